@@ -1,0 +1,132 @@
+//! The command line's grammar.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+/// Write physics in a script, and it runs like Rust. Without a command, opens the REPL.
+#[derive(Parser)]
+#[command(name = "sprung", version)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Clone, Subcommand)]
+pub(super) enum Command {
+    /// Run a scene's script, step its world to its duration, and print the final state
+    Run(Box<RunArguments>),
+    /// Explore interactively, in a scene if one is given
+    Repl {
+        /// A script, or example:NAME
+        scene: Option<PathBuf>,
+        #[command(flatten)]
+        script: ScriptArguments,
+    },
+    /// Print the value of some code
+    Eval {
+        #[arg(allow_hyphen_values = true)]
+        code: String,
+        #[command(flatten)]
+        script: ScriptArguments,
+    },
+    /// Set a scene up without stepping it, and say whether each closure compiles
+    Check {
+        /// A script, example:NAME, or - for standard input
+        scene: PathBuf,
+        #[command(flatten)]
+        script: ScriptArguments,
+    },
+    /// Run scripts that check themselves, and count those that pass
+    Test {
+        /// Scripts, or folders of them
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+        /// Run closures in the interpreter
+        #[arg(long)]
+        interpret: bool,
+    },
+    /// List the built-in scenes, or print one
+    Examples { name: Option<String> },
+    /// Print the script reference, or its entries for one name
+    Reference { name: Option<String> },
+}
+
+impl Default for Command {
+    fn default() -> Self {
+        Self::Repl { scene: None, script: ScriptArguments::default() }
+    }
+}
+
+#[derive(Clone, Default, Args)]
+pub(super) struct ScriptArguments {
+    /// Give `param("NAME", ..)` this value; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pub set: Vec<(String, String)>,
+    /// Run closures in the interpreter
+    #[arg(long)]
+    pub interpret: bool,
+}
+
+#[derive(Clone, Args)]
+#[command(allow_negative_numbers = true, args_override_self = true)]
+pub(super) struct RunArguments {
+    /// A script, example:NAME, or - for standard input
+    pub scene: PathBuf,
+    /// The time at which to stop
+    #[arg(long, value_name = "SECONDS", value_parser = number)]
+    pub duration: Option<f64>,
+    /// euler, midpoint, heun, rk4, symplectic_euler, velocity_verlet or auto
+    #[arg(long, value_name = "NAME")]
+    pub integrator: Option<String>,
+    /// The length of a step, such as 0.001 or 1/240
+    #[arg(long, value_name = "SECONDS", value_parser = number)]
+    pub dt: Option<f64>,
+    /// An adaptive method's relative tolerance
+    #[arg(long, value_parser = number)]
+    pub rtol: Option<f64>,
+    /// An adaptive method's absolute tolerance
+    #[arg(long, value_parser = number)]
+    pub atol: Option<f64>,
+    /// Frames a second
+    #[arg(long, value_parser = number)]
+    pub fps: Option<f64>,
+    /// The seed of the random numbers
+    #[arg(long)]
+    pub seed: Option<i64>,
+    /// A TOML file of settings, `out` and [params]; flags beat it, and it beats the script
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Write frames (.csv, .json, .jsonl) or the final state (.toml); - is standard output; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub out: Vec<PathBuf>,
+    /// The format of `--out -`: csv (the default), json, jsonl or toml
+    #[arg(long)]
+    pub format: Option<String>,
+    /// Go on from a state file that this scene saved
+    #[arg(long, value_name = "FILE")]
+    pub resume: Option<PathBuf>,
+    /// Use at most this many threads; results don't depend on it
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Show only `print`, warnings and errors
+    #[arg(long, short)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub script: ScriptArguments,
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.trim().is_empty())
+        .ok_or("write it as NAME=VALUE, such as k=10")?;
+    Ok((name.trim().into(), value.trim().into()))
+}
+
+fn number(text: &str) -> Result<f64, &'static str> {
+    let parse =
+        |part: &str| part.trim().parse::<f64>().map_err(|_| "write a number, such as 0.01, 1e-3 or 1/60");
+    text.split_once('/').map_or_else(|| parse(text), |(above, below)| Ok(parse(above)? / parse(below)?))
+}

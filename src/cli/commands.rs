@@ -1,0 +1,137 @@
+//! `sprung eval`, `check` and `test`, and how every command finds its script.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::arguments::ScriptArguments;
+use super::console::Console;
+use super::{Failure, Outcome, examples};
+use crate::error::{Error, ErrorKind, Result};
+use crate::script::Session;
+use crate::source::Source;
+use crate::{files, text};
+
+pub(super) struct Script {
+    source: Arc<Source>,
+    path: Option<PathBuf>,
+}
+
+impl Script {
+    /// A file, `example:NAME`, or `-` for standard input.
+    pub fn read(scene: &Path) -> Result<Self> {
+        let name = scene.to_string_lossy();
+        Ok(match name.strip_prefix("example:") {
+            Some(example) => Self { source: Source::new(&*name, examples::find(example)?), path: None },
+            None if name == "-" => {
+                Self { source: files::read_source_from(std::io::stdin(), Path::new("<stdin>"))?, path: None }
+            }
+            None => {
+                let offer_example = |error: Error| match examples::find(&name) {
+                    Ok(_) => error.with_help(format!("for the built-in scene, write `example:{name}`")),
+                    Err(_) => error,
+                };
+                Self { source: files::read_source(scene).map_err(offer_example)?, path: Some(scene.into()) }
+            }
+        })
+    }
+
+    pub fn run_in(&self, session: &mut Session) -> Result<()> {
+        session.run(&self.source, self.path.as_deref()).map(drop)
+    }
+}
+
+pub(super) fn eval(code: &str, arguments: &ScriptArguments, console: &Arc<Console>) -> Outcome {
+    let mut session = Session::new(console.script_options(arguments));
+    let value = session.run(&Source::new("<eval>", code), None)?;
+    session.check_params(true).map_err(Failure::Usage)?;
+    if value.is_string() {
+        console.say(value);
+    } else if !value.is_unit() {
+        console.say(session.show(&value, None));
+    }
+    Ok(())
+}
+
+pub(super) fn check(scene: &Path, arguments: &ScriptArguments, console: &Arc<Console>) -> Outcome {
+    let mut session = Session::new(console.script_options(arguments));
+    Script::read(scene)?.run_in(&mut session)?;
+    session.check_params(false).map_err(Failure::Usage)?;
+    let mut lines: Vec<(String, usize)> = Vec::new();
+    for (job, location, compilation) in session.compilations() {
+        let verdict = compilation.map_or_else(
+            |reason| {
+                format!(
+                    "interpreted, because {}{}",
+                    reason.message(),
+                    reason.location().map_or_else(String::new, |at| format!(" ({at})"))
+                )
+            },
+            |()| "compiled".into(),
+        );
+        let line = format!(
+            "{}: {job}: {verdict}",
+            location.map_or_else(|| scene.display().to_string(), |at| at.to_string())
+        );
+        match lines.iter_mut().find(|known| known.0 == line) {
+            Some(known) => known.1 += 1,
+            None => lines.push((line, 1)),
+        }
+    }
+    for (line, times) in lines {
+        console.say(if times > 1 { format!("{line} ({times} times)") } else { line });
+    }
+    // One evaluation of every force and probe finds the mistakes that the first step would.
+    let world = &session.world;
+    world.power().and_then(|_| world.read_probes())?;
+    let (bodies, springs) =
+        (text::count(world.body_count(), "body"), text::count(world.model().springs.len(), "spring"));
+    console.say(format!("{}: ok, with {bodies} and {springs}", scene.display()));
+    Ok(())
+}
+
+pub(super) fn test(paths: &[PathBuf], interpret: bool, console: &Arc<Console>) -> Outcome {
+    let mut scripts = Vec::new();
+    for path in paths {
+        let before = scripts.len();
+        collect_scripts(path, &mut scripts)?;
+        if scripts.len() == before {
+            return Err(Error::invalid(format!("`{}` holds no .rhai scripts", path.display())).into());
+        }
+    }
+    let mut failed = 0;
+    for path in &scripts {
+        let mut session =
+            Session::new(console.script_options(&ScriptArguments { set: Vec::new(), interpret }));
+        match Script::read(path).and_then(|script| script.run_in(&mut session)) {
+            Ok(()) => console.say(format!("ok    {}", path.display())),
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error.into()),
+            Err(error) => {
+                failed += 1;
+                console.say(format!("FAIL  {}", path.display()));
+                console.complain(error);
+            }
+        }
+    }
+    console.say(format!("{} passed, {failed} failed", scripts.len() - failed));
+    if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
+}
+
+/// Links to folders are not followed, so that a cycle of them ends.
+fn collect_scripts(path: &Path, scripts: &mut Vec<PathBuf>) -> Result<()> {
+    if !path.is_dir() {
+        scripts.push(path.into());
+        return Ok(());
+    }
+    let listed = std::fs::read_dir(path)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
+    let mut entries = listed.map_err(|cause| Error::io("read", path, cause))?;
+    entries.sort();
+    let is_wanted = |entry: &&PathBuf| {
+        if entry.is_dir() {
+            !entry.is_symlink()
+        } else {
+            entry.extension().is_some_and(|ending| ending == "rhai")
+        }
+    };
+    entries.iter().filter(is_wanted).try_for_each(|entry| collect_scripts(entry, scripts))
+}

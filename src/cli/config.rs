@@ -1,0 +1,70 @@
+//! The config file of a run: settings, `out`, and a `[params]` table.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use toml::Spanned;
+
+use crate::error::{Error, Result};
+use crate::source::Location;
+use crate::world::{Settings, Value};
+use crate::{files, text};
+
+#[derive(Default)]
+pub(super) struct Config {
+    pub settings: Vec<(String, Value)>,
+    pub out: Vec<PathBuf>,
+    pub params: BTreeMap<String, Value>,
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let source = files::read_source(path)?;
+        let mut config = Self::default();
+        for (key, value) in files::parse_toml::<BTreeMap<Spanned<String>, toml::Value>>(&source)? {
+            config
+                .add(key.get_ref(), plain(value))
+                .map_err(|error| error.at(Location::new(&source, key.span().start)))?;
+        }
+        Ok(config)
+    }
+
+    fn add(&mut self, key: &str, value: Value) -> Result<()> {
+        match (key, value) {
+            ("params", Value::Map(params)) => {
+                if let Some(nan) = params.iter().find(|param| param.1.as_f64().is_some_and(f64::is_nan)) {
+                    return Err(Error::invalid(format!("the parameter `{}` must not be NaN", nan.0)));
+                }
+                self.params = params;
+            }
+            ("params", other) => return Err(other.mismatch(key, "a table")),
+            ("out", Value::Text(path)) => self.out.push(path.into()),
+            ("out", Value::Array(paths)) => paths.into_iter().try_for_each(|path| self.add(key, path))?,
+            ("out", other) => return Err(other.mismatch(key, "a path or an array of paths")),
+            ("format", _) => {
+                return Err(Error::invalid("`format` marks a state file, not a config file")
+                    .with_help("pass a state file to `--resume`"));
+            }
+            (_, value) if Settings::names().any(|name| name == key) => {
+                Settings::default().set(key, &value)?;
+                self.settings.push((key.into(), value));
+            }
+            _ => return Err(text::unknown("key", key, Settings::names().chain(["out", "params"]))),
+        }
+        Ok(())
+    }
+}
+
+fn plain(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => Value::Text(text),
+        toml::Value::Integer(n) => Value::Int(n),
+        toml::Value::Float(x) => Value::Float(x),
+        toml::Value::Boolean(truth) => Value::Bool(truth),
+        toml::Value::Datetime(moment) => Value::Text(moment.to_string()),
+        toml::Value::Array(items) => Value::Array(items.into_iter().map(plain).collect()),
+        toml::Value::Table(entries) => {
+            Value::Map(entries.into_iter().map(|(key, item)| (key, plain(item))).collect())
+        }
+    }
+}

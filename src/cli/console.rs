@@ -1,0 +1,107 @@
+//! The terminal: results, messages, the progress bar and Ctrl-C.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::arguments::ScriptArguments;
+use crate::script::{Message, Options, Param};
+use crate::text;
+
+pub(super) const INTERRUPTED: u8 = 130;
+
+pub(super) struct Console {
+    interrupt: Arc<AtomicBool>,
+    /// Standard output carries a file, so `print` goes to standard error.
+    pub is_stdout_taken: AtomicBool,
+    is_closed: AtomicBool,
+    bar: OnceLock<ProgressBar>,
+}
+
+impl Console {
+    pub fn new() -> Arc<Self> {
+        let interrupt = Arc::new(AtomicBool::new(false));
+        let (flag, mut first) = (interrupt.clone(), Instant::now());
+        // Without a handler Ctrl-C still ends the program, only less tidily.
+        _ = ctrlc::set_handler(move || {
+            // A later one is for what does not heed the first, such as `sleep`.
+            if !flag.swap(true, Relaxed) {
+                first = Instant::now();
+            } else if first.elapsed() > Duration::from_secs(1) {
+                std::process::exit(INTERRUPTED.into());
+            }
+        });
+        Arc::new(Self {
+            interrupt,
+            is_stdout_taken: false.into(),
+            is_closed: false.into(),
+            bar: OnceLock::new(),
+        })
+    }
+
+    pub fn script_options(self: &Arc<Self>, arguments: &ScriptArguments) -> Options {
+        let console = self.clone();
+        let options = Options::new(move |message| match message {
+            Message::Print(line) if !console.is_stdout_taken.load(Relaxed) => console.say(line),
+            Message::Print(line) => console.complain(line),
+            Message::Warning(warning) => console.complain(warning),
+        });
+        let params =
+            arguments.set.iter().map(|(name, value)| (name.clone(), Param::Typed(value.clone()))).collect();
+        Options { interrupt: self.interrupt.clone(), interpret: arguments.interpret, params, ..options }
+    }
+
+    pub fn forget_interrupt(&self) {
+        self.interrupt.store(false, Relaxed);
+    }
+
+    /// Whether standard output has lost its reader.
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(Relaxed)
+    }
+
+    /// A line on standard output. Once nobody reads it, the command winds up.
+    pub fn say(&self, line: impl Display) {
+        if self
+            .without_bar(|| writeln!(io::stdout(), "{line}"))
+            .is_err_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+        {
+            self.is_closed.store(true, Relaxed);
+            self.interrupt.store(true, Relaxed);
+        }
+    }
+
+    /// A line on standard error.
+    pub fn complain(&self, line: impl Display) {
+        _ = self.without_bar(|| writeln!(io::stderr(), "{line}"));
+    }
+
+    fn without_bar(&self, write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        match self.bar.get() {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        }
+    }
+
+    pub fn can_show_progress() -> bool {
+        io::stderr().is_terminal()
+    }
+
+    pub fn show_progress(&self, time: f64, end: f64) {
+        const PARTS: u64 = 10_000;
+        let bar = self.bar.get_or_init(|| {
+            let style = ProgressStyle::with_template("{bar:30} {percent:>3}%  {msg}  {eta} left");
+            ProgressBar::new(PARTS).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        });
+        bar.set_message(format!("t = {} of {}", text::rounded(time, 4), text::short(end)));
+        bar.set_position((time / end * PARTS as f64) as u64);
+    }
+
+    pub fn end_progress(&self) {
+        self.bar.get().inspect(|bar| bar.finish_and_clear());
+    }
+}

@@ -1,0 +1,36 @@
+//! The scenes in `scripts/`, built into the program.
+
+use super::console::Console;
+use super::{Failure, Outcome};
+use crate::error::Result;
+use crate::text;
+
+macro_rules! scenes {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../scripts/", $name, ".rhai")))),*] };
+}
+
+const SCENES: &[(&str, &str)] =
+    scenes!["projectile", "dampings", "orbit", "hair", "cloth", "flag", "fountain", "jelly", "gas"];
+
+pub(super) fn find(name: &str) -> Result<&'static str> {
+    let found = SCENES.iter().find(|scene| scene.0.eq_ignore_ascii_case(name.trim_end_matches(".rhai")));
+    found
+        .map(|scene| scene.1)
+        .ok_or_else(|| text::unknown("example", name, SCENES.iter().map(|scene| scene.0)))
+}
+
+pub(super) fn show(name: Option<&str>, console: &Console) -> Outcome {
+    match name {
+        Some(name) => {
+            console.say(find(name.trim_start_matches("example:")).map_err(Failure::Usage)?.trim_end())
+        }
+        // Each scene's first line says what it shows.
+        None => SCENES.iter().for_each(|(name, text)| {
+            console.say(format!(
+                "{name:12}{}",
+                text.lines().next().unwrap_or_default().trim_start_matches("// ")
+            ))
+        }),
+    }
+    Ok(())
+}

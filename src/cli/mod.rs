@@ -1,0 +1,78 @@
+//! The `sprung` command. This module is public for the binary alone, and promises nothing.
+
+mod arguments;
+mod commands;
+mod config;
+mod console;
+mod examples;
+mod reference;
+mod repl;
+mod run;
+mod summary;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+
+use crate::error::{Error, ErrorKind};
+use arguments::{Arguments, Command};
+use console::Console;
+
+/// Why a command did not succeed.
+enum Failure {
+    /// The command line or the config file is wrong.
+    Usage(Error),
+    Run(Error),
+    /// What failed has been shown.
+    Reported,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Run(error)
+    }
+}
+
+type Outcome = Result<(), Failure>;
+
+/// Runs the command that the program's arguments give.
+pub fn main() -> ExitCode {
+    // The deepest script that the limits allow needs far more than a thread's usual stack.
+    const STACK_BYTES: usize = 256 << 20;
+    let command = Arguments::parse().command.unwrap_or_default();
+    let (for_thread, console) = (command.clone(), Console::new());
+    let thread_console = console.clone();
+    match std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || perform(for_thread, &thread_console))
+    {
+        Ok(thread) => thread.join().unwrap_or(ExitCode::from(101)),
+        Err(_) => perform(command, &console),
+    }
+}
+
+fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
+    let outcome = match command {
+        Command::Run(arguments) => run::run(*arguments, console),
+        Command::Repl { scene, script } => repl::run(scene, &script, console),
+        Command::Eval { code, script } => commands::eval(&code, &script, console),
+        Command::Check { scene, script } => commands::check(&scene, &script, console),
+        Command::Test { paths, interpret } => commands::test(&paths, interpret, console),
+        Command::Examples { name } => examples::show(name.as_deref(), console),
+        Command::Reference { name } => reference::show(name.as_deref(), console),
+    };
+    console.end_progress();
+    let (error, status) = match outcome {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Reported) => return ExitCode::FAILURE,
+        Err(Failure::Run(error)) if console.is_closed() || crate::export::is_closed_pipe(&error) => {
+            return ExitCode::SUCCESS;
+        }
+        Err(Failure::Run(error)) if error.kind() == ErrorKind::Interrupted => (error, console::INTERRUPTED),
+        Err(Failure::Run(error)) => (error, 1),
+        Err(Failure::Usage(error)) => (error, 2),
+    };
+    console.complain(&error);
+    ExitCode::from(status)
+}

@@ -1,0 +1,202 @@
+//! `sprung run`.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::arguments::RunArguments;
+use super::commands::Script;
+use super::config::Config;
+use super::console::Console;
+use super::{Failure, Outcome, summary};
+use crate::error::{Error, ErrorKind, Result};
+use crate::export::{Format, Output};
+use crate::script::{Param, Session};
+use crate::text;
+use crate::world::{Frame, Observer, Value, World};
+
+pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
+    let config = arguments
+        .config
+        .as_deref()
+        .map(Config::read)
+        .transpose()
+        .map_err(Failure::Usage)?
+        .unwrap_or_default();
+    let mut options = console.script_options(&arguments.script);
+    options.drops_unread_history = true;
+    for (name, value) in &config.params {
+        options.params.entry(name.clone()).or_insert_with(|| Param::Value(value.clone()));
+    }
+    let mut session = Session::new(options);
+    pin_settings(&mut session.world, &arguments, &config).map_err(Failure::Usage)?;
+    let destinations = destinations(&arguments, &config).map_err(Failure::Usage)?;
+    let uses_stdout = destinations.iter().any(|(path, _)| path.is_none());
+    console.is_stdout_taken.store(uses_stdout, Relaxed);
+
+    let script = Script::read(&arguments.scene)?;
+    let outputs =
+        destinations.iter().map(|&(path, format)| Output::open(path, format)).collect::<Result<_>>()?;
+    let recorder = Arc::new(Recorder::new(
+        outputs,
+        (!arguments.quiet && Console::can_show_progress()).then(|| console.clone()),
+    ));
+    let started = Instant::now();
+    let set_up = set_up(&mut session, &script, arguments.resume.as_deref(), &recorder);
+    let is_set_up = set_up.is_ok();
+    let outcome = set_up.and_then(|stays| simulate(&mut session, stays, console));
+    console.end_progress();
+    // Every output is closed, whatever else fails.
+    let closings: Vec<_> = recorder
+        .outputs()
+        .iter_mut()
+        .map(|output| output.finish(is_set_up.then_some(&session.world)))
+        .collect();
+    outcome?;
+    closings.into_iter().collect::<Result<()>>()?;
+    session.check_params(true).map_err(Failure::Usage)?;
+    if !arguments.quiet && !uses_stdout {
+        console.say(summary::of(&session.world, Some(started.elapsed()))?);
+    }
+    Ok(())
+}
+
+fn pin_settings(world: &mut World, arguments: &RunArguments, config: &Config) -> Result<()> {
+    let RunArguments { duration, dt, rtol, atol, fps, .. } = *arguments;
+    let numbers = [("duration", duration), ("dt", dt), ("rtol", rtol), ("atol", atol), ("fps", fps)]
+        .map(|(name, x)| (name, x.map(Value::Float)));
+    let others = [
+        ("integrator", arguments.integrator.clone().map(Value::Text)),
+        ("seed", arguments.seed.map(Value::Int)),
+    ];
+    let flags = numbers.into_iter().chain(others).filter_map(|(name, value)| Some((name, value?)));
+    config
+        .settings
+        .iter()
+        .map(|(name, value)| (name.as_str(), value.clone()))
+        .chain(flags)
+        .try_for_each(|(name, value)| world.pin(name, value))
+}
+
+/// `None` is standard output.
+fn destinations<'a>(
+    arguments: &'a RunArguments,
+    config: &'a Config,
+) -> Result<Vec<(Option<&'a Path>, Format)>> {
+    let paths = if arguments.out.is_empty() { &config.out } else { &arguments.out };
+    let format = arguments.format.as_deref().map(Format::named).transpose()?;
+    if format.is_some() && !paths.iter().any(|path| path == Path::new("-")) {
+        return Err(Error::invalid("`--format` applies only to `--out -`")
+            .with_help("a file's ending gives its format"));
+    }
+    let identity = |path: &Path| {
+        path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+    };
+    let inputs: Vec<PathBuf> = arguments
+        .config
+        .iter()
+        .chain([&arguments.scene])
+        .filter(|path| path.exists())
+        .map(|path| identity(path))
+        .collect();
+    let mut found: Vec<(Option<&Path>, Format)> = Vec::new();
+    for path in paths {
+        let file = Some(path.as_path()).filter(|path| *path != Path::new("-"));
+        if inputs.contains(&identity(path)) {
+            return Err(Error::invalid(format!(
+                "writing `{}` would destroy an input of this run",
+                path.display()
+            ))
+            .with_help("choose another name"));
+        }
+        if !found.iter().any(|(earlier, _)| earlier.map(identity) == file.map(identity)) {
+            found.push((file, file.map_or(Ok(format.unwrap_or(Format::Csv)), Format::of)?));
+        }
+    }
+    Ok(found)
+}
+
+/// Returns whether the world is to stay where the script left it.
+fn set_up(
+    session: &mut Session,
+    script: &Script,
+    resume: Option<&Path>,
+    recorder: &Arc<Recorder>,
+) -> Result<bool, Failure> {
+    // The frames of a resumed run begin where it does.
+    session.world.observer = resume.is_none().then(|| recorder.clone() as Arc<dyn Observer>);
+    script.run_in(session)?;
+    session.check_params(false).map_err(Failure::Usage)?;
+    let stays = session.world.has_run() && session.world.settings().duration.is_none();
+    if let Some(path) = resume {
+        session.resume(path)?;
+        session.world.observer = Some(recorder.clone());
+        session.world.show_first_state()?;
+    }
+    Ok(stays && resume.is_none())
+}
+
+fn simulate(session: &mut Session, stays: bool, console: &Console) -> Outcome {
+    let world = &mut session.world;
+    let (time, duration) = (world.time(), world.settings().duration());
+    if !stays && time > duration && duration > 0.0 && !crate::ode::is_same_time(time, duration) {
+        let message = format!(
+            "the world is at t = {}, past its duration of {}",
+            text::short(time),
+            text::short(duration)
+        );
+        console.complain(crate::Warning(
+            Error::invalid(message).with_help("`duration` is the time at which to stop, not a length"),
+        ));
+    }
+    let ran = if stays { Ok(()) } else { world.run_to_end() };
+    let at_time = |error: Error| match error.kind() {
+        ErrorKind::Interrupted => {
+            Error::interrupted().reworded(|what| format!("{what} at t = {}", text::short(world.time())))
+        }
+        _ => error,
+    };
+    ran.map_err(at_time)?;
+    Ok(world.show_last_state()?)
+}
+
+/// Passes frames to the outputs, and progress to the bar.
+struct Recorder {
+    outputs: Mutex<Vec<Output>>,
+    wants_frames: bool,
+    /// With the moment at which the bar is next drawn.
+    console: Option<(Arc<Console>, Mutex<Instant>)>,
+}
+
+impl Recorder {
+    fn new(outputs: Vec<Output>, console: Option<Arc<Console>>) -> Self {
+        // A short run shows no bar.
+        let console =
+            console.map(|console| (console, Mutex::new(Instant::now() + Duration::from_millis(500))));
+        Self { wants_frames: outputs.iter().any(Output::wants_frames), outputs: outputs.into(), console }
+    }
+
+    fn outputs(&self) -> MutexGuard<'_, Vec<Output>> {
+        self.outputs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Observer for Recorder {
+    fn wants_frames(&self) -> bool {
+        self.wants_frames
+    }
+
+    fn frame(&self, frame: &Frame) -> Result<()> {
+        self.outputs().iter_mut().try_for_each(|output| output.write(frame))
+    }
+
+    fn progress(&self, time: f64, end: f64) {
+        let Some((console, due)) = &self.console else { return };
+        let (now, mut due) = (Instant::now(), due.lock().unwrap_or_else(PoisonError::into_inner));
+        if now >= *due {
+            *due = now + Duration::from_millis(100);
+            console.show_progress(time, end);
+        }
+    }
+}

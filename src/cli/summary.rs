@@ -1,0 +1,77 @@
+//! The state of a world as a short table.
+
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::export::label;
+use crate::text::{count, rounded, short};
+use crate::world::World;
+
+/// A larger world shows its first and last bodies.
+const MOST_ROWS: usize = 12;
+const WIDEST_NAME: usize = 24;
+
+pub(super) fn of(world: &World, elapsed: Option<Duration>) -> Result<String> {
+    let stats = world.stats();
+    let took =
+        elapsed.map_or_else(String::new, |elapsed| format!(", in {} s", rounded(elapsed.as_secs_f64(), 2)));
+    let (bodies, steps) = (count(world.body_count(), "body"), count(stats.steps as usize, "step"));
+    let mut lines = vec![format!(
+        "t = {}: {bodies}, {steps} of {} with dt = {}{took}",
+        short(world.time()),
+        stats.method,
+        short(world.settings().dt)
+    )];
+    if world.body_count() > 0 {
+        lines.extend(table(world)?);
+        lines.push(format!(
+            "energy = {}, momentum = {}",
+            rounded(world.energy()?, 9),
+            list(world.momentum().as_slice())
+        ));
+    }
+    lines.extend(
+        world
+            .read_probes()?
+            .iter()
+            .map(|(name, reading)| format!("{} = {}", printable(name), list(reading.parts()))),
+    );
+    Ok(lines.join("\n"))
+}
+
+fn list(parts: &[f64]) -> String {
+    let joined = parts.iter().map(|&x| short(x)).collect::<Vec<_>>().join(", ");
+    if parts.len() == 1 { joined } else { format!("[{joined}]") }
+}
+
+fn printable(name: &str) -> String {
+    let shown = name.chars().take(WIDEST_NAME).map(|c| if c.is_control() { ' ' } else { c });
+    shown.chain((name.chars().count() > WIDEST_NAME).then_some('…')).collect()
+}
+
+fn table(world: &World) -> Result<Vec<String>> {
+    let ids = world.model().bodies.ids();
+    let (first, last) =
+        if ids.len() > MOST_ROWS { (&ids[..MOST_ROWS - 4], &ids[ids.len() - 2..]) } else { (ids, &[][..]) };
+    let mut rows = vec![["body", "x", "y", "z", "vx", "vy", "vz"].map(String::from).to_vec()];
+    for &id in first.iter().chain(last) {
+        let (pos, vel) = (world.position(id)?, world.velocity(id)?);
+        rows.push(
+            [printable(&label(world, id)?)]
+                .into_iter()
+                .chain(pos.iter().chain(&vel).map(|&x| short(x)))
+                .collect(),
+        );
+    }
+    let widths: Vec<usize> =
+        (0..7).map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)).collect();
+    let line = |row: &Vec<String>| {
+        let numbers = row.iter().zip(&widths).skip(1).map(|(cell, &width)| format!("  {cell:>width$}"));
+        format!("{:1$}", row[0], widths[0]) + numbers.collect::<String>().as_str()
+    };
+    let mut lines: Vec<String> = rows.iter().map(line).collect();
+    if !last.is_empty() {
+        lines.insert(1 + first.len(), format!("({} more)", ids.len() - first.len() - last.len()));
+    }
+    Ok(lines)
+}

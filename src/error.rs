@@ -1,0 +1,175 @@
+//! The one error type: where, what, and what to do.
+
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::source::Location;
+
+/// The result of anything in sprung that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kind of an [`Error`], for hosts that react to each in its own way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A value or a request that can't be right. Nothing was changed.
+    Invalid,
+    /// A script that does not load.
+    Syntax,
+    /// A script that failed as it ran.
+    Script,
+    /// A step gave numbers that are not finite. The world keeps its last good state.
+    Diverged,
+    /// A file could not be read or written.
+    Io,
+    /// The run was interrupted. The world keeps its last whole step.
+    Interrupted,
+}
+
+/// What went wrong. `Display` gives the whole report, with a marked excerpt of the script.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    location: Option<Location>,
+    /// Printed beside the mark in the excerpt.
+    label: Option<String>,
+    help: Option<String>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), location: None, label: None, help: None }))
+    }
+
+    /// An error of the kind [`ErrorKind::Invalid`], such as a host's hook may return.
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn io(action: &str, path: &std::path::Path, cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot {action} `{}`: {cause}", path.display()))
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "interrupted")
+    }
+
+    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    pub(crate) fn with_label(mut self, label: impl Into<String>) -> Self {
+        self.0.label = Some(label.into());
+        self
+    }
+
+    /// Says what the engine was doing, unless something nearer the cause has said so.
+    pub(crate) fn in_context(mut self, label: impl FnOnce() -> String) -> Self {
+        self.0.label.get_or_insert_with(label);
+        self
+    }
+
+    /// Places the error, unless it has a place already: the innermost one is the most exact.
+    pub(crate) fn at(mut self, location: impl Into<Option<Location>>) -> Self {
+        if self.0.location.is_none() {
+            self.0.location = location.into();
+        }
+        self
+    }
+
+    pub(crate) fn moved_to(mut self, location: Location) -> Self {
+        self.0.location = Some(location);
+        self
+    }
+
+    pub(crate) fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        self.0.message = reword(&self.0.message);
+        self
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// What went wrong, without the place or the cure.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// What to do about it.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    /// The place in a script.
+    pub fn location(&self) -> Option<&Location> {
+        self.0.location.as_ref()
+    }
+
+    /// Every word of the report on one line, without the excerpt.
+    pub(crate) fn summary(&self) -> String {
+        let parts = [Some(self.message()), self.0.label.as_deref(), self.help()];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    }
+
+    fn render(&self, level: Level<'_>) -> String {
+        let mut group = Group::with_title(level.primary_title(self.message()));
+        let label = self.0.label.as_deref();
+        if let Some(location) = self.location() {
+            let (line, span) = location.excerpt();
+            let mark = AnnotationKind::Primary.span(span).label(label);
+            let snippet = Snippet::source(line).line_start(location.line()).path(location.file());
+            group = group.element(snippet.annotation(mark));
+        } else if let Some(label) = label {
+            group = group.element(Level::NOTE.message(label));
+        }
+        if let Some(help) = self.help() {
+            group = group.element(Level::HELP.message(help));
+        }
+        Renderer::plain().render(&[group])
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(Level::ERROR))
+    }
+}
+
+// `main` and `unwrap` print this form, so it is the readable report too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Something that the author of a scene should know, but that stops nothing.
+#[derive(Clone, Debug)]
+pub struct Warning(pub(crate) Error);
+
+impl Warning {
+    /// What was noticed, without the place or the cure.
+    pub fn message(&self) -> &str {
+        self.0.message()
+    }
+
+    /// The place in a script.
+    pub fn location(&self) -> Option<&Location> {
+        self.0.location()
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.render(Level::WARNING))
+    }
+}

@@ -1,0 +1,181 @@
+//! Exact derivatives, in forward mode.
+//!
+//! Forward mode keeps a NaN in the branch not taken out of the result, where reverse mode would
+//! multiply it by zero. Its cost is kept near that of reverse mode by holding each tangent as
+//! `scale * basis`: along a chain of scalar functions only the scale changes.
+
+use std::f64::consts::{LN_2, LN_10};
+use std::rc::Rc;
+
+use super::graph::{Entry, Graph};
+use super::op::{Binary, Node, Op, Unary};
+use super::scalar::{Scalar, Truth, entry};
+
+/// The derivatives of `outputs` along several directions: `result[output][direction]`.
+/// A seed `(input, direction, rate)` says how fast that input changes along that direction.
+pub(crate) fn tangents(
+    outputs: &[Scalar],
+    seeds: &[(usize, usize, Scalar)],
+    directions: usize,
+) -> Vec<Vec<Scalar>> {
+    let roots: Vec<Node> = outputs.iter().map(|output| output.node()).collect();
+    let mut known: Vec<Option<Tangent>> = vec![None; Graph::recorded_len()];
+    for node in Graph::recording(|graph| graph.reachable(roots.iter().copied())) {
+        known[node as usize] = match entry(node) {
+            Entry::Constant(_) => None,
+            Entry::Input(input) => Tangent::seeded(input as usize, seeds, directions),
+            Entry::Op(op) => differentiate(node, op, &known),
+        };
+    }
+    let components = |root: &Node| Tangent::components(known[*root as usize].as_ref(), directions);
+    roots.iter().map(|root| components(root).map(|part| part.unwrap_or(Scalar::ZERO)).collect()).collect()
+}
+
+/// `None` stands for a structural zero, both for a tangent and for a component of its basis.
+#[derive(Clone)]
+struct Tangent {
+    scale: Scalar,
+    basis: Rc<[Option<Scalar>]>,
+}
+
+impl Tangent {
+    fn new(basis: impl Iterator<Item = Option<Scalar>>) -> Self {
+        Self { scale: Scalar::ONE, basis: basis.collect() }
+    }
+
+    fn seeded(input: usize, seeds: &[(usize, usize, Scalar)], directions: usize) -> Option<Self> {
+        let rate =
+            |direction| seeds.iter().find(|seed| (seed.0, seed.1) == (input, direction)).map(|seed| seed.2);
+        seeds.iter().any(|seed| seed.0 == input).then(|| Self::new((0..directions).map(rate)))
+    }
+
+    fn components(tangent: Option<&Self>, directions: usize) -> impl Iterator<Item = Option<Scalar>> {
+        (0..directions).map(move |k| tangent.and_then(|tangent| Some(tangent.scale * tangent.basis[k]?)))
+    }
+
+    fn scaled(&self, factor: Scalar) -> Self {
+        Self { scale: self.scale * factor, basis: self.basis.clone() }
+    }
+
+    fn sum(a: Option<Self>, b: Option<Self>) -> Option<Self> {
+        let (Some(x), Some(y)) = (&a, &b) else { return a.or(b) };
+        if x.basis == y.basis {
+            return Some(Self { scale: x.scale + y.scale, basis: x.basis.clone() });
+        }
+        let parts = Self::components(Some(x), x.basis.len()).zip(Self::components(Some(y), x.basis.len()));
+        Some(Self::new(parts.map(|(p, q)| p.zip(q).map(|(p, q)| symmetric_sum(p, q)).or(p).or(q))))
+    }
+
+    fn select(condition: Truth, yes: Option<&Self>, no: Option<&Self>) -> Option<Self> {
+        let directions = yes.or(no)?.basis.len();
+        if let Some((yes, no)) = yes.zip(no).filter(|(yes, no)| yes.basis == no.basis) {
+            return Some(Self { scale: condition.select(yes.scale, no.scale), basis: yes.basis.clone() });
+        }
+        let parts = Self::components(yes, directions).zip(Self::components(no, directions));
+        Some(Self::new(parts.map(|(yes, no)| match (yes, no) {
+            (Some(yes), Some(no)) => Some(condition.select(yes, no)),
+            (Some(yes), None) => Some(or_zero(condition, yes)),
+            (None, no) => no.map(|no| or_zero(!condition, no)),
+        })))
+    }
+}
+
+/// `a + b`, built so that `-a + -b` is the negation of the same node.
+fn symmetric_sum(a: Scalar, b: Scalar) -> Scalar {
+    match (a.negation_of(), b.negation_of()) {
+        (Some(a), Some(b)) => -(a + b),
+        (Some(a), None) if a.node() < b.node() => -(a - b),
+        (None, Some(b)) if b.node() < a.node() => -(b - a),
+        _ => a + b,
+    }
+}
+
+fn or_zero(condition: Truth, x: Scalar) -> Scalar {
+    x.negation_of().map_or_else(|| condition.select(x, 0.0), |x| -condition.select(x, 0.0))
+}
+
+fn differentiate(node: Node, op: Op, known: &[Option<Tangent>]) -> Option<Tangent> {
+    let tangent = |node: Node| known[node as usize].as_ref();
+    let result = Scalar::Node(node);
+    if let Some((base, exponent)) = Graph::recording(|graph| graph.powers.get(&node).copied()) {
+        let (tangent, base) = (tangent(base)?, Scalar::Node(base));
+        let lower = if exponent < 0.0 { result * (1.0 / base) } else { base.pow(exponent - 1.0) };
+        return Some(tangent.scaled(exponent * lower));
+    }
+    match op {
+        Op::Unary(op, x) => Some(tangent(x)?.scaled(slope(op, Scalar::of(x), result)?)),
+        Op::Binary(op, a, b) => {
+            let (x, y) = (Scalar::of(a), Scalar::of(b));
+            let by_first = tangent(a).and_then(|t| Some(t.scaled(partials(op, x, y, result)?[0])));
+            let by_second = tangent(b).and_then(|t| Some(t.scaled(partials(op, x, y, result)?[1])));
+            Tangent::sum(by_first, by_second)
+        }
+        Op::Select(condition, yes, no) => Tangent::select(Truth::Node(condition), tangent(yes), tangent(no)),
+        Op::Load { .. } => None,
+    }
+}
+
+/// dy/dx for y = op(x); `None` where y is a step function.
+fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
+    Some(match op {
+        Unary::Neg => Scalar::Known(-1.0),
+        Unary::Abs => x.sign(),
+        Unary::Sqrt if is_sum_of_squares(x, 16) => inverse_length(y) * 0.5,
+        Unary::Sqrt => (1.0 / y) * 0.5,
+        Unary::Cbrt => 1.0 / (3.0 * y * y),
+        Unary::Exp => y,
+        Unary::Ln => 1.0 / x,
+        Unary::Log2 => 1.0 / (x * LN_2),
+        Unary::Log10 => 1.0 / (x * LN_10),
+        Unary::Sin => x.unary(Unary::Cos),
+        Unary::Cos => -x.unary(Unary::Sin),
+        Unary::Tan => 1.0 + y * y,
+        Unary::Asin => (1.0 - x * x).pow(-0.5),
+        Unary::Acos => -(1.0 - x * x).pow(-0.5),
+        Unary::Atan => 1.0 / (1.0 + x * x),
+        Unary::Sinh => x.unary(Unary::Cosh),
+        Unary::Cosh => x.unary(Unary::Sinh),
+        Unary::Tanh => x.unary(Unary::Cosh).pow(-2.0),
+        Unary::Asinh => (x * x + 1.0).pow(-0.5),
+        Unary::Acosh => (x * x - 1.0).pow(-0.5),
+        Unary::Atanh => 1.0 / (1.0 - x * x),
+        Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Round | Unary::Not => return None,
+    })
+}
+
+/// [dz/dx, dz/dy] for z = op(x, y). What is not used stays out of the program.
+fn partials(op: Binary, x: Scalar, y: Scalar, z: Scalar) -> Option<[Scalar; 2]> {
+    Some(match op {
+        Binary::Add => [Scalar::ONE, Scalar::ONE],
+        Binary::Sub => [Scalar::ONE, -Scalar::ONE],
+        Binary::Mul => [y, x],
+        // One reciprocal serves both, and a square root beneath: division is the slow step.
+        Binary::Div => [1.0 / y, -(x * (1.0 / y) * (1.0 / y))],
+        Binary::Rem => [Scalar::ONE, -((x - z) / y).unary(Unary::Round)],
+        Binary::Pow => {
+            let by_base = y.equals(0.0).select(0.0, y * x.pow(y - 1.0));
+            [by_base, z.equals(0.0).select(0.0, z * x.unary(Unary::Ln))]
+        }
+        Binary::Atan2 => [y, -x].map(|part| part / (x * x + y * y)),
+        Binary::Hypot => [x, y].map(|part| part * inverse_length(z)),
+        Binary::Hash | Binary::Less | Binary::LessOrEqual | Binary::Equal | Binary::And | Binary::Or => {
+            return None;
+        }
+    })
+}
+
+/// A length has a cone's tip at 0, where symmetry makes its gradient 0. So `norm(x) ** 2` is smooth.
+fn inverse_length(length: Scalar) -> Scalar {
+    length.equals(0.0).select(0.0, 1.0 / length)
+}
+
+fn is_sum_of_squares(x: Scalar, depth: u32) -> bool {
+    let Scalar::Node(node) = x else { return x.constant() == Some(0.0) };
+    match entry(node) {
+        Entry::Op(Op::Binary(Binary::Mul, a, b)) => a == b,
+        Entry::Op(Op::Binary(Binary::Add, a, b)) if depth > 0 => {
+            [a, b].into_iter().all(|term| is_sum_of_squares(Scalar::of(term), depth - 1))
+        }
+        _ => false,
+    }
+}

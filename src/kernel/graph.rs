@@ -1,0 +1,69 @@
+//! The hash-consed graph that arithmetic on `Scalar`s is recorded into.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use super::op::{Node, Op};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Entry {
+    Input(u32),
+    /// The bits of a number.
+    Constant(u64),
+    Op(Op),
+}
+
+/// Operations in an order in which operands come first. Equal operations are one node.
+#[derive(Clone, Default)]
+pub(crate) struct Graph {
+    pub(super) entries: Vec<Entry>,
+    nodes: FxHashMap<Entry, Node>,
+    /// Nodes that are `base ** exponent` written out. The power rule is finite at 0 where the
+    /// product rule on `x * sqrt(x)` is not.
+    pub(super) powers: FxHashMap<Node, (Node, f64)>,
+}
+
+thread_local! {
+    static RECORDING: RefCell<Graph> = RefCell::default();
+}
+
+impl Graph {
+    /// Runs `build`, and adds the arithmetic that it does on `Scalar`s to this graph.
+    pub fn record<T>(&mut self, build: impl FnOnce() -> T) -> T {
+        RECORDING.with_borrow_mut(|recording| std::mem::swap(recording, self));
+        let built = build();
+        RECORDING.with_borrow_mut(|recording| std::mem::swap(recording, self));
+        built
+    }
+
+    /// The size of the graph that is being recorded.
+    pub fn recorded_len() -> usize {
+        Self::recording(|graph| graph.entries.len())
+    }
+
+    pub(super) fn recording<T>(access: impl FnOnce(&mut Self) -> T) -> T {
+        RECORDING.with_borrow_mut(access)
+    }
+
+    pub(super) fn intern(&mut self, entry: Entry) -> Node {
+        *self.nodes.entry(entry).or_insert_with(|| {
+            self.entries.push(entry);
+            self.entries.len() as Node - 1
+        })
+    }
+
+    /// The nodes that `roots` depend on, operands first.
+    pub(super) fn reachable(&self, roots: impl IntoIterator<Item = Node>) -> Vec<Node> {
+        let mut needed = vec![false; self.entries.len()];
+        for root in roots {
+            needed[root as usize] = true;
+        }
+        for (node, entry) in self.entries.iter().enumerate().rev() {
+            if let (true, Entry::Op(op)) = (needed[node], entry) {
+                op.operands().for_each(|operand| needed[operand as usize] = true);
+            }
+        }
+        (0..needed.len() as Node).filter(|&node| needed[node as usize]).collect()
+    }
+}

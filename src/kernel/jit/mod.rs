@@ -1,0 +1,140 @@
+//! The native back end: compiles programs with Cranelift, keeps the code, and calls it.
+#![allow(unsafe_code)]
+
+mod emit;
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{Module, default_libcall_names};
+use smallvec::SmallVec;
+
+use super::program::{Program, Step};
+use super::run::Rows;
+
+/// (uniforms, constants, columns, outputs, sums, first row, end row)
+type Entry =
+    unsafe extern "C" fn(*const f64, *const f64, *const *const f64, *const *mut f64, *mut f64, usize, usize);
+
+/// A program's machine code. Each of its two forms is compiled when it is first needed.
+pub(super) struct Native {
+    program: Program,
+    columns_needed: usize,
+    constants_needed: usize,
+    two_rows: OnceLock<Option<Code>>,
+    one_row: OnceLock<Option<Code>>,
+}
+
+impl Native {
+    /// The code for `program`, shared with every kernel of the same shape.
+    pub fn shared(program: &Program) -> Arc<Self> {
+        const MOST_KEPT: usize = 512;
+        static CACHE: LazyLock<Mutex<HashMap<Program, Arc<Native>>>> = LazyLock::new(Mutex::default);
+        let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(native) = cache.get(program) {
+            return native.clone();
+        }
+        if cache.len() >= MOST_KEPT {
+            cache.clear();
+        }
+        let native = Arc::new(Self {
+            program: program.clone(),
+            columns_needed: program.steps.iter().filter(|step| matches!(step, Step::Column(_))).count(),
+            constants_needed: program.steps.iter().filter(|step| matches!(step, Step::Constant(_))).count(),
+            two_rows: OnceLock::new(),
+            one_row: OnceLock::new(),
+        });
+        cache.insert(program.clone(), native.clone());
+        native
+    }
+
+    /// False, with nothing done, on a machine where Cranelift can't make or run code.
+    pub fn run(&self, constants: &[f64], rows: &mut Rows) -> bool {
+        let program = &self.program;
+        assert!(
+            rows.uniforms.len() >= program.uniforms_needed
+                && constants.len() == self.constants_needed
+                && rows.columns.len() == self.columns_needed
+                && rows.outputs.len() == program.column_sinks.len()
+                && rows.sums.len() >= program.sum_sinks.len()
+                && rows.columns.iter().all(|column| column.len() >= rows.len)
+                && rows.outputs.iter().all(|output| output.len() >= rows.len)
+        );
+        let paired = rows.len & !1;
+        let mut parts = [(&self.two_rows, 2, 0..paired), (&self.one_row, 1, paired..rows.len)].map(
+            |(code, lanes, range)| {
+                (!range.is_empty())
+                    .then(|| (code.get_or_init(|| Code::compile(program, lanes)).as_ref(), range))
+            },
+        );
+        if parts.iter().flatten().any(|(code, _)| code.is_none()) {
+            return false;
+        }
+        let columns: SmallVec<[*const f64; 16]> = rows.columns.iter().map(|column| column.as_ptr()).collect();
+        let outputs: SmallVec<[*mut f64; 8]> =
+            rows.outputs.iter_mut().map(|output| output.as_mut_ptr()).collect();
+        for (code, range) in parts.iter_mut().filter_map(Option::take) {
+            let Some(Code { entry, .. }) = code else { continue };
+            let (uniforms, sums) = (rows.uniforms.as_ptr(), rows.sums.as_mut_ptr());
+            // SAFETY: the code touches only what the assertion above measured: the rows in `range`
+            // (not empty, and a whole number of lanes), and table entries at a clamped index.
+            unsafe {
+                entry(
+                    uniforms,
+                    constants.as_ptr(),
+                    columns.as_ptr(),
+                    outputs.as_ptr(),
+                    sums,
+                    range.start,
+                    range.end,
+                )
+            };
+        }
+        true
+    }
+}
+
+struct Code {
+    entry: Entry,
+    /// Owns the memory that `entry` points into.
+    module: Mutex<Option<JITModule>>,
+}
+
+impl Code {
+    fn compile(program: &Program, lanes: u8) -> Option<Self> {
+        static ISA: LazyLock<Option<OwnedTargetIsa>> = LazyLock::new(host_isa);
+        let mut module = JITModule::new(JITBuilder::with_isa(ISA.clone()?, default_libcall_names()));
+        let mut context = module.make_context();
+        emit::function(&mut context.func, module.target_config(), program, lanes);
+        let id = module.declare_anonymous_function(&context.func.signature).ok()?;
+        module.define_function(id, &mut context).ok()?;
+        module.finalize_definitions().ok()?;
+        // SAFETY: `emit::function` declares the parameters of `Entry` in the host's C convention.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
+        Some(Self { entry, module: Mutex::new(Some(module)) })
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        if let Some(module) = self.module.get_mut().ok().and_then(Option::take) {
+            // SAFETY: `entry` is the only pointer into the module, and it goes with `self`.
+            unsafe { module.free_memory() };
+        }
+    }
+}
+
+fn host_isa() -> Option<OwnedTargetIsa> {
+    let mut flags = settings::builder();
+    // The graph has shared and hoisted already, which is most of what the optimiser would do.
+    flags.set("opt_level", "none").ok()?;
+    flags.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }).ok()?;
+    // A long formula spills more than a page, and must not step over the stack's guard.
+    flags.set("enable_probestack", "true").ok()?;
+    flags.set("probestack_strategy", "inline").ok()?;
+    let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
+    (isa.pointer_bits() == 64).then_some(isa)
+}

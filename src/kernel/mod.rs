@@ -1,0 +1,26 @@
+//! Formulas as graphs of scalar operations, their derivatives, and the back ends that run them.
+//!
+//! Arithmetic on [`Scalar`]s inside [`Graph::record`] builds a graph. A [`Kernel`] runs part of a
+//! graph over rows of inputs.
+
+mod columns;
+mod derivative;
+mod graph;
+#[cfg(feature = "jit")]
+mod jit;
+mod op;
+mod program;
+mod run;
+mod scalar;
+mod tape;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use derivative::tangents;
+pub(crate) use graph::Graph;
+pub(crate) use op::{Binary, Unary};
+pub(crate) use program::Output;
+#[cfg(test)]
+pub(crate) use run::Backend;
+pub(crate) use run::{Kernel, Rows};
+pub(crate) use scalar::{Scalar, Truth};

@@ -1,0 +1,91 @@
+//! Runs a program on the best back end at hand.
+
+use super::columns::ColumnMachine;
+use super::graph::Graph;
+#[cfg(feature = "jit")]
+use super::jit::Native;
+use super::program::{Extracted, Output, extract};
+use super::tape;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Backend {
+    /// Cranelift's code, where the feature and the machine allow it.
+    Native,
+    /// Each operation over a block of rows.
+    Columns,
+    /// Each row in turn.
+    Tape,
+}
+
+/// The data of one run. Every column has at least `len` rows.
+pub(crate) struct Rows<'a, 'b> {
+    pub len: usize,
+    /// Indexed by input; the entries of inputs that vary are ignored.
+    pub uniforms: &'a [f64],
+    /// In the order of [`Kernel::column_inputs`].
+    pub columns: &'a [&'a [f64]],
+    pub outputs: &'a mut [&'b mut [f64]],
+    pub sums: &'a mut [f64],
+}
+
+/// Some outputs of a graph, ready to run. It owns its scratch space, so a run allocates nothing.
+pub(crate) struct Kernel {
+    code: Extracted,
+    registers: Vec<f64>,
+    columns: Option<ColumnMachine>,
+    #[cfg(feature = "jit")]
+    native: std::sync::Arc<Native>,
+}
+
+impl Kernel {
+    pub fn new(graph: &mut Graph, outputs: &[Output], varies: impl Fn(usize) -> bool) -> Self {
+        let code = extract(graph, outputs, varies);
+        Self {
+            #[cfg(feature = "jit")]
+            native: Native::shared(&code.program),
+            registers: Vec::new(),
+            columns: None,
+            code,
+        }
+    }
+
+    /// The varying inputs that the outputs depend on.
+    pub fn column_inputs(&self) -> &[usize] {
+        &self.code.column_inputs
+    }
+
+    pub fn uniform_inputs(&self) -> &[usize] {
+        &self.code.uniform_inputs
+    }
+
+    pub fn run(&mut self, rows: Rows) {
+        self.run_on(Backend::Native, rows);
+    }
+
+    pub fn run_on(&mut self, backend: Backend, #[allow(unused_mut)] mut rows: Rows) {
+        /// Below this many rows, setting up blocks costs more than it saves.
+        const FEW_ROWS: usize = 6;
+        let Extracted { program, constants, .. } = &self.code;
+        match backend {
+            Backend::Native => {
+                #[cfg(feature = "jit")]
+                if self.native.run(constants, &mut rows) {
+                    return;
+                }
+                self.run_on(if rows.len < FEW_ROWS { Backend::Tape } else { Backend::Columns }, rows);
+            }
+            Backend::Columns => {
+                tape::run_uniform(program, constants, rows.uniforms, &mut self.registers);
+                self.columns.get_or_insert_with(|| ColumnMachine::new(program)).run(
+                    program,
+                    &self.registers,
+                    rows,
+                );
+            }
+            Backend::Tape => {
+                tape::run_uniform(program, constants, rows.uniforms, &mut self.registers);
+                tape::run_rows(program, &mut self.registers, rows);
+            }
+        }
+    }
+}

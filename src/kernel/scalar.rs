@@ -1,0 +1,321 @@
+//! Numbers and truths that are either known now or nodes of the graph being recorded.
+//!
+//! Arithmetic on known values is plain IEEE arithmetic and needs no graph. So a formula written
+//! once on `Scalar`s serves the interpreter and the compiler, and gives the same bits in both.
+//! For that reason every simplification here is exact.
+
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+
+use super::graph::{Entry, Graph};
+use super::op::{Binary, Node, Op, Unary};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Scalar {
+    Known(f64),
+    Node(Node),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Truth {
+    Known(bool),
+    Node(Node),
+}
+
+fn push(op: Op) -> Node {
+    Graph::recording(|graph| graph.intern(Entry::Op(op)))
+}
+
+pub(super) fn entry(node: Node) -> Entry {
+    Graph::recording(|graph| graph.entries[node as usize])
+}
+
+/// The same expression: not the comparison of values, which is [`Scalar::equals`].
+impl PartialEq for Scalar {
+    fn eq(&self, other: &Self) -> bool {
+        match (*self, *other) {
+            (Self::Known(a), Self::Known(b)) => a.to_bits() == b.to_bits(),
+            (Self::Node(a), Self::Node(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl Scalar {
+    pub const ZERO: Self = Self::Known(0.0);
+    pub const ONE: Self = Self::Known(1.0);
+
+    pub fn input(index: usize) -> Self {
+        Self::Node(Graph::recording(|graph| graph.intern(Entry::Input(index as u32))))
+    }
+
+    /// The input `start + index`, where `index` is held to `0..len`.
+    pub fn load(start: usize, len: usize, index: Self) -> Self {
+        Self::Node(push(Op::Load { start: start as u32, len: len as u32, index: index.node() }))
+    }
+
+    pub fn constant(self) -> Option<f64> {
+        match self {
+            Self::Known(x) => Some(x),
+            Self::Node(_) => None,
+        }
+    }
+
+    pub(super) fn of(node: Node) -> Self {
+        match entry(node) {
+            Entry::Constant(bits) => Self::Known(f64::from_bits(bits)),
+            _ => Self::Node(node),
+        }
+    }
+
+    pub(super) fn node(self) -> Node {
+        match self {
+            Self::Known(x) => Graph::recording(|graph| graph.intern(Entry::Constant(x.to_bits()))),
+            Self::Node(node) => node,
+        }
+    }
+
+    /// `x`, if this is `-x`.
+    pub(super) fn negation_of(self) -> Option<Self> {
+        let Self::Node(node) = self else { return None };
+        let Entry::Op(Op::Unary(Unary::Neg, operand)) = entry(node) else { return None };
+        Some(Self::Node(operand))
+    }
+
+    #[inline]
+    pub fn unary(self, op: Unary) -> Self {
+        match self {
+            Self::Known(x) => Self::Known(op.apply(x)),
+            Self::Node(node) => match (op, self.negation_of()) {
+                (Unary::Neg, Some(positive)) => positive,
+                _ => Self::Node(push(Op::Unary(op, node))),
+            },
+        }
+    }
+
+    #[inline]
+    pub fn binary(self, op: Binary, other: Self) -> Self {
+        match (self, other) {
+            (Self::Known(a), Self::Known(b)) => Self::Known(op.apply(a, b)),
+            _ => self.simplified(op, other).unwrap_or_else(|| {
+                let (a, b) = (self.node(), other.node());
+                let commutes = matches!(op, Binary::Add | Binary::Mul);
+                Self::Node(push(if commutes && a > b { Op::Binary(op, b, a) } else { Op::Binary(op, a, b) }))
+            }),
+        }
+    }
+
+    /// Signs move outward, so that the forces on the two bodies of a pair share their nodes.
+    fn simplified(self, op: Binary, other: Self) -> Option<Self> {
+        use Binary::{Add, Div, Mul, Pow, Sub};
+        match (op, self, other) {
+            (Mul, x, Self::Known(1.0)) | (Mul, Self::Known(1.0), x) | (Div, x, Self::Known(1.0)) => Some(x),
+            (Mul, x, Self::Known(-1.0)) | (Mul, Self::Known(-1.0), x) => Some(-x),
+            (Mul | Div, a, b) => match (a.negation_of(), b.negation_of()) {
+                (Some(a), _) => Some(-a.binary(op, b)),
+                (_, Some(b)) => Some(-a.binary(op, b)),
+                _ => None,
+            },
+            (Add, a, b) => b.negation_of().map(|b| a - b).or_else(|| a.negation_of().map(|a| b - a)),
+            (Sub, a, b) => b.negation_of().map(|b| a + b),
+            (Pow, Self::Node(base), Self::Known(exponent)) => {
+                // The sign would move outward, and leave the recorded base out of the product.
+                if let (Some(positive), 0.0) = (self.negation_of(), exponent.fract()) {
+                    return Some(if exponent % 2.0 == 0.0 {
+                        positive.pow(exponent)
+                    } else {
+                        -positive.pow(exponent)
+                    });
+                }
+                let power = self.power_by_products(exponent)?;
+                if let (Self::Node(node), false) = (power, exponent == 1.0 || exponent == 0.5) {
+                    Graph::recording(|graph| graph.powers.insert(node, (base, exponent)));
+                }
+                Some(power)
+            }
+            _ => None,
+        }
+    }
+
+    /// Small whole and half powers, by squaring and one square root.
+    pub(super) fn power_by_products(self, exponent: f64) -> Option<Self> {
+        if (2.0 * exponent).fract() != 0.0 || exponent.abs() > 32.0 {
+            return None;
+        }
+        let mut product = if exponent.fract() == 0.0 { Self::ONE } else { self.sqrt() };
+        let (mut square, mut bits) = (self, exponent.abs() as u32);
+        while bits > 0 {
+            if bits & 1 == 1 {
+                product = product * square;
+            }
+            bits >>= 1;
+            if bits > 0 {
+                square = square * square;
+            }
+        }
+        Some(if exponent < 0.0 { 1.0 / product } else { product })
+    }
+
+    pub fn pow(self, exponent: impl Into<Self>) -> Self {
+        self.binary(Binary::Pow, exponent.into())
+    }
+
+    pub fn sqrt(self) -> Self {
+        self.unary(Unary::Sqrt)
+    }
+
+    pub fn abs(self) -> Self {
+        self.unary(Unary::Abs)
+    }
+
+    pub fn floor(self) -> Self {
+        self.unary(Unary::Floor)
+    }
+
+    /// -1, 0 or 1; NaN stays NaN.
+    pub fn sign(self) -> Self {
+        Self::ZERO.less(self).select(1.0, self.less(0.0).select(-1.0, self.abs()))
+    }
+
+    /// NaN if either is NaN, so that a clamp hides no failure.
+    pub fn min(self, other: Self) -> Self {
+        (self.less(other) | self.is_nan()).select(self, other)
+    }
+
+    pub fn max(self, other: Self) -> Self {
+        (other.less(self) | self.is_nan()).select(self, other)
+    }
+
+    pub fn is_nan(self) -> Truth {
+        !self.equals(self)
+    }
+
+    pub fn less(self, other: impl Into<Self>) -> Truth {
+        self.compare(Binary::Less, other.into())
+    }
+
+    pub fn at_most(self, other: impl Into<Self>) -> Truth {
+        self.compare(Binary::LessOrEqual, other.into())
+    }
+
+    pub fn equals(self, other: impl Into<Self>) -> Truth {
+        self.compare(Binary::Equal, other.into())
+    }
+
+    fn compare(self, op: Binary, other: Self) -> Truth {
+        match (self, other) {
+            (Self::Known(a), Self::Known(b)) => Truth::Known(op.apply(a, b).to_bits() != 0),
+            _ => Truth::Node(push(Op::Binary(op, self.node(), other.node()))),
+        }
+    }
+}
+
+impl From<f64> for Scalar {
+    fn from(x: f64) -> Self {
+        Self::Known(x)
+    }
+}
+
+impl Neg for Scalar {
+    type Output = Self;
+    fn neg(self) -> Self {
+        self.unary(Unary::Neg)
+    }
+}
+
+macro_rules! arithmetic {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<T: Into<Scalar>> $operator<T> for Scalar {
+            type Output = Scalar;
+            fn $method(self, other: T) -> Scalar {
+                self.binary(Binary::$operator, other.into())
+            }
+        }
+
+        impl $operator<Scalar> for f64 {
+            type Output = Scalar;
+            fn $method(self, other: Scalar) -> Scalar {
+                Scalar::Known(self).binary(Binary::$operator, other)
+            }
+        }
+    )*};
+}
+arithmetic!(Add add, Sub sub, Mul mul, Div div);
+
+impl Truth {
+    pub const TRUE: Self = Self::Known(true);
+    pub const FALSE: Self = Self::Known(false);
+
+    pub fn constant(self) -> Option<bool> {
+        match self {
+            Self::Known(truth) => Some(truth),
+            Self::Node(_) => None,
+        }
+    }
+
+    pub fn select(self, yes: impl Into<Scalar>, no: impl Into<Scalar>) -> Scalar {
+        let (yes, no) = (yes.into(), no.into());
+        match self {
+            Self::Known(truth) => [no, yes][usize::from(truth)],
+            _ if yes == no => yes,
+            Self::Node(node) => match (self.negation_of(), yes.negation_of(), no.negation_of()) {
+                (Some(opposite), ..) => opposite.select(no, yes),
+                (_, Some(yes), Some(no)) => -self.select(yes, no),
+                _ => Scalar::Node(push(Op::Select(node, yes.node(), no.node()))),
+            },
+        }
+    }
+
+    pub fn choose(self, yes: Self, no: Self) -> Self {
+        if yes == no { yes } else { self & yes | !self & no }
+    }
+
+    fn negation_of(self) -> Option<Self> {
+        let Self::Node(node) = self else { return None };
+        let Entry::Op(Op::Unary(Unary::Not, operand)) = entry(node) else { return None };
+        Some(Self::Node(operand))
+    }
+
+    /// `and` is decided by a false operand, and `or` by a true one.
+    fn logic(self, op: Binary, other: Self, deciding: bool) -> Self {
+        match (self, other) {
+            (Self::Known(known), rest) | (rest, Self::Known(known)) => {
+                if known == deciding {
+                    Self::Known(known)
+                } else {
+                    rest
+                }
+            }
+            _ if self == other => self,
+            _ if self.negation_of() == Some(other) || other.negation_of() == Some(self) => {
+                Self::Known(deciding)
+            }
+            (Self::Node(a), Self::Node(b)) => Self::Node(push(Op::Binary(op, a.min(b), a.max(b)))),
+        }
+    }
+}
+
+impl Not for Truth {
+    type Output = Self;
+    fn not(self) -> Self {
+        match self {
+            Self::Known(truth) => Self::Known(!truth),
+            Self::Node(node) => {
+                self.negation_of().unwrap_or_else(|| Self::Node(push(Op::Unary(Unary::Not, node))))
+            }
+        }
+    }
+}
+
+impl BitAnd for Truth {
+    type Output = Self;
+    fn bitand(self, other: Self) -> Self {
+        self.logic(Binary::And, other, false)
+    }
+}
+
+impl BitOr for Truth {
+    type Output = Self;
+    fn bitor(self, other: Self) -> Self {
+        self.logic(Binary::Or, other, true)
+    }
+}

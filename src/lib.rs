@@ -1,0 +1,28 @@
+//! An embeddable simulation engine: write physics in a script, and it runs like Rust.
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod error;
+#[cfg(feature = "cli")]
+mod export;
+mod files;
+mod kernel;
+mod numerics;
+mod ode;
+mod script;
+mod source;
+#[cfg(test)]
+mod testing;
+mod text;
+mod world;
+
+pub use error::{Error, ErrorKind, Result, Warning};
+pub use script::{Message, Scene};
+pub use source::Location;
+pub use world::{
+    Anchor, BodyId, BodyState, ForceId, HookId, Particle, Snapshot, Spring, SpringId, Stats, SurfaceId,
+    Targets, Thing, Value, Vec3, World,
+};

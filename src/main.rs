@@ -1,0 +1,5 @@
+//! The `sprung` command.
+
+fn main() -> std::process::ExitCode {
+    sprung::cli::main()
+}

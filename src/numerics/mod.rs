@@ -1,0 +1,5 @@
+//! General numerical tools.
+
+mod difference;
+
+pub(crate) use difference::slope_at_zero;

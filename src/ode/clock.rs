@@ -1,0 +1,113 @@
+//! When steps end and frames fall. Times are counted on grids, never summed, so they don't drift.
+
+use serde::{Deserialize, Serialize};
+
+/// The times of one step. `h` is `end - start` before rounding.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Span {
+    pub start: f64,
+    pub end: f64,
+    pub h: f64,
+}
+
+impl Span {
+    /// The time after that fraction of the step.
+    pub fn at(self, fraction: f64) -> f64 {
+        if fraction == 1.0 { self.end } else { self.start + fraction * self.h }
+    }
+}
+
+/// Steps end on the grid `origin + k dt`, and early at a stop that lies between grid points.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Clock {
+    /// Where the last step ended.
+    reached: f64,
+    origin: f64,
+    dt: f64,
+    /// The last grid point that was reached.
+    ticks: u64,
+}
+
+impl Clock {
+    pub fn new(time: f64, dt: f64) -> Self {
+        Self { reached: time, origin: time, dt, ticks: 0 }
+    }
+
+    /// Whether a saved clock is one that stepping could have left at `time`.
+    pub fn is_consistent(&self, time: f64) -> bool {
+        (self.tick(0)..self.tick(1)).contains(&self.reached) && is_same_time(time, self.reached)
+    }
+
+    pub fn reached(&self) -> f64 {
+        self.reached
+    }
+
+    fn tick(&self, ahead: u64) -> f64 {
+        self.origin + self.ticks.saturating_add(ahead) as f64 * self.dt
+    }
+
+    /// Whether an interval is lost in the rounding of `time`.
+    pub fn is_too_fine(interval: f64, time: f64) -> bool {
+        interval < 1024.0 * f64::EPSILON * time.abs()
+    }
+
+    pub fn has_reached(&self, time: f64) -> bool {
+        time <= self.reached || is_same_time(time, self.reached)
+    }
+
+    pub fn is_on_tick(&self) -> bool {
+        self.reached == self.tick(0)
+    }
+
+    /// Starts a new grid from now, if `dt` has changed.
+    pub fn follow(&mut self, dt: f64) {
+        if dt != self.dt {
+            *self = Self::new(self.reached, dt);
+        }
+    }
+
+    /// Makes the next step a whole `dt`.
+    pub fn align(&mut self) {
+        if !self.is_on_tick() {
+            *self = Self::new(self.reached, self.dt);
+        }
+    }
+
+    /// The next step, which passes neither the grid nor `stop`, and the clock after it.
+    pub fn next_step(&self, stop: f64) -> (Span, Self) {
+        let (start, end) = (self.reached, self.tick(1));
+        if stop < end && !is_same_time(stop, end) {
+            return (Span { start, end: stop, h: stop - start }, Self { reached: stop, ..*self });
+        }
+        let h = if self.is_on_tick() { self.dt } else { end - start };
+        (Span { start, end, h }, Self { reached: end, ticks: self.ticks + 1, ..*self })
+    }
+}
+
+/// Whether two times differ by rounding alone, as 0.3 and 3 * 0.1 do.
+pub(crate) fn is_same_time(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 8.0 * f64::EPSILON * a.abs().min(b.abs())
+}
+
+/// Frames fall at whole multiples of `1 / fps`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct FrameClock {
+    /// The time of the latest frame.
+    pub last: Option<f64>,
+}
+
+impl FrameClock {
+    /// The time of the first frame that is not before `now` and has not been shown.
+    pub fn next(self, now: f64, fps: f64) -> f64 {
+        let from = self.last.map_or(now, |last| last.max(now));
+        let nearest = (from * fps).round();
+        let time = nearest / fps;
+        let is_past = time < from && !is_same_time(time, from);
+        if is_past || self.has_shown(time) { (nearest + 1.0) / fps } else { time }
+    }
+
+    pub fn has_shown(self, time: f64) -> bool {
+        self.last.is_some_and(|last| time <= last || is_same_time(time, last))
+    }
+}

@@ -1,0 +1,212 @@
+//! The registry of script functions. Each is registered with its description, which is the text of
+//! both `:help` and the reference.
+
+use std::any::TypeId;
+use std::sync::{Arc, LazyLock};
+
+use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc};
+
+use super::{bindings, builtins, errors, running};
+use crate::error::Result;
+use crate::source::Location;
+
+pub(crate) static API: LazyLock<Registry> = LazyLock::new(|| {
+    let mut api = Api { module: Module::new(), entries: Vec::new(), section: "" };
+    bindings::register(&mut api);
+    builtins::register(&mut api);
+    api.module.build_index();
+    Registry { module: Arc::new(api.module), entries: api.entries }
+});
+
+pub(crate) struct Registry {
+    pub(super) module: Arc<Module>,
+    pub entries: Vec<Entry>,
+}
+
+/// One description, of one function or property or of a few related ones.
+pub(crate) struct Entry {
+    pub section: &'static str,
+    /// `world.spring(a, b, options)`, `body.pos`, `sqrt(x)`.
+    pub signatures: Vec<String>,
+    pub doc: &'static str,
+}
+
+/// (owner, name): `("world", "spring")`, or `("", "sqrt")`.
+pub(crate) fn parts_of(signature: &str) -> (&str, &str) {
+    let path = signature.split(['(', '[']).next().unwrap_or_default();
+    path.split_once('.').unwrap_or(("", path))
+}
+
+impl Registry {
+    pub fn signatures(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().flat_map(|entry| &entry.signatures).map(String::as_str)
+    }
+
+    /// The properties and methods of one kind of value, or with `""` the free functions.
+    pub fn names_of<'a>(&'a self, owner: &'a str) -> impl Iterator<Item = &'a str> {
+        self.signatures().map(parts_of).filter(move |parts| parts.0 == owner).map(|parts| parts.1)
+    }
+
+    pub(super) fn functions_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.signatures().filter(move |signature| signature.contains('(') && parts_of(signature).1 == name)
+    }
+}
+
+/// How many arguments a signature takes, its owner apart. A `?` marks an optional one.
+pub(super) fn arities(signature: &str) -> std::ops::RangeInclusive<usize> {
+    let list = signature.split_once('(').map_or("", |(_, list)| list.trim_end_matches(')'));
+    let params = list.split(',').filter(|param| !param.is_empty());
+    params.clone().filter(|param| !param.ends_with('?')).count()..=params.count()
+}
+
+/// How a native function gets its first argument.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Receiver {
+    Copied,
+    /// In place, and it may be a constant.
+    Borrowed,
+    Changed,
+}
+
+/// A call from a script.
+pub(super) struct Args<'a> {
+    pub context: &'a NativeCallContext<'a>,
+    /// Without the owner of a method.
+    pub values: Vec<Dynamic>,
+}
+
+impl Args<'_> {
+    /// `()` for an optional argument that was left out.
+    pub fn take(&mut self, index: usize) -> Dynamic {
+        self.values.get_mut(index).map(Dynamic::take).unwrap_or_default()
+    }
+
+    /// Where the call stands.
+    pub fn origin(&self) -> Option<Location> {
+        running::runtime().ok()?.locate_call(self.context)
+    }
+}
+
+pub(super) struct Api {
+    module: Module,
+    entries: Vec<Entry>,
+    section: &'static str,
+}
+
+impl Api {
+    pub fn section(&mut self, title: &'static str) {
+        self.section = title;
+    }
+
+    /// An empty `doc` adds the signature to the entry before.
+    pub fn document(&mut self, signature: &str, doc: &'static str) {
+        match self.entries.last_mut() {
+            Some(last) if doc.is_empty() => last.signatures.push(signature.into()),
+            _ => self.entries.push(Entry { section: self.section, signatures: vec![signature.into()], doc }),
+        }
+    }
+
+    pub fn type_name<T>(&mut self, name: &str) {
+        self.module.set_custom_type::<T>(name);
+    }
+
+    /// A free function, with the arguments that its signature lists.
+    pub fn function(
+        &mut self,
+        signature: &'static str,
+        doc: &'static str,
+        body: fn(&mut Args) -> Result<Dynamic>,
+    ) {
+        self.document(signature, doc);
+        for arity in arities(signature) {
+            self.raw(
+                parts_of(signature).1,
+                &vec![TypeId::of::<Dynamic>(); arity],
+                Receiver::Copied,
+                move |context, args| {
+                    body(&mut Args {
+                        context,
+                        values: args.iter_mut().map(|arg| arg.take().flatten()).collect(),
+                    })
+                },
+            );
+        }
+    }
+
+    /// A method of a handle.
+    pub fn method<T: Clone + 'static>(
+        &mut self,
+        signature: &'static str,
+        doc: &'static str,
+        body: fn(&T, &mut Args) -> Result<Dynamic>,
+    ) {
+        self.document(signature, doc);
+        for arity in arities(signature) {
+            let types = [vec![TypeId::of::<T>()], vec![TypeId::of::<Dynamic>(); arity]].concat();
+            self.raw(parts_of(signature).1, &types, Receiver::Borrowed, move |context, args| {
+                let values = args[1..].iter_mut().map(|arg| arg.take().flatten()).collect();
+                running::holding(args[0], |owner| body(owner, &mut Args { context, values }))
+            });
+        }
+    }
+
+    /// For one list of types, without a description.
+    pub fn plain(
+        &mut self,
+        name: &str,
+        types: &[TypeId],
+        receiver: Receiver,
+        body: impl Fn(&mut [&mut Dynamic]) -> Result<Dynamic> + Send + Sync + 'static,
+    ) {
+        self.insert(
+            name,
+            types,
+            receiver,
+            false,
+            Arc::new(move |_, args| body(args).map_err(errors::to_rhai)),
+        );
+    }
+
+    pub fn raw(
+        &mut self,
+        name: &str,
+        types: &[TypeId],
+        receiver: Receiver,
+        body: impl for<'a> Fn(&'a NativeCallContext<'a>, &mut [&mut Dynamic]) -> Result<Dynamic>
+        + Send
+        + Sync
+        + 'static,
+    ) {
+        let call = move |context: Option<NativeCallContext>, args: &mut [&mut Dynamic]| {
+            body(&context.expect("registered with a context"), args).map_err(errors::to_rhai)
+        };
+        self.insert(name, types, receiver, true, Arc::new(call));
+    }
+
+    fn insert(
+        &mut self,
+        name: &str,
+        types: &[TypeId],
+        receiver: Receiver,
+        has_context: bool,
+        func: Arc<Native>,
+    ) {
+        let function = match receiver {
+            Receiver::Copied => RhaiFunc::Pure { func, has_context, is_pure: true, is_volatile: true },
+            _ => RhaiFunc::Method {
+                func,
+                has_context,
+                is_pure: receiver == Receiver::Borrowed,
+                is_volatile: true,
+            },
+        };
+        FuncRegistration::new(name).in_global_namespace().set_into_module_raw(
+            &mut self.module,
+            types,
+            function,
+        );
+    }
+}
+
+type Native =
+    dyn Fn(Option<NativeCallContext>, &mut [&mut Dynamic]) -> errors::RhaiResult<Dynamic> + Send + Sync;

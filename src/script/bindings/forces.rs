@@ -1,0 +1,186 @@
+//! Forces, potentials, gravitation, wind and animation.
+
+use std::sync::Arc;
+
+use rhai::Dynamic;
+
+use super::Depends::*;
+use super::properties::{Property, register_type};
+use crate::error::{Error, Result};
+use crate::script::api::{Api, Args};
+use crate::script::closure::Closure;
+use crate::script::convert::{self, OptionMap};
+use crate::script::handles::{self, Handle, WorldHandle};
+use crate::script::running::Home;
+use crate::world::{ForceId, Role, SurfaceId, Targets, TermKind, Thing, Value, World};
+
+pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
+    Property::new(
+        "enabled",
+        "Whether it acts; writable. Every call above but `surface` returns such a handle.",
+        OnEdits,
+        |w, id| Ok(w.term(id)?.enabled.into()),
+    )
+    .writable(|w, id, enabled, _| w.set_enabled(id, convert::boolean("enabled", &enabled)?)),
+    Property::new(
+        "compiled",
+        "Whether its closure runs compiled. `sprung check` says what stops one.",
+        OnForces,
+        |w, id| Ok(w.term(id)?.kind.function().is_none_or(|function| w.compilation(function).is_ok()).into()),
+    ),
+];
+
+const SURFACE_PROPERTIES: &[Property<SurfaceId>] =
+    &[Property::new("triangles", "An array of three bodies for each triangle.", OnPositions, |w, id| {
+        Ok(Value::Array(
+            w.surface(id)?
+                .triangles
+                .iter()
+                .map(|corners| Value::Array(corners.map(Value::from).into()))
+                .collect(),
+        ))
+    })];
+
+pub(super) fn register(api: &mut Api) {
+    api.section("Forces");
+    api.method(
+        "world.force(targets?, closure)",
+        "Applies the force `|p| vector` to a body or an array of them; without targets, to every body, later ones too. Each closure here may take the time as one more parameter.",
+        |this, args| add_law(this, args, Role::Force),
+    );
+    api.method(
+        "world.pair_force(targets?, options?, closure)",
+        "`|a, b| vector` is the force on `a`, the earlier of each pair, and `b` gets the opposite. `#{cutoff}` skips pairs that far apart or more.",
+        |this, args| add_law(this, args, Role::PairForce),
+    );
+    api.method("world.potential(targets?, closure)", "`|p| number` is an energy, of position and time. The engine derives its force, and counts it in `energy`.", |this, args| {
+        add_law(this, args, Role::Potential)
+    });
+    api.method(
+        "world.pair_potential(targets?, options?, closure)",
+        "`|a, b| number` is the energy of each pair. With `#{cutoff}` it is shifted to 0 at that distance, which suits energies that depend on the distance.",
+        |this, args| add_law(this, args, Role::PairPotential),
+    );
+    api.method(
+        "world.gravitation(options?)",
+        "Every pair attracts, with `#{G: 6.6743e-11, softening: 0}`: U = −G m₁ m₂ / √(r² + softening²).",
+        |this, args| {
+            let mut options = OptionMap::new(args.take(0), &["G", "softening"])?;
+            let (g, softening) =
+                (options.number("G")?.unwrap_or(6.6743e-11), options.number("softening")?.unwrap_or(0.0));
+            add_term(this, args, |_| Ok(TermKind::Gravitation { g, softening }))
+        },
+    );
+    api.method(
+        "world.surface(particles, triangles)",
+        "Triangles, each three indices into `particles`, for `wind`.",
+        add_surface,
+    );
+    api.method(
+        "world.wind(surface, velocity, options?)",
+        "Air of velocity `|pos, t| vector` and `#{density: 1.2}` pushes each triangle along its normal n with ½ ρ A |u·n| u·n, where u is relative to the triangle.",
+        add_wind,
+    );
+    api.method(
+        "world.animate(body, options)",
+        "`#{pos: |t| vector}` drives a body, which then pushes others and is not pushed.",
+        animate,
+    );
+    register_type(api, "force", PROPERTIES);
+    register_type(api, "surface", SURFACE_PROPERTIES);
+}
+
+fn add_term(
+    this: &WorldHandle,
+    args: &Args,
+    kind: impl FnOnce(&Home) -> Result<TermKind>,
+) -> Result<Dynamic> {
+    this.write(|world: &mut World, home| {
+        world.sweep();
+        Ok(Dynamic::from(Handle::new(home, world.add_term(kind(home)?, args.origin())?)))
+    })
+}
+
+fn add_law(this: &WorldHandle, args: &mut Args, role: Role) -> Result<Dynamic> {
+    let closure = args.values.pop().unwrap_or_default();
+    let function = Closure::kept(args, "the last argument", closure, Some(role))?;
+    let has_options =
+        role.subjects() == 2 && (args.values.len() == 2 || args.values.last().is_some_and(Dynamic::is_map));
+    let options = args.values.pop_if(|_| has_options).unwrap_or_default();
+    let cutoff =
+        OptionMap::new(options, &["cutoff"])?.number("cutoff")?.filter(|&cutoff| cutoff != f64::INFINITY);
+    let given = args.values.pop();
+    add_term(this, args, |home| {
+        Ok(TermKind::Law {
+            role,
+            function,
+            targets: given.map_or(Ok(Targets::all()), |given| targets(given, home))?,
+            cutoff,
+        })
+    })
+}
+
+fn targets(given: Dynamic, home: &Home) -> Result<Targets> {
+    let body = |target: &Dynamic| {
+        convert::body("targets", target, home).map_err(|error| match error.help() {
+            None => error.with_help(
+                "pass a body or an array of bodies; a point can't be pushed, so use a fixed particle",
+            ),
+            Some(_) => error,
+        })
+    };
+    let listed = given.try_cast_result::<rhai::Array>().unwrap_or_else(|one| vec![one]);
+    listed.iter().map(body).collect::<Result<Vec<_>>>().map(Targets::from)
+}
+
+fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
+    let (particles, triangles) =
+        (convert::array("particles", args.take(0))?, convert::array("triangles", args.take(1))?);
+    this.write(|world, home| {
+        let bodies = particles
+            .iter()
+            .map(|particle| convert::body("particles", particle, home))
+            .collect::<Result<Vec<_>>>()?;
+        let corner = |index: &Dynamic| {
+            let found =
+                convert::count("index", index).ok().and_then(|index| bodies.get(index as usize).copied());
+            found.ok_or_else(|| {
+                convert::mismatch("index", &format!("a whole number below {}", bodies.len()), index)
+            })
+        };
+        let triangle = |(place, triangle): (usize, &Dynamic)| {
+            match triangle.read_lock::<rhai::Array>().as_deref().map(Vec::as_slice) {
+                Some([a, b, c]) => corner(a).and_then(|a| Ok([a, corner(b)?, corner(c)?])),
+                _ => Err(convert::mismatch("triangle", "three indices, [i, j, k]", triangle)),
+            }
+            .map_err(|error| error.in_context(|| format!("in triangle {place}")))
+        };
+        let triangles = triangles.iter().enumerate().map(triangle).collect::<Result<_>>()?;
+        Ok(Dynamic::from(Handle::new(home, world.add_surface(triangles)?)))
+    })
+}
+
+fn add_wind(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
+    let (given, velocity) = (args.take(0), args.take(1));
+    let velocity: Arc<Closure> = Closure::kept(args, "velocity", velocity, Some(Role::Wind))?;
+    let density = OptionMap::new(args.take(2), &["density"])?.number("density")?.unwrap_or(1.2);
+    add_term(this, args, |home| {
+        match handles::from_dynamic(&given).map(|handle| handle.within(home)).transpose()? {
+            Some(Thing::Surface(surface)) => Ok(TermKind::Wind { surface, velocity, density }),
+            _ => Err(convert::mismatch("surface", "a surface", &given)
+                .with_help("pass what `world.surface(..)` returned, or `cloth.surface`")),
+        }
+    })
+}
+
+fn animate(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
+    let (body, mut options) = (args.take(0), OptionMap::new(args.take(1), &["pos", "rot"])?);
+    if options.take("rot").is_some() {
+        return Err(Error::invalid("a particle has no orientation for `rot` to drive"));
+    }
+    let pos = options.take("pos").ok_or_else(|| {
+        Error::invalid("`animate` needs a `pos`").with_help("write `#{ pos: |t| [sin(t), 0, 0] }`")
+    })?;
+    let path = Closure::kept(args, "pos", pos, Some(Role::Path))?;
+    add_term(this, args, |home| Ok(TermKind::Animation { body: convert::body("body", &body, home)?, path }))
+}

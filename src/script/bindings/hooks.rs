@@ -1,0 +1,83 @@
+//! Hooks and probes.
+
+use rhai::Dynamic;
+
+use super::Depends::OnEdits;
+use super::properties::{Property, register_type};
+use super::world::map_of;
+use crate::error::Result;
+use crate::script::api::{Api, Args};
+use crate::script::closure::Closure;
+use crate::script::handles::{Handle, WorldHandle};
+use crate::script::{convert, running};
+use crate::world::{HookId, Trigger, Value, World};
+
+const PROPERTIES: &[Property<HookId>] =
+    &[Property::new("enabled", "Whether a hook or probe is called; writable.", OnEdits, |w, id| {
+        Ok(w.hook(id)?.enabled.into())
+    })
+    .writable(|w, id, enabled, _| w.enable_hook(id, convert::boolean("enabled", &enabled)?))];
+
+pub(super) fn register(api: &mut Api) {
+    api.section("Hooks");
+    api.method(
+        "world.every(period, closure)",
+        "Calls `|w| ..` now and after each period. A step ends at that exact time, and the closure may change the world. Every hook may leave out its parameter.",
+        |this, args| {
+            let period = convert::number("period", &args.take(0))?;
+            add_hook(this, args, |world| Trigger::every(world, period))
+        },
+    );
+    api.method("world.after(delay, closure)", "The same, once.", |this, args| {
+        let delay = convert::number("delay", &args.take(0))?;
+        add_hook(this, args, |world| Trigger::after(world, delay))
+    });
+    api.method("world.on_step(closure)", "The same, after each `dt`.", |this, args| {
+        add_hook(this, args, |_| Ok(Trigger::OnStep))
+    });
+    api.method("world.on_frame(closure)", "Calls `|w| ..` at each frame. It can only read.", |this, args| {
+        add_hook(this, args, |_| Ok(Trigger::OnFrame))
+    });
+    api.method(
+        "world.probe(name, closure)",
+        "Reads `|w| number or vector` at each frame, as a column of the outputs.",
+        |this, args| {
+            let (name, runtime) = (convert::string("name", &args.take(0))?, running::runtime()?);
+            let may_be_read = runtime
+                .find_in_scripts(|script| script.source.text.contains("recorded").then_some(()))
+                .is_some();
+            add_hook(this, args, |world| {
+                Trigger::probe(world, &name, may_be_read || !runtime.options.drops_unread_history)
+            })
+        },
+    );
+    api.method(
+        "world.recorded(name)",
+        "What a probe has read so far, as `#{t, values}`.",
+        |this: &WorldHandle, args| {
+            let name = convert::string("name", &args.take(0))?;
+            this.peek(|world, home| {
+                let history = world.recorded(&name)?;
+                let times = history.times.iter().map(|&time| time.into()).collect();
+                let values = history.values.iter().map(|&reading| reading.into()).collect();
+                Ok(convert::to_dynamic(
+                    map_of([("t", Value::Array(times)), ("values", Value::Array(values))]),
+                    home,
+                ))
+            })
+        },
+    );
+    register_type(api, "hook", PROPERTIES);
+}
+
+fn add_hook(
+    this: &WorldHandle,
+    args: &mut Args,
+    trigger: impl FnOnce(&World) -> Result<Trigger>,
+) -> Result<Dynamic> {
+    let closure = args.values.pop().unwrap_or_default();
+    let action = Closure::kept(args, "the last argument", closure, None)?;
+    this.write(|world, home| {
+        Ok(Dynamic::from(Handle::new(home, world.add_hook(trigger(world)?, action, args.origin()))))
+    })
+}

@@ -1,0 +1,28 @@
+//! What scripts can call, by subject. Bindings convert and check arguments; they hold no physics.
+
+mod assertions;
+mod bodies;
+mod forces;
+mod general;
+mod hooks;
+mod properties;
+mod springs;
+mod world;
+
+pub(super) use properties::{Depends, Property};
+pub(super) use {
+    bodies::PROPERTIES as BODY_PROPERTIES, forces::PROPERTIES as FORCE_PROPERTIES,
+    springs::PROPERTIES as SPRING_PROPERTIES, world::PROPERTIES as WORLD_PROPERTIES,
+};
+
+use super::api::Api;
+
+pub(super) fn register(api: &mut Api) {
+    world::register(api);
+    bodies::register(api);
+    springs::register(api);
+    forces::register(api);
+    hooks::register(api);
+    assertions::register(api);
+    general::register(api);
+}

@@ -1,0 +1,162 @@
+//! Properties of worlds and their parts, from tables that the compiler reads too.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use rhai::Dynamic;
+
+use crate::error::{Error, Result};
+use crate::script::api::{API, Api, Receiver};
+use crate::script::handles::{Handle, Note};
+use crate::script::running::{self, Access, Home};
+use crate::script::{convert, display};
+use crate::text;
+use crate::world::{Value, World};
+
+/// What a property's value follows.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::script) enum Depends {
+    /// Only edits, so it holds through a step.
+    OnEdits,
+    /// The time, or its own body's position.
+    OnItself,
+    OnOwnVelocity,
+    OnPositions,
+    OnVelocities,
+    OnForces,
+}
+
+pub(in crate::script) type Setter<I> = fn(&mut World, I, Dynamic, &Home) -> Result<()>;
+
+pub(in crate::script) struct Property<I> {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub depends: Depends,
+    pub get: fn(&World, I) -> Result<Value>,
+    pub set: Option<Setter<I>>,
+}
+
+impl<I> Property<I> {
+    pub const fn new(
+        name: &'static str,
+        doc: &'static str,
+        depends: Depends,
+        get: fn(&World, I) -> Result<Value>,
+    ) -> Self {
+        Self { name, doc, depends, get, set: None }
+    }
+
+    pub const fn writable(self, set: Setter<I>) -> Self {
+        Self { set: Some(set), ..self }
+    }
+}
+
+/// After `p.data.len()` Rhai writes `data` back, in case the method changed it. This tag on what
+/// getters return tells that from an assignment, so that a force may still read such things.
+const FROM_GETTER: i32 = 0x5370;
+
+type Getter<I> = Arc<dyn Fn(&Handle<I>) -> Result<Dynamic> + Send + Sync>;
+
+pub(super) fn register_type<I: Copy + PartialEq + Send + Sync + 'static>(
+    api: &mut Api,
+    owner: &'static str,
+    properties: &'static [Property<I>],
+) {
+    let this = TypeId::of::<Handle<I>>();
+    api.type_name::<Handle<I>>(owner);
+    for name in ["to_string", "to_debug", "print", "debug"] {
+        api.plain(name, &[this], Receiver::Copied, |args| Ok(display::show(args[0], None).into()));
+    }
+    for (op, when_same) in [("==", true), ("!=", false)] {
+        api.plain(op, &[this, this], Receiver::Copied, move |args| {
+            let identity = |arg: &Dynamic| {
+                arg.read_lock::<Handle<I>>()
+                    .map(|handle| (running::resolve(&handle.home).0.number, handle.id))
+            };
+            Ok(((identity(args[0]) == identity(args[1])) == when_same).into())
+        });
+    }
+    // Rhai falls back on the indexer for a property that it does not know.
+    let unknown = move |args: &mut [&mut Dynamic]| {
+        Err(text::unknown(&format!("{owner} property"), &args[1].to_string(), API.names_of(owner)))
+    };
+    api.plain("index$get$", &[this, TypeId::of::<Dynamic>()], Receiver::Borrowed, unknown);
+    api.plain(
+        "index$set$",
+        &[this, TypeId::of::<Dynamic>(), TypeId::of::<Dynamic>()],
+        Receiver::Borrowed,
+        unknown,
+    );
+    for property in properties {
+        let set = property.set.map(|set| {
+            move |handle: &Handle<I>, value| handle.write(|world, home| set(world, handle.id, value, home))
+        });
+        register_property(
+            api,
+            owner,
+            property.name,
+            property.doc,
+            Arc::new(|handle| read(property, handle)),
+            set,
+        );
+    }
+}
+
+fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> {
+    if let ("pos", Note::MovedTo(pos)) = (property.name, handle.note) {
+        return Ok(Dynamic::from(pos));
+    }
+    let is_dynamic =
+        matches!(property.depends, Depends::OnOwnVelocity | Depends::OnVelocities | Depends::OnForces);
+    if is_dynamic && let (_, Access::Function(role)) = running::resolve(&handle.home) {
+        let refusal = || Error::invalid(format!("a {} cannot read `{}`", role.name(), property.name));
+        if property.depends == Depends::OnForces {
+            return Err(refusal().with_help(
+                "that depends on the forces being worked out; store it from a hook in `world.data`",
+            ));
+        }
+        if !role.may_read_velocity() {
+            return Err(refusal()
+                .with_help("it may depend on positions and time alone; what needs a velocity is a `force`"));
+        }
+    }
+    let get =
+        |world: &World, home: &Arc<Home>| Ok(convert::to_dynamic((property.get)(world, handle.id)?, home));
+    match property.depends {
+        Depends::OnEdits | Depends::OnItself | Depends::OnOwnVelocity => handle.peek(get),
+        _ => handle.read(get),
+    }
+}
+
+pub(super) fn register_property<I: Copy + Send + Sync + 'static>(
+    api: &mut Api,
+    owner: &str,
+    name: &'static str,
+    doc: &'static str,
+    get: Getter<I>,
+    set: Option<impl Fn(&Handle<I>, Dynamic) -> Result<()> + Send + Sync + 'static>,
+) {
+    api.document(&format!("{owner}.{name}"), doc);
+    let (this, get_again) = (TypeId::of::<Handle<I>>(), get.clone());
+    api.plain(&format!("get${name}"), &[this], Receiver::Borrowed, move |args| {
+        let mut value = running::holding(args[0], |handle| get(handle))?;
+        value.set_tag(FROM_GETTER);
+        Ok(value)
+    });
+    api.plain(&format!("set${name}"), &[this, TypeId::of::<Dynamic>()], Receiver::Borrowed, move |args| {
+        let value = args[1].take().flatten();
+        running::holding(args[0], |handle| {
+            let plain = |value: &Dynamic| convert::to_value(value, None).ok();
+            let is_unchanged = || {
+                (set.is_none() && value.is_array())
+                    || get_again(handle).is_ok_and(|now| plain(&now) == plain(&value))
+            };
+            match &set {
+                _ if value.tag() == FROM_GETTER && is_unchanged() => Ok(()),
+                Some(set) => set(handle, value),
+                None => Err(Error::invalid(format!("`{name}` can only be read"))),
+            }
+        })?;
+        Ok(Dynamic::UNIT)
+    });
+}

@@ -1,0 +1,105 @@
+//! Springs and their anchors.
+
+use rhai::Dynamic;
+
+use super::Depends::*;
+use super::properties::{Property, register_type};
+use crate::error::{Error, Result};
+use crate::script::api::{Api, Args};
+use crate::script::closure::Closure;
+use crate::script::convert::{self, OptionMap};
+use crate::script::handles::{self, Handle, WorldHandle};
+use crate::script::running::Home;
+use crate::world::{Anchor, End, Function, Role, Spring, SpringId, Value, World};
+
+pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
+    Property::new("length", "The distance between its ends.", OnPositions, |w, id| {
+        w.spring_length(id).map(Value::from)
+    }),
+    Property::new(
+        "tension",
+        "Its pull, damping included; negative when it pushes.",
+        OnVelocities,
+        |w, id| w.spring_tension(id).map(Value::from),
+    ),
+    Property::new("k", "Its constants, all writable.", OnEdits, |w, id| Ok(w.link(id)?.k.into())).writable(
+        |w, id, k, _| {
+            let k = convert::number("k", &k)?;
+            w.edit_link(id, |link| link.k = k)
+        },
+    ),
+    Property::new("damping", "", OnEdits, |w, id| Ok(w.link(id)?.damping.into())).writable(
+        |w, id, damping, _| {
+            let damping = convert::number("damping", &damping)?;
+            w.edit_link(id, |link| link.damping = damping)
+        },
+    ),
+    Property::new("rest", "", OnEdits, |w, id| Ok(w.link(id)?.rest.into())).writable(|w, id, rest, _| {
+        let rest = convert::number("rest", &rest)?;
+        w.edit_link(id, |link| link.rest = rest)
+    }),
+    Property::new("a", "Its ends: a body, a point, or `()` for a moving point.", OnEdits, |w, id| {
+        end(w, id, 0)
+    }),
+    Property::new("b", "", OnEdits, |w, id| end(w, id, 1)),
+    Property::new(
+        "compiled",
+        "Whether its law and moving anchors, if any, run compiled.",
+        OnForces,
+        |w, id| Ok(w.link(id)?.functions().all(|function| w.compilation(function).is_ok()).into()),
+    ),
+    Property::new("removed", "Whether it is gone.", OnEdits, |w, id| Ok((!w.contains(id)).into())),
+];
+
+fn end(world: &World, id: SpringId, side: usize) -> Result<Value> {
+    Ok(match world.link(id)?.ends[side] {
+        End::Body(body) => body.into(),
+        End::Point(point) => point.into(),
+        End::Path(_) => Value::Unit,
+    })
+}
+
+pub(super) fn register(api: &mut Api) {
+    api.section("Springs");
+    api.method(
+        "world.spring(a, b, options)",
+        "Joins two anchors, each a body, a fixed point or a moving point `|t| vector`. The options are `#{k, damping: 0, rest: the distance now}`, and the tension is k (length − rest) + damping × rate. `law: |length, rate| tension` replaces `k`.",
+        add_spring,
+    );
+    register_type(api, "spring", PROPERTIES);
+}
+
+fn add_spring(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
+    let mut options = OptionMap::new(args.take(2), &["k", "damping", "rest", "law"])?;
+    let law =
+        options.take("law").map(|law| Closure::kept(args, "law", law, Some(Role::SpringLaw))).transpose()?;
+    let (k, damping, rest) = (options.number("k")?, options.number("damping")?, options.number("rest")?);
+    if k.is_some() && law.is_some() {
+        return Err(Error::invalid("a spring has a `k` or a `law`, not both"));
+    }
+    if k.is_none() && law.is_none() && damping.is_none() {
+        return Err(
+            Error::invalid("a spring needs a stiffness `k`, or a `law`").with_help("write `#{ k: 10 }`")
+        );
+    }
+    let law = law.map(|law| law as std::sync::Arc<dyn Function>);
+    let spring =
+        Spring { k: k.unwrap_or(0.0), damping: damping.unwrap_or(0.0), rest, law, origin: args.origin() };
+    let (a, b) = (args.take(0), args.take(1));
+    this.write(|world, home| {
+        let (a, b) = (anchor(args, "a", a, home)?, anchor(args, "b", b, home)?);
+        Ok(Dynamic::from(Handle::new(home, world.add_spring(a, b, spring)?)))
+    })
+}
+
+fn anchor(args: &Args, name: &str, value: Dynamic, home: &Home) -> Result<Anchor> {
+    if value.is_fnptr() {
+        return Ok(Anchor(End::Path(Closure::kept(args, name, value, Some(Role::Path))?)));
+    }
+    if handles::from_dynamic(&value).is_some() {
+        return convert::body(name, &value, home).map(Anchor::from);
+    }
+    convert::as_vector(&value)
+        .map(Anchor::from)
+        .ok_or_else(|| convert::mismatch(name, "an anchor: a body, a point or `|t| point`", &value))
+}

@@ -1,0 +1,261 @@
+//! Worlds: their settings, what can be read off them, and running, forking and saving them.
+
+use std::any::TypeId;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rhai::{Dynamic, Map};
+
+use super::Depends::*;
+use super::properties::{Property, register_property, register_type};
+use crate::error::{Error, Result};
+use crate::ode::Method;
+use crate::script::api::{API, Api, Args, Receiver};
+use crate::script::handles::{self, Handle, WorldHandle};
+use crate::script::{convert, display, running};
+use crate::text;
+use crate::world::{Settings, Snapshot, Value, World};
+
+pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
+    Property::new(
+        "data",
+        "The scene's own map. It is forked and saved with the world, and forces that read it compile.",
+        OnEdits,
+        |w, ()| Ok(Value::Map(w.data().clone().into())),
+    )
+    .writable(|w, (), data, home| w.set_data(convert::data("world.data", data, home)?)),
+    Property::new("time", "The simulated time.", OnItself, |w, ()| Ok(w.time().into())),
+    Property::new("bodies", "An array of the bodies, in order of creation.", OnEdits, |w, ()| {
+        Ok(Value::Array(w.bodies().map(Value::from).collect()))
+    }),
+    Property::new("energy", "Kinetic plus potential energy.", OnVelocities, |w, ()| {
+        w.energy().map(Value::from)
+    }),
+    Property::new(
+        "kinetic_energy",
+        "Σ m v²/2. Animated bodies are part of the surroundings, and count in neither this nor the momenta.",
+        OnVelocities,
+        |w, ()| Ok(w.kinetic_energy().into()),
+    ),
+    Property::new(
+        "potential_energy",
+        "The energy in gravity, springs with a `k`, gravitation and potentials.",
+        OnPositions,
+        |w, ()| w.potential_energy().map(Value::from),
+    ),
+    Property::new("momentum", "Σ m v.", OnVelocities, |w, ()| Ok(w.momentum().into())),
+    Property::new("angular_momentum", "Σ m x × v, about the origin.", OnVelocities, |w, ()| {
+        Ok(w.angular_momentum_about([0.0; 3]).into())
+    }),
+    Property::new("center_of_mass", "The mean position, weighted by mass.", OnPositions, |w, ()| {
+        w.center_of_mass().map(Value::from)
+    }),
+    Property::new(
+        "power",
+        "The power of all that has no potential: dampers, forces, spring laws, and whatever moves with time.",
+        OnForces,
+        |w, ()| w.power().map(Value::from),
+    ),
+    Property::new(
+        "work",
+        "The integral of `power`, so that `energy - work` is constant between edits. It needs `track_work`.",
+        OnVelocities,
+        |w, ()| w.work().map(Value::from),
+    ),
+    Property::new("stats", "A map of `method`, `steps`, `rejected` and `evaluations`.", OnItself, |w, ()| {
+        let stats = w.stats();
+        let counts =
+            [("steps", stats.steps), ("rejected", stats.rejected), ("evaluations", stats.evaluations)];
+        let entries = counts
+            .map(|(key, n)| (key, Value::Int(n as i64)))
+            .into_iter()
+            .chain([("method", stats.method.into())]);
+        Ok(Value::Map(entries.map(|(key, value)| (key.into(), value)).collect()))
+    }),
+];
+
+pub(super) fn register(api: &mut Api) {
+    api.section("World settings");
+    api.function("new_world(settings?)", "Another world, from a map of the settings below. `world` is the one that the runner and the REPL step.", new_world);
+    for (name, doc) in Settings::ALL {
+        let get = move |handle: &WorldHandle| {
+            handle.peek(|world, home| Ok(convert::to_dynamic(world.setting(name)?, home)))
+        };
+        let set = move |handle: &WorldHandle, value: Dynamic| {
+            handle.write(|world, _| set_setting(world, name, &value))
+        };
+        register_property(api, "world", name, doc, Arc::new(get), Some(set));
+    }
+    api.function(
+        "integrators()",
+        "A map for each method, with `name`, `order`, `implicit`, `adaptive` and `symplectic`.",
+        |_| {
+            let describe = |method: &crate::ode::MethodInfo| {
+                let flags = [("implicit", false), ("adaptive", false), ("symplectic", method.symplectic)]
+                    .map(|(key, flag)| (key, flag.into()));
+                let entries = [("name", method.name.into()), ("order", i64::from(method.order).into())]
+                    .into_iter()
+                    .chain(flags);
+                Dynamic::from(
+                    entries.map(|(key, value): (&str, Dynamic)| (key.into(), value)).collect::<Map>(),
+                )
+            };
+            Ok(Method::all().map(describe).collect())
+        },
+    );
+    api.section("Reading a world");
+    register_type(api, "world", PROPERTIES);
+    api.method(
+        "world.angular_momentum_about(point)",
+        "Σ m (x − point) × v.",
+        |this: &WorldHandle, args| {
+            let point = convert::vector("point", &args.take(0))?;
+            this.read(|world, _| Ok(Dynamic::from(world.angular_momentum_about(point))))
+        },
+    );
+    register_lookup(api);
+    api.section("Running a world");
+    register_running(api);
+    register_copies(api);
+}
+
+fn set_setting(world: &mut World, name: &str, value: &Dynamic) -> Result<()> {
+    world.setting(name)?;
+    world.set(name, convert::to_value(value, None).map_err(|_| convert::mismatch(name, "plain data", value))?)
+}
+
+fn new_world(args: &mut Args) -> Result<Dynamic> {
+    let (runtime, settings) = (running::runtime()?, args.take(0));
+    let mut world = World::hosted(runtime.host.clone());
+    if !settings.is_unit() {
+        convert::map("settings", settings)?
+            .iter()
+            .try_for_each(|(name, value)| set_setting(&mut world, name, value))?;
+    }
+    Ok(Dynamic::from(runtime.adopt(world)))
+}
+
+fn register_lookup(api: &mut Api) {
+    fn find(handle: &WorldHandle, key: &Dynamic) -> Result<Dynamic> {
+        let name = convert::string("name", key)
+            .map_err(|error| error.with_help("for a body by its place, write `world.bodies[i]`"))?;
+        handle.peek(|world, home| match world.body(&name) {
+            Ok(id) => Ok(Dynamic::from(Handle::new(home, id))),
+            // Rhai sends `world.misspelt` here too.
+            Err(error) => Err(match text::nearest(&name, API.names_of("world")) {
+                Some(best) if !error.help().is_some_and(|help| help.starts_with("did")) => {
+                    Error::invalid(format!("the world has no property or body `{name}`"))
+                        .with_help(format!("did you mean `{best}`?"))
+                }
+                _ => error,
+            }),
+        })
+    }
+    let (this, any) = (TypeId::of::<WorldHandle>(), TypeId::of::<Dynamic>());
+    api.document("world[name]", "The body with this name.");
+    api.plain("index$get$", &[this, any], Receiver::Borrowed, |args| {
+        running::holding(args[0], |handle| find(handle, args[1]))
+    });
+    api.plain("index$set$", &[this, any, any], Receiver::Borrowed, |args| {
+        // Rhai writes the body back after `world["bob"].pos = ..`.
+        let part = |value: &Dynamic| handles::from_dynamic(value).map(|handle| handle.id);
+        match running::holding(args[0], |handle| find(handle, args[1])) {
+            Ok(found) if part(&found) == part(args[2]) => Ok(Dynamic::UNIT),
+            _ => Err(text::unknown("setting", &args[1].to_string(), Settings::names().chain(["data"]))),
+        }
+    });
+}
+
+fn register_running(api: &mut Api) {
+    api.method(
+        "world.step(n?)",
+        "Advances by `dt`, or by n times `dt`. A step that fails leaves the last good state.",
+        |this: &WorldHandle, args| {
+            let count = args.values.first().map_or(Ok(1), |n| {
+                convert::count("n", n)
+                    .map_err(|error| error.with_help("to advance by a time, use `run(seconds)`"))
+            })?;
+            this.write(|world, _| world.steps(count).map(Dynamic::from))
+        },
+    );
+    api.method(
+        "world.run(seconds)",
+        "Advances by exactly that time, with a short last step if need be.",
+        |this: &WorldHandle, args| {
+            let seconds = convert::number("seconds", &args.take(0))?;
+            this.write(|world, _| world.run(seconds).map(Dynamic::from))
+        },
+    );
+    api.method(
+        "world.advance(seconds)",
+        "For game loops: takes the whole steps that fit, carries the rest over, and returns their number. Draw each body at its `drawn_pos`.",
+        |this: &WorldHandle, args| {
+            let seconds = convert::number("seconds", &args.take(0))?;
+            this.write(|world, _| Ok((world.advance(seconds)? as i64).into()))
+        },
+    );
+    api.method("world.stop()", "From a hook: ends the present run.", |this: &WorldHandle, _| {
+        this.write(|world, _| {
+            world.stop();
+            Ok(Dynamic::UNIT)
+        })
+    });
+    api.method(
+        "world.remove(thing)",
+        "Removes a body with its springs; or a spring, force, surface or hook; or an array of these.",
+        remove,
+    );
+}
+
+fn remove(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
+    let given = args.take(0).try_cast_result::<rhai::Array>().unwrap_or_else(|one| vec![one]);
+    this.write(|world, home| {
+        let thing = |value: &Dynamic| {
+            let handle = handles::from_dynamic(value)
+                .ok_or_else(|| convert::mismatch("thing", "a body, spring, force, surface or hook", value))?;
+            handle.within(home).and_then(|thing| world.require(thing).map(|()| thing))
+        };
+        for thing in given.iter().map(thing).collect::<Result<Vec<_>>>()? {
+            world.remove_later(thing);
+        }
+        Ok(Dynamic::UNIT)
+    })
+}
+
+fn register_copies(api: &mut Api) {
+    api.type_name::<Snapshot>("snapshot");
+    for name in ["to_string", "to_debug", "print", "debug"] {
+        api.plain(name, &[TypeId::of::<Snapshot>()], Receiver::Copied, |args| {
+            Ok(display::show(args[0], None).into())
+        });
+    }
+    api.method(
+        "world.fork()",
+        "An independent copy. In its closures, a captured handle means that body of the copy.",
+        |this: &WorldHandle, _| {
+            this.read(|world, _| Ok(Dynamic::from(running::runtime()?.adopt(world.fork()))))
+        },
+    );
+    api.method("world.snapshot()", "Keeps the whole world as it is, or goes back to such a moment. Captured variables are not part of it.", |this: &WorldHandle, _| {
+        this.read(|world, _| Ok(Dynamic::from(world.snapshot())))
+    });
+    api.method("world.restore(snapshot)", "", |this: &WorldHandle, args| {
+        let snapshot = args
+            .take(0)
+            .try_cast_result::<Snapshot>()
+            .map_err(|other| convert::mismatch("snapshot", "a snapshot", &other))?;
+        this.write(|world, _| world.restore(&snapshot).map(Dynamic::from))
+    });
+    api.method(
+        "world.save(path)",
+        "Writes a state file, for `sprung run --resume`.",
+        |this: &WorldHandle, args| {
+            let path = convert::string("path", &args.take(0))?;
+            this.read(|world, _| world.save(path).map(Dynamic::from))
+        },
+    );
+}
+
+pub(super) fn map_of<const N: usize>(entries: [(&str, Value); N]) -> Value {
+    Value::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect::<BTreeMap<_, _>>())
+}

@@ -1,0 +1,201 @@
+//! From Rhai's values to the engine's, and back.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rhai::{Array, Dynamic, FnPtr, Map};
+
+use super::builtins::{Matrix, MatrixValue, Rotation};
+use super::handles::{self, WorldHandle};
+use super::running::Home;
+use crate::error::{Error, Result};
+use crate::text;
+use crate::world::{BodyId, Data, Snapshot, Thing, Value, Vec3};
+
+/// For messages: "a closure", "the string \"x\"".
+pub(super) fn describe(value: &Dynamic) -> String {
+    if let Some(handle) = handles::from_dynamic(value) {
+        format!("a {}", handle.id.noun())
+    } else if let Some(items) = value.read_lock::<Array>() {
+        format!("an array of {}", text::count(items.len(), "item"))
+    } else if value.is_map() {
+        "a map".into()
+    } else if value.is_fnptr() {
+        "a closure".into()
+    } else if value.is::<WorldHandle>() {
+        "a world".into()
+    } else if value.is::<Snapshot>() {
+        "a snapshot".into()
+    } else {
+        to_value(value, None).map_or_else(|_| format!("a {}", value.type_name()), |plain| plain.describe())
+    }
+}
+
+pub(super) fn mismatch(name: &str, expected: &str, value: &Dynamic) -> Error {
+    Error::invalid(format!("`{name}` must be {expected}, not {}", describe(value)))
+}
+
+pub(super) fn as_number(value: &Dynamic) -> Option<f64> {
+    value.as_float().ok().or_else(|| Some(value.as_int().ok()? as f64))
+}
+
+pub(super) fn as_vector(value: &Dynamic) -> Option<Vec3> {
+    if let Some(vector) = value.read_lock::<Vec3>() {
+        return Some(*vector);
+    }
+    match &value.read_lock::<Array>()?[..] {
+        [x, y] => Some(Vec3::new(as_number(x)?, as_number(y)?, 0.0)),
+        [x, y, z] => Some(Vec3::new(as_number(x)?, as_number(y)?, as_number(z)?)),
+        _ => None,
+    }
+}
+
+pub(super) fn number(name: &str, value: &Dynamic) -> Result<f64> {
+    as_number(value).ok_or_else(|| mismatch(name, "a number", value))
+}
+
+/// A whole number that is not negative; `1e3` is one too.
+pub(super) fn count(name: &str, value: &Dynamic) -> Result<u64> {
+    let whole = as_number(value).filter(|n| n.fract() == 0.0 && *n >= 0.0);
+    whole.map(|n| n as u64).ok_or_else(|| mismatch(name, "a whole number, 0 or more", value))
+}
+
+pub(super) fn vector(name: &str, value: &Dynamic) -> Result<Vec3> {
+    as_vector(value).ok_or_else(|| mismatch(name, "a vector, [x, y, z] or [x, y]", value))
+}
+
+pub(super) fn boolean(name: &str, value: &Dynamic) -> Result<bool> {
+    value.as_bool().map_err(|_| mismatch(name, "true or false", value))
+}
+
+pub(super) fn string(name: &str, value: &Dynamic) -> Result<String> {
+    value
+        .as_immutable_string_ref()
+        .map(|text| text.to_string())
+        .map_err(|_| mismatch(name, "a string", value))
+}
+
+pub(super) fn array(name: &str, value: Dynamic) -> Result<Array> {
+    value.try_cast_result().map_err(|value| mismatch(name, "an array", &value))
+}
+
+pub(super) fn map(name: &str, value: Dynamic) -> Result<Map> {
+    value.try_cast_result().map_err(|value| mismatch(name, "a map, #{ key: value }", &value))
+}
+
+pub(super) fn closure(name: &str, value: Dynamic) -> Result<FnPtr> {
+    value.try_cast_result().map_err(|value| mismatch(name, "a closure, |..| ..", &value))
+}
+
+/// A body of the world at `home`.
+pub(super) fn body(name: &str, value: &Dynamic, home: &Home) -> Result<BodyId> {
+    match handles::from_dynamic(value).map(|handle| handle.within(home)).transpose()? {
+        Some(Thing::Body(id)) => Ok(id),
+        _ => Err(mismatch(name, "a body", value)),
+    }
+}
+
+pub(super) fn data(name: &str, value: Dynamic, home: &Home) -> Result<Data> {
+    let entry = |(key, value): (rhai::Identifier, Dynamic)| {
+        let plain = to_value(&value, Some(home))
+            .map_err(|error| error.in_context(|| format!("in `{name}.{key}`")))?;
+        Ok((key.to_string(), plain))
+    };
+    map(name, value)?.into_iter().map(entry).collect::<Result<BTreeMap<_, _>>>().map(Data::from)
+}
+
+/// With a `home`, handles must belong to that world.
+pub(super) fn to_value(value: &Dynamic, home: Option<&Home>) -> Result<Value> {
+    // A state file holds it, and TOML readers limit nesting.
+    const MOST_DEPTH: usize = 16;
+    to_nested_value(value, home, MOST_DEPTH)
+}
+
+fn to_nested_value(value: &Dynamic, home: Option<&Home>, depth: usize) -> Result<Value> {
+    let inner = |item| {
+        to_nested_value(
+            item,
+            home,
+            depth.checked_sub(1).ok_or_else(|| Error::invalid("this data is nested too deeply"))?,
+        )
+    };
+    Ok(if let Ok(x) = value.as_float() {
+        Value::Float(x)
+    } else if let Ok(n) = value.as_int() {
+        Value::Int(n)
+    } else if let Ok(truth) = value.as_bool() {
+        Value::Bool(truth)
+    } else if value.is_unit() {
+        Value::Unit
+    } else if value.is_string() || value.is_char() {
+        Value::Text(value.to_string())
+    } else if let Some(vector) = value.read_lock::<Vec3>() {
+        (*vector).into()
+    } else if let Some(rotation) = value.read_lock::<Rotation>() {
+        Value::Rotation(rotation.0)
+    } else if let Some(matrix) = value.read_lock::<MatrixValue>() {
+        Value::Matrix(matrix.entries.chunks(matrix.cols).map(Vec::from).collect())
+    } else if let Some(items) = value.read_lock::<Array>() {
+        Value::Array(items.iter().map(inner).collect::<Result<_>>()?)
+    } else if let Some(entries) = value.read_lock::<Map>() {
+        Value::Map(
+            entries.iter().map(|(key, item)| Ok((key.to_string(), inner(item)?))).collect::<Result<_>>()?,
+        )
+    } else if let Some(handle) = handles::from_dynamic(value) {
+        Value::Handle(home.map_or(Ok(handle.id), |home| handle.within(home))?)
+    } else {
+        let error = Error::invalid("this value is not plain data");
+        return Err(
+            error.with_help("use numbers, vectors, strings, booleans and bodies, or arrays and maps of them")
+        );
+    })
+}
+
+/// Handles come to mean parts of the world at `home`.
+pub(super) fn to_dynamic(value: Value, home: &Arc<Home>) -> Dynamic {
+    match value {
+        Value::Unit => Dynamic::UNIT,
+        Value::Bool(truth) => truth.into(),
+        Value::Int(n) => n.into(),
+        Value::Float(x) => x.into(),
+        Value::Text(text) => text.into(),
+        Value::Vector(parts) => Dynamic::from(Vec3::from(parts)),
+        Value::Rotation(parts) => Dynamic::from(Rotation(parts)),
+        Value::Matrix(rows) => match rows
+            .first()
+            .map(Vec::len)
+            .filter(|&cols| cols > 0 && rows.iter().all(|row| row.len() == cols))
+        {
+            Some(cols) => Dynamic::from(Matrix { cols, entries: rows.concat() }),
+            None => rows.into_iter().map(|row| row.into_iter().collect::<Dynamic>()).collect(),
+        },
+        Value::Array(items) => items.into_iter().map(|item| to_dynamic(item, home)).collect::<Array>().into(),
+        Value::Map(entries) => entries
+            .into_iter()
+            .map(|(key, item)| (key.into(), to_dynamic(item, home)))
+            .collect::<Map>()
+            .into(),
+        Value::Handle(thing) => handles::to_dynamic(home, thing),
+    }
+}
+
+/// A map of options whose keys have been checked. A key that holds `()` counts as left out.
+pub(super) struct OptionMap(Map);
+
+impl OptionMap {
+    pub fn new(given: Dynamic, known: &[&str]) -> Result<Self> {
+        let given = if given.is_unit() { Map::new() } else { map("options", given)? };
+        match given.keys().find(|key| !known.contains(&key.as_str())) {
+            Some(key) => Err(text::unknown("option", key, known.iter().copied())),
+            None => Ok(Self(given)),
+        }
+    }
+
+    pub fn take(&mut self, key: &str) -> Option<Dynamic> {
+        self.0.remove(key).filter(|value| !value.is_unit())
+    }
+
+    pub fn number(&mut self, key: &str) -> Result<Option<f64>> {
+        self.take(key).map(|value| number(key, &value)).transpose()
+    }
+}

@@ -1,0 +1,129 @@
+//! Values as people read them.
+
+use rhai::{Array, Dynamic, FnPtr, Map};
+
+use super::builtins::{MatrixValue, Rotation};
+use super::handles::{self, Handle, WorldHandle};
+use super::running;
+use crate::error::Result;
+use crate::text::{self, count, short};
+use crate::world::{BodyId, End, Snapshot, Thing, Vec3, World};
+
+/// Numbers keep all their digits, except in the summary of a world or its parts.
+/// With `most`, longer arrays and maps show only that many items.
+pub(crate) fn show(value: &Dynamic, most: Option<usize>) -> String {
+    show_nested(value, most.unwrap_or(usize::MAX), 32)
+}
+
+fn show_nested(value: &Dynamic, most: usize, depth: usize) -> String {
+    let Some(depth) = depth.checked_sub(1) else { return "..".into() };
+    let list = |items: &mut dyn ExactSizeIterator<Item = String>| {
+        let rest = (items.len() > most).then(|| format!(".. {} more", items.len() - most));
+        items.take(most).chain(rest).collect::<Vec<_>>().join(", ")
+    };
+    let numbers = |parts: &[f64]| list(&mut parts.iter().map(|&x| text::exact(x + 0.0)));
+    if let Ok(x) = value.as_float() {
+        if x.is_finite() { format!("{x:?}") } else { text::exact(x) }
+    } else if let Some(v) = value.read_lock::<Vec3>() {
+        format!("vec3({})", numbers(v.as_slice()))
+    } else if let Some(q) = value.read_lock::<Rotation>() {
+        format!("quat({})", numbers(&q.0))
+    } else if let Some(m) = value.read_lock::<MatrixValue>() {
+        format!("matrix([{}])", list(&mut m.entries.chunks(m.cols).map(|row| format!("[{}]", numbers(row)))))
+    } else if let Some(items) = value.read_lock::<Array>() {
+        format!("[{}]", list(&mut items.iter().map(|item| show_nested(item, most, depth))))
+    } else if let Some(entries) = value.read_lock::<Map>() {
+        format!(
+            "#{{{}}}",
+            list(&mut entries.iter().map(|(key, item)| format!("{key}: {}", show_nested(item, most, depth))))
+        )
+    } else if let Some(pointer) = value.read_lock::<FnPtr>() {
+        show_closure(&pointer)
+    } else if let Some(snapshot) = value.read_lock::<Snapshot>() {
+        format!("snapshot at t = {}", short(snapshot.time()))
+    } else if let Some(handle) = value.read_lock::<WorldHandle>() {
+        handle.read(|world, _| Ok(show_world(world))).unwrap_or_else(|_| "world".into())
+    } else if let Some(handle) = handles::from_dynamic(value) {
+        show_part(&handle).unwrap_or_else(|_| format!("removed {}", handle.id.noun()))
+    } else {
+        format!("{:?}", value.flatten_clone())
+    }
+}
+
+fn show_closure(pointer: &FnPtr) -> String {
+    let params = |script: &std::sync::Arc<super::runtime::Script>| {
+        let def = script.ast.iter_fn_def().find(|def| def.name == pointer.fn_name())?;
+        Some(def.params.get(pointer.curry().len()..)?.join(", "))
+    };
+    match running::runtime().ok().and_then(|runtime| runtime.find_in_scripts(params)) {
+        Some(params) if pointer.is_anonymous() => format!("|{params}| .."),
+        _ => pointer.to_string(),
+    }
+}
+
+fn show_world(world: &World) -> String {
+    let model = world.model();
+    let parts =
+        [(model.springs.len(), "spring"), (model.terms.len(), "force"), (world.hooks().count(), "hook")];
+    let parts: String =
+        parts.iter().filter(|part| part.0 > 0).map(|&(n, noun)| format!(", {}", count(n, noun))).collect();
+    let (time, bodies) = (short(world.time()), count(world.body_count(), "body"));
+    format!(
+        "world at t = {time}: {bodies}{parts}; {} with dt = {}",
+        world.stats().method,
+        short(world.settings().dt)
+    )
+}
+
+fn point(v: Vec3) -> String {
+    format!("[{}, {}, {}]", short(v.x), short(v.y), short(v.z))
+}
+
+fn label(world: &World, id: BodyId) -> Result<String> {
+    Ok(world
+        .properties(id)?
+        .name()
+        .map_or_else(|| format!("body {}", id.number()), |name| format!("body {name:?}")))
+}
+
+fn show_part(handle: &Handle<Thing>) -> Result<String> {
+    let switched = |enabled: bool| if enabled { "" } else { " (disabled)" };
+    handle.peek(|world, _| {
+        Ok(match handle.id {
+            Thing::Body(id) => {
+                let body = world.properties(id)?;
+                let motion =
+                    if body.fixed { "fixed".into() } else { format!("vel {}", point(world.velocity(id)?)) };
+                format!(
+                    "{} (pos {}, {motion}, mass {})",
+                    label(world, id)?,
+                    point(world.position(id)?),
+                    short(body.mass)
+                )
+            }
+            Thing::Spring(id) => {
+                let link = world.link(id)?;
+                let [a, b] = link.ends.each_ref().map(|end| match end {
+                    End::Body(id) => label(world, *id),
+                    End::Point(at) => Ok(point(*at)),
+                    End::Path(_) => Ok("a moving point".into()),
+                });
+                let law = if link.law.is_some() {
+                    "a law".into()
+                } else {
+                    format!("k {}, rest {}", short(link.k), short(link.rest))
+                };
+                format!("spring from {} to {} ({law}, damping {})", a?, b?, short(link.damping))
+            }
+            Thing::Force(id) => {
+                world.term(id).map(|term| format!("{}{}", term.kind.name(), switched(term.enabled)))?
+            }
+            Thing::Hook(id) => world
+                .hook(id)
+                .map(|hook| format!("hook {}{}", hook.trigger.name(), switched(hook.enabled)))?,
+            Thing::Surface(id) => {
+                format!("surface of {}", count(world.surface(id)?.triangles.len(), "triangle"))
+            }
+        })
+    })
+}

@@ -1,0 +1,210 @@
+//! Carries our errors through Rhai, and turns Rhai's own into ours, with a place and a cure.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use rhai::{Dynamic, EvalAltResult, ParseError, ParseErrorType, Position, Token};
+
+use super::api::API;
+use super::engine::CONSTANTS;
+use super::runtime::{Runtime, Script, locate};
+use super::{display, tokens};
+use crate::error::{Error, ErrorKind};
+use crate::source::{Location, Source};
+use crate::text;
+
+pub(super) type RhaiResult<T> = Result<T, Box<EvalAltResult>>;
+
+thread_local! {
+    /// `catch` gets an error as a string. This keeps the whole of the latest, in case nothing does.
+    static IN_FLIGHT: RefCell<Option<Error>> = const { RefCell::new(None) };
+}
+
+pub(super) fn to_rhai(error: Error) -> Box<EvalAltResult> {
+    if error.kind() == ErrorKind::Interrupted {
+        return EvalAltResult::ErrorTerminated(Dynamic::UNIT, Position::NONE).into();
+    }
+    let summary = error.summary();
+    IN_FLIGHT.set(Some(error));
+    EvalAltResult::ErrorRuntime(summary.into(), Position::NONE).into()
+}
+
+pub(super) fn from_parser(ParseError(cause, position): &ParseError, source: &Arc<Source>) -> Error {
+    // At the end of the text, point at its last character.
+    let end = source.text.trim_end().len().saturating_sub(1);
+    let location = Location::new(source, locate(source, *position).map_or(end, |at| at.offset().min(end)));
+    let error = Error::new(ErrorKind::Syntax, uncapitalised(&cause.to_string())).at(location);
+    match &**cause {
+        ParseErrorType::Reserved(word) if word.chars().all(char::is_alphabetic) => {
+            error.with_help("choose another name; in a map, put the key in quotes")
+        }
+        ParseErrorType::ExprTooDeep => error.with_help("split the formula with `let`"),
+        ParseErrorType::WrongFnDefinition => {
+            error.with_help("move the `fn` to the top level, or write a closure: `let f = |x| ..;`")
+        }
+        _ => error,
+    }
+}
+
+fn uncapitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().map_or_else(String::new, |first| first.to_lowercase().chain(chars).collect())
+}
+
+/// `script` is the one whose code was started, if that was not a function.
+pub(super) fn from_rhai(
+    runtime: &Runtime,
+    mut error: EvalAltResult,
+    mut script: Option<Arc<Script>>,
+) -> Error {
+    let is_library = |at: &Location| at.file().starts_with("std/");
+    let place = |script: &Option<Arc<Script>>, position| script.as_ref()?.locate(position);
+    // The innermost place in the user's own files: that is where a misuse of the library is fixed.
+    let mut own_place = None;
+    let mut in_named_function = false;
+    loop {
+        own_place = place(&script, error.position()).filter(|at| !is_library(at)).or(own_place);
+        error = match error {
+            EvalAltResult::ErrorInFunctionCall(name, file, inner, _) => {
+                if let Some(owner) = owner_of(runtime, &name, &file) {
+                    in_named_function |= !name.starts_with("anon$");
+                    script = Some(owner);
+                }
+                *inner
+            }
+            EvalAltResult::ErrorInModule(_, inner, _) => *inner,
+            _ => break,
+        };
+    }
+    let location = place(&script, error.position());
+    let explained = explain(runtime, error, script.as_deref(), in_named_function).at(location);
+    match own_place {
+        Some(own) if explained.location().is_none_or(is_library) => explained.moved_to(own),
+        _ => explained,
+    }
+}
+
+fn owner_of(runtime: &Runtime, function: &str, file: &str) -> Option<Arc<Script>> {
+    let find = |suits: &dyn Fn(&Script) -> bool| {
+        runtime.find_in_scripts(|script| (suits(script) && script.defines(function)).then(|| script.clone()))
+    };
+    find(&|script| script.is_module && script.source.name == file)
+        .or_else(|| find(&|script| !script.is_module))
+        .or_else(|| find(&|_| true))
+}
+
+fn explain(
+    runtime: &Runtime,
+    mut error: EvalAltResult,
+    script: Option<&Script>,
+    in_named_function: bool,
+) -> Error {
+    let failure = |message: String| Error::new(ErrorKind::Script, message);
+    let suggest = |error: Error, name: &str, known: &[String]| match text::nearest(
+        name,
+        known.iter().map(String::as_str).filter(|known| *known != name),
+    ) {
+        Some(best) => error.with_help(format!("did you mean `{best}`?")),
+        None => error,
+    };
+    let names_before = |follows: fn(&Token) -> bool| {
+        let mut names = Vec::new();
+        runtime.find_in_scripts(|other| {
+            if !other.is_module || script.is_some_and(|script| std::ptr::eq(script, &**other)) {
+                names.extend(tokens::names_before(&other.source, follows));
+            }
+            None::<()>
+        });
+        names
+    };
+    let variables = || names_before(|next| matches!(next, Token::Equals | Token::In | Token::Pipe));
+    error.clear_position();
+    match &error {
+        EvalAltResult::ErrorRuntime(thrown, _) => {
+            let text = if thrown.is_string() { thrown.to_string() } else { display::show(thrown, Some(12)) };
+            IN_FLIGHT.take().filter(|ours| ours.summary() == text).unwrap_or_else(|| failure(text))
+        }
+        EvalAltResult::ErrorTerminated(..) => Error::interrupted(),
+        EvalAltResult::ErrorVariableNotFound(name, _) if in_named_function && variables().contains(name) => {
+            failure(format!("a `fn` cannot see the variable `{name}` outside it"))
+                .with_help(format!("pass it as a parameter; or declare `const {name} = ..;` at the top and write `global::{name}`"))
+        }
+        EvalAltResult::ErrorVariableNotFound(name, _) => {
+            let known = [variables(), CONSTANTS.map(|constant| constant.0.into()).into(), vec!["world".into()]].concat();
+            suggest(failure(format!("unknown variable `{name}`")), name, &known)
+        }
+        EvalAltResult::ErrorPropertyNotFound(name, _) => {
+            let unknown = failure(format!("this map has no key `{name}`")).with_help(format!("for a key that may be missing, write `map.get(\"{name}\") ?? default`"));
+            suggest(unknown, name, &names_before(|next| matches!(next, Token::Colon | Token::Equals)))
+        }
+        EvalAltResult::ErrorFunctionNotFound(call, _) => explain_call(runtime, call, &names_before(|next| !matches!(next, Token::LeftParen | Token::Unit | Token::Colon))),
+        EvalAltResult::ErrorModuleNotFound(name, _) => failure(format!("unknown module `{name}`")).with_help(format!("import it first: `import \"std/{name}\" as {name};`")),
+        EvalAltResult::ErrorDataRace(..) => failure("a closure uses a variable while a method is being called on that variable".into())
+            .with_help("inside the closure, use `world` or the closure's parameter; or call the method on a copy: `let it = x; it.method(..)`"),
+        EvalAltResult::ErrorStackOverflow(_) => failure("functions call each other too deeply".into()).with_help("check that the recursion ends, or write it as a loop"),
+        EvalAltResult::ErrorMismatchDataType(wanted, found, _) if (wanted.as_str(), found.as_str()) == ("i64", "f64") => {
+            failure("expected an integer, not a float".into()).with_help("convert it with `to_int(x)`; `div(a, b)` divides to an integer")
+        }
+        _ => failure(uncapitalised(&error.to_string())),
+    }
+}
+
+/// `call` is Rhai's `name (type, type)`.
+fn explain_call(runtime: &Runtime, call: &str, variables: &[String]) -> Error {
+    let (path, types) =
+        call.split_once(" (").map_or((call, ""), |(path, types)| (path, types.trim_end_matches(')')));
+    let types = types
+        .replace("i64", "integer")
+        .replace("f64", "float")
+        .replace("&str | ImmutableString | String", "string")
+        .replace("Fn", "closure");
+    let name = path.rsplit("::").next().unwrap_or(path);
+    let failure = |message: String| Error::new(ErrorKind::Script, message);
+    if name.starts_with("anon$") {
+        return failure("a closure is called with the wrong number of arguments".into());
+    }
+    if !name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+        let error = failure(format!("`{name}` does not apply to ({types})"));
+        return if name.starts_with("..") {
+            error.with_help("a range needs integers: use `to_int`, `div` or `linspace`")
+        } else {
+            error
+        };
+    }
+    let mut scripted = Vec::new();
+    runtime.find_in_scripts(|script| {
+        let visible = script
+            .ast
+            .iter_fn_def()
+            .filter(|def| !def.name.starts_with("anon$") && (script.is_module || path == name));
+        scripted.extend(visible.map(|def| (def.name.to_string(), def.to_string())));
+        None::<()>
+    });
+    let own = scripted.iter().filter(|known| known.0 == name).map(|known| known.1.as_str());
+    let forms: Vec<String> = API
+        .functions_named(name)
+        .filter(|_| path == name)
+        .chain(own)
+        .map(|form| format!("`{form}`"))
+        .collect();
+    let mut known =
+        runtime.engine.collect_fn_metadata(None, |info| Some(info.metadata.name.to_string()), true);
+    known.retain(|known| path == name && !known.contains('$'));
+    let closure_help = format!("to call a closure in a variable, write `{name}.call(..)`");
+    let is_variable = path == name && variables.iter().any(|variable| variable == name);
+    if !forms.is_empty() || known.iter().any(|known| known == name) {
+        let hints = [
+            (!forms.is_empty()).then(|| format!("the form is {}", forms.join(" or "))),
+            is_variable.then_some(closure_help),
+        ];
+        let error = failure(format!("`{path}` cannot be called with ({types})"));
+        let help = hints.into_iter().flatten().collect::<Vec<_>>().join("; ");
+        return if help.is_empty() { error } else { error.with_help(help) };
+    }
+    let error = failure(format!("unknown function `{path}`"));
+    match text::nearest(name, known.iter().chain(scripted.iter().map(|known| &known.0)).map(String::as_str)) {
+        _ if is_variable => error.with_help(closure_help),
+        Some(best) => error.with_help(format!("did you mean `{best}`?")),
+        None => error,
+    }
+}

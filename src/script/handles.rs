@@ -1,0 +1,91 @@
+//! Worlds and their parts, as scripts hold them.
+
+use std::sync::Arc;
+
+use rhai::Dynamic;
+
+use super::running::{self, Access, Home};
+use crate::error::{Error, Result};
+use crate::world::{BodyId, ForceId, HookId, SpringId, SurfaceId, Thing, Vec3, World};
+
+/// A world (`I` is `()`), or one of its parts.
+#[derive(Clone)]
+pub(super) struct Handle<I> {
+    pub home: Arc<Home>,
+    pub id: I,
+    pub note: Note,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Note {
+    None,
+    /// This is the variable `world`, which means the running world wherever it is captured.
+    GlobalWorld,
+    /// A body that finite differences have moved here.
+    MovedTo(Vec3),
+}
+
+pub(super) type WorldHandle = Handle<()>;
+
+impl<I: Copy> Handle<I> {
+    pub fn new(home: &Arc<Home>, id: I) -> Self {
+        Self { home: home.clone(), id, note: Note::None }
+    }
+
+    /// Reads what does not depend on the other bodies, so removals can wait.
+    pub fn peek<T>(&self, read: impl FnOnce(&World, &Arc<Home>) -> Result<T>) -> Result<T> {
+        let (home, _) = running::resolve(&self.home);
+        home.with(|world| read(world, &home))
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&World, &Arc<Home>) -> Result<T>) -> Result<T> {
+        let (home, _) = running::resolve(&self.home);
+        home.with(|world| {
+            world.sweep();
+            read(world, &home)
+        })
+    }
+
+    pub fn write<T>(&self, write: impl FnOnce(&mut World, &Arc<Home>) -> Result<T>) -> Result<T> {
+        let (home, access) = running::resolve(&self.home);
+        let reader = match access {
+            Access::Script | Access::Hook => return home.with(|world| write(world, &home)),
+            Access::Observer => "a probe or a frame hook".into(),
+            Access::Function(role) => format!("a {}", role.name()),
+        };
+        let error = Error::invalid(format!("{reader} can only read the world, and cannot write to it"));
+        Err(error.with_help("change the world from a hook: `every`, `after` or `on_step`"))
+    }
+}
+
+pub(super) fn to_dynamic(home: &Arc<Home>, thing: Thing) -> Dynamic {
+    match thing {
+        Thing::Body(id) => Dynamic::from(Handle::new(home, id)),
+        Thing::Spring(id) => Dynamic::from(Handle::new(home, id)),
+        Thing::Force(id) => Dynamic::from(Handle::new(home, id)),
+        Thing::Hook(id) => Dynamic::from(Handle::new(home, id)),
+        Thing::Surface(id) => Dynamic::from(Handle::new(home, id)),
+    }
+}
+
+/// The part of a world that a value holds, if it holds one.
+pub(super) fn from_dynamic(value: &Dynamic) -> Option<Handle<Thing>> {
+    fn widen<I: Copy + Into<Thing> + 'static>(value: &Dynamic) -> Option<Handle<Thing>> {
+        value.read_lock::<Handle<I>>().map(|handle| Handle::new(&handle.home, handle.id.into()))
+    }
+    let kinds = [widen::<BodyId>, widen::<SpringId>, widen::<ForceId>, widen::<HookId>, widen::<SurfaceId>];
+    kinds.into_iter().find_map(|kind| kind(value))
+}
+
+impl Handle<Thing> {
+    /// The part, if it belongs to the world at `home`.
+    pub fn within(&self, home: &Home) -> Result<Thing> {
+        if running::resolve(&self.home).0.number != home.number {
+            let error = Error::invalid(format!("this {} belongs to another world", self.id.noun()));
+            return Err(
+                error.with_help("in a fork, find a body by name, as in `copy[\"bob\"]`, or in `copy.bodies`")
+            );
+        }
+        Ok(self.id)
+    }
+}

@@ -1,0 +1,251 @@
+//! Checks at load time, for what Rhai would accept and a formula's author would not mean.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use rhai::{AST, ASTNode, Expr, FnCallExpr, FnPtr, Position, Stmt, Token};
+use rustc_hash::FxHashSet;
+
+use super::api::{API, arities, parts_of};
+use super::internals::body_of;
+use super::runtime::{locate, locked};
+use super::tokens::Lexeme;
+use crate::error::{Error, ErrorKind, Result};
+use crate::source::{Location, Source};
+
+fn refuse(message: impl Into<String>, help: impl Into<String>, at: impl Into<Option<Location>>) -> Error {
+    Error::new(ErrorKind::Syntax, message).with_help(help).at(at)
+}
+
+pub(super) fn check_tokens(source: &Arc<Source>, tokens: &[Lexeme]) -> Result<()> {
+    for Lexeme { token, offset } in tokens {
+        let at = Location::new(source, *offset);
+        let text = at.rest();
+        let digits =
+            |text: &str| text.len() - text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '_').len();
+        match token {
+            Token::XOr | Token::XOrAssign => {
+                return Err(refuse(
+                    "`^` is ambiguous",
+                    "write `a ** b` for a power, or `xor(a, b)` for exclusive or",
+                    at,
+                ));
+            }
+            Token::Period
+                if text.get(1..).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) =>
+            {
+                let fix = format!("write `0{}`", &text[..=digits(&text[1..])]);
+                return Err(refuse("a number needs a digit before its point", fix, at));
+            }
+            Token::FloatConstant(_) | Token::IntegerConstant(_) => {
+                let unsigned = text.trim_start_matches('-');
+                let (whole, rest) = unsigned.split_at(digits(unsigned));
+                let is_exponent = |rest: &str| {
+                    rest.strip_prefix(['e', 'E'])
+                        .is_some_and(|rest| digits(rest.trim_start_matches(['+', '-'])) > 0)
+                };
+                let goes_on = |rest: &str| {
+                    rest.starts_with(|c: char| c.is_alphanumeric() || c == '.' || c == '_')
+                        && !is_exponent(rest)
+                };
+                if rest.strip_prefix('.').is_some_and(|rest| !goes_on(rest)) {
+                    return Err(refuse(
+                        "a number needs a digit after its point",
+                        format!("write `{whole}.0`, or just `{whole}`"),
+                        at,
+                    ));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The call at the end of a path through the tree.
+fn call_of<'a>(node: &ASTNode<'a>) -> Option<(&'a FnCallExpr, Position)> {
+    match *node {
+        ASTNode::Expr(Expr::FnCall(call, position)) | ASTNode::Stmt(Stmt::FnCall(call, position)) => {
+            Some((call, *position))
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn check_tree(source: &Arc<Source>, tokens: &[Lexeme], ast: &AST) -> Result<()> {
+    let mut outcome = Ok(());
+    ast.walk(&mut |path: &[ASTNode]| {
+        outcome = match (path.last(), path.last().and_then(call_of)) {
+            (_, Some((call, position))) if call.name == "**" => check_power(source, tokens, call, position),
+            (Some(ASTNode::Expr(Expr::MethodCall(call, position))), _) => {
+                check_method(source, ast, call, *position)
+            }
+            _ => Ok(()),
+        };
+        outcome.is_ok()
+    });
+    outcome
+}
+
+/// Rhai reads `-x ** 2` as `(-x) ** 2`, and its tree does not show which was written.
+fn check_power(source: &Arc<Source>, tokens: &[Lexeme], call: &FnCallExpr, position: Position) -> Result<()> {
+    let base = &call.args[0];
+    let is_negated = match base {
+        Expr::FnCall(inner, _) => inner.name == "-" && inner.args.len() == 1,
+        Expr::IntegerConstant(n, _) => *n < 0,
+        Expr::FloatConstant(x, _) => x.is_sign_negative(),
+        _ => false,
+    };
+    let (true, Some(start), Some(operator)) =
+        (is_negated, locate(source, base.position()), locate(source, position))
+    else {
+        return Ok(());
+    };
+    let before = &tokens[..tokens.partition_point(|lexeme| lexeme.offset < operator.offset())];
+    let mut depth = 0;
+    let opening = before.iter().rev().find(|lexeme| {
+        depth += i32::from(lexeme.token == Token::RightParen) - i32::from(lexeme.token == Token::LeftParen);
+        depth <= 0
+    });
+    if opening.is_some_and(|lexeme| lexeme.token == Token::LeftParen && lexeme.offset < start.offset()) {
+        return Ok(());
+    }
+    let written =
+        source.text.get(start.offset()..operator.offset()).unwrap_or("x").trim().trim_start_matches('-');
+    let after = operator.rest().get(2..).unwrap_or_default().trim_start();
+    let word = after
+        .split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.')
+        .next()
+        .filter(|word| !word.is_empty());
+    let exponent = word.unwrap_or("n");
+    let help = format!("write `-({written} ** {exponent})` or `(-{written}) ** {exponent}`");
+    Err(refuse("a minus sign before a power is ambiguous", help, start))
+}
+
+/// Rhai gives `world.force(f)` to a script's own `fn force(p)`, with `this` as the world.
+fn check_method(source: &Arc<Source>, ast: &AST, call: &FnCallExpr, position: Position) -> Result<()> {
+    let is_shadow = |def: &&Arc<rhai::ScriptFuncDef>| {
+        def.name == call.name && def.params.len() == call.args.len() && def.this_type.is_none()
+    };
+    let Some(def) = ast.iter_fn_def().find(is_shadow) else { return Ok(()) };
+    let fits = |signature: &str| {
+        arities(signature).contains(&(call.args.len() + usize::from(parts_of(signature).0.is_empty())))
+    };
+    let mut uses_this = false;
+    walk(&body_of(def), |node| uses_this |= matches!(node, ASTNode::Expr(Expr::ThisPtr(_))));
+    if uses_this || !API.functions_named(&call.name).any(fits) {
+        return Ok(());
+    }
+    let message = format!("this would call the script's own `fn {}`, not the built-in method", call.name);
+    Err(refuse(message, format!("rename `fn {0}`, as in `fn my_{0}`", call.name), locate(source, position)))
+}
+
+fn walk(statements: &[Stmt], mut visit: impl FnMut(&ASTNode)) {
+    for statement in statements {
+        statement.walk(&mut Vec::new(), &mut |path: &[ASTNode]| {
+            path.last().map(&mut visit);
+            true
+        });
+    }
+}
+
+/// A closure that captures the variable of a `for` loop around it.
+pub(super) struct LoopCapture {
+    pub closure: String,
+    pub variable: String,
+    pub location: Option<Location>,
+}
+
+impl LoopCapture {
+    pub fn warning(&self) -> Error {
+        let name = &self.variable;
+        Error::invalid(format!(
+            "this closure captures the `for` variable `{name}`: all closures of the loop share its last value"
+        ))
+        .with_help(format!("give each its own copy: write `let {name} = {name};` at the top of the loop"))
+        .at(self.location.clone())
+    }
+}
+
+pub(super) fn loop_captures(source: &Arc<Source>, ast: &AST) -> Vec<LoopCapture> {
+    let mut captures = Vec::new();
+    ast.walk(&mut |path: &[ASTNode]| {
+        // A closure with captures is `curry(closure, variables..)`.
+        let Some((call, position)) = path.last().and_then(call_of).filter(|(call, _)| call.name == "curry")
+        else {
+            return true;
+        };
+        let Some((Expr::DynamicConstant(closure, _), variables)) = call.args.split_first() else {
+            return true;
+        };
+        for variable in variables {
+            if let (Expr::Variable(name, _, at), Some(closure)) = (variable, closure.read_lock::<FnPtr>())
+                && path.iter().any(|node| is_loop_over(node, &name.1, position))
+            {
+                captures.push(LoopCapture {
+                    closure: closure.fn_name().into(),
+                    variable: name.1.to_string(),
+                    location: locate(source, *at),
+                });
+            }
+        }
+        true
+    });
+    captures
+}
+
+/// Whether `node` is a loop whose variable `name` still means that variable at `position`.
+fn is_loop_over(node: &ASTNode, name: &str, position: Position) -> bool {
+    let ASTNode::Stmt(Stmt::For(parts, _)) = node else { return false };
+    let (item, counter, flow) = &**parts;
+    let mut is_copied = false;
+    walk(flow.body.statements(), |node| {
+        is_copied |=
+            matches!(node, ASTNode::Stmt(Stmt::Var(var, _, at)) if var.0.name == name && *at < position)
+    });
+    (item.name == name || counter.as_ref().is_some_and(|counter| counter.name == name))
+        && !is_copied
+        && flow.body.position() < position
+}
+
+/// Names that are written as in `w.force(|p| w.time)`. Rhai locks `w` for the call and then finds
+/// it in the closure, so such a variable is captured by value, if it holds a world. That changes
+/// nothing while the variable is never assigned to.
+#[derive(Clone, Default)]
+pub(super) struct UnsharedNames(Arc<(AtomicBool, Mutex<[FxHashSet<String>; 2]>)>);
+
+impl UnsharedNames {
+    pub fn learn_from(&self, ast: &AST) {
+        let [self_captured, assigned] = &mut *locked(&self.0.1);
+        ast.walk(&mut |path: &[ASTNode]| {
+            match path.last() {
+                Some(ASTNode::Stmt(Stmt::Assignment(parts))) => {
+                    assigned.extend(name_of(&parts.1.lhs).map(String::from))
+                }
+                Some(ASTNode::Stmt(Stmt::Share(variables))) => {
+                    let roots = path.iter().filter_map(|node| match node {
+                        ASTNode::Expr(Expr::Dot(chain, ..)) => name_of(&chain.lhs),
+                        _ => None,
+                    });
+                    self_captured.extend(
+                        roots
+                            .filter(|root| variables.iter().any(|variable| variable.0.name == *root))
+                            .map(String::from),
+                    );
+                }
+                _ => {}
+            }
+            true
+        });
+        self_captured.retain(|name| name != "world" && !assigned.contains(name));
+        self.0.0.store(!self_captured.is_empty(), Ordering::Relaxed);
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.0.load(Ordering::Relaxed) && locked(&self.0.1)[0].contains(name)
+    }
+}
+
+fn name_of(expr: &Expr) -> Option<&str> {
+    if let Expr::Variable(variable, ..) = expr { Some(&variable.1) } else { None }
+}

@@ -1,0 +1,271 @@
+//! Calls: finds the function that the interpreter would find, and inlines it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::{Arc, RwLock};
+
+use rhai::{Dynamic, EncapsulatedEnviron, FnCallExpr, ImmutableString, Module, Namespace, ScriptFuncDef};
+
+use super::value::{Binding, ClosureVal, Val};
+use super::{Flow, Frame, Lowerer, decline};
+use crate::script::closure::Closure;
+use crate::script::internals::body_of;
+use crate::script::runtime::locked;
+
+/// The functions, modules and constants in sight. As in Rhai, a module's function adds its own.
+#[derive(Clone)]
+pub(super) struct Environment {
+    libraries: Vec<Arc<Module>>,
+    imports: Vec<(ImmutableString, Arc<Module>)>,
+    constants: Option<Arc<RwLock<BTreeMap<ImmutableString, Dynamic>>>>,
+}
+
+impl Environment {
+    pub fn of(closure: &Closure) -> Self {
+        let state = closure.environment();
+        let imports = state.scan_imports_raw().map(|(name, module)| (name.clone(), module.clone())).collect();
+        let mut environment =
+            Self { libraries: state.lib.to_vec(), imports, constants: state.constants.clone() };
+        if let Some((_, owner)) =
+            locked(&closure.runtime.modules).owner_of(&closure.def.name, closure.def.params.len())
+        {
+            environment.enter(&owner);
+        }
+        environment
+    }
+
+    fn enter(&mut self, module: &EncapsulatedEnviron) {
+        self.libraries.extend(module.lib.iter().cloned());
+        self.imports.extend(module.imports.iter().cloned());
+        self.constants = module.constants.clone();
+    }
+
+    fn function(&self, name: &str, arity: usize) -> Option<Arc<ScriptFuncDef>> {
+        self.libraries.iter().rev().find_map(|library| library.get_script_fn(name, arity).cloned())
+    }
+
+    pub fn defines(&self, name: &str) -> bool {
+        self.libraries.iter().any(|library| library.iter_script_fn_info().any(|info| info.2 == name))
+    }
+
+    fn module(&self, namespace: &Namespace) -> Option<&Module> {
+        let root = &self.imports.iter().rev().find(|import| import.0 == namespace.root())?.1;
+        namespace.path[1..].iter().try_fold(&**root, |module, name| module.get_sub_module(name.as_str()))
+    }
+
+    pub fn variable(&self, namespace: &Namespace, name: &str) -> Option<Dynamic> {
+        match self.module(namespace) {
+            Some(module) => module.get_var(name),
+            None if namespace.root() == "global" => self.constants.as_ref()?.read().ok()?.get(name).cloned(),
+            None => None,
+        }
+    }
+}
+
+impl Val {
+    pub(super) fn pointer(name: &str) -> Self {
+        Self::Closure(Rc::new(ClosureVal { name: name.into(), curry: Vec::new() }))
+    }
+}
+
+fn by_value(args: Vec<Val>) -> Vec<Binding> {
+    args.into_iter().map(Binding::Value).collect()
+}
+
+impl Lowerer<'_> {
+    pub(super) fn call(&mut self, call: &FnCallExpr) -> Flow<Val> {
+        let (name, arity) = (call.name.as_str(), call.args.len());
+        if call.capture_parent_scope {
+            return decline("it calls a function with `!`");
+        }
+        if !call.namespace.is_empty() {
+            return self.call_qualified(call);
+        }
+        let scripted = self.environment.function(name, arity).filter(|_| call.op_token.is_none());
+        match (name, &call.args[..], scripted) {
+            ("curry", [pointer, captures @ ..], _) => self.make_closure(pointer, captures),
+            (.., Some(def)) => {
+                let args = self.all(&call.args)?;
+                self.call_function(&def, by_value(args), None)
+            }
+            // The message is for the interpreter to work out, if it comes to that.
+            ("assert", [ok] | [ok, _], _) => {
+                let ok = self.test(ok)?;
+                self.fault_if(!ok);
+                Ok(Val::Unit)
+            }
+            (_, [first, rest @ ..], _) if call.op_token.is_none() && self.variable_of(first).is_some() => {
+                // `push(list, x)` changes `list`, as `list.push(x)` does.
+                let args = self.all(rest)?;
+                let mut target = self.expr(first)?;
+                let (result, is_changed) = self.native(name, &mut target, args)?;
+                if let (true, Some(variable)) = (is_changed, self.variable_of(first)) {
+                    self.write(variable, first, target)?;
+                }
+                Ok(result)
+            }
+            _ => {
+                let args = self.all(&call.args)?;
+                self.apply(name, args)
+            }
+        }
+    }
+
+    fn call_qualified(&mut self, call: &FnCallExpr) -> Flow<Val> {
+        let args = self.all(&call.args)?;
+        let found = self.environment.module(&call.namespace).and_then(|module| {
+            Some((
+                module.get_script_fn(&call.name, args.len())?.clone(),
+                locked(&self.closure.runtime.modules).environment_of(module)?,
+            ))
+        });
+        let Some((def, module)) = found else {
+            return decline(format!("unknown function `{}::{}`", call.namespace, call.name));
+        };
+        self.in_module(&module, |this| this.call_function(&def, by_value(args), None))
+    }
+
+    fn in_module(
+        &mut self,
+        module: &EncapsulatedEnviron,
+        work: impl FnOnce(&mut Self) -> Flow<Val>,
+    ) -> Flow<Val> {
+        let outer = self.environment.clone();
+        self.environment.enter(module);
+        let result = work(self);
+        self.environment = outer;
+        result
+    }
+
+    /// A closure literal is `curry(closure, captured variables..)`, and shares those variables.
+    fn make_closure(&mut self, pointer: &rhai::Expr, captures: &[rhai::Expr]) -> Flow<Val> {
+        let is_literal = matches!(pointer, rhai::Expr::DynamicConstant(..));
+        let pointer = self.expr(pointer)?;
+        let capture = |capture| match self.variable_of(capture).filter(|_| is_literal) {
+            Some(variable) => {
+                self.pinned = self.pinned.max(variable.slot + 1);
+                Ok(Binding::Shared(variable))
+            }
+            None => self.expr(capture).map(Binding::Value),
+        };
+        curry(&pointer, captures.iter().map(capture).collect::<Flow<_>>()?)
+    }
+
+    /// Returns the result, and whether `target` was changed.
+    pub(super) fn method(&mut self, target: &mut Val, name: &str, mut args: Vec<Val>) -> Flow<(Val, bool)> {
+        let stored = match target {
+            Val::Map(_) | Val::Captured(_) => {
+                self.entry_if_any(target, name).filter(|entry| matches!(entry, Val::Closure(_)))
+            }
+            _ => None,
+        };
+        let before = target.clone();
+        let result = match (name, stored, self.environment.function(name, args.len())) {
+            ("call", ..) if !matches!(target, Val::Closure(_)) && !args.is_empty() => {
+                let closure = args.remove(0);
+                self.call_closure(&closure, args, Some(target))?
+            }
+            ("call" | "curry", ..) | (_, None, None) => return self.native(name, target, args),
+            (_, Some(closure), _) => self.call_closure(&closure, args, Some(target))?,
+            (.., Some(def)) if def.this_type.is_some() => {
+                return decline("it calls a method that is declared for one type");
+            }
+            (.., Some(def)) => self.call_function(&def, by_value(args), Some(target))?,
+        };
+        Ok((result, !target.is_same(&before)))
+    }
+
+    /// Whether the closure can be called with so many arguments.
+    pub(super) fn takes(&self, closure: &ClosureVal, count: usize) -> bool {
+        let arity = closure.curry.len() + count;
+        self.environment.function(&closure.name, arity).is_some()
+            || locked(&self.closure.runtime.modules).owner_of(&closure.name, arity).is_some()
+    }
+
+    pub(super) fn call_closure(
+        &mut self,
+        closure: &Val,
+        args: Vec<Val>,
+        this: Option<&mut Val>,
+    ) -> Flow<Val> {
+        let Val::Closure(closure) = closure else {
+            return decline(format!("it calls {}", closure.describe()));
+        };
+        let arity = closure.curry.len() + args.len();
+        let bindings = |args| [closure.curry.clone(), by_value(args)].concat();
+        if let Some(def) = self.environment.function(&closure.name, arity) {
+            return self.call_function(&def, bindings(args), this);
+        }
+        let owner = locked(&self.closure.runtime.modules).owner_of(&closure.name, arity);
+        match owner.as_ref().and_then(|(module, environment)| {
+            Some((module.get_script_fn(&closure.name, arity)?, environment))
+        }) {
+            Some((def, module)) => {
+                self.in_module(module, |lowerer| lowerer.call_function(def, bindings(args), this))
+            }
+            None if closure.name.starts_with("anon$") => {
+                decline("it calls a closure with the wrong number of arguments")
+            }
+            None => {
+                let curried = closure.curry.iter().map(|binding| self.bound_value(binding.clone()));
+                let args = curried
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .chain(this.map(|this| this.clone()))
+                    .chain(args)
+                    .collect();
+                self.apply(&closure.name, args)
+            }
+        }
+    }
+
+    fn bound_value(&mut self, binding: Binding) -> Val {
+        match binding {
+            Binding::Value(value) => value,
+            Binding::Shared(variable) => self.slots[variable.slot].clone(),
+            Binding::Outside(path) => self.import(path),
+        }
+    }
+
+    pub(super) fn call_function(
+        &mut self,
+        def: &Arc<ScriptFuncDef>,
+        bindings: Vec<Binding>,
+        this: Option<&mut Val>,
+    ) -> Flow<Val> {
+        let body = self.bodies.entry(Arc::as_ptr(def).addr()).or_insert_with(|| body_of(def).into()).clone();
+        self.scoped(|lowerer| {
+            let this_variable = this.as_ref().map(|this| lowerer.new_variable((*this).clone(), false));
+            let bind = |binding| match binding {
+                Binding::Shared(variable) => variable,
+                other => {
+                    let is_outside = matches!(other, Binding::Outside(_));
+                    let value = lowerer.bound_value(other);
+                    lowerer.new_variable(value, is_outside)
+                }
+            };
+            let variables = def.params.iter().cloned().zip(bindings.into_iter().map(bind)).collect();
+            let frame = Frame { def: Some(def.clone()), variables, this: this_variable, ..Frame::default() };
+            let (caller, path) = (std::mem::replace(&mut lowerer.frame, frame), lowerer.path);
+            // A call takes as much of the stack as several expressions.
+            let ended = lowerer
+                .nested(|lowerer| lowerer.nested(|lowerer| lowerer.nested(|lowerer| lowerer.block(&body))));
+            let returns = std::mem::replace(&mut lowerer.frame, caller).returns;
+            let result = lowerer.meet_with(returns, ended)?;
+            // Paths that threw are faults, on which no value matters.
+            lowerer.path = path;
+            if let Some((this, variable)) = this.zip(this_variable) {
+                *this = lowerer.slots[variable.slot].clone();
+            }
+            Ok(result)
+        })
+    }
+}
+
+pub(super) fn curry(pointer: &Val, more: Vec<Binding>) -> Flow<Val> {
+    let Val::Closure(closure) = pointer else { return decline(format!("it curries {}", pointer.describe())) };
+    Ok(Val::Closure(Rc::new(ClosureVal {
+        name: closure.name.clone(),
+        curry: [closure.curry.clone(), more].concat(),
+    })))
+}

@@ -1,0 +1,202 @@
+//! Turns a closure into a formula, by partial evaluation of its syntax tree.
+//!
+//! What is known now (constants, loop bounds, which function is called) is worked out now. What
+//! depends on the state becomes nodes of a graph: calls are inlined, loops unrolled, and both sides
+//! of a branch are evaluated and joined by selects. Anything else is declined, with a reason, and
+//! the interpreter runs the closure. Where the interpreter would throw for some states only, the
+//! formula has a fault condition, and those states are handed to the interpreter too.
+
+mod arrays;
+mod calls;
+mod captured;
+mod chains;
+mod expressions;
+mod flow;
+mod natives;
+mod statements;
+#[cfg(test)]
+mod tests;
+mod value;
+mod watch;
+mod worlds;
+
+use std::sync::Arc;
+
+use rhai::{ImmutableString, Position, ScriptFuncDef, Stmt};
+use rustc_hash::FxHashMap;
+
+use super::builtins::Math;
+use super::closure::Closure;
+use super::running;
+use crate::error::{Error, Result};
+use crate::kernel::{Graph, Scalar, Truth};
+use crate::world::{Body, Formula, Input, Role, Trace, World};
+use calls::Environment;
+use flow::Exit;
+use value::{Binding, Val, Variable};
+use watch::{Observer, Path, Root, Sighting};
+
+/// The engine owns the loops over bodies and pairs, so a formula beyond this is a misuse.
+const MOST_NODES: usize = 40_000;
+/// Steps of evaluation, which bounds the time spent on loops that only compute constants.
+const FUEL: usize = 3_000_000;
+
+/// Why evaluation did not give a value.
+enum Stop {
+    /// This path has gone elsewhere, by `return`, `break`, `continue` or `throw`.
+    Left,
+    Declined(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Declined(error)
+    }
+}
+
+type Flow<T> = Result<T, Stop>;
+
+fn decline<T>(reason: impl Into<String>) -> Flow<T> {
+    Err(Stop::Declined(Error::invalid(reason)))
+}
+
+/// One call of a script function.
+#[derive(Default)]
+struct Frame {
+    def: Option<Arc<ScriptFuncDef>>,
+    variables: Vec<(ImmutableString, Variable)>,
+    this: Option<Variable>,
+    returns: Vec<Exit>,
+    /// For each open loop, its breaks and its continues.
+    loops: Vec<[Vec<Exit>; 2]>,
+}
+
+struct Lowerer<'a> {
+    closure: &'a Closure,
+    role: Role,
+    world: &'a World,
+    targets: Vec<&'a Body>,
+    observer: Observer,
+    /// What has been read of captured variables, and of the world.
+    sightings: FxHashMap<(Path, bool), Sighting>,
+    named_roots: FxHashMap<String, usize>,
+    named_inputs: FxHashMap<String, Scalar>,
+    inputs: Vec<(usize, Input)>,
+    environment: Environment,
+    bodies: FxHashMap<usize, Arc<[Stmt]>>,
+    frame: Frame,
+    depth: usize,
+    /// The values of all live variables.
+    slots: Vec<Val>,
+    /// A closure may still refer to any slot below this one.
+    pinned: usize,
+    /// The condition under which the present code runs.
+    path: Truth,
+    fault: Truth,
+    fuel: usize,
+}
+
+pub(super) fn trace(closure: &Closure, role: Role, world: &World, targets: Vec<&Body>) -> Trace {
+    let mut lowerer = Lowerer {
+        closure,
+        role,
+        world,
+        targets,
+        observer: Observer::new(closure),
+        sightings: FxHashMap::default(),
+        named_roots: FxHashMap::default(),
+        named_inputs: FxHashMap::default(),
+        inputs: Vec::new(),
+        environment: Environment::of(closure),
+        bodies: FxHashMap::default(),
+        frame: Frame::default(),
+        depth: 0,
+        slots: Vec::new(),
+        pinned: 0,
+        path: Truth::TRUE,
+        fault: Truth::FALSE,
+        fuel: FUEL,
+    };
+    let mut graph = Graph::default();
+    let value = running::without_world(world, &closure.runtime, role, || {
+        graph.record(|| lowerer.result()).map_err(|stop| match stop {
+            Stop::Declined(reason) => reason.at(closure.place()),
+            Stop::Left => Error::invalid("it always throws").at(closure.place()),
+        })
+    });
+    let Lowerer { fault, inputs, observer, .. } = lowerer;
+    let (watch, values) = observer.finish();
+    Trace { formula: value.map(|value| Formula { graph, value, fault, inputs }), values, watch }
+}
+
+impl Lowerer<'_> {
+    fn result(&mut self) -> Flow<Vec<Scalar>> {
+        let closure = self.closure;
+        let capture = |index| Binding::Outside(Path::of(self.observer.add_root(Root::Capture(index))));
+        let mut bindings: Vec<Binding> = (0..closure.addresses.len()).map(capture).collect();
+        bindings.extend(self.arguments().into_iter().map(Binding::Value));
+        let result = self.call_function(&closure.def, bindings, None)?;
+
+        let gives_vector = self.role.gives_vector();
+        let result = self.for_each_kind(result, &mut |this, result| match this.math(&result)? {
+            Some(math) if gives_vector && math.vector().is_ok() => {
+                Ok(Val::Math(Math::Vector(math.vector()?)))
+            }
+            Some(math) if !gives_vector && math.as_number().is_some() => Ok(Val::float(math.number()?)),
+            _ => decline(format!("it does not give {}", if gives_vector { "a vector" } else { "a number" })),
+        })?;
+        match result {
+            Val::Math(Math::Vector(parts)) => Ok(parts.into()),
+            Val::Math(number) => Ok(vec![number.number()?]),
+            _ => unreachable!("values of one kind always merge"),
+        }
+    }
+
+    fn arguments(&mut self) -> Vec<Val> {
+        let role = self.role;
+        let mut number = |index| self.input(format!("number {index}"), Input::Number(index));
+        let mut args = match role {
+            Role::SpringLaw => vec![Val::float(number(0)), Val::float(number(1))],
+            Role::Wind => vec![Val::Math(Math::Vector([0, 1, 2].map(number)))],
+            role => (0..role.subjects()).map(Val::Subject).collect(),
+        };
+        if self.closure.takes_extra {
+            args.push(Val::float(self.time()));
+        }
+        args
+    }
+
+    /// The input that the world supplies under this name.
+    fn input(&mut self, name: String, input: Input) -> Scalar {
+        *self.named_inputs.entry(name).or_insert_with(|| {
+            let slot = self.observer.add_slot();
+            self.inputs.push((slot, input));
+            Scalar::input(slot)
+        })
+    }
+
+    fn time(&mut self) -> Scalar {
+        self.input("time".into(), Input::Time)
+    }
+
+    fn spend(&mut self, amount: usize) -> Flow<()> {
+        self.fuel = self.fuel.saturating_sub(amount);
+        if self.fuel == 0 || Graph::recorded_len() > MOST_NODES {
+            let error = Error::invalid("it is too long once its loops are unrolled");
+            return Err(error
+                .with_help("let the engine loop over the bodies, with `pair_force` or `pair_potential`")
+                .into());
+        }
+        Ok(())
+    }
+
+    /// Gives a reason for declining its place, unless it has one.
+    fn at<T>(&self, position: Position, flow: Flow<T>) -> Flow<T> {
+        flow.map_err(|stop| match (stop, &self.frame.def) {
+            (Stop::Declined(reason), Some(def)) if reason.location().is_none() => {
+                reason.at(self.closure.runtime.locate_in(def, position)).into()
+            }
+            (stop, _) => stop,
+        })
+    }
+}

@@ -1,0 +1,236 @@
+//! Statements: blocks, branches and loops.
+
+use rhai::{ASTFlags, Dynamic, Expr, FlowControl, Ident, RangeCase, Scope, Stmt, SwitchCasesCollection};
+
+use super::value::Val;
+use super::{Flow, Lowerer, Stop, decline};
+use crate::error::Error;
+use crate::kernel::Truth;
+use crate::script::builtins::Math;
+
+/// No loop that compiles has more turns, and one whose end is not known stops being tried here.
+const MOST_TURNS: usize = 100_000;
+const MOST_OPEN_TURNS: usize = 256;
+
+impl Lowerer<'_> {
+    pub(super) fn block(&mut self, statements: &[Stmt]) -> Flow<Val> {
+        self.scoped(|this| statements.iter().try_fold(Val::Unit, |_, statement| this.statement(statement)))
+    }
+
+    fn statement(&mut self, statement: &Stmt) -> Flow<Val> {
+        let flow = self.spend(1).and_then(|()| self.evaluate_statement(statement));
+        self.at(statement.position(), flow)
+    }
+
+    fn evaluate_statement(&mut self, statement: &Stmt) -> Flow<Val> {
+        match statement {
+            Stmt::Noop(_) | Stmt::Share(_) => Ok(Val::Unit),
+            Stmt::Expr(expr) => self.expr(expr),
+            Stmt::FnCall(call, _) => self.call(call),
+            Stmt::Block(block) => self.block(block.statements()),
+            Stmt::Var(parts, ..) => {
+                let value = self.expr(&parts.1)?;
+                self.declare(&parts.0, value);
+                Ok(Val::Unit)
+            }
+            Stmt::Assignment(parts) => {
+                let value = self.expr(&parts.1.rhs)?;
+                self.assign(&parts.1.lhs, parts.0.get_op_assignment_info().map(|info| info.5), value)
+            }
+            Stmt::If(flow, _) => {
+                let condition = self.test(&flow.expr)?;
+                self.branch(condition, &mut |this, holds| {
+                    this.block(if holds { &flow.body } else { &flow.branch }.statements())
+                })
+            }
+            Stmt::Switch(parts, _) => self.switch(&parts.0, &parts.1),
+            Stmt::For(parts, _) => self.for_loop(&parts.0, parts.1.as_ref(), &parts.2),
+            Stmt::While(flow, _) => self.open_loop(flow, true, false),
+            Stmt::Do(flow, flags, _) => self.open_loop(flow, false, flags.contains(ASTFlags::NEGATED)),
+            Stmt::BreakLoop(value, flags, _) => {
+                let value = value.as_ref().map_or(Ok(Val::Unit), |value| self.expr(value))?;
+                self.leave_loop(!flags.contains(ASTFlags::BREAK), value)
+            }
+            Stmt::Return(_, flags, _) if flags.contains(ASTFlags::BREAK) => self.throw(),
+            Stmt::Return(value, ..) => {
+                let value = value.as_ref().map_or(Ok(Val::Unit), |value| self.expr(value))?;
+                let exit = self.exit(value)?;
+                self.frame.returns.push(exit);
+                Err(Stop::Left)
+            }
+            Stmt::TryCatch(..) => decline("it uses `try`"),
+            Stmt::Import(..) => {
+                Err(Error::invalid("it imports a module").with_help("import at the top of the script").into())
+            }
+            _ => decline("it uses a statement that the compiler does not know"),
+        }
+    }
+
+    fn declare(&mut self, name: &Ident, value: Val) {
+        let variable = self.new_variable(value, false);
+        self.frame.variables.push((name.name.clone(), variable));
+    }
+
+    pub(super) fn test(&mut self, expr: &Expr) -> Flow<Truth> {
+        let value = self.expr(expr)?;
+        self.condition(value)
+    }
+
+    fn leave_loop(&mut self, is_continue: bool, value: Val) -> Flow<Val> {
+        let exit = self.exit(value)?;
+        let Some(exits) = self.frame.loops.last_mut() else { return decline("it breaks outside a loop") };
+        exits[usize::from(is_continue)].push(exit);
+        Err(Stop::Left)
+    }
+
+    /// Runs `turn` until every path has left the loop, or `turn` says that it was the last.
+    fn unroll(&mut self, mut turn: impl FnMut(&mut Self) -> Flow<bool>) -> Flow<Val> {
+        self.frame.loops.push(Default::default());
+        let ended = self.scoped(|this| {
+            while this.spend(1).and_then(|()| turn(this))? {}
+            Ok(Val::Unit)
+        });
+        let [breaks, _] = self.frame.loops.pop().unwrap_or_default();
+        self.meet_with(breaks, ended)
+    }
+
+    /// One turn, with the paths that `continue` joined in at its end.
+    fn loop_body(&mut self, flow: &FlowControl) -> Flow<()> {
+        self.scoped(|this| {
+            let ended = this.block(flow.body.statements()).map(|_| Val::Unit);
+            let continues =
+                this.frame.loops.last_mut().map(|exits| std::mem::take(&mut exits[1])).unwrap_or_default();
+            this.meet_with(continues, ended).map(drop)
+        })
+    }
+
+    fn for_loop(&mut self, item: &Ident, counter: Option<&Ident>, flow: &FlowControl) -> Flow<Val> {
+        let source = self.expr(&flow.expr)?;
+        self.for_each_kind(source, &mut |this, source| {
+            let mut items = this.items_of(source)?.into_iter().enumerate();
+            this.scoped(|this| {
+                // One variable for all turns, as in Rhai: closures that capture it share it.
+                let first = this.slots.len();
+                [item].into_iter().chain(counter).for_each(|name| this.declare(name, Val::Unit));
+                this.unroll(|this| {
+                    let Some((index, value)) = items.next() else { return Ok(false) };
+                    this.slots[first] = value;
+                    if counter.is_some() {
+                        this.slots[first + 1] = Val::int(index);
+                    }
+                    this.loop_body(flow).map(|()| true)
+                })
+            })
+        })
+    }
+
+    fn items_of(&mut self, source: Val) -> Flow<Vec<Val>> {
+        let iterable = match self.open(source)? {
+            Val::Array(items) => return Ok(items.to_vec()),
+            Val::Opaque(range) => Dynamic::clone(&range),
+            Val::Text(text) => text.into(),
+            other => return decline(format!("it loops over {}", other.describe())),
+        };
+        let items: rhai::Array = match iterable.clone().try_cast::<std::ops::Range<i64>>() {
+            Some(range) => range.take(MOST_TURNS).map(Dynamic::from).collect(),
+            None => {
+                // Rhai keeps its other iterators private, so it runs the loop itself.
+                let script = format!(
+                    "let all = []; for item in iterable {{ all.push(item); if all.len == {MOST_TURNS} {{ break; }} }} all"
+                );
+                let mut scope = Scope::new();
+                scope.push_dynamic("iterable", iterable);
+                self.closure
+                    .runtime
+                    .engine
+                    .eval_with_scope(&mut scope, &script)
+                    .or_else(|error| decline(error.to_string()))?
+            }
+        };
+        self.spend(if items.len() == MOST_TURNS { usize::MAX } else { 0 })?;
+        Ok(items.into_iter().map(|item| self.constant(item, &[])).collect())
+    }
+
+    /// `while`, `loop` and `do`. They compile if they end for reasons that are known now.
+    fn open_loop(&mut self, flow: &FlowControl, tests_first: bool, is_until: bool) -> Flow<Val> {
+        let mut skips_test = !tests_first;
+        self.unroll(|this| {
+            if !std::mem::take(&mut skips_test) && !matches!(flow.expr, Expr::Unit(_)) {
+                let holds = this.test(&flow.expr)?;
+                let goes_on = if is_until { !holds } else { holds };
+                this.branch(goes_on, &mut |this, goes_on| {
+                    if goes_on { Ok(Val::Unit) } else { this.leave_loop(false, Val::Unit) }
+                })?;
+            }
+            if this.frame.loops.last().map_or(0, |exits| exits[0].len()).max(this.frame.returns.len())
+                > MOST_OPEN_TURNS
+            {
+                let error = Error::invalid("the number of turns of this loop depends on the state");
+                return Err(error
+                    .with_help("give it a bound: `for turn in 0..20 { if done { break; } .. }`")
+                    .into());
+            }
+            this.loop_body(flow).map(|()| true)
+        })
+    }
+
+    fn switch(&mut self, subject: &Expr, cases: &SwitchCasesCollection) -> Flow<Val> {
+        let subject = self.expr(subject)?;
+        // Rhai tries the literal cases first, then the ranges.
+        let mut tests = Vec::new();
+        let literal = |(hash, case)| {
+            Some((
+                case,
+                self.closure.runtime.find_in_scripts(|script| script.switch_literals.get(hash).cloned())?,
+            ))
+        };
+        let Some(mut literals) = cases.cases.iter().map(literal).collect::<Option<Vec<_>>>() else {
+            return decline("a case of this `switch` is not a number, a string or a boolean");
+        };
+        literals.sort_by_cached_key(|(case, literal)| (case.blocks.clone(), format!("{literal:?}")));
+        for (case, literal) in literals {
+            let literal = self.constant(literal, &[]);
+            let matches =
+                self.for_each_kind(subject.clone(), &mut |this, subject| match (&subject, &literal) {
+                    (Val::Math(Math::Float(_)), Val::Math(Math::Int(_)))
+                    | (Val::Math(Math::Int(_)), Val::Math(Math::Float(_))) => Ok(Val::truth(Truth::FALSE)),
+                    (Val::Math(Math::Whole(_)), Val::Math(Math::Float(_))) => {
+                        decline("it switches on a number that may be an integer or a float")
+                    }
+                    _ => this.equal(&subject, &literal).map(Val::truth),
+                })?;
+            let matches = self.condition(matches)?;
+            tests.extend(case.blocks.iter().map(|&index| (matches, index)));
+        }
+        for range in &cases.ranges {
+            let Some(x) = self.math(&subject)?.and_then(|math| math.as_number()) else {
+                return decline("it switches on ranges with something that is not a number");
+            };
+            tests.push(match range {
+                RangeCase::ExclusiveInt(range, index) => {
+                    (!x.less(range.start as f64) & x.less(range.end as f64) & !x.is_nan(), *index)
+                }
+                RangeCase::InclusiveInt(range, index) => {
+                    (!x.less(*range.start() as f64) & x.at_most(*range.end() as f64), *index)
+                }
+            });
+        }
+        self.first_case(&tests, cases)
+    }
+
+    fn first_case(&mut self, tests: &[(Truth, usize)], cases: &SwitchCasesCollection) -> Flow<Val> {
+        let Some((&(matches, index), rest)) = tests.split_first() else {
+            return cases.def_case.map_or(Ok(Val::Unit), |index| self.expr(&cases.expressions[index].rhs));
+        };
+        let case = &cases.expressions[index];
+        let guarded = self.branch(matches, &mut |this, matches| {
+            if matches { this.expr(&case.lhs) } else { Ok(Val::truth(Truth::FALSE)) }
+        })?;
+        let is_chosen = self.condition(guarded)?;
+        self.nested(|this| {
+            this.branch(is_chosen, &mut |this, is_chosen| {
+                if is_chosen { this.expr(&case.rhs) } else { this.first_case(rest, cases) }
+            })
+        })
+    }
+}

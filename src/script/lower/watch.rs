@@ -1,0 +1,358 @@
+//! Remembers what a trace read from outside the closure, to keep the trace true.
+//!
+//! Floats and vectors become inputs of the formula, and are read again before a step. Everything
+//! else (integers, booleans, functions, lengths, bodies) shaped the formula, and is a guard: when it
+//! changes, the closure is traced again.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+use rhai::{Array, Dynamic, FnPtr, Identifier, ImmutableString, Map};
+
+use super::worlds::Survey;
+use crate::error::Result;
+use crate::script::builtins::{MatrixValue, Rotation};
+use crate::script::closure::Closure;
+use crate::script::convert;
+use crate::script::handles::{self, Note, WorldHandle};
+use crate::script::running::Home;
+use crate::world::{Body, Thing, Value, Vec3, Watch, World};
+
+pub(super) type WorldReader = Box<dyn Fn(&World) -> Result<Value> + Send>;
+
+pub(super) enum Root {
+    Capture(usize),
+    /// A module's variable, or a `global::` constant.
+    Value(Dynamic),
+    World(WorldReader),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    /// Into an array, or into the captures of a closure.
+    Index(usize),
+    Name(Identifier),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Path {
+    root: usize,
+    keys: Vec<Key>,
+}
+
+impl Path {
+    pub fn of(root: usize) -> Self {
+        Self { root, keys: Vec::new() }
+    }
+
+    pub fn then(&self, key: Key) -> Self {
+        Self { root: self.root, keys: [&self.keys[..], &[key]].concat() }
+    }
+}
+
+/// A value, less its floats and its items.
+#[derive(Clone, PartialEq)]
+pub(super) enum Seen {
+    Missing,
+    Unit,
+    Bool(bool),
+    Int(i64),
+    Char(char),
+    Text(ImmutableString),
+    Range(Range<i64>),
+    InclusiveRange(RangeInclusive<i64>),
+    Float,
+    Vector,
+    Rotation,
+    Matrix {
+        cols: usize,
+        len: usize,
+    },
+    Array(usize),
+    Map(usize),
+    Closure(ImmutableString, usize),
+    Part(Thing),
+    World,
+    OtherWorld(bool),
+    Foreign(&'static str),
+    /// A whole array, laid out as numbers; `None` if its items are not alike.
+    Table(Option<Shape>),
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Shape {
+    Number,
+    Bool,
+    Vector,
+    Array(usize, Arc<Shape>),
+    Map(Arc<[(Identifier, Shape)]>),
+}
+
+impl Shape {
+    /// How many numbers it takes.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Number | Self::Bool => 1,
+            Self::Vector => 3,
+            Self::Array(len, item) => len * item.size(),
+            Self::Map(entries) => entries.iter().map(|entry| entry.1.size()).sum(),
+        }
+    }
+}
+
+struct Observation {
+    path: Path,
+    seen: Seen,
+    /// The first slot of its numbers.
+    start: usize,
+}
+
+/// What was found at a path.
+#[derive(Clone)]
+pub(super) struct Sighting {
+    pub seen: Seen,
+    /// The slots that hold its numbers.
+    pub slots: Range<usize>,
+    /// Whether the script can change it.
+    pub is_variable: bool,
+}
+
+pub(super) struct Observer {
+    closure: Closure,
+    generation: u64,
+    roots: Vec<Root>,
+    /// The value of each root, once it is needed.
+    resolved: Vec<Option<Dynamic>>,
+    observations: Vec<Observation>,
+    pub surveys: Vec<Survey>,
+    pub values: Vec<f64>,
+}
+
+impl Observer {
+    pub fn new(closure: &Closure) -> Self {
+        let (closure, generation) = (closure.clone(), closure.runtime.generation());
+        Self {
+            closure,
+            generation,
+            roots: Vec::new(),
+            resolved: Vec::new(),
+            observations: Vec::new(),
+            surveys: Vec::new(),
+            values: Vec::new(),
+        }
+    }
+
+    pub fn add_root(&mut self, root: Root) -> usize {
+        self.roots.push(root);
+        self.resolved.push(None);
+        self.roots.len() - 1
+    }
+
+    pub fn add_slot(&mut self) -> usize {
+        self.values.push(0.0);
+        self.values.len() - 1
+    }
+
+    pub fn finish(mut self) -> (Box<dyn Watch>, Vec<f64>) {
+        self.resolved.fill(None);
+        let values = std::mem::take(&mut self.values);
+        (Box::new(self), values)
+    }
+
+    fn resolve(&mut self, root: usize, world: &World) {
+        self.resolved[root].get_or_insert_with(|| match &self.roots[root] {
+            Root::Capture(index) => self.closure.capture(*index),
+            Root::Value(value) => value.clone(),
+            Root::World(read) => read(world)
+                .map_or(Dynamic::from(Unreadable), |value| convert::to_dynamic(value, &Home::vacant(world))),
+        });
+    }
+
+    /// Applies `read` to the value at `path`, and says whether the script can change that value.
+    fn visit<T>(&self, path: &Path, read: impl FnOnce(Found) -> T) -> (T, bool) {
+        let mut is_variable = match self.roots[path.root] {
+            Root::Capture(index) => self.closure.addresses[index] != 0,
+            Root::Value(_) => false,
+            Root::World(_) => true,
+        };
+        (follow(self.resolved[path.root].as_ref(), &path.keys, &mut is_variable, read), is_variable)
+    }
+
+    pub fn observe(&mut self, path: &Path, as_table: bool, world: &World) -> Sighting {
+        self.resolve(path.root, world);
+        let (start, mut values) = (self.values.len(), std::mem::take(&mut self.values));
+        let (seen, is_variable) = self.visit(path, |found| look(found, as_table, world, &mut values));
+        self.values = values;
+        if is_variable {
+            self.observations.push(Observation { path: path.clone(), seen: seen.clone(), start });
+        }
+        Sighting { seen, slots: start..self.values.len(), is_variable }
+    }
+
+    /// The keys of the map at `path`. Observing its length and each key guards them.
+    pub fn keys(&self, path: &Path) -> Vec<Identifier> {
+        self.visit(path, |found| {
+            found
+                .ok()
+                .and_then(|map| Some(map.read_lock::<Map>()?.keys().cloned().collect()))
+                .unwrap_or_default()
+        })
+        .0
+    }
+
+    fn compare(&self, world: &World, values: &mut [f64]) -> Option<bool> {
+        let (mut numbers, mut has_changed) = (Vec::new(), false);
+        for Observation { path, seen, start } in &self.observations {
+            numbers.clear();
+            if self.visit(path, |found| look(found, matches!(seen, Seen::Table(_)), world, &mut numbers)).0
+                != *seen
+            {
+                return None;
+            }
+            for (slot, &number) in values[*start..].iter_mut().zip(&numbers) {
+                has_changed |= std::mem::replace(slot, number).to_bits() != number.to_bits();
+            }
+        }
+        Some(has_changed)
+    }
+}
+
+impl Watch for Observer {
+    fn refresh(&mut self, world: &World, values: &mut [f64]) -> Option<bool> {
+        if self.generation != self.closure.runtime.generation() {
+            return None;
+        }
+        (0..self.observations.len())
+            .for_each(|index| self.resolve(self.observations[index].path.root, world));
+        let outcome = self.compare(world, values);
+        self.resolved.fill(None);
+        outcome
+    }
+
+    fn suits(&self, targets: &mut dyn Iterator<Item = &Body>) -> bool {
+        let targets: Vec<&Body> = if self.surveys.is_empty() { Vec::new() } else { targets.collect() };
+        self.surveys.iter().all(|survey| *survey == Survey::of(&survey.key, &targets))
+    }
+}
+
+#[derive(Clone)]
+struct Unreadable;
+
+/// A value, or what stands in the way.
+type Found<'a> = Result<&'a Dynamic, Seen>;
+
+fn follow<T>(
+    value: Option<&Dynamic>,
+    keys: &[Key],
+    is_variable: &mut bool,
+    read: impl FnOnce(Found) -> T,
+) -> T {
+    let Some(value) = value.filter(|value| value.is_shared() || !value.is::<Unreadable>()) else {
+        return read(Err(Seen::Missing));
+    };
+    if value.is_shared() {
+        *is_variable = true;
+        return match value.read_lock::<Dynamic>() {
+            Some(inner) => follow(Some(&inner), keys, is_variable, read),
+            None => read(Err(Seen::Foreign("a variable that is in use"))),
+        };
+    }
+    match (
+        keys.split_first(),
+        value.read_lock::<Array>(),
+        value.read_lock::<Map>(),
+        value.read_lock::<FnPtr>(),
+    ) {
+        (None, ..) => read(Ok(value)),
+        (Some((Key::Index(index), rest)), Some(items), ..) => {
+            follow(items.get(*index), rest, is_variable, read)
+        }
+        (Some((Key::Name(name), rest)), _, Some(entries), _) => {
+            follow(entries.get(name), rest, is_variable, read)
+        }
+        (Some((Key::Index(index), rest)), .., Some(pointer)) => {
+            follow(pointer.curry().get(*index), rest, is_variable, read)
+        }
+        _ => read(Err(Seen::Missing)),
+    }
+}
+
+/// Appends the value's floats to `numbers`.
+fn look(found: Found, as_table: bool, world: &World, numbers: &mut Vec<f64>) -> Seen {
+    let value = match found {
+        Ok(value) => value,
+        Err(obstacle) => return obstacle,
+    };
+    let is_here =
+        |home: &Home| home.number == world.identity().number || world.identity().descends_from(home.number);
+    let mut floats = |parts: &[f64], seen| {
+        numbers.extend_from_slice(parts);
+        seen
+    };
+    if as_table {
+        let mut table = Vec::new();
+        let shape = flatten(value, &mut table, 8).filter(|_| !table.is_empty());
+        floats(if shape.is_some() { &table } else { &[] }, Seen::Table(shape))
+    } else if let Ok(x) = value.as_float() {
+        floats(&[x], Seen::Float)
+    } else if let Ok(n) = value.as_int() {
+        Seen::Int(n)
+    } else if let Some(v) = value.read_lock::<Vec3>() {
+        floats(v.as_slice(), Seen::Vector)
+    } else if let Some(items) = value.read_lock::<Array>() {
+        Seen::Array(items.len())
+    } else if let Some(entries) = value.read_lock::<Map>() {
+        Seen::Map(entries.len())
+    } else if let Some(pointer) = value.read_lock::<FnPtr>() {
+        Seen::Closure(pointer.fn_name().into(), pointer.curry().len())
+    } else if let Some(q) = value.read_lock::<Rotation>() {
+        floats(&q.0, Seen::Rotation)
+    } else if let Some(m) = value.read_lock::<MatrixValue>() {
+        floats(&m.entries, Seen::Matrix { cols: m.cols, len: m.entries.len() })
+    } else if let Some(handle) = value.read_lock::<WorldHandle>() {
+        if is_here(&handle.home) { Seen::World } else { Seen::OtherWorld(handle.note == Note::GlobalWorld) }
+    } else if let Some(handle) = handles::from_dynamic(value) {
+        if is_here(&handle.home) { Seen::Part(handle.id) } else { Seen::Foreign("a part of another world") }
+    } else {
+        look_at_plain(value)
+    }
+}
+
+fn look_at_plain(value: &Dynamic) -> Seen {
+    let kinds = [
+        value.is_unit().then_some(Seen::Unit),
+        value.as_bool().ok().map(Seen::Bool),
+        value.as_char().ok().map(Seen::Char),
+        value.as_immutable_string_ref().ok().map(|text| Seen::Text(text.clone())),
+        value.read_lock::<Range<i64>>().map(|range| Seen::Range(range.clone())),
+        value.read_lock::<RangeInclusive<i64>>().map(|range| Seen::InclusiveRange(range.clone())),
+    ];
+    kinds.into_iter().flatten().next().unwrap_or(Seen::Foreign("a value that only the interpreter knows"))
+}
+
+fn flatten(value: &Dynamic, numbers: &mut Vec<f64>, depth: usize) -> Option<Shape> {
+    if let Some(x) = convert::as_number(value) {
+        numbers.push(x);
+        Some(Shape::Number)
+    } else if let Ok(truth) = value.as_bool() {
+        numbers.push(f64::from(truth));
+        Some(Shape::Bool)
+    } else if let Some(v) = value.read_lock::<Vec3>() {
+        numbers.extend(v.iter());
+        Some(Shape::Vector)
+    } else if let Some(items) = value.read_lock::<Array>() {
+        let depth = depth.checked_sub(1)?;
+        let first = flatten(items.first()?, numbers, depth)?;
+        items[1..]
+            .iter()
+            .all(|item| flatten(item, numbers, depth).as_ref() == Some(&first))
+            .then(|| Shape::Array(items.len(), first.into()))
+    } else {
+        let (entries, depth) = (value.read_lock::<Map>()?, depth.checked_sub(1)?);
+        entries
+            .iter()
+            .map(|(key, item)| Some((key.clone(), flatten(item, numbers, depth)?)))
+            .collect::<Option<_>>()
+            .map(Shape::Map)
+    }
+}

@@ -1,0 +1,301 @@
+//! What a closure reads of its world: the bodies that it takes, those that it names, and the rest.
+
+use std::sync::Arc;
+
+use rhai::ImmutableString;
+
+use super::value::{Val, join};
+use super::watch::{Path, Root, WorldReader};
+use super::{Flow, Lowerer, decline};
+use crate::kernel::{Scalar, Truth};
+use crate::script::bindings::{
+    BODY_PROPERTIES, Depends, FORCE_PROPERTIES, Property, SPRING_PROPERTIES, WORLD_PROPERTIES,
+};
+use crate::script::builtins::Math;
+use crate::world::{Body, BodyId, Input, Settings, Thing, Total, Value};
+
+/// How a value in a body's `data` is laid out as numbers.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Number,
+    Bool,
+    Vector,
+    Numbers(usize),
+    Text,
+    Other,
+}
+
+impl Kind {
+    fn of(value: &Value) -> Self {
+        match value {
+            Value::Int(_) | Value::Float(_) => Self::Number,
+            Value::Bool(_) => Self::Bool,
+            Value::Vector(_) => Self::Vector,
+            Value::Array(items) if items.len() <= 64 && items.iter().all(|item| item.as_f64().is_some()) => {
+                Self::Numbers(items.len())
+            }
+            Value::Text(_) => Self::Text,
+            _ => Self::Other,
+        }
+    }
+}
+
+fn datum<'a>(body: &'a Body, key: &str) -> Option<&'a Value> {
+    body.data()?.get(key)
+}
+
+fn part_of(value: &Value, at: usize) -> Option<f64> {
+    match value {
+        Value::Bool(truth) => Some(f64::from(*truth)),
+        Value::Vector(parts) => parts.get(at).copied(),
+        Value::Array(items) => items.get(at)?.as_f64(),
+        number => number.as_f64(),
+    }
+}
+
+/// The kinds that the targets have under one key of their `data`; `None` stands for none.
+#[derive(PartialEq)]
+pub(super) struct Survey {
+    pub key: ImmutableString,
+    kinds: Vec<Option<Kind>>,
+}
+
+impl Survey {
+    pub fn of(key: &ImmutableString, targets: &[&Body]) -> Self {
+        let mut kinds = Vec::new();
+        for kind in targets.iter().map(|body| datum(body, key).map(Kind::of)) {
+            if !kinds.contains(&kind) {
+                kinds.push(kind);
+            }
+        }
+        Self { key: key.clone(), kinds }
+    }
+}
+
+impl Lowerer<'_> {
+    fn property(
+        &mut self,
+        subject: usize,
+        name: String,
+        read: impl Fn(BodyId, &Body) -> f64 + Send + Sync + 'static,
+    ) -> Scalar {
+        self.input(format!("subject {subject}: {name}"), Input::Property { subject, read: Arc::new(read) })
+    }
+
+    pub(super) fn flag(
+        &mut self,
+        subject: usize,
+        name: String,
+        holds: impl Fn(BodyId, &Body) -> bool + Send + Sync + 'static,
+    ) -> Truth {
+        self.property(subject, name, move |id, body| f64::from(holds(id, body))).equals(1.0)
+    }
+
+    fn vector(&mut self, name: &str, input: impl Fn(usize) -> Input) -> Val {
+        Val::Math(Math::Vector([0, 1, 2].map(|axis| self.input(format!("{name} {axis}"), input(axis)))))
+    }
+
+    /// The first component of `pos` or `vel`.
+    fn motion_offset(&self, name: &str) -> Flow<usize> {
+        match name {
+            "pos" => Ok(0),
+            _ if self.role.may_read_velocity() => Ok(3),
+            _ => decline(format!("a {} cannot read `{name}`", self.role.name())),
+        }
+    }
+
+    pub(super) fn subject_property(&mut self, subject: usize, name: &str) -> Flow<Val> {
+        Ok(match name {
+            "pos" | "vel" => {
+                let offset = self.motion_offset(name)?;
+                self.vector(&format!("subject {subject}: {name}"), |axis| Input::Motion {
+                    subject,
+                    component: offset + axis,
+                })
+            }
+            "mass" => Val::float(self.property(subject, name.into(), |_, body| body.mass)),
+            "radius" => Val::float(self.property(subject, name.into(), |_, body| body.radius)),
+            "lifetime" => Val::float(self.property(subject, name.into(), |_, body| body.lifetime)),
+            "age" => Val::float(self.time() - self.property(subject, "born".into(), |_, body| body.born)),
+            "id" => Val::Math(Math::Whole(self.subject_id(subject))),
+            "fixed" => Val::truth(self.flag(subject, name.into(), |_, body| body.fixed)),
+            "removed" => Val::truth(Truth::FALSE),
+            "name" => Val::Label(subject, None),
+            "data" => Val::SubjectData(subject),
+            _ => return decline(format!("it reads a body's `{name}`")),
+        })
+    }
+
+    fn subject_id(&mut self, subject: usize) -> Scalar {
+        self.property(subject, "id".into(), |id, _| id.number() as f64)
+    }
+
+    pub(super) fn has_data(&mut self, subject: usize, key: &ImmutableString) -> Truth {
+        let key = key.clone();
+        self.flag(subject, format!("has {key}"), move |_, body| datum(body, &key).is_some())
+    }
+
+    /// For a body without the key: `()` if `is_optional`, and else a fault.
+    pub(super) fn subject_data(
+        &mut self,
+        subject: usize,
+        key: &ImmutableString,
+        is_optional: bool,
+    ) -> Flow<Val> {
+        let survey = Survey::of(key, &self.targets);
+        let mut kinds = survey.kinds.clone();
+        if !self.observer.surveys.contains(&survey) {
+            self.observer.surveys.push(survey);
+        }
+        // Before there are bodies that have it, a number is the likeliest.
+        if kinds.iter().all(Option::is_none) {
+            kinds.push(Some(Kind::Number));
+        }
+        let mut cases = Vec::new();
+        for (index, &kind) in kinds.iter().enumerate() {
+            let owned = key.clone();
+            let is_kind = move |_, body: &Body| datum(body, &owned).map(Kind::of) == kind;
+            let condition = if kinds.len() == 1 {
+                Truth::TRUE
+            } else {
+                self.flag(subject, format!("{key} is of kind {index}"), is_kind)
+            };
+            match kind {
+                Some(kind) => cases.push((condition, self.datum_of_kind(subject, key, kind)?)),
+                None if is_optional => cases.push((condition, Val::Unit)),
+                None => self.fault_if(condition),
+            }
+        }
+        Ok(join(&cases.iter().map(|(condition, value)| (*condition, value)).collect::<Vec<_>>()))
+    }
+
+    fn datum_of_kind(&mut self, subject: usize, key: &ImmutableString, kind: Kind) -> Flow<Val> {
+        let mut part = |at: usize| {
+            let key = key.clone();
+            self.property(subject, format!("data {key} {at}"), move |_, body| {
+                datum(body, &key).and_then(|value| part_of(value, at)).unwrap_or(0.0)
+            })
+        };
+        Ok(match kind {
+            Kind::Number => Val::Math(Math::Whole(part(0))),
+            Kind::Bool => Val::truth(part(0).equals(1.0)),
+            Kind::Vector => Val::Math(Math::Vector(std::array::from_fn(part))),
+            Kind::Numbers(len) => Val::array((0..len).map(|at| Val::Math(Math::Whole(part(at))))),
+            Kind::Text => Val::Label(subject, Some(key.clone())),
+            Kind::Other => {
+                return decline(format!(
+                    "`data.{key}` holds something other than a number, a vector, a boolean or a string"
+                ));
+            }
+        })
+    }
+
+    /// Comparisons that differ from body to body. `None` if `a` is no subject and no label.
+    pub(super) fn same_body_or_label(&mut self, a: &Val, b: &Val) -> Option<Truth> {
+        Some(match (a, b) {
+            (&Val::Subject(subject), &Val::Part(Thing::Body(other))) => {
+                self.flag(subject, format!("is {other:?}"), move |id, _| id == other)
+            }
+            (&Val::Label(subject, ref key), Val::Text(_) | Val::Unit) => {
+                let (key, text) =
+                    (key.clone(), if let Val::Text(text) = b { Some(text.clone()) } else { None });
+                self.flag(subject, format!("{key:?} is {text:?}"), move |_, body| match &key {
+                    None => body.name() == text.as_deref(),
+                    Some(key) => matches!(datum(body, key), Some(Value::Text(held)) if Some(held.as_str()) == text.as_deref()),
+                })
+            }
+            // Strings are compared by a hash of 52 bits, which a float holds exactly.
+            (Val::Label(first, Some(key)), Val::Label(second, Some(other_key))) => {
+                self.text_hash(*first, key).equals(self.text_hash(*second, other_key))
+            }
+            _ => return None,
+        })
+    }
+
+    fn text_hash(&mut self, subject: usize, key: &ImmutableString) -> Scalar {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        let key = key.clone();
+        self.property(subject, format!("hash of {key}"), move |_, body| match datum(body, &key) {
+            Some(Value::Text(text)) => {
+                (BuildHasherDefault::<DefaultHasher>::default().hash_one(text) >> 12) as f64
+            }
+            _ => f64::NAN,
+        })
+    }
+
+    /// Something of the world that only an edit changes. It is watched as a captured variable is.
+    fn steady(&mut self, name: String, read: WorldReader) -> Flow<Val> {
+        let root = *self
+            .named_roots
+            .entry(name.clone())
+            .or_insert_with(|| self.observer.add_root(Root::World(read)));
+        self.import_if_any(Path::of(root))
+            .map_or_else(|| decline(format!("it reads {name}, which does not exist")), Ok)
+    }
+
+    fn steady_property<I: Copy + Send + 'static>(
+        &mut self,
+        owner: String,
+        table: &'static [Property<I>],
+        id: I,
+        name: &str,
+    ) -> Flow<Val> {
+        match table.iter().find(|property| property.name == name && property.depends == Depends::OnEdits) {
+            Some(property) => {
+                self.steady(format!("`{name}` of {owner}"), Box::new(move |world| (property.get)(world, id)))
+            }
+            None => decline(format!("it reads `{name}` of {owner}")),
+        }
+    }
+
+    pub(super) fn world_property(&mut self, name: &ImmutableString) -> Flow<Val> {
+        let owned = name.clone();
+        match name.as_str() {
+            "time" => Ok(Val::float(self.time())),
+            "center_of_mass" => {
+                Ok(self.vector(name, |axis| Input::Total { total: Total::CenterOfMass, axis }))
+            }
+            "momentum" => self
+                .motion_offset(name)
+                .map(|_| self.vector(name, |axis| Input::Total { total: Total::Momentum, axis })),
+            _ if Settings::names().any(|setting| setting == name) => {
+                self.steady(format!("`{name}`"), Box::new(move |world| world.setting(&owned)))
+            }
+            _ if WORLD_PROPERTIES.iter().any(|property| property.name == name) => {
+                self.steady_property("the world".into(), WORLD_PROPERTIES, (), name)
+            }
+            _ => self.steady(
+                format!("the body `{name}`"),
+                Box::new(move |world| world.body(&owned).map(Value::from)),
+            ),
+        }
+    }
+
+    pub(super) fn part_property(&mut self, thing: Thing, name: &str) -> Flow<Val> {
+        // After a restore, a part that is gone may share its number with one that is not.
+        let owner = format!(
+            "{} {}{}",
+            thing.noun(),
+            thing.number(),
+            if self.world.contains(thing) { "" } else { " (removed)" }
+        );
+        match thing {
+            Thing::Body(body) if matches!(name, "pos" | "vel" | "age") => {
+                let born = self
+                    .steady(owner.clone(), Box::new(move |world| Ok(world.properties(body)?.born.into())))?;
+                if name == "age" {
+                    return Ok(Val::float(self.time() - self.numeric(&born)?.number()?));
+                }
+                let offset = self.motion_offset(name)?;
+                Ok(self.vector(&format!("{owner}: {name}"), |axis| Input::Captured {
+                    body,
+                    component: offset + axis,
+                }))
+            }
+            Thing::Body(id) => self.steady_property(owner, BODY_PROPERTIES, id, name),
+            Thing::Spring(id) => self.steady_property(owner, SPRING_PROPERTIES, id, name),
+            Thing::Force(id) => self.steady_property(owner, FORCE_PROPERTIES, id, name),
+            Thing::Hook(_) | Thing::Surface(_) => decline(format!("it reads `{name}` of {owner}")),
+        }
+    }
+}

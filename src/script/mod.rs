@@ -1,0 +1,33 @@
+//! Scripts: the Rhai engine with our dialect, its bindings to the world, and the closure compiler.
+
+mod api;
+mod bindings;
+mod builtins;
+mod closure;
+mod convert;
+mod display;
+mod engine;
+mod errors;
+mod handles;
+mod internals;
+mod lint;
+mod lower;
+mod modules;
+mod params;
+mod recipe;
+mod running;
+mod runtime;
+mod scene;
+mod session;
+mod tokens;
+
+pub use scene::{Message, Scene};
+#[cfg(feature = "cli")]
+pub(crate) use {
+    api::{API, parts_of},
+    modules::STDLIB,
+    params::Param,
+    runtime::Options,
+    session::{Checkpoint, Session},
+    tokens::is_unfinished,
+};

@@ -1,0 +1,144 @@
+//! Saves and revives the closures that hooks make during a run, which the set-up does not make again.
+//!
+//! A recipe names the closure's code by its place in its file, and lists its captures. A variable
+//! that came from the set-up is named by the hook that captured it there; any other is saved by value.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rhai::{Dynamic, FnPtr, GlobalRuntimeState, ScriptFuncDef};
+
+use super::closure::Closure;
+use super::convert;
+use super::handles::{Note, WorldHandle};
+use super::running::{self, Home};
+use super::runtime::{Runtime, Script};
+use crate::error::{Error, Result};
+use crate::world::{Action, Function, HookId, Reviver, Role, Thing, Value, World};
+
+/// Where a closure's captures came from.
+#[derive(Clone)]
+pub(super) enum Lineage {
+    SetUp,
+    /// For each capture, the hook of the set-up that shares it, and its index there.
+    Hook(Vec<Option<(HookId, usize)>>),
+}
+
+impl Lineage {
+    pub fn of_new(addresses: &[usize]) -> Self {
+        let Some((hook, maker)) = running::hook() else { return Self::SetUp };
+        let origin = |address: &usize| {
+            let index = maker.addresses.iter().position(|known| known == address && *address != 0)?;
+            if let Self::Hook(origins) = &maker.lineage { origins[index] } else { Some((hook, index)) }
+        };
+        Self::Hook(addresses.iter().map(origin).collect())
+    }
+}
+
+/// `file:line:column/parameters`, without the file's folder.
+fn code_name(script: &Script, def: &ScriptFuncDef) -> String {
+    let (file, at) =
+        (script.source.name.rsplit(['/', '\\']).next().unwrap_or_default(), def.body.start_position());
+    let file = if script.is_module { file } else { "" };
+    format!("{file}:{}:{}/{}", at.line().unwrap_or(0), at.position().unwrap_or(0), def.params.join(","))
+}
+
+fn tagged(tag: &str, value: Value) -> Value {
+    Value::Map(BTreeMap::from([(tag.into(), value)]))
+}
+
+/// `None` if a capture is not plain data, a closure or the world.
+pub(super) fn write(closure: &Closure) -> Option<Value> {
+    let origins = if let Lineage::Hook(origins) = &closure.lineage { &origins[..] } else { &[] };
+    write_pointer(&closure.runtime, &closure.pointer, origins, 4)
+}
+
+fn write_pointer(
+    runtime: &Runtime,
+    pointer: &FnPtr,
+    origins: &[Option<(HookId, usize)>],
+    depth: usize,
+) -> Option<Value> {
+    let code = runtime.find_in_scripts(|script| {
+        Some(code_name(script, script.ast.iter_fn_def().find(|def| def.name == pointer.fn_name())?))
+    })?;
+    let capture = |(index, capture): (usize, &Dynamic)| {
+        Some(if let Some(&Some((hook, index))) = origins.get(index) {
+            tagged("shared", Value::Array(vec![Value::Handle(hook.into()), Value::Int(index as i64)]))
+        } else if let Some(inner) = capture.read_lock::<FnPtr>() {
+            tagged("closure", write_pointer(runtime, &inner, &[], depth.checked_sub(1)?)?)
+        } else if let Some(world) = capture.read_lock::<WorldHandle>() {
+            tagged("world", Value::Bool(world.note == Note::GlobalWorld))
+        } else {
+            tagged("value", convert::to_value(capture, None).ok()?)
+        })
+    };
+    let captures = pointer.iter_curry().enumerate().map(capture);
+    std::iter::once(Some(Value::Text(code))).chain(captures).collect::<Option<_>>().map(Value::Array)
+}
+
+pub(super) struct ScriptReviver<'a> {
+    pub runtime: &'a Arc<Runtime>,
+    pub state: &'a GlobalRuntimeState,
+    pub home: Arc<Home>,
+}
+
+type Revived = (FnPtr, Vec<Option<(HookId, usize)>>);
+
+impl ScriptReviver<'_> {
+    fn closure(&self, recipe: &Value, role: Option<Role>, set_up: &World) -> Result<Arc<Closure>> {
+        let (pointer, origins) = self.pointer(recipe, set_up).ok_or_else(|| {
+            Error::invalid("a closure that a hook made is not where it was in the script")
+                .with_help("resume with the script that saved it")
+        })?;
+        Closure::new(self.runtime, pointer, role, self.state, Some(Lineage::Hook(origins))).map(Arc::new)
+    }
+
+    fn pointer(&self, recipe: &Value, set_up: &World) -> Option<Revived> {
+        let Value::Array(parts) = recipe else { return None };
+        let (Value::Text(code), captures) = parts.split_first()? else { return None };
+        let def = self.runtime.find_in_scripts(|script| {
+            script.ast.iter_fn_def().find(|def| code_name(script, def) == *code).cloned()
+        })?;
+        let (mut pointer, mut origins) = (FnPtr::from(def), Vec::new());
+        for capture in captures {
+            let (value, origin) = self.capture(capture, set_up)?;
+            pointer.add_curry(value);
+            origins.push(origin);
+        }
+        Some((pointer, origins))
+    }
+
+    fn capture(&self, capture: &Value, set_up: &World) -> Option<(Dynamic, Option<(HookId, usize)>)> {
+        let Value::Map(entry) = capture else { return None };
+        let (tag, value) = entry.first_key_value()?;
+        let local = match (tag.as_str(), value) {
+            ("shared", Value::Array(place)) => {
+                let [Value::Handle(Thing::Hook(hook)), Value::Int(index)] = place[..] else { return None };
+                let maker =
+                    (&*set_up.hook(hook).ok()?.action as &dyn std::any::Any).downcast_ref::<Closure>()?;
+                let index = usize::try_from(index).ok()?;
+                return Some((maker.pointer.curry().get(index)?.clone(), Some((hook, index))));
+            }
+            ("closure", inner) => self.pointer(inner, set_up)?.0.into(),
+            ("world", &Value::Bool(is_global)) => Dynamic::from(WorldHandle {
+                home: self.home.clone(),
+                id: (),
+                note: if is_global { Note::GlobalWorld } else { Note::None },
+            }),
+            ("value", value) => convert::to_dynamic(value.clone(), &self.home),
+            _ => return None,
+        };
+        Some((local.into_shared(), None))
+    }
+}
+
+impl Reviver for ScriptReviver<'_> {
+    fn function(&self, recipe: &Value, role: Role, set_up: &World) -> Result<Arc<dyn Function>> {
+        Ok(self.closure(recipe, Some(role), set_up)?)
+    }
+
+    fn action(&self, recipe: &Value, set_up: &World) -> Result<Arc<dyn Action>> {
+        Ok(self.closure(recipe, None, set_up)?)
+    }
+}

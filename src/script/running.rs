@@ -1,0 +1,177 @@
+//! What this thread is running: which script, for which world, and with what rights.
+//!
+//! A world is in one place at a time. Whoever steps it holds it, and lends it to its [`Home`] for
+//! the length of each closure, so that the closure's handles find it there.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rhai::Dynamic;
+
+use super::closure::Closure;
+use super::runtime::Runtime;
+use crate::error::{Error, Result};
+use crate::world::{HookId, Identity, Role, World};
+
+/// Where handles look for their world.
+pub(super) struct Home {
+    pub number: u64,
+    world: Mutex<Option<World>>,
+}
+
+impl Home {
+    /// A home that only names the world.
+    pub fn vacant(world: &World) -> Arc<Self> {
+        Arc::new(Self { number: world.identity().number, world: Mutex::new(None) })
+    }
+
+    pub fn of(world: &mut World) -> Arc<Self> {
+        let known = world.home.as_ref().and_then(|home| home.upgrade()?.downcast().ok());
+        known.unwrap_or_else(|| {
+            let home = Self::vacant(world);
+            world.home = Some(Arc::downgrade(&(home.clone() as Arc<dyn Any + Send + Sync>)));
+            home
+        })
+    }
+
+    pub fn swap(&self, world: Option<World>) -> Option<World> {
+        std::mem::replace(&mut *self.world.lock().unwrap_or_else(PoisonError::into_inner), world)
+    }
+
+    /// Takes the world out while `work` runs, so that no lock is held across a script's closure.
+    pub fn with<T>(&self, work: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
+        let busy = || Error::invalid("this world is in the middle of a step, or is gone");
+        let mut world = self.swap(None).ok_or_else(busy)?;
+        let result = work(&mut world);
+        self.swap(Some(world));
+        result
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    /// The top level of a script, or a function that the host calls.
+    Script,
+    Hook,
+    /// A probe or a frame hook.
+    Observer,
+    Function(Role),
+}
+
+struct Level {
+    runtime: Arc<Runtime>,
+    home: Arc<Home>,
+    identity: Identity,
+    access: Access,
+    hook: Option<(HookId, Closure)>,
+}
+
+thread_local! {
+    static LEVELS: RefCell<Vec<Level>> = const { RefCell::new(Vec::new()) };
+    /// Worlds to stand in for those that are lent.
+    static SPARES: RefCell<Vec<World>> = const { RefCell::new(Vec::new()) };
+    /// The variables that Rhai has locked as the owner of a call, by address, with their values.
+    static HELD: RefCell<Vec<(usize, Dynamic)>> = const { RefCell::new(Vec::new()) };
+}
+
+struct OnExit<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnExit<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
+    const MOST_LEVELS: usize = 8;
+    if LEVELS.with_borrow(Vec::len) >= MOST_LEVELS {
+        let error = Error::invalid(format!("closures and runs are nested {MOST_LEVELS} deep"));
+        return Err(error.with_help(
+            "a closure must not read what depends on itself, or run a fork that has the same hook",
+        ));
+    }
+    LEVELS.with_borrow_mut(|levels| levels.push(level));
+    let _leave = OnExit(|| drop(LEVELS.with_borrow_mut(Vec::pop)));
+    run()
+}
+
+/// Runs script code for which `world` is this world.
+pub(super) fn lend<T>(
+    world: &mut World,
+    runtime: &Arc<Runtime>,
+    access: Access,
+    hook: Option<(HookId, Closure)>,
+    run: impl FnOnce(&Arc<Home>) -> Result<T>,
+) -> Result<T> {
+    let (home, identity) = (Home::of(world), world.identity().clone());
+    let spare = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
+    let displaced = home.swap(Some(std::mem::replace(world, spare)));
+    let result =
+        enter(Level { runtime: runtime.clone(), home: home.clone(), identity, access, hook }, || run(&home));
+    if let Some(returned) = home.swap(displaced) {
+        let spare = std::mem::replace(world, returned);
+        SPARES.with_borrow_mut(|spares| spares.push(spare));
+    }
+    result
+}
+
+/// Runs built-ins for the compiler, which can reach no world.
+pub(super) fn without_world<T>(
+    world: &World,
+    runtime: &Arc<Runtime>,
+    role: Role,
+    run: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (home, identity) = (Home::vacant(world), world.identity().clone());
+    enter(Level { runtime: runtime.clone(), home, identity, access: Access::Function(role), hook: None }, run)
+}
+
+fn innermost<T>(read: impl FnOnce(&Level) -> T) -> Result<T> {
+    LEVELS.with_borrow(|levels| levels.last().map(read)).ok_or_else(|| Error::invalid("no scene is running"))
+}
+
+pub(super) fn runtime() -> Result<Arc<Runtime>> {
+    innermost(|level| level.runtime.clone())
+}
+
+/// The home of the world that `world` means.
+pub(super) fn home() -> Result<Arc<Home>> {
+    innermost(|level| level.home.clone())
+}
+
+pub(super) fn access() -> Access {
+    innermost(|level| level.access).unwrap_or(Access::Script)
+}
+
+pub(super) fn hook() -> Option<(HookId, Closure)> {
+    innermost(|level| level.hook.clone()).ok().flatten()
+}
+
+/// Which world a handle from `home` means here. In a closure that a fork runs, it means the fork.
+pub(super) fn resolve(home: &Arc<Home>) -> (Arc<Home>, Access) {
+    let means = |level: &&Level| {
+        level.home.number == home.number
+            || (level.access != Access::Script && level.identity.descends_from(home.number))
+    };
+    let found = LEVELS.with_borrow(|levels| {
+        levels.iter().rev().find(means).map(|level| (level.home.clone(), level.access))
+    });
+    found.unwrap_or_else(|| (home.clone(), Access::Script))
+}
+
+/// Calls `work` with the owner of a method. If that is a captured variable, Rhai has it locked, so
+/// its value is set aside for the closures that the call runs: `sun.force` may need `sun.pos`.
+pub(super) fn holding<T: Clone + 'static, R>(
+    owner: &Dynamic,
+    work: impl FnOnce(&T) -> Result<R>,
+) -> Result<R> {
+    let value = owner.read_lock::<T>().ok_or_else(|| Error::invalid("this value is in use"))?.clone();
+    HELD.with_borrow_mut(|held| held.push((std::ptr::from_ref(owner).addr(), owner.flatten_clone())));
+    let _release = OnExit(|| drop(HELD.with_borrow_mut(Vec::pop)));
+    work(&value)
+}
+
+pub(super) fn held_at(address: usize) -> Option<Dynamic> {
+    HELD.with_borrow(|held| held.iter().find(|entry| entry.0 == address).map(|entry| entry.1.clone()))
+}

@@ -1,0 +1,193 @@
+//! What a scene's scripts, closures and modules share.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use rhai::{AST, Engine, Module, NativeCallContext, Position, ScriptFuncDef};
+
+use super::closure::Closure;
+use super::handles::WorldHandle;
+use super::lint::{self, LoopCapture, UnsharedNames};
+use super::modules::Modules;
+use super::params::Params;
+use super::running::Home;
+use super::scene::Message;
+use super::{engine, errors};
+use crate::error::Result;
+use crate::source::{Location, Source};
+use crate::world::{Host, World};
+
+/// How a scene is to be run.
+#[derive(Clone)]
+pub(crate) struct Options {
+    pub on_message: Arc<dyn Fn(Message) + Send + Sync>,
+    pub interrupt: Arc<AtomicBool>,
+    /// Closures are never compiled.
+    pub interpret: bool,
+    /// Probes keep no history unless a script can ask for it, so that memory stays flat.
+    pub drops_unread_history: bool,
+    pub params: Params,
+}
+
+impl Options {
+    pub fn new(on_message: impl Fn(Message) + Send + Sync + 'static) -> Self {
+        Self {
+            on_message: Arc::new(on_message),
+            interrupt: Arc::default(),
+            interpret: false,
+            drops_unread_history: false,
+            params: Params::default(),
+        }
+    }
+}
+
+/// A parsed source.
+pub(super) struct Script {
+    pub source: Arc<Source>,
+    pub ast: AST,
+    /// Where its imports are looked for.
+    pub folder: Option<PathBuf>,
+    pub is_module: bool,
+    pub loop_captures: Vec<LoopCapture>,
+    pub switch_literals: rustc_hash::FxHashMap<u64, rhai::Dynamic>,
+}
+
+impl Script {
+    pub fn locate(&self, position: Position) -> Option<Location> {
+        locate(&self.source, position)
+    }
+
+    pub fn defines(&self, name: &str) -> bool {
+        self.ast.iter_fn_def().any(|def| def.name == name)
+    }
+}
+
+pub(super) fn locate(source: &Arc<Source>, position: Position) -> Option<Location> {
+    Some(Location::new(source, source.offset(position.line()?, position.position().unwrap_or(1))))
+}
+
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) struct Runtime {
+    pub engine: Engine,
+    pub host: Arc<Host>,
+    pub options: Options,
+    pub params_read: Mutex<Vec<String>>,
+    pub modules: Mutex<Modules>,
+    /// Oldest first.
+    scripts: Mutex<Vec<Arc<Script>>>,
+    /// The functions of the main script, or of all lines of the REPL.
+    functions: Mutex<Arc<Module>>,
+    /// Counts the changes of `functions`, after which closures are traced again.
+    generation: AtomicU64,
+    unshared: UnsharedNames,
+    /// The worlds that scripts have made.
+    homes: Mutex<Vec<Weak<Home>>>,
+    /// Closures that take no bodies, so that one law on many springs is one function.
+    pub recent_closures: Mutex<Vec<Weak<Closure>>>,
+}
+
+impl Runtime {
+    pub fn new(options: Options) -> Arc<Self> {
+        let on_message = options.on_message.clone();
+        let host = Host::new(options.interrupt.clone(), move |warning| on_message(Message::Warning(warning)));
+        let unshared = UnsharedNames::default();
+        Arc::new(Self {
+            engine: engine::build(&options, unshared.clone()),
+            host: Arc::new(host),
+            options,
+            params_read: Mutex::default(),
+            modules: Mutex::default(),
+            scripts: Mutex::default(),
+            functions: Mutex::default(),
+            generation: AtomicU64::new(0),
+            unshared,
+            homes: Mutex::default(),
+            recent_closures: Mutex::default(),
+        })
+    }
+
+    /// Parses a script, and refuses the formulas that would silently mean something else.
+    pub fn parse(
+        &self,
+        source: &Arc<Source>,
+        folder: Option<PathBuf>,
+        is_module: bool,
+    ) -> Result<Arc<Script>> {
+        let text =
+            source.text.strip_prefix("#!").map_or_else(|| source.text.clone(), |rest| format!("//{rest}"));
+        let tokens = super::tokens::scan(&self.engine, source, &text);
+        lint::check_tokens(source, &tokens)?;
+        let mut ast = self.engine.compile(&text).map_err(|error| errors::from_parser(&error, source))?;
+        ast.set_source(source.name.as_str());
+        lint::check_tree(source, &tokens, &ast)?;
+        self.unshared.learn_from(&ast);
+        let loop_captures = lint::loop_captures(source, &ast);
+        let switch_literals = super::internals::switch_literals(&self.engine, &tokens);
+        let script = Arc::new(Script {
+            source: source.clone(),
+            ast,
+            folder,
+            is_module,
+            loop_captures,
+            switch_literals,
+        });
+        locked(&self.scripts).push(script.clone());
+        Ok(script)
+    }
+
+    /// Searches from the newest script back.
+    pub fn find_in_scripts<T>(&self, find: impl FnMut(&Arc<Script>) -> Option<T>) -> Option<T> {
+        locked(&self.scripts).iter().rev().find_map(find)
+    }
+
+    pub fn locate_in(&self, def: &Arc<ScriptFuncDef>, position: Position) -> Option<Location> {
+        let owns = |script: &Arc<Script>| script.ast.iter_fn_def().any(|known| Arc::ptr_eq(known, def));
+        self.find_in_scripts(|script| owns(script).then(|| script.locate(position)).flatten())
+    }
+
+    /// Rhai does not know the file of a closure, so the place must also spell the function's name.
+    pub fn locate_call(&self, context: &NativeCallContext) -> Option<Location> {
+        let check = |script: &Arc<Script>| {
+            script.locate(context.call_position()).filter(|at| at.rest().starts_with(context.fn_name()))
+        };
+        let module = context.namespaces().last().and_then(|functions| functions.id());
+        let in_module =
+            |script: &Arc<Script>| script.is_module && Some(script.source.name.as_str()) == module;
+        self.find_in_scripts(|script| in_module(script).then(|| check(script)).flatten())
+            .or_else(|| self.find_in_scripts(|script| (!script.is_module).then(|| check(script)).flatten()))
+            .or_else(|| self.find_in_scripts(check))
+    }
+
+    pub fn functions(&self) -> Arc<Module> {
+        locked(&self.functions).clone()
+    }
+
+    pub fn set_functions(&self, functions: Arc<Module>) {
+        *locked(&self.functions) = functions;
+        self.generation.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Ordering::Relaxed)
+    }
+
+    /// Gives a new world a home of its own.
+    pub fn adopt(&self, mut world: World) -> WorldHandle {
+        let home = Home::of(&mut world);
+        home.swap(Some(world));
+        let mut homes = locked(&self.homes);
+        if homes.len() == homes.capacity() {
+            homes.retain(|home| home.strong_count() > 0);
+        }
+        homes.push(Arc::downgrade(&home));
+        WorldHandle::new(&home, ())
+    }
+
+    pub fn homes(&self) -> Vec<Arc<Home>> {
+        locked(&self.homes).iter().filter_map(Weak::upgrade).collect()
+    }
+}

@@ -1,0 +1,226 @@
+//! What the REPL needs of a session: showing values, listing names, and going back.
+
+use std::sync::Arc;
+
+use rhai::{Dynamic, GlobalRuntimeState, Map, Module, Scope};
+
+use super::Session;
+use crate::error::Result;
+use crate::script::api::API;
+use crate::script::display::show;
+use crate::script::engine::CONSTANTS;
+use crate::script::handles::{self, WorldHandle};
+use crate::script::running::{self, Access, Home};
+use crate::source::Location;
+use crate::world::{Function, Snapshot, Vec3, World};
+
+/// A session at one moment.
+pub(crate) struct Checkpoint {
+    world: (Snapshot, u64),
+    others: Vec<(Arc<Home>, (Snapshot, u64))>,
+    /// Oldest first: name, whether it is constant, the variable, and its value then.
+    variables: Vec<(String, bool, Dynamic, Dynamic)>,
+    functions: Arc<Module>,
+    state: GlobalRuntimeState,
+}
+
+fn capture(world: &World) -> (Snapshot, u64) {
+    (world.snapshot(), world.version())
+}
+
+impl Session {
+    /// With `most`, longer arrays and maps are cut short.
+    pub fn show(&mut self, value: &Dynamic, most: Option<usize>) -> String {
+        running::lend(&mut self.world, &self.runtime, Access::Script, None, |_| Ok(show(value, most)))
+            .unwrap_or_default()
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        let other = |home: Arc<Home>| {
+            Some((home.with(|world| Ok(capture(world))).ok()?, home)).map(|(kept, home)| (home, kept))
+        };
+        let variable = |(name, is_constant, value): (&str, bool, &Dynamic)| {
+            (
+                name.to_owned(),
+                is_constant,
+                if value.is_shared() { value.clone() } else { Dynamic::UNIT },
+                value.flatten_clone(),
+            )
+        };
+        let mut variables: Vec<_> = self.scope.iter_raw().map(variable).collect();
+        variables.reverse();
+        Checkpoint {
+            world: capture(&self.world),
+            others: self.runtime.homes().into_iter().filter_map(other).collect(),
+            variables,
+            functions: self.runtime.functions(),
+            state: self.state.clone(),
+        }
+    }
+
+    /// Whether there is anything to undo.
+    pub fn has_changed_since(&self, then: &Checkpoint) -> bool {
+        let is_same_value =
+            |((.., now), then): ((&str, bool, &Dynamic), &(String, bool, Dynamic, Dynamic))| {
+                let plain = |value| crate::script::convert::to_value(value, None).ok();
+                plain(now) == plain(&then.3)
+                    && format!("{:?}", now.flatten_clone()) == format!("{:?}", then.3)
+            };
+        let named = |functions: &Module| -> Vec<usize> {
+            let defs = functions.iter_script_fn_info().filter(|info| !info.2.starts_with("anon$"));
+            let mut addresses: Vec<usize> = defs.map(|info| Arc::as_ptr(info.4).addr()).collect();
+            addresses.sort_unstable();
+            addresses
+        };
+        self.world.version() != then.world.1
+            || then
+                .others
+                .iter()
+                .any(|(home, kept)| home.with(|world| Ok(world.version())).ok() != Some(kept.1))
+            || self.scope.len() != then.variables.len()
+            || !self.scope.iter_raw().zip(then.variables.iter().rev()).all(is_same_value)
+            || self.state.num_imports() != then.state.num_imports()
+            || named(&self.runtime.functions()) != named(&then.functions)
+    }
+
+    pub fn go_back(&mut self, to: Checkpoint) -> Result<()> {
+        self.world.restore(&to.world.0)?;
+        to.others.iter().try_for_each(|(home, kept)| home.with(|world| world.restore(&kept.0)))?;
+        self.scope = Scope::new();
+        for (name, is_constant, mut variable, value) in to.variables {
+            // Closures hold the shared variable itself, so the value goes back into it.
+            if let Some(mut cell) = variable.write_lock::<Dynamic>() {
+                *cell = value;
+            }
+            if is_constant {
+                self.scope.push_constant_dynamic(name, variable)
+            } else {
+                self.scope.push_dynamic(name, variable)
+            };
+        }
+        self.runtime.set_functions(to.functions);
+        self.state = to.state;
+        Ok(())
+    }
+
+    /// What may begin an expression.
+    pub fn names(&self) -> Vec<String> {
+        let functions = self.runtime.functions();
+        let variables = self
+            .scope
+            .iter_raw()
+            .map(|entry| entry.0)
+            .chain(CONSTANTS.map(|constant| constant.0))
+            .chain(["world"]);
+        let scripted = functions.iter_script_fn_info().map(|info| info.2).filter(|name| !name.contains('$'));
+        let imports = self.state.iter_imports().map(|(name, _)| format!("{name}::"));
+        variables.chain(scripted).chain(API.names_of("")).map(String::from).chain(imports).collect()
+    }
+
+    /// The functions and variables of an imported module.
+    pub fn names_in_module(&self, name: &str) -> Vec<String> {
+        let Some((_, module)) = self.state.iter_imports().find(|import| import.0 == name) else {
+            return Vec::new();
+        };
+        let functions = module.iter_script_fn_info().map(|info| info.2).filter(|name| !name.contains('$'));
+        functions.chain(module.iter_var().map(|variable| variable.0)).map(String::from).collect()
+    }
+
+    /// What may follow `path.`, where `path` holds only names, dots and constant indices.
+    pub fn members_of(&mut self, path: &str) -> Vec<String> {
+        let value =
+            self.in_world(None, |runtime, _, scope| runtime.engine.eval_expression_with_scope(scope, path));
+        let Ok(value) = value else { return Vec::new() };
+        let owner = handles::from_dynamic(&value)
+            .map(|handle| handle.id.noun())
+            .or(value.is::<WorldHandle>().then_some("world"));
+        let in_section = |title: &'static str| {
+            let signatures = API
+                .entries
+                .iter()
+                .filter(move |entry| entry.section == title)
+                .flat_map(|entry| &entry.signatures);
+            signatures.map(|signature| crate::script::api::parts_of(signature).1)
+        };
+        let names: Vec<&str> = match (owner, value.read_lock::<Map>()) {
+            (Some(owner), _) => API.names_of(owner).filter(|name| !name.is_empty()).collect(),
+            (_, Some(map)) => return map.keys().map(ToString::to_string).collect(),
+            _ if value.is::<Vec3>() => in_section("Vectors").chain(["x", "y", "z"]).collect(),
+            _ => return self.methods_of(value.type_id()),
+        };
+        names.into_iter().map(String::from).collect()
+    }
+
+    fn methods_of(&self, kind: std::any::TypeId) -> Vec<String> {
+        let name = |info: rhai::FuncInfo| {
+            let is_word = info.metadata.name.chars().all(|c| c.is_alphanumeric() || c == '_');
+            (is_word && info.metadata.param_types.first() == Some(&kind))
+                .then(|| info.metadata.name.to_string())
+        };
+        self.runtime.engine.collect_fn_metadata(None, name, true)
+    }
+
+    /// The first paragraph of the doc comment of a script's function, or of one of Rhai's own.
+    pub fn describe_function(&self, name: &str) -> Option<String> {
+        let entry = |signature: String, comments: Vec<String>| {
+            let text = comments.join("\n");
+            let lines = text
+                .lines()
+                .map(|line| line.trim_start_matches('/').trim())
+                .take_while(|line| !line.is_empty());
+            format!("{signature}\n    {}", lines.collect::<Vec<_>>().join(" ")).trim_end().to_owned()
+        };
+        let functions = self.runtime.functions();
+        let scripted = functions.iter_script_fn_info().filter(|info| info.2 == name);
+        let mut entries: Vec<String> = scripted
+            .map(|(.., def)| entry(def.to_string(), def.comments.iter().map(ToString::to_string).collect()))
+            .collect();
+        let stock = |info: rhai::FuncInfo| {
+            let function = Some(info.metadata)
+                .filter(|function| function.name == name && !function.comments.is_empty())?;
+            let params: Vec<&str> =
+                function.params_info.iter().filter_map(|param| param.split(':').next()).collect();
+            Some(entry(
+                format!("{name}({})", params.join(", ")),
+                function.comments.iter().map(ToString::to_string).collect(),
+            ))
+        };
+        entries.extend(self.runtime.engine.collect_fn_metadata(None, stock, true));
+        entries.sort();
+        entries.dedup();
+        (!entries.is_empty()).then(|| entries.join("\n"))
+    }
+
+    /// Each closure that a force, spring or anchor of any world runs: its job, its place, and
+    /// whether it compiled.
+    pub fn compilations(&self) -> Vec<(&'static str, Option<Location>, Result<()>)> {
+        let mut found = Vec::new();
+        let mut inspect = |world: &World| {
+            let model = world.model();
+            let terms =
+                model.terms.items().iter().filter_map(|term| Some((term.kind.name(), term.kind.function()?)));
+            let springs = model.springs.items().iter().flat_map(|link| {
+                let is_law = |function| link.law.as_ref().is_some_and(|law| Arc::ptr_eq(law, function));
+                link.functions().map(move |function| {
+                    (if is_law(function) { "spring law" } else { "moving anchor" }, function)
+                })
+            });
+            let mut seen = rustc_hash::FxHashSet::default();
+            let distinct = terms
+                .chain(springs)
+                .filter(|(_, function): &(_, &Arc<dyn Function>)| seen.insert(Arc::as_ptr(function).addr()));
+            found.extend(
+                distinct.map(|(job, function)| (job, function.location(), world.compilation(function))),
+            );
+        };
+        inspect(&self.world);
+        for home in self.runtime.homes() {
+            _ = home.with(|world| {
+                world.sweep();
+                inspect(world);
+                Ok(())
+            });
+        }
+        found
+    }
+}

@@ -1,0 +1,127 @@
+//! A world with the script state around it: variables, functions and imports that outlive a line.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rhai::{
+    Caches, Dynamic, EvalAltResult, EvalContext, Expr, FnPtr, GlobalRuntimeState, Module, NativeCallContext,
+    Position, Scope, StmtBlock,
+};
+
+use super::recipe::ScriptReviver;
+use super::running::{self, Access, Home};
+use super::runtime::{Options, Runtime, Script, locked};
+use super::{convert, errors};
+use crate::error::Result;
+use crate::source::Source;
+use crate::world::{Value, World};
+
+#[cfg(feature = "cli")]
+mod interactive;
+#[cfg(feature = "cli")]
+pub(crate) use interactive::Checkpoint;
+
+pub(crate) struct Session {
+    pub world: World,
+    runtime: Arc<Runtime>,
+    scope: Scope<'static>,
+    state: GlobalRuntimeState,
+    /// Kept so that handles find the same home from one call to the next.
+    home: Arc<Home>,
+}
+
+impl Session {
+    pub fn new(options: Options) -> Self {
+        let runtime = Runtime::new(options);
+        let mut world = World::hosted(runtime.host.clone());
+        let mut state = runtime.engine.new_global_runtime_state();
+        state.constants = Some(Arc::default());
+        Self { home: Home::of(&mut world), world, runtime, scope: Scope::new(), state }
+    }
+
+    /// Runs a script, and returns its last value. Imports are looked for beside `path`, or else in
+    /// the working folder.
+    pub fn run(&mut self, source: &Arc<Source>, path: Option<&Path>) -> Result<Dynamic> {
+        let script = self.runtime.parse(source, path.and_then(Path::parent).map(PathBuf::from), false)?;
+        locked(&self.runtime.modules).forget_files();
+        if script.ast.has_functions() {
+            let mut functions = Module::clone(&self.runtime.functions());
+            script.ast.iter_fn_def().for_each(|def| _ = functions.set_script_fn(def.clone()));
+            self.runtime.set_functions(functions.into());
+        }
+        let block = Expr::Stmt(
+            StmtBlock::new(script.ast.statements().iter().cloned(), Position::NONE, Position::NONE).into(),
+        );
+        let result = self.in_world(Some(script), |runtime, state, scope| {
+            let mut caches = Caches::new();
+            #[allow(deprecated, reason = "Rhai marks its volatile interfaces so; its version is pinned")]
+            EvalContext::new(&runtime.engine, state, &mut caches, scope, None)
+                .eval_expression_tree_raw(&(&block).into(), false)
+        });
+        // Rhai records `global::` constants only once there is a function to read them.
+        if let Some(mut constants) =
+            self.state.constants.as_ref().and_then(|constants| rhai::locked_write(constants))
+        {
+            let declared = self
+                .scope
+                .iter_raw()
+                .filter(|entry| entry.1)
+                .map(|(name, _, value)| (name.into(), value.flatten_clone()));
+            constants.extend(declared.collect::<Vec<_>>().into_iter().rev());
+        }
+        result
+    }
+
+    /// Calls a function that the script defines.
+    pub fn call(&mut self, name: &str, args: &[Value]) -> Result<Value> {
+        let args: Vec<Dynamic> =
+            args.iter().map(|arg| convert::to_dynamic(arg.clone(), &self.home)).collect();
+        let result = self.in_world(None, |runtime, state, _| {
+            let context =
+                NativeCallContext::new_with_all_fields(&runtime.engine, "", None, state, Position::NONE);
+            FnPtr::new(name)?.call_raw(&context, None, args)
+        })?;
+        convert::to_value(&result, None)
+            .map_err(|error| error.in_context(|| format!("in the result of `{name}`")))
+    }
+
+    fn in_world(
+        &mut self,
+        script: Option<Arc<Script>>,
+        run: impl FnOnce(&Runtime, &mut GlobalRuntimeState, &mut Scope<'static>) -> errors::RhaiResult<Dynamic>,
+    ) -> Result<Dynamic> {
+        let Self { world, runtime, scope, state, .. } = self;
+        state.lib.clear();
+        state.lib.push(runtime.functions());
+        state.source = script.as_ref().map(|script| script.source.name.as_str().into());
+        let result = running::lend(world, runtime, Access::Script, None, |_| {
+            match run(runtime, state, scope).map_err(|error| *error) {
+                Ok(value) | Err(EvalAltResult::Return(value, _) | EvalAltResult::Exit(value, _)) => {
+                    Ok(value.flatten())
+                }
+                Err(error) => Err(errors::from_rhai(runtime, error, script)),
+            }
+        });
+        world.sweep();
+        result
+    }
+
+    /// Refuses a parameter that no `param` has read, or with `is_finished` false, that none can read.
+    pub fn check_params(&self, is_finished: bool) -> Result<()> {
+        self.runtime.check_params(is_finished)
+    }
+
+    pub fn resume(&mut self, path: &Path) -> Result<()> {
+        self.world.resume(
+            path,
+            &ScriptReviver { runtime: &self.runtime, state: &self.state, home: self.home.clone() },
+        )
+    }
+}
+
+/// A world whose closures capture its own bodies keeps itself alive, until this.
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.runtime.homes().iter().for_each(|home| drop(home.swap(None)));
+    }
+}

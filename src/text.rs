@@ -1,0 +1,63 @@
+//! Wording that messages share: numbers, counts and the nearest known name.
+
+use crate::error::Error;
+
+/// The shortest text that reads back to the same bits.
+pub(crate) fn exact(x: f64) -> String {
+    if x == 0.0 || !x.is_finite() || (1e-5..1e16).contains(&x.abs()) {
+        format!("{x}")
+    } else {
+        format!("{x:e}")
+    }
+}
+
+/// `x` to so many significant digits, without trailing zeros.
+pub(crate) fn rounded(x: f64, digits: usize) -> String {
+    let x: f64 = format!("{x:.*e}", digits - 1).parse().unwrap_or(x);
+    if x.is_finite() && x.abs() >= 1e7 { format!("{x:e}") } else { exact(x + 0.0) }
+}
+
+/// A number for people to read.
+pub(crate) fn short(x: f64) -> String {
+    rounded(x, 6)
+}
+
+/// "1 spring", "2 springs", "2 bodies".
+pub(crate) fn count(n: usize, noun: &str) -> String {
+    match (n, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{n} {stem}ies"),
+        _ => format!("{n} {noun}s"),
+    }
+}
+
+/// The known name that `name` most likely misspells.
+pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let distance = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let edits = strsim::osa_distance(&name, &candidate);
+        let shorter = name.len().min(candidate.len());
+        let is_prefix = shorter >= 3 && (name.starts_with(&candidate) || candidate.starts_with(&name));
+        (edits <= name.len().div_ceil(3) && edits < name.len() || is_prefix).then_some(edits)
+    };
+    known
+        .into_iter()
+        .filter_map(|candidate| Some((distance(candidate)?, candidate)))
+        .min()
+        .map(|(_, best)| best)
+}
+
+/// The error for a name that is not among the known ones. `what` is a noun: "option", "integrator".
+pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
+    const MOST_LISTED: usize = 24;
+    let known: Vec<&str> = known.into_iter().collect();
+    let guess = nearest(name, known.iter().copied()).map(|best| format!("did you mean `{best}`?"));
+    let list = (1..=MOST_LISTED).contains(&known.len()).then(|| format!("known: {}", known.join(", ")));
+    let error = Error::invalid(format!("unknown {what} `{name}`"));
+    match (guess, list) {
+        (Some(guess), Some(list)) => error.with_help(format!("{guess} ({list})")),
+        (Some(help), None) | (None, Some(help)) => error.with_help(help),
+        (None, None) => error,
+    }
+}

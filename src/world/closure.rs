@@ -1,0 +1,123 @@
+//! Forces, potentials and paths written as Rust closures.
+
+use std::sync::Arc;
+
+use super::{BodyId, Call, ForceId, Function, Role, Stage, Targets, TermKind, Vec3, World};
+use crate::error::Result;
+
+/// A body as a Rust closure sees it, at the moment that is being evaluated.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct BodyState {
+    /// The body's handle.
+    pub id: BodyId,
+    /// Its position.
+    pub pos: Vec3,
+    /// Its velocity; zero in a potential, which depends on positions and time alone.
+    pub vel: Vec3,
+    /// Its mass.
+    pub mass: f64,
+    /// Its radius.
+    pub radius: f64,
+}
+
+impl BodyState {
+    #[inline]
+    fn of(stage: &Stage, call: &Call, subject: usize) -> Self {
+        let (row, bodies) = (call.rows[subject], &stage.world.model().bodies);
+        let (id, body) = (bodies.ids()[row], &bodies.items()[row]);
+        let pos = call.moved[subject].unwrap_or_else(|| stage.motion.pos(row));
+        Self { id, pos, vel: stage.motion.vel(row), mass: body.mass, radius: body.radius }
+    }
+
+    fn at_rest(stage: &Stage, call: &Call, subject: usize) -> Self {
+        Self { vel: Vec3::zeros(), ..Self::of(stage, call, subject) }
+    }
+}
+
+struct Closure<F>(F);
+
+impl<F: Fn(&Stage, &Call) -> Vec3 + Send + Sync> Function for Closure<F> {
+    #[inline]
+    fn call(&self, stage: &Stage, call: &Call) -> Result<Vec3> {
+        Ok(self.0(stage, call))
+    }
+}
+
+pub(super) struct PathClosure<F>(pub F);
+
+impl<F: Fn(f64) -> Vec3 + Send + Sync> Function for PathClosure<F> {
+    fn call(&self, stage: &Stage, _: &Call) -> Result<Vec3> {
+        Ok(self.0(stage.time))
+    }
+}
+
+impl World {
+    /// Adds the force that the closure gives for a body and the time.
+    pub fn add_force(
+        &mut self,
+        targets: impl Into<Targets>,
+        force: impl Fn(&BodyState, f64) -> Vec3 + Send + Sync + 'static,
+    ) -> Result<ForceId> {
+        self.add_law(Role::Force, targets.into(), None, move |stage, call| {
+            force(&BodyState::of(stage, call, 0), stage.time)
+        })
+    }
+
+    /// Adds the force that the closure gives on the first body of each pair closer than `cutoff`.
+    /// The second body gets the opposite.
+    pub fn add_pair_force(
+        &mut self,
+        targets: impl Into<Targets>,
+        cutoff: Option<f64>,
+        force: impl Fn(&BodyState, &BodyState, f64) -> Vec3 + Send + Sync + 'static,
+    ) -> Result<ForceId> {
+        self.add_law(Role::PairForce, targets.into(), cutoff, move |stage, call| {
+            force(&BodyState::of(stage, call, 0), &BodyState::of(stage, call, 1), stage.time)
+        })
+    }
+
+    /// Adds an energy for each body. Its force is found by finite differences.
+    pub fn add_potential(
+        &mut self,
+        targets: impl Into<Targets>,
+        energy: impl Fn(&BodyState, f64) -> f64 + Send + Sync + 'static,
+    ) -> Result<ForceId> {
+        self.add_law(Role::Potential, targets.into(), None, move |stage, call| {
+            Vec3::new(energy(&BodyState::at_rest(stage, call, 0), stage.time), 0.0, 0.0)
+        })
+    }
+
+    /// Adds an energy for each pair closer than `cutoff`, shifted to 0 there.
+    /// Its forces are found by finite differences.
+    pub fn add_pair_potential(
+        &mut self,
+        targets: impl Into<Targets>,
+        cutoff: Option<f64>,
+        energy: impl Fn(&BodyState, &BodyState, f64) -> f64 + Send + Sync + 'static,
+    ) -> Result<ForceId> {
+        self.add_law(Role::PairPotential, targets.into(), cutoff, move |stage, call| {
+            let [a, b] = [0, 1].map(|subject| BodyState::at_rest(stage, call, subject));
+            Vec3::new(energy(&a, &b, stage.time), 0.0, 0.0)
+        })
+    }
+
+    /// Moves the body along a path in time. It pushes others and is not pushed.
+    pub fn animate(
+        &mut self,
+        body: BodyId,
+        path: impl Fn(f64) -> Vec3 + Send + Sync + 'static,
+    ) -> Result<ForceId> {
+        self.add_term(TermKind::Animation { body, path: Arc::new(PathClosure(path)) }, None)
+    }
+
+    fn add_law(
+        &mut self,
+        role: Role,
+        targets: Targets,
+        cutoff: Option<f64>,
+        law: impl Fn(&Stage, &Call) -> Vec3 + Send + Sync + 'static,
+    ) -> Result<ForceId> {
+        self.add_term(TermKind::Law { role, function: Arc::new(Closure(law)), targets, cutoff }, None)
+    }
+}

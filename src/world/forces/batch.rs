@@ -1,0 +1,71 @@
+//! Many calls of one function, described so that a kernel and a plain loop can both make them.
+
+use crate::world::{Call, Vec3};
+
+/// What to compute of a function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Task {
+    /// Its value: one output or three.
+    Value,
+    /// The force on each body that it takes: three outputs a body.
+    Forces,
+    /// How fast its value changes with time and with the bodies that it names, its own held still.
+    Rate,
+}
+
+/// Which target each call takes, as an index into the function's targets.
+#[derive(Clone, Copy)]
+pub(super) enum Pick<'a> {
+    /// The same one for every call. Its forces are summed into outputs of length 1.
+    One(usize),
+    /// This one and those that follow.
+    From(usize),
+    List(&'a [u32]),
+}
+
+impl Pick<'_> {
+    fn target(self, call: usize) -> usize {
+        match self {
+            Self::One(target) => target,
+            Self::From(first) => first + call,
+            Self::List(targets) => targets[call] as usize,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Batch<'a> {
+    pub len: usize,
+    /// Positions and velocities of the targets.
+    pub motion: [&'a [f64]; 6],
+    pub picks: [Pick<'a>; 2],
+    /// For each call, where the second body is to be placed.
+    pub moved: Option<[&'a [f64]; 3]>,
+    /// For each call, its [`Call::numbers`].
+    pub numbers: &'a [&'a [f64]],
+}
+
+impl<'a> Batch<'a> {
+    pub fn of_numbers(len: usize, numbers: &'a [&'a [f64]]) -> Self {
+        Self { len, motion: [&[]; 6], picks: [Pick::From(0); 2], moved: None, numbers }
+    }
+
+    pub fn of_bodies(len: usize, motion: [&'a [f64]; 6], picks: [Pick<'a>; 2]) -> Self {
+        Self { len, motion, picks, moved: None, numbers: &[] }
+    }
+
+    pub fn sums_first_body(&self) -> bool {
+        matches!(self.picks[0], Pick::One(_))
+    }
+
+    /// `rows` maps targets to bodies; without it every body is a target.
+    pub fn call(&self, index: usize, subjects: usize, rows: Option<&[u32]>) -> Call {
+        let mut call = Call::default();
+        for (row, pick) in call.rows.iter_mut().zip(self.picks).take(subjects) {
+            *row = rows.map_or(pick.target(index), |rows| rows[pick.target(index)] as usize);
+        }
+        call.moved[1] = self.moved.map(|columns| Vec3::from(columns.map(|column| column[index])));
+        call.numbers.iter_mut().zip(self.numbers).for_each(|(number, column)| *number = column[index]);
+        call
+    }
+}

@@ -1,0 +1,97 @@
+//! Evaluates a function by calling it, with finite differences in place of derivatives.
+
+use nalgebra::Vector1;
+
+use super::batch::{Batch, Task};
+use crate::error::{Error, Result};
+use crate::numerics::slope_at_zero;
+use crate::text;
+use crate::world::{Call, Function, Role, Stage, Vec3};
+
+pub(super) struct Direct<'a> {
+    pub function: &'a dyn Function,
+    pub role: Role,
+    pub stage: &'a Stage<'a>,
+}
+
+/// Evaluates at the stage as it would be after `delay`, if every body kept its velocity.
+pub(in crate::world) fn drift<T>(stage: &Stage, delay: f64, evaluate: impl FnOnce(&Stage) -> T) -> T {
+    let mut motion = stage.motion.to_motion();
+    let (positions, velocities) = motion.y.split_at_mut(3 * motion.stride);
+    positions.iter_mut().zip(velocities).for_each(|(x, v)| *x += delay * *v);
+    evaluate(&Stage::new(stage.world, stage.time + delay, motion.columns()))
+}
+
+impl Direct<'_> {
+    pub fn evaluate(
+        &self,
+        task: Task,
+        batch: &Batch,
+        rows: Option<&[u32]>,
+        outputs: &mut [&mut [f64]],
+    ) -> Result<()> {
+        let subjects = self.role.subjects();
+        let summed = if batch.sums_first_body() && task == Task::Forces { 3 } else { 0 };
+        for index in 0..batch.len {
+            let call = batch.call(index, subjects, rows);
+            let results =
+                self.perform(task, call).map_err(|error| self.in_context(error, &call.rows[..subjects]))?;
+            for (column, (output, result)) in outputs.iter_mut().zip(results.iter().flatten()).enumerate() {
+                output[if column < summed { 0 } else { index }] += result;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn in_context(&self, error: Error, rows: &[usize]) -> Error {
+        let error = error.in_context(|| {
+            let bodies: Vec<String> = rows.iter().map(|&row| self.stage.world.describe_row(row)).collect();
+            let subject =
+                if rows.is_empty() { String::new() } else { format!(" on {}", bodies.join(" and ")) };
+            format!("in the {}{subject}, at t = {}", self.role.name(), text::short(self.stage.time))
+        });
+        error.at(self.function.location())
+    }
+
+    fn perform(&self, task: Task, call: Call) -> Result<[Vec3; 2]> {
+        let value = self.function.call(self.stage, &call)?;
+        Ok(match task {
+            Task::Value => [value, Vec3::zeros()],
+            Task::Forces if !self.role.is_potential() => [value, -value],
+            Task::Forces if self.role == Role::Potential => {
+                [-self.gradient(call, 0, value.x)?, Vec3::zeros()]
+            }
+            Task::Forces => [-self.gradient(call, 0, value.x)?, -self.gradient(call, 1, value.x)?],
+            Task::Rate => [self.rate(call, value)?, Vec3::zeros()],
+        })
+    }
+
+    fn position(&self, call: &Call, subject: usize) -> Vec3 {
+        call.moved[subject].unwrap_or_else(|| self.stage.motion.pos(call.rows[subject]))
+    }
+
+    fn gradient(&self, call: Call, subject: usize, energy: f64) -> Result<Vec3> {
+        let pos = self.position(&call, subject);
+        let separation =
+            (self.role.subjects() == 2).then(|| (self.position(&call, 1 - subject) - pos).amax());
+        let scale = separation.filter(|&separation| separation > 0.0).unwrap_or(pos.amax().max(1.0));
+        let mut gradient = Vec3::zeros();
+        for axis in 0..3 {
+            let along_axis = |offset: f64| {
+                let mut call = call;
+                call.moved[subject] = Some(pos + Vec3::ith(axis, offset));
+                Ok(Vector1::new(self.function.call(self.stage, &call)?.x))
+            };
+            gradient[axis] = slope_at_zero(along_axis, Vector1::new(energy), scale)?.x;
+        }
+        Ok(gradient)
+    }
+
+    fn rate(&self, mut call: Call, value: Vec3) -> Result<Vec3> {
+        for subject in 0..self.role.subjects() {
+            call.moved[subject] = Some(self.position(&call, subject));
+        }
+        let later = |delay| drift(self.stage, delay, |stage| self.function.call(stage, &call));
+        slope_at_zero(later, value, self.stage.time.abs().max(1.0))
+    }
+}

@@ -1,0 +1,251 @@
+//! Runs one function: as a kernel where it has a formula, and by calling it where it has none.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::batch::{Batch, Task};
+use super::compiled::Compiled;
+use super::direct::Direct;
+use crate::error::{Error, ErrorKind, Result};
+use crate::text;
+use crate::world::model::Model;
+use crate::world::motion::Loads;
+use crate::world::{Body, Function, Role, Stage, Targets, Vec3, Watch, World};
+
+pub(in crate::world) struct Evaluator {
+    function: Arc<dyn Function>,
+    pub(super) role: Role,
+    /// The rows of the targets; `None` for all bodies.
+    pub(super) rows: Option<Vec<u32>>,
+    /// `None` before the first refresh, and for a function that can't be traced at all.
+    traced: Option<Traced>,
+    targets_changed: bool,
+}
+
+struct Traced {
+    watch: Box<dyn Watch>,
+    values: Vec<f64>,
+    /// The error says why the function is called instead.
+    compiled: Result<Compiled>,
+    has_warned: bool,
+}
+
+fn targets<'a>(model: &'a Model, rows: Option<&'a [u32]>) -> impl Iterator<Item = &'a Body> {
+    let all = model.bodies.items();
+    let listed = rows.into_iter().flatten().map(|&row| &all[row as usize]);
+    listed.chain(if rows.is_none() { all } else { &[] })
+}
+
+impl Evaluator {
+    fn new(function: &Arc<dyn Function>, role: Role) -> Self {
+        Self { function: function.clone(), role, rows: Some(Vec::new()), traced: None, targets_changed: true }
+    }
+
+    /// For a function that takes no bodies.
+    pub fn ready(function: &Arc<dyn Function>, role: Role, world: &World) -> Self {
+        let mut evaluator = Self::new(function, role);
+        evaluator.refresh(world);
+        evaluator
+    }
+
+    /// Says whether anything that the function reads has changed.
+    pub(super) fn refresh(&mut self, world: &World) -> bool {
+        let targets_changed = std::mem::take(&mut self.targets_changed);
+        let bodies = || targets(world.model(), self.rows.as_deref());
+        let refreshed = self.traced.as_mut().and_then(|Traced { watch, values, .. }| {
+            watch.refresh(world, values).filter(|_| !targets_changed || watch.suits(&mut bodies()))
+        });
+        if refreshed.is_none() {
+            self.traced = self.function.trace(world, &mut bodies()).map(|trace| Traced {
+                compiled: trace.formula.map(|formula| Compiled::new(formula, self.role)),
+                watch: trace.watch,
+                values: trace.values,
+                has_warned: false,
+            });
+        }
+        if let (Some(Traced { compiled: Ok(compiled), .. }), true) =
+            (&mut self.traced, targets_changed || refreshed.is_none())
+        {
+            compiled.read_properties(world.model(), self.rows.as_deref());
+        }
+        refreshed.unwrap_or(true)
+    }
+
+    fn compiled(&self) -> Option<&Compiled> {
+        self.traced.as_ref()?.compiled.as_ref().ok()
+    }
+
+    pub(super) fn is_compiled(&self) -> bool {
+        self.compiled().is_some()
+    }
+
+    pub(super) fn compilation(&self) -> Result<()> {
+        match &self.traced {
+            Some(traced) => traced.compiled.as_ref().map(drop).map_err(Error::clone),
+            None => Err(Error::invalid("compilation is switched off").at(self.function.location())),
+        }
+    }
+
+    pub(super) fn runs(&self, function: &Arc<dyn Function>) -> bool {
+        Arc::ptr_eq(&self.function, function)
+    }
+
+    pub(super) fn may_read_velocity(&self) -> bool {
+        self.compiled().is_none_or(Compiled::reads_velocity)
+    }
+
+    pub(super) fn may_read_other_bodies(&self) -> bool {
+        self.role.subjects() == 2 || self.compiled().is_none_or(Compiled::names_bodies)
+    }
+
+    /// Adds the results to `outputs`, which has a column for each output of the task.
+    pub(super) fn evaluate(
+        &mut self,
+        task: Task,
+        stage: &Stage,
+        batch: &Batch,
+        outputs: &mut [&mut [f64]],
+    ) -> Result<()> {
+        if let Some(Traced { compiled: Ok(compiled), values, .. }) = &mut self.traced
+            && compiled.run(task, stage, batch, values, outputs)
+        {
+            return Ok(());
+        }
+        self.direct(stage).evaluate(task, batch, self.rows.as_deref(), outputs)?;
+        self.warn_if_interpreted(stage.world, batch.len);
+        Ok(())
+    }
+
+    /// The short way for a force on every body that has no formula. False if it does not apply.
+    pub(super) fn call_for_all(&mut self, stage: &Stage, loads: &mut Loads) -> Result<bool> {
+        if self.role != Role::Force || self.rows.is_some() || self.is_compiled() {
+            return Ok(false);
+        }
+        self.function
+            .add_to_all(stage, loads)
+            .map_err(|(row, error)| self.direct(stage).in_context(error, &[row]))?;
+        self.warn_if_interpreted(stage.world, stage.motion.len);
+        Ok(true)
+    }
+
+    fn direct<'a>(&'a self, stage: &'a Stage) -> Direct<'a> {
+        Direct { function: &*self.function, role: self.role, stage }
+    }
+
+    /// Only after calls that worked: a closure with a mistake gets its error, and no warning too.
+    fn warn_if_interpreted(&mut self, world: &World, calls: usize) {
+        if let Some(Traced { compiled: Err(reason), has_warned: has_warned @ false, .. }) = &mut self.traced
+            && calls > 0
+        {
+            *has_warned = true;
+            let name = self.role.name();
+            world.host.warn(
+                reason
+                    .clone()
+                    .reworded(|why| format!("this {name} is interpreted, which is far slower: {why}")),
+            );
+        }
+    }
+
+    /// A path's position and velocity.
+    pub fn path_motion(&mut self, stage: &Stage) -> Result<(Vec3, Vec3)> {
+        let pos = self.path_vector(Task::Value, stage, "position")?;
+        Ok((pos, self.path_vector(Task::Rate, stage, "velocity")?))
+    }
+
+    pub(super) fn path_vector(&mut self, task: Task, stage: &Stage, quantity: &str) -> Result<Vec3> {
+        let mut vector = [0.0; 3];
+        self.evaluate(
+            task,
+            stage,
+            &Batch::of_numbers(1, &[]),
+            &mut vector.each_mut().map(std::slice::from_mut),
+        )?;
+        if vector.iter().all(|x| x.is_finite()) || !stage.motion.y.iter().all(|x| x.is_finite()) {
+            return Ok(vector.into());
+        }
+        let message = format!("this path has no finite {quantity} at t = {}", text::short(stage.time));
+        let error = Error::new(ErrorKind::Diverged, message).at(self.function.location());
+        Err(error.with_help("look for a division by zero, or the root of a number that is not positive"))
+    }
+}
+
+/// The evaluators of one world. A new layout keeps the compiled code of the last.
+#[derive(Default)]
+pub(super) struct Evaluators {
+    all: Vec<Evaluator>,
+    shared: FxHashMap<(usize, Role), usize>,
+    spare: FxHashMap<(usize, Role), Vec<Evaluator>>,
+}
+
+fn key(function: &Arc<dyn Function>, role: Role) -> (usize, Role) {
+    (Arc::as_ptr(function).addr(), role)
+}
+
+impl Evaluators {
+    pub fn begin_layout(&mut self) {
+        self.shared.clear();
+        for evaluator in self.all.drain(..).rev() {
+            self.spare.entry(key(&evaluator.function, evaluator.role)).or_default().push(evaluator);
+        }
+    }
+
+    pub fn end_layout(&mut self) {
+        self.spare.clear();
+    }
+
+    pub fn add(
+        &mut self,
+        function: &Arc<dyn Function>,
+        role: Role,
+        targets: &Targets,
+        model: &Model,
+    ) -> usize {
+        let rows = |bodies: &Vec<_>| {
+            bodies.iter().filter_map(|&id| model.bodies.find(id)).map(|row| row as u32).collect()
+        };
+        self.push(function, role, targets.0.as_ref().map(rows))
+    }
+
+    /// One evaluator serves every use of a function that takes no bodies.
+    pub fn shared(&mut self, function: &Arc<dyn Function>, role: Role) -> usize {
+        if let Some(&index) = self.shared.get(&key(function, role)) {
+            return index;
+        }
+        self.shared.insert(key(function, role), self.all.len());
+        self.push(function, role, Some(Vec::new()))
+    }
+
+    fn push(&mut self, function: &Arc<dyn Function>, role: Role, rows: Option<Vec<u32>>) -> usize {
+        let spare = self.spare.get_mut(&key(function, role)).and_then(Vec::pop);
+        self.all.push(Evaluator {
+            rows,
+            targets_changed: true,
+            ..spare.unwrap_or_else(|| Evaluator::new(function, role))
+        });
+        self.all.len() - 1
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Evaluator> {
+        self.all.iter()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Evaluator> {
+        self.all.iter_mut()
+    }
+}
+
+impl Index<usize> for Evaluators {
+    type Output = Evaluator;
+    fn index(&self, index: usize) -> &Evaluator {
+        &self.all[index]
+    }
+}
+
+impl IndexMut<usize> for Evaluators {
+    fn index_mut(&mut self, index: usize) -> &mut Evaluator {
+        &mut self.all[index]
+    }
+}

@@ -1,0 +1,186 @@
+//! A user's force or potential, over its targets or their pairs.
+
+use super::batch::{Batch, Pick, Task};
+use super::cell_list::CellList;
+use super::evaluator::{Evaluator, Evaluators};
+use crate::error::Result;
+use crate::world::motion::Loads;
+use crate::world::{Stage, Vec3};
+
+/// Buffers that all laws share.
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// The motion of listed targets, and the forces on them.
+    motion: [Vec<f64>; 6],
+    loads: Vec<f64>,
+    pairs: PairScratch,
+}
+
+#[derive(Default)]
+struct PairScratch {
+    cells: CellList,
+    results: [Vec<f64>; 6],
+    moved: [Vec<f64>; 3],
+}
+
+pub(super) struct Law {
+    evaluator: usize,
+    cutoff: Option<f64>,
+}
+
+impl Law {
+    pub fn new(evaluator: usize, cutoff: Option<f64>) -> Self {
+        Self { evaluator, cutoff }
+    }
+
+    pub fn add_to(
+        &self,
+        stage: &Stage,
+        evaluators: &mut Evaluators,
+        scratch: &mut Scratch,
+        loads: &mut Loads,
+    ) -> Result<()> {
+        let evaluator = &mut evaluators[self.evaluator];
+        if evaluator.call_for_all(stage, loads)? {
+            return Ok(());
+        }
+        let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
+        if evaluator.rows.is_none() {
+            return self.add_forces(stage, evaluator, motion, &mut scratch.pairs, loads);
+        }
+        let len = motion[0].len();
+        let mut on_targets = Loads::new(zeroed(&mut scratch.loads, 3 * len), len);
+        self.add_forces(stage, evaluator, motion, &mut scratch.pairs, &mut on_targets)?;
+        for (target, &row) in evaluator.rows.iter().flatten().enumerate() {
+            loads.add(row as usize, on_targets.get(target));
+        }
+        Ok(())
+    }
+
+    fn add_forces(
+        &self,
+        stage: &Stage,
+        evaluator: &mut Evaluator,
+        motion: [&[f64]; 6],
+        scratch: &mut PairScratch,
+        loads: &mut Loads,
+    ) -> Result<()> {
+        let PairScratch { cells, results, .. } = scratch;
+        self.for_each_batch(stage, evaluator.role.subjects(), motion, cells, |batch| match batch.picks {
+            [Pick::One(first), _] => {
+                let [(a0, b0), (a1, b1), (a2, b2)] =
+                    loads.0.each_mut().map(|column| column[first..].split_at_mut(1));
+                evaluator.evaluate(Task::Forces, stage, batch, &mut [a0, a1, a2, b0, b1, b2])
+            }
+            [Pick::List(firsts), Pick::List(seconds)] => {
+                let mut outputs = results.each_mut().map(|column| zeroed(column, batch.len));
+                evaluator.evaluate(Task::Forces, stage, batch, &mut outputs)?;
+                for (index, forces) in outputs.iter().enumerate() {
+                    let (targets, column) =
+                        (if index < 3 { firsts } else { seconds }, &mut *loads.0[index % 3]);
+                    targets
+                        .iter()
+                        .zip(&**forces)
+                        .for_each(|(&target, force)| column[target as usize] += force);
+                }
+                Ok(())
+            }
+            _ => evaluator.evaluate(Task::Forces, stage, batch, &mut loads.0),
+        })
+    }
+
+    pub fn energy(&self, stage: &Stage, evaluators: &mut Evaluators, scratch: &mut Scratch) -> Result<f64> {
+        self.total(Task::Value, stage, &mut evaluators[self.evaluator], scratch)
+    }
+
+    /// How fast the energy changes other than by its targets' motion.
+    pub fn explicit_rate(
+        &self,
+        stage: &Stage,
+        evaluators: &mut Evaluators,
+        scratch: &mut Scratch,
+    ) -> Result<f64> {
+        self.total(Task::Rate, stage, &mut evaluators[self.evaluator], scratch)
+    }
+
+    /// The sum over all calls. With a cutoff, each pair counts less what it would at that distance.
+    fn total(
+        &self,
+        task: Task,
+        stage: &Stage,
+        evaluator: &mut Evaluator,
+        scratch: &mut Scratch,
+    ) -> Result<f64> {
+        let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
+        let PairScratch { cells, results: [results, ..], moved } = &mut scratch.pairs;
+        let mut total = 0.0;
+        self.for_each_batch(stage, evaluator.role.subjects(), motion, cells, |batch| {
+            let mut sum = |batch: &Batch| -> Result<f64> {
+                evaluator.evaluate(task, stage, batch, &mut [zeroed(results, batch.len)])?;
+                Ok(results.iter().sum())
+            };
+            total += sum(batch)?;
+            if let (Some(cutoff), [Pick::List(firsts), Pick::List(seconds)]) = (self.cutoff, batch.picks) {
+                moved.iter_mut().for_each(Vec::clear);
+                for (&first, &second) in firsts.iter().zip(seconds) {
+                    let [a, b] =
+                        [first, second].map(|target| Vec3::from_fn(|axis, _| motion[axis][target as usize]));
+                    let at_cutoff = a + cutoff * (b - a).try_normalize(0.0).unwrap_or(Vec3::x());
+                    moved.iter_mut().zip(&at_cutoff).for_each(|(column, &x)| column.push(x));
+                }
+                total -= sum(&Batch { moved: Some(moved.each_ref().map(Vec::as_slice)), ..*batch })?;
+            }
+            Ok(())
+        })?;
+        Ok(total)
+    }
+
+    /// Covers each target, or each pair once with the earlier target first.
+    fn for_each_batch(
+        &self,
+        stage: &Stage,
+        subjects: usize,
+        motion: [&[f64]; 6],
+        cells: &mut CellList,
+        mut visit: impl FnMut(&Batch) -> Result<()>,
+    ) -> Result<()> {
+        let len = motion[0].len();
+        let mut visit = |len, picks: [Pick; 2]| {
+            stage.world.host.check_interrupt()?;
+            visit(&Batch::of_bodies(len, motion, picks))
+        };
+        match self.cutoff {
+            _ if len < subjects => Ok(()),
+            _ if subjects == 1 => visit(len, [Pick::From(0); 2]),
+            None => (1..len)
+                .try_for_each(|second| visit(len - second, [Pick::One(second - 1), Pick::From(second)])),
+            Some(cutoff) => {
+                cells.for_each_block([motion[0], motion[1], motion[2]], cutoff, |firsts, seconds| {
+                    visit(firsts.len(), [Pick::List(firsts), Pick::List(seconds)])
+                })
+            }
+        }
+    }
+}
+
+fn zeroed(buffer: &mut Vec<f64>, len: usize) -> &mut [f64] {
+    buffer.clear();
+    buffer.resize(len, 0.0);
+    buffer
+}
+
+fn motion_of_targets<'a>(
+    evaluator: &Evaluator,
+    stage: &Stage<'a>,
+    buffers: &'a mut [Vec<f64>; 6],
+) -> [&'a [f64]; 6] {
+    let Some(rows) = &evaluator.rows else {
+        return std::array::from_fn(|component| stage.motion.column(component));
+    };
+    for (component, buffer) in buffers.iter_mut().enumerate() {
+        let column = stage.motion.column(component);
+        buffer.clear();
+        buffer.extend(rows.iter().map(|&row| column[row as usize]));
+    }
+    buffers.each_ref().map(Vec::as_slice)
+}

@@ -1,0 +1,259 @@
+//! A model's forces, laid out for evaluation.
+
+mod batch;
+mod cell_list;
+mod compiled;
+mod direct;
+mod evaluator;
+mod gravitation;
+mod law;
+mod springs;
+mod wind;
+
+use std::sync::Arc;
+
+pub(super) use direct::drift;
+pub(super) use evaluator::Evaluator;
+pub(super) use springs::SpringReading;
+
+use super::diagnosis::Culprit;
+use super::motion::{Columns, Loads, set_row};
+use super::{Function, Role, Stage, TermKind, Vec3, World};
+use crate::error::Result;
+use crate::source::Location;
+use evaluator::Evaluators;
+use gravitation::Gravitation;
+use law::{Law, Scratch};
+use springs::Springs;
+use wind::Wind;
+
+enum Kind {
+    Gravitation(Gravitation),
+    Law(Law),
+    Wind(Wind),
+}
+
+struct Applied {
+    kind: Kind,
+    name: &'static str,
+    origin: Option<Location>,
+}
+
+#[derive(Default)]
+pub(super) struct Forces {
+    /// The revision of the model that this was laid out for.
+    pub revision: Option<u64>,
+    evaluators: Evaluators,
+    springs: Springs,
+    /// Those with a potential.
+    conservative: Vec<Applied>,
+    others: Vec<Applied>,
+    /// (row, evaluator), in order of creation.
+    animations: Vec<(usize, usize)>,
+    masses: Vec<f64>,
+    /// 0 for the bodies that forces don't move.
+    pub inverse_masses: Vec<f64>,
+    held_rows: Vec<usize>,
+    scratch: Scratch,
+    pub next_expiry: f64,
+    pub reads_velocity: bool,
+    pub couples_bodies: bool,
+    /// Some closure is called rather than compiled, so it may read or change anything.
+    pub calls_closures: bool,
+    /// While this is `Some`, each force is checked, and the first that is not finite is noted.
+    pub inquest: Option<Option<Culprit>>,
+}
+
+impl Forces {
+    pub fn lay_out(&mut self, world: &World) {
+        let model = world.model();
+        self.revision = Some(model.revision);
+        self.evaluators.begin_layout();
+        self.springs = Springs::new(model, model.springs.items(), &mut self.evaluators);
+        self.conservative.clear();
+        self.others.clear();
+        self.animations.clear();
+        for term in model.terms.items() {
+            let evaluators = &mut self.evaluators;
+            let kind = match &term.kind {
+                &TermKind::Gravitation { g, softening } => Kind::Gravitation(Gravitation::new(g, softening)),
+                TermKind::Law { role, function, targets, cutoff } => {
+                    Kind::Law(Law::new(evaluators.add(function, *role, targets, model), *cutoff))
+                }
+                TermKind::Wind { surface, velocity, density } => {
+                    Kind::Wind(Wind::new(model, *surface, evaluators.shared(velocity, Role::Wind), *density))
+                }
+                TermKind::Animation { body, path } => {
+                    let evaluator = evaluators.shared(path, Role::Path);
+                    self.animations.extend(
+                        model.bodies.find(*body).filter(|_| term.enabled).map(|row| (row, evaluator)),
+                    );
+                    continue;
+                }
+            };
+            let has_potential = match term.kind {
+                TermKind::Law { role, .. } => role.is_potential(),
+                _ => matches!(kind, Kind::Gravitation(_)),
+            };
+            if term.enabled {
+                let list = if has_potential { &mut self.conservative } else { &mut self.others };
+                list.push(Applied { kind, name: term.kind.name(), origin: term.origin.clone() });
+            }
+        }
+        self.evaluators.end_layout();
+        self.lay_out_bodies(world);
+        self.refresh(world);
+    }
+
+    fn lay_out_bodies(&mut self, world: &World) {
+        let bodies = world.model().bodies.items();
+        self.masses = bodies.iter().map(|body| body.mass).collect();
+        self.inverse_masses =
+            bodies.iter().map(|body| if body.fixed { 0.0 } else { 1.0 / body.mass }).collect();
+        self.animations.iter().for_each(|&(row, _)| self.inverse_masses[row] = 0.0);
+        self.held_rows = (0..bodies.len()).filter(|&row| self.inverse_masses[row] == 0.0).collect();
+        self.next_expiry = bodies.iter().map(|body| body.expiry()).fold(f64::INFINITY, f64::min);
+    }
+
+    /// Reads captured variables again, and says whether any has changed.
+    pub fn refresh(&mut self, world: &World) -> bool {
+        let has_changed =
+            self.evaluators.iter_mut().fold(false, |changed, evaluator| evaluator.refresh(world) | changed);
+        let applied = || self.conservative.iter().chain(&self.others);
+        let all = || self.evaluators.iter();
+        self.calls_closures = all().any(|evaluator| !evaluator.is_compiled());
+        self.reads_velocity = self.springs.is_damped()
+            || applied().any(|applied| matches!(applied.kind, Kind::Wind(_)))
+            || all().any(Evaluator::may_read_velocity);
+        self.couples_bodies = self.springs.joins_bodies()
+            || applied().any(|applied| !matches!(applied.kind, Kind::Law(_)))
+            || all().any(Evaluator::may_read_other_bodies);
+        has_changed
+    }
+
+    pub fn compilation(&self, function: &Arc<dyn Function>) -> Result<()> {
+        self.evaluators
+            .iter()
+            .filter(|evaluator| evaluator.runs(function))
+            .try_for_each(Evaluator::compilation)
+    }
+
+    pub fn has_animations(&self) -> bool {
+        !self.animations.is_empty()
+    }
+
+    /// Puts animated bodies on their paths, in the compact state `y`.
+    pub fn place_animated(&mut self, world: &World, time: f64, y: &mut [f64]) -> Result<()> {
+        for &(row, evaluator) in &self.animations {
+            let (pos, vel) =
+                self.evaluators[evaluator].path_motion(&Stage::new(world, time, Columns::compact(y)))?;
+            set_row(y, self.masses.len(), row, pos, vel);
+        }
+        Ok(())
+    }
+
+    /// Adds every force but uniform gravity. Returns d(energy)/dt if `wants_power`, and else 0.
+    ///
+    /// That is the power of the forces without a potential on the free bodies, less the power of
+    /// those with one on the animated bodies, plus what dampers, anchors and time itself put in.
+    pub fn add_to(&mut self, stage: &Stage, loads: &mut Loads, wants_power: bool) -> Result<f64> {
+        let mut power = self.springs.add_to(stage, &mut self.evaluators, loads, wants_power)?;
+        self.examine_springs(stage, loads);
+        for index in 0..self.conservative.len() {
+            self.apply(true, index, stage, loads)?;
+        }
+        if !wants_power {
+            return (0..self.others.len())
+                .try_for_each(|index| self.apply(false, index, stage, loads))
+                .map(|()| 0.0);
+        }
+        for applied in &mut self.conservative {
+            if let Kind::Law(law) = &mut applied.kind {
+                power += law.explicit_rate(stage, &mut self.evaluators, &mut self.scratch)?;
+            }
+        }
+        for &(row, _) in &self.animations {
+            power -= (loads.get(row) + self.masses[row] * stage.world.settings().gravity)
+                .dot(&stage.motion.vel(row));
+        }
+        let before = self.power_on_free(stage, loads);
+        (0..self.others.len()).try_for_each(|index| self.apply(false, index, stage, loads))?;
+        Ok(power + (self.power_on_free(stage, loads) - before))
+    }
+
+    fn apply(&mut self, is_conservative: bool, index: usize, stage: &Stage, loads: &mut Loads) -> Result<()> {
+        let applied = if is_conservative { &mut self.conservative[index] } else { &mut self.others[index] };
+        match &mut applied.kind {
+            Kind::Gravitation(gravitation) => gravitation.add_to(stage, &self.masses, loads),
+            Kind::Law(law) => law.add_to(stage, &mut self.evaluators, &mut self.scratch, loads),
+            Kind::Wind(wind) => wind.add_to(stage, &mut self.evaluators, loads),
+        }
+        .map_err(|error| error.at(applied.origin.clone()))?;
+        if let Some(None) = self.inquest {
+            let (name, origin) = (applied.name, applied.origin.clone());
+            self.examine(stage, loads, name, |_| origin);
+        }
+        Ok(())
+    }
+
+    fn examine_springs(&mut self, stage: &Stage, loads: &Loads) {
+        if let Some(None) = self.inquest {
+            let model = stage.world.model();
+            self.examine(stage, loads, "spring", |row| {
+                let attached = model
+                    .springs
+                    .items()
+                    .iter()
+                    .filter(|link| link.bodies().any(|id| id == model.bodies.ids()[row]));
+                attached.max_by_key(|link| link.law.is_some())?.origin.clone()
+            });
+        }
+    }
+
+    fn examine(
+        &mut self,
+        stage: &Stage,
+        loads: &Loads,
+        name: &'static str,
+        origin: impl FnOnce(usize) -> Option<Location>,
+    ) {
+        /// Beyond any physical size or speed in SI units.
+        const ABSURD: f64 = 1e30;
+        let is_bad =
+            |row: &usize| self.inverse_masses[*row] > 0.0 && !loads.get(*row).iter().all(|x| x.is_finite());
+        if let Some(row) = (0..self.masses.len()).find(is_bad) {
+            let is_overflow = !(0..6).flat_map(|k| stage.motion.column(k)).all(|x| x.abs() < ABSURD);
+            self.inquest = Some(Some(Culprit { row, name, origin: origin(row), is_overflow }));
+        }
+    }
+
+    fn power_on_free(&self, stage: &Stage, loads: &Loads) -> f64 {
+        let free = (0..self.masses.len()).filter(|&row| self.inverse_masses[row] > 0.0);
+        free.map(|row| loads.get(row).dot(&stage.motion.vel(row))).sum()
+    }
+
+    /// Turns forces into accelerations.
+    pub fn divide_by_mass(&self, loads: &mut Loads, gravity: Vec3) {
+        for (column, &g) in loads.0.iter_mut().zip(&gravity) {
+            column
+                .iter_mut()
+                .zip(&self.inverse_masses)
+                .for_each(|(load, inverse)| *load = *load * inverse + g);
+            self.held_rows.iter().for_each(|&row| column[row] = 0.0);
+        }
+    }
+
+    /// Without that of uniform gravity.
+    pub fn potential_energy(&mut self, stage: &Stage) -> Result<f64> {
+        let mut energy = self.springs.energy(stage, &mut self.evaluators)?;
+        for applied in &mut self.conservative {
+            energy += match &mut applied.kind {
+                Kind::Gravitation(gravitation) => gravitation.energy(stage, &self.masses),
+                Kind::Law(law) => law.energy(stage, &mut self.evaluators, &mut self.scratch),
+                Kind::Wind(_) => Ok(0.0),
+            }
+            .map_err(|error| error.at(applied.origin.clone()))?;
+        }
+        Ok(energy)
+    }
+}

@@ -1,0 +1,264 @@
+//! The forces of springs: T = k (length − rest) + damping × rate, or a law's, along the spring.
+
+use super::batch::{Batch, Task};
+use super::evaluator::Evaluators;
+use crate::error::Result;
+use crate::world::model::Model;
+use crate::world::motion::Loads;
+use crate::world::spring::Link;
+use crate::world::{End, Role, Stage, Vec3, World};
+
+#[derive(Clone, Copy)]
+struct Constants {
+    k: f64,
+    damping: f64,
+    rest: f64,
+}
+
+impl Constants {
+    #[inline]
+    fn tension(self, line: &Line) -> f64 {
+        self.k * (line.length - self.rest) + self.damping * line.rate
+    }
+
+    fn energy(self, length: f64) -> f64 {
+        self.k * (length - self.rest).powi(2) / 2.0
+    }
+}
+
+/// The line from a spring's first end to its second.
+struct Line {
+    direction: Vec3,
+    length: f64,
+    rate: f64,
+}
+
+impl Line {
+    #[inline]
+    fn new(offset: Vec3, velocity: Vec3) -> Self {
+        let length = offset.norm();
+        // Ends that meet are about to part along their relative velocity.
+        let direction = if length == 0.0 {
+            velocity.try_normalize(0.0).unwrap_or_default()
+        } else {
+            offset * (1.0 / length)
+        };
+        Self { direction, length, rate: direction.dot(&velocity) }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    Row(usize),
+    Point(Vec3),
+    /// An index into `Springs::paths`.
+    Path(usize),
+}
+
+/// A spring with an anchor or a law.
+struct General {
+    ends: [Place; 2],
+    constants: Constants,
+}
+
+#[derive(Default)]
+pub(super) struct Springs {
+    /// Linear springs between two bodies: the bulk of any large scene.
+    plain: Vec<([u32; 2], Constants)>,
+    /// The others, grouped by the evaluator of their law.
+    groups: Vec<(Option<usize>, Vec<General>)>,
+    /// The evaluator of each moving anchor, and its position and velocity at this stage.
+    paths: Vec<(usize, (Vec3, Vec3))>,
+    is_damped: bool,
+    /// A group's lengths, rates and the tensions that its law gives.
+    scratch: [Vec<f64>; 3],
+}
+
+impl Springs {
+    pub fn new(model: &Model, links: &[Link], evaluators: &mut Evaluators) -> Self {
+        let mut springs = Self::default();
+        let (mut group_of_law, mut index_of_path) =
+            (rustc_hash::FxHashMap::default(), rustc_hash::FxHashMap::default());
+        for link in links {
+            let constants = Constants { k: link.k, damping: link.damping, rest: link.rest };
+            springs.is_damped |= link.damping != 0.0;
+            let ends = link.ends.each_ref().map(|end| match end {
+                End::Body(id) => {
+                    Place::Row(model.bodies.find(*id).expect("a body takes its springs with it"))
+                }
+                End::Point(point) => Place::Point(*point),
+                End::Path(path) => {
+                    let evaluator = evaluators.shared(path, Role::Path);
+                    Place::Path(*index_of_path.entry(evaluator).or_insert_with(|| {
+                        springs.paths.push((evaluator, Default::default()));
+                        springs.paths.len() - 1
+                    }))
+                }
+            });
+            match (ends, link.law.as_ref().map(|law| evaluators.shared(law, Role::SpringLaw))) {
+                ([Place::Row(a), Place::Row(b)], None) => {
+                    springs.plain.push(([a as u32, b as u32], constants))
+                }
+                (ends, law) => {
+                    let group = *group_of_law.entry(law).or_insert_with(|| {
+                        springs.groups.push((law, Vec::new()));
+                        springs.groups.len() - 1
+                    });
+                    springs.groups[group].1.push(General { ends, constants });
+                }
+            }
+        }
+        springs
+    }
+
+    pub fn is_damped(&self) -> bool {
+        self.is_damped
+    }
+
+    pub fn joins_bodies(&self) -> bool {
+        !self.plain.is_empty() || self.groups.iter().any(|(law, _)| law.is_some())
+    }
+
+    /// Returns the power of dampers, laws and moving anchors, if `wants_power`.
+    pub fn add_to(
+        &mut self,
+        stage: &Stage,
+        evaluators: &mut Evaluators,
+        loads: &mut Loads,
+        wants_power: bool,
+    ) -> Result<f64> {
+        let mut power = self.add_plain(stage, loads);
+        self.for_each_general(stage, evaluators, |spring, ends, line, tension| {
+            let elastic = spring.constants.k * (line.length - spring.constants.rest);
+            power -= (tension - elastic) * line.rate;
+            for ((place, (_, vel)), pull) in spring.ends.into_iter().zip(ends).zip([tension, -tension]) {
+                match place {
+                    Place::Row(row) => loads.add(row, pull * line.direction),
+                    _ => power -= pull * line.direction.dot(&vel),
+                }
+            }
+        })?;
+        Ok(if wants_power { power } else { 0.0 })
+    }
+
+    fn add_plain(&self, stage: &Stage, loads: &mut Loads) -> f64 {
+        // Slices of one known length, so that one bounds check serves all nine.
+        let len = stage.motion.len;
+        let [x, y, z, vx, vy, vz] = std::array::from_fn(|component| &stage.motion.column(component)[..len]);
+        let [fx, fy, fz] = loads.0.each_mut().map(|column| &mut column[..len]);
+        let mut power = 0.0;
+        for &([a, b], constants) in &self.plain {
+            let (a, b) = (a as usize, b as usize);
+            let offset = Vec3::new(x[b] - x[a], y[b] - y[a], z[b] - z[a]);
+            let line = Line::new(offset, Vec3::new(vx[b] - vx[a], vy[b] - vy[a], vz[b] - vz[a]));
+            let force = constants.tension(&line) * line.direction;
+            (fx[a], fy[a], fz[a]) = (fx[a] + force.x, fy[a] + force.y, fz[a] + force.z);
+            (fx[b], fy[b], fz[b]) = (fx[b] - force.x, fy[b] - force.y, fz[b] - force.z);
+            power -= constants.damping * line.rate * line.rate;
+        }
+        power
+    }
+
+    /// Visits each spring with the motion of its ends, its line and its tension.
+    fn for_each_general(
+        &mut self,
+        stage: &Stage,
+        evaluators: &mut Evaluators,
+        mut visit: impl FnMut(&General, [(Vec3, Vec3); 2], &Line, f64),
+    ) -> Result<()> {
+        for (evaluator, motion) in &mut self.paths {
+            *motion = evaluators[*evaluator].path_motion(stage)?;
+        }
+        let measure = |spring: &General| {
+            let ends = spring.ends.map(|place| motion_of(place, stage, &self.paths));
+            (ends, Line::new(ends[1].0 - ends[0].0, ends[1].1 - ends[0].1))
+        };
+        let [lengths, rates, by_law] = &mut self.scratch;
+        for (law, springs) in &self.groups {
+            by_law.clear();
+            by_law.resize(springs.len(), 0.0);
+            if let Some(law) = *law {
+                lengths.clear();
+                rates.clear();
+                for (_, line) in springs.iter().map(measure) {
+                    lengths.push(line.length);
+                    rates.push(line.rate);
+                }
+                evaluators[law].evaluate(
+                    Task::Value,
+                    stage,
+                    &Batch::of_numbers(springs.len(), &[lengths, rates]),
+                    &mut [by_law],
+                )?;
+            }
+            for (spring, by_law) in springs.iter().zip(&*by_law) {
+                let (ends, line) = measure(spring);
+                visit(spring, ends, &line, spring.constants.tension(&line) + by_law);
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits each spring with its length. No law is called.
+    fn for_each_length(
+        &mut self,
+        stage: &Stage,
+        evaluators: &mut Evaluators,
+        mut visit: impl FnMut(Constants, f64),
+    ) -> Result<()> {
+        for (evaluator, motion) in &mut self.paths {
+            motion.0 = evaluators[*evaluator].path_vector(Task::Value, stage, "position")?;
+        }
+        let plain =
+            self.plain.iter().map(|&(rows, constants)| (rows.map(|row| Place::Row(row as usize)), constants));
+        let general =
+            self.groups.iter().flat_map(|(_, springs)| springs).map(|spring| (spring.ends, spring.constants));
+        for (ends, constants) in plain.chain(general) {
+            let [a, b] = ends.map(|place| motion_of(place, stage, &self.paths).0);
+            visit(constants, (b - a).norm());
+        }
+        Ok(())
+    }
+
+    pub fn energy(&mut self, stage: &Stage, evaluators: &mut Evaluators) -> Result<f64> {
+        let mut energy = 0.0;
+        self.for_each_length(stage, evaluators, |constants, length| energy += constants.energy(length))?;
+        Ok(energy)
+    }
+}
+
+fn motion_of(place: Place, stage: &Stage, paths: &[(usize, (Vec3, Vec3))]) -> (Vec3, Vec3) {
+    match place {
+        Place::Row(row) => (stage.motion.pos(row), stage.motion.vel(row)),
+        Place::Point(point) => (point, Vec3::zeros()),
+        Place::Path(index) => paths[index].1,
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::world) enum SpringReading {
+    Length,
+    Tension,
+}
+
+impl SpringReading {
+    /// Lays out the one spring alone, so that the cost does not grow with the world.
+    pub fn of(self, world: &World, link: &Link) -> Result<f64> {
+        let (mut evaluators, stage, mut reading) = (Evaluators::default(), Stage::now(world), 0.0);
+        let mut springs = Springs::new(world.model(), std::slice::from_ref(link), &mut evaluators);
+        evaluators.iter_mut().for_each(|evaluator| _ = evaluator.refresh(world));
+        match (self, springs.plain.first()) {
+            (Self::Length, _) => {
+                springs.for_each_length(&stage, &mut evaluators, |_, length| reading = length)?
+            }
+            (Self::Tension, Some(&(rows, constants))) => {
+                let [a, b] = rows.map(|row| motion_of(Place::Row(row as usize), &stage, &[]));
+                reading = constants.tension(&Line::new(b.0 - a.0, b.1 - a.1));
+            }
+            (Self::Tension, None) => {
+                springs.for_each_general(&stage, &mut evaluators, |_, _, _, tension| reading = tension)?
+            }
+        }
+        Ok(reading)
+    }
+}

@@ -1,0 +1,122 @@
+//! Frames: moments shown to probes, frame hooks and outputs. They never change the trajectory.
+
+use std::sync::Arc;
+
+use super::hooks::{History, in_hook};
+use super::motion::Motion;
+use super::{HookId, Reading, Trigger, World};
+use crate::error::Result;
+
+pub(crate) struct Frame<'a> {
+    pub world: &'a World,
+    pub probes: &'a [(String, Reading)],
+}
+
+/// Follows a run from outside the scene. Forks don't inherit it.
+pub(crate) trait Observer: Send + Sync {
+    fn wants_frames(&self) -> bool;
+    fn frame(&self, frame: &Frame) -> Result<()>;
+    /// A step has ended at `time`, of a run that ends at `end`.
+    fn progress(&self, time: f64, end: f64);
+}
+
+impl World {
+    pub(super) fn has_frame_hooks(&self) -> bool {
+        self.content.hooks.items().iter().any(|hook| hook.trigger.watches_frames())
+    }
+
+    /// The time of the next frame, or infinity if nobody looks at frames.
+    pub(super) fn next_frame_time(&self) -> f64 {
+        let is_observed = self.observer.as_ref().is_some_and(|observer| observer.wants_frames());
+        if !is_observed && !self.settings().clamps_frames && !self.has_frame_hooks() {
+            return f64::INFINITY;
+        }
+        self.content.frames.next(self.content.clock.reached(), self.settings().fps)
+    }
+
+    pub(super) fn show_frame(&mut self, time: f64, motion: Motion) -> Result<()> {
+        self.content.frames.last = Some(time);
+        self.run.closures_ran |= self.has_frame_hooks();
+        for (id, reading) in self.present(time, motion, true)? {
+            if let Trigger::Probe { history: Some(history), .. } = &mut self.hook_mut(id)?.trigger {
+                let History { times, values } = Arc::make_mut(history);
+                times.push(time);
+                values.push(reading);
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the outputs with the state as it is, if that lies between frames. Scenes don't see it.
+    pub(crate) fn show_last_state(&mut self) -> Result<()> {
+        if !self.content.frames.has_shown(self.time()) {
+            self.show_state()?;
+        }
+        Ok(())
+    }
+
+    /// Begins the outputs of a resumed run with its frame, if the earlier run has shown that one.
+    pub(crate) fn show_first_state(&mut self) -> Result<()> {
+        if self.content.frames.has_shown(self.time()) {
+            self.show_state()?;
+        }
+        Ok(())
+    }
+
+    fn show_state(&mut self) -> Result<()> {
+        if self.observer.as_ref().is_some_and(|observer| observer.wants_frames()) {
+            self.present(self.time(), self.content.motion.clone(), false)?;
+        }
+        Ok(())
+    }
+
+    /// The probes' values now, by name.
+    pub(crate) fn read_probes(&self) -> Result<Vec<(String, Reading)>> {
+        let mut view = self.frame_view(self.time(), self.content.motion.clone());
+        Ok(self.named(&self.call_frame_hooks(&mut view, false)?))
+    }
+
+    fn frame_view(&self, time: f64, motion: Motion) -> World {
+        let mut view = self.view(time, motion);
+        view.remove_expired();
+        // A stream for each frame, so that a noisy probe leaves the world's own numbers alone.
+        Arc::make_mut(&mut view.content.random).set_stream(!time.to_bits());
+        view
+    }
+
+    fn present(&self, time: f64, motion: Motion, is_regular: bool) -> Result<Vec<(HookId, Reading)>> {
+        let mut view = self.frame_view(time, motion);
+        view.workspace.swap(&self.workspace);
+        let readings = self.call_frame_hooks(&mut view, is_regular).and_then(|readings| {
+            if let Some(observer) = &self.observer {
+                observer.frame(&Frame { world: &view, probes: &self.named(&readings) })?;
+            }
+            Ok(readings)
+        });
+        view.workspace.swap(&self.workspace);
+        readings
+    }
+
+    fn call_frame_hooks(&self, view: &mut World, is_regular: bool) -> Result<Vec<(HookId, Reading)>> {
+        let mut readings = Vec::new();
+        for (id, hook) in self.hooks().filter(|(_, hook)| hook.enabled) {
+            let outcome = match hook.trigger {
+                Trigger::OnFrame if is_regular => hook.action.call(view, id, false),
+                Trigger::Probe { .. } => {
+                    hook.action.read(view, id).map(|reading| readings.push((id, reading)))
+                }
+                _ => Ok(()),
+            };
+            outcome.map_err(|error| in_hook(error, hook, view.time()))?;
+        }
+        Ok(readings)
+    }
+
+    fn named(&self, readings: &[(HookId, Reading)]) -> Vec<(String, Reading)> {
+        let name = |id| match &self.hook(id).ok()?.trigger {
+            Trigger::Probe { name, .. } => Some(name.clone()),
+            _ => None,
+        };
+        readings.iter().filter_map(|&(id, reading)| Some((name(id)?, reading))).collect()
+    }
+}

@@ -1,0 +1,195 @@
+//! What a world needs of a closure, whether a script or a Rust host wrote it.
+
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
+
+use super::motion::{Columns, Loads};
+use super::{Body, BodyId, Value, Vec3, World};
+use crate::error::{Error, Result};
+use crate::kernel::{Graph, Scalar, Truth};
+use crate::source::Location;
+
+/// The job that a function does, which fixes what it takes and gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    Force,
+    Potential,
+    PairForce,
+    PairPotential,
+    /// (length, rate) to tension.
+    SpringLaw,
+    /// Time to position.
+    Path,
+    /// Position to the air's velocity.
+    Wind,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Force => "force",
+            Self::Potential => "potential",
+            Self::PairForce => "pair_force",
+            Self::PairPotential => "pair_potential",
+            Self::SpringLaw => "spring law",
+            Self::Path => "path",
+            Self::Wind => "wind",
+        }
+    }
+
+    /// How many bodies it takes.
+    pub fn subjects(self) -> usize {
+        match self {
+            Self::Force | Self::Potential => 1,
+            Self::PairForce | Self::PairPotential => 2,
+            Self::SpringLaw | Self::Path | Self::Wind => 0,
+        }
+    }
+
+    pub fn is_potential(self) -> bool {
+        matches!(self, Self::Potential | Self::PairPotential)
+    }
+
+    pub fn gives_vector(self) -> bool {
+        !self.is_potential() && self != Self::SpringLaw
+    }
+
+    /// The engine differentiates these along the motion, and has no acceleration to do it with.
+    pub fn may_read_velocity(self) -> bool {
+        !self.is_potential() && self != Self::Path
+    }
+}
+
+/// A world at a moment within a step.
+pub(crate) struct Stage<'a> {
+    pub world: &'a World,
+    pub time: f64,
+    pub motion: Columns<'a>,
+    view: RefCell<Option<Box<World>>>,
+    totals: [OnceCell<(Vec3, Vec3)>; 2],
+}
+
+impl<'a> Stage<'a> {
+    pub(super) fn new(world: &'a World, time: f64, motion: Columns<'a>) -> Self {
+        Self { world, time, motion, view: RefCell::new(None), totals: Default::default() }
+    }
+
+    pub(super) fn now(world: &'a World) -> Self {
+        Self::new(world, world.time(), world.content.motion.columns())
+    }
+
+    pub(super) fn total(&self, total: Total) -> (Vec3, Vec3) {
+        *self.totals[total as usize].get_or_init(|| self.world.total(total, self.motion))
+    }
+
+    /// Lends the stage as a world of its own, for a script to read.
+    pub fn with_view<T>(&self, read: impl FnOnce(&mut World) -> T) -> T {
+        let mut view =
+            self.view.take().unwrap_or_else(|| Box::new(self.world.view(self.time, self.motion.to_motion())));
+        let result = read(&mut view);
+        self.view.replace(Some(view));
+        result
+    }
+}
+
+/// The arguments of one call.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Call {
+    /// The row of each body that the function takes.
+    pub rows: [usize; 2],
+    /// Where to place each of those bodies, if not where the stage has it.
+    pub moved: [Option<Vec3>; 2],
+    /// A spring's length and rate, or the position for a wind.
+    pub numbers: Vec3,
+}
+
+pub(crate) trait Function: Send + Sync {
+    /// The value, with a lone number in x.
+    fn call(&self, stage: &Stage, call: &Call) -> Result<Vec3>;
+
+    /// The function as a formula, for the bodies in `targets`. `None` if it can only be called.
+    fn trace(&self, _world: &World, _targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
+        None
+    }
+
+    /// Where a script defines it.
+    fn location(&self) -> Option<Location> {
+        None
+    }
+
+    /// What a [`Reviver`](super::Reviver) needs to make it again.
+    fn recipe(&self) -> Option<Value> {
+        None
+    }
+
+    /// Adds the force on every body. It is here so that a Rust closure is inlined into the loop.
+    fn add_to_all(&self, stage: &Stage, loads: &mut Loads) -> Result<(), (usize, Error)> {
+        for row in 0..stage.motion.len {
+            let force = self.call(stage, &Call { rows: [row, 0], ..Call::default() });
+            loads.add(row, force.map_err(|error| (row, error))?);
+        }
+        Ok(())
+    }
+}
+
+/// What tracing a function found.
+pub(crate) struct Trace {
+    /// The error says why there is no formula.
+    pub formula: Result<Formula>,
+    /// A slot for each input of the formula. The watch keeps its own slots up to date.
+    pub values: Vec<f64>,
+    pub watch: Box<dyn Watch>,
+}
+
+pub(crate) struct Formula {
+    pub graph: Graph,
+    /// One number or three.
+    pub value: Vec<Scalar>,
+    /// Where this holds the formula does not apply, and the function must be called.
+    pub fault: Truth,
+    /// The slots that the world fills.
+    pub inputs: Vec<(usize, Input)>,
+}
+
+/// An input of a formula that the world supplies. A `component` is 0 to 2 for a position, and 3 to
+/// 5 for a velocity.
+#[derive(Clone)]
+pub(crate) enum Input {
+    Time,
+    /// One of [`Call::numbers`].
+    Number(usize),
+    Motion {
+        subject: usize,
+        component: usize,
+    },
+    /// Something of a body that only an edit changes.
+    Property {
+        subject: usize,
+        read: Arc<dyn Fn(BodyId, &Body) -> f64 + Send + Sync>,
+    },
+    /// The motion of a body that the function names.
+    Captured {
+        body: BodyId,
+        component: usize,
+    },
+    Total {
+        total: Total,
+        axis: usize,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Total {
+    CenterOfMass,
+    Momentum,
+}
+
+/// Keeps a trace true as the variables that it read change.
+pub(crate) trait Watch: Send {
+    /// Writes the present values to their slots, and says whether any changed.
+    /// `None` means that the function must be traced again.
+    fn refresh(&mut self, world: &World, values: &mut [f64]) -> Option<bool>;
+
+    /// Whether the trace suits these bodies too.
+    fn suits(&self, targets: &mut dyn Iterator<Item = &Body>) -> bool;
+}

@@ -1,0 +1,169 @@
+//! What can be read off a world: energies, momenta, forces and counters.
+
+use std::sync::Arc;
+
+use super::forces::{Evaluator, drift};
+use super::motion::{Columns, Loads};
+use super::value::finite_vector;
+use super::{BodyId, Function, Role, Stage, TermKind, Total, Vec3, World};
+use crate::error::{Error, Result};
+use crate::numerics::slope_at_zero;
+
+/// The work that a world's integrator has done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The method that takes the steps, also when the setting is `"auto"`.
+    pub method: &'static str,
+    /// Steps taken, short ones included.
+    pub steps: u64,
+    /// Steps tried and thrown away. Methods with a fixed step reject none.
+    pub rejected: u64,
+    /// Evaluations of the forces that those steps needed.
+    pub evaluations: u64,
+}
+
+impl World {
+    /// The integrator's counters.
+    pub fn stats(&self) -> Stats {
+        let method = self.settings().integrator.resolve().name;
+        Stats { method, steps: self.content.steps, rejected: 0, evaluations: self.content.evaluations }
+    }
+
+    /// (mass, position, velocity) of every body.
+    fn masses<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (f64, Vec3, Vec3)> + 'a {
+        self.model()
+            .bodies
+            .items()
+            .iter()
+            .enumerate()
+            .map(move |(row, body)| (body.mass, motion.pos(row), motion.vel(row)))
+    }
+
+    /// The same without animated bodies, which belong to the surroundings.
+    fn free_masses<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (f64, Vec3, Vec3)> + 'a {
+        let animated = self.model().terms.items().iter().filter_map(|term| match term.kind {
+            TermKind::Animation { body, .. } if term.enabled => self.model().bodies.find(body),
+            _ => None,
+        });
+        let animated: rustc_hash::FxHashSet<usize> = animated.collect();
+        self.masses(motion)
+            .enumerate()
+            .filter(move |(row, _)| !animated.contains(row))
+            .map(|(_, parts)| parts)
+    }
+
+    /// A total, and for the centre of mass its velocity.
+    pub(super) fn total(&self, total: Total, motion: Columns) -> (Vec3, Vec3) {
+        match total {
+            Total::Momentum => (self.free_masses(motion).map(|(m, _, v)| m * v).sum(), Vec3::zeros()),
+            Total::CenterOfMass => {
+                let add = |sum: (f64, Vec3, Vec3), (m, x, v): (f64, Vec3, Vec3)| {
+                    (sum.0 + m, sum.1 + m * x, sum.2 + m * v)
+                };
+                let (mass, moment, momentum) = self.masses(motion).fold(Default::default(), add);
+                (moment / mass, momentum / mass)
+            }
+        }
+    }
+
+    /// Σ m v²/2, over the bodies that are not animated.
+    pub fn kinetic_energy(&self) -> f64 {
+        self.free_masses(self.content.motion.columns())
+            .fold(0.0, |sum, (m, _, v)| sum + m * v.norm_squared() / 2.0)
+    }
+
+    /// The energy in gravity, springs with a `k`, gravitation and potentials.
+    pub fn potential_energy(&self) -> Result<f64> {
+        let gravity = self.settings().gravity;
+        let height =
+            self.masses(self.content.motion.columns()).fold(0.0, |sum, (m, x, _)| sum - m * gravity.dot(&x));
+        Ok(height + self.with_fresh_workspace(|workspace, stage| workspace.forces.potential_energy(stage))?)
+    }
+
+    /// Kinetic plus potential energy.
+    pub fn energy(&self) -> Result<f64> {
+        Ok(self.kinetic_energy() + self.potential_energy()?)
+    }
+
+    /// Σ m v, over the bodies that are not animated.
+    pub fn momentum(&self) -> Vec3 {
+        self.total(Total::Momentum, self.content.motion.columns()).0
+    }
+
+    /// Σ m (x − point) × v, over the bodies that are not animated.
+    pub fn angular_momentum_about(&self, point: impl Into<Vec3>) -> Vec3 {
+        let point = point.into();
+        self.free_masses(self.content.motion.columns()).map(|(m, x, v)| m * (x - point).cross(&v)).sum()
+    }
+
+    /// The centre of mass of all bodies. An empty world has none.
+    pub fn center_of_mass(&self) -> Result<Vec3> {
+        if self.body_count() == 0 {
+            return Err(Error::invalid("a world without bodies has no center of mass"));
+        }
+        Ok(self.total(Total::CenterOfMass, self.content.motion.columns()).0)
+    }
+
+    /// The rate at which `energy` changes: the power of all that has no potential.
+    pub fn power(&self) -> Result<f64> {
+        let mut loads = vec![0.0; 3 * self.body_count()];
+        self.with_fresh_workspace(|workspace, stage| {
+            workspace.forces.add_to(stage, &mut Loads::new(&mut loads, self.body_count()), true)
+        })
+    }
+
+    /// The integral of `power`, while the `track_work` setting is on.
+    pub fn work(&self) -> Result<f64> {
+        if !self.settings().track_work {
+            return Err(Error::invalid("`work` is not being tracked")
+                .with_help("set `track_work` to true before the run"));
+        }
+        Ok(self.content.motion.work())
+    }
+
+    /// The sum of the forces on the body, gravity included. A fixed body's is the load on its support.
+    pub fn net_force(&self, id: BodyId) -> Result<Vec3> {
+        let (row, len) = (self.body_row(id)?, self.body_count());
+        let force = self.with_fresh_workspace(|workspace, stage| {
+            let (loads, version) = &mut workspace.net_forces;
+            if version.take() != Some(self.version) || workspace.forces.calls_closures {
+                loads.clear();
+                loads.resize(3 * len, 0.0);
+                workspace.forces.add_to(stage, &mut Loads::new(loads, len), false)?;
+            }
+            *version = Some(self.version);
+            Ok(Loads::new(loads, len).get(row))
+        })?;
+        Ok(force + self.mass(id)? * self.settings().gravity)
+    }
+
+    /// The body's acceleration: 0 if it is fixed, and its path's if it is animated.
+    pub fn acceleration(&self, id: BodyId) -> Result<Vec3> {
+        let body = self.properties(id)?;
+        if body.fixed {
+            return Ok(Vec3::zeros());
+        }
+        let Some(path) = self.animation_of(id) else { return Ok(self.net_force(id)? / body.mass) };
+        let (mut evaluator, stage) = (Evaluator::ready(path, Role::Path, self), Stage::now(self));
+        let velocity = evaluator.path_motion(&stage)?.1;
+        slope_at_zero(
+            |delay| drift(&stage, delay, |later| Ok(evaluator.path_motion(later)?.1)),
+            velocity,
+            1.0,
+        )
+    }
+
+    pub(super) fn path_position(&self, path: &Arc<dyn Function>) -> Result<Vec3> {
+        finite_vector("anchor", path.call(&Stage::now(self), &Default::default())?)
+    }
+
+    pub(super) fn path_motion(&self, path: &Arc<dyn Function>) -> Result<(Vec3, Vec3)> {
+        Evaluator::ready(path, Role::Path, self).path_motion(&Stage::now(self))
+    }
+
+    /// Whether a closure of this world runs compiled; the error says what stops it.
+    pub(crate) fn compilation(&self, function: &Arc<dyn Function>) -> Result<()> {
+        self.with_fresh_workspace(|workspace, _| workspace.forces.compilation(function))
+    }
+}

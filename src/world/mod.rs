@@ -1,0 +1,301 @@
+//! Particles, the forces on them, and their passage through time.
+
+mod body;
+mod closure;
+mod diagnosis;
+mod dynamics;
+mod forces;
+mod frames;
+mod function;
+mod hooks;
+mod host;
+mod measures;
+mod model;
+mod motion;
+mod removal;
+mod settings;
+mod spring;
+mod state_file;
+mod stepping;
+mod table;
+mod term;
+mod value;
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::sync::{Arc, Weak};
+
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+
+pub(crate) use body::Body;
+pub use body::Particle;
+pub use closure::BodyState;
+pub(crate) use frames::{Frame, Observer};
+pub(crate) use function::{Call, Formula, Function, Input, Role, Stage, Total, Trace, Watch};
+pub(crate) use hooks::{Action, Reading, Trigger};
+pub(crate) use host::Host;
+pub use measures::Stats;
+pub(crate) use settings::Settings;
+pub(crate) use spring::End;
+pub use spring::{Anchor, Spring};
+pub(crate) use state_file::Reviver;
+pub use table::{BodyId, ForceId, HookId, SpringId, SurfaceId, Thing};
+pub use term::Targets;
+pub(crate) use term::TermKind;
+pub use value::Value;
+pub(crate) use value::{Data, finite, non_negative, positive};
+
+use crate::error::{Error, Result};
+use crate::ode::{Clock, FrameClock};
+use dynamics::Workspace;
+use hooks::Hook;
+use model::{Counters, Model};
+use motion::Motion;
+use table::{Table, unique_number};
+
+/// A position, a velocity or a force.
+pub type Vec3 = nalgebra::Vector3<f64>;
+
+/// Bodies, the forces between them, and the settings that move them through time.
+///
+/// ```
+/// use sprung::{Particle, Spring, World};
+///
+/// let mut world = World::new();
+/// let bob = world.add_particle(Particle::at([1.0, 0.0, 0.0]))?;
+/// world.add_spring(bob, [0.0, 0.0, 0.0], Spring::new(4.0).rest(0.0))?;
+/// world.run(1.0)?;
+/// assert!((world.position(bob)?.x - 2f64.cos()).abs() < 1e-7);
+/// # Ok::<(), sprung::Error>(())
+/// ```
+pub struct World {
+    content: Content,
+    /// Changes whenever `content` does, so that cached results know their age.
+    version: u64,
+    /// Marks the handles made here since the last fork or restore.
+    stamp: u64,
+    identity: Identity,
+    /// Removed, but still in the tables: see [`World::remove_later`].
+    doomed: removal::Doomed,
+    run: stepping::RunFlags,
+    /// Settings that ignore assignments.
+    pinned: Vec<&'static str>,
+    pub(crate) host: Arc<Host>,
+    pub(crate) observer: Option<Arc<dyn Observer>>,
+    /// Where the script layer keeps this world.
+    pub(crate) home: Option<Weak<dyn Any + Send + Sync>>,
+    workspace: RefCell<Option<Box<Workspace>>>,
+}
+
+/// All that a fork copies and a snapshot keeps. The large parts are shared until one is edited.
+#[derive(Clone)]
+struct Content {
+    model: Arc<Model>,
+    hooks: Arc<Table<HookId, Hook>>,
+    settings: Arc<Settings>,
+    data: Arc<Data>,
+    motion: Motion,
+    /// The time that users see: the clock's, or a stop's within rounding of it.
+    time: f64,
+    clock: Clock,
+    frames: FrameClock,
+    random: Arc<ChaCha8Rng>,
+    counters: Counters,
+    steps: u64,
+    evaluations: u64,
+    /// What `advance` has yet to simulate.
+    carry: f64,
+    /// The bodies and their motion one step ago, for `advance`.
+    previous: Option<Arc<stepping::Previous>>,
+}
+
+/// Which world this is, and which it was forked or restored from.
+#[derive(Clone)]
+pub(crate) struct Identity {
+    pub number: u64,
+    ancestors: Arc<[u64]>,
+}
+
+impl Identity {
+    pub fn descends_from(&self, world: u64) -> bool {
+        self.ancestors.contains(&world)
+    }
+
+    fn heir(&self, number: u64) -> Self {
+        let line = self.ancestors.iter().copied().chain([self.number]);
+        Self { number, ancestors: line.filter(|&ancestor| ancestor != number).collect() }
+    }
+}
+
+/// A world at one moment, to [`restore`](World::restore) later.
+#[derive(Clone)]
+pub struct Snapshot {
+    content: Content,
+    identity: Identity,
+}
+
+impl Snapshot {
+    /// The world's time when the snapshot was taken.
+    pub fn time(&self) -> f64 {
+        self.content.time
+    }
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl std::fmt::Debug for World {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("World")
+            .field("time", &self.time())
+            .field("bodies", &self.body_count())
+            .finish_non_exhaustive()
+    }
+}
+
+impl World {
+    /// An empty world at time 0, without gravity.
+    pub fn new() -> Self {
+        Self::hosted(Arc::default())
+    }
+
+    pub(crate) fn hosted(host: Arc<Host>) -> Self {
+        let settings = Settings::default();
+        let content = Content {
+            model: Arc::default(),
+            hooks: Arc::default(),
+            data: Arc::default(),
+            motion: Motion::default(),
+            time: 0.0,
+            clock: Clock::new(0.0, settings.dt),
+            frames: FrameClock::default(),
+            random: generator(settings.seed),
+            settings: Arc::new(settings),
+            counters: Counters::default(),
+            steps: 0,
+            evaluations: 0,
+            carry: 0.0,
+            previous: None,
+        };
+        Self::assemble(content, Identity { number: unique_number(), ancestors: Arc::default() }, host)
+    }
+
+    fn assemble(content: Content, identity: Identity, host: Arc<Host>) -> Self {
+        let fresh = unique_number();
+        Self {
+            content,
+            version: fresh,
+            stamp: fresh,
+            identity,
+            doomed: Default::default(),
+            run: Default::default(),
+            pinned: Vec::new(),
+            host,
+            observer: None,
+            home: None,
+            workspace: RefCell::new(None),
+        }
+    }
+
+    /// An independent copy. The handles made so far are valid in both.
+    pub fn fork(&self) -> Self {
+        Self::assemble(self.content.clone(), self.identity.heir(unique_number()), self.host.clone())
+    }
+
+    /// This world at another moment, for closures to read.
+    fn view(&self, time: f64, motion: Motion) -> Self {
+        let content = &self.content;
+        let content = Content {
+            motion,
+            time,
+            clock: Clock::new(time, content.settings.dt),
+            model: content.model.clone(),
+            hooks: content.hooks.clone(),
+            settings: content.settings.clone(),
+            data: content.data.clone(),
+            random: content.random.clone(),
+            previous: None,
+            ..*content
+        };
+        Self { home: self.home.clone(), ..Self::assemble(content, self.identity.clone(), self.host.clone()) }
+    }
+
+    /// Keeps the whole world as it is now: bodies, forces, hooks, settings and random numbers.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { content: self.content.clone(), identity: self.identity.clone() }
+    }
+
+    /// Goes back to a snapshot. Handles made since then are no longer valid.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.refuse_in_hook("restore")?;
+        self.replace_content(snapshot.content.clone())?;
+        self.identity = snapshot.identity.heir(self.identity.number);
+        self.stamp = unique_number();
+        Ok(())
+    }
+
+    fn replace_content(&mut self, mut content: Content) -> Result<()> {
+        for name in &self.pinned {
+            Arc::make_mut(&mut content.settings).set(name, &self.settings().get(name)?)?;
+        }
+        self.doomed.clear();
+        *self.edit() = content;
+        Ok(())
+    }
+
+    fn edit(&mut self) -> &mut Content {
+        self.version = unique_number();
+        &mut self.content
+    }
+
+    fn edit_model(&mut self) -> &mut Model {
+        let revision = unique_number();
+        let model = Arc::make_mut(&mut self.edit().model);
+        model.revision = revision;
+        model
+    }
+
+    pub(crate) fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    pub(crate) fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// The simulated time, in seconds.
+    pub fn time(&self) -> f64 {
+        self.content.time
+    }
+
+    pub(crate) fn data(&self) -> &Data {
+        &self.content.data
+    }
+
+    pub(crate) fn set_data(&mut self, data: Data) -> Result<()> {
+        data.refuse_nan("world.data")?;
+        self.edit().data = Arc::new(data);
+        Ok(())
+    }
+
+    /// Uniform in [0, 1).
+    pub(crate) fn random(&mut self) -> f64 {
+        (Arc::make_mut(&mut self.content.random).next_u64() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    fn refuse_in_hook(&self, action: &str) -> Result<()> {
+        if self.run.is_running {
+            let error = Error::invalid(format!("cannot {action} a world from inside its own run"));
+            return Err(error.with_help("do it after the run, or on a `fork()` of the world"));
+        }
+        Ok(())
+    }
+}
+
+fn generator(seed: i64) -> Arc<ChaCha8Rng> {
+    Arc::new(ChaCha8Rng::seed_from_u64(seed as u64))
+}

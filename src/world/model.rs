@@ -1,0 +1,53 @@
+//! What a world is made of, apart from its motion.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::spring::Link;
+use super::table::{Id, Key, Table};
+use super::term::{Surface, Term};
+use super::{Body, BodyId, ForceId, SpringId, SurfaceId, World};
+
+#[derive(Clone, Default)]
+pub(crate) struct Model {
+    /// Changes with every edit, so that workspaces know when to lay themselves out again.
+    pub revision: u64,
+    pub bodies: Table<BodyId, Body>,
+    pub names: FxHashMap<String, BodyId>,
+    pub springs: Table<SpringId, Link>,
+    pub terms: Table<ForceId, Term>,
+    pub surfaces: Table<SurfaceId, Surface>,
+}
+
+/// How many handles have been given out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Counters {
+    pub bodies: u64,
+    /// Springs, forces, surfaces and hooks.
+    pub others: u64,
+    /// Both counts when the first run began: what the scene's set-up made.
+    pub set_up: Option<[u64; 2]>,
+}
+
+impl Counters {
+    pub fn of_set_up(self) -> [u64; 2] {
+        self.set_up.unwrap_or([self.bodies, self.others])
+    }
+}
+
+impl World {
+    pub(crate) fn model(&self) -> &Model {
+        &self.content.model
+    }
+
+    pub(super) fn next_body_id(&mut self) -> BodyId {
+        self.content.counters.bodies += 1;
+        BodyId::from_key(Key { number: self.content.counters.bodies - 1, stamp: self.stamp })
+    }
+
+    pub(super) fn next_id<I: Id>(&mut self) -> I {
+        self.content.counters.others += 1;
+        I::from_key(Key { number: self.content.counters.others - 1, stamp: self.stamp })
+    }
+}

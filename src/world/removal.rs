@@ -1,0 +1,91 @@
+//! Removing things. Tables keep their order, so a sweep costs as much for one thing as for many.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::table::gone;
+use super::{Targets, TermKind, Thing, World};
+use crate::error::Result;
+
+pub(super) type Doomed = FxHashSet<Thing>;
+
+impl World {
+    /// Whether the handle is valid here.
+    pub fn contains(&self, thing: impl Into<Thing>) -> bool {
+        match thing.into() {
+            Thing::Body(id) => self.body_row(id).is_ok(),
+            Thing::Spring(id) => self.link(id).is_ok(),
+            Thing::Force(id) => self.term(id).is_ok(),
+            Thing::Hook(id) => self.hook(id).is_ok(),
+            Thing::Surface(id) => self.surface(id).is_ok(),
+        }
+    }
+
+    /// Removes a body with its springs and triangles, or a spring, a force or a hook.
+    pub fn remove(&mut self, thing: impl Into<Thing>) -> Result<()> {
+        let thing = thing.into();
+        self.require(thing)?;
+        self.remove_later(thing);
+        self.sweep();
+        Ok(())
+    }
+
+    pub(crate) fn require(&self, thing: Thing) -> Result<()> {
+        if self.contains(thing) { Ok(()) } else { Err(gone(thing)) }
+    }
+
+    /// Makes the handle invalid now. Call [`World::sweep`] before anything that looks at all bodies.
+    pub(crate) fn remove_later(&mut self, thing: Thing) {
+        self.edit();
+        self.doomed.insert(thing);
+    }
+
+    pub(super) fn refuse_doomed(&self, thing: impl Into<Thing>) -> Result<()> {
+        let thing = thing.into();
+        if !self.doomed.is_empty() && self.doomed.contains(&thing) { Err(gone(thing)) } else { Ok(()) }
+    }
+
+    pub(super) fn remove_expired(&mut self) {
+        let (model, clock) = (self.content.model.clone(), self.content.clock);
+        let expired = model.bodies.iter().filter(|(_, body)| clock.has_reached(body.expiry()));
+        self.doomed.extend(expired.map(|(id, _)| Thing::from(id)));
+        drop(model);
+        self.sweep();
+    }
+
+    pub(crate) fn sweep(&mut self) {
+        if self.doomed.is_empty() {
+            return;
+        }
+        let doomed = std::mem::take(&mut self.doomed);
+        let stays = |thing: Thing| !doomed.contains(&thing);
+        Arc::make_mut(&mut self.edit().hooks).retain(|id, _| stays(id.into()));
+        if doomed.iter().all(|thing| matches!(thing, Thing::Hook(_))) {
+            return;
+        }
+
+        let kept: Vec<bool> = self.model().bodies.ids().iter().map(|&id| stays(id.into())).collect();
+        self.content.motion.retain(&kept);
+        let model = self.edit_model();
+        model.bodies.retain(|id, _| stays(id.into()));
+        model.names.retain(|_, id| stays((*id).into()));
+        model.springs.retain(|id, link| stays(id.into()) && link.bodies().all(|body| stays(body.into())));
+        model.surfaces.retain(|id, surface| {
+            surface.triangles.retain(|corners| corners.iter().all(|&corner| stays(corner.into())));
+            stays(id.into())
+        });
+        model.terms.retain(|id, term| {
+            let owner = match &mut term.kind {
+                TermKind::Law { targets: Targets(Some(bodies)), .. } => {
+                    bodies.retain(|&body| stays(body.into()));
+                    None
+                }
+                TermKind::Wind { surface, .. } => Some((*surface).into()),
+                TermKind::Animation { body, .. } => Some((*body).into()),
+                _ => None,
+            };
+            stays(id.into()) && owner.is_none_or(stays)
+        });
+    }
+}

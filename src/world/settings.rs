@@ -1,0 +1,188 @@
+//! A world's settings, by name. Scripts, flags, config files and state files all come through here.
+
+use std::sync::Arc;
+
+use super::value::finite_vector;
+use super::{Value, Vec3, World, generator, non_negative, positive};
+use crate::error::{Error, Result};
+use crate::ode::Method;
+use crate::text;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub gravity: Vec3,
+    pub integrator: Method,
+    pub dt: f64,
+    pub rtol: Option<f64>,
+    pub atol: Option<f64>,
+    pub min_step: Option<f64>,
+    pub max_step: Option<f64>,
+    /// `None` until someone sets it.
+    pub duration: Option<f64>,
+    pub fps: f64,
+    /// Whether a step ends on each frame.
+    pub clamps_frames: bool,
+    pub seed: i64,
+    pub track_work: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            gravity: Vec3::zeros(),
+            integrator: Method::Auto,
+            dt: 0.01,
+            rtol: None,
+            atol: None,
+            min_step: None,
+            max_step: None,
+            duration: None,
+            fps: 60.0,
+            clamps_frames: false,
+            seed: 0,
+            track_work: false,
+        }
+    }
+}
+
+impl Settings {
+    /// Each name, with its description for the reference.
+    pub const ALL: [(&str, &str); 12] = [
+        ("gravity", "Uniform gravity, `[0, 0, 0]` at first. Its potential is −m g·x."),
+        ("integrator", "The method's name, from `integrators()`. The default, `\"auto\"`, is `rk4`."),
+        ("dt", "The length of a step, and how far `step()` goes. 0.01 at first."),
+        ("rtol", "An adaptive method's relative tolerance, 1e-8 at first."),
+        ("atol", "An adaptive method's absolute tolerance, 1e-10 at first."),
+        ("min_step", "An adaptive method's shortest step; `()` for none."),
+        ("max_step", "An adaptive method's longest step; `()` for none."),
+        ("duration", "The time at which `sprung run` stops, 10 at first."),
+        ("fps", "Frames a second, for outputs, probes and `on_frame`. 60 at first."),
+        (
+            "sampling",
+            "`\"interpolate\"` (frames never change the trajectory) or `\"clamp\"` (a step ends on each frame).",
+        ),
+        ("seed", "The seed of `random`, 0 at first. Setting it starts the sequence again."),
+        ("track_work", "Whether `work` is integrated along with the motion. Off at first."),
+    ];
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        Self::ALL.into_iter().map(|(name, _)| name)
+    }
+
+    fn known_name(name: &str) -> Result<&'static str> {
+        Self::names().find(|known| *known == name).ok_or_else(|| Self::unknown(name))
+    }
+
+    fn unknown(name: &str) -> Error {
+        text::unknown("setting", name, Self::names())
+    }
+
+    pub fn duration(&self) -> f64 {
+        self.duration.unwrap_or(10.0)
+    }
+
+    /// `None` for a setting that has no value until it is given one.
+    pub fn get_if_set(&self, name: &str) -> Result<Option<Value>> {
+        Ok(match name {
+            "gravity" => Some(self.gravity.into()),
+            "integrator" => Some(self.integrator.name().into()),
+            "dt" => Some(self.dt.into()),
+            "rtol" => self.rtol.map(Value::Float),
+            "atol" => self.atol.map(Value::Float),
+            "min_step" => self.min_step.map(Value::Float),
+            "max_step" => self.max_step.map(Value::Float),
+            "duration" => self.duration.map(Value::Float),
+            "fps" => Some(self.fps.into()),
+            "sampling" => Some(if self.clamps_frames { "clamp" } else { "interpolate" }.into()),
+            "seed" => Some(self.seed.into()),
+            "track_work" => Some(self.track_work.into()),
+            _ => return Err(Self::unknown(name)),
+        })
+    }
+
+    pub fn get(&self, name: &str) -> Result<Value> {
+        Ok(self.get_if_set(name)?.unwrap_or(match name {
+            "rtol" => Value::Float(1e-8),
+            "atol" => Value::Float(1e-10),
+            "duration" => Value::Float(self.duration()),
+            _ => Value::Unit,
+        }))
+    }
+
+    pub fn set(&mut self, name: &str, value: &Value) -> Result<()> {
+        let number = || value.as_f64().ok_or_else(|| value.mismatch(name, "a number"));
+        let limit = || if *value == Value::Unit { Ok(None) } else { positive(name, number()?).map(Some) };
+        match (name, value) {
+            ("gravity", _) => {
+                let mismatch = || value.mismatch(name, "a vector").with_help("write it as [0, -9.81, 0]");
+                self.gravity = finite_vector(name, value.as_vec3().ok_or_else(mismatch)?)?;
+            }
+            ("integrator", Value::Text(method)) => self.integrator = Method::parse(method)?,
+            ("dt", _) => self.dt = positive(name, number()?)?,
+            ("rtol", _) => self.rtol = Some(non_negative(name, number()?)?),
+            ("atol", _) => self.atol = Some(non_negative(name, number()?)?),
+            ("min_step", _) => self.min_step = limit()?,
+            ("max_step", _) => self.max_step = limit()?,
+            // Without an end, a run goes on until `stop()` or Ctrl-C.
+            ("duration", Value::Float(f64::INFINITY)) => self.duration = Some(f64::INFINITY),
+            ("duration", _) => self.duration = Some(non_negative(name, number()?)?),
+            ("fps", _) => self.fps = positive(name, number()?)?,
+            ("sampling", Value::Text(way)) => {
+                self.clamps_frames = match way.to_lowercase().as_str() {
+                    "interpolate" => false,
+                    "clamp" => true,
+                    _ => return Err(text::unknown("sampling", way, ["interpolate", "clamp"])),
+                }
+            }
+            ("seed", &Value::Int(seed)) => self.seed = seed,
+            ("track_work", &Value::Bool(on)) => self.track_work = on,
+            ("integrator" | "sampling", _) => return Err(value.mismatch(name, "a string")),
+            ("seed", _) => return Err(value.mismatch(name, "an integer")),
+            ("track_work", _) => return Err(value.mismatch(name, "true or false")),
+            _ => return Err(Self::unknown(name)),
+        }
+        Ok(())
+    }
+}
+
+impl World {
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.content.settings
+    }
+
+    /// Reads a setting, such as `"dt"` or `"duration"`, by its name in scripts.
+    pub fn setting(&self, name: &str) -> Result<Value> {
+        self.settings().get(name)
+    }
+
+    /// Changes a setting, by its name in scripts.
+    ///
+    /// ```
+    /// let mut world = sprung::World::new();
+    /// world.set("gravity", [0.0, -9.81, 0.0])?;
+    /// world.set("integrator", "velocity_verlet")?;
+    /// assert!(world.set("dt", 0).is_err());
+    /// # Ok::<(), sprung::Error>(())
+    /// ```
+    pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result<()> {
+        let mut settings = self.settings().clone();
+        settings.set(name, &value.into())?;
+        if !self.pinned.contains(&name) {
+            let content = self.edit();
+            if name == "seed" {
+                content.random = generator(settings.seed);
+            }
+            content.settings = Arc::new(settings);
+        }
+        Ok(())
+    }
+
+    /// Sets it for good: later assignments are checked and then ignored.
+    pub(crate) fn pin(&mut self, name: &str, value: Value) -> Result<()> {
+        let name = Settings::known_name(name)?;
+        self.pinned.retain(|pinned| *pinned != name);
+        self.set(name, value)?;
+        self.pinned.push(name);
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Springs and their anchors: adding them, and reading and changing them.
+
+use std::sync::Arc;
+
+use super::closure::PathClosure;
+use super::forces::SpringReading;
+use super::value::finite_vector;
+use super::{BodyId, Function, SpringId, Vec3, World, non_negative};
+use crate::error::{Error, Result};
+use crate::source::Location;
+
+#[derive(Clone)]
+pub(crate) enum End {
+    Body(BodyId),
+    Point(Vec3),
+    Path(Arc<dyn Function>),
+}
+
+/// One end of a spring: a [`BodyId`], a fixed point, or a moving point.
+#[derive(Clone)]
+pub struct Anchor(pub(crate) End);
+
+impl Anchor {
+    /// A point that moves with time. Its velocity is found by finite differences.
+    pub fn moving(path: impl Fn(f64) -> Vec3 + Send + Sync + 'static) -> Self {
+        Self(End::Path(Arc::new(PathClosure(path))))
+    }
+}
+
+impl From<BodyId> for Anchor {
+    fn from(body: BodyId) -> Self {
+        Self(End::Body(body))
+    }
+}
+
+impl From<Vec3> for Anchor {
+    fn from(point: Vec3) -> Self {
+        Self(End::Point(point))
+    }
+}
+
+impl From<[f64; 3]> for Anchor {
+    fn from(point: [f64; 3]) -> Self {
+        Vec3::from(point).into()
+    }
+}
+
+/// A spring's constants, for [`World::add_spring`]. Tension is k (length − rest) + damping × rate.
+#[derive(Clone)]
+#[must_use]
+pub struct Spring {
+    pub(crate) k: f64,
+    pub(crate) damping: f64,
+    pub(crate) rest: Option<f64>,
+    /// Takes the place of k (length − rest).
+    pub(crate) law: Option<Arc<dyn Function>>,
+    pub(crate) origin: Option<Location>,
+}
+
+impl Spring {
+    /// An undamped spring of stiffness `k`, at rest where it is added.
+    pub fn new(k: f64) -> Self {
+        Self { k, damping: 0.0, rest: None, law: None, origin: None }
+    }
+
+    /// Resists motion along the spring's own direction.
+    pub fn damping(mut self, damping: f64) -> Self {
+        self.damping = damping;
+        self
+    }
+
+    /// Sets the length at which the spring has no tension.
+    pub fn rest(mut self, length: f64) -> Self {
+        self.rest = Some(length);
+        self
+    }
+}
+
+/// A spring in a world.
+#[derive(Clone)]
+pub(crate) struct Link {
+    pub ends: [End; 2],
+    pub k: f64,
+    pub damping: f64,
+    pub rest: f64,
+    pub law: Option<Arc<dyn Function>>,
+    pub origin: Option<Location>,
+}
+
+impl Link {
+    pub(super) fn check(&self) -> Result<()> {
+        for (name, value) in [("k", self.k), ("damping", self.damping), ("rest", self.rest)] {
+            non_negative(name, value)?;
+        }
+        if self.law.is_some() && self.k != 0.0 {
+            return Err(Error::invalid("a spring has a `k` or a `law`, not both"));
+        }
+        match &self.ends {
+            [End::Body(a), End::Body(b)] if a == b => {
+                Err(Error::invalid("a spring cannot join a body to itself"))
+            }
+            ends if self.bodies().next().is_none() => {
+                let help = if ends.iter().any(|end| matches!(end, End::Point(_))) {
+                    "pass `p`, not `p.pos`"
+                } else {
+                    "add a particle"
+                };
+                Err(Error::invalid("a spring needs a body at one end at least").with_help(help))
+            }
+            ends => ends.iter().try_for_each(|end| match end {
+                End::Point(point) => finite_vector("anchor", *point).map(drop),
+                _ => Ok(()),
+            }),
+        }
+    }
+
+    pub fn bodies(&self) -> impl Iterator<Item = BodyId> {
+        self.ends.iter().filter_map(|end| if let End::Body(id) = end { Some(*id) } else { None })
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = &Arc<dyn Function>> {
+        self.ends
+            .iter()
+            .filter_map(|end| if let End::Path(path) = end { Some(path) } else { None })
+            .chain(&self.law)
+    }
+}
+
+impl World {
+    /// Joins two anchors, of which one at least is a body.
+    pub fn add_spring(
+        &mut self,
+        a: impl Into<Anchor>,
+        b: impl Into<Anchor>,
+        spring: Spring,
+    ) -> Result<SpringId> {
+        let Spring { k, damping, rest, law, origin } = spring;
+        let mut link =
+            Link { ends: [a.into().0, b.into().0], k, damping, rest: rest.unwrap_or(0.0), law, origin };
+        link.check()?;
+        let [from, to] = link.ends.each_ref().map(|end| match end {
+            End::Body(id) => self.position(*id),
+            End::Point(point) => Ok(*point),
+            End::Path(path) => self.path_position(path),
+        });
+        let distance = (to? - from?).norm();
+        link.rest = non_negative("rest", rest.unwrap_or(distance))?;
+        let id = self.next_id();
+        self.edit_model().springs.push(id, link);
+        Ok(id)
+    }
+
+    pub(crate) fn link(&self, id: SpringId) -> Result<&Link> {
+        self.refuse_doomed(id)?;
+        let link = &self.model().springs.items()[self.model().springs.row(id)?];
+        if link.bodies().any(|body| self.refuse_doomed(body).is_err()) {
+            return Err(super::table::gone(id.into()));
+        }
+        Ok(link)
+    }
+
+    pub(crate) fn edit_link(&mut self, id: SpringId, change: impl FnOnce(&mut Link)) -> Result<()> {
+        let mut link = self.link(id)?.clone();
+        change(&mut link);
+        link.check()?;
+        let row = self.model().springs.row(id)?;
+        self.edit_model().springs.items_mut()[row] = link;
+        Ok(())
+    }
+
+    /// The distance between the spring's ends.
+    pub fn spring_length(&self, id: SpringId) -> Result<f64> {
+        SpringReading::Length.of(self, self.link(id)?)
+    }
+
+    /// The spring's pull, damping included; negative when it pushes.
+    pub fn spring_tension(&self, id: SpringId) -> Result<f64> {
+        SpringReading::Tension.of(self, self.link(id)?)
+    }
+}

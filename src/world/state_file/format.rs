@@ -1,0 +1,140 @@
+//! Format 1 of the state file. Released files must keep opening, so these types only ever gain
+//! optional fields; any other change is a new format with a migration.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ode::Clock;
+use crate::world::model::Counters;
+use crate::world::{Data, Trigger, Value};
+
+pub(super) const FORMAT: i64 = 1;
+
+#[derive(Deserialize)]
+pub(super) struct Header {
+    pub format: Option<i64>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StateFile {
+    pub format: i64,
+    pub time: f64,
+    pub work: f64,
+    pub steps: u64,
+    pub evaluations: u64,
+    /// How many 32-bit words the random generator has given.
+    pub random_words: u64,
+    pub carry: f64,
+    pub last_frame: Option<f64>,
+    pub clock: Clock,
+    pub counters: Counters,
+    pub settings: BTreeMap<String, Value>,
+    pub data: Data,
+    pub bodies: Vec<BodyEntry>,
+    pub springs: Vec<SpringEntry>,
+    pub surfaces: Vec<SurfaceEntry>,
+    pub forces: Vec<ForceEntry>,
+    pub hooks: Vec<HookEntry>,
+    /// Last in the file, so that a file cut short is known.
+    pub end: EndMark,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct EndMark {
+    pub complete: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BodyEntry {
+    pub id: u64,
+    pub name: Option<String>,
+    pub pos: [f64; 3],
+    pub vel: [f64; 3],
+    pub mass: f64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub radius: f64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fixed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub born: f64,
+    pub lifetime: Option<f64>,
+    pub color: Option<Value>,
+    #[serde(default, skip_serializing_if = "Data::is_empty")]
+    pub data: Data,
+}
+
+/// A closure is code, which the scene's set-up makes again. One that was made later has a recipe.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ClosureEntry {
+    pub recipe: Option<Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum EndEntry {
+    Body(u64),
+    Point([f64; 3]),
+    Path(ClosureEntry),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SpringEntry {
+    pub id: u64,
+    pub ends: [EndEntry; 2],
+    pub k: f64,
+    pub damping: f64,
+    pub rest: f64,
+    pub law: Option<ClosureEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SurfaceEntry {
+    pub id: u64,
+    pub triangles: Vec<[u64; 3]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct ForceEntry {
+    pub id: u64,
+    pub enabled: bool,
+    #[serde(flatten)]
+    pub kind: ForceKind,
+    pub recipe: Option<Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(super) enum ForceKind {
+    Gravitation { g: f64, softening: f64 },
+    Force(LawEntry),
+    Potential(LawEntry),
+    PairForce(LawEntry),
+    PairPotential(LawEntry),
+    Wind { surface: u64, density: f64 },
+    Animate { body: u64 },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct LawEntry {
+    pub targets: Option<Vec<u64>>,
+    pub cutoff: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct HookEntry {
+    pub id: u64,
+    pub enabled: bool,
+    #[serde(flatten)]
+    pub trigger: Trigger,
+    pub recipe: Option<Value>,
+}

@@ -1,0 +1,302 @@
+//! Reads a state file into a world that the same scene has set up. A bad file changes nothing.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Reviver;
+use super::format::*;
+use crate::error::{Error, Result};
+use crate::ode::FrameClock;
+use crate::world::hooks::Hook;
+use crate::world::spring::Link;
+use crate::world::table::{Id, Key, Table};
+use crate::world::term::{Surface, Term};
+use crate::world::{
+    BodyId, End, Function, Particle, Role, Settings, Targets, TermKind, Thing, Trigger, Value, World, finite,
+    generator, non_negative, positive,
+};
+use crate::{files, text};
+
+impl World {
+    pub(crate) fn resume(&mut self, path: &Path, reviver: &dyn Reviver) -> Result<()> {
+        self.refuse_in_hook("resume")?;
+        let source = files::read_source(path)?;
+        let about_file =
+            |error: Error| error.reworded(|why| format!("cannot resume from `{}`: {why}", path.display()));
+        let file = files::parse_toml::<StateFile>(&source);
+        let format = match &file {
+            Ok(file) => Some(file.format),
+            Err(_) => files::parse_toml::<Header>(&source)?.format,
+        };
+        check_format(format).map_err(about_file)?;
+        let file = file.map_err(|error| error.with_help("the file is damaged or cut short"))?;
+        let mut loader = Loader { set_up: self, reviver, world: World::hosted(self.host.clone()) };
+        loader.load(file).map_err(about_file)?;
+        let content = loader.world.content;
+        self.replace_content(content)
+    }
+}
+
+fn check_format(format: Option<i64>) -> Result<()> {
+    match format {
+        Some(FORMAT) => Ok(()),
+        Some(newer) if newer > FORMAT => {
+            Err(Error::invalid(format!("it has format {newer}, and this sprung reads format {FORMAT}"))
+                .with_help("upgrade sprung"))
+        }
+        _ => Err(Error::invalid("it is not a state file, which begins with `format = 1`")
+            .with_help("write one with `--out FILE.toml`")),
+    }
+}
+
+fn another_scene(detail: &str) -> Error {
+    Error::invalid(format!("it was saved from another scene: {detail}"))
+        .with_help("resume with the script and parameters that saved it")
+}
+
+/// Builds the saved world beside the one that was set up, from which it takes the closures.
+struct Loader<'a> {
+    set_up: &'a World,
+    reviver: &'a dyn Reviver,
+    world: World,
+}
+
+impl Loader<'_> {
+    fn load(&mut self, file: StateFile) -> Result<()> {
+        let (saved, present) = (file.counters.of_set_up(), self.set_up.content.counters.of_set_up());
+        if saved != present {
+            let describe = |[bodies, others]: [u64; 2]| {
+                format!(
+                    "{} and {}",
+                    text::count(bodies as usize, "body"),
+                    text::count(others as usize, "other part")
+                )
+            };
+            return Err(another_scene(&format!(
+                "that set up {}, and this one {}",
+                describe(saved),
+                describe(present)
+            )));
+        }
+        self.load_scalars(&file)?;
+        let mut data = file.data;
+        data.visit_handles(&|thing| self.restamp(thing));
+        self.world.set_data(data)?;
+        file.bodies.into_iter().try_for_each(|entry| self.load_body(entry))?;
+        file.springs.into_iter().try_for_each(|entry| self.load_spring(entry))?;
+        file.surfaces.into_iter().try_for_each(|entry| self.load_surface(entry))?;
+        file.forces.into_iter().try_for_each(|entry| self.load_force(entry))?;
+        file.hooks.into_iter().try_for_each(|entry| self.load_hook(entry))?;
+        self.world.content.motion.set_work(finite("work", file.work)?);
+        Ok(())
+    }
+
+    fn load_scalars(&mut self, file: &StateFile) -> Result<()> {
+        let mut settings = Settings { duration: self.set_up.settings().duration, ..Settings::default() };
+        file.settings.iter().try_for_each(|(name, value)| settings.set(name, value))?;
+        if !file.clock.is_consistent(file.time) || file.last_frame.is_some_and(|last| !last.is_finite()) {
+            return Err(Error::invalid("its `time` and its `clock` disagree"));
+        }
+        let content = self.world.edit();
+        content.random = generator(settings.seed);
+        Arc::make_mut(&mut content.random).set_word_pos(file.random_words.into());
+        content.settings = Arc::new(settings);
+        (content.time, content.clock, content.frames) =
+            (file.time, file.clock, FrameClock { last: file.last_frame });
+        (content.steps, content.evaluations, content.counters) =
+            (file.steps, file.evaluations, file.counters);
+        content.carry = non_negative("carry", file.carry)?;
+        Ok(())
+    }
+
+    /// What the set-up made keeps its handle, since closures have captured it.
+    fn restamp(&self, thing: &mut Thing) {
+        let (model, number) = (self.set_up.model(), thing.number());
+        fn stamp<I: Id, T>(table: &Table<I, T>, number: u64) -> Option<u64> {
+            table.row_of_number(number).map(|row| table.ids()[row].key().stamp)
+        }
+        let known = match thing {
+            Thing::Body(_) => stamp(&model.bodies, number),
+            Thing::Spring(_) => stamp(&model.springs, number),
+            Thing::Force(_) => stamp(&model.terms, number),
+            Thing::Surface(_) => stamp(&model.surfaces, number),
+            Thing::Hook(_) => stamp(&self.set_up.content.hooks, number),
+        };
+        thing.key_mut().stamp = known.unwrap_or(self.set_up.stamp);
+    }
+
+    fn id<I: Id>(&self, number: u64) -> I {
+        let mut thing = I::from_key(Key { number, stamp: 0 }).into();
+        self.restamp(&mut thing);
+        I::from_key(*thing.key_mut())
+    }
+
+    /// The handle of the next entry of `table`.
+    fn new_id<I: Id, T>(&self, table: &Table<I, T>, number: u64) -> Result<I> {
+        let counters = self.world.content.counters;
+        let limit = if I::NOUN == BodyId::NOUN { counters.bodies } else { counters.others };
+        if number >= limit || table.ids().last().is_some_and(|last| last.key().number >= number) {
+            return Err(Error::invalid(format!("the id of {} {number} is out of order", I::NOUN)));
+        }
+        Ok(self.id(number))
+    }
+
+    fn body(&self, number: u64) -> Result<BodyId> {
+        let id = self.id(number);
+        self.world
+            .contains(id)
+            .then_some(id)
+            .ok_or_else(|| Error::invalid(format!("it refers to a body {number} that it lacks")))
+    }
+
+    fn load_body(&mut self, mut entry: BodyEntry) -> Result<()> {
+        let id = self.new_id(&self.world.model().bodies, entry.id)?;
+        let mut particle = Particle::at(entry.pos).vel(entry.vel).mass(entry.mass).radius(entry.radius);
+        particle = particle.lifetime(entry.lifetime.unwrap_or(f64::INFINITY));
+        (particle.body.fixed, particle.body.born) = (entry.fixed, finite("born", entry.born)?);
+        if entry.name.is_some() || entry.color.is_some() || !entry.data.is_empty() {
+            entry.data.visit_handles(&|thing| self.restamp(thing));
+            let labels = particle.body.labels_mut();
+            (labels.name, labels.color, labels.data) = (entry.name, entry.color, entry.data);
+        }
+        self.world.check_particle(&particle)?;
+        self.world.insert_particle(id, particle);
+        Ok(())
+    }
+
+    /// The closure that the set-up made for this part, or one from its recipe.
+    fn closure<T>(
+        &self,
+        what: &str,
+        id: u64,
+        made: Option<T>,
+        recipe: Option<Value>,
+        revive: impl FnOnce(&Value) -> Result<T>,
+    ) -> Result<T> {
+        match (recipe, made) {
+            (_, Some(made)) => Ok(made),
+            (Some(mut recipe), None) => {
+                recipe.visit_handles(&|thing| self.restamp(thing));
+                revive(&recipe)
+            }
+            (None, None) if id < self.world.content.counters.of_set_up()[1] => {
+                Err(another_scene(&format!("this one has no `{what}` as its part {id}")))
+            }
+            (None, None) => Err(Error::invalid(format!(
+                "a `{what}` that was added during the run has a closure that can't be saved"
+            ))
+            .with_help("add it in the set-up, and switch it with `enabled` or `world.data`")),
+        }
+    }
+
+    fn function(
+        &self,
+        id: u64,
+        role: Role,
+        made: Option<&Arc<dyn Function>>,
+        recipe: Option<Value>,
+    ) -> Result<Arc<dyn Function>> {
+        self.closure(role.name(), id, made.cloned(), recipe, |recipe| {
+            self.reviver.function(recipe, role, self.set_up)
+        })
+    }
+
+    fn load_spring(&mut self, entry: SpringEntry) -> Result<()> {
+        let id = self.new_id(&self.world.model().springs, entry.id)?;
+        let made = self.set_up.link(id).ok();
+        let end = |side: usize, end: EndEntry| match end {
+            EndEntry::Body(number) => self.body(number).map(End::Body),
+            EndEntry::Point(point) => Ok(End::Point(point.into())),
+            EndEntry::Path(closure) => {
+                let made = made
+                    .and_then(|link| if let End::Path(path) = &link.ends[side] { Some(path) } else { None });
+                self.function(entry.id, Role::Path, made, closure.recipe).map(End::Path)
+            }
+        };
+        let [a, b] = entry.ends;
+        let law = |law: ClosureEntry| {
+            self.function(entry.id, Role::SpringLaw, made.and_then(|link| link.law.as_ref()), law.recipe)
+        };
+        let link = Link {
+            ends: [end(0, a)?, end(1, b)?],
+            k: entry.k,
+            damping: entry.damping,
+            rest: entry.rest,
+            law: entry.law.map(law).transpose()?,
+            origin: made.and_then(|link| link.origin.clone()),
+        };
+        link.check()?;
+        self.world.edit_model().springs.push(id, link);
+        Ok(())
+    }
+
+    fn load_surface(&mut self, entry: SurfaceEntry) -> Result<()> {
+        let id = self.new_id(&self.world.model().surfaces, entry.id)?;
+        let triangle = |&[a, b, c]: &[u64; 3]| Ok([self.body(a)?, self.body(b)?, self.body(c)?]);
+        let triangles = entry.triangles.iter().map(triangle).collect::<Result<_>>()?;
+        self.world.edit_model().surfaces.push(id, Surface { triangles });
+        Ok(())
+    }
+
+    fn load_force(&mut self, entry: ForceEntry) -> Result<()> {
+        let id = self.new_id(&self.world.model().terms, entry.id)?;
+        let made = self.set_up.term(id).ok();
+        let function = |role: Role, name: &str| {
+            let made = made.filter(|term| term.kind.name() == name).and_then(|term| term.kind.function());
+            self.function(entry.id, role, made, entry.recipe.clone())
+        };
+        let law = |role: Role, law: &LawEntry| -> Result<TermKind> {
+            let targets =
+                law.targets.as_ref().map(|numbers| numbers.iter().map(|&number| self.body(number)).collect());
+            let cutoff = law.cutoff.filter(|_| role.subjects() == 2);
+            Ok(TermKind::Law {
+                role,
+                function: function(role, role.name())?,
+                targets: Targets(targets.transpose()?),
+                cutoff,
+            })
+        };
+        let kind = match &entry.kind {
+            &ForceKind::Gravitation { g, softening } => TermKind::Gravitation { g, softening },
+            ForceKind::Force(entry) => law(Role::Force, entry)?,
+            ForceKind::Potential(entry) => law(Role::Potential, entry)?,
+            ForceKind::PairForce(entry) => law(Role::PairForce, entry)?,
+            ForceKind::PairPotential(entry) => law(Role::PairPotential, entry)?,
+            &ForceKind::Wind { surface, density } => {
+                TermKind::Wind { surface: self.id(surface), velocity: function(Role::Wind, "wind")?, density }
+            }
+            &ForceKind::Animate { body } => {
+                TermKind::Animation { body: self.body(body)?, path: function(Role::Path, "animate")? }
+            }
+        };
+        self.world.check_term(&kind)?;
+        let term = Term { kind, enabled: entry.enabled, origin: made.and_then(|term| term.origin.clone()) };
+        self.world.edit_model().terms.push(id, term);
+        Ok(())
+    }
+
+    fn load_hook(&mut self, entry: HookEntry) -> Result<()> {
+        let id = self.new_id(&self.world.content.hooks, entry.id)?;
+        let HookEntry { enabled, mut trigger, recipe, .. } = entry;
+        let made = self.set_up.hook(id).ok().filter(|hook| hook.trigger.name() == trigger.name());
+        match (&mut trigger, made.map(|hook| &hook.trigger)) {
+            (Trigger::Every { start, period, .. }, _) => {
+                finite("start", *start).and(positive("period", *period)).map(drop)?
+            }
+            (Trigger::After { time }, _) => finite("time", *time).map(drop)?,
+            (
+                Trigger::Probe { history: history @ None, .. },
+                Some(Trigger::Probe { history: Some(_), .. }),
+            ) => {
+                *history = Some(Arc::default());
+            }
+            _ => {}
+        }
+        let revive = |recipe: &Value| self.reviver.action(recipe, self.set_up);
+        let action =
+            self.closure(trigger.name(), entry.id, made.map(|hook| hook.action.clone()), recipe, revive)?;
+        let hook = Hook { trigger, action, enabled, origin: made.and_then(|hook| hook.origin.clone()) };
+        Arc::make_mut(&mut self.world.edit().hooks).push(id, hook);
+        Ok(())
+    }
+}

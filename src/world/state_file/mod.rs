@@ -1,0 +1,17 @@
+//! State files: a world in TOML, to go on from after the scene's set-up has run again.
+
+mod format;
+mod load;
+mod save;
+
+use std::sync::Arc;
+
+use super::{Action, Function, Role, Value, World};
+use crate::error::Result;
+
+/// Makes again a closure that a hook made during the saved run. `set_up` is the world as the
+/// scene's set-up left it.
+pub(crate) trait Reviver {
+    fn function(&self, recipe: &Value, role: Role, set_up: &World) -> Result<Arc<dyn Function>>;
+    fn action(&self, recipe: &Value, set_up: &World) -> Result<Arc<dyn Action>>;
+}

@@ -1,0 +1,185 @@
+//! Plain data that crosses between hosts, scripts, worlds and files.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{BodyId, Thing, Vec3};
+use crate::error::{Error, Result};
+use crate::text;
+
+/// A value that needs no script to mean something: a setting, a parameter or a scene's own data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Value {
+    /// Nothing: `()` in a script.
+    Unit,
+    /// True or false.
+    Bool(bool),
+    /// An integer.
+    Int(i64),
+    /// A float.
+    Float(f64),
+    /// A string.
+    Text(String),
+    /// x, y and z.
+    Vector([f64; 3]),
+    /// A quaternion: w, x, y and z.
+    Rotation([f64; 4]),
+    /// Rows of equal length.
+    Matrix(Vec<Vec<f64>>),
+    /// An array.
+    Array(Vec<Value>),
+    /// A map.
+    Map(BTreeMap<String, Value>),
+    /// A body, or another part of a world.
+    Handle(Thing),
+}
+
+impl Value {
+    /// The number, whether it is an integer or a float.
+    pub fn as_f64(&self) -> Option<f64> {
+        match *self {
+            Self::Int(n) => Some(n as f64),
+            Self::Float(x) => Some(x),
+            _ => None,
+        }
+    }
+
+    /// The vector, also from an array of two or three numbers.
+    pub fn as_vec3(&self) -> Option<Vec3> {
+        match self {
+            Self::Vector(v) => Some((*v).into()),
+            Self::Array(items) => match &items[..] {
+                [x, y] => Some(Vec3::new(x.as_f64()?, y.as_f64()?, 0.0)),
+                [x, y, z] => Some(Vec3::new(x.as_f64()?, y.as_f64()?, z.as_f64()?)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// The error for a value of the wrong kind.
+    pub(crate) fn mismatch(&self, name: &str, expected: &str) -> Error {
+        Error::invalid(format!("`{name}` must be {expected}, not {}", self.describe()))
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        match self {
+            Self::Unit => "()".into(),
+            Self::Bool(truth) => truth.to_string(),
+            Self::Int(n) => n.to_string(),
+            Self::Float(x) => text::exact(*x),
+            Self::Text(text) => format!("the string {text:?}"),
+            Self::Vector(_) => "a vector".into(),
+            Self::Rotation(_) => "a rotation".into(),
+            Self::Matrix(_) => "a matrix".into(),
+            Self::Array(items) => format!("an array of {}", text::count(items.len(), "item")),
+            Self::Map(_) => "a map".into(),
+            Self::Handle(thing) => format!("a {}", thing.noun()),
+        }
+    }
+
+    fn has_nan(&self) -> bool {
+        match self {
+            Self::Float(x) => x.is_nan(),
+            Self::Vector(parts) => parts.iter().any(|x| x.is_nan()),
+            Self::Rotation(parts) => parts.iter().any(|x| x.is_nan()),
+            Self::Matrix(rows) => rows.iter().flatten().any(|x| x.is_nan()),
+            Self::Array(items) => items.iter().any(Self::has_nan),
+            Self::Map(entries) => entries.values().any(Self::has_nan),
+            _ => false,
+        }
+    }
+
+    pub(super) fn visit_handles(&mut self, visit: &impl Fn(&mut Thing)) {
+        match self {
+            Self::Handle(thing) => visit(thing),
+            Self::Array(items) => items.iter_mut().for_each(|item| item.visit_handles(visit)),
+            Self::Map(entries) => entries.values_mut().for_each(|item| item.visit_handles(visit)),
+            _ => {}
+        }
+    }
+}
+
+macro_rules! conversions {
+    ($($from:ty, |$x:ident| $value:expr;)*) => {$(
+        impl From<$from> for Value {
+            fn from($x: $from) -> Self { $value }
+        }
+    )*};
+}
+conversions! {
+    bool, |x| Self::Bool(x);
+    i32, |x| Self::Int(x.into());
+    i64, |x| Self::Int(x);
+    f64, |x| Self::Float(x);
+    &str, |x| Self::Text(x.into());
+    String, |x| Self::Text(x);
+    [f64; 3], |x| Self::Vector(x);
+    Vec3, |x| Self::Vector(x.into());
+    BodyId, |x| Self::Handle(x.into());
+}
+
+/// A map sorted by key. A million bodies may each have one, so it is a plain list.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "BTreeMap<String, Value>", into = "BTreeMap<String, Value>")]
+pub(crate) struct Data(Box<[(String, Value)]>);
+
+impl Data {
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.binary_search_by(|entry| entry.0.as_str().cmp(key)).ok().map(|at| &self.0[at].1)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value))
+    }
+
+    pub(super) fn visit_handles(&mut self, visit: &impl Fn(&mut Thing)) {
+        self.0.iter_mut().for_each(|(_, value)| value.visit_handles(visit));
+    }
+
+    pub fn refuse_nan(&self, name: &str) -> Result<()> {
+        match self.iter().find(|(_, value)| value.has_nan()) {
+            Some((key, _)) => Err(Error::invalid(format!("`{name}.{key}` must not be NaN"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl From<BTreeMap<String, Value>> for Data {
+    fn from(map: BTreeMap<String, Value>) -> Self {
+        Self(map.into_iter().collect())
+    }
+}
+
+impl From<Data> for BTreeMap<String, Value> {
+    fn from(data: Data) -> Self {
+        data.0.into_iter().collect()
+    }
+}
+
+fn require(name: &str, x: f64, holds: bool, rule: &str) -> Result<f64> {
+    if holds { Ok(x) } else { Err(Value::Float(x).mismatch(name, rule)) }
+}
+
+pub(crate) fn finite(name: &str, x: f64) -> Result<f64> {
+    require(name, x, x.is_finite(), "finite")
+}
+
+pub(crate) fn positive(name: &str, x: f64) -> Result<f64> {
+    require(name, x, x.is_normal() && x > 0.0, "positive and finite")
+}
+
+pub(crate) fn non_negative(name: &str, x: f64) -> Result<f64> {
+    require(name, x, x.is_finite() && x >= 0.0, "finite and not negative")
+}
+
+pub(super) fn finite_vector(name: &str, v: Vec3) -> Result<Vec3> {
+    v.iter().try_for_each(|&x| finite(name, x).map(drop)).map(|()| v)
+}

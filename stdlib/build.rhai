@@ -1,0 +1,130 @@
+//! Particles joined by springs. `mass` is the total, and `k` and `damping` are each spring's. Each
+//! builder returns a map of `particles` and `links`, and `surface` if it has one.
+
+/// A sheet, from `#{rows: 16, cols: 16, size: [1, 1], origin: [0, 0, 0], axes: [x, z], mass: 1, k,
+/// damping: 0, shear: true, bend: true, pin: [[row, col]]}`. Particle `row * cols + col` starts at
+/// origin + u w row/(rows − 1) + v d col/(cols − 1), for size [w, d] and axes [u, v].
+fn cloth(world, given) {
+    let it = options(given, #{
+        rows: 16, cols: 16, size: [1, 1], origin: [0, 0, 0], axes: [[1, 0, 0], [0, 0, 1]],
+        mass: 1, k: (), damping: 0, shear: true, bend: true, pin: [],
+    });
+    assert(is_list(it.size, 2), "`size` must be [width, depth]");
+    assert(is_list(it.axes, 2), "`axes` must be two vectors");
+    let counts = [count(it.rows, "rows", 2), count(it.cols, "cols", 2)];
+    let offsets = [[1, 0], [0, 1]];
+    if it.shear { offsets.append([[1, 1], [1, -1]]); }
+    if it.bend { offsets.append([[2, 0], [0, 2]]); }
+    let edges = [it.size[0] * vec3(it.axes[0]), it.size[1] * vec3(it.axes[1])];
+    assert(edges[0].cross(edges[1]).norm() > 0, "`size` and `axes` must span an area");
+    let sheet = grid(world, it, counts, edges, offsets);
+
+    let cols = counts[1];
+    let triangles = [];
+    for row in 1..counts[0] {
+        for col in 1..cols {
+            let last = row * cols + col;
+            triangles.push([last - cols - 1, last - cols, last]);
+            triangles.push([last - cols - 1, last, last - 1]);
+        }
+    }
+    sheet.surface = world.surface(sheet.particles, triangles);
+    sheet
+}
+
+/// A line of `links + 1` particles, from `#{from: [0, 0, 0], to: [1, 0, 0], links: 10, mass: 1, k,
+/// damping: 0, pin: [index]}`.
+fn chain(world, given) {
+    let it = options(given, #{ from: [0, 0, 0], to: [1, 0, 0], links: 10, mass: 1, k: (), damping: 0, pin: [] });
+    assert(type_of(it.pin) == "array", "`pin` must be an array of indices");
+    it.origin = it.from;
+    it.pin = it.pin.map(|place| if type_of(place) == "array" { place } else { [place] });
+    grid(world, it, [count(it.links, "links", 1) + 1], [vec3(it.to) - it.from], [[1]])
+}
+
+/// A block, from `#{counts: [4, 4, 4], size: [1, 1, 1], origin: [0, 0, 0], mass: 1, k, damping: 0,
+/// pin: [[i, j, l]]}`, with springs along the edges and diagonals of each cell. Particle
+/// `(i * counts[1] + j) * counts[2] + l` is the i-th along x, the j-th along y and the l-th along z.
+fn lattice(world, given) {
+    let it = options(given, #{
+        counts: [4, 4, 4], size: [1, 1, 1], origin: [0, 0, 0], mass: 1, k: (), damping: 0, pin: [],
+    });
+    assert(is_list(it.counts, 3), "`counts` must be three numbers");
+    let size = vec3(it.size);
+    let offsets = [[0, 0, 1], [0, 1, -1], [0, 1, 0], [0, 1, 1]];
+    for j in -1..=1 {
+        for l in -1..=1 { offsets.push([1, j, l]); }
+    }
+    let edges = [vec3(size.x, 0, 0), vec3(0, size.y, 0), vec3(0, 0, size.z)];
+    grid(world, it, it.counts.map(|n| count(n, "counts", 1)), edges, offsets)
+}
+
+private fn is_list(value, len) {
+    type_of(value) == "array" && value.len() == len
+}
+
+private fn is_number(value) {
+    type_of(value) in ["i64", "f64"] && is_finite(value)
+}
+
+private fn count(n, name, least) {
+    assert(is_number(n) && n >= least && n == floor(n), `\x60${name}\x60 must be a whole number, ${least} or more`);
+    to_int(n)
+}
+
+// Particles on a grid with `counts` points along `edges`, the last index running fastest. A spring
+// joins each pair that lies one of `offsets` apart.
+private fn grid(world, it, counts, edges, offsets) {
+    // Everything is checked first, so that a mistake adds nothing to the world.
+    let total = counts.reduce(|product, n| product * n, 1);
+    assert(total <= 10_000_000, `${total} particles are too many: the most is 10000000`);
+    assert(is_number(it.mass) && it.mass > 0, "`mass` must be a positive number");
+    assert(is_number(it.k) && it.k >= 0, "the springs need a stiffness `k`, 0 or more");
+    assert(is_number(it.damping) && it.damping >= 0, "`damping` must be a number, 0 or more");
+    assert(is_finite((edges.sum() + it.origin).norm()), "the positions must be finite");
+    assert(type_of(it.pin) == "array", "`pin` must be an array of places");
+    let pins = it.pin.map(|place| index_of_pin(place, counts));
+
+    let points = [vec3(it.origin)];
+    for (n, axis) in counts {
+        let longer = [];
+        for point in points {
+            for i in 0..n { longer.push(point + edges[axis] * i / max(n - 1, 1)); }
+        }
+        points = longer;
+    }
+    let mass = it.mass / total;
+    let particles = [];
+    for point in points { particles.push(world.particle(#{ pos: point, mass: mass })); }
+    for index in pins { particles[index].fixed = true; }
+
+    let spring = #{ k: it.k, damping: it.damping };
+    let links = [];
+    for offset in offsets {
+        // The indices of the particles that have a neighbour there, and how far on its index is.
+        let starts = [0];
+        let ahead = 0;
+        for (n, axis) in counts {
+            let longer = [];
+            for start in starts {
+                for i in max(0, -offset[axis])..min(n, n - offset[axis]) { longer.push(start * n + i); }
+            }
+            starts = longer;
+            ahead = ahead * n + offset[axis];
+        }
+        for start in starts { links.push(world.spring(particles[start], particles[start + ahead], spring)); }
+    }
+    #{ particles: particles, links: links }
+}
+
+// A negative index counts from the end.
+private fn index_of_pin(place, counts) {
+    assert(is_list(place, counts.len()), `each \x60pin\x60 needs ${counts.len()} indices, and one is ${place}`);
+    let index = 0;
+    for (n, axis) in counts {
+        let i = place[axis];
+        assert(type_of(i) == "i64" && -n <= i && i < n, `the \x60pin\x60 ${place} is outside the counts ${counts}`);
+        index = index * n + (i + n) % n;
+    }
+    index
+}
