@@ -1,4 +1,6 @@
 //! An embeddable simulation engine: write physics in a script, and it runs like Rust.
+//!
+#![doc = include_str!("../docs/embedding.md")]
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
@@ -23,6 +25,6 @@ pub use error::{Error, ErrorKind, Result, Warning};
 pub use script::{Message, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyId, BodyState, ForceId, HookId, Particle, Snapshot, Spring, SpringId, Stats, SurfaceId,
-    Targets, Thing, Value, Vec3, World,
+    Anchor, BodyId, BodyState, ForceId, HookId, Particle, Snapshot, Spring, SpringId, Stats, SurfaceId, Targets,
+    Thing, Value, Vec3, World,
 };

@@ -20,7 +20,5 @@ pub(crate) use derivative::tangents;
 pub(crate) use graph::Graph;
 pub(crate) use op::{Binary, Unary};
 pub(crate) use program::Output;
-#[cfg(test)]
-pub(crate) use run::Backend;
 pub(crate) use run::{Kernel, Rows};
 pub(crate) use scalar::{Scalar, Truth};

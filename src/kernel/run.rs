@@ -8,7 +8,7 @@ use super::program::{Extracted, Output, extract};
 use super::tape;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Backend {
+pub(super) enum Backend {
     /// Cranelift's code, where the feature and the machine allow it.
     Native,
     /// Each operation over a block of rows.
@@ -62,7 +62,7 @@ impl Kernel {
         self.run_on(Backend::Native, rows);
     }
 
-    pub fn run_on(&mut self, backend: Backend, #[allow(unused_mut)] mut rows: Rows) {
+    pub(super) fn run_on(&mut self, backend: Backend, #[allow(unused_mut)] mut rows: Rows) {
         /// Below this many rows, setting up blocks costs more than it saves.
         const FEW_ROWS: usize = 6;
         let Extracted { program, constants, .. } = &self.code;

@@ -1,1 +1,132 @@
+//! Generated formulas: every back end gives the bits of plain arithmetic, and derivatives match
+//! finite differences.
 
+use nalgebra::Vector1;
+use proptest::prelude::*;
+
+use super::run::Backend;
+use super::{Binary, Graph, Kernel, Output, Rows, Scalar, Unary, tangents};
+use crate::numerics::slope_at_zero;
+
+/// Inputs 0 and 1 vary by row. Input 2 is uniform, and the rest are a table.
+const UNIFORMS: [f64; 7] = [0.0, 0.0, 0.75, 3.0, -1.5, 0.25, 8.0];
+
+#[derive(Clone, Debug)]
+enum Formula {
+    Input(usize),
+    Constant(f64),
+    Unary(Unary, Box<Formula>),
+    Binary(Binary, Box<[Formula; 2]>),
+    /// Compares the first two, to choose between the others.
+    Select(u8, Box<[Formula; 4]>),
+    Load(Box<Formula>),
+}
+
+impl Formula {
+    /// With known inputs this is plain arithmetic, which is the oracle.
+    fn evaluate(&self, inputs: [Scalar; 3]) -> Scalar {
+        match self {
+            Self::Input(index) => inputs[*index],
+            Self::Constant(x) => (*x).into(),
+            Self::Unary(op, x) => x.evaluate(inputs).unary(*op),
+            Self::Binary(op, both) => both[0].evaluate(inputs).binary(*op, both[1].evaluate(inputs)),
+            Self::Select(test, parts) => {
+                let [a, b, yes, no] = parts.each_ref().map(|part| part.evaluate(inputs));
+                let tests = [a.less(b), !a.at_most(b), a.equals(b) | b.less(0.0), a.less(1.0) & !b.less(a)];
+                tests[usize::from(*test)].select(yes, no)
+            }
+            Self::Load(index) => match index.evaluate(inputs) {
+                Scalar::Known(index) => UNIFORMS[3 + (index as usize).min(3)].into(),
+                index => Scalar::load(3, 4, index),
+            },
+        }
+    }
+
+    fn at(&self, x: f64, y: f64) -> f64 {
+        self.evaluate([x, y, UNIFORMS[2]].map(Scalar::from)).constant().unwrap()
+    }
+}
+
+fn formulas(is_smooth: bool) -> impl Strategy<Value = Formula> {
+    use {Binary::*, Unary::*};
+    let mut unary = vec![Neg, Neg, Abs, Sqrt, Cbrt, Exp, Ln, Log2, Log10, Sin, Cos, Tan, Asin, Acos, Atan];
+    unary.extend([Sinh, Cosh, Tanh, Asinh, Acosh, Atanh]);
+    let mut binary = vec![Add, Add, Sub, Sub, Mul, Mul, Div, Pow, Pow, Atan2, Hypot, Rem];
+    if !is_smooth {
+        unary.extend([Floor, Ceil, Trunc, Round]);
+        binary.push(Hash);
+    }
+    let constants = prop::sample::select(vec![1.0, -1.0, 2.0, 3.0, -2.0, 0.5, -1.5, 2.5, 0.3]);
+    let leaf = prop_oneof![3 => (0..3usize).prop_map(Formula::Input), 1 => constants.prop_map(Formula::Constant)];
+    leaf.prop_recursive(4, 24, 3, move |inner| {
+        let pair = (prop::sample::select(binary.clone()), prop::array::uniform2(inner.clone()));
+        prop_oneof![
+            3 => (prop::sample::select(unary.clone()), inner.clone()).prop_map(|(op, x)| Formula::Unary(op, x.into())),
+            6 => pair.prop_map(|(op, both)| Formula::Binary(op, both.into())),
+            1 => (0..4u8, prop::array::uniform4(inner.clone())).prop_map(|(test, parts)| Formula::Select(test, parts.into())),
+            1 => inner.prop_map(|index| Formula::Load(index.into())),
+        ]
+    })
+}
+
+/// The value for each row, and their sum.
+fn run(backend: Backend, rows: &[[f64; 2]], build: impl FnOnce([Scalar; 3]) -> Scalar) -> (Vec<f64>, f64) {
+    let mut graph = Graph::default();
+    let value = graph.record(|| build([0, 1, 2].map(Scalar::input)));
+    let mut kernel = Kernel::new(&mut graph, &[Output::Column(value), Output::Sum(value)], |input| input < 2);
+    let column = |&input: &usize| rows.iter().map(|row| row[input]).collect();
+    let columns: Vec<Vec<f64>> = kernel.column_inputs().iter().map(column).collect();
+    let columns: Vec<&[f64]> = columns.iter().map(Vec::as_slice).collect();
+    let (mut values, mut sums) = (vec![0.0; rows.len()], [0.0]);
+    let outputs = &mut [&mut values[..]];
+    kernel.run_on(backend, Rows { len: rows.len(), uniforms: &UNIFORMS, columns: &columns, outputs, sums: &mut sums });
+    (values, sums[0])
+}
+
+fn slope_in_x(formula: impl FnOnce([Scalar; 3]) -> Scalar, x: f64, y: f64) -> f64 {
+    let seeds = [(0, 0, Scalar::ONE), (1, 1, Scalar::ONE)];
+    run(Backend::Tape, &[[x, y]], |inputs| tangents(&[formula(inputs)], &seeds, 2)[0][0]).0[0]
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(400))]
+
+    #[test]
+    fn back_ends_give_the_bits_of_plain_arithmetic(
+        formula in formulas(false),
+        len in prop::sample::select(vec![1usize, 2, 7, 300]),
+    ) {
+        let rows: Vec<[f64; 2]> = (0..len).map(|row| [(row % 11) as f64 * 0.5 - 2.0, (row as f64).sin() * 3.0]).collect();
+        let expected: Vec<f64> = rows.iter().map(|row| formula.at(row[0], row[1])).collect();
+        let (total, size) = (expected.iter().sum::<f64>(), expected.iter().map(|x| x.abs()).sum::<f64>());
+        for backend in [Backend::Native, Backend::Columns, Backend::Tape] {
+            let (values, sum) = run(backend, &rows, |inputs| formula.evaluate(inputs));
+            for (value, expected) in values.iter().zip(&expected) {
+                prop_assert!(value == expected || (value.is_nan() && expected.is_nan()), "{backend:?}: {value} is not {expected}");
+            }
+            prop_assert!(!size.is_finite() || (sum - total).abs() <= 1e-12 * size, "{backend:?}: the sum {sum} is not {total}");
+        }
+    }
+
+    #[test]
+    fn derivatives_match_finite_differences(formula in formulas(true), x in 0.1..0.9f64, y in 1.1..2.0f64) {
+        let value = formula.at(x, y);
+        let expected = slope_at_zero(|h| Ok(Vector1::new(formula.at(x + h, y))), Vector1::new(value), 1.0).unwrap().x;
+        let slope = slope_in_x(|inputs| formula.evaluate(inputs), x, y);
+        // A formula such as sqrt(x - x) has no derivative by the chain rule.
+        if value.abs() < 1e6 && expected.is_finite() && (slope.is_finite() || expected != 0.0) {
+            prop_assert!((slope - expected).abs() <= 1e-6 * (1.0 + expected.abs()), "{slope} is not {expected}");
+        }
+    }
+}
+
+#[test]
+fn the_branch_not_taken_does_not_spoil_a_derivative() {
+    assert_eq!(slope_in_x(|[x, y, _]| x.less(0.0).select(2.0 * x, x.sqrt() * y), -1.0, 1.0), 2.0);
+    assert_eq!(slope_in_x(|[x, ..]| x.max(Scalar::ZERO).pow(1.5), -1.0, 0.0), 0.0);
+}
+
+#[test]
+fn the_square_of_a_length_is_smooth_at_zero() {
+    assert_eq!(slope_in_x(|[x, y, _]| (x * x + y * y).sqrt().pow(2.0), 0.0, 0.0), 0.0);
+}

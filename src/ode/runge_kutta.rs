@@ -52,13 +52,16 @@ impl Stepper for RungeKutta {
 
 /// out = y + h Σ wᵢ kᵢ. The small terms are summed first, so that y is rounded once.
 fn combine(out: &mut [f64], y: &[f64], h: f64, weights: &[f64], slopes: &[Vec<f64>]) {
-    let mut terms = weights.iter().zip(slopes).filter(|(weight, _)| **weight != 0.0);
-    match (terms.clone().count(), terms.next()) {
-        (1, Some((weight, slope))) => advance(out, y, h * weight, slope),
-        (_, first) => {
-            out.fill(0.0);
-            first.into_iter().chain(terms).for_each(|(&weight, slope)| accumulate(out, weight, slope));
-            out.iter_mut().zip(y).for_each(|(out, y)| *out = y + h * *out);
-        }
+    /// A block stays in the cache while it is summed, so a large state is walked once.
+    const BLOCK: usize = 512;
+    let terms = || weights.iter().zip(slopes).filter(|(weight, _)| **weight != 0.0);
+    if let (1, Some((weight, slope))) = (terms().count(), terms().next()) {
+        return advance(out, y, h * weight, slope);
+    }
+    for (index, out) in out.chunks_mut(BLOCK).enumerate() {
+        let start = index * BLOCK;
+        out.fill(0.0);
+        terms().for_each(|(&weight, slope)| accumulate(out, weight, &slope[start..]));
+        out.iter_mut().zip(&y[start..]).for_each(|(out, y)| *out = y + h * *out);
     }
 }

@@ -1,0 +1,5 @@
+import "gain" as gain;
+const SCALE = 2;
+private fn scaled(x) { global::SCALE * gain::FACTOR * x }
+fn pull(k) { |p| -scaled(k) * p.pos }
+fn wrapped(inner) { |p| 2 * inner.call(p) }

@@ -1,0 +1,15 @@
+// A module's closure keeps its private functions, constants and imports, wherever it is called.
+import "../../modules/parts/spin" as spin;
+let p = world.particle(#{ pos: [1, 0] });
+let pull = spin::pull(0.5);
+assert_close(pull.call(p), [-3, 0, 0], 0);
+assert_close([p].map(pull)[0], [-3, 0, 0], 0);
+
+fn scaled(x) { 100 * x }
+for row in [[pull, -3], [|p| pull.call(p) + [scaled(1), 0], 97], [spin::wrapped(pull), -6], [spin::wrapped(|p| p.pos), 2]] {
+    let f = world.force(row[0]);
+    assert_close(p.force, [row[1], 0, 0], 0);
+    assert(f.compiled == world.force(|p| [0, 0]).compiled);
+    world.remove(f);
+}
+assert_throws(|| { import "std/forcs" as f; }, "std/forces");

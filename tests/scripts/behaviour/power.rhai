@@ -1,0 +1,24 @@
+// Whatever puts energy in or takes it out is counted in `work`.
+import "std/build" as build;
+for add in [
+    |w, a, b| w.spring(a, b, #{ k: 3, damping: 0.4, rest: 0.5 }),
+    |w, a, b| w.spring(a, |t| [sin(t), 2, t], #{ k: 3, damping: 0.4 }),
+    |w, a, b| w.spring(a, |t| b.pos + [0, 2 + sin(t)], #{ k: 3, rest: 1 }),
+    |w, a, b| w.spring(a, b, #{ law: |length, rate, t| length ** 3 + 0.1 * rate * t }),
+    |w, a, b| w.force(|p, t| [cos(t), -p.vel.y]),
+    |w, a, b| w.potential(|p, t| (p.pos.x - sin(t)) ** 2),
+    |w, a, b| w.potential(a, |p| (p.pos - b.pos).norm_squared()),
+    |w, a, b| w.potential(|p| (p.pos - world.center_of_mass).norm_squared()),
+    |w, a, b| w.pair_potential(#{ cutoff: 50 }, |a, b, t| (1 + t) * a.pos.distance(b.pos)),
+    |w, a, b| { w.animate(b, #{ pos: |t| [2 + t, sin(t)] }); w.spring(a, b, #{ k: 2, damping: 0.3 }); w.gravitation(#{ G: 0.1 }); },
+    |w, a, b| w.wind(w.surface([a, b, w.particle(#{ pos: [0, 1, 1] })], [[0, 1, 2]]), |pos, t| [t, pos.x, 1]),
+] {
+    let w = new_world(#{ gravity: [0, -1, 0], dt: 0.005, track_work: true });
+    let a = w.particle(#{ vel: [0, 1, 0.3] });
+    let b = w.particle(#{ pos: [2, 0], vel: [0.2, -0.4], mass: 2 });
+    add.call(w, a, b);
+    let start = w.energy;
+    w.run(0.5);
+    assert(abs(w.work) > 1e-6 || w.power == 0 || abs(w.energy - start) < 1e-8);
+    assert_close(w.energy - w.work, start, 1e-8);
+}

@@ -1,0 +1,114 @@
+//! The commands, their flags and their exit statuses.
+
+use crate::sandbox::{Sandbox, in_project};
+
+#[test]
+fn the_acceptance_scripts_pass() {
+    let report = Sandbox::new().feed(&["test", &in_project("tests/scripts/engine")], "").ok();
+    assert!(report.ends_with("11 passed, 0 failed\n"));
+}
+
+#[test]
+fn the_behaviour_scripts_pass_compiled_and_interpreted() {
+    let folder = in_project("tests/scripts/behaviour");
+    for args in [&["test", &folder][..], &["test", &folder, "--interpret"]] {
+        assert!(Sandbox::new().feed(args, "").ok().ends_with(" passed, 0 failed\n"));
+    }
+}
+
+#[test]
+fn a_failed_script_is_counted() {
+    let sandbox = Sandbox::with_scene("assert(false);");
+    sandbox.write("good.rhai", "assert(true);");
+    let ran = sandbox.run("test .");
+    ran.fails(1, "scene.rhai:1:1");
+    assert!(ran.stdout.ends_with("1 passed, 1 failed\n"));
+}
+
+#[test]
+fn every_example_is_listed_and_runs_compiled_without_warnings() {
+    let sandbox = Sandbox::new();
+    let listing = sandbox.run("examples").ok();
+    for entry in std::fs::read_dir(in_project("scripts")).unwrap() {
+        let name = entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
+        assert!(listing.contains(&name) && sandbox.run(&format!("examples {name}")).ok().lines().count() < 40);
+        let ran = sandbox.run(&format!("run example:{name}"));
+        assert_eq!(ran.stderr, "", "{name}");
+        assert!(ran.ok().lines().count() < 20, "{name}");
+    }
+}
+
+#[test]
+fn flags_beat_the_config_which_beats_the_script() {
+    let sandbox = Sandbox::with_scene(
+        r#"world.dt = 0.5; world.fps = 1; world.seed = 1; world.duration = 0;
+           print([world.dt, world.fps, world.seed, param("a", 0), param("b", 0), param("c", 0), param("name", "x")]);"#,
+    );
+    sandbox.write("run.toml", "dt = 0.25\nfps = 2\n[params]\na = 1\nb = 1");
+    let printed = sandbox.run("run scene.rhai --quiet --config run.toml --dt 1/8 --set a=1/2 --set name=12").ok();
+    assert_eq!(printed, "[0.125, 2.0, 1, 0.5, 1, 0, \"12\"]\n");
+}
+
+#[test]
+fn wrong_usage_exits_with_2_and_offers_the_nearest_name() {
+    let sandbox = Sandbox::with_scene(r#"param("speed", 1);"#);
+    sandbox.write("run.toml", "\ngravty = [0, 1, 0]");
+    sandbox.run("run scene.rhai --set sped=2").fails(2, "`speed`");
+    sandbox.run("run scene.rhai --integrator rk5").fails(2, "`rk4`");
+    sandbox.run("run scene.rhai --dt -1").fails(2, "positive");
+    sandbox.run("run scene.rhai --out a.cvs").fails(2, "`csv`");
+    sandbox.run("run scene.rhai --config run.toml").fails(2, "run.toml:2:1");
+    sandbox.run("run scene.rhai --set speed=fast").fails(1, "must be a number");
+    sandbox.run("run missing.rhai").fails(1, "missing.rhai");
+}
+
+#[test]
+fn a_script_that_steps_itself_is_stepped_on_only_to_a_duration() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.feed(&["run", "-"], "world.run(1);").ok().starts_with("t = 1:"));
+    assert!(sandbox.feed(&["run", "-"], "world.run(1); world.duration = 3;").ok().starts_with("t = 3:"));
+    assert!(sandbox.feed(&["run", "-"], "").ok().starts_with("t = 10:"));
+}
+
+#[test]
+fn scripts_load_in_any_common_encoding() {
+    let (sandbox, text) = (Sandbox::new(), "#!/usr/bin/env sprung\r\nprint(\"é\");\r\n");
+    let marked = format!("\u{feff}{text}");
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    for bytes in [marked.clone().into_bytes(), utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes), utf16(text, u16::to_le_bytes)] {
+        sandbox.write("scene.rhai", bytes);
+        assert_eq!(sandbox.run("run scene.rhai --quiet").ok(), "é\n");
+    }
+    sandbox.write("scene.rhai", b"\n// caf\xe9");
+    sandbox.run("run scene.rhai").fails(1, "line 2 is not UTF-8");
+}
+
+#[test]
+fn eval_prints_the_value() {
+    assert_eq!(Sandbox::new().run("eval -1/4*vec3(4,2,0)").ok(), "vec3(-1, -0.5, 0)\n");
+}
+
+#[test]
+fn check_says_which_line_stops_a_closure() {
+    let sandbox = Sandbox::with_scene("world.particle();\nworld.force(|p| -p.pos);\nworld.force(|p| {\n  print(1);\n  p.pos\n});");
+    let report = sandbox.run("check scene.rhai").ok();
+    assert!(report.contains("scene.rhai:2:17: force: compiled"), "{report}");
+    assert!(report.contains("interpreted, because it calls `print` (scene.rhai:4:3)"), "{report}");
+}
+
+#[test]
+fn an_error_in_a_module_shows_that_file() {
+    let sandbox = Sandbox::with_scene(r#"import "laws" as laws; world.particle(); world.force(laws::bad());"#);
+    sandbox.write("laws.rhai", "fn bad() {\n    |p| p.position\n}");
+    sandbox.run("run scene.rhai").fails(1, "laws.rhai:2:11");
+    sandbox.write("laws.rhai", "\nimport \"laws\" as me;");
+    sandbox.run("run scene.rhai").fails(1, "cycle");
+}
+
+#[test]
+fn endless_recursion_and_deep_nesting_are_errors() {
+    let sandbox = Sandbox::with_scene("fn f(x) { if x > 0 { f(x + 1) } else { 0 } } world.particle(#{ pos: [1, 0] }); world.force(|p| [f(p.pos.x), 0]);");
+    sandbox.run("run scene.rhai").fails(1, "too deeply");
+    sandbox.write("scene.rhai", "(".repeat(100_000));
+    sandbox.run("run scene.rhai").fails(1, "split the formula");
+}

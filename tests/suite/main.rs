@@ -1,0 +1,18 @@
+//! The tests of the public interface, in one binary so that they link once.
+
+#[cfg(feature = "cli")]
+mod command;
+#[cfg(feature = "cli")]
+mod docs;
+mod embedding;
+mod errors;
+#[cfg(feature = "cli")]
+mod outputs;
+#[cfg(feature = "cli")]
+mod repl;
+#[cfg(feature = "cli")]
+mod resume;
+#[cfg(feature = "cli")]
+mod sandbox;
+#[cfg(all(feature = "cli", unix))]
+mod terminal;

@@ -1,0 +1,83 @@
+//! The files that a run writes.
+
+use serde_json::Value;
+
+use crate::sandbox::Sandbox;
+
+const FALL: &str = r#"
+    world.gravity = [0, -2, 0];
+    world.dt = 0.03;
+    world.fps = 10;
+    world.duration = 1;
+    let ball = world.particle(#{ name: "=a,\"b\"", vel: [0.1, 0] });
+    world.particle(#{ fixed: true });
+    world.probe("height", || ball.pos.y);
+    world.after(0.45, |w| w.probe("vel", || ball.vel));
+"#;
+
+fn close(cell: &str, expected: f64) -> bool {
+    (cell.parse::<f64>().unwrap() - expected).abs() < 1e-14
+}
+
+#[test]
+fn csv_has_a_row_per_body_per_frame_and_keeps_names_as_text() {
+    let sandbox = Sandbox::with_scene(FALL);
+    sandbox.run("run scene.rhai --out fall.csv").ok();
+    let text = sandbox.read("fall.csv");
+    let rows: Vec<&str> = text.lines().collect();
+    assert_eq!((rows[0], rows.len()), ("time,body,x,y,z,vx,vy,vz,qw,qx,qy,qz,wx,wy,wz", 1 + 2 * 11));
+    let numbers: Vec<&str> = rows[11].strip_prefix(r#"0.5,"'=a,""b""","#).unwrap().split(',').collect();
+    assert!(numbers.len() == 13 && close(numbers[1], -0.25) && close(numbers[4], -1.0) && close(numbers[6], 1.0));
+    assert!(rows[12].starts_with("0.5,1,0.0,"));
+    assert_eq!(sandbox.run("run scene.rhai --out -").ok(), text);
+}
+
+#[test]
+fn a_probe_that_comes_late_widens_the_file() {
+    let sandbox = Sandbox::with_scene(FALL);
+    sandbox.run("run scene.rhai --out fall.csv").ok();
+    let text = sandbox.read("fall.probes.csv");
+    let rows: Vec<Vec<&str>> = text.lines().map(|row| row.split(',').collect()).collect();
+    assert_eq!((&rows[0], &rows[1]), (&vec!["time", "height", "vel_x", "vel_y", "vel_z"], &vec!["0.0", "0.0", "", "", ""]));
+    assert!(rows.len() == 12 && close(rows[11][1], -1.0) && close(rows[11][3], -2.0));
+}
+
+#[test]
+fn json_and_its_lines_hold_the_same_frames() {
+    let sandbox = Sandbox::with_scene(FALL);
+    sandbox.run("run scene.rhai --duration 0.95 --out a.json --out a.jsonl").ok();
+    let document: Value = serde_json::from_str(&sandbox.read("a.json")).unwrap();
+    let lines: Vec<Value> = sandbox.read("a.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!((&document["format"], document["frames"].as_array().unwrap()), (&1.into(), &lines));
+    let last = &lines[10];
+    assert!(last["time"] == 0.95 && close(&last["energy"].to_string(), 0.005) && close(&last["probes"]["height"].to_string(), -0.9025));
+    assert_eq!((&last["bodies"][1]["name"], &last["bodies"][1]["rot"]), (&"1".into(), &[1.0, 0.0, 0.0, 0.0].into()));
+}
+
+#[test]
+fn a_failed_step_leaves_valid_files() {
+    let sandbox = Sandbox::with_scene("world.particle(#{ pos: [1, 0], vel: [-1, 0] }); world.force(|p| [0, sqrt(p.pos.x)]);");
+    sandbox.run("run scene.rhai --out a.json --out a.toml").fails(1, "non-finite");
+    let document: Value = serde_json::from_str(&sandbox.read("a.json")).unwrap();
+    assert!((60..=61).contains(&document["frames"].as_array().unwrap().len()));
+    assert!(sandbox.read("a.toml").contains("complete = true"));
+}
+
+#[test]
+fn a_path_that_cannot_be_written_fails_before_the_script_runs() {
+    let sandbox = Sandbox::with_scene("print(1);");
+    for name in ["nowhere/a.csv", "nowhere/a.toml"] {
+        let ran = sandbox.run(&format!("run scene.rhai --out {name}"));
+        ran.fails(1, name);
+        assert_eq!(ran.stdout, "");
+    }
+}
+
+#[test]
+fn a_failed_set_up_keeps_earlier_files() {
+    let sandbox = Sandbox::with_scene("world.particle(#{ mass: 0 });");
+    let names = ["a.csv", "a.json", "a.toml"];
+    names.iter().for_each(|name| sandbox.write(name, "earlier"));
+    sandbox.run("run scene.rhai --out a.csv --out a.json --out a.toml").fails(1, "mass");
+    assert!(names.iter().all(|name| sandbox.read(name) == "earlier"));
+}

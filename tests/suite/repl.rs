@@ -1,0 +1,42 @@
+//! The REPL, through a pipe.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn definitions_outlive_their_line_and_an_error() {
+    let input = r#"
+        import "std/forces" as forces
+        const K = 3
+        fn pull(x) {
+            -global::K * x
+        }
+        let drag = forces::drag(2)
+        let p = world.particle(#{ pos: [1, 0],
+                                  vel: [0, 1] })
+        world.force(|p| pull(p.pos) + drag.call(p)).compiled
+        nonsense(
+        )
+        if p.mass > 2 { "heavy" }
+        else { p.force }
+        fn pull(x) { x }
+        p.force
+    "#;
+    let ran = Sandbox::new().feed(&[], input);
+    assert!(ran.stderr.contains("unknown function `nonsense`"));
+    assert_eq!(ran.ok(), "true\nvec3(-3, -2, 0)\nvec3(1, -2, 0)\n");
+}
+
+#[test]
+fn undo_takes_back_variables_that_closures_share_and_steps() {
+    let input = "let k = 1\nlet p = world.particle()\nworld.force(|p| [k, 0]);\nk = 5\n:step 10\nworld.time\n:undo\n:undo\n[world.time, p.force.x]\nk = 2\np.force.x\n:reset\nworld.bodies\n:undo\nk\n";
+    assert_eq!(Sandbox::new().feed(&[], input).ok(), "t = 0.1\n0.1\n[0.0, 1.0]\n2.0\n[]\n2\n");
+}
+
+#[test]
+fn a_scene_is_loaded_run_dumped_and_reloaded() {
+    let sandbox = Sandbox::with_scene("let p = world.particle(#{ vel: [1, 0] }); world.duration = 2;");
+    let printed = sandbox.feed(&["repl", "scene.rhai"], ":run\n:dump now.toml\n:dump now.csv\n:state\n:reload\np.pos\n:help spring\n").ok();
+    assert!(printed.contains("t = 2: 1 body") && printed.contains("vec3(0, 0, 0)") && printed.contains("Joins two anchors"), "{printed}");
+    assert_eq!(sandbox.read("now.csv").lines().count(), 2);
+    assert!(sandbox.run("run scene.rhai --resume now.toml --duration 3").ok().contains("300 steps"));
+}
