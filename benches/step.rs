@@ -30,7 +30,8 @@ mod drag {
 
     #[divan::bench(args = COUNTS)]
     fn script(bencher: Bencher, count: usize) {
-        let mut scene = Scene::from_source("let c = 0.3; world.force(|p| -c * p.vel.norm() * p.vel);").unwrap();
+        let mut scene =
+            Scene::from_source("let c = 0.3; world.force(|p| -c * p.vel.norm() * p.vel);").unwrap();
         fill(scene.world_mut(), count);
         time_steps(bencher, scene.world_mut());
     }

@@ -13,7 +13,12 @@ fn main() -> sprung::Result<()> {
     world.add_spring(hand, bob, Spring::new(50.0).damping(0.1))?;
     world.add_force(Targets::all(), |body, _time| -0.02 * body.vel.norm() * body.vel)?;
     world.every(1.0, move |world| {
-        println!("t = {}: x = {:.3} m, energy = {:.3} J", world.time(), world.position(bob)?.x, world.energy()?);
+        println!(
+            "t = {}: x = {:.3} m, energy = {:.3} J",
+            world.time(),
+            world.position(bob)?.x,
+            world.energy()?
+        );
         Ok(())
     })?;
 

@@ -76,15 +76,15 @@ impl Error {
     }
 
     /// Places the error, unless it has a place already: the innermost one is the most exact.
+    /// But a place in the standard library gives way to the user's, where the mistake is fixed.
     pub(crate) fn at(mut self, location: impl Into<Option<Location>>) -> Self {
-        if self.0.location.is_none() {
-            self.0.location = location.into();
+        let location = location.into();
+        let is_better = |known: &Location| {
+            known.is_in_library() && location.as_ref().is_some_and(|new| !new.is_in_library())
+        };
+        if self.0.location.as_ref().is_none_or(is_better) {
+            self.0.location = location;
         }
-        self
-    }
-
-    pub(crate) fn moved_to(mut self, location: Location) -> Self {
-        self.0.location = Some(location);
         self
     }
 

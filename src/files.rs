@@ -63,7 +63,13 @@ pub(crate) fn temporary_beside(path: &Path) -> Result<NamedTempFile> {
     // `File::create_new` gives the usual permissions; the default of `tempfile` is private.
     tempfile::Builder::new().prefix(".sprung-").make_in(folder, |name| File::create_new(name)).map_err(
         |cause| {
-            Error::io("write", path, cause.kind())
+            // The cause's own text names the temporary file.
+            let why = if cause.kind() == std::io::ErrorKind::NotFound {
+                "there is no such folder".into()
+            } else {
+                cause.kind().to_string()
+            };
+            Error::io("write", path, why)
                 .with_help(format!("check that the folder `{}` exists and is writable", folder.display()))
         },
     )

@@ -25,6 +25,6 @@ pub use error::{Error, ErrorKind, Result, Warning};
 pub use script::{Message, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyId, BodyState, ForceId, HookId, Particle, Snapshot, Spring, SpringId, Stats, SurfaceId, Targets,
-    Thing, Value, Vec3, World,
+    Anchor, BodyId, BodyState, ForceId, HookId, Particle, Snapshot, Spring, SpringId, Stats, SurfaceId,
+    Targets, Thing, Value, Vec3, World,
 };

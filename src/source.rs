@@ -62,6 +62,10 @@ impl Location {
         self.source.text[self.line_start()..self.offset].chars().count() + 1
     }
 
+    pub(crate) fn is_in_library(&self) -> bool {
+        self.file().starts_with("std/")
+    }
+
     pub(crate) fn offset(&self) -> usize {
         self.offset
     }

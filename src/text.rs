@@ -33,13 +33,13 @@ pub(crate) fn count(n: usize, noun: &str) -> String {
 
 /// The known name that `name` most likely misspells.
 pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
+    let (name, length) = (name.to_lowercase(), name.chars().count());
     let distance = |candidate: &str| {
         let candidate = candidate.to_lowercase();
         let edits = strsim::osa_distance(&name, &candidate);
         let shorter = name.len().min(candidate.len());
         let is_prefix = shorter >= 3 && (name.starts_with(&candidate) || candidate.starts_with(&name));
-        (edits <= name.len().div_ceil(3) && edits < name.len() || is_prefix).then_some(edits)
+        (edits <= (length + 1) / 3 && edits < length || is_prefix).then_some(edits)
     };
     known
         .into_iter()

@@ -68,7 +68,7 @@ private fn is_number(value) {
 }
 
 private fn count(n, name, least) {
-    assert(is_number(n) && n >= least && n == floor(n), `\x60${name}\x60 must be a whole number, ${least} or more`);
+    assert(is_number(n) && n >= least && n == floor(n), "`" + name + "` must be a whole number, " + least + " or more");
     to_int(n)
 }
 
@@ -119,11 +119,11 @@ private fn grid(world, it, counts, edges, offsets) {
 
 // A negative index counts from the end.
 private fn index_of_pin(place, counts) {
-    assert(is_list(place, counts.len()), `each \x60pin\x60 needs ${counts.len()} indices, and one is ${place}`);
+    assert(is_list(place, counts.len()), `each ``pin`` needs ${counts.len()} indices, and one is ${place}`);
     let index = 0;
     for (n, axis) in counts {
         let i = place[axis];
-        assert(type_of(i) == "i64" && -n <= i && i < n, `the \x60pin\x60 ${place} is outside the counts ${counts}`);
+        assert(type_of(i) == "i64" && -n <= i && i < n, `the ``pin`` ${place} is outside the counts ${counts}`);
         index = index * n + (i + n) % n;
     }
     index

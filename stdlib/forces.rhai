@@ -40,7 +40,7 @@ fn vortex(given) {
 fn lorentz(e, b) {
     let e = vec3(e);
     let b = vec3(b);
-    |p| p.data.charge * (e + p.vel.cross(b))
+    |p| charge_of(p) * (e + p.vel.cross(b))
 }
 
 /// The centrifugal and Coriolis forces in a frame that turns about the origin at the angular
@@ -63,7 +63,7 @@ fn shell(given) {
 
 /// For `pair_potential`: U = k q₁ q₂ / r, where q is `data.charge`.
 fn coulomb(k) {
-    |a, b| k * a.data.charge * b.data.charge / a.pos.distance(b.pos)
+    |a, b| k * charge_of(a) * charge_of(b) / a.pos.distance(b.pos)
 }
 
 /// For `pair_potential`: U = 4 ε ((σ/r)¹² − (σ/r)⁶).
@@ -72,4 +72,9 @@ fn lennard_jones(epsilon, sigma) {
         let s = (sigma ** 2 / (b.pos - a.pos).norm_squared()) ** 3;
         4 * epsilon * s * (s - 1)
     }
+}
+
+private fn charge_of(p) {
+    assert("charge" in p.data, "this body has no charge: give it `data: #{ charge: 0 }`, or list the force's targets");
+    p.data.charge
 }

@@ -9,6 +9,7 @@ use super::{Failure, Outcome, examples};
 use crate::error::{Error, ErrorKind, Result};
 use crate::script::Session;
 use crate::source::Source;
+use crate::world::World;
 use crate::{files, text};
 
 pub(super) struct Script {
@@ -102,7 +103,13 @@ pub(super) fn test(paths: &[PathBuf], interpret: bool, console: &Arc<Console>) -
     for path in &scripts {
         let mut session =
             Session::new(console.script_options(&ScriptArguments { set: Vec::new(), interpret }));
-        match Script::read(path).and_then(|script| script.run_in(&mut session)) {
+        // Hooks may hold assertions too.
+        let finish =
+            |world: &mut World| if world.settings().duration.is_some() { world.run_to_end() } else { Ok(()) };
+        match Script::read(path)
+            .and_then(|script| script.run_in(&mut session))
+            .and_then(|()| finish(&mut session.world))
+        {
             Ok(()) => console.say(format!("ok    {}", path.display())),
             Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error.into()),
             Err(error) => {

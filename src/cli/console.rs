@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::ScriptArguments;
-use crate::script::{Message, Options, Param};
+use crate::script::{Message, Options};
 use crate::text;
+use crate::world::Param;
 
 pub(super) const INTERRUPTED: u8 = 130;
 
@@ -18,7 +19,11 @@ pub(super) struct Console {
     interrupt: Arc<AtomicBool>,
     /// Standard output carries a file, so `print` goes to standard error.
     pub is_stdout_taken: AtomicBool,
+    /// The run goes on for their sake when standard output is closed.
+    pub writes_files: AtomicBool,
     is_closed: AtomicBool,
+    /// Why standard output could not be written.
+    pub failure: OnceLock<io::Error>,
     bar: OnceLock<ProgressBar>,
 }
 
@@ -28,7 +33,7 @@ impl Console {
         let (flag, mut first) = (interrupt.clone(), Instant::now());
         // Without a handler Ctrl-C still ends the program, only less tidily.
         _ = ctrlc::set_handler(move || {
-            // A later one is for what does not heed the first, such as `sleep`.
+            // A later one is for what does not heed the first, such as one long native call.
             if !flag.swap(true, Relaxed) {
                 first = Instant::now();
             } else if first.elapsed() > Duration::from_secs(1) {
@@ -38,7 +43,9 @@ impl Console {
         Arc::new(Self {
             interrupt,
             is_stdout_taken: false.into(),
+            writes_files: false.into(),
             is_closed: false.into(),
+            failure: OnceLock::new(),
             bar: OnceLock::new(),
         })
     }
@@ -66,12 +73,13 @@ impl Console {
 
     /// A line on standard output. Once nobody reads it, the command winds up.
     pub fn say(&self, line: impl Display) {
-        if self
-            .without_bar(|| writeln!(io::stdout(), "{line}"))
-            .is_err_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
-        {
-            self.is_closed.store(true, Relaxed);
-            self.interrupt.store(true, Relaxed);
+        match self.without_bar(|| writeln!(io::stdout(), "{line}")) {
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => _ = self.failure.set(cause),
+            Err(_) if !self.writes_files.load(Relaxed) => {
+                self.is_closed.store(true, Relaxed);
+                self.interrupt.store(true, Relaxed);
+            }
+            _ => {}
         }
     }
 

@@ -63,7 +63,8 @@ fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
         Command::Reference { name } => reference::show(name.as_deref(), console),
     };
     console.end_progress();
-    let (error, status) = match outcome {
+    let unwritten = console.failure.get().map(|cause| Error::io("write", "<stdout>".as_ref(), cause).into());
+    let (error, status) = match outcome.and(unwritten.map_or(Ok(()), Err)) {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Failure::Reported) => return ExitCode::FAILURE,
         Err(Failure::Run(error)) if console.is_closed() || crate::export::is_closed_pipe(&error) => {

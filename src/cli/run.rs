@@ -11,10 +11,10 @@ use super::config::Config;
 use super::console::Console;
 use super::{Failure, Outcome, summary};
 use crate::error::{Error, ErrorKind, Result};
-use crate::export::{Format, Output};
-use crate::script::{Param, Session};
+use crate::export::{Format, Output, is_closed_pipe};
+use crate::script::Session;
 use crate::text;
-use crate::world::{Frame, Observer, Value, World};
+use crate::world::{Frame, Observer, Param, Value, World};
 
 pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     let config = arguments
@@ -26,14 +26,18 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
         .unwrap_or_default();
     let mut options = console.script_options(&arguments.script);
     options.drops_unread_history = true;
-    for (name, value) in &config.params {
-        options.params.entry(name.clone()).or_insert_with(|| Param::Value(value.clone()));
+    let configured = config.params.iter().map(|(name, value)| (name.clone(), Param::Value(value.clone())));
+    for (name, param) in
+        configured.chain(arguments.resume.as_deref().map(World::saved_params).unwrap_or_default())
+    {
+        options.params.entry(name).or_insert(param);
     }
     let mut session = Session::new(options);
     pin_settings(&mut session.world, &arguments, &config).map_err(Failure::Usage)?;
     let destinations = destinations(&arguments, &config).map_err(Failure::Usage)?;
     let uses_stdout = destinations.iter().any(|(path, _)| path.is_none());
     console.is_stdout_taken.store(uses_stdout, Relaxed);
+    console.writes_files.store(destinations.iter().any(|(path, _)| path.is_some()), Relaxed);
 
     let script = Script::read(&arguments.scene)?;
     let outputs =
@@ -44,7 +48,8 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     ));
     let started = Instant::now();
     let set_up = set_up(&mut session, &script, arguments.resume.as_deref(), &recorder);
-    let is_set_up = set_up.is_ok();
+    // A script that steps the world itself has a state worth keeping when a step fails.
+    let is_set_up = set_up.is_ok() || (arguments.resume.is_none() && session.world.has_run());
     let outcome = set_up.and_then(|stays| simulate(&mut session, stays, console));
     console.end_progress();
     // Every output is closed, whatever else fails.
@@ -54,7 +59,10 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
         .map(|output| output.finish(is_set_up.then_some(&session.world)))
         .collect();
     outcome?;
-    closings.into_iter().collect::<Result<()>>()?;
+    closings
+        .into_iter()
+        .filter(|closing| !closing.as_ref().is_err_and(is_closed_pipe))
+        .collect::<Result<()>>()?;
     session.check_params(true).map_err(Failure::Usage)?;
     if !arguments.quiet && !uses_stdout {
         console.say(summary::of(&session.world, Some(started.elapsed()))?);
@@ -103,6 +111,13 @@ fn destinations<'a>(
     let mut found: Vec<(Option<&Path>, Format)> = Vec::new();
     for path in paths {
         let file = Some(path.as_path()).filter(|path| *path != Path::new("-"));
+        if paths.iter().any(|other| {
+            Format::of(other).is_ok_and(|format| format == Format::Csv)
+                && other.with_extension("probes.csv") == *path
+        }) {
+            return Err(Error::invalid(format!("`{}` is where the probes go", path.display()))
+                .with_help("choose another name"));
+        }
         if inputs.contains(&identity(path)) {
             return Err(Error::invalid(format!(
                 "writing `{}` would destroy an input of this run",
@@ -188,7 +203,15 @@ impl Observer for Recorder {
     }
 
     fn frame(&self, frame: &Frame) -> Result<()> {
-        self.outputs().iter_mut().try_for_each(|output| output.write(frame))
+        let mut outputs = self.outputs();
+        for index in (0..outputs.len()).rev() {
+            match outputs[index].write(frame) {
+                // The files still want the whole run.
+                Err(error) if is_closed_pipe(&error) && outputs.len() > 1 => drop(outputs.remove(index)),
+                written => written?,
+            }
+        }
+        Ok(())
     }
 
     fn progress(&self, time: f64, end: f64) {

@@ -24,7 +24,14 @@ pub(crate) fn tangents(
         known[node as usize] = match entry(node) {
             Entry::Constant(_) => None,
             Entry::Input(input) => Tangent::seeded(input as usize, seeds, directions),
-            Entry::Op(op) => differentiate(node, op, &known),
+            Entry::Op(op) => differentiate(node, op, &known).map(|tangent| {
+                let is_source =
+                    matches!(op, Op::Select(..) | Op::Unary(Unary::Exp | Unary::Cosh | Unary::Sinh, _));
+                let is_passed_on = op
+                    .operands()
+                    .any(|operand| known[operand as usize].as_ref().is_some_and(|from| from.is_extreme));
+                Tangent { is_extreme: is_source || is_passed_on, ..tangent }
+            }),
         };
     }
     let components = |root: &Node| Tangent::components(known[*root as usize].as_ref(), directions);
@@ -36,11 +43,13 @@ pub(crate) fn tangents(
 struct Tangent {
     scale: Scalar,
     basis: Rc<[Option<Scalar>]>,
+    /// It has passed a branch or an exponential, so it may be exactly 0 or infinite.
+    is_extreme: bool,
 }
 
 impl Tangent {
     fn new(basis: impl Iterator<Item = Option<Scalar>>) -> Self {
-        Self { scale: Scalar::ONE, basis: basis.collect() }
+        Self { scale: Scalar::ONE, basis: basis.collect(), is_extreme: false }
     }
 
     fn seeded(input: usize, seeds: &[(usize, usize, Scalar)], directions: usize) -> Option<Self> {
@@ -53,14 +62,20 @@ impl Tangent {
         (0..directions).map(move |k| tangent.and_then(|tangent| Some(tangent.scale * tangent.basis[k]?)))
     }
 
+    /// Zero wins over infinity, so that sqrt(max(x, 0)) and 1/cosh(x) are flat where they are constant.
     fn scaled(&self, factor: Scalar) -> Self {
-        Self { scale: self.scale * factor, basis: self.basis.clone() }
+        if !self.is_extreme || factor.constant().is_some() {
+            return Self { scale: self.scale * factor, ..self.clone() };
+        }
+        let is_zero = |x: Scalar| x.negation_of().unwrap_or(x).equals(0.0);
+        let product = |part: Scalar| or_zero(!(is_zero(part) | is_zero(factor)), part * factor);
+        Self::new(Self::components(Some(self), self.basis.len()).map(|part| part.map(product)))
     }
 
     fn sum(a: Option<Self>, b: Option<Self>) -> Option<Self> {
         let (Some(x), Some(y)) = (&a, &b) else { return a.or(b) };
         if x.basis == y.basis {
-            return Some(Self { scale: x.scale + y.scale, basis: x.basis.clone() });
+            return Some(Self { scale: x.scale + y.scale, ..x.clone() });
         }
         let parts = Self::components(Some(x), x.basis.len()).zip(Self::components(Some(y), x.basis.len()));
         Some(Self::new(parts.map(|(p, q)| p.zip(q).map(|(p, q)| symmetric_sum(p, q)).or(p).or(q))))
@@ -69,7 +84,7 @@ impl Tangent {
     fn select(condition: Truth, yes: Option<&Self>, no: Option<&Self>) -> Option<Self> {
         let directions = yes.or(no)?.basis.len();
         if let Some((yes, no)) = yes.zip(no).filter(|(yes, no)| yes.basis == no.basis) {
-            return Some(Self { scale: condition.select(yes.scale, no.scale), basis: yes.basis.clone() });
+            return Some(Self { scale: condition.select(yes.scale, no.scale), ..yes.clone() });
         }
         let parts = Self::components(yes, directions).zip(Self::components(no, directions));
         Some(Self::new(parts.map(|(yes, no)| match (yes, no) {
@@ -124,9 +139,10 @@ fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
         Unary::Sqrt => (1.0 / y) * 0.5,
         Unary::Cbrt => 1.0 / (3.0 * y * y),
         Unary::Exp => y,
-        Unary::Ln => 1.0 / x,
-        Unary::Log2 => 1.0 / (x * LN_2),
-        Unary::Log10 => 1.0 / (x * LN_10),
+        // Without a value there is no slope.
+        Unary::Ln => x.less(0.0).select(f64::NAN, 1.0 / x),
+        Unary::Log2 => slope(Unary::Ln, x, y)? / LN_2,
+        Unary::Log10 => slope(Unary::Ln, x, y)? / LN_10,
         Unary::Sin => x.unary(Unary::Cos),
         Unary::Cos => -x.unary(Unary::Sin),
         Unary::Tan => 1.0 + y * y,
@@ -138,7 +154,7 @@ fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
         Unary::Tanh => x.unary(Unary::Cosh).pow(-2.0),
         Unary::Asinh => (x * x + 1.0).pow(-0.5),
         Unary::Acosh => (x * x - 1.0).pow(-0.5),
-        Unary::Atanh => 1.0 / (1.0 - x * x),
+        Unary::Atanh => x.abs().at_most(1.0).select(1.0 / (1.0 - x * x), f64::NAN),
         Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Round | Unary::Not => return None,
     })
 }

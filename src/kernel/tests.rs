@@ -57,7 +57,8 @@ fn formulas(is_smooth: bool) -> impl Strategy<Value = Formula> {
         binary.push(Hash);
     }
     let constants = prop::sample::select(vec![1.0, -1.0, 2.0, 3.0, -2.0, 0.5, -1.5, 2.5, 0.3]);
-    let leaf = prop_oneof![3 => (0..3usize).prop_map(Formula::Input), 1 => constants.prop_map(Formula::Constant)];
+    let leaf =
+        prop_oneof![3 => (0..3usize).prop_map(Formula::Input), 1 => constants.prop_map(Formula::Constant)];
     leaf.prop_recursive(4, 24, 3, move |inner| {
         let pair = (prop::sample::select(binary.clone()), prop::array::uniform2(inner.clone()));
         prop_oneof![
@@ -79,7 +80,10 @@ fn run(backend: Backend, rows: &[[f64; 2]], build: impl FnOnce([Scalar; 3]) -> S
     let columns: Vec<&[f64]> = columns.iter().map(Vec::as_slice).collect();
     let (mut values, mut sums) = (vec![0.0; rows.len()], [0.0]);
     let outputs = &mut [&mut values[..]];
-    kernel.run_on(backend, Rows { len: rows.len(), uniforms: &UNIFORMS, columns: &columns, outputs, sums: &mut sums });
+    kernel.run_on(
+        backend,
+        Rows { len: rows.len(), uniforms: &UNIFORMS, columns: &columns, outputs, sums: &mut sums },
+    );
     (values, sums[0])
 }
 

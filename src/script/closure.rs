@@ -3,13 +3,14 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use rhai::{Dynamic, FnPtr, GlobalRuntimeState, Module, NativeCallContext, Position, ScriptFuncDef};
+use rhai::{Dynamic, FnPtr, GlobalRuntimeState, NativeCallContext, Position, ScriptFuncDef};
 
 use super::api::Args;
 use super::handles::{Handle, Note, WorldHandle};
 use super::recipe::{self, Lineage};
 use super::running::{self, Access, Home};
 use super::runtime::{Runtime, locked};
+use super::scoping::{self, Library};
 use super::{convert, errors, lower};
 use crate::error::{Error, Result};
 use crate::source::Location;
@@ -24,8 +25,8 @@ pub(super) struct Parts {
     pub pointer: FnPtr,
     pub def: Arc<ScriptFuncDef>,
     /// The module that defines it, if the main script does not.
-    owner: Option<Arc<Module>>,
-    /// The imports and constants where it was handed over.
+    pub owner: Option<Library>,
+    /// The main script's imports and constants when it was handed over.
     state: GlobalRuntimeState,
     /// For each capture, where its shared variable lives; 0 for a plain value.
     pub addresses: Vec<usize>,
@@ -76,12 +77,21 @@ impl Closure {
     ) -> Result<Self> {
         let (required, extra) = parameters(role);
         let least = pointer.curry().len() + required.len();
+        let name = pointer.fn_name();
         let find = |arity: usize| {
-            let owner = locked(&runtime.modules).owner_of(pointer.fn_name(), arity).map(|owner| owner.0);
-            let mut libraries = owner.iter().chain(state.lib.iter().rev());
-            let def =
-                libraries.find_map(|functions| functions.get_script_fn(pointer.fn_name(), arity).cloned())?;
-            Some((def, owner, arity > least))
+            let modules = locked(&runtime.modules);
+            // A module may hand over one of its own named functions.
+            let caller = state.lib.first().and_then(|functions| modules.with_functions(functions));
+            let owner = modules
+                .owner_of(name, arity)
+                .or(caller.filter(|_| scoping::find(state, name, arity).is_some()));
+            let def = match &owner {
+                Some(owner) => {
+                    owner.environment.lib.iter().find_map(|all| all.get_script_fn(name, arity).cloned())
+                }
+                None => scoping::find(&scoping::outside(runtime, state), name, arity),
+            };
+            Some((def?, owner, arity > least))
         };
         let Some((def, owner, takes_extra)) = find(least).or_else(|| find(least + 1)) else {
             let forms = [required.join(", "), [required, &[extra]].concat().join(", ")];
@@ -94,7 +104,7 @@ impl Closure {
             return Err(Error::invalid(message)
                 .with_help(format!("write `|{}| ..` or `|{}| ..`", forms[0], forms[1])));
         };
-        let mut state = state.clone();
+        let mut state = scoping::outside(runtime, state);
         (state.level, state.num_operations, state.source) = (0, Default::default(), None);
         let addresses = addresses(&pointer);
         let lineage = lineage.unwrap_or_else(|| Lineage::of_new(&addresses));
@@ -140,17 +150,9 @@ impl Closure {
             && !self.addresses.contains(&0)
     }
 
-    /// What the closure sees besides its captures. In the REPL, that is the latest functions.
-    pub fn environment(&self) -> GlobalRuntimeState {
-        let mut state = self.state.clone();
-        state.lib.clear();
-        state.lib.extend(self.owner.clone());
-        state.lib.push(self.runtime.functions());
-        if self.owner.is_none() && !self.pointer.is_anonymous() {
-            // A module's named function, handed over by that module.
-            state.lib.extend(self.state.lib.iter().skip(1).cloned());
-        }
-        state
+    /// What the main script's functions see.
+    pub fn main_state(&self) -> GlobalRuntimeState {
+        scoping::outside(&self.runtime, &self.state)
     }
 
     /// A capture, or its value where Rhai has the variable locked.
@@ -159,7 +161,8 @@ impl Closure {
     }
 
     fn invoke(&self, args: impl IntoIterator<Item = Dynamic>) -> Result<Dynamic> {
-        let state = self.environment();
+        let inside = |owner: &Library| scoping::inside(&self.runtime.engine, &owner.functions, &self.state);
+        let state = self.owner.as_ref().map_or_else(|| self.main_state(), inside);
         let context =
             NativeCallContext::new_with_all_fields(&self.runtime.engine, "", None, &state, Position::NONE);
         let mut all: smallvec::SmallVec<[Dynamic; 8]> =

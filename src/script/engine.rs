@@ -8,7 +8,7 @@ use rhai::{Dynamic, Engine, EvalContext, OptimizationLevel};
 use super::api::API;
 use super::handles::{Note, WorldHandle};
 use super::lint::UnsharedNames;
-use super::modules::{self, Resolver};
+use super::modules::Resolver;
 use super::running::{self, Access};
 use super::runtime::Options;
 use super::scene::Message;
@@ -45,7 +45,7 @@ pub(super) fn build(options: &Options, unshared: UnsharedNames) -> Engine {
     #[allow(deprecated, reason = "Rhai marks its volatile interfaces so; its version is pinned")]
     engine
         .on_var(move |name, _, context| Ok(resolve_variable(name, &context, &unshared)))
-        .on_missing_function(modules::call_foreign_closure);
+        .on_missing_function(super::scoping::call_foreign);
     engine
 }
 

@@ -10,6 +10,7 @@ use super::engine::CONSTANTS;
 use super::runtime::{Runtime, Script, locate};
 use super::{display, tokens};
 use crate::error::{Error, ErrorKind};
+use crate::script::scoping::is_closure;
 use crate::source::{Location, Source};
 use crate::text;
 
@@ -57,17 +58,16 @@ pub(super) fn from_rhai(
     mut error: EvalAltResult,
     mut script: Option<Arc<Script>>,
 ) -> Error {
-    let is_library = |at: &Location| at.file().starts_with("std/");
     let place = |script: &Option<Arc<Script>>, position| script.as_ref()?.locate(position);
     // The innermost place in the user's own files: that is where a misuse of the library is fixed.
     let mut own_place = None;
     let mut in_named_function = false;
     loop {
-        own_place = place(&script, error.position()).filter(|at| !is_library(at)).or(own_place);
+        own_place = place(&script, error.position()).filter(|at| !at.is_in_library()).or(own_place);
         error = match error {
             EvalAltResult::ErrorInFunctionCall(name, file, inner, _) => {
                 if let Some(owner) = owner_of(runtime, &name, &file) {
-                    in_named_function |= !name.starts_with("anon$");
+                    in_named_function |= !is_closure(&name);
                     script = Some(owner);
                 }
                 *inner
@@ -77,11 +77,7 @@ pub(super) fn from_rhai(
         };
     }
     let location = place(&script, error.position());
-    let explained = explain(runtime, error, script.as_deref(), in_named_function).at(location);
-    match own_place {
-        Some(own) if explained.location().is_none_or(is_library) => explained.moved_to(own),
-        _ => explained,
-    }
+    explain(runtime, error, script.as_deref(), in_named_function).at(location).at(own_place)
 }
 
 fn owner_of(runtime: &Runtime, function: &str, file: &str) -> Option<Arc<Script>> {
@@ -142,8 +138,11 @@ fn explain(
         EvalAltResult::ErrorDataRace(..) => failure("a closure uses a variable while a method is being called on that variable".into())
             .with_help("inside the closure, use `world` or the closure's parameter; or call the method on a copy: `let it = x; it.method(..)`"),
         EvalAltResult::ErrorStackOverflow(_) => failure("functions call each other too deeply".into()).with_help("check that the recursion ends, or write it as a loop"),
-        EvalAltResult::ErrorMismatchDataType(wanted, found, _) if (wanted.as_str(), found.as_str()) == ("i64", "f64") => {
+        EvalAltResult::ErrorMismatchDataType(wanted, found, _) if wanted == "i64" && found == "f64" => {
             failure("expected an integer, not a float".into()).with_help("convert it with `to_int(x)`; `div(a, b)` divides to an integer")
+        }
+        _ if error.to_string().contains("integer index, not a float") => {
+            failure("an index must be an integer, not a float".into()).with_help("convert it with `floor(x)`, `round(x)` or `to_int(x)`")
         }
         _ => failure(uncapitalised(&error.to_string())),
     }
@@ -160,7 +159,7 @@ fn explain_call(runtime: &Runtime, call: &str, variables: &[String]) -> Error {
         .replace("Fn", "closure");
     let name = path.rsplit("::").next().unwrap_or(path);
     let failure = |message: String| Error::new(ErrorKind::Script, message);
-    if name.starts_with("anon$") {
+    if is_closure(&name) {
         return failure("a closure is called with the wrong number of arguments".into());
     }
     if !name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
@@ -176,7 +175,7 @@ fn explain_call(runtime: &Runtime, call: &str, variables: &[String]) -> Error {
         let visible = script
             .ast
             .iter_fn_def()
-            .filter(|def| !def.name.starts_with("anon$") && (script.is_module || path == name));
+            .filter(|def| !is_closure(&def.name) && (script.is_module || path == name));
         scripted.extend(visible.map(|def| (def.name.to_string(), def.to_string())));
         None::<()>
     });

@@ -18,6 +18,7 @@ fn refuse(message: impl Into<String>, help: impl Into<String>, at: impl Into<Opt
 }
 
 pub(super) fn check_tokens(source: &Arc<Source>, tokens: &[Lexeme]) -> Result<()> {
+    check_constants(source, tokens)?;
     for Lexeme { token, offset } in tokens {
         let at = Location::new(source, *offset);
         let text = at.rest();
@@ -57,6 +58,30 @@ pub(super) fn check_tokens(source: &Arc<Source>, tokens: &[Lexeme]) -> Result<()
                 }
             }
             _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// An assignment to `PI` would change a copy, unless the script has declared its own.
+fn check_constants(source: &Arc<Source>, tokens: &[Lexeme]) -> Result<()> {
+    for (name, _) in super::engine::CONSTANTS {
+        let is_name = |at: usize| matches!(&tokens[at].token, Token::Identifier(word) if **word == name);
+        let follows = |at: usize, kinds: &[Token]| at > 0 && kinds.contains(&tokens[at - 1].token);
+        let is_assigned = |at: usize| {
+            tokens
+                .get(at + 1)
+                .is_some_and(|next| next.token == Token::Equals || next.token.is_op_assignment())
+        };
+        let first =
+            (0..tokens.len()).find(|&at| is_name(at) && is_assigned(at) && !follows(at, &[Token::Period]));
+        if let Some(at) = first.filter(|&at| !follows(at, &[Token::Let, Token::Const])) {
+            let help = format!("for a variable of your own, write `let {name} = ..`");
+            return Err(refuse(
+                format!("`{name}` is a constant"),
+                help,
+                Location::new(source, tokens[at].offset),
+            ));
         }
     }
     Ok(())
@@ -140,7 +165,7 @@ fn check_method(source: &Arc<Source>, ast: &AST, call: &FnCallExpr, position: Po
     Err(refuse(message, format!("rename `fn {0}`, as in `fn my_{0}`", call.name), locate(source, position)))
 }
 
-fn walk(statements: &[Stmt], mut visit: impl FnMut(&ASTNode)) {
+pub(super) fn walk(statements: &[Stmt], mut visit: impl FnMut(&ASTNode)) {
     for statement in statements {
         statement.walk(&mut Vec::new(), &mut |path: &[ASTNode]| {
             path.last().map(&mut visit);
@@ -246,6 +271,6 @@ impl UnsharedNames {
     }
 }
 
-fn name_of(expr: &Expr) -> Option<&str> {
+pub(super) fn name_of(expr: &Expr) -> Option<&str> {
     if let Expr::Variable(variable, ..) = expr { Some(&variable.1) } else { None }
 }

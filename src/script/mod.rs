@@ -18,6 +18,7 @@ mod recipe;
 mod running;
 mod runtime;
 mod scene;
+mod scoping;
 mod session;
 mod tokens;
 
@@ -26,7 +27,6 @@ pub use scene::{Message, Scene};
 pub(crate) use {
     api::{API, parts_of},
     modules::STDLIB,
-    params::Param,
     runtime::Options,
     session::{Checkpoint, Session},
     tokens::is_unfinished,

@@ -4,14 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rhai::{
-    Dynamic, EncapsulatedEnviron, Engine, EvalContext, FnPtr, Module, ModuleResolver, NativeCallContext,
-    Position, RhaiFunc, Scope,
-};
+use rhai::{Engine, Module, ModuleResolver, Position, Scope};
 
 use super::errors::{self, RhaiResult};
+use super::running;
 use super::runtime::{Runtime, Script, locked};
-use super::{internals, running};
+use super::scoping::{Library, is_closure};
 use crate::error::{Error, Result};
 use crate::source::Source;
 use crate::{files, text};
@@ -26,8 +24,8 @@ pub(crate) const STDLIB: [(&str, &str); 4] = [
 #[derive(Default)]
 pub(super) struct Modules {
     by_path: HashMap<PathBuf, Arc<Module>>,
-    /// Every module loaded, with what its functions see. Closures outlive a reloaded file.
-    loaded: Vec<(Arc<Module>, Arc<EncapsulatedEnviron>)>,
+    /// Every module loaded that has functions. Closures outlive a reloaded file.
+    loaded: Vec<Library>,
     /// The files that are being loaded now.
     open: Vec<PathBuf>,
 }
@@ -39,15 +37,19 @@ impl Modules {
     }
 
     /// The module that defines a closure.
-    pub fn owner_of(&self, name: &str, arity: usize) -> Option<(Arc<Module>, Arc<EncapsulatedEnviron>)> {
-        let owns = |entry: &&(Arc<Module>, _)| {
-            name.starts_with("anon$") && entry.0.get_script_fn(name, arity).is_some()
-        };
+    pub fn owner_of(&self, name: &str, arity: usize) -> Option<Library> {
+        let owns =
+            |library: &&Library| is_closure(name) && library.functions.get_script_fn(name, arity).is_some();
         self.loaded.iter().rev().find(owns).cloned()
     }
 
-    pub fn environment_of(&self, module: &Module) -> Option<Arc<EncapsulatedEnviron>> {
-        self.loaded.iter().find(|entry| std::ptr::eq(&*entry.0, module)).map(|entry| entry.1.clone())
+    pub fn with_functions(&self, functions: &Arc<Module>) -> Option<Library> {
+        self.loaded.iter().find(|library| Arc::ptr_eq(&library.functions, functions)).cloned()
+    }
+
+    /// The functions behind an imported module.
+    pub fn behind(&self, front: &Module) -> Option<Library> {
+        self.loaded.iter().find(|library| std::ptr::eq(&*library.front, front)).cloned()
     }
 }
 
@@ -97,10 +99,10 @@ fn import(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<Arc<M
     let module =
         Arc::new(evaluated.map_err(|error| errors::from_rhai(runtime, *error, Some(script.clone())))?);
 
+    let library = Library::new(&runtime.engine, &module);
+    let module = library.as_ref().map_or(module, |library| library.front.clone());
     let mut modules = locked(&runtime.modules);
-    modules.loaded.extend(
-        environment(&runtime.engine, &module, &script).map(|environment| (module.clone(), environment)),
-    );
+    modules.loaded.extend(library);
     modules.by_path.insert(key, module.clone());
     Ok(module)
 }
@@ -126,36 +128,4 @@ fn find_file(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<Pa
         Some(best) => error.with_help(format!("did you mean `{best}`?")),
         None => error.with_help("a path is relative to the script that imports it"),
     })
-}
-
-/// Rhai hands out a module's environment only along with one of its functions.
-fn environment(engine: &Engine, module: &Arc<Module>, script: &Script) -> Option<Arc<EncapsulatedEnviron>> {
-    let mut state = engine.new_global_runtime_state();
-    state.push_import("module", module.clone());
-    script.ast.iter_fn_def().find_map(|def| {
-        match &*state.get_qualified_fn(internals::qualified_hash(&def.name, def.params.len()), false)?.0 {
-            RhaiFunc::Script { env, .. } => env.clone(),
-            _ => None,
-        }
-    })
-}
-
-/// Rhai looks for a closure's code only among the caller's functions, so one that a module
-/// returned is not found. This runs it in that module's environment.
-pub(super) fn call_foreign_closure(
-    name: &str,
-    args: &mut [&mut Dynamic],
-    has_this: bool,
-    context: EvalContext,
-) -> RhaiResult<Option<Dynamic>> {
-    let (true, Ok(runtime)) = (name.starts_with("anon$"), running::runtime()) else { return Ok(None) };
-    let (this, args) = args.split_at_mut(usize::from(has_this).min(args.len()));
-    let owner = locked(&runtime.modules).owner_of(name, args.len()).map(|owner| owner.0);
-    let owner = owner.unwrap_or_else(|| runtime.functions());
-    let Some(def) = owner.get_script_fn(name, args.len()).cloned() else { return Ok(None) };
-    let mut state = context.global_runtime_state().clone();
-    state.lib.insert(0, owner);
-    let inner = NativeCallContext::new_with_all_fields(context.engine(), name, None, &state, Position::NONE);
-    let args: Vec<Dynamic> = args.iter().map(|arg| (**arg).clone()).collect();
-    FnPtr::from(def).call_raw(&inner, this.first_mut().map(|this| &mut **this), args).map(Some)
 }

@@ -1,24 +1,12 @@
 //! Values that a scene takes from outside, through `param`.
 
-use std::collections::BTreeMap;
-
 use rhai::Dynamic;
 
 use super::runtime::{Runtime, locked};
 use super::{convert, running};
 use crate::error::Result;
 use crate::text;
-use crate::world::Value;
-
-#[derive(Clone, Debug)]
-pub(crate) enum Param {
-    Value(Value),
-    /// As typed after `--set name=`. The default's kind says how to read it.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    Typed(String),
-}
-
-pub(crate) type Params = BTreeMap<String, Param>;
+use crate::world::Param;
 
 impl Runtime {
     pub(super) fn param(&self, name: &str, default: Dynamic) -> Result<Dynamic> {
@@ -73,7 +61,11 @@ impl Runtime {
         };
         let error = text::unknown("parameter", name, read.iter().map(String::as_str))
             .reworded(|_| format!("no `param` of the scene reads `{name}`"));
-        Err(if read.is_empty() {
+        Err(if crate::world::Settings::names().any(|setting| setting == name) {
+            error.with_help(format!(
+                "`{name}` is a setting: give it by its own flag, or at the top level of a config file"
+            ))
+        } else if read.is_empty() {
             error.with_help(format!("read it with `param(\"{name}\", default)`"))
         } else {
             error

@@ -10,13 +10,13 @@ use super::closure::Closure;
 use super::handles::WorldHandle;
 use super::lint::{self, LoopCapture, UnsharedNames};
 use super::modules::Modules;
-use super::params::Params;
+
 use super::running::Home;
 use super::scene::Message;
 use super::{engine, errors};
 use crate::error::Result;
 use crate::source::{Location, Source};
-use crate::world::{Host, World};
+use crate::world::{Host, Params, World};
 
 /// How a scene is to be run.
 #[derive(Clone)]
@@ -93,7 +93,9 @@ pub(super) struct Runtime {
 impl Runtime {
     pub fn new(options: Options) -> Arc<Self> {
         let on_message = options.on_message.clone();
-        let host = Host::new(options.interrupt.clone(), move |warning| on_message(Message::Warning(warning)));
+        let host = Host::new(options.interrupt.clone(), options.params.clone(), move |warning| {
+            on_message(Message::Warning(warning))
+        });
         let unshared = UnsharedNames::default();
         Arc::new(Self {
             engine: engine::build(&options, unshared.clone()),
@@ -117,8 +119,10 @@ impl Runtime {
         folder: Option<PathBuf>,
         is_module: bool,
     ) -> Result<Arc<Script>> {
-        let text =
-            source.text.strip_prefix("#!").map_or_else(|| source.text.clone(), |rest| format!("//{rest}"));
+        let text = source
+            .text
+            .strip_prefix("#!")
+            .map_or_else(|| source.text.clone(), |rest| rest.trim_start_matches(|c| c != '\n').into());
         let tokens = super::tokens::scan(&self.engine, source, &text);
         lint::check_tokens(source, &tokens)?;
         let mut ast = self.engine.compile(&text).map_err(|error| errors::from_parser(&error, source))?;

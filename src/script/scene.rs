@@ -4,13 +4,12 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::params::Param;
 use super::runtime::{Options, locked};
 use super::session::Session;
 use crate::error::{Result, Warning};
 use crate::files;
 use crate::source::Source;
-use crate::world::{Value, World};
+use crate::world::{Param, Value, World};
 
 /// What a scene has to say. The library never prints.
 #[derive(Clone, Debug)]

@@ -61,7 +61,10 @@ pub(crate) fn is_unfinished(text: &str) -> bool {
     let mut lexemes = scan(&Engine::new_raw(), &source, &source.text);
     match lexemes.pop() {
         Some(Lexeme { token: SemiColon, offset }) if offset + 1 == source.text.len() => {}
-        Some(Lexeme { token: LexError(_), .. }) => return false,
+        // Only a string in backticks may span lines.
+        Some(Lexeme { token: LexError(cause), .. }) => {
+            return *cause == rhai::LexError::UnterminatedString && text.matches('`').count() % 2 == 1;
+        }
         _ => return true,
     }
     let mut depth = 0usize;

@@ -213,7 +213,10 @@ impl World {
 
     /// Moves the body, and keeps its velocity.
     pub fn set_position(&mut self, id: BodyId, pos: impl Into<Vec3>) -> Result<()> {
-        self.set_motion(id, finite_vector("pos", pos.into())?, self.velocity(id)?)
+        self.set_motion(id, finite_vector("pos", pos.into())?, self.velocity(id)?)?;
+        // A jump is drawn as one.
+        self.content.previous = None;
+        Ok(())
     }
 
     /// Sets the body's velocity.

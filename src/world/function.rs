@@ -149,6 +149,8 @@ pub(crate) struct Formula {
     pub fault: Truth,
     /// The slots that the world fills.
     pub inputs: Vec<(usize, Input)>,
+    /// Whether it depends on which bodies there are, other than those that it takes.
+    pub looks_at_bodies: bool,
 }
 
 /// An input of a formula that the world supplies. A `component` is 0 to 2 for a position, and 3 to

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::table::Id;
 use super::{HookId, Value, Vec3, World, non_negative, positive};
 use crate::error::{Error, Result};
-use crate::ode::Clock;
+
 use crate::source::Location;
 use crate::text;
 
@@ -248,14 +249,15 @@ impl World {
     }
 
     fn fire_timed(&mut self, id: HookId) -> Result<Option<Location>> {
+        let dt = self.settings().dt;
         let Ok(hook) = self.hook_mut(id) else { return Ok(None) };
         let (fired_hook, due) = (hook.clone(), hook.trigger.due());
         match &mut hook.trigger {
-            Trigger::Every { period, .. } if Clock::is_too_fine(*period, due) => {
+            Trigger::Every { period, .. } if *period < 1e-12 * dt => {
                 let message = format!(
-                    "a `period` of {} is lost in rounding at t = {}",
+                    "a `period` of {} is lost in a step of {}",
                     text::short(*period),
-                    text::short(due)
+                    text::short(dt)
                 );
                 return Err(Error::invalid(message).with_help("raise the period").at(fired_hook.origin));
             }
@@ -268,13 +270,24 @@ impl World {
         outcome.map(|()| fired_hook.origin)
     }
 
+    /// Those of this step that have yet to fire, also in a fork or a file that one of them made.
     pub(super) fn fire_step_hooks(&mut self) -> Result<()> {
+        let Some(first) = self.content.step_hooks_due else { return Ok(()) };
         for id in self.hook_ids(|trigger| matches!(trigger, Trigger::OnStep)) {
-            if let Ok(hook) = self.hook(id).cloned() {
+            if let (Ok(hook), true) = (self.hook(id).cloned(), id.key().number >= first) {
+                self.content.step_hooks_due = Some(id.key().number + 1);
                 self.fire(id, &hook)?;
             }
         }
+        self.content.step_hooks_due = None;
         Ok(())
+    }
+
+    pub(super) fn shortest_period(&self) -> f64 {
+        let period = |hook: &Hook| {
+            if let Trigger::Every { period, .. } = hook.trigger { period } else { f64::INFINITY }
+        };
+        self.content.hooks.items().iter().map(period).fold(f64::INFINITY, f64::min)
     }
 
     fn fire(&mut self, id: HookId, hook: &Hook) -> Result<()> {

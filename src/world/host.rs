@@ -1,21 +1,40 @@
 //! What the worlds of one program share with the program around them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use serde::{Deserialize, Serialize};
+
+use super::Value;
 use crate::error::{Error, Result, Warning};
+
+/// A value that a scene's `param` takes from outside.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Param {
+    Value(Value),
+    /// As typed after `--set name=`. The default's kind says how to read it.
+    Typed(String),
+}
+
+pub(crate) type Params = BTreeMap<String, Param>;
 
 #[derive(Default)]
 pub(crate) struct Host {
     pub interrupt: Arc<AtomicBool>,
+    pub params: Params,
     on_warning: Option<Box<dyn Fn(Warning) + Send + Sync>>,
     warned: Mutex<HashSet<String>>,
 }
 
 impl Host {
-    pub fn new(interrupt: Arc<AtomicBool>, on_warning: impl Fn(Warning) + Send + Sync + 'static) -> Self {
-        Self { interrupt, on_warning: Some(Box::new(on_warning)), warned: Mutex::default() }
+    pub fn new(
+        interrupt: Arc<AtomicBool>,
+        params: Params,
+        on_warning: impl Fn(Warning) + Send + Sync + 'static,
+    ) -> Self {
+        Self { interrupt, params, on_warning: Some(Box::new(on_warning)), warned: Mutex::default() }
     }
 
     pub fn check_interrupt(&self) -> Result<()> {

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::forces::{Evaluator, drift};
+use super::dynamics::Dynamics;
+use super::forces::Evaluator;
 use super::motion::{Columns, Loads};
 use super::value::finite_vector;
 use super::{BodyId, Function, Role, Stage, TermKind, Total, Vec3, World};
 use crate::error::{Error, Result};
 use crate::numerics::slope_at_zero;
+use crate::ode::System;
 
 /// The work that a world's integrator has done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,14 +146,23 @@ impl World {
         if body.fixed {
             return Ok(Vec3::zeros());
         }
-        let Some(path) = self.animation_of(id) else { return Ok(self.net_force(id)? / body.mass) };
-        let (mut evaluator, stage) = (Evaluator::ready(path, Role::Path, self), Stage::now(self));
-        let velocity = evaluator.path_motion(&stage)?.1;
-        slope_at_zero(
-            |delay| drift(&stage, delay, |later| Ok(evaluator.path_motion(later)?.1)),
-            velocity,
-            1.0,
-        )
+        if self.animation_of(id).is_none() {
+            return Ok(self.net_force(id)? / body.mass);
+        }
+        // The path may follow other bodies, so the whole world moves on.
+        let (row, mut motion) = (self.body_row(id)?, self.content.motion.clone());
+        motion.compact();
+        self.with_fresh_workspace(|workspace, _| {
+            let (mut dynamics, mut rates) = (Dynamics::new(self, workspace), vec![0.0; motion.y.len()]);
+            dynamics.derivative(self.time(), &motion.y, &mut rates)?;
+            let mut velocity_after = |delay: f64| {
+                let mut later: Vec<f64> =
+                    motion.y.iter().zip(&rates).map(|(y, rate)| y + delay * rate).collect();
+                dynamics.project(self.time() + delay, &mut later).map(|()| Columns::compact(&later).vel(row))
+            };
+            let now = velocity_after(0.0)?;
+            slope_at_zero(velocity_after, now, 1.0)
+        })
     }
 
     pub(super) fn path_position(&self, path: &Arc<dyn Function>) -> Result<Vec3> {

@@ -34,7 +34,7 @@ pub use closure::BodyState;
 pub(crate) use frames::{Frame, Observer};
 pub(crate) use function::{Call, Formula, Function, Input, Role, Stage, Total, Trace, Watch};
 pub(crate) use hooks::{Action, Reading, Trigger};
-pub(crate) use host::Host;
+pub(crate) use host::{Host, Param, Params};
 pub use measures::Stats;
 pub(crate) use settings::Settings;
 pub(crate) use spring::End;
@@ -102,6 +102,8 @@ struct Content {
     frames: FrameClock,
     random: Arc<ChaCha8Rng>,
     counters: Counters,
+    /// While `on_step` hooks fire, the number from which they have yet to.
+    step_hooks_due: Option<u64>,
     steps: u64,
     evaluations: u64,
     /// What `advance` has yet to simulate.
@@ -176,6 +178,7 @@ impl World {
             random: generator(settings.seed),
             settings: Arc::new(settings),
             counters: Counters::default(),
+            step_hooks_due: None,
             steps: 0,
             evaluations: 0,
             carry: 0.0,
@@ -239,8 +242,12 @@ impl World {
     }
 
     fn replace_content(&mut self, mut content: Content) -> Result<()> {
+        let seed = content.settings.seed;
         for name in &self.pinned {
             Arc::make_mut(&mut content.settings).set(name, &self.settings().get(name)?)?;
+        }
+        if content.settings.seed != seed {
+            content.random = generator(content.settings.seed);
         }
         self.doomed.clear();
         *self.edit() = content;

@@ -26,19 +26,42 @@ pub(super) struct Counters {
     pub bodies: u64,
     /// Springs, forces, surfaces and hooks.
     pub others: u64,
-    /// Both counts when the first run began: what the scene's set-up made.
-    pub set_up: Option<[u64; 2]>,
+    /// What there was when the first run began.
+    pub set_up: Option<SetUp>,
 }
 
-impl Counters {
-    pub fn of_set_up(self) -> [u64; 2] {
-        self.set_up.unwrap_or([self.bodies, self.others])
-    }
+/// What a scene's set-up made, to tell its state files from another's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SetUp {
+    pub bodies: u64,
+    pub others: u64,
+    /// FNV-1a of the bodies' names.
+    pub names: u32,
 }
 
 impl World {
     pub(crate) fn model(&self) -> &Model {
         &self.content.model
+    }
+
+    pub(super) fn set_up(&self) -> SetUp {
+        let Counters { bodies, others, set_up } = self.content.counters;
+        set_up.unwrap_or_else(|| {
+            let bytes = self
+                .model()
+                .bodies
+                .items()
+                .iter()
+                .filter_map(Body::name)
+                .flat_map(|name| name.bytes().chain([0]));
+            SetUp {
+                bodies,
+                others,
+                names: bytes
+                    .fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)),
+            }
+        })
     }
 
     pub(super) fn next_body_id(&mut self) -> BodyId {

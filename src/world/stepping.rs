@@ -121,7 +121,7 @@ impl World {
         self.refuse_in_hook("step")?;
         self.refuse_endless(self.end_time(goal, 0))?;
         self.sweep();
-        self.content.counters.set_up = Some(self.content.counters.of_set_up());
+        self.content.counters.set_up = Some(self.set_up());
         self.content.previous = None;
         (self.run.is_running, self.run.stop_requested, self.run.closures_ran) = (true, false, true);
         let taken = self.run_loop(goal);
@@ -132,6 +132,7 @@ impl World {
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {
         let mut taken = 0;
         loop {
+            self.fire_step_hooks()?;
             self.attend_to_now()?;
             let end = self.end_time(goal, taken);
             let is_done = if let Goal::Steps(count) = goal {
@@ -149,7 +150,7 @@ impl World {
             }
             if self.content.clock.is_on_tick() {
                 taken += 1;
-                self.fire_step_hooks()?;
+                self.content.step_hooks_due = Some(0);
             }
         }
     }
@@ -165,9 +166,11 @@ impl World {
     /// Refuses a run whose steps or frames are too short to move the time at its end.
     fn refuse_endless(&self, end: f64) -> Result<()> {
         let end = if end.is_finite() { end } else { self.time() };
-        let (dt, fps) = (self.settings().dt, self.settings().fps);
+        let (dt, fps, period) = (self.settings().dt, self.settings().fps, self.shortest_period());
         let (name, value, cure) = if Clock::is_too_fine(dt, end) {
             ("dt", dt, "raise `dt`, or shorten the run")
+        } else if Clock::is_too_fine(period, end) {
+            ("period", period, "raise the period of `every`, or shorten the run")
         } else if Clock::is_too_fine(1.0 / fps, end) && self.next_frame_time().is_finite() {
             ("fps", fps, "lower `fps`, or shorten the run")
         } else {

@@ -31,7 +31,9 @@ fn every_example_is_listed_and_runs_compiled_without_warnings() {
     let listing = sandbox.run("examples").ok();
     for entry in std::fs::read_dir(in_project("scripts")).unwrap() {
         let name = entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
-        assert!(listing.contains(&name) && sandbox.run(&format!("examples {name}")).ok().lines().count() < 40);
+        assert!(
+            listing.contains(&name) && sandbox.run(&format!("examples {name}")).ok().lines().count() < 40
+        );
         let ran = sandbox.run(&format!("run example:{name}"));
         assert_eq!(ran.stderr, "", "{name}");
         assert!(ran.ok().lines().count() < 20, "{name}");
@@ -45,7 +47,8 @@ fn flags_beat_the_config_which_beats_the_script() {
            print([world.dt, world.fps, world.seed, param("a", 0), param("b", 0), param("c", 0), param("name", "x")]);"#,
     );
     sandbox.write("run.toml", "dt = 0.25\nfps = 2\n[params]\na = 1\nb = 1");
-    let printed = sandbox.run("run scene.rhai --quiet --config run.toml --dt 1/8 --set a=1/2 --set name=12").ok();
+    let printed =
+        sandbox.run("run scene.rhai --quiet --config run.toml --dt 1/8 --set a=1/2 --set name=12").ok();
     assert_eq!(printed, "[0.125, 2.0, 1, 0.5, 1, 0, \"12\"]\n");
 }
 
@@ -74,8 +77,14 @@ fn a_script_that_steps_itself_is_stepped_on_only_to_a_duration() {
 fn scripts_load_in_any_common_encoding() {
     let (sandbox, text) = (Sandbox::new(), "#!/usr/bin/env sprung\r\nprint(\"é\");\r\n");
     let marked = format!("\u{feff}{text}");
-    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    for bytes in [marked.clone().into_bytes(), utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes), utf16(text, u16::to_le_bytes)] {
+    let utf16 =
+        |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    for bytes in [
+        marked.clone().into_bytes(),
+        utf16(&marked, u16::to_le_bytes),
+        utf16(&marked, u16::to_be_bytes),
+        utf16(text, u16::to_le_bytes),
+    ] {
         sandbox.write("scene.rhai", bytes);
         assert_eq!(sandbox.run("run scene.rhai --quiet").ok(), "é\n");
     }
@@ -90,7 +99,9 @@ fn eval_prints_the_value() {
 
 #[test]
 fn check_says_which_line_stops_a_closure() {
-    let sandbox = Sandbox::with_scene("world.particle();\nworld.force(|p| -p.pos);\nworld.force(|p| {\n  print(1);\n  p.pos\n});");
+    let sandbox = Sandbox::with_scene(
+        "world.particle();\nworld.force(|p| -p.pos);\nworld.force(|p| {\n  print(1);\n  p.pos\n});",
+    );
     let report = sandbox.run("check scene.rhai").ok();
     assert!(report.contains("scene.rhai:2:17: force: compiled"), "{report}");
     assert!(report.contains("interpreted, because it calls `print` (scene.rhai:4:3)"), "{report}");
@@ -98,16 +109,19 @@ fn check_says_which_line_stops_a_closure() {
 
 #[test]
 fn an_error_in_a_module_shows_that_file() {
-    let sandbox = Sandbox::with_scene(r#"import "laws" as laws; world.particle(); world.force(laws::bad());"#);
+    let sandbox =
+        Sandbox::with_scene(r#"import "laws" as laws; world.particle(); world.force(laws::bad());"#);
     sandbox.write("laws.rhai", "fn bad() {\n    |p| p.position\n}");
-    sandbox.run("run scene.rhai").fails(1, "laws.rhai:2:11");
+    sandbox.run("run scene.rhai").fails(1, "laws.rhai:2:10");
     sandbox.write("laws.rhai", "\nimport \"laws\" as me;");
     sandbox.run("run scene.rhai").fails(1, "cycle");
 }
 
 #[test]
 fn endless_recursion_and_deep_nesting_are_errors() {
-    let sandbox = Sandbox::with_scene("fn f(x) { if x > 0 { f(x + 1) } else { 0 } } world.particle(#{ pos: [1, 0] }); world.force(|p| [f(p.pos.x), 0]);");
+    let sandbox = Sandbox::with_scene(
+        "fn f(x) { if x > 0 { f(x + 1) } else { 0 } } world.particle(#{ pos: [1, 0] }); world.force(|p| [f(p.pos.x), 0]);",
+    );
     sandbox.run("run scene.rhai").fails(1, "too deeply");
     sandbox.write("scene.rhai", "(".repeat(100_000));
     sandbox.run("run scene.rhai").fails(1, "split the formula");

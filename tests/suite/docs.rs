@@ -6,9 +6,17 @@ use crate::sandbox::{Sandbox, in_project};
 
 /// The code blocks of one language, from every page.
 fn blocks(language: &str) -> Vec<String> {
-    let pages = fs::read_dir(in_project("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([in_project("README.md").into()]);
+    let pages = fs::read_dir(in_project("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([in_project("README.md").into()]);
     let text: String = pages.map(|page| fs::read_to_string(page).unwrap()).collect();
-    let found: Vec<String> = text.split("```").skip(1).step_by(2).filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.into())).collect();
+    let found: Vec<String> = text
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.into()))
+        .collect();
     assert!(!found.is_empty());
     found
 }
@@ -27,7 +35,10 @@ fn commands_succeed() {
         let sandbox = Sandbox::new();
         fs::create_dir(sandbox.path("scripts")).unwrap();
         fs::copy(in_project("scripts/cloth.rhai"), sandbox.path("scripts/cloth.rhai")).unwrap();
-        for args in block.lines().filter_map(|line| line.strip_prefix("sprung ").or(line.strip_prefix("cargo run --release -- "))) {
+        for args in block
+            .lines()
+            .filter_map(|line| line.strip_prefix("sprung ").or(line.strip_prefix("cargo run --release -- ")))
+        {
             assert!(!sandbox.run(args).ok().is_empty());
         }
     }
@@ -36,7 +47,8 @@ fn commands_succeed() {
 #[test]
 fn repl_transcripts_are_true() {
     for transcript in blocks("repl") {
-        let (typed, shown): (Vec<&str>, Vec<&str>) = transcript.split_inclusive('\n').partition(|line| line.starts_with("sprung> "));
+        let (typed, shown): (Vec<&str>, Vec<&str>) =
+            transcript.split_inclusive('\n').partition(|line| line.starts_with("sprung> "));
         assert_eq!(Sandbox::new().feed(&[], &typed.concat().replace("sprung> ", "")).ok(), shown.concat());
     }
 }

@@ -19,7 +19,10 @@ fn a_scene_and_its_fork_run_on_other_threads_to_the_same_bits() {
 
 #[test]
 fn a_reload_that_fails_keeps_the_scene() {
-    let mut scene = Scene::from_source(r#"world.particle(#{ mass: param("mass", 1) }); fn weigh(g) { world.bodies[0].mass * g }"#).unwrap();
+    let mut scene = Scene::from_source(
+        r#"world.particle(#{ mass: param("mass", 1) }); fn weigh(g) { world.bodies[0].mass * g }"#,
+    )
+    .unwrap();
     scene.world_mut().run(1.0).unwrap();
     scene.set_param("mass", -1);
     assert!(scene.reload().is_err() && scene.world().time() == 1.0);
@@ -34,7 +37,9 @@ fn a_moving_anchor_drives_a_spring() {
     let mut world = World::new();
     world.set("dt", 0.001).unwrap();
     let bob = world.add_particle(Particle::at([0.0; 3])).unwrap();
-    world.add_spring(bob, Anchor::moving(|t| Vec3::x() * 0.1 * (3.0 * t).sin()), Spring::new(4.0).rest(0.0)).unwrap();
+    world
+        .add_spring(bob, Anchor::moving(|t| Vec3::x() * 0.1 * (3.0 * t).sin()), Spring::new(4.0).rest(0.0))
+        .unwrap();
     world.run(5.0).unwrap();
     assert!((world.position(bob).unwrap().x - 0.08 * (1.5 * 10f64.sin() - 15f64.sin())).abs() < 1e-10);
 }
@@ -43,7 +48,11 @@ fn a_moving_anchor_drives_a_spring() {
 fn another_worlds_handle_is_refused() {
     let (mut a, mut b) = (World::new(), World::new());
     let [in_a, in_b] = [&mut a, &mut b].map(|world| world.add_particle(Particle::at([0.0; 3])).unwrap());
-    assert!(in_a.number() == in_b.number() && b.position(in_a).is_err() && b.add_spring(in_a, in_b, Spring::new(1.0)).is_err());
+    assert!(
+        in_a.number() == in_b.number()
+            && b.position(in_a).is_err()
+            && b.add_spring(in_a, in_b, Spring::new(1.0)).is_err()
+    );
 }
 
 proptest! {

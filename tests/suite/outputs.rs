@@ -27,7 +27,9 @@ fn csv_has_a_row_per_body_per_frame_and_keeps_names_as_text() {
     let rows: Vec<&str> = text.lines().collect();
     assert_eq!((rows[0], rows.len()), ("time,body,x,y,z,vx,vy,vz,qw,qx,qy,qz,wx,wy,wz", 1 + 2 * 11));
     let numbers: Vec<&str> = rows[11].strip_prefix(r#"0.5,"'=a,""b""","#).unwrap().split(',').collect();
-    assert!(numbers.len() == 13 && close(numbers[1], -0.25) && close(numbers[4], -1.0) && close(numbers[6], 1.0));
+    assert!(
+        numbers.len() == 13 && close(numbers[1], -0.25) && close(numbers[4], -1.0) && close(numbers[6], 1.0)
+    );
     assert!(rows[12].starts_with("0.5,1,0.0,"));
     assert_eq!(sandbox.run("run scene.rhai --out -").ok(), text);
 }
@@ -38,7 +40,10 @@ fn a_probe_that_comes_late_widens_the_file() {
     sandbox.run("run scene.rhai --out fall.csv").ok();
     let text = sandbox.read("fall.probes.csv");
     let rows: Vec<Vec<&str>> = text.lines().map(|row| row.split(',').collect()).collect();
-    assert_eq!((&rows[0], &rows[1]), (&vec!["time", "height", "vel_x", "vel_y", "vel_z"], &vec!["0.0", "0.0", "", "", ""]));
+    assert_eq!(
+        (&rows[0], &rows[1]),
+        (&vec!["time", "height", "vel_x", "vel_y", "vel_z"], &vec!["0.0", "0.0", "", "", ""])
+    );
     assert!(rows.len() == 12 && close(rows[11][1], -1.0) && close(rows[11][3], -2.0));
 }
 
@@ -47,16 +52,26 @@ fn json_and_its_lines_hold_the_same_frames() {
     let sandbox = Sandbox::with_scene(FALL);
     sandbox.run("run scene.rhai --duration 0.95 --out a.json --out a.jsonl").ok();
     let document: Value = serde_json::from_str(&sandbox.read("a.json")).unwrap();
-    let lines: Vec<Value> = sandbox.read("a.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines: Vec<Value> =
+        sandbox.read("a.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!((&document["format"], document["frames"].as_array().unwrap()), (&1.into(), &lines));
     let last = &lines[10];
-    assert!(last["time"] == 0.95 && close(&last["energy"].to_string(), 0.005) && close(&last["probes"]["height"].to_string(), -0.9025));
-    assert_eq!((&last["bodies"][1]["name"], &last["bodies"][1]["rot"]), (&"1".into(), &[1.0, 0.0, 0.0, 0.0].into()));
+    assert!(
+        last["time"] == 0.95
+            && close(&last["energy"].to_string(), 0.005)
+            && close(&last["probes"]["height"].to_string(), -0.9025)
+    );
+    assert_eq!(
+        (&last["bodies"][1]["name"], &last["bodies"][1]["rot"]),
+        (&"1".into(), &[1.0, 0.0, 0.0, 0.0].into())
+    );
 }
 
 #[test]
 fn a_failed_step_leaves_valid_files() {
-    let sandbox = Sandbox::with_scene("world.particle(#{ pos: [1, 0], vel: [-1, 0] }); world.force(|p| [0, sqrt(p.pos.x)]);");
+    let sandbox = Sandbox::with_scene(
+        "world.particle(#{ pos: [1, 0], vel: [-1, 0] }); world.force(|p| [0, sqrt(p.pos.x)]);",
+    );
     sandbox.run("run scene.rhai --out a.json --out a.toml").fails(1, "non-finite");
     let document: Value = serde_json::from_str(&sandbox.read("a.json")).unwrap();
     assert!((60..=61).contains(&document["frames"].as_array().unwrap().len()));
@@ -80,4 +95,24 @@ fn a_failed_set_up_keeps_earlier_files() {
     names.iter().for_each(|name| sandbox.write(name, "earlier"));
     sandbox.run("run scene.rhai --out a.csv --out a.json --out a.toml").fails(1, "mass");
     assert!(names.iter().all(|name| sandbox.read(name) == "earlier"));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly_and_files_still_get_the_whole_run() {
+    let sandbox = Sandbox::with_scene("world.particle(); world.fps = 1000; world.on_step(|| print(1));");
+    for args in [&["--out", "-"][..], &["--out", "-", "--out", "a.toml"], &["--out", "b.toml"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert!(
+            sandbox
+                .command(&["run", "scene.rhai"])
+                .args(args)
+                .stdout(writer)
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+    }
+    assert!(["a.toml", "b.toml"].iter().all(|name| sandbox.read(name).contains("\ntime = 10.0\n")));
 }

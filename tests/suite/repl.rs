@@ -35,8 +35,23 @@ fn undo_takes_back_variables_that_closures_share_and_steps() {
 #[test]
 fn a_scene_is_loaded_run_dumped_and_reloaded() {
     let sandbox = Sandbox::with_scene("let p = world.particle(#{ vel: [1, 0] }); world.duration = 2;");
-    let printed = sandbox.feed(&["repl", "scene.rhai"], ":run\n:dump now.toml\n:dump now.csv\n:state\n:reload\np.pos\n:help spring\n").ok();
-    assert!(printed.contains("t = 2: 1 body") && printed.contains("vec3(0, 0, 0)") && printed.contains("Joins two anchors"), "{printed}");
+    let printed = sandbox
+        .feed(
+            &["repl", "scene.rhai"],
+            ":run\n:dump now.toml\n:dump now.csv\n:state\n:reload\np.pos\n:help spring\n",
+        )
+        .ok();
+    assert!(
+        printed.contains("t = 2: 1 body")
+            && printed.contains("vec3(0, 0, 0)")
+            && printed.contains("Joins two anchors"),
+        "{printed}"
+    );
     assert_eq!(sandbox.read("now.csv").lines().count(), 2);
     assert!(sandbox.run("run scene.rhai --resume now.toml --duration 3").ok().contains("300 steps"));
+}
+
+#[test]
+fn strings_and_formulas_span_lines() {
+    assert_eq!(Sandbox::new().feed(&[], "`a\nb`.len\nlet x = 10\n  - 3;\nx\n-1\n").ok(), "3\n7\n-1\n");
 }

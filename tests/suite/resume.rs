@@ -13,10 +13,15 @@ fn a_resumed_run_equals_an_unbroken_one_under_every_integrator() {
         sandbox.run(&format!("run scene.rhai --integrator {method} --out whole.toml --out whole.csv")).ok();
         // 0.35 is a hook's time, and neither it nor 0.57 is exactly a multiple of 0.01.
         for time in [0.1, 0.35, 0.57] {
-            sandbox.run(&format!("run scene.rhai --integrator {method} --duration {time} --out half.toml")).ok();
+            sandbox
+                .run(&format!("run scene.rhai --integrator {method} --duration {time} --out half.toml"))
+                .ok();
             sandbox.run("run scene.rhai --resume half.toml --out rest.toml --out rest.csv").ok();
             assert_eq!(sandbox.read("rest.toml"), sandbox.read("whole.toml"), "{method} at {time}");
-            assert!(sandbox.read("whole.csv").ends_with(sandbox.read("rest.csv").split_once('\n').unwrap().1), "{method} at {time}");
+            assert!(
+                sandbox.read("whole.csv").ends_with(sandbox.read("rest.csv").split_once('\n').unwrap().1),
+                "{method} at {time}"
+            );
         }
     }
 }
@@ -32,7 +37,8 @@ fn velocity_verlet_resumes_without_the_acceleration_that_it_carries() {
 
 #[test]
 fn a_file_of_format_1_opens_whole() {
-    let (sandbox, sample) = (sandbox(), std::fs::read_to_string(in_project("tests/state_files/format_1.toml")).unwrap());
+    let (sandbox, sample) =
+        (sandbox(), std::fs::read_to_string(in_project("tests/state_files/format_1.toml")).unwrap());
     sandbox.write("old.toml", &sample);
     sandbox.run("run scene.rhai --resume old.toml --duration 0.5 --out new.toml").ok();
     assert_eq!(sandbox.read("new.toml"), sample);
@@ -55,4 +61,22 @@ fn a_damaged_newer_or_foreign_file_is_refused() {
         sandbox.run("run scene.rhai --resume bad.toml").fails(1, words);
     }
     sandbox.run("run example:orbit --resume good.toml").fails(1, "another scene");
+}
+
+#[test]
+fn parameters_carry_over_and_what_does_not_is_warned_of() {
+    let sandbox = Sandbox::with_scene(
+        r#"let push = param("push", 1); world.particle(#{ name: "a" }); world.force(|p| [push, 0]);"#,
+    );
+    sandbox.run("run scene.rhai --set push=3 --out whole.toml").ok();
+    sandbox.run("run scene.rhai --set push=3 --duration 1 --out half.toml").ok();
+    sandbox.run("run scene.rhai --resume half.toml --out rest.toml").ok();
+    assert_eq!(sandbox.read("rest.toml"), sandbox.read("whole.toml"));
+    sandbox.run("run scene.rhai --resume half.toml --set push=2").fails(0, "the parameter `push`");
+
+    sandbox.write("scene.rhai", sandbox.read("scene.rhai").replace("\"a\"", "\"b\""));
+    sandbox.run("run scene.rhai --resume half.toml").fails(1, "other names");
+    sandbox.write("scene.rhai", "let n = 0; world.on_step(|| n += 1);");
+    sandbox.run("run scene.rhai --duration 1 --out half.toml").ok();
+    sandbox.run("run scene.rhai --resume half.toml").fails(0, "this hook changes `n`");
 }

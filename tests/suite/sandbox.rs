@@ -23,7 +23,12 @@ impl Ran {
 
     #[track_caller]
     pub fn fails(&self, status: i32, words: &str) {
-        assert!(self.status == status && self.stderr.contains(words), "status {}: {}", self.status, self.stderr);
+        assert!(
+            self.status == status && self.stderr.contains(words),
+            "status {}: {}",
+            self.status,
+            self.stderr
+        );
     }
 }
 
@@ -56,12 +61,22 @@ impl Sandbox {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sprung"));
-        command.args(args).current_dir(self.0.path()).env("SPRUNG_HISTORY", self.path("history")).env("TERM", "xterm");
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .env("SPRUNG_HISTORY", self.path("history"))
+            .env("TERM", "xterm");
         command
     }
 
     pub fn feed(&self, args: &[&str], input: &str) -> Ran {
-        let mut child = self.command(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = self
+            .command(args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         let output = child.wait_with_output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -50,7 +50,8 @@ fn ctrl_c_keeps_the_session() {
 
 #[test]
 fn a_long_run_shows_progress_and_ctrl_c_leaves_valid_files() {
-    let sandbox = Sandbox::with_scene("world.particle(#{ vel: [1, 0] }); world.duration = 1e9; world.fps = 0.01;");
+    let sandbox =
+        Sandbox::with_scene("world.particle(#{ vel: [1, 0] }); world.duration = 1e9; world.fps = 0.01;");
     let mut terminal = start(&sandbox, &["run", "scene.rhai", "--out", "a.json", "--out", "a.toml"]);
     terminal.exp_string("of 1e9").unwrap();
     type_keys(&mut terminal, "\x03", "interrupted at t = ");

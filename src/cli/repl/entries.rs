@@ -17,7 +17,11 @@ impl Entries {
         self.pending += line.trim_start_matches('\u{feff}');
         let next = ahead.trim_start();
         let next_word = next.split(|c: char| !c.is_alphanumeric() && c != '_').next();
-        let is_continued = matches!(next_word, Some("else" | "catch"))
+        let is_open = !self.pending.trim_end().ends_with([';', '}']);
+        let begins_with_operator =
+            ["+ ", "- ", "* ", "/ ", "** ", "&& ", "|| "].iter().any(|operator| next.starts_with(operator));
+        let is_continued = (is_open && begins_with_operator && ahead.starts_with([' ', '\t']))
+            || matches!(next_word, Some("else" | "catch"))
             || next.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
         if !is_command(&self.pending) && (is_continued || is_unfinished(&self.pending)) {
             return None;

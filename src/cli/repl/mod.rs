@@ -17,7 +17,7 @@ use rustyline::{CompletionType, Config, Editor};
 use super::Outcome;
 use super::arguments::ScriptArguments;
 use super::console::Console;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use completion::Helper;
 use entries::Entries;
 use shell::Shell;
@@ -27,29 +27,29 @@ pub(super) fn run(scene: Option<PathBuf>, arguments: &ScriptArguments, console: 
     if let Some(scene) = scene {
         shell.open(&scene)?;
     }
-    Ok(if io::stdin().is_terminal() { converse(shell, console) } else { read_pipe(shell) }?)
+    Ok(if io::stdin().is_terminal() { converse(shell, console) } else { read_pipe(shell, console) }?)
 }
 
 fn input_failure(cause: impl std::fmt::Display) -> Error {
     Error::io("read", Path::new("<stdin>"), cause)
 }
 
-fn read_pipe(mut shell: Shell) -> Result<()> {
+fn read_pipe(mut shell: Shell, console: &Console) -> Result<()> {
     let (mut input, mut entries, mut line) =
         (BufReader::new(io::stdin().lock()), Entries::default(), Vec::new());
     while !shell.has_quit {
         line.clear();
-        if input.read_until(b'\n', &mut line).map_err(input_failure)? == 0 {
-            entries.take_rest().inspect(|entry| _ = shell.perform(entry));
-            break;
-        }
+        let is_over = input.read_until(b'\n', &mut line).map_err(input_failure)? == 0;
         // Only what has arrived already is looked at, so that a program can drive the REPL line by line.
         let ahead = String::from_utf8_lossy(&input.buffer()[..input.buffer().len().min(200)]);
-        if let Some(entry) = entries.add(&String::from_utf8_lossy(&line), &ahead)
-            && let Some(interruption) = shell.perform(&entry)
-        {
-            return Err(interruption);
+        let entry =
+            if is_over { entries.take_rest() } else { entries.add(&String::from_utf8_lossy(&line), &ahead) };
+        match entry.map_or(Ok(()), |entry| shell.perform(&entry)) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+            Err(error) => console.complain(error),
+            Ok(()) => {}
         }
+        shell.has_quit |= is_over;
     }
     Ok(())
 }
@@ -81,10 +81,11 @@ fn converse(shell: Shell, console: &Console) -> Result<()> {
         };
         history.as_ref().inspect(|path| _ = editor.append_history(path));
         console.forget_interrupt();
-        if let Some(interruption) =
-            Entries::split(&text).iter().find_map(|entry| shell.borrow_mut().perform(entry))
+        // A paste stops at its first error.
+        if let Err(error) =
+            Entries::split(&text).iter().try_for_each(|entry| shell.borrow_mut().perform(entry))
         {
-            console.complain(interruption);
+            console.complain(error);
         }
         console.forget_interrupt();
     }

@@ -71,21 +71,12 @@ impl Shell {
         }
     }
 
-    /// Shows any error, except an interruption, which it returns.
-    pub fn perform(&mut self, entry: &str) -> Option<Error> {
-        let outcome = match entry.trim().strip_prefix(':') {
-            Some(command) => {
-                let (name, argument) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
-                self.command(name, argument.trim())
-            }
-            None => self.undoably(|shell| shell.evaluate(entry)),
+    pub fn perform(&mut self, entry: &str) -> Result<()> {
+        let Some(command) = entry.trim().strip_prefix(':') else {
+            return self.undoably(|shell| shell.evaluate(entry));
         };
-        match outcome {
-            Err(error) if error.kind() == ErrorKind::Interrupted => return Some(error),
-            Err(error) => self.console.complain(error),
-            Ok(()) => {}
-        }
-        None
+        let (name, argument) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+        self.command(name, argument.trim())
     }
 
     fn remember(&mut self, past: Past) {

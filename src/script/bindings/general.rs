@@ -2,8 +2,9 @@
 
 use std::any::TypeId;
 use std::f64::consts::TAU;
+use std::time::{Duration, Instant};
 
-use rhai::{Array, Dynamic, FLOAT, INT};
+use rhai::{Array, Dynamic, FLOAT, FnPtr, INT, NativeCallContext};
 
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args, Receiver};
@@ -86,6 +87,26 @@ fn register_stock_changes(api: &mut Api) {
         );
     }
     api.plain("sort", &[array], Receiver::Changed, |args| with_items(args[0], sort));
+    for name in ["sort", "sort_by"] {
+        api.raw(name, &[array, TypeId::of::<FnPtr>()], Receiver::Changed, |context, args| {
+            let order = convert::closure("order", args[1].flatten_clone())?;
+            with_items(args[0], |items| {
+                merge_sort(items, &|a, b| is_in_order(context, &order, a, b)).map(|sorted| *items = sorted)
+            })
+        });
+    }
+    // Stock Rhai's does not heed Ctrl-C.
+    for kind in [int, float] {
+        api.plain("sleep", &[kind], Receiver::Copied, |args| {
+            let (seconds, start, runtime) =
+                (convert::number("seconds", args[0])?, Instant::now(), running::runtime()?);
+            while let left @ 1e-9.. = seconds - start.elapsed().as_secs_f64() {
+                runtime.host.check_interrupt()?;
+                std::thread::sleep(Duration::from_secs_f64(left.min(0.05)));
+            }
+            Ok(Dynamic::UNIT)
+        });
+    }
     api.plain("pad", &[array, int, TypeId::of::<Dynamic>()], Receiver::Changed, |args| {
         let (len, item) =
             (usize::try_from(args[1].as_int().unwrap_or(0)).unwrap_or(0), args[2].flatten_clone());
@@ -120,7 +141,35 @@ fn sort(items: &mut Array) -> Result<()> {
         items.sort_by_cached_key(Dynamic::to_string);
     } else {
         return Err(Error::invalid("these items have no order of their own")
-            .with_help("give one: `sort(|a, b| sign(a.x - b.x))`"));
+            .with_help("give one: `sort(|a, b| a.x - b.x)`"));
     }
     Ok(())
+}
+
+/// Stock Rhai takes a float from the closure, or an error in it, to mean that the items are equal.
+fn is_in_order(context: &NativeCallContext, order: &FnPtr, a: &Dynamic, b: &Dynamic) -> Result<bool> {
+    let runtime = running::runtime()?;
+    let verdict = order
+        .call_raw(context, None, [a.clone(), b.clone()])
+        .map_err(|error| errors::from_rhai(&runtime, *error, None))?;
+    verdict
+        .as_bool()
+        .or_else(|_| convert::number("the closure's result", &verdict).map(|difference| difference <= 0.0))
+}
+
+/// The standard sort can't fail, and may panic on an order that contradicts itself.
+fn merge_sort(items: &[Dynamic], is_in_order: &dyn Fn(&Dynamic, &Dynamic) -> Result<bool>) -> Result<Array> {
+    if items.len() < 2 {
+        return Ok(items.to_vec());
+    }
+    let (left, right) = items.split_at(items.len() / 2);
+    let (mut merged, mut left) = (Array::new(), merge_sort(left, is_in_order)?.into_iter().peekable());
+    for item in merge_sort(right, is_in_order)? {
+        while left.peek().map_or(Ok(false), |first| is_in_order(first, &item))? {
+            merged.extend(left.next());
+        }
+        merged.push(item);
+    }
+    merged.extend(left);
+    Ok(merged)
 }

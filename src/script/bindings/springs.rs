@@ -82,6 +82,11 @@ fn add_spring(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
             Error::invalid("a spring needs a stiffness `k`, or a `law`").with_help("write `#{ k: 10 }`")
         );
     }
+    if rest.is_some() && law.is_some() {
+        let warning = Error::invalid("`rest` has no effect beside a `law`")
+            .with_help("the law gets the whole length: subtract the rest length there");
+        crate::script::running::runtime()?.host.warn(warning.at(args.origin()));
+    }
     let law = law.map(|law| law as std::sync::Arc<dyn Function>);
     let spring =
         Spring { k: k.unwrap_or(0.0), damping: damping.unwrap_or(0.0), rest, law, origin: args.origin() };

@@ -48,9 +48,11 @@ pub(super) const ALL: &[Builtin] = &[
         _ => Ok(like(a, a[0].number()?.abs())),
     }),
     builtin("sign(x)", "−1, 0 or 1.", |a, _| Ok(Math::whole(a[0].number()?.sign()))),
-    builtin("floor(x)", "Rounds down, up, to the nearest or toward 0. A float stays a float.", |a, _| {
-        rounding(a, Unary::Floor)
-    }),
+    builtin(
+        "floor(x)",
+        "Rounds down, up, to the nearest or toward 0. The result is an integer, so it can be an index or a `switch` case.",
+        |a, _| rounding(a, Unary::Floor),
+    ),
     builtin("ceiling(x)", "", |a, _| rounding(a, Unary::Ceil)),
     builtin("ceil(x)", "", |a, _| rounding(a, Unary::Ceil)),
     builtin("round(x)", "", |a, _| rounding(a, Unary::Round)),
@@ -114,7 +116,11 @@ fn like<'a>(args: impl IntoIterator<Item = &'a Math>, result: Scalar) -> Math {
 }
 
 fn rounding(args: &[Math], op: Unary) -> Result<Math> {
-    if let Math::Int(_) = args[0] { Ok(args[0].clone()) } else { Ok(like(args, args[0].number()?.unary(op))) }
+    if let Math::Int(_) = args[0] {
+        Ok(args[0].clone())
+    } else {
+        Ok(Math::whole(args[0].number()?.unary(op) + 0.0))
+    }
 }
 
 fn to_int(args: &[Math], checks: &mut Checks) -> Result<Math> {

@@ -89,6 +89,19 @@ fn register_operators(api: &mut Api) {
             });
         }
     }
+    // Stock Rhai calls `() < 1` and `"2" < 1` false.
+    for (other, number) in [TypeId::of::<()>(), TypeId::of::<bool>(), TypeId::of::<rhai::ImmutableString>()]
+        .into_iter()
+        .flat_map(|other| NUMBERS.map(|number| (other, number)))
+    {
+        for (op, types) in
+            COMPARISONS[..4].iter().flat_map(|op| [(op, [other, number]), (op, [number, other])])
+        {
+            api.plain(op, &types, Receiver::Copied, |args| {
+                Err(Error::invalid(format!("{} and {} have no order", describe(args[0]), describe(args[1]))))
+            });
+        }
+    }
     for (op, &operand) in ["-", "+"].into_iter().flat_map(|op| types.iter().map(move |operand| (op, operand)))
     {
         api.plain(op, &[operand], Receiver::Copied, move |args| {

@@ -88,6 +88,9 @@ pub(super) fn cross(u: [Scalar; 3], v: [Scalar; 3]) -> [Scalar; 3] {
 pub(super) fn unit(v: &[Scalar], checks: &mut Checks) -> Result<Vec<Scalar>> {
     let length = norm(v);
     checks.require(!length.equals(0.0), no_direction)?;
+    checks.require(!length.equals(f64::INFINITY), || {
+        Error::invalid("this vector's length is too large for a float")
+    })?;
     Ok(v.iter().map(|&part| part / length).collect())
 }
 

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::{Arc, RwLock};
 
-use rhai::{Dynamic, EncapsulatedEnviron, FnCallExpr, ImmutableString, Module, Namespace, ScriptFuncDef};
+use rhai::{Dynamic, Expr, FnCallExpr, ImmutableString, Module, Namespace, ScriptFuncDef};
 
 use super::value::{Binding, ClosureVal, Val};
 use super::{Flow, Frame, Lowerer, decline};
 use crate::script::closure::Closure;
 use crate::script::internals::body_of;
 use crate::script::runtime::locked;
+use crate::script::scoping::{Library, is_closure};
 
-/// The functions, modules and constants in sight. As in Rhai, a module's function adds its own.
+/// The functions, modules and constants in sight. They are those of one file.
 #[derive(Clone)]
 pub(super) struct Environment {
     libraries: Vec<Arc<Module>>,
@@ -22,22 +23,22 @@ pub(super) struct Environment {
 
 impl Environment {
     pub fn of(closure: &Closure) -> Self {
-        let state = closure.environment();
-        let imports = state.scan_imports_raw().map(|(name, module)| (name.clone(), module.clone())).collect();
-        let mut environment =
-            Self { libraries: state.lib.to_vec(), imports, constants: state.constants.clone() };
-        if let Some((_, owner)) =
-            locked(&closure.runtime.modules).owner_of(&closure.def.name, closure.def.params.len())
-        {
-            environment.enter(&owner);
-        }
-        environment
+        closure.owner.as_ref().map_or_else(|| Self::of_main(closure), Self::of_module)
     }
 
-    fn enter(&mut self, module: &EncapsulatedEnviron) {
-        self.libraries.extend(module.lib.iter().cloned());
-        self.imports.extend(module.imports.iter().cloned());
-        self.constants = module.constants.clone();
+    fn of_main(closure: &Closure) -> Self {
+        let state = closure.main_state();
+        let imports = state.scan_imports_raw().map(|(name, module)| (name.clone(), module.clone())).collect();
+        Self { libraries: state.lib.to_vec(), imports, constants: state.constants.clone() }
+    }
+
+    fn of_module(library: &Library) -> Self {
+        let module = &library.environment;
+        Self {
+            libraries: module.lib.to_vec(),
+            imports: module.imports.to_vec(),
+            constants: module.constants.clone(),
+        }
     }
 
     fn function(&self, name: &str, arity: usize) -> Option<Arc<ScriptFuncDef>> {
@@ -85,7 +86,7 @@ impl Lowerer<'_> {
         match (name, &call.args[..], scripted) {
             ("curry", [pointer, captures @ ..], _) => self.make_closure(pointer, captures),
             (.., Some(def)) => {
-                let args = self.all(&call.args)?;
+                let args = self.operands(&call.args)?;
                 self.call_function(&def, by_value(args), None)
             }
             // The message is for the interpreter to work out, if it comes to that.
@@ -94,7 +95,7 @@ impl Lowerer<'_> {
                 self.fault_if(!ok);
                 Ok(Val::Unit)
             }
-            (_, [first, rest @ ..], _) if call.op_token.is_none() && self.variable_of(first).is_some() => {
+            (_, [first, rest @ ..], _) if self.variable_of(first).is_some() => {
                 // `push(list, x)` changes `list`, as `list.push(x)` does.
                 let args = self.all(rest)?;
                 let mut target = self.expr(first)?;
@@ -112,34 +113,56 @@ impl Lowerer<'_> {
     }
 
     fn call_qualified(&mut self, call: &FnCallExpr) -> Flow<Val> {
-        let args = self.all(&call.args)?;
-        let found = self.environment.module(&call.namespace).and_then(|module| {
-            Some((
-                module.get_script_fn(&call.name, args.len())?.clone(),
-                locked(&self.closure.runtime.modules).environment_of(module)?,
-            ))
-        });
-        let Some((def, module)) = found else {
-            return decline(format!("unknown function `{}::{}`", call.namespace, call.name));
-        };
-        self.in_module(&module, |this| this.call_function(&def, by_value(args), None))
+        let args = self.operands(&call.args)?;
+        let library = self
+            .environment
+            .module(&call.namespace)
+            .and_then(|front| locked(&self.closure.runtime.modules).behind(front));
+        match library
+            .as_ref()
+            .and_then(|library| Some((library, library.functions.get_script_fn(&call.name, args.len())?)))
+        {
+            Some((library, def)) => self.call_in(Environment::of_module(library), def, by_value(args), None),
+            None => decline(format!("unknown function `{}::{}`", call.namespace, call.name)),
+        }
     }
 
-    fn in_module(
+    /// As in Rhai, a first operand that is a variable is read after the others.
+    fn operands(&mut self, exprs: &[Expr]) -> Flow<Vec<Val>> {
+        let Some((first, rest)) = exprs.split_first().filter(|(first, _)| self.variable_of(first).is_some())
+        else {
+            return self.all(exprs);
+        };
+        let rest = self.all(rest)?;
+        Ok([vec![self.expr(first)?], rest].concat())
+    }
+
+    fn call_in(
         &mut self,
-        module: &EncapsulatedEnviron,
-        work: impl FnOnce(&mut Self) -> Flow<Val>,
+        environment: Environment,
+        def: &Arc<ScriptFuncDef>,
+        bindings: Vec<Binding>,
+        this: Option<&mut Val>,
     ) -> Flow<Val> {
-        let outer = self.environment.clone();
-        self.environment.enter(module);
-        let result = work(self);
+        let outer = std::mem::replace(&mut self.environment, environment);
+        let result = self.call_function(def, bindings, this);
         self.environment = outer;
         result
     }
 
+    /// A function that a pointer names: in this file, or else in the one that it came from.
+    fn pointed_to(&self, name: &str, arity: usize) -> Option<(Environment, Arc<ScriptFuncDef>)> {
+        let within =
+            |environment: Environment| environment.function(name, arity).map(|def| (environment, def));
+        within(self.environment.clone()).or_else(|| {
+            let owner = locked(&self.closure.runtime.modules).owner_of(name, arity);
+            within(owner.as_ref().map_or_else(|| Environment::of_main(self.closure), Environment::of_module))
+        })
+    }
+
     /// A closure literal is `curry(closure, captured variables..)`, and shares those variables.
-    fn make_closure(&mut self, pointer: &rhai::Expr, captures: &[rhai::Expr]) -> Flow<Val> {
-        let is_literal = matches!(pointer, rhai::Expr::DynamicConstant(..));
+    fn make_closure(&mut self, pointer: &Expr, captures: &[Expr]) -> Flow<Val> {
+        let is_literal = matches!(pointer, Expr::DynamicConstant(..));
         let pointer = self.expr(pointer)?;
         let capture = |capture| match self.variable_of(capture).filter(|_| is_literal) {
             Some(variable) => {
@@ -177,9 +200,7 @@ impl Lowerer<'_> {
 
     /// Whether the closure can be called with so many arguments.
     pub(super) fn takes(&self, closure: &ClosureVal, count: usize) -> bool {
-        let arity = closure.curry.len() + count;
-        self.environment.function(&closure.name, arity).is_some()
-            || locked(&self.closure.runtime.modules).owner_of(&closure.name, arity).is_some()
+        self.pointed_to(&closure.name, closure.curry.len() + count).is_some()
     }
 
     pub(super) fn call_closure(
@@ -191,19 +212,11 @@ impl Lowerer<'_> {
         let Val::Closure(closure) = closure else {
             return decline(format!("it calls {}", closure.describe()));
         };
-        let arity = closure.curry.len() + args.len();
-        let bindings = |args| [closure.curry.clone(), by_value(args)].concat();
-        if let Some(def) = self.environment.function(&closure.name, arity) {
-            return self.call_function(&def, bindings(args), this);
-        }
-        let owner = locked(&self.closure.runtime.modules).owner_of(&closure.name, arity);
-        match owner.as_ref().and_then(|(module, environment)| {
-            Some((module.get_script_fn(&closure.name, arity)?, environment))
-        }) {
-            Some((def, module)) => {
-                self.in_module(module, |lowerer| lowerer.call_function(def, bindings(args), this))
+        match self.pointed_to(&closure.name, closure.curry.len() + args.len()) {
+            Some((environment, def)) => {
+                self.call_in(environment, &def, [closure.curry.clone(), by_value(args)].concat(), this)
             }
-            None if closure.name.starts_with("anon$") => {
+            None if is_closure(&closure.name) => {
                 decline("it calls a closure with the wrong number of arguments")
             }
             None => {

@@ -169,6 +169,7 @@ impl Lowerer<'_> {
             (&Val::Subject(subject), Val::Text(name)) => self.subject_property(subject, name),
             (&Val::SubjectData(subject), Val::Text(key)) => self.subject_data(subject, key, false),
             (&Val::Part(thing), Val::Text(name)) => self.part_property(thing, name),
+            (Val::Map(_) | Val::Captured(_), Val::Label(..)) => self.get_by_label(target, key, false),
             (Val::Captured(path), _) => self.get_captured(path, key),
             (Val::Table(part), _) => self.get_in_table(part, key),
             (Val::Map(entries), Val::Text(name)) => entries
@@ -212,8 +213,33 @@ impl Lowerer<'_> {
             (Val::Math(_) | Val::Array(_), Val::Text(name)) => {
                 Ok(component(&self.numeric(target)?, name.as_str())?.into())
             }
+            (_, Val::Text(name)) => decline(format!("it reads `{name}` of {}", target.describe())),
             _ => decline(format!("it indexes {} with {}", target.describe(), key.describe())),
         }
+    }
+
+    /// `map[p.name]`. For a key that the map lacks: `()` if `is_optional`, and else a fault.
+    pub(super) fn get_by_label(&mut self, map: &Val, label: &Val, is_optional: bool) -> Flow<Val> {
+        let Val::Map(entries) = self.open(map.clone())? else {
+            return decline("it indexes an array with a string");
+        };
+        let case = |(key, value): (&rhai::Identifier, &Val)| {
+            Ok((self.equal(label, &Val::Text(key.into()))?, Some(value.clone())))
+        };
+        let mut cases = entries.iter().map(case).collect::<Flow<Vec<_>>>()?;
+        cases.push((
+            cases.iter().fold(Truth::TRUE, |none, case| none & !case.0),
+            is_optional.then_some(Val::Unit),
+        ));
+        self.cases(cases, &mut |this, value| value.map_or_else(|| this.throw(), Ok))
+    }
+
+    /// `array.get(index)`, which is `()` out of bounds.
+    pub(super) fn get_if_within(&mut self, array: &Val, index: Scalar, len: usize) -> Flow<Val> {
+        let is_within = index.less(len as f64) & !index.less(-(len as f64));
+        self.branch(is_within, &mut |this, is_within| {
+            if is_within { this.get(array, &Val::Math(Math::Whole(index))) } else { Ok(Val::Unit) }
+        })
     }
 
     fn set(&mut self, target: &mut Val, key: &Val, value: Val) -> Flow<()> {

@@ -82,6 +82,7 @@ struct Lowerer<'a> {
     named_roots: FxHashMap<String, usize>,
     named_inputs: FxHashMap<String, Scalar>,
     inputs: Vec<(usize, Input)>,
+    looks_at_bodies: bool,
     environment: Environment,
     bodies: FxHashMap<usize, Arc<[Stmt]>>,
     frame: Frame,
@@ -107,6 +108,7 @@ pub(super) fn trace(closure: &Closure, role: Role, world: &World, targets: Vec<&
         named_roots: FxHashMap::default(),
         named_inputs: FxHashMap::default(),
         inputs: Vec::new(),
+        looks_at_bodies: false,
         environment: Environment::of(closure),
         bodies: FxHashMap::default(),
         frame: Frame::default(),
@@ -124,9 +126,13 @@ pub(super) fn trace(closure: &Closure, role: Role, world: &World, targets: Vec<&
             Stop::Left => Error::invalid("it always throws").at(closure.place()),
         })
     });
-    let Lowerer { fault, inputs, observer, .. } = lowerer;
+    let Lowerer { fault, inputs, looks_at_bodies, observer, .. } = lowerer;
     let (watch, values) = observer.finish();
-    Trace { formula: value.map(|value| Formula { graph, value, fault, inputs }), values, watch }
+    Trace {
+        formula: value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies }),
+        values,
+        watch,
+    }
 }
 
 impl Lowerer<'_> {

@@ -139,6 +139,12 @@ impl Lowerer<'_> {
             ("get", Val::Map(_) | Val::Captured(_), [Val::Text(key)]) if self.is_map(first) => {
                 self.entry_if_any(first, key).unwrap_or(Val::Unit)
             }
+            ("get", Val::Map(_) | Val::Captured(_), [label @ Val::Label(..)]) => {
+                self.get_by_label(first, label, true)?
+            }
+            ("get", _, &[Val::Math(Math::Whole(index))]) if let Some(len) = self.length(first) => {
+                self.get_if_within(first, index, len)?
+            }
             ("type_of", Val::Math(Math::Float(_)), []) => Val::Text("f64".into()),
             ("type_of", Val::Math(Math::Vector(_)), []) => Val::Text("vec3".into()),
             ("type_of", Val::Array(_), []) => Val::Text("array".into()),
@@ -228,17 +234,22 @@ impl Lowerer<'_> {
         let mut values =
             args.iter().map(|arg| self.for_rhai(arg, &mut stand_ins)).collect::<Flow<Vec<Dynamic>>>()?;
         let only_items_vary = !values.first().is_some_and(Dynamic::is::<StandIn>);
-        if !(stand_ins.is_empty() || name == "param" || (REARRANGING.contains(&name) && only_items_vary)) {
+        let refusal = || {
             let kinds: Vec<String> = args.iter().map(Val::describe).collect();
-            return decline(format!("`{name}` of {} can't be compiled", kinds.join(" and ")));
+            Error::invalid(format!("`{name}` of {} compiles only for constants", kinds.join(" and ")))
+        };
+        if !(stand_ins.is_empty() || name == "param" || (REARRANGING.contains(&name) && only_items_vary)) {
+            return Err(refusal().into());
         }
         let before = values.first().map(|first| format!("{first:?}"));
-        let (runtime, state) = (&self.closure.runtime, self.closure.environment());
+        let (runtime, state) = (&self.closure.runtime, self.closure.main_state());
         let context =
             NativeCallContext::new_with_all_fields(&runtime.engine, name, None, &state, Position::NONE);
         let result =
             context.call_native_fn_raw(name, !values.is_empty(), &mut values.iter_mut().collect::<Vec<_>>());
-        let result = result.map_err(|error| errors::from_rhai(runtime, *error, None))?;
+        let result = result.map_err(|error| {
+            if stand_ins.is_empty() { errors::from_rhai(runtime, *error, None) } else { refusal() }
+        })?;
         // Stand-ins all print alike, so a function that may move them counts as a change.
         let may_move = REARRANGING.contains(&name)
             && !["extract", "get", "keys", "values", "options", "+"].contains(&name);

@@ -178,13 +178,22 @@ impl Lowerer<'_> {
         let subject = self.expr(subject)?;
         // Rhai tries the literal cases first, then the ranges.
         let mut tests = Vec::new();
+        // A range is listed among the literals too, where it matches nothing.
+        let is_range = |index: &usize| cases.ranges.iter().any(|range| range.index() == *index);
         let literal = |(hash, case)| {
             Some((
                 case,
                 self.closure.runtime.find_in_scripts(|script| script.switch_literals.get(hash).cloned())?,
             ))
         };
-        let Some(mut literals) = cases.cases.iter().map(literal).collect::<Option<Vec<_>>>() else {
+        let Some(mut literals) = cases
+            .cases
+            .iter()
+            .map(|entry| (literal(entry), entry.1))
+            .filter(|(found, case)| found.is_some() || !case.blocks.iter().all(is_range))
+            .map(|entry| entry.0)
+            .collect::<Option<Vec<_>>>()
+        else {
             return decline("a case of this `switch` is not a number, a string or a boolean");
         };
         literals.sort_by_cached_key(|(case, literal)| (case.blocks.clone(), format!("{literal:?}")));

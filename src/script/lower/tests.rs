@@ -36,8 +36,23 @@ fn filled(templates: &[&'static str], inner: BoxedStrategy<String>) -> BoxedStra
 
 fn numbers() -> impl Strategy<Value = String> {
     const LEAVES: [&str; 17] = [
-        "p.pos.x", "p.pos.y", "p.pos.z", "p.pos.x", "p.pos.norm()", "p.mass", "p.data.q", "p.id", "k", "n", "2", "0.3", "t",
-        "settings.gain", "world.data.gain", "other.pos.y", "p.pos.dot(settings.axis)",
+        "p.pos.x",
+        "p.pos.y",
+        "p.pos.z",
+        "p.pos.x",
+        "p.pos.norm()",
+        "p.mass",
+        "p.data.q",
+        "p.id",
+        "k",
+        "n",
+        "2",
+        "0.3",
+        "t",
+        "settings.gain",
+        "world.data.gain",
+        "other.pos.y * 1.1",
+        "p.pos.dot(settings.axis)",
     ];
     const TEMPLATES: [&str; 30] = [
         "A + B",
@@ -76,9 +91,10 @@ fn numbers() -> impl Strategy<Value = String> {
 
 /// The force on each body.
 fn forces(law: &str, count: i64, interpret: bool) -> Vec<Vec3> {
-    let params = [("count".into(), crate::script::params::Param::Value(count.into()))].into();
+    let params = [("count".into(), crate::world::Param::Value(count.into()))].into();
     let mut session = Session::new(Options { interpret, params, ..Options::new(|_| ()) });
-    let script = format!("{PRELUDE} world.run(0.02); assert(({law}).compiled != {interpret}, \"not compiled\");");
+    let script =
+        format!("{PRELUDE} world.run(0.02); assert(({law}).compiled != {interpret}, \"not compiled\");");
     let _ = session.run(&Source::new("generated", &script), None).unwrap();
     session.world.bodies().map(|id| session.world.net_force(id).unwrap()).collect()
 }

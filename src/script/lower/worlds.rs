@@ -225,6 +225,8 @@ impl Lowerer<'_> {
 
     /// Something of the world that only an edit changes. It is watched as a captured variable is.
     fn steady(&mut self, name: String, read: WorldReader) -> Flow<Val> {
+        // Settings and `world.data` outlast any body.
+        self.looks_at_bodies |= !name.starts_with("`data` of the world") && !name.starts_with("the setting");
         let root = *self
             .named_roots
             .entry(name.clone())
@@ -259,7 +261,7 @@ impl Lowerer<'_> {
                 .motion_offset(name)
                 .map(|_| self.vector(name, |axis| Input::Total { total: Total::Momentum, axis })),
             _ if Settings::names().any(|setting| setting == name) => {
-                self.steady(format!("`{name}`"), Box::new(move |world| world.setting(&owned)))
+                self.steady(format!("the setting `{name}`"), Box::new(move |world| world.setting(&owned)))
             }
             _ if WORLD_PROPERTIES.iter().any(|property| property.name == name) => {
                 self.steady_property("the world".into(), WORLD_PROPERTIES, (), name)
@@ -293,6 +295,14 @@ impl Lowerer<'_> {
                 }))
             }
             Thing::Body(id) => self.steady_property(owner, BODY_PROPERTIES, id, name),
+            Thing::Spring(_) if name == "length" => {
+                let mut position = |end| match self.part_property(thing, end)? {
+                    Val::Part(body) => self.part_property(body, "pos"),
+                    point => Ok(point),
+                };
+                let ends = vec![position("a")?, position("b")?];
+                self.apply("distance", ends)
+            }
             Thing::Spring(id) => self.steady_property(owner, SPRING_PROPERTIES, id, name),
             Thing::Force(id) => self.steady_property(owner, FORCE_PROPERTIES, id, name),
             Thing::Hook(_) | Thing::Surface(_) => decline(format!("it reads `{name}` of {owner}")),

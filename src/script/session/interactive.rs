@@ -11,6 +11,7 @@ use crate::script::display::show;
 use crate::script::engine::CONSTANTS;
 use crate::script::handles::{self, WorldHandle};
 use crate::script::running::{self, Access, Home};
+use crate::script::scoping::is_closure;
 use crate::source::Location;
 use crate::world::{Function, Snapshot, Vec3, World};
 
@@ -67,7 +68,7 @@ impl Session {
                     && format!("{:?}", now.flatten_clone()) == format!("{:?}", then.3)
             };
         let named = |functions: &Module| -> Vec<usize> {
-            let defs = functions.iter_script_fn_info().filter(|info| !info.2.starts_with("anon$"));
+            let defs = functions.iter_script_fn_info().filter(|info| !is_closure(info.2));
             let mut addresses: Vec<usize> = defs.map(|info| Arc::as_ptr(info.4).addr()).collect();
             addresses.sort_unstable();
             addresses
@@ -122,7 +123,9 @@ impl Session {
         let Some((_, module)) = self.state.iter_imports().find(|import| import.0 == name) else {
             return Vec::new();
         };
-        let functions = module.iter_script_fn_info().map(|info| info.2).filter(|name| !name.contains('$'));
+        let library = crate::script::runtime::locked(&self.runtime.modules).behind(module);
+        let all = library.iter().flat_map(|library| library.functions.iter_script_fn_info());
+        let functions = all.map(|info| info.2).filter(|name| !is_closure(name));
         functions.chain(module.iter_var().map(|variable| variable.0)).map(String::from).collect()
     }
 
@@ -197,21 +200,28 @@ impl Session {
         let mut found = Vec::new();
         let mut inspect = |world: &World| {
             let model = world.model();
-            let terms =
-                model.terms.items().iter().filter_map(|term| Some((term.kind.name(), term.kind.function()?)));
+            let terms = model
+                .terms
+                .items()
+                .iter()
+                .filter_map(|term| Some((term.kind.name(), term.kind.function()?, &term.origin)));
             let springs = model.springs.items().iter().flat_map(|link| {
                 let is_law = |function| link.law.as_ref().is_some_and(|law| Arc::ptr_eq(law, function));
                 link.functions().map(move |function| {
-                    (if is_law(function) { "spring law" } else { "moving anchor" }, function)
+                    (if is_law(function) { "spring law" } else { "moving anchor" }, function, &link.origin)
                 })
             });
             let mut seen = rustc_hash::FxHashSet::default();
-            let distinct = terms
-                .chain(springs)
-                .filter(|(_, function): &(_, &Arc<dyn Function>)| seen.insert(Arc::as_ptr(function).addr()));
-            found.extend(
-                distinct.map(|(job, function)| (job, function.location(), world.compilation(function))),
-            );
+            let distinct = terms.chain(springs).filter(|(_, function, _): &(_, &Arc<dyn Function>, _)| {
+                seen.insert(Arc::as_ptr(function).addr())
+            });
+            found.extend(distinct.map(|(job, function, origin)| {
+                (
+                    job,
+                    function.location().filter(|at| !at.is_in_library()).or(origin.clone()),
+                    world.compilation(function),
+                )
+            }));
         };
         inspect(&self.world);
         for home in self.runtime.homes() {

@@ -8,7 +8,7 @@ use rhai::{
     Position, Scope, StmtBlock,
 };
 
-use super::recipe::ScriptReviver;
+use super::recipe::{self, ScriptReviver};
 use super::running::{self, Access, Home};
 use super::runtime::{Options, Runtime, Script, locked};
 use super::{convert, errors};
@@ -112,10 +112,18 @@ impl Session {
     }
 
     pub fn resume(&mut self, path: &Path) -> Result<()> {
+        // Hooks of the set-up that have fired since may have left their mark on a variable too.
+        let actions: Vec<_> = self.world.hooks().map(|(_, hook)| hook.action.clone()).collect();
         self.world.resume(
             path,
             &ScriptReviver { runtime: &self.runtime, state: &self.state, home: self.home.clone() },
-        )
+        )?;
+        for action in actions.iter().chain(self.world.hooks().map(|(_, hook)| &hook.action)) {
+            (&**action as &dyn std::any::Any)
+                .downcast_ref()
+                .inspect(|closure| recipe::warn_of_unsaved_variables(closure));
+        }
+        Ok(())
     }
 }
 

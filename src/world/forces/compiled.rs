@@ -68,10 +68,12 @@ impl Compiled {
     }
 
     pub fn names_bodies(&self) -> bool {
-        self.formula
-            .inputs
-            .iter()
-            .any(|(_, input)| matches!(input, Input::Captured { .. } | Input::Total { .. }))
+        self.formula.looks_at_bodies
+            || self
+                .formula
+                .inputs
+                .iter()
+                .any(|(_, input)| matches!(input, Input::Captured { .. } | Input::Total { .. }))
     }
 
     pub fn read_properties(&mut self, model: &Model, rows: Option<&[u32]>) {

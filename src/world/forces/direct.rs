@@ -15,7 +15,7 @@ pub(super) struct Direct<'a> {
 }
 
 /// Evaluates at the stage as it would be after `delay`, if every body kept its velocity.
-pub(in crate::world) fn drift<T>(stage: &Stage, delay: f64, evaluate: impl FnOnce(&Stage) -> T) -> T {
+fn drift<T>(stage: &Stage, delay: f64, evaluate: impl FnOnce(&Stage) -> T) -> T {
     let mut motion = stage.motion.to_motion();
     let (positions, velocities) = motion.y.split_at_mut(3 * motion.stride);
     positions.iter_mut().zip(velocities).for_each(|(x, v)| *x += delay * *v);

@@ -12,14 +12,13 @@ mod wind;
 
 use std::sync::Arc;
 
-pub(super) use direct::drift;
 pub(super) use evaluator::Evaluator;
 pub(super) use springs::SpringReading;
 
 use super::diagnosis::Culprit;
 use super::motion::{Columns, Loads, set_row};
 use super::{Function, Role, Stage, TermKind, Vec3, World};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::source::Location;
 use evaluator::Evaluators;
 use gravitation::Gravitation;
@@ -142,14 +141,35 @@ impl Forces {
         !self.animations.is_empty()
     }
 
-    /// Puts animated bodies on their paths, in the compact state `y`.
+    /// Puts animated bodies on their paths, in the compact state `y`. A path may follow another
+    /// animated body, so the rounds go on until nothing moves.
     pub fn place_animated(&mut self, world: &World, time: f64, y: &mut [f64]) -> Result<()> {
-        for &(row, evaluator) in &self.animations {
-            let (pos, vel) =
-                self.evaluators[evaluator].path_motion(&Stage::new(world, time, Columns::compact(y)))?;
-            set_row(y, self.masses.len(), row, pos, vel);
+        let may_follow =
+            self.animations.iter().any(|&(_, path)| self.evaluators[path].may_read_other_bodies());
+        let mut last_moved = 0;
+        for _ in 0..=self.animations.len() {
+            let mut is_settled = true;
+            for &(row, evaluator) in &self.animations {
+                let before = Columns::compact(y);
+                let (pos, vel) = self.evaluators[evaluator].path_motion(&Stage::new(world, time, before))?;
+                if may_follow
+                    && (pos, vel) != (before.pos(row), before.vel(row))
+                    && pos.sum().is_finite()
+                    && vel.sum().is_finite()
+                {
+                    (is_settled, last_moved) = (false, row);
+                }
+                set_row(y, self.masses.len(), row, pos, vel);
+            }
+            if is_settled {
+                return Ok(());
+            }
         }
-        Ok(())
+        let error = Error::invalid(format!(
+            "the path of {} depends on where that body is",
+            world.describe_row(last_moved)
+        ));
+        Err(error.with_help("keep the starting point in a variable: `let start = p.pos;`"))
     }
 
     /// Adds every force but uniform gravity. Returns d(energy)/dt if `wants_power`, and else 0.

@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::ode::Clock;
 use crate::world::model::Counters;
-use crate::world::{Data, Trigger, Value};
+use crate::world::{Data, Params, Trigger, Value};
 
 pub(super) const FORMAT: i64 = 1;
 
 #[derive(Deserialize)]
 pub(super) struct Header {
     pub format: Option<i64>,
+    #[serde(default)]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub params: Params,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -32,6 +35,8 @@ pub(super) struct StateFile {
     pub random_words: u64,
     pub carry: f64,
     pub last_frame: Option<f64>,
+    pub step_hooks_due: Option<u64>,
+    pub params: Params,
     pub clock: Clock,
     pub counters: Counters,
     pub settings: BTreeMap<String, Value>,

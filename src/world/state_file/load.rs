@@ -8,6 +8,7 @@ use super::format::*;
 use crate::error::{Error, Result};
 use crate::ode::FrameClock;
 use crate::world::hooks::Hook;
+use crate::world::model::SetUp;
 use crate::world::spring::Link;
 use crate::world::table::{Id, Key, Table};
 use crate::world::term::{Surface, Term};
@@ -18,6 +19,15 @@ use crate::world::{
 use crate::{files, text};
 
 impl World {
+    /// The parameters of the run that saved this file. What is wrong with it is for `resume` to say.
+    #[cfg(feature = "cli")]
+    pub(crate) fn saved_params(path: &Path) -> crate::world::Params {
+        files::read_source(path)
+            .and_then(|source| files::parse_toml::<Header>(&source))
+            .map(|header| header.params)
+            .unwrap_or_default()
+    }
+
     pub(crate) fn resume(&mut self, path: &Path, reviver: &dyn Reviver) -> Result<()> {
         self.refuse_in_hook("resume")?;
         let source = files::read_source(path)?;
@@ -63,21 +73,7 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn load(&mut self, file: StateFile) -> Result<()> {
-        let (saved, present) = (file.counters.of_set_up(), self.set_up.content.counters.of_set_up());
-        if saved != present {
-            let describe = |[bodies, others]: [u64; 2]| {
-                format!(
-                    "{} and {}",
-                    text::count(bodies as usize, "body"),
-                    text::count(others as usize, "other part")
-                )
-            };
-            return Err(another_scene(&format!(
-                "that set up {}, and this one {}",
-                describe(saved),
-                describe(present)
-            )));
-        }
+        self.check_scene(&file)?;
         self.load_scalars(&file)?;
         let mut data = file.data;
         data.visit_handles(&|thing| self.restamp(thing));
@@ -88,6 +84,41 @@ impl Loader<'_> {
         file.forces.into_iter().try_for_each(|entry| self.load_force(entry))?;
         file.hooks.into_iter().try_for_each(|entry| self.load_hook(entry))?;
         self.world.content.motion.set_work(finite("work", file.work)?);
+        Ok(())
+    }
+
+    fn check_scene(&self, file: &StateFile) -> Result<()> {
+        let (saved, present) =
+            (file.counters.set_up.ok_or_else(|| Error::invalid("it lacks `set_up`"))?, self.set_up.set_up());
+        let describe = |set_up: SetUp| {
+            format!(
+                "{} and {}",
+                text::count(set_up.bodies as usize, "body"),
+                text::count(set_up.others as usize, "other part")
+            )
+        };
+        if describe(saved) != describe(present) {
+            return Err(another_scene(&format!(
+                "that set up {}, and this one {}",
+                describe(saved),
+                describe(present)
+            )));
+        }
+        if saved != present {
+            return Err(another_scene("its bodies had other names"));
+        }
+        let host = &self.set_up.host;
+        if let Some(name) = file
+            .params
+            .keys()
+            .chain(host.params.keys())
+            .find(|name| file.params.get(*name) != host.params.get(*name))
+        {
+            let warning = Error::invalid(format!("the parameter `{name}` is not as it was in the saved run"));
+            host.warn(warning.with_help(
+                "closures see the new value; bodies, springs and settings stay as they were saved",
+            ));
+        }
         Ok(())
     }
 
@@ -105,6 +136,7 @@ impl Loader<'_> {
             (file.time, file.clock, FrameClock { last: file.last_frame });
         (content.steps, content.evaluations, content.counters) =
             (file.steps, file.evaluations, file.counters);
+        content.step_hooks_due = file.step_hooks_due;
         content.carry = non_negative("carry", file.carry)?;
         Ok(())
     }
@@ -179,7 +211,7 @@ impl Loader<'_> {
                 recipe.visit_handles(&|thing| self.restamp(thing));
                 revive(&recipe)
             }
-            (None, None) if id < self.world.content.counters.of_set_up()[1] => {
+            (None, None) if id < self.set_up.set_up().others => {
                 Err(another_scene(&format!("this one has no `{what}` as its part {id}")))
             }
             (None, None) => Err(Error::invalid(format!(

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::format::*;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::world::model::Counters;
 use crate::world::spring::Link;
 use crate::world::table::Id;
 use crate::world::term::Term;
@@ -44,8 +45,10 @@ impl World {
             random_words: content.random.get_word_pos() as u64,
             carry: content.carry,
             last_frame: content.frames.last.filter(|_| self.has_frame_hooks()),
+            step_hooks_due: content.step_hooks_due,
+            params: self.host.params.clone(),
             clock: content.clock,
-            counters: content.counters,
+            counters: Counters { set_up: Some(self.set_up()), ..content.counters },
             settings: settings
                 .filter_map(|name| Some((name.into(), content.settings.get_if_set(name).ok()??)))
                 .collect(),
@@ -61,7 +64,7 @@ impl World {
 
     /// Only what came after the set-up needs one.
     fn recipe(&self, id: u64, recipe: impl FnOnce() -> Option<Value>) -> Option<Value> {
-        (id >= self.content.counters.of_set_up()[1]).then(recipe).flatten()
+        self.content.counters.set_up.is_some_and(|set_up| id >= set_up.others).then(recipe).flatten()
     }
 
     fn body_entry(&self, row: usize) -> BodyEntry {

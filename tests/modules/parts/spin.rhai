@@ -3,3 +3,5 @@ const SCALE = 2;
 private fn scaled(x) { global::SCALE * gain::FACTOR * x }
 fn pull(k) { |p| -scaled(k) * p.pos }
 fn wrapped(inner) { |p| 2 * inner.call(p) }
+fn apply(f, x) { f.call(x) }
+fn limited(x) { clamp(x, 0, 1) }

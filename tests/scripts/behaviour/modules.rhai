@@ -13,3 +13,12 @@ for row in [[pull, -3], [|p| pull.call(p) + [scaled(1), 0], 97], [spin::wrapped(
     world.remove(f);
 }
 assert_throws(|| { import "std/forcs" as f; }, "std/forces");
+
+// Each function and closure sees the file that it was written in.
+const SCALE = 7;
+fn clamp(a, b, c) { 1000 }
+fn triple(x) { 3 * x }
+let law = |p| [spin::apply(|x| scaled(x) + global::SCALE, p.pos.x), spin::limited(5 * p.pos.x), spin::apply(triple, 2)];
+assert_close(law.call(p), [107, 1, 6], 0);
+assert(world.force(law).compiled == world.force(|p| [0, 0]).compiled);
+assert_close(p.force, [107, 1, 6], 0);

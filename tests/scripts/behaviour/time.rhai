@@ -39,3 +39,22 @@ assert_throws(|| new_world(#{ dt: 1e-300 }).run(1), "dt");
 assert_throws(|| { let w = new_world(); w.on_step(|w| w.step()); w.step(); }, "inside its own run");
 fn again(w) { w.after(0, |w| again(w)); }
 assert_throws(|| { let w = new_world(); again(w); w.step(); }, "time does not pass");
+assert_throws(|| { let w = new_world(); w.every(1e-300, || ()); w.run(1); }, "period");
+
+// So does one that a force only counts.
+let w = new_world(#{ dt: 0.1 });
+let p = w.particle();
+w.particle(#{ lifetime: 0.55 });
+w.force(p, |p| [world.bodies.len(), 0]);
+w.run(1);
+assert_close(p.vel.x, 1.55, 1e-14);
+
+// A fork that one `on_step` hook makes still gets the others of that step.
+let w = new_world();
+let copy;
+w.data.count = 0;
+w.on_step(|w| if w.time < 0.015 { copy = w.fork(); });
+w.on_step(|w| w.data.count += 1);
+w.step(2);
+copy.step();
+assert(copy.data.count == 2);

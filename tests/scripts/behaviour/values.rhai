@@ -38,3 +38,10 @@ for x in linspace(-5, 5, 200) {
     assert(abs(noise(x)) <= 1 && abs(noise([x, 2 * x, 1])) <= 1);
     assert_close(noise(x + 1e-6) - noise(x), noise(x) - noise(x - 1e-6), 1e-10);
 }
+
+// Rounding gives integers, floats can order an array, and only numbers have an order.
+assert([5, 6][floor(1.5)] == 6 && switch round(0.9) { 1 => true, _ => false });
+let list = [3.0, 1.5, 2.0, 2];
+list.sort(|a, b| b - a);
+assert(list == [3, 2, 2, 1.5]);
+assert_throws(|| #{}.get("q") > 0, "no order");
