@@ -3,6 +3,8 @@
 #![doc = include_str!("../docs/embedding.md")]
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
+// Frames, pinned settings and descriptions are there for the command.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

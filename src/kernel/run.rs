@@ -34,7 +34,7 @@ pub(crate) struct Kernel {
     registers: Vec<f64>,
     columns: Option<ColumnMachine>,
     #[cfg(feature = "jit")]
-    native: std::sync::Arc<Native>,
+    native: (std::sync::Arc<Native>, Vec<usize>),
 }
 
 impl Kernel {
@@ -42,7 +42,7 @@ impl Kernel {
         let code = extract(graph, outputs, varies);
         Self {
             #[cfg(feature = "jit")]
-            native: Native::shared(&code.program),
+            native: (Native::shared(&code.program), Vec::new()),
             registers: Vec::new(),
             columns: None,
             code,
@@ -62,14 +62,18 @@ impl Kernel {
         self.run_on(Backend::Native, rows);
     }
 
-    pub(super) fn run_on(&mut self, backend: Backend, #[allow(unused_mut)] mut rows: Rows) {
+    pub(super) fn run_on(
+        &mut self,
+        backend: Backend,
+        #[cfg_attr(not(feature = "jit"), expect(unused_mut))] mut rows: Rows,
+    ) {
         /// Below this many rows, setting up blocks costs more than it saves.
         const FEW_ROWS: usize = 6;
         let Extracted { program, constants, .. } = &self.code;
         match backend {
             Backend::Native => {
                 #[cfg(feature = "jit")]
-                if self.native.run(constants, &mut rows) {
+                if self.native.0.run(constants, &mut rows, &mut self.native.1) {
                     return;
                 }
                 self.run_on(if rows.len < FEW_ROWS { Backend::Tape } else { Backend::Columns }, rows);

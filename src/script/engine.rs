@@ -30,6 +30,8 @@ pub(super) fn build(options: &Options, unshared: UnsharedNames) -> Engine {
         .set_fast_operators(false)
         .set_optimization_level(OptimizationLevel::None)
         .set_fail_on_invalid_map_property(true)
+        // Naming many bodies makes the table of interned strings cost more than it saves.
+        .set_max_strings_interned(0)
         .set_max_call_levels(MOST_CALL_LEVELS)
         .set_max_expr_depths(MOST_EXPRESSION_DEPTH, MOST_EXPRESSION_DEPTH)
         .set_module_resolver(Resolver);

@@ -139,10 +139,7 @@ fn explain(
             .with_help("inside the closure, use `world` or the closure's parameter; or call the method on a copy: `let it = x; it.method(..)`"),
         EvalAltResult::ErrorStackOverflow(_) => failure("functions call each other too deeply".into()).with_help("check that the recursion ends, or write it as a loop"),
         EvalAltResult::ErrorMismatchDataType(wanted, found, _) if wanted == "i64" && found == "f64" => {
-            failure("expected an integer, not a float".into()).with_help("convert it with `to_int(x)`; `div(a, b)` divides to an integer")
-        }
-        _ if error.to_string().contains("integer index, not a float") => {
-            failure("an index must be an integer, not a float".into()).with_help("convert it with `floor(x)`, `round(x)` or `to_int(x)`")
+            failure("expected an integer, not a float".into()).with_help("convert it with `floor(x)`, `round(x)` or `to_int(x)`; `div(a, b)` divides to an integer")
         }
         _ => failure(uncapitalised(&error.to_string())),
     }
@@ -159,7 +156,7 @@ fn explain_call(runtime: &Runtime, call: &str, variables: &[String]) -> Error {
         .replace("Fn", "closure");
     let name = path.rsplit("::").next().unwrap_or(path);
     let failure = |message: String| Error::new(ErrorKind::Script, message);
-    if is_closure(&name) {
+    if is_closure(name) {
         return failure("a closure is called with the wrong number of arguments".into());
     }
     if !name.starts_with(|c: char| c.is_alphabetic() || c == '_') {

@@ -5,6 +5,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rhai::Dynamic;
@@ -107,8 +108,10 @@ pub(super) fn lend<T>(
     let (home, identity) = (Home::of(world), world.identity().clone());
     let spare = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
     let displaced = home.swap(Some(std::mem::replace(world, spare)));
+    runtime.runs[0].fetch_add(1, Ordering::AcqRel);
     let result =
         enter(Level { runtime: runtime.clone(), home: home.clone(), identity, access, hook }, || run(&home));
+    runtime.runs[1].fetch_add(1, Ordering::AcqRel);
     if let Some(returned) = home.swap(displaced) {
         let spare = std::mem::replace(world, returned);
         SPARES.with_borrow_mut(|spares| spares.push(spare));

@@ -83,6 +83,8 @@ pub(super) struct Runtime {
     functions: Mutex<Arc<Module>>,
     /// Counts the changes of `functions`, after which closures are traced again.
     generation: AtomicU64,
+    /// How many runs of script code have begun, and how many have ended.
+    pub runs: [AtomicU64; 2],
     unshared: UnsharedNames,
     /// The worlds that scripts have made.
     homes: Mutex<Vec<Weak<Home>>>,
@@ -106,6 +108,7 @@ impl Runtime {
             scripts: Mutex::default(),
             functions: Mutex::default(),
             generation: AtomicU64::new(0),
+            runs: Default::default(),
             unshared,
             homes: Mutex::default(),
             recent_closures: Mutex::default(),
@@ -177,6 +180,12 @@ impl Runtime {
 
     pub fn generation(&self) -> u64 {
         self.generation.load(Ordering::Relaxed)
+    }
+
+    /// While this stays the same number, no captured variable changes. `None` while script code runs.
+    pub fn pause(&self) -> Option<u64> {
+        let [ended, begun] = [1, 0].map(|index| self.runs[index].load(Ordering::Acquire));
+        (begun == ended).then_some(ended)
     }
 
     /// Gives a new world a home of its own.

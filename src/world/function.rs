@@ -153,6 +153,8 @@ pub(crate) struct Formula {
     pub looks_at_bodies: bool,
 }
 
+type PropertyReader = Arc<dyn Fn(BodyId, &Body) -> f64 + Send + Sync>;
+
 /// An input of a formula that the world supplies. A `component` is 0 to 2 for a position, and 3 to
 /// 5 for a velocity.
 #[derive(Clone)]
@@ -167,7 +169,7 @@ pub(crate) enum Input {
     /// Something of a body that only an edit changes.
     Property {
         subject: usize,
-        read: Arc<dyn Fn(BodyId, &Body) -> f64 + Send + Sync>,
+        read: PropertyReader,
     },
     /// The motion of a body that the function names.
     Captured {

@@ -80,3 +80,21 @@ proptest! {
         prop_assert!((after.0 - before.0).norm() < 1e-9 && (after.1 - before.1).norm() < 1e-8 && (after.2 - before.2).abs() < 1e-8);
     }
 }
+
+#[test]
+fn a_variable_that_a_hook_changes_is_seen_by_the_next_step() {
+    let script =
+        "let push = 1.0; world.particle(); world.force(|p| [push, 0]); world.after(0.5, || push = 3.0);";
+    let mut scene = Scene::from_source(script).unwrap();
+    (0..100).for_each(|_| scene.world_mut().step().unwrap());
+    assert!((scene.world().momentum().x - 2.0).abs() < 1e-13);
+}
+
+#[test]
+fn endless_recursion_is_an_error_on_a_thread_of_the_documented_size() {
+    let script = "fn f(x) { if x > 0 { [x].map(|y| 1 + f(y + 1))[0] } else { 0 } }
+        world.particle(#{ pos: [1, 0] }); world.force(|p| [f(p.pos.x), 0]); world.step();";
+    let thread =
+        std::thread::Builder::new().stack_size(2 << 20).spawn(|| Scene::from_source(script).unwrap_err());
+    assert!(thread.unwrap().join().unwrap().message().contains("too deeply"));
+}

@@ -52,7 +52,7 @@ impl Completer for Helper {
         } else if let Some(path) = before.strip_suffix('.') {
             // Without brackets for calls, so that completing runs nothing.
             session.members_of(
-                &path[path.trim_end_matches(|c| is_word(c) || ".[]\"".contains(c)).len()..]
+                path[path.trim_end_matches(|c| is_word(c) || ".[]\"".contains(c)).len()..]
                     .trim_start_matches('['),
             )
         } else {

@@ -10,14 +10,12 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
-use smallvec::SmallVec;
 
 use super::program::{Program, Step};
 use super::run::Rows;
 
 /// (uniforms, constants, columns, outputs, sums, first row, end row)
-type Entry =
-    unsafe extern "C" fn(*const f64, *const f64, *const *const f64, *const *mut f64, *mut f64, usize, usize);
+type Entry = unsafe extern "C" fn(*const f64, *const f64, *const usize, *const usize, *mut f64, usize, usize);
 
 /// A program's machine code. Each of its two forms is compiled when it is first needed.
 pub(super) struct Native {
@@ -52,7 +50,8 @@ impl Native {
     }
 
     /// False, with nothing done, on a machine where Cranelift can't make or run code.
-    pub fn run(&self, constants: &[f64], rows: &mut Rows) -> bool {
+    /// `addresses` is scratch space.
+    pub fn run(&self, constants: &[f64], rows: &mut Rows, addresses: &mut Vec<usize>) -> bool {
         let program = &self.program;
         assert!(
             rows.uniforms.len() >= program.uniforms_needed
@@ -63,34 +62,26 @@ impl Native {
                 && rows.columns.iter().all(|column| column.len() >= rows.len)
                 && rows.outputs.iter().all(|output| output.len() >= rows.len)
         );
-        let paired = rows.len & !1;
-        let mut parts = [(&self.two_rows, 2, 0..paired), (&self.one_row, 1, paired..rows.len)].map(
-            |(code, lanes, range)| {
-                (!range.is_empty())
-                    .then(|| (code.get_or_init(|| Code::compile(program, lanes)).as_ref(), range))
-            },
-        );
-        if parts.iter().flatten().any(|(code, _)| code.is_none()) {
+        let (paired, has_odd_row) = (rows.len & !1, rows.len % 2 == 1);
+        let entry = |code: &OnceLock<Option<Code>>, lanes| {
+            code.get_or_init(|| Code::compile(program, lanes)).as_ref().map(|code| code.entry)
+        };
+        let two_rows = if paired > 0 { entry(&self.two_rows, 2) } else { None };
+        let one_row = if has_odd_row { entry(&self.one_row, 1) } else { None };
+        if two_rows.is_some() != (paired > 0) || one_row.is_some() != has_odd_row {
             return false;
         }
-        let columns: SmallVec<[*const f64; 16]> = rows.columns.iter().map(|column| column.as_ptr()).collect();
-        let outputs: SmallVec<[*mut f64; 8]> =
-            rows.outputs.iter_mut().map(|output| output.as_mut_ptr()).collect();
-        for (code, range) in parts.iter_mut().filter_map(Option::take) {
-            let Some(Code { entry, .. }) = code else { continue };
+        addresses.clear();
+        addresses.extend(rows.columns.iter().map(|column| column.as_ptr().expose_provenance()));
+        addresses.extend(rows.outputs.iter_mut().map(|output| output.as_mut_ptr().expose_provenance()));
+        let (columns, outputs) = addresses.split_at(rows.columns.len());
+        for (entry, start, end) in [(two_rows, 0, paired), (one_row, paired, rows.len)] {
+            let Some(entry) = entry else { continue };
             let (uniforms, sums) = (rows.uniforms.as_ptr(), rows.sums.as_mut_ptr());
-            // SAFETY: the code touches only what the assertion above measured: the rows in `range`
-            // (not empty, and a whole number of lanes), and table entries at a clamped index.
+            // SAFETY: the code touches only what the assertion above measured: the rows from `start`
+            // to `end` (a whole number of lanes, and not none), and table entries at a clamped index.
             unsafe {
-                entry(
-                    uniforms,
-                    constants.as_ptr(),
-                    columns.as_ptr(),
-                    outputs.as_ptr(),
-                    sums,
-                    range.start,
-                    range.end,
-                )
+                entry(uniforms, constants.as_ptr(), columns.as_ptr(), outputs.as_ptr(), sums, start, end)
             };
         }
         true

@@ -70,7 +70,7 @@ fn largest_gap(a: &Dynamic, b: &Dynamic, depth: usize) -> Option<f64> {
     a.iter().zip(&b).try_fold(0.0, |worst, (a, b)| Some(worse(worst, largest_gap(a, b, depth)?)))
 }
 
-fn items(value: &Dynamic, as_vector: bool) -> Option<Array> {
+pub(super) fn items(value: &Dynamic, as_vector: bool) -> Option<Array> {
     let floats = |parts: &[f64]| parts.iter().map(|&x| Dynamic::from(x)).collect::<Array>();
     if as_vector {
         Some(floats(convert::as_vector(value)?.as_slice()))

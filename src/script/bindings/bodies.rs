@@ -2,7 +2,7 @@
 
 use rhai::Dynamic;
 
-use super::Depends::*;
+use super::Follows::*;
 use super::properties::{Property, register_type};
 use crate::error::Result;
 use crate::script::api::{Api, Args};
@@ -12,66 +12,61 @@ use crate::script::running::Home;
 use crate::world::{Body, BodyId, Particle, Value, Vec3, World};
 
 pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
-    Property::new(
-        "pos",
-        "Position and velocity; writable, also by part: `p.pos.y = 2`.",
-        OnItself,
-        |w, id| w.position(id).map(Value::from),
-    )
+    Property::new("pos", "Position and velocity; writable, also by part: `p.pos.y = 2`.", Itself, |w, id| {
+        w.position(id).map(Value::from)
+    })
     .writable(|w, id, pos, _| w.set_position(id, convert::vector("pos", &pos)?)),
-    Property::new("vel", "", OnOwnVelocity, |w, id| w.velocity(id).map(Value::from))
+    Property::new("vel", "", OwnVelocity, |w, id| w.velocity(id).map(Value::from))
         .writable(|w, id, vel, _| w.set_velocity(id, convert::vector("vel", &vel)?)),
     Property::new(
         "mass",
         "The other options of `particle`, all writable. Fixing a body stops it.",
-        OnEdits,
+        Edits,
         |w, id| w.mass(id).map(Value::from),
     )
     .writable(|w, id, value, home| edit(w, id, "mass", value, home)),
-    Property::new("radius", "", OnEdits, |w, id| Ok(w.properties(id)?.radius.into()))
+    Property::new("radius", "", Edits, |w, id| Ok(w.properties(id)?.radius.into()))
         .writable(|w, id, value, home| edit(w, id, "radius", value, home)),
-    Property::new("fixed", "", OnEdits, |w, id| Ok(w.properties(id)?.fixed.into()))
+    Property::new("fixed", "", Edits, |w, id| Ok(w.properties(id)?.fixed.into()))
         .writable(|w, id, value, home| edit(w, id, "fixed", value, home)),
-    Property::new("lifetime", "", OnEdits, |w, id| Ok(w.properties(id)?.lifetime.into()))
+    Property::new("lifetime", "", Edits, |w, id| Ok(w.properties(id)?.lifetime.into()))
         .writable(|w, id, value, home| edit(w, id, "lifetime", value, home)),
-    Property::new("name", "", OnEdits, |w, id| Ok(w.properties(id)?.name().map_or(Value::Unit, Value::from)))
+    Property::new("name", "", Edits, |w, id| Ok(w.properties(id)?.name().map_or(Value::Unit, Value::from)))
         .writable(|w, id, value, home| edit(w, id, "name", value, home)),
-    Property::new("color", "", OnEdits, |w, id| {
-        Ok(w.properties(id)?.color().cloned().unwrap_or(Value::Unit))
-    })
-    .writable(|w, id, value, home| edit(w, id, "color", value, home)),
-    Property::new("data", "", OnEdits, |w, id| {
+    Property::new("color", "", Edits, |w, id| Ok(w.properties(id)?.color().cloned().unwrap_or(Value::Unit)))
+        .writable(|w, id, value, home| edit(w, id, "color", value, home)),
+    Property::new("data", "", Edits, |w, id| {
         Ok(Value::Map(w.properties(id)?.data().cloned().unwrap_or_default().into()))
     })
     .writable(|w, id, value, home| edit(w, id, "data", value, home)),
     Property::new(
         "id",
         "A number that is never reused. Outputs show it for a body with no name.",
-        OnEdits,
+        Edits,
         |w, id: BodyId| w.properties(id).map(|_| Value::Int(id.number() as i64)),
     ),
-    Property::new("age", "The time since it was added.", OnItself, |w, id| {
+    Property::new("age", "The time since it was added.", Itself, |w, id| {
         Ok((w.time() - w.properties(id)?.born).into())
     }),
     Property::new(
         "force",
         "The sum of the forces on it now, gravity included. On a fixed body, that is the load on its support.",
-        OnForces,
+        Forces,
         |w, id| w.net_force(id).map(Value::from),
     ),
-    Property::new("acceleration", "Its acceleration now.", OnForces, |w, id| {
+    Property::new("acceleration", "Its acceleration now.", Forces, |w, id| {
         w.acceleration(id).map(Value::from)
     }),
     Property::new(
         "drawn_pos",
         "Where to draw it after `advance`: between its last two positions, by the time carried over.",
-        OnItself,
+        Itself,
         |w, id| w.drawn_position(id).map(Value::from),
     ),
     Property::new(
         "removed",
         "Whether it is gone. Any other use of a removed body is an error.",
-        OnEdits,
+        Edits,
         |w, id| Ok((!w.contains(id)).into()),
     ),
 ];

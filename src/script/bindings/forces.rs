@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rhai::Dynamic;
 
-use super::Depends::*;
+use super::Follows::*;
 use super::properties::{Property, register_type};
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
@@ -18,20 +18,20 @@ pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
     Property::new(
         "enabled",
         "Whether it acts; writable. Every call above but `surface` returns such a handle.",
-        OnEdits,
+        Edits,
         |w, id| Ok(w.term(id)?.enabled.into()),
     )
     .writable(|w, id, enabled, _| w.set_enabled(id, convert::boolean("enabled", &enabled)?)),
     Property::new(
         "compiled",
         "Whether its closure runs compiled. `sprung check` says what stops one.",
-        OnForces,
+        Forces,
         |w, id| Ok(w.term(id)?.kind.function().is_none_or(|function| w.compilation(function).is_ok()).into()),
     ),
 ];
 
 const SURFACE_PROPERTIES: &[Property<SurfaceId>] =
-    &[Property::new("triangles", "An array of three bodies for each triangle.", OnPositions, |w, id| {
+    &[Property::new("triangles", "An array of three bodies for each triangle.", Positions, |w, id| {
         Ok(Value::Array(
             w.surface(id)?
                 .triangles

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::f64::consts::TAU;
 use std::time::{Duration, Instant};
 
-use rhai::{Array, Dynamic, FLOAT, FnPtr, INT, NativeCallContext};
+use rhai::{Array, Dynamic, FLOAT, FnPtr, INT, Map, NativeCallContext};
 
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args, Receiver};
@@ -61,7 +61,23 @@ fn uniform() -> Result<f64> {
     running::home()?.with(|world| Ok(world.random()))
 }
 
+/// Vectors, rotations and matrices become arrays, and other things that JSON lacks their descriptions.
+fn for_json(value: &Dynamic) -> Dynamic {
+    let parts = value.is_variant().then(|| super::assertions::items(value, value.is::<Vec3>()));
+    match (parts, value.read_lock::<Array>(), value.read_lock::<Map>()) {
+        (Some(parts), ..) => parts.map_or_else(|| display::show(value, None).into(), Dynamic::from),
+        (_, Some(items), _) => items.iter().map(for_json).collect(),
+        (.., Some(entries)) => {
+            entries.iter().map(|(key, item)| (key.clone(), for_json(item))).collect::<Map>().into()
+        }
+        _ => value.clone(),
+    }
+}
+
 fn register_printing(api: &mut Api) {
+    api.plain("to_json", &[TypeId::of::<Map>()], Receiver::Copied, |args| {
+        Ok(rhai::format_map_as_json(&convert::map("map", for_json(args[0]))?).into())
+    });
     for kind in [TypeId::of::<Vec3>(), TypeId::of::<Rotation>(), TypeId::of::<MatrixValue>()] {
         for name in ["to_string", "to_debug", "print", "debug"] {
             api.plain(name, &[kind], Receiver::Copied, |args| Ok(display::show(args[0], None).into()));

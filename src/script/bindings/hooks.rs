@@ -2,7 +2,7 @@
 
 use rhai::Dynamic;
 
-use super::Depends::OnEdits;
+use super::Follows::Edits;
 use super::properties::{Property, register_type};
 use super::world::map_of;
 use crate::error::Result;
@@ -13,7 +13,7 @@ use crate::script::{convert, running};
 use crate::world::{HookId, Trigger, Value, World};
 
 const PROPERTIES: &[Property<HookId>] =
-    &[Property::new("enabled", "Whether a hook or probe is called; writable.", OnEdits, |w, id| {
+    &[Property::new("enabled", "Whether a hook or probe is called; writable.", Edits, |w, id| {
         Ok(w.hook(id)?.enabled.into())
     })
     .writable(|w, id, enabled, _| w.enable_hook(id, convert::boolean("enabled", &enabled)?))];

@@ -9,7 +9,7 @@ mod properties;
 mod springs;
 mod world;
 
-pub(super) use properties::{Depends, Property};
+pub(super) use properties::{Follows, Property};
 pub(super) use {
     bodies::PROPERTIES as BODY_PROPERTIES, forces::PROPERTIES as FORCE_PROPERTIES,
     springs::PROPERTIES as SPRING_PROPERTIES, world::PROPERTIES as WORLD_PROPERTIES,

@@ -15,15 +15,15 @@ use crate::world::{Value, World};
 
 /// What a property's value follows.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::script) enum Depends {
+pub(in crate::script) enum Follows {
     /// Only edits, so it holds through a step.
-    OnEdits,
+    Edits,
     /// The time, or its own body's position.
-    OnItself,
-    OnOwnVelocity,
-    OnPositions,
-    OnVelocities,
-    OnForces,
+    Itself,
+    OwnVelocity,
+    Positions,
+    Velocities,
+    Forces,
 }
 
 pub(in crate::script) type Setter<I> = fn(&mut World, I, Dynamic, &Home) -> Result<()>;
@@ -31,7 +31,7 @@ pub(in crate::script) type Setter<I> = fn(&mut World, I, Dynamic, &Home) -> Resu
 pub(in crate::script) struct Property<I> {
     pub name: &'static str,
     pub doc: &'static str,
-    pub depends: Depends,
+    pub follows: Follows,
     pub get: fn(&World, I) -> Result<Value>,
     pub set: Option<Setter<I>>,
 }
@@ -40,10 +40,10 @@ impl<I> Property<I> {
     pub const fn new(
         name: &'static str,
         doc: &'static str,
-        depends: Depends,
+        follows: Follows,
         get: fn(&World, I) -> Result<Value>,
     ) -> Self {
-        Self { name, doc, depends, get, set: None }
+        Self { name, doc, follows, get, set: None }
     }
 
     pub const fn writable(self, set: Setter<I>) -> Self {
@@ -106,11 +106,10 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
     if let ("pos", Note::MovedTo(pos)) = (property.name, handle.note) {
         return Ok(Dynamic::from(pos));
     }
-    let is_dynamic =
-        matches!(property.depends, Depends::OnOwnVelocity | Depends::OnVelocities | Depends::OnForces);
+    let is_dynamic = matches!(property.follows, Follows::OwnVelocity | Follows::Velocities | Follows::Forces);
     if is_dynamic && let (_, Access::Function(role)) = running::resolve(&handle.home) {
         let refusal = || Error::invalid(format!("a {} cannot read `{}`", role.name(), property.name));
-        if property.depends == Depends::OnForces {
+        if property.follows == Follows::Forces {
             return Err(refusal().with_help(
                 "that depends on the forces being worked out; store it from a hook in `world.data`",
             ));
@@ -122,8 +121,8 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
     }
     let get =
         |world: &World, home: &Arc<Home>| Ok(convert::to_dynamic((property.get)(world, handle.id)?, home));
-    match property.depends {
-        Depends::OnEdits | Depends::OnItself | Depends::OnOwnVelocity => handle.peek(get),
+    match property.follows {
+        Follows::Edits | Follows::Itself | Follows::OwnVelocity => handle.peek(get),
         _ => handle.read(get),
     }
 }

@@ -2,7 +2,7 @@
 
 use rhai::Dynamic;
 
-use super::Depends::*;
+use super::Follows::*;
 use super::properties::{Property, register_type};
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
@@ -13,42 +13,39 @@ use crate::script::running::Home;
 use crate::world::{Anchor, End, Function, Role, Spring, SpringId, Value, World};
 
 pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
-    Property::new("length", "The distance between its ends.", OnPositions, |w, id| {
+    Property::new("length", "The distance between its ends.", Positions, |w, id| {
         w.spring_length(id).map(Value::from)
     }),
-    Property::new(
-        "tension",
-        "Its pull, damping included; negative when it pushes.",
-        OnVelocities,
-        |w, id| w.spring_tension(id).map(Value::from),
-    ),
-    Property::new("k", "Its constants, all writable.", OnEdits, |w, id| Ok(w.link(id)?.k.into())).writable(
+    Property::new("tension", "Its pull, damping included; negative when it pushes.", Velocities, |w, id| {
+        w.spring_tension(id).map(Value::from)
+    }),
+    Property::new("k", "Its constants, all writable.", Edits, |w, id| Ok(w.link(id)?.k.into())).writable(
         |w, id, k, _| {
             let k = convert::number("k", &k)?;
             w.edit_link(id, |link| link.k = k)
         },
     ),
-    Property::new("damping", "", OnEdits, |w, id| Ok(w.link(id)?.damping.into())).writable(
+    Property::new("damping", "", Edits, |w, id| Ok(w.link(id)?.damping.into())).writable(
         |w, id, damping, _| {
             let damping = convert::number("damping", &damping)?;
             w.edit_link(id, |link| link.damping = damping)
         },
     ),
-    Property::new("rest", "", OnEdits, |w, id| Ok(w.link(id)?.rest.into())).writable(|w, id, rest, _| {
+    Property::new("rest", "", Edits, |w, id| Ok(w.link(id)?.rest.into())).writable(|w, id, rest, _| {
         let rest = convert::number("rest", &rest)?;
         w.edit_link(id, |link| link.rest = rest)
     }),
-    Property::new("a", "Its ends: a body, a point, or `()` for a moving point.", OnEdits, |w, id| {
+    Property::new("a", "Its ends: a body, a point, or `()` for a moving point.", Edits, |w, id| {
         end(w, id, 0)
     }),
-    Property::new("b", "", OnEdits, |w, id| end(w, id, 1)),
+    Property::new("b", "", Edits, |w, id| end(w, id, 1)),
     Property::new(
         "compiled",
         "Whether its law and moving anchors, if any, run compiled.",
-        OnForces,
+        Forces,
         |w, id| Ok(w.link(id)?.functions().all(|function| w.compilation(function).is_ok()).into()),
     ),
-    Property::new("removed", "Whether it is gone.", OnEdits, |w, id| Ok((!w.contains(id)).into())),
+    Property::new("removed", "Whether it is gone.", Edits, |w, id| Ok((!w.contains(id)).into())),
 ];
 
 fn end(world: &World, id: SpringId, side: usize) -> Result<Value> {

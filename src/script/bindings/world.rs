@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rhai::{Dynamic, Map};
 
-use super::Depends::*;
+use super::Follows::*;
 use super::properties::{Property, register_property, register_type};
 use crate::error::{Error, Result};
 use crate::ode::Method;
@@ -20,49 +20,49 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
     Property::new(
         "data",
         "The scene's own map. It is forked and saved with the world, and forces that read it compile.",
-        OnEdits,
+        Edits,
         |w, ()| Ok(Value::Map(w.data().clone().into())),
     )
     .writable(|w, (), data, home| w.set_data(convert::data("world.data", data, home)?)),
-    Property::new("time", "The simulated time.", OnItself, |w, ()| Ok(w.time().into())),
-    Property::new("bodies", "An array of the bodies, in order of creation.", OnEdits, |w, ()| {
+    Property::new("time", "The simulated time.", Itself, |w, ()| Ok(w.time().into())),
+    Property::new("bodies", "An array of the bodies, in order of creation.", Edits, |w, ()| {
         Ok(Value::Array(w.bodies().map(Value::from).collect()))
     }),
-    Property::new("energy", "Kinetic plus potential energy.", OnVelocities, |w, ()| {
+    Property::new("energy", "Kinetic plus potential energy.", Velocities, |w, ()| {
         w.energy().map(Value::from)
     }),
     Property::new(
         "kinetic_energy",
         "Σ m v²/2. Animated bodies are part of the surroundings, and count in neither this nor the momenta.",
-        OnVelocities,
+        Velocities,
         |w, ()| Ok(w.kinetic_energy().into()),
     ),
     Property::new(
         "potential_energy",
         "The energy in gravity, springs with a `k`, gravitation and potentials.",
-        OnPositions,
+        Positions,
         |w, ()| w.potential_energy().map(Value::from),
     ),
-    Property::new("momentum", "Σ m v.", OnVelocities, |w, ()| Ok(w.momentum().into())),
-    Property::new("angular_momentum", "Σ m x × v, about the origin.", OnVelocities, |w, ()| {
+    Property::new("momentum", "Σ m v.", Velocities, |w, ()| Ok(w.momentum().into())),
+    Property::new("angular_momentum", "Σ m x × v, about the origin.", Velocities, |w, ()| {
         Ok(w.angular_momentum_about([0.0; 3]).into())
     }),
-    Property::new("center_of_mass", "The mean position, weighted by mass.", OnPositions, |w, ()| {
+    Property::new("center_of_mass", "The mean position, weighted by mass.", Positions, |w, ()| {
         w.center_of_mass().map(Value::from)
     }),
     Property::new(
         "power",
         "The power of all that has no potential: dampers, forces, spring laws, and whatever moves with time.",
-        OnForces,
+        Forces,
         |w, ()| w.power().map(Value::from),
     ),
     Property::new(
         "work",
         "The integral of `power`, so that `energy - work` is constant between edits. It needs `track_work`.",
-        OnVelocities,
+        Velocities,
         |w, ()| w.work().map(Value::from),
     ),
-    Property::new("stats", "A map of `method`, `steps`, `rejected` and `evaluations`.", OnItself, |w, ()| {
+    Property::new("stats", "A map of `method`, `steps`, `rejected` and `evaluations`.", Itself, |w, ()| {
         let stats = w.stats();
         let counts =
             [("steps", stats.steps), ("rejected", stats.rejected), ("evaluations", stats.evaluations)];

@@ -120,6 +120,8 @@ pub(super) struct Sighting {
 pub(super) struct Observer {
     closure: Closure,
     generation: u64,
+    /// The pause in script code during which the values were last read.
+    read_in: Option<u64>,
     roots: Vec<Root>,
     /// The value of each root, once it is needed.
     resolved: Vec<Option<Dynamic>>,
@@ -134,6 +136,7 @@ impl Observer {
         Self {
             closure,
             generation,
+            read_in: None,
             roots: Vec::new(),
             resolved: Vec::new(),
             observations: Vec::new(),
@@ -221,6 +224,14 @@ impl Watch for Observer {
     fn refresh(&mut self, world: &World, values: &mut [f64]) -> Option<bool> {
         if self.generation != self.closure.runtime.generation() {
             return None;
+        }
+        let pause = self
+            .closure
+            .runtime
+            .pause()
+            .filter(|_| !self.roots.iter().any(|root| matches!(root, Root::World(_))));
+        if std::mem::replace(&mut self.read_in, pause) == pause && pause.is_some() {
+            return Some(false);
         }
         (0..self.observations.len())
             .for_each(|index| self.resolve(self.observations[index].path.root, world));

@@ -9,7 +9,7 @@ use super::watch::{Path, Root, WorldReader};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
 use crate::script::bindings::{
-    BODY_PROPERTIES, Depends, FORCE_PROPERTIES, Property, SPRING_PROPERTIES, WORLD_PROPERTIES,
+    BODY_PROPERTIES, FORCE_PROPERTIES, Follows, Property, SPRING_PROPERTIES, WORLD_PROPERTIES,
 };
 use crate::script::builtins::Math;
 use crate::world::{Body, BodyId, Input, Settings, Thing, Total, Value};
@@ -242,7 +242,7 @@ impl Lowerer<'_> {
         id: I,
         name: &str,
     ) -> Flow<Val> {
-        match table.iter().find(|property| property.name == name && property.depends == Depends::OnEdits) {
+        match table.iter().find(|property| property.name == name && property.follows == Follows::Edits) {
             Some(property) => {
                 self.steady(format!("`{name}` of {owner}"), Box::new(move |world| (property.get)(world, id)))
             }

@@ -19,10 +19,18 @@ use crate::world::{Function, Snapshot, Vec3, World};
 pub(crate) struct Checkpoint {
     world: (Snapshot, u64),
     others: Vec<(Arc<Home>, (Snapshot, u64))>,
-    /// Oldest first: name, whether it is constant, the variable, and its value then.
-    variables: Vec<(String, bool, Dynamic, Dynamic)>,
+    /// Oldest first.
+    variables: Vec<Variable>,
     functions: Arc<Module>,
     state: GlobalRuntimeState,
+}
+
+struct Variable {
+    name: String,
+    is_constant: bool,
+    /// The variable itself, if closures share it.
+    cell: Dynamic,
+    value: Dynamic,
 }
 
 fn capture(world: &World) -> (Snapshot, u64) {
@@ -41,12 +49,8 @@ impl Session {
             Some((home.with(|world| Ok(capture(world))).ok()?, home)).map(|(kept, home)| (home, kept))
         };
         let variable = |(name, is_constant, value): (&str, bool, &Dynamic)| {
-            (
-                name.to_owned(),
-                is_constant,
-                if value.is_shared() { value.clone() } else { Dynamic::UNIT },
-                value.flatten_clone(),
-            )
+            let cell = if value.is_shared() { value.clone() } else { Dynamic::UNIT };
+            Variable { name: name.into(), is_constant, cell, value: value.flatten_clone() }
         };
         let mut variables: Vec<_> = self.scope.iter_raw().map(variable).collect();
         variables.reverse();
@@ -61,12 +65,11 @@ impl Session {
 
     /// Whether there is anything to undo.
     pub fn has_changed_since(&self, then: &Checkpoint) -> bool {
-        let is_same_value =
-            |((.., now), then): ((&str, bool, &Dynamic), &(String, bool, Dynamic, Dynamic))| {
-                let plain = |value| crate::script::convert::to_value(value, None).ok();
-                plain(now) == plain(&then.3)
-                    && format!("{:?}", now.flatten_clone()) == format!("{:?}", then.3)
-            };
+        let is_same_value = |(now, then): (&Dynamic, &Variable)| {
+            let plain = |value| crate::script::convert::to_value(value, None).ok();
+            plain(now) == plain(&then.value)
+                && format!("{:?}", now.flatten_clone()) == format!("{:?}", then.value)
+        };
         let named = |functions: &Module| -> Vec<usize> {
             let defs = functions.iter_script_fn_info().filter(|info| !is_closure(info.2));
             let mut addresses: Vec<usize> = defs.map(|info| Arc::as_ptr(info.4).addr()).collect();
@@ -79,7 +82,7 @@ impl Session {
                 .iter()
                 .any(|(home, kept)| home.with(|world| Ok(world.version())).ok() != Some(kept.1))
             || self.scope.len() != then.variables.len()
-            || !self.scope.iter_raw().zip(then.variables.iter().rev()).all(is_same_value)
+            || !self.scope.iter_raw().map(|entry| entry.2).zip(then.variables.iter().rev()).all(is_same_value)
             || self.state.num_imports() != then.state.num_imports()
             || named(&self.runtime.functions()) != named(&then.functions)
     }
@@ -88,7 +91,7 @@ impl Session {
         self.world.restore(&to.world.0)?;
         to.others.iter().try_for_each(|(home, kept)| home.with(|world| world.restore(&kept.0)))?;
         self.scope = Scope::new();
-        for (name, is_constant, mut variable, value) in to.variables {
+        for Variable { name, is_constant, cell: mut variable, value } in to.variables {
             // Closures hold the shared variable itself, so the value goes back into it.
             if let Some(mut cell) = variable.write_lock::<Dynamic>() {
                 *cell = value;

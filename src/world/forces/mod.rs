@@ -102,6 +102,7 @@ impl Forces {
         self.evaluators.end_layout();
         self.lay_out_bodies(world);
         self.refresh(world);
+        self.take_stock();
     }
 
     fn lay_out_bodies(&mut self, world: &World) {
@@ -118,6 +119,13 @@ impl Forces {
     pub fn refresh(&mut self, world: &World) -> bool {
         let has_changed =
             self.evaluators.iter_mut().fold(false, |changed, evaluator| evaluator.refresh(world) | changed);
+        if has_changed {
+            self.take_stock();
+        }
+        has_changed
+    }
+
+    fn take_stock(&mut self) {
         let applied = || self.conservative.iter().chain(&self.others);
         let all = || self.evaluators.iter();
         self.calls_closures = all().any(|evaluator| !evaluator.is_compiled());
@@ -127,7 +135,6 @@ impl Forces {
         self.couples_bodies = self.springs.joins_bodies()
             || applied().any(|applied| !matches!(applied.kind, Kind::Law(_)))
             || all().any(Evaluator::may_read_other_bodies);
-        has_changed
     }
 
     pub fn compilation(&self, function: &Arc<dyn Function>) -> Result<()> {

@@ -15,7 +15,6 @@ pub(super) const FORMAT: i64 = 1;
 pub(super) struct Header {
     pub format: Option<i64>,
     #[serde(default)]
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub params: Params,
 }
 

@@ -20,7 +20,6 @@ use crate::{files, text};
 
 impl World {
     /// The parameters of the run that saved this file. What is wrong with it is for `resume` to say.
-    #[cfg(feature = "cli")]
     pub(crate) fn saved_params(path: &Path) -> crate::world::Params {
         files::read_source(path)
             .and_then(|source| files::parse_toml::<Header>(&source))

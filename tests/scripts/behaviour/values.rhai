@@ -45,3 +45,4 @@ let list = [3.0, 1.5, 2.0, 2];
 list.sort(|a, b| b - a);
 assert(list == [3, 2, 2, 1.5]);
 assert_throws(|| #{}.get("q") > 0, "no order");
+assert(#{ v: vec3(1, 2, 0.5) }.to_json() == `{"v":[1.0,2.0,0.5]}`);
