@@ -112,9 +112,9 @@ fn or_zero(condition: Truth, x: Scalar) -> Scalar {
 fn differentiate(node: Node, op: Op, known: &[Option<Tangent>]) -> Option<Tangent> {
     let tangent = |node: Node| known[node as usize].as_ref();
     let result = Scalar::Node(node);
-    if let Some((base, exponent)) = Graph::recording(|graph| graph.powers.get(&node).copied()) {
+    if let Some((sign, base, exponent)) = Graph::recording(|graph| graph.powers.get(&node).copied()) {
         let (tangent, base) = (tangent(base)?, Scalar::Node(base));
-        let lower = if exponent < 0.0 { result * (1.0 / base) } else { base.pow(exponent - 1.0) };
+        let lower = if exponent < 0.0 { result * (1.0 / base) } else { sign * base.pow(exponent - 1.0) };
         return Some(tangent.scaled(exponent * lower));
     }
     match op {
@@ -125,7 +125,15 @@ fn differentiate(node: Node, op: Op, known: &[Option<Tangent>]) -> Option<Tangen
             let by_second = tangent(b).and_then(|t| Some(t.scaled(partials(op, x, y, result)?[1])));
             Tangent::sum(by_first, by_second)
         }
-        Op::Select(condition, yes, no) => Tangent::select(Truth::Node(condition), tangent(yes), tangent(no)),
+        Op::Select(condition, yes, no) => {
+            let chosen = Tangent::select(Truth::Node(condition), tangent(yes), tangent(no));
+            if !Graph::recording(|graph| graph.extremes.contains(&node)) {
+                return chosen;
+            }
+            let mean =
+                Tangent::sum(tangent(yes).cloned(), tangent(no).cloned()).map(|sum| sum.scaled(0.5.into()));
+            Tangent::select(Scalar::of(yes).equals(Scalar::of(no)), mean.as_ref(), chosen.as_ref())
+        }
         Op::Load { .. } => None,
     }
 }
@@ -135,7 +143,7 @@ fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
     Some(match op {
         Unary::Neg => Scalar::Known(-1.0),
         Unary::Abs => x.sign(),
-        Unary::Sqrt if is_sum_of_squares(x, 16) => inverse_length(y) * 0.5,
+        Unary::Sqrt if is_sum_of_squares(x, 10) => inverse_length(y) * 0.5,
         Unary::Sqrt => (1.0 / y) * 0.5,
         Unary::Cbrt => 1.0 / (3.0 * y * y),
         Unary::Exp => y,
@@ -185,13 +193,19 @@ fn inverse_length(length: Scalar) -> Scalar {
     length.equals(0.0).select(0.0, 1.0 / length)
 }
 
+/// With or without weights.
 fn is_sum_of_squares(x: Scalar, depth: u32) -> bool {
-    let Scalar::Node(node) = x else { return x.constant() == Some(0.0) };
+    let (Scalar::Node(node), Some(depth)) = (x, depth.checked_sub(1)) else {
+        return x.constant() == Some(0.0);
+    };
+    let is_sum = |term| is_sum_of_squares(Scalar::of(term), depth);
+    let has_factor = |product, factor| matches!(entry(product), Entry::Op(Op::Binary(Binary::Mul, a, b)) if a == factor || b == factor);
     match entry(node) {
-        Entry::Op(Op::Binary(Binary::Mul, a, b)) => a == b,
-        Entry::Op(Op::Binary(Binary::Add, a, b)) if depth > 0 => {
-            [a, b].into_iter().all(|term| is_sum_of_squares(Scalar::of(term), depth - 1))
+        Entry::Op(Op::Binary(Binary::Mul, a, b)) => {
+            a == b || has_factor(a, b) || has_factor(b, a) || is_sum(a) || is_sum(b)
         }
+        Entry::Op(Op::Binary(Binary::Div, a, _)) => is_sum(a),
+        Entry::Op(Op::Binary(Binary::Add, a, b)) => is_sum(a) && is_sum(b),
         _ => false,
     }
 }

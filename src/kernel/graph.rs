@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::op::{Node, Op};
 
@@ -19,9 +19,11 @@ pub(super) enum Entry {
 pub(crate) struct Graph {
     pub(super) entries: Vec<Entry>,
     nodes: FxHashMap<Entry, Node>,
-    /// Nodes that are `base ** exponent` written out. The power rule is finite at 0 where the
+    /// Nodes that are `sign * base ** exponent` written out. The power rule is finite at 0 where the
     /// product rule on `x * sqrt(x)` is not.
-    pub(super) powers: FxHashMap<Node, (Node, f64)>,
+    pub(super) powers: FxHashMap<Node, (f64, Node, f64)>,
+    /// The selects of `min` and `max`, which have the mean of both slopes at a tie.
+    pub(super) extremes: FxHashSet<Node>,
 }
 
 thread_local! {

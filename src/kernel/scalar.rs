@@ -127,8 +127,9 @@ impl Scalar {
                     });
                 }
                 let power = self.power_by_products(exponent)?;
-                if let (Self::Node(node), false) = (power, exponent == 1.0 || exponent == 0.5) {
-                    Graph::recording(|graph| graph.powers.insert(node, (base, exponent)));
+                let (unsigned, sign) = power.negation_of().map_or((power, 1.0), |unsigned| (unsigned, -1.0));
+                if let (Self::Node(node), false) = (unsigned, exponent == 1.0 || exponent == 0.5) {
+                    Graph::recording(|graph| graph.powers.insert(node, (sign, base, exponent)));
                 }
                 Some(power)
             }
@@ -178,11 +179,21 @@ impl Scalar {
 
     /// NaN if either is NaN, so that a clamp hides no failure.
     pub fn min(self, other: Self) -> Self {
-        (self.less(other) | self.is_nan()).select(self, other)
+        self.extreme(self.less(other), other)
     }
 
     pub fn max(self, other: Self) -> Self {
-        (other.less(self) | self.is_nan()).select(self, other)
+        self.extreme(other.less(self), other)
+    }
+
+    fn extreme(self, wins: Truth, other: Self) -> Self {
+        let chosen = (wins | self.is_nan()).select(self, other);
+        if let (Self::Node(node), false) =
+            (chosen.negation_of().unwrap_or(chosen), chosen == self || chosen == other)
+        {
+            Graph::recording(|graph| graph.extremes.insert(node));
+        }
+        chosen
     }
 
     pub fn is_nan(self) -> Truth {

@@ -35,7 +35,7 @@ pub(crate) fn slope_at_zero<const N: usize>(
                     if unexplained <= TOLERANCE * slope.amax() + rounding {
                         return Ok(slope);
                     }
-                    let doubt = (unexplained + rounding) / (slope.amax() + bend.amax());
+                    let doubt = unexplained + rounding;
                     if doubt < best.0 {
                         best = (doubt, slope);
                     }

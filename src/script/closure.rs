@@ -80,7 +80,7 @@ impl Closure {
         let name = pointer.fn_name();
         let find = |arity: usize| {
             let modules = locked(&runtime.modules);
-            // A module may hand over one of its own named functions.
+            // A module may name one of its own functions with `Fn`.
             let caller = state.lib.first().and_then(|functions| modules.with_functions(functions));
             let owner = modules
                 .owner_of(name, arity)
@@ -250,8 +250,7 @@ impl Function for Closure {
     }
 
     fn trace(&self, world: &World, targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
-        let role = self.role.filter(|_| !self.runtime.options.interpret)?;
-        Some(lower::trace(self, role, world, targets.collect()))
+        Some(lower::trace(self, self.role?, world, targets.collect()))
     }
 
     fn location(&self) -> Option<Location> {

@@ -46,13 +46,18 @@ pub(super) fn build(options: &Options, unshared: UnsharedNames) -> Engine {
     });
     #[allow(deprecated, reason = "Rhai marks its volatile interfaces so; its version is pinned")]
     engine
-        .on_var(move |name, _, context| Ok(resolve_variable(name, &context, &unshared)))
+        .on_var(move |name, index, context| Ok(resolve_variable(name, index > 0, &context, &unshared)))
         .on_missing_function(super::scoping::call_foreign);
     engine
 }
 
 /// A variable that this answers for is never locked, and closures capture it by value.
-fn resolve_variable(name: &str, context: &EvalContext, unshared: &UnsharedNames) -> Option<Dynamic> {
+fn resolve_variable(
+    name: &str,
+    is_declared: bool,
+    context: &EvalContext,
+    unshared: &UnsharedNames,
+) -> Option<Dynamic> {
     let local = || context.scope().get(name);
     let local_world = || Some(local()?.read_lock::<WorldHandle>()?.clone());
     if name == "world"
@@ -67,6 +72,9 @@ fn resolve_variable(name: &str, context: &EvalContext, unshared: &UnsharedNames)
     if let Some(&(_, value)) = CONSTANTS.iter().find(|constant| constant.0 == name) {
         // Rhai marks the answer read-only, and copies of a plain value would keep the mark.
         return local().is_none().then(|| Dynamic::from(value).into_shared());
+    }
+    if !is_declared && local().is_none() {
+        return super::scoping::pointer_to(name, context.namespaces().last()?).map(Dynamic::from);
     }
     unshared.contains(name).then(local_world).flatten().map(Dynamic::from)
 }

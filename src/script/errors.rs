@@ -134,7 +134,7 @@ fn explain(
             suggest(unknown, name, &names_before(|next| matches!(next, Token::Colon | Token::Equals)))
         }
         EvalAltResult::ErrorFunctionNotFound(call, _) => explain_call(runtime, call, &names_before(|next| !matches!(next, Token::LeftParen | Token::Unit | Token::Colon))),
-        EvalAltResult::ErrorModuleNotFound(name, _) => failure(format!("unknown module `{name}`")).with_help(format!("import it first: `import \"std/{name}\" as {name};`")),
+        EvalAltResult::ErrorModuleNotFound(name, _) => failure(format!("unknown module `{name}`")).with_help(format!("import it first: `import \"FILE\" as {name};`, where FILE may be `std/{name}`")),
         EvalAltResult::ErrorDataRace(..) => failure("a closure uses a variable while a method is being called on that variable".into())
             .with_help("inside the closure, use `world` or the closure's parameter; or call the method on a copy: `let it = x; it.method(..)`"),
         EvalAltResult::ErrorStackOverflow(_) => failure("functions call each other too deeply".into()).with_help("check that the recursion ends, or write it as a loop"),

@@ -122,7 +122,11 @@ impl ScriptReviver<'_> {
         let Value::Array(parts) = recipe else { return None };
         let (Value::Text(code), captures) = parts.split_first()? else { return None };
         let def = self.runtime.find_in_scripts(|script| {
-            script.ast.iter_fn_def().find(|def| code_name(script, def) == *code).cloned()
+            script
+                .ast
+                .iter_fn_def()
+                .find(|def| super::scoping::is_closure(&def.name) && code_name(script, def) == *code)
+                .cloned()
         })?;
         let (mut pointer, mut origins) = (FnPtr::from(def), Vec::new());
         for capture in captures {

@@ -129,10 +129,11 @@ impl Runtime {
         let tokens = super::tokens::scan(&self.engine, source, &text);
         lint::check_tokens(source, &tokens)?;
         let mut ast = self.engine.compile(&text).map_err(|error| errors::from_parser(&error, source))?;
-        ast.set_source(source.name.as_str());
         lint::check_tree(source, &tokens, &ast)?;
         self.unshared.learn_from(&ast);
         let loop_captures = lint::loop_captures(source, &ast);
+        super::scoping::add_closure_twins(&mut ast, is_module.then_some(&source.name));
+        ast.set_source(source.name.as_str());
         let switch_literals = super::internals::switch_literals(&self.engine, &tokens);
         let script = Arc::new(Script {
             source: source.clone(),

@@ -8,8 +8,8 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use rhai::{
-    Dynamic, EncapsulatedEnviron, Engine, EvalContext, FnPtr, FuncRegistration, GlobalRuntimeState, Module,
-    NativeCallContext, Position, RhaiFunc, ScriptFuncDef,
+    AST, Dynamic, EncapsulatedEnviron, Engine, EvalContext, FnAccess, FnPtr, FuncRegistration,
+    GlobalRuntimeState, Module, NativeCallContext, Position, RhaiFunc, ScriptFuncDef,
 };
 
 use super::api::API;
@@ -49,6 +49,9 @@ fn front_of(functions: &Arc<Module>) -> Module {
     functions.iter_var().for_each(|(name, value)| _ = front.set_var(name, value.clone()));
     functions.iter_sub_modules().for_each(|(name, module)| _ = front.set_sub_module(name, module.clone()));
     for (.., name, arity, def) in functions.iter_script_fn_info().filter(|info| !is_closure(info.2)) {
+        if let (false, Some(pointer)) = (front.contains_var(name), pointer_to(name, functions)) {
+            front.set_var(name, pointer);
+        }
         let (functions, def) = (functions.clone(), def.clone());
         let func = Arc::new(move |context: Option<NativeCallContext>, args: &mut [&mut Dynamic]| {
             let context = context.expect("registered with a context");
@@ -64,6 +67,30 @@ fn front_of(functions: &Arc<Module>) -> Module {
     }
     front.build_index();
     front
+}
+
+/// A function that is passed by name travels as a closure of its file. `file` is `None` for the main script.
+pub(super) fn closure_name(function: &str, file: Option<&str>) -> String {
+    format!("anon${function}${}", file.unwrap_or_default())
+}
+
+/// Defines each named function once more, under its [`closure_name`].
+pub(super) fn add_closure_twins(ast: &mut AST, file: Option<&str>) {
+    let mut twins = Module::new();
+    for def in ast.iter_fn_def().filter(|def| !is_closure(&def.name) && def.this_type.is_none()) {
+        twins.set_script_fn(ScriptFuncDef {
+            name: closure_name(&def.name, file).into(),
+            access: FnAccess::Public,
+            ..ScriptFuncDef::clone(def)
+        });
+    }
+    ast.combine(AST::new([], twins));
+}
+
+/// The value of a function's name, among the functions of one file.
+pub(super) fn pointer_to(function: &str, functions: &Module) -> Option<FnPtr> {
+    let name = closure_name(function, functions.id());
+    functions.iter_script_fn_info().find(|info| info.2 == name).map(|info| info.4.clone().into())
 }
 
 pub(super) fn is_closure(name: &str) -> bool {
@@ -121,7 +148,7 @@ fn call(
     )
 }
 
-/// Runs a closure from another file, or a function that the main script has passed to a module.
+/// Runs a closure from another file, or a function that the main script has named to a module with `Fn`.
 pub(super) fn call_foreign(
     name: &str,
     args: &mut [&mut Dynamic],

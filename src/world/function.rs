@@ -139,6 +139,8 @@ pub(crate) struct Trace {
     /// A slot for each input of the formula. The watch keeps its own slots up to date.
     pub values: Vec<f64>,
     pub watch: Box<dyn Watch>,
+    /// If not, the formula only tells what the function reads, so that steps fall where they would.
+    pub may_run: bool,
 }
 
 pub(crate) struct Formula {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::dynamics::Dynamics;
 use super::motion::Motion;
 use super::{BodyId, Vec3, World, diagnosis, non_negative};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::ode::{Clock, Driver, Span, is_same_time};
 use crate::text;
 
@@ -144,7 +144,7 @@ impl World {
                 return Ok(taken);
             }
             self.host.check_interrupt()?;
-            self.take_step(if let Goal::Steps(_) = goal { f64::INFINITY } else { end })?;
+            self.step_toward(if let Goal::Steps(_) = goal { f64::INFINITY } else { end })?;
             if let Some(observer) = &self.observer {
                 observer.progress(self.time(), end);
             }
@@ -195,6 +195,19 @@ impl World {
             self.show_frame(frame, self.content.motion.clone())?;
         }
         Ok(())
+    }
+
+    /// A body that affects no other may outlive its time until the step ends, unless its forces fail there.
+    fn step_toward(&mut self, end: f64) -> Result<()> {
+        let frames = self.content.frames;
+        self.take_step(end).or_else(|error| {
+            let expiry = self.expiry();
+            let was_outlived =
+                !expiry.affects_others && expiry.time < end.min(self.time() + self.settings().dt);
+            let may_retry =
+                was_outlived && error.kind() != ErrorKind::Interrupted && self.content.frames == frames;
+            if may_retry { self.take_step(expiry.time) } else { Err(error) }
+        })
     }
 
     /// One step, which ends early at a hook, a clamped frame, an expiry or `end`.

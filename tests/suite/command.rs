@@ -126,3 +126,12 @@ fn endless_recursion_and_deep_nesting_are_errors() {
     sandbox.write("scene.rhai", "(".repeat(100_000));
     sandbox.run("run scene.rhai").fails(1, "split the formula");
 }
+
+#[test]
+fn interpreted_forces_give_the_same_run_to_the_bit() {
+    let sandbox = Sandbox::with_scene(
+        "world.every(0.013, |w| w.particle(#{ vel: [random(), 1], lifetime: random() })); world.force(|p| -p.vel.norm() * p.vel);",
+    );
+    let line = "run scene.rhai --duration 1 --integrator euler --out -";
+    assert_eq!(sandbox.run(line).ok(), sandbox.run(&format!("{line} --interpret")).ok());
+}

@@ -55,3 +55,19 @@ fn a_scene_is_loaded_run_dumped_and_reloaded() {
 fn strings_and_formulas_span_lines() {
     assert_eq!(Sandbox::new().feed(&[], "`a\nb`.len\nlet x = 10\n  - 3;\nx\n-1\n").ok(), "3\n7\n-1\n");
 }
+
+#[test]
+fn undo_takes_back_a_constant_for_functions_too() {
+    assert_eq!(
+        Sandbox::new().feed(&[], "const K = 1\nfn f() { global::K }\nconst K = 2\nf()\n:undo\nf()\n").ok(),
+        "2\n1\n"
+    );
+}
+
+#[test]
+fn a_force_passed_by_name_follows_its_function() {
+    let input = "fn law(p) { [1, 0] }\nlet p = world.particle()\nworld.force(law);\np.force.x\nfn law(p) { [2, 0] }\np.force.x\n";
+    for args in [&["repl"][..], &["repl", "--interpret"]] {
+        assert_eq!(Sandbox::new().feed(args, input).ok(), "1.0\n2.0\n");
+    }
+}

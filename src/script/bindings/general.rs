@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::f64::consts::TAU;
 use std::time::{Duration, Instant};
 
-use rhai::{Array, Dynamic, FLOAT, FnPtr, INT, Map, NativeCallContext};
+use rhai::{Array, Dynamic, FLOAT, FnPtr, INT, ImmutableString, Map, NativeCallContext};
 
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args, Receiver};
@@ -124,18 +124,39 @@ fn register_stock_changes(api: &mut Api) {
         });
     }
     api.plain("pad", &[array, int, TypeId::of::<Dynamic>()], Receiver::Changed, |args| {
-        let (len, item) =
-            (usize::try_from(args[1].as_int().unwrap_or(0)).unwrap_or(0), args[2].flatten_clone());
-        if len > MOST_ITEMS {
-            return Err(Error::invalid(format!(
-                "cannot pad an array to {len} items: the most is {MOST_ITEMS}"
-            )));
-        }
+        let (len, item) = (length(args[1])?, args[2].flatten_clone());
         with_items(args[0], |items| {
             items.resize(len.max(items.len()), item);
             Ok(())
         })
     });
+    let string = TypeId::of::<ImmutableString>();
+    for filler in [TypeId::of::<char>(), string] {
+        api.plain("pad", &[string, int, filler], Receiver::Changed, |args| {
+            let (text, filler) = (args[0].to_string(), args[2].to_string());
+            let missing = length(args[1])?.saturating_sub(text.chars().count());
+            *args[0] = text.chars().chain(filler.chars().cycle().take(missing)).collect::<String>().into();
+            Ok(Dynamic::UNIT)
+        });
+    }
+    for types in [&[int][..], &[int, int]] {
+        api.plain("blob", types, Receiver::Copied, |args| {
+            Ok(Dynamic::from_blob(vec![
+                args.get(1).and_then(|byte| byte.as_int().ok()).unwrap_or(0) as u8;
+                length(args[0])?
+            ]))
+        });
+    }
+}
+
+/// Stock Rhai would try to allocate any length.
+fn length(given: &Dynamic) -> Result<usize> {
+    let len = usize::try_from(given.as_int().unwrap_or(0)).unwrap_or(0);
+    if len > MOST_ITEMS {
+        Err(Error::invalid(format!("{len} items are too many: the most is {MOST_ITEMS}")))
+    } else {
+        Ok(len)
+    }
 }
 
 fn with_items(array: &mut Dynamic, change: impl FnOnce(&mut Array) -> Result<()>) -> Result<Dynamic> {

@@ -45,7 +45,8 @@ pub(in crate::script) fn apply_assignment(op: &str, a: &Math, b: &Math, checks: 
 fn negate(x: &Math) -> Result<Math> {
     Ok(match x {
         Math::Int(n) => n.checked_neg().map_or(Math::Float((-(*n as f64)).into()), Math::Int),
-        Math::Whole(x) => Math::Whole(-*x),
+        // An integer has no negative zero.
+        Math::Whole(x) => Math::Whole(0.0 - *x),
         Math::Float(x) => Math::Float(-*x),
         Math::Vector(parts) => Math::Vector(parts.map(|part| -part)),
         Math::Matrix(m) => Math::Matrix(m.map(|entry| -entry)),
@@ -108,7 +109,7 @@ pub(super) fn arithmetic(op: &str, a: &Math, b: &Math, checks: &mut Checks) -> R
             if binary == Binary::Rem {
                 require_exact(x, checks);
             }
-            Ok(Math::Whole(x.binary(binary, y)))
+            Ok(Math::Whole(x.binary(binary, y) + 0.0))
         }
         (.., Some(x), Some(y)) => Ok(Math::Float(x.binary(binary, y))),
         (Math::Rotation(q), ..) if binary == Binary::Mul => rotations::times(*q, b),

@@ -11,7 +11,7 @@ use super::{Flow, Frame, Lowerer, decline};
 use crate::script::closure::Closure;
 use crate::script::internals::body_of;
 use crate::script::runtime::locked;
-use crate::script::scoping::{Library, is_closure};
+use crate::script::scoping::{self, Library, is_closure};
 
 /// The functions, modules and constants in sight. They are those of one file.
 #[derive(Clone)]
@@ -41,12 +41,12 @@ impl Environment {
         }
     }
 
-    fn function(&self, name: &str, arity: usize) -> Option<Arc<ScriptFuncDef>> {
+    pub fn function(&self, name: &str, arity: usize) -> Option<Arc<ScriptFuncDef>> {
         self.libraries.iter().rev().find_map(|library| library.get_script_fn(name, arity).cloned())
     }
 
-    pub fn defines(&self, name: &str) -> bool {
-        self.libraries.iter().any(|library| library.iter_script_fn_info().any(|info| info.2 == name))
+    pub fn pointer_to(&self, function: &str) -> Option<Val> {
+        scoping::pointer_to(function, self.libraries.last()?).map(|pointer| Val::pointer(pointer.fn_name()))
     }
 
     fn module(&self, namespace: &Namespace) -> Option<&Module> {

@@ -86,7 +86,7 @@ impl Lowerer<'_> {
         match CONSTANTS.iter().find(|constant| constant.0 == name) {
             Some(constant) => Ok(Val::float(constant.1.into())),
             None if name == "world" => Ok(Val::World),
-            None if self.environment.defines(name) => Ok(Val::pointer(name)),
+            None if let Some(pointer) = self.environment.pointer_to(name) => Ok(pointer),
             None => decline(format!("unknown variable `{name}`")),
         }
     }

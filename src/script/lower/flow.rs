@@ -103,10 +103,13 @@ impl Lowerer<'_> {
     ) -> Flow<Val> {
         let Val::Mixed(kinds) = value else { return work(self, value) };
         self.cases(kinds.to_vec(), &mut |this, kind| {
-            let is_nothing = matches!(kind, Val::Unit);
+            let (is_nothing, path) = (matches!(kind, Val::Unit), this.path);
             match work(this, kind) {
                 // What a missing `else` or key gives: the interpreter's to report, if it comes to that.
-                Err(Stop::Declined(_)) if is_nothing => this.throw(),
+                Err(Stop::Declined(_)) if is_nothing => {
+                    this.path = path;
+                    this.throw()
+                }
                 result => result,
             }
         })

@@ -132,6 +132,7 @@ pub(super) fn trace(closure: &Closure, role: Role, world: &World, targets: Vec<&
         formula: value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies }),
         values,
         watch,
+        may_run: !closure.runtime.options.interpret,
     }
 }
 
@@ -141,7 +142,9 @@ impl Lowerer<'_> {
         let capture = |index| Binding::Outside(Path::of(self.observer.add_root(Root::Capture(index))));
         let mut bindings: Vec<Binding> = (0..closure.addresses.len()).map(capture).collect();
         bindings.extend(self.arguments().into_iter().map(Binding::Value));
-        let result = self.call_function(&closure.def, bindings, None)?;
+        // The REPL may have defined the function again.
+        let latest = self.environment.function(&closure.def.name, closure.def.params.len());
+        let result = self.call_function(latest.as_ref().unwrap_or(&closure.def), bindings, None)?;
 
         let gives_vector = self.role.gives_vector();
         let result = self.for_each_kind(result, &mut |this, result| match this.math(&result)? {

@@ -216,6 +216,9 @@ impl Lowerer<'_> {
             (Val::Closure(_), Val::Closure(_)) => return decline("it compares closures"),
             _ if is_plain(&a) && is_plain(&b) => match self.math(&a)?.zip(self.math(&b)?) {
                 Some((a, b)) => builtins::equal(&a, &b),
+                None if matches!((&a, &b), (Val::Array(_), Val::Math(_)) | (Val::Math(_), Val::Array(_))) => {
+                    return decline("it compares a vector with an array of other things");
+                }
                 None => Truth::Known(a.is_same(&b)),
             },
             _ => return decline(format!("it compares {} with {}", a.describe(), b.describe())),
@@ -233,7 +236,8 @@ impl Lowerer<'_> {
         let mut stand_ins = Vec::new();
         let mut values =
             args.iter().map(|arg| self.for_rhai(arg, &mut stand_ins)).collect::<Flow<Vec<Dynamic>>>()?;
-        let only_items_vary = !values.first().is_some_and(Dynamic::is::<StandIn>);
+        let containers = if name == "+" { values.len() } else { 1 };
+        let only_items_vary = values.iter().take(containers).all(|value| value.is_array() || value.is_map());
         let refusal = || {
             let kinds: Vec<String> = args.iter().map(Val::describe).collect();
             Error::invalid(format!("`{name}` of {} compiles only for constants", kinds.join(" and ")))

@@ -17,7 +17,8 @@ use crate::world::{Body, BodyId, Input, Settings, Thing, Total, Value};
 /// How a value in a body's `data` is laid out as numbers.
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
-    Number,
+    Int,
+    Float,
     Bool,
     Vector,
     Numbers(usize),
@@ -28,7 +29,8 @@ enum Kind {
 impl Kind {
     fn of(value: &Value) -> Self {
         match value {
-            Value::Int(_) | Value::Float(_) => Self::Number,
+            Value::Int(_) => Self::Int,
+            Value::Float(_) => Self::Float,
             Value::Bool(_) => Self::Bool,
             Value::Vector(_) => Self::Vector,
             Value::Array(items) if items.len() <= 64 && items.iter().all(|item| item.as_f64().is_some()) => {
@@ -149,7 +151,7 @@ impl Lowerer<'_> {
         }
         // Before there are bodies that have it, a number is the likeliest.
         if kinds.iter().all(Option::is_none) {
-            kinds.push(Some(Kind::Number));
+            kinds.push(Some(Kind::Int));
         }
         let mut cases = Vec::new();
         for (index, &kind) in kinds.iter().enumerate() {
@@ -177,7 +179,8 @@ impl Lowerer<'_> {
             })
         };
         Ok(match kind {
-            Kind::Number => Val::Math(Math::Whole(part(0))),
+            Kind::Int => Val::Math(Math::Whole(part(0))),
+            Kind::Float => Val::float(part(0)),
             Kind::Bool => Val::truth(part(0).equals(1.0)),
             Kind::Vector => Val::Math(Math::Vector(std::array::from_fn(part))),
             Kind::Numbers(len) => Val::array((0..len).map(|at| Val::Math(Math::Whole(part(at))))),
@@ -225,8 +228,6 @@ impl Lowerer<'_> {
 
     /// Something of the world that only an edit changes. It is watched as a captured variable is.
     fn steady(&mut self, name: String, read: WorldReader) -> Flow<Val> {
-        // Settings and `world.data` outlast any body.
-        self.looks_at_bodies |= !name.starts_with("`data` of the world") && !name.starts_with("the setting");
         let root = *self
             .named_roots
             .entry(name.clone())
@@ -251,7 +252,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn world_property(&mut self, name: &ImmutableString) -> Flow<Val> {
-        let owned = name.clone();
+        let (owned, is_setting) = (name.clone(), Settings::names().any(|setting| setting == name));
+        self.looks_at_bodies |= !is_setting && name != "time" && name != "data";
         match name.as_str() {
             "time" => Ok(Val::float(self.time())),
             "center_of_mass" => {
@@ -260,7 +262,7 @@ impl Lowerer<'_> {
             "momentum" => self
                 .motion_offset(name)
                 .map(|_| self.vector(name, |axis| Input::Total { total: Total::Momentum, axis })),
-            _ if Settings::names().any(|setting| setting == name) => {
+            _ if is_setting => {
                 self.steady(format!("the setting `{name}`"), Box::new(move |world| world.setting(&owned)))
             }
             _ if WORLD_PROPERTIES.iter().any(|property| property.name == name) => {
@@ -274,6 +276,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn part_property(&mut self, thing: Thing, name: &str) -> Flow<Val> {
+        self.looks_at_bodies = true;
         // After a restore, a part that is gone may share its number with one that is not.
         let owner = format!(
             "{} {}{}",

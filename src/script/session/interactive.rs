@@ -104,6 +104,7 @@ impl Session {
         }
         self.runtime.set_functions(to.functions);
         self.state = to.state;
+        self.record_constants();
         Ok(())
     }
 

@@ -58,7 +58,12 @@ impl Session {
             EvalContext::new(&runtime.engine, state, &mut caches, scope, None)
                 .eval_expression_tree_raw(&(&block).into(), false)
         });
-        // Rhai records `global::` constants only once there is a function to read them.
+        self.record_constants();
+        result
+    }
+
+    /// Rhai records `global::` constants only once there is a function to read them.
+    fn record_constants(&mut self) {
         if let Some(mut constants) =
             self.state.constants.as_ref().and_then(|constants| rhai::locked_write(constants))
         {
@@ -67,9 +72,8 @@ impl Session {
                 .iter_raw()
                 .filter(|entry| entry.1)
                 .map(|(name, _, value)| (name.into(), value.flatten_clone()));
-            constants.extend(declared.collect::<Vec<_>>().into_iter().rev());
+            *constants = declared.collect::<Vec<_>>().into_iter().rev().collect();
         }
-        result
     }
 
     /// Calls a function that the script defines.

@@ -29,6 +29,7 @@ struct Traced {
     values: Vec<f64>,
     /// The error says why the function is called instead.
     compiled: Result<Compiled>,
+    may_run: bool,
     has_warned: bool,
 }
 
@@ -62,7 +63,8 @@ impl Evaluator {
                 compiled: trace.formula.map(|formula| Compiled::new(formula, self.role)),
                 watch: trace.watch,
                 values: trace.values,
-                has_warned: false,
+                may_run: trace.may_run,
+                has_warned: !trace.may_run,
             });
         }
         if let (Some(Traced { compiled: Ok(compiled), .. }), true) =
@@ -78,13 +80,13 @@ impl Evaluator {
     }
 
     pub(super) fn is_compiled(&self) -> bool {
-        self.compiled().is_some()
+        self.traced.as_ref().is_some_and(|traced| traced.may_run && traced.compiled.is_ok())
     }
 
     pub(super) fn compilation(&self) -> Result<()> {
         match &self.traced {
-            Some(traced) => traced.compiled.as_ref().map(drop).map_err(Error::clone),
-            None => Err(Error::invalid("compilation is switched off").at(self.function.location())),
+            Some(traced) if traced.may_run => traced.compiled.as_ref().map(drop).map_err(Error::clone),
+            _ => Err(Error::invalid("compilation is switched off").at(self.function.location())),
         }
     }
 
@@ -108,7 +110,7 @@ impl Evaluator {
         batch: &Batch,
         outputs: &mut [&mut [f64]],
     ) -> Result<()> {
-        if let Some(Traced { compiled: Ok(compiled), values, .. }) = &mut self.traced
+        if let Some(Traced { compiled: Ok(compiled), values, may_run: true, .. }) = &mut self.traced
             && compiled.run(task, stage, batch, values, outputs)
         {
             return Ok(());

@@ -7,3 +7,20 @@ let spring = world.spring(a, b, #{ k: 0 });
 let f = world.force(|p| [stiffness[p.data.kind] * spring.length, table.get(p.data.n) ?? 9, if p.name == "soft" { 1 } else { 0 }]);
 assert(f.compiled == world.force(|p| [0, 0]).compiled);
 assert_close([a.force, b.force], [[5, 20, 1], [2, 9, 0]], 0);
+
+// Corners in which a kernel could differ from the interpreter.
+fn or_five(y) { if this == () { if y > 0 { print(y); } 5 } else { this } }
+let table = #{ k_soft: 5 };
+for row in [
+    [|p| table.get("k_" + p.name) ?? 0, 5],
+    [|p| { let v = if p.pos.x < 0 { 1.0 }; v.or_five(p.pos.y) }, 5],
+    [|p| if p.pos == [if p.pos.x > 0 { 1.5 }, -1, 0] { 1 } else { 2 }, 1],
+    [|p| switch p.data.k { 1 => 10, _ => 20 }, 20],
+    [|p| atan2(-p.data.n, -1), PI],
+] {
+    let w = new_world();
+    let p = w.particle(#{ name: "soft", pos: [1.5, -1], data: #{ k: 1.0, n: 0 } });
+    let law = row[0];
+    w.force(|p| [law.call(p), 0]);
+    assert_close(p.force.x, row[1], 0);
+}

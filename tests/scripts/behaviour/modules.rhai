@@ -22,3 +22,12 @@ let law = |p| [spin::apply(|x| scaled(x) + global::SCALE, p.pos.x), spin::limite
 assert_close(law.call(p), [107, 1, 6], 0);
 assert(world.force(law).compiled == world.force(|p| [0, 0]).compiled);
 assert_close(p.force, [107, 1, 6], 0);
+
+// So does a function that is passed by name.
+fn shove(p) { [-1, 0] }
+assert_close([spin::apply(scaled, 1), spin::own_scaled().call(1), [5].map(spin::limited)[0]], [100, 6, 1], 0);
+let w = new_world();
+let p = w.particle();
+assert(spin::install(w).compiled == w.force(|p| [0, spin::apply(scaled, 1)]).compiled);
+w.force(shove);
+assert_close(p.force, [2, 100, 0], 0);

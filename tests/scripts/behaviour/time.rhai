@@ -58,3 +58,10 @@ w.on_step(|w| w.data.count += 1);
 w.step(2);
 copy.step();
 assert(copy.data.count == 2);
+
+// A force need not make sense after its body's end.
+let w = new_world();
+w.particle(#{ lifetime: 0.015625 });
+w.force(|p| [sqrt(p.lifetime - p.age), 0]);
+w.run(0.05);
+assert(w.bodies == []);

@@ -46,3 +46,9 @@ list.sort(|a, b| b - a);
 assert(list == [3, 2, 2, 1.5]);
 assert_throws(|| #{}.get("q") > 0, "no order");
 assert(#{ v: vec3(1, 2, 0.5) }.to_json() == `{"v":[1.0,2.0,0.5]}`);
+
+// Absurd lengths are refused before they take the memory.
+let text = "é";
+text.pad(4, "ab");
+assert(text == "éaba");
+for grow in [|| [].pad(10 ** 12, 0), || blob(10 ** 12), || { let s = ""; s.pad(10 ** 12, 'x') }] { assert_throws(grow, "too many"); }
