@@ -46,7 +46,7 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
         outputs,
         (!arguments.quiet && Console::can_show_progress()).then(|| console.clone()),
     ));
-    let started = Instant::now();
+
     let set_up = set_up(&mut session, &script, arguments.resume.as_deref(), &recorder);
     // A script that steps the world itself has a state worth keeping when a step fails.
     let is_set_up = set_up.is_ok() || (arguments.resume.is_none() && session.world.has_run());
@@ -65,7 +65,7 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
         .collect::<Result<()>>()?;
     session.check_params(true).map_err(Failure::Usage)?;
     if !arguments.quiet && !uses_stdout {
-        console.say(summary::of(&session.world, Some(started.elapsed()))?);
+        console.say(summary::of(&session.world)?);
     }
     Ok(())
 }

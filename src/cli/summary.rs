@@ -1,7 +1,5 @@
 //! The state of a world as a short table.
 
-use std::time::Duration;
-
 use crate::error::Result;
 use crate::export::label;
 use crate::text::{count, rounded, short};
@@ -11,13 +9,11 @@ use crate::world::World;
 const MOST_ROWS: usize = 12;
 const WIDEST_NAME: usize = 24;
 
-pub(super) fn of(world: &World, elapsed: Option<Duration>) -> Result<String> {
+pub(super) fn of(world: &World) -> Result<String> {
     let stats = world.stats();
-    let took =
-        elapsed.map_or_else(String::new, |elapsed| format!(", in {} s", rounded(elapsed.as_secs_f64(), 2)));
     let (bodies, steps) = (count(world.body_count(), "body"), count(stats.steps as usize, "step"));
     let mut lines = vec![format!(
-        "t = {}: {bodies}, {steps} of {} with dt = {}{took}",
+        "t = {}: {bodies}, {steps} of {} with dt = {}",
         short(world.time()),
         stats.method,
         short(world.settings().dt)

@@ -250,7 +250,7 @@ impl Function for Closure {
     }
 
     fn trace(&self, world: &World, targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
-        Some(lower::trace(self, self.role?, world, targets.collect()))
+        Some(lower::trace(self, self.role?, world, &targets.collect::<Vec<_>>()))
     }
 
     fn location(&self) -> Option<Location> {

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 use rhai::{Dynamic, Engine, EvalContext, OptimizationLevel};
 
 use super::api::API;
+use super::captures::UnsharedNames;
 use super::handles::{Note, WorldHandle};
-use super::lint::UnsharedNames;
 use super::modules::Resolver;
 use super::running::{self, Access};
 use super::runtime::Options;

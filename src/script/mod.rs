@@ -3,6 +3,7 @@
 mod api;
 mod bindings;
 mod builtins;
+mod captures;
 mod closure;
 mod convert;
 mod display;

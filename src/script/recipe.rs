@@ -89,7 +89,7 @@ pub(super) fn warn_of_unsaved_variables(hook: &Closure) {
         // A part of a body or a world is saved, and so may be what an array or a map leads to.
         let is_changed = |value: &Dynamic| !is_part || super::builtins::Math::from_dynamic(value).is_some();
         if let Some((name, _)) =
-            captures().find(|(name, value)| super::lint::name_of(root) == Some(name) && is_changed(value))
+            captures().find(|(name, value)| super::captures::name_of(root) == Some(name) && is_changed(value))
         {
             let warning =
                 Error::invalid(format!("this hook changes `{name}`, which a state file does not hold"));

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use rhai::{AST, Engine, Module, NativeCallContext, Position, ScriptFuncDef};
 
+use super::captures::{self, LoopCapture, UnsharedNames};
 use super::closure::Closure;
 use super::handles::WorldHandle;
-use super::lint::{self, LoopCapture, UnsharedNames};
+use super::lint;
 use super::modules::Modules;
 
 use super::running::Home;
@@ -131,7 +132,7 @@ impl Runtime {
         let mut ast = self.engine.compile(&text).map_err(|error| errors::from_parser(&error, source))?;
         lint::check_tree(source, &tokens, &ast)?;
         self.unshared.learn_from(&ast);
-        let loop_captures = lint::loop_captures(source, &ast);
+        let loop_captures = captures::loop_captures(source, &ast);
         super::scoping::add_closure_twins(&mut ast, is_module.then_some(&source.name));
         ast.set_source(source.name.as_str());
         let switch_literals = super::internals::switch_literals(&self.engine, &tokens);

@@ -44,12 +44,8 @@ impl<F: Fn(&Stage, &Call) -> Vec3 + Send + Sync> Function for Closure<F> {
     }
 }
 
-pub(super) struct PathClosure<F>(pub F);
-
-impl<F: Fn(f64) -> Vec3 + Send + Sync> Function for PathClosure<F> {
-    fn call(&self, stage: &Stage, _: &Call) -> Result<Vec3> {
-        Ok(self.0(stage.time))
-    }
+pub(super) fn path_function(path: impl Fn(f64) -> Vec3 + Send + Sync + 'static) -> Arc<dyn Function> {
+    Arc::new(Closure(move |stage: &Stage, _: &Call| path(stage.time)))
 }
 
 impl World {
@@ -108,7 +104,7 @@ impl World {
         body: BodyId,
         path: impl Fn(f64) -> Vec3 + Send + Sync + 'static,
     ) -> Result<ForceId> {
-        self.add_term(TermKind::Animation { body, path: Arc::new(PathClosure(path)) }, None)
+        self.add_term(TermKind::Animation { body, path: path_function(path) }, None)
     }
 
     fn add_law(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::closure::PathClosure;
+use super::closure::path_function;
 use super::forces::SpringReading;
 use super::value::finite_vector;
 use super::{BodyId, Function, SpringId, Vec3, World, non_negative};
@@ -23,7 +23,7 @@ pub struct Anchor(pub(crate) End);
 impl Anchor {
     /// A point that moves with time. Its velocity is found by finite differences.
     pub fn moving(path: impl Fn(f64) -> Vec3 + Send + Sync + 'static) -> Self {
-        Self(End::Path(Arc::new(PathClosure(path))))
+        Self(End::Path(path_function(path)))
     }
 }
 

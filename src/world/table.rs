@@ -148,16 +148,11 @@ impl<I: Id, T> Table<I, T> {
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(I, &mut T) -> bool) {
-        let mut kept = 0;
-        let ids = &mut self.ids;
-        let mut rows = 0..;
+        let (ids, mut row, mut kept) = (&mut self.ids, 0, 0);
         self.items.retain_mut(|item| {
-            let id = ids[rows.next().unwrap_or_default()];
-            let is_kept = keep(id, item);
-            if is_kept {
-                ids[kept] = id;
-                kept += 1;
-            }
+            let is_kept = keep(ids[row], item);
+            ids[kept] = ids[row];
+            (row, kept) = (row + 1, kept + usize::from(is_kept));
             is_kept
         });
         ids.truncate(kept);

@@ -109,7 +109,7 @@ impl Shell {
             ("step", _) => self.advance(&format!("world.step({argument});")),
             ("run", "") => self.advance("world.run(max(world.duration - world.time, 0));"),
             ("run", _) => self.advance(&format!("world.run({argument});")),
-            ("state", "") => summary::of(&self.session.world, None).map(|table| self.console.say(table)),
+            ("state", "") => summary::of(&self.session.world).map(|table| self.console.say(table)),
             ("load" | "dump", "") => {
                 Err(Error::invalid(format!("`:{name}` needs a file"))
                     .with_help(format!("write `:{name} FILE`")))

@@ -162,6 +162,10 @@ fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
 
 fn add_wind(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (given, velocity) = (args.take(0), args.take(1));
+    if let Some(steady) = convert::as_vector(&velocity) {
+        let help = format!("for a steady wind, write `|pos| {:?}`", steady.as_slice());
+        return Err(convert::mismatch("velocity", "a closure", &velocity).with_help(help));
+    }
     let velocity: Arc<Closure> = Closure::kept(args, "velocity", velocity, Some(Role::Wind))?;
     let density = OptionMap::new(args.take(2), &["density"])?.number("density")?.unwrap_or(1.2);
     add_term(this, args, |home| {

@@ -23,9 +23,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn import_if_any(&mut self, path: Path) -> Option<Val> {
-        let Sighting { seen, slots, is_variable } = self.sighting(&path, false).clone();
+        let Sighting { seen, slots, is_input } = self.sighting(&path, false).clone();
         let number = |at: usize| {
-            if is_variable {
+            if is_input {
                 Scalar::input(slots.start + at)
             } else {
                 self.observer.values[slots.start + at].into()

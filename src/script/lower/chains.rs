@@ -138,7 +138,7 @@ impl Lowerer<'_> {
             let mut copy = target.clone();
             let (result, changed) = work(this, &mut copy, kind)?;
             is_changed |= changed;
-            Ok(Val::array([result, copy]))
+            Ok(Val::array([result, if changed { copy } else { target.clone() }]))
         })?;
         let Val::Array(both) = both else { unreachable!("pairs always merge") };
         if is_changed {

@@ -75,7 +75,7 @@ struct Lowerer<'a> {
     closure: &'a Closure,
     role: Role,
     world: &'a World,
-    targets: Vec<&'a Body>,
+    targets: &'a [&'a Body],
     observer: Observer,
     /// What has been read of captured variables, and of the world.
     sightings: FxHashMap<(Path, bool), Sighting>,
@@ -97,13 +97,24 @@ struct Lowerer<'a> {
     fuel: usize,
 }
 
-pub(super) fn trace(closure: &Closure, role: Role, world: &World, targets: Vec<&Body>) -> Trace {
+pub(super) fn trace(closure: &Closure, role: Role, world: &World, targets: &[&Body]) -> Trace {
+    let first = attempt(closure, role, world, targets, false);
+    if first.formula.is_ok() || first.values.is_empty() {
+        return first;
+    }
+    // A loop's bound may come from a captured float, as in `0..round(length / dx)`.
+    Some(attempt(closure, role, world, targets, true))
+        .filter(|second| second.formula.is_ok())
+        .unwrap_or(first)
+}
+
+fn attempt(closure: &Closure, role: Role, world: &World, targets: &[&Body], guards_floats: bool) -> Trace {
     let mut lowerer = Lowerer {
         closure,
         role,
         world,
         targets,
-        observer: Observer::new(closure),
+        observer: Observer::new(closure, guards_floats),
         sightings: FxHashMap::default(),
         named_roots: FxHashMap::default(),
         named_inputs: FxHashMap::default(),

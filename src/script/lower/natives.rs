@@ -129,6 +129,12 @@ impl Lowerer<'_> {
                 let error = Error::invalid("the ends of this range are not constants");
                 return Err(error.with_help("loop to a fixed bound, and `break` early").into());
             }
+            ("contains", Val::Opaque(range), &[Val::Math(Math::Whole(n))])
+                if let Some((first, last)) = ends_of(range) =>
+            {
+                self.fault_if(!n.floor().equals(n));
+                Val::truth(!n.less(first as f64) & n.at_most(last as f64))
+            }
             ("contains", &Val::SubjectData(subject), [Val::Text(key)]) => {
                 Val::truth(self.has_data(subject, key))
             }
@@ -318,4 +324,13 @@ impl Lowerer<'_> {
             Math::from_dynamic(&value).map_or_else(|| Val::Opaque(Rc::new(value.clone())), Val::Math)
         }
     }
+}
+
+/// The first and last integers of a range.
+fn ends_of(range: &Dynamic) -> Option<(i64, i64)> {
+    let exclusive =
+        range.read_lock::<std::ops::Range<i64>>().map(|range| (range.start, range.end.saturating_sub(1)));
+    exclusive.or_else(|| {
+        range.read_lock::<std::ops::RangeInclusive<i64>>().map(|range| (*range.start(), *range.end()))
+    })
 }

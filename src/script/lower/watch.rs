@@ -113,13 +113,15 @@ pub(super) struct Sighting {
     pub seen: Seen,
     /// The slots that hold its numbers.
     pub slots: Range<usize>,
-    /// Whether the script can change it.
-    pub is_variable: bool,
+    /// Whether its numbers are inputs of the formula, or constants.
+    pub is_input: bool,
 }
 
 pub(super) struct Observer {
     closure: Closure,
     generation: u64,
+    /// Floats are constants of the formula too.
+    guards_floats: bool,
     /// The pause in script code during which the values were last read.
     read_in: Option<u64>,
     roots: Vec<Root>,
@@ -131,11 +133,12 @@ pub(super) struct Observer {
 }
 
 impl Observer {
-    pub fn new(closure: &Closure) -> Self {
+    pub fn new(closure: &Closure, guards_floats: bool) -> Self {
         let (closure, generation) = (closure.clone(), closure.runtime.generation());
         Self {
             closure,
             generation,
+            guards_floats,
             read_in: None,
             roots: Vec::new(),
             resolved: Vec::new(),
@@ -189,7 +192,7 @@ impl Observer {
         if is_variable {
             self.observations.push(Observation { path: path.clone(), seen: seen.clone(), start });
         }
-        Sighting { seen, slots: start..self.values.len(), is_variable }
+        Sighting { seen, slots: start..self.values.len(), is_input: is_variable && !self.guards_floats }
     }
 
     /// The keys of the map at `path`. Observing its length and each key guards them.
@@ -235,7 +238,7 @@ impl Watch for Observer {
         }
         (0..self.observations.len())
             .for_each(|index| self.resolve(self.observations[index].path.root, world));
-        let outcome = self.compare(world, values);
+        let outcome = self.compare(world, values).filter(|&has_changed| !(has_changed && self.guards_floats));
         self.resolved.fill(None);
         outcome
     }

@@ -144,7 +144,7 @@ impl Lowerer<'_> {
         key: &ImmutableString,
         is_optional: bool,
     ) -> Flow<Val> {
-        let survey = Survey::of(key, &self.targets);
+        let survey = Survey::of(key, self.targets);
         let mut kinds = survey.kinds.clone();
         if !self.observer.surveys.contains(&survey) {
             self.observer.surveys.push(survey);

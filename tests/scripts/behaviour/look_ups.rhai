@@ -24,3 +24,17 @@ for row in [
     w.force(|p| [law.call(p), 0]);
     assert_close(p.force.x, row[1], 0);
 }
+
+// A body can be picked from a captured array by a computed index, and a loop can end by a captured float.
+let w = new_world();
+let ring = linspace(0, 299, 300).map(|x| w.particle(#{ pos: [x, x * x] }));
+let step = 0.25;
+let forces = [
+    w.force(|p| ring[(p.id + 1) % 300].pos - p.pos),
+    w.force(|p| { let sum = 0; for i in 0..round(1 / step) { sum += i; } [0, 0, if p.id in 0..4 { sum } else { 0 }] }),
+];
+let third = ring[3];
+assert(forces.all(|force| force.compiled == f.compiled));
+assert_close([third.force, w.bodies[4].force], [[1, 7, 6], [1, 9, 0]], 0);
+step = 0.5;
+assert_close(third.force, [1, 7, 1], 0);
