@@ -11,7 +11,7 @@ use super::config::Config;
 use super::console::Console;
 use super::{Failure, Outcome, summary};
 use crate::error::{Error, ErrorKind, Result};
-use crate::export::{Format, Output, is_closed_pipe};
+use crate::export::{Format, Output, is_closed_pipe, probes_path};
 use crate::script::Session;
 use crate::text;
 use crate::world::{Frame, Observer, Param, Value, World};
@@ -112,8 +112,7 @@ fn destinations<'a>(
     for path in paths {
         let file = Some(path.as_path()).filter(|path| *path != Path::new("-"));
         if paths.iter().any(|other| {
-            Format::of(other).is_ok_and(|format| format == Format::Csv)
-                && other.with_extension("probes.csv") == *path
+            Format::of(other).is_ok_and(|format| format == Format::Csv) && probes_path(other) == *path
         }) {
             return Err(Error::invalid(format!("`{}` is where the probes go", path.display()))
                 .with_help("choose another name"));

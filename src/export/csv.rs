@@ -33,6 +33,10 @@ fn write_records(
     target.write(&writer.into_inner().map_err(|cause| failed(&cause))?)
 }
 
+pub(crate) fn probes_path(csv: &Path) -> PathBuf {
+    csv.with_extension("probes.csv")
+}
+
 pub(super) struct CsvWriter {
     target: Target,
     probes_path: Option<PathBuf>,
@@ -41,7 +45,7 @@ pub(super) struct CsvWriter {
 
 impl CsvWriter {
     pub fn new(target: Target, path: Option<&Path>) -> Self {
-        Self { target, probes_path: path.map(|path| path.with_extension("probes.csv")), probes: None }
+        Self { target, probes_path: path.map(probes_path), probes: None }
     }
 }
 

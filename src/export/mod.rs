@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::world::{BodyId, Frame, World};
 use crate::{files, text};
+pub(crate) use csv::probes_path;
 use target::Target;
 pub(crate) use target::is_closed_pipe;
 

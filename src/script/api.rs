@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc};
 
-use super::{bindings, builtins, errors, running};
+use super::{bindings, builtins, display, errors, running};
 use crate::error::Result;
 use crate::source::Location;
 
@@ -106,8 +106,14 @@ impl Api {
         }
     }
 
-    pub fn type_name<T>(&mut self, name: &str) {
+    /// Names a type of ours, and makes it print.
+    pub fn custom_type<T: 'static>(&mut self, name: &str) {
         self.module.set_custom_type::<T>(name);
+        for printer in ["to_string", "to_debug", "print", "debug"] {
+            self.plain(printer, &[TypeId::of::<T>()], Receiver::Copied, |args| {
+                Ok(display::show(args[0], None).into())
+            });
+        }
     }
 
     /// A free function, with the arguments that its signature lists.

@@ -77,7 +77,7 @@ impl Closure {
     ) -> Result<Self> {
         let (required, extra) = parameters(role);
         let least = pointer.curry().len() + required.len();
-        let name = pointer.fn_name();
+        let (name, main) = (pointer.fn_name(), scoping::outside(runtime, state));
         let find = |arity: usize| {
             let modules = locked(&runtime.modules);
             // A module may name one of its own functions with `Fn`.
@@ -89,7 +89,7 @@ impl Closure {
                 Some(owner) => {
                     owner.environment.lib.iter().find_map(|all| all.get_script_fn(name, arity).cloned())
                 }
-                None => scoping::find(&scoping::outside(runtime, state), name, arity),
+                None => scoping::find(&main, name, arity),
             };
             Some((def?, owner, arity > least))
         };
@@ -104,7 +104,7 @@ impl Closure {
             return Err(Error::invalid(message)
                 .with_help(format!("write `|{}| ..` or `|{}| ..`", forms[0], forms[1])));
         };
-        let mut state = scoping::outside(runtime, state);
+        let mut state = main;
         (state.level, state.num_operations, state.source) = (0, Default::default(), None);
         let addresses = addresses(&pointer);
         let lineage = lineage.unwrap_or_else(|| Lineage::of_new(&addresses));

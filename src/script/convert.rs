@@ -50,6 +50,20 @@ pub(super) fn as_vector(value: &Dynamic) -> Option<Vec3> {
     }
 }
 
+/// The parts of a rotation, a matrix or an array, or with `is_vector` of whatever stands for a vector.
+pub(super) fn items(value: &Dynamic, is_vector: bool) -> Option<Array> {
+    let floats = |parts: &[f64]| parts.iter().map(|&x| Dynamic::from(x)).collect::<Array>();
+    if is_vector {
+        Some(floats(as_vector(value)?.as_slice()))
+    } else if let Some(rotation) = value.read_lock::<Rotation>() {
+        Some(floats(&rotation.0))
+    } else if let Some(matrix) = value.read_lock::<MatrixValue>() {
+        Some(matrix.entries.chunks(matrix.cols).map(|row| floats(row).into()).collect())
+    } else {
+        value.read_lock::<Array>().map(|items| items.clone())
+    }
+}
+
 pub(super) fn number(name: &str, value: &Dynamic) -> Result<f64> {
     as_number(value).ok_or_else(|| mismatch(name, "a number", value))
 }

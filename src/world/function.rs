@@ -151,7 +151,7 @@ pub(crate) struct Formula {
     pub fault: Truth,
     /// The slots that the world fills.
     pub inputs: Vec<(usize, Input)>,
-    /// Whether it depends on which bodies there are, other than those that it takes.
+    /// Whether it depends on bodies other than those that it takes.
     pub looks_at_bodies: bool,
 }
 

@@ -1,10 +1,9 @@
 //! Assertions, for scripts that check themselves.
 
-use rhai::{Array, Dynamic};
+use rhai::Dynamic;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::script::api::{Api, Args};
-use crate::script::builtins::{MatrixValue, Rotation};
 use crate::script::display::show;
 use crate::script::{convert, errors, running};
 use crate::text;
@@ -64,23 +63,10 @@ fn largest_gap(a: &Dynamic, b: &Dynamic, depth: usize) -> Option<f64> {
         return Some(if a == b { 0.0 } else { (a - b).abs() });
     }
     let has_vector = a.is::<Vec3>() || b.is::<Vec3>();
-    let (a, b) = (items(a, has_vector)?, items(b, has_vector)?);
+    let (a, b) = (convert::items(a, has_vector)?, convert::items(b, has_vector)?);
     let depth = depth.checked_sub(1).filter(|_| a.len() == b.len())?;
     let worse = |worst: f64, gap: f64| if gap > worst || gap.is_nan() { gap } else { worst };
     a.iter().zip(&b).try_fold(0.0, |worst, (a, b)| Some(worse(worst, largest_gap(a, b, depth)?)))
-}
-
-pub(super) fn items(value: &Dynamic, as_vector: bool) -> Option<Array> {
-    let floats = |parts: &[f64]| parts.iter().map(|&x| Dynamic::from(x)).collect::<Array>();
-    if as_vector {
-        Some(floats(convert::as_vector(value)?.as_slice()))
-    } else if let Some(rotation) = value.read_lock::<Rotation>() {
-        Some(floats(&rotation.0))
-    } else if let Some(matrix) = value.read_lock::<MatrixValue>() {
-        Some(matrix.entries.chunks(matrix.cols).map(|row| floats(row).into()).collect())
-    } else {
-        value.read_lock::<Array>().map(|items| items.clone())
-    }
 }
 
 fn assert_throws(args: &mut Args) -> Result<Dynamic> {

@@ -7,6 +7,7 @@ mod general;
 mod hooks;
 mod properties;
 mod springs;
+mod stock;
 mod world;
 
 pub(super) use properties::{Follows, Property};
@@ -25,4 +26,5 @@ pub(super) fn register(api: &mut Api) {
     hooks::register(api);
     assertions::register(api);
     general::register(api);
+    stock::register(api);
 }

@@ -7,9 +7,9 @@ use rhai::Dynamic;
 
 use crate::error::{Error, Result};
 use crate::script::api::{API, Api, Receiver};
+use crate::script::convert;
 use crate::script::handles::{Handle, Note};
 use crate::script::running::{self, Access, Home};
-use crate::script::{convert, display};
 use crate::text;
 use crate::world::{Value, World};
 
@@ -63,10 +63,7 @@ pub(super) fn register_type<I: Copy + PartialEq + Send + Sync + 'static>(
     properties: &'static [Property<I>],
 ) {
     let this = TypeId::of::<Handle<I>>();
-    api.type_name::<Handle<I>>(owner);
-    for name in ["to_string", "to_debug", "print", "debug"] {
-        api.plain(name, &[this], Receiver::Copied, |args| Ok(display::show(args[0], None).into()));
-    }
+    api.custom_type::<Handle<I>>(owner);
     for (op, when_same) in [("==", true), ("!=", false)] {
         api.plain(op, &[this, this], Receiver::Copied, move |args| {
             let identity = |arg: &Dynamic| {

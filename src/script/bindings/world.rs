@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::ode::Method;
 use crate::script::api::{API, Api, Args, Receiver};
 use crate::script::handles::{self, Handle, WorldHandle};
-use crate::script::{convert, display, running};
+use crate::script::{convert, running};
 use crate::text;
 use crate::world::{Settings, Snapshot, Value, World};
 
@@ -223,12 +223,7 @@ fn remove(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
 }
 
 fn register_copies(api: &mut Api) {
-    api.type_name::<Snapshot>("snapshot");
-    for name in ["to_string", "to_debug", "print", "debug"] {
-        api.plain(name, &[TypeId::of::<Snapshot>()], Receiver::Copied, |args| {
-            Ok(display::show(args[0], None).into())
-        });
-    }
+    api.custom_type::<Snapshot>("snapshot");
     api.method(
         "world.fork()",
         "An independent copy. In its closures, a captured handle means that body of the copy.",

@@ -20,9 +20,9 @@ const COMPOUNDS: [TypeId; 4] =
     [TypeId::of::<Vec3>(), TypeId::of::<Rotation>(), TypeId::of::<MatrixValue>(), ARRAY];
 
 pub(in crate::script) fn register(api: &mut Api) {
-    api.type_name::<Vec3>("vec3");
-    api.type_name::<Rotation>("rotation");
-    api.type_name::<MatrixValue>("matrix");
+    api.custom_type::<Vec3>("vec3");
+    api.custom_type::<Rotation>("rotation");
+    api.custom_type::<MatrixValue>("matrix");
     for (section, builtins) in SECTIONS {
         api.section(section);
         builtins.iter().for_each(|builtin| register_function(api, builtin));

@@ -69,11 +69,6 @@ impl Compiled {
 
     pub fn names_bodies(&self) -> bool {
         self.formula.looks_at_bodies
-            || self
-                .formula
-                .inputs
-                .iter()
-                .any(|(_, input)| matches!(input, Input::Captured { .. } | Input::Total { .. }))
     }
 
     pub fn read_properties(&mut self, model: &Model, rows: Option<&[u32]>) {

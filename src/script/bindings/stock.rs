@@ -1,0 +1,154 @@
+//! Rhai's own functions that the dialect replaces.
+
+use std::any::TypeId;
+use std::time::{Duration, Instant};
+
+use rhai::{Array, Dynamic, FLOAT, FnPtr, INT, ImmutableString, Map, NativeCallContext};
+
+use crate::error::{Error, Result};
+use crate::script::api::{Api, Receiver};
+use crate::script::builtins::MOST_ITEMS;
+use crate::script::{convert, display, errors, running};
+use crate::world::Vec3;
+
+pub(super) fn register(api: &mut Api) {
+    api.plain("to_json", &[TypeId::of::<Map>()], Receiver::Copied, |args| {
+        Ok(rhai::format_map_as_json(&convert::map("map", for_json(args[0]))?).into())
+    });
+    let (int, float, array) = (TypeId::of::<INT>(), TypeId::of::<FLOAT>(), TypeId::of::<Array>());
+    // Integers work wherever numbers do.
+    for floats in 1..7 {
+        api.raw(
+            "range",
+            &[0, 1, 2].map(|at| if floats >> at & 1 == 1 { float } else { int }),
+            Receiver::Copied,
+            |context, args| {
+                let [from, to, step] = [0, 1, 2].map(|at| convert::as_number(args[at]).unwrap_or_default());
+                let runtime = running::runtime()?;
+                context
+                    .call_native_fn("range", (from, to, step))
+                    .map_err(|error| errors::from_rhai(&runtime, *error, None))
+            },
+        );
+    }
+    api.plain("sort", &[array], Receiver::Changed, |args| with_items(args[0], sort));
+    for name in ["sort", "sort_by"] {
+        api.raw(name, &[array, TypeId::of::<FnPtr>()], Receiver::Changed, |context, args| {
+            let order = convert::closure("order", args[1].flatten_clone())?;
+            with_items(args[0], |items| {
+                merge_sort(items, &|a, b| is_in_order(context, &order, a, b)).map(|sorted| *items = sorted)
+            })
+        });
+    }
+    // Stock Rhai's does not heed Ctrl-C.
+    for kind in [int, float] {
+        api.plain("sleep", &[kind], Receiver::Copied, |args| {
+            let (seconds, start, runtime) =
+                (convert::number("seconds", args[0])?, Instant::now(), running::runtime()?);
+            while let left @ 1e-9.. = seconds - start.elapsed().as_secs_f64() {
+                runtime.host.check_interrupt()?;
+                std::thread::sleep(Duration::from_secs_f64(left.min(0.05)));
+            }
+            Ok(Dynamic::UNIT)
+        });
+    }
+    api.plain("pad", &[array, int, TypeId::of::<Dynamic>()], Receiver::Changed, |args| {
+        let (len, item) = (length(args[1])?, args[2].flatten_clone());
+        with_items(args[0], |items| {
+            items.resize(len.max(items.len()), item);
+            Ok(())
+        })
+    });
+    let string = TypeId::of::<ImmutableString>();
+    for filler in [TypeId::of::<char>(), string] {
+        api.plain("pad", &[string, int, filler], Receiver::Changed, |args| {
+            let (text, filler) = (args[0].to_string(), args[2].to_string());
+            let missing = length(args[1])?.saturating_sub(text.chars().count());
+            *args[0] = text.chars().chain(filler.chars().cycle().take(missing)).collect::<String>().into();
+            Ok(Dynamic::UNIT)
+        });
+    }
+    for types in [&[int][..], &[int, int]] {
+        api.plain("blob", types, Receiver::Copied, |args| {
+            Ok(Dynamic::from_blob(vec![
+                args.get(1).and_then(|byte| byte.as_int().ok()).unwrap_or(0) as u8;
+                length(args[0])?
+            ]))
+        });
+    }
+}
+
+/// Stock Rhai would try to allocate any length.
+fn length(given: &Dynamic) -> Result<usize> {
+    let len = usize::try_from(given.as_int().unwrap_or(0)).unwrap_or(0);
+    if len > MOST_ITEMS {
+        Err(Error::invalid(format!("{len} items are too many: the most is {MOST_ITEMS}")))
+    } else {
+        Ok(len)
+    }
+}
+
+fn with_items(array: &mut Dynamic, change: impl FnOnce(&mut Array) -> Result<()>) -> Result<Dynamic> {
+    array.write_lock::<Array>().map_or(Ok(()), |mut items| change(&mut items)).map(Dynamic::from)
+}
+
+/// Stock Rhai refuses a mix of integers and floats, which division makes here.
+fn sort(items: &mut Array) -> Result<()> {
+    if items.iter().all(Dynamic::is_int) {
+        items.sort_by_key(|item| item.as_int().ok());
+    } else if items.iter().all(|item| convert::as_number(item).is_some()) {
+        items.sort_by(|a, b| {
+            convert::as_number(a).unwrap_or_default().total_cmp(&convert::as_number(b).unwrap_or_default())
+        });
+    } else if [Dynamic::is_string, Dynamic::is_char, Dynamic::is_bool]
+        .into_iter()
+        .any(|is_kind| items.iter().all(is_kind))
+    {
+        items.sort_by_cached_key(Dynamic::to_string);
+    } else {
+        return Err(Error::invalid("these items have no order of their own")
+            .with_help("give one: `sort(|a, b| a.x - b.x)`"));
+    }
+    Ok(())
+}
+
+/// Stock Rhai takes a float from the closure, or an error in it, to mean that the items are equal.
+fn is_in_order(context: &NativeCallContext, order: &FnPtr, a: &Dynamic, b: &Dynamic) -> Result<bool> {
+    let runtime = running::runtime()?;
+    let verdict = order
+        .call_raw(context, None, [a.clone(), b.clone()])
+        .map_err(|error| errors::from_rhai(&runtime, *error, None))?;
+    verdict
+        .as_bool()
+        .or_else(|_| convert::number("the closure's result", &verdict).map(|difference| difference <= 0.0))
+}
+
+/// The standard sort can't fail, and may panic on an order that contradicts itself.
+fn merge_sort(items: &[Dynamic], is_in_order: &dyn Fn(&Dynamic, &Dynamic) -> Result<bool>) -> Result<Array> {
+    if items.len() < 2 {
+        return Ok(items.to_vec());
+    }
+    let (left, right) = items.split_at(items.len() / 2);
+    let (mut merged, mut left) = (Array::new(), merge_sort(left, is_in_order)?.into_iter().peekable());
+    for item in merge_sort(right, is_in_order)? {
+        while left.peek().map_or(Ok(false), |first| is_in_order(first, &item))? {
+            merged.extend(left.next());
+        }
+        merged.push(item);
+    }
+    merged.extend(left);
+    Ok(merged)
+}
+
+/// Vectors, rotations and matrices become arrays, and other things that JSON lacks their descriptions.
+fn for_json(value: &Dynamic) -> Dynamic {
+    let parts = value.is_variant().then(|| convert::items(value, value.is::<Vec3>()));
+    match (parts, value.read_lock::<Array>(), value.read_lock::<Map>()) {
+        (Some(parts), ..) => parts.map_or_else(|| display::show(value, None).into(), Dynamic::from),
+        (_, Some(items), _) => items.iter().map(for_json).collect(),
+        (.., Some(entries)) => {
+            entries.iter().map(|(key, item)| (key.clone(), for_json(item))).collect::<Map>().into()
+        }
+        _ => value.clone(),
+    }
+}
