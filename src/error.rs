@@ -1,6 +1,8 @@
 //! The one error type: where, what, and what to do.
 
+use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -19,7 +21,7 @@ pub enum ErrorKind {
     Syntax,
     /// A script that failed as it ran.
     Script,
-    /// A step gave numbers that are not finite. The world keeps its last good state.
+    /// A step gave numbers that are not finite, or a solver did not converge. A world keeps its last good state.
     Diverged,
     /// A file could not be read or written.
     Io,
@@ -39,11 +41,20 @@ struct Details {
     /// Printed beside the mark in the excerpt.
     label: Option<String>,
     help: Option<String>,
+    /// What was computed before the failure.
+    partial: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), location: None, label: None, help: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            location: None,
+            label: None,
+            help: None,
+            partial: None,
+        }))
     }
 
     /// An error of the kind [`ErrorKind::Invalid`], such as a host's hook may return.
@@ -53,6 +64,10 @@ impl Error {
 
     pub(crate) fn io(action: &str, path: &std::path::Path, cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Io, format!("cannot {action} `{}`: {cause}", path.display()))
+    }
+
+    pub(crate) fn diverged(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Diverged, message)
     }
 
     pub(crate) fn interrupted() -> Self {
@@ -91,6 +106,20 @@ impl Error {
     pub(crate) fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
         self.0.message = reword(&self.0.message);
         self
+    }
+
+    pub(crate) fn with_partial(mut self, partial: impl Any + Send + Sync) -> Self {
+        self.0.partial = Some(Arc::new(partial));
+        self
+    }
+
+    pub(crate) fn partial<T: Any>(&self) -> Option<&T> {
+        self.0.partial.as_ref()?.downcast_ref()
+    }
+
+    /// A search may go on past a trial that fails, but not past an interrupt.
+    pub(crate) fn unless_fatal(self) -> Result<Self> {
+        if self.kind() == ErrorKind::Interrupted { Err(self) } else { Ok(self) }
     }
 
     /// The kind of failure.

@@ -6,6 +6,7 @@
 // Frames, pinned settings and descriptions are there for the command.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -24,9 +25,10 @@ mod text;
 mod world;
 
 pub use error::{Error, ErrorKind, Result, Warning};
+pub use ode::{Crossing, Direction, Event, Ode, Solution, Stats};
 pub use script::{Message, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyId, BodyState, ForceId, HookId, Particle, Snapshot, Spring, SpringId, Stats, SurfaceId,
-    Targets, Thing, Value, Vec3, World,
+    Anchor, BodyId, BodyState, ForceId, HookId, Particle, Snapshot, Spring, SpringId, SurfaceId, Targets,
+    Thing, Value, VariableId, Vec3, World,
 };

@@ -2,12 +2,12 @@
 //! builder returns a map of `particles` and `links`, and `surface` if it has one.
 
 /// A sheet, from `#{rows: 16, cols: 16, size: [1, 1], origin: [0, 0, 0], axes: [x, z], mass: 1, k,
-/// damping: 0, shear: true, bend: true, pin: [[row, col]]}`. Particle `row * cols + col` starts at
-/// origin + u w row/(rows − 1) + v d col/(cols − 1), for size [w, d] and axes [u, v].
+/// damping: 0, shear: true, bend: true, max_stretch, pin: [[row, col]]}`. Particle `row * cols + col`
+/// starts at origin + u w row/(rows − 1) + v d col/(cols − 1), for size [w, d] and axes [u, v].
 fn cloth(world, given) {
     let it = options(given, #{
         rows: 16, cols: 16, size: [1, 1], origin: [0, 0, 0], axes: [[1, 0, 0], [0, 0, 1]],
-        mass: 1, k: (), damping: 0, shear: true, bend: true, pin: [],
+        mass: 1, k: (), damping: 0, shear: true, bend: true, max_stretch: (), pin: [],
     });
     assert(is_list(it.size, 2), "`size` must be [width, depth]");
     assert(is_list(it.axes, 2), "`axes` must be two vectors");
@@ -81,6 +81,8 @@ private fn grid(world, it, counts, edges, offsets) {
     assert(is_number(it.mass) && it.mass > 0, "`mass` must be a positive number");
     assert(is_number(it.k) && it.k >= 0, "the springs need a stiffness `k`, 0 or more");
     assert(is_number(it.damping) && it.damping >= 0, "`damping` must be a number, 0 or more");
+    let limit = it.get("max_stretch");
+    assert(limit == () || is_number(limit) && limit >= 0, "`max_stretch` must be a number, 0 or more");
     assert(is_finite((edges.sum() + it.origin).norm()), "the positions must be finite");
     assert(type_of(it.pin) == "array", "`pin` must be an array of places");
     let pins = it.pin.map(|place| index_of_pin(place, counts));
@@ -98,7 +100,7 @@ private fn grid(world, it, counts, edges, offsets) {
     for point in points { particles.push(world.particle(#{ pos: point, mass: mass })); }
     for index in pins { particles[index].fixed = true; }
 
-    let spring = #{ k: it.k, damping: it.damping };
+    let spring = #{ k: it.k, damping: it.damping, max_stretch: limit };
     let links = [];
     for offset in offsets {
         // The indices of the particles that have a neighbour there, and how far on its index is.

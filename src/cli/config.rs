@@ -46,7 +46,10 @@ impl Config {
                     .with_help("pass a state file to `--resume`"));
             }
             (_, value) if Settings::names().any(|name| name == key) => {
-                Settings::default().set(key, &value)?;
+                // An integrator's name may be one that the script will give a stepper.
+                if key != "integrator" || !matches!(value, Value::Text(_)) {
+                    Settings::default().set(key, &value, &Default::default())?;
+                }
                 self.settings.push((key.into(), value));
             }
             _ => return Err(text::unknown("key", key, Settings::names().chain(["out", "params"]))),

@@ -140,7 +140,11 @@ fn set_up(
 ) -> Result<bool, Failure> {
     // The frames of a resumed run begin where it does.
     session.world.observer = resume.is_none().then(|| recorder.clone() as Arc<dyn Observer>);
-    script.run_in(session)?;
+    let ran = script.run_in(session);
+    if ran.is_ok() || session.world.has_run() {
+        session.world.host.steppers.check().map_err(Failure::Usage)?;
+    }
+    ran?;
     session.check_params(false).map_err(Failure::Usage)?;
     let stays = session.world.has_run() && session.world.settings().duration.is_none();
     if let Some(path) = resume {

@@ -12,12 +12,9 @@ const WIDEST_NAME: usize = 24;
 pub(super) fn of(world: &World) -> Result<String> {
     let stats = world.stats();
     let (bodies, steps) = (count(world.body_count(), "body"), count(stats.steps as usize, "step"));
-    let mut lines = vec![format!(
-        "t = {}: {bodies}, {steps} of {} with dt = {}",
-        short(world.time()),
-        stats.method,
-        short(world.settings().dt)
-    )];
+    let mut lines =
+        vec![format!("t = {}: {bodies}, {steps} of {}", short(world.time()), world.describe_method())];
+    lines.extend(world.explain_choice().filter(|_| stats.steps > 0));
     if world.body_count() > 0 {
         lines.extend(table(world)?);
         lines.push(format!(

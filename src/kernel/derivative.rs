@@ -7,24 +7,41 @@
 use std::f64::consts::{LN_2, LN_10};
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::graph::{Entry, Graph};
 use super::op::{Binary, Node, Op, Unary};
 use super::scalar::{Scalar, Truth, entry};
 
+/// `(variable, direction, rate)`: how fast an input or a [`Scalar::independent`] changes along a direction.
+pub(crate) type Seed = (Scalar, usize, Scalar);
+
 /// The derivatives of `outputs` along several directions: `result[output][direction]`.
-/// A seed `(input, direction, rate)` says how fast that input changes along that direction.
-pub(crate) fn tangents(
-    outputs: &[Scalar],
-    seeds: &[(usize, usize, Scalar)],
-    directions: usize,
-) -> Vec<Vec<Scalar>> {
+pub(crate) fn tangents(outputs: &[Scalar], seeds: &[Seed], directions: usize) -> Vec<Vec<Scalar>> {
+    let spread = |parts: Vec<(usize, Scalar)>| {
+        let mut dense = vec![Scalar::ZERO; directions];
+        parts.into_iter().for_each(|(direction, part)| dense[direction] = part);
+        dense
+    };
+    sparse_tangents(outputs, seeds).into_iter().map(spread).collect()
+}
+
+/// For each output, the directions that it depends on, in order, with its derivative along each.
+pub(crate) fn sparse_tangents(outputs: &[Scalar], seeds: &[Seed]) -> Vec<Vec<(usize, Scalar)>> {
     let roots: Vec<Node> = outputs.iter().map(|output| output.node()).collect();
+    let mut seeded: FxHashMap<Node, Vec<(usize, Scalar)>> = FxHashMap::default();
+    for &(variable, direction, rate) in seeds {
+        seeded.entry(variable.node()).or_default().push((direction, rate));
+    }
     let mut known: Vec<Option<Tangent>> = vec![None; Graph::recorded_len()];
     for node in Graph::recording(|graph| graph.reachable(roots.iter().copied())) {
-        known[node as usize] = match entry(node) {
-            Entry::Constant(_) => None,
-            Entry::Input(input) => Tangent::seeded(input as usize, seeds, directions),
-            Entry::Op(op) => differentiate(node, op, &known).map(|tangent| {
+        known[node as usize] = match (seeded.remove(&node), entry(node)) {
+            (Some(mut rates), _) => {
+                rates.sort_by_key(|rate| rate.0);
+                Some(Tangent::new(rates))
+            }
+            (None, Entry::Constant(_) | Entry::Input(_)) => None,
+            (None, Entry::Op(op)) => differentiate(node, op, &known).map(|tangent| {
                 let is_source =
                     matches!(op, Op::Select(..) | Op::Unary(Unary::Exp | Unary::Cosh | Unary::Sinh, _));
                 let is_passed_on = op
@@ -34,32 +51,42 @@ pub(crate) fn tangents(
             }),
         };
     }
-    let components = |root: &Node| Tangent::components(known[*root as usize].as_ref(), directions);
-    roots.iter().map(|root| components(root).map(|part| part.unwrap_or(Scalar::ZERO)).collect()).collect()
+    roots.iter().map(|&root| Tangent::components(known[root as usize].as_ref()).collect()).collect()
 }
 
-/// `None` stands for a structural zero, both for a tangent and for a component of its basis.
+/// `None` stands for a structural zero.
 #[derive(Clone)]
 struct Tangent {
     scale: Scalar,
-    basis: Rc<[Option<Scalar>]>,
+    /// By direction, in order. Those left out are structural zeros.
+    basis: Rc<[(usize, Scalar)]>,
     /// It has passed a branch or an exponential, so it may be exactly 0 or infinite.
     is_extreme: bool,
 }
 
 impl Tangent {
-    fn new(basis: impl Iterator<Item = Option<Scalar>>) -> Self {
-        Self { scale: Scalar::ONE, basis: basis.collect(), is_extreme: false }
+    fn new(basis: impl IntoIterator<Item = (usize, Scalar)>) -> Self {
+        Self { scale: Scalar::ONE, basis: basis.into_iter().collect(), is_extreme: false }
     }
 
-    fn seeded(input: usize, seeds: &[(usize, usize, Scalar)], directions: usize) -> Option<Self> {
-        let rate =
-            |direction| seeds.iter().find(|seed| (seed.0, seed.1) == (input, direction)).map(|seed| seed.2);
-        seeds.iter().any(|seed| seed.0 == input).then(|| Self::new((0..directions).map(rate)))
+    fn components(tangent: Option<&Self>) -> impl Iterator<Item = (usize, Scalar)> {
+        tangent
+            .into_iter()
+            .flat_map(|it| it.basis.iter().map(|&(direction, part)| (direction, it.scale * part)))
     }
 
-    fn components(tangent: Option<&Self>, directions: usize) -> impl Iterator<Item = Option<Scalar>> {
-        (0..directions).map(move |k| tangent.and_then(|tangent| Some(tangent.scale * tangent.basis[k]?)))
+    /// Joins the components of each direction that either tangent has.
+    fn merge(
+        a: Option<&Self>,
+        b: Option<&Self>,
+        join: impl Fn(Option<Scalar>, Option<Scalar>) -> Option<Scalar>,
+    ) -> Self {
+        let (mut a, mut b) = (Self::components(a).peekable(), Self::components(b).peekable());
+        Self::new(std::iter::from_fn(|| {
+            let direction = a.peek().into_iter().chain(b.peek()).map(|part| part.0).min()?;
+            let [p, q] = [a.next_if(|part| part.0 == direction), b.next_if(|part| part.0 == direction)];
+            Some((direction, join(p.map(|part| part.1), q.map(|part| part.1))?))
+        }))
     }
 
     /// Zero wins over infinity, so that sqrt(max(x, 0)) and 1/cosh(x) are flat where they are constant.
@@ -69,7 +96,7 @@ impl Tangent {
         }
         let is_zero = |x: Scalar| x.negation_of().unwrap_or(x).equals(0.0);
         let product = |part: Scalar| or_zero(!(is_zero(part) | is_zero(factor)), part * factor);
-        Self::new(Self::components(Some(self), self.basis.len()).map(|part| part.map(product)))
+        Self::new(Self::components(Some(self)).map(|(direction, part)| (direction, product(part))))
     }
 
     fn sum(a: Option<Self>, b: Option<Self>) -> Option<Self> {
@@ -77,21 +104,19 @@ impl Tangent {
         if x.basis == y.basis {
             return Some(Self { scale: x.scale + y.scale, ..x.clone() });
         }
-        let parts = Self::components(Some(x), x.basis.len()).zip(Self::components(Some(y), x.basis.len()));
-        Some(Self::new(parts.map(|(p, q)| p.zip(q).map(|(p, q)| symmetric_sum(p, q)).or(p).or(q))))
+        Some(Self::merge(Some(x), Some(y), |p, q| p.zip(q).map(|(p, q)| symmetric_sum(p, q)).or(p).or(q)))
     }
 
     fn select(condition: Truth, yes: Option<&Self>, no: Option<&Self>) -> Option<Self> {
-        let directions = yes.or(no)?.basis.len();
+        yes.or(no)?;
         if let Some((yes, no)) = yes.zip(no).filter(|(yes, no)| yes.basis == no.basis) {
             return Some(Self { scale: condition.select(yes.scale, no.scale), ..yes.clone() });
         }
-        let parts = Self::components(yes, directions).zip(Self::components(no, directions));
-        Some(Self::new(parts.map(|(yes, no)| match (yes, no) {
+        Some(Self::merge(yes, no, |yes, no| match (yes, no) {
             (Some(yes), Some(no)) => Some(condition.select(yes, no)),
             (Some(yes), None) => Some(or_zero(condition, yes)),
             (None, no) => no.map(|no| or_zero(!condition, no)),
-        })))
+        }))
     }
 }
 
@@ -171,6 +196,7 @@ fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
 fn partials(op: Binary, x: Scalar, y: Scalar, z: Scalar) -> Option<[Scalar; 2]> {
     Some(match op {
         Binary::Add => [Scalar::ONE, Scalar::ONE],
+        Binary::First => [Scalar::ONE, Scalar::ZERO],
         Binary::Sub => [Scalar::ONE, -Scalar::ONE],
         Binary::Mul => [y, x],
         // One reciprocal serves both, and a square root beneath: division is the slow step.

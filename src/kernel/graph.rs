@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::op::{Node, Op};
+use super::op::{Binary, Node, Op, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Entry {
@@ -37,6 +37,22 @@ impl Graph {
         let built = build();
         RECORDING.with_borrow_mut(|recording| std::mem::swap(recording, self));
         built
+    }
+
+    /// Whether it has a branch, or a function with flat tails: what can hide a short pulse.
+    pub fn may_hide_pulse(&self) -> bool {
+        use Unary::{Abs, Ceil, Cosh, Exp, Floor, Round, Tanh, Trunc};
+        self.entries.iter().any(|entry| {
+            matches!(
+                entry,
+                Entry::Op(
+                    Op::Select(..)
+                        | Op::Load { .. }
+                        | Op::Unary(Abs | Ceil | Cosh | Exp | Floor | Round | Tanh | Trunc, _)
+                        | Op::Binary(Binary::Pow | Binary::Rem, ..)
+                )
+            )
+        })
     }
 
     /// The size of the graph that is being recorded.

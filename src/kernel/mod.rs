@@ -16,7 +16,7 @@ mod tape;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use derivative::tangents;
+pub(crate) use derivative::{Seed, sparse_tangents, tangents};
 pub(crate) use graph::Graph;
 pub(crate) use op::{Binary, Unary};
 pub(crate) use program::Output;

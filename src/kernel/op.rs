@@ -98,6 +98,8 @@ pub(crate) enum Binary {
     Hypot,
     /// A number in [-1, 1) that depends on both operands and shows no pattern.
     Hash,
+    /// The first operand. The second only makes the node unique.
+    First,
     Less,
     LessOrEqual,
     Equal,
@@ -118,6 +120,7 @@ impl Binary {
             Self::Atan2 => a.atan2(b),
             Self::Hypot => a.hypot(b),
             Self::Hash => hash(a, b),
+            Self::First => a,
             Self::Less => mask(a < b),
             Self::LessOrEqual => mask(a <= b),
             Self::Equal => mask(a == b),

@@ -62,6 +62,11 @@ impl Kernel {
         self.run_on(Backend::Native, rows);
     }
 
+    /// Without making machine code, which pays only over many runs.
+    pub fn run_once(&mut self, rows: Rows) {
+        self.run_on(Backend::Tape, rows);
+    }
+
     pub(super) fn run_on(
         &mut self,
         backend: Backend,

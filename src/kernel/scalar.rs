@@ -53,6 +53,15 @@ impl Scalar {
         Self::Node(push(Op::Load { start: start as u32, len: len as u32, index: index.node() }))
     }
 
+    /// The same number as a node of its own, to differentiate by.
+    pub fn independent(self) -> Self {
+        Self::Node(push(Op::Binary(
+            Binary::First,
+            self.node(),
+            Self::Known(Graph::recorded_len() as f64).node(),
+        )))
+    }
+
     pub fn constant(self) -> Option<f64> {
         match self {
             Self::Known(x) => Some(x),

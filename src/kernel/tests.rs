@@ -88,8 +88,8 @@ fn run(backend: Backend, rows: &[[f64; 2]], build: impl FnOnce([Scalar; 3]) -> S
 }
 
 fn slope_in_x(formula: impl FnOnce([Scalar; 3]) -> Scalar, x: f64, y: f64) -> f64 {
-    let seeds = [(0, 0, Scalar::ONE), (1, 1, Scalar::ONE)];
-    run(Backend::Tape, &[[x, y]], |inputs| tangents(&[formula(inputs)], &seeds, 2)[0][0]).0[0]
+    let seeds = |inputs: [Scalar; 3]| [0, 1].map(|k| (inputs[k], k, Scalar::ONE));
+    run(Backend::Tape, &[[x, y]], |inputs| tangents(&[formula(inputs)], &seeds(inputs), 2)[0][0]).0[0]
 }
 
 proptest! {

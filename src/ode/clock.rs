@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// The times of one step. `h` is `end - start` before rounding.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Span {
     pub start: f64,
     pub end: f64,
@@ -36,15 +37,14 @@ impl Clock {
 
     /// Whether a saved clock is one that stepping could have left at `time`.
     pub fn is_consistent(&self, time: f64) -> bool {
-        (self.tick(0)..self.tick(1)).contains(&self.reached) && is_same_time(time, self.reached)
+        self.has_reached(self.tick(0))
+            && self.reached <= self.tick(1)
+            && self.dt > 0.0
+            && is_same_time(time, self.reached)
     }
 
     pub fn reached(&self) -> f64 {
         self.reached
-    }
-
-    fn tick(&self, ahead: u64) -> f64 {
-        self.origin + self.ticks.saturating_add(ahead) as f64 * self.dt
     }
 
     /// Whether an interval is lost in the rounding of `time`.
@@ -57,7 +57,7 @@ impl Clock {
     }
 
     pub fn is_on_tick(&self) -> bool {
-        self.reached == self.tick(0)
+        is_same_time(self.reached, self.tick(0))
     }
 
     /// Starts a new grid from now, if `dt` has changed.
@@ -74,14 +74,30 @@ impl Clock {
         }
     }
 
-    /// The next step, which passes neither the grid nor `stop`, and the clock after it.
-    pub fn next_step(&self, stop: f64) -> (Span, Self) {
+    /// The end of the step that is so many ahead.
+    pub fn tick(&self, ahead: u64) -> f64 {
+        self.origin + self.ticks.saturating_add(ahead) as f64 * self.dt
+    }
+
+    /// A fixed method's next step, which passes neither the grid nor `stop`.
+    pub fn next_step(&self, stop: f64) -> Span {
         let (start, end) = (self.reached, self.tick(1));
         if stop < end && !is_same_time(stop, end) {
-            return (Span { start, end: stop, h: stop - start }, Self { reached: stop, ..*self });
+            return Span { start, end: stop, h: stop - start };
         }
-        let h = if self.is_on_tick() { self.dt } else { end - start };
-        (Span { start, end, h }, Self { reached: end, ticks: self.ticks + 1, ..*self })
+        Span { start, end, h: if self.is_on_tick() { self.dt } else { end - start } }
+    }
+
+    /// Returns how many points of the grid it has passed.
+    pub fn move_to(&mut self, time: f64) -> u64 {
+        if Self::is_too_fine(self.dt, time) {
+            *self = Self::new(time, self.dt);
+            return 1;
+        }
+        let before = self.ticks;
+        (self.reached, self.ticks) = (time, ((time - self.origin) / self.dt).round() as u64);
+        self.ticks = self.ticks.saturating_sub((!self.has_reached(self.tick(0))).into());
+        self.ticks.saturating_sub(before)
     }
 }
 

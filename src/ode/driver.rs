@@ -1,63 +1,188 @@
 //! Takes steps with any method, and gives the state at any time inside the last one.
 
-use super::method::MethodInfo;
-use super::{Span, Stepper, System};
-use crate::error::Result;
+use std::hash::BuildHasher;
+
+use super::interpolant::Interpolant;
+use super::pace::Pace;
+use super::step::{Counted, END, START, Slopes, Step, Stepper, Tolerance, Verdict};
+use super::{Control, Memory, Method, Span, System};
+use crate::error::{Error, Result};
+use crate::numerics::{is_finite, largest};
+use crate::text;
+
+/// What steps have cost.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Work {
+    pub steps: u64,
+    pub rejected: u64,
+    pub evaluations: u64,
+}
+
+impl std::ops::AddAssign for Work {
+    fn add_assign(&mut self, more: Self) {
+        self.steps = self.steps.saturating_add(more.steps);
+        self.rejected = self.rejected.saturating_add(more.rejected);
+        self.evaluations = self.evaluations.saturating_add(more.evaluations);
+    }
+}
+
+pub(crate) enum Failure {
+    /// The caller knows best what the component is, and what may have gone wrong.
+    NotFinite {
+        time: f64,
+        component: usize,
+    },
+    Other(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
 
 pub(crate) struct Driver {
-    method: &'static MethodInfo,
-    stepper: Box<dyn Stepper>,
+    method: Method,
+    /// The method's, and `auto`'s stiff one. Each is made when it is first needed.
+    steppers: [Option<Box<dyn Stepper>>; 2],
+    active: usize,
     span: Span,
-    /// The state at the end of the step, until it is accepted.
+    /// The state and the memory at the end of the step, until it is accepted.
     next: Vec<f64>,
-    /// y′ at both ends of the step; empty until a frame asks.
-    slopes: [Vec<f64>; 2],
+    memory: Memory,
+    slopes: Slopes,
+    tolerance: Tolerance,
+    interpolant: Interpolant,
+    is_fitted: bool,
+    pace: Pace,
 }
 
 impl Driver {
-    pub fn new(method: &'static MethodInfo) -> Self {
+    pub fn new(method: Method) -> Self {
         Self {
             method,
-            stepper: (method.stepper)(),
+            steppers: [None, None],
+            active: 0,
             span: Span::default(),
             next: Vec::new(),
-            slopes: Default::default(),
+            memory: Memory::default(),
+            slopes: Slopes { at: vec![Vec::new(); 2], is_known: [false; 2] },
+            tolerance: Tolerance { relative: 0.0, absolute: 0.0 },
+            interpolant: Interpolant::default(),
+            is_fitted: false,
+            pace: Pace::default(),
         }
     }
 
-    pub fn uses(&self, method: &MethodInfo) -> bool {
-        self.method.name == method.name
+    pub fn method(&self) -> &Method {
+        &self.method
     }
 
-    /// Call this when the system or the state was changed from outside.
-    pub fn restart(&mut self) {
-        self.stepper.restart();
+    /// The times of the last step.
+    pub fn span(&self) -> Span {
+        self.span
     }
 
-    /// Computes a step from `y`, which stays as it is until [`Self::accept`].
-    /// Returns the first component of the result that is not finite.
-    pub fn attempt(&mut self, system: &mut dyn System, span: Span, y: &[f64]) -> Result<Option<usize>> {
-        self.span = span;
-        self.slopes.iter_mut().for_each(Vec::clear);
+    /// Call this when the system or the state may have changed from outside.
+    pub fn forget(&mut self) {
+        self.slopes.is_known = [false; 2];
+        self.steppers.iter_mut().flatten().for_each(|stepper| stepper.forget());
+    }
+
+    fn parts<'a>(
+        &'a mut self,
+        system: &'a mut dyn System,
+        y: &'a [f64],
+    ) -> (&'a mut dyn Stepper, Step<'a>, &'a mut Pace, &'a mut Interpolant) {
+        let Self {
+            method, steppers, active, span, next, memory, slopes, tolerance, pace, interpolant, ..
+        } = self;
+        let stepper = steppers[*active].get_or_insert_with(|| method.stepper(*active == 1));
+        let f = Counted { system, count: 0 };
+        (
+            &mut **stepper,
+            Step { f, span: *span, y, next, memory, slopes, tolerance: *tolerance, rejected: 0 },
+            pace,
+            interpolant,
+        )
+    }
+
+    /// Computes a step from `y`: all of `bounds` with a fixed method, and as much as is accurate with
+    /// an adaptive one. `y` and `memory` stay as they are until [`Self::accept`].
+    pub fn attempt(
+        &mut self,
+        system: &mut dyn System,
+        bounds: Span,
+        y: &[f64],
+        memory: &Memory,
+        control: &Control,
+    ) -> Result<Work, Failure> {
+        let (is_auto, info) = (matches!(self.method, Method::Auto), self.method.info());
+        let is_adaptive = self.method.is_adaptive();
+        self.active = usize::from(is_auto && memory.stiff_since().is_some());
+        // Below these, the estimate of the error is rounding.
+        let least = if self.active == 1 || info.is_some_and(|info| info.implicit) { 64.0 } else { 4.0 }
+            * f64::EPSILON;
+        self.tolerance = Tolerance { relative: control.rtol.max(least), absolute: control.atol };
+        self.memory.copy_from(memory);
         self.next.resize(y.len(), 0.0);
-        self.stepper.step(system, span, y, &mut self.next)?;
-        if is_finite(&self.next) {
-            system.project(span.end, &mut self.next)?;
-            return Ok(None);
+        (self.span, self.is_fitted) = (bounds, false);
+
+        let (stepper, mut step, pace, _) = self.parts(system, y);
+        drop_stale_history(&mut step)?;
+        let verdict =
+            if is_adaptive { adapt(stepper, &mut step, control)? } else { try_once(stepper, &mut step)? };
+        if verdict == Verdict::NotFinite || !is_finite(step.next) {
+            return Err(not_finite(&step));
         }
-        Ok(self.next.iter().rposition(|x| !x.is_finite()))
+        if verdict == Verdict::Rejected {
+            return Err(unsolved(bounds, &self.method).into());
+        }
+        let (span, work) = (step.span, Work { steps: 1, rejected: step.rejected, evaluations: step.f.count });
+        if is_auto {
+            super::pace::choose_method(&mut step)?;
+        }
+        if is_adaptive {
+            pace.watch(&mut step, control.horizon, info.filter(|info| !info.implicit))?;
+        }
+        if step.f.system.project(span.end, step.next)? {
+            step.slopes.is_known[END] = false;
+            // No state matches this, so the next step starts afresh.
+            step.memory.steps.fingerprint = 0;
+        } else if !step.memory.history.is_empty() {
+            // A failure there is the next step's.
+            step.memory.steps.fingerprint =
+                fingerprint(&mut step, END).or_else(|error| error.unless_fatal().map(|_| 0))?;
+        }
+        self.span = span;
+        Ok(work)
     }
 
-    pub fn evaluations(&self, system: &dyn System) -> u64 {
-        self.stepper.evaluations(system)
-    }
-
-    pub fn accept(&mut self, y: &mut Vec<f64>) {
+    /// Makes the end of the step the start of the next.
+    pub fn accept(&mut self, y: &mut Vec<f64>, memory: &mut Memory) {
         std::mem::swap(y, &mut self.next);
+        std::mem::swap(memory, &mut self.memory);
+        if self.slopes.is_known[END] {
+            self.slopes.at.swap(START, END);
+        }
+        self.slopes.is_known = [self.slopes.is_known[END], false];
     }
 
-    /// The state at `time` within the attempted step from `y`, by cubic Hermite interpolation.
-    /// Its error is O(h⁴), which suits methods up to order 4.
+    /// The dense output of the attempted step from `y`.
+    pub(super) fn fit(&mut self, system: &mut dyn System, y: &[f64]) -> Result<&Interpolant> {
+        if !self.is_fitted {
+            let (stepper, mut step, _, out) = self.parts(system, y);
+            // A method need not have looked where its dense output does, so a failure there is the next step's.
+            let failure = stepper.fit(&mut step, out).err().map(Error::unless_fatal).transpose()?;
+            if failure.is_some() || !is_finite(&out.coefficients) {
+                out.line(y, step.next);
+            }
+            self.is_fitted = true;
+        }
+        Ok(&self.interpolant)
+    }
+
+    /// The state at `time` within the attempted step from `y`.
     pub fn interpolate(
         &mut self,
         system: &mut dyn System,
@@ -65,27 +190,140 @@ impl Driver {
         time: f64,
         out: &mut [f64],
     ) -> Result<()> {
-        let Span { start, end, h } = self.span;
-        if self.slopes[1].is_empty() {
-            for (slope, (t, y)) in self.slopes.iter_mut().zip([(start, y), (end, &self.next[..])]) {
-                slope.resize(y.len(), 0.0);
-                // A method need not have looked at its step's end, so a failure there is the next step's.
-                if system.derivative(t, y, slope).is_err() {
-                    slope.fill(f64::NAN);
-                }
-            }
+        let Span { start, end, .. } = self.span;
+        if time == start || time == end {
+            out.copy_from_slice(if time == start { y } else { &self.next });
+            return Ok(());
         }
-        let s = (time - start) / h;
-        for (i, out) in out.iter_mut().enumerate() {
-            let rise = self.next[i] - y[i];
-            let bow = (1.0 - s) * (h * self.slopes[0][i] - rise) - s * (h * self.slopes[1][i] - rise);
-            *out = y[i] + s * (rise + if bow.is_finite() { (1.0 - s) * bow } else { 0.0 });
-        }
-        system.project(time, out)
+        self.fit(system, y)?.evaluate((time - start) / (end - start), out);
+        system.project(time, out).map(drop)
     }
 }
 
-/// Without an early exit, so that it vectorises.
-fn is_finite(y: &[f64]) -> bool {
-    !y.iter().fold(false, |failed, x| failed | !x.is_finite())
+/// Of the state and its slope at one end of the step.
+fn fingerprint(step: &mut Step, side: usize) -> Result<u32> {
+    step.find_slope(side)?;
+    let numbers = if side == START { step.y } else { &*step.next }
+        .iter()
+        .chain(&step.slopes.at[side][step.f.system.positions()..]);
+    let hash =
+        numbers.fold(0, |hash: u64, x| rustc_hash::FxBuildHasher.hash_one((hash, (x + 0.0).to_bits())));
+    Ok((hash ^ (hash >> 32)) as u32)
+}
+
+/// Earlier steps are of no use once the forces or the state are not as they left them.
+fn drop_stale_history(step: &mut Step) -> Result<()> {
+    let is_doubtful = !step.memory.history.is_empty() && !step.slopes.is_known[START];
+    if is_doubtful && fingerprint(step, START)? != step.memory.steps.fingerprint {
+        step.memory.restart();
+    }
+    Ok(())
+}
+
+fn try_once(stepper: &mut dyn Stepper, step: &mut Step) -> Result<Verdict> {
+    step.slopes.is_known[END] = false;
+    stepper.step(step)
+}
+
+/// Tries ever shorter steps. One that throws or is not finite may only have overshot.
+fn adapt(stepper: &mut dyn Stepper, step: &mut Step, control: &Control) -> Result<Verdict> {
+    const MOST_TRIES: u64 = 200;
+    let (start, limit) = (step.span.start, step.span.end);
+    step.find_slope(START)?;
+    if !is_finite(&step.slopes.at[START]) {
+        step.next.copy_from_slice(&step.slopes.at[START]);
+        step.span.end = start;
+        return Ok(Verdict::NotFinite);
+    }
+    if step.memory.steps.next == 0.0 {
+        step.memory.steps.next = first_length(step).min(control.max_step / 100.0);
+    }
+    let shortest = control.min_step.max(16.0 * f64::EPSILON * start.abs());
+    loop {
+        let (wanted, room) = (step.memory.steps.next.min(control.max_step).max(shortest), limit - start);
+        // The last few steps before a stop are equal, so that none is a sliver.
+        let count = (room.abs() / wanted * (1.0 - 1e-9)).ceil();
+        let end = if count <= 1.0 {
+            limit
+        } else {
+            start + if count <= 16.0 { room / count } else { wanted.copysign(room) }
+        };
+        step.span = Span { start, end, h: end - start };
+        let length = step.span.h.abs();
+        let outcome = match try_once(stepper, step) {
+            Ok(Verdict::Accepted) => {
+                // A stop that cut the step short says nothing of the next.
+                let steps = &mut step.memory.steps;
+                steps.next =
+                    if count <= 1.0 && steps.next > length { steps.next.max(wanted) } else { steps.next };
+                return Ok(Verdict::Accepted);
+            }
+            Ok(Verdict::Rejected) => Ok(Verdict::Rejected),
+            Ok(Verdict::NotFinite) => Ok(Verdict::NotFinite),
+            Err(error) => Err(error.unless_fatal()?),
+        };
+        if !matches!(outcome, Ok(Verdict::Rejected)) {
+            step.memory.steps.next = length / 5.0;
+        }
+        step.rejected += 1;
+        step.f.system.check_interrupt()?;
+        let is_at_end = wanted <= shortest && step.memory.steps.next < length;
+        if is_at_end || step.rejected >= MOST_TRIES {
+            return if matches!(outcome, Ok(Verdict::Rejected)) {
+                Err(stalled(step, control))
+            } else {
+                outcome
+            };
+        }
+    }
+}
+
+/// A hundredth of the time in which the state would change by its own size.
+fn first_length(step: &Step) -> f64 {
+    let scaled = |vector: &[f64]| largest(vector.iter().zip(step.y).map(|(x, y)| x / step.tolerance.at(*y)));
+    // Without `atol`, a component that starts at 0 allows no change at all.
+    (0.01 * scaled(step.y).max(1e4) / scaled(&step.slopes.at[START])).max(1e-100)
+}
+
+fn not_finite(step: &Step) -> Failure {
+    let mut vectors = [&*step.next].into_iter().chain(step.slopes.at.iter().map(Vec::as_slice));
+    let component = vectors.find_map(|vector| vector.iter().rposition(|x| !x.is_finite()));
+    Failure::NotFinite {
+        time: step.span.end,
+        component: component.filter(|&it| it < step.y.len()).unwrap_or(0),
+    }
+}
+
+fn unsolved(span: Span, method: &Method) -> Error {
+    let message =
+        format!("the step of {} from t = {} did not converge", method.name(), text::short(span.start));
+    Error::diverged(message).with_help(if method.info().is_some_and(|info| info.implicit) {
+        "lower dt, or use \"radau\", which chooses its steps; a force that jumps may leave a step with no solution"
+    } else {
+        "its stages are found by iteration, which stiffness or strong damping defeats: lower dt, or use \"radau\""
+    })
+}
+
+fn stalled(step: &Step, control: &Control) -> Error {
+    let time = text::short(step.span.start);
+    if step.span.h.abs() <= 1.001 * control.min_step {
+        let message = format!(
+            "the step would have to be below `min_step` = {} at t = {time}",
+            text::short(control.min_step)
+        );
+        return Error::diverged(message).with_help(
+            "lower `min_step`, or loosen `rtol` and `atol`; if the problem is stiff, use \"radau\"",
+        );
+    }
+    let paces =
+        step.slopes.at[START].iter().zip(step.y).map(|(slope, y)| slope.abs() / step.tolerance.at(*y));
+    let (fastest, _) = paces.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+    let label = format!(
+        "{} is {} there, and changes fastest",
+        step.f.system.describe(fastest),
+        text::short(step.y[fastest])
+    );
+    Error::diverged(format!("the step shrank to nothing at t = {time}"))
+        .with_label(label)
+        .with_help("the solution may have a singularity, such as a collision: stop before it with an event, or soften the force; or else loosen `rtol` and `atol`")
 }

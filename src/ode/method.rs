@@ -1,89 +1,205 @@
 //! The table of integrators, by name.
 
 use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::Stepper;
-use super::runge_kutta::{EULER, HEUN, MIDPOINT, RK4, RungeKutta};
-use super::symplectic::{SymplecticEuler, VelocityVerlet};
+use super::step::Stepper;
+use super::steppers::tableaux::{DOP853, DOPRI5, EULER, HEUN, MATSUNO, MIDPOINT, RK4};
+use super::steppers::*;
 use crate::error::{Error, Result};
 use crate::text;
 
+#[derive(Clone, Copy)]
 pub(crate) struct MethodInfo {
     pub name: &'static str,
+    /// The highest, where it varies.
     pub order: u32,
+    pub implicit: bool,
+    pub adaptive: bool,
     pub symplectic: bool,
     /// The largest ω h at which an oscillation of frequency ω does not explode.
     pub stability: f64,
+    /// It is a method for x″ = a.
+    pub(super) second_order: bool,
+    /// It takes a singular mass matrix.
+    pub(super) solves_dae: bool,
     pub(super) stepper: fn() -> Box<dyn Stepper>,
 }
 
-const fn explicit(
-    name: &'static str,
-    order: u32,
-    stability: f64,
-    stepper: fn() -> Box<dyn Stepper>,
-) -> MethodInfo {
-    MethodInfo { name, order, symplectic: false, stability, stepper }
+impl MethodInfo {
+    const fn new(name: &'static str, order: u32, stepper: fn() -> Box<dyn Stepper>) -> Self {
+        let (implicit, adaptive, symplectic, second_order, solves_dae) = (false, false, false, false, false);
+        Self {
+            name,
+            order,
+            implicit,
+            adaptive,
+            symplectic,
+            stability: f64::INFINITY,
+            second_order,
+            solves_dae,
+            stepper,
+        }
+    }
+
+    const fn explicit(self, stability: f64) -> Self {
+        Self { stability, ..self }
+    }
+
+    const fn implicit(self) -> Self {
+        Self { implicit: true, ..self }
+    }
+
+    const fn stiff(self) -> Self {
+        Self { solves_dae: true, ..self.implicit() }
+    }
+
+    const fn adaptive(self) -> Self {
+        Self { adaptive: true, ..self }
+    }
+
+    const fn symplectic(self) -> Self {
+        Self { symplectic: true, ..self }
+    }
+
+    const fn second_order(self, stability: f64) -> Self {
+        Self { second_order: true, stability, ..self }
+    }
 }
 
-const fn symplectic(name: &'static str, order: u32, stepper: fn() -> Box<dyn Stepper>) -> MethodInfo {
-    MethodInfo { name, order, symplectic: true, stability: 2.0, stepper }
-}
+use MethodInfo as Info;
 
-static RK4_INFO: MethodInfo = explicit("rk4", 4, 2.8, || RungeKutta::boxed(&RK4));
+pub(super) const EXPLICIT_CHOICE: Info =
+    Info::new("dop853", 8, || Box::new(RungeKutta::new(&DOP853))).adaptive();
+pub(super) const STIFF_CHOICE: Info = Info::new("radau", 5, || Box::<Radau>::default()).stiff().adaptive();
+const BACKWARD_EULER: Info =
+    Info::new("backward_euler", 1, || Box::new(Implicit::new(Rule::BackwardEuler))).stiff();
 
-static METHODS: [&MethodInfo; 6] = [
-    &explicit("euler", 1, 2.0, || RungeKutta::boxed(&EULER)),
-    &explicit("midpoint", 2, 2.0, || RungeKutta::boxed(&MIDPOINT)),
-    &explicit("heun", 2, 2.0, || RungeKutta::boxed(&HEUN)),
-    &RK4_INFO,
-    &symplectic("symplectic_euler", 1, || Box::new(SymplecticEuler)),
-    &symplectic("velocity_verlet", 2, || Box::<VelocityVerlet>::default()),
+static METHODS: [Info; 23] = [
+    Info::new("euler", 1, || Box::new(RungeKutta::new(&EULER))).explicit(2.0),
+    Info::new("midpoint", 2, || Box::new(RungeKutta::new(&MIDPOINT))).explicit(2.0),
+    Info::new("heun", 2, || Box::new(RungeKutta::new(&HEUN))).explicit(2.0),
+    Info::new("rk4", 4, || Box::new(RungeKutta::new(&RK4))).explicit(2.8),
+    Info::new("symplectic_euler", 1, || Box::new(SymplecticEuler)).second_order(2.0).symplectic(),
+    Info::new("velocity_verlet", 2, || Box::new(Verlet::Velocity)).second_order(2.0).symplectic(),
+    Info::new("verlet", 2, || Box::new(Verlet::Positions)).second_order(2.0).symplectic(),
+    Info::new("leapfrog", 2, || Box::new(Verlet::Leapfrog)).second_order(2.0).symplectic(),
+    Info::new("yoshida4", 4, || Box::<Yoshida>::default()).second_order(1.5).symplectic(),
+    Info::new("constant_acceleration", 1, || Box::new(ConstantAcceleration)).second_order(2.0),
+    Info::new("matsuno", 1, || Box::new(RungeKutta::new(&MATSUNO))).explicit(1.0),
+    Info::new("adams_bashforth4", 4, || Box::new(Adams::new(false))).explicit(0.39),
+    Info::new("adams_moulton4", 4, || Box::new(Adams::new(true))).explicit(1.15),
+    BACKWARD_EULER,
+    Info::new("linearly_implicit_euler", 1, || Box::new(Implicit::new(Rule::LinearlyImplicitEuler))).stiff(),
+    Info::new("implicit_midpoint", 2, || Box::new(Implicit::new(Rule::Midpoint))).implicit().symplectic(),
+    Info::new("implicit_trapezoid", 2, || Box::new(Implicit::new(Rule::Trapezoid))).implicit(),
+    Info::new("rk4_doubling", 5, || Box::<Doubling>::default()).adaptive(),
+    Info::new("dopri5", 5, || Box::new(RungeKutta::new(&DOPRI5))).adaptive(),
+    EXPLICIT_CHOICE,
+    Info::new("bulirsch_stoer", 16, || Box::<BulirschStoer>::default()).adaptive(),
+    STIFF_CHOICE,
+    Info::new("bdf", 5, || Box::<Bdf>::default()).stiff().adaptive(),
 ];
 
 /// A choice of integrator.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) enum Method {
+    /// dop853, and radau while the problem is stiff.
     #[default]
     Auto,
     Named(&'static MethodInfo),
+    Tableau(Arc<OwnTableau>),
+    Own(Arc<Own>),
+}
+
+fn normalised(name: &str) -> String {
+    name.trim().to_lowercase().replace(['-', ' '], "_")
+}
+
+pub(super) fn unknown(name: &str, own: &[Arc<Own>]) -> Error {
+    let own = own.iter().filter(|own| own.rule().is_some()).map(|own| own.name.as_str());
+    text::unknown("integrator", name, METHODS.iter().map(|method| method.name).chain(["auto"]).chain(own))
 }
 
 impl Method {
+    pub const BACKWARD_EULER: Self = Self::Named(&BACKWARD_EULER);
+
     pub fn all() -> impl Iterator<Item = &'static MethodInfo> {
-        METHODS.into_iter()
+        METHODS.iter()
     }
 
-    /// Ignores letter case, and takes `-` or a space for `_`.
-    pub fn parse(given: &str) -> Result<Self> {
-        let name = given.trim().to_lowercase().replace(['-', ' '], "_");
-        let ambiguous = |help: &str| {
-            Err(Error::invalid(format!("the integrator name `{given}` is ambiguous")).with_help(help))
+    /// `None` if no built-in method has this name.
+    fn built_in(given: &str) -> Option<Result<Self>> {
+        let ambiguous = |help| {
+            Some(Err(Error::invalid(format!("the integrator name `{given}` is ambiguous")).with_help(help)))
         };
-        match name.as_str() {
-            "auto" => Ok(Self::Auto),
+        match normalised(given).as_str() {
+            "auto" => Some(Ok(Self::Auto)),
             "semi_implicit_euler" => ambiguous("games mean `symplectic_euler`; some courses mean `matsuno`"),
             "trapezoid" | "trapezoidal" => {
                 ambiguous("the explicit rule is `heun`; the other is `implicit_trapezoid`")
             }
-            _ => Self::all().find(|method| method.name == name).map(Self::Named).ok_or_else(|| {
-                text::unknown("integrator", given, Self::all().map(|method| method.name).chain(["auto"]))
-            }),
+            name => Self::all().find(|method| method.name == name).map(|method| Ok(Self::Named(method))),
         }
     }
 
-    pub fn name(self) -> &'static str {
+    /// Ignores letter case, and takes `-` or a space for `_`.
+    pub fn parse(given: &str, own: &OwnSteppers) -> Result<Self> {
+        let own = own.all();
+        let find_own =
+            || own.iter().find(|own| own.name == normalised(given)).map(|own| Ok(Self::Own(own.clone())));
+        find_own().or_else(|| Self::built_in(given)).unwrap_or_else(|| Err(unknown(given, &own)))
+    }
+
+    pub fn name(&self) -> &str {
         match self {
             Self::Auto => "auto",
             Self::Named(method) => method.name,
+            Self::Tableau(_) => "runge_kutta",
+            Self::Own(own) => &own.name,
         }
     }
 
-    /// The method that takes the steps.
-    pub fn resolve(self) -> &'static MethodInfo {
+    /// The name of the method that takes the steps.
+    pub fn name_in_use(&self, memory: &super::Memory) -> &str {
         match self {
-            Self::Auto => &RK4_INFO,
-            Self::Named(method) => method,
+            Self::Auto if memory.stiff_since().is_some() => STIFF_CHOICE.name,
+            Self::Auto => EXPLICIT_CHOICE.name,
+            other => other.name(),
+        }
+    }
+
+    /// `None` unless it is one of the table.
+    pub fn info(&self) -> Option<&'static MethodInfo> {
+        if let Self::Named(method) = self { Some(method) } else { None }
+    }
+
+    pub fn is_adaptive(&self) -> bool {
+        matches!(self, Self::Auto) || self.info().is_some_and(|method| method.adaptive)
+    }
+
+    pub(super) fn is_second_order(&self) -> bool {
+        match self {
+            Self::Own(own) => own.rule().is_some_and(|rule| rule.is_second_order()),
+            other => other.info().is_some_and(|method| method.second_order),
+        }
+    }
+
+    pub(super) fn stepper(&self, is_stiff: bool) -> Box<dyn Stepper> {
+        match self {
+            Self::Auto => (if is_stiff { STIFF_CHOICE } else { EXPLICIT_CHOICE }.stepper)(),
+            Self::Named(method) => (method.stepper)(),
+            Self::Tableau(tableau) => tableau.stepper(),
+            Self::Own(own) => Box::new(own.clone()),
+        }
+    }
+}
+
+impl PartialEq for Method {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Tableau(a), Self::Tableau(b)) => a == b,
+            _ => self.name() == other.name(),
         }
     }
 }
@@ -91,5 +207,46 @@ impl Method {
 impl fmt::Debug for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
+    }
+}
+
+/// The steppers that a scene's scripts have written.
+#[derive(Default)]
+pub(crate) struct OwnSteppers(Mutex<Vec<Arc<Own>>>);
+
+impl OwnSteppers {
+    fn all(&self) -> MutexGuard<'_, Vec<Arc<Own>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives the name its rule, also where the name is in use already. `None` lets it be chosen before it has one.
+    pub fn define(&self, name: &str, rule: Option<Arc<dyn OwnRule>>) -> Result<()> {
+        let (name, mut all) = (normalised(name), self.all());
+        if name.is_empty()
+            || name == "runge_kutta"
+            || Method::built_in(&name).is_some_and(|found| found.is_ok())
+        {
+            return Err(Error::invalid(format!("a stepper cannot be named {name:?}"))
+                .with_help("choose a name that no built-in method has"));
+        }
+        match all.iter().find(|own| own.name == name) {
+            Some(own) => *own.rule.write().unwrap_or_else(PoisonError::into_inner) = rule,
+            None => all.push(Arc::new(Own { name, rule: rule.into() })),
+        }
+        Ok(())
+    }
+
+    /// Refuses a name that was chosen and has got no rule.
+    pub fn check(&self) -> Result<()> {
+        let all = self.all();
+        let missing = all.iter().find(|own| own.rule().is_none());
+        missing.map_or(Ok(()), |own| {
+            Method::built_in(&own.name).unwrap_or_else(|| Err(unknown(&own.name, &all))).map(drop)
+        })
+    }
+
+    /// A rule holds its script, which holds this.
+    pub fn clear(&self) {
+        self.all().drain(..).for_each(|own| *own.rule.write().unwrap_or_else(PoisonError::into_inner) = None);
     }
 }

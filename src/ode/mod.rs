@@ -1,18 +1,57 @@
-//! Integrators. Each is written once, against the [`System`] trait.
+//! Integrators, and the solvers built on them. Each method is written once, against [`System`].
 
+mod boundary;
 mod clock;
 mod driver;
+mod events;
+mod initial;
+mod interpolant;
+mod jacobian;
+mod limits;
+mod memory;
 mod method;
-mod runge_kutta;
-mod symplectic;
+mod pace;
+mod step;
+mod steppers;
+#[cfg(test)]
+mod tests;
 
+pub(crate) use boundary::{Boundary, BoundaryMethod};
 pub(crate) use clock::{Clock, FrameClock, Span, is_same_time};
-pub(crate) use driver::Driver;
-pub(crate) use method::{Method, MethodInfo};
+pub(crate) use driver::{Driver, Failure, Work};
+pub use events::Direction;
+pub(crate) use events::{Scan, Watcher};
+pub(crate) use initial::Context;
+pub use initial::{Crossing, Event, Ode, Solution};
+pub(crate) use jacobian::{Entry, Jacobian};
+pub(crate) use limits::{Control, Limits};
+pub(crate) use memory::Memory;
+pub(crate) use method::{Method, MethodInfo, OwnSteppers};
+pub(crate) use steppers::{OwnRule, OwnTableau, Slope};
 
 use crate::error::Result;
 
-/// y′ = f(t, y), where y = [x, v, the rest] and x′ = v.
+/// The work that an integrator has done.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The method that took the latest step, also when `"auto"` chose it.
+    pub method: String,
+    /// Steps taken, short ones included.
+    pub steps: u64,
+    /// Steps tried and thrown away. Methods with a fixed step reject none.
+    pub rejected: u64,
+    /// Evaluations of the forces or the derivative that all those needed, apart from Jacobians and dense output.
+    pub evaluations: u64,
+}
+
+impl Stats {
+    pub(crate) fn new(method: &str, Work { steps, rejected, evaluations }: Work) -> Self {
+        Self { method: method.into(), steps, rejected, evaluations }
+    }
+}
+
+/// M y′ = f(t, y), where y = [x, v, the rest] and x′ = v. There need be no x.
 pub(crate) trait System {
     /// The length of x.
     fn positions(&self) -> usize;
@@ -20,41 +59,33 @@ pub(crate) trait System {
     /// Writes the derivative of all that follows x: the accelerations, then the rates of the rest.
     fn acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()>;
 
+    fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()>;
+
+    /// Adds the derivatives of `acceleration` to an empty `out`.
+    fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()>;
+
+    /// How errors call a component of y.
+    fn describe(&self, component: usize) -> String;
+
+    fn check_interrupt(&self) -> Result<()>;
+
     /// Whether `acceleration` reads only t and x, so that its value outlives a change of v.
-    fn ignores_velocity(&self) -> bool;
-
-    /// Corrects the parts of y that are prescribed, not integrated.
-    fn project(&mut self, t: f64, y: &mut [f64]) -> Result<()>;
-
-    fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        let n = self.positions();
-        out[..n].copy_from_slice(&y[n..2 * n]);
-        self.acceleration(t, y, &mut out[n..])
+    fn ignores_velocity(&self) -> bool {
+        false
     }
-}
 
-/// One method, with its workspace.
-trait Stepper: Send {
-    /// Writes the state at the end of `span` to `next`.
-    fn step(&mut self, system: &mut dyn System, span: Span, y: &[f64], next: &mut [f64]) -> Result<()>;
-
-    /// What a step costs. Restarts and frames are left out, so that neither changes a saved state.
-    fn evaluations(&self, system: &dyn System) -> u64;
-
-    /// Drops what was carried over from the last step, since the system or the state has changed.
-    fn restart(&mut self) {}
-}
-
-/// out = y + h k
-fn advance(out: &mut [f64], y: &[f64], h: f64, k: &[f64]) {
-    for ((out, y), k) in out.iter_mut().zip(y).zip(k) {
-        *out = y + h * k;
+    /// Corrects what is prescribed or limited. Says whether that changed anything that is integrated.
+    fn project(&mut self, _t: f64, _y: &mut [f64]) -> Result<bool> {
+        Ok(false)
     }
-}
 
-/// y += h k
-fn accumulate(y: &mut [f64], h: f64, k: &[f64]) {
-    for (y, k) in y.iter_mut().zip(k) {
-        *y += h * k;
+    /// M as (row, column, value), where it is singular. `None` stands for the identity.
+    fn mass(&self) -> Option<&[(u32, u32, f64)]> {
+        None
+    }
+
+    /// How many components at the end of y are not in use.
+    fn unused(&self) -> usize {
+        0
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rhai::{Dynamic, FnPtr, GlobalRuntimeState, NativeCallContext, Position, ScriptFuncDef};
 
 use super::api::Args;
+use super::builtins::Form;
 use super::handles::{Handle, Note, WorldHandle};
 use super::recipe::{self, Lineage};
 use super::running::{self, Access, Home};
@@ -15,7 +16,9 @@ use super::{convert, errors, lower};
 use crate::error::{Error, Result};
 use crate::source::Location;
 use crate::text;
-use crate::world::{Action, Body, Call, Function, HookId, Reading, Role, Stage, Trace, Value, Vec3, World};
+use crate::world::{
+    Action, Body, Call, Function, HookId, Reading, Role, Signature, Stage, Trace, Value, Vec3, World,
+};
 
 #[derive(Clone)]
 pub(super) struct Closure(Arc<Parts>);
@@ -56,14 +59,15 @@ fn addresses(pointer: &FnPtr) -> Vec<usize> {
 }
 
 /// The parameters that a closure must take, and the one that it may.
-fn parameters(role: Option<Role>) -> (&'static [&'static str], &'static str) {
+fn parameters(role: Option<Role>) -> (&'static [&'static str], Option<&'static str>) {
     match role {
-        None => (&[], "w"),
-        Some(Role::Force | Role::Potential) => (&["p"], "t"),
-        Some(Role::PairForce | Role::PairPotential) => (&["a", "b"], "t"),
-        Some(Role::SpringLaw) => (&["length", "rate"], "t"),
-        Some(Role::Path) => (&[], "t"),
-        Some(Role::Wind) => (&["pos"], "t"),
+        Some(Role::Routine(signature)) => (signature.parameters, None),
+        None | Some(Role::Rate | Role::Mass | Role::Condition) => (&[], Some("w")),
+        Some(Role::Force | Role::Potential) => (&["p"], Some("t")),
+        Some(Role::PairForce | Role::PairPotential) => (&["a", "b"], Some("t")),
+        Some(Role::SpringLaw) => (&["length", "rate"], Some("t")),
+        Some(Role::Path) => (&[], Some("t")),
+        Some(Role::Wind) => (&["pos"], Some("t")),
     }
 }
 
@@ -93,16 +97,18 @@ impl Closure {
             };
             Some((def?, owner, arity > least))
         };
-        let Some((def, owner, takes_extra)) = find(least).or_else(|| find(least + 1)) else {
-            let forms = [required.join(", "), [required, &[extra]].concat().join(", ")];
-            let what = role.map_or("hook", Role::name);
-            let message = format!(
-                "the closure of a {what} takes {} or {}",
-                required.len(),
-                text::count(required.len() + 1, "parameter")
-            );
-            return Err(Error::invalid(message)
-                .with_help(format!("write `|{}| ..` or `|{}| ..`", forms[0], forms[1])));
+        let Some((def, owner, takes_extra)) = find(least).or_else(|| extra.and_then(|_| find(least + 1)))
+        else {
+            let (what, plain) = (role.map_or("hook", Role::name), required.join(", "));
+            let (counts, forms) = match extra {
+                None => (text::count(required.len(), "parameter"), format!("`|{plain}| ..`")),
+                Some(extra) => (
+                    format!("{} or {}", required.len(), text::count(required.len() + 1, "parameter")),
+                    format!("`|{plain}| ..` or `|{}| ..`", [required, &[extra]].concat().join(", ")),
+                ),
+            };
+            return Err(Error::invalid(format!("the closure of a {what} takes {counts}"))
+                .with_help(format!("write {forms}")));
         };
         let mut state = main;
         (state.level, state.num_operations, state.source) = (0, Default::default(), None);
@@ -119,6 +125,12 @@ impl Closure {
             role,
             takes_extra,
         })))
+    }
+
+    /// Takes a closure that a script hands to a solver.
+    pub fn lent(args: &Args, name: &str, value: Dynamic, signature: &'static Signature) -> Result<Self> {
+        let (pointer, state) = (convert::closure(name, value)?, args.context.global_runtime_state());
+        Self::new(&running::runtime()?, pointer, Some(Role::Routine(signature)), state, None)
     }
 
     /// Takes a closure that a script hands to a world.
@@ -160,7 +172,7 @@ impl Closure {
         running::held_at(self.addresses[index]).unwrap_or_else(|| self.pointer.curry()[index].clone())
     }
 
-    fn invoke(&self, args: impl IntoIterator<Item = Dynamic>) -> Result<Dynamic> {
+    pub fn invoke(&self, args: impl IntoIterator<Item = Dynamic>) -> Result<Dynamic> {
         let inside = |owner: &Library| scoping::inside(&self.runtime.engine, &owner.functions, &self.state);
         let state = self.owner.as_ref().map_or_else(|| self.main_state(), inside);
         let context =
@@ -177,11 +189,31 @@ impl Closure {
         self.runtime.locate_in(&self.def, self.def.body.start_position())
     }
 
+    /// The same, where it may not change the world or draw random numbers.
+    pub fn invoke_purely(&self, args: impl IntoIterator<Item = Dynamic>) -> Result<Dynamic> {
+        running::for_solver(&self.runtime, self.role.expect("a function has a role"), || self.invoke(args))
+    }
+
+    /// The numbers of a result that must have this form.
+    pub fn numbers_of(&self, form: &Form, result: &Dynamic) -> Result<Vec<f64>> {
+        form.numbers_of(result).ok_or_else(|| {
+            let error = self.wrong_result(&form.describe(), result);
+            match result.read_lock::<rhai::Array>().map(|items| items.len()) {
+                Some(len) if matches!(form, Form::Array(items) if items.len() != len) => {
+                    error.with_help("the result has the wrong length")
+                }
+                _ => error,
+            }
+        })
+    }
+
     fn wrong_result(&self, expected: &str, result: &Dynamic) -> Error {
         let error =
             Error::invalid(format!("this closure must give {expected}, not {}", convert::describe(result)))
                 .at(self.place());
-        if result.is_unit() {
+        if result.is_bool() && matches!(self.role, Some(Role::Condition | Role::Routine(_))) {
+            error.with_help("an event is where a number crosses zero: write `x - 1`, not `x > 1`")
+        } else if result.is_unit() {
             error.with_help("end it with its value, and give every `if` an `else`")
         } else {
             error
@@ -215,7 +247,9 @@ impl Closure {
             Role::Wind => args.push(Dynamic::from(call.numbers)),
             _ => {}
         }
-        args.extend(self.takes_extra.then(|| stage.time.into()));
+        args.extend(self.takes_extra.then(|| {
+            if role.takes_world() { Dynamic::from(WorldHandle::new(home, ())) } else { stage.time.into() }
+        }));
         args
     }
 }
@@ -250,7 +284,13 @@ impl Function for Closure {
     }
 
     fn trace(&self, world: &World, targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
-        Some(lower::trace(self, self.role?, world, &targets.collect::<Vec<_>>()))
+        Some(lower::trace(
+            self,
+            self.role?,
+            &lower::Shapes::of(self.role?),
+            world,
+            &targets.collect::<Vec<_>>(),
+        ))
     }
 
     fn location(&self) -> Option<Location> {

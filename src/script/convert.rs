@@ -9,6 +9,7 @@ use super::builtins::{Matrix, MatrixValue, Rotation};
 use super::handles::{self, WorldHandle};
 use super::running::Home;
 use crate::error::{Error, Result};
+use crate::ode::Direction;
 use crate::text;
 use crate::world::{BodyId, Data, Snapshot, Thing, Value, Vec3};
 
@@ -24,6 +25,8 @@ pub(super) fn describe(value: &Dynamic) -> String {
         "a closure".into()
     } else if value.is::<WorldHandle>() {
         "a world".into()
+    } else if value.is::<super::bindings::SolutionValue>() {
+        "a solution".into()
     } else if value.is::<Snapshot>() {
         "a snapshot".into()
     } else {
@@ -72,6 +75,17 @@ pub(super) fn number(name: &str, value: &Dynamic) -> Result<f64> {
 pub(super) fn count(name: &str, value: &Dynamic) -> Result<u64> {
     let whole = as_number(value).filter(|n| n.fract() == 0.0 && *n >= 0.0);
     whole.map(|n| n as u64).ok_or_else(|| mismatch(name, "a whole number, 0 or more", value))
+}
+
+pub(super) fn numbers(name: &str, value: &Dynamic) -> Result<Vec<f64>> {
+    to_value(value, None).map_err(|_| mismatch(name, "an array of numbers", value))?.to_numbers(name)
+}
+
+/// One of some names, whatever its letter case.
+pub(super) fn choice<T: Copy>(name: &str, value: &Dynamic, known: &[(&str, T)]) -> Result<T> {
+    let given = string(name, value)?;
+    let found = known.iter().find(|entry| entry.0.eq_ignore_ascii_case(given.trim()));
+    found.map(|entry| entry.1).ok_or_else(|| text::unknown(name, &given, known.iter().map(|entry| entry.0)))
 }
 
 pub(super) fn vector(name: &str, value: &Dynamic) -> Result<Vec3> {
@@ -210,6 +224,24 @@ impl OptionMap {
     }
 
     pub fn number(&mut self, key: &str) -> Result<Option<f64>> {
-        self.take(key).map(|value| number(key, &value)).transpose()
+        self.read(key, number)
+    }
+
+    pub fn read<T>(
+        &mut self,
+        key: &str,
+        convert: impl FnOnce(&str, &Dynamic) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.take(key).map(|value| convert(key, &value)).transpose()
+    }
+
+    pub fn direction(&mut self) -> Result<Direction> {
+        let convert = |name: &str, value: &Dynamic| match as_number(value) {
+            Some(-1.0) => Ok(Direction::Falling),
+            Some(0.0) => Ok(Direction::Either),
+            Some(1.0) => Ok(Direction::Rising),
+            _ => Err(mismatch(name, "-1 (falling), 1 (rising) or 0 (both)", value)),
+        };
+        self.read("direction", convert).map(Option::unwrap_or_default)
     }
 }

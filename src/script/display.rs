@@ -2,6 +2,7 @@
 
 use rhai::{Array, Dynamic, FnPtr, Map};
 
+use super::bindings::SolutionValue;
 use super::builtins::{MatrixValue, Rotation};
 use super::handles::{self, Handle, WorldHandle};
 use super::running;
@@ -41,6 +42,8 @@ fn show_nested(value: &Dynamic, most: usize, depth: usize) -> String {
         show_closure(&pointer)
     } else if let Some(snapshot) = value.read_lock::<Snapshot>() {
         format!("snapshot at t = {}", short(snapshot.time()))
+    } else if let Some(solution) = value.read_lock::<SolutionValue>() {
+        solution.describe()
     } else if let Some(handle) = value.read_lock::<WorldHandle>() {
         handle.read(|world, _| Ok(show_world(world))).unwrap_or_else(|_| "world".into())
     } else if let Some(handle) = handles::from_dynamic(value) {
@@ -68,11 +71,7 @@ fn show_world(world: &World) -> String {
     let parts: String =
         parts.iter().filter(|part| part.0 > 0).map(|&(n, noun)| format!(", {}", count(n, noun))).collect();
     let (time, bodies) = (short(world.time()), count(world.body_count(), "body"));
-    format!(
-        "world at t = {time}: {bodies}{parts}; {} with dt = {}",
-        world.stats().method,
-        short(world.settings().dt)
-    )
+    format!("world at t = {time}: {bodies}{parts}; {}", world.describe_method())
 }
 
 fn point(v: Vec3) -> String {
@@ -98,7 +97,7 @@ fn show_part(handle: &Handle<Thing>) -> Result<String> {
                     "{} (pos {}, {motion}, mass {})",
                     label(world, id)?,
                     point(world.position(id)?),
-                    short(body.mass)
+                    short(world.mass(id)?)
                 )
             }
             Thing::Spring(id) => {
@@ -121,6 +120,7 @@ fn show_part(handle: &Handle<Thing>) -> Result<String> {
             Thing::Hook(id) => world
                 .hook(id)
                 .map(|hook| format!("hook {}{}", hook.trigger.name(), switched(hook.enabled)))?,
+            Thing::Variable(id) => format!("variable (value {})", short(world.value(id)?)),
             Thing::Surface(id) => {
                 format!("surface of {}", count(world.surface(id)?.triangles.len(), "triangle"))
             }

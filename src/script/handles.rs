@@ -6,7 +6,7 @@ use rhai::Dynamic;
 
 use super::running::{self, Access, Home};
 use crate::error::{Error, Result};
-use crate::world::{BodyId, ForceId, HookId, SpringId, SurfaceId, Thing, Vec3, World};
+use crate::world::{BodyId, ForceId, HookId, SpringId, SurfaceId, Thing, VariableId, Vec3, World};
 
 /// A world (`I` is `()`), or one of its parts.
 #[derive(Clone)]
@@ -65,6 +65,7 @@ pub(super) fn to_dynamic(home: &Arc<Home>, thing: Thing) -> Dynamic {
         Thing::Force(id) => Dynamic::from(Handle::new(home, id)),
         Thing::Hook(id) => Dynamic::from(Handle::new(home, id)),
         Thing::Surface(id) => Dynamic::from(Handle::new(home, id)),
+        Thing::Variable(id) => Dynamic::from(Handle::new(home, id)),
     }
 }
 
@@ -73,7 +74,14 @@ pub(super) fn from_dynamic(value: &Dynamic) -> Option<Handle<Thing>> {
     fn widen<I: Copy + Into<Thing> + 'static>(value: &Dynamic) -> Option<Handle<Thing>> {
         value.read_lock::<Handle<I>>().map(|handle| Handle::new(&handle.home, handle.id.into()))
     }
-    let kinds = [widen::<BodyId>, widen::<SpringId>, widen::<ForceId>, widen::<HookId>, widen::<SurfaceId>];
+    let kinds = [
+        widen::<BodyId>,
+        widen::<SpringId>,
+        widen::<ForceId>,
+        widen::<HookId>,
+        widen::<SurfaceId>,
+        widen::<VariableId>,
+    ];
     kinds.into_iter().find_map(|kind| kind(value))
 }
 

@@ -16,6 +16,7 @@ mod lower;
 mod modules;
 mod params;
 mod recipe;
+mod routine;
 mod running;
 mod runtime;
 mod scene;

@@ -130,6 +130,21 @@ pub(super) fn without_world<T>(
     enter(Level { runtime: runtime.clone(), home, identity, access: Access::Function(role), hook: None }, run)
 }
 
+/// Runs a function for a solver. It may read the world that is running, if there is one.
+pub(super) fn for_solver<T>(
+    runtime: &Arc<Runtime>,
+    role: Role,
+    run: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    match innermost(|level| (level.home.clone(), level.identity.clone())) {
+        Ok((home, identity)) => enter(
+            Level { runtime: runtime.clone(), home, identity, access: Access::Function(role), hook: None },
+            run,
+        ),
+        Err(_) => without_world(&World::new(), runtime, role, run),
+    }
+}
+
 fn innermost<T>(read: impl FnOnce(&Level) -> T) -> Result<T> {
     LEVELS.with_borrow(|levels| levels.last().map(read)).ok_or_else(|| Error::invalid("no scene is running"))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::value::finite_vector;
-use super::{BodyId, Data, Value, Vec3, World, non_negative, positive};
+use super::{BodyId, Data, Value, VariableId, Vec3, World, non_negative, positive};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -25,6 +25,8 @@ pub(crate) struct Labels {
     pub name: Option<String>,
     pub color: Option<Value>,
     pub data: Data,
+    /// What holds the mass, if a closure gives it.
+    pub varying_mass: Option<VariableId>,
 }
 
 impl Body {
@@ -38,6 +40,10 @@ impl Body {
 
     pub fn data(&self) -> Option<&Data> {
         self.labels.as_ref().map(|labels| &labels.data)
+    }
+
+    pub fn varying_mass(&self) -> Option<VariableId> {
+        self.labels.as_ref()?.varying_mass
     }
 
     pub fn labels_mut(&mut self) -> &mut Labels {
@@ -208,7 +214,7 @@ impl World {
 
     /// The body's mass.
     pub fn mass(&self, id: BodyId) -> Result<f64> {
-        Ok(self.properties(id)?.mass)
+        Ok(self.mass_in(self.body_row(id)?, self.content.motion.columns()))
     }
 
     /// Moves the body, and keeps its velocity.
@@ -229,6 +235,7 @@ impl World {
     fn set_motion(&mut self, id: BodyId, pos: Vec3, vel: Vec3) -> Result<()> {
         let row = self.body_row(id)?;
         self.refuse_animated(id)?;
+        self.disturb();
         self.edit().motion.set(row, pos, vel);
         Ok(())
     }

@@ -27,7 +27,13 @@ impl BodyState {
         let (row, bodies) = (call.rows[subject], &stage.world.model().bodies);
         let (id, body) = (bodies.ids()[row], &bodies.items()[row]);
         let pos = call.moved[subject].unwrap_or_else(|| stage.motion.pos(row));
-        Self { id, pos, vel: stage.motion.vel(row), mass: body.mass, radius: body.radius }
+        Self {
+            id,
+            pos,
+            vel: stage.motion.vel(row),
+            mass: stage.world.mass_in(row, stage.motion),
+            radius: body.radius,
+        }
     }
 
     fn at_rest(stage: &Stage, call: &Call, subject: usize) -> Self {
@@ -35,17 +41,29 @@ impl BodyState {
     }
 }
 
-struct Closure<F>(F);
+/// With whether it gets the world.
+struct Closure<F>(F, bool);
 
 impl<F: Fn(&Stage, &Call) -> Vec3 + Send + Sync> Function for Closure<F> {
     #[inline]
     fn call(&self, stage: &Stage, call: &Call) -> Result<Vec3> {
         Ok(self.0(stage, call))
     }
+
+    fn sees_world(&self) -> bool {
+        self.1
+    }
 }
 
 pub(super) fn path_function(path: impl Fn(f64) -> Vec3 + Send + Sync + 'static) -> Arc<dyn Function> {
-    Arc::new(Closure(move |stage: &Stage, _: &Call| path(stage.time)))
+    Arc::new(Closure(move |stage: &Stage, _: &Call| path(stage.time), false))
+}
+
+pub(super) fn world_function(read: impl Fn(&World) -> f64 + Send + Sync + 'static) -> Arc<dyn Function> {
+    Arc::new(Closure(
+        move |stage: &Stage, _: &Call| Vec3::new(stage.with_view(|world| read(world)), 0.0, 0.0),
+        true,
+    ))
 }
 
 impl World {
@@ -114,6 +132,6 @@ impl World {
         cutoff: Option<f64>,
         law: impl Fn(&Stage, &Call) -> Vec3 + Send + Sync + 'static,
     ) -> Result<ForceId> {
-        self.add_term(TermKind::Law { role, function: Arc::new(Closure(law)), targets, cutoff }, None)
+        self.add_term(TermKind::Law { role, function: Arc::new(Closure(law, false)), targets, cutoff }, None)
     }
 }

@@ -1,12 +1,13 @@
 //! Finds out why a step blew up, and warns of steps that are bound to.
 
 use super::dynamics::Dynamics;
-use super::forces::Forces;
 use super::{End, World};
-use crate::error::{Error, ErrorKind};
-use crate::ode::{Driver, Span};
+use crate::error::Error;
 use crate::source::Location;
 use crate::text;
+
+const NOT_FINITE: &str =
+    "look for a division by zero or the root of a negative number; or lower dt, if a step overshoots";
 
 /// A force that was not finite.
 pub(super) struct Culprit {
@@ -17,29 +18,34 @@ pub(super) struct Culprit {
     pub is_overflow: bool,
 }
 
-/// `component` is one of the step's results that is not finite.
+/// `component` of the state was not finite at `time`. `repeat` takes that step again.
 pub(super) fn explain_blow_up(
     dynamics: &mut Dynamics,
-    driver: &mut Driver,
-    span: Span,
+    time: f64,
     component: usize,
+    repeat: impl FnOnce(&mut Dynamics),
 ) -> Error {
     let world = dynamics.world;
     dynamics.workspace.forces.inquest = Some(None);
-    driver.restart();
-    if let Err(error) = driver.attempt(dynamics, span, &world.content.motion.y) {
-        dynamics.workspace.forces.inquest = None;
-        return error;
-    }
+    repeat(dynamics);
     let culprit = dynamics.workspace.forces.inquest.take().flatten();
 
-    let (bodies, time) = (world.body_count(), text::short(span.end));
-    let message = match &culprit {
-        Some(culprit) => {
+    let (bodies, time) = (world.body_count(), text::short(time));
+    let message = match (&culprit, component.checked_sub(6 * bodies)) {
+        (Some(culprit), _) => {
             format!("{} reached a non-finite velocity at t = {time}", world.describe_row(culprit.row))
         }
-        None if component == 6 * bodies => format!("the work stopped being finite at t = {time}"),
-        None => {
+        (None, Some(slot)) => {
+            let error = Error::diverged(format!(
+                "{} stopped being finite at t = {time}",
+                world.describe_component(component)
+            ));
+            let variable = world.model().variables.items().get(slot);
+            return error
+                .at(variable.and_then(|variable| variable.function.location()))
+                .with_help(NOT_FINITE);
+        }
+        (None, None) => {
             let quantity = if component < 3 * bodies { "position" } else { "velocity" };
             format!(
                 "{} reached a non-finite {quantity} at t = {time}",
@@ -47,18 +53,15 @@ pub(super) fn explain_blow_up(
             )
         }
     };
-    let error = Error::new(ErrorKind::Diverged, message);
-    let stiffest =
-        stiffest_spring(world, &dynamics.workspace.forces).filter(|spring| spring.safe_step < span.h);
+    let error = Error::diverged(message);
+    let stiffest = Network::of(world).filter(|network| network.safe_step(world) < world.settings().dt);
     match (culprit, stiffest) {
         (Some(Culprit { is_overflow: false, name, origin, .. }), _) => {
             let help = match name {
                 "gravitation" => {
                     "two bodies are at one place: move them apart, or give `gravitation` a `softening`"
                 }
-                _ => {
-                    "look for a division by zero or the root of a negative number; or lower dt, if a step overshoots"
-                }
+                _ => NOT_FINITE,
             };
             error
                 .at(origin)
@@ -67,86 +70,101 @@ pub(super) fn explain_blow_up(
         }
         (_, Some(spring)) => spring.blame(error, world),
         (culprit, None) => {
-            let label = format!("the motion grew without bound with {}", method_and_step(world));
-            let help = "lower dt; if it still blows up at the same time, the forces themselves run away";
+            let label = format!("the motion grew without bound under {}", world.describe_method());
+            let help = "lower dt, or for stiff forces use integrator \"backward_euler\" or \"radau\"; if it still blows up at the same time, the forces themselves run away";
             error.at(culprit.and_then(|culprit| culprit.origin)).with_label(label).with_help(help)
         }
     }
 }
 
-fn method_and_step(world: &World) -> String {
-    format!("{}, and dt is {}", world.stats().method, text::short(world.settings().dt))
+impl World {
+    pub(super) fn describe_component(&self, component: usize) -> String {
+        let (bodies, variables) = (self.body_count(), self.model().variables.len());
+        match component.checked_sub(6 * bodies) {
+            None => {
+                let part = ["pos.x", "pos.y", "pos.z", "vel.x", "vel.y", "vel.z"][component / bodies];
+                format!("`{part}` of {}", self.describe_row(component % bodies))
+            }
+            Some(slot) if slot < variables => "a variable".into(),
+            Some(_) => "the work".into(),
+        }
+    }
 }
 
 /// An unstable run may end before it overflows, with numbers that mean nothing.
-pub(super) fn warn_of_doubtful_settings(world: &World, forces: &Forces) {
-    let settings = world.settings();
-    if let Some(spring) = stiffest_spring(world, forces).filter(|spring| spring.fatal_step < settings.dt) {
+pub(super) fn warn_of_doubtful_settings(world: &World) {
+    let (settings, method) = (world.settings(), world.method());
+    if method.is_adaptive() {
+        return;
+    }
+    // No method's region of stability reaches more than 12% beyond its `stability`.
+    if let Some(network) =
+        Network::of(world).filter(|network| 1.12 * stability(world) / network.least_rate < settings.dt)
+    {
         world.host.warn(
-            spring.blame(
+            network.blame(
                 Error::invalid("the step is too long for the springs: the motion will blow up"),
                 world,
             ),
         );
     }
-    if [settings.rtol, settings.atol, settings.min_step, settings.max_step].iter().any(Option::is_some) {
-        let message = format!(
-            "{} takes fixed steps, and ignores rtol, atol, min_step and max_step",
-            world.stats().method
-        );
-        world.host.warn(Error::invalid(message).with_help("set dt to control the error"));
-    }
+    settings.limits.ignored_by(method.name()).into_iter().for_each(|warning| world.host.warn(warning));
 }
 
-struct StiffSpring {
+fn stability(world: &World) -> f64 {
+    world.settings().integrator.info().map_or(f64::INFINITY, |method| method.stability)
+}
+
+/// How fast the springs' modes x″ + c x′ + ω² x = 0 are.
+pub(super) struct Network {
+    /// Of the stiffest spring.
     origin: Option<Location>,
-    /// Every mode is stable below this step.
-    safe_step: f64,
-    /// Some mode is unstable above this step.
-    fatal_step: f64,
+    /// The fastest mode is no slower than that spring alone,
+    least_rate: f64,
+    /// and no faster than all springs at one body together (Gershgorin).
+    most_rate: f64,
+    /// The median of that over the bodies.
+    pub typical_rate: f64,
 }
 
-impl StiffSpring {
-    fn blame(self, error: Error, world: &World) -> Error {
-        let label = format!(
-            "this spring needs dt < {} with {}",
-            text::rounded(self.safe_step, 2),
-            method_and_step(world)
-        );
-        error
-            .at(self.origin)
-            .with_label(label)
-            .with_help("lower dt, or lower k and damping, or raise the mass")
-    }
-}
-
-/// Bounds the fastest mode x″ + c x′ + ω² x = 0: from below by the stiffest spring alone, and from
-/// above by the sum of the springs at one body (Gershgorin).
-fn stiffest_spring(world: &World, forces: &Forces) -> Option<StiffSpring> {
-    let model = world.model();
-    if model.springs.len() == 0 {
-        return None;
-    }
-    let row = |end: &End| if let End::Body(id) = end { model.bodies.find(*id) } else { None };
-    let mut sums = vec![(0.0, 0.0); model.bodies.len()];
-    let mut fastest = (0.0, None);
-    for link in model.springs.items() {
-        let rows = link.ends.each_ref().map(row);
-        let free = || rows.into_iter().flatten().filter(|&row| forces.inverse_masses[row] > 0.0);
-        let mobility: f64 = free().map(|row| forces.inverse_masses[row]).sum();
-        let (omega_squared, c) = (link.k * mobility, link.damping * mobility);
-        free().for_each(|row| sums[row] = (sums[row].0 + omega_squared, sums[row].1 + c));
-        let speed = omega_squared.sqrt().max((c + (c * c - 4.0 * omega_squared).max(0.0).sqrt()) / 2.0);
-        if speed > fastest.0 {
-            fastest = (speed, Some(link));
+impl Network {
+    pub fn of(world: &World) -> Option<Self> {
+        let model = world.model();
+        if model.springs.len() == 0 {
+            return None;
         }
+        let mut inverse_masses: Vec<f64> =
+            model.bodies.items().iter().map(|body| if body.fixed { 0.0 } else { 1.0 / body.mass }).collect();
+        world.animated_rows().for_each(|row| inverse_masses[row] = 0.0);
+        let row = |end: &End| if let End::Body(id) = end { model.bodies.find(*id) } else { None };
+        let mut sums = vec![(0.0, 0.0); model.bodies.len()];
+        let mut fastest = (0.0, None);
+        for link in model.springs.items() {
+            let rows = link.ends.each_ref().map(row);
+            let free = || rows.into_iter().flatten().filter(|&row| inverse_masses[row] > 0.0);
+            let mobility: f64 = free().map(|row| inverse_masses[row]).sum();
+            let (omega_squared, c) = (link.k * mobility, link.damping * mobility);
+            free().for_each(|row| sums[row] = (sums[row].0 + omega_squared, sums[row].1 + c));
+            let speed = omega_squared.sqrt().max((c + (c * c - 4.0 * omega_squared).max(0.0).sqrt()) / 2.0);
+            if speed > fastest.0 {
+                fastest = (speed, Some(link));
+            }
+        }
+        let mut rates: Vec<f64> =
+            sums.iter().map(|(omega_squared, c)| (c + (c * c + 4.0 * omega_squared).sqrt()) / 2.0).collect();
+        let (most_rate, middle) = (rates.iter().copied().fold(0.0, f64::max), rates.len() / 2);
+        let typical_rate = *rates.select_nth_unstable_by(middle, f64::total_cmp).1;
+        Some(Self { origin: fastest.1?.origin.clone(), least_rate: fastest.0, most_rate, typical_rate })
     }
-    let bound = sums
-        .iter()
-        .map(|(omega_squared, c)| (c + (c * c + 4.0 * omega_squared).sqrt()) / 2.0)
-        .fold(0.0, f64::max);
-    let stability = world.settings().integrator.resolve().stability;
-    // No method's region of stability reaches more than 12% beyond its `stability`.
-    let fatal_step = 1.12 * stability / fastest.0;
-    Some(StiffSpring { origin: fastest.1?.origin.clone(), safe_step: stability / bound, fatal_step })
+
+    /// Every mode is stable below this step.
+    fn safe_step(&self, world: &World) -> f64 {
+        stability(world) / self.most_rate
+    }
+
+    fn blame(self, error: Error, world: &World) -> Error {
+        let (safe, dt) = (text::rounded(self.safe_step(world), 2), text::short(world.settings().dt));
+        let label = format!("this spring needs dt < {safe} with {}, and dt is {dt}", world.stats().method);
+        error.at(self.origin).with_label(label).with_help("lower dt, or use integrator \"backward_euler\"")
+    }
 }

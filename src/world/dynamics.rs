@@ -1,23 +1,23 @@
 //! A world as a system of equations, and the workspace that evaluates it.
 
+use super::events::Conditions;
 use super::forces::Forces;
 use super::motion::{Columns, Loads};
-use super::{Stage, World, diagnosis};
+use super::{Stage, World};
 use crate::error::Result;
-use crate::ode::System;
+use crate::ode::{Jacobian, System};
 
 /// Everything that is derived from a world to make it fast. It is never saved or copied.
 #[derive(Default)]
 pub(super) struct Workspace {
     pub forces: Forces,
+    pub conditions: Conditions,
     /// The net forces, and the version of the world that they belong to.
     pub net_forces: (Vec<f64>, Option<u64>),
-    /// A stage with its animated bodies put on their paths.
+    /// A stage with its animated bodies on their paths, and its masses worked out.
     prescribed: Vec<f64>,
     /// A captured variable has changed since the last step.
     has_news: bool,
-    /// The model's revision, the method and the step that were last checked for warnings.
-    checked: (u64, &'static str, f64),
 }
 
 impl Workspace {
@@ -27,6 +27,7 @@ impl Workspace {
             self.has_news = true;
             self.net_forces.1 = None;
         }
+        self.has_news |= self.conditions.refresh(world);
     }
 }
 
@@ -58,18 +59,15 @@ impl World {
         })
     }
 
-    /// Returns whether the forces have changed since the last step.
+    /// Returns whether the forces or the conditions may have changed since the last step.
     pub(super) fn ready_for_step(&self, may_have_changed: bool) -> bool {
         self.with_workspace(|workspace| {
             if may_have_changed || workspace.forces.calls_closures {
                 workspace.refresh(self);
             }
-            let settings = self.settings();
-            let now = (self.model().revision, settings.integrator.name(), settings.dt);
-            if may_have_changed && std::mem::replace(&mut workspace.checked, now) != now {
-                diagnosis::warn_of_doubtful_settings(self, &workspace.forces);
-            }
-            std::mem::take(&mut workspace.has_news)
+            // Nothing tells what a closure without a formula reads.
+            let is_blind = workspace.forces.has_opaque_closures || workspace.conditions.has_opaque_closures();
+            std::mem::take(&mut workspace.has_news) || (may_have_changed && is_blind)
         })
     }
 
@@ -92,34 +90,72 @@ impl<'a> Dynamics<'a> {
     }
 }
 
+impl Dynamics<'_> {
+    fn at_stage<T>(
+        &mut self,
+        t: f64,
+        y: &[f64],
+        work: impl FnOnce(&mut Forces, &Stage) -> Result<T>,
+    ) -> Result<T> {
+        let Workspace { forces, prescribed, .. } = &mut *self.workspace;
+        if forces.prescribes() {
+            y.clone_into(prescribed);
+            forces.prescribe(self.world, t, prescribed)?;
+        }
+        let y = if forces.prescribes() { prescribed } else { y };
+        work(forces, &Stage::new(self.world, t, Columns::compact(y, self.world.body_count())))
+    }
+}
+
 impl System for Dynamics<'_> {
     fn positions(&self) -> usize {
         3 * self.world.body_count()
     }
 
     fn acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        let mut y = y;
-        let Workspace { forces, prescribed, .. } = &mut *self.workspace;
-        if forces.has_animations() {
-            prescribed.clear();
-            prescribed.extend_from_slice(y);
-            forces.place_animated(self.world, t, prescribed)?;
-            y = prescribed;
-        }
-        let stage = Stage::new(self.world, t, Columns::compact(y));
-        out.fill(0.0);
-        let mut loads = Loads::new(out, self.world.body_count());
-        let power = forces.add_to(&stage, &mut loads, self.world.settings().track_work)?;
-        forces.divide_by_mass(&mut loads, self.world.settings().gravity);
-        out[self.positions()] = power;
-        Ok(())
+        let (settings, bodies) = (self.world.settings(), self.world.body_count());
+        self.at_stage(t, y, |forces, stage| {
+            out.fill(0.0);
+            let mut loads = Loads::new(out, bodies);
+            let power = forces.add_to(stage, &mut loads, settings.track_work)?;
+            forces.divide_by_mass(&mut loads, settings.gravity);
+            out[out.len() - 1] = power;
+            forces.add_rates(stage, &mut out[3 * bodies..])
+        })
+    }
+
+    fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        let (velocities, rest) = out.split_at_mut(self.positions());
+        velocities.copy_from_slice(&y[velocities.len()..][..velocities.len()]);
+        // What is prescribed stands still for the integrator, which so finds no error in it.
+        self.workspace.forces.hold(&mut Loads::new(velocities, self.world.body_count()));
+        self.acceleration(t, y, rest)
+    }
+
+    fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
+        self.at_stage(t, y, |forces, stage| forces.linearise(stage, out))
+    }
+
+    fn describe(&self, component: usize) -> String {
+        self.world.describe_component(component)
+    }
+
+    fn check_interrupt(&self) -> Result<()> {
+        self.world.host.check_interrupt()
     }
 
     fn ignores_velocity(&self) -> bool {
-        !self.workspace.forces.reads_velocity && !self.world.settings().track_work
+        !self.workspace.forces.reads_velocity
+            && !self.world.settings().track_work
+            && self.world.model().variables.len() == 0
     }
 
-    fn project(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
-        self.workspace.forces.place_animated(self.world, t, y)
+    fn project(&mut self, t: f64, y: &mut [f64]) -> Result<bool> {
+        self.workspace.forces.prescribe(self.world, t, y)?;
+        self.workspace.forces.limit_stretch(self.world, t, y)
+    }
+
+    fn unused(&self) -> usize {
+        (!self.world.settings().track_work).into()
     }
 }

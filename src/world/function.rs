@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use super::motion::{Columns, Loads};
-use super::{Body, BodyId, Value, Vec3, World};
+use super::{Body, BodyId, Value, VariableId, Vec3, World};
 use crate::error::{Error, Result};
 use crate::kernel::{Graph, Scalar, Truth};
 use crate::source::Location;
@@ -22,6 +22,20 @@ pub(crate) enum Role {
     Path,
     /// Position to the air's velocity.
     Wind,
+    /// The world to a variable's rate.
+    Rate,
+    /// The world to a body's mass.
+    Mass,
+    /// The world to the number whose crossing of zero is an event.
+    Condition,
+    /// A function that a solver calls, and no world keeps.
+    Routine(&'static Signature),
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Signature {
+    pub name: &'static str,
+    pub parameters: &'static [&'static str],
 }
 
 impl Role {
@@ -34,6 +48,10 @@ impl Role {
             Self::SpringLaw => "spring law",
             Self::Path => "path",
             Self::Wind => "wind",
+            Self::Rate => "variable",
+            Self::Mass => "mass",
+            Self::Condition => "condition",
+            Self::Routine(signature) => signature.name,
         }
     }
 
@@ -42,7 +60,7 @@ impl Role {
         match self {
             Self::Force | Self::Potential => 1,
             Self::PairForce | Self::PairPotential => 2,
-            Self::SpringLaw | Self::Path | Self::Wind => 0,
+            _ => 0,
         }
     }
 
@@ -51,12 +69,22 @@ impl Role {
     }
 
     pub fn gives_vector(self) -> bool {
-        !self.is_potential() && self != Self::SpringLaw
+        matches!(self, Self::Force | Self::PairForce | Self::Path | Self::Wind)
+    }
+
+    /// Whether its optional last parameter is the world, and not the time.
+    pub fn takes_world(self) -> bool {
+        matches!(self, Self::Rate | Self::Mass | Self::Condition)
+    }
+
+    /// The others are part of working out the forces.
+    pub fn may_read_forces(self) -> bool {
+        matches!(self, Self::Condition | Self::Routine(_))
     }
 
     /// The engine differentiates these along the motion, and has no acceleration to do it with.
     pub fn may_read_velocity(self) -> bool {
-        !self.is_potential() && self != Self::Path
+        !self.is_potential() && !matches!(self, Self::Path | Self::Mass)
     }
 }
 
@@ -74,12 +102,30 @@ impl<'a> Stage<'a> {
         Self { world, time, motion, view: RefCell::new(None), totals: Default::default() }
     }
 
-    pub(super) fn now(world: &'a World) -> Self {
+    pub fn now(world: &'a World) -> Self {
         Self::new(world, world.time(), world.content.motion.columns())
     }
 
     pub(super) fn total(&self, total: Total) -> (Vec3, Vec3) {
         *self.totals[total as usize].get_or_init(|| self.world.total(total, self.motion))
+    }
+
+    /// The value of an input that no call's arguments change.
+    pub fn read(&self, input: &Input) -> Option<f64> {
+        let model = self.world.model();
+        Some(match *input {
+            Input::Time => self.time,
+            Input::Captured { body, component } => {
+                model.bodies.find(body).map_or(f64::NAN, |row| self.motion.column(component)[row])
+            }
+            Input::Variable(id) => {
+                model.variables.find(id).map_or(f64::NAN, |slot| self.motion.variable(slot))
+            }
+            Input::Total { total, axis } => self.total(total).0[axis],
+            Input::Number(_) | Input::Motion { .. } | Input::Property { .. } | Input::Mass { .. } => {
+                return None;
+            }
+        })
     }
 
     /// Lends the stage as a world of its own, for a script to read.
@@ -120,6 +166,11 @@ pub(crate) trait Function: Send + Sync {
     /// What a [`Reviver`](super::Reviver) needs to make it again.
     fn recipe(&self) -> Option<Value> {
         None
+    }
+
+    /// Whether it can read bodies other than those that it takes.
+    fn sees_world(&self) -> bool {
+        true
     }
 
     /// Adds the force on every body. It is here so that a Rust closure is inlined into the loop.
@@ -173,6 +224,10 @@ pub(crate) enum Input {
         subject: usize,
         read: PropertyReader,
     },
+    Mass {
+        subject: usize,
+    },
+    Variable(VariableId),
     /// The motion of a body that the function names.
     Captured {
         body: BodyId,

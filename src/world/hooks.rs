@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::table::Id;
-use super::{HookId, Value, Vec3, World, non_negative, positive};
+use super::{Function, HookId, Value, Vec3, World, non_negative, positive};
 use crate::error::{Error, Result};
+use crate::ode::Watcher;
 
 use crate::source::Location;
 use crate::text;
@@ -25,7 +26,7 @@ pub(crate) trait Action: std::any::Any + Send + Sync {
     }
 }
 
-struct RustAction<F>(F);
+pub(super) struct RustAction<F>(pub F);
 
 impl<F: Fn(&mut World) -> Result<()> + Send + Sync + 'static> Action for RustAction<F> {
     fn call(&self, world: &mut World, _: HookId, _: bool) -> Result<()> {
@@ -82,6 +83,10 @@ pub(crate) enum Trigger {
     },
     OnStep,
     OnFrame,
+    When {
+        once: bool,
+        watcher: Watcher,
+    },
     /// Without a history, nothing is kept of past frames.
     Probe {
         name: String,
@@ -117,6 +122,7 @@ impl Trigger {
             Self::After { .. } => "after",
             Self::OnStep => "on_step",
             Self::OnFrame => "on_frame",
+            Self::When { .. } => "when",
             Self::Probe { .. } => "probe",
         }
     }
@@ -139,6 +145,8 @@ impl Trigger {
 pub(crate) struct Hook {
     pub trigger: Trigger,
     pub action: Arc<dyn Action>,
+    /// That of a `when`.
+    pub condition: Option<Arc<dyn Function>>,
     pub enabled: bool,
     pub origin: Option<Location>,
 }
@@ -179,7 +187,8 @@ impl World {
         origin: Option<Location>,
     ) -> HookId {
         let id = self.next_id();
-        Arc::make_mut(&mut self.edit().hooks).push(id, Hook { trigger, action, enabled: true, origin });
+        Arc::make_mut(&mut self.edit().hooks)
+            .push(id, Hook { trigger, action, condition: None, enabled: true, origin });
         id
     }
 
@@ -290,7 +299,7 @@ impl World {
         self.content.hooks.items().iter().map(period).fold(f64::INFINITY, f64::min)
     }
 
-    fn fire(&mut self, id: HookId, hook: &Hook) -> Result<()> {
+    pub(super) fn fire(&mut self, id: HookId, hook: &Hook) -> Result<()> {
         if !hook.enabled {
             return Ok(());
         }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Value;
 use crate::error::{Error, Result, Warning};
+use crate::ode::{Context, OwnSteppers};
 
 /// A value that a scene's `param` takes from outside.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +25,7 @@ pub(crate) type Params = BTreeMap<String, Param>;
 pub(crate) struct Host {
     pub interrupt: Arc<AtomicBool>,
     pub params: Params,
+    pub steppers: OwnSteppers,
     on_warning: Option<Box<dyn Fn(Warning) + Send + Sync>>,
     warned: Mutex<HashSet<String>>,
 }
@@ -34,7 +36,7 @@ impl Host {
         params: Params,
         on_warning: impl Fn(Warning) + Send + Sync + 'static,
     ) -> Self {
-        Self { interrupt, params, on_warning: Some(Box::new(on_warning)), warned: Mutex::default() }
+        Self { interrupt, params, on_warning: Some(Box::new(on_warning)), ..Self::default() }
     }
 
     pub fn check_interrupt(&self) -> Result<()> {
@@ -48,5 +50,15 @@ impl Host {
         if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(identity) {
             on_warning(Warning(warning));
         }
+    }
+}
+
+impl Context for Host {
+    fn check_interrupt(&self) -> Result<()> {
+        self.check_interrupt()
+    }
+
+    fn warn(&self, warning: Error) {
+        self.warn(warning);
     }
 }

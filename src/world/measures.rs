@@ -11,44 +11,22 @@ use crate::error::{Error, Result};
 use crate::numerics::slope_at_zero;
 use crate::ode::System;
 
-/// The work that a world's integrator has done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stats {
-    /// The method that takes the steps, also when the setting is `"auto"`.
-    pub method: &'static str,
-    /// Steps taken, short ones included.
-    pub steps: u64,
-    /// Steps tried and thrown away. Methods with a fixed step reject none.
-    pub rejected: u64,
-    /// Evaluations of the forces that those steps needed.
-    pub evaluations: u64,
-}
-
 impl World {
-    /// The integrator's counters.
-    pub fn stats(&self) -> Stats {
-        let method = self.settings().integrator.resolve().name;
-        Stats { method, steps: self.content.steps, rejected: 0, evaluations: self.content.evaluations }
-    }
-
     /// (mass, position, velocity) of every body.
     fn masses<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (f64, Vec3, Vec3)> + 'a {
-        self.model()
-            .bodies
-            .items()
-            .iter()
-            .enumerate()
-            .map(move |(row, body)| (body.mass, motion.pos(row), motion.vel(row)))
+        (0..self.body_count()).map(move |row| (self.mass_in(row, motion), motion.pos(row), motion.vel(row)))
     }
 
-    /// The same without animated bodies, which belong to the surroundings.
-    fn free_masses<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (f64, Vec3, Vec3)> + 'a {
-        let animated = self.model().terms.items().iter().filter_map(|term| match term.kind {
+    pub(super) fn animated_rows(&self) -> impl Iterator<Item = usize> {
+        self.model().terms.items().iter().filter_map(|term| match term.kind {
             TermKind::Animation { body, .. } if term.enabled => self.model().bodies.find(body),
             _ => None,
-        });
-        let animated: rustc_hash::FxHashSet<usize> = animated.collect();
+        })
+    }
+
+    /// The masses without animated bodies, which belong to the surroundings.
+    fn free_masses<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (f64, Vec3, Vec3)> + 'a {
+        let animated: rustc_hash::FxHashSet<usize> = self.animated_rows().collect();
         self.masses(motion)
             .enumerate()
             .filter(move |(row, _)| !animated.contains(row))
@@ -147,18 +125,21 @@ impl World {
             return Ok(Vec3::zeros());
         }
         if self.animation_of(id).is_none() {
-            return Ok(self.net_force(id)? / body.mass);
+            return Ok(self.net_force(id)? / self.mass(id)?);
         }
         // The path may follow other bodies, so the whole world moves on.
         let (row, mut motion) = (self.body_row(id)?, self.content.motion.clone());
         motion.compact();
         self.with_fresh_workspace(|workspace, _| {
             let (mut dynamics, mut rates) = (Dynamics::new(self, workspace), vec![0.0; motion.y.len()]);
-            dynamics.derivative(self.time(), &motion.y, &mut rates)?;
+            let (velocities, accelerations) = rates.split_at_mut(dynamics.positions());
+            velocities.copy_from_slice(&motion.y[velocities.len()..][..velocities.len()]);
+            dynamics.acceleration(self.time(), &motion.y, accelerations)?;
             let mut velocity_after = |delay: f64| {
                 let mut later: Vec<f64> =
                     motion.y.iter().zip(&rates).map(|(y, rate)| y + delay * rate).collect();
-                dynamics.project(self.time() + delay, &mut later).map(|()| Columns::compact(&later).vel(row))
+                dynamics.workspace.forces.prescribe(self, self.time() + delay, &mut later)?;
+                Ok(Columns::compact(&later, self.body_count()).vel(row))
             };
             let now = velocity_after(0.0)?;
             slope_at_zero(velocity_after, now, 1.0)
@@ -175,6 +156,8 @@ impl World {
 
     /// Whether a closure of this world runs compiled; the error says what stops it.
     pub(crate) fn compilation(&self, function: &Arc<dyn Function>) -> Result<()> {
-        self.with_fresh_workspace(|workspace, _| workspace.forces.compilation(function))
+        self.with_fresh_workspace(|workspace, _| {
+            workspace.forces.compilation(function).and(workspace.conditions.compilation(function))
+        })
     }
 }

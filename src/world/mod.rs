@@ -1,9 +1,11 @@
 //! Particles, the forces on them, and their passage through time.
 
 mod body;
+mod choice;
 mod closure;
 mod diagnosis;
 mod dynamics;
+mod events;
 mod forces;
 mod frames;
 mod function;
@@ -16,10 +18,12 @@ mod removal;
 mod settings;
 mod spring;
 mod state_file;
+mod step;
 mod stepping;
 mod table;
 mod term;
 mod value;
+mod variable;
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -32,22 +36,23 @@ pub(crate) use body::Body;
 pub use body::Particle;
 pub use closure::BodyState;
 pub(crate) use frames::{Frame, Observer};
-pub(crate) use function::{Call, Formula, Function, Input, Role, Stage, Total, Trace, Watch};
+pub(crate) use function::{Call, Formula, Function, Input, Role, Signature, Stage, Total, Trace, Watch};
 pub(crate) use hooks::{Action, Reading, Trigger};
 pub(crate) use host::{Host, Param, Params};
-pub use measures::Stats;
+
 pub(crate) use settings::Settings;
 pub(crate) use spring::End;
 pub use spring::{Anchor, Spring};
 pub(crate) use state_file::Reviver;
-pub use table::{BodyId, ForceId, HookId, SpringId, SurfaceId, Thing};
+pub use table::{BodyId, ForceId, HookId, SpringId, SurfaceId, Thing, VariableId};
 pub use term::Targets;
 pub(crate) use term::TermKind;
+pub(crate) use value::Data;
 pub use value::Value;
-pub(crate) use value::{Data, finite, non_negative, positive};
 
+use crate::check::{finite, non_negative, positive};
 use crate::error::{Error, Result};
-use crate::ode::{Clock, FrameClock};
+use crate::ode::{Clock, FrameClock, Memory, Work};
 use dynamics::Workspace;
 use hooks::Hook;
 use model::{Counters, Model};
@@ -104,8 +109,10 @@ struct Content {
     counters: Counters,
     /// While `on_step` hooks fire, the number from which they have yet to.
     step_hooks_due: Option<u64>,
-    steps: u64,
-    evaluations: u64,
+    work: Work,
+    memory: Memory,
+    /// The step that the world is partway through.
+    flight: Option<Arc<step::Flight>>,
     /// What `advance` has yet to simulate.
     carry: f64,
     /// The bodies and their motion one step ago, for `advance`.
@@ -179,8 +186,9 @@ impl World {
             settings: Arc::new(settings),
             counters: Counters::default(),
             step_hooks_due: None,
-            steps: 0,
-            evaluations: 0,
+            work: Work::default(),
+            memory: Memory::default(),
+            flight: None,
             carry: 0.0,
             previous: None,
         };
@@ -222,6 +230,8 @@ impl World {
             data: content.data.clone(),
             random: content.random.clone(),
             previous: None,
+            memory: Memory::default(),
+            flight: None,
             ..*content
         };
         Self { home: self.home.clone(), ..Self::assemble(content, self.identity.clone(), self.host.clone()) }
@@ -242,15 +252,17 @@ impl World {
     }
 
     fn replace_content(&mut self, mut content: Content) -> Result<()> {
-        let seed = content.settings.seed;
+        let saved = content.settings.clone();
         for name in &self.pinned {
-            Arc::make_mut(&mut content.settings).set(name, &self.settings().get(name)?)?;
+            Arc::make_mut(&mut content.settings).set(name, &self.settings().get(name)?, &self.host)?;
         }
-        if content.settings.seed != seed {
+        if content.settings.seed != saved.seed {
             content.random = generator(content.settings.seed);
         }
         self.doomed.clear();
         *self.edit() = content;
+        self.run.integrator = None;
+        self.follow_settings(&saved);
         Ok(())
     }
 
@@ -260,6 +272,7 @@ impl World {
     }
 
     fn edit_model(&mut self) -> &mut Model {
+        self.disturb();
         let revision = unique_number();
         let model = Arc::make_mut(&mut self.edit().model);
         model.revision = revision;

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::spring::Link;
 use super::table::{Id, Key, Table};
 use super::term::{Surface, Term};
-use super::{Body, BodyId, ForceId, SpringId, SurfaceId, World};
+use super::variable::Variable;
+use super::{Body, BodyId, ForceId, SpringId, SurfaceId, VariableId, World};
 
 #[derive(Clone, Default)]
 pub(crate) struct Model {
@@ -17,6 +18,7 @@ pub(crate) struct Model {
     pub springs: Table<SpringId, Link>,
     pub terms: Table<ForceId, Term>,
     pub surfaces: Table<SurfaceId, Surface>,
+    pub variables: Table<VariableId, Variable>,
 }
 
 /// How many handles have been given out.
@@ -24,7 +26,7 @@ pub(crate) struct Model {
 #[serde(deny_unknown_fields)]
 pub(super) struct Counters {
     pub bodies: u64,
-    /// Springs, forces, surfaces and hooks.
+    /// Springs, forces, surfaces, variables and hooks.
     pub others: u64,
     /// What there was when the first run began.
     pub set_up: Option<SetUp>,

@@ -2,7 +2,7 @@
 
 use super::Vec3;
 
-/// Six columns (x, y, z, vx, vy, vz) of `stride` slots each, then the work.
+/// Six columns (x, y, z, vx, vy, vz) of `stride` slots each, then the variables, then the work.
 /// Spare slots make adding bodies cheap; [`Motion::compact`] drops them before a step.
 #[derive(Clone)]
 pub(super) struct Motion {
@@ -23,11 +23,27 @@ impl Motion {
     }
 
     pub fn work(&self) -> f64 {
-        self.y[6 * self.stride]
+        self.y[self.y.len() - 1]
     }
 
     pub fn set_work(&mut self, work: f64) {
-        self.y[6 * self.stride] = work;
+        self.y.last_mut().into_iter().for_each(|slot| *slot = work);
+    }
+
+    pub fn variables_mut(&mut self) -> &mut [f64] {
+        let end = self.y.len() - 1;
+        &mut self.y[6 * self.stride..end]
+    }
+
+    pub fn push_variable(&mut self, value: f64) {
+        self.y.insert(self.y.len() - 1, value);
+    }
+
+    pub fn retain_variables(&mut self, keep: &[bool]) {
+        let rest = self.y.split_off(6 * self.stride);
+        self.y.extend(
+            rest.iter().zip(keep.iter().chain([&true])).filter(|(_, kept)| **kept).map(|(value, _)| value),
+        );
     }
 
     pub fn push(&mut self, pos: Vec3, vel: Vec3) {
@@ -49,11 +65,11 @@ impl Motion {
     }
 
     fn restride(&mut self, stride: usize) {
-        let mut y = vec![0.0; 6 * stride + 1];
+        let mut y = vec![0.0; 6 * stride];
         for component in 0..6 {
             y[component * stride..][..self.len].copy_from_slice(self.columns().column(component));
         }
-        y[6 * stride] = self.work();
+        y.extend_from_slice(&self.y[6 * self.stride..]);
         (self.y, self.stride) = (y, stride);
     }
 
@@ -84,8 +100,12 @@ pub(crate) struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub(super) fn compact(y: &'a [f64]) -> Self {
-        Self { y, len: y.len() / 6, stride: y.len() / 6 }
+    pub(super) fn compact(y: &'a [f64], bodies: usize) -> Self {
+        Self { y, len: bodies, stride: bodies }
+    }
+
+    pub(super) fn variable(self, slot: usize) -> f64 {
+        self.y[6 * self.stride + slot]
     }
 
     /// 0 to 2 are positions, and 3 to 5 velocities.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::table::gone;
-use super::{Targets, TermKind, Thing, World};
+use super::variable::Variable;
+use super::{Targets, TermKind, Thing, VariableId, World};
 use crate::error::Result;
 
 pub(super) type Doomed = FxHashSet<Thing>;
@@ -19,10 +20,11 @@ impl World {
             Thing::Force(id) => self.term(id).is_ok(),
             Thing::Hook(id) => self.hook(id).is_ok(),
             Thing::Surface(id) => self.surface(id).is_ok(),
+            Thing::Variable(id) => self.variable_slot(id).is_ok(),
         }
     }
 
-    /// Removes a body with its springs and triangles, or a spring, a force or a hook.
+    /// Removes a body with its springs and triangles, or a spring, a force, a variable or a hook.
     pub fn remove(&mut self, thing: impl Into<Thing>) -> Result<()> {
         let thing = thing.into();
         self.require(thing)?;
@@ -67,7 +69,14 @@ impl World {
 
         let kept: Vec<bool> = self.model().bodies.ids().iter().map(|&id| stays(id.into())).collect();
         self.content.motion.retain(&kept);
+        let is_kept = |id: VariableId, variable: &Variable| {
+            stays(id.into()) && variable.mass_of.is_none_or(|body| stays(body.into()))
+        };
+        let kept: Vec<bool> =
+            self.model().variables.iter().map(|(id, variable)| is_kept(id, variable)).collect();
+        self.content.motion.retain_variables(&kept);
         let model = self.edit_model();
+        model.variables.retain(|id, variable| is_kept(id, variable));
         model.bodies.retain(|id, _| stays(id.into()));
         model.names.retain(|_, id| stays((*id).into()));
         model.springs.retain(|id, link| stays(id.into()) && link.bodies().all(|body| stays(body.into())));

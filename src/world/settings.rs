@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::value::finite_vector;
-use super::{Value, Vec3, World, generator, non_negative, positive};
+use super::{Host, Value, Vec3, World, generator, non_negative, positive};
 use crate::error::{Error, Result};
-use crate::ode::Method;
+use crate::ode::{Limits, Memory, Method};
 use crate::text;
 
 #[derive(Clone, Debug)]
@@ -13,10 +13,7 @@ pub(crate) struct Settings {
     pub gravity: Vec3,
     pub integrator: Method,
     pub dt: f64,
-    pub rtol: Option<f64>,
-    pub atol: Option<f64>,
-    pub min_step: Option<f64>,
-    pub max_step: Option<f64>,
+    pub limits: Limits,
     /// `None` until someone sets it.
     pub duration: Option<f64>,
     pub fps: f64,
@@ -32,10 +29,7 @@ impl Default for Settings {
             gravity: Vec3::zeros(),
             integrator: Method::Auto,
             dt: 0.01,
-            rtol: None,
-            atol: None,
-            min_step: None,
-            max_step: None,
+            limits: Limits::default(),
             duration: None,
             fps: 60.0,
             clamps_frames: false,
@@ -49,8 +43,11 @@ impl Settings {
     /// Each name, with its description for the reference.
     pub const ALL: [(&str, &str); 12] = [
         ("gravity", "Uniform gravity, `[0, 0, 0]` at first. Its potential is −m g·x."),
-        ("integrator", "The method's name, from `integrators()`. The default, `\"auto\"`, is `rk4`."),
-        ("dt", "The length of a step, and how far `step()` goes. 0.01 at first."),
+        (
+            "integrator",
+            "A name from `integrators()` or `stepper`, or a `runge_kutta(..)`. The default, `\"auto\"`, chooses.",
+        ),
+        ("dt", "The length of a fixed method's step, and how far `step()` goes. 0.01 at first."),
         ("rtol", "An adaptive method's relative tolerance, 1e-8 at first."),
         ("atol", "An adaptive method's absolute tolerance, 1e-10 at first."),
         ("min_step", "An adaptive method's shortest step; `()` for none."),
@@ -85,12 +82,12 @@ impl Settings {
     pub fn get_if_set(&self, name: &str) -> Result<Option<Value>> {
         Ok(match name {
             "gravity" => Some(self.gravity.into()),
-            "integrator" => Some(self.integrator.name().into()),
+            "integrator" => Some((&self.integrator).into()),
             "dt" => Some(self.dt.into()),
-            "rtol" => self.rtol.map(Value::Float),
-            "atol" => self.atol.map(Value::Float),
-            "min_step" => self.min_step.map(Value::Float),
-            "max_step" => self.max_step.map(Value::Float),
+            "rtol" => self.limits.rtol.map(Value::Float),
+            "atol" => self.limits.atol.map(Value::Float),
+            "min_step" => self.limits.min_step.map(Value::Float),
+            "max_step" => self.limits.max_step.map(Value::Float),
             "duration" => self.duration.map(Value::Float),
             "fps" => Some(self.fps.into()),
             "sampling" => Some(if self.clamps_frames { "clamp" } else { "interpolate" }.into()),
@@ -102,14 +99,14 @@ impl Settings {
 
     pub fn get(&self, name: &str) -> Result<Value> {
         Ok(self.get_if_set(name)?.unwrap_or(match name {
-            "rtol" => Value::Float(1e-8),
-            "atol" => Value::Float(1e-10),
+            "rtol" => Value::Float(Limits::RTOL),
+            "atol" => Value::Float(Limits::ATOL),
             "duration" => Value::Float(self.duration()),
             _ => Value::Unit,
         }))
     }
 
-    pub fn set(&mut self, name: &str, value: &Value) -> Result<()> {
+    pub fn set(&mut self, name: &str, value: &Value, host: &Host) -> Result<()> {
         let number = || value.as_f64().ok_or_else(|| value.mismatch(name, "a number"));
         let limit = || if *value == Value::Unit { Ok(None) } else { positive(name, number()?).map(Some) };
         match (name, value) {
@@ -117,12 +114,12 @@ impl Settings {
                 let mismatch = || value.mismatch(name, "a vector").with_help("write it as [0, -9.81, 0]");
                 self.gravity = finite_vector(name, value.as_vec3().ok_or_else(mismatch)?)?;
             }
-            ("integrator", Value::Text(method)) => self.integrator = Method::parse(method)?,
+            ("integrator", _) => self.integrator = value.to_method(name, host)?,
             ("dt", _) => self.dt = positive(name, number()?)?,
-            ("rtol", _) => self.rtol = Some(non_negative(name, number()?)?),
-            ("atol", _) => self.atol = Some(non_negative(name, number()?)?),
-            ("min_step", _) => self.min_step = limit()?,
-            ("max_step", _) => self.max_step = limit()?,
+            ("rtol", _) => self.limits.rtol = Some(non_negative(name, number()?)?),
+            ("atol", _) => self.limits.atol = Some(non_negative(name, number()?)?),
+            ("min_step", _) => self.limits.min_step = limit()?,
+            ("max_step", _) => self.limits.max_step = limit()?,
             // Without an end, a run goes on until `stop()` or Ctrl-C.
             ("duration", Value::Float(f64::INFINITY)) => self.duration = Some(f64::INFINITY),
             ("duration", _) => self.duration = Some(non_negative(name, number()?)?),
@@ -136,7 +133,7 @@ impl Settings {
             }
             ("seed", &Value::Int(seed)) => self.seed = seed,
             ("track_work", &Value::Bool(on)) => self.track_work = on,
-            ("integrator" | "sampling", _) => return Err(value.mismatch(name, "a string")),
+            ("sampling", _) => return Err(value.mismatch(name, "a string")),
             ("seed", _) => return Err(value.mismatch(name, "an integer")),
             ("track_work", _) => return Err(value.mismatch(name, "true or false")),
             _ => return Err(Self::unknown(name)),
@@ -166,20 +163,41 @@ impl World {
     /// ```
     pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result<()> {
         let mut settings = self.settings().clone();
-        settings.set(name, &value.into())?;
+        settings.set(name, &value.into(), &self.host)?;
         if !self.pinned.contains(&name) {
             let content = self.edit();
             if name == "seed" {
                 content.random = generator(settings.seed);
             }
-            content.settings = Arc::new(settings);
+            let before = std::mem::replace(&mut content.settings, Arc::new(settings));
+            self.follow_settings(&before);
         }
         Ok(())
+    }
+
+    /// Restarts the integrator, if the settings that it heeds are no longer these.
+    pub(super) fn follow_settings(&mut self, before: &Settings) {
+        let heeded = |it: &Settings| (it.gravity, it.dt, it.limits, it.track_work);
+        if before.integrator != self.settings().integrator {
+            self.content.memory = Memory::default();
+            self.disturb();
+        } else if heeded(before) != heeded(self.settings()) {
+            self.disturb();
+        }
     }
 
     /// Sets it for good: later assignments are checked and then ignored.
     pub(crate) fn pin(&mut self, name: &str, value: Value) -> Result<()> {
         let name = Settings::known_name(name)?;
+        // The script that is yet to run may give a stepper this name.
+        if let ("integrator", Value::Text(method)) = (name, &value)
+            && Method::parse(method, &self.host.steppers).is_err()
+        {
+            self.host
+                .steppers
+                .define(method, None)
+                .or_else(|_| Method::parse(method, &self.host.steppers).map(drop))?;
+        }
         self.pinned.retain(|pinned| *pinned != name);
         self.set(name, value)?;
         self.pinned.push(name);

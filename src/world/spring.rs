@@ -52,6 +52,7 @@ pub struct Spring {
     pub(crate) k: f64,
     pub(crate) damping: f64,
     pub(crate) rest: Option<f64>,
+    pub(crate) max_stretch: Option<f64>,
     /// Takes the place of k (length − rest).
     pub(crate) law: Option<Arc<dyn Function>>,
     pub(crate) origin: Option<Location>,
@@ -60,7 +61,7 @@ pub struct Spring {
 impl Spring {
     /// An undamped spring of stiffness `k`, at rest where it is added.
     pub fn new(k: f64) -> Self {
-        Self { k, damping: 0.0, rest: None, law: None, origin: None }
+        Self { k, damping: 0.0, rest: None, max_stretch: None, law: None, origin: None }
     }
 
     /// Resists motion along the spring's own direction.
@@ -74,6 +75,12 @@ impl Spring {
         self.rest = Some(length);
         self
     }
+
+    /// Keeps the spring within this fraction above its rest length, by moving its ends after each step.
+    pub fn max_stretch(mut self, fraction: f64) -> Self {
+        self.max_stretch = Some(fraction);
+        self
+    }
 }
 
 /// A spring in a world.
@@ -83,6 +90,7 @@ pub(crate) struct Link {
     pub k: f64,
     pub damping: f64,
     pub rest: f64,
+    pub max_stretch: Option<f64>,
     pub law: Option<Arc<dyn Function>>,
     pub origin: Option<Location>,
 }
@@ -91,6 +99,12 @@ impl Link {
     pub(super) fn check(&self) -> Result<()> {
         for (name, value) in [("k", self.k), ("damping", self.damping), ("rest", self.rest)] {
             non_negative(name, value)?;
+        }
+        if self.max_stretch.map(|fraction| non_negative("max_stretch", fraction)).transpose()?.is_some()
+            && self.rest == 0.0
+        {
+            return Err(Error::invalid("`max_stretch` is a fraction of the rest length, which is 0")
+                .with_help("give the spring a `rest`"));
         }
         if self.law.is_some() && self.k != 0.0 {
             return Err(Error::invalid("a spring has a `k` or a `law`, not both"));
@@ -134,9 +148,16 @@ impl World {
         b: impl Into<Anchor>,
         spring: Spring,
     ) -> Result<SpringId> {
-        let Spring { k, damping, rest, law, origin } = spring;
-        let mut link =
-            Link { ends: [a.into().0, b.into().0], k, damping, rest: rest.unwrap_or(0.0), law, origin };
+        let Spring { k, damping, rest, max_stretch, law, origin } = spring;
+        let mut link = Link {
+            ends: [a.into().0, b.into().0],
+            k,
+            damping,
+            rest: rest.unwrap_or(1.0),
+            max_stretch,
+            law,
+            origin,
+        };
         link.check()?;
         let [from, to] = link.ends.each_ref().map(|end| match end {
             End::Body(id) => self.position(*id),
@@ -144,7 +165,8 @@ impl World {
             End::Path(path) => self.path_position(path),
         });
         let distance = (to? - from?).norm();
-        link.rest = non_negative("rest", rest.unwrap_or(distance))?;
+        link.rest = rest.unwrap_or(distance);
+        link.check()?;
         let id = self.next_id();
         self.edit_model().springs.push(id, link);
         Ok(id)

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::dynamics::Dynamics;
 use super::motion::Motion;
-use super::{BodyId, Vec3, World, diagnosis, non_negative};
+use super::step::Integrator;
+use super::{BodyId, Settings, Vec3, World, non_negative};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ode::{Clock, Driver, Span, is_same_time};
+use crate::ode::{Clock, is_same_time};
 use crate::text;
 
 #[derive(Default)]
@@ -15,8 +15,11 @@ pub(super) struct RunFlags {
     stop_requested: bool,
     /// A closure may have changed a variable that a force has captured.
     pub closures_ran: bool,
-    /// The integrator, and the version of the world that it last saw.
-    driver: Option<(Box<Driver>, u64)>,
+    /// The state or the equations have changed since the last step.
+    pub is_disturbed: bool,
+    pub integrator: Option<Box<Integrator>>,
+    /// The model's revision and the settings that were last checked.
+    pub checked: Option<(u64, Arc<Settings>)>,
 }
 
 /// The state one step ago, to draw between.
@@ -43,7 +46,7 @@ impl World {
     /// Advances by `count` times `dt`.
     pub fn steps(&mut self, count: u64) -> Result<()> {
         self.refuse_in_hook("step")?;
-        self.content.clock.align();
+        self.align_clock();
         self.pursue(Goal::Steps(count)).map(drop)
     }
 
@@ -67,6 +70,11 @@ impl World {
         Ok(())
     }
 
+    fn align_clock(&mut self) {
+        self.content.clock.follow(self.content.settings.dt);
+        self.content.clock.align();
+    }
+
     fn show_time_as(&mut self, time: f64) {
         if time != self.time() && is_same_time(time, self.content.clock.reached()) {
             self.edit().time = time;
@@ -80,8 +88,8 @@ impl World {
         let (owed, dt) = (self.content.carry + non_negative("seconds", seconds)?, self.settings().dt);
         // The margin keeps 0.3 / 0.1 from falling short of 3.
         let count = (owed / dt + 1e-9).floor() as u64;
-        self.refuse_endless(self.time() + owed)?;
-        self.content.clock.align();
+        self.refuse_endless(self.time() + owed, true)?;
+        self.align_clock();
         let mut taken = 0;
         if count > 1 {
             taken = self.pursue(Goal::Steps(count - 1))?;
@@ -119,7 +127,10 @@ impl World {
     /// Returns the number of whole steps that it took.
     fn pursue(&mut self, goal: Goal) -> Result<u64> {
         self.refuse_in_hook("step")?;
-        self.refuse_endless(self.end_time(goal, 0))?;
+        let end = self.end_time(goal, 0);
+        // Asking for the method may cost a pass over the springs.
+        let is_on_grid = |world: &Self| matches!(goal, Goal::Steps(_)) || !world.method().is_adaptive();
+        self.refuse_endless(end, Clock::is_too_fine(self.settings().dt, end) && is_on_grid(self))?;
         self.sweep();
         self.content.counters.set_up = Some(self.set_up());
         self.content.previous = None;
@@ -134,9 +145,10 @@ impl World {
         loop {
             self.fire_step_hooks()?;
             self.attend_to_now()?;
+            self.content.clock.follow(self.content.settings.dt);
             let end = self.end_time(goal, taken);
             let is_done = if let Goal::Steps(count) = goal {
-                taken == count
+                taken >= count
             } else {
                 self.content.clock.has_reached(end)
             };
@@ -144,30 +156,26 @@ impl World {
                 return Ok(taken);
             }
             self.host.check_interrupt()?;
-            self.step_toward(if let Goal::Steps(_) = goal { f64::INFINITY } else { end })?;
+            taken = taken.saturating_add(self.step_toward(end)?);
             if let Some(observer) = &self.observer {
                 observer.progress(self.time(), end);
-            }
-            if self.content.clock.is_on_tick() {
-                taken += 1;
-                self.content.step_hooks_due = Some(0);
             }
         }
     }
 
     fn end_time(&self, goal: Goal, taken: u64) -> f64 {
         match goal {
-            Goal::Steps(count) => self.time() + (count - taken) as f64 * self.settings().dt,
+            Goal::Steps(count) => self.content.clock.tick(count.saturating_sub(taken)),
             Goal::Time(end) => end,
             Goal::Duration => self.settings().duration(),
         }
     }
 
     /// Refuses a run whose steps or frames are too short to move the time at its end.
-    fn refuse_endless(&self, end: f64) -> Result<()> {
+    pub(super) fn refuse_endless(&self, end: f64, steps_by_dt: bool) -> Result<()> {
         let end = if end.is_finite() { end } else { self.time() };
         let (dt, fps, period) = (self.settings().dt, self.settings().fps, self.shortest_period());
-        let (name, value, cure) = if Clock::is_too_fine(dt, end) {
+        let (name, value, cure) = if Clock::is_too_fine(dt, end) && (steps_by_dt || self.has_step_hooks()) {
             ("dt", dt, "raise `dt`, or shorten the run")
         } else if Clock::is_too_fine(period, end) {
             ("period", period, "raise the period of `every`, or shorten the run")
@@ -197,80 +205,18 @@ impl World {
         Ok(())
     }
 
-    /// A body that affects no other may outlive its time until the step ends, unless its forces fail there.
-    fn step_toward(&mut self, end: f64) -> Result<()> {
-        let frames = self.content.frames;
-        self.take_step(end).or_else(|error| {
+    /// Forces need not make sense beyond the end of a run or of a body, where a step may look. So
+    /// one that fails there is taken again, to end on that time.
+    fn step_toward(&mut self, end: f64) -> Result<u64> {
+        let (frames, now) = (self.content.frames, self.content.clock.reached());
+        self.take_step(end, false).or_else(|error| {
             let expiry = self.expiry();
-            let was_outlived =
-                !expiry.affects_others && expiry.time < end.min(self.time() + self.settings().dt);
+            let was_outlived = !expiry.affects_others && expiry.time < end.min(now + self.settings().dt);
+            let has_crept_to_end = now > end * (1.0 - 1e-12);
+            let is_unmoved = self.content.frames == frames && self.content.clock.reached() == now;
             let may_retry =
-                was_outlived && error.kind() != ErrorKind::Interrupted && self.content.frames == frames;
-            if may_retry { self.take_step(expiry.time) } else { Err(error) }
+                (was_outlived || has_crept_to_end) && is_unmoved && error.kind() != ErrorKind::Interrupted;
+            if may_retry { self.take_step(expiry.time.min(end), true) } else { Err(error) }
         })
-    }
-
-    /// One step, which ends early at a hook, a clamped frame, an expiry or `end`.
-    fn take_step(&mut self, end: f64) -> Result<()> {
-        self.content.motion.compact();
-        self.content.clock.follow(self.content.settings.dt);
-        let mut driver = self.ready_driver()?;
-        let frame = if self.settings().clamps_frames { self.next_frame_time() } else { f64::INFINITY };
-        let expiry = self.expiry();
-        let stop = self.next_hook_time().min(frame).min(if expiry.affects_others {
-            expiry.time
-        } else {
-            f64::INFINITY
-        });
-        // An unbroken run would stop at the hook's own time, so a run that ends there does too.
-        let stop = if is_same_time(stop, end) { stop } else { stop.min(end) };
-        let (span, clock) = self.content.clock.next_step(stop);
-
-        let evaluations = self.with_dynamics(|dynamics, y| match driver.attempt(dynamics, span, y)? {
-            None => Ok(driver.evaluations(dynamics)),
-            Some(component) => Err(diagnosis::explain_blow_up(dynamics, &mut driver, span, component)),
-        })?;
-        self.show_frames_within(span, &mut driver)?;
-
-        let content = self.edit();
-        driver.accept(&mut content.motion.y);
-        (content.clock, content.time) = (clock, span.end);
-        content.steps += 1;
-        content.evaluations += evaluations;
-        self.run.driver = Some((driver, self.version));
-        Ok(())
-    }
-
-    /// Brings the forces up to date, and restarts the integrator if anything has changed under it.
-    fn ready_driver(&mut self) -> Result<Box<Driver>> {
-        let method = self.settings().integrator.resolve();
-        let kept = self.run.driver.take().filter(|(driver, _)| driver.uses(method));
-        let (mut driver, seen) = kept.unwrap_or_else(|| (Box::new(Driver::new(method)), 0));
-        let is_edited = seen != self.version;
-        let closures_ran = std::mem::take(&mut self.run.closures_ran);
-        if self.ready_for_step(is_edited || closures_ran) || is_edited {
-            driver.restart();
-        }
-        if is_edited {
-            self.refuse_endless(self.time() + self.settings().dt)?;
-        }
-        Ok(driver)
-    }
-
-    fn with_dynamics<T>(&self, work: impl FnOnce(&mut Dynamics, &[f64]) -> T) -> T {
-        self.with_workspace(|workspace| work(&mut Dynamics::new(self, workspace), &self.content.motion.y))
-    }
-
-    fn show_frames_within(&mut self, span: Span, driver: &mut Driver) -> Result<()> {
-        loop {
-            let time = self.next_frame_time();
-            if time >= span.end || is_same_time(time, span.end) {
-                return Ok(());
-            }
-            self.host.check_interrupt()?;
-            let mut motion = self.content.motion.clone();
-            self.with_dynamics(|dynamics, y| driver.interpolate(dynamics, y, time, &mut motion.y))?;
-            self.show_frame(time, motion)?;
-        }
     }
 }

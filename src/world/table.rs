@@ -81,6 +81,8 @@ handles! {
     HookId, Hook, "hook";
     /// A set of triangles.
     SurfaceId, Surface, "surface";
+    /// A number that is integrated along with the motion.
+    VariableId, Variable, "variable";
 }
 
 impl BodyId {

@@ -61,6 +61,27 @@ impl Value {
     }
 
     /// The error for a value of the wrong kind.
+    pub(crate) fn to_numbers(&self, name: &str) -> Result<Vec<f64>> {
+        match self {
+            Self::Vector(parts) => Ok(parts.into()),
+            Self::Array(items) => items
+                .iter()
+                .map(|item| item.as_f64().ok_or_else(|| item.mismatch(name, "all numbers")))
+                .collect(),
+            _ => Err(self.mismatch(name, "an array of numbers")),
+        }
+    }
+
+    pub(crate) fn to_rows(&self, name: &str) -> Result<Vec<Vec<f64>>> {
+        match self {
+            Self::Matrix(rows) => Ok(rows.clone()),
+            Self::Array(rows) if rows.iter().all(|row| row.as_f64().is_none()) => {
+                rows.iter().map(|row| row.to_numbers(name)).collect()
+            }
+            _ => Err(self.mismatch(name, "a matrix, or an array of rows")),
+        }
+    }
+
     pub(crate) fn mismatch(&self, name: &str, expected: &str) -> Error {
         Error::invalid(format!("`{name}` must be {expected}, not {}", self.describe()))
     }
@@ -164,22 +185,6 @@ impl From<Data> for BTreeMap<String, Value> {
     }
 }
 
-fn require(name: &str, x: f64, holds: bool, rule: &str) -> Result<f64> {
-    if holds { Ok(x) } else { Err(Value::Float(x).mismatch(name, rule)) }
-}
-
-pub(crate) fn finite(name: &str, x: f64) -> Result<f64> {
-    require(name, x, x.is_finite(), "finite")
-}
-
-pub(crate) fn positive(name: &str, x: f64) -> Result<f64> {
-    require(name, x, x.is_normal() && x > 0.0, "positive and finite")
-}
-
-pub(crate) fn non_negative(name: &str, x: f64) -> Result<f64> {
-    require(name, x, x.is_finite() && x >= 0.0, "finite and not negative")
-}
-
 pub(super) fn finite_vector(name: &str, v: Vec3) -> Result<Vec3> {
-    v.iter().try_for_each(|&x| finite(name, x).map(drop)).map(|()| v)
+    crate::check::all_finite(name, v.as_slice()).map(|()| v)
 }

@@ -19,7 +19,7 @@ extern "C" fn apply_binary(op: Binary, a: f64, b: f64) -> f64 {
     op.apply(a, b)
 }
 
-/// Fills `function` with code that has the signature `Entry` and takes `lanes` rows a turn.
+/// Fills `function` with code that has the signature `Entry`: a loop over pairs of rows, or one row alone.
 pub(super) fn function(function: &mut Function, target: TargetFrontendConfig, program: &Program, lanes: u8) {
     function.signature.params.extend([AbiParam::new(I64); 7]);
     let mut context = FunctionBuilderContext::new();
@@ -68,6 +68,16 @@ impl Emitter<'_> {
         let outputs = self.pointers(outputs, program.column_sinks.len());
         let eight = self.builder.ins().iconst(I64, 8);
         let [start, end] = [first_row, end_row].map(|row| self.builder.ins().imul(row, eight));
+        if self.lanes == 1 {
+            self.row(program, &columns, &outputs, start);
+            for (index, &sink) in program.sum_sinks.iter().enumerate() {
+                let before = self.builder.ins().load(F64, memory(), sums, 8 * index as i32);
+                let after = self.accumulate(before, sink);
+                self.builder.ins().store(memory(), after, sums, 8 * index as i32);
+            }
+            self.builder.ins().return_(&[]);
+            return;
+        }
         let zero = self.builder.ins().f64const(0.0);
         let zero = self.splat(zero);
 
@@ -78,23 +88,7 @@ impl Emitter<'_> {
             program.sum_sinks.iter().map(|_| self.builder.append_block_param(turn, self.number)).collect();
         self.builder.ins().jump(turn, &carried(start, &vec![zero; totals.len()]));
         self.builder.switch_to_block(turn);
-        for step in varying_steps {
-            let value = match *step {
-                Step::Column(column) => {
-                    let address = self.builder.ins().iadd(columns[column as usize], offset);
-                    self.builder.ins().load(self.number, memory(), address, 0)
-                }
-                Step::Op(op) => self.op(op),
-                Step::Uniform(_) | Step::Constant(_) => unreachable!("uniforms come first"),
-            };
-            self.values.push(value);
-        }
-        for (&sink, &output) in program.column_sinks.iter().zip(&outputs) {
-            let address = self.builder.ins().iadd(output, offset);
-            let before = self.builder.ins().load(self.number, memory(), address, 0);
-            let after = self.accumulate(before, sink);
-            self.builder.ins().store(memory(), after, address, 0);
-        }
+        self.row(program, &columns, &outputs, offset);
         for (total, &sink) in totals.iter_mut().zip(&program.sum_sinks) {
             *total = self.accumulate(*total, sink);
         }
@@ -113,6 +107,27 @@ impl Emitter<'_> {
             self.builder.ins().store(memory(), sum, sums, 8 * index as i32);
         }
         self.builder.ins().return_(&[]);
+    }
+
+    /// The varying steps and the column outputs, at a byte offset into the columns.
+    fn row(&mut self, program: &Program, columns: &[Value], outputs: &[Value], offset: Value) {
+        for step in &program.steps[program.first_varying..] {
+            let value = match *step {
+                Step::Column(column) => {
+                    let address = self.builder.ins().iadd(columns[column as usize], offset);
+                    self.builder.ins().load(self.number, memory(), address, 0)
+                }
+                Step::Op(op) => self.op(op),
+                Step::Uniform(_) | Step::Constant(_) => unreachable!("uniforms come first"),
+            };
+            self.values.push(value);
+        }
+        for (&sink, &output) in program.column_sinks.iter().zip(outputs) {
+            let address = self.builder.ins().iadd(output, offset);
+            let before = self.builder.ins().load(self.number, memory(), address, 0);
+            let after = self.accumulate(before, sink);
+            self.builder.ins().store(memory(), after, address, 0);
+        }
     }
 
     fn pointers(&mut self, table: Value, count: usize) -> Vec<Value> {
@@ -178,6 +193,7 @@ impl Emitter<'_> {
 
     fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         match op {
+            Binary::First => a,
             Binary::Add => self.builder.ins().fadd(a, b),
             Binary::Sub => self.builder.ins().fsub(a, b),
             Binary::Mul => self.builder.ins().fmul(a, b),

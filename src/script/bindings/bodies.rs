@@ -1,15 +1,19 @@
 //! Particles and their properties.
 
-use rhai::Dynamic;
+use std::any::TypeId;
+use std::sync::Arc;
+
+use rhai::{Dynamic, FnPtr};
 
 use super::Follows::*;
 use super::properties::{Property, register_type};
 use crate::error::Result;
-use crate::script::api::{Api, Args};
+use crate::script::api::{Api, Args, Receiver};
+use crate::script::closure::Closure;
 use crate::script::convert::{self, OptionMap};
 use crate::script::handles::{Handle, WorldHandle};
-use crate::script::running::Home;
-use crate::world::{Body, BodyId, Particle, Value, Vec3, World};
+use crate::script::running::{self, Home};
+use crate::world::{Body, BodyId, Function, Particle, Role, Value, Vec3, World};
 
 pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     Property::new("pos", "Position and velocity; writable, also by part: `p.pos.y = 2`.", Itself, |w, id| {
@@ -24,7 +28,7 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
         Edits,
         |w, id| w.mass(id).map(Value::from),
     )
-    .writable(|w, id, value, home| edit(w, id, "mass", value, home)),
+    .writable(|w, id, mass, _| w.set_mass(id, convert::number("mass", &mass)?, None)),
     Property::new("radius", "", Edits, |w, id| Ok(w.properties(id)?.radius.into()))
         .writable(|w, id, value, home| edit(w, id, "radius", value, home)),
     Property::new("fixed", "", Edits, |w, id| Ok(w.properties(id)?.fixed.into()))
@@ -77,21 +81,44 @@ pub(super) fn register(api: &mut Api) {
     api.section("Particles");
     api.method(
         "world.particle(options?)",
-        "Adds a point mass, from `#{pos, vel, mass: 1, radius: 0, fixed: false, lifetime, name, color, data}`. A `name` is unique, and `data` is a map of the scene's own values.",
+        "Adds a point mass, from `#{pos, vel, mass: 1, radius: 0, fixed: false, lifetime, name, color, data}`. A `name` is unique, `data` is a map of the scene's own values, and `mass` may be `|w| number`.",
         add_particle,
     );
     register_type(api, "body", PROPERTIES);
+    api.raw(
+        "set$mass",
+        &[TypeId::of::<Handle<BodyId>>(), TypeId::of::<FnPtr>()],
+        Receiver::Borrowed,
+        |context, args| {
+            let function = mass_function(&Args { context, values: Vec::new() }, args[1].take())?;
+            running::holding(args[0], |this: &Handle<BodyId>| {
+                this.write(|world, _| world.set_mass(this.id, world.mass_by(&function)?, Some(function)))
+            })?;
+            Ok(Dynamic::UNIT)
+        },
+    );
+}
+
+fn mass_function(args: &Args, closure: Dynamic) -> Result<Arc<dyn Function>> {
+    Ok(Closure::kept(args, "mass", closure, Some(Role::Mass))?)
 }
 
 fn add_particle(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let mut options = OptionMap::new(args.take(0), &OPTIONS)?;
     let mut vector = |key| options.take(key).map_or(Ok(Vec3::zeros()), |value| convert::vector(key, &value));
     let mut particle = Particle::at(vector("pos")?).vel(vector("vel")?);
+    let (mass, function) = match options.take("mass") {
+        Some(closure) if closure.is_fnptr() => (None, Some(mass_function(args, closure)?)),
+        mass => (mass.map(|mass| convert::number("mass", &mass)).transpose()?, None),
+    };
     this.write(|world, home| {
-        for key in &OPTIONS[2..] {
+        for key in &OPTIONS[3..] {
             options.take(key).map(|value| assign(&mut particle.body, key, value, home)).transpose()?;
         }
-        Ok(Dynamic::from(Handle::new(home, world.add_particle(particle)?)))
+        let mass = function.as_ref().map_or(Ok(mass.unwrap_or(1.0)), |function| world.mass_by(function))?;
+        let id = world.add_particle(particle.mass(mass))?;
+        function.map(|function| world.set_mass(id, mass, Some(function))).transpose()?;
+        Ok(Dynamic::from(Handle::new(home, id)))
     })
 }
 
@@ -104,7 +131,6 @@ fn edit(world: &mut World, id: BodyId, key: &str, value: Dynamic, home: &Home) -
 fn assign(body: &mut Body, key: &str, value: Dynamic, home: &Home) -> Result<()> {
     let is_given = !value.is_unit();
     match key {
-        "mass" => body.mass = convert::number(key, &value)?,
         "radius" => body.radius = convert::number(key, &value)?,
         "fixed" => body.fixed = convert::boolean(key, &value)?,
         "lifetime" => body.lifetime = if is_given { convert::number(key, &value)? } else { f64::INFINITY },

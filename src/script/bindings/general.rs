@@ -2,12 +2,12 @@
 
 use std::f64::consts::TAU;
 
+use crate::check::finite;
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::running::{self, Access};
 use crate::text;
-use crate::world::finite;
 
 pub(super) fn register(api: &mut Api) {
     api.section("Parameters and random numbers");

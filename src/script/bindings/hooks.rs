@@ -2,21 +2,26 @@
 
 use rhai::Dynamic;
 
-use super::Follows::Edits;
+use super::Follows::{Edits, Forces};
 use super::properties::{Property, register_type};
 use super::world::map_of;
 use crate::error::Result;
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
+use crate::script::convert::OptionMap;
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::{convert, running};
-use crate::world::{HookId, Trigger, Value, World};
+use crate::world::{HookId, Role, Trigger, Value, World};
 
-const PROPERTIES: &[Property<HookId>] =
-    &[Property::new("enabled", "Whether a hook or probe is called; writable.", Edits, |w, id| {
+const PROPERTIES: &[Property<HookId>] = &[
+    Property::new("enabled", "Whether a hook or probe is called; writable.", Edits, |w, id| {
         Ok(w.hook(id)?.enabled.into())
     })
-    .writable(|w, id, enabled, _| w.enable_hook(id, convert::boolean("enabled", &enabled)?))];
+    .writable(|w, id, enabled, _| w.enable_hook(id, convert::boolean("enabled", &enabled)?)),
+    Property::new("compiled", "Whether the condition of a `when` runs compiled.", Forces, |w, id| {
+        Ok(w.hook(id)?.condition.as_ref().is_some_and(|condition| w.compilation(condition).is_ok()).into())
+    }),
+];
 
 pub(super) fn register(api: &mut Api) {
     api.section("Hooks");
@@ -35,6 +40,11 @@ pub(super) fn register(api: &mut Api) {
     api.method("world.on_step(closure)", "The same, after each `dt`.", |this, args| {
         add_hook(this, args, |_| Ok(Trigger::OnStep))
     });
+    api.method(
+        "world.when(condition, options?, closure)",
+        "The same, at each moment that `|w| number` crosses zero, also within a step. The options are `#{direction: 0, once: false}`, where -1 takes only falling crossings and 1 only rising ones.",
+        add_event,
+    );
     api.method("world.on_frame(closure)", "Calls `|w| ..` at each frame. It can only read.", |this, args| {
         add_hook(this, args, |_| Ok(Trigger::OnFrame))
     });
@@ -68,6 +78,20 @@ pub(super) fn register(api: &mut Api) {
         },
     );
     register_type(api, "hook", PROPERTIES);
+}
+
+fn add_event(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
+    let (action, condition) = (args.values.pop().unwrap_or_default(), args.take(0));
+    let mut options = OptionMap::new(args.take(1), &["direction", "once"])?;
+    let (direction, once) = (options.direction()?, options.read("once", convert::boolean)?.unwrap_or(false));
+    let condition = Closure::kept(args, "condition", condition, Some(Role::Condition))?;
+    let action = Closure::kept(args, "the last argument", action, None)?;
+    this.write(|world, home| {
+        Ok(Dynamic::from(Handle::new(
+            home,
+            world.add_event(condition, direction, once, action, args.origin())?,
+        )))
+    })
 }
 
 fn add_hook(

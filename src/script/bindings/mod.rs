@@ -2,15 +2,21 @@
 
 mod assertions;
 mod bodies;
+mod derivatives;
+mod equations;
 mod forces;
 mod general;
 mod hooks;
+mod integrators;
 mod properties;
+mod solution;
 mod springs;
 mod stock;
+mod variables;
 mod world;
 
 pub(super) use properties::{Follows, Property};
+pub(super) use solution::SolutionValue;
 pub(super) use {
     bodies::PROPERTIES as BODY_PROPERTIES, forces::PROPERTIES as FORCE_PROPERTIES,
     springs::PROPERTIES as SPRING_PROPERTIES, world::PROPERTIES as WORLD_PROPERTIES,
@@ -23,7 +29,11 @@ pub(super) fn register(api: &mut Api) {
     bodies::register(api);
     springs::register(api);
     forces::register(api);
+    variables::register(api);
     hooks::register(api);
+    integrators::register(api);
+    equations::register(api);
+    derivatives::register(api);
     assertions::register(api);
     general::register(api);
     stock::register(api);

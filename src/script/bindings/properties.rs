@@ -106,7 +106,7 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
     let is_dynamic = matches!(property.follows, Follows::OwnVelocity | Follows::Velocities | Follows::Forces);
     if is_dynamic && let (_, Access::Function(role)) = running::resolve(&handle.home) {
         let refusal = || Error::invalid(format!("a {} cannot read `{}`", role.name(), property.name));
-        if property.follows == Follows::Forces {
+        if property.follows == Follows::Forces && !role.may_read_forces() {
             return Err(refusal().with_help(
                 "that depends on the forces being worked out; store it from a hook in `world.data`",
             ));

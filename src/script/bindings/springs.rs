@@ -35,6 +35,13 @@ pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
         let rest = convert::number("rest", &rest)?;
         w.edit_link(id, |link| link.rest = rest)
     }),
+    Property::new("max_stretch", "", Edits, |w, id| {
+        Ok(w.link(id)?.max_stretch.map_or(Value::Unit, Value::from))
+    })
+    .writable(|w, id, limit, _| {
+        let limit = (!limit.is_unit()).then(|| convert::number("max_stretch", &limit)).transpose()?;
+        w.edit_link(id, |link| link.max_stretch = limit)
+    }),
     Property::new("a", "Its ends: a body, a point, or `()` for a moving point.", Edits, |w, id| {
         end(w, id, 0)
     }),
@@ -60,14 +67,14 @@ pub(super) fn register(api: &mut Api) {
     api.section("Springs");
     api.method(
         "world.spring(a, b, options)",
-        "Joins two anchors, each a body, a fixed point or a moving point `|t| vector`. The options are `#{k, damping: 0, rest: the distance now}`, and the tension is k (length − rest) + damping × rate. `law: |length, rate| tension` replaces `k`.",
+        "Joins two anchors, each a body, a fixed point or a moving point `|t| vector`. The options are `#{k, damping: 0, rest: the distance now, max_stretch}`, and the tension is k (length − rest) + damping × rate. `law: |length, rate| tension` replaces `k`. `max_stretch: 0.1` keeps it within 10% above `rest`.",
         add_spring,
     );
     register_type(api, "spring", PROPERTIES);
 }
 
 fn add_spring(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
-    let mut options = OptionMap::new(args.take(2), &["k", "damping", "rest", "law"])?;
+    let mut options = OptionMap::new(args.take(2), &["k", "damping", "rest", "max_stretch", "law"])?;
     let law =
         options.take("law").map(|law| Closure::kept(args, "law", law, Some(Role::SpringLaw))).transpose()?;
     let (k, damping, rest) = (options.number("k")?, options.number("damping")?, options.number("rest")?);
@@ -79,14 +86,21 @@ fn add_spring(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
             Error::invalid("a spring needs a stiffness `k`, or a `law`").with_help("write `#{ k: 10 }`")
         );
     }
-    if rest.is_some() && law.is_some() {
+    let max_stretch = options.number("max_stretch")?;
+    if rest.is_some() && law.is_some() && max_stretch.is_none() {
         let warning = Error::invalid("`rest` has no effect beside a `law`")
             .with_help("the law gets the whole length: subtract the rest length there");
         crate::script::running::runtime()?.host.warn(warning.at(args.origin()));
     }
     let law = law.map(|law| law as std::sync::Arc<dyn Function>);
-    let spring =
-        Spring { k: k.unwrap_or(0.0), damping: damping.unwrap_or(0.0), rest, law, origin: args.origin() };
+    let spring = Spring {
+        k: k.unwrap_or(0.0),
+        damping: damping.unwrap_or(0.0),
+        rest,
+        max_stretch,
+        law,
+        origin: args.origin(),
+    };
     let (a, b) = (args.take(0), args.take(1));
     this.write(|world, home| {
         let (a, b) = (anchor(args, "a", a, home)?, anchor(args, "b", b, home)?);

@@ -4,12 +4,12 @@ use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rhai::{Dynamic, Map};
+use rhai::Dynamic;
 
 use super::Follows::*;
 use super::properties::{Property, register_property, register_type};
 use crate::error::{Error, Result};
-use crate::ode::Method;
+
 use crate::script::api::{API, Api, Args, Receiver};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::{convert, running};
@@ -63,14 +63,7 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
         |w, ()| w.work().map(Value::from),
     ),
     Property::new("stats", "A map of `method`, `steps`, `rejected` and `evaluations`.", Itself, |w, ()| {
-        let stats = w.stats();
-        let counts =
-            [("steps", stats.steps), ("rejected", stats.rejected), ("evaluations", stats.evaluations)];
-        let entries = counts
-            .map(|(key, n)| (key, Value::Int(n as i64)))
-            .into_iter()
-            .chain([("method", stats.method.into())]);
-        Ok(Value::Map(entries.map(|(key, value)| (key.into(), value)).collect()))
+        Ok(map_of(super::solution::stats_entries(&w.stats())))
     }),
 ];
 
@@ -86,23 +79,6 @@ pub(super) fn register(api: &mut Api) {
         };
         register_property(api, "world", name, doc, Arc::new(get), Some(set));
     }
-    api.function(
-        "integrators()",
-        "A map for each method, with `name`, `order`, `implicit`, `adaptive` and `symplectic`.",
-        |_| {
-            let describe = |method: &crate::ode::MethodInfo| {
-                let flags = [("implicit", false), ("adaptive", false), ("symplectic", method.symplectic)]
-                    .map(|(key, flag)| (key, flag.into()));
-                let entries = [("name", method.name.into()), ("order", i64::from(method.order).into())]
-                    .into_iter()
-                    .chain(flags);
-                Dynamic::from(
-                    entries.map(|(key, value): (&str, Dynamic)| (key.into(), value)).collect::<Map>(),
-                )
-            };
-            Ok(Method::all().map(describe).collect())
-        },
-    );
     api.section("Reading a world");
     register_type(api, "world", PROPERTIES);
     api.method(
@@ -202,7 +178,7 @@ fn register_running(api: &mut Api) {
     });
     api.method(
         "world.remove(thing)",
-        "Removes a body with its springs; or a spring, force, surface or hook; or an array of these.",
+        "Removes a body with its springs; or a spring, force, surface, variable or hook; or an array of these.",
         remove,
     );
 }

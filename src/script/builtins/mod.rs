@@ -3,6 +3,8 @@
 //! The interpreter calls them with known numbers, and the compiler with nodes of a graph. So they
 //! mean the same on both paths, and their derivatives follow from those of the graph's operations.
 
+mod calculus;
+mod form;
 mod math;
 mod matrices;
 mod noise;
@@ -14,6 +16,8 @@ mod vectors;
 
 use std::sync::LazyLock;
 
+pub(super) use calculus::Operator;
+pub(super) use form::Form;
 pub(super) use math::{Math, Matrix, MatrixValue, Rotation};
 pub(super) use operators::{apply_assignment, equal, is_operator, operate};
 pub(super) use register::{component, register, with_component};

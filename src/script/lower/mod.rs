@@ -10,6 +10,7 @@ mod arrays;
 mod calls;
 mod captured;
 mod chains;
+mod derivatives;
 mod expressions;
 mod flow;
 mod natives;
@@ -25,7 +26,7 @@ use std::sync::Arc;
 use rhai::{ImmutableString, Position, ScriptFuncDef, Stmt};
 use rustc_hash::FxHashMap;
 
-use super::builtins::Math;
+use super::builtins::{Form, Math};
 use super::closure::Closure;
 use super::running;
 use crate::error::{Error, Result};
@@ -74,6 +75,7 @@ struct Frame {
 struct Lowerer<'a> {
     closure: &'a Closure,
     role: Role,
+    shapes: &'a Shapes,
     world: &'a World,
     targets: &'a [&'a Body],
     observer: Observer,
@@ -97,21 +99,53 @@ struct Lowerer<'a> {
     fuel: usize,
 }
 
-pub(super) fn trace(closure: &Closure, role: Role, world: &World, targets: &[&Body]) -> Trace {
-    let first = attempt(closure, role, world, targets, false);
+/// The numbers that a closure takes, after its bodies, and those that it gives.
+pub(super) struct Shapes {
+    pub parameters: Vec<Form>,
+    pub result: Form,
+}
+
+impl Shapes {
+    pub fn of(role: Role) -> Self {
+        let parameters = match role {
+            Role::SpringLaw => vec![Form::Number; 2],
+            Role::Wind => vec![Form::Vector],
+            _ => Vec::new(),
+        };
+        Self { parameters, result: if role.gives_vector() { Form::Vector } else { Form::Number } }
+    }
+}
+
+/// The numbers of the parameters take the first slots, in order.
+pub(super) fn trace(
+    closure: &Closure,
+    role: Role,
+    shapes: &Shapes,
+    world: &World,
+    targets: &[&Body],
+) -> Trace {
+    let first = attempt(closure, role, shapes, world, targets, false);
     if first.formula.is_ok() || first.values.is_empty() {
         return first;
     }
     // A loop's bound may come from a captured float, as in `0..round(length / dx)`.
-    Some(attempt(closure, role, world, targets, true))
+    Some(attempt(closure, role, shapes, world, targets, true))
         .filter(|second| second.formula.is_ok())
         .unwrap_or(first)
 }
 
-fn attempt(closure: &Closure, role: Role, world: &World, targets: &[&Body], guards_floats: bool) -> Trace {
+fn attempt(
+    closure: &Closure,
+    role: Role,
+    shapes: &Shapes,
+    world: &World,
+    targets: &[&Body],
+    guards_floats: bool,
+) -> Trace {
     let mut lowerer = Lowerer {
         closure,
         role,
+        shapes,
         world,
         targets,
         observer: Observer::new(closure, guards_floats),
@@ -157,42 +191,38 @@ impl Lowerer<'_> {
         let latest = self.environment.function(&closure.def.name, closure.def.params.len());
         let result = self.call_function(latest.as_ref().unwrap_or(&closure.def), bindings, None)?;
 
-        let gives_vector = self.role.gives_vector();
-        let result = self.for_each_kind(result, &mut |this, result| match this.math(&result)? {
-            Some(math) if gives_vector && math.vector().is_ok() => {
-                Ok(Val::Math(Math::Vector(math.vector()?)))
+        let form = &self.shapes.result;
+        let result = self.for_each_kind(result, &mut |this, result| {
+            let mut numbers = Vec::new();
+            match this.math(&result)?.and_then(|math| form.flatten(&math, &mut numbers)) {
+                Some(()) => Ok(Math::floats(numbers).into()),
+                None => decline(format!("it does not give {}", form.describe())),
             }
-            Some(math) if !gives_vector && math.as_number().is_some() => Ok(Val::float(math.number()?)),
-            _ => decline(format!("it does not give {}", if gives_vector { "a vector" } else { "a number" })),
         })?;
-        match result {
-            Val::Math(Math::Vector(parts)) => Ok(parts.into()),
-            Val::Math(number) => Ok(vec![number.number()?]),
-            _ => unreachable!("values of one kind always merge"),
-        }
+        Ok(self.numeric(&result)?.numbers()?)
     }
 
     fn arguments(&mut self) -> Vec<Val> {
-        let role = self.role;
-        let mut number = |index| self.input(format!("number {index}"), Input::Number(index));
-        let mut args = match role {
-            Role::SpringLaw => vec![Val::float(number(0)), Val::float(number(1))],
-            Role::Wind => vec![Val::Math(Math::Vector([0, 1, 2].map(number)))],
-            role => (0..role.subjects()).map(Val::Subject).collect(),
-        };
+        let (shapes, mut args) =
+            (self.shapes, (0..self.role.subjects()).map(Val::Subject).collect::<Vec<_>>());
+        let mut numbers = (0..).map(|index| self.new_input(Input::Number(index)));
+        args.extend(shapes.parameters.iter().map(|form| Val::from(form.build(&mut numbers))));
         if self.closure.takes_extra {
-            args.push(Val::float(self.time()));
+            args.push(if self.role.takes_world() { Val::World } else { Val::float(self.time()) });
         }
         args
     }
 
+    fn new_input(&mut self, input: Input) -> Scalar {
+        let slot = self.observer.add_slot();
+        self.inputs.push((slot, input));
+        Scalar::input(slot)
+    }
+
     /// The input that the world supplies under this name.
     fn input(&mut self, name: String, input: Input) -> Scalar {
-        *self.named_inputs.entry(name).or_insert_with(|| {
-            let slot = self.observer.add_slot();
-            self.inputs.push((slot, input));
-            Scalar::input(slot)
-        })
+        let known = self.named_inputs.get(&name).copied().unwrap_or_else(|| self.new_input(input));
+        *self.named_inputs.entry(name).or_insert(known)
     }
 
     fn time(&mut self) -> Scalar {
@@ -203,9 +233,8 @@ impl Lowerer<'_> {
         self.fuel = self.fuel.saturating_sub(amount);
         if self.fuel == 0 || Graph::recorded_len() > MOST_NODES {
             let error = Error::invalid("it is too long once its loops are unrolled");
-            return Err(error
-                .with_help("let the engine loop over the bodies, with `pair_force` or `pair_potential`")
-                .into());
+            let help = "let the engine loop over the bodies, with `pair_force` or `pair_potential`";
+            return Err(if let Role::Routine(_) = self.role { error } else { error.with_help(help) }.into());
         }
         Ok(())
     }

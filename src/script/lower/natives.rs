@@ -10,7 +10,7 @@ use super::{Flow, Lowerer, decline};
 use crate::error::{Error, Result};
 use crate::kernel::Truth;
 use crate::script::api::API;
-use crate::script::builtins::{self, Checks, Math};
+use crate::script::builtins::{self, Checks, Math, Operator};
 use crate::script::errors;
 
 /// These only move items about, so Rhai can run them on stand-ins for items that are not known yet.
@@ -116,6 +116,9 @@ impl Lowerer<'_> {
     fn language_function(&mut self, name: &str, first: &Val, rest: &[Val]) -> Flow<Option<Val>> {
         Ok(Some(match (name, first, rest) {
             ("call", ..) => self.call_closure(first, rest.to_vec(), None)?,
+            (_, Val::Closure(_), [x]) if let Some(operator) = Operator::named(name) => {
+                self.differentiate(operator, first, x)?
+            }
             ("curry", ..) => curry(first, rest.iter().cloned().map(Binding::Value).collect())?,
             ("Fn", Val::Text(name), []) => Val::pointer(name),
             ("==", _, [other]) => Val::truth(self.equal(first, other)?),

@@ -12,7 +12,7 @@ use crate::script::bindings::{
     BODY_PROPERTIES, FORCE_PROPERTIES, Follows, Property, SPRING_PROPERTIES, WORLD_PROPERTIES,
 };
 use crate::script::builtins::Math;
-use crate::world::{Body, BodyId, Input, Settings, Thing, Total, Value};
+use crate::world::{Body, BodyId, Input, Settings, Thing, Total, Value, World};
 
 /// How a value in a body's `data` is laid out as numbers.
 #[derive(Clone, Copy, PartialEq)]
@@ -115,7 +115,7 @@ impl Lowerer<'_> {
                     component: offset + axis,
                 })
             }
-            "mass" => Val::float(self.property(subject, name.into(), |_, body| body.mass)),
+            "mass" => Val::float(self.input(format!("subject {subject}: mass"), Input::Mass { subject })),
             "radius" => Val::float(self.property(subject, name.into(), |_, body| body.radius)),
             "lifetime" => Val::float(self.property(subject, name.into(), |_, body| body.lifetime)),
             "age" => Val::float(self.time() - self.property(subject, "born".into(), |_, body| body.born)),
@@ -297,6 +297,25 @@ impl Lowerer<'_> {
                     component: offset + axis,
                 }))
             }
+            Thing::Body(id) if name == "mass" => {
+                let holder = move |world: &World| {
+                    Ok(world
+                        .properties(id)?
+                        .varying_mass()
+                        .map_or(Value::Unit, |it| Value::Handle(it.into())))
+                };
+                match self.steady(format!("the kind of mass of {owner}"), Box::new(holder))? {
+                    Val::Part(variable) => self.part_property(variable, "value"),
+                    _ => self.steady_property(owner, BODY_PROPERTIES, id, name),
+                }
+            }
+            Thing::Variable(id) if name == "value" => {
+                self.steady(
+                    owner.clone(),
+                    Box::new(move |world| world.variable_slot(id).map(|_| Value::Unit)),
+                )?;
+                Ok(Val::float(self.input(owner, Input::Variable(id))))
+            }
             Thing::Body(id) => self.steady_property(owner, BODY_PROPERTIES, id, name),
             Thing::Spring(_) if name == "length" => {
                 let mut position = |end| match self.part_property(thing, end)? {
@@ -308,7 +327,9 @@ impl Lowerer<'_> {
             }
             Thing::Spring(id) => self.steady_property(owner, SPRING_PROPERTIES, id, name),
             Thing::Force(id) => self.steady_property(owner, FORCE_PROPERTIES, id, name),
-            Thing::Hook(_) | Thing::Surface(_) => decline(format!("it reads `{name}` of {owner}")),
+            Thing::Hook(_) | Thing::Surface(_) | Thing::Variable(_) => {
+                decline(format!("it reads `{name}` of {owner}"))
+            }
         }
     }
 }

@@ -215,10 +215,17 @@ impl Session {
                     (if is_law(function) { "spring law" } else { "moving anchor" }, function, &link.origin)
                 })
             });
+            let variables = model
+                .variables
+                .items()
+                .iter()
+                .map(|variable| (variable.role().name(), &variable.function, &variable.origin));
+            let conditions =
+                world.hooks().filter_map(|(_, hook)| Some(("when", hook.condition.as_ref()?, &hook.origin)));
             let mut seen = rustc_hash::FxHashSet::default();
-            let distinct = terms.chain(springs).filter(|(_, function, _): &(_, &Arc<dyn Function>, _)| {
-                seen.insert(Arc::as_ptr(function).addr())
-            });
+            let distinct = terms.chain(springs).chain(variables).chain(conditions).filter(
+                |(_, function, _): &(_, &Arc<dyn Function>, _)| seen.insert(Arc::as_ptr(function).addr()),
+            );
             found.extend(distinct.map(|(job, function, origin)| {
                 (
                     job,

@@ -135,5 +135,6 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         self.runtime.homes().iter().for_each(|home| drop(home.swap(None)));
+        self.runtime.host.steppers.clear();
     }
 }

@@ -11,6 +11,26 @@ pub(super) enum Task {
     Forces,
     /// How fast its value changes with time and with the bodies that it names, its own held still.
     Rate,
+    /// The derivatives of its forces, or else of its value, by each input that the state moves.
+    Slopes,
+}
+
+/// What a slope is taken by.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Source {
+    /// An index into the compact state.
+    State(usize),
+    /// One of [`Call::numbers`].
+    Number(usize),
+}
+
+/// One derivative of one output of one call.
+#[derive(Clone, Copy)]
+pub(super) struct Slope {
+    pub call: usize,
+    pub output: usize,
+    pub source: Source,
+    pub value: f64,
 }
 
 /// Which target each call takes, as an index into the function's targets.

@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::batch::{Batch, Pick, Task};
-use crate::kernel::{Kernel, Output, Rows, Scalar, Truth, tangents};
-use crate::world::model::Model;
-use crate::world::{BodyId, Formula, Input, Role, Stage, Total};
+use super::batch::{Batch, Pick, Slope, Source, Task};
+use crate::kernel::{Kernel, Output, Rows, Scalar, Truth, sparse_tangents, tangents};
+
+use crate::world::{BodyId, Formula, Input, Role, Stage, Total, VariableId, World};
 
 /// Where a slot's value comes from.
 #[derive(Clone, Copy)]
@@ -17,6 +17,7 @@ enum Feed {
     Captured { body: BodyId, component: usize },
     Total { total: Total, axis: usize },
     CenterVelocity(usize),
+    Variable(VariableId),
 }
 
 /// A kernel for one task and one shape of batch.
@@ -38,6 +39,11 @@ pub(super) struct Compiled {
     gathered: Vec<Vec<f64>>,
     /// The outputs before a run that may fault.
     backup: Vec<f64>,
+    /// (column of `properties`, target, slot in the state) of each mass that varies.
+    varying_masses: Vec<(usize, usize, usize)>,
+    /// For each output of [`Task::Slopes`], the result and the input that it belongs to.
+    slopes: Vec<(usize, Feed)>,
+    pub may_hide_pulse: bool,
 }
 
 impl Compiled {
@@ -47,7 +53,10 @@ impl Compiled {
                 Input::Time => Feed::Time,
                 Input::Number(index) => Feed::Number(index),
                 Input::Motion { subject, component } => Feed::Motion { subject, component },
-                Input::Property { subject, .. } => Feed::Property { subject, column },
+                Input::Property { subject, .. } | Input::Mass { subject } => {
+                    Feed::Property { subject, column }
+                }
+                Input::Variable(id) => Feed::Variable(id),
                 Input::Captured { body, component } => Feed::Captured { body, component },
                 Input::Total { total, axis } => Feed::Total { total, axis },
             };
@@ -55,7 +64,18 @@ impl Compiled {
         };
         let feeds = formula.inputs.iter().enumerate().map(feed).collect();
         let properties = vec![Vec::new(); formula.inputs.len()];
-        Self { formula, role, feeds, properties, plans: Vec::new(), gathered: Vec::new(), backup: Vec::new() }
+        Self {
+            may_hide_pulse: formula.graph.may_hide_pulse(),
+            formula,
+            role,
+            feeds,
+            properties,
+            plans: Vec::new(),
+            gathered: Vec::new(),
+            backup: Vec::new(),
+            varying_masses: Vec::new(),
+            slopes: Vec::new(),
+        }
     }
 
     pub fn reads_velocity(&self) -> bool {
@@ -63,24 +83,90 @@ impl Compiled {
             Input::Motion { component, .. } | Input::Captured { component, .. } => component >= 3,
             Input::Total { total, .. } => total == Total::Momentum,
             Input::Number(_) => true,
-            Input::Time | Input::Property { .. } => false,
+            Input::Time | Input::Property { .. } | Input::Mass { .. } | Input::Variable(_) => false,
         })
+    }
+
+    pub fn reads_totals(&self) -> bool {
+        self.feeds.iter().any(|(_, feed)| matches!(feed, Feed::Total { .. }))
     }
 
     pub fn names_bodies(&self) -> bool {
         self.formula.looks_at_bodies
     }
 
-    pub fn read_properties(&mut self, model: &Model, rows: Option<&[u32]>) {
-        for ((_, input), column) in self.formula.inputs.iter().zip(&mut self.properties) {
-            let Input::Property { read, .. } = input else { continue };
-            let of_row = |row: usize| read(model.bodies.ids()[row], &model.bodies.items()[row]);
+    pub fn read_properties(&mut self, world: &World, rows: Option<&[u32]>) {
+        let bodies = &world.model().bodies;
+        let rows = || {
+            (0..rows.map_or(bodies.len(), <[u32]>::len))
+                .map(|target| rows.map_or(target, |rows| rows[target] as usize))
+        };
+        self.varying_masses.clear();
+        for (index, ((_, input), column)) in self.formula.inputs.iter().zip(&mut self.properties).enumerate()
+        {
             column.clear();
-            match rows {
-                Some(rows) => column.extend(rows.iter().map(|&row| of_row(row as usize))),
-                None => column.extend((0..model.bodies.len()).map(of_row)),
+            match input {
+                Input::Property { read, .. } => {
+                    column.extend(rows().map(|row| read(bodies.ids()[row], &bodies.items()[row])))
+                }
+                Input::Mass { .. } => {
+                    column.extend(rows().map(|row| bodies.items()[row].mass));
+                    let slots = rows()
+                        .enumerate()
+                        .filter_map(|(target, row)| Some((index, target, world.mass_slot(row)?)));
+                    self.varying_masses.extend(slots);
+                }
+                _ => {}
             }
         }
+    }
+
+    fn plan(&mut self, task: Task, sums_first_body: bool, values: &mut Vec<f64>) -> usize {
+        let found =
+            self.plans.iter().position(|plan| plan.task == task && plan.sums_first_body == sums_first_body);
+        found.unwrap_or_else(|| self.add_plan(task, sums_first_body, values))
+    }
+
+    /// Visits the slopes of each call. False, with none visited, if the formula does not apply to some call.
+    pub fn visit_slopes(
+        &mut self,
+        stage: &Stage,
+        batch: &Batch,
+        rows: Option<&[u32]>,
+        values: &mut Vec<f64>,
+        visit: &mut dyn FnMut(Slope),
+    ) -> bool {
+        self.plan(Task::Slopes, batch.sums_first_body(), values);
+        let mut results = vec![0.0; self.slopes.len() * batch.len];
+        let mut outputs: Vec<&mut [f64]> = results.chunks_mut(batch.len.max(1)).collect();
+        if batch.len > 0 && !self.run(Task::Slopes, stage, batch, values, &mut outputs) {
+            return false;
+        }
+        for (&(output, feed), slopes) in self.slopes.iter().zip(outputs) {
+            for (call, &slope) in slopes.iter().enumerate() {
+                let rows = batch.call(call, self.role.subjects(), rows).rows;
+                trace_back(feed, stage, rows, &mut |source, share| {
+                    visit(Slope { call, output, source, value: share * slope })
+                });
+            }
+        }
+        true
+    }
+
+    /// Visits what the results of a call on these rows depend on.
+    pub fn visit_sources(&self, stage: &Stage, rows: [usize; 2], visit: &mut dyn FnMut(Source)) {
+        self.moving_feeds()
+            .for_each(|(_, feed)| trace_back(feed, stage, rows, &mut |source, _| visit(source)));
+    }
+
+    /// Those that may change with the state. The only property among them is the mass.
+    fn moving_feeds(&self) -> impl Iterator<Item = (usize, Feed)> {
+        let inputs = self.formula.inputs.iter().map(|(_, input)| input);
+        self.feeds
+            .iter()
+            .zip(inputs)
+            .filter(|(_, input)| !matches!(input, Input::Time | Input::Property { .. }))
+            .map(|(feed, _)| *feed)
     }
 
     /// False, with the outputs as they were, if the formula does not apply to some call.
@@ -92,10 +178,19 @@ impl Compiled {
         values: &mut Vec<f64>,
         outputs: &mut [&mut [f64]],
     ) -> bool {
+        // The rate of a variable is another function's to give.
+        let reads_variables = || {
+            !self.varying_masses.is_empty()
+                || self.feeds.iter().any(|(_, feed)| matches!(feed, Feed::Variable(_)))
+        };
+        if task == Task::Rate && reads_variables() {
+            return false;
+        }
+        for &(column, target, slot) in &self.varying_masses {
+            self.properties[column][target] = stage.motion.variable(slot);
+        }
         let sums_first_body = batch.sums_first_body();
-        let found =
-            self.plans.iter().position(|plan| plan.task == task && plan.sums_first_body == sums_first_body);
-        let index = found.unwrap_or_else(|| self.add_plan(task, sums_first_body, values));
+        let index = self.plan(task, sums_first_body, values);
         let Self { plans, properties, gathered, backup, formula, .. } = self;
         let plan = &mut plans[index];
         fill_uniforms(&plan.uniforms, stage, batch, properties, values);
@@ -135,6 +230,7 @@ impl Compiled {
                 Task::Value => self.formula.value.clone(),
                 Task::Forces => self.forces(),
                 Task::Rate => self.rate(values),
+                Task::Slopes => self.differentiate(),
             };
             let summed = if sums_first_body && task == Task::Forces { 3 } else { 0 };
             let output =
@@ -171,11 +267,30 @@ impl Compiled {
                 .collect();
         }
         let seed = |&(slot, feed): &(usize, Feed)| match feed {
-            Feed::Motion { subject, component: axis @ 0..3 } => Some((slot, 3 * subject + axis, Scalar::ONE)),
+            Feed::Motion { subject, component: axis @ 0..3 } => {
+                Some((Scalar::input(slot), 3 * subject + axis, Scalar::ONE))
+            }
             _ => None,
         };
         let seeds: Vec<_> = self.feeds.iter().filter_map(seed).collect();
         tangents(value, &seeds, 3 * self.role.subjects())[0].iter().map(|&slope| -slope).collect()
+    }
+
+    fn differentiate(&mut self) -> Vec<Scalar> {
+        let results = if self.role.subjects() > 0 { self.forces() } else { self.formula.value.clone() };
+        let feeds: Vec<_> = self.moving_feeds().collect();
+        let seeds: Vec<_> = feeds
+            .iter()
+            .enumerate()
+            .map(|(index, feed)| (Scalar::input(feed.0), index, Scalar::ONE))
+            .collect();
+        let by_result = sparse_tangents(&results, &seeds).into_iter().enumerate();
+        let slopes;
+        (self.slopes, slopes) = by_result
+            .flat_map(|(result, parts)| parts.into_iter().map(move |part| (result, part)))
+            .map(|(result, (index, slope))| ((result, feeds[index].1), slope))
+            .unzip();
+        slopes
     }
 
     /// Time moves at rate 1, and each named position at its velocity, which takes a new slot.
@@ -195,10 +310,33 @@ impl Compiled {
                 values.push(0.0);
                 Scalar::input(values.len() - 1)
             });
-            seeds.push((slot, 0, rate));
+            seeds.push((Scalar::input(slot), 0, rate));
         }
         tangents(&self.formula.value, &seeds, 1).concat()
     }
+}
+
+/// Visits what a feed follows in a call on these rows, with its slope by each.
+fn trace_back(feed: Feed, stage: &Stage, rows: [usize; 2], visit: &mut dyn FnMut(Source, f64)) {
+    let (world, len) = (stage.world, stage.motion.len);
+    let index = match feed {
+        Feed::Number(index) => return visit(Source::Number(index), 1.0),
+        Feed::Motion { subject, component } => Some(component * len + rows[subject]),
+        Feed::Captured { body, component } => {
+            world.model().bodies.find(body).map(|row| component * len + row)
+        }
+        Feed::Property { subject, .. } => world.mass_slot(rows[subject]).map(|slot| 6 * len + slot),
+        Feed::Variable(id) => world.model().variables.find(id).map(|slot| 6 * len + slot),
+        Feed::Total { total, axis } => {
+            let masses = (0..len).map(|row| world.mass_in(row, stage.motion));
+            let (first, whole) = if total == Total::Momentum { (3, 1.0) } else { (0, masses.clone().sum()) };
+            return masses
+                .enumerate()
+                .for_each(|(row, mass)| visit(Source::State((first + axis) * len + row), mass / whole));
+        }
+        Feed::Time | Feed::CenterVelocity(_) => None,
+    };
+    index.into_iter().for_each(|index| visit(Source::State(index), 1.0));
 }
 
 fn fill_uniforms(
@@ -214,12 +352,10 @@ fn fill_uniforms(
             Feed::Time => stage.time,
             Feed::Motion { component, .. } => batch.motion[component][first],
             Feed::Property { column, .. } => properties[column][first],
-            Feed::Captured { body, component } => stage
-                .world
-                .model()
-                .bodies
-                .find(body)
-                .map_or(f64::NAN, |row| stage.motion.column(component)[row]),
+            Feed::Captured { body, component } => {
+                stage.read(&Input::Captured { body, component }).unwrap_or(f64::NAN)
+            }
+            Feed::Variable(id) => stage.read(&Input::Variable(id)).unwrap_or(f64::NAN),
             Feed::Total { total, axis } => stage.total(total).0[axis],
             Feed::CenterVelocity(axis) => stage.total(Total::CenterOfMass).1[axis],
             Feed::Number(_) => unreachable!("numbers vary from call to call"),

@@ -2,24 +2,18 @@
 
 use nalgebra::Vector1;
 
-use super::batch::{Batch, Task};
+use super::batch::{Batch, Slope, Source, Task};
 use crate::error::{Error, Result};
-use crate::numerics::slope_at_zero;
+use crate::numerics::{central_jacobian, slope_at_zero};
 use crate::text;
+use crate::world::motion::Columns;
+use crate::world::variable::Drift;
 use crate::world::{Call, Function, Role, Stage, Vec3};
 
 pub(super) struct Direct<'a> {
     pub function: &'a dyn Function,
     pub role: Role,
     pub stage: &'a Stage<'a>,
-}
-
-/// Evaluates at the stage as it would be after `delay`, if every body kept its velocity.
-fn drift<T>(stage: &Stage, delay: f64, evaluate: impl FnOnce(&Stage) -> T) -> T {
-    let mut motion = stage.motion.to_motion();
-    let (positions, velocities) = motion.y.split_at_mut(3 * motion.stride);
-    positions.iter_mut().zip(velocities).for_each(|(x, v)| *x += delay * *v);
-    evaluate(&Stage::new(stage.world, stage.time + delay, motion.columns()))
 }
 
 impl Direct<'_> {
@@ -43,6 +37,58 @@ impl Direct<'_> {
         Ok(())
     }
 
+    /// Visits the slopes of each call by the sources that `sources_of` gives for its rows.
+    pub fn visit_slopes(
+        &self,
+        batch: &Batch,
+        rows: Option<&[u32]>,
+        sources_of: impl Fn([usize; 2]) -> Vec<Source>,
+        visit: &mut dyn FnMut(Slope),
+    ) -> Result<()> {
+        let (Stage { world, time, motion, .. }, subjects) = (self.stage, self.role.subjects());
+        let task = if subjects > 0 { Task::Forces } else { Task::Value };
+        let outputs = if subjects > 0 {
+            3 * subjects
+        } else if self.role.gives_vector() {
+            3
+        } else {
+            1
+        };
+        let mut y = motion.y.to_vec();
+        for index in 0..batch.len {
+            let mut call = batch.call(index, subjects, rows);
+            let (sources, call_rows) = (sources_of(call.rows), call.rows);
+            let read = |source: &Source| match *source {
+                Source::State(at) => motion.y[at],
+                Source::Number(at) => call.numbers[at],
+            };
+            let start: Vec<f64> = sources.iter().map(read).collect();
+            let evaluate = |values: &[f64], out: &mut [f64]| {
+                for (source, &value) in sources.iter().zip(values) {
+                    match *source {
+                        Source::State(at) => y[at] = value,
+                        Source::Number(at) => call.numbers[at] = value,
+                    }
+                }
+                let stage = Stage::new(world, *time, Columns::compact(&y, motion.len));
+                let results = Direct { stage: &stage, ..*self }.perform(task, call)?;
+                out.iter_mut().zip(results.iter().flatten()).for_each(|(out, result)| *out = *result);
+                Ok(())
+            };
+            let mut found = |output, source: usize, value| {
+                visit(Slope { call: index, output, source: sources[source], value })
+            };
+            central_jacobian(&start, outputs, evaluate, &mut found)
+                .map_err(|error| self.in_context(error, &call_rows[..subjects]))?;
+            for source in sources {
+                if let Source::State(at) = source {
+                    y[at] = motion.y[at];
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn in_context(&self, error: Error, rows: &[usize]) -> Error {
         let error = error.in_context(|| {
             let bodies: Vec<String> = rows.iter().map(|&row| self.stage.world.describe_row(row)).collect();
@@ -56,7 +102,7 @@ impl Direct<'_> {
     fn perform(&self, task: Task, call: Call) -> Result<[Vec3; 2]> {
         let value = self.function.call(self.stage, &call)?;
         Ok(match task {
-            Task::Value => [value, Vec3::zeros()],
+            Task::Value | Task::Slopes => [value, Vec3::zeros()],
             Task::Forces if !self.role.is_potential() => [value, -value],
             Task::Forces if self.role == Role::Potential => {
                 [-self.gradient(call, 0, value.x)?, Vec3::zeros()]
@@ -91,7 +137,8 @@ impl Direct<'_> {
         for subject in 0..self.role.subjects() {
             call.moved[subject] = Some(self.position(&call, subject));
         }
-        let later = |delay| drift(self.stage, delay, |stage| self.function.call(stage, &call));
+        let drift = Drift::from(self.stage)?;
+        let later = |delay| drift.after(delay, |stage| self.function.call(stage, &call));
         slope_at_zero(later, value, self.stage.time.abs().max(1.0))
     }
 }

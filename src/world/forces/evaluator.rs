@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::batch::{Batch, Task};
+use super::batch::{Batch, Slope, Source, Task};
 use super::compiled::Compiled;
 use super::direct::Direct;
 use crate::error::{Error, ErrorKind, Result};
@@ -40,7 +40,7 @@ fn targets<'a>(model: &'a Model, rows: Option<&'a [u32]>) -> impl Iterator<Item 
 }
 
 impl Evaluator {
-    fn new(function: &Arc<dyn Function>, role: Role) -> Self {
+    pub fn new(function: &Arc<dyn Function>, role: Role) -> Self {
         Self { function: function.clone(), role, rows: Some(Vec::new()), traced: None, targets_changed: true }
     }
 
@@ -52,7 +52,7 @@ impl Evaluator {
     }
 
     /// Says whether anything that the function reads has changed.
-    pub(super) fn refresh(&mut self, world: &World) -> bool {
+    pub fn refresh(&mut self, world: &World) -> bool {
         let targets_changed = std::mem::take(&mut self.targets_changed);
         let bodies = || targets(world.model(), self.rows.as_deref());
         let refreshed = self.traced.as_mut().and_then(|Traced { watch, values, .. }| {
@@ -70,7 +70,7 @@ impl Evaluator {
         if let (Some(Traced { compiled: Ok(compiled), .. }), true) =
             (&mut self.traced, targets_changed || refreshed.is_none())
         {
-            compiled.read_properties(world.model(), self.rows.as_deref());
+            compiled.read_properties(world, self.rows.as_deref());
         }
         refreshed.unwrap_or(true)
     }
@@ -83,15 +83,29 @@ impl Evaluator {
         self.traced.as_ref().is_some_and(|traced| traced.may_run && traced.compiled.is_ok())
     }
 
-    pub(super) fn compilation(&self) -> Result<()> {
+    pub fn compilation(&self) -> Result<()> {
         match &self.traced {
             Some(traced) if traced.may_run => traced.compiled.as_ref().map(drop).map_err(Error::clone),
             _ => Err(Error::invalid("compilation is switched off").at(self.function.location())),
         }
     }
 
-    pub(super) fn runs(&self, function: &Arc<dyn Function>) -> bool {
+    pub fn runs(&self, function: &Arc<dyn Function>) -> bool {
         Arc::ptr_eq(&self.function, function)
+    }
+
+    /// Whether it has no formula, so that nothing tells what it reads.
+    pub fn is_opaque(&self) -> bool {
+        self.compiled().is_none()
+    }
+
+    /// Two bodies may also meet for a moment only.
+    pub(super) fn may_hide_pulse(&self) -> bool {
+        self.role.subjects() == 2 || self.compiled().is_none_or(|compiled| compiled.may_hide_pulse)
+    }
+
+    pub(super) fn reads_totals(&self) -> bool {
+        self.compiled().is_some_and(Compiled::reads_totals)
     }
 
     pub(super) fn may_read_velocity(&self) -> bool {
@@ -118,6 +132,57 @@ impl Evaluator {
         self.direct(stage).evaluate(task, batch, self.rows.as_deref(), outputs)?;
         self.warn_if_interpreted(stage.world, batch.len);
         Ok(())
+    }
+
+    /// The value of a function that takes nothing and gives one number.
+    pub fn number(&mut self, stage: &Stage) -> Result<f64> {
+        self.lone_result(Task::Value, stage)
+    }
+
+    pub(super) fn lone_result(&mut self, task: Task, stage: &Stage) -> Result<f64> {
+        let mut result = [0.0];
+        self.evaluate(task, stage, &Batch::of_numbers(1, &[]), &mut [&mut result]).map(|()| result[0])
+    }
+
+    /// Visits the derivatives of each call's forces, or of its value if it takes no body.
+    pub(super) fn visit_slopes(
+        &mut self,
+        stage: &Stage,
+        batch: &Batch,
+        visit: &mut dyn FnMut(Slope),
+    ) -> Result<()> {
+        if let Some(Traced { compiled: Ok(compiled), values, may_run: true, .. }) = &mut self.traced
+            && compiled.visit_slopes(stage, batch, self.rows.as_deref(), values, visit)
+        {
+            return Ok(());
+        }
+        self.direct(stage).visit_slopes(
+            batch,
+            self.rows.as_deref(),
+            |rows| self.sources(stage, batch, rows),
+            visit,
+        )
+    }
+
+    /// What one call may depend on. Without a formula that is a guess, which in a large world leaves
+    /// out the bodies that it does not take.
+    fn sources(&self, stage: &Stage, batch: &Batch, rows: [usize; 2]) -> Vec<Source> {
+        const FEW_BODIES: usize = 16;
+        let (len, mut sources) = (stage.motion.len, Vec::new());
+        if let Some(compiled) = self.compiled() {
+            compiled.visit_sources(stage, rows, &mut |source| sources.push(source));
+        } else {
+            let others = 0..if len <= FEW_BODIES && self.function.sees_world() { len } else { 0 };
+            let components = if self.role.may_read_velocity() { 6 } else { 3 };
+            for row in rows.into_iter().take(self.role.subjects()).chain(others) {
+                sources.extend((0..components).map(|component| Source::State(component * len + row)));
+            }
+            sources.extend((6 * len..stage.motion.y.len() - 1).map(Source::State));
+            sources.extend((0..batch.numbers.len()).map(Source::Number));
+        }
+        sources.sort_unstable();
+        sources.dedup();
+        sources
     }
 
     /// The short way for a force on every body that has no formula. False if it does not apply.

@@ -1,5 +1,8 @@
 //! Newton's gravitation between every pair: U = −G m₁ m₂ / √(r² + ε²).
 
+use nalgebra::Matrix3;
+
+use super::assembly::{Assembly, Mover};
 use crate::error::Result;
 use crate::world::motion::Loads;
 use crate::world::{Stage, Vec3};
@@ -34,17 +37,43 @@ impl Gravitation {
         Ok(())
     }
 
+    /// The energy of a body with some others, for each unit of its mass.
+    pub fn potential(
+        &self,
+        stage: &Stage,
+        masses: &[f64],
+        row: usize,
+        others: impl Iterator<Item = usize>,
+    ) -> f64 {
+        let pos = stage.motion.pos(row);
+        let distance =
+            |other| ((stage.motion.pos(other) - pos).norm_squared() + self.softening_squared).sqrt();
+        -self.g * others.map(|other| masses[other] / distance(other)).sum::<f64>()
+    }
+
     pub fn energy(&self, stage: &Stage, masses: &[f64]) -> Result<f64> {
-        let mut energy = 0.0;
-        for row in 1..masses.len() {
+        (1..masses.len()).try_fold(0.0, |energy, row| {
             stage.world.host.check_interrupt()?;
-            let pos = stage.motion.pos(row);
-            let distance =
-                |other| ((stage.motion.pos(other) - pos).norm_squared() + self.softening_squared).sqrt();
-            energy -=
-                self.g * masses[row] * (0..row).map(|other| masses[other] / distance(other)).sum::<f64>();
+            Ok(energy + masses[row] * self.potential(stage, masses, row, 0..row))
+        })
+    }
+
+    /// The pull G m₁ m₂ d / r³ changes with d by G m₁ m₂ (I − 3 d dᵀ / r²) / r³.
+    pub fn linearise(&self, stage: &Stage, masses: &[f64], assembly: &mut Assembly) -> Result<()> {
+        assembly.out.make_room(9 * masses.len() * masses.len())?;
+        for (a, b) in (1..masses.len()).flat_map(|b| (0..b).map(move |a| (a, b))) {
+            let offset = stage.motion.pos(b) - stage.motion.pos(a);
+            let r2 = offset.norm_squared() + self.softening_squared;
+            let weight = self.g * masses[a] * masses[b] / (r2 * r2.sqrt());
+            let by_offset = weight * (Matrix3::identity() - 3.0 / r2 * offset * offset.transpose());
+            assembly.add_pair([Mover::Body(a), Mover::Body(b)], [by_offset, Matrix3::zeros()]);
+            for (row, slot) in [a, b].into_iter().filter_map(|row| Some((row, stage.world.mass_slot(row)?))) {
+                for (body, sign) in [(a, 1.0), (b, -1.0)] {
+                    assembly.add_vector(body, 6 * masses.len() + slot, sign * weight / masses[row] * offset);
+                }
+            }
         }
-        Ok(energy)
+        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! A user's force or potential, over its targets or their pairs.
 
-use super::batch::{Batch, Pick, Task};
+use super::assembly::Assembly;
+use super::batch::{Batch, Pick, Slope, Source, Task};
 use super::cell_list::CellList;
 use super::evaluator::{Evaluator, Evaluators};
 use crate::error::Result;
@@ -86,6 +87,34 @@ impl Law {
                 Ok(())
             }
             _ => evaluator.evaluate(Task::Forces, stage, batch, &mut loads.0),
+        })
+    }
+
+    pub fn linearise(
+        &self,
+        stage: &Stage,
+        evaluators: &mut Evaluators,
+        scratch: &mut Scratch,
+        assembly: &mut Assembly,
+    ) -> Result<()> {
+        let evaluator = &mut evaluators[self.evaluator];
+        let (subjects, rows) = (evaluator.role.subjects(), evaluator.rows.clone());
+        let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
+        self.for_each_batch(stage, subjects, motion, &mut scratch.pairs.cells, |batch| {
+            let looks_at_all = evaluator.reads_totals();
+            assembly.out.make_room(
+                9 * subjects * batch.len * if looks_at_all { stage.motion.len } else { subjects },
+            )?;
+            evaluator.visit_slopes(stage, batch, &mut |Slope { call, output, source, value }| {
+                if let Source::State(index) = source {
+                    assembly.add_component(
+                        batch.call(call, subjects, rows.as_deref()).rows[output / 3],
+                        output % 3,
+                        index,
+                        value,
+                    );
+                }
+            })
         })
     }
 

@@ -1,5 +1,6 @@
 //! A model's forces, laid out for evaluation.
 
+mod assembly;
 mod batch;
 mod cell_list;
 mod compiled;
@@ -7,7 +8,9 @@ mod direct;
 mod evaluator;
 mod gravitation;
 mod law;
+mod prescribed;
 mod springs;
+mod stretch;
 mod wind;
 
 use std::sync::Arc;
@@ -16,10 +19,13 @@ pub(super) use evaluator::Evaluator;
 pub(super) use springs::SpringReading;
 
 use super::diagnosis::Culprit;
-use super::motion::{Columns, Loads, set_row};
+use super::motion::Loads;
 use super::{Function, Role, Stage, TermKind, Vec3, World};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::ode::Jacobian;
 use crate::source::Location;
+use assembly::{Assembly, Mover};
+use batch::{Batch, Source, Task};
 use evaluator::Evaluators;
 use gravitation::Gravitation;
 use law::{Law, Scratch};
@@ -38,6 +44,13 @@ struct Applied {
     origin: Option<Location>,
 }
 
+#[derive(Clone, Copy)]
+struct VaryingMass {
+    row: usize,
+    slot: usize,
+    evaluator: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Forces {
     /// The revision of the model that this was laid out for.
@@ -49,9 +62,12 @@ pub(super) struct Forces {
     others: Vec<Applied>,
     /// (row, evaluator), in order of creation.
     animations: Vec<(usize, usize)>,
+    /// (slot, evaluator) of each variable that is integrated.
+    rates: Vec<(usize, usize)>,
+    varying_masses: Vec<VaryingMass>,
     masses: Vec<f64>,
     /// 0 for the bodies that forces don't move.
-    pub inverse_masses: Vec<f64>,
+    inverse_masses: Vec<f64>,
     held_rows: Vec<usize>,
     scratch: Scratch,
     pub next_expiry: f64,
@@ -59,6 +75,8 @@ pub(super) struct Forces {
     pub couples_bodies: bool,
     /// Some closure is called rather than compiled, so it may read or change anything.
     pub calls_closures: bool,
+    pub has_opaque_closures: bool,
+    pub may_hide_pulse: bool,
     /// While this is `Some`, each force is checked, and the first that is not finite is noted.
     pub inquest: Option<Option<Culprit>>,
 }
@@ -99,10 +117,23 @@ impl Forces {
                 list.push(Applied { kind, name: term.kind.name(), origin: term.origin.clone() });
             }
         }
+        self.lay_out_variables(world);
         self.evaluators.end_layout();
         self.lay_out_bodies(world);
         self.refresh(world);
         self.take_stock();
+    }
+
+    fn lay_out_variables(&mut self, world: &World) {
+        self.rates.clear();
+        self.varying_masses.clear();
+        for (slot, variable) in world.model().variables.items().iter().enumerate() {
+            let evaluator = self.evaluators.shared(&variable.function, variable.role());
+            match variable.mass_of.and_then(|body| world.model().bodies.find(body)) {
+                Some(row) => self.varying_masses.push(VaryingMass { row, slot, evaluator }),
+                None => self.rates.push((slot, evaluator)),
+            }
+        }
     }
 
     fn lay_out_bodies(&mut self, world: &World) {
@@ -129,6 +160,8 @@ impl Forces {
         let applied = || self.conservative.iter().chain(&self.others);
         let all = || self.evaluators.iter();
         self.calls_closures = all().any(|evaluator| !evaluator.is_compiled());
+        self.has_opaque_closures = all().any(Evaluator::is_opaque);
+        self.may_hide_pulse = all().any(Evaluator::may_hide_pulse);
         self.reads_velocity = self.springs.is_damped()
             || applied().any(|applied| matches!(applied.kind, Kind::Wind(_)))
             || all().any(Evaluator::may_read_velocity);
@@ -144,46 +177,12 @@ impl Forces {
             .try_for_each(Evaluator::compilation)
     }
 
-    pub fn has_animations(&self) -> bool {
-        !self.animations.is_empty()
-    }
-
-    /// Puts animated bodies on their paths, in the compact state `y`. A path may follow another
-    /// animated body, so the rounds go on until nothing moves.
-    pub fn place_animated(&mut self, world: &World, time: f64, y: &mut [f64]) -> Result<()> {
-        let may_follow =
-            self.animations.iter().any(|&(_, path)| self.evaluators[path].may_read_other_bodies());
-        let mut last_moved = 0;
-        for _ in 0..=self.animations.len() {
-            let mut is_settled = true;
-            for &(row, evaluator) in &self.animations {
-                let before = Columns::compact(y);
-                let (pos, vel) = self.evaluators[evaluator].path_motion(&Stage::new(world, time, before))?;
-                if may_follow
-                    && (pos, vel) != (before.pos(row), before.vel(row))
-                    && pos.sum().is_finite()
-                    && vel.sum().is_finite()
-                {
-                    (is_settled, last_moved) = (false, row);
-                }
-                set_row(y, self.masses.len(), row, pos, vel);
-            }
-            if is_settled {
-                return Ok(());
-            }
-        }
-        let error = Error::invalid(format!(
-            "the path of {} depends on where that body is",
-            world.describe_row(last_moved)
-        ));
-        Err(error.with_help("keep the starting point in a variable: `let start = p.pos;`"))
-    }
-
     /// Adds every force but uniform gravity. Returns d(energy)/dt if `wants_power`, and else 0.
     ///
     /// That is the power of the forces without a potential on the free bodies, less the power of
     /// those with one on the animated bodies, plus what dampers, anchors and time itself put in.
     pub fn add_to(&mut self, stage: &Stage, loads: &mut Loads, wants_power: bool) -> Result<f64> {
+        self.follow_masses(stage.motion);
         let mut power = self.springs.add_to(stage, &mut self.evaluators, loads, wants_power)?;
         self.examine_springs(stage, loads);
         for index in 0..self.conservative.len() {
@@ -203,9 +202,77 @@ impl Forces {
             power -= (loads.get(row) + self.masses[row] * stage.world.settings().gravity)
                 .dot(&stage.motion.vel(row));
         }
+        power += self.power_of_masses(stage)?;
         let before = self.power_on_free(stage, loads);
         (0..self.others.len()).try_for_each(|index| self.apply(false, index, stage, loads))?;
         Ok(power + (self.power_on_free(stage, loads) - before))
+    }
+
+    /// Mass that comes or goes takes its energy along. A law's share is in its explicit rate.
+    fn power_of_masses(&mut self, stage: &Stage) -> Result<f64> {
+        let mut power = 0.0;
+        for &VaryingMass { row, evaluator, .. } in &self.varying_masses {
+            let speed = if self.inverse_masses[row] > 0.0 { stage.motion.vel(row).norm() } else { 0.0 };
+            let mut energy = speed * speed / 2.0 - stage.world.settings().gravity.dot(&stage.motion.pos(row));
+            for applied in &self.conservative {
+                if let Kind::Gravitation(gravitation) = &applied.kind {
+                    energy += gravitation.potential(
+                        stage,
+                        &self.masses,
+                        row,
+                        (0..self.masses.len()).filter(|&other| other != row),
+                    );
+                }
+            }
+            power += energy * self.evaluators[evaluator].lone_result(Task::Rate, stage)?;
+        }
+        Ok(power)
+    }
+
+    /// Writes each variable's rate to its slot.
+    pub fn add_rates(&mut self, stage: &Stage, out: &mut [f64]) -> Result<()> {
+        self.rates.iter().try_for_each(|&(slot, evaluator)| {
+            self.evaluators[evaluator].number(stage).map(|rate| out[slot] = rate)
+        })
+    }
+
+    /// The derivatives of the accelerations and of the variables' rates. Nothing depends on the work,
+    /// so Newton's method can do without its row.
+    pub fn linearise(&mut self, stage: &Stage, out: &mut Jacobian) -> Result<()> {
+        let len = self.masses.len();
+        let mut forces = vec![0.0; if self.varying_masses.is_empty() { 0 } else { 3 * len }];
+        if !forces.is_empty() {
+            self.add_to(stage, &mut Loads::new(&mut forces, len), false)?;
+        }
+        out.weights.extend(self.masses.iter().cycle().take(3 * len));
+        out.weights.resize(stage.motion.y.len() - 3 * len, 1.0);
+        let Self { evaluators, scratch, masses, .. } = self;
+        let mut assembly = Assembly::new(out, &self.inverse_masses, stage.motion.y.len());
+        for &(row, path) in &self.animations {
+            assembly.follow_path(Mover::Body(row), &mut evaluators[path], stage)?;
+        }
+        for &VaryingMass { row, slot, evaluator } in &self.varying_masses {
+            assembly.follow_mass(slot, &mut evaluators[evaluator], stage)?;
+            assembly.add_vector(row, 6 * len + slot, -Loads::new(&mut forces, len).get(row) / masses[row]);
+        }
+        self.springs.linearise(stage, evaluators, &mut assembly)?;
+        for applied in self.conservative.iter_mut().chain(&mut self.others) {
+            match &mut applied.kind {
+                Kind::Gravitation(gravitation) => gravitation.linearise(stage, masses, &mut assembly),
+                Kind::Law(law) => law.linearise(stage, evaluators, scratch, &mut assembly),
+                Kind::Wind(wind) => wind.linearise(stage, evaluators, &mut assembly),
+            }
+            .map_err(|error| error.at(applied.origin.clone()))?;
+        }
+        for &(slot, rate) in &self.rates {
+            evaluators[rate].visit_slopes(stage, &Batch::of_numbers(1, &[]), &mut |slope| {
+                if let Source::State(index) = slope.source {
+                    assembly.add(3 * len + slot, index, slope.value);
+                }
+            })?;
+        }
+        assembly.finish();
+        Ok(())
     }
 
     fn apply(&mut self, is_conservative: bool, index: usize, stage: &Stage, loads: &mut Loads) -> Result<()> {
@@ -266,12 +333,18 @@ impl Forces {
                 .iter_mut()
                 .zip(&self.inverse_masses)
                 .for_each(|(load, inverse)| *load = *load * inverse + g);
-            self.held_rows.iter().for_each(|&row| column[row] = 0.0);
         }
+        self.hold(loads);
+    }
+
+    /// Clears the rows of the bodies that forces don't move.
+    pub fn hold(&self, rates: &mut Loads) {
+        rates.0.iter_mut().for_each(|column| self.held_rows.iter().for_each(|&row| column[row] = 0.0));
     }
 
     /// Without that of uniform gravity.
     pub fn potential_energy(&mut self, stage: &Stage) -> Result<f64> {
+        self.follow_masses(stage.motion);
         let mut energy = self.springs.energy(stage, &mut self.evaluators)?;
         for applied in &mut self.conservative {
             energy += match &mut applied.kind {

@@ -1,10 +1,15 @@
 //! The forces of springs: T = k (length − rest) + damping × rate, or a law's, along the spring.
 
-use super::batch::{Batch, Task};
+use nalgebra::Matrix3;
+
+use super::assembly::{Assembly, Block, Mover};
+use super::batch::{Batch, Slope, Source, Task};
 use super::evaluator::Evaluators;
+use super::stretch;
 use crate::error::Result;
+use crate::ode::Jacobian;
 use crate::world::model::Model;
-use crate::world::motion::Loads;
+use crate::world::motion::{Columns, Loads};
 use crate::world::spring::Link;
 use crate::world::{End, Role, Stage, Vec3, World};
 
@@ -27,8 +32,11 @@ impl Constants {
 }
 
 /// The line from a spring's first end to its second.
+#[derive(Clone, Copy)]
 struct Line {
     direction: Vec3,
+    /// Of the second end, relative to the first.
+    velocity: Vec3,
     length: f64,
     rate: f64,
 }
@@ -43,7 +51,26 @@ impl Line {
         } else {
             offset * (1.0 / length)
         };
-        Self { direction, length, rate: direction.dot(&velocity) }
+        Self { direction, velocity, length, rate: direction.dot(&velocity) }
+    }
+
+    /// The slopes of T n, given those of T by the length and its rate. By the offset they are
+    /// T_L n nᵀ + T (I − n nᵀ) / L + T_r n u⊥ᵀ / L, and by the velocity T_r n nᵀ.
+    #[inline]
+    fn block(&self, tension: f64, [by_length, by_rate]: [f64; 2], jacobian: &mut Jacobian) -> Block {
+        let (n, kept) = (self.direction, jacobian.kept);
+        let (across, turning) = match self.length {
+            0.0 => (by_length, Vec3::zeros()),
+            length => (tension / length, by_rate * (self.velocity - self.rate * n) / length),
+        };
+        jacobian.depends_on_kept |= across.min(by_length).min(by_rate) < 0.0 || turning != Vec3::zeros();
+        let [across, by_length, by_rate] =
+            [across, by_length, by_rate].map(|slope| if slope < 0.0 { kept * slope } else { slope });
+        let along = n * n.transpose();
+        [
+            (by_length - across) * along + across * Matrix3::identity() + n * (kept * turning).transpose(),
+            by_rate * along,
+        ]
     }
 }
 
@@ -69,6 +96,8 @@ pub(super) struct Springs {
     groups: Vec<(Option<usize>, Vec<General>)>,
     /// The evaluator of each moving anchor, and its position and velocity at this stage.
     paths: Vec<(usize, (Vec3, Vec3))>,
+    /// The ends and the greatest length of those with a `max_stretch`.
+    limits: Vec<([Place; 2], f64)>,
     is_damped: bool,
     /// A group's lengths, rates and the tensions that its law gives.
     scratch: [Vec<f64>; 3],
@@ -95,6 +124,7 @@ impl Springs {
                     }))
                 }
             });
+            springs.limits.extend(link.max_stretch.map(|fraction| (ends, link.rest * (1.0 + fraction))));
             match (ends, link.law.as_ref().map(|law| evaluators.shared(law, Role::SpringLaw))) {
                 ([Place::Row(a), Place::Row(b)], None) => {
                     springs.plain.push(([a as u32, b as u32], constants))
@@ -197,6 +227,99 @@ impl Springs {
             }
         }
         Ok(())
+    }
+
+    pub fn linearise(
+        &mut self,
+        stage: &Stage,
+        evaluators: &mut Evaluators,
+        assembly: &mut Assembly,
+    ) -> Result<()> {
+        assembly.out.make_room(18 * self.plain.len())?;
+        for &(rows, constants) in &self.plain {
+            let [a, b] = rows.map(|row| row as usize);
+            let line = Line::new(
+                stage.motion.pos(b) - stage.motion.pos(a),
+                stage.motion.vel(b) - stage.motion.vel(a),
+            );
+            let block = line.block(constants.tension(&line), [constants.k, constants.damping], assembly.out);
+            assembly.add_pair([Mover::Body(a), Mover::Body(b)], block);
+        }
+        let anchors: Vec<Mover> = self.paths.iter().map(|_| assembly.new_anchor()).collect();
+        for (&anchor, &(path, _)) in anchors.iter().zip(&self.paths) {
+            assembly.follow_path(anchor, &mut evaluators[path], stage)?;
+        }
+        let movers = |spring: &General| {
+            spring.ends.map(|place| match place {
+                Place::Row(row) => Mover::Body(row),
+                Place::Point(_) => Mover::Nothing,
+                Place::Path(index) => anchors[index],
+            })
+        };
+        let mut measured = Vec::new();
+        self.for_each_general(stage, evaluators, |_, _, line, tension| measured.push((*line, tension)))?;
+        let mut measured = measured.into_iter();
+        for (law, springs) in &self.groups {
+            let (lines, tensions): (Vec<Line>, Vec<f64>) = measured.by_ref().take(springs.len()).unzip();
+            let mut slopes: Vec<[f64; 2]> =
+                springs.iter().map(|spring| [spring.constants.k, spring.constants.damping]).collect();
+            if let Some(law) = *law {
+                let (lengths, rates): (Vec<f64>, Vec<f64>) =
+                    lines.iter().map(|line| (line.length, line.rate)).unzip();
+                let mut add = |Slope { call, source, value, .. }| match source {
+                    Source::Number(which) => slopes[call][which] += value,
+                    Source::State(index) => {
+                        for (mover, pull) in movers(&springs[call]).into_iter().zip([value, -value]) {
+                            if let Mover::Body(body) = mover {
+                                assembly.add_vector(body, index, pull * lines[call].direction);
+                            }
+                        }
+                    }
+                };
+                evaluators[law].visit_slopes(
+                    stage,
+                    &Batch::of_numbers(springs.len(), &[&lengths, &rates]),
+                    &mut add,
+                )?;
+            }
+            for (index, spring) in springs.iter().enumerate() {
+                let block = lines[index].block(tensions[index], slopes[index], assembly.out);
+                assembly.add_pair(movers(spring), block);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_limits(&self) -> bool {
+        !self.limits.is_empty()
+    }
+
+    /// As [`stretch::limit`] does, on the compact state `y`.
+    pub fn limit(
+        &mut self,
+        world: &World,
+        time: f64,
+        y: &mut [f64],
+        evaluators: &mut Evaluators,
+        inverse_masses: &[f64],
+    ) -> Result<Option<f64>> {
+        for (evaluator, motion) in &mut self.paths {
+            *motion = evaluators[*evaluator].path_motion(&Stage::new(
+                world,
+                time,
+                Columns::compact(y, inverse_masses.len()),
+            ))?;
+        }
+        let end = |place| match place {
+            Place::Row(row) => Ok(row),
+            Place::Point(point) => Err((point, Vec3::zeros())),
+            Place::Path(index) => Err(self.paths[index].1),
+        };
+        Ok(stretch::limit(
+            y,
+            inverse_masses,
+            self.limits.iter().map(|&(ends, longest)| (ends.map(end), longest)),
+        ))
     }
 
     /// Visits each spring with its length. No law is called.

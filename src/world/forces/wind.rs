@@ -1,7 +1,10 @@
 //! Wind on triangles: F = ½ ρ A |u·n| (u·n) n, shared by the corners, where u is the air's velocity
 //! at the centre relative to the triangle.
 
-use super::batch::{Batch, Task};
+use nalgebra::Matrix3;
+
+use super::assembly::{Assembly, Mover};
+use super::batch::{Batch, Slope, Source, Task};
 use super::evaluator::Evaluators;
 use crate::error::Result;
 use crate::world::model::Model;
@@ -31,7 +34,8 @@ impl Wind {
         }
     }
 
-    pub fn add_to(&mut self, stage: &Stage, evaluators: &mut Evaluators, loads: &mut Loads) -> Result<()> {
+    /// Finds the triangles' centres, and the air's velocity there.
+    fn blow(&mut self, stage: &Stage, evaluators: &mut Evaluators) -> Result<()> {
         let len = self.triangles.len();
         self.centers.fill(0.0);
         self.air.fill(0.0);
@@ -40,12 +44,55 @@ impl Wind {
             centers.add(index, corners.iter().map(|&row| stage.motion.pos(row)).sum::<Vec3>() / 3.0);
         }
         let centers = centers.0.map(|column| &*column);
-        evaluators[self.evaluator].evaluate(
-            Task::Value,
+        evaluators[self.evaluator].evaluate(Task::Value, stage, &Batch::of_numbers(len, &centers), &mut air.0)
+    }
+
+    /// With N = (b − a) × (c − a) and w = u·N, each corner's share is ρ w |w| N / (12 |N|²).
+    pub fn linearise(
+        &mut self,
+        stage: &Stage,
+        evaluators: &mut Evaluators,
+        assembly: &mut Assembly,
+    ) -> Result<()> {
+        self.blow(stage, evaluators)?;
+        let len = self.triangles.len();
+        assembly.out.make_room(54 * len)?;
+        let (mut gradients, mut others) = (vec![Matrix3::zeros(); len], vec![Vec::new(); len]);
+        let centers = Loads::new(&mut self.centers, len).0.map(|column| &*column);
+        evaluators[self.evaluator].visit_slopes(
             stage,
             &Batch::of_numbers(len, &centers),
-            &mut air.0,
+            &mut |Slope { call, output, source, value }| match source {
+                Source::Number(axis) => gradients[call][(output, axis)] += value,
+                Source::State(index) => others[call].push((index, Vec3::ith(output, value))),
+            },
         )?;
+        let air = Loads::new(&mut self.air, len);
+        for (index, corners) in self.triangles.iter().enumerate() {
+            let [a, b, c] = corners.map(|row| stage.motion.pos(row));
+            let normal = (b - a).cross(&(c - a));
+            let flow = air.get(index) - corners.iter().map(|&row| stage.motion.vel(row)).sum::<Vec3>() / 3.0;
+            let (w, square) = (flow.dot(&normal), normal.norm_squared().max(f64::MIN_POSITIVE));
+            let (scale, outer) = (self.density * w.abs() / (12.0 * square), normal * normal.transpose());
+            let by_flow = 2.0 * scale * outer;
+            let by_normal =
+                scale * (2.0 * normal * flow.transpose() + w * (Matrix3::identity() - 2.0 / square * outer));
+            for &body in corners {
+                for (&corner, edge) in corners.iter().zip([c - b, a - c, b - a]) {
+                    let by_position = by_normal * edge.cross_matrix() + by_flow * gradients[index] / 3.0;
+                    assembly.add_block(body, Mover::Body(corner), [by_position, -by_flow / 3.0]);
+                }
+                others[index]
+                    .iter()
+                    .for_each(|&(source, slope)| assembly.add_vector(body, source, by_flow * slope));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_to(&mut self, stage: &Stage, evaluators: &mut Evaluators, loads: &mut Loads) -> Result<()> {
+        self.blow(stage, evaluators)?;
+        let air = Loads::new(&mut self.air, self.triangles.len());
 
         for (index, corners) in self.triangles.iter().enumerate() {
             let [a, b, c] = corners.map(|row| stage.motion.pos(row));

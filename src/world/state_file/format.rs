@@ -2,11 +2,13 @@
 //! optional fields; any other change is a new format with a migration.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ode::Clock;
+use crate::ode::{Clock, Memory};
 use crate::world::model::Counters;
+use crate::world::step::Flight;
 use crate::world::{Data, Params, Trigger, Value};
 
 pub(super) const FORMAT: i64 = 1;
@@ -29,6 +31,8 @@ pub(super) struct StateFile {
     pub time: f64,
     pub work: f64,
     pub steps: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rejected: u64,
     pub evaluations: u64,
     /// How many 32-bit words the random generator has given.
     pub random_words: u64,
@@ -45,6 +49,11 @@ pub(super) struct StateFile {
     pub surfaces: Vec<SurfaceEntry>,
     pub forces: Vec<ForceEntry>,
     pub hooks: Vec<HookEntry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<VariableEntry>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub memory: Memory,
+    pub flight: Option<Arc<Flight>>,
     /// Last in the file, so that a file cut short is known.
     pub end: EndMark,
 }
@@ -97,6 +106,7 @@ pub(super) struct SpringEntry {
     pub k: f64,
     pub damping: f64,
     pub rest: f64,
+    pub max_stretch: Option<f64>,
     pub law: Option<ClosureEntry>,
 }
 
@@ -140,5 +150,15 @@ pub(super) struct HookEntry {
     pub enabled: bool,
     #[serde(flatten)]
     pub trigger: Trigger,
+    pub recipe: Option<Value>,
+    pub condition_recipe: Option<Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct VariableEntry {
+    pub id: u64,
+    pub value: f64,
+    pub mass_of: Option<u64>,
     pub recipe: Option<Value>,
 }

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use super::Reviver;
 use super::format::*;
 use crate::error::{Error, Result};
-use crate::ode::FrameClock;
+use crate::ode::{FrameClock, Memory, Work};
 use crate::world::hooks::Hook;
 use crate::world::model::SetUp;
 use crate::world::spring::Link;
+use crate::world::step::Flight;
 use crate::world::table::{Id, Key, Table};
 use crate::world::term::{Surface, Term};
+use crate::world::variable::Variable;
 use crate::world::{
     BodyId, End, Function, Particle, Role, Settings, Targets, TermKind, Thing, Trigger, Value, World, finite,
     generator, non_negative, positive,
@@ -82,8 +84,43 @@ impl Loader<'_> {
         file.surfaces.into_iter().try_for_each(|entry| self.load_surface(entry))?;
         file.forces.into_iter().try_for_each(|entry| self.load_force(entry))?;
         file.hooks.into_iter().try_for_each(|entry| self.load_hook(entry))?;
+        file.variables.into_iter().try_for_each(|entry| self.load_variable(entry))?;
         self.world.content.motion.set_work(finite("work", file.work)?);
+        self.load_integrator(file.memory, file.flight)
+    }
+
+    /// Last, since every edit clears it.
+    fn load_integrator(&mut self, memory: Memory, flight: Option<Arc<Flight>>) -> Result<()> {
+        let content = &mut self.world.content;
+        content.motion.compact();
+        let (len, now) = (content.motion.y.len(), content.clock.reached());
+        let fits = |flight: &Arc<Flight>| {
+            flight.start.len() == len && (0.0..=now).contains(&flight.bounds.start) && now < flight.bounds.end
+        };
+        if !memory.is_consistent(len) || !flight.iter().all(fits) {
+            return Err(Error::invalid("its `memory` or `flight` does not suit its bodies and its time")
+                .with_help("delete both, and the integrator starts afresh"));
+        }
+        (content.memory, content.flight) = (memory, flight);
         Ok(())
+    }
+
+    fn load_variable(&mut self, entry: VariableEntry) -> Result<()> {
+        let id = self.new_id(&self.world.model().variables, entry.id)?;
+        let mass_of = entry.mass_of.map(|number| self.body(number)).transpose()?;
+        let variables = &self.set_up.model().variables;
+        let made =
+            variables.find(id).map(|slot| &variables.items()[slot]).filter(|made| made.mass_of == mass_of);
+        let (role, value) = match mass_of {
+            Some(_) => (Role::Mass, positive("mass", entry.value)?),
+            None => (Role::Rate, finite("value", entry.value)?),
+        };
+        let function = self.function(entry.id, role, made.map(|made| &made.function), entry.recipe)?;
+        self.world.insert_variable(
+            id,
+            value,
+            Variable { function, mass_of, origin: made.and_then(|made| made.origin.clone()) },
+        )
     }
 
     fn check_scene(&self, file: &StateFile) -> Result<()> {
@@ -123,7 +160,7 @@ impl Loader<'_> {
 
     fn load_scalars(&mut self, file: &StateFile) -> Result<()> {
         let mut settings = Settings { duration: self.set_up.settings().duration, ..Settings::default() };
-        file.settings.iter().try_for_each(|(name, value)| settings.set(name, value))?;
+        file.settings.iter().try_for_each(|(name, value)| settings.set(name, value, &self.set_up.host))?;
         if !file.clock.is_consistent(file.time) || file.last_frame.is_some_and(|last| !last.is_finite()) {
             return Err(Error::invalid("its `time` and its `clock` disagree"));
         }
@@ -133,8 +170,8 @@ impl Loader<'_> {
         content.settings = Arc::new(settings);
         (content.time, content.clock, content.frames) =
             (file.time, file.clock, FrameClock { last: file.last_frame });
-        (content.steps, content.evaluations, content.counters) =
-            (file.steps, file.evaluations, file.counters);
+        content.work = Work { steps: file.steps, rejected: file.rejected, evaluations: file.evaluations };
+        content.counters = file.counters;
         content.step_hooks_due = file.step_hooks_due;
         content.carry = non_negative("carry", file.carry)?;
         Ok(())
@@ -151,6 +188,7 @@ impl Loader<'_> {
             Thing::Spring(_) => stamp(&model.springs, number),
             Thing::Force(_) => stamp(&model.terms, number),
             Thing::Surface(_) => stamp(&model.surfaces, number),
+            Thing::Variable(_) => stamp(&model.variables, number),
             Thing::Hook(_) => stamp(&self.set_up.content.hooks, number),
         };
         thing.key_mut().stamp = known.unwrap_or(self.set_up.stamp);
@@ -253,6 +291,7 @@ impl Loader<'_> {
             k: entry.k,
             damping: entry.damping,
             rest: entry.rest,
+            max_stretch: entry.max_stretch,
             law: entry.law.map(law).transpose()?,
             origin: made.and_then(|link| link.origin.clone()),
         };
@@ -308,7 +347,7 @@ impl Loader<'_> {
 
     fn load_hook(&mut self, entry: HookEntry) -> Result<()> {
         let id = self.new_id(&self.world.content.hooks, entry.id)?;
-        let HookEntry { enabled, mut trigger, recipe, .. } = entry;
+        let HookEntry { enabled, mut trigger, recipe, condition_recipe, .. } = entry;
         let made = self.set_up.hook(id).ok().filter(|hook| hook.trigger.name() == trigger.name());
         match (&mut trigger, made.map(|hook| &hook.trigger)) {
             (Trigger::Every { start, period, .. }, _) => {
@@ -326,7 +365,18 @@ impl Loader<'_> {
         let revive = |recipe: &Value| self.reviver.action(recipe, self.set_up);
         let action =
             self.closure(trigger.name(), entry.id, made.map(|hook| hook.action.clone()), recipe, revive)?;
-        let hook = Hook { trigger, action, enabled, origin: made.and_then(|hook| hook.origin.clone()) };
+        let condition = matches!(trigger, Trigger::When { .. })
+            .then(|| {
+                self.function(
+                    entry.id,
+                    Role::Condition,
+                    made.and_then(|hook| hook.condition.as_ref()),
+                    condition_recipe,
+                )
+            })
+            .transpose()?;
+        let hook =
+            Hook { trigger, action, condition, enabled, origin: made.and_then(|hook| hook.origin.clone()) };
         Arc::make_mut(&mut self.world.edit().hooks).push(id, hook);
         Ok(())
     }

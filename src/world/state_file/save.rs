@@ -35,13 +35,22 @@ impl World {
             enabled: hook.enabled,
             trigger: hook.trigger.clone(),
             recipe: self.recipe(number(id), || hook.action.recipe()),
+            condition_recipe: self.recipe(number(id), || hook.condition.as_ref()?.recipe()),
         };
+        let variable =
+            |(slot, (id, variable)): (usize, (_, &crate::world::variable::Variable))| VariableEntry {
+                id: number(id),
+                value: content.motion.columns().variable(slot),
+                mass_of: variable.mass_of.map(BodyId::number),
+                recipe: self.recipe(number(id), || variable.function.recipe()),
+            };
         StateFile {
             format: FORMAT,
             time: content.time,
             work: content.motion.work(),
-            steps: content.steps,
-            evaluations: content.evaluations,
+            steps: content.work.steps,
+            rejected: content.work.rejected,
+            evaluations: content.work.evaluations,
             random_words: content.random.get_word_pos() as u64,
             carry: content.carry,
             last_frame: content.frames.last.filter(|_| self.has_frame_hooks()),
@@ -58,6 +67,9 @@ impl World {
             surfaces: model.surfaces.iter().map(surface).collect(),
             forces: model.terms.iter().map(|(id, term)| self.force_entry(number(id), term)).collect(),
             hooks: self.hooks().map(hook).collect(),
+            variables: model.variables.iter().enumerate().map(variable).collect(),
+            memory: content.memory.clone(),
+            flight: content.flight.clone(),
             end: EndMark { complete: true },
         }
     }
@@ -92,7 +104,15 @@ impl World {
             End::Path(path) => EndEntry::Path(ClosureEntry { recipe: self.recipe(id, || path.recipe()) }),
         });
         let law = link.law.as_ref().map(|law| ClosureEntry { recipe: self.recipe(id, || law.recipe()) });
-        SpringEntry { id, ends, k: link.k, damping: link.damping, rest: link.rest, law }
+        SpringEntry {
+            id,
+            ends,
+            k: link.k,
+            damping: link.damping,
+            rest: link.rest,
+            max_stretch: link.max_stretch,
+            law,
+        }
     }
 
     fn force_entry(&self, id: u64, term: &Term) -> ForceEntry {

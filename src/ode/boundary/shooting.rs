@@ -1,0 +1,86 @@
+//! Shooting: Newton's method on the state at the first end. It fails where solutions part fast.
+
+use super::{Boundary, no_convergence};
+use crate::error::Result;
+use crate::numerics::{Lu, Newton, Problem, central_jacobian, largest};
+use crate::ode::initial::{self, Options};
+use crate::ode::{Limits, Solution, Stats, Work};
+
+const CURE: &str = "give a closer guess, or use \"collocation\"";
+
+struct Shots<'a, 'b> {
+    problem: &'a mut Boundary<'b>,
+    lu: Lu<f64>,
+    work: Work,
+}
+
+impl Shots<'_, '_> {
+    /// `share` is the integrator's part of the tolerance.
+    fn shoot(&mut self, start: &[f64], share: f64, misses: &mut [f64]) -> Result<Solution> {
+        let Boundary { function, conditions, span, tolerance, context, .. } = &mut *self.problem;
+        let allowed = Some((share * *tolerance).min(1e-8));
+        let options = Options {
+            limits: Limits { rtol: allowed, atol: allowed, ..Limits::default() },
+            ..Options::default()
+        };
+        let solution = initial::solve(*function, &mut [], options, *context, start, *span)?;
+        let Stats { steps, rejected, evaluations, .. } = solution.stats;
+        self.work += Work { steps, rejected, evaluations };
+        conditions.evaluate(&[], &[start, solution.last()].concat(), misses).map(|()| solution)
+    }
+}
+
+impl Problem for Shots<'_, '_> {
+    fn residual(&mut self, start: &[f64], out: &mut [f64]) -> Result<()> {
+        self.shoot(start, 1e-3, out).map(drop)
+    }
+
+    fn linearise(&mut self, start: &[f64]) -> Result<bool> {
+        let mut entries = Vec::new();
+        let mut add = |row: usize, column: usize, slope| entries.push((row as u32, column as u32, slope));
+        central_jacobian(start, start.len(), |start, out| self.residual(start, out), &mut add)?;
+        Ok(self.lu.factor(start.len(), entries.into_iter()))
+    }
+
+    fn solve(&mut self, rhs: &mut [f64]) {
+        self.lu.solve(rhs);
+    }
+
+    fn tolerate(&self, magnitudes: &mut [f64]) {
+        magnitudes
+            .iter_mut()
+            .for_each(|size| *size = (1e-4 * self.problem.tolerance).max(1e-15) * (1.0 + *size));
+    }
+}
+
+pub(super) fn solve(problem: &mut Boundary) -> Result<Solution> {
+    let (mut start, tolerance) = (problem.guess_at(problem.span[0])?, problem.tolerance);
+    let mut shots = Shots { problem, lu: Lu::default(), work: Work::default() };
+    let mut misses = start.clone();
+    let solved = Newton::default().solve(&mut shots, &mut start, 60).map_err(|error| match error.kind() {
+        crate::ErrorKind::Diverged => {
+            no_convergence(&format!("in a shot from the guess, {}", error.message()), CURE)
+        }
+        _ => error,
+    });
+    if !solved? {
+        return Err(no_convergence("no shot near the guess meets the conditions", CURE));
+    }
+    // The answer must not rest on the integrator's own error, nor on the start's last digits.
+    let (rough, mut solution) =
+        (shots.shoot(&start, 1e-3, &mut misses)?, shots.shoot(&start, 1e-4, &mut misses)?);
+    shots.lu.solve(&mut misses);
+    let corrected: Vec<f64> = start.iter().zip(&misses).map(|(y, miss)| (y - miss).next_up()).collect();
+    let again = shots.shoot(&corrected, 1e-4, &mut misses)?;
+    let gap = |a: &[f64], b: &[f64]| largest(a.iter().zip(b).map(|(a, b)| (a - b) / (1.0 + b.abs())));
+    let doubt = largest([
+        gap(&corrected, &start),
+        gap(rough.last(), solution.last()),
+        gap(again.last(), solution.last()),
+    ]);
+    if doubt.is_nan() || doubt > 10.0 * tolerance {
+        return Err(no_convergence("the far end is too sensitive to the start", CURE));
+    }
+    solution.stats = Stats::new("shooting", shots.work);
+    Ok(solution)
+}

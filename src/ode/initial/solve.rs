@@ -1,0 +1,366 @@
+//! The loop of `solve_ode`: from stop to stop, step by step, and from event to event.
+
+use super::equations::{Equations, not_second_order};
+use super::mass::Mass;
+use super::{Context, Crossing, Event, Options, Solution};
+use crate::check::{all_finite, finite, positive};
+use crate::error::{Error, Result};
+use crate::numerics::VectorFunction;
+use crate::ode::method::STIFF_CHOICE;
+use crate::ode::{
+    Clock, Control, Driver, Failure, Limits, Memory, Method, Scan, Span, Stats, Watcher, Work, is_same_time,
+};
+use crate::text;
+
+/// Half a gigabyte.
+const MOST_NUMBERS: usize = 1 << 26;
+
+pub(in crate::ode) fn solve(
+    function: &mut dyn VectorFunction,
+    events: &mut [Event],
+    options: Options,
+    context: &dyn Context,
+    start: &[f64],
+    span: [f64; 2],
+) -> Result<Solution> {
+    check(&options, start, span, events.iter().any(|event| event.stops))?;
+    let Options { method, dt, limits, times, stops, mass } = options;
+    let mass = Mass::new(mass, start.len())?;
+    let method = choose(method.transpose()?.unwrap_or_default(), &mass, start.len())?;
+    let is_cautious = matches!(method, Method::Auto) && function.may_hide_pulse();
+    let mut memory = Memory::default();
+    memory.steps.next = dt.unwrap_or(0.0);
+    let dt = dt.unwrap_or(((span[1] - span[0]).abs() / 100.0).min(0.01));
+    if !method.is_adaptive() {
+        refuse_endless(dt, span)?;
+        limits.ignored_by(method.name()).inspect(|warning| context.warn(warning.clone()));
+    }
+    let positions = if method.is_second_order() { start.len() / 2 } else { 0 };
+    let mut run = Run {
+        equations: Equations { function, context, mass, positions, window: span, scratch: Vec::new() },
+        watchers: events.iter().map(|event| Watcher::new(event.direction)).collect(),
+        events,
+        driver: Driver::new(method),
+        memory,
+        span,
+        limits,
+        is_cautious,
+        clock: Clock::new(span[0] * sense(span), dt),
+        time: span[0],
+        y: start.into(),
+        between: start.into(),
+        times,
+        work: Work::default(),
+        solution: Solution::new(span[0], start),
+    };
+    let outcome = run.through(stops);
+    let mut solution = run.solution;
+    solution.stats = Stats::new(run.driver.method().name_in_use(&run.memory), run.work);
+    match outcome {
+        Ok(()) => Ok(solution),
+        Err(error) => Err(error.with_partial(solution)),
+    }
+}
+
+/// 1 forward, and −1 backward.
+fn sense([from, to]: [f64; 2]) -> f64 {
+    if to < from { -1.0 } else { 1.0 }
+}
+
+fn check(options: &Options, start: &[f64], [from, to]: [f64; 2], may_stop: bool) -> Result<()> {
+    if start.is_empty() {
+        return Err(Error::invalid("`y0` must have a number at least"));
+    }
+    all_finite("y0", start).and(all_finite("stops", &options.stops)).and(finite("t0", from))?;
+    if to.is_nan() || !may_stop {
+        finite("t1", to)
+            .and(finite("t1 - t0", to - from))
+            .map_err(|error| error.with_help("only an event with `stop` can end a span without end"))?;
+    }
+    options.dt.map(|dt| positive("dt", dt)).transpose()?;
+    options.limits.check()?;
+    let times = options.times.as_deref().unwrap_or_default();
+    let is_within = |&&time: &&f64| {
+        time.is_finite()
+            && ((from.min(to)..=from.max(to)).contains(&time)
+                || is_same_time(time, from)
+                || is_same_time(time, to))
+    };
+    if let Some(&time) = times.iter().find(|time| !is_within(time)) {
+        let [time, from, to] = [time, from, to].map(text::exact);
+        return Err(Error::invalid(format!(
+            "`times` has {time}, which is outside the span from {from} to {to}"
+        )));
+    }
+    if !times.is_sorted_by(|a, b| (b - a) * sense([from, to]) >= 0.0) {
+        return Err(Error::invalid("`times` must be in order, from t0 to t1"));
+    }
+    Ok(())
+}
+
+fn choose(method: Method, mass: &Mass, len: usize) -> Result<Method> {
+    if method.is_second_order() && !len.is_multiple_of(2) {
+        return Err(not_second_order(&format!("y has {}", text::count(len, "number"))));
+    }
+    match method {
+        _ if mass.singular().is_none() || method.info().is_some_and(|info| info.solves_dae) => Ok(method),
+        Method::Auto => Ok(Method::Named(&STIFF_CHOICE)),
+        _ => {
+            let able: Vec<&str> =
+                Method::all().filter(|info| info.solves_dae).map(|info| info.name).collect();
+            Err(Error::invalid(format!(
+                "{} cannot solve a DAE, and `mass_matrix` is singular",
+                method.name()
+            ))
+            .with_help(format!("use one of {}", able.join(", "))))
+        }
+    }
+}
+
+fn refuse_endless(dt: f64, [from, to]: [f64; 2]) -> Result<()> {
+    let to = if to.is_finite() { to } else { from };
+    if to != from && (Clock::is_too_fine(dt, from.abs().max(to.abs())) || (to - from).abs() / dt > 1e10) {
+        let message =
+            format!("a run to t = {} would never end with `dt` = {}", text::short(to), text::short(dt));
+        return Err(
+            Error::invalid(message).with_help("raise `dt`, or use an adaptive method such as \"auto\"")
+        );
+    }
+    Ok(())
+}
+
+struct Run<'a, 'b> {
+    equations: Equations<'a>,
+    events: &'a mut [Event<'b>],
+    watchers: Vec<Watcher>,
+    driver: Driver,
+    memory: Memory,
+    span: [f64; 2],
+    limits: Limits,
+    /// Steps stay short enough to see a pulse.
+    is_cautious: bool,
+    /// A fixed method's grid, in time that runs forward.
+    clock: Clock,
+    time: f64,
+    y: Vec<f64>,
+    /// A state within the step.
+    between: Vec<f64>,
+    times: Option<Vec<f64>>,
+    work: Work,
+    solution: Solution,
+}
+
+impl Run<'_, '_> {
+    fn through(&mut self, mut stops: Vec<f64>) -> Result<()> {
+        let ([from, to], sense) = (self.span, sense(self.span));
+        stops.sort_by(|a, b| (a * sense).total_cmp(&(b * sense)));
+        let is_stop = |time: f64| {
+            let next =
+                stops.partition_point(|&stop| (time - stop) * sense > 0.0 && !is_same_time(stop, time));
+            stops.get(next).is_some_and(|&stop| is_same_time(stop, time))
+        };
+        let hair = |time: f64| {
+            if is_stop(time) { (16.0 * f64::EPSILON * time.abs()).max(f64::MIN_POSITIVE) } else { 0.0 }
+        };
+        let is_inner = |&&stop: &&f64| (to - stop) * sense > 0.0 && !is_same_time(stop, to);
+        for &end in stops.iter().filter(is_inner).chain([&to]) {
+            let is_first = self.work.steps == 0;
+            if end != to && ((end - self.time) * sense <= 0.0 || is_same_time(end, self.time)) {
+                continue;
+            }
+            let [near, far] = [self.time + sense * hair(self.time), end - sense * hair(end)];
+            self.equations.window = [near.min(far).max(from.min(to)), near.max(far).min(from.max(to))];
+            self.restart(is_first)?;
+            if is_first {
+                self.arrive(from)?;
+            }
+            while self.time != end {
+                if self.step_toward(end)? {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// After a jump in the state or in f.
+    fn restart(&mut self, is_first: bool) -> Result<()> {
+        self.memory.restart();
+        self.driver.forget();
+        self.between.clone_from(&self.y);
+        let time = self.equations.clamped(self.time);
+        self.equations.mass.settle(self.equations.function, time, &mut self.y)?;
+        let is_moved = |&i: &usize| (self.y[i] - self.between[i]).abs() > 1e-6 * self.y[i].abs() + 1e-9;
+        if let Some(i) = (0..self.y.len()).find(is_moved).filter(|_| is_first) {
+            let message = format!(
+                "`y0` does not meet the algebraic equations, so y[{i}] starts at {}",
+                text::short(self.y[i])
+            );
+            self.equations
+                .context
+                .warn(Error::invalid(message).with_help("start from a state that meets them"));
+        }
+        Ok(())
+    }
+
+    fn control(&self) -> Result<Control> {
+        let [from, to] = self.span;
+        let reach = if to.is_finite() { (to - from).abs() } else { (self.time - from).abs().max(1.0) };
+        if reach > 1e150 && !to.is_finite() {
+            return Err(Error::diverged(format!(
+                "no event had ended the span by t = {}",
+                text::short(self.time)
+            )));
+        }
+        let horizon = if to.is_finite() { to } else { self.time + reach * sense(self.span) };
+        Ok(self.limits.control(
+            if self.is_cautious { (reach / 100.0).max(1e3 * f64::EPSILON * self.time.abs()) } else { reach },
+            horizon,
+        ))
+    }
+
+    fn bounds(&self, end: f64) -> Span {
+        let (sense, start) = (sense(self.span), self.time);
+        if self.driver.method().is_adaptive() {
+            return Span { start, end, h: end - start };
+        }
+        let span = self.clock.next_step(end * sense);
+        Span {
+            start,
+            end: if is_same_time(span.end * sense, end) { end } else { span.end * sense },
+            h: span.h * sense,
+        }
+    }
+
+    /// Returns whether an event has ended the solution.
+    fn step_toward(&mut self, end: f64) -> Result<bool> {
+        self.equations.context.check_interrupt()?;
+        let (bounds, control) = (self.bounds(end), self.control()?);
+        let attempt = self.driver.attempt(&mut self.equations, bounds, &self.y, &self.memory, &control);
+        self.work += attempt.map_err(|failure| self.explain(failure))?;
+        let span = self.driver.span();
+        if self.solution.is_dense() {
+            self.solution.add_piece(span, self.driver.fit(&mut self.equations, &self.y)?);
+        }
+        let mut reached = span.start;
+        while !self.events.is_empty() && reached != span.end {
+            let Scan { time, outcome, watchers } = self.scan(reached)?;
+            (reached, self.watchers) = (time, watchers);
+            self.report_before(time)?;
+            self.driver.interpolate(&mut self.equations, &self.y, time, &mut self.between)?;
+            self.solution.reach(time, &self.between);
+            let fired = outcome.map_err(|(index, error)| match index {
+                Some(index) => error.in_context(|| format!("this is event {index}")),
+                None => error,
+            })?;
+            let (is_changed, stops) = self.fire(time, &fired)?;
+            if is_changed || stops {
+                (self.time, self.y) = (time, self.between.clone());
+                self.restart(false)?;
+                return self.arrive(time).map(|()| stops);
+            }
+        }
+        self.report_before(span.end)?;
+        self.driver.accept(&mut self.y, &mut self.memory);
+        self.arrive(span.end).map(|()| false)
+    }
+
+    fn scan(&mut self, from: f64) -> Result<Scan> {
+        let Self { equations, events, driver, y, between, .. } = self;
+        let to = driver.span().end;
+        let mut read = |time: f64, values: &mut [f64]| {
+            equations.context.check_interrupt()?;
+            driver.interpolate(equations, y, time, between)?;
+            events
+                .iter_mut()
+                .zip(values.chunks_mut(1))
+                .try_for_each(|(event, value)| event.condition.evaluate(&[time], between, value))
+        };
+        Scan::new(&mut read, self.watchers.clone(), [from, from, to])
+    }
+
+    /// On the state in `between`. Returns whether that has changed, and whether the solution ends.
+    fn fire(&mut self, time: f64, fired: &[usize]) -> Result<(bool, bool)> {
+        for &index in fired {
+            self.solution.events.push(Crossing { index, time, state: self.between.clone() });
+            if let Some(action) = &mut self.events[index].action {
+                action(time, &mut self.between)?;
+                all_finite("y", &self.between).map_err(|error| {
+                    error.with_label(format!(
+                        "after the action of event {index}, at t = {}",
+                        text::short(time)
+                    ))
+                })?;
+            }
+        }
+        // An action may also change a variable that f has captured.
+        let has_acted = fired.iter().any(|&index| self.events[index].action.is_some());
+        let functions = self.events.iter_mut().map(|event| event.condition.refresh());
+        let has_news =
+            has_acted && functions.fold(self.equations.function.refresh(), |any, has_news| any | has_news);
+        self.check_size()?;
+        Ok((
+            has_news || self.between != self.solution.last(),
+            fired.iter().any(|&index| self.events[index].stops),
+        ))
+    }
+
+    /// The next of `times`.
+    fn due(&self) -> Option<f64> {
+        self.times.as_ref()?.get(self.solution.times().len()).copied()
+    }
+
+    fn report_before(&mut self, end: f64) -> Result<()> {
+        while let Some(time) = self.due().filter(|&time| (end - time) * sense(self.span) > 0.0) {
+            self.driver.interpolate(&mut self.equations, &self.y, time, &mut self.between)?;
+            self.solution.report(time, &self.between);
+        }
+        Ok(())
+    }
+
+    fn arrive(&mut self, time: f64) -> Result<()> {
+        self.time = time;
+        self.clock.move_to(time * sense(self.span));
+        self.solution.reach(time, &self.y);
+        if self.times.is_none() {
+            self.solution.report(time, &self.y);
+        }
+        while let Some(due) = self.due().filter(|&due| is_same_time(due, time)) {
+            self.solution.report(due, &self.y);
+        }
+        self.check_size()
+    }
+
+    fn check_size(&mut self) -> Result<()> {
+        if self.solution.size() > MOST_NUMBERS && self.times.is_some() {
+            self.solution.drop_pieces();
+        }
+        if self.solution.size() > MOST_NUMBERS {
+            let message = format!(
+                "the solution has filled half a gigabyte by t = {}, with {} steps",
+                text::short(self.time),
+                self.work.steps
+            );
+            return Err(Error::invalid(message)
+                .with_help("give `times`, so that only those are kept; or take longer steps"));
+        }
+        Ok(())
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
+        let (time, component) = match failure {
+            Failure::Other(error) => return error,
+            Failure::NotFinite { time, component } => (time, component),
+        };
+        let error = Error::diverged(format!(
+            "y[{component}] or its derivative is not finite at t = {}",
+            text::short(time)
+        ));
+        let (method, has_grown) = (self.driver.method(), self.y.iter().any(|y| y.abs() > 1e30));
+        error.with_help(match (has_grown, method.is_adaptive()) {
+            (true, false) => "the solution grew without bound: lower dt; if the problem is stiff, use \"radau\" or \"backward_euler\"",
+            (true, true) => "the solution grew without bound: end the span sooner",
+            (false, _) => "look for a division by zero, or the root or logarithm of a negative number; or shorten the steps, if one overshoots",
+        })
+    }
+}

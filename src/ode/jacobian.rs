@@ -1,0 +1,197 @@
+//! Jacobians, and the linear systems (σ M − J) Δ = r that implicit methods solve with them.
+
+use super::System;
+use super::step::Step;
+use crate::error::{Error, Result};
+use crate::numerics::{Cholesky, Field, Lu};
+
+/// Rows and columns count from the end of x, so one column serves a velocity and its position.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    pub row: u32,
+    pub column: u32,
+    pub by_position: f64,
+    /// By the velocity, or by one of the rest.
+    pub by_value: f64,
+}
+
+#[derive(Default)]
+pub(crate) struct Jacobian {
+    /// Those in one place add up.
+    pub entries: Vec<Entry>,
+    /// Each row's mass, where there are masses: times these, springs and potentials are symmetric.
+    pub weights: Vec<f64>,
+    /// The share that is wanted of what makes springs indefinite; 1 for the exact Jacobian.
+    pub kept: f64,
+    /// Whether `kept` made a difference.
+    pub depends_on_kept: bool,
+    positions: usize,
+    size: usize,
+    mass: Option<Vec<(u32, u32, f64)>>,
+}
+
+impl Jacobian {
+    /// Refuses a matrix that would fill the memory.
+    pub fn make_room(&mut self, entries: usize) -> Result<()> {
+        const MOST_ENTRIES: usize = 40_000_000;
+        if self.entries.len().saturating_add(entries) > MOST_ENTRIES {
+            let error = Error::invalid(format!(
+                "an implicit method would need a Jacobian of over {MOST_ENTRIES} entries"
+            ));
+            return Err(error.with_help("use an explicit method, or give forces between pairs a `cutoff`"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn take(&mut self, system: &mut dyn System, t: f64, y: &[f64], kept: f64) -> Result<()> {
+        system.check_interrupt()?;
+        self.entries.clear();
+        self.weights.clear();
+        (self.kept, self.depends_on_kept) = (kept, false);
+        (self.positions, self.size) = (system.positions(), y.len() - system.positions());
+        self.mass = system.mass().map(Vec::from);
+        system.linearise(t, y, self)?;
+        // An infinite slope, such as that of a root at 0, holds at one point only.
+        let tame = |slope: &mut f64| *slope = if slope.is_finite() { *slope } else { 0.0 };
+        self.entries
+            .iter_mut()
+            .for_each(|entry| [&mut entry.by_position, &mut entry.by_value].into_iter().for_each(tame));
+        Ok(())
+    }
+
+    /// σ M − ∂a/∂v − ∂a/∂x / σ: what is left once Δx = (r + Δv) / σ is put in.
+    fn reduced<T: Field>(&self, sigma: T) -> impl Iterator<Item = (u32, u32, T)> + Clone {
+        let identity = (0..if self.mass.is_some() { 0 } else { self.size as u32 }).map(|row| (row, row, 1.0));
+        let mass = identity.chain(self.mass.iter().flatten().copied());
+        let inverse = T::from(1.0) / sigma;
+        let slopes = self
+            .entries
+            .iter()
+            .map(move |it| (it.row, it.column, T::from(-it.by_value) - inverse * T::from(it.by_position)));
+        mass.map(move |(row, column, value)| (row, column, sigma * T::from(value))).chain(slopes)
+    }
+
+    /// Solves for all of y, where `divide` solves the reduced system.
+    pub(super) fn solve<T: Field>(&self, sigma: T, rhs: &mut [T], divide: impl FnOnce(&mut [T])) {
+        let (x, rest) = rhs.split_at_mut(self.positions);
+        if x.is_empty() {
+            return divide(rest);
+        }
+        let inverse = T::from(1.0) / sigma;
+        x.iter_mut().for_each(|x| *x = inverse * *x);
+        for entry in self.entries.iter().filter(|entry| entry.by_position != 0.0) {
+            rest[entry.row as usize] += T::from(entry.by_position) * x[entry.column as usize];
+        }
+        divide(rest);
+        x.iter_mut().zip(rest).for_each(|(x, v)| *x += inverse * *v);
+    }
+
+    pub(super) fn factor<T: Field>(&self, sigma: T, lu: &mut Lu<T>) -> bool {
+        lu.factor(self.size, self.reduced(sigma))
+    }
+}
+
+/// out += factor M x
+pub(super) fn add_mass_times(mass: Option<&[(u32, u32, f64)]>, out: &mut [f64], factor: f64, x: &[f64]) {
+    match mass {
+        None => super::step::accumulate(out, factor, x),
+        Some(mass) => {
+            mass.iter().for_each(|&(row, column, m)| out[row as usize] += factor * m * x[column as usize])
+        }
+    }
+}
+
+/// The factors of a real reduced matrix: Cholesky's where those will do, and else LU.
+#[derive(Default)]
+pub(super) struct Factors {
+    cholesky: Cholesky,
+    lu: Lu<f64>,
+    sigma: f64,
+    uses_cholesky: bool,
+}
+
+/// Up to this many unknowns, LU is the faster.
+const FEW: usize = 32;
+
+impl Factors {
+    /// False, with no factors, unless the matrix is positive definite.
+    pub fn factor_definite(&mut self, jacobian: &Jacobian, sigma: f64) -> bool {
+        let weighted = jacobian
+            .reduced(sigma)
+            .map(|(row, column, value)| (row, column, jacobian.weights[row as usize] * value));
+        self.sigma = sigma;
+        self.uses_cholesky = !jacobian.weights.is_empty() && self.cholesky.factor(jacobian.size, weighted);
+        self.uses_cholesky && (jacobian.size > FEW || self.factor_general(jacobian, sigma))
+    }
+
+    pub fn factor_general(&mut self, jacobian: &Jacobian, sigma: f64) -> bool {
+        (self.sigma, self.uses_cholesky) = (sigma, false);
+        jacobian.factor(sigma, &mut self.lu)
+    }
+
+    /// False if the matrix is singular.
+    pub fn factor(&mut self, jacobian: &Jacobian, sigma: f64) -> bool {
+        (jacobian.size > FEW && self.factor_definite(jacobian, sigma)) || self.factor_general(jacobian, sigma)
+    }
+
+    /// Solves the reduced system, to a relative `accuracy` at least.
+    pub fn divide(&mut self, jacobian: &Jacobian, rhs: &mut [f64], accuracy: f64) {
+        if self.uses_cholesky {
+            rhs.iter_mut().zip(&jacobian.weights).for_each(|(r, weight)| *r *= weight);
+            if self.cholesky.solve(rhs, accuracy) {
+                return;
+            }
+            rhs.iter_mut().zip(&jacobian.weights).for_each(|(r, weight)| *r /= weight);
+            if !self.factor_general(jacobian, self.sigma) {
+                return rhs.fill(f64::NAN);
+            }
+        }
+        self.lu.solve(rhs);
+    }
+}
+
+/// The Jacobian of an adaptive method, which serves for many steps.
+#[derive(Default)]
+pub(super) struct Kept {
+    pub jacobian: Jacobian,
+    /// Where that was taken, as the memory has it.
+    taken_at: Vec<f64>,
+    lu: Lu<f64>,
+    /// The σ that `lu` belongs to.
+    sigma: Option<f64>,
+}
+
+impl Kept {
+    pub fn forget(&mut self) {
+        self.taken_at.clear();
+    }
+
+    /// Whether the Jacobian is that of the step's start.
+    pub fn is_fresh(step: &Step) -> bool {
+        step.memory.linearised_at.last() == Some(&step.span.start)
+    }
+
+    /// Factors σ M − J, with the Jacobian that the memory names, or else that of the step's start.
+    /// `None` if that is singular; true if the factors are new.
+    pub fn prepare(&mut self, step: &mut Step, sigma: f64) -> Result<Option<bool>> {
+        let point = &mut step.memory.linearised_at;
+        if point.is_empty() {
+            point.extend(step.y.iter().chain([&step.span.start]));
+        }
+        if self.taken_at != *point {
+            self.sigma = None;
+            self.forget();
+            self.jacobian.take(step.f.system, point[step.y.len()], &point[..step.y.len()], 1.0)?;
+            self.taken_at.clone_from(point);
+        }
+        if self.sigma == Some(sigma) {
+            return Ok(Some(false));
+        }
+        self.sigma = self.jacobian.factor(sigma, &mut self.lu).then_some(sigma);
+        Ok(self.sigma.map(|_| true))
+    }
+
+    pub fn solve(&self, rhs: &mut [f64]) {
+        self.jacobian.solve(self.sigma.unwrap_or(f64::NAN), rhs, |reduced| self.lu.solve(reduced));
+    }
+}

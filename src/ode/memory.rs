@@ -1,0 +1,71 @@
+//! All that a method carries from one step to the next. Anything else is a cache, which changes no
+//! bits if it is lost. So a fork or a state file that holds this goes on as the original would.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Memory {
+    pub(super) steps: Steps,
+    pub(super) stiffness: Stiffness,
+    /// What the method keeps of earlier steps.
+    pub(super) history: Vec<Vec<f64>>,
+    /// The state and then the time at which the Jacobian in use was taken.
+    pub(super) linearised_at: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Steps {
+    /// The length to try next; 0 before the first.
+    pub next: f64,
+    /// The step that `history` belongs to.
+    pub last: f64,
+    pub last_error: f64,
+    pub order: u8,
+    /// Steps taken at this length and order.
+    pub alike: u8,
+    /// Of the state and the slope at which `history` ends.
+    pub fingerprint: u32,
+}
+
+/// What `auto` has seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Stiffness {
+    /// When it turned to the stiff method, if it uses that now.
+    pub since: Option<f64>,
+    pub steps_unchecked: u32,
+    /// Checks in a row that spoke for the other method.
+    pub strikes: u32,
+    /// How often in a row the stiff method was tried in vain.
+    pub false_alarms: u32,
+}
+
+impl Memory {
+    /// Forgets earlier steps, since the state or the equations have changed.
+    pub fn restart(&mut self) {
+        self.history.clear();
+        self.linearised_at.clear();
+    }
+
+    /// When `auto` turned to its stiff method.
+    pub fn stiff_since(&self) -> Option<f64> {
+        self.stiffness.since
+    }
+
+    /// Whether a saved memory suits a state of this length.
+    pub fn is_consistent(&self, len: usize) -> bool {
+        let Steps { next, last, last_error, .. } = self.steps;
+        [0, len + 1].contains(&self.linearised_at.len())
+            && self.history.iter().all(|past| past.len() == len)
+            && (next >= 0.0 && last.is_finite() && last_error >= 0.0)
+    }
+
+    /// Without allocating.
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        (self.steps, self.stiffness) = (other.steps, other.stiffness);
+        self.history.clone_from(&other.history);
+        self.linearised_at.clone_from(&other.linearised_at);
+    }
+}

@@ -1,0 +1,195 @@
+//! What a method is given to take one step.
+
+use super::interpolant::Interpolant;
+use super::{Memory, Span, System};
+use crate::error::Result;
+use crate::numerics::largest;
+
+/// One method, with its scratch space.
+pub(super) trait Stepper: Send {
+    /// Writes the state at the end of the step to `step.next`.
+    fn step(&mut self, step: &mut Step) -> Result<Verdict>;
+
+    /// The dense output of the step that was just accepted.
+    fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
+        step.fit_cubic(out)
+    }
+
+    /// Drops caches, since the equations may have changed.
+    fn forget(&mut self) {}
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    Accepted,
+    /// The error was too large, or the step's equations were not solved.
+    Rejected,
+    NotFinite,
+}
+
+/// A system, with a count of its evaluations.
+pub(super) struct Counted<'a> {
+    pub system: &'a mut dyn System,
+    pub count: u64,
+}
+
+impl Counted<'_> {
+    pub fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        self.count += 1;
+        self.system.derivative(t, y, out)
+    }
+
+    pub fn acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        self.count += 1;
+        self.system.acceleration(t, y, out)
+    }
+}
+
+/// The slope at a step's end serves as the next one's start, and counts there.
+#[derive(Default)]
+pub(super) struct Slopes {
+    /// Those at `START` and `END`, then a method's own.
+    pub at: Vec<Vec<f64>>,
+    pub is_known: [bool; 2],
+}
+
+pub(super) const START: usize = 0;
+pub(super) const END: usize = 1;
+
+#[derive(Clone, Copy)]
+pub(super) struct Tolerance {
+    pub relative: f64,
+    pub absolute: f64,
+}
+
+impl Tolerance {
+    /// The error that a component of this size may have.
+    pub fn at(self, size: f64) -> f64 {
+        self.absolute + self.relative * size.abs() + f64::MIN_POSITIVE
+    }
+}
+
+pub(super) struct Step<'a> {
+    pub f: Counted<'a>,
+    pub span: Span,
+    pub y: &'a [f64],
+    pub next: &'a mut [f64],
+    pub memory: &'a mut Memory,
+    pub slopes: &'a mut Slopes,
+    pub tolerance: Tolerance,
+    /// How many tries at this step were thrown away.
+    pub rejected: u64,
+}
+
+impl Step<'_> {
+    /// Makes `slopes.at[START]` or `slopes.at[END]` true.
+    pub fn find_slope(&mut self, side: usize) -> Result<()> {
+        if !self.slopes.is_known[side] {
+            let (t, y) = if side == START { (self.span.start, self.y) } else { (self.span.end, &*self.next) };
+            self.slopes.at[side].resize(y.len(), 0.0);
+            self.f.system.derivative(t, y, &mut self.slopes.at[side])?;
+            self.slopes.is_known[side] = true;
+        }
+        Ok(())
+    }
+
+    /// The same for a method that pays for it. The cost counts whether or not the slope was cached.
+    pub fn use_start_slope(&mut self) -> Result<()> {
+        self.f.count += 1;
+        self.find_slope(START)
+    }
+
+    /// The largest component of `error`, in tolerances. So idle components change nothing.
+    pub fn size_of(&self, error: &[f64]) -> f64 {
+        let sizes = self.y.iter().zip(&*self.next).map(|(y, next)| y.abs().max(next.abs()));
+        largest(error.iter().zip(sizes).map(|(error, size)| error / self.tolerance.at(size)))
+    }
+
+    /// Proposes the next length from an error that goes as hᵖ, and judges this step by it.
+    pub fn judge(&mut self, error: f64, power: i32) -> Verdict {
+        let most = if self.rejected > 0 { 1.0 } else { 10.0 };
+        self.memory.steps.next = self.span.h.abs() * growth(error, power).min(most);
+        Verdict::of(error)
+    }
+
+    /// Hermite's cubic, whose error is O(h⁴).
+    pub fn fit_cubic(&mut self, out: &mut Interpolant) -> Result<()> {
+        self.find_slope(START)?;
+        self.find_slope(END)?;
+        self.begin_hermite(out, &[0.0, 0.0, 1.0, 1.0]);
+        out.interpolate();
+        Ok(())
+    }
+
+    /// Gives `out` the values and slopes at both ends, which are its first four nodes.
+    pub fn begin_hermite(&self, out: &mut Interpolant, nodes: &'static [f64]) {
+        out.begin(nodes);
+        for (value, slope) in [self.y, &*self.next].into_iter().zip(&self.slopes.at) {
+            out.push(1.0, value);
+            out.push(self.span.h, slope);
+        }
+    }
+}
+
+impl Verdict {
+    pub fn of(error: f64) -> Self {
+        match error {
+            ..=1.0 => Self::Accepted,
+            _ if error.is_nan() => Self::NotFinite,
+            _ => Self::Rejected,
+        }
+    }
+}
+
+/// By how much a step may grow, or must shrink, whose error goes as hᵖ.
+pub(super) fn growth(error: f64, power: i32) -> f64 {
+    (0.9 * error.powf(-1.0 / f64::from(power))).max(0.2)
+}
+
+/// Makes at least `count` buffers, each of length `len`.
+pub(super) fn provide(buffers: &mut Vec<Vec<f64>>, count: usize, len: usize) {
+    buffers.resize_with(buffers.len().max(count), Vec::new);
+    buffers.iter_mut().for_each(|buffer| buffer.resize(len, 0.0));
+}
+
+/// out = y + h k
+pub(super) fn advance(out: &mut [f64], y: &[f64], h: f64, k: &[f64]) {
+    for ((out, y), k) in out.iter_mut().zip(y).zip(k) {
+        *out = y + h * k;
+    }
+}
+
+/// y += h k
+pub(super) fn accumulate(y: &mut [f64], h: f64, k: &[f64]) {
+    for (y, k) in y.iter_mut().zip(k) {
+        *y += h * k;
+    }
+}
+
+/// out = y + h Σ wᵢ kᵢ, for terms (i, wᵢ). The small terms are summed first, so that y is rounded once.
+pub(super) fn combine(out: &mut [f64], y: Option<&[f64]>, h: f64, terms: &[(usize, f64)], k: &[Vec<f64>]) {
+    /// So many components are summed in registers, and a large state is walked once.
+    #[inline(always)]
+    fn part<const N: usize>(
+        out: &mut [f64],
+        y: Option<&[f64]>,
+        h: f64,
+        terms: &[(usize, f64)],
+        k: &[Vec<f64>],
+        mut at: usize,
+    ) -> usize {
+        while at + N <= out.len() {
+            let mut sums = [0.0; N];
+            for &(index, weight) in terms {
+                accumulate(&mut sums, weight, &k[index][at..at + N]);
+            }
+            advance(&mut out[at..at + N], y.map_or(&[0.0; N], |y| &y[at..at + N]), h, &sums);
+            at += N;
+        }
+        at
+    }
+    let at = part::<16>(out, y, h, terms, k, 0);
+    let at = part::<4>(out, y, h, terms, k, at);
+    let at = part::<2>(out, y, h, terms, k, at);
+    part::<1>(out, y, h, terms, k, at);
+}

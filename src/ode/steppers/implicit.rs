@@ -1,0 +1,183 @@
+//! Implicit methods with a fixed step. Each solves M (z − base) = γ f(τ, z) for one state z.
+
+use crate::error::Result;
+use crate::numerics::{Newton, Problem, is_finite, largest};
+use crate::ode::Jacobian;
+use crate::ode::interpolant::Interpolant;
+use crate::ode::jacobian::{Factors, add_mass_times};
+use crate::ode::step::{Counted, START, Step, Stepper, Verdict, accumulate, advance};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::ode) enum Rule {
+    BackwardEuler,
+    /// One Newton step of backward Euler, from the old velocities.
+    LinearlyImplicitEuler,
+    Midpoint,
+    Trapezoid,
+}
+
+pub(in crate::ode) struct Implicit {
+    rule: Rule,
+    newton: Newton,
+    space: Space,
+    /// All of z but x, which follows from v.
+    unknowns: Vec<f64>,
+}
+
+#[derive(Default)]
+struct Space {
+    jacobian: Jacobian,
+    factors: Factors,
+    base: Vec<f64>,
+    z: Vec<f64>,
+    rise: Vec<f64>,
+}
+
+struct Stage<'a, 'b> {
+    f: &'a mut Counted<'b>,
+    space: &'a mut Space,
+    time: f64,
+    gamma: f64,
+    is_definite: bool,
+}
+
+/// How close Newton's method comes, relative to each unknown.
+const ACCURACY: f64 = 1e-12;
+
+impl Stage<'_, '_> {
+    fn place(&mut self, unknowns: &[f64]) {
+        let (Space { base, z, .. }, n) = (&mut *self.space, self.f.system.positions());
+        z.resize(base.len(), 0.0);
+        advance(&mut z[..n], base, self.gamma, unknowns);
+        z[n..].copy_from_slice(unknowns);
+    }
+
+    fn take_jacobian(&mut self, kept: f64) -> Result<()> {
+        self.space.jacobian.take(self.f.system, self.time, &self.space.z, kept)
+    }
+
+    /// False if the matrix is singular.
+    fn one_step(&mut self, unknowns: &mut [f64], correction: &mut [f64]) -> Result<bool> {
+        self.residual(unknowns, correction)?;
+        if is_finite(correction) {
+            self.take_jacobian(0.0)?;
+            let Space { jacobian, factors, .. } = &mut *self.space;
+            if !factors.factor(jacobian, 1.0 / self.gamma) {
+                return Ok(false);
+            }
+            factors.divide(jacobian, correction, ACCURACY);
+        }
+        accumulate(unknowns, -1.0, correction);
+        Ok(true)
+    }
+}
+
+impl Problem for Stage<'_, '_> {
+    fn residual(&mut self, unknowns: &[f64], out: &mut [f64]) -> Result<()> {
+        self.place(unknowns);
+        let Space { base, z, rise, .. } = &mut *self.space;
+        self.f.acceleration(self.time, z, out)?;
+        out.iter_mut().for_each(|a| *a = -*a);
+        rise.resize(out.len(), 0.0);
+        advance(rise, unknowns, -1.0, &base[self.f.system.positions()..]);
+        add_mass_times(self.f.system.mass(), out, 1.0 / self.gamma, rise);
+        Ok(())
+    }
+
+    /// Compressed springs can make the matrix indefinite, and its step then leads uphill. So their
+    /// negative stiffness is dropped as far as it takes; the residual stays exact.
+    fn linearise(&mut self, unknowns: &[f64]) -> Result<bool> {
+        self.place(unknowns);
+        for kept in [1.0, 0.5, 0.0] {
+            self.take_jacobian(kept)?;
+            self.is_definite = self.space.factors.factor_definite(&self.space.jacobian, 1.0 / self.gamma);
+            if self.is_definite {
+                return Ok(true);
+            }
+            if !self.space.jacobian.depends_on_kept {
+                break;
+            }
+        }
+        Ok(self.space.factors.factor_general(&self.space.jacobian, 1.0 / self.gamma))
+    }
+
+    fn solve(&mut self, rhs: &mut [f64]) {
+        self.space.factors.divide(&self.space.jacobian, rhs, 0.05);
+    }
+
+    fn tolerate(&self, magnitudes: &mut [f64]) {
+        let (velocities, rest) = magnitudes.split_at_mut(self.f.system.positions());
+        // A velocity that does not move its position in this step is lost in rounding.
+        let lost = 4.0 * f64::EPSILON * largest(self.space.base[..velocities.len()].iter().copied())
+            / self.gamma.abs();
+        let allowed = ACCURACY * largest(velocities.iter().copied()) + lost;
+        velocities.fill(allowed);
+        let floor = 1e-3 * largest(rest.iter().copied());
+        let lost = if velocities.is_empty() { 0.0 } else { allowed };
+        rest.iter_mut().for_each(|size| *size = ACCURACY * size.max(floor) + lost);
+    }
+
+    fn slope(&self, residual: &[f64], direction: &[f64]) -> Option<f64> {
+        let rows =
+            residual.iter().zip(direction).zip(&self.space.jacobian.weights).take(self.f.system.positions());
+        let has_energy = self.is_definite && self.f.system.positions() + 1 >= residual.len();
+        has_energy.then(|| rows.map(|((r, d), mass)| r * d * mass).sum())
+    }
+}
+
+impl Implicit {
+    pub fn new(rule: Rule) -> Self {
+        Self { rule, newton: Newton::default(), space: Space::default(), unknowns: Vec::new() }
+    }
+}
+
+impl Stepper for Implicit {
+    fn step(&mut self, step: &mut Step) -> Result<Verdict> {
+        let (span, n, unknowns) = (step.span, step.f.system.positions(), &mut self.unknowns);
+        step.y.clone_into(&mut self.space.base);
+        let (time, gamma) = match self.rule {
+            Rule::BackwardEuler | Rule::LinearlyImplicitEuler => (span.end, span.h),
+            Rule::Midpoint => (span.at(0.5), span.h / 2.0),
+            Rule::Trapezoid => {
+                step.use_start_slope()?;
+                accumulate(&mut self.space.base, span.h / 2.0, &step.slopes.at[START]);
+                (span.end, span.h / 2.0)
+            }
+        };
+        step.y[n..].clone_into(unknowns);
+        let mut stage = Stage { f: &mut step.f, space: &mut self.space, time, gamma, is_definite: false };
+        let is_solved = if self.rule == Rule::LinearlyImplicitEuler {
+            stage.one_step(unknowns, &mut step.next[n..])?
+        } else {
+            self.newton.solve(&mut stage, unknowns, 500)?
+        };
+        stage.place(unknowns);
+        step.next.copy_from_slice(&self.space.z);
+        if self.rule == Rule::Midpoint {
+            step.next.iter_mut().zip(step.y).for_each(|(z, y)| *z += *z - y);
+        }
+        Ok(if is_solved || !is_finite(step.next) { Verdict::Accepted } else { Verdict::Rejected })
+    }
+
+    /// A stiff component's slopes say nothing of its path. So it gets a line, where they would bend
+    /// the cubic by more than it rises.
+    fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
+        if step.f.system.mass().is_some() {
+            out.line(step.y, step.next);
+            return Ok(());
+        }
+        step.fit_cubic(out)?;
+        let len = step.y.len();
+        for index in 0..len {
+            let rise = step.next[index] - step.y[index];
+            let [square, cube] = [2, 3].map(|power| out.coefficients[power * len + index]);
+            if square.abs().max((square + cube).abs()) > rise.abs() {
+                [rise, 0.0, 0.0]
+                    .into_iter()
+                    .zip(1..)
+                    .for_each(|(c, power)| out.coefficients[power * len + index] = c);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! Explicit Runge-Kutta methods, fixed and adaptive. None is stable on a stiff system.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::ode::Span;
+use crate::ode::interpolant::Interpolant;
+use crate::ode::step::{Counted, END, START, Step, Stepper, Verdict, combine};
+
+/// kᵢ = f(t + cᵢ h, y + h Σ aᵢⱼ kⱼ), and y′ = y + h Σ bᵢ kᵢ. The stage after the last that `b` weighs
+/// is the slope at the step's end, and those after it serve dense output alone.
+pub(in crate::ode) struct Coefficients<'a> {
+    pub a: &'a [&'a [f64]],
+    pub b: &'a [f64],
+    pub c: &'a [f64],
+    /// The weights of the error's estimate, and of a rougher one that tempers it.
+    pub errors: &'a [&'a [f64]],
+    /// The weights of the terms that follow Hermite's cubic.
+    pub dense: &'a [&'a [f64]],
+}
+
+/// (slot among the slopes, weight), without the zeros.
+type Terms = Vec<(usize, f64)>;
+
+pub(in crate::ode) struct RungeKutta {
+    /// (slot, c, a)
+    stages: Vec<(usize, f64, Terms)>,
+    /// How many stages a step has.
+    count: usize,
+    weights: Terms,
+    errors: Vec<Terms>,
+    dense: Vec<Terms>,
+    scratch: Vec<f64>,
+}
+
+impl RungeKutta {
+    pub fn new(&Coefficients { a, b, c, errors, dense }: &Coefficients) -> Self {
+        let slot = |stage: usize| match stage {
+            0 => START,
+            _ if stage == b.len() => END,
+            _ => stage + usize::from(stage < b.len()),
+        };
+        let terms = |row: &&[f64]| -> Terms {
+            row.iter()
+                .enumerate()
+                .filter(|(_, weight)| **weight != 0.0)
+                .map(|(stage, &weight)| (slot(stage), weight))
+                .collect()
+        };
+        Self {
+            stages: (0..c.len()).map(|stage| (slot(stage), c[stage], terms(&a[stage]))).collect(),
+            count: b.len(),
+            weights: terms(&b),
+            errors: errors.iter().map(terms).collect(),
+            dense: dense.iter().map(terms).collect(),
+            scratch: Vec::new(),
+        }
+    }
+
+    fn evaluate(
+        &self,
+        range: Range<usize>,
+        f: &mut Counted,
+        span: Span,
+        y: &[f64],
+        k: &mut [Vec<f64>],
+        scratch: &mut [f64],
+    ) -> Result<()> {
+        for (slot, c, terms) in &self.stages[range] {
+            combine(scratch, Some(y), span.h, terms, k);
+            k[*slot].resize(y.len(), 0.0);
+            f.derivative(span.at(*c), scratch, &mut k[*slot])?;
+        }
+        Ok(())
+    }
+
+    /// One step, where `k[START]` holds the slope at `y`.
+    pub(super) fn advance(
+        &self,
+        f: &mut Counted,
+        span: Span,
+        y: &[f64],
+        k: &mut Vec<Vec<f64>>,
+        next: &mut [f64],
+    ) -> Result<()> {
+        k.resize_with(k.len().max(self.stages.len() + 1), Vec::new);
+        self.evaluate(1..self.count, f, span, y, k, next)?;
+        combine(next, Some(y), span.h, &self.weights, k);
+        Ok(())
+    }
+
+    fn estimate(&mut self, step: &Step, which: usize) -> f64 {
+        self.scratch.resize(step.y.len(), 0.0);
+        combine(&mut self.scratch, None, step.span.h, &self.errors[which], &step.slopes.at);
+        step.size_of(&self.scratch)
+    }
+}
+
+impl Stepper for RungeKutta {
+    fn step(&mut self, step: &mut Step) -> Result<Verdict> {
+        step.use_start_slope()?;
+        self.advance(&mut step.f, step.span, step.y, &mut step.slopes.at, step.next)?;
+        Ok(match self.errors.len() {
+            0 => Verdict::Accepted,
+            1 => {
+                step.find_slope(END)?;
+                let error = self.estimate(step, 0);
+                step.judge(error, 5)
+            }
+            _ => {
+                let (fifth, third) = (self.estimate(step, 0), self.estimate(step, 1));
+                step.judge(if fifth == 0.0 { 0.0 } else { fifth * (fifth / fifth.hypot(0.1 * third)) }, 8)
+            }
+        })
+    }
+
+    fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
+        step.fit_cubic(out)?;
+        if self.dense.is_empty() {
+            return Ok(());
+        }
+        let (mut scratch, k) = (std::mem::take(&mut self.scratch), &mut step.slopes.at);
+        let extra = (self.count + 1).min(self.stages.len())..self.stages.len();
+        scratch.resize(step.y.len(), 0.0);
+        self.evaluate(extra, &mut step.f, step.span, step.y, k, &mut scratch)?;
+        out.nodes = &[0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 0.0, 1.0];
+        for terms in &self.dense {
+            // The weights are large and sum to 0, so the first slope is taken off before they multiply.
+            scratch.fill(0.0);
+            for &(slot, weight) in &terms[1..] {
+                let rises = k[slot].iter().zip(&k[START]).map(|(slope, first)| slope - first);
+                scratch.iter_mut().zip(rises).for_each(|(sum, rise)| *sum += weight * rise);
+            }
+            out.push(step.span.h, &scratch);
+        }
+        self.scratch = scratch;
+        Ok(())
+    }
+}

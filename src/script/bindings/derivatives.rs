@@ -1,0 +1,126 @@
+//! Derivatives of any closure.
+
+use rhai::Dynamic;
+
+use crate::check::{all_finite, positive};
+use crate::error::{Error, Result};
+use crate::numerics::{Stencil, VectorFunction, difference_columns, largest};
+use crate::script::api::{Api, Args};
+use crate::script::builtins::{Form, MOST_ITEMS, Matrix, Operator};
+use crate::script::closure::Closure;
+use crate::script::convert::{self, OptionMap};
+use crate::script::routine::Routine;
+use crate::text;
+use crate::world::Signature;
+
+const FUNCTION: Signature = Signature { name: "function", parameters: &["x"] };
+const STENCILS: [(&str, Stencil); 3] =
+    [("forward", [0.0, 1.0]), ("backward", [-1.0, 0.0]), ("central", [-1.0, 1.0])];
+
+pub(super) fn register(api: &mut Api) {
+    api.section("Derivatives");
+    api.function(
+        "derivative(f, x, options?)",
+        "Of `|x| ..` at a number, array or vector `x`: exact where `f` compiles, also within a force. `#{method: \"forward\" | \"backward\" | \"central\", h}` asks for finite differences. A gradient has the form of `x`; a Jacobian is a matrix with a row for each result.",
+        |args| differentiate(args, Operator::Derivative),
+    );
+    api.function("gradient(f, x, options?)", "", |args| differentiate(args, Operator::Gradient));
+    api.function("jacobian(f, x, options?)", "", |args| differentiate(args, Operator::Jacobian));
+    api.function("hessian(f, x, options?)", "", |args| differentiate(args, Operator::Hessian));
+    api.function("divergence(f, x, options?)", "", |args| differentiate(args, Operator::Divergence));
+    api.function("curl(f, x, options?)", "", |args| differentiate(args, Operator::Curl));
+    api.function(
+        "check_derivative(f, df, x)",
+        "The largest gap between `df` and finite differences of `f`, at `x`.",
+        check,
+    );
+}
+
+/// The closure in this argument, with the form and the numbers of what it gives at `x`.
+fn sample(
+    args: &mut Args,
+    index: usize,
+    name: &str,
+    (form, x): &(Form, Vec<f64>),
+) -> Result<(Closure, Form, Vec<f64>)> {
+    let value = args.take(index);
+    let closure = Closure::lent(args, name, value, &FUNCTION)?;
+    let result = closure.invoke_purely([form.to_dynamic(x)])?;
+    let (result, numbers) =
+        Form::read(&format!("{name}(x)"), &result).map_err(|error| error.at(closure.place()))?;
+    Ok((closure, result, numbers))
+}
+
+fn point(value: &Dynamic) -> Result<(Form, Vec<f64>)> {
+    Form::read("x", value).and_then(|point| all_finite("x", &point.1).map(|()| point))
+}
+
+fn by_columns(columns: &[Vec<f64>]) -> Matrix<f64> {
+    Matrix::from_fn(columns[0].len(), columns.len(), |row, col| columns[col][row])
+}
+
+fn differentiate(args: &mut Args, operator: Operator) -> Result<Dynamic> {
+    let (point, mut options) = (point(&args.take(1))?, OptionMap::new(args.take(2), &["method", "h"])?);
+    let h = options.number("h")?.map(|h| positive("h", h)).transpose()?;
+    let stencil = options
+        .read("method", |name, value| convert::choice(name, value, &STENCILS))?
+        .or(h.map(|_| STENCILS[2].1));
+    let ((closure, result, _), (form, x)) = (sample(args, 0, "f", &point)?, point);
+    operator.check(&form, &result)?;
+    let rows = if operator == Operator::Hessian { x.len() } else { result.size() };
+    if rows.saturating_mul(x.len()) > MOST_ITEMS {
+        return Err(Error::invalid(format!(
+            "{rows} x {} derivatives are too many: the most is {MOST_ITEMS}",
+            x.len()
+        )));
+    }
+
+    let exact = |routine: &mut Routine| {
+        if operator == Operator::Hessian {
+            routine.take_gradient(x.len());
+        }
+        let mut entries = vec![0.0; rows * x.len()];
+        let is_exact =
+            routine.exact_jacobian(&[], &x, &mut |row, col, slope| entries[row * x.len() + col] = slope);
+        is_exact.then_some(Matrix { cols: x.len(), entries })
+    };
+    let mut routine =
+        stencil.is_none().then(|| Routine::new(closure.clone(), vec![form.clone()], result.clone()));
+    let slopes = match routine.as_mut().and_then(exact) {
+        Some(slopes) => slopes,
+        None => {
+            // For its warning.
+            routine.map(|mut routine| routine.call(&[], &x)).transpose()?;
+            let mut f =
+                |x: &[f64]| closure.numbers_of(&result, &closure.invoke_purely([form.to_dynamic(x)])?);
+            by_columns(&if operator == Operator::Hessian {
+                let h = h.or(Some(1e-4 * largest(x.iter().copied()).max(1.0)));
+                difference_columns(
+                    &mut |x| Ok(difference_columns(&mut f, x, stencil, h)?.concat()),
+                    &x,
+                    stencil,
+                    h,
+                )?
+            } else {
+                difference_columns(&mut f, &x, stencil, h)?
+            })
+        }
+    };
+    Ok(operator.apply(&form, &result, slopes.map(Into::into)).to_dynamic().unwrap_or_default())
+}
+
+fn check(args: &mut Args) -> Result<Dynamic> {
+    let point = point(&args.take(2))?;
+    let ((closure, result, _), (.., claimed)) =
+        (sample(args, 0, "f", &point)?, sample(args, 1, "df", &point)?);
+    let mut f = |x: &[f64]| closure.numbers_of(&result, &closure.invoke_purely([point.0.to_dynamic(x)])?);
+    let slopes = by_columns(&difference_columns(&mut f, &point.1, None, None)?).entries;
+    if claimed.len() != slopes.len() {
+        return Err(Error::invalid(format!(
+            "`df` gives {}, and the derivative of `f` has {}",
+            text::count(claimed.len(), "number"),
+            slopes.len()
+        )));
+    }
+    Ok(largest(claimed.iter().zip(slopes).map(|(claimed, slope)| claimed - slope)).into())
+}

@@ -1,0 +1,164 @@
+//! `solve_ode` and `solve_bvp`.
+
+use rhai::Dynamic;
+
+use super::solution::SolutionValue;
+use crate::error::{Error, Result};
+use crate::ode::{Boundary, BoundaryMethod, Event, Limits, Ode};
+use crate::script::api::{Api, Args};
+use crate::script::builtins::Form;
+use crate::script::closure::Closure;
+use crate::script::convert::{self, OptionMap};
+use crate::script::routine::Routine;
+use crate::script::running;
+use crate::text;
+use crate::world::Signature;
+
+const DERIVATIVE: Signature = Signature { name: "derivative", parameters: &["t", "y"] };
+const CONDITION: Signature = Signature { name: "condition", parameters: &["t", "y"] };
+const ACTION: Signature = Signature { name: "solution's event", parameters: &["t", "y"] };
+const BOUNDARY: Signature = Signature { name: "boundary condition", parameters: &["ya", "yb"] };
+const GUESS: Signature = Signature { name: "guess", parameters: &["t"] };
+
+pub(super) fn register(api: &mut Api) {
+    api.section("Differential equations");
+    api.function(
+        "solve_ode(f, y0, span, options?)",
+        "Solves y′ = `|t, y| ..` from `y0` over `[t0, t1]`, with `#{method: \"auto\", dt, rtol: 1e-8, atol: 1e-10, min_step, max_step, times, stops, mass_matrix, events: [#{when: |t, y| number, direction: 0, stop: false, action: |t, y| new_y}]}`.",
+        solve_ode,
+    );
+    api.function(
+        "solve_bvp(f, conditions, span, guess, options?)",
+        "Solves y′ = `|t, y| ..` over `[a, b]` so that `|ya, yb| residuals` are 0, from a guess that is a state or `|t| state`. The options are `#{method: \"collocation\" | \"shooting\", tol: 1e-8}`.",
+        solve_bvp,
+    );
+    super::solution::register(api);
+}
+
+fn span(value: &Dynamic) -> Result<[f64; 2]> {
+    let ends = convert::numbers("span", value).ok().and_then(|ends| ends.try_into().ok());
+    ends.ok_or_else(|| convert::mismatch("span", "two times, [t0, t1]", value))
+}
+
+fn derivative(args: &mut Args, form: &Form) -> Result<Routine> {
+    let f = args.take(0);
+    Ok(Routine::new(
+        Closure::lent(args, "f", f, &DERIVATIVE)?,
+        vec![Form::Number, form.clone()],
+        form.clone(),
+    ))
+}
+
+fn event(args: &Args, given: Dynamic, form: &Form) -> Result<Event<'static>> {
+    let given = convert::map("event", given)
+        .map_err(|error| error.with_help("write `events: [#{ when: |t, y| .. }]`"))?;
+    let mut options = OptionMap::new(given.into(), &["when", "direction", "stop", "action"])?;
+    let when = options.take("when").ok_or_else(|| {
+        Error::invalid("an event needs a `when`").with_help("write `#{ when: |t, y| y[0] }`")
+    })?;
+    let condition = Routine::new(
+        Closure::lent(args, "when", when, &CONDITION)?,
+        vec![Form::Number, form.clone()],
+        Form::Number,
+    );
+    let (action, form) = (
+        options.take("action").map(|action| Closure::lent(args, "action", action, &ACTION)).transpose()?,
+        form.clone(),
+    );
+    let act = |action: Closure| {
+        move |time: f64, y: &mut [f64]| {
+            let result = action
+                .invoke([time.into(), form.to_dynamic(y)])
+                .and_then(|result| action.numbers_of(&form, &result));
+            y.copy_from_slice(&result.map_err(|error| {
+                error.in_context(|| format!("in an event's action, at t = {}", text::short(time)))
+            })?);
+            Ok(())
+        }
+    };
+    Ok(Event {
+        condition: Box::new(condition),
+        direction: options.direction()?,
+        stops: options.read("stop", convert::boolean)?.unwrap_or(false),
+        action: action.map(act).map(|action| Box::new(action) as _),
+    })
+}
+
+fn solve_ode(args: &mut Args) -> Result<Dynamic> {
+    const OPTIONS: [&str; 10] =
+        ["method", "dt", "rtol", "atol", "min_step", "max_step", "times", "stops", "events", "mass_matrix"];
+    let ((form, start), span, host) =
+        (Form::read("y0", &args.take(1))?, span(&args.take(2))?, running::runtime()?.host.clone());
+    let (mut options, routine) = (OptionMap::new(args.take(3), &OPTIONS)?, derivative(args, &form)?);
+    let is_compiled = routine.is_compiled();
+    let mut ode = Ode::of(Box::new(routine), &*host);
+    let plain = |name: &str, value: &Dynamic| {
+        convert::to_value(value, None).map_err(|_| convert::mismatch(name, "plain data", value))
+    };
+    ode.options.method = options.read("method", plain)?.map(|method| method.to_method("method", &host));
+    ode.options.dt = options.number("dt")?;
+    let [rtol, atol, min_step, max_step] =
+        ["rtol", "atol", "min_step", "max_step"].map(|key| options.number(key));
+    ode.options.limits = Limits { rtol: rtol?, atol: atol?, min_step: min_step?, max_step: max_step? };
+    ode.options.times = options.read("times", convert::numbers)?;
+    ode.options.stops = options.read("stops", convert::numbers)?.unwrap_or_default();
+    ode.options.mass =
+        options.read("mass_matrix", plain)?.map(|mass| mass.to_rows("mass_matrix")).transpose()?;
+    let events = options
+        .take("events")
+        .map(|events| events.try_cast_result::<rhai::Array>().unwrap_or_else(|one| vec![one]));
+    ode.events = events
+        .into_iter()
+        .flatten()
+        .map(|given| event(args, given.flatten(), &form))
+        .collect::<Result<_>>()?;
+    Ok(Dynamic::from(SolutionValue::new(ode.solve(&start, span)?, form, is_compiled)))
+}
+
+fn solve_bvp(args: &mut Args) -> Result<Dynamic> {
+    const METHODS: [(&str, BoundaryMethod); 2] =
+        [("collocation", BoundaryMethod::Collocation), ("shooting", BoundaryMethod::Shooting)];
+    let (conditions, span, given) = (args.take(1), span(&args.take(2))?, args.take(3));
+    let mut options = OptionMap::new(args.take(4), &["method", "tol"])?;
+    let method = options
+        .read("method", |name, value| convert::choice(name, value, &METHODS))?
+        .unwrap_or(BoundaryMethod::Collocation);
+    let closure =
+        given.is_fnptr().then(|| Closure::lent(args, "guess", given.clone(), &GUESS)).transpose()?;
+    let (form, first) = Form::read(
+        "guess",
+        &closure.as_ref().map_or(Ok(given), |guess| guess.invoke_purely([span[0].into()]))?,
+    )?;
+
+    let conditions = Closure::lent(args, "conditions", conditions, &BOUNDARY)?;
+    let (residuals, _) = Form::read(
+        "conditions(ya, yb)",
+        &conditions.invoke_purely([form.to_dynamic(&first), form.to_dynamic(&first)])?,
+    )?;
+    if residuals.size() != first.len() {
+        let message = format!(
+            "the boundary conditions give {}, and y has {}",
+            text::count(residuals.size(), "residual"),
+            text::count(first.len(), "number")
+        );
+        return Err(Error::invalid(message)
+            .with_help("give one condition for each number of y")
+            .at(conditions.place()));
+    }
+    let (mut function, host) = (derivative(args, &form)?, running::runtime()?.host.clone());
+    let problem = Boundary {
+        function: &mut function,
+        conditions: &mut Routine::new(conditions, vec![form.clone(); 2], residuals),
+        guess: &mut |time| {
+            closure.as_ref().map_or_else(
+                || Ok(first.clone()),
+                |guess| guess.numbers_of(&form, &guess.invoke_purely([time.into()])?),
+            )
+        },
+        span,
+        tolerance: options.number("tol")?.unwrap_or(1e-8),
+        context: &*host,
+    };
+    let solution = problem.solve(method)?;
+    Ok(Dynamic::from(SolutionValue::new(solution, form.clone(), function.is_compiled())))
+}

@@ -1,0 +1,33 @@
+//! Numbers that a world integrates along with its motion.
+
+use rhai::Dynamic;
+
+use super::Follows::*;
+use super::properties::{Property, register_type};
+use crate::script::api::Api;
+use crate::script::closure::Closure;
+use crate::script::convert;
+use crate::script::handles::{Handle, WorldHandle};
+use crate::world::{Role, Value, VariableId};
+
+const PROPERTIES: &[Property<VariableId>] = &[
+    Property::new("value", "Its value; writable.", Itself, |w, id| w.value(id).map(Value::from))
+        .writable(|w, id, value, _| w.set_value(id, convert::number("value", &value)?)),
+    Property::new("compiled", "Whether its rate runs compiled.", Forces, |w, id| {
+        Ok(w.compilation(&w.model().variables.items()[w.variable_slot(id)?].function).is_ok().into())
+    }),
+];
+
+pub(super) fn register(api: &mut Api) {
+    api.section("Variables");
+    api.method(
+        "world.variable(initial, rate)",
+        "One more number to integrate, which changes at the rate `|w| number`. Forces and masses may read it.",
+        |this: &WorldHandle, args| {
+            let (initial, rate) = (convert::number("initial", &args.take(0))?, args.take(1));
+            let rate = Closure::kept(args, "rate", rate, Some(Role::Rate))?;
+            this.write(|world, home| Ok(Dynamic::from(Handle::new(home, world.add_variable_of(initial, rate, args.origin())?))))
+        },
+    );
+    register_type(api, "variable", PROPERTIES);
+}

@@ -1,0 +1,145 @@
+//! Hooks that fire where a function of the world crosses zero.
+
+use std::sync::Arc;
+
+use super::closure::world_function;
+use super::dynamics::Dynamics;
+use super::forces::Evaluator;
+use super::hooks::RustAction;
+use super::motion::Columns;
+use super::{Action, Function, HookId, Role, Stage, Trigger, World};
+use crate::error::Result;
+use crate::ode::{Direction, Driver, Scan, Watcher};
+use crate::source::Location;
+
+/// The conditions of the hooks that are enabled, ready to evaluate.
+#[derive(Default)]
+pub(super) struct Conditions {
+    all: Vec<(HookId, Evaluator)>,
+    /// A state within the step.
+    between: Vec<f64>,
+}
+
+impl Conditions {
+    /// Says whether any has come, gone, or read something that has changed.
+    pub fn refresh(&mut self, world: &World) -> bool {
+        let wanted = || {
+            world
+                .hooks()
+                .filter(|(_, hook)| hook.enabled)
+                .filter_map(|(id, hook)| Some((id, hook.condition.as_ref()?)))
+        };
+        let is_same = wanted().map(|(id, _)| id).eq(self.all.iter().map(|entry| entry.0));
+        if !is_same {
+            let mut old: rustc_hash::FxHashMap<_, _> = self.all.drain(..).collect();
+            self.all = wanted()
+                .map(|(id, function)| {
+                    (id, old.remove(&id).unwrap_or_else(|| Evaluator::new(function, Role::Condition)))
+                })
+                .collect();
+        }
+        self.all.iter_mut().fold(!is_same, |changed, (_, evaluator)| evaluator.refresh(world) | changed)
+    }
+
+    pub fn has_opaque_closures(&self) -> bool {
+        self.all.iter().any(|(_, evaluator)| evaluator.is_opaque())
+    }
+
+    pub fn compilation(&self, function: &Arc<dyn Function>) -> Result<()> {
+        self.all.iter().filter(|entry| entry.1.runs(function)).try_for_each(|entry| entry.1.compilation())
+    }
+}
+
+/// What comes next in a step, for these hooks.
+pub(super) struct Outlook {
+    hooks: Vec<HookId>,
+    scan: Scan,
+}
+
+impl Outlook {
+    pub fn time(&self) -> f64 {
+        self.scan.time
+    }
+}
+
+impl World {
+    /// Calls `action` at each moment that `condition` crosses zero, also within a step. An action that
+    /// leaves the motion alone does not change the trajectory.
+    pub fn when(
+        &mut self,
+        condition: impl Fn(&World) -> f64 + Send + Sync + 'static,
+        direction: Direction,
+        action: impl Fn(&mut World) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<HookId> {
+        self.add_event(world_function(condition), direction, false, Arc::new(RustAction(action)), None)
+    }
+
+    pub(crate) fn add_event(
+        &mut self,
+        condition: Arc<dyn Function>,
+        direction: Direction,
+        once: bool,
+        action: Arc<dyn Action>,
+        origin: Option<Location>,
+    ) -> Result<HookId> {
+        let id = self.add_hook(Trigger::When { once, watcher: Watcher::new(direction) }, action, origin);
+        self.hook_mut(id)?.condition = Some(condition);
+        Ok(id)
+    }
+
+    fn watcher(&self, id: HookId) -> Watcher {
+        match self.hook(id).map(|hook| &hook.trigger) {
+            Ok(&Trigger::When { watcher, .. }) => watcher,
+            _ => Watcher::default(),
+        }
+    }
+
+    /// Searches the rest of the driver's step from `start`. It looks from the step's start or the last
+    /// event, and not from now, so that where a run ends changes no bits.
+    pub(super) fn look_ahead(&self, driver: &mut Driver, start: &[f64]) -> Result<Option<Outlook>> {
+        self.with_workspace(|workspace| {
+            if workspace.conditions.all.is_empty() {
+                return Ok(None);
+            }
+            let mut conditions = std::mem::take(&mut workspace.conditions);
+            let (Conditions { all, between }, span, now) =
+                (&mut conditions, driver.span(), self.content.clock.reached());
+            let hooks: Vec<HookId> = all.iter().map(|entry| entry.0).collect();
+            let watchers: Vec<Watcher> = hooks.iter().map(|&id| self.watcher(id)).collect();
+            let from = watchers.iter().filter_map(Watcher::last_time).fold(span.start, f64::max).min(now);
+            between.resize(start.len(), 0.0);
+            let mut read = |time: f64, values: &mut [f64]| {
+                self.host.check_interrupt()?;
+                driver.interpolate(&mut Dynamics::new(self, workspace), start, time, between)?;
+                let stage = Stage::new(self, time, Columns::compact(between, self.body_count()));
+                all.iter_mut().zip(values).try_for_each(|((_, evaluator), value)| {
+                    evaluator.number(&stage).map(|found| *value = found)
+                })
+            };
+            let scan = Scan::new(&mut read, watchers, [from, now, span.end]);
+            workspace.conditions = conditions;
+            Ok(Some(Outlook { hooks, scan: scan? }))
+        })
+    }
+
+    /// The world has reached the outlook's time.
+    pub(super) fn fire_events(&mut self, Outlook { hooks, scan }: Outlook) -> Result<()> {
+        let origin = |event: Option<usize>| self.hook(hooks[event?]).ok()?.origin.clone();
+        let fired = scan.outcome.map_err(|(event, error)| error.at(origin(event)))?;
+        for (&id, now) in hooks.iter().zip(scan.watchers) {
+            if self.watcher(id) != now
+                && let Trigger::When { watcher, .. } = &mut self.hook_mut(id)?.trigger
+            {
+                *watcher = now;
+            }
+        }
+        for id in fired.into_iter().map(|event| hooks[event]) {
+            let Ok(hook) = self.hook(id).cloned() else { continue };
+            if let Trigger::When { once: true, .. } = hook.trigger {
+                self.remove(id)?;
+            }
+            self.fire(id, &hook)?;
+        }
+        Ok(())
+    }
+}

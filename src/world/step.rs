@@ -1,0 +1,240 @@
+//! One step of the integrator, and the world's way through it.
+//!
+//! A world can be partway through a step: at an event, or where a run ends within an adaptive step.
+//! It then shows the dense output, and goes on along the same step unless it is disturbed. So neither
+//! events nor the ends of runs change the trajectory.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::dynamics::Dynamics;
+use super::events::Outlook;
+use super::{Trigger, World, diagnosis};
+use crate::error::{Error, Result};
+use crate::ode::{Control, Driver, Failure, Method, Span, Work, is_same_time};
+use crate::text;
+
+/// What it takes to compute the step again, with the world's memory.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Flight {
+    pub bounds: Span,
+    /// The state at its start.
+    pub start: Vec<f64>,
+}
+
+/// Caches, for as long as the method stays the same.
+pub(super) struct Integrator {
+    driver: Driver,
+    /// The version of the world that it last saw.
+    seen: u64,
+    /// The driver holds the step that the world is partway through.
+    holds_flight: bool,
+    outlook: Option<Outlook>,
+}
+
+impl Integrator {
+    fn forget(&mut self) {
+        self.driver.forget();
+        (self.holds_flight, self.outlook) = (false, None);
+    }
+}
+
+impl World {
+    /// The state or the equations have changed, so the integrator starts afresh from now.
+    pub(super) fn disturb(&mut self) {
+        self.content.flight = None;
+        self.content.memory.restart();
+        self.run.is_disturbed = true;
+    }
+
+    /// Goes to the end of a step, to an event or to `end`, whichever is first. With `must_land`, no
+    /// step passes `end`. Returns how many points of the grid of `dt` it passed.
+    pub(super) fn take_step(&mut self, end: f64, must_land: bool) -> Result<u64> {
+        self.content.motion.compact();
+        let mut integrator = self.ready_integrator()?;
+        let (stop, now) = (self.next_stop(integrator.driver.method()), self.content.clock.reached());
+        // An unbroken run would stop at the hook's own time, so a run that ends there does too.
+        let target = if is_same_time(stop, end) { stop } else { stop.min(end) };
+        let bounds = match integrator.driver.method().is_adaptive() {
+            true => Span { start: now, end: if must_land { target } else { stop }, h: 0.0 },
+            false => self.content.clock.next_step(target),
+        };
+        let is_in_flight = self.rejoin_flight(&mut integrator, end)?;
+        let work =
+            if is_in_flight { Work::default() } else { self.attempt(&mut integrator.driver, bounds, end)? };
+        let Integrator { driver, outlook, .. } = &mut *integrator;
+        if outlook.is_none() {
+            *outlook = self.look_ahead(driver, self.start_of_step())?;
+        }
+        let next = outlook.as_ref().map_or(driver.span().end, Outlook::time).max(now);
+        let arrives = next <= target || is_same_time(next, target);
+        let (time, outlook) = if arrives { (next, outlook.take()) } else { (target, None) };
+
+        self.show_frames_before(time, driver)?;
+        let ticks = self.move_to(time, driver, bounds)?;
+        self.content.work += work;
+        (integrator.seen, integrator.holds_flight) = (self.version, self.content.flight.is_some());
+        self.run.integrator = Some(integrator);
+        outlook.map_or(Ok(()), |outlook| self.fire_events(outlook))?;
+        Ok(ticks)
+    }
+
+    /// Brings the forces up to date, and drops the integrator's caches if anything has changed under it.
+    fn ready_integrator(&mut self) -> Result<Box<Integrator>> {
+        let is_disturbed = std::mem::take(&mut self.run.is_disturbed);
+        let mut integrator = match self.run.integrator.take() {
+            Some(kept) if !is_disturbed => kept,
+            kept => {
+                self.check_settings()?;
+                let method = self.method();
+                let fresh = || {
+                    Box::new(Integrator {
+                        driver: Driver::new(method.clone()),
+                        seen: 0,
+                        holds_flight: false,
+                        outlook: None,
+                    })
+                };
+                kept.filter(|kept| *kept.driver.method() == method).unwrap_or_else(fresh)
+            }
+        };
+        let is_edited = integrator.seen != self.version;
+        let closures_ran = std::mem::take(&mut self.run.closures_ran);
+        if self.ready_for_step(is_edited || closures_ran) || is_disturbed {
+            integrator.forget();
+        }
+        if is_edited {
+            self.refuse_endless(self.time() + self.settings().dt, !integrator.driver.method().is_adaptive())?;
+        }
+        Ok(integrator)
+    }
+
+    fn check_settings(&mut self) -> Result<()> {
+        let now = (self.model().revision, self.content.settings.clone());
+        if !self.run.checked.as_ref().is_some_and(|then| then.0 == now.0 && Arc::ptr_eq(&then.1, &now.1)) {
+            self.settings().limits.check()?;
+            diagnosis::warn_of_doubtful_settings(self);
+            self.run.checked = Some(now);
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_step_hooks(&self) -> bool {
+        self.content.hooks.items().iter().any(|hook| matches!(hook.trigger, Trigger::OnStep))
+    }
+
+    /// Where a step must end: at a hook, a clamped frame or an expiry.
+    fn next_stop(&self, method: &Method) -> f64 {
+        let only_if = |matters: bool, time: f64| if matters { time } else { f64::INFINITY };
+        let expiry = self.expiry();
+        let frame = if self.settings().clamps_frames { self.next_frame_time() } else { f64::INFINITY };
+        let tick = only_if(self.has_step_hooks(), self.content.clock.tick(1));
+        self.next_hook_time()
+            .min(frame)
+            .min(tick)
+            .min(only_if(expiry.affects_others || method.is_adaptive(), expiry.time))
+    }
+
+    fn start_of_step(&self) -> &[f64] {
+        self.content.flight.as_ref().map_or(&self.content.motion.y, |flight| &flight.start)
+    }
+
+    fn with_dynamics<T>(&self, work: impl FnOnce(&mut Dynamics, &[f64]) -> T) -> T {
+        self.with_workspace(|workspace| work(&mut Dynamics::new(self, workspace), self.start_of_step()))
+    }
+
+    /// No step is longer than the past, which bounds how far it looks beyond the end of a run. Where
+    /// a force may hide a pulse, `auto` looks as often as a fixed method would, or a thousand times
+    /// in the past. And `max_stretch` acts once a step, so it needs short ones.
+    fn control(&self, dynamics: &Dynamics, time: f64, end: f64) -> Control {
+        let (settings, forces) = (self.settings(), &dynamics.workspace.forces);
+        let is_cautious = matches!(settings.integrator, Method::Auto) && forces.may_hide_pulse;
+        let longest = if forces.limits_stretch() {
+            0.0
+        } else if is_cautious {
+            time / 1e3
+        } else {
+            time
+        };
+        settings.limits.control(longest.max(settings.dt), end.min(time + time.max(1e3 * settings.dt)))
+    }
+
+    fn attempt(&self, driver: &mut Driver, bounds: Span, end: f64) -> Result<Work> {
+        if bounds.start > 1e150 && end.is_infinite() {
+            let error =
+                Error::invalid(format!("nothing had stopped the run by t = {}", text::short(bounds.start)));
+            return Err(error.with_help("a run without an end needs a hook that calls `stop()`"));
+        }
+        self.with_dynamics(|dynamics, y| {
+            let (control, memory) = (self.control(dynamics, bounds.start, end), &self.content.memory);
+            driver.attempt(dynamics, bounds, y, memory, &control).map_err(|failure| match failure {
+                Failure::Other(error) => error,
+                Failure::NotFinite { time, component } => {
+                    diagnosis::explain_blow_up(dynamics, time, component, |dynamics| {
+                        driver.forget();
+                        _ = driver.attempt(dynamics, bounds, y, memory, &control);
+                    })
+                }
+            })
+        })
+    }
+
+    /// Whether the world is partway through a step, which the driver then holds. One that is computed
+    /// again and misses the present state was taken under other forces, and is given up.
+    fn rejoin_flight(&mut self, integrator: &mut Integrator, end: f64) -> Result<bool> {
+        let Some(bounds) = self.content.flight.as_ref().map(|flight| flight.bounds) else { return Ok(false) };
+        if integrator.holds_flight {
+            return Ok(true);
+        }
+        let (driver, now) = (&mut integrator.driver, self.content.clock.reached());
+        let replayed = self.attempt(driver, bounds, end).and_then(|_| self.state_at(now, driver));
+        match replayed.map_err(Error::unless_fatal) {
+            Ok(y) if now < driver.span().end && y == self.content.motion.y => return Ok(true),
+            Err(Err(fatal)) => return Err(fatal),
+            _ => {}
+        }
+        self.disturb();
+        integrator.forget();
+        self.run.is_disturbed = false;
+        Ok(false)
+    }
+
+    fn state_at(&self, time: f64, driver: &mut Driver) -> Result<Vec<f64>> {
+        let mut state = vec![0.0; self.content.motion.y.len()];
+        self.with_dynamics(|dynamics, y| driver.interpolate(dynamics, y, time, &mut state)).map(|()| state)
+    }
+
+    fn show_frames_before(&mut self, end: f64, driver: &mut Driver) -> Result<()> {
+        loop {
+            let time = self.next_frame_time();
+            if time >= end || is_same_time(time, end) {
+                return Ok(());
+            }
+            self.host.check_interrupt()?;
+            self.show_frame(time, super::Motion { y: self.state_at(time, driver)?, ..self.content.motion })?;
+        }
+    }
+
+    fn move_to(&mut self, time: f64, driver: &mut Driver, bounds: Span) -> Result<u64> {
+        let between = (time != driver.span().end).then(|| self.state_at(time, driver)).transpose()?;
+        let content = self.edit();
+        match between {
+            Some(state) => {
+                let start = std::mem::replace(&mut content.motion.y, state);
+                content.flight.get_or_insert_with(|| Arc::new(Flight { bounds, start }));
+            }
+            None => {
+                driver.accept(&mut content.motion.y, &mut content.memory);
+                content.flight = None;
+            }
+        }
+        content.time = time;
+        let ticks = content.clock.move_to(time);
+        if ticks > 0 && content.clock.is_on_tick() {
+            content.step_hooks_due = Some(0);
+        }
+        Ok(ticks)
+    }
+}
