@@ -17,6 +17,8 @@ pub(super) struct Arguments {
 pub(super) enum Command {
     /// Run a scene's script, step its world to its duration, and print the final state
     Run(Box<RunArguments>),
+    /// Run a scene under several methods or steps, and show their errors and costs side by side
+    Compare(Box<CompareArguments>),
     /// Explore interactively, in a scene if one is given
     Repl {
         /// A script, or example:NAME
@@ -77,10 +79,10 @@ pub(super) struct RunArguments {
     /// The time at which to stop
     #[arg(long, value_name = "SECONDS", value_parser = number)]
     pub duration: Option<f64>,
-    /// euler, midpoint, heun, rk4, symplectic_euler, velocity_verlet or auto
+    /// auto, rk4, velocity_verlet, backward_euler, dop853, radau, or another from `sprung eval "integrators()"`
     #[arg(long, value_name = "NAME")]
     pub integrator: Option<String>,
-    /// The length of a step, such as 0.001 or 1/240
+    /// The length of a fixed step, such as 0.001 or 1/240
     #[arg(long, value_name = "SECONDS", value_parser = number)]
     pub dt: Option<f64>,
     /// An adaptive method's relative tolerance
@@ -113,6 +115,36 @@ pub(super) struct RunArguments {
     /// Show only `print`, warnings and errors
     #[arg(long, short)]
     pub quiet: bool,
+    #[command(flatten)]
+    pub script: ScriptArguments,
+}
+
+#[derive(Clone, Args)]
+#[command(allow_negative_numbers = true)]
+pub(super) struct CompareArguments {
+    /// A script, example:NAME, or - for standard input
+    pub scene: PathBuf,
+    /// The methods
+    #[arg(
+        long,
+        alias = "integrator",
+        value_name = "A,B",
+        value_delimiter = ',',
+        default_value = "euler,symplectic_euler,velocity_verlet,rk4,auto"
+    )]
+    pub integrators: Vec<String>,
+    /// The steps of the fixed methods; the scene's and half of it unless given
+    #[arg(long, value_name = "H1,H2", value_delimiter = ',', value_parser = number)]
+    pub dt: Vec<f64>,
+    /// The tolerances of the adaptive methods, each with an atol of a hundredth of it
+    #[arg(long, value_name = "R1,R2", value_delimiter = ',', value_parser = number)]
+    pub rtol: Vec<f64>,
+    /// The time at which to stop
+    #[arg(long, value_name = "SECONDS", value_parser = number)]
+    pub duration: Option<f64>,
+    /// The reference run's tolerance: 1e-13, or 1e-7 from 100 bodies on
+    #[arg(long, value_name = "RTOL", value_parser = number)]
+    pub reference: Option<f64>,
     #[command(flatten)]
     pub script: ScriptArguments,
 }

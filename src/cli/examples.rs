@@ -9,8 +9,25 @@ macro_rules! scenes {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../scripts/", $name, ".rhai")))),*] };
 }
 
-const SCENES: &[(&str, &str)] =
-    scenes!["projectile", "dampings", "orbit", "hair", "cloth", "flag", "fountain", "jelly", "gas"];
+const SCENES: &[(&str, &str)] = scenes![
+    "projectile",
+    "dampings",
+    "orbit",
+    "hair",
+    "cloth",
+    "flag",
+    "fountain",
+    "jelly",
+    "gas",
+    "spiral",
+    "stiff_decay",
+    "arenstorf",
+    "planets",
+    "stiff_cloth",
+    "rocket",
+    "home_made",
+    "aim"
+];
 
 pub(super) fn find(name: &str) -> Result<&'static str> {
     let found = SCENES.iter().find(|scene| scene.0.eq_ignore_ascii_case(name.trim_end_matches(".rhai")));
@@ -27,7 +44,7 @@ pub(super) fn show(name: Option<&str>, console: &Console) -> Outcome {
         // Each scene's first line says what it shows.
         None => SCENES.iter().for_each(|(name, text)| {
             console.say(format!(
-                "{name:12}{}",
+                "{name:13}{}",
                 text.lines().next().unwrap_or_default().trim_start_matches("// ")
             ))
         }),

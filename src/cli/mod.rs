@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod compare;
 mod config;
 mod console;
 mod examples;
@@ -9,6 +10,7 @@ mod reference;
 mod repl;
 mod run;
 mod summary;
+mod table;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -55,6 +57,7 @@ pub fn main() -> ExitCode {
 fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
     let outcome = match command {
         Command::Run(arguments) => run::run(*arguments, console),
+        Command::Compare(arguments) => compare::compare(&arguments, console),
         Command::Repl { scene, script } => repl::run(scene, &script, console),
         Command::Eval { code, script } => commands::eval(&code, &script, console),
         Command::Check { scene, script } => commands::check(&scene, &script, console),

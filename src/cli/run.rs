@@ -146,7 +146,7 @@ fn set_up(
     }
     ran?;
     session.check_params(false).map_err(Failure::Usage)?;
-    let stays = session.world.has_run() && session.world.settings().duration.is_none();
+    let stays = session.world.stays_as_set_up();
     if let Some(path) = resume {
         session.resume(path)?;
         session.world.observer = Some(recorder.clone());

@@ -56,15 +56,8 @@ fn table(world: &World) -> Result<Vec<String>> {
                 .collect(),
         );
     }
-    let widths: Vec<usize> =
-        (0..7).map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)).collect();
-    let line = |row: &Vec<String>| {
-        let numbers = row.iter().zip(&widths).skip(1).map(|(cell, &width)| format!("  {cell:>width$}"));
-        format!("{:1$}", row[0], widths[0]) + numbers.collect::<String>().as_str()
-    };
-    let mut lines: Vec<String> = rows.iter().map(line).collect();
     if !last.is_empty() {
-        lines.insert(1 + first.len(), format!("({} more)", ids.len() - first.len() - last.len()));
+        rows.insert(1 + first.len(), vec![format!("({} more)", ids.len() - first.len() - last.len())]);
     }
-    Ok(lines)
+    Ok(super::table::align(&rows))
 }

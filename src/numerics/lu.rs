@@ -48,6 +48,7 @@ pub(crate) struct Lu<T: Field> {
     pattern: Pattern,
     symbolic: Option<SymbolicLu<usize>>,
     sparse: Option<SparseLu<usize, T>>,
+    is_regular: bool,
 }
 
 impl<T: Field> Lu<T> {
@@ -60,7 +61,8 @@ impl<T: Field> Lu<T> {
             self.values.resize(size * size, T::default());
             entries
                 .for_each(|(row, column, value)| self.values[row as usize * size + column as usize] += value);
-            return self.eliminate(size);
+            self.is_regular = self.eliminate(size);
+            return self.is_regular;
         }
         if self.pattern.follow(size, entries.clone().map(|(row, column, _)| (row, column))) {
             self.symbolic = SymbolicLu::try_new(self.pattern.symbolic()).ok();
@@ -72,7 +74,8 @@ impl<T: Field> Lu<T> {
         self.sparse = symbolic.and_then(|symbolic| {
             SparseLu::try_new_with_symbolic(symbolic, self.pattern.matrix(&self.values)).ok()
         });
-        self.sparse.is_some()
+        self.is_regular = self.sparse.is_some();
+        self.is_regular
     }
 
     /// Gauss with partial pivoting.
@@ -97,9 +100,12 @@ impl<T: Field> Lu<T> {
         true
     }
 
-    /// After a `factor` that succeeded.
+    /// Gives NaN after a `factor` that failed.
     pub fn solve(&self, rhs: &mut [T]) {
         let size = rhs.len();
+        if !self.is_regular {
+            return rhs.fill(f64::NAN.into());
+        }
         if let Some(sparse) = &self.sparse {
             return sparse.solve_in_place(MatMut::from_column_major_slice_mut(rhs, size, 1));
         }

@@ -74,7 +74,7 @@ impl Newton {
                 return Ok(true);
             }
             let contraction = match problem.slope(&self.residual, &self.correction) {
-                Some(slope) if size > NOISE => self.descend(problem, x, slope)?,
+                Some(slope) if slope > 0.0 && size > NOISE => self.descend(problem, x, slope)?,
                 _ => self.contract(problem, x, if is_reused || size <= NOISE { 1.0 } else { 1e-9 })?,
             };
             match contraction {
@@ -82,7 +82,9 @@ impl Newton {
                 None if is_reused => problem.residual(x, &mut self.residual)?,
                 None => return Ok(size <= NOISE),
             }
-            is_reused = contraction.is_some_and(|contraction| contraction < 0.2);
+            // Factoring a large matrix costs as much as ten solves.
+            is_reused =
+                contraction.is_some_and(|contraction| contraction < if x.len() > 300 { 0.3 } else { 0.1 });
             std::mem::swap(&mut self.correction, &mut self.next_correction);
         }
         Ok(false)

@@ -122,7 +122,7 @@ fn is_resolved(samples: [f64; DEGREE + 1], band: f64, may_be_rough: bool) -> boo
     let (spread, tail) = (sizes[1..].iter().sum::<f64>(), sizes[DEGREE - 1] + sizes[DEGREE]);
     // |Tₖ| ≤ 1 and |Tₖ′| ≤ k².
     let is_clear =
-        sizes[0] > spread + 10.0 * tail && (may_be_rough || tail <= 0.02 * spread + 1e-13 * sizes[0]);
+        sizes[0] > 1.001 * spread + 10.0 * tail && (may_be_rough || tail <= 0.02 * spread + 1e-13 * sizes[0]);
     let is_monotone = sizes[1] > 1.001 * (2..=DEGREE).map(|k| (k * k) as f64 * sizes[k]).sum::<f64>();
     is_clear
         || is_monotone

@@ -134,6 +134,12 @@ impl Factors {
         (jacobian.size > FEW && self.factor_definite(jacobian, sigma)) || self.factor_general(jacobian, sigma)
     }
 
+    /// Applies σ (σ M − J)⁻¹ to all of y.
+    pub fn filter(&mut self, jacobian: &Jacobian, vector: &mut [f64]) {
+        vector.iter_mut().for_each(|x| *x *= self.sigma);
+        jacobian.solve(self.sigma, vector, |reduced| self.divide(jacobian, reduced, 0.05));
+    }
+
     /// Solves the reduced system, to a relative `accuracy` at least.
     pub fn divide(&mut self, jacobian: &Jacobian, rhs: &mut [f64], accuracy: f64) {
         if self.uses_cholesky {
@@ -142,9 +148,7 @@ impl Factors {
                 return;
             }
             rhs.iter_mut().zip(&jacobian.weights).for_each(|(r, weight)| *r /= weight);
-            if !self.factor_general(jacobian, self.sigma) {
-                return rhs.fill(f64::NAN);
-            }
+            self.factor_general(jacobian, self.sigma);
         }
         self.lu.solve(rhs);
     }

@@ -29,7 +29,8 @@ pub use scene::{Message, Scene};
 pub(crate) use {
     api::{API, parts_of},
     modules::STDLIB,
-    runtime::Options,
-    session::{Checkpoint, Session},
+    session::Checkpoint,
     tokens::is_unfinished,
 };
+#[cfg(any(test, feature = "cli"))]
+pub(crate) use {runtime::Options, session::Session};

@@ -22,6 +22,8 @@ mod step;
 mod stepping;
 mod table;
 mod term;
+#[cfg(test)]
+mod tests;
 mod value;
 mod variable;
 

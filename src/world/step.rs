@@ -121,7 +121,7 @@ impl World {
         Ok(())
     }
 
-    pub(super) fn has_step_hooks(&self) -> bool {
+    pub(crate) fn has_step_hooks(&self) -> bool {
         self.content.hooks.items().iter().any(|hook| matches!(hook.trigger, Trigger::OnStep))
     }
 

@@ -124,6 +124,11 @@ impl World {
         self.content.counters.set_up.is_some()
     }
 
+    /// A script that has stepped the world and set no duration has run it as far as it wants.
+    pub(crate) fn stays_as_set_up(&self) -> bool {
+        self.has_run() && self.settings().duration.is_none()
+    }
+
     /// Returns the number of whole steps that it took.
     fn pursue(&mut self, goal: Goal) -> Result<u64> {
         self.refuse_in_hook("step")?;

@@ -4,8 +4,9 @@ use crate::sandbox::{Sandbox, in_project};
 
 #[test]
 fn the_acceptance_scripts_pass() {
-    let report = Sandbox::new().feed(&["test", &in_project("tests/scripts/engine")], "").ok();
-    assert!(report.ends_with("11 passed, 0 failed\n"));
+    let folders = ["tests/scripts/engine", "tests/scripts/integrators"].map(in_project);
+    let report = Sandbox::new().feed(&["test", &folders[0], &folders[1]], "").ok();
+    assert!(report.ends_with("21 passed, 0 failed\n"));
 }
 
 #[test]
@@ -134,4 +135,29 @@ fn interpreted_forces_give_the_same_run_to_the_bit() {
     );
     let line = "run scene.rhai --duration 1 --integrator euler --out -";
     assert_eq!(sandbox.run(line).ok(), sandbox.run(&format!("{line} --interpret")).ok());
+}
+
+#[test]
+fn the_summary_says_what_auto_chose_and_why() {
+    let sandbox = Sandbox::new();
+    assert!(
+        sandbox
+            .run("run example:stiff_cloth --duration 0.1")
+            .ok()
+            .contains("auto chose backward_euler, because the springs")
+    );
+    assert!(sandbox.run("run example:rocket").ok().contains("auto chose dop853, because"));
+}
+
+#[test]
+fn a_flag_may_name_a_stepper_of_the_script() {
+    let sandbox = Sandbox::new();
+    assert!(
+        sandbox
+            .run("run example:home_made --integrator ralston --duration 1")
+            .ok()
+            .contains("steps of ralston")
+    );
+    sandbox.run("run example:home_made --integrator ralstn").fails(2, "`ralston`");
+    sandbox.run("run example:home_made --integrator trapezoid").fails(2, "`heun`");
 }

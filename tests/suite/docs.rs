@@ -67,7 +67,7 @@ fn the_sample_error_is_true() {
     let sandbox = Sandbox::new();
     let scene = "let bob = world.particle(#{ name: \"bob\", pos: [1.1, 0] });\nworld.spring(bob, [0, 0, 0], #{ k: 1e6, rest: 1 });";
     sandbox.write("pendulum.rhai", scene);
-    sandbox.run("run pendulum.rhai").fails(1, &blocks("text")[0]);
+    sandbox.run("run pendulum.rhai --integrator rk4").fails(1, &blocks("text")[0]);
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn an_interpreted_closure_warns_once_with_its_line() {
 #[test]
 fn a_step_that_is_bound_to_blow_up_warns_before_it_does() {
     let found = warnings(
-        "world.spring(world.particle(#{ pos: [1, 0] }), [0, 0], #{ k: 1e6, rest: 0.9 }); world.step();",
+        "world.spring(world.particle(#{ pos: [1, 0] }), [0, 0], #{ k: 1e6, rest: 0.9 }); world.integrator = \"rk4\"; world.step();",
     );
     assert!(found.len() == 1 && found[0].contains("dt < 0.0028"), "{found:?}");
 }
@@ -86,6 +86,7 @@ fn a_blow_up_names_the_body_the_force_and_the_cure() {
             "let bob = world.particle(#{{ name: \"bob\", pos: [1, 0] }});\n{force};"
         ))
         .unwrap();
+        scene.world_mut().set("integrator", "rk4").unwrap();
         let error = scene.world_mut().run(10.0).unwrap_err();
         assert_eq!((error.kind(), error.location().unwrap().line()), (ErrorKind::Diverged, 2), "{error}");
         assert!(

@@ -3,6 +3,7 @@
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "cli")]
+mod compare;
 mod docs;
 mod embedding;
 mod errors;

@@ -48,7 +48,7 @@ fn a_scene_is_loaded_run_dumped_and_reloaded() {
         "{printed}"
     );
     assert_eq!(sandbox.read("now.csv").lines().count(), 2);
-    assert!(sandbox.run("run scene.rhai --resume now.toml --duration 3").ok().contains("300 steps"));
+    assert!(sandbox.run("run scene.rhai --resume now.toml --duration 3").ok().starts_with("t = 3:"));
 }
 
 #[test]

@@ -2,14 +2,21 @@
 
 use crate::sandbox::{Sandbox, in_project};
 
-fn sandbox() -> Sandbox {
-    Sandbox::with_scene(include_str!("../state_files/scene.rhai"))
-}
+/// Each scene, and the file that it saved at t = 0.5.
+const SAMPLES: [(&str, &str); 2] = [
+    (include_str!("../state_files/scene.rhai"), "tests/state_files/format_1.toml"),
+    (include_str!("../state_files/integrator_scene.rhai"), "tests/state_files/format_1_integrator.toml"),
+];
 
 #[test]
 fn a_resumed_run_equals_an_unbroken_one_under_every_integrator() {
-    let sandbox = sandbox();
-    for method in ["euler", "midpoint", "heun", "rk4", "symplectic_euler", "velocity_verlet"] {
+    let methods = Sandbox::new()
+        .feed(&["eval", r#"integrators().reduce(|all, it| `${all} ${it.name}`, "auto")"#], "")
+        .ok();
+    let sandboxes = SAMPLES.map(|(scene, _)| Sandbox::with_scene(scene));
+    for (sandbox, method) in
+        sandboxes.iter().flat_map(|sandbox| methods.split_whitespace().map(move |method| (sandbox, method)))
+    {
         sandbox.run(&format!("run scene.rhai --integrator {method} --out whole.toml --out whole.csv")).ok();
         // 0.35 is a hook's time, and neither it nor 0.57 is exactly a multiple of 0.01.
         for time in [0.1, 0.35, 0.57] {
@@ -37,17 +44,19 @@ fn velocity_verlet_resumes_without_the_acceleration_that_it_carries() {
 
 #[test]
 fn a_file_of_format_1_opens_whole() {
-    let (sandbox, sample) =
-        (sandbox(), std::fs::read_to_string(in_project("tests/state_files/format_1.toml")).unwrap());
-    sandbox.write("old.toml", &sample);
-    sandbox.run("run scene.rhai --resume old.toml --duration 0.5 --out new.toml").ok();
-    assert_eq!(sandbox.read("new.toml"), sample);
-    assert!(sandbox.run("run scene.rhai --resume old.toml").ok().starts_with("t = 1:"));
+    for (scene, sample) in SAMPLES {
+        let (sandbox, sample) =
+            (Sandbox::with_scene(scene), std::fs::read_to_string(in_project(sample)).unwrap());
+        sandbox.write("old.toml", &sample);
+        sandbox.run("run scene.rhai --resume old.toml --duration 0.5 --out new.toml").ok();
+        assert_eq!(sandbox.read("new.toml"), sample);
+        assert!(sandbox.run("run scene.rhai --resume old.toml").ok().starts_with("t = 1:"));
+    }
 }
 
 #[test]
 fn a_damaged_newer_or_foreign_file_is_refused() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_scene(SAMPLES[0].0);
     sandbox.run("run scene.rhai --duration 0.5 --out good.toml").ok();
     let good = sandbox.read("good.toml");
     for (text, words) in [

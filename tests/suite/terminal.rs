@@ -42,7 +42,11 @@ fn ctrl_c_keeps_the_session() {
     let mut terminal = start(&sandbox, &[]);
     enter(&mut terminal, "let x = 6; print(x * 2); loop { try { x = 6; } catch {} }\r", "12\r\n");
     type_keys(&mut terminal, "\x03", "interrupted");
-    enter(&mut terminal, "world.after(1, || print(x * 3)); world.run(INF)\r", "18\r\n");
+    enter(
+        &mut terminal,
+        "world.integrator = \"rk4\"; world.after(1, || print(x * 3)); world.run(INF)\r",
+        "18\r\n",
+    );
     type_keys(&mut terminal, "\x03", "interrupted");
     enter(&mut terminal, "half a line\x03", "\n");
     enter(&mut terminal, "x * 7\r", "42\r\n");

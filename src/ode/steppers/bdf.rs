@@ -46,17 +46,23 @@ fn resample(history: &mut [Vec<f64>], order: usize, ratio: f64) {
 }
 
 impl Bdf {
-    /// ∇y from the slope; for a DAE, which has none, from a linearly implicit Euler step.
+    /// ∇y from the slope. A DAE has none, so it takes the gap between two short linearly implicit Euler steps.
     fn start(&mut self, step: &mut Step) -> Result<()> {
-        let (h, slope) = (step.span.h, &mut self.vectors[0]);
+        const PARTS: f64 = 16.0;
+        let (h, [slope, rise, _]) = (step.span.h, &mut self.vectors[..]) else {
+            unreachable!("three vectors")
+        };
+        slope.fill(0.0);
         if step.f.system.mass().is_none() {
             step.use_start_slope()?;
-            slope.iter_mut().zip(&step.slopes.at[START]).for_each(|(rise, slope)| *rise = h * slope);
+            accumulate(slope, h, &step.slopes.at[START]);
         } else {
-            step.f.derivative(step.span.end, step.y, slope)?;
-            match self.kept.prepare(step, 1.0 / h)? {
-                Some(_) => self.kept.solve(slope),
-                None => slope.fill(0.0),
+            for (fraction, weight) in [(1.0 / PARTS, -PARTS), (2.0 / PARTS, PARTS)] {
+                step.f.derivative(step.span.at(fraction), step.y, rise)?;
+                if self.kept.prepare(step, 1.0 / (fraction * h))?.is_some() {
+                    self.kept.solve(rise);
+                    accumulate(slope, weight, rise);
+                }
             }
         }
         step.memory.history.resize(HIGHEST + 2, Vec::new());

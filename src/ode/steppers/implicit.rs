@@ -5,7 +5,7 @@ use crate::numerics::{Newton, Problem, is_finite, largest};
 use crate::ode::Jacobian;
 use crate::ode::interpolant::Interpolant;
 use crate::ode::jacobian::{Factors, add_mass_times};
-use crate::ode::step::{Counted, START, Step, Stepper, Verdict, accumulate, advance};
+use crate::ode::step::{Counted, END, START, Step, Stepper, Verdict, accumulate, advance};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::ode) enum Rule {
@@ -39,10 +39,14 @@ struct Stage<'a, 'b> {
     time: f64,
     gamma: f64,
     is_definite: bool,
+    /// How many shares of the negative stiffness to pass over, since they have just failed.
+    skipped: usize,
 }
 
 /// How close Newton's method comes, relative to each unknown.
 const ACCURACY: f64 = 1e-12;
+/// A motion that has decayed to this has ended: soon after, its square underflows.
+const NOTHING: f64 = 1e-140;
 
 impl Stage<'_, '_> {
     fn place(&mut self, unknowns: &[f64]) {
@@ -88,10 +92,12 @@ impl Problem for Stage<'_, '_> {
     /// negative stiffness is dropped as far as it takes; the residual stays exact.
     fn linearise(&mut self, unknowns: &[f64]) -> Result<bool> {
         self.place(unknowns);
-        for kept in [1.0, 0.5, 0.0] {
+        let skipped = std::mem::take(&mut self.skipped);
+        for (failures, kept) in [1.0, 0.5, 0.0].into_iter().skip(skipped).enumerate() {
             self.take_jacobian(kept)?;
             self.is_definite = self.space.factors.factor_definite(&self.space.jacobian, 1.0 / self.gamma);
             if self.is_definite {
+                self.skipped = if failures > 0 { skipped + failures } else { 0 };
                 return Ok(true);
             }
             if !self.space.jacobian.depends_on_kept {
@@ -110,10 +116,10 @@ impl Problem for Stage<'_, '_> {
         // A velocity that does not move its position in this step is lost in rounding.
         let lost = 4.0 * f64::EPSILON * largest(self.space.base[..velocities.len()].iter().copied())
             / self.gamma.abs();
-        let allowed = ACCURACY * largest(velocities.iter().copied()) + lost;
+        let allowed = ACCURACY * largest(velocities.iter().copied()) + lost + NOTHING;
         velocities.fill(allowed);
         let floor = 1e-3 * largest(rest.iter().copied());
-        let lost = if velocities.is_empty() { 0.0 } else { allowed };
+        let lost = if velocities.is_empty() { NOTHING } else { allowed };
         rest.iter_mut().for_each(|size| *size = ACCURACY * size.max(floor) + lost);
     }
 
@@ -145,7 +151,8 @@ impl Stepper for Implicit {
             }
         };
         step.y[n..].clone_into(unknowns);
-        let mut stage = Stage { f: &mut step.f, space: &mut self.space, time, gamma, is_definite: false };
+        let mut stage =
+            Stage { f: &mut step.f, space: &mut self.space, time, gamma, is_definite: false, skipped: 0 };
         let is_solved = if self.rule == Rule::LinearlyImplicitEuler {
             stage.one_step(unknowns, &mut step.next[n..])?
         } else {
@@ -159,25 +166,28 @@ impl Stepper for Implicit {
         Ok(if is_solved || !is_finite(step.next) { Verdict::Accepted } else { Verdict::Rejected })
     }
 
-    /// A stiff component's slopes say nothing of its path. So it gets a line, where they would bend
-    /// the cubic by more than it rises.
+    /// Hermite's cubic, but a stiff motion's slopes say nothing of its path. So what bends the line
+    /// between the ends goes twice through (M − γ J)⁻¹, which keeps what is slow and drops what is stiff.
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
-        if step.f.system.mass().is_some() {
-            out.line(step.y, step.next);
-            return Ok(());
+        step.find_slope(START)?;
+        step.find_slope(END)?;
+        let (Space { jacobian, factors, base: rise, z: bend, rise: filtered }, mass) =
+            (&mut self.space, step.f.system.mass());
+        advance(rise, step.next, -1.0, step.y);
+        out.begin(&[0.0, 0.0, 1.0, 1.0]);
+        for (value, slope) in [step.y, &*step.next].into_iter().zip(&step.slopes.at) {
+            bend.iter_mut().zip(slope).for_each(|(bend, slope)| *bend = step.span.h * slope);
+            add_mass_times(mass, bend, -1.0, rise);
+            factors.filter(jacobian, bend);
+            filtered.clear();
+            filtered.resize(bend.len(), 0.0);
+            add_mass_times(mass, filtered, 1.0, bend);
+            factors.filter(jacobian, filtered);
+            accumulate(filtered, 1.0, rise);
+            out.push(1.0, value);
+            out.push(1.0, filtered);
         }
-        step.fit_cubic(out)?;
-        let len = step.y.len();
-        for index in 0..len {
-            let rise = step.next[index] - step.y[index];
-            let [square, cube] = [2, 3].map(|power| out.coefficients[power * len + index]);
-            if square.abs().max((square + cube).abs()) > rise.abs() {
-                [rise, 0.0, 0.0]
-                    .into_iter()
-                    .zip(1..)
-                    .for_each(|(c, power)| out.coefficients[power * len + index] = c);
-            }
-        }
+        out.interpolate();
         Ok(())
     }
 }

@@ -49,7 +49,7 @@ impl Forces {
         self.springs.has_limits()
     }
 
-    /// Says whether any spring was too long.
+    /// Says whether any spring was at its limit.
     pub fn limit_stretch(&mut self, world: &World, time: f64, y: &mut [f64]) -> Result<bool> {
         if !self.limits_stretch() {
             return Ok(false);

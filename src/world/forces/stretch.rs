@@ -23,7 +23,7 @@ struct Limit {
     pulled: f64,
 }
 
-/// Takes each limit's ends and greatest length. Returns `None` if none was too long, and else the
+/// Takes each limit's ends and greatest length. Returns `None` if none was taut, and else the
 /// largest excess that is left, as a fraction of that length.
 pub(super) fn limit(
     y: &mut [f64],
@@ -32,7 +32,7 @@ pub(super) fn limit(
 ) -> Option<f64> {
     let columns = Columns::compact(y, inverse_masses.len());
     let position = |end: End| end.map_or_else(|(pos, _)| pos, |row| columns.pos(row));
-    if !limits.clone().any(|([a, b], longest)| (position(b) - position(a)).norm() > longest * (1.0 + 1e-14)) {
+    if !limits.clone().any(|([a, b], longest)| (position(b) - position(a)).norm() > longest * (1.0 - 1e-12)) {
         return None;
     }
     let body = |(row, &inverse_mass)| Point { motion: [columns.pos(row), columns.vel(row)], inverse_mass };
@@ -49,7 +49,10 @@ pub(super) fn limit(
 
     let excess =
         relax(&mut points, &mut limits, 0, |limit, length, _| (length - limit.longest, limit.longest));
-    limits.retain_mut(|limit| std::mem::take(&mut limit.pulled) > 0.0);
+    limits.retain_mut(|limit| {
+        let [a, b] = limit.ends.map(|end| points[end].motion[0]);
+        std::mem::take(&mut limit.pulled) > 0.0 || (b - a).norm() > limit.longest * (1.0 - 1e-12)
+    });
     let speed = points.iter().map(|point| point.motion[1].norm()).fold(f64::MIN_POSITIVE, f64::max);
     relax(&mut points, &mut limits, 1, |_, _, rate| (rate, 100.0 * speed));
     for (row, point) in points.iter().enumerate().take(inverse_masses.len()) {

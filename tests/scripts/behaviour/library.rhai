@@ -4,7 +4,7 @@ import "std/forces" as forces;
 import "std/orbits" as orbits;
 
 // A charge circles in a magnetic field with the period 2 pi m / (q B).
-let w = new_world(#{ dt: 0.005 });
+let w = new_world(#{ rtol: 1e-10 });
 let p = w.particle(#{ vel: [1, 0], mass: 2, data: #{ charge: 4 } });
 w.force(forces::lorentz([0, 0, 0], [0, 0, 1]));
 w.run(PI / 2);

@@ -1,4 +1,4 @@
-// Each method has its stated order, on a damped and driven oscillator whose solution is x = sin t.
+// In a world too, each fixed method has its stated order, on a damped and driven oscillator whose solution is x = sin t.
 fn miss(method, dt) {
     let w = new_world(#{ integrator: method, dt: dt });
     let p = w.particle(#{ vel: [1, 0] });
@@ -6,8 +6,8 @@ fn miss(method, dt) {
     w.run(1);
     hypot(p.pos.x - sin(1), p.vel.x - cos(1))
 }
-assert(integrators().len() == 6);
-for method in integrators() {
+
+for method in integrators().filter(|method| !method.adaptive) {
     assert_close(log2(miss(method.name, 0.02) / miss(method.name, 0.01)), method.order, 0.1);
 }
 

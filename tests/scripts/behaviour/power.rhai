@@ -6,6 +6,8 @@ for add in [
     |w, a, b| w.spring(a, |t| b.pos + [0, 2 + sin(t)], #{ k: 3, rest: 1 }),
     |w, a, b| w.spring(a, b, #{ law: |length, rate, t| length ** 3 + 0.1 * rate * t }),
     |w, a, b| w.force(|p, t| [cos(t), -p.vel.y]),
+    |w, a, b| { let q = w.variable(0, || a.vel.x); w.potential(|p| q.value * p.pos.y); w.spring(b, |t| [q.value, 2], #{ k: 1 }) },
+    |w, a, b| { a.mass = |w| 2 + sin(w.time); w.gravitation(#{ G: 0.1, softening: 1 }); w.potential(|p| p.mass * p.pos.x) },
     |w, a, b| w.potential(|p, t| (p.pos.x - sin(t)) ** 2),
     |w, a, b| w.potential(a, |p| (p.pos - b.pos).norm_squared()),
     |w, a, b| w.potential(|p| (p.pos - world.center_of_mass).norm_squared()),
@@ -13,7 +15,7 @@ for add in [
     |w, a, b| { w.animate(b, #{ pos: |t| [2 + t, sin(t)] }); w.spring(a, b, #{ k: 2, damping: 0.3 }); w.gravitation(#{ G: 0.1 }); },
     |w, a, b| w.wind(w.surface([a, b, w.particle(#{ pos: [0, 1, 1] })], [[0, 1, 2]]), |pos, t| [t, pos.x, 1]),
 ] {
-    let w = new_world(#{ gravity: [0, -1, 0], dt: 0.005, track_work: true });
+    let w = new_world(#{ gravity: [0, -1, 0], dt: 0.005, track_work: true, integrator: "rk4" });
     let a = w.particle(#{ vel: [0, 1, 0.3] });
     let b = w.particle(#{ pos: [2, 0], vel: [0.2, -0.4], mass: 2 });
     add.call(w, a, b);

@@ -1,0 +1,287 @@
+//! `sprung compare`: one scene under several methods or steps, against a tight reference.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use super::arguments::CompareArguments;
+use super::commands::Script;
+use super::console::Console;
+use super::{Failure, Outcome, table};
+use crate::error::{Error, ErrorKind, Result};
+use crate::numerics::largest;
+use crate::ode::{Method, Stats};
+use crate::script::{Options, Session};
+use crate::text::{count, rounded, short};
+use crate::world::{Frame, Observer, Settings, Value, World};
+
+/// A world at one moment.
+struct Sample {
+    /// The position and velocity of each body, by its id.
+    bodies: BTreeMap<u64, Vec<f64>>,
+    energy: f64,
+}
+
+impl Sample {
+    fn of(world: &World) -> Result<Self> {
+        let motion = |id| Ok([world.position(id)?.as_slice(), world.velocity(id)?.as_slice()].concat());
+        Ok(Self {
+            bodies: world.bodies().map(|id| Ok((id.number(), motion(id)?))).collect::<Result<_>>()?,
+            energy: world.energy()?,
+        })
+    }
+}
+
+/// The end alone would flatter a method whose error comes back to 0 after each period.
+const FRAMES: usize = 17;
+
+#[derive(Default)]
+struct Sampler(Mutex<Vec<Sample>>);
+
+impl Observer for Sampler {
+    fn wants_frames(&self) -> bool {
+        self.samples().len() < FRAMES
+    }
+
+    fn frame(&self, frame: &Frame) -> Result<()> {
+        if self.wants_frames() {
+            Sample::of(frame.world).map(|sample| self.samples().push(sample))?;
+        }
+        Ok(())
+    }
+
+    fn progress(&self, _: f64, _: f64) {}
+}
+
+impl Sampler {
+    fn samples(&self) -> MutexGuard<'_, Vec<Sample>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// How a run went.
+struct Ending {
+    time: f64,
+    frames: Vec<Sample>,
+    last: Sample,
+    stats: Stats,
+    seconds: f64,
+}
+
+struct Reference {
+    ending: Ending,
+    rtol: f64,
+}
+
+struct Comparison<'a> {
+    arguments: &'a CompareArguments,
+    script: Script,
+    /// Without `print` and warnings, which the first set-up has shown.
+    quiet: Options,
+    /// The settings that all runs share.
+    pinned: Vec<(&'static str, Value)>,
+}
+
+pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> Outcome {
+    for (name, values) in [
+        ("dt", &arguments.dt[..]),
+        ("rtol", &arguments.rtol),
+        ("rtol", arguments.reference.as_slice()),
+        ("duration", arguments.duration.as_slice()),
+    ] {
+        let check = |&value: &f64| Settings::default().set(name, &value.into(), &Default::default());
+        values.iter().try_for_each(check).map_err(Failure::Usage)?;
+    }
+    let options = console.script_options(&arguments.script);
+    let (script, quiet) =
+        (Script::read(&arguments.scene)?, Options { on_message: Arc::new(drop), ..options.clone() });
+    let mut scene = Session::new(options);
+    script.run_in(&mut scene)?;
+    scene.check_params(false).map_err(Failure::Usage)?;
+    let world = &scene.world;
+    let length = arguments.duration.unwrap_or(if world.stays_as_set_up() {
+        world.time()
+    } else {
+        world.settings().duration()
+    });
+    let fps = Some(FRAMES as f64 / length).filter(|fps| fps.is_normal());
+    let numbers = [("duration", arguments.duration), ("fps", fps)]
+        .into_iter()
+        .filter_map(|(name, x)| Some((name, x?.into())));
+    let comparison = Comparison {
+        arguments,
+        script,
+        quiet,
+        pinned: numbers.chain([("sampling", "interpolate".into())]).collect(),
+    };
+    let methods = arguments
+        .integrators
+        .iter()
+        .map(|name| Method::parse(name, &world.host.steppers))
+        .collect::<Result<Vec<_>>>();
+    let (methods, dt) = (methods.map_err(Failure::Usage)?, world.settings().dt);
+    let steps = if arguments.dt.is_empty() { vec![dt, dt / 2.0] } else { arguments.dt.clone() };
+
+    // Only `on_step` makes the true motion depend on dt.
+    let own_steps = if world.has_step_hooks() { &steps[..] } else { &steps[..1] };
+    let references =
+        own_steps.iter().map(|&dt| comparison.reference(world, dt)).collect::<Result<Vec<_>>>()?;
+    let mut rows = vec![
+        ["method", "dt", "rtol", "error", "energy drift", "evaluations", "seconds", "order"]
+            .map(String::from)
+            .to_vec(),
+    ];
+    for method in &methods {
+        rows.extend(comparison.rows(method, &steps, &references, world)?);
+    }
+    let Reference { ending, rtol } = &references[0];
+    console.say(format!(
+        "t = {}: {}, against {} with rtol = {}",
+        short(ending.time),
+        count(ending.last.bodies.len(), "body"),
+        ending.stats.method,
+        short(*rtol)
+    ));
+    console.say(table::align(&rows).join("\n"));
+    Ok(())
+}
+
+impl Comparison<'_> {
+    /// The error says at what time the world stood.
+    fn run(&self, settings: &[(&str, Value)]) -> Result<Ending, (Error, f64)> {
+        let mut session = Session::new(self.quiet.clone());
+        self.run_in(&mut session, settings).map_err(|error| (error, session.world.time()))
+    }
+
+    fn run_in(&self, session: &mut Session, settings: &[(&str, Value)]) -> Result<Ending> {
+        settings
+            .iter()
+            .chain(&self.pinned)
+            .try_for_each(|(name, value)| session.world.pin(name, value.clone()))?;
+        let sampler = Arc::new(Sampler::default());
+        session.world.observer = Some(sampler.clone());
+        let mut start = Instant::now();
+        self.script.run_in(session)?;
+        let world = &mut session.world;
+        if !world.has_run() {
+            start = Instant::now();
+        }
+        if !world.stays_as_set_up() {
+            world.run_to_end()?;
+        }
+        let (seconds, frames) = (start.elapsed().as_secs_f64(), std::mem::take(&mut *sampler.samples()));
+        Ok(Ending { time: world.time(), frames, last: Sample::of(world)?, stats: world.stats(), seconds })
+    }
+
+    fn reference(&self, scene: &World, dt: f64) -> Result<Reference> {
+        const MANY_BODIES: usize = 100;
+        let rtol =
+            self.arguments.reference.unwrap_or(if scene.body_count() < MANY_BODIES { 1e-13 } else { 1e-7 });
+        let settings = [
+            ("integrator", "auto".into()),
+            ("dt", dt.into()),
+            ("rtol", rtol.into()),
+            ("atol", (rtol / 10.0).into()),
+            ("min_step", Value::Unit),
+        ];
+        let ending = self.run(&settings).map_err(|(error, _)| match error.kind() {
+            ErrorKind::Diverged => error.reworded(|why| format!("the reference run failed: {why}")),
+            _ => error,
+        })?;
+        if ending.last.bodies.is_empty() {
+            return Err(Error::invalid("the scene's `world` ends with no bodies to compare")
+                .with_help("`compare` steps `world`, and not `solve_ode` or other worlds"));
+        }
+        Ok(Reference { ending, rtol })
+    }
+
+    /// A fixed method gets a row for each step, and an adaptive one for each tolerance.
+    fn rows(
+        &self,
+        method: &Method,
+        steps: &[f64],
+        references: &[Reference],
+        scene: &World,
+    ) -> Result<Vec<Vec<String>>> {
+        let (steps, tolerances) = match method.is_adaptive() {
+            true if self.arguments.rtol.is_empty() => (&steps[..references.len()], vec![None]),
+            true => (&steps[..references.len()], self.arguments.rtol.iter().copied().map(Some).collect()),
+            false => (steps, vec![None]),
+        };
+        let (mut rows, mut last) = (Vec::new(), None);
+        for ((&dt, reference), &rtol) in steps
+            .iter()
+            .zip(references.iter().cycle())
+            .flat_map(|pair| tolerances.iter().map(move |rtol| (pair, rtol)))
+        {
+            let mut settings = vec![("integrator", method.name().into()), ("dt", dt.into())];
+            settings.extend(
+                rtol.into_iter().flat_map(|rtol| [("rtol", rtol.into()), ("atol", (rtol / 100.0).into())]),
+            );
+            let outcome = self.run(&settings);
+            let is_adaptive = outcome.as_ref().map_or(method.is_adaptive(), |ending| {
+                Method::all().any(|it| it.adaptive && it.name == ending.stats.method)
+            });
+            let rtol = rtol.or(scene.setting("rtol")?.as_f64()).filter(|_| is_adaptive);
+            let mut row = vec![
+                method.name().into(),
+                cell((!is_adaptive || references.len() > 1).then_some(dt), short),
+                cell(rtol, short),
+            ];
+            match outcome {
+                Ok(ending) => {
+                    let (error, is_clear) = reference.error_of(&ending);
+                    let now = error.filter(|_| is_clear && !is_adaptive).map(|error| (dt, error));
+                    let order = std::mem::replace(&mut last, now)
+                        .zip(now)
+                        .map(|(then, now)| (then.1 / now.1).ln() / (then.0 / now.0).ln());
+                    row.extend([
+                        cell(error, |error| format!("{error:.1e}")),
+                        format!("{:+.1e}", reference.drift_of(&ending)),
+                        ending.stats.evaluations.to_string(),
+                        rounded(ending.seconds, 2),
+                        cell(order.filter(|order| order.is_finite()), |order| format!("{order:.2}")),
+                    ]);
+                }
+                Err((error, _)) if error.kind() == ErrorKind::Interrupted => return Err(error),
+                Err((error, time)) => {
+                    last = None;
+                    let how = if error.kind() == ErrorKind::Diverged { "diverged" } else { "failed" };
+                    row.push(format!("{how} after t = {}: {}", short(time), error.message()));
+                }
+            }
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+}
+
+fn cell(number: Option<f64>, show: fn(f64) -> String) -> String {
+    number.map_or_else(|| "-".into(), show)
+}
+
+impl Reference {
+    fn pairs<'a>(&'a self, other: &'a Ending) -> impl Iterator<Item = (&'a Sample, &'a Sample)> + Clone {
+        self.ending.frames.iter().zip(&other.frames).chain([(&self.ending.last, &other.last)])
+    }
+
+    /// The largest gap in any coordinate of a position or a velocity, if the bodies are the same; and
+    /// whether that stands clear of the reference's own error.
+    fn error_of(&self, ending: &Ending) -> (Option<f64>, bool) {
+        let numbers = self
+            .pairs(ending)
+            .flat_map(|(own, other)| own.bodies.values().flatten().zip(other.bodies.values().flatten()));
+        let (error, size) =
+            (largest(numbers.clone().map(|(a, b)| a - b)), largest(numbers.map(|(own, _)| *own)));
+        let is_alike = self.pairs(ending).all(|(own, other)| own.bodies.keys().eq(other.bodies.keys()));
+        (is_alike.then_some(error), error > 10.0 * self.rtol * size)
+    }
+
+    /// The largest gap in the energy, with its sign.
+    fn drift_of(&self, ending: &Ending) -> f64 {
+        self.pairs(ending)
+            .map(|(own, other)| other.energy - own.energy)
+            .max_by(|a, b| a.abs().total_cmp(&b.abs()))
+            .unwrap_or(0.0)
+    }
+}
