@@ -41,8 +41,8 @@ struct Details {
     /// Printed beside the mark in the excerpt.
     label: Option<String>,
     help: Option<String>,
-    /// What was computed before the failure.
-    partial: Option<Arc<dyn Any + Send + Sync>>,
+    /// For the code that catches it, such as what was computed before the failure.
+    attachment: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Error {
@@ -53,7 +53,7 @@ impl Error {
             location: None,
             label: None,
             help: None,
-            partial: None,
+            attachment: None,
         }))
     }
 
@@ -108,13 +108,13 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_partial(mut self, partial: impl Any + Send + Sync) -> Self {
-        self.0.partial = Some(Arc::new(partial));
+    pub(crate) fn with_attachment(mut self, attachment: impl Any + Send + Sync) -> Self {
+        self.0.attachment = Some(Arc::new(attachment));
         self
     }
 
-    pub(crate) fn partial<T: Any>(&self) -> Option<&T> {
-        self.0.partial.as_ref()?.downcast_ref()
+    pub(crate) fn attachment<T: Any>(&self) -> Option<&T> {
+        self.0.attachment.as_ref()?.downcast_ref()
     }
 
     /// A search may go on past a trial that fails, but not past an interrupt.

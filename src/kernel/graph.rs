@@ -39,20 +39,21 @@ impl Graph {
         built
     }
 
-    /// Whether it has a branch, or a function with flat tails: what can hide a short pulse.
+    /// Whether it has a branch, a steep power or a function with flat tails: what can hide a short pulse.
     pub fn may_hide_pulse(&self) -> bool {
         use Unary::{Abs, Ceil, Cosh, Exp, Floor, Round, Tanh, Trunc};
-        self.entries.iter().any(|entry| {
-            matches!(
-                entry,
-                Entry::Op(
-                    Op::Select(..)
-                        | Op::Load { .. }
-                        | Op::Unary(Abs | Ceil | Cosh | Exp | Floor | Round | Tanh | Trunc, _)
-                        | Op::Binary(Binary::Pow | Binary::Rem, ..)
+        self.powers.values().any(|power| power.2.abs() > 4.0)
+            || self.entries.iter().any(|entry| {
+                matches!(
+                    entry,
+                    Entry::Op(
+                        Op::Select(..)
+                            | Op::Load { .. }
+                            | Op::Unary(Abs | Ceil | Cosh | Exp | Floor | Round | Tanh | Trunc, _)
+                            | Op::Binary(Binary::Pow | Binary::Rem, ..)
+                    )
                 )
-            )
-        })
+            })
     }
 
     /// The size of the graph that is being recorded.

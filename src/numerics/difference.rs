@@ -69,11 +69,14 @@ pub(crate) fn difference_columns(
             moved[index] += offset;
             f(&moved).map(DVector::from)
         };
-        let scale = x[index].abs().max(1.0);
+        let scale = if stencil.is_some() { x[index].abs() } else { largest(x.iter().copied()) }.max(1.0);
         let slopes = match stencil {
             None => slope_at_zero(along, centre.clone(), scale)?,
             Some([back, ahead]) => {
                 let h = h.unwrap_or(scale * f64::EPSILON.powf(1.0 / (1.0 + ahead - back)));
+                if x[index] + h == x[index] {
+                    return Err(Error::invalid("`h` is lost in the rounding of `x`").with_help("raise it"));
+                }
                 (along(ahead * h)? - along(back * h)?) / ((ahead - back) * h)
             }
         };

@@ -1,6 +1,6 @@
 //! LU factors of real or complex matrices: dense for a few unknowns, and sparse for many.
 
-use std::ops::{AddAssign, Div, Mul, Sub, SubAssign};
+use std::ops::{AddAssign, Mul, Sub, SubAssign};
 
 use faer::MatMut;
 use faer::linalg::solvers::Solve;
@@ -12,28 +12,31 @@ use super::sparse::Pattern;
 pub(crate) type Complex = faer::c64;
 
 pub(crate) trait Field:
-    ComplexField
-    + Copy
-    + Default
-    + From<f64>
-    + AddAssign
-    + SubAssign
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
+    ComplexField + Copy + Default + From<f64> + AddAssign + SubAssign + Sub<Output = Self> + Mul<Output = Self>
 {
     fn size(self) -> f64;
+    fn inverse(self) -> Self;
 }
 
 impl Field for f64 {
     fn size(self) -> f64 {
         self.abs()
     }
+
+    fn inverse(self) -> Self {
+        1.0 / self
+    }
 }
 
 impl Field for Complex {
     fn size(self) -> f64 {
         self.re.abs() + self.im.abs()
+    }
+
+    /// Scaled, so that the square does not overflow.
+    fn inverse(self) -> Self {
+        let scale = 1.0 / self.size();
+        (self * scale).inv() * scale
     }
 }
 
@@ -90,7 +93,7 @@ impl<T: Field> Lu<T> {
             if !pivot_row[k].size().is_normal() {
                 return false;
             }
-            pivot_row[k] = T::from(1.0) / pivot_row[k];
+            pivot_row[k] = pivot_row[k].inverse();
             for row in below.chunks_exact_mut(size) {
                 let factor = row[k] * pivot_row[k];
                 row[k] = factor;

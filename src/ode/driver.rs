@@ -2,23 +2,24 @@
 
 use std::hash::BuildHasher;
 
+use super::adaptive::adapt;
 use super::interpolant::Interpolant;
 use super::pace::Pace;
 use super::step::{Counted, END, START, Slopes, Step, Stepper, Tolerance, Verdict};
 use super::{Control, Memory, Method, Span, System};
 use crate::error::{Error, Result};
-use crate::numerics::{is_finite, largest};
+use crate::numerics::is_finite;
 use crate::text;
 
 /// What steps have cost.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Work {
+pub(crate) struct Cost {
     pub steps: u64,
     pub rejected: u64,
     pub evaluations: u64,
 }
 
-impl std::ops::AddAssign for Work {
+impl std::ops::AddAssign for Cost {
     fn add_assign(&mut self, more: Self) {
         self.steps = self.steps.saturating_add(more.steps);
         self.rejected = self.rejected.saturating_add(more.rejected);
@@ -54,6 +55,9 @@ pub(crate) struct Driver {
     tolerance: Tolerance,
     interpolant: Interpolant,
     is_fitted: bool,
+    /// What takes the place of `next`, where limits have acted.
+    limited: Vec<f64>,
+    is_limited: bool,
     pace: Pace,
 }
 
@@ -70,6 +74,8 @@ impl Driver {
             tolerance: Tolerance { relative: 0.0, absolute: 0.0 },
             interpolant: Interpolant::default(),
             is_fitted: false,
+            limited: Vec::new(),
+            is_limited: false,
             pace: Pace::default(),
         }
     }
@@ -78,9 +84,9 @@ impl Driver {
         &self.method
     }
 
-    /// The times of the last step.
+    /// The times of the last step, whose `h` is 0 unless it is a fixed one.
     pub fn span(&self) -> Span {
-        self.span
+        Span { h: if self.method.is_adaptive() { 0.0 } else { self.span.h }, ..self.span }
     }
 
     /// Call this when the system or the state may have changed from outside.
@@ -116,7 +122,7 @@ impl Driver {
         y: &[f64],
         memory: &Memory,
         control: &Control,
-    ) -> Result<Work, Failure> {
+    ) -> Result<Cost, Failure> {
         let (is_auto, info) = (matches!(self.method, Method::Auto), self.method.info());
         let is_adaptive = self.method.is_adaptive();
         self.active = usize::from(is_auto && memory.stiff_since().is_some());
@@ -126,41 +132,43 @@ impl Driver {
         self.tolerance = Tolerance { relative: control.rtol.max(least), absolute: control.atol };
         self.memory.copy_from(memory);
         self.next.resize(y.len(), 0.0);
-        (self.span, self.is_fitted) = (bounds, false);
+        (self.span, self.is_fitted, self.is_limited) = (bounds, false, false);
 
         let (stepper, mut step, pace, _) = self.parts(system, y);
         drop_stale_history(&mut step)?;
-        let verdict =
-            if is_adaptive { adapt(stepper, &mut step, control)? } else { try_once(stepper, &mut step)? };
+        let verdict = if is_adaptive { adapt(stepper, &mut step, control)? } else { step.try_with(stepper)? };
         if verdict == Verdict::NotFinite || !is_finite(step.next) {
             return Err(not_finite(&step));
         }
         if verdict == Verdict::Rejected {
             return Err(unsolved(bounds, &self.method).into());
         }
-        let (span, work) = (step.span, Work { steps: 1, rejected: step.rejected, evaluations: step.f.count });
+        let (span, cost) = (step.span, Cost { steps: 1, rejected: step.rejected, evaluations: step.f.count });
         if is_auto {
-            super::pace::choose_method(&mut step)?;
+            super::stiffness::choose_method(&mut step)?;
         }
         if is_adaptive {
-            pace.watch(&mut step, control.horizon, info.filter(|info| !info.implicit))?;
+            pace.watch(&mut step, control.horizons, info.filter(|info| !info.implicit))?;
         }
-        if step.f.system.project(span.end, step.next)? {
-            step.slopes.is_known[END] = false;
-            // No state matches this, so the next step starts afresh.
-            step.memory.steps.fingerprint = 0;
-        } else if !step.memory.history.is_empty() {
+        step.f.system.project(span.end, step.next)?;
+        if !step.memory.history.is_empty() {
             // A failure there is the next step's.
             step.memory.steps.fingerprint =
                 fingerprint(&mut step, END).or_else(|error| error.unless_fatal().map(|_| 0))?;
         }
+        // Limits act at the end of `bounds` alone, since each time restarts the method.
+        if span.end == bounds.end && system.has_limits() {
+            self.limited.clone_from(&self.next);
+            self.is_limited = system.limit(span.end, &mut self.limited)?;
+        }
         self.span = span;
-        Ok(work)
+        Ok(cost)
     }
 
     /// Makes the end of the step the start of the next.
     pub fn accept(&mut self, y: &mut Vec<f64>, memory: &mut Memory) {
-        std::mem::swap(y, &mut self.next);
+        std::mem::swap(y, if self.is_limited { &mut self.limited } else { &mut self.next });
+        self.slopes.is_known[END] &= !self.is_limited;
         std::mem::swap(memory, &mut self.memory);
         if self.slopes.is_known[END] {
             self.slopes.at.swap(START, END);
@@ -193,10 +201,11 @@ impl Driver {
         let Span { start, end, .. } = self.span;
         if time == start || time == end {
             out.copy_from_slice(if time == start { y } else { &self.next });
-            return Ok(());
+        } else {
+            self.fit(system, y)?.evaluate((time - start) / (end - start), out);
+            system.project(time, out)?;
         }
-        self.fit(system, y)?.evaluate((time - start) / (end - start), out);
-        system.project(time, out).map(drop)
+        system.limit(time, out).map(drop)
     }
 }
 
@@ -220,71 +229,6 @@ fn drop_stale_history(step: &mut Step) -> Result<()> {
     Ok(())
 }
 
-fn try_once(stepper: &mut dyn Stepper, step: &mut Step) -> Result<Verdict> {
-    step.slopes.is_known[END] = false;
-    stepper.step(step)
-}
-
-/// Tries ever shorter steps. One that throws or is not finite may only have overshot.
-fn adapt(stepper: &mut dyn Stepper, step: &mut Step, control: &Control) -> Result<Verdict> {
-    const MOST_TRIES: u64 = 200;
-    let (start, limit) = (step.span.start, step.span.end);
-    step.find_slope(START)?;
-    if !is_finite(&step.slopes.at[START]) {
-        step.next.copy_from_slice(&step.slopes.at[START]);
-        step.span.end = start;
-        return Ok(Verdict::NotFinite);
-    }
-    if step.memory.steps.next == 0.0 {
-        step.memory.steps.next = first_length(step).min(control.max_step / 100.0);
-    }
-    let shortest = control.min_step.max(16.0 * f64::EPSILON * start.abs());
-    loop {
-        let (wanted, room) = (step.memory.steps.next.min(control.max_step).max(shortest), limit - start);
-        // The last few steps before a stop are equal, so that none is a sliver.
-        let count = (room.abs() / wanted * (1.0 - 1e-9)).ceil();
-        let end = if count <= 1.0 {
-            limit
-        } else {
-            start + if count <= 16.0 { room / count } else { wanted.copysign(room) }
-        };
-        step.span = Span { start, end, h: end - start };
-        let length = step.span.h.abs();
-        let outcome = match try_once(stepper, step) {
-            Ok(Verdict::Accepted) => {
-                // A stop that cut the step short says nothing of the next.
-                let steps = &mut step.memory.steps;
-                steps.next =
-                    if count <= 1.0 && steps.next > length { steps.next.max(wanted) } else { steps.next };
-                return Ok(Verdict::Accepted);
-            }
-            Ok(Verdict::Rejected) => Ok(Verdict::Rejected),
-            Ok(Verdict::NotFinite) => Ok(Verdict::NotFinite),
-            Err(error) => Err(error.unless_fatal()?),
-        };
-        if !matches!(outcome, Ok(Verdict::Rejected)) {
-            step.memory.steps.next = length / 5.0;
-        }
-        step.rejected += 1;
-        step.f.system.check_interrupt()?;
-        let is_at_end = wanted <= shortest && step.memory.steps.next < length;
-        if is_at_end || step.rejected >= MOST_TRIES {
-            return if matches!(outcome, Ok(Verdict::Rejected)) {
-                Err(stalled(step, control))
-            } else {
-                outcome
-            };
-        }
-    }
-}
-
-/// A hundredth of the time in which the state would change by its own size.
-fn first_length(step: &Step) -> f64 {
-    let scaled = |vector: &[f64]| largest(vector.iter().zip(step.y).map(|(x, y)| x / step.tolerance.at(*y)));
-    // Without `atol`, a component that starts at 0 allows no change at all.
-    (0.01 * scaled(step.y).max(1e4) / scaled(&step.slopes.at[START])).max(1e-100)
-}
-
 fn not_finite(step: &Step) -> Failure {
     let mut vectors = [&*step.next].into_iter().chain(step.slopes.at.iter().map(Vec::as_slice));
     let component = vectors.find_map(|vector| vector.iter().rposition(|x| !x.is_finite()));
@@ -298,32 +242,8 @@ fn unsolved(span: Span, method: &Method) -> Error {
     let message =
         format!("the step of {} from t = {} did not converge", method.name(), text::short(span.start));
     Error::diverged(message).with_help(if method.info().is_some_and(|info| info.implicit) {
-        "lower dt, or use \"radau\", which chooses its steps; a force that jumps may leave a step with no solution"
+        "lower dt, or use \"linearly_implicit_euler\", which does not iterate, or \"radau\"; a force that jumps may leave a step with no solution"
     } else {
         "its stages are found by iteration, which stiffness or strong damping defeats: lower dt, or use \"radau\""
     })
-}
-
-fn stalled(step: &Step, control: &Control) -> Error {
-    let time = text::short(step.span.start);
-    if step.span.h.abs() <= 1.001 * control.min_step {
-        let message = format!(
-            "the step would have to be below `min_step` = {} at t = {time}",
-            text::short(control.min_step)
-        );
-        return Error::diverged(message).with_help(
-            "lower `min_step`, or loosen `rtol` and `atol`; if the problem is stiff, use \"radau\"",
-        );
-    }
-    let paces =
-        step.slopes.at[START].iter().zip(step.y).map(|(slope, y)| slope.abs() / step.tolerance.at(*y));
-    let (fastest, _) = paces.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
-    let label = format!(
-        "{} is {} there, and changes fastest",
-        step.f.system.describe(fastest),
-        text::short(step.y[fastest])
-    );
-    Error::diverged(format!("the step shrank to nothing at t = {time}"))
-        .with_label(label)
-        .with_help("the solution may have a singularity, such as a collision: stop before it with an event, or soften the force; or else loosen `rtol` and `atol`")
 }

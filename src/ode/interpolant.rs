@@ -25,7 +25,7 @@ impl Interpolant {
 
     /// Turns what was pushed into divided differences. That was the value at each node, and where a
     /// node repeats, the next Taylor coefficient there.
-    pub fn interpolate(&mut self) {
+    pub fn finish(&mut self) {
         let (len, nodes) = (self.len, self.nodes);
         let count = self.coefficients.len() / len.max(1);
         for level in 1..count {
@@ -47,7 +47,7 @@ impl Interpolant {
         self.begin(&[0.0, 1.0]);
         self.push(1.0, from);
         self.push(1.0, to);
-        self.interpolate();
+        self.finish();
     }
 
     pub fn evaluate(&self, fraction: f64, out: &mut [f64]) {

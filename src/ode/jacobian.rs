@@ -1,7 +1,7 @@
 //! Jacobians, and the linear systems (σ M − J) Δ = r that implicit methods solve with them.
 
 use super::System;
-use super::step::Step;
+
 use crate::error::{Error, Result};
 use crate::numerics::{Cholesky, Field, Lu};
 
@@ -63,7 +63,7 @@ impl Jacobian {
     fn reduced<T: Field>(&self, sigma: T) -> impl Iterator<Item = (u32, u32, T)> + Clone {
         let identity = (0..if self.mass.is_some() { 0 } else { self.size as u32 }).map(|row| (row, row, 1.0));
         let mass = identity.chain(self.mass.iter().flatten().copied());
-        let inverse = T::from(1.0) / sigma;
+        let inverse = sigma.inverse();
         let slopes = self
             .entries
             .iter()
@@ -77,7 +77,7 @@ impl Jacobian {
         if x.is_empty() {
             return divide(rest);
         }
-        let inverse = T::from(1.0) / sigma;
+        let inverse = sigma.inverse();
         x.iter_mut().for_each(|x| *x = inverse * *x);
         for entry in self.entries.iter().filter(|entry| entry.by_position != 0.0) {
             rest[entry.row as usize] += T::from(entry.by_position) * x[entry.column as usize];
@@ -151,51 +151,5 @@ impl Factors {
             self.factor_general(jacobian, self.sigma);
         }
         self.lu.solve(rhs);
-    }
-}
-
-/// The Jacobian of an adaptive method, which serves for many steps.
-#[derive(Default)]
-pub(super) struct Kept {
-    pub jacobian: Jacobian,
-    /// Where that was taken, as the memory has it.
-    taken_at: Vec<f64>,
-    lu: Lu<f64>,
-    /// The σ that `lu` belongs to.
-    sigma: Option<f64>,
-}
-
-impl Kept {
-    pub fn forget(&mut self) {
-        self.taken_at.clear();
-    }
-
-    /// Whether the Jacobian is that of the step's start.
-    pub fn is_fresh(step: &Step) -> bool {
-        step.memory.linearised_at.last() == Some(&step.span.start)
-    }
-
-    /// Factors σ M − J, with the Jacobian that the memory names, or else that of the step's start.
-    /// `None` if that is singular; true if the factors are new.
-    pub fn prepare(&mut self, step: &mut Step, sigma: f64) -> Result<Option<bool>> {
-        let point = &mut step.memory.linearised_at;
-        if point.is_empty() {
-            point.extend(step.y.iter().chain([&step.span.start]));
-        }
-        if self.taken_at != *point {
-            self.sigma = None;
-            self.forget();
-            self.jacobian.take(step.f.system, point[step.y.len()], &point[..step.y.len()], 1.0)?;
-            self.taken_at.clone_from(point);
-        }
-        if self.sigma == Some(sigma) {
-            return Ok(Some(false));
-        }
-        self.sigma = self.jacobian.factor(sigma, &mut self.lu).then_some(sigma);
-        Ok(self.sigma.map(|_| true))
-    }
-
-    pub fn solve(&self, rhs: &mut [f64]) {
-        self.jacobian.solve(self.sigma.unwrap_or(f64::NAN), rhs, |reduced| self.lu.solve(reduced));
     }
 }

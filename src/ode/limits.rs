@@ -19,8 +19,9 @@ pub(crate) struct Control {
     pub(super) atol: f64,
     pub(super) min_step: f64,
     pub(super) max_step: f64,
-    /// The time that the steps are meant to reach. It only tells whether they ever will.
-    pub(super) horizon: f64,
+    /// Where the run is meant to end, and a time that even the longest run must reach soon. They only
+    /// tell whether the steps will ever get there.
+    pub(super) horizons: [f64; 2],
 }
 
 impl Limits {
@@ -54,14 +55,14 @@ impl Limits {
     }
 
     /// `longest` is a finite step, which serves if `max_step` is not set.
-    pub fn control(self, longest: f64, horizon: f64) -> Control {
+    pub fn control(self, longest: f64, horizons: [f64; 2]) -> Control {
         let min_step = self.min_step.unwrap_or(0.0);
         Control {
             rtol: self.rtol.unwrap_or(Self::RTOL),
             atol: self.atol.unwrap_or(Self::ATOL),
             min_step,
             max_step: self.max_step.unwrap_or(longest.max(min_step)),
-            horizon,
+            horizons,
         }
     }
 }

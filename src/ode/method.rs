@@ -17,7 +17,8 @@ pub(crate) struct MethodInfo {
     pub implicit: bool,
     pub adaptive: bool,
     pub symplectic: bool,
-    /// The largest ω h at which an oscillation of frequency ω does not explode.
+    /// About the largest h λ at which a mode of rate λ does not explode, for warnings. No region of
+    /// stability reaches more than 12% beyond it.
     pub stability: f64,
     /// It is a method for x″ = a.
     pub(super) second_order: bool,
@@ -107,6 +108,8 @@ pub(crate) enum Method {
     /// dop853, and radau while the problem is stiff.
     #[default]
     Auto,
+    /// What `auto` takes for a large, stiff network of springs.
+    Network,
     Named(&'static MethodInfo),
     Tableau(Arc<OwnTableau>),
     Own(Arc<Own>),
@@ -116,14 +119,26 @@ fn normalised(name: &str) -> String {
     name.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
+/// What other programs and courses call them.
+const OTHER_NAMES: [(&[&str], &str); 6] = [
+    (&["rk45", "ode45", "rkf45", "rk23", "ode23", "dormand_prince"], "dopri5"),
+    (&["lsoda"], "auto"),
+    (&["ode15s", "gear"], "bdf"),
+    (&["implicit_euler"], "backward_euler"),
+    (&["forward_euler", "explicit_euler"], "euler"),
+    (&["crank_nicolson"], "implicit_trapezoid"),
+];
+
 pub(super) fn unknown(name: &str, own: &[Arc<Own>]) -> Error {
+    if let Some((_, ours)) = OTHER_NAMES.iter().find(|(names, _)| names.contains(&&*normalised(name))) {
+        return Error::invalid(format!("unknown integrator `{name}`"))
+            .with_help(format!("did you mean `{ours}`?"));
+    }
     let own = own.iter().filter(|own| own.rule().is_some()).map(|own| own.name.as_str());
     text::unknown("integrator", name, METHODS.iter().map(|method| method.name).chain(["auto"]).chain(own))
 }
 
 impl Method {
-    pub const BACKWARD_EULER: Self = Self::Named(&BACKWARD_EULER);
-
     pub fn all() -> impl Iterator<Item = &'static MethodInfo> {
         METHODS.iter()
     }
@@ -154,6 +169,7 @@ impl Method {
     pub fn name(&self) -> &str {
         match self {
             Self::Auto => "auto",
+            Self::Network => BACKWARD_EULER.name,
             Self::Named(method) => method.name,
             Self::Tableau(_) => "runge_kutta",
             Self::Own(own) => &own.name,
@@ -171,7 +187,11 @@ impl Method {
 
     /// `None` unless it is one of the table.
     pub fn info(&self) -> Option<&'static MethodInfo> {
-        if let Self::Named(method) = self { Some(method) } else { None }
+        match self {
+            Self::Named(method) => Some(method),
+            Self::Network => Some(&BACKWARD_EULER),
+            _ => None,
+        }
     }
 
     pub fn is_adaptive(&self) -> bool {
@@ -188,6 +208,7 @@ impl Method {
     pub(super) fn stepper(&self, is_stiff: bool) -> Box<dyn Stepper> {
         match self {
             Self::Auto => (if is_stiff { STIFF_CHOICE } else { EXPLICIT_CHOICE }.stepper)(),
+            Self::Network => Box::new(Implicit::new(Rule::LenientEuler)),
             Self::Named(method) => (method.stepper)(),
             Self::Tableau(tableau) => tableau.stepper(),
             Self::Own(own) => Box::new(own.clone()),
@@ -199,7 +220,7 @@ impl PartialEq for Method {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Tableau(a), Self::Tableau(b)) => a == b,
-            _ => self.name() == other.name(),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other) && self.name() == other.name(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Integrators, and the solvers built on them. Each method is written once, against [`System`].
 
+mod adaptive;
 mod boundary;
 mod clock;
 mod driver;
@@ -13,12 +14,13 @@ mod method;
 mod pace;
 mod step;
 mod steppers;
+mod stiffness;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use boundary::{Boundary, BoundaryMethod};
 pub(crate) use clock::{Clock, FrameClock, Span, is_same_time};
-pub(crate) use driver::{Driver, Failure, Work};
+pub(crate) use driver::{Cost, Driver, Failure};
 pub use events::Direction;
 pub(crate) use events::{Scan, Watcher};
 pub(crate) use initial::Context;
@@ -46,7 +48,7 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub(crate) fn new(method: &str, Work { steps, rejected, evaluations }: Work) -> Self {
+    pub(crate) fn new(method: &str, Cost { steps, rejected, evaluations }: Cost) -> Self {
         Self { method: method.into(), steps, rejected, evaluations }
     }
 }
@@ -74,8 +76,17 @@ pub(crate) trait System {
         false
     }
 
-    /// Corrects what is prescribed or limited. Says whether that changed anything that is integrated.
-    fn project(&mut self, _t: f64, _y: &mut [f64]) -> Result<bool> {
+    /// Corrects the parts of y that are prescribed, not integrated.
+    fn project(&mut self, _t: f64, _y: &mut [f64]) -> Result<()> {
+        Ok(())
+    }
+
+    fn has_limits(&self) -> bool {
+        false
+    }
+
+    /// Moves y back within its limits, and says whether any acted. The methods know nothing of these.
+    fn limit(&mut self, _t: f64, _y: &mut [f64]) -> Result<bool> {
         Ok(false)
     }
 

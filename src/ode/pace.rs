@@ -1,74 +1,10 @@
-//! Watches adaptive steps for stiffness, which `auto` answers, and for a pace that will never arrive.
+//! Ends a run whose adaptive steps will never arrive.
 
 use super::MethodInfo;
-use super::step::{START, Step};
+use super::step::Step;
+use super::stiffness::{STIFF, stiffness};
 use crate::error::{Error, Result};
-use crate::numerics::largest;
 use crate::text;
-
-/// An accurate explicit step has h ρ well below this, where ρ is the fastest rate in the equations.
-/// One above it is held back by a motion that has died away.
-const STIFF: f64 = 2.0;
-
-/// h ρ at the step's start, by power iteration on differences of f; 0 where f fails nearby.
-fn stiffness(step: &mut Step) -> Result<f64> {
-    const TURNS: usize = 8;
-    let (y, slope) = (step.y, &step.slopes.at[START]);
-    let scales: Vec<f64> =
-        y.iter().map(|y| 1e-8 * y.abs() + step.tolerance.absolute.clamp(1e-100, 1e-10)).collect();
-    let mut direction: Vec<f64> =
-        (1..=y.len()).map(|index| (index as f64 * 0.618_033_988_75).fract() - 0.4).collect();
-    let (mut moved, mut growth) = (y.to_vec(), 1.0);
-    for turn in 0..TURNS {
-        moved
-            .iter_mut()
-            .zip(y)
-            .zip(direction.iter().zip(&scales))
-            .for_each(|((moved, y), (d, scale))| *moved = y + d * scale);
-        if let Err(error) = step.f.system.derivative(step.span.start, &moved, &mut direction) {
-            return error.unless_fatal().map(|_| 0.0);
-        }
-        direction
-            .iter_mut()
-            .zip(slope.iter().zip(&scales))
-            .for_each(|(d, (slope, scale))| *d = (*d - slope) / scale);
-        let size = largest(direction.iter().copied());
-        if !size.is_normal() {
-            return Ok(0.0);
-        }
-        direction.iter_mut().for_each(|d| *d /= size);
-        // An even number of turns, since an oscillation passes between positions and velocities.
-        if turn >= TURNS / 2 {
-            growth *= size * step.span.h.abs();
-        }
-    }
-    Ok(growth.powf(2.0 / TURNS as f64))
-}
-
-/// Turns `auto` to its stiff method where stability holds the steps back, and away from it where its
-/// steps are too short to pay for their cost. After each false alarm it waits twice as long.
-pub(super) fn choose_method(step: &mut Step) -> Result<()> {
-    const INTERVAL: u32 = 16;
-    let mut seen = step.memory.stiffness;
-    seen.steps_unchecked = seen.steps_unchecked.saturating_add(1);
-    if seen.steps_unchecked >= INTERVAL {
-        let (found, is_stiff) = (stiffness(step)?, seen.since.is_some());
-        let worthwhile = if step.y.len() <= 64 { STIFF } else { 8.0 * STIFF };
-        let speaks_for_other = if is_stiff { found < worthwhile } else { found > STIFF };
-        (seen.steps_unchecked, seen.strikes) =
-            (0, if speaks_for_other { seen.strikes.saturating_add(1) } else { 0 });
-        if is_stiff && found > 10.0 * worthwhile {
-            seen.false_alarms = 0;
-        }
-        if seen.strikes >= if is_stiff { 2 } else { 1 << seen.false_alarms.min(10) } {
-            (seen.since, seen.strikes) = ((!is_stiff).then_some(step.span.end), 0);
-            seen.false_alarms = seen.false_alarms.saturating_add(is_stiff.into());
-            step.memory.restart();
-        }
-    }
-    step.memory.stiffness = seen;
-    Ok(())
-}
 
 /// The latest steps. It leads only to errors, so it need not be saved.
 #[derive(Default)]
@@ -76,13 +12,20 @@ pub(super) struct Pace {
     covered: f64,
     steps: u32,
     rejected: u64,
-    /// Windows in a row that were stiff, and that were too slow.
-    strikes: [u32; 2],
+    /// Windows in a row that were stiff, that were rough, and that were only slow.
+    strikes: [u32; 3],
+    /// The mean step when those began. Steps that grow will get there.
+    first_length: f64,
 }
 
 impl Pace {
     /// `explicit` is the method, if stiffness would hold it back.
-    pub fn watch(&mut self, step: &mut Step, horizon: f64, explicit: Option<&MethodInfo>) -> Result<()> {
+    pub fn watch(
+        &mut self,
+        step: &mut Step,
+        horizons: [f64; 2],
+        explicit: Option<&MethodInfo>,
+    ) -> Result<()> {
         const WINDOW: u32 = 500;
         (self.covered, self.steps, self.rejected) =
             (self.covered + step.span.h.abs(), self.steps + 1, self.rejected + step.rejected);
@@ -90,33 +33,29 @@ impl Pace {
             return Ok(());
         }
         let (length, time) = (self.covered / f64::from(WINDOW), step.span.end);
-        let needed = (horizon - time).abs() / length;
-        let is_stiff = explicit.is_some() && needed > 1e6 && stiffness(step)? > STIFF;
-        let is_rough = needed > 1e7 && self.rejected > u64::from(WINDOW) / 3;
-        let strike = |count: u32, holds: bool| if holds { count + 1 } else { 0 };
-        let strikes = [strike(self.strikes[0], is_stiff), strike(self.strikes[1], is_rough || needed > 1e10)];
-        *self = Self { strikes, ..Self::default() };
-        let pace = || {
-            format!(
-                "its steps of {} would number {} by t = {}",
-                text::rounded(length, 2),
-                text::rounded(needed, 2),
-                text::short(horizon)
-            )
-        };
-        if strikes == [0; 2] {
-            return Ok(());
+        let [in_all, soon] = horizons.map(|horizon| (horizon - time).abs() / length);
+        let is_stiff = explicit.is_some() && in_all > 1e6 && stiffness(step)? > STIFF;
+        let holds = [is_stiff, soon > 1e7 && self.rejected > u64::from(WINDOW) / 3, soon > 1e8];
+        if self.strikes == [0; 3] || length > 2.0 * self.first_length {
+            (self.strikes, self.first_length) = ([0; 3], length);
         }
-        let time = text::short(time);
-        let error = match (explicit, strikes[0], strikes[1]) {
-            (Some(method), 3.., _) => Error::diverged(format!("the problem is stiff at t = {time}, and {} is explicit", method.name))
+        self.strikes = std::array::from_fn(|kind| if holds[kind] { self.strikes[kind] + 1 } else { 0 });
+        (self.covered, self.steps, self.rejected) = (0.0, 0, 0);
+        let at = || text::short(time);
+        let error = match (explicit, self.strikes) {
+            (Some(method), [3, ..]) => Error::diverged(format!("the problem is stiff at t = {}, and {} is explicit", at(), method.name))
                 .with_help("use \"radau\", \"bdf\" or \"auto\"; for a large spring network, \"backward_euler\""),
-            (.., 10..) => Error::diverged(format!("the step has shrunk to almost nothing at t = {time}")).with_help(
-                "a force may jump back and forth, as `sign(v)` does at rest: smooth it, as `tanh(v / 1e-4)`, or use fixed steps; or else loosen `rtol` and `atol`, or shorten the run",
+            (_, [_, 10, _]) => Error::diverged(format!("the step has shrunk to almost nothing at t = {}", at())).with_help(
+                "a force may jump back and forth, as `sign(v)` does at rest: smooth it, as `tanh(v / 1e-4)`, or use fixed steps",
             ),
+            (_, [.., 200]) => Error::diverged(format!("the step is too short at t = {} ever to reach the end", at()))
+                .with_help("shorten the run, loosen `rtol` and `atol`, or raise `max_step`; if a force jumps back and forth, smooth it"),
             _ => return Ok(()),
         };
-        self.strikes = [0; 2];
-        Err(error.with_label(pace()))
+        let [length, needed] = [length, in_all].map(|number| text::rounded(number, 2));
+        Err(error.with_label(format!(
+            "steps of {length} would number {needed} by t = {}",
+            text::short(horizons[0])
+        )))
     }
 }

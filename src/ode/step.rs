@@ -82,6 +82,11 @@ pub(super) struct Step<'a> {
 }
 
 impl Step<'_> {
+    pub fn try_with(&mut self, stepper: &mut dyn Stepper) -> Result<Verdict> {
+        self.slopes.is_known[END] = false;
+        stepper.step(self)
+    }
+
     /// Makes `slopes.at[START]` or `slopes.at[END]` true.
     pub fn find_slope(&mut self, side: usize) -> Result<()> {
         if !self.slopes.is_known[side] {
@@ -117,7 +122,7 @@ impl Step<'_> {
         self.find_slope(START)?;
         self.find_slope(END)?;
         self.begin_hermite(out, &[0.0, 0.0, 1.0, 1.0]);
-        out.interpolate();
+        out.finish();
         Ok(())
     }
 

@@ -94,6 +94,15 @@ proptest! {
         prop_assert!(solution.events().iter().zip(&roots).all(|(event, root)| (event.time / scale - root).abs() < 1e-12));
     }
 
+    #[test]
+    fn events_find_a_near_pass_of_a_point(place in 1.0..999.0f64, width in 1e-3..0.9f64, miss in prop::sample::select(vec![0.0, 0.6])) {
+        let event = Event::when(|_, y| (y[0] - place).hypot(miss * width) - width);
+        let solution = Ode::new(|_, _, slope| slope[0] = 1.0).method("dopri5").event(event).solve(&[0.0], [0.0, 1000.0]).unwrap();
+        let expected = [-1.0, 1.0].map(|side| place + side * width * f64::sqrt(1.0 - miss * miss));
+        prop_assert_eq!(solution.events().len(), 2);
+        prop_assert!(solution.events().iter().zip(expected).all(|(event, time)| (event.time - time).abs() < 1e-9));
+    }
+
     /// y′ = −k (y − cos t) − sin t has the solution cos t, however stiff it is.
     #[test]
     fn stiff_methods_are_right_between_their_steps(

@@ -6,11 +6,11 @@ use super::builtins::Form;
 use super::closure::Closure;
 use super::lower::{self, Shapes};
 use super::running;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::{Graph, Kernel, Output, Rows, Scalar, Truth, sparse_tangents};
 use crate::numerics::VectorFunction;
 use crate::text;
-use crate::world::{Formula, Role, Stage, Trace, World};
+use crate::world::{Formula, Stage, Trace, World};
 
 pub(super) struct Routine {
     closure: Closure,
@@ -107,16 +107,13 @@ impl Routine {
             .closure
             .invoke_purely(args)
             .and_then(|result| self.closure.numbers_of(&self.shapes.result, &result));
-        let name = self.closure.role.map_or("function", Role::name);
+        let role = self.closure.role.expect("a function has a role");
         let result = result.map_err(|error| match given {
-            &[time] => error.in_context(|| format!("in the {name}, at t = {}", text::short(time))),
+            &[time] => error.in_context(|| format!("in the {}, at t = {}", role.name(), text::short(time))),
             _ => error,
         })?;
         if let (Err(reason), false) = (&self.trace.formula, std::mem::replace(&mut self.has_warned, true)) {
-            let warning: Error = reason
-                .clone()
-                .reworded(|why| format!("this {name} is interpreted, which is far slower: {why}"));
-            self.closure.runtime.host.warn(warning);
+            self.closure.runtime.host.warn(role.interpreted(reason));
         }
         Ok(result)
     }

@@ -153,6 +153,7 @@ impl World {
     }
 
     pub(super) fn insert_particle(&mut self, id: BodyId, Particle { pos, vel, body }: Particle) {
+        self.disturb();
         self.content.motion.push(pos, vel);
         let model = self.edit_model();
         model.names.extend(body.name().map(|name| (name.to_owned(), id)));
@@ -235,9 +236,10 @@ impl World {
     fn set_motion(&mut self, id: BodyId, pos: Vec3, vel: Vec3) -> Result<()> {
         let row = self.body_row(id)?;
         self.refuse_animated(id)?;
-        self.disturb();
-        self.edit().motion.set(row, pos, vel);
-        Ok(())
+        if (pos, vel) == (self.position(id)?, self.velocity(id)?) {
+            return Ok(());
+        }
+        self.change_motion(|motion| motion.set(row, pos, vel))
     }
 
     /// Changes a body's properties, or nothing if the result can't be right. Fixing it stops it.

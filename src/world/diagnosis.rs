@@ -97,7 +97,7 @@ pub(super) fn warn_of_doubtful_settings(world: &World) {
     if method.is_adaptive() {
         return;
     }
-    // No method's region of stability reaches more than 12% beyond its `stability`.
+
     if let Some(network) =
         Network::of(world).filter(|network| 1.12 * stability(world) / network.least_rate < settings.dt)
     {

@@ -150,8 +150,15 @@ impl System for Dynamics<'_> {
             && self.world.model().variables.len() == 0
     }
 
-    fn project(&mut self, t: f64, y: &mut [f64]) -> Result<bool> {
-        self.workspace.forces.prescribe(self.world, t, y)?;
+    fn project(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
+        self.workspace.forces.prescribe(self.world, t, y)
+    }
+
+    fn has_limits(&self) -> bool {
+        self.workspace.forces.limits_stretch()
+    }
+
+    fn limit(&mut self, t: f64, y: &mut [f64]) -> Result<bool> {
         self.workspace.forces.limit_stretch(self.world, t, y)
     }
 

@@ -7,6 +7,7 @@ use super::dynamics::Dynamics;
 use super::forces::Evaluator;
 use super::hooks::RustAction;
 use super::motion::Columns;
+use super::table::Gone;
 use super::{Action, Function, HookId, Role, Stage, Trigger, World};
 use crate::error::Result;
 use crate::ode::{Direction, Driver, Scan, Watcher};
@@ -82,9 +83,33 @@ impl World {
         action: Arc<dyn Action>,
         origin: Option<Location>,
     ) -> Result<HookId> {
-        let id = self.add_hook(Trigger::When { once, watcher: Watcher::new(direction) }, action, origin);
+        let id = self.add_hook(
+            Trigger::When { once, watcher: Watcher::new(direction), is_due: false },
+            action,
+            origin,
+        );
         self.hook_mut(id)?.condition = Some(condition);
         Ok(id)
+    }
+
+    /// A body or a spring takes along the events whose conditions read it.
+    pub(super) fn retire_events(&mut self) -> Result<()> {
+        if self.hooks().all(|(_, hook)| hook.condition.is_none()) {
+            return Ok(());
+        }
+        let orphans: Vec<HookId> = self.with_fresh_workspace(|workspace, stage| {
+            let is_gone = |evaluator: &mut Evaluator| {
+                evaluator.is_opaque()
+                    && evaluator.number(stage).is_err_and(|error| error.attachment::<Gone>().is_some())
+            };
+            workspace
+                .conditions
+                .all
+                .iter_mut()
+                .filter_map(|(id, evaluator)| is_gone(evaluator).then_some(*id))
+                .collect()
+        });
+        orphans.into_iter().try_for_each(|id| self.remove(id))
     }
 
     fn watcher(&self, id: HookId) -> Watcher {
@@ -116,27 +141,33 @@ impl World {
                     evaluator.number(&stage).map(|found| *value = found)
                 })
             };
-            let scan = Scan::new(&mut read, watchers, [from, now, span.end]);
+            let scan = Scan::new(&mut read, watchers, span, from, now);
             workspace.conditions = conditions;
             Ok(Some(Outlook { hooks, scan: scan? }))
         })
     }
 
     /// The world has reached the outlook's time.
-    pub(super) fn fire_events(&mut self, Outlook { hooks, scan }: Outlook) -> Result<()> {
+    pub(super) fn meet(&mut self, Outlook { hooks, scan }: Outlook) -> Result<()> {
         let origin = |event: Option<usize>| self.hook(hooks[event?]).ok()?.origin.clone();
         let fired = scan.outcome.map_err(|(event, error)| error.at(origin(event)))?;
-        for (&id, now) in hooks.iter().zip(scan.watchers) {
+        for (event, (&id, now)) in hooks.iter().zip(scan.watchers).enumerate() {
             if self.watcher(id) != now
-                && let Trigger::When { watcher, .. } = &mut self.hook_mut(id)?.trigger
+                && let Trigger::When { watcher, is_due, .. } = &mut self.hook_mut(id)?.trigger
             {
-                *watcher = now;
+                (*watcher, *is_due) = (now, fired.contains(&event));
             }
         }
-        for id in fired.into_iter().map(|event| hooks[event]) {
+        Ok(())
+    }
+
+    /// Those of this moment that have yet to fire, also in a fork or a file that one of them made.
+    pub(super) fn fire_events(&mut self) -> Result<()> {
+        for id in self.hook_ids(|trigger| matches!(trigger, Trigger::When { is_due: true, .. })) {
             let Ok(hook) = self.hook(id).cloned() else { continue };
-            if let Trigger::When { once: true, .. } = hook.trigger {
-                self.remove(id)?;
+            match &mut self.hook_mut(id)?.trigger {
+                Trigger::When { once: false, is_due, .. } => *is_due = false,
+                _ => self.remove(id)?,
             }
             self.fire(id, &hook)?;
         }

@@ -55,6 +55,13 @@ impl Role {
         }
     }
 
+    /// The warning for one that has no formula, from the reason.
+    pub fn interpreted(self, reason: &Error) -> Error {
+        reason
+            .clone()
+            .reworded(|why| format!("this {} is interpreted, which is far slower: {why}", self.name()))
+    }
+
     /// How many bodies it takes.
     pub fn subjects(self) -> usize {
         match self {

@@ -86,6 +86,9 @@ pub(crate) enum Trigger {
     When {
         once: bool,
         watcher: Watcher,
+        /// Its moment has come, and it has yet to fire.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_due: bool,
     },
     /// Without a history, nothing is kept of past frames.
     Probe {

@@ -12,6 +12,7 @@ mod function;
 mod hooks;
 mod host;
 mod measures;
+mod method_value;
 mod model;
 mod motion;
 mod removal;
@@ -54,7 +55,7 @@ pub use value::Value;
 
 use crate::check::{finite, non_negative, positive};
 use crate::error::{Error, Result};
-use crate::ode::{Clock, FrameClock, Memory, Work};
+use crate::ode::{Clock, Cost, FrameClock, Memory};
 use dynamics::Workspace;
 use hooks::Hook;
 use model::{Counters, Model};
@@ -111,7 +112,7 @@ struct Content {
     counters: Counters,
     /// While `on_step` hooks fire, the number from which they have yet to.
     step_hooks_due: Option<u64>,
-    work: Work,
+    cost: Cost,
     memory: Memory,
     /// The step that the world is partway through.
     flight: Option<Arc<step::Flight>>,
@@ -188,7 +189,7 @@ impl World {
             settings: Arc::new(settings),
             counters: Counters::default(),
             step_hooks_due: None,
-            work: Work::default(),
+            cost: Cost::default(),
             memory: Memory::default(),
             flight: None,
             carry: 0.0,
@@ -274,7 +275,7 @@ impl World {
     }
 
     fn edit_model(&mut self) -> &mut Model {
-        self.disturb();
+        self.run.is_in_doubt = true;
         let revision = unique_number();
         let model = Arc::make_mut(&mut self.edit().model);
         model.revision = revision;

@@ -68,6 +68,7 @@ impl World {
         }
 
         let kept: Vec<bool> = self.model().bodies.ids().iter().map(|&id| stays(id.into())).collect();
+        self.disturb();
         self.content.motion.retain(&kept);
         let is_kept = |id: VariableId, variable: &Variable| {
             stays(id.into()) && variable.mass_of.is_none_or(|body| stays(body.into()))

@@ -108,7 +108,13 @@ impl Settings {
 
     pub fn set(&mut self, name: &str, value: &Value, host: &Host) -> Result<()> {
         let number = || value.as_f64().ok_or_else(|| value.mismatch(name, "a number"));
-        let limit = || if *value == Value::Unit { Ok(None) } else { positive(name, number()?).map(Some) };
+        let limit = || {
+            if *value == Value::Unit || (name, value) == ("max_step", &Value::Float(f64::INFINITY)) {
+                Ok(None)
+            } else {
+                positive(name, number()?).map(Some)
+            }
+        };
         match (name, value) {
             ("gravity", _) => {
                 let mismatch = || value.mismatch(name, "a vector").with_help("write it as [0, -9.81, 0]");

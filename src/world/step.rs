@@ -12,7 +12,7 @@ use super::dynamics::Dynamics;
 use super::events::Outlook;
 use super::{Trigger, World, diagnosis};
 use crate::error::{Error, Result};
-use crate::ode::{Control, Driver, Failure, Method, Span, Work, is_same_time};
+use crate::ode::{Control, Cost, Driver, Failure, Method, Span, is_same_time};
 use crate::text;
 
 /// What it takes to compute the step again, with the world's memory.
@@ -46,7 +46,7 @@ impl World {
     pub(super) fn disturb(&mut self) {
         self.content.flight = None;
         self.content.memory.restart();
-        self.run.is_disturbed = true;
+        self.run.is_in_doubt = true;
     }
 
     /// Goes to the end of a step, to an event or to `end`, whichever is first. With `must_land`, no
@@ -62,8 +62,8 @@ impl World {
             false => self.content.clock.next_step(target),
         };
         let is_in_flight = self.rejoin_flight(&mut integrator, end)?;
-        let work =
-            if is_in_flight { Work::default() } else { self.attempt(&mut integrator.driver, bounds, end)? };
+        let cost =
+            if is_in_flight { Cost::default() } else { self.attempt(&mut integrator.driver, bounds, end)? };
         let Integrator { driver, outlook, .. } = &mut *integrator;
         if outlook.is_none() {
             *outlook = self.look_ahead(driver, self.start_of_step())?;
@@ -74,20 +74,21 @@ impl World {
 
         self.show_frames_before(time, driver)?;
         let ticks = self.move_to(time, driver, bounds)?;
-        self.content.work += work;
+        self.content.cost += cost;
         (integrator.seen, integrator.holds_flight) = (self.version, self.content.flight.is_some());
         self.run.integrator = Some(integrator);
-        outlook.map_or(Ok(()), |outlook| self.fire_events(outlook))?;
+        outlook.map_or(Ok(()), |outlook| self.meet(outlook))?;
         Ok(ticks)
     }
 
     /// Brings the forces up to date, and drops the integrator's caches if anything has changed under it.
     fn ready_integrator(&mut self) -> Result<Box<Integrator>> {
-        let is_disturbed = std::mem::take(&mut self.run.is_disturbed);
+        let is_in_doubt = std::mem::take(&mut self.run.is_in_doubt);
         let mut integrator = match self.run.integrator.take() {
-            Some(kept) if !is_disturbed => kept,
+            Some(kept) if !is_in_doubt => kept,
             kept => {
                 self.check_settings()?;
+                self.retire_events()?;
                 let method = self.method();
                 let fresh = || {
                     Box::new(Integrator {
@@ -102,7 +103,7 @@ impl World {
         };
         let is_edited = integrator.seen != self.version;
         let closures_ran = std::mem::take(&mut self.run.closures_ran);
-        if self.ready_for_step(is_edited || closures_ran) || is_disturbed {
+        if self.ready_for_step(is_edited || closures_ran) || is_in_doubt {
             integrator.forget();
         }
         if is_edited {
@@ -121,8 +122,13 @@ impl World {
         Ok(())
     }
 
-    pub(crate) fn has_step_hooks(&self) -> bool {
+    fn has_step_hooks(&self) -> bool {
         self.content.hooks.items().iter().any(|hook| matches!(hook.trigger, Trigger::OnStep))
+    }
+
+    /// Whether something happens once for each `dt`, under any method.
+    pub(crate) fn acts_on_ticks(&self) -> bool {
+        self.has_step_hooks() || self.with_workspace(|workspace| workspace.forces.limits_stretch())
     }
 
     /// Where a step must end: at a hook, a clamped frame or an expiry.
@@ -130,7 +136,7 @@ impl World {
         let only_if = |matters: bool, time: f64| if matters { time } else { f64::INFINITY };
         let expiry = self.expiry();
         let frame = if self.settings().clamps_frames { self.next_frame_time() } else { f64::INFINITY };
-        let tick = only_if(self.has_step_hooks(), self.content.clock.tick(1));
+        let tick = only_if(self.acts_on_ticks(), self.content.clock.tick(1));
         self.next_hook_time()
             .min(frame)
             .min(tick)
@@ -147,21 +153,17 @@ impl World {
 
     /// No step is longer than the past, which bounds how far it looks beyond the end of a run. Where
     /// a force may hide a pulse, `auto` looks as often as a fixed method would, or a thousand times
-    /// in the past. And `max_stretch` acts once a step, so it needs short ones.
+    /// in the past.
     fn control(&self, dynamics: &Dynamics, time: f64, end: f64) -> Control {
-        let (settings, forces) = (self.settings(), &dynamics.workspace.forces);
-        let is_cautious = matches!(settings.integrator, Method::Auto) && forces.may_hide_pulse;
-        let longest = if forces.limits_stretch() {
-            0.0
-        } else if is_cautious {
-            time / 1e3
-        } else {
-            time
-        };
-        settings.limits.control(longest.max(settings.dt), end.min(time + time.max(1e3 * settings.dt)))
+        let settings = self.settings();
+        let is_cautious =
+            matches!(settings.integrator, Method::Auto) && dynamics.workspace.forces.may_hide_pulse;
+        let (longest, soon) =
+            (if is_cautious { time / 1e3 } else { time }, end.min(time + 1e3 * settings.dt));
+        settings.limits.control(longest.max(settings.dt), [if end.is_finite() { end } else { soon }, soon])
     }
 
-    fn attempt(&self, driver: &mut Driver, bounds: Span, end: f64) -> Result<Work> {
+    fn attempt(&self, driver: &mut Driver, bounds: Span, end: f64) -> Result<Cost> {
         if bounds.start > 1e150 && end.is_infinite() {
             let error =
                 Error::invalid(format!("nothing had stopped the run by t = {}", text::short(bounds.start)));
@@ -197,7 +199,7 @@ impl World {
         }
         self.disturb();
         integrator.forget();
-        self.run.is_disturbed = false;
+        self.run.is_in_doubt = false;
         Ok(false)
     }
 

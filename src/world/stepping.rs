@@ -15,8 +15,8 @@ pub(super) struct RunFlags {
     stop_requested: bool,
     /// A closure may have changed a variable that a force has captured.
     pub closures_ran: bool,
-    /// The state or the equations have changed since the last step.
-    pub is_disturbed: bool,
+    /// The state or the equations may have changed since the last step.
+    pub is_in_doubt: bool,
     pub integrator: Option<Box<Integrator>>,
     /// The model's revision and the settings that were last checked.
     pub checked: Option<(u64, Arc<Settings>)>,
@@ -148,6 +148,7 @@ impl World {
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {
         let mut taken = 0;
         loop {
+            self.fire_events()?;
             self.fire_step_hooks()?;
             self.attend_to_now()?;
             self.content.clock.follow(self.content.settings.dt);
@@ -180,7 +181,7 @@ impl World {
     pub(super) fn refuse_endless(&self, end: f64, steps_by_dt: bool) -> Result<()> {
         let end = if end.is_finite() { end } else { self.time() };
         let (dt, fps, period) = (self.settings().dt, self.settings().fps, self.shortest_period());
-        let (name, value, cure) = if Clock::is_too_fine(dt, end) && (steps_by_dt || self.has_step_hooks()) {
+        let (name, value, cure) = if Clock::is_too_fine(dt, end) && (steps_by_dt || self.acts_on_ticks()) {
             ("dt", dt, "raise `dt`, or shorten the run")
         } else if Clock::is_too_fine(period, end) {
             ("period", period, "raise the period of `every`, or shorten the run")

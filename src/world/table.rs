@@ -161,6 +161,10 @@ impl<I: Id, T> Table<I, T> {
     }
 }
 
+/// Marks the error for a handle that is not valid.
+pub(super) struct Gone;
+
 pub(super) fn gone(thing: Thing) -> Error {
     Error::invalid(format!("this {} was removed, or belongs to another world", thing.noun()))
+        .with_attachment(Gone)
 }

@@ -138,8 +138,7 @@ impl World {
         let (pos, vel) = self.path_motion(path)?;
         self.edit_body(body, |body| body.fixed = false)?;
         let row = self.body_row(body)?;
-        self.edit().motion.set(row, pos, vel);
-        Ok(())
+        self.change_motion(|motion| motion.set(row, pos, vel))
     }
 
     pub(super) fn animation_of(&self, id: BodyId) -> Option<&Arc<dyn Function>> {

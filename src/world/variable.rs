@@ -5,8 +5,10 @@ use std::sync::Arc;
 use super::closure::world_function;
 use super::motion::{Columns, Motion};
 use super::{BodyId, Call, Function, Role, Stage, VariableId, World, finite, positive};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::numerics::is_finite;
 use crate::source::Location;
+use crate::text;
 
 /// One slot of the motion. A mass has one too, so that whatever sees a state sees its masses.
 #[derive(Clone)]
@@ -50,6 +52,7 @@ impl World {
             self.edit_body(body, |body| body.labels_mut().varying_mass = Some(id))?;
         }
         self.edit_model().variables.push(id, variable);
+        self.disturb();
         self.content.motion.push_variable(value);
         Ok(())
     }
@@ -91,14 +94,24 @@ impl World {
 
     /// Changes the variable's value, and the masses that follow it.
     pub fn set_value(&mut self, id: VariableId, value: f64) -> Result<()> {
-        let (slot, mut motion) = (self.variable_slot(id)?, self.content.motion.clone());
-        motion.variables_mut()[slot] = finite("value", value)?;
-        self.weigh(self.time(), &mut motion)?;
-        for (slot, _) in self.masses_that_vary() {
-            positive("mass", motion.variables_mut()[slot])?;
+        let (slot, value) = (self.variable_slot(id)?, finite("value", value)?);
+        if value == self.value(id)? {
+            return Ok(());
+        }
+        self.change_motion(|motion| motion.variables_mut()[slot] = value)
+    }
+
+    /// Changes the state and the masses that follow it, or nothing if one of those can't be right.
+    pub(super) fn change_motion(&mut self, change: impl FnOnce(&mut Motion)) -> Result<()> {
+        if self.masses_that_vary().next().is_none() {
+            change(&mut self.edit().motion);
+        } else {
+            let mut motion = self.content.motion.clone();
+            change(&mut motion);
+            self.weigh_by_calls(self.time(), &mut motion)?;
+            self.edit().motion = motion;
         }
         self.disturb();
-        self.edit().motion = motion;
         Ok(())
     }
 
@@ -106,12 +119,53 @@ impl World {
         self.model().variables.items().iter().enumerate().filter(|(_, variable)| variable.mass_of.is_some())
     }
 
-    fn weigh(&self, time: f64, motion: &mut Motion) -> Result<()> {
-        for (slot, variable) in self.masses_that_vary() {
-            let mass = variable.function.call(&Stage::new(self, time, motion.columns()), &Call::default())?.x;
-            motion.variables_mut()[slot] = mass;
+    fn weigh_by_calls(&self, time: f64, motion: &mut Motion) -> Result<()> {
+        let call = |slot: usize, stage: &Stage| {
+            Ok(self.model().variables.items()[slot].function.call(stage, &Call::default())?.x)
+        };
+        self.weigh(time, &mut motion.y, motion.stride, call).map(drop)
+    }
+
+    /// Writes the masses that vary to the state `y`, and says whether any changed. One may follow
+    /// another, so the rounds go on until none does.
+    pub(super) fn weigh(
+        &self,
+        time: f64,
+        y: &mut [f64],
+        stride: usize,
+        mut mass_in_slot: impl FnMut(usize, &Stage) -> Result<f64>,
+    ) -> Result<bool> {
+        let (count, mut last_changed) = (self.masses_that_vary().count(), None);
+        for round in 0..=count {
+            last_changed = None;
+            for (slot, variable) in self.masses_that_vary() {
+                let mass = mass_in_slot(
+                    slot,
+                    &Stage::new(self, time, Columns { y, len: self.body_count(), stride }),
+                )?;
+                if !(mass > 0.0 && mass.is_finite()) && is_finite(y) {
+                    let row = variable.mass_of.and_then(|body| self.model().bodies.find(body)).unwrap_or(0);
+                    let message = format!(
+                        "the mass of {} is {} at t = {}",
+                        self.describe_row(row),
+                        text::short(mass),
+                        text::short(time)
+                    );
+                    return Err(Error::diverged(message)
+                        .at(variable.function.location())
+                        .with_help("a mass must stay above 0: end a burn with `when`"));
+                }
+                if std::mem::replace(&mut y[6 * stride + slot], mass) != mass && !mass.is_nan() {
+                    last_changed = Some(variable);
+                }
+            }
+            if last_changed.is_none() {
+                return Ok(round > 0);
+            }
         }
-        Ok(())
+        let error = Error::invalid("this mass depends on itself")
+            .at(last_changed.and_then(|variable| variable.function.location()));
+        Err(error.with_help("keep the first mass in a variable: `let dry = p.mass;`"))
     }
 
     /// Where the state holds this row's mass, if that varies.
@@ -150,7 +204,7 @@ impl<'a> Drift<'a> {
         let (positions, velocities) = motion.y.split_at_mut(3 * motion.stride);
         positions.iter_mut().zip(velocities).for_each(|(x, v)| *x += delay * *v);
         motion.variables_mut().iter_mut().zip(&self.rates).for_each(|(value, rate)| *value += delay * rate);
-        world.weigh(time, &mut motion)?;
+        world.weigh_by_calls(time, &mut motion)?;
         evaluate(&Stage::new(world, time, motion.columns()))
     }
 }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::numerics::{Lu, Newton, Problem, is_finite, largest};
 use crate::ode::interpolant::Interpolant;
 use crate::ode::step::accumulate;
-use crate::ode::{Solution, Span, Stats, Work};
+use crate::ode::{Cost, Solution, Span, Stats};
 use crate::text;
 
 const STAGES: usize = 4;
@@ -86,7 +86,7 @@ impl Curve {
         for (span, states) in self.intervals() {
             interpolant.begin(&NODES);
             states.chunks(len).for_each(|state| interpolant.push(1.0, state));
-            interpolant.interpolate();
+            interpolant.finish();
             solution.add_piece(span, &interpolant);
             solution.report(span.start, &states[..len]);
         }
@@ -102,7 +102,7 @@ struct Equations<'a, 'b> {
     mesh: Vec<f64>,
     len: usize,
     lu: Lu<f64>,
-    work: Work,
+    cost: Cost,
 }
 
 impl Equations<'_, '_> {
@@ -119,7 +119,7 @@ impl Equations<'_, '_> {
     fn pieces(&mut self, curve: &Curve) -> Result<Vec<usize>> {
         let (mut state, mut slope, mut wanted) =
             (vec![0.0; self.len], vec![0.0; self.len], vec![0.0; self.len]);
-        let places = [1e-3, 0.2, 0.5, 0.8, 1.0 - 1e-3].map(|theta| (theta, weights(theta)));
+        let places = [1e-6, 0.2, 0.5, 0.8, 1.0 - 1e-6].map(|theta| (theta, weights(theta)));
         let count = |(span, states): (Span, &[f64])| {
             let mut error = 0.0;
             for (theta, [of_value, of_slope]) in &places {
@@ -130,7 +130,7 @@ impl Equations<'_, '_> {
                     (0..self.len).map(|i| (slope[i] - span.h * wanted[i]) / 20.0 / (1.0 + state[i].abs()));
                 error = largest(errors.chain([error]));
             }
-            self.work.evaluations += places.len() as u64;
+            self.cost.evaluations += places.len() as u64;
             Ok(if error.is_nan() {
                 2
             } else {
@@ -159,7 +159,7 @@ impl Problem for Equations<'_, '_> {
                     accumulate(out, -1.0, own);
                 }
             }
-            self.work.evaluations += STAGES as u64;
+            self.cost.evaluations += STAGES as u64;
         }
         Ok(())
     }
@@ -213,7 +213,10 @@ const CURE: &str = "give a closer guess, such as the solution of an easier probl
 /// From the guess, on ever finer even meshes.
 fn first_solution(equations: &mut Equations) -> Result<Curve> {
     let [a, b] = equations.problem.span;
-    for count in [12, 96, 768] {
+    for count in if equations.problem.function.may_hide_pulse() { &[192, 768][..] } else { &[12, 96, 768] }
+        .iter()
+        .copied()
+    {
         let mesh = (0..=count)
             .map(|cut| Span { start: a, end: b, h: b - a }.at(f64::from(cut) / f64::from(count)))
             .collect();
@@ -235,7 +238,7 @@ pub(super) fn solve(problem: &mut Boundary) -> Result<Solution> {
     const MOST_UNKNOWNS: usize = 400_000;
     let (len, tolerance) = (problem.guess_at(problem.span[0])?.len(), problem.tolerance);
     let mut equations =
-        Equations { problem, mesh: Vec::new(), len, lu: Lu::default(), work: Work::default() };
+        Equations { problem, mesh: Vec::new(), len, lu: Lu::default(), cost: Cost::default() };
     let (mut curve, mut disagreements) = (first_solution(&mut equations)?, 0);
     for _ in 0..100 {
         let mut pieces = equations.pieces(&curve)?;
@@ -262,7 +265,7 @@ pub(super) fn solve(problem: &mut Boundary) -> Result<Solution> {
         if is_check && change <= 8.0 * tolerance {
             let mut solution = curve.solution();
             solution.stats =
-                Stats::new("collocation", Work { steps: curve.mesh.len() as u64 - 1, ..equations.work });
+                Stats::new("collocation", Cost { steps: curve.mesh.len() as u64 - 1, ..equations.cost });
             return Ok(solution);
         }
         disagreements += usize::from(is_check);

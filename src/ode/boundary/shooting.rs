@@ -4,14 +4,14 @@ use super::{Boundary, no_convergence};
 use crate::error::Result;
 use crate::numerics::{Lu, Newton, Problem, central_jacobian, largest};
 use crate::ode::initial::{self, Options};
-use crate::ode::{Limits, Solution, Stats, Work};
+use crate::ode::{Cost, Limits, Solution, Stats};
 
 const CURE: &str = "give a closer guess, or use \"collocation\"";
 
 struct Shots<'a, 'b> {
     problem: &'a mut Boundary<'b>,
     lu: Lu<f64>,
-    work: Work,
+    cost: Cost,
 }
 
 impl Shots<'_, '_> {
@@ -25,7 +25,7 @@ impl Shots<'_, '_> {
         };
         let solution = initial::solve(*function, &mut [], options, *context, start, *span)?;
         let Stats { steps, rejected, evaluations, .. } = solution.stats;
-        self.work += Work { steps, rejected, evaluations };
+        self.cost += Cost { steps, rejected, evaluations };
         conditions.evaluate(&[], &[start, solution.last()].concat(), misses).map(|()| solution)
     }
 }
@@ -55,7 +55,7 @@ impl Problem for Shots<'_, '_> {
 
 pub(super) fn solve(problem: &mut Boundary) -> Result<Solution> {
     let (mut start, tolerance) = (problem.guess_at(problem.span[0])?, problem.tolerance);
-    let mut shots = Shots { problem, lu: Lu::default(), work: Work::default() };
+    let mut shots = Shots { problem, lu: Lu::default(), cost: Cost::default() };
     let mut misses = start.clone();
     let solved = Newton::default().solve(&mut shots, &mut start, 60).map_err(|error| match error.kind() {
         crate::ErrorKind::Diverged => {
@@ -79,8 +79,8 @@ pub(super) fn solve(problem: &mut Boundary) -> Result<Solution> {
         gap(again.last(), solution.last()),
     ]);
     if doubt.is_nan() || doubt > 10.0 * tolerance {
-        return Err(no_convergence("the far end is too sensitive to the start", CURE));
+        return Err(no_convergence("the far end is too sensitive to the start or to the steps", CURE));
     }
-    solution.stats = Stats::new("shooting", shots.work);
+    solution.stats = Stats::new("shooting", shots.cost);
     Ok(solution)
 }

@@ -62,17 +62,26 @@ impl Mass {
         let Self::Singular { equations, freedoms, .. } = self else { return Ok(()) };
         let start = DVector::from_column_slice(y);
         let mut problem = Algebraic { function, time, start, equations, freedoms, lu: Lu::default() };
-        let (mut shifts, at) = (vec![0.0; freedoms.ncols()], text::short(time));
-        if !problem.linearise(&shifts)? {
-            return Err(Error::invalid(format!("the algebraic equations don't fix the algebraic unknowns at t = {at}: the index is above 1"))
-                .with_help("differentiate each constraint until such an unknown shows in it; or start from another guess"));
+        let (at, size, mut is_regular) = (text::short(time), 1.0 + problem.start.amax(), false);
+        // The guess itself may be a singular point.
+        for shift in [0.0, 0.01, -1.0, 1e4] {
+            let mut shifts = vec![shift * size; freedoms.ncols()];
+            if problem.linearise(&shifts)? {
+                is_regular = true;
+                if Newton::default().solve(&mut problem, &mut shifts, 100)? {
+                    y.copy_from_slice(problem.state(&shifts).as_slice());
+                    return Ok(());
+                }
+            }
         }
-        if !Newton::default().solve(&mut problem, &mut shifts, 100)? {
-            return Err(Error::diverged(format!("the algebraic equations did not converge at t = {at}"))
-                .with_help("start from a state that meets them"));
-        }
-        y.copy_from_slice(problem.state(&shifts).as_slice());
-        Ok(())
+        Err(match is_regular {
+            true => Error::diverged(format!("the algebraic equations did not converge at t = {at}"))
+                .with_help("start from a state that meets them"),
+            false => Error::invalid(format!(
+                "the algebraic equations don't fix the algebraic unknowns at t = {at}: the index is above 1"
+            ))
+            .with_help("differentiate each constraint until such an unknown shows in it"),
+        })
     }
 }
 

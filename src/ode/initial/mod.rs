@@ -1,5 +1,6 @@
 //! Initial value problems: `solve_ode`.
 
+mod check;
 mod equations;
 mod mass;
 mod solution;

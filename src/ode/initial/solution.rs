@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::ode::interpolant::{Interpolant, evaluate};
-use crate::ode::{Span, Stats, Work, is_same_time};
+use crate::ode::{Cost, Span, Stats, is_same_time};
 use crate::text;
 
 /// An [`Event`](super::Event) that has fired.
@@ -50,7 +50,7 @@ impl Solution {
             end: time,
             last: state.into(),
             events: Vec::new(),
-            stats: Stats::new("", Work::default()),
+            stats: Stats::new("", Cost::default()),
             pieces: Some(Vec::new()),
             coefficients: Vec::new(),
         }
@@ -155,6 +155,6 @@ impl std::fmt::Debug for Solution {
 impl Error {
     /// Where solving a differential equation failed on the way: the solution up to there.
     pub fn partial_solution(&self) -> Option<&Solution> {
-        self.partial()
+        self.attachment()
     }
 }

@@ -1,14 +1,15 @@
 //! The loop of `solve_ode`: from stop to stop, step by step, and from event to event.
 
-use super::equations::{Equations, not_second_order};
+use super::check::{check, choose, refuse_endless, sense};
+use super::equations::Equations;
 use super::mass::Mass;
 use super::{Context, Crossing, Event, Options, Solution};
-use crate::check::{all_finite, finite, positive};
+use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::numerics::VectorFunction;
-use crate::ode::method::STIFF_CHOICE;
+
 use crate::ode::{
-    Clock, Control, Driver, Failure, Limits, Memory, Method, Scan, Span, Stats, Watcher, Work, is_same_time,
+    Clock, Control, Cost, Driver, Failure, Limits, Memory, Method, Scan, Span, Stats, Watcher, is_same_time,
 };
 use crate::text;
 
@@ -26,8 +27,9 @@ pub(in crate::ode) fn solve(
     check(&options, start, span, events.iter().any(|event| event.stops))?;
     let Options { method, dt, limits, times, stops, mass } = options;
     let mass = Mass::new(mass, start.len())?;
-    let method = choose(method.transpose()?.unwrap_or_default(), &mass, start.len())?;
+    let method = method.transpose()?.unwrap_or_default();
     let is_cautious = matches!(method, Method::Auto) && function.may_hide_pulse();
+    let method = choose(method, &mass, start.len())?;
     let mut memory = Memory::default();
     memory.steps.next = dt.unwrap_or(0.0);
     let dt = dt.unwrap_or(((span[1] - span[0]).abs() / 100.0).min(0.01));
@@ -50,83 +52,16 @@ pub(in crate::ode) fn solve(
         y: start.into(),
         between: start.into(),
         times,
-        work: Work::default(),
+        cost: Cost::default(),
         solution: Solution::new(span[0], start),
     };
     let outcome = run.through(stops);
     let mut solution = run.solution;
-    solution.stats = Stats::new(run.driver.method().name_in_use(&run.memory), run.work);
+    solution.stats = Stats::new(run.driver.method().name_in_use(&run.memory), run.cost);
     match outcome {
         Ok(()) => Ok(solution),
-        Err(error) => Err(error.with_partial(solution)),
+        Err(error) => Err(error.with_attachment(solution)),
     }
-}
-
-/// 1 forward, and −1 backward.
-fn sense([from, to]: [f64; 2]) -> f64 {
-    if to < from { -1.0 } else { 1.0 }
-}
-
-fn check(options: &Options, start: &[f64], [from, to]: [f64; 2], may_stop: bool) -> Result<()> {
-    if start.is_empty() {
-        return Err(Error::invalid("`y0` must have a number at least"));
-    }
-    all_finite("y0", start).and(all_finite("stops", &options.stops)).and(finite("t0", from))?;
-    if to.is_nan() || !may_stop {
-        finite("t1", to)
-            .and(finite("t1 - t0", to - from))
-            .map_err(|error| error.with_help("only an event with `stop` can end a span without end"))?;
-    }
-    options.dt.map(|dt| positive("dt", dt)).transpose()?;
-    options.limits.check()?;
-    let times = options.times.as_deref().unwrap_or_default();
-    let is_within = |&&time: &&f64| {
-        time.is_finite()
-            && ((from.min(to)..=from.max(to)).contains(&time)
-                || is_same_time(time, from)
-                || is_same_time(time, to))
-    };
-    if let Some(&time) = times.iter().find(|time| !is_within(time)) {
-        let [time, from, to] = [time, from, to].map(text::exact);
-        return Err(Error::invalid(format!(
-            "`times` has {time}, which is outside the span from {from} to {to}"
-        )));
-    }
-    if !times.is_sorted_by(|a, b| (b - a) * sense([from, to]) >= 0.0) {
-        return Err(Error::invalid("`times` must be in order, from t0 to t1"));
-    }
-    Ok(())
-}
-
-fn choose(method: Method, mass: &Mass, len: usize) -> Result<Method> {
-    if method.is_second_order() && !len.is_multiple_of(2) {
-        return Err(not_second_order(&format!("y has {}", text::count(len, "number"))));
-    }
-    match method {
-        _ if mass.singular().is_none() || method.info().is_some_and(|info| info.solves_dae) => Ok(method),
-        Method::Auto => Ok(Method::Named(&STIFF_CHOICE)),
-        _ => {
-            let able: Vec<&str> =
-                Method::all().filter(|info| info.solves_dae).map(|info| info.name).collect();
-            Err(Error::invalid(format!(
-                "{} cannot solve a DAE, and `mass_matrix` is singular",
-                method.name()
-            ))
-            .with_help(format!("use one of {}", able.join(", "))))
-        }
-    }
-}
-
-fn refuse_endless(dt: f64, [from, to]: [f64; 2]) -> Result<()> {
-    let to = if to.is_finite() { to } else { from };
-    if to != from && (Clock::is_too_fine(dt, from.abs().max(to.abs())) || (to - from).abs() / dt > 1e10) {
-        let message =
-            format!("a run to t = {} would never end with `dt` = {}", text::short(to), text::short(dt));
-        return Err(
-            Error::invalid(message).with_help("raise `dt`, or use an adaptive method such as \"auto\"")
-        );
-    }
-    Ok(())
 }
 
 struct Run<'a, 'b> {
@@ -146,7 +81,7 @@ struct Run<'a, 'b> {
     /// A state within the step.
     between: Vec<f64>,
     times: Option<Vec<f64>>,
-    work: Work,
+    cost: Cost,
     solution: Solution,
 }
 
@@ -164,7 +99,7 @@ impl Run<'_, '_> {
         };
         let is_inner = |&&stop: &&f64| (to - stop) * sense > 0.0 && !is_same_time(stop, to);
         for &end in stops.iter().filter(is_inner).chain([&to]) {
-            let is_first = self.work.steps == 0;
+            let is_first = self.cost.steps == 0;
             if end != to && ((end - self.time) * sense <= 0.0 || is_same_time(end, self.time)) {
                 continue;
             }
@@ -205,18 +140,22 @@ impl Run<'_, '_> {
 
     fn control(&self) -> Result<Control> {
         let [from, to] = self.span;
-        let reach = if to.is_finite() { (to - from).abs() } else { (self.time - from).abs().max(1.0) };
-        if reach > 1e150 && !to.is_finite() {
-            return Err(Error::diverged(format!(
-                "no event had ended the span by t = {}",
-                text::short(self.time)
-            )));
+        let past = (self.time - from).abs().max(1.0);
+        if !to.is_finite() && (past > 1e150 || self.cost.steps > 1_000_000) {
+            let message = format!(
+                "no event had ended the span by t = {}, after {} steps",
+                text::short(self.time),
+                self.cost.steps
+            );
+            return Err(Error::diverged(message)
+                .with_help("see that its function does cross zero; or give the span an end"));
         }
-        let horizon = if to.is_finite() { to } else { self.time + reach * sense(self.span) };
-        Ok(self.limits.control(
-            if self.is_cautious { (reach / 100.0).max(1e3 * f64::EPSILON * self.time.abs()) } else { reach },
-            horizon,
-        ))
+        let reach = if to.is_finite() { (to - from).abs() } else { past };
+        let may_end_sooner = self.events.iter().any(|event| event.stops) && past < (to - self.time).abs();
+        let horizon = if may_end_sooner { self.time + past * sense(self.span) } else { to };
+        let longest =
+            if self.is_cautious { (reach / 100.0).max(1e3 * f64::EPSILON * self.time.abs()) } else { reach };
+        Ok(self.limits.control(longest, [horizon; 2]))
     }
 
     fn bounds(&self, end: f64) -> Span {
@@ -237,7 +176,7 @@ impl Run<'_, '_> {
         self.equations.context.check_interrupt()?;
         let (bounds, control) = (self.bounds(end), self.control()?);
         let attempt = self.driver.attempt(&mut self.equations, bounds, &self.y, &self.memory, &control);
-        self.work += attempt.map_err(|failure| self.explain(failure))?;
+        self.cost += attempt.map_err(|failure| self.explain(failure))?;
         let span = self.driver.span();
         if self.solution.is_dense() {
             self.solution.add_piece(span, self.driver.fit(&mut self.equations, &self.y)?);
@@ -267,7 +206,7 @@ impl Run<'_, '_> {
 
     fn scan(&mut self, from: f64) -> Result<Scan> {
         let Self { equations, events, driver, y, between, .. } = self;
-        let to = driver.span().end;
+        let step = driver.span();
         let mut read = |time: f64, values: &mut [f64]| {
             equations.context.check_interrupt()?;
             driver.interpolate(equations, y, time, between)?;
@@ -276,7 +215,7 @@ impl Run<'_, '_> {
                 .zip(values.chunks_mut(1))
                 .try_for_each(|(event, value)| event.condition.evaluate(&[time], between, value))
         };
-        Scan::new(&mut read, self.watchers.clone(), [from, from, to])
+        Scan::new(&mut read, self.watchers.clone(), step, from, from)
     }
 
     /// On the state in `between`. Returns whether that has changed, and whether the solution ends.
@@ -339,7 +278,7 @@ impl Run<'_, '_> {
             let message = format!(
                 "the solution has filled half a gigabyte by t = {}, with {} steps",
                 text::short(self.time),
-                self.work.steps
+                self.cost.steps
             );
             return Err(Error::invalid(message)
                 .with_help("give `times`, so that only those are kept; or take longer steps"));

@@ -3,10 +3,10 @@
 //! The history holds the backward differences ∇y, ∇²y, .. at one step length, and is resampled when
 //! that changes. The order starts at 1, with steps short enough for it.
 
-use super::Convergence;
+use super::kept::Kept;
 use crate::error::Result;
 use crate::ode::interpolant::Interpolant;
-use crate::ode::jacobian::{Kept, add_mass_times};
+use crate::ode::jacobian::add_mass_times;
 use crate::ode::step::{START, Step, Stepper, Verdict, accumulate, advance, combine, growth, provide};
 
 const HIGHEST: usize = 5;
@@ -73,30 +73,29 @@ impl Bdf {
     }
 
     /// Leaves the end in `step.next`, and its gap from the prediction in the first vector.
-    fn solve(&mut self, step: &mut Step) -> Result<Verdict> {
-        let (order, h) = (self.order, step.span.h);
-        let sigma = HARMONIC[order] / h;
-        if self.kept.prepare(step, sigma)?.is_none() {
+    fn solve(kept: &mut Kept, step: &mut Step, order: usize, vectors: &mut [Vec<f64>]) -> Result<Verdict> {
+        let (h, sigma) = (step.span.h, HARMONIC[order] / step.span.h);
+        if kept.prepare(step, sigma)?.is_none() {
             return Ok(Verdict::Rejected);
         }
-        let [gap, slope, correction] = &mut self.vectors[..] else { unreachable!("three vectors") };
+        let [gap, slope, correction] = vectors else { unreachable!("three vectors") };
         let terms = |weight: fn(usize) -> f64| -> [_; HIGHEST] { std::array::from_fn(|j| (j, weight(j))) };
         combine(step.next, Some(step.y), 1.0, &terms(|_| 1.0)[..order], &step.memory.history);
         combine(slope, None, 1.0 / h, &terms(|j| HARMONIC[j + 1])[..order], &step.memory.history);
         gap.fill(0.0);
-        let mut convergence = Convergence::within(4);
-        loop {
+        for turns_left in (0..4).rev() {
             step.f.derivative(step.span.end, step.next, correction)?;
             add_mass_times(step.f.system.mass(), correction, -1.0, slope);
             add_mass_times(step.f.system.mass(), correction, -sigma, gap);
-            self.kept.solve(correction);
+            kept.note_residual(step, correction.iter().copied());
+            kept.solve(correction);
             accumulate(gap, 1.0, correction);
             accumulate(step.next, 1.0, correction);
-            let size = step.size_of(correction);
-            if let Some(is_solved) = convergence.after(size, step.tolerance.relative) {
-                return Ok(if is_solved { Verdict::Accepted } else { Verdict::of(size + 2.0) });
+            if let Some(verdict) = kept.judge(step, step.size_of(correction), turns_left) {
+                return Ok(verdict);
             }
         }
+        Ok(Verdict::Rejected)
     }
 
     /// Once the history is all of one spacing: the order that allows the longest step.
@@ -134,10 +133,9 @@ impl Stepper for Bdf {
             resample(&mut step.memory.history, self.order, ratio);
             steps.alike *= u8::from((ratio - 1.0).abs() < 1e-3);
         }
-        let verdict = self.solve(step)?;
+        let verdict =
+            self.kept.converge(step, |kept, step| Self::solve(kept, step, self.order, &mut self.vectors))?;
         if verdict != Verdict::Accepted {
-            step.memory.steps.next = if Kept::is_fresh(step) { h.abs() / 2.0 } else { h.abs() };
-            step.memory.linearised_at.clear();
             return Ok(verdict);
         }
         let (gap, order) = (&self.vectors[0], self.order);
@@ -168,10 +166,8 @@ impl Stepper for Bdf {
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
         out.begin(&[1.0, 0.0, -1.0, -2.0, -3.0, -4.0]);
         out.push(1.0, step.next);
-        advance(&mut self.vectors[0], step.next, -1.0, step.y);
-        out.push(1.0, &self.vectors[0]);
         let mut factorial = 1.0;
-        for (difference, j) in step.memory.history.iter().zip(1..).take(self.order).skip(1) {
+        for (difference, j) in step.memory.history.iter().zip(1..).take(self.order) {
             factorial *= f64::from(j);
             out.push(1.0 / factorial, difference);
         }

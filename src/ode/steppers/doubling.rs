@@ -3,9 +3,10 @@
 use super::runge_kutta::RungeKutta;
 use super::tableaux::RK4;
 use crate::error::Result;
+use crate::numerics::largest;
 use crate::ode::Span;
 use crate::ode::interpolant::Interpolant;
-use crate::ode::step::{END, START, Step, Stepper, Verdict, accumulate, provide};
+use crate::ode::step::{END, START, Step, Stepper, Verdict, accumulate, combine, provide};
 
 /// The halves are off by a fifteenth of their gap to the whole. Adding that gives order 5.
 pub(in crate::ode) struct Doubling {
@@ -37,7 +38,13 @@ impl Stepper for Doubling {
         error.iter_mut().zip(&*step.next).for_each(|(whole, halves)| *whole = (halves - *whole) / 15.0);
         accumulate(step.next, 1.0, error);
         accumulate(middle, 0.5, error);
-        Ok(step.judge(step.size_of(error), 5))
+        let by_halves = step.size_of(error);
+        // Across a jump, whole and halves can agree on standing still. Simpson's rule is as exact, and sees that.
+        step.find_slope(END)?;
+        combine(error, Some(step.y), span.h / 6.0, &[(START, 1.0), (END, 1.0)], &step.slopes.at);
+        accumulate(error, span.h * 2.0 / 3.0, &slopes[START]);
+        accumulate(error, -1.0, step.next);
+        Ok(step.judge(largest([by_halves, step.size_of(error) / 100.0]), 5))
     }
 
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
@@ -45,7 +52,7 @@ impl Stepper for Doubling {
         step.begin_hermite(out, &[0.0, 0.0, 1.0, 1.0, 0.5, 0.5]);
         out.push(1.0, &self.middle);
         out.push(step.span.h, &self.slopes[START]);
-        out.interpolate();
+        out.finish();
         Ok(())
     }
 }

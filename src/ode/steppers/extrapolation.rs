@@ -110,7 +110,7 @@ impl BulirschStoer {
         step.find_slope(END)?;
         step.begin_hermite(&mut self.dense, &NODES);
         self.middle.iter().for_each(|table| self.dense.push(1.0, &table.row[table.len - 1]));
-        self.dense.interpolate();
+        self.dense.finish();
         // θ² (1 − θ)² (θ − ½)ⁿ peaks where (θ − ½)² = n / (4n + 16).
         let power = (self.middle.len() - 1) as f64;
         Ok(step.size_of(self.dense.last()) * (power / (4.0 * power + 16.0)).powf(power / 2.0)
@@ -153,9 +153,7 @@ impl Stepper for BulirschStoer {
         Ok(Verdict::of(error))
     }
 
-    fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
-        // Again, since a projection may have moved the end.
-        self.dense_error(step)?;
+    fn fit(&mut self, _: &mut Step, out: &mut Interpolant) -> Result<()> {
         std::mem::swap(out, &mut self.dense);
         Ok(())
     }

@@ -2,14 +2,16 @@
 
 use crate::error::Result;
 use crate::numerics::{Newton, Problem, is_finite, largest};
-use crate::ode::Jacobian;
 use crate::ode::interpolant::Interpolant;
 use crate::ode::jacobian::{Factors, add_mass_times};
 use crate::ode::step::{Counted, END, START, Step, Stepper, Verdict, accumulate, advance};
+use crate::ode::{Jacobian, Span};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::ode) enum Rule {
     BackwardEuler,
+    /// `auto`'s. Where Newton's method fails, as at a contact that jumps, it takes linearly implicit substeps.
+    LenientEuler,
     /// One Newton step of backward Euler, from the old velocities.
     LinearlyImplicitEuler,
     Midpoint,
@@ -38,12 +40,13 @@ struct Stage<'a, 'b> {
     space: &'a mut Space,
     time: f64,
     gamma: f64,
+    /// How close Newton's method comes, relative to each unknown.
+    accuracy: f64,
     is_definite: bool,
     /// How many shares of the negative stiffness to pass over, since they have just failed.
     skipped: usize,
 }
 
-/// How close Newton's method comes, relative to each unknown.
 const ACCURACY: f64 = 1e-12;
 /// A motion that has decayed to this has ended: soon after, its square underflows.
 const NOTHING: f64 = 1e-140;
@@ -72,6 +75,23 @@ impl Stage<'_, '_> {
             factors.divide(jacobian, correction, ACCURACY);
         }
         accumulate(unknowns, -1.0, correction);
+        Ok(true)
+    }
+
+    fn substeps(&mut self, span: Span, unknowns: &mut [f64], scratch: &mut [f64]) -> Result<bool> {
+        const COUNT: u32 = 8;
+        unknowns.copy_from_slice(&self.space.base[self.f.system.positions()..]);
+        for index in 1..=COUNT {
+            if index > 1 {
+                self.place(unknowns);
+                self.space.base.copy_from_slice(&self.space.z);
+            }
+            (self.time, self.gamma) =
+                (span.at(f64::from(index) / f64::from(COUNT)), span.h / f64::from(COUNT));
+            if !self.one_step(unknowns, scratch)? {
+                return Ok(false);
+            }
+        }
         Ok(true)
     }
 }
@@ -116,11 +136,11 @@ impl Problem for Stage<'_, '_> {
         // A velocity that does not move its position in this step is lost in rounding.
         let lost = 4.0 * f64::EPSILON * largest(self.space.base[..velocities.len()].iter().copied())
             / self.gamma.abs();
-        let allowed = ACCURACY * largest(velocities.iter().copied()) + lost + NOTHING;
+        let allowed = self.accuracy * largest(velocities.iter().copied()) + lost + NOTHING;
         velocities.fill(allowed);
         let floor = 1e-3 * largest(rest.iter().copied());
         let lost = if velocities.is_empty() { NOTHING } else { allowed };
-        rest.iter_mut().for_each(|size| *size = ACCURACY * size.max(floor) + lost);
+        rest.iter_mut().for_each(|size| *size = self.accuracy * size.max(floor) + lost);
     }
 
     fn slope(&self, residual: &[f64], direction: &[f64]) -> Option<f64> {
@@ -142,7 +162,7 @@ impl Stepper for Implicit {
         let (span, n, unknowns) = (step.span, step.f.system.positions(), &mut self.unknowns);
         step.y.clone_into(&mut self.space.base);
         let (time, gamma) = match self.rule {
-            Rule::BackwardEuler | Rule::LinearlyImplicitEuler => (span.end, span.h),
+            Rule::BackwardEuler | Rule::LenientEuler | Rule::LinearlyImplicitEuler => (span.end, span.h),
             Rule::Midpoint => (span.at(0.5), span.h / 2.0),
             Rule::Trapezoid => {
                 step.use_start_slope()?;
@@ -151,12 +171,24 @@ impl Stepper for Implicit {
             }
         };
         step.y[n..].clone_into(unknowns);
-        let mut stage =
-            Stage { f: &mut step.f, space: &mut self.space, time, gamma, is_definite: false, skipped: 0 };
-        let is_solved = if self.rule == Rule::LinearlyImplicitEuler {
-            stage.one_step(unknowns, &mut step.next[n..])?
-        } else {
-            self.newton.solve(&mut stage, unknowns, 500)?
+        let mut stage = Stage {
+            f: &mut step.f,
+            space: &mut self.space,
+            time,
+            gamma,
+            is_definite: false,
+            skipped: 0,
+            accuracy: ACCURACY,
+        };
+        let is_solved = match self.rule {
+            Rule::LinearlyImplicitEuler => stage.one_step(unknowns, &mut step.next[n..])?,
+            Rule::LenientEuler => {
+                stage.accuracy = 1e-8;
+                let is_solved = self.newton.solve(&mut stage, unknowns, 60)?;
+                step.rejected += u64::from(!is_solved);
+                is_solved || stage.substeps(span, unknowns, &mut step.next[n..])?
+            }
+            _ => self.newton.solve(&mut stage, unknowns, 500)?,
         };
         stage.place(unknowns);
         step.next.copy_from_slice(&self.space.z);
@@ -187,7 +219,7 @@ impl Stepper for Implicit {
             out.push(1.0, value);
             out.push(1.0, filtered);
         }
-        out.interpolate();
+        out.finish();
         Ok(())
     }
 }

@@ -1,10 +1,10 @@
 //! Radau IIA of order 5: a cubic that meets the equation at three points, the last at the step's end.
 
-use super::Convergence;
+use super::kept::Kept;
 use crate::error::Result;
 use crate::numerics::{Complex, Lu, largest};
 use crate::ode::interpolant::Interpolant;
-use crate::ode::jacobian::{Kept, add_mass_times};
+use crate::ode::jacobian::add_mass_times;
 use crate::ode::step::{START, Step, Stepper, Verdict, advance, combine, provide};
 
 /// 0, then (4 ∓ √6) / 10 and 1.
@@ -31,6 +31,11 @@ const WORST_PLACE: f64 = 0.86;
 #[derive(Default)]
 pub(in crate::ode) struct Radau {
     kept: Kept,
+    stages: Stages,
+}
+
+#[derive(Default)]
+struct Stages {
     lu: Lu<Complex>,
     is_regular: bool,
     /// Each stage less the step's start; the same in the eigenbasis; and scratch space.
@@ -60,7 +65,7 @@ fn weights(theta: f64) -> [[(usize, f64); 3]; 2] {
     [0, 1].map(|which| both.map(|pair| pair[which]))
 }
 
-impl Radau {
+impl Stages {
     /// From the last step's cubic.
     fn guess(&mut self, step: &Step) {
         let (history, ratio) = (&step.memory.history, step.span.h / step.memory.steps.last);
@@ -77,8 +82,8 @@ impl Radau {
     }
 
     /// One step of Newton's method. Returns its size.
-    fn correct(&mut self, step: &mut Step) -> Result<f64> {
-        let Self { kept, lu, rises, transformed, slopes, residuals, complex, .. } = self;
+    fn correct(&mut self, kept: &mut Kept, step: &mut Step) -> Result<f64> {
+        let Self { lu, rises, transformed, slopes, residuals, complex, .. } = self;
         for ((rise, slope), &node) in rises.iter().zip(&mut *slopes).zip(&NODES[1..]) {
             advance(step.next, step.y, 1.0, rise);
             step.f.derivative(step.span.at(node), step.next, slope)?;
@@ -90,6 +95,7 @@ impl Radau {
         {
             add_mass_times(mass, &mut residuals[row], -factor, &transformed[column]);
         }
+        kept.note_residual(step, residuals[0].iter().zip(&residuals[1]).map(|(a, b)| a + b));
         kept.solve(&mut residuals[0]);
         complex.clear();
         complex.extend(residuals[1].iter().zip(&residuals[2]).map(|(&re, &im)| Complex::new(re, im)));
@@ -104,65 +110,62 @@ impl Radau {
         Ok(size)
     }
 
-    fn solve_stages(&mut self, step: &mut Step) -> Result<(Verdict, Convergence)> {
-        let mut convergence = Convergence::within(7);
-        match self.kept.prepare(step, REAL / step.span.h)? {
-            Some(true) => self.is_regular = self.kept.jacobian.factor(COMPLEX / step.span.h, &mut self.lu),
+    fn solve(&mut self, kept: &mut Kept, step: &mut Step) -> Result<Verdict> {
+        match kept.prepare(step, REAL / step.span.h)? {
+            Some(true) => self.is_regular = kept.jacobian.factor(COMPLEX / step.span.h, &mut self.lu),
             Some(false) => {}
             None => self.is_regular = false,
         }
         self.guess(step);
-        while self.is_regular {
-            let correction = self.correct(step)?;
-            match convergence.after(correction, step.tolerance.relative) {
-                Some(true) => return Ok((Verdict::Accepted, convergence)),
-                Some(false) => return Ok((Verdict::of(correction + 2.0), convergence)),
-                None => {}
+        for turns_left in (0..if self.is_regular { 7 } else { 0 }).rev() {
+            let correction = self.correct(kept, step)?;
+            if let Some(verdict) = kept.judge(step, correction, turns_left) {
+                advance(step.next, step.y, 1.0, &self.rises[2]);
+                return Ok(verdict);
             }
         }
-        Ok((Verdict::Rejected, convergence))
+        Ok(Verdict::Rejected)
     }
 
     /// (γ M / h − J)⁻¹ (f − M u′) at θ, with f in `residuals[0]`: for a stiff component the distance to
     /// where it should be, and for the others the drift over a step.
-    fn defect(&mut self, step: &Step, theta: f64) -> f64 {
+    fn defect(&mut self, kept: &Kept, step: &Step, theta: f64) -> f64 {
         let [defect, slope, _] = &mut self.residuals[..] else { unreachable!("three residuals") };
         combine(slope, None, 1.0 / step.span.h, &weights(theta)[1], &self.rises);
         add_mass_times(step.f.system.mass(), defect, -1.0, slope);
-        self.kept.solve(defect);
+        kept.solve(defect);
         step.size_of(defect)
     }
 
-    fn error(&mut self, step: &mut Step) -> Result<f64> {
+    fn error(&mut self, kept: &Kept, step: &mut Step) -> Result<f64> {
         step.use_start_slope()?;
         self.residuals[0].copy_from_slice(&step.slopes.at[START]);
-        let mut at_start = self.defect(step, 0.0);
+        let mut at_start = self.defect(kept, step, 0.0);
         if at_start > 1.0 && (step.rejected > 0 || step.memory.history.is_empty()) {
             // A start off the slow solution is no error of this step, so it is moved there.
             advance(&mut self.slopes[0], step.y, 1.0, &self.residuals[0]);
             step.f.derivative(step.span.start, &self.slopes[0], &mut self.residuals[0])?;
-            at_start = self.defect(step, 0.0);
+            at_start = self.defect(kept, step, 0.0);
         }
         // A stiff component is exact at the nodes whatever the step, so it is checked between them.
         combine(&mut self.slopes[0], Some(step.y), 1.0, &weights(WORST_PLACE)[0], &self.rises);
         step.f.derivative(step.span.at(WORST_PLACE), &self.slopes[0], &mut self.residuals[0])?;
-        Ok(largest([at_start, self.defect(step, WORST_PLACE)]))
+        Ok(largest([at_start, self.defect(kept, step, WORST_PLACE)]))
     }
 }
 
 impl Stepper for Radau {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
-        for buffers in [&mut self.rises, &mut self.transformed, &mut self.slopes, &mut self.residuals] {
+        let (Self { kept, stages }, h) = (self, step.span.h.abs());
+        for buffers in [&mut stages.rises, &mut stages.transformed, &mut stages.slopes, &mut stages.residuals]
+        {
             provide(buffers, 3, step.y.len());
         }
-        let (h, (verdict, convergence)) = (step.span.h.abs(), self.solve_stages(step)?);
+        let verdict = kept.converge(step, |kept, step| stages.solve(kept, step))?;
         if verdict != Verdict::Accepted {
-            step.memory.steps.next = if Kept::is_fresh(step) { h / 2.0 } else { h };
-            step.memory.linearised_at.clear();
             return Ok(verdict);
         }
-        advance(step.next, step.y, 1.0, &self.rises[2]);
-        let error = self.error(step)?;
+        let error = stages.error(kept, step)?;
         let verdict = step.judge(error, 4);
         if verdict == Verdict::Accepted {
             let (steps, error) = (&mut step.memory.steps, error.max(0.01));
@@ -171,24 +174,24 @@ impl Stepper for Radau {
                 let trend = h / steps.last.abs() * (steps.last_error / error).sqrt().sqrt();
                 steps.next *= trend.clamp(0.2, 1.0);
             }
-            if convergence.rate > 1e-3 {
+            if kept.rate > 1e-3 {
                 step.memory.linearised_at.clear();
             } else if (h..1.2 * h).contains(&steps.next) {
                 // So the factors serve again.
                 steps.next = h;
             }
             (steps.last, steps.last_error) = (step.span.h, error);
-            step.memory.history.clone_from(&self.rises);
+            step.memory.history.clone_from(&stages.rises);
         }
         Ok(verdict)
     }
 
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
         out.begin(&NODES);
-        advance(&mut self.rises[2], step.next, -1.0, step.y);
+
         out.push(0.0, step.y);
-        self.rises.iter().for_each(|rise| out.push(1.0, rise));
-        out.interpolate();
+        self.stages.rises.iter().for_each(|rise| out.push(1.0, rise));
+        out.finish();
         out.coefficients[..step.y.len()].copy_from_slice(step.y);
         Ok(())
     }

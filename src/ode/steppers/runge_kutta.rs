@@ -30,7 +30,10 @@ pub(in crate::ode) struct RungeKutta {
     weights: Terms,
     errors: Vec<Terms>,
     dense: Vec<Terms>,
+    /// The slots of the later stages that `b` weighs, and of the others with the end.
+    weighed_or_not: [Vec<usize>; 2],
     scratch: Vec<f64>,
+    strayed: Vec<f64>,
 }
 
 impl RungeKutta {
@@ -47,7 +50,11 @@ impl RungeKutta {
                 .map(|(stage, &weight)| (slot(stage), weight))
                 .collect()
         };
+        let is_weighed = |stage: &usize| b.get(*stage).is_some_and(|&weight| weight != 0.0);
         Self {
+            weighed_or_not: [true, false]
+                .map(|wanted| (1..=b.len()).filter(|stage| is_weighed(stage) == wanted).map(slot).collect()),
+            strayed: Vec::new(),
             stages: (0..c.len()).map(|stage| (slot(stage), c[stage], terms(&a[stage]))).collect(),
             count: b.len(),
             weights: terms(&b),
@@ -94,6 +101,28 @@ impl RungeKutta {
         combine(&mut self.scratch, None, step.span.h, &self.errors[which], &step.slopes.at);
         step.size_of(&self.scratch)
     }
+
+    /// The estimates don't weigh some stages, nor the end. If only those meet a stiff contact, they throw
+    /// the others about and no error shows. This is how far they stray beyond the others, in tolerances.
+    fn surprise(&mut self, step: &mut Step) -> Result<f64> {
+        step.find_slope(END)?;
+        let (k, h) = (&step.slopes.at, step.span.h.abs());
+        for (reach, slots) in [&mut self.scratch, &mut self.strayed].into_iter().zip(&self.weighed_or_not) {
+            reach.clear();
+            reach.resize(step.y.len(), 0.0);
+            for &slot in slots {
+                for ((reach, slope), first) in reach.iter_mut().zip(&k[slot]).zip(&k[START]) {
+                    let distance = (slope - first).abs();
+                    *reach = if *reach > distance { *reach } else { distance };
+                }
+            }
+        }
+        self.strayed
+            .iter_mut()
+            .zip(&self.scratch)
+            .for_each(|(far, near)| *far = if *far <= 2.0 * near { 0.0 } else { h * *far / 10.0 });
+        Ok(step.size_of(&self.strayed))
+    }
 }
 
 impl Stepper for RungeKutta {
@@ -109,7 +138,9 @@ impl Stepper for RungeKutta {
             }
             _ => {
                 let (fifth, third) = (self.estimate(step, 0), self.estimate(step, 1));
-                step.judge(if fifth == 0.0 { 0.0 } else { fifth * (fifth / fifth.hypot(0.1 * third)) }, 8)
+                let error = if fifth == 0.0 { 0.0 } else { fifth * (fifth / fifth.hypot(0.1 * third)) };
+                let surprise = if error <= 1.0 { self.surprise(step)? } else { 0.0 };
+                step.judge(if surprise <= 1.0 { error } else { 1e4 * surprise }, 8)
             }
         })
     }

@@ -99,7 +99,12 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
     ode.options.dt = options.number("dt")?;
     let [rtol, atol, min_step, max_step] =
         ["rtol", "atol", "min_step", "max_step"].map(|key| options.number(key));
-    ode.options.limits = Limits { rtol: rtol?, atol: atol?, min_step: min_step?, max_step: max_step? };
+    ode.options.limits = Limits {
+        rtol: rtol?,
+        atol: atol?,
+        min_step: min_step?,
+        max_step: max_step?.filter(|&step| step != f64::INFINITY),
+    };
     ode.options.times = options.read("times", convert::numbers)?;
     ode.options.stops = options.read("stops", convert::numbers)?.unwrap_or_default();
     ode.options.mass =

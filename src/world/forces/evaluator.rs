@@ -207,12 +207,7 @@ impl Evaluator {
             && calls > 0
         {
             *has_warned = true;
-            let name = self.role.name();
-            world.host.warn(
-                reason
-                    .clone()
-                    .reworded(|why| format!("this {name} is interpreted, which is far slower: {why}")),
-            );
+            world.host.warn(self.role.interpreted(reason));
         }
     }
 

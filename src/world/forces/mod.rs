@@ -6,11 +6,12 @@ mod cell_list;
 mod compiled;
 mod direct;
 mod evaluator;
+mod feed;
 mod gravitation;
 mod law;
 mod prescribed;
 mod springs;
-mod stretch;
+
 mod wind;
 
 use std::sync::Arc;
@@ -22,10 +23,10 @@ use super::diagnosis::Culprit;
 use super::motion::Loads;
 use super::{Function, Role, Stage, TermKind, Vec3, World};
 use crate::error::Result;
-use crate::ode::Jacobian;
+
 use crate::source::Location;
-use assembly::{Assembly, Mover};
-use batch::{Batch, Source, Task};
+
+use batch::Task;
 use evaluator::Evaluators;
 use gravitation::Gravitation;
 use law::{Law, Scratch};
@@ -234,45 +235,6 @@ impl Forces {
         self.rates.iter().try_for_each(|&(slot, evaluator)| {
             self.evaluators[evaluator].number(stage).map(|rate| out[slot] = rate)
         })
-    }
-
-    /// The derivatives of the accelerations and of the variables' rates. Nothing depends on the work,
-    /// so Newton's method can do without its row.
-    pub fn linearise(&mut self, stage: &Stage, out: &mut Jacobian) -> Result<()> {
-        let len = self.masses.len();
-        let mut forces = vec![0.0; if self.varying_masses.is_empty() { 0 } else { 3 * len }];
-        if !forces.is_empty() {
-            self.add_to(stage, &mut Loads::new(&mut forces, len), false)?;
-        }
-        out.weights.extend(self.masses.iter().cycle().take(3 * len));
-        out.weights.resize(stage.motion.y.len() - 3 * len, 1.0);
-        let Self { evaluators, scratch, masses, .. } = self;
-        let mut assembly = Assembly::new(out, &self.inverse_masses, stage.motion.y.len());
-        for &(row, path) in &self.animations {
-            assembly.follow_path(Mover::Body(row), &mut evaluators[path], stage)?;
-        }
-        for &VaryingMass { row, slot, evaluator } in &self.varying_masses {
-            assembly.follow_mass(slot, &mut evaluators[evaluator], stage)?;
-            assembly.add_vector(row, 6 * len + slot, -Loads::new(&mut forces, len).get(row) / masses[row]);
-        }
-        self.springs.linearise(stage, evaluators, &mut assembly)?;
-        for applied in self.conservative.iter_mut().chain(&mut self.others) {
-            match &mut applied.kind {
-                Kind::Gravitation(gravitation) => gravitation.linearise(stage, masses, &mut assembly),
-                Kind::Law(law) => law.linearise(stage, evaluators, scratch, &mut assembly),
-                Kind::Wind(wind) => wind.linearise(stage, evaluators, &mut assembly),
-            }
-            .map_err(|error| error.at(applied.origin.clone()))?;
-        }
-        for &(slot, rate) in &self.rates {
-            evaluators[rate].visit_slopes(stage, &Batch::of_numbers(1, &[]), &mut |slope| {
-                if let Source::State(index) = slope.source {
-                    assembly.add(3 * len + slot, index, slope.value);
-                }
-            })?;
-        }
-        assembly.finish();
-        Ok(())
     }
 
     fn apply(&mut self, is_conservative: bool, index: usize, stage: &Stage, loads: &mut Loads) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::{Forces, VaryingMass};
 use crate::error::{Error, Result};
-use crate::text;
+
 use crate::world::motion::{Columns, set_row};
 use crate::world::{Stage, World};
 
@@ -13,24 +13,15 @@ impl Forces {
 
     /// Works on the compact state `y`.
     pub fn prescribe(&mut self, world: &World, time: f64, y: &mut [f64]) -> Result<()> {
-        let bodies = self.masses.len();
         self.place_animated(world, time, y)?;
-        for &VaryingMass { row, slot, evaluator } in &self.varying_masses {
-            let mass =
-                self.evaluators[evaluator].number(&Stage::new(world, time, Columns::compact(y, bodies)))?;
-            if !(mass > 0.0 && mass.is_finite()) && y.iter().all(|x| x.is_finite()) {
-                let message = format!(
-                    "the mass of {} is {} at t = {}",
-                    world.describe_row(row),
-                    text::short(mass),
-                    text::short(time)
-                );
-                let place = world.model().variables.items()[slot].function.location();
-                return Err(Error::diverged(message)
-                    .at(place)
-                    .with_help("a mass must stay above 0: end the burn with `when`"));
-            }
-            y[6 * bodies + slot] = mass;
+        let Self { varying_masses, evaluators, masses, .. } = self;
+        let evaluate = |slot, stage: &Stage| {
+            let place = varying_masses.partition_point(|mass| mass.slot < slot);
+            evaluators[varying_masses[place].evaluator].number(stage)
+        };
+        // A path may follow a mass.
+        if !varying_masses.is_empty() && world.weigh(time, y, masses.len(), evaluate)? {
+            self.place_animated(world, time, y)?;
         }
         Ok(())
     }

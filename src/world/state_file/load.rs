@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Reviver;
 use super::format::*;
 use crate::error::{Error, Result};
-use crate::ode::{FrameClock, Memory, Work};
+use crate::ode::{Cost, FrameClock, Memory};
 use crate::world::hooks::Hook;
 use crate::world::model::SetUp;
 use crate::world::spring::Link;
@@ -170,7 +170,7 @@ impl Loader<'_> {
         content.settings = Arc::new(settings);
         (content.time, content.clock, content.frames) =
             (file.time, file.clock, FrameClock { last: file.last_frame });
-        content.work = Work { steps: file.steps, rejected: file.rejected, evaluations: file.evaluations };
+        content.cost = Cost { steps: file.steps, rejected: file.rejected, evaluations: file.evaluations };
         content.counters = file.counters;
         content.step_hooks_due = file.step_hooks_due;
         content.carry = non_negative("carry", file.carry)?;
@@ -352,6 +352,9 @@ impl Loader<'_> {
         match (&mut trigger, made.map(|hook| &hook.trigger)) {
             (Trigger::Every { start, period, .. }, _) => {
                 finite("start", *start).and(positive("period", *period)).map(drop)?
+            }
+            (Trigger::When { watcher, .. }, _) if !watcher.is_consistent() => {
+                return Err(Error::invalid(format!("the `watcher` of hook {} is damaged", entry.id)));
             }
             (Trigger::After { time }, _) => finite("time", *time).map(drop)?,
             (

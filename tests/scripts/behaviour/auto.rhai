@@ -18,6 +18,28 @@ w.force(|p, t| [if t > 5 && t < 5.02 { 50 } else { 0 }, 0]);
 w.run(10);
 assert_close(p.vel.x, 1, 1e-6);
 
+// Nor is a stiff contact, or a steep wall.
+for speed in linspace(5, 10, 21) {
+    let w = new_world();
+    w.particle(#{ pos: [-5, 0], vel: [speed, 0] });
+    let target = w.particle();
+    w.pair_potential(#{ cutoff: 0.05 }, |a, b| 1e8 * (0.05 - a.pos.distance(b.pos)) ** 2);
+    w.run(1.2);
+    assert_close(target.vel.x, speed, 1e-4);
+}
+let w = new_world(#{ gravity: [0, -9.8, 0] });
+let p = w.particle(#{ pos: [0, 5] });
+w.potential(|p| (0.05 / p.pos.y) ** 12);
+w.run(3);
+assert(p.pos.y > 0);
+
+// A stiff network comes to rest on a floor whose damping jumps.
+let w = new_world(#{ gravity: [0, -9.8, 0] });
+build::chain(w, #{ from: [0, 0.1], to: [1, 0.2], links: 100, k: 1e4, damping: 0.1 });
+w.force(|p| [0, if p.pos.y < 0 { -1e4 * p.pos.y - p.vel.y } else { 0 }]);
+w.run(1);
+assert_close(w.center_of_mass.y, -9.8 / 101 / 1e4, 1e-6);
+
 // A stiff damper, behind which the body creeps as exp(-k t / c).
 let w = new_world();
 let p = w.particle(#{ pos: [1, 0], mass: 1e-9 });

@@ -43,10 +43,28 @@ let heat = |t, u| u.map(|own, i| (if i > 0 { u[i - 1] } else { 0 } - 2 * own + i
 let mode = linspace(1, n, n).map(|i| sin(PI * i / (n + 1)));
 assert_close(solve_ode(heat, mode, [0, 0.05], #{ method: "bdf" }).last, mode * exp(-2e3 * sin(PI / 2 / (n + 1)) ** 2), 1e-6);
 
+// A Jacobian from stiffer days must not freeze a component.
+for method in ["radau", "bdf", "auto"] {
+    let thaw = |t, y| [cos(3 * t) - y[0] ** 2, 1 - if t < 1 { 1e12 * y[1] } else { 0 }];
+    assert_close(solve_ode(thaw, [1, 0], [0, 3], #{ method: method }).last[1], 2, 1e-6);
+}
+let pulse = |t, y| [y[1], y[1] - exp(-(((t - 63) / 0.3) ** 2))];
+assert_close(solve_ode(pulse, [0, 0], [0, 100], #{ mass_matrix: diagonal([1, 0]) }).last[0], 0.3 * sqrt(PI), 1e-6);
+
+// Functions that jump or come in flat fire at each crossing, also at a late date.
+for g in [|t, y| sign(y[0]), |t, y| y[0] * abs(y[0]), |t, y| if y[0] > 0 { 1 } else { -1 }] {
+    for start in [0, 1.7e9] {
+        let s = solve_ode(|t, y| [y[1], -y[0]], [1, 0], [start, start + 19], #{ events: [#{ when: g }] });
+        assert_close(s.events.map(|e| e.t - start), linspace(0.5, 5.5, 6) * PI, 1e-5);
+    }
+}
+
 // Bad input.
 assert_throws(|| solve_ode(|t, y| [1], [0, 0], [0, 1]), "2 numbers");
 assert_throws(|| solve_ode(|t, y| sqrt(0.5 - t), 0, [0, 1]), "t = 0.5");
-assert_throws(|| solve_ode(|t, y| -sign(y), 1, [0, 2]), "t = 1");
+for method in integrators().filter(|method| method.adaptive) {
+    assert_throws(|| solve_ode(|t, y| -sign(y), 1, [0, 10], #{ method: method.name }), "t = 1");
+}
 assert_throws(|| solve_ode(|t, y| -1e6 * y, 1, [0, 1], #{ method: "dopri5", min_step: 0.01 }), "min_step");
 assert_throws(|| solve_ode(|t, y| y * y, 1, [0, 1], #{ method: "backward_euler", dt: 1 }), "converge");
 assert_throws(|| solve_ode(|t, y| [y[0], 1], [1, 0], [0, 1], #{ method: "verlet" }), "positions");
@@ -72,3 +90,4 @@ assert_close(hessian(|v| v[0] ** 2 * sin(v[1]), [1, 0]), [[0, 2], [2, 0]], 1e-6)
 let p = world.particle(#{ pos: [0, 3, 4] });
 world.force(|p| -gradient(|x| x.norm(), p.pos));
 assert_close(p.force, [0, -0.6, -0.8], 1e-9);
+assert_close(hessian(|v| 20 * v.norm() ** 2, vec3(0, 0, 0)), 40 * identity(3), 1e-6);

@@ -3,72 +3,19 @@
 //! Signs at the ends would miss a pair of crossings. So the step is cut until, on each piece, the
 //! Chebyshev series of each function shows it to be clear of zero or monotone.
 
+mod watcher;
+
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
+pub use watcher::Direction;
+pub(crate) use watcher::Watcher;
+use watcher::{Arrival, accumulation};
 
+use super::Span;
 use crate::error::{Error, Result};
 use crate::numerics::narrow_bracket;
 use crate::text;
-
-/// Which crossings of zero an event takes, as the run goes on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Direction {
-    /// From above to below: −1 in a script.
-    Falling,
-    /// Both: 0 in a script.
-    #[default]
-    Either,
-    /// From below to above: 1 in a script.
-    Rising,
-}
-
-/// One event, and what is known of its earlier crossings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Watcher {
-    pub direction: Direction,
-    latest: Option<Latest>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Latest {
-    time: f64,
-    /// The sign before the crossing.
-    side: f64,
-    /// Until the function has left this band, it is still at that crossing.
-    band: Option<f64>,
-    /// How fast it came, and over what time that was measured.
-    speed: f64,
-    delay: f64,
-    /// The time since the crossing before, if it had bounced back from that one.
-    flight: Option<f64>,
-    has_bounced: bool,
-    longest_gap: f64,
-    /// Gaps in a row that were next to nothing.
-    crowded: u32,
-}
-
-impl Watcher {
-    pub fn new(direction: Direction) -> Self {
-        Self { direction, latest: None }
-    }
-
-    pub fn last_time(&self) -> Option<f64> {
-        self.latest.map(|latest| latest.time)
-    }
-
-    fn takes_crossing_from(&self, side: f64) -> bool {
-        side != 0.0 && self.direction != if side > 0.0 { Direction::Rising } else { Direction::Falling }
-    }
-
-    fn band(&self) -> f64 {
-        self.latest.and_then(|latest| latest.band).unwrap_or(0.0)
-    }
-}
 
 /// The first thing that happens in a part of a step.
 pub(crate) struct Scan {
@@ -84,19 +31,12 @@ pub(crate) struct Scan {
 type Read<'a> = dyn FnMut(f64, &mut [f64]) -> Result<()> + 'a;
 
 impl Scan {
-    /// Looks from `from` to `to`. Crossings up to `now` are past, and don't fire.
-    pub fn new(read: &mut Read, watchers: Vec<Watcher>, [from, now, to]: [f64; 3]) -> Result<Self> {
-        let count = watchers.len();
-        let mut search = Search {
-            read,
-            watchers,
-            sides: vec![0.0; count],
-            values: vec![0.0; count],
-            from,
-            now,
-            to,
-            reached: from,
-        };
+    /// Looks from `from` to the end of the step, whose `h` is 0 unless it is a fixed one. Crossings up
+    /// to `now` are past, and don't fire.
+    pub fn new(read: &mut Read, watchers: Vec<Watcher>, step: Span, from: f64, now: f64) -> Result<Self> {
+        let (sides, values) = (vec![0.0; watchers.len()], vec![0.0; watchers.len()]);
+        let mut search =
+            Search { read, watchers, sides, values, step, from, now, to: step.end, reached: from };
         let outcome = match search.run() {
             Err((event, error)) => Err((event, error.unless_fatal()?)),
             found => found,
@@ -112,20 +52,24 @@ static COSINES: LazyLock<[[f64; DEGREE + 1]; DEGREE + 1]> = LazyLock::new(|| {
     std::array::from_fn(|k| std::array::from_fn(|j| (PI * (j * k) as f64 / DEGREE as f64).cos()))
 });
 
-/// Whether the signs at these Chebyshev points show every crossing.
-fn is_resolved(samples: [f64; DEGREE + 1], band: f64, may_be_rough: bool) -> bool {
+/// Whether the signs at these Chebyshev points show every crossing. `share` is their part of the step.
+fn is_resolved(samples: [f64; DEGREE + 1], band: f64, share: f64) -> bool {
     let halved = |index: usize| if index.is_multiple_of(DEGREE) { 0.5 } else { 1.0 };
     let sizes: [f64; DEGREE + 1] = std::array::from_fn(|k| {
         let sum: f64 = (0..=DEGREE).map(|j| halved(j) * samples[j] * COSINES[k][j]).sum();
         (halved(k) * sum * 2.0 / DEGREE as f64).abs()
     });
-    let (spread, tail) = (sizes[1..].iter().sum::<f64>(), sizes[DEGREE - 1] + sizes[DEGREE]);
+    let (spread, tail) = (sizes[1..].iter().sum::<f64>(), sizes[DEGREE - 2..].iter().sum::<f64>());
+    // How far it may stray from the series, as at the tip of a V.
+    let doubt = 20.0 * tail;
     // |Tₖ| ≤ 1 and |Tₖ′| ≤ k².
     let is_clear =
-        sizes[0] > 1.001 * spread + 10.0 * tail && (may_be_rough || tail <= 0.02 * spread + 1e-13 * sizes[0]);
+        sizes[0] > 1.001 * spread + doubt && (share < 0.13 || tail <= 0.02 * spread + 1e-13 * sizes[0]);
     let is_monotone = sizes[1] > 1.001 * (2..=DEGREE).map(|k| (k * k) as f64 * sizes[k]).sum::<f64>();
+    let has_plain_ends =
+        samples[0].abs().min(samples[DEGREE].abs()) > doubt || tail < 1e-9 * spread || share < 1e-7;
     is_clear
-        || is_monotone
+        || (is_monotone && has_plain_ends)
         || samples.iter().all(|value| value.abs() <= band || *value == samples[0] && band == 0.0)
 }
 
@@ -137,6 +81,7 @@ struct Search<'a, 'b> {
     /// The sign of each function at `reached`; 0 while it is at a crossing.
     sides: Vec<f64>,
     values: Vec<f64>,
+    step: Span,
     from: f64,
     now: f64,
     to: f64,
@@ -166,7 +111,7 @@ impl Search<'_, '_> {
     }
 
     fn run(&mut self) -> Outcome<Vec<usize>> {
-        const MOST_PIECES: usize = 100_000;
+        const MOST_PIECES: usize = 50_000;
         let count = self.watchers.len();
         let mut samples = self.sample(self.from)?.to_vec();
         self.follow(&samples, true)?;
@@ -181,12 +126,12 @@ impl Search<'_, '_> {
             let sampled = times[1..]
                 .iter()
                 .try_for_each(|&time| self.sample(time).map(|values| samples.extend(values)));
-            let may_be_rough = 8.0 * (end - start).abs() <= 1.01 * (self.to - self.from).abs();
+            let share = (end - start) / (self.to - self.from);
             let is_clear = |event: usize| {
                 is_resolved(
                     std::array::from_fn(|j| samples[j * count + event]),
-                    self.watchers[event].band(),
-                    may_be_rough,
+                    self.watchers[event].crossing().map_or(0.0, |crossing| crossing.band),
+                    share,
                 )
             };
             // What fails further on may lie beyond a crossing that ends the step.
@@ -211,6 +156,10 @@ impl Search<'_, '_> {
             samples.drain(..DEGREE * count);
             ends.pop();
         }
+        // Bounces that have died away leave only rounding.
+        if let Some(event) = self.watchers.iter().position(|watcher| watcher.has_bounces_dying_away(0.0)) {
+            return Err((Some(event), accumulation(self.reached)));
+        }
         let message =
             format!("an event's function is too rough to search at t = {}", text::short(self.reached));
         Err((None, Error::diverged(message).with_help("shorten the steps, with `max_step` or `dt`")))
@@ -219,30 +168,25 @@ impl Search<'_, '_> {
     /// Notes the side of zero that each function is on.
     fn follow(&mut self, values: &[f64], is_start: bool) -> Outcome<()> {
         for (event, &value) in values.iter().enumerate() {
-            let is_off_zero = value.abs() > self.watchers[event].band();
-            self.sides[event] = if is_off_zero { value.signum() } else { 0.0 };
-            let Some(latest) =
-                self.watchers[event].latest.filter(|latest| is_off_zero && latest.band.is_some())
-            else {
-                continue;
-            };
-            let has_bounced = value.signum() == latest.side;
-            if !has_bounced && !is_start && self.has_sunk(event, latest)? {
+            let side = self.watchers[event].side_of(self.reached, value);
+            self.sides[event] = side;
+            let Some(latest) = self.watchers[event].crossing().filter(|_| side != 0.0) else { continue };
+            if side != latest.side && !is_start && self.has_sunk(event, latest)? {
                 self.reached = self.from;
-                return Err(accumulation(event, latest.time));
+                return Err((Some(event), accumulation(latest.time)));
             }
-            self.watchers[event].latest = Some(Latest { band: None, has_bounced, ..latest });
+            self.watchers[event].leave(side == latest.side);
         }
         Ok(())
     }
 
     /// Whether a function that goes on through zero had in fact been turned back, by too little to
     /// see: its bounces have died away, or it starts from rest.
-    fn has_sunk(&mut self, event: usize, latest: Latest) -> Outcome<bool> {
-        if latest.time != self.from {
+    fn has_sunk(&mut self, event: usize, latest: Arrival) -> Outcome<bool> {
+        if latest.time != self.step.start {
             return Ok(false);
         }
-        if latest.flight.is_some_and(|flight| flight < 1e-3 * latest.longest_gap) {
+        if self.watchers[event].has_bounces_dying_away(self.step.h.abs()) {
             return Ok(true);
         }
         let delay = latest.delay.min((self.to - self.from).abs() / 4.0).copysign(self.to - self.from);
@@ -291,48 +235,31 @@ impl Search<'_, '_> {
             (is_at_end || tied.len() > alone.len()) && alone.iter().all(|event| tied.contains(event));
         let (time, fired) = if takes_later { (later, tied) } else { (root, alone) };
         self.reached = time;
-        fired.iter().try_for_each(|&event| self.record(event))?;
+        fired.iter().try_for_each(|&event| self.record(event, after[event]))?;
         Ok(fired)
     }
 
-    fn record(&mut self, event: usize) -> Outcome<()> {
-        let (time, previous) = (self.reached, self.watchers[event].latest);
-        let (delay, value) = ((self.to - self.from).abs() / 256.0, self.sample(time)?[event]);
-        let nearby = time + delay.copysign(self.from + (self.to - self.from) / 2.0 - time);
-        let before = self.sample(nearby).map_or(value, |values| values[event]);
-        let gap = previous.map(|previous| (time - previous.time).abs());
-        let longest_gap = previous.map_or(0.0, |previous| previous.longest_gap).max(gap.unwrap_or(0.0));
-        let rounding = 256.0 * f64::EPSILON * time.abs();
-        let is_crowded = gap.is_some_and(|gap| gap <= (1e-5 * longest_gap).max(1e4 * rounding));
-        let crowded =
-            previous.filter(|_| is_crowded).map_or(0, |previous| previous.crowded.saturating_add(1));
-        if crowded >= 1000 || (crowded >= 3 && gap <= Some(rounding)) {
-            return Err(accumulation(event, time));
-        }
-        self.watchers[event].latest = Some(Latest {
+    /// `beyond` is the function's value somewhat after the crossing.
+    fn record(&mut self, event: usize, beyond: f64) -> Outcome<()> {
+        let (time, length) = (self.reached, (self.to - self.from).abs());
+        let (delay, value) = (
+            (length / 256.0).copysign(self.from + (self.to - self.from) / 2.0 - time),
+            self.sample(time)?[event],
+        );
+        let [near, far] = [1.0, 2.0].map(|turns| {
+            self.sample(time + turns * delay).map_or(0.0, |values| (values[event] - value).abs())
+        });
+        // One that comes in flat leaves so too, and has no speed.
+        let rise = if far < 3.0 * near { near } else { 0.0 };
+        let has_jumped = value.abs() > 0.1 * beyond.abs().max(near);
+        let arrival = Arrival {
             time,
             side: self.sides[event],
-            band: Some(2.0 * value.abs() + 1e-11 * (value - before).abs()),
-            speed: (value - before).abs() / delay,
-            delay,
-            flight: gap.filter(|_| previous.is_some_and(|previous| previous.has_bounced)),
-            has_bounced: false,
-            longest_gap,
-            crowded,
-        });
-        Ok(())
+            band: if has_jumped { 0.0 } else { 2.0 * value.abs() + 1e-11 * rise },
+            blind: if has_jumped { (1e-9 * length).max(64.0 * self.resolution(time)) } else { 0.0 },
+            speed: rise / delay.abs(),
+            delay: delay.abs(),
+        };
+        self.watchers[event].record(arrival).map_err(|error| (Some(event), error))
     }
-}
-
-fn accumulation(event: usize, time: f64) -> (Option<usize>, Error) {
-    let error = Error::diverged(format!(
-        "events accumulate at t = {}: the next comes at once, without end",
-        text::short(time)
-    ));
-    (
-        Some(event),
-        error.with_help(
-            "let the action end the bouncing once the speed is small: stop there, or take away the force",
-        ),
-    )
 }

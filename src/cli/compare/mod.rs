@@ -1,7 +1,8 @@
 //! `sprung compare`: one scene under several methods or steps, against a tight reference.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+mod measure;
+
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::arguments::CompareArguments;
@@ -9,74 +10,16 @@ use super::commands::Script;
 use super::console::Console;
 use super::{Failure, Outcome, table};
 use crate::error::{Error, ErrorKind, Result};
-use crate::numerics::largest;
-use crate::ode::{Method, Stats};
-use crate::script::{Options, Session};
+use crate::ode::Method;
+use crate::script::{Message, Options, Session};
 use crate::text::{count, rounded, short};
-use crate::world::{Frame, Observer, Settings, Value, World};
-
-/// A world at one moment.
-struct Sample {
-    /// The position and velocity of each body, by its id.
-    bodies: BTreeMap<u64, Vec<f64>>,
-    energy: f64,
-}
-
-impl Sample {
-    fn of(world: &World) -> Result<Self> {
-        let motion = |id| Ok([world.position(id)?.as_slice(), world.velocity(id)?.as_slice()].concat());
-        Ok(Self {
-            bodies: world.bodies().map(|id| Ok((id.number(), motion(id)?))).collect::<Result<_>>()?,
-            energy: world.energy()?,
-        })
-    }
-}
-
-/// The end alone would flatter a method whose error comes back to 0 after each period.
-const FRAMES: usize = 17;
-
-#[derive(Default)]
-struct Sampler(Mutex<Vec<Sample>>);
-
-impl Observer for Sampler {
-    fn wants_frames(&self) -> bool {
-        self.samples().len() < FRAMES
-    }
-
-    fn frame(&self, frame: &Frame) -> Result<()> {
-        if self.wants_frames() {
-            Sample::of(frame.world).map(|sample| self.samples().push(sample))?;
-        }
-        Ok(())
-    }
-
-    fn progress(&self, _: f64, _: f64) {}
-}
-
-impl Sampler {
-    fn samples(&self) -> MutexGuard<'_, Vec<Sample>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// How a run went.
-struct Ending {
-    time: f64,
-    frames: Vec<Sample>,
-    last: Sample,
-    stats: Stats,
-    seconds: f64,
-}
-
-struct Reference {
-    ending: Ending,
-    rtol: f64,
-}
+use crate::world::{Settings, Value, World};
+use measure::{Ending, FRAMES, Reference, Sample, Sampler};
 
 struct Comparison<'a> {
     arguments: &'a CompareArguments,
     script: Script,
-    /// Without `print` and warnings, which the first set-up has shown.
+    /// Without `print`, and without the warnings that the first set-up has shown.
     quiet: Options,
     /// The settings that all runs share.
     pinned: Vec<(&'static str, Value)>,
@@ -95,7 +38,13 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
     let options = console.script_options(&arguments.script);
     let (script, quiet) =
         (Script::read(&arguments.scene)?, Options { on_message: Arc::new(drop), ..options.clone() });
-    let mut scene = Session::new(options);
+    let warns = console.clone();
+    let on_message = move |message| {
+        if let Message::Warning(warning) = message {
+            warns.complain(warning)
+        }
+    };
+    let mut scene = Session::new(Options { on_message: Arc::new(on_message), ..options });
     script.run_in(&mut scene)?;
     scene.check_params(false).map_err(Failure::Usage)?;
     let world = &scene.world;
@@ -122,8 +71,8 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
     let (methods, dt) = (methods.map_err(Failure::Usage)?, world.settings().dt);
     let steps = if arguments.dt.is_empty() { vec![dt, dt / 2.0] } else { arguments.dt.clone() };
 
-    // Only `on_step` makes the true motion depend on dt.
-    let own_steps = if world.has_step_hooks() { &steps[..] } else { &steps[..1] };
+    // Only `on_step` and `max_stretch` make the true motion depend on dt.
+    let own_steps = if world.acts_on_ticks() { &steps[..] } else { &steps[..1] };
     let references =
         own_steps.iter().map(|&dt| comparison.reference(world, dt)).collect::<Result<Vec<_>>>()?;
     let mut rows = vec![
@@ -188,7 +137,7 @@ impl Comparison<'_> {
             ErrorKind::Diverged => error.reworded(|why| format!("the reference run failed: {why}")),
             _ => error,
         })?;
-        if ending.last.bodies.is_empty() {
+        if ending.last.numbers().next().is_none() {
             return Err(Error::invalid("the scene's `world` ends with no bodies to compare")
                 .with_help("`compare` steps `world`, and not `solve_ode` or other worlds"));
         }
@@ -258,30 +207,4 @@ impl Comparison<'_> {
 
 fn cell(number: Option<f64>, show: fn(f64) -> String) -> String {
     number.map_or_else(|| "-".into(), show)
-}
-
-impl Reference {
-    fn pairs<'a>(&'a self, other: &'a Ending) -> impl Iterator<Item = (&'a Sample, &'a Sample)> + Clone {
-        self.ending.frames.iter().zip(&other.frames).chain([(&self.ending.last, &other.last)])
-    }
-
-    /// The largest gap in any coordinate of a position or a velocity, if the bodies are the same; and
-    /// whether that stands clear of the reference's own error.
-    fn error_of(&self, ending: &Ending) -> (Option<f64>, bool) {
-        let numbers = self
-            .pairs(ending)
-            .flat_map(|(own, other)| own.bodies.values().flatten().zip(other.bodies.values().flatten()));
-        let (error, size) =
-            (largest(numbers.clone().map(|(a, b)| a - b)), largest(numbers.map(|(own, _)| *own)));
-        let is_alike = self.pairs(ending).all(|(own, other)| own.bodies.keys().eq(other.bodies.keys()));
-        (is_alike.then_some(error), error > 10.0 * self.rtol * size)
-    }
-
-    /// The largest gap in the energy, with its sign.
-    fn drift_of(&self, ending: &Ending) -> f64 {
-        self.pairs(ending)
-            .map(|(own, other)| other.energy - own.energy)
-            .max_by(|a, b| a.abs().total_cmp(&b.abs()))
-            .unwrap_or(0.0)
-    }
 }

@@ -1,0 +1,69 @@
+//! Measures stiffness, and turns `auto` from one of its methods to the other.
+
+use super::step::{START, Step};
+use crate::error::Result;
+use crate::numerics::largest;
+
+/// An accurate explicit step has h ρ well below this, where ρ is the fastest rate in the equations.
+/// One above it is held back by a motion that has died away.
+pub(super) const STIFF: f64 = 2.0;
+
+/// h ρ at the step's start, by power iteration on differences of f; 0 where f fails nearby.
+pub(super) fn stiffness(step: &mut Step) -> Result<f64> {
+    const TURNS: usize = 8;
+    let (y, slope) = (step.y, &step.slopes.at[START]);
+    let scales: Vec<f64> =
+        y.iter().map(|y| 1e-8 * y.abs() + step.tolerance.absolute.clamp(1e-100, 1e-10)).collect();
+    let mut direction: Vec<f64> =
+        (1..=y.len()).map(|index| (index as f64 * 0.618_033_988_75).fract() - 0.4).collect();
+    let (mut moved, mut growth) = (y.to_vec(), 1.0);
+    for turn in 0..TURNS {
+        moved
+            .iter_mut()
+            .zip(y)
+            .zip(direction.iter().zip(&scales))
+            .for_each(|((moved, y), (d, scale))| *moved = y + d * scale);
+        if let Err(error) = step.f.system.derivative(step.span.start, &moved, &mut direction) {
+            return error.unless_fatal().map(|_| 0.0);
+        }
+        direction
+            .iter_mut()
+            .zip(slope.iter().zip(&scales))
+            .for_each(|(d, (slope, scale))| *d = (*d - slope) / scale);
+        let size = largest(direction.iter().copied());
+        if !size.is_normal() {
+            return Ok(0.0);
+        }
+        direction.iter_mut().for_each(|d| *d /= size);
+        // An even number of turns, since an oscillation passes between positions and velocities.
+        if turn >= TURNS / 2 {
+            growth *= size * step.span.h.abs();
+        }
+    }
+    Ok(growth.powf(2.0 / TURNS as f64))
+}
+
+/// Turns `auto` to its stiff method where stability holds the steps back, and away from it where its
+/// steps are too short to pay for their cost. After each false alarm it waits twice as long.
+pub(super) fn choose_method(step: &mut Step) -> Result<()> {
+    const INTERVAL: u32 = 16;
+    let mut seen = step.memory.stiffness;
+    seen.steps_unchecked = seen.steps_unchecked.saturating_add(1);
+    if seen.steps_unchecked >= INTERVAL {
+        let (found, is_stiff) = (stiffness(step)?, seen.since.is_some());
+        let worthwhile = if step.y.len() <= 64 { STIFF } else { 8.0 * STIFF };
+        let speaks_for_other = if is_stiff { found < worthwhile } else { found > STIFF };
+        (seen.steps_unchecked, seen.strikes) =
+            (0, if speaks_for_other { seen.strikes.saturating_add(1) } else { 0 });
+        if is_stiff && found > 10.0 * worthwhile {
+            seen.false_alarms = 0;
+        }
+        if seen.strikes >= if is_stiff { 2 } else { 1 << seen.false_alarms.min(10) } {
+            (seen.since, seen.strikes) = ((!is_stiff).then_some(step.span.end), 0);
+            seen.false_alarms = seen.false_alarms.saturating_add(is_stiff.into());
+            step.memory.restart();
+        }
+    }
+    step.memory.stiffness = seen;
+    Ok(())
+}
