@@ -43,6 +43,17 @@ impl Interpolant {
         }
     }
 
+    /// Hermite's, from the values and the slopes at both ends of a step of `h`.
+    pub fn cubic(&mut self, [from, to]: [&[f64]; 2], h: f64, [first, last]: [&[f64]; 2]) {
+        self.begin(&[0.0, 0.0, 1.0, 1.0]);
+        self.push(1.0, from);
+        self.push(h, first);
+        let parts = || from.iter().zip(to).zip(first).map(|((from, to), first)| (to - from, h * first));
+        self.coefficients.extend(parts().map(|(rise, first)| rise - first));
+        self.coefficients
+            .extend(parts().zip(last).map(|((rise, first), last)| (h * last - rise) - (rise - first)));
+    }
+
     pub fn line(&mut self, from: &[f64], to: &[f64]) {
         self.begin(&[0.0, 1.0]);
         self.push(1.0, from);

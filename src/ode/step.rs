@@ -121,8 +121,7 @@ impl Step<'_> {
     pub fn fit_cubic(&mut self, out: &mut Interpolant) -> Result<()> {
         self.find_slope(START)?;
         self.find_slope(END)?;
-        self.begin_hermite(out, &[0.0, 0.0, 1.0, 1.0]);
-        out.finish();
+        out.cubic([self.y, self.next], self.span.h, [&self.slopes.at[START], &self.slopes.at[END]]);
         Ok(())
     }
 
@@ -171,30 +170,46 @@ pub(super) fn accumulate(y: &mut [f64], h: f64, k: &[f64]) {
     }
 }
 
-/// out = y + h Σ wᵢ kᵢ, for terms (i, wᵢ). The small terms are summed first, so that y is rounded once.
-pub(super) fn combine(out: &mut [f64], y: Option<&[f64]>, h: f64, terms: &[(usize, f64)], k: &[Vec<f64>]) {
-    /// So many components are summed in registers, and a large state is walked once.
+/// For each component, folds `add(so far, weight, kᵢ, k₀)` over the terms (i, weight), from 0. Several
+/// go together in registers, so a large state is walked once. `finish` gets their part of `out`, its
+/// place, and their folds.
+#[inline(always)]
+pub(super) fn fold_terms(
+    out: &mut [f64],
+    terms: &[(usize, f64)],
+    k: &[Vec<f64>],
+    add: impl Fn(f64, f64, f64, f64) -> f64 + Copy,
+    finish: impl Fn(&mut [f64], usize, &[f64]) + Copy,
+) {
     #[inline(always)]
     fn part<const N: usize>(
         out: &mut [f64],
-        y: Option<&[f64]>,
-        h: f64,
         terms: &[(usize, f64)],
         k: &[Vec<f64>],
+        add: impl Fn(f64, f64, f64, f64) -> f64,
+        finish: impl Fn(&mut [f64], usize, &[f64]),
         mut at: usize,
     ) -> usize {
         while at + N <= out.len() {
-            let mut sums = [0.0; N];
+            let (mut folds, first) = ([0.0; N], &k[0][at..at + N]);
             for &(index, weight) in terms {
-                accumulate(&mut sums, weight, &k[index][at..at + N]);
+                let slopes = &k[index][at..at + N];
+                (0..N).for_each(|lane| folds[lane] = add(folds[lane], weight, slopes[lane], first[lane]));
             }
-            advance(&mut out[at..at + N], y.map_or(&[0.0; N], |y| &y[at..at + N]), h, &sums);
+            finish(&mut out[at..at + N], at, &folds);
             at += N;
         }
         at
     }
-    let at = part::<16>(out, y, h, terms, k, 0);
-    let at = part::<4>(out, y, h, terms, k, at);
-    let at = part::<2>(out, y, h, terms, k, at);
-    part::<1>(out, y, h, terms, k, at);
+    let at = part::<16>(out, terms, k, add, finish, 0);
+    let at = part::<4>(out, terms, k, add, finish, at);
+    part::<1>(out, terms, k, add, finish, at);
+}
+
+/// out = y + h Σ wᵢ kᵢ, for terms (i, wᵢ). The small terms are summed first, so that y is rounded once.
+pub(super) fn combine(out: &mut [f64], y: Option<&[f64]>, h: f64, terms: &[(usize, f64)], k: &[Vec<f64>]) {
+    let finish = |out: &mut [f64], at: usize, sums: &[f64]| {
+        advance(out, y.map_or(&[0.0; 16], |y| &y[at..at + sums.len()]), h, sums)
+    };
+    fold_terms(out, terms, k, |sum, weight, slope, _| sum + weight * slope, finish);
 }

@@ -7,7 +7,7 @@ use super::closure::Closure;
 use super::lower::{self, Shapes};
 use super::running;
 use crate::error::Result;
-use crate::kernel::{Graph, Kernel, Output, Rows, Scalar, Truth, sparse_tangents};
+use crate::kernel::{Graph, Kernel, Output, Scalar, Truth, sparse_tangents};
 use crate::numerics::VectorFunction;
 use crate::text;
 use crate::world::{Formula, Stage, Trace, World};
@@ -48,13 +48,11 @@ impl Program {
         values.iter_mut().zip(given).for_each(|(slot, value)| *slot = *value);
         values[given.len()..][..x.len()].copy_from_slice(x);
         self.sums.fill(0.0);
-        let rows = Rows { len: 1, uniforms: values, columns: &[], outputs: &mut [], sums: &mut self.sums };
-        match self.runs_until_native.checked_sub(1) {
-            None => self.kernel.run(rows),
-            Some(left) => {
-                self.runs_until_native = left;
-                self.kernel.run_once(rows);
-            }
+        if self.runs_until_native == 0 {
+            self.kernel.run_alone(values, &mut self.sums);
+        } else {
+            self.runs_until_native -= 1;
+            self.kernel.run_once(values, &mut self.sums);
         }
         self.sums.split_last().and_then(|(&fault, results)| (fault == 0.0).then_some(results))
     }

@@ -49,6 +49,23 @@ impl Native {
         native
     }
 
+    /// [`Self::run`] for one row without columns.
+    #[inline]
+    pub fn run_alone(&self, constants: &[f64], uniforms: &[f64], sums: &mut [f64]) -> bool {
+        let program = &self.program;
+        assert!(
+            uniforms.len() >= program.uniforms_needed
+                && constants.len() == self.constants_needed
+                && sums.len() >= program.sum_sinks.len()
+                && self.columns_needed + program.column_sinks.len() == 0
+        );
+        let Some(code) = self.one_row.get_or_init(|| Code::compile(program, 1)) else { return false };
+        let none = std::ptr::null();
+        // SAFETY: the code touches only what the assertion above measured, and has no column to look up.
+        unsafe { (code.entry)(uniforms.as_ptr(), constants.as_ptr(), none, none, sums.as_mut_ptr(), 0, 1) };
+        true
+    }
+
     /// False, with nothing done, on a machine where Cranelift can't make or run code.
     /// `addresses` is scratch space.
     pub fn run(&self, constants: &[f64], rows: &mut Rows, addresses: &mut Vec<usize>) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::error::Result;
 use crate::ode::Span;
 use crate::ode::interpolant::Interpolant;
-use crate::ode::step::{Counted, END, START, Step, Stepper, Verdict, combine};
+use crate::ode::step::{Counted, END, START, Step, Stepper, Verdict, combine, fold_terms};
 
 /// kᵢ = f(t + cᵢ h, y + h Σ aᵢⱼ kⱼ), and y′ = y + h Σ bᵢ kᵢ. The stage after the last that `b` weighs
 /// is the slope at the step's end, and those after it serve dense output alone.
@@ -31,9 +31,8 @@ pub(in crate::ode) struct RungeKutta {
     errors: Vec<Terms>,
     dense: Vec<Terms>,
     /// The slots of the later stages that `b` weighs, and of the others with the end.
-    weighed_or_not: [Vec<usize>; 2],
+    weighed_or_not: [Terms; 2],
     scratch: Vec<f64>,
-    strayed: Vec<f64>,
 }
 
 impl RungeKutta {
@@ -52,9 +51,13 @@ impl RungeKutta {
         };
         let is_weighed = |stage: &usize| b.get(*stage).is_some_and(|&weight| weight != 0.0);
         Self {
-            weighed_or_not: [true, false]
-                .map(|wanted| (1..=b.len()).filter(|stage| is_weighed(stage) == wanted).map(slot).collect()),
-            strayed: Vec::new(),
+            weighed_or_not: [true, false].map(|wanted| {
+                (1..=b.len())
+                    .filter(|stage| is_weighed(stage) == wanted)
+                    .map(|stage| (slot(stage), 1.0))
+                    .collect()
+            }),
+
             stages: (0..c.len()).map(|stage| (slot(stage), c[stage], terms(&a[stage]))).collect(),
             count: b.len(),
             weights: terms(&b),
@@ -106,22 +109,17 @@ impl RungeKutta {
     /// the others about and no error shows. This is how far they stray beyond the others, in tolerances.
     fn surprise(&mut self, step: &mut Step) -> Result<f64> {
         step.find_slope(END)?;
-        let (k, h) = (&step.slopes.at, step.span.h.abs());
-        for (reach, slots) in [&mut self.scratch, &mut self.strayed].into_iter().zip(&self.weighed_or_not) {
-            reach.clear();
-            reach.resize(step.y.len(), 0.0);
-            for &slot in slots {
-                for ((reach, slope), first) in reach.iter_mut().zip(&k[slot]).zip(&k[START]) {
-                    let distance = (slope - first).abs();
-                    *reach = if *reach > distance { *reach } else { distance };
-                }
-            }
-        }
-        self.strayed
-            .iter_mut()
-            .zip(&self.scratch)
-            .for_each(|(far, near)| *far = if *far <= 2.0 * near { 0.0 } else { h * *far / 10.0 });
-        Ok(step.size_of(&self.strayed))
+        let (k, h, [weighed, others]) = (&step.slopes.at, step.span.h.abs(), &self.weighed_or_not);
+        let reach = |most: f64, _, slope: f64, first: f64| {
+            if most > (slope - first).abs() { most } else { (slope - first).abs() }
+        };
+        fold_terms(&mut self.scratch, weighed, k, reach, |out, _, near| out.copy_from_slice(near));
+        fold_terms(&mut self.scratch, others, k, reach, |out, _, far| {
+            out.iter_mut()
+                .zip(far)
+                .for_each(|(near, &far)| *near = if far <= 2.0 * *near { 0.0 } else { h * far / 10.0 });
+        });
+        Ok(step.size_of(&self.scratch))
     }
 }
 
@@ -157,11 +155,8 @@ impl Stepper for RungeKutta {
         out.nodes = &[0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 0.0, 1.0];
         for terms in &self.dense {
             // The weights are large and sum to 0, so the first slope is taken off before they multiply.
-            scratch.fill(0.0);
-            for &(slot, weight) in &terms[1..] {
-                let rises = k[slot].iter().zip(&k[START]).map(|(slope, first)| slope - first);
-                scratch.iter_mut().zip(rises).for_each(|(sum, rise)| *sum += weight * rise);
-            }
+            let add = |sum: f64, weight: f64, slope: f64, first: f64| sum + weight * (slope - first);
+            fold_terms(&mut scratch, &terms[1..], k, add, |out, _, sums| out.copy_from_slice(sums));
             out.push(step.span.h, &scratch);
         }
         self.scratch = scratch;
