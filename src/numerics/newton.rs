@@ -15,6 +15,11 @@ pub(crate) trait Problem {
     /// Turns the magnitude of each unknown into the error that it may keep.
     fn tolerate(&self, magnitudes: &mut [f64]);
 
+    /// A correction this small, that no step improves on, is the noise of R itself, whatever the size of x.
+    fn noise(&self) -> f64 {
+        0.0
+    }
+
     /// Where R is the gradient of an energy and the matrix is positive definite: that energy's slope
     /// along `direction`.
     fn slope(&self, _residual: &[f64], _direction: &[f64]) -> Option<f64> {
@@ -73,14 +78,15 @@ impl Newton {
                 x.iter_mut().zip(&self.correction).for_each(|(x, change)| *x -= change);
                 return Ok(true);
             }
+            let is_faint = size <= NOISE || largest(self.correction.iter().copied()) <= problem.noise();
             let contraction = match problem.slope(&self.residual, &self.correction) {
-                Some(slope) if slope > 0.0 && size > NOISE => self.descend(problem, x, slope)?,
-                _ => self.contract(problem, x, if is_reused || size <= NOISE { 1.0 } else { 1e-9 })?,
+                Some(slope) if slope > 0.0 && !is_faint => self.descend(problem, x, slope)?,
+                _ => self.contract(problem, x, if is_reused || is_faint { 1.0 } else { 1e-9 })?,
             };
             match contraction {
                 Some(_) => x.copy_from_slice(&self.trial),
                 None if is_reused => problem.residual(x, &mut self.residual)?,
-                None => return Ok(size <= NOISE),
+                None => return Ok(is_faint),
             }
             // Factoring a large matrix costs as much as ten solves.
             is_reused =

@@ -72,6 +72,7 @@ use MethodInfo as Info;
 
 pub(super) const EXPLICIT_CHOICE: Info =
     Info::new("dop853", 8, || Box::new(RungeKutta::new(&DOP853))).adaptive();
+const LEAN_CHOICE: Info = Info::new("dopri5", 5, || Box::new(RungeKutta::new(&DOPRI5))).adaptive();
 pub(super) const STIFF_CHOICE: Info = Info::new("radau", 5, || Box::<Radau>::default()).stiff().adaptive();
 const BACKWARD_EULER: Info =
     Info::new("backward_euler", 1, || Box::new(Implicit::new(Rule::BackwardEuler))).stiff();
@@ -95,7 +96,7 @@ static METHODS: [Info; 23] = [
     Info::new("implicit_midpoint", 2, || Box::new(Implicit::new(Rule::Midpoint))).implicit().symplectic(),
     Info::new("implicit_trapezoid", 2, || Box::new(Implicit::new(Rule::Trapezoid))).implicit(),
     Info::new("rk4_doubling", 5, || Box::<Doubling>::default()).adaptive(),
-    Info::new("dopri5", 5, || Box::new(RungeKutta::new(&DOPRI5))).adaptive(),
+    LEAN_CHOICE,
     EXPLICIT_CHOICE,
     Info::new("bulirsch_stoer", 16, || Box::<BulirschStoer>::default()).adaptive(),
     STIFF_CHOICE,
@@ -139,6 +140,9 @@ pub(super) fn unknown(name: &str, own: &[Arc<Own>]) -> Error {
 }
 
 impl Method {
+    /// What `auto` takes where memory matters.
+    pub const LEAN: Self = Self::Named(&LEAN_CHOICE);
+
     pub fn all() -> impl Iterator<Item = &'static MethodInfo> {
         METHODS.iter()
     }

@@ -213,3 +213,7 @@ pub(super) fn combine(out: &mut [f64], y: Option<&[f64]>, h: f64, terms: &[(usiz
     };
     fold_terms(out, terms, k, |sum, weight, slope, _| sum + weight * slope, finish);
 }
+
+/// Where large forces cancel near 0, their rounding moves a step's solution by about this much. A
+/// correction below it that won't shrink is that noise.
+pub(super) const UNRESOLVED: f64 = 1e-13;

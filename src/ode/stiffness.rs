@@ -14,8 +14,7 @@ pub(super) fn stiffness(step: &mut Step) -> Result<f64> {
     let (y, slope) = (step.y, &step.slopes.at[START]);
     let scales: Vec<f64> =
         y.iter().map(|y| 1e-8 * y.abs() + step.tolerance.absolute.clamp(1e-100, 1e-10)).collect();
-    let mut direction: Vec<f64> =
-        (1..=y.len()).map(|index| (index as f64 * 0.618_033_988_75).fract() - 0.4).collect();
+    let mut direction: Vec<f64> = (0..y.len()).map(super::scatter).collect();
     let (mut moved, mut growth) = (y.to_vec(), 1.0);
     for turn in 0..TURNS {
         moved
@@ -52,7 +51,13 @@ pub(super) fn choose_method(step: &mut Step) -> Result<()> {
     if seen.steps_unchecked >= INTERVAL {
         let (found, is_stiff) = (stiffness(step)?, seen.since.is_some());
         let worthwhile = if step.y.len() <= 64 { STIFF } else { 8.0 * STIFF };
-        let speaks_for_other = if is_stiff { found < worthwhile } else { found > STIFF };
+        // Accuracy too can hold steps to the fast rate, while the state hardly moves in one.
+        let crawls = || {
+            found * largest(step.y.iter().copied())
+                > 1e3 * step.span.h.abs() * largest(step.slopes.at[START].iter().copied())
+        };
+        let speaks_for_other =
+            if is_stiff { found < worthwhile } else { found > STIFF || (found > 0.2 && crawls()) };
         (seen.steps_unchecked, seen.strikes) =
             (0, if speaks_for_other { seen.strikes.saturating_add(1) } else { 0 });
         if is_stiff && found > 10.0 * worthwhile {

@@ -22,7 +22,12 @@ impl World {
     }
 
     pub(crate) fn method(&self) -> Method {
-        self.rate_of_stiff_network().map_or_else(|| self.settings().integrator.clone(), |_| Method::Network)
+        const VAST: usize = 300_000;
+        match &self.settings().integrator {
+            _ if self.rate_of_stiff_network().is_some() => Method::Network,
+            Method::Auto if self.body_count() > VAST => Method::LEAN,
+            chosen => chosen.clone(),
+        }
     }
 
     /// The integrator's counters.
@@ -50,6 +55,9 @@ impl World {
                 "the springs are many and stiff ({} rad/s); it is of order 1 and damps all motion, even a spin, so set `rtol` for an accurate run",
                 text::rounded(rate, 2)
             ),
+            _ if self.method() == Method::LEAN => {
+                "the bodies are very many, and it needs half the memory of dop853".into()
+            }
             (None, Some(time)) => format!("the motion has been stiff since t = {}", text::short(time)),
             (None, None) => "the motion is not stiff".into(),
         };

@@ -10,15 +10,13 @@ use super::motion::Columns;
 use super::table::Gone;
 use super::{Action, Function, HookId, Role, Stage, Trigger, World};
 use crate::error::Result;
-use crate::ode::{Direction, Driver, Scan, Watcher};
+use crate::ode::{Direction, Driver, Scan, Signals, Watcher};
 use crate::source::Location;
 
 /// The conditions of the hooks that are enabled, ready to evaluate.
 #[derive(Default)]
 pub(super) struct Conditions {
     all: Vec<(HookId, Evaluator)>,
-    /// A state within the step.
-    between: Vec<f64>,
 }
 
 impl Conditions {
@@ -48,6 +46,29 @@ impl Conditions {
 
     pub fn compilation(&self, function: &Arc<dyn Function>) -> Result<()> {
         self.all.iter().filter(|entry| entry.1.runs(function)).try_for_each(|entry| entry.1.compilation())
+    }
+}
+
+/// The conditions along the driver's step from `start`.
+struct Along<'a> {
+    dynamics: Dynamics<'a>,
+    driver: &'a mut Driver,
+    start: &'a [f64],
+    state: Vec<f64>,
+}
+
+impl Signals for Along<'_> {
+    fn state(&mut self, time: f64) -> Result<&mut [f64]> {
+        self.dynamics.world.host.check_interrupt()?;
+        self.driver.interpolate(&mut self.dynamics, self.start, time, &mut self.state)?;
+        Ok(&mut self.state)
+    }
+
+    fn read(&mut self, time: f64, values: &mut [f64]) -> Result<()> {
+        let Dynamics { world, workspace } = &mut self.dynamics;
+        let stage = Stage::new(world, time, Columns::compact(&self.state, world.body_count()));
+        let mut pairs = workspace.conditions.all.iter_mut().zip(values);
+        pairs.try_for_each(|((_, evaluator), value)| evaluator.number(&stage).map(|found| *value = found))
     }
 }
 
@@ -126,23 +147,17 @@ impl World {
             if workspace.conditions.all.is_empty() {
                 return Ok(None);
             }
-            let mut conditions = std::mem::take(&mut workspace.conditions);
-            let (Conditions { all, between }, span, now) =
-                (&mut conditions, driver.span(), self.content.clock.reached());
-            let hooks: Vec<HookId> = all.iter().map(|entry| entry.0).collect();
+            let (span, now) = (driver.span(), self.content.clock.reached());
+            let hooks: Vec<HookId> = workspace.conditions.all.iter().map(|entry| entry.0).collect();
             let watchers: Vec<Watcher> = hooks.iter().map(|&id| self.watcher(id)).collect();
             let from = watchers.iter().filter_map(Watcher::last_time).fold(span.start, f64::max).min(now);
-            between.resize(start.len(), 0.0);
-            let mut read = |time: f64, values: &mut [f64]| {
-                self.host.check_interrupt()?;
-                driver.interpolate(&mut Dynamics::new(self, workspace), start, time, between)?;
-                let stage = Stage::new(self, time, Columns::compact(between, self.body_count()));
-                all.iter_mut().zip(values).try_for_each(|((_, evaluator), value)| {
-                    evaluator.number(&stage).map(|found| *value = found)
-                })
+            let mut along = Along {
+                dynamics: Dynamics::new(self, workspace),
+                driver,
+                start,
+                state: vec![0.0; start.len()],
             };
-            let scan = Scan::new(&mut read, watchers, span, from, now);
-            workspace.conditions = conditions;
+            let scan = Scan::new(&mut along, watchers, span, from, now);
             Ok(Some(Outlook { hooks, scan: scan? }))
         })
     }

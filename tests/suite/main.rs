@@ -4,6 +4,7 @@
 mod command;
 #[cfg(feature = "cli")]
 mod compare;
+#[cfg(feature = "cli")]
 mod docs;
 mod embedding;
 mod errors;

@@ -3,11 +3,10 @@
 //! Signs at the ends would miss a pair of crossings. So the step is cut until, on each piece, the
 //! Chebyshev series of each function shows it to be clear of zero or monotone.
 
+mod series;
 mod watcher;
 
-use std::f64::consts::PI;
-use std::sync::LazyLock;
-
+use series::{DEGREE, is_resolved};
 pub use watcher::Direction;
 pub(crate) use watcher::Watcher;
 use watcher::{Arrival, accumulation};
@@ -16,6 +15,15 @@ use super::Span;
 use crate::error::{Error, Result};
 use crate::numerics::narrow_bracket;
 use crate::text;
+
+/// The events' functions along one step.
+pub(crate) trait Signals {
+    /// The state at a time.
+    fn state(&mut self, time: f64) -> Result<&mut [f64]>;
+
+    /// Writes each function's value in that state.
+    fn read(&mut self, time: f64, values: &mut [f64]) -> Result<()>;
+}
 
 /// The first thing that happens in a part of a step.
 pub(crate) struct Scan {
@@ -27,16 +35,19 @@ pub(crate) struct Scan {
     pub watchers: Vec<Watcher>,
 }
 
-/// Writes each event's function at a time.
-type Read<'a> = dyn FnMut(f64, &mut [f64]) -> Result<()> + 'a;
-
 impl Scan {
     /// Looks from `from` to the end of the step, whose `h` is 0 unless it is a fixed one. Crossings up
     /// to `now` are past, and don't fire.
-    pub fn new(read: &mut Read, watchers: Vec<Watcher>, step: Span, from: f64, now: f64) -> Result<Self> {
-        let (sides, values) = (vec![0.0; watchers.len()], vec![0.0; watchers.len()]);
+    pub fn new(
+        signals: &mut dyn Signals,
+        watchers: Vec<Watcher>,
+        step: Span,
+        from: f64,
+        now: f64,
+    ) -> Result<Self> {
+        let (values, noise) = (vec![0.0; watchers.len()], (f64::NAN, vec![0.0; watchers.len()]));
         let mut search =
-            Search { read, watchers, sides, values, step, from, now, to: step.end, reached: from };
+            Search { signals, watchers, values, noise, step, from, now, to: step.end, reached: from };
         let outcome = match search.run() {
             Err((event, error)) => Err((event, error.unless_fatal()?)),
             found => found,
@@ -45,42 +56,14 @@ impl Scan {
     }
 }
 
-const DEGREE: usize = 8;
-
-/// cos(π j k / DEGREE), by k and then j.
-static COSINES: LazyLock<[[f64; DEGREE + 1]; DEGREE + 1]> = LazyLock::new(|| {
-    std::array::from_fn(|k| std::array::from_fn(|j| (PI * (j * k) as f64 / DEGREE as f64).cos()))
-});
-
-/// Whether the signs at these Chebyshev points show every crossing. `share` is their part of the step.
-fn is_resolved(samples: [f64; DEGREE + 1], band: f64, share: f64) -> bool {
-    let halved = |index: usize| if index.is_multiple_of(DEGREE) { 0.5 } else { 1.0 };
-    let sizes: [f64; DEGREE + 1] = std::array::from_fn(|k| {
-        let sum: f64 = (0..=DEGREE).map(|j| halved(j) * samples[j] * COSINES[k][j]).sum();
-        (halved(k) * sum * 2.0 / DEGREE as f64).abs()
-    });
-    let (spread, tail) = (sizes[1..].iter().sum::<f64>(), sizes[DEGREE - 2..].iter().sum::<f64>());
-    // How far it may stray from the series, as at the tip of a V.
-    let doubt = 20.0 * tail;
-    // |Tₖ| ≤ 1 and |Tₖ′| ≤ k².
-    let is_clear =
-        sizes[0] > 1.001 * spread + doubt && (share < 0.13 || tail <= 0.02 * spread + 1e-13 * sizes[0]);
-    let is_monotone = sizes[1] > 1.001 * (2..=DEGREE).map(|k| (k * k) as f64 * sizes[k]).sum::<f64>();
-    let has_plain_ends =
-        samples[0].abs().min(samples[DEGREE].abs()) > doubt || tail < 1e-9 * spread || share < 1e-7;
-    is_clear
-        || (is_monotone && has_plain_ends)
-        || samples.iter().all(|value| value.abs() <= band || *value == samples[0] && band == 0.0)
-}
-
 type Outcome<T> = Result<T, (Option<usize>, Error)>;
 
-struct Search<'a, 'b> {
-    read: &'a mut Read<'b>,
+struct Search<'a> {
+    signals: &'a mut dyn Signals,
     watchers: Vec<Watcher>,
-    /// The sign of each function at `reached`; 0 while it is at a crossing.
-    sides: Vec<f64>,
     values: Vec<f64>,
+    /// A time, and how much of each function is rounding there.
+    noise: (f64, Vec<f64>),
     step: Span,
     from: f64,
     now: f64,
@@ -88,9 +71,39 @@ struct Search<'a, 'b> {
     reached: f64,
 }
 
-impl Search<'_, '_> {
+impl Search<'_> {
+    /// How much the function moves when the state's last digits do; the lesser of two opposite
+    /// shakes, since one may cross a jump.
+    fn noise(&mut self, event: usize, time: f64) -> f64 {
+        if std::mem::replace(&mut self.noise.0, time) != time {
+            // Dense output is rounded at the size of the step's end too.
+            let far = self.signals.state(self.to).map(|state| state.to_vec()).unwrap_or_default();
+            let [still, left, right] = [0.0, -256.0, 256.0].map(|roundings| {
+                let mut values = vec![f64::NAN; self.values.len()];
+                let shake = |(index, (y, far)): (usize, (&mut f64, &f64))| {
+                    *y += (y.abs() + far.abs() / 64.0) * roundings * f64::EPSILON * super::scatter(index)
+                };
+                let shaken = self
+                    .signals
+                    .state(time)
+                    .map(|state| state.iter_mut().zip(&far).enumerate().for_each(shake));
+                _ = shaken.and_then(|()| self.signals.read(time, &mut values));
+                values
+            });
+            let least = |event: usize| {
+                (left[event] - still[event]).abs().min((right[event] - still[event]).abs()).max(0.0)
+            };
+            self.noise.1 = (0..still.len()).map(least).collect();
+        }
+        self.noise.1[event]
+    }
+
     fn sample(&mut self, time: f64) -> Outcome<&[f64]> {
-        (self.read)(time, &mut self.values).map_err(|error| (None, error))?;
+        self.signals
+            .state(time)
+            .map(drop)
+            .and_then(|()| self.signals.read(time, &mut self.values))
+            .map_err(|error| (None, error))?;
         match self.values.iter().position(|value| !value.is_finite()) {
             None => Ok(&self.values),
             event => Err((
@@ -114,32 +127,37 @@ impl Search<'_, '_> {
         const MOST_PIECES: usize = 50_000;
         let count = self.watchers.len();
         let mut samples = self.sample(self.from)?.to_vec();
-        self.follow(&samples, true)?;
+        for (event, &value) in samples.iter().enumerate() {
+            self.watchers[event].is_waking = self.is_waking(event, value);
+            self.watchers[event].note_start(self.step.start);
+        }
+        self.follow(&samples, self.from)?;
         let mut ends = vec![self.to];
         for _ in 0..MOST_PIECES {
             let (start, Some(&end)) = (self.reached, ends.last()) else { return Ok(Vec::new()) };
-            let times = COSINES[1].map(|cosine| {
-                if cosine == -1.0 { end } else { start + (end - start) * (1.0 - cosine) / 2.0 }
-            });
+            let times = series::points(start, end);
             let is_least = (end - start).abs() <= self.resolution(start);
             samples.truncate(count);
             let sampled = times[1..]
                 .iter()
                 .try_for_each(|&time| self.sample(time).map(|values| samples.extend(values)));
             let share = (end - start) / (self.to - self.from);
+            let (middle, is_sampled) = (times[DEGREE / 2], sampled.is_ok());
             let is_clear = |event: usize| {
-                is_resolved(
-                    std::array::from_fn(|j| samples[j * count + event]),
-                    self.watchers[event].crossing().map_or(0.0, |crossing| crossing.band),
-                    share,
-                )
+                let (own, watcher) =
+                    (std::array::from_fn(|j| samples[j * count + event]), self.watchers[event]);
+                let band = watcher.crossing().map_or(0.0, |crossing| crossing.band);
+                watcher.is_waking
+                    || is_resolved(own, band, share)
+                    || is_resolved(own, self.noise(event, middle), share)
             };
+            let is_done = is_sampled && (is_least || (0..count).all(is_clear));
             // What fails further on may lie beyond a crossing that ends the step.
             match sampled {
                 Err((event, error)) if is_least || error.clone().unless_fatal().is_err() => {
                     return Err((event, error));
                 }
-                Ok(()) if is_least || (0..count).all(is_clear) => {}
+                _ if is_done => {}
                 _ => {
                     ends.push(start + (end - start) / 2.0);
                     continue;
@@ -151,7 +169,7 @@ impl Search<'_, '_> {
                     return Ok(fired);
                 }
                 self.reached = time;
-                self.follow(&pair[count..], false)?;
+                self.follow(&pair[count..], middle)?;
             }
             samples.drain(..DEGREE * count);
             ends.pop();
@@ -165,13 +183,48 @@ impl Search<'_, '_> {
         Err((None, Error::diverged(message).with_help("shorten the steps, with `max_step` or `dt`")))
     }
 
-    /// Notes the side of zero that each function is on.
-    fn follow(&mut self, values: &[f64], is_start: bool) -> Outcome<()> {
+    /// The time a little way into the search.
+    fn soon(&self, share: f64) -> f64 {
+        self.from + share * (self.to - self.from)
+    }
+
+    /// Whether a function that leaves zero flat is still growing so fast that the dense output's error
+    /// could take it back across. Only the steps' ends tell its side then.
+    fn is_waking(&mut self, event: usize, value: f64) -> bool {
+        let watcher = self.watchers[event];
+        if (watcher.side != 0.0 && value != 0.0) || watcher.last_time() == Some(self.from) {
+            return false;
+        }
+        let is_at_zero = value.abs() <= self.noise(event, self.from);
+        if !is_at_zero && !watcher.is_waking {
+            return false;
+        }
+        let times = [self.soon(1.0 / 4096.0), self.soon(2.0 / 4096.0), self.to];
+        let [first, second, last] =
+            times.map(|time| self.sample(time).map_or(f64::NAN, |values| values[event]));
+        match is_at_zero {
+            // A method of order 1 may have a slope before it has moved.
+            true if watcher.is_waking && self.step.h != 0.0 && first * last > 0.0 => true,
+            true => !(1.5..2.5).contains(&((second - value) / (first - value))) && last.is_finite(),
+            false => last / value > 16.0,
+        }
+    }
+
+    /// Notes the side of zero that each function is on, by the noise at a time `nearby`.
+    fn follow(&mut self, values: &[f64], nearby: f64) -> Outcome<()> {
         for (event, &value) in values.iter().enumerate() {
-            let side = self.watchers[event].side_of(self.reached, value);
-            self.sides[event] = side;
-            let Some(latest) = self.watchers[event].crossing().filter(|_| side != 0.0) else { continue };
-            if side != latest.side && !is_start && self.has_sunk(event, latest)? {
+            let watcher = self.watchers[event];
+            if value * watcher.side > 0.0 {
+                continue;
+            }
+            let is_plain = !watcher.is_waking
+                && watcher.is_off_zero(self.reached, value)
+                && value.abs() > self.noise(event, nearby);
+            let side = if is_plain { value.signum() } else { 0.0 };
+            self.watchers[event].side = side;
+            let Some(latest) = watcher.crossing().filter(|_| is_plain) else { continue };
+            let is_fresh = latest.time == self.step.start && self.reached != self.from;
+            if side != latest.side && is_fresh && self.has_sunk(event, latest)? {
                 self.reached = self.from;
                 return Err((Some(event), accumulation(latest.time)));
             }
@@ -183,9 +236,6 @@ impl Search<'_, '_> {
     /// Whether a function that goes on through zero had in fact been turned back, by too little to
     /// see: its bounces have died away, or it starts from rest.
     fn has_sunk(&mut self, event: usize, latest: Arrival) -> Outcome<bool> {
-        if latest.time != self.step.start {
-            return Ok(false);
-        }
         if self.watchers[event].has_bounces_dying_away(self.step.h.abs()) {
             return Ok(true);
         }
@@ -194,14 +244,14 @@ impl Search<'_, '_> {
             [0.0, 1.0, 2.0].map(|turns| self.sample(self.from + turns * delay).map(|values| values[event]));
         let (start, side) = (start?, latest.side);
         let [first, second] = [first?, second?].map(|value| (start - value) * side);
-        Ok(first > 0.0 && (2.0 * first - second / 2.0).abs() < 1e-4 * latest.speed * delay.abs())
+        let by_speed = 2.0 * first - second / 2.0;
+        let is_at_rest = by_speed < first / 100.0 + self.noise(event, self.from) / 16.0;
+        Ok(first > 0.0 && is_at_rest && by_speed.abs() < 1e-4 * latest.speed * delay.abs())
     }
 
     /// Fires the first crossing between `reached` and `time`, with those at the same instant.
     fn cross(&mut self, time: f64, before: &[f64], after: &[f64]) -> Outcome<Vec<usize>> {
-        let has_crossed = |this: &Self, event: usize, value: f64| {
-            this.watchers[event].takes_crossing_from(this.sides[event]) && value * this.sides[event] <= 0.0
-        };
+        let has_crossed = |this: &Self, event: usize, value: f64| this.watchers[event].fires_at(value);
         let (mut first, start) = (None, self.reached);
         for event in 0..after.len() {
             if !has_crossed(self, event, after[event]) {
@@ -217,7 +267,7 @@ impl Search<'_, '_> {
             let (root, _) = narrow_bracket(value, (start, before[event]), (time, after[event]), width)
                 .map_err(|error| (culprit, error))?;
             if self.since(self.now, root) <= 0.0 {
-                self.sides[event] = 0.0;
+                self.watchers[event].side = 0.0;
             } else if first.is_none_or(|first| self.since(first, root) < 0.0) {
                 first = Some(root);
             }
@@ -254,7 +304,7 @@ impl Search<'_, '_> {
         let has_jumped = value.abs() > 0.1 * beyond.abs().max(near);
         let arrival = Arrival {
             time,
-            side: self.sides[event],
+            side: self.watchers[event].side,
             band: if has_jumped { 0.0 } else { 2.0 * value.abs() + 1e-11 * rise },
             blind: if has_jumped { (1e-9 * length).max(64.0 * self.resolution(time)) } else { 0.0 },
             speed: rise / delay.abs(),

@@ -23,9 +23,15 @@ pub enum Direction {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Watcher {
     direction: Direction,
-    pub(super) latest: Option<Arrival>,
+    /// The sign that the function last had plainly; 0 while it is at zero.
+    pub(super) side: f64,
+    /// It is leaving zero flat.
+    pub(super) is_waking: bool,
+    latest: Option<Arrival>,
     /// The function has not yet left that crossing.
     is_at_crossing: bool,
+    /// A step has started at that crossing, as one does after an action that changes the motion.
+    was_acted_on: bool,
     /// It left on the side that it came from; and so it did the time before.
     has_bounced: [bool; 2],
     gaps: Gaps,
@@ -71,13 +77,19 @@ impl Watcher {
     /// Whether a saved one can be right.
     pub fn is_consistent(&self) -> bool {
         let is_size = |size: &f64| size.is_finite() && *size >= 0.0;
-        self.latest.is_none_or(|it| {
-            it.side.abs() == 1.0 && [it.time, it.band, it.blind, it.speed, it.delay].iter().all(is_size)
-        })
+        [-1.0, 0.0, 1.0].contains(&self.side)
+            && self.latest.is_none_or(|it| {
+                it.side.abs() == 1.0 && [it.time, it.band, it.blind, it.speed, it.delay].iter().all(is_size)
+            })
     }
 
-    pub(super) fn takes_crossing_from(&self, side: f64) -> bool {
-        side != 0.0 && self.direction != if side > 0.0 { Direction::Rising } else { Direction::Falling }
+    pub(super) fn fires_at(&self, value: f64) -> bool {
+        let unwanted = if self.side > 0.0 { Direction::Rising } else { Direction::Falling };
+        self.side != 0.0 && value * self.side <= 0.0 && self.direction != unwanted
+    }
+
+    pub(super) fn note_start(&mut self, of_step: f64) {
+        self.was_acted_on |= self.last_time() == Some(of_step);
     }
 
     /// The crossing that it has not yet left.
@@ -85,15 +97,14 @@ impl Watcher {
         self.latest.filter(|_| self.is_at_crossing)
     }
 
-    /// The sign of a value at a time; 0 at a crossing.
-    pub(super) fn side_of(&self, time: f64, value: f64) -> f64 {
-        let is_there =
-            |crossing: Arrival| value.abs() <= crossing.band || (time - crossing.time).abs() < crossing.blind;
-        if value == 0.0 || self.crossing().is_some_and(is_there) { 0.0 } else { value.signum() }
+    pub(super) fn is_off_zero(&self, time: f64, value: f64) -> bool {
+        self.crossing().is_none_or(|crossing| {
+            value.abs() > crossing.band && (time - crossing.time).abs() >= crossing.blind
+        })
     }
 
-    pub(super) fn leave(&mut self, has_bounced: bool) {
-        (self.is_at_crossing, self.has_bounced[0]) = (false, has_bounced);
+    pub(super) fn leave(&mut self, is_turned_back: bool) {
+        (self.is_at_crossing, self.has_bounced[0]) = (false, is_turned_back && self.was_acted_on);
     }
 
     /// Whether it bounced last time, and has come back slowly, soon, or sooner than a fixed `step` can follow.
@@ -116,11 +127,11 @@ impl Watcher {
             gaps.first_crowded = if gaps.crowded == 1 { gaps.last } else { gaps.first_crowded };
         }
         let is_closing_in =
-            gaps.crowded >= 1000 && gaps.last <= (gaps.first_crowded / 10.0).max(1e-11 * size);
+            gaps.crowded >= 50_000 && gaps.last <= (gaps.first_crowded / 10.0).max(1e-11 * size);
         if is_closing_in || (gaps.crowded >= 3 && gaps.last <= 256.0 * f64::EPSILON * size) {
             return Err(accumulation(arrival.time));
         }
-        self.fastest = self.fastest.max(arrival.speed);
+        (self.side, self.was_acted_on, self.fastest) = (0.0, false, self.fastest.max(arrival.speed));
         (self.latest, self.is_at_crossing, self.has_bounced) =
             (Some(arrival), true, [false, self.has_bounced[0]]);
         Ok(())

@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 use crate::numerics::VectorFunction;
 
 use crate::ode::{
-    Clock, Control, Cost, Driver, Failure, Limits, Memory, Method, Scan, Span, Stats, Watcher, is_same_time,
+    Clock, Control, Cost, Driver, Failure, Limits, Memory, Method, Scan, Signals, Span, Stats, Watcher,
+    is_same_time,
 };
 use crate::text;
 
@@ -205,17 +206,8 @@ impl Run<'_, '_> {
     }
 
     fn scan(&mut self, from: f64) -> Result<Scan> {
-        let Self { equations, events, driver, y, between, .. } = self;
-        let step = driver.span();
-        let mut read = |time: f64, values: &mut [f64]| {
-            equations.context.check_interrupt()?;
-            driver.interpolate(equations, y, time, between)?;
-            events
-                .iter_mut()
-                .zip(values.chunks_mut(1))
-                .try_for_each(|(event, value)| event.condition.evaluate(&[time], between, value))
-        };
-        Scan::new(&mut read, self.watchers.clone(), step, from, from)
+        let (watchers, step) = (self.watchers.clone(), self.driver.span());
+        Scan::new(self, watchers, step, from, from)
     }
 
     /// On the state in `between`. Returns whether that has changed, and whether the solution ends.
@@ -301,5 +293,18 @@ impl Run<'_, '_> {
             (true, true) => "the solution grew without bound: end the span sooner",
             (false, _) => "look for a division by zero, or the root or logarithm of a negative number; or shorten the steps, if one overshoots",
         })
+    }
+}
+
+impl Signals for Run<'_, '_> {
+    fn state(&mut self, time: f64) -> Result<&mut [f64]> {
+        self.equations.context.check_interrupt()?;
+        self.driver.interpolate(&mut self.equations, &self.y, time, &mut self.between)?;
+        Ok(&mut self.between)
+    }
+
+    fn read(&mut self, time: f64, values: &mut [f64]) -> Result<()> {
+        let mut pairs = self.events.iter_mut().zip(values.chunks_mut(1));
+        pairs.try_for_each(|(event, value)| event.condition.evaluate(&[time], &self.between, value))
     }
 }

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::numerics::{Newton, Problem, is_finite, largest};
 use crate::ode::interpolant::Interpolant;
 use crate::ode::jacobian::{Factors, add_mass_times};
-use crate::ode::step::{Counted, END, START, Step, Stepper, Verdict, accumulate, advance};
+use crate::ode::step::{Counted, END, START, Step, Stepper, UNRESOLVED, Verdict, accumulate, advance};
 use crate::ode::{Jacobian, Span};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -143,6 +143,10 @@ impl Problem for Stage<'_, '_> {
         rest.iter_mut().for_each(|size| *size = self.accuracy * size.max(floor) + lost);
     }
 
+    fn noise(&self) -> f64 {
+        UNRESOLVED
+    }
+
     fn slope(&self, residual: &[f64], direction: &[f64]) -> Option<f64> {
         let rows =
             residual.iter().zip(direction).zip(&self.space.jacobian.weights).take(self.f.system.positions());
@@ -199,7 +203,7 @@ impl Stepper for Implicit {
     }
 
     /// Hermite's cubic, but a stiff motion's slopes say nothing of its path. So what bends the line
-    /// between the ends goes twice through (M − γ J)⁻¹, which keeps what is slow and drops what is stiff.
+    /// between the ends goes through 3F² − 2F³, with F = (M − γ J)⁻¹ M. That keeps what is slow and drops what is stiff.
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
         step.find_slope(START)?;
         step.find_slope(END)?;
@@ -211,11 +215,19 @@ impl Stepper for Implicit {
             bend.iter_mut().zip(slope).for_each(|(bend, slope)| *bend = step.span.h * slope);
             add_mass_times(mass, bend, -1.0, rise);
             factors.filter(jacobian, bend);
-            filtered.clear();
-            filtered.resize(bend.len(), 0.0);
-            add_mass_times(mass, filtered, 1.0, bend);
-            factors.filter(jacobian, filtered);
-            accumulate(filtered, 1.0, rise);
+            let mut filter_again = |from: &[f64], to: &mut Vec<f64>| {
+                to.clear();
+                to.resize(from.len(), 0.0);
+                add_mass_times(mass, to, 1.0, from);
+                factors.filter(jacobian, to);
+            };
+            filter_again(bend, filtered);
+            filter_again(filtered, bend);
+            filtered
+                .iter_mut()
+                .zip(&*bend)
+                .zip(&*rise)
+                .for_each(|((twice, thrice), rise)| *twice = rise + 3.0 * *twice - 2.0 * thrice);
             out.push(1.0, value);
             out.push(1.0, filtered);
         }

@@ -7,7 +7,7 @@ use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::numerics::{is_finite, largest};
 use crate::ode::Span;
-use crate::ode::step::{Step, Stepper, Verdict, combine, provide};
+use crate::ode::step::{Step, Stepper, UNRESOLVED, Verdict, combine, provide};
 use crate::text;
 
 /// kᵢ = f(t + cᵢ h, y + h Σ aᵢⱼ kⱼ), and y′ = y + h Σ bᵢ kᵢ.
@@ -85,7 +85,7 @@ impl Stepper for Iterated {
             }
             combine(step.next, Some(step.y), h, &rows[c.len()], slopes);
             let size = largest(step.next.iter().chain(step.y).copied());
-            is_settled = change <= 1e-11 * size || !is_finite(step.next);
+            is_settled = change <= 1e-11 * size + UNRESOLVED || !is_finite(step.next);
             if change <= 1e-16 * size
                 || (is_settled && (change >= least || change.is_nan()))
                 || change > 1e6 * least

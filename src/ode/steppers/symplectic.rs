@@ -3,7 +3,7 @@
 
 use crate::error::Result;
 use crate::numerics::{is_finite, largest};
-use crate::ode::step::{END, START, Step, Stepper, Verdict, accumulate, advance, provide};
+use crate::ode::step::{END, START, Step, Stepper, UNRESOLVED, Verdict, accumulate, advance, provide};
 
 /// v += h a(t, x, v), then x += h v.
 pub(in crate::ode) struct SymplecticEuler;
@@ -107,7 +107,8 @@ impl Yoshida {
                 },
             ));
             let size = largest(step.next[n..].iter().chain(&self.before).copied());
-            is_settled = change <= 1e-10 * size;
+            is_settled =
+                change <= 1e-10 * size + UNRESOLVED * largest(step.next[..n].iter().copied()).max(1.0);
             if change <= 1e-15 * size || (is_settled && change >= last_change) || change > 1e3 * last_change {
                 break;
             }

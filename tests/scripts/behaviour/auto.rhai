@@ -48,6 +48,12 @@ w.run(2);
 assert_close(p.pos.x, exp(-2), 1e-7);
 assert(w.stats.method == "radau" && w.stats.steps < 1000);
 
+// A pendulum on a stiff spring.
+let w = new_world(#{ gravity: [0, -9.81, 0] });
+w.spring(w.particle(#{ pos: [1, 0] }), [0, 0], #{ k: 1e10, damping: 2e5 });
+w.run(0.3);
+assert(w.stats.evaluations < 200_000 && abs(w.energy) < 1e-6);
+
 // A stiff network gets backward Euler, unless a tolerance is set.
 let w = new_world();
 build::chain(w, #{ links: 120, k: 1e5 });

@@ -39,7 +39,13 @@ assert_throws(|| solve_ode(pendulum, [0, 1], [0, 1], #{ method: "rk4", mass_matr
 
 // Heat along a rod, by lines: a sparse Jacobian, and a mode that decays at a known rate.
 let n = 60;
-let heat = |t, u| u.map(|own, i| (if i > 0 { u[i - 1] } else { 0 } - 2 * own + if i < n - 1 { u[i + 1] } else { 0 }) * 1e4);
+let heat = |t, u| {
+    let left = u.extract(0, n - 1);
+    let right = u.extract(1);
+    left.insert(0, 0);
+    right.push(0);
+    1e4 * (left - 2 * u + right)
+};
 let mode = linspace(1, n, n).map(|i| sin(PI * i / (n + 1)));
 assert_close(solve_ode(heat, mode, [0, 0.05], #{ method: "bdf" }).last, mode * exp(-2e3 * sin(PI / 2 / (n + 1)) ** 2), 1e-6);
 

@@ -57,3 +57,26 @@ for method in integrators() {
 let ricochet = |t, y| [y[0], y[1] - 1.5 * y[1].dot(y[0]) * y[0]];
 let bowl = #{ events: [#{ when: |t, y| y[0].norm_squared() - 1, direction: 1, action: ricochet }] };
 assert_throws(|| solve_ode(|t, y| [y[1], [0, -9.81]], [vec3(0.5, 0, 0), vec3(0, 0, 0)], [0, 9], bowl), "accumulate");
+
+// A function that leaves zero flat has not crossed it, and one that is only rounding ends no run.
+for method in integrators() {
+    let w = new_world(#{ integrator: method.name });
+    let p = w.particle();
+    w.force(p, |p, t| [0, t * t]);
+    w.when(|| p.pos.y, |w| w.stop());
+    let moon = w.particle(#{ pos: [1, 0], vel: [0, 1] });
+    w.force(moon, |p| -p.pos / p.pos.norm() ** 3);
+    w.when(|| moon.pos.dot(moon.vel), || ());
+    w.run(2);
+    assert(w.time == 2, method.name);
+}
+
+// A gate may slow a body ever so much, and elastic bounces may crowd for a while: these number pi.
+let gate = #{ when: |t, y| y[0] - 100, action: |t, y| [y[0], 1e-6] };
+assert_close(solve_ode(|t, y| [y[1], 0], [0, 2], [0, 1050], #{ events: [gate] }).last[0], 100.001, 1e-9);
+let wall = #{ when: |t, y| y[0], direction: -1, action: |t, y| [y[0], y[1], -y[2], y[3]] };
+let hit = #{ when: |t, y| y[1] - y[0], direction: -1, action: |t, y| {
+    let common = (y[2] + 1e6 * y[3]) / (1 + 1e6);
+    [y[0], y[1], 2 * common - y[2], 2 * common - y[3]]
+} };
+assert(solve_ode(|t, y| [y[2], y[3], 0, 0], [1, 2, 0, -1], [0, 100], #{ events: [wall, hit] }).events.len() == 3141);

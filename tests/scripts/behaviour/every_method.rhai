@@ -39,6 +39,13 @@ for method in methods {
     w.run(1);
     assert_close([copy.momentum.x, cart.vel.x], [2, 1.246], 1e-9);
 
+    // A motion that has died away stays solved, also at 0 between large forces.
+    let w = new_world(#{ integrator: method, dt: 0.02, gravity: [0, -9.81, 0] });
+    let weight = w.particle(#{ pos: [0, 1e-9] });
+    w.spring(weight, [0, 1.0981], #{ k: 100, damping: 10, rest: 1 });
+    w.run(8);
+    assert_close(weight.pos.y, 0, 1e-9);
+
     // A ball bounces at the floor, and a limit holds a spring that is too soft.
     let w = new_world(#{ integrator: method, dt: 0.002, gravity: [0, -2, 0] });
     let ball = w.particle(#{ pos: [0, 1] });
