@@ -183,9 +183,10 @@ impl Search<'_> {
         Err((None, Error::diverged(message).with_help("shorten the steps, with `max_step` or `dt`")))
     }
 
-    /// The time a little way into the search.
-    fn soon(&self, share: f64) -> f64 {
-        self.from + share * (self.to - self.from)
+    /// NaN where it fails.
+    fn value_after(&mut self, event: usize, share: f64) -> f64 {
+        let time = if share == 1.0 { self.to } else { self.from + share * (self.to - self.from) };
+        self.sample(time).map_or(f64::NAN, |values| values[event])
     }
 
     /// Whether a function that leaves zero flat is still growing so fast that the dense output's error
@@ -195,19 +196,19 @@ impl Search<'_> {
         if (watcher.side != 0.0 && value != 0.0) || watcher.last_time() == Some(self.from) {
             return false;
         }
-        let is_at_zero = value.abs() <= self.noise(event, self.from);
-        if !is_at_zero && !watcher.is_waking {
-            return false;
+        let noise = self.noise(event, self.from);
+        if value.abs() > noise {
+            return watcher.is_waking && self.value_after(event, 1.0) / value > 16.0;
         }
-        let times = [self.soon(1.0 / 4096.0), self.soon(2.0 / 4096.0), self.to];
-        let [first, second, last] =
-            times.map(|time| self.sample(time).map_or(f64::NAN, |values| values[event]));
-        match is_at_zero {
-            // A method of order 1 may have a slope before it has moved.
-            true if watcher.is_waking && self.step.h != 0.0 && first * last > 0.0 => true,
-            true => !(1.5..2.5).contains(&((second - value) / (first - value))) && last.is_finite(),
-            false => last / value > 16.0,
-        }
+        let last = self.value_after(event, 1.0);
+        // A hop may be far shorter than the step.
+        let rise = [-12, -18, -24, -30, -36].into_iter().find_map(|power| {
+            let [first, second] =
+                [power, power + 1].map(|power| self.value_after(event, 2f64.powi(power)) - value);
+            (first.abs() > noise && (1.5..2.5).contains(&(second / first))).then_some(first)
+        });
+        // A method of order 1 may have a slope before it has moved.
+        rise.map_or(last.is_finite(), |rise| watcher.is_waking && self.step.h != 0.0 && rise * last > 0.0)
     }
 
     /// Notes the side of zero that each function is on, by the noise at a time `nearby`.

@@ -80,3 +80,13 @@ let hit = #{ when: |t, y| y[1] - y[0], direction: -1, action: |t, y| {
     [y[0], y[1], 2 * common - y[2], 2 * common - y[3]]
 } };
 assert(solve_ode(|t, y| [y[2], y[3], 0, 0], [1, 2, 0, -1], [0, 100], #{ events: [wall, hit] }).events.len() == 3141);
+
+// A ball at rest on the floor lands again after the least of hops.
+let w = new_world();
+let ball = w.particle();
+w.when(|| ball.pos.y, |w| w.stop());
+w.run(100);
+w.gravity = [0, -2];
+ball.vel.y = 1e-3;
+w.run(100);
+assert_close(w.time, 100.001, 1e-9);
