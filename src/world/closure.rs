@@ -22,7 +22,7 @@ pub struct BodyState {
 }
 
 impl BodyState {
-    #[inline]
+    #[inline(always)]
     fn of(stage: &Stage, call: &Call, subject: usize) -> Self {
         let (row, bodies) = (call.rows[subject], &stage.world.model().bodies);
         let (id, body) = (bodies.ids()[row], &bodies.items()[row]);
@@ -31,7 +31,7 @@ impl BodyState {
             id,
             pos,
             vel: stage.motion.vel(row),
-            mass: stage.world.mass_in(row, stage.motion),
+            mass: if call.has_steady_masses { body.mass } else { stage.world.mass_in(row, stage.motion) },
             radius: body.radius,
         }
     }
@@ -45,7 +45,7 @@ impl BodyState {
 struct Closure<F>(F, bool);
 
 impl<F: Fn(&Stage, &Call) -> Vec3 + Send + Sync> Function for Closure<F> {
-    #[inline]
+    #[inline(always)]
     fn call(&self, stage: &Stage, call: &Call) -> Result<Vec3> {
         Ok(self.0(stage, call))
     }
@@ -73,9 +73,13 @@ impl World {
         targets: impl Into<Targets>,
         force: impl Fn(&BodyState, f64) -> Vec3 + Send + Sync + 'static,
     ) -> Result<ForceId> {
-        self.add_law(Role::Force, targets.into(), None, move |stage, call| {
-            force(&BodyState::of(stage, call, 0), stage.time)
-        })
+        self.add_law(
+            Role::Force,
+            targets.into(),
+            None,
+            #[inline(always)]
+            move |stage, call| force(&BodyState::of(stage, call, 0), stage.time),
+        )
     }
 
     /// Adds the force that the closure gives on the first body of each pair closer than `cutoff`.

@@ -154,6 +154,8 @@ pub(crate) struct Call {
     pub moved: [Option<Vec3>; 2],
     /// A spring's length and rate, or the position for a wind.
     pub numbers: Vec3,
+    /// It is known that no mass varies, so a loop over bodies need not ask.
+    pub has_steady_masses: bool,
 }
 
 pub(crate) trait Function: Send + Sync {
@@ -182,11 +184,24 @@ pub(crate) trait Function: Send + Sync {
 
     /// Adds the force on every body. It is here so that a Rust closure is inlined into the loop.
     fn add_to_all(&self, stage: &Stage, loads: &mut Loads) -> Result<(), (usize, Error)> {
-        for row in 0..stage.motion.len {
-            let force = self.call(stage, &Call { rows: [row, 0], ..Call::default() });
-            loads.add(row, force.map_err(|error| (row, error))?);
+        #[inline(always)]
+        fn add<const STEADY: bool>(
+            function: &(impl Function + ?Sized),
+            stage: &Stage,
+            loads: &mut Loads,
+        ) -> Result<(), (usize, Error)> {
+            for row in 0..stage.motion.len {
+                let force = function
+                    .call(stage, &Call { rows: [row, 0], has_steady_masses: STEADY, ..Call::default() });
+                loads.add(row, force.map_err(|error| (row, error))?);
+            }
+            Ok(())
         }
-        Ok(())
+        if stage.world.model().variables.len() == 0 {
+            add::<true>(self, stage, loads)
+        } else {
+            add::<false>(self, stage, loads)
+        }
     }
 }
 
