@@ -36,6 +36,12 @@ impl Script {
         })
     }
 
+    /// The standard library defines none.
+    pub fn may_define_steppers(&self) -> bool {
+        let text = &self.source.text;
+        text.contains("stepper") || text.matches("import").count() > text.matches("import \"std/").count()
+    }
+
     pub fn run_in(&self, session: &mut Session) -> Result<()> {
         session.run(&self.source, self.path.as_deref()).map(drop)
     }

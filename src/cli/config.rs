@@ -15,6 +15,8 @@ pub(super) struct Config {
     pub settings: Vec<(String, Value)>,
     pub out: Vec<PathBuf>,
     pub params: BTreeMap<String, Value>,
+    /// Where it names its integrator, which can be checked only with the script at hand.
+    pub integrator_place: Option<Location>,
 }
 
 impl Config {
@@ -22,9 +24,11 @@ impl Config {
         let source = files::read_source(path)?;
         let mut config = Self::default();
         for (key, value) in files::parse_toml::<BTreeMap<Spanned<String>, toml::Value>>(&source)? {
-            config
-                .add(key.get_ref(), plain(value))
-                .map_err(|error| error.at(Location::new(&source, key.span().start)))?;
+            let place = Location::new(&source, key.span().start);
+            config.add(key.get_ref(), plain(value)).map_err(|error| error.at(place.clone()))?;
+            if key.get_ref() == "integrator" {
+                config.integrator_place = Some(place);
+            }
         }
         Ok(config)
     }

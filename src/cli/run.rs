@@ -40,6 +40,10 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     console.writes_files.store(destinations.iter().any(|(path, _)| path.is_some()), Relaxed);
 
     let script = Script::read(&arguments.scene)?;
+    if !script.may_define_steppers() {
+        let place = config.integrator_place.clone().filter(|_| arguments.integrator.is_none());
+        session.world.host.steppers.check().map_err(|error| Failure::Usage(error.at(place)))?;
+    }
     let outputs =
         destinations.iter().map(|&(path, format)| Output::open(path, format)).collect::<Result<_>>()?;
     let recorder = Arc::new(Recorder::new(

@@ -62,6 +62,9 @@ fn wrong_usage_exits_with_2_and_offers_the_nearest_name() {
     sandbox.run("run scene.rhai --dt -1").fails(2, "positive");
     sandbox.run("run scene.rhai --out a.cvs").fails(2, "`csv`");
     sandbox.run("run scene.rhai --config run.toml").fails(2, "run.toml:2:1");
+    sandbox.write("run.toml", "\nintegrator = \"rk5\"");
+    sandbox.run("run scene.rhai --config run.toml --out a.csv").fails(2, "run.toml:2:1");
+    assert!(!sandbox.path("a.csv").exists());
     sandbox.run("run scene.rhai --set speed=fast").fails(1, "must be a number");
     sandbox.run("run missing.rhai").fails(1, "missing.rhai");
 }
