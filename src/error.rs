@@ -11,6 +11,14 @@ use crate::source::Location;
 /// The result of anything in sprung that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Whether a search's trial has failed. A fatal error is passed on.
+pub(crate) fn has_failed(trial: Result<()>) -> Result<bool> {
+    match trial {
+        Err(error) if error.is_fatal() => Err(error),
+        _ => Ok(trial.is_err()),
+    }
+}
+
 /// The kind of an [`Error`], for hosts that react to each in its own way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -118,8 +126,12 @@ impl Error {
     }
 
     /// A search may go on past a trial that fails, but not past an interrupt.
+    pub(crate) fn is_fatal(&self) -> bool {
+        self.kind() == ErrorKind::Interrupted
+    }
+
     pub(crate) fn unless_fatal(self) -> Result<Self> {
-        if self.kind() == ErrorKind::Interrupted { Err(self) } else { Ok(self) }
+        if self.is_fatal() { Err(self) } else { Ok(self) }
     }
 
     /// The kind of failure.

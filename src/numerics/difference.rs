@@ -4,7 +4,7 @@ use nalgebra::allocator::Allocator;
 use nalgebra::{DVector, DefaultAllocator, Dim, OVector};
 
 use super::{is_finite, largest};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, has_failed};
 
 /// f′(0), by central differences at h and h/2 with one Richardson step, where `centre` is f(0).
 ///
@@ -100,8 +100,7 @@ pub(crate) fn central_jacobian(
         let mut places = [x[column] - h, x[column] + h];
         for (place, values) in places.iter_mut().zip(&mut sides) {
             moved[column] = *place;
-            let failure = f(&moved, values).err().map(Error::unless_fatal).transpose()?;
-            if failure.is_some() || !is_finite(values) {
+            if has_failed(f(&moved, values))? || !is_finite(values) {
                 *place = x[column];
                 f(x, values)?;
             }

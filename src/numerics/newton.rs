@@ -1,7 +1,7 @@
 //! Newton's method for R(x) = 0, with a line search.
 
 use super::{is_finite, largest};
-use crate::error::{Error, Result};
+use crate::error::{Result, has_failed};
 
 pub(crate) trait Problem {
     fn residual(&mut self, x: &[f64], out: &mut [f64]) -> Result<()>;
@@ -110,13 +110,7 @@ impl Newton {
         for ((trial, x), change) in self.trial.iter_mut().zip(x).zip(&self.correction) {
             *trial = x - share * change;
         }
-        if problem
-            .residual(&self.trial, &mut self.residual)
-            .err()
-            .map(Error::unless_fatal)
-            .transpose()?
-            .is_some()
-        {
+        if has_failed(problem.residual(&self.trial, &mut self.residual))? {
             self.residual.fill(f64::NAN);
         }
         Ok(())

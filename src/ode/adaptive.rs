@@ -39,9 +39,8 @@ pub(super) fn adapt(stepper: &mut dyn Stepper, step: &mut Step, control: &Contro
                     if count <= 1.0 && steps.next > length { steps.next.max(wanted) } else { steps.next };
                 return Ok(Verdict::Accepted);
             }
-            Ok(Verdict::Rejected) => Ok(Verdict::Rejected),
-            Ok(Verdict::NotFinite) => Ok(Verdict::NotFinite),
-            Err(error) => Err(error.unless_fatal()?),
+            Err(error) if error.is_fatal() => return Err(error),
+            failed => failed,
         };
         if !matches!(outcome, Ok(Verdict::Rejected)) {
             step.memory.steps.next = length / 5.0;

@@ -7,7 +7,7 @@ use super::interpolant::Interpolant;
 use super::pace::Pace;
 use super::step::{Counted, END, START, Slopes, Step, Stepper, Tolerance, Verdict};
 use super::{Control, Memory, Method, Span, System};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, has_failed};
 use crate::numerics::is_finite;
 use crate::text;
 
@@ -181,8 +181,7 @@ impl Driver {
         if !self.is_fitted {
             let (stepper, mut step, _, out) = self.parts(system, y);
             // A method need not have looked where its dense output does, so a failure there is the next step's.
-            let failure = stepper.fit(&mut step, out).err().map(Error::unless_fatal).transpose()?;
-            if failure.is_some() || !is_finite(&out.coefficients) {
+            if has_failed(stepper.fit(&mut step, out))? || !is_finite(&out.coefficients) {
                 out.line(y, step.next);
             }
             self.is_fitted = true;

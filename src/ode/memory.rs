@@ -29,6 +29,13 @@ pub(super) struct Steps {
     pub fingerprint: u32,
 }
 
+impl Steps {
+    /// Notes a step of `h`, and says whether the last was the same but for rounding.
+    pub fn repeats(&mut self, h: f64) -> bool {
+        (std::mem::replace(&mut self.last, h) / h - 1.0).abs() <= 1e-9
+    }
+}
+
 /// What `auto` has seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

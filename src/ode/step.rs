@@ -46,7 +46,6 @@ impl Counted<'_> {
 }
 
 /// The slope at a step's end serves as the next one's start, and counts there.
-#[derive(Default)]
 pub(super) struct Slopes {
     /// Those at `START` and `END`, then a method's own.
     pub at: Vec<Vec<f64>>,

@@ -194,6 +194,11 @@ impl Closure {
         running::for_solver(&self.runtime, self.role.expect("a function has a role"), || self.invoke(args))
     }
 
+    /// The numbers that a solver's call returns, which must have this form.
+    pub fn evaluate(&self, form: &Form, args: impl IntoIterator<Item = Dynamic>) -> Result<Vec<f64>> {
+        self.numbers_of(form, &self.invoke_purely(args)?)
+    }
+
     /// The numbers of a result that must have this form.
     pub fn numbers_of(&self, form: &Form, result: &Dynamic) -> Result<Vec<f64>> {
         form.numbers_of(result).ok_or_else(|| {

@@ -67,6 +67,15 @@ pub(super) fn items(value: &Dynamic, is_vector: bool) -> Option<Array> {
     }
 }
 
+/// An array's items, or any other value as the only one.
+pub(super) fn one_or_many(value: Dynamic) -> Array {
+    value.try_cast_result::<Array>().unwrap_or_else(|one| vec![one])
+}
+
+pub(super) fn plain(name: &str, value: &Dynamic) -> Result<Value> {
+    to_value(value, None).map_err(|_| mismatch(name, "plain data", value))
+}
+
 pub(super) fn number(name: &str, value: &Dynamic) -> Result<f64> {
     as_number(value).ok_or_else(|| mismatch(name, "a number", value))
 }

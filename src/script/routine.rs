@@ -101,10 +101,7 @@ impl Routine {
         let mut numbers = given.iter().chain(x).map(|&number| Scalar::from(number));
         let args: Vec<Dynamic> =
             self.shapes.parameters.iter().filter_map(|form| form.build(&mut numbers).to_dynamic()).collect();
-        let result = self
-            .closure
-            .invoke_purely(args)
-            .and_then(|result| self.closure.numbers_of(&self.shapes.result, &result));
+        let result = self.closure.evaluate(&self.shapes.result, args);
         let role = self.closure.role.expect("a function has a role");
         let result = result.map_err(|error| match given {
             &[time] => error.in_context(|| format!("in the {}, at t = {}", role.name(), text::short(time))),

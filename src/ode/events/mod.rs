@@ -154,7 +154,7 @@ impl Search<'_> {
             let is_done = is_sampled && (is_least || (0..count).all(is_clear));
             // What fails further on may lie beyond a crossing that ends the step.
             match sampled {
-                Err((event, error)) if is_least || error.clone().unless_fatal().is_err() => {
+                Err((event, error)) if is_least || error.is_fatal() => {
                     return Err((event, error));
                 }
                 _ if is_done => {}

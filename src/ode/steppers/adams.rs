@@ -26,7 +26,7 @@ impl Stepper for Adams {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
         step.use_start_slope()?;
         let (h, history) = (step.span.h, &mut step.memory.history);
-        if (std::mem::replace(&mut step.memory.steps.last, h) / h - 1.0).abs() > 1e-9 {
+        if !step.memory.steps.repeats(h) {
             history.clear();
         }
         history.truncate(3);

@@ -55,7 +55,7 @@ impl Stepper for Verlet {
         let (before, half, history) = (&start[n..], &mut half[n..], &mut step.memory.history);
         advance(half, &y[n..], h / 2.0, before);
         if *self != Self::Velocity {
-            let is_alike = (std::mem::replace(&mut step.memory.steps.last, h) / h - 1.0).abs() <= 1e-9;
+            let is_alike = step.memory.steps.repeats(h);
             match (*self, history.first().filter(|_| is_alike)) {
                 (Self::Positions, Some(last)) => {
                     (0..n).for_each(|i| half[i] = (y[i] - last[i]) / h + h * before[i])

@@ -114,8 +114,7 @@ fn differentiate(args: &mut Args, operator: Operator) -> Result<Dynamic> {
         None => {
             // For its warning.
             routine.map(|mut routine| routine.call(&[], &x)).transpose()?;
-            let mut f =
-                |x: &[f64]| closure.numbers_of(&result, &closure.invoke_purely([form.to_dynamic(x)])?);
+            let mut f = |x: &[f64]| closure.evaluate(&result, [form.to_dynamic(x)]);
             by_columns(&if operator == Operator::Hessian {
                 let h = h.or(Some(1e-4 * largest(x.iter().copied()).max(1.0)));
                 difference_columns(
@@ -136,7 +135,7 @@ fn check(args: &mut Args) -> Result<Dynamic> {
     let point = point(&args.take(2))?;
     let ((closure, result, _), (.., claimed)) =
         (sample(args, 0, "f", &point)?, sample(args, 1, "df", &point)?);
-    let mut f = |x: &[f64]| closure.numbers_of(&result, &closure.invoke_purely([point.0.to_dynamic(x)])?);
+    let mut f = |x: &[f64]| closure.evaluate(&result, [point.0.to_dynamic(x)]);
     let slopes = by_columns(&difference_columns(&mut f, &point.1, None, None)?).entries;
     if claimed.len() != slopes.len() {
         return Err(Error::invalid(format!(

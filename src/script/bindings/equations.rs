@@ -92,10 +92,8 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
     let (mut options, routine) = (OptionMap::new(args.take(3), &OPTIONS)?, derivative(args, &form)?);
     let is_compiled = routine.is_compiled();
     let mut ode = Ode::of(Box::new(routine), &*host);
-    let plain = |name: &str, value: &Dynamic| {
-        convert::to_value(value, None).map_err(|_| convert::mismatch(name, "plain data", value))
-    };
-    ode.options.method = options.read("method", plain)?.map(|method| method.to_method("method", &host));
+    ode.options.method =
+        options.read("method", convert::plain)?.map(|method| method.to_method("method", &host));
     ode.options.dt = options.number("dt")?;
     let [rtol, atol, min_step, max_step] =
         ["rtol", "atol", "min_step", "max_step"].map(|key| options.number(key));
@@ -108,10 +106,8 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
     ode.options.times = options.read("times", convert::numbers)?;
     ode.options.stops = options.read("stops", convert::numbers)?.unwrap_or_default();
     ode.options.mass =
-        options.read("mass_matrix", plain)?.map(|mass| mass.to_rows("mass_matrix")).transpose()?;
-    let events = options
-        .take("events")
-        .map(|events| events.try_cast_result::<rhai::Array>().unwrap_or_else(|one| vec![one]));
+        options.read("mass_matrix", convert::plain)?.map(|mass| mass.to_rows("mass_matrix")).transpose()?;
+    let events = options.take("events").map(convert::one_or_many);
     ode.events = events
         .into_iter()
         .flatten()
@@ -155,10 +151,7 @@ fn solve_bvp(args: &mut Args) -> Result<Dynamic> {
         function: &mut function,
         conditions: &mut Routine::new(conditions, vec![form.clone(); 2], residuals),
         guess: &mut |time| {
-            closure.as_ref().map_or_else(
-                || Ok(first.clone()),
-                |guess| guess.numbers_of(&form, &guess.invoke_purely([time.into()])?),
-            )
+            closure.as_ref().map_or_else(|| Ok(first.clone()), |guess| guess.evaluate(&form, [time.into()]))
         },
         span,
         tolerance: options.number("tol")?.unwrap_or(1e-8),

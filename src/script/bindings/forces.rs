@@ -129,8 +129,7 @@ fn targets(given: Dynamic, home: &Home) -> Result<Targets> {
             Some(_) => error,
         })
     };
-    let listed = given.try_cast_result::<rhai::Array>().unwrap_or_else(|one| vec![one]);
-    listed.iter().map(body).collect::<Result<Vec<_>>>().map(Targets::from)
+    convert::one_or_many(given).iter().map(body).collect::<Result<Vec<_>>>().map(Targets::from)
 }
 
 fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {

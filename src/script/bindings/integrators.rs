@@ -110,9 +110,7 @@ impl OwnRule for Rule {
         let args =
             [slope_pointer()?.into(), span.start.into()].into_iter().chain(state).chain([span.h.into()]);
         let whole = if self.parts == 1 { part.clone() } else { Form::Array(vec![part.clone(); 2]) };
-        let result = SLOPE
-            .set(&mut slope, || self.closure.invoke_purely(args))
-            .and_then(|result| self.closure.numbers_of(&whole, &result));
+        let result = SLOPE.set(&mut slope, || self.closure.evaluate(&whole, args));
         next.copy_from_slice(&result.map_err(|error| {
             error.in_context(|| format!("in the stepper, at t = {}", text::short(span.start)))
         })?);

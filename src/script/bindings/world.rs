@@ -97,7 +97,7 @@ pub(super) fn register(api: &mut Api) {
 
 fn set_setting(world: &mut World, name: &str, value: &Dynamic) -> Result<()> {
     world.setting(name)?;
-    world.set(name, convert::to_value(value, None).map_err(|_| convert::mismatch(name, "plain data", value))?)
+    world.set(name, convert::plain(name, value)?)
 }
 
 fn new_world(args: &mut Args) -> Result<Dynamic> {
@@ -184,7 +184,7 @@ fn register_running(api: &mut Api) {
 }
 
 fn remove(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
-    let given = args.take(0).try_cast_result::<rhai::Array>().unwrap_or_else(|one| vec![one]);
+    let given = convert::one_or_many(args.take(0));
     this.write(|world, home| {
         let thing = |value: &Dynamic| {
             let handle = handles::from_dynamic(value)
