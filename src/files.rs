@@ -11,22 +11,41 @@ use tempfile::NamedTempFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::source::{Location, Source};
 
-/// Far above any script or state file; it ends the reading of an endless device.
-const MAX_TEXT_BYTES: u64 = 1 << 30;
+/// Far above any script, mesh or state file; it ends the reading of an endless device.
+const MAX_BYTES: u64 = 1 << 30;
+
+fn open(path: &Path) -> Result<File> {
+    File::open(path).map_err(|cause| Error::io("read", path, cause))
+}
+
+fn read_all(reader: impl Read, name: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(MAX_BYTES).read_to_end(&mut bytes).map_err(|cause| Error::io("read", name, cause))?;
+    if bytes.len() as u64 == MAX_BYTES {
+        return Err(Error::io("read", name, "it is larger than 1 GiB"));
+    }
+    Ok(bytes)
+}
+
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    read_all(open(path)?, path)
+}
 
 pub(crate) fn read_source(path: &Path) -> Result<Arc<Source>> {
-    read_source_from(File::open(path).map_err(|cause| Error::io("read", path, cause))?, path)
+    read_source_from(open(path)?, path)
 }
 
 pub(crate) fn read_source_from(reader: impl Read, name: &Path) -> Result<Arc<Source>> {
-    let mut bytes = Vec::new();
-    reader.take(MAX_TEXT_BYTES).read_to_end(&mut bytes).map_err(|cause| Error::io("read", name, cause))?;
-    if bytes.len() as u64 == MAX_TEXT_BYTES {
-        return Err(Error::io("read", name, "it is larger than 1 GiB"));
-    }
-    let text =
-        decode(bytes).map_err(|why| Error::io("read", name, why).with_help("save it as UTF-8 text"))?;
+    let text = decode(read_all(reader, name)?)
+        .map_err(|why| Error::io("read", name, why).with_help("save it as UTF-8 text"))?;
     Ok(Source::new(name.display().to_string(), &text))
+}
+
+/// For a format whose own words are ASCII, so that names and comments may be in any encoding.
+pub(crate) fn read_loose_text(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path)?;
+    let text = decode(bytes.clone()).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// UTF-8, or UTF-16 known by its BOM or by the zero byte of an ASCII first character.

@@ -14,6 +14,7 @@ mod error;
 #[cfg(feature = "cli")]
 mod export;
 mod files;
+mod geometry;
 mod kernel;
 mod numerics;
 mod ode;
@@ -25,10 +26,11 @@ mod text;
 mod world;
 
 pub use error::{Error, ErrorKind, Result, Warning};
+pub use geometry::{Mat3, Quat, Shape, Vec3};
 pub use ode::{Crossing, Direction, Event, Ode, Solution, Stats};
 pub use script::{Message, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyId, BodyState, ForceId, HookId, Particle, Snapshot, Spring, SpringId, SurfaceId, Targets,
-    Thing, Value, VariableId, Vec3, World,
+    Anchor, BodyId, BodyState, Contact, ForceId, Hit, HookId, Joint, JointId, Material, Particle, PlaneId,
+    RigidBody, Snapshot, Spring, SpringId, SurfaceId, Targets, Thing, Value, VariableId, World,
 };

@@ -22,6 +22,11 @@ pub(crate) fn short(x: f64) -> String {
     rounded(x, 6)
 }
 
+/// "[1, 0.5, 0]"
+pub(crate) fn point(parts: impl Into<[f64; 3]>) -> String {
+    format!("[{}]", parts.into().map(short).join(", "))
+}
+
 /// "1 spring", "2 springs", "2 bodies".
 pub(crate) fn count(n: usize, noun: &str) -> String {
     match (n, noun.strip_suffix('y')) {

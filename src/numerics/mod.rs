@@ -1,16 +1,23 @@
 //! General numerical tools.
 
+mod block_rows;
 mod bracket;
 mod cholesky;
+mod complementarity;
 mod difference;
+mod envelope;
+mod equalities;
 mod function;
 mod lu;
 mod newton;
 mod sparse;
 
+pub(crate) use block_rows::{BlockRows, Six};
 pub(crate) use bracket::narrow_bracket;
 pub(crate) use cholesky::Cholesky;
+pub(crate) use complementarity::{Accuracy, Law, Solved, solve_laws};
 pub(crate) use difference::{Stencil, central_jacobian, difference_columns, slope_at_zero};
+pub(crate) use equalities::{Doubt, Equalities};
 pub(crate) use function::VectorFunction;
 pub(crate) use lu::{Complex, Field, Lu};
 pub(crate) use newton::{Newton, Problem};

@@ -144,13 +144,14 @@ impl Driver {
             return Err(unsolved(bounds, &self.method).into());
         }
         let (span, cost) = (step.span, Cost { steps: 1, rejected: step.rejected, evaluations: step.f.count });
-        if is_auto {
+        if is_auto && !step.f.system.has_costly_jacobian() {
             super::stiffness::choose_method(&mut step)?;
         }
         if is_adaptive {
             pace.watch(&mut step, control.horizons, info.filter(|info| !info.implicit))?;
         }
         step.f.system.project(span.end, step.next)?;
+        step.slopes.is_known[END] &= !step.f.system.is_constrained();
         if !step.memory.history.is_empty() {
             // A failure there is the next step's.
             step.memory.steps.fingerprint =
@@ -163,6 +164,16 @@ impl Driver {
         }
         self.span = span;
         Ok(cost)
+    }
+
+    /// Stands in for [`Self::attempt`], with a step that was computed elsewhere. Its dense output is
+    /// the cubic with these slopes at its ends.
+    pub fn adopt(&mut self, span: Span, [y, next]: [&[f64]; 2], slopes: [&[f64]; 2], memory: &Memory) {
+        self.forget();
+        next.clone_into(&mut self.next);
+        self.memory.copy_from(memory);
+        self.interpolant.cubic([y, next], span.h, slopes);
+        (self.span, self.is_fitted, self.is_limited) = (span, true, false);
     }
 
     /// Makes the end of the step the start of the next.
@@ -210,10 +221,18 @@ impl Driver {
 
 /// Of the state and its slope at one end of the step.
 fn fingerprint(step: &mut Step, side: usize) -> Result<u32> {
-    step.find_slope(side)?;
-    let numbers = if side == START { step.y } else { &*step.next }
-        .iter()
-        .chain(&step.slopes.at[side][step.f.system.positions()..]);
+    let (n, mut free) = (step.f.system.positions(), Vec::new());
+    let is_constrained = step.f.system.is_constrained();
+    if !is_constrained {
+        step.find_slope(side)?;
+    }
+    let (t, y) = if side == START { (step.span.start, step.y) } else { (step.span.end, &*step.next) };
+    // Contacts are found afresh for each step, so their share differs in its last digits.
+    if is_constrained {
+        free.resize(y.len() - n, 0.0);
+        step.f.system.free_acceleration(t, y, &mut free)?;
+    }
+    let numbers = y.iter().chain(if is_constrained { &free[..] } else { &step.slopes.at[side][n..] });
     let hash =
         numbers.fold(0, |hash: u64, x| rustc_hash::FxBuildHasher.hash_one((hash, (x + 0.0).to_bits())));
     Ok((hash ^ (hash >> 32)) as u32)

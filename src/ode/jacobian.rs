@@ -19,6 +19,11 @@ pub(crate) struct Entry {
 pub(crate) struct Jacobian {
     /// Those in one place add up.
     pub entries: Vec<Entry>,
+    /// C as (row, column, value), where constraints make the true Jacobian (I + C)⁻¹ times `entries`:
+    /// a great mass in each direction that they hold.
+    pub inertia: Vec<(u32, u32, f64)>,
+    /// Whether the forces have no energy whose slope a line search could follow.
+    pub lacks_energy: bool,
     /// Each row's mass, where there are masses: times these, springs and potentials are symmetric.
     pub weights: Vec<f64>,
     /// The share that is wanted of what makes springs indefinite; 1 for the exact Jacobian.
@@ -47,6 +52,8 @@ impl Jacobian {
         system.check_interrupt()?;
         self.entries.clear();
         self.weights.clear();
+        self.inertia.clear();
+        self.lacks_energy = false;
         (self.kept, self.depends_on_kept) = (kept, false);
         (self.positions, self.size) = (system.positions(), y.len() - system.positions());
         self.mass = system.mass().map(Vec::from);
@@ -62,7 +69,7 @@ impl Jacobian {
     /// σ M − ∂a/∂v − ∂a/∂x / σ: what is left once Δx = (r + Δv) / σ is put in.
     fn reduced<T: Field>(&self, sigma: T) -> impl Iterator<Item = (u32, u32, T)> + Clone {
         let identity = (0..if self.mass.is_some() { 0 } else { self.size as u32 }).map(|row| (row, row, 1.0));
-        let mass = identity.chain(self.mass.iter().flatten().copied());
+        let mass = identity.chain(self.mass.iter().flatten().chain(&self.inertia).copied());
         let inverse = sigma.inverse();
         let slopes = self
             .entries
@@ -71,12 +78,23 @@ impl Jacobian {
         mass.map(move |(row, column, value)| (row, column, sigma * T::from(value))).chain(slopes)
     }
 
+    /// Multiplies all that follows x by I + C.
+    pub(super) fn weigh<T: Field>(&self, rest: &mut [T]) {
+        if !self.inertia.is_empty() {
+            let before = rest.to_vec();
+            self.inertia.iter().for_each(|&(row, column, value)| {
+                rest[row as usize] += T::from(value) * before[column as usize]
+            });
+        }
+    }
+
     /// Solves for all of y, where `divide` solves the reduced system.
     pub(super) fn solve<T: Field>(&self, sigma: T, rhs: &mut [T], divide: impl FnOnce(&mut [T])) {
         let (x, rest) = rhs.split_at_mut(self.positions);
         if x.is_empty() {
             return divide(rest);
         }
+        self.weigh(rest);
         let inverse = sigma.inverse();
         x.iter_mut().for_each(|x| *x = inverse * *x);
         for entry in self.entries.iter().filter(|entry| entry.by_position != 0.0) {

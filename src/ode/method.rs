@@ -24,6 +24,8 @@ pub(crate) struct MethodInfo {
     pub(super) second_order: bool,
     /// It takes a singular mass matrix.
     pub(super) solves_dae: bool,
+    /// Under a steady acceleration a, a step moves by h v + `lead` h² a.
+    pub lead: f64,
     pub(super) stepper: fn() -> Box<dyn Stepper>,
 }
 
@@ -37,6 +39,7 @@ impl MethodInfo {
             adaptive,
             symplectic,
             stability: f64::INFINITY,
+            lead: if order == 1 { 1.0 } else { 0.5 },
             second_order,
             solves_dae,
             stepper,
@@ -45,6 +48,10 @@ impl MethodInfo {
 
     const fn explicit(self, stability: f64) -> Self {
         Self { stability, ..self }
+    }
+
+    const fn lead(self, lead: f64) -> Self {
+        Self { lead, ..self }
     }
 
     const fn implicit(self) -> Self {
@@ -78,7 +85,7 @@ const BACKWARD_EULER: Info =
     Info::new("backward_euler", 1, || Box::new(Implicit::new(Rule::BackwardEuler))).stiff();
 
 static METHODS: [Info; 23] = [
-    Info::new("euler", 1, || Box::new(RungeKutta::new(&EULER))).explicit(2.0),
+    Info::new("euler", 1, || Box::new(RungeKutta::new(&EULER))).explicit(2.0).lead(0.0),
     Info::new("midpoint", 2, || Box::new(RungeKutta::new(&MIDPOINT))).explicit(2.0),
     Info::new("heun", 2, || Box::new(RungeKutta::new(&HEUN))).explicit(2.0),
     Info::new("rk4", 4, || Box::new(RungeKutta::new(&RK4))).explicit(2.8),
@@ -87,7 +94,7 @@ static METHODS: [Info; 23] = [
     Info::new("verlet", 2, || Box::new(Verlet::Positions)).second_order(2.0).symplectic(),
     Info::new("leapfrog", 2, || Box::new(Verlet::Leapfrog)).second_order(2.0).symplectic(),
     Info::new("yoshida4", 4, || Box::<Yoshida>::default()).second_order(1.5).symplectic(),
-    Info::new("constant_acceleration", 1, || Box::new(ConstantAcceleration)).second_order(2.0),
+    Info::new("constant_acceleration", 1, || Box::new(ConstantAcceleration)).second_order(2.0).lead(0.5),
     Info::new("matsuno", 1, || Box::new(RungeKutta::new(&MATSUNO))).explicit(1.0),
     Info::new("adams_bashforth4", 4, || Box::new(Adams::new(false))).explicit(0.39),
     Info::new("adams_moulton4", 4, || Box::new(Adams::new(true))).explicit(1.15),
@@ -111,6 +118,8 @@ pub(crate) enum Method {
     Auto,
     /// What `auto` takes for a large, stiff network of springs.
     Network,
+    /// A world hands its steps to Rapier.
+    Rapier,
     Named(&'static MethodInfo),
     Tableau(Arc<OwnTableau>),
     Own(Arc<Own>),
@@ -136,7 +145,11 @@ pub(super) fn unknown(name: &str, own: &[Arc<Own>]) -> Error {
             .with_help(format!("did you mean `{ours}`?"));
     }
     let own = own.iter().filter(|own| own.rule().is_some()).map(|own| own.name.as_str());
-    text::unknown("integrator", name, METHODS.iter().map(|method| method.name).chain(["auto"]).chain(own))
+    text::unknown(
+        "integrator",
+        name,
+        METHODS.iter().map(|method| method.name).chain(["auto", "rapier"]).chain(own),
+    )
 }
 
 impl Method {
@@ -154,6 +167,9 @@ impl Method {
         };
         match normalised(given).as_str() {
             "auto" => Some(Ok(Self::Auto)),
+            "rapier" if cfg!(feature = "rapier") => Some(Ok(Self::Rapier)),
+            "rapier" => Some(Err(Error::invalid("this build of sprung lacks the method \"rapier\"")
+                .with_help("build it with the feature `rapier`"))),
             "semi_implicit_euler" => ambiguous("games mean `symplectic_euler`; some courses mean `matsuno`"),
             "trapezoid" | "trapezoidal" => {
                 ambiguous("the explicit rule is `heun`; the other is `implicit_trapezoid`")
@@ -173,6 +189,7 @@ impl Method {
     pub fn name(&self) -> &str {
         match self {
             Self::Auto => "auto",
+            Self::Rapier => "rapier",
             Self::Network => BACKWARD_EULER.name,
             Self::Named(method) => method.name,
             Self::Tableau(_) => "runge_kutta",
@@ -213,6 +230,7 @@ impl Method {
         match self {
             Self::Auto => (if is_stiff { STIFF_CHOICE } else { EXPLICIT_CHOICE }.stepper)(),
             Self::Network => Box::new(Implicit::new(Rule::LenientEuler)),
+            Self::Rapier => unreachable!("worlds adopt its steps, and equations refuse it"),
             Self::Named(method) => (method.stepper)(),
             Self::Tableau(tableau) => tableau.stepper(),
             Self::Own(own) => Box::new(own.clone()),

@@ -76,7 +76,35 @@ pub(crate) trait System {
         false
     }
 
-    /// Corrects the parts of y that are prescribed, not integrated.
+    /// Whether y must lie on a surface, as unit quaternions and joints demand.
+    fn is_constrained(&self) -> bool {
+        false
+    }
+
+    /// `acceleration`, without what `drift` sees to.
+    fn kick(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        self.acceleration(t, y, out)
+    }
+
+    /// Moves y on without forces, but for an impulse at the start that makes it end on its surface.
+    /// False if there is none.
+    fn drift(&mut self, span: Span, y: &mut [f64]) -> Result<bool> {
+        let (x, v) = y.split_at_mut(self.positions());
+        step::accumulate(x, span.h, v);
+        Ok(true)
+    }
+
+    /// `acceleration`, without the constraints' share.
+    fn free_acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        self.acceleration(t, y, out)
+    }
+
+    /// Whether `linearise` is so slow that `auto` had better keep to its explicit method.
+    fn has_costly_jacobian(&self) -> bool {
+        false
+    }
+
+    /// Corrects the parts of y that are prescribed, and puts it on its surface.
     fn project(&mut self, _t: f64, _y: &mut [f64]) -> Result<()> {
         Ok(())
     }

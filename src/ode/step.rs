@@ -43,6 +43,11 @@ impl Counted<'_> {
         self.count += 1;
         self.system.acceleration(t, y, out)
     }
+
+    pub fn kick(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        self.count += 1;
+        self.system.kick(t, y, out)
+    }
 }
 
 /// The slope at a step's end serves as the next one's start, and counts there.

@@ -66,7 +66,8 @@ fn parameters(role: Option<Role>) -> (&'static [&'static str], Option<&'static s
         Some(Role::Force | Role::Potential) => (&["p"], Some("t")),
         Some(Role::PairForce | Role::PairPotential) => (&["a", "b"], Some("t")),
         Some(Role::SpringLaw) => (&["length", "rate"], Some("t")),
-        Some(Role::Path) => (&[], Some("t")),
+        Some(Role::Torque) => (&["b"], Some("t")),
+        Some(Role::Path | Role::Turn | Role::Constraint) => (&[], Some("t")),
         Some(Role::Wind) => (&["pos"], Some("t")),
     }
 }

@@ -191,6 +191,7 @@ fn to_nested_value(value: &Dynamic, home: Option<&Home>, depth: usize) -> Result
 /// Handles come to mean parts of the world at `home`.
 pub(super) fn to_dynamic(value: Value, home: &Arc<Home>) -> Dynamic {
     match value {
+        Value::Point(..) => unimplemented!("PENDING"),
         Value::Unit => Dynamic::UNIT,
         Value::Bool(truth) => truth.into(),
         Value::Int(n) => n.into(),

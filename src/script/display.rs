@@ -7,7 +7,7 @@ use super::builtins::{MatrixValue, Rotation};
 use super::handles::{self, Handle, WorldHandle};
 use super::running;
 use crate::error::Result;
-use crate::text::{self, count, short};
+use crate::text::{self, count, point, short};
 use crate::world::{BodyId, End, Snapshot, Thing, Vec3, World};
 
 /// Numbers keep all their digits, except in the summary of a world or its parts.
@@ -74,10 +74,6 @@ fn show_world(world: &World) -> String {
     format!("world at t = {time}: {bodies}{parts}; {}", world.describe_method())
 }
 
-fn point(v: Vec3) -> String {
-    format!("[{}, {}, {}]", short(v.x), short(v.y), short(v.z))
-}
-
 fn label(world: &World, id: BodyId) -> Result<String> {
     Ok(world
         .properties(id)?
@@ -89,6 +85,7 @@ fn show_part(handle: &Handle<Thing>) -> Result<String> {
     let switched = |enabled: bool| if enabled { "" } else { " (disabled)" };
     handle.peek(|world, _| {
         Ok(match handle.id {
+            Thing::Joint(_) | Thing::Plane(_) => unimplemented!("PENDING"),
             Thing::Body(id) => {
                 let body = world.properties(id)?;
                 let motion =
@@ -104,6 +101,7 @@ fn show_part(handle: &Handle<Thing>) -> Result<String> {
                 let link = world.link(id)?;
                 let [a, b] = link.ends.each_ref().map(|end| match end {
                     End::Body(id) => label(world, *id),
+                    End::Offset(..) => unimplemented!("PENDING"),
                     End::Point(at) => Ok(point(*at)),
                     End::Path(_) => Ok("a moving point".into()),
                 });

@@ -61,6 +61,8 @@ impl<I: Copy> Handle<I> {
 pub(super) fn to_dynamic(home: &Arc<Home>, thing: Thing) -> Dynamic {
     match thing {
         Thing::Body(id) => Dynamic::from(Handle::new(home, id)),
+        Thing::Joint(id) => Dynamic::from(Handle::new(home, id)),
+        Thing::Plane(id) => Dynamic::from(Handle::new(home, id)),
         Thing::Spring(id) => Dynamic::from(Handle::new(home, id)),
         Thing::Force(id) => Dynamic::from(Handle::new(home, id)),
         Thing::Hook(id) => Dynamic::from(Handle::new(home, id)),

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::rigid::Rigid;
 use super::value::finite_vector;
-use super::{BodyId, Data, Value, VariableId, Vec3, World, non_negative, positive};
+use super::{BodyId, Data, Mat3, Material, Value, VariableId, Vec3, World, non_negative, positive};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -16,6 +17,8 @@ pub(crate) struct Body {
     /// Infinite for a body that stays.
     pub lifetime: f64,
     pub fixed: bool,
+    /// Its place among the rigid bodies.
+    pub spin: Option<u32>,
     labels: Option<Arc<Labels>>,
 }
 
@@ -27,6 +30,8 @@ pub(crate) struct Labels {
     pub data: Data,
     /// What holds the mass, if a closure gives it.
     pub varying_mass: Option<VariableId>,
+    pub rigid: Option<Arc<Rigid>>,
+    pub material: Material,
 }
 
 impl Body {
@@ -46,6 +51,18 @@ impl Body {
         self.labels.as_ref()?.varying_mass
     }
 
+    pub fn rigid(&self) -> Option<&Rigid> {
+        self.labels.as_ref()?.rigid.as_deref()
+    }
+
+    pub fn inertia(&self) -> Mat3 {
+        self.rigid().map_or(Mat3::zeros(), |rigid| rigid.inertia.matrix)
+    }
+
+    pub fn material(&self) -> &Material {
+        self.labels.as_ref().map_or(Material::PLAIN, |labels| &labels.material)
+    }
+
     pub fn labels_mut(&mut self) -> &mut Labels {
         Arc::make_mut(self.labels.get_or_insert_default())
     }
@@ -60,16 +77,20 @@ impl Body {
         if self.lifetime != f64::INFINITY {
             positive("lifetime", self.lifetime)?;
         }
-        if self.name() == Some("") {
-            return Err(Error::invalid("`name` must not be empty"));
-        }
-        if let Some(color) = self.color() {
-            let is_rgb = |rgb: Vec3| rgb.iter().all(|part| (0.0..=1.0).contains(part));
-            if !matches!(color, Value::Text(_)) && !color.as_vec3().is_some_and(is_rgb) {
-                return Err(color.mismatch("color", "a name, \"#rrggbb\", or [r, g, b] from 0 to 1"));
-            }
-        }
+        check_label(self.name(), self.color())?;
+        self.material().check()?;
         self.data().map_or(Ok(()), |data| data.refuse_nan("data"))
+    }
+}
+
+pub(super) fn check_label(name: Option<&str>, color: Option<&Value>) -> Result<()> {
+    if name == Some("") {
+        return Err(Error::invalid("`name` must not be empty"));
+    }
+    let is_rgb = |rgb: Vec3| rgb.iter().all(|part| (0.0..=1.0).contains(part));
+    match color.filter(|color| !matches!(color, Value::Text(_)) && !color.as_vec3().is_some_and(is_rgb)) {
+        Some(color) => Err(color.mismatch("color", "a name, \"#rrggbb\", or [r, g, b] from 0 to 1")),
+        None => Ok(()),
     }
 }
 
@@ -85,8 +106,15 @@ pub struct Particle {
 impl Particle {
     /// A particle at this position.
     pub fn at(pos: impl Into<Vec3>) -> Self {
-        let body =
-            Body { mass: 1.0, radius: 0.0, born: 0.0, lifetime: f64::INFINITY, fixed: false, labels: None };
+        let body = Body {
+            mass: 1.0,
+            radius: 0.0,
+            born: 0.0,
+            lifetime: f64::INFINITY,
+            fixed: false,
+            spin: None,
+            labels: None,
+        };
         Self { pos: pos.into(), vel: Vec3::zeros(), body }
     }
 
@@ -125,17 +153,36 @@ impl Particle {
         self.body.labels_mut().name = Some(name.into());
         self
     }
-}
 
-fn check_velocity(body: &Body, vel: Vec3) -> Result<()> {
-    if finite_vector("vel", vel)? != Vec3::zeros() && body.fixed {
-        return Err(Error::invalid("a fixed body cannot have a `vel`")
-            .with_help("move it with `animate`, or unfix it"));
+    /// Sets how it behaves in contact.
+    pub fn material(mut self, material: Material) -> Self {
+        if material != *self.body.material() {
+            self.body.labels_mut().material = material;
+        }
+        self
     }
-    Ok(())
 }
 
 impl World {
+    /// Checks a body's `vel` or `omega`.
+    pub(super) fn check_rate(&self, body: &Body, name: &str, rate: Vec3) -> Result<Vec3> {
+        if finite_vector(name, rate)? != Vec3::zeros() && body.fixed {
+            let article = if name == "vel" { "a" } else { "an" };
+            return Err(Error::invalid(format!("a fixed body cannot have {article} `{name}`"))
+                .with_help("move it with `animate`, or unfix it"));
+        }
+        if self.settings().planar { within_plane(name, rate) } else { Ok(rate) }
+    }
+
+    pub(super) fn check_planar(&self) -> Result<()> {
+        let motion = self.content.motion.columns();
+        (0..self.body_count()).try_for_each(|row| {
+            let both =
+                within_plane("vel", motion.vel(row)).and(within_plane("omega", self.spin_in(row, motion).1));
+            both.map(drop).map_err(|error| error.in_context(|| format!("of {}", self.describe_row(row))))
+        })
+    }
+
     /// Adds a particle.
     pub fn add_particle(&mut self, mut particle: Particle) -> Result<BodyId> {
         self.check_particle(&particle)?;
@@ -147,13 +194,14 @@ impl World {
 
     pub(super) fn check_particle(&self, particle: &Particle) -> Result<()> {
         finite_vector("pos", particle.pos)?;
-        check_velocity(&particle.body, particle.vel)?;
+        self.check_rate(&particle.body, "vel", particle.vel)?;
         particle.body.check()?;
         self.refuse_taken_name(particle.body.name(), None)
     }
 
     pub(super) fn insert_particle(&mut self, id: BodyId, Particle { pos, vel, body }: Particle) {
         self.disturb();
+        let vel = self.check_rate(&body, "vel", vel).unwrap_or(vel);
         self.content.motion.push(pos, vel);
         let model = self.edit_model();
         model.names.extend(body.name().map(|name| (name.to_owned(), id)));
@@ -228,8 +276,7 @@ impl World {
 
     /// Sets the body's velocity.
     pub fn set_velocity(&mut self, id: BodyId, vel: impl Into<Vec3>) -> Result<()> {
-        let vel = vel.into();
-        check_velocity(self.properties(id)?, vel)?;
+        let vel = self.check_rate(self.properties(id)?, "vel", vel.into())?;
         self.set_motion(id, self.position(id)?, vel)
     }
 
@@ -252,6 +299,10 @@ impl World {
         self.refuse_taken_name(body.name(), Some(id))?;
         if body.fixed && !before.fixed {
             self.set_motion(id, self.position(id)?, Vec3::zeros())?;
+            self.set_spin(id, (self.rotation(id)?, Vec3::zeros()))?;
+        }
+        if (body.fixed, body.radius, body.material()) != (before.fixed, before.radius, before.material()) {
+            self.disturb();
         }
         let model = self.edit_model();
         if body.name() != before.name() {
@@ -261,4 +312,16 @@ impl World {
         model.bodies.items_mut()[row] = body;
         Ok(())
     }
+}
+
+fn within_plane(name: &str, rate: Vec3) -> Result<Vec3> {
+    let (kept, rule) =
+        if name == "vel" { (rate.xy().push(0.0), "have no z") } else { (Vec3::ith(2, rate.z), "be about z") };
+    if (rate - kept).norm() > 1e-12 * rate.norm() {
+        let message = format!("in a `planar` world `{name}` must {rule}, and this is {}", text::point(rate));
+        return Err(
+            Error::invalid(message).with_help("keep the motion in the xy plane, or turn `planar` off")
+        );
+    }
+    Ok(kept)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BodyId, Call, ForceId, Function, Role, Stage, Targets, TermKind, Vec3, World};
+use super::{BodyId, Call, ForceId, Function, Quat, Role, Stage, Targets, TermKind, Vec3, World};
 use crate::error::Result;
 
 /// A body as a Rust closure sees it, at the moment that is being evaluated.
@@ -19,6 +19,10 @@ pub struct BodyState {
     pub mass: f64,
     /// Its radius.
     pub radius: f64,
+    /// Its rotation. A particle is never turned.
+    pub rot: Quat,
+    /// Its angular velocity, in world axes; zero in a potential.
+    pub omega: Vec3,
 }
 
 impl BodyState {
@@ -26,18 +30,20 @@ impl BodyState {
     fn of(stage: &Stage, call: &Call, subject: usize) -> Self {
         let (row, bodies) = (call.rows[subject], &stage.world.model().bodies);
         let (id, body) = (bodies.ids()[row], &bodies.items()[row]);
-        let pos = call.moved[subject].unwrap_or_else(|| stage.motion.pos(row));
-        Self {
-            id,
-            pos,
-            vel: stage.motion.vel(row),
-            mass: if call.has_steady_masses { body.mass } else { stage.world.mass_in(row, stage.motion) },
-            radius: body.radius,
+        let (mut pos, mut vel) = (stage.motion.pos(row), stage.motion.vel(row));
+        let (mut mass, mut rot, mut omega) = (body.mass, Quat::identity(), Vec3::zeros());
+        if !call.is_plain {
+            (mass, (rot, omega)) =
+                (stage.world.mass_in(row, stage.motion), stage.world.spin_in(row, stage.motion));
+            (pos, vel) = call.points[subject]
+                .map_or((pos, vel), |local| stage.world.point_in(row, local, stage.motion));
         }
+        let (pos, rot) = (call.moved[subject].unwrap_or(pos), call.turned[subject].unwrap_or(rot));
+        Self { id, pos, vel, mass, radius: body.radius, rot, omega }
     }
 
     fn at_rest(stage: &Stage, call: &Call, subject: usize) -> Self {
-        Self { vel: Vec3::zeros(), ..Self::of(stage, call, subject) }
+        Self { vel: Vec3::zeros(), omega: Vec3::zeros(), ..Self::of(stage, call, subject) }
     }
 }
 
@@ -80,6 +86,17 @@ impl World {
             #[inline(always)]
             move |stage, call| force(&BodyState::of(stage, call, 0), stage.time),
         )
+    }
+
+    /// Adds the torque that the closure gives for a rigid body and the time, in world axes.
+    pub fn add_torque(
+        &mut self,
+        targets: impl Into<Targets>,
+        torque: impl Fn(&BodyState, f64) -> Vec3 + Send + Sync + 'static,
+    ) -> Result<ForceId> {
+        self.add_law(Role::Torque, targets.into(), None, move |stage, call| {
+            torque(&BodyState::of(stage, call, 0), stage.time)
+        })
     }
 
     /// Adds the force that the closure gives on the first body of each pair closer than `cutoff`.
@@ -126,7 +143,7 @@ impl World {
         body: BodyId,
         path: impl Fn(f64) -> Vec3 + Send + Sync + 'static,
     ) -> Result<ForceId> {
-        self.add_term(TermKind::Animation { body, path: path_function(path) }, None)
+        self.add_term(TermKind::Animation { body, path: Some(path_function(path)), turn: None }, None)
     }
 
     fn add_law(

@@ -1,6 +1,7 @@
 //! Finds out why a step blew up, and warns of steps that are bound to.
 
 use super::dynamics::Dynamics;
+use super::rigid::SPIN;
 use super::{End, World};
 use crate::error::Error;
 use crate::source::Location;
@@ -86,6 +87,18 @@ impl World {
                 format!("`{part}` of {}", self.describe_row(component % bodies))
             }
             Some(slot) if slot < variables => "a variable".into(),
+            Some(slot) if slot < self.model().first_winding() => {
+                let (spin, part) = ((slot - variables) / SPIN, (slot - variables) % SPIN);
+                let row = self.model().bodies.items().iter().position(|body| body.spin == Some(spin as u32));
+                format!(
+                    "`{}` of {}",
+                    if part < 4 { "rot" } else { "omega" },
+                    self.describe_row(row.unwrap_or(0))
+                )
+            }
+            Some(slot) if slot < self.model().first_winding() + self.model().windings => {
+                "a hinge's angle".into()
+            }
             Some(_) => "the work".into(),
         }
     }
@@ -122,7 +135,7 @@ pub(super) struct Network {
     /// The fastest mode is no slower than that spring alone,
     least_rate: f64,
     /// and no faster than all springs at one body together (Gershgorin).
-    most_rate: f64,
+    pub most_rate: f64,
     /// The median of that over the bodies.
     pub typical_rate: f64,
 }
@@ -136,7 +149,7 @@ impl Network {
         let mut inverse_masses: Vec<f64> =
             model.bodies.items().iter().map(|body| if body.fixed { 0.0 } else { 1.0 / body.mass }).collect();
         world.animated_rows().for_each(|row| inverse_masses[row] = 0.0);
-        let row = |end: &End| if let End::Body(id) = end { model.bodies.find(*id) } else { None };
+        let row = |end: &End| model.bodies.find(end.body()?);
         let mut sums = vec![(0.0, 0.0); model.bodies.len()];
         let mut fastest = (0.0, None);
         for link in model.springs.items() {

@@ -118,7 +118,7 @@ impl System for Dynamics<'_> {
             out.fill(0.0);
             let mut loads = Loads::new(out, bodies);
             let power = forces.add_to(stage, &mut loads, settings.track_work)?;
-            forces.divide_by_mass(&mut loads, settings.gravity);
+            forces.divide_by_mass(&mut loads, settings);
             out[out.len() - 1] = power;
             forces.add_rates(stage, &mut out[3 * bodies..])
         })

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use super::motion::{Columns, Loads};
-use super::{Body, BodyId, Value, VariableId, Vec3, World};
+use super::{Body, BodyId, JointId, Quat, Value, VariableId, Vec3, World};
 use crate::error::{Error, Result};
 use crate::kernel::{Graph, Scalar, Truth};
 use crate::source::Location;
@@ -14,12 +14,17 @@ use crate::source::Location;
 pub(crate) enum Role {
     Force,
     Potential,
+    Torque,
     PairForce,
     PairPotential,
     /// (length, rate) to tension.
     SpringLaw,
     /// Time to position.
     Path,
+    /// Time to rotation.
+    Turn,
+    /// Time to the numbers that a constraint bounds. Its targets are bound to it as captures.
+    Constraint,
     /// Position to the air's velocity.
     Wind,
     /// The world to a variable's rate.
@@ -47,6 +52,9 @@ impl Role {
             Self::PairPotential => "pair_potential",
             Self::SpringLaw => "spring law",
             Self::Path => "path",
+            Self::Torque => "torque",
+            Self::Turn => "rotation in time",
+            Self::Constraint => "constraint",
             Self::Wind => "wind",
             Self::Rate => "variable",
             Self::Mass => "mass",
@@ -65,7 +73,7 @@ impl Role {
     /// How many bodies it takes.
     pub fn subjects(self) -> usize {
         match self {
-            Self::Force | Self::Potential => 1,
+            Self::Force | Self::Torque | Self::Potential => 1,
             Self::PairForce | Self::PairPotential => 2,
             _ => 0,
         }
@@ -76,7 +84,7 @@ impl Role {
     }
 
     pub fn gives_vector(self) -> bool {
-        matches!(self, Self::Force | Self::PairForce | Self::Path | Self::Wind)
+        matches!(self, Self::Force | Self::Torque | Self::PairForce | Self::Path | Self::Wind)
     }
 
     /// Whether its optional last parameter is the world, and not the time.
@@ -91,7 +99,7 @@ impl Role {
 
     /// The engine differentiates these along the motion, and has no acceleration to do it with.
     pub fn may_read_velocity(self) -> bool {
-        !self.is_potential() && !matches!(self, Self::Path | Self::Mass)
+        !self.is_potential() && !matches!(self, Self::Path | Self::Turn | Self::Constraint | Self::Mass)
     }
 }
 
@@ -106,7 +114,13 @@ pub(crate) struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     pub(super) fn new(world: &'a World, time: f64, motion: Columns<'a>) -> Self {
-        Self { world, time, motion, view: RefCell::new(None), totals: Default::default() }
+        Self {
+            world,
+            time: world.content.frozen_at.unwrap_or(time),
+            motion,
+            view: RefCell::new(None),
+            totals: Default::default(),
+        }
     }
 
     pub fn now(world: &'a World) -> Self {
@@ -123,16 +137,34 @@ impl<'a> Stage<'a> {
         Some(match *input {
             Input::Time => self.time,
             Input::Captured { body, component } => {
-                model.bodies.find(body).map_or(f64::NAN, |row| self.motion.column(component)[row])
+                model.bodies.find(body).map_or(f64::NAN, |row| self.component(row, component))
             }
             Input::Variable(id) => {
                 model.variables.find(id).map_or(f64::NAN, |slot| self.motion.variable(slot))
             }
             Input::Total { total, axis } => self.total(total).0[axis],
-            Input::Number(_) | Input::Motion { .. } | Input::Property { .. } | Input::Mass { .. } => {
+            Input::Joint { id, is_speed } => {
+                self.world.coordinate_in(id, self.motion).map_or(f64::NAN, |both| both[usize::from(is_speed)])
+            }
+            Input::Number(_)
+            | Input::Spin { .. }
+            | Input::Motion { .. }
+            | Input::Property { .. }
+            | Input::Mass { .. } => {
                 return None;
             }
         })
+    }
+
+    /// One number of a body's motion, as [`Input`] counts them.
+    pub(super) fn component(&self, row: usize, component: usize) -> f64 {
+        if component < Input::ROT {
+            return self.motion.column(component)[row];
+        }
+        let (rot, omega) = self.world.spin_in(row, self.motion);
+        component
+            .checked_sub(Input::OMEGA)
+            .map_or_else(|| super::rigid::parts_of(rot)[component - Input::ROT], |axis| omega[axis])
     }
 
     /// Lends the stage as a world of its own, for a script to read.
@@ -152,15 +184,24 @@ pub(crate) struct Call {
     pub rows: [usize; 2],
     /// Where to place each of those bodies, if not where the stage has it.
     pub moved: [Option<Vec3>; 2],
+    /// And how to turn it.
+    pub turned: [Option<Quat>; 2],
+    /// The point on it that is meant, in its axes.
+    pub points: [Option<Vec3>; 2],
     /// A spring's length and rate, or the position for a wind.
     pub numbers: Vec3,
-    /// It is known that no mass varies, so a loop over bodies need not ask.
-    pub has_steady_masses: bool,
+    /// It is known that no mass varies and no body turns, so a loop over bodies need not ask.
+    pub is_plain: bool,
 }
 
 pub(crate) trait Function: Send + Sync {
     /// The value, with a lone number in x.
     fn call(&self, stage: &Stage, call: &Call) -> Result<Vec3>;
+
+    /// The value of one that takes no bodies, however many numbers it has.
+    fn call_for_numbers(&self, stage: &Stage) -> Result<Vec<f64>> {
+        self.call(stage, &Call::default()).map(|vector| vector.as_slice().into())
+    }
 
     /// The function as a formula, for the bodies in `targets`. `None` if it can only be called.
     fn trace(&self, _world: &World, _targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
@@ -185,19 +226,19 @@ pub(crate) trait Function: Send + Sync {
     /// Adds the force on every body. It is here so that a Rust closure is inlined into the loop.
     fn add_to_all(&self, stage: &Stage, loads: &mut Loads) -> Result<(), (usize, Error)> {
         #[inline(always)]
-        fn add<const STEADY: bool>(
+        fn add<const PLAIN: bool>(
             function: &(impl Function + ?Sized),
             stage: &Stage,
             loads: &mut Loads,
         ) -> Result<(), (usize, Error)> {
             for row in 0..stage.motion.len {
-                let force = function
-                    .call(stage, &Call { rows: [row, 0], has_steady_masses: STEADY, ..Call::default() });
+                let force =
+                    function.call(stage, &Call { rows: [row, 0], is_plain: PLAIN, ..Call::default() });
                 loads.add(row, force.map_err(|error| (row, error))?);
             }
             Ok(())
         }
-        if stage.world.model().variables.len() == 0 {
+        if stage.world.model().first_winding() == 0 {
             add::<true>(self, stage, loads)
         } else {
             add::<false>(self, stage, loads)
@@ -218,7 +259,6 @@ pub(crate) struct Trace {
 
 pub(crate) struct Formula {
     pub graph: Graph,
-    /// One number or three.
     pub value: Vec<Scalar>,
     /// Where this holds the formula does not apply, and the function must be called.
     pub fault: Truth,
@@ -230,8 +270,8 @@ pub(crate) struct Formula {
 
 type PropertyReader = Arc<dyn Fn(BodyId, &Body) -> f64 + Send + Sync>;
 
-/// An input of a formula that the world supplies. A `component` is 0 to 2 for a position, and 3 to
-/// 5 for a velocity.
+/// An input of a formula that the world supplies. A `component` is 0 to 2 for a position, 3 to 5
+/// for a velocity, 6 to 9 for a quaternion and 10 to 12 for ω.
 #[derive(Clone)]
 pub(crate) enum Input {
     Time,
@@ -240,6 +280,16 @@ pub(crate) enum Input {
     Motion {
         subject: usize,
         component: usize,
+    },
+    /// The same from component 6 on.
+    Spin {
+        subject: usize,
+        component: usize,
+    },
+    /// A hinge's angle or a slider's offset, or the rate of that.
+    Joint {
+        id: JointId,
+        is_speed: bool,
     },
     /// Something of a body that only an edit changes.
     Property {
@@ -259,6 +309,11 @@ pub(crate) enum Input {
         total: Total,
         axis: usize,
     },
+}
+
+impl Input {
+    pub const ROT: usize = 6;
+    pub const OMEGA: usize = 10;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -83,6 +83,7 @@ pub(crate) enum Trigger {
     },
     OnStep,
     OnFrame,
+    OnCollision,
     When {
         once: bool,
         watcher: Watcher,
@@ -125,6 +126,7 @@ impl Trigger {
             Self::After { .. } => "after",
             Self::OnStep => "on_step",
             Self::OnFrame => "on_frame",
+            Self::OnCollision => "on_collision",
             Self::When { .. } => "when",
             Self::Probe { .. } => "probe",
         }

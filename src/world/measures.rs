@@ -6,7 +6,7 @@ use super::dynamics::Dynamics;
 use super::forces::Evaluator;
 use super::motion::{Columns, Loads};
 use super::value::finite_vector;
-use super::{BodyId, Function, Role, Stage, TermKind, Total, Vec3, World};
+use super::{BodyId, Function, Quat, Role, Stage, TermKind, Total, Vec3, World};
 use crate::error::{Error, Result};
 use crate::numerics::slope_at_zero;
 use crate::ode::System;
@@ -124,7 +124,7 @@ impl World {
         if body.fixed {
             return Ok(Vec3::zeros());
         }
-        if self.animation_of(id).is_none() {
+        if !self.is_animated(id) {
             return Ok(self.net_force(id)? / self.mass(id)?);
         }
         // The path may follow other bodies, so the whole world moves on.
@@ -152,6 +152,10 @@ impl World {
 
     pub(super) fn path_motion(&self, path: &Arc<dyn Function>) -> Result<(Vec3, Vec3)> {
         Evaluator::ready(path, Role::Path, self).path_motion(&Stage::now(self))
+    }
+
+    pub(super) fn turn_motion(&self, turn: &Arc<dyn Function>) -> Result<(Quat, Vec3)> {
+        Evaluator::ready(turn, Role::Turn, self).turn_motion(&Stage::now(self))
     }
 
     /// Whether a closure of this world runs compiled; the error says what stops it.

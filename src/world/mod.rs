@@ -1,4 +1,4 @@
-//! Particles, the forces on them, and their passage through time.
+//! Bodies, the forces on them, and their passage through time.
 
 mod body;
 mod choice;
@@ -9,13 +9,19 @@ mod events;
 mod forces;
 mod frames;
 mod function;
+mod hits;
 mod hooks;
 mod host;
+mod inertia;
+mod joint;
+mod material;
 mod measures;
 mod method_value;
 mod model;
 mod motion;
 mod removal;
+mod restraint;
+mod rigid;
 mod settings;
 mod spring;
 mod state_file;
@@ -43,11 +49,18 @@ pub(crate) use function::{Call, Formula, Function, Input, Role, Signature, Stage
 pub(crate) use hooks::{Action, Reading, Trigger};
 pub(crate) use host::{Host, Param, Params};
 
+pub use hits::Hit;
+pub use joint::Joint;
+pub(crate) use joint::{Coupling, JointKind};
+pub use material::Material;
+pub(crate) use material::Plane;
+pub use restraint::Contact;
+pub use rigid::RigidBody;
 pub(crate) use settings::Settings;
 pub(crate) use spring::End;
 pub use spring::{Anchor, Spring};
 pub(crate) use state_file::Reviver;
-pub use table::{BodyId, ForceId, HookId, SpringId, SurfaceId, Thing, VariableId};
+pub use table::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
 pub use term::Targets;
 pub(crate) use term::TermKind;
 pub(crate) use value::Data;
@@ -55,15 +68,13 @@ pub use value::Value;
 
 use crate::check::{finite, non_negative, positive};
 use crate::error::{Error, Result};
+pub(crate) use crate::geometry::{Mat3, Quat, Vec3};
 use crate::ode::{Clock, Cost, FrameClock, Memory};
 use dynamics::Workspace;
 use hooks::Hook;
 use model::{Counters, Model};
 use motion::Motion;
 use table::{Table, unique_number};
-
-/// A position, a velocity or a force.
-pub type Vec3 = nalgebra::Vector3<f64>;
 
 /// Bodies, the forces between them, and the settings that move them through time.
 ///
@@ -120,6 +131,10 @@ struct Content {
     carry: f64,
     /// The bodies and their motion one step ago, for `advance`.
     previous: Option<Arc<stepping::Previous>>,
+    contact: restraint::Record,
+    hits: hits::Pending,
+    /// The time that all closures see, while a rest is being sought.
+    frozen_at: Option<f64>,
 }
 
 /// Which world this is, and which it was forked or restored from.
@@ -194,6 +209,9 @@ impl World {
             flight: None,
             carry: 0.0,
             previous: None,
+            contact: Default::default(),
+            hits: Default::default(),
+            frozen_at: None,
         };
         Self::assemble(content, Identity { number: unique_number(), ancestors: Arc::default() }, host)
     }
@@ -235,6 +253,7 @@ impl World {
             previous: None,
             memory: Memory::default(),
             flight: None,
+            hits: Default::default(),
             ..*content
         };
         Self { home: self.home.clone(), ..Self::assemble(content, self.identity.clone(), self.host.clone()) }

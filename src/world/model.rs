@@ -3,11 +3,13 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::joint::Coupling;
+use super::material::Plane;
 use super::spring::Link;
 use super::table::{Id, Key, Table};
 use super::term::{Surface, Term};
 use super::variable::Variable;
-use super::{Body, BodyId, ForceId, SpringId, SurfaceId, VariableId, World};
+use super::{Body, BodyId, ForceId, JointId, PlaneId, SpringId, SurfaceId, VariableId, World};
 
 #[derive(Clone, Default)]
 pub(crate) struct Model {
@@ -19,6 +21,18 @@ pub(crate) struct Model {
     pub terms: Table<ForceId, Term>,
     pub surfaces: Table<SurfaceId, Surface>,
     pub variables: Table<VariableId, Variable>,
+    pub joints: Table<JointId, Coupling>,
+    pub planes: Table<PlaneId, Plane>,
+    /// How many bodies are rigid, and how many joints are hinges.
+    pub spins: usize,
+    pub windings: usize,
+}
+
+impl Model {
+    /// Among the slots of the motion.
+    pub fn first_winding(&self) -> usize {
+        self.variables.len() + super::rigid::SPIN * self.spins
+    }
 }
 
 /// How many handles have been given out.
@@ -26,7 +40,7 @@ pub(crate) struct Model {
 #[serde(deny_unknown_fields)]
 pub(super) struct Counters {
     pub bodies: u64,
-    /// Springs, forces, surfaces, variables and hooks.
+    /// All parts but bodies.
     pub others: u64,
     /// What there was when the first run began.
     pub set_up: Option<SetUp>,

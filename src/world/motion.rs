@@ -2,8 +2,9 @@
 
 use super::Vec3;
 
-/// Six columns (x, y, z, vx, vy, vz) of `stride` slots each, then the variables, then the work.
-/// Spare slots make adding bodies cheap; [`Motion::compact`] drops them before a step.
+/// Six columns (x, y, z, vx, vy, vz) of `stride` places each. Slots follow: the variables, each rigid
+/// body's rotation and ω, each hinge's unwrapped angle, and last the work.
+/// Spare places make adding bodies cheap; [`Motion::compact`] drops them before a step.
 #[derive(Clone)]
 pub(super) struct Motion {
     pub y: Vec<f64>,
@@ -30,16 +31,17 @@ impl Motion {
         self.y.last_mut().into_iter().for_each(|slot| *slot = work);
     }
 
-    pub fn variables_mut(&mut self) -> &mut [f64] {
+    pub fn slots_mut(&mut self) -> &mut [f64] {
         let end = self.y.len() - 1;
         &mut self.y[6 * self.stride..end]
     }
 
-    pub fn push_variable(&mut self, value: f64) {
-        self.y.insert(self.y.len() - 1, value);
+    pub fn insert_slots(&mut self, slot: usize, values: &[f64]) {
+        let at = 6 * self.stride + slot;
+        self.y.splice(at..at, values.iter().copied());
     }
 
-    pub fn retain_variables(&mut self, keep: &[bool]) {
+    pub fn retain_slots(&mut self, keep: &[bool]) {
         let rest = self.y.split_off(6 * self.stride);
         self.y.extend(
             rest.iter().zip(keep.iter().chain([&true])).filter(|(_, kept)| **kept).map(|(value, _)| value),

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::joint::Coupling;
+use super::model::Model;
+use super::rigid::SPIN;
 use super::table::gone;
 use super::variable::Variable;
-use super::{Targets, TermKind, Thing, VariableId, World};
+use super::{JointId, JointKind, Targets, TermKind, Thing, VariableId, World};
 use crate::error::Result;
 
 pub(super) type Doomed = FxHashSet<Thing>;
@@ -20,11 +23,13 @@ impl World {
             Thing::Force(id) => self.term(id).is_ok(),
             Thing::Hook(id) => self.hook(id).is_ok(),
             Thing::Surface(id) => self.surface(id).is_ok(),
+            Thing::Joint(id) => self.coupling(id).is_ok(),
+            Thing::Plane(id) => self.plane(id).is_ok(),
             Thing::Variable(id) => self.variable_slot(id).is_ok(),
         }
     }
 
-    /// Removes a body with its springs and triangles, or a spring, a force, a variable or a hook.
+    /// Removes a body with its springs, joints and triangles, or any other part.
     pub fn remove(&mut self, thing: impl Into<Thing>) -> Result<()> {
         let thing = thing.into();
         self.require(thing)?;
@@ -73,12 +78,26 @@ impl World {
         let is_kept = |id: VariableId, variable: &Variable| {
             stays(id.into()) && variable.mass_of.is_none_or(|body| stays(body.into()))
         };
-        let kept: Vec<bool> =
-            self.model().variables.iter().map(|(id, variable)| is_kept(id, variable)).collect();
-        self.content.motion.retain_variables(&kept);
+        let is_joined =
+            |id: JointId, joint: &Coupling| stays(id.into()) && joint.bodies().all(|body| stays(body.into()));
+        let model = self.model();
+        let spins = model
+            .bodies
+            .iter()
+            .filter(|(_, body)| body.spin.is_some())
+            .flat_map(|(id, _)| [stays(id.into()); SPIN]);
+        let hinges = model.joints.iter().filter(|(_, joint)| joint.kind == JointKind::Hinge);
+        let kept: Vec<bool> = (model.variables.iter().map(|(id, variable)| is_kept(id, variable)))
+            .chain(spins)
+            .chain(hinges.map(|(id, joint)| is_joined(id, joint)))
+            .collect();
+        self.content.motion.retain_slots(&kept);
         let model = self.edit_model();
+        model.joints.retain(|id, joint| is_joined(id, joint));
+        model.planes.retain(|id, _| stays(id.into()));
         model.variables.retain(|id, variable| is_kept(id, variable));
         model.bodies.retain(|id, _| stays(id.into()));
+        model.renumber_slots();
         model.names.retain(|_, id| stays((*id).into()));
         model.springs.retain(|id, link| stays(id.into()) && link.bodies().all(|body| stays(body.into())));
         model.surfaces.retain(|id, surface| {
@@ -88,7 +107,7 @@ impl World {
         model.terms.retain(|id, term| {
             let owner = match &mut term.kind {
                 TermKind::Law { targets: Targets(Some(bodies)), .. } => {
-                    bodies.retain(|&body| stays(body.into()));
+                    bodies.retain(|&(body, _)| stays(body.into()));
                     None
                 }
                 TermKind::Wind { surface, .. } => Some((*surface).into()),
@@ -97,5 +116,17 @@ impl World {
             };
             stays(id.into()) && owner.is_none_or(stays)
         });
+    }
+}
+
+impl Model {
+    fn renumber_slots(&mut self) {
+        (self.spins, self.windings) = (0, 0);
+        for spin in self.bodies.items_mut().iter_mut().filter_map(|body| body.spin.as_mut()) {
+            (*spin, self.spins) = (self.spins as u32, self.spins + 1);
+        }
+        for hinge in self.joints.items_mut().iter_mut().filter(|joint| joint.kind == JointKind::Hinge) {
+            (hinge.winding, self.windings) = (self.windings, self.windings + 1);
+        }
     }
 }

@@ -21,6 +21,8 @@ pub(crate) struct Settings {
     pub clamps_frames: bool,
     pub seed: i64,
     pub track_work: bool,
+    pub planar: bool,
+    pub particle_collisions: bool,
 }
 
 impl Default for Settings {
@@ -35,13 +37,15 @@ impl Default for Settings {
             clamps_frames: false,
             seed: 0,
             track_work: false,
+            planar: false,
+            particle_collisions: false,
         }
     }
 }
 
 impl Settings {
     /// Each name, with its description for the reference.
-    pub const ALL: [(&str, &str); 12] = [
+    pub const ALL: [(&str, &str); 14] = [
         ("gravity", "Uniform gravity, `[0, 0, 0]` at first. Its potential is −m g·x."),
         (
             "integrator",
@@ -60,6 +64,11 @@ impl Settings {
         ),
         ("seed", "The seed of `random`, 0 at first. Setting it starts the sequence again."),
         ("track_work", "Whether `work` is integrated along with the motion. Off at first."),
+        (
+            "planar",
+            "Whether bodies move in the xy plane alone. `rot`, `omega` and `inertia` may then be given as numbers, about z.",
+        ),
+        ("particle_collisions", "Whether particles with a radius hit each other. Off at first."),
     ];
 
     pub fn names() -> impl Iterator<Item = &'static str> {
@@ -93,6 +102,8 @@ impl Settings {
             "sampling" => Some(if self.clamps_frames { "clamp" } else { "interpolate" }.into()),
             "seed" => Some(self.seed.into()),
             "track_work" => Some(self.track_work.into()),
+            "planar" => Some(self.planar.into()),
+            "particle_collisions" => Some(self.particle_collisions.into()),
             _ => return Err(Self::unknown(name)),
         })
     }
@@ -139,9 +150,13 @@ impl Settings {
             }
             ("seed", &Value::Int(seed)) => self.seed = seed,
             ("track_work", &Value::Bool(on)) => self.track_work = on,
+            ("planar", &Value::Bool(on)) => self.planar = on,
+            ("particle_collisions", &Value::Bool(on)) => self.particle_collisions = on,
             ("sampling", _) => return Err(value.mismatch(name, "a string")),
             ("seed", _) => return Err(value.mismatch(name, "an integer")),
-            ("track_work", _) => return Err(value.mismatch(name, "true or false")),
+            ("track_work" | "planar" | "particle_collisions", _) => {
+                return Err(value.mismatch(name, "true or false"));
+            }
             _ => return Err(Self::unknown(name)),
         }
         Ok(())
@@ -171,6 +186,9 @@ impl World {
         let mut settings = self.settings().clone();
         settings.set(name, &value.into(), &self.host)?;
         if !self.pinned.contains(&name) {
+            if settings.planar && !self.settings().planar {
+                self.check_planar()?;
+            }
             let content = self.edit();
             if name == "seed" {
                 content.random = generator(settings.seed);
@@ -183,6 +201,13 @@ impl World {
 
     /// Restarts the integrator, if the settings that it heeds are no longer these.
     pub(super) fn follow_settings(&mut self, before: &Settings) {
+        if (before.planar, before.particle_collisions)
+            != (self.settings().planar, self.settings().particle_collisions)
+        {
+            // These are laid out with the model.
+            self.edit_model();
+            self.disturb();
+        }
         let heeded = |it: &Settings| (it.gravity, it.dt, it.limits, it.track_work);
         if before.integrator != self.settings().integrator {
             self.content.memory = Memory::default();

@@ -12,15 +12,50 @@ use crate::source::Location;
 #[derive(Clone)]
 pub(crate) enum End {
     Body(BodyId),
+    /// A point on a body, in the body's axes.
+    Offset(BodyId, Vec3),
     Point(Vec3),
     Path(Arc<dyn Function>),
 }
 
-/// One end of a spring: a [`BodyId`], a fixed point, or a moving point.
+impl End {
+    pub fn body(&self) -> Option<BodyId> {
+        if let Self::Body(id) | Self::Offset(id, _) = self { Some(*id) } else { None }
+    }
+
+    pub fn path(&self) -> Option<&Arc<dyn Function>> {
+        if let Self::Path(path) = self { Some(path) } else { None }
+    }
+
+    /// Checks the two ends of a spring, a rod or a joint.
+    pub(super) fn check_pair(noun: &str, ends: &[Self]) -> Result<()> {
+        match [0, 1].map(|side| ends[side].body()) {
+            [Some(a), Some(b)] if a == b => {
+                Err(Error::invalid(format!("a {noun} cannot join a body to itself")))
+            }
+            [None, None] => {
+                let has_point = ends.iter().any(|end| matches!(end, Self::Point(_)));
+                let help = if has_point { "pass `p`, not `p.pos`" } else { "add a particle" };
+                Err(Error::invalid(format!("a {noun} needs a body at one end at least")).with_help(help))
+            }
+            _ => ends.iter().try_for_each(|end| match end {
+                Self::Point(point) | Self::Offset(_, point) => finite_vector("anchor", *point).map(drop),
+                _ => Ok(()),
+            }),
+        }
+    }
+}
+
+/// One end of a spring, a rod or a rope: a [`BodyId`], a point on a body, a fixed point, or a moving point.
 #[derive(Clone)]
 pub struct Anchor(pub(crate) End);
 
 impl Anchor {
+    /// A point on a body, in the body's axes.
+    pub fn on(body: BodyId, local: impl Into<Vec3>) -> Self {
+        Self(End::Offset(body, local.into()))
+    }
+
     /// A point that moves with time. Its velocity is found by finite differences.
     pub fn moving(path: impl Fn(f64) -> Vec3 + Send + Sync + 'static) -> Self {
         Self(End::Path(path_function(path)))
@@ -109,34 +144,19 @@ impl Link {
         if self.law.is_some() && self.k != 0.0 {
             return Err(Error::invalid("a spring has a `k` or a `law`, not both"));
         }
-        match &self.ends {
-            [End::Body(a), End::Body(b)] if a == b => {
-                Err(Error::invalid("a spring cannot join a body to itself"))
-            }
-            ends if self.bodies().next().is_none() => {
-                let help = if ends.iter().any(|end| matches!(end, End::Point(_))) {
-                    "pass `p`, not `p.pos`"
-                } else {
-                    "add a particle"
-                };
-                Err(Error::invalid("a spring needs a body at one end at least").with_help(help))
-            }
-            ends => ends.iter().try_for_each(|end| match end {
-                End::Point(point) => finite_vector("anchor", *point).map(drop),
-                _ => Ok(()),
-            }),
+        if self.max_stretch.is_some() && self.ends.iter().any(|end| matches!(end, End::Offset(..))) {
+            return Err(Error::invalid("`max_stretch` does not work at a point on a body")
+                .with_help("add a `rope` beside the spring"));
         }
+        End::check_pair("spring", &self.ends)
     }
 
     pub fn bodies(&self) -> impl Iterator<Item = BodyId> {
-        self.ends.iter().filter_map(|end| if let End::Body(id) = end { Some(*id) } else { None })
+        self.ends.iter().filter_map(End::body)
     }
 
     pub fn functions(&self) -> impl Iterator<Item = &Arc<dyn Function>> {
-        self.ends
-            .iter()
-            .filter_map(|end| if let End::Path(path) = end { Some(path) } else { None })
-            .chain(&self.law)
+        self.ends.iter().filter_map(End::path).chain(&self.law)
     }
 }
 
@@ -159,17 +179,22 @@ impl World {
             origin,
         };
         link.check()?;
-        let [from, to] = link.ends.each_ref().map(|end| match end {
-            End::Body(id) => self.position(*id),
-            End::Point(point) => Ok(*point),
-            End::Path(path) => self.path_position(path),
-        });
+        let [from, to] = link.ends.each_ref().map(|end| self.end_position(end));
         let distance = (to? - from?).norm();
         link.rest = rest.unwrap_or(distance);
         link.check()?;
         let id = self.next_id();
         self.edit_model().springs.push(id, link);
         Ok(id)
+    }
+
+    pub(crate) fn end_position(&self, end: &End) -> Result<Vec3> {
+        match end {
+            End::Body(id) => self.position(*id),
+            End::Offset(id, local) => Ok(self.point_motion(*id, *local)?.0),
+            End::Point(point) => Ok(*point),
+            End::Path(path) => self.path_position(path),
+        }
     }
 
     pub(crate) fn link(&self, id: SpringId) -> Result<&Link> {

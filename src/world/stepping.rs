@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::motion::Motion;
 use super::step::Integrator;
-use super::{BodyId, Settings, Vec3, World, non_negative};
+use super::{BodyId, Quat, Settings, Vec3, World, non_negative};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ode::{Clock, is_same_time};
 use crate::text;
@@ -22,12 +21,8 @@ pub(super) struct RunFlags {
     pub checked: Option<(u64, Arc<Settings>)>,
 }
 
-/// The state one step ago, to draw between.
-#[derive(Clone)]
-pub(super) struct Previous {
-    ids: Vec<BodyId>,
-    motion: Motion,
-}
+/// The poses one step ago, to draw between.
+pub(super) struct Previous(Vec<(BodyId, (Vec3, Quat))>);
 
 #[derive(Clone, Copy)]
 enum Goal {
@@ -95,8 +90,8 @@ impl World {
             taken = self.pursue(Goal::Steps(count - 1))?;
         }
         if count > 0 && !(count > 1 && self.run.stop_requested) {
-            let previous =
-                Previous { ids: self.model().bodies.ids().to_vec(), motion: self.content.motion.clone() };
+            let pose = |id| Ok((id, (self.position(id)?, self.rotation(id)?)));
+            let previous = Previous(self.bodies().map(pose).collect::<Result<_>>()?);
             taken += self.pursue(Goal::Steps(1))?;
             self.content.previous = Some(Arc::new(previous));
         }
@@ -108,11 +103,20 @@ impl World {
     /// that was carried over. It lags by one step, and moves smoothly at any frame rate.
     pub fn drawn_position(&self, id: BodyId) -> Result<Vec3> {
         let now = self.position(id)?;
-        let before = self.content.previous.as_ref().and_then(|previous| {
-            let row = previous.ids.binary_search_by_key(&id.number(), |id| id.number()).ok()?;
-            Some(previous.motion.columns().pos(row))
-        });
-        Ok(before.map_or(now, |before| before.lerp(&now, (self.content.carry / self.settings().dt).min(1.0))))
+        Ok(self.drawn_from(id).map_or(now, |((pos, _), share)| pos.lerp(&now, share)))
+    }
+
+    /// The same for its rotation.
+    pub fn drawn_rotation(&self, id: BodyId) -> Result<Quat> {
+        let now = self.rotation(id)?;
+        Ok(self.drawn_from(id).and_then(|((_, rot), share)| rot.try_slerp(&now, share, 1e-12)).unwrap_or(now))
+    }
+
+    /// The body's pose one step ago, and how far to go from there.
+    fn drawn_from(&self, id: BodyId) -> Option<((Vec3, Quat), f64)> {
+        let poses = &self.content.previous.as_ref()?.0;
+        let place = poses.binary_search_by_key(&id.number(), |pose| pose.0.number()).ok()?;
+        Some((poses[place].1, (self.content.carry / self.settings().dt).min(1.0)))
     }
 
     /// Ends the present run, once the hooks of this moment have fired.
@@ -148,6 +152,7 @@ impl World {
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {
         let mut taken = 0;
         loop {
+            self.fire_hits()?;
             self.fire_events()?;
             self.fire_step_hooks()?;
             self.attend_to_now()?;

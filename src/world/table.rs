@@ -83,6 +83,10 @@ handles! {
     SurfaceId, Surface, "surface";
     /// A number that is integrated along with the motion.
     VariableId, Variable, "variable";
+    /// A rod, a rope, a joint or a constraint.
+    JointId, Joint, "joint";
+    /// A plane.
+    PlaneId, Plane, "plane";
 }
 
 impl BodyId {

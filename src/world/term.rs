@@ -4,36 +4,44 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{BodyId, ForceId, Function, Role, SurfaceId, World, finite, non_negative, positive};
+use super::{BodyId, ForceId, Function, Role, SurfaceId, Vec3, World, finite, non_negative, positive};
 use crate::error::{Error, Result};
 use crate::source::Location;
 
-/// The bodies that a force acts on: [`Targets::all`], a [`BodyId`], or a list of them.
+/// What a force acts on: [`Targets::all`], a [`BodyId`], a list of them, or [`Targets::point`].
 #[derive(Clone, Debug)]
-pub struct Targets(pub(crate) Option<Vec<BodyId>>);
+pub struct Targets(pub(crate) Option<Vec<Target>>);
+
+/// A body, or a point on it in its own axes.
+pub(crate) type Target = (BodyId, Option<Vec3>);
 
 impl Targets {
     /// Every body, those added later too.
     pub fn all() -> Self {
         Self(None)
     }
+
+    /// A point on a body, in the body's axes. A force there turns the body too.
+    pub fn point(body: BodyId, local: impl Into<Vec3>) -> Self {
+        Self(Some(vec![(body, Some(local.into()))]))
+    }
 }
 
 impl From<BodyId> for Targets {
     fn from(body: BodyId) -> Self {
-        Self(Some(vec![body]))
+        vec![body].into()
     }
 }
 
 impl From<Vec<BodyId>> for Targets {
     fn from(bodies: Vec<BodyId>) -> Self {
-        Self(Some(bodies))
+        Self(Some(bodies.into_iter().map(|body| (body, None)).collect()))
     }
 }
 
 impl<const N: usize> From<[BodyId; N]> for Targets {
     fn from(bodies: [BodyId; N]) -> Self {
-        Self(Some(bodies.into()))
+        Vec::from(bodies).into()
     }
 }
 
@@ -50,7 +58,7 @@ pub(crate) enum TermKind {
         g: f64,
         softening: f64,
     },
-    /// A force or a potential, of one body or of a pair, as `role` says.
+    /// A force, a torque or a potential, of one body or of a pair, as `role` says.
     Law {
         role: Role,
         function: Arc<dyn Function>,
@@ -62,9 +70,11 @@ pub(crate) enum TermKind {
         velocity: Arc<dyn Function>,
         density: f64,
     },
+    /// What has no function stays as it is.
     Animation {
         body: BodyId,
-        path: Arc<dyn Function>,
+        path: Option<Arc<dyn Function>>,
+        turn: Option<Arc<dyn Function>>,
     },
 }
 
@@ -79,12 +89,12 @@ impl TermKind {
         }
     }
 
-    pub fn function(&self) -> Option<&Arc<dyn Function>> {
+    /// Its closure, and an animation's second.
+    pub fn functions(&self) -> [Option<&Arc<dyn Function>>; 2] {
         match self {
-            Self::Gravitation { .. } => None,
-            Self::Law { function, .. }
-            | Self::Wind { velocity: function, .. }
-            | Self::Animation { path: function, .. } => Some(function),
+            Self::Gravitation { .. } => [None; 2],
+            Self::Law { function, .. } | Self::Wind { velocity: function, .. } => [Some(function), None],
+            Self::Animation { path, turn, .. } => [path.as_ref(), turn.as_ref()],
         }
     }
 }
@@ -102,9 +112,7 @@ impl World {
 
     pub(crate) fn add_term(&mut self, kind: TermKind, origin: Option<Location>) -> Result<ForceId> {
         self.check_term(&kind)?;
-        if let TermKind::Animation { body, path } = &kind {
-            self.start_animation(*body, path)?;
-        }
+        self.start_animation(&kind)?;
         let id = self.next_id();
         self.edit_model().terms.push(id, Term { kind, enabled: true, origin });
         Ok(id)
@@ -115,43 +123,54 @@ impl World {
             TermKind::Gravitation { g, softening } => {
                 finite("G", *g).and(non_negative("softening", *softening)).map(drop)
             }
-            TermKind::Law { targets, cutoff, .. } => {
+            TermKind::Law { role, targets, cutoff, .. } => {
                 cutoff.map(|cutoff| positive("cutoff", cutoff)).transpose()?;
                 let mut seen = FxHashSet::default();
-                targets.0.iter().flatten().try_for_each(|&body| {
+                targets.0.iter().flatten().try_for_each(|&(body, local)| {
                     let row = self.body_row(body)?;
+                    local.map(|local| super::value::finite_vector("point", local)).transpose()?;
+                    (*role == Role::Torque).then(|| self.rigid(body, "takes a torque")).transpose()?;
                     let twice =
                         || Error::invalid(format!("{} is among the targets twice", self.describe_row(row)));
-                    seen.insert(row).then_some(()).ok_or_else(twice)
+                    seen.insert((row, local.map(|local| local.map(f64::to_bits))))
+                        .then_some(())
+                        .ok_or_else(twice)
                 })
             }
             TermKind::Wind { surface, density, .. } => {
                 self.surface(*surface).and(non_negative("density", *density)).map(drop)
             }
+            TermKind::Animation { body, turn: Some(_), .. } => {
+                self.rigid(*body, "has a `rot` to drive").map(drop)
+            }
             TermKind::Animation { body, .. } => self.body_row(*body).map(drop),
         }
     }
 
-    /// Puts the body on its path.
-    fn start_animation(&mut self, body: BodyId, path: &Arc<dyn Function>) -> Result<()> {
+    /// Puts an animation's body on its path.
+    fn start_animation(&mut self, kind: &TermKind) -> Result<()> {
+        let &TermKind::Animation { body, ref path, ref turn } = kind else { return Ok(()) };
         self.refuse_animated(body)?;
-        let (pos, vel) = self.path_motion(path)?;
+        let (pos, vel) =
+            path.as_ref().map_or(Ok((self.position(body)?, Vec3::zeros())), |path| self.path_motion(path))?;
+        let spin =
+            turn.as_ref().map_or(Ok((self.rotation(body)?, Vec3::zeros())), |turn| self.turn_motion(turn))?;
         self.edit_body(body, |body| body.fixed = false)?;
+        self.set_spin(body, spin)?;
         let row = self.body_row(body)?;
         self.change_motion(|motion| motion.set(row, pos, vel))
     }
 
-    pub(super) fn animation_of(&self, id: BodyId) -> Option<&Arc<dyn Function>> {
-        self.model().terms.iter().find_map(|(term_id, term)| match &term.kind {
-            TermKind::Animation { body, path } if *body == id && term.enabled && self.contains(term_id) => {
-                Some(path)
-            }
-            _ => None,
+    pub(super) fn is_animated(&self, id: BodyId) -> bool {
+        self.model().terms.iter().any(|(term_id, term)| {
+            matches!(term.kind, TermKind::Animation { body, .. } if body == id)
+                && term.enabled
+                && self.contains(term_id)
         })
     }
 
     pub(super) fn refuse_animated(&self, id: BodyId) -> Result<()> {
-        if self.animation_of(id).is_some() {
+        if self.is_animated(id) {
             let error =
                 Error::invalid(format!("{} follows an animation", self.describe_row(self.body_row(id)?)));
             return Err(error.with_help("first remove or disable the handle that `animate` returned"));
@@ -170,8 +189,8 @@ impl World {
         if term.enabled == enabled {
             return Ok(());
         }
-        if let (TermKind::Animation { body, path }, true) = (&term.kind, enabled) {
-            self.start_animation(*body, path)?;
+        if enabled {
+            self.start_animation(&term.kind)?;
         }
         let row = self.model().terms.row(id)?;
         self.edit_model().terms.items_mut()[row].enabled = enabled;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BodyId, Thing, Vec3};
+use super::{BodyId, Mat3, Quat, Thing, Vec3};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -35,6 +35,8 @@ pub enum Value {
     Map(BTreeMap<String, Value>),
     /// A body, or another part of a world.
     Handle(Thing),
+    /// A point on a body, in the body's axes.
+    Point(Thing, [f64; 3]),
 }
 
 impl Value {
@@ -98,6 +100,7 @@ impl Value {
             Self::Matrix(_) => "a matrix".into(),
             Self::Array(items) => format!("an array of {}", text::count(items.len(), "item")),
             Self::Map(_) => "a map".into(),
+            Self::Point(..) => "a point on a body".into(),
             Self::Handle(thing) => format!("a {}", thing.noun()),
         }
     }
@@ -116,7 +119,7 @@ impl Value {
 
     pub(super) fn visit_handles(&mut self, visit: &impl Fn(&mut Thing)) {
         match self {
-            Self::Handle(thing) => visit(thing),
+            Self::Handle(thing) | Self::Point(thing, _) => visit(thing),
             Self::Array(items) => items.iter_mut().for_each(|item| item.visit_handles(visit)),
             Self::Map(entries) => entries.values_mut().for_each(|item| item.visit_handles(visit)),
             _ => {}
@@ -141,6 +144,8 @@ conversions! {
     [f64; 3], |x| Self::Vector(x);
     Vec3, |x| Self::Vector(x.into());
     BodyId, |x| Self::Handle(x.into());
+    Quat, |x| Self::Rotation(super::rigid::parts_of(x));
+    Mat3, |x| Self::Matrix(x.row_iter().map(|row| row.iter().copied().collect()).collect());
 }
 
 /// A map sorted by key. A million bodies may each have one, so it is a plain list.
@@ -187,4 +192,14 @@ impl From<Data> for BTreeMap<String, Value> {
 
 pub(super) fn finite_vector(name: &str, v: Vec3) -> Result<Vec3> {
     crate::check::all_finite(name, v.as_slice()).map(|()| v)
+}
+
+/// Scaled to length 1. One that is so but for rounding keeps its bits.
+pub(super) fn direction(name: &str, v: Vec3) -> Result<Vec3> {
+    match finite_vector(name, v)?.amax() {
+        0.0 => Err(Error::invalid(format!("`{name}` must not be zero"))
+            .with_help("give a direction, such as [0, 0, 1]")),
+        _ if (v.norm() - 1.0).abs() < 1e-15 => Ok(v),
+        size => Ok((v / size).normalize()),
+    }
 }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::closure::world_function;
 use super::motion::{Columns, Motion};
+use super::rigid::{Rigid, read_spin, write_spin};
 use super::{BodyId, Call, Function, Role, Stage, VariableId, World, finite, positive};
 use crate::error::{Error, Result};
+use crate::geometry::turned;
 use crate::numerics::is_finite;
 use crate::source::Location;
 use crate::text;
@@ -51,9 +53,10 @@ impl World {
         if let Some(body) = variable.mass_of {
             self.edit_body(body, |body| body.labels_mut().varying_mass = Some(id))?;
         }
+        let slot = self.model().variables.len();
         self.edit_model().variables.push(id, variable);
         self.disturb();
-        self.content.motion.push_variable(value);
+        self.content.motion.insert_slots(slot, &[value]);
         Ok(())
     }
 
@@ -70,8 +73,13 @@ impl World {
         function: Option<Arc<dyn Function>>,
     ) -> Result<()> {
         let old = self.properties(id)?.varying_mass();
+        let follower = self.properties(id)?.rigid().filter(|rigid| rigid.follows_mass);
+        let rigid = follower.map(|rigid| Rigid::new(rigid.shape.clone(), mass, None)).transpose()?;
         self.edit_body(id, |body| {
             body.mass = mass;
+            if let Some(rigid) = rigid {
+                body.labels_mut().rigid = Some(Arc::new(rigid));
+            }
             if old.is_some() {
                 body.labels_mut().varying_mass = None;
             }
@@ -98,7 +106,7 @@ impl World {
         if value == self.value(id)? {
             return Ok(());
         }
-        self.change_motion(|motion| motion.variables_mut()[slot] = value)
+        self.change_motion(|motion| motion.slots_mut()[slot] = value)
     }
 
     /// Changes the state and the masses that follow it, or nothing if one of those can't be right.
@@ -180,7 +188,7 @@ impl World {
     }
 }
 
-/// A stage as it would go on if every body kept its velocity, and every variable its rate.
+/// A stage as it would go on if every body kept its velocities, and every variable its rate.
 pub(super) struct Drift<'a> {
     stage: &'a Stage<'a>,
     rates: Vec<f64>,
@@ -203,7 +211,13 @@ impl<'a> Drift<'a> {
             (self.stage.world, self.stage.time + delay, self.stage.motion.to_motion());
         let (positions, velocities) = motion.y.split_at_mut(3 * motion.stride);
         positions.iter_mut().zip(velocities).for_each(|(x, v)| *x += delay * *v);
-        motion.variables_mut().iter_mut().zip(&self.rates).for_each(|(value, rate)| *value += delay * rate);
+        motion.slots_mut().iter_mut().zip(&self.rates).for_each(|(value, rate)| *value += delay * rate);
+        for row in (0..motion.len).take_while(|_| world.model().spins > 0) {
+            if let Some(at) = world.spin_index(row, motion.stride) {
+                let (rot, omega) = read_spin(&motion.y[at..]);
+                write_spin(&mut motion.y[at..], (turned(rot, delay * omega), omega));
+            }
+        }
         world.weigh_by_calls(time, &mut motion)?;
         evaluate(&Stage::new(world, time, motion.columns()))
     }

@@ -50,6 +50,10 @@ pub(super) fn choose(method: Method, mass: &Mass, len: usize) -> Result<Method> 
         return Err(not_second_order(&format!("y has {}", text::count(len, "number"))));
     }
     match method {
+        Method::Rapier => {
+            Err(Error::invalid("\"rapier\" steps worlds, and cannot solve equations")
+                .with_help("use \"auto\""))
+        }
         _ if mass.singular().is_none() || method.info().is_some_and(|info| info.solves_dae) => Ok(method),
         Method::Auto => Ok(Method::Named(&STIFF_CHOICE)),
         _ => {

@@ -72,6 +72,7 @@ impl Stage<'_, '_> {
             if !factors.factor(jacobian, 1.0 / self.gamma) {
                 return Ok(false);
             }
+            jacobian.weigh(correction);
             factors.divide(jacobian, correction, ACCURACY);
         }
         accumulate(unknowns, -1.0, correction);
@@ -128,6 +129,7 @@ impl Problem for Stage<'_, '_> {
     }
 
     fn solve(&mut self, rhs: &mut [f64]) {
+        self.space.jacobian.weigh(rhs);
         self.space.factors.divide(&self.space.jacobian, rhs, 0.05);
     }
 
@@ -150,7 +152,7 @@ impl Problem for Stage<'_, '_> {
     fn slope(&self, residual: &[f64], direction: &[f64]) -> Option<f64> {
         let rows =
             residual.iter().zip(direction).zip(&self.space.jacobian.weights).take(self.f.system.positions());
-        let has_energy = self.is_definite && self.f.system.positions() + 1 >= residual.len();
+        let has_energy = self.is_definite && !self.space.jacobian.lacks_energy;
         has_energy.then(|| rows.map(|((r, d), mass)| r * d * mass).sum())
     }
 }

@@ -8,6 +8,7 @@ mod implicit;
 mod kept;
 mod own;
 mod radau;
+mod rattle;
 mod runge_kutta;
 mod symplectic;
 pub(super) mod tableaux;

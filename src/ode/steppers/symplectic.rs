@@ -1,6 +1,7 @@
 //! Methods for x″ = a. All but `constant_acceleration` are symplectic where a depends on x alone,
 //! and all keep their order where it depends on v. The rest of y is treated as velocities are.
 
+use super::rattle::Rattle;
 use crate::error::Result;
 use crate::numerics::{is_finite, largest};
 use crate::ode::step::{END, START, Step, Stepper, UNRESOLVED, Verdict, accumulate, advance, provide};
@@ -10,6 +11,9 @@ pub(in crate::ode) struct SymplecticEuler;
 
 impl Stepper for SymplecticEuler {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
+        if step.f.system.is_constrained() {
+            return Rattle::Euler.step(step);
+        }
         let (n, h, y) = (step.f.system.positions(), step.span.h, step.y);
         let (x, v) = step.next.split_at_mut(n);
         step.f.acceleration(step.span.start, y, v)?;
@@ -48,6 +52,9 @@ pub(in crate::ode) enum Verlet {
 
 impl Stepper for Verlet {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
+        if step.f.system.is_constrained() {
+            return Rattle::Verlet.step(step);
+        }
         step.use_start_slope()?;
         let (n, h, y) = (step.f.system.positions(), step.span.h, step.y);
         provide(&mut step.slopes.at, 3, y.len());
@@ -77,6 +84,8 @@ impl Stepper for Verlet {
         Ok(Verdict::Accepted)
     }
 }
+
+pub(super) const YOSHIDA: f64 = 1.351_207_191_959_657_5;
 
 /// Three drift-kick-drift steps of w h, (1 − 2w) h and w h, with w = 1 / (2 − ∛2). A kick takes a at
 /// the mean of the velocities before and after it, found by iteration, since only a symmetric step
@@ -121,7 +130,10 @@ impl Yoshida {
 
 impl Stepper for Yoshida {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
-        const W: f64 = 1.351_207_191_959_657_5;
+        const W: f64 = YOSHIDA;
+        if step.f.system.is_constrained() {
+            return Rattle::Yoshida.step(step);
+        }
         let (n, h) = (step.f.system.positions(), step.span.h);
         let drift = |y: &mut [f64], fraction: f64| {
             let (x, v) = y.split_at_mut(n);

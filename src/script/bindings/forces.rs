@@ -26,7 +26,15 @@ pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
         "compiled",
         "Whether its closure runs compiled. `sprung check` says what stops one.",
         Forces,
-        |w, id| Ok(w.term(id)?.kind.function().is_none_or(|function| w.compilation(function).is_ok()).into()),
+        |w, id| {
+            Ok(w.term(id)?
+                .kind
+                .functions()
+                .into_iter()
+                .flatten()
+                .all(|function| w.compilation(function).is_ok())
+                .into())
+        },
     ),
 ];
 
@@ -185,5 +193,7 @@ fn animate(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         Error::invalid("`animate` needs a `pos`").with_help("write `#{ pos: |t| [sin(t), 0, 0] }`")
     })?;
     let path = Closure::kept(args, "pos", pos, Some(Role::Path))?;
-    add_term(this, args, |home| Ok(TermKind::Animation { body: convert::body("body", &body, home)?, path }))
+    add_term(this, args, |home| {
+        Ok(TermKind::Animation { body: convert::body("body", &body, home)?, path: Some(path), turn: None })
+    })
 }

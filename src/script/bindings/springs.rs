@@ -59,6 +59,7 @@ fn end(world: &World, id: SpringId, side: usize) -> Result<Value> {
     Ok(match world.link(id)?.ends[side] {
         End::Body(body) => body.into(),
         End::Point(point) => point.into(),
+        End::Offset(body, local) => Value::Point(body.into(), local.into()),
         End::Path(_) => Value::Unit,
     })
 }

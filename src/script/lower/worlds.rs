@@ -285,6 +285,7 @@ impl Lowerer<'_> {
             if self.world.contains(thing) { "" } else { " (removed)" }
         );
         match thing {
+            Thing::Joint(_) | Thing::Plane(_) => unimplemented!("PENDING"),
             Thing::Body(body) if matches!(name, "pos" | "vel" | "age") => {
                 let born = self
                     .steady(owner.clone(), Box::new(move |world| Ok(world.properties(body)?.born.into())))?;

@@ -208,7 +208,7 @@ impl Session {
                 .terms
                 .items()
                 .iter()
-                .filter_map(|term| Some((term.kind.name(), term.kind.function()?, &term.origin)));
+                .filter_map(|term| Some((term.kind.name(), term.kind.functions()[0]?, &term.origin)));
             let springs = model.springs.items().iter().flat_map(|link| {
                 let is_law = |function| link.law.as_ref().is_some_and(|law| Arc::ptr_eq(law, function));
                 link.functions().map(move |function| {

@@ -12,8 +12,8 @@ use crate::world::motion::Loads;
 use crate::world::{Stage, Vec3};
 
 impl Forces {
-    /// The derivatives of the accelerations and of the variables' rates. Nothing depends on the work,
-    /// so Newton's method can do without its row.
+    /// The derivatives of the accelerations and of the variables' rates, as if no body turned. Nothing
+    /// depends on the work, so Newton's method can do without its row.
     pub fn linearise(&mut self, stage: &Stage, out: &mut Jacobian) -> Result<()> {
         let len = self.masses.len();
         let mut forces = vec![0.0; if self.varying_masses.is_empty() { 0 } else { 3 * len }];
@@ -24,7 +24,7 @@ impl Forces {
         out.weights.resize(stage.motion.y.len() - 3 * len, 1.0);
         let Self { evaluators, scratch, masses, .. } = self;
         let mut assembly = Assembly::new(out, &self.inverse_masses, stage.motion.y.len());
-        for &(row, path) in &self.animations {
+        for (row, path) in self.animations.iter().filter_map(|it| Some((it.row, it.path?))) {
             assembly.follow_path(Mover::Body(row), &mut evaluators[path], stage)?;
         }
         for &VaryingMass { row, slot, evaluator } in &self.varying_masses {

@@ -9,6 +9,10 @@ pub(super) enum Task {
     Value,
     /// The force on each body that it takes: three outputs a body.
     Forces,
+    /// For a potential, the torque on each body that it takes: three outputs a body.
+    Torques,
+    /// What a [`Jet`](super::Jet) holds.
+    Jet,
     /// How fast its value changes with time and with the bodies that it names, its own held still.
     Rate,
     /// The derivatives of its forces, or else of its value, by each input that the state moves.
@@ -58,6 +62,8 @@ pub(super) struct Batch<'a> {
     pub len: usize,
     /// Positions and velocities of the targets.
     pub motion: [&'a [f64]; 6],
+    /// For each target, the point on its body that is meant. It may be empty.
+    pub points: &'a [Option<Vec3>],
     pub picks: [Pick<'a>; 2],
     /// For each call, where the second body is to be placed.
     pub moved: Option<[&'a [f64]; 3]>,
@@ -67,11 +73,11 @@ pub(super) struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     pub fn of_numbers(len: usize, numbers: &'a [&'a [f64]]) -> Self {
-        Self { len, motion: [&[]; 6], picks: [Pick::From(0); 2], moved: None, numbers }
+        Self { len, motion: [&[]; 6], points: &[], picks: [Pick::From(0); 2], moved: None, numbers }
     }
 
     pub fn of_bodies(len: usize, motion: [&'a [f64]; 6], picks: [Pick<'a>; 2]) -> Self {
-        Self { len, motion, picks, moved: None, numbers: &[] }
+        Self { len, motion, points: &[], picks, moved: None, numbers: &[] }
     }
 
     pub fn sums_first_body(&self) -> bool {
@@ -83,6 +89,13 @@ impl<'a> Batch<'a> {
         let mut call = Call::default();
         for (row, pick) in call.rows.iter_mut().zip(self.picks).take(subjects) {
             *row = rows.map_or(pick.target(index), |rows| rows[pick.target(index)] as usize);
+        }
+        if !self.points.is_empty() {
+            call.points
+                .iter_mut()
+                .zip(self.picks)
+                .take(subjects)
+                .for_each(|(point, pick)| *point = self.points[pick.target(index)]);
         }
         call.moved[1] = self.moved.map(|columns| Vec3::from(columns.map(|column| column[index])));
         call.numbers.iter_mut().zip(self.numbers).for_each(|(number, column)| *number = column[index]);

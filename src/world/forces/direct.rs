@@ -4,6 +4,7 @@ use nalgebra::Vector1;
 
 use super::batch::{Batch, Slope, Source, Task};
 use crate::error::{Error, Result};
+use crate::geometry::turned;
 use crate::numerics::{central_jacobian, slope_at_zero};
 use crate::text;
 use crate::world::motion::Columns;
@@ -102,7 +103,8 @@ impl Direct<'_> {
     fn perform(&self, task: Task, call: Call) -> Result<[Vec3; 2]> {
         let value = self.function.call(self.stage, &call)?;
         Ok(match task {
-            Task::Value | Task::Slopes => [value, Vec3::zeros()],
+            Task::Torques => [self.torque(call, 0, value.x)?, self.torque(call, 1, value.x)?],
+            Task::Value | Task::Slopes | Task::Jet => [value, Vec3::zeros()],
             Task::Forces if !self.role.is_potential() => [value, -value],
             Task::Forces if self.role == Role::Potential => {
                 [-self.gradient(call, 0, value.x)?, Vec3::zeros()]
@@ -113,7 +115,33 @@ impl Direct<'_> {
     }
 
     fn position(&self, call: &Call, subject: usize) -> Vec3 {
-        call.moved[subject].unwrap_or_else(|| self.stage.motion.pos(call.rows[subject]))
+        let (Stage { world, motion, .. }, row) = (self.stage, call.rows[subject]);
+        let placed =
+            || call.points[subject].map_or(motion.pos(row), |local| world.point_in(row, local, *motion).0);
+        call.moved[subject].unwrap_or_else(placed)
+    }
+
+    /// Keeps a body that it takes where it is now, whatever the stage.
+    fn pin(&self, call: &mut Call, subject: usize) {
+        call.moved[subject] = Some(self.position(call, subject));
+        call.turned[subject] = Some(self.stage.world.spin_in(call.rows[subject], self.stage.motion).0);
+    }
+
+    fn torque(&self, mut call: Call, subject: usize, energy: f64) -> Result<Vec3> {
+        let mut torque = Vec3::zeros();
+        if subject >= self.role.subjects() || self.stage.world.spin_index(call.rows[subject], 0).is_none() {
+            return Ok(torque);
+        }
+        self.pin(&mut call, subject);
+        for axis in 0..3 {
+            let about_axis = |angle: f64| {
+                let mut call = call;
+                call.turned[subject] = call.turned[subject].map(|rot| turned(rot, Vec3::ith(axis, angle)));
+                Ok(Vector1::new(self.function.call(self.stage, &call)?.x))
+            };
+            torque[axis] = -slope_at_zero(about_axis, Vector1::new(energy), 1.0)?.x;
+        }
+        Ok(torque)
     }
 
     fn gradient(&self, call: Call, subject: usize, energy: f64) -> Result<Vec3> {
@@ -135,7 +163,7 @@ impl Direct<'_> {
 
     fn rate(&self, mut call: Call, value: Vec3) -> Result<Vec3> {
         for subject in 0..self.role.subjects() {
-            call.moved[subject] = Some(self.position(&call, subject));
+            self.pin(&mut call, subject);
         }
         let drift = Drift::from(self.stage)?;
         let later = |delay| drift.after(delay, |stage| self.function.call(stage, &call));

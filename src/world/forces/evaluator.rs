@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::Jet;
 use super::batch::{Batch, Slope, Source, Task};
 use super::compiled::Compiled;
 use super::direct::Direct;
@@ -12,17 +13,21 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::text;
 use crate::world::model::Model;
 use crate::world::motion::Loads;
-use crate::world::{Body, Function, Role, Stage, Targets, Vec3, Watch, World};
+use crate::world::{Body, Function, Quat, Role, Stage, Targets, Vec3, Watch, World};
 
 pub(in crate::world) struct Evaluator {
     function: Arc<dyn Function>,
     pub(super) role: Role,
     /// The rows of the targets; `None` for all bodies.
     pub(super) rows: Option<Vec<u32>>,
+    /// For each target, the point on its body that is meant; empty if none has one.
+    pub(super) points: Vec<Option<Vec3>>,
     /// `None` before the first refresh, and for a function that can't be traced at all.
     traced: Option<Traced>,
     targets_changed: bool,
 }
+
+const FEW_BODIES: usize = 16;
 
 struct Traced {
     watch: Box<dyn Watch>,
@@ -41,7 +46,14 @@ fn targets<'a>(model: &'a Model, rows: Option<&'a [u32]>) -> impl Iterator<Item 
 
 impl Evaluator {
     pub fn new(function: &Arc<dyn Function>, role: Role) -> Self {
-        Self { function: function.clone(), role, rows: Some(Vec::new()), traced: None, targets_changed: true }
+        Self {
+            function: function.clone(),
+            role,
+            rows: Some(Vec::new()),
+            points: Vec::new(),
+            traced: None,
+            targets_changed: true,
+        }
     }
 
     /// For a function that takes no bodies.
@@ -112,6 +124,41 @@ impl Evaluator {
         self.compiled().is_none_or(Compiled::reads_velocity)
     }
 
+    pub(super) fn may_read_own_rotation(&self) -> bool {
+        self.compiled().is_none_or(Compiled::reads_own_rotation)
+    }
+
+    /// It has slopes for the bodies that it reads. Without a formula those are `targets`, and in a
+    /// small world all.
+    pub fn jet(&mut self, stage: &Stage, targets: &[usize]) -> Result<Jet> {
+        let named = |compiled: &Compiled| -> Option<Vec<usize>> {
+            compiled.posed_bodies().into_iter().map(|id| stage.world.model().bodies.find(id)).collect()
+        };
+        let named = self.compiled().filter(|compiled| compiled.has_jet()).and_then(named);
+        if let (Some(Traced { compiled: Ok(compiled), values, may_run: true, .. }), Some(rows)) =
+            (&mut self.traced, &named)
+        {
+            let len = compiled.value_len();
+            let mut numbers = vec![0.0; len * (3 + 6 * rows.len())];
+            let mut outputs: Vec<&mut [f64]> = numbers.chunks_mut(1).collect();
+            if compiled.run(Task::Jet, stage, &Batch::of_numbers(1, &[]), values, &mut outputs) {
+                return Ok(Jet { len, rows: rows.clone(), numbers });
+            }
+        }
+        let guess =
+            || if stage.motion.len <= FEW_BODIES { (0..stage.motion.len).collect() } else { targets.into() };
+        let rows = if targets.is_empty() { Vec::new() } else { named.unwrap_or_else(guess) };
+        let jet = self.direct(stage).jet(rows).map_err(|error| self.direct(stage).in_context(error, &[]))?;
+        self.warn_if_interpreted(stage.world, 1);
+        Ok(jet)
+    }
+
+    /// A rotation in time, and its ω.
+    pub fn turn_motion(&mut self, stage: &Stage) -> Result<(Quat, Vec3)> {
+        let (rot, omega, _) = self.jet(stage, &[])?.turning();
+        Ok((rot, self.finite_on_path(omega, stage, "angular velocity")?))
+    }
+
     pub(super) fn may_read_other_bodies(&self) -> bool {
         self.role.subjects() == 2 || self.compiled().is_none_or(Compiled::names_bodies)
     }
@@ -167,7 +214,6 @@ impl Evaluator {
     /// What one call may depend on. Without a formula that is a guess, which in a large world leaves
     /// out the bodies that it does not take.
     fn sources(&self, stage: &Stage, batch: &Batch, rows: [usize; 2]) -> Vec<Source> {
-        const FEW_BODIES: usize = 16;
         let (len, mut sources) = (stage.motion.len, Vec::new());
         if let Some(compiled) = self.compiled() {
             compiled.visit_sources(stage, rows, &mut |source| sources.push(source));
@@ -177,7 +223,7 @@ impl Evaluator {
             for row in rows.into_iter().take(self.role.subjects()).chain(others) {
                 sources.extend((0..components).map(|component| Source::State(component * len + row)));
             }
-            sources.extend((6 * len..stage.motion.y.len() - 1).map(Source::State));
+            sources.extend((6 * len..6 * len + stage.world.model().variables.len()).map(Source::State));
             sources.extend((0..batch.numbers.len()).map(Source::Number));
         }
         sources.sort_unstable();
@@ -225,8 +271,12 @@ impl Evaluator {
             &Batch::of_numbers(1, &[]),
             &mut vector.each_mut().map(std::slice::from_mut),
         )?;
+        self.finite_on_path(vector.into(), stage, quantity)
+    }
+
+    fn finite_on_path(&self, vector: Vec3, stage: &Stage, quantity: &str) -> Result<Vec3> {
         if vector.iter().all(|x| x.is_finite()) || !stage.motion.y.iter().all(|x| x.is_finite()) {
-            return Ok(vector.into());
+            return Ok(vector);
         }
         let message = format!("this path has no finite {quantity} at t = {}", text::short(stage.time));
         let error = Error::new(ErrorKind::Diverged, message).at(self.function.location());
@@ -265,10 +315,19 @@ impl Evaluators {
         targets: &Targets,
         model: &Model,
     ) -> usize {
-        let rows = |bodies: &Vec<_>| {
-            bodies.iter().filter_map(|&id| model.bodies.find(id)).map(|row| row as u32).collect()
-        };
-        self.push(function, role, targets.0.as_ref().map(rows))
+        let (mut rows, mut points) = (None, Vec::new());
+        if let Some(targets) = &targets.0 {
+            let found =
+                targets.iter().filter_map(|&(id, point)| Some((model.bodies.find(id)? as u32, point)));
+            (*rows.insert(Vec::new()), points) = found.unzip();
+        } else if role == Role::Torque {
+            rows = Some(
+                (0..).zip(model.bodies.items()).filter_map(|(row, body)| body.spin.map(|_| row)).collect(),
+            );
+        }
+        let index = self.push(function, role, rows);
+        self.all[index].points = if points.iter().any(Option::is_some) { points } else { Vec::new() };
+        index
     }
 
     /// One evaluator serves every use of a function that takes no bodies.

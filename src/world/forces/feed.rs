@@ -3,17 +3,35 @@
 use smallvec::SmallVec;
 
 use super::batch::{Batch, Pick, Source};
-use crate::world::{BodyId, Input, Stage, Total, VariableId};
+use crate::world::{BodyId, Input, JointId, Stage, Total, VariableId};
 
 /// Where a slot's value comes from.
 #[derive(Clone, Copy)]
 pub(super) enum Feed {
     Time,
+    /// How fast time passes: 1, or 0 where it is frozen.
+    Pace,
+    Joint {
+        id: JointId,
+        is_speed: bool,
+    },
     Number(usize),
-    Motion { subject: usize, component: usize },
-    Property { subject: usize, column: usize },
-    Captured { body: BodyId, component: usize },
-    Total { total: Total, axis: usize },
+    Motion {
+        subject: usize,
+        component: usize,
+    },
+    Property {
+        subject: usize,
+        column: usize,
+    },
+    Captured {
+        body: BodyId,
+        component: usize,
+    },
+    Total {
+        total: Total,
+        axis: usize,
+    },
     CenterVelocity(usize),
     Variable(VariableId),
 }
@@ -24,6 +42,7 @@ pub(super) fn trace_back(feed: Feed, stage: &Stage, rows: [usize; 2], visit: &mu
     let index = match feed {
         Feed::Number(index) => return visit(Source::Number(index), 1.0),
         Feed::Motion { subject, component } => Some(component * len + rows[subject]),
+        Feed::Captured { component: Input::ROT.., .. } => None,
         Feed::Captured { body, component } => {
             world.model().bodies.find(body).map(|row| component * len + row)
         }
@@ -36,7 +55,7 @@ pub(super) fn trace_back(feed: Feed, stage: &Stage, rows: [usize; 2], visit: &mu
                 .enumerate()
                 .for_each(|(row, mass)| visit(Source::State((first + axis) * len + row), mass / whole));
         }
-        Feed::Time | Feed::CenterVelocity(_) => None,
+        Feed::Time | Feed::Pace | Feed::Joint { .. } | Feed::CenterVelocity(_) => None,
     };
     index.into_iter().for_each(|index| visit(Source::State(index), 1.0));
 }
@@ -52,6 +71,8 @@ pub(super) fn fill_uniforms(
     for &(slot, feed) in feeds {
         values[slot] = match feed {
             Feed::Time => stage.time,
+            Feed::Pace => f64::from(stage.world.content.frozen_at.is_none()),
+            Feed::Joint { id, is_speed } => stage.read(&Input::Joint { id, is_speed }).unwrap_or(f64::NAN),
             Feed::Motion { component, .. } => batch.motion[component][first],
             Feed::Property { column, .. } => properties[column][first],
             Feed::Captured { body, component } => {

@@ -1,12 +1,13 @@
-//! A user's force or potential, over its targets or their pairs.
+//! A user's force, torque or potential, over its targets or their pairs.
 
+use super::Torques;
 use super::assembly::Assembly;
 use super::batch::{Batch, Pick, Slope, Source, Task};
 use super::cell_list::CellList;
 use super::evaluator::{Evaluator, Evaluators};
 use crate::error::Result;
 use crate::world::motion::Loads;
-use crate::world::{Stage, Vec3};
+use crate::world::{Role, Stage, Vec3};
 
 /// Buffers that all laws share.
 #[derive(Default)]
@@ -39,9 +40,15 @@ impl Law {
         stage: &Stage,
         evaluators: &mut Evaluators,
         scratch: &mut Scratch,
-        loads: &mut Loads,
+        (loads, torques): (&mut Loads, &mut Torques),
     ) -> Result<()> {
         let evaluator = &mut evaluators[self.evaluator];
+        if evaluator.role.is_potential() && !torques.0.is_empty() && evaluator.may_read_own_rotation() {
+            self.add_torques(Task::Torques, stage, evaluator, scratch, torques)?;
+        }
+        if evaluator.role == Role::Torque {
+            return self.add_torques(Task::Value, stage, evaluator, scratch, torques);
+        }
         if evaluator.call_for_all(stage, loads)? {
             return Ok(());
         }
@@ -54,8 +61,34 @@ impl Law {
         self.add_forces(stage, evaluator, motion, &mut scratch.pairs, &mut on_targets)?;
         for (target, &row) in evaluator.rows.iter().flatten().enumerate() {
             loads.add(row as usize, on_targets.get(target));
+            if let Some(&Some(local)) = evaluator.points.get(target) {
+                torques.add_at(stage, row as usize, local, on_targets.get(target));
+            }
         }
         Ok(())
+    }
+
+    fn add_torques(
+        &self,
+        task: Task,
+        stage: &Stage,
+        evaluator: &mut Evaluator,
+        scratch: &mut Scratch,
+        torques: &mut Torques,
+    ) -> Result<()> {
+        let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
+        let (PairScratch { cells, results, .. }, subjects) = (&mut scratch.pairs, evaluator.role.subjects());
+        self.for_each_batch(stage, evaluator, motion, cells, |evaluator, batch| {
+            let mut outputs = results.each_mut().map(|column| zeroed(column, batch.len));
+            evaluator.evaluate(task, stage, batch, &mut outputs[..3 * subjects])?;
+            for call in 0..batch.len {
+                let rows = batch.call(call, subjects, evaluator.rows.as_deref()).rows;
+                for (subject, &row) in rows.iter().enumerate().take(subjects) {
+                    torques.add(stage, row, Vec3::from_fn(|axis, _| outputs[3 * subject + axis][call]));
+                }
+            }
+            Ok(())
+        })
     }
 
     fn add_forces(
@@ -67,7 +100,7 @@ impl Law {
         loads: &mut Loads,
     ) -> Result<()> {
         let PairScratch { cells, results, .. } = scratch;
-        self.for_each_batch(stage, evaluator.role.subjects(), motion, cells, |batch| match batch.picks {
+        self.for_each_batch(stage, evaluator, motion, cells, |evaluator, batch| match batch.picks {
             [Pick::One(first), _] => {
                 let [(a0, b0), (a1, b1), (a2, b2)] =
                     loads.0.each_mut().map(|column| column[first..].split_at_mut(1));
@@ -98,9 +131,12 @@ impl Law {
         assembly: &mut Assembly,
     ) -> Result<()> {
         let evaluator = &mut evaluators[self.evaluator];
+        if evaluator.role == Role::Torque {
+            return Ok(());
+        }
         let (subjects, rows) = (evaluator.role.subjects(), evaluator.rows.clone());
         let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
-        self.for_each_batch(stage, subjects, motion, &mut scratch.pairs.cells, |batch| {
+        self.for_each_batch(stage, evaluator, motion, &mut scratch.pairs.cells, |evaluator, batch| {
             let looks_at_all = evaluator.reads_totals();
             assembly.out.make_room(
                 9 * subjects * batch.len * if looks_at_all { stage.motion.len } else { subjects },
@@ -143,7 +179,7 @@ impl Law {
         let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
         let PairScratch { cells, results: [results, ..], moved } = &mut scratch.pairs;
         let mut total = 0.0;
-        self.for_each_batch(stage, evaluator.role.subjects(), motion, cells, |batch| {
+        self.for_each_batch(stage, evaluator, motion, cells, |evaluator, batch| {
             let mut sum = |batch: &Batch| -> Result<f64> {
                 evaluator.evaluate(task, stage, batch, &mut [zeroed(results, batch.len)])?;
                 Ok(results.iter().sum())
@@ -168,15 +204,15 @@ impl Law {
     fn for_each_batch(
         &self,
         stage: &Stage,
-        subjects: usize,
+        evaluator: &mut Evaluator,
         motion: [&[f64]; 6],
         cells: &mut CellList,
-        mut visit: impl FnMut(&Batch) -> Result<()>,
+        mut visit: impl FnMut(&mut Evaluator, &Batch) -> Result<()>,
     ) -> Result<()> {
-        let len = motion[0].len();
+        let (len, subjects, points) = (motion[0].len(), evaluator.role.subjects(), evaluator.points.clone());
         let mut visit = |len, picks: [Pick; 2]| {
             stage.world.host.check_interrupt()?;
-            visit(&Batch::of_bodies(len, motion, picks))
+            visit(evaluator, &Batch { points: &points, ..Batch::of_bodies(len, motion, picks) })
         };
         match self.cutoff {
             _ if len < subjects => Ok(()),
@@ -210,6 +246,11 @@ fn motion_of_targets<'a>(
         let column = stage.motion.column(component);
         buffer.clear();
         buffer.extend(rows.iter().map(|&row| column[row as usize]));
+    }
+    for (target, (&row, local)) in rows.iter().zip(&evaluator.points).enumerate() {
+        if let Some((pos, vel)) = local.map(|local| stage.world.point_in(row as usize, local, stage.motion)) {
+            buffers.iter_mut().zip(pos.iter().chain(&vel)).for_each(|(buffer, &part)| buffer[target] = part);
+        }
     }
     buffers.each_ref().map(Vec::as_slice)
 }

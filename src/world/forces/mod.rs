@@ -8,20 +8,23 @@ mod direct;
 mod evaluator;
 mod feed;
 mod gravitation;
+mod jet;
 mod law;
 mod prescribed;
+mod spins;
 mod springs;
-
 mod wind;
 
 use std::sync::Arc;
 
 pub(super) use evaluator::Evaluator;
+pub(super) use jet::{Jet, changed_length};
+pub(super) use spins::Torques;
 pub(super) use springs::SpringReading;
 
 use super::diagnosis::Culprit;
 use super::motion::Loads;
-use super::{Function, Role, Stage, TermKind, Vec3, World};
+use super::{Function, Role, Settings, Stage, TermKind, Vec3, World};
 use crate::error::Result;
 
 use crate::source::Location;
@@ -45,6 +48,14 @@ struct Applied {
     origin: Option<Location>,
 }
 
+/// With the evaluators of what it drives.
+#[derive(Clone, Copy)]
+struct Animation {
+    row: usize,
+    path: Option<usize>,
+    turn: Option<usize>,
+}
+
 #[derive(Clone, Copy)]
 struct VaryingMass {
     row: usize,
@@ -61,14 +72,17 @@ pub(super) struct Forces {
     /// Those with a potential.
     conservative: Vec<Applied>,
     others: Vec<Applied>,
-    /// (row, evaluator), in order of creation.
-    animations: Vec<(usize, usize)>,
+    /// In order of creation.
+    animations: Vec<Animation>,
     /// (slot, evaluator) of each variable that is integrated.
     rates: Vec<(usize, usize)>,
     varying_masses: Vec<VaryingMass>,
     masses: Vec<f64>,
     /// 0 for the bodies that forces don't move.
-    inverse_masses: Vec<f64>,
+    pub inverse_masses: Vec<f64>,
+    pub rigid_rows: Vec<usize>,
+    /// As `add_to` last found them.
+    pub torques: Torques,
     held_rows: Vec<usize>,
     scratch: Scratch,
     pub next_expiry: f64,
@@ -101,10 +115,15 @@ impl Forces {
                 TermKind::Wind { surface, velocity, density } => {
                     Kind::Wind(Wind::new(model, *surface, evaluators.shared(velocity, Role::Wind), *density))
                 }
-                TermKind::Animation { body, path } => {
-                    let evaluator = evaluators.shared(path, Role::Path);
+                TermKind::Animation { body, path, turn } => {
+                    let [path, turn] = [(path, Role::Path), (turn, Role::Turn)]
+                        .map(|(function, role)| function.as_ref().map(|it| evaluators.shared(it, role)));
                     self.animations.extend(
-                        model.bodies.find(*body).filter(|_| term.enabled).map(|row| (row, evaluator)),
+                        model.bodies.find(*body).filter(|_| term.enabled).map(|row| Animation {
+                            row,
+                            path,
+                            turn,
+                        }),
                     );
                     continue;
                 }
@@ -119,6 +138,9 @@ impl Forces {
             }
         }
         self.lay_out_variables(world);
+        for (function, role) in model.joints.items().iter().flat_map(|joint| joint.functions()) {
+            self.evaluators.shared(function, role);
+        }
         self.evaluators.end_layout();
         self.lay_out_bodies(world);
         self.refresh(world);
@@ -142,7 +164,8 @@ impl Forces {
         self.masses = bodies.iter().map(|body| body.mass).collect();
         self.inverse_masses =
             bodies.iter().map(|body| if body.fixed { 0.0 } else { 1.0 / body.mass }).collect();
-        self.animations.iter().for_each(|&(row, _)| self.inverse_masses[row] = 0.0);
+        self.animations.iter().for_each(|animation| self.inverse_masses[animation.row] = 0.0);
+        self.rigid_rows = (0..bodies.len()).filter(|&row| bodies[row].spin.is_some()).collect();
         self.held_rows = (0..bodies.len()).filter(|&row| self.inverse_masses[row] == 0.0).collect();
         self.next_expiry = bodies.iter().map(|body| body.expiry()).fold(f64::INFINITY, f64::min);
     }
@@ -171,6 +194,24 @@ impl Forces {
             || all().any(Evaluator::may_read_other_bodies);
     }
 
+    /// That of a joint's closure or moving anchor.
+    pub fn jet(
+        &mut self,
+        function: &Arc<dyn Function>,
+        role: Role,
+        stage: &Stage,
+        targets: &[usize],
+    ) -> Result<Jet> {
+        let index = self.evaluators.shared(function, role);
+        self.evaluators[index].jet(stage, targets)
+    }
+
+    /// The rigid bodies that forces move, and what pulls at points on them.
+    pub fn rows_that_turn_bodies(&self) -> impl Iterator<Item = usize> {
+        let pulling = self.springs.pulling_on_rigid(|row| self.inverse_masses[row] > 0.0);
+        self.free_spins().map(|(_, row)| row).chain(pulling.filter(|&row| self.inverse_masses[row] > 0.0))
+    }
+
     pub fn compilation(&self, function: &Arc<dyn Function>) -> Result<()> {
         self.evaluators
             .iter()
@@ -184,7 +225,9 @@ impl Forces {
     /// those with one on the animated bodies, plus what dampers, anchors and time itself put in.
     pub fn add_to(&mut self, stage: &Stage, loads: &mut Loads, wants_power: bool) -> Result<f64> {
         self.follow_masses(stage.motion);
-        let mut power = self.springs.add_to(stage, &mut self.evaluators, loads, wants_power)?;
+        self.torques.clear(stage);
+        let mut power =
+            self.springs.add_to(stage, &mut self.evaluators, (loads, &mut self.torques), wants_power)?;
         self.examine_springs(stage, loads);
         for index in 0..self.conservative.len() {
             self.apply(true, index, stage, loads)?;
@@ -199,7 +242,8 @@ impl Forces {
                 power += law.explicit_rate(stage, &mut self.evaluators, &mut self.scratch)?;
             }
         }
-        for &(row, _) in &self.animations {
+        for &Animation { row, .. } in &self.animations {
+            power -= self.power_of_torque(stage, row);
             power -= (loads.get(row) + self.masses[row] * stage.world.settings().gravity)
                 .dot(&stage.motion.vel(row));
         }
@@ -241,7 +285,9 @@ impl Forces {
         let applied = if is_conservative { &mut self.conservative[index] } else { &mut self.others[index] };
         match &mut applied.kind {
             Kind::Gravitation(gravitation) => gravitation.add_to(stage, &self.masses, loads),
-            Kind::Law(law) => law.add_to(stage, &mut self.evaluators, &mut self.scratch, loads),
+            Kind::Law(law) => {
+                law.add_to(stage, &mut self.evaluators, &mut self.scratch, (loads, &mut self.torques))
+            }
             Kind::Wind(wind) => wind.add_to(stage, &mut self.evaluators, loads),
         }
         .map_err(|error| error.at(applied.origin.clone()))?;
@@ -275,8 +321,11 @@ impl Forces {
     ) {
         /// Beyond any physical size or speed in SI units.
         const ABSURD: f64 = 1e30;
-        let is_bad =
-            |row: &usize| self.inverse_masses[*row] > 0.0 && !loads.get(*row).iter().all(|x| x.is_finite());
+        let is_bad = |&row: &usize| {
+            let is_finite =
+                loads.get(row).iter().all(|x| x.is_finite()) && self.power_of_torque(stage, row).is_finite();
+            self.inverse_masses[row] > 0.0 && !is_finite
+        };
         if let Some(row) = (0..self.masses.len()).find(is_bad) {
             let is_overflow = !(0..6).flat_map(|k| stage.motion.column(k)).all(|x| x.abs() < ABSURD);
             self.inquest = Some(Some(Culprit { row, name, origin: origin(row), is_overflow }));
@@ -285,16 +334,19 @@ impl Forces {
 
     fn power_on_free(&self, stage: &Stage, loads: &Loads) -> f64 {
         let free = (0..self.masses.len()).filter(|&row| self.inverse_masses[row] > 0.0);
-        free.map(|row| loads.get(row).dot(&stage.motion.vel(row))).sum()
+        free.map(|row| loads.get(row).dot(&stage.motion.vel(row)) + self.power_of_torque(stage, row)).sum()
     }
 
     /// Turns forces into accelerations.
-    pub fn divide_by_mass(&self, loads: &mut Loads, gravity: Vec3) {
-        for (column, &g) in loads.0.iter_mut().zip(&gravity) {
+    pub fn divide_by_mass(&self, loads: &mut Loads, settings: &Settings) {
+        for (column, &g) in loads.0.iter_mut().zip(&settings.gravity) {
             column
                 .iter_mut()
                 .zip(&self.inverse_masses)
                 .for_each(|(load, inverse)| *load = *load * inverse + g);
+        }
+        if settings.planar {
+            loads.0[2].fill(0.0);
         }
         self.hold(loads);
     }

@@ -1,10 +1,12 @@
 //! The parts of a state that are set, and not integrated: animations, masses and limits on stretch.
 
-use super::{Forces, VaryingMass};
+use super::{Animation, Forces, VaryingMass};
 use crate::error::{Error, Result};
+use crate::numerics::Six;
+use crate::world::rigid::write_spin;
 
 use crate::world::motion::{Columns, set_row};
-use crate::world::{Stage, World};
+use crate::world::{Stage, Vec3, World};
 
 impl Forces {
     pub fn prescribes(&self) -> bool {
@@ -26,8 +28,20 @@ impl Forces {
         Ok(())
     }
 
+    /// The acceleration and ω′ of each animated body, if the bodies that its path follows have none.
+    pub fn animated_accelerations(&mut self, stage: &Stage) -> Result<Vec<(usize, Six)>> {
+        let of = |&Animation { row, path, turn }: &Animation| {
+            let mut jet =
+                |index: Option<usize>| index.map(|index| self.evaluators[index].jet(stage, &[])).transpose();
+            let linear = jet(path)?.map_or(Vec3::zeros(), |jet| Vec3::from_column_slice(jet.order(2)));
+            let angular = jet(turn)?.map_or(Vec3::zeros(), |jet| jet.turning().2);
+            Ok((row, Six::from_iterator(linear.iter().chain(&angular).copied())))
+        };
+        self.animations.iter().map(of).collect()
+    }
+
     /// Takes the masses that vary from a state.
-    pub(super) fn follow_masses(&mut self, motion: Columns) {
+    pub fn follow_masses(&mut self, motion: Columns) {
         for &VaryingMass { row, slot, .. } in &self.varying_masses {
             self.masses[row] = motion.variable(slot);
             if self.inverse_masses[row] != 0.0 {
@@ -57,22 +71,31 @@ impl Forces {
     /// Puts animated bodies on their paths, in the compact state `y`. A path may follow another
     /// animated body, so the rounds go on until nothing moves.
     fn place_animated(&mut self, world: &World, time: f64, y: &mut [f64]) -> Result<()> {
+        let closures = self.animations.iter().flat_map(|it| [it.path, it.turn]).flatten();
         let may_follow =
-            self.animations.iter().any(|&(_, path)| self.evaluators[path].may_read_other_bodies());
+            closures.map(|index| &self.evaluators[index]).any(super::Evaluator::may_read_other_bodies);
         let mut last_moved = 0;
         for _ in 0..=self.animations.len() {
             let mut is_settled = true;
-            for &(row, evaluator) in &self.animations {
-                let before = Columns::compact(y, self.masses.len());
-                let (pos, vel) = self.evaluators[evaluator].path_motion(&Stage::new(world, time, before))?;
+            for &Animation { row, path, turn } in &self.animations {
+                let stage = Stage::new(world, time, Columns::compact(y, self.masses.len()));
+                let before =
+                    ((stage.motion.pos(row), stage.motion.vel(row)), world.spin_in(row, stage.motion));
+                let (pos, vel) =
+                    path.map_or(Ok(before.0), |path| self.evaluators[path].path_motion(&stage))?;
+                let spin = turn.map_or(Ok(before.1), |turn| self.evaluators[turn].turn_motion(&stage))?;
+                let is_turned = (spin.0.coords - before.1.0.coords).amax() > 1e-14 || spin.1 != before.1.1;
                 if may_follow
-                    && (pos, vel) != (before.pos(row), before.vel(row))
-                    && pos.sum().is_finite()
-                    && vel.sum().is_finite()
+                    && ((pos, vel) != before.0 || is_turned)
+                    && (pos + vel + spin.1).sum().is_finite()
                 {
                     (is_settled, last_moved) = (false, row);
                 }
                 set_row(y, self.masses.len(), row, pos, vel);
+                world
+                    .spin_index(row, self.masses.len())
+                    .into_iter()
+                    .for_each(|at| write_spin(&mut y[at..], spin));
             }
             if is_settled {
                 return Ok(());

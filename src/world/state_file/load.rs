@@ -189,6 +189,8 @@ impl Loader<'_> {
             Thing::Force(_) => stamp(&model.terms, number),
             Thing::Surface(_) => stamp(&model.surfaces, number),
             Thing::Variable(_) => stamp(&model.variables, number),
+            Thing::Joint(_) => stamp(&model.joints, number),
+            Thing::Plane(_) => stamp(&model.planes, number),
             Thing::Hook(_) => stamp(&self.set_up.content.hooks, number),
         };
         thing.key_mut().stamp = known.unwrap_or(self.set_up.stamp);
@@ -312,12 +314,13 @@ impl Loader<'_> {
         let id = self.new_id(&self.world.model().terms, entry.id)?;
         let made = self.set_up.term(id).ok();
         let function = |role: Role, name: &str| {
-            let made = made.filter(|term| term.kind.name() == name).and_then(|term| term.kind.function());
+            let made = made.filter(|term| term.kind.name() == name).and_then(|term| term.kind.functions()[0]);
             self.function(entry.id, role, made, entry.recipe.clone())
         };
         let law = |role: Role, law: &LawEntry| -> Result<TermKind> {
-            let targets =
-                law.targets.as_ref().map(|numbers| numbers.iter().map(|&number| self.body(number)).collect());
+            let targets = law.targets.as_ref().map(|numbers| {
+                numbers.iter().map(|&number| Ok((self.body(number)?, None))).collect::<Result<_>>()
+            });
             let cutoff = law.cutoff.filter(|_| role.subjects() == 2);
             Ok(TermKind::Law {
                 role,
@@ -335,9 +338,11 @@ impl Loader<'_> {
             &ForceKind::Wind { surface, density } => {
                 TermKind::Wind { surface: self.id(surface), velocity: function(Role::Wind, "wind")?, density }
             }
-            &ForceKind::Animate { body } => {
-                TermKind::Animation { body: self.body(body)?, path: function(Role::Path, "animate")? }
-            }
+            &ForceKind::Animate { body } => TermKind::Animation {
+                body: self.body(body)?,
+                path: Some(function(Role::Path, "animate")?),
+                turn: None,
+            },
         };
         self.world.check_term(&kind)?;
         let term = Term { kind, enabled: entry.enabled, origin: made.and_then(|term| term.origin.clone()) };

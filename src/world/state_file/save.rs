@@ -100,6 +100,7 @@ impl World {
     fn spring_entry(&self, id: u64, link: &Link) -> SpringEntry {
         let ends = link.ends.each_ref().map(|end| match end {
             End::Body(body) => EndEntry::Body(body.number()),
+            End::Offset(..) => unimplemented!("PENDING"),
             End::Point(point) => EndEntry::Point((*point).into()),
             End::Path(path) => EndEntry::Path(ClosureEntry { recipe: self.recipe(id, || path.recipe()) }),
         });
@@ -120,7 +121,7 @@ impl World {
             &TermKind::Gravitation { g, softening } => ForceKind::Gravitation { g, softening },
             TermKind::Law { role, targets, cutoff, .. } => {
                 let targets =
-                    targets.0.as_ref().map(|bodies| bodies.iter().map(|body| body.number()).collect());
+                    targets.0.as_ref().map(|bodies| bodies.iter().map(|target| target.0.number()).collect());
                 let law = LawEntry { targets, cutoff: *cutoff };
                 match role {
                     Role::Potential => ForceKind::Potential(law),
@@ -136,7 +137,7 @@ impl World {
             id,
             enabled: term.enabled,
             kind,
-            recipe: self.recipe(id, || term.kind.function()?.recipe()),
+            recipe: self.recipe(id, || term.kind.functions()[0]?.recipe()),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod slopes;
 mod stretch;
 
+use super::Torques;
 use super::batch::{Batch, Task};
 use super::evaluator::Evaluators;
 use crate::error::Result;
@@ -56,6 +57,8 @@ impl Line {
 #[derive(Clone, Copy)]
 enum Place {
     Row(usize),
+    /// A point on a body, in its axes.
+    Offset(usize, Vec3),
     Point(Vec3),
     /// An index into `Springs::paths`.
     Path(usize),
@@ -87,13 +90,13 @@ impl Springs {
         let mut springs = Self::default();
         let (mut group_of_law, mut index_of_path) =
             (rustc_hash::FxHashMap::default(), rustc_hash::FxHashMap::default());
+        let row = |id| model.bodies.find(id).expect("a body takes its springs with it");
         for link in links {
             let constants = Constants { k: link.k, damping: link.damping, rest: link.rest };
             springs.is_damped |= link.damping != 0.0;
             let ends = link.ends.each_ref().map(|end| match end {
-                End::Body(id) => {
-                    Place::Row(model.bodies.find(*id).expect("a body takes its springs with it"))
-                }
+                End::Body(id) => Place::Row(row(*id)),
+                End::Offset(id, local) => Place::Offset(row(*id), *local),
                 End::Point(point) => Place::Point(*point),
                 End::Path(path) => {
                     let evaluator = evaluators.shared(path, Role::Path);
@@ -125,7 +128,20 @@ impl Springs {
     }
 
     pub fn joins_bodies(&self) -> bool {
-        !self.plain.is_empty() || self.groups.iter().any(|(law, _)| law.is_some())
+        !self.plain.is_empty()
+            || self.groups.iter().any(|(law, _)| law.is_some())
+            || self.pulling_on_rigid(|_| true).next().is_some()
+    }
+
+    /// The rows at the ends of the springs that pull at a point on one of these rows.
+    pub fn pulling_on_rigid(&self, is_wanted: impl Fn(usize) -> bool) -> impl Iterator<Item = usize> {
+        let pulls = move |spring: &&General| {
+            spring.ends.iter().any(|end| matches!(*end, Place::Offset(row, _) if is_wanted(row)))
+        };
+        let ends = self.groups.iter().flat_map(|group| &group.1).filter(pulls).flat_map(|spring| spring.ends);
+        ends.filter_map(
+            |end| if let Place::Row(row) | Place::Offset(row, _) = end { Some(row) } else { None },
+        )
     }
 
     /// Returns the power of dampers, laws and moving anchors, if `wants_power`.
@@ -133,7 +149,7 @@ impl Springs {
         &mut self,
         stage: &Stage,
         evaluators: &mut Evaluators,
-        loads: &mut Loads,
+        (loads, torques): (&mut Loads, &mut Torques),
         wants_power: bool,
     ) -> Result<f64> {
         let mut power = self.add_plain(stage, loads);
@@ -143,6 +159,10 @@ impl Springs {
             for ((place, (_, vel)), pull) in spring.ends.into_iter().zip(ends).zip([tension, -tension]) {
                 match place {
                     Place::Row(row) => loads.add(row, pull * line.direction),
+                    Place::Offset(row, local) => {
+                        loads.add(row, pull * line.direction);
+                        torques.add_at(stage, row, local, pull * line.direction);
+                    }
                     _ => power -= pull * line.direction.dot(&vel),
                 }
             }
@@ -239,6 +259,7 @@ impl Springs {
 fn motion_of(place: Place, stage: &Stage, paths: &[(usize, (Vec3, Vec3))]) -> (Vec3, Vec3) {
     match place {
         Place::Row(row) => (stage.motion.pos(row), stage.motion.vel(row)),
+        Place::Offset(row, local) => stage.world.point_in(row, local, stage.motion),
         Place::Point(point) => (point, Vec3::zeros()),
         Place::Path(index) => paths[index].1,
     }

@@ -54,7 +54,7 @@ impl Springs {
         }
         let movers = |spring: &General| {
             spring.ends.map(|place| match place {
-                Place::Row(row) => Mover::Body(row),
+                Place::Row(row) | Place::Offset(row, _) => Mover::Body(row),
                 Place::Point(_) => Mover::Nothing,
                 Place::Path(index) => anchors[index],
             })

@@ -1,9 +1,11 @@
 //! Derives kernels from a function's formula, and feeds them from the world.
 
+mod derived;
+
 use super::batch::{Batch, Slope, Source, Task};
 use super::feed::{Feed, fill_uniforms, gather, trace_back};
-use crate::kernel::{Kernel, Output, Rows, Scalar, Truth, sparse_tangents, tangents};
-use crate::world::{Formula, Input, Role, Stage, Total, World};
+use crate::kernel::{Kernel, Output, Rows, Truth, tangents};
+use crate::world::{BodyId, Formula, Input, Role, Stage, Total, World};
 
 /// A kernel for one task and one shape of batch.
 struct Plan {
@@ -26,6 +28,8 @@ pub(super) struct Compiled {
     backup: Vec<f64>,
     /// (column of `properties`, target, slot in the state) of each mass that varies.
     varying_masses: Vec<(usize, usize, usize)>,
+    /// (column of `properties`, component, each target's row) for what it reads of rotations.
+    spins: Vec<(usize, usize, Vec<usize>)>,
     /// For each output of [`Task::Slopes`], the result and the input that it belongs to.
     slopes: Vec<(usize, Feed)>,
     pub may_hide_pulse: bool,
@@ -38,7 +42,8 @@ impl Compiled {
                 Input::Time => Feed::Time,
                 Input::Number(index) => Feed::Number(index),
                 Input::Motion { subject, component } => Feed::Motion { subject, component },
-                Input::Property { subject, .. } | Input::Mass { subject } => {
+                Input::Joint { id, is_speed } => Feed::Joint { id, is_speed },
+                Input::Property { subject, .. } | Input::Spin { subject, .. } | Input::Mass { subject } => {
                     Feed::Property { subject, column }
                 }
                 Input::Variable(id) => Feed::Variable(id),
@@ -59,13 +64,17 @@ impl Compiled {
             gathered: Vec::new(),
             backup: Vec::new(),
             varying_masses: Vec::new(),
+            spins: Vec::new(),
             slopes: Vec::new(),
         }
     }
 
     pub fn reads_velocity(&self) -> bool {
         self.formula.inputs.iter().any(|(_, input)| match *input {
-            Input::Motion { component, .. } | Input::Captured { component, .. } => component >= 3,
+            Input::Motion { component, .. }
+            | Input::Spin { component, .. }
+            | Input::Captured { component, .. } => matches!(component, 3..Input::ROT | Input::OMEGA..),
+            Input::Joint { is_speed, .. } => is_speed,
             Input::Total { total, .. } => total == Total::Momentum,
             Input::Number(_) => true,
             Input::Time | Input::Property { .. } | Input::Mass { .. } | Input::Variable(_) => false,
@@ -74,6 +83,32 @@ impl Compiled {
 
     pub fn reads_totals(&self) -> bool {
         self.feeds.iter().any(|(_, feed)| matches!(feed, Feed::Total { .. }))
+    }
+
+    pub fn reads_own_rotation(&self) -> bool {
+        !self.spins.is_empty()
+    }
+
+    /// The bodies whose poses it reads by name.
+    pub fn posed_bodies(&self) -> Vec<BodyId> {
+        let mut bodies = Vec::new();
+        for (_, input) in &self.formula.inputs {
+            if let Input::Captured { body, .. } = input
+                && !bodies.contains(body)
+            {
+                bodies.push(*body);
+            }
+        }
+        bodies
+    }
+
+    pub fn value_len(&self) -> usize {
+        self.formula.value.len()
+    }
+
+    /// Whether all that moves it is time and the poses that it names, so that its jet has a formula.
+    pub fn has_jet(&self) -> bool {
+        self.formula.inputs.iter().all(|(_, input)| matches!(input, Input::Time | Input::Captured { .. }))
     }
 
     pub fn names_bodies(&self) -> bool {
@@ -87,6 +122,7 @@ impl Compiled {
                 .map(|target| rows.map_or(target, |rows| rows[target] as usize))
         };
         self.varying_masses.clear();
+        self.spins.clear();
         for (index, ((_, input), column)) in self.formula.inputs.iter().zip(&mut self.properties).enumerate()
         {
             column.clear();
@@ -94,6 +130,7 @@ impl Compiled {
                 Input::Property { read, .. } => {
                     column.extend(rows().map(|row| read(bodies.ids()[row], &bodies.items()[row])))
                 }
+                &Input::Spin { component, .. } => self.spins.push((index, component, rows().collect())),
                 Input::Mass { .. } => {
                     column.extend(rows().map(|row| bodies.items()[row].mass));
                     let slots = rows()
@@ -144,13 +181,13 @@ impl Compiled {
             .for_each(|(_, feed)| trace_back(feed, stage, rows, &mut |source, _| visit(source)));
     }
 
-    /// Those that may change with the state. The only property among them is the mass.
+    /// Those that may change with the state, rotations apart. The only property among them is the mass.
     fn moving_feeds(&self) -> impl Iterator<Item = (usize, Feed)> {
         let inputs = self.formula.inputs.iter().map(|(_, input)| input);
         self.feeds
             .iter()
             .zip(inputs)
-            .filter(|(_, input)| !matches!(input, Input::Time | Input::Property { .. }))
+            .filter(|(_, input)| !matches!(input, Input::Time | Input::Property { .. } | Input::Spin { .. }))
             .map(|(feed, _)| *feed)
     }
 
@@ -173,6 +210,10 @@ impl Compiled {
         }
         for &(column, target, slot) in &self.varying_masses {
             self.properties[column][target] = stage.motion.variable(slot);
+        }
+        for (column, component, rows) in &self.spins {
+            self.properties[*column].clear();
+            self.properties[*column].extend(rows.iter().map(|&row| stage.component(row, *component)));
         }
         let sums_first_body = batch.sums_first_body();
         let index = self.plan(task, sums_first_body, values);
@@ -214,7 +255,12 @@ impl Compiled {
             let results = match task {
                 Task::Value => self.formula.value.clone(),
                 Task::Forces => self.forces(),
-                Task::Rate => self.rate(values),
+                Task::Torques => self.torques(),
+                Task::Rate => {
+                    let seeds = self.drift(values);
+                    tangents(&self.formula.value, &seeds, 1).concat()
+                }
+                Task::Jet => self.jet(values),
                 Task::Slopes => self.differentiate(),
             };
             let summed = if sums_first_body && task == Task::Forces { 3 } else { 0 };
@@ -238,65 +284,5 @@ impl Compiled {
             kernel.uniform_inputs().iter().filter_map(|slot| Some((*slot, *feeds.get(slot)?))).collect();
         self.plans.push(Plan { task, sums_first_body, kernel, columns, uniforms });
         self.plans.len() - 1
-    }
-
-    /// F = −∇U for a potential; the second body of a pair force gets the opposite.
-    fn forces(&self) -> Vec<Scalar> {
-        let value = &self.formula.value;
-        if !self.role.is_potential() {
-            return value
-                .iter()
-                .copied()
-                .chain(value.iter().map(|&part| -part))
-                .take(3 * self.role.subjects())
-                .collect();
-        }
-        let seed = |&(slot, feed): &(usize, Feed)| match feed {
-            Feed::Motion { subject, component: axis @ 0..3 } => {
-                Some((Scalar::input(slot), 3 * subject + axis, Scalar::ONE))
-            }
-            _ => None,
-        };
-        let seeds: Vec<_> = self.feeds.iter().filter_map(seed).collect();
-        tangents(value, &seeds, 3 * self.role.subjects())[0].iter().map(|&slope| -slope).collect()
-    }
-
-    fn differentiate(&mut self) -> Vec<Scalar> {
-        let results = if self.role.subjects() > 0 { self.forces() } else { self.formula.value.clone() };
-        let feeds: Vec<_> = self.moving_feeds().collect();
-        let seeds: Vec<_> = feeds
-            .iter()
-            .enumerate()
-            .map(|(index, feed)| (Scalar::input(feed.0), index, Scalar::ONE))
-            .collect();
-        let by_result = sparse_tangents(&results, &seeds).into_iter().enumerate();
-        let slopes;
-        (self.slopes, slopes) = by_result
-            .flat_map(|(result, parts)| parts.into_iter().map(move |part| (result, part)))
-            .map(|(result, (index, slope))| ((result, feeds[index].1), slope))
-            .unzip();
-        slopes
-    }
-
-    /// Time moves at rate 1, and each named position at its velocity, which takes a new slot.
-    fn rate(&mut self, values: &mut Vec<f64>) -> Vec<Scalar> {
-        let mut seeds = Vec::new();
-        for (slot, feed) in self.feeds.clone() {
-            let velocity = match feed {
-                Feed::Time => None,
-                Feed::Captured { body, component: axis @ 0..3 } => {
-                    Some(Feed::Captured { body, component: axis + 3 })
-                }
-                Feed::Total { total: Total::CenterOfMass, axis } => Some(Feed::CenterVelocity(axis)),
-                _ => continue,
-            };
-            let rate = velocity.map_or(Scalar::ONE, |velocity| {
-                self.feeds.push((values.len(), velocity));
-                values.push(0.0);
-                Scalar::input(values.len() - 1)
-            });
-            seeds.push((Scalar::input(slot), 0, rate));
-        }
-        tangents(&self.formula.value, &seeds, 1).concat()
     }
 }

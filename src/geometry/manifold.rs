@@ -1,0 +1,125 @@
+//! The points at which two convex pieces touch, or soon may.
+
+use smallvec::SmallVec;
+
+use super::convex::{Facet, nearest_on_segment};
+use super::polytope::sides;
+use super::separation::witness;
+use super::{Convex, Placed, Separation, Vec3};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spot {
+    pub point: Vec3,
+    /// From the second piece to the first.
+    pub normal: Vec3,
+    pub gap: f64,
+}
+
+type Spots = SmallVec<[Spot; 8]>;
+
+/// The spots with a gap below `margin`. Lengths within `tolerance` are alike.
+pub(crate) fn manifold(a: &Placed, b: &Placed, apart: Separation, margin: f64, tolerance: f64) -> Spots {
+    let Separation { gap, normal } = apart;
+    let spot = |point: Vec3| Spot { point, normal, gap };
+    let mut spots: Spots = match (a.convex, b.convex) {
+        _ if gap > margin => return Spots::new(),
+        _ if a.convex.is_ball() => return [spot(a.pose.pos - a.convex.rounding() * normal)][..].into(),
+        _ if b.convex.is_ball() => return [spot(b.pose.pos + b.convex.rounding() * normal)][..].into(),
+        (Convex::Polytope(polytope), Convex::Ground) => {
+            above(polytope.vertices.iter().map(|&vertex| a.pose.point(vertex)), 0.0, b.pose.pos, normal)
+        }
+        (_, Convex::Ground) => above(a.facet(-normal).corners, a.convex.rounding(), b.pose.pos, normal),
+        _ => {
+            let mut spots = between_facets(a, b, normal, tolerance);
+            let is_closest = |it: &Spot| {
+                let is_along =
+                    it.normal.dot(&normal) > 1.0 - 1e-7 || a.clearance(b, it.normal) >= gap - tolerance;
+                it.gap <= gap + tolerance && is_along
+            };
+            if !spots.iter().any(is_closest) {
+                // Two normals at one point would be a wedge.
+                let (closest, size) = (spot(witness(a, b, normal)), (a.pose.pos - b.pose.pos).norm());
+                let is_elsewhere = |it: &Spot| (it.point - closest.point).cross(&normal).norm() > 0.01 * size;
+                spots.retain(|it| it.gap >= gap - tolerance && is_elsewhere(it));
+                spots.push(closest);
+            }
+            spots
+        }
+    };
+    spots.retain(|spot| spot.gap <= margin);
+    spots
+}
+
+/// The spots of a core's corners over a plane.
+fn above(corners: impl IntoIterator<Item = Vec3>, rounding: f64, origin: Vec3, normal: Vec3) -> Spots {
+    let spot = |corner: Vec3| Spot {
+        point: corner - rounding * normal,
+        normal,
+        gap: normal.dot(&(corner - origin)) - rounding,
+    };
+    corners.into_iter().map(spot).collect()
+}
+
+/// One facet is cut to the outline of the other, which is the flatter.
+fn between_facets(a: &Placed, b: &Placed, normal: Vec3, tolerance: f64) -> Spots {
+    const NEARLY_FLAT: f64 = 0.95;
+    let (first, second) = (a.facet(-normal), b.facet(normal));
+    let flatness = |facet: &Facet, sign: f64| facet.normal.map_or(0.0, |own| sign * own.dot(&normal));
+    let (first_flatness, second_flatness) = (flatness(&first, -1.0), flatness(&second, 1.0));
+    if first_flatness.max(second_flatness) < NEARLY_FLAT {
+        return between_lines(&first, &second, [a, b].map(|it| it.convex.rounding()), normal, tolerance);
+    }
+    let (base, top, rounding, sign) = match first_flatness > second_flatness {
+        true => (first, second, b.convex.rounding(), -1.0),
+        false => (second, first, a.convex.rounding(), 1.0),
+    };
+    let up = base.normal.unwrap_or(normal);
+    let walls = sides(&base.corners).map(|(from, to)| (from, (to - from).cross(&up).normalize()));
+    let mut spots = above(clip(top.corners, walls, tolerance), rounding, base.corners[0], up);
+    spots.iter_mut().for_each(|spot| spot.normal *= sign);
+    spots
+}
+
+/// The ends of the stretch that two edges share, where they lie side by side.
+fn between_lines(first: &Facet, second: &Facet, roundings: [f64; 2], normal: Vec3, tolerance: f64) -> Spots {
+    let is_level = |&(from, to): &(Vec3, Vec3)| (to - from).normalize().dot(&normal).abs() < 0.05;
+    let leading = |facet: &Facet, sign: f64| {
+        let lead = |(from, to): &(Vec3, Vec3)| sign * normal.dot(&(from + to));
+        sides(&facet.corners).filter(is_level).max_by(|a, b| lead(a).total_cmp(&lead(b)))
+    };
+    let (Some(top), Some(base)) = (leading(first, -1.0), leading(second, 1.0)) else { return Spots::new() };
+    let along = (base.1 - base.0).normalize();
+    if along.cross(&(top.1 - top.0).normalize()).norm() > 0.05 {
+        return Spots::new();
+    }
+    let spot = |end: Vec3| {
+        let offset = end - nearest_on_segment(base, end);
+        let own = offset.try_normalize(0.0).filter(|own| roundings != [0.0; 2] && own.dot(&normal) > 0.9);
+        let gap = own.map_or(normal.dot(&offset) + offset.cross(&normal).norm(), |_| offset.norm());
+        let normal = own.unwrap_or(normal);
+        Spot { point: end - roundings[0] * normal, normal, gap: gap - roundings[0] - roundings[1] }
+    };
+    let ends = clip([top.0, top.1][..].into(), [(base.0, -along), (base.1, along)].into_iter(), tolerance);
+    ends.into_iter().map(spot).collect()
+}
+
+/// Cuts a polygon or a segment by walls, each a point and an outward normal (Sutherland and Hodgman).
+fn clip(
+    mut corners: SmallVec<[Vec3; 8]>,
+    walls: impl Iterator<Item = (Vec3, Vec3)>,
+    tolerance: f64,
+) -> SmallVec<[Vec3; 8]> {
+    for (origin, outward) in walls {
+        let mut kept = SmallVec::new();
+        for (index, (from, to)) in sides(&corners).enumerate() {
+            let [start, end] = [from, to].map(|corner| outward.dot(&(corner - origin)));
+            kept.extend((start <= tolerance).then_some(from));
+            let is_way_back = corners.len() == 2 && index == 1;
+            if start.min(end) < -tolerance && start.max(end) > tolerance && !is_way_back {
+                kept.push(from + start / (start - end) * (to - from));
+            }
+        }
+        corners = kept;
+    }
+    corners
+}

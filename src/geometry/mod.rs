@@ -1,0 +1,40 @@
+//! Shapes: their mass, the distances between them, and where they touch.
+
+mod bounds;
+mod convex;
+mod frame;
+mod manifold;
+mod mass;
+mod mesh;
+mod polytope;
+mod separation;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod tie;
+
+pub(crate) use bounds::{Bounds, Tree};
+pub(crate) use convex::{Convex, Placed};
+pub(crate) use frame::{Frame, Moving, Pose, across, turned, unit_rotation};
+pub(crate) use manifold::{Spot, manifold};
+pub(crate) use separation::Separation;
+pub use shape::Shape;
+pub(crate) use shape::{Outline, Piece};
+pub(crate) use tie::{Tie, Touch};
+
+/// A position, a velocity or a force.
+pub type Vec3 = nalgebra::Vector3<f64>;
+
+/// A rotation.
+pub type Quat = nalgebra::UnitQuaternion<f64>;
+
+/// A 3 x 3 matrix, such as an inertia.
+pub type Mat3 = nalgebra::Matrix3<f64>;
+
+pub(crate) fn to_parry(v: Vec3) -> parry3d_f64::math::Vector {
+    <[f64; 3]>::from(v).into()
+}
+
+pub(crate) fn from_parry(v: parry3d_f64::math::Vector) -> Vec3 {
+    v.to_array().into()
+}

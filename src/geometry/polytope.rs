@@ -1,0 +1,201 @@
+//! Convex polyhedra: boxes, hulls, and the pieces of a mesh.
+
+use rustc_hash::FxHashMap;
+
+use super::convex::nearest_on_segment;
+use super::{Mat3, Vec3, across, from_parry, to_parry};
+
+pub(crate) struct Polytope {
+    pub vertices: Vec<Vec3>,
+    pub faces: Vec<Face>,
+    /// Of the edges, each once. Empty where they are many.
+    pub directions: Vec<Vec3>,
+    /// A box's half sizes.
+    pub half: Option<Vec3>,
+}
+
+/// The plane normal·x = offset, with its corners anticlockwise from outside.
+pub(crate) struct Face {
+    pub normal: Vec3,
+    pub offset: f64,
+    pub corners: Vec<usize>,
+}
+
+impl Face {
+    pub fn height(&self, point: Vec3) -> f64 {
+        self.normal.dot(&point) - self.offset
+    }
+}
+
+/// Each corner of a polygon with the next.
+pub(super) fn sides<T: Copy>(corners: &[T]) -> impl Iterator<Item = (T, T)> + Clone {
+    (0..corners.len()).map(|index| (corners[index], corners[(index + 1) % corners.len()]))
+}
+
+impl Polytope {
+    fn new(vertices: Vec<Vec3>, faces: Vec<Face>, half: Option<Vec3>) -> Self {
+        const MOST_DIRECTIONS: usize = 12;
+        let mut directions: Vec<Vec3> = Vec::new();
+        for (from, to) in faces.iter().flat_map(|face| sides(&face.corners)) {
+            let direction = (vertices[to] - vertices[from]).normalize();
+            if directions.iter().all(|known| known.cross(&direction).norm() > 1e-12) {
+                directions.push(direction);
+            }
+            if directions.len() > MOST_DIRECTIONS {
+                directions.clear();
+                break;
+            }
+        }
+        Self { vertices, faces, directions, half }
+    }
+
+    pub fn cuboid(half: Vec3) -> Self {
+        let sign = |corner: usize, axis: usize| if corner >> axis & 1 == 1 { 1.0 } else { -1.0 };
+        let vertices = (0..8).map(|corner| Vec3::from_fn(|axis, _| sign(corner, axis) * half[axis]));
+        let face = |index: usize| {
+            let (axis, side) = (index / 2, index % 2);
+            let [u, v] = [1 + side, 2 - side].map(|ahead| 1 << ((axis + ahead) % 3));
+            let corners = [0, v, u + v, u].map(|corner| corner + (side << axis)).into();
+            Face { normal: Vec3::ith(axis, sign(side, 0)), offset: half[axis], corners }
+        };
+        Self::new(vertices.collect(), (0..6).map(face).collect(), Some(half))
+    }
+
+    /// A triangle as the base of a flat pyramid that points into its mesh, so that it has an inside.
+    /// Returns its centre too. `None` for a triangle without area.
+    pub fn beneath([a, b, c]: [Vec3; 3]) -> Option<(Self, Vec3)> {
+        let (area, lengths) = ((b - a).cross(&(c - a)), [b - c, c - a, a - b].map(|side| side.norm()));
+        let perimeter: f64 = lengths.iter().sum();
+        if area.norm() <= 1e-9 * perimeter * perimeter {
+            return None;
+        }
+        let apex = (lengths[0] * a + lengths[1] * b + lengths[2] * c - 0.2 * area) / perimeter;
+        let center = (a + b + c + apex) / 4.0;
+        let vertices = vec![a - center, b - center, c - center, apex - center];
+        let faces = [[0, 1, 2], [1, 0, 3], [2, 1, 3], [0, 2, 3]].map(|corners| face_of(&vertices, corners));
+        Some((Self::new(vertices, faces.into(), None), center))
+    }
+
+    /// The convex hull of points around the origin. `None` if they lie in one plane.
+    pub fn hull(points: &[Vec3]) -> Option<Self> {
+        let size = points.iter().map(Vec3::norm).fold(0.0, f64::max);
+        let mean = points.iter().sum::<Vec3>() / points.len() as f64;
+        let spread: Mat3 = points.iter().map(|p| (p - mean) / size).map(|p| p * p.transpose()).sum();
+        if !size.is_normal() || spread.symmetric_eigenvalues().min() < 1e-13 * spread.trace() {
+            return None;
+        }
+        let given: Vec<_> = points.iter().map(|&point| to_parry(point)).collect();
+        let (vertices, triangles) = parry3d_f64::transformation::try_convex_hull(&given).ok()?;
+        let vertices: Vec<Vec3> = vertices.into_iter().map(from_parry).collect();
+        let triangles: Vec<_> = triangles.iter().map(|corners| corners.map(|at| at as usize)).collect();
+        let faces = merge_flat(&vertices, &triangles, 1e-11 * size);
+        (faces.len() >= 4).then(|| Self::new(vertices, faces, None))
+    }
+
+    pub fn triangles(&self) -> impl Iterator<Item = [Vec3; 3]> {
+        let fan = |face: &Face, at: usize| [0, at, at + 1].map(|at| self.vertices[face.corners[at]]);
+        self.faces.iter().flat_map(move |face| (1..face.corners.len() - 1).map(move |at| fan(face, at)))
+    }
+
+    pub fn support(&self, direction: Vec3) -> Vec3 {
+        match self.half {
+            Some(half) => half.zip_map(&direction, f64::copysign),
+            None => greatest(self.vertices.iter().copied(), |vertex| vertex.dot(&direction)),
+        }
+    }
+
+    /// Of the faces at the vertex that lies furthest along `direction`, the one that looks that way most.
+    pub fn facing(&self, direction: Vec3) -> &Face {
+        let vertex = self.support(direction);
+        let has_vertex = |face: &Face| face.height(vertex) >= -1e-10 * vertex.norm();
+        greatest(&self.faces, |face| face.normal.dot(&direction) + if has_vertex(face) { 2.0 } else { 0.0 })
+    }
+
+    /// The signed distance of a point, and the direction in which that grows.
+    pub fn distance(&self, point: Vec3) -> (f64, Vec3) {
+        let highest = greatest(&self.faces, |face| face.height(point));
+        let edges = |face| self.edges(face);
+        let is_over =
+            |(from, to): (Vec3, Vec3)| (to - from).cross(&(point - from)).dot(&highest.normal) >= 0.0;
+        if highest.height(point) <= 0.0 || edges(highest).all(is_over) {
+            return (highest.height(point), highest.normal);
+        }
+        let visible = self.faces.iter().filter(|face| face.height(point) > 0.0).flat_map(edges);
+        let offset =
+            greatest(visible.map(|edge| point - nearest_on_segment(edge, point)), |to| -to.norm_squared());
+        (offset.norm(), offset.try_normalize(0.0).unwrap_or(highest.normal))
+    }
+
+    fn edges<'a>(&'a self, face: &'a Face) -> impl Iterator<Item = (Vec3, Vec3)> + 'a {
+        sides(&face.corners).map(|(from, to)| (self.vertices[from], self.vertices[to]))
+    }
+}
+
+/// The first item with the highest score. There must be one.
+pub(super) fn greatest<T>(items: impl IntoIterator<Item = T>, score: impl Fn(&T) -> f64) -> T {
+    let scored = items.into_iter().map(|item| (score(&item), item));
+    scored.reduce(|best, next| if next.0 > best.0 { next } else { best }).expect("a shape has parts").1
+}
+
+fn face_of(vertices: &[Vec3], corners: [usize; 3]) -> Face {
+    let [a, b, c] = corners.map(|corner| vertices[corner]);
+    let normal = (b - a).cross(&(c - a)).normalize();
+    Face { normal, offset: normal.dot(&a), corners: corners.into() }
+}
+
+/// Joins neighbouring triangles that lie in one plane. The largest set the planes.
+fn merge_flat(vertices: &[Vec3], triangles: &[[usize; 3]], tolerance: f64) -> Vec<Face> {
+    let owners: FxHashMap<(usize, usize), usize> = (0..triangles.len())
+        .flat_map(|index| sides(&triangles[index]).map(move |side| (side, index)))
+        .collect();
+    let area = |&index: &usize| {
+        let [a, b, c] = triangles[index].map(|corner| vertices[corner]);
+        (b - a).cross(&(c - a)).norm()
+    };
+    let mut order: Vec<usize> = (0..triangles.len()).filter(|index| area(index) > 0.0).collect();
+    order.sort_by(|a, b| area(b).total_cmp(&area(a)));
+    let (mut is_taken, mut faces) = (vec![false; triangles.len()], Vec::new());
+    for first in order {
+        let (mut face, mut open, mut corners) =
+            (face_of(vertices, triangles[first]), vec![first], Vec::new());
+        while let Some(index) = open.pop() {
+            let is_flat = triangles[index].iter().all(|&at| face.height(vertices[at]).abs() <= tolerance);
+            if is_flat && !std::mem::replace(&mut is_taken[index], true) {
+                corners.extend(triangles[index]);
+                open.extend(sides(&triangles[index]).filter_map(|(from, to)| owners.get(&(to, from))));
+            }
+        }
+        face.corners = outline(vertices, corners, face.normal, tolerance);
+        faces.extend((face.corners.len() >= 3).then_some(face));
+    }
+    faces
+}
+
+/// The corners of the hull of points in a plane, by wrapping.
+fn outline(vertices: &[Vec3], mut all: Vec<usize>, normal: Vec3, tolerance: f64) -> Vec<usize> {
+    all.sort_unstable();
+    all.dedup();
+    let Some(&any) = all.first() else { return all };
+    let start = greatest(all.iter().copied(), |&at| (vertices[at] - vertices[any]).norm_squared());
+    let middle = all.iter().map(|&at| vertices[at]).sum::<Vec3>() / all.len() as f64;
+    let ahead = (vertices[start] - middle).try_normalize(0.0).unwrap_or(across(normal)[0]);
+    let angle = |&at: &usize| {
+        let arm = vertices[at] - middle;
+        let angle = ahead.cross(&arm).dot(&normal).atan2(ahead.dot(&arm));
+        if at == start { -1.0 } else { angle.rem_euclid(std::f64::consts::TAU) }
+    };
+    all.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
+    let mut corners: Vec<usize> = Vec::new();
+    for next in all.into_iter().chain([start]) {
+        while let [.., before, last] = corners[..] {
+            let (chord, arm) = (vertices[next] - vertices[before], vertices[last] - vertices[before]);
+            if arm.cross(&chord).dot(&normal) > tolerance * chord.norm() {
+                break;
+            }
+            corners.pop();
+        }
+        corners.push(next);
+    }
+    corners.pop();
+    corners
+}

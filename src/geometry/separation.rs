@@ -1,0 +1,146 @@
+//! The signed distance between two convex pieces: by formula for balls and planes, by separating
+//! axes for simple polyhedra, and by parry's GJK for the rest.
+
+use parry3d_f64::math::{Pose as ParryPose, Vector};
+use parry3d_f64::query::gjk::{self, CsoPoint, GJKResult, VoronoiSimplex};
+use parry3d_f64::shape::SupportMap;
+
+use super::polytope::{Polytope, greatest, sides};
+use super::{Convex, Placed, Vec3, from_parry, to_parry};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Separation {
+    /// Negative for an overlap. Of polyhedra that are apart, it may be too low.
+    pub gap: f64,
+    /// From the second piece to the first.
+    pub normal: Vec3,
+}
+
+impl Separation {
+    /// Only `b` may be the ground.
+    pub fn of(a: &Placed, b: &Placed) -> Self {
+        let from_ball = |ball: &Placed, other: &Placed, sign: f64| {
+            let (distance, normal) = other.distance(ball.pose.pos);
+            Self { gap: distance - ball.convex.rounding(), normal: sign * normal }
+        };
+        match (a.convex, b.convex) {
+            (_, Convex::Ground) => Self::along(a, b, b.pose.rot.column(1).into()),
+            _ if a.convex.is_ball() => from_ball(a, b, 1.0),
+            _ if b.convex.is_ball() => from_ball(b, a, -1.0),
+            (Convex::Polytope(p), Convex::Polytope(q)) if p.directions.len().min(q.directions.len()) > 0 => {
+                by_axes(a, b, [p, q])
+            }
+            _ => by_search(a, b),
+        }
+    }
+
+    fn along(a: &Placed, b: &Placed, normal: Vec3) -> Self {
+        Self { gap: a.clearance(b, normal), normal }
+    }
+}
+
+/// Polyhedra are parted by a face of one, or else across an edge of each.
+fn by_axes(a: &Placed, b: &Placed, [p, q]: [&Polytope; 2]) -> Separation {
+    let of_faces = (q.faces.iter().map(|face| b.pose.rot * face.normal))
+        .chain(p.faces.iter().map(|face| -(a.pose.rot * face.normal)));
+    let mut best = greatest(of_faces.map(|normal| Separation::along(a, b, normal)), |it| it.gap);
+    let rounding = 1e-13 * (a.pose.pos - b.pose.pos).norm();
+    for first in p.directions.iter().map(|direction| a.pose.rot * direction) {
+        for second in q.directions.iter().map(|direction| b.pose.rot * direction) {
+            let Some(axis) = first.cross(&second).try_normalize(1e-9) else { continue };
+            let is_symmetric = p.half.is_some() && q.half.is_some();
+            for normal in [axis, -axis] {
+                if !is_symmetric || normal.dot(&(a.pose.pos - b.pose.pos)) >= 0.0 {
+                    let found = Separation::along(a, b, normal);
+                    best = if found.gap > best.gap + rounding { found } else { best };
+                }
+            }
+        }
+    }
+    best
+}
+
+/// A core, scaled about its origin and then moved.
+struct Probe<'a>(&'a Placed<'a>, f64, Vec3);
+
+impl SupportMap for Probe<'_> {
+    fn local_support_point(&self, direction: Vector) -> Vector {
+        let Self(piece, scale, shift) = *self;
+        let centered = Placed { pose: super::Pose { pos: Vec3::zeros(), ..piece.pose }, ..*piece };
+        to_parry(scale * centered.core_support(from_parry(direction)) + shift)
+    }
+}
+
+struct Closest {
+    distance: f64,
+    normal: Vec3,
+    on_second: Vec3,
+}
+
+/// Of the cores, with both scaled and the first moved. `None` if they meet.
+fn closest(a: &Placed, b: &Placed, scale: f64, shift: Vec3) -> Option<Closest> {
+    // GJK's tolerances are absolute, so it gets a problem of size 1.
+    let (offset, size) = (a.pose.pos + shift - b.pose.pos, reach(a).max(reach(b)));
+    let (first, second) = (Probe(a, scale / size, offset / size), Probe(b, scale / size, Vec3::zeros()));
+    let (mut simplex, start) = (VoronoiSimplex::new(), (-offset).try_normalize(0.0)?);
+    simplex.reset(CsoPoint::from_shapes(&ParryPose::IDENTITY, &first, &second, to_parry(start)));
+    let found = gjk::closest_points(&ParryPose::IDENTITY, &first, &second, f64::MAX, true, &mut simplex);
+    let GJKResult::ClosestPoints(p, q, normal) = found else { return None };
+    let (distance, on_second) = (size * (p - q).length(), b.pose.pos + size * from_parry(q));
+    (distance > 1e-9 * size).then(|| Closest { distance, normal: -from_parry(normal), on_second })
+}
+
+fn reach(piece: &Placed) -> f64 {
+    let corner = piece.core_support(Vec3::new(0.6, -0.7, 0.5));
+    (corner - piece.pose.pos).norm() + piece.convex.rounding()
+}
+
+/// The distance at which GJK's normal is well defined.
+fn margin(a: &Placed, b: &Placed) -> f64 {
+    1e-3 * reach(a).min(reach(b))
+}
+
+/// Moves the first core along `normal` until they are just apart, and looks from there.
+fn closest_along(a: &Placed, b: &Placed, normal: Vec3) -> Option<Closest> {
+    let apart = a.clearance(b, normal) + a.convex.rounding() + b.convex.rounding();
+    let shift = (margin(a, b) - apart).max(0.0) * normal;
+    let found = closest(a, b, 1.0, shift)?;
+    Some(Closest { distance: found.distance - shift.dot(&found.normal), ..found })
+}
+
+fn by_search(a: &Placed, b: &Placed) -> Separation {
+    let rounding = a.convex.rounding() + b.convex.rounding();
+    let separation = |found: Closest| Separation { gap: found.distance - rounding, normal: found.normal };
+    if let Some(apart) = closest(a, b, 1.0, Vec3::zeros()).filter(|it| it.distance > margin(a, b)) {
+        return sharpened(a, b, separation(apart));
+    }
+    let shrunk = [0.99, 0.9, 0.5, 0.1].into_iter().find_map(|scale| closest(a, b, scale, Vec3::zeros()));
+    let any = || (a.pose.pos - b.pose.pos).try_normalize(0.0).unwrap_or(Vec3::y());
+    let mut best = Separation::along(a, b, shrunk.map_or_else(any, |it| it.normal));
+    for _ in 0..8 {
+        let Some(better) = closest_along(a, b, best.normal).map(separation) else { break };
+        if (std::mem::replace(&mut best, better).normal - better.normal).norm() < 1e-4 {
+            break;
+        }
+    }
+    sharpened(a, b, best)
+}
+
+/// GJK's normal has four digits on a curved piece. Where a face or two straight lines give it, it has all.
+fn sharpened(a: &Placed, b: &Placed, rough: Separation) -> Separation {
+    let (first, second) = (a.facet(-rough.normal), b.facet(rough.normal));
+    let crossings = sides(&first.corners).flat_map(|(p, q)| {
+        sides(&second.corners).filter_map(move |(r, s)| (q - p).cross(&(s - r)).try_normalize(0.0))
+    });
+    let candidates = first.normal.into_iter().chain(second.normal).chain(crossings);
+    let mut near = candidates.filter(|normal| normal.dot(&rough.normal).abs() > 1.0 - 1e-6);
+    let least = rough.gap - 1e-6 * (margin(a, b) + rough.gap.abs() / 10.0);
+    let try_normal = |normal: Vec3| Separation::along(a, b, normal * normal.dot(&rough.normal).signum());
+    near.find_map(|normal| Some(try_normal(normal)).filter(|exact| exact.gap >= least)).unwrap_or(rough)
+}
+
+/// Where the pieces are closest, on the surface of the second.
+pub(super) fn witness(a: &Placed, b: &Placed, normal: Vec3) -> Vec3 {
+    let on_core = closest_along(a, b, normal).map_or_else(|| b.core_support(normal), |it| it.on_second);
+    on_core + b.convex.rounding() * normal
+}

@@ -1,0 +1,302 @@
+//! The shapes of rigid bodies.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::mass::Bulk;
+use super::mesh::Mesh;
+use super::polytope::Polytope;
+use super::{Bounds, Convex, Mat3, Placed, Pose, Quat, Tree, Vec3, unit_rotation};
+use crate::check::{all_finite, non_negative, positive};
+use crate::error::{Error, Result};
+
+/// A solid, which gives a body its inertia and its surface. Its centre of mass is the body's origin.
+#[derive(Clone)]
+pub struct Shape(Arc<Solid>);
+
+struct Solid {
+    outline: Arc<Outline>,
+    bulk: Bulk,
+    pieces: Vec<Piece>,
+    tree: Tree,
+    /// Those of a compound, about its centre.
+    parts: Vec<(Shape, Pose)>,
+    reach: f64,
+    depth: usize,
+}
+
+/// A shape as it was given, which is what state files hold.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum Outline {
+    Sphere { radius: f64 },
+    Cuboid { size: [f64; 3] },
+    Capsule { radius: f64, height: f64 },
+    Cylinder { radius: f64, height: f64 },
+    Cone { radius: f64, height: f64 },
+    Convex { points: Vec<[f64; 3]> },
+    Mesh(Mesh),
+    Compound { parts: Vec<Part> },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Part {
+    shape: Arc<Outline>,
+    pos: [f64; 3],
+    rot: [f64; 4],
+}
+
+/// A convex part of a shape.
+#[derive(Clone)]
+pub(crate) struct Piece {
+    pub convex: Convex,
+    pub pose: Pose,
+    /// How far its surface is from its origin, at the least and at the most.
+    pub radii: [f64; 2],
+}
+
+impl Piece {
+    pub fn new(convex: Convex, pos: Vec3) -> Self {
+        Self { radii: convex.radii(), convex, pose: Pose::at(pos) }
+    }
+
+    pub fn on(&self, body: &Pose) -> Placed<'_> {
+        Placed { convex: &self.convex, pose: body.then(&self.pose) }
+    }
+}
+
+impl std::fmt::Debug for Shape {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &*self.0.outline {
+            Outline::Sphere { radius } => write!(f, "sphere({radius})"),
+            Outline::Cuboid { size: [w, h, d] } => write!(f, "cuboid([{w}, {h}, {d}])"),
+            Outline::Capsule { radius, height } => write!(f, "capsule({radius}, {height})"),
+            Outline::Cylinder { radius, height } => write!(f, "cylinder({radius}, {height})"),
+            Outline::Cone { radius, height } => write!(f, "cone({radius}, {height})"),
+            Outline::Convex { points } => write!(f, "convex of {} points", points.len()),
+            Outline::Mesh(mesh) => write!(f, "mesh of {} triangles", mesh.triangles.len()),
+            Outline::Compound { parts } => {
+                write!(f, "compound of {}", crate::text::count(parts.len(), "part"))
+            }
+        }
+    }
+}
+
+impl Shape {
+    /// A ball.
+    pub fn sphere(radius: f64) -> Result<Self> {
+        Self::of(Outline::Sphere { radius })
+    }
+
+    /// A box of these full sizes.
+    pub fn cuboid(size: impl Into<Vec3>) -> Result<Self> {
+        Self::of(Outline::Cuboid { size: size.into().into() })
+    }
+
+    /// A cylinder of this height along y, with a half ball added at each end.
+    pub fn capsule(radius: f64, height: f64) -> Result<Self> {
+        Self::of(Outline::Capsule { radius, height })
+    }
+
+    /// A cylinder along y.
+    pub fn cylinder(radius: f64, height: f64) -> Result<Self> {
+        Self::of(Outline::Cylinder { radius, height })
+    }
+
+    /// A cone with its tip along y. Its base is a quarter of its height below its centre.
+    pub fn cone(radius: f64, height: f64) -> Result<Self> {
+        Self::of(Outline::Cone { radius, height })
+    }
+
+    /// The convex hull of the points.
+    pub fn convex(points: impl IntoIterator<Item = impl Into<Vec3>>) -> Result<Self> {
+        Self::of(Outline::Convex { points: points.into_iter().map(|point| point.into().into()).collect() })
+    }
+
+    /// The closed surface in an OBJ or STL file.
+    pub fn mesh(path: impl AsRef<Path>) -> Result<Self> {
+        let about_file =
+            |error: Error| error.reworded(|why| format!("cannot use `{}`: {why}", path.as_ref().display()));
+        Self::of(Outline::Mesh(Mesh::read(path.as_ref())?)).map_err(about_file)
+    }
+
+    /// Shapes of one density, each with the place of its centre and its rotation. An overlap counts twice.
+    pub fn compound(parts: impl IntoIterator<Item = (Shape, Vec3, Quat)>) -> Result<Self> {
+        let (shapes, parts): (Vec<Self>, _) = (parts.into_iter())
+            .map(|(shape, pos, rot)| {
+                let part = Part {
+                    shape: shape.outline().clone(),
+                    pos: pos.into(),
+                    rot: [rot.w, rot.i, rot.j, rot.k],
+                };
+                (shape, part)
+            })
+            .unzip();
+        Self::build(Arc::new(Outline::Compound { parts }), shapes)
+    }
+
+    /// The space that it fills.
+    pub fn volume(&self) -> f64 {
+        self.0.bulk.volume
+    }
+
+    /// Where its centre of mass lay among the points or parts that it was given.
+    pub fn center(&self) -> Vec3 {
+        self.0.bulk.center
+    }
+
+    pub(crate) fn of(outline: impl Into<Arc<Outline>>) -> Result<Self> {
+        let outline = outline.into();
+        let parts = if let Outline::Compound { parts } = &*outline { &parts[..] } else { &[] };
+        let shapes = parts.iter().map(|part| Self::of(part.shape.clone())).collect::<Result<_>>()?;
+        Self::build(outline, shapes)
+    }
+
+    /// `shapes` are those of a compound's parts.
+    fn build(outline: Arc<Outline>, shapes: Vec<Self>) -> Result<Self> {
+        let depth = shapes.iter().map(|shape| shape.0.depth + 1).max().unwrap_or(0);
+        let (bulk, pieces, parts) = match &*outline {
+            Outline::Compound { parts } => assemble(parts, shapes, depth)?,
+            Outline::Mesh(mesh) => of_mesh(mesh).map(|(bulk, pieces)| (bulk, pieces, Vec::new()))?,
+            simple => of_convex(simple).map(|(bulk, piece)| (bulk, vec![piece], Vec::new()))?,
+        };
+        let reach = pieces.iter().map(|piece| piece.pose.pos.norm() + piece.radii[1]).fold(0.0, f64::max);
+        if !(1e-30..=1e30).contains(&reach)
+            || !bulk.gyration().diagonal().iter().all(|moment| moment.is_normal())
+        {
+            return Err(Error::invalid("the shape is too large or too small to have an inertia")
+                .with_help("keep its sizes between 1e-30 and 1e30"));
+        }
+        let tree =
+            Tree::new(pieces.iter().map(|piece| Bounds::around(piece.pose.pos, piece.radii[1])).collect());
+        Ok(Self(Arc::new(Solid { outline, bulk, pieces, tree, parts, reach, depth })))
+    }
+
+    pub(crate) fn outline(&self) -> &Arc<Outline> {
+        &self.0.outline
+    }
+
+    /// The inertia of a mass of 1.
+    pub(crate) fn gyration(&self) -> Mat3 {
+        self.0.bulk.gyration()
+    }
+
+    /// The radius of a ball about its centre that holds it.
+    pub(crate) fn reach(&self) -> f64 {
+        self.0.reach
+    }
+
+    pub(crate) fn pieces(&self) -> &[Piece] {
+        &self.0.pieces
+    }
+
+    /// Of the pieces.
+    pub(crate) fn tree(&self) -> &Tree {
+        &self.0.tree
+    }
+
+    pub(crate) fn contains(&self, local: Vec3) -> bool {
+        match &*self.0.outline {
+            Outline::Compound { .. } => {
+                self.0.parts.iter().any(|(part, pose)| part.contains(pose.local(local)))
+            }
+            Outline::Mesh(mesh) if self.pieces().len() > 1 => mesh.contains(local + self.center()),
+            _ => self.pieces()[0].on(&Pose::at(Vec3::zeros())).distance(local).0 <= 1e-14 * self.reach(),
+        }
+    }
+}
+
+fn of_convex(outline: &Outline) -> Result<(Bulk, Piece)> {
+    let lathed = |radius: f64, height: f64, top: f64| -> Result<Convex> {
+        Ok(Convex::Lathed { radii: [positive("r", radius)?, top], half: positive("h", height)? / 2.0 })
+    };
+    let round = |radius: f64, height: f64| -> Result<(Bulk, Convex)> {
+        let convex = Convex::Round { radius: positive("r", radius)?, half: non_negative("h", height)? / 2.0 };
+        Ok((Bulk::capsule(radius, height), convex))
+    };
+    let (bulk, convex) = match *outline {
+        Outline::Sphere { radius } => round(radius, 0.0)?,
+        Outline::Capsule { radius, height } => round(radius, height)?,
+        Outline::Cylinder { radius, height } => {
+            (Bulk::cylinder(radius, height), lathed(radius, height, radius)?)
+        }
+        Outline::Cone { radius, height } => (Bulk::cone(radius, height), lathed(radius, height, 0.0)?),
+        Outline::Cuboid { size } => {
+            size.iter().try_for_each(|&side| positive("size", side).map(drop))?;
+            (Bulk::cuboid(size.into()), Convex::Polytope(Polytope::cuboid(Vec3::from(size) / 2.0).into()))
+        }
+        Outline::Convex { ref points } => return of_hull(points),
+        Outline::Mesh(_) | Outline::Compound { .. } => unreachable!("these have many pieces"),
+    };
+    Ok((bulk, Piece::new(convex, -bulk.center)))
+}
+
+fn mean_of(points: &[[f64; 3]]) -> Vec3 {
+    points.iter().map(|&point| Vec3::from(point) / points.len() as f64).sum()
+}
+
+fn of_hull(points: &[[f64; 3]]) -> Result<(Bulk, Piece)> {
+    all_finite("points", points.as_flattened())?;
+    let hull_about = |origin: Vec3| {
+        Polytope::hull(&points.iter().map(|&point| Vec3::from(point) - origin).collect::<Vec<_>>())
+            .ok_or_else(|| {
+                Error::invalid("the shape is degenerate: its points lie in one plane, and enclose no volume")
+                    .with_help("give four or more points that span all three directions")
+            })
+    };
+    let mut bulk = Bulk::enclosed(hull_about(mean_of(points))?.triangles());
+    bulk.center += mean_of(points);
+    Ok((bulk, Piece::new(Convex::Polytope(hull_about(bulk.center)?.into()), Vec3::zeros())))
+}
+
+/// A convex mesh is one piece, and any other has one for each triangle.
+fn of_mesh(mesh: &Mesh) -> Result<(Bulk, Vec<Piece>)> {
+    mesh.check()?;
+    let ((hull_bulk, mut hull), origin) = (of_hull(&mesh.vertices)?, mean_of(&mesh.vertices));
+    let is_inside_out = Bulk::enclosed(mesh.corners(origin)).volume < 0.0;
+    let outward = |[a, b, c]: [Vec3; 3]| if is_inside_out { [a, c, b] } else { [a, b, c] };
+    let mut bulk = Bulk::enclosed(mesh.corners(origin).map(outward));
+    bulk.center += origin;
+    if bulk.volume < 1e-9 * hull_bulk.volume {
+        return Err(Error::invalid("the mesh is degenerate: it encloses no volume")
+            .with_help("give its walls a thickness"));
+    }
+    if (bulk.volume / hull_bulk.volume - 1.0).abs() < 1e-6 {
+        hull.pose.pos = hull_bulk.center - bulk.center;
+        return Ok((bulk, vec![hull]));
+    }
+    let pieces = mesh.corners(bulk.center).map(outward).filter_map(Polytope::beneath);
+    Ok((
+        bulk,
+        pieces.map(|(polytope, center)| Piece::new(Convex::Polytope(polytope.into()), center)).collect(),
+    ))
+}
+
+type Assembled = (Bulk, Vec<Piece>, Vec<(Shape, Pose)>);
+
+fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Assembled> {
+    const MOST_PIECES: usize = 2_000_000;
+    const MOST_DEPTH: usize = 8;
+    if parts.is_empty() {
+        return Err(Error::invalid("a compound needs one part at least"));
+    }
+    if depth > MOST_DEPTH || shapes.iter().map(|shape| shape.pieces().len()).sum::<usize>() > MOST_PIECES {
+        let message = format!("a compound may be nested {MOST_DEPTH} deep, and have {MOST_PIECES} pieces");
+        return Err(Error::invalid(message).with_help("use fewer parts, in one list"));
+    }
+    let pose = |part: &Part| {
+        all_finite("pos", &part.pos)?;
+        Ok(Pose::new(part.pos.into(), unit_rotation("rot", part.rot)?))
+    };
+    let poses = parts.iter().map(pose).collect::<Result<Vec<_>>>()?;
+    let mut placed: Vec<(Shape, Pose)> = shapes.into_iter().zip(poses).collect();
+    let bulk = Bulk::union(&placed.iter().map(|(shape, pose)| shape.0.bulk.placed(pose)).collect::<Vec<_>>());
+    placed.iter_mut().for_each(|(_, pose)| pose.pos -= bulk.center);
+    let pieces = placed.iter().flat_map(|(shape, pose)| {
+        shape.pieces().iter().map(|piece| Piece { pose: pose.then(&piece.pose), ..piece.clone() })
+    });
+    Ok((bulk, pieces.collect(), placed))
+}

@@ -1,0 +1,350 @@
+//! The solver for one connected set of rows.
+//!
+//! Each round minimises ½|z|² + Σ ψ(w), whose gradient is z − Jᵀ P(λ − ρ w), where P projects on what
+//! the law allows. Then λ becomes that projection. Rows are scaled to length 1, so one ρ serves all.
+
+use std::ops::Range;
+
+use nalgebra::Vector2;
+
+use super::{Accuracy, Law, Solved};
+use crate::numerics::envelope::Envelope;
+use crate::numerics::{BlockRows, Six, largest};
+
+type Two = Vector2<f64>;
+
+/// One row, with a second of zeros; or the two rows of a friction.
+struct Group {
+    row: usize,
+    law: Law,
+    entries: Range<usize>,
+    /// What its rows were divided by.
+    length: f64,
+    offset: Two,
+    multiplier: Two,
+    limit: f64,
+    /// w, and how a step changes it.
+    slack: Two,
+    change: Two,
+}
+
+struct Entry {
+    /// Its columns.
+    start: usize,
+    width: usize,
+    rows: [Six; 2],
+}
+
+#[derive(Default)]
+pub(super) struct Island {
+    groups: Vec<Group>,
+    entries: Vec<Entry>,
+    /// Where each block's columns start.
+    starts: Vec<usize>,
+    matrix: Envelope,
+    z: Vec<f64>,
+    step: Vec<f64>,
+    stiffness: f64,
+}
+
+impl Group {
+    /// P(y), and the directions in which it follows y, each with how closely.
+    #[inline]
+    fn project(&self, y: Two) -> (Two, [(Two, f64); 2]) {
+        let (first, second, none) = ((Two::x(), 1.0), (Two::y(), 1.0), (Two::zeros(), 0.0));
+        match self.law {
+            Law::AtLeast(_) if y.x <= self.limit => (self.limit * Two::x(), [none; 2]),
+            Law::Within(_) if y.x.abs() >= self.limit => (self.limit.copysign(y.x) * Two::x(), [none; 2]),
+            Law::Friction { .. } => match y.norm() {
+                _ if self.limit == 0.0 => (Two::zeros(), [none; 2]),
+                size if size < self.limit => (y, [first, second]),
+                size => (self.limit / size * y, [(Two::new(-y.y, y.x) / size, self.limit / size), none]),
+            },
+            _ => (y, [first, none]),
+        }
+    }
+}
+
+fn times(entries: &[Entry], z: &[f64]) -> Two {
+    let product = |entry: &Entry, row: usize| -> f64 {
+        entry.rows[row].as_slice().iter().zip(&z[entry.start..][..entry.width]).map(|(a, b)| a * b).sum()
+    };
+    entries.iter().map(|entry| Two::new(product(entry, 0), product(entry, 1))).sum()
+}
+
+fn add_transposed(entries: &[Entry], by: Two, z: &mut [f64]) {
+    for entry in entries {
+        let sum = by.x * entry.rows[0] + by.y * entry.rows[1];
+        z[entry.start..][..entry.width].iter_mut().zip(sum.as_slice()).for_each(|(z, part)| *z += part);
+    }
+}
+
+impl Island {
+    /// `places` has each entry's block, counted within its island.
+    pub fn gather(
+        &mut self,
+        rows: &BlockRows,
+        places: &[usize],
+        blocks: usize,
+        members: impl Iterator<Item = (usize, Law)>,
+        start: &Solved,
+    ) {
+        self.groups.clear();
+        self.entries.clear();
+        let mut widths = vec![3; blocks];
+        for (row, law) in members {
+            let is_double = matches!(law, Law::Friction { .. });
+            let both = |of: &[f64]| Two::new(of[row], if is_double { of[row + 1] } else { 0.0 });
+            let length = rows.weight(row).max(if is_double { rows.weight(row + 1) } else { 0.0 }).sqrt();
+            let follows_normal = self.groups.last().is_some_and(|last| last.row + 1 == row);
+            if length == 0.0 || (is_double && !follows_normal) {
+                continue;
+            }
+            let (first, own) = (self.entries.len(), rows.entries(row));
+            for entry in own.clone() {
+                let second = if is_double { rows.values[entry + own.len()] } else { Six::zeros() };
+                let rows = [rows.values[entry] / length, second / length];
+                if rows.iter().any(|row| row.as_slice()[3..] != [0.0; 3]) {
+                    widths[places[entry]] = 6;
+                }
+                self.entries.push(Entry { start: places[entry], width: 0, rows });
+            }
+            let (offset, multiplier) = (both(&start.slacks) / length, both(&start.multipliers) * length);
+            let (entries, limit) = (
+                first..self.entries.len(),
+                if let Law::Within(limit) | Law::AtLeast(limit) = law { limit * length } else { 0.0 },
+            );
+            self.groups.push(Group {
+                row,
+                law,
+                entries,
+                length,
+                offset,
+                multiplier,
+                limit,
+                slack: offset,
+                change: offset,
+            });
+        }
+        self.lay_out(&widths);
+    }
+
+    fn lay_out(&mut self, widths: &[usize]) {
+        self.starts = vec![0];
+        widths.iter().enumerate().for_each(|(block, width)| self.starts.push(self.starts[block] + width));
+        let mut reaches = self.starts.clone();
+        for group in &self.groups {
+            let entries = &mut self.entries[group.entries.clone()];
+            entries.sort_unstable_by_key(|entry| entry.start);
+            let first = self.starts[entries[0].start];
+            for entry in entries {
+                reaches[entry.start] = reaches[entry.start].min(first);
+                (entry.start, entry.width) = (self.starts[entry.start], widths[entry.start]);
+            }
+        }
+        self.matrix.lay_out(
+            widths
+                .iter()
+                .zip(reaches)
+                .flat_map(|(&width, first)| std::iter::repeat_n(first, width))
+                .collect(),
+        );
+        self.z.clear();
+        self.z.resize(self.starts[widths.len()], 0.0);
+    }
+
+    pub fn solve(&mut self, accuracy: Accuracy, solved: &mut Solved) {
+        const MOST_ROUNDS: usize = 80;
+        const MOST_FRICTION_ROUNDS: usize = 60;
+        let is_warm = self.groups.iter().any(|group| group.multiplier != Two::zeros());
+        if !is_warm && self.largest_violation() == 0.0 && self.groups.iter().all(|group| group.limit == 0.0) {
+            return;
+        }
+        for index in 0..self.groups.len() {
+            if let Law::Friction { may_stick, .. } = self.groups[index].law {
+                self.groups[index].limit =
+                    if may_stick && !is_warm { f64::INFINITY } else { self.cone(index) };
+            }
+        }
+        let (mut is_met, mut is_settled, mut last, mut trust) = (false, false, [f64::INFINITY; 2], 1.0);
+        let mut scale = 0.0;
+        self.stiffness = 1e3;
+        for round in 0..MOST_ROUNDS {
+            let is_minimal = self.minimise(accuracy.motion.max(1e-3 * last[0] / scale).min(1e-3));
+            let moved = self.update_multipliers();
+            scale = largest(self.z.iter().copied()).max(1e-3 * self.largest_violation());
+            is_met = is_minimal && moved <= self.stiffness * accuracy.motion * scale;
+            let mismatch = if is_settled || round >= MOST_FRICTION_ROUNDS { 0.0 } else { self.mismatch() };
+            let is_close = mismatch <= accuracy.friction.max(1e-15 * self.stiffness) * scale;
+            is_settled |=
+                is_close && round < MOST_FRICTION_ROUNDS && moved <= 1e3 * accuracy.friction * scale;
+            if is_met && is_close {
+                is_settled |= round < MOST_FRICTION_ROUNDS;
+                break;
+            }
+            if !is_close {
+                trust = if mismatch > 0.9 * last[1] {
+                    f64::max(0.2, 0.7 * trust)
+                } else {
+                    f64::min(1.0, 1.1 * trust)
+                };
+                self.follow_cones(trust);
+            }
+            let error = moved / self.stiffness;
+            if !is_met && is_minimal && error > 0.02 * last[0] && moved > 3.0 * mismatch {
+                self.stiffness = (10.0 * self.stiffness).min(1e11);
+            }
+            last = [error, mismatch];
+        }
+        (solved.is_met, solved.is_settled) = (solved.is_met && is_met, solved.is_settled && is_settled);
+        for group in &self.groups {
+            let is_error = group.slack.norm() <= 1e4 * accuracy.motion * scale;
+            for part in 0..if matches!(group.law, Law::Friction { .. }) { 2 } else { 1 } {
+                solved.multipliers[group.row + part] = group.multiplier[part] / group.length;
+                solved.slacks[group.row + part] =
+                    if is_error { 0.0 } else { group.slack[part] * group.length };
+            }
+        }
+    }
+
+    fn largest_violation(&self) -> f64 {
+        largest(self.groups.iter().map(|group| match group.law {
+            Law::Equal => group.offset.x,
+            Law::AtLeast(_) => group.offset.x.min(0.0),
+            _ => 0.0,
+        }))
+    }
+
+    /// The limit that the normal force sets for this group's friction.
+    fn cone(&self, index: usize) -> f64 {
+        let (Law::Friction { mu, .. }, normal) = (self.groups[index].law, &self.groups[index - 1]) else {
+            return 0.0;
+        };
+        mu * normal.multiplier.x / normal.length * self.groups[index].length
+    }
+
+    fn frictions(&self) -> impl Iterator<Item = usize> + use<> {
+        let is_friction = |index: &usize| matches!(self.groups[*index].law, Law::Friction { .. });
+        (0..self.groups.len()).filter(is_friction).collect::<Vec<_>>().into_iter()
+    }
+
+    /// How far any friction is from what its cone would give.
+    fn mismatch(&self) -> f64 {
+        largest(self.frictions().map(|index| {
+            let group = &self.groups[index];
+            let wanted = (group.multiplier - self.stiffness * group.slack).norm();
+            wanted.min(self.cone(index)) - group.multiplier.norm().min(wanted)
+        }))
+    }
+
+    fn follow_cones(&mut self, share: f64) {
+        for index in self.frictions() {
+            let (cone, limit) = (self.cone(index), &mut self.groups[index].limit);
+            *limit = if limit.is_finite() { *limit + share * (cone - *limit) } else { cone };
+        }
+    }
+
+    /// Returns the largest change.
+    fn update_multipliers(&mut self) -> f64 {
+        largest(self.groups.iter_mut().map(|group| {
+            let next = group.project(group.multiplier - self.stiffness * group.slack).0;
+            (std::mem::replace(&mut group.multiplier, next) - next).amax()
+        }))
+    }
+
+    /// Newton's method. False if it has not finished.
+    fn minimise(&mut self, accuracy: f64) -> bool {
+        const MOST_STEPS: usize = 20;
+        for _ in 0..MOST_STEPS {
+            self.newton_step();
+            let is_last = largest(self.step.iter().copied()) <= accuracy * largest(self.z.iter().copied());
+            for group in &mut self.groups {
+                group.change = times(&self.entries[group.entries.clone()], &self.step);
+            }
+            let (share, is_exact) = self.line_search();
+            self.z.iter_mut().zip(&self.step).for_each(|(z, step)| *z += share * step);
+            self.groups.iter_mut().for_each(|group| group.slack += share * group.change);
+            if is_last || is_exact {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn newton_step(&mut self) {
+        let Self { groups, entries, matrix, z, step, stiffness, .. } = self;
+        step.clear();
+        step.extend(z.iter().map(|z| -z));
+        matrix.reset(1.0, true);
+        for group in groups {
+            let entries = &entries[group.entries.clone()];
+            let (force, directions) = group.project(group.multiplier - *stiffness * group.slack);
+            add_transposed(entries, force, step);
+            for (direction, share) in directions.into_iter().filter(|it| it.1 > 0.0) {
+                let along = |entry: &Entry| direction.x * entry.rows[0] + direction.y * entry.rows[1];
+                for (index, entry) in entries.iter().enumerate() {
+                    let own = along(entry);
+                    for other in &entries[..index] {
+                        let theirs = along(other);
+                        for at in 0..entry.width {
+                            matrix.add_run(
+                                entry.start + at,
+                                other.start,
+                                *stiffness * share * own[at],
+                                &theirs.as_slice()[..other.width],
+                            );
+                        }
+                    }
+                    for at in 0..entry.width {
+                        matrix.add_run(
+                            entry.start + at,
+                            entry.start,
+                            *stiffness * share * own[at],
+                            &own.as_slice()[..at],
+                        );
+                        matrix.diagonal[entry.start + at] += *stiffness * share * own[at] * own[at];
+                    }
+                }
+            }
+        }
+        matrix.factor(0.0);
+        matrix.solve(step);
+    }
+
+    /// The share of the step at which the function is least, and whether the function is one
+    /// parabola all the way there.
+    fn line_search(&self) -> (f64, bool) {
+        let along: f64 = self.z.iter().zip(&self.step).map(|(z, step)| z * step).sum();
+        let length: f64 = self.step.iter().map(|step| step * step).sum();
+        let slopes = |share: f64| {
+            self.groups.iter().fold([along + share * length, length], |[slope, curve], group| {
+                let (force, directions) =
+                    group.project(group.multiplier - self.stiffness * (group.slack + share * group.change));
+                let bend: f64 = directions
+                    .iter()
+                    .map(|(direction, share)| share * direction.dot(&group.change).powi(2))
+                    .sum();
+                [slope - force.dot(&group.change), curve + self.stiffness * bend]
+            })
+        };
+        let ([steepest, first_curve], mut range, mut share) = (slopes(0.0), [0.0, 1.0], 1.0);
+        for _ in 0..30 {
+            let [slope, curve] = slopes(share);
+            if slope.abs() <= 1e-2 * -steepest || (share == 1.0 && slope < 0.0) || steepest >= 0.0 {
+                return (share, share == 1.0 && curve == first_curve);
+            }
+            range[usize::from(slope > 0.0)] = share;
+            share = Some(share - slope / curve)
+                .filter(|next| range[0] < *next && *next < range[1])
+                .unwrap_or((range[0] + range[1]) / 2.0);
+        }
+        (range[0], false)
+    }
+
+    /// z, by block.
+    pub fn moves(&self) -> impl Iterator<Item = Six> {
+        self.starts
+            .windows(2)
+            .map(|ends| Six::from_fn(|at, _| self.z[ends[0]..ends[1]].get(at).copied().unwrap_or(0.0)))
+    }
+}

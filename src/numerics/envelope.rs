@@ -1,0 +1,149 @@
+//! L D U factors without pivoting, of a matrix whose entries lie near its diagonal.
+//!
+//! Contact gives many small systems whose structure keeps changing, where the analysis of a general
+//! sparse solver would cost more than the factors.
+
+#[derive(Default)]
+pub(super) struct Envelope {
+    /// Row i runs from column `firsts[i]` up to the diagonal, at `starts[i]`.
+    firsts: Vec<usize>,
+    starts: Vec<usize>,
+    lower: Vec<f64>,
+    /// The transpose of the upper half; empty for a symmetric matrix.
+    upper: Vec<f64>,
+    /// Inverted, once factored.
+    pub diagonal: Vec<f64>,
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    // Four sums, so that it vectorises.
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let sums = a.iter().zip(b).fold([0.0; 4], |sums, (a, b)| std::array::from_fn(|i| sums[i] + a[i] * b[i]));
+    a_rest.iter().zip(b_rest).fold((sums[0] + sums[2]) + (sums[1] + sums[3]), |sum, (a, b)| sum + a * b)
+}
+
+impl Envelope {
+    pub fn lay_out(&mut self, firsts: Vec<usize>) {
+        self.starts = vec![0];
+        firsts.iter().enumerate().for_each(|(row, first)| self.starts.push(self.starts[row] + row - first));
+        self.firsts = firsts;
+    }
+
+    /// Makes it `diagonal` times the identity.
+    pub fn reset(&mut self, diagonal: f64, is_symmetric: bool) {
+        let len = self.starts[self.firsts.len()];
+        let upper_len = if is_symmetric { 0 } else { len };
+        for (values, len, value) in [
+            (&mut self.lower, len, 0.0),
+            (&mut self.upper, upper_len, 0.0),
+            (&mut self.diagonal, self.firsts.len(), diagonal),
+        ] {
+            values.clear();
+            values.resize(len, value);
+        }
+    }
+
+    /// A symmetric matrix takes only its lower half.
+    #[inline]
+    pub fn add(&mut self, row: usize, column: usize, value: f64) {
+        if row == column {
+            self.diagonal[row] += value;
+        } else if row > column {
+            self.lower[self.starts[row + 1] + column - row] += value;
+        } else if !self.upper.is_empty() {
+            self.upper[self.starts[column + 1] + row - column] += value;
+        }
+    }
+
+    /// Adds `factor` times `values` to a row, from `column` on, left of the diagonal.
+    #[inline]
+    pub fn add_run(&mut self, row: usize, column: usize, factor: f64, values: &[f64]) {
+        let run = &mut self.lower[self.starts[row + 1] + column - row..];
+        run.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+    }
+
+    /// The least ratio of a pivot to the diagonal's entry. It gives up once that is below `floor`.
+    pub fn factor(&mut self, floor: f64) -> f64 {
+        let Self { firsts, starts, lower, upper, diagonal } = self;
+        let (is_symmetric, mut least) = (upper.is_empty(), 1.0f64);
+        for (row, &first) in firsts.iter().enumerate() {
+            let (own, len) = (starts[row], row - first);
+            for column in first + 1..row {
+                let shared = column - first.max(firsts[column]);
+                let (at, theirs) = (own + column - first, starts[column + 1] - shared..starts[column + 1]);
+                if is_symmetric {
+                    lower[at] -= dot(&lower[at - shared..at], &lower[theirs]);
+                } else {
+                    lower[at] -= dot(&lower[at - shared..at], &upper[theirs.clone()]);
+                    upper[at] -= dot(&upper[at - shared..at], &lower[theirs]);
+                }
+            }
+            let mut pivot = diagonal[row];
+            for (at, inverse) in (own..own + len).zip(&diagonal[first..]) {
+                let above = if is_symmetric { lower[at] } else { upper[at] };
+                lower[at] *= inverse;
+                pivot -= lower[at] * above;
+                upper.get_mut(at).into_iter().for_each(|above| *above *= inverse);
+            }
+            let ratio = (pivot / diagonal[row]).abs();
+            (least, diagonal[row]) = (if ratio.is_nan() { 0.0 } else { least.min(ratio) }, 1.0 / pivot);
+            if least < floor {
+                break;
+            }
+        }
+        least
+    }
+
+    pub fn solve(&self, x: &mut [f64]) {
+        let upper = if self.upper.is_empty() { &self.lower } else { &self.upper };
+        let run = |row: usize| self.starts[row]..self.starts[row + 1];
+        for (row, &first) in self.firsts.iter().enumerate() {
+            x[row] -= dot(&self.lower[run(row)], &x[first..row]);
+        }
+        x.iter_mut().zip(&self.diagonal).for_each(|(x, inverse)| *x *= inverse);
+        for (row, &first) in self.firsts.iter().enumerate().rev() {
+            let known = x[row];
+            x[first..row].iter_mut().zip(&upper[run(row)]).for_each(|(x, entry)| *x -= entry * known);
+        }
+    }
+}
+
+/// The nodes of each connected part of a graph, in an order that keeps neighbours close (reverse
+/// Cuthill-McKee). The nodes of each clique are all neighbours.
+pub(super) fn ordered_parts<C: Iterator<Item = usize> + Clone>(
+    nodes: usize,
+    cliques: impl Iterator<Item = C>,
+) -> Vec<Vec<usize>> {
+    let mut neighbours = vec![smallvec::SmallVec::<[usize; 4]>::new(); nodes];
+    for clique in cliques {
+        clique
+            .clone()
+            .for_each(|node| neighbours[node].extend(clique.clone().filter(|&other| other != node)));
+    }
+    for list in &mut neighbours {
+        list.sort_unstable();
+        list.dedup();
+    }
+    let mut visits = vec![0; nodes];
+    let spread = |start: usize, visit: u8, visits: &mut [u8]| {
+        let (mut order, mut next) = (vec![start], 0);
+        visits[start] = visit;
+        while let Some(&node) = order.get(next) {
+            let known = order.len();
+            order.extend(
+                neighbours[node].iter().filter(|&&it| std::mem::replace(&mut visits[it], visit) != visit),
+            );
+            order[known..].sort_by_key(|&it| neighbours[it].len());
+            next += 1;
+        }
+        order
+    };
+    let mut parts = Vec::new();
+    for node in 0..nodes {
+        if visits[node] == 0 {
+            let far = spread(node, 1, &mut visits).pop().unwrap_or(node);
+            parts.push(spread(far, 2, &mut visits).into_iter().rev().collect());
+        }
+    }
+    parts
+}

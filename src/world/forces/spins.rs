@@ -1,0 +1,61 @@
+//! Torques, and the rates of the rigid bodies' rotations.
+
+use nalgebra::Quaternion;
+
+use super::Forces;
+use crate::world::rigid::SPIN;
+use crate::world::{Stage, Vec3};
+
+/// One for each rigid body, about its centre of mass, in world axes.
+#[derive(Clone, Default)]
+pub(in crate::world) struct Torques(pub Vec<Vec3>);
+
+impl Torques {
+    pub fn clear(&mut self, stage: &Stage) {
+        self.0.clear();
+        self.0.resize(stage.world.model().spins, Vec3::zeros());
+    }
+
+    /// A particle takes none.
+    pub fn add(&mut self, stage: &Stage, row: usize, torque: Vec3) {
+        if let Some(spin) = stage.world.model().bodies.items()[row].spin {
+            self.0[spin as usize] += torque;
+        }
+    }
+
+    /// That of a force at a point in the body's axes.
+    pub fn add_at(&mut self, stage: &Stage, row: usize, local: Vec3, force: Vec3) {
+        self.add(stage, row, (stage.world.spin_in(row, stage.motion).0 * local).cross(&force));
+    }
+}
+
+impl Forces {
+    /// The rigid bodies that forces move, as (place among the spins, row).
+    pub fn free_spins(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.rigid_rows.iter().copied().enumerate().filter(|&(_, row)| self.inverse_masses[row] > 0.0)
+    }
+
+    /// Writes q′ = ω q / 2 and ω′ = I⁻¹ (τ − ω × I ω) to the spins' slots.
+    pub fn add_spin_rates(&self, stage: &Stage, out: &mut [f64]) {
+        let (world, is_planar) = (stage.world, stage.world.settings().planar);
+        for (spin, row) in self.free_spins() {
+            let (Some(rigid), Some(at)) =
+                (world.model().bodies.items()[row].rigid(), world.spin_index(row, stage.motion.stride))
+            else {
+                continue;
+            };
+            let ((rot, omega), raw) = (world.spin_in(row, stage.motion), &stage.motion.y[at..]);
+            let turn = Quaternion::from_imag(omega / 2.0) * Quaternion::new(raw[0], raw[1], raw[2], raw[3]);
+            let gyroscopic = if is_planar { Vec3::zeros() } else { rigid.inertia.gyroscopic(rot, omega) };
+            let alpha = rigid.inertia.response(rot, self.torques.0[spin], is_planar) + gyroscopic;
+            out[SPIN * spin..][..SPIN]
+                .copy_from_slice(&[turn.w, turn.i, turn.j, turn.k, alpha.x, alpha.y, alpha.z]);
+        }
+    }
+
+    /// The power of the torques so far on this row.
+    pub(super) fn power_of_torque(&self, stage: &Stage, row: usize) -> f64 {
+        let spin = stage.world.model().bodies.items()[row].spin;
+        spin.map_or(0.0, |spin| self.torques.0[spin as usize].dot(&stage.world.spin_in(row, stage.motion).1))
+    }
+}

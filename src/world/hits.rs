@@ -1,0 +1,94 @@
+//! Impacts, and the hooks that hear of them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::hooks::RustAction;
+use super::table::Id;
+use super::{BodyId, HookId, Thing, Trigger, Vec3, World};
+use crate::error::Result;
+
+/// An impact between two things, summed over the points at which they met.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Hit {
+    /// One body.
+    pub a: BodyId,
+    /// The other body, or a plane.
+    pub b: Thing,
+    /// When they met.
+    pub time: f64,
+    /// Where they met.
+    #[serde(with = "parts")]
+    pub point: Vec3,
+    /// The direction in which `a` was pushed.
+    #[serde(with = "parts")]
+    pub normal: Vec3,
+    /// The impulse on `a` along the normal.
+    pub impulse: f64,
+    /// The impulse on `a` across the normal.
+    #[serde(with = "parts")]
+    pub friction_impulse: Vec3,
+}
+
+mod parts {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(vector: &Vec3, to: S) -> Result<S::Ok, S::Error> {
+        <[f64; 3]>::from(*vector).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec3, D::Error> {
+        <[f64; 3]>::deserialize(from).map(Vec3::from)
+    }
+}
+
+/// The hits that hooks have yet to hear of, also in a fork or a file that one of them made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Pending {
+    pub queue: VecDeque<Hit>,
+    /// The number from which hooks have yet to hear of the first.
+    pub next_hook: u64,
+}
+
+impl World {
+    /// Calls `action` just after each impact.
+    pub fn on_collision(
+        &mut self,
+        action: impl Fn(&mut World, Hit) -> Result<()> + Send + Sync + 'static,
+    ) -> HookId {
+        let action = move |world: &mut World| world.hit().map_or(Ok(()), |hit| action(world, hit));
+        self.add_hook(Trigger::OnCollision, Arc::new(RustAction(action)), None)
+    }
+
+    /// The one that a collision hook is being called for.
+    pub(crate) fn hit(&self) -> Option<Hit> {
+        self.content.hits.queue.front().copied()
+    }
+
+    pub(super) fn hears_hits(&self) -> bool {
+        self.hooks().any(|(_, hook)| hook.enabled && matches!(hook.trigger, Trigger::OnCollision))
+    }
+
+    /// One is skipped if an earlier hook has removed a party to it.
+    pub(super) fn fire_hits(&mut self) -> Result<()> {
+        while let Some(hit) = self.hit() {
+            for id in self.hook_ids(|trigger| matches!(trigger, Trigger::OnCollision)) {
+                let is_due = id.key().number >= self.content.hits.next_hook;
+                if let (Ok(hook), true) =
+                    (self.hook(id).cloned(), is_due && self.contains(hit.a) && self.contains(hit.b))
+                {
+                    self.content.hits.next_hook = id.key().number + 1;
+                    self.fire(id, &hook)?;
+                }
+            }
+            self.content.hits.queue.pop_front();
+            self.content.hits.next_hook = 0;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+//! How things behave in contact, and the planes that bodies rest on.
+
+use serde::{Deserialize, Serialize};
+
+use super::body::check_label;
+use super::value::{direction, finite_vector};
+use super::{PlaneId, Value, Vec3, World, non_negative};
+use crate::error::{Error, Result};
+use crate::text;
+
+/// What a surface is like. A value that only one of a pair sets is used; where both do, their
+/// geometric mean; where neither does, 0.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct Material {
+    pub(crate) restitution: Option<f64>,
+    pub(crate) friction: Option<f64>,
+    pub(crate) static_friction: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_ghost: bool,
+    pub(crate) group: Option<String>,
+}
+
+/// The coefficients of a pair.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Blend {
+    pub restitution: f64,
+    pub friction: f64,
+    pub static_friction: f64,
+}
+
+impl Material {
+    pub(super) const PLAIN: &Self =
+        &Self { restitution: None, friction: None, static_friction: None, is_ghost: false, group: None };
+
+    /// Sets the share of the speed of approach that an impact gives back, from 0 to 1.
+    pub fn restitution(self, restitution: f64) -> Self {
+        Self { restitution: Some(restitution), ..self }
+    }
+
+    /// Sets the coefficient of friction while sliding.
+    pub fn friction(self, friction: f64) -> Self {
+        Self { friction: Some(friction), ..self }
+    }
+
+    /// Sets the coefficient of friction at rest, which is otherwise the same.
+    pub fn static_friction(self, friction: f64) -> Self {
+        Self { static_friction: Some(friction), ..self }
+    }
+
+    /// Sets whether it collides at all.
+    pub fn collide(self, collides: bool) -> Self {
+        Self { is_ghost: !collides, ..self }
+    }
+
+    /// Lets it pass through the others of this group.
+    pub fn group(self, name: impl Into<String>) -> Self {
+        Self { group: Some(name.into()), ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        for (name, value) in [
+            ("restitution", self.restitution),
+            ("friction", self.friction),
+            ("static_friction", self.static_friction),
+        ] {
+            value.map(|value| non_negative(name, value)).transpose()?;
+        }
+        if let Some(restitution) = self.restitution.filter(|&it| it > 1.0) {
+            let message = format!("`restitution` must be from 0 to 1, not {}", text::exact(restitution));
+            return Err(Error::invalid(message).with_help("to add energy, give an impulse in `on_collision`"));
+        }
+        if self.static_friction.zip(self.friction).is_some_and(|(at_rest, sliding)| at_rest < sliding) {
+            return Err(Error::invalid("`static_friction` must not be below `friction`"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn blend(&self, other: &Self) -> Blend {
+        let mean = |of: fn(&Self) -> Option<f64>| match (of(self), of(other)) {
+            (Some(a), Some(b)) if a != b => (a * b).sqrt(),
+            (a, b) => a.or(b).unwrap_or(0.0),
+        };
+        let friction = mean(|it| it.friction);
+        let static_friction = mean(|it| it.static_friction.or(it.friction)).max(friction);
+        Blend { restitution: mean(|it| it.restitution), friction, static_friction }
+    }
+
+    pub(super) fn passes_through(&self, other: &Self) -> bool {
+        self.group.is_some() && self.group == other.group
+    }
+}
+
+/// All behind it is solid.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Plane {
+    pub normal: [f64; 3],
+    pub point: [f64; 3],
+    pub name: Option<String>,
+    pub color: Option<Value>,
+    pub material: Material,
+}
+
+impl Plane {
+    /// Scales the normal to length 1.
+    pub(super) fn checked(self) -> Result<Self> {
+        finite_vector("point", self.point.into())?;
+        check_label(self.name.as_deref(), self.color.as_ref())?;
+        self.material.check()?;
+        Ok(Self { normal: direction("normal", self.normal.into())?.into(), ..self })
+    }
+}
+
+impl World {
+    /// Adds a fixed plane through `point`. All behind its `normal` is solid.
+    pub fn add_plane(
+        &mut self,
+        normal: impl Into<Vec3>,
+        point: impl Into<Vec3>,
+        material: Material,
+    ) -> Result<PlaneId> {
+        self.insert_plane(Plane {
+            normal: normal.into().into(),
+            point: point.into().into(),
+            name: None,
+            color: None,
+            material,
+        })
+    }
+
+    pub(crate) fn insert_plane(&mut self, plane: Plane) -> Result<PlaneId> {
+        let (plane, id) = (plane.checked()?, self.next_id());
+        self.disturb();
+        self.edit_model().planes.push(id, plane);
+        Ok(id)
+    }
+
+    pub(crate) fn plane(&self, id: PlaneId) -> Result<&Plane> {
+        self.refuse_doomed(id)?;
+        Ok(&self.model().planes.items()[self.model().planes.row(id)?])
+    }
+
+    pub(crate) fn replace_plane(&mut self, id: PlaneId, plane: Plane) -> Result<()> {
+        let (plane, row) = (plane.checked()?, self.model().planes.row(id)?);
+        self.disturb();
+        self.edit_model().planes.items_mut()[row] = plane;
+        Ok(())
+    }
+}
