@@ -19,6 +19,7 @@ mod measures;
 mod method_value;
 mod model;
 mod motion;
+mod rapier;
 mod removal;
 mod restraint;
 mod rigid;
@@ -133,6 +134,7 @@ struct Content {
     previous: Option<Arc<stepping::Previous>>,
     contact: restraint::Record,
     hits: hits::Pending,
+    rapier: rapier::Held,
     /// The time that all closures see, while a rest is being sought.
     frozen_at: Option<f64>,
 }
@@ -211,6 +213,7 @@ impl World {
             previous: None,
             contact: Default::default(),
             hits: Default::default(),
+            rapier: Default::default(),
             frozen_at: None,
         };
         Self::assemble(content, Identity { number: unique_number(), ancestors: Arc::default() }, host)
@@ -254,6 +257,7 @@ impl World {
             memory: Memory::default(),
             flight: None,
             hits: Default::default(),
+            rapier: content.rapier.clone(),
             ..*content
         };
         Self { home: self.home.clone(), ..Self::assemble(content, self.identity.clone(), self.host.clone()) }

@@ -143,7 +143,7 @@ impl World {
             .min(only_if(expiry.affects_others || method.is_adaptive(), expiry.time))
     }
 
-    fn start_of_step(&self) -> &[f64] {
+    pub(super) fn start_of_step(&self) -> &[f64] {
         self.content.flight.as_ref().map_or(&self.content.motion.y, |flight| &flight.start)
     }
 
@@ -163,11 +163,15 @@ impl World {
         settings.limits.control(longest.max(settings.dt), [if end.is_finite() { end } else { soon }, soon])
     }
 
-    fn attempt(&self, driver: &mut Driver, bounds: Span, end: f64) -> Result<Cost> {
+    fn attempt(&mut self, driver: &mut Driver, bounds: Span, end: f64) -> Result<Cost> {
         if bounds.start > 1e150 && end.is_infinite() {
             let error =
                 Error::invalid(format!("nothing had stopped the run by t = {}", text::short(bounds.start)));
             return Err(error.with_help("a run without an end needs a hook that calls `stop()`"));
+        }
+        // The world holds Rapier's step, so this also serves to rejoin one, and there is nothing to drop.
+        if matches!(driver.method(), Method::Rapier) {
+            return self.rapier_step(driver, bounds);
         }
         self.with_dynamics(|dynamics, y| {
             let (control, memory) = (self.control(dynamics, bounds.start, end), &self.content.memory);
@@ -236,6 +240,9 @@ impl World {
         let ticks = content.clock.move_to(time);
         if ticks > 0 && content.clock.is_on_tick() {
             content.step_hooks_due = Some(0);
+        }
+        if content.flight.is_none() {
+            self.keep_rapier_step(driver.method())?;
         }
         Ok(ticks)
     }
