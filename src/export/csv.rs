@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{FrameWriter, NO_TURN, Target, label};
+use super::{FrameWriter, Target, label, quaternion};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::world::{Frame, Reading};
@@ -67,7 +67,8 @@ impl FrameWriter for CsvWriter {
                     name,
                     <[f64; 3]>::from(world.position(id)?),
                     <[f64; 3]>::from(world.velocity(id)?),
-                    NO_TURN,
+                    quaternion(world, id)?,
+                    <[f64; 3]>::from(world.angular_velocity(id)?),
                 ))
             };
             let rows = bodies.iter().map(row).collect::<Result<Vec<_>>>()?;

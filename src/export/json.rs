@@ -3,7 +3,7 @@
 use serde::ser::{Error as _, SerializeSeq};
 use serde::{Serialize, Serializer};
 
-use super::{FrameWriter, NO_TURN, Target, label};
+use super::{FrameWriter, Target, label, quaternion};
 use crate::error::{Error, Result};
 use crate::world::{Frame, Reading, World};
 
@@ -32,8 +32,8 @@ fn bodies<S: Serializer>(world: &&World, serializer: S) -> Result<S::Ok, S::Erro
             name: label(world, id)?,
             pos: world.position(id)?.into(),
             vel: world.velocity(id)?.into(),
-            rot: NO_TURN.0,
-            omega: NO_TURN.1,
+            rot: quaternion(world, id)?,
+            omega: world.angular_velocity(id)?.into(),
         })
     };
     let mut list = serializer.serialize_seq(None)?;

@@ -93,8 +93,10 @@ impl Output {
     }
 }
 
-/// A particle's `rot` and `omega`.
-const NO_TURN: ([f64; 4], [f64; 3]) = ([1.0, 0.0, 0.0, 0.0], [0.0; 3]);
+/// A body's `rot`, as w, x, y and z.
+fn quaternion(world: &World, id: BodyId) -> Result<[f64; 4]> {
+    world.rotation(id).map(|rot| [rot.w, rot.i, rot.j, rot.k])
+}
 
 /// A body's name, or else its id.
 pub(crate) fn label(world: &World, id: BodyId) -> Result<String> {
