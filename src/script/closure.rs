@@ -6,13 +6,14 @@ use std::sync::Arc;
 use rhai::{Dynamic, FnPtr, GlobalRuntimeState, NativeCallContext, Position, ScriptFuncDef};
 
 use super::api::Args;
-use super::builtins::Form;
-use super::handles::{Handle, Note, WorldHandle};
+use super::builtins::{Form, Math};
+use super::handles::WorldHandle;
+use super::placement::Placement;
 use super::recipe::{self, Lineage};
 use super::running::{self, Access, Home};
 use super::runtime::{Runtime, locked};
 use super::scoping::{self, Library};
-use super::{convert, errors, lower};
+use super::{bindings, convert, errors, lower};
 use crate::error::{Error, Result};
 use crate::source::Location;
 use crate::text;
@@ -34,10 +35,10 @@ pub(super) struct Parts {
     /// For each capture, where its shared variable lives; 0 for a plain value.
     pub addresses: Vec<usize>,
     pub lineage: Lineage,
-    /// `None` for a hook.
+    /// `None` for a hook that takes only the world.
     pub role: Option<Role>,
-    /// Whether it takes the optional last parameter: the time, or a hook's world.
-    pub takes_extra: bool,
+    /// How many optional parameters it takes: the time, or a hook's hit and world.
+    pub extras: usize,
 }
 
 impl Deref for Closure {
@@ -58,17 +59,18 @@ fn addresses(pointer: &FnPtr) -> Vec<usize> {
     pointer.iter_curry().map(|capture| address(capture).unwrap_or(0)).collect()
 }
 
-/// The parameters that a closure must take, and the one that it may.
-fn parameters(role: Option<Role>) -> (&'static [&'static str], Option<&'static str>) {
+/// The parameters that a closure must take, and those that it may.
+fn parameters(role: Option<Role>) -> (&'static [&'static str], &'static [&'static str]) {
     match role {
-        Some(Role::Routine(signature)) => (signature.parameters, None),
-        None | Some(Role::Rate | Role::Mass | Role::Condition) => (&[], Some("w")),
-        Some(Role::Force | Role::Potential) => (&["p"], Some("t")),
-        Some(Role::PairForce | Role::PairPotential) => (&["a", "b"], Some("t")),
-        Some(Role::SpringLaw) => (&["length", "rate"], Some("t")),
-        Some(Role::Torque) => (&["b"], Some("t")),
-        Some(Role::Path | Role::Turn | Role::Constraint) => (&[], Some("t")),
-        Some(Role::Wind) => (&["pos"], Some("t")),
+        Some(Role::Routine(signature)) => (signature.parameters, &[]),
+        Some(Role::Collision) => (&[], &["hit", "w"]),
+        None | Some(Role::Rate | Role::Mass | Role::Condition) => (&[], &["w"]),
+        Some(Role::Force | Role::Potential) => (&["p"], &["t"]),
+        Some(Role::PairForce | Role::PairPotential) => (&["a", "b"], &["t"]),
+        Some(Role::SpringLaw) => (&["length", "rate"], &["t"]),
+        Some(Role::Torque) => (&["b"], &["t"]),
+        Some(Role::Path | Role::Turn | Role::Constraint) => (&[], &["t"]),
+        Some(Role::Wind) => (&["pos"], &["t"]),
     }
 }
 
@@ -80,7 +82,7 @@ impl Closure {
         state: &GlobalRuntimeState,
         lineage: Option<Lineage>,
     ) -> Result<Self> {
-        let (required, extra) = parameters(role);
+        let (required, optional) = parameters(role);
         let least = pointer.curry().len() + required.len();
         let (name, main) = (pointer.fn_name(), scoping::outside(runtime, state));
         let find = |arity: usize| {
@@ -96,20 +98,19 @@ impl Closure {
                 }
                 None => scoping::find(&main, name, arity),
             };
-            Some((def?, owner, arity > least))
+            Some((def?, owner, arity - least))
         };
-        let Some((def, owner, takes_extra)) = find(least).or_else(|| extra.and_then(|_| find(least + 1)))
-        else {
-            let (what, plain) = (role.map_or("hook", Role::name), required.join(", "));
-            let (counts, forms) = match extra {
-                None => (text::count(required.len(), "parameter"), format!("`|{plain}| ..`")),
-                Some(extra) => (
-                    format!("{} or {}", required.len(), text::count(required.len() + 1, "parameter")),
-                    format!("`|{plain}| ..` or `|{}| ..`", [required, &[extra]].concat().join(", ")),
-                ),
-            };
-            return Err(Error::invalid(format!("the closure of a {what} takes {counts}"))
-                .with_help(format!("write {forms}")));
+        let Some((def, owner, extras)) = (least..=least + optional.len()).find_map(find) else {
+            let (what, all) = (role.map_or("hook", Role::name), [required, optional].concat());
+            let fewer: String = (required.len()..all.len()).map(|count| format!("{count} or ")).collect();
+            let forms: Vec<String> = (required.len()..=all.len())
+                .map(|count| format!("`|{}| ..`", all[..count].join(", ")))
+                .collect();
+            return Err(Error::invalid(format!(
+                "the closure of a {what} takes {fewer}{}",
+                text::count(all.len(), "parameter")
+            ))
+            .with_help(format!("write {}", forms.join(" or "))));
         };
         let mut state = main;
         (state.level, state.num_operations, state.source) = (0, Default::default(), None);
@@ -124,7 +125,7 @@ impl Closure {
             addresses,
             lineage,
             role,
-            takes_extra,
+            extras,
         })))
     }
 
@@ -140,7 +141,7 @@ impl Closure {
         let (runtime, pointer) = (running::runtime()?, convert::closure(name, value)?);
         warn_of_loop_captures(&runtime, &pointer, 4);
         let closure = Self::new(&runtime, pointer, role, args.context.global_runtime_state(), None)?;
-        if role.is_none_or(|role| role.subjects() > 0) {
+        if role.is_none_or(|role| role.subjects() > 0 || role == Role::Collision) {
             return Ok(Arc::new(closure));
         }
         let mut recent = locked(&runtime.recent_closures);
@@ -219,6 +220,8 @@ impl Closure {
                 .at(self.place());
         if result.is_bool() && matches!(self.role, Some(Role::Condition | Role::Routine(_))) {
             error.with_help("an event is where a number crosses zero: write `x - 1`, not `x > 1`")
+        } else if result.is_bool() && self.role == Some(Role::Constraint) {
+            error.with_help("give what is to be 0, or not below 0: write `x - 1`, not `x == 1` or `x >= 1`")
         } else if result.is_unit() {
             error.with_help("end it with its value, and give every `if` an `else`")
         } else {
@@ -227,8 +230,19 @@ impl Closure {
     }
 
     fn run_hook(&self, world: &mut World, hook: HookId, access: Access) -> Result<Dynamic> {
+        let hit = world.hit().filter(|_| self.role == Some(Role::Collision));
         running::lend(world, &self.runtime, access, Some((hook, self.clone())), |home| {
-            self.invoke(self.takes_extra.then(|| Dynamic::from(WorldHandle::new(home, ()))))
+            let hit = hit.map(|hit| convert::to_dynamic(bindings::describe_hit(hit), home));
+            self.invoke(hit.into_iter().chain([Dynamic::from(WorldHandle::new(home, ()))]).take(self.extras))
+        })
+    }
+
+    fn run_function(&self, stage: &Stage, call: &Call) -> Result<Dynamic> {
+        let role = self.role.expect("a function has a role");
+        stage.with_view(|view| {
+            running::lend(view, &self.runtime, Access::Function(role), None, |home| {
+                self.invoke(self.arguments(role, stage, call, home))
+            })
         })
     }
 
@@ -240,12 +254,14 @@ impl Closure {
         home: &Arc<Home>,
     ) -> smallvec::SmallVec<[Dynamic; 3]> {
         let body = |subject: usize| {
-            let id = stage.world.model().bodies.ids()[call.rows[subject]];
-            Dynamic::from(Handle {
-                home: home.clone(),
-                id,
-                note: call.moved[subject].map_or(Note::None, Note::MovedTo),
-            })
+            let body = stage.world.model().bodies.ids()[call.rows[subject]];
+            Placement {
+                body,
+                local: call.points[subject],
+                moved: call.moved[subject],
+                turned: call.turned[subject],
+            }
+            .to_dynamic(home)
         };
         let mut args: smallvec::SmallVec<_> = (0..role.subjects()).map(body).collect();
         match role {
@@ -253,7 +269,7 @@ impl Closure {
             Role::Wind => args.push(Dynamic::from(call.numbers)),
             _ => {}
         }
-        args.extend(self.takes_extra.then(|| {
+        args.extend((self.extras > 0).then(|| {
             if role.takes_world() { Dynamic::from(WorldHandle::new(home, ())) } else { stage.time.into() }
         }));
         args
@@ -275,18 +291,34 @@ fn warn_of_loop_captures(runtime: &Runtime, pointer: &FnPtr, depth: usize) {
 
 impl Function for Closure {
     fn call(&self, stage: &Stage, call: &Call) -> Result<Vec3> {
-        let role = self.role.expect("a function has a role");
-        let result = stage.with_view(|view| {
-            running::lend(view, &self.runtime, Access::Function(role), None, |home| {
-                self.invoke(self.arguments(role, stage, call, home))
-            })
-        })?;
-        if role.gives_vector() {
+        let result = self.run_function(stage, call)?;
+        if self.role == Some(Role::Torque) && convert::as_number(&result).is_some() {
+            return convert::axial("torque", &result, stage.world.settings().planar);
+        }
+        if self.role.is_some_and(Role::gives_vector) {
             return convert::as_vector(&result).ok_or_else(|| self.wrong_result("a vector", &result));
         }
         convert::as_number(&result)
             .map(|x| Vec3::new(x, 0.0, 0.0))
             .ok_or_else(|| self.wrong_result("a number", &result))
+    }
+
+    fn call_for_numbers(&self, stage: &Stage) -> Result<Vec<f64>> {
+        match self.role {
+            Some(Role::Turn) => {
+                let result = self.run_function(stage, &Call::default())?;
+                convert::rotation_parts("rot", &result, stage.world.settings().planar).map(Vec::from)
+            }
+            Some(Role::Constraint) => {
+                let result = self.run_function(stage, &Call::default())?;
+                let numbers = Math::from_dynamic(&result)
+                    .as_ref()
+                    .and_then(Form::of)
+                    .and_then(|form| form.numbers_of(&result));
+                numbers.ok_or_else(|| self.wrong_result("a number, an array or a vector", &result))
+            }
+            _ => Function::call(self, stage, &Call::default()).map(|vector| vector.as_slice().into()),
+        }
     }
 
     fn trace(&self, world: &World, targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {

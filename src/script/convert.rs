@@ -7,11 +7,13 @@ use rhai::{Array, Dynamic, FnPtr, Map};
 
 use super::builtins::{Matrix, MatrixValue, Rotation};
 use super::handles::{self, WorldHandle};
+use super::placement::Placement;
 use super::running::Home;
 use crate::error::{Error, Result};
+use crate::geometry::{Shape, unit_rotation};
 use crate::ode::Direction;
 use crate::text;
-use crate::world::{BodyId, Data, Snapshot, Thing, Value, Vec3};
+use crate::world::{BodyId, Data, Quat, Snapshot, Thing, Value, Vec3};
 
 /// For messages: "a closure", "the string \"x\"".
 pub(super) fn describe(value: &Dynamic) -> String {
@@ -27,6 +29,8 @@ pub(super) fn describe(value: &Dynamic) -> String {
         "a world".into()
     } else if value.is::<super::bindings::SolutionValue>() {
         "a solution".into()
+    } else if value.is::<Shape>() {
+        "a shape".into()
     } else if value.is::<Snapshot>() {
         "a snapshot".into()
     } else {
@@ -101,6 +105,54 @@ pub(super) fn vector(name: &str, value: &Dynamic) -> Result<Vec3> {
     as_vector(value).ok_or_else(|| mismatch(name, "a vector, [x, y, z] or [x, y]", value))
 }
 
+/// A number stands for an amount about z, in a `planar` world. `instead` is what to write in any other.
+pub(super) fn about_z(name: &str, value: &Dynamic, is_planar: bool, instead: &str) -> Result<Option<f64>> {
+    match as_number(value) {
+        Some(_) if !is_planar => {
+            Err(Error::invalid(format!("`{name}` may be a number only in a `planar` world"))
+                .with_help(format!("write {instead}, or set `planar` first")))
+        }
+        number => Ok(number),
+    }
+}
+
+/// An angular velocity or a torque.
+pub(super) fn axial(name: &str, value: &Dynamic, is_planar: bool) -> Result<Vec3> {
+    about_z(name, value, is_planar, "a vector, [x, y, z]")?
+        .map_or_else(|| vector(name, value), |z| Ok(Vec3::ith(2, z)))
+}
+
+/// The quaternion, as w, x, y and z.
+pub(super) fn rotation_parts(name: &str, value: &Dynamic, is_planar: bool) -> Result<[f64; 4]> {
+    if let Some(angle) = about_z(name, value, is_planar, "`rotation(axis, angle)`")? {
+        let half = crate::check::finite(name, angle)? / 2.0;
+        return Ok([half.cos(), 0.0, 0.0, half.sin()]);
+    }
+    value.read_lock::<Rotation>().map(|rotation| rotation.0).ok_or_else(|| {
+        mismatch(name, "a rotation", value).with_help("write `rotation(axis, angle)` or `quat(w, x, y, z)`")
+    })
+}
+
+pub(super) fn rotation(name: &str, value: &Dynamic, is_planar: bool) -> Result<Quat> {
+    unit_rotation(name, rotation_parts(name, value, is_planar)?)
+}
+
+pub(super) fn shape(name: &str, value: &Dynamic) -> Result<Shape> {
+    value.read_lock::<Shape>().map(|shape| shape.clone()).ok_or_else(|| {
+        mismatch(name, "a shape", value)
+            .with_help("make one with `sphere(r)`, `cuboid([w, h, d])` or their kin")
+    })
+}
+
+/// `()` stands for none.
+pub(super) fn optional<T>(
+    name: &str,
+    value: &Dynamic,
+    convert: impl FnOnce(&str, &Dynamic) -> Result<T>,
+) -> Result<Option<T>> {
+    (!value.is_unit()).then(|| convert(name, value)).transpose()
+}
+
 pub(super) fn boolean(name: &str, value: &Dynamic) -> Result<bool> {
     value.as_bool().map_err(|_| mismatch(name, "true or false", value))
 }
@@ -129,6 +181,14 @@ pub(super) fn body(name: &str, value: &Dynamic, home: &Home) -> Result<BodyId> {
     match handles::from_dynamic(value).map(|handle| handle.within(home)).transpose()? {
         Some(Thing::Body(id)) => Ok(id),
         _ => Err(mismatch(name, "a body", value)),
+    }
+}
+
+/// A body of the world at `home`, or a point on one.
+pub(super) fn target(name: &str, value: &Dynamic, home: &Home) -> Result<(BodyId, Option<Vec3>)> {
+    match handles::point_from_dynamic(value) {
+        Some((handle, local)) if let Thing::Body(id) = handle.within(home)? => Ok((id, Some(local))),
+        _ => body(name, value, home).map(|id| (id, None)),
     }
 }
 
@@ -180,6 +240,8 @@ fn to_nested_value(value: &Dynamic, home: Option<&Home>, depth: usize) -> Result
         )
     } else if let Some(handle) = handles::from_dynamic(value) {
         Value::Handle(home.map_or(Ok(handle.id), |home| handle.within(home))?)
+    } else if let Some((handle, local)) = handles::point_from_dynamic(value) {
+        Value::Point(home.map_or(Ok(handle.id), |home| handle.within(home))?, local.into())
     } else {
         let error = Error::invalid("this value is not plain data");
         return Err(
@@ -191,7 +253,6 @@ fn to_nested_value(value: &Dynamic, home: Option<&Home>, depth: usize) -> Result
 /// Handles come to mean parts of the world at `home`.
 pub(super) fn to_dynamic(value: Value, home: &Arc<Home>) -> Dynamic {
     match value {
-        Value::Point(..) => unimplemented!("PENDING"),
         Value::Unit => Dynamic::UNIT,
         Value::Bool(truth) => truth.into(),
         Value::Int(n) => n.into(),
@@ -213,7 +274,8 @@ pub(super) fn to_dynamic(value: Value, home: &Arc<Home>) -> Dynamic {
             .map(|(key, item)| (key.into(), to_dynamic(item, home)))
             .collect::<Map>()
             .into(),
-        Value::Handle(thing) => handles::to_dynamic(home, thing),
+        Value::Point(Thing::Body(id), local) => Placement::new(id, Some(local.into())).to_dynamic(home),
+        Value::Handle(thing) | Value::Point(thing, _) => handles::to_dynamic(home, thing),
     }
 }
 
@@ -227,6 +289,10 @@ impl OptionMap {
             Some(key) => Err(text::unknown("option", key, known.iter().copied())),
             None => Ok(Self(given)),
         }
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.0.get(key).is_some_and(|value| !value.is_unit())
     }
 
     pub fn take(&mut self, key: &str) -> Option<Dynamic> {

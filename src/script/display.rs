@@ -7,8 +7,9 @@ use super::builtins::{MatrixValue, Rotation};
 use super::handles::{self, Handle, WorldHandle};
 use super::running;
 use crate::error::Result;
+use crate::geometry::Shape;
 use crate::text::{self, count, point, short};
-use crate::world::{BodyId, End, Snapshot, Thing, Vec3, World};
+use crate::world::{BodyId, End, JointId, JointKind, Snapshot, Thing, Vec3, World};
 
 /// Numbers keep all their digits, except in the summary of a world or its parts.
 /// With `most`, longer arrays and maps show only that many items.
@@ -40,6 +41,13 @@ fn show_nested(value: &Dynamic, most: usize, depth: usize) -> String {
         )
     } else if let Some(pointer) = value.read_lock::<FnPtr>() {
         show_closure(&pointer)
+    } else if let Some(shape) = value.read_lock::<Shape>() {
+        format!("{:?}", *shape)
+    } else if let Some((handle, local)) = handles::point_from_dynamic(value)
+        && let Thing::Body(id) = handle.id
+    {
+        let shown = handle.peek(|world, _| show_end(world, &End::Offset(id, local)));
+        shown.unwrap_or_else(|_| "point on a removed body".into())
     } else if let Some(snapshot) = value.read_lock::<Snapshot>() {
         format!("snapshot at t = {}", short(snapshot.time()))
     } else if let Some(solution) = value.read_lock::<SolutionValue>() {
@@ -66,8 +74,13 @@ fn show_closure(pointer: &FnPtr) -> String {
 
 fn show_world(world: &World) -> String {
     let model = world.model();
-    let parts =
-        [(model.springs.len(), "spring"), (model.terms.len(), "force"), (world.hooks().count(), "hook")];
+    let parts = [
+        (model.planes.len(), "plane"),
+        (model.springs.len(), "spring"),
+        (model.joints.len(), "joint"),
+        (model.terms.len(), "force"),
+        (world.hooks().count(), "hook"),
+    ];
     let parts: String =
         parts.iter().filter(|part| part.0 > 0).map(|&(n, noun)| format!(", {}", count(n, noun))).collect();
     let (time, bodies) = (short(world.time()), count(world.body_count(), "body"));
@@ -81,30 +94,60 @@ fn label(world: &World, id: BodyId) -> Result<String> {
         .map_or_else(|| format!("body {}", id.number()), |name| format!("body {name:?}")))
 }
 
+fn show_end(world: &World, end: &End) -> Result<String> {
+    match end {
+        End::Body(id) => label(world, *id),
+        End::Offset(id, local) => Ok(format!("{} at {}", label(world, *id)?, point(*local))),
+        End::Point(at) => Ok(point(*at)),
+        End::Path(_) => Ok("a moving point".into()),
+    }
+}
+
+fn show_body(world: &World, id: BodyId) -> Result<String> {
+    let (body, omega) = (world.properties(id)?, world.angular_velocity(id)?);
+    let shape = body.rigid().and_then(|rigid| rigid.shape.as_ref());
+    let parts = [
+        shape.map(|shape| format!("{shape:?}")),
+        Some(format!("pos {}", point(world.position(id)?))),
+        Some(if body.fixed { "fixed".into() } else { format!("vel {}", point(world.velocity(id)?)) }),
+        (body.rigid().is_some() && !body.fixed).then(|| format!("omega {}", point(omega))),
+        Some(format!("mass {}", short(world.mass(id)?))),
+    ];
+    Ok(format!("{} ({})", label(world, id)?, parts.into_iter().flatten().collect::<Vec<_>>().join(", ")))
+}
+
+fn show_joint(world: &World, id: JointId) -> Result<String> {
+    let joint = world.coupling(id)?;
+    let ends = joint.ends.iter().map(|end| show_end(world, end)).collect::<Result<Vec<_>>>()?;
+    let ends = match joint.function {
+        Some(_) => format!("on {}", ends.join(" and ")),
+        None => format!("from {}", ends.join(" to ")),
+    };
+    let coordinate = |name| world.joint_motion(id).map(|(value, _)| format!(" ({name} {})", short(value)));
+    let state = match (joint.kind, joint.fitting.length) {
+        _ if joint.fitting.is_broken => " (broken)".into(),
+        (_, Some(length)) => format!(" (length {})", short(length)),
+        (JointKind::Hinge, _) => coordinate("angle")?,
+        (JointKind::Slider, _) => coordinate("offset")?,
+        _ => String::new(),
+    };
+    Ok(format!("{} {ends}{state}", joint.kind.name()))
+}
+
 fn show_part(handle: &Handle<Thing>) -> Result<String> {
     let switched = |enabled: bool| if enabled { "" } else { " (disabled)" };
     handle.peek(|world, _| {
         Ok(match handle.id {
-            Thing::Joint(_) | Thing::Plane(_) => unimplemented!("PENDING"),
-            Thing::Body(id) => {
-                let body = world.properties(id)?;
-                let motion =
-                    if body.fixed { "fixed".into() } else { format!("vel {}", point(world.velocity(id)?)) };
-                format!(
-                    "{} (pos {}, {motion}, mass {})",
-                    label(world, id)?,
-                    point(world.position(id)?),
-                    short(world.mass(id)?)
-                )
+            Thing::Body(id) => show_body(world, id)?,
+            Thing::Joint(id) => show_joint(world, id)?,
+            Thing::Plane(id) => {
+                let plane = world.plane(id)?;
+                let name = plane.name.as_ref().map(|name| format!(" {name:?}")).unwrap_or_default();
+                format!("plane{name} (normal {}, point {})", point(plane.normal), point(plane.point))
             }
             Thing::Spring(id) => {
                 let link = world.link(id)?;
-                let [a, b] = link.ends.each_ref().map(|end| match end {
-                    End::Body(id) => label(world, *id),
-                    End::Offset(..) => unimplemented!("PENDING"),
-                    End::Point(at) => Ok(point(*at)),
-                    End::Path(_) => Ok("a moving point".into()),
-                });
+                let [a, b] = link.ends.each_ref().map(|end| show_end(world, end));
                 let law = if link.law.is_some() {
                     "a law".into()
                 } else {

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use rhai::Dynamic;
 
+use super::placement::Placement;
 use super::running::{self, Access, Home};
 use crate::error::{Error, Result};
-use crate::world::{BodyId, ForceId, HookId, SpringId, SurfaceId, Thing, VariableId, Vec3, World};
+use crate::world::{
+    BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId, Vec3, World,
+};
 
 /// A world (`I` is `()`), or one of its parts.
 #[derive(Clone)]
@@ -16,13 +19,13 @@ pub(super) struct Handle<I> {
     pub note: Note,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Note {
     None,
     /// This is the variable `world`, which means the running world wherever it is captured.
     GlobalWorld,
-    /// A body that finite differences have moved here.
-    MovedTo(Vec3),
+    /// A point on a body, or a body that finite differences have moved.
+    Placed(Arc<Placement>),
 }
 
 pub(super) type WorldHandle = Handle<()>;
@@ -30,6 +33,11 @@ pub(super) type WorldHandle = Handle<()>;
 impl<I: Copy> Handle<I> {
     pub fn new(home: &Arc<Home>, id: I) -> Self {
         Self { home: home.clone(), id, note: Note::None }
+    }
+
+    /// In its body's axes, if this is a point on a body.
+    pub fn local(&self) -> Option<Vec3> {
+        if let Note::Placed(placement) = &self.note { placement.local } else { None }
     }
 
     /// Reads what does not depend on the other bodies, so removals can wait.
@@ -74,7 +82,8 @@ pub(super) fn to_dynamic(home: &Arc<Home>, thing: Thing) -> Dynamic {
 /// The part of a world that a value holds, if it holds one.
 pub(super) fn from_dynamic(value: &Dynamic) -> Option<Handle<Thing>> {
     fn widen<I: Copy + Into<Thing> + 'static>(value: &Dynamic) -> Option<Handle<Thing>> {
-        value.read_lock::<Handle<I>>().map(|handle| Handle::new(&handle.home, handle.id.into()))
+        let handle = value.read_lock::<Handle<I>>().filter(|handle| handle.local().is_none())?;
+        Some(Handle::new(&handle.home, handle.id.into()))
     }
     let kinds = [
         widen::<BodyId>,
@@ -83,8 +92,16 @@ pub(super) fn from_dynamic(value: &Dynamic) -> Option<Handle<Thing>> {
         widen::<HookId>,
         widen::<SurfaceId>,
         widen::<VariableId>,
+        widen::<JointId>,
+        widen::<PlaneId>,
     ];
     kinds.into_iter().find_map(|kind| kind(value))
+}
+
+/// The body and the place in its axes, if a value holds a point on a body.
+pub(super) fn point_from_dynamic(value: &Dynamic) -> Option<(Handle<Thing>, Vec3)> {
+    let handle = value.read_lock::<Handle<BodyId>>()?;
+    handle.local().map(|local| (Handle::new(&handle.home, handle.id.into()), local))
 }
 
 impl Handle<Thing> {

@@ -15,6 +15,7 @@ mod lint;
 mod lower;
 mod modules;
 mod params;
+mod placement;
 mod recipe;
 mod routine;
 mod running;

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rhai::{ASTNode, Dynamic, Expr, FnPtr, GlobalRuntimeState, ScriptFuncDef, Stmt};
+use rhai::{ASTNode, Array, Dynamic, Expr, FnPtr, GlobalRuntimeState, Map, ScriptFuncDef, Stmt};
 
 use super::closure::Closure;
 use super::convert;
@@ -14,6 +14,7 @@ use super::handles::{Note, WorldHandle};
 use super::running::{self, Home};
 use super::runtime::{Runtime, Script};
 use crate::error::{Error, Result};
+use crate::geometry::{Outline, Shape};
 use crate::world::{Action, Function, HookId, Reviver, Role, Thing, Value, World};
 
 /// Where a closure's captures came from.
@@ -47,10 +48,11 @@ fn tagged(tag: &str, value: Value) -> Value {
     Value::Map(BTreeMap::from([(tag.into(), value)]))
 }
 
-/// `None` if a capture is not plain data, a closure or the world.
+/// `None` if a capture is not plain data, a shape, a closure or the world.
 pub(super) fn write(closure: &Closure) -> Option<Value> {
     let origins = if let Lineage::Hook(origins) = &closure.lineage { &origins[..] } else { &[] };
-    write_pointer(&closure.runtime, &closure.pointer, origins, 4)
+    let recipe = write_pointer(&closure.runtime, &closure.pointer, origins, 4)?;
+    Some(if closure.role == Some(Role::Collision) { tagged("on_collision", recipe) } else { recipe })
 }
 
 fn write_pointer(
@@ -62,19 +64,33 @@ fn write_pointer(
     let code = runtime.find_in_scripts(|script| {
         Some(code_name(script, script.ast.iter_fn_def().find(|def| def.name == pointer.fn_name())?))
     })?;
-    let capture = |(index, capture): (usize, &Dynamic)| {
-        Some(if let Some(&Some((hook, index))) = origins.get(index) {
-            tagged("shared", Value::Array(vec![Value::Handle(hook.into()), Value::Int(index as i64)]))
-        } else if let Some(inner) = capture.read_lock::<FnPtr>() {
-            tagged("closure", write_pointer(runtime, &inner, &[], depth.checked_sub(1)?)?)
-        } else if let Some(world) = capture.read_lock::<WorldHandle>() {
-            tagged("world", Value::Bool(world.note == Note::GlobalWorld))
-        } else {
-            tagged("value", convert::to_value(capture, None).ok()?)
-        })
+    let capture = |(index, capture): (usize, &Dynamic)| match origins.get(index) {
+        Some(&Some((hook, index))) => {
+            Some(tagged("shared", Value::Array(vec![Value::Handle(hook.into()), Value::Int(index as i64)])))
+        }
+        _ => write_capture(runtime, capture, depth),
     };
     let captures = pointer.iter_curry().enumerate().map(capture);
     std::iter::once(Some(Value::Text(code))).chain(captures).collect::<Option<_>>().map(Value::Array)
+}
+
+fn write_capture(runtime: &Runtime, capture: &Dynamic, depth: usize) -> Option<Value> {
+    let inner = |item: &Dynamic| write_capture(runtime, item, depth.checked_sub(1)?);
+    Some(if let Ok(plain) = convert::to_value(capture, None) {
+        tagged("value", plain)
+    } else if let Some(pointer) = capture.read_lock::<FnPtr>() {
+        tagged("closure", write_pointer(runtime, &pointer, &[], depth.checked_sub(1)?)?)
+    } else if let Some(world) = capture.read_lock::<WorldHandle>() {
+        tagged("world", Value::Bool(world.note == Note::GlobalWorld))
+    } else if let Some(shape) = capture.read_lock::<Shape>() {
+        tagged("shape", toml::to_string(shape.outline()).ok()?.into())
+    } else if let Some(items) = capture.read_lock::<Array>() {
+        tagged("array", Value::Array(items.iter().map(inner).collect::<Option<_>>()?))
+    } else {
+        let entries = capture.read_lock::<Map>()?;
+        let entries = entries.iter().map(|(key, item)| Some((key.to_string(), inner(item)?)));
+        tagged("map", Value::Map(entries.collect::<Option<_>>()?))
+    })
 }
 
 /// State files don't hold captured variables, so a hook that changes one does not go on as it would have.
@@ -140,6 +156,7 @@ impl ScriptReviver<'_> {
     fn capture(&self, capture: &Value, set_up: &World) -> Option<(Dynamic, Option<(HookId, usize)>)> {
         let Value::Map(entry) = capture else { return None };
         let (tag, value) = entry.first_key_value()?;
+        let inner = |item| Some(self.capture(item, set_up)?.0.flatten());
         let local = match (tag.as_str(), value) {
             ("shared", Value::Array(place)) => {
                 let [Value::Handle(Thing::Hook(hook)), Value::Int(index)] = place[..] else { return None };
@@ -154,6 +171,15 @@ impl ScriptReviver<'_> {
                 id: (),
                 note: if is_global { Note::GlobalWorld } else { Note::None },
             }),
+            ("shape", Value::Text(text)) => {
+                Dynamic::from(Shape::of(toml::from_str::<Outline>(text).ok()?).ok()?)
+            }
+            ("array", Value::Array(items)) => items.iter().map(inner).collect::<Option<Array>>()?.into(),
+            ("map", Value::Map(entries)) => entries
+                .iter()
+                .map(|(key, item)| Some((key.into(), inner(item)?)))
+                .collect::<Option<Map>>()?
+                .into(),
             ("value", value) => convert::to_dynamic(value.clone(), &self.home),
             _ => return None,
         };
@@ -167,6 +193,11 @@ impl Reviver for ScriptReviver<'_> {
     }
 
     fn action(&self, recipe: &Value, set_up: &World) -> Result<Arc<dyn Action>> {
-        Ok(self.closure(recipe, None, set_up)?)
+        Ok(match recipe {
+            Value::Map(tags) if let Some(recipe) = tags.get("on_collision") => {
+                self.closure(recipe, Some(Role::Collision), set_up)?
+            }
+            _ => self.closure(recipe, None, set_up)?,
+        })
     }
 }

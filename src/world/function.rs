@@ -33,6 +33,8 @@ pub(crate) enum Role {
     Mass,
     /// The world to the number whose crossing of zero is an event.
     Condition,
+    /// A hook that takes the hit.
+    Collision,
     /// A function that a solver calls, and no world keeps.
     Routine(&'static Signature),
 }
@@ -59,6 +61,7 @@ impl Role {
             Self::Rate => "variable",
             Self::Mass => "mass",
             Self::Condition => "condition",
+            Self::Collision => "collision hook",
             Self::Routine(signature) => signature.name,
         }
     }

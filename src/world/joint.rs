@@ -54,7 +54,7 @@ impl JointKind {
         }
         let names: Vec<String> = kinds.iter().map(|kind| format!("`{}`", kind.name())).collect();
         Err(Error::invalid(format!("this `{}` has no `{part}`", self.name()))
-            .with_help(format!("that belongs to {}", names.join(" and "))))
+            .with_help(format!("that belongs to: {}", names.join(", "))))
     }
 }
 
@@ -79,6 +79,12 @@ pub(crate) struct Fitting {
 pub(crate) struct Motor {
     pub speed: f64,
     pub max_force: f64,
+}
+
+impl From<(f64, f64)> for Motor {
+    fn from((speed, max_force): (f64, f64)) -> Self {
+        Self { speed, max_force }
+    }
 }
 
 /// A joint in a world.

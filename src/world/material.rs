@@ -59,6 +59,16 @@ impl Material {
         Self { group: Some(name.into()), ..self }
     }
 
+    /// One of its three coefficients by name, as it acts against a surface that sets none.
+    pub(crate) fn coefficient(&self, name: &str) -> f64 {
+        let own = self.blend(Self::PLAIN);
+        match name {
+            "restitution" => own.restitution,
+            "friction" => own.friction,
+            _ => own.static_friction,
+        }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         for (name, value) in [
             ("restitution", self.restitution),

@@ -251,6 +251,15 @@ impl World {
         self.edit_body(id, |body| body.labels_mut().rigid = Some(Arc::new(rigid)))
     }
 
+    /// Keeps the mass, and an inertia that was given.
+    pub(crate) fn set_shape(&mut self, id: BodyId, shape: Option<Shape>) -> Result<()> {
+        let old = self.rigid(id, "has a `shape`")?;
+        let rigid = Rigid::new(shape, self.mass(id)?, (!old.follows_mass).then_some(old.inertia.matrix))?;
+        self.edit_body(id, |body| body.labels_mut().rigid = Some(Arc::new(rigid)))?;
+        self.disturb();
+        Ok(())
+    }
+
     /// Whether a point in the world lies within the body's shape, or a particle's radius.
     pub fn contains_point(&self, id: BodyId, point: impl Into<Vec3>) -> Result<bool> {
         let (body, point) = (self.properties(id)?, finite_vector("point", point.into())?);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{BodyId, ForceId, Function, Role, SurfaceId, Vec3, World, finite, non_negative, positive};
+use super::{BodyId, End, ForceId, Function, Role, SurfaceId, Vec3, World, finite, non_negative, positive};
 use crate::error::{Error, Result};
 use crate::source::Location;
 
@@ -14,6 +14,12 @@ pub struct Targets(pub(crate) Option<Vec<Target>>);
 
 /// A body, or a point on it in its own axes.
 pub(crate) type Target = (BodyId, Option<Vec3>);
+
+impl From<Target> for End {
+    fn from((body, local): Target) -> Self {
+        local.map_or(Self::Body(body), |local| Self::Offset(body, local))
+    }
+}
 
 impl Targets {
     /// Every body, those added later too.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rhai::{Dynamic, FnPtr};
 
 use super::Follows::*;
+use super::contact;
 use super::properties::{Property, register_type};
 use crate::error::Result;
 use crate::script::api::{Api, Args, Receiver};
@@ -13,7 +14,7 @@ use crate::script::closure::Closure;
 use crate::script::convert::{self, OptionMap};
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::running::{self, Home};
-use crate::world::{Body, BodyId, Function, Particle, Role, Value, Vec3, World};
+use crate::world::{Body, BodyId, Function, Particle, Role, Value, World};
 
 pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     Property::new("pos", "Position and velocity; writable, also by part: `p.pos.y = 2`.", Itself, |w, id| {
@@ -54,7 +55,7 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     }),
     Property::new(
         "force",
-        "The sum of the forces on it now, gravity included. On a fixed body, that is the load on its support.",
+        "The sum of the forces on it now, with gravity, joints and contacts. On a fixed body, that is the load on its support.",
         Forces,
         |w, id| w.net_force(id).map(Value::from),
     ),
@@ -75,13 +76,14 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     ),
 ];
 
-const OPTIONS: [&str; 9] = ["pos", "vel", "mass", "radius", "fixed", "lifetime", "name", "color", "data"];
+/// The options of particles and of rigid bodies alike. All from `fixed` on are plain properties.
+const OPTIONS: [&str; 8] = ["pos", "vel", "mass", "fixed", "lifetime", "name", "color", "data"];
 
 pub(super) fn register(api: &mut Api) {
     api.section("Particles");
     api.method(
         "world.particle(options?)",
-        "Adds a point mass, from `#{pos, vel, mass: 1, radius: 0, fixed: false, lifetime, name, color, data}`. A `name` is unique, `data` is a map of the scene's own values, and `mass` may be `|w| number`.",
+        "Adds a point mass, from `#{pos, vel, mass: 1, radius: 0, fixed: false, lifetime, name, color, data}`. A `name` is unique, `data` is a map of the scene's own values, and `mass` may be `|w| number`. It also takes the properties under Contact.",
         add_particle,
     );
     register_type(api, "body", PROPERTIES);
@@ -103,10 +105,27 @@ fn mass_function(args: &Args, closure: Dynamic) -> Result<Arc<dyn Function>> {
     Ok(Closure::kept(args, "mass", closure, Some(Role::Mass))?)
 }
 
+pub(super) fn options_with(own: &[&str], given: Dynamic) -> Result<OptionMap> {
+    OptionMap::new(given, &[own, &OPTIONS, &contact::OPTIONS].concat())
+}
+
 fn add_particle(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
-    let mut options = OptionMap::new(args.take(0), &OPTIONS)?;
-    let mut vector = |key| options.take(key).map_or(Ok(Vec3::zeros()), |value| convert::vector(key, &value));
-    let mut particle = Particle::at(vector("pos")?).vel(vector("vel")?);
+    let options = options_with(&["radius"], args.take(0))?;
+    add(this, args, options, |world, particle, options| {
+        world.add_particle(particle.radius(options.number("radius")?.unwrap_or(0.0)))
+    })
+}
+
+/// Reads the options that all bodies have. `insert` gets the rest.
+pub(super) fn add(
+    this: &WorldHandle,
+    args: &Args,
+    mut options: OptionMap,
+    insert: impl FnOnce(&mut World, Particle, &mut OptionMap) -> Result<BodyId>,
+) -> Result<Dynamic> {
+    let mut vector = |key| options.read(key, convert::vector).map(Option::unwrap_or_default);
+    let mut particle =
+        Particle::at(vector("pos")?).vel(vector("vel")?).material(contact::material(&mut options)?);
     let (mass, function) = match options.take("mass") {
         Some(closure) if closure.is_fnptr() => (None, Some(mass_function(args, closure)?)),
         mass => (mass.map(|mass| convert::number("mass", &mass)).transpose()?, None),
@@ -116,7 +135,7 @@ fn add_particle(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
             options.take(key).map(|value| assign(&mut particle.body, key, value, home)).transpose()?;
         }
         let mass = function.as_ref().map_or(Ok(mass.unwrap_or(1.0)), |function| world.mass_by(function))?;
-        let id = world.add_particle(particle.mass(mass))?;
+        let id = insert(world, particle.mass(mass), &mut options)?;
         function.map(|function| world.set_mass(id, mass, Some(function))).transpose()?;
         Ok(Dynamic::from(Handle::new(home, id)))
     })
@@ -129,13 +148,14 @@ fn edit(world: &mut World, id: BodyId, key: &str, value: Dynamic, home: &Home) -
 }
 
 fn assign(body: &mut Body, key: &str, value: Dynamic, home: &Home) -> Result<()> {
-    let is_given = !value.is_unit();
     match key {
         "radius" => body.radius = convert::number(key, &value)?,
         "fixed" => body.fixed = convert::boolean(key, &value)?,
-        "lifetime" => body.lifetime = if is_given { convert::number(key, &value)? } else { f64::INFINITY },
-        "name" => body.labels_mut().name = is_given.then(|| convert::string(key, &value)).transpose()?,
-        "color" => body.labels_mut().color = is_given.then(|| convert::to_value(&value, None)).transpose()?,
+        "lifetime" => {
+            body.lifetime = convert::optional(key, &value, convert::number)?.unwrap_or(f64::INFINITY)
+        }
+        "name" => body.labels_mut().name = convert::optional(key, &value, convert::string)?,
+        "color" => body.labels_mut().color = convert::optional(key, &value, convert::plain)?,
         _ => body.labels_mut().data = convert::data(key, value, home)?,
     }
     Ok(())

@@ -12,7 +12,9 @@ use crate::script::closure::Closure;
 use crate::script::convert::{self, OptionMap};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::running::Home;
-use crate::world::{ForceId, Role, SurfaceId, Targets, TermKind, Thing, Value, World};
+use crate::world::{
+    BodyId, ForceId, Function, Role, SurfaceId, Targets, TermKind, Thing, Value, Vec3, World,
+};
 
 pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
     Property::new(
@@ -53,15 +55,20 @@ pub(super) fn register(api: &mut Api) {
     api.section("Forces");
     api.method(
         "world.force(targets?, closure)",
-        "Applies the force `|p| vector` to a body or an array of them; without targets, to every body, later ones too. Each closure here may take the time as one more parameter.",
+        "Applies the force `|p| vector` to a body, a `body.at(..)` or an array of them; without targets, to every body, later ones too. At a point it turns the body too. Each closure here may take the time as one more parameter.",
         |this, args| add_law(this, args, Role::Force),
+    );
+    api.method(
+        "world.torque(targets?, closure)",
+        "Applies the torque `|b| vector` to rigid bodies, in world axes. With `planar` it may be a number.",
+        |this, args| add_law(this, args, Role::Torque),
     );
     api.method(
         "world.pair_force(targets?, options?, closure)",
         "`|a, b| vector` is the force on `a`, the earlier of each pair, and `b` gets the opposite. `#{cutoff}` skips pairs that far apart or more.",
         |this, args| add_law(this, args, Role::PairForce),
     );
-    api.method("world.potential(targets?, closure)", "`|p| number` is an energy, of position and time. The engine derives its force, and counts it in `energy`.", |this, args| {
+    api.method("world.potential(targets?, closure)", "`|p| number` is an energy, of position, rotation and time. The engine derives its force and torque, and counts it in `energy`.", |this, args| {
         add_law(this, args, Role::Potential)
     });
     api.method(
@@ -91,7 +98,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "world.animate(body, options)",
-        "`#{pos: |t| vector}` drives a body, which then pushes others and is not pushed.",
+        "`#{pos: |t| vector, rot: |t| rotation}` drives a body, which then pushes others and is not pushed. What is left out stays as it is.",
         animate,
     );
     register_type(api, "force", PROPERTIES);
@@ -122,22 +129,21 @@ fn add_law(this: &WorldHandle, args: &mut Args, role: Role) -> Result<Dynamic> {
         Ok(TermKind::Law {
             role,
             function,
-            targets: given.map_or(Ok(Targets::all()), |given| targets(given, home))?,
+            targets: Targets(given.map(|given| targets(given, home)).transpose()?),
             cutoff,
         })
     })
 }
 
-fn targets(given: Dynamic, home: &Home) -> Result<Targets> {
+pub(super) fn targets(given: Dynamic, home: &Home) -> Result<Vec<(BodyId, Option<Vec3>)>> {
     let body = |target: &Dynamic| {
-        convert::body("targets", target, home).map_err(|error| match error.help() {
-            None => error.with_help(
-                "pass a body or an array of bodies; a point can't be pushed, so use a fixed particle",
-            ),
+        convert::target("targets", target, home).map_err(|error| match error.help() {
+            None => error
+                .with_help("pass a body, a `body.at(..)` or an array of them; a fixed point can't be pushed"),
             Some(_) => error,
         })
     };
-    convert::one_or_many(given).iter().map(body).collect::<Result<Vec<_>>>().map(Targets::from)
+    convert::one_or_many(given).iter().map(body).collect()
 }
 
 fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
@@ -186,14 +192,15 @@ fn add_wind(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
 
 fn animate(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (body, mut options) = (args.take(0), OptionMap::new(args.take(1), &["pos", "rot"])?);
-    if options.take("rot").is_some() {
-        return Err(Error::invalid("a particle has no orientation for `rot` to drive"));
+    let mut closure = |key, role| -> Result<Option<Arc<dyn Function>>> {
+        options.take(key).map(|given| Ok(Closure::kept(args, key, given, Some(role))? as _)).transpose()
+    };
+    let (path, turn) = (closure("pos", Role::Path)?, closure("rot", Role::Turn)?);
+    if path.is_none() && turn.is_none() {
+        return Err(Error::invalid("`animate` needs a `pos` or a `rot`")
+            .with_help("write `#{ pos: |t| [sin(t), 0, 0] }`"));
     }
-    let pos = options.take("pos").ok_or_else(|| {
-        Error::invalid("`animate` needs a `pos`").with_help("write `#{ pos: |t| [sin(t), 0, 0] }`")
-    })?;
-    let path = Closure::kept(args, "pos", pos, Some(Role::Path))?;
     add_term(this, args, |home| {
-        Ok(TermKind::Animation { body: convert::body("body", &body, home)?, path: Some(path), turn: None })
+        Ok(TermKind::Animation { body: convert::body("body", &body, home)?, path, turn })
     })
 }

@@ -11,7 +11,7 @@ use crate::script::closure::Closure;
 use crate::script::convert::OptionMap;
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::{convert, running};
-use crate::world::{HookId, Role, Trigger, Value, World};
+use crate::world::{Hit, HookId, Role, Trigger, Value, World};
 
 const PROPERTIES: &[Property<HookId>] = &[
     Property::new("enabled", "Whether a hook or probe is called; writable.", Edits, |w, id| {
@@ -44,6 +44,17 @@ pub(super) fn register(api: &mut Api) {
         "world.when(condition, options?, closure)",
         "The same, at each moment that `|w| number` crosses zero, also within a step. The options are `#{direction: 0, once: false}`, where -1 takes only falling crossings and 1 only rising ones.",
         add_event,
+    );
+    api.method(
+        "world.on_collision(closure)",
+        "Calls `|hit|` or `|hit, w|` just after each impact, with `#{a, b, time, point, normal, impulse, friction_impulse}`. `b` may be a plane. The normal and the impulses are those on `a`.",
+        |this: &WorldHandle, args| {
+            let closure = args.take(0);
+            let action = Closure::kept(args, "closure", closure, Some(Role::Collision))?;
+            this.write(|world, home| {
+                Ok(Dynamic::from(Handle::new(home, world.add_hook(Trigger::OnCollision, action, args.origin()))))
+            })
+        },
     );
     api.method("world.on_frame(closure)", "Calls `|w| ..` at each frame. It can only read.", |this, args| {
         add_hook(this, args, |_| Ok(Trigger::OnFrame))
@@ -104,4 +115,17 @@ fn add_hook(
     this.write(|world, home| {
         Ok(Dynamic::from(Handle::new(home, world.add_hook(trigger(world)?, action, args.origin()))))
     })
+}
+
+/// As a collision hook gets it.
+pub(in crate::script) fn describe_hit(hit: Hit) -> Value {
+    map_of([
+        ("a", hit.a.into()),
+        ("b", Value::Handle(hit.b)),
+        ("time", hit.time.into()),
+        ("point", hit.point.into()),
+        ("normal", hit.normal.into()),
+        ("impulse", hit.impulse.into()),
+        ("friction_impulse", hit.friction_impulse.into()),
+    ])
 }

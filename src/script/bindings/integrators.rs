@@ -6,7 +6,7 @@ use rhai::{Dynamic, FnPtr};
 
 use super::world::map_of;
 use crate::error::{Error, Result};
-use crate::ode::{Method, MethodInfo, OwnRule, Slope, Span};
+use crate::ode::{Method, OwnRule, Slope, Span};
 use crate::script::api::{Api, Args};
 use crate::script::builtins::Form;
 use crate::script::closure::Closure;
@@ -23,16 +23,19 @@ pub(super) fn register(api: &mut Api) {
         "integrators()",
         "A map for each built-in method, with `name`, `order`, `implicit`, `adaptive` and `symplectic`.",
         |_| {
-            let describe = |method: &MethodInfo| {
+            let describe = |name: &str, order: u32, [implicit, adaptive, symplectic]: [bool; 3]| {
                 map_of([
-                    ("name", method.name.into()),
-                    ("order", i64::from(method.order).into()),
-                    ("implicit", method.implicit.into()),
-                    ("adaptive", method.adaptive.into()),
-                    ("symplectic", method.symplectic.into()),
+                    ("name", name.into()),
+                    ("order", i64::from(order).into()),
+                    ("implicit", implicit.into()),
+                    ("adaptive", adaptive.into()),
+                    ("symplectic", symplectic.into()),
                 ])
             };
-            Ok(convert::to_dynamic(Value::Array(Method::all().map(describe).collect()), &running::home()?))
+            let own = Method::all()
+                .map(|it| describe(it.name, it.order, [it.implicit, it.adaptive, it.symplectic]));
+            let rapier = cfg!(feature = "rapier").then(|| describe("rapier", 1, [false; 3]));
+            Ok(convert::to_dynamic(Value::Array(own.chain(rapier).collect()), &running::home()?))
         },
     );
     api.function("runge_kutta(tableau)", "A method with a fixed step, from the Butcher tableau `#{a, b, c}`. It goes wherever a method's name does.", |args| {

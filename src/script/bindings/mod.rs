@@ -2,24 +2,33 @@
 
 mod assertions;
 mod bodies;
+mod constraints;
+mod contact;
 mod derivatives;
 mod equations;
 mod forces;
 mod general;
 mod hooks;
 mod integrators;
+mod joints;
 mod properties;
+mod rigid;
+mod shapes;
 mod solution;
 mod springs;
 mod stock;
 mod variables;
 mod world;
 
+pub(super) use contact::Collider;
+pub(super) use hooks::describe_hit;
 pub(super) use properties::{Follows, Property};
 pub(super) use solution::SolutionValue;
 pub(super) use {
-    bodies::PROPERTIES as BODY_PROPERTIES, forces::PROPERTIES as FORCE_PROPERTIES,
-    springs::PROPERTIES as SPRING_PROPERTIES, world::PROPERTIES as WORLD_PROPERTIES,
+    bodies::PROPERTIES as BODY_PROPERTIES, contact::PLANE_PROPERTIES, forces::PROPERTIES as FORCE_PROPERTIES,
+    joints::PROPERTIES as JOINT_PROPERTIES, joints::require_coordinate,
+    rigid::PROPERTIES as RIGID_PROPERTIES, springs::PROPERTIES as SPRING_PROPERTIES,
+    world::PROPERTIES as WORLD_PROPERTIES,
 };
 
 use super::api::Api;
@@ -27,7 +36,12 @@ use super::api::Api;
 pub(super) fn register(api: &mut Api) {
     world::register(api);
     bodies::register(api);
+    rigid::register(api);
+    shapes::register(api);
+    contact::register(api);
     springs::register(api);
+    joints::register(api);
+    constraints::register(api);
     forces::register(api);
     variables::register(api);
     hooks::register(api);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rhai::Dynamic;
 
 use crate::error::{Error, Result};
+use crate::geometry::Shape;
 use crate::script::api::{API, Api, Receiver};
 use crate::script::convert;
 use crate::script::handles::{Handle, Note};
@@ -18,10 +19,12 @@ use crate::world::{Value, World};
 pub(in crate::script) enum Follows {
     /// Only edits, so it holds through a step.
     Edits,
-    /// The time, or its own body's position.
+    /// The time, or its own body's pose.
     Itself,
     OwnVelocity,
     Positions,
+    /// The poses that a joint links.
+    Joints,
     Velocities,
     Forces,
 }
@@ -67,10 +70,14 @@ pub(super) fn register_type<I: Copy + PartialEq + Send + Sync + 'static>(
     for (op, when_same) in [("==", true), ("!=", false)] {
         api.plain(op, &[this, this], Receiver::Copied, move |args| {
             let identity = |arg: &Dynamic| {
-                arg.read_lock::<Handle<I>>()
-                    .map(|handle| (running::resolve(&handle.home).0.number, handle.id))
+                let handle = arg.read_lock::<Handle<I>>()?;
+                Some(((running::resolve(&handle.home).0.number, handle.id), handle.local()))
             };
-            Ok(((identity(args[0]) == identity(args[1])) == when_same).into())
+            // A point equals its body, so that a force can tell whose point it has.
+            let is_same = identity(args[0])
+                .zip(identity(args[1]))
+                .is_some_and(|(a, b)| a.0 == b.0 && a.1.zip(b.1).is_none_or(|(a, b)| a == b));
+            Ok((is_same == when_same).into())
         });
     }
     // Rhai falls back on the indexer for a property that it does not know.
@@ -84,6 +91,14 @@ pub(super) fn register_type<I: Copy + PartialEq + Send + Sync + 'static>(
         Receiver::Borrowed,
         unknown,
     );
+    register_properties(api, owner, properties);
+}
+
+pub(super) fn register_properties<I: Copy + Send + Sync + 'static>(
+    api: &mut Api,
+    owner: &'static str,
+    properties: &'static [Property<I>],
+) {
     for property in properties {
         let set = property.set.map(|set| {
             move |handle: &Handle<I>, value| handle.write(|world, home| set(world, handle.id, value, home))
@@ -100,7 +115,9 @@ pub(super) fn register_type<I: Copy + PartialEq + Send + Sync + 'static>(
 }
 
 fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> {
-    if let ("pos", Note::MovedTo(pos)) = (property.name, handle.note) {
+    if let ("pos", Note::Placed(placement)) = (property.name, &handle.note)
+        && let Some(pos) = placement.moved
+    {
         return Ok(Dynamic::from(pos));
     }
     let is_dynamic = matches!(property.follows, Follows::OwnVelocity | Follows::Velocities | Follows::Forces);
@@ -116,8 +133,19 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
                 .with_help("it may depend on positions and time alone; what needs a velocity is a `force`"));
         }
     }
-    let get =
-        |world: &World, home: &Arc<Home>| Ok(convert::to_dynamic((property.get)(world, handle.id)?, home));
+    if property.follows == Follows::Joints
+        && let (_, Access::Function(role)) = running::resolve(&handle.home)
+        && role.is_potential()
+    {
+        let error = Error::invalid(format!("a {} cannot read a joint's `{}`", role.name(), property.name));
+        return Err(error.with_help(
+            "read it in a `torque` or a `force`, or write the energy from the body's `rot` and `pos`",
+        ));
+    }
+    let get = |world: &World, home: &Arc<Home>| match &handle.note {
+        Note::Placed(placement) if let Some(value) = placement.read(property.name, world, home)? => Ok(value),
+        _ => Ok(convert::to_dynamic((property.get)(world, handle.id)?, home)),
+    };
     match property.follows {
         Follows::Edits | Follows::Itself | Follows::OwnVelocity => handle.peek(get),
         _ => handle.read(get),
@@ -142,13 +170,20 @@ pub(super) fn register_property<I: Copy + Send + Sync + 'static>(
     api.plain(&format!("set${name}"), &[this, TypeId::of::<Dynamic>()], Receiver::Borrowed, move |args| {
         let value = args[1].take().flatten();
         running::holding(args[0], |handle| {
-            let plain = |value: &Dynamic| convert::to_value(value, None).ok();
+            let plain = |value: &Dynamic| {
+                let shape = value.read_lock::<Shape>().map(|shape| Arc::as_ptr(shape.outline()));
+                (convert::to_value(value, None).ok(), shape)
+            };
             let is_unchanged = || {
                 (set.is_none() && value.is_array())
                     || get_again(handle).is_ok_and(|now| plain(&now) == plain(&value))
             };
             match &set {
                 _ if value.tag() == FROM_GETTER && is_unchanged() => Ok(()),
+                Some(_) if handle.local().is_some() => {
+                    Err(Error::invalid("a point on a body can only be read")
+                        .with_help(format!("write to `.body.{name}`")))
+                }
                 Some(set) => set(handle, value),
                 None => Err(Error::invalid(format!("`{name}` can only be read"))),
             }

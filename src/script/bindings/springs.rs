@@ -8,9 +8,9 @@ use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert::{self, OptionMap};
-use crate::script::handles::{self, Handle, WorldHandle};
+use crate::script::handles::{Handle, WorldHandle};
 use crate::script::running::Home;
-use crate::world::{Anchor, End, Function, Role, Spring, SpringId, Value, World};
+use crate::world::{Anchor, BodyId, End, Function, Role, Spring, SpringId, Value};
 
 pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
     Property::new("length", "The distance between its ends.", Positions, |w, id| {
@@ -39,13 +39,16 @@ pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
         Ok(w.link(id)?.max_stretch.map_or(Value::Unit, Value::from))
     })
     .writable(|w, id, limit, _| {
-        let limit = (!limit.is_unit()).then(|| convert::number("max_stretch", &limit)).transpose()?;
+        let limit = convert::optional("max_stretch", &limit, convert::number)?;
         w.edit_link(id, |link| link.max_stretch = limit)
     }),
-    Property::new("a", "Its ends: a body, a point, or `()` for a moving point.", Edits, |w, id| {
-        end(w, id, 0)
-    }),
-    Property::new("b", "", Edits, |w, id| end(w, id, 1)),
+    Property::new(
+        "a",
+        "Its ends: a body, a point on one, a fixed point, or `()` for a moving point.",
+        Edits,
+        |w, id| Ok(describe_end(&w.link(id)?.ends[0])),
+    ),
+    Property::new("b", "", Edits, |w, id| Ok(describe_end(&w.link(id)?.ends[1]))),
     Property::new(
         "compiled",
         "Whether its law and moving anchors, if any, run compiled.",
@@ -55,20 +58,20 @@ pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
     Property::new("removed", "Whether it is gone.", Edits, |w, id| Ok((!w.contains(id)).into())),
 ];
 
-fn end(world: &World, id: SpringId, side: usize) -> Result<Value> {
-    Ok(match world.link(id)?.ends[side] {
+pub(super) fn describe_end(end: &End) -> Value {
+    match *end {
         End::Body(body) => body.into(),
         End::Point(point) => point.into(),
         End::Offset(body, local) => Value::Point(body.into(), local.into()),
         End::Path(_) => Value::Unit,
-    })
+    }
 }
 
 pub(super) fn register(api: &mut Api) {
     api.section("Springs");
     api.method(
         "world.spring(a, b, options)",
-        "Joins two anchors, each a body, a fixed point or a moving point `|t| vector`. The options are `#{k, damping: 0, rest: the distance now, max_stretch}`, and the tension is k (length − rest) + damping × rate. `law: |length, rate| tension` replaces `k`. `max_stretch: 0.1` keeps it within 10% above `rest`.",
+        "Joins two anchors, each a body, a `body.at(..)`, a fixed point or a moving point `|t| vector`. The options are `#{k, damping: 0, rest: the distance now, max_stretch}`, and the tension is k (length − rest) + damping × rate. `law: |length, rate| tension` replaces `k`. `max_stretch: 0.1` keeps it within 10% above `rest`.",
         add_spring,
     );
     register_type(api, "spring", PROPERTIES);
@@ -109,12 +112,12 @@ fn add_spring(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     })
 }
 
-fn anchor(args: &Args, name: &str, value: Dynamic, home: &Home) -> Result<Anchor> {
+pub(super) fn anchor(args: &Args, name: &str, value: Dynamic, home: &Home) -> Result<Anchor> {
     if value.is_fnptr() {
         return Ok(Anchor(End::Path(Closure::kept(args, name, value, Some(Role::Path))?)));
     }
-    if handles::from_dynamic(&value).is_some() {
-        return convert::body(name, &value, home).map(Anchor::from);
+    if value.is::<Handle<BodyId>>() {
+        return convert::target(name, &value, home).map(|target| Anchor(target.into()));
     }
     convert::as_vector(&value)
         .map(Anchor::from)

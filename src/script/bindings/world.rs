@@ -33,7 +33,7 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
     }),
     Property::new(
         "kinetic_energy",
-        "Σ m v²/2. Animated bodies are part of the surroundings, and count in neither this nor the momenta.",
+        "Σ m v²/2 + ω·Iω/2. Animated bodies are part of the surroundings, and count in neither this nor the momenta.",
         Velocities,
         |w, ()| Ok(w.kinetic_energy().into()),
     ),
@@ -44,7 +44,7 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
         |w, ()| w.potential_energy().map(Value::from),
     ),
     Property::new("momentum", "Σ m v.", Velocities, |w, ()| Ok(w.momentum().into())),
-    Property::new("angular_momentum", "Σ m x × v, about the origin.", Velocities, |w, ()| {
+    Property::new("angular_momentum", "Σ m x × v + Iω, about the origin.", Velocities, |w, ()| {
         Ok(w.angular_momentum_about([0.0; 3]).into())
     }),
     Property::new("center_of_mass", "The mean position, weighted by mass.", Positions, |w, ()| {
@@ -61,6 +61,12 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
         "The integral of `power`, so that `energy - work` is constant between edits. It needs `track_work`.",
         Velocities,
         |w, ()| w.work().map(Value::from),
+    ),
+    Property::new(
+        "constraint_error",
+        "How far the worst of the joints and constraints is from holding.",
+        Positions,
+        |w, ()| w.constraint_error().map(Value::from),
     ),
     Property::new("stats", "A map of `method`, `steps`, `rejected` and `evaluations`.", Itself, |w, ()| {
         Ok(map_of(super::solution::stats_entries(&w.stats())))
@@ -83,7 +89,7 @@ pub(super) fn register(api: &mut Api) {
     register_type(api, "world", PROPERTIES);
     api.method(
         "world.angular_momentum_about(point)",
-        "Σ m (x − point) × v.",
+        "Σ m (x − point) × v + Iω.",
         |this: &WorldHandle, args| {
             let point = convert::vector("point", &args.take(0))?;
             this.read(|world, _| Ok(Dynamic::from(world.angular_momentum_about(point))))
@@ -178,7 +184,7 @@ fn register_running(api: &mut Api) {
     });
     api.method(
         "world.remove(thing)",
-        "Removes a body with its springs; or a spring, force, surface, variable or hook; or an array of these.",
+        "Removes a body with its springs and joints; or a spring, joint, plane, force, surface, variable or hook; or an array of these.",
         remove,
     );
 }
@@ -188,7 +194,7 @@ fn remove(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     this.write(|world, home| {
         let thing = |value: &Dynamic| {
             let handle = handles::from_dynamic(value)
-                .ok_or_else(|| convert::mismatch("thing", "a body, spring, force, surface or hook", value))?;
+                .ok_or_else(|| convert::mismatch("thing", "a body or another part of a world", value))?;
             handle.within(home).and_then(|thing| world.require(thing).map(|()| thing))
         };
         for thing in given.iter().map(thing).collect::<Result<Vec<_>>>()? {

@@ -55,9 +55,9 @@ pub(super) fn times([w, u @ ..]: [Scalar; 4], other: &Math) -> Result<Math> {
         let [x, y, z] = [0, 1, 2].map(|axis| w * v[axis] + s * u[axis] + across[axis]);
         return Ok(Math::Rotation([w * s - dot(&u, &v), x, y, z]));
     }
-    // v + w t + u × t, with t = 2 u × v.
+    // w t + u × t + v, with t = 2 u × v. The order is nalgebra's, so that a world gets the same bits.
     let v = other.vector()?;
     let t = cross(u, v).map(|part| 2.0 * part);
     let bend = cross(u, t);
-    Ok(Math::Vector([0, 1, 2].map(|axis| v[axis] + w * t[axis] + bend[axis])))
+    Ok(Math::Vector([0, 1, 2].map(|axis| w * t[axis] + bend[axis] + v[axis])))
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rhai::Dynamic;
 
 use super::chains::place;
-use super::value::{Binding, ClosureVal, TablePart, Val};
+use super::value::{Binding, BodyPoint, ClosureVal, TablePart, Val};
 use super::watch::{Key, Path, Seen, Shape, Sighting};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
@@ -53,6 +53,9 @@ impl Lowerer<'_> {
                 curry: (0..captures).map(|index| Binding::Outside(path.then(Key::Index(index)))).collect(),
             })),
             Seen::Part(thing) => Val::Part(thing),
+            Seen::Point(body) => {
+                Val::Point(Rc::new(BodyPoint { body: Val::Part(body), local: std::array::from_fn(number) }))
+            }
             Seen::World => Val::World,
             Seen::OtherWorld(is_global) => Val::OtherWorld(is_global),
             Seen::Foreign(what) => Val::Foreign(what),

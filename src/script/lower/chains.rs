@@ -169,6 +169,7 @@ impl Lowerer<'_> {
             (&Val::Subject(subject), Val::Text(name)) => self.subject_property(subject, name),
             (&Val::SubjectData(subject), Val::Text(key)) => self.subject_data(subject, key, false),
             (&Val::Part(thing), Val::Text(name)) => self.part_property(thing, name),
+            (Val::Point(point), Val::Text(name)) => self.point_property(point, name),
             (Val::Map(_) | Val::Captured(_), Val::Label(..)) => self.get_by_label(target, key, false),
             (Val::Captured(path), _) => self.get_captured(path, key),
             (Val::Table(part), _) => self.get_in_table(part, key),
@@ -245,7 +246,7 @@ impl Lowerer<'_> {
     fn set(&mut self, target: &mut Val, key: &Val, value: Val) -> Flow<()> {
         *target = self.open(target.clone())?;
         match (&mut *target, key) {
-            (Val::World | Val::Subject(_) | Val::SubjectData(_) | Val::Part(_), _) => {
+            (Val::World | Val::Subject(_) | Val::SubjectData(_) | Val::Part(_) | Val::Point(_), _) => {
                 return decline("it writes to the world");
             }
             (Val::Map(entries), Val::Text(name)) => {

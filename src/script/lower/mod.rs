@@ -14,6 +14,7 @@ mod derivatives;
 mod expressions;
 mod flow;
 mod natives;
+mod rigid;
 mod statements;
 #[cfg(test)]
 mod tests;
@@ -191,15 +192,32 @@ impl Lowerer<'_> {
         let latest = self.environment.function(&closure.def.name, closure.def.params.len());
         let result = self.call_function(latest.as_ref().unwrap_or(&closure.def), bindings, None)?;
 
-        let form = &self.shapes.result;
         let result = self.for_each_kind(result, &mut |this, result| {
-            let mut numbers = Vec::new();
-            match this.math(&result)?.and_then(|math| form.flatten(&math, &mut numbers)) {
-                Some(()) => Ok(Math::floats(numbers).into()),
-                None => decline(format!("it does not give {}", form.describe())),
-            }
+            let numbers = this.math(&result)?.map(|math| this.numbers_of(&math)).transpose()?.flatten();
+            let wanted = match this.role {
+                Role::Turn => "a rotation".into(),
+                _ => this.shapes.result.describe(),
+            };
+            numbers.map_or_else(
+                || decline(format!("it does not give {wanted}")),
+                |all| Ok(Math::floats(all).into()),
+            )
         })?;
         Ok(self.numeric(&result)?.numbers()?)
+    }
+
+    /// `None` if the role can't take such a result.
+    fn numbers_of(&mut self, result: &Math) -> Flow<Option<Vec<Scalar>>> {
+        let form = match self.role {
+            Role::Turn => return Ok(self.quaternion(result)?.map(Vec::from)),
+            Role::Torque if result.as_number().is_some() => {
+                return Ok(self.about_z(result)?.map(|z| vec![Scalar::ZERO, Scalar::ZERO, z]));
+            }
+            Role::Constraint => Form::of(result),
+            _ => Some(self.shapes.result.clone()),
+        };
+        let mut numbers = Vec::new();
+        Ok(form.and_then(|form| form.flatten(result, &mut numbers)).map(|()| numbers))
     }
 
     fn arguments(&mut self) -> Vec<Val> {
@@ -207,7 +225,7 @@ impl Lowerer<'_> {
             (self.shapes, (0..self.role.subjects()).map(Val::Subject).collect::<Vec<_>>());
         let mut numbers = (0..).map(|index| self.new_input(Input::Number(index)));
         args.extend(shapes.parameters.iter().map(|form| Val::from(form.build(&mut numbers))));
-        if self.closure.takes_extra {
+        if self.closure.extras > 0 {
             args.push(if self.role.takes_world() { Val::World } else { Val::float(self.time()) });
         }
         args

@@ -12,6 +12,7 @@ use crate::kernel::Truth;
 use crate::script::api::API;
 use crate::script::builtins::{self, Checks, Math, Operator};
 use crate::script::errors;
+use crate::world::Thing;
 
 /// These only move items about, so Rhai can run them on stand-ins for items that are not known yet.
 const REARRANGING: [&str; 22] = [
@@ -120,6 +121,12 @@ impl Lowerer<'_> {
                 self.differentiate(operator, first, x)?
             }
             ("curry", ..) => curry(first, rest.iter().cloned().map(Binding::Value).collect())?,
+            ("at", Val::Subject(_) | Val::Part(Thing::Body(_)) | Val::Point(_), [local]) => {
+                self.point_at(first, local)?
+            }
+            ("to_local", Val::Subject(_) | Val::Part(Thing::Body(_)) | Val::Point(_), [point]) => {
+                self.localise(first, point)?
+            }
             ("Fn", Val::Text(name), []) => Val::pointer(name),
             ("==", _, [other]) => Val::truth(self.equal(first, other)?),
             ("!=", _, [other]) => Val::truth(!self.equal(first, other)?),
@@ -218,8 +225,8 @@ impl Lowerer<'_> {
             (Val::Array(a), Val::Array(b)) if a.len() == b.len() => self.nested(|this| {
                 a.iter().zip(b.iter()).try_fold(Truth::TRUE, |all, (a, b)| Ok(all & this.equal(a, b)?))
             })?,
-            (Val::Unit, other @ (Val::Map(_) | Val::Opaque(_) | Val::World))
-            | (other @ (Val::Map(_) | Val::Opaque(_) | Val::World), Val::Unit) => {
+            (Val::Unit, other @ (Val::Map(_) | Val::Opaque(_) | Val::World | Val::Point(_)))
+            | (other @ (Val::Map(_) | Val::Opaque(_) | Val::World | Val::Point(_)), Val::Unit) => {
                 Truth::Known(other.is_same(&Val::Unit))
             }
             (Val::Closure(_), Val::Closure(_)) => return decline("it compares closures"),
@@ -237,7 +244,7 @@ impl Lowerer<'_> {
     /// Calls one of Rhai's functions. Returns its result, and its first argument if that has changed.
     fn ask_rhai(&mut self, name: &str, args: &[Val]) -> Flow<(Val, Option<Val>)> {
         let is_ours = API.functions_named(name).next().is_some()
-            && !["param", "options", "remove"].contains(&name)
+            && !["param", "options", "remove", "contains"].contains(&name)
             && builtins::find(name, args.len()).is_none();
         if IMPURE.contains(&name) || is_ours {
             return decline(format!("it calls `{name}`"));

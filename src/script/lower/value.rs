@@ -32,6 +32,7 @@ pub(super) enum Val {
     Label(usize, Option<ImmutableString>),
     /// A captured part of the world.
     Part(Thing),
+    Point(Rc<BodyPoint>),
     /// A captured array or map, of which only what is used gets read.
     Captured(Rc<Path>),
     /// An array or map at a varying place in a captured table.
@@ -61,6 +62,12 @@ pub(super) enum Binding {
 pub(super) struct ClosureVal {
     pub name: ImmutableString,
     pub curry: Vec<Binding>,
+}
+
+/// A point on a subject or on a captured body.
+pub(super) struct BodyPoint {
+    pub body: Val,
+    pub local: [Scalar; 3],
 }
 
 pub(super) struct TablePart {
@@ -112,6 +119,7 @@ impl Val {
             Self::World => "the world",
             Self::OtherWorld(_) => "another world",
             Self::Subject(_) => "a body",
+            Self::Point(_) => "a point on a body",
             Self::Mixed(_) => "a value whose kind depends on the state",
             Self::Foreign(what) => what,
         }
@@ -132,6 +140,7 @@ impl Val {
             (Self::Subject(a), Self::Subject(b)) | (Self::SubjectData(a), Self::SubjectData(b)) => a == b,
             (Self::Label(a, key), Self::Label(b, other_key)) => (a, key) == (b, other_key),
             (Self::Part(a), Self::Part(b)) => a == b,
+            (Self::Point(a), Self::Point(b)) => Rc::ptr_eq(a, b),
             (Self::Captured(a), Self::Captured(b)) => a == b,
             (Self::Table(a), Self::Table(b)) => Rc::ptr_eq(a, b),
             (Self::Mixed(a), Self::Mixed(b)) => Rc::ptr_eq(a, b),

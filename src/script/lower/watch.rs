@@ -72,6 +72,8 @@ pub(super) enum Seen {
     Map(usize),
     Closure(ImmutableString, usize),
     Part(Thing),
+    /// A point on this body.
+    Point(Thing),
     World,
     OtherWorld(bool),
     Foreign(&'static str),
@@ -327,6 +329,10 @@ fn look(found: Found, as_table: bool, world: &World, numbers: &mut Vec<f64>) -> 
         if is_here(&handle.home) { Seen::World } else { Seen::OtherWorld(handle.note == Note::GlobalWorld) }
     } else if let Some(handle) = handles::from_dynamic(value) {
         if is_here(&handle.home) { Seen::Part(handle.id) } else { Seen::Foreign("a part of another world") }
+    } else if let Some((handle, local)) =
+        handles::point_from_dynamic(value).filter(|point| is_here(&point.0.home))
+    {
+        floats(local.as_slice(), Seen::Point(handle.id))
     } else {
         look_at_plain(value)
     }

@@ -9,10 +9,11 @@ use super::watch::{Path, Root, WorldReader};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
 use crate::script::bindings::{
-    BODY_PROPERTIES, FORCE_PROPERTIES, Follows, Property, SPRING_PROPERTIES, WORLD_PROPERTIES,
+    BODY_PROPERTIES, Collider, FORCE_PROPERTIES, Follows, JOINT_PROPERTIES, PLANE_PROPERTIES, Property,
+    RIGID_PROPERTIES, SPRING_PROPERTIES, WORLD_PROPERTIES,
 };
-use crate::script::builtins::Math;
-use crate::world::{Body, BodyId, Input, Settings, Thing, Total, Value, World};
+use crate::script::builtins::{Math, Matrix};
+use crate::world::{Body, BodyId, Input, PlaneId, Settings, Thing, Total, Value, World};
 
 /// How a value in a body's `data` is laid out as numbers.
 #[derive(Clone, Copy, PartialEq)]
@@ -97,23 +98,47 @@ impl Lowerer<'_> {
         Val::Math(Math::Vector([0, 1, 2].map(|axis| self.input(format!("{name} {axis}"), input(axis)))))
     }
 
-    /// The first component of `pos` or `vel`.
-    fn motion_offset(&self, name: &str) -> Flow<usize> {
-        match name {
-            "pos" => Ok(0),
-            _ if self.role.may_read_velocity() => Ok(3),
-            _ => decline(format!("a {} cannot read `{name}`", self.role.name())),
+    fn require_velocity(&self, name: &str) -> Flow<()> {
+        if self.role.may_read_velocity() {
+            Ok(())
+        } else {
+            decline(format!("a {} cannot read `{name}`", self.role.name()))
         }
     }
 
+    /// A body's `pos`, `vel`, `rot` or `omega`, from the input of each component.
+    fn motion(&mut self, owner: &str, name: &str, input: impl Fn(usize) -> Input) -> Flow<Val> {
+        let label = format!("{owner}: {name}");
+        let first = match name {
+            "pos" => 0,
+            "rot" => {
+                let parts =
+                    [0, 1, 2, 3].map(|at| self.input(format!("{label} {at}"), input(Input::ROT + at)));
+                return Ok(Val::Math(Math::Rotation(parts)));
+            }
+            _ => self.require_velocity(name).map(|()| if name == "vel" { 3 } else { Input::OMEGA })?,
+        };
+        Ok(self.vector(&label, |axis| input(first + axis)))
+    }
+
     pub(super) fn subject_property(&mut self, subject: usize, name: &str) -> Flow<Val> {
+        let owner = format!("subject {subject}");
         Ok(match name {
-            "pos" | "vel" => {
-                let offset = self.motion_offset(name)?;
-                self.vector(&format!("subject {subject}: {name}"), |axis| Input::Motion {
-                    subject,
-                    component: offset + axis,
-                })
+            "pos" | "vel" => self.motion(&owner, name, |component| Input::Motion { subject, component })?,
+            "rot" | "omega" => self.motion(&owner, name, |component| Input::Spin { subject, component })?,
+            "inertia" => {
+                let entry = |at: usize| {
+                    self.property(subject, format!("inertia {at}"), move |_, body| {
+                        body.inertia()[(at / 3, at % 3)]
+                    })
+                };
+                Val::Math(Math::Matrix(Matrix { cols: 3, entries: (0..9).map(entry).collect() }))
+            }
+            "restitution" | "friction" | "static_friction" => {
+                let key = name.to_owned();
+                Val::float(
+                    self.property(subject, name.into(), move |_, body| body.material().coefficient(&key)),
+                )
             }
             "mass" => Val::float(self.input(format!("subject {subject}: mass"), Input::Mass { subject })),
             "radius" => Val::float(self.property(subject, name.into(), |_, body| body.radius)),
@@ -227,7 +252,7 @@ impl Lowerer<'_> {
     }
 
     /// Something of the world that only an edit changes. It is watched as a captured variable is.
-    fn steady(&mut self, name: String, read: WorldReader) -> Flow<Val> {
+    pub(super) fn steady(&mut self, name: String, read: WorldReader) -> Flow<Val> {
         let root = *self
             .named_roots
             .entry(name.clone())
@@ -239,11 +264,16 @@ impl Lowerer<'_> {
     fn steady_property<I: Copy + Send + 'static>(
         &mut self,
         owner: String,
-        table: &'static [Property<I>],
+        tables: &[&'static [Property<I>]],
         id: I,
         name: &str,
     ) -> Flow<Val> {
-        match table.iter().find(|property| property.name == name && property.follows == Follows::Edits) {
+        match tables
+            .iter()
+            .copied()
+            .flatten()
+            .find(|property| property.name == name && property.follows == Follows::Edits)
+        {
             Some(property) => {
                 self.steady(format!("`{name}` of {owner}"), Box::new(move |world| (property.get)(world, id)))
             }
@@ -260,13 +290,13 @@ impl Lowerer<'_> {
                 Ok(self.vector(name, |axis| Input::Total { total: Total::CenterOfMass, axis }))
             }
             "momentum" => self
-                .motion_offset(name)
-                .map(|_| self.vector(name, |axis| Input::Total { total: Total::Momentum, axis })),
+                .require_velocity(name)
+                .map(|()| self.vector(name, |axis| Input::Total { total: Total::Momentum, axis })),
             _ if is_setting => {
                 self.steady(format!("the setting `{name}`"), Box::new(move |world| world.setting(&owned)))
             }
             _ if WORLD_PROPERTIES.iter().any(|property| property.name == name) => {
-                self.steady_property("the world".into(), WORLD_PROPERTIES, (), name)
+                self.steady_property("the world".into(), &[WORLD_PROPERTIES], (), name)
             }
             _ => self.steady(
                 format!("the body `{name}`"),
@@ -285,18 +315,13 @@ impl Lowerer<'_> {
             if self.world.contains(thing) { "" } else { " (removed)" }
         );
         match thing {
-            Thing::Joint(_) | Thing::Plane(_) => unimplemented!("PENDING"),
-            Thing::Body(body) if matches!(name, "pos" | "vel" | "age") => {
+            Thing::Body(body) if matches!(name, "pos" | "vel" | "rot" | "omega" | "age") => {
                 let born = self
                     .steady(owner.clone(), Box::new(move |world| Ok(world.properties(body)?.born.into())))?;
                 if name == "age" {
                     return Ok(Val::float(self.time() - self.numeric(&born)?.number()?));
                 }
-                let offset = self.motion_offset(name)?;
-                Ok(self.vector(&format!("{owner}: {name}"), |axis| Input::Captured {
-                    body,
-                    component: offset + axis,
-                }))
+                self.motion(&owner, name, |component| Input::Captured { body, component })
             }
             Thing::Body(id) if name == "mass" => {
                 let holder = move |world: &World| {
@@ -307,7 +332,7 @@ impl Lowerer<'_> {
                 };
                 match self.steady(format!("the kind of mass of {owner}"), Box::new(holder))? {
                     Val::Part(variable) => self.part_property(variable, "value"),
-                    _ => self.steady_property(owner, BODY_PROPERTIES, id, name),
+                    _ => self.steady_property(owner, &[BODY_PROPERTIES], id, name),
                 }
             }
             Thing::Variable(id) if name == "value" => {
@@ -317,17 +342,30 @@ impl Lowerer<'_> {
                 )?;
                 Ok(Val::float(self.input(owner, Input::Variable(id))))
             }
-            Thing::Body(id) => self.steady_property(owner, BODY_PROPERTIES, id, name),
+            Thing::Body(id) => self.steady_property(
+                owner,
+                &[BODY_PROPERTIES, RIGID_PROPERTIES, BodyId::PROPERTIES],
+                id,
+                name,
+            ),
+            Thing::Plane(id) => {
+                self.steady_property(owner, &[PLANE_PROPERTIES, PlaneId::PROPERTIES], id, name)
+            }
+            Thing::Joint(id) if matches!(name, "angle" | "offset" | "speed") => {
+                self.coordinate(id, &owner, name)
+            }
+            Thing::Joint(id) => self.steady_property(owner, &[JOINT_PROPERTIES], id, name),
             Thing::Spring(_) if name == "length" => {
                 let mut position = |end| match self.part_property(thing, end)? {
                     Val::Part(body) => self.part_property(body, "pos"),
+                    Val::Point(point) => self.point_property(&point, "pos"),
                     point => Ok(point),
                 };
                 let ends = vec![position("a")?, position("b")?];
                 self.apply("distance", ends)
             }
-            Thing::Spring(id) => self.steady_property(owner, SPRING_PROPERTIES, id, name),
-            Thing::Force(id) => self.steady_property(owner, FORCE_PROPERTIES, id, name),
+            Thing::Spring(id) => self.steady_property(owner, &[SPRING_PROPERTIES], id, name),
+            Thing::Force(id) => self.steady_property(owner, &[FORCE_PROPERTIES], id, name),
             Thing::Hook(_) | Thing::Surface(_) | Thing::Variable(_) => {
                 decline(format!("it reads `{name}` of {owner}"))
             }

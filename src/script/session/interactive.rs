@@ -6,6 +6,7 @@ use rhai::{Dynamic, GlobalRuntimeState, Map, Module, Scope};
 
 use super::Session;
 use crate::error::Result;
+use crate::geometry::Shape;
 use crate::script::api::API;
 use crate::script::display::show;
 use crate::script::engine::CONSTANTS;
@@ -13,7 +14,7 @@ use crate::script::handles::{self, WorldHandle};
 use crate::script::running::{self, Access, Home};
 use crate::script::scoping::is_closure;
 use crate::source::Location;
-use crate::world::{Function, Snapshot, Vec3, World};
+use crate::world::{Function, Role, Snapshot, Vec3, World};
 
 /// A session at one moment.
 pub(crate) struct Checkpoint {
@@ -140,6 +141,8 @@ impl Session {
         let Ok(value) = value else { return Vec::new() };
         let owner = handles::from_dynamic(&value)
             .map(|handle| handle.id.noun())
+            .or(handles::point_from_dynamic(&value).map(|_| "body"))
+            .or(value.is::<Shape>().then_some("shape"))
             .or(value.is::<WorldHandle>().then_some("world"));
         let in_section = |title: &'static str| {
             let signatures = API
@@ -198,17 +201,28 @@ impl Session {
         (!entries.is_empty()).then(|| entries.join("\n"))
     }
 
-    /// Each closure that a force, spring or anchor of any world runs: its job, its place, and
+    /// Each closure that a force, spring, joint or anchor of any world runs: its job, its place, and
     /// whether it compiled.
     pub fn compilations(&self) -> Vec<(&'static str, Option<Location>, Result<()>)> {
         let mut found = Vec::new();
         let mut inspect = |world: &World| {
             let model = world.model();
-            let terms = model
-                .terms
-                .items()
-                .iter()
-                .filter_map(|term| Some((term.kind.name(), term.kind.functions()[0]?, &term.origin)));
+            let terms = model.terms.items().iter().flat_map(|term| {
+                term.kind
+                    .functions()
+                    .into_iter()
+                    .flatten()
+                    .map(|function| (term.kind.name(), function, &term.origin))
+            });
+            let joints = model.joints.items().iter().flat_map(|joint| {
+                joint.functions().map(|(function, role)| {
+                    (
+                        if role == Role::Path { "moving anchor" } else { joint.kind.name() },
+                        function,
+                        &joint.origin,
+                    )
+                })
+            });
             let springs = model.springs.items().iter().flat_map(|link| {
                 let is_law = |function| link.law.as_ref().is_some_and(|law| Arc::ptr_eq(law, function));
                 link.functions().map(move |function| {
@@ -223,7 +237,7 @@ impl Session {
             let conditions =
                 world.hooks().filter_map(|(_, hook)| Some(("when", hook.condition.as_ref()?, &hook.origin)));
             let mut seen = rustc_hash::FxHashSet::default();
-            let distinct = terms.chain(springs).chain(variables).chain(conditions).filter(
+            let distinct = terms.chain(springs).chain(joints).chain(variables).chain(conditions).filter(
                 |(_, function, _): &(_, &Arc<dyn Function>, _)| seen.insert(Arc::as_ptr(function).addr()),
             );
             found.extend(distinct.map(|(job, function, origin)| {

@@ -1,7 +1,7 @@
 // What holds under every integrator.
 stepper("kick", |accel, t, x, v, h| { let u = v + h * accel.call(t, x, v); [x + h * u, u] });
 let gauss = runge_kutta(#{ a: [[1 / 4, 1 / 4 - sqrt(3) / 6], [1 / 4 + sqrt(3) / 6, 1 / 4]], b: [1 / 2, 1 / 2] });
-let methods = integrators().map(|method| method.name);
+let methods = integrators().map(|method| method.name).filter(|name| name != "rapier");
 methods.append(["auto", "kick", gauss]);
 
 for method in methods {

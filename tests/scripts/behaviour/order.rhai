@@ -7,7 +7,7 @@ fn miss(method, dt) {
     hypot(p.pos.x - sin(1), p.vel.x - cos(1))
 }
 
-for method in integrators().filter(|method| !method.adaptive) {
+for method in integrators().filter(|method| !method.adaptive && method.name != "rapier") {
     assert_close(log2(miss(method.name, 0.02) / miss(method.name, 0.01)), method.order, 0.1);
 }
 

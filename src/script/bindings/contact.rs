@@ -1,0 +1,161 @@
+//! Planes, materials, and what scripts read of contact.
+
+use rhai::Dynamic;
+
+use super::Follows::*;
+use super::properties::{Property, register_properties, register_type};
+use super::world::map_of;
+use crate::error::Result;
+use crate::script::api::{Api, Args};
+use crate::script::convert::{self, OptionMap};
+use crate::script::handles::{Handle, WorldHandle};
+use crate::world::{BodyId, Contact, Material, Plane, PlaneId, Value, World};
+
+pub(super) const OPTIONS: [&str; 5] = ["restitution", "friction", "static_friction", "collide", "group"];
+
+/// What has a material.
+pub(in crate::script) trait Collider: Copy + 'static {
+    const PROPERTIES: &'static [Property<Self>] = &[
+        Property::new(
+            "restitution",
+            "Options of particles, bodies and planes; writable. A value that only one of a pair sets is used, and where both do, their geometric mean. `()` unsets one, which then reads as 0, or for `static_friction` as `friction`.",
+            Edits,
+            |w, id: Self| Ok(id.material(w)?.coefficient("restitution").into()),
+        )
+        .writable(|w, id, value, _| edit(w, id, "restitution", &value)),
+        Property::new("friction", "", Edits, |w, id: Self| Ok(id.material(w)?.coefficient("friction").into()))
+            .writable(|w, id, value, _| edit(w, id, "friction", &value)),
+        Property::new("static_friction", "", Edits, |w, id: Self| {
+            Ok(id.material(w)?.coefficient("static_friction").into())
+        })
+        .writable(|w, id, value, _| edit(w, id, "static_friction", &value)),
+        Property::new(
+            "collide",
+            "The same. Nothing hits one with `collide: false`, and things that share a `group` name pass through each other.",
+            Edits,
+            |w, id: Self| Ok((!id.material(w)?.is_ghost).into()),
+        )
+        .writable(|w, id, value, _| edit(w, id, "collide", &value)),
+        Property::new("group", "", Edits, |w, id: Self| Ok(id.material(w)?.group.clone().map_or(Value::Unit, Value::from)))
+            .writable(|w, id, value, _| edit(w, id, "group", &value)),
+    ];
+
+    fn material(self, world: &World) -> Result<&Material>;
+    fn set_material(self, world: &mut World, material: Material) -> Result<()>;
+}
+
+impl Collider for BodyId {
+    fn material(self, world: &World) -> Result<&Material> {
+        Ok(world.properties(self)?.material())
+    }
+
+    fn set_material(self, world: &mut World, material: Material) -> Result<()> {
+        world.edit_body(self, |body| body.labels_mut().material = material)
+    }
+}
+
+impl Collider for PlaneId {
+    fn material(self, world: &World) -> Result<&Material> {
+        Ok(&world.plane(self)?.material)
+    }
+
+    fn set_material(self, world: &mut World, material: Material) -> Result<()> {
+        world.replace_plane(self, Plane { material, ..world.plane(self)?.clone() })
+    }
+}
+
+fn edit(world: &mut World, id: impl Collider, key: &str, value: &Dynamic) -> Result<()> {
+    let mut material = id.material(world)?.clone();
+    assign(&mut material, key, value)?;
+    id.set_material(world, material)
+}
+
+fn assign(material: &mut Material, key: &str, value: &Dynamic) -> Result<()> {
+    let number = || convert::optional(key, value, convert::number);
+    match key {
+        "restitution" => material.restitution = number()?,
+        "friction" => material.friction = number()?,
+        "static_friction" => material.static_friction = number()?,
+        "collide" => material.is_ghost = !convert::boolean(key, value)?,
+        _ => material.group = convert::optional(key, value, convert::string)?,
+    }
+    Ok(())
+}
+
+pub(super) fn material(options: &mut OptionMap) -> Result<Material> {
+    let mut material = Material::default();
+    for key in OPTIONS {
+        options.read(key, |key, value| assign(&mut material, key, value))?;
+    }
+    Ok(material)
+}
+
+const PLANE_OPTIONS: [&str; 4] = ["normal", "point", "name", "color"];
+
+pub(in crate::script) const PLANE_PROPERTIES: &[Property<PlaneId>] = &[
+    Property::new("normal", "Its options, all writable.", Edits, |w, id| Ok(w.plane(id)?.normal.into()))
+        .writable(|w, id, value, _| edit_plane(w, id, "normal", &value)),
+    Property::new("point", "", Edits, |w, id| Ok(w.plane(id)?.point.into()))
+        .writable(|w, id, value, _| edit_plane(w, id, "point", &value)),
+    Property::new("name", "", Edits, |w, id| Ok(w.plane(id)?.name.clone().map_or(Value::Unit, Value::from)))
+        .writable(|w, id, value, _| edit_plane(w, id, "name", &value)),
+    Property::new("color", "", Edits, |w, id| Ok(w.plane(id)?.color.clone().unwrap_or(Value::Unit)))
+        .writable(|w, id, value, _| edit_plane(w, id, "color", &value)),
+    Property::new("removed", "Whether it is gone.", Edits, |w, id| Ok((!w.contains(id)).into())),
+];
+
+fn edit_plane(world: &mut World, id: PlaneId, key: &str, value: &Dynamic) -> Result<()> {
+    let mut plane = world.plane(id)?.clone();
+    assign_to_plane(&mut plane, key, value)?;
+    world.replace_plane(id, plane)
+}
+
+fn assign_to_plane(plane: &mut Plane, key: &str, value: &Dynamic) -> Result<()> {
+    match key {
+        "normal" => plane.normal = convert::vector(key, value)?.into(),
+        "point" => plane.point = convert::vector(key, value)?.into(),
+        "name" => plane.name = convert::optional(key, value, convert::string)?,
+        _ => plane.color = convert::optional(key, value, convert::plain)?,
+    }
+    Ok(())
+}
+
+const CONTACTS: &[Property<BodyId>] = &[Property::new(
+    "contacts",
+    "A map for each point at which it is pressed: `#{other, point, normal, normal_force, friction_force}`. The normal is the way that it is pushed.",
+    Forces,
+    |w, id| Ok(Value::Array(w.contacts(id)?.into_iter().map(describe).collect())),
+)];
+
+fn describe(contact: Contact) -> Value {
+    map_of([
+        ("other", Value::Handle(contact.other)),
+        ("point", contact.point.into()),
+        ("normal", contact.normal.into()),
+        ("normal_force", contact.normal_force.into()),
+        ("friction_force", contact.friction_force.into()),
+    ])
+}
+
+pub(super) fn register(api: &mut Api) {
+    api.section("Contact");
+    register_properties(api, "body", BodyId::PROPERTIES);
+    register_properties(api, "body", CONTACTS);
+    api.method(
+        "world.plane(options?)",
+        "Adds a fixed plane, from `#{normal: [0, 1, 0], point: [0, 0, 0], name, color}` and the options above. All behind it is solid.",
+        add_plane,
+    );
+    register_type(api, "plane", PLANE_PROPERTIES);
+    register_properties(api, "plane", PlaneId::PROPERTIES);
+}
+
+fn add_plane(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
+    let mut options = OptionMap::new(args.take(0), &[&PLANE_OPTIONS[..], &OPTIONS].concat())?;
+    let material = material(&mut options)?;
+    let mut plane = Plane { normal: [0.0, 1.0, 0.0], point: [0.0; 3], name: None, color: None, material };
+    for key in PLANE_OPTIONS {
+        options.read(key, |key, value| assign_to_plane(&mut plane, key, value))?;
+    }
+    this.write(|world, home| Ok(Dynamic::from(Handle::new(home, world.insert_plane(plane)?))))
+}

@@ -1,0 +1,194 @@
+//! Rods, ropes and joints.
+
+use rhai::Dynamic;
+
+use super::Follows::*;
+use super::properties::{Property, register_type};
+use super::springs::{anchor, describe_end};
+use super::world::map_of;
+use crate::error::{Error, Result};
+use crate::script::api::{Api, Args};
+use crate::script::convert::{self, OptionMap};
+use crate::script::handles::{self, Handle, WorldHandle};
+use crate::script::running::Home;
+use crate::world::JointKind::{self, *};
+use crate::world::{BodyId, Coupling, Joint, JointId, Value, World};
+
+const TETHERS: &[JointKind] = &[Rod, Rope];
+const DRIVEN: &[JointKind] = &[Hinge, Slider];
+const LIMITED: &[JointKind] = &[Hinge, Slider, BallJoint];
+const BUILT_IN: &[JointKind] = &[Rod, Rope, BallJoint, Hinge, Slider, Weld];
+
+/// The joint, if it is of a kind that has this part.
+fn having<'a>(world: &'a World, id: JointId, part: &str, kinds: &[JointKind]) -> Result<&'a Coupling> {
+    let coupling = world.coupling(id)?;
+    coupling.kind.require(part, kinds).map(|()| coupling)
+}
+
+/// For `angle`, `offset` and `speed`.
+pub(in crate::script) fn require_coordinate(world: &World, id: JointId, name: &str) -> Result<()> {
+    let kinds = match name {
+        "angle" => &[Hinge],
+        "offset" => &[Slider],
+        _ => DRIVEN,
+    };
+    having(world, id, name, kinds).map(drop)
+}
+
+fn motion(world: &World, id: JointId, name: &str) -> Result<(f64, f64)> {
+    require_coordinate(world, id, name).and_then(|()| world.joint_motion(id))
+}
+
+pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
+    Property::new("force", "What it exerts on `a`. The torque is about the joint's point.", Forces, |w, id| {
+        Ok(w.reaction(id)?.0.into())
+    }),
+    Property::new("torque", "", Forces, |w, id| Ok(w.reaction(id)?.1.into())),
+    Property::new("tension", "The pull of a rod or a rope; negative when a rod pushes.", Forces, |w, id| {
+        having(w, id, "tension", TETHERS).and_then(|_| w.tension(id)).map(Value::from)
+    }),
+    Property::new("length", "The length of a rod, or of a rope when it is taut; writable.", Edits, |w, id| {
+        Ok(having(w, id, "length", TETHERS)?.fitting.length.map_or(Value::Unit, Value::from))
+    })
+    .writable(|w, id, length, _| {
+        let length = convert::number("length", &length)?;
+        w.edit_fitting(id, |fitting| fitting.length = Some(length))
+    }),
+    Property::new(
+        "angle",
+        "How far `a` has turned about a hinge, whole turns included, or moved along a slider, from where it was placed; and the rate of that.",
+        Joints,
+        |w, id| Ok(motion(w, id, "angle")?.0.into()),
+    ),
+    Property::new("offset", "", Joints, |w, id| Ok(motion(w, id, "offset")?.0.into())),
+    Property::new("speed", "", Velocities, |w, id| Ok(motion(w, id, "speed")?.1.into())),
+    Property::new(
+        "effort",
+        "A torque about a hinge's axis, or a force along a slider's, on `a`; writable. `b` gets the opposite.",
+        Edits,
+        |w, id| Ok(having(w, id, "effort", DRIVEN)?.fitting.effort.into()),
+    )
+    .writable(|w, id, effort, _| {
+        having(w, id, "effort", DRIVEN)?;
+        w.set_effort(id, convert::number("effort", &effort)?)
+    }),
+    Property::new("limits", "Its options; writable, and `()` for none.", Edits, |w, id| {
+        let limits = having(w, id, "limits", LIMITED)?.fitting.limits;
+        Ok(limits.map_or(Value::Unit, |both| Value::Array(both.map(Value::from).into())))
+    })
+    .writable(|w, id, given, _| {
+        let given = convert::optional("limits", &given, limits)?;
+        w.edit_fitting(id, |fitting| fitting.limits = given)
+    }),
+    Property::new("motor", "", Edits, |w, id| {
+        let motor = having(w, id, "motor", DRIVEN)?.fitting.motor;
+        Ok(motor.map_or(Value::Unit, |it| map_of([("speed", it.speed.into()), ("max_force", it.max_force.into())])))
+    })
+    .writable(|w, id, given, _| {
+        let given = convert::optional("motor", &given, motor)?;
+        w.edit_fitting(id, |fitting| fitting.motor = given.map(Into::into))
+    }),
+    Property::new("break_force", "", Edits, |w, id| {
+        Ok(having(w, id, "break_force", BUILT_IN)?.fitting.break_force.map_or(Value::Unit, Value::from))
+    })
+    .writable(|w, id, force, _| {
+        having(w, id, "break_force", BUILT_IN)?;
+        let force = convert::optional("break_force", &force, convert::number)?;
+        w.edit_fitting(id, |fitting| fitting.break_force = force)
+    }),
+    Property::new("broken", "Whether it has let go for good, at its `break_force`.", Edits, |w, id| {
+        w.is_broken(id).map(Value::from)
+    }),
+    Property::new("a", "Its ends: a body, a point on one, a fixed point, or `()` for a moving point.", Edits, |w, id| {
+        Ok(describe_end(&having(w, id, "a", BUILT_IN)?.ends[0]))
+    }),
+    Property::new("b", "", Edits, |w, id| Ok(describe_end(&having(w, id, "b", BUILT_IN)?.ends[1]))),
+    Property::new("kind", "The name of the call that made it.", Edits, |w, id| Ok(w.coupling(id)?.kind.name().into())),
+    Property::new("compiled", "Whether its closures, if any, run compiled.", Forces, |w, id| {
+        Ok(w.coupling(id)?.functions().all(|(function, _)| w.compilation(function).is_ok()).into())
+    }),
+    Property::new("removed", "Whether it is gone.", Edits, |w, id| Ok((!w.contains(id)).into())),
+];
+
+pub(super) fn register(api: &mut Api) {
+    api.section("Joints");
+    api.method(
+        "world.rod(a, b, options?)",
+        "Keeps two anchors at a distance, or within it. The options are `#{length: the distance now, break_force}`.",
+        |this, args| add_tether(this, args, Rod),
+    );
+    api.method("world.rope(a, b, options?)", "", |this, args| add_tether(this, args, Rope));
+    api.method(
+        "world.hinge(a, b?, options?)",
+        "Joins `a` to `b`, or to the world. The options are `#{point: a.pos, axis, limits: [low, high], motor: #{speed, max_force: INF}, effort: 0, break_force}`, in world axes as the bodies are placed. A hinge's axis is z unless given, and a slider's x.",
+        |this, args| add_joint(this, args, Hinge),
+    );
+    api.method("world.slider(a, b?, options?)", "", |this, args| add_joint(this, args, Slider));
+    api.method(
+        "world.ball_joint(a, b?, options?)",
+        "The same, free to turn about `point`. `limits: [0, angle]` bounds the swing of `axis`, which runs from the point to `a` unless given.",
+        |this, args| add_joint(this, args, BallJoint),
+    );
+    api.method("world.weld(a, b?, options?)", "The same, with no freedom.", |this, args| {
+        add_joint(this, args, Weld)
+    });
+    register_type(api, "joint", PROPERTIES);
+}
+
+fn limits(name: &str, value: &Dynamic) -> Result<[f64; 2]> {
+    let both = convert::numbers(name, value).ok().and_then(|numbers| numbers.try_into().ok());
+    both.ok_or_else(|| convert::mismatch(name, "two numbers, [low, high]", value))
+}
+
+/// Its speed and its greatest force.
+fn motor(name: &str, value: &Dynamic) -> Result<(f64, f64)> {
+    if !value.is_map() {
+        return Err(convert::mismatch(name, "a map, #{ speed, max_force }", value));
+    }
+    let mut options = OptionMap::new(value.clone(), &["speed", "max_force"])?;
+    let speed = options.number("speed")?.ok_or_else(|| {
+        Error::invalid("a `motor` needs a `speed`").with_help("for a steady torque or force, set `effort`")
+    })?;
+    Ok((speed, options.number("max_force")?.unwrap_or(f64::INFINITY)))
+}
+
+fn add_tether(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dynamic> {
+    let mut options = OptionMap::new(args.take(2), &["length", "break_force"])?;
+    let mut tether = Coupling::new(kind, Vec::new(), Default::default(), args.origin());
+    tether.fitting.length = options.number("length")?;
+    tether.fitting.break_force = options.number("break_force")?;
+    let (a, b) = (args.take(0), args.take(1));
+    this.write(|world, home| {
+        tether.ends = vec![anchor(args, "a", a, home)?.0, anchor(args, "b", b, home)?.0];
+        Ok(Dynamic::from(Handle::new(home, world.add_tether(tether)?)))
+    })
+}
+
+fn add_joint(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dynamic> {
+    let has_options = args.values.len() == 3 || args.values[1..].last().is_some_and(Dynamic::is_map);
+    let given = args.values.pop_if(|_| has_options).unwrap_or_default();
+    let mut options = OptionMap::new(given, &["point", "axis", "limits", "motor", "effort", "break_force"])?;
+    let (point, axis) = (options.read("point", convert::vector)?, options.read("axis", convert::vector)?);
+    let mut joint = Joint { kind, point, axis, fitting: Default::default(), origin: args.origin() };
+    joint.fitting.limits = options.read("limits", limits)?;
+    joint.fitting.motor = options.read("motor", motor)?.map(Into::into);
+    joint.fitting.effort = options.number("effort")?.unwrap_or(0.0);
+    joint.fitting.break_force = options.number("break_force")?;
+    let (a, b) = (args.take(0), args.take(1));
+    this.write(|world, home| {
+        let (a, b) = (joined("a", &a, home)?, convert::optional("b", &b, |name, b| joined(name, b, home))?);
+        Ok(Dynamic::from(Handle::new(home, world.add_joint(a, b, joint)?)))
+    })
+}
+
+fn joined(name: &str, value: &Dynamic, home: &Home) -> Result<BodyId> {
+    convert::body(name, value, home).map_err(|error| {
+        if handles::point_from_dynamic(value).is_some() {
+            error.with_help("pass the body, and give the place as `#{ point: body.at(..).pos }`")
+        } else if convert::as_vector(value).is_some() {
+            error.with_help("to join a body to the world, give the place as `#{ point: [x, y, z] }`")
+        } else {
+            error
+        }
+    })
+}

@@ -1,0 +1,84 @@
+//! What a closure reads of rotations, of points on bodies, and of joints.
+
+use std::rc::Rc;
+
+use super::value::{BodyPoint, Val};
+use super::{Flow, Lowerer, decline};
+use crate::kernel::{Scalar, Truth, Unary};
+use crate::script::bindings::require_coordinate;
+use crate::script::builtins::Math;
+use crate::world::{Input, JointId, Value};
+
+impl Lowerer<'_> {
+    fn read(&mut self, owner: &Val, name: &str) -> Flow<Val> {
+        self.get(owner, &Val::Text(name.into()))
+    }
+
+    /// `body.at(offset)`
+    pub(super) fn point_at(&mut self, owner: &Val, offset: &Val) -> Flow<Val> {
+        let offset = self.numeric(offset)?.vector()?;
+        offset.iter().for_each(|part| self.fault_if(!part.abs().less(f64::INFINITY)));
+        Ok(Val::Point(Rc::new(match owner {
+            Val::Point(point) => BodyPoint {
+                body: point.body.clone(),
+                local: [0, 1, 2].map(|axis| point.local[axis] + offset[axis]),
+            },
+            body => BodyPoint { body: body.clone(), local: offset },
+        })))
+    }
+
+    /// `body.to_local(point)`
+    pub(super) fn localise(&mut self, owner: &Val, point: &Val) -> Flow<Val> {
+        let point = Val::Math(Math::Vector(self.numeric(point)?.vector()?));
+        let (rot, pos) = (self.read(owner, "rot")?, self.read(owner, "pos")?);
+        let operands = vec![self.apply("inverse", vec![rot])?, self.apply("-", vec![point, pos])?];
+        self.apply("*", operands)
+    }
+
+    pub(super) fn point_property(&mut self, point: &BodyPoint, name: &str) -> Flow<Val> {
+        let (body, local) = (&point.body, Val::Math(Math::Vector(point.local)));
+        match name {
+            "pos" | "vel" => {
+                let (own, rot) = (self.read(body, name)?, self.read(body, "rot")?);
+                let mut extra = self.apply("*", vec![rot, local])?;
+                if name == "vel" {
+                    let omega = self.read(body, "omega")?;
+                    extra = self.apply("cross", vec![omega, extra])?;
+                }
+                self.apply("+", vec![own, extra])
+            }
+            // A subject may be a point itself, whose place is not known here.
+            "local" if matches!(body, Val::Part(_)) => Ok(local),
+            "body" if matches!(body, Val::Part(_)) => Ok(body.clone()),
+            _ => self.read(body, name),
+        }
+    }
+
+    /// A joint's `angle`, `offset` or `speed`. The formula does not know their derivatives.
+    pub(super) fn coordinate(&mut self, id: JointId, owner: &str, name: &str) -> Flow<Val> {
+        if !self.role.may_read_velocity() {
+            return decline(format!("it reads a joint's `{name}`"));
+        }
+        let (label, owned) = (format!("`{name}` of {owner}"), name.to_owned());
+        self.steady(
+            label.clone(),
+            Box::new(move |world| require_coordinate(world, id, &owned).map(|()| Value::Unit)),
+        )?;
+        Ok(Val::float(self.input(label, Input::Joint { id, is_speed: name == "speed" })))
+    }
+
+    /// The number, if it stands for an amount about z.
+    pub(super) fn about_z(&mut self, value: &Math) -> Flow<Option<Scalar>> {
+        let Some(number) = value.as_number() else { return Ok(None) };
+        let is_planar = self.world_property(&"planar".into())?.is_same(&Val::truth(Truth::TRUE));
+        Ok(is_planar.then_some(number))
+    }
+
+    /// The quaternion of a rotation, or of an angle about z.
+    pub(super) fn quaternion(&mut self, value: &Math) -> Flow<Option<[Scalar; 4]>> {
+        let Some(angle) = self.about_z(value)? else { return Ok(value.rotation().ok()) };
+        self.fault_if(!angle.abs().less(f64::INFINITY));
+        let half = angle / 2.0;
+        Ok(Some([half.unary(Unary::Cos), Scalar::ZERO, Scalar::ZERO, half.unary(Unary::Sin)]))
+    }
+}
