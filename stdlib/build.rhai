@@ -1,11 +1,12 @@
 //! Particles joined by springs. `mass` is the total, and `k` and `damping` are each spring's. Each
-//! builder returns a map of `particles` and `links`, and `surface` if it has one.
+//! builder also takes `radius`, `friction` and `restitution` for its particles, and returns a map of
+//! `particles` and `links`, and `surface` if it has one.
 
 /// A sheet, from `#{rows: 16, cols: 16, size: [1, 1], origin: [0, 0, 0], axes: [x, z], mass: 1, k,
 /// damping: 0, shear: true, bend: true, max_stretch, pin: [[row, col]]}`. Particle `row * cols + col`
 /// starts at origin + u w row/(rows − 1) + v d col/(cols − 1), for size [w, d] and axes [u, v].
 fn cloth(world, given) {
-    let it = options(given, #{
+    let it = options(given, particle_defaults() + #{
         rows: 16, cols: 16, size: [1, 1], origin: [0, 0, 0], axes: [[1, 0, 0], [0, 0, 1]],
         mass: 1, k: (), damping: 0, shear: true, bend: true, max_stretch: (), pin: [],
     });
@@ -33,9 +34,16 @@ fn cloth(world, given) {
 }
 
 /// A line of `links + 1` particles, from `#{from: [0, 0, 0], to: [1, 0, 0], links: 10, mass: 1, k,
-/// damping: 0, pin: [index]}`.
+/// damping: 0, pin: [index]}`. Without a `k`, its links are rods.
 fn chain(world, given) {
-    let it = options(given, #{ from: [0, 0, 0], to: [1, 0, 0], links: 10, mass: 1, k: (), damping: 0, pin: [] });
+    let it = options(given, particle_defaults() + #{
+        from: [0, 0, 0], to: [1, 0, 0], links: 10, mass: 1, k: (), damping: 0, pin: [],
+    });
+    it.has_rods = it.k == ();
+    if it.has_rods {
+        assert(it.damping == 0, "rods have no `damping`: give a stiffness `k`, or leave it out");
+        assert(vec3(it.to) != vec3(it.from), "rods need a length: `from` and `to` must differ");
+    }
     assert(type_of(it.pin) == "array", "`pin` must be an array of indices");
     it.origin = it.from;
     it.pin = it.pin.map(|place| if type_of(place) == "array" { place } else { [place] });
@@ -46,7 +54,7 @@ fn chain(world, given) {
 /// pin: [[i, j, l]]}`, with springs along the edges and diagonals of each cell. Particle
 /// `(i * counts[1] + j) * counts[2] + l` is the i-th along x, the j-th along y and the l-th along z.
 fn lattice(world, given) {
-    let it = options(given, #{
+    let it = options(given, particle_defaults() + #{
         counts: [4, 4, 4], size: [1, 1, 1], origin: [0, 0, 0], mass: 1, k: (), damping: 0, pin: [],
     });
     assert(is_list(it.counts, 3), "`counts` must be three numbers");
@@ -57,6 +65,10 @@ fn lattice(world, given) {
     }
     let edges = [vec3(size.x, 0, 0), vec3(0, size.y, 0), vec3(0, 0, size.z)];
     grid(world, it, it.counts.map(|n| count(n, "counts", 1)), edges, offsets)
+}
+
+private fn particle_defaults() {
+    #{ radius: 0, friction: (), restitution: () }
 }
 
 private fn is_list(value, len) {
@@ -72,14 +84,15 @@ private fn count(n, name, least) {
     to_int(n)
 }
 
-// Particles on a grid with `counts` points along `edges`, the last index running fastest. A spring
+// Particles on a grid with `counts` points along `edges`, the last index running fastest. A link
 // joins each pair that lies one of `offsets` apart.
 private fn grid(world, it, counts, edges, offsets) {
     // Everything is checked first, so that a mistake adds nothing to the world.
     let total = counts.reduce(|product, n| product * n, 1);
     assert(total <= 10_000_000, `${total} particles are too many: the most is 10000000`);
     assert(is_number(it.mass) && it.mass > 0, "`mass` must be a positive number");
-    assert(is_number(it.k) && it.k >= 0, "the springs need a stiffness `k`, 0 or more");
+    let has_rods = it.get("has_rods") ?? false;
+    assert(has_rods || is_number(it.k) && it.k >= 0, "the springs need a stiffness `k`, 0 or more");
     assert(is_number(it.damping) && it.damping >= 0, "`damping` must be a number, 0 or more");
     let limit = it.get("max_stretch");
     assert(limit == () || is_number(limit) && limit >= 0, "`max_stretch` must be a number, 0 or more");
@@ -95,9 +108,13 @@ private fn grid(world, it, counts, edges, offsets) {
         }
         points = longer;
     }
-    let mass = it.mass / total;
+    // The first particle checks the options that all share.
+    let particle = #{ mass: it.mass / total, radius: it.radius, friction: it.friction, restitution: it.restitution };
     let particles = [];
-    for point in points { particles.push(world.particle(#{ pos: point, mass: mass })); }
+    for point in points {
+        particle.pos = point;
+        particles.push(world.particle(particle));
+    }
     for index in pins { particles[index].fixed = true; }
 
     let spring = #{ k: it.k, damping: it.damping, max_stretch: limit };
@@ -114,7 +131,11 @@ private fn grid(world, it, counts, edges, offsets) {
             starts = longer;
             ahead = ahead * n + offset[axis];
         }
-        for start in starts { links.push(world.spring(particles[start], particles[start + ahead], spring)); }
+        for start in starts {
+            let a = particles[start];
+            let b = particles[start + ahead];
+            links.push(if has_rods { world.rod(a, b) } else { world.spring(a, b, spring) });
+        }
     }
     #{ particles: particles, links: links }
 }
