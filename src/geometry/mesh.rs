@@ -100,27 +100,70 @@ fn read_obj(text: &str) -> Result<Vec<[f64; 3]>, String> {
         };
         kept + words.join(" ").as_str() + "\n"
     });
-    let options = tobj::LoadOptions {
-        triangulate: true,
-        ignore_points: true,
-        ignore_lines: true,
-        ..Default::default()
-    };
+    let options = tobj::LoadOptions { ignore_points: true, ignore_lines: true, ..Default::default() };
     let (models, _) = tobj::load_obj_buf(&mut solid.as_bytes(), &options, |_| Ok(Default::default()))
         .map_err(|cause| format!("it is not a sound OBJ file: {cause}"))?;
-    let meshes = models.iter().map(|model| &model.mesh);
-    Ok(meshes.flat_map(|it| it.indices.iter().map(|&at| it.positions.as_chunks().0[at as usize])).collect())
+    let mut corners = Vec::new();
+    for mesh in models.iter().map(|model| &model.mesh) {
+        let mut points =
+            mesh.indices.iter().map(|&at| Vec3::from(mesh.positions.as_chunks::<3>().0[at as usize]));
+        // The list of sizes is empty where all faces are triangles.
+        let mut sizes = mesh.face_arities.iter().map(|&size| size as usize);
+        while points.len() > 0 {
+            let face = points.by_ref().take(sizes.next().unwrap_or(3)).collect();
+            corners.extend(triangulate(face)?.into_iter().flatten().map(<[f64; 3]>::from));
+        }
+    }
+    Ok(corners)
+}
+
+/// Cuts off ears, since a fan would leave a face that is not convex.
+fn triangulate(mut face: Vec<Vec3>) -> Result<Vec<[Vec3; 3]>, String> {
+    const MOST_CORNERS: usize = 2000;
+    let corner =
+        |face: &[Vec3], at: usize| [face.len() - 1, 0, 1].map(|ahead| face[(at + ahead) % face.len()]);
+    let normal: Vec3 = face.windows(2).map(|side| (side[0] - face[0]).cross(&(side[1] - face[0]))).sum();
+    let turn = |[a, b, c]: [Vec3; 3]| (b - a).cross(&(c - a)).dot(&normal);
+    let is_convex = (0..face.len()).all(|at| turn(corner(&face, at)) >= 0.0);
+    if !is_convex && face.len() > MOST_CORNERS {
+        return Err(format!("a face that is not convex has over {MOST_CORNERS} corners: export triangles"));
+    }
+    let (mut triangles, mut at) = (Vec::new(), 0);
+    while !is_convex && face.len() > 3 {
+        let is_ear = |&at: &usize| {
+            let ear @ [a, b, c] = corner(&face, at);
+            let is_within = |p: &Vec3| {
+                !ear.contains(p) && [[a, b, *p], [b, c, *p], [c, a, *p]].into_iter().all(|it| turn(it) >= 0.0)
+            };
+            turn(ear) > 0.0 && !face.iter().any(is_within)
+        };
+        // What has no ear has no area, or crosses itself.
+        let Some(ear) = (at..face.len()).chain(0..at).find(is_ear) else { break };
+        triangles.push(corner(&face, ear));
+        face.remove(ear);
+        at = ear;
+    }
+    triangles.extend(face.windows(2).skip(1).map(|side| [face[0], side[0], side[1]]));
+    Ok(triangles)
 }
 
 fn read_stl(path: &Path) -> Result<Result<Vec<[f64; 3]>, String>> {
     let mut bytes = files::read_bytes(path)?;
     // A binary file may begin with "solid" too, so its length tells.
     let count = bytes.get(80..).and_then(<[u8]>::first_chunk).map(|&count| u32::from_le_bytes(count));
-    if count.is_some_and(|count| 84 + 50 * u64::from(count) == bytes.len() as u64) {
+    let spare = count.and_then(|count| (bytes.len() as u64).checked_sub(84 + 50 * u64::from(count)));
+    if spare.is_some_and(|padding| padding < 1024) {
         bytes[..80].fill(0);
-    } else if let Some(rest) = files::read_loose_text(path)?.trim_start().to_lowercase().strip_prefix("solid")
+    } else if let text = files::read_loose_text(path)?.to_lowercase()
+        && text.trim_start().starts_with("solid")
+        && text.contains("vertex")
     {
-        bytes = format!("solid {rest}").into_bytes();
+        // The reader stops after one solid, and refuses the NaN that exporters give as a sliver's normal.
+        let lines = text.lines().filter_map(|line| match line.split_whitespace().next()? {
+            "facet" => Some("facet normal 0 0 0"),
+            word => (!word.starts_with("solid") && !word.starts_with("endsolid")).then_some(line),
+        });
+        bytes = format!("solid all\n{}\nendsolid all\n", lines.collect::<Vec<_>>().join("\n")).into_bytes();
     }
     let mut reader = Cursor::new(bytes);
     let triangles = stl_io::create_stl_reader(&mut reader).and_then(Iterator::collect::<Result<Vec<_>, _>>);
@@ -129,4 +172,46 @@ fn read_stl(path: &Path) -> Result<Result<Vec<[f64; 3]>, String>> {
     Ok(triangles
         .map(|all| all.iter().flat_map(|triangle| triangle.vertices).map(|it| it.0.map(widen)).collect())
         .map_err(|cause| format!("it is not a sound STL file, or is cut short: {cause}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_stl_file_may_hold_several_solids_or_be_binary() {
+        let text = include_str!("../../tests/meshes/corner.stl");
+        let beside = text
+            .replace("vertex 0 ", "vertex 5 ")
+            .replace("vertex 1 ", "vertex 6 ")
+            .replace("0 0 -1", "nan nan nan");
+        let folder = tempfile::tempdir().unwrap();
+        let read = |bytes: &[u8]| {
+            let path = folder.path().join("a.STL");
+            std::fs::write(&path, bytes).unwrap();
+            Mesh::read(&path)
+        };
+        let both = read([text, &beside].concat().as_bytes()).unwrap();
+        assert_eq!((both.vertices.len(), both.triangles.len()), (8, 8));
+
+        let mut binary = [format!("{:80}", "solid, though binary").as_bytes(), &8u32.to_le_bytes()].concat();
+        for corners in both.corners(Vec3::zeros()) {
+            let numbers = corners.iter().flatten().flat_map(|&x| (x as f32).to_le_bytes());
+            binary.extend([0; 12].into_iter().chain(numbers).chain([0; 2]));
+        }
+        binary.push(b'\n');
+        assert_eq!(read(&binary).unwrap().vertices, both.vertices);
+        assert!(read(&binary[..200]).is_err());
+    }
+
+    #[test]
+    fn triangles_stay_within_a_face_that_is_not_convex() {
+        let ell = [[0, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2]];
+        for start in 0..ell.len() {
+            let mut face = ell.map(|[x, y]| Vec3::new(x.into(), y.into(), 0.0));
+            face.rotate_left(start);
+            let area = |[a, b, c]: [Vec3; 3]| (b - a).cross(&(c - a)).norm() / 2.0;
+            assert_eq!(triangulate(face.into()).unwrap().into_iter().map(area).sum::<f64>(), 3.0);
+        }
+    }
 }

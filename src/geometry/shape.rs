@@ -167,8 +167,7 @@ impl Shape {
         if !(1e-30..=1e30).contains(&reach)
             || !bulk.gyration().diagonal().iter().all(|moment| moment.is_normal())
         {
-            return Err(Error::invalid("the shape is too large or too small to have an inertia")
-                .with_help("keep its sizes between 1e-30 and 1e30"));
+            return Err(out_of_range());
         }
         let tree =
             Tree::new(pieces.iter().map(|piece| Bounds::around(piece.pose.pos, piece.radii[1])).collect());
@@ -209,6 +208,11 @@ impl Shape {
     }
 }
 
+fn out_of_range() -> Error {
+    Error::invalid("the shape is too large or too small to have an inertia")
+        .with_help("keep its sizes between 1e-30 and 1e30")
+}
+
 fn of_convex(outline: &Outline) -> Result<(Bulk, Piece)> {
     let lathed = |radius: f64, height: f64, top: f64| -> Result<Convex> {
         Ok(Convex::Lathed { radii: [positive("r", radius)?, top], half: positive("h", height)? / 2.0 })
@@ -240,6 +244,9 @@ fn mean_of(points: &[[f64; 3]]) -> Vec3 {
 
 fn of_hull(points: &[[f64; 3]]) -> Result<(Bulk, Piece)> {
     all_finite("points", points.as_flattened())?;
+    if points.as_flattened().iter().any(|x| x.abs() > 1e30) {
+        return Err(out_of_range());
+    }
     let hull_about = |origin: Vec3| {
         Polytope::hull(&points.iter().map(|&point| Vec3::from(point) - origin).collect::<Vec<_>>())
             .ok_or_else(|| {
