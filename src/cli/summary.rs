@@ -15,6 +15,7 @@ pub(super) fn of(world: &World) -> Result<String> {
     let mut lines =
         vec![format!("t = {}: {bodies}, {steps} of {}", short(world.time()), world.describe_method())];
     lines.extend(world.explain_choice().filter(|_| stats.steps > 0));
+    lines.extend(world.explain_contact());
     if world.body_count() > 0 {
         lines.extend(table(world)?);
         lines.push(format!(

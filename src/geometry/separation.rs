@@ -17,6 +17,13 @@ pub(crate) struct Separation {
 }
 
 impl Separation {
+    /// Whether a formula gives it, and not a search.
+    pub fn is_exact(a: &Convex, b: &Convex) -> bool {
+        let is_simple =
+            |it: &Convex| matches!(it, Convex::Polytope(polytope) if !polytope.directions.is_empty());
+        a.is_ball() || b.is_ball() || matches!(b, Convex::Ground) || (is_simple(a) && is_simple(b))
+    }
+
     /// Only `b` may be the ground.
     pub fn of(a: &Placed, b: &Placed) -> Self {
         let from_ball = |ball: &Placed, other: &Placed, sign: f64| {

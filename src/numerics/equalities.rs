@@ -134,7 +134,7 @@ impl Equalities {
     }
 
     /// z, by block.
-    pub fn moves(&self) -> impl Iterator<Item = (usize, Six)> {
+    pub fn moves(&self) -> impl Iterator<Item = (usize, Six)> + Clone {
         self.blocks.iter().copied().zip(self.moves.iter().copied())
     }
 }

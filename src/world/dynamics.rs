@@ -1,19 +1,22 @@
 //! A world as a system of equations, and the workspace that evaluates it.
 
 use super::events::Conditions;
-use super::forces::Forces;
+use super::forces::{Forces, Torques};
 use super::motion::{Columns, Loads};
-use super::{Stage, World};
+use super::restraint::{FEW_BODIES, Restraint};
+use super::rigid::{SPIN, read_spin, write_spin};
+use super::{Stage, Vec3, World};
 use crate::error::Result;
-use crate::ode::{Jacobian, System};
+use crate::ode::{Jacobian, Span, System};
 
 /// Everything that is derived from a world to make it fast. It is never saved or copied.
 #[derive(Default)]
 pub(super) struct Workspace {
     pub forces: Forces,
+    pub restraint: Restraint,
     pub conditions: Conditions,
-    /// The net forces, and the version of the world that they belong to.
-    pub net_forces: (Vec<f64>, Option<u64>),
+    /// The net forces and torques, and the version of the world that they belong to.
+    pub net_forces: ((Vec<f64>, Torques), Option<u64>),
     /// A stage with its animated bodies on their paths, and its masses worked out.
     prescribed: Vec<f64>,
     /// A captured variable has changed since the last step.
@@ -25,7 +28,7 @@ impl Workspace {
     pub fn refresh(&mut self, world: &World) {
         if self.forces.refresh(world) {
             self.has_news = true;
-            self.net_forces.1 = None;
+            (self.net_forces.1, self.restraint.loads) = (None, None);
         }
         self.has_news |= self.conditions.refresh(world);
     }
@@ -45,6 +48,7 @@ impl World {
         let mut workspace = self.workspace.take().unwrap_or_default();
         if workspace.forces.revision != Some(self.model().revision) {
             workspace.forces.lay_out(self);
+            workspace.restraint.lay_out(self, &workspace.forces.inverse_masses);
         }
         let result = work(&mut workspace);
         self.workspace.replace(Some(workspace));
@@ -74,7 +78,9 @@ impl World {
     pub(super) fn expiry(&self) -> Expiry {
         self.with_workspace(|workspace| Expiry {
             time: workspace.forces.next_expiry,
-            affects_others: workspace.forces.couples_bodies || self.settings().track_work,
+            affects_others: workspace.forces.couples_bodies
+                || self.is_restrained()
+                || self.settings().track_work,
         })
     }
 }
@@ -91,7 +97,7 @@ impl<'a> Dynamics<'a> {
 }
 
 impl Dynamics<'_> {
-    fn at_stage<T>(
+    pub fn at_stage<T>(
         &mut self,
         t: f64,
         y: &[f64],
@@ -105,6 +111,30 @@ impl Dynamics<'_> {
         let y = if forces.prescribes() { prescribed } else { y };
         work(forces, &Stage::new(self.world, t, Columns::compact(y, self.world.body_count())))
     }
+
+    /// The rates under the forces alone, of a state whose prescribed parts are in place.
+    pub fn unrestrained(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        rates(
+            &mut self.workspace.forces,
+            &Stage::new(self.world, t, Columns::compact(y, self.world.body_count())),
+            out,
+        )
+    }
+}
+
+fn rates(forces: &mut Forces, stage: &Stage, out: &mut [f64]) -> Result<()> {
+    let (world, bodies) = (stage.world, stage.world.body_count());
+    out.fill(0.0);
+    let mut loads = Loads::new(out, bodies);
+    let power = forces.add_to(stage, &mut loads, world.settings().track_work)?;
+    forces.divide_by_mass(&mut loads, world.settings());
+    out[out.len() - 1] = power;
+    let slots = &mut out[3 * bodies..];
+    if world.model().spins + world.model().windings > 0 {
+        forces.add_spin_rates(stage, &mut slots[world.model().variables.len()..]);
+        world.hinges_in(stage.motion).for_each(|(slot, [_, speed])| slots[slot] = speed);
+    }
+    forces.add_rates(stage, slots)
 }
 
 impl System for Dynamics<'_> {
@@ -112,16 +142,59 @@ impl System for Dynamics<'_> {
         3 * self.world.body_count()
     }
 
+    fn free_acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        self.at_stage(t, y, |forces, stage| rates(forces, stage, out))
+    }
+
     fn acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        let (settings, bodies) = (self.world.settings(), self.world.body_count());
-        self.at_stage(t, y, |forces, stage| {
-            out.fill(0.0);
-            let mut loads = Loads::new(out, bodies);
-            let power = forces.add_to(stage, &mut loads, settings.track_work)?;
-            forces.divide_by_mass(&mut loads, settings);
-            out[out.len() - 1] = power;
-            forces.add_rates(stage, &mut out[3 * bodies..])
-        })
+        if !self.is_bound() {
+            self.free_acceleration(t, y, out)?;
+            let cushions = &self.workspace.restraint.cushions;
+            cushions.iter().for_each(|cushion| cushion.add_to(self.world, &y[self.positions()..], out));
+            return Ok(());
+        }
+        let mut state = std::mem::take(&mut self.workspace.prescribed);
+        y.clone_into(&mut state);
+        let outcome = self
+            .workspace
+            .forces
+            .prescribe(self.world, t, &mut state)
+            .and_then(|()| self.restrained(t, &mut state, out));
+        self.workspace.prescribed = state;
+        outcome
+    }
+
+    fn is_constrained(&self) -> bool {
+        self.is_bound() || self.workspace.forces.free_spins().next().is_some()
+    }
+
+    /// The drift turns the bodies as they would turn without torques.
+    fn kick(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        self.acceleration(t, y, out)?;
+        let (world, positions) = (self.world, self.positions());
+        for (_, row) in self.workspace.forces.free_spins() {
+            if let (Some(at), Some(rigid)) =
+                (world.spin_index(row, world.body_count()), world.model().bodies.items()[row].rigid())
+            {
+                let ((rot, omega), rates) = (read_spin(&y[at..]), &mut out[at - positions..][..SPIN]);
+                let gyroscopic = if world.settings().planar {
+                    Vec3::zeros()
+                } else {
+                    rigid.inertia.gyroscopic(rot, omega)
+                };
+                rates[..4].fill(0.0);
+                rates[4..].iter_mut().zip(&gyroscopic).for_each(|(rate, part)| *rate -= part);
+            }
+        }
+        Ok(())
+    }
+
+    fn drift(&mut self, span: Span, y: &mut [f64]) -> Result<bool> {
+        self.shake(span, y)
+    }
+
+    fn has_costly_jacobian(&self) -> bool {
+        self.world.body_count() > FEW_BODIES && self.is_constrained()
     }
 
     fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
@@ -133,7 +206,7 @@ impl System for Dynamics<'_> {
     }
 
     fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
-        self.at_stage(t, y, |forces, stage| forces.linearise(stage, out))
+        self.add_slopes(t, y, out)
     }
 
     fn describe(&self, component: usize) -> String {
@@ -146,12 +219,24 @@ impl System for Dynamics<'_> {
 
     fn ignores_velocity(&self) -> bool {
         !self.workspace.forces.reads_velocity
+            && !self.is_constrained()
             && !self.world.settings().track_work
             && self.world.model().variables.len() == 0
     }
 
     fn project(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
-        self.workspace.forces.prescribe(self.world, t, y)
+        let (world, len) = (self.world, self.world.body_count());
+        self.workspace.forces.prescribe(world, t, y)?;
+        for at in self.workspace.forces.free_spins().filter_map(|(_, row)| world.spin_index(row, len)) {
+            let unit = read_spin(&y[at..]);
+            write_spin(&mut y[at..], unit);
+        }
+        if self.is_bound() && crate::numerics::is_finite(y) {
+            self.hold(t, y)?;
+            let angles: Vec<_> = world.hinges_in(Columns::compact(y, len)).collect();
+            angles.into_iter().for_each(|(slot, [angle, _])| y[6 * len + slot] = angle);
+        }
+        Ok(())
     }
 
     fn has_limits(&self) -> bool {

@@ -10,7 +10,7 @@ use super::motion::Columns;
 use super::table::Gone;
 use super::{Action, Function, HookId, Role, Stage, Trigger, World};
 use crate::error::Result;
-use crate::ode::{Direction, Driver, Scan, Signals, Watcher};
+use crate::ode::{Direction, Driver, Scan, Signals, Span, Watcher};
 use crate::source::Location;
 
 /// The conditions of the hooks that are enabled, ready to evaluate.
@@ -140,14 +140,15 @@ impl World {
         }
     }
 
-    /// Searches the rest of the driver's step from `start`. It looks from the step's start or the last
+    /// Searches the rest of the driver's step from `start`, up to `end`. It looks from the step's start or the last
     /// event, and not from now, so that where a run ends changes no bits.
-    pub(super) fn look_ahead(&self, driver: &mut Driver, start: &[f64]) -> Result<Option<Outlook>> {
+    pub(super) fn look_ahead(&self, driver: &mut Driver, start: &[f64], end: f64) -> Result<Option<Outlook>> {
         self.with_workspace(|workspace| {
             if workspace.conditions.all.is_empty() {
                 return Ok(None);
             }
-            let (span, now) = (driver.span(), self.content.clock.reached());
+            let (whole, now) = (driver.span(), self.content.clock.reached());
+            let span = if end < whole.end { Span { start: whole.start, end, h: 0.0 } } else { whole };
             let hooks: Vec<HookId> = workspace.conditions.all.iter().map(|entry| entry.0).collect();
             let watchers: Vec<Watcher> = hooks.iter().map(|&id| self.watcher(id)).collect();
             let from = watchers.iter().filter_map(Watcher::last_time).fold(span.start, f64::max).min(now);

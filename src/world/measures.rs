@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::dynamics::Dynamics;
-use super::forces::Evaluator;
+use super::forces::{Evaluator, Forces};
 use super::motion::{Columns, Loads};
 use super::value::finite_vector;
 use super::{BodyId, Function, Quat, Role, Stage, TermKind, Total, Vec3, World};
@@ -24,13 +24,22 @@ impl World {
         })
     }
 
-    /// The masses without animated bodies, which belong to the surroundings.
-    fn free_masses<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (f64, Vec3, Vec3)> + 'a {
+    /// The bodies that are not animated, since those belong to the surroundings.
+    fn own_rows(&self) -> impl Iterator<Item = usize> {
         let animated: rustc_hash::FxHashSet<usize> = self.animated_rows().collect();
-        self.masses(motion)
-            .enumerate()
-            .filter(move |(row, _)| !animated.contains(row))
-            .map(|(_, parts)| parts)
+        (0..self.body_count()).filter(move |row| !animated.contains(row))
+    }
+
+    fn free_masses<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (f64, Vec3, Vec3)> + 'a {
+        self.own_rows().map(move |row| (self.mass_in(row, motion), motion.pos(row), motion.vel(row)))
+    }
+
+    /// (I ω, ω) of those that are rigid.
+    fn free_spins<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (Vec3, Vec3)> + 'a {
+        self.own_rows().take_while(|_| self.model().spins > 0).filter_map(move |row| {
+            let (rot, omega) = self.spin_in(row, motion);
+            Some((self.model().bodies.items()[row].rigid()?.inertia.momentum(rot, omega), omega))
+        })
     }
 
     /// A total, and for the centre of mass its velocity.
@@ -47,23 +56,34 @@ impl World {
         }
     }
 
-    /// Σ m v²/2, over the bodies that are not animated.
+    fn kinetic_energy_in(&self, motion: Columns) -> f64 {
+        let moving = self.free_masses(motion).fold(0.0, |sum, (m, _, v)| sum + m * v.norm_squared() / 2.0);
+        self.free_spins(motion).fold(moving, |sum, (momentum, omega)| sum + momentum.dot(&omega) / 2.0)
+    }
+
+    fn potential_energy_in(&self, forces: &mut Forces, stage: &Stage) -> Result<f64> {
+        let gravity = self.settings().gravity;
+        let height = self.masses(stage.motion).fold(0.0, |sum, (m, x, _)| sum - m * gravity.dot(&x));
+        Ok(height + forces.potential_energy(stage)?)
+    }
+
+    pub(super) fn energy_in(&self, forces: &mut Forces, stage: &Stage) -> Result<f64> {
+        Ok(self.kinetic_energy_in(stage.motion) + self.potential_energy_in(forces, stage)?)
+    }
+
+    /// Σ (m v² + ω·I ω)/2, over the bodies that are not animated.
     pub fn kinetic_energy(&self) -> f64 {
-        self.free_masses(self.content.motion.columns())
-            .fold(0.0, |sum, (m, _, v)| sum + m * v.norm_squared() / 2.0)
+        self.kinetic_energy_in(self.content.motion.columns())
     }
 
     /// The energy in gravity, springs with a `k`, gravitation and potentials.
     pub fn potential_energy(&self) -> Result<f64> {
-        let gravity = self.settings().gravity;
-        let height =
-            self.masses(self.content.motion.columns()).fold(0.0, |sum, (m, x, _)| sum - m * gravity.dot(&x));
-        Ok(height + self.with_fresh_workspace(|workspace, stage| workspace.forces.potential_energy(stage))?)
+        self.with_fresh_workspace(|workspace, stage| self.potential_energy_in(&mut workspace.forces, stage))
     }
 
     /// Kinetic plus potential energy.
     pub fn energy(&self) -> Result<f64> {
-        Ok(self.kinetic_energy() + self.potential_energy()?)
+        self.with_fresh_workspace(|workspace, stage| self.energy_in(&mut workspace.forces, stage))
     }
 
     /// Σ m v, over the bodies that are not animated.
@@ -71,10 +91,11 @@ impl World {
         self.total(Total::Momentum, self.content.motion.columns()).0
     }
 
-    /// Σ m (x − point) × v, over the bodies that are not animated.
+    /// Σ m (x − point) × v + I ω, over the bodies that are not animated.
     pub fn angular_momentum_about(&self, point: impl Into<Vec3>) -> Vec3 {
-        let point = point.into();
-        self.free_masses(self.content.motion.columns()).map(|(m, x, v)| m * (x - point).cross(&v)).sum()
+        let (point, motion) = (point.into(), self.content.motion.columns());
+        let orbital = self.free_masses(motion).map(|(m, x, v)| m * (x - point).cross(&v));
+        orbital.chain(self.free_spins(motion).map(|(momentum, _)| momentum)).sum()
     }
 
     /// The centre of mass of all bodies. An empty world has none.
@@ -88,9 +109,17 @@ impl World {
     /// The rate at which `energy` changes: the power of all that has no potential.
     pub fn power(&self) -> Result<f64> {
         let mut loads = vec![0.0; 3 * self.body_count()];
-        self.with_fresh_workspace(|workspace, stage| {
+        let mut power = self.with_fresh_workspace(|workspace, stage| {
             workspace.forces.add_to(stage, &mut Loads::new(&mut loads, self.body_count()), true)
-        })
+        })?;
+        if self.is_restrained() {
+            let (motion, loads) = (self.content.motion.columns(), self.restraining_loads()?);
+            for row in self.own_rows() {
+                let (force, torque) = loads.on(row);
+                power += force.dot(&motion.vel(row)) + torque.dot(&self.spin_in(row, motion).1);
+            }
+        }
+        Ok(power)
     }
 
     /// The integral of `power`, while the `track_work` setting is on.
@@ -102,20 +131,36 @@ impl World {
         Ok(self.content.motion.work())
     }
 
-    /// The sum of the forces on the body, gravity included. A fixed body's is the load on its support.
-    pub fn net_force(&self, id: BodyId) -> Result<Vec3> {
-        let (row, len) = (self.body_row(id)?, self.body_count());
-        let force = self.with_fresh_workspace(|workspace, stage| {
-            let (loads, version) = &mut workspace.net_forces;
+    /// The force and the torque, apart from gravity.
+    fn net_load(&self, id: BodyId) -> Result<(Vec3, Vec3)> {
+        let (row, len, spin) = (self.body_row(id)?, self.body_count(), self.properties(id)?.spin);
+        let (force, torque) = self.with_fresh_workspace(|workspace, stage| {
+            let ((loads, torques), version) = &mut workspace.net_forces;
             if version.take() != Some(self.version) || workspace.forces.calls_closures {
                 loads.clear();
                 loads.resize(3 * len, 0.0);
                 workspace.forces.add_to(stage, &mut Loads::new(loads, len), false)?;
+                torques.clone_from(&workspace.forces.torques);
             }
             *version = Some(self.version);
-            Ok(Loads::new(loads, len).get(row))
+            Ok((Loads::new(loads, len).get(row), spin.map_or(Vec3::zeros(), |spin| torques.0[spin as usize])))
         })?;
-        Ok(force + self.mass(id)? * self.settings().gravity)
+        if !self.is_restrained() {
+            return Ok((force, torque));
+        }
+        let (push, turn) = self.restraining_loads()?.on(row);
+        Ok((force + push, torque + if spin.is_some() { turn } else { Vec3::zeros() }))
+    }
+
+    /// The sum of the forces on the body: gravity, joints and contacts too. A fixed body's is the load
+    /// on its support.
+    pub fn net_force(&self, id: BodyId) -> Result<Vec3> {
+        Ok(self.net_load(id)?.0 + self.mass(id)? * self.settings().gravity)
+    }
+
+    /// The sum of the torques on the body, about its centre of mass.
+    pub fn net_torque(&self, id: BodyId) -> Result<Vec3> {
+        Ok(self.net_load(id)?.1)
     }
 
     /// The body's acceleration: 0 if it is fixed, and its path's if it is animated.
@@ -125,7 +170,8 @@ impl World {
             return Ok(Vec3::zeros());
         }
         if !self.is_animated(id) {
-            return Ok(self.net_force(id)? / self.mass(id)?);
+            let free = self.net_force(id)? / self.mass(id)?;
+            return Ok(if self.settings().planar { free.xy().push(0.0) } else { free });
         }
         // The path may follow other bodies, so the whole world moves on.
         let (row, mut motion) = (self.body_row(id)?, self.content.motion.clone());
@@ -134,7 +180,7 @@ impl World {
             let (mut dynamics, mut rates) = (Dynamics::new(self, workspace), vec![0.0; motion.y.len()]);
             let (velocities, accelerations) = rates.split_at_mut(dynamics.positions());
             velocities.copy_from_slice(&motion.y[velocities.len()..][..velocities.len()]);
-            dynamics.acceleration(self.time(), &motion.y, accelerations)?;
+            dynamics.free_acceleration(self.time(), &motion.y, accelerations)?;
             let mut velocity_after = |delay: f64| {
                 let mut later: Vec<f64> =
                     motion.y.iter().zip(&rates).map(|(y, rate)| y + delay * rate).collect();

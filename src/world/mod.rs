@@ -26,6 +26,7 @@ mod rigid;
 mod settings;
 mod spring;
 mod state_file;
+mod statics;
 mod step;
 mod stepping;
 mod table;

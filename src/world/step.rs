@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::dynamics::Dynamics;
 use super::events::Outlook;
+use super::restraint::{Ending, Phase};
 use super::{Trigger, World, diagnosis};
 use crate::error::{Error, Result};
-use crate::ode::{Control, Cost, Driver, Failure, Method, Span, is_same_time};
+use crate::ode::{Control, Cost, Driver, Failure, Memory, Method, Span, is_same_time};
 use crate::text;
 
 /// What it takes to compute the step again, with the world's memory.
@@ -32,6 +33,7 @@ pub(super) struct Integrator {
     /// The driver holds the step that the world is partway through.
     holds_flight: bool,
     outlook: Option<Outlook>,
+    ending: Ending,
 }
 
 impl Integrator {
@@ -46,6 +48,7 @@ impl World {
     pub(super) fn disturb(&mut self) {
         self.content.flight = None;
         self.content.memory.restart();
+        self.content.contact.phase = Phase::Edited;
         self.run.is_in_doubt = true;
     }
 
@@ -62,19 +65,26 @@ impl World {
             false => self.content.clock.next_step(target),
         };
         let is_in_flight = self.rejoin_flight(&mut integrator, end)?;
-        let cost =
-            if is_in_flight { Cost::default() } else { self.attempt(&mut integrator.driver, bounds, end)? };
-        let Integrator { driver, outlook, .. } = &mut *integrator;
-        if outlook.is_none() {
-            *outlook = self.look_ahead(driver, self.start_of_step())?;
+        if !self.is_settled() {
+            self.run.integrator = Some(integrator);
+            return Ok(0);
         }
-        let next = outlook.as_ref().map_or(driver.span().end, Outlook::time).max(now);
+        let cost = if is_in_flight { Cost::default() } else { self.attempt(&mut integrator, bounds, end)? };
+        let Integrator { driver, outlook, ending, .. } = &mut *integrator;
+        let last = ending.cut.unwrap_or(driver.span().end);
+        if outlook.is_none() {
+            *outlook = self.look_ahead(driver, self.start_of_step(), last)?;
+        }
+        let next = outlook.as_ref().map_or(last, Outlook::time).max(now);
         let arrives = next <= target || is_same_time(next, target);
         let (time, outlook) = if arrives { (next, outlook.take()) } else { (target, None) };
 
         self.show_frames_before(time, driver)?;
         let ticks = self.move_to(time, driver, bounds)?;
         self.content.cost += cost;
+        if time >= last {
+            self.end_step(std::mem::take(ending));
+        }
         (integrator.seen, integrator.holds_flight) = (self.version, self.content.flight.is_some());
         self.run.integrator = Some(integrator);
         outlook.map_or(Ok(()), |outlook| self.meet(outlook))?;
@@ -96,6 +106,7 @@ impl World {
                         seen: 0,
                         holds_flight: false,
                         outlook: None,
+                        ending: Ending::default(),
                     })
                 };
                 kept.filter(|kept| *kept.driver.method() == method).unwrap_or_else(fresh)
@@ -163,7 +174,9 @@ impl World {
         settings.limits.control(longest.max(settings.dt), [if end.is_finite() { end } else { soon }, soon])
     }
 
-    fn attempt(&mut self, driver: &mut Driver, bounds: Span, end: f64) -> Result<Cost> {
+    fn attempt(&mut self, integrator: &mut Integrator, bounds: Span, end: f64) -> Result<Cost> {
+        let Integrator { driver, ending, .. } = integrator;
+        *ending = Ending::default();
         if bounds.start > 1e150 && end.is_infinite() {
             let error =
                 Error::invalid(format!("nothing had stopped the run by t = {}", text::short(bounds.start)));
@@ -173,17 +186,26 @@ impl World {
         if matches!(driver.method(), Method::Rapier) {
             return self.rapier_step(driver, bounds);
         }
+        let advance =
+            |dynamics: &mut Dynamics, driver: &mut Driver, bounds: Span, y: &[f64], memory: &Memory| {
+                let control = self.control(dynamics, bounds.start, end);
+                driver.attempt(dynamics, bounds, y, memory, &control).map_err(|failure| match failure {
+                    Failure::Other(error) => error,
+                    Failure::NotFinite { time, component } => {
+                        diagnosis::explain_blow_up(dynamics, time, component, |dynamics| {
+                            driver.forget();
+                            _ = driver.attempt(dynamics, bounds, y, memory, &control);
+                        })
+                    }
+                })
+            };
         self.with_dynamics(|dynamics, y| {
-            let (control, memory) = (self.control(dynamics, bounds.start, end), &self.content.memory);
-            driver.attempt(dynamics, bounds, y, memory, &control).map_err(|failure| match failure {
-                Failure::Other(error) => error,
-                Failure::NotFinite { time, component } => {
-                    diagnosis::explain_blow_up(dynamics, time, component, |dynamics| {
-                        driver.forget();
-                        _ = driver.attempt(dynamics, bounds, y, memory, &control);
-                    })
-                }
-            })
+            if !dynamics.workspace.restraint.is_watched {
+                return advance(dynamics, driver, bounds, y, &self.content.memory);
+            }
+            let cost;
+            (cost, *ending) = dynamics.watched_step(driver, bounds, y, &advance)?;
+            Ok(cost)
         })
     }
 
@@ -194,10 +216,12 @@ impl World {
         if integrator.holds_flight {
             return Ok(true);
         }
-        let (driver, now) = (&mut integrator.driver, self.content.clock.reached());
-        let replayed = self.attempt(driver, bounds, end).and_then(|_| self.state_at(now, driver));
+        let now = self.content.clock.reached();
+        let replayed =
+            self.attempt(integrator, bounds, end).and_then(|_| self.state_at(now, &mut integrator.driver));
+        let last = integrator.ending.cut.unwrap_or(integrator.driver.span().end);
         match replayed.map_err(Error::unless_fatal) {
-            Ok(y) if now < driver.span().end && y == self.content.motion.y => return Ok(true),
+            Ok(y) if now < last && y == self.content.motion.y => return Ok(true),
             Err(Err(fatal)) => return Err(fatal),
             _ => {}
         }

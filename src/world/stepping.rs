@@ -152,7 +152,7 @@ impl World {
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {
         let mut taken = 0;
         loop {
-            self.fire_hits()?;
+            self.settle_and_tell()?;
             self.fire_events()?;
             self.fire_step_hooks()?;
             self.attend_to_now()?;
@@ -172,6 +172,23 @@ impl World {
                 observer.progress(self.time(), end);
             }
         }
+    }
+
+    /// Resolves the impacts of this moment, and those that their hooks bring about.
+    fn settle_and_tell(&mut self) -> Result<()> {
+        const MOST_ROUNDS: usize = 10_000;
+        for _ in 0..MOST_ROUNDS {
+            self.settle()?;
+            self.fire_hits()?;
+            if self.is_settled() {
+                return Ok(());
+            }
+        }
+        let error = Error::invalid(format!(
+            "impacts keep coming at t = {}, and time does not pass",
+            text::short(self.time())
+        ));
+        Err(error.with_help("see that `on_collision` does not send a body back into what it has hit"))
     }
 
     fn end_time(&self, goal: Goal, taken: u64) -> f64 {

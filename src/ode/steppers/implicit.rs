@@ -150,8 +150,7 @@ impl Problem for Stage<'_, '_> {
     }
 
     fn slope(&self, residual: &[f64], direction: &[f64]) -> Option<f64> {
-        let rows =
-            residual.iter().zip(direction).zip(&self.space.jacobian.weights).take(self.f.system.positions());
+        let rows = residual.iter().zip(direction).zip(&self.space.jacobian.weights).take(residual.len() - 1);
         let has_energy = self.is_definite && !self.space.jacobian.lacks_energy;
         has_energy.then(|| rows.map(|((r, d), mass)| r * d * mass).sum())
     }

@@ -24,7 +24,7 @@ pub(super) use springs::SpringReading;
 
 use super::diagnosis::Culprit;
 use super::motion::Loads;
-use super::{Function, Role, Settings, Stage, TermKind, Vec3, World};
+use super::{Function, Role, Settings, Stage, TermKind, World};
 use crate::error::Result;
 
 use crate::source::Location;
@@ -194,6 +194,10 @@ impl Forces {
             || all().any(Evaluator::may_read_other_bodies);
     }
 
+    pub fn has_closures(&self) -> bool {
+        self.evaluators.iter().next().is_some()
+    }
+
     /// That of a joint's closure or moving anchor.
     pub fn jet(
         &mut self,
@@ -276,9 +280,10 @@ impl Forces {
 
     /// Writes each variable's rate to its slot.
     pub fn add_rates(&mut self, stage: &Stage, out: &mut [f64]) -> Result<()> {
-        self.rates.iter().try_for_each(|&(slot, evaluator)| {
-            self.evaluators[evaluator].number(stage).map(|rate| out[slot] = rate)
-        })
+        // While time is frozen, so are the variables.
+        self.rates.iter().filter(|_| stage.world.content.frozen_at.is_none()).try_for_each(
+            |&(slot, evaluator)| self.evaluators[evaluator].number(stage).map(|rate| out[slot] = rate),
+        )
     }
 
     fn apply(&mut self, is_conservative: bool, index: usize, stage: &Stage, loads: &mut Loads) -> Result<()> {

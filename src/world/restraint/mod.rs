@@ -1,71 +1,187 @@
-//! Joints and contact.
+//! Joints and contact, under any integrator.
+//!
+//! A step follows one *mode*: the rows that hold, stick or slide. It is cut short where that mode
+//! ends, and the impact there is resolved before the next. Where that happens too often, steps of
+//! `dt` resolve all contacts *together*.
 
-use serde::{Deserialize, Serialize};
+mod bodies;
+mod colliders;
+mod cushion;
+mod gauges;
+mod impact;
+mod joints;
+mod mending;
+mod mode;
+mod readings;
+mod record;
+mod rows;
+mod scan;
+mod settling;
+mod slopes;
+mod smooth;
+mod survey;
+mod together;
 
-use super::motion::Columns;
-use super::{BodyId, JointId, Thing, Vec3, World};
-use crate::error::{Error, Result};
+use std::sync::Arc;
 
-/// A point at which a body is pressed by another, or by a plane.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Contact {
-    /// The other body, or the plane.
-    pub other: Thing,
-    /// Where they touch.
-    pub point: Vec3,
-    /// The direction in which the body is pushed.
-    pub normal: Vec3,
-    /// The size of the push.
-    pub normal_force: f64,
-    /// The force on the body across the normal.
-    pub friction_force: Vec3,
+pub use readings::Contact;
+pub(super) use record::{Ending, Phase, Record};
+pub(super) use slopes::FEW_BODIES;
+
+use super::diagnosis::Network;
+use super::dynamics::Dynamics;
+use super::{Coupling, JointKind, World};
+use crate::error::{ErrorKind, Result};
+use crate::numerics::{Accuracy, Equalities};
+use crate::ode::{Cost, Driver, Memory, Span};
+use colliders::Colliders;
+use cushion::Cushion;
+use mending::Mending;
+use mode::Mode;
+use scan::Scan;
+use survey::Survey;
+
+/// How closely a step that resolves contacts together does so.
+const TOGETHER: Mending =
+    Mending { goal: 1e4, most_rounds: 3, accuracy: Accuracy { motion: 1e-6, friction: 1e-3 } };
+
+/// Has the driver attempt a step from a state, with a memory.
+pub(super) type Advance<'a> = dyn Fn(&mut Dynamics, &mut Driver, Span, &[f64], &Memory) -> Result<Cost> + 'a;
+
+/// A model's joints and colliders, laid out for evaluation.
+#[derive(Default)]
+pub(super) struct Restraint {
+    colliders: Colliders,
+    /// Whether a mode can end.
+    pub is_watched: bool,
+    may_break: bool,
+    has_joint_loops: bool,
+    /// The least mass over the greatest.
+    mass_ratio: f64,
+    /// The springs' fastest rate.
+    stiffness: f64,
+    /// That of the step that the driver holds.
+    mode: Arc<Mode>,
+    pub cushions: Vec<Cushion>,
+    /// With the version of the world that they belong to.
+    pub loads: Option<(u64, Arc<readings::Loads>)>,
+    /// For the rates, and for the positions.
+    systems: [Equalities; 2],
+    survey: Survey,
+    wanted: Vec<f64>,
+    forces: Vec<f64>,
 }
 
-/// What contact carries from one step to the next.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Record {
-    pub strain: f64,
+impl Restraint {
+    pub fn lay_out(&mut self, world: &World, inverse_masses: &[f64]) {
+        (self.mode, self.loads, self.is_watched) = (Arc::default(), None, false);
+        if !world.is_restrained() {
+            return;
+        }
+        let joints = || world.model().joints.items().iter().filter(|joint| !joint.fitting.is_broken);
+        let has_bounds = |Coupling { kind, fitting, .. }: &Coupling| {
+            let is_weak = fitting.motor.is_some_and(|motor| motor.max_force.is_finite());
+            matches!(kind, JointKind::Rope | JointKind::Inequality) || fitting.limits.is_some() || is_weak
+        };
+        self.colliders = Colliders::new(world, inverse_masses);
+        self.may_break = joints().any(|joint| joint.fitting.break_force.is_some());
+        self.is_watched = self.colliders.may_meet() || self.may_break || joints().any(has_bounds);
+        self.has_joint_loops = has_loops(world, inverse_masses, Vec::new());
+        let free = inverse_masses.iter().filter(|&&inverse| inverse > 0.0);
+        let (least, most) =
+            free.fold((f64::INFINITY, 0.0f64), |(least, most), &it| (least.min(it), most.max(it)));
+        self.mass_ratio = (least / most).min(1.0);
+        self.stiffness =
+            self.is_watched.then(|| Network::of(world)).flatten().map_or(0.0, |network| network.most_rate);
+    }
 }
 
-fn unbuilt<T>() -> Result<T> {
-    Err(Error::invalid("joints and contact are not built yet"))
+/// Whether the joints and these further links close a loop. All that is not free counts as one body.
+fn has_loops(world: &World, inverse_masses: &[f64], more: Vec<[usize; 2]>) -> bool {
+    let (model, ground) = (world.model(), inverse_masses.len());
+    let node = |body: Option<usize>| {
+        body.filter(|&body| body < ground && inverse_masses[body] > 0.0).unwrap_or(ground)
+    };
+    let joints = model.joints.items().iter().filter(|joint| !joint.fitting.is_broken);
+    let ends = |joint: &Coupling| [0, 1].map(|side| model.bodies.find(joint.ends.get(side)?.body()?));
+    let mut parents: Vec<usize> = (0..=ground).collect();
+    joints.map(ends).chain(more.into_iter().map(|link| link.map(Some))).any(|link| {
+        let [a, b] = link.map(|body| {
+            let mut root = node(body);
+            while parents[root] != root {
+                parents[root] = parents[parents[root]];
+                root = parents[root];
+            }
+            root
+        });
+        parents[a] = b;
+        a == b
+    })
 }
 
 impl World {
-    /// A rod's or a rope's pull; negative when a rod pushes.
-    pub fn tension(&self, _id: JointId) -> Result<f64> {
-        unbuilt()
+    /// Whether it has joints, or anything that may collide.
+    pub(super) fn is_restrained(&self) -> bool {
+        let model = self.model();
+        model.joints.len() + model.planes.len() + model.spins > 0 || self.settings().particle_collisions
     }
-    /// The force of a joint on its first body, and its torque about the joint's point.
-    pub fn reaction(&self, _id: JointId) -> Result<(Vec3, Vec3)> {
-        unbuilt()
+}
+
+impl Dynamics<'_> {
+    /// Whether the mode may hold any row.
+    pub(super) fn is_bound(&self) -> bool {
+        self.world.model().joints.len() > 0 || !self.workspace.restraint.mode.sites.is_empty()
     }
-    /// A hinge's unwrapped angle or a slider's offset, and the rate of that.
-    pub fn joint_motion(&self, id: JointId) -> Result<(f64, f64)> {
-        self.coordinate_in(id, self.content.motion.columns()).map(Into::into)
+
+    /// Has the driver hold a step from `y`, and says how that ends.
+    pub(super) fn watched_step(
+        &mut self,
+        driver: &mut Driver,
+        bounds: Span,
+        y: &[f64],
+        advance: &Advance,
+    ) -> Result<(Cost, Ending)> {
+        const MANY_SPRINGS: usize = 100;
+        let is_implicit = driver.method().info().is_some_and(|info| info.implicit && !info.adaptive);
+        let is_network = is_implicit && self.world.model().springs.len() >= MANY_SPRINGS;
+        if !is_network && !self.world.content.contact.is_together(bounds.start) {
+            match self.step_in_mode(driver, bounds, y, advance) {
+                Ok(Some(done)) => return Ok(done),
+                Err(error)
+                    if error.kind() != ErrorKind::Diverged
+                        || self.workspace.restraint.mode.forces.is_empty() =>
+                {
+                    return Err(error);
+                }
+                _ => {}
+            }
+        }
+        let (cost, mut outcome) = self.step_together(driver, bounds, y, advance)?;
+        outcome.is_crowded |= is_network;
+        Ok((cost, Ending { together: Some(outcome), ..Ending::default() }))
     }
-    pub(super) fn coordinate_in(&self, _id: JointId, _motion: Columns) -> Result<[f64; 2]> {
-        unbuilt()
-    }
-    /// How far the worst of the joints and constraints is from holding.
-    pub fn constraint_error(&self) -> Result<f64> {
-        unbuilt()
-    }
-    /// Where the body touches others.
-    pub fn contacts(&self, _id: BodyId) -> Result<Vec<Contact>> {
-        unbuilt()
-    }
-    /// The sum of the torques on the body, about its centre of mass.
-    pub fn net_torque(&self, _id: BodyId) -> Result<Vec3> {
-        unbuilt()
-    }
-    /// Moves the bodies to a nearby stable rest.
-    pub fn equilibrium(&mut self) -> Result<()> {
-        unbuilt()
-    }
-    pub(super) fn pass_on_impulse(&mut self) -> Result<()> {
-        Ok(())
+
+    /// `None` if the state has no mode that can be followed.
+    fn step_in_mode(
+        &mut self,
+        driver: &mut Driver,
+        mut bounds: Span,
+        y: &[f64],
+        advance: &Advance,
+    ) -> Result<Option<(Cost, Ending)>> {
+        let (world, mut survey) = (self.world, self.survey(bounds.start, y, 0.0, true)?);
+        if survey.is_crowded()
+            || !self.classify(bounds.start, y, &mut survey, 0.0)?.is_usable(&self.workspace.restraint.mode)
+        {
+            return Ok(None);
+        }
+        // The integrator sees no error in what is prescribed, nor in a force on a body that is held.
+        if driver.method().is_adaptive() && self.workspace.forces.has_closures() {
+            bounds.end = bounds.end.min(bounds.start + 4.0 * world.settings().dt);
+        }
+        driver.forget();
+        let cost = advance(self, driver, bounds, y, &world.content.memory)?;
+        let cut = Scan::new(self, driver, y).first_event()?;
+        Ok(Some((cost, Ending { cut, sites: survey.sites.len(), together: None })))
     }
 }

@@ -1,0 +1,129 @@
+//! The bodies at one moment, and how impulses move them.
+
+use crate::geometry::{Frame, Pose, turned};
+use crate::numerics::Six;
+use crate::world::forces::Forces;
+use crate::world::rigid::{read_spin, write_spin};
+use crate::world::{Mat3, Stage, Vec3, World};
+
+pub(super) fn six(linear: Vec3, angular: Vec3) -> Six {
+    Six::new(linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)
+}
+
+pub(super) fn halves(six: &Six) -> (Vec3, Vec3) {
+    (six.fixed_rows::<3>(0).into(), six.fixed_rows::<3>(3).into())
+}
+
+/// The planes follow the bodies, as if they were fixed ones.
+#[derive(Clone, Default)]
+pub(super) struct Bodies {
+    pub frames: Vec<Frame>,
+    /// S in M⁻¹ = S Sᵀ, for moving and for turning. Solvers work in these coordinates.
+    roots: Vec<(f64, Option<Mat3>)>,
+    pub accelerations: Vec<Six>,
+    is_planar: bool,
+}
+
+impl Bodies {
+    pub fn read(&mut self, stage: &Stage, forces: &Forces, planes: &[Pose]) {
+        let world = stage.world;
+        self.is_planar = world.settings().planar;
+        self.frames.clear();
+        self.roots.clear();
+        for (row, body) in world.model().bodies.items().iter().enumerate() {
+            let (frame, inverse_mass) = (world.frame_in(row, stage.motion), forces.inverse_masses[row]);
+            let rigid = body.spin.filter(|_| inverse_mass > 0.0).and_then(|_| body.rigid());
+            let turning = rigid.map(|rigid| rigid.inertia.root_of_inverse(&frame.pose.rot, self.is_planar));
+            self.roots.push((inverse_mass.sqrt(), turning));
+            self.frames.push(frame);
+        }
+        self.frames.extend(planes.iter().copied().map(Frame::still));
+        self.roots.resize(self.frames.len(), (0.0, None));
+    }
+
+    /// Takes them from the rates of a state, which start at its velocities.
+    pub fn read_accelerations(&mut self, world: &World, rates: &[f64]) {
+        self.accelerations.clear();
+        self.accelerations.extend((0..world.body_count()).map(|body| read_rate(world, body, rates)));
+        self.accelerations.resize(self.frames.len(), Six::zeros());
+    }
+
+    pub fn is_free(&self, body: usize) -> bool {
+        self.roots[body].0 > 0.0
+    }
+
+    /// Sᵀ j
+    #[inline]
+    pub fn scale(&self, body: usize, row: &Six) -> Six {
+        let ((root, turning), (linear, angular)) = (&self.roots[body], halves(row));
+        let scaled = six(*root * linear, turning.map_or(Vec3::zeros(), |root| root.tr_mul(&angular)));
+        if !self.is_planar {
+            return scaled;
+        }
+        // What is left of a row across the plane is rounding.
+        let kept = Six::new(scaled[0], scaled[1], 0.0, 0.0, 0.0, scaled[5]);
+        if row[0].abs() + row[1].abs() + row[5].abs() > 1e-12 * row.amax() { kept } else { Six::zeros() }
+    }
+
+    /// S z
+    #[inline]
+    pub fn unscale(&self, body: usize, scaled: &Six) -> Six {
+        let ((root, turning), (linear, angular)) = (&self.roots[body], halves(scaled));
+        six(*root * linear, turning.map_or(Vec3::zeros(), |root| root * angular))
+    }
+
+    /// M⁻¹ j
+    pub fn response(&self, body: usize, row: &Six) -> Six {
+        self.unscale(body, &self.scale(body, row))
+    }
+
+    /// How fast the body's points within `reach` of its centre move, at the most.
+    pub fn speed(&self, body: usize, reach: f64) -> f64 {
+        self.frames[body].vel.norm() + reach * self.frames[body].omega.norm()
+    }
+}
+
+/// Where a part of a body's velocity or ω lies, counted from the first velocity of a compact state.
+#[inline]
+pub(super) fn rate_index(world: &World, body: usize, part: usize) -> Option<usize> {
+    let len = world.body_count();
+    if part < 3 {
+        Some(part * len + body)
+    } else {
+        world.spin_index(body, len).map(|at| at + 1 + part - 3 * len)
+    }
+}
+
+#[inline]
+pub(super) fn read_rate(world: &World, body: usize, rates: &[f64]) -> Six {
+    let read = |first: usize, stride: usize| {
+        Vec3::new(rates[first], rates[first + stride], rates[first + 2 * stride])
+    };
+    six(read(body, world.body_count()), rate_index(world, body, 3).map_or(Vec3::zeros(), |at| read(at, 1)))
+}
+
+#[inline]
+pub(super) fn write_rate(world: &World, body: usize, rate: &Six, rates: &mut [f64]) {
+    (0..3).for_each(|axis| rates[axis * world.body_count() + body] = rate[axis]);
+    if let Some(at) = rate_index(world, body, 3) {
+        rates[at..at + 3].copy_from_slice(&rate.as_slice()[3..]);
+    }
+}
+
+#[inline]
+pub(super) fn add_rate(world: &World, body: usize, change: &Six, rates: &mut [f64]) {
+    write_rate(world, body, &(read_rate(world, body, rates) + change), rates);
+}
+
+/// Moves and turns a body of a compact state, and keeps its momenta about its centre.
+pub(super) fn displace(world: &World, body: usize, by: &Six, y: &mut [f64]) {
+    let len = world.body_count();
+    (0..3).for_each(|axis| y[axis * len + body] += by[axis]);
+    if let (Some(at), Some(rigid)) = (world.spin_index(body, len), world.model().bodies.items()[body].rigid())
+    {
+        let (rot, omega) = read_spin(&y[at..]);
+        let next = turned(rot, halves(by).1);
+        let omega = rigid.inertia.response(next, rigid.inertia.momentum(rot, omega), world.settings().planar);
+        write_spin(&mut y[at..], (next, omega));
+    }
+}

@@ -1,0 +1,235 @@
+//! The rows of rods, ropes, joints and the user's constraints.
+
+use std::f64::consts::TAU;
+
+use super::bodies::{Bodies, halves};
+use super::rows::{FINENESS, Grasp, Kind, Owner, Row};
+use crate::error::{Error, Result};
+use crate::geometry::{Frame, Moving, Pose};
+use crate::text;
+use crate::world::forces::{Forces, changed_length};
+use crate::world::motion::Columns;
+use crate::world::{Coupling, End, JointId, JointKind, Role, Stage, Vec3, World};
+
+const STOP: Kind = Kind::Stop { restitution: 0.0 };
+
+/// One end of a joint, as it moves.
+struct Side {
+    grasp: Grasp,
+    /// Of a moving anchor.
+    acceleration: Vec3,
+    frame: Frame,
+}
+
+impl Side {
+    /// `None` for a moving anchor.
+    #[inline]
+    fn of(end: &End, world: &World, frame_of: impl Fn(usize) -> Frame) -> Option<Self> {
+        let body = end.body().and_then(|id| world.model().bodies.find(id));
+        let frame = body.map_or(Frame::still(Pose::at(Vec3::zeros())), frame_of);
+        let point = match *end {
+            End::Body(_) => Moving { at: frame.pose.pos, rate: frame.vel },
+            End::Offset(_, local) | End::Point(local) => frame.point(local),
+            End::Path(_) => return None,
+        };
+        Some(Self { grasp: Grasp { body, point }, acceleration: Vec3::zeros(), frame })
+    }
+
+    fn moving(end: &End, stage: &Stage, forces: &mut Forces) -> Result<Self> {
+        let jet = end.path().map(|path| forces.jet(path, Role::Path, stage, &[])).transpose()?;
+        let [at, rate, acceleration] = [0, 1, 2]
+            .map(|order| jet.as_ref().map_or(Vec3::zeros(), |jet| Vec3::from_column_slice(jet.order(order))));
+        Ok(Self {
+            grasp: Grasp { body: None, point: Moving { at, rate } },
+            acceleration,
+            frame: Frame::still(Pose::at(at)),
+        })
+    }
+}
+
+/// For each side, its axis and the two directions across it.
+fn axes(joint: &Coupling, sides: &[Side; 2]) -> [[Moving; 3]; 2] {
+    let own = joint.fitting.axes.unwrap_or_default();
+    [0, 1].map(|side| own[side].map(|local| sides[side].frame.direction(local.into())))
+}
+
+/// A hinge's angle or a slider's offset, and its rate. Of the angles that differ by whole turns, it
+/// is the one nearest to what the state has integrated.
+fn coordinate(joint: &Coupling, sides: &[Side; 2], world: &World, motion: Columns) -> [f64; 2] {
+    let [a, b] = axes(joint, sides);
+    if joint.kind == JointKind::Slider {
+        return b[0].dot(sides[0].grasp.point - sides[1].grasp.point);
+    }
+    let angle = a[1].at.dot(&b[2].at).atan2(a[1].at.dot(&b[1].at));
+    let turns = ((motion.variable(world.model().first_winding() + joint.winding) - angle) / TAU).round();
+    [angle + TAU * turns, b[0].at.dot(&(sides[0].frame.omega - sides[1].frame.omega))]
+}
+
+pub(super) fn add_joint_rows(
+    stage: &Stage,
+    forces: &mut Forces,
+    bodies: &Bodies,
+    rows: &mut Vec<Row>,
+) -> Result<()> {
+    let joints = stage.world.model().joints.items().iter().enumerate();
+    for (index, joint) in joints.filter(|(_, joint)| !joint.fitting.is_broken) {
+        let owner = Owner::Joint(index);
+        if joint.kind.has_closure() {
+            add_closure_rows(owner, joint, stage, forces, bodies, rows)
+                .map_err(|error| error.at(joint.origin.clone()))?;
+            continue;
+        }
+        let mut side = |end: &End| {
+            Side::of(end, stage.world, |body| bodies.frames[body])
+                .map_or_else(|| Side::moving(end, stage, forces), Ok)
+        };
+        let sides = [side(&joint.ends[0])?, side(&joint.ends[1])?];
+        match joint.fitting.length {
+            Some(length) => rows.push(tether_row(owner, joint.kind, length, &sides, bodies)),
+            None => add_fitted_rows(owner, joint, &sides, stage, bodies, rows),
+        }
+    }
+    Ok(())
+}
+
+fn tolerance(size: f64, at: Vec3) -> f64 {
+    FINENESS * size + 1e-12 * at.amax()
+}
+
+/// C = length − |a − b|, so that the multiplier is the tension.
+#[inline]
+fn tether_row(owner: Owner, kind: JointKind, length: f64, [a, b]: &[Side; 2], bodies: &Bodies) -> Row {
+    let (toward, distance) = (b.grasp.point - a.grasp.point).unit();
+    let kind = if kind == JointKind::Rod { Kind::Lock } else { STOP };
+    let row = Row::new(owner, kind, length - distance, tolerance(length, a.grasp.point.at));
+    let mut row = row.along(bodies, [a.grasp, b.grasp], toward);
+    row.bias += toward.at.dot(&(a.acceleration - b.acceleration));
+    row
+}
+
+fn add_fitted_rows(
+    owner: Owner,
+    joint: &Coupling,
+    sides: &[Side; 2],
+    stage: &Stage,
+    bodies: &Bodies,
+    rows: &mut Vec<Row>,
+) {
+    let ([a, b], ends, fitting) =
+        (axes(joint, sides), sides.each_ref().map(|side| side.grasp), &joint.fitting);
+    let offset = ends[0].point.at - ends[1].point.at;
+    let arms = sides
+        .iter()
+        .filter(|side| side.grasp.body.is_some())
+        .map(|side| (side.grasp.point.at - side.frame.pose.pos).norm());
+    let size = Some(arms.fold(0.0, f64::max)).filter(|&arm| arm > 1e-9).unwrap_or(1.0);
+    let linear = |ends: [Grasp; 2], direction: Moving| {
+        Row::new(owner, Kind::Lock, direction.at.dot(&offset), tolerance(size, ends[0].point.at))
+            .along(bodies, ends, direction)
+    };
+    let angular = |value: f64, direction: Moving| {
+        Row::new(owner, Kind::Lock, value, FINENESS).about(bodies, ends, direction)
+    };
+    // C = p·q keeps a direction of each body at right angles.
+    let square = |p: Moving, q: Moving| angular(p.at.dot(&q.at), p.cross(q));
+    // A slider's rail is pushed where the slider is.
+    let rail = [
+        ends[0],
+        Grasp { point: ends[1].body.map_or(Moving::still(ends[0].point.at), |_| ends[0].point), ..ends[1] },
+    ];
+
+    if joint.kind == JointKind::Slider {
+        rows.extend([b[1], b[2]].map(|direction| linear(rail, direction)));
+    } else {
+        rows.extend((0..3).map(|axis| linear(ends, Moving::still(Vec3::ith(axis, 1.0)))));
+    }
+    if joint.kind == JointKind::BallJoint {
+        let (toward, sine) = a[0].cross(b[0]).unit();
+        let swing = sine.atan2(a[0].at.dot(&b[0].at));
+        return rows.extend(
+            fitting.limits.map(|[_, most]| Row { kind: STOP, ..angular(most.min(4.0) - swing, toward) }),
+        );
+    }
+    rows.extend([square(a[0], b[1]), square(a[0], b[2])]);
+    let free = match joint.kind {
+        JointKind::Hinge => angular(coordinate(joint, sides, stage.world, stage.motion)[0], b[0]),
+        JointKind::Slider => {
+            rows.push(square(a[1], b[2]));
+            linear(rail, b[0])
+        }
+        _ => return rows.push(square(a[1], b[2])),
+    };
+    let bound = |kind: Kind, limit: f64| Row { kind, value: free.value - limit, ..free.clone() };
+    match fitting.limits {
+        Some([low, high]) if low == high => rows.push(bound(Kind::Lock, low)),
+        Some([low, high]) => {
+            rows.extend(low.is_finite().then(|| bound(STOP, low)));
+            rows.extend(high.is_finite().then(|| bound(STOP, high).reversed()));
+        }
+        None => {}
+    }
+    let driven = |kind: Kind, speed: f64| Row { kind, value: 0.0, rate: free.rate - speed, ..free.clone() };
+    rows.extend(fitting.motor.map(|motor| driven(Kind::Drive(motor.max_force), motor.speed)));
+    rows.extend((fitting.effort != 0.0).then(|| driven(Kind::Effort(fitting.effort), 0.0)));
+}
+
+fn add_closure_rows(
+    owner: Owner,
+    joint: &Coupling,
+    stage: &Stage,
+    forces: &mut Forces,
+    bodies: &Bodies,
+    rows: &mut Vec<Row>,
+) -> Result<()> {
+    let Some(function) = &joint.function else { return Ok(()) };
+    let mut targets: Vec<usize> =
+        joint.bodies().filter_map(|id| stage.world.model().bodies.find(id)).collect();
+    targets.sort_unstable();
+    targets.dedup();
+    let jet = forces.jet(function, Role::Constraint, stage, &targets)?;
+    if let Some(before) = joint.fitting.conditions.filter(|&before| before != jet.len) {
+        return Err(changed_length(before, jet.len));
+    }
+    if !crate::numerics::is_finite(&jet.numbers) && crate::numerics::is_finite(stage.motion.y) {
+        let (name, time) = (stage.world.describe_coupling(joint), text::short(stage.time));
+        return Err(Error::diverged(format!("{name} has no finite value or slope at t = {time}"))
+            .with_help("look for a division by zero, or the root of a number that is not positive"));
+    }
+    let kind = if joint.kind == JointKind::Constraint { Kind::Lock } else { STOP };
+    for value in 0..jet.len {
+        let entries: smallvec::SmallVec<_> = jet.slopes(value).collect();
+        // How much C changes as the bodies move by their distance from the origin, or turn by a radian.
+        let change = |(body, entry): &(usize, _)| {
+            let (linear, angular) = halves(entry);
+            linear.norm() * bodies.frames[*body].pose.pos.norm().max(1e-2) + angular.norm()
+        };
+        let tolerance = FINENESS * entries.iter().map(change).fold(1e-30, f64::max);
+        let [value, rate, bias] = [0, 1, 2].map(|order| jet.order(order)[value]);
+        rows.push(Row { owner, kind, entries, value, rate, bias, tolerance });
+    }
+    Ok(())
+}
+
+impl World {
+    pub(in crate::world) fn coordinate_in(&self, id: JointId, motion: Columns) -> Result<[f64; 2]> {
+        let joint = self.coupling(id)?;
+        joint.kind.require("speed", &[JointKind::Hinge, JointKind::Slider])?;
+        Ok(self.coordinate_of(joint, motion))
+    }
+
+    fn coordinate_of(&self, joint: &Coupling, motion: Columns) -> [f64; 2] {
+        let [a, b] = [0, 1].map(|side| Side::of(&joint.ends[side], self, |body| self.frame_in(body, motion)));
+        a.zip(b).map_or([0.0; 2], |sides| coordinate(joint, &sides.into(), self, motion))
+    }
+
+    /// Each hinge's slot, with its angle and its speed.
+    pub(in crate::world) fn hinges_in<'a>(
+        &'a self,
+        motion: Columns<'a>,
+    ) -> impl Iterator<Item = (usize, [f64; 2])> + 'a {
+        let model = self.model();
+        let hinges =
+            model.joints.items().iter().filter(|joint| joint.kind == JointKind::Hinge).take(model.windings);
+        hinges.map(move |joint| (model.first_winding() + joint.winding, self.coordinate_of(joint, motion)))
+    }
+}

@@ -1,0 +1,182 @@
+//! One condition on the motion: a row of the constraints' Jacobian.
+
+use smallvec::SmallVec;
+
+use super::bodies::{Bodies, halves, six};
+use crate::geometry::Moving;
+use crate::numerics::{Law, Six};
+use crate::world::Vec3;
+
+/// A row's tolerance, as a share of the size of what it joins.
+pub(super) const FINENESS: f64 = 1e-9;
+/// Within so many tolerances, a gap is closed.
+pub(super) const TOUCH: f64 = 10.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    /// C = 0
+    Lock,
+    /// C ≥ 0
+    Stop {
+        restitution: f64,
+    },
+    /// The rate is 0, if this much force will do it.
+    Drive(f64),
+    /// A force that is given.
+    Effort(f64),
+    /// Friction, on this row and the next, with the coefficients at rest and in sliding. It follows its stop.
+    Grip([f64; 2]),
+    SecondGrip,
+}
+
+/// By its place among the joints, or among the sites of a survey.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Owner {
+    Joint(usize),
+    Site(usize),
+}
+
+#[derive(Clone)]
+pub(super) struct Row {
+    pub owner: Owner,
+    pub kind: Kind,
+    /// For each body, the force and the torque that a multiplier of 1 puts on it.
+    pub entries: SmallVec<[(usize, Six); 2]>,
+    /// C, C′, and C″ if no body accelerates.
+    pub value: f64,
+    pub rate: f64,
+    pub bias: f64,
+    pub tolerance: f64,
+}
+
+/// Where a row acts: on a body, or on the world at a point that moves as it is told to.
+#[derive(Clone, Copy)]
+pub(super) struct Grasp {
+    pub body: Option<usize>,
+    pub point: Moving,
+}
+
+impl Row {
+    pub fn new(owner: Owner, kind: Kind, value: f64, tolerance: f64) -> Self {
+        Self { owner, kind, entries: SmallVec::new(), value, rate: 0.0, bias: 0.0, tolerance }
+    }
+
+    /// C′ = d·(u₁ − u₂), where u = v + ω × r is the velocity of a body at its point.
+    #[inline]
+    pub fn along(mut self, bodies: &Bodies, ends: [Grasp; 2], direction: Moving) -> Self {
+        for (Grasp { body, point }, direction) in [(ends[0], direction), (ends[1], -direction)] {
+            let mut velocity = Moving::still(point.rate);
+            if let Some(body) = body {
+                let frame = &bodies.frames[body];
+                let arm = point.at - frame.pose.pos;
+                velocity = Moving {
+                    at: frame.velocity_at(point.at),
+                    rate: frame.omega.cross(&(point.rate - frame.vel)),
+                };
+                self.entries.push((body, six(direction.at, arm.cross(&direction.at))));
+            }
+            let [rate, bias] = direction.dot(velocity);
+            (self.rate, self.bias) = (self.rate + rate, self.bias + bias);
+        }
+        self
+    }
+
+    /// C′ = d·(ω₁ − ω₂)
+    pub fn about(mut self, bodies: &Bodies, ends: [Grasp; 2], direction: Moving) -> Self {
+        for (end, direction) in [(ends[0], direction), (ends[1], -direction)] {
+            if let Some(body) = end.body {
+                let [rate, bias] = direction.dot(Moving::still(bodies.frames[body].omega));
+                (self.rate, self.bias) = (self.rate + rate, self.bias + bias);
+                self.entries.push((body, six(Vec3::zeros(), direction.at)));
+            }
+        }
+        self
+    }
+
+    /// The row of −C.
+    pub fn reversed(&self) -> Self {
+        let entries = self.entries.iter().map(|(body, entry)| (*body, -entry)).collect();
+        Self { entries, value: -self.value, rate: -self.rate, bias: -self.bias, ..*self }
+    }
+
+    #[inline]
+    pub fn times(&self, by_body: &[Six]) -> f64 {
+        self.entries.iter().map(|(body, entry)| entry.dot(&by_body[*body])).sum()
+    }
+
+    /// C″
+    #[inline]
+    pub fn acceleration(&self, bodies: &Bodies) -> f64 {
+        self.bias + self.times(&bodies.accelerations)
+    }
+
+    /// Its entries for the bodies that it can move, as solvers take them.
+    #[inline]
+    pub fn scaled<'a>(&'a self, bodies: &'a Bodies) -> impl Iterator<Item = (usize, Six)> + 'a {
+        let free = self.entries.iter().filter(|(body, _)| bodies.is_free(*body));
+        free.map(|(body, entry)| (*body, bodies.scale(*body, entry)))
+    }
+
+    /// In which it pushes its first body.
+    pub fn direction(&self) -> Vec3 {
+        self.entries.first().map_or(Vec3::zeros(), |(_, entry)| halves(entry).0)
+    }
+
+    pub fn is_stop(&self) -> bool {
+        matches!(self.kind, Kind::Stop { .. })
+    }
+
+    pub fn is_touching(&self) -> bool {
+        self.is_stop() && self.value <= TOUCH * self.tolerance
+    }
+
+    /// Whether it holds whatever the force.
+    pub fn is_rigid(&self) -> bool {
+        matches!(self.kind, Kind::Lock | Kind::Drive(f64::INFINITY))
+    }
+
+    /// How far the position is from one that it allows.
+    pub fn violation(&self) -> f64 {
+        match self.kind {
+            Kind::Lock => self.value.abs(),
+            Kind::Stop { .. } => 0.0 - self.value.min(0.0),
+            _ => 0.0,
+        }
+    }
+
+    /// The size of what it joins, in the units of C.
+    pub fn size(&self) -> f64 {
+        self.tolerance / FINENESS
+    }
+
+    /// Below this, its rate is the error of its direction, or too slow to matter within `dt`.
+    pub fn noise(&self, bodies: &Bodies, dt: f64) -> f64 {
+        let part = |(body, entry): &(usize, Six)| {
+            let ((linear, angular), frame) = (halves(entry), &bodies.frames[*body]);
+            linear.norm() * frame.vel.norm()
+                + (angular.norm() + linear.norm() * self.size()) * frame.omega.norm()
+        };
+        1e-11 * self.entries.iter().map(part).sum::<f64>() + 1e-4 * self.tolerance / dt
+    }
+
+    /// That of a force over this `duration`, or of a force itself if that is 1.
+    pub fn law(&self, duration: f64, is_at_rest: bool) -> Law {
+        match self.kind {
+            _ if self.is_rigid() => Law::Equal,
+            Kind::Stop { .. } => Law::AtLeast(0.0),
+            Kind::Drive(most) if duration * most > 0.0 => Law::Within(duration * most),
+            Kind::Grip(mu) => Law::Friction { mu: mu[usize::from(!is_at_rest)], may_stick: is_at_rest },
+            _ => Law::Idle,
+        }
+    }
+}
+
+/// The vector that has these parts along the friction rows from `first` on.
+pub(super) fn in_tangent_plane(rows: &[Row], first: usize, part: impl Fn(usize) -> f64) -> Vec3 {
+    part(first) * rows[first].direction() + part(first + 1) * rows[first + 1].direction()
+}
+
+/// The velocity at which the first body slides over the second.
+pub(super) fn slip(rows: &[Row], first: usize) -> Vec3 {
+    in_tangent_plane(rows, first, |row| rows[row].rate)
+}

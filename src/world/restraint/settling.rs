@@ -1,0 +1,227 @@
+//! Between steps: makes the state one that the joints and contacts allow.
+
+use super::impact::{Impulses, Occasion};
+use super::mending::{Mending, NEAR};
+use super::mode::{Mode, instant};
+use super::rows::{Kind, Owner, Row, slip};
+use super::survey::Survey;
+use super::{Phase, TOGETHER};
+use crate::error::Result;
+use crate::numerics::{Accuracy, Law};
+use crate::ode::{Method, System};
+use crate::world::dynamics::Dynamics;
+use crate::world::{Hit, World};
+
+enum Settled {
+    Whole(Vec<Hit>),
+    /// This joint gives way, and all is to be done again without it.
+    Breaks(usize),
+}
+
+impl World {
+    pub(in crate::world) fn is_settled(&self) -> bool {
+        self.content.contact.phase == Phase::Settled || self.content.flight.is_some() || !self.is_restrained()
+    }
+
+    /// Mends positions, resolves impacts and breaks joints. A failure changes nothing but joints that broke.
+    pub(in crate::world) fn settle(&mut self) -> Result<()> {
+        while !self.is_settled() {
+            self.content.motion.compact();
+            let is_edited = self.content.contact.phase == Phase::Edited;
+            let is_needed = match self.method() {
+                // Rapier keeps bodies a little within each other.
+                Method::Rapier => self.content.cost.steps == 0,
+                _ => is_edited || self.with_workspace(|workspace| workspace.restraint.is_watched),
+            };
+            if is_needed {
+                let mut y = self.content.motion.y.clone();
+                match self.with_fresh_workspace(|workspace, _| {
+                    Dynamics::new(self, workspace).settle(&mut y, is_edited)
+                })? {
+                    Settled::Breaks(joint) => {
+                        self.break_joint(joint);
+                        continue;
+                    }
+                    Settled::Whole(hits) => self.content.hits.queue.extend(hits),
+                }
+                if y != self.content.motion.y {
+                    self.edit().motion.y = y;
+                    self.disturb();
+                }
+            }
+            self.content.contact.phase = Phase::Settled;
+        }
+        Ok(())
+    }
+
+    pub(super) fn break_joint(&mut self, joint: usize) {
+        self.edit_model().joints.items_mut()[joint].fitting.is_broken = true;
+        self.content.memory.restart();
+    }
+
+    /// Shares a body's new velocity with those that it is joined to. Where a joint may break, that
+    /// waits for the next step.
+    pub(in crate::world) fn pass_on_impulse(&mut self) -> Result<()> {
+        if self.model().joints.len() == 0 || self.with_workspace(|workspace| workspace.restraint.may_break) {
+            return Ok(());
+        }
+        self.content.motion.compact();
+        let mut y = self.content.motion.y.clone();
+        self.with_fresh_workspace(|workspace, _| {
+            let mut survey = Survey::default();
+            Dynamics::new(self, workspace).survey_joints(self.time(), &y, &mut survey)?;
+            let law = |row: &Row| (if row.kind == Kind::Lock { Law::Equal } else { Law::Idle }, row.rate);
+            let (mut laws, rates): (Vec<Law>, Vec<f64>) = survey.rows.iter().map(law).unzip();
+            let solved = survey.solve(&mut laws, &rates, &[], survey.accuracy());
+            survey.push(self, &solved.moves, 1.0, &mut y);
+            Ok(())
+        })?;
+        self.change_motion(|motion| motion.y = y)
+    }
+}
+
+impl Dynamics<'_> {
+    fn settle(&mut self, y: &mut [f64], is_edited: bool) -> Result<Settled> {
+        let (world, t, mut hits) = (self.world, self.world.time(), Vec::new());
+        let is_together = world.content.contact.is_together(t);
+        self.enter(Mode::default());
+        self.workspace.forces.prescribe(world, t, y)?;
+        if is_edited || !is_together {
+            let energy = self.tracked_energy(t, y)?;
+            let mut survey = self.survey(t, y, NEAR, false)?;
+            if is_edited {
+                survey.warn_of_violations(
+                    world,
+                    if world.content.contact.was_together { [1e-3, 0.05] } else { [1e-6; 2] },
+                );
+            }
+            let how = if is_together {
+                TOGETHER
+            } else {
+                Mending { goal: 2.0, most_rounds: 0, accuracy: Accuracy { motion: 1e-9, friction: 1.0 } }
+            };
+            survey =
+                self.mend(t, y, survey, Mending { most_rounds: if is_edited { 100 } else { 8 }, ..how })?;
+            survey.refuse_violations(world, t)?;
+            if matches!(world.method(), Method::Rapier) {
+                return Ok(Settled::Whole(hits));
+            }
+            survey.keep_touching();
+            let impulses = self.impact(t, y, &mut survey)?;
+            // A blow counts as a force that lasts for dt.
+            if let Some(joint) = survey.overloaded(world, &impulses.sums, world.settings().dt) {
+                return Ok(Settled::Breaks(joint));
+            }
+            if world.hears_hits() {
+                survey.add_hits(world, t, &impulses, &mut hits);
+            }
+            if !is_together {
+                self.end_creeping(t, y, survey)?;
+            }
+            self.count_work(t, y, energy)?;
+        }
+        if self.workspace.restraint.may_break {
+            let (survey, forces) = self.reactions(t, y)?;
+            if let Some(joint) = survey.overloaded(world, &forces, 1.0) {
+                return Ok(Settled::Breaks(joint));
+            }
+        }
+        Ok(Settled::Whole(hits))
+    }
+
+    fn impact(&mut self, t: f64, y: &mut [f64], survey: &mut Survey) -> Result<Impulses> {
+        let (world, dt) = (self.world, self.world.settings().dt);
+        let is_struck = |row: &Row| row.is_touching() && -row.rate > row.noise(&survey.bodies, dt);
+        let is_bouncy = |row: &Row| matches!(row.kind, Kind::Stop { restitution } if restitution > 0.0);
+        let mut loads = vec![0.0; survey.rows.len()];
+        if survey.rows.iter().any(is_struck)
+            && survey.rows.iter().any(|row| is_bouncy(row) && row.is_touching() && !is_struck(row))
+        {
+            let struck: Vec<bool> = survey.rows.iter().map(is_struck).collect();
+            self.loaded(t, y, survey)?;
+            loads = survey.loads_at_rest(&struck, dt);
+        }
+        let is_resting =
+            |index: usize, row: &Row| row.is_touching() && (!is_bouncy(row) || loads[index] > 0.0);
+        let occasion = Occasion {
+            is_due: &Row::is_touching,
+            slowest: 0.0,
+            is_resting: &is_resting,
+            accuracy: survey.accuracy(),
+        };
+        survey.collide(world, &occasion, y).map_err(|multipliers| {
+            let error =
+                survey.conflict(world, t, survey.rows.iter().zip(multipliers.iter().map(|it| it.abs())));
+            error.with_help("they ask for different speeds: give a motor a `max_force`, or remove one")
+        })
+    }
+
+    /// A bounce or a slip that would end within an instant ends now.
+    fn end_creeping(&mut self, t: f64, y: &mut [f64], mut survey: Survey) -> Result<()> {
+        let dt = self.world.settings().dt;
+        if survey.rows.iter().any(|row| row.is_touching() || matches!(row.kind, Kind::Drive(_))) {
+            self.loaded(t, y, &mut survey)?;
+            let pressure = survey.pressure();
+            let is_creeping = |(index, row): (usize, &Row)| {
+                let speed = match row.kind {
+                    Kind::Grip(_) => slip(&survey.rows, index).norm(),
+                    Kind::Drive(_) => row.rate.abs(),
+                    _ if row.is_touching() => row.rate.abs(),
+                    _ => return false,
+                };
+                speed > row.noise(&survey.bodies, dt) && speed < 100.0 * pressure * instant(row, pressure, dt)
+            };
+            if survey.rows.iter().enumerate().any(is_creeping) && !survey.is_crowded() {
+                let mut survey = self.survey(t, y, 0.0, true)?;
+                if self.classify(t, y, &mut survey, 0.0)?.is_usable(&self.workspace.restraint.mode) {
+                    let mut held = y.to_vec();
+                    if !crate::error::has_failed(self.project(t, &mut held))? {
+                        y.copy_from_slice(&held);
+                    }
+                }
+                return Ok(());
+            }
+        }
+        // Mending stops short of what a step's projection reaches.
+        if self.world.content.contact.phase == Phase::Edited { self.project(t, y) } else { Ok(()) }
+    }
+
+    /// The energy, if the work is tracked.
+    pub(super) fn tracked_energy(&mut self, t: f64, y: &[f64]) -> Result<Option<f64>> {
+        self.world
+            .settings()
+            .track_work
+            .then(|| self.at_stage(t, y, |forces, stage| stage.world.energy_in(forces, stage)))
+            .transpose()
+    }
+
+    pub(super) fn count_work(&mut self, t: f64, y: &mut [f64], before: Option<f64>) -> Result<()> {
+        if let Some((before, now)) = before.zip(self.tracked_energy(t, y)?) {
+            y[y.len() - 1] += now - before;
+        }
+        Ok(())
+    }
+}
+
+impl Survey {
+    fn keep_touching(&mut self) {
+        self.rows.retain(|row| matches!(row.owner, Owner::Joint(_)));
+        self.sites.retain(|site| site.spot.gap <= super::rows::TOUCH * site.pair.tolerance);
+        self.add_site_rows();
+    }
+
+    /// The forces on the stops that lay still before an impact, as if they had no friction.
+    fn loads_at_rest(&self, is_struck: &[bool], dt: f64) -> Vec<f64> {
+        let pressure = self.pressure();
+        let law = |(row, &is_struck): (&Row, &bool)| match row.kind {
+            Kind::Lock => Law::Equal,
+            _ if row.is_touching() && !is_struck && row.rate <= pressure * instant(row, pressure, dt) => {
+                Law::AtLeast(0.0)
+            }
+            _ => Law::Idle,
+        };
+        let offsets: Vec<f64> = self.rows.iter().map(|row| row.acceleration(&self.bodies)).collect();
+        let mut laws: Vec<Law> = self.rows.iter().zip(is_struck).map(law).collect();
+        self.solve(&mut laws, &offsets, &[], TOGETHER.accuracy).multipliers
+    }
+}

@@ -1,0 +1,287 @@
+//! The motion while one mode lasts: its accelerations, and the way back onto its constraints.
+
+use super::Restraint;
+use super::bodies::{Bodies, add_rate, six, write_rate};
+use super::mode::{Mode, State};
+use super::rows::{FINENESS, Kind, Row, slip};
+use super::survey::Survey;
+use crate::error::Result;
+use crate::numerics::{Doubt, Equalities, Six, is_finite, largest};
+use crate::ode::Span;
+use crate::world::Vec3;
+use crate::world::dynamics::Dynamics;
+use crate::world::rigid::{read_spin, write_spin};
+
+/// A projection goes on until the worst row is within this share of its tolerance.
+const CLOSE: f64 = 1e-4;
+/// It has failed if it stays beyond so many tolerances.
+pub(super) const LOOSE: f64 = 1e3;
+
+/// The rows that a mode holds; with `is_position`, only those that bind positions.
+fn held<'a>(
+    rows: &'a [Row],
+    mode: &'a Mode,
+    is_position: bool,
+) -> impl Iterator<Item = (usize, &'a Row)> + Clone {
+    rows.iter().enumerate().filter(move |(index, row)| {
+        mode.state(*index, row) == State::Held && (!is_position || row.kind == Kind::Lock || row.is_stop())
+    })
+}
+
+/// The direction of sliding. Past a stop it is mirrored, so that the motion stays smooth and the
+/// stop can be found.
+fn sliding_direction(rows: &[Row], first: usize, heading: Vec3, floor: f64) -> Vec3 {
+    let (normal, slip) = (rows[first - 1].direction(), slip(rows, first));
+    let heading = (heading - heading.dot(&normal) * normal).try_normalize(0.0).unwrap_or_default();
+    let ahead = slip.dot(&heading);
+    (slip + (ahead.abs().max(floor) - ahead) * heading).try_normalize(0.0).unwrap_or(heading)
+}
+
+/// For a stop whose friction slides, the friction on its next two rows for each unit of its force.
+fn drag(rows: &[Row], mode: &Mode, stop: usize) -> Option<[f64; 2]> {
+    let grip = rows.get(stop + 1)?;
+    let (Kind::Grip([_, mu]), State::Sliding { heading, floor }) = (grip.kind, mode.state(stop + 1, grip))
+    else {
+        return None;
+    };
+    let direction = sliding_direction(rows, stop + 1, heading, floor);
+    Some([1, 2].map(|ahead| -mu * direction.dot(&rows[stop + ahead].direction())))
+}
+
+impl Restraint {
+    /// Finds the least motion for which each of these rows changes by `wanted`.
+    fn solve<'a>(
+        &mut self,
+        is_position: bool,
+        bodies: &Bodies,
+        rows: impl Iterator<Item = &'a Row>,
+        wanted: impl Fn(&Row) -> f64,
+    ) -> &Equalities {
+        let system = &mut self.systems[usize::from(is_position)];
+        system.rows.clear();
+        self.wanted.clear();
+        for row in rows {
+            system.rows.push(row.scaled(bodies));
+            self.wanted.push(wanted(row));
+        }
+        let error = self
+            .mode
+            .sites
+            .iter()
+            .map(|site| 100.0 * site.pair.tolerance / site.pair.size)
+            .fold(FINENESS, f64::max);
+        system.solve(&self.wanted, Doubt { mass_ratio: self.mass_ratio, error });
+        system.pushes.clear();
+        system
+    }
+
+    /// Writes the multipliers to `forces`, and adds their accelerations to the bodies'.
+    pub(super) fn react(&mut self, Survey { bodies, rows, .. }: &mut Survey, forces: &mut Vec<f64>) {
+        forces.clear();
+        forces.resize(rows.len(), 0.0);
+        let mode = &*self.mode.clone();
+        for (index, row) in rows.iter().enumerate() {
+            match (row.kind, mode.state(index, row)) {
+                (Kind::Effort(effort), _) => forces[index] = effort,
+                (_, State::Straining(force)) => {
+                    forces[index] = force;
+                    for (body, entry) in &row.entries {
+                        let change = force * bodies.response(*body, entry);
+                        bodies.accelerations[*body] += change;
+                    }
+                }
+                _ => {}
+            }
+        }
+        let (held, drag) = (held(rows, mode, false), |stop: usize| drag(rows, mode, stop));
+        if !mode.sites.is_empty() && held.clone().any(|(index, _)| drag(index).is_some()) {
+            for (index, row) in held.clone() {
+                let push = |(place, (body, entry)): (usize, &(usize, Six))| {
+                    let friction = |[p, q]: [f64; 2]| {
+                        p * rows[index + 1].entries[place].1 + q * rows[index + 2].entries[place].1
+                    };
+                    bodies
+                        .is_free(*body)
+                        .then(|| bodies.scale(*body, &(entry + drag(index).map_or(Six::zeros(), friction))))
+                };
+                self.systems[0].pushes.extend(row.entries.iter().enumerate().filter_map(push));
+            }
+        }
+        let system = self.solve(false, bodies, held.clone().map(|it| it.1), |row| -row.acceleration(bodies));
+        for ((index, _), &force) in held.zip(&system.multipliers) {
+            forces[index] = force;
+            if let Some(shares) = drag(index) {
+                forces[index + 1..][..2].copy_from_slice(&shares.map(|share| share * force));
+            }
+        }
+        for (body, scaled) in system.moves() {
+            let change = bodies.unscale(body, &scaled);
+            bodies.accelerations[body] += change;
+        }
+    }
+}
+
+impl Dynamics<'_> {
+    /// The rows of the mode, at another state.
+    pub(super) fn survey_mode(&mut self, t: f64, y: &[f64], survey: &mut Survey) -> Result<()> {
+        self.survey_joints(t, y, survey)?;
+        survey.sites.extend_from_slice(&self.workspace.restraint.mode.sites);
+        survey.add_site_rows();
+        Ok(())
+    }
+
+    fn with_survey<T>(&mut self, work: impl FnOnce(&mut Self, &mut Survey) -> T) -> T {
+        let mut survey = std::mem::take(&mut self.workspace.restraint.survey);
+        let result = work(self, &mut survey);
+        self.workspace.restraint.survey = survey;
+        result
+    }
+
+    /// The rates of a state whose prescribed parts are in place.
+    pub(in crate::world) fn restrained(&mut self, t: f64, y: &mut [f64], out: &mut [f64]) -> Result<()> {
+        let world = self.world;
+        self.with_survey(|dynamics, survey| {
+            // Off the constraints, rows that are redundant on them would lock the loop.
+            if dynamics.workspace.restraint.mode.has_loops && is_finite(y) {
+                dynamics.return_to_mode(t, y, survey)?;
+            }
+            dynamics.survey_mode(t, y, survey)?;
+            dynamics.load(t, y, survey, out)?;
+            if !is_finite(out) {
+                return Ok(());
+            }
+            let restraint = &mut dynamics.workspace.restraint;
+            let mut forces = std::mem::take(&mut restraint.forces);
+            restraint.react(survey, &mut forces);
+            let Survey { bodies, rows, .. } = survey;
+            for body in (0..world.body_count()).filter(|&body| bodies.is_free(body)) {
+                write_rate(world, body, &bodies.accelerations[body], out);
+            }
+            if world.settings().track_work {
+                let on_free = |row: &Row| -> f64 {
+                    let free = row.entries.iter().filter(|(body, _)| bodies.is_free(*body));
+                    free.map(|(body, entry)| {
+                        entry.dot(&six(bodies.frames[*body].vel, bodies.frames[*body].omega))
+                    })
+                    .sum()
+                };
+                out[out.len() - 1] +=
+                    rows.iter().zip(&forces).map(|(row, force)| force * on_free(row)).sum::<f64>();
+            }
+            restraint.forces = forces;
+            Ok(())
+        })
+    }
+
+    /// Moves the positions and then the velocities onto the mode's rows, as little as it can by
+    /// mass. Gives the worst row that is left, in tolerances.
+    fn return_to_mode(&mut self, t: f64, y: &mut [f64], survey: &mut Survey) -> Result<f64> {
+        const MOST_ROUNDS: usize = 40;
+        let (world, mode, mut worst) = (self.world, self.workspace.restraint.mode.clone(), f64::INFINITY);
+        for round in 0.. {
+            self.survey_mode(t, y, survey)?;
+            let held = held(&survey.rows, &mode, true).map(|it| it.1);
+            let before =
+                std::mem::replace(&mut worst, largest(held.clone().map(|row| row.value / row.tolerance)));
+            if worst <= CLOSE
+                || !worst.is_finite()
+                || (worst <= LOOSE && worst > 0.7 * before)
+                || round == MOST_ROUNDS
+            {
+                break;
+            }
+            let system = self.workspace.restraint.solve(true, &survey.bodies, held, |row| -row.value);
+            survey.shift(world, system.moves(), 1.0, y);
+            self.workspace.forces.prescribe(world, t, y)?;
+        }
+        let held = held(&survey.rows, &mode, false).map(|it| it.1);
+        if held.clone().any(|row| row.rate.abs() > 1e-3 * row.noise(&survey.bodies, world.settings().dt)) {
+            let system = self.workspace.restraint.solve(false, &survey.bodies, held, |row| -row.rate);
+            for (body, scaled) in system.moves() {
+                add_rate(
+                    world,
+                    body,
+                    &survey.bodies.unscale(body, &scaled),
+                    &mut y[3 * world.body_count()..],
+                );
+            }
+        }
+        Ok(worst)
+    }
+
+    /// Puts a state whose prescribed parts are in place on the mode's rows.
+    pub(in crate::world) fn hold(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
+        self.with_survey(|dynamics, survey| match dynamics.return_to_mode(t, y, survey)? {
+            worst if worst <= LOOSE => Ok(()),
+            _ => {
+                let held = held(&survey.rows, &dynamics.workspace.restraint.mode, true);
+                let error = survey.conflict(
+                    dynamics.world,
+                    t,
+                    held.map(|(_, row)| (row, row.value.abs() / row.tolerance)),
+                );
+                Err(error.with_help("lower dt; or else something pulls them further than they reach"))
+            }
+        })
+    }
+
+    /// Moves the state on without forces.
+    fn coast(&mut self, span: Span, y: &mut [f64]) -> Result<()> {
+        let (world, len) = (self.world, self.world.body_count());
+        let (x, v) = y.split_at_mut(3 * len);
+        x.iter_mut().zip(v).for_each(|(x, v)| *x += span.h * *v);
+        for (_, row) in self.workspace.forces.free_spins() {
+            let (Some(at), Some(rigid)) =
+                (world.spin_index(row, len), world.model().bodies.items()[row].rigid())
+            else {
+                continue;
+            };
+            let (rot, omega) = read_spin(&y[at..]);
+            let next = match world.settings().planar {
+                true => (crate::geometry::turned(rot, span.h * omega), omega),
+                false => rigid.inertia.coast(rot, omega, span.h),
+            };
+            write_spin(&mut y[at..], next);
+        }
+        self.workspace.forces.prescribe(world, span.end, y)
+    }
+
+    /// SHAKE: Newton's method for the impulses, along the rows at the start, after which the state
+    /// coasts onto the rows at the end.
+    pub(in crate::world) fn shake(&mut self, span: Span, y: &mut [f64]) -> Result<bool> {
+        const MOST_ROUNDS: usize = 60;
+        if !self.is_bound() || !is_finite(y) {
+            return self.coast(span, y).map(|()| true);
+        }
+        let (world, mode, mut first) = (self.world, self.workspace.restraint.mode.clone(), Survey::default());
+        let (mut start, mut worst) = (y.to_vec(), f64::INFINITY);
+        self.survey_mode(span.start, &start, &mut first)?;
+        self.with_survey(|dynamics, survey| {
+            for _ in 0..MOST_ROUNDS {
+                y.copy_from_slice(&start);
+                dynamics.coast(span, y)?;
+                dynamics.survey_mode(span.end, y, survey)?;
+                let rows = held(&survey.rows, &mode, true).map(|it| it.1);
+                let before =
+                    std::mem::replace(&mut worst, largest(rows.clone().map(|row| row.value / row.tolerance)));
+                if worst <= CLOSE || !worst.is_finite() || (worst <= LOOSE && worst > 0.9 * before) {
+                    break;
+                }
+                let restraint = &mut dynamics.workspace.restraint;
+                let pushes = held(&first.rows, &mode, true).flat_map(|(_, row)| row.scaled(&first.bodies));
+                restraint.systems[1].pushes.extend(pushes.map(|entry| entry.1));
+                for (body, scaled) in
+                    restraint.solve(true, &first.bodies, rows, |row| -row.value / span.h).moves()
+                {
+                    add_rate(
+                        world,
+                        body,
+                        &first.bodies.unscale(body, &scaled),
+                        &mut start[3 * world.body_count()..],
+                    );
+                }
+            }
+            Ok(worst <= LOOSE)
+        })
+    }
+}
