@@ -1,30 +1,78 @@
 //! Which method steps a world, where `auto` has a choice.
 
-use super::World;
 use super::diagnosis::Network;
+use super::{Vec3, World, rapier};
 use crate::ode::{Method, Stats};
 use crate::text;
 
+const MANY_BODIES: usize = 100;
+
+/// What the choice needs to know of a model.
+#[derive(Clone, Copy)]
+pub(super) struct Census {
+    revision: u64,
+    /// The free bodies that collide, or 0 if Rapier would refuse something.
+    pile: usize,
+    /// Of the springs.
+    typical_rate: f64,
+    most_rate: f64,
+}
+
 impl World {
+    fn census(&self) -> Census {
+        let model = self.model();
+        let census = self.census.get().filter(|it| it.revision == model.revision).unwrap_or_else(|| {
+            let is_loose = |row: &usize| {
+                let body = &model.bodies.items()[*row];
+                !body.fixed
+                    && !body.material().is_ghost
+                    && body.rigid().is_some_and(|rigid| rigid.shape.is_some())
+            };
+            let loose = (0..self.body_count()).filter(is_loose).count();
+            let pile = loose.saturating_sub(self.animated_rows().filter(is_loose).count());
+            let (typical_rate, most_rate) =
+                Network::of(self).map_or((0.0, 0.0), |it| (it.typical_rate, it.most_rate));
+            Census {
+                revision: model.revision,
+                pile: if self.suits_rapier() { pile } else { 0 },
+                typical_rate,
+                most_rate,
+            }
+        });
+        self.census.set(Some(census));
+        census
+    }
+
+    /// Whether `auto` may give up accuracy for speed.
+    fn may_be_rough(&self) -> bool {
+        matches!(self.settings().integrator, Method::Auto) && !self.settings().limits.has_tolerance()
+    }
+
     /// The springs' fastest rate, where `auto` leaves them to backward Euler: there are many bodies,
-    /// an explicit method would need many steps for each `dt`, and no tolerance was set.
+    /// and an explicit method would need many steps for each `dt`.
     fn rate_of_stiff_network(&self) -> Option<f64> {
-        const MANY_BODIES: usize = 100;
         const STIFF: f64 = 10.0;
+        let is_large = self.body_count().min(self.model().springs.len()) >= MANY_BODIES;
+        (is_large && self.may_be_rough())
+            .then(|| self.census().typical_rate)
+            .filter(|rate| rate * self.settings().dt > STIFF)
+    }
+
+    /// How many bodies there are, where `auto` leaves them to Rapier: many fall, and it can honour the scene.
+    fn size_of_pile(&self) -> Option<usize> {
         let settings = self.settings();
-        let may_choose = matches!(settings.integrator, Method::Auto) && !settings.limits.has_tolerance();
-        if !may_choose || self.body_count().min(self.model().springs.len()) < MANY_BODIES {
-            return None;
-        }
-        Network::of(self)
-            .filter(|network| network.typical_rate * settings.dt > STIFF)
-            .map(|network| network.typical_rate)
+        let may_pile =
+            self.model().spins >= MANY_BODIES && settings.gravity != Vec3::zeros() && !settings.track_work;
+        let census = (may_pile && self.may_be_rough()).then(|| self.census())?;
+        (census.pile >= MANY_BODIES && census.most_rate * settings.dt <= rapier::STABILITY)
+            .then_some(census.pile)
     }
 
     pub(crate) fn method(&self) -> Method {
         const VAST: usize = 300_000;
         match &self.settings().integrator {
             _ if self.rate_of_stiff_network().is_some() => Method::Network,
+            _ if self.size_of_pile().is_some() => Method::Rapier,
             Method::Auto if self.body_count() > VAST => Method::LEAN,
             chosen => chosen.clone(),
         }
@@ -54,6 +102,9 @@ impl World {
             (Some(rate), _) => format!(
                 "the springs are many and stiff ({} rad/s); it is of order 1 and damps all motion, even a spin, so set `rtol` for an accurate run",
                 text::rounded(rate, 2)
+            ),
+            _ if let Some(count) = self.size_of_pile() => format!(
+                "{count} bodies fall and may pile up; it is of order 1 and its contacts are soft, so set `rtol` for an accurate run"
             ),
             _ if self.method() == Method::LEAN => {
                 "the bodies are very many, and it needs half the memory of dop853".into()

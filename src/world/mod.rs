@@ -37,7 +37,7 @@ mod value;
 mod variable;
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Weak};
 
 use rand_chacha::ChaCha8Rng;
@@ -107,6 +107,7 @@ pub struct World {
     /// Where the script layer keeps this world.
     pub(crate) home: Option<Weak<dyn Any + Send + Sync>>,
     workspace: RefCell<Option<Box<Workspace>>>,
+    census: Cell<Option<choice::Census>>,
 }
 
 /// All that a fork copies and a snapshot keeps. The large parts are shared until one is edited.
@@ -234,6 +235,7 @@ impl World {
             observer: None,
             home: None,
             workspace: RefCell::new(None),
+            census: Cell::new(None),
         }
     }
 
@@ -258,10 +260,14 @@ impl World {
             memory: Memory::default(),
             flight: None,
             hits: Default::default(),
-            rapier: content.rapier.clone(),
+            rapier: content.rapier.for_view(),
             ..*content
         };
-        Self { home: self.home.clone(), ..Self::assemble(content, self.identity.clone(), self.host.clone()) }
+        Self {
+            home: self.home.clone(),
+            census: self.census.clone(),
+            ..Self::assemble(content, self.identity.clone(), self.host.clone())
+        }
     }
 
     /// Keeps the whole world as it is now: bodies, forces, hooks, settings and random numbers.

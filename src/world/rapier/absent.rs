@@ -1,6 +1,6 @@
 //! A build without Rapier, in which no world has that method.
 
-use super::Reactions;
+use super::{Blob, Reactions};
 use crate::error::Result;
 use crate::ode::{Cost, Driver, Method, Span};
 use crate::world::World;
@@ -8,7 +8,26 @@ use crate::world::World;
 #[derive(Clone, Default)]
 pub(in crate::world) struct Held {}
 
+impl Held {
+    pub fn for_view(&self) -> Self {
+        Self {}
+    }
+}
+
 impl World {
+    pub(in crate::world) fn suits_rapier(&self) -> bool {
+        false
+    }
+
+    pub(in crate::world) fn save_rapier(&self) -> Result<Option<Blob>> {
+        Ok(None)
+    }
+
+    pub(in crate::world) fn load_rapier(&mut self, blob: &Blob) -> Result<()> {
+        self.pass_over(blob);
+        Ok(())
+    }
+
     pub(in crate::world) fn rapier_step(&mut self, _: &mut Driver, _: Span) -> Result<Cost> {
         unreachable!("the name is refused, and `auto` never chooses it")
     }

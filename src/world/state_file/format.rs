@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::geometry::Outline;
 use crate::ode::{Clock, Memory};
+use crate::world::joint::{Fitting, JointKind};
 use crate::world::model::Counters;
 use crate::world::step::Flight;
-use crate::world::{Data, Params, Trigger, Value};
+use crate::world::{Data, Material, Params, Plane, Trigger, Value, hits, rapier, restraint};
 
 pub(super) const FORMAT: i64 = 1;
 
@@ -51,9 +53,21 @@ pub(super) struct StateFile {
     pub hooks: Vec<HookEntry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<VariableEntry>,
+    /// Each once, however many bodies have it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<Arc<Outline>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub planes: Vec<PlaneEntry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub joints: Vec<JointEntry>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub contact: restraint::Record,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hits: hits::Pending,
     #[serde(default, skip_serializing_if = "is_default")]
     pub memory: Memory,
     pub flight: Option<Arc<Flight>>,
+    pub rapier: Option<rapier::Blob>,
     /// Last in the file, so that a file cut short is known.
     pub end: EndMark,
 }
@@ -81,6 +95,49 @@ pub(super) struct BodyEntry {
     pub color: Option<Value>,
     #[serde(default, skip_serializing_if = "Data::is_empty")]
     pub data: Data,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub material: Material,
+    pub rigid: Option<RigidEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RigidEntry {
+    /// w, x, y, z
+    pub rot: [f64; 4],
+    pub omega: [f64; 3],
+    /// Its place among the `shapes`.
+    pub shape: Option<usize>,
+    /// By columns, in the body's axes.
+    pub inertia: [[f64; 3]; 3],
+    pub follows_mass: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PlaneEntry {
+    pub id: u64,
+    pub plane: Plane,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct JointEntry {
+    pub id: u64,
+    pub kind: JointKind,
+    pub ends: Vec<EndEntry>,
+    /// A hinge's, unwrapped.
+    pub angle: Option<f64>,
+    pub fitting: Fitting,
+    pub recipe: Option<Value>,
+}
+
+/// A point on a body, in the body's axes.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct OffsetEntry {
+    pub body: u64,
+    pub at: [f64; 3],
 }
 
 /// A closure is code, which the scene's set-up makes again. One that was made later has a recipe.
@@ -95,6 +152,7 @@ pub(super) struct ClosureEntry {
 pub(super) enum EndEntry {
     Body(u64),
     Point([f64; 3]),
+    Offset(OffsetEntry),
     Path(ClosureEntry),
 }
 
@@ -129,19 +187,39 @@ pub(super) struct ForceEntry {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(super) enum ForceKind {
-    Gravitation { g: f64, softening: f64 },
+    Gravitation {
+        g: f64,
+        softening: f64,
+    },
     Force(LawEntry),
+    Torque(LawEntry),
     Potential(LawEntry),
     PairForce(LawEntry),
     PairPotential(LawEntry),
-    Wind { surface: u64, density: f64 },
-    Animate { body: u64 },
+    Wind {
+        surface: u64,
+        density: f64,
+    },
+    Animate {
+        body: u64,
+        /// It has no path, and the entry no recipe.
+        #[serde(default, skip_serializing_if = "is_default")]
+        stays: bool,
+        turn: Option<ClosureEntry>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct LawEntry {
-    pub targets: Option<Vec<u64>>,
+    pub targets: Option<Vec<TargetEntry>>,
     pub cutoff: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum TargetEntry {
+    Body(u64),
+    Offset(OffsetEntry),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Reviver;
 use super::format::*;
 use crate::error::{Error, Result};
+use crate::geometry::Shape;
 use crate::ode::{Cost, FrameClock, Memory};
 use crate::world::hooks::Hook;
 use crate::world::model::SetUp;
@@ -15,7 +16,7 @@ use crate::world::table::{Id, Key, Table};
 use crate::world::term::{Surface, Term};
 use crate::world::variable::Variable;
 use crate::world::{
-    BodyId, End, Function, Particle, Role, Settings, Targets, TermKind, Thing, Trigger, Value, World, finite,
+    BodyId, End, Function, Role, Settings, Targets, TermKind, Thing, Trigger, Value, World, finite,
     generator, non_negative, positive,
 };
 use crate::{files, text};
@@ -66,10 +67,10 @@ fn another_scene(detail: &str) -> Error {
 }
 
 /// Builds the saved world beside the one that was set up, from which it takes the closures.
-struct Loader<'a> {
-    set_up: &'a World,
+pub(super) struct Loader<'a> {
+    pub set_up: &'a World,
     reviver: &'a dyn Reviver,
-    world: World,
+    pub world: World,
 }
 
 impl Loader<'_> {
@@ -79,14 +80,19 @@ impl Loader<'_> {
         let mut data = file.data;
         data.visit_handles(&|thing| self.restamp(thing));
         self.world.set_data(data)?;
-        file.bodies.into_iter().try_for_each(|entry| self.load_body(entry))?;
+        let shapes = file.shapes.into_iter().map(Shape::of).collect::<Result<Vec<_>>>()?;
+        file.bodies.into_iter().try_for_each(|entry| self.load_body(entry, &shapes))?;
+        file.planes.into_iter().try_for_each(|entry| self.load_plane(entry))?;
+        file.joints.into_iter().try_for_each(|entry| self.load_joint(entry))?;
         file.springs.into_iter().try_for_each(|entry| self.load_spring(entry))?;
         file.surfaces.into_iter().try_for_each(|entry| self.load_surface(entry))?;
         file.forces.into_iter().try_for_each(|entry| self.load_force(entry))?;
         file.hooks.into_iter().try_for_each(|entry| self.load_hook(entry))?;
         file.variables.into_iter().try_for_each(|entry| self.load_variable(entry))?;
         self.world.content.motion.set_work(finite("work", file.work)?);
-        self.load_integrator(file.memory, file.flight)
+        self.load_contact(file.contact, file.hits)?;
+        self.load_integrator(file.memory, file.flight)?;
+        file.rapier.map_or(Ok(()), |blob| self.world.load_rapier(&blob))
     }
 
     /// Last, since every edit clears it.
@@ -178,7 +184,7 @@ impl Loader<'_> {
     }
 
     /// What the set-up made keeps its handle, since closures have captured it.
-    fn restamp(&self, thing: &mut Thing) {
+    pub(super) fn restamp(&self, thing: &mut Thing) {
         let (model, number) = (self.set_up.model(), thing.number());
         fn stamp<I: Id, T>(table: &Table<I, T>, number: u64) -> Option<u64> {
             table.row_of_number(number).map(|row| table.ids()[row].key().stamp)
@@ -196,14 +202,14 @@ impl Loader<'_> {
         thing.key_mut().stamp = known.unwrap_or(self.set_up.stamp);
     }
 
-    fn id<I: Id>(&self, number: u64) -> I {
+    pub(super) fn id<I: Id>(&self, number: u64) -> I {
         let mut thing = I::from_key(Key { number, stamp: 0 }).into();
         self.restamp(&mut thing);
         I::from_key(*thing.key_mut())
     }
 
     /// The handle of the next entry of `table`.
-    fn new_id<I: Id, T>(&self, table: &Table<I, T>, number: u64) -> Result<I> {
+    pub(super) fn new_id<I: Id, T>(&self, table: &Table<I, T>, number: u64) -> Result<I> {
         let counters = self.world.content.counters;
         let limit = if I::NOUN == BodyId::NOUN { counters.bodies } else { counters.others };
         if number >= limit || table.ids().last().is_some_and(|last| last.key().number >= number) {
@@ -212,27 +218,12 @@ impl Loader<'_> {
         Ok(self.id(number))
     }
 
-    fn body(&self, number: u64) -> Result<BodyId> {
+    pub(super) fn body(&self, number: u64) -> Result<BodyId> {
         let id = self.id(number);
         self.world
             .contains(id)
             .then_some(id)
             .ok_or_else(|| Error::invalid(format!("it refers to a body {number} that it lacks")))
-    }
-
-    fn load_body(&mut self, mut entry: BodyEntry) -> Result<()> {
-        let id = self.new_id(&self.world.model().bodies, entry.id)?;
-        let mut particle = Particle::at(entry.pos).vel(entry.vel).mass(entry.mass).radius(entry.radius);
-        particle = particle.lifetime(entry.lifetime.unwrap_or(f64::INFINITY));
-        (particle.body.fixed, particle.body.born) = (entry.fixed, finite("born", entry.born)?);
-        if entry.name.is_some() || entry.color.is_some() || !entry.data.is_empty() {
-            entry.data.visit_handles(&|thing| self.restamp(thing));
-            let labels = particle.body.labels_mut();
-            (labels.name, labels.color, labels.data) = (entry.name, entry.color, entry.data);
-        }
-        self.world.check_particle(&particle)?;
-        self.world.insert_particle(id, particle);
-        Ok(())
     }
 
     /// The closure that the set-up made for this part, or one from its recipe.
@@ -260,7 +251,7 @@ impl Loader<'_> {
         }
     }
 
-    fn function(
+    pub(super) fn function(
         &self,
         id: u64,
         role: Role,
@@ -272,18 +263,22 @@ impl Loader<'_> {
         })
     }
 
+    /// `made` is the set-up's end of the part `id`.
+    pub(super) fn end(&self, id: u64, end: EndEntry, made: Option<&End>) -> Result<End> {
+        match end {
+            EndEntry::Body(number) => self.body(number).map(End::Body),
+            EndEntry::Offset(OffsetEntry { body, at }) => Ok(End::Offset(self.body(body)?, at.into())),
+            EndEntry::Point(point) => Ok(End::Point(point.into())),
+            EndEntry::Path(closure) => {
+                self.function(id, Role::Path, made.and_then(End::path), closure.recipe).map(End::Path)
+            }
+        }
+    }
+
     fn load_spring(&mut self, entry: SpringEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().springs, entry.id)?;
         let made = self.set_up.link(id).ok();
-        let end = |side: usize, end: EndEntry| match end {
-            EndEntry::Body(number) => self.body(number).map(End::Body),
-            EndEntry::Point(point) => Ok(End::Point(point.into())),
-            EndEntry::Path(closure) => {
-                let made = made
-                    .and_then(|link| if let End::Path(path) = &link.ends[side] { Some(path) } else { None });
-                self.function(entry.id, Role::Path, made, closure.recipe).map(End::Path)
-            }
-        };
+        let end = |side: usize, end| self.end(entry.id, end, made.map(|link| &link.ends[side]));
         let [a, b] = entry.ends;
         let law = |law: ClosureEntry| {
             self.function(entry.id, Role::SpringLaw, made.and_then(|link| link.law.as_ref()), law.recipe)
@@ -313,14 +308,17 @@ impl Loader<'_> {
     fn load_force(&mut self, entry: ForceEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().terms, entry.id)?;
         let made = self.set_up.term(id).ok();
-        let function = |role: Role, name: &str| {
-            let made = made.filter(|term| term.kind.name() == name).and_then(|term| term.kind.functions()[0]);
-            self.function(entry.id, role, made, entry.recipe.clone())
+        let made_as = |name: &str| {
+            made.filter(|term| term.kind.name() == name).map_or([None; 2], |term| term.kind.functions())
+        };
+        let function =
+            |role: Role, name: &str| self.function(entry.id, role, made_as(name)[0], entry.recipe.clone());
+        let target = |target: &TargetEntry| match *target {
+            TargetEntry::Body(number) => Ok((self.body(number)?, None)),
+            TargetEntry::Offset(OffsetEntry { body, at }) => Ok((self.body(body)?, Some(at.into()))),
         };
         let law = |role: Role, law: &LawEntry| -> Result<TermKind> {
-            let targets = law.targets.as_ref().map(|numbers| {
-                numbers.iter().map(|&number| Ok((self.body(number)?, None))).collect::<Result<_>>()
-            });
+            let targets = law.targets.as_ref().map(|all| all.iter().map(target).collect::<Result<_>>());
             let cutoff = law.cutoff.filter(|_| role.subjects() == 2);
             Ok(TermKind::Law {
                 role,
@@ -332,16 +330,21 @@ impl Loader<'_> {
         let kind = match &entry.kind {
             &ForceKind::Gravitation { g, softening } => TermKind::Gravitation { g, softening },
             ForceKind::Force(entry) => law(Role::Force, entry)?,
+            ForceKind::Torque(entry) => law(Role::Torque, entry)?,
             ForceKind::Potential(entry) => law(Role::Potential, entry)?,
             ForceKind::PairForce(entry) => law(Role::PairForce, entry)?,
             ForceKind::PairPotential(entry) => law(Role::PairPotential, entry)?,
             &ForceKind::Wind { surface, density } => {
                 TermKind::Wind { surface: self.id(surface), velocity: function(Role::Wind, "wind")?, density }
             }
-            &ForceKind::Animate { body } => TermKind::Animation {
-                body: self.body(body)?,
-                path: Some(function(Role::Path, "animate")?),
-                turn: None,
+            ForceKind::Animate { body, stays, turn } => TermKind::Animation {
+                body: self.body(*body)?,
+                path: (!stays).then(|| function(Role::Path, "animate")).transpose()?,
+                turn: (turn.as_ref())
+                    .map(|turn| {
+                        self.function(entry.id, Role::Turn, made_as("animate")[1], turn.recipe.clone())
+                    })
+                    .transpose()?,
             },
         };
         self.world.check_term(&kind)?;

@@ -2,6 +2,7 @@
 
 mod format;
 mod load;
+mod load_bodies;
 mod save;
 
 use std::sync::Arc;

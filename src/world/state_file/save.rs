@@ -1,15 +1,20 @@
 //! Writes a world as a state file.
 
 use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::format::*;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::geometry::Outline;
 use crate::world::model::Counters;
+use crate::world::rigid::Rigid;
 use crate::world::spring::Link;
 use crate::world::table::Id;
-use crate::world::term::Term;
-use crate::world::{BodyId, End, Role, Settings, TermKind, Value, World};
+use crate::world::term::{Target, Term};
+use crate::world::{BodyId, Coupling, End, Function, JointKind, Role, Settings, TermKind, Value, World};
 
 impl World {
     /// Writes the state as TOML, for `sprung run --resume`. A failure leaves an earlier file whole.
@@ -18,11 +23,10 @@ impl World {
     }
 
     pub(crate) fn to_toml(&self) -> Result<String> {
-        toml::to_string(&self.to_file())
-            .map_err(|cause| Error::invalid(format!("cannot save the world: {cause}")))
+        to_text(&self.to_file()?)
     }
 
-    fn to_file(&self) -> StateFile {
+    fn to_file(&self) -> Result<StateFile> {
         let (content, model) = (&self.content, self.model());
         // The duration says where a run stops, which is for the next run to say.
         let settings = Settings::names().filter(|&name| name != "duration");
@@ -44,7 +48,10 @@ impl World {
                 mass_of: variable.mass_of.map(BodyId::number),
                 recipe: self.recipe(number(id), || variable.function.recipe()),
             };
-        StateFile {
+        let mut shapes = Shapes::default();
+        let bodies =
+            (0..model.bodies.len()).map(|row| self.body_entry(row, &mut shapes)).collect::<Result<_>>()?;
+        Ok(StateFile {
             format: FORMAT,
             time: content.time,
             work: content.motion.work(),
@@ -62,7 +69,7 @@ impl World {
                 .filter_map(|name| Some((name.into(), content.settings.get_if_set(name).ok()??)))
                 .collect(),
             data: self.data().clone(),
-            bodies: (0..model.bodies.len()).map(|row| self.body_entry(row)).collect(),
+            bodies,
             springs: model.springs.iter().map(|(id, link)| self.spring_entry(number(id), link)).collect(),
             surfaces: model.surfaces.iter().map(surface).collect(),
             forces: model.terms.iter().map(|(id, term)| self.force_entry(number(id), term)).collect(),
@@ -70,8 +77,18 @@ impl World {
             variables: model.variables.iter().enumerate().map(variable).collect(),
             memory: content.memory.clone(),
             flight: content.flight.clone(),
+            shapes: shapes.outlines,
+            planes: model
+                .planes
+                .iter()
+                .map(|(id, plane)| PlaneEntry { id: number(id), plane: plane.clone() })
+                .collect(),
+            joints: model.joints.iter().map(|(id, joint)| self.joint_entry(number(id), joint)).collect(),
+            contact: content.contact,
+            hits: content.hits.clone(),
+            rapier: self.save_rapier()?,
             end: EndMark { complete: true },
-        }
+        })
     }
 
     /// Only what came after the set-up needs one.
@@ -79,10 +96,19 @@ impl World {
         self.content.counters.set_up.is_some_and(|set_up| id >= set_up.others).then(recipe).flatten()
     }
 
-    fn body_entry(&self, row: usize) -> BodyEntry {
+    fn body_entry(&self, row: usize, shapes: &mut Shapes) -> Result<BodyEntry> {
         let (bodies, motion) = (&self.model().bodies, self.content.motion.columns());
         let body = &bodies.items()[row];
-        BodyEntry {
+        let rigid = |(rigid, at): (&Rigid, usize)| {
+            Ok(RigidEntry {
+                rot: std::array::from_fn(|part| motion.y[at + part]),
+                omega: self.spin_in(row, motion).1.into(),
+                shape: rigid.shape.as_ref().map(|shape| shapes.place(shape.outline())).transpose()?,
+                inertia: rigid.inertia.matrix.into(),
+                follows_mass: rigid.follows_mass,
+            })
+        };
+        Ok(BodyEntry {
             id: bodies.ids()[row].number(),
             name: body.name().map(str::to_owned),
             pos: motion.pos(row).into(),
@@ -94,17 +120,39 @@ impl World {
             lifetime: body.lifetime.is_finite().then_some(body.lifetime),
             color: body.color().cloned(),
             data: body.data().cloned().unwrap_or_default(),
+            material: body.material().clone(),
+            rigid: body.rigid().zip(self.spin_index(row, motion.stride)).map(rigid).transpose()?,
+        })
+    }
+
+    fn closure_entry(&self, id: u64, function: &Arc<dyn Function>) -> ClosureEntry {
+        ClosureEntry { recipe: self.recipe(id, || function.recipe()) }
+    }
+
+    fn end_entry(&self, id: u64, end: &End) -> EndEntry {
+        match end {
+            End::Body(body) => EndEntry::Body(body.number()),
+            &End::Offset(body, at) => EndEntry::Offset(OffsetEntry { body: body.number(), at: at.into() }),
+            End::Point(point) => EndEntry::Point((*point).into()),
+            End::Path(path) => EndEntry::Path(self.closure_entry(id, path)),
+        }
+    }
+
+    fn joint_entry(&self, id: u64, joint: &Coupling) -> JointEntry {
+        let angle = || self.content.motion.columns().variable(self.model().first_winding() + joint.winding);
+        JointEntry {
+            id,
+            kind: joint.kind,
+            ends: joint.ends.iter().map(|end| self.end_entry(id, end)).collect(),
+            angle: (joint.kind == JointKind::Hinge).then(angle),
+            fitting: joint.fitting.clone(),
+            recipe: self.recipe(id, || joint.function.as_ref()?.recipe()),
         }
     }
 
     fn spring_entry(&self, id: u64, link: &Link) -> SpringEntry {
-        let ends = link.ends.each_ref().map(|end| match end {
-            End::Body(body) => EndEntry::Body(body.number()),
-            End::Offset(..) => unimplemented!("PENDING"),
-            End::Point(point) => EndEntry::Point((*point).into()),
-            End::Path(path) => EndEntry::Path(ClosureEntry { recipe: self.recipe(id, || path.recipe()) }),
-        });
-        let law = link.law.as_ref().map(|law| ClosureEntry { recipe: self.recipe(id, || law.recipe()) });
+        let ends = link.ends.each_ref().map(|end| self.end_entry(id, end));
+        let law = link.law.as_ref().map(|law| self.closure_entry(id, law));
         SpringEntry {
             id,
             ends,
@@ -120,10 +168,14 @@ impl World {
         let kind = match &term.kind {
             &TermKind::Gravitation { g, softening } => ForceKind::Gravitation { g, softening },
             TermKind::Law { role, targets, cutoff, .. } => {
-                let targets =
-                    targets.0.as_ref().map(|bodies| bodies.iter().map(|target| target.0.number()).collect());
+                let target = |&(body, at): &Target| match at {
+                    Some(at) => TargetEntry::Offset(OffsetEntry { body: body.number(), at: at.into() }),
+                    None => TargetEntry::Body(body.number()),
+                };
+                let targets = targets.0.as_ref().map(|all| all.iter().map(target).collect());
                 let law = LawEntry { targets, cutoff: *cutoff };
                 match role {
+                    Role::Torque => ForceKind::Torque(law),
                     Role::Potential => ForceKind::Potential(law),
                     Role::PairForce => ForceKind::PairForce(law),
                     Role::PairPotential => ForceKind::PairPotential(law),
@@ -131,7 +183,11 @@ impl World {
                 }
             }
             &TermKind::Wind { surface, density, .. } => ForceKind::Wind { surface: number(surface), density },
-            TermKind::Animation { body, .. } => ForceKind::Animate { body: body.number() },
+            TermKind::Animation { body, path, turn } => ForceKind::Animate {
+                body: body.number(),
+                stays: path.is_none(),
+                turn: turn.as_ref().map(|turn| self.closure_entry(id, turn)),
+            },
         };
         ForceEntry {
             id,
@@ -144,4 +200,30 @@ impl World {
 
 fn number(id: impl Id) -> u64 {
     id.key().number
+}
+
+fn to_text(value: &impl serde::Serialize) -> Result<String> {
+    toml::to_string(value).map_err(|cause| Error::invalid(format!("cannot save the world: {cause}")))
+}
+
+/// Equal shapes share a place, wherever they were made.
+#[derive(Default)]
+struct Shapes {
+    outlines: Vec<Arc<Outline>>,
+    by_address: FxHashMap<*const Outline, usize>,
+    by_text: FxHashMap<String, usize>,
+}
+
+impl Shapes {
+    fn place(&mut self, outline: &Arc<Outline>) -> Result<usize> {
+        if let Some(&place) = self.by_address.get(&Arc::as_ptr(outline)) {
+            return Ok(place);
+        }
+        let place = *self.by_text.entry(to_text(outline)?).or_insert_with(|| {
+            self.outlines.push(outline.clone());
+            self.outlines.len() - 1
+        });
+        self.by_address.insert(Arc::as_ptr(outline), place);
+        Ok(place)
+    }
 }

@@ -1,0 +1,50 @@
+//! Rapier's state in a state file.
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{Held, Pile};
+use crate::error::{Error, Result};
+use crate::world::World;
+use crate::world::rapier::Blob;
+
+/// Rapier's version, and ours of the `Pile`. Change it with either.
+const VERSION: &str = "0.36.1/1";
+
+/// FNV-1a. Rapier trusts its own state, so a damaged one must not reach it.
+fn checksum(bytes: &[u8]) -> u32 {
+    bytes.iter().fold(0x811c_9dc5, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+impl World {
+    pub(in crate::world) fn save_rapier(&self) -> Result<Option<Blob>> {
+        let Held { pile: Some(pile), revision, .. } = &self.content.rapier else { return Ok(None) };
+        let bytes = postcard::to_allocvec(&**pile)
+            .map_err(|cause| Error::invalid(format!("cannot save the state of rapier: {cause}")))?;
+        Ok(Some(Blob {
+            version: VERSION.into(),
+            is_current: *revision == Some(self.model().revision),
+            checksum: checksum(&bytes),
+            data: BASE64_STANDARD.encode(bytes),
+        }))
+    }
+
+    /// Call this once the model is whole.
+    pub(in crate::world) fn load_rapier(&mut self, blob: &Blob) -> Result<()> {
+        if blob.version != VERSION {
+            self.pass_over(blob);
+            return Ok(());
+        }
+        let bytes = BASE64_STANDARD.decode(&blob.data).ok().filter(|bytes| checksum(bytes) == blob.checksum);
+        let pile: Pile = bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()).ok_or_else(|| {
+            Error::invalid("its table `rapier` is damaged")
+                .with_help("delete that table, and contacts are found afresh")
+        })?;
+        let is_current =
+            blob.is_current && pile.bodies.keys().copied().eq(self.bodies().map(|id| id.number()));
+        let revision = is_current.then_some(self.model().revision);
+        self.content.rapier = Held { pile: Some(Arc::new(pile)), revision, is_view: false };
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Rapier's contacts, as forces to read and as hits.
+
+use std::collections::BTreeMap;
+
+use rapier3d_f64::prelude as rp;
+use rapier3d_f64::utils::OrthonormalBasis;
+use serde::{Deserialize, Serialize};
+
+use super::colliders::Party;
+use super::{Pile, Sets};
+use crate::geometry::{Vec3, from_parry};
+use crate::world::motion::Columns;
+use crate::world::{Contact, Hit, World};
+
+/// A point at which two things pressed, with the impulses on the first.
+struct Press {
+    parties: [Party; 2],
+    point: Vec3,
+    normal: Vec3,
+    impulse: f64,
+    friction: Vec3,
+}
+
+impl Sets {
+    /// Those of the last call to Rapier. A plane is always the second party.
+    fn presses(&self) -> impl Iterator<Item = Press> {
+        self.narrow_phase.contact_pairs().flat_map(move |pair| {
+            let [a, b] = [pair.collider1, pair.collider2].map(|it| Party::of(&self.colliders[it]));
+            let (parties, sign) = if a < b { ([a, b], 1.0) } else { ([b, a], -1.0) };
+            let spots = pair
+                .solver_manifolds()
+                .iter()
+                .flat_map(|it| it.data.solver_contacts.iter().map(move |spot| (it, spot)));
+            spots.filter_map(move |(manifold, spot): (&rp::ContactManifold, &rp::SolverContact)| {
+                let found = manifold.points[spot.contact_indices()[0] as usize].data;
+                let (on_a, on_b) = manifold.data.solver_contact_world_points(spot, &self.bodies);
+                let normal = -manifold.data.normal;
+                let [first, second] =
+                    [normal.orthonormal_vector(), normal.cross(normal.orthonormal_vector())];
+                let friction = first * found.tangent_impulse.x + second * found.tangent_impulse.y;
+                (found.impulse > 0.0).then(|| Press {
+                    parties,
+                    point: from_parry(on_a + on_b) / 2.0,
+                    normal: sign * from_parry(normal),
+                    impulse: found.impulse,
+                    friction: sign * from_parry(friction),
+                })
+            })
+        })
+    }
+}
+
+/// The presses of one pair, summed. Its point and its normal are weighted by the impulses.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Sum {
+    point: Vec3,
+    normal: Vec3,
+    impulse: f64,
+    friction: Vec3,
+}
+
+impl Sum {
+    fn add(&mut self, more: &Self) {
+        self.point += more.point;
+        self.normal += more.normal;
+        self.impulse += more.impulse;
+        self.friction += more.friction;
+    }
+
+    /// How fast the pair closes in there.
+    fn approach(&self, world: &World, parties: [Party; 2], motion: Columns) -> f64 {
+        let velocity = |row| world.frame_in(row, motion).velocity_at(self.point / self.impulse);
+        let [a, b] = parties.map(|party| party.row(world.model()).map_or(Vec3::zeros(), velocity));
+        (b - a).dot(&self.normal) / self.impulse
+    }
+}
+
+/// Finds hits: a pair that presses, did not in the step before, and was closing in.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Listener {
+    /// The pairs that pressed in the last step, each with its hit if that is not over.
+    touching: BTreeMap<[Party; 2], Option<Sum>>,
+    /// For the hooks to hear of, at the end of the step.
+    hits: Vec<([Party; 2], Sum)>,
+    #[serde(skip)]
+    sums: BTreeMap<[Party; 2], Sum>,
+}
+
+impl Listener {
+    /// Call this after each call to Rapier.
+    pub fn note(&mut self, sets: &Sets) {
+        for press in sets.presses() {
+            let sum = self.sums.entry(press.parties).or_default();
+            sum.add(&Sum {
+                point: press.impulse * press.point,
+                normal: press.impulse * press.normal,
+                impulse: press.impulse,
+                friction: press.friction,
+            });
+        }
+    }
+
+    /// The hooks have heard of the last step's hits.
+    pub fn clear(&mut self) {
+        self.hits.clear();
+    }
+
+    /// Rapier slows a pair just enough to touch, so a hit late in one step ends in the next.
+    pub fn end_step(&mut self, world: &World, [start, end]: [Columns; 2], least_speed: f64) {
+        let mut before = std::mem::take(&mut self.touching);
+        for (parties, sum) in std::mem::take(&mut self.sums) {
+            let is_closing = |motion| sum.approach(world, parties, motion) > least_speed;
+            let mut open = None;
+            match before.get_mut(&parties) {
+                Some(earlier) => earlier.iter_mut().for_each(|hit| hit.add(&sum)),
+                None if !is_closing(start) => {}
+                None if is_closing(end) => open = Some(sum),
+                None => self.hits.push((parties, sum)),
+            }
+            self.touching.insert(parties, open);
+        }
+        self.hits.extend(before.into_iter().filter_map(|(parties, hit)| Some((parties, hit?))));
+    }
+
+    pub fn hits(&self, world: &World) -> Vec<Hit> {
+        let model = world.model();
+        let hit = |([a, b], sum): &([Party; 2], Sum)| {
+            Some(Hit {
+                a: model.bodies.ids()[a.row(model)?],
+                b: b.find(model)?.0,
+                time: world.time(),
+                point: sum.point / sum.impulse,
+                normal: sum.normal.try_normalize(0.0)?,
+                impulse: sum.normal.norm(),
+                friction_impulse: sum.friction,
+            })
+        };
+        self.hits.iter().filter_map(hit).collect()
+    }
+}
+
+impl Pile {
+    /// The mean forces of the step.
+    pub(super) fn contacts(&self, world: &World) -> Vec<(usize, Contact)> {
+        let contact = |Press { parties: [a, b], point, normal, impulse, friction }| {
+            let (normal_force, friction_force) = (impulse / self.last.summed, friction / self.last.summed);
+            let other = b.find(world.model())?.0;
+            Some((a.row(world.model())?, Contact { other, point, normal, normal_force, friction_force }))
+        };
+        self.sets.presses().filter_map(contact).collect()
+    }
+}

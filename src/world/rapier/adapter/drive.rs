@@ -1,0 +1,87 @@
+//! What our side does to the bodies during a step: forces, efforts, animations and variables.
+
+use super::SUBSTEPS;
+use super::joints::{effort, whole_joints};
+use crate::error::Result;
+use crate::geometry::{Vec3, turned};
+use crate::ode::Span;
+use crate::world::forces::Forces;
+use crate::world::motion::{Columns, Loads, set_row};
+use crate::world::rigid::write_spin;
+use crate::world::{End, Role, Stage, World};
+
+/// A steady force moves a body by (n + 1)/2n of a h² in n substeps. Taken after drifting for the rest of
+/// that share, it makes the step a leapfrog, and a spring neither gains energy nor loses it.
+const LEAD: f64 = (SUBSTEPS - 1) as f64 / (2 * SUBSTEPS) as f64;
+
+pub(super) struct Drive {
+    /// The force and the torque on each body. Empty if only gravity acts.
+    pub loads: Vec<[Vec3; 2]>,
+    /// The state at the end of the step, but for what Rapier moves.
+    pub end: Vec<f64>,
+    /// Where each moving end of a rod or a rope is at the start and at the end.
+    pub paths: Vec<[Vec3; 2]>,
+}
+
+impl Drive {
+    pub fn new(world: &World, forces: &mut Forces, start: Columns, span: Span) -> Result<Self> {
+        let (model, mut end) = (world.model(), start.y.to_vec());
+        let mut drive = Self { loads: Vec::new(), end: Vec::new(), paths: Vec::new() };
+        let has_effort = whole_joints(world).any(|(_, joint)| joint.fitting.effort != 0.0);
+        if has_effort || model.springs.len() + model.terms.len() + model.variables.len() > 0 {
+            let (time, mut y) = (span.at(LEAD), drifted(world, start, LEAD * span.h));
+            forces.prescribe(world, time, &mut y)?;
+            let stage = Stage::new(world, time, Columns::compact(&y, start.len));
+            drive.loads = loads(forces, &stage)?;
+            let mut rates = vec![0.0; model.variables.len()];
+            forces.add_rates(&stage, &mut rates)?;
+            end[6 * start.len..].iter_mut().zip(rates).for_each(|(value, rate)| *value += span.h * rate);
+            forces.prescribe(world, span.end, &mut end)?;
+        }
+        for path in whole_joints(world).flat_map(|(_, joint)| joint.ends.iter().filter_map(End::path)) {
+            let mut at = |time: f64, y: &[f64]| -> Result<Vec3> {
+                let stage = Stage::new(world, time, Columns::compact(y, start.len));
+                let point = Vec3::from_column_slice(forces.jet(path, Role::Path, &stage, &[])?.order(0));
+                crate::world::value::finite_vector("anchor", point).map_err(|error| error.at(path.location()))
+            };
+            drive.paths.push([at(span.start, start.y)?, at(span.end, &end)?]);
+        }
+        Ok(Self { end, ..drive })
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = &f64> {
+        self.loads.iter().chain(&self.paths).flatten().flatten().chain(&self.end)
+    }
+}
+
+fn drifted(world: &World, start: Columns, time: f64) -> Vec<f64> {
+    let mut y = start.y.to_vec();
+    for row in 0..start.len {
+        set_row(&mut y, start.len, row, start.pos(row) + time * start.vel(row), start.vel(row));
+        if let Some(at) = world.spin_index(row, start.len) {
+            let (rot, omega) = world.spin_in(row, start);
+            write_spin(&mut y[at..], (turned(rot, time * omega), omega));
+        }
+    }
+    y
+}
+
+fn loads(forces: &mut Forces, stage: &Stage) -> Result<Vec<[Vec3; 2]>> {
+    let (world, motion) = (stage.world, stage.motion);
+    let mut flat = vec![0.0; 3 * motion.len];
+    let mut applied = Loads::new(&mut flat, motion.len);
+    forces.add_to(stage, &mut applied, false)?;
+    let on = |(row, body): (usize, &crate::world::Body)| {
+        let torque = body.spin.map_or(Vec3::zeros(), |spin| forces.torques.0[spin as usize]);
+        if forces.inverse_masses[row] > 0.0 { [applied.get(row), torque] } else { [Vec3::zeros(); 2] }
+    };
+    let mut loads: Vec<_> = world.model().bodies.items().iter().enumerate().map(on).collect();
+    for (_, joint) in whole_joints(world).filter(|(_, joint)| joint.fitting.effort != 0.0) {
+        let ([force, torque], point) = effort(world, joint, motion);
+        for (row, sign) in joint.bodies().filter_map(|id| world.model().bodies.find(id)).zip([1.0, -1.0]) {
+            loads[row][0] += sign * force;
+            loads[row][1] += sign * (torque + (point - motion.pos(row)).cross(&force));
+        }
+    }
+    Ok(loads)
+}

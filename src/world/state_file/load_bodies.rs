@@ -1,0 +1,76 @@
+//! Reads a state file's bodies, and what holds them together and apart.
+
+use std::sync::Arc;
+
+use nalgebra::Quaternion;
+
+use super::format::*;
+use super::load::Loader;
+use crate::check::all_finite;
+use crate::error::{Error, Result};
+use crate::geometry::{Quat, Shape};
+use crate::world::{Coupling, Particle, RigidBody, Role, finite, hits, restraint};
+
+impl Loader<'_> {
+    pub(super) fn load_body(&mut self, mut entry: BodyEntry, shapes: &[Shape]) -> Result<()> {
+        let id = self.new_id(&self.world.model().bodies, entry.id)?;
+        let mut particle = Particle::at(entry.pos).vel(entry.vel).mass(entry.mass).radius(entry.radius);
+        particle = particle.lifetime(entry.lifetime.unwrap_or(f64::INFINITY)).material(entry.material);
+        (particle.body.fixed, particle.body.born) = (entry.fixed, finite("born", entry.born)?);
+        if entry.name.is_some() || entry.color.is_some() || !entry.data.is_empty() {
+            entry.data.visit_handles(&|thing| self.restamp(thing));
+            let labels = particle.body.labels_mut();
+            (labels.name, labels.color, labels.data) = (entry.name, entry.color, entry.data);
+        }
+        let Some(RigidEntry { rot: [w, x, y, z], omega, shape, inertia, follows_mass }) = entry.rigid else {
+            self.world.check_particle(&particle)?;
+            self.world.insert_particle(id, particle);
+            return Ok(());
+        };
+        let lacking = |place| Error::invalid(format!("it refers to a shape {place} that it lacks"));
+        let shape =
+            shape.map(|place| shapes.get(place).cloned().ok_or_else(|| lacking(place))).transpose()?;
+        let (rot, inertia) = (Quat::new_unchecked(Quaternion::new(w, x, y, z)), Some(inertia.into()));
+        let body = RigidBody { particle, shape, density: None, inertia, rot, omega: omega.into() };
+        let (mut particle, (unit, omega)) = self.world.check_rigid_body(body)?;
+        if let Some(rigid) = &mut particle.body.labels_mut().rigid {
+            Arc::make_mut(rigid).follows_mass = follows_mass;
+        }
+        // Within a step, the quaternion is not quite of length 1.
+        let rot = if (1e-3..2.0).contains(&rot.coords.norm()) { rot } else { unit };
+        self.world.insert_rigid_body(id, particle, (rot, omega));
+        Ok(())
+    }
+
+    pub(super) fn load_plane(&mut self, entry: PlaneEntry) -> Result<()> {
+        let (id, plane) = (self.new_id(&self.world.model().planes, entry.id)?, entry.plane.checked()?);
+        self.world.edit_model().planes.push(id, plane);
+        Ok(())
+    }
+
+    pub(super) fn load_joint(&mut self, entry: JointEntry) -> Result<()> {
+        let id = self.new_id(&self.world.model().joints, entry.id)?;
+        let JointEntry { kind, ends, angle, fitting, recipe, .. } = entry;
+        let made = self.set_up.coupling(id).ok().filter(|made| made.kind == kind);
+        let end = |(side, end)| self.end(entry.id, end, made.and_then(|made| made.ends.get(side)));
+        let ends = ends.into_iter().enumerate().map(end).collect::<Result<_>>()?;
+        let mut joint = Coupling::new(kind, ends, fitting, made.and_then(|made| made.origin.clone()));
+        if kind.has_closure() {
+            let made = made.and_then(|made| made.function.as_ref());
+            joint.function = Some(self.function(entry.id, Role::Constraint, made, recipe)?);
+        }
+        self.world.insert_coupling(id, joint, angle.unwrap_or(0.0))
+    }
+
+    pub(super) fn load_contact(&mut self, record: restraint::Record, mut hits: hits::Pending) -> Result<()> {
+        for hit in &mut hits.queue {
+            let vectors = [hit.point, hit.normal, hit.friction_impulse];
+            vectors.iter().try_for_each(|vector| all_finite("hits", vector.as_slice()))?;
+            all_finite("hits", &[hit.time, hit.impulse])?;
+            hit.a = self.id(hit.a.number());
+            self.restamp(&mut hit.b);
+        }
+        (self.world.content.contact, self.world.content.hits) = (record, hits);
+        Ok(())
+    }
+}
