@@ -63,6 +63,9 @@ impl Loader<'_> {
     }
 
     pub(super) fn load_contact(&mut self, record: restraint::Record, mut hits: hits::Pending) -> Result<()> {
+        if !record.is_consistent() {
+            return Err(Error::invalid("its table `contact` is damaged").with_help("delete that table"));
+        }
         for hit in &mut hits.queue {
             let vectors = [hit.point, hit.normal, hit.friction_impulse];
             vectors.iter().try_for_each(|vector| all_finite("hits", vector.as_slice()))?;
