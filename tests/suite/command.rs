@@ -17,6 +17,13 @@ fn the_behaviour_scripts_pass_compiled_and_interpreted() {
     }
 }
 
+#[cfg(feature = "rapier")]
+#[test]
+fn the_scripts_for_rapier_pass() {
+    let report = Sandbox::new().feed(&["test", &in_project("tests/scripts/rapier")], "").ok();
+    assert!(report.ends_with(" passed, 0 failed\n"));
+}
+
 #[test]
 fn a_failed_script_is_counted() {
     let sandbox = Sandbox::with_scene("assert(false);");

@@ -168,10 +168,13 @@ fn plans(world: &World, layout: &Layout) -> BTreeMap<Party, Plan> {
     let materials: Vec<_> = parties.iter().map(|&(.., material)| material).collect();
     let blendings =
         [Blending::new(&materials, |it| it.friction), Blending::new(&materials, |it| it.restitution)];
-    let linked: FxHashSet<Party> = layout.linked.iter().map(|pair| pair[0]).collect();
+    // Points that are reused lag behind a body that turns, so what rode on an animated one would drift.
+    let animated = world.animated_rows().map(|row| Party::Body(model.bodies.ids()[row].number()));
+    let watched: FxHashSet<Party> = layout.linked.iter().map(|pair| pair[0]).chain(animated).collect();
     let plan = |(party, form, material): (Party, Form, &Material)| {
         let mut hooks = rp::ActiveHooks::empty();
-        hooks.set(rp::ActiveHooks::FILTER_CONTACT_PAIRS, material.group.is_some() || linked.contains(&party));
+        hooks
+            .set(rp::ActiveHooks::FILTER_CONTACT_PAIRS, material.group.is_some() || watched.contains(&party));
         hooks.set(
             rp::ActiveHooks::MODIFY_SOLVER_CONTACTS,
             blendings.iter().any(|it| it.needs_callback(material)),

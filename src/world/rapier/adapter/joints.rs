@@ -24,8 +24,25 @@ const RIGID: f64 = 1e30;
 pub(super) struct Entry {
     handle: rp::ImpulseJointHandle,
     plan: rp::GenericJoint,
+    holds: [Hold; 2],
     /// The body that stands for an end that is a moving point.
     carrier: Option<rp::RigidBodyHandle>,
+}
+
+/// What an end is fastened to.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Hold {
+    Body(u64),
+    Ground,
+    Path,
+}
+
+fn holds(joint: &Coupling) -> [Hold; 2] {
+    [0, 1].map(|side| match joint.ends[side] {
+        End::Body(id) | End::Offset(id, _) => Hold::Body(id.number()),
+        End::Point(_) => Hold::Ground,
+        End::Path(_) => Hold::Path,
+    })
 }
 
 fn local_point(end: &End) -> Vec3 {
@@ -131,8 +148,8 @@ impl Pile {
     pub(super) fn match_joints(&mut self, world: &World) -> bool {
         let (table, sets, mut has_changed) = (&world.model().joints, &mut self.sets, false);
         self.joints.retain(|&number, entry| {
-            let stays = table.row_of_number(number).is_some_and(|row| !table.items()[row].fitting.is_broken)
-                && sets.joints.contains(entry.handle);
+            let joint = table.row_of_number(number).map(|row| &table.items()[row]);
+            let stays = joint.is_some_and(|joint| !joint.fitting.is_broken && holds(joint) == entry.holds);
             if !stays {
                 sets.joints.remove(entry.handle, true);
                 entry.carrier.into_iter().for_each(|carrier| sets.remove_body(carrier));
@@ -144,14 +161,14 @@ impl Pile {
             let plan = plan(world, joint);
             let entry = self.joints.entry(id.key().number).or_insert_with(|| {
                 let mut carrier = None;
-                let [a, b] = [0, 1].map(|side| match joint.ends[side] {
-                    End::Body(id) | End::Offset(id, _) => self.bodies[&id.number()].handle,
-                    End::Point(_) => sets.ground(),
-                    End::Path(_) => *carrier
+                let [a, b] = holds(joint).map(|hold| match hold {
+                    Hold::Body(number) => self.bodies[&number].handle,
+                    Hold::Ground => sets.ground(),
+                    Hold::Path => *carrier
                         .insert(sets.bodies.insert(builder(rp::RigidBodyType::KinematicVelocityBased))),
                 });
                 has_changed = true;
-                Entry { handle: sets.joints.insert(b, a, plan, true), plan, carrier }
+                Entry { handle: sets.joints.insert(b, a, plan, true), plan, holds: holds(joint), carrier }
             });
             if entry.plan != plan
                 && let Some(theirs) = sets.joints.get_mut(entry.handle, true)
@@ -311,7 +328,7 @@ impl<'a> Rows<'a> {
                 [axis - 3]
         };
         if axis < 3 {
-            self.free_row(axis)
+            [self.rotations[0] * Vec3::ith(axis, 1.0), Vec3::zeros()]
         } else {
             [Vec3::zeros(), Vec3::from_fn(rate) * first.dot(&second).signum()]
         }
