@@ -49,7 +49,8 @@ fn a_file_of_format_1_opens_whole() {
             (Sandbox::with_scene(scene), std::fs::read_to_string(in_project(sample)).unwrap());
         sandbox.write("old.toml", &sample);
         sandbox.run("run scene.rhai --resume old.toml --duration 0.5 --out new.toml").ok();
-        assert_eq!(sandbox.read("new.toml"), sample);
+        let gained = "[settings.particle_collisions]\nbool = false\n\n[settings.planar]\nbool = false\n\n";
+        assert_eq!(sandbox.read("new.toml").replace(gained, ""), sample);
         assert!(sandbox.run("run scene.rhai --resume old.toml").ok().starts_with("t = 1:"));
     }
 }
@@ -88,4 +89,111 @@ fn parameters_carry_over_and_what_does_not_is_warned_of() {
     sandbox.write("scene.rhai", "let n = 0; world.on_step(|| n += 1);");
     sandbox.run("run scene.rhai --duration 1 --out half.toml").ok();
     sandbox.run("run scene.rhai --resume half.toml").fails(0, "this hook changes `n`");
+}
+
+const RIGID_SCENE: &str = include_str!("../state_files/rigid_scene.rhai");
+
+/// The flags for each way of stepping it.
+fn rigid_runs() -> impl Iterator<Item = &'static str> {
+    let rapier = cfg!(feature = "rapier").then_some("--integrator rapier --set constraint=false");
+    ["--integrator auto", "--integrator velocity_verlet", "--integrator adams_moulton4", "--integrator radau"]
+        .into_iter()
+        .chain(rapier)
+}
+
+#[test]
+fn a_run_resumed_in_contact_equals_an_unbroken_one() {
+    let sandbox = Sandbox::with_scene(RIGID_SCENE);
+    for flags in rigid_runs() {
+        sandbox.run(&format!("run scene.rhai {flags} --out whole.toml")).ok();
+        // The block slides throughout, and the ball lands at 0.247.
+        for time in [0.1, 0.25, 0.57] {
+            sandbox.run(&format!("run scene.rhai {flags} --duration {time} --out half.toml")).ok();
+            sandbox.run("run scene.rhai --resume half.toml --out rest.toml").ok();
+            assert!(sandbox.read("rest.toml") == sandbox.read("whole.toml"), "{flags} at {time}");
+        }
+    }
+}
+
+#[test]
+fn a_run_saved_by_a_collision_hook_or_within_a_step_goes_on_alike() {
+    let hooks = r#"
+        world.on_collision(|hit| if world.time < 0.3 { world.save("hit.toml") });
+        world.on_collision(|hit| world.data.impulse = hit.impulse + hit.a.mass);
+        world.when(|w| w.time - 0.255, |w| w.save("event.toml"));"#;
+    let sandbox = Sandbox::with_scene(&format!("{RIGID_SCENE}{hooks}"));
+    for flags in rigid_runs() {
+        sandbox.run(&format!("run scene.rhai {flags} --duration 0.4 --out whole.toml")).ok();
+        for file in ["hit.toml", "event.toml"] {
+            sandbox.run(&format!("run scene.rhai --resume {file} --duration 0.4 --out rest.toml")).ok();
+            assert!(sandbox.read("rest.toml") == sandbox.read("whole.toml"), "{flags} from {file}");
+        }
+    }
+}
+
+/// Both were saved at t = 0.5. The set-up is changed here, so the values can only come from the file.
+#[test]
+fn the_samples_with_rigid_bodies_go_on_as_the_closed_forms_say() {
+    let sandbox =
+        Sandbox::with_scene(&format!("{RIGID_SCENE} block.mass = 7; axle.effort = 0; cart.fixed = true;"));
+    let rapier = cfg!(feature = "rapier").then_some(("rapier", 0.15));
+    for (sample, tolerance) in [("rigid", 1e-6)].into_iter().chain(rapier) {
+        let path = in_project(&format!("tests/state_files/format_1_{sample}.toml"));
+        let ran =
+            sandbox.feed(&["run", "scene.rhai", "--resume", &path, "--duration=0.75", "--out=new.toml"], "");
+        ran.fails(0, "");
+        let file: toml::Value = toml::from_str(&sandbox.read("new.toml")).unwrap();
+        let (bodies, slowing) = (&file["bodies"], 0.5 * 9.81);
+        for (value, expected) in [
+            (&bodies[0]["pos"][0], 3.0 - slowing * 0.75 * 0.75 / 2.0),
+            (&bodies[0]["rigid"]["inertia"][1][1], 2.0 * 0.32 / 12.0),
+            (&bodies[2]["material"]["restitution"], 0.5),
+            (&bodies[4]["rigid"]["omega"][2], 128.0 / 2.0 * 0.75),
+            (&file["joints"][0]["angle"], 128.0 / 4.0 * 0.75 * 0.75),
+            (&bodies[5]["pos"][0], 2.0 * 0.75),
+            (&bodies[7]["vel"][1], -9.81 * 0.75),
+            (&bodies[8]["rigid"]["rot"][0], 0.375f64.cos()),
+            (&bodies[9]["rigid"]["rot"][1], 0.75f64.sin()),
+        ] {
+            assert!(
+                (value.as_float().unwrap() - expected).abs() < tolerance,
+                "{sample}: {value}, not {expected}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_damaged_rigid_part_is_refused() {
+    let sandbox = Sandbox::with_scene(RIGID_SCENE);
+    let good = include_str!("../state_files/format_1_rigid.toml").replace("\r\n", "\n");
+    for (from, to, words) in [
+        ("shape = 1", "shape = 99", "shape 99"),
+        ("radius = 0.1", "radius = -0.1", "must be"),
+        ("rot = [1.0, 0.0, 0.0, 0.0]", "rot = [0.0, 0.0, 0.0, 0.0]", "`rot`"),
+        ("[0.0, 0.0, 2.0]]", "[0.0, 0.0, 9.0]]", "`inertia`"),
+        ("restitution = 0.5", "restitution = 5.0", "`restitution`"),
+        ("normal = [0.0, 1.0, 0.0]", "normal = [0.0, 0.0, 0.0]", "`normal`"),
+        ("{ body = 4,", "{ body = 44,", "body 44"),
+        ("kind = \"hinge\"", "kind = \"rod\"", "lacks"),
+        ("strained_at = ", "strained_at = -", "`contact`"),
+        ("start = [1.378477467317619,", "start = [nan,", "`flight`"),
+    ] {
+        sandbox.write("bad.toml", good.replacen(from, to, 1));
+        sandbox.run("run scene.rhai --resume bad.toml").fails(1, words);
+    }
+}
+
+#[cfg(feature = "rapier")]
+#[test]
+fn the_state_of_rapier_is_refused_if_damaged_and_passed_over_if_of_another_version() {
+    let sandbox = Sandbox::with_scene(RIGID_SCENE);
+    sandbox
+        .run("run scene.rhai --integrator rapier --set constraint=false --duration 0.5 --out good.toml")
+        .ok();
+    let good = sandbox.read("good.toml");
+    sandbox.write("bad.toml", good.replace("data = \"", "data = \"AAAA"));
+    sandbox.run("run scene.rhai --resume bad.toml").fails(1, "`rapier` is damaged");
+    sandbox.write("other.toml", good.replace("version = \"", "version = \"9."));
+    sandbox.run("run scene.rhai --resume other.toml").fails(0, "not bit for bit");
 }

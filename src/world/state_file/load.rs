@@ -101,7 +101,12 @@ impl Loader<'_> {
         content.motion.compact();
         let (len, now) = (content.motion.y.len(), content.clock.reached());
         let fits = |flight: &Arc<Flight>| {
-            flight.start.len() == len && (0.0..=now).contains(&flight.bounds.start) && now < flight.bounds.end
+            let is_finite =
+                crate::numerics::is_finite(&flight.start) && (0.0..f64::INFINITY).contains(&flight.bounds.h);
+            is_finite
+                && flight.start.len() == len
+                && (0.0..=now).contains(&flight.bounds.start)
+                && now < flight.bounds.end
         };
         if !memory.is_consistent(len) || !flight.iter().all(fits) {
             return Err(Error::invalid("its `memory` or `flight` does not suit its bodies and its time")
