@@ -81,10 +81,10 @@ impl Law {
         self.for_each_batch(stage, evaluator, motion, cells, |evaluator, batch| {
             let mut outputs = results.each_mut().map(|column| zeroed(column, batch.len));
             evaluator.evaluate(task, stage, batch, &mut outputs[..3 * subjects])?;
-            for call in 0..batch.len {
-                let rows = batch.call(call, subjects, evaluator.rows.as_deref()).rows;
-                for (subject, &row) in rows.iter().enumerate().take(subjects) {
-                    torques.add(stage, row, Vec3::from_fn(|axis, _| outputs[3 * subject + axis][call]));
+            for (subject, parts) in outputs.chunks(3).enumerate().take(subjects) {
+                for (call, ((&x, &y), &z)) in parts[0].iter().zip(&*parts[1]).zip(&*parts[2]).enumerate() {
+                    let row = batch.call(call, subjects, evaluator.rows.as_deref()).rows[subject];
+                    torques.add(stage, row, Vec3::new(x, y, z));
                 }
             }
             Ok(())
