@@ -15,6 +15,8 @@ mod repl;
 #[cfg(feature = "cli")]
 mod resume;
 #[cfg(feature = "cli")]
+mod rigid_scripts;
+#[cfg(feature = "cli")]
 mod sandbox;
 #[cfg(all(feature = "cli", unix))]
 mod terminal;
