@@ -24,6 +24,20 @@ fn the_scripts_for_rapier_pass() {
     assert!(report.ends_with(" passed, 0 failed\n"));
 }
 
+#[cfg(feature = "rapier")]
+#[test]
+fn rapier_warns_where_it_gives_way() {
+    let setting =
+        r#"world.gravity = [0, -9.81]; world.integrator = "rapier"; world.duration = 2; world.plane(#{});"#;
+    let crushed = "for i in 0..2 { world.body(#{ shape: sphere(0.5), pos: [0, 0.5 + i], mass: 1e6 ** i }); }";
+    let stretched = "let p = world.particle(#{ pos: [0, 9] }); world.rope(p, [0, 10]);
+        world.rope(world.particle(#{ pos: [0, 8], mass: 1e6 }), p);";
+    let stiff = "world.spring(world.particle(#{}), [1, 0], #{ k: 1e5 }); world.duration = 0.01;";
+    for (scene, words) in [(crushed, "sunk in"), (stretched, "given way"), (stiff, "lower dt to 0.006")] {
+        Sandbox::with_scene(&format!("{setting} {scene}")).run("run scene.rhai").fails(0, words);
+    }
+}
+
 #[test]
 fn a_failed_script_is_counted() {
     let sandbox = Sandbox::with_scene("assert(false);");

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::colliders::Party;
 use super::{Pile, Sets};
+use crate::error::Error;
 use crate::geometry::{Vec3, from_parry};
 use crate::world::motion::Columns;
 use crate::world::{Contact, Hit, World};
@@ -17,6 +18,7 @@ struct Press {
     parties: [Party; 2],
     point: Vec3,
     normal: Vec3,
+    depth: f64,
     impulse: f64,
     friction: Vec3,
 }
@@ -42,6 +44,7 @@ impl Sets {
                     parties,
                     point: from_parry(on_a + on_b) / 2.0,
                     normal: sign * from_parry(normal),
+                    depth: (on_b - on_a).dot(normal),
                     impulse: found.impulse,
                     friction: sign * from_parry(friction),
                 })
@@ -140,9 +143,19 @@ impl Listener {
 }
 
 impl Pile {
+    /// Rapier's contacts give under a great load. That lasts, so a look now and then finds it.
+    pub(super) fn warn_of_sinking(&self, world: &World) {
+        const PERIOD: u64 = 32;
+        let is_due = world.content.cost.steps % PERIOD == PERIOD - 1;
+        if is_due && self.sets.presses().any(|press| press.depth > self.layout.unit / 4.0) {
+            let warning = Error::invalid("bodies have sunk in by a quarter of their usual size under rapier");
+            world.host.warn(warning.with_help("lower dt, or use an accurate integrator, such as \"dop853\""));
+        }
+    }
+
     /// The mean forces of the step.
     pub(super) fn contacts(&self, world: &World) -> Vec<(usize, Contact)> {
-        let contact = |Press { parties: [a, b], point, normal, impulse, friction }| {
+        let contact = |Press { parties: [a, b], point, normal, impulse, friction, .. }| {
             let (normal_force, friction_force) = (impulse / self.last.summed, friction / self.last.summed);
             let other = b.find(world.model())?.0;
             Some((a.row(world.model())?, Contact { other, point, normal, normal_force, friction_force }))

@@ -168,6 +168,7 @@ impl Pile {
         self.solve(world, substep, count, 1.0)?;
         self.restore_rods(world);
         self.warn_of_gaps(world);
+        self.warn_of_sinking(world);
         Ok(())
     }
 
@@ -182,9 +183,10 @@ impl Pile {
             friction_model: rp::FrictionModel::Coulomb,
             ..Default::default()
         };
-        // Contacts are springs, as stiff as Rapier's at its own step, and stiffer at a shorter one.
+        // Contacts are springs: Rapier's own, and stiffer where `dt` is shorter than its usual step.
         for softness in [&mut parameters.contact_softness, &mut parameters.static_contact_softness] {
-            softness.natural_frequency *= rp::IntegrationParameters::default().dt / world.settings().dt;
+            softness.natural_frequency *=
+                (rp::IntegrationParameters::default().dt / world.settings().dt).max(1.0);
         }
         let Sets {
             islands,
