@@ -26,7 +26,19 @@ const SCENES: &[(&str, &str)] = scenes![
     "stiff_cloth",
     "rocket",
     "home_made",
-    "aim"
+    "aim",
+    "double_pendulum",
+    "conical_pendulum",
+    "gyroscope",
+    "racket",
+    "four_bar",
+    "slider_crank",
+    "cart_pole",
+    "cradle",
+    "slope",
+    "dominoes",
+    "drape",
+    "pile"
 ];
 
 pub(super) fn find(name: &str) -> Result<&'static str> {
@@ -44,7 +56,7 @@ pub(super) fn show(name: Option<&str>, console: &Console) -> Outcome {
         // Each scene's first line says what it shows.
         None => SCENES.iter().for_each(|(name, text)| {
             console.say(format!(
-                "{name:13}{}",
+                "{name:18}{}",
                 text.lines().next().unwrap_or_default().trim_start_matches("// ")
             ))
         }),

@@ -15,7 +15,12 @@ pub(crate) trait Problem {
     /// Turns the magnitude of each unknown into the error that it may keep.
     fn tolerate(&self, magnitudes: &mut [f64]);
 
-    /// A correction this small, that no step improves on, is the noise of R itself, whatever the size of x.
+    /// A correction this many tolerances long, that no step improves on, is the noise of R itself.
+    fn blur(&self) -> f64 {
+        1e4
+    }
+
+    /// So is one this small, whatever the size of x.
     fn noise(&self) -> f64 {
         0.0
     }
@@ -37,9 +42,6 @@ pub(crate) struct Newton {
     next_correction: Vec<f64>,
     tolerances: Vec<f64>,
 }
-
-/// A correction this many tolerances long, that no step improves on, is the noise of R itself.
-const NOISE: f64 = 1e4;
 
 impl Newton {
     /// Whether it converged. If the first residual is not finite, x is left so too.
@@ -78,7 +80,8 @@ impl Newton {
                 x.iter_mut().zip(&self.correction).for_each(|(x, change)| *x -= change);
                 return Ok(true);
             }
-            let is_faint = size <= NOISE || largest(self.correction.iter().copied()) <= problem.noise();
+            let is_faint =
+                size <= problem.blur() || largest(self.correction.iter().copied()) <= problem.noise();
             let contraction = match problem.slope(&self.residual, &self.correction) {
                 Some(slope) if slope > 0.0 && !is_faint => self.descend(problem, x, slope)?,
                 _ => self.contract(problem, x, if is_reused || is_faint { 1.0 } else { 1e-9 })?,

@@ -45,11 +45,13 @@ pub struct Stats {
     pub rejected: u64,
     /// Evaluations of the forces or the derivative that all those needed, apart from Jacobians and dense output.
     pub evaluations: u64,
+    /// Steps in which a world's contacts were too many to treat as single events, and were resolved together.
+    pub together: u64,
 }
 
 impl Stats {
     pub(crate) fn new(method: &str, Cost { steps, rejected, evaluations }: Cost) -> Self {
-        Self { method: method.into(), steps, rejected, evaluations }
+        Self { method: method.into(), steps, rejected, evaluations, together: 0 }
     }
 }
 
@@ -104,6 +106,11 @@ pub(crate) trait System {
         false
     }
 
+    /// A relative error that the step has anyway, so that its equations need not be solved more closely.
+    fn roughness(&self) -> f64 {
+        0.0
+    }
+
     /// Corrects the parts of y that are prescribed, and puts it on its surface.
     fn project(&mut self, _t: f64, _y: &mut [f64]) -> Result<()> {
         Ok(())
@@ -130,6 +137,6 @@ pub(crate) trait System {
 }
 
 /// A number between −1 and 1 for each index, in no pattern that equations are likely to share.
-fn scatter(index: usize) -> f64 {
+pub(crate) fn scatter(index: usize) -> f64 {
     2.0 * (((index % 10_007 + 3) as f64).powi(2) * 0.618_033_988_75).fract() - 1.0
 }

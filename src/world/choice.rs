@@ -80,7 +80,8 @@ impl World {
 
     /// The integrator's counters.
     pub fn stats(&self) -> Stats {
-        Stats::new(self.method().name_in_use(&self.content.memory), self.content.cost)
+        let stats = Stats::new(self.method().name_in_use(&self.content.memory), self.content.cost);
+        Stats { together: self.content.contact.together_steps(), ..stats }
     }
 
     /// "rk4 with dt = 0.01"

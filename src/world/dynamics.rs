@@ -193,6 +193,10 @@ impl System for Dynamics<'_> {
         self.shake(span, y)
     }
 
+    fn roughness(&self) -> f64 {
+        if self.workspace.restraint.cushions.is_empty() { 0.0 } else { 5e-3 }
+    }
+
     fn has_costly_jacobian(&self) -> bool {
         self.world.body_count() > FEW_BODIES && self.is_constrained()
     }
@@ -231,7 +235,7 @@ impl System for Dynamics<'_> {
             let unit = read_spin(&y[at..]);
             write_spin(&mut y[at..], unit);
         }
-        if self.is_bound() && crate::numerics::is_finite(y) {
+        if self.is_bound() && !self.workspace.restraint.is_glancing && crate::numerics::is_finite(y) {
             self.hold(t, y)?;
             let angles: Vec<_> = world.hinges_in(Columns::compact(y, len)).collect();
             angles.into_iter().for_each(|(slot, [angle, _])| y[6 * len + slot] = angle);

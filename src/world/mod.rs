@@ -261,6 +261,7 @@ impl World {
             flight: None,
             hits: Default::default(),
             rapier: content.rapier.for_view(),
+            contact: content.contact.clone(),
             ..*content
         };
         Self {

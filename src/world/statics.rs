@@ -1,11 +1,197 @@
-//! Statics.
+//! Statics: the way down to a stable rest.
+//!
+//! A copy of the world, whose time stands still, takes steps of backward Euler, each from rest. Short
+//! ones go downhill, and long ones are Newton's method. Joints and contacts act as they do in a run.
 
-use super::World;
-use crate::error::{Error, Result};
+use std::sync::Arc;
+
+use super::dynamics::Dynamics;
+use super::restraint::Record;
+use super::rigid::SPIN;
+use super::{Settings, World};
+use crate::error::{Error, ErrorKind, Result};
+use crate::numerics::largest;
+use crate::ode::{Clock, Limits, Method, System};
+
+/// Shares of the scene's size: a move that is none, the nudge that tests a rest, and the longest move.
+const STILL: f64 = 1e-11;
+const NUDGE: f64 = 1e-4;
+const STRIDE: f64 = 0.2;
 
 impl World {
-    /// Moves the bodies to a nearby stable rest.
+    /// Moves the bodies to a nearby stable rest, and stops them. Time and variables stay as they are,
+    /// and motors hold still. If there is no such rest, nothing is changed.
     pub fn equilibrium(&mut self) -> Result<()> {
-        Err(Error::invalid("PENDING"))
+        const MOST_FALLS: usize = 20;
+        self.sweep();
+        let (mut rest, size) = (self.frozen(), self.extent());
+        rest.descend(size, false)?;
+        for _ in 0..MOST_FALLS {
+            let mut nudged = rest.fork();
+            nudged.descend(size, true)?;
+            if nudged.distance_from(&rest.content.motion.y, size).0 < 100.0 * NUDGE * size {
+                break;
+            }
+            rest = nudged;
+        }
+        let (mut motion, time) = (rest.content.motion, self.time());
+        let before = self.settings().track_work.then(|| self.energy()).transpose()?;
+        self.with_fresh_workspace(|workspace, _| workspace.forces.prescribe(self, time, &mut motion.y))?;
+        self.change_motion(|own| *own = motion)?;
+        self.content.previous = None;
+        if let Some(before) = before {
+            let work = self.work()? + self.energy()? - before;
+            self.content.motion.set_work(work);
+        }
+        Ok(())
+    }
+
+    fn frozen(&self) -> Self {
+        let mut copy = self.fork();
+        let settings = Settings {
+            integrator: Method::Network,
+            limits: Limits::default(),
+            track_work: false,
+            clamps_frames: false,
+            ..self.settings().clone()
+        };
+        let content = copy.edit();
+        (content.settings, content.hooks, content.frozen_at) =
+            (Arc::new(settings), Arc::default(), Some(self.time()));
+        content.motion.compact();
+        let model = copy.edit_model();
+        model.bodies.items_mut().iter_mut().for_each(|body| body.lifetime = f64::INFINITY);
+        let motors = model.joints.items_mut().iter_mut().filter_map(|joint| joint.fitting.motor.as_mut());
+        motors.for_each(|motor| motor.speed = 0.0);
+        copy.disturb();
+        copy.content.memory = Default::default();
+        copy.set_rates(|_| 0.0, 1.0);
+        copy
+    }
+
+    /// The greatest length in the scene, or 1 m.
+    fn extent(&self) -> f64 {
+        let (model, motion) = (self.model(), self.content.motion.columns());
+        let apart = (0..self.body_count()).map(|row| (motion.pos(row) - motion.pos(0)).norm());
+        let reaches =
+            model.bodies.items().iter().filter_map(|body| Some(body.rigid()?.shape.as_ref()?.reach()));
+        let rests = model.springs.items().iter().map(|link| link.rest);
+        let lengths = model.joints.items().iter().filter_map(|joint| joint.fitting.length);
+        Some(largest(apart.chain(reaches).chain(rests).chain(lengths)))
+            .filter(|it| it.is_normal())
+            .unwrap_or(1.0)
+    }
+
+    /// Sets the free bodies' velocities by their index, and their ω to that over `size`.
+    fn set_rates(&mut self, rate: impl Fn(usize) -> f64, size: f64) {
+        let (len, is_planar) = (self.body_count(), self.settings().planar);
+        for row in self.with_workspace(|workspace| workspace.forces.free_rows().collect::<Vec<_>>()) {
+            let (spin, y) = (self.spin_index(row, len), &mut self.edit().motion.y);
+            for axis in 0..3 {
+                let at = (3 + axis) * len + row;
+                y[at] = if is_planar && axis == 2 { 0.0 } else { rate(at) };
+                if let Some(at) = spin.map(|spin| spin + SPIN - 3 + axis) {
+                    y[at] = if is_planar && axis < 2 { 0.0 } else { rate(at) / size };
+                }
+            }
+        }
+    }
+
+    /// How far a body has moved from the state `from`, at the most, and its row. A radian counts as `size`.
+    fn distance_from(&self, from: &[f64], size: f64) -> (f64, usize) {
+        let (before, now) =
+            (super::motion::Columns::compact(from, self.body_count()), self.content.motion.columns());
+        let moved = |row: usize| {
+            let turn = self.spin_in(row, now).0.coords - self.spin_in(row, before).0.coords;
+            ((now.pos(row) - before.pos(row)).norm().max(2.0 * size * turn.norm()), row)
+        };
+        (0..self.body_count()).map(moved).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+    }
+
+    /// The greatest acceleration that the forces would give without joints and contacts.
+    fn pull(&self) -> Result<f64> {
+        let (y, positions) = (&self.content.motion.y, 3 * self.body_count());
+        let mut rates = vec![0.0; y.len() - positions];
+        self.with_fresh_workspace(|workspace, _| {
+            Dynamics::new(self, workspace).free_acceleration(0.0, y, &mut rates)
+        })?;
+        Ok(largest(rates[..positions].iter().copied()).max(self.settings().gravity.norm()))
+    }
+
+    /// One step of `h`, or up to an impact. Gives how long it was.
+    fn creep(&mut self, h: f64) -> Result<f64> {
+        let content = self.edit();
+        Arc::make_mut(&mut content.settings).dt = h;
+        (content.time, content.clock, content.contact) =
+            (0.0, Clock::new(0.0, h), Record::after(&content.contact));
+        (self.content.flight, self.run.is_in_doubt) = (None, true);
+        self.settle()?;
+        self.take_step(h, true)?;
+        self.set_rates(|_| 0.0, 1.0);
+        Ok(self.time())
+    }
+
+    fn descend(&mut self, size: f64, is_nudged: bool) -> Result<()> {
+        const GROWTH: f64 = 1.5;
+        const QUIET_STEPS: u32 = 8;
+        self.settle()?;
+        self.set_rates(|_| 0.0, 1.0);
+        let (start, pull) = (self.content.motion.y.clone(), self.pull()?);
+        let mut h = Some(0.01 * (size / pull).sqrt()).filter(|h| h.is_normal()).unwrap_or(self.settings().dt);
+        if is_nudged {
+            self.set_rates(|index| NUDGE * size / h * crate::ode::scatter(index), size);
+            self.creep(h)?;
+        }
+        let (mut last_pace, mut quiet, mut failure, mut restless) = (f64::INFINITY, 0, None, 0);
+        for _ in 0..2000 + 20 * self.body_count().min(200) {
+            self.host.check_interrupt()?;
+            let (before, way) = (self.content.clone(), self.distance_from(&start, size).0);
+            let outcome = match self.creep(h) {
+                Err(error) if error.kind() != ErrorKind::Diverged => return Err(error),
+                outcome => outcome,
+            };
+            let (moved, row) = self.distance_from(&before.motion.y, size);
+            let elapsed = match outcome {
+                Err(_) if quiet >= QUIET_STEPS / 2 => return self.replace_content(before),
+                Ok(elapsed) if moved <= STRIDE * size.max(way) => elapsed,
+                outcome => {
+                    (failure, h) = (outcome.err(), h / 3.0);
+                    self.replace_content(before)?;
+                    if h < 1e-100 { break } else { continue }
+                }
+            };
+            (failure, restless) = (None, row);
+            if way > 1e9 * size {
+                break;
+            }
+            if elapsed < h {
+                h = elapsed.max(h / 2.0);
+                continue;
+            }
+            let (pace, far) =
+                (moved / (h * h), largest(before.motion.y[..3 * self.body_count()].iter().copied()));
+            let slack = if self.content.contact.is_rough() {
+                1e5 * STILL * size + 1e-5 * pull * h * h
+            } else {
+                STILL * size
+            };
+            quiet = if moved <= slack + 1e-15 * far { quiet + 1 } else { 0 };
+            if quiet >= QUIET_STEPS || (quiet > 0 && h * h * self.pull()? >= 100.0 * size) {
+                return Ok(());
+            }
+            // Where the way gets steeper, a longer step would lead up to the summit.
+            h *= match pace / std::mem::replace(&mut last_pace, pace) {
+                _ if quiet > 0 => 4.0,
+                ..1.1 => GROWTH,
+                2.0.. => 1.0 / GROWTH,
+                _ => 1.0,
+            };
+        }
+        let error = Error::diverged(format!(
+            "there is no stable equilibrium nearby: {} keeps moving",
+            self.describe_row(restless)
+        ));
+        let error = failure.into_iter().fold(error, |error, cause| error.with_label(cause.message()));
+        Err(error.with_help("hold it with a spring, a joint or a plane; or start nearer to the rest"))
     }
 }

@@ -17,6 +17,43 @@ fn the_behaviour_scripts_pass_compiled_and_interpreted() {
     }
 }
 
+#[test]
+fn the_acceptance_scripts_for_rigid_bodies_pass_compiled_and_interpreted() {
+    for entry in std::fs::read_dir(in_project("tests/scripts/rigid")).unwrap() {
+        let path = entry.unwrap().path().to_str().unwrap().to_owned();
+        let args = ["test", &path, "--interpret"];
+        for args in [&args[..2], &args]
+            .into_iter()
+            .filter(|_| cfg!(feature = "rapier") || !path.ends_with("rest.rhai"))
+        {
+            assert!(Sandbox::new().feed(args, "").ok().ends_with("1 passed, 0 failed\n"));
+        }
+    }
+}
+
+#[test]
+fn joints_and_contact_agree_with_the_textbook() {
+    let report = Sandbox::new().feed(&["test", &in_project("tests/scripts/contact")], "").ok();
+    assert!(report.ends_with(" passed, 0 failed\n"));
+}
+
+#[test]
+fn a_bad_start_and_a_crowd_are_reported() {
+    let overlap = r#"world.plane(#{}); world.body(#{ name: "ball", shape: sphere(1) });"#;
+    Sandbox::with_scene(overlap)
+        .run("run scene.rhai")
+        .fails(0, "the contact of `ball` with a plane is off by 1");
+    let stretched = "world.rod(world.particle(#{}), [3, 0], #{ length: 1 });";
+    Sandbox::with_scene(stretched).run("run scene.rhai").fails(0, "the rod on body 0 is off by 2");
+    let crowd = "world.plane(#{}); for i in 0..200 { world.particle(#{ pos: [i, 0] }); }";
+    assert!(
+        Sandbox::with_scene(crowd)
+            .run("run scene.rhai --duration 0.1")
+            .ok()
+            .contains("resolved together in 10 steps")
+    );
+}
+
 #[cfg(feature = "rapier")]
 #[test]
 fn the_scripts_for_rapier_pass() {

@@ -23,6 +23,8 @@ struct Group {
     offset: Two,
     multiplier: Two,
     limit: f64,
+    /// How far that was from its cone in the last round.
+    last_step: f64,
     /// w, and how a step changes it.
     slack: Two,
     change: Two,
@@ -122,6 +124,7 @@ impl Island {
                 offset,
                 multiplier,
                 limit,
+                last_step: 0.0,
                 slack: offset,
                 change: offset,
             });
@@ -154,8 +157,8 @@ impl Island {
     }
 
     pub fn solve(&mut self, accuracy: Accuracy, solved: &mut Solved) {
-        const MOST_ROUNDS: usize = 80;
-        const MOST_FRICTION_ROUNDS: usize = 60;
+        const MORE_ROUNDS: usize = 25;
+        const FEW_GROUPS: usize = 16;
         let is_warm = self.groups.iter().any(|group| group.multiplier != Two::zeros());
         if !is_warm && self.largest_violation() == 0.0 && self.groups.iter().all(|group| group.limit == 0.0) {
             return;
@@ -166,37 +169,42 @@ impl Island {
                     if may_stick && !is_warm { f64::INFINITY } else { self.cone(index) };
             }
         }
-        let (mut is_met, mut is_settled, mut last, mut trust) = (false, false, [f64::INFINITY; 2], 1.0);
-        let mut scale = 0.0;
+        // Sweeps share a load unevenly, which would show in a body or two.
+        if self.groups.len() == 1 || (self.groups.len() > FEW_GROUPS && self.frictions().next().is_some()) {
+            self.sweep(accuracy.motion);
+        }
+        let (mut is_met, mut last_error, mut trust, mut scale) = (false, f64::INFINITY, 1.0, 0.0);
+        let mut mismatch = f64::INFINITY;
         self.stiffness = 1e3;
-        for round in 0..MOST_ROUNDS {
-            let is_minimal = self.minimise(accuracy.motion.max(1e-3 * last[0] / scale).min(1e-3));
+        for round in 0..accuracy.patience + MORE_ROUNDS {
+            let is_minimal = self.minimise(accuracy.motion.max(1e-3 * last_error / scale).min(1e-3));
             let moved = self.update_multipliers();
             scale = largest(self.z.iter().copied()).max(1e-3 * self.largest_violation());
             is_met = is_minimal && moved <= self.stiffness * accuracy.motion * scale;
-            let mismatch = if is_settled || round >= MOST_FRICTION_ROUNDS { 0.0 } else { self.mismatch() };
-            let is_close = mismatch <= accuracy.friction.max(1e-15 * self.stiffness) * scale;
-            is_settled |=
-                is_close && round < MOST_FRICTION_ROUNDS && moved <= 1e3 * accuracy.friction * scale;
+            let last_mismatch = mismatch;
+            if round <= accuracy.patience {
+                mismatch = self.mismatch();
+            }
+            let is_close = round >= accuracy.patience
+                || mismatch <= accuracy.friction.max(1e-15 * self.stiffness) * scale;
             if is_met && is_close {
-                is_settled |= round < MOST_FRICTION_ROUNDS;
                 break;
             }
-            if !is_close {
-                trust = if mismatch > 0.9 * last[1] {
-                    f64::max(0.2, 0.7 * trust)
-                } else {
-                    f64::min(1.0, 1.1 * trust)
-                };
-                self.follow_cones(trust);
-            }
+            let is_swinging = !is_close && self.follow_cones(trust);
+            trust = if is_swinging { f64::max(0.2, 0.6 * trust) } else { f64::min(1.0, 1.2 * trust) };
             let error = moved / self.stiffness;
-            if !is_met && is_minimal && error > 0.02 * last[0] && moved > 3.0 * mismatch {
+            let is_slow = !is_met && error > 0.02 * last_error && (is_close || moved > 3.0 * mismatch);
+            let is_drifting = !is_close
+                && !is_swinging
+                && (mismatch / last_mismatch - 1.0).abs() < 0.05
+                && self.stiffness < 1e5;
+            if is_minimal && (is_slow || is_drifting) {
                 self.stiffness = (10.0 * self.stiffness).min(1e11);
             }
-            last = [error, mismatch];
+            last_error = error;
         }
-        (solved.is_met, solved.is_settled) = (solved.is_met && is_met, solved.is_settled && is_settled);
+        solved.is_met &= is_met;
+        solved.is_settled &= mismatch <= 1e-3 * scale;
         for group in &self.groups {
             let is_error = group.slack.norm() <= 1e4 * accuracy.motion * scale;
             for part in 0..if matches!(group.law, Law::Friction { .. }) { 2 } else { 1 } {
@@ -204,6 +212,42 @@ impl Island {
                 solved.slacks[group.row + part] =
                     if is_error { 0.0 } else { group.slack[part] * group.length };
             }
+        }
+    }
+
+    /// Projected Gauss-Seidel. It is cheap, and soon has the limits of friction about right.
+    fn sweep(&mut self, accuracy: f64) {
+        const MOST_SWEEPS: usize = 100;
+        for group in &self.groups {
+            add_transposed(&self.entries[group.entries.clone()], group.multiplier, &mut self.z);
+        }
+        for _ in 0..MOST_SWEEPS {
+            let mut moved = 0.0f64;
+            for index in 0..self.groups.len() {
+                if let Law::Friction { .. } = self.groups[index].law {
+                    self.groups[index].limit = self.cone(index);
+                }
+                let group = &mut self.groups[index];
+                let entries = &self.entries[group.entries.clone()];
+                if group.limit == 0.0
+                    && group.multiplier == Two::zeros()
+                    && matches!(group.law, Law::Friction { .. })
+                {
+                    continue;
+                }
+                let next = group.project(group.multiplier - (group.offset + times(entries, &self.z))).0;
+                let change = next - std::mem::replace(&mut group.multiplier, next);
+                if change != Two::zeros() {
+                    add_transposed(entries, change, &mut self.z);
+                    moved = moved.max(change.amax());
+                }
+            }
+            if moved <= accuracy * largest(self.z.iter().copied()) {
+                break;
+            }
+        }
+        for group in &mut self.groups {
+            group.slack = group.offset + times(&self.entries[group.entries.clone()], &self.z);
         }
     }
 
@@ -237,11 +281,16 @@ impl Island {
         }))
     }
 
-    fn follow_cones(&mut self, share: f64) {
+    /// Says whether the limits go back the way that they came.
+    fn follow_cones(&mut self, share: f64) -> bool {
+        let mut agreement = 0.0;
         for index in self.frictions() {
-            let (cone, limit) = (self.cone(index), &mut self.groups[index].limit);
-            *limit = if limit.is_finite() { *limit + share * (cone - *limit) } else { cone };
+            let (cone, group) = (self.cone(index), &mut self.groups[index]);
+            let step = if group.limit.is_finite() { cone - group.limit } else { 0.0 };
+            agreement += step * std::mem::replace(&mut group.last_step, step);
+            group.limit = cone - (1.0 - share) * step;
         }
+        agreement < 0.0
     }
 
     /// Returns the largest change.

@@ -28,6 +28,8 @@ pub(crate) enum Law {
 pub(crate) struct Accuracy {
     pub motion: f64,
     pub friction: f64,
+    /// For so many rounds the limits of friction follow the normal forces.
+    pub patience: usize,
 }
 
 pub(crate) struct Solved {
@@ -100,9 +102,9 @@ mod tests {
                 }
                 laws.extend([Law::AtLeast(0.0), Law::Friction { mu: *mu, may_stick: false }, Law::Idle]);
             }
-            let solved = solve_laws(&rows, &laws, &offsets, &[], Accuracy { motion: 1e-12, friction: 1e-11 });
+            let solved = solve_laws(&rows, &laws, &offsets, &[], Accuracy { motion: 1e-12, friction: 1e-11, patience: 200 });
             prop_assert!(solved.is_met);
-            prop_assume!(solved.is_settled);
+            prop_assert!(solved.is_settled);
             let slack = |row: usize| {
                 let shared = (0..rows.len()).filter(|&other| rows.blocks[other] == rows.blocks[row]);
                 offsets[row] + shared.map(|other| rows.values[row].dot(&rows.values[other]) * solved.multipliers[other]).sum::<f64>()

@@ -145,6 +145,10 @@ impl Problem for Stage<'_, '_> {
         rest.iter_mut().for_each(|size| *size = self.accuracy * size.max(floor) + lost);
     }
 
+    fn blur(&self) -> f64 {
+        (1e-4 / self.accuracy).clamp(1.0, 1e4)
+    }
+
     fn noise(&self) -> f64 {
         UNRESOLVED
     }
@@ -176,6 +180,8 @@ impl Stepper for Implicit {
             }
         };
         step.y[n..].clone_into(unknowns);
+        let accuracy =
+            step.f.system.roughness().max(if self.rule == Rule::LenientEuler { 1e-8 } else { ACCURACY });
         let mut stage = Stage {
             f: &mut step.f,
             space: &mut self.space,
@@ -183,12 +189,11 @@ impl Stepper for Implicit {
             gamma,
             is_definite: false,
             skipped: 0,
-            accuracy: ACCURACY,
+            accuracy,
         };
         let is_solved = match self.rule {
             Rule::LinearlyImplicitEuler => stage.one_step(unknowns, &mut step.next[n..])?,
             Rule::LenientEuler => {
-                stage.accuracy = 1e-8;
                 let is_solved = self.newton.solve(&mut stage, unknowns, 60)?;
                 step.rejected += u64::from(!is_solved);
                 is_solved || stage.substeps(span, unknowns, &mut step.next[n..])?

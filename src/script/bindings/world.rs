@@ -68,9 +68,19 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
         Positions,
         |w, ()| w.constraint_error().map(Value::from),
     ),
-    Property::new("stats", "A map of `method`, `steps`, `rejected` and `evaluations`.", Itself, |w, ()| {
-        Ok(map_of(super::solution::stats_entries(&w.stats())))
-    }),
+    Property::new(
+        "stats",
+        "A map of `method`, `steps`, `rejected`, `evaluations`, and `together`: the steps that resolved their contacts together.",
+        Itself,
+        |w, ()| {
+            let stats = w.stats();
+            Ok(map_of(
+                super::solution::stats_entries(&stats)
+                    .into_iter()
+                    .chain([("together", Value::Int(stats.together as i64))]),
+            ))
+        },
+    ),
 ];
 
 pub(super) fn register(api: &mut Api) {
@@ -233,6 +243,6 @@ fn register_copies(api: &mut Api) {
     );
 }
 
-pub(super) fn map_of<const N: usize>(entries: [(&str, Value); N]) -> Value {
+pub(super) fn map_of<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
     Value::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect::<BTreeMap<_, _>>())
 }

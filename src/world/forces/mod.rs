@@ -194,6 +194,11 @@ impl Forces {
             || all().any(Evaluator::may_read_other_bodies);
     }
 
+    /// The bodies that forces move.
+    pub fn free_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.masses.len()).filter(|&row| self.inverse_masses[row] > 0.0)
+    }
+
     pub fn has_closures(&self) -> bool {
         self.evaluators.iter().next().is_some()
     }

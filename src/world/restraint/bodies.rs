@@ -76,11 +76,6 @@ impl Bodies {
     pub fn response(&self, body: usize, row: &Six) -> Six {
         self.unscale(body, &self.scale(body, row))
     }
-
-    /// How fast the body's points within `reach` of its centre move, at the most.
-    pub fn speed(&self, body: usize, reach: f64) -> f64 {
-        self.frames[body].vel.norm() + reach * self.frames[body].omega.norm()
-    }
 }
 
 /// Where a part of a body's velocity or ω lies, counted from the first velocity of a compact state.

@@ -3,11 +3,10 @@
 //! What presses such a particle is known only once the step is solved. So each contact is a stiff
 //! damper in that solve, and the little that it gives way is taken back afterwards.
 
-use nalgebra::Vector2;
 use smallvec::SmallVec;
 
 use super::bodies::{add_rate, rate_index, read_rate, six};
-use super::rows::{Kind, slip};
+use super::rows::{Kind, Owner, slip};
 use super::survey::Survey;
 use crate::numerics::Six;
 use crate::ode::{Entry, Jacobian};
@@ -29,12 +28,17 @@ pub(in crate::world) struct Cushion {
 impl Cushion {
     /// For the stop in this row, over a step of `h`. The springs' fastest rate is `stiffness`.
     pub(super) fn new(
-        Survey { bodies, rows, .. }: &Survey,
+        Survey { bodies, rows, sites }: &Survey,
         stop: usize,
         h: f64,
         stiffness: f64,
     ) -> Option<Self> {
-        const FIRMNESS: f64 = 4.0;
+        // One that will hardly be reached would only fill the matrix.
+        if let Owner::Site(site) = rows[stop].owner
+            && rows[stop].value + 2.0 * h * rows[stop].rate.min(0.0) > 0.5 * sites[site].pair.size
+        {
+            return None;
+        }
         let mu =
             rows.get(stop + 1).and_then(|row| if let Kind::Grip(mu) = row.kind { Some(mu) } else { None });
         let own = &rows[stop..=stop + if mu.is_some() { 2 } else { 0 }];
@@ -59,24 +63,29 @@ impl Cushion {
         let limit = mu.map_or(0.0, |mu| {
             mu[usize::from(slip(rows, stop + 1).norm() > 1e-3 * h * pressing)] * mass * pressing
         });
-        let damping = FIRMNESS * mass * (1.0 + (h * stiffness).powi(2)) / h;
+        let damping = mass * (1.0 + (h * stiffness).powi(2)) / h;
+        // It gives the load that is expected without giving way.
+        if closing + own[0].rate >= -1e-3 * h * pressing {
+            let sideways = Vec3::from_fn(|part, _| {
+                own.get(part).filter(|_| part > 0).map_or(0.0, |row| mass * row.acceleration(bodies))
+            });
+            offset += (sideways.cap_magnitude(limit) - Vec3::ith(0, mass * pressing)) / damping;
+        }
         mass.is_finite().then_some(Self { entries, offset, damping, limit })
     }
 
-    /// The force, and its slopes by J v with the sign reversed.
+    /// The force, and its slopes by J v with the sign reversed. Those of friction are secants through
+    /// a slip of 0, which keep Newton's method from leaping over it.
     fn force(&self, world: &World, velocities: &[f64]) -> (Vec3, Mat3) {
         let moving = self
             .entries
             .iter()
             .map(|(body, jacobian, _)| jacobian.tr_mul(&read_rate(world, *body, velocities)));
         let wanted = -self.damping * (self.offset + moving.sum::<Vec3>());
-        let (mut slopes, sideways) = (Mat3::zeros(), Vector2::new(wanted.y, wanted.z));
-        slopes[0] = if wanted.x >= 0.0 { self.damping } else { 0.0 };
-        let share = if self.limit > 0.0 { (self.limit / sideways.norm()).min(1.0) } else { 0.0 };
-        let along =
-            if share < 1.0 { sideways.try_normalize(0.0).unwrap_or_default() } else { Vector2::zeros() };
-        let across = share * self.damping * (nalgebra::Matrix2::identity() - along * along.transpose());
-        slopes.fixed_view_mut::<2, 2>(1, 1).copy_from(&across);
+
+        let share = if self.limit > 0.0 { (self.limit / wanted.yz().norm()).min(1.0) } else { 0.0 };
+        let slopes =
+            Mat3::from_diagonal(&(self.damping * Vec3::new(f64::from(wanted.x >= 0.0), share, share)));
         (Vec3::new(wanted.x.max(0.0), share * wanted.y, share * wanted.z), slopes)
     }
 

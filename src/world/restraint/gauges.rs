@@ -12,6 +12,8 @@ pub(super) struct Sample {
     pub time: f64,
     pub state: Vec<f64>,
     pub survey: Survey,
+    /// If not, the state is the dense output as it is, and the survey has no sites.
+    pub is_held: bool,
 }
 
 /// A bound on a gap between two samples: the line between its `ends`, less a parabola of depth `sag`.
@@ -66,6 +68,20 @@ impl Gap {
         }
     }
 
+    /// By its depth and its speed where it is deepest.
+    pub fn time_since_closing(&self, colliders: &Colliders, sample: &Sample) -> f64 {
+        let (Survey { bodies, rows, .. }, mut sites) = (&sample.survey, Vec::new());
+        let pair = match *self {
+            Self::Stop(row) => return rows[row].value / rows[row].rate,
+            Self::Apart(pair) | Self::Beside(pair) => pair,
+        };
+        colliders.add_sites(pair, &bodies.frames, 0.0, &mut sites);
+        sites.iter().map(|site| site.spot).min_by(|a, b| a.gap.total_cmp(&b.gap)).map_or(0.0, |spot| {
+            let [a, b] = pair.bodies.map(|body| bodies.frames[body].velocity_at(spot.point));
+            spot.gap / spot.normal.dot(&(a - b))
+        })
+    }
+
     pub fn between(&self, colliders: &Colliders, samples: [&Sample; 2]) -> Stretch {
         const MOST_ANGLE: f64 = 0.1;
         let h = samples[1].time - samples[0].time;
@@ -114,7 +130,10 @@ fn apart(colliders: &Colliders, pair: &Pair, samples: [&Sample; 2], h: f64) -> S
     let swing = if is_ball[0] { 0.0 } else { colliders.piece(pair, 0).radii[1] };
     let bend = (h * from.2.norm().max(to.2.norm())).powi(2) + h * (to.2 - from.2).norm();
     let sag = sag(to.0 - from.0, [from.1, to.1], h) + 0.2 * swing * bend;
-    Stretch { ends: [gap, later_a.clearance(&later_b, later_normal)], sag }
+    // A normal that a search has found is a little off, which lowers both clearances alike.
+    let error =
+        if Separation::is_exact(a.convex, b.convex) { 0.0 } else { (gap - a.clearance(&b, normal)).max(0.0) };
+    Stretch { ends: [gap, later_a.clearance(&later_b, later_normal) + error], sag }
 }
 
 /// Something that the mode assumes.

@@ -62,7 +62,7 @@ impl Survey {
             if speeds.iter().all(|&speed| speed == 0.0) {
                 break;
             }
-            slowest = slowest.max(1e4 * occasion.accuracy.motion * largest(speeds.iter().copied()));
+            slowest = slowest.max(1e3 * occasion.accuracy.motion * largest(speeds.iter().copied()));
             impulses.approaches.iter_mut().zip(&speeds).for_each(|(most, speed)| *most = most.max(*speed));
             // Bounces that have no end add up to a rest.
             let is_last = round == most_rounds;

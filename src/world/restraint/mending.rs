@@ -1,5 +1,6 @@
 //! Moves bodies out of each other and onto their joints, and says so when that can't be done.
 
+use super::bodies::{add_rate, six};
 use super::rows::{Kind, Owner, Row};
 use super::smooth::LOOSE;
 use super::survey::Survey;
@@ -7,8 +8,9 @@ use crate::error::{Error, Result};
 use crate::numerics::{Accuracy, Law};
 use crate::source::Location;
 use crate::text;
-use crate::world::World;
 use crate::world::dynamics::Dynamics;
+use crate::world::motion::Columns;
+use crate::world::{Mat3, Vec3, World};
 
 /// The sites whose gap is below this share of their size may close while others open.
 pub(super) const NEAR: f64 = 0.02;
@@ -47,7 +49,42 @@ impl Dynamics<'_> {
     }
 }
 
+/// Moving a body across its velocity changes the angular momentum. A turn of all the moved bodies as
+/// one gives that back, and changes no rate between them.
+pub(super) fn restore_angular_momentum(world: &World, before: &[f64], y: &mut [f64]) {
+    let len = world.body_count();
+    let (then, now) = (Columns::compact(before, len), Columns::compact(y, len));
+    let moved = (0..len).filter(|&body| then.pos(body) != now.pos(body));
+    let moved: Vec<_> =
+        moved.map(|body| (body, world.mass_in(body, now), world.frame_in(body, now))).collect();
+    let mass: f64 = moved.iter().map(|(_, mass, _)| mass).sum();
+    let center: Vec3 = moved.iter().map(|(_, own, frame)| own / mass * frame.pose.pos).sum();
+    let (mut lost, mut inertia) = (Vec3::zeros(), Mat3::zeros());
+    for (body, mass, frame) in &moved {
+        let (arm, rot) = (frame.pose.pos - center, frame.pose.rot);
+        lost += *mass * (then.pos(*body) - frame.pose.pos).cross(&frame.vel);
+        inertia += *mass * (arm.norm_squared() * Mat3::identity() - arm * arm.transpose());
+        inertia += rot * world.model().bodies.items()[*body].inertia() * rot.transpose();
+    }
+    let omega = match world.settings().planar {
+        true => Vec3::ith(2, lost.z / inertia[(2, 2)]),
+        false => {
+            (inertia + 1e-12 * inertia.trace() * Mat3::identity()).try_inverse().unwrap_or_default() * lost
+        }
+    };
+    for (body, _, frame) in moved.iter().filter(|_| omega.norm().is_finite()) {
+        add_rate(world, *body, &six(omega.cross(&(frame.pose.pos - center)), omega), &mut y[3 * len..]);
+    }
+}
+
 impl Survey {
+    /// Whether every row acts between two free bodies.
+    pub fn is_isolated(&self) -> bool {
+        self.rows.iter().all(|row| {
+            row.entries.len() == 2 && row.entries.iter().all(|(body, _)| self.bodies.is_free(*body))
+        })
+    }
+
     /// The row that is furthest from holding, by its tolerance.
     pub fn worst(&self) -> Option<&Row> {
         self.rows

@@ -43,7 +43,7 @@ use survey::Survey;
 
 /// How closely a step that resolves contacts together does so.
 const TOGETHER: Mending =
-    Mending { goal: 1e4, most_rounds: 3, accuracy: Accuracy { motion: 1e-6, friction: 1e-3 } };
+    Mending { goal: 1e4, most_rounds: 3, accuracy: Accuracy { motion: 1e-6, friction: 1e-3, patience: 2 } };
 
 /// Has the driver attempt a step from a state, with a memory.
 pub(super) type Advance<'a> = dyn Fn(&mut Dynamics, &mut Driver, Span, &[f64], &Memory) -> Result<Cost> + 'a;
@@ -62,6 +62,8 @@ pub(super) struct Restraint {
     stiffness: f64,
     /// That of the step that the driver holds.
     mode: Arc<Mode>,
+    /// While this is set, a state is not put on the mode's rows.
+    pub is_glancing: bool,
     pub cushions: Vec<Cushion>,
     /// With the version of the world that they belong to.
     pub loads: Option<(u64, Arc<readings::Loads>)>,
@@ -169,6 +171,7 @@ impl Dynamics<'_> {
         y: &[f64],
         advance: &Advance,
     ) -> Result<Option<(Cost, Ending)>> {
+        const MOST_TRIES: usize = 4;
         let (world, mut survey) = (self.world, self.survey(bounds.start, y, 0.0, true)?);
         if survey.is_crowded()
             || !self.classify(bounds.start, y, &mut survey, 0.0)?.is_usable(&self.workspace.restraint.mode)
@@ -179,9 +182,24 @@ impl Dynamics<'_> {
         if driver.method().is_adaptive() && self.workspace.forces.has_closures() {
             bounds.end = bounds.end.min(bounds.start + 4.0 * world.settings().dt);
         }
-        driver.forget();
-        let cost = advance(self, driver, bounds, y, &world.content.memory)?;
-        let cut = Scan::new(self, driver, y).first_event()?;
-        Ok(Some((cost, Ending { cut, sites: survey.sites.len(), together: None })))
+        let (brief, mut cost) =
+            (survey.instant(self.workspace.restraint.mode.pressure, world.settings().dt), Cost::default());
+        for tries in 1.. {
+            driver.forget();
+            cost += advance(self, driver, bounds, y, &world.content.memory)?;
+            let cut = Scan::new(self, driver, y).first_event()?;
+            let is_stalled = cut.is_some_and(|cut| cut - bounds.start < 0.1 * brief);
+            // The dense output of a step that is too long for its mode may set off the wrong way.
+            let h = (driver.span().end - bounds.start) / 8.0;
+            if !is_stalled || tries == MOST_TRIES || h < brief || driver.method().is_adaptive() {
+                let cost = Cost { steps: 1, rejected: cost.rejected + cost.steps - 1, ..cost };
+                return Ok(Some((
+                    cost,
+                    Ending { cut, sites: survey.sites.len(), is_stalled, together: None },
+                )));
+            }
+            bounds = Span { start: bounds.start, end: bounds.start + h, h };
+        }
+        unreachable!("the last try returns")
     }
 }

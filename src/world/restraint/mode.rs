@@ -7,7 +7,7 @@ use super::colliders::Site;
 use super::rows::{Kind, Owner, Row, TOUCH, in_tangent_plane, slip};
 use super::survey::Survey;
 use crate::error::Result;
-use crate::numerics::{Accuracy, Law, Solved};
+use crate::numerics::{Law, Solved};
 use crate::world::Vec3;
 use crate::world::dynamics::Dynamics;
 
@@ -65,11 +65,16 @@ impl Mode {
 
 /// The time in which `pressure` closes a gap that counts as closed. A bounce or a slip that would
 /// end within it has ended.
-pub(super) fn instant(row: &Row, pressure: f64, dt: f64) -> f64 {
-    (2.0 * TOUCH * row.tolerance / pressure).sqrt().min(dt / 10.0)
+pub(super) fn instant(tolerance: f64, pressure: f64, dt: f64) -> f64 {
+    (2.0 * TOUCH * tolerance / pressure).sqrt().min(dt / 10.0)
 }
 
 impl Survey {
+    /// The shortest of its rows' instants.
+    pub fn instant(&self, pressure: f64, dt: f64) -> f64 {
+        self.rows.iter().map(|row| instant(row.tolerance, pressure, dt)).fold(dt / 10.0, f64::min)
+    }
+
     /// Needs the accelerations. Within `instant`, each rate is to come to 0 if its law lets it.
     fn judge_within(&self, dt: f64, instant: impl Fn(&Row) -> f64, band: f64, guess: &[f64]) -> Verdict {
         let pressure = self.pressure();
@@ -92,7 +97,7 @@ impl Survey {
 
     pub fn judge(&self, dt: f64, band: f64, guess: &[f64]) -> Verdict {
         let pressure = self.pressure();
-        self.judge_within(dt, |row| instant(row, pressure, dt), band, guess)
+        self.judge_within(dt, |row| instant(row.tolerance, pressure, dt), band, guess)
     }
 
     /// `step` is that of a method which can't shorten it where a slow slip turns quickly.
@@ -122,7 +127,7 @@ impl Survey {
                 Kind::Grip(_) if slacks[index].hypot(slacks[index + 1]) <= verdict.negligible => State::Held,
                 Kind::Grip([_, mu]) => {
                     let (slip, slow) =
-                        (slip(rows, index), verdict.pressure * instant(row, verdict.pressure, dt));
+                        (slip(rows, index), verdict.pressure * instant(row.tolerance, verdict.pressure, dt));
                     let floor = step.map_or(slow, |step| slow.max(2.0 * mu * verdict.pressure * step));
                     let mut heading = if slip.norm() > slow {
                         slip

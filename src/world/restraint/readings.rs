@@ -73,7 +73,7 @@ impl Loads {
 impl Dynamics<'_> {
     /// The multipliers of the rows that carry a load now. The step's own mode stays as it is.
     pub(super) fn reactions(&mut self, t: f64, y: &[f64]) -> Result<(Survey, Vec<f64>)> {
-        let band = if self.world.content.contact.was_together { 1e-3 } else { 0.0 };
+        let band = if self.world.content.contact.is_rough() { 1e-3 } else { 0.0 };
         let kept = std::mem::take(&mut self.workspace.restraint.mode);
         let mut find = || {
             let (mut survey, mut forces) = (self.survey(t, y, band, true)?, Vec::new());

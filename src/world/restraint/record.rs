@@ -1,14 +1,17 @@
 //! What contact carries from one step to the next: above all, whether events are coming too fast.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::together::Outcome;
+use crate::numerics::is_finite;
 use crate::text;
 use crate::world::World;
 
 /// Each event adds about its cost to the strain, which falls by this much for each `dt`.
-const RELIEF: f64 = 100.0;
-const MOST_STRAIN: f64 = 20_000.0;
+const RELIEF: f64 = 50.0;
+const MOST_STRAIN: f64 = 8000.0;
 /// For so many `dt`, contacts are then resolved together.
 const SPELL: f64 = 20.0;
 
@@ -23,7 +26,7 @@ pub(in crate::world) enum Phase {
     Settled,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(in crate::world) struct Record {
     pub phase: Phase,
@@ -31,20 +34,42 @@ pub(in crate::world) struct Record {
     strained_at: f64,
     together_until: f64,
     /// Of the last step.
-    pub(super) was_together: bool,
+    was_together: bool,
     together_steps: u64,
     first_together: f64,
+    /// Those of the last step, if it resolved its contacts together. The next starts its search from them.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(super) presses: Arc<[Press]>,
 }
+
+/// The force at a point between two bodies, by their places.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Press(pub [usize; 2], pub [f64; 3], pub [f64; 3]);
 
 impl Record {
     pub(super) fn is_together(&self, time: f64) -> bool {
         time < self.together_until
     }
 
+    /// For a step that starts from rest, where that one ended.
+    pub fn after(last: &Self) -> Self {
+        Self { phase: Phase::Stepped, was_together: last.was_together, ..Self::default() }
+    }
+
+    pub fn together_steps(&self) -> u64 {
+        self.together_steps
+    }
+
+    /// Whether the last step resolved its contacts together, and so only roughly.
+    pub fn is_rough(&self) -> bool {
+        self.was_together
+    }
+
     pub fn is_consistent(&self) -> bool {
         [self.strain, self.strained_at, self.together_until, self.first_together]
             .iter()
             .all(|it| it.is_finite() && *it >= 0.0)
+            && self.presses.iter().all(|Press(_, point, force)| is_finite(point) && is_finite(force))
     }
 }
 
@@ -54,12 +79,14 @@ pub(in crate::world) struct Ending {
     /// When its mode ends, if that is within it.
     pub cut: Option<f64>,
     pub(super) sites: usize,
+    /// The cut is at its very start.
+    pub(super) is_stalled: bool,
     pub(super) together: Option<Outcome>,
 }
 
 impl World {
     /// The world has reached the end of a step, or its cut.
-    pub(in crate::world) fn end_step(&mut self, Ending { cut, sites, together }: Ending) {
+    pub(in crate::world) fn end_step(&mut self, Ending { cut, sites, is_stalled, together }: Ending) {
         if self.content.contact.phase != Phase::Settled {
             return;
         }
@@ -69,8 +96,12 @@ impl World {
         let (time, dt, bodies) = (self.time(), self.settings().dt, self.body_count());
         let record = &mut self.content.contact;
         (record.phase, record.was_together) = (Phase::Stepped, together.is_some());
+        if together.is_none() && !record.presses.is_empty() {
+            record.presses = Arc::default();
+        }
         if cut.is_some() {
-            let cost = 1.0 + bodies as f64 / 8.0 + sites as f64 * (1.0 + sites as f64 / 16.0);
+            let usual = 1.0 + bodies as f64 / 4.0 + sites as f64 * (1.0 + sites as f64 / 16.0);
+            let cost = if is_stalled { usual + MOST_STRAIN / 80.0 } else { usual };
             record.strain =
                 (record.strain - RELIEF * (time - record.strained_at) / dt).clamp(0.0, MOST_STRAIN) + cost;
             record.strained_at = time;
@@ -78,7 +109,8 @@ impl World {
                 record.together_until = time + SPELL * dt;
             }
         }
-        if let Some(Outcome { hits, broken, is_crowded }) = together {
+        if let Some(Outcome { hits, broken, is_crowded, presses }) = together {
+            record.presses = presses.into();
             if is_crowded || !record.is_together(time - 1.5 * dt) {
                 record.together_until = time + SPELL * dt;
             }

@@ -20,7 +20,7 @@ const SINK: f64 = 4.0;
 /// A graze that would not get deeper than so many may be missed.
 const GRAZE: f64 = 1e3;
 /// With so many samples the step ends early.
-const MOST_SAMPLES: usize = 500;
+const MOST_SAMPLES: usize = 2000;
 
 pub(super) struct Scan<'a, 'b> {
     dynamics: &'a mut Dynamics<'b>,
@@ -35,14 +35,24 @@ impl<'a, 'b> Scan<'a, 'b> {
     }
 
     fn sample(&mut self, time: f64) -> Result<Rc<Sample>> {
-        if let Some(known) = self.samples.get(&time.to_bits()) {
+        self.sample_as(time, true)
+    }
+
+    /// Putting the state on the mode's rows is most of the cost, and a bound can do without.
+    fn sample_as(&mut self, time: f64, is_held: bool) -> Result<Rc<Sample>> {
+        let is_held = is_held || !self.dynamics.is_bound();
+        if let Some(known) = self.samples.get(&time.to_bits()).filter(|known| known.is_held || !is_held) {
             return Ok(known.clone());
         }
         self.dynamics.check_interrupt()?;
         let (mut state, mut survey) = (vec![0.0; self.start.len()], Survey::default());
-        self.driver.interpolate(self.dynamics, self.start, time, &mut state)?;
-        self.dynamics.survey_mode(time, &state, &mut survey)?;
-        let sample = Rc::new(Sample { time, state, survey });
+        self.dynamics.workspace.restraint.is_glancing = !is_held;
+        let found = self.driver.interpolate(self.dynamics, self.start, time, &mut state);
+        self.dynamics.workspace.restraint.is_glancing = false;
+        found?;
+        let read = if is_held { Dynamics::survey_mode } else { Dynamics::survey_joints };
+        read(self.dynamics, time, &state, &mut survey)?;
+        let sample = Rc::new(Sample { time, state, survey, is_held });
         self.samples.insert(time.to_bits(), sample.clone());
         Ok(sample)
     }
@@ -95,14 +105,16 @@ impl<'a, 'b> Scan<'a, 'b> {
             }
         }
         for gap in self.gaps(from, &to) {
+            if self.samples.len() > MOST_SAMPLES {
+                self.samples.clear();
+            }
             if let Some(time) = self.closing(&gap, from, &to, None)? {
                 (event, to) = (Some(time), self.sample(time)?);
             }
         }
         if !self.bears(&to)? {
             const FEW_SITES: usize = 8;
-            let (dt, pressure) = (self.dynamics.world.settings().dt, mode.pressure);
-            let brief = from.survey.rows.iter().map(|row| instant(row, pressure, dt)).fold(dt, f64::min);
+            let brief = from.survey.instant(mode.pressure, self.dynamics.world.settings().dt);
             let width = if mode.sites.len() <= FEW_SITES { 1e-5 * brief } else { brief };
             let bears = |scan: &mut Self, sample: &Sample| Ok(if scan.bears(sample)? { 1.0 } else { -1.0 });
             event = Some(self.locate([from, &to], bears, 0.0, width)?);
@@ -166,7 +178,12 @@ impl<'a, 'b> Scan<'a, 'b> {
         }
         let middle = from.time + (to.time - from.time) / 2.0;
         let is_last = middle <= from.time || middle >= to.time;
-        if gap.at(colliders, to) > level {
+        let mut is_open = gap.at(colliders, to) > level;
+        if !is_open && !to.is_held {
+            let held = self.sample(to.time)?;
+            is_open = gap.at(&self.dynamics.workspace.restraint.colliders, &held) > level;
+        }
+        if is_open {
             if is_last || stretch.lowest() > level - GRAZE * tolerance {
                 return Ok(None);
             }
@@ -174,14 +191,26 @@ impl<'a, 'b> Scan<'a, 'b> {
             let above = |scan: &mut Self, sample: &Sample| {
                 Ok(gap.at(&scan.dynamics.workspace.restraint.colliders, sample) - level)
             };
-            return self
-                .locate([from, to], above, if level == 0.0 { 1e-3 * tolerance } else { tolerance }, 0.0)
-                .map(Some);
+            let to = self.sample(to.time)?;
+            let time = self.locate(
+                [from, &to],
+                above,
+                if level == 0.0 { 1e-3 * tolerance } else { tolerance },
+                0.0,
+            )?;
+            let sunk = self.sample(time)?;
+            let (restraint, dt) = (&self.dynamics.workspace.restraint, self.dynamics.world.settings().dt);
+            // Lifting it out again would add energy, which could keep a block rocking for ever.
+            let since = gap.time_since_closing(&restraint.colliders, &sunk);
+            let is_recent = since > 0.0
+                && since < instant(tolerance, restraint.mode.pressure, dt)
+                && time - since > from.time;
+            return Ok(Some(if level < 0.0 && is_recent { time - since } else { time }));
         }
         if self.samples.len() > MOST_SAMPLES && from.time > self.driver.span().start {
             return Ok(Some(from.time));
         }
-        let middle = self.sample(middle)?;
+        let middle = self.sample_as(middle, matches!(gap, Gap::Beside(_)))?;
         match self.closing(gap, from, &middle, Some(floor))? {
             None => self.closing(gap, &middle, to, Some(floor)),
             found => Ok(found),

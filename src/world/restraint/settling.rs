@@ -92,13 +92,17 @@ impl Dynamics<'_> {
             if is_edited {
                 survey.warn_of_violations(
                     world,
-                    if world.content.contact.was_together { [1e-3, 0.05] } else { [1e-6; 2] },
+                    if world.content.contact.is_rough() { [1e-3, 0.05] } else { [1e-6; 2] },
                 );
             }
             let how = if is_together {
                 TOGETHER
             } else {
-                Mending { goal: 2.0, most_rounds: 0, accuracy: Accuracy { motion: 1e-9, friction: 1.0 } }
+                Mending {
+                    goal: 2.0,
+                    most_rounds: 0,
+                    accuracy: Accuracy { motion: 1e-9, ..TOGETHER.accuracy },
+                }
             };
             survey =
                 self.mend(t, y, survey, Mending { most_rounds: if is_edited { 100 } else { 8 }, ..how })?;
@@ -133,16 +137,15 @@ impl Dynamics<'_> {
         let (world, dt) = (self.world, self.world.settings().dt);
         let is_struck = |row: &Row| row.is_touching() && -row.rate > row.noise(&survey.bodies, dt);
         let is_bouncy = |row: &Row| matches!(row.kind, Kind::Stop { restitution } if restitution > 0.0);
-        let mut loads = vec![0.0; survey.rows.len()];
+        let mut is_loaded = vec![false; survey.rows.len()];
         if survey.rows.iter().any(is_struck)
             && survey.rows.iter().any(|row| is_bouncy(row) && row.is_touching() && !is_struck(row))
         {
             let struck: Vec<bool> = survey.rows.iter().map(is_struck).collect();
             self.loaded(t, y, survey)?;
-            loads = survey.loads_at_rest(&struck, dt);
+            is_loaded = survey.loaded_stops(&struck, dt);
         }
-        let is_resting =
-            |index: usize, row: &Row| row.is_touching() && (!is_bouncy(row) || loads[index] > 0.0);
+        let is_resting = |index: usize, row: &Row| row.is_touching() && (!is_bouncy(row) || is_loaded[index]);
         let occasion = Occasion {
             is_due: &Row::is_touching,
             slowest: 0.0,
@@ -169,7 +172,8 @@ impl Dynamics<'_> {
                     _ if row.is_touching() => row.rate.abs(),
                     _ => return false,
                 };
-                speed > row.noise(&survey.bodies, dt) && speed < 100.0 * pressure * instant(row, pressure, dt)
+                speed > row.noise(&survey.bodies, dt)
+                    && speed < 100.0 * pressure * instant(row.tolerance, pressure, dt)
             };
             if survey.rows.iter().enumerate().any(is_creeping) && !survey.is_crowded() {
                 let mut survey = self.survey(t, y, 0.0, true)?;
@@ -210,18 +214,27 @@ impl Survey {
         self.add_site_rows();
     }
 
-    /// The forces on the stops that lay still before an impact, as if they had no friction.
-    fn loads_at_rest(&self, is_struck: &[bool], dt: f64) -> Vec<f64> {
+    /// Which of the stops that lay still before an impact bore a real load, as if they had no friction.
+    fn loaded_stops(&self, is_struck: &[bool], dt: f64) -> Vec<bool> {
         let pressure = self.pressure();
         let law = |(row, &is_struck): (&Row, &bool)| match row.kind {
             Kind::Lock => Law::Equal,
-            _ if row.is_touching() && !is_struck && row.rate <= pressure * instant(row, pressure, dt) => {
+            _ if row.is_touching()
+                && !is_struck
+                && row.rate <= pressure * instant(row.tolerance, pressure, dt) =>
+            {
                 Law::AtLeast(0.0)
             }
             _ => Law::Idle,
         };
         let offsets: Vec<f64> = self.rows.iter().map(|row| row.acceleration(&self.bodies)).collect();
         let mut laws: Vec<Law> = self.rows.iter().zip(is_struck).map(law).collect();
-        self.solve(&mut laws, &offsets, &[], TOGETHER.accuracy).multipliers
+        let solved = self.solve(&mut laws, &offsets, &[], TOGETHER.accuracy);
+        let weight = |row: &Row| row.scaled(&self.bodies).map(|(_, entry)| entry.norm_squared()).sum::<f64>();
+        self.rows
+            .iter()
+            .zip(solved.multipliers)
+            .map(|(row, force)| force * weight(row) > 0.05 * pressure)
+            .collect()
     }
 }

@@ -31,7 +31,7 @@ impl<'a> Dynamics<'a> {
         out.lacks_energy =
             world.model().variables.len() > 0 || is_bound || (self.is_constrained() && !is_cushioned);
         if is_bound && len <= FEW_BODIES {
-            let free = (0..len).filter(|&body| self.workspace.forces.inverse_masses[body] > 0.0);
+            let free = self.workspace.forces.free_rows();
             let columns = free
                 .flat_map(|body| indices(world, body))
                 .chain(6 * len..6 * len + world.model().variables.len());

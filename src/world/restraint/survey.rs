@@ -95,9 +95,9 @@ impl Survey {
     pub fn accuracy(&self) -> Accuracy {
         const FEW_SITES: usize = 16;
         if self.sites.len() <= FEW_SITES {
-            Accuracy { motion: 1e-12, friction: 1e-9 }
+            Accuracy { motion: 1e-12, friction: 1e-9, patience: 60 }
         } else {
-            Accuracy { motion: 1e-10, friction: 1e-6 }
+            Accuracy { motion: 1e-10, friction: 1e-6, patience: 25 }
         }
     }
 

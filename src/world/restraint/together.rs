@@ -8,8 +8,9 @@ use super::bodies::{halves, read_rate};
 use super::colliders::{Colliders, Pair};
 use super::cushion::Cushion;
 use super::impact::{Impulses, Occasion};
-use super::mending::NEAR;
+use super::mending::{NEAR, restore_angular_momentum};
 use super::mode::Mode;
+use super::record::Press;
 use super::rows::{Kind, Owner, Row, TOUCH};
 use super::survey::Survey;
 use super::{Advance, TOGETHER};
@@ -18,7 +19,7 @@ use crate::geometry::{Bounds, Frame, Separation};
 use crate::numerics::{Law, Six, Solved, largest};
 use crate::ode::{Cost, Driver, Span, System};
 use crate::world::dynamics::Dynamics;
-use crate::world::{Hit, World};
+use crate::world::{Hit, Vec3, World};
 
 /// What such a step leaves for the world, once it has reached its end.
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub(super) struct Outcome {
     pub hits: Vec<Hit>,
     pub broken: Option<usize>,
     pub is_crowded: bool,
+    pub presses: Vec<Press>,
 }
 
 /// The first half of a step.
@@ -33,6 +35,7 @@ struct Launch {
     span: Span,
     survey: Survey,
     impulses: Impulses,
+    presses: Vec<Press>,
 }
 
 impl Dynamics<'_> {
@@ -50,7 +53,7 @@ impl Dynamics<'_> {
             self.workspace.restraint.stiffness > 0.0 && info.is_some_and(|it| it.implicit && it.order == 1);
         self.enter(Mode::default());
         let energy = self.tracked_energy(bounds.start, y)?;
-        let Launch { span, mut survey, mut impulses } =
+        let Launch { span, mut survey, mut impulses, presses } =
             self.launch(bounds, &mut state, lead, is_cushioned)?;
         self.count_work(span.start, &mut state, energy)?;
 
@@ -73,15 +76,14 @@ impl Dynamics<'_> {
         if is_cushioned {
             self.take_back_yield(span.h, &launched, &mut state, &mut survey, &mut impulses);
         }
-        let (end, landing) = self.land(span, &mut state, lead, &survey, &impulses)?;
+        let (end, landing) = self.land(span, &mut state, lead, survey.pressure(), &presses)?;
         self.count_work(span.end, &mut state, energy)?;
         if world.hears_hits() {
             survey.add_hits(world, span.end, &impulses, &mut outcome.hits);
-            let approaches = vec![0.0; end.rows.len()];
-            end.add_hits(world, span.end, &Impulses { sums: landing, approaches }, &mut outcome.hits);
+            end.add_hits(world, span.end, &landing, &mut outcome.hits);
         }
         outcome.broken = survey.overloaded(world, &impulses.sums, world.settings().dt);
-        outcome.is_crowded = end.is_crowded();
+        (outcome.is_crowded, outcome.presses) = (end.is_crowded(), presses);
         // A cubic would pass through what a body has struck.
         let slope: Vec<f64> = y.iter().zip(&state).map(|(from, to)| (to - from) / span.h).collect();
         driver.adopt(span, [y, &state], [&slope, &slope], &memory);
@@ -111,7 +113,7 @@ impl Dynamics<'_> {
             let soft: Vec<bool> = survey.rows.iter().map(is_soft).collect();
             // A slower approach is what the forces build up within a step.
             let slowest = 2.0 * span.h * survey.pressure();
-            let mut impulses = survey.bounce(world, span.h, slowest, state);
+            let mut impulses = survey.bounce(world, [span.h; 2], slowest, state);
             for (row, approach) in survey
                 .rows
                 .iter()
@@ -120,7 +122,7 @@ impl Dynamics<'_> {
             {
                 *approach = approach.max(-row.rate);
             }
-            let solved = survey.aim(span.h, lead, &soft);
+            let solved = survey.aim(span.h, lead, &soft, &world.content.contact.presses);
             survey.push(world, &solved.moves, 1.0, state);
             impulses.add(1.0, &solved.multipliers);
             // A body that has been sent far may reach sites that were not looked for.
@@ -136,7 +138,8 @@ impl Dynamics<'_> {
                 restraint.cushions = stops
                     .filter_map(|stop| Cushion::new(&survey, stop, span.h, restraint.stiffness))
                     .collect();
-                return Ok(Launch { span, survey, impulses });
+                let presses = survey.presses(&solved.multipliers, lead * span.h);
+                return Ok(Launch { span, survey, impulses, presses });
             }
         }
         unreachable!("the last try returns")
@@ -176,19 +179,25 @@ impl Dynamics<'_> {
         span: Span,
         state: &mut [f64],
         lead: f64,
-        start: &Survey,
-        impulses: &Impulses,
-    ) -> Result<(Survey, Vec<f64>)> {
+        pressure: f64,
+        presses: &[Press],
+    ) -> Result<(Survey, Impulses)> {
         let survey = self.survey(span.end, state, NEAR, false)?;
+        let before = survey.is_isolated().then(|| state.to_vec());
         let mut survey = self.mend(span.end, state, survey, TOGETHER)?;
-        let sink = span.h * start.pressure();
+        if let Some(before) = before {
+            restore_angular_momentum(self.world, &before, state);
+        }
+        let sink = span.h * pressure;
+        let mut impulses = survey.bounce(self.world, [span.h, 0.0], 2.0 * sink, state);
         let takes_part = |index: usize| is_close(&survey.rows[index], span.h, sink);
         let mut laws = survey.laws((1.0 - lead) * span.h, |_| 1e-3 * sink, takes_part);
-        let guess = if lead == 0.5 { survey.guess(start, &impulses.sums, &laws) } else { Vec::new() };
+        let guess = survey.guess(presses, (1.0 - lead) * span.h, &laws);
         let rates: Vec<f64> = survey.rows.iter().map(|row| row.rate).collect();
         let solved = survey.solve(&mut laws, &rates, &guess, TOGETHER.accuracy);
         survey.push(self.world, &solved.moves, 1.0, state);
-        self.project(span.end, state).map(|()| (survey, solved.multipliers))
+        impulses.add(1.0, &solved.multipliers);
+        self.project(span.end, state).map(|()| (survey, impulses))
     }
 }
 
@@ -234,11 +243,12 @@ impl Survey {
 
     /// Cuts a step into equal parts, in which no body that may touch turns far and no spring swings.
     fn shorten(&self, whole: Span, colliders: &Colliders, stiffness: f64) -> Span {
-        const MOST_ANGLE: f64 = 0.2;
+        const FEW_SITES: usize = 24;
         const MOST_PARTS: f64 = 64.0;
         let turning =
             self.sites.iter().flat_map(|site| site.pair.bodies).filter(|&body| colliders.swing(body) > 0.0);
-        let pace = largest(turning.map(|body| self.bodies.frames[body].omega.norm() / MOST_ANGLE));
+        let most_angle = if self.sites.len() <= FEW_SITES { 0.03 } else { 0.2 };
+        let pace = largest(turning.map(|body| self.bodies.frames[body].omega.norm() / most_angle));
         let parts = (whole.h * if self.sites.is_empty() { 0.0 } else { pace.max(stiffness / 2.0) })
             .ceil()
             .min(MOST_PARTS);
@@ -250,15 +260,15 @@ impl Survey {
         }
     }
 
-    /// What would strike within the step bounces at its start, at its full speed.
-    fn bounce(&mut self, world: &World, h: f64, slowest: f64, y: &mut [f64]) -> Impulses {
+    /// In a step of `h`, what would strike within the time `ahead` bounces now, at its full speed.
+    fn bounce(&mut self, world: &World, [h, ahead]: [f64; 2], slowest: f64, y: &mut [f64]) -> Impulses {
         let is_bouncy = |row: &Row| matches!(row.kind, Kind::Stop { restitution } if restitution > 0.0);
         let sink = slowest / 2.0;
         let is_due = |row: &Row| {
             is_bouncy(row)
                 && is_close(
                     &Row {
-                        value: row.value + h * (row.rate - sink / 2.0),
+                        value: row.value + ahead * (row.rate - sink / 2.0),
                         entries: Default::default(),
                         ..*row
                     },
@@ -274,39 +284,57 @@ impl Survey {
     }
 
     /// The impulses with which a step that moves by h v + `lead` h² a keeps every law.
-    fn aim(&self, h: f64, lead: f64, is_soft: &[bool]) -> Solved {
+    fn aim(&self, h: f64, lead: f64, is_soft: &[bool], last: &[Press]) -> Solved {
         let offset = |row: &Row| match row.is_rigid() {
             true => row.rate,
             false => row.rate + lead * h * row.acceleration(&self.bodies) + row.value.max(0.0) / h,
         };
         let (offsets, slow): (Vec<f64>, _) =
             (self.rows.iter().map(offset).collect(), 1e-3 * h * self.pressure());
-        self.solve(&mut self.laws(lead * h, |_| slow, |row| !is_soft[row]), &offsets, &[], TOGETHER.accuracy)
+        let mut laws = self.laws(lead * h, |_| slow, |row| !is_soft[row]);
+        let guess = self.guess(last, lead * h, &laws);
+        self.solve(&mut laws, &offsets, &guess, TOGETHER.accuracy)
     }
 
-    /// Multipliers from those at the nearest site of the same pair, in an earlier survey.
-    fn guess(&self, earlier: &Self, multipliers: &[f64], laws: &[Law]) -> Vec<f64> {
-        let mut loaded: rustc_hash::FxHashMap<_, smallvec::SmallVec<[_; 4]>> = Default::default();
-        for (index, row) in earlier.rows.iter().enumerate() {
-            if let (Owner::Site(site), true) = (row.owner, row.is_stop() && multipliers[index] > 0.0) {
-                let site = &earlier.sites[site];
-                let impulse = multipliers[index] * row.direction() + earlier.friction(index, multipliers);
-                loaded
-                    .entry((site.pair.bodies, site.pair.pieces))
+    /// The forces that give these impulses within `duration`.
+    fn presses(&self, impulses: &[f64], duration: f64) -> Vec<Press> {
+        let press = |(index, row): (usize, &Row)| {
+            let (Owner::Site(site), true) = (row.owner, row.is_stop() && impulses[index] * duration > 0.0)
+            else {
+                return None;
+            };
+            let force = (impulses[index] * row.direction() + self.friction(index, impulses)) / duration;
+            Some(Press(self.sites[site].pair.bodies, self.sites[site].spot.point.into(), force.into()))
+        };
+        self.rows.iter().enumerate().filter_map(press).collect()
+    }
+
+    /// Multipliers for which each of the forces acts at the site that is nearest to it.
+    fn guess(&self, presses: &[Press], duration: f64, laws: &[Law]) -> Vec<f64> {
+        let mut stops: rustc_hash::FxHashMap<_, smallvec::SmallVec<[_; 4]>> = Default::default();
+        for (index, row) in
+            self.rows.iter().enumerate().filter(|(index, _)| !presses.is_empty() && laws[*index] != Law::Idle)
+        {
+            if let (Owner::Site(site), true) = (row.owner, row.is_stop()) {
+                stops
+                    .entry(self.sites[site].pair.bodies)
                     .or_default()
-                    .push((site.spot.point, impulse));
+                    .push((index, self.sites[site].spot.point));
             }
         }
-        let guess = |(index, row): (usize, &Row)| {
-            let Owner::Site(site) = row.owner else { return multipliers[index] };
-            let (site, law) = (&self.sites[site], laws[index - usize::from(row.kind == Kind::SecondGrip)]);
-            let known = loaded.get(&(site.pair.bodies, site.pair.pieces)).into_iter().flatten();
-            let near = known.filter(|(point, _)| {
-                (point - site.spot.point).norm() < 0.1 * site.pair.size && law != Law::Idle
-            });
-            near.map(|(_, impulse)| impulse.dot(&row.direction())).next().unwrap_or(0.0)
-        };
-        self.rows.iter().enumerate().map(guess).collect()
+        let mut guess = vec![0.0; self.rows.len()];
+        for Press(bodies, point, force) in presses {
+            let distance = |stop: &(usize, Vec3)| (stop.1 - Vec3::from(*point)).norm_squared();
+            let nearest =
+                stops.get(bodies).into_iter().flatten().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+            let Some(&(stop, _)) = nearest else { continue };
+            for index in
+                (stop..self.rows.len()).take_while(|&index| self.rows[index].owner == self.rows[stop].owner)
+            {
+                guess[index] += duration * self.rows[index].direction().dot(&Vec3::from(*force));
+            }
+        }
+        guess
     }
 }
 

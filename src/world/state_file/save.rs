@@ -84,7 +84,7 @@ impl World {
                 .map(|(id, plane)| PlaneEntry { id: number(id), plane: plane.clone() })
                 .collect(),
             joints: model.joints.iter().map(|(id, joint)| self.joint_entry(number(id), joint)).collect(),
-            contact: content.contact,
+            contact: content.contact.clone(),
             hits: content.hits.clone(),
             rapier: self.save_rapier()?,
             end: EndMark { complete: true },

@@ -1,0 +1,61 @@
+//! The time of whole scenes with joints and contact: `cargo bench --bench contact`.
+
+use divan::Bencher;
+use divan::counter::ItemsCount;
+use sprung::{Anchor, Material, Particle, RigidBody, Scene, Shape, World};
+
+fn main() {
+    divan::main();
+}
+
+fn time_scene(bencher: Bencher, script: &str) {
+    bencher
+        .with_inputs(|| Scene::from_source(script).unwrap())
+        .bench_local_refs(|scene| scene.world_mut().run_to_end().unwrap());
+}
+
+/// Five simulated seconds.
+#[divan::bench(sample_count = 3)]
+fn heap_of_twenty(bencher: Bencher) {
+    time_scene(bencher, include_str!("../scripts/pile.rhai"));
+}
+
+/// Three simulated seconds.
+#[divan::bench(sample_count = 3)]
+fn cloth_over_a_sphere(bencher: Bencher) {
+    time_scene(bencher, include_str!("../scripts/drape.rhai"));
+}
+
+fn falling_world() -> World {
+    let mut world = World::new();
+    world.set("gravity", [0.0, -9.81, 0.0]).unwrap();
+    world.set("integrator", "rk4").unwrap();
+    world.set("dt", 1e-3).unwrap();
+    world
+}
+
+fn time_steps(bencher: Bencher, mut world: World) {
+    world.step().unwrap();
+    bencher.counter(ItemsCount::new(world.bodies().count())).bench_local(|| world.step().unwrap());
+}
+
+#[divan::bench(args = [100, 1_000, 10_000], max_time = 1, min_time = 0.3)]
+fn step_of_a_chain(bencher: Bencher, links: u32) {
+    let (mut world, mut last) = (falling_world(), Anchor::from([0.0; 3]));
+    for link in 1..=links {
+        let particle = world.add_particle(Particle::at([f64::from(link), 0.0, 0.0])).unwrap();
+        world.add_rod(std::mem::replace(&mut last, particle.into()), particle, None).unwrap();
+    }
+    time_steps(bencher, world);
+}
+
+#[divan::bench(args = [100, 1_000, 10_000], max_time = 1, min_time = 0.3)]
+fn step_of_boxes_on_a_floor(bencher: Bencher, count: u32) {
+    let (mut world, cube) = (falling_world(), Shape::cuboid([1.0; 3]).unwrap());
+    world.add_plane([0.0, 1.0, 0.0], [0.0; 3], Material::default().friction(0.5)).unwrap();
+    for index in 0..count {
+        let pos = [1.5 * f64::from(index % 100), 0.5, 1.5 * f64::from(index / 100)];
+        world.add_body(RigidBody::at(pos).shape(cube.clone())).unwrap();
+    }
+    time_steps(bencher, world);
+}

@@ -1,0 +1,73 @@
+// In a cradle whose balls touch, as many leave as have come.
+let w = new_world(#{});
+let balls = [];
+for i in 0..6 { balls.push(w.body(#{ shape: sphere(0.5), pos: [if i < 2 { i - 0.3 } else { i }, 0], vel: [if i < 2 { 1 } else { 0 }, 0], restitution: 1 })); }
+w.run(1);
+assert_close(balls.map(|b| b.vel.x), [0, 0, 0, 0, 1, 1], 1e-9);
+
+// A bullet does not pass through a sheet, nor miss a post that it grazes, under any method.
+for method in integrators().filter(|m| m.name != "rapier") {
+    let w = new_world(#{ integrator: method.name, dt: 0.05 });
+    w.body(#{ shape: cuboid([0.001, 1, 1]), pos: [10.0005, 0], fixed: true });
+    w.body(#{ shape: sphere(0.1), pos: [10, 5], fixed: true });
+    let bullet = w.particle(#{ vel: [900, 0], restitution: 0.5 });
+    let grazing = w.particle(#{ pos: [0, 5.0999], vel: [900, 0], restitution: 1 });
+    w.run(0.1);
+    assert_close(bullet.pos.x, 10 - 40, 1e-8);
+    assert_close(grazing.vel.y, 1800 * 0.999 * sqrt(1 - 0.999 ** 2), 1e-5);
+}
+
+// However slowly it comes, a ball bounces.
+let w = new_world(#{ gravity: [0, -9.81, 0] });
+w.plane(#{});
+w.plane(#{ normal: [1, 0, 0], restitution: 0.5 });
+let ball = w.body(#{ shape: sphere(0.1), pos: [0.10001, 0.1], vel: [-1e-5, 0] });
+w.run(2);
+assert_close(ball.vel.x, 0.5e-5, 1e-13);
+
+// With friction a ball leaves a floor rolling, or else with mu times the normal impulse taken off.
+for mu in [0.05, 1] {
+    let w = new_world(#{});
+    w.plane(#{ friction: mu });
+    let ball = w.body(#{ shape: sphere(0.1), pos: [0, 0.2], vel: [2, -1], restitution: 0.5 });
+    let hits = [];
+    w.on_collision(|hit| hits.push(hit));
+    w.run(0.2);
+    assert_close(ball.vel, [max(2 - 1.5 * mu, 10 / 7), 0.5, 0], 1e-9);
+    assert_close([hits.len(), hits[0].time, hits[0].impulse], [1, 0.1, 1.5], 1e-9);
+    assert_close([hits[0].point, hits[0].normal], [[0.2, 0, 0], [0, 1, 0]], 1e-9);
+}
+
+// A box that lands flat bounces straight up, and a bat sends a ball off at twice its speed.
+let w = new_world(#{});
+w.plane(#{});
+let box = w.body(#{ shape: cuboid([1, 0.2, 0.5]), pos: [0, 0.2], vel: [0, -1], restitution: 0.7 });
+let bat = w.body(#{ shape: cuboid([0.1, 1, 1]), pos: [0, 5] });
+w.animate(bat, #{ pos: |t| vec3(3 * t, 5, 0) });
+let ball = w.body(#{ shape: sphere(0.1), pos: [1, 5], restitution: 1 });
+w.run(1);
+assert_close([box.vel, box.omega, ball.vel], [[0, 0.7, 0], [0, 0, 0], [6, 0, 0]], 1e-9);
+
+// A rope that comes taut takes the speed along itself, and leaves the rest.
+let w = new_world(#{});
+let p = w.particle(#{ pos: [0.6, 0], vel: [0, 1] });
+let rope = w.rope(p, [0, 0, 0], #{ length: 1 });
+w.run(2);
+assert_close([p.vel.norm(), rope.tension], [0.6, 0.36], 1e-8);
+
+// What is linked, grouped or told not to collide passes through.
+let w = new_world(#{});
+let ball = |x, y, more| #{ shape: sphere(0.1), pos: [x, y], vel: [-x, 0] } + more;
+let movers = [#{ group: "a" }, #{ collide: false }, #{}, #{}].map(|more, i| [w.body(ball.call(1, i, more)), w.body(ball.call(-1, i, more))]);
+w.spring(movers[2][0], movers[2][1], #{ k: 0 });
+w.run(2);
+assert_close(movers.map(|pair| pair[0].pos.x), [-1, -1, -1, 0.1], 1e-9);
+
+// Particles hit each other only when asked to.
+for on in [false, true] {
+    let w = new_world(#{ particle_collisions: on });
+    let p = w.particle(#{ pos: [-1, 0], vel: [1, 0], radius: 0.1, restitution: 1 });
+    w.particle(#{ radius: 0.1, mass: 3 });
+    w.run(2);
+    assert_close(p.vel.x, if on { -0.5 } else { 1 }, 1e-12);
+}
