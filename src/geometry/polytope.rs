@@ -117,7 +117,7 @@ impl Polytope {
         let edges = |face| self.edges(face);
         let is_over =
             |(from, to): (Vec3, Vec3)| (to - from).cross(&(point - from)).dot(&highest.normal) >= 0.0;
-        if highest.height(point) <= 0.0 || edges(highest).all(is_over) {
+        if highest.height(point) <= 0.0 || highest.height(point).is_nan() || edges(highest).all(is_over) {
             return (highest.height(point), highest.normal);
         }
         let visible = self.faces.iter().filter(|face| face.height(point) > 0.0).flat_map(edges);

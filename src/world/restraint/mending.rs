@@ -21,11 +21,13 @@ pub(super) struct Mending {
     pub goal: f64,
     pub most_rounds: usize,
     pub accuracy: Accuracy,
+    /// What is mended is a step's own error, which must not change the angular momentum.
+    pub is_error: bool,
 }
 
 impl Dynamics<'_> {
     /// Takes the survey of `y`, with the sites that are [`NEAR`], and gives the one after. The moves
-    /// are the least by mass, and no body gains speed.
+    /// are the least by mass.
     pub(super) fn mend(&mut self, t: f64, y: &mut [f64], mut survey: Survey, how: Mending) -> Result<Survey> {
         let mut least = f64::INFINITY;
         for round in 0..how.most_rounds {
@@ -41,7 +43,9 @@ impl Dynamics<'_> {
             let (mut laws, offsets): (Vec<Law>, Vec<f64>) =
                 survey.rows.iter().map(|row| (law(row), row.value)).unzip();
             let solved = survey.solve(&mut laws, &offsets, &[], how.accuracy);
+            let before = (how.is_error && survey.is_isolated()).then(|| y.to_vec());
             survey.shift(self.world, solved.moves.iter().copied(), 1.0, y);
+            before.into_iter().for_each(|before| restore_angular_momentum(self.world, &before, y));
             self.workspace.forces.prescribe(self.world, t, y)?;
             survey = self.survey(t, y, NEAR, false)?;
         }
@@ -51,7 +55,7 @@ impl Dynamics<'_> {
 
 /// Moving a body across its velocity changes the angular momentum. A turn of all the moved bodies as
 /// one gives that back, and changes no rate between them.
-pub(super) fn restore_angular_momentum(world: &World, before: &[f64], y: &mut [f64]) {
+fn restore_angular_momentum(world: &World, before: &[f64], y: &mut [f64]) {
     let len = world.body_count();
     let (then, now) = (Columns::compact(before, len), Columns::compact(y, len));
     let moved = (0..len).filter(|&body| then.pos(body) != now.pos(body));
@@ -79,7 +83,7 @@ pub(super) fn restore_angular_momentum(world: &World, before: &[f64], y: &mut [f
 
 impl Survey {
     /// Whether every row acts between two free bodies.
-    pub fn is_isolated(&self) -> bool {
+    fn is_isolated(&self) -> bool {
         self.rows.iter().all(|row| {
             row.entries.len() == 2 && row.entries.iter().all(|(body, _)| self.bodies.is_free(*body))
         })

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::together::Outcome;
 use crate::numerics::is_finite;
+use crate::ode::Method;
 use crate::text;
 use crate::world::World;
 
@@ -33,7 +34,7 @@ pub(in crate::world) struct Record {
     strain: f64,
     strained_at: f64,
     together_until: f64,
-    /// Of the last step.
+    /// Of the last step. Rapier resolves contacts together too.
     was_together: bool,
     together_steps: u64,
     first_together: f64,
@@ -94,8 +95,9 @@ impl World {
             self.disturb();
         }
         let (time, dt, bodies) = (self.time(), self.settings().dt, self.body_count());
+        let is_rough = together.is_some() || matches!(self.method(), Method::Rapier);
         let record = &mut self.content.contact;
-        (record.phase, record.was_together) = (Phase::Stepped, together.is_some());
+        (record.phase, record.was_together) = (Phase::Stepped, is_rough);
         if together.is_none() && !record.presses.is_empty() {
             record.presses = Arc::default();
         }

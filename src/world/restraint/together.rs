@@ -8,7 +8,7 @@ use super::bodies::{halves, read_rate};
 use super::colliders::{Colliders, Pair};
 use super::cushion::Cushion;
 use super::impact::{Impulses, Occasion};
-use super::mending::{NEAR, restore_angular_momentum};
+use super::mending::NEAR;
 use super::mode::Mode;
 use super::record::Press;
 use super::rows::{Kind, Owner, Row, TOUCH};
@@ -183,11 +183,7 @@ impl Dynamics<'_> {
         presses: &[Press],
     ) -> Result<(Survey, Impulses)> {
         let survey = self.survey(span.end, state, NEAR, false)?;
-        let before = survey.is_isolated().then(|| state.to_vec());
         let mut survey = self.mend(span.end, state, survey, TOGETHER)?;
-        if let Some(before) = before {
-            restore_angular_momentum(self.world, &before, state);
-        }
         let sink = span.h * pressure;
         let mut impulses = survey.bounce(self.world, [span.h, 0.0], 2.0 * sink, state);
         let takes_part = |index: usize| is_close(&survey.rows[index], span.h, sink);
