@@ -50,6 +50,11 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
+    pub const ORIGIN: Self = {
+        let (zero, rot) = (Vec3::new(0.0, 0.0, 0.0), Mat3::new(1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0));
+        Self { pose: Pose { pos: zero, rot }, vel: zero, omega: zero }
+    };
+
     pub fn still(pose: Pose) -> Self {
         Self { pose, vel: Vec3::zeros(), omega: Vec3::zeros() }
     }
@@ -95,13 +100,14 @@ impl Moving {
     }
 
     /// The direction and the length. A zero vector points along x.
+    #[inline(always)]
     pub fn unit(self) -> (Self, f64) {
         let length = self.at.norm();
         if length == 0.0 {
             return (Self::still(Vec3::x()), 0.0);
         }
-        let at = self.at / length;
-        (Self { at, rate: (self.rate - at.dot(&self.rate) * at) / length }, length)
+        let (at, rate) = (length.recip() * self.at, length.recip() * self.rate);
+        (Self { at, rate: rate - at.dot(&rate) * at }, length)
     }
 }
 

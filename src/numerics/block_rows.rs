@@ -20,7 +20,7 @@ impl BlockRows {
     }
 
     /// No block may come twice in a row.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, entries: impl Iterator<Item = (usize, Six)>) {
         for (block, value) in entries {
             self.blocks.push(block);

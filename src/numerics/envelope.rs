@@ -15,7 +15,11 @@ pub(super) struct Envelope {
     pub diagonal: Vec<f64>,
 }
 
+#[inline(always)]
 fn dot(a: &[f64], b: &[f64]) -> f64 {
+    if let ([a], [b]) = (a, b) {
+        return a * b;
+    }
     // Four sums, so that it vectorises.
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let sums = a.iter().zip(b).fold([0.0; 4], |sums, (a, b)| std::array::from_fn(|i| sums[i] + a[i] * b[i]));

@@ -24,6 +24,8 @@ pub(crate) struct Equalities {
     moves: Vec<Six>,
     weights: Vec<f64>,
     residual: Vec<f64>,
+    /// The factors are good enough to need no refinement.
+    is_sound: bool,
 }
 
 /// How far the rows are known.
@@ -77,13 +79,13 @@ impl Equalities {
         matrix.factor(floor)
     }
 
-    /// Returns the share of `wanted` that is not met, which is not small if rows contradict each other.
-    pub fn solve(&mut self, wanted: &[f64], doubt: Doubt) -> f64 {
+    /// Where rows contradict each other, they are met as nearly as can be.
+    pub fn solve(&mut self, wanted: &[f64], doubt: Doubt) {
         if self.pattern[0] != self.rows.ends || self.pattern[1] != self.rows.blocks || self.places.is_empty()
         {
             self.analyse();
         }
-        // A row that nothing can follow, but for rounding, is left out.
+        // A row that nothing can follow is left out.
         self.weights.clear();
         self.weights.extend((0..wanted.len()).map(|row| self.rows.weight(row)));
         let floor = (1e-7 * doubt.mass_ratio).max(1e-13);
@@ -92,29 +94,38 @@ impl Equalities {
         if least_pivot < least_sound {
             self.factor(floor.max(doubt.error.min(0.01) * doubt.mass_ratio), 0.0);
         }
+        self.is_sound = least_pivot > 0.01;
+        self.solve_again(wanted);
+    }
+
+    /// With the same rows and factors.
+    pub fn solve_again(&mut self, wanted: &[f64]) {
+        const MOST_REFINEMENTS: usize = 60;
         self.multipliers.clear();
         self.multipliers.resize(wanted.len(), 0.0);
         self.moves.clear();
         self.moves.resize(self.blocks.len(), Six::zeros());
+        self.residual.resize(wanted.len(), 0.0);
+        if self.is_sound {
+            for ((&place, &wanted), &weight) in self.places.iter().zip(wanted).zip(&self.weights) {
+                self.residual[place] = if weight == 0.0 { 0.0 } else { wanted };
+            }
+            return self.correct();
+        }
         let whole = self.measure(wanted);
         let mut left = whole;
-        for _ in 0..60 {
+        for _ in 0..MOST_REFINEMENTS {
             self.correct();
-            if least_pivot > 0.01 {
-                return 0.0;
-            }
             let before = std::mem::replace(&mut left, self.measure(wanted));
             if !(left > 2e-16 * whole && left < 0.7 * before) {
                 break;
             }
         }
-        if whole == 0.0 { 0.0 } else { left / whole }
     }
 
     /// Writes the residual, and gives its size.
     fn measure(&mut self, wanted: &[f64]) -> f64 {
         let Self { rows, residual, moves, slots, places, weights, .. } = self;
-        residual.resize(wanted.len(), 0.0);
         largest((0..wanted.len()).map(|row| {
             let met: f64 = rows.entries(row).map(|entry| rows.values[entry].dot(&moves[slots[entry]])).sum();
             residual[places[row]] = if weights[row] == 0.0 { 0.0 } else { wanted[row] - met };

@@ -22,23 +22,36 @@ pub(super) struct Bodies {
     roots: Vec<(f64, Option<Mat3>)>,
     pub accelerations: Vec<Six>,
     is_planar: bool,
+    /// That of the model that it last read.
+    revision: u64,
 }
 
 impl Bodies {
     pub fn read(&mut self, stage: &Stage, forces: &Forces, planes: &[Pose]) {
         let world = stage.world;
         self.is_planar = world.settings().planar;
-        self.frames.clear();
-        self.roots.clear();
-        for (row, body) in world.model().bodies.items().iter().enumerate() {
-            let (frame, inverse_mass) = (world.frame_in(row, stage.motion), forces.inverse_masses[row]);
-            let rigid = body.spin.filter(|_| inverse_mass > 0.0).and_then(|_| body.rigid());
-            let turning = rigid.map(|rigid| rigid.inertia.root_of_inverse(&frame.pose.rot, self.is_planar));
-            self.roots.push((inverse_mass.sqrt(), turning));
-            self.frames.push(frame);
+        let (bodies, motion) = (world.model().bodies.items(), stage.motion);
+        if self.revision != world.model().revision {
+            self.revision = world.model().revision;
+            self.frames = bodies
+                .iter()
+                .map(|_| Frame::ORIGIN)
+                .chain(planes.iter().copied().map(Frame::still))
+                .collect();
+            self.roots = vec![(0.0, None); self.frames.len()];
         }
-        self.frames.extend(planes.iter().copied().map(Frame::still));
-        self.roots.resize(self.frames.len(), (0.0, None));
+        for (row, (frame, roots)) in
+            self.frames.iter_mut().zip(&mut self.roots).take(bodies.len()).enumerate()
+        {
+            (frame.pose.pos, frame.vel, roots.0) =
+                (motion.pos(row), motion.vel(row), forces.inverse_masses[row].sqrt());
+        }
+        for &row in &forces.rigid_rows {
+            self.frames[row] = world.frame_in(row, motion);
+            let free = bodies[row].rigid().filter(|_| self.is_free(row));
+            self.roots[row].1 =
+                free.map(|rigid| rigid.inertia.root_of_inverse(&self.frames[row].pose.rot, self.is_planar));
+        }
     }
 
     /// Takes them from the rates of a state, which start at its velocities.
@@ -53,10 +66,11 @@ impl Bodies {
     }
 
     /// Sᵀ j
-    #[inline]
+    #[inline(always)]
     pub fn scale(&self, body: usize, row: &Six) -> Six {
         let ((root, turning), (linear, angular)) = (&self.roots[body], halves(row));
-        let scaled = six(*root * linear, turning.map_or(Vec3::zeros(), |root| root.tr_mul(&angular)));
+        let scaled =
+            six(*root * linear, turning.as_ref().map_or(Vec3::zeros(), |root| root.tr_mul(&angular)));
         if !self.is_planar {
             return scaled;
         }
@@ -66,10 +80,10 @@ impl Bodies {
     }
 
     /// S z
-    #[inline]
+    #[inline(always)]
     pub fn unscale(&self, body: usize, scaled: &Six) -> Six {
         let ((root, turning), (linear, angular)) = (&self.roots[body], halves(scaled));
-        six(*root * linear, turning.map_or(Vec3::zeros(), |root| root * angular))
+        six(*root * linear, turning.as_ref().map_or(Vec3::zeros(), |root| root * angular))
     }
 
     /// M⁻¹ j

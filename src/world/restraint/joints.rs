@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use super::bodies::{Bodies, halves};
 use super::rows::{FINENESS, Grasp, Kind, Owner, Row};
 use crate::error::{Error, Result};
-use crate::geometry::{Frame, Moving, Pose};
+use crate::geometry::{Frame, Moving};
 use crate::text;
 use crate::world::forces::{Forces, changed_length};
 use crate::world::motion::Columns;
@@ -14,36 +14,23 @@ use crate::world::{Coupling, End, JointId, JointKind, Role, Stage, Vec3, World};
 const STOP: Kind = Kind::Stop { restitution: 0.0 };
 
 /// One end of a joint, as it moves.
-struct Side {
+struct Side<'a> {
     grasp: Grasp,
-    /// Of a moving anchor.
-    acceleration: Vec3,
-    frame: Frame,
+    frame: &'a Frame,
 }
 
-impl Side {
-    /// `None` for a moving anchor.
-    #[inline]
-    fn of(end: &End, world: &World, frame_of: impl Fn(usize) -> Frame) -> Option<Self> {
+impl<'a> Side<'a> {
+    /// A moving anchor is left at the origin.
+    #[inline(always)]
+    fn of(end: &End, world: &World, frame_of: impl Fn(usize) -> &'a Frame) -> Self {
         let body = end.body().and_then(|id| world.model().bodies.find(id));
-        let frame = body.map_or(Frame::still(Pose::at(Vec3::zeros())), frame_of);
+        let frame = body.map_or(&Frame::ORIGIN, frame_of);
         let point = match *end {
-            End::Body(_) => Moving { at: frame.pose.pos, rate: frame.vel },
-            End::Offset(_, local) | End::Point(local) => frame.point(local),
-            End::Path(_) => return None,
+            End::Offset(_, local) => frame.point(local),
+            End::Point(point) => Moving::still(point),
+            End::Body(_) | End::Path(_) => Moving { at: frame.pose.pos, rate: frame.vel },
         };
-        Some(Self { grasp: Grasp { body, point }, acceleration: Vec3::zeros(), frame })
-    }
-
-    fn moving(end: &End, stage: &Stage, forces: &mut Forces) -> Result<Self> {
-        let jet = end.path().map(|path| forces.jet(path, Role::Path, stage, &[])).transpose()?;
-        let [at, rate, acceleration] = [0, 1, 2]
-            .map(|order| jet.as_ref().map_or(Vec3::zeros(), |jet| Vec3::from_column_slice(jet.order(order))));
-        Ok(Self {
-            grasp: Grasp { body: None, point: Moving { at, rate } },
-            acceleration,
-            frame: Frame::still(Pose::at(at)),
-        })
+        Self { grasp: Grasp { body, point }, frame }
     }
 }
 
@@ -79,32 +66,34 @@ pub(super) fn add_joint_rows(
                 .map_err(|error| error.at(joint.origin.clone()))?;
             continue;
         }
-        let mut side = |end: &End| {
-            Side::of(end, stage.world, |body| bodies.frames[body])
-                .map_or_else(|| Side::moving(end, stage, forces), Ok)
+        let (first, second) = (&joint.ends[0], &joint.ends[1]);
+        let frame_of = |body: usize| &bodies.frames[body];
+        let mut sides = [Side::of(first, stage.world, frame_of), Side::of(second, stage.world, frame_of)];
+        let Some(length) = joint.fitting.length else {
+            add_fitted_rows(owner, joint, &sides, stage, bodies, rows);
+            continue;
         };
-        let sides = [side(&joint.ends[0])?, side(&joint.ends[1])?];
-        match joint.fitting.length {
-            Some(length) => rows.push(tether_row(owner, joint.kind, length, &sides, bodies)),
-            None => add_fitted_rows(owner, joint, &sides, stage, bodies, rows),
+        let mut acceleration = Vec3::zeros();
+        if let Some((side, sign, path)) =
+            first.path().map(|path| (0, 1.0, path)).or(second.path().map(|path| (1, -1.0, path)))
+        {
+            let jet = forces.jet(path, Role::Path, stage, &[])?;
+            let [at, rate, curve] = [0, 1, 2].map(|order| Vec3::from_column_slice(jet.order(order)));
+            (sides[side].grasp.point, acceleration) = (Moving { at, rate }, sign * curve);
         }
+        // C = length − |a − b|, so that the multiplier is the tension.
+        let (toward, distance) = (sides[1].grasp.point - sides[0].grasp.point).unit();
+        let kind = if joint.kind == JointKind::Rod { Kind::Lock } else { STOP };
+        let row = Row::new(owner, kind, length - distance, tolerance(length, sides[0].grasp.point.at));
+        let row = row.along(bodies, [sides[0].grasp, sides[1].grasp], toward);
+        rows.push(Row { bias: row.bias + toward.at.dot(&acceleration), ..row });
     }
     Ok(())
 }
 
+#[inline(always)]
 fn tolerance(size: f64, at: Vec3) -> f64 {
-    FINENESS * size + 1e-12 * at.amax()
-}
-
-/// C = length − |a − b|, so that the multiplier is the tension.
-#[inline]
-fn tether_row(owner: Owner, kind: JointKind, length: f64, [a, b]: &[Side; 2], bodies: &Bodies) -> Row {
-    let (toward, distance) = (b.grasp.point - a.grasp.point).unit();
-    let kind = if kind == JointKind::Rod { Kind::Lock } else { STOP };
-    let row = Row::new(owner, kind, length - distance, tolerance(length, a.grasp.point.at));
-    let mut row = row.along(bodies, [a.grasp, b.grasp], toward);
-    row.bias += toward.at.dot(&(a.acceleration - b.acceleration));
-    row
+    FINENESS * size + 1e-12 * (at.x.abs() + at.y.abs() + at.z.abs())
 }
 
 fn add_fitted_rows(
@@ -218,8 +207,16 @@ impl World {
     }
 
     fn coordinate_of(&self, joint: &Coupling, motion: Columns) -> [f64; 2] {
-        let [a, b] = [0, 1].map(|side| Side::of(&joint.ends[side], self, |body| self.frame_in(body, motion)));
-        a.zip(b).map_or([0.0; 2], |sides| coordinate(joint, &sides.into(), self, motion))
+        let frame = |end: &End| {
+            end.body().and_then(|id| self.model().bodies.find(id)).map(|body| self.frame_in(body, motion))
+        };
+        let frames = [0, 1].map(|side| frame(&joint.ends[side]).unwrap_or(Frame::ORIGIN));
+        coordinate(
+            joint,
+            &[0, 1].map(|side| Side::of(&joint.ends[side], self, |_| &frames[side])),
+            self,
+            motion,
+        )
     }
 
     /// Each hinge's slot, with its angle and its speed.

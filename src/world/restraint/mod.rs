@@ -42,8 +42,12 @@ use scan::Scan;
 use survey::Survey;
 
 /// How closely a step that resolves contacts together does so.
-const TOGETHER: Mending =
-    Mending { goal: 1e4, most_rounds: 3, is_error: true, accuracy: Accuracy { motion: 1e-6, friction: 1e-3, patience: 2 } };
+const TOGETHER: Mending = Mending {
+    goal: 1e4,
+    most_rounds: 3,
+    is_error: true,
+    accuracy: Accuracy { motion: 1e-6, friction: 1e-3, patience: 2 },
+};
 
 /// Has the driver attempt a step from a state, with a memory.
 pub(super) type Advance<'a> = dyn Fn(&mut Dynamics, &mut Driver, Span, &[f64], &Memory) -> Result<Cost> + 'a;

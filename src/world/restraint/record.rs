@@ -102,7 +102,7 @@ impl World {
             record.presses = Arc::default();
         }
         if cut.is_some() {
-            let usual = 1.0 + bodies as f64 / 4.0 + sites as f64 * (1.0 + sites as f64 / 16.0);
+            let usual = 1.0 + bodies as f64 / 2.0 + sites as f64 * (1.0 + sites as f64 / 16.0);
             let cost = if is_stalled { usual + MOST_STRAIN / 80.0 } else { usual };
             record.strain =
                 (record.strain - RELIEF * (time - record.strained_at) / dt).clamp(0.0, MOST_STRAIN) + cost;

@@ -56,29 +56,38 @@ pub(super) struct Grasp {
     pub point: Moving,
 }
 
+impl Grasp {
+    /// Its velocity, whose rate is that without accelerations; and the entry of a force there.
+    #[inline(always)]
+    fn motion(&self, bodies: &Bodies, force: Vec3) -> (Moving, Six) {
+        let Some(frame) = self.body.map(|body| &bodies.frames[body]) else {
+            return (Moving::still(self.point.rate), Six::zeros());
+        };
+        let arm = self.point.at - frame.pose.pos;
+        let velocity = Moving {
+            at: frame.vel + frame.omega.cross(&arm),
+            rate: frame.omega.cross(&(self.point.rate - frame.vel)),
+        };
+        (velocity, six(force, arm.cross(&force)))
+    }
+}
+
 impl Row {
+    #[inline(always)]
     pub fn new(owner: Owner, kind: Kind, value: f64, tolerance: f64) -> Self {
         Self { owner, kind, entries: SmallVec::new(), value, rate: 0.0, bias: 0.0, tolerance }
     }
 
     /// C′ = d·(u₁ − u₂), where u = v + ω × r is the velocity of a body at its point.
-    #[inline]
-    pub fn along(mut self, bodies: &Bodies, ends: [Grasp; 2], direction: Moving) -> Self {
-        for (Grasp { body, point }, direction) in [(ends[0], direction), (ends[1], -direction)] {
-            let mut velocity = Moving::still(point.rate);
-            if let Some(body) = body {
-                let frame = &bodies.frames[body];
-                let arm = point.at - frame.pose.pos;
-                velocity = Moving {
-                    at: frame.velocity_at(point.at),
-                    rate: frame.omega.cross(&(point.rate - frame.vel)),
-                };
-                self.entries.push((body, six(direction.at, arm.cross(&direction.at))));
-            }
-            let [rate, bias] = direction.dot(velocity);
-            (self.rate, self.bias) = (self.rate + rate, self.bias + bias);
-        }
-        self
+    #[inline(always)]
+    pub fn along(self, bodies: &Bodies, ends: [Grasp; 2], direction: Moving) -> Self {
+        let (first, second) = (ends[0].motion(bodies, direction.at), ends[1].motion(bodies, -direction.at));
+        let [rate, bias] = direction.dot(first.0 - second.0);
+        let (both, len) = match (ends[0].body, ends[1].body) {
+            (Some(a), b) => ([(a, first.1), (b.unwrap_or(0), second.1)], 1 + usize::from(b.is_some())),
+            (None, b) => ([(b.unwrap_or(0), second.1); 2], usize::from(b.is_some())),
+        };
+        Self { entries: SmallVec::from_buf_and_len(both, len), rate, bias, ..self }
     }
 
     /// C′ = d·(ω₁ − ω₂)
@@ -111,7 +120,7 @@ impl Row {
     }
 
     /// Its entries for the bodies that it can move, as solvers take them.
-    #[inline]
+    #[inline(always)]
     pub fn scaled<'a>(&'a self, bodies: &'a Bodies) -> impl Iterator<Item = (usize, Six)> + 'a {
         let free = self.entries.iter().filter(|(body, _)| bodies.is_free(*body));
         free.map(|(body, entry)| (*body, bodies.scale(*body, entry)))

@@ -95,8 +95,10 @@ impl Dynamics<'_> {
                     if world.content.contact.is_rough() { [1e-3, 0.05] } else { [1e-6; 2] },
                 );
             }
-            let fine = Mending { goal: 2.0, accuracy: Accuracy { motion: 1e-9, ..TOGETHER.accuracy }, ..TOGETHER };
-            let (how, most_rounds) = (if is_together { TOGETHER } else { fine }, if is_edited { 100 } else { 8 });
+            let fine =
+                Mending { goal: 2.0, accuracy: Accuracy { motion: 1e-9, ..TOGETHER.accuracy }, ..TOGETHER };
+            let (how, most_rounds) =
+                (if is_together { TOGETHER } else { fine }, if is_edited { 100 } else { 8 });
             survey = self.mend(t, y, survey, Mending { most_rounds, is_error: !is_edited, ..how })?;
             survey.refuse_violations(world, t)?;
             if matches!(world.method(), Method::Rapier) {

@@ -1,7 +1,7 @@
 //! The motion while one mode lasts: its accelerations, and the way back onto its constraints.
 
 use super::Restraint;
-use super::bodies::{Bodies, add_rate, six, write_rate};
+use super::bodies::{Bodies, six, write_rate};
 use super::mode::{Mode, State};
 use super::rows::{FINENESS, Kind, Row, slip};
 use super::survey::Survey;
@@ -192,21 +192,29 @@ impl Dynamics<'_> {
             }
             let system = self.workspace.restraint.solve(true, &survey.bodies, held, |row| -row.value);
             survey.shift(world, system.moves(), 1.0, y);
+            // So small a move leaves the rows as they are, but for the step's own error.
+            if worst <= 10.0 && self.has_locks_alone(survey) {
+                let Restraint { systems: [_, system], wanted, .. } = &mut self.workspace.restraint;
+                wanted.iter_mut().zip(&survey.rows).for_each(|(wanted, row)| *wanted = -row.rate);
+                system.solve_again(wanted);
+                survey.kick(world, system.moves(), y);
+                return self.workspace.forces.prescribe(world, t, y).map(|()| 0.0);
+            }
             self.workspace.forces.prescribe(world, t, y)?;
         }
         let held = held(&survey.rows, &mode, false).map(|it| it.1);
         if held.clone().any(|row| row.rate.abs() > 1e-3 * row.noise(&survey.bodies, world.settings().dt)) {
             let system = self.workspace.restraint.solve(false, &survey.bodies, held, |row| -row.rate);
-            for (body, scaled) in system.moves() {
-                add_rate(
-                    world,
-                    body,
-                    &survey.bodies.unscale(body, &scaled),
-                    &mut y[3 * world.body_count()..],
-                );
-            }
+            survey.kick(world, system.moves(), y);
         }
         Ok(worst)
+    }
+
+    fn has_locks_alone(&self, survey: &Survey) -> bool {
+        let restraint = &self.workspace.restraint;
+        !restraint.is_watched
+            && !restraint.mode.has_loops
+            && survey.rows.iter().all(|row| row.kind == Kind::Lock)
     }
 
     /// Puts a state whose prescribed parts are in place on the mode's rows.
@@ -270,16 +278,11 @@ impl Dynamics<'_> {
                 let restraint = &mut dynamics.workspace.restraint;
                 let pushes = held(&first.rows, &mode, true).flat_map(|(_, row)| row.scaled(&first.bodies));
                 restraint.systems[1].pushes.extend(pushes.map(|entry| entry.1));
-                for (body, scaled) in
-                    restraint.solve(true, &first.bodies, rows, |row| -row.value / span.h).moves()
-                {
-                    add_rate(
-                        world,
-                        body,
-                        &first.bodies.unscale(body, &scaled),
-                        &mut start[3 * world.body_count()..],
-                    );
-                }
+                first.kick(
+                    world,
+                    restraint.solve(true, &first.bodies, rows, |row| -row.value / span.h).moves(),
+                    &mut start,
+                );
             }
             Ok(worst <= LOOSE)
         })

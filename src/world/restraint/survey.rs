@@ -159,12 +159,20 @@ impl Survey {
         solved
     }
 
-    /// Applies a share of a solution's impulses to the state and to the rows' rates.
+    /// Applies a solution's impulses to the state.
+    pub fn kick(&self, world: &World, moves: impl Iterator<Item = (usize, Six)>, y: &mut [f64]) {
+        let velocities = &mut y[3 * world.body_count()..];
+        moves.for_each(|(body, scaled)| {
+            add_rate(world, body, &self.bodies.unscale(body, &scaled), velocities)
+        });
+    }
+
+    /// Applies a share of them to the state, and to the survey's own rates.
     pub fn push(&mut self, world: &World, moves: &[(usize, Six)], share: f64, y: &mut [f64]) {
+        self.kick(world, moves.iter().map(|(body, scaled)| (*body, share * scaled)), y);
         let mut changes = vec![Six::zeros(); self.bodies.frames.len()];
         for (body, scaled) in moves {
-            changes[*body] = share * self.bodies.unscale(*body, scaled);
-            add_rate(world, *body, &changes[*body], &mut y[3 * world.body_count()..]);
+            changes[*body] = self.bodies.unscale(*body, &(share * scaled));
             let (frame, (linear, angular)) = (&mut self.bodies.frames[*body], halves(&changes[*body]));
             (frame.vel, frame.omega) = (frame.vel + linear, frame.omega + angular);
         }
@@ -181,7 +189,7 @@ impl Survey {
     ) {
         const MOST_ANGLE: f64 = 0.5;
         let moves = moves.map(|(body, scaled)| (body, factor * self.bodies.unscale(body, &scaled)));
-        let share = (MOST_ANGLE / largest(moves.clone().map(|(_, by)| halves(&by).1.amax()))).min(1.0);
+        let share = (MOST_ANGLE / largest(moves.clone().flat_map(|(_, by)| [by[3], by[4], by[5]]))).min(1.0);
         moves
             .filter(|(_, by)| *by != Six::zeros())
             .for_each(|(body, by)| displace(world, body, &(share * by), y));

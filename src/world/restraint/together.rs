@@ -239,11 +239,11 @@ impl Survey {
 
     /// Cuts a step into equal parts, in which no body that may touch turns far and no spring swings.
     fn shorten(&self, whole: Span, colliders: &Colliders, stiffness: f64) -> Span {
-        const FEW_SITES: usize = 24;
+        const FEW_BODIES: usize = 12;
         const MOST_PARTS: f64 = 64.0;
         let turning =
             self.sites.iter().flat_map(|site| site.pair.bodies).filter(|&body| colliders.swing(body) > 0.0);
-        let most_angle = if self.sites.len() <= FEW_SITES { 0.03 } else { 0.2 };
+        let most_angle = if colliders.all.len() <= FEW_BODIES { 0.03 } else { 0.2 };
         let pace = largest(turning.map(|body| self.bodies.frames[body].omega.norm() / most_angle));
         let parts = (whole.h * if self.sites.is_empty() { 0.0 } else { pace.max(stiffness / 2.0) })
             .ceil()
