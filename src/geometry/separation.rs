@@ -130,7 +130,25 @@ fn by_search(a: &Placed, b: &Placed) -> Separation {
             break;
         }
     }
-    sharpened(a, b, best)
+    // Where two corners meet, as at the seam of a floor, the search may miss the face that parts them.
+    let flats = flat_normals(b)
+        .chain(flat_normals(a).map(|normal| -normal))
+        .filter(|normal| normal.dot(&best.normal) > 0.0);
+    greatest(
+        [sharpened(a, b, best)].into_iter().chain(flats.map(|normal| Separation::along(a, b, normal))),
+        |it| it.gap,
+    )
+}
+
+/// Those of its flat faces, unless they are many.
+fn flat_normals<'a>(piece: &'a Placed) -> impl Iterator<Item = Vec3> + 'a {
+    const FEW_FACES: usize = 32;
+    let faces = match piece.convex {
+        Convex::Polytope(polytope) if polytope.faces.len() <= FEW_FACES => &polytope.faces[..],
+        _ => &[],
+    };
+    let caps = [Vec3::y(), -Vec3::y()].into_iter().filter(|_| matches!(piece.convex, Convex::Lathed { .. }));
+    faces.iter().map(|face| face.normal).chain(caps).map(|normal| piece.pose.rot * normal)
 }
 
 /// GJK's normal has four digits on a curved piece. Where a face or two straight lines give it, it has all.

@@ -166,13 +166,13 @@ impl Driver {
         Ok(cost)
     }
 
-    /// Stands in for [`Self::attempt`], with a step that was computed elsewhere. Its dense output is
-    /// the cubic with these slopes at its ends.
-    pub fn adopt(&mut self, span: Span, [y, next]: [&[f64]; 2], slopes: [&[f64]; 2], memory: &Memory) {
+    /// Stands in for [`Self::attempt`], with a step to `next` that was computed elsewhere. Its dense
+    /// output is the `chord`.
+    pub fn adopt_chord(&mut self, span: Span, chord: [&[f64]; 2], next: &[f64], memory: &Memory) {
         self.forget();
         next.clone_into(&mut self.next);
         self.memory.copy_from(memory);
-        self.interpolant.cubic([y, next], span.h, slopes);
+        self.interpolant.line(chord[0], chord[1]);
         (self.span, self.is_fitted, self.is_limited) = (span, true, false);
     }
 

@@ -13,24 +13,26 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::numerics::largest;
 use crate::ode::{Clock, Limits, Method, System};
 
-/// Shares of the scene's size: a move that is none, the nudge that tests a rest, and the longest move.
+/// Shares of the scene's finest length: a move that is none, the nudge that tests a rest, and the longest move.
 const STILL: f64 = 1e-11;
 const NUDGE: f64 = 1e-4;
 const STRIDE: f64 = 0.2;
 
 impl World {
     /// Moves the bodies to a nearby stable rest, and stops them. Time and variables stay as they are,
-    /// and motors hold still. If there is no such rest, nothing is changed.
+    /// motors hold still, and no joint breaks. If there is no such rest, nothing is changed.
     pub fn equilibrium(&mut self) -> Result<()> {
         const MOST_FALLS: usize = 20;
         self.sweep();
-        let (mut rest, size) = (self.frozen(), self.extent());
+        let (mut rest, size) = (self.frozen(), self.finest_length());
         rest.descend(size, false)?;
-        for _ in 0..MOST_FALLS {
+        for falls in 0.. {
             let mut nudged = rest.fork();
             nudged.descend(size, true)?;
-            if nudged.distance_from(&rest.content.motion.y, size).0 < 100.0 * NUDGE * size {
-                break;
+            match nudged.distance_from(&rest.content.motion.y, size) {
+                (moved, _) if moved < 100.0 * NUDGE * size => break,
+                (_, row) if falls == MOST_FALLS => return Err(self.restless(row)),
+                _ => {}
             }
             rest = nudged;
         }
@@ -61,25 +63,24 @@ impl World {
         content.motion.compact();
         let model = copy.edit_model();
         model.bodies.items_mut().iter_mut().for_each(|body| body.lifetime = f64::INFINITY);
-        let motors = model.joints.items_mut().iter_mut().filter_map(|joint| joint.fitting.motor.as_mut());
-        motors.for_each(|motor| motor.speed = 0.0);
+        for joint in model.joints.items_mut() {
+            joint.fitting.break_force = None;
+            joint.fitting.motor.iter_mut().for_each(|motor| motor.speed = 0.0);
+        }
         copy.disturb();
         copy.content.memory = Default::default();
         copy.set_rates(|_| 0.0, 1.0);
         copy
     }
 
-    /// The greatest length in the scene, or 1 m.
-    fn extent(&self) -> f64 {
-        let (model, motion) = (self.model(), self.content.motion.columns());
-        let apart = (0..self.body_count()).map(|row| (motion.pos(row) - motion.pos(0)).norm());
+    /// The least length that the scene gives, or 1 m.
+    fn finest_length(&self) -> f64 {
+        let model = self.model();
         let reaches =
             model.bodies.items().iter().filter_map(|body| Some(body.rigid()?.shape.as_ref()?.reach()));
         let rests = model.springs.items().iter().map(|link| link.rest);
         let lengths = model.joints.items().iter().filter_map(|joint| joint.fitting.length);
-        Some(largest(apart.chain(reaches).chain(rests).chain(lengths)))
-            .filter(|it| it.is_normal())
-            .unwrap_or(1.0)
+        reaches.chain(rests).chain(lengths).filter(|it| it.is_normal()).reduce(f64::min).unwrap_or(1.0)
     }
 
     /// Sets the free bodies' velocities by their index, and their ω to that over `size`.
@@ -161,7 +162,7 @@ impl World {
                 }
             };
             (failure, restless) = (None, row);
-            if way > 1e9 * size {
+            if way > 1e12 * size {
                 break;
             }
             if elapsed < h {
@@ -175,7 +176,7 @@ impl World {
             } else {
                 STILL * size
             };
-            quiet = if moved <= slack + 1e-15 * far { quiet + 1 } else { 0 };
+            quiet = if moved <= slack + 1e-14 * far { quiet + 1 } else { 0 };
             if quiet >= QUIET_STEPS || (quiet > 0 && h * h * self.pull()? >= 100.0 * size) {
                 return Ok(());
             }
@@ -187,11 +188,16 @@ impl World {
                 _ => 1.0,
             };
         }
-        let error = Error::diverged(format!(
+        Err(failure
+            .into_iter()
+            .fold(self.restless(restless), |error, cause| error.with_label(cause.message())))
+    }
+
+    fn restless(&self, row: usize) -> Error {
+        Error::diverged(format!(
             "there is no stable equilibrium nearby: {} keeps moving",
-            self.describe_row(restless)
-        ));
-        let error = failure.into_iter().fold(error, |error, cause| error.with_label(cause.message()));
-        Err(error.with_help("hold it with a spring, a joint or a plane; or start nearer to the rest"))
+            self.describe_row(row)
+        ))
+        .with_help("hold it with a spring, a joint or a plane; or start nearer to the rest")
     }
 }

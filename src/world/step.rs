@@ -70,6 +70,9 @@ impl World {
             return Ok(0);
         }
         let cost = if is_in_flight { Cost::default() } else { self.attempt(&mut integrator, bounds, end)? };
+        if !self.begin_step(&mut integrator.ending, is_in_flight) {
+            return Ok(0);
+        }
         let Integrator { driver, outlook, ending, .. } = &mut *integrator;
         let last = ending.cut.unwrap_or(driver.span().end);
         if outlook.is_none() {
@@ -116,6 +119,7 @@ impl World {
         let closures_ran = std::mem::take(&mut self.run.closures_ran);
         if self.ready_for_step(is_edited || closures_ran) || is_in_doubt {
             integrator.forget();
+            self.notice_moved_constraints()?;
         }
         if is_edited {
             self.refuse_endless(self.time() + self.settings().dt, !integrator.driver.method().is_adaptive())?;

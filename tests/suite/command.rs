@@ -45,7 +45,7 @@ fn a_bad_start_and_a_crowd_are_reported() {
         .fails(0, "the contact of `ball` with a plane is off by 1");
     let stretched = "world.rod(world.particle(#{}), [3, 0], #{ length: 1 });";
     Sandbox::with_scene(stretched).run("run scene.rhai").fails(0, "the rod on body 0 is off by 2");
-    let crowd = "world.plane(#{}); for i in 0..200 { world.particle(#{ pos: [i, 0] }); }";
+    let crowd = "world.plane(#{}); for i in 0..1200 { world.particle(#{ pos: [i, 0] }); }";
     assert!(
         Sandbox::with_scene(crowd)
             .run("run scene.rhai --duration 0.1")

@@ -1,5 +1,6 @@
 //! What a closure reads of rotations, of points on bodies, and of joints.
 
+use std::f64::consts::TAU;
 use std::rc::Rc;
 
 use super::value::{BodyPoint, Val};
@@ -7,7 +8,7 @@ use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth, Unary};
 use crate::script::bindings::require_coordinate;
 use crate::script::builtins::Math;
-use crate::world::{Input, JointId, Value};
+use crate::world::{End, Input, JointId, JointKind, Role, Value};
 
 impl Lowerer<'_> {
     fn read(&mut self, owner: &Val, name: &str) -> Flow<Val> {
@@ -54,9 +55,10 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A joint's `angle`, `offset` or `speed`. The formula does not know their derivatives.
+    /// A joint's `angle`, `offset` or `speed`. Only a constraint's formula knows their derivatives.
     pub(super) fn coordinate(&mut self, id: JointId, owner: &str, name: &str) -> Flow<Val> {
-        if !self.role.may_read_velocity() {
+        let is_posed = self.role == Role::Constraint && name != "speed";
+        if !self.role.may_read_velocity() && !is_posed {
             return decline(format!("it reads a joint's `{name}`"));
         }
         let (label, owned) = (format!("`{name}` of {owner}"), name.to_owned());
@@ -64,7 +66,38 @@ impl Lowerer<'_> {
             label.clone(),
             Box::new(move |world| require_coordinate(world, id, &owned).map(|()| Value::Unit)),
         )?;
-        Ok(Val::float(self.input(label, Input::Joint { id, is_speed: name == "speed" })))
+        let given = self.input(label, Input::Joint { id, is_speed: name == "speed" });
+        if is_posed { self.coordinate_of_poses(id, given) } else { Ok(Val::float(given)) }
+    }
+
+    /// The same from its bodies' poses. A hinge takes its whole turns from the `given` angle.
+    fn coordinate_of_poses(&mut self, id: JointId, given: Scalar) -> Flow<Val> {
+        let joint = self.world.coupling(id)?.clone();
+        let constant = |parts: [f64; 3]| Val::Math(Math::Vector(parts.map(Scalar::Known)));
+        let mut sides = Vec::new();
+        for (end, axes) in joint.ends.iter().zip(joint.fitting.axes.unwrap_or_default()) {
+            let (End::Offset(_, point) | End::Point(point)) = *end else {
+                return decline("it reads a joint of moving anchors");
+            };
+            let mut side = [point.into(), axes[0], axes[1], axes[2]].map(constant);
+            if let Some(body) = end.body().map(|id| Val::Part(id.into())) {
+                let (pos, rot) = (self.read(&body, "pos")?, self.read(&body, "rot")?);
+                for vector in &mut side {
+                    *vector = self.apply("*", vec![rot.clone(), vector.clone()])?;
+                }
+                side[0] = self.apply("+", vec![pos, side[0].clone()])?;
+            }
+            sides.push(side);
+        }
+        let [[first, _, arm, _], [second, axis, x, y]] = [sides[0].clone(), sides[1].clone()];
+        if joint.kind == JointKind::Slider {
+            let offset = self.apply("-", vec![first, second])?;
+            return self.apply("dot", vec![axis, offset]);
+        }
+        let parts = vec![self.apply("dot", vec![arm.clone(), y])?, self.apply("dot", vec![arm, x])?];
+        let angle = self.apply("atan2", parts)?;
+        let angle = self.numeric(&angle)?.number()?;
+        Ok(Val::float(angle + ((given - angle) / TAU + 0.5).floor() * TAU))
     }
 
     /// The number, if it stands for an amount about z.

@@ -103,6 +103,11 @@ pub(super) fn rate_index(world: &World, body: usize, part: usize) -> Option<usiz
     }
 }
 
+/// Each part that the body has, with that place.
+pub(super) fn rate_indices(world: &World, body: usize) -> impl Iterator<Item = (usize, u32)> {
+    (0..6).filter_map(move |part| Some((part, rate_index(world, body, part)? as u32)))
+}
+
 #[inline]
 pub(super) fn read_rate(world: &World, body: usize, rates: &[f64]) -> Six {
     let read = |first: usize, stride: usize| {

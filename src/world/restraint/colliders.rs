@@ -14,6 +14,9 @@ use crate::world::{Mat3, Material, Thing, Vec3, World};
 /// Within so many tolerances, a point is on a face, an edge or a corner.
 pub(super) const ON_FEATURE: f64 = 16.0;
 
+/// What stands in for the size of a point, where a tolerance needs one.
+const POINT_SIZE: f64 = 0.1;
+
 struct Solid {
     shape: Option<Shape>,
     /// A particle's ball, or a plane's ground.
@@ -71,11 +74,22 @@ impl Colliders {
         if targets.is_empty() && model.planes.len() == 0 {
             return Self::default();
         }
+        // A true point would slip between two things that touch.
+        let largest = targets
+            .iter()
+            .filter_map(|&row| Some(bodies[row].rigid()?.shape.as_ref()?.reach()))
+            .fold(0.0, f64::max);
+        let speck = 1e-8 * largest.min(POINT_SIZE) + 2e-11 * largest;
+        let ball = |radius: f64| {
+            let convex = Convex::Round { half: 0.0, radius: radius.max(speck) };
+            Piece {
+                radii: [if radius > speck { radius } else { 0.0 }, radius.max(speck)],
+                ..Piece::new(convex, Vec3::zeros())
+            }
+        };
         let of_body = |(body, &inverse_mass): (&crate::world::Body, &f64)| {
             let shape = body.rigid().map_or(Some(None), |rigid| rigid.shape.clone().map(Some))?;
-            let own = shape
-                .is_none()
-                .then(|| Piece::new(Convex::Round { half: 0.0, radius: body.radius }, Vec3::zeros()));
+            let own = shape.is_none().then(|| ball(body.radius));
             let reach = shape.as_ref().map_or(body.radius, Shape::reach);
             (!body.material().is_ghost).then_some(Solid { shape, own, reach, is_free: inverse_mass > 0.0 })
         };
@@ -156,7 +170,10 @@ impl Colliders {
     ) -> Vec<Pair> {
         let (mut pairs, len) = (Vec::new(), world.body_count());
         let around = |body: usize| {
-            let margin = 1.0001 * self.reach(body) + 1e-10 * frames[body].pose.pos.amax() + 1e-8;
+            let margin = 1.0001 * self.reach(body)
+                + self.solid(body).own.as_ref().map_or(0.0, |it| it.radii[1] - it.radii[0])
+                + 1e-10 * frames[body].pose.pos.amax()
+                + 1e-8;
             let Bounds { low, high } = bounds(body);
             Bounds { low: low.add_scalar(-margin), high: high.add_scalar(margin) }
         };
@@ -212,9 +229,10 @@ impl Colliders {
             for other in near {
                 let pieces = if many == 0 { [other, index] } else { [index, other] };
                 let [p, q] = [0, 1].map(|side| &solids[side].pieces()[pieces[side]]);
-                let sizes = [p, q].map(|it| it.radii[1]).into_iter().filter(|size| size.is_normal());
-                // A point and a plane have no size of their own.
-                let size = sizes.reduce(f64::min).unwrap_or(0.1);
+                let size = |it: &Piece| {
+                    if it.convex.is_ball() && it.radii[0] == 0.0 { POINT_SIZE } else { it.radii[1] }
+                };
+                let size = size(p).min(size(q));
                 let fineness =
                     if Separation::is_exact(&p.convex, &q.convex) { FINENESS } else { 100.0 * FINENESS };
                 pairs.push(Pair { bodies, pieces, size, tolerance: fineness * size + rounding, blend });
@@ -233,7 +251,7 @@ impl Colliders {
     }
 
     pub fn tie(&self, Site { pair, spot, .. }: &Site, frames: &[Frame]) -> Option<Tie> {
-        let tolerance = ON_FEATURE * pair.tolerance + 1.5 * spot.gap.abs();
+        let tolerance = ON_FEATURE * pair.tolerance + 1.5 * spot.gap.abs().min(1e-3 * pair.size);
         Tie::new(
             self.placed(pair, frames).each_ref(),
             pair.bodies.map(|body| &frames[body].pose),
@@ -244,19 +262,33 @@ impl Colliders {
 }
 
 impl Site {
+    /// Without a tie, how it moves on is known only where the two turn as one.
+    fn moving_touch(&self, frames: &[Frame]) -> Option<Touch> {
+        let ([a, b], Spot { point, normal, gap }) = (self.pair.bodies.map(|body| &frames[body]), self.spot);
+        self.tie.map(|tie| tie.touch([a, b])).or_else(|| {
+            let rate = (a.velocity_at(point) + b.velocity_at(point)) / 2.0;
+            let normal = Moving { at: normal, rate: a.omega.cross(&normal) };
+            ((a.omega - b.omega).norm() < 0.2 * a.omega.norm()).then_some(Touch {
+                point: Moving { at: point, rate },
+                normal,
+                gap,
+            })
+        })
+    }
+
     pub fn touch(&self, frames: &[Frame]) -> Touch {
-        self.tie.map_or(self.spot.into(), |tie| tie.touch(self.pair.bodies.map(|body| &frames[body])))
+        self.moving_touch(frames).unwrap_or(self.spot.into())
     }
 
     /// Its stop, and its friction if it has any.
     pub fn add_rows(&self, index: usize, bodies: &Bodies, rows: &mut Vec<Row>) {
-        let (Touch { point, normal, gap }, blend) = (self.touch(&bodies.frames), self.pair.blend);
+        let (moving, blend) = (self.moving_touch(&bodies.frames), self.pair.blend);
+        let (is_known, Touch { point, normal, gap }) = (moving.is_some(), moving.unwrap_or(self.spot.into()));
         let ends = self.pair.bodies.map(|body| Grasp { body: Some(body), point });
         let mut add = |kind: Kind, value: f64, direction: Moving| {
             let row =
                 Row::new(Owner::Site(index), kind, value, self.pair.tolerance).along(bodies, ends, direction);
-            // Only a tie tells how the point moves on.
-            rows.push(Row { bias: if self.tie.is_some() { row.bias } else { 0.0 }, ..row });
+            rows.push(Row { bias: if is_known { row.bias } else { 0.0 }, ..row });
         };
         add(Kind::Stop { restitution: blend.restitution }, gap, normal);
         if blend.static_friction > 0.0 {

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::bodies::{add_rate, rate_index, read_rate, six};
+use super::bodies::{add_rate, rate_indices, read_rate, six};
 use super::rows::{Kind, Owner, slip};
 use super::survey::Survey;
 use crate::numerics::Six;
@@ -58,7 +58,7 @@ impl Cushion {
                 Three::from_columns(&columns.map(|column| bodies.response(body, &column))),
             ));
         }
-        let mass = 1.0 / own[0].scaled(bodies).map(|(_, entry)| entry.norm_squared()).sum::<f64>();
+        let mass = 1.0 / own[0].mobility(bodies);
         let pressing = -((closing + own[0].rate) / h + own[0].acceleration(bodies)).min(0.0);
         let limit = mu.map_or(0.0, |mu| {
             mu[usize::from(slip(rows, stop + 1).norm() > 1e-3 * h * pressing)] * mass * pressing
@@ -102,8 +102,7 @@ impl Cushion {
     /// Zeros too, so that the pattern of the matrix stays the same within a step.
     pub(super) fn add_slopes(&self, world: &World, velocities: &[f64], out: &mut Jacobian) {
         let slopes = self.force(world, velocities).1;
-        let parts =
-            |body: usize| (0..6).filter_map(move |part| Some((part, rate_index(world, body, part)? as u32)));
+        let parts = |body: usize| rate_indices(world, body);
         for (body, _, response) in &self.entries {
             for (other, jacobian, _) in &self.entries {
                 let block = -response * slopes * jacobian.transpose();

@@ -90,7 +90,9 @@ impl Gap {
                 let [from, to] = samples.map(|sample| &sample.survey.rows[*row]);
                 Stretch {
                     ends: [from.value, to.value],
-                    sag: sag(to.value - from.value, [from.rate, to.rate], h),
+                    // The second bound is that of a V, as where a path passes a small obstacle.
+                    sag: sag(to.value - from.value, [from.rate, to.rate], h)
+                        .max(h * (to.rate - from.rate) / 4.0),
                 }
             }
             Self::Apart(pair) => apart(colliders, pair, samples, h),

@@ -1,21 +1,54 @@
 //! Impacts: the impulses that stop an approach, and give part of it back.
 
-use rustc_hash::FxHashMap;
-
-use super::rows::{FINENESS, Kind, Owner, Row, in_tangent_plane};
+use super::TOGETHER;
+use super::mode::instant;
+use super::rows::{Kind, Row, TOUCH};
 use super::survey::Survey;
+use crate::error::{Error, Result};
 use crate::numerics::{Accuracy, Law, Solved, largest};
-use crate::world::{Hit, Vec3, World};
+use crate::text;
+use crate::world::World;
+use crate::world::dynamics::Dynamics;
 
-/// Which stops take part in an impact.
-pub(super) struct Occasion<'a> {
-    /// Whether a stop is closed, or will be within the step.
-    pub is_due: &'a dyn Fn(&Row) -> bool,
-    /// A slower approach is left to others.
-    pub slowest: f64,
-    /// Whether a row is pressed shut, so that it passes an impact on at once and does not bounce.
-    pub is_resting: &'a dyn Fn(usize, &Row) -> bool,
-    pub accuracy: Accuracy,
+/// By default a single event, at which all that touches takes part.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Occasion {
+    /// The length of a step that resolves its contacts together. Only bounces are impacts then.
+    pub h: f64,
+    /// What would strike within this time does so now, at its full speed.
+    pub ahead: f64,
+    /// The speed that the forces build up within the step.
+    pub sink: f64,
+}
+
+impl Occasion {
+    /// A slower approach is no impact.
+    pub fn slowest(&self) -> f64 {
+        2.0 * self.sink
+    }
+
+    /// Whether the gap after this time is no more than the step's error.
+    fn closes_within(&self, row: &Row, time: f64) -> bool {
+        let gap = row.value + time * (row.rate - self.sink / 2.0);
+        row.is_stop() && gap <= TOUCH * row.tolerance + 0.05 * self.h * (self.sink + (-row.rate).max(0.0))
+    }
+
+    pub fn is_closed(&self, row: &Row) -> bool {
+        self.closes_within(row, 0.0)
+    }
+
+    /// The speed at which a row is struck, or 0.
+    fn approach(&self, row: &Row, survey: &Survey, dt: f64) -> f64 {
+        let is_due = (self.h == 0.0 || row.restitution() > 0.0) && self.closes_within(row, self.ahead);
+        let speed = if is_due {
+            -row.rate
+        } else if row.is_rigid() && self.h == 0.0 {
+            row.rate.abs()
+        } else {
+            0.0
+        };
+        if speed > self.slowest() && speed > row.noise(&survey.bodies, dt) { speed } else { 0.0 }
+    }
 }
 
 /// By row.
@@ -23,11 +56,13 @@ pub(super) struct Impulses {
     pub sums: Vec<f64>,
     /// The speed at which it was struck.
     pub approaches: Vec<f64>,
+    /// An open gap would close twice within the step, which is therefore too long.
+    pub is_repeated: bool,
 }
 
 impl Impulses {
     pub fn none(rows: usize) -> Self {
-        Self { sums: vec![0.0; rows], approaches: vec![0.0; rows] }
+        Self { sums: vec![0.0; rows], approaches: vec![0.0; rows], is_repeated: false }
     }
 
     pub fn add(&mut self, share: f64, multipliers: &[f64]) {
@@ -35,64 +70,132 @@ impl Impulses {
     }
 }
 
-impl Survey {
-    /// An impact travels through bouncy contacts one after another, as it does in Newton's cradle.
-    /// The error holds multipliers that point to rows that contradict each other.
-    pub fn collide(
+impl Dynamics<'_> {
+    pub(super) fn impact(
         &mut self,
-        world: &World,
-        occasion: &Occasion,
+        t: f64,
         y: &mut [f64],
-    ) -> Result<Impulses, Vec<f64>> {
-        let (dt, most_rounds, mut impulses) =
-            (world.settings().dt, 100 + self.rows.len(), Impulses::none(self.rows.len()));
-        let mut slowest = occasion.slowest;
-        for round in 0..=most_rounds {
-            let speed = |row: &Row| {
-                let speed = if row.is_stop() && (occasion.is_due)(row) {
-                    -row.rate
-                } else if row.is_rigid() && round == 0 {
-                    row.rate.abs()
-                } else {
-                    0.0
-                };
-                if speed > slowest && speed > row.noise(&self.bodies, dt) { speed } else { 0.0 }
-            };
-            let speeds: Vec<f64> = self.rows.iter().map(speed).collect();
-            if speeds.iter().all(|&speed| speed == 0.0) {
-                break;
-            }
-            slowest = slowest.max(1e3 * occasion.accuracy.motion * largest(speeds.iter().copied()));
-            impulses.approaches.iter_mut().zip(&speeds).for_each(|(most, speed)| *most = most.max(*speed));
-            // Bounces that have no end add up to a rest.
-            let is_last = round == most_rounds;
-            let takes_part = |index: usize| {
-                let row = &self.rows[index];
-                speeds[index] > 0.0 || (occasion.is_resting)(index, row) || (is_last && row.is_touching())
-            };
-            let mut laws = self.laws(0.0, |row| 1e3 * row.noise(&self.bodies, dt), takes_part);
-            let (stopping, energy) = self.strike(world, &mut laws, occasion.accuracy, y);
-            if !stopping.is_met && self.is_contradicted(&laws, largest(speeds.iter().copied())) {
-                return Err(stopping.multipliers);
-            }
-            impulses.add(1.0, &stopping.multipliers);
-            let mut bounces = false;
-            for (index, row) in
-                self.rows.iter().enumerate().filter(|(index, _)| speeds[*index] > 0.0 && !is_last)
-            {
-                if let Kind::Stop { restitution } = row.kind {
-                    laws[index] = Law::AtLeast(restitution * stopping.multipliers[index]);
-                    bounces |= laws[index] != Law::AtLeast(0.0);
-                }
-            }
-            if bounces {
-                self.rebound(world, &mut laws, -energy, occasion.accuracy, &mut impulses, y);
-            }
+        survey: &mut Survey,
+        occasion: &Occasion,
+    ) -> Result<Impulses> {
+        let dt = self.world.settings().dt;
+        let is_struck: Vec<bool> =
+            survey.rows.iter().map(|row| occasion.approach(row, survey, dt) > 0.0).collect();
+        if !is_struck.contains(&true) {
+            return Ok(Impulses::none(survey.rows.len()));
         }
-        Ok(impulses)
+        let is_still: Vec<bool> = survey
+            .rows
+            .iter()
+            .zip(is_struck)
+            .map(|(row, is_struck)| occasion.is_closed(row) && !is_struck)
+            .collect();
+        let mut is_resting = vec![false; is_still.len()];
+        if survey.rows.iter().zip(&is_still).any(|(row, &is_still)| is_still && row.restitution() > 0.0) {
+            if survey.bodies.accelerations.is_empty() {
+                self.accelerate(t, y, survey)?;
+            }
+            is_resting = survey.pressed_stops(&is_still, occasion, dt);
+        }
+        survey
+            .rows
+            .iter()
+            .zip(&mut is_resting)
+            .for_each(|(row, it)| *it |= row.restitution() == 0.0 && occasion.is_closed(row));
+        survey.collide(self.world, t, occasion, &is_resting, y)
+    }
+}
+
+impl Survey {
+    /// Which of the stops that lay still before an impact bore a real load, as if they had no friction.
+    fn pressed_stops(&self, is_still: &[bool], occasion: &Occasion, dt: f64) -> Vec<bool> {
+        let pressure = self.pressure();
+        let law = |(row, &is_still): (&Row, &bool)| match row.kind {
+            Kind::Lock => Law::Equal,
+            _ if is_still
+                && row.rate <= occasion.slowest().max(pressure * instant(row.tolerance, pressure, dt)) =>
+            {
+                Law::AtLeast(0.0)
+            }
+            _ => Law::Idle,
+        };
+        let offsets: Vec<f64> = self.rows.iter().map(|row| row.acceleration(&self.bodies)).collect();
+        let mut laws: Vec<Law> = self.rows.iter().zip(is_still).map(law).collect();
+        let forces = self.solve(&mut laws, &offsets, &[], TOGETHER.accuracy).multipliers;
+        self.rows
+            .iter()
+            .zip(forces)
+            .map(|(row, force)| row.is_stop() && force * row.mobility(&self.bodies) > 0.05 * pressure)
+            .collect()
     }
 
-    fn rates(&self) -> Vec<f64> {
+    /// An impact travels through bouncy contacts one after another, as it does in Newton's cradle.
+    /// Those that are resting pass it on at once.
+    fn collide(
+        &mut self,
+        world: &World,
+        time: f64,
+        occasion: &Occasion,
+        is_resting: &[bool],
+        y: &mut [f64],
+    ) -> Result<Impulses> {
+        const MOST_ROUNDS: usize = 200_000;
+        let (dt, mut impulses, mut first) = (world.settings().dt, Impulses::none(self.rows.len()), 0.0);
+        // Each bounce is to keep its energy closely, also in a crowd.
+        let accuracy =
+            if occasion.h == 0.0 { self.accuracy() } else { Accuracy { motion: 1e-9, ..TOGETHER.accuracy } };
+        for round in 0..MOST_ROUNDS {
+            world.host.check_interrupt()?;
+            let least = 1e3 * accuracy.motion * first;
+            let speed = |row: &Row| {
+                Some(occasion.approach(row, self, dt))
+                    .filter(|&it| it > least && (round == 0 || row.is_stop()))
+            };
+            let speeds: Vec<f64> = self.rows.iter().map(|row| speed(row).unwrap_or(0.0)).collect();
+            let fastest = largest(speeds.iter().copied());
+            first = if round == 0 { fastest } else { first };
+            for ((most, &speed), row) in impulses.approaches.iter_mut().zip(&speeds).zip(&self.rows) {
+                impulses.is_repeated |= speed > 0.01 * first && *most > 0.0 && !occasion.is_closed(row);
+                *most = most.max(speed);
+            }
+            if fastest == 0.0 || impulses.is_repeated {
+                return Ok(impulses);
+            }
+            // Bounces that die away without end add up to a rest.
+            let is_last = round > 20 && fastest < 1e-3 * first * (round as f64 / 20.0).min(30.0);
+            let takes_part = |row: usize| {
+                speeds[row] > 0.0 || is_resting[row] || (is_last && occasion.is_closed(&self.rows[row]))
+            };
+            let mut laws = self.laws(0.0, |row| 1e3 * row.noise(&self.bodies, dt), takes_part);
+            let stopping = self.solve(&mut laws, &self.rates(), &[], accuracy);
+            self.refuse_unmet(world, time, &laws, &stopping)?;
+            let taken = -self.energy_terms(&stopping).iter().sum::<f64>();
+            self.push(world, &stopping.moves, 1.0, y);
+            impulses.add(1.0, &stopping.multipliers);
+            if is_last {
+                return Ok(impulses);
+            }
+            let mut bounces = false;
+            for (index, row) in
+                self.rows.iter().enumerate().filter(|(index, row)| speeds[*index] > 0.0 && row.is_stop())
+            {
+                laws[index] = Law::AtLeast(row.restitution() * stopping.multipliers[index]);
+                bounces |= laws[index] != Law::AtLeast(0.0);
+            }
+            if bounces {
+                self.rebound(world, &mut laws, taken, accuracy, &mut impulses, y);
+            }
+        }
+        let struck = self.rows.iter().find(|row| occasion.approach(row, self, dt) > 0.0);
+        let error =
+            Error::diverged(format!("an impact at t = {} bounces to and fro without end", text::short(time)));
+        let error = struck
+            .into_iter()
+            .fold(error, |error, row| error.with_label(format!("at {}", self.describe(world, row.owner))));
+        Err(error.with_help("give the bodies room, or a `restitution` below 1"))
+    }
+
+    pub fn rates(&self) -> Vec<f64> {
         self.rows.iter().map(|row| row.rate).collect()
     }
 
@@ -100,20 +203,6 @@ impl Survey {
     fn energy_terms(&self, solved: &Solved) -> [f64; 2] {
         let work = self.rows.iter().zip(&solved.multipliers).map(|(row, impulse)| row.rate * impulse).sum();
         [work, solved.moves.iter().map(|(_, scaled)| scaled.norm_squared() / 2.0).sum()]
-    }
-
-    /// Ends the approach, and gives the change of energy too.
-    fn strike(
-        &mut self,
-        world: &World,
-        laws: &mut [Law],
-        accuracy: Accuracy,
-        y: &mut [f64],
-    ) -> (Solved, f64) {
-        let solved = self.solve(laws, &self.rates(), &[], accuracy);
-        let energy = self.energy_terms(&solved).iter().sum();
-        self.push(world, &solved.moves, 1.0, y);
-        (solved, energy)
     }
 
     /// Poisson's law: each struck stop pushes on by its share of the impulse so far. With friction or
@@ -129,88 +218,12 @@ impl Survey {
     ) {
         let solved = self.solve(laws, &self.rates(), &[], accuracy);
         let [linear, square] = self.energy_terms(&solved);
-        let share = match linear + square <= taken * (1.0 + 1e3 * accuracy.motion) {
+        let share = match linear + square <= taken {
             true => 1.0,
             false => (((linear * linear + 4.0 * square * taken.max(0.0)).sqrt() - linear) / (2.0 * square))
                 .min(1.0),
         };
         self.push(world, &solved.moves, share, y);
         impulses.add(share, &solved.multipliers);
-    }
-
-    fn is_contradicted(&self, laws: &[Law], speed: f64) -> bool {
-        let is_off = |(row, law): (&Row, &Law)| *law == Law::Equal && row.rate.abs() > 1e-3 * speed;
-        self.rows.iter().zip(laws).any(is_off)
-    }
-
-    /// Adds a hit for each two things that struck each other. `hits` has those of this moment so far.
-    pub fn add_hits(&self, world: &World, time: f64, impulses: &Impulses, hits: &mut Vec<Hit>) {
-        let key = |hit: &Hit| (hit.a, hit.b);
-        let mut places: FxHashMap<_, usize> = hits.iter().map(key).zip(0..).collect();
-        let stops =
-            self.rows.iter().enumerate().filter(|(index, row)| row.is_stop() && impulses.sums[*index] > 0.0);
-        let sites: Vec<_> = stops
-            .filter_map(|(index, row)| {
-                if let Owner::Site(site) = row.owner { Some((index, row, &self.sites[site])) } else { None }
-            })
-            .collect();
-        let parties = |bodies: [usize; 2]| (world.model().bodies.ids()[bodies[0]], world.thing_at(bodies[1]));
-        for &(index, row, site) in &sites {
-            // An approach that is the error of a normal is no hit.
-            let least = 1e5
-                * row.noise(&self.bodies, world.settings().dt)
-                * (row.tolerance / site.pair.size / FINENESS);
-            let (a, b) = parties(site.pair.bodies);
-            if impulses.approaches[index] > least && !places.contains_key(&(a, b)) {
-                places.insert((a, b), hits.len());
-                let zero = Vec3::zeros();
-                hits.push(Hit {
-                    a,
-                    b,
-                    time,
-                    point: zero,
-                    normal: zero,
-                    impulse: 0.0,
-                    friction_impulse: zero,
-                });
-            }
-        }
-        for (index, row, site) in sites {
-            let Some(hit) = places.get(&parties(site.pair.bodies)).map(|&place| &mut hits[place]) else {
-                continue;
-            };
-            let (more, sum) =
-                (impulses.sums[index], hit.impulse * hit.normal + impulses.sums[index] * row.direction());
-            hit.point = hit.point.lerp(&site.spot.point, more / (hit.impulse + more));
-            (hit.normal, hit.impulse) = (sum.try_normalize(0.0).unwrap_or(row.direction()), sum.norm());
-            hit.friction_impulse += self.friction(index, &impulses.sums);
-        }
-    }
-
-    /// On the first body of the stop in this row.
-    pub fn friction(&self, stop: usize, multipliers: &[f64]) -> Vec3 {
-        match self.rows.get(stop + 1).map(|row| row.kind) {
-            Some(Kind::Grip(_)) => in_tangent_plane(&self.rows, stop + 1, |row| multipliers[row]),
-            _ => Vec3::zeros(),
-        }
-    }
-
-    /// The joint that is furthest beyond `scale` times its `break_force`.
-    pub fn overloaded(&self, world: &World, multipliers: &[f64], scale: f64) -> Option<usize> {
-        let (mut first, mut worst) = (0, (1.0, None));
-        for rows in self.rows.chunk_by(|a, b| a.owner == b.owner) {
-            let Owner::Joint(joint) = rows[0].owner else { break };
-            if let Some(limit) = world.model().joints.items()[joint].fitting.break_force {
-                let force: Vec3 = rows
-                    .iter()
-                    .zip(&multipliers[first..])
-                    .map(|(row, multiplier)| *multiplier * row.direction())
-                    .sum();
-                let load = force.norm() / (scale * limit);
-                worst = if load > worst.0 { (load, Some(joint)) } else { worst };
-            }
-            first += rows.len();
-        }
-        worst.1
     }
 }

@@ -1,13 +1,12 @@
-//! Moves bodies out of each other and onto their joints, and says so when that can't be done.
+//! Moves bodies out of each other and onto their joints.
 
-use super::bodies::{add_rate, six};
-use super::rows::{Kind, Owner, Row};
+use super::bodies::{add_rate, displace, six};
+use super::rows::{Kind, Row};
 use super::smooth::LOOSE;
 use super::survey::Survey;
-use crate::error::{Error, Result};
-use crate::numerics::{Accuracy, Law};
-use crate::source::Location;
-use crate::text;
+use crate::error::Result;
+use crate::numerics::{Accuracy, Law, Solved, largest};
+use crate::ode::scatter;
 use crate::world::dynamics::Dynamics;
 use crate::world::motion::Columns;
 use crate::world::{Mat3, Vec3, World};
@@ -21,8 +20,8 @@ pub(super) struct Mending {
     pub goal: f64,
     pub most_rounds: usize,
     pub accuracy: Accuracy,
-    /// What is mended is a step's own error, which must not change the angular momentum.
-    pub is_error: bool,
+    /// The angular momentum, as befits mending a step's own error.
+    pub keeps_momentum: bool,
 }
 
 impl Dynamics<'_> {
@@ -35,6 +34,7 @@ impl Dynamics<'_> {
             if worst <= how.goal || (round > 2 && worst < LOOSE && worst > 0.9 * least) {
                 break;
             }
+            let before_last = least;
             least = least.min(worst);
             self.world.host.check_interrupt()?;
             let law = |row: &Row| {
@@ -43,8 +43,11 @@ impl Dynamics<'_> {
             let (mut laws, offsets): (Vec<Law>, Vec<f64>) =
                 survey.rows.iter().map(|row| (law(row), row.value)).unzip();
             let solved = survey.solve(&mut laws, &offsets, &[], how.accuracy);
-            let before = (how.is_error && survey.is_isolated()).then(|| y.to_vec());
-            survey.shift(self.world, solved.moves.iter().copied(), 1.0, y);
+            let before = (how.keeps_momentum && survey.is_isolated()).then(|| y.to_vec());
+            survey.shift(self.world, solved.moves.iter().copied(), survey.trusted_share(&solved), y);
+            if !how.keeps_momentum && round % 8 == 7 && worst > 0.9 * before_last {
+                survey.jog(self.world, round == 7, y);
+            }
             before.into_iter().for_each(|before| restore_angular_momentum(self.world, &before, y));
             self.workspace.forces.prescribe(self.world, t, y)?;
             survey = self.survey(t, y, NEAR, false)?;
@@ -82,6 +85,39 @@ fn restore_angular_momentum(world: &World, before: &[f64], y: &mut [f64]) {
 }
 
 impl Survey {
+    /// A linkage that is nearly straight would take a far longer move than its rows hold for.
+    fn trusted_share(&self, solved: &Solved) -> f64 {
+        let lengths = |row: &Row| (3.0 * row.violation()).max(0.3 * row.size()) / row.direction().norm();
+        let trusted = largest(self.rows.iter().map(lengths).filter(|length| length.is_finite()));
+        let longest = largest(
+            solved.moves.iter().map(|(body, scaled)| self.bodies.unscale(*body, scaled).xyz().norm()),
+        );
+        if longest > trusted && trusted > 0.0 { trusted / longest } else { 1.0 }
+    }
+
+    /// A straight chain that is too long can't tell which way to buckle. This bends it, at first by its weight.
+    fn jog(&self, world: &World, is_first: bool, y: &mut [f64]) {
+        let down = world.settings().gravity.try_normalize(0.0).filter(|_| is_first);
+        for row in
+            self.rows.iter().filter(|row| row.kind == Kind::Lock && row.violation() > LOOSE * row.tolerance)
+        {
+            for &(body, _) in row.entries.iter().filter(|(body, _)| self.bodies.is_free(*body)) {
+                let any = Vec3::from_fn(|axis, _| {
+                    if axis == 2 && world.settings().planar { 0.0 } else { scatter(3 * body + axis) }
+                });
+                displace(
+                    world,
+                    body,
+                    &six(
+                        0.02 * row.size() * down.map_or(any, |down| (1.0 + any.x / 4.0) * down),
+                        Vec3::zeros(),
+                    ),
+                    y,
+                );
+            }
+        }
+    }
+
     /// Whether every row acts between two free bodies.
     fn is_isolated(&self) -> bool {
         self.rows.iter().all(|row| {
@@ -94,91 +130,5 @@ impl Survey {
         self.rows
             .iter()
             .max_by(|a, b| (a.violation() / a.tolerance).total_cmp(&(b.violation() / b.tolerance)))
-    }
-
-    fn origin(world: &World, owner: Owner) -> Option<Location> {
-        let Owner::Joint(joint) = owner else { return None };
-        world.model().joints.items()[joint].origin.clone()
-    }
-
-    /// Of the worst joint and the worst contact that are off by more than these shares of their size.
-    pub fn warn_of_violations(&self, world: &World, shares: [f64; 2]) {
-        for (is_contact, share) in [false, true].into_iter().zip(shares) {
-            let size = |row: &Row| {
-                if let Owner::Site(site) = row.owner { self.sites[site].pair.size } else { row.size() }
-            };
-            let is_off = |row: &&Row| {
-                matches!(row.owner, Owner::Site(_)) == is_contact
-                    && row.violation() > share * size(row) + 20.0 * row.tolerance
-            };
-            let Some(row) =
-                self.rows.iter().filter(is_off).max_by(|a, b| a.violation().total_cmp(&b.violation()))
-            else {
-                continue;
-            };
-            let (message, help) = match row.owner {
-                Owner::Site(_) => (
-                    "bodies overlap, and are moved apart without gaining speed",
-                    "place them apart, or give them one `group`",
-                ),
-                Owner::Joint(_) => (
-                    "a constraint is violated, and its bodies are moved onto it without gaining speed",
-                    "place them where it holds",
-                ),
-            };
-            let label = format!(
-                "{} is off by {} at t = {}",
-                self.describe(world, row.owner),
-                text::rounded(row.violation(), 3),
-                text::short(world.time())
-            );
-            world.host.warn(
-                Error::invalid(message).with_label(label).with_help(help).at(Self::origin(world, row.owner)),
-            );
-        }
-    }
-
-    /// Contacts may be squeezed a little, as a heap's are.
-    pub fn refuse_violations(&self, world: &World, time: f64) -> Result<()> {
-        let excess = |row: &Row| match row.owner {
-            Owner::Joint(_) => row.violation() / (100.0 * LOOSE * row.tolerance),
-            Owner::Site(site) => row.violation() / (0.2 * self.sites[site].pair.size),
-        };
-        if self.rows.iter().all(|row| excess(row) <= 1.0) {
-            return Ok(());
-        }
-        let error =
-            self.conflict(world, time, self.rows.iter().map(|row| (row, row.violation() / row.tolerance)));
-        Err(error.with_help("remove one of them, or place the bodies where all can hold"))
-    }
-
-    /// Names the rows with the greatest blame.
-    pub fn conflict<'a>(
-        &self,
-        world: &World,
-        time: f64,
-        blamed: impl Iterator<Item = (&'a Row, f64)>,
-    ) -> Error {
-        const MOST_NAMED: usize = 4;
-        let mut blamed: Vec<(&Row, f64)> = blamed.collect();
-        blamed.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let (mut owners, mut names) = (Vec::new(), Vec::new());
-        for (row, _) in
-            blamed.iter().take_while(|(_, blame)| *blame >= 1e-3 * blamed[0].1 || blame.is_nan()).take(100)
-        {
-            let name = self.describe(world, row.owner);
-            let is_known =
-                owners.contains(&row.owner) || (matches!(row.owner, Owner::Site(_)) && names.contains(&name));
-            if !is_known && names.len() < MOST_NAMED {
-                owners.push(row.owner);
-                names.push(name);
-            }
-        }
-        let time = text::short(time);
-        let message = match &names[..] {
-            [name] => format!("{name} cannot hold at t = {time}: it contradicts itself, or what is fixed"),
-            _ => format!("these constraints contradict each other at t = {time}: {}", names.join("; ")),
-        };
-        Error::diverged(message).at(owners.iter().find_map(|&owner| Self::origin(world, owner)))
     }
 }

@@ -5,18 +5,24 @@
 //! `dt` resolve all contacts *together*.
 
 mod bodies;
+mod clusters;
 mod colliders;
+mod conflict;
 mod cushion;
+mod effects;
 mod gauges;
 mod impact;
 mod joints;
+mod lookahead;
 mod mending;
 mod mode;
+mod presses;
 mod readings;
 mod record;
 mod rows;
 mod scan;
 mod settling;
+mod shake;
 mod slopes;
 mod smooth;
 mod survey;
@@ -26,7 +32,7 @@ use std::sync::Arc;
 
 pub use readings::Contact;
 pub(super) use record::{Ending, Phase, Record};
-pub(super) use slopes::FEW_BODIES;
+pub(super) use slopes::MOST_BY_DIFFERENCES;
 
 use super::diagnosis::Network;
 use super::dynamics::Dynamics;
@@ -45,7 +51,7 @@ use survey::Survey;
 const TOGETHER: Mending = Mending {
     goal: 1e4,
     most_rounds: 3,
-    is_error: true,
+    keeps_momentum: true,
     accuracy: Accuracy { motion: 1e-6, friction: 1e-3, patience: 2 },
 };
 
@@ -70,7 +76,7 @@ pub(super) struct Restraint {
     pub is_glancing: bool,
     pub cushions: Vec<Cushion>,
     /// With the version of the world that they belong to.
-    pub loads: Option<(u64, Arc<readings::Loads>)>,
+    pub loads: Option<(u64, Arc<readings::Readings>)>,
     /// For the rates, and for the positions.
     systems: [Equalities; 2],
     survey: Survey,
@@ -92,7 +98,8 @@ impl Restraint {
         self.colliders = Colliders::new(world, inverse_masses);
         self.may_break = joints().any(|joint| joint.fitting.break_force.is_some());
         self.is_watched = self.colliders.may_meet() || self.may_break || joints().any(has_bounds);
-        self.has_joint_loops = has_loops(world, inverse_masses, Vec::new());
+        self.has_joint_loops = clusters::has_loops(world, inverse_masses, Vec::new());
+        self.mode = Arc::new(Mode::of_locks(self.has_joint_loops));
         let free = inverse_masses.iter().filter(|&&inverse| inverse > 0.0);
         let (least, most) =
             free.fold((f64::INFINITY, 0.0f64), |(least, most), &it| (least.min(it), most.max(it)));
@@ -100,29 +107,6 @@ impl Restraint {
         self.stiffness =
             self.is_watched.then(|| Network::of(world)).flatten().map_or(0.0, |network| network.most_rate);
     }
-}
-
-/// Whether the joints and these further links close a loop. All that is not free counts as one body.
-fn has_loops(world: &World, inverse_masses: &[f64], more: Vec<[usize; 2]>) -> bool {
-    let (model, ground) = (world.model(), inverse_masses.len());
-    let node = |body: Option<usize>| {
-        body.filter(|&body| body < ground && inverse_masses[body] > 0.0).unwrap_or(ground)
-    };
-    let joints = model.joints.items().iter().filter(|joint| !joint.fitting.is_broken);
-    let ends = |joint: &Coupling| [0, 1].map(|side| model.bodies.find(joint.ends.get(side)?.body()?));
-    let mut parents: Vec<usize> = (0..=ground).collect();
-    joints.map(ends).chain(more.into_iter().map(|link| link.map(Some))).any(|link| {
-        let [a, b] = link.map(|body| {
-            let mut root = node(body);
-            while parents[root] != root {
-                parents[root] = parents[parents[root]];
-                root = parents[root];
-            }
-            root
-        });
-        parents[a] = b;
-        a == b
-    })
 }
 
 impl World {
@@ -192,14 +176,23 @@ impl Dynamics<'_> {
             driver.forget();
             cost += advance(self, driver, bounds, y, &world.content.memory)?;
             let cut = Scan::new(self, driver, y).first_event()?;
-            let is_stalled = cut.is_some_and(|cut| cut - bounds.start < 0.1 * brief);
+            let is_stalled = cut.unwrap_or(driver.span().end) - bounds.start < 0.1 * brief
+                && (cut.is_some() || driver.span().end < bounds.end);
             // The dense output of a step that is too long for its mode may set off the wrong way.
             let h = (driver.span().end - bounds.start) / 8.0;
             if !is_stalled || tries == MOST_TRIES || h < brief || driver.method().is_adaptive() {
                 let cost = Cost { steps: 1, rejected: cost.rejected + cost.steps - 1, ..cost };
                 return Ok(Some((
                     cost,
-                    Ending { cut, sites: survey.sites.len(), is_stalled, together: None },
+                    Ending {
+                        cut,
+                        cost: if cut.is_some() || is_stalled {
+                            self.cost_of_event(&survey, is_stalled)
+                        } else {
+                            0.0
+                        },
+                        together: None,
+                    },
                 )));
             }
             bounds = Span { start: bounds.start, end: bounds.start + h, h };

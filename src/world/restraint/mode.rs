@@ -52,6 +52,10 @@ impl Verdict {
 }
 
 impl Mode {
+    pub(super) fn of_locks(has_loops: bool) -> Self {
+        Self { has_loops, ..Self::default() }
+    }
+
     /// Whether it holds a row whose force is bounded.
     pub(super) fn has_limits(&self, rows: &[Row]) -> bool {
         rows.iter().zip(&self.states).any(|(row, state)| *state == State::Held && !row.is_rigid())
@@ -183,7 +187,7 @@ impl Dynamics<'_> {
         links.dedup_by(|a, b| a == b && a[1] >= self.world.body_count());
         mode.has_loops = restraint.has_joint_loops
             || (!links.is_empty()
-                && super::has_loops(self.world, &self.workspace.forces.inverse_masses, links));
+                && super::clusters::has_loops(self.world, &self.workspace.forces.inverse_masses, links));
         restraint.mode = mode.into();
     }
 
@@ -191,7 +195,7 @@ impl Dynamics<'_> {
     /// count as closed.
     pub(super) fn classify(&mut self, t: f64, y: &[f64], survey: &mut Survey, band: f64) -> Result<Verdict> {
         let dt = self.world.settings().dt;
-        self.loaded(t, y, survey)?;
+        self.accelerate(t, y, survey)?;
         let verdict = survey.judge(dt, band, &[]);
         let step = (!self.world.method().is_adaptive()).then_some(dt);
         self.enter(survey.choose_mode(&verdict, dt, band, step));

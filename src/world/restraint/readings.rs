@@ -28,7 +28,7 @@ pub struct Contact {
 
 /// The forces of all joints and contacts at one moment.
 #[derive(Default)]
-pub(in crate::world) struct Loads {
+pub(in crate::world) struct Readings {
     /// By body: the force, and the torque about its centre.
     on_bodies: Vec<Six>,
     /// By joint: the force on its first end, and the torque about that.
@@ -37,7 +37,7 @@ pub(in crate::world) struct Loads {
     contacts: Vec<Vec<Contact>>,
 }
 
-impl Loads {
+impl Readings {
     /// The force and the torque on the body in this row.
     pub fn on(&self, row: usize) -> (Vec3, Vec3) {
         halves(&self.on_bodies[row])
@@ -85,7 +85,7 @@ impl Dynamics<'_> {
             if survey.is_crowded() {
                 return Ok((survey, mode.forces.clone()));
             }
-            self.loaded(t, y, &mut survey)?;
+            self.accelerate(t, y, &mut survey)?;
             self.workspace.restraint.react(&mut survey, &mut forces);
             let forces = if survey.is_lawful(&mode, &forces) { forces } else { mode.forces.clone() };
             Ok((survey, forces))
@@ -103,7 +103,7 @@ impl World {
         self.with_fresh_workspace(|workspace, _| work(&mut Dynamics::new(self, workspace), &motion.y))
     }
 
-    pub(in crate::world) fn restraining_loads(&self) -> Result<Arc<Loads>> {
+    pub(in crate::world) fn restraining_loads(&self) -> Result<Arc<Readings>> {
         let known = self.with_fresh_workspace(|workspace, _| {
             let known = workspace.restraint.loads.as_ref();
             known
@@ -114,7 +114,7 @@ impl World {
             return Ok(known);
         }
         let (len, joints) = (self.body_count(), &self.model().joints);
-        let mut loads = Loads {
+        let mut loads = Readings {
             on_bodies: vec![Six::zeros(); len],
             on_joints: vec![Default::default(); joints.len()],
             contacts: vec![Vec::new(); len],
@@ -148,7 +148,7 @@ impl World {
         Ok(loads)
     }
 
-    fn add_own_loads(&self, loads: &mut Loads) -> Result<()> {
+    fn add_own_loads(&self, loads: &mut Readings) -> Result<()> {
         let (survey, forces) = self.with_compact_state(|dynamics, y| dynamics.reactions(self.time(), y))?;
         for (index, (row, &force)) in survey.rows.iter().zip(&forces).enumerate() {
             match row.owner {

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::presses::Press;
+use super::rows::Row;
+use super::survey::Survey;
 use super::together::Outcome;
 use crate::numerics::is_finite;
 use crate::ode::Method;
 use crate::text;
 use crate::world::World;
+use crate::world::dynamics::Dynamics;
 
 /// Each event adds about its cost to the strain, which falls by this much for each `dt`.
 const RELIEF: f64 = 50.0;
@@ -43,10 +47,6 @@ pub(in crate::world) struct Record {
     pub(super) presses: Arc<[Press]>,
 }
 
-/// The force at a point between two bodies, by their places.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Press(pub [usize; 2], pub [f64; 3], pub [f64; 3]);
-
 impl Record {
     pub(super) fn is_together(&self, time: f64) -> bool {
         time < self.together_until
@@ -79,31 +79,59 @@ impl Record {
 pub(in crate::world) struct Ending {
     /// When its mode ends, if that is within it.
     pub cut: Option<f64>,
-    pub(super) sites: usize,
-    /// The cut is at its very start.
-    pub(super) is_stalled: bool,
+    /// What it adds to the strain.
+    pub(super) cost: f64,
     pub(super) together: Option<Outcome>,
 }
 
+impl Dynamics<'_> {
+    /// Of one that ends a step from the state of this survey. A step is stalled if it gets nowhere.
+    pub(super) fn cost_of_event(&self, survey: &Survey, is_stalled: bool) -> f64 {
+        let (mode, bodies) = (&self.workspace.restraint.mode, self.world.body_count() as f64);
+        // Steps that resolve bounces together are no longer than the time between those of one body.
+        let is_lively =
+            |row: &Row| row.is_touching() && row.rate > 4.0 * mode.pressure * self.world.settings().dt;
+        if mode.sites.is_empty() && survey.rows.iter().any(is_lively) {
+            return bodies / 100.0;
+        }
+        let [sites, clustered] = survey.crowding().map(|count| count as f64);
+        1.0 + bodies / 2.0
+            + sites
+            + clustered * clustered / 16.0
+            + if is_stalled { MOST_STRAIN / 80.0 } else { 0.0 }
+    }
+}
+
 impl World {
+    /// Tells of the bounces at the start of a step, unless it `is_rejoined`. False if a joint has
+    /// broken, so that the step must be taken again.
+    pub(in crate::world) fn begin_step(&mut self, ending: &mut Ending, is_rejoined: bool) -> bool {
+        let Some(Outcome { broken, hits: [bounces, _], .. }) = &mut ending.together else { return true };
+        let bounces = std::mem::take(bounces);
+        match *broken {
+            Some(joint) => self.break_joint(joint),
+            None if !is_rejoined => self.content.hits.queue.extend(bounces),
+            None => {}
+        }
+        broken.is_none()
+    }
+
     /// The world has reached the end of a step, or its cut.
-    pub(in crate::world) fn end_step(&mut self, Ending { cut, sites, is_stalled, together }: Ending) {
+    pub(in crate::world) fn end_step(&mut self, Ending { cut, cost, together }: Ending) {
         if self.content.contact.phase != Phase::Settled {
             return;
         }
         if cut.is_some() {
             self.disturb();
         }
-        let (time, dt, bodies) = (self.time(), self.settings().dt, self.body_count());
+        let (time, dt) = (self.time(), self.settings().dt);
         let is_rough = together.is_some() || matches!(self.method(), Method::Rapier);
         let record = &mut self.content.contact;
         (record.phase, record.was_together) = (Phase::Stepped, is_rough);
         if together.is_none() && !record.presses.is_empty() {
             record.presses = Arc::default();
         }
-        if cut.is_some() {
-            let usual = 1.0 + bodies as f64 / 2.0 + sites as f64 * (1.0 + sites as f64 / 16.0);
-            let cost = if is_stalled { usual + MOST_STRAIN / 80.0 } else { usual };
+        if cost > 0.0 {
             record.strain =
                 (record.strain - RELIEF * (time - record.strained_at) / dt).clamp(0.0, MOST_STRAIN) + cost;
             record.strained_at = time;
@@ -111,15 +139,14 @@ impl World {
                 record.together_until = time + SPELL * dt;
             }
         }
-        if let Some(Outcome { hits, broken, is_crowded, presses }) = together {
+        if let Some(Outcome { hits, is_crowded, presses, .. }) = together {
             record.presses = presses.into();
             if is_crowded || !record.is_together(time - 1.5 * dt) {
                 record.together_until = time + SPELL * dt;
             }
             record.first_together = if record.together_steps == 0 { time } else { record.first_together };
             record.together_steps = record.together_steps.saturating_add(1);
-            self.content.hits.queue.extend(hits);
-            broken.into_iter().for_each(|joint| self.break_joint(joint));
+            self.content.hits.queue.extend(hits.into_iter().flatten());
         }
     }
 

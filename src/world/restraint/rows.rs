@@ -135,6 +135,23 @@ impl Row {
         matches!(self.kind, Kind::Stop { .. })
     }
 
+    pub fn restitution(&self) -> f64 {
+        if let Kind::Stop { restitution } = self.kind { restitution } else { 0.0 }
+    }
+
+    /// The acceleration that a multiplier of 1 gives it.
+    pub fn mobility(&self, bodies: &Bodies) -> f64 {
+        self.scaled(bodies).map(|(_, entry)| entry.norm_squared()).sum()
+    }
+
+    /// Adds the accelerations that a multiplier gives.
+    pub fn exert(&self, force: f64, bodies: &mut Bodies) {
+        for (body, entry) in &self.entries {
+            let change = force * bodies.response(*body, entry);
+            bodies.accelerations[*body] += change;
+        }
+    }
+
     pub fn is_touching(&self) -> bool {
         self.is_stop() && self.value <= TOUCH * self.tolerance
     }

@@ -129,7 +129,7 @@ impl<'a, 'b> Scan<'a, 'b> {
             return Ok(true);
         }
         let (mut survey, mut forces) = (sample.survey.clone(), Vec::new());
-        self.dynamics.loaded(sample.time, &sample.state, &mut survey)?;
+        self.dynamics.accelerate(sample.time, &sample.state, &mut survey)?;
         let unrestrained = survey.bodies.accelerations.clone();
         self.dynamics.workspace.restraint.react(&mut survey, &mut forces);
         survey.bodies.accelerations = unrestrained;

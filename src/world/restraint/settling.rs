@@ -1,6 +1,7 @@
 //! Between steps: makes the state one that the joints and contacts allow.
 
-use super::impact::{Impulses, Occasion};
+use super::conflict::MOST_VIOLATION;
+use super::impact::Occasion;
 use super::mending::{Mending, NEAR};
 use super::mode::{Mode, instant};
 use super::rows::{Kind, Owner, Row, slip};
@@ -56,7 +57,22 @@ impl World {
 
     pub(super) fn break_joint(&mut self, joint: usize) {
         self.edit_model().joints.items_mut()[joint].fitting.is_broken = true;
-        self.content.memory.restart();
+        self.disturb();
+    }
+
+    /// A closure that has come to read other numbers may leave its constraint violated, as an edit does.
+    pub(in crate::world) fn notice_moved_constraints(&mut self) -> Result<()> {
+        let has_closures = self.model().joints.items().iter().any(|joint| joint.functions().next().is_some());
+        if has_closures && self.content.flight.is_none() && !matches!(self.method(), Method::Rapier) {
+            let mut survey = Survey::default();
+            self.with_workspace(|workspace| {
+                Dynamics::new(self, workspace).survey_joints(self.time(), &self.content.motion.y, &mut survey)
+            })?;
+            if survey.rows.iter().any(|row| row.violation() > MOST_VIOLATION * row.tolerance) {
+                self.disturb();
+            }
+        }
+        Ok(())
     }
 
     /// Shares a body's new velocity with those that it is joined to. Where a joint may break, that
@@ -99,13 +115,13 @@ impl Dynamics<'_> {
                 Mending { goal: 2.0, accuracy: Accuracy { motion: 1e-9, ..TOGETHER.accuracy }, ..TOGETHER };
             let (how, most_rounds) =
                 (if is_together { TOGETHER } else { fine }, if is_edited { 100 } else { 8 });
-            survey = self.mend(t, y, survey, Mending { most_rounds, is_error: !is_edited, ..how })?;
+            survey = self.mend(t, y, survey, Mending { most_rounds, keeps_momentum: !is_edited, ..how })?;
             survey.refuse_violations(world, t)?;
             if matches!(world.method(), Method::Rapier) {
                 return Ok(Settled::Whole(hits));
             }
             survey.keep_touching();
-            let impulses = self.impact(t, y, &mut survey)?;
+            let impulses = self.impact(t, y, &mut survey, &Occasion::default())?;
             // A blow counts as a force that lasts for dt.
             if let Some(joint) = survey.overloaded(world, &impulses.sums, world.settings().dt) {
                 return Ok(Settled::Breaks(joint));
@@ -127,37 +143,11 @@ impl Dynamics<'_> {
         Ok(Settled::Whole(hits))
     }
 
-    fn impact(&mut self, t: f64, y: &mut [f64], survey: &mut Survey) -> Result<Impulses> {
-        let (world, dt) = (self.world, self.world.settings().dt);
-        let is_struck = |row: &Row| row.is_touching() && -row.rate > row.noise(&survey.bodies, dt);
-        let is_bouncy = |row: &Row| matches!(row.kind, Kind::Stop { restitution } if restitution > 0.0);
-        let mut is_loaded = vec![false; survey.rows.len()];
-        if survey.rows.iter().any(is_struck)
-            && survey.rows.iter().any(|row| is_bouncy(row) && row.is_touching() && !is_struck(row))
-        {
-            let struck: Vec<bool> = survey.rows.iter().map(is_struck).collect();
-            self.loaded(t, y, survey)?;
-            is_loaded = survey.loaded_stops(&struck, dt);
-        }
-        let is_resting = |index: usize, row: &Row| row.is_touching() && (!is_bouncy(row) || is_loaded[index]);
-        let occasion = Occasion {
-            is_due: &Row::is_touching,
-            slowest: 0.0,
-            is_resting: &is_resting,
-            accuracy: survey.accuracy(),
-        };
-        survey.collide(world, &occasion, y).map_err(|multipliers| {
-            let error =
-                survey.conflict(world, t, survey.rows.iter().zip(multipliers.iter().map(|it| it.abs())));
-            error.with_help("they ask for different speeds: give a motor a `max_force`, or remove one")
-        })
-    }
-
     /// A bounce or a slip that would end within an instant ends now.
     fn end_creeping(&mut self, t: f64, y: &mut [f64], mut survey: Survey) -> Result<()> {
         let dt = self.world.settings().dt;
         if survey.rows.iter().any(|row| row.is_touching() || matches!(row.kind, Kind::Drive(_))) {
-            self.loaded(t, y, &mut survey)?;
+            self.accelerate(t, y, &mut survey)?;
             let pressure = survey.pressure();
             let is_creeping = |(index, row): (usize, &Row)| {
                 let speed = match row.kind {
@@ -206,29 +196,5 @@ impl Survey {
         self.rows.retain(|row| matches!(row.owner, Owner::Joint(_)));
         self.sites.retain(|site| site.spot.gap <= super::rows::TOUCH * site.pair.tolerance);
         self.add_site_rows();
-    }
-
-    /// Which of the stops that lay still before an impact bore a real load, as if they had no friction.
-    fn loaded_stops(&self, is_struck: &[bool], dt: f64) -> Vec<bool> {
-        let pressure = self.pressure();
-        let law = |(row, &is_struck): (&Row, &bool)| match row.kind {
-            Kind::Lock => Law::Equal,
-            _ if row.is_touching()
-                && !is_struck
-                && row.rate <= pressure * instant(row.tolerance, pressure, dt) =>
-            {
-                Law::AtLeast(0.0)
-            }
-            _ => Law::Idle,
-        };
-        let offsets: Vec<f64> = self.rows.iter().map(|row| row.acceleration(&self.bodies)).collect();
-        let mut laws: Vec<Law> = self.rows.iter().zip(is_struck).map(law).collect();
-        let solved = self.solve(&mut laws, &offsets, &[], TOGETHER.accuracy);
-        let weight = |row: &Row| row.scaled(&self.bodies).map(|(_, entry)| entry.norm_squared()).sum::<f64>();
-        self.rows
-            .iter()
-            .zip(solved.multipliers)
-            .map(|(row, force)| force * weight(row) > 0.05 * pressure)
-            .collect()
     }
 }

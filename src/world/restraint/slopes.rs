@@ -1,6 +1,6 @@
 //! The Jacobian of the motion where bodies turn or constraints hold.
 
-use super::bodies::rate_index;
+use super::bodies::{rate_index, rate_indices};
 use super::mode::State;
 use super::rows::{Owner, Row};
 use super::survey::Survey;
@@ -12,7 +12,7 @@ use crate::world::rigid::SPIN;
 use crate::world::{Mat3, World};
 
 /// Up to this many bodies, differences give the whole Jacobian, constraints included.
-pub(in crate::world) const FEW_BODIES: usize = 24;
+pub(in crate::world) const MOST_BY_DIFFERENCES: usize = 24;
 
 /// The indices of the state that belong to a body.
 fn indices(world: &World, body: usize) -> impl Iterator<Item = usize> {
@@ -30,7 +30,7 @@ impl<'a> Dynamics<'a> {
         let is_cushioned = !self.workspace.restraint.cushions.is_empty();
         out.lacks_energy =
             world.model().variables.len() > 0 || is_bound || (self.is_constrained() && !is_cushioned);
-        if is_bound && len <= FEW_BODIES {
+        if is_bound && len <= MOST_BY_DIFFERENCES {
             let free = self.workspace.forces.free_rows();
             let columns = free
                 .flat_map(|body| indices(world, body))
@@ -106,15 +106,14 @@ impl<'a> Dynamics<'a> {
         const GREAT: f64 = 1e7;
         let (world, mut survey, mut forces) = (self.world, Survey::default(), Vec::new());
         self.survey_mode(t, y, &mut survey)?;
-        self.loaded(t, y, &mut survey)?;
+        self.accelerate(t, y, &mut survey)?;
         self.workspace.restraint.react(&mut survey, &mut forces);
         let (bodies, mode) = (&survey.bodies, &self.workspace.restraint.mode);
-        let parts =
-            |body: usize| (0..6).filter_map(move |part| Some((part, rate_index(world, body, part)? as u32)));
+        let parts = |body: usize| rate_indices(world, body);
         for (index, row) in
             survey.rows.iter().enumerate().filter(|(index, row)| mode.state(*index, row) == State::Held)
         {
-            let weight: f64 = row.scaled(bodies).map(|(_, entry)| entry.norm_squared()).sum();
+            let weight = row.mobility(bodies);
             let free = || row.entries.iter().filter(|(body, _)| bodies.is_free(*body) && weight > 0.0);
             let across = tether_stiffness(world, row, forces[index]);
             for ((body, own), (other, theirs)) in

@@ -7,18 +7,16 @@ use super::rows::{FINENESS, Kind, Row, slip};
 use super::survey::Survey;
 use crate::error::Result;
 use crate::numerics::{Doubt, Equalities, Six, is_finite, largest};
-use crate::ode::Span;
 use crate::world::Vec3;
 use crate::world::dynamics::Dynamics;
-use crate::world::rigid::{read_spin, write_spin};
 
 /// A projection goes on until the worst row is within this share of its tolerance.
-const CLOSE: f64 = 1e-4;
+pub(super) const CLOSE: f64 = 1e-4;
 /// It has failed if it stays beyond so many tolerances.
 pub(super) const LOOSE: f64 = 1e3;
 
 /// The rows that a mode holds; with `is_position`, only those that bind positions.
-fn held<'a>(
+pub(super) fn held<'a>(
     rows: &'a [Row],
     mode: &'a Mode,
     is_position: bool,
@@ -50,7 +48,7 @@ fn drag(rows: &[Row], mode: &Mode, stop: usize) -> Option<[f64; 2]> {
 
 impl Restraint {
     /// Finds the least motion for which each of these rows changes by `wanted`.
-    fn solve<'a>(
+    pub(super) fn solve<'a>(
         &mut self,
         is_position: bool,
         bodies: &Bodies,
@@ -85,10 +83,7 @@ impl Restraint {
                 (Kind::Effort(effort), _) => forces[index] = effort,
                 (_, State::Straining(force)) => {
                     forces[index] = force;
-                    for (body, entry) in &row.entries {
-                        let change = force * bodies.response(*body, entry);
-                        bodies.accelerations[*body] += change;
-                    }
+                    row.exert(force, bodies);
                 }
                 _ => {}
             }
@@ -130,7 +125,7 @@ impl Dynamics<'_> {
         Ok(())
     }
 
-    fn with_survey<T>(&mut self, work: impl FnOnce(&mut Self, &mut Survey) -> T) -> T {
+    pub(super) fn with_survey<T>(&mut self, work: impl FnOnce(&mut Self, &mut Survey) -> T) -> T {
         let mut survey = std::mem::take(&mut self.workspace.restraint.survey);
         let result = work(self, &mut survey);
         self.workspace.restraint.survey = survey;
@@ -146,7 +141,7 @@ impl Dynamics<'_> {
                 dynamics.return_to_mode(t, y, survey)?;
             }
             dynamics.survey_mode(t, y, survey)?;
-            dynamics.load(t, y, survey, out)?;
+            dynamics.accelerate_into(t, y, survey, out)?;
             if !is_finite(out) {
                 return Ok(());
             }
@@ -230,61 +225,6 @@ impl Dynamics<'_> {
                 );
                 Err(error.with_help("lower dt; or else something pulls them further than they reach"))
             }
-        })
-    }
-
-    /// Moves the state on without forces.
-    fn coast(&mut self, span: Span, y: &mut [f64]) -> Result<()> {
-        let (world, len) = (self.world, self.world.body_count());
-        let (x, v) = y.split_at_mut(3 * len);
-        x.iter_mut().zip(v).for_each(|(x, v)| *x += span.h * *v);
-        for (_, row) in self.workspace.forces.free_spins() {
-            let (Some(at), Some(rigid)) =
-                (world.spin_index(row, len), world.model().bodies.items()[row].rigid())
-            else {
-                continue;
-            };
-            let (rot, omega) = read_spin(&y[at..]);
-            let next = match world.settings().planar {
-                true => (crate::geometry::turned(rot, span.h * omega), omega),
-                false => rigid.inertia.coast(rot, omega, span.h),
-            };
-            write_spin(&mut y[at..], next);
-        }
-        self.workspace.forces.prescribe(world, span.end, y)
-    }
-
-    /// SHAKE: Newton's method for the impulses, along the rows at the start, after which the state
-    /// coasts onto the rows at the end.
-    pub(in crate::world) fn shake(&mut self, span: Span, y: &mut [f64]) -> Result<bool> {
-        const MOST_ROUNDS: usize = 60;
-        if !self.is_bound() || !is_finite(y) {
-            return self.coast(span, y).map(|()| true);
-        }
-        let (world, mode, mut first) = (self.world, self.workspace.restraint.mode.clone(), Survey::default());
-        let (mut start, mut worst) = (y.to_vec(), f64::INFINITY);
-        self.survey_mode(span.start, &start, &mut first)?;
-        self.with_survey(|dynamics, survey| {
-            for _ in 0..MOST_ROUNDS {
-                y.copy_from_slice(&start);
-                dynamics.coast(span, y)?;
-                dynamics.survey_mode(span.end, y, survey)?;
-                let rows = held(&survey.rows, &mode, true).map(|it| it.1);
-                let before =
-                    std::mem::replace(&mut worst, largest(rows.clone().map(|row| row.value / row.tolerance)));
-                if worst <= CLOSE || !worst.is_finite() || (worst <= LOOSE && worst > 0.9 * before) {
-                    break;
-                }
-                let restraint = &mut dynamics.workspace.restraint;
-                let pushes = held(&first.rows, &mode, true).flat_map(|(_, row)| row.scaled(&first.bodies));
-                restraint.systems[1].pushes.extend(pushes.map(|entry| entry.1));
-                first.kick(
-                    world,
-                    restraint.solve(true, &first.bodies, rows, |row| -row.value / span.h).moves(),
-                    &mut start,
-                );
-            }
-            Ok(worst <= LOOSE)
         })
     }
 }

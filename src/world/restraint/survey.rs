@@ -1,6 +1,7 @@
 //! All the rows at one moment, and the multipliers that obey their laws.
 
 use super::bodies::{Bodies, add_rate, displace, halves};
+use super::clusters::Clusters;
 use super::colliders::Site;
 use super::joints::add_joint_rows;
 use super::rows::{Kind, Owner, Row, slip};
@@ -54,7 +55,13 @@ impl Dynamics<'_> {
 
     /// Gives the bodies the accelerations that they have under the forces and the joints' efforts.
     /// `rates` gets those of the whole state, under the forces alone.
-    pub(super) fn load(&mut self, t: f64, y: &[f64], survey: &mut Survey, rates: &mut [f64]) -> Result<()> {
+    pub(super) fn accelerate_into(
+        &mut self,
+        t: f64,
+        y: &[f64],
+        survey: &mut Survey,
+        rates: &mut [f64],
+    ) -> Result<()> {
         self.unrestrained(t, y, rates)?;
         let velocities = &y[3 * self.world.body_count()..];
         self.workspace
@@ -70,17 +77,14 @@ impl Dynamics<'_> {
         }
         for row in rows {
             if let Kind::Effort(effort) = row.kind {
-                for (body, entry) in &row.entries {
-                    let change = effort * bodies.response(*body, entry);
-                    bodies.accelerations[*body] += change;
-                }
+                row.exert(effort, bodies);
             }
         }
         Ok(())
     }
 
-    pub(super) fn loaded(&mut self, t: f64, y: &[f64], survey: &mut Survey) -> Result<()> {
-        self.load(t, y, survey, &mut vec![0.0; y.len() - 3 * self.world.body_count()])
+    pub(super) fn accelerate(&mut self, t: f64, y: &[f64], survey: &mut Survey) -> Result<()> {
+        self.accelerate_into(t, y, survey, &mut vec![0.0; y.len() - 3 * self.world.body_count()])
     }
 }
 
@@ -101,10 +105,38 @@ impl Survey {
         }
     }
 
+    /// For a step that resolves its contacts together.
+    pub fn rough_accuracy(&self) -> Accuracy {
+        const SMALL_CROWD: usize = 32;
+        if self.sites.len() <= SMALL_CROWD {
+            Accuracy { motion: 1e-8, friction: 1e-5, patience: 20 }
+        } else {
+            super::TOGETHER.accuracy
+        }
+    }
+
+    /// How many sites touch, and the most in one cluster of free bodies.
+    pub fn crowding(&self) -> [usize; 2] {
+        let touching = || {
+            self.sites
+                .iter()
+                .filter(|site| site.spot.gap <= 1e-4 * site.pair.size)
+                .map(|site| site.pair.bodies)
+        };
+        let (mut clusters, mut counts) =
+            (Clusters::new(self.bodies.frames.len()), vec![0; self.bodies.frames.len()]);
+        touching()
+            .filter(|pair| pair.iter().all(|&body| self.bodies.is_free(body)))
+            .for_each(|pair| _ = clusters.join(pair));
+        touching().for_each(|[a, b]| counts[clusters.root(if self.bodies.is_free(a) { a } else { b })] += 1);
+        [counts.iter().sum(), counts.into_iter().max().unwrap_or(0)]
+    }
+
     /// Whether its sites are too many to follow one by one.
     pub fn is_crowded(&self) -> bool {
-        const MOST_SITES: usize = 128;
-        self.sites.iter().filter(|site| site.spot.gap <= 1e-4 * site.pair.size).count() > MOST_SITES
+        const MOST_SITES: [usize; 2] = [1000, 128];
+        self.sites.len() > MOST_SITES[1]
+            && self.crowding().into_iter().zip(MOST_SITES).any(|(count, most)| count > most)
     }
 
     /// The greatest acceleration that a row with a limit has to deal with.
@@ -137,7 +169,10 @@ impl Survey {
     pub fn solve(&self, laws: &mut [Law], offsets: &[f64], guess: &[f64], accuracy: Accuracy) -> Solved {
         const MOST_ROUNDS: usize = 4;
         let mut matrix = BlockRows::default();
-        self.rows.iter().for_each(|row| matrix.push(row.scaled(&self.bodies)));
+        for (index, row) in self.rows.iter().enumerate() {
+            let acts = laws[index - usize::from(row.kind == Kind::SecondGrip)] != Law::Idle;
+            matrix.push(row.scaled(&self.bodies).take_while(|_| acts));
+        }
         let mut solved = solve_laws(&matrix, laws, offsets, guess, accuracy);
         for _ in 0..MOST_ROUNDS {
             let mut has_slipped = false;

@@ -15,25 +15,31 @@ assert_close(top.contacts.reduce(|sum, c| sum + c.normal_force, 0), 9.81, 1e-3);
 // Resolved together, blocks still stick and slide as they should.
 let w = new_world(#{ gravity: [9.81 * sin(0.4), -9.81 * cos(0.4), 0] });
 w.plane(#{});
-for i in 0..40 { w.body(#{ shape: cuboid([0.4, 0.1, 0.4]), pos: [0, 0.05, i], friction: if i % 2 == 0 { 0.3 } else { 0.5 } }); }
-w.run(1);
-assert(w.stats.together == 100);
-assert_close([w.bodies[0].pos.x, w.bodies[1].pos.x], [9.81 / 2 * (sin(0.4) - 0.3 * cos(0.4)), 0], 1e-4);
+for i in 0..252 { w.body(#{ shape: cuboid([0.4, 0.1, 0.4]), pos: [0, 0.05, i], friction: 0.3, static_friction: if i % 2 == 0 { 0.4 } else { 0.45 } }); }
+w.run(0.2);
+assert(w.stats.together == 20);
+assert_close([w.bodies[0].pos.x, w.bodies[1].pos.x], [9.81 * 0.02 * (sin(0.4) - 0.3 * cos(0.4)), 0], 1e-5);
 
-// A dense gas of elastic balls keeps its energy.
-let w = new_world(#{ particle_collisions: true });
+// Beside a crowd, a dense gas keeps its energy, a ball rattles on, a cradle works and a blow breaks a joint.
+let w = new_world(#{});
 for n in [[1, 0, 0], [0, 1, 0], [0, 0, 1]] {
     w.plane(#{ normal: n });
-    w.plane(#{ normal: n * -1, point: n });
+    w.plane(#{ normal: n * -1, point: n * if n[0] == 1 { 9 } else { 0.35 } });
 }
-for i in 0..216 {
-    let cell = vec3(i % 6, div(i, 6) % 6, div(i, 36));
-    w.particle(#{ pos: (cell + vec3(0.5, 0.5, 0.5)) / 6, vel: [random_normal(), random_normal(), random_normal()], radius: 0.06, restitution: 1 });
-}
-let start = w.energy;
-w.run(0.5);
-assert(w.stats.together > 0);
-assert_close(w.energy / start, 1, 1e-4);
+for i in 0..1001 { w.particle(#{ pos: [8, 0, i / 4000] }); }
+let ball = |more| w.body(#{ shape: sphere(0.05), restitution: 1 } + more);
+for x in [0.4, 1, 1.21] { w.body(#{ shape: cuboid([0.1, 1, 1]), pos: [x, 0], fixed: true }); }
+let gas = linspace(0, 26, 27).map(|i| ball.call(#{ pos: (vec3(i % 3, div(i, 3) % 3, div(i, 9)) + [0.5, 0.5, 0.5]) * 0.35 / 3, vel: [random_normal(), random_normal(), random_normal()] }));
+let rattle = ball.call(#{ pos: [1.105, 0.1, 0.1], vel: [5, 0] });
+let row = [1.8, 2, 2.1, 2.2].map(|x| ball.call(#{ pos: [x, 0.1, 0.1], vel: [if x < 2 { 1 } else { 0 }, 0] }));
+let weld = w.weld(ball.call(#{ pos: [4, 0.1, 0.1], restitution: 0 }), #{ break_force: 60 });
+let hammer = ball.call(#{ pos: [3.835, 0.1, 0.1], vel: [1, 0] });
+let heat = || gas.reduce(|sum, b| sum + b.vel.norm_squared(), 0);
+let start = heat.call();
+w.run(0.155);
+assert(w.stats.together > 0 && weld.broken);
+assert_close([heat.call() / start, rattle.vel.norm(), hammer.vel.x], [1, 5, 0.5], 1e-5);
+assert_close(row.map(|b| b.vel.x), [0, 0, 0, 1], 1e-6);
 
 // Cloth drapes over a ball, stays outside it, and does not creep off.
 let w = new_world(#{ gravity: [0, -9.81, 0], integrator: "backward_euler", dt: 1 / 60 });

@@ -40,3 +40,12 @@ let p = w.particle(#{ pos: [0.6, 0.8] });
 w.rod(p, [0, 0, 0]);
 w.rod(p, |t| vec3(1.2 + t, 0, 0));
 assert_throws(|| w.run(2), "t = 0.8");
+
+// A straight chain that is too long for its ends buckles.
+let w = new_world(#{ gravity: [0, -9.81, 0] });
+let points = linspace(0, 6, 7).map(|i| w.particle(#{ pos: [i, 0], fixed: i == 0 || i == 6 }));
+for i in 0..6 { w.rod(points[i], points[i + 1]); }
+points[6].pos = [5, 0];
+w.equilibrium();
+assert(w.constraint_error < 1e-9);
+assert_close(points[3].pos.x, 2.5, 1e-8);

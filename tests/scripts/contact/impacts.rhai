@@ -71,3 +71,35 @@ for on in [false, true] {
     w.run(2);
     assert_close(p.vel.x, if on { -0.5 } else { 1 }, 1e-12);
 }
+
+// Galperin's billiard counts the digits of pi, with or without room to move.
+for gap in [1, 0] {
+    let w = new_world(#{});
+    w.plane(#{ normal: [1, 0, 0] });
+    w.body(#{ shape: sphere(0.1), pos: [0.1 + gap, 0], restitution: 1 });
+    let heavy = w.body(#{ shape: sphere(0.1), pos: [2, 0], vel: [-1, 0], mass: 1e6, restitution: 1 });
+    let hits = 0;
+    w.on_collision(|hit| hits += 1);
+    w.run(10);
+    assert(hits == 3141 || gap == 0);
+    assert_close(w.energy / 5e5, 1, 1e-8);
+}
+
+// A small obstacle that an inequality describes is not passed through.
+for i in 0..10 {
+    let w = new_world(#{});
+    let p = w.particle(#{ pos: [-1 - 0.137 * i, 0], vel: [100, 0] });
+    w.inequality(p, |p| p.pos.norm() - 0.01);
+    w.run(0.1);
+    assert_close(p.pos.x, -0.01, 1e-9);
+}
+
+// A point does not slip under a box that stands on the floor, and nothing trips on the seams of a floor.
+let w = new_world(#{ gravity: [0, -9.81, 0] });
+w.plane(#{ point: [0, -1, 0] });
+for x in 0..4 { w.body(#{ shape: cuboid([1, 1, 4]), pos: [x + 1, -0.5], fixed: true }); }
+let point = w.particle(#{ pos: [0, -1], vel: [2, 0] });
+let sliders = [cylinder(0.1, 0.2), cuboid([0.2, 0.2, 0.2]), sphere(0.1)].map(|shape, i| w.body(#{ shape: shape, pos: [1, 0.1, i - 1], vel: [2, 0] }));
+w.run(1.5);
+assert_close([point.pos.x, point.pos.y], [0.5, -1], 1e-8);
+assert_close(sliders.map(|b| b.pos.x), [4, 4, 4], 1e-6);

@@ -117,3 +117,32 @@ w.plane(#{ friction: 0.4 });
 let lump = w.body(#{ shape: cuboid([0.4, 0.2, 0.3]), pos: [0, 1], omega: 4, vel: [1, 0], restitution: 0.3 });
 w.run(4);
 assert_close([lump.pos.z, lump.rot.x, lump.rot.y, w.kinetic_energy], [0, 0, 0, 0], 1e-12);
+
+// A yo-yo falls at g / (1 + I / m r^2), over many turns.
+let w = new_world(#{ gravity: down });
+let carriage = w.body(#{ mass: 1e-3 });
+let reel = w.body(#{ inertia: [0.01, 0.01, 0.01] });
+let rail = w.slider(carriage, #{ axis: [0, 1, 0] });
+let axle = w.hinge(reel, carriage);
+let string = w.constraint([reel, carriage], |a, b| rail.offset + 0.02 * axle.angle);
+w.run(2);
+assert(string.compiled);
+assert_close(axle.angle, 2 * 9.81 * 1.001 / (1.001 + 25) / 0.02, 1e-6);
+
+// A rod whose length the script changes is mended alike under any method, and a fork of a loop keeps its bits.
+for method in ["auto", "verlet", "backward_euler"] {
+    let w = new_world(#{ integrator: method });
+    w.data = #{ length: 1.0 };
+    let p = w.particle(#{ pos: [1, 0], vel: [0, 1] });
+    w.constraint(p, |p| p.pos.norm() - world.data.length);
+    let q = w.particle(#{ pos: [0, 1], vel: [0, 0, 1] });
+    for x in [-1, 1] { w.rod(q, [x, 0]); }
+    w.run(0.1);
+    let copy = w.fork();
+    w.run(0.1);
+    copy.run(0.1);
+    assert_close(copy.bodies[1].pos, q.pos, 0);
+    w.data = #{ length: 1.5 };
+    w.step();
+    assert_close([p.pos.norm(), p.vel.norm()], [1.5, 1], 2e-3);
+}

@@ -5,6 +5,7 @@ let down = [0, -9.81, 0];
 let w = new_world(#{ gravity: down });
 let bob = w.particle(#{ pos: [0, 1], vel: [3, 0] });
 let rod = w.rod(bob, [0, 0, 0]);
+w.particle(#{ pos: [300, 0], fixed: true });
 w.equilibrium();
 assert_close([bob.pos, bob.vel], [[0, -1, 0], [0, 0, 0]], 1e-9);
 assert_close([rod.tension, w.time], [9.81, 0], 1e-8);

@@ -43,8 +43,7 @@ impl World {
         self.with_workspace(|workspace| workspace.forces.prescribe(self, span.end, &mut end))?;
         wind_hinges(self, start, &mut end, span.h);
         // A curve could overshoot an impact, so the dense output is the chord.
-        let chord: Vec<f64> = start.y.iter().zip(&end).map(|(from, to)| (to - from) / span.h).collect();
-        driver.adopt(span, [start.y, &end], [&chord, &chord], &self.content.memory);
+        driver.adopt_chord(span, [start.y, &end], &end, &self.content.memory);
         Ok(Cost { steps: 1, rejected: 0, evaluations: 1 })
     }
 
