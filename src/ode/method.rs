@@ -84,6 +84,9 @@ pub(super) const STIFF_CHOICE: Info = Info::new("radau", 5, || Box::<Radau>::def
 const BACKWARD_EULER: Info =
     Info::new("backward_euler", 1, || Box::new(Implicit::new(Rule::BackwardEuler))).stiff();
 
+const LINEARLY_IMPLICIT: Info =
+    Info::new("linearly_implicit_euler", 1, || Box::new(Implicit::new(Rule::LinearlyImplicitEuler))).stiff();
+
 static METHODS: [Info; 23] = [
     Info::new("euler", 1, || Box::new(RungeKutta::new(&EULER))).explicit(2.0).lead(0.0),
     Info::new("midpoint", 2, || Box::new(RungeKutta::new(&MIDPOINT))).explicit(2.0),
@@ -99,7 +102,7 @@ static METHODS: [Info; 23] = [
     Info::new("adams_bashforth4", 4, || Box::new(Adams::new(false))).explicit(0.39),
     Info::new("adams_moulton4", 4, || Box::new(Adams::new(true))).explicit(1.15),
     BACKWARD_EULER,
-    Info::new("linearly_implicit_euler", 1, || Box::new(Implicit::new(Rule::LinearlyImplicitEuler))).stiff(),
+    LINEARLY_IMPLICIT,
     Info::new("implicit_midpoint", 2, || Box::new(Implicit::new(Rule::Midpoint))).implicit().symplectic(),
     Info::new("implicit_trapezoid", 2, || Box::new(Implicit::new(Rule::Trapezoid))).implicit(),
     Info::new("rk4_doubling", 5, || Box::<Doubling>::default()).adaptive(),
@@ -155,6 +158,7 @@ pub(super) fn unknown(name: &str, own: &[Arc<Own>]) -> Error {
 impl Method {
     /// What `auto` takes where memory matters.
     pub const LEAN: Self = Self::Named(&LEAN_CHOICE);
+    pub const LINEARLY_IMPLICIT: Self = Self::Named(&LINEARLY_IMPLICIT);
 
     pub fn all() -> impl Iterator<Item = &'static MethodInfo> {
         METHODS.iter()

@@ -106,9 +106,10 @@ pub(crate) trait System {
         false
     }
 
-    /// A relative error that the step has anyway, so that its equations need not be solved more closely.
-    fn roughness(&self) -> f64 {
-        0.0
+    /// The errors that a step has anyway, so that its equations need not be solved more closely: a
+    /// share of the velocities, and an acceleration.
+    fn roughness(&self) -> [f64; 2] {
+        [0.0; 2]
     }
 
     /// Corrects the parts of y that are prescribed, and puts it on its surface.

@@ -193,8 +193,8 @@ impl System for Dynamics<'_> {
         self.shake(span, y)
     }
 
-    fn roughness(&self) -> f64 {
-        if self.workspace.restraint.cushions.is_empty() { 0.0 } else { 5e-3 }
+    fn roughness(&self) -> [f64; 2] {
+        self.workspace.restraint.roughness()
     }
 
     fn has_costly_jacobian(&self) -> bool {

@@ -49,9 +49,11 @@ impl World {
     }
 
     fn frozen(&self) -> Self {
-        let mut copy = self.fork();
+        let (mut copy, is_watched) =
+            (self.fork(), self.with_workspace(|workspace| workspace.restraint.is_watched));
         let settings = Settings {
-            integrator: Method::Network,
+            // With contact a Jacobian is costly, and one for each step will do.
+            integrator: if is_watched { Method::LINEARLY_IMPLICIT } else { Method::Network },
             limits: Limits::default(),
             track_work: false,
             clamps_frames: false,
@@ -171,11 +173,8 @@ impl World {
             }
             let (pace, far) =
                 (moved / (h * h), largest(before.motion.y[..3 * self.body_count()].iter().copied()));
-            let slack = if self.content.contact.is_rough() {
-                1e5 * STILL * size + 1e-5 * pull * h * h
-            } else {
-                STILL * size
-            };
+            let slack = (STILL * size + 0.1 * STILL * pull * h * h)
+                * if self.content.contact.is_rough() { 1e6 } else { 1.0 };
             quiet = if moved <= slack + 1e-14 * far { quiet + 1 } else { 0 };
             if quiet >= QUIET_STEPS || (quiet > 0 && h * h * self.pull()? >= 100.0 * size) {
                 return Ok(());

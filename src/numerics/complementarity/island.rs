@@ -55,6 +55,7 @@ impl Group {
     fn project(&self, y: Two) -> (Two, [(Two, f64); 2]) {
         let (first, second, none) = ((Two::x(), 1.0), (Two::y(), 1.0), (Two::zeros(), 0.0));
         match self.law {
+            Law::Given(_) => (self.limit * Two::x(), [none; 2]),
             Law::AtLeast(_) if y.x <= self.limit => (self.limit * Two::x(), [none; 2]),
             Law::Within(_) if y.x.abs() >= self.limit => (self.limit.copysign(y.x) * Two::x(), [none; 2]),
             Law::Friction { .. } => match y.norm() {
@@ -114,7 +115,11 @@ impl Island {
             let (offset, multiplier) = (both(&start.slacks) / length, both(&start.multipliers) * length);
             let (entries, limit) = (
                 first..self.entries.len(),
-                if let Law::Within(limit) | Law::AtLeast(limit) = law { limit * length } else { 0.0 },
+                if let Law::Within(limit) | Law::AtLeast(limit) | Law::Given(limit) = law {
+                    limit * length
+                } else {
+                    0.0
+                },
             );
             self.groups.push(Group {
                 row,
@@ -264,7 +269,7 @@ impl Island {
         let (Law::Friction { mu, .. }, normal) = (self.groups[index].law, &self.groups[index - 1]) else {
             return 0.0;
         };
-        mu * normal.multiplier.x / normal.length * self.groups[index].length
+        mu * normal.multiplier.x.max(0.0) / normal.length * self.groups[index].length
     }
 
     fn frictions(&self) -> impl Iterator<Item = usize> + use<> {

@@ -18,6 +18,8 @@ pub(crate) enum Law {
     Equal,
     /// w ≥ 0, and λ is no less than this; and one of them is at its bound.
     AtLeast(f64),
+    /// λ is this.
+    Given(f64),
     /// w = 0, or λ is at this limit and against w.
     Within(f64),
     /// The same for this row and the next together, with μ times the λ of the row before as the limit.

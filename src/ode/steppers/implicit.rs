@@ -138,7 +138,10 @@ impl Problem for Stage<'_, '_> {
         // A velocity that does not move its position in this step is lost in rounding.
         let lost = 4.0 * f64::EPSILON * largest(self.space.base[..velocities.len()].iter().copied())
             / self.gamma.abs();
-        let allowed = self.accuracy * largest(velocities.iter().copied()) + lost + NOTHING;
+        let allowed = self.accuracy * largest(velocities.iter().copied())
+            + lost
+            + self.f.system.roughness()[1] * self.gamma.abs()
+            + NOTHING;
         velocities.fill(allowed);
         let floor = 1e-3 * largest(rest.iter().copied());
         let lost = if velocities.is_empty() { NOTHING } else { allowed };
@@ -181,7 +184,7 @@ impl Stepper for Implicit {
         };
         step.y[n..].clone_into(unknowns);
         let accuracy =
-            step.f.system.roughness().max(if self.rule == Rule::LenientEuler { 1e-8 } else { ACCURACY });
+            step.f.system.roughness()[0].max(if self.rule == Rule::LenientEuler { 1e-8 } else { ACCURACY });
         let mut stage = Stage {
             f: &mut step.f,
             space: &mut self.space,

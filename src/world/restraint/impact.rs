@@ -176,11 +176,13 @@ impl Survey {
                 return Ok(impulses);
             }
             let mut bounces = false;
-            for (index, row) in
-                self.rows.iter().enumerate().filter(|(index, row)| speeds[*index] > 0.0 && row.is_stop())
+            for (index, row) in self
+                .rows
+                .iter()
+                .enumerate()
+                .filter(|(index, row)| speeds[*index] > 0.0 && row.restitution() > 0.0)
             {
-                laws[index] = Law::AtLeast(row.restitution() * stopping.multipliers[index]);
-                bounces |= laws[index] != Law::AtLeast(0.0);
+                (laws[index], bounces) = (Law::Given(row.restitution() * stopping.multipliers[index]), true);
             }
             if bounces {
                 self.rebound(world, &mut laws, taken, accuracy, &mut impulses, y);

@@ -3,7 +3,7 @@
 use super::bodies::halves;
 use super::colliders::{Colliders, Pair};
 use super::mending::NEAR;
-use super::rows::TOUCH;
+use super::rows::{Owner, TOUCH};
 use super::survey::Survey;
 use crate::geometry::{Bounds, Frame, Separation};
 use crate::numerics::largest;
@@ -44,6 +44,20 @@ impl Survey {
             site.tie = colliders.tie(site, frames);
         }
         self.add_site_rows();
+    }
+
+    /// The greatest acceleration with which the forces may close a gap.
+    pub fn sinking(&self) -> f64 {
+        let stops = || self.rows.iter().filter(|row| row.is_stop());
+        let of_joints = stops()
+            .filter(|row| matches!(row.owner, Owner::Joint(_)))
+            .map(|row| row.acceleration(&self.bodies).min(0.0));
+        largest(
+            stops()
+                .flat_map(|row| &row.entries)
+                .map(|(body, _)| self.bodies.accelerations[*body].xyz().norm())
+                .chain(of_joints),
+        )
     }
 
     /// Into how many parts to cut a step, so that no body that may touch turns far and no spring swings.

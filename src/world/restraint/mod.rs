@@ -85,6 +85,11 @@ pub(super) struct Restraint {
 }
 
 impl Restraint {
+    /// See [`System::roughness`](crate::ode::System::roughness). What cushions leave is taken back.
+    pub fn roughness(&self) -> [f64; 2] {
+        [if self.cushions.is_empty() { 0.0 } else { 5e-3 }, 1e-11 * self.mode.pressure]
+    }
+
     pub fn lay_out(&mut self, world: &World, inverse_masses: &[f64]) {
         (self.mode, self.loads, self.is_watched) = (Arc::default(), None, false);
         if !world.is_restrained() {

@@ -161,7 +161,7 @@ impl Survey {
                 Law::AtLeast(least) => forces[index] >= least,
                 Law::Within(most) => forces[index].abs() <= most,
                 Law::Friction { mu, .. } => forces[index].hypot(forces[index + 1]) <= mu * forces[index - 1],
-                Law::Equal | Law::Idle => true,
+                Law::Equal | Law::Given(_) | Law::Idle => true,
             },
         )
     }

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::{Owner, Row};
 use super::survey::Survey;
-use crate::numerics::Law;
 use crate::world::Vec3;
 
 /// The force at a point between two bodies, by their places.
@@ -26,10 +25,10 @@ impl Survey {
     }
 
     /// Multipliers for which each of the forces acts at the site that is nearest to it.
-    pub fn guess(&self, presses: &[Press], duration: f64, laws: &[Law]) -> Vec<f64> {
+    pub fn guess(&self, presses: &[Press], duration: f64, may_bear: impl Fn(usize) -> bool) -> Vec<f64> {
         let mut stops: rustc_hash::FxHashMap<_, smallvec::SmallVec<[_; 4]>> = Default::default();
         for (index, row) in
-            self.rows.iter().enumerate().filter(|(index, _)| !presses.is_empty() && laws[*index] != Law::Idle)
+            self.rows.iter().enumerate().filter(|(index, _)| !presses.is_empty() && may_bear(*index))
         {
             if let (Owner::Site(site), true) = (row.owner, row.is_stop()) {
                 stops
@@ -43,7 +42,9 @@ impl Survey {
             let distance = |stop: &(usize, Vec3)| (stop.1 - Vec3::from(*point)).norm_squared();
             let nearest =
                 stops.get(bodies).into_iter().flatten().min_by(|a, b| distance(a).total_cmp(&distance(b)));
-            let Some(&(stop, _)) = nearest else { continue };
+            let is_pressed =
+                |(stop, _): &&(usize, Vec3)| self.rows[*stop].direction().dot(&Vec3::from(*force)) > 0.0;
+            let Some(&(stop, _)) = nearest.filter(is_pressed) else { continue };
             for index in
                 (stop..self.rows.len()).take_while(|&index| self.rows[index].owner == self.rows[stop].owner)
             {

@@ -16,7 +16,7 @@ use super::rows::{Kind, Owner, Row};
 use super::survey::Survey;
 use super::{Advance, TOGETHER};
 use crate::error::Result;
-use crate::numerics::{Six, Solved};
+use crate::numerics::{Law, Six, Solved};
 use crate::ode::{Clock, Cost, Driver, Memory, Span, System};
 use crate::world::dynamics::Dynamics;
 use crate::world::{Hit, World};
@@ -125,10 +125,13 @@ impl Dynamics<'_> {
             let is_divisible = !Clock::is_too_fine(h / 4.0, whole.end);
             let span =
                 if h < whole.h && is_divisible { Span { end: whole.start + h, h, ..whole } } else { whole };
-            let occasion = Occasion { h: span.h, ahead: span.h, sink: span.h * survey.pressure() };
+            let occasion = Occasion { h: span.h, ahead: span.h, sink: span.h * survey.sinking() };
             let bounces = self.impact(span.start, &mut bounced, &mut survey, &occasion)?;
-            if bounces.is_repeated && !Clock::is_too_fine(h / 16.0, whole.end) {
-                least_parts = 4.0 * whole.h / h;
+            // A bounce may also have set a body spinning.
+            let parts = survey.parts_of_step(whole.h, &self.workspace.restraint.colliders, stiffness);
+            if (bounces.is_repeated || parts > 2.0 * whole.h / h) && !Clock::is_too_fine(h / 256.0, whole.end)
+            {
+                least_parts = if bounces.is_repeated { 4.0 * whole.h / h } else { parts };
                 kicks.fill(0.0);
                 continue;
             }
@@ -257,8 +260,14 @@ impl Survey {
     ) -> Result<Solved> {
         let is_stuck = |row: &Row| matches!(row.owner, Owner::Site(site) if stuck.contains(&self.sites[site].pair.bodies));
         let slow = |row: &Row| if is_stuck(row) { f64::INFINITY } else { 0.0 };
-        let mut laws = self.laws(duration, slow, |row| occasion.is_closed(&self.rows[row]));
-        let guess = self.guess(presses, duration, &laws);
+        let guess = self.guess(presses, 1.0, |row| self.rows[row].value <= occasion.h * occasion.sink);
+        let mut laws =
+            self.laws(duration, slow, |row| guess[row] > 0.0 || occasion.is_closed(&self.rows[row]));
+        // What has borne a load and is parting gives the start's push back, or that would add energy.
+        for (law, force) in laws.iter_mut().zip(&guess).filter(|(law, _)| **law == Law::AtLeast(0.0)) {
+            *law = Law::AtLeast(-(occasion.h - duration) * force);
+        }
+        let guess: Vec<f64> = guess.iter().map(|force| duration * force).collect();
         let solved = self.solve(&mut laws, &self.rates(), &guess, self.rough_accuracy());
         self.refuse_unmet(world, time, &laws, &solved).map(|()| solved)
     }
@@ -270,9 +279,9 @@ impl Survey {
             false => row.rate + lead * h * row.acceleration(&self.bodies) + row.value.max(0.0) / h,
         };
         let (offsets, slow): (Vec<f64>, _) =
-            (self.rows.iter().map(offset).collect(), 1e-3 * h * self.pressure());
+            (self.rows.iter().map(offset).collect(), 1e-3 * h * self.sinking());
         let mut laws = self.laws(lead * h, |_| slow, |row| !is_soft[row]);
-        let guess = self.guess(last, lead * h, &laws);
+        let guess = self.guess(last, lead * h, |row| laws[row] != Law::Idle);
         self.solve(&mut laws, &offsets, &guess, self.rough_accuracy())
     }
 }

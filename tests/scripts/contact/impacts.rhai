@@ -9,9 +9,9 @@ assert_close(balls.map(|b| b.vel.x), [0, 0, 0, 0, 1, 1], 1e-9);
 for method in integrators().filter(|m| m.name != "rapier") {
     let w = new_world(#{ integrator: method.name, dt: 0.05 });
     w.body(#{ shape: cuboid([0.001, 1, 1]), pos: [10.0005, 0], fixed: true });
-    w.body(#{ shape: sphere(0.1), pos: [10, 5], fixed: true });
+    w.body(#{ shape: sphere(0.09), pos: [10, 5], fixed: true });
     let bullet = w.particle(#{ vel: [900, 0], restitution: 0.5 });
-    let grazing = w.particle(#{ pos: [0, 5.0999], vel: [900, 0], restitution: 1 });
+    let grazing = w.particle(#{ pos: [0, 5.0999], vel: [900, 0], radius: 0.01, restitution: 1 });
     w.run(0.1);
     assert_close(bullet.pos.x, 10 - 40, 1e-8);
     assert_close(grazing.vel.y, 1800 * 0.999 * sqrt(1 - 0.999 ** 2), 1e-5);

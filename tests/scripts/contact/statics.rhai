@@ -65,3 +65,10 @@ let w = new_world(#{ gravity: down });
 let stone = w.particle(#{ name: "stone" });
 assert_throws(|| w.equilibrium(), "`stone` keeps moving");
 assert_close(stone.pos, [0, 0, 0], 0);
+
+// Planks are lowered into a stack.
+let w = new_world(#{ gravity: down });
+w.plane(#{ friction: 0.5 });
+for i in 0..4 { w.body(#{ shape: cuboid([1, 0.1, 0.5]), pos: [0.05 * i, 0.2 + 0.3 * i], friction: 0.5 }); }
+w.equilibrium();
+assert_close(w.bodies[3].pos, [0.15, 0.35, 0], 1e-8);

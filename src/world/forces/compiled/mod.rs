@@ -108,7 +108,11 @@ impl Compiled {
 
     /// Whether all that moves it is time and the poses that it names, so that its jet has a formula.
     pub fn has_jet(&self) -> bool {
-        self.formula.inputs.iter().all(|(_, input)| matches!(input, Input::Time | Input::Captured { .. }))
+        // A joint's angle only counts its whole turns there.
+        self.formula
+            .inputs
+            .iter()
+            .all(|(_, input)| matches!(input, Input::Time | Input::Captured { .. } | Input::Joint { .. }))
     }
 
     pub fn names_bodies(&self) -> bool {
