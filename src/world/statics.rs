@@ -141,6 +141,9 @@ impl World {
         self.set_rates(|_| 0.0, 1.0);
         let (start, pull) = (self.content.motion.y.clone(), self.pull()?);
         let mut h = Some(0.01 * (size / pull).sqrt()).filter(|h| h.is_normal()).unwrap_or(self.settings().dt);
+        // Contacts are held to their own tolerance, which is wider.
+        let (first_h, noise) =
+            (h, if self.with_workspace(|workspace| workspace.restraint.is_watched) { 300.0 } else { 1.0 });
         if is_nudged {
             self.set_rates(|index| NUDGE * size / h * crate::ode::scatter(index), size);
             self.creep(h)?;
@@ -154,6 +157,7 @@ impl World {
                 outcome => outcome,
             };
             let (moved, row) = self.distance_from(&before.motion.y, size);
+
             let elapsed = match outcome {
                 Err(_) if quiet >= QUIET_STEPS / 2 => return self.replace_content(before),
                 Ok(elapsed) if moved <= STRIDE * size.max(way) => elapsed,
@@ -168,15 +172,17 @@ impl World {
                 break;
             }
             if elapsed < h {
-                h = elapsed.max(h / 2.0);
+                h = elapsed.max(h / 2.0).max(first_h.min(h));
                 continue;
             }
             let (pace, far) =
                 (moved / (h * h), largest(before.motion.y[..3 * self.body_count()].iter().copied()));
-            let slack = (STILL * size + 0.1 * STILL * pull * h * h)
-                * if self.content.contact.is_rough() { 1e6 } else { 1.0 };
+            let slack = (noise * STILL * size + 0.1 * STILL * pull * h * h)
+                * if self.content.contact.is_rough() { 1e5 } else { 1.0 };
             quiet = if moved <= slack + 1e-14 * far { quiet + 1 } else { 0 };
-            if quiet >= QUIET_STEPS || (quiet > 0 && h * h * self.pull()? >= 100.0 * size) {
+            if (quiet >= QUIET_STEPS && h > 1e4 * first_h)
+                || (quiet > 0 && h * h * self.pull()? >= 100.0 * size)
+            {
                 return Ok(());
             }
             // Where the way gets steeper, a longer step would lead up to the summit.

@@ -5,7 +5,7 @@ use super::colliders::{Colliders, Pair};
 use super::mending::NEAR;
 use super::rows::{Owner, TOUCH};
 use super::survey::Survey;
-use crate::geometry::{Bounds, Frame, Separation};
+use crate::geometry::{Bounds, Frame, Separation, Tie};
 use crate::numerics::largest;
 use crate::world::{Vec3, World};
 
@@ -41,7 +41,14 @@ impl Survey {
             .iter_mut()
             .filter(|site| site.pair.bodies.iter().any(|&body| frames[body].omega != Vec3::zeros()))
         {
-            site.tie = colliders.tie(site, frames);
+            // Where the point of contact races along, as on a rim that lies nearly flat, that lasts no step.
+            let [a, b] = site.pair.bodies.map(|body| &frames[body]);
+            let is_steady = |tie: &Tie| {
+                let point = tie.touch([a, b]).point;
+                let speed = [a, b].map(|frame| (point.rate - frame.velocity_at(point.at)).norm());
+                h * speed[0].min(speed[1]) < 0.2 * site.pair.size
+            };
+            site.tie = colliders.tie(site, frames).filter(is_steady);
         }
         self.add_site_rows();
     }

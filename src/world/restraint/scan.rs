@@ -57,6 +57,11 @@ impl<'a, 'b> Scan<'a, 'b> {
         Ok(sample)
     }
 
+    /// Times that are closer than this give the same dense output.
+    fn resolution(&self) -> f64 {
+        f64::EPSILON * (self.driver.span().end - self.driver.span().start)
+    }
+
     pub fn first_event(&mut self) -> Result<Option<f64>> {
         let (span, dt) = (self.driver.span(), self.dynamics.world.settings().dt);
         let length = span.end - span.start;
@@ -177,7 +182,7 @@ impl<'a, 'b> Scan<'a, 'b> {
             return Ok(None);
         }
         let middle = from.time + (to.time - from.time) / 2.0;
-        let is_last = middle <= from.time || middle >= to.time;
+        let is_last = middle <= from.time || middle >= to.time || to.time - from.time <= self.resolution();
         let mut is_open = gap.at(colliders, to) > level;
         if !is_open && !to.is_held {
             let held = self.sample(to.time)?;
@@ -235,7 +240,11 @@ impl<'a, 'b> Scan<'a, 'b> {
             let time = secant
                 .filter(|&time| near < time && time < far.0 && turn % 5 != 0)
                 .unwrap_or(near + (far.0 - near) / 2.0);
-            if (window > 0.0 && far.1 >= -window) || far.0 - near <= width || time <= near || time >= far.0 {
+            if (window > 0.0 && far.1 >= -window)
+                || far.0 - near <= width.max(self.resolution())
+                || time <= near
+                || time >= far.0
+            {
                 break;
             }
             let sample = self.sample(time)?;

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::bodies::read_rate;
+use super::bodies::{halves, read_rate, six};
 use super::cushion::Cushion;
 use super::impact::{Impulses, Occasion};
 use super::mending::{Mending, NEAR};
@@ -16,6 +16,7 @@ use super::rows::{Kind, Owner, Row};
 use super::survey::Survey;
 use super::{Advance, TOGETHER};
 use crate::error::Result;
+use crate::geometry::Frame;
 use crate::numerics::{Law, Six, Solved};
 use crate::ode::{Clock, Cost, Driver, Memory, Span, System};
 use crate::world::dynamics::Dynamics;
@@ -60,6 +61,7 @@ impl Dynamics<'_> {
         let Launch { span, mut survey, occasion, bounces, mut bounced, is_soft, aim } =
             self.launch(bounds, y, lead, is_cushioned)?;
         let energy = self.tracked_energy(span.start, y)?;
+
         let (mut state, mut impulses) = (bounced.clone(), survey.arrivals(&occasion));
         survey.push(world, &aim.moves, 1.0, &mut state);
         impulses.add(1.0, &aim.multipliers);
@@ -140,20 +142,16 @@ impl Dynamics<'_> {
             let aim = survey.aim(span.h, lead, &is_soft, &world.content.contact.presses);
             // A body that is sent far may reach sites that were not looked for.
             let (colliders, mut is_thrown) = (&self.workspace.restraint.colliders, false);
-            let mut changes: Vec<_> = survey
-                .bodies
-                .frames
-                .iter()
-                .zip(&bare.bodies.frames)
-                .map(|(now, then)| now.vel - then.vel)
-                .collect();
+            let change = |(now, then): (&Frame, &Frame)| six(now.vel - then.vel, now.omega - then.omega);
+            let mut changes: Vec<Six> =
+                survey.bodies.frames.iter().zip(&bare.bodies.frames).map(change).collect();
             aim.moves
                 .iter()
-                .for_each(|(body, scaled)| changes[*body] += survey.bodies.unscale(*body, scaled).xyz());
+                .for_each(|(body, scaled)| changes[*body] += survey.bodies.unscale(*body, scaled));
             for &body in &colliders.all {
-                let (kick, reach) = (span.h * changes[body].norm(), colliders.reach(body));
-                is_thrown |= kick
-                    > kicks[body] + 0.25 * if reach > 0.0 { reach } else { span.h * occasion.sink * 100.0 };
+                let ((linear, angular), reach) = (halves(&changes[body]), colliders.reach(body));
+                let kick = span.h * (linear.norm() + colliders.swing(body) * angular.norm());
+                is_thrown |= kick > kicks[body] + 0.05 * reach + 4.0 * span.h * occasion.sink;
                 kicks[body] = kicks[body].max(1.5 * kick);
             }
             if !is_thrown || throws == MOST_THROWS {
@@ -260,7 +258,7 @@ impl Survey {
     ) -> Result<Solved> {
         let is_stuck = |row: &Row| matches!(row.owner, Owner::Site(site) if stuck.contains(&self.sites[site].pair.bodies));
         let slow = |row: &Row| if is_stuck(row) { f64::INFINITY } else { 0.0 };
-        let guess = self.guess(presses, 1.0, |row| self.rows[row].value <= occasion.h * occasion.sink);
+        let guess = self.guess(presses, 1.0, |_| true);
         let mut laws =
             self.laws(duration, slow, |row| guess[row] > 0.0 || occasion.is_closed(&self.rows[row]));
         // What has borne a load and is parting gives the start's push back, or that would add energy.

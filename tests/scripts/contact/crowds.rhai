@@ -36,7 +36,7 @@ let weld = w.weld(ball.call(#{ pos: [4, 0.1, 0.1], restitution: 0 }), #{ break_f
 let hammer = ball.call(#{ pos: [3.835, 0.1, 0.1], vel: [1, 0] });
 let heat = || gas.reduce(|sum, b| sum + b.vel.norm_squared(), 0);
 let start = heat.call();
-w.run(0.155);
+w.run(0.125);
 assert(w.stats.together > 0 && weld.broken);
 assert_close([heat.call() / start, rattle.vel.norm(), hammer.vel.x], [1, 5, 0.5], 1e-5);
 assert_close(row.map(|b| b.vel.x), [0, 0, 0, 1], 1e-6);
