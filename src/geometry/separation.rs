@@ -1,4 +1,4 @@
-//! The signed distance between two convex pieces: by formula for balls and planes, by separating
+//! The signed distance between two convex pieces: by formula for balls, capsules and planes, by separating
 //! axes for simple polyhedra, and by parry's GJK for the rest.
 
 use parry3d_f64::math::{Pose as ParryPose, Vector};
@@ -37,6 +37,8 @@ impl Separation {
             (Convex::Polytope(p), Convex::Polytope(q)) if p.directions.len().min(q.directions.len()) > 0 => {
                 by_axes(a, b, [p, q])
             }
+            (Convex::Round { .. }, _) => from_capsule(a, b, 1.0).unwrap_or_else(|| by_search(a, b)),
+            (_, Convex::Round { .. }) => from_capsule(b, a, -1.0).unwrap_or_else(|| by_search(a, b)),
             _ => by_search(a, b),
         }
     }
@@ -44,6 +46,24 @@ impl Separation {
     fn along(a: &Placed, b: &Placed, normal: Vec3) -> Self {
         Self { gap: a.clearance(b, normal), normal }
     }
+}
+
+/// The distance from a convex piece is convex along the capsule's axis, so halving finds its least.
+/// `None` where the axis itself is within the other's core.
+fn from_capsule(capsule: &Placed, other: &Placed, sign: f64) -> Option<Separation> {
+    let axis: Vec3 = capsule.pose.rot.column(1).into();
+    let mut ends = [capsule.core_support(-axis), capsule.core_support(axis)];
+    let is_rising = |point: Vec3| other.distance(point).1.dot(&axis) > 0.0;
+    if is_rising(ends[0]) || !is_rising(ends[1]) {
+        ends = [ends[usize::from(!is_rising(ends[0]))]; 2];
+    }
+    for _ in 0..if ends[0] == ends[1] { 0 } else { 44 } {
+        let middle = (ends[0] + ends[1]) / 2.0;
+        ends[usize::from(is_rising(middle))] = middle;
+    }
+    let (distance, normal) = other.distance(ends[0]);
+    let is_outside = distance + other.convex.rounding() > 1e-3 * capsule.convex.rounding();
+    is_outside.then(|| Separation { gap: distance - capsule.convex.rounding(), normal: sign * normal })
 }
 
 /// Polyhedra are parted by a face of one, or else across an edge of each.

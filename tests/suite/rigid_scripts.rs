@@ -33,7 +33,7 @@ fn check_lists_the_closures_of_torques_turns_and_joints() {
         ("torque: compiled", 1),
         ("animate: compiled", 2),
         ("moving anchor: compiled", 1),
-        ("inequality: interpreted, because it reads a joint's `angle`", 1),
+        ("inequality: compiled", 1),
     ] {
         assert_eq!(report.matches(words).count(), count, "{report}");
     }

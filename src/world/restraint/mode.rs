@@ -88,9 +88,7 @@ impl Survey {
         };
         let slow = |row: &Row| (1e-3 * pressure * instant(row)).max(row.noise(&self.bodies, dt));
         let offset = |row: &Row| {
-            let is_met = row.is_rigid()
-                || (row.is_stop() && row.rate < 0.0)
-                || row.rate.abs() <= row.noise(&self.bodies, dt);
+            let is_met = row.is_rigid() || (row.is_stop() && row.rate < 0.0) || row.rate.abs() <= slow(row);
             row.acceleration(&self.bodies) + if is_met { 0.0 } else { row.rate / instant(row) }
         };
         let offsets: Vec<f64> = self.rows.iter().map(offset).collect();

@@ -8,6 +8,7 @@ use super::presses::Press;
 use super::rows::Row;
 use super::survey::Survey;
 use super::together::Outcome;
+use crate::error::Error;
 use crate::numerics::is_finite;
 use crate::ode::Method;
 use crate::text;
@@ -147,6 +148,12 @@ impl World {
             record.first_together = if record.together_steps == 0 { time } else { record.first_together };
             record.together_steps = record.together_steps.saturating_add(1);
             self.content.hits.queue.extend(hits.into_iter().flatten());
+            if self.settings().limits.has_tolerance() && self.method().is_adaptive() {
+                let warning = Error::invalid(
+                    "contacts are resolved together once a step, with an error that `rtol` and `atol` don't bound",
+                );
+                self.host.warn(warning.with_help("lower dt for a more accurate run"));
+            }
         }
     }
 
@@ -155,7 +162,7 @@ impl World {
         let Record { together_steps, first_together, .. } = self.content.contact;
         (together_steps > 0).then(|| {
             format!(
-                "contacts were resolved together in {}, from t = {}, as they were too many to treat as single events; there impacts are timed to within dt = {}",
+                "contacts were resolved together in {}, from t = {}, as they were too many or too tangled to treat as single events; there impacts are timed to within dt = {}",
                 text::count(together_steps as usize, "step"),
                 text::short(first_together),
                 text::short(self.settings().dt)

@@ -49,7 +49,7 @@ let gears = w.constraint(wheels, |a, b| 2 * driver.angle + driven.angle);
 let copy = w.fork();
 copy.run(2);
 assert_close(copy.bodies.map(|b| b.omega.z), [4, -8], 1e-5);
-assert(!gears.compiled && driver.angle == 0);
+assert(driver.angle == 0);
 
 // Holding a point of a body still is a ball joint.
 let ends = [true, false].map(|is_written| {

@@ -146,3 +146,21 @@ for method in ["auto", "verlet", "backward_euler"] {
     w.step();
     assert_close([p.pos.norm(), p.vel.norm()], [1.5, 1], 2e-3);
 }
+
+// Four motors drive a car up to speed, and then hold it there although they are redundant.
+let w = new_world(#{ gravity: down });
+w.plane(#{ friction: 0.8 });
+let car = w.body(#{ shape: cuboid([2, 0.2, 1]), pos: [0, 0.3], mass: 10 });
+for pos in [[-0.7, 0.3, -0.6], [-0.7, 0.3, 0.6], [0.7, 0.3, -0.6], [0.7, 0.3, 0.6]] {
+    let wheel = w.body(#{ shape: cylinder(0.3, 0.1), rot: rotation([1, 0, 0], PI / 2), pos: pos });
+    w.hinge(wheel, car, #{ point: pos, motor: #{ speed: -10, max_force: 2 } });
+}
+w.run(1);
+assert_close(car.vel.x, 4 * 2 / 0.3 / 16, 1e-8);
+w.run(2);
+assert_close(car.vel, [3, 0, 0], 1e-7);
+
+// A constraint's force is the one on its first target.
+let w = new_world(#{ gravity: down });
+let wire = w.constraint(w.particle(#{ mass: 2 }), |p| 5 * p.pos.y);
+assert_close(wire.force, [0, 2 * 9.81, 0], 1e-9);
