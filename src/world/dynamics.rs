@@ -3,7 +3,7 @@
 use super::events::Conditions;
 use super::forces::{Forces, Torques};
 use super::motion::{Columns, Loads};
-use super::restraint::{MOST_BY_DIFFERENCES, Restraint};
+use super::restraint::Restraint;
 use super::rigid::{SPIN, read_spin, write_spin};
 use super::{Stage, Vec3, World};
 use crate::error::Result;
@@ -198,7 +198,7 @@ impl System for Dynamics<'_> {
     }
 
     fn has_costly_jacobian(&self) -> bool {
-        self.world.body_count() > MOST_BY_DIFFERENCES && self.is_constrained()
+        self.is_constrained() && self.workspace.restraint.is_jacobian_costly(self.world.body_count())
     }
 
     fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {

@@ -10,6 +10,9 @@ use crate::text;
 use crate::world::World;
 use crate::world::dynamics::Dynamics;
 
+/// With no more restitution than this, a run of bounces is soon over.
+const DULL: f64 = 0.5;
+
 /// By default a single event, at which all that touches takes part.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Occasion {
@@ -141,9 +144,12 @@ impl Survey {
     ) -> Result<Impulses> {
         const MOST_ROUNDS: usize = 200_000;
         let (dt, mut impulses, mut first) = (world.settings().dt, Impulses::none(self.rows.len()), 0.0);
-        // Each bounce is to keep its energy closely, also in a crowd.
-        let accuracy =
-            if occasion.h == 0.0 { self.accuracy() } else { Accuracy { motion: 1e-9, ..TOGETHER.accuracy } };
+        // Bounces in free flight are to keep their energy closely, also in a crowd.
+        let accuracy = match occasion.h == 0.0 {
+            true => self.accuracy(),
+            false if is_resting.contains(&true) => self.rough_accuracy(),
+            false => Accuracy { motion: 1e-9, ..TOGETHER.accuracy },
+        };
         for round in 0..MOST_ROUNDS {
             world.host.check_interrupt()?;
             let least = 1e3 * accuracy.motion * first;
@@ -155,10 +161,16 @@ impl Survey {
             let fastest = largest(speeds.iter().copied());
             first = if round == 0 { fastest } else { first };
             for ((most, &speed), row) in impulses.approaches.iter_mut().zip(&speeds).zip(&self.rows) {
-                impulses.is_repeated |= speed > 0.01 * first && *most > 0.0 && !occasion.is_closed(row);
+                impulses.is_repeated |= speed > 0.01 * first
+                    && row.restitution() > DULL
+                    && *most > 0.0
+                    && !occasion.is_closed(row);
                 *most = most.max(speed);
             }
-            if fastest == 0.0 || impulses.is_repeated {
+            let is_dull =
+                self.rows.iter().zip(&speeds).all(|(row, &speed)| speed == 0.0 || row.restitution() <= DULL);
+            // The step itself stops what is left of dull bounces.
+            if fastest == 0.0 || impulses.is_repeated || (occasion.h > 0.0 && is_dull && round >= 3) {
                 return Ok(impulses);
             }
             // Bounces that die away without end add up to a rest.

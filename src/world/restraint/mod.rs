@@ -32,7 +32,6 @@ use std::sync::Arc;
 
 pub use readings::Contact;
 pub(super) use record::{Ending, Phase, Record};
-pub(super) use slopes::MOST_BY_DIFFERENCES;
 
 use super::diagnosis::Network;
 use super::dynamics::Dynamics;
@@ -191,11 +190,12 @@ impl Dynamics<'_> {
                     cost,
                     Ending {
                         cut,
-                        cost: if cut.is_some() || is_stalled {
-                            self.cost_of_event(&survey, is_stalled)
-                        } else {
-                            0.0
-                        },
+                        cost: self.cost_of_step(
+                            &survey,
+                            cut.is_some(),
+                            driver.span().end - bounds.start,
+                            is_stalled,
+                        ),
                         together: None,
                     },
                 )));

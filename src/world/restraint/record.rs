@@ -17,7 +17,7 @@ use crate::world::dynamics::Dynamics;
 
 /// Each event adds about its cost to the strain, which falls by this much for each `dt`.
 const RELIEF: f64 = 50.0;
-const MOST_STRAIN: f64 = 8000.0;
+const MOST_STRAIN: f64 = 5000.0;
 /// For so many `dt`, contacts are then resolved together.
 const SPELL: f64 = 20.0;
 
@@ -86,19 +86,23 @@ pub(in crate::world) struct Ending {
 }
 
 impl Dynamics<'_> {
-    /// Of one that ends a step from the state of this survey. A step is stalled if it gets nowhere.
-    pub(super) fn cost_of_event(&self, survey: &Survey, is_stalled: bool) -> f64 {
-        let (mode, bodies) = (&self.workspace.restraint.mode, self.world.body_count() as f64);
+    /// Of a step of `h` from the state of this survey. One is stalled if it gets nowhere.
+    pub(super) fn cost_of_step(&self, survey: &Survey, is_cut: bool, h: f64, is_stalled: bool) -> f64 {
+        const HEAP: f64 = 16.0;
+        let (mode, dt) = (&self.workspace.restraint.mode, self.world.settings().dt);
+        let (bodies, [sites, clustered]) =
+            (self.world.body_count() as f64, survey.crowding().map(|count| count as f64));
+        if !(is_cut || is_stalled || (clustered > HEAP && h < dt / 2.0)) {
+            return 0.0;
+        }
         // Steps that resolve bounces together are no longer than the time between those of one body.
-        let is_lively =
-            |row: &Row| row.is_touching() && row.rate > 4.0 * mode.pressure * self.world.settings().dt;
+        let is_lively = |row: &Row| row.is_touching() && row.rate > 4.0 * mode.pressure * dt;
         if mode.sites.is_empty() && survey.rows.iter().any(is_lively) {
             return bodies / 100.0;
         }
-        let [sites, clustered] = survey.crowding().map(|count| count as f64);
         1.0 + bodies / 2.0
             + sites
-            + clustered * clustered / 16.0
+            + clustered * clustered / 8.0
             + if is_stalled { MOST_STRAIN / 80.0 } else { 0.0 }
     }
 }

@@ -1,5 +1,6 @@
 //! The Jacobian of the motion where bodies turn or constraints hold.
 
+use super::Restraint;
 use super::bodies::{rate_index, rate_indices};
 use super::mode::State;
 use super::rows::{Owner, Row};
@@ -12,7 +13,7 @@ use crate::world::rigid::SPIN;
 use crate::world::{Mat3, World};
 
 /// Up to this many bodies, differences give the whole Jacobian, constraints included.
-pub(in crate::world) const MOST_BY_DIFFERENCES: usize = 24;
+const MOST_BY_DIFFERENCES: usize = 24;
 
 /// The indices of the state that belong to a body.
 fn indices(world: &World, body: usize) -> impl Iterator<Item = usize> {
@@ -20,6 +21,14 @@ fn indices(world: &World, body: usize) -> impl Iterator<Item = usize> {
     (0..6)
         .map(move |part| part * len + body)
         .chain(world.spin_index(body, len).into_iter().flat_map(|at| at..at + SPIN))
+}
+
+impl Restraint {
+    /// Without springs, a heap is stiff only for the moments in which a slip ends.
+    pub fn is_jacobian_costly(&self, bodies: usize) -> bool {
+        let is_heap = self.stiffness == 0.0 && self.colliders.may_meet() && self.colliders.all.len() > 6;
+        is_heap || bodies > MOST_BY_DIFFERENCES
+    }
 }
 
 type Rates<'a> = fn(&mut Dynamics<'a>, f64, &[f64], &mut [f64]) -> Result<()>;
