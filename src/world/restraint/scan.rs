@@ -172,11 +172,19 @@ impl<'a, 'b> Scan<'a, 'b> {
         stops.map(Gap::Stop).chain(pairs.map(gap)).collect()
     }
 
-    /// Halves the stretch until the gap is seen to stay open, or to close just once.
-    fn closing(&mut self, gap: &Gap, from: &Sample, to: &Sample, floor: Option<f64>) -> Result<Option<f64>> {
+    /// Halves the stretch until the gap is seen to stay open, or to close just once. `whole` has the
+    /// start of the stretch before any halving, and how far a gap that was closed there may sink.
+    fn closing(
+        &mut self,
+        gap: &Gap,
+        from: &Sample,
+        to: &Sample,
+        whole: Option<(f64, f64)>,
+    ) -> Result<Option<f64>> {
         let (colliders, tolerance) = (&self.dynamics.workspace.restraint.colliders, gap.tolerance(from));
         let stretch = gap.between(colliders, [from, to]);
-        let floor = floor.unwrap_or(stretch.ends[0].min(0.0) - SINK * tolerance);
+        let whole = whole.unwrap_or((from.time, stretch.ends[0].min(0.0) - SINK * tolerance));
+        let (start, floor) = whole;
         let level = if stretch.ends[0] > TOUCH * tolerance { 0.0 } else { floor };
         if stretch.lowest() > level || stretch.lowest().is_nan() {
             return Ok(None);
@@ -209,15 +217,15 @@ impl<'a, 'b> Scan<'a, 'b> {
             let since = gap.time_since_closing(&restraint.colliders, &sunk);
             let is_recent = since > 0.0
                 && since < instant(tolerance, restraint.mode.pressure, dt)
-                && time - since > from.time;
+                && time - since > start;
             return Ok(Some(if level < 0.0 && is_recent { time - since } else { time }));
         }
         if self.samples.len() > MOST_SAMPLES && from.time > self.driver.span().start {
             return Ok(Some(from.time));
         }
         let middle = self.sample_as(middle, matches!(gap, Gap::Beside(_)))?;
-        match self.closing(gap, from, &middle, Some(floor))? {
-            None => self.closing(gap, &middle, to, Some(floor)),
+        match self.closing(gap, from, &middle, Some(whole))? {
+            None => self.closing(gap, &middle, to, Some(whole)),
             found => Ok(found),
         }
     }

@@ -103,3 +103,12 @@ let sliders = [cylinder(0.1, 0.2), cuboid([0.2, 0.2, 0.2]), sphere(0.1)].map(|sh
 w.run(1.5);
 assert_close([point.pos.x, point.pos.y], [0.5, -1], 1e-8);
 assert_close(sliders.map(|b| b.pos.x), [4, 4, 4], 1e-6);
+
+// A thousand ever lower bounces end at the sum of their times.
+let w = new_world(#{ gravity: [0, -9.81, 0] });
+w.plane(#{});
+w.body(#{ shape: sphere(0.1), pos: [0, 0.2], restitution: 0.99 });
+let last = 0.0;
+w.on_collision(|hit| last = hit.time);
+w.run(40);
+assert_close(last, 199 * sqrt(0.2 / 9.81), 0.01);
