@@ -105,6 +105,10 @@ impl Coupling {
         Self { kind, ends, fitting, function: None, winding: 0, origin }
     }
 
+    fn tether(kind: JointKind, ends: [Anchor; 2], length: Option<f64>) -> Self {
+        Self::new(kind, ends.map(|anchor| anchor.0).into(), Fitting { length, ..Fitting::default() }, None)
+    }
+
     pub fn bodies(&self) -> impl Iterator<Item = BodyId> {
         self.ends.iter().filter_map(End::body)
     }
@@ -238,12 +242,7 @@ impl World {
         b: impl Into<Anchor>,
         length: Option<f64>,
     ) -> Result<JointId> {
-        self.add_tether(Coupling::new(
-            Rod,
-            vec![a.into().0, b.into().0],
-            Fitting { length, ..Fitting::default() },
-            None,
-        ))
+        self.add_tether(Coupling::tether(Rod, [a.into(), b.into()], length))
     }
 
     /// Keeps two anchors within a distance: `length`, or else the one that they have now.
@@ -253,12 +252,7 @@ impl World {
         b: impl Into<Anchor>,
         length: Option<f64>,
     ) -> Result<JointId> {
-        self.add_tether(Coupling::new(
-            Rope,
-            vec![a.into().0, b.into().0],
-            Fitting { length, ..Fitting::default() },
-            None,
-        ))
+        self.add_tether(Coupling::tether(Rope, [a.into(), b.into()], length))
     }
 
     pub(crate) fn add_tether(&mut self, mut tether: Coupling) -> Result<JointId> {

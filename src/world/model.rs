@@ -29,10 +29,27 @@ pub(crate) struct Model {
 }
 
 impl Model {
+    /// The joints that have not broken.
+    pub fn whole_joints(&self) -> impl Iterator<Item = (JointId, &Coupling)> {
+        self.joints.iter().filter(|(_, joint)| !joint.fitting.is_broken)
+    }
+
+    /// The bodies that a spring, a rod, a rope or a joint links directly, and that so don't collide.
+    pub fn linked_pairs(&self) -> impl Iterator<Item = [BodyId; 2]> {
+        let joints = self.whole_joints().map(|(_, joint)| joint).filter(|joint| !joint.kind.has_closure());
+        let ends =
+            self.springs.items().iter().map(|link| &link.ends[..]).chain(joints.map(|joint| &joint.ends[..]));
+        ends.filter_map(|ends| Some([ends[0].body()?, ends[1].body()?]))
+    }
+
     /// Among the slots of the motion.
     pub fn first_winding(&self) -> usize {
         self.variables.len() + super::rigid::SPIN * self.spins
     }
+}
+
+pub(super) fn fnv1a(bytes: impl Iterator<Item = u8>) -> u32 {
+    bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
 /// How many handles have been given out.
@@ -71,12 +88,7 @@ impl World {
                 .iter()
                 .filter_map(Body::name)
                 .flat_map(|name| name.bytes().chain([0]));
-            SetUp {
-                bodies,
-                others,
-                names: bytes
-                    .fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)),
-            }
+            SetUp { bodies, others, names: fnv1a(bytes) }
         })
     }
 

@@ -24,12 +24,7 @@ pub(super) fn register(api: &mut Api) {
     api.method(
         "world.equilibrium()",
         "Moves the bodies to a nearby stable rest, and stops them.",
-        |this: &WorldHandle, _| {
-            this.write(|world, _| {
-                world.sweep();
-                world.equilibrium().map(Dynamic::from)
-            })
-        },
+        |this: &WorldHandle, _| this.write(|world, _| world.equilibrium().map(Dynamic::from)),
     );
 }
 

@@ -34,7 +34,7 @@ pub(super) fn has_loops(world: &World, inverse_masses: &[f64], more: Vec<[usize;
     let node = |body: Option<usize>| {
         body.filter(|&body| body < ground && inverse_masses[body] > 0.0).unwrap_or(ground)
     };
-    let joints = model.joints.items().iter().filter(|joint| !joint.fitting.is_broken);
+    let joints = model.whole_joints().map(|(_, joint)| joint);
     let ends = |joint: &Coupling| [0, 1].map(|side| model.bodies.find(joint.ends.get(side)?.body()?));
     let mut clusters = Clusters::new(ground + 1);
     joints

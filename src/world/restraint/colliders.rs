@@ -109,19 +109,12 @@ impl Colliders {
                 is_free: false,
             }));
         }
-        let joints = model.joints.items().iter().filter(|it| !it.fitting.is_broken && !it.kind.has_closure());
-        let ends = model
-            .springs
-            .items()
-            .iter()
-            .map(|link| &link.ends[..])
-            .chain(joints.map(|joint| &joint.ends[..]));
-        let rows = |ends: &[crate::world::End]| {
-            let [a, b] = [0, 1].map(|side| model.bodies.find(ends[side].body()?));
+        let rows = |pair: [crate::world::BodyId; 2]| {
+            let [a, b] = pair.map(|id| model.bodies.find(id));
             Some([a?.min(b?), a?.max(b?)])
         };
         Self {
-            linked: ends.filter(|_| !targets.is_empty()).filter_map(rows).collect(),
+            linked: model.linked_pairs().filter(|_| !targets.is_empty()).filter_map(rows).collect(),
             solids,
             planes,
             all,

@@ -94,7 +94,7 @@ impl Restraint {
         if !world.is_restrained() {
             return;
         }
-        let joints = || world.model().joints.items().iter().filter(|joint| !joint.fitting.is_broken);
+        let joints = || world.model().whole_joints().map(|(_, joint)| joint);
         let has_bounds = |Coupling { kind, fitting, .. }: &Coupling| {
             let is_weak = fitting.motor.is_some_and(|motor| motor.max_force.is_finite());
             matches!(kind, JointKind::Rope | JointKind::Inequality) || fitting.limits.is_some() || is_weak

@@ -80,8 +80,14 @@ impl Survey {
     }
 
     /// Needs the accelerations. Within `instant`, each rate is to come to 0 if its law lets it.
-    fn judge_within(&self, dt: f64, instant: impl Fn(&Row) -> f64, band: f64, guess: &[f64]) -> Verdict {
-        let pressure = self.pressure();
+    fn judge_within(
+        &self,
+        dt: f64,
+        pressure: f64,
+        instant: impl Fn(&Row) -> f64,
+        band: f64,
+        guess: &[f64],
+    ) -> Verdict {
         let takes_part = |index: usize| {
             let row = &self.rows[index];
             matches!(row.owner, Owner::Site(_)) || row.is_touching() || row.value <= band * row.size()
@@ -99,7 +105,7 @@ impl Survey {
 
     pub fn judge(&self, dt: f64, band: f64, guess: &[f64]) -> Verdict {
         let pressure = self.pressure();
-        self.judge_within(dt, |row| instant(row.tolerance, pressure, dt), band, guess)
+        self.judge_within(dt, pressure, |row| instant(row.tolerance, pressure, dt), band, guess)
     }
 
     /// `step` is that of a method which can't shorten it where a slow slip turns quickly.
@@ -137,8 +143,9 @@ impl Survey {
                         in_tangent_plane(rows, index, |at| slacks[at])
                     };
                     if let Some(step) = step.filter(|_| slip.norm() < floor) {
-                        let later = over_step
-                            .get_or_insert_with(|| self.judge_within(dt, |_| step, band, multipliers));
+                        let later = over_step.get_or_insert_with(|| {
+                            self.judge_within(dt, verdict.pressure, |_| step, band, multipliers)
+                        });
                         let slip = in_tangent_plane(rows, index, |at| later.solved.slacks[at]);
                         heading = if slip.dot(&heading) > 0.0 { slip } else { heading };
                     }

@@ -7,15 +7,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::{Held, Pile};
 use crate::error::{Error, Result};
 use crate::world::World;
+use crate::world::model::fnv1a;
 use crate::world::rapier::Blob;
 
 /// Rapier's version, and ours of the `Pile`. Change it with either.
 const VERSION: &str = "0.36.1/1";
-
-/// FNV-1a. Rapier trusts its own state, so a damaged one must not reach it.
-fn checksum(bytes: &[u8]) -> u32 {
-    bytes.iter().fold(0x811c_9dc5, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
-}
 
 impl World {
     pub(in crate::world) fn save_rapier(&self) -> Result<Option<Blob>> {
@@ -25,7 +21,7 @@ impl World {
         Ok(Some(Blob {
             version: VERSION.into(),
             is_current: *revision == Some(self.model().revision),
-            checksum: checksum(&bytes),
+            checksum: fnv1a(bytes.iter().copied()),
             data: BASE64_STANDARD.encode(bytes),
         }))
     }
@@ -36,7 +32,11 @@ impl World {
             self.pass_over(blob);
             return Ok(());
         }
-        let bytes = BASE64_STANDARD.decode(&blob.data).ok().filter(|bytes| checksum(bytes) == blob.checksum);
+        // Rapier trusts its own state, so a damaged one must not reach it.
+        let bytes = BASE64_STANDARD
+            .decode(&blob.data)
+            .ok()
+            .filter(|bytes| fnv1a(bytes.iter().copied()) == blob.checksum);
         let pile: Pile = bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()).ok_or_else(|| {
             Error::invalid("its table `rapier` is damaged")
                 .with_help("delete that table, and contacts are found afresh")

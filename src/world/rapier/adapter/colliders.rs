@@ -101,12 +101,7 @@ fn shape_of(body: &Body) -> Option<&Shape> {
 
 impl Layout {
     pub fn of(model: &Model) -> Self {
-        let joints = model.joints.items().iter().filter(|joint| !joint.fitting.is_broken);
-        let ends = joints
-            .map(|joint| &joint.ends[..])
-            .chain(model.springs.items().iter().map(|link| &link.ends[..]));
-        let pairs = ends
-            .filter_map(|ends| Some([ends[0].body()?, ends[1].body()?].map(BodyId::number).map(Party::Body)));
+        let pairs = model.linked_pairs().map(|pair| pair.map(BodyId::number).map(Party::Body));
         let free = model.bodies.items().iter().filter(|body| !body.fixed && !body.material().is_ghost);
         let mut radii: Vec<f64> = free
             .map(|body| shape_of(body).map_or(body.radius, Shape::reach))

@@ -1,7 +1,7 @@
 //! What our side does to the bodies during a step: forces, efforts, animations and variables.
 
 use super::SUBSTEPS;
-use super::joints::{effort, whole_joints};
+use super::joints::effort;
 use crate::error::Result;
 use crate::geometry::{Vec3, turned};
 use crate::ode::Span;
@@ -27,7 +27,7 @@ impl Drive {
     pub fn new(world: &World, forces: &mut Forces, start: Columns, span: Span) -> Result<Self> {
         let (model, mut end) = (world.model(), start.y.to_vec());
         let mut drive = Self { loads: Vec::new(), end: Vec::new(), paths: Vec::new() };
-        let has_effort = whole_joints(world).any(|(_, joint)| joint.fitting.effort != 0.0);
+        let has_effort = world.model().whole_joints().any(|(_, joint)| joint.fitting.effort != 0.0);
         if has_effort || model.springs.len() + model.terms.len() + model.variables.len() > 0 {
             let (time, mut y) = (span.at(LEAD), drifted(world, start, LEAD * span.h));
             forces.prescribe(world, time, &mut y)?;
@@ -38,7 +38,9 @@ impl Drive {
             end[6 * start.len..].iter_mut().zip(rates).for_each(|(value, rate)| *value += span.h * rate);
             forces.prescribe(world, span.end, &mut end)?;
         }
-        for path in whole_joints(world).flat_map(|(_, joint)| joint.ends.iter().filter_map(End::path)) {
+        for path in
+            world.model().whole_joints().flat_map(|(_, joint)| joint.ends.iter().filter_map(End::path))
+        {
             let mut at = |time: f64, y: &[f64]| -> Result<Vec3> {
                 let stage = Stage::new(world, time, Columns::compact(y, start.len));
                 let point = Vec3::from_column_slice(forces.jet(path, Role::Path, &stage, &[])?.order(0));
@@ -76,7 +78,7 @@ fn loads(forces: &mut Forces, stage: &Stage) -> Result<Vec<[Vec3; 2]>> {
         if forces.inverse_masses[row] > 0.0 { [applied.get(row), torque] } else { [Vec3::zeros(); 2] }
     };
     let mut loads: Vec<_> = world.model().bodies.items().iter().enumerate().map(on).collect();
-    for (_, joint) in whole_joints(world).filter(|(_, joint)| joint.fitting.effort != 0.0) {
+    for (_, joint) in world.model().whole_joints().filter(|(_, joint)| joint.fitting.effort != 0.0) {
         let ([force, torque], point) = effort(world, joint, motion);
         for (row, sign) in joint.bodies().filter_map(|id| world.model().bodies.find(id)).zip([1.0, -1.0]) {
             loads[row][0] += sign * force;

@@ -138,11 +138,6 @@ fn plan(world: &World, joint: &Coupling) -> rp::GenericJoint {
     plan
 }
 
-/// Those that still hold.
-pub(super) fn whole_joints(world: &World) -> impl Iterator<Item = (JointId, &Coupling)> {
-    world.model().joints.iter().filter(|(_, joint)| !joint.fitting.is_broken)
-}
-
 impl Pile {
     /// Says whether anything changed.
     pub(super) fn match_joints(&mut self, world: &World) -> bool {
@@ -157,7 +152,7 @@ impl Pile {
             }
             stays
         });
-        for (id, joint) in whole_joints(world) {
+        for (id, joint) in world.model().whole_joints() {
             let plan = plan(world, joint);
             let entry = self.joints.entry(id.key().number).or_insert_with(|| {
                 let mut carrier = None;
@@ -184,7 +179,7 @@ impl Pile {
     fn spend_on_chains(&mut self, world: &World) {
         const MORE_SWEEPS: usize = 11;
         let mut counts = vec![0; self.bodies.len()];
-        let ends = whole_joints(world).flat_map(|(_, joint)| &joint.ends);
+        let ends = world.model().whole_joints().flat_map(|(_, joint)| &joint.ends);
         ends.filter_map(|end| row_of(world, end)).for_each(|row| counts[row] += 1);
         for (entry, count) in self.bodies.values().zip(counts) {
             let sweeps = if count > 1 { MORE_SWEEPS } else { 0 };
@@ -202,7 +197,7 @@ impl Pile {
             Course::between(points.map(|point| (point, Quat::identity())), h)
                 .impose(&mut self.sets.bodies, carrier);
         }
-        for ((_, joint), entry) in whole_joints(world).zip(self.joints.values()) {
+        for ((_, joint), entry) in world.model().whole_joints().zip(self.joints.values()) {
             if let (JointKind::Hinge, Some([low, high])) = (joint.kind, joint.fitting.limits)
                 && high - low > 2.0 * SIGHT
                 && let Some(theirs) = self.sets.joints.get_mut(entry.handle, false)
@@ -218,7 +213,7 @@ impl Pile {
     /// Moves the rods' ends back to their distance. A motor that did so would leave them with that speed.
     pub(super) fn restore_rods(&mut self, world: &World) {
         const MOST_SWEEPS: usize = 20;
-        let rods: Vec<_> = (whole_joints(world).zip(self.joints.values()))
+        let rods: Vec<_> = (world.model().whole_joints().zip(self.joints.values()))
             .filter(|((_, joint), _)| joint.kind == JointKind::Rod)
             .filter_map(|((_, rod), entry)| Some((rod.fitting.length?, self.sets.joints.get(entry.handle)?)))
             .collect();
@@ -262,7 +257,7 @@ impl Pile {
             gap.norm()
                 > joint.fitting.length.map_or(SHARE * self.layout.unit, |length| (1.0 + SHARE) * length)
         };
-        if let Some(((_, joint), _)) = whole_joints(world).zip(self.joints.values()).find(is_open) {
+        if let Some(((_, joint), _)) = world.model().whole_joints().zip(self.joints.values()).find(is_open) {
             let warning = Error::invalid(format!(
                 "a {} has given way by more than a tenth under rapier",
                 joint.kind.name()
@@ -281,7 +276,7 @@ impl Pile {
             let [push, turn] = effort(world, joint, world.content.motion.columns()).0;
             Some((id, push - force / substep, turn - torque / substep))
         };
-        whole_joints(world).filter_map(reaction).collect()
+        world.model().whole_joints().filter_map(reaction).collect()
     }
 }
 

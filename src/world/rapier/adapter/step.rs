@@ -7,7 +7,7 @@ use rapier3d_f64::prelude as rp;
 
 use super::colliders::{Layout, Rules};
 use super::drive::Drive;
-use super::joints::{whole_joints, wind_hinges};
+use super::joints::wind_hinges;
 use super::{Held, Pile, SUBSTEPS, Sets, Taken, Tools};
 use crate::error::{Error, Result};
 use crate::geometry::to_parry;
@@ -55,7 +55,7 @@ impl World {
         };
         let hits = pile.listener.hits(self);
         self.content.hits.queue.extend(hits);
-        if whole_joints(self).any(|(_, joint)| joint.fitting.break_force.is_some()) {
+        if self.model().whole_joints().any(|(_, joint)| joint.fitting.break_force.is_some()) {
             for (id, force, _) in pile.joint_reactions(self) {
                 if self.coupling(id)?.fitting.break_force.is_some_and(|most| force.norm() > most) {
                     self.edit_fitting(id, |fitting| fitting.is_broken = true)?;
