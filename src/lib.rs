@@ -10,6 +10,7 @@ mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod curve;
 mod error;
 #[cfg(feature = "cli")]
 mod export;
@@ -25,6 +26,7 @@ mod testing;
 mod text;
 mod world;
 
+pub use curve::{Curve, CurveValue, Ends, Outside, Points, Spacing};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use geometry::{Mat3, Quat, Shape, Vec3};
 pub use ode::{Crossing, Direction, Event, Ode, Solution, Stats};

@@ -38,7 +38,7 @@ const SCENES: &[(&str, &str)] = scenes![
     "slope",
     "dominoes",
     "drape",
-    "pile"
+    "pile", "coaster", "brachistochrone", "paddle", "nurbs_circle", "blending"
 ];
 
 pub(super) fn find(name: &str) -> Result<&'static str> {

@@ -34,7 +34,7 @@ fn module_items(path: &str, text: &str) -> Vec<Item> {
         let signature = |line: &str| {
             let declared = line
                 .strip_prefix("fn ")
-                .map(|rest| rest.trim_end_matches(" {"))
+                .map(|rest| rest.split(" {").next().unwrap_or(rest))
                 .or_else(|| line.strip_prefix("export const ")?.split(' ').next());
             declared.map(|name| format!("{module}::{name}"))
         };

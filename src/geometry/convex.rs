@@ -38,7 +38,7 @@ pub(super) struct Facet {
     pub normal: Option<Vec3>,
 }
 
-pub(super) fn nearest_on_segment((from, to): (Vec3, Vec3), point: Vec3) -> Vec3 {
+pub(crate) fn nearest_on_segment((from, to): (Vec3, Vec3), point: Vec3) -> Vec3 {
     let along = to - from;
     let share = along.dot(&(point - from)) / along.norm_squared();
     if share > 0.0 { from + share.min(1.0) * along } else { from }

@@ -14,9 +14,10 @@ mod tests;
 mod tie;
 
 pub(crate) use bounds::{Bounds, Tree};
-pub(crate) use convex::{Convex, Placed};
+pub(crate) use convex::{Convex, Placed, nearest_on_segment};
 pub(crate) use frame::{Frame, Moving, Pose, across, turned, unit_rotation};
 pub(crate) use manifold::{Spot, manifold};
+pub(crate) use polytope::hull_planes;
 pub(crate) use separation::Separation;
 pub use shape::Shape;
 pub(crate) use shape::{Outline, Piece};

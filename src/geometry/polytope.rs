@@ -27,6 +27,25 @@ impl Face {
     }
 }
 
+/// The corners and the triangles of the convex hull.
+fn quickhull(points: &[Vec3]) -> Option<(Vec<Vec3>, Vec<[usize; 3]>)> {
+    let given: Vec<_> = points.iter().map(|&point| to_parry(point)).collect();
+    let (vertices, triangles) = parry3d_f64::transformation::try_convex_hull(&given).ok()?;
+    let triangles = triangles.iter().map(|corners| corners.map(|at| at as usize)).collect();
+    Some((vertices.into_iter().map(from_parry).collect(), triangles))
+}
+
+/// The outward normal and the offset of each triangle of the hull, for points that fill a space of about size 1.
+pub(crate) fn hull_planes(points: &[Vec3]) -> Option<Vec<(Vec3, f64)>> {
+    let (vertices, triangles) = quickhull(points)?;
+    let plane = |corners: &[usize; 3]| {
+        let [a, b, c] = corners.map(|at| vertices[at]);
+        let normal = (b - a).cross(&(c - a)).try_normalize(1e-6 * (b - a).norm() * (c - a).norm())?;
+        Some((normal, normal.dot(&a)))
+    };
+    Some(triangles.iter().filter_map(plane).collect())
+}
+
 /// Each corner of a polygon with the next.
 pub(super) fn sides<T: Copy>(corners: &[T]) -> impl Iterator<Item = (T, T)> + Clone {
     (0..corners.len()).map(|index| (corners[index], corners[(index + 1) % corners.len()]))
@@ -84,10 +103,7 @@ impl Polytope {
         if !size.is_normal() || spread.symmetric_eigenvalues().min() < 1e-13 * spread.trace() {
             return None;
         }
-        let given: Vec<_> = points.iter().map(|&point| to_parry(point)).collect();
-        let (vertices, triangles) = parry3d_f64::transformation::try_convex_hull(&given).ok()?;
-        let vertices: Vec<Vec3> = vertices.into_iter().map(from_parry).collect();
-        let triangles: Vec<_> = triangles.iter().map(|corners| corners.map(|at| at as usize)).collect();
+        let (vertices, triangles) = quickhull(points)?;
         let faces = merge_flat(&vertices, &triangles, 1e-11 * size);
         (faces.len() >= 4).then(|| Self::new(vertices, faces, None))
     }

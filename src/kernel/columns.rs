@@ -1,7 +1,7 @@
 //! The portable back end for many rows: each step runs over a block of them, in SIMD loops.
 
 use super::op::{self, Binary, Node, Op, Unary};
-use super::program::{Program, Step};
+use super::program::{Data, Program, Step};
 use super::run::Rows;
 
 /// Small enough that the blocks of a typical formula stay in the first-level cache.
@@ -57,14 +57,14 @@ impl ColumnMachine {
     }
 
     /// `registers` holds the values of the uniform steps.
-    pub fn run(&mut self, program: &Program, registers: &[f64], rows: Rows) {
+    pub fn run(&mut self, program: &Program, data: &Data, registers: &[f64], rows: Rows) {
         for (place, &value) in self.places.iter().zip(&registers[..program.first_varying]) {
             if let Place::Block(block) = *place {
                 self.blocks[block][..rows.len.min(BLOCK)].fill(value);
             }
         }
         let arch = self.arch;
-        arch.dispatch(Run { machine: self, program, rows });
+        arch.dispatch(Run { machine: self, program, data, rows });
     }
 
     #[inline(always)]
@@ -80,6 +80,7 @@ impl ColumnMachine {
 struct Run<'r, 'a, 'b> {
     machine: &'r mut ColumnMachine,
     program: &'r Program,
+    data: &'r Data,
     rows: Rows<'a, 'b>,
 }
 
@@ -89,7 +90,7 @@ impl pulp::WithSimd for Run<'_, '_, '_> {
     // Everything below is inlined, so that it is compiled for the instruction set that was chosen.
     #[inline(always)]
     fn with_simd<S: pulp::Simd>(self, _: S) {
-        let Self { machine, program, rows } = self;
+        let Self { machine, program, data, rows } = self;
         for start in (0..rows.len).step_by(BLOCK) {
             let len = BLOCK.min(rows.len - start);
             for node in program.first_varying..program.steps.len() {
@@ -97,6 +98,7 @@ impl pulp::WithSimd for Run<'_, '_, '_> {
                     let mut out = std::mem::take(&mut machine.blocks[block]);
                     apply(
                         op,
+                        data,
                         &mut out[..len],
                         |node| machine.read(node, rows.columns, start, len),
                         rows.uniforms,
@@ -116,7 +118,7 @@ impl pulp::WithSimd for Run<'_, '_, '_> {
 }
 
 #[inline(always)]
-fn apply<'a>(op: Op, out: &mut [f64], read: impl Fn(Node) -> &'a [f64], uniforms: &[f64]) {
+fn apply<'a>(op: Op, data: &Data, out: &mut [f64], read: impl Fn(Node) -> &'a [f64], uniforms: &[f64]) {
     // The cheap operations each get a loop of their own, which vectorises.
     macro_rules! loops {
         ($op:ident, $kind:ident: $($cheap:ident)*, $rows:expr, |$row:pat_param| $value:expr) => {
@@ -143,6 +145,10 @@ fn apply<'a>(op: Op, out: &mut [f64], read: impl Fn(Node) -> &'a [f64], uniforms
             {
                 *out = op::select(condition, yes, no);
             }
+        }
+        Op::Call { callee, args } => {
+            let (callee, args) = (&data.callees[callee as usize], args.map(read));
+            out.iter_mut().enumerate().for_each(|(row, out)| *out = callee.call(args.map(|arg| arg[row])));
         }
         Op::Load { start, len, index } => {
             let table = &uniforms[start as usize..][..len as usize];

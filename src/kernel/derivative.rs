@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::external::callee;
 use super::graph::{Entry, Graph};
 use super::op::{Binary, Node, Op, Unary};
 use super::scalar::{Scalar, Truth, entry};
@@ -160,6 +161,12 @@ fn differentiate(node: Node, op: Op, known: &[Option<Tangent>]) -> Option<Tangen
             Tangent::select(Scalar::of(yes).equals(Scalar::of(no)), mean.as_ref(), chosen.as_ref())
         }
         Op::Load { .. } => None,
+        Op::Call { args, .. } if args.iter().all(|&arg| tangent(arg).is_none()) => None,
+        Op::Call { callee: index, args } => {
+            let partials = callee(index).partials(args.map(Scalar::of), result);
+            let part = |(arg, partial): (Node, Option<Scalar>)| Some(tangent(arg)?.scaled(partial?));
+            args.into_iter().zip(partials).map(part).fold(None, Tangent::sum)
+        }
     }
 }
 

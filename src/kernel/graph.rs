@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::external::Callee;
 use super::op::{Binary, Node, Op, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +25,7 @@ pub(crate) struct Graph {
     pub(super) powers: FxHashMap<Node, (f64, Node, f64)>,
     /// The selects of `min` and `max`, which have the mean of both slopes at a tie.
     pub(super) extremes: FxHashSet<Node>,
+    pub(super) callees: Vec<Callee>,
 }
 
 thread_local! {
@@ -49,6 +51,7 @@ impl Graph {
                     Entry::Op(
                         Op::Select(..)
                             | Op::Load { .. }
+                            | Op::Call { .. }
                             | Op::Unary(Abs | Ceil | Cosh | Exp | Floor | Round | Tanh | Trunc, _)
                             | Op::Binary(Binary::Pow | Binary::Rem, ..)
                     )

@@ -5,6 +5,7 @@
 
 mod columns;
 mod derivative;
+mod external;
 mod graph;
 #[cfg(feature = "jit")]
 mod jit;
@@ -12,13 +13,18 @@ mod op;
 mod program;
 mod run;
 mod scalar;
+mod survey;
 mod tape;
 #[cfg(test)]
 mod tests;
+mod vector;
 
 pub(crate) use derivative::{Seed, sparse_tangents, tangents};
+pub(crate) use external::External;
 pub(crate) use graph::Graph;
-pub(crate) use op::{Binary, Unary};
+pub(crate) use op::{Binary, Unary, hash};
 pub(crate) use program::Output;
 pub(crate) use run::{Kernel, Rows};
 pub(crate) use scalar::{Scalar, Truth};
+pub(crate) use survey::{branches, degree};
+pub(crate) use vector::{cross, dot, norm};

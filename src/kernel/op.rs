@@ -137,7 +137,7 @@ fn power(base: f64, exponent: f64) -> f64 {
 }
 
 /// Mixes with the multipliers of SplitMix64. Adding zero makes -0 and 0 one lattice point.
-fn hash(a: f64, b: f64) -> f64 {
+pub(crate) fn hash(a: f64, b: f64) -> f64 {
     fn mix(bits: u64) -> u64 {
         let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -160,6 +160,11 @@ pub(super) enum Op {
         len: u32,
         index: Node,
     },
+    /// One of the graph's external functions.
+    Call {
+        callee: u32,
+        args: [Node; 3],
+    },
 }
 
 impl Op {
@@ -167,7 +172,7 @@ impl Op {
         let operands = match self {
             Self::Unary(_, a) | Self::Load { index: a, .. } => [Some(a), None, None],
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
-            Self::Select(a, b, c) => [Some(a), Some(b), Some(c)],
+            Self::Select(a, b, c) | Self::Call { args: [a, b, c], .. } => [Some(a), Some(b), Some(c)],
         };
         operands.into_iter().flatten()
     }
@@ -178,6 +183,7 @@ impl Op {
             Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),
             Self::Select(a, b, c) => Self::Select(new(a), new(b), new(c)),
             Self::Load { start, len, index } => Self::Load { start, len, index: new(index) },
+            Self::Call { callee, args } => Self::Call { callee, args: args.map(new) },
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The part of a graph that some outputs need, in the form that the back ends run.
 
+use super::external::Callee;
 use super::graph::{Entry, Graph};
 use super::op::{Node, Op};
 use super::scalar::Scalar;
@@ -38,13 +39,21 @@ pub(super) struct Program {
     pub sum_sinks: Vec<Sink>,
     /// How many uniform inputs the steps can reach.
     pub uniforms_needed: usize,
+    pub callees_needed: usize,
+}
+
+/// What programs of one shape differ in.
+#[derive(Default)]
+pub(super) struct Data {
+    pub constants: Vec<f64>,
+    pub callees: Vec<Callee>,
 }
 
 /// A program, and what ties it to the graph that it came from.
 #[derive(Default)]
 pub(super) struct Extracted {
     pub program: Program,
-    pub constants: Vec<f64>,
+    pub data: Data,
     /// The input that each column holds.
     pub column_inputs: Vec<usize>,
     pub uniform_inputs: Vec<usize>,
@@ -70,6 +79,7 @@ pub(super) fn extract(graph: &mut Graph, outputs: &[Output], varies: impl Fn(usi
     nodes.sort_by_key(|&node| varying[node as usize]);
 
     let mut out = Extracted::default();
+    (out.data.callees, out.program.callees_needed) = (graph.callees.clone(), graph.callees.len());
     out.program.first_varying = nodes.partition_point(|&node| !varying[node as usize]);
     let mut renumbered = vec![0; graph.entries.len()];
     for (position, &node) in nodes.iter().enumerate() {
@@ -84,8 +94,8 @@ pub(super) fn extract(graph: &mut Graph, outputs: &[Output], varies: impl Fn(usi
                 Step::Uniform(input)
             }
             Entry::Constant(bits) => {
-                out.constants.push(f64::from_bits(bits));
-                Step::Constant(out.constants.len() as u32 - 1)
+                out.data.constants.push(f64::from_bits(bits));
+                Step::Constant(out.data.constants.len() as u32 - 1)
             }
             Entry::Op(op) => Step::Op(op.renumbered(|operand| renumbered[operand as usize])),
         };

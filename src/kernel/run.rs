@@ -66,7 +66,7 @@ impl Kernel {
     #[inline]
     pub fn run_alone(&mut self, uniforms: &[f64], sums: &mut [f64]) {
         #[cfg(feature = "jit")]
-        if self.native.0.run_alone(&self.code.constants, uniforms, sums) {
+        if self.native.0.run_alone(&self.code.data, uniforms, sums) {
             return;
         }
         self.run_once(uniforms, sums);
@@ -84,26 +84,27 @@ impl Kernel {
     ) {
         /// Below this many rows, setting up blocks costs more than it saves.
         const FEW_ROWS: usize = 6;
-        let Extracted { program, constants, .. } = &self.code;
+        let Extracted { program, data, .. } = &self.code;
         match backend {
             Backend::Native => {
                 #[cfg(feature = "jit")]
-                if self.native.0.run(constants, &mut rows, &mut self.native.1) {
+                if self.native.0.run(data, &mut rows, &mut self.native.1) {
                     return;
                 }
                 self.run_on(if rows.len < FEW_ROWS { Backend::Tape } else { Backend::Columns }, rows);
             }
             Backend::Columns => {
-                tape::run_uniform(program, constants, rows.uniforms, &mut self.registers);
+                tape::run_uniform(program, data, rows.uniforms, &mut self.registers);
                 self.columns.get_or_insert_with(|| ColumnMachine::new(program)).run(
                     program,
+                    data,
                     &self.registers,
                     rows,
                 );
             }
             Backend::Tape => {
-                tape::run_uniform(program, constants, rows.uniforms, &mut self.registers);
-                tape::run_rows(program, &mut self.registers, rows);
+                tape::run_uniform(program, data, rows.uniforms, &mut self.registers);
+                tape::run_rows(program, data, &mut self.registers, rows);
             }
         }
     }

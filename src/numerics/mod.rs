@@ -2,23 +2,27 @@
 
 mod block_rows;
 mod bracket;
+mod chebyshev;
 mod cholesky;
 mod complementarity;
 mod difference;
 mod envelope;
 mod equalities;
 mod function;
+mod gauss;
 mod lu;
 mod newton;
 mod sparse;
 
 pub(crate) use block_rows::{BlockRows, Six};
 pub(crate) use bracket::narrow_bracket;
+pub(crate) use chebyshev::Chebyshev;
 pub(crate) use cholesky::Cholesky;
 pub(crate) use complementarity::{Accuracy, Law, Solved, solve_laws};
 pub(crate) use difference::{Stencil, central_jacobian, difference_columns, slope_at_zero};
 pub(crate) use equalities::{Doubt, Equalities};
 pub(crate) use function::VectorFunction;
+pub(crate) use gauss::gauss_rule;
 pub(crate) use lu::{Complex, Field, Lu};
 pub(crate) use newton::{Newton, Problem};
 

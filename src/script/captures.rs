@@ -71,8 +71,8 @@ fn is_loop_over(node: &ASTNode, name: &str, position: Position) -> bool {
 }
 
 /// Names that are written as in `w.force(|p| w.time)`. Rhai locks `w` for the call and then finds
-/// it in the closure, so such a variable is captured by value, if it holds a world. That changes
-/// nothing while the variable is never assigned to.
+/// it in the closure, so such a variable is captured by value, if it holds a world or a curve. That
+/// changes nothing while the variable is never assigned to.
 #[derive(Clone, Default)]
 pub(super) struct UnsharedNames(Arc<(AtomicBool, Mutex<[FxHashSet<String>; 2]>)>);
 

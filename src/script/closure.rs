@@ -214,11 +214,11 @@ impl Closure {
         })
     }
 
-    fn wrong_result(&self, expected: &str, result: &Dynamic) -> Error {
+    pub fn wrong_result(&self, expected: &str, result: &Dynamic) -> Error {
         let error =
             Error::invalid(format!("this closure must give {expected}, not {}", convert::describe(result)))
                 .at(self.place());
-        if result.is_bool() && matches!(self.role, Some(Role::Condition | Role::Routine(_))) {
+        if result.is_bool() && self.role.is_some_and(|role| role.name() == Role::Condition.name()) {
             error.with_help("an event is where a number crosses zero: write `x - 1`, not `x > 1`")
         } else if result.is_bool() && self.role == Some(Role::Constraint) {
             error.with_help("give what is to be 0, or not below 0: write `x - 1`, not `x == 1` or `x >= 1`")

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rhai::{Array, Dynamic, FnPtr, Map};
 
 use super::builtins::{Matrix, MatrixValue, Rotation};
+use super::curves::ScriptCurve;
 use super::handles::{self, WorldHandle};
 use super::placement::Placement;
 use super::running::Home;
@@ -29,6 +30,8 @@ pub(super) fn describe(value: &Dynamic) -> String {
         "a world".into()
     } else if value.is::<super::bindings::SolutionValue>() {
         "a solution".into()
+    } else if let Some(curve) = ScriptCurve::of(value) {
+        format!("a curve of {}", curve.kind.plural())
     } else if value.is::<Shape>() {
         "a shape".into()
     } else if value.is::<Snapshot>() {
@@ -94,10 +97,17 @@ pub(super) fn numbers(name: &str, value: &Dynamic) -> Result<Vec<f64>> {
     to_value(value, None).map_err(|_| mismatch(name, "an array of numbers", value))?.to_numbers(name)
 }
 
-/// One of some names, whatever its letter case.
+/// `form` shows what the two are: "[low, high]".
+pub(super) fn pair(name: &str, value: &Dynamic, form: &str) -> Result<[f64; 2]> {
+    let both = numbers(name, value).ok().and_then(|numbers| numbers.try_into().ok());
+    both.ok_or_else(|| mismatch(name, &format!("two numbers, {form}"), value))
+}
+
+/// One of some names, whatever its letter case, and with `-` or a space for `_`.
 pub(super) fn choice<T: Copy>(name: &str, value: &Dynamic, known: &[(&str, T)]) -> Result<T> {
     let given = string(name, value)?;
-    let found = known.iter().find(|entry| entry.0.eq_ignore_ascii_case(given.trim()));
+    let found =
+        known.iter().find(|entry| entry.0.eq_ignore_ascii_case(&given.trim().replace(['-', ' '], "_")));
     found.map(|entry| entry.1).ok_or_else(|| text::unknown(name, &given, known.iter().map(|entry| entry.0)))
 }
 

@@ -4,6 +4,7 @@ use rhai::{Array, Dynamic, FnPtr, Map};
 
 use super::bindings::SolutionValue;
 use super::builtins::{MatrixValue, Rotation};
+use super::curves::ScriptCurve;
 use super::handles::{self, Handle, WorldHandle};
 use super::running;
 use crate::error::Result;
@@ -50,6 +51,8 @@ fn show_nested(value: &Dynamic, most: usize, depth: usize) -> String {
         shown.unwrap_or_else(|_| "point on a removed body".into())
     } else if let Some(snapshot) = value.read_lock::<Snapshot>() {
         format!("snapshot at t = {}", short(snapshot.time()))
+    } else if let Some(curve) = ScriptCurve::of(value) {
+        curve.describe()
     } else if let Some(solution) = value.read_lock::<SolutionValue>() {
         solution.describe()
     } else if let Some(handle) = value.read_lock::<WorldHandle>() {
@@ -120,6 +123,7 @@ fn show_joint(world: &World, id: JointId) -> Result<String> {
     let joint = world.coupling(id)?;
     let ends = joint.ends.iter().map(|end| show_end(world, end)).collect::<Result<Vec<_>>>()?;
     let ends = match joint.function {
+        Some(_) if joint.kind == JointKind::Bead => format!("on {}", ends[0]),
         Some(_) => format!("on {}", ends.join(" and ")),
         None => format!("from {}", ends.join(" to ")),
     };
@@ -128,7 +132,7 @@ fn show_joint(world: &World, id: JointId) -> Result<String> {
         _ if joint.fitting.is_broken => " (broken)".into(),
         (_, Some(length)) => format!(" (length {})", short(length)),
         (JointKind::Hinge, _) => coordinate("angle")?,
-        (JointKind::Slider, _) => coordinate("offset")?,
+        (JointKind::Slider | JointKind::Bead, _) => coordinate("offset")?,
         _ => String::new(),
     };
     Ok(format!("{} {ends}{state}", joint.kind.name()))

@@ -7,6 +7,7 @@ use rhai::{Dynamic, Engine, EvalContext, OptimizationLevel};
 
 use super::api::API;
 use super::captures::UnsharedNames;
+use super::curves::ScriptCurve;
 use super::handles::{Note, WorldHandle};
 use super::modules::Resolver;
 use super::running::{self, Access};
@@ -76,5 +77,6 @@ fn resolve_variable(
     if !is_declared && local().is_none() {
         return super::scoping::pointer_to(name, context.namespaces().last()?).map(Dynamic::from);
     }
-    unshared.contains(name).then(local_world).flatten().map(Dynamic::from)
+    let local_curve = || ScriptCurve::of(local()?).map(Dynamic::from);
+    unshared.contains(name).then(|| local_world().map(Dynamic::from).or_else(local_curve)).flatten()
 }

@@ -6,6 +6,7 @@ mod builtins;
 mod captures;
 mod closure;
 mod convert;
+mod curves;
 mod display;
 mod engine;
 mod errors;

@@ -14,11 +14,13 @@ use crate::error::{Error, Result};
 use crate::source::Source;
 use crate::{files, text};
 
-pub(crate) const STDLIB: [(&str, &str); 4] = [
+pub(crate) const STDLIB: [(&str, &str); 6] = [
     ("std/forces", include_str!("../../stdlib/forces.rhai")),
     ("std/build", include_str!("../../stdlib/build.rhai")),
     ("std/orbits", include_str!("../../stdlib/orbits.rhai")),
     ("std/constants", include_str!("../../stdlib/constants.rhai")),
+    ("std/easing", include_str!("../../stdlib/easing.rhai")),
+    ("std/blending", include_str!("../../stdlib/blending.rhai")),
 ];
 
 #[derive(Default)]

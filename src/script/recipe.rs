@@ -8,13 +8,16 @@ use std::sync::Arc;
 
 use rhai::{ASTNode, Array, Dynamic, Expr, FnPtr, GlobalRuntimeState, Map, ScriptFuncDef, Stmt};
 
+use super::bindings::make_curve;
 use super::closure::Closure;
 use super::convert;
+use super::curves::{Kind, ScriptCurve};
 use super::handles::{Note, WorldHandle};
 use super::running::{self, Home};
 use super::runtime::{Runtime, Script};
 use crate::error::{Error, Result};
 use crate::geometry::{Outline, Shape};
+use crate::numerics::largest;
 use crate::world::{Action, Function, HookId, Reviver, Role, Thing, Value, World};
 
 /// Where a closure's captures came from.
@@ -48,11 +51,20 @@ fn tagged(tag: &str, value: Value) -> Value {
     Value::Map(BTreeMap::from([(tag.into(), value)]))
 }
 
-/// `None` if a capture is not plain data, a shape, a closure or the world.
+/// `None` if a capture is not plain data, a shape, a curve, a closure or the world.
 pub(super) fn write(closure: &Closure) -> Option<Value> {
     let origins = if let Lineage::Hook(origins) = &closure.lineage { &origins[..] } else { &[] };
     let recipe = write_pointer(&closure.runtime, &closure.pointer, origins, 4)?;
     Some(if closure.role == Some(Role::Collision) { tagged("on_collision", recipe) } else { recipe })
+}
+
+pub(super) fn write_curve(curve: &ScriptCurve) -> Option<Value> {
+    write_capture(&*curve.making.runtime.upgrade()?, &Dynamic::from(curve.clone()), 6)
+}
+
+/// A few of its values. Its closure may have read the world, and would then not give them again.
+fn fingerprint(curve: &ScriptCurve) -> Option<Value> {
+    Some(Value::Array(curve.curve.sample(6).ok()?.iter().map(|point| point.sum().into()).collect()))
 }
 
 fn write_pointer(
@@ -84,6 +96,12 @@ fn write_capture(runtime: &Runtime, capture: &Dynamic, depth: usize) -> Option<V
         tagged("world", Value::Bool(world.note == Note::GlobalWorld))
     } else if let Some(shape) = capture.read_lock::<Shape>() {
         tagged("shape", toml::to_string(shape.outline()).ok()?.into())
+    } else if let Some(curve) = ScriptCurve::of(capture) {
+        let head = [Some(curve.making.name.into()), fingerprint(&curve)];
+        tagged(
+            "curve",
+            Value::Array(head.into_iter().chain(curve.making.args.iter().map(inner)).collect::<Option<_>>()?),
+        )
     } else if let Some(items) = capture.read_lock::<Array>() {
         tagged("array", Value::Array(items.iter().map(inner).collect::<Option<_>>()?))
     } else {
@@ -174,6 +192,20 @@ impl ScriptReviver<'_> {
             ("shape", Value::Text(text)) => {
                 Dynamic::from(Shape::of(toml::from_str::<Outline>(text).ok()?).ok()?)
             }
+            ("curve", Value::Array(parts)) => {
+                let [Value::Text(name), saved, args @ ..] = &parts[..] else { return None };
+                let made = make_curve(
+                    self.runtime,
+                    self.state,
+                    name,
+                    args.iter().map(inner).collect::<Option<_>>()?,
+                )
+                .ok()?;
+                let [saved, found] =
+                    [saved, &fingerprint(&made)?].map(|it| it.to_numbers("").unwrap_or_default());
+                let gap = largest(saved.iter().zip(&found).map(|(saved, found)| saved - found));
+                (gap <= 1e-12 * largest(found)).then(|| Dynamic::from(made))?
+            }
             ("array", Value::Array(items)) => items.iter().map(inner).collect::<Option<Array>>()?.into(),
             ("map", Value::Map(entries)) => entries
                 .iter()
@@ -189,7 +221,17 @@ impl ScriptReviver<'_> {
 
 impl Reviver for ScriptReviver<'_> {
     fn function(&self, recipe: &Value, role: Role, set_up: &World) -> Result<Arc<dyn Function>> {
-        Ok(self.closure(recipe, Some(role), set_up)?)
+        if !matches!(recipe, Value::Map(tags) if tags.contains_key("curve")) {
+            return Ok(self.closure(recipe, Some(role), set_up)?);
+        }
+        let curve = self.capture(recipe, set_up).and_then(|(curve, _)| ScriptCurve::of(&curve));
+        let suits = |it: &ScriptCurve| {
+            (role, it.kind) == (Role::Path, Kind::Vector) || (role == Role::Turn && it.kind != Kind::Vector)
+        };
+        curve.filter(suits).map(|curve| curve.into_function(role)).ok_or_else(|| {
+            Error::invalid("a curve that a hook added does not come out as it was")
+                .with_help("let its closure capture numbers, not bodies: `let start = p.pos;`")
+        })
     }
 
     fn action(&self, recipe: &Value, set_up: &World) -> Result<Arc<dyn Action>> {

@@ -6,6 +6,7 @@ use super::builtins::Form;
 use super::closure::Closure;
 use super::lower::{self, Shapes};
 use super::running;
+use crate::curve::Expression;
 use crate::error::Result;
 use crate::kernel::{Graph, Kernel, Output, Scalar, Truth, sparse_tangents};
 use crate::numerics::VectorFunction;
@@ -59,7 +60,7 @@ impl Program {
 }
 
 /// Lends the running world; an empty one, while that is in the middle of a step.
-fn with_world<T>(mut read: impl FnMut(&World) -> T) -> T {
+pub(super) fn with_world<T>(mut read: impl FnMut(&World) -> T) -> T {
     running::home()
         .and_then(|home| home.with(|world| Ok(read(world))))
         .unwrap_or_else(|_| read(&World::new()))
@@ -87,6 +88,12 @@ impl Routine {
 
     pub fn is_compiled(&self) -> bool {
         self.trace.may_run && self.trace.formula.is_ok()
+    }
+
+    /// Its formula in its one number, with all else as it is now.
+    pub fn into_expression(self) -> Result<Expression> {
+        let (Formula { graph, value, fault, .. }, values) = (self.trace.formula?, self.trace.values);
+        Ok(Expression { graph, outputs: value, fault, values })
     }
 
     /// Makes it the gradient of what it was, by the first `count` numbers. It can then only be differentiated.

@@ -97,7 +97,7 @@ impl World {
                 )
             }
             Some(slot) if slot < self.model().first_winding() + self.model().windings => {
-                "a hinge's angle".into()
+                "a hinge's angle or a bead's offset".into()
             }
             Some(_) => "the work".into(),
         }

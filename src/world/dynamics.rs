@@ -132,7 +132,7 @@ fn rates(forces: &mut Forces, stage: &Stage, out: &mut [f64]) -> Result<()> {
     let slots = &mut out[3 * bodies..];
     if world.model().spins + world.model().windings > 0 {
         forces.add_spin_rates(stage, &mut slots[world.model().variables.len()..]);
-        world.hinges_in(stage.motion).for_each(|(slot, [_, speed])| slots[slot] = speed);
+        world.windings_in(stage.motion).for_each(|(slot, [_, speed])| slots[slot] = speed);
     }
     forces.add_rates(stage, slots)
 }
@@ -237,8 +237,8 @@ impl System for Dynamics<'_> {
         }
         if self.is_bound() && !self.workspace.restraint.is_glancing && crate::numerics::is_finite(y) {
             self.hold(t, y)?;
-            let angles: Vec<_> = world.hinges_in(Columns::compact(y, len)).collect();
-            angles.into_iter().for_each(|(slot, [angle, _])| y[6 * len + slot] = angle);
+            let found: Vec<_> = world.windings_in(Columns::compact(y, len)).collect();
+            found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::motion::{Columns, Loads};
 use super::{Body, BodyId, JointId, Quat, Value, VariableId, Vec3, World};
+use crate::curve::AnyCurve;
 use crate::error::{Error, Result};
 use crate::kernel::{Graph, Scalar, Truth};
 use crate::source::Location;
@@ -119,7 +120,7 @@ impl<'a> Stage<'a> {
     pub(super) fn new(world: &'a World, time: f64, motion: Columns<'a>) -> Self {
         Self {
             world,
-            time: world.content.frozen_at.unwrap_or(time),
+            time: world.content.frozen_at.unwrap_or_else(|| world.content.corners.side(time)),
             motion,
             view: RefCell::new(None),
             totals: Default::default(),
@@ -218,6 +219,11 @@ pub(crate) trait Function: Send + Sync {
 
     /// What a [`Reviver`](super::Reviver) needs to make it again.
     fn recipe(&self) -> Option<Value> {
+        None
+    }
+
+    /// The curve that it is, if it is one.
+    fn curve(&self) -> Option<&AnyCurve> {
         None
     }
 

@@ -24,6 +24,7 @@ pub(crate) enum JointKind {
     Weld,
     Constraint,
     Inequality,
+    Bead,
 }
 
 use JointKind::*;
@@ -40,11 +41,17 @@ impl JointKind {
             Weld => "weld",
             Constraint => "constraint",
             Inequality => "inequality",
+            Bead => "bead",
         }
     }
 
     pub(super) fn has_closure(self) -> bool {
         matches!(self, Constraint | Inequality)
+    }
+
+    /// Whether the state has a slot for its coordinate, which its bodies' poses leave open.
+    pub(super) fn is_wound(self) -> bool {
+        matches!(self, Hinge | Bead)
     }
 
     /// Refuses a part that only these kinds have.
@@ -72,6 +79,8 @@ pub(crate) struct Fitting {
     pub is_broken: bool,
     /// How many numbers its closure gives.
     pub conditions: Option<usize>,
+    /// The distances along a bead's wire between which it is now, with no corner.
+    pub run: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,11 +100,12 @@ impl From<(f64, f64)> for Motor {
 #[derive(Clone)]
 pub(crate) struct Coupling {
     pub kind: JointKind,
-    /// Two, or a closure's targets.
+    /// Two, or a closure's targets. A bead's second is the start of its wire.
     pub ends: Vec<End>,
     pub fitting: Fitting,
+    /// Its closure, or its wire.
     pub function: Option<Arc<dyn Function>>,
-    /// A hinge's place among the slots that count turns.
+    /// A hinge's or a bead's place among the slots that count turns.
     pub winding: usize,
     pub origin: Option<Location>,
 }
@@ -115,7 +125,8 @@ impl Coupling {
 
     pub fn functions(&self) -> impl Iterator<Item = (&Arc<dyn Function>, Role)> {
         let paths = self.ends.iter().filter_map(|end| Some((end.path()?, Role::Path)));
-        paths.chain(self.function.iter().map(|function| (function, Role::Constraint)))
+        let closure = self.function.iter().filter(|_| self.kind.has_closure());
+        paths.chain(closure.map(|function| (function, Role::Constraint)))
     }
 
     fn check(&self) -> Result<()> {
@@ -124,6 +135,12 @@ impl Coupling {
         let is_whole = match (kind, &self.ends[..]) {
             (Constraint | Inequality, [_, ..]) => {
                 fitting.conditions.is_some_and(|count| (1..=10_000).contains(&count))
+            }
+            (Bead, [first, _]) => {
+                let has_wire = self.function.as_ref().is_some_and(|it| it.curve().is_some());
+                has_wire
+                    && matches!(first, End::Body(_))
+                    && fitting.run.is_some_and(|[low, high]| low <= high)
             }
             (Rod | Rope, [_, _]) => fitting.length.is_some(),
             (_, [first, _]) => {
@@ -151,7 +168,7 @@ impl Fitting {
                 .map_err(|error| error.with_help("to hold two points together, use a `ball_joint`"))?;
         }
         if let Some([low, high]) = self.limits {
-            kind.require("limits", &[Hinge, Slider, BallJoint])?;
+            kind.require("limits", &[Hinge, Slider, BallJoint, Bead])?;
             if !(low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY) {
                 let [low, high] = [low, high].map(text::exact);
                 return Err(Error::invalid(format!(
@@ -164,12 +181,12 @@ impl Fitting {
             }
         }
         if let Some(Motor { speed, max_force }) = self.motor {
-            kind.require("motor", &[Hinge, Slider])?;
+            kind.require("motor", &[Hinge, Slider, Bead])?;
             finite("speed", speed)?;
             (max_force != f64::INFINITY).then(|| non_negative("max_force", max_force)).transpose()?;
         }
         (finite("effort", self.effort)? != 0.0)
-            .then(|| kind.require("effort", &[Hinge, Slider]))
+            .then(|| kind.require("effort", &[Hinge, Slider, Bead]))
             .transpose()?;
         self.break_force
             .filter(|&it| it != f64::INFINITY)
@@ -259,7 +276,7 @@ impl World {
         End::check_pair(tether.kind.name(), &tether.ends)?;
         let distance = (self.end_position(&tether.ends[1])? - self.end_position(&tether.ends[0])?).norm();
         tether.fitting.length.get_or_insert(distance);
-        self.add_coupling(tether)
+        self.add_coupling(tether, 0.0)
     }
 
     /// Joins `a` to `b`, or without `b` to the world.
@@ -289,7 +306,7 @@ impl World {
         };
         let (first, second) = (place(Some(a))?, place(b)?);
         fitting.axes = Some([first.1, second.1]);
-        self.add_coupling(Coupling::new(kind, vec![first.0, second.0], fitting, origin))
+        self.add_coupling(Coupling::new(kind, vec![first.0, second.0], fitting, origin), 0.0)
     }
 
     /// Its function has the targets bound already.
@@ -303,21 +320,29 @@ impl World {
             }
             constraint.fitting.conditions = Some(values.len());
         }
-        self.add_coupling(constraint)
+        self.add_coupling(constraint, 0.0)
     }
 
-    fn add_coupling(&mut self, coupling: Coupling) -> Result<JointId> {
+    pub(super) fn add_coupling(&mut self, coupling: Coupling, coordinate: f64) -> Result<JointId> {
         coupling.check()?;
         let id = self.next_id();
-        self.insert_coupling(id, coupling, 0.0).map(|()| id)
+        self.insert_coupling(id, coupling, coordinate).map(|()| id)
     }
 
-    pub(super) fn insert_coupling(&mut self, id: JointId, mut coupling: Coupling, angle: f64) -> Result<()> {
+    pub(super) fn insert_coupling(
+        &mut self,
+        id: JointId,
+        mut coupling: Coupling,
+        coordinate: f64,
+    ) -> Result<()> {
         coupling.check()?;
-        if coupling.kind == Hinge {
+        if coupling.kind.is_wound() {
             coupling.winding = self.model().windings;
             let at = self.model().first_winding() + coupling.winding;
-            self.content.motion.insert_slots(at, &[finite("angle", angle)?]);
+            self.content.motion.insert_slots(
+                at,
+                &[finite(if coupling.kind == Hinge { "angle" } else { "offset" }, coordinate)?],
+            );
             self.edit_model().windings += 1;
         }
         self.disturb();

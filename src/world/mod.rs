@@ -3,6 +3,7 @@
 mod body;
 mod choice;
 mod closure;
+mod corners;
 mod diagnosis;
 mod dynamics;
 mod events;
@@ -14,6 +15,7 @@ mod hooks;
 mod host;
 mod inertia;
 mod joint;
+mod keyed;
 mod material;
 mod measures;
 mod method_value;
@@ -53,7 +55,8 @@ pub(crate) use host::{Host, Param, Params};
 
 pub use hits::Hit;
 pub use joint::Joint;
-pub(crate) use joint::{Coupling, JointKind};
+pub(crate) use joint::{Coupling, Fitting, JointKind};
+pub(crate) use keyed::Keyed;
 pub use material::Material;
 pub(crate) use material::Plane;
 pub use restraint::Contact;
@@ -139,6 +142,7 @@ struct Content {
     rapier: rapier::Held,
     /// The time that all closures see, while a rest is being sought.
     frozen_at: Option<f64>,
+    corners: corners::Corners,
 }
 
 /// Which world this is, and which it was forked or restored from.
@@ -217,6 +221,7 @@ impl World {
             hits: Default::default(),
             rapier: Default::default(),
             frozen_at: None,
+            corners: Default::default(),
         };
         Self::assemble(content, Identity { number: unique_number(), ancestors: Arc::default() }, host)
     }

@@ -23,7 +23,7 @@ pub(crate) struct Model {
     pub variables: Table<VariableId, Variable>,
     pub joints: Table<JointId, Coupling>,
     pub planes: Table<PlaneId, Plane>,
-    /// How many bodies are rigid, and how many joints are hinges.
+    /// How many bodies are rigid, and how many joints are hinges or beads.
     pub spins: usize,
     pub windings: usize,
 }

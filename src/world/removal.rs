@@ -9,7 +9,7 @@ use super::model::Model;
 use super::rigid::SPIN;
 use super::table::gone;
 use super::variable::Variable;
-use super::{JointId, JointKind, Targets, TermKind, Thing, VariableId, World};
+use super::{JointId, Targets, TermKind, Thing, VariableId, World};
 use crate::error::Result;
 
 pub(super) type Doomed = FxHashSet<Thing>;
@@ -86,10 +86,10 @@ impl World {
             .iter()
             .filter(|(_, body)| body.spin.is_some())
             .flat_map(|(id, _)| [stays(id.into()); SPIN]);
-        let hinges = model.joints.iter().filter(|(_, joint)| joint.kind == JointKind::Hinge);
+        let wound = model.joints.iter().filter(|(_, joint)| joint.kind.is_wound());
         let kept: Vec<bool> = (model.variables.iter().map(|(id, variable)| is_kept(id, variable)))
             .chain(spins)
-            .chain(hinges.map(|(id, joint)| is_joined(id, joint)))
+            .chain(wound.map(|(id, joint)| is_joined(id, joint)))
             .collect();
         self.content.motion.retain_slots(&kept);
         let model = self.edit_model();
@@ -125,8 +125,8 @@ impl Model {
         for spin in self.bodies.items_mut().iter_mut().filter_map(|body| body.spin.as_mut()) {
             (*spin, self.spins) = (self.spins as u32, self.spins + 1);
         }
-        for hinge in self.joints.items_mut().iter_mut().filter(|joint| joint.kind == JointKind::Hinge) {
-            (hinge.winding, self.windings) = (self.windings, self.windings + 1);
+        for joint in self.joints.items_mut().iter_mut().filter(|joint| joint.kind.is_wound()) {
+            (joint.winding, self.windings) = (self.windings, self.windings + 1);
         }
     }
 }

@@ -57,7 +57,9 @@ impl World {
     pub(super) fn take_step(&mut self, end: f64, must_land: bool) -> Result<u64> {
         self.content.motion.compact();
         let mut integrator = self.ready_integrator()?;
-        let (stop, now) = (self.next_stop(integrator.driver.method()), self.content.clock.reached());
+        let corner = self.attend_to_corners(integrator.driver.method().is_adaptive())?;
+        let (stop, now) =
+            (self.next_stop(integrator.driver.method()).min(corner), self.content.clock.reached());
         // An unbroken run would stop at the hook's own time, so a run that ends there does too.
         let target = if is_same_time(stop, end) { stop } else { stop.min(end) };
         let bounds = match integrator.driver.method().is_adaptive() {

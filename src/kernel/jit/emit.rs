@@ -8,6 +8,7 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
+use crate::kernel::external::Callee;
 use crate::kernel::op::{Binary, Op, Unary};
 use crate::kernel::program::{Program, Sink, Step};
 
@@ -19,9 +20,13 @@ extern "C" fn apply_binary(op: Binary, a: f64, b: f64) -> f64 {
     op.apply(a, b)
 }
 
+extern "C" fn apply_external(callee: &Callee, a: f64, b: f64, c: f64) -> f64 {
+    callee.call([a, b, c])
+}
+
 /// Fills `function` with code that has the signature `Entry`: a loop over pairs of rows, or one row alone.
 pub(super) fn function(function: &mut Function, target: TargetFrontendConfig, program: &Program, lanes: u8) {
-    function.signature.params.extend([AbiParam::new(I64); 7]);
+    function.signature.params.extend([AbiParam::new(I64); 8]);
     let mut context = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(function, &mut context);
     let entry = builder.create_block();
@@ -29,7 +34,8 @@ pub(super) fn function(function: &mut Function, target: TargetFrontendConfig, pr
     builder.switch_to_block(entry);
     let params = builder.block_params(entry).to_vec();
     let number = if lanes == 2 { F64X2 } else { F64 };
-    let mut emitter = Emitter { builder, number, lanes, uniforms: params[0], values: Vec::new() };
+    let mut emitter =
+        Emitter { builder, number, lanes, uniforms: params[0], callees: params[7], values: Vec::new() };
     emitter.body(program, &params);
     emitter.builder.seal_all_blocks();
     emitter.builder.finalize(target);
@@ -40,6 +46,7 @@ struct Emitter<'a> {
     number: Type,
     lanes: u8,
     uniforms: Value,
+    callees: Value,
     /// The value of each step so far. A truth is a vector mask with two lanes, and a flag with one.
     values: Vec<Value>,
 }
@@ -50,8 +57,8 @@ fn memory() -> MemFlagsData {
 
 impl Emitter<'_> {
     fn body(&mut self, program: &Program, params: &[Value]) {
-        let &[_, constants, columns, outputs, sums, first_row, end_row] = params else {
-            unreachable!("seven parameters")
+        let &[_, constants, columns, outputs, sums, first_row, end_row, _] = params else {
+            unreachable!("eight parameters")
         };
         let (uniform_steps, varying_steps) = program.steps.split_at(program.first_varying);
         for step in uniform_steps {
@@ -168,6 +175,13 @@ impl Emitter<'_> {
                 let mask = self.builder.ins().bitcast(self.number, MemFlagsData::new(), operands[0]);
                 self.builder.ins().bitselect(mask, operands[1], operands[2])
             }
+            Op::Call { callee, .. } => {
+                let offset = self.builder.ins().iconst(I64, i64::from(callee) * size_of::<Callee>() as i64);
+                let callee = self.builder.ins().iadd(self.callees, offset);
+                self.by_lane(&operands, |emitter, args| {
+                    emitter.call(apply_external as *const (), callee, args)
+                })
+            }
             Op::Load { start, len, .. } => {
                 self.by_lane(&operands, |emitter, index| emitter.load(start, len, index[0]))
             }
@@ -187,7 +201,7 @@ impl Emitter<'_> {
                 let one = self.builder.ins().iconst(cranelift_codegen::ir::types::I8, 1);
                 self.builder.ins().bxor(x, one)
             }
-            _ => self.by_lane(&[x], |emitter, x| emitter.call(apply_unary as *const (), op as u32, x)),
+            _ => self.by_lane(&[x], |emitter, x| emitter.call_op(apply_unary as *const (), op as u32, x)),
         }
     }
 
@@ -203,8 +217,9 @@ impl Emitter<'_> {
             Binary::Equal => self.builder.ins().fcmp(FloatCC::Equal, a, b),
             Binary::And => self.builder.ins().band(a, b),
             Binary::Or => self.builder.ins().bor(a, b),
-            _ => self
-                .by_lane(&[a, b], |emitter, both| emitter.call(apply_binary as *const (), op as u32, both)),
+            _ => self.by_lane(&[a, b], |emitter, both| {
+                emitter.call_op(apply_binary as *const (), op as u32, both)
+            }),
         }
     }
 
@@ -221,15 +236,19 @@ impl Emitter<'_> {
         })
     }
 
-    fn call(&mut self, function: *const (), op: u32, operands: &[Value]) -> Value {
+    fn call_op(&mut self, function: *const (), op: u32, operands: &[Value]) -> Value {
+        let op = self.builder.ins().iconst(I32, i64::from(op));
+        self.call(function, op, operands)
+    }
+
+    fn call(&mut self, function: *const (), first: Value, operands: &[Value]) -> Value {
         let mut signature = Signature::new(self.builder.func.signature.call_conv);
-        signature.params.push(AbiParam::new(I32));
+        signature.params.push(AbiParam::new(self.builder.func.dfg.value_type(first)));
         signature.params.extend(operands.iter().map(|_| AbiParam::new(F64)));
         signature.returns.push(AbiParam::new(F64));
         let signature = self.builder.import_signature(signature);
         let address = self.builder.ins().iconst(I64, function as i64);
-        let op = self.builder.ins().iconst(I32, i64::from(op));
-        let call = self.builder.ins().call_indirect(signature, address, &[&[op], operands].concat());
+        let call = self.builder.ins().call_indirect(signature, address, &[&[first], operands].concat());
         self.builder.inst_results(call)[0]
     }
 

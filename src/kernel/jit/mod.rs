@@ -11,11 +11,21 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
-use super::program::{Program, Step};
+use super::external::Callee;
+use super::program::{Data, Program, Step};
 use super::run::Rows;
 
-/// (uniforms, constants, columns, outputs, sums, first row, end row)
-type Entry = unsafe extern "C" fn(*const f64, *const f64, *const usize, *const usize, *mut f64, usize, usize);
+/// (uniforms, constants, columns, outputs, sums, first row, end row, callees)
+type Entry = unsafe extern "C" fn(
+    *const f64,
+    *const f64,
+    *const usize,
+    *const usize,
+    *mut f64,
+    usize,
+    usize,
+    *const Callee,
+);
 
 /// A program's machine code. Each of its two forms is compiled when it is first needed.
 pub(super) struct Native {
@@ -51,28 +61,46 @@ impl Native {
 
     /// [`Self::run`] for one row without columns.
     #[inline]
-    pub fn run_alone(&self, constants: &[f64], uniforms: &[f64], sums: &mut [f64]) -> bool {
+    pub fn run_alone(&self, Data { constants, callees }: &Data, uniforms: &[f64], sums: &mut [f64]) -> bool {
         let program = &self.program;
         assert!(
             uniforms.len() >= program.uniforms_needed
                 && constants.len() == self.constants_needed
+                && callees.len() == program.callees_needed
                 && sums.len() >= program.sum_sinks.len()
                 && self.columns_needed + program.column_sinks.len() == 0
         );
         let Some(code) = self.one_row.get_or_init(|| Code::compile(program, 1)) else { return false };
         let none = std::ptr::null();
         // SAFETY: the code touches only what the assertion above measured, and has no column to look up.
-        unsafe { (code.entry)(uniforms.as_ptr(), constants.as_ptr(), none, none, sums.as_mut_ptr(), 0, 1) };
+        unsafe {
+            (code.entry)(
+                uniforms.as_ptr(),
+                constants.as_ptr(),
+                none,
+                none,
+                sums.as_mut_ptr(),
+                0,
+                1,
+                callees.as_ptr(),
+            )
+        };
         true
     }
 
     /// False, with nothing done, on a machine where Cranelift can't make or run code.
     /// `addresses` is scratch space.
-    pub fn run(&self, constants: &[f64], rows: &mut Rows, addresses: &mut Vec<usize>) -> bool {
+    pub fn run(
+        &self,
+        Data { constants, callees }: &Data,
+        rows: &mut Rows,
+        addresses: &mut Vec<usize>,
+    ) -> bool {
         let program = &self.program;
         assert!(
             rows.uniforms.len() >= program.uniforms_needed
                 && constants.len() == self.constants_needed
+                && callees.len() == program.callees_needed
                 && rows.columns.len() == self.columns_needed
                 && rows.outputs.len() == program.column_sinks.len()
                 && rows.sums.len() >= program.sum_sinks.len()
@@ -98,7 +126,16 @@ impl Native {
             // SAFETY: the code touches only what the assertion above measured: the rows from `start`
             // to `end` (a whole number of lanes, and not none), and table entries at a clamped index.
             unsafe {
-                entry(uniforms, constants.as_ptr(), columns.as_ptr(), outputs.as_ptr(), sums, start, end)
+                entry(
+                    uniforms,
+                    constants.as_ptr(),
+                    columns.as_ptr(),
+                    outputs.as_ptr(),
+                    sums,
+                    start,
+                    end,
+                    callees.as_ptr(),
+                )
             };
         }
         true

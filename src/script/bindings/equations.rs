@@ -36,8 +36,7 @@ pub(super) fn register(api: &mut Api) {
 }
 
 fn span(value: &Dynamic) -> Result<[f64; 2]> {
-    let ends = convert::numbers("span", value).ok().and_then(|ends| ends.try_into().ok());
-    ends.ok_or_else(|| convert::mismatch("span", "two times, [t0, t1]", value))
+    convert::pair("span", value, "[t0, t1]")
 }
 
 fn derivative(args: &mut Args, form: &Form) -> Result<Routine> {

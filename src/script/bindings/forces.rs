@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert::{self, OptionMap};
+use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::running::Home;
 use crate::world::{
@@ -98,7 +99,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "world.animate(body, options)",
-        "`#{pos: |t| vector, rot: |t| rotation}` drives a body, which then pushes others and is not pushed. What is left out stays as it is.",
+        "`#{pos: |t| vector, rot: |t| rotation}` drives a body, which then pushes others and is not pushed. Each may be a curve of time instead. What is left out stays as it is.",
         animate,
     );
     register_type(api, "force", PROPERTIES);
@@ -192,10 +193,20 @@ fn add_wind(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
 
 fn animate(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (body, mut options) = (args.take(0), OptionMap::new(args.take(1), &["pos", "rot"])?);
-    let mut closure = |key, role| -> Result<Option<Arc<dyn Function>>> {
-        options.take(key).map(|given| Ok(Closure::kept(args, key, given, Some(role))? as _)).transpose()
+    let is_planar = this.peek(|world, _| Ok(world.settings().planar))?;
+    let mut function = |key, role, kind| -> Result<Option<Arc<dyn Function>>> {
+        let Some(given) = options.take(key) else { return Ok(None) };
+        Ok(Some(match ScriptCurve::of(&given) {
+            Some(angle) if angle.kind == Kind::Number && kind == Kind::Rotation && is_planar => {
+                angle.into_function(role)
+            }
+            Some(_) => ScriptCurve::read(key, &given, kind)?.into_function(role),
+            None if given.is_fnptr() => Closure::kept(args, key, given, Some(role))?,
+            None => return Err(convert::mismatch(key, "a closure, `|t| ..`, or a curve", &given)),
+        }))
     };
-    let (path, turn) = (closure("pos", Role::Path)?, closure("rot", Role::Turn)?);
+    let (path, turn) =
+        (function("pos", Role::Path, Kind::Vector)?, function("rot", Role::Turn, Kind::Rotation)?);
     if path.is_none() && turn.is_none() {
         return Err(Error::invalid("`animate` needs a `pos` or a `rot`")
             .with_help("write `#{ pos: |t| [sin(t), 0, 0] }`"));

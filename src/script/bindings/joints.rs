@@ -9,15 +9,17 @@ use super::world::map_of;
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
 use crate::script::convert::{self, OptionMap};
+use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::running::Home;
 use crate::world::JointKind::{self, *};
-use crate::world::{BodyId, Coupling, Joint, JointId, Value, World};
+use crate::world::{BodyId, Coupling, Fitting, Joint, JointId, Role, Value, World};
 
 const TETHERS: &[JointKind] = &[Rod, Rope];
-const DRIVEN: &[JointKind] = &[Hinge, Slider];
-const LIMITED: &[JointKind] = &[Hinge, Slider, BallJoint];
-const BUILT_IN: &[JointKind] = &[Rod, Rope, BallJoint, Hinge, Slider, Weld];
+const DRIVEN: &[JointKind] = &[Hinge, Slider, Bead];
+const LIMITED: &[JointKind] = &[Hinge, Slider, BallJoint, Bead];
+const PAIRED: &[JointKind] = &[Rod, Rope, BallJoint, Hinge, Slider, Weld];
+const BUILT_IN: &[JointKind] = &[Rod, Rope, BallJoint, Hinge, Slider, Weld, Bead];
 
 /// The joint, if it is of a kind that has this part.
 fn having<'a>(world: &'a World, id: JointId, part: &str, kinds: &[JointKind]) -> Result<&'a Coupling> {
@@ -27,9 +29,9 @@ fn having<'a>(world: &'a World, id: JointId, part: &str, kinds: &[JointKind]) ->
 
 /// For `angle`, `offset` and `speed`.
 pub(in crate::script) fn require_coordinate(world: &World, id: JointId, name: &str) -> Result<()> {
-    let kinds = match name {
+    let kinds: &[JointKind] = match name {
         "angle" => &[Hinge],
-        "offset" => &[Slider],
+        "offset" => &[Slider, Bead],
         _ => DRIVEN,
     };
     having(world, id, name, kinds).map(drop)
@@ -56,7 +58,7 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     }),
     Property::new(
         "angle",
-        "How far `a` has turned about a hinge, whole turns included, or moved along a slider, from where it was placed; and the rate of that.",
+        "How far `a` has turned about a hinge, whole turns included, or moved along a slider, from where it was placed, or a bead from the start of its wire; and the rate of that.",
         Joints,
         |w, id| Ok(motion(w, id, "angle")?.0.into()),
     ),
@@ -64,7 +66,7 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     Property::new("speed", "", Velocities, |w, id| Ok(motion(w, id, "speed")?.1.into())),
     Property::new(
         "effort",
-        "A torque about a hinge's axis, or a force along a slider's, on `a`; writable. `b` gets the opposite.",
+        "A torque about a hinge's axis, or a force along a slider's or a wire, on `a`; writable. `b` gets the opposite.",
         Edits,
         |w, id| Ok(having(w, id, "effort", DRIVEN)?.fitting.effort.into()),
     )
@@ -102,7 +104,7 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     Property::new("a", "Its ends: a body, a point on one, a fixed point, or `()` for a moving point.", Edits, |w, id| {
         Ok(describe_end(&having(w, id, "a", BUILT_IN)?.ends[0]))
     }),
-    Property::new("b", "", Edits, |w, id| Ok(describe_end(&having(w, id, "b", BUILT_IN)?.ends[1]))),
+    Property::new("b", "", Edits, |w, id| Ok(describe_end(&having(w, id, "b", PAIRED)?.ends[1]))),
     Property::new("kind", "The name of the call that made it.", Edits, |w, id| Ok(w.coupling(id)?.kind.name().into())),
     Property::new("compiled", "Whether its closures, if any, run compiled.", Forces, |w, id| {
         Ok(w.coupling(id)?.functions().all(|(function, _)| w.compilation(function).is_ok()).into())
@@ -132,12 +134,16 @@ pub(super) fn register(api: &mut Api) {
     api.method("world.weld(a, b?, options?)", "The same, with no freedom.", |this, args| {
         add_joint(this, args, Weld)
     });
+    api.method(
+        "world.bead(body, curve, options?)",
+        "Threads a body on a curve, at its nearest point. The ends stop it, unless they meet or the curve extends. The options are a slider's `#{limits, motor, effort, break_force}`, by the distance along the wire.",
+        add_bead,
+    );
     register_type(api, "joint", PROPERTIES);
 }
 
 fn limits(name: &str, value: &Dynamic) -> Result<[f64; 2]> {
-    let both = convert::numbers(name, value).ok().and_then(|numbers| numbers.try_into().ok());
-    both.ok_or_else(|| convert::mismatch(name, "two numbers, [low, high]", value))
+    convert::pair(name, value, "[low, high]")
 }
 
 /// Its speed and its greatest force.
@@ -164,16 +170,32 @@ fn add_tether(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dy
     })
 }
 
+fn fitting(options: &mut OptionMap) -> Result<Fitting> {
+    Ok(Fitting {
+        limits: options.read("limits", limits)?,
+        motor: options.read("motor", motor)?.map(Into::into),
+        effort: options.number("effort")?.unwrap_or(0.0),
+        break_force: options.number("break_force")?,
+        ..Fitting::default()
+    })
+}
+
+fn add_bead(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
+    let (body, wire) =
+        (args.take(0), ScriptCurve::read("curve", &args.take(1), Kind::Vector)?.into_function(Role::Path));
+    let fitting = fitting(&mut OptionMap::new(args.take(2), &["limits", "motor", "effort", "break_force"])?)?;
+    this.write(|world, home| {
+        let id = world.thread(convert::body("body", &body, home)?, wire, fitting, args.origin())?;
+        Ok(Dynamic::from(Handle::new(home, id)))
+    })
+}
+
 fn add_joint(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dynamic> {
     let has_options = args.values.len() == 3 || args.values[1..].last().is_some_and(Dynamic::is_map);
     let given = args.values.pop_if(|_| has_options).unwrap_or_default();
     let mut options = OptionMap::new(given, &["point", "axis", "limits", "motor", "effort", "break_force"])?;
     let (point, axis) = (options.read("point", convert::vector)?, options.read("axis", convert::vector)?);
-    let mut joint = Joint { kind, point, axis, fitting: Default::default(), origin: args.origin() };
-    joint.fitting.limits = options.read("limits", limits)?;
-    joint.fitting.motor = options.read("motor", motor)?.map(Into::into);
-    joint.fitting.effort = options.number("effort")?.unwrap_or(0.0);
-    joint.fitting.break_force = options.number("break_force")?;
+    let joint = Joint { kind, point, axis, fitting: fitting(&mut options)?, origin: args.origin() };
     let (a, b) = (args.take(0), args.take(1));
     this.write(|world, home| {
         let (a, b) = (joined("a", &a, home)?, convert::optional("b", &b, |name, b| joined(name, b, home))?);

@@ -4,6 +4,7 @@ mod assertions;
 mod bodies;
 mod constraints;
 mod contact;
+mod curves;
 mod derivatives;
 mod equations;
 mod forces;
@@ -21,6 +22,7 @@ mod variables;
 mod world;
 
 pub(super) use contact::Collider;
+pub(super) use curves::{is_maker as makes_curve, make as make_curve};
 pub(super) use hooks::describe_hit;
 pub(super) use properties::{Follows, Property};
 pub(super) use solution::SolutionValue;
@@ -46,6 +48,7 @@ pub(super) fn register(api: &mut Api) {
     variables::register(api);
     hooks::register(api);
     integrators::register(api);
+    curves::register(api);
     equations::register(api);
     derivatives::register(api);
     assertions::register(api);

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert::{self, OptionMap};
+use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::running::Home;
 use crate::world::{Anchor, BodyId, End, Function, Role, Spring, SpringId, Value};
@@ -71,7 +72,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Springs");
     api.method(
         "world.spring(a, b, options)",
-        "Joins two anchors, each a body, a `body.at(..)`, a fixed point or a moving point `|t| vector`. The options are `#{k, damping: 0, rest: the distance now, max_stretch}`, and the tension is k (length − rest) + damping × rate. `law: |length, rate| tension` replaces `k`. `max_stretch: 0.1` keeps it within 10% above `rest`.",
+        "Joins two anchors, each a body, a `body.at(..)`, a fixed point, or a moving point: `|t| vector` or a curve of time. The options are `#{k, damping: 0, rest: the distance now, max_stretch}`, and the tension is k (length − rest) + damping × rate. `law: |length, rate| tension` replaces `k`. `max_stretch: 0.1` keeps it within 10% above `rest`.",
         add_spring,
     );
     register_type(api, "spring", PROPERTIES);
@@ -116,10 +117,15 @@ pub(super) fn anchor(args: &Args, name: &str, value: Dynamic, home: &Home) -> Re
     if value.is_fnptr() {
         return Ok(Anchor(End::Path(Closure::kept(args, name, value, Some(Role::Path))?)));
     }
+    if value.is::<ScriptCurve>() {
+        return Ok(Anchor(End::Path(
+            ScriptCurve::read(name, &value, Kind::Vector)?.into_function(Role::Path),
+        )));
+    }
     if value.is::<Handle<BodyId>>() {
         return convert::target(name, &value, home).map(|target| Anchor(target.into()));
     }
     convert::as_vector(&value)
         .map(Anchor::from)
-        .ok_or_else(|| convert::mismatch(name, "an anchor: a body, a point or `|t| point`", &value))
+        .ok_or_else(|| convert::mismatch(name, "an anchor: a body, a point, a curve or `|t| point`", &value))
 }

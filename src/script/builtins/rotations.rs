@@ -1,9 +1,9 @@
 //! Rotations, as unit quaternions [w, x, y, z].
 
-use super::vectors::{cross, dot, norm, unit};
+use super::vectors::unit;
 use super::{Builtin, Checks, Math, builtin};
 use crate::error::{Error, Result};
-use crate::kernel::{Binary, Scalar, Unary};
+use crate::kernel::{Binary, Scalar, Unary, cross, dot, norm};
 
 pub(super) const ALL: &[Builtin] = &[
     builtin(
@@ -23,6 +23,16 @@ pub(super) const ALL: &[Builtin] = &[
             let parts = unit(&a.iter().map(Math::number).collect::<Result<Vec<_>>>()?, checks)?;
             require_finite(norm(&parts), checks)?;
             Ok(Math::Rotation([parts[0], parts[1], parts[2], parts[3]]))
+        },
+    ),
+    builtin(
+        "slerp(q0, q1, u)",
+        "The share `u` of the steady turn from `q0` to `q1`, which goes the short way.",
+        |a, checks| {
+            let ([w, x, y, z], u) = (a[0].rotation()?, a[2].number()?);
+            require_finite(u, checks)?;
+            let turn = times([w, -x, -y, -z], &Math::Rotation(a[1].rotation()?))?.rotation()?;
+            times([w, x, y, z], &Math::Rotation(crate::curve::slerp(turn, u)))
         },
     ),
     builtin("inverse(q)", "The opposite turn.", |a, _| {

@@ -2,7 +2,7 @@
 
 use super::{Builtin, Checks, Math, Matrix, builtin};
 use crate::error::{Error, Result};
-use crate::kernel::{Binary, Scalar};
+use crate::kernel::{Binary, Scalar, cross, dot, norm};
 
 pub(super) const ALL: &[Builtin] = &[
     builtin(
@@ -71,18 +71,6 @@ fn shaped(parts: Vec<Scalar>) -> Math {
 
 fn combine(u: &[Scalar], op: Binary, v: &[Scalar]) -> Vec<Scalar> {
     u.iter().zip(v).map(|(&a, &b)| a.binary(op, b)).collect()
-}
-
-pub(super) fn dot(u: &[Scalar], v: &[Scalar]) -> Scalar {
-    u.iter().zip(v).map(|(&a, &b)| a * b).reduce(|sum, term| sum + term).unwrap_or(Scalar::ZERO)
-}
-
-pub(super) fn norm(v: &[Scalar]) -> Scalar {
-    dot(v, v).sqrt()
-}
-
-pub(super) fn cross(u: [Scalar; 3], v: [Scalar; 3]) -> [Scalar; 3] {
-    [(1, 2), (2, 0), (0, 1)].map(|(i, j)| u[i] * v[j] - u[j] * v[i])
 }
 
 pub(super) fn unit(v: &[Scalar], checks: &mut Checks) -> Result<Vec<Scalar>> {

@@ -39,6 +39,7 @@ impl Lowerer<'_> {
             Seen::Int(n) => Val::Math(Math::Int(n)),
             Seen::Text(text) => Val::Text(text),
             Seen::Char(letter) => opaque(letter.into()),
+            Seen::Curve(curve) => opaque(Dynamic::from(curve)),
             Seen::Range(range) => opaque(range.into()),
             Seen::InclusiveRange(range) => opaque(range.into()),
             Seen::Float => Val::float(number(0)),

@@ -9,6 +9,7 @@ use super::{Flow, Lowerer, decline};
 use crate::error::Error;
 use crate::kernel::{Scalar, Truth};
 use crate::script::builtins::{self, Math, component, with_component};
+use crate::script::curves::ScriptCurve;
 
 #[derive(Clone)]
 enum Step {
@@ -193,6 +194,11 @@ impl Lowerer<'_> {
                     .map(|index| Ok(component(of, index)?.into()))
                     .collect::<Flow<Vec<Val>>>()?;
                 self.get(&Val::array(parts), key)
+            }
+            (Val::Opaque(value), Val::Text(name))
+                if let Some(it) = ScriptCurve::of(value).filter(|_| name == "domain") =>
+            {
+                Ok(Math::floats(it.curve.domain().map(Scalar::from)).into())
             }
             // Rhai's own getters that are also functions.
             (Val::Array(_) | Val::Text(_) | Val::Opaque(_), Val::Text(name))

@@ -10,7 +10,9 @@ use super::{Flow, Lowerer, decline};
 use crate::error::{Error, Result};
 use crate::kernel::Truth;
 use crate::script::api::API;
+use crate::script::bindings::makes_curve;
 use crate::script::builtins::{self, Checks, Math, Operator};
+use crate::script::curves::ScriptCurve;
 use crate::script::errors;
 use crate::world::Thing;
 
@@ -87,6 +89,9 @@ impl Lowerer<'_> {
             });
         }
         if let Some(result) = self.language_function(name, first, &rest)? {
+            return Ok((result, false));
+        }
+        if let Some(result) = self.curve_method(name, first, &rest)? {
             return Ok((result, false));
         }
         if let Some(outcome) = self.array_method(name, first, &rest)? {
@@ -168,6 +173,15 @@ impl Lowerer<'_> {
         }))
     }
 
+    fn curve_method(&mut self, name: &str, first: &Val, rest: &[Val]) -> Flow<Option<Val>> {
+        let Val::Opaque(value) = first else { return Ok(None) };
+        let (Some(curve), mut checks) = (ScriptCurve::of(value), Checks::new()) else { return Ok(None) };
+        let args = rest.iter().map(|arg| self.math(arg)).collect::<Flow<Option<Vec<Math>>>>()?;
+        let answer = args.and_then(|args| curve.ask(name, &args, &mut checks)).transpose()?;
+        self.fault_if(checks.fault);
+        Ok(answer.map(Val::from))
+    }
+
     fn builtin(&mut self, name: &str, args: &[Val]) -> Flow<Option<Val>> {
         let rule = builtins::find(name, args.len()).map(|builtin| builtin.rule);
         if rule.is_none() && !builtins::is_operator(name) {
@@ -245,7 +259,9 @@ impl Lowerer<'_> {
     fn ask_rhai(&mut self, name: &str, args: &[Val]) -> Flow<(Val, Option<Val>)> {
         let is_ours = API.functions_named(name).next().is_some()
             && !["param", "options", "remove", "contains"].contains(&name)
-            && builtins::find(name, args.len()).is_none();
+            && builtins::find(name, args.len()).is_none()
+            && !makes_curve(name)
+            && !matches!(args.first(), Some(Val::Opaque(value)) if value.is::<ScriptCurve>());
         if IMPURE.contains(&name) || is_ours {
             return decline(format!("it calls `{name}`"));
         }

@@ -73,6 +73,9 @@ impl Lowerer<'_> {
     /// The same from its bodies' poses. A hinge takes its whole turns from the `given` angle.
     fn coordinate_of_poses(&mut self, id: JointId, given: Scalar) -> Flow<Val> {
         let joint = self.world.coupling(id)?.clone();
+        if joint.kind == JointKind::Bead {
+            return decline("it reads a bead's `offset`");
+        }
         let constant = |parts: [f64; 3]| Val::Math(Math::Vector(parts.map(Scalar::Known)));
         let mut sides = Vec::new();
         for (end, axes) in joint.ends.iter().zip(joint.fitting.axes.unwrap_or_default()) {

@@ -8,6 +8,7 @@ use rhai::{Dynamic, Identifier, ImmutableString};
 use super::watch::{Path, Shape};
 use crate::kernel::{Scalar, Truth};
 use crate::script::builtins::{Math, Matrix};
+use crate::script::curves::ScriptCurve;
 use crate::world::Thing;
 
 #[derive(Clone)]
@@ -19,7 +20,7 @@ pub(super) enum Val {
     Array(Rc<Vec<Val>>),
     Map(Rc<BTreeMap<Identifier, Val>>),
     Closure(Rc<ClosureVal>),
-    /// A constant that only Rhai's own functions work on: a range, or a character.
+    /// A constant that only native functions work on: a range, a character or a curve.
     Opaque(Rc<Dynamic>),
     /// The world that runs the closure.
     World,
@@ -115,6 +116,7 @@ impl Val {
             Self::Map(_) | Self::SubjectData(_) => "a map",
             Self::Captured(_) | Self::Table(_) => "an array or a map",
             Self::Closure(_) => "a closure",
+            Self::Opaque(value) if value.is::<ScriptCurve>() => "a curve",
             Self::Opaque(_) => "a range or a character",
             Self::World => "the world",
             Self::OtherWorld(_) => "another world",

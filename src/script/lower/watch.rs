@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::script::builtins::{MatrixValue, Rotation};
 use crate::script::closure::Closure;
 use crate::script::convert;
+use crate::script::curves::ScriptCurve;
 use crate::script::handles::{self, Note, WorldHandle};
 use crate::script::running::Home;
 use crate::world::{Body, Thing, Value, Vec3, Watch, World};
@@ -71,6 +72,7 @@ pub(super) enum Seen {
     Array(usize),
     Map(usize),
     Closure(ImmutableString, usize),
+    Curve(ScriptCurve),
     Part(Thing),
     /// A point on this body.
     Point(Thing),
@@ -344,6 +346,7 @@ fn look_at_plain(value: &Dynamic) -> Seen {
         value.as_bool().ok().map(Seen::Bool),
         value.as_char().ok().map(Seen::Char),
         value.as_immutable_string_ref().ok().map(|text| Seen::Text(text.clone())),
+        ScriptCurve::of(value).map(Seen::Curve),
         value.read_lock::<Range<i64>>().map(|range| Seen::Range(range.clone())),
         value.read_lock::<RangeInclusive<i64>>().map(|range| Seen::InclusiveRange(range.clone())),
     ];

@@ -17,6 +17,8 @@ pub(super) enum Task {
     Rate,
     /// The derivatives of its forces, or else of its value, by each input that the state moves.
     Slopes,
+    /// A number that stays the same for as long as its branches do.
+    Branch,
 }
 
 /// What a slope is taken by.

@@ -104,7 +104,7 @@ impl Direct<'_> {
         let value = self.function.call(self.stage, &call)?;
         Ok(match task {
             Task::Torques => [self.torque(call, 0, value.x)?, self.torque(call, 1, value.x)?],
-            Task::Value | Task::Slopes | Task::Jet => [value, Vec3::zeros()],
+            Task::Value | Task::Slopes | Task::Jet | Task::Branch => [value, Vec3::zeros()],
             Task::Forces if !self.role.is_potential() => [value, -value],
             Task::Forces if self.role == Role::Potential => {
                 [-self.gradient(call, 0, value.x)?, Vec3::zeros()]

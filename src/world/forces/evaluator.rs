@@ -116,6 +116,21 @@ impl Evaluator {
         self.role.subjects() == 2 || self.compiled().is_none_or(|compiled| compiled.may_hide_pulse)
     }
 
+    pub(super) fn is_branching_path(&self) -> bool {
+        self.is_compiled() && self.compiled().is_some_and(|compiled| compiled.is_branching_path)
+    }
+
+    /// Of such a path. NaN where its formula does not apply.
+    pub(super) fn branch(&mut self, stage: &Stage) -> f64 {
+        let Some(Traced { compiled: Ok(compiled), values, .. }) = &mut self.traced else { return f64::NAN };
+        let mut branch = [0.0];
+        if compiled.run(Task::Branch, stage, &Batch::of_numbers(1, &[]), values, &mut [&mut branch]) {
+            branch[0]
+        } else {
+            f64::NAN
+        }
+    }
+
     pub(super) fn reads_totals(&self) -> bool {
         self.compiled().is_some_and(Compiled::reads_totals)
     }

@@ -2,6 +2,7 @@
 
 use super::{Animation, Forces, VaryingMass};
 use crate::error::{Error, Result};
+use crate::kernel::hash;
 use crate::numerics::Six;
 use crate::world::rigid::write_spin;
 
@@ -38,6 +39,19 @@ impl Forces {
             Ok((row, Six::from_iterator(linear.iter().chain(&angular).copied())))
         };
         self.animations.iter().map(of).collect()
+    }
+
+    fn branching_paths(&mut self) -> impl Iterator<Item = &mut super::Evaluator> {
+        self.evaluators.iter_mut().filter(|evaluator| evaluator.is_branching_path())
+    }
+
+    /// A number that stays the same while no path takes another branch.
+    pub fn branch_of_paths(&mut self, stage: &Stage) -> f64 {
+        self.branching_paths().fold(0.0, |all, path| hash(all, path.branch(stage)))
+    }
+
+    pub fn jets_of_paths(&mut self, stage: &Stage) -> Result<Vec<super::Jet>> {
+        self.branching_paths().map(|path| path.jet(stage, &[])).collect()
     }
 
     /// Takes the masses that vary from a state.

@@ -2,16 +2,18 @@
 
 use std::f64::consts::TAU;
 
+use super::beads::Bead;
 use super::bodies::{Bodies, halves};
 use super::rows::{FINENESS, Grasp, Kind, Owner, Row};
 use crate::error::{Error, Result};
 use crate::geometry::{Frame, Moving};
 use crate::text;
 use crate::world::forces::{Forces, changed_length};
+use crate::world::joint::Fitting;
 use crate::world::motion::Columns;
 use crate::world::{Coupling, End, JointId, JointKind, Role, Stage, Vec3, World};
 
-const STOP: Kind = Kind::Stop { restitution: 0.0 };
+pub(super) const STOP: Kind = Kind::Stop { restitution: 0.0 };
 
 /// One end of a joint, as it moves.
 struct Side<'a> {
@@ -56,6 +58,7 @@ pub(super) fn add_joint_rows(
     stage: &Stage,
     forces: &mut Forces,
     bodies: &Bodies,
+    passes_corners: bool,
     rows: &mut Vec<Row>,
 ) -> Result<()> {
     let joints = stage.world.model().joints.items().iter().enumerate();
@@ -64,6 +67,12 @@ pub(super) fn add_joint_rows(
         if joint.kind.has_closure() {
             add_closure_rows(owner, joint, stage, forces, bodies, rows)
                 .map_err(|error| error.at(joint.origin.clone()))?;
+            continue;
+        }
+        if joint.kind == JointKind::Bead {
+            let bead =
+                Bead::of(joint, stage.world, stage.motion).map_err(|error| error.at(joint.origin.clone()))?;
+            bead.add_rows(owner, &joint.fitting, bodies, passes_corners, rows);
             continue;
         }
         let (first, second) = (&joint.ends[0], &joint.ends[1]);
@@ -92,7 +101,7 @@ pub(super) fn add_joint_rows(
 }
 
 #[inline(always)]
-fn tolerance(size: f64, at: Vec3) -> f64 {
+pub(super) fn tolerance(size: f64, at: Vec3) -> f64 {
     FINENESS * size + 1e-12 * (at.x.abs() + at.y.abs() + at.z.abs())
 }
 
@@ -148,6 +157,11 @@ fn add_fitted_rows(
         }
         _ => return rows.push(square(a[1], b[2])),
     };
+    add_free_rows(&free, fitting, rows);
+}
+
+/// The limits, the motor and the effort along the row that a joint leaves free.
+pub(super) fn add_free_rows(free: &Row, fitting: &Fitting, rows: &mut Vec<Row>) {
     let bound = |kind: Kind, limit: f64| Row { kind, value: free.value - limit, ..free.clone() };
     match fitting.limits {
         Some([low, high]) if low == high => rows.push(bound(Kind::Lock, low)),
@@ -202,11 +216,15 @@ fn add_closure_rows(
 impl World {
     pub(in crate::world) fn coordinate_in(&self, id: JointId, motion: Columns) -> Result<[f64; 2]> {
         let joint = self.coupling(id)?;
-        joint.kind.require("speed", &[JointKind::Hinge, JointKind::Slider])?;
+        joint.kind.require("speed", &[JointKind::Hinge, JointKind::Slider, JointKind::Bead])?;
         Ok(self.coordinate_of(joint, motion))
     }
 
     fn coordinate_of(&self, joint: &Coupling, motion: Columns) -> [f64; 2] {
+        if joint.kind == JointKind::Bead {
+            return Bead::of(joint, self, motion)
+                .map_or([f64::NAN; 2], |bead| [bead.station.distance, bead.speed]);
+        }
         let frame = |end: &End| {
             end.body().and_then(|id| self.model().bodies.find(id)).map(|body| self.frame_in(body, motion))
         };
@@ -219,14 +237,13 @@ impl World {
         )
     }
 
-    /// Each hinge's slot, with its angle and its speed.
-    pub(in crate::world) fn hinges_in<'a>(
+    /// The slot of each hinge and bead, with its coordinate and its speed.
+    pub(in crate::world) fn windings_in<'a>(
         &'a self,
         motion: Columns<'a>,
     ) -> impl Iterator<Item = (usize, [f64; 2])> + 'a {
         let model = self.model();
-        let hinges =
-            model.joints.items().iter().filter(|joint| joint.kind == JointKind::Hinge).take(model.windings);
-        hinges.map(move |joint| (model.first_winding() + joint.winding, self.coordinate_of(joint, motion)))
+        let wound = model.joints.items().iter().filter(|joint| joint.kind.is_wound()).take(model.windings);
+        wound.map(move |joint| (model.first_winding() + joint.winding, self.coordinate_of(joint, motion)))
     }
 }

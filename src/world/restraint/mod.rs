@@ -4,6 +4,7 @@
 //! ends, and the impact there is resolved before the next. Where that happens too often, steps of
 //! `dt` resolve all contacts *together*.
 
+mod beads;
 mod bodies;
 mod clusters;
 mod colliders;
@@ -73,6 +74,8 @@ pub(super) struct Restraint {
     mode: Arc<Mode>,
     /// While this is set, a state is not put on the mode's rows.
     pub is_glancing: bool,
+    /// While this is set, beads may overshoot the corners of their wires.
+    passes_corners: bool,
     pub cushions: Vec<Cushion>,
     /// With the version of the world that they belong to.
     pub loads: Option<(u64, Arc<readings::Readings>)>,
@@ -97,7 +100,11 @@ impl Restraint {
         let joints = || world.model().whole_joints().map(|(_, joint)| joint);
         let has_bounds = |Coupling { kind, fitting, .. }: &Coupling| {
             let is_weak = fitting.motor.is_some_and(|motor| motor.max_force.is_finite());
-            matches!(kind, JointKind::Rope | JointKind::Inequality) || fitting.limits.is_some() || is_weak
+            let has_ends = fitting.run.is_some_and(|run| run.iter().any(|end| end.is_finite()));
+            matches!(kind, JointKind::Rope | JointKind::Inequality)
+                || has_ends
+                || fitting.limits.is_some()
+                || is_weak
         };
         self.colliders = Colliders::new(world, inverse_masses);
         self.may_break = joints().any(|joint| joint.fitting.break_force.is_some());
@@ -150,7 +157,10 @@ impl Dynamics<'_> {
                 _ => {}
             }
         }
-        let (cost, mut outcome) = self.step_together(driver, bounds, y, advance)?;
+        self.workspace.restraint.passes_corners = true;
+        let stepped = self.step_together(driver, bounds, y, advance);
+        self.workspace.restraint.passes_corners = false;
+        let (cost, mut outcome) = stepped?;
         outcome.is_crowded |= is_network;
         Ok((cost, Ending { together: Some(outcome), ..Ending::default() }))
     }

@@ -205,7 +205,7 @@ impl World {
         Ok(self.reaction(id)?.0.dot(&toward.try_normalize(0.0).unwrap_or(Vec3::x())) + 0.0)
     }
 
-    /// A hinge's unwrapped angle or a slider's offset, and the rate of that.
+    /// A hinge's unwrapped angle, a slider's offset or a bead's distance along its wire, and the rate of that.
     pub fn joint_motion(&self, id: JointId) -> Result<(f64, f64)> {
         self.coordinate_in(id, self.content.motion.columns()).map(Into::into)
     }

@@ -28,6 +28,9 @@ impl World {
     pub(in crate::world) fn settle(&mut self) -> Result<()> {
         while !self.is_settled() {
             self.content.motion.compact();
+            if self.model().windings > 0 {
+                self.guide_beads(self.content.contact.phase == Phase::Edited)?;
+            }
             let is_edited = self.content.contact.phase == Phase::Edited;
             let is_needed = match self.method() {
                 // Rapier keeps bodies a little within each other.

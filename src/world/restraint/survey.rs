@@ -29,7 +29,7 @@ impl Dynamics<'_> {
         survey.bodies.read(&stage, forces, &restraint.colliders.planes);
         survey.rows.clear();
         survey.sites.clear();
-        add_joint_rows(&stage, forces, &survey.bodies, &mut survey.rows)
+        add_joint_rows(&stage, forces, &survey.bodies, restraint.passes_corners, &mut survey.rows)
     }
 
     /// With the sites whose gap is closed, or below this `share` of their size.

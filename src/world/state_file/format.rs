@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::geometry::Outline;
 use crate::ode::{Clock, Memory};
+use crate::world::corners::Corners;
 use crate::world::joint::{Fitting, JointKind};
 use crate::world::model::Counters;
 use crate::world::step::Flight;
@@ -66,6 +67,8 @@ pub(super) struct StateFile {
     pub hits: hits::Pending,
     #[serde(default, skip_serializing_if = "is_default")]
     pub memory: Memory,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub corners: Corners,
     pub flight: Option<Arc<Flight>>,
     pub rapier: Option<rapier::Blob>,
     /// Last in the file, so that a file cut short is known.
@@ -128,6 +131,8 @@ pub(super) struct JointEntry {
     pub ends: Vec<EndEntry>,
     /// A hinge's, unwrapped.
     pub angle: Option<f64>,
+    /// A bead's.
+    pub offset: Option<f64>,
     pub fitting: Fitting,
     pub recipe: Option<Value>,
 }

@@ -184,6 +184,7 @@ impl Loader<'_> {
         content.cost = Cost { steps: file.steps, rejected: file.rejected, evaluations: file.evaluations };
         content.counters = file.counters;
         content.step_hooks_due = file.step_hooks_due;
+        content.corners = file.corners;
         content.carry = non_negative("carry", file.carry)?;
         Ok(())
     }

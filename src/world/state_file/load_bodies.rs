@@ -9,7 +9,7 @@ use super::load::Loader;
 use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Shape};
-use crate::world::{Coupling, Particle, RigidBody, Role, finite, hits, restraint};
+use crate::world::{Coupling, JointKind, Particle, RigidBody, Role, finite, hits, restraint};
 
 impl Loader<'_> {
     pub(super) fn load_body(&mut self, mut entry: BodyEntry, shapes: &[Shape]) -> Result<()> {
@@ -50,16 +50,17 @@ impl Loader<'_> {
 
     pub(super) fn load_joint(&mut self, entry: JointEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().joints, entry.id)?;
-        let JointEntry { kind, ends, angle, fitting, recipe, .. } = entry;
+        let JointEntry { kind, ends, angle, offset, fitting, recipe, .. } = entry;
         let made = self.set_up.coupling(id).ok().filter(|made| made.kind == kind);
         let end = |(side, end)| self.end(entry.id, end, made.and_then(|made| made.ends.get(side)));
         let ends = ends.into_iter().enumerate().map(end).collect::<Result<_>>()?;
         let mut joint = Coupling::new(kind, ends, fitting, made.and_then(|made| made.origin.clone()));
-        if kind.has_closure() {
+        if kind.has_closure() || kind == JointKind::Bead {
             let made = made.and_then(|made| made.function.as_ref());
-            joint.function = Some(self.function(entry.id, Role::Constraint, made, recipe)?);
+            let role = if kind.has_closure() { Role::Constraint } else { Role::Path };
+            joint.function = Some(self.function(entry.id, role, made, recipe)?);
         }
-        self.world.insert_coupling(id, joint, angle.unwrap_or(0.0))
+        self.world.insert_coupling(id, joint, angle.or(offset).unwrap_or(0.0))
     }
 
     pub(super) fn load_contact(&mut self, record: restraint::Record, mut hits: hits::Pending) -> Result<()> {

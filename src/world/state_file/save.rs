@@ -76,6 +76,7 @@ impl World {
             hooks: self.hooks().map(hook).collect(),
             variables: model.variables.iter().enumerate().map(variable).collect(),
             memory: content.memory.clone(),
+            corners: content.corners,
             flight: content.flight.clone(),
             shapes: shapes.outlines,
             planes: model
@@ -139,12 +140,14 @@ impl World {
     }
 
     fn joint_entry(&self, id: u64, joint: &Coupling) -> JointEntry {
-        let angle = || self.content.motion.columns().variable(self.model().first_winding() + joint.winding);
+        let coordinate =
+            || self.content.motion.columns().variable(self.model().first_winding() + joint.winding);
         JointEntry {
             id,
             kind: joint.kind,
             ends: joint.ends.iter().map(|end| self.end_entry(id, end)).collect(),
-            angle: (joint.kind == JointKind::Hinge).then(angle),
+            angle: (joint.kind == JointKind::Hinge).then(coordinate),
+            offset: (joint.kind == JointKind::Bead).then(coordinate),
             fitting: joint.fitting.clone(),
             recipe: self.recipe(id, || joint.function.as_ref()?.recipe()),
         }

@@ -4,7 +4,7 @@ mod derived;
 
 use super::batch::{Batch, Slope, Source, Task};
 use super::feed::{Feed, fill_uniforms, gather, trace_back};
-use crate::kernel::{Kernel, Output, Rows, Truth, tangents};
+use crate::kernel::{Kernel, Output, Rows, Scalar, Truth, branches, tangents};
 use crate::world::{BodyId, Formula, Input, Role, Stage, Total, World};
 
 /// A kernel for one task and one shape of batch.
@@ -33,10 +33,12 @@ pub(super) struct Compiled {
     /// For each output of [`Task::Slopes`], the result and the input that it belongs to.
     slopes: Vec<(usize, Feed)>,
     pub may_hide_pulse: bool,
+    /// It is a path or a rotation that follows the time alone, and has branches.
+    pub is_branching_path: bool,
 }
 
 impl Compiled {
-    pub fn new(formula: Formula, role: Role) -> Self {
+    pub fn new(mut formula: Formula, role: Role) -> Self {
         let feed = |(column, (slot, input)): (usize, &(usize, Input))| {
             let feed = match *input {
                 Input::Time => Feed::Time,
@@ -54,7 +56,10 @@ impl Compiled {
         };
         let feeds = formula.inputs.iter().enumerate().map(feed).collect();
         let properties = vec![Vec::new(); formula.inputs.len()];
+        let is_path = matches!(role, Role::Path | Role::Turn)
+            && formula.inputs.iter().all(|(_, input)| matches!(input, Input::Time));
         Self {
+            is_branching_path: is_path && formula.graph.record(|| branches(&formula.value).is_some()),
             may_hide_pulse: formula.graph.may_hide_pulse(),
             formula,
             role,
@@ -266,6 +271,7 @@ impl Compiled {
                 }
                 Task::Jet => self.jet(values),
                 Task::Slopes => self.differentiate(),
+                Task::Branch => vec![branches(&self.formula.value).unwrap_or(Scalar::ZERO)],
             };
             let summed = if sums_first_body && task == Task::Forces { 3 } else { 0 };
             let output =

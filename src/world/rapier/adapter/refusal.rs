@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::text;
-use crate::world::{Material, World};
+use crate::world::{JointKind, Material, World};
 
 /// Rapier takes the reciprocal of a very small number to be 0.
 const MASSES: std::ops::RangeInclusive<f64> = 1e-15..=1e15;
@@ -27,6 +27,13 @@ impl World {
         if let Some(joint) = model.joints.items().iter().find(|joint| joint.kind.has_closure()) {
             let what = format!("{}, which is a closure", self.describe_coupling(joint));
             return Err(refusal(&what, "build it from rods, ropes and joints").at(joint.origin.clone()));
+        }
+        if let Some(bead) = model.joints.items().iter().find(|joint| joint.kind == JointKind::Bead) {
+            return Err(refusal(
+                &self.describe_coupling(bead),
+                "use a `slider`, or `animate` it along the curve",
+            )
+            .at(bead.origin.clone()));
         }
         if let Some(link) = model.springs.items().iter().find(|link| link.max_stretch.is_some()) {
             return Err(refusal("`max_stretch`", "add a `rope` beside the spring").at(link.origin.clone()));

@@ -1,0 +1,157 @@
+//! The user's function of one number, with its derivatives: exact from a formula, and else from samples.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::Nature;
+use super::fitted::Fitted;
+use super::series::factorial;
+use crate::error::{Error, Result};
+use crate::kernel::{self, Graph, Kernel, Output, Scalar, Truth};
+
+pub(super) type Numbers = smallvec::SmallVec<[f64; 16]>;
+type Call = Box<dyn Fn(f64) -> Result<Vec<f64>> + Send + Sync>;
+
+/// A formula in input 0. Its other inputs keep their `values`.
+pub(crate) struct Expression {
+    pub graph: Graph,
+    pub outputs: Vec<Scalar>,
+    /// Where this holds, the function must be called.
+    pub fault: Truth,
+    pub values: Vec<f64>,
+}
+
+pub(crate) struct UserFunction {
+    len: usize,
+    span: [f64; 2],
+    nature: Nature,
+    compiled: Option<Mutex<Compiled>>,
+    called: Option<(Call, Fitted)>,
+}
+
+struct Compiled {
+    /// Its outputs have each order of derivative so far, one after another.
+    expression: Expression,
+    /// By their number of terms, less one; each with how often it has run.
+    kernels: Vec<Option<(Kernel, usize)>>,
+}
+
+impl Compiled {
+    /// `None` at a fault.
+    fn derivatives(&mut self, u: f64, len: usize, terms: usize) -> Result<Option<Numbers>> {
+        const MOST_NODES: usize = 500_000;
+        const RUNS_UNTIL_NATIVE: usize = 200;
+        let Expression { graph, outputs, fault, values } = &mut self.expression;
+        while outputs.len() < len * terms {
+            if graph.record(Graph::recorded_len) > MOST_NODES {
+                return Err(Error::invalid(format!(
+                    "the formula of this curve's derivative of order {} is too long",
+                    terms - 1
+                )));
+            }
+            let last = &outputs[outputs.len() - len..];
+            let next =
+                graph.record(|| kernel::tangents(last, &[(Scalar::input(0), 0, Scalar::ONE)], 1).concat());
+            outputs.extend(next);
+        }
+        self.kernels.resize_with(self.kernels.len().max(terms), || None);
+        let (kernel, runs) = self.kernels[terms - 1].get_or_insert_with(|| {
+            let fault = graph.record(|| fault.select(1.0, 0.0));
+            let sums: Vec<Output> =
+                outputs[..len * terms].iter().chain([&fault]).map(|&it| Output::Sum(it)).collect();
+            (Kernel::new(graph, &sums, |_| false), 0)
+        });
+        let mut sums: Numbers = smallvec::smallvec![0.0; len * terms + 1];
+        (values[0], *runs) = (u, runs.saturating_add(1));
+        if *runs > RUNS_UNTIL_NATIVE {
+            kernel.run_alone(values, &mut sums)
+        } else {
+            kernel.run_once(values, &mut sums)
+        }
+        Ok((sums.pop() == Some(0.0)).then_some(sums))
+    }
+}
+
+impl UserFunction {
+    /// One that gives `len` numbers over this span.
+    pub fn called(
+        len: usize,
+        span: [f64; 2],
+        call: impl Fn(f64) -> Result<Vec<f64>> + Send + Sync + 'static,
+    ) -> Self {
+        let checked = move |u: f64| match call(u)? {
+            numbers if numbers.len() == len => Ok(numbers),
+            numbers => {
+                Err(super::points::wrong_count("weights", len, numbers.len(), "give as many each time"))
+            }
+        };
+        Self {
+            len,
+            span,
+            nature: Nature::Sampled,
+            compiled: None,
+            called: Some((Box::new(checked), Fitted::new(span))),
+        }
+    }
+
+    /// The same function, with its formula.
+    pub fn with_expression(self, mut expression: Expression) -> Self {
+        let degree = expression.graph.record(|| kernel::degree(&expression.outputs, 0));
+        let nature =
+            degree.filter(|&degree| degree <= super::MOST_ORDER).map_or(Nature::Exact, Nature::Polynomials);
+        let called = self.called.filter(|_| expression.fault != Truth::FALSE);
+        Self {
+            nature,
+            called,
+            compiled: Some(Mutex::new(Compiled { expression, kernels: Vec::new() })),
+            ..self
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn span(&self) -> [f64; 2] {
+        self.span
+    }
+
+    pub(super) fn nature(&self) -> Nature {
+        self.nature
+    }
+
+    /// Its numbers for each of so many Taylor coefficients in turn.
+    pub(super) fn series(&self, u: f64, terms: usize) -> Result<Numbers> {
+        let exact = self
+            .compiled
+            .as_ref()
+            .map(|it| it.lock().unwrap_or_else(PoisonError::into_inner).derivatives(u, self.len, terms));
+        let mut numbers = match (exact.transpose()?.flatten(), &self.called) {
+            (Some(numbers), _) => numbers,
+            (None, Some((call, fitted))) => {
+                call(u)?.into_iter().chain(fitted.derivatives(call, u, terms - 1)?).collect()
+            }
+            (None, None) => unreachable!("a formula that may fault keeps its closure"),
+        };
+        for (order, numbers) in numbers.chunks_mut(self.len).enumerate().skip(2) {
+            numbers.iter_mut().for_each(|number| *number /= factorial(order));
+        }
+        Ok(numbers)
+    }
+
+    /// Where its formula takes another branch.
+    pub(super) fn breaks(&self) -> Result<Vec<f64>> {
+        let Some(compiled) = &self.compiled else { return Ok(Vec::new()) };
+        let Expression { graph, outputs, values, .. } =
+            &mut compiled.lock().unwrap_or_else(PoisonError::into_inner).expression;
+        let Some(branch) = graph.record(|| kernel::branches(&outputs[..self.len])) else {
+            return Ok(Vec::new());
+        };
+        let mut kernel = Kernel::new(graph, &[Output::Sum(branch)], |_| false);
+        super::joins::breaks_by(self.span, |u| {
+            let mut sum = [0.0];
+            values[0] = u;
+            kernel.run_alone(values, &mut sum);
+            Ok(sum[0])
+        })
+    }
+}

@@ -1,0 +1,213 @@
+//! A table of a curve's arc length, fine enough that one Gauss rule measures any part of a span.
+
+use std::sync::LazyLock;
+
+use super::{AnyCurve, Nature, Point, cached, evenly};
+use crate::error::{Error, Result};
+use crate::numerics::{gauss_rule, narrow_bracket};
+use crate::text;
+
+const NODES: usize = 8;
+static RULE: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| gauss_rule(NODES));
+
+pub(super) fn integrate([from, to]: [f64; 2], f: impl Fn(f64) -> Result<f64>) -> Result<f64> {
+    RULE.iter().try_fold(0.0, |sum, (x, weight)| Ok(sum + (to - from) * weight * f(from + x * (to - from))?))
+}
+
+/// The start of a span, or the curve's end.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    pub u: f64,
+    /// The length up to here.
+    pub s: f64,
+    /// The span is measured by its chord, which needs no derivative.
+    pub is_straight: bool,
+    /// A break or a cusp is here.
+    pub is_join: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Ruler {
+    pub marks: Vec<Mark>,
+    /// The sum of the jumps between pieces, which the length leaves out.
+    pub gaps: f64,
+}
+
+impl Ruler {
+    pub fn length(&self) -> f64 {
+        self.marks[self.marks.len() - 1].s
+    }
+
+    /// The span that holds a parameter, or else the nearest.
+    pub fn span_at(&self, u: f64) -> usize {
+        self.marks[1..self.marks.len() - 1].partition_point(|mark| mark.u <= u)
+    }
+
+    /// The same for a length. It has a length itself, if any span has.
+    pub fn span_at_length(&self, s: f64) -> usize {
+        self.marks[1..self.marks.len() - 1]
+            .partition_point(|mark| mark.s <= s.max(0.0) && mark.s < self.length())
+    }
+}
+
+/// A stretch of one piece, with its derivative at the Gauss points.
+#[derive(Clone, Copy)]
+struct Stretch {
+    ends: [(f64, Point); 2],
+    velocities: [Point; NODES],
+    length: f64,
+}
+
+struct Surveyor<'a> {
+    curve: &'a AnyCurve,
+    ruler: Ruler,
+    /// The length so far, and what its rounding has left out.
+    sum: (f64, f64),
+    is_at_join: bool,
+    /// An error below this is none, beside the present piece's length.
+    floor: f64,
+    stretches_left: usize,
+}
+
+impl Surveyor<'_> {
+    fn stretch(&mut self, ends: [(f64, Point); 2]) -> Result<Stretch> {
+        let (from, width, mut velocities) = (ends[0].0, ends[1].0 - ends[0].0, [Point::zeros(); NODES]);
+        self.stretches_left = self.stretches_left.checked_sub(1).ok_or_else(|| {
+            Error::invalid(format!("this curve is too rough to measure, near {}", text::short(from)))
+                .with_help("shorten its span; or look for a division by zero there")
+        })?;
+        for (velocity, (x, _)) in velocities.iter_mut().zip(&*RULE) {
+            *velocity = self.curve.plain_derivative(from + x * width, 1)?;
+        }
+        let length = velocities
+            .iter()
+            .zip(&*RULE)
+            .map(|(velocity, (_, weight))| width * weight * velocity.norm())
+            .sum();
+        Ok(Stretch { ends, velocities, length })
+    }
+
+    fn split(&mut self, stretch: &Stretch, u: f64) -> Result<[Stretch; 2]> {
+        let middle = (u, self.curve.at(u)?);
+        Ok([self.stretch([stretch.ends[0], middle])?, self.stretch([middle, stretch.ends[1]])?])
+    }
+
+    fn add(&mut self, u: f64, length: f64, is_straight: bool) {
+        let (sum, lost) = self.sum;
+        self.ruler.marks.push(Mark { u, s: sum, is_straight, is_join: std::mem::take(&mut self.is_at_join) });
+        let next = sum + (length + lost).max(0.0);
+        self.sum = (next, length + lost - (next - sum));
+    }
+
+    /// Where it turns back, and whether it stops there. That would be a kink in the speed.
+    fn reversal(&self, stretch: &Stretch) -> Result<Option<(f64, bool)>> {
+        let [(from, _), (to, _)] = stretch.ends;
+        let velocity = |u: f64| self.curve.series(u, 2).map(|terms| terms[1]);
+        let fastest = stretch.velocities.iter().map(Point::norm).fold(0.0, f64::max);
+        let [first, last] = [from + self.curve.blur(from), to - self.curve.blur(to)];
+        let inner =
+            RULE.iter().zip(stretch.velocities).map(|((x, _), velocity)| (from + x * (to - from), velocity));
+        let all = [(first, velocity(first)?)].into_iter().chain(inner).chain([(last, velocity(last)?)]);
+        let moving: smallvec::SmallVec<[_; NODES + 2]> =
+            all.filter(|(_, velocity)| velocity.norm() > 1e-7 * fastest).collect();
+        let Some(&[(a, ahead), (b, back)]) = moving.windows(2).find(|pair| pair[0].1.dot(&pair[1].1) < 0.0)
+        else {
+            return Ok(None);
+        };
+        let along = |u: f64| Ok(velocity(u)?.dot(&ahead));
+        let (turn, _) =
+            narrow_bracket(along, (a, ahead.dot(&ahead)), (b, back.dot(&ahead)), self.curve.blur(a) / 8.0)?;
+        let is_cusp = velocity(turn)?.norm() <= 1e-7 * fastest;
+        Ok((first < turn && turn < last).then_some((turn, is_cusp)))
+    }
+
+    fn measure(&mut self, whole: Stretch) -> Result<()> {
+        let [(from, start), (to, end)] = whole.ends;
+        let (chord, is_tiny) = ((end - start).norm(), to - from <= 16.0 * self.curve.blur(from));
+        if let Some((turn, is_cusp)) = if is_tiny { None } else { self.reversal(&whole)? } {
+            let [before, after] = self.split(&whole, turn)?;
+            self.measure(before)?;
+            self.is_at_join |= is_cusp;
+            return self.measure(after);
+        }
+        // A stretch that strays by θ from its chord is longer by less than θ²/2.
+        let stray = |velocity: &Point| {
+            velocity.try_normalize(0.0).map_or(0.0, |it| (it - (end - start) / chord).norm_squared())
+        };
+        if is_tiny
+            || whole.length == 0.0
+            || whole.velocities.iter().all(|it| stray(it) * whole.length.max(chord) <= self.floor)
+        {
+            self.add(from, chord, true);
+            return Ok(());
+        }
+        let halves = self.split(&whole, from.midpoint(to))?;
+        let length = halves[0].length + halves[1].length;
+        let fastest = whole.velocities.iter().map(Point::norm).fold(0.0, f64::max);
+        let rounding = 4.0 * f64::EPSILON * (start.norm() + from.abs().max(to.abs()) * fastest);
+        let tolerance = 1e-12 * length + self.floor + rounding;
+        if (length - whole.length).abs() <= tolerance
+            && length >= chord - 100.0 * tolerance
+            && length.is_finite()
+        {
+            halves.iter().for_each(|half| self.add(half.ends[0].0, half.length, false));
+            return Ok(());
+        }
+        halves.into_iter().try_for_each(|half| self.measure(half))
+    }
+
+    /// In so many parts, so that no feature lies between the first samples.
+    fn measure_piece(&mut self, ends: [(f64, Point); 2], parts: usize) -> Result<()> {
+        let place = |index: usize| match evenly(ends.map(|end| end.0), index, parts) {
+            _ if index.is_multiple_of(parts) => Ok(ends[index / parts]),
+            u => Ok((u, self.curve.at(u)?)),
+        };
+        let places = (0..=parts).map(place).collect::<Result<Vec<_>>>()?;
+        let stretches =
+            places.windows(2).map(|pair| self.stretch([pair[0], pair[1]])).collect::<Result<Vec<_>>>()?;
+        let size =
+            |stretch: &Stretch| stretch.length.min(10.0 * (stretch.ends[1].1 - stretch.ends[0].1).norm());
+        (self.floor, self.is_at_join) = (1e-14 * stretches.iter().map(size).sum::<f64>(), true);
+        stretches.into_iter().try_for_each(|stretch| self.measure(stretch))
+    }
+}
+
+impl AnyCurve {
+    pub(super) fn ruler(&self) -> Result<&Ruler> {
+        cached(&self.0.ruler, || {
+            self.refuse_rotation("length")?;
+            let breaks = self.breaks()?;
+            let parts = match self.nature() {
+                Nature::Whole(_) => 1,
+                Nature::Polynomials(degree) | Nature::Quotients(degree) => 1 + degree.isqrt() / 2,
+                Nature::Exact | Nature::Sampled => (64 / breaks.len()).max(2),
+            };
+            let stretches_left = 1_000_000 + 200 * breaks.len();
+            let mut surveyor = Surveyor {
+                curve: self,
+                ruler: Ruler::default(),
+                sum: (0.0, 0.0),
+                is_at_join: true,
+                floor: 0.0,
+                stretches_left,
+            };
+            let mut last: Option<Point> = None;
+            for piece in breaks.windows(2) {
+                let (start, end) = (self.limit(piece[0], 1.0, 1)?[0], self.limit(piece[1], -1.0, 1)?[0]);
+                surveyor.ruler.gaps += last.replace(end).map_or(0.0, |last| (start - last).norm());
+                surveyor.measure_piece([(piece[0], start), (piece[1], end)], parts)?;
+            }
+            surveyor.is_at_join = true;
+            surveyor.add(self.domain()[1], 0.0, true);
+            crate::check::finite("length", surveyor.ruler.length()).map(|_| surveyor.ruler)
+        })
+    }
+
+    /// The length from a span's start to `u`.
+    pub(super) fn length_within(&self, start: Mark, u: f64) -> Result<f64> {
+        if start.is_straight {
+            return Ok((self.at(u)? - self.limit(start.u, 1.0, 1)?[0]).norm().copysign(u - start.u));
+        }
+        integrate([start.u, u], |u| Ok(self.series(u, 2)?[1].norm()))
+    }
+}

@@ -1,0 +1,46 @@
+//! Functions that a formula calls, where writing them out would not do: a curve of a million points.
+
+use std::sync::Arc;
+
+use super::graph::{Entry, Graph};
+use super::op::Op;
+use super::scalar::Scalar;
+
+/// A pure function of up to three numbers. It gives NaN where it has no value.
+pub(crate) trait External: Send + Sync {
+    /// The same for two that are the same function.
+    fn identity(&self) -> [usize; 2];
+
+    fn call(&self, args: [f64; 3]) -> f64;
+
+    /// Its derivative by each argument; `None` for 0.
+    fn partials(&self, args: [Scalar; 3], result: Scalar) -> [Option<Scalar>; 3];
+
+    /// A number that changes wherever it or its slope may jump.
+    fn branch(&self, _args: [Scalar; 3]) -> Option<Scalar> {
+        None
+    }
+}
+
+pub(super) type Callee = Arc<dyn External>;
+
+impl Scalar {
+    pub fn call(external: impl External + 'static, args: [Self; 3]) -> Self {
+        if let [Some(a), Some(b), Some(c)] = args.map(Self::constant) {
+            return external.call([a, b, c]).into();
+        }
+        let args = args.map(Self::node);
+        Self::Node(Graph::recording(|graph| {
+            let known = graph.callees.iter().position(|it| it.identity() == external.identity());
+            let callee = known.unwrap_or_else(|| {
+                graph.callees.push(Arc::new(external));
+                graph.callees.len() - 1
+            });
+            graph.intern(Entry::Op(Op::Call { callee: callee as u32, args }))
+        }))
+    }
+}
+
+pub(super) fn callee(index: u32) -> Callee {
+    Graph::recording(|graph| graph.callees[index as usize].clone())
+}

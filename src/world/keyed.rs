@@ -1,0 +1,96 @@
+//! Curves in a world: as anchors, as keys for animations, and as wires.
+
+use std::sync::Arc;
+
+use super::{
+    Anchor, Body, BodyId, Call, End, ForceId, Formula, Function, Input, Quat, Stage, TermKind, Trace, Value,
+    Vec3, Watch, World,
+};
+use crate::curve::{AnyCurve, Curve};
+use crate::error::Result;
+use crate::kernel::{Graph, Scalar, Unary};
+
+/// A curve as a function of time.
+pub(crate) struct Keyed {
+    pub curve: AnyCurve,
+    /// It gives a number, which is a turn about z.
+    pub is_angle: bool,
+    pub recipe: Box<dyn Fn() -> Option<Value> + Send + Sync>,
+}
+
+impl Keyed {
+    pub(super) fn shared(curve: &AnyCurve) -> Arc<dyn Function> {
+        Arc::new(Self { curve: curve.clone(), is_angle: false, recipe: Box::new(|| None) })
+    }
+
+    /// A position, or a quaternion as w, x, y and z.
+    fn value(&self, time: Scalar) -> Result<Vec<Scalar>> {
+        let [x, y, z, w] = self.curve.parts(time, 0)?;
+        Ok(match (self.curve.is_rotation(), self.is_angle) {
+            (true, _) => vec![w, x, y, z],
+            (_, true) => {
+                vec![(x / 2.0).unary(Unary::Cos), Scalar::ZERO, Scalar::ZERO, (x / 2.0).unary(Unary::Sin)]
+            }
+            _ => vec![x, y, z],
+        })
+    }
+}
+
+struct Unchanging;
+
+impl Watch for Unchanging {
+    fn refresh(&mut self, _: &World, _: &mut [f64]) -> Option<bool> {
+        Some(false)
+    }
+
+    fn suits(&self, _: &mut dyn Iterator<Item = &Body>) -> bool {
+        true
+    }
+}
+
+impl Function for Keyed {
+    fn call(&self, stage: &Stage, _: &Call) -> Result<Vec3> {
+        self.curve.at(stage.time).map(|point| point.xyz())
+    }
+
+    fn call_for_numbers(&self, stage: &Stage) -> Result<Vec<f64>> {
+        Ok(self.value(stage.time.into())?.into_iter().filter_map(Scalar::constant).collect())
+    }
+
+    fn trace(&self, _: &World, _: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
+        let mut graph = Graph::default();
+        let traced = graph.record(|| self.value(Scalar::input(0)).map(|value| (value[0].is_nan(), value)));
+        let inputs = vec![(0, Input::Time)];
+        let formula =
+            traced.map(|(fault, value)| Formula { graph, value, fault, inputs, looks_at_bodies: false });
+        Some(Trace { formula, values: vec![0.0], watch: Box::new(Unchanging), may_run: true })
+    }
+
+    fn recipe(&self) -> Option<Value> {
+        (self.recipe)()
+    }
+
+    fn curve(&self) -> Option<&AnyCurve> {
+        Some(&self.curve)
+    }
+}
+
+/// A point that follows the curve, whose parameter is the time.
+impl From<&Curve> for Anchor {
+    fn from(curve: &Curve) -> Self {
+        Self(End::Path(Keyed::shared(&curve.0)))
+    }
+}
+
+impl World {
+    /// Drives the body by curves of time. It pushes others and is not pushed. What has no curve stays as it is.
+    pub fn animate_along(
+        &mut self,
+        body: BodyId,
+        pos: Option<&Curve>,
+        rot: Option<&Curve<Quat>>,
+    ) -> Result<ForceId> {
+        let (path, turn) = (pos.map(|it| Keyed::shared(&it.0)), rot.map(|it| Keyed::shared(&it.0)));
+        self.add_term(TermKind::Animation { body, path, turn }, None)
+    }
+}
