@@ -38,7 +38,12 @@ const SCENES: &[(&str, &str)] = scenes![
     "slope",
     "dominoes",
     "drape",
-    "pile", "coaster", "brachistochrone", "paddle", "nurbs_circle", "blending"
+    "pile",
+    "coaster",
+    "brachistochrone",
+    "paddle",
+    "nurbs_circle",
+    "blending"
 ];
 
 pub(super) fn find(name: &str) -> Result<&'static str> {

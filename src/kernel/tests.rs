@@ -5,7 +5,7 @@ use nalgebra::Vector1;
 use proptest::prelude::*;
 
 use super::run::Backend;
-use super::{Binary, Graph, Kernel, Output, Rows, Scalar, Unary, tangents};
+use super::{Binary, External, Graph, Kernel, Output, Rows, Scalar, Unary, tangents};
 use crate::numerics::slope_at_zero;
 
 /// Inputs 0 and 1 vary by row. Input 2 is uniform, and the rest are a table.
@@ -20,6 +20,24 @@ enum Formula {
     /// Compares the first two, to choose between the others.
     Select(u8, Box<[Formula; 4]>),
     Load(Box<Formula>),
+    Call(Box<[Formula; 3]>),
+}
+
+/// a b + c
+struct MultiplyAdd;
+
+impl External for MultiplyAdd {
+    fn identity(&self) -> [usize; 2] {
+        [0; 2]
+    }
+
+    fn call(&self, [a, b, c]: [f64; 3]) -> f64 {
+        a * b + c
+    }
+
+    fn partials(&self, [a, b, _]: [Scalar; 3], _: Scalar) -> [Option<Scalar>; 3] {
+        [b, a, Scalar::ONE].map(Some)
+    }
 }
 
 impl Formula {
@@ -35,6 +53,7 @@ impl Formula {
                 let tests = [a.less(b), !a.at_most(b), a.equals(b) | b.less(0.0), a.less(1.0) & !b.less(a)];
                 tests[usize::from(*test)].select(yes, no)
             }
+            Self::Call(args) => Scalar::call(MultiplyAdd, args.each_ref().map(|arg| arg.evaluate(inputs))),
             Self::Load(index) => match index.evaluate(inputs) {
                 Scalar::Known(index) => UNIFORMS[3 + (index as usize).min(3)].into(),
                 index => Scalar::load(3, 4, index),
@@ -65,6 +84,7 @@ fn formulas(is_smooth: bool) -> impl Strategy<Value = Formula> {
             3 => (prop::sample::select(unary.clone()), inner.clone()).prop_map(|(op, x)| Formula::Unary(op, x.into())),
             6 => pair.prop_map(|(op, both)| Formula::Binary(op, both.into())),
             1 => (0..4u8, prop::array::uniform4(inner.clone())).prop_map(|(test, parts)| Formula::Select(test, parts.into())),
+            1 => prop::array::uniform3(inner.clone()).prop_map(|args| Formula::Call(args.into())),
             1 => inner.prop_map(|index| Formula::Load(index.into())),
         ]
     })

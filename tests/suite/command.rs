@@ -4,9 +4,10 @@ use crate::sandbox::{Sandbox, in_project};
 
 #[test]
 fn the_acceptance_scripts_pass() {
-    let folders = ["tests/scripts/engine", "tests/scripts/integrators"].map(in_project);
-    let report = Sandbox::new().feed(&["test", &folders[0], &folders[1]], "").ok();
-    assert!(report.ends_with("21 passed, 0 failed\n"));
+    let folders =
+        ["engine", "integrators", "curves"].map(|name| in_project(&format!("tests/scripts/{name}")));
+    let args: Vec<&str> = ["test"].into_iter().chain(folders.iter().map(String::as_str)).collect();
+    assert!(Sandbox::new().feed(&args, "").ok().ends_with("26 passed, 0 failed\n"));
 }
 
 #[test]

@@ -3,9 +3,10 @@
 use crate::sandbox::{Sandbox, in_project};
 
 /// Each scene, and the file that it saved at t = 0.5.
-const SAMPLES: [(&str, &str); 2] = [
+const SAMPLES: [(&str, &str); 3] = [
     (include_str!("../state_files/scene.rhai"), "tests/state_files/format_1.toml"),
     (include_str!("../state_files/integrator_scene.rhai"), "tests/state_files/format_1_integrator.toml"),
+    (include_str!("../state_files/curve_scene.rhai"), "tests/state_files/format_1_curves.toml"),
 ];
 
 #[test]
@@ -50,7 +51,7 @@ fn a_file_of_format_1_opens_whole() {
         sandbox.write("old.toml", &sample);
         sandbox.run("run scene.rhai --resume old.toml --duration 0.5 --out new.toml").ok();
         let gained = "[settings.particle_collisions]\nbool = false\n\n[settings.planar]\nbool = false\n\n";
-        assert_eq!(sandbox.read("new.toml").replace(gained, ""), sample);
+        assert_eq!(sandbox.read("new.toml").replace(gained, ""), sample.replace(gained, ""));
         assert!(sandbox.run("run scene.rhai --resume old.toml").ok().starts_with("t = 1:"));
     }
 }
