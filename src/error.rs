@@ -193,6 +193,9 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
+/// Attached to warnings that differ only in their figures, so that one place gives one.
+pub(crate) struct Topic(pub &'static str);
+
 /// Something that the author of a scene should know, but that stops nothing.
 #[derive(Clone, Debug)]
 pub struct Warning(pub(crate) Error);

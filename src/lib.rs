@@ -19,6 +19,7 @@ mod geometry;
 mod kernel;
 mod numerics;
 mod ode;
+mod pde;
 mod script;
 mod source;
 #[cfg(test)]
@@ -29,7 +30,9 @@ mod world;
 pub use curve::{Curve, CurveValue, Ends, Outside, Points, Spacing};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use geometry::{Mat3, Quat, Shape, Vec3};
+pub use numerics::{Answer, Programme, Quadrature, Search, linear};
 pub use ode::{Crossing, Direction, Event, Ode, Solution, Stats};
+pub use pde::{Boundary, Field, Pde, Quantity, Side};
 pub use script::{Message, Scene};
 pub use source::Location;
 pub use world::{

@@ -24,7 +24,15 @@ pub(crate) fn short(x: f64) -> String {
 
 /// "[1, 0.5, 0]"
 pub(crate) fn point(parts: impl Into<[f64; 3]>) -> String {
-    format!("[{}]", parts.into().map(short).join(", "))
+    list(&parts.into())
+}
+
+/// One number by itself, or the first few of more.
+pub(crate) fn list(numbers: &[f64]) -> String {
+    const MOST_SHOWN: usize = 8;
+    let rest = (numbers.len() > MOST_SHOWN).then(|| "..".into());
+    let shown: Vec<String> = numbers.iter().take(MOST_SHOWN).map(|&x| short(x)).chain(rest).collect();
+    if numbers.len() == 1 { shown.concat() } else { format!("[{}]", shown.join(", ")) }
 }
 
 /// "1 spring", "2 springs", "2 bodies".
@@ -65,4 +73,11 @@ pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item 
         (Some(help), None) | (None, Some(help)) => error.with_help(help),
         (None, None) => error,
     }
+}
+
+/// One of some names, whatever its letter case, and with `-` or a space for `_`.
+pub(crate) fn choose<T: Copy>(what: &str, name: &str, known: &[(&str, T)]) -> Result<T, Error> {
+    let found =
+        known.iter().find(|entry| entry.0.eq_ignore_ascii_case(&name.trim().replace(['-', ' '], "_")));
+    found.map(|entry| entry.1).ok_or_else(|| unknown(what, name, known.iter().map(|entry| entry.0)))
 }

@@ -43,7 +43,12 @@ const SCENES: &[(&str, &str)] = scenes![
     "brachistochrone",
     "paddle",
     "nurbs_circle",
-    "blending"
+    "blending",
+    "plucked_string",
+    "cooling_plate",
+    "soap_film",
+    "fit_spring",
+    "launch_angle"
 ];
 
 pub(super) fn find(name: &str) -> Result<&'static str> {

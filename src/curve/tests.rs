@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 
 use super::{Curve, Outside, Points, Spacing};
+use crate::Quadrature;
 use crate::geometry::{Mat3, Quat, Vec3};
 
 struct Kind {
@@ -106,18 +107,11 @@ fn is_slope(f: impl Fn(f64) -> Vec3, u: f64, slope: Vec3) -> bool {
         .any(|h| ((f(u + h) - f(u - h)) / (2.0 * h) - slope).norm() < 1e-6 * (1.0 + slope.norm()))
 }
 
-/// By Simpson's rule on the speed, in many equal parts of each piece.
+/// By the general quadrature of the speed, which shares no code with the ruler.
 fn brute_length(curve: &Curve) -> f64 {
-    const PARTS: usize = 2000;
-    let piece = |ends: &[f64]| {
-        let speed = |index| {
-            curve.derivative(super::evenly([ends[0], ends[1].next_down()], index, PARTS), 1).unwrap().norm()
-        };
-        let sum: f64 =
-            (0..PARTS).step_by(2).map(|index| speed(index) + 4.0 * speed(index + 1) + speed(index + 2)).sum();
-        sum * (ends[1] - ends[0]) / (3 * PARTS) as f64
-    };
-    curve.0.breaks().unwrap().windows(2).map(piece).sum()
+    let [start, end] = curve.domain();
+    let pieces = Quadrature::over(start, end).points(curve.0.breaks().unwrap()).tolerance(1e-11);
+    pieces.of(|u| curve.derivative(u, 1).map(|velocity| velocity.norm())).unwrap()
 }
 
 proptest! {
@@ -166,7 +160,7 @@ proptest! {
     }
 
     #[test]
-    fn by_arc_length_has_unit_speed_and_the_length_that_simpson_finds(case in cases()) {
+    fn by_arc_length_has_unit_speed_and_the_length_that_quadrature_finds(case in cases()) {
         let curve = case.curve();
         let (steady, length) = (curve.by_arc_length().unwrap(), curve.length().unwrap());
         prop_assert!((brute_length(&curve) - length).abs() < 1e-10 * length, "{} is not {length}", brute_length(&curve));

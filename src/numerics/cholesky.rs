@@ -2,7 +2,10 @@
 //! costs a fraction of a sparse LU, and tells whether the matrix is positive definite.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::sparse::linalg::cholesky::{LltRef, SymbolicCholesky, factorize_symbolic_cholesky};
+use faer::perm::PermRef;
+use faer::sparse::linalg::cholesky::{
+    LltRef, SymbolicCholesky, SymmetricOrdering, factorize_symbolic_cholesky,
+};
 use faer::{Conj, MatMut, Par, Side};
 
 use super::largest;
@@ -18,9 +21,15 @@ pub(crate) struct Cholesky {
     skew: Vec<f64>,
     factor: Vec<f64>,
     corrections: [Vec<f64>; 2],
+    keeps_order: bool,
 }
 
 impl Cholesky {
+    /// For unknowns that are already numbered so that the factor stays sparse.
+    pub fn in_given_order() -> Self {
+        Self { keeps_order: true, ..Self::default() }
+    }
+
     /// Takes (row, column, value), with every diagonal place among them. False unless S is positive definite.
     pub fn factor(&mut self, size: usize, entries: impl Iterator<Item = (u32, u32, f64)> + Clone) -> bool {
         if self
@@ -59,10 +68,16 @@ impl Cholesky {
     }
 
     fn analyse(&mut self) {
+        // faer's own `Identity` ordering fails on a lower half.
+        let order: Vec<usize> = (0..self.pattern.starts.len() - 1).collect();
         let symbolic = factorize_symbolic_cholesky(
             self.pattern.symbolic(),
             Side::Lower,
-            Default::default(),
+            if self.keeps_order {
+                SymmetricOrdering::Custom(PermRef::new_checked(&order, &order, order.len()))
+            } else {
+                SymmetricOrdering::Amd
+            },
             Default::default(),
         );
         self.symbolic = symbolic.ok().and_then(|symbolic| {

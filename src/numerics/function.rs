@@ -17,6 +17,16 @@ pub(crate) trait VectorFunction {
         false
     }
 
+    /// Of a function that gives one number, by rows.
+    fn exact_hessian(&mut self, _x: &[f64]) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// Whether it is a formula, and so has exact derivatives and no noise but rounding.
+    fn is_exact(&self) -> bool {
+        false
+    }
+
     /// Reads again what it has captured, and says whether that may have changed.
     fn refresh(&mut self) -> bool {
         true

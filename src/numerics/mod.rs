@@ -5,13 +5,18 @@ mod bracket;
 mod chebyshev;
 mod cholesky;
 mod complementarity;
+mod context;
 mod difference;
 mod envelope;
 mod equalities;
 mod function;
 mod gauss;
+pub mod linear;
 mod lu;
 mod newton;
+mod programme;
+mod quadrature;
+mod search;
 mod sparse;
 
 pub(crate) use block_rows::{BlockRows, Six};
@@ -19,12 +24,20 @@ pub(crate) use bracket::narrow_bracket;
 pub(crate) use chebyshev::Chebyshev;
 pub(crate) use cholesky::Cholesky;
 pub(crate) use complementarity::{Accuracy, Law, Solved, solve_laws};
+pub(crate) use context::Context;
 pub(crate) use difference::{Stencil, central_jacobian, difference_columns, slope_at_zero};
 pub(crate) use equalities::{Doubt, Equalities};
 pub(crate) use function::VectorFunction;
 pub(crate) use gauss::gauss_rule;
 pub(crate) use lu::{Complex, Field, Lu};
 pub(crate) use newton::{Newton, Problem};
+pub use programme::Programme;
+pub use quadrature::Quadrature;
+pub use search::{Answer, Search};
+pub(crate) use search::{Given, Options as SearchOptions};
+
+use crate::error::{Error, Result};
+use crate::text;
 
 /// The largest magnitude; NaN if any is NaN.
 pub(crate) fn largest(numbers: impl IntoIterator<Item = f64>) -> f64 {
@@ -35,4 +48,29 @@ pub(crate) fn largest(numbers: impl IntoIterator<Item = f64>) -> f64 {
 /// Without an early exit, so that it vectorises.
 pub(crate) fn is_finite(numbers: &[f64]) -> bool {
     !numbers.iter().fold(false, |failed, x| failed | !x.is_finite())
+}
+
+/// A number between −1 and 1 for each index, in no pattern that equations are likely to share.
+pub(crate) fn scatter(index: usize) -> f64 {
+    2.0 * (((index % 10_007 + 3) as f64).powi(2) * 0.618_033_988_75).fract() - 1.0
+}
+
+/// `[low, high]` for each of `count` unknowns, from as many or from one for all.
+fn check_bounds(bounds: &[[f64; 2]], count: usize) -> Result<Vec<[f64; 2]>> {
+    if bounds.len() != 1 && bounds.len() != count {
+        let (pairs, numbers) = (text::count(bounds.len(), "pair"), text::count(count, "number"));
+        return Err(Error::invalid(format!(
+            "the sizes do not match: `bounds` has {pairs}, and x has {numbers}"
+        )));
+    }
+    match bounds
+        .iter()
+        .position(|&[low, high]| !(low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY))
+    {
+        Some(index) => Err(Error::invalid(format!(
+            "`bounds[{index}]` is infeasible: no number lies in {}",
+            text::list(&bounds[index])
+        ))),
+        None => Ok(bounds.iter().copied().cycle().take(count).collect()),
+    }
 }

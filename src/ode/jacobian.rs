@@ -19,13 +19,15 @@ pub(crate) struct Entry {
 pub(crate) struct Jacobian {
     /// Those in one place add up.
     pub entries: Vec<Entry>,
-    /// C as (row, column, value), where constraints make the true Jacobian (I + C)⁻¹ times `entries`:
-    /// a great mass in each direction that they hold.
+    /// C as (row, column, value), where the true Jacobian is (I + C)⁻¹ times `entries`: a great mass in
+    /// each direction that constraints hold, or the mass that elements share.
     pub inertia: Vec<(u32, u32, f64)>,
     /// Whether the forces have no energy whose slope a line search could follow.
     pub lacks_energy: bool,
     /// Each row's mass, where there are masses: times these, springs and potentials are symmetric.
     pub weights: Vec<f64>,
+    /// Whether those weights make it exactly symmetric and definite.
+    pub is_symmetric: bool,
     /// The share that is wanted of what makes springs indefinite; 1 for the exact Jacobian.
     pub kept: f64,
     /// Whether `kept` made a difference.
@@ -53,7 +55,7 @@ impl Jacobian {
         self.entries.clear();
         self.weights.clear();
         self.inertia.clear();
-        self.lacks_energy = false;
+        (self.lacks_energy, self.is_symmetric) = (false, false);
         (self.kept, self.depends_on_kept) = (kept, false);
         (self.positions, self.size) = (system.positions(), y.len() - system.positions());
         self.mass = system.mass().map(Vec::from);
@@ -91,10 +93,10 @@ impl Jacobian {
     /// Solves for all of y, where `divide` solves the reduced system.
     pub(super) fn solve<T: Field>(&self, sigma: T, rhs: &mut [T], divide: impl FnOnce(&mut [T])) {
         let (x, rest) = rhs.split_at_mut(self.positions);
+        self.weigh(rest);
         if x.is_empty() {
             return divide(rest);
         }
-        self.weigh(rest);
         let inverse = sigma.inverse();
         x.iter_mut().for_each(|x| *x = inverse * *x);
         for entry in self.entries.iter().filter(|entry| entry.by_position != 0.0) {

@@ -30,6 +30,20 @@ pub(crate) struct MethodInfo {
 }
 
 impl MethodInfo {
+    /// The largest h λ at which a decay of rate λ is stable.
+    pub fn stability_in_decay(&self) -> f64 {
+        match self.name {
+            "rk4" => 2.785,
+            "adams_bashforth4" => 0.3,
+            _ => self.stability,
+        }
+    }
+
+    /// Whether an undamped oscillation grows, however short the step.
+    pub fn amplifies_oscillations(&self) -> bool {
+        ["euler", "midpoint", "heun", "constant_acceleration", "adams_moulton4"].contains(&self.name)
+    }
+
     const fn new(name: &'static str, order: u32, stepper: fn() -> Box<dyn Stepper>) -> Self {
         let (implicit, adaptive, symplectic, second_order, solves_dae) = (false, false, false, false, false);
         Self {
@@ -223,7 +237,7 @@ impl Method {
         matches!(self, Self::Auto) || self.info().is_some_and(|method| method.adaptive)
     }
 
-    pub(super) fn is_second_order(&self) -> bool {
+    pub fn is_second_order(&self) -> bool {
         match self {
             Self::Own(own) => own.rule().is_some_and(|rule| rule.is_second_order()),
             other => other.info().is_some_and(|method| method.second_order),

@@ -23,7 +23,6 @@ pub(crate) use clock::{Clock, FrameClock, Span, is_same_time};
 pub(crate) use driver::{Cost, Driver, Failure};
 pub use events::Direction;
 pub(crate) use events::{Scan, Signals, Watcher};
-pub(crate) use initial::Context;
 pub use initial::{Crossing, Event, Ode, Solution};
 pub(crate) use jacobian::{Entry, Jacobian};
 pub(crate) use limits::{Control, Limits};
@@ -135,9 +134,4 @@ pub(crate) trait System {
     fn unused(&self) -> usize {
         0
     }
-}
-
-/// A number between −1 and 1 for each index, in no pattern that equations are likely to share.
-pub(crate) fn scatter(index: usize) -> f64 {
-    2.0 * (((index % 10_007 + 3) as f64).powi(2) * 0.618_033_988_75).fract() - 1.0
 }

@@ -14,7 +14,7 @@ pub(super) fn stiffness(step: &mut Step) -> Result<f64> {
     let (y, slope) = (step.y, &step.slopes.at[START]);
     let scales: Vec<f64> =
         y.iter().map(|y| 1e-8 * y.abs() + step.tolerance.absolute.clamp(1e-100, 1e-10)).collect();
-    let mut direction: Vec<f64> = (0..y.len()).map(super::scatter).collect();
+    let mut direction: Vec<f64> = (0..y.len()).map(crate::numerics::scatter).collect();
     let (mut moved, mut growth) = (y.to_vec(), 1.0);
     for turn in 0..TURNS {
         moved

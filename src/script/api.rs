@@ -14,6 +14,8 @@ pub(crate) static API: LazyLock<Registry> = LazyLock::new(|| {
     let mut api = Api { module: Module::new(), entries: Vec::new(), section: "" };
     bindings::register(&mut api);
     builtins::register(&mut api);
+    // These go on from the last section of the built-ins.
+    bindings::register_numerics(&mut api);
     api.module.build_index();
     Registry { module: Arc::new(api.module), entries: api.entries }
 });

@@ -32,6 +32,10 @@ pub(super) fn describe(value: &Dynamic) -> String {
         "a solution".into()
     } else if let Some(curve) = ScriptCurve::of(value) {
         format!("a curve of {}", curve.kind.plural())
+    } else if value.is::<super::bindings::FieldValue>() {
+        "a field".into()
+    } else if value.is::<super::bindings::LuValue>() {
+        "LU factors".into()
     } else if value.is::<Shape>() {
         "a shape".into()
     } else if value.is::<Snapshot>() {
@@ -103,12 +107,8 @@ pub(super) fn pair(name: &str, value: &Dynamic, form: &str) -> Result<[f64; 2]> 
     both.ok_or_else(|| mismatch(name, &format!("two numbers, {form}"), value))
 }
 
-/// One of some names, whatever its letter case, and with `-` or a space for `_`.
 pub(super) fn choice<T: Copy>(name: &str, value: &Dynamic, known: &[(&str, T)]) -> Result<T> {
-    let given = string(name, value)?;
-    let found =
-        known.iter().find(|entry| entry.0.eq_ignore_ascii_case(&given.trim().replace(['-', ' '], "_")));
-    found.map(|entry| entry.1).ok_or_else(|| text::unknown(name, &given, known.iter().map(|entry| entry.0)))
+    text::choose(name, &string(name, value)?, known)
 }
 
 pub(super) fn vector(name: &str, value: &Dynamic) -> Result<Vec3> {

@@ -2,7 +2,7 @@
 
 use rhai::{Array, Dynamic, FnPtr, Map};
 
-use super::bindings::SolutionValue;
+use super::bindings::{FieldValue, LuValue, SolutionValue};
 use super::builtins::{MatrixValue, Rotation};
 use super::curves::ScriptCurve;
 use super::handles::{self, Handle, WorldHandle};
@@ -55,6 +55,10 @@ fn show_nested(value: &Dynamic, most: usize, depth: usize) -> String {
         curve.describe()
     } else if let Some(solution) = value.read_lock::<SolutionValue>() {
         solution.describe()
+    } else if let Some(field) = value.read_lock::<FieldValue>() {
+        format!("{:?}", field.0)
+    } else if let Some(factors) = value.read_lock::<LuValue>() {
+        factors.describe()
     } else if let Some(handle) = value.read_lock::<WorldHandle>() {
         handle.read(|world, _| Ok(show_world(world))).unwrap_or_else(|_| "world".into())
     } else if let Some(handle) = handles::from_dynamic(value) {

@@ -10,6 +10,7 @@ mod curves;
 mod display;
 mod engine;
 mod errors;
+mod freezing;
 mod handles;
 mod internals;
 mod lint;

@@ -1,5 +1,7 @@
 //! A script's closure as a solver's function: compiled where it can be, and else called.
 
+use std::sync::atomic::Ordering;
+
 use rhai::Dynamic;
 
 use super::builtins::Form;
@@ -9,7 +11,7 @@ use super::running;
 use crate::curve::Expression;
 use crate::error::Result;
 use crate::kernel::{Graph, Kernel, Output, Scalar, Truth, sparse_tangents};
-use crate::numerics::VectorFunction;
+use crate::numerics::{VectorFunction, largest};
 use crate::text;
 use crate::world::{Formula, Stage, Trace, World};
 
@@ -21,7 +23,10 @@ pub(super) struct Routine {
     value: Option<Program>,
     /// With the row and the column of each output.
     slopes: Option<(Program, Vec<(usize, usize)>)>,
+    /// The same, made its own gradient.
+    gradient: Option<Box<Self>>,
     has_warned: bool,
+    has_callers_rights: bool,
 }
 
 /// A kernel for one row, whose last sum tells a fault.
@@ -83,11 +88,21 @@ impl Routine {
             read_world(&mut trace, world);
             trace
         });
-        Self { closure, shapes, has_warned: !trace.may_run, trace, value: None, slopes: None }
+        Self {
+            closure,
+            shapes,
+            has_warned: !trace.may_run,
+            trace,
+            value: None,
+            slopes: None,
+            gradient: None,
+            has_callers_rights: false,
+        }
     }
 
-    pub fn is_compiled(&self) -> bool {
-        self.trace.may_run && self.trace.formula.is_ok()
+    /// Lets it do all that its caller may, such as run a world.
+    pub fn with_callers_rights(self) -> Self {
+        Self { has_callers_rights: true, ..self }
     }
 
     /// Its formula in its one number, with all else as it is now.
@@ -97,10 +112,18 @@ impl Routine {
     }
 
     /// Makes it the gradient of what it was, by the first `count` numbers. It can then only be differentiated.
-    pub fn take_gradient(&mut self, count: usize) {
+    fn into_gradient(mut self, count: usize) -> Self {
         if let Ok(Formula { graph, value, .. }) = &mut self.trace.formula {
             *value = graph.record(|| crate::kernel::tangents(value, &seeds(0, count), count).concat());
         }
+        self
+    }
+
+    /// By rows.
+    pub fn dense_jacobian(&mut self, x: &[f64], rows: usize) -> Option<Vec<f64>> {
+        let mut entries = vec![0.0; rows * x.len()];
+        self.exact_jacobian(&[], x, &mut |row, col, slope| entries[row * x.len() + col] = slope)
+            .then_some(entries)
     }
 
     /// Runs it in the interpreter.
@@ -108,7 +131,16 @@ impl Routine {
         let mut numbers = given.iter().chain(x).map(|&number| Scalar::from(number));
         let args: Vec<Dynamic> =
             self.shapes.parameters.iter().filter_map(|form| form.build(&mut numbers).to_dynamic()).collect();
-        let result = self.closure.evaluate(&self.shapes.result, args);
+        let has_stepped = &self.closure.runtime.host.has_stepped;
+        let result = if self.has_callers_rights {
+            has_stepped.store(false, Ordering::Relaxed);
+            let result = self.closure.invoke(args);
+            // A simulation spends its time in the engine, so it loses nothing by being interpreted.
+            self.has_warned |= has_stepped.swap(true, Ordering::Relaxed);
+            result.and_then(|result| self.closure.numbers_of(&self.shapes.result, &result))
+        } else {
+            self.closure.evaluate(&self.shapes.result, args)
+        };
         let role = self.closure.role.expect("a function has a role");
         let result = result.map_err(|error| match given {
             &[time] => error.in_context(|| format!("in the {}, at t = {}", role.name(), text::short(time))),
@@ -158,6 +190,29 @@ impl VectorFunction for Routine {
             .zip(results.into_iter().flatten())
             .for_each(|(&(row, column), &slope)| visit(row, column, slope));
         results.is_some()
+    }
+
+    /// At the tip of `norm` or `abs` the rules lose the curvature of a smooth `norm(x) ** 2`. So where two
+    /// points a hair away agree with each other and not with x, they are right.
+    fn exact_hessian(&mut self, x: &[f64]) -> Option<Vec<f64>> {
+        let Shapes { parameters, result } = &self.shapes;
+        let make =
+            || Self::new(self.closure.clone(), parameters.clone(), result.clone()).into_gradient(x.len());
+        let gradient = self.gradient.get_or_insert_with(|| Box::new(make()));
+        let [here, left, right] = [0.0, -1e-12, 1e-12].map(|hair| {
+            let moved: Vec<f64> = x.iter().map(|x| x + hair * x.abs().max(1e-30)).collect();
+            gradient.dense_jacobian(&moved, x.len())
+        });
+        let gap = |a: &[f64], b: &[f64]| largest(a.iter().zip(b).map(|(a, b)| a - b));
+        let (here, beside) = (here?, left.zip(right));
+        let is_tip = |(left, right): &(Vec<f64>, Vec<f64>)| {
+            gap(left, &here) > 1e3 * gap(left, right) + 1e-3 * largest(left.iter().copied()) + 1e-20
+        };
+        Some(beside.filter(is_tip).map_or(here, |(left, _)| left))
+    }
+
+    fn is_exact(&self) -> bool {
+        self.trace.may_run && self.trace.formula.is_ok()
     }
 
     fn refresh(&mut self) -> bool {

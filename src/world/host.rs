@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::Value;
-use crate::error::{Error, Result, Warning};
-use crate::ode::{Context, OwnSteppers};
+use crate::error::{Error, Result, Topic, Warning};
+use crate::numerics::Context;
+use crate::ode::OwnSteppers;
 
 /// A value that a scene's `param` takes from outside.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub(crate) struct Host {
     pub steppers: OwnSteppers,
     on_warning: Option<Box<dyn Fn(Warning) + Send + Sync>>,
     warned: Mutex<HashSet<String>>,
+    /// Set by each step of a world or a solver.
+    pub has_stepped: AtomicBool,
 }
 
 impl Host {
@@ -40,13 +43,15 @@ impl Host {
     }
 
     pub fn check_interrupt(&self) -> Result<()> {
+        self.has_stepped.store(true, Ordering::Relaxed);
         if self.interrupt.load(Ordering::Relaxed) { Err(Error::interrupted()) } else { Ok(()) }
     }
 
     /// Passes a warning on, unless the same one was given for the same place.
     pub fn warn(&self, warning: Error) {
         let Some(on_warning) = &self.on_warning else { return };
-        let identity = format!("{:?} {}", warning.location(), warning.message());
+        let topic = warning.attachment::<Topic>().map_or(warning.message(), |topic| topic.0);
+        let identity = format!("{:?} {topic}", warning.location());
         if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(identity) {
             on_warning(Warning(warning));
         }

@@ -145,7 +145,7 @@ impl World {
         let (first_h, noise) =
             (h, if self.with_workspace(|workspace| workspace.restraint.is_watched) { 300.0 } else { 1.0 });
         if is_nudged {
-            self.set_rates(|index| NUDGE * size / h * crate::ode::scatter(index), size);
+            self.set_rates(|index| NUDGE * size / h * crate::numerics::scatter(index), size);
             self.creep(h)?;
         }
         let (mut last_pace, mut quiet, mut failure, mut restless) = (f64::INFINITY, 0, None, 0);

@@ -4,10 +4,10 @@ use crate::sandbox::{Sandbox, in_project};
 
 #[test]
 fn the_acceptance_scripts_pass() {
-    let folders =
-        ["engine", "integrators", "curves"].map(|name| in_project(&format!("tests/scripts/{name}")));
+    let folders = ["engine", "integrators", "curves", "numerics"]
+        .map(|name| in_project(&format!("tests/scripts/{name}")));
     let args: Vec<&str> = ["test"].into_iter().chain(folders.iter().map(String::as_str)).collect();
-    assert!(Sandbox::new().feed(&args, "").ok().ends_with("26 passed, 0 failed\n"));
+    assert!(Sandbox::new().feed(&args, "").ok().ends_with("30 passed, 0 failed\n"));
 }
 
 #[test]

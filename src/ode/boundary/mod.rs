@@ -3,9 +3,10 @@
 mod collocation;
 mod shooting;
 
-use super::{Context, Solution};
+use super::Solution;
 use crate::check::{all_finite, positive};
 use crate::error::{Error, Result};
+use crate::numerics::Context;
 use crate::numerics::VectorFunction;
 
 #[derive(Clone, Copy)]

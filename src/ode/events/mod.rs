@@ -81,7 +81,10 @@ impl Search<'_> {
             let [still, left, right] = [0.0, -256.0, 256.0].map(|roundings| {
                 let mut values = vec![f64::NAN; self.values.len()];
                 let shake = |(index, (y, far)): (usize, (&mut f64, &f64))| {
-                    *y += (y.abs() + far.abs() / 64.0) * roundings * f64::EPSILON * super::scatter(index)
+                    *y += (y.abs() + far.abs() / 64.0)
+                        * roundings
+                        * f64::EPSILON
+                        * crate::numerics::scatter(index)
                 };
                 let shaken = self
                     .signals

@@ -1,8 +1,8 @@
 //! A user's function as a system.
 
-use super::Context;
 use super::mass::Mass;
 use crate::error::{Error, Result};
+use crate::numerics::Context;
 use crate::numerics::VectorFunction;
 use crate::ode::{Entry, Jacobian, System};
 use crate::text;

@@ -4,6 +4,7 @@ use nalgebra::{DMatrix, DVector, DVectorView};
 
 use crate::check::all_finite;
 use crate::error::{Error, Result};
+use crate::numerics::linear::Svd;
 use crate::numerics::{Lu, Newton, Problem, VectorFunction, largest};
 use crate::text;
 
@@ -98,18 +99,11 @@ fn null_spaces(rows: &[Vec<f64>], entries: &[(u32, u32, f64)]) -> Result<(DMatri
         .iter()
         .map(|row| Some(largest(row.iter().copied())).filter(|size| size.is_normal()).unwrap_or(1.0))
         .collect();
-    let svd = DMatrix::from_fn(len, len, |row, column| rows[row][column] / scales[row]).try_svd(
-        true,
-        true,
-        f64::EPSILON,
-        100 * len + 100,
-    );
-    let Some(nalgebra::SVD { u: Some(u), v_t: Some(v_t), singular_values }) = svd else {
-        return Err(Error::diverged("the analysis of `mass_matrix` did not converge"));
-    };
-    let empty: Vec<usize> = (0..len).filter(|&k| singular_values[k] <= 1e-13).collect();
+    let Svd { u, s, vt } =
+        Svd::new(&DMatrix::from_fn(len, len, |row, column| rows[row][column] / scales[row]))?;
+    let empty: Vec<usize> = (0..len).filter(|&k| s[k] <= 1e-13).collect();
     let equations = DMatrix::from_fn(empty.len(), len, |k, row| u[(row, empty[k])] / scales[row]);
-    Ok((equations, v_t.select_rows(&empty).transpose()))
+    Ok((equations, vt.select_rows(&empty).transpose()))
 }
 
 struct Algebraic<'a> {

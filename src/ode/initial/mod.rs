@@ -10,19 +10,8 @@ pub use solution::{Crossing, Solution};
 pub(super) use solve::solve;
 
 use super::{Direction, Method, OwnSteppers};
-use crate::error::{Error, Result};
-use crate::numerics::VectorFunction;
-
-/// The program around a solver.
-pub(crate) trait Context {
-    fn check_interrupt(&self) -> Result<()> {
-        Ok(())
-    }
-
-    fn warn(&self, _warning: Error) {}
-}
-
-impl Context for () {}
+use crate::error::Result;
+use crate::numerics::{Context, VectorFunction};
 
 struct RustFunction<F>(F);
 

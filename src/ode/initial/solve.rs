@@ -3,9 +3,10 @@
 use super::check::{check, choose, refuse_endless, sense};
 use super::equations::Equations;
 use super::mass::Mass;
-use super::{Context, Crossing, Event, Options, Solution};
+use super::{Crossing, Event, Options, Solution};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
+use crate::numerics::Context;
 use crate::numerics::VectorFunction;
 
 use crate::ode::{

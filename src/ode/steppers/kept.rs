@@ -1,8 +1,8 @@
 //! Newton's method for the adaptive implicit methods, whose Jacobian serves for many steps.
 
 use crate::error::Result;
-use crate::numerics::Lu;
 use crate::ode::Jacobian;
+use crate::ode::jacobian::Factors;
 use crate::ode::step::{Step, Verdict};
 
 #[derive(Default)]
@@ -10,8 +10,8 @@ pub(super) struct Kept {
     pub jacobian: Jacobian,
     /// Where that was taken, as the memory has it.
     taken_at: Vec<f64>,
-    lu: Lu<f64>,
-    /// The σ that `lu` belongs to.
+    factors: Factors,
+    /// The σ that `factors` belong to.
     sigma: Option<f64>,
     /// The sizes of the last residual at the step's end, and whether one of them did not shrink.
     residual: Vec<f64>,
@@ -42,12 +42,15 @@ impl Kept {
         if self.sigma == Some(sigma) {
             return Ok(Some(false));
         }
-        self.sigma = self.jacobian.factor(sigma, &mut self.lu).then_some(sigma);
+        let factor = if self.jacobian.is_symmetric { Factors::factor } else { Factors::factor_general };
+        self.sigma = factor(&mut self.factors, &self.jacobian, sigma).then_some(sigma);
         Ok(self.sigma.map(|_| true))
     }
 
-    pub fn solve(&self, rhs: &mut [f64]) {
-        self.jacobian.solve(self.sigma.unwrap_or(f64::NAN), rhs, |reduced| self.lu.solve(reduced));
+    pub fn solve(&mut self, rhs: &mut [f64]) {
+        self.jacobian.solve(self.sigma.unwrap_or(f64::NAN), rhs, |reduced| {
+            self.factors.divide(&self.jacobian, reduced, 1e-12)
+        });
     }
 
     /// Runs a method's iteration, which leaves its answer in `step.next`, and says how to go on if it fails.

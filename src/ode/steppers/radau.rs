@@ -129,7 +129,7 @@ impl Stages {
 
     /// (γ M / h − J)⁻¹ (f − M u′) at θ, with f in `residuals[0]`: for a stiff component the distance to
     /// where it should be, and for the others the drift over a step.
-    fn defect(&mut self, kept: &Kept, step: &Step, theta: f64) -> f64 {
+    fn defect(&mut self, kept: &mut Kept, step: &Step, theta: f64) -> f64 {
         let [defect, slope, _] = &mut self.residuals[..] else { unreachable!("three residuals") };
         combine(slope, None, 1.0 / step.span.h, &weights(theta)[1], &self.rises);
         add_mass_times(step.f.system.mass(), defect, -1.0, slope);
@@ -137,7 +137,7 @@ impl Stages {
         step.size_of(defect)
     }
 
-    fn error(&mut self, kept: &Kept, step: &mut Step) -> Result<f64> {
+    fn error(&mut self, kept: &mut Kept, step: &mut Step) -> Result<f64> {
         step.use_start_slope()?;
         self.residuals[0].copy_from_slice(&step.slopes.at[START]);
         let mut at_start = self.defect(kept, step, 0.0);

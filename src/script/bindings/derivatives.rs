@@ -59,30 +59,6 @@ fn by_columns(columns: &[Vec<f64>]) -> Matrix<f64> {
     Matrix::from_fn(columns[0].len(), columns.len(), |row, col| columns[col][row])
 }
 
-/// By rows.
-fn exact_jacobian(routine: &mut Routine, x: &[f64], rows: usize) -> Option<Vec<f64>> {
-    let mut entries = vec![0.0; rows * x.len()];
-    routine
-        .exact_jacobian(&[], x, &mut |row, col, slope| entries[row * x.len() + col] = slope)
-        .then_some(entries)
-}
-
-/// At the tip of `norm` or `abs` the rules lose the curvature of a smooth `norm(x) ** 2`. So where two
-/// points a hair away agree with each other and not with x, they are right.
-fn exact_hessian(routine: &mut Routine, x: &[f64]) -> Option<Vec<f64>> {
-    routine.take_gradient(x.len());
-    let [here, left, right] = [0.0, -1e-12, 1e-12].map(|hair| {
-        let moved: Vec<f64> = x.iter().map(|x| x + hair * x.abs().max(1e-30)).collect();
-        exact_jacobian(routine, &moved, x.len())
-    });
-    let gap = |a: &[f64], b: &[f64]| largest(a.iter().zip(b).map(|(a, b)| a - b));
-    let (here, beside) = (here?, left.zip(right));
-    let is_tip = |(left, right): &(Vec<f64>, Vec<f64>)| {
-        gap(left, &here) > 1e3 * gap(left, right) + 1e-3 * largest(left.iter().copied()) + 1e-20
-    };
-    Some(beside.filter(is_tip).map_or(here, |(left, _)| left))
-}
-
 fn differentiate(args: &mut Args, operator: Operator) -> Result<Dynamic> {
     let (point, mut options) = (point(&args.take(1))?, OptionMap::new(args.take(2), &["method", "h"])?);
     let h = options.number("h")?.map(|h| positive("h", h)).transpose()?;
@@ -101,9 +77,9 @@ fn differentiate(args: &mut Args, operator: Operator) -> Result<Dynamic> {
 
     let exact = |routine: &mut Routine| {
         let entries = if operator == Operator::Hessian {
-            exact_hessian(routine, &x)
+            routine.exact_hessian(&x)
         } else {
-            exact_jacobian(routine, &x, rows)
+            routine.dense_jacobian(&x, rows)
         };
         Some(Matrix { cols: x.len(), entries: entries? })
     };

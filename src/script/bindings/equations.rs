@@ -4,6 +4,7 @@ use rhai::Dynamic;
 
 use super::solution::SolutionValue;
 use crate::error::{Error, Result};
+use crate::numerics::VectorFunction;
 use crate::ode::{Boundary, BoundaryMethod, Event, Limits, Ode};
 use crate::script::api::{Api, Args};
 use crate::script::builtins::Form;
@@ -89,7 +90,7 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
     let ((form, start), span, host) =
         (Form::read("y0", &args.take(1))?, span(&args.take(2))?, running::runtime()?.host.clone());
     let (mut options, routine) = (OptionMap::new(args.take(3), &OPTIONS)?, derivative(args, &form)?);
-    let is_compiled = routine.is_compiled();
+    let is_compiled = routine.is_exact();
     let mut ode = Ode::of(Box::new(routine), &*host);
     ode.options.method =
         options.read("method", convert::plain)?.map(|method| method.to_method("method", &host));
@@ -157,5 +158,5 @@ fn solve_bvp(args: &mut Args) -> Result<Dynamic> {
         context: &*host,
     };
     let solution = problem.solve(method)?;
-    Ok(Dynamic::from(SolutionValue::new(solution, form.clone(), function.is_compiled())))
+    Ok(Dynamic::from(SolutionValue::new(solution, form.clone(), function.is_exact())))
 }

@@ -12,6 +12,7 @@ mod general;
 mod hooks;
 mod integrators;
 mod joints;
+mod numerics;
 mod properties;
 mod rigid;
 mod shapes;
@@ -24,6 +25,7 @@ mod world;
 pub(super) use contact::Collider;
 pub(super) use curves::{is_maker as makes_curve, make as make_curve};
 pub(super) use hooks::describe_hit;
+pub(super) use numerics::{FieldValue, LuValue, register as register_numerics};
 pub(super) use properties::{Follows, Property};
 pub(super) use solution::SolutionValue;
 pub(super) use {

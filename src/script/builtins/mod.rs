@@ -12,6 +12,7 @@ mod numbers;
 mod operators;
 mod register;
 mod rotations;
+mod systems;
 mod vectors;
 
 use std::sync::LazyLock;
@@ -23,7 +24,7 @@ pub(super) use operators::{apply_assignment, equal, is_operator, operate};
 pub(super) use register::{component, register, with_component};
 use rustc_hash::FxHashMap;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Warning};
 use crate::kernel::Truth;
 
 /// The most items that one call may make: far above real use, and far below all memory.
@@ -32,11 +33,12 @@ pub(super) const MOST_ITEMS: usize = 50_000_000;
 /// Collects the conditions under which a built-in would throw.
 pub(super) struct Checks {
     pub fault: Truth,
+    pub warning: Option<Warning>,
 }
 
 impl Checks {
     pub fn new() -> Self {
-        Self { fault: Truth::FALSE }
+        Self { fault: Truth::FALSE, warning: None }
     }
 
     /// Throws if `ok` is known to be false. If that depends on the state, the kernel finds out.
@@ -73,12 +75,15 @@ impl Builtin {
     }
 }
 
-const SECTIONS: [(&str, &[Builtin]); 5] = [
+/// The one section whose rules may warn.
+const SYSTEMS: &str = "Linear algebra";
+const SECTIONS: [(&str, &[Builtin]); 6] = [
     ("Numbers", numbers::ALL),
     ("Numbers", noise::ALL),
     ("Vectors", vectors::ALL),
     ("Rotations", rotations::ALL),
     ("Matrices", matrices::ALL),
+    (SYSTEMS, systems::ALL),
 ];
 
 pub(super) fn find(name: &str, arity: usize) -> Option<&'static Builtin> {

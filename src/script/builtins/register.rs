@@ -6,10 +6,11 @@ use rhai::{Array, Dynamic, FLOAT, INT};
 use smallvec::SmallVec;
 
 use super::operators::{ARITHMETIC, COMPARISONS};
-use super::{Builtin, Checks, Math, MatrixValue, Rotation, SECTIONS, apply_assignment, operate};
+use super::{Builtin, Checks, Math, MatrixValue, Rotation, SECTIONS, SYSTEMS, apply_assignment, operate};
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Receiver};
 use crate::script::convert::describe;
+use crate::script::running;
 use crate::text;
 use crate::world::Vec3;
 
@@ -25,7 +26,8 @@ pub(in crate::script) fn register(api: &mut Api) {
     api.custom_type::<MatrixValue>("matrix");
     for (section, builtins) in SECTIONS {
         api.section(section);
-        builtins.iter().for_each(|builtin| register_function(api, builtin));
+        let register = if section == SYSTEMS { register_warner } else { register_function };
+        builtins.iter().for_each(|builtin| register(api, builtin));
     }
     register_operators(api);
     register_components(api);
@@ -45,13 +47,29 @@ fn to_dynamic(result: Result<Math>) -> Result<Dynamic> {
     result.map(|known| known.to_dynamic().expect("known operands give a known result"))
 }
 
+fn apply(builtin: &Builtin, args: &[&mut Dynamic], checks: &mut Checks) -> Result<Dynamic> {
+    let result = to_math(args).and_then(|args| (builtin.rule)(&args, checks));
+    to_dynamic(result).map_err(|error| error.in_context(|| format!("in `{}`", builtin.signature)))
+}
+
+/// It needs the place of the call, which costs time.
+fn register_warner(api: &mut Api, builtin: &'static Builtin) {
+    api.document(builtin.signature, builtin.doc);
+    api.raw(builtin.name(), &vec![ANY; builtin.arity()], Receiver::Copied, move |context, args| {
+        let mut checks = Checks::new();
+        let result = apply(builtin, args, &mut checks)?;
+        if let Some(warning) = checks.warning {
+            let runtime = running::runtime()?;
+            runtime.host.warn(warning.0.at(runtime.locate_call(context)));
+        }
+        Ok(result)
+    });
+}
+
 fn register_function(api: &mut Api, builtin: &'static Builtin) {
     api.document(builtin.signature, builtin.doc);
     let (name, arity) = (builtin.name(), builtin.arity());
-    let call = move |args: &mut [&mut Dynamic]| {
-        let result = to_math(args).and_then(|args| (builtin.rule)(&args, &mut Checks::new()));
-        to_dynamic(result).map_err(|error| error.in_context(|| format!("in `{}`", builtin.signature)))
-    };
+    let call = move |args: &mut [&mut Dynamic]| apply(builtin, args, &mut Checks::new());
     api.plain(name, &vec![ANY; arity], Receiver::Copied, call);
     // Rhai's own versions have exact types, so only exact types replace them.
     for types in (0..1 << arity).filter(|_| arity <= 2) {

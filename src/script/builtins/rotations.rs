@@ -8,7 +8,7 @@ use crate::kernel::{Binary, Scalar, Unary, cross, dot, norm};
 pub(super) const ALL: &[Builtin] = &[
     builtin(
         "rotation(axis, angle)",
-        "A turn about an axis, by the right-hand rule. `q * v` turns a vector, and `q * r` is `r` followed by `q`.",
+        "A turn about an axis, by the right-hand rule. `q * v` turns a vector, and `q * r` is `r` followed by `q`. `q.inverse()` is the opposite turn.",
         |a, checks| {
             let (axis, half) = (unit(&a[0].vector()?, checks)?, a[1].number()? / 2.0);
             require_finite(axis[0] + axis[1] + axis[2] + half, checks)?;
@@ -35,9 +35,6 @@ pub(super) const ALL: &[Builtin] = &[
             times([w, x, y, z], &Math::Rotation(crate::curve::slerp(turn, u)))
         },
     ),
-    builtin("inverse(q)", "The opposite turn.", |a, _| {
-        a[0].rotation().map(|[w, x, y, z]| Math::Rotation([w, -x, -y, -z]))
-    }),
     builtin("angle(q)", "The angle of a rotation, from 0 to π, and its axis (x for no turn).", |a, _| {
         let [w, v @ ..] = a[0].rotation()?;
         Ok(Math::Float(2.0 * norm(&v).binary(Binary::Atan2, w.abs())))

@@ -199,6 +199,9 @@ impl Lowerer<'_> {
     pub(super) fn checked(&mut self, rule: impl FnOnce(&mut Checks) -> Result<Math>) -> Flow<Val> {
         let mut checks = Checks::new();
         let result = rule(&mut checks)?;
+        if let Some(warning) = checks.warning {
+            self.closure.runtime.host.warn(warning.0.at(self.closure.place()));
+        }
         self.fault_if(checks.fault);
         Ok(result.into())
     }

@@ -2,16 +2,15 @@
 
 use std::sync::Mutex;
 
-use rhai::{Array, Dynamic, FnPtr, Map};
+use rhai::Dynamic;
 
 use super::makers::Order;
 use crate::curve::UserFunction;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::Truth;
 use crate::script::builtins::{Form, Math};
 use crate::script::closure::Closure;
 use crate::script::convert;
-use crate::script::curves::ScriptCurve;
 use crate::script::routine::{Routine, with_world};
 use crate::script::running::{self, Access};
 use crate::script::runtime::locked;
@@ -21,44 +20,6 @@ use crate::world::{Role, Signature, World};
 pub(super) static CURVE: Signature = Signature { name: "curve", parameters: &["u"] };
 pub(super) static BLENDING: Signature = Signature { name: "blending function", parameters: &["u"] };
 pub(super) static TIMING: Signature = Signature { name: "timing", parameters: &["t"] };
-
-/// Gives the closures within these values their own copies of what they have captured. Returns how
-/// deeply curves lie within them.
-pub(super) fn freeze(values: &mut [Dynamic]) -> Result<usize> {
-    freeze_all(values.iter_mut(), 12)
-}
-
-fn freeze_all<'a>(mut values: impl Iterator<Item = &'a mut Dynamic>, levels: usize) -> Result<usize> {
-    values.try_fold(0, |depth, value| Ok(freeze_nested(value, levels)?.max(depth)))
-}
-
-fn freeze_nested(value: &mut Dynamic, levels: usize) -> Result<usize> {
-    let Some(levels) =
-        levels.checked_sub(1).filter(|_| value.is_shared() || convert::as_number(value).is_none())
-    else {
-        return Ok(0);
-    };
-    if value.is_shared() {
-        let in_use = || {
-            Error::invalid("this closure uses a variable while a method is being called on that variable")
-                .with_help("first keep what it needs in a variable of its own")
-        };
-        let mut copy = value.read_lock::<Dynamic>().ok_or_else(in_use)?.clone();
-        let depth = freeze_nested(&mut copy, levels + 1)?;
-        *value = copy.into_shared();
-        return Ok(depth);
-    }
-    if let Some(mut items) = value.write_lock::<Array>() {
-        return freeze_all(items.iter_mut(), levels);
-    }
-    if let Some(mut entries) = value.write_lock::<Map>() {
-        return freeze_all(entries.values_mut(), levels);
-    }
-    if let Some(mut pointer) = value.write_lock::<FnPtr>() {
-        return freeze_all(pointer.iter_curry_mut(), levels);
-    }
-    Ok(ScriptCurve::of(value).map_or(0, |curve| curve.making.depth))
-}
 
 /// The form that the first result of a closure for this job has, or what it should have been.
 fn form_of(signature: &Signature, result: &Dynamic) -> Result<Form, &'static str> {

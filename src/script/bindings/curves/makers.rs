@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rhai::{Array, Dynamic, GlobalRuntimeState};
 
-use super::closures::{BLENDING, CURVE, TIMING, freeze, function};
+use super::closures::{BLENDING, CURVE, TIMING, function};
 use crate::curve::{AnyCurve, Curve, Ends, Outside, Points, Spacing, check_span};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
@@ -12,6 +12,7 @@ use crate::script::api::parts_of;
 use crate::script::builtins::Form;
 use crate::script::convert::{self, OptionMap};
 use crate::script::curves::{Kind, Making, ScriptCurve};
+use crate::script::freezing::freeze;
 use crate::script::runtime::Runtime;
 
 const SPACINGS: [(&str, Spacing); 3] =

@@ -1,0 +1,194 @@
+//! Singular values and eigenvalues.
+//!
+//! They are faer's: nalgebra's SVD is wrong on some matrices of low rank, and its Schur form does not
+//! converge on a cyclic shift.
+
+use faer::{MatRef, Side};
+
+use super::{Matrix, check_entries, check_sides, check_square, check_symmetric, leveller};
+use crate::check::{all_finite, non_negative};
+use crate::error::{Error, Result, Warning};
+use crate::numerics::Complex;
+
+fn view(a: &Matrix) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(a.as_slice(), a.nrows(), a.ncols())
+}
+
+fn copy(a: MatRef<f64>) -> Matrix {
+    Matrix::from_fn(a.nrows(), a.ncols(), |i, j| a[(i, j)])
+}
+
+fn unfinished<E>(_: E) -> Error {
+    Error::diverged("the decomposition of this matrix did not converge")
+}
+
+/// The thin decomposition A = U diag(s) Vᵀ.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Svd {
+    /// The left singular vectors, as columns.
+    pub u: Matrix,
+    /// The singular values, descending.
+    pub s: Vec<f64>,
+    /// The right singular vectors, as rows.
+    pub vt: Matrix,
+}
+
+impl Svd {
+    /// Of a matrix of any shape.
+    pub fn new(a: &Matrix) -> Result<Self> {
+        check_entries("a", a)?;
+        let level = leveller(a.iter().copied());
+        let svd = view(&(a * level)).thin_svd().map_err(unfinished)?;
+        let s = svd.S().column_vector().iter().map(|value| value / level).collect();
+        Ok(Self { u: copy(svd.U()), s, vt: copy(svd.V().transpose()) })
+    }
+
+    /// The singular value up to which they count as 0.
+    fn floor(&self, cutoff: Option<f64>) -> f64 {
+        self.s[0] * cutoff.unwrap_or(f64::EPSILON * self.u.nrows().max(self.vt.ncols()) as f64)
+    }
+
+    /// How many singular values exceed `cutoff` times the largest; without one, exceed rounding.
+    pub fn rank(&self, cutoff: Option<f64>) -> usize {
+        self.s.iter().filter(|&&value| value > self.floor(cutoff)).count()
+    }
+
+    /// The X of least norm that makes A X − B least, by the singular values that count for [`Self::rank`].
+    pub fn least_squares(&self, b: &Matrix, cutoff: Option<f64>) -> Result<Matrix> {
+        check_sides(self.u.nrows(), b.nrows()).and(check_entries("b", b))?;
+        if cutoff.map(|cutoff| non_negative("cutoff", cutoff)).transpose()? >= Some(1.0) {
+            return Err(Error::invalid(
+                "`cutoff` must be below 1: it is a share of the largest singular value",
+            ));
+        }
+        let floor = self.floor(cutoff);
+        super::within_range(self.divide(b, |value| if value > floor { 1.0 / value } else { 0.0 }))
+    }
+
+    /// Says so if those singular values are very far apart.
+    pub fn warning(&self, cutoff: Option<f64>) -> Option<Warning> {
+        super::doubt(self.s[0] / self.s[self.rank(cutoff).checked_sub(1)?]).map(Warning)
+    }
+
+    /// V diag(inverse(s)) Uᵀ B
+    pub(crate) fn divide(&self, b: &Matrix, inverse: impl Fn(f64) -> f64) -> Matrix {
+        self.vt.tr_mul(&self.u.tr_mul(b).map_with_location(|k, _, part| part * inverse(self.s[k])))
+    }
+}
+
+/// The decomposition A = V diag(values) Vᵀ of a symmetric matrix.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Eigen {
+    /// Ascending.
+    pub values: Vec<f64>,
+    /// As columns of length 1, each with its largest part positive.
+    pub vectors: Matrix,
+}
+
+impl Eigen {
+    /// Refuses a matrix that is not symmetric.
+    pub fn new(a: &Matrix) -> Result<Self> {
+        check_symmetric("a", a).map_err(|error| match error.help() {
+            None if a.sum().is_finite() => error.with_help("`eigenvalues` takes any square matrix"),
+            _ => error,
+        })?;
+        let level = leveller(a.iter().copied());
+        let eigen = view(&(a * level)).self_adjoint_eigen(Side::Lower).map_err(unfinished)?;
+        let mut vectors = copy(eigen.U());
+        for mut vector in vectors.column_iter_mut() {
+            let most = vector.amax();
+            vector *=
+                vector.iter().find(|part| part.abs() > most * (1.0 - 1e-9)).map_or(1.0, |part| part.signum());
+        }
+        Ok(Self { values: eigen.S().column_vector().iter().map(|value| value / level).collect(), vectors })
+    }
+}
+
+/// Of any square matrix, as `[re, im]`, ascending by the real part and then the imaginary one.
+pub fn eigenvalues(a: &Matrix) -> Result<Vec<[f64; 2]>> {
+    check_entries("a", a).and(check_square("a", a.nrows(), a.ncols()))?;
+    spectrum(a.clone()).map(sorted)
+}
+
+fn spectrum(mut a: Matrix) -> Result<Vec<Complex>> {
+    let is_triangular =
+        |a: &Matrix| a.column_iter().enumerate().all(|(j, it)| it.iter().take(j).all(|&x| x == 0.0));
+    if is_triangular(&a) || is_triangular(&a.transpose()) {
+        return Ok(a.diagonal().iter().map(|&value| value.into()).collect());
+    }
+    balance(&mut a);
+    let level = leveller(a.iter().copied());
+    Ok(view(&(a * level)).eigenvalues().map_err(unfinished)?.iter().map(|value| value / level).collect())
+}
+
+fn sorted(values: Vec<Complex>) -> Vec<[f64; 2]> {
+    let mut pairs: Vec<[f64; 2]> = values.iter().map(|value| [value.re + 0.0, value.im + 0.0]).collect();
+    pairs.sort_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
+    pairs
+}
+
+/// D⁻¹ A D with each row about as large as its column, which keeps small eigenvalues accurate.
+fn balance(a: &mut Matrix) {
+    for _ in 0..200 {
+        let mut has_changed = false;
+        for k in 0..a.nrows() {
+            let diagonal = std::mem::take(&mut a[(k, k)]);
+            let (row, column) = (a.row(k).lp_norm(1), a.column(k).lp_norm(1));
+            let factor = leveller([column.sqrt() / row.sqrt()]);
+            if row > 0.0 && column > 0.0 && column * factor + row / factor < 0.9 * (column + row) {
+                a.column_mut(k).scale_mut(factor);
+                a.row_mut(k).unscale_mut(factor);
+                has_changed = true;
+            }
+            a[(k, k)] = diagonal;
+        }
+        if !has_changed {
+            break;
+        }
+    }
+}
+
+/// The roots of a polynomial, whose highest power comes first, in the form of [`eigenvalues`].
+pub fn polynomial_roots(coefficients: &[f64]) -> Result<Vec<[f64; 2]>> {
+    const MOST_DEGREE: usize = 2000;
+    all_finite("coefficients", coefficients)?;
+    let is_used = |c: &f64| *c != 0.0;
+    let (Some(first), Some(last)) =
+        (coefficients.iter().position(is_used), coefficients.iter().rposition(is_used))
+    else {
+        return Err(Error::invalid("`coefficients` has none that is not 0, so every number is a root"));
+    };
+    let (terms, degree) = (&coefficients[first..=last], last - first);
+    if degree > MOST_DEGREE {
+        return Err(Error::invalid(format!("the degree must be at most {MOST_DEGREE}, not {degree}")));
+    }
+    let companion = Matrix::from_fn(degree, degree, |i, j| {
+        if i == 0 { -terms[j + 1] / terms[0] } else { f64::from(i == j + 1) }
+    });
+    let mut roots = spectrum(super::within_range(companion)?)?;
+    polish(terms, &mut roots);
+    roots.resize(coefficients.len() - 1 - first, Complex::default());
+    Ok(sorted(roots))
+}
+
+/// Newton's method on each root that stands well apart: a small one beside large ones has few digits yet.
+fn polish(terms: &[f64], roots: &mut [Complex]) {
+    let horner = |z: Complex| {
+        terms
+            .iter()
+            .fold([Complex::default(); 2], |[value, slope], term| [value * z + term, slope * z + value])
+    };
+    for k in 0..roots.len() {
+        let others = roots.iter().enumerate().filter(|other| other.0 != k);
+        let room = others.map(|(_, other)| (other - roots[k]).norm()).fold(f64::INFINITY, f64::min);
+        for _ in 0..4 {
+            let [value, slope] = horner(roots[k]);
+            let step = value * crate::numerics::Field::inverse(slope);
+            if step.norm() < 1e-3 * room && horner(roots[k] - step)[0].norm() < value.norm() {
+                roots[k] -= step;
+            }
+        }
+    }
+}

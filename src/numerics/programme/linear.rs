@@ -1,0 +1,62 @@
+//! Hands a linear programme to microlp: the simplex method, and branch and bound.
+
+use std::time::Duration;
+
+use microlp::{ComparisonOp, OptimizationDirection, Problem, SolveOptions, SolveOutcome};
+
+use super::{Programme, infeasible, unbounded, unsolved};
+use crate::error::{Error, Result};
+use crate::numerics::Context;
+use crate::numerics::linear::{Column, leveller};
+
+const MOST_NODES: u64 = 2_000_000;
+
+/// Returns x and the count of pivots.
+pub(super) fn solve(programme: &Programme, context: &dyn Context) -> Result<(Column, usize)> {
+    let (mut problem, level) =
+        (Problem::new(OptimizationDirection::Minimize), leveller(programme.costs.iter().copied()));
+    let mut is_whole = vec![false; programme.costs.len()];
+    programme.integers.iter().for_each(|&index| is_whole[index] = true);
+    let add = |((cost, &[low, high]), &is_whole): ((&f64, &[f64; 2]), &bool)| match is_whole {
+        true if low.ceil() > high.floor() => Err(infeasible()),
+        true => Ok(problem.add_integer_var(cost * level, (low.ceil(), high.floor()))),
+        false => Ok(problem.add_var(cost * level, (low, high))),
+    };
+    let unknowns =
+        programme.costs.iter().zip(&programme.bounds).zip(&is_whole).map(add).collect::<Result<Vec<_>>>()?;
+    for row in &programme.rows {
+        let terms: Vec<_> =
+            unknowns.iter().copied().zip(row.a.iter().copied()).filter(|term| term.1 != 0.0).collect();
+        problem.add_constraint(
+            terms,
+            if row.is_equality { ComparisonOp::Eq } else { ComparisonOp::Le },
+            row.b,
+        );
+    }
+
+    // It pauses now and then, so that it can be interrupted.
+    let mut options = SolveOptions::default();
+    options.time_limit = Some(Duration::from_millis(300));
+    let mut outcome = problem.solve_with(options).map_err(explain)?;
+    loop {
+        let stats = outcome.stats();
+        if let (SolveOutcome::Solution(solution), true) = (&outcome, outcome.is_optimal()) {
+            let values = unknowns.iter().map(|&unknown| solution.var_value(unknown));
+            return Ok((values.collect::<Vec<_>>().into(), stats.lp_iterations as usize));
+        }
+        if stats.nodes_solved > MOST_NODES {
+            return Err(unsolved(&format!("{MOST_NODES} branches did not settle it"))
+                .with_help("give the integers tight `bounds`"));
+        }
+        context.check_interrupt()?;
+        outcome = outcome.resume().map_err(explain)?;
+    }
+}
+
+fn explain(error: microlp::Error) -> Error {
+    match error {
+        microlp::Error::Infeasible => infeasible(),
+        microlp::Error::Unbounded => unbounded(),
+        other => unsolved(&other.to_string()),
+    }
+}

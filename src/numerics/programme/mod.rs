@@ -1,0 +1,169 @@
+//! Linear, integer and quadratic programmes.
+
+mod linear;
+mod quadratic;
+#[cfg(test)]
+mod tests;
+
+use super::linear::{Column, Matrix, check_entries, check_symmetric, leveller};
+use super::{Answer, Context, check_bounds};
+use crate::check::all_finite;
+use crate::error::{Error, Result};
+use crate::text;
+
+/// A script's `linprog` or `quadprog`. It is checked by [`Programme::solve`].
+///
+/// ```
+/// let plan = sprung::Programme::linear([-5.0, -4.0]).at_most([6.0, 4.0], 24.0).at_most([1.0, 2.0], 6.0);
+/// assert_eq!(plan.integers([0, 1]).solve()?.x, [4.0, 0.0]);
+/// # Ok::<(), sprung::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Programme {
+    costs: Vec<f64>,
+    curvature: Option<Matrix>,
+    rows: Vec<Row>,
+    bounds: Vec<[f64; 2]>,
+    integers: Vec<usize>,
+}
+
+/// a·x ≤ b, or a·x = b.
+#[derive(Clone, Debug)]
+struct Row {
+    a: Column,
+    b: f64,
+    is_equality: bool,
+}
+
+impl Row {
+    fn levelled(&self) -> Self {
+        let level = leveller(self.a.iter().copied());
+        Self { a: &self.a * level, b: self.b * level, ..*self }
+    }
+
+    /// By how much x breaks it, and the size of its terms.
+    fn miss(&self, x: &Column) -> [f64; 2] {
+        let excess = self.a.dot(x) - self.b;
+        [if self.is_equality { excess.abs() } else { excess }, self.a.abs().dot(&x.abs()) + self.b.abs()]
+    }
+}
+
+impl Programme {
+    /// Makes c·x least, with x ≥ 0 unless there are other bounds.
+    pub fn linear(c: impl Into<Vec<f64>>) -> Self {
+        Self {
+            costs: c.into(),
+            curvature: None,
+            rows: Vec::new(),
+            bounds: vec![[0.0, f64::INFINITY]],
+            integers: Vec::new(),
+        }
+    }
+
+    /// Makes ½ xᵀPx + q·x least, for a P that is symmetric and positive semidefinite.
+    pub fn quadratic(p: Matrix, q: impl Into<Vec<f64>>) -> Self {
+        Self { curvature: Some(p), ..Self::linear(q).bounds([[f64::NEG_INFINITY, f64::INFINITY]]) }
+    }
+
+    /// Demands a·x ≤ b.
+    pub fn at_most(mut self, a: impl Into<Vec<f64>>, b: f64) -> Self {
+        self.rows.push(Row { a: a.into().into(), b, is_equality: false });
+        self
+    }
+
+    /// Demands a·x = b.
+    pub fn equal(mut self, a: impl Into<Vec<f64>>, b: f64) -> Self {
+        self.rows.push(Row { a: a.into().into(), b, is_equality: true });
+        self
+    }
+
+    /// Gives `[low, high]` for each number, or one pair for all.
+    pub fn bounds(self, bounds: impl Into<Vec<[f64; 2]>>) -> Self {
+        Self { bounds: bounds.into(), ..self }
+    }
+
+    /// Demands that the numbers at these indices are whole. The programme must be linear.
+    pub fn integers(self, indices: impl Into<Vec<usize>>) -> Self {
+        Self { integers: indices.into(), ..self }
+    }
+
+    /// Finds the optimum. The error says if it is infeasible or unbounded.
+    pub fn solve(&self) -> Result<Answer> {
+        self.solve_within(&())
+    }
+
+    pub(crate) fn solve_within(&self, context: &dyn Context) -> Result<Answer> {
+        let checked = self.checked()?;
+        let (x, iterations) = match &self.curvature {
+            None => linear::solve(&checked, context)?,
+            Some(p) => quadratic::solve(&checked, p)?,
+        };
+        let x =
+            x.map_with_location(|index, _, x| x.clamp(checked.bounds[index][0], checked.bounds[index][1]));
+        let is_met =
+            |row: &Row| matches!(row.miss(&x), [miss, size] if miss <= 1e-6 * size + 1e-9 * x.amax());
+        if !super::is_finite(x.as_slice()) || !checked.rows.iter().all(is_met) {
+            return Err(unsolved("its answer breaks a constraint"));
+        }
+        let bend = self.curvature.as_ref().map_or(0.0, |p| (p * &x).dot(&x) / 2.0);
+        Ok(Answer::new(x.as_slice(), bend + Column::from(self.costs.clone()).dot(&x), iterations))
+    }
+
+    /// With a bound for each number, and with levelled rows that all bind.
+    fn checked(&self) -> Result<Self> {
+        let (n, costs) = (self.costs.len(), if self.curvature.is_some() { "q" } else { "c" });
+        check_entries(costs, &Matrix::from_column_slice(n, 1, &self.costs))?;
+        let mismatch = |what: String| {
+            Error::invalid(format!(
+                "the sizes do not match: `{costs}` has {}, and {what}",
+                text::count(n, "number")
+            ))
+        };
+        if let Some(p) = &self.curvature {
+            check_symmetric("p", p)?;
+            if p.nrows() != n {
+                return Err(mismatch(format!("`p` is {0} x {0}", p.nrows())));
+            }
+            if !self.integers.is_empty() {
+                return Err(Error::invalid("only a linear programme can have integers"));
+            }
+        }
+        if let Some(index) = self.integers.iter().find(|&&index| index >= n) {
+            return Err(
+                mismatch(format!("`integer` has the index {index}")).with_help("indices count from 0")
+            );
+        }
+        let binding = self.rows.iter().filter(|row| row.is_equality || row.b != f64::INFINITY);
+        let levelled = |row: &Row| {
+            let [a, b] = if row.is_equality { ["a_eq", "b_eq"] } else { ["a_ub", "b_ub"] };
+            all_finite(a, row.a.as_slice()).and(all_finite(b, &[row.b]))?;
+            if row.a.len() == n {
+                Ok(row.levelled())
+            } else {
+                Err(mismatch(format!("a row of `{a}` has {}", row.a.len())))
+            }
+        };
+        Ok(Self {
+            rows: binding.map(levelled).collect::<Result<_>>()?,
+            bounds: check_bounds(&self.bounds, n)?,
+            ..self.clone()
+        })
+    }
+}
+
+fn infeasible() -> Error {
+    Error::invalid("the programme is infeasible: no x meets all of its constraints").with_help(
+        "write a·x ≥ b as −a·x ≤ −b; a linear programme also has x ≥ 0, unless `bounds` say otherwise",
+    )
+}
+
+fn unbounded() -> Error {
+    Error::invalid("the programme is unbounded: its value falls without end")
+        .with_help("it is minimised, so negate what is to be greatest; or add the constraint that is missing")
+}
+
+fn unsolved(reason: &str) -> Error {
+    Error::diverged(format!("the programme's solver did not converge: {reason}"))
+        .with_help("choose units in which its numbers are of like size")
+}

@@ -1,0 +1,172 @@
+//! Hands a convex quadratic programme to Clarabel, an interior-point method, and polishes its answer.
+
+use clarabel::algebra::CscMatrix;
+use clarabel::solver::{
+    DefaultSettings, DefaultSolution, DefaultSolver, IPSolver, SolverStatus, SupportedConeT,
+};
+
+use super::{Programme, Row, infeasible, unbounded, unsolved};
+use crate::error::{Error, Result};
+use crate::numerics::largest;
+use crate::numerics::linear::{Column, Matrix, leveller};
+
+/// In a unit of x that brings it near 1, since the solver's tolerances are absolute too.
+struct Scaled {
+    p: Matrix,
+    q: Column,
+    /// Equalities first, and the bounds last.
+    rows: Vec<Row>,
+}
+
+/// Returns x and the count of iterations.
+pub(super) fn solve(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> {
+    check_convex(p)?;
+    let (q, mut rows) = (Column::from(programme.costs.clone()), programme.rows.clone());
+    rows.sort_by_key(|row| !row.is_equality);
+    for (index, &[low, high]) in programme.bounds.iter().enumerate() {
+        let row = |(sign, b): (f64, f64)| Row {
+            a: Column::from_fn(q.len(), |at, _| if at == index { sign } else { 0.0 }),
+            b,
+            is_equality: false,
+        };
+        rows.extend([(-1.0, -low), (1.0, high)].into_iter().filter(|side| side.1.is_finite()).map(row));
+    }
+    // How far the constraints push x from 0, how far q pulls it, and how far it can go.
+    let pushed = largest(rows.iter().map(|row| if row.is_equality { row.b } else { row.b.min(0.0) }));
+    let (pulled, room) = (q.amax() / p.amax(), largest(rows.iter().map(|row| row.b)));
+    let guess =
+        [pushed.max(pulled.min(room)), pulled, 1.0].into_iter().find(|it| it.is_normal()).unwrap_or(1.0);
+
+    let (mut unit, mut iterations, mut best) = (1.0 / leveller([guess]), 0, None);
+    for _ in 0..3 {
+        let level = leveller([p.amax() * unit * unit, q.amax() * unit]);
+        let rows = rows.iter().map(|row| Row { b: row.b / unit, ..row.clone() }).collect();
+        let scaled = Scaled { p: p * (level * unit * unit), q: &q * (level * unit), rows };
+        let found = match scaled.interior() {
+            Err(_) if best.is_some() => break,
+            found => found?,
+        };
+        iterations += found.iterations as usize;
+        if let Some(x) = scaled.polish(&found) {
+            return Ok((x * unit, iterations));
+        }
+        let x = Column::from(found.x);
+        if found.status == SolverStatus::Solved {
+            best = Some(&x * unit);
+        }
+        if (1e-2..1e2).contains(&x.amax()) {
+            break;
+        }
+        unit /= leveller([x.amax()]);
+    }
+    best.map(|x| (x, iterations)).ok_or_else(|| unsolved("it reached only a few digits"))
+}
+
+fn check_convex(p: &Matrix) -> Result<()> {
+    let levels: Vec<f64> = p.diagonal().iter().map(|entry| leveller([entry.abs().sqrt()])).collect();
+    let scaled =
+        p.map_with_location(|i, j, entry| entry * levels[i] * levels[j] + if i == j { 1e-11 } else { 0.0 });
+    scaled.cholesky().map(drop).ok_or_else(|| {
+        Error::invalid(
+            "`p` must be positive semidefinite: this programme is not convex, and may be unbounded",
+        )
+        .with_help("`minimize` finds a local minimum")
+    })
+}
+
+fn sparse(rows: usize, cols: usize, entry: impl Fn(usize, usize) -> f64) -> CscMatrix {
+    let (mut starts, mut places, mut values) = (vec![0], Vec::new(), Vec::new());
+    for column in 0..cols {
+        for (row, value) in (0..rows).map(|row| (row, entry(row, column))).filter(|it| it.1 != 0.0) {
+            places.push(row);
+            values.push(value);
+        }
+        starts.push(places.len());
+    }
+    CscMatrix::new(rows, cols, starts, places, values)
+}
+
+impl Scaled {
+    fn interior(&self) -> Result<DefaultSolution<f64>> {
+        let (n, equalities) = (self.q.len(), self.rows.iter().filter(|row| row.is_equality).count());
+        let cones = [
+            SupportedConeT::ZeroConeT(equalities),
+            SupportedConeT::NonnegativeConeT(self.rows.len() - equalities),
+        ];
+        let upper = sparse(n, n, |i, j| if i <= j { self.p[(i, j)] } else { 0.0 });
+        let (a, b) = (
+            sparse(self.rows.len(), n, |i, j| self.rows[i].a[j]),
+            self.rows.iter().map(|row| row.b).collect::<Vec<_>>(),
+        );
+        let settings = DefaultSettings {
+            verbose: false,
+            tol_gap_abs: 1e-11,
+            tol_gap_rel: 1e-11,
+            tol_feas: 1e-10,
+            ..Default::default()
+        };
+        let mut solver = DefaultSolver::new(&upper, self.q.as_slice(), &a, &b, &cones, settings)
+            .map_err(|error| unsolved(&error.to_string()))?;
+        solver.solve();
+        match solver.solution.status {
+            SolverStatus::PrimalInfeasible | SolverStatus::AlmostPrimalInfeasible => Err(infeasible()),
+            // That shows a way down, but not that there is anywhere to start from.
+            SolverStatus::DualInfeasible | SolverStatus::AlmostDualInfeasible if self.q.amax() > 0.0 => {
+                Self { p: Matrix::identity(n, n), q: Column::zeros(n), rows: self.rows.clone() }
+                    .interior()
+                    .and(Err(unbounded()))
+            }
+            _ => Ok(solver.solution),
+        }
+    }
+
+    /// An interior point has half of its digits where a constraint only just binds. This solves for the optimum
+    /// with the binding rows as equalities, and mends that choice. `None` unless the conditions of optimality hold.
+    fn polish(&self, found: &DefaultSolution<f64>) -> Option<Column> {
+        const MOST_DENSE: usize = 1500;
+        let n = self.q.len();
+        let mut binds: Vec<bool> =
+            (0..self.rows.len()).map(|k| self.rows[k].is_equality || found.z[k] > found.s[k]).collect();
+        for _ in 0..8 {
+            let active: Vec<usize> = (0..binds.len()).filter(|&k| binds[k]).collect();
+            let size = Some(n + active.len()).filter(|&size| size <= MOST_DENSE)?;
+            let kkt = Matrix::from_fn(size, size, |i, j| match (i.max(j).checked_sub(n), i.min(j)) {
+                (None, _) => self.p[(i, j)],
+                (Some(row), column) => {
+                    if column < n {
+                        self.rows[active[row]].a[column]
+                    } else {
+                        0.0
+                    }
+                }
+            });
+            let wanted =
+                Column::from_fn(size, |i, _| if i < n { -self.q[i] } else { self.rows[active[i - n]].b });
+            let mut both =
+                Column::from_fn(size, |i, _| if i < n { found.x[i] } else { found.z[active[i - n]] });
+            // A slight softness takes rows that repeat and directions that are level. Refinement removes it.
+            let soft = kkt
+                .map_with_location(|i, j, entry| {
+                    entry + f64::from(i == j) * if i < n { 1e-13 } else { -1e-13 }
+                })
+                .lu();
+            for _ in 0..8 {
+                both += soft.solve(&(&wanted - &kkt * &both))?;
+            }
+            let (x, slack) = (both.rows(0, n).into_owned(), 1e-12 * both.amax().max(1e-3));
+            let is_solved = (&wanted - &kkt * &both).iter().all(|miss| miss.abs() <= slack);
+            let pulling = active
+                .iter()
+                .zip(&both.as_slice()[n..])
+                .filter(|(k, z)| !self.rows[**k].is_equality && **z < -slack)
+                .map(|it| *it.0);
+            let broken = (0..binds.len()).filter(|&k| !binds[k] && self.rows[k].miss(&x)[0] > slack);
+            let wrong: Vec<usize> = pulling.chain(broken).collect();
+            if wrong.is_empty() {
+                return is_solved.then_some(x);
+            }
+            wrong.into_iter().for_each(|k| binds[k] = !binds[k]);
+        }
+        None
+    }
+}

@@ -1,0 +1,129 @@
+//! The method of multipliers: it minimises the augmented Lagrangian again and again, and each time takes
+//! the constraints' pulls for the multipliers. So every method serves for constraints.
+
+use super::minimum::{Method, run, settle};
+use super::objective::{Constraint, Objective, Point, Unbounded};
+use super::poll::Findings;
+use super::{Budget, Sampled, unconverged};
+use crate::error::{Error, Result};
+use crate::numerics::largest;
+use crate::numerics::linear::Column;
+use crate::text;
+
+pub(super) fn add<'a>(
+    objective: &mut Objective<'a>,
+    mut function: Sampled<'a>,
+    is_equality: bool,
+) -> Result<()> {
+    let multipliers = function.at_start(&objective.space.start)? * 0.0;
+    objective.constraints.push(Constraint {
+        function,
+        is_equality,
+        scales: multipliers.add_scalar(1.0),
+        multipliers,
+    });
+    Ok(())
+}
+
+/// How much each number of a function changes when x changes by its size; failing that, its magnitude.
+fn spans(function: &mut Sampled, values: &Column, x: &Column, space: &super::Space) -> Result<Column> {
+    let (slopes, sizes) = (function.jacobian(x, values, space)?, space.sizes(x));
+    let beside = function.trial(
+        space
+            .clamp(x + sizes.map_with_location(|i, _, size| 0.1 * size * crate::numerics::scatter(i)))
+            .as_slice(),
+    )?;
+    Ok(values.map_with_location(|row, _, value| {
+        let span = slopes.row(row).transpose().component_mul(&sizes).norm().max((beside[row] - value).abs());
+        [span, value.abs()].into_iter().find(|it| it.is_normal()).unwrap_or(1.0)
+    }))
+}
+
+/// Gives each constraint a slope of about 1 here, with the same pull.
+fn rescale(objective: &mut Objective, point: &Point) -> Result<()> {
+    for (constraint, values) in objective.constraints.iter_mut().zip(&point.constraints) {
+        let spans = spans(&mut constraint.function, values, &point.x, &objective.space)?;
+        let scales = spans.zip_map(values, |span, value| 1.0 / span.max(value.abs()));
+        constraint.multipliers.component_mul_assign(&constraint.scales.component_div(&scales));
+        constraint.scales = scales;
+    }
+    Ok(())
+}
+
+pub(super) fn solve(
+    objective: &mut Objective,
+    method: Method,
+    mut point: Point,
+    budget: &mut Budget,
+) -> Result<Findings> {
+    let first_penalty = 10.0 * spans(&mut objective.f, &point.results, &point.x, &objective.space)?[0];
+    let (mut last_miss, mut is_checked) = (f64::INFINITY, false);
+    objective.penalty = first_penalty;
+    for _ in 0..200 {
+        rescale(objective, &point)?;
+        let from = objective.revalue(point.clone());
+        let outcome = match is_checked {
+            true => settle(objective, method, from, budget)
+                .map(|findings| (findings.lowest.clone(), Some(findings))),
+            false => run(objective, method, from, budget).map(|end| (end, None)),
+        };
+        let (end, findings) = match outcome {
+            // Outside the constraints, f may fall faster than a light penalty grows.
+            Err(error)
+                if error.attachment::<Unbounded>().is_some() && objective.penalty < 1e6 * first_penalty =>
+            {
+                objective.penalty *= 100.0;
+                continue;
+            }
+            outcome => outcome?,
+        };
+        point = end;
+        let miss = update_multipliers(objective, &point);
+        let is_stalled = miss > 0.25 * last_miss;
+        let goal = objective.space.tolerance.map_or(1e-11, |tolerance| {
+            (tolerance / objective.space.sizes(&point.x).amax()).clamp(1e-13, 1e-6)
+        });
+        let is_met = miss <= goal || (is_stalled && miss <= 1e-7 && objective.penalty >= 1e3 * first_penalty);
+        match findings {
+            Some(findings) if is_met => return Ok(findings),
+            Some(_) if objective.penalty > 1e12 * first_penalty && is_stalled => {
+                return Err(infeasible(objective, &point));
+            }
+            _ => {}
+        }
+        if is_stalled && !is_met {
+            objective.penalty *= 10.0;
+        }
+        // A stall may be at a saddle, which only a poll leaves.
+        (last_miss, is_checked) =
+            (miss.max(goal), is_met || miss > 0.9 * last_miss || objective.penalty > 1e12 * first_penalty);
+    }
+    Err(unconverged(": the constraints' multipliers do not settle", point.x.as_slice())
+        .with_help("start nearer, or give a looser `tol`"))
+}
+
+/// Returns how far the constraints are from holding, or from letting go.
+fn update_multipliers(objective: &mut Objective, point: &Point) -> f64 {
+    let penalty = objective.penalty;
+    largest(objective.constraints.iter_mut().zip(&point.constraints).map(|(constraint, values)| {
+        let misses =
+            values.component_mul(&constraint.scales).zip_map(&constraint.multipliers, |c, multiplier| {
+                if constraint.is_equality { c } else { c.min(multiplier / penalty) }
+            });
+        constraint.multipliers = constraint.pulls(values, penalty);
+        misses.amax()
+    }))
+}
+
+fn infeasible(objective: &Objective, point: &Point) -> Error {
+    let all = objective.constraints.iter().zip(&point.constraints);
+    let miss = largest(all.flat_map(|(it, values)| {
+        values.iter().map(|&value| if it.is_equality { value } else { value.min(0.0) })
+    }));
+    let (miss, x) = (text::rounded(miss, 3), text::list(point.x.as_slice()));
+    Error::diverged("the constraints are infeasible, as far as a search from this start can tell")
+        .with_label(format!("the nearest point, {x}, misses one by {miss}"))
+        .with_help(
+            "see that they can all hold at once, with inequalities written as c ≥ 0; or start where they do",
+        )
+}

@@ -1,0 +1,146 @@
+//! Methods that follow the gradient. They differ only in the direction that they search along.
+
+use std::collections::VecDeque;
+
+use super::Budget;
+use super::line::{self, Footing};
+use super::objective::{Objective, Point};
+use crate::error::Result;
+use crate::numerics::linear::{Column, Matrix};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Heading {
+    Steepest,
+    /// Polak and Ribière's, which restarts where β < 0.
+    Conjugate,
+    Bfgs,
+    Newton,
+}
+
+/// Steps in a row that may leave the value the same but for rounding.
+pub(super) const MOST_IDLE: usize = 8;
+
+/// One step, and the change of the gradient over it.
+struct Pair {
+    step: Column,
+    change: Column,
+}
+
+/// It ends where its steps are within the tolerance, or gain nothing.
+pub(super) fn descend(
+    objective: &mut Objective,
+    heading: Heading,
+    point: Point,
+    budget: &mut Budget,
+) -> Result<Point> {
+    let mut here = Footing { gradient: objective.gradient(&point)?, point };
+    let metric = objective.space.sizes(&here.point.x).map(|size| size * size);
+    let most_pairs = if heading == Heading::Bfgs { (4000 / metric.len()).clamp(20, 500) } else { 1 };
+    let (mut pairs, mut last_direction, mut idle) = (VecDeque::<Pair>::new(), None::<Column>, 0);
+    while idle < MOST_IDLE {
+        let (x, space) = (here.point.x.clone(), &objective.space);
+        let (free, downhill) = (space.free(&x, &here.gradient), space.open_part(&x, &-&here.gradient));
+        if downhill.amax() == 0.0 {
+            break;
+        }
+        let proposal = match (heading, pairs.back(), &last_direction) {
+            (Heading::Newton, ..) => newton(objective, &here, &free)?,
+            (Heading::Bfgs, ..) => {
+                bfgs(&pairs, &metric, &space.spread(&free, &vec![1.0; free.len()]), &downhill)
+            }
+            (Heading::Conjugate, Some(pair), Some(last)) => {
+                let beta = -downhill.dot(&pair.change)
+                    / space.open_part(&x, &(&pair.change - &here.gradient)).norm_squared();
+                Some(&downhill + last * beta.max(0.0))
+            }
+            _ => None,
+        };
+        let (space, is_whole) = (&objective.space, matches!(heading, Heading::Bfgs | Heading::Newton));
+        let proposal = proposal
+            .map(|it| space.open_part(&x, &it))
+            .filter(|it| (f64::MIN_POSITIVE..f64::INFINITY).contains(&it.dot(&downhill)));
+        let is_plain = proposal.is_none();
+        let direction = proposal
+            .unwrap_or_else(|| if is_whole { downhill.component_mul(&metric) } else { downhill.clone() });
+        let reach = space.reach(&direction, &x);
+        let first = match pairs.back() {
+            _ if is_whole && !is_plain => 1.0,
+            // The one that would gain as much as the last.
+            Some(pair) if !is_whole => {
+                pair.step.dot(&(&pair.change - &here.gradient)) / direction.dot(&downhill)
+            }
+            _ => 0.1 / reach,
+        };
+
+        // A simulation should not be run with wild parameters.
+        let longest = if heading == Heading::Newton && !is_plain && objective.is_exact() {
+            f64::INFINITY
+        } else {
+            0.9 / reach
+        };
+        let found = line::search(
+            objective,
+            &here,
+            &direction,
+            first.abs().min(longest),
+            if is_whole { 0.9 } else { 0.1 },
+        )?;
+        let Some(next) = found else {
+            if pairs.is_empty() && !objective.coarsen() {
+                break;
+            }
+            pairs.clear();
+            here.gradient = objective.gradient(&here.point)?;
+            continue;
+        };
+        budget.spend(x.as_slice())?;
+        let pair = Pair { step: &next.point.x - &x, change: &next.gradient - &here.gradient };
+        idle = if next.point.value < here.point.value - here.point.blur() { 0 } else { idle + 1 };
+        // A step that a bound has cut short says nothing of the distance that is left.
+        let is_short = objective.space.measure(&pair.step, &x) <= if is_whole { 1.0 } else { 1e-2 };
+        if is_short && (!is_plain || !is_whole) && objective.space.free(&next.point.x, &next.gradient) == free
+        {
+            return Ok(next.point);
+        }
+        pairs.drain(..(pairs.len() + 1).saturating_sub(most_pairs));
+        pairs.push_back(pair);
+        (here, last_direction) = (next, Some(direction));
+    }
+    Ok(here.point)
+}
+
+/// The inverse Hessian that the pairs build up, times `downhill`, among the unknowns whose `mask` is 1.
+fn bfgs(pairs: &VecDeque<Pair>, metric: &Column, mask: &Column, downhill: &Column) -> Option<Column> {
+    let masked = pairs.iter().map(|pair| (pair.step.component_mul(mask), pair.change.component_mul(mask)));
+    let curved: Vec<(Column, Column, f64)> = masked
+        .map(|(s, y)| (s.dot(&y), s, y))
+        .filter(|it| it.0.is_normal() && it.0 > 0.0)
+        .map(|(sy, s, y)| (s, y, sy))
+        .collect();
+    // A few pairs stand for a large matrix best if the newest sets its scale.
+    let (_, change, curvature) = if metric.len() > 20 { curved.last() } else { curved.first() }?;
+    let (mut direction, mut shares) = (downhill.clone(), Vec::new());
+    for (s, y, sy) in curved.iter().rev() {
+        shares.push(s.dot(&direction) / sy);
+        direction.axpy(-shares[shares.len() - 1], y, 1.0);
+    }
+    direction = direction.component_mul(metric) * (curvature / change.component_mul(metric).dot(change));
+    for ((s, y, sy), share) in curved.iter().zip(shares.iter().rev()) {
+        direction.axpy(share - y.dot(&direction) / sy, s, 1.0);
+    }
+    Some(direction)
+}
+
+/// With as much added to the Hessian's diagonal as makes it positive definite.
+fn newton(objective: &mut Objective, here: &Footing, free: &[usize]) -> Result<Option<Column>> {
+    let hessian = objective.scaled_hessian(&here.point, &here.gradient, free)?;
+    let sizes = objective.space.sizes(&here.point.x).select_rows(free);
+    let shifts = [0.0].into_iter().chain((-16..8).map(|power| hessian.amax() * 4f64.powi(power)));
+    let factor = shifts
+        .map(|shift| &hessian + Matrix::identity(free.len(), free.len()) * shift)
+        .find_map(Matrix::cholesky);
+    let step = factor.map(|factor| {
+        -factor.solve(&here.gradient.select_rows(free).component_mul(&sizes)).component_mul(&sizes)
+    });
+    Ok(step.map(|step| objective.space.spread(free, step.as_slice())))
+}

@@ -1,0 +1,200 @@
+//! Runs a method until a poll finds nothing lower, and then sees that the place is a minimum.
+
+use super::descent::{Heading, descend};
+use super::interval::{self, Narrowing};
+use super::objective::{Objective, Point, unbounded};
+use super::poll::{Findings, NEAREST, poll};
+use super::shapes::{is_asymptote, is_pole};
+use super::{Answer, Budget, Given, Search, Space, constrained, simplex, squares, unconverged};
+use crate::error::{Error, Result, Topic, Warning};
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Method {
+    Interval(Narrowing),
+    Descent(Heading),
+    Simplex,
+    Squares,
+}
+
+const METHODS: [(&str, Method); 9] = [
+    ("brent", Method::Interval(Narrowing::Brent)),
+    ("bisection", Method::Interval(Narrowing::Bisection)),
+    ("golden", Method::Interval(Narrowing::Golden)),
+    ("fibonacci", Method::Interval(Narrowing::Fibonacci)),
+    ("steepest_descent", Method::Descent(Heading::Steepest)),
+    ("conjugate_gradient", Method::Descent(Heading::Conjugate)),
+    ("bfgs", Method::Descent(Heading::Bfgs)),
+    ("newton", Method::Descent(Heading::Newton)),
+    ("nelder_mead", Method::Simplex),
+];
+
+impl<'a> Search<'a> {
+    pub(crate) fn find_minimum(mut self, f: Given<'a>) -> Result<Answer> {
+        const MOST_DENSE: usize = 3000;
+        let (space, is_free) =
+            (Space::new(&self.options)?, self.equalities.len() + self.inequalities.len() == 0);
+        let default = if self.options.bracket.is_some() && is_free {
+            METHODS[0].1
+        } else {
+            Method::Descent(Heading::Bfgs)
+        };
+        let (method, n) = (self.options.method(&METHODS)?.unwrap_or(default), space.len());
+        if n > MOST_DENSE && matches!(method, Method::Simplex | Method::Descent(Heading::Newton)) {
+            return Err(Error::invalid(format!("this method takes up to {MOST_DENSE} numbers, not {n}"))
+                .with_help("use \"bfgs\""));
+        }
+        let is_slow =
+            matches!(method, Method::Simplex | Method::Descent(Heading::Steepest | Heading::Conjugate));
+        let mut budget = self.options.budget(if is_slow { 200_000 } else { 10_000 + 100 * n });
+        let mut objective = Objective::new(self.sampled(f, &space)?, space, false);
+        if let Method::Interval(narrowing) = method {
+            self.options.require_one(n, "\"bfgs\" or \"nelder_mead\"")?;
+            if !is_free {
+                return Err(Error::invalid("this method takes no equalities or inequalities")
+                    .with_help("use \"bfgs\""));
+            }
+            if let Some([low, high]) = self.options.bracket.map(|_| objective.space.bounds[0]) {
+                let x = interval::narrow(&mut objective, narrowing, [low, high], &mut budget)?;
+                let point = objective.at(vec![x].into())?;
+                refuse_pole(&mut objective, &point)?;
+                return Ok(Answer::new(&[x], point.value, budget.spent));
+            }
+        }
+        let equalities = std::mem::take(&mut self.equalities).into_iter().map(|given| (given, true));
+        for (given, is_equality) in
+            equalities.chain(std::mem::take(&mut self.inequalities).into_iter().map(|given| (given, false)))
+        {
+            let function = self.sampled(given, &objective.space)?;
+            constrained::add(&mut objective, function, is_equality)?;
+        }
+        let start = objective.at_start()?;
+        let findings =
+            if is_free { settle } else { constrained::solve }(&mut objective, method, start, &mut budget)?;
+        conclude(&mut objective, findings, &budget)
+    }
+
+    pub(crate) fn find_fit(self, residuals: Given<'a>) -> Result<Answer> {
+        self.options.method(&[("levenberg_marquardt", ())])?;
+        let (space, mut budget) = (self.unconstrained()?, self.options.budget(5000));
+        let mut objective = Objective::new(self.sampled(residuals, &space)?, space, true);
+        let start = objective.at_start()?;
+        let findings = settle(&mut objective, Method::Squares, start, &mut budget)?;
+        let (residuals, doubt) =
+            (findings.lowest.results.as_slice().into(), squares::doubt(&mut objective, &findings.lowest)?);
+        let answer = conclude(&mut objective, findings, &budget)?;
+        Ok(Answer { residuals, warning: answer.warning.or(doubt.map(Warning)), ..answer })
+    }
+}
+
+/// One run of the method.
+pub(super) fn run(
+    objective: &mut Objective,
+    method: Method,
+    start: Point,
+    budget: &mut Budget,
+) -> Result<Point> {
+    objective.functions().for_each(|function| function.coarseness = 0);
+    match method {
+        Method::Interval(narrowing) => {
+            let ends = interval::enclose(objective, &start)?;
+            let x = interval::narrow(objective, narrowing, ends, budget)?;
+            Ok(Some(objective.at(vec![x].into())?).filter(|end| end.value <= start.value).unwrap_or(start))
+        }
+        Method::Descent(heading) => descend(objective, heading, start, budget),
+        Method::Simplex => simplex::crawl(objective, start, 0.1, budget),
+        Method::Squares => squares::fit(objective, start, budget),
+    }
+}
+
+pub(super) fn settle(
+    objective: &mut Objective,
+    method: Method,
+    mut point: Point,
+    budget: &mut Budget,
+) -> Result<Findings> {
+    const MOST_RESTARTS: usize = 200;
+    for _ in 0..MOST_RESTARTS {
+        point = run(objective, method, point, budget)?;
+        let mut findings = poll(objective, &point)?;
+        // The way down may be the crease of a kink, or a bent valley too narrow for differences. No poll follows those.
+        let is_blind = findings.is_narrow && !objective.is_exact() && matches!(method, Method::Descent(_));
+        if (findings.is_kinked || is_blind) && (2..=20).contains(&point.x.len()) {
+            let mut allowance = Budget { spent: 0, most: 200_000 };
+            let polished = simplex::crawl(objective, findings.lowest.clone(), 1e-2, &mut allowance)?;
+            let moved = &polished.x - &point.x;
+            let is_far = objective.space.reach(&moved, &point.x) > NEAREST
+                && objective.space.measure(&moved, &point.x) > 1.0;
+            if is_far && polished.value < findings.lowest.value - point.blur() {
+                findings.lowest = polished;
+            }
+        }
+        if findings.lowest.x == point.x {
+            return Ok(findings);
+        }
+        budget.spend(point.x.as_slice())?;
+        objective.check_near(&findings.lowest)?;
+        point = findings.lowest;
+    }
+    refuse_pole(objective, &point)?;
+    Err(unconverged(": wherever the method stops, a point nearby is lower", point.x.as_slice()).with_help(
+        "f may be rough or noisy, or have no minimum: smooth it, give a looser `tol`, or try \"nelder_mead\"",
+    ))
+}
+
+fn refuse_pole(objective: &mut Objective, point: &Point) -> Result<()> {
+    for (index, side) in (0..point.x.len().min(20)).flat_map(|index| [(index, 1.0), (index, -1.0)]) {
+        let size = objective.space.size(index, point.x[index]);
+        let near = (10.0 * objective.space.tolerance.unwrap_or(0.0)).max(NEAREST * size);
+        let height = |distance: f64| {
+            let mut x = point.x.clone();
+            x[index] += side * distance;
+            objective.at(x).map(|beside| beside.value)
+        };
+        if near < 1e-4 * size && is_pole(height, near)? {
+            return Err(unbounded(point.x.as_slice())
+                .with_help("it has a pole there: keep x away from it with `bounds`"));
+        }
+    }
+    Ok(())
+}
+
+fn conclude(objective: &mut Objective, findings: Findings, budget: &Budget) -> Result<Answer> {
+    let point = findings.lowest;
+    refuse_pole(objective, &point)?;
+    if findings.is_at_edge {
+        let failure = objective.functions().find_map(|function| function.failure.take());
+        let beyond =
+            failure.map_or("the value is NaN or infinite".into(), |error| error.message().to_string());
+        return Err(unconverged(
+            &format!(": it ran into the edge of the closure's domain, beyond which {beyond}"),
+            point.x.as_slice(),
+        )
+        .with_help("state that limit in `bounds` or `inequalities`"));
+    }
+    for &index in &findings.level {
+        let (start, ends) = (objective.space.start[index], objective.space.bounds[index]);
+        let height = |share: f64| {
+            let mut x = point.x.clone();
+            x[index] = start + share * (x[index] - start);
+            objective.at(x).map(|it| it.value)
+        };
+        if ends[usize::from(point.x[index] > start)].is_infinite() && is_asymptote(height)? {
+            return Err(unbounded(point.x.as_slice()));
+        }
+    }
+    let warning = findings.level.first().map(|index| {
+        let name = if point.x.len() == 1 { "x".into() } else { format!("x[{index}]") };
+        let message = format!(
+            "f is level in {name} beside {}, so this minimum is one of many",
+            text::list(point.x.as_slice())
+        );
+        Warning(
+            Error::invalid(message)
+                .with_attachment(Topic("level"))
+                .with_help("see that f depends on it, or start where it does"),
+        )
+    });
+    let value = if objective.is_squares { point.value } else { point.results[0] };
+    Ok(Answer { warning, ..Answer::new(point.x.as_slice(), value, budget.spent) })
+}

@@ -1,0 +1,263 @@
+//! Roots and fixed points from a start.
+
+use super::bracketed::{self, Proposal};
+use super::shapes::is_asymptote;
+use super::{Answer, Budget, Given, Sampled, Search, Space, unconverged};
+use crate::error::{Error, Result, Warning};
+use crate::numerics::linear::{Column, Matrix, Svd};
+use crate::numerics::{is_finite, scatter};
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    Brent,
+    Bisection,
+    Newton,
+    Secant,
+    Broyden,
+}
+
+const METHODS: [(&str, Method); 5] = [
+    ("brent", Method::Brent),
+    ("bisection", Method::Bisection),
+    ("newton", Method::Newton),
+    ("secant", Method::Secant),
+    ("broyden", Method::Broyden),
+];
+
+impl<'a> Search<'a> {
+    pub(crate) fn find_root(self, f: Given<'a>) -> Result<Answer> {
+        let (method, (mut f, space)) = (self.options.method(&METHODS)?, self.square(f)?);
+        if !matches!(method, Some(Method::Newton | Method::Broyden)) {
+            self.options.require_one(space.len(), "\"newton\" or \"broyden\"")?;
+        }
+        let bracketed = |f: &mut Sampled| {
+            let ends = self.options.bracket.map_or_else(|| bracketed::find_bracket(f, &space), Ok)?;
+            let proposal = match method {
+                None | Some(Method::Brent) => Proposal::Parabola,
+                Some(Method::Bisection) => Proposal::Middle,
+                Some(Method::Newton) => Proposal::Tangent,
+                Some(Method::Secant | Method::Broyden) => Proposal::Secant,
+            };
+            bracketed::solve(f, &space, ends, proposal, &mut self.options.budget(10_000))
+        };
+        if self.options.bracket.is_some() || matches!(method, Some(Method::Brent | Method::Bisection)) {
+            return bracketed(&mut f);
+        }
+        let residual = f.at_start(&space.start)?;
+        let mut walk = Walk {
+            f: &mut f,
+            space: &space,
+            x: space.start.clone(),
+            weights: residual.map(|_| f64::INFINITY),
+            residual,
+        };
+        match walk.run(method.unwrap_or(Method::Newton), &mut self.options.budget(1000)) {
+            Err(error)
+                if method.is_none()
+                    && space.len() == 1
+                    && self.options.max_iterations.is_none()
+                    && !error.is_fatal() =>
+            {
+                bracketed(&mut f).or_else(|second| second.unless_fatal().and(Err(error)))
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// The error that is left is the step times r / (1 − r), where steps shrink at the rate r.
+    pub(crate) fn find_fixed_point(self, g: Given<'a>) -> Result<Answer> {
+        const WINDOW: usize = 8;
+        self.options.method(&[("iteration", ())])?;
+        let ((mut g, space), mut budget) = (self.square(g)?, self.options.budget(100_000));
+        let (mut x, mut image, mut steps) = (space.start.clone(), g.at_start(&space.start)?, Vec::new());
+        let runs_off = |error: Error| {
+            error.with_help("the iteration needs |g′| < 1; `root(|x| g.call(x) - x, ..)` does not")
+        };
+        loop {
+            let step = &image - &x;
+            steps.push(step.norm());
+            let recent = &steps[steps.len().saturating_sub(WINDOW + 1)..];
+            let rate = (step.norm() / recent[0]).powf(1.0 / (recent.len() - 1) as f64).max(0.5);
+            let is_near = recent.len() > 3 && rate < 1.0 && space.measure(&step, &x) / (1.0 - rate) <= 0.5;
+            let is_rounding =
+                rate >= 1.0 && space.reach(&step, &x) <= 64.0 * f64::EPSILON && recent.len() > WINDOW;
+            if is_near || is_rounding || step.amax() == 0.0 {
+                return Ok(Answer::of_root(x.as_slice(), step.as_slice(), budget.spent));
+            }
+            budget.spend(x.as_slice()).map_err(runs_off)?;
+            x = space.clamp(image);
+            image = g.at(x.as_slice())?;
+            if !is_finite(image.as_slice()) || space.is_lost(&image) {
+                let how = if image.sum().is_nan() { ": g gives NaN" } else { ": x grows without bound" };
+                return Err(runs_off(unconverged(how, x.as_slice())));
+            }
+        }
+    }
+}
+
+/// Newton's method and its kin, with steps that are cut back until they shrink the residual.
+struct Walk<'a, 'b> {
+    f: &'a mut Sampled<'b>,
+    space: &'a Space,
+    x: Column,
+    residual: Column,
+    /// They make the equations alike in size.
+    weights: Column,
+}
+
+impl Walk<'_, '_> {
+    fn run(&mut self, method: Method, budget: &mut Budget) -> Result<Answer> {
+        let mut kept: Option<Matrix> = None;
+        while self.residual.amax() > 0.0 {
+            budget.spend(self.x.as_slice())?;
+            let is_fresh = kept.is_none();
+            let mut slopes = kept.take().map_or_else(|| self.linearise(method), Ok)?;
+            let (x, residual, sizes) = (self.x.clone(), self.residual.clone(), self.space.sizes(&self.x));
+            let scaled = slopes.map_with_location(|i, j, slope| self.weights[i] * slope * sizes[j]);
+            let wanted = -residual.component_mul(&self.weights);
+            let full = scaled.clone().lu().solve(&wanted).map(|step| step.component_mul(&sizes));
+
+            if let Some(full) = full.filter(|full| is_finite(full.as_slice()))
+                && self.cut_back(&full, is_fresh)?
+            {
+                if self.space.measure(&full, &x) <= 1.0 && self.length(&self.residual) <= 0.7 * wanted.norm()
+                {
+                    break;
+                }
+            } else if !is_fresh {
+                continue;
+            } else if self.is_noise()? {
+                break;
+            } else if !self.bend(&scaled, &wanted)? && !self.f.coarsen() {
+                let miss = text::rounded(self.residual.amax(), 3);
+                return Err(unconverged(
+                    &format!(": no step lowers the residual of {miss}"),
+                    self.x.as_slice(),
+                )
+                .with_help("there may be no root; else start nearer to it"));
+            } else {
+                continue;
+            }
+            if self.space.is_lost(&self.x) {
+                return Err(self.fading());
+            }
+            // Broyden's update, which for one number gives the secant.
+            if method != Method::Newton {
+                let (moved, relative) = (&self.x - &x, (&self.x - &x).component_div(&sizes));
+                let miss = &self.residual - residual - &slopes * moved;
+                slopes.ger(1.0 / relative.norm_squared(), &miss, &relative.component_div(&sizes), 1.0);
+                kept = Some(slopes);
+            }
+        }
+        self.answer(budget.spent)
+    }
+
+    fn linearise(&mut self, method: Method) -> Result<Matrix> {
+        let slopes = match method {
+            Method::Secant => self.f.differences(&self.x, &self.residual, self.space)?,
+            _ => self.f.jacobian(&self.x, &self.residual, self.space)?,
+        };
+        let sizes = self.space.sizes(&self.x).transpose();
+        for (row, weight) in self.weights.iter_mut().enumerate() {
+            let size = slopes.row(row).component_mul(&sizes).amax().max(self.residual[row].abs());
+            *weight = if size.is_normal() { 1.0 / size } else { 1.0 };
+        }
+        Ok(slopes)
+    }
+
+    fn length(&self, residual: &Column) -> f64 {
+        residual.component_mul(&self.weights).norm()
+    }
+
+    /// Takes the step if it leaves less than this share of the residual.
+    fn try_step(&mut self, step: &Column, share: f64) -> Result<bool> {
+        let x = self.space.clamp(&self.x + step);
+        let residual = self.f.trial(x.as_slice())?;
+        let is_better = self.length(&residual) < share * self.length(&self.residual);
+        if is_better {
+            (self.x, self.residual) = (x, residual);
+        }
+        Ok(is_better)
+    }
+
+    fn cut_back(&mut self, full: &Column, is_fresh: bool) -> Result<bool> {
+        let first = (100.0 / self.space.reach(full, &self.x)).min(1.0);
+        for share in (0..if is_fresh { 12 } else { 2 }).map(|halvings| first * 0.5f64.powi(halvings)) {
+            if self.try_step(&(full * share), 1.0 - 1e-2 * share)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Levenberg's steps, which bend towards steepest descent where the Jacobian is near to singular; and
+    /// then a nudge, for where it is level.
+    fn bend(&mut self, scaled: &Matrix, wanted: &Column) -> Result<bool> {
+        let (svd, sizes) = (Svd::new(scaled)?, self.space.sizes(&self.x));
+        let wanted = Matrix::from_column_slice(wanted.len(), 1, wanted.as_slice());
+        let dampings = (-12..6).map(|power| 10f64.powi(power));
+        let bent =
+            dampings.map(|damping| svd.divide(&wanted, |s| s / (s * s + damping)).column(0).into_owned());
+        let nudges =
+            [1e-2, -1e-2, 0.3, -0.3].map(|length| sizes.map_with_location(|i, _, _| length * scatter(i)));
+        for step in bent.chain(nudges) {
+            if self.try_step(&step.component_mul(&sizes), 1.0 - 1e-6)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether each residual is no larger than the function's own roughness here, and that is slight.
+    fn is_noise(&mut self) -> Result<bool> {
+        let way = self
+            .space
+            .sizes(&self.x)
+            .map_with_location(|i, _, size| size * (1.0 + 0.5 * scatter(i)).copysign(scatter(i + 7)));
+        let spacings: &[f64] = if self.f.is_exact() { &[1e-13, 1e-10] } else { &[1e-13, 1e-10, 1e-7, 1e-5] };
+        let tolerance = 1.0 / self.space.measure(&way, &self.x);
+        let mut change = |offset: f64| {
+            let values = self.f.trial(self.space.clamp(&self.x + &way * offset).as_slice())?;
+            Ok((values - &self.residual).map(|change| if change.is_finite() { change } else { 0.0 }))
+        };
+        let (mut rough, mut broad) = (Column::zeros(way.len()), Column::zeros(way.len()));
+        for side in [-1.0, 1.0] {
+            rough = rough.sup(&change(side * tolerance)?.abs());
+            broad = broad.sup(&change(side * (1e3 * tolerance).max(1e-2))?.abs());
+            for spacing in spacings {
+                let terms = (1..)
+                    .zip([1.0, -4.0, 6.0, -4.0, 1.0])
+                    .map(|(k, weight)| Ok(change(side * spacing * f64::from(k))? * weight));
+                rough = rough.sup(&terms.sum::<Result<Column>>()?.abs());
+            }
+        }
+        Ok((0..way.len()).all(|i| self.residual[i].abs() <= (4.0 * rough[i]).min(2e-3 * broad[i])))
+    }
+
+    fn fading(&self) -> Error {
+        unconverged(": f fades as x runs off, and never reaches 0", self.x.as_slice())
+            .with_help("there may be no root; else start nearer to it")
+    }
+
+    fn answer(&mut self, iterations: usize) -> Result<Answer> {
+        let mut answer = Answer::of_root(self.x.as_slice(), self.residual.as_slice(), iterations);
+        if answer.value == 0.0 {
+            let Self { f, space, x, .. } = self;
+            let mut height = |x: Column| Ok(f.trial(space.clamp(x).as_slice())?.lp_norm(1));
+            let beside = space.sizes(x) * 1e-2;
+            if [&*x + &beside, &*x - &beside]
+                .into_iter()
+                .filter(|it| space.clamp(it.clone()) == *it)
+                .try_fold(false, |any, x| Ok::<_, Error>(any || height(x)? == 0.0))?
+            {
+                if is_asymptote(|share| height(&space.start + (&*x - &space.start) * share))? {
+                    return Err(self.fading());
+                }
+                answer.warning =
+                    Some(Warning(Error::invalid("f is 0 beside this root too, so the root is one of many")));
+            }
+        }
+        Ok(answer)
+    }
+}

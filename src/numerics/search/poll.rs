@@ -1,0 +1,94 @@
+//! Looks for a lower point around what a method takes for a minimum, by values alone. That finds saddles,
+//! the floors of narrow valleys, and slopes that noise or steps had hidden.
+
+use super::objective::{Objective, Point};
+use crate::error::Result;
+use crate::numerics::linear::{Column, Eigen};
+
+/// The shortest move that is tried without a tolerance, as a share of the sizes.
+pub(super) const NEAREST: f64 = 1e-7;
+
+pub(super) struct Findings {
+    /// The point itself, if none is lower.
+    pub lowest: Point,
+    /// The value rises in proportion to some move, and not with its square.
+    pub is_kinked: bool,
+    /// It curves far more in one direction than in another.
+    pub is_narrow: bool,
+    /// Some nearest move has no value.
+    pub is_at_edge: bool,
+    /// The unknowns that can move far without a rise.
+    pub level: Vec<usize>,
+}
+
+pub(super) fn poll(objective: &mut Objective, point: &Point) -> Result<Findings> {
+    let mut findings = Findings {
+        lowest: point.clone(),
+        is_kinked: false,
+        is_narrow: false,
+        is_at_edge: false,
+        level: Vec::new(),
+    };
+    let n = point.x.len();
+    for direction in principal_directions(objective, &mut findings)? {
+        climb(objective, &direction, &mut findings)?;
+    }
+    for index in 0..n {
+        if climb(objective, &objective.space.spread(&[index], &[1.0]), &mut findings)? {
+            findings.level.push(index);
+        }
+    }
+    Ok(findings)
+}
+
+/// The Hessian's eigenvectors, where they are affordable.
+fn principal_directions(objective: &mut Objective, findings: &mut Findings) -> Result<Vec<Column>> {
+    let point = &findings.lowest;
+    let free: Vec<usize> =
+        (0..point.x.len()).filter(|&index| !objective.space.blocks(index, point.x[index], 0.0)).collect();
+    if !(2..=if objective.is_exact() { 200 } else { 20 }).contains(&free.len()) {
+        return Ok(Vec::new());
+    }
+    let gradient = objective.gradient(point)?;
+    let eigen = Eigen::new(&objective.scaled_hessian(point, &gradient, &free)?)?;
+    findings.is_narrow = eigen.values[0] < 1e-5 * eigen.values[free.len() - 1];
+    Ok(eigen.vectors.column_iter().map(|vector| objective.space.spread(&free, vector.as_slice())).collect())
+}
+
+/// Tries moves both ways, each ten times the last, until both sides clearly rise. Says whether one stayed level.
+fn climb(objective: &mut Objective, direction: &Column, findings: &mut Findings) -> Result<bool> {
+    let centre = findings.lowest.clone();
+    let way = direction.component_mul(&objective.space.sizes(&centre.x));
+    let nearest = objective
+        .space
+        .tolerance
+        .map_or(NEAREST, |_| 2.0 / objective.space.measure(&way, &centre.x))
+        .max(1e-15);
+    // A simulation may be smooth only in small pieces.
+    let least_top = if objective.is_exact() { 0.0 } else { 1e-2 };
+    let (mut rises, mut is_done, mut is_level) = ([0.0; 2], [false; 2], [true; 2]);
+    for (rung, distance) in
+        (0..).map(|rung| (rung, nearest * 10f64.powi(rung))).take_while(|it| it.1 < 3.0 || it.0 == 0)
+    {
+        for (side, sign) in [1.0, -1.0].into_iter().enumerate() {
+            if is_done[side] {
+                continue;
+            }
+            let wanted = &centre.x + &way * (sign * distance);
+            let trial = objective.at(wanted.clone())?;
+            let (rise, is_blocked) = (trial.value - centre.value, trial.x != wanted);
+            let growth = if rises[side] > centre.blur() { rise / rises[side] } else { 0.0 };
+            findings.is_at_edge |= rung == 0 && rise.is_infinite();
+            findings.is_kinked |= rung == 1
+                && (8.0..13.0).contains(&growth)
+                && objective.space.open_part(&centre.x, &(&way * -sign)) == &way * -sign;
+            is_level[side] &= rise <= centre.blur() && !(is_blocked && distance < 1e-2);
+            is_done[side] = is_blocked || rise.is_infinite() || (growth > 3.0 && distance >= least_top);
+            rises[side] = rise;
+            if trial.value < findings.lowest.value - centre.blur() {
+                findings.lowest = trial;
+            }
+        }
+    }
+    Ok(is_level.contains(&true))
+}

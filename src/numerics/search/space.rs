@@ -1,0 +1,122 @@
+//! The unknowns of a search: where they start, their bounds, and what counts as small for each.
+
+use super::Options;
+use crate::check::{all_finite, positive};
+use crate::error::{Error, Result};
+use crate::numerics::linear::Column;
+use crate::numerics::{check_bounds, largest};
+
+/// The share of its size that an unknown may be off by, without a tolerance.
+const FINE: f64 = 1e-10;
+
+pub(super) struct Space {
+    pub start: Column,
+    pub bounds: Vec<[f64; 2]>,
+    pub tolerance: Option<f64>,
+    /// The least size of each.
+    floors: Vec<f64>,
+}
+
+impl Space {
+    pub fn new(options: &Options) -> Result<Self> {
+        let tolerance = options.tolerance.map(|tolerance| positive("tol", tolerance)).transpose()?;
+        let bracket = options.bracket.map(|ends| all_finite("bracket", &ends).map(|()| ends)).transpose()?;
+        let bracket = bracket.map(|[a, b]| [a.min(b), a.max(b)]);
+        let start = match (&options.start, bracket) {
+            (Some(start), _) if !start.is_empty() => all_finite("start", start).map(|()| start.clone())?,
+            (None, Some([low, high])) => vec![low.midpoint(high)],
+            _ => {
+                return Err(Error::invalid("the search needs a `start` or a `bracket`")
+                    .with_help("write `#{ start: 1 }` or `#{ bracket: [0, 1] }`"));
+            }
+        };
+        let bounds = match (bracket, &options.bounds) {
+            (Some(_), None) if start.len() > 1 => {
+                return Err(Error::invalid("a `bracket` is for one number").with_help("give `bounds`"));
+            }
+            (Some(_), Some(_)) => return Err(Error::invalid("give a `bracket` or `bounds`, not both")),
+            (Some(bracket), None) => vec![bracket],
+            (None, bounds) => {
+                check_bounds(bounds.as_deref().unwrap_or(&[[f64::NEG_INFINITY, f64::INFINITY]]), start.len())?
+            }
+        };
+        let start: Vec<f64> = start.iter().zip(&bounds).map(|(x, &[low, high])| x.clamp(low, high)).collect();
+        let common = Some(largest(start.iter().copied())).filter(|size| size.is_normal()).unwrap_or(1.0);
+        let floor = |(x, [low, high]): (&f64, &[f64; 2])| {
+            [x.abs(), if (high - low).is_finite() { high - low } else { common }, 1.0]
+                .into_iter()
+                .find(|it| it.is_normal())
+                .unwrap_or(1.0)
+                .min(1.0)
+        };
+        Ok(Self {
+            floors: start.iter().zip(&bounds).map(floor).collect(),
+            start: start.into(),
+            bounds,
+            tolerance,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.start.len()
+    }
+
+    pub fn size(&self, index: usize, x: f64) -> f64 {
+        x.abs().max(self.floors[index])
+    }
+
+    pub fn sizes(&self, x: &Column) -> Column {
+        x.map_with_location(|index, _, x| self.size(index, x))
+    }
+
+    /// A step's length, in sizes.
+    pub fn reach(&self, step: &Column, x: &Column) -> f64 {
+        largest((0..x.len()).map(|index| step[index] / self.size(index, x[index])))
+    }
+
+    /// A step's length, in tolerances.
+    pub fn measure(&self, step: &Column, x: &Column) -> f64 {
+        match self.tolerance {
+            None => self.reach(step, x) / FINE,
+            Some(tolerance) => largest(
+                step.iter().zip(x).map(|(step, x)| step / tolerance.max(4.0 * f64::EPSILON * x.abs())),
+            ),
+        }
+    }
+
+    pub fn clamp(&self, x: Column) -> Column {
+        x.map_with_location(|index, _, x| x.clamp(self.bounds[index][0], self.bounds[index][1]))
+    }
+
+    /// Whether a bound keeps this unknown from moving that way.
+    pub fn blocks(&self, index: usize, x: f64, way: f64) -> bool {
+        let [low, high] = self.bounds[index];
+        (x <= low && way <= 0.0) || (x >= high && way >= 0.0)
+    }
+
+    /// The part of a direction that is not blocked.
+    pub fn open_part(&self, x: &Column, direction: &Column) -> Column {
+        direction.map_with_location(|index, _, way| if self.blocks(index, x[index], way) { 0.0 } else { way })
+    }
+
+    /// The unknowns that are free to go downhill.
+    pub fn free(&self, x: &Column, gradient: &Column) -> Vec<usize> {
+        (0..x.len()).filter(|&index| !self.blocks(index, x[index], -gradient[index])).collect()
+    }
+
+    /// Spreads a step in the free unknowns over all.
+    pub fn spread(&self, free: &[usize], step: &[f64]) -> Column {
+        let mut whole = Column::zeros(self.len());
+        free.iter().zip(step).for_each(|(&index, &part)| whole[index] = part);
+        whole
+    }
+
+    /// Whether x has gone further than any scale of the problem explains.
+    pub fn is_lost(&self, x: &Column) -> bool {
+        let is_near = |index: usize| {
+            x[index].abs() < 1e60 * self.start[index].abs().max(1.0)
+                || self.bounds[index].iter().all(|it| it.is_finite())
+        };
+        !(0..x.len()).all(is_near)
+    }
+}

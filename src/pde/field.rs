@@ -1,0 +1,164 @@
+//! What solving a partial differential equation gives.
+
+use std::sync::{Arc, Mutex};
+
+use super::lines::Lines;
+use super::marching::March;
+use super::problem::{Equation, Method, Problem};
+use super::series::Series;
+use super::spectral::Spectrum;
+use super::{balance, variational, walks};
+use crate::error::{Error, Result};
+use crate::numerics::is_finite;
+use crate::numerics::linear::Matrix;
+use crate::ode::is_same_time;
+use crate::text;
+
+/// The solution of a [`Pde`](super::Pde) at one time. Clones share their data.
+#[derive(Clone)]
+pub struct Field {
+    problem: Arc<Problem>,
+    solver: Arc<Solver>,
+    time: f64,
+    /// The values at the nodes as one column, or the coefficients of a series.
+    state: Arc<Matrix>,
+}
+
+enum Solver {
+    Balance,
+    March(Box<Mutex<March>>),
+    Spectrum(Box<Spectrum>),
+    Series(Series),
+    /// With the diffusivity.
+    Walks(f64),
+}
+
+fn column(values: Vec<f64>) -> Matrix {
+    Matrix::from_vec(values.len(), 1, values)
+}
+
+impl Field {
+    pub(super) fn solve(problem: Problem) -> Result<Self> {
+        let (problem, nothing) = (Arc::new(problem), Matrix::zeros(0, 0));
+        let is_steady = problem.equation == Equation::Poisson;
+        if is_steady && problem.is_floating() {
+            balance::check_balance(&problem)?;
+        }
+        let (solver, state) = match problem.method {
+            Method::Walks => (Solver::Walks(walks::check(&problem)?), nothing),
+            Method::Spectral => (Solver::Spectrum(Box::new(Spectrum::new(&problem)?)), nothing),
+            Method::Variational => {
+                variational::solve(&problem).map(|(series, state)| (Solver::Series(series), state))?
+            }
+            _ if is_steady => (Solver::Balance, column(balance::solve(&problem)?)),
+            _ => (Solver::March(Box::new(Mutex::new(March::new(Lines::new(problem.clone())?)?))), nothing),
+        };
+        let time = problem.duration;
+        Self { problem, solver: Arc::new(solver), time, state: Arc::new(state) }.moved_to(time)
+    }
+
+    fn moved_to(&self, time: f64) -> Result<Self> {
+        let state = match &*self.solver {
+            Solver::March(march) => Arc::new(column(
+                march.lock().unwrap_or_else(std::sync::PoisonError::into_inner).values(time)?,
+            )),
+            Solver::Spectrum(spectrum) => Arc::new(spectrum.coefficients(self.problem.equation, time)),
+            _ => self.state.clone(),
+        };
+        if !is_finite(state.as_slice()) {
+            return Err(
+                Error::diverged("the solution is too large for a float").with_help("choose other units")
+            );
+        }
+        Ok(Self { time, state, ..self.clone() })
+    }
+
+    /// The field at any time from 0 to the duration.
+    pub fn at_time(&self, time: f64) -> Result<Self> {
+        let duration = self.problem.duration;
+        if self.problem.equation == Equation::Poisson {
+            return Err(
+                Error::invalid("a solution of Poisson's equation has no time").with_help("read it with `at`")
+            );
+        }
+        if !((0.0..=duration).contains(&time) || is_same_time(time, duration)) {
+            let [time, duration] = [time, duration].map(text::exact);
+            return Err(Error::invalid(format!(
+                "t = {time} is outside the solution, which goes from 0 to {duration}"
+            )));
+        }
+        self.moved_to(time.min(duration))
+    }
+
+    /// Its time; 0 for Poisson's equation.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// Its value at `[x]` or `[x, y]`.
+    pub fn at(&self, point: &[f64]) -> Result<f64> {
+        let grid = &self.problem.grid;
+        let point = match (point, grid.dimensions()) {
+            (&[x], 1) => [grid.0[0].admit("x", x)?, 0.0],
+            (&[x, y], 2) => [grid.0[0].admit("x", x)?, grid.0[1].admit("y", y)?],
+            (_, 1) => {
+                return Err(Error::invalid("this field is on a line, and takes one coordinate")
+                    .with_help("write `at(x)`; for another time, `at_time(t).at(x)`"));
+            }
+            _ => {
+                return Err(Error::invalid("this field is on a rectangle, and takes two coordinates")
+                    .with_help("write `at(x, y)`"));
+            }
+        };
+        let series = match &*self.solver {
+            Solver::Balance | Solver::March(_) => return Ok(grid.interpolate(self.state.as_slice(), point)),
+            &Solver::Walks(diffusivity) => {
+                return grid
+                    .given(point, 0.0)?
+                    .map_or_else(|| walks::estimate(&self.problem, diffusivity, point), Ok);
+            }
+            Solver::Spectrum(spectrum) => &spectrum.series,
+            Solver::Series(series) => series,
+        };
+        Ok(grid
+            .given(point, 0.0)?
+            .unwrap_or_else(|| series.on(grid, &self.state, [&[point[0]], &[point[1]]])[0]))
+    }
+
+    /// The places of the nodes along x, and on a rectangle those along y.
+    pub fn nodes(&self) -> Vec<Vec<f64>> {
+        self.problem.grid.0[..self.problem.grid.dimensions()].iter().map(|axis| axis.nodes()).collect()
+    }
+
+    /// Its values at the nodes: for each x, those along y.
+    pub fn values(&self) -> Result<Vec<f64>> {
+        let grid = &self.problem.grid;
+        let [across, up] = grid.0.each_ref().map(|axis| axis.nodes());
+        let sums = match &*self.solver {
+            Solver::Balance | Solver::March(_) => return Ok(self.state.as_slice().into()),
+            Solver::Walks(_) => {
+                return grid.nodes().map(|node| self.at(&grid.place(node)[..grid.dimensions()])).collect();
+            }
+            Solver::Spectrum(spectrum) => {
+                spectrum.synthesise(&self.state) + spectrum.series.lift.on(grid, [&across, &up], [0, 0])
+            }
+            Solver::Series(series) => series.on(grid, &self.state, [&across, &up]),
+        };
+        grid.nodes()
+            .map(|node| Ok(grid.given(grid.place(node), 0.0)?.unwrap_or(sums[(node[0], node[1])])))
+            .collect()
+    }
+}
+
+impl std::fmt::Debug for Field {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let axes = &self.problem.grid.0[..self.problem.grid.dimensions()];
+        let ranges: Vec<String> = axes.iter().map(|axis| text::list(&axis.range)).collect();
+        write!(f, "field over {} by {}", ranges.join(" x "), self.problem.method_name())?;
+        if self.problem.equation == Equation::Poisson {
+            Ok(())
+        } else {
+            write!(f, ", at t = {}", text::short(self.time))
+        }
+    }
+}

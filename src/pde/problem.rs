@@ -1,0 +1,236 @@
+//! A problem whose options have been checked.
+
+use std::sync::Arc;
+
+use super::grid::{Axis, Grid};
+use super::{Boundary, Pde, Quantity, SIDES};
+use crate::check::{all_finite, non_negative, positive};
+use crate::error::{Error, Result};
+use crate::numerics::Context;
+use crate::ode;
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Equation {
+    Poisson,
+    Diffusion,
+    Wave,
+}
+
+impl Equation {
+    pub fn coefficient(self) -> &'static str {
+        if self == Self::Wave { "speed" } else { "diffusivity" }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Method {
+    Differences,
+    Elements,
+    Spectral,
+    Variational,
+    Walks,
+}
+
+const METHODS: [(&str, Method); 5] = [
+    ("finite_difference", Method::Differences),
+    ("finite_element", Method::Elements),
+    ("spectral", Method::Spectral),
+    ("variational", Method::Variational),
+    ("monte_carlo", Method::Walks),
+];
+
+pub(crate) struct Problem {
+    pub(super) equation: Equation,
+    pub(super) method: Method,
+    pub(super) grid: Grid,
+    pub(super) coefficient: Quantity,
+    pub(super) source: Quantity,
+    pub(super) initial: Quantity,
+    pub(super) velocity: Quantity,
+    pub(super) duration: f64,
+    pub(super) integrator: Option<ode::Method>,
+    pub(super) dt: Option<f64>,
+    pub(super) walks: usize,
+    pub(super) seed: u64,
+    pub(super) context: Arc<dyn Context + Send + Sync>,
+}
+
+impl Problem {
+    pub(super) fn new(pde: Pde) -> Result<Self> {
+        let method = pde
+            .method
+            .as_deref()
+            .map_or(Ok(Method::Differences), |name| text::choose("method", name, &METHODS))?;
+        let (grid, is_steady) = (grid(&pde, method)?, pde.equation == Equation::Poisson);
+        let is_stepped = !is_steady && matches!(method, Method::Differences | Method::Elements);
+        let idle = [
+            ("initial", pde.initial.is_some() && is_steady, "equations in time"),
+            ("velocity", pde.velocity.is_some() && pde.equation != Equation::Wave, "waves"),
+            ("walks", pde.walks.is_some() && method != Method::Walks, "\"monte_carlo\""),
+            (
+                "integrator",
+                pde.integrator.is_some() && !is_stepped,
+                "finite differences and elements in time",
+            ),
+            ("dt", pde.dt.is_some() && !is_stepped, "finite differences and elements in time"),
+        ];
+        if let Some((option, _, user)) = idle.iter().find(|option| option.1) {
+            return Err(Error::invalid(format!("`{option}` is only for {user}")).with_help("leave it out"));
+        }
+        let named =
+            |name, quantity: Option<Quantity>| quantity.unwrap_or(0.0.into()).named(name, grid.dimensions());
+        let problem = Self {
+            equation: pde.equation,
+            method,
+            coefficient: named(pde.equation.coefficient(), Some(pde.coefficient)).steady()?,
+            source: named("source", Some(pde.source)),
+            initial: named("initial", pde.initial).steady()?,
+            velocity: named("velocity", pde.velocity).steady()?,
+            duration: non_negative("duration", pde.duration)?,
+            integrator: pde.integrator.transpose()?,
+            dt: pde.dt.map(|dt| positive("dt", dt)).transpose()?,
+            walks: positive("walks", pde.walks.unwrap_or(10_000) as f64)? as usize,
+            seed: pde.seed,
+            context: pde.context,
+            grid,
+        };
+        if is_steady {
+            problem.forcings().try_for_each(|quantity| quantity.clone().steady().map(drop))?;
+        } else if matches!(method, Method::Variational | Method::Walks) {
+            return Err(problem.refuse("an equation in time"));
+        }
+        Ok(problem)
+    }
+
+    fn forcings(&self) -> impl Iterator<Item = &Quantity> {
+        self.grid.values().chain([&self.source])
+    }
+
+    /// Whether the source or a side changes with time.
+    pub(super) fn is_driven(&self) -> bool {
+        self.forcings().any(|quantity| quantity.varies_in_time)
+    }
+
+    /// Whether no side gives a value, so that a constant can be added to a steady solution.
+    pub(super) fn is_floating(&self) -> bool {
+        self.grid.values().next().is_none()
+    }
+
+    pub(super) fn method_name(&self) -> &'static str {
+        METHODS[self.method as usize].0
+    }
+
+    /// The error for a case that the method can't serve. It names those that can.
+    pub(super) fn refuse(&self, case: &str) -> Error {
+        let (is_steady, is_even) =
+            (self.equation == Equation::Poisson, self.even_coefficient().is_ok_and(|it| it.is_some()));
+        let can = [
+            true,
+            true,
+            is_even && !self.is_driven(),
+            is_steady,
+            is_steady && is_even && !self.is_floating(),
+        ];
+        let able: Vec<String> =
+            METHODS.iter().zip(can).filter(|it| it.1).map(|it| format!("\"{}\"", it.0.0)).collect();
+        Error::invalid(format!("\"{}\" cannot take {case}", self.method_name()))
+            .with_help(format!("use {}", able.join(" or ")))
+    }
+
+    /// The coefficient, if it is the same all over.
+    pub(super) fn even_coefficient(&self) -> Result<Option<f64>> {
+        let first = self.coefficient.positive_at(self.grid.place([0, 0]))?;
+        let parts = if self.coefficient.constant.is_some() { 0 } else { 64 };
+        let [across, up] =
+            self.grid.0.each_ref().map(|axis| axis.gauss(parts.max(axis.cells.min(parts * 4)), 2));
+        for point in across.iter().flat_map(|x| up.iter().map(|y| [x.0, y.0])) {
+            if (self.coefficient.positive_at(point)? / first - 1.0).abs() > 1e-14 {
+                return Ok(None);
+            }
+        }
+        Ok(Some(first))
+    }
+
+    pub(super) fn require_even_coefficient(&self) -> Result<f64> {
+        self.even_coefficient()?
+            .ok_or_else(|| self.refuse(&format!("a {} that varies", self.equation.coefficient())))
+    }
+
+    /// D
+    pub(super) fn conductance(&self, point: [f64; 2]) -> Result<f64> {
+        if self.equation == Equation::Wave { Ok(1.0) } else { self.coefficient.positive_at(point) }
+    }
+
+    /// m
+    pub(super) fn capacity(&self, point: [f64; 2]) -> Result<f64> {
+        if self.equation == Equation::Wave {
+            Ok(self.coefficient.positive_at(point)?.powi(-2))
+        } else {
+            Ok(1.0)
+        }
+    }
+
+    /// s. Poisson's source stands on the other side.
+    pub(super) fn supply(&self, point: [f64; 2], time: f64) -> Result<f64> {
+        Ok(self.source.at(point, time)? * if self.equation == Equation::Poisson { -1.0 } else { 1.0 })
+    }
+}
+
+fn grid(pde: &Pde, method: Method) -> Result<Grid> {
+    let dimensions = pde.domain.len();
+    if !(1..=2).contains(&dimensions) {
+        return Err(Error::invalid(format!("`domain` must have one range or two, not {dimensions}")));
+    }
+    let counts = match pde.cells.as_deref() {
+        None => vec![if dimensions == 1 { 200 } else { 64 }; dimensions],
+        Some(&[count]) => vec![count; dimensions],
+        Some(counts) if counts.len() == dimensions => counts.into(),
+        Some(_) => return Err(Error::invalid("`n` must be one count, or one for each axis of the domain")),
+    };
+    let (least, longest, most) = match method {
+        Method::Variational => (1, 1_000, 512 * 512),
+        Method::Spectral if dimensions == 2 => (2, 2_048, 2_048 * 2_048),
+        _ => (2, 1 << 22, 1 << 22),
+    };
+    if counts.iter().any(|count| !(least..=longest).contains(count))
+        || counts.iter().product::<usize>() > most
+    {
+        let given: Vec<String> = counts.iter().map(usize::to_string).collect();
+        let name = METHODS[method as usize].0;
+        return Err(Error::invalid(format!(
+            "`n` must be from {least} to {longest} for \"{name}\", and {most} in all, not {}",
+            given.join(" x ")
+        )));
+    }
+    if let Some(side) = (2 * dimensions..4).find(|&side| pde.sides[side].is_some()) {
+        return Err(Error::invalid(format!("a line has no `{}`", SIDES[side]))
+            .with_help("its ends are `left` and `right`"));
+    }
+    let axis = |at: usize| {
+        let ends =
+            [2 * at, 2 * at + 1].map(|side| match pde.sides[side].clone().unwrap_or(pde.boundary.clone()) {
+                Boundary::Value(value) => Boundary::Value(
+                    value.named(if pde.sides[side].is_some() { SIDES[side] } else { "boundary" }, dimensions),
+                ),
+                other => other,
+            });
+        if matches!(ends[0], Boundary::Periodic) != matches!(ends[1], Boundary::Periodic) {
+            return Err(Error::invalid(format!(
+                "`{}` and `{}` must both be periodic, or neither",
+                SIDES[2 * at],
+                SIDES[2 * at + 1]
+            )));
+        }
+        let axis = Axis { range: pde.domain[at], cells: counts[at], ends };
+        all_finite("domain", &axis.range)?;
+        if !(1e-100..1e100).contains(&axis.length()) || axis.spacing() < 1e-13 * axis.range[0].abs() {
+            return Err(Error::invalid(format!(
+                "`domain` must go from low to high, with room for its cells, not {}",
+                text::list(&axis.range)
+            )));
+        }
+        Ok(axis)
+    };
+    Ok(Grid([axis(0)?, if dimensions == 2 { axis(1)? } else { Axis::flat() }]))
+}

@@ -1,0 +1,32 @@
+let a = matrix([[2, 1, 0], [1, 3, 1], [0, 1, 4]]);
+assert_close(solve(a, a * vec3(1, 2, 3)).z, 3, 1e-15);
+assert_close(solve(a, a), identity(3), 1e-15);
+assert_close(solve(a, [4, 10, 14], #{ method: "Gauss-Jordan", pivoting: "full" }), [1, 2, 3], 1e-14);
+assert_close(solve(diagonal([1e-200, 1e200]), [1e-200, 2e200]), [1, 2], 0);
+assert_close([identity(20).determinant(), (2 * identity(5)).determinant(), matrix([[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]).determinant()], [1, 32, 0], 0);
+assert_close([matrix([[1, 2, 3], [4, 5, 6], [7, 8, 9]]).rank(), (0 * a).rank(), diagonal([1, 1e-5]).rank(#{ cutoff: 1e-3 })], [2, 0, 1], 0);
+assert_close(least_squares([[1, 1, 1]], [3]), [1, 1, 1], 1e-15);
+assert_close(eigenvalues([[0, -2], [2, 0]]), [[0, -2], [0, 2]], 1e-15);
+assert_close(polynomial_roots([0, 1, -3, 2, 0]), [[0, 0], [1, 0], [2, 0]], 1e-15);
+assert(polynomial_roots([5]).is_empty());
+let wide = matrix([[0, 1, 2], [3, 4, 5]]);
+let f = wide.lu();
+assert_close(f.p * wide, f.l * f.u, 0);
+
+for method in ["lu", "gauss", "gauss_jordan", "qr", "svd"] {
+    assert_throws(|| solve([[0.1, 0.2, 0.3], [0.4, 0.5, 0.6], [0.7, 0.8, 0.9]], [1, 2, 4], #{ method: method }), "singular");
+}
+assert_throws(|| matrix([[1, 2], [2, 4]]).inverse(), "singular");
+assert_throws(|| matrix([[1, 2], [2, 4]]).lu().solve([1, 2]), "singular");
+assert_throws(|| solve(a, [1, 2]), "do not match");
+assert_throws(|| solve(wide, [1, 2]), "square");
+assert_throws(|| solve(a, [1, 2, 0 / 0]), "NaN");
+assert_throws(|| solve([[1, 2], [2, 1]], [1, 2], #{ method: "cholesky" }), "positive definite");
+assert_throws(|| eigen([[1, 2], [3, 1]]), "symmetric");
+assert_throws(|| polynomial_roots([0, 0]), "every number");
+
+// A system within a derivative, with a pivot that passes through 0.
+let turning = solve_ode(|t, y| solve([[cos(t), -sin(t)], [sin(t), cos(t)]], [1, 0]), [0, 1], [0, 3]);
+assert_close(turning.last, [sin(3), cos(3)], 1e-8);
+assert_close(derivative(|x| matrix([[x, 1, 0, 0], [1, x, 1, 0], [0, 1, x, 1], [0, 0, 1, x]]).determinant(), 2), 20, 1e-8);
+assert_throws(|| solve_ode(|t, y| solve([[1, 1], [1, if t < 1 { 2 } else { 1 }]], y), [0, 0], [0, 2], #{ method: "rk4" }), "singular");

@@ -1,0 +1,78 @@
+// Roots.
+for method in ["brent", "bisection", "newton", "secant", "broyden"] {
+    assert_close(root(|x| x ** 3 - 2e-27, #{ bracket: [1, 0], method: method }).x * 1e9, 2 ** (1 / 3), 1e-14);
+    assert_close(root(|x| atan(x - 1), #{ start: 30, method: method }).x, 1, 1e-10);
+    assert_throws(|| root(|x| tan(x), #{ bracket: [1, 2], method: method }), "pole");
+    assert_throws(|| root(|x| exp(x), #{ start: 1, method: method }), "converge");
+    assert_throws(|| root(|x| x * x + 1e-9, #{ start: 1, method: method }), "converge");
+}
+assert_close(root(|x| x * x - 2 * x + 1, #{ start: 3 }).x, 1, 1e-7);
+assert_close(root(|x| x * x - 4, #{ start: 0 }).x.abs(), 2, 1e-12);
+assert_close(root(|x| ln(x) + 9, #{ start: 5 }).x, exp(-9), 1e-12);
+assert_close(root(|v| v.cross([0, 0, 1]) + v - vec3(3, 1, 5), #{ start: vec3(0, 0, 0) }).x.y, 2, 1e-12);
+assert_close(root(|v| [1e12 * (v[0] - 1), 1e-12 * (exp(v[1]) - v[0] - 1)], #{ start: [0, 0] }).x, [1, ln(2)], 1e-10);
+assert_throws(|| root(|x| x * x + 1, #{ bracket: [-1, 1] }), "sign change");
+assert_throws(|| root(|x| if x < 0.3 { -1 } else { 1 }, #{ bracket: [0, 1] }), "jumps");
+assert_throws(|| root(|v| [v[0] + v[1], v[0] + v[1] - 1], #{ start: [0, 0] }), "converge");
+assert_throws(|| root(|v| [v[0]], #{ start: [0, 0] }), "do not match");
+assert_throws(|| root(|x| x, #{}), "bracket");
+assert_close(fixed_point(|x| 0.999 * x + 0.002, #{ start: 0 }).x, 2, 1e-9);
+assert_throws(|| fixed_point(|x| 3.9 * x * (1 - x), #{ start: 0.2, max_iterations: 500 }), "converge");
+assert_throws(|| fixed_point(|x| x + 1e-12, #{ start: 1, max_iterations: 500 }), "converge");
+
+// What only looks like a minimum.
+for method in ["bfgs", "newton", "conjugate_gradient", "steepest_descent", "nelder_mead"] {
+    let saddle = minimize(|v| v[0] * v[1] + v[0] ** 4 + v[1] ** 4, #{ start: [0, 0], method: method });
+    assert_close(saddle.value, -1 / 8, 1e-12);
+    assert_close(minimize(|v| 5 * abs(v[0] - 2 * v[1]) + (v[0] + v[1] - 3) ** 2, #{ start: [0, 0], method: method }).x, [2, 1], 1e-5);
+    assert_throws(|| minimize(|v| v[0] + v[1] ** 2, #{ start: [1, 1], method: method, max_iterations: 2000 }), "converge");
+}
+for method in ["bfgs", "newton", "nelder_mead", "brent", "golden", "bisection", "fibonacci"] {
+    assert_close(minimize(|r| r ** -12 - r ** -6, #{ start: 3, method: method }).x, 2 ** (1 / 6), 1e-6);
+    assert_close(minimize(|x| x, #{ bracket: [2, 3], method: method }).x, 2, 0);
+    assert_throws(|| minimize(|x| exp(x), #{ start: 0, method: method }), "converge");
+    assert_throws(|| minimize(|x| -1 / abs(x - 0.3), #{ start: 1, method: method }), "unbounded");
+}
+assert_close(minimize(|v| (v[0] / 1e9 - 2) ** 2 + (v[1] * 1e9 - 3) ** 2, #{ start: [1e9, 1e-9] }).value, 0, 1e-15);
+assert_throws(|| minimize(|x| sqrt(x - 1), #{ start: 2 }), "bounds");
+assert_throws(|| minimize(|x| ln(x), #{ start: -1 }), "NaN");
+assert_throws(|| minimize(|v| v[0] ** 2, #{ start: [1, 1], method: "golden" }), "one number");
+
+// Constraints.
+let on_sphere = minimize(|v| v.dot([1, 2, 2]), #{ start: vec3(0, 0, 0), equalities: [|v| v.norm_squared() - 9] });
+assert_close(on_sphere.x, [-1, -2, -2], 1e-7);
+assert_close(minimize(|x| -(x ** 3), #{ start: 0.5, inequalities: [|x| 2 - x] }).x, 2, 1e-8);
+assert_close(minimize(|v| v[0] ** 2 + v[1] ** 2, #{ start: [5, 5], inequalities: [|v| [v[0] - 1, 9 - v[1]]] }).x, [1, 0], 1e-7);
+assert_throws(|| minimize(|x| x * x, #{ start: 0, inequalities: [|x| x - 2, |x| 1 - x] }), "infeasible");
+assert_throws(|| minimize(|v| v[0], #{ start: [0, 0], equalities: [|v| v[1] - 1] }), "unbounded");
+
+// A straight line through noisy points has a closed form.
+assert_close(fit(|v| [0, 1, 2, 3].map(|t| v[0] + v[1] * t) - [1, 3, 4, 8], #{ start: [0, 0] }).x, [0.7, 2.2], 1e-9);
+assert_close(fit(|v| [v[0] - 5, v[1] - v[0]], #{ start: [0, 0], bounds: [[(), 2], [-INF, INF]] }).x, [2, 2], 1e-9);
+
+// Simulations: in a new world, in a fork, and in the world itself.
+fn reach(angle) {
+    let w = new_world(#{ gravity: [0, -10] });
+    let ball = w.particle(#{ vel: [10 * cos(angle), 10 * sin(angle)] });
+    w.when(|| ball.pos.y, #{ direction: -1 }, |w| w.stop());
+    w.run(5);
+    ball.pos.x
+}
+assert_close(minimize(|angle| -reach(angle), #{ start: 0.3 }).x, PI / 4, 1e-6);
+assert_close(root(|angle| reach(angle) - 5, #{ start: 0.1 }).x, PI / 12, 1e-8);
+world.gravity = [0, -10];
+let ball = world.particle(#{ name: "ball" });
+let start = world.snapshot();
+let in_fork = |v| { let w = world.fork(); w["ball"].vel = v; w.run(2); w["ball"].pos - vec3(6, 0, 0) };
+assert_close(root(in_fork, #{ start: vec3(0, 0, 0) }).x, [3, 10, 0], 1e-8);
+assert_close(fit(|v| { world.restore(start); ball.vel = v; world.run(1); ball.pos }, #{ start: [1, 1] }).x, [0, 5], 1e-8);
+
+// Programmes.
+assert_close(linprog(#{ c: [1, 1], a_eq: [[1, -1]], b_eq: [3], bounds: [-5, 5] }).x, [-2, -5], 1e-12);
+assert_close(quadprog(#{ p: identity(2), q: [-1, 0], bounds: [[(), 1], [0, ()]] }).x, [1, 0], 1e-12);
+assert_throws(|| linprog(#{ c: [1, 1], a_eq: [[2, 2]], b_eq: [1], integer: [0, 1] }), "infeasible");
+assert_throws(|| linprog(#{ c: [-1, 0], integer: [0] }), "unbounded");
+assert_throws(|| linprog(#{ c: [1, 1], a_ub: [[1, 1]] }), "do not match");
+assert_throws(|| quadprog(#{ p: [[1, 0], [0, 0]], q: [0, 1] }), "unbounded");
+assert_throws(|| quadprog(#{ p: [[1]], a_ub: [[1], [-1]], b_ub: [0, -1] }), "infeasible");
+assert_throws(|| quadprog(#{ p: [[1, 2], [2, 1]] }), "convex");
