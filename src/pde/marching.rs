@@ -1,6 +1,7 @@
 //! Takes a grid through time. To read an earlier time it marches again from a checkpoint, which gives the same
 //! steps and keeps the memory bounded.
 
+use super::forcing::longest_step;
 use super::lines::Lines;
 use super::problem::{Equation, Problem};
 use crate::error::{Error, Result};
@@ -49,7 +50,9 @@ impl March {
                 Some(rtol),
                 Some(rtol * Some(lines.amplitude(&y)?).filter(|it| it.is_normal()).unwrap_or(1e-6)),
             );
-            limits.max_step = problem.dt.or(problem.is_driven().then_some(problem.duration / 100.0));
+            // Its own estimate of the error does the rest, once it sees the data change.
+            limits.max_step =
+                problem.dt.or(problem.is_driven().then(|| longest_step(&problem, 0.1)).transpose()?);
         }
         let now = Moment { steps: 0, time: 0.0, y, memory: Memory::default() };
         Ok(Self {
@@ -169,7 +172,8 @@ fn fixed_step(problem: &Problem, method: &Method, stiffest: f64) -> Result<f64> 
             )));
         }
         None => {
-            duration / (duration / (0.9 * stable)).ceil().max(if problem.is_driven() { 200.0 } else { 8.0 })
+            let longest = if problem.is_driven() { longest_step(problem, 5e-4)? } else { duration / 8.0 };
+            duration / (duration / longest.min(0.9 * stable)).ceil().max(1.0)
         }
     };
     let nodes = problem.grid.len() as f64;

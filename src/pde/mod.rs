@@ -5,6 +5,7 @@
 mod assembly;
 mod balance;
 mod field;
+mod forcing;
 mod grid;
 mod lift;
 mod lines;

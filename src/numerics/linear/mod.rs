@@ -12,12 +12,14 @@
 
 mod eliminations;
 mod factors;
+mod polynomial;
 mod spectrum;
 #[cfg(test)]
 mod tests;
 
 pub use factors::{Factors, Pivoting};
-pub use spectrum::{Eigen, Svd, eigenvalues, polynomial_roots};
+pub use polynomial::polynomial_roots;
+pub use spectrum::{Eigen, Svd, eigenvalues, least_squares};
 
 use super::largest;
 use crate::error::{Error, Result, Topic};

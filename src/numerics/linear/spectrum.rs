@@ -6,7 +6,7 @@
 use faer::{MatRef, Side};
 
 use super::{Matrix, check_entries, check_sides, check_square, check_symmetric, leveller};
-use crate::check::{all_finite, non_negative};
+use crate::check::non_negative;
 use crate::error::{Error, Result, Warning};
 use crate::numerics::Complex;
 
@@ -54,8 +54,7 @@ impl Svd {
         self.s.iter().filter(|&&value| value > self.floor(cutoff)).count()
     }
 
-    /// The X of least norm that makes A X − B least, by the singular values that count for [`Self::rank`].
-    pub fn least_squares(&self, b: &Matrix, cutoff: Option<f64>) -> Result<Matrix> {
+    fn least_squares(&self, b: &Matrix, cutoff: Option<f64>) -> Result<Matrix> {
         check_sides(self.u.nrows(), b.nrows()).and(check_entries("b", b))?;
         if cutoff.map(|cutoff| non_negative("cutoff", cutoff)).transpose()? >= Some(1.0) {
             return Err(Error::invalid(
@@ -63,18 +62,36 @@ impl Svd {
             ));
         }
         let floor = self.floor(cutoff);
-        super::within_range(self.divide(b, |value| if value > floor { 1.0 / value } else { 0.0 }))
-    }
-
-    /// Says so if those singular values are very far apart.
-    pub fn warning(&self, cutoff: Option<f64>) -> Option<Warning> {
-        super::doubt(self.s[0] / self.s[self.rank(cutoff).checked_sub(1)?]).map(Warning)
+        Ok(self.divide(b, |value| if value > floor { 1.0 / value } else { 0.0 }))
     }
 
     /// V diag(inverse(s)) Uᵀ B
     pub(crate) fn divide(&self, b: &Matrix, inverse: impl Fn(f64) -> f64) -> Matrix {
         self.vt.tr_mul(&self.u.tr_mul(b).map_with_location(|k, _, part| part * inverse(self.s[k])))
     }
+}
+
+/// The X of least norm that makes A X − B least, by the singular values that count for [`Svd::rank`]; and a warning
+/// if those are very far apart.
+pub fn least_squares(a: &Matrix, b: &Matrix, cutoff: Option<f64>) -> Result<(Matrix, Option<Warning>)> {
+    check_entries("a", a)?;
+    // Independent columns have one solution, so they can be scaled, and their units don't matter.
+    let mut levels: Vec<f64> = a
+        .column_iter()
+        .map(|column| if cutoff.is_none() { leveller(column.iter().copied()) } else { 1.0 })
+        .collect();
+    let mut svd = Svd::new(&a.map_with_location(|_, j, entry| entry * levels[j]))?;
+    if svd.rank(None) < a.ncols() && levels.iter().any(|&level| level != 1.0) {
+        levels.fill(1.0);
+        svd = Svd::new(a)?;
+    }
+    let x = super::within_range(
+        svd.least_squares(b, cutoff)?.map_with_location(|i, _, entry| entry * levels[i]),
+    )?;
+    Ok((
+        x,
+        svd.rank(cutoff).checked_sub(1).and_then(|last| super::doubt(svd.s[0] / svd.s[last])).map(Warning),
+    ))
 }
 
 /// The decomposition A = V diag(values) Vᵀ of a symmetric matrix.
@@ -112,7 +129,7 @@ pub fn eigenvalues(a: &Matrix) -> Result<Vec<[f64; 2]>> {
     spectrum(a.clone()).map(sorted)
 }
 
-fn spectrum(mut a: Matrix) -> Result<Vec<Complex>> {
+pub(super) fn spectrum(mut a: Matrix) -> Result<Vec<Complex>> {
     let is_triangular =
         |a: &Matrix| a.column_iter().enumerate().all(|(j, it)| it.iter().take(j).all(|&x| x == 0.0));
     if is_triangular(&a) || is_triangular(&a.transpose()) {
@@ -123,7 +140,7 @@ fn spectrum(mut a: Matrix) -> Result<Vec<Complex>> {
     Ok(view(&(a * level)).eigenvalues().map_err(unfinished)?.iter().map(|value| value / level).collect())
 }
 
-fn sorted(values: Vec<Complex>) -> Vec<[f64; 2]> {
+pub(super) fn sorted(values: Vec<Complex>) -> Vec<[f64; 2]> {
     let mut pairs: Vec<[f64; 2]> = values.iter().map(|value| [value.re + 0.0, value.im + 0.0]).collect();
     pairs.sort_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
     pairs
@@ -146,49 +163,6 @@ fn balance(a: &mut Matrix) {
         }
         if !has_changed {
             break;
-        }
-    }
-}
-
-/// The roots of a polynomial, whose highest power comes first, in the form of [`eigenvalues`].
-pub fn polynomial_roots(coefficients: &[f64]) -> Result<Vec<[f64; 2]>> {
-    const MOST_DEGREE: usize = 2000;
-    all_finite("coefficients", coefficients)?;
-    let is_used = |c: &f64| *c != 0.0;
-    let (Some(first), Some(last)) =
-        (coefficients.iter().position(is_used), coefficients.iter().rposition(is_used))
-    else {
-        return Err(Error::invalid("`coefficients` has none that is not 0, so every number is a root"));
-    };
-    let (terms, degree) = (&coefficients[first..=last], last - first);
-    if degree > MOST_DEGREE {
-        return Err(Error::invalid(format!("the degree must be at most {MOST_DEGREE}, not {degree}")));
-    }
-    let companion = Matrix::from_fn(degree, degree, |i, j| {
-        if i == 0 { -terms[j + 1] / terms[0] } else { f64::from(i == j + 1) }
-    });
-    let mut roots = spectrum(super::within_range(companion)?)?;
-    polish(terms, &mut roots);
-    roots.resize(coefficients.len() - 1 - first, Complex::default());
-    Ok(sorted(roots))
-}
-
-/// Newton's method on each root that stands well apart: a small one beside large ones has few digits yet.
-fn polish(terms: &[f64], roots: &mut [Complex]) {
-    let horner = |z: Complex| {
-        terms
-            .iter()
-            .fold([Complex::default(); 2], |[value, slope], term| [value * z + term, slope * z + value])
-    };
-    for k in 0..roots.len() {
-        let others = roots.iter().enumerate().filter(|other| other.0 != k);
-        let room = others.map(|(_, other)| (other - roots[k]).norm()).fold(f64::INFINITY, f64::min);
-        for _ in 0..4 {
-            let [value, slope] = horner(roots[k]);
-            let step = value * crate::numerics::Field::inverse(slope);
-            if step.norm() < 1e-3 * room && horner(roots[k] - step)[0].norm() < value.norm() {
-                roots[k] -= step;
-            }
         }
     }
 }

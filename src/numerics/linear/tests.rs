@@ -36,7 +36,7 @@ proptest! {
     fn least_squares_meets_the_normal_equations_with_the_least_norm(a in low_rank(), b in matrices(6, 1)) {
         let (svd, b) = (Svd::new(&a).unwrap(), b.rows(0, a.nrows()).into_owned());
         prop_assert!((&svd.u * Matrix::from_diagonal(&svd.s.clone().into()) * &svd.vt - &a).amax() < 1e-12);
-        let x = svd.least_squares(&b, None).unwrap();
+        let x = least_squares(&a, &b, None).unwrap().0;
         prop_assert!(a.tr_mul(&(&a * &x - &b)).amax() < 1e-11 && svd.rank(None) <= 3);
         // Tikhonov's solution tends to that of least norm.
         let damped = (a.tr_mul(&a) + Matrix::identity(a.ncols(), a.ncols()) * 1e-7).lu().solve(&a.tr_mul(&b)).unwrap();

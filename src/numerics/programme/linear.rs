@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use microlp::{ComparisonOp, OptimizationDirection, Problem, SolveOptions, SolveOutcome};
 
-use super::{Programme, infeasible, unbounded, unsolved};
+use super::{Programme, Row, infeasible, unbounded, unsolved};
 use crate::error::{Error, Result};
 use crate::numerics::Context;
 use crate::numerics::linear::{Column, leveller};
@@ -25,6 +25,12 @@ pub(super) fn solve(programme: &Programme, context: &dyn Context) -> Result<(Col
     let unknowns =
         programme.costs.iter().zip(&programme.bounds).zip(&is_whole).map(add).collect::<Result<Vec<_>>>()?;
     for row in &programme.rows {
+        if row.is_equality
+            && row.a.iter().zip(&is_whole).all(|(&a, &is_whole)| is_whole || a == 0.0)
+            && misses_lattice(row)
+        {
+            return Err(infeasible());
+        }
         let terms: Vec<_> =
             unknowns.iter().copied().zip(row.a.iter().copied()).filter(|term| term.1 != 0.0).collect();
         problem.add_constraint(
@@ -51,6 +57,15 @@ pub(super) fn solve(programme: &Programme, context: &dyn Context) -> Result<(Col
         context.check_interrupt()?;
         outcome = outcome.resume().map_err(explain)?;
     }
+}
+
+/// Whole numbers give only multiples of the coefficients' common divisor. Branching would never find that out.
+fn misses_lattice(row: &Row) -> bool {
+    fn divisor(a: f64, b: f64) -> f64 {
+        if b == 0.0 { a } else { divisor(b, a % b) }
+    }
+    let step = row.a.iter().fold(0.0, |step, a| divisor(a.abs(), step));
+    step > 1e-6 && (row.b / step - (row.b / step).round()).abs() > 1e-3
 }
 
 fn explain(error: microlp::Error) -> Error {

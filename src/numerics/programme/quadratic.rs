@@ -21,6 +21,35 @@ struct Scaled {
 /// Returns x and the count of iterations.
 pub(super) fn solve(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> {
     check_convex(p)?;
+    let units = units(programme, p);
+    let in_units = Programme {
+        costs: programme.costs.iter().zip(&units).map(|(cost, unit)| cost * unit).collect(),
+        rows: programme
+            .rows
+            .iter()
+            .map(|row| Row { a: row.a.component_mul(&units), ..*row }.levelled())
+            .collect(),
+        bounds: programme.bounds.iter().zip(&units).map(|(ends, unit)| ends.map(|end| end / unit)).collect(),
+        ..programme.clone()
+    };
+    let (x, iterations) =
+        solve_levelled(&in_units, &p.map_with_location(|i, j, entry| entry * units[i] * units[j]))?;
+    Ok((x.component_mul(&units), iterations))
+}
+
+/// For each unknown, one in which its curvature is about 1; or else it weighs as much as the curved ones in some row.
+fn units(programme: &Programme, p: &Matrix) -> Column {
+    let curved = p.diagonal().map(|entry| if entry > 0.0 { leveller([entry.sqrt()]) } else { 0.0 });
+    let costs = Column::from(programme.costs.clone());
+    let rows = programme.rows.iter().map(|row| &row.a).chain([&costs]);
+    let sizes: Vec<(&Column, f64)> =
+        rows.map(|a| (a, a.component_mul(&curved).amax())).filter(|row| row.1 > 0.0).collect();
+    curved.map_with_location(|index, _, unit| {
+        if unit > 0.0 { unit } else { leveller(sizes.iter().map(|(a, size)| a[index] / size)) }
+    })
+}
+
+fn solve_levelled(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> {
     let (q, mut rows) = (Column::from(programme.costs.clone()), programme.rows.clone());
     rows.sort_by_key(|row| !row.is_equality);
     for (index, &[low, high]) in programme.bounds.iter().enumerate() {

@@ -19,6 +19,9 @@ enum Stretch {
     Approach(Approach),
 }
 
+/// Marks the error for a stretch where the integrand is not finite.
+struct NoValue;
+
 enum Halt {
     /// A singular point that was not declared.
     Found(f64),
@@ -108,8 +111,17 @@ impl Work<'_, '_> {
             return Ok(());
         }
         let start = samples.last().map_or(other, |sample| sample.0);
+        // The same holds where a formula breaks down by rounding, as exp(x) − 1 does near 0.
+        let is_nothing = |&(x, value): &Sample| {
+            ((x - if end.is_finite() { end } else { 0.0 }) * value).abs() < 1e-15 * most
+        };
+        let is_faded = samples.last().is_some_and(is_nothing);
+        let lenient = |outcome| match outcome {
+            Err(Halt::Failed(error)) if is_faded && error.attachment::<NoValue>().is_some() => Ok(()),
+            outcome => outcome,
+        };
         if end.is_infinite() {
-            return self.add_approach(Approach { start, end });
+            return lenient(self.add_approach(Approach { start, end }));
         }
         // A hair inside, so that a jump at a break counts for its own side.
         let inward = (f64::EPSILON * end.abs()).max(1e-300).copysign(start - end);
@@ -117,7 +129,7 @@ impl Work<'_, '_> {
         let (on, near, far, approach) = (on?, near?, far?, Approach { start, end });
         let is_singular = !on.is_finite() || !near.is_finite() || near.abs() > 1.05 * far.abs();
         if is_singular && approach.is_resolved() {
-            return self.add_approach(approach);
+            return lenient(self.add_approach(approach));
         }
         samples.push((end, near));
         Ok(())
@@ -135,9 +147,12 @@ impl Work<'_, '_> {
         match [-1.0, 1.0].into_iter().all(has_value) && x.abs() > 1e-30 || x == 0.0 {
             true => Halt::Found(x),
             false if value.is_infinite() && !(1e-15..1e15).contains(&x.abs()) => {
-                unsettled(if x.abs() < 1.0 { 0.0 } else { x * f64::INFINITY }).into()
+                unsettled(if x.abs() < 1.0 { 0.0 } else { x * f64::INFINITY }).with_attachment(NoValue).into()
             }
-            false => not_finite(x, value).with_help("keep the range where it has a value").into(),
+            false => not_finite(x, value)
+                .with_help("keep the range where it has a value")
+                .with_attachment(NoValue)
+                .into(),
         }
     }
 

@@ -24,7 +24,9 @@ impl Approach {
     /// Whether floats can still tell all of its octaves apart.
     pub fn is_resolved(self) -> bool {
         let last = self.after(OCTAVES);
-        last.abs() < 1e290 && (last - self.end).abs() > (16.0 * f64::EPSILON * last.abs()).max(1e-290)
+        // Further out, a formula may overflow to 0, as if it had converged.
+        (self.end.is_finite() || last.abs() < 1e50)
+            && (last - self.end).abs() > (16.0 * f64::EPSILON * last.abs()).max(1e-290)
     }
 
     /// The error is infinite unless the terms shrink.

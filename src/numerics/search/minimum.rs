@@ -3,7 +3,7 @@
 use super::descent::{Heading, descend};
 use super::interval::{self, Narrowing};
 use super::objective::{Objective, Point, unbounded};
-use super::poll::{Findings, NEAREST, poll};
+use super::poll::{Findings, NEAREST, look_closer, poll};
 use super::shapes::{is_asymptote, is_pole};
 use super::{Answer, Budget, Given, Search, Space, constrained, simplex, squares, unconverged};
 use crate::error::{Error, Result, Topic, Warning};
@@ -57,8 +57,15 @@ impl<'a> Search<'a> {
             if let Some([low, high]) = self.options.bracket.map(|_| objective.space.bounds[0]) {
                 let x = interval::narrow(&mut objective, narrowing, [low, high], &mut budget)?;
                 let point = objective.at(vec![x].into())?;
-                refuse_pole(&mut objective, &point)?;
-                return Ok(Answer::new(&[x], point.value, budget.spent));
+                let mut findings = confirm(&mut objective, method, point, &mut budget)?;
+                // On a plateau the method had nothing to go by.
+                for part in (1..=255).filter(|_| !findings.level.is_empty()).collect::<Vec<u8>>() {
+                    let trial = objective.at(vec![low + (high - low) * f64::from(part) / 256.0].into())?;
+                    if trial.value < findings.lowest.value - findings.lowest.blur() {
+                        findings = settle(&mut objective, method, trial, &mut budget)?;
+                    }
+                }
+                return conclude(&mut objective, findings, &budget);
             }
         }
         let equalities = std::mem::take(&mut self.equalities).into_iter().map(|given| (given, true));
@@ -110,12 +117,24 @@ pub(super) fn run(
 pub(super) fn settle(
     objective: &mut Objective,
     method: Method,
+    start: Point,
+    budget: &mut Budget,
+) -> Result<Findings> {
+    let end = run(objective, method, start, budget)?;
+    confirm(objective, method, end, budget)
+}
+
+/// Runs the method again for as long as there is a reason to doubt where it has ended.
+fn confirm(
+    objective: &mut Objective,
+    method: Method,
     mut point: Point,
     budget: &mut Budget,
 ) -> Result<Findings> {
     const MOST_RESTARTS: usize = 200;
+    // Anything is level at a scale that is fine enough, so the start's scale decides.
+    let mut level: Option<Vec<usize>> = None;
     for _ in 0..MOST_RESTARTS {
-        point = run(objective, method, point, budget)?;
         let mut findings = poll(objective, &point)?;
         // The way down may be the crease of a kink, or a bent valley too narrow for differences. No poll follows those.
         let is_blind = findings.is_narrow && !objective.is_exact() && matches!(method, Method::Descent(_));
@@ -130,11 +149,17 @@ pub(super) fn settle(
             }
         }
         if findings.lowest.x == point.x {
-            return Ok(findings);
+            findings.level.retain(|index| level.as_ref().is_none_or(|first| first.contains(index)));
+            level = Some(findings.level.clone());
+            // Under constraints, a penalty holds a tiny number off 0.
+            match if objective.constraints.is_empty() { look_closer(objective, &point)? } else { None } {
+                Some(closer) => findings.lowest = closer,
+                None => return Ok(findings),
+            }
         }
         budget.spend(point.x.as_slice())?;
         objective.check_near(&findings.lowest)?;
-        point = findings.lowest;
+        point = run(objective, method, findings.lowest, budget)?;
     }
     refuse_pole(objective, &point)?;
     Err(unconverged(": wherever the method stops, a point nearby is lower", point.x.as_slice()).with_help(
@@ -146,12 +171,13 @@ fn refuse_pole(objective: &mut Objective, point: &Point) -> Result<()> {
     for (index, side) in (0..point.x.len().min(20)).flat_map(|index| [(index, 1.0), (index, -1.0)]) {
         let size = objective.space.size(index, point.x[index]);
         let near = (10.0 * objective.space.tolerance.unwrap_or(0.0)).max(NEAREST * size);
+        let is_possible = near < 1e-4 * size && !objective.is_squares;
         let height = |distance: f64| {
             let mut x = point.x.clone();
             x[index] += side * distance;
             objective.at(x).map(|beside| beside.value)
         };
-        if near < 1e-4 * size && is_pole(height, near)? {
+        if is_possible && is_pole(height, near)? {
             return Err(unbounded(point.x.as_slice())
                 .with_help("it has a pole there: keep x away from it with `bounds`"));
         }

@@ -47,7 +47,7 @@ impl<'a> Search<'a> {
         let residual = f.at_start(&space.start)?;
         let mut walk = Walk {
             f: &mut f,
-            space: &space,
+            space: self.unconstrained()?,
             x: space.start.clone(),
             weights: residual.map(|_| f64::INFINITY),
             residual,
@@ -99,7 +99,7 @@ impl<'a> Search<'a> {
 /// Newton's method and its kin, with steps that are cut back until they shrink the residual.
 struct Walk<'a, 'b> {
     f: &'a mut Sampled<'b>,
-    space: &'a Space,
+    space: Space,
     x: Column,
     residual: Column,
     /// They make the equations alike in size.
@@ -108,6 +108,27 @@ struct Walk<'a, 'b> {
 
 impl Walk<'_, '_> {
     fn run(&mut self, method: Method, budget: &mut Budget) -> Result<Answer> {
+        let (first, mut is_found) = (self.residual.amax(), false);
+        loop {
+            let outcome = self.walk(method, budget);
+            is_found |= outcome.is_ok();
+            // A root near 0 may have a scale of its own there, far below that of the start.
+            let zeroed = self.space.zeroed(&self.x, &self.space.tiny(&self.x));
+            let is_zero = zeroed == self.x
+                || self.f.trial(zeroed.as_slice())?.lp_norm(1) <= 2.0 * self.residual.lp_norm(1);
+            match outcome {
+                Err(error) if error.is_fatal() => return Err(error),
+                _ if !is_zero && self.residual.amax() > 0.0 && self.space.shrink_to(&self.x) => {
+                    self.f.coarseness = 0
+                }
+                // At the finer scale it may meet only rounding.
+                Err(error) if !is_found || self.residual.amax() > 1e-10 * first => return Err(error),
+                _ => return self.answer(budget.spent),
+            }
+        }
+    }
+
+    fn walk(&mut self, method: Method, budget: &mut Budget) -> Result<()> {
         let mut kept: Option<Matrix> = None;
         while self.residual.amax() > 0.0 {
             budget.spend(self.x.as_slice())?;
@@ -150,13 +171,13 @@ impl Walk<'_, '_> {
                 kept = Some(slopes);
             }
         }
-        self.answer(budget.spent)
+        Ok(())
     }
 
     fn linearise(&mut self, method: Method) -> Result<Matrix> {
         let slopes = match method {
-            Method::Secant => self.f.differences(&self.x, &self.residual, self.space)?,
-            _ => self.f.jacobian(&self.x, &self.residual, self.space)?,
+            Method::Secant => self.f.differences(&self.x, &self.residual, &self.space)?,
+            _ => self.f.jacobian(&self.x, &self.residual, &self.space)?,
         };
         let sizes = self.space.sizes(&self.x).transpose();
         for (row, weight) in self.weights.iter_mut().enumerate() {
@@ -188,7 +209,7 @@ impl Walk<'_, '_> {
                 return Ok(true);
             }
         }
-        Ok(false)
+        Ok(first < 1.0 && self.try_step(full, 0.99)?)
     }
 
     /// Levenberg's steps, which bend towards steepest descent where the Jacobian is near to singular; and
@@ -245,7 +266,7 @@ impl Walk<'_, '_> {
         if answer.value == 0.0 {
             let Self { f, space, x, .. } = self;
             let mut height = |x: Column| Ok(f.trial(space.clamp(x).as_slice())?.lp_norm(1));
-            let beside = space.sizes(x) * 1e-2;
+            let beside = space.sizes(x).sup(&space.start.abs()) * 1e-2;
             if [&*x + &beside, &*x - &beside]
                 .into_iter()
                 .filter(|it| space.clamp(it.clone()) == *it)

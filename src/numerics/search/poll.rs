@@ -92,3 +92,23 @@ fn climb(objective: &mut Objective, direction: &Column, findings: &mut Findings)
     }
     Ok(is_level.contains(&true))
 }
+
+/// An unknown that ends near 0 may have a scale of its own there, far below that of the start. If so, this shrinks
+/// the scale, and gives the point to go on from.
+pub(super) fn look_closer(objective: &mut Objective, point: &Point) -> Result<Option<Point>> {
+    let tiny = objective.space.tiny(&point.x);
+    if tiny.is_empty() {
+        return Ok(None);
+    }
+    let zeroed = objective.at(objective.space.zeroed(&point.x, &tiny))?;
+    let is_lower = |a: &Point, b: &Point| a.value + 1e-6 * a.value.abs() < b.value;
+    let mut lowest = if is_lower(point, &zeroed) { point.clone() } else { zeroed };
+    for &index in tiny.iter().take(if objective.is_exact() { 100 } else { 4 }) {
+        for share in (2..10).flat_map(|rung| [1e-4f64.powi(rung), -1e-4f64.powi(rung)]) {
+            let mut x = lowest.x.clone();
+            x[index] = share * objective.space.size(index, 0.0);
+            lowest = Some(objective.at(x)?).filter(|trial| is_lower(trial, &lowest)).unwrap_or(lowest);
+        }
+    }
+    Ok(objective.space.shrink_to(&lowest.x).then_some(lowest))
+}

@@ -69,6 +69,26 @@ impl Space {
         x.map_with_location(|index, _, x| self.size(index, x))
     }
 
+    /// The unknowns that are so far below their least size that the tolerance leaves them few digits.
+    pub fn tiny(&self, x: &Column) -> Vec<usize> {
+        (0..x.len())
+            .filter(|&index| self.tolerance.is_none() && x[index].abs() < 1e-4 * self.floors[index])
+            .collect()
+    }
+
+    pub fn zeroed(&self, x: &Column, indices: &[usize]) -> Column {
+        let mut x = x.clone();
+        indices.iter().for_each(|&index| x[index] = 0.0);
+        self.clamp(x)
+    }
+
+    /// Takes the tiny unknowns' own sizes for their scales. False if they are all 0.
+    pub fn shrink_to(&mut self, x: &Column) -> bool {
+        let tiny: Vec<usize> = self.tiny(x).into_iter().filter(|&index| x[index].abs() > 1e-150).collect();
+        tiny.iter().for_each(|&index| self.floors[index] = x[index].abs());
+        !tiny.is_empty()
+    }
+
     /// A step's length, in sizes.
     pub fn reach(&self, step: &Column, x: &Column) -> f64 {
         largest((0..x.len()).map(|index| step[index] / self.size(index, x[index])))

@@ -39,6 +39,11 @@ for method in GRIDS {
     assert_throws(|| solve_wave(line + #{ speed: 3, integrator: "euler" }), "unstable");
 }
 
+// Steps follow data that change far faster than the field would.
+let slow = #{ domain: [0, 1], n: 4, boundary: "insulated", duration: 100 };
+assert_close(solve_wave(slow + #{ speed: 1e-3, source: |t| sin(TAU * t) }).at(0.5), 100 / TAU, 0.02);
+assert_close(solve_diffusion(slow + #{ diffusivity: 1e-4, source: |time| if time > 10 && time < 10.2 { 1 } else { 0 } }).at(0.5), 0.2, 1e-4);
+
 // A field keeps what its closures saw, and can start another.
 let power = 2.0;
 let heated = solve_diffusion(#{ domain: [0, 1], n: 8, diffusivity: 1, source: |t| power * t, boundary: "insulated", duration: 3 });

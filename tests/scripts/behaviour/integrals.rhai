@@ -19,6 +19,8 @@ let cases = [
     [|x| exp(-((x - 1000) ** 2)), -INF, INF, sqrt(PI)],
     [|x| x * exp(-1e9 * x), 0, INF, 1e-18],
     [|x| x * x * exp(-(x * x)), 0, 1e6, sqrt(PI) / 4],
+    [|x| x ** 20 * exp(-x), 0, INF, 2432902008176640000],
+    [|x| x ** 3 / (exp(1e-14 * x) - 1), 0, INF, 1e56 * PI ** 4 / 15],
     [|r| 1 / (r * r), 6.4e6, INF, 1 / 6.4e6],
     [|x| exp(-x) / sqrt(x - 2), 2, INF, sqrt(PI) * exp(-2)],
 ];
@@ -39,6 +41,7 @@ assert_throws(|| integrate(|x| 1 / x, -1, 1), "converge");
 assert_throws(|| integrate(|x| x ** -1.5, 0, 1), "converge");
 assert_throws(|| integrate(|x| (x - 0.3) ** -2, 0, 1), "converge");
 assert_throws(|| integrate(|x| 1 / x, 1, INF), "converge");
+assert_throws(|| integrate(|x| x / (1 + x * x), -INF, INF), "converge");
 assert_throws(|| integrate(|x| sqrt(x), -1, 1), "NaN");
 assert_throws(|| integrate(|x| 1 / sqrt(x), 0, 1, #{ method: "trapezoid", n: 4 }), "adaptive");
 assert_throws(|| integrate(|x| x, 0, 1, #{ method: "simpson", n: 3 }), "even");

@@ -8,6 +8,8 @@ assert_close([matrix([[1, 2, 3], [4, 5, 6], [7, 8, 9]]).rank(), (0 * a).rank(), 
 assert_close(least_squares([[1, 1, 1]], [3]), [1, 1, 1], 1e-15);
 assert_close(eigenvalues([[0, -2], [2, 0]]), [[0, -2], [0, 2]], 1e-15);
 assert_close(polynomial_roots([0, 1, -3, 2, 0]), [[0, 0], [1, 0], [2, 0]], 1e-15);
+assert_close(polynomial_roots([1e-30, 1, -6, 11, -6]).extract(1), [[1, 0], [2, 0], [3, 0]], 1e-12);
+assert_close(least_squares([[1e15, 1], [2e15, 1], [3e15, 1]], [3, 5, 7]) * [1e15, 1], [2, 1], 1e-13);
 assert(polynomial_roots([5]).is_empty());
 let wide = matrix([[0, 1, 2], [3, 4, 5]]);
 let f = wide.lu();

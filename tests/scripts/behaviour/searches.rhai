@@ -38,6 +38,19 @@ assert_throws(|| minimize(|x| sqrt(x - 1), #{ start: 2 }), "bounds");
 assert_throws(|| minimize(|x| ln(x), #{ start: -1 }), "NaN");
 assert_throws(|| minimize(|v| v[0] ** 2, #{ start: [1, 1], method: "golden" }), "one number");
 
+// Answers that are far smaller or larger than the start.
+assert_close(root(|h| h - 1e-14 / h - 1e-12, #{ start: 1, bounds: [0, 1] }).x * 1e7, 1.000005, 1e-8);
+assert_close(ln(root(|x| ln(x) + 30, #{ start: 1 }).x), -30, 1e-8);
+assert_close(root(|v| [v[0] - 6e12, v[1] - 1], #{ start: [1, 1] }).x, [6e12, 1], 1e-2);
+for method in ["brent", "golden", "bfgs", "nelder_mead"] {
+    assert_close(minimize(|r| 6.1e-39 / r ** 2 - 2.3e-28 / r, #{ bracket: [1e-12, 1e-3], method: method }).x * 2.3e-28 / 12.2e-39, 1, 1e-6);
+    assert_close(minimize(|r| (r * 1e12 - 3) ** 2, #{ start: 0, method: method }).x * 1e12, 3, 1e-6);
+}
+let planck = fit(|p| linspace(5e14, 1e15, 10).map(|f| p[0] * f + p[1] - (6.626e-34 * f - 3e-19)), #{ start: [1, 1] });
+assert_close(planck.x * [1e34, 1e19], [6.626, -3], 1e-6);
+assert_close(minimize(|r| -exp(-((r - 3) ** 2)), #{ bracket: [0, 1000] }).x, 3, 1e-6);
+assert_close(minimize(|r| -r * r * exp(-r * r), #{ bracket: [0, 100] }).x, 1, 1e-6);
+
 // Constraints.
 let on_sphere = minimize(|v| v.dot([1, 2, 2]), #{ start: vec3(0, 0, 0), equalities: [|v| v.norm_squared() - 9] });
 assert_close(on_sphere.x, [-1, -2, -2], 1e-7);
@@ -76,3 +89,5 @@ assert_throws(|| linprog(#{ c: [1, 1], a_ub: [[1, 1]] }), "do not match");
 assert_throws(|| quadprog(#{ p: [[1, 0], [0, 0]], q: [0, 1] }), "unbounded");
 assert_throws(|| quadprog(#{ p: [[1]], a_ub: [[1], [-1]], b_ub: [0, -1] }), "infeasible");
 assert_throws(|| quadprog(#{ p: [[1, 2], [2, 1]] }), "convex");
+assert_throws(|| linprog(#{ c: [1, 1], a_eq: [[2, -2]], b_eq: [1], integer: [0, 1] }), "infeasible");
+assert_close(quadprog(#{ p: [[6e8, 6], [6, 9e-8]], q: [-1e4, 1e-4], a_ub: [[0, 4e-4]], b_ub: [5] }).value, -0.75, 1e-12);

@@ -196,7 +196,8 @@ impl Reader<'_, '_> {
             .iter()
             .find_map(|it| Closure::lent(self.args, name, value.clone(), it).ok())
             .ok_or_else(misfit)?;
-        let slots = self.slots(&closure).ok_or_else(|| misfit().at(closure.place()))?;
+        let slots =
+            self.slots(&closure, SIDES.contains(&name)).ok_or_else(|| misfit().at(closure.place()))?;
         let routine = Mutex::new(Routine::new(closure, vec![Form::Number; slots.len()], Form::Number));
         Ok(Quantity::new(slots.contains(&2), move |[x, y], t| {
             let (numbers, mut value): (smallvec::SmallVec<[f64; 3]>, _) =
@@ -206,17 +207,24 @@ impl Reader<'_, '_> {
     }
 
     /// Which of x, y and t each parameter is: by its name if all have those names, and else by its place.
-    fn slots(&self, closure: &Closure) -> Option<Vec<usize>> {
+    fn slots(&self, closure: &Closure, is_side: bool) -> Option<Vec<usize>> {
         let (names, all) = (
             &closure.def.params[closure.pointer.curry().len()..],
             if self.dimensions == 1 { &[0, 2][..] } else { &[0, 1, 2] },
         );
         match names
             .iter()
-            .map(|name| COORDINATES.iter().position(|known| name.trim_start_matches('_') == *known))
+            .map(|name| {
+                COORDINATES
+                    .iter()
+                    .position(|known| name.trim_start_matches('_') == *known)
+                    .or((name == "time").then_some(2))
+            })
             .collect::<Option<Vec<_>>>()
         {
             Some(slots) => slots.iter().all(|slot| all.contains(slot)).then_some(slots),
+            // At the end of a line x is fixed, so another name more likely means the time.
+            None if is_side && names.len() == 1 && self.dimensions == 1 => None,
             None => all.get(..names.len()).filter(|slots| slots.len() >= self.dimensions).map(Vec::from),
         }
     }

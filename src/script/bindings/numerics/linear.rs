@@ -41,9 +41,13 @@ pub(super) fn register(api: &mut Api) {
         "least_squares(a, b, options?)",
         "The x of least norm that makes A x − b least. Singular values up to `#{cutoff}` times the largest count as 0; by default, those that are rounding.",
         |args| {
-            let (svd, cutoff) = (Svd::new(&dense("a", &args.take(0))?)?, cutoff(args.take(2))?);
-            let x = with_sides(&args.take(1), |b| svd.least_squares(b, cutoff))?;
-            warn(args, svd.warning(cutoff)).map(|()| x)
+            let (a, cutoff, mut warning) = (dense("a", &args.take(0))?, cutoff(args.take(2))?, None);
+            let x = with_sides(&args.take(1), |b| {
+                let (x, doubt) = linear::least_squares(&a, b, cutoff)?;
+                warning = doubt;
+                Ok(x)
+            })?;
+            warn(args, warning).map(|()| x)
         },
     );
     api.function("rank(a, options?)", "How many singular values count, with the same `#{cutoff}`.", |args| {

@@ -14,7 +14,7 @@ use crate::script::running;
 use crate::text;
 use crate::world::Signature;
 
-const FUNCTION: Signature = Signature { name: "function", parameters: &["x"] };
+const FUNCTION: Signature = Signature { name: "search", parameters: &["x"] };
 const CONSTRAINT: Signature = Signature { name: "search's constraint", parameters: &["x"] };
 const INTEGRAND: Signature = Signature { name: "function to integrate", parameters: &["x"] };
 
@@ -86,7 +86,15 @@ fn search(
 ) -> Result<Dynamic> {
     let (f, mut options, host) =
         (args.take(0), OptionMap::new(args.take(1), known)?, running::runtime()?.host.clone());
-    let (closure, start) = (Closure::lent(args, "f", f, &FUNCTION)?, options.read("start", Form::read)?);
+    let (is_closure, start) = (f.is_fnptr(), options.read("start", Form::read)?);
+    let advise = |error: Error| {
+        if is_closure {
+            error.with_help("several unknowns come in one array: write `|v| v[0] + v[1]`")
+        } else {
+            error
+        }
+    };
+    let closure = Closure::lent(args, "f", f, &FUNCTION).map_err(advise)?;
     let (form, start) = start.map_or((Form::Number, None), |(form, start)| (form, Some(start)));
     let settings = SearchOptions {
         start,

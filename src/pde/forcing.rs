@@ -1,0 +1,66 @@
+//! How short steps must be to follow a source or a side that changes with time.
+
+use super::{Problem, Quantity};
+use crate::error::{Error, Result};
+use crate::numerics::scatter;
+
+const SAMPLES: usize = 8192;
+
+/// The longest step over which straight lines miss the data by no more than this share, on average.
+pub(super) fn longest_step(problem: &Problem, share: f64) -> Result<f64> {
+    let axes = &problem.grid.0;
+    let sides = [(0, 0), (0, 1), (1, 0), (1, 1)]
+        .into_iter()
+        .filter_map(|(at, end)| Some((axes[at].value(end)?, Some((at, end)))));
+    // No round frequency fits this spacing.
+    let (spacing, mut stride) = (problem.duration / (SAMPLES as f64 + 0.381_966), SAMPLES / 128);
+    for (quantity, side) in sides.chain([(&problem.source, None)]).filter(|it| it.0.varies_in_time) {
+        for point in watched(problem, quantity, side)? {
+            problem.context.check_interrupt()?;
+            let values = (0..=SAMPLES)
+                .map(|index| quantity.at(point, index as f64 * spacing))
+                .collect::<Result<Vec<_>>>()?;
+            if miss(&values, 2) > 0.5
+                && problem.dt.is_none()
+                && values.windows(2).filter(|pair| pair[0] != pair[1]).count() > SAMPLES / 4
+            {
+                return Err(Error::invalid("a source or a side changes too fast for a step to be chosen")
+                    .with_help("give a `dt` that follows it"));
+            }
+            while stride > 1 && miss(&values, stride) > share {
+                stride /= 2;
+            }
+        }
+    }
+    Ok(spacing * stride as f64)
+}
+
+/// Of some scattered points, the two where it changes most.
+fn watched(problem: &Problem, quantity: &Quantity, side: Option<(usize, usize)>) -> Result<Vec<[f64; 2]>> {
+    let (axes, mut points) = (&problem.grid.0, Vec::new());
+    for index in 0..if side.is_some() && axes[1].cells == 0 { 1 } else { 256 } {
+        let mut point =
+            [0, 1].map(|at| axes[at].place(axes[at].cells as f64 * (0.5 + 0.5 * scatter(2 * index + at))));
+        side.inspect(|&(at, end)| point[at] = axes[at].range[end]);
+        let mut values =
+            (0..4).map(|turn| quantity.at(point, problem.duration * (0.5 + 0.5 * scatter(4 * index + turn))));
+        let first = quantity.at(point, 0.0)?;
+        points.push((
+            values.try_fold(0.0, |sum, value| value.map(|value| sum + (value - first).abs()))?,
+            point,
+        ));
+    }
+    points.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Ok(points.iter().take(2).map(|it| it.1).collect())
+}
+
+/// What straight lines between every so many values miss, over what their mean does.
+fn miss(values: &[f64], stride: usize) -> f64 {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let off_line = |index: usize| {
+        let (start, share) = (index - index % stride, (index % stride) as f64 / stride as f64);
+        (values[start] + share * (values[start + stride] - values[start]) - values[index]).abs()
+    };
+    (0..SAMPLES).map(off_line).sum::<f64>()
+        / values.iter().map(|value| (value - mean).abs() + 1e-9 * mean.abs()).sum::<f64>()
+}
