@@ -12,7 +12,7 @@ mod check;
 pub mod cli;
 mod curve;
 mod error;
-#[cfg(feature = "cli")]
+#[cfg(feature = "pictures")]
 mod export;
 mod files;
 mod geometry;

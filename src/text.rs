@@ -22,6 +22,14 @@ pub(crate) fn short(x: f64) -> String {
     rounded(x, 6)
 }
 
+/// With as many decimals as tell two numbers apart that differ by `grain`.
+pub(crate) fn to_place(x: f64, grain: f64) -> String {
+    match -grain.log10().floor() {
+        decimals @ 0.0..=5.0 => format!("{x:.*}", decimals as usize),
+        _ => rounded(x, 3),
+    }
+}
+
 /// "[1, 0.5, 0]"
 pub(crate) fn point(parts: impl Into<[f64; 3]>) -> String {
     list(&parts.into())

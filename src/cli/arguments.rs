@@ -19,6 +19,8 @@ pub(super) enum Command {
     Run(Box<RunArguments>),
     /// Run a scene under several methods or steps, and show their errors and costs side by side
     Compare(Box<CompareArguments>),
+    /// Show a scene in the browser, and run it again whenever its file or a parameter changes
+    View(ViewArguments),
     /// Explore interactively, in a scene if one is given
     Repl {
         /// A script, or example:NAME
@@ -100,10 +102,10 @@ pub(super) struct RunArguments {
     /// A TOML file of settings, `out` and [params]; flags beat it, and it beats the script
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Write frames (.csv, .json, .jsonl) or the final state (.toml); - is standard output; may be repeated
+    /// Write frames (.csv, .json, .jsonl), the final state (.toml), a player (.html), glTF (.glb), plots (.svg, .png) or a film (.gif); - is standard output; may be repeated
     #[arg(long, value_name = "FILE")]
     pub out: Vec<PathBuf>,
-    /// The format of `--out -`: csv (the default), json, jsonl or toml
+    /// The format of `--out -`: csv (the default), or another ending
     #[arg(long)]
     pub format: Option<String>,
     /// Go on from a state file that this scene saved
@@ -145,6 +147,23 @@ pub(super) struct CompareArguments {
     /// The reference run's tolerance: 1e-13, or 1e-7 from 100 bodies on
     #[arg(long, value_name = "RTOL", value_parser = number)]
     pub reference: Option<f64>,
+    /// Plot the error against the work, as .svg or .png
+    #[arg(long, value_name = "FILE")]
+    pub out: Vec<PathBuf>,
+    #[command(flatten)]
+    pub script: ScriptArguments,
+}
+
+#[derive(Clone, Args)]
+pub(super) struct ViewArguments {
+    /// A script, or example:NAME
+    pub scene: PathBuf,
+    /// The port on 127.0.0.1; any free one unless given
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    pub port: u16,
+    /// Only print the address
+    #[arg(long)]
+    pub no_open: bool,
     #[command(flatten)]
     pub script: ScriptArguments,
 }

@@ -36,6 +36,12 @@ impl Script {
         })
     }
 
+    /// For pictures, which travel: without its folder.
+    pub fn title(&self) -> String {
+        let name = self.source.name.strip_prefix("example:").unwrap_or(&self.source.name);
+        Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into()
+    }
+
     /// The standard library defines none.
     pub fn may_define_steppers(&self) -> bool {
         let text = &self.source.text;

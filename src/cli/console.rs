@@ -62,6 +62,10 @@ impl Console {
         Options { interrupt: self.interrupt.clone(), interpret: arguments.interpret, params, ..options }
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.load(Relaxed)
+    }
+
     pub fn forget_interrupt(&self) {
         self.interrupt.store(false, Relaxed);
     }

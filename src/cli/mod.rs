@@ -11,6 +11,7 @@ mod repl;
 mod run;
 mod summary;
 mod table;
+mod view;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -38,10 +39,11 @@ impl From<Error> for Failure {
 
 type Outcome = Result<(), Failure>;
 
+/// The deepest script that the limits allow needs far more than a thread's usual stack.
+const STACK_BYTES: usize = 256 << 20;
+
 /// Runs the command that the program's arguments give.
 pub fn main() -> ExitCode {
-    // The deepest script that the limits allow needs far more than a thread's usual stack.
-    const STACK_BYTES: usize = 256 << 20;
     let command = Arguments::parse().command.unwrap_or_default();
     let (for_thread, console) = (command.clone(), Console::new());
     let thread_console = console.clone();
@@ -58,6 +60,7 @@ fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
     let outcome = match command {
         Command::Run(arguments) => run::run(*arguments, console),
         Command::Compare(arguments) => compare::compare(&arguments, console),
+        Command::View(arguments) => view::view(&arguments, console),
         Command::Repl { scene, script } => repl::run(scene, &script, console),
         Command::Eval { code, script } => commands::eval(&code, &script, console),
         Command::Check { scene, script } => commands::check(&scene, &script, console),

@@ -44,8 +44,10 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
         let place = config.integrator_place.clone().filter(|_| arguments.integrator.is_none());
         session.world.host.steppers.check().map_err(|error| Failure::Usage(error.at(place)))?;
     }
-    let outputs =
-        destinations.iter().map(|&(path, format)| Output::open(path, format)).collect::<Result<_>>()?;
+    let outputs = destinations
+        .iter()
+        .map(|&(path, format)| Output::open(path, format, &script.title()))
+        .collect::<Result<_>>()?;
     let recorder = Arc::new(Recorder::new(
         outputs,
         (!arguments.quiet && Console::can_show_progress()).then(|| console.clone()),
@@ -54,7 +56,8 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     let set_up = set_up(&mut session, &script, arguments.resume.as_deref(), &recorder);
     // A script that steps the world itself has a state worth keeping when a step fails.
     let is_set_up = set_up.is_ok() || (arguments.resume.is_none() && session.world.has_run());
-    let outcome = set_up.and_then(|stays| simulate(&mut session, stays, console));
+    let outcome =
+        set_up.and_then(|stays| Ok(simulate(&mut session, stays, |warning| console.complain(warning))?));
     console.end_progress();
     // Every output is closed, whatever else fails.
     let closings: Vec<_> = recorder
@@ -159,7 +162,7 @@ fn set_up(
     Ok(stays && resume.is_none())
 }
 
-fn simulate(session: &mut Session, stays: bool, console: &Console) -> Outcome {
+pub(super) fn simulate(session: &mut Session, stays: bool, warn: impl Fn(crate::Warning)) -> Result<()> {
     let world = &mut session.world;
     let (time, duration) = (world.time(), world.settings().duration());
     if !stays && time > duration && duration > 0.0 && !crate::ode::is_same_time(time, duration) {
@@ -168,7 +171,7 @@ fn simulate(session: &mut Session, stays: bool, console: &Console) -> Outcome {
             text::short(time),
             text::short(duration)
         );
-        console.complain(crate::Warning(
+        warn(crate::Warning(
             Error::invalid(message).with_help("`duration` is the time at which to stop, not a length"),
         ));
     }
@@ -180,7 +183,7 @@ fn simulate(session: &mut Session, stays: bool, console: &Console) -> Outcome {
         _ => error,
     };
     ran.map_err(at_time)?;
-    Ok(world.show_last_state()?)
+    world.show_last_state()
 }
 
 /// Passes frames to the outputs, and progress to the bar.

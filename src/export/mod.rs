@@ -1,7 +1,12 @@
-//! Writes frames and states to files. Frames stream, so memory does not grow with their number.
+//! Writes frames and states to files. Tables stream, so memory does not grow with their length. Pictures are made at the end, from a film of bounded size.
 
 mod csv;
+mod figure;
+mod film;
+mod glb;
 mod json;
+mod movie;
+mod page;
 mod target;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +15,9 @@ use crate::error::{Error, Result};
 use crate::world::{BodyId, Frame, World};
 use crate::{files, text};
 pub(crate) use csv::probes_path;
+pub(crate) use figure::{Figure, Heat, Panel, Series};
+pub(crate) use film::Film;
+pub(crate) use page::{package, page};
 use target::Target;
 pub(crate) use target::is_closed_pipe;
 
@@ -19,11 +27,41 @@ pub(crate) enum Format {
     Json,
     Jsonl,
     Toml,
+    Picture(Picture),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Picture {
+    Html,
+    Glb,
+    Svg,
+    Png,
+    Gif,
+}
+
+impl Picture {
+    fn make(self, title: &str, film: &mut Film) -> Result<Vec<u8>> {
+        match self {
+            Self::Html => Ok(page(title, Some(film)).into_bytes()),
+            Self::Glb => Ok(glb::glb(title, film)),
+            Self::Svg | Self::Png => figure::of_run(title, film).to_bytes(self == Self::Png),
+            Self::Gif => movie::gif(film),
+        }
+    }
 }
 
 impl Format {
-    const ALL: [(&str, Self); 4] =
-        [("csv", Self::Csv), ("json", Self::Json), ("jsonl", Self::Jsonl), ("toml", Self::Toml)];
+    const ALL: [(&str, Self); 9] = [
+        ("csv", Self::Csv),
+        ("json", Self::Json),
+        ("jsonl", Self::Jsonl),
+        ("toml", Self::Toml),
+        ("html", Self::Picture(Picture::Html)),
+        ("glb", Self::Picture(Picture::Glb)),
+        ("svg", Self::Picture(Picture::Svg)),
+        ("png", Self::Picture(Picture::Png)),
+        ("gif", Self::Picture(Picture::Gif)),
+    ];
 
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL.iter().find(|format| name.eq_ignore_ascii_case(format.0));
@@ -35,7 +73,7 @@ impl Format {
     pub fn of(path: &Path) -> Result<Self> {
         let no_ending = || {
             Error::invalid(format!("`{}` has no ending to tell its format", path.display()))
-                .with_help("end it in .csv, .json, .jsonl or .toml")
+                .with_help("end it in .csv, .json, .jsonl, .toml, .html, .glb, .svg, .png or .gif")
         };
         Self::named(&path.extension().ok_or_else(no_ending)?.to_string_lossy())
     }
@@ -45,6 +83,35 @@ trait FrameWriter: Send {
     fn write(&mut self, frame: &Frame) -> Result<()>;
     /// Leaves a valid file with the frames so far.
     fn finish(&mut self) -> Result<()>;
+}
+
+struct PictureWriter {
+    picture: Picture,
+    title: String,
+    film: Film,
+    path: Option<PathBuf>,
+}
+
+impl FrameWriter for PictureWriter {
+    fn write(&mut self, frame: &Frame) -> Result<()> {
+        self.film.record(frame)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if self.film.is_empty() {
+            return Ok(());
+        }
+        write_whole(self.path.as_deref(), &self.picture.make(&self.title, &mut self.film)?)
+    }
+}
+
+/// `None` is standard output.
+fn write_whole(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
+    let Some(path) = path else {
+        let mut target = Target::open(None)?;
+        return target.write(bytes).and_then(|()| target.flush());
+    };
+    files::write_atomically(path, bytes)
 }
 
 enum Kind {
@@ -58,11 +125,20 @@ pub(crate) struct Output(Kind);
 
 impl Output {
     /// Fails now if the path can't be written. `None` is standard output.
-    pub fn open(path: Option<&Path>, format: Format) -> Result<Self> {
+    pub fn open(path: Option<&Path>, format: Format, title: &str) -> Result<Self> {
         Ok(Self(match format {
             Format::Csv => Kind::Frames(Box::new(csv::CsvWriter::new(Target::open(path)?, path))),
             Format::Json | Format::Jsonl => {
                 Kind::Frames(Box::new(json::JsonWriter::new(Target::open(path)?, format == Format::Jsonl)))
+            }
+            Format::Picture(picture) => {
+                Target::open(path)?;
+                Kind::Frames(Box::new(PictureWriter {
+                    picture,
+                    title: title.into(),
+                    film: Film::new(),
+                    path: path.map(PathBuf::from),
+                }))
             }
             Format::Toml => {
                 path.map(files::temporary_beside).transpose()?;
@@ -84,10 +160,7 @@ impl Output {
         match (&mut self.0, world) {
             (Kind::Frames(writer), _) => writer.finish(),
             (Kind::State(Some(path)), Some(world)) => world.save(path),
-            (Kind::State(None), Some(world)) => {
-                let mut target = Target::open(None)?;
-                target.write(world.to_toml()?.as_bytes()).and_then(|()| target.flush())
-            }
+            (Kind::State(None), Some(world)) => write_whole(None, world.to_toml()?.as_bytes()),
             (Kind::State(_), None) => Ok(()),
         }
     }
@@ -101,4 +174,9 @@ fn quaternion(world: &World, id: BodyId) -> Result<[f64; 4]> {
 /// A body's name, or else its id.
 pub(crate) fn label(world: &World, id: BodyId) -> Result<String> {
     Ok(world.properties(id)?.name().map_or_else(|| id.number().to_string(), String::from))
+}
+
+/// Without the characters that XML forbids, and that terminals obey.
+fn as_text(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'), " ")
 }

@@ -9,6 +9,7 @@ mod mesh;
 mod polytope;
 mod separation;
 mod shape;
+mod skin;
 #[cfg(test)]
 mod tests;
 mod tie;
@@ -21,6 +22,7 @@ pub(crate) use polytope::hull_planes;
 pub(crate) use separation::Separation;
 pub use shape::Shape;
 pub(crate) use shape::{Outline, Piece};
+pub(crate) use skin::{Skin, smooth_normals};
 pub(crate) use tie::{Tie, Touch};
 
 /// A position, a velocity or a force.

@@ -188,6 +188,10 @@ impl Shape {
         self.0.reach
     }
 
+    pub(super) fn parts(&self) -> &[(Self, Pose)] {
+        &self.0.parts
+    }
+
     pub(crate) fn pieces(&self) -> &[Piece] {
         &self.0.pieces
     }

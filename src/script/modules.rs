@@ -116,6 +116,7 @@ fn find_file(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<Pa
         .flatten()
         .unwrap_or_default();
     let file = folder.join(if path.ends_with(".rhai") { path.into() } else { format!("{path}.rhai") });
+    locked(&runtime.files_read).insert(file.clone());
     if file.is_file() {
         return Ok(file);
     }

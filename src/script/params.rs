@@ -10,11 +10,19 @@ use crate::world::Param;
 
 impl Runtime {
     pub(super) fn param(&self, name: &str, default: Dynamic) -> Result<Dynamic> {
+        let value = self.value_of(name, default.clone());
         let mut read = locked(&self.params_read);
-        if !read.iter().any(|known| known == name) {
-            read.push(name.into());
+        if !read.iter().any(|known| known.0 == name) {
+            let plain = |value: &Dynamic| convert::to_value(value, None).ok();
+            read.push((
+                name.into(),
+                plain(&default).zip(plain(value.as_ref().unwrap_or(&default))).map(Into::into),
+            ));
         }
-        drop(read);
+        value
+    }
+
+    fn value_of(&self, name: &str, default: Dynamic) -> Result<Dynamic> {
         let given = match self.options.params.get(name) {
             None => return Ok(default),
             Some(Param::Value(value)) => convert::to_dynamic(value.clone(), &running::home()?),
@@ -44,7 +52,7 @@ impl Runtime {
 
     /// Refuses a value that no `param` has read. Before the run, one that a hook may yet read passes.
     pub(super) fn check_params(&self, is_finished: bool) -> Result<()> {
-        let read = locked(&self.params_read).clone();
+        let read: Vec<String> = locked(&self.params_read).iter().map(|known| known.0.clone()).collect();
         let is_mentioned = |name: &str| {
             self.find_in_scripts(|script| {
                 script.source.text.contains(&format!("param(\"{name}\"")).then_some(())

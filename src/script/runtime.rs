@@ -76,7 +76,10 @@ pub(super) struct Runtime {
     pub engine: Engine,
     pub host: Arc<Host>,
     pub options: Options,
-    pub params_read: Mutex<Vec<String>>,
+    /// Each with its default and its value, where those are plain data.
+    pub params_read: Mutex<Vec<(String, Option<[crate::Value; 2]>)>>,
+    /// The modules and meshes that scripts have asked for, found or not.
+    pub files_read: Mutex<std::collections::BTreeSet<PathBuf>>,
     pub modules: Mutex<Modules>,
     /// Oldest first.
     scripts: Mutex<Vec<Arc<Script>>>,
@@ -105,6 +108,7 @@ impl Runtime {
             host: Arc::new(host),
             options,
             params_read: Mutex::default(),
+            files_read: Mutex::default(),
             modules: Mutex::default(),
             scripts: Mutex::default(),
             functions: Mutex::default(),

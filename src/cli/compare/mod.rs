@@ -10,6 +10,7 @@ use super::commands::Script;
 use super::console::Console;
 use super::{Failure, Outcome, table};
 use crate::error::{Error, ErrorKind, Result};
+use crate::export::{Figure, Panel, Series};
 use crate::ode::Method;
 use crate::script::{Message, Options, Session};
 use crate::text::{count, rounded, short};
@@ -34,6 +35,10 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
     ] {
         let check = |&value: &f64| Settings::default().set(name, &value.into(), &Default::default());
         values.iter().try_for_each(check).map_err(Failure::Usage)?;
+    }
+    for path in &arguments.out {
+        Figure::is_png(path).map_err(Failure::Usage)?;
+        crate::files::temporary_beside(path)?;
     }
     let options = console.script_options(&arguments.script);
     let (script, quiet) =
@@ -80,8 +85,11 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
             .map(String::from)
             .to_vec(),
     ];
+    let mut all_series = Vec::new();
     for method in &methods {
-        rows.extend(comparison.rows(method, &steps, &references, world)?);
+        let mut series = Series { has_dots: true, ..Series::new(method.name(), []) };
+        rows.extend(comparison.rows(method, &steps, &references, world, &mut series.points)?);
+        all_series.push(series);
     }
     let Reference { ending, rtol } = &references[0];
     console.say(format!(
@@ -92,7 +100,12 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
         short(*rtol)
     ));
     console.say(table::align(&rows).join("\n"));
-    Ok(())
+    let labels = ["work (evaluations of the forces)", "largest error (m, m/s)"].map(String::from);
+    let figure = Figure::new(
+        comparison.script.title(),
+        vec![Panel { labels, is_log: [true; 2], series: all_series, ..Panel::default() }],
+    );
+    Ok(arguments.out.iter().try_for_each(|path| figure.save(path))?)
 }
 
 impl Comparison<'_> {
@@ -144,13 +157,14 @@ impl Comparison<'_> {
         Ok(Reference { ending, rtol })
     }
 
-    /// A fixed method gets a row for each step, and an adaptive one for each tolerance.
+    /// A fixed method gets a row for each step, and an adaptive one for each tolerance. Each run adds its work and its error to `points`.
     fn rows(
         &self,
         method: &Method,
         steps: &[f64],
         references: &[Reference],
         scene: &World,
+        points: &mut Vec<[f64; 2]>,
     ) -> Result<Vec<Vec<String>>> {
         let (steps, tolerances) = match method.is_adaptive() {
             true if self.arguments.rtol.is_empty() => (&steps[..references.len()], vec![None]),
@@ -180,6 +194,7 @@ impl Comparison<'_> {
             match outcome {
                 Ok(ending) => {
                     let (error, is_clear) = reference.error_of(&ending);
+                    points.extend(error.map(|error| [ending.stats.evaluations as f64, error]));
                     let now = error.filter(|_| is_clear && !is_adaptive).map(|error| (dt, error));
                     let order = std::mem::replace(&mut last, now)
                         .zip(now)

@@ -2,6 +2,7 @@
 
 mod completion;
 mod entries;
+mod pictures;
 mod shell;
 
 use std::cell::RefCell;

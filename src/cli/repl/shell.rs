@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::pictures;
 use crate::cli::commands::Script;
 use crate::cli::console::Console;
-use crate::cli::{reference, summary};
+use crate::cli::{reference, summary, view};
 use crate::error::{Error, ErrorKind, Result};
 use crate::export::{Format, Output};
 use crate::script::{Checkpoint, Options, Session};
@@ -14,13 +15,15 @@ use crate::source::Source;
 use crate::text;
 use crate::world::Frame;
 
-pub(super) const COMMANDS: [(&str, &str); 10] = [
+pub(super) const COMMANDS: [(&str, &str); 12] = [
     (":step [N]", "take one step, or N"),
     (":run [SECONDS]", "advance by that time, or to the world's duration"),
     (":state", "show the bodies, the energy and the probes"),
+    (":plot EXPR", "draw an array, a curve, a solution, a field or a probe; or a number over the run ahead"),
+    (":view [SECONDS]", "open the run ahead in the player, and leave the world as it is"),
     (":load FILE", "run a script, or example:NAME, in this session"),
     (":reload", "start afresh with the script that was loaded last, read again"),
-    (":dump FILE", "write the state (.toml), or this moment as a frame (.csv, .json, .jsonl)"),
+    (":dump FILE", "write the state (.toml), or this moment as any other output"),
     (":undo", "take back the last entry that changed anything"),
     (":reset", "start afresh with an empty world"),
     (":help [NAME]", "list these commands, or describe a function, a property or a module"),
@@ -110,6 +113,11 @@ impl Shell {
             ("run", "") => self.advance("world.run(max(world.duration - world.time, 0));"),
             ("run", _) => self.advance(&format!("world.run({argument});")),
             ("state", "") => summary::of(&self.session.world).map(|table| self.console.say(table)),
+            ("plot", _) => pictures::plot(&mut self.session, argument).map(|text| self.console.say(text)),
+            ("view", _) => pictures::view(&mut self.session, argument).map(|page| {
+                self.console.say(format!("wrote {}", page.display()));
+                view::open_browser(page.as_os_str());
+            }),
             ("load" | "dump", "") => {
                 Err(Error::invalid(format!("`:{name}` needs a file"))
                     .with_help(format!("write `:{name} FILE`")))
@@ -168,7 +176,8 @@ impl Shell {
     }
 
     fn dump(&self, path: &Path) -> Result<()> {
-        let (world, mut output) = (&self.session.world, Output::open(Some(path), Format::of(path)?)?);
+        let (world, mut output) =
+            (&self.session.world, Output::open(Some(path), Format::of(path)?, "sprung")?);
         output.write(&Frame { world, probes: &world.read_probes()? })?;
         output.finish(Some(world))?;
         self.console.say(format!("wrote {}", path.display()));

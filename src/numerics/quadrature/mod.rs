@@ -198,7 +198,11 @@ impl Rule {
         while n <= self.most().min(10_000_000) {
             let [value, gross] = self.sum(f, cuts, n)?;
             let goal = goal(tolerance, value, gross);
-            if (value - earlier[0]).abs() <= goal && (value - earlier[1]).abs() <= 8.0 * goal {
+            // Nothing but zeros may mean that the nodes have missed a peak.
+            if (gross > 0.0 || n > 1000)
+                && (value - earlier[0]).abs() <= goal
+                && (value - earlier[1]).abs() <= 8.0 * goal
+            {
                 return Ok(value);
             }
             (n, earlier) = (2 * n + 2, [value, earlier[0]]);

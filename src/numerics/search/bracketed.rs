@@ -32,6 +32,15 @@ pub(super) fn find_bracket(f: &mut Sampled, space: &Space) -> Result<[f64; 2]> {
             *inner = Some((x, value)).filter(|_| value.abs() > 0.0).unwrap_or(*inner);
         }
     }
+    // Those steps stride over what happens near 0.
+    let (mut outer, sign) = (start, f.number(start)?.signum());
+    for x in (1..120).map(|turn| (start * 0.5f64.powi(turn)).clamp(low, high)) {
+        match f.trial(&[x])?[0] * sign {
+            ..0.0 => return Ok([x, outer]),
+            0.0.. => outer = x,
+            _ => {}
+        }
+    }
     Err(unconverged(": it found no sign change", &[start])
         .with_help("there may be no root; else give a `bracket`"))
 }

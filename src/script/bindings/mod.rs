@@ -13,6 +13,8 @@ mod hooks;
 mod integrators;
 mod joints;
 mod numerics;
+#[cfg(feature = "pictures")]
+mod plots;
 mod properties;
 mod rigid;
 mod shapes;
@@ -26,6 +28,8 @@ pub(super) use contact::Collider;
 pub(super) use curves::{is_maker as makes_curve, make as make_curve};
 pub(super) use hooks::describe_hit;
 pub(super) use numerics::{FieldValue, LuValue, register as register_numerics};
+#[cfg(feature = "cli")]
+pub(super) use plots::figure;
 pub(super) use properties::{Follows, Property};
 pub(super) use solution::SolutionValue;
 pub(super) use {
@@ -53,6 +57,8 @@ pub(super) fn register(api: &mut Api) {
     curves::register(api);
     equations::register(api);
     derivatives::register(api);
+    #[cfg(feature = "pictures")]
+    plots::register(api);
     assertions::register(api);
     general::register(api);
     stock::register(api);

@@ -86,6 +86,7 @@ fn mesh(args: &mut Args) -> Result<Dynamic> {
         is_caller.then(|| script.folder.clone())
     });
     let file = folder.flatten().unwrap_or_default().join(path);
+    crate::script::runtime::locked(&running::runtime()?.files_read).insert(file.clone());
     if !file.exists() {
         return Err(
             Error::io("read", &file, "there is no such file").with_help("a path is relative to the script")

@@ -69,6 +69,10 @@ impl SolutionValue {
         Self(Arc::new(Parts { solution, form, is_compiled, properties: Default::default() }))
     }
 
+    pub(super) fn parts(&self) -> (&Solution, &Form) {
+        (&self.0.solution, &self.0.form)
+    }
+
     pub fn describe(&self) -> String {
         let (solution, stats) = (&self.0.solution, self.0.solution.stats());
         let last = crate::script::display::show(&self.0.form.to_dynamic(solution.last()), Some(8));

@@ -12,6 +12,7 @@ use crate::script::display::show;
 use crate::script::engine::CONSTANTS;
 use crate::script::handles::{self, WorldHandle};
 use crate::script::running::{self, Access, Home};
+use crate::script::runtime::locked;
 use crate::script::scoping::is_closure;
 use crate::source::Location;
 use crate::world::{Function, Role, Snapshot, Vec3, World};
@@ -43,6 +44,25 @@ impl Session {
     pub fn show(&mut self, value: &Dynamic, most: Option<usize>) -> String {
         running::lend(&mut self.world, &self.runtime, Access::Script, None, |_| Ok(show(value, most)))
             .unwrap_or_default()
+    }
+
+    /// The name, the default and the value of each `param` that has been read.
+    pub fn params(&self) -> Vec<(String, [crate::Value; 2])> {
+        locked(&self.runtime.params_read)
+            .iter()
+            .filter_map(|(name, values)| Some((name.clone(), values.clone()?)))
+            .collect()
+    }
+
+    pub fn files_read(&self) -> Vec<std::path::PathBuf> {
+        locked(&self.runtime.files_read).iter().cloned().collect()
+    }
+
+    /// What `plot` would draw of these arguments.
+    pub fn figure(&mut self, values: Vec<Dynamic>) -> Result<crate::export::Figure> {
+        running::lend(&mut self.world, &self.runtime, Access::Script, None, |_| {
+            crate::script::bindings::figure(values, &self.state)
+        })
     }
 
     pub fn checkpoint(&self) -> Checkpoint {

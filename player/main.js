@@ -1,0 +1,115 @@
+// Puts the player together, and draws whenever something has changed.
+
+import { Camera } from "./camera.js";
+import { showCharts } from "./charts.js";
+import { find, themed } from "./dom.js";
+import { listen } from "./gestures.js";
+import { pick, showBody } from "./inspector.js";
+import { follow } from "./live.js";
+import { format } from "./math.js";
+import { Pose, unpack } from "./reel.js";
+import { Renderer } from "./renderer.js";
+import { listScenery } from "./scenery.js";
+import { Transport } from "./transport.js";
+
+const view = /** @type {HTMLCanvasElement} */ (find("view"));
+const [camera, transport] = [new Camera(), new Transport(redraw)];
+const choices = { trails: true, springs: false, selected: /** @type {number | null} */ (null) };
+const { dataset } = document.documentElement;
+/** @type {{ pose: Pose, renderer: Renderer, drawCharts: (frame: number) => void } | null} */
+let showing = null;
+let [isDue, lastDrawn, isFramed] = [false, 0, true];
+
+/** @type {(name: string) => number[]} */
+const rgb = (name) => [1, 3, 5].map((at) => parseInt(themed(name).slice(at, at + 2), 16));
+
+/** @returns {void} */
+function redraw() {
+  if (!isDue) requestAnimationFrame(draw);
+  isDue = true;
+}
+
+/** @param {number} now In milliseconds. */
+function draw(now) {
+  isDue = false;
+  if (!showing) return;
+  const { reel } = showing.pose;
+  const pose = (showing.pose = new Pose(reel, transport.advance(reel, lastDrawn && Math.min(now - lastDrawn, 250) / 1000)));
+  camera.aspect = view.clientWidth / Math.max(view.clientHeight, 1);
+  if (isFramed) camera.frame(reel.stage, camera.isFlat);
+  showing.renderer.draw(listScenery(pose, camera, { ...choices, ground: rgb("ground") }), reel.stage, camera, rgb("back"));
+  showing.drawCharts(pose.moment.frame);
+  showBody(find("body"), pose, choices.selected);
+  showKeys(reel);
+  lastDrawn = transport.isPlaying && reel.times.length > 1 ? now : 0;
+  if (lastDrawn) redraw();
+}
+
+/** @param {import("./reel.js").Reel} reel */
+function showKeys({ stage, ties, floors, actors }) {
+  for (const [id, isOn] of Object.entries({ flat: camera.isFlat, trails: choices.trails, springs: choices.springs })) find(id).ariaPressed = String(isOn);
+  const width = `view ${format(2 * camera.reach * camera.aspect * stage.radius, 2)} m wide`;
+  find("grid").textContent = actors.length === 0 ? "" : floors.length > 0 && !camera.isFlat ? `grid ${format(stage.grid)} m` : width;
+  find("strain").hidden = !ties.some((tie) => tie.rest !== null && (choices.springs || !tie.covered));
+  const [squeezed, , stretched] = find("strain").children;
+  [squeezed.textContent, stretched.textContent] = [`strain −${format(100 * stage.strain, 2)}%`, `+${format(100 * stage.strain, 2)}%`];
+}
+
+/** A later run takes over the camera, the playhead and the selection. @param {Blob} packed */
+async function show(packed) {
+  const [reel, earlier] = [await unpack(packed), showing?.pose.reel];
+  if (earlier?.actors.length) {
+    camera.restage(earlier.stage, reel.stage);
+    isFramed = false;
+    const index = reel.actors.findIndex((actor) => choices.selected !== null && actor.label === earlier.actors[choices.selected].label);
+    choices.selected = index < 0 ? null : index;
+  } else [camera.isFlat, isFramed] = [reel.stage.flat !== null, true];
+  const drawCharts = showCharts(find("charts"), reel, (time) => transport.seek(time));
+  showing = { pose: new Pose(reel, { frame: 0, share: 0 }), renderer: showing?.renderer ?? new Renderer(view), drawCharts };
+  showing.renderer.load(reel.skins);
+  transport.load(reel);
+  find("notice").textContent = reel.actors.length === 0 ? "This world is empty: it has no bodies to show." : "";
+  find("springs").hidden = !reel.ties.some((tie) => tie.covered);
+  redraw();
+}
+
+/** Each button, with its key. @type {[string, string, () => void][]} */
+const ACTIONS = [
+  ["flat", "v", () => ([camera.isFlat, isFramed] = [!camera.isFlat, true])],
+  ["trails", "t", () => (choices.trails = !choices.trails)],
+  ["springs", "s", () => (choices.springs = !choices.springs && !find("springs").hidden)],
+  ["frame", "f", () => (isFramed = true)],
+  ["theme", "d", () => (dataset.theme = dataset.theme === "dark" ? "light" : "dark")],
+];
+for (const [id, key, act] of ACTIONS) {
+  find(id).onclick = transport.keys[key] = () => {
+    act();
+    redraw();
+  };
+}
+addEventListener("keydown", (event) => {
+  const isTyping = event.target instanceof Element && event.target.closest("#params, select");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(transport.keys, event.key)) return;
+  event.preventDefault();
+  transport.keys[event.key](event);
+});
+listen(view, camera, {
+  moved() {
+    isFramed = false;
+    redraw();
+  },
+  clicked(place) {
+    choices.selected = showing && pick(showing.pose, camera, place);
+    redraw();
+  },
+});
+new ResizeObserver(redraw).observe(view);
+dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+
+try {
+  const packed = atob(find("reel").textContent ?? "");
+  const bytes = new Uint8Array(packed.length).map((_, index) => packed.charCodeAt(index));
+  await (packed ? show(new Blob([bytes])) : follow(show));
+} catch (error) {
+  find("notice").textContent = error instanceof Error ? error.message : String(error);
+}

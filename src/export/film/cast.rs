@@ -1,0 +1,247 @@
+//! What there is to draw of a world's model. Frames share it for as long as it stays the same.
+
+use std::sync::Arc;
+
+use super::palette::{self, Rgb};
+use crate::curve::AnyCurve;
+use crate::geometry::Shape;
+use crate::world::{Body, Coupling, End, Function, JointKind, TermKind, Thing, Vec3, World};
+
+pub(super) const MOST_BODIES: usize = 100_000;
+const MOST_STRUTS: usize = 400_000;
+
+/// Each part with a number that it keeps from frame to frame.
+pub(super) type Parts<T> = Arc<Vec<(u64, T)>>;
+
+#[derive(Clone)]
+pub(super) enum Form {
+    Particle {
+        radius: f64,
+    },
+    /// A rigid body without a shape, by the sizes of a box with its inertia.
+    Bare(Vec3),
+    Solid(Shape),
+}
+
+impl PartialEq for Form {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Particle { radius }, Self::Particle { radius: other }) => radius == other,
+            (Self::Bare(sizes), Self::Bare(others)) => sizes == others,
+            (Self::Solid(shape), Self::Solid(other)) => Arc::ptr_eq(shape.outline(), other.outline()),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Costume {
+    pub name: Option<String>,
+    pub color: Option<Rgb>,
+    pub form: Form,
+    pub mass: f64,
+    pub is_fixed: bool,
+}
+
+/// A point on a body or a moving anchor, by its number; or a fixed one.
+pub(super) type Spot = (Option<u64>, Vec3);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Strut {
+    Spring([Spot; 2], f64),
+    Rod([Spot; 2]),
+    Rope([Spot; 2]),
+    /// From a body's centre to a point on it, or along a slider.
+    Arm([Spot; 2]),
+    /// With its direction.
+    Axle(Spot, Vec3),
+    Knob(Spot),
+}
+
+#[derive(Clone)]
+pub(super) enum Prop {
+    Plane { normal: Vec3, point: Vec3, color: Option<Rgb> },
+    Surface(Vec<[u64; 3]>),
+    Wire(AnyCurve),
+}
+
+impl PartialEq for Prop {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Plane { normal, point, color }, Self::Plane { normal: n, point: p, color: c }) => {
+                (normal, point, color) == (n, p, c)
+            }
+            (Self::Surface(triangles), Self::Surface(others)) => triangles == others,
+            (Self::Wire(curve), Self::Wire(other)) => curve.address() == other.address(),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Cast {
+    revision: u64,
+    /// How many the world has, shown or not.
+    pub bodies: usize,
+    pub is_planar: bool,
+    pub has_gravity: bool,
+    pub costumes: Parts<Costume>,
+    pub struts: Parts<Strut>,
+    pub props: Parts<Prop>,
+    pub paths: Vec<(u64, End)>,
+}
+
+impl Cast {
+    /// With the count of the parts that it does not share with the last.
+    pub fn of(world: &World, last: Option<&Arc<Self>>) -> (Arc<Self>, usize) {
+        let (model, settings) = (world.model(), world.settings());
+        if let Some(last) = last.filter(|last| last.revision == model.revision) {
+            return (last.clone(), 0);
+        }
+        let mut list = Listing { world, struts: Vec::new(), props: Vec::new(), paths: Vec::new() };
+        for (id, link) in model.springs.iter() {
+            let spots = list.spots(Thing::from(id).number(), &link.ends);
+            list.add(Thing::from(id).number(), 0, Strut::Spring(spots, link.rest));
+        }
+        model.whole_joints().for_each(|(id, joint)| list.add_joint(Thing::from(id).number(), joint));
+        for term in model.terms.items() {
+            if let TermKind::Animation { path, .. } = &term.kind {
+                path.iter().for_each(|path| list.add_wire(path));
+            }
+        }
+        list.props.extend(model.planes.iter().map(|(id, plane)| {
+            (
+                Thing::from(id).number(),
+                Prop::Plane {
+                    normal: plane.normal.into(),
+                    point: plane.point.into(),
+                    color: palette::read(plane.color.as_ref(), world),
+                },
+            )
+        }));
+        list.props.extend(model.surfaces.iter().map(|(id, surface)| {
+            (
+                Thing::from(id).number(),
+                Prop::Surface(
+                    surface.triangles.iter().map(|corners| corners.map(|corner| corner.number())).collect(),
+                ),
+            )
+        }));
+        let costumes = model
+            .bodies
+            .iter()
+            .take(MOST_BODIES)
+            .map(|(id, body)| (id.number(), costume(body, world)))
+            .collect();
+
+        let (last, mut added) = (last.cloned().unwrap_or_default(), 0);
+        let cast = Self {
+            revision: model.revision,
+            bodies: model.bodies.len(),
+            is_planar: settings.planar,
+            has_gravity: settings.gravity.y < 0.0,
+            costumes: share(costumes, &last.costumes, &mut added),
+            struts: share(list.struts, &last.struts, &mut added),
+            props: share(list.props, &last.props, &mut added),
+            paths: list.paths,
+        };
+        (Arc::new(cast), added)
+    }
+}
+
+fn share<T: PartialEq>(parts: Vec<(u64, T)>, last: &Parts<T>, added: &mut usize) -> Parts<T> {
+    if parts == **last {
+        return last.clone();
+    }
+    *added += 2 * parts.len();
+    Arc::new(parts)
+}
+
+fn costume(body: &Body, world: &World) -> Costume {
+    let form = match body.rigid() {
+        None => Form::Particle { radius: body.radius },
+        Some(rigid) => rigid.shape.clone().map_or_else(
+            || {
+                let moments = rigid.inertia.matrix.diagonal();
+                Form::Bare(moments.map(|moment| (1.0 - 2.0 * moment / moments.sum()).max(1e-3).sqrt()))
+            },
+            Form::Solid,
+        ),
+    };
+    Costume {
+        name: body.name().map(String::from),
+        color: palette::read(body.color(), world),
+        form,
+        mass: body.mass,
+        is_fixed: body.fixed,
+    }
+}
+
+struct Listing<'a> {
+    world: &'a World,
+    struts: Vec<(u64, Strut)>,
+    props: Vec<(u64, Prop)>,
+    paths: Vec<(u64, End)>,
+}
+
+impl Listing<'_> {
+    /// One part of a world has up to eight struts.
+    fn add(&mut self, owner: u64, slot: u64, strut: Strut) {
+        if self.struts.len() < MOST_STRUTS {
+            self.struts.push((8 * owner + slot, strut));
+        }
+    }
+
+    fn add_wire(&mut self, function: &Arc<dyn Function>) {
+        let Some(curve) = function.curve() else { return };
+        let wire = (curve.address() as u64, Prop::Wire(curve.clone()));
+        if !self.props.contains(&wire) {
+            self.props.push(wire);
+        }
+    }
+
+    /// An end that is no body gets a knob, and one outside its body gets an arm.
+    fn spots(&mut self, owner: u64, ends: &[End]) -> [Spot; 2] {
+        [0, 1].map(|side| {
+            let spot = match &ends[side as usize] {
+                End::Body(id) => (Some(id.number()), Vec3::zeros()),
+                End::Offset(id, local) => (Some(id.number()), *local),
+                End::Point(point) => (None, *point),
+                end @ End::Path(path) => {
+                    self.add_wire(path);
+                    self.paths.push((u64::MAX - 2 * owner - side, end.clone()));
+                    (self.paths.last().map(|path| path.0), Vec3::zeros())
+                }
+            };
+            match ends[side as usize] {
+                End::Point(_) | End::Path(_) => self.add(owner, 1 + side, Strut::Knob(spot)),
+                End::Offset(id, local) if !self.is_within(id, local) => {
+                    self.add(owner, 1 + side, Strut::Arm([(spot.0, Vec3::zeros()), spot]))
+                }
+                _ => {}
+            }
+            spot
+        })
+    }
+
+    fn is_within(&self, id: crate::world::BodyId, local: Vec3) -> bool {
+        let shape = self.world.properties(id).ok().and_then(|body| body.rigid()?.shape.as_ref());
+        shape.is_some_and(|shape| shape.contains(0.99 * local))
+    }
+
+    fn add_joint(&mut self, owner: u64, joint: &Coupling) {
+        if let Some(function) = &joint.function {
+            return self.add_wire(function);
+        }
+        let spots = self.spots(owner, &joint.ends);
+        match joint.kind {
+            JointKind::Rod => self.add(owner, 0, Strut::Rod(spots)),
+            JointKind::Rope => self.add(owner, 0, Strut::Rope(spots)),
+            JointKind::Slider => self.add(owner, 0, Strut::Arm(spots)),
+            _ => self.add(owner, 0, Strut::Knob(spots[0])),
+        }
+        if let (JointKind::Hinge, Some(axes)) = (joint.kind, joint.fitting.axes) {
+            self.add(owner, 3, Strut::Axle(spots[0], axes[0][0].into()));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Colours that read well on light and on dark.
+
+use crate::text;
+use crate::world::{Value, World};
+
+pub(crate) type Rgb = [u8; 3];
+
+pub(crate) const HUES: [Rgb; 8] = [
+    [59, 130, 214],
+    [240, 134, 42],
+    [52, 168, 110],
+    [221, 78, 88],
+    [146, 108, 212],
+    [36, 170, 186],
+    [222, 112, 178],
+    [196, 168, 44],
+];
+
+/// For what is fixed, and for rods and wires.
+pub(crate) const GREY: Rgb = [138, 146, 158];
+
+/// From blue, at −1, through grey to red.
+pub(super) fn of_strain(share: f64) -> Rgb {
+    let extreme: Rgb = if share < 0.0 { [36, 110, 235] } else { [232, 58, 48] };
+    let share = if share.is_nan() { 0.0 } else { share.abs().min(1.0) };
+    [0, 1, 2].map(|at| (f64::from(GREY[at]) * (1.0 - share) + f64::from(extreme[at]) * share) as u8)
+}
+
+/// A CSS colour, or [r, g, b] from 0 to 1.
+pub(super) fn read(color: Option<&Value>, world: &World) -> Option<Rgb> {
+    let Value::Text(name) = color? else {
+        return color?.as_vec3().map(|rgb| rgb.map(|part| (255.0 * part).round() as u8).into());
+    };
+    let found = name.replace([' ', '_'], "").parse::<svgtypes::Color>().ok();
+    if found.is_none() {
+        let warning = text::unknown("color", name, []);
+        world.host.warn(
+            warning.with_help("use a CSS name such as \"tomato\", \"#rrggbb\", or [r, g, b] from 0 to 1"),
+        );
+    }
+    found.map(|color| [color.red, color.green, color.blue])
+}

@@ -1,0 +1,79 @@
+//! The player, as one HTML file. Its source is the folder `player/`.
+
+mod package;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::film::{Film, Reel};
+
+macro_rules! modules {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../../../player/", $name, ".js")))),*]
+    };
+}
+
+const MODULES: [(&str, &str); 13] = modules![
+    "camera",
+    "charts",
+    "dom",
+    "gestures",
+    "gl",
+    "inspector",
+    "live",
+    "main",
+    "math",
+    "reel",
+    "renderer",
+    "scenery",
+    "transport"
+];
+
+/// In base64 that is 24 MB.
+const MOST_BYTES: usize = 18_000_000;
+
+/// What the player reads. The film is thinned until that fits a page.
+pub(crate) fn package(film: &mut Film) -> Vec<u8> {
+    loop {
+        let bytes = package::pack(&Reel::of(film));
+        if bytes.len() <= MOST_BYTES || !film.thin() {
+            film.warn_of_thinning("a page");
+            return bytes;
+        }
+    }
+}
+
+/// Without a film it asks its server for one.
+pub(crate) fn page(title: &str, film: Option<&mut Film>) -> String {
+    // An import map of data URLs keeps them modules, within one file.
+    let url = |source: &str| {
+        format!(
+            "data:text/javascript;base64,{}",
+            BASE64_STANDARD.encode(source.replace("from \"./", "from \"player/"))
+        )
+    };
+    let imports: serde_json::Map<_, _> =
+        MODULES.iter().map(|(name, source)| (format!("player/{name}.js"), url(source).into())).collect();
+    let is_empty = film.as_ref().is_some_and(|film| !film.has_bodies());
+    let fill = |slot: &str| match slot {
+        "title" => super::as_text(title).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+        "style" => include_str!("../../../player/style.css").into(),
+        "imports" => serde_json::json!({ "imports": imports }).to_string(),
+        "notice" if is_empty => "This world is empty: it has no bodies to show.".into(),
+        _ => String::new(),
+    };
+    let data = film.map_or_else(String::new, |film| BASE64_STANDARD.encode(package(film)));
+    // In one pass, so that no text is taken for a slot.
+    let pieces = include_str!("../../../player/page.html").split("@@").enumerate();
+    pieces
+        .map(|(index, piece)| {
+            if index % 2 == 0 {
+                piece.into()
+            } else if piece == "reel" {
+                data.clone()
+            } else {
+                fill(piece)
+            }
+        })
+        .collect()
+}

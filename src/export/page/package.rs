@@ -1,0 +1,66 @@
+//! A reel as the player reads it: deflated, a length, a JSON header, and then the tracks.
+//!
+//! A track's numbers are rounded to a grid of its own. Each is stored as its gap from a straight line through
+//! the two before, in zigzag LEB128, which for smooth motion is a byte.
+
+use serde_json::json;
+
+use crate::export::film::{Actor, Reel};
+use crate::numerics::largest;
+
+/// Up to so many samples, tracks keep all the digits of a 32-bit float.
+const FEW_SAMPLES: usize = 200_000;
+
+pub(super) fn pack(reel: &Reel) -> Vec<u8> {
+    let is_fine = reel.actors.iter().map(|actor| actor.positions.len()).sum::<usize>() <= FEW_SAMPLES;
+    let ([pose_bits, rate_bits], mut tracks) = (if is_fine { [23, 23] } else { [16, 12] }, Vec::new());
+    let actor = |Actor { label, first, positions, velocities, spins }: &Actor| {
+        let mut track = |width: usize, bits, numbers: Vec<f64>| {
+            (!numbers.is_empty()).then(|| write_track(&mut tracks, width, bits, &numbers))
+        };
+        json!({
+            "label": label,
+            "first": first,
+            "count": positions.len(),
+            "pos": track(3, pose_bits, positions.iter().flatten().copied().collect()),
+            "vel": track(3, rate_bits, velocities.iter().flatten().copied().collect()),
+            "rot": track(4, pose_bits, spins.iter().flat_map(|spin| spin.0.coords.data.0[0]).collect()),
+            "omega": track(3, rate_bits, spins.iter().flat_map(|spin| spin.1.data.0[0]).collect()),
+        })
+    };
+    let actors: Vec<_> = reel.actors.iter().map(actor).collect();
+    let floats =
+        |vectors: &[crate::Vec3]| vectors.iter().flatten().map(|&part| part as f32).collect::<Vec<_>>();
+    let skins: Vec<_> = reel
+        .skins
+        .iter()
+        .map(|skin| (floats(&skin.positions), floats(&skin.normals), skin.triangles.as_flattened()))
+        .collect();
+    let header = serde_json::to_vec(&(reel, actors, skins)).expect("its maps have text for keys");
+    miniz_oxide::deflate::compress_to_vec_zlib(
+        &[&(header.len() as u32).to_le_bytes(), &header[..], &tracks].concat(),
+        6,
+    )
+}
+
+/// Returns the grid: its step, and then its origin.
+fn write_track(out: &mut Vec<u8>, width: usize, bits: i32, numbers: &[f64]) -> Vec<f64> {
+    let tame = |x: f64| if x.is_finite() { x } else { 0.0 };
+    let offsets =
+        |part: usize| numbers.iter().skip(part).step_by(width).map(move |&x| tame(x - numbers[part]));
+    let step = largest((0..width).flat_map(offsets)) / 2f64.powi(bits);
+    for part in (0..width).filter(|_| step > 0.0) {
+        let mut last = [0i64; 2];
+        for level in offsets(part).map(|offset| (offset / step).round() as i64) {
+            let gap = level - (2 * last[1] - last[0]);
+            let mut code = ((gap << 1) ^ (gap >> 63)).cast_unsigned();
+            while code >= 0x80 {
+                out.push(code as u8 | 0x80);
+                code >>= 7;
+            }
+            out.push(code as u8);
+            last = [last[1], level];
+        }
+    }
+    [step].into_iter().chain(numbers[..width].iter().copied().map(tame)).collect()
+}

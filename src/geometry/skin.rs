@@ -1,0 +1,150 @@
+//! Triangles to draw a shape with.
+
+use std::f64::consts::{PI, TAU};
+
+use super::shape::Outline;
+use super::{Convex, Pose, Shape, Vec3};
+
+const AROUND: u32 = 32;
+
+/// Its triangles run anticlockwise, seen from outside.
+#[derive(Clone, Default)]
+pub(crate) struct Skin {
+    pub positions: Vec<Vec3>,
+    pub normals: Vec<Vec3>,
+    pub triangles: Vec<[u32; 3]>,
+}
+
+impl Skin {
+    pub fn of(shape: &Shape) -> Self {
+        let mut skin = Self::default();
+        skin.add_shape(shape, &Pose::at(Vec3::zeros()));
+        skin
+    }
+
+    /// A convex polygon.
+    pub fn flat(corners: &[Vec3]) -> Self {
+        let mut skin = Self::default();
+        corners.windows(2).skip(1).for_each(|side| skin.add_face([corners[0], side[0], side[1]]));
+        skin
+    }
+
+    /// A helix of radius 1 from y = −½ to ½, with straight ends. Its wire is round once y is stretched 16 times.
+    pub fn coil() -> Self {
+        const TURNS: f64 = 9.0;
+        const RINGS: u32 = 160;
+        let centre = |share: f64| {
+            let radius = ((0.44 - (share - 0.5).abs()) / 0.03).clamp(0.0, 1.0);
+            Vec3::new(
+                radius * (TAU * TURNS * share).cos(),
+                16.0 * (share - 0.5),
+                radius * (TAU * TURNS * share).sin(),
+            )
+        };
+        let mut skin = Self::default();
+        skin.add_grid([RINGS, 6], |along, around| {
+            let tangent = (centre(along + 1e-3) - centre(along - 1e-3)).normalize();
+            let outward = Vec3::new((TAU * TURNS * along).cos(), 0.0, (TAU * TURNS * along).sin());
+            let across = outward.cross(&tangent).normalize();
+            let normal = tangent.cross(&across) * (TAU * around).cos() + across * (TAU * around).sin();
+            let squash = Vec3::new(1.0, 16.0, 1.0);
+            [
+                (centre(along) + 0.24 * normal).component_div(&squash),
+                normal.component_mul(&squash).normalize(),
+            ]
+        });
+        skin
+    }
+
+    fn add_shape(&mut self, shape: &Shape, pose: &Pose) {
+        match &**shape.outline() {
+            Outline::Compound { .. } => {
+                shape.parts().iter().for_each(|(part, within)| self.add_shape(part, &pose.then(within)))
+            }
+            Outline::Mesh(mesh) if shape.pieces().len() > 1 => {
+                let is_inside_out =
+                    mesh.corners(shape.center()).map(|[a, b, c]| a.dot(&b.cross(&c))).sum::<f64>() < 0.0;
+                let faces = mesh
+                    .corners(shape.center())
+                    .map(|[a, b, c]| if is_inside_out { [a, c, b] } else { [a, b, c] });
+                faces.for_each(|face| self.add_face(face.map(|corner| pose.point(corner))));
+            }
+            _ => self.add_convex(&shape.pieces()[0].convex, &pose.then(&shape.pieces()[0].pose)),
+        }
+    }
+
+    fn add_convex(&mut self, convex: &Convex, pose: &Pose) {
+        // The profile gives the radius, the height and the normal's elevation, from the bottom up.
+        let mut lathe = |steps: u32, profile: &dyn Fn(f64) -> [f64; 3]| {
+            self.add_grid([steps, AROUND], |share, around| {
+                let ([radius, height, elevation], out) =
+                    (profile(share), Vec3::new((TAU * around).cos(), 0.0, (TAU * around).sin()));
+                let normal = out * elevation.cos() + Vec3::y() * elevation.sin();
+                [pose.point(out * radius + Vec3::y() * height), pose.rot * normal]
+            })
+        };
+        match *convex {
+            Convex::Round { half, radius } => {
+                let cap =
+                    |angle: f64, centre: f64| [radius * angle.cos(), centre + radius * angle.sin(), angle];
+                lathe(8, &|share| cap((share - 1.0) * PI / 2.0, -half));
+                lathe(u32::from(half > 0.0), &|share| cap(0.0, half * (2.0 * share - 1.0)));
+                lathe(8, &|share| cap(share * PI / 2.0, half));
+            }
+            Convex::Lathed { half, radii: [low, high] } => {
+                lathe(1, &|share| [low * share, -half, -PI / 2.0]);
+                lathe(1, &|share| {
+                    [low + (high - low) * share, half * (2.0 * share - 1.0), (low - high).atan2(2.0 * half)]
+                });
+                lathe(u32::from(high > 0.0), &|share| [high * (1.0 - share), half, PI / 2.0]);
+            }
+            Convex::Ground => {}
+            Convex::Polytope(ref polytope) => {
+                polytope.triangles().for_each(|face| self.add_face(face.map(|corner| pose.point(corner))))
+            }
+        }
+    }
+
+    fn add_face(&mut self, [a, b, c]: [Vec3; 3]) {
+        if let Some(normal) = (b - a)
+            .normalize()
+            .cross(&(c - a).normalize())
+            .try_normalize(1e-12)
+            .filter(|it| it.sum().is_finite())
+        {
+            self.triangles.push([0, 1, 2].map(|corner| self.positions.len() as u32 + corner));
+            self.positions.extend([a, b, c]);
+            self.normals.extend([normal; 3]);
+        }
+    }
+
+    /// `vertex` gives the position and the normal, by two shares.
+    fn add_grid(&mut self, [rows, cols]: [u32; 2], vertex: impl Fn(f64, f64) -> [Vec3; 2]) {
+        for (row, col) in
+            (0..=rows).flat_map(|row| (0..=cols).map(move |col| (row, col))).filter(|_| rows > 0)
+        {
+            let (here, [position, normal]) = (
+                self.positions.len() as u32,
+                vertex(f64::from(row) / f64::from(rows), f64::from(col) / f64::from(cols)),
+            );
+            self.positions.push(position);
+            self.normals.push(normal);
+            if row > 0 && col > 0 {
+                self.triangles
+                    .extend([[here - cols - 2, here - 1, here], [here - cols - 2, here, here - cols - 1]]);
+            }
+        }
+    }
+}
+
+/// At each point, the mean of the normals of the triangles around it.
+pub(crate) fn smooth_normals(positions: &[Vec3], triangles: &[[u32; 3]]) -> Vec<Vec3> {
+    let mut sums = vec![Vec3::zeros(); positions.len()];
+    for triangle in triangles {
+        let [a, b, c] = triangle.map(|corner| positions[corner as usize]);
+        triangle.iter().for_each(|&corner| sums[corner as usize] += (b - a).cross(&(c - a)));
+    }
+    sums.iter()
+        .map(|sum| sum.try_normalize(0.0).filter(|it| it.sum().is_finite()).unwrap_or(Vec3::y()))
+        .collect()
+}
