@@ -41,7 +41,7 @@ export class Camera {
     const corners = [0, 1, 2, 3, 4, 5, 6, 7].map((signs) => stage.half.map((half, axis) => (half / stage.radius) * ((signs >> axis) & 1 ? 1 : -1)));
     const reaches = corners.map((corner) => {
       const [x, y, z] = this.axes.map((axis) => dot(axis, corner));
-      return Math.max(Math.abs(x) / this.aspect, Math.abs(y)) / 0.84 + (isFlat ? 0 : z / FOCUS);
+      return Math.max(Math.abs(x) / this.aspect, Math.abs(y)) / 0.78 + (isFlat ? 0 : z / FOCUS);
     });
     Object.assign(this, { isFlat, target: [0, 0, 0], reach: Math.max(...reaches, 0.05) });
   }

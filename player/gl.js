@@ -43,7 +43,7 @@ export const SOLID = {
       }
       if (color.w >= 2.0 && local.x * local.z * (color.w == 2.0 ? local.y : 1.0) > 0.0) base = mix(base, vec3(1), 0.35);
       float gleam = 0.18 * sun * pow(max(dot(n, normalize(light + toEye)), 0.0), 40.0);
-      result = vec4(base * (0.44 + 0.08 * n.y + 0.2 * abs(dot(n, toEye)) + 0.42 * sun * max(dot(n, light), 0.0)) + gleam, 1);
+      result = vec4(base * (0.52 + 0.08 * n.y + 0.22 * abs(dot(n, toEye)) + 0.34 * sun * max(dot(n, light), 0.0)) + gleam, 1);
     }`,
 };
 

@@ -14,3 +14,6 @@ for t in [0, 10, 60, 300, 1200] { print(`after ${t} s the spot is at ${round(20 
 // In the end only the slowest mode is left.
 print(`it decays at ${ln(excess.call(1100) / excess.call(1200)) / 100} per second; the slowest mode does at ${STEEL * (PI / WIDTH) ** 2}`);
 world.duration = 0;
+
+let picture = param("plot", "");
+if picture != "" { plot(picture, plate.at_time(60), #{ title: "°C after a minute", x_label: "x (m)", y_label: "y (m)" }); }

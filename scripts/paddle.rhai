@@ -11,7 +11,7 @@ world.animate(paddle, #{
     rot: rotation_spline(tilts, keys),
 });
 
-world.every(1, |w| w.body(#{ shape: sphere(0.06), pos: [0, 2.1], mass: 0.06, restitution: 0.8, lifetime: 3 }));
+world.every(1, |w| w.body(#{ shape: sphere(0.06), pos: [0, 2.1], mass: 0.06, restitution: 0.8, lifetime: 1.1 }));
 world.on_collision(|hit| if hit.a == paddle || hit.b == paddle {
     print(`batted with ${round(1000 * hit.impulse)} mN s at ${round(1000 * hit.time)} ms`);
 });

@@ -14,3 +14,6 @@ for choice in [
     print(`${choice.method}: ${s.stats.steps} steps, error ${abs(s.last - cos(10))}`);
 }
 world.duration = 0;
+
+let picture = param("plot", "");
+if picture != "" { plot(picture, solve_ode(f, 2, [0, 20 / k], #{ method: "euler", dt: 1.9 / k }), #{ title: "Euler, just stable" }); }

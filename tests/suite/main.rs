@@ -11,6 +11,8 @@ mod errors;
 #[cfg(feature = "cli")]
 mod outputs;
 #[cfg(feature = "cli")]
+mod pictures;
+#[cfg(feature = "cli")]
 mod repl;
 #[cfg(feature = "cli")]
 mod resume;

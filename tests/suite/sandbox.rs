@@ -65,6 +65,7 @@ impl Sandbox {
             .args(args)
             .current_dir(self.0.path())
             .env("SPRUNG_HISTORY", self.path("history"))
+            .env("BROWSER", "true")
             .env("TERM", "xterm");
         command
     }

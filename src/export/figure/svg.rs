@@ -62,7 +62,7 @@ pub(super) fn draw(figure: &Figure) -> Result<String> {
 }
 
 /// The room that the labels take to the left and below, and the margin all round.
-const ROOM: [u32; 3] = [76, 44, 16];
+const ROOM: [u32; 3] = [68, 44, 24];
 
 fn inner_size(area: &Area, left: u32) -> [f64; 2] {
     let (width, height) = area.dim_in_pixel();
@@ -121,7 +121,7 @@ fn thinned(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
 }
 
 fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
-    let left = (widest_label(panel.scales(1.5)[1]) + 34).max(ROOM[0] - 16);
+    let left = (widest_label(panel.scales(1.5)[1]) + 30).max(ROOM[0] - 16);
     let [width, height] = inner_size(area, left);
     let scales = panel.scales(width / height);
     let mut axes = draw_axes(area, scales, &panel.labels, left)?;

@@ -113,7 +113,7 @@ impl<'a> Studio<'a> {
         };
         let (direct, eye) = (normal.dot(&light).max(0.0) * sun, eye.normalize());
         let gleam = 45.0 * sun * normal.dot(&(light + eye).normalize()).max(0.0).powi(40);
-        (color * (0.44 + 0.08 * normal.y + 0.2 * normal.dot(&eye) + 0.42 * direct))
+        (color * (0.52 + 0.08 * normal.y + 0.22 * normal.dot(&eye) + 0.34 * direct))
             .add_scalar(gleam)
             .map(|part| part.min(255.0))
     }

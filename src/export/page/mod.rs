@@ -32,10 +32,16 @@ const MODULES: [(&str, &str); 13] = modules![
 /// In base64 that is 24 MB.
 const MOST_BYTES: usize = 18_000_000;
 
-/// What the player reads. The film is thinned until that fits a page.
+/// What the player reads. It is made coarser and then thinner, until it fits a page.
 pub(crate) fn package(film: &mut Film) -> Vec<u8> {
     loop {
-        let bytes = package::pack(&Reel::of(film));
+        let (reel, mut bytes) = (Reel::of(film), Vec::new());
+        for packing in package::packings(&reel) {
+            bytes = packing;
+            if bytes.len() <= MOST_BYTES {
+                break;
+            }
+        }
         if bytes.len() <= MOST_BYTES || !film.thin() {
             film.warn_of_thinning("a page");
             return bytes;

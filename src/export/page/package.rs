@@ -8,12 +8,19 @@ use serde_json::json;
 use crate::export::film::{Actor, Reel};
 use crate::numerics::largest;
 
-/// Up to so many samples, tracks keep all the digits of a 32-bit float.
+/// The bits of a pose and of a rate: all that a 32-bit float has, and then fewer.
+const GRADES: [[i32; 2]; 3] = [[23, 23], [16, 12], [12, 6]];
+/// The finest grade is for up to so many samples.
 const FEW_SAMPLES: usize = 200_000;
 
-pub(super) fn pack(reel: &Reel) -> Vec<u8> {
-    let is_fine = reel.actors.iter().map(|actor| actor.positions.len()).sum::<usize>() <= FEW_SAMPLES;
-    let ([pose_bits, rate_bits], mut tracks) = (if is_fine { [23, 23] } else { [16, 12] }, Vec::new());
+/// From the finest to the coarsest.
+pub(super) fn packings(reel: &Reel) -> impl Iterator<Item = Vec<u8>> {
+    let samples: usize = reel.actors.iter().map(|actor| actor.positions.len()).sum();
+    GRADES.into_iter().skip(usize::from(samples > FEW_SAMPLES)).map(|bits| pack(reel, bits))
+}
+
+fn pack(reel: &Reel, [pose_bits, rate_bits]: [i32; 2]) -> Vec<u8> {
+    let mut tracks = Vec::new();
     let actor = |Actor { label, first, positions, velocities, spins }: &Actor| {
         let mut track = |width: usize, bits, numbers: Vec<f64>| {
             (!numbers.is_empty()).then(|| write_track(&mut tracks, width, bits, &numbers))

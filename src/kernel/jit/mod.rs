@@ -177,6 +177,9 @@ fn host_isa() -> Option<OwnedTargetIsa> {
     // The graph has shared and hoisted already, which is most of what the optimiser would do.
     flags.set("opt_level", "none").ok()?;
     flags.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }).ok()?;
+    if std::env::var_os("SPRUNG_NO_JIT").is_some() {
+        return None;
+    }
     // A long formula spills more than a page, and must not step over the stack's guard.
     flags.set("enable_probestack", "true").ok()?;
     flags.set("probestack_strategy", "inline").ok()?;
