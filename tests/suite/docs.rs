@@ -9,6 +9,7 @@ fn blocks(language: &str) -> Vec<String> {
     let pages = fs::read_dir(in_project("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file())
         .chain([in_project("README.md").into()]);
     let text: String = pages.map(|page| fs::read_to_string(page).unwrap()).collect();
     let found: Vec<String> = text
