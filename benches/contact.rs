@@ -2,7 +2,7 @@
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use sprung::{Anchor, Material, Particle, RigidBody, Scene, Shape, World};
+use sprung::{Anchor, Embedding, Material, Particle, RigidBody, Shape, World};
 
 fn main() {
     divan::main();
@@ -10,7 +10,7 @@ fn main() {
 
 fn time_scene(bencher: Bencher, script: &str) {
     bencher
-        .with_inputs(|| Scene::from_source(script).unwrap())
+        .with_inputs(|| Embedding::trusted().source(script).unwrap())
         .bench_local_refs(|scene| scene.world_mut().run_to_end().unwrap());
 }
 

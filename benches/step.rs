@@ -2,7 +2,7 @@
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use sprung::{Particle, Scene, Spring, Targets, World};
+use sprung::{Embedding, Particle, Spring, Targets, World};
 
 fn main() {
     divan::main();
@@ -31,7 +31,7 @@ mod drag {
     #[divan::bench(args = COUNTS)]
     fn script(bencher: Bencher, count: usize) {
         let mut scene =
-            Scene::from_source("let c = 0.3; world.force(|p| -c * p.vel.norm() * p.vel);").unwrap();
+            Embedding::trusted().source("let c = 0.3; world.force(|p| -c * p.vel.norm() * p.vel);").unwrap();
         fill(scene.world_mut(), count);
         time_steps(bencher, scene.world_mut());
     }
@@ -61,7 +61,7 @@ fn pairs_with_a_cutoff(bencher: Bencher, count: usize) {
         import "std/forces" as forces;
         world.pair_potential(#{ cutoff: 2.5 }, forces::lennard_jones(1, 1));
     "#;
-    let mut scene = Scene::from_source(script).unwrap();
+    let mut scene = Embedding::trusted().source(script).unwrap();
     let (world, side) = (scene.world_mut(), (count as f64).cbrt().ceil() as usize);
     fill(world, 0);
     for index in 0..count {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::source::Location;
 
@@ -33,8 +33,12 @@ pub enum ErrorKind {
     Diverged,
     /// A file could not be read or written.
     Io,
-    /// The run was interrupted. The world keeps its last whole step.
+    /// The run was cancelled. The world keeps its last whole step.
     Interrupted,
+    /// The call has spent its [`Budget`](crate::Budget). The world keeps its last whole step.
+    Budget,
+    /// A script asked for a file that its host has not granted.
+    Denied,
 }
 
 /// What went wrong. `Display` gives the whole report, with a marked excerpt of the script.
@@ -125,9 +129,9 @@ impl Error {
         self.0.attachment.as_ref()?.downcast_ref()
     }
 
-    /// A search may go on past a trial that fails, but not past an interrupt.
+    /// A search may go on past a trial that fails, but not past an interrupt or a spent budget.
     pub(crate) fn is_fatal(&self) -> bool {
-        self.kind() == ErrorKind::Interrupted
+        matches!(self.kind(), ErrorKind::Interrupted | ErrorKind::Budget)
     }
 
     pub(crate) fn unless_fatal(self) -> Result<Self> {
@@ -163,13 +167,17 @@ impl Error {
     fn render(&self, level: Level<'_>) -> String {
         let mut group = Group::with_title(level.primary_title(self.message()));
         let label = self.0.label.as_deref();
-        if let Some(location) = self.location() {
+        if let Some(location) = self.location().filter(|at| !at.source.text.is_empty()) {
             let (line, span) = location.excerpt();
             let mark = AnnotationKind::Primary.span(span).label(label);
             let snippet = Snippet::source(line).line_start(location.line()).path(location.file());
             group = group.element(snippet.annotation(mark));
-        } else if let Some(label) = label {
-            group = group.element(Level::NOTE.message(label));
+        } else {
+            let origin =
+                |at: &Location| Origin::path(at.file().to_owned()).line(at.line()).char_column(at.column());
+            group = group
+                .elements(self.location().map(origin))
+                .elements(label.map(|label| Level::NOTE.message(label)));
         }
         if let Some(help) = self.help() {
             group = group.element(Level::HELP.message(help));
@@ -204,6 +212,11 @@ impl Warning {
     /// What was noticed, without the place or the cure.
     pub fn message(&self) -> &str {
         self.0.message()
+    }
+
+    /// What to do about it.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help()
     }
 
     /// The place in a script.

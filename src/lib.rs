@@ -6,6 +6,7 @@
 // Frames, pinned settings and descriptions are there for the command.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod budget;
 mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -27,15 +28,22 @@ mod testing;
 mod text;
 mod world;
 
+pub use budget::{Budget, Canceller};
 pub use curve::{Curve, CurveValue, Ends, Outside, Points, Spacing};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use geometry::{Mat3, Quat, Shape, Vec3};
 pub use numerics::{Answer, Programme, Quadrature, Search, linear};
 pub use ode::{Crossing, Direction, Event, Ode, Solution, Stats};
 pub use pde::{Boundary, Field, Pde, Quantity, Side};
-pub use script::{Message, Scene};
+pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyId, BodyState, Contact, ForceId, Hit, HookId, Joint, JointId, Material, Particle, PlaneId,
-    RigidBody, Snapshot, Spring, SpringId, SurfaceId, Targets, Thing, Value, VariableId, World,
+    Anchor, BodyId, BodyState, Contact, Equations, ForceId, Hit, HookId, Joint, JointId, Material, Particle,
+    PlaneId, RigidBody, Snapshot, Spring, SpringId, SurfaceId, Targets, Thing, Value, VariableId, World,
 };
+/// The crates whose types stand in ours, in the versions that fit.
+pub use {nalgebra, rhai};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

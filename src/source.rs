@@ -10,6 +10,8 @@ pub(crate) struct Source {
     pub name: String,
     pub text: String,
     line_starts: Vec<usize>,
+    /// The lines and columns that come before it.
+    skipped: [usize; 2],
 }
 
 impl Source {
@@ -17,7 +19,7 @@ impl Source {
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Arc::new(Self { name: name.into(), text, line_starts })
+        Arc::new(Self { name: name.into(), text, line_starts, skipped: [0; 2] })
     }
 
     /// Lines count from 1.
@@ -47,6 +49,15 @@ impl Location {
         Self { source: source.clone(), offset: source.text.floor_char_boundary(offset) }
     }
 
+    /// In a script that a host has parsed itself, so that its text is unknown.
+    pub(crate) fn unseen(line: usize, column: usize) -> Self {
+        let skipped = [line, column].map(|count| count.saturating_sub(1));
+        Self::new(
+            &Arc::new(Source { name: "<script>".into(), text: String::new(), line_starts: vec![0], skipped }),
+            0,
+        )
+    }
+
     /// The script's path or name.
     pub fn file(&self) -> &str {
         &self.source.name
@@ -54,12 +65,12 @@ impl Location {
 
     /// The line, from 1.
     pub fn line(&self) -> usize {
-        self.source.line_starts.partition_point(|&start| start <= self.offset)
+        self.source.skipped[0] + self.source.line_starts.partition_point(|&start| start <= self.offset)
     }
 
     /// The column in characters, from 1.
     pub fn column(&self) -> usize {
-        self.source.text[self.line_start()..self.offset].chars().count() + 1
+        self.source.text[self.line_start()..self.offset].chars().count() + 1 + self.source.skipped[1]
     }
 
     pub(crate) fn is_in_library(&self) -> bool {
@@ -71,7 +82,7 @@ impl Location {
     }
 
     fn line_start(&self) -> usize {
-        self.source.line_starts[self.line() - 1]
+        self.source.line_starts[self.line() - 1 - self.source.skipped[0]]
     }
 
     /// The text from here to the end of the script.

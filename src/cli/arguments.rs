@@ -19,6 +19,17 @@ pub(super) enum Command {
     Run(Box<RunArguments>),
     /// Run a scene under several methods or steps, and show their errors and costs side by side
     Compare(Box<CompareArguments>),
+    /// Run a scene for each point of a grid of parameters, and write a row for each run
+    Sweep(Box<SweepArguments>),
+    /// Join the tables of a sweep's shards into one
+    Join {
+        /// The tables
+        #[arg(required = true)]
+        parts: Vec<PathBuf>,
+        /// The whole table; standard output unless given
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
     /// Show a scene in the browser, and run it again whenever its file or a parameter changes
     View(ViewArguments),
     /// Explore interactively, in a scene if one is given
@@ -55,6 +66,10 @@ pub(super) enum Command {
     Examples { name: Option<String> },
     /// Print the script reference, or its entries for one name
     Reference { name: Option<String> },
+    /// Print the script functions as a .d.rhai file, for editors
+    Definitions,
+    /// Print the completions of this command for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Default for Command {
@@ -73,11 +88,8 @@ pub(super) struct ScriptArguments {
     pub interpret: bool,
 }
 
-#[derive(Clone, Args)]
-#[command(allow_negative_numbers = true, args_override_self = true)]
-pub(super) struct RunArguments {
-    /// A script, example:NAME, or - for standard input
-    pub scene: PathBuf,
+#[derive(Clone, Args, Debug)]
+pub(super) struct SettingArguments {
     /// The time at which to stop
     #[arg(long, value_name = "SECONDS", value_parser = number)]
     pub duration: Option<f64>,
@@ -102,6 +114,15 @@ pub(super) struct RunArguments {
     /// A TOML file of settings, `out` and [params]; flags beat it, and it beats the script
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+}
+
+#[derive(Clone, Args)]
+#[command(allow_negative_numbers = true, args_override_self = true)]
+pub(super) struct RunArguments {
+    /// A script, example:NAME, or - for standard input
+    pub scene: PathBuf,
+    #[command(flatten)]
+    pub settings: SettingArguments,
     /// Write frames (.csv, .json, .jsonl), the final state (.toml), a player (.html), glTF (.glb), plots (.svg, .png) or a film (.gif); - is standard output; may be repeated
     #[arg(long, value_name = "FILE")]
     pub out: Vec<PathBuf>,
@@ -155,6 +176,32 @@ pub(super) struct CompareArguments {
 }
 
 #[derive(Clone, Args)]
+#[command(allow_negative_numbers = true, args_override_self = true)]
+pub(super) struct SweepArguments {
+    /// A script, example:NAME, or - for standard input
+    pub scene: PathBuf,
+    /// Vary a parameter or a setting over FROM:TO:COUNT, or over a list A,B,C; may be repeated, for a grid
+    #[arg(long, required = true, value_name = "NAME=VALUES", value_parser = name_and_value)]
+    pub vary: Vec<(String, String)>,
+    /// The table, a .csv; if it holds rows of this sweep, only the rest are run. Standard output unless given
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Take only a share of the runs: I/N, counting from 0, or slurm for that of a job array
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<String>,
+    /// Use this many threads, not one for each core; rows don't depend on it
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Show only `print`, warnings and errors
+    #[arg(long, short)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub settings: SettingArguments,
+    #[command(flatten)]
+    pub script: ScriptArguments,
+}
+
+#[derive(Clone, Args)]
 pub(super) struct ViewArguments {
     /// A script, or example:NAME
     pub scene: PathBuf,
@@ -176,7 +223,7 @@ fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().into(), value.trim().into()))
 }
 
-fn number(text: &str) -> Result<f64, &'static str> {
+pub(super) fn number(text: &str) -> Result<f64, &'static str> {
     let parse =
         |part: &str| part.trim().parse::<f64>().map_err(|_| "write a number, such as 0.01, 1e-3 or 1/60");
     text.split_once('/').map_or_else(|| parse(text), |(above, below)| Ok(parse(above)? / parse(below)?))

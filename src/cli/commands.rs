@@ -1,5 +1,6 @@
 //! `sprung eval`, `check` and `test`, and how every command finds its script.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use super::arguments::ScriptArguments;
 use super::console::Console;
 use super::{Failure, Outcome, examples};
 use crate::error::{Error, ErrorKind, Result};
-use crate::script::Session;
+use crate::script::{Session, files_named};
 use crate::source::Source;
 use crate::world::World;
 use crate::{files, text};
@@ -40,6 +41,29 @@ impl Script {
     pub fn title(&self) -> String {
         let name = self.source.name.strip_prefix("example:").unwrap_or(&self.source.name);
         Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into()
+    }
+
+    pub fn reads_param(&self, name: &str) -> bool {
+        self.source.text.contains(&format!("param(\"{name}\""))
+    }
+
+    /// Its text, and that of the files that it names, and that they name.
+    pub fn contents(&self) -> Vec<Vec<u8>> {
+        let (mut contents, mut seen) = (vec![self.source.text.clone().into_bytes()], BTreeSet::new());
+        let mut scripts = vec![(self.source.clone(), self.path.clone().unwrap_or_default())];
+        while let Some((source, path)) = scripts.pop() {
+            let places =
+                files_named(&source).into_iter().flat_map(|name| [path.with_file_name(&name), name.into()]);
+            for file in places.filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file()) {
+                if seen.insert(file.clone()) {
+                    contents.extend(files::read_bytes(&file));
+                    let is_script = file.extension().is_some_and(|ending| ending == "rhai");
+                    scripts
+                        .extend(is_script.then(|| files::read_source(&file).ok()).flatten().zip(Some(file)));
+                }
+            }
+        }
+        contents
     }
 
     /// The standard library defines none.

@@ -1,13 +1,14 @@
 //! The config file of a run: settings, `out`, and a `[params]` table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use toml::Spanned;
 
+use super::arguments::SettingArguments;
 use crate::error::{Error, Result};
 use crate::source::Location;
-use crate::world::{Settings, Value};
+use crate::world::{Settings, Value, World};
 use crate::{files, text};
 
 #[derive(Default)]
@@ -20,13 +21,36 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn read(path: &Path) -> Result<Self> {
+    /// The config file, if there is one, and the flags that beat it.
+    pub fn of(flags: &SettingArguments) -> Result<Self> {
+        let mut config = flags.config.as_deref().map(Self::read).transpose()?.unwrap_or_default();
+        let SettingArguments { duration, dt, rtol, atol, fps, .. } = *flags;
+        let numbers = [("duration", duration), ("dt", dt), ("rtol", rtol), ("atol", atol), ("fps", fps)]
+            .map(|(name, x)| (name, x.map(Value::Float)));
+        let others =
+            [("integrator", flags.integrator.clone().map(Value::Text)), ("seed", flags.seed.map(Value::Int))];
+        config.settings.extend(
+            numbers.into_iter().chain(others).filter_map(|(name, value)| Some((name.into(), value?))),
+        );
+        config.integrator_place.take_if(|_| flags.integrator.is_some());
+        Ok(config)
+    }
+
+    pub fn pin(&self, world: &mut World) -> Result<()> {
+        self.settings.iter().try_for_each(|(name, value)| world.pin(name, value.clone()))
+    }
+
+    fn read(path: &Path) -> Result<Self> {
         let source = files::read_source(path)?;
-        let mut config = Self::default();
+        let (mut config, mut seen) = (Self::default(), BTreeSet::new());
         for (key, value) in files::parse_toml::<BTreeMap<Spanned<String>, toml::Value>>(&source)? {
             let place = Location::new(&source, key.span().start);
-            config.add(key.get_ref(), plain(value)).map_err(|error| error.at(place.clone()))?;
-            if key.get_ref() == "integrator" {
+            let key = key.get_ref().trim().to_lowercase().replace(['-', ' '], "_");
+            if !seen.insert(key.clone()) {
+                return Err(Error::invalid(format!("`{key}` is given twice")).at(place));
+            }
+            config.add(&key, plain(value)).map_err(|error| error.at(place.clone()))?;
+            if key == "integrator" {
                 config.integrator_place = Some(place);
             }
         }
@@ -62,7 +86,7 @@ impl Config {
     }
 }
 
-fn plain(value: toml::Value) -> Value {
+pub(super) fn plain(value: toml::Value) -> Value {
     match value {
         toml::Value::String(text) => Value::Text(text),
         toml::Value::Integer(n) => Value::Int(n),

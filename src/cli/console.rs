@@ -9,14 +9,14 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::ScriptArguments;
+use crate::Canceller;
 use crate::script::{Message, Options};
-use crate::text;
 use crate::world::Param;
 
 pub(super) const INTERRUPTED: u8 = 130;
 
 pub(super) struct Console {
-    interrupt: Arc<AtomicBool>,
+    interrupt: Canceller,
     /// Standard output carries a file, so `print` goes to standard error.
     pub is_stdout_taken: AtomicBool,
     /// The run goes on for their sake when standard output is closed.
@@ -29,12 +29,13 @@ pub(super) struct Console {
 
 impl Console {
     pub fn new() -> Arc<Self> {
-        let interrupt = Arc::new(AtomicBool::new(false));
+        let interrupt = Canceller::new();
         let (flag, mut first) = (interrupt.clone(), Instant::now());
         // Without a handler Ctrl-C still ends the program, only less tidily.
         _ = ctrlc::set_handler(move || {
             // A later one is for what does not heed the first, such as one long native call.
-            if !flag.swap(true, Relaxed) {
+            if !flag.is_cancelled() {
+                flag.cancel();
                 first = Instant::now();
             } else if first.elapsed() > Duration::from_secs(1) {
                 std::process::exit(INTERRUPTED.into());
@@ -59,15 +60,15 @@ impl Console {
         });
         let params =
             arguments.set.iter().map(|(name, value)| (name.clone(), Param::Typed(value.clone()))).collect();
-        Options { interrupt: self.interrupt.clone(), interpret: arguments.interpret, params, ..options }
+        Options { canceller: self.interrupt.clone(), interpret: arguments.interpret, params, ..options }
     }
 
     pub fn is_interrupted(&self) -> bool {
-        self.interrupt.load(Relaxed)
+        self.interrupt.is_cancelled()
     }
 
     pub fn forget_interrupt(&self) {
-        self.interrupt.store(false, Relaxed);
+        self.interrupt.reset();
     }
 
     /// Whether standard output has lost its reader.
@@ -81,7 +82,7 @@ impl Console {
             Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => _ = self.failure.set(cause),
             Err(_) if !self.writes_files.load(Relaxed) => {
                 self.is_closed.store(true, Relaxed);
-                self.interrupt.store(true, Relaxed);
+                self.interrupt.cancel();
             }
             _ => {}
         }
@@ -103,14 +104,19 @@ impl Console {
         io::stderr().is_terminal()
     }
 
-    pub fn show_progress(&self, time: f64, end: f64) {
+    pub fn show_progress(&self, share: f64, message: String) {
         const PARTS: u64 = 10_000;
+        let position = (share * PARTS as f64) as u64;
         let bar = self.bar.get_or_init(|| {
             let style = ProgressStyle::with_template("{bar:30} {percent:>3}%  {msg}  {eta} left");
-            ProgressBar::new(PARTS).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            let bar =
+                ProgressBar::new(PARTS).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            bar.set_position(position);
+            bar.reset_eta();
+            bar
         });
-        bar.set_message(format!("t = {} of {}", text::rounded(time, 4), text::short(end)));
-        bar.set_position((time / end * PARTS as f64) as u64);
+        bar.set_message(message);
+        bar.set_position(position);
     }
 
     pub fn end_progress(&self) {

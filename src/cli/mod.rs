@@ -5,18 +5,20 @@ mod commands;
 mod compare;
 mod config;
 mod console;
+mod definitions;
 mod examples;
 mod reference;
 mod repl;
 mod run;
 mod summary;
+mod sweep;
 mod table;
 mod view;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::error::{Error, ErrorKind};
 use arguments::{Arguments, Command};
@@ -60,6 +62,8 @@ fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
     let outcome = match command {
         Command::Run(arguments) => run::run(*arguments, console),
         Command::Compare(arguments) => compare::compare(&arguments, console),
+        Command::Sweep(arguments) => sweep::sweep(&arguments, console),
+        Command::Join { parts, out } => sweep::join(&parts, out.as_deref(), console),
         Command::View(arguments) => view::view(&arguments, console),
         Command::Repl { scene, script } => repl::run(scene, &script, console),
         Command::Eval { code, script } => commands::eval(&code, &script, console),
@@ -67,6 +71,8 @@ fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
         Command::Test { paths, interpret } => commands::test(&paths, interpret, console),
         Command::Examples { name } => examples::show(name.as_deref(), console),
         Command::Reference { name } => reference::show(name.as_deref(), console),
+        Command::Definitions => definitions::show(console),
+        Command::Completions { shell } => show_completions(shell, console),
     };
     console.end_progress();
     let unwritten = console.failure.get().map(|cause| Error::io("write", "<stdout>".as_ref(), cause).into());
@@ -82,4 +88,11 @@ fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
     };
     console.complain(&error);
     ExitCode::from(status)
+}
+
+fn show_completions(shell: clap_complete::Shell, console: &Console) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "sprung", &mut script);
+    console.say(String::from_utf8_lossy(&script).trim_end());
+    Ok(())
 }

@@ -7,13 +7,13 @@ use crate::error::Result;
 use crate::script::{API, STDLIB, parts_of};
 use crate::text;
 
-struct Item {
-    section: String,
-    signatures: Vec<String>,
-    doc: String,
+pub(super) struct Item {
+    pub section: String,
+    pub signatures: Vec<String>,
+    pub doc: String,
 }
 
-fn items() -> Vec<Item> {
+pub(super) fn items() -> Vec<Item> {
     let native = API.entries.iter().map(|entry| Item {
         section: entry.section.into(),
         signatures: entry.signatures.clone(),

@@ -14,16 +14,10 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::export::{Format, Output, is_closed_pipe, probes_path};
 use crate::script::Session;
 use crate::text;
-use crate::world::{Frame, Observer, Param, Value, World};
+use crate::world::{Frame, Observer, Param, World};
 
 pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
-    let config = arguments
-        .config
-        .as_deref()
-        .map(Config::read)
-        .transpose()
-        .map_err(Failure::Usage)?
-        .unwrap_or_default();
+    let config = Config::of(&arguments.settings).map_err(Failure::Usage)?;
     let mut options = console.script_options(&arguments.script);
     options.drops_unread_history = true;
     let configured = config.params.iter().map(|(name, value)| (name.clone(), Param::Value(value.clone())));
@@ -33,7 +27,7 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
         options.params.entry(name).or_insert(param);
     }
     let mut session = Session::new(options);
-    pin_settings(&mut session.world, &arguments, &config).map_err(Failure::Usage)?;
+    config.pin(&mut session.world).map_err(Failure::Usage)?;
     let destinations = destinations(&arguments, &config).map_err(Failure::Usage)?;
     let uses_stdout = destinations.iter().any(|(path, _)| path.is_none());
     console.is_stdout_taken.store(uses_stdout, Relaxed);
@@ -41,7 +35,7 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
 
     let script = Script::read(&arguments.scene)?;
     if !script.may_define_steppers() {
-        let place = config.integrator_place.clone().filter(|_| arguments.integrator.is_none());
+        let place = config.integrator_place.clone();
         session.world.host.steppers.check().map_err(|error| Failure::Usage(error.at(place)))?;
     }
     let outputs = destinations
@@ -77,23 +71,6 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     Ok(())
 }
 
-fn pin_settings(world: &mut World, arguments: &RunArguments, config: &Config) -> Result<()> {
-    let RunArguments { duration, dt, rtol, atol, fps, .. } = *arguments;
-    let numbers = [("duration", duration), ("dt", dt), ("rtol", rtol), ("atol", atol), ("fps", fps)]
-        .map(|(name, x)| (name, x.map(Value::Float)));
-    let others = [
-        ("integrator", arguments.integrator.clone().map(Value::Text)),
-        ("seed", arguments.seed.map(Value::Int)),
-    ];
-    let flags = numbers.into_iter().chain(others).filter_map(|(name, value)| Some((name, value?)));
-    config
-        .settings
-        .iter()
-        .map(|(name, value)| (name.as_str(), value.clone()))
-        .chain(flags)
-        .try_for_each(|(name, value)| world.pin(name, value))
-}
-
 /// `None` is standard output.
 fn destinations<'a>(
     arguments: &'a RunArguments,
@@ -109,6 +86,7 @@ fn destinations<'a>(
         path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
     };
     let inputs: Vec<PathBuf> = arguments
+        .settings
         .config
         .iter()
         .chain([&arguments.scene])
@@ -218,6 +196,11 @@ impl Observer for Recorder {
             match outputs[index].write(frame) {
                 // The files still want the whole run.
                 Err(error) if is_closed_pipe(&error) && outputs.len() > 1 => drop(outputs.remove(index)),
+                // What the others hold is no run to replace their earlier files with.
+                Err(error) if error.kind() == ErrorKind::Io => {
+                    outputs.clear();
+                    return Err(error);
+                }
                 written => written?,
             }
         }
@@ -229,7 +212,8 @@ impl Observer for Recorder {
         let (now, mut due) = (Instant::now(), due.lock().unwrap_or_else(PoisonError::into_inner));
         if now >= *due {
             *due = now + Duration::from_millis(100);
-            console.show_progress(time, end);
+            console
+                .show_progress(time / end, format!("t = {} of {}", text::rounded(time, 4), text::short(end)));
         }
     }
 }

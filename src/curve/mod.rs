@@ -37,6 +37,7 @@ pub(crate) use rotations::slerp;
 pub use typed::{Curve, CurveValue};
 pub(crate) use wire::{Station, Wire};
 
+use crate::budget;
 use crate::error::{Error, Result};
 use crate::text;
 use series::Series;
@@ -206,6 +207,7 @@ impl AnyCurve {
 
     /// The first `len` Taylor coefficients at any parameter.
     fn series(&self, u: f64, len: usize) -> Result<Series<Point>> {
+        budget::spend(len)?;
         let (mut terms, (within, laps)) = (Series::from_elem(Point::zeros(), len), self.fold(u));
         if !within.is_finite() {
             return Err(Error::invalid(format!("a curve has no value at {}", text::exact(u))));
@@ -261,6 +263,7 @@ impl AnyCurve {
         if count > MOST_SAMPLES {
             return Err(Error::invalid(format!("{count} samples are too many: the most is {MOST_SAMPLES}")));
         }
+        budget::reserve(count, 96)?;
         (0..count).map(|index| self.at(evenly(self.domain(), index, count.max(2) - 1))).collect()
     }
 

@@ -1,26 +1,13 @@
 //! CSV: a row per body per frame, and beside it a file of the probes.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{FrameWriter, Target, label, quaternion};
 use crate::error::{Error, Result};
-use crate::files;
+use crate::files::table::as_text;
 use crate::world::{Frame, Reading};
 
 const HEADER: &str = "time,body,x,y,z,vx,vy,vz,qw,qx,qy,qz,wx,wy,wz\n";
-
-/// A spreadsheet runs a cell that looks like a formula, and converts one that looks like a number,
-/// a date or a truth. An apostrophe in front keeps it text.
-fn as_text(name: &str) -> String {
-    let word = name.trim();
-    let is_formula = name.starts_with(['\t', '\r', '\n']) || word.starts_with(['=', '+', '-', '@']);
-    let is_number = word.contains(|c: char| c.is_ascii_digit())
-        && word.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit())
-        && word.chars().all(|c| c.is_ascii_digit() || ".,/:+-%eE ".contains(c));
-    let is_truth = ["true", "false"].iter().any(|truth| word.eq_ignore_ascii_case(truth));
-    if is_formula || is_number || is_truth { format!("'{name}") } else { name.into() }
-}
 
 /// Encodes the records that `fill` writes, a buffer at a time, and hands them to `target`.
 fn write_records(
@@ -85,8 +72,8 @@ impl FrameWriter for CsvWriter {
     }
 
     fn finish(&mut self) -> Result<()> {
-        let bodies = self.target.flush();
-        self.probes.as_mut().map_or(Ok(()), |probes| probes.target.flush()).and(bodies)
+        self.target.finish()?;
+        self.probes.as_mut().map_or(Ok(()), |probes| probes.target.finish())
     }
 }
 
@@ -130,18 +117,13 @@ impl ProbeWriter {
 
     /// A probe has come late: writes the file again, with empty cells for it so far.
     fn widen(&mut self, header: &[String]) -> Result<()> {
-        self.target.flush()?;
-        let mut wider = files::temporary_beside(&self.path)?;
-        let mut copy = || -> csv::Result<()> {
-            let mut writer = csv::Writer::from_writer(wider.by_ref());
-            writer.write_record(header)?;
-            for record in csv::Reader::from_path(&self.path)?.records() {
-                writer.write_record(record?.iter().chain(std::iter::repeat("")).take(header.len()))?;
-            }
-            Ok(writer.flush()?)
-        };
-        copy().map_err(|cause| Error::io("write", &self.path, cause))?;
-        wider.persist(&self.path).map_err(|cause| Error::io("write", &self.path, cause))?;
-        self.target.reopen(&self.path)
+        let (earlier, path) = (csv::Reader::from_reader(self.target.restart()?), &self.path);
+        write_records(&mut self.target, |writer| writer.write_record(header))?;
+        for record in earlier.into_records() {
+            let record = record.map_err(|cause| Error::io("write", path, cause))?;
+            let cells = record.iter().chain(std::iter::repeat("")).take(header.len());
+            write_records(&mut self.target, |writer| writer.write_record(cells))?;
+        }
+        Ok(())
     }
 }

@@ -79,6 +79,6 @@ impl FrameWriter for JsonWriter {
         if self.target.is_started() && !self.is_lines {
             self.target.write(b"\n]}\n")?;
         }
-        self.target.flush()
+        self.target.finish()
     }
 }

@@ -109,7 +109,7 @@ impl FrameWriter for PictureWriter {
 fn write_whole(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
     let Some(path) = path else {
         let mut target = Target::open(None)?;
-        return target.write(bytes).and_then(|()| target.flush());
+        return target.write(bytes).and_then(|()| target.finish());
     };
     files::write_atomically(path, bytes)
 }

@@ -1,10 +1,13 @@
-//! A file or standard output, written as a stream.
+//! A file or standard output, written as a stream. An earlier file stays until the new one is finished.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
+
 use crate::error::{Error, ErrorKind, Result};
+use crate::files;
 
 const CLOSED_PIPE: &str = "the reader of the output has gone";
 
@@ -17,6 +20,8 @@ pub(super) struct Target {
     path: Option<PathBuf>,
     /// Opened by the first write.
     stream: Option<BufWriter<Box<dyn Write + Send>>>,
+    /// What will replace an earlier file.
+    draft: Option<NamedTempFile>,
 }
 
 impl Target {
@@ -27,37 +32,50 @@ impl Target {
                 File::options().append(true).open(path).map_err(|cause| Error::io("write", path, cause))?,
             ),
             Some((_, Ok(found))) if !found.is_dir() => {}
-            Some((path, _)) => drop(crate::files::temporary_beside(path)?),
+            Some((path, _)) => drop(files::temporary_beside(path)?),
             None => {}
         }
-        Ok(Self { path: path.map(PathBuf::from), stream: None })
+        Ok(Self { path: path.map(PathBuf::from), stream: None, draft: None })
     }
 
     pub fn is_started(&self) -> bool {
         self.stream.is_some()
     }
 
-    /// Goes on at the end of a file that has been replaced.
-    pub fn reopen(&mut self, path: &Path) -> Result<()> {
-        let file = File::options().append(true).open(path).map_err(|cause| self.failure(cause))?;
-        self.stream = Some(BufWriter::new(Box::new(file)));
-        Ok(())
+    /// Starts again, and gives what had been written.
+    pub fn restart(&mut self) -> Result<impl Read + use<>> {
+        let path = self.path.clone().unwrap_or_default();
+        self.flush()?;
+        let written = File::open(self.draft.as_ref().map_or(&*path, NamedTempFile::path));
+        self.stream = None;
+        written.map_err(|cause| self.failure(cause))
+    }
+
+    fn start(&mut self) -> Result<Box<dyn Write + Send>> {
+        let Some(path) = &self.path else { return Ok(Box::new(io::stdout())) };
+        self.draft = path.is_file().then(|| files::draft_of(path)).transpose()?;
+        let file =
+            self.draft.as_ref().map_or_else(|| File::create(path), |draft| draft.as_file().try_clone());
+        Ok(Box::new(file.map_err(|cause| self.failure(cause))?))
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let stream = match (&mut self.stream, &self.path) {
-            (Some(stream), _) => Ok(stream),
-            (unopened, Some(path)) => File::create(path)
-                .map(|file| unopened.insert(BufWriter::with_capacity(1 << 16, Box::new(file)))),
-            (unopened, None) => {
-                Ok(unopened.insert(BufWriter::with_capacity(1 << 16, Box::new(io::stdout()))))
-            }
-        };
-        stream.and_then(|stream| stream.write_all(bytes)).map_err(|cause| self.failure(cause))
+        if self.stream.is_none() {
+            self.stream = Some(BufWriter::with_capacity(1 << 16, self.start()?));
+        }
+        self.stream
+            .as_mut()
+            .map_or(Ok(()), |stream| stream.write_all(bytes))
+            .map_err(|cause| self.failure(cause))
     }
 
-    pub fn flush(&mut self) -> Result<()> {
+    fn flush(&mut self) -> Result<()> {
         self.stream.as_mut().map_or(Ok(()), Write::flush).map_err(|cause| self.failure(cause))
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.flush()?;
+        self.draft.take().zip(self.path.as_ref()).map_or(Ok(()), |(draft, path)| files::replace(path, draft))
     }
 
     fn failure(&self, cause: io::Error) -> Error {

@@ -22,8 +22,8 @@ impl Mesh {
     pub fn read(path: &Path) -> Result<Self> {
         let unreadable = |why: String| Error::io("read", path, why);
         let corners = match path.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {
-            Some("obj") => read_obj(&files::read_loose_text(path)?).map_err(unreadable)?,
-            Some("stl") => read_stl(path)?.map_err(unreadable)?,
+            Some("obj") => read_obj(&with_decimal_points(&files::read_bytes(path)?)).map_err(unreadable)?,
+            Some("stl") => read_stl(files::read_bytes(path)?).map_err(unreadable)?,
             _ => {
                 return Err(unreadable("its name ends in neither .obj nor .stl".into())
                     .with_help("export the mesh as OBJ or STL"));
@@ -89,6 +89,11 @@ impl Mesh {
     }
 }
 
+/// Spaces part the numbers of both formats, so a comma can only be a decimal one.
+fn with_decimal_points(bytes: &[u8]) -> String {
+    files::loose_text(bytes).replace(',', ".")
+}
+
 fn read_obj(text: &str) -> Result<Vec<[f64; 3]>, String> {
     // Only the solid matters, and what the rest refers to may be missing.
     let solid = text.replace("\\\n", " ").lines().fold(String::new(), |kept, line| {
@@ -147,14 +152,13 @@ fn triangulate(mut face: Vec<Vec3>) -> Result<Vec<[Vec3; 3]>, String> {
     Ok(triangles)
 }
 
-fn read_stl(path: &Path) -> Result<Result<Vec<[f64; 3]>, String>> {
-    let mut bytes = files::read_bytes(path)?;
+fn read_stl(mut bytes: Vec<u8>) -> Result<Vec<[f64; 3]>, String> {
     // A binary file may begin with "solid" too, so its length tells.
     let count = bytes.get(80..).and_then(<[u8]>::first_chunk).map(|&count| u32::from_le_bytes(count));
     let spare = count.and_then(|count| (bytes.len() as u64).checked_sub(84 + 50 * u64::from(count)));
     if spare.is_some_and(|padding| padding < 1024) {
         bytes[..80].fill(0);
-    } else if let text = files::read_loose_text(path)?.to_lowercase()
+    } else if let text = with_decimal_points(&bytes).to_lowercase()
         && text.trim_start().starts_with("solid")
         && text.contains("vertex")
     {
@@ -169,9 +173,9 @@ fn read_stl(path: &Path) -> Result<Result<Vec<[f64; 3]>, String>> {
     let triangles = stl_io::create_stl_reader(&mut reader).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     // By its shortest decimals, so that 0.1 is 0.1 again.
     let widen = |x: f32| x.to_string().parse().unwrap_or(f64::NAN);
-    Ok(triangles
+    triangles
         .map(|all| all.iter().flat_map(|triangle| triangle.vertices).map(|it| it.0.map(widen)).collect())
-        .map_err(|cause| format!("it is not a sound STL file, or is cut short: {cause}")))
+        .map_err(|cause| format!("it is not a sound STL file, or is cut short: {cause}"))
 }
 
 #[cfg(test)]

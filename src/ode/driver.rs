@@ -123,6 +123,7 @@ impl Driver {
         memory: &Memory,
         control: &Control,
     ) -> Result<Cost, Failure> {
+        crate::budget::count_step()?;
         let (is_auto, info) = (matches!(self.method, Method::Auto), self.method.info());
         let is_adaptive = self.method.is_adaptive();
         self.active = usize::from(is_auto && memory.stiff_since().is_some());

@@ -1,6 +1,7 @@
 //! Jacobians, and the linear systems (σ M − J) Δ = r that implicit methods solve with them.
 
 use super::System;
+use crate::budget;
 
 use crate::error::{Error, Result};
 use crate::numerics::{Cholesky, Field, Lu};
@@ -47,7 +48,8 @@ impl Jacobian {
             ));
             return Err(error.with_help("use an explicit method, or give forces between pairs a `cutoff`"));
         }
-        Ok(())
+        let is_full = self.entries.len() + entries > self.entries.capacity();
+        budget::reserve(if is_full { entries.max(self.entries.len()) } else { 0 }, 2 * size_of::<Entry>())
     }
 
     pub(super) fn take(&mut self, system: &mut dyn System, t: f64, y: &[f64], kept: f64) -> Result<()> {
@@ -60,6 +62,8 @@ impl Jacobian {
         (self.positions, self.size) = (system.positions(), y.len() - system.positions());
         self.mass = system.mass().map(Vec::from);
         system.linearise(t, y, self)?;
+        // Factoring costs about the entries times those of a row, or more.
+        budget::afford((self.entries.len() as f64).powi(2) / self.size.max(1) as f64 / 12.0)?;
         // An infinite slope, such as that of a root at 0, holds at one point only.
         let tame = |slope: &mut f64| *slope = if slope.is_finite() { *slope } else { 0.0 };
         self.entries

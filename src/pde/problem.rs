@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::grid::{Axis, Grid};
 use super::{Boundary, Pde, Quantity, SIDES};
+use crate::budget;
 use crate::check::{all_finite, non_negative, positive};
 use crate::error::{Error, Result};
 use crate::numerics::Context;
@@ -203,6 +204,13 @@ fn grid(pde: &Pde, method: Method) -> Result<Grid> {
             given.join(" x ")
         )));
     }
+    let cells: usize = counts.iter().product();
+    let is_factored = dimensions == 2
+        && pde.equation == Equation::Poisson
+        && matches!(method, Method::Differences | Method::Elements);
+    budget::reserve(cells, if is_factored { 900 } else { 64 })?;
+    // By nested dissection.
+    budget::afford(if is_factored { 10.0 * (cells as f64).powf(1.5) } else { 0.0 })?;
     if let Some(side) = (2 * dimensions..4).find(|&side| pde.sides[side].is_some()) {
         return Err(Error::invalid(format!("a line has no `{}`", SIDES[side]))
             .with_help("its ends are `left` and `right`"));

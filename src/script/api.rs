@@ -10,15 +10,10 @@ use super::{bindings, builtins, display, errors, running};
 use crate::error::Result;
 use crate::source::Location;
 
-pub(crate) static API: LazyLock<Registry> = LazyLock::new(|| {
-    let mut api = Api { module: Module::new(), entries: Vec::new(), section: "" };
-    bindings::register(&mut api);
-    builtins::register(&mut api);
-    // These go on from the last section of the built-ins.
-    bindings::register_numerics(&mut api);
-    api.module.build_index();
-    Registry { module: Arc::new(api.module), entries: api.entries }
-});
+pub(crate) static API: LazyLock<Registry> = LazyLock::new(|| Registry::new(None));
+
+/// Changes a function, or leaves it out. It gets the name and the types of the parameters too.
+pub(super) type Adapter = Box<dyn Fn(&str, &[TypeId], Arc<Native>) -> Option<Arc<Native>>>;
 
 pub(crate) struct Registry {
     pub(super) module: Arc<Module>,
@@ -40,6 +35,17 @@ pub(crate) fn parts_of(signature: &str) -> (&str, &str) {
 }
 
 impl Registry {
+    /// Functions that an `adapter` gives have a context.
+    pub(super) fn new(adapter: Option<Adapter>) -> Self {
+        let mut api = Api { module: Module::new(), entries: Vec::new(), section: "", adapter };
+        bindings::register(&mut api);
+        builtins::register(&mut api);
+        // These go on from the last section of the built-ins.
+        bindings::register_numerics(&mut api);
+        api.module.build_index();
+        Self { module: Arc::new(api.module), entries: api.entries }
+    }
+
     pub fn signatures(&self) -> impl Iterator<Item = &str> {
         self.entries.iter().flat_map(|entry| &entry.signatures).map(String::as_str)
     }
@@ -93,6 +99,7 @@ pub(super) struct Api {
     module: Module,
     entries: Vec<Entry>,
     section: &'static str,
+    adapter: Option<Adapter>,
 }
 
 impl Api {
@@ -199,6 +206,11 @@ impl Api {
         has_context: bool,
         func: Arc<Native>,
     ) {
+        let (func, has_context) = match &self.adapter {
+            Some(adapt) => (adapt(name, types, func), true),
+            None => (Some(func), has_context),
+        };
+        let Some(func) = func else { return };
         let function = match receiver {
             Receiver::Copied => RhaiFunc::Pure { func, has_context, is_pure: true, is_volatile: true },
             _ => RhaiFunc::Method {
@@ -216,5 +228,5 @@ impl Api {
     }
 }
 
-type Native =
+pub(super) type Native =
     dyn Fn(Option<NativeCallContext>, &mut [&mut Dynamic]) -> errors::RhaiResult<Dynamic> + Send + Sync;

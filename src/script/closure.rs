@@ -177,11 +177,12 @@ impl Closure {
     pub fn invoke(&self, args: impl IntoIterator<Item = Dynamic>) -> Result<Dynamic> {
         let inside = |owner: &Library| scoping::inside(&self.runtime.engine, &owner.functions, &self.state);
         let state = self.owner.as_ref().map_or_else(|| self.main_state(), inside);
-        let context =
-            NativeCallContext::new_with_all_fields(&self.runtime.engine, "", None, &state, Position::NONE);
         let mut all: smallvec::SmallVec<[Dynamic; 8]> =
             (0..self.addresses.len()).map(|index| self.capture(index)).chain(args).collect();
-        let result = FnPtr::from(self.def.clone()).call_raw(&context, None, &mut all[..]);
+        let result = self.runtime.with_engine(self.owner.is_none(), |engine| {
+            let context = NativeCallContext::new_with_all_fields(engine, "", None, &state, Position::NONE);
+            FnPtr::from(self.def.clone()).call_raw(&context, None, &mut all[..])
+        })?;
         result
             .map(Dynamic::flatten)
             .map_err(|error| errors::from_rhai(&self.runtime, *error, None).at(self.place()))

@@ -174,6 +174,11 @@ pub(super) fn string(name: &str, value: &Dynamic) -> Result<String> {
         .map_err(|_| mismatch(name, "a string", value))
 }
 
+/// If the script may write there.
+pub(super) fn path_to_write(value: &Dynamic) -> Result<std::path::PathBuf> {
+    super::running::runtime()?.options.files.to_write(&string("path", value)?)
+}
+
 pub(super) fn array(name: &str, value: Dynamic) -> Result<Array> {
     value.try_cast_result().map_err(|value| mismatch(name, "an array", &value))
 }
@@ -329,5 +334,14 @@ impl OptionMap {
             _ => Err(mismatch(name, "-1 (falling), 1 (rising) or 0 (both)", value)),
         };
         self.read("direction", convert).map(Option::unwrap_or_default)
+    }
+}
+
+/// For a host's function that takes a script's value, such as a body.
+impl TryFrom<&Dynamic> for Value {
+    type Error = Error;
+
+    fn try_from(value: &Dynamic) -> Result<Self> {
+        to_value(value, None)
     }
 }

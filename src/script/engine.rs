@@ -1,27 +1,24 @@
 //! Sets up a Rhai engine with our dialect.
 
 use std::f64::consts::{PI, TAU};
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
 
-use rhai::{Dynamic, Engine, EvalContext, OptimizationLevel};
+use rhai::{Dynamic, Engine, EvalContext, OptimizationLevel, Scope};
 
 use super::api::API;
 use super::captures::UnsharedNames;
 use super::curves::ScriptCurve;
+use super::embedding::Message;
 use super::handles::{Note, WorldHandle};
 use super::modules::Resolver;
-use super::running::{self, Access};
+use super::running::{self, Home};
 use super::runtime::Options;
-use super::scene::Message;
 
 pub(super) const CONSTANTS: [(&str, f64); 3] = [("PI", PI), ("TAU", TAU), ("INF", f64::INFINITY)];
 
 // Rhai's defaults differ between debug and release builds.
 const MOST_CALL_LEVELS: usize = 200;
 const MOST_EXPRESSION_DEPTH: usize = 256;
-
-/// A hook gets this many operations to finish in after Ctrl-C, so that it is not left half done.
-const HOOK_GRACE: u64 = 1_000_000;
 
 pub(super) fn build(options: &Options, unshared: UnsharedNames) -> Engine {
     let mut engine = Engine::new();
@@ -37,19 +34,35 @@ pub(super) fn build(options: &Options, unshared: UnsharedNames) -> Engine {
         .set_max_expr_depths(MOST_EXPRESSION_DEPTH, MOST_EXPRESSION_DEPTH)
         .set_module_resolver(Resolver);
 
-    let (print, debug, interrupt) =
-        (options.on_message.clone(), options.on_message.clone(), options.interrupt.clone());
+    let (print, debug) = (options.on_message.clone(), options.on_message.clone());
     engine.on_print(move |text| print(Message::Print(text.into())));
     engine.on_debug(move |text, _, _| debug(Message::Print(text.into())));
-    engine.on_progress(move |operations| {
-        let may_stop = || running::access() != Access::Hook || operations > HOOK_GRACE;
-        (interrupt.load(Ordering::Relaxed) && may_stop()).then_some(Dynamic::UNIT)
-    });
+    engine.on_progress(|_| crate::budget::spend(1).err().map(Dynamic::from));
     #[allow(deprecated, reason = "Rhai marks its volatile interfaces so; its version is pinned")]
     engine
-        .on_var(move |name, index, context| Ok(resolve_variable(name, index > 0, &context, &unshared)))
+        .on_var(move |name, index, context| {
+            super::nesting::spot_check(name, context.scope()).map_err(super::errors::to_rhai)?;
+            Ok(resolve_variable(name, index > 0, &context, &unshared))
+        })
         .on_missing_function(super::scoping::call_foreign);
+    options.extensions.iter().for_each(|extend| extend(&mut engine));
     engine
+}
+
+/// `world` and the constants, unless the script has its own.
+pub(super) fn global_variable(
+    name: &str,
+    scope: &Scope,
+    home: impl FnOnce() -> Option<Arc<Home>>,
+) -> Option<Dynamic> {
+    let is_global =
+        |local: &Dynamic| local.read_lock::<WorldHandle>().is_some_and(|it| it.note == Note::GlobalWorld);
+    if name == "world" && scope.get(name).is_none_or(is_global) {
+        return Some(Dynamic::from(WorldHandle { home: home()?, id: (), note: Note::GlobalWorld }));
+    }
+    let &(_, value) = CONSTANTS.iter().find(|constant| constant.0 == name)?;
+    // Rhai marks the answer read-only, and copies of a plain value would keep the mark.
+    scope.get(name).is_none().then(|| Dynamic::from(value).into_shared())
 }
 
 /// A variable that this answers for is never locked, and closures capture it by value.
@@ -61,18 +74,8 @@ fn resolve_variable(
 ) -> Option<Dynamic> {
     let local = || context.scope().get(name);
     let local_world = || Some(local()?.read_lock::<WorldHandle>()?.clone());
-    if name == "world"
-        && (local().is_none() || local_world().is_some_and(|handle| handle.note == Note::GlobalWorld))
-    {
-        return Some(Dynamic::from(WorldHandle {
-            home: running::home().ok()?,
-            id: (),
-            note: Note::GlobalWorld,
-        }));
-    }
-    if let Some(&(_, value)) = CONSTANTS.iter().find(|constant| constant.0 == name) {
-        // Rhai marks the answer read-only, and copies of a plain value would keep the mark.
-        return local().is_none().then(|| Dynamic::from(value).into_shared());
+    if let Some(global) = global_variable(name, context.scope(), || running::home().ok()) {
+        return Some(global);
     }
     if !is_declared && local().is_none() {
         return super::scoping::pointer_to(name, context.namespaces().last()?).map(Dynamic::from);

@@ -22,8 +22,8 @@ thread_local! {
 }
 
 pub(super) fn to_rhai(error: Error) -> Box<EvalAltResult> {
-    if error.kind() == ErrorKind::Interrupted {
-        return EvalAltResult::ErrorTerminated(Dynamic::UNIT, Position::NONE).into();
+    if error.is_fatal() {
+        return EvalAltResult::ErrorTerminated(Dynamic::from(error), Position::NONE).into();
     }
     let summary = error.summary();
     IN_FLIGHT.set(Some(error));
@@ -58,7 +58,9 @@ pub(super) fn from_rhai(
     mut error: EvalAltResult,
     mut script: Option<Arc<Script>>,
 ) -> Error {
-    let place = |script: &Option<Arc<Script>>, position| script.as_ref()?.locate(position);
+    let place = |script: &Option<Arc<Script>>, position| {
+        script.as_ref().map_or_else(|| runtime.locate_unseen(position), |script| script.locate(position))
+    };
     // The innermost place in the user's own files: that is where a misuse of the library is fixed.
     let mut own_place = None;
     let mut in_named_function = false;
@@ -69,6 +71,8 @@ pub(super) fn from_rhai(
                 if let Some(owner) = owner_of(runtime, &name, &file) {
                     in_named_function |= !is_closure(&name);
                     script = Some(owner);
+                } else if runtime.guest.is_some() {
+                    script = None;
                 }
                 *inner
             }
@@ -120,7 +124,9 @@ fn explain(
             let text = if thrown.is_string() { thrown.to_string() } else { display::show(thrown, Some(12)) };
             IN_FLIGHT.take().filter(|ours| ours.summary() == text).unwrap_or_else(|| failure(text))
         }
-        EvalAltResult::ErrorTerminated(..) => Error::interrupted(),
+        EvalAltResult::ErrorTerminated(cause, _) => cause.clone().try_cast().unwrap_or_else(Error::interrupted),
+        EvalAltResult::ErrorTooManyOperations(_) => Error::new(ErrorKind::Budget, "the engine's operations are spent"),
+        EvalAltResult::ErrorParsing(cause, _) => Error::new(ErrorKind::Syntax, uncapitalised(&cause.to_string())),
         EvalAltResult::ErrorVariableNotFound(name, _) if in_named_function && variables().contains(name) => {
             failure(format!("a `fn` cannot see the variable `{name}` outside it"))
                 .with_help(format!("pass it as a parameter; or declare `const {name} = ..;` at the top and write `global::{name}`"))
@@ -131,7 +137,11 @@ fn explain(
         }
         EvalAltResult::ErrorPropertyNotFound(name, _) => {
             let unknown = failure(format!("this map has no key `{name}`")).with_help(format!("for a key that may be missing, write `map.get(\"{name}\") ?? default`"));
-            suggest(unknown, name, &names_before(|next| matches!(next, Token::Colon | Token::Equals)))
+            let reads_csv = runtime.find_in_scripts(|script| script.source.text.contains("read_csv").then_some(()));
+            match crate::files::table::key_of(name) {
+                key if reads_csv.is_some() && key != *name => unknown.with_help(format!("`read_csv` writes such a header as `{key}`")),
+                _ => suggest(unknown, name, &names_before(|next| matches!(next, Token::Colon | Token::Equals))),
+            }
         }
         EvalAltResult::ErrorFunctionNotFound(call, _) => explain_call(runtime, call, &names_before(|next| !matches!(next, Token::LeftParen | Token::Unit | Token::Colon))),
         EvalAltResult::ErrorModuleNotFound(name, _) => failure(format!("unknown module `{name}`")).with_help(format!("import it first: `import \"FILE\" as {name};`, where FILE may be `std/{name}`")),

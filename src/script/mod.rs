@@ -8,14 +8,18 @@ mod closure;
 mod convert;
 mod curves;
 mod display;
+mod embedding;
 mod engine;
 mod errors;
 mod freezing;
+mod guest;
 mod handles;
 mod internals;
 mod lint;
 mod lower;
 mod modules;
+mod nesting;
+mod package;
 mod params;
 mod placement;
 mod recipe;
@@ -27,13 +31,15 @@ mod scoping;
 mod session;
 mod tokens;
 
-pub use scene::{Message, Scene};
+pub use embedding::{Embedding, Message};
+pub use package::Package;
+pub use scene::Scene;
 #[cfg(feature = "cli")]
 pub(crate) use {
     api::{API, parts_of},
     modules::STDLIB,
     session::Checkpoint,
-    tokens::is_unfinished,
+    tokens::{files_named, is_unfinished},
 };
 #[cfg(any(test, feature = "cli"))]
 pub(crate) use {runtime::Options, session::Session};

@@ -29,7 +29,7 @@ pub(super) struct Modules {
     /// Every module loaded that has functions. Closures outlive a reloaded file.
     loaded: Vec<Library>,
     /// The files that are being loaded now.
-    open: Vec<PathBuf>,
+    pub open: Vec<PathBuf>,
 }
 
 impl Modules {
@@ -73,7 +73,7 @@ impl ModuleResolver for Resolver {
     }
 }
 
-fn import(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<Arc<Module>> {
+pub(super) fn import(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<Arc<Module>> {
     let (key, file) = if path.starts_with("std/") {
         (PathBuf::from(path.trim_end_matches(".rhai")), None)
     } else {
@@ -101,7 +101,7 @@ fn import(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<Arc<M
     let module =
         Arc::new(evaluated.map_err(|error| errors::from_rhai(runtime, *error, Some(script.clone())))?);
 
-    let library = Library::new(&runtime.engine, &module);
+    let library = Library::new(&runtime.engine, &module, runtime.guest.as_ref());
     let module = library.as_ref().map_or(module, |library| library.front.clone());
     let mut modules = locked(&runtime.modules);
     modules.loaded.extend(library);
@@ -109,19 +109,18 @@ fn import(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<Arc<M
     Ok(module)
 }
 
-fn find_file(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<PathBuf> {
+pub(super) fn find_file(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<PathBuf> {
     let is_importer = |script: &Script| importer.map_or(!script.is_module, |name| script.source.name == name);
-    let folder = runtime
-        .find_in_scripts(|script| is_importer(script).then(|| script.folder.clone()))
-        .flatten()
-        .unwrap_or_default();
-    let file = folder.join(if path.ends_with(".rhai") { path.into() } else { format!("{path}.rhai") });
+    let folder =
+        runtime.find_in_scripts(|script| is_importer(script).then(|| script.folder.clone())).flatten();
+    let name = if path.ends_with(".rhai") { path.into() } else { format!("{path}.rhai") };
+    let file = runtime.options.files.to_read(folder.as_deref(), &name)?;
     locked(&runtime.files_read).insert(file.clone());
     if file.is_file() {
         return Ok(file);
     }
     let beside =
-        std::fs::read_dir(file.parent().unwrap_or(&folder).join(".")).into_iter().flatten().flatten();
+        std::fs::read_dir(file.parent().unwrap_or(Path::new("")).join(".")).into_iter().flatten().flatten();
     let beside: Vec<String> =
         beside.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".rhai")?.into())).collect();
     let in_library =

@@ -5,13 +5,13 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rhai::Dynamic;
 
 use super::closure::Closure;
 use super::runtime::Runtime;
+use crate::budget;
 use crate::error::{Error, Result};
 use crate::world::{HookId, Identity, Role, World};
 
@@ -92,9 +92,29 @@ fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
             "a closure must not read what depends on itself, or run a fork that has the same hook",
         ));
     }
+    let (account, is_hook) = (level.runtime.host.account.clone(), level.access == Access::Hook);
     LEVELS.with_borrow_mut(|levels| levels.push(level));
     let _leave = OnExit(|| drop(LEVELS.with_borrow_mut(Vec::pop)));
-    run()
+    stacker::maybe_grow(1 << 20, 32 << 20, || {
+        account.call(|| if is_hook { budget::patiently(run) } else { run() })
+    })
+}
+
+/// Runs a function of ours for a host's own engine, whose `world` is at `home`.
+pub(super) fn as_guest<T>(
+    runtime: &Arc<Runtime>,
+    home: &Arc<Home>,
+    identity: &Identity,
+    run: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (home, identity) = (home.clone(), identity.clone());
+    runtime.counted(|| {
+        enter(Level { runtime: runtime.clone(), home, identity, access: Access::Script, hook: None }, run)
+    })
+}
+
+pub(super) fn is_within(runtime: &Arc<Runtime>) -> bool {
+    LEVELS.with_borrow(|levels| levels.last().is_some_and(|level| Arc::ptr_eq(&level.runtime, runtime)))
 }
 
 /// Runs script code for which `world` is this world.
@@ -108,10 +128,8 @@ pub(super) fn lend<T>(
     let (home, identity) = (Home::of(world), world.identity().clone());
     let spare = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
     let displaced = home.swap(Some(std::mem::replace(world, spare)));
-    runtime.runs[0].fetch_add(1, Ordering::AcqRel);
-    let result =
-        enter(Level { runtime: runtime.clone(), home: home.clone(), identity, access, hook }, || run(&home));
-    runtime.runs[1].fetch_add(1, Ordering::AcqRel);
+    let level = Level { runtime: runtime.clone(), home: home.clone(), identity, access, hook };
+    let result = runtime.counted(|| enter(level, || run(&home)));
     if let Some(returned) = home.swap(displaced) {
         let spare = std::mem::replace(world, returned);
         SPARES.with_borrow_mut(|spares| spares.push(spare));

@@ -1,29 +1,37 @@
 //! What a scene's scripts, closures and modules share.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use rhai::{AST, Engine, Module, NativeCallContext, Position, ScriptFuncDef};
 
 use super::captures::{self, LoopCapture, UnsharedNames};
 use super::closure::Closure;
+use super::embedding::Message;
+use super::guest::Guest;
 use super::handles::WorldHandle;
 use super::lint;
 use super::modules::Modules;
-
 use super::running::Home;
-use super::scene::Message;
 use super::{engine, errors};
+use crate::budget::{Account, Budget, Canceller};
 use crate::error::Result;
+use crate::files::Grant;
 use crate::source::{Location, Source};
 use crate::world::{Host, Params, World};
+
+pub(super) type Extension = Arc<dyn Fn(&mut Engine) + Send + Sync>;
 
 /// How a scene is to be run.
 #[derive(Clone)]
 pub(crate) struct Options {
     pub on_message: Arc<dyn Fn(Message) + Send + Sync>,
-    pub interrupt: Arc<AtomicBool>,
+    pub canceller: Canceller,
+    pub budget: Option<Budget>,
+    pub files: Grant,
+    /// What the host adds to the engine.
+    pub extensions: Vec<Extension>,
     /// Closures are never compiled.
     pub interpret: bool,
     /// Probes keep no history unless a script can ask for it, so that memory stays flat.
@@ -32,10 +40,14 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    /// For a script that is trusted.
     pub fn new(on_message: impl Fn(Message) + Send + Sync + 'static) -> Self {
         Self {
             on_message: Arc::new(on_message),
-            interrupt: Arc::default(),
+            canceller: Canceller::new(),
+            budget: None,
+            files: Grant::Everything,
+            extensions: Vec::new(),
             interpret: false,
             drops_unread_history: false,
             params: Params::default(),
@@ -51,6 +63,8 @@ pub(super) struct Script {
     pub folder: Option<PathBuf>,
     pub is_module: bool,
     pub loop_captures: Vec<LoopCapture>,
+    /// Of its tokens, so that comments and layout don't count.
+    pub hash: u32,
     pub switch_literals: rustc_hash::FxHashMap<u64, rhai::Dynamic>,
 }
 
@@ -73,12 +87,15 @@ pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub(super) struct Runtime {
+    /// Ours, with the dialect.
     pub engine: Engine,
+    /// If the main script runs in a host's own engine, and only the standard library in ours.
+    pub guest: Option<Weak<Guest>>,
     pub host: Arc<Host>,
     pub options: Options,
     /// Each with its default and its value, where those are plain data.
     pub params_read: Mutex<Vec<(String, Option<[crate::Value; 2]>)>>,
-    /// The modules and meshes that scripts have asked for, found or not.
+    /// The files that scripts have asked for, found or not.
     pub files_read: Mutex<std::collections::BTreeSet<PathBuf>>,
     pub modules: Mutex<Modules>,
     /// Oldest first.
@@ -88,7 +105,7 @@ pub(super) struct Runtime {
     /// Counts the changes of `functions`, after which closures are traced again.
     generation: AtomicU64,
     /// How many runs of script code have begun, and how many have ended.
-    pub runs: [AtomicU64; 2],
+    runs: [AtomicU64; 2],
     unshared: UnsharedNames,
     /// The worlds that scripts have made.
     homes: Mutex<Vec<Weak<Home>>>,
@@ -97,14 +114,17 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
-    pub fn new(options: Options) -> Arc<Self> {
+    pub fn new(options: Options, guest: Option<Weak<Guest>>) -> Arc<Self> {
         let on_message = options.on_message.clone();
-        let host = Host::new(options.interrupt.clone(), options.params.clone(), move |warning| {
-            on_message(Message::Warning(warning))
-        });
+        let host = Host::new(
+            Account::new(options.budget, options.canceller.clone()),
+            options.params.clone(),
+            move |warning| on_message(Message::Warning(warning)),
+        );
         let unshared = UnsharedNames::default();
         Arc::new(Self {
             engine: engine::build(&options, unshared.clone()),
+            guest,
             host: Arc::new(host),
             options,
             params_read: Mutex::default(),
@@ -146,6 +166,7 @@ impl Runtime {
             folder,
             is_module,
             loop_captures,
+            hash: crate::world::fnv1a(tokens.iter().flat_map(|lexeme| lexeme.token.to_string().into_bytes())),
             switch_literals,
         });
         locked(&self.scripts).push(script.clone());
@@ -160,6 +181,26 @@ impl Runtime {
     pub fn locate_in(&self, def: &Arc<ScriptFuncDef>, position: Position) -> Option<Location> {
         let owns = |script: &Arc<Script>| script.ast.iter_fn_def().any(|known| Arc::ptr_eq(known, def));
         self.find_in_scripts(|script| owns(script).then(|| script.locate(position)).flatten())
+            .or_else(|| self.locate_unseen(position))
+    }
+
+    /// A place in a script that the host has parsed.
+    pub fn locate_unseen(&self, position: Position) -> Option<Location> {
+        Some(Location::unseen(
+            position.line().filter(|_| self.guest.is_some())?,
+            position.position().unwrap_or(1),
+        ))
+    }
+
+    /// The file that a call in a script means to read.
+    pub fn file_for(&self, origin: Option<&Location>, path: &str) -> Result<PathBuf> {
+        let folder = self.find_in_scripts(|script| {
+            let is_caller = origin.map_or(!script.is_module, |at| at.file() == script.source.name);
+            is_caller.then(|| script.folder.clone())
+        });
+        let file = self.options.files.to_read(folder.flatten().as_deref(), path)?;
+        locked(&self.files_read).insert(file.clone());
+        Ok(file)
     }
 
     /// Rhai does not know the file of a closure, so the place must also spell the function's name.
@@ -173,6 +214,7 @@ impl Runtime {
         self.find_in_scripts(|script| in_module(script).then(|| check(script)).flatten())
             .or_else(|| self.find_in_scripts(|script| (!script.is_module).then(|| check(script)).flatten()))
             .or_else(|| self.find_in_scripts(check))
+            .or_else(|| self.locate_unseen(context.call_position()))
     }
 
     pub fn functions(&self) -> Arc<Module> {
@@ -186,6 +228,14 @@ impl Runtime {
 
     pub fn generation(&self) -> u64 {
         self.generation.load(Ordering::Relaxed)
+    }
+
+    /// Runs script code, which may change captured variables.
+    pub fn counted<T>(&self, run: impl FnOnce() -> T) -> T {
+        self.runs[0].fetch_add(1, Ordering::AcqRel);
+        let result = run();
+        self.runs[1].fetch_add(1, Ordering::AcqRel);
+        result
     }
 
     /// While this stays the same number, no captured variable changes. `None` while script code runs.
@@ -204,6 +254,12 @@ impl Runtime {
         }
         homes.push(Arc::downgrade(&home));
         WorldHandle::new(&home, ())
+    }
+
+    /// A world whose closures capture its own bodies keeps itself alive, until this.
+    pub fn release(&self) {
+        self.homes().iter().for_each(|home| drop(home.swap(None)));
+        self.host.steppers.clear();
     }
 
     pub fn homes(&self) -> Vec<Arc<Home>> {

@@ -1,29 +1,27 @@
 //! A script with its world, for Rust hosts.
 
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::runtime::{Options, locked};
+use rhai::{Dynamic, FuncArgs};
+
+use super::embedding::{Embedding, Inbox, Message};
 use super::session::Session;
-use crate::error::{Result, Warning};
+use crate::budget::Budget;
+use crate::error::Result;
 use crate::files;
 use crate::source::Source;
 use crate::world::{Param, Value, World};
 
-/// What a scene has to say. The library never prints.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Message {
-    /// A line from `print` or `debug`.
-    Print(String),
-    /// A warning.
-    Warning(Warning),
-}
-
-enum Origin {
+pub(super) enum Origin {
     File(PathBuf),
     Text(Arc<Source>),
+}
+
+impl Origin {
+    pub fn text(text: &str) -> Self {
+        Self::Text(Source::new("<scene>", text))
+    }
 }
 
 /// A script, and the world that it has set up.
@@ -45,34 +43,24 @@ enum Origin {
 /// ```
 pub struct Scene {
     origin: Origin,
-    options: Options,
-    messages: Arc<Mutex<VecDeque<Message>>>,
+    embedding: Embedding,
+    inbox: Inbox,
     session: Session,
 }
 
 impl Scene {
-    /// Runs the script in this file. Its imports are looked for beside it.
+    /// Runs the script in this file, with no other file access and the default budget. [`Embedding`] grants more.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::start(Origin::File(path.as_ref().into()))
+        Embedding::new().load(path)
     }
 
-    /// Runs this script.
+    /// The same for a script's text.
     pub fn from_source(text: &str) -> Result<Self> {
-        Self::start(Origin::Text(Source::new("<scene>", text)))
+        Embedding::new().source(text)
     }
 
-    fn start(origin: Origin) -> Result<Self> {
-        const MOST_MESSAGES: usize = 10_000;
-        let messages = Arc::new(Mutex::new(VecDeque::new()));
-        let queue = messages.clone();
-        let options = Options::new(move |message| {
-            let mut queue = locked(&queue);
-            if queue.len() == MOST_MESSAGES {
-                queue.pop_front();
-            }
-            queue.push_back(message);
-        });
-        Ok(Self { session: set_up(&origin, &options)?, origin, options, messages })
+    pub(super) fn start(origin: Origin, embedding: Embedding, inbox: Inbox) -> Result<Self> {
+        Ok(Self { session: set_up(&origin, &embedding)?, origin, embedding, inbox })
     }
 
     /// The scene's `world`.
@@ -87,24 +75,50 @@ impl Scene {
 
     /// Sets what `param(name, ..)` gives, from the next [`reload`](Self::reload) on.
     pub fn set_param(&mut self, name: &str, value: impl Into<Value>) {
-        self.options.params.insert(name.into(), Param::Value(value.into()));
+        self.embedding.options.params.insert(name.into(), Param::Value(value.into()));
     }
 
     /// Makes `param(name, ..)` give its default again, from the next [`reload`](Self::reload) on.
     pub fn clear_param(&mut self, name: &str) {
-        self.options.params.remove(name);
+        self.embedding.options.params.remove(name);
     }
 
     /// Reads the script again and runs its set-up, from time 0. If that fails, or a parameter is
     /// one that the script never reads, the scene stays as it was.
     pub fn reload(&mut self) -> Result<()> {
-        self.session = set_up(&self.origin, &self.options)?;
+        self.session = set_up(&self.origin, &self.embedding)?;
         Ok(())
+    }
+
+    /// The same with another script, which is the scene's from then on.
+    pub fn reload_source(&mut self, text: &str) -> Result<()> {
+        let origin = Origin::text(text);
+        (self.session, self.origin) = (set_up(&origin, &self.embedding)?, origin);
+        Ok(())
+    }
+
+    /// The script's file, and those that it has read: what to watch, to know when to reload.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let own = if let Origin::File(path) = &self.origin { Some(path.clone()) } else { None };
+        own.into_iter().chain(self.session.files_read()).collect()
+    }
+
+    /// Changes the budget, for all later calls.
+    pub fn set_budget(&mut self, budget: Budget) {
+        self.embedding.options.budget = Some(budget);
+        self.session.world.host.account.set_budget(budget);
     }
 
     /// Calls a `fn` of the script.
     pub fn call(&mut self, name: &str, args: &[Value]) -> Result<Value> {
         self.session.call(name, args)
+    }
+
+    /// The same with Rhai's values, such as those of the host's own types.
+    pub fn call_dynamic(&mut self, name: &str, args: impl FuncArgs) -> Result<Dynamic> {
+        let mut values = Vec::new();
+        args.parse(&mut values);
+        self.session.call_dynamic(name, values)
     }
 
     /// Goes on from a state file that this scene saved, with [`World::save`] or `--out FILE.toml`.
@@ -115,7 +129,7 @@ impl Scene {
 
     /// What was printed and warned of since the last call. The latest 10,000 messages are kept.
     pub fn take_messages(&mut self) -> Vec<Message> {
-        locked(&self.messages).drain(..).collect()
+        self.inbox.take()
     }
 }
 
@@ -125,8 +139,9 @@ impl std::fmt::Debug for Scene {
     }
 }
 
-fn set_up(origin: &Origin, options: &Options) -> Result<Session> {
-    let mut session = Session::new(options.clone());
+fn set_up(origin: &Origin, embedding: &Embedding) -> Result<Session> {
+    let mut session = Session::new(embedding.options.clone());
+    embedding.prepare_world(&mut session.world)?;
     let _ = match origin {
         Origin::File(path) => session.run(&files::read_source(path)?, Some(path))?,
         Origin::Text(source) => session.run(source, None)?,

@@ -5,7 +5,7 @@
 //! call across files starts from a fresh state, whose tag keeps the main script's for the way back.
 
 use std::any::TypeId;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use rhai::{
     AST, Dynamic, EncapsulatedEnviron, Engine, EvalContext, FnAccess, FnPtr, FuncRegistration,
@@ -14,6 +14,7 @@ use rhai::{
 
 use super::api::API;
 use super::errors::RhaiResult;
+use super::guest::Guest;
 use super::runtime::{Runtime, locked};
 use super::{internals, running};
 
@@ -28,7 +29,7 @@ pub(super) struct Library {
 }
 
 impl Library {
-    pub fn new(engine: &Engine, functions: &Arc<Module>) -> Option<Self> {
+    pub fn new(engine: &Engine, functions: &Arc<Module>, guest: Option<&Weak<Guest>>) -> Option<Self> {
         // Rhai hands out a module's environment only along with one of its functions.
         let (.., name, arity, _) = functions.iter_script_fn_info().next()?;
         let mut state = engine.new_global_runtime_state();
@@ -38,13 +39,13 @@ impl Library {
         Some(Self {
             functions: functions.clone(),
             environment: environment.clone(),
-            front: front_of(functions).into(),
+            front: front_of(functions, guest).into(),
         })
     }
 }
 
 /// The same module, with each function behind a native one that leaves the caller's state behind.
-fn front_of(functions: &Arc<Module>) -> Module {
+fn front_of(functions: &Arc<Module>, guest: Option<&Weak<Guest>>) -> Module {
     let mut front = Module::new();
     functions.iter_var().for_each(|(name, value)| _ = front.set_var(name, value.clone()));
     functions.iter_sub_modules().for_each(|(name, module)| _ = front.set_sub_module(name, module.clone()));
@@ -52,11 +53,17 @@ fn front_of(functions: &Arc<Module>) -> Module {
         if let (false, Some(pointer)) = (front.contains_var(name), pointer_to(name, functions)) {
             front.set_var(name, pointer);
         }
-        let (functions, def) = (functions.clone(), def.clone());
+        let (functions, def, guest) = (functions.clone(), def.clone(), guest.cloned());
         let func = Arc::new(move |context: Option<NativeCallContext>, args: &mut [&mut Dynamic]| {
             let context = context.expect("registered with a context");
-            let state = inside(context.engine(), &functions, context.global_runtime_state());
-            call(context.engine(), &state, &def, None, args, context.call_position())
+            let run = |engine: &Engine| {
+                let state = inside(engine, &functions, context.global_runtime_state());
+                call(engine, &state, &def, None, args, context.call_position())
+            };
+            match guest.as_ref().and_then(Weak::upgrade) {
+                Some(guest) => guest.visit(context.engine(), || run(&guest.runtime.engine)),
+                None => run(context.engine()),
+            }
         });
         let function = RhaiFunc::Pure { func, has_context: true, is_pure: true, is_volatile: true };
         FuncRegistration::new(name).set_into_module_raw(
@@ -122,7 +129,7 @@ pub(super) fn outside(runtime: &Runtime, caller: &GlobalRuntimeState) -> GlobalR
     state
         .lib
         .iter_mut()
-        .filter(|functions| functions.id().is_none())
+        .filter(|functions| functions.id().is_none() && runtime.guest.is_none())
         .for_each(|functions| *functions = runtime.functions());
     state.level = caller.level;
     state
@@ -157,16 +164,17 @@ pub(super) fn call_foreign(
 ) -> RhaiResult<Option<Dynamic>> {
     let caller = context.global_runtime_state();
     // Rhai asks after any failure of a native function too.
-    let may_be_foreign =
-        is_closure(name) || (!caller.tag.is_unit() && API.functions_named(name).next().is_none());
+    let may_be_foreign = is_closure(name)
+        || (caller.tag.is::<Arc<GlobalRuntimeState>>() && API.functions_named(name).next().is_none());
     let (true, Ok(runtime)) = (may_be_foreign, running::runtime()) else { return Ok(None) };
     let (this, args) = args.split_at_mut(usize::from(has_this).min(args.len()));
     let owner = locked(&runtime.modules).owner_of(name, args.len());
-    let state = owner.map_or_else(
-        || outside(&runtime, caller),
-        |owner| inside(context.engine(), &owner.functions, caller),
-    );
+    let state = owner
+        .as_ref()
+        .map_or_else(|| outside(&runtime, caller), |owner| inside(&runtime.engine, &owner.functions, caller));
     let Some(def) = find(&state, name, args.len()) else { return Ok(None) };
-    call(context.engine(), &state, &def, this.first_mut().map(|this| &mut **this), args, Position::NONE)
-        .map(Some)
+    let this = this.first_mut().map(|this| &mut **this);
+    let result =
+        runtime.with_engine(owner.is_none(), |engine| call(engine, &state, &def, this, args, Position::NONE));
+    result.map_err(super::errors::to_rhai)?.map(Some)
 }

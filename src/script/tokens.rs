@@ -52,6 +52,23 @@ pub(super) fn names_before(source: &Source, follows: impl Fn(&Token) -> bool) ->
     scan(&Engine::new_raw(), source, &source.text).windows(2).filter_map(name).collect()
 }
 
+/// The paths that a script spells out for `import`, `mesh` and `read_csv`.
+#[cfg(feature = "cli")]
+pub(crate) fn files_named(source: &Source) -> Vec<String> {
+    let path = |three: &[Lexeme]| match [0, 1, 2].map(|at| &three[at].token) {
+        [Token::Import, Token::StringConstant(path), _] => {
+            Some(format!("{}.rhai", path.trim_end_matches(".rhai")))
+        }
+        [Token::Identifier(name), _, Token::StringConstant(path)]
+            if ["mesh", "read_csv"].contains(&name.as_str()) =>
+        {
+            Some(path.to_string())
+        }
+        _ => None,
+    };
+    scan(&Engine::new_raw(), source, &source.text).windows(3).filter_map(path).collect()
+}
+
 /// Whether more lines must follow: a bracket, a string or a comment is open, or an operator waits.
 #[cfg(feature = "cli")]
 pub(crate) fn is_unfinished(text: &str) -> bool {

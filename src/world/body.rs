@@ -193,6 +193,7 @@ impl World {
     }
 
     pub(super) fn check_particle(&self, particle: &Particle) -> Result<()> {
+        self.model().bodies.make_room(10_000_000)?;
         finite_vector("pos", particle.pos)?;
         self.check_rate(&particle.body, "vel", particle.vel)?;
         particle.body.check()?;
@@ -222,7 +223,30 @@ impl World {
         self.model().bodies.ids().iter().copied().filter(|&id| !self.doomed.contains(&id.into()))
     }
 
-    pub(crate) fn body_count(&self) -> usize {
+    /// The x, y and z of all bodies, each in the order of [`bodies`](Self::bodies). Nothing is copied.
+    ///
+    /// ```
+    /// let scene = sprung::Scene::from_source("for i in 0..3 { world.particle(#{ pos: [i, 5] }); }")?;
+    /// let [x, y, _z] = scene.world().positions();
+    /// assert_eq!((x, y), (&[0.0, 1.0, 2.0][..], &[5.0; 3][..]));
+    /// # Ok::<(), sprung::Error>(())
+    /// ```
+    pub fn positions(&self) -> [&[f64]; 3] {
+        [0, 1, 2].map(|axis| self.content.motion.columns().column(axis))
+    }
+
+    /// The same for their velocities.
+    pub fn velocities(&self) -> [&[f64]; 3] {
+        [3, 4, 5].map(|axis| self.content.motion.columns().column(axis))
+    }
+
+    /// The body's name, if it has one.
+    pub fn name(&self, id: BodyId) -> Result<Option<&str>> {
+        self.properties(id).map(Body::name)
+    }
+
+    /// How many bodies there are.
+    pub fn body_count(&self) -> usize {
         self.model().bodies.len()
     }
 

@@ -1,9 +1,12 @@
-//! Forces, potentials and paths written as Rust closures.
+//! Forces, potentials, paths and constraints written as Rust closures.
 
 use std::sync::Arc;
 
-use super::{BodyId, Call, ForceId, Function, Quat, Role, Stage, Targets, TermKind, Vec3, World};
-use crate::error::Result;
+use super::{
+    BodyId, Call, Coupling, End, ForceId, Function, JointId, JointKind, Quat, Role, Stage, Targets, TermKind,
+    Vec3, World,
+};
+use crate::error::{Error, Result};
 
 /// A body as a Rust closure sees it, at the moment that is being evaluated.
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +16,7 @@ pub struct BodyState {
     pub id: BodyId,
     /// Its position.
     pub pos: Vec3,
-    /// Its velocity; zero in a potential, which depends on positions and time alone.
+    /// Its velocity; zero in a potential or a constraint, which depend on positions and time alone.
     pub vel: Vec3,
     /// Its mass.
     pub mass: f64,
@@ -21,7 +24,7 @@ pub struct BodyState {
     pub radius: f64,
     /// Its rotation. A particle is never turned.
     pub rot: Quat,
-    /// Its angular velocity, in world axes; zero in a potential.
+    /// Its angular velocity, in world axes; zero there too.
     pub omega: Vec3,
 }
 
@@ -58,6 +61,27 @@ impl<F: Fn(&Stage, &Call) -> Vec3 + Send + Sync> Function for Closure<F> {
 
     fn sees_world(&self) -> bool {
         self.1
+    }
+}
+
+/// A constraint's closure, with its bodies.
+struct Condition<F>(F, Vec<BodyId>);
+
+impl<F: Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync> Function for Condition<F> {
+    fn call(&self, _: &Stage, _: &Call) -> Result<Vec3> {
+        Err(Error::invalid("a constraint gives no vector"))
+    }
+
+    fn call_for_numbers(&self, stage: &Stage) -> Result<Vec<f64>> {
+        let state = |&id| {
+            let call = Call { rows: [stage.world.body_row(id)?, 0], ..Call::default() };
+            Ok(BodyState::at_rest(stage, &call, 0))
+        };
+        Ok(self.0(&self.1.iter().map(state).collect::<Result<Vec<_>>>()?, stage.time))
+    }
+
+    fn sees_world(&self) -> bool {
+        false
     }
 }
 
@@ -144,6 +168,51 @@ impl World {
         path: impl Fn(f64) -> Vec3 + Send + Sync + 'static,
     ) -> Result<ForceId> {
         self.add_term(TermKind::Animation { body, path: Some(path_function(path)), turn: None }, None)
+    }
+
+    /// Holds at 0 each number that the closure gives for these bodies and the time. Its slopes are found by finite differences.
+    ///
+    /// ```
+    /// use sprung::{Particle, World};
+    ///
+    /// let mut world = World::new();
+    /// let bead = world.add_particle(Particle::at([1.0, 0.0, 0.0]).vel([0.0, 1.0, 0.0]))?;
+    /// world.add_constraint(&[bead], |bodies, _time| vec![bodies[0].pos.norm() - 1.0])?;
+    /// world.run(1.0)?;
+    /// assert!((world.position(bead)?.x - 1f64.cos()).abs() < 1e-6);
+    /// # Ok::<(), sprung::Error>(())
+    /// ```
+    pub fn add_constraint(
+        &mut self,
+        bodies: &[BodyId],
+        condition: impl Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync + 'static,
+    ) -> Result<JointId> {
+        self.add_condition(JointKind::Constraint, bodies, Arc::new(Condition(condition, bodies.into())))
+    }
+
+    /// The same, but holds each at 0 or above.
+    pub fn add_inequality(
+        &mut self,
+        bodies: &[BodyId],
+        condition: impl Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync + 'static,
+    ) -> Result<JointId> {
+        self.add_condition(JointKind::Inequality, bodies, Arc::new(Condition(condition, bodies.into())))
+    }
+
+    fn add_condition(
+        &mut self,
+        kind: JointKind,
+        bodies: &[BodyId],
+        function: Arc<dyn Function>,
+    ) -> Result<JointId> {
+        if bodies.is_empty() {
+            return Err(Error::invalid(format!("this {} has no bodies", kind.name())));
+        }
+        let ends = bodies.iter().copied().map(End::Body).collect();
+        self.add_closure_joint(Coupling {
+            function: Some(function),
+            ..Coupling::new(kind, ends, Default::default(), None)
+        })
     }
 
     fn add_law(

@@ -57,9 +57,11 @@ impl World {
 
     /// Lends the workspace with captured variables read again, to answer a question about now.
     pub(super) fn with_fresh_workspace<T>(&self, work: impl FnOnce(&mut Workspace, &Stage) -> T) -> T {
-        self.with_workspace(|workspace| {
-            workspace.refresh(self);
-            work(workspace, &Stage::now(self))
+        self.host.account.during(|| {
+            self.with_workspace(|workspace| {
+                workspace.refresh(self);
+                work(workspace, &Stage::now(self))
+            })
         })
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::hooks::{History, in_hook};
 use super::motion::Motion;
-use super::{HookId, Reading, Trigger, World};
+use super::{HookId, Reading, Trigger, Value, World};
 use crate::error::Result;
 
 pub(crate) struct Frame<'a> {
@@ -73,7 +73,17 @@ impl World {
     /// The probes' values now, by name.
     pub(crate) fn read_probes(&self) -> Result<Vec<(String, Reading)>> {
         let mut view = self.frame_view(self.time(), self.content.motion.clone());
-        Ok(self.named(&self.call_frame_hooks(&mut view, false)?))
+        self.host.account.call(|| Ok(self.named(&self.call_frame_hooks(&mut view, false)?)))
+    }
+
+    /// The present value of a scene's probe: a number or a vector.
+    pub fn probe(&self, name: &str) -> Result<Value> {
+        let probes = self.read_probes()?;
+        match probes.iter().find(|probe| probe.0 == name) {
+            Some(&(_, Reading::Number(x))) => Ok(x.into()),
+            Some(&(_, Reading::Vector(parts))) => Ok(parts.into()),
+            None => Err(crate::text::unknown("probe", name, probes.iter().map(|probe| probe.0.as_str()))),
+        }
     }
 
     fn frame_view(&self, time: f64, motion: Motion) -> World {

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::Value;
+use super::{Value, World};
+use crate::budget::{self, Account, Canceller};
 use crate::error::{Error, Result, Topic, Warning};
 use crate::numerics::Context;
 use crate::ode::OwnSteppers;
@@ -22,39 +23,69 @@ pub(crate) enum Param {
 
 pub(crate) type Params = BTreeMap<String, Param>;
 
+type WarningSink = Arc<dyn Fn(Warning) + Send + Sync>;
+
 #[derive(Default)]
 pub(crate) struct Host {
-    pub interrupt: Arc<AtomicBool>,
+    pub account: Arc<Account>,
     pub params: Params,
     pub steppers: OwnSteppers,
-    on_warning: Option<Box<dyn Fn(Warning) + Send + Sync>>,
-    warned: Mutex<HashSet<String>>,
+    /// With the warnings that it has had.
+    on_warning: Mutex<Option<(WarningSink, HashSet<String>)>>,
     /// Set by each step of a world or a solver.
     pub has_stepped: AtomicBool,
+    /// Of the scene's script, for state files.
+    pub script_hash: OnceLock<u32>,
 }
 
 impl Host {
     pub fn new(
-        interrupt: Arc<AtomicBool>,
+        account: Arc<Account>,
         params: Params,
         on_warning: impl Fn(Warning) + Send + Sync + 'static,
     ) -> Self {
-        Self { interrupt, params, on_warning: Some(Box::new(on_warning)), ..Self::default() }
+        let on_warning: WarningSink = Arc::new(on_warning);
+        Self {
+            account,
+            params,
+            on_warning: Mutex::new(Some((on_warning, HashSet::new()))),
+            ..Self::default()
+        }
     }
 
     pub fn check_interrupt(&self) -> Result<()> {
         self.has_stepped.store(true, Ordering::Relaxed);
-        if self.interrupt.load(Ordering::Relaxed) { Err(Error::interrupted()) } else { Ok(()) }
+        if self.account.canceller.is_cancelled() { Err(Error::interrupted()) } else { budget::spend(1) }
     }
 
     /// Passes a warning on, unless the same one was given for the same place.
     pub fn warn(&self, warning: Error) {
-        let Some(on_warning) = &self.on_warning else { return };
         let topic = warning.attachment::<Topic>().map_or(warning.message(), |topic| topic.0);
         let identity = format!("{:?} {topic}", warning.location());
-        if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(identity) {
-            on_warning(Warning(warning));
+        let mut listener = self.on_warning.lock().unwrap_or_else(PoisonError::into_inner);
+        let sink = listener.as_mut().and_then(|(sink, had)| had.insert(identity).then(|| sink.clone()));
+        drop(listener);
+        if let Some(sink) = sink {
+            sink(Warning(warning));
         }
+    }
+}
+
+impl World {
+    /// The switch that ends the runs of this world, of its forks, and of its scene's script.
+    pub fn canceller(&self) -> Canceller {
+        self.host.account.canceller.clone()
+    }
+
+    /// Sends the warnings of this world and its forks here, each once. Without it, those of a world that no scene owns are dropped.
+    pub fn on_warning(&mut self, listen: impl Fn(Warning) + Send + Sync + 'static) {
+        *self.host.on_warning.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((Arc::new(listen), HashSet::new()));
+    }
+
+    /// Runs `work` as one call of the host, under one budget.
+    pub(super) fn as_one_call<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.host.account.clone().call(|| work(self))
     }
 }
 

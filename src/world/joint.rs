@@ -310,7 +310,7 @@ impl World {
     }
 
     /// Its function has the targets bound already.
-    pub(crate) fn add_constraint(&mut self, mut constraint: Coupling) -> Result<JointId> {
+    pub(crate) fn add_closure_joint(&mut self, mut constraint: Coupling) -> Result<JointId> {
         constraint.bodies().try_for_each(|id| self.body_row(id).map(drop))?;
         if let Some(function) = &constraint.function {
             let values = function.call_for_numbers(&Stage::now(self))?;

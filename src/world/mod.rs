@@ -21,6 +21,7 @@ mod measures;
 mod method_value;
 mod model;
 mod motion;
+mod own_method;
 mod rapier;
 mod removal;
 mod restraint;
@@ -59,6 +60,8 @@ pub(crate) use joint::{Coupling, Fitting, JointKind};
 pub(crate) use keyed::Keyed;
 pub use material::Material;
 pub(crate) use material::Plane;
+pub(crate) use model::fnv1a;
+pub use own_method::Equations;
 pub use restraint::Contact;
 pub use rigid::RigidBody;
 pub(crate) use settings::Settings;
@@ -329,6 +332,27 @@ impl World {
     /// The simulated time, in seconds.
     pub fn time(&self) -> f64 {
         self.content.time
+    }
+
+    /// An entry of a script's `world.data`.
+    pub fn datum(&self, key: &str) -> Option<&Value> {
+        self.data().get(key)
+    }
+
+    /// Sets one. Compiled closures see it from the next step on, so this is how a host steers a scene.
+    ///
+    /// ```
+    /// let script = "world.data.push = 0.0; world.particle(); world.force(|p| [world.data.push, 0]);";
+    /// let mut scene = sprung::Scene::from_source(script)?;
+    /// scene.world_mut().set_datum("push", 3.0)?;
+    /// scene.world_mut().run(2.0)?;
+    /// assert!((scene.world().momentum().x - 6.0).abs() < 1e-12);
+    /// # Ok::<(), sprung::Error>(())
+    /// ```
+    pub fn set_datum(&mut self, key: &str, value: impl Into<Value>) -> Result<()> {
+        let mut entries = std::collections::BTreeMap::from(self.data().clone());
+        entries.insert(key.into(), value.into());
+        self.set_data(entries.into())
     }
 
     pub(crate) fn data(&self) -> &Data {

@@ -48,7 +48,7 @@ impl Model {
     }
 }
 
-pub(super) fn fnv1a(bytes: impl Iterator<Item = u8>) -> u32 {
+pub(crate) fn fnv1a(bytes: impl Iterator<Item = u8>) -> u32 {
     bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
@@ -71,6 +71,8 @@ pub(super) struct SetUp {
     pub others: u64,
     /// FNV-1a of the bodies' names.
     pub names: u32,
+    /// The same of the script's tokens, and of the state and springs that it made.
+    pub origin: Option<[u32; 2]>,
 }
 
 impl World {
@@ -88,8 +90,19 @@ impl World {
                 .iter()
                 .filter_map(Body::name)
                 .flat_map(|name| name.bytes().chain([0]));
-            SetUp { bodies, others, names: fnv1a(bytes) }
+            let origin = self.host.script_hash.get().map(|&script| [script, self.hash_of_layout()]);
+            SetUp { bodies, others, names: fnv1a(bytes), origin }
         })
+    }
+
+    fn hash_of_layout(&self) -> u32 {
+        let (model, motion) = (self.model(), self.content.motion.columns());
+        let numbers = (0..6)
+            .flat_map(|component| motion.column(component).iter().copied())
+            .chain(model.bodies.items().iter().map(|body| body.mass))
+            .chain(model.springs.items().iter().flat_map(|link| [link.k, link.rest]));
+        // Without the last digits, in which machines differ.
+        fnv1a(numbers.flat_map(|x| (x as f32).to_le_bytes()))
     }
 
     pub(super) fn next_body_id(&mut self) -> BodyId {

@@ -183,6 +183,7 @@ impl World {
         let distance = (to? - from?).norm();
         link.rest = rest.unwrap_or(distance);
         link.check()?;
+        self.model().springs.make_room(100_000_000)?;
         let id = self.next_id();
         self.edit_model().springs.push(id, link);
         Ok(id)

@@ -22,6 +22,10 @@ impl World {
     /// Moves the bodies to a nearby stable rest, and stops them. Time and variables stay as they are,
     /// motors hold still, and no joint breaks. If there is no such rest, nothing is changed.
     pub fn equilibrium(&mut self) -> Result<()> {
+        self.as_one_call(Self::come_to_rest)
+    }
+
+    fn come_to_rest(&mut self) -> Result<()> {
         const MOST_FALLS: usize = 20;
         self.sweep();
         let (mut rest, size) = (self.frozen(), self.finest_length());

@@ -12,6 +12,7 @@ use super::dynamics::Dynamics;
 use super::events::Outlook;
 use super::restraint::{Ending, Phase};
 use super::{Trigger, World, diagnosis};
+use crate::budget;
 use crate::error::{Error, Result};
 use crate::ode::{Control, Cost, Driver, Failure, Memory, Method, Span, is_same_time};
 use crate::text;
@@ -190,6 +191,7 @@ impl World {
         }
         // The world holds Rapier's step, so this also serves to rejoin one, and there is nothing to drop.
         if matches!(driver.method(), Method::Rapier) {
+            budget::count_step().and_then(|()| budget::spend(32 * self.body_count()))?;
             return self.rapier_step(driver, bounds);
         }
         let advance =

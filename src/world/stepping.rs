@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::step::Integrator;
 use super::{BodyId, Quat, Settings, Vec3, World, non_negative};
-use crate::error::{Error, ErrorKind, Result};
+use crate::budget::MOST_STEPS;
+use crate::error::{Error, Result};
 use crate::ode::{Clock, is_same_time};
 use crate::text;
 
@@ -79,6 +80,10 @@ impl World {
     /// For game loops: takes the whole steps that fit in `seconds`, and carries the rest over to the
     /// next call, so that the frame rate never changes the physics. Returns the number of steps.
     pub fn advance(&mut self, seconds: f64) -> Result<u64> {
+        self.as_one_call(|world| world.take_whole_steps(seconds))
+    }
+
+    fn take_whole_steps(&mut self, seconds: f64) -> Result<u64> {
         self.refuse_in_hook("step")?;
         let (owed, dt) = (self.content.carry + non_negative("seconds", seconds)?, self.settings().dt);
         // The margin keeps 0.3 / 0.1 from falling short of 3.
@@ -139,12 +144,12 @@ impl World {
         let end = self.end_time(goal, 0);
         // Asking for the method may cost a pass over the springs.
         let is_on_grid = |world: &Self| matches!(goal, Goal::Steps(_)) || !world.method().is_adaptive();
-        self.refuse_endless(end, Clock::is_too_fine(self.settings().dt, end) && is_on_grid(self))?;
+        self.refuse_endless(end, self.takes_too_many(self.settings().dt, end) && is_on_grid(self))?;
         self.sweep();
         self.content.counters.set_up = Some(self.set_up());
         self.content.previous = None;
         (self.run.is_running, self.run.stop_requested, self.run.closures_ran) = (true, false, true);
-        let taken = self.run_loop(goal);
+        let taken = self.as_one_call(|world| world.run_loop(goal));
         self.run.is_running = false;
         taken
     }
@@ -199,15 +204,19 @@ impl World {
         }
     }
 
-    /// Refuses a run whose steps or frames are too short to move the time at its end.
+    fn takes_too_many(&self, interval: f64, end: f64) -> bool {
+        Clock::is_too_fine(interval, end) || end - self.time() > MOST_STEPS * interval
+    }
+
+    /// Refuses a run whose steps or frames are too many, or too short to move the time at its end.
     pub(super) fn refuse_endless(&self, end: f64, steps_by_dt: bool) -> Result<()> {
         let end = if end.is_finite() { end } else { self.time() };
         let (dt, fps, period) = (self.settings().dt, self.settings().fps, self.shortest_period());
-        let (name, value, cure) = if Clock::is_too_fine(dt, end) && (steps_by_dt || self.acts_on_ticks()) {
+        let (name, value, cure) = if self.takes_too_many(dt, end) && (steps_by_dt || self.acts_on_ticks()) {
             ("dt", dt, "raise `dt`, or shorten the run")
-        } else if Clock::is_too_fine(period, end) {
+        } else if self.takes_too_many(period, end) {
             ("period", period, "raise the period of `every`, or shorten the run")
-        } else if Clock::is_too_fine(1.0 / fps, end) && self.next_frame_time().is_finite() {
+        } else if self.takes_too_many(1.0 / fps, end) && self.next_frame_time().is_finite() {
             ("fps", fps, "lower `fps`, or shorten the run")
         } else {
             return Ok(());
@@ -217,7 +226,8 @@ impl World {
             text::short(end),
             text::short(value)
         );
-        Err(Error::invalid(message).with_help(cure))
+        let limit = text::short(MOST_STEPS);
+        Err(Error::invalid(message).with_help(format!("{cure}: the limit is {limit} steps or frames")))
     }
 
     /// Bodies expire, then hooks fire, then the frame shows the result.
@@ -242,8 +252,7 @@ impl World {
             let was_outlived = !expiry.affects_others && expiry.time < end.min(now + self.settings().dt);
             let has_crept_to_end = now > end * (1.0 - 1e-12);
             let is_unmoved = self.content.frames == frames && self.content.clock.reached() == now;
-            let may_retry =
-                (was_outlived || has_crept_to_end) && is_unmoved && error.kind() != ErrorKind::Interrupted;
+            let may_retry = (was_outlived || has_crept_to_end) && is_unmoved && !error.is_fatal();
             if may_retry { self.take_step(expiry.time.min(end), true) } else { Err(error) }
         })
     }

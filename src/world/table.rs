@@ -130,6 +130,18 @@ impl<I: Id, T> Table<I, T> {
         self.ids.iter().copied().zip(&self.items)
     }
 
+    /// Refuses one more than `most`, or than the memory allows.
+    pub fn make_room(&self, most: usize) -> Result<()> {
+        if self.len() >= most {
+            return Err(Error::invalid(format!(
+                "a world holds at most {}",
+                crate::text::count(most, I::NOUN)
+            )));
+        }
+        // The state and the workspace grow with the table.
+        crate::budget::reserve(if self.len().is_power_of_two() { self.len() } else { 0 }, 2 * size_of::<T>())
+    }
+
     /// Numbers must rise.
     pub fn push(&mut self, id: I, item: T) {
         self.ids.push(id);

@@ -1,8 +1,10 @@
 //! Worlds and scenes in a Rust host.
 
+use std::sync::{Arc, Mutex};
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sprung::{Anchor, Particle, Scene, Spring, Targets, Value, Vec3, World};
+use sprung::{Anchor, Embedding, ErrorKind, Particle, Scene, Spring, Targets, Value, Vec3, World};
 
 #[test]
 fn a_scene_and_its_fork_run_on_other_threads_to_the_same_bits() {
@@ -91,10 +93,107 @@ fn a_variable_that_a_hook_changes_is_seen_by_the_next_step() {
 }
 
 #[test]
-fn endless_recursion_is_an_error_on_a_thread_of_the_documented_size() {
+fn endless_recursion_is_an_error_on_a_thread_of_the_usual_size() {
     let script = "fn f(x) { if x > 0 { [x].map(|y| 1 + f(y + 1))[0] } else { 0 } }
-        world.particle(#{ pos: [1, 0] }); world.force(|p| [f(p.pos.x), 0]); world.step();";
-    let thread =
-        std::thread::Builder::new().stack_size(2 << 20).spawn(|| Scene::from_source(script).unwrap_err());
+        world.particle(#{ pos: [1, 0] }); world.force(|p| [f(p.pos.x), 0]);";
+    let step = || Scene::from_source(script).unwrap().world_mut().step().unwrap_err();
+    let thread = std::thread::Builder::new().stack_size(2 << 20).spawn(step);
     assert!(thread.unwrap().join().unwrap().message().contains("too deeply"));
+}
+
+#[derive(Clone)]
+struct Rocket(f64);
+
+#[test]
+fn scripts_get_the_hosts_functions_and_types_after_a_reload_too() {
+    let wind = Arc::new(Mutex::new(1.0));
+    let shared = wind.clone();
+    let embedding = Embedding::new().engine(move |engine| {
+        let wind = shared.clone();
+        engine.register_fn("wind", move || Vec3::x() * *wind.lock().unwrap());
+        engine
+            .register_get("thrust", |rocket: &mut Rocket| rocket.0)
+            .register_fn("*", |rocket: Rocket, by: f64| Rocket(rocket.0 * by));
+    });
+    let script = "world.particle(); world.force(|p| wind()); assert(world.force(|p| 0.0 * p.vel).compiled); fn boost(it) { (it * 2.0).thrust }";
+    let mut scene = embedding.source("").unwrap();
+    assert_eq!(scene.reload_source("let = 1;").unwrap_err().kind(), ErrorKind::Syntax);
+    scene.reload_source(script).unwrap();
+    scene.world_mut().run(1.0).unwrap();
+    *wind.lock().unwrap() = 4.0;
+    scene.world_mut().run(1.0).unwrap();
+    assert!((scene.world().velocities()[0][0] - 5.0).abs() < 1e-12);
+    assert_eq!(scene.call_dynamic("boost", (Rocket(3.0),)).unwrap().as_float(), Ok(6.0));
+}
+
+#[test]
+fn a_script_names_an_integrator_that_the_host_wrote() {
+    let embedding = Embedding::new().prepare(|world| {
+        world.add_second_order_integrator("kick_drift", |f, t, x, v, h| {
+            for (at, a) in f.acceleration(t, x, v)?.into_iter().enumerate() {
+                v[at] += h * a;
+                x[at] += h * v[at];
+            }
+            Ok(())
+        })
+    });
+    // After n steps, x = g h² n (n + 1) / 2.
+    let script = r#"world.integrator = "kick_drift"; world.gravity = [0, 10]; let p = world.particle(); world.run(1); assert_close(p.pos.y, 5.05, 1e-12);"#;
+    embedding.source(script).unwrap().reload().unwrap();
+}
+
+#[test]
+fn a_constraint_and_an_inequality_in_rust_bear_the_weight() {
+    let mut world = World::new();
+    world.set("gravity", [0.0, -10.0, 0.0]).unwrap();
+    let [a, b] = [1.0, 2.0].map(|y| world.add_particle(Particle::at([0.0, y, 0.0])).unwrap());
+    world.add_constraint(&[a, b], |bodies, _| vec![bodies[1].pos.y - bodies[0].pos.y - 1.0]).unwrap();
+    let floor = world.add_inequality(&[a], |bodies, _| vec![bodies[0].pos.y]).unwrap();
+    world.run(1.0).unwrap();
+    assert!(
+        (world.positions()[1][1] - 1.0).abs() < 1e-6
+            && (world.reaction(floor).unwrap().0.y - 20.0).abs() < 1e-5
+    );
+}
+
+#[test]
+fn messages_reach_the_host_from_a_failed_load_and_from_a_world_without_a_script() {
+    let heard = Arc::new(Mutex::new(Vec::new()));
+    let (prints, warnings) = (heard.clone(), heard.clone());
+    let embedding =
+        Embedding::new().on_message(move |message| prints.lock().unwrap().push(message.to_string()));
+    let error = embedding.source("print(7);\n  throw 1;").unwrap_err();
+    assert_eq!(error.location().map(|at| (at.line(), at.column())), Some((2, 3)));
+
+    let mut world = World::new();
+    world.on_warning(move |warning| warnings.lock().unwrap().push(warning.message().into()));
+    world
+        .set("integrator", "rk4")
+        .and_then(|()| world.set("rtol", 1e-3))
+        .and_then(|()| world.step())
+        .unwrap();
+    assert!(
+        matches!(&heard.lock().unwrap()[..], [print, warning] if print == "7" && warning.contains("rk4"))
+    );
+}
+
+#[test]
+fn a_refused_state_file_changes_nothing() {
+    let (folder, script) = (tempfile::tempdir().unwrap(), "world.particle(#{ vel: [1, 0] });");
+    let path = folder.path().join("state.toml");
+    let [mut scene, other] =
+        [script, &script.replace('1', "2")].map(|script| Scene::from_source(script).unwrap());
+    scene
+        .world_mut()
+        .run(1.0)
+        .and_then(|()| scene.world().save(&path))
+        .and_then(|()| scene.world_mut().run(1.0))
+        .unwrap();
+    let good = std::fs::read_to_string(&path).unwrap();
+    other.world().save(&path).unwrap();
+    assert!(scene.resume(&path).unwrap_err().message().contains("another scene"));
+    for len in (0..good.trim_end().len()).step_by(7) {
+        std::fs::write(&path, &good[..len]).unwrap();
+        assert!(scene.resume(&path).is_err() && scene.world().time() == 2.0, "{len}");
+    }
 }

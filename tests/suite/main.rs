@@ -1,5 +1,6 @@
 //! The tests of the public interface, in one binary so that they link once.
 
+mod budgets;
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "cli")]
@@ -9,7 +10,12 @@ mod docs;
 mod embedding;
 mod errors;
 #[cfg(feature = "cli")]
+mod files;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod limits;
+#[cfg(feature = "cli")]
 mod outputs;
+mod own_engine;
 #[cfg(feature = "cli")]
 mod pictures;
 #[cfg(feature = "cli")]
@@ -20,5 +26,7 @@ mod resume;
 mod rigid_scripts;
 #[cfg(feature = "cli")]
 mod sandbox;
+#[cfg(feature = "cli")]
+mod sweep;
 #[cfg(all(feature = "cli", unix))]
 mod terminal;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 pub struct Sandbox(tempfile::TempDir);
 
@@ -11,6 +11,21 @@ pub struct Ran {
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code().unwrap_or(-1), stdout, stderr }
+    }
+}
+
+/// Waits for another process to bring something about.
+pub fn wait_until(has_happened: impl Fn() -> bool) {
+    for _ in (0..6000).take_while(|_| !has_happened()) {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert!(has_happened());
 }
 
 impl Ran {
@@ -70,6 +85,15 @@ impl Sandbox {
         command
     }
 
+    /// Under a limit of the shell's `ulimit`. Going past one on files is then an error, not a signal.
+    #[cfg(unix)]
+    pub fn limited(&self, limit: &str, args: &[&str]) -> Ran {
+        let mut shell = Command::new("sh");
+        let line = format!("trap '' XFSZ; ulimit {limit}; exec \"$0\" \"$@\"");
+        shell.args(["-c", &line, env!("CARGO_BIN_EXE_sprung")]).args(args).current_dir(self.0.path());
+        shell.output().unwrap().into()
+    }
+
     pub fn feed(&self, args: &[&str], input: &str) -> Ran {
         let mut child = self
             .command(args)
@@ -79,9 +103,7 @@ impl Sandbox {
             .spawn()
             .unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        let output = child.wait_with_output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { status: output.status.code().unwrap(), stdout, stderr }
+        child.wait_with_output().unwrap().into()
     }
 
     /// Arguments are split at spaces.

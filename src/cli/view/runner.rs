@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use serde_json::{Value as Json, json};
 
 use super::{Camera, locked};
+use crate::Canceller;
 use crate::cli::commands::Script;
 use crate::cli::run::simulate;
 use crate::error::Result;
@@ -33,7 +33,7 @@ pub(super) struct State {
     chosen: BTreeMap<String, Value>,
     is_stale: bool,
     /// The run that is under way, and the flag that ends it.
-    run: Option<(Arc<Camera>, Arc<AtomicBool>)>,
+    run: Option<(Arc<Camera>, Canceller)>,
     params: Vec<(String, [Value; 2])>,
     /// The last good run, and how many there have been.
     pub film: Option<Arc<[u8]>>,
@@ -54,7 +54,7 @@ impl State {
             .iter_mut()
             .fold(false, |any, (path, seen)| any | (std::mem::replace(seen, stamp(path)) != *seen));
         self.is_stale |= is_changing;
-        self.run.iter().filter(|_| self.is_stale).for_each(|run| run.1.store(true, Relaxed));
+        self.run.iter().filter(|_| self.is_stale).for_each(|run| run.1.cancel());
         self.is_stale && !is_changing
     }
 
@@ -131,10 +131,10 @@ impl Runner {
     /// Marks a run as under way, and gives the work of it.
     pub fn start(&self) -> impl FnOnce() + Send + use<> {
         let (camera, interrupt, output) =
-            (Camera::new(), Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(String::new())));
+            (Camera::new(), Canceller::new(), Arc::new(Mutex::new(String::new())));
         let (mut options, log, terminal) =
             (self.options.clone(), output.clone(), self.options.on_message.clone());
-        options.interrupt = interrupt.clone();
+        options.canceller = interrupt.clone();
         options.on_message = Arc::new(move |message| {
             let mut log = locked(&log);
             match &message {
@@ -159,7 +159,7 @@ impl Runner {
                 let is_read = |name: &String| session.params().iter().any(|param| param.0 == *name);
                 if typed.keys().all(is_read) { Ok(()) } else { session.check_params(true) }
             });
-            let is_current = !interrupt.load(Relaxed);
+            let is_current = !interrupt.is_cancelled();
             // What a failed run has recorded is better than nothing.
             let is_wanted =
                 is_current && (outcome.is_ok() || locked(&state).film.is_none()) && !camera.film().is_empty();

@@ -65,6 +65,7 @@ impl Factors {
     pub fn by(a: &Matrix, method: &str, pivoting: Pivoting) -> Result<Self> {
         let (name, method) = (method, text::choose("method", method, &METHODS)?);
         check_entries("a", a).and(check_square("a", a.nrows(), a.ncols()))?;
+        super::afford(a, 1.0)?;
         if pivoting == Pivoting::Full && matches!(method, Method::Cholesky | Method::Qr | Method::Svd) {
             return Err(Error::invalid(format!("\"{name}\" has no full pivoting"))
                 .with_help("\"lu\", \"gauss\" and \"gauss_jordan\" have"));
@@ -103,6 +104,7 @@ impl Factors {
     /// X in A X = B.
     pub fn solve(&self, b: &Matrix) -> Result<Matrix> {
         check_sides(self.rows.len(), b.nrows()).and(check_entries("b", b))?;
+        crate::budget::afford(8.0 * b.len() as f64 * b.nrows() as f64)?;
         let b = b.map_with_location(|i, _, entry| entry * self.rows[i]);
         let (mut x, rounding) =
             (super::within_range(self.divide(&b))?, 4.0 * f64::EPSILON * b.nrows() as f64);

@@ -22,6 +22,7 @@ pub use polynomial::polynomial_roots;
 pub use spectrum::{Eigen, Svd, eigenvalues, least_squares};
 
 use super::largest;
+use crate::budget;
 use crate::error::{Error, Result, Topic};
 use crate::text;
 
@@ -41,6 +42,12 @@ pub(crate) fn check_entries(name: &str, a: &Matrix) -> Result<()> {
             crate::check::finite(&format!("{name}[{}][{}]", at % a.nrows(), at / a.nrows()), a[at]).map(drop)
         }
     }
+}
+
+/// Refuses a factorisation that the budget can't bear. It takes about `cost` m n² multiplications, where n is the shorter side.
+pub(crate) fn afford(a: &Matrix, cost: f64) -> Result<()> {
+    budget::reserve(a.len(), 32)?;
+    budget::afford(cost * a.len() as f64 * a.nrows().min(a.ncols()) as f64)
 }
 
 pub(crate) fn check_square(name: &str, rows: usize, cols: usize) -> Result<()> {

@@ -37,7 +37,7 @@ pub struct Svd {
 impl Svd {
     /// Of a matrix of any shape.
     pub fn new(a: &Matrix) -> Result<Self> {
-        check_entries("a", a)?;
+        check_entries("a", a).and_then(|()| super::afford(a, 6.0))?;
         let level = leveller(a.iter().copied());
         let svd = view(&(a * level)).thin_svd().map_err(unfinished)?;
         let s = svd.S().column_vector().iter().map(|value| value / level).collect();
@@ -111,6 +111,7 @@ impl Eigen {
             None if a.sum().is_finite() => error.with_help("`eigenvalues` takes any square matrix"),
             _ => error,
         })?;
+        super::afford(a, 3.0)?;
         let level = leveller(a.iter().copied());
         let eigen = view(&(a * level)).self_adjoint_eigen(Side::Lower).map_err(unfinished)?;
         let mut vectors = copy(eigen.U());
@@ -135,6 +136,7 @@ pub(super) fn spectrum(mut a: Matrix) -> Result<Vec<Complex>> {
     if is_triangular(&a) || is_triangular(&a.transpose()) {
         return Ok(a.diagonal().iter().map(|&value| value.into()).collect());
     }
+    super::afford(&a, 10.0)?;
     balance(&mut a);
     let level = leveller(a.iter().copied());
     Ok(view(&(a * level)).eigenvalues().map_err(unfinished)?.iter().map(|value| value / level).collect())

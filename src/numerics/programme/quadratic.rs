@@ -2,10 +2,11 @@
 
 use clarabel::algebra::CscMatrix;
 use clarabel::solver::{
-    DefaultSettings, DefaultSolution, DefaultSolver, IPSolver, SolverStatus, SupportedConeT,
+    DefaultInfo, DefaultSettings, DefaultSolution, DefaultSolver, IPSolver, SolverStatus, SupportedConeT,
 };
 
 use super::{Programme, Row, infeasible, unbounded, unsolved};
+use crate::budget;
 use crate::error::{Error, Result};
 use crate::numerics::largest;
 use crate::numerics::linear::{Column, Matrix, leveller};
@@ -20,6 +21,7 @@ struct Scaled {
 
 /// Returns x and the count of iterations.
 pub(super) fn solve(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> {
+    crate::numerics::linear::afford(p, 1.0)?;
     check_convex(p)?;
     let units = units(programme, p);
     let in_units = Programme {
@@ -136,7 +138,11 @@ impl Scaled {
         };
         let mut solver = DefaultSolver::new(&upper, self.q.as_slice(), &a, &b, &cones, settings)
             .map_err(|error| unsolved(&error.to_string()))?;
+        let cost = upper.nnz() + a.nnz();
+        solver.set_termination_callback(move |_: &DefaultInfo<f64>| budget::spend(4 + cost).is_err());
         solver.solve();
+        // A spent budget stays spent.
+        budget::spend(1)?;
         match solver.solution.status {
             SolverStatus::PrimalInfeasible | SolverStatus::AlmostPrimalInfeasible => Err(infeasible()),
             // That shows a way down, but not that there is anywhere to start from.

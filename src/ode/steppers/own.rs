@@ -101,7 +101,7 @@ impl Stepper for Iterated {
 /// f(t, y, out), or for a rule of x″ = a: a(t, [x, v], out).
 pub(crate) type Slope<'a> = dyn FnMut(f64, &[f64], &mut [f64]) -> Result<()> + 'a;
 
-/// A step that a script has written.
+/// A step that a script or a host has written.
 pub(crate) trait OwnRule: Send + Sync {
     /// Whether it is a rule for x″ = a, whose y is [x, v].
     fn is_second_order(&self) -> bool;

@@ -82,7 +82,7 @@ fn assert_throws(args: &mut Args) -> Result<Dynamic> {
         Err(error) => errors::from_rhai(&*running::runtime()?, error, None),
     };
     match error.summary() {
-        _ if error.kind() == ErrorKind::Interrupted => Err(error),
+        _ if error.is_fatal() => Err(error),
         summary if summary.contains(&part) => Ok(Dynamic::UNIT),
         summary => Err(failure(format!("expected an error that contains {part:?}, but it was: {summary}"))),
     }

@@ -54,6 +54,6 @@ fn add(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dynamic> 
         let ends = targets.into_iter().map(End::from).collect();
         let mut constraint = Coupling::new(kind, ends, Default::default(), args.origin());
         constraint.function = Some(function);
-        Ok(Dynamic::from(Handle::new(home, world.add_constraint(constraint)?)))
+        Ok(Dynamic::from(Handle::new(home, world.add_closure_joint(constraint)?)))
     })
 }

@@ -9,6 +9,7 @@ mod derivatives;
 mod equations;
 mod forces;
 mod general;
+mod growth;
 mod hooks;
 mod integrators;
 mod joints;
@@ -21,6 +22,7 @@ mod shapes;
 mod solution;
 mod springs;
 mod stock;
+mod tables;
 mod variables;
 mod world;
 
@@ -59,7 +61,9 @@ pub(super) fn register(api: &mut Api) {
     derivatives::register(api);
     #[cfg(feature = "pictures")]
     plots::register(api);
+    tables::register(api);
     assertions::register(api);
     general::register(api);
     stock::register(api);
+    growth::register(api);
 }

@@ -1,7 +1,5 @@
 //! `plot`: from a script's values to a figure.
 
-use std::path::Path;
-
 use rhai::{Array, Dynamic, GlobalRuntimeState, Map};
 
 use super::{FieldValue, SolutionValue};
@@ -27,9 +25,9 @@ pub(super) fn register(api: &mut Api) {
         "plot(path, x, y?, options?)",
         "Writes an .svg or a .png. `y` is an array of numbers or of vectors, a closure of x, or an array or a map of such series. In place of both it takes a curve, a solution, a field, a matrix, what `recorded` gives, or an array of values or points. The options are `#{title, x_label, y_label, labels, log_x, log_y, equal, style: \"lines\" | \"points\" | \"both\", width, height}`.",
         |args| {
-            let path = convert::string("path", &args.take(0))?;
-            Figure::is_png(Path::new(&path))?;
-            figure(args.values.split_off(1), args.context.global_runtime_state())?.save(Path::new(&path)).map(Dynamic::from)
+            let path = convert::path_to_write(&args.take(0))?;
+            Figure::is_png(&path)?;
+            figure(args.values.split_off(1), args.context.global_runtime_state())?.save(&path).map(Dynamic::from)
         },
     );
 }

@@ -80,13 +80,8 @@ fn round(args: &mut Args, make: fn(f64, f64) -> Result<Shape>) -> Result<Dynamic
 }
 
 fn mesh(args: &mut Args) -> Result<Dynamic> {
-    let (path, origin) = (convert::string("path", &args.take(0))?, args.origin());
-    let folder = running::runtime()?.find_in_scripts(|script| {
-        let is_caller = origin.as_ref().map_or(!script.is_module, |at| at.file() == script.source.name);
-        is_caller.then(|| script.folder.clone())
-    });
-    let file = folder.flatten().unwrap_or_default().join(path);
-    crate::script::runtime::locked(&running::runtime()?.files_read).insert(file.clone());
+    let file =
+        running::runtime()?.file_for(args.origin().as_ref(), &convert::string("path", &args.take(0))?)?;
     if !file.exists() {
         return Err(
             Error::io("read", &file, "there is no such file").with_help("a path is relative to the script")

@@ -3,11 +3,10 @@
 use std::any::TypeId;
 use std::time::{Duration, Instant};
 
-use rhai::{Array, Dynamic, FLOAT, FnPtr, INT, ImmutableString, Map, NativeCallContext};
+use rhai::{Array, Dynamic, FLOAT, FnPtr, INT, Map, NativeCallContext};
 
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Receiver};
-use crate::script::builtins::MOST_ITEMS;
 use crate::script::{convert, display, errors, running};
 use crate::world::Vec3;
 
@@ -46,49 +45,19 @@ pub(super) fn register(api: &mut Api) {
             let (seconds, start, runtime) =
                 (convert::number("seconds", args[0])?, Instant::now(), running::runtime()?);
             while let left @ 1e-9.. = seconds - start.elapsed().as_secs_f64() {
-                runtime.host.check_interrupt()?;
+                // Enough for the budget to look at the clock.
+                runtime.host.check_interrupt().and_then(|()| crate::budget::spend(8))?;
                 std::thread::sleep(Duration::from_secs_f64(left.min(0.05)));
             }
             Ok(Dynamic::UNIT)
         });
     }
-    api.plain("pad", &[array, int, TypeId::of::<Dynamic>()], Receiver::Changed, |args| {
-        let (len, item) = (length(args[1])?, args[2].flatten_clone());
-        with_items(args[0], |items| {
-            items.resize(len.max(items.len()), item);
-            Ok(())
-        })
-    });
-    let string = TypeId::of::<ImmutableString>();
-    for filler in [TypeId::of::<char>(), string] {
-        api.plain("pad", &[string, int, filler], Receiver::Changed, |args| {
-            let (text, filler) = (args[0].to_string(), args[2].to_string());
-            let missing = length(args[1])?.saturating_sub(text.chars().count());
-            *args[0] = text.chars().chain(filler.chars().cycle().take(missing)).collect::<String>().into();
-            Ok(Dynamic::UNIT)
-        });
-    }
-    for types in [&[int][..], &[int, int]] {
-        api.plain("blob", types, Receiver::Copied, |args| {
-            Ok(Dynamic::from_blob(vec![
-                args.get(1).and_then(|byte| byte.as_int().ok()).unwrap_or(0) as u8;
-                length(args[0])?
-            ]))
-        });
-    }
 }
 
-/// Stock Rhai would try to allocate any length.
-fn length(given: &Dynamic) -> Result<usize> {
-    let len = usize::try_from(given.as_int().unwrap_or(0)).unwrap_or(0);
-    if len > MOST_ITEMS {
-        Err(Error::invalid(format!("{len} items are too many: the most is {MOST_ITEMS}")))
-    } else {
-        Ok(len)
-    }
-}
-
-fn with_items(array: &mut Dynamic, change: impl FnOnce(&mut Array) -> Result<()>) -> Result<Dynamic> {
+pub(super) fn with_items(
+    array: &mut Dynamic,
+    change: impl FnOnce(&mut Array) -> Result<()>,
+) -> Result<Dynamic> {
     array.write_lock::<Array>().map_or(Ok(()), |mut items| change(&mut items)).map(Dynamic::from)
 }
 

@@ -237,7 +237,7 @@ fn register_copies(api: &mut Api) {
         "world.save(path)",
         "Writes a state file, for `sprung run --resume`.",
         |this: &WorldHandle, args| {
-            let path = convert::string("path", &args.take(0))?;
+            let path = convert::path_to_write(&args.take(0))?;
             this.read(|world, _| world.save(path).map(Dynamic::from))
         },
     );

@@ -1,6 +1,7 @@
 //! Dense matrices.
 
 use super::{Builtin, MOST_ITEMS, Math, Matrix, builtin};
+use crate::budget;
 use crate::error::{Error, Result};
 use crate::kernel::{Binary, Scalar};
 
@@ -25,11 +26,11 @@ pub(super) const ALL: &[Builtin] = &[
     }),
 ];
 
-pub(super) fn check_size(rows: usize, cols: usize) -> Result<()> {
+pub(in crate::script) fn check_size(rows: usize, cols: usize) -> Result<()> {
     if !(1..=MOST_ITEMS).contains(&rows.saturating_mul(cols)) {
         return Err(Error::invalid(format!("a matrix has 1 to {MOST_ITEMS} entries, not {rows} x {cols}")));
     }
-    Ok(())
+    budget::reserve(rows * cols, size_of::<Scalar>() + size_of::<f64>())
 }
 
 fn diagonal(entries: &[Scalar]) -> Result<Math> {
@@ -76,7 +77,9 @@ fn product(a: &Math, b: &Math) -> Option<Result<Math>> {
     if left.cols != right.rows() {
         return None;
     }
-    Some(check_size(left.rows(), right.cols).map(|()| {
+    // These are several times slower than those of a factorisation.
+    let cost = 8.0 * left.entries.len() as f64 * right.cols as f64;
+    Some(check_size(left.rows(), right.cols).and_then(|()| budget::afford(cost)).map(|()| {
         let entry = |row, col| {
             (1..left.cols)
                 .fold(left.at(row, 0) * right.at(0, col), |sum, k| sum + left.at(row, k) * right.at(k, col))

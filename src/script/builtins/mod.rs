@@ -20,6 +20,7 @@ use std::sync::LazyLock;
 pub(super) use calculus::Operator;
 pub(super) use form::Form;
 pub(super) use math::{Math, Matrix, MatrixValue, Rotation};
+pub(super) use matrices::check_size;
 pub(super) use operators::{apply_assignment, equal, is_operator, operate};
 pub(super) use register::{component, register, with_component};
 use rustc_hash::FxHashMap;

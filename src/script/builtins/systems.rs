@@ -160,5 +160,7 @@ fn determinant(a: &Matrix<Scalar>, checks: &mut Checks) -> Result<Scalar> {
         _ => {}
     }
     let dense = a.to_dense()?;
-    linear::check_entries("a", &dense).map(|()| (dense.determinant() + 0.0).into())
+    linear::check_entries("a", &dense)
+        .and_then(|()| linear::afford(&dense, 1.0))
+        .map(|()| (dense.determinant() + 0.0).into())
 }

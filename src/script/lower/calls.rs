@@ -16,6 +16,8 @@ use crate::script::scoping::{self, Library, is_closure};
 /// The functions, modules and constants in sight. They are those of one file.
 #[derive(Clone)]
 pub(super) struct Environment {
+    /// It runs in a host's own engine.
+    pub is_stock: bool,
     libraries: Vec<Arc<Module>>,
     imports: Vec<(ImmutableString, Arc<Module>)>,
     constants: Option<Arc<RwLock<BTreeMap<ImmutableString, Dynamic>>>>,
@@ -29,12 +31,18 @@ impl Environment {
     fn of_main(closure: &Closure) -> Self {
         let state = closure.main_state();
         let imports = state.scan_imports_raw().map(|(name, module)| (name.clone(), module.clone())).collect();
-        Self { libraries: state.lib.to_vec(), imports, constants: state.constants.clone() }
+        Self {
+            is_stock: closure.runtime.guest.is_some(),
+            libraries: state.lib.to_vec(),
+            imports,
+            constants: state.constants.clone(),
+        }
     }
 
     fn of_module(library: &Library) -> Self {
         let module = &library.environment;
         Self {
+            is_stock: false,
             libraries: module.lib.to_vec(),
             imports: module.imports.to_vec(),
             constants: module.constants.clone(),
@@ -46,7 +54,14 @@ impl Environment {
     }
 
     pub fn pointer_to(&self, function: &str) -> Option<Val> {
-        scoping::pointer_to(function, self.libraries.last()?).map(|pointer| Val::pointer(pointer.fn_name()))
+        let functions = self.libraries.last()?;
+        if self.is_stock {
+            return functions
+                .iter_script_fn_info()
+                .any(|info| info.2 == function)
+                .then(|| Val::pointer(function));
+        }
+        scoping::pointer_to(function, functions).map(|pointer| Val::pointer(pointer.fn_name()))
     }
 
     fn module(&self, namespace: &Namespace) -> Option<&Module> {
@@ -123,7 +138,9 @@ impl Lowerer<'_> {
             .and_then(|library| Some((library, library.functions.get_script_fn(&call.name, args.len())?)))
         {
             Some((library, def)) => self.call_in(Environment::of_module(library), def, by_value(args), None),
-            None => decline(format!("unknown function `{}::{}`", call.namespace, call.name)),
+            None => {
+                decline(format!("it calls `{}::{}`, which no script here defines", call.namespace, call.name))
+            }
         }
     }
 

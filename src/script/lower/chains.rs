@@ -299,7 +299,19 @@ impl Lowerer<'_> {
             this.math(&pair[0])?,
             this.math(&pair[1])?,
         ) {
-            (Some(a), Some(b)) if builtins::is_operator(operator) => {
+            _ if this
+                .host_functions
+                .get(&format!("{operator}="))
+                .into_iter()
+                .flatten()
+                .any(|it| !it.needs_own_type) =>
+            {
+                decline(format!("it calls the host's `{operator}=`"))
+            }
+            (Some(a), Some(_)) if this.environment.is_stock && !matches!(a, Math::Array(_)) => {
+                this.apply(operator, pair)
+            }
+            (Some(a), Some(b)) if builtins::is_operator(operator) && !this.environment.is_stock => {
                 this.checked(|checks| builtins::apply_assignment(operator, &a, &b, checks))
             }
             (None, _) | (Some(Math::Bool(_) | Math::Int(_)), _)

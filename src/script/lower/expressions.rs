@@ -24,7 +24,7 @@ impl Lowerer<'_> {
             return decline("it nests too deeply, or recurses to a depth that depends on the state");
         }
         self.depth += 1;
-        let result = work(self);
+        let result = stacker::maybe_grow(512 << 10, 8 << 20, || work(self));
         self.depth -= 1;
         result
     }

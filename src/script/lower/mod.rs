@@ -16,6 +16,7 @@ mod flow;
 mod natives;
 mod rigid;
 mod statements;
+mod stock;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -29,6 +30,7 @@ use rustc_hash::FxHashMap;
 
 use super::builtins::{Form, Math};
 use super::closure::Closure;
+use super::guest::HostFunction;
 use super::running;
 use crate::error::{Error, Result};
 use crate::kernel::{Graph, Scalar, Truth};
@@ -87,6 +89,7 @@ struct Lowerer<'a> {
     inputs: Vec<(usize, Input)>,
     looks_at_bodies: bool,
     environment: Environment,
+    host_functions: FxHashMap<String, Vec<HostFunction>>,
     bodies: FxHashMap<usize, Arc<[Stmt]>>,
     frame: Frame,
     depth: usize,
@@ -156,6 +159,7 @@ fn attempt(
         inputs: Vec::new(),
         looks_at_bodies: false,
         environment: Environment::of(closure),
+        host_functions: closure.runtime.host_functions(),
         bodies: FxHashMap::default(),
         frame: Frame::default(),
         depth: 0,
@@ -173,7 +177,8 @@ fn attempt(
         })
     });
     let Lowerer { fault, inputs, looks_at_bodies, observer, .. } = lowerer;
-    let (watch, values) = observer.finish();
+    // A trace that was cut short says nothing of the closure.
+    let (watch, values) = observer.finish(value.as_ref().is_err_and(Error::is_fatal));
     Trace {
         formula: value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies }),
         values,
@@ -248,6 +253,7 @@ impl Lowerer<'_> {
     }
 
     fn spend(&mut self, amount: usize) -> Flow<()> {
+        crate::budget::spend(amount.min(1000))?;
         self.fuel = self.fuel.saturating_sub(amount);
         if self.fuel == 0 || Graph::recorded_len() > MOST_NODES {
             let error = Error::invalid("it is too long once its loops are unrolled");

@@ -66,6 +66,7 @@ impl Lowerer<'_> {
     /// A native function that has no variable to change.
     pub(super) fn apply(&mut self, name: &str, mut args: Vec<Val>) -> Flow<Val> {
         if args.is_empty() {
+            self.refuse_host_function(name, None, &[])?;
             return self.ask_rhai(name, &args).map(|outcome| outcome.0);
         }
         let mut first = args.remove(0);
@@ -87,6 +88,10 @@ impl Lowerer<'_> {
                 rest[at] = kind;
                 this.native(name, first, rest.clone())
             });
+        }
+        self.refuse_host_function(name, Some(first), &rest)?;
+        if let Some(result) = self.stock(name, first, &rest)? {
+            return Ok((result, false));
         }
         if let Some(result) = self.language_function(name, first, &rest)? {
             return Ok((result, false));
@@ -248,7 +253,9 @@ impl Lowerer<'_> {
             }
             (Val::Closure(_), Val::Closure(_)) => return decline("it compares closures"),
             _ if is_plain(&a) && is_plain(&b) => match self.math(&a)?.zip(self.math(&b)?) {
-                Some((a, b)) => builtins::equal(&a, &b),
+                Some((a, b)) => (a.as_number().zip(b.as_number()).filter(|_| self.environment.is_stock))
+                    .and_then(|(x, y)| super::stock::fuzzily("==", x, y))
+                    .unwrap_or_else(|| builtins::equal(&a, &b)),
                 None if matches!((&a, &b), (Val::Array(_), Val::Math(_)) | (Val::Math(_), Val::Array(_))) => {
                     return decline("it compares a vector with an array of other things");
                 }
@@ -259,7 +266,7 @@ impl Lowerer<'_> {
     }
 
     /// Calls one of Rhai's functions. Returns its result, and its first argument if that has changed.
-    fn ask_rhai(&mut self, name: &str, args: &[Val]) -> Flow<(Val, Option<Val>)> {
+    pub(super) fn ask_rhai(&mut self, name: &str, args: &[Val]) -> Flow<(Val, Option<Val>)> {
         let is_ours = API.functions_named(name).next().is_some()
             && !["param", "options", "remove", "contains"].contains(&name)
             && builtins::find(name, args.len()).is_none()
@@ -282,10 +289,10 @@ impl Lowerer<'_> {
         }
         let before = values.first().map(|first| format!("{first:?}"));
         let (runtime, state) = (&self.closure.runtime, self.closure.main_state());
-        let context =
-            NativeCallContext::new_with_all_fields(&runtime.engine, name, None, &state, Position::NONE);
-        let result =
-            context.call_native_fn_raw(name, !values.is_empty(), &mut values.iter_mut().collect::<Vec<_>>());
+        let result = runtime.with_engine(self.environment.is_stock, |engine| {
+            let context = NativeCallContext::new_with_all_fields(engine, name, None, &state, Position::NONE);
+            context.call_native_fn_raw(name, !values.is_empty(), &mut values.iter_mut().collect::<Vec<_>>())
+        })?;
         let result = result.map_err(|error| {
             if stand_ins.is_empty() { errors::from_rhai(runtime, *error, None) } else { refusal() }
         })?;

@@ -163,7 +163,10 @@ impl Observer {
         self.values.len() - 1
     }
 
-    pub fn finish(mut self) -> (Box<dyn Watch>, Vec<f64>) {
+    pub fn finish(mut self, is_stale: bool) -> (Box<dyn Watch>, Vec<f64>) {
+        if is_stale {
+            self.generation = u64::MAX;
+        }
         self.resolved.fill(None);
         let values = std::mem::take(&mut self.values);
         (Box::new(self), values)

@@ -54,10 +54,6 @@ impl Session {
             .collect()
     }
 
-    pub fn files_read(&self) -> Vec<std::path::PathBuf> {
-        locked(&self.runtime.files_read).iter().cloned().collect()
-    }
-
     /// What `plot` would draw of these arguments.
     pub fn figure(&mut self, values: Vec<Dynamic>) -> Result<crate::export::Figure> {
         running::lend(&mut self.world, &self.runtime, Access::Script, None, |_| {

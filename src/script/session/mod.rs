@@ -32,7 +32,7 @@ pub(crate) struct Session {
 
 impl Session {
     pub fn new(options: Options) -> Self {
-        let runtime = Runtime::new(options);
+        let runtime = Runtime::new(options, None);
         let mut world = World::hosted(runtime.host.clone());
         let mut state = runtime.engine.new_global_runtime_state();
         state.constants = Some(Arc::default());
@@ -42,7 +42,13 @@ impl Session {
     /// Runs a script, and returns its last value. Imports are looked for beside `path`, or else in
     /// the working folder.
     pub fn run(&mut self, source: &Arc<Source>, path: Option<&Path>) -> Result<Dynamic> {
+        // The deepest script that the limits allow needs more than a thread's usual stack.
+        stacker::maybe_grow(32 << 20, 64 << 20, || self.parse_and_run(source, path))
+    }
+
+    fn parse_and_run(&mut self, source: &Arc<Source>, path: Option<&Path>) -> Result<Dynamic> {
         let script = self.runtime.parse(source, path.and_then(Path::parent).map(PathBuf::from), false)?;
+        self.world.host.script_hash.get_or_init(|| script.hash);
         locked(&self.runtime.modules).forget_files();
         if script.ast.has_functions() {
             let mut functions = Module::clone(&self.runtime.functions());
@@ -78,15 +84,21 @@ impl Session {
 
     /// Calls a function that the script defines.
     pub fn call(&mut self, name: &str, args: &[Value]) -> Result<Value> {
-        let args: Vec<Dynamic> =
-            args.iter().map(|arg| convert::to_dynamic(arg.clone(), &self.home)).collect();
-        let result = self.in_world(None, |runtime, state, _| {
+        let args = args.iter().map(|arg| convert::to_dynamic(arg.clone(), &self.home)).collect();
+        convert::to_value(&self.call_dynamic(name, args)?, None)
+            .map_err(|error| error.in_context(|| format!("in the result of `{name}`")))
+    }
+
+    pub fn call_dynamic(&mut self, name: &str, args: Vec<Dynamic>) -> Result<Dynamic> {
+        self.in_world(None, |runtime, state, _| {
             let context =
                 NativeCallContext::new_with_all_fields(&runtime.engine, "", None, state, Position::NONE);
             FnPtr::new(name)?.call_raw(&context, None, args)
-        })?;
-        convert::to_value(&result, None)
-            .map_err(|error| error.in_context(|| format!("in the result of `{name}`")))
+        })
+    }
+
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        locked(&self.runtime.files_read).iter().cloned().collect()
     }
 
     fn in_world(
@@ -118,10 +130,8 @@ impl Session {
     pub fn resume(&mut self, path: &Path) -> Result<()> {
         // Hooks of the set-up that have fired since may have left their mark on a variable too.
         let actions: Vec<_> = self.world.hooks().map(|(_, hook)| hook.action.clone()).collect();
-        self.world.resume(
-            path,
-            &ScriptReviver { runtime: &self.runtime, state: &self.state, home: self.home.clone() },
-        )?;
+        let reviver = ScriptReviver { runtime: &self.runtime, state: &self.state, home: self.home.clone() };
+        self.runtime.host.account.during(|| self.world.resume(path, &reviver))?;
         for action in actions.iter().chain(self.world.hooks().map(|(_, hook)| &hook.action)) {
             (&**action as &dyn std::any::Any)
                 .downcast_ref()
@@ -131,10 +141,8 @@ impl Session {
     }
 }
 
-/// A world whose closures capture its own bodies keeps itself alive, until this.
 impl Drop for Session {
     fn drop(&mut self) {
-        self.runtime.homes().iter().for_each(|home| drop(home.swap(None)));
-        self.runtime.host.steppers.clear();
+        self.runtime.release();
     }
 }

@@ -3,6 +3,7 @@
 use nalgebra::Matrix3;
 
 use super::assembly::{Assembly, Mover};
+use crate::budget;
 use crate::error::Result;
 use crate::world::motion::Loads;
 use crate::world::{Stage, Vec3};
@@ -23,7 +24,7 @@ impl Gravitation {
 
     pub fn add_to(&self, stage: &Stage, masses: &[f64], loads: &mut Loads) -> Result<()> {
         for row in 1..masses.len() {
-            stage.world.host.check_interrupt()?;
+            budget::spend(1 + row / 64)?;
             let pull = self.arch.dispatch(Row {
                 pos: stage.motion.pos(row).into(),
                 strength: self.g * masses[row],
@@ -53,7 +54,7 @@ impl Gravitation {
 
     pub fn energy(&self, stage: &Stage, masses: &[f64]) -> Result<f64> {
         (1..masses.len()).try_fold(0.0, |energy, row| {
-            stage.world.host.check_interrupt()?;
+            budget::spend(1 + row / 64)?;
             Ok(energy + masses[row] * self.potential(stage, masses, row, 0..row))
         })
     }

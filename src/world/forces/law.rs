@@ -78,7 +78,7 @@ impl Law {
     ) -> Result<()> {
         let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
         let (PairScratch { cells, results, .. }, subjects) = (&mut scratch.pairs, evaluator.role.subjects());
-        self.for_each_batch(stage, evaluator, motion, cells, |evaluator, batch| {
+        self.for_each_batch(evaluator, motion, cells, |evaluator, batch| {
             let mut outputs = results.each_mut().map(|column| zeroed(column, batch.len));
             evaluator.evaluate(task, stage, batch, &mut outputs[..3 * subjects])?;
             for (subject, parts) in outputs.chunks(3).enumerate().take(subjects) {
@@ -100,7 +100,7 @@ impl Law {
         loads: &mut Loads,
     ) -> Result<()> {
         let PairScratch { cells, results, .. } = scratch;
-        self.for_each_batch(stage, evaluator, motion, cells, |evaluator, batch| match batch.picks {
+        self.for_each_batch(evaluator, motion, cells, |evaluator, batch| match batch.picks {
             [Pick::One(first), _] => {
                 let [(a0, b0), (a1, b1), (a2, b2)] =
                     loads.0.each_mut().map(|column| column[first..].split_at_mut(1));
@@ -136,7 +136,7 @@ impl Law {
         }
         let (subjects, rows) = (evaluator.role.subjects(), evaluator.rows.clone());
         let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
-        self.for_each_batch(stage, evaluator, motion, &mut scratch.pairs.cells, |evaluator, batch| {
+        self.for_each_batch(evaluator, motion, &mut scratch.pairs.cells, |evaluator, batch| {
             let looks_at_all = evaluator.reads_totals();
             assembly.out.make_room(
                 9 * subjects * batch.len * if looks_at_all { stage.motion.len } else { subjects },
@@ -179,7 +179,7 @@ impl Law {
         let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
         let PairScratch { cells, results: [results, ..], moved } = &mut scratch.pairs;
         let mut total = 0.0;
-        self.for_each_batch(stage, evaluator, motion, cells, |evaluator, batch| {
+        self.for_each_batch(evaluator, motion, cells, |evaluator, batch| {
             let mut sum = |batch: &Batch| -> Result<f64> {
                 evaluator.evaluate(task, stage, batch, &mut [zeroed(results, batch.len)])?;
                 Ok(results.iter().sum())
@@ -203,15 +203,14 @@ impl Law {
     /// Covers each target, or each pair once with the earlier target first.
     fn for_each_batch(
         &self,
-        stage: &Stage,
         evaluator: &mut Evaluator,
         motion: [&[f64]; 6],
         cells: &mut CellList,
         mut visit: impl FnMut(&mut Evaluator, &Batch) -> Result<()>,
     ) -> Result<()> {
         let (len, subjects, points) = (motion[0].len(), evaluator.role.subjects(), evaluator.points.clone());
-        let mut visit = |len, picks: [Pick; 2]| {
-            stage.world.host.check_interrupt()?;
+        let mut visit = |len: usize, picks: [Pick; 2]| {
+            crate::budget::spend(1 + len / 32)?;
             visit(evaluator, &Batch { points: &points, ..Batch::of_bodies(len, motion, picks) })
         };
         match self.cutoff {

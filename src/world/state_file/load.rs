@@ -151,10 +151,21 @@ impl Loader<'_> {
                 describe(present)
             )));
         }
-        if saved != present {
+        if saved.names != present.names {
             return Err(another_scene("its bodies had other names"));
         }
         let host = &self.set_up.host;
+        match saved.origin.zip(present.origin).map(|(then, now)| [0, 1].map(|part| then[part] == now[part])) {
+            Some([false, false]) => {
+                return Err(another_scene("that had another script, which set up other values"));
+            }
+            Some([false, true]) => {
+                host.warn(Error::invalid("the script has changed since this state was saved").with_help(
+                    "its closures are the new ones; bodies, springs and settings stay as they were saved",
+                ))
+            }
+            _ => {}
+        }
         if let Some(name) = file
             .params
             .keys()

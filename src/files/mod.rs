@@ -1,8 +1,11 @@
 //! Reading text as people save it, and writing files whole or not at all.
 
+mod grant;
+pub(crate) mod table;
+
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -10,19 +13,29 @@ use tempfile::NamedTempFile;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::source::{Location, Source};
+pub(crate) use grant::Grant;
 
 /// Far above any script, mesh or state file; it ends the reading of an endless device.
 const MAX_BYTES: u64 = 1 << 30;
 
 fn open(path: &Path) -> Result<File> {
-    File::open(path).map_err(|cause| Error::io("read", path, cause))
+    let file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
+    match file.metadata().map_or(0, |found| found.len()) {
+        MAX_BYTES.. => Err(too_large(path)),
+        // What is made of a file takes several times its size.
+        len => crate::budget::reserve(len as usize, 4).map(|()| file),
+    }
+}
+
+fn too_large(path: &Path) -> Error {
+    Error::io("read", path, "it is larger than 1 GiB")
 }
 
 fn read_all(reader: impl Read, name: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(MAX_BYTES).read_to_end(&mut bytes).map_err(|cause| Error::io("read", name, cause))?;
     if bytes.len() as u64 == MAX_BYTES {
-        return Err(Error::io("read", name, "it is larger than 1 GiB"));
+        return Err(too_large(name));
     }
     Ok(bytes)
 }
@@ -42,10 +55,10 @@ pub(crate) fn read_source_from(reader: impl Read, name: &Path) -> Result<Arc<Sou
 }
 
 /// For a format whose own words are ASCII, so that names and comments may be in any encoding.
-pub(crate) fn read_loose_text(path: &Path) -> Result<String> {
-    let bytes = read_bytes(path)?;
-    let text = decode(bytes.clone()).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+/// What is not Unicode is taken as Latin-1.
+pub(crate) fn loose_text(bytes: &[u8]) -> String {
+    let text = decode(bytes.into()).unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect());
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// UTF-8, or UTF-16 known by its BOM or by the zero byte of an ASCII first character.
@@ -68,9 +81,42 @@ fn decode(bytes: Vec<u8>) -> Result<String, String> {
 pub(crate) fn parse_toml<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T> {
     toml::from_str(&source.text).map_err(|error| {
         let location = error.span().map(|span| Location::new(source, span.start));
-        Error::new(ErrorKind::Syntax, format!("cannot read `{}`: {}", source.name, error.message()))
-            .at(location)
+        let help = location.as_ref().and_then(|at| toml_advice(at.excerpt().0));
+        let error =
+            Error::new(ErrorKind::Syntax, format!("cannot read `{}`: {}", source.name, error.message()));
+        help.into_iter().fold(error.at(location), Error::with_help)
     })
+}
+
+/// For a line that is written as in a spreadsheet, a script or a word processor.
+fn toml_advice(line: &str) -> Option<&'static str> {
+    let has_decimal_comma = line
+        .as_bytes()
+        .windows(3)
+        .any(|it| it[0].is_ascii_digit() && it[1] == b',' && it[2].is_ascii_digit());
+    let value = line.split_once('=').map(|(_, value)| value.trim());
+    [
+        (has_decimal_comma && !line.contains('['), "write a decimal point, not a decimal comma"),
+        (
+            line.contains(';'),
+            "TOML has no semicolons: put commas between items, and each key on a line of its own",
+        ),
+        (
+            line.contains(['“', '”', '‘', '’', '−', '\u{a0}']),
+            "type plain quotes, minus signs and spaces, not typographic ones",
+        ),
+        (line.contains('\\'), "write a path with `/`, or in single quotes"),
+        (
+            value.is_some_and(|value| value.starts_with(char::is_alphabetic)),
+            "put text in quotes, and write `true` and `false` in lower case",
+        ),
+        (
+            value.is_none() && !line.trim_start().starts_with('['),
+            "write `key = value`, and begin a title or a note with `#`",
+        ),
+    ]
+    .into_iter()
+    .find_map(|(applies, advice)| applies.then_some(advice))
 }
 
 /// An empty file beside `path`, which is deleted unless it is persisted.
@@ -94,19 +140,37 @@ pub(crate) fn temporary_beside(path: &Path) -> Result<NamedTempFile> {
     )
 }
 
+/// What a link leads to is replaced, not the link.
+fn real(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// An empty file that can [`replace`] the one at `path`.
+pub(crate) fn draft_of(path: &Path) -> Result<NamedTempFile> {
+    let draft = temporary_beside(&real(path))?;
+    if let Ok(earlier) = fs::metadata(path) {
+        draft
+            .as_file()
+            .set_permissions(earlier.permissions())
+            .map_err(|cause| Error::io("write", path, cause))?;
+    }
+    Ok(draft)
+}
+
+pub(crate) fn replace(path: &Path, draft: NamedTempFile) -> Result<()> {
+    let replaced =
+        draft.as_file().sync_all().and_then(|()| draft.persist(real(path)).map_err(|error| error.error));
+    replaced.map(drop).map_err(|cause| Error::io("write", path, cause))
+}
+
 /// Replaces `path` in one step, so that a failure leaves the earlier file as it was.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let failed = |cause| Error::io("write", path, cause);
-    let existing = fs::metadata(&target).ok();
-    if existing.as_ref().is_some_and(|found| !found.is_file() && !found.is_dir()) {
+    if fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
         // A device or a pipe must be written to, not replaced.
-        return fs::write(&target, bytes).map_err(failed);
+        return fs::write(path, bytes).map_err(failed);
     }
-    let mut file = temporary_beside(&target)?;
-    if let Some(existing) = existing {
-        file.as_file().set_permissions(existing.permissions()).map_err(failed)?;
-    }
-    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).map_err(failed)?;
-    file.persist(&target).map(drop).map_err(|error| failed(error.error))
+    let draft = draft_of(path)?;
+    draft.as_file().write_all(bytes).map_err(failed)?;
+    replace(path, draft)
 }

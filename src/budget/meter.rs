@@ -1,0 +1,255 @@
+//! Counts what the running call spends. The count belongs to the thread, so any loop can add to it.
+
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::memory::Gauge;
+use super::{Budget, Canceller};
+use crate::error::{Error, ErrorKind, Result};
+use crate::text;
+
+/// Operations between two looks at the clock. Each may double a string, so they are few.
+const STRIDE: i64 = 4;
+/// What the deepest call between two looks may need.
+const LEAST_STACK: usize = 256 << 10;
+
+/// What the calls of one scene share.
+#[derive(Default)]
+pub(crate) struct Account {
+    pub canceller: Canceller,
+    /// `None` for a world or a script that nobody has bounded.
+    bounds: Option<Mutex<(Budget, Gauge)>>,
+}
+
+struct Meter {
+    account: Arc<Account>,
+    budget: Budget,
+    operations: u64,
+    steps: u64,
+    /// The call's start, and the time up to which the gauge knows of it.
+    clock: Option<[Instant; 2]>,
+    has_paused: bool,
+    /// Until this many operations, it can't be cancelled.
+    grace: u64,
+    /// Once there is one, all further work fails.
+    failure: Option<Error>,
+}
+
+thread_local! {
+    /// Operations until the next look.
+    static FUEL: Cell<i64> = const { Cell::new(0) };
+    static METER: RefCell<Option<Meter>> = const { RefCell::new(None) };
+}
+
+/// Puts the outer call's meter back, also after a panic.
+struct Resume(Option<Meter>);
+
+impl Drop for Resume {
+    fn drop(&mut self) {
+        FUEL.set(STRIDE);
+        if let Some(Meter { account, clock: Some([_, known]), has_paused, .. }) = METER.replace(self.0.take())
+        {
+            let now = Instant::now();
+            account.bounds().into_iter().for_each(|mut bounds| bounds.1.add(now - known, now, has_paused));
+        }
+    }
+}
+
+impl Account {
+    pub fn new(budget: Option<Budget>, canceller: Canceller) -> Arc<Self> {
+        Arc::new(Self { canceller, bounds: budget.map(|budget| Mutex::new((budget, Gauge::default()))) })
+    }
+
+    fn bounds(&self) -> Option<MutexGuard<'_, (Budget, Gauge)>> {
+        self.bounds.as_ref().map(|bounds| bounds.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn set_budget(&self, budget: Budget) {
+        self.bounds().into_iter().for_each(|mut bounds| bounds.0 = budget);
+    }
+
+    /// `None` if this is part of a call that is being counted already.
+    fn open(self: &Arc<Self>) -> Option<Resume> {
+        let covers = |meter: &Meter| self.bounds.is_none() || Arc::ptr_eq(&meter.account, self);
+        if METER.with_borrow(|meter| meter.as_ref().is_some_and(covers)) {
+            return None;
+        }
+        let (budget, clock, has_paused) =
+            self.bounds().filter(|bounds| bounds.0 != Budget::UNLIMITED).map_or((Budget::UNLIMITED, None, false), |mut bounds| {
+                let now = Instant::now();
+                (bounds.0, Some([now; 2]), bounds.1.begin(now))
+            });
+        let account = self.clone();
+        FUEL.set(STRIDE);
+        let meter =
+            Meter { account, budget, operations: 0, steps: 0, clock, has_paused, grace: 0, failure: None };
+        Some(Resume(METER.replace(Some(meter))))
+    }
+
+    /// Runs work that reports its own failures as one call.
+    #[inline]
+    pub fn during<T>(self: &Arc<Self>, work: impl FnOnce() -> T) -> T {
+        let _resume = self.open();
+        work()
+    }
+
+    /// Runs `work` as one call. A spent budget is its outcome, whatever `work` has made of that.
+    pub fn call<T>(self: &Arc<Self>, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(_resume) = self.open() else { return work() };
+        match (work(), METER.with_borrow_mut(|meter| meter.as_mut()?.failure.take())) {
+            (Err(error), _) if error.is_fatal() => Err(error),
+            (result, failure) => failure.map_or(result, Err),
+        }
+    }
+}
+
+fn over(resource: &str, amount: String, request: Option<&str>) -> Error {
+    let message = match request {
+        Some(request) => {
+            format!("{request}, which is more than is left of the {resource} budget of {amount}")
+        }
+        None => format!("the {resource} budget of {amount} is spent"),
+    };
+    Error::new(ErrorKind::Budget, message)
+        .with_help(format!("ask for less; or let the host grant more, with `Budget::{resource}`"))
+}
+
+fn bytes(count: u64) -> String {
+    match count as f64 / f64::from(1 << 20) {
+        mebibytes @ ..1024.0 => format!("{} MiB", text::rounded(mebibytes, 3)),
+        mebibytes => format!("{} GiB", text::rounded(mebibytes / 1024.0, 3)),
+    }
+}
+
+impl Meter {
+    fn check_work(&self, more: u64, time: Duration, request: Option<&str>) -> Result<()> {
+        let Budget { operations, time: most, .. } = self.budget;
+        if self.operations.saturating_add(more) > operations {
+            Err(over("operations", operations.to_string(), request))
+        } else if time > most {
+            Err(over("time", format!("{} s", text::short(most.as_secs_f64())), request))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_memory(&mut self, more: u64, request: Option<&str>) -> Result<()> {
+        let (Some([_, known]), Some(mut bounds)) = (&mut self.clock, self.account.bounds()) else {
+            return Ok(());
+        };
+        let (now, gauge, most) = (Instant::now(), &mut bounds.1, self.budget.memory);
+        gauge.add(now - std::mem::replace(known, now), now, true);
+        if gauge.held.saturating_add(more) <= most {
+            return Ok(());
+        }
+        // The allocator may keep what the failed call frees, so the next one gets some room.
+        gauge.held = gauge.held.min(most - most / 8);
+        Err(over("memory", bytes(most), request))
+    }
+
+    fn check(&mut self) -> Result<()> {
+        if self.account.canceller.is_cancelled() && self.operations >= self.grace {
+            return Err(Error::interrupted());
+        }
+        if stacker::remaining_stack().is_some_and(|left| left < LEAST_STACK) {
+            return Err(Error::new(
+                ErrorKind::Budget,
+                "functions call each other too deeply for this thread",
+            )
+            .with_help("check that the recursion ends; or let the host use a thread with a larger stack"));
+        }
+        let Some([start, known]) = self.clock else { return Ok(()) };
+        let now = Instant::now();
+        self.check_work(0, now - start, None)?;
+        if Gauge::is_due(now - known) { self.check_memory(0, None) } else { Ok(()) }
+    }
+}
+
+fn with_meter(check: impl FnOnce(&mut Meter) -> Result<()>) -> Result<()> {
+    METER.with_borrow_mut(|meter| {
+        let Some(meter) = meter else { return Ok(()) };
+        meter.failure.clone().map_or_else(|| check(meter), Err).inspect_err(|error| {
+            meter.failure = Some(error.clone());
+            FUEL.set(0);
+        })
+    })
+}
+
+/// Counts work that takes about as long as so many operations of the interpreter.
+#[inline]
+pub(crate) fn spend(operations: usize) -> Result<()> {
+    let left = FUEL.get() - operations as i64;
+    FUEL.set(left);
+    if left > 0 { Ok(()) } else { look(left) }
+}
+
+#[inline(never)]
+fn look(left: i64) -> Result<()> {
+    FUEL.set(STRIDE);
+    with_meter(|meter| {
+        meter.operations = meter.operations.saturating_add((STRIDE - left) as u64);
+        meter.check()
+    })
+}
+
+pub(crate) fn count_step() -> Result<()> {
+    with_meter(|meter| {
+        meter.steps += 1;
+        if meter.steps > meter.budget.steps {
+            Err(over("steps", meter.budget.steps.to_string(), None))
+        } else {
+            Ok(())
+        }
+    })
+}
+
+/// Refuses work that can't be stopped once begun, if its multiplications would overrun the budget on a fast machine.
+pub(crate) fn afford(multiplications: f64) -> Result<()> {
+    const PER_OPERATION: f64 = 200.0;
+    const PER_SECOND: f64 = 5e9;
+    with_meter(|meter| {
+        let Some([start, _]) = meter.clock.filter(|_| multiplications > 1e6) else { return Ok(()) };
+        let end = start.elapsed() + Duration::from_secs_f64((multiplications / PER_SECOND).min(1e9));
+        let request = format!("this needs about {} multiplications", text::rounded(multiplications, 2));
+        meter.check_work((multiplications / PER_OPERATION) as u64, end, Some(&request))
+    })
+}
+
+/// Refuses so many items of a size, if they would overrun the budget or what the system lets the process have.
+#[inline]
+pub(crate) fn reserve(count: usize, size: usize) -> Result<()> {
+    match count.saturating_mul(size) {
+        ..0x10_0000 => Ok(()),
+        wanted => reserve_much(wanted),
+    }
+}
+
+fn reserve_much(wanted: usize) -> Result<()> {
+    let request = format!("this needs about {}", bytes(wanted as u64));
+    with_meter(|meter| meter.check_memory(wanted as u64, Some(&request)))?;
+    // Memory that is never touched costs nothing.
+    let mut trial = Vec::<u8>::new();
+    let outcome = trial.try_reserve_exact(wanted);
+    std::hint::black_box(trial);
+    outcome.map_err(|_| {
+        Error::invalid(format!("{request} of memory, which the system refuses")).with_help("ask for less")
+    })
+}
+
+/// Gives a hook time to finish after a cancellation, so that it is not left half done.
+pub(crate) fn patiently<T>(hook: impl FnOnce() -> T) -> T {
+    const GRACE: u64 = 1_000_000;
+    let swap = |grace: &dyn Fn(&Meter) -> u64| {
+        METER.with_borrow_mut(|meter| {
+            meter.as_mut().map_or(0, |meter| {
+                let grace = grace(meter);
+                std::mem::replace(&mut meter.grace, grace)
+            })
+        })
+    };
+    let before = swap(&|meter| meter.operations.saturating_add(GRACE));
+    let result = hook();
+    swap(&|_| before);
+    result
+}

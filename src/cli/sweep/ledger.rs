@@ -1,0 +1,89 @@
+//! Keeps a sweep's table on disk, row by row, so that a kill loses only the runs that were under way.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::table::{Row, Table};
+use crate::error::{Error, Result, Warning};
+use crate::files;
+
+pub(super) struct Ledger {
+    pub table: Table,
+    /// `None` for standard output, which gets the table at the end.
+    path: Option<PathBuf>,
+    /// Opened by the first row.
+    end: Option<File>,
+    /// An earlier file that is not of this sweep, and must be moved before the first row.
+    is_in_the_way: bool,
+    lock: Option<(PathBuf, File)>,
+}
+
+fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
+}
+
+impl Ledger {
+    pub fn open(path: Option<&Path>, stamp: String) -> Result<Self> {
+        let mut ledger = Self {
+            table: Table::new(stamp),
+            path: path.map(PathBuf::from),
+            end: None,
+            is_in_the_way: false,
+            lock: None,
+        };
+        let Some(path) = path else { return Ok(ledger) };
+        files::temporary_beside(path)?;
+        let lock_path = with_ending(path, ".lock");
+        let lock = File::create(&lock_path).map_err(|cause| Error::io("write", &lock_path, cause))?;
+        // Some shared file systems have no locks, which is no reason to stop.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::io("write", path, "another sweep is writing it")
+                .with_help("give each shard a table of its own"));
+        }
+        ledger.lock = Some((lock_path, lock));
+        if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() > 0) {
+            match Table::read(path)?.filter(|earlier| earlier.stamp == ledger.table.stamp) {
+                Some(earlier) => ledger.table = earlier,
+                None => ledger.is_in_the_way = true,
+            }
+        }
+        Ok(ledger)
+    }
+
+    pub fn add(&mut self, run: usize, row: Row) -> Result<Option<Warning>> {
+        let has_new_columns = self.table.insert(run, row);
+        let Some(path) = self.path.clone() else { return Ok(None) };
+        let failed = |cause| Error::io("write", &path, cause);
+        if let Some(end) = self.end.as_mut().filter(|_| !has_new_columns) {
+            return end.write_all(&self.table.line(run)?).map(|()| None).map_err(failed);
+        }
+        let warning = self.rewrite()?;
+        self.end = Some(File::options().append(true).open(&path).map_err(failed)?);
+        Ok(warning)
+    }
+
+    /// In the order of the runs.
+    pub fn rewrite(&mut self) -> Result<Option<Warning>> {
+        let Some(path) = self.path.as_ref().filter(|_| !self.table.rows.is_empty()) else { return Ok(None) };
+        let mut warning = None;
+        if self.is_in_the_way {
+            let old = with_ending(path, ".old");
+            files::write_atomically(&old, &files::read_bytes(path)?)?;
+            let (path, old) = (path.display(), old.display());
+            warning = Some(Warning(Error::invalid(format!(
+                "`{path}` was not of this script, grid and flags, and is kept as `{old}`"
+            ))));
+            self.is_in_the_way = false;
+        }
+        files::write_atomically(path, &self.table.to_bytes()?).map(|()| warning)
+    }
+}
+
+impl Drop for Ledger {
+    fn drop(&mut self) {
+        self.lock.iter().for_each(|(path, _)| _ = fs::remove_file(path));
+    }
+}

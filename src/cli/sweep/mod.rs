@@ -1,0 +1,198 @@
+//! `sprung sweep` and `sprung join`: many runs, one table.
+
+mod grid;
+mod ledger;
+mod shard;
+mod table;
+mod trial;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use super::arguments::SweepArguments;
+use super::commands::Script;
+use super::config::Config;
+use super::console::Console;
+use super::{Failure, Outcome, STACK_BYTES};
+use crate::error::{Error, ErrorKind, Result};
+use crate::export::Format;
+use crate::script::Message;
+use crate::world::Param;
+use crate::{files, text};
+use grid::Grid;
+use ledger::Ledger;
+use shard::Shard;
+use table::Table;
+use trial::Plan;
+
+/// `None` is standard output.
+fn destination(out: Option<&Path>) -> Result<Option<&Path>, Failure> {
+    match out.filter(|path| *path != Path::new("-")) {
+        Some(path) if !Format::of(path).is_ok_and(|format| format == Format::Csv) => Err(Failure::Usage(
+            Error::invalid(format!("a sweep's table is CSV, which `{}` is not", path.display()))
+                .with_help("end it in .csv"),
+        )),
+        path => Ok(path),
+    }
+}
+
+fn plan(arguments: &SweepArguments, console: &Arc<Console>) -> Result<Plan, Failure> {
+    let grid = Grid::parse(&arguments.vary).map_err(Failure::Usage)?;
+    let (config, mut options) =
+        (Config::of(&arguments.settings).map_err(Failure::Usage)?, console.script_options(&arguments.script));
+    if let Some(name) = grid.names().find(|name| options.params.contains_key(*name)) {
+        return Err(Failure::Usage(
+            Error::invalid(format!("`{name}` is both set and varied")).with_help("leave out its `--set`"),
+        ));
+    }
+    options.drops_unread_history = true;
+    for (name, value) in &config.params {
+        options.params.entry(name.clone()).or_insert(Param::Value(value.clone()));
+    }
+    Ok(Plan { script: Script::read(&arguments.scene)?, grid, config, options })
+}
+
+pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outcome {
+    let out = destination(arguments.out.as_deref())?;
+    let shard = arguments
+        .shard
+        .as_deref()
+        .map_or(Ok(Shard { index: 0, count: 1 }), Shard::parse)
+        .map_err(Failure::Usage)?;
+    let plan = plan(arguments, console)?;
+    console.is_stdout_taken.store(out.is_none(), Relaxed);
+    console.writes_files.store(out.is_some(), Relaxed);
+
+    let mut ledger = Ledger::open(out, plan.stamp())?;
+    let share = || (shard.index..plan.grid.len()).step_by(shard.count);
+    let due: Vec<usize> = share().filter(|run| !ledger.table.rows.contains_key(run)).collect();
+    let granted = shard::slurm_number("CPUS_PER_TASK").filter(|&cores| cores > 0);
+    let threads = arguments
+        .threads
+        .map(usize::from)
+        .or(granted)
+        .unwrap_or(thread::available_parallelism().map_or(1, usize::from));
+    let shows_bar = !arguments.quiet && Console::can_show_progress();
+    let progress = |done: usize| {
+        let (all, done) = (share().len(), share().len() - due.len() + done);
+        if shows_bar && all > 0 {
+            console.show_progress(done as f64 / all as f64, format!("{done} of {}", text::count(all, "run")));
+        }
+    };
+    let ran = run_all(&plan, &due, threads, &mut ledger, console, progress);
+    console.end_progress();
+    let written = ledger
+        .rewrite()
+        .map(drop)
+        .and_then(|()| if out.is_none() { show(&ledger.table, console) } else { Ok(()) });
+
+    let rows = || share().filter_map(|run| ledger.table.rows.get(&run));
+    match ran {
+        Err(Failure::Run(error)) if error.kind() == ErrorKind::Interrupted && out.is_some() => {
+            let error = Error::interrupted()
+                .reworded(|what| format!("{what} after {} of {} runs", rows().count(), share().len()));
+            return Err(error.with_help("the same command goes on from there").into());
+        }
+        ran => ran.and(written.map_err(Failure::Run))?,
+    }
+    if let (Some(path), 0) = (out.filter(|path| !path.exists()), share().len()) {
+        files::write_atomically(path, &ledger.table.to_bytes()?)?;
+    }
+    let failures: Vec<&String> = rows().filter_map(|row| row.failure.as_ref()).collect();
+    if let (Some(path), false) = (out, arguments.quiet) {
+        let earlier = Some(share().len() - due.len()).filter(|&count| count > 0);
+        let earlier = earlier.map_or_else(String::new, |count| format!(", {count} of them from before"));
+        console.say(format!("{}: {}{earlier}", path.display(), text::count(share().len(), "run")));
+    }
+    if let Some(first) = failures.first() {
+        console.complain(format!(
+            "warning: {} of {} failed; the first: {first}",
+            failures.len(),
+            text::count(share().len(), "run")
+        ));
+    }
+    Ok(())
+}
+
+fn run_all(
+    plan: &Plan,
+    due: &[usize],
+    threads: usize,
+    ledger: &mut Ledger,
+    console: &Console,
+    progress: impl Fn(usize),
+) -> Outcome {
+    let (next, (sender, results)) = (AtomicUsize::new(0), mpsc::channel());
+    thread::scope(|scope| {
+        for started in 0..threads.min(due.len()) {
+            let (sender, next) = (sender.clone(), &next);
+            let work = move || {
+                while let Some(&run) =
+                    due.get(next.fetch_add(1, Relaxed)).filter(|_| !plan.options.canceller.is_cancelled())
+                {
+                    _ = sender.send((run, plan.run(run)));
+                }
+            };
+            match thread::Builder::new().stack_size(STACK_BYTES / 4).spawn_scoped(scope, work) {
+                Err(cause) if started == 0 => {
+                    return Err(Error::invalid(format!("cannot start a thread: {cause}")).into());
+                }
+                Err(_) => break,
+                Ok(_) => {}
+            }
+        }
+        drop(sender);
+        progress(0);
+        let (mut outcome, mut warned, mut done) = (Ok(()), HashSet::new(), 0);
+        for (run, result) in results {
+            let kept = result.and_then(|(row, messages)| {
+                let is_news = |message: &Message| match message {
+                    Message::Warning(warning) => warned
+                        .insert(warning.location().map_or(warning.message().into(), ToString::to_string)),
+                    _ => true,
+                };
+                messages.into_iter().filter(is_news).for_each(&*plan.options.on_message);
+                ledger.add(run, row)?.inspect(|warning| console.complain(warning));
+                done += 1;
+                progress(done);
+                Ok(())
+            });
+            if kept.is_err() {
+                plan.options.canceller.cancel();
+            }
+            outcome = outcome.and(kept);
+        }
+        outcome.and_then(|()| if done < due.len() { Err(Error::interrupted().into()) } else { Ok(()) })
+    })
+}
+
+fn show(table: &Table, console: &Console) -> Result<()> {
+    if !table.rows.is_empty() {
+        console.say(String::from_utf8_lossy(&table.to_bytes()?).trim_end());
+    }
+    Ok(())
+}
+
+pub(super) fn join(parts: &[PathBuf], out: Option<&Path>, console: &Console) -> Outcome {
+    let (out, mut whole) = (destination(out)?, None::<Table>);
+    for path in parts {
+        match (Table::read(path)?, &mut whole) {
+            (Some(part), Some(whole)) => whole.absorb(part, path)?,
+            (Some(part), None) => whole = Some(part),
+            (None, _) => console.complain(format!("warning: `{}` holds no rows of a sweep", path.display())),
+        }
+    }
+    let whole = whole.ok_or_else(|| Error::invalid("there are no rows to join"))?;
+    let runs = whole.runs().unwrap_or(0);
+    if let Some(first) = (0..runs).find(|run| !whole.rows.contains_key(run)) {
+        let error = Error::invalid(format!(
+            "{} of the {runs} runs are missing; the first is run {first}",
+            runs - whole.rows.len()
+        ));
+        return Err(error.with_help("run the shards again: each goes on where it stopped").into());
+    }
+    Ok(out.map_or_else(|| show(&whole, console), |path| files::write_atomically(path, &whole.to_bytes()?))?)
+}

@@ -1,0 +1,118 @@
+//! A sweep's table, which is also its record of what has been done.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::files::{self, table::encode};
+
+/// They end each row. `sweep` comes last, so a row that has it is whole.
+pub(super) const LAST_COLUMNS: [&str; 5] = ["energy", "status", "message", "run", "sweep"];
+
+pub(super) struct Row {
+    /// Its parameters and its probes, each with its column.
+    pub cells: Vec<(String, String)>,
+    pub energy: String,
+    /// Why it failed.
+    pub failure: Option<String>,
+}
+
+pub(super) struct Table {
+    /// `HASH_of_RUNS`, which tells this sweep from others.
+    pub stamp: String,
+    pub rows: BTreeMap<usize, Row>,
+    /// For each column, the first run that has it and its place there. So their order is not that in which runs end.
+    places: BTreeMap<String, (usize, usize)>,
+}
+
+impl Table {
+    pub fn new(stamp: String) -> Self {
+        Self { stamp, rows: BTreeMap::new(), places: BTreeMap::new() }
+    }
+
+    /// How many runs the whole sweep has.
+    pub fn runs(&self) -> Option<usize> {
+        self.stamp.rsplit_once("_of_")?.1.parse().ok()
+    }
+
+    /// `None` if the file holds no row of a sweep. A last line that was cut short is dropped.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        let text = files::loose_text(&files::read_bytes(path)?);
+        let mut records = csv::ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes())
+            .into_records()
+            .flatten();
+        let header: Vec<String> = records.next().iter().flatten().map(String::from).collect();
+        let Some((names, _)) = header.split_last_chunk::<5>().filter(|parts| *parts.1 == LAST_COLUMNS) else {
+            return Ok(None);
+        };
+        let mut table: Option<Self> = None;
+        for record in records.filter(|record| record.len() == header.len()) {
+            let [energy, status, message, run, stamp] = std::array::from_fn(|at| &record[names.len() + at]);
+            let table = table.get_or_insert_with(|| Self::new(stamp.into()));
+            let cells =
+                names.iter().cloned().zip(record.iter().map(String::from)).filter(|cell| !cell.1.is_empty());
+            if let Some(run) =
+                run.parse().ok().filter(|&run| stamp == table.stamp && Some(run) < table.runs())
+            {
+                table.insert(
+                    run,
+                    Row {
+                        cells: cells.collect(),
+                        energy: energy.into(),
+                        failure: (status != "ok").then(|| message.into()),
+                    },
+                );
+            }
+        }
+        Ok(table.filter(|table| !table.rows.is_empty()))
+    }
+
+    fn columns(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = self.places.keys().map(String::as_str).collect();
+        names.sort_by_key(|name| self.places[*name]);
+        names
+    }
+
+    /// Returns whether the columns have changed.
+    pub fn insert(&mut self, run: usize, row: Row) -> bool {
+        let before = self.columns().join("\n");
+        for (place, (name, _)) in row.cells.iter().enumerate() {
+            let known = self.places.entry(name.clone()).or_insert((run, place));
+            *known = (run, place).min(*known);
+        }
+        self.rows.insert(run, row);
+        self.columns().join("\n") != before
+    }
+
+    fn cells(&self, columns: &[&str], run: usize) -> Vec<String> {
+        let row = &self.rows[&run];
+        let cell = |name: &&str| {
+            row.cells.iter().find(|cell| cell.0 == *name).map_or_else(String::new, |cell| cell.1.clone())
+        };
+        let (status, message) = row.failure.as_deref().map_or(("ok", ""), |message| ("failed", message));
+        let last = [&row.energy, status, message, &run.to_string(), &self.stamp].map(String::from);
+        columns.iter().map(cell).chain(last).collect()
+    }
+
+    pub fn line(&self, run: usize) -> Result<Vec<u8>> {
+        encode([self.cells(&self.columns(), run)])
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let columns = self.columns();
+        let header = columns.iter().chain(&LAST_COLUMNS).map(|name| name.to_string()).collect();
+        encode([header].into_iter().chain(self.rows.keys().map(|&run| self.cells(&columns, run))))
+    }
+
+    pub fn absorb(&mut self, other: Self, path: &Path) -> Result<()> {
+        if other.stamp != self.stamp {
+            return Err(Error::invalid(format!("`{}` is part of another sweep", path.display()))
+                .with_help("all shards must have the same script, grid and flags"));
+        }
+        other.rows.into_iter().for_each(|(run, row)| _ = self.insert(run, row));
+        Ok(())
+    }
+}

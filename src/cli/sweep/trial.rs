@@ -1,0 +1,134 @@
+//! One run of a sweep.
+
+use std::hash::Hasher;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::grid::Grid;
+use super::table::{LAST_COLUMNS, Row};
+use crate::cli::Failure;
+use crate::cli::arguments::number;
+use crate::cli::commands::Script;
+use crate::cli::config::{Config, plain};
+use crate::cli::run::simulate;
+use crate::error::{ErrorKind, Result};
+use crate::files::table::as_text;
+use crate::script::{Message, Options, Session};
+use crate::text;
+use crate::world::{Param, Reading, Settings, Value};
+
+pub(super) struct Plan {
+    pub script: Script,
+    pub grid: Grid,
+    pub config: Config,
+    pub options: Options,
+}
+
+/// FNV-1a, which every machine and release works out alike.
+struct Fingerprint(u64);
+
+impl Hasher for Fingerprint {
+    fn write(&mut self, bytes: &[u8]) {
+        let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        self.0 = bytes.iter().chain(&[0xff]).fold(self.0, mix);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+impl Plan {
+    /// Changes with anything that could change a row.
+    pub fn stamp(&self) -> String {
+        let mut hash = Fingerprint(0xcbf2_9ce4_8422_2325);
+        self.script.contents().iter().for_each(|bytes| hash.write(bytes));
+        let Options { params, interpret, .. } = &self.options;
+        hash.write(format!("{:?}", (&self.grid, &self.config.settings, params, interpret)).as_bytes());
+        format!("{:012x}_of_{}", hash.finish() >> 16, self.grid.len())
+    }
+
+    pub fn is_setting(&self, name: &str) -> bool {
+        Settings::names().any(|setting| setting == name) && !self.script.reads_param(name)
+    }
+
+    /// Its row, and what it printed and warned of. What would fail every run alike fails the sweep.
+    pub fn run(&self, run: usize) -> Result<(Row, Vec<Message>), Failure> {
+        const MOST_MESSAGES: usize = 10_000;
+        let (values, messages) = (self.grid.values(run), Arc::new(Mutex::new(Vec::new())));
+        let (mut options, log) = (self.options.clone(), messages.clone());
+        options.on_message = Arc::new(move |message| {
+            let mut log = log.lock().unwrap_or_else(PoisonError::into_inner);
+            if log.len() < MOST_MESSAGES {
+                log.push(message);
+            }
+        });
+        let (settings, params): (Vec<_>, Vec<_>) =
+            self.grid.names().zip(&values).partition(|(name, _)| self.is_setting(name));
+        options
+            .params
+            .extend(params.into_iter().map(|(name, value)| (name.into(), Param::Typed(value.clone()))));
+
+        let mut session = Session::new(options.clone());
+        self.config.pin(&mut session.world).map_err(Failure::Usage)?;
+        let pinned =
+            settings.into_iter().try_for_each(|(name, value)| session.world.pin(name, setting(value)));
+        let set_up = pinned.and_then(|()| self.script.run_in(&mut session));
+        if set_up.is_ok() {
+            session.check_params(false).map_err(Failure::Usage)?;
+        }
+        let ending = set_up.and_then(|()| {
+            let stays = session.world.stays_as_set_up();
+            session.world.host.steppers.check()?;
+            simulate(&mut session, stays, |warning| (options.on_message)(Message::Warning(warning)))?;
+            Ok((session.world.read_probes()?, session.world.energy()?))
+        });
+
+        let name = |name: &str| {
+            as_text(&if LAST_COLUMNS.contains(&name) { format!("param_{name}") } else { name.into() })
+        };
+        let cells = self.grid.names().map(name).zip(values.iter().map(|value| cell(value))).collect();
+        let mut row = Row { cells, energy: String::new(), failure: None };
+        match ending {
+            Ok((probes, energy)) => {
+                probes.iter().for_each(|(name, reading)| add_probe(&mut row, name, reading));
+                row.energy = text::exact(energy);
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Syntax) => {
+                return Err(error.into());
+            }
+            Err(error) => {
+                let place = error.location().map_or_else(String::new, |at| format!(" (line {})", at.line()));
+                row.failure =
+                    Some(as_text(&format!("{}{place}", error.message().replace(char::is_control, " "))));
+            }
+        }
+        let messages = std::mem::take(&mut *messages.lock().unwrap_or_else(PoisonError::into_inner));
+        Ok((row, messages))
+    }
+}
+
+/// As in a config file, but a name needs no quotes.
+fn setting(text: &str) -> Value {
+    let as_toml = text.parse::<toml::Value>().ok().map(plain);
+    as_toml.or_else(|| number(text).ok().map(Value::Float)).unwrap_or_else(|| text.into())
+}
+
+fn cell(value: &str) -> String {
+    match number(value) {
+        Ok(x) if value.contains('/') => text::exact(x),
+        Ok(_) => value.into(),
+        Err(_) if value.parse::<bool>().is_ok() || value == "\"\"" => value.into(),
+        Err(_) => as_text(value.trim_matches('"')),
+    }
+}
+
+fn add_probe(row: &mut Row, name: &str, reading: &Reading) {
+    let endings = if let Reading::Number(_) = reading { &[""][..] } else { &["_x", "_y", "_z"] };
+    for (ending, &x) in endings.iter().zip(reading.parts()) {
+        let mut column = as_text(&format!("{name}{ending}"));
+        while LAST_COLUMNS.contains(&&*column) || row.cells.iter().any(|cell| cell.0 == column) {
+            column.insert_str(0, "probe_");
+        }
+        row.cells.push((column, text::exact(x)));
+    }
+}

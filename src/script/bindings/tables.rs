@@ -1,0 +1,181 @@
+//! Tables in CSV files.
+
+use std::path::PathBuf;
+
+use rhai::{Array, Dynamic, Map};
+
+use crate::error::{Error, Result};
+use crate::files::table::{self, Cell, Decimal, Dialect};
+use crate::script::api::{Api, Args};
+use crate::script::convert::{self, OptionMap};
+use crate::script::running;
+use crate::world::Value;
+use crate::{budget, files};
+
+pub(super) fn register(api: &mut Api) {
+    api.section("Tables");
+    api.function(
+        "read_csv(path, options?)",
+        "A map for each row, by its header in lower case, with numbers as numbers and `()` for an empty cell. `#{delimiter, decimal, header}` settle what the file leaves open.",
+        read,
+    );
+    api.function(
+        "write_csv(path, rows, options?)",
+        "Writes an array of maps, or of arrays. A vector takes three columns. `#{columns}` lists the keys in order; for arrays it is the header.",
+        write,
+    );
+}
+
+fn dialect(options: Dynamic) -> Result<Dialect> {
+    let mut options = OptionMap::new(options, &["delimiter", "decimal", "header"])?;
+    let delimiter = |name: &str, value: &Dynamic| match value.to_string().as_bytes() {
+        &[byte] if byte.is_ascii_punctuation() && byte != b'"' || b" \t".contains(&byte) => Ok(byte),
+        _ => Err(convert::mismatch(name, "one character, such as \";\"", value)),
+    };
+    let marks = [(".", Decimal::Point), (",", Decimal::Comma)];
+    Ok(Dialect {
+        delimiter: options.read("delimiter", delimiter)?,
+        decimal: options.read("decimal", |name, value| convert::choice(name, value, &marks))?,
+        header: options.read("header", convert::count)?.map(|line| line as usize),
+    })
+}
+
+/// Where `write_csv` would put it, or else beside the script.
+fn find(args: &Args, path: &str) -> Result<PathBuf> {
+    let runtime = running::runtime()?;
+    let (beside, plain) =
+        (runtime.file_for(args.origin().as_ref(), path), runtime.options.files.to_read(None, path));
+    match (beside, plain.ok().filter(|plain| plain.exists())) {
+        (beside, Some(plain)) => {
+            if let Some(other) =
+                beside.ok().filter(|it| it.exists() && it.canonicalize().ok() != plain.canonicalize().ok())
+            {
+                let warning =
+                    format!("this reads `{}`, not `{}` beside the script", plain.display(), other.display());
+                runtime.host.warn(Error::invalid(warning).with_help("rename one of them").at(args.origin()));
+            }
+            crate::script::runtime::locked(&runtime.files_read).insert(plain.clone());
+            Ok(plain)
+        }
+        (beside, None) => beside,
+    }
+}
+
+fn read(args: &mut Args) -> Result<Dynamic> {
+    const BYTES_PER_ENTRY: usize = 96;
+    let (path, dialect) = (convert::string("path", &args.take(0))?, dialect(args.take(1))?);
+    let table = table::parse(&files::read_bytes(&find(args, &path)?)?, dialect).map_err(|error| {
+        error
+            .unless_fatal()
+            .map_or_else(|fatal| fatal, |it| it.reworded(|why| format!("cannot read `{path}`: {why}")))
+    })?;
+    for warning in table.warnings {
+        running::runtime()?.host.warn(warning.reworded(|what| format!("`{path}`, {what}")).at(args.origin()));
+    }
+    budget::reserve(table.rows.len(), BYTES_PER_ENTRY * table.keys.len().max(5))?;
+    let value = |cell| match cell {
+        Cell::Empty => Dynamic::UNIT,
+        Cell::Bool(truth) => truth.into(),
+        Cell::Int(n) => n.into(),
+        Cell::Float(x) => x.into(),
+        Cell::Text(text) => text.into(),
+    };
+    let row = |cells: Vec<Cell>| {
+        table.keys.iter().map(Into::into).zip(cells.into_iter().map(value)).collect::<Map>()
+    };
+    Ok(table.rows.into_iter().map(|cells| Dynamic::from(row(cells))).collect::<Array>().into())
+}
+
+/// Each with the ending of its column's name.
+fn cells_of(key: &str, value: &Dynamic) -> Result<Vec<(&'static str, String)>> {
+    let parts = |endings: &[&'static str], parts: &[f64]| {
+        endings.iter().zip(parts).map(|(&ending, x)| (ending, format!("{x:?}"))).collect()
+    };
+    Ok(match convert::plain(key, value)? {
+        Value::Unit => Vec::new(),
+        Value::Bool(truth) => vec![("", truth.to_string())],
+        Value::Int(n) => vec![("", n.to_string())],
+        Value::Float(x) => parts(&[""], &[x]),
+        Value::Text(text) => vec![("", table::as_text(&text))],
+        Value::Rotation(rotation) => parts(&["_w", "_x", "_y", "_z"], &rotation),
+        other => match other.as_vec3() {
+            Some(vector) => parts(&["_x", "_y", "_z"], vector.as_slice()),
+            None => return Err(other.mismatch(key, "a number, a string, a boolean, a vector or a rotation")),
+        },
+    })
+}
+
+fn write(args: &mut Args) -> Result<Dynamic> {
+    let (path, rows) = (convert::path_to_write(&args.take(0))?, convert::array("rows", args.take(1))?);
+    let names = |name: &str, value: &Dynamic| {
+        convert::array(name, value.clone())?
+            .iter()
+            .map(|key| convert::string(name, key))
+            .collect::<Result<Vec<_>>>()
+    };
+    let columns = OptionMap::new(args.take(2), &["columns"])?.read("columns", names)?;
+    let lines = match rows.first() {
+        Some(first) if first.is_array() => lines_of_arrays(rows, columns)?,
+        _ => lines_of_maps(rows, columns)?,
+    };
+    files::write_atomically(&path, &table::encode(lines)?).map(Dynamic::from)
+}
+
+fn lines_of_arrays(rows: Array, header: Option<Vec<String>>) -> Result<Vec<Vec<String>>> {
+    let mut lines: Vec<Vec<String>> =
+        header.iter().map(|names| names.iter().map(|name| table::as_text(name)).collect()).collect();
+    for (index, row) in rows.into_iter().enumerate() {
+        let (name, mut line) = (format!("rows[{index}]"), Vec::new());
+        for item in convert::array(&name, row)? {
+            budget::spend(2)?;
+            line.extend(
+                cells_of(&name, &item)?
+                    .into_iter()
+                    .map(|cell| cell.1)
+                    .chain(item.is_unit().then(String::new)),
+            );
+        }
+        if let Some(first) = lines.first().filter(|first| first.len() != line.len()) {
+            return Err(Error::invalid(format!(
+                "`{name}` fills {} columns, but the first line {}",
+                line.len(),
+                first.len()
+            )));
+        }
+        lines.push(line);
+    }
+    Ok(lines)
+}
+
+fn lines_of_maps(rows: Array, columns: Option<Vec<String>>) -> Result<Vec<Vec<String>>> {
+    let rows = rows.into_iter().map(|row| convert::map("each row", row)).collect::<Result<Vec<Map>>>()?;
+    let all: std::collections::BTreeSet<&str> =
+        rows.iter().flat_map(Map::keys).map(|key| key.as_str()).collect();
+    let keys: Vec<&str> = columns
+        .as_ref()
+        .map_or_else(|| all.iter().copied().collect(), |keys| keys.iter().map(String::as_str).collect());
+    // By columns, each with its name.
+    let mut table: Vec<Vec<String>> = Vec::new();
+    for key in keys {
+        if !rows.is_empty() && !all.contains(key) {
+            return Err(crate::text::unknown("key", key, all.iter().copied()));
+        }
+        let (first, mut endings) = (table.len(), Vec::new());
+        let column = |ending: &str| {
+            [vec![table::as_text(&format!("{key}{ending}"))], vec![String::new(); rows.len()]].concat()
+        };
+        for (index, row) in rows.iter().enumerate() {
+            budget::spend(2)?;
+            for (ending, cell) in row.get(key).map_or(Ok(Vec::new()), |value| cells_of(key, value))? {
+                if !endings.contains(&ending) {
+                    endings.push(ending);
+                    table.push(column(ending));
+                }
+                table[first + endings.iter().take_while(|known| **known != ending).count()][index + 1] = cell;
+            }
+        }
+        table.extend(endings.is_empty().then(|| column("")));
+    }
+    let line = |index: usize| table.iter_mut().map(|column| std::mem::take(&mut column[index])).collect();
+    Ok((0..=rows.len()).map(line).filter(|line: &Vec<String>| !line.is_empty()).collect())
+}

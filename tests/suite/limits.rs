@@ -1,0 +1,31 @@
+//! Requests past the limits are refused before they allocate.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn what_is_too_large_is_refused_under_a_cap_on_memory() {
+    for (script, words) in [
+        ("identity(100000)", "7071"),
+        ("identity(7000) * identity(7000)", "memory"),
+        ("linspace(0, 1, 1e12)", "10000000"),
+        ("let a = []; a.pad(1000000000, 0)", "50000000"),
+        ("let a = []; a.pad(1000000, linspace(0, 1, 100000))", "memory"),
+        ("let a = [0]; loop { a.append(a); }", "this needs"),
+        (r#"let s = "x"; loop { s += s; }"#, "this needs"),
+        ("blob(1000000000000)", "too many"),
+        ("let a = []; loop { a = [take(a)]; }", "256 deep"),
+        ("let rows = []; rows.pad(100000, [1]); lu(rows)", "50000000"),
+        ("linear([0, 1]).sample(1e12)", "10000000"),
+        ("solve_poisson(#{ domain: [[0, 1], [0, 1]], source: 1, n: 100000 })", "in all"),
+        (
+            r#"import "std/build" as build; build::cloth(world, #{ rows: 100000, cols: 100000, k: 1 })"#,
+            "10000000",
+        ),
+        ("world.step(1e12)", "1e11"),
+        (r#"solve_ode(|t, y| y, 1, [0, 1], #{ method: "rk4", dt: 1e-12 })"#, "never end"),
+    ] {
+        let ran = Sandbox::new().limited("-v 1100000", &["eval", script]);
+        let is_over_limit = words == "this needs" && ran.stderr.contains("too many");
+        assert!(ran.status == 1 && (ran.stderr.contains(words) || is_over_limit), "{script}: {}", ran.stderr);
+    }
+}
