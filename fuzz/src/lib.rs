@@ -6,7 +6,8 @@ use sprung::{Budget, Embedding};
 
 /// Tight, so that a timeout or a full memory is a hole in the budgets.
 pub fn embedding() -> Embedding {
-    let budget = Budget::default().operations(300_000).steps(300).memory(256 << 20).time(Duration::from_millis(500));
+    let budget =
+        Budget::default().operations(300_000).steps(300).memory(256 << 20).time(Duration::from_millis(500));
     Embedding::new().budget(budget)
 }
 
@@ -31,7 +32,9 @@ impl Dice<'_> {
         }
         let mut parts = self.pick(templates).split('@');
         let first = parts.next().unwrap_or_default().to_owned();
-        parts.fold(first, |text, part| format!("{text}({}){part}", self.expression(leaves, templates, depth - 1)))
+        parts.fold(first, |text, part| {
+            format!("{text}({}){part}", self.expression(leaves, templates, depth - 1))
+        })
     }
 }
 

@@ -7,18 +7,60 @@ use sprung::{Value, Vec3};
 use sprung_fuzz::{Dice, embedding, show};
 
 const LEAVES: [&str; 20] = [
-    "p.pos.x", "p.pos.y", "p.vel.z", "p.mass", "p.id", "p.data.q", "p.pos", "t", "k", "n", "0", "2", "-3", "0.5", "1e-20", "1e300",
-    "table", "map", "true", "()",
+    "p.pos.x", "p.pos.y", "p.vel.z", "p.mass", "p.id", "p.data.q", "p.pos", "t", "k", "n", "0", "2", "-3",
+    "0.5", "1e-20", "1e300", "table", "map", "true", "()",
 ];
 const TEMPLATES: [&str; 50] = [
-    "@ + @", "@ - @", "@ * @", "@ / @", "@ % @", "@ ** @", "-@", "@ < @", "@ >= @", "@ == @", "@ != @", "@ && @", "!@", "@ ?? @",
-    "if @ < @ { @ } else { @ }", "if @ { @ } else { @ }", "if @ > 0 { @ }", "[@, @]", "[@, @, @]", "@[@]", "@.x", "@.len()",
-    "#{ x: @, y: @ }", "vec3(@, @, 1)", "@.norm()", "@.dot(@)", "min(@, @)", "max(@, @)", "abs(@)", "sign(@)", "floor(@)",
-    "round(@)", "to_int(@)", "div(@, @)", "sqrt(@)", "tanh(@)", "clamp(@, -1, 2)", "twice.call(@)", "ramp(@, @)",
-    "@.map(|x| x + @)", "@.filter(|x| x > @).len()", "@.reduce(|s, x| s + x, @)", "@.contains(@)",
-    "{ let a = @; a += @; a }", "{ let a = @; a /= @; a }", "{ let a = [1, 2.5]; a[@] = @; a.push(@); a }",
+    "@ + @",
+    "@ - @",
+    "@ * @",
+    "@ / @",
+    "@ % @",
+    "@ ** @",
+    "-@",
+    "@ < @",
+    "@ >= @",
+    "@ == @",
+    "@ != @",
+    "@ && @",
+    "!@",
+    "@ ?? @",
+    "if @ < @ { @ } else { @ }",
+    "if @ { @ } else { @ }",
+    "if @ > 0 { @ }",
+    "[@, @]",
+    "[@, @, @]",
+    "@[@]",
+    "@.x",
+    "@.len()",
+    "#{ x: @, y: @ }",
+    "vec3(@, @, 1)",
+    "@.norm()",
+    "@.dot(@)",
+    "min(@, @)",
+    "max(@, @)",
+    "abs(@)",
+    "sign(@)",
+    "floor(@)",
+    "round(@)",
+    "to_int(@)",
+    "div(@, @)",
+    "sqrt(@)",
+    "tanh(@)",
+    "clamp(@, -1, 2)",
+    "twice.call(@)",
+    "ramp(@, @)",
+    "@.map(|x| x + @)",
+    "@.filter(|x| x > @).len()",
+    "@.reduce(|s, x| s + x, @)",
+    "@.contains(@)",
+    "{ let a = @; a += @; a }",
+    "{ let a = @; a /= @; a }",
+    "{ let a = [1, 2.5]; a[@] = @; a.push(@); a }",
     "{ let s = 0; for i in 0..3 { if @ > i { continue; } s += @; if s > 2 { break; } } s }",
-    "switch @ { 0 => @, 1 | 2 => @, 3..9 => 7, _ => @ }", "{ if @ > 1 { return [@, 0]; } 1 }", "(rotation([0, 0, 1], @) * @).y",
+    "switch @ { 0 => @, 1 | 2 => @, 3..9 => 7, _ => @ }",
+    "{ if @ > 1 { return [@, 0]; } 1 }",
+    "(rotation([0, 0, 1], @) * @).y",
 ];
 const PRELUDE: &str = r#"
     fn ramp(x, cap) { if x < 0 { return 0; } if x > cap { return cap; } x }
@@ -35,7 +77,10 @@ const BOTH: &str = r#"
 
 fn forces(value: &Value) -> Option<Vec<Vec3>> {
     let Value::Array(items) = value else { return None };
-    items.iter().map(|item| item.as_vec3().filter(|force| force.iter().all(|part| part.is_finite()))).collect()
+    items
+        .iter()
+        .map(|item| item.as_vec3().filter(|force| force.iter().all(|part| part.is_finite())))
+        .collect()
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -57,6 +102,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             let is_close = |(a, b): (&Vec3, &Vec3)| (a - b).amax() <= 1e-12 * a.amax();
             assert!(compiled.iter().zip(&called).all(is_close), "{law}: {compiled:?} is not {called:?}");
         }
-        (compiled, called) => assert_eq!(compiled.is_some(), called.is_some(), "{law} (host's engine: {is_hosts}): {both:?}"),
+        (compiled, called) => {
+            assert_eq!(compiled.is_some(), called.is_some(), "{law} (host's engine: {is_hosts}): {both:?}")
+        }
     }
 });

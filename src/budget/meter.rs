@@ -11,6 +11,8 @@ use crate::text;
 
 /// Operations between two looks at the clock. Each may double a string, so they are few.
 const STRIDE: i64 = 4;
+/// The same where only a cancellation and the stack are looked for.
+const FREE_STRIDE: i64 = 32;
 /// What the deepest call between two looks may need.
 const LEAST_STACK: usize = 256 << 10;
 
@@ -30,6 +32,8 @@ struct Meter {
     /// The call's start, and the time up to which the gauge knows of it.
     clock: Option<[Instant; 2]>,
     has_paused: bool,
+    /// Earlier calls have overdrawn the memory, though none was long enough to notice.
+    is_overdrawn: bool,
     /// Until this many operations, it can't be cancelled.
     grace: u64,
     /// Once there is one, all further work fails.
@@ -75,15 +79,23 @@ impl Account {
         if METER.with_borrow(|meter| meter.as_ref().is_some_and(covers)) {
             return None;
         }
-        let (budget, clock, has_paused) =
-            self.bounds().filter(|bounds| bounds.0 != Budget::UNLIMITED).map_or((Budget::UNLIMITED, None, false), |mut bounds| {
-                let now = Instant::now();
-                (bounds.0, Some([now; 2]), bounds.1.begin(now))
-            });
-        let account = self.clone();
+        let mut meter = Meter {
+            account: self.clone(),
+            budget: Budget::UNLIMITED,
+            operations: 0,
+            steps: 0,
+            clock: None,
+            has_paused: false,
+            is_overdrawn: false,
+            grace: 0,
+            failure: None,
+        };
+        if let Some(mut bounds) = self.bounds().filter(|bounds| bounds.0 != Budget::UNLIMITED) {
+            let ((budget, gauge), now) = (&mut *bounds, Instant::now());
+            (meter.budget, meter.clock, meter.has_paused) = (*budget, Some([now; 2]), gauge.begin(now));
+            meter.is_overdrawn = gauge.held > budget.memory;
+        }
         FUEL.set(STRIDE);
-        let meter =
-            Meter { account, budget, operations: 0, steps: 0, clock, has_paused, grace: 0, failure: None };
         Some(Resume(METER.replace(Some(meter))))
     }
 
@@ -159,10 +171,15 @@ impl Meter {
             )
             .with_help("check that the recursion ends; or let the host use a thread with a larger stack"));
         }
-        let Some([start, known]) = self.clock else { return Ok(()) };
+        let Some([start, known]) = self.clock else {
+            FUEL.set(FREE_STRIDE);
+            self.operations += (FREE_STRIDE - STRIDE) as u64;
+            return Ok(());
+        };
         let now = Instant::now();
         self.check_work(0, now - start, None)?;
-        if Gauge::is_due(now - known) { self.check_memory(0, None) } else { Ok(()) }
+        let is_due = std::mem::take(&mut self.is_overdrawn) || Gauge::is_due(now - known);
+        if is_due { self.check_memory(0, None) } else { Ok(()) }
     }
 }
 

@@ -7,6 +7,7 @@ use super::interpolant::Interpolant;
 use super::pace::Pace;
 use super::step::{Counted, END, START, Slopes, Step, Stepper, Tolerance, Verdict};
 use super::{Control, Memory, Method, Span, System};
+use crate::budget;
 use crate::error::{Error, Result, has_failed};
 use crate::numerics::is_finite;
 use crate::text;
@@ -123,7 +124,7 @@ impl Driver {
         memory: &Memory,
         control: &Control,
     ) -> Result<Cost, Failure> {
-        crate::budget::count_step()?;
+        budget::count_step()?;
         let (is_auto, info) = (matches!(self.method, Method::Auto), self.method.info());
         let is_adaptive = self.method.is_adaptive();
         self.active = usize::from(is_auto && memory.stiff_since().is_some());
@@ -145,6 +146,7 @@ impl Driver {
             return Err(unsolved(bounds, &self.method).into());
         }
         let (span, cost) = (step.span, Cost { steps: 1, rejected: step.rejected, evaluations: step.f.count });
+        budget::spend(cost.evaluations as usize * (1 + y.len() / 64))?;
         if is_auto && !step.f.system.has_costly_jacobian() {
             super::stiffness::choose_method(&mut step)?;
         }

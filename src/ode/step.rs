@@ -34,23 +34,18 @@ pub(super) struct Counted<'a> {
 }
 
 impl Counted<'_> {
-    fn count_one(&mut self, y: &[f64]) -> Result<()> {
-        self.count += 1;
-        crate::budget::spend(1 + y.len() / 64)
-    }
-
     pub fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        self.count_one(y)?;
+        self.count += 1;
         self.system.derivative(t, y, out)
     }
 
     pub fn acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        self.count_one(y)?;
+        self.count += 1;
         self.system.acceleration(t, y, out)
     }
 
     pub fn kick(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        self.count_one(y)?;
+        self.count += 1;
         self.system.kick(t, y, out)
     }
 }

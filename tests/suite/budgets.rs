@@ -8,7 +8,7 @@ use sprung::{Budget, Canceller, Embedding, ErrorKind, Scene};
 fn assert_spends(budget: Budget, script: &str, words: &str) {
     // Nothing may catch it.
     let script = format!("import \"std/build\" as build; loop {{ try {{ {script}; break; }} catch {{}} }}");
-    let error = Embedding::new().budget(budget).source(&script).unwrap_err();
+    let error = Embedding::new().budget(budget).source(&script).expect_err(&script);
     assert!(error.kind() == ErrorKind::Budget && error.message().contains(words), "{script}: {error}");
 }
 

@@ -52,11 +52,15 @@ fn the_batch_files_share_out_a_whole_sweep() {
     let [parallel, slurm] = <[String; 2]>::try_from(blocks("bash")).unwrap();
     let stand_in = r#"parallel() { line="$*"; for i in ${line##*:::}; do eval "$(echo "${line%%:::*}" | sed "s/{}/$i/g")"; done; }"#;
     let array = "export SLURM_ARRAY_TASK_COUNT=4 SLURM_ARRAY_TASK_ID; for SLURM_ARRAY_TASK_ID in 0 1 2 3; do";
-    for script in [format!("{stand_in}\n{parallel}"), format!("{array}\n{slurm}\ndone; sprung join part-*.csv --out table.csv")] {
+    for script in [
+        format!("{stand_in}\n{parallel}"),
+        format!("{array}\n{slurm}\ndone; sprung join part-*.csv --out table.csv"),
+    ] {
         let sandbox = Sandbox::new();
         let script = format!("set -e; sprung() {{ \"$0\" \"$@\"; }}\n{script}");
         let mut shell = std::process::Command::new("sh");
-        let ran = shell.args(["-c", &script, env!("CARGO_BIN_EXE_sprung")]).current_dir(sandbox.path("")).output();
+        let ran =
+            shell.args(["-c", &script, env!("CARGO_BIN_EXE_sprung")]).current_dir(sandbox.path("")).output();
         crate::sandbox::Ran::from(ran.unwrap()).ok();
         assert_eq!(sandbox.read("table.csv").lines().count(), 7);
     }
