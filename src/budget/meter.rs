@@ -16,6 +16,9 @@ const FREE_STRIDE: i64 = 32;
 /// What the deepest call between two looks may need.
 const LEAST_STACK: usize = 256 << 10;
 
+const TRIAL_INTERVAL: u64 = 100_000;
+const HEADROOM: usize = 128 << 20;
+
 /// What the calls of one scene share.
 #[derive(Default)]
 pub(crate) struct Account {
@@ -36,6 +39,8 @@ struct Meter {
     is_overdrawn: bool,
     /// Until this many operations, it can't be cancelled.
     grace: u64,
+    /// The operations after which it next asks the system for memory.
+    next_trial: u64,
     /// Once there is one, all further work fails.
     failure: Option<Error>,
 }
@@ -88,6 +93,7 @@ impl Account {
             has_paused: false,
             is_overdrawn: false,
             grace: 0,
+            next_trial: TRIAL_INTERVAL,
             failure: None,
         };
         if let Some(mut bounds) = self.bounds().filter(|bounds| bounds.0 != Budget::UNLIMITED) {
@@ -171,6 +177,14 @@ impl Meter {
             )
             .with_help("check that the recursion ends; or let the host use a thread with a larger stack"));
         }
+        // A loop that gathers memory bit by bit would abort where the system refuses the last.
+        if self.operations >= self.next_trial {
+            self.next_trial = self.operations.saturating_add(TRIAL_INTERVAL);
+            try_to_allocate(HEADROOM).map_err(|_| {
+                Error::new(ErrorKind::Budget, "the memory that the system allows is nearly used up")
+                    .with_help("make the scene smaller")
+            })?;
+        }
         let Some([start, known]) = self.clock else {
             FUEL.set(FREE_STRIDE);
             self.operations += (FREE_STRIDE - STRIDE) as u64;
@@ -245,13 +259,17 @@ pub(crate) fn reserve(count: usize, size: usize) -> Result<()> {
 fn reserve_much(wanted: usize) -> Result<()> {
     let request = format!("this needs about {}", bytes(wanted as u64));
     with_meter(|meter| meter.check_memory(wanted as u64, Some(&request)))?;
-    // Memory that is never touched costs nothing.
-    let mut trial = Vec::<u8>::new();
-    let outcome = trial.try_reserve_exact(wanted);
-    std::hint::black_box(trial);
-    outcome.map_err(|_| {
+    try_to_allocate(wanted).map_err(|_| {
         Error::invalid(format!("{request} of memory, which the system refuses")).with_help("ask for less")
     })
+}
+
+/// Memory that is never touched costs nothing.
+fn try_to_allocate(bytes: usize) -> Result<(), std::collections::TryReserveError> {
+    let mut trial = Vec::<u8>::new();
+    let outcome = trial.try_reserve_exact(bytes);
+    std::hint::black_box(trial);
+    outcome
 }
 
 /// Gives a hook time to finish after a cancellation, so that it is not left half done.

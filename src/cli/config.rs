@@ -66,6 +66,10 @@ impl Config {
                 self.params = params;
             }
             ("params", other) => return Err(other.mismatch(key, "a table")),
+            ("out", Value::Text(path)) if path.contains(char::is_control) => {
+                return Err(Error::invalid(format!("the path {path:?} holds a control character"))
+                    .with_help("write it with `/`, or in single quotes"));
+            }
             ("out", Value::Text(path)) => self.out.push(path.into()),
             ("out", Value::Array(paths)) => paths.into_iter().try_for_each(|path| self.add(key, path))?,
             ("out", other) => return Err(other.mismatch(key, "a path or an array of paths")),

@@ -55,9 +55,9 @@ pub(crate) fn read_source_from(reader: impl Read, name: &Path) -> Result<Arc<Sou
 }
 
 /// For a format whose own words are ASCII, so that names and comments may be in any encoding.
-/// What is not Unicode is taken as Latin-1.
+/// What is not Unicode is taken as Windows-1252.
 pub(crate) fn loose_text(bytes: &[u8]) -> String {
-    let text = decode(bytes.into()).unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect());
+    let text = decode(bytes.into()).unwrap_or_else(|_| encoding_rs::WINDOWS_1252.decode(bytes).0.into());
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 

@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Vec3;
@@ -32,7 +32,7 @@ impl Mesh {
         Ok(Self::welded(&corners))
     }
 
-    /// Corners at one place become one vertex, and triangles that then have only two are dropped.
+    /// Corners at one place become one vertex, and triangles that then have only two, or come twice, are dropped.
     fn welded(corners: &[[f64; 3]]) -> Self {
         let (mut vertices, mut known) = (Vec::new(), FxHashMap::default());
         let mut index = |corner: [f64; 3]| {
@@ -42,7 +42,11 @@ impl Mesh {
             })
         };
         let triangles = corners.as_chunks().0.iter().map(|triangle: &[_; 3]| triangle.map(&mut index));
-        let triangles = triangles.filter(|[a, b, c]| a != b && b != c && c != a).collect();
+        let mut seen = FxHashSet::default();
+        let is_new = |&[a, b, c]: &[u32; 3]| {
+            a != b && b != c && c != a && seen.insert([a, b, c].min([b, c, a]).min([c, a, b]))
+        };
+        let triangles = triangles.filter(is_new).collect();
         Self { vertices, triangles }
     }
 

@@ -298,6 +298,7 @@ fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Assemble
         let message = format!("a compound may be nested {MOST_DEPTH} deep, and have {MOST_PIECES} pieces");
         return Err(Error::invalid(message).with_help("use fewer parts, in one list"));
     }
+    crate::budget::reserve(shapes.iter().map(|shape| shape.pieces().len()).sum(), 2 * size_of::<Piece>())?;
     let pose = |part: &Part| {
         all_finite("pos", &part.pos)?;
         Ok(Pose::new(part.pos.into(), unit_rotation("rot", part.rot)?))

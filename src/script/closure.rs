@@ -106,11 +106,16 @@ impl Closure {
             let forms: Vec<String> = (required.len()..=all.len())
                 .map(|count| format!("`|{}| ..`", all[..count].join(", ")))
                 .collect();
+            let aside = if runtime.guest.is_some() {
+                "; this engine can't call a closure that one of its own modules returns"
+            } else {
+                ""
+            };
             return Err(Error::invalid(format!(
                 "the closure of a {what} takes {fewer}{}",
                 text::count(all.len(), "parameter")
             ))
-            .with_help(format!("write {}", forms.join(" or "))));
+            .with_help(format!("write {}{aside}", forms.join(" or "))));
         };
         let mut state = main;
         (state.level, state.num_operations, state.source) = (0, Default::default(), None);

@@ -30,6 +30,12 @@ pub(super) fn to_rhai(error: Error) -> Box<EvalAltResult> {
     EvalAltResult::ErrorRuntime(summary.into(), Position::NONE).into()
 }
 
+pub(super) fn to_rhai_at(error: Error, position: Position) -> Box<EvalAltResult> {
+    let mut thrown = to_rhai(error);
+    thrown.set_position(position);
+    thrown
+}
+
 pub(super) fn from_parser(ParseError(cause, position): &ParseError, source: &Arc<Source>) -> Error {
     // At the end of the text, point at its last character.
     let end = source.text.trim_end().len().saturating_sub(1);

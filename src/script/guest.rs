@@ -154,4 +154,19 @@ impl Runtime {
         }
         found
     }
+
+    /// Whether the host's `on_var` answers for this name, with what may differ each time.
+    pub(super) fn is_hosts_variable(&self, name: &str) -> bool {
+        let is_ours = name == "world" || super::engine::CONSTANTS.iter().any(|constant| constant.0 == name);
+        let resolves = |engine: &Engine| engine.eval_expression::<rhai::Dynamic>(name).is_ok();
+        self.guest.is_some() && !is_ours && self.with_engine(true, resolves).unwrap_or(true)
+    }
+
+    /// An engine without Rhai's own mathematics gets ours.
+    pub(super) fn has_stock_functions(&self) -> bool {
+        self.guest.is_some()
+            && self
+                .with_engine(true, |engine| engine.eval_expression::<f64>("floor(0.5)").is_ok())
+                .unwrap_or(true)
+    }
 }

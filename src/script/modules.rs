@@ -29,7 +29,7 @@ pub(super) struct Modules {
     /// Every module loaded that has functions. Closures outlive a reloaded file.
     loaded: Vec<Library>,
     /// The files that are being loaded now.
-    pub open: Vec<PathBuf>,
+    open: Vec<PathBuf>,
 }
 
 impl Modules {
@@ -65,56 +65,66 @@ impl ModuleResolver for Resolver {
         path: &str,
         position: Position,
     ) -> RhaiResult<Arc<Module>> {
-        running::runtime().and_then(|runtime| import(&runtime, importer, path)).map_err(|error| {
-            let mut thrown = errors::to_rhai(error);
-            thrown.set_position(position);
-            thrown
-        })
+        running::runtime()
+            .and_then(|runtime| import(&runtime, importer, path))
+            .map_err(|error| errors::to_rhai_at(error, position))
     }
+}
+
+/// Loads the module with this key, unless it has been loaded.
+pub(super) fn once(
+    runtime: &Runtime,
+    key: &Path,
+    load: impl FnOnce() -> Result<Arc<Module>>,
+) -> Result<Arc<Module>> {
+    let mut modules = locked(&runtime.modules);
+    if let Some(module) = modules.by_path.get(key) {
+        return Ok(module.clone());
+    }
+    if modules.open.iter().any(|open| open == key) {
+        let error = Error::invalid(format!("`{}` imports itself, in a cycle", key.display()));
+        return Err(error.with_help("move what the files share into a file of its own"));
+    }
+    modules.open.push(key.into());
+    drop(modules);
+    let module = load();
+    let mut modules = locked(&runtime.modules);
+    modules.open.pop();
+    module.inspect(|module| _ = modules.by_path.insert(key.into(), module.clone()))
 }
 
 pub(super) fn import(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<Arc<Module>> {
-    let (key, file) = if path.starts_with("std/") {
-        (PathBuf::from(path.trim_end_matches(".rhai")), None)
-    } else {
-        let file = find_file(runtime, importer, path)?;
-        (file.canonicalize().map_err(|cause| Error::io("import", &file, cause))?, Some(file))
-    };
-    if let Some(module) = locked(&runtime.modules).by_path.get(&key) {
-        return Ok(module.clone());
+    if path.starts_with("std/") {
+        let Some((name, text)) = STDLIB.iter().find(|module| module.0 == path.trim_end_matches(".rhai"))
+        else {
+            return Err(text::unknown("module", path, STDLIB.map(|module| module.0)));
+        };
+        return once(runtime, Path::new(name), || {
+            run(runtime, &Source::new(format!("{name}.rhai"), text), None)
+        });
     }
-    let source = match &file {
-        Some(file) => files::read_source(file)?,
-        None => match STDLIB.iter().find(|module| Path::new(module.0) == key) {
-            Some((name, text)) => Source::new(format!("{name}.rhai"), text),
-            None => return Err(text::unknown("module", path, STDLIB.map(|module| module.0))),
-        },
-    };
-    if locked(&runtime.modules).open.contains(&key) {
-        let error = Error::invalid(format!("`{}` imports itself, in a cycle", source.name));
-        return Err(error.with_help("move what the files share into a file of its own"));
-    }
-    let script = runtime.parse(&source, file.and_then(|file| Some(file.parent()?.to_owned())), true)?;
-    locked(&runtime.modules).open.push(key.clone());
-    let evaluated = Module::eval_ast_as_new(Scope::new(), &script.ast, &runtime.engine);
-    locked(&runtime.modules).open.pop();
-    let module =
-        Arc::new(evaluated.map_err(|error| errors::from_rhai(runtime, *error, Some(script.clone())))?);
-
-    let library = Library::new(&runtime.engine, &module, runtime.guest.as_ref());
-    let module = library.as_ref().map_or(module, |library| library.front.clone());
-    let mut modules = locked(&runtime.modules);
-    modules.loaded.extend(library);
-    modules.by_path.insert(key, module.clone());
-    Ok(module)
-}
-
-pub(super) fn find_file(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<PathBuf> {
     let is_importer = |script: &Script| importer.map_or(!script.is_module, |name| script.source.name == name);
     let folder =
         runtime.find_in_scripts(|script| is_importer(script).then(|| script.folder.clone())).flatten();
+    let file = find_file(runtime, folder.as_deref(), path)?;
+    let key = file.canonicalize().map_err(|cause| Error::io("import", &file, cause))?;
+    once(runtime, &key, || run(runtime, &files::read_source(&file)?, file.parent()))
+}
+
+fn run(runtime: &Runtime, source: &Arc<Source>, folder: Option<&Path>) -> Result<Arc<Module>> {
+    let script = runtime.parse(source, folder.map(PathBuf::from), true)?;
+    let evaluated = Module::eval_ast_as_new(Scope::new(), &script.ast, &runtime.engine);
+    let module =
+        Arc::new(evaluated.map_err(|error| errors::from_rhai(runtime, *error, Some(script.clone())))?);
+    let library = Library::new(&runtime.engine, &module, runtime.guest.as_ref());
+    let module = library.as_ref().map_or(module, |library| library.front.clone());
+    locked(&runtime.modules).loaded.extend(library);
+    Ok(module)
+}
+
+pub(super) fn find_file(runtime: &Runtime, folder: Option<&Path>, path: &str) -> Result<PathBuf> {
     let name = if path.ends_with(".rhai") { path.into() } else { format!("{path}.rhai") };
-    let file = runtime.options.files.to_read(folder.as_deref(), &name)?;
+    let file = runtime.options.files.to_read(folder, &name)?;
     locked(&runtime.files_read).insert(file.clone());
     if file.is_file() {
         return Ok(file);

@@ -1,5 +1,6 @@
 //! Our functions, for a host that has an engine of its own.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use rhai::{Dynamic, Engine, EvalAltResult, EvalContext, Module, ModuleResolver, Position, Scope};
@@ -7,7 +8,8 @@ use rhai::{Dynamic, Engine, EvalAltResult, EvalContext, Module, ModuleResolver, 
 use super::embedding::{Inbox, Message};
 use super::errors::{self, RhaiResult};
 use super::guest::Guest;
-use super::runtime::{Options, locked};
+use super::handles::{Note, WorldHandle};
+use super::runtime::{Options, locate};
 use super::{engine, modules, running, scoping};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -67,6 +69,11 @@ impl Package {
         })
     }
 
+    /// The value of `world`, to push into the scope of an engine that has strict variables.
+    pub fn world(&self) -> Dynamic {
+        Dynamic::from(WorldHandle { home: self.guest.home.clone(), id: (), note: Note::GlobalWorld })
+    }
+
     /// Lends the scripts' `world`, as one call of the budget. Its closures run in `engine`.
     pub fn with_world<T>(&self, engine: &Engine, work: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
         let Guest { runtime, home, .. } = &*self.guest;
@@ -91,19 +98,19 @@ impl Package {
     }
 
     /// A file is the host's kind of script, so its engine runs it.
-    fn import_file(&self, engine: &Engine, path: &str) -> Result<Arc<Module>> {
-        const MOST_NESTED: usize = 32;
+    fn import_file(&self, engine: &Engine, importer: Option<&str>, path: &str) -> Result<Arc<Module>> {
         let runtime = &self.guest.runtime;
-        let source = files::read_source(&modules::find_file(runtime, None, path)?)?;
-        let mut ast = engine.compile(&source.text).map_err(|error| errors::from_parser(&error, &source))?;
-        ast.set_source(path);
-        if locked(&runtime.modules).open.len() >= MOST_NESTED {
-            return Err(Error::invalid(format!("`{path}` imports itself, in a cycle")));
-        }
-        locked(&runtime.modules).open.push(path.into());
-        let module = Module::eval_ast_as_new(Scope::new(), &ast, engine);
-        locked(&runtime.modules).open.pop();
-        module.map(Arc::new).map_err(|error| self.explain(error))
+        let file = modules::find_file(runtime, importer.and_then(|file| Path::new(file).parent()), path)?;
+        modules::once(runtime, &file, || {
+            let source = files::read_source(&file)?;
+            let mut ast =
+                engine.compile(&source.text).map_err(|error| errors::from_parser(&error, &source))?;
+            ast.set_source(source.name.as_str());
+            Module::eval_ast_as_new(Scope::new(), &ast, engine).map(Arc::new).map_err(|mut error| {
+                let place = locate(&source, error.take_position());
+                self.explain(error).at(place)
+            })
+        })
     }
 }
 
@@ -112,21 +119,21 @@ impl ModuleResolver for Package {
     fn resolve(
         &self,
         engine: &Engine,
-        _: Option<&str>,
+        importer: Option<&str>,
         path: &str,
         position: Position,
     ) -> RhaiResult<Arc<Module>> {
         self.guest.visit(engine, || {
             let module = match path.starts_with("std/") {
                 true => modules::import(&self.guest.runtime, None, path),
-                false => self.import_file(engine, path),
+                false => self.import_file(engine, importer, path),
             };
             module.map_err(|error| match error.kind() {
                 // So that a collection of resolvers goes on to its next.
                 ErrorKind::Denied | ErrorKind::Io => {
                     EvalAltResult::ErrorModuleNotFound(path.into(), position).into()
                 }
-                _ => errors::to_rhai(error),
+                _ => errors::to_rhai_at(error, position),
             })
         })
     }

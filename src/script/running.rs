@@ -42,7 +42,8 @@ impl Home {
 
     /// Takes the world out while `work` runs, so that no lock is held across a script's closure.
     pub fn with<T>(&self, work: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
-        let busy = || Error::invalid("this world is in the middle of a step, or is gone");
+        let busy =
+            || Error::invalid("this world is in the middle of a step, in use on another thread, or gone");
         let mut world = self.swap(None).ok_or_else(busy)?;
         let result = work(&mut world);
         self.swap(Some(world));

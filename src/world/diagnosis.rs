@@ -104,6 +104,33 @@ impl World {
     }
 }
 
+/// Bodies that were given no `pos` would all touch each other, and their contacts would fill the memory.
+pub(super) fn refuse_heap_at_one_place(world: &World) -> Result<(), Error> {
+    const MOST_AT_ONE_PLACE: usize = 64;
+    let (bodies, particles_collide) = (world.model().bodies.items(), world.settings().particle_collisions);
+    if world.model().spins <= MOST_AT_ONE_PLACE && !particles_collide {
+        return Ok(());
+    }
+    let mut counts = rustc_hash::FxHashMap::default();
+    for (row, body) in bodies.iter().enumerate() {
+        let has_surface =
+            body.rigid().map_or(particles_collide && body.radius > 0.0, |rigid| rigid.shape.is_some());
+        if has_surface && !body.fixed && !body.material().is_ghost && body.material().group.is_none() {
+            let pos = world.content.motion.columns().pos(row);
+            let count = counts.entry(<[f64; 3]>::from(pos).map(f64::to_bits)).or_insert(0);
+            *count += 1;
+            if *count > MOST_AT_ONE_PLACE {
+                return Err(Error::invalid(format!(
+                    "over {MOST_AT_ONE_PLACE} bodies that collide are all at {}",
+                    text::point(pos)
+                ))
+                .with_help("give each its own `pos`, or let them share a `group`"));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// An unstable run may end before it overflows, with numbers that mean nothing.
 pub(super) fn warn_of_doubtful_settings(world: &World) {
     let (settings, method) = (world.settings(), world.method());

@@ -157,6 +157,9 @@ impl World {
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {
         let mut taken = 0;
         loop {
+            if self.run.checked.as_ref().is_none_or(|checked| checked.0 != self.model().revision) {
+                super::diagnosis::refuse_heap_at_one_place(self)?;
+            }
             self.settle_and_tell()?;
             self.fire_events()?;
             self.fire_step_hooks()?;

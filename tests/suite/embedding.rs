@@ -197,3 +197,15 @@ fn a_refused_state_file_changes_nothing() {
         assert!(scene.resume(&path).is_err() && scene.world().time() == 2.0, "{len}");
     }
 }
+
+#[test]
+fn a_constraint_that_loses_its_value_ends_the_run() {
+    let mut world = World::new();
+    let bead = world.add_particle(Particle::at([1.0, 0.0, 0.0]).vel([0.0, 1.0, 0.0])).unwrap();
+    world
+        .add_constraint(&[bead], |bodies, t| {
+            vec![if t < 0.5 { bodies[0].pos.norm() - 1.0 } else { f64::NAN }]
+        })
+        .unwrap();
+    assert!(world.run(1.0).is_err() && (world.time() - 0.5).abs() < 0.01);
+}

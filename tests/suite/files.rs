@@ -45,7 +45,7 @@ fn configs_meshes_and_state_files_are_read_as_windows_saves_them() {
     };
     sandbox.write(
         "a.obj",
-        utf16("v 0 0 0\nv 1,5 0 0\nv 0 2 0\nv 0 0 1\n\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"),
+        utf16("v 0 0 0\nv 1,5 0 0\nv 0 2 0\nv 0 0 1\n\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\nf 3 4 2\n"),
     );
     sandbox.write("run.toml", utf16("Duration = 2\nOUT = \"state.toml\"\n"));
     assert!(sandbox.run("run scene.rhai --config run.toml").ok().starts_with("0.5\nt = 2:"));

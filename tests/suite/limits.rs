@@ -21,6 +21,8 @@ fn what_is_too_large_is_refused_under_a_cap_on_memory() {
             r#"import "std/build" as build; build::cloth(world, #{ rows: 100000, cols: 100000, k: 1 })"#,
             "10000000",
         ),
+        ("for i in 0..5000 { world.body(#{ shape: sphere(1) }); } world.step()", "its own `pos`"),
+        ("let a = []; loop { a.push(#{ x: [1, 2, 3] }); }", "memory"),
         ("world.step(1e12)", "1e11"),
         (r#"solve_ode(|t, y| y, 1, [0, 1], #{ method: "rk4", dt: 1e-12 })"#, "never end"),
     ] {

@@ -122,3 +122,45 @@ fn errors_budgets_and_files_are_as_in_a_scene() {
         assert_eq!((error.kind(), error.location().map(|at| at.line())), (kind, Some(line)), "{error}");
     }
 }
+
+#[test]
+fn a_variable_that_the_host_resolves_is_read_each_time() {
+    let ((mut engine, package), wind) = (engine_with(&Embedding::new()), Arc::new(AtomicI64::new(1)));
+    let (shared, ours) = (wind.clone(), package.clone());
+    #[allow(deprecated)]
+    engine.on_var(move |name, _, context| {
+        Ok((name == "wind").then(|| shared.load(Relaxed).into()).or(ours.variable(name, &context)))
+    });
+    engine.run("world.particle(); world.force(|p| [wind, 0]);").unwrap();
+    wind.store(9, Relaxed);
+    let speed = package.with_world(&engine, |world| world.run(1.0).map(|()| world.momentum().x)).unwrap();
+    assert!((speed - 9.0).abs() < 1e-12);
+}
+
+#[test]
+fn a_raw_engine_gets_our_functions_of_numbers() {
+    let (mut engine, package) = (Engine::new_raw(), Embedding::new().package().unwrap());
+    package.register_into(&mut engine);
+    let script = "let it = world.particle(#{ pos: [2.5, 0] }); let f = |p| [round(p.pos.x) / 4, 0]; world.force(f); it.force.x - f.call(it)[0]";
+    assert_eq!(engine.eval::<f64>(script).unwrap(), 0.0);
+}
+
+#[test]
+fn a_module_runs_once_and_imports_from_beside_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("sub")).unwrap();
+    for (name, text) in [
+        ("b", "fn g() { 100 }"),
+        ("sub/b", "world.particle(); fn g() { 7 / 2 }"),
+        ("sub/a", r#"import "b" as b; fn f() { b::g() }"#),
+    ] {
+        std::fs::write(folder.path().join(format!("{name}.rhai")), text).unwrap();
+    }
+    let (engine, _package) = engine_with(&Embedding::new().folder(folder.path()));
+    assert_eq!(
+        engine
+            .eval::<i64>(r#"import "sub/a" as a; import "sub/b" as b; a::f() * world.bodies.len()"#)
+            .unwrap(),
+        3
+    );
+}

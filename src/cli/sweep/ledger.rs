@@ -70,7 +70,9 @@ impl Ledger {
         let Some(path) = self.path.as_ref().filter(|_| !self.table.rows.is_empty()) else { return Ok(None) };
         let mut warning = None;
         if self.is_in_the_way {
-            let old = with_ending(path, ".old");
+            let mut names = (2..).map(|count| with_ending(path, &format!(".old{count}")));
+            let first = Some(with_ending(path, ".old")).filter(|name| !name.exists());
+            let old = first.or_else(|| names.find(|name| !name.exists())).unwrap_or_default();
             files::write_atomically(&old, &files::read_bytes(path)?)?;
             let (path, old) = (path.display(), old.display());
             warning = Some(Warning(Error::invalid(format!(

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use super::arguments::SweepArguments;
+use super::arguments::{SettingArguments, SweepArguments};
 use super::commands::Script;
 use super::config::Config;
 use super::console::Console;
@@ -43,9 +43,12 @@ fn plan(arguments: &SweepArguments, console: &Arc<Console>) -> Result<Plan, Fail
     let grid = Grid::parse(&arguments.vary).map_err(Failure::Usage)?;
     let (config, mut options) =
         (Config::of(&arguments.settings).map_err(Failure::Usage)?, console.script_options(&arguments.script));
-    if let Some(name) = grid.names().find(|name| options.params.contains_key(*name)) {
+    let flags = Config::of(&SettingArguments { config: None, ..arguments.settings.clone() })?.settings;
+    let is_set = |name: &&str| options.params.contains_key(*name) || flags.iter().any(|flag| flag.0 == *name);
+    if let Some(name) = grid.names().find(is_set) {
         return Err(Failure::Usage(
-            Error::invalid(format!("`{name}` is both set and varied")).with_help("leave out its `--set`"),
+            Error::invalid(format!("`{name}` is both set and varied"))
+                .with_help("leave out the flag that sets it"),
         ));
     }
     options.drops_unread_history = true;
@@ -91,10 +94,15 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
 
     let rows = || share().filter_map(|run| ledger.table.rows.get(&run));
     match ran {
-        Err(Failure::Run(error)) if error.kind() == ErrorKind::Interrupted && out.is_some() => {
+        Err(Failure::Run(error)) if error.kind() == ErrorKind::Interrupted => {
             let error = Error::interrupted()
                 .reworded(|what| format!("{what} after {} of {} runs", rows().count(), share().len()));
-            return Err(error.with_help("the same command goes on from there").into());
+            let help = if out.is_some() {
+                "the same command goes on from there"
+            } else {
+                "with `--out`, a sweep can go on later"
+            };
+            return Err(error.with_help(help).into());
         }
         ran => ran.and(written.map_err(Failure::Run))?,
     }

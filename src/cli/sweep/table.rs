@@ -98,13 +98,18 @@ impl Table {
     }
 
     pub fn line(&self, run: usize) -> Result<Vec<u8>> {
-        encode([self.cells(&self.columns(), run)])
+        encode(&[self.cells(&self.columns(), run)])
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let columns = self.columns();
         let header = columns.iter().chain(&LAST_COLUMNS).map(|name| name.to_string()).collect();
-        encode([header].into_iter().chain(self.rows.keys().map(|&run| self.cells(&columns, run))))
+        encode(
+            &[header]
+                .into_iter()
+                .chain(self.rows.keys().map(|&run| self.cells(&columns, run)))
+                .collect::<Vec<_>>(),
+        )
     }
 
     pub fn absorb(&mut self, other: Self, path: &Path) -> Result<()> {

@@ -116,6 +116,9 @@ fn setting(text: &str) -> Value {
 fn cell(value: &str) -> String {
     match number(value) {
         Ok(x) if value.contains('/') => text::exact(x),
+        Ok(_) if value.starts_with('0') && value[1..].starts_with(|c: char| c.is_ascii_digit()) => {
+            as_text(value)
+        }
         Ok(_) => value.into(),
         Err(_) if value.parse::<bool>().is_ok() || value == "\"\"" => value.into(),
         Err(_) => as_text(value.trim_matches('"')),

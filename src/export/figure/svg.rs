@@ -24,6 +24,17 @@ fn words(size: u32) -> TextStyle<'static> {
     (FONT, size * FINE).into_font().color(&INK)
 }
 
+fn shortened(text: &str, most: usize) -> String {
+    as_text(text).chars().take(most).chain((text.chars().count() > most).then_some('…')).collect()
+}
+
+/// Darkened, if it is too pale to see.
+fn on_white(color: [u8; 3]) -> [u8; 3] {
+    let [r, g, b] = color.map(f64::from);
+    let brightness = 0.3 * r + 0.59 * g + 0.11 * b;
+    color.map(|part| (f64::from(part) * (190.0 / brightness).min(1.0)) as u8)
+}
+
 pub(super) fn draw(figure: &Figure) -> Result<String> {
     let (count, heading) = (figure.panels.len(), if figure.title.is_empty() { 0 } else { 30 });
     let columns = if count > 6 { 3 } else { count.clamp(1, 2) };
@@ -99,8 +110,8 @@ fn draw_axes<'a, 'b>(
         .set_all_tick_mark_size(4 * FINE)
         .label_style(words(14))
         .axis_desc_style(words(16))
-        .x_desc(as_text(&labels[0]))
-        .y_desc(as_text(&labels[1]))
+        .x_desc(shortened(&labels[0], width as usize / 7))
+        .y_desc(shortened(&labels[1], height as usize / 7))
         .draw()
         .map_err(undrawn)?;
     Ok(axes)
@@ -127,14 +138,18 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
     let mut axes = draw_axes(area, scales, &panel.labels, left)?;
     let mut names = 0;
     for (index, Series { name, points, color, has_line, has_dots }) in panel.series.iter().enumerate() {
-        let [r, g, b] = color.unwrap_or(HUES[index % HUES.len()]);
+        let [r, g, b] = on_white(color.unwrap_or(HUES[index % HUES.len()]));
         let (color, places): (_, Vec<_>) = (
             RGBColor(r, g, b),
             points.iter().map(|&[x, y]| (scales[0].place(x), scales[1].place(y))).collect(),
         );
         let stroke = color.stroke_width(if panel.series.len() > MOST_NAMES { FINE } else { FINE * 7 / 4 });
         let runs: Vec<_> = places.split(|(x, y)| !(x + y).is_finite()).map(thinned).collect();
-        let is_dotted = |run: &&Vec<(f64, f64)>| *has_dots || run.iter().all(|place| *place == run[0]);
+        // A line within a pixel or two would not show.
+        let is_near = |a: &(f64, f64), b: &(f64, f64)| {
+            ((a.0 - b.0) / scales[0].span() * width).hypot((a.1 - b.1) / scales[1].span() * height) < 2.0
+        };
+        let is_dotted = |run: &&Vec<(f64, f64)>| *has_dots || run.iter().all(|place| is_near(place, &run[0]));
         let dots = runs
             .iter()
             .filter(is_dotted)
@@ -146,8 +161,7 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
             .map(|run| PathElement::new(run, stroke));
         let drawn = axes.draw_series(lines).map_err(undrawn)?;
         if !name.is_empty() && names < MOST_NAMES {
-            let short: String = as_text(name).chars().take(40).collect();
-            drawn.label(short).legend(move |(x, y)| {
+            drawn.label(shortened(name, 40)).legend(move |(x, y)| {
                 PathElement::new([(x, y), (x + 16 * FINE as i32, y)], color.stroke_width(3 * FINE))
             });
             names += 1;

@@ -1,265 +1,167 @@
-//! Finds a table in a text: its delimiter, its header and its rows.
-
-use std::collections::BTreeMap;
+//! Tells a table's header and rows from the titles and notes around them.
 
 use super::numbers::is_number;
-use super::{Dialect, cells};
-use crate::budget;
+use super::records::{Record, SAMPLE, usual_width};
 use crate::error::{Error, Result};
+use crate::text;
 
-/// Of two that fit as well, the earlier is meant: commas also stand in numbers.
-const DELIMITERS: [u8; 4] = *b"\t;|,";
-/// Stands for none, in a table of one column.
-const NO_DELIMITER: u8 = 0x1f;
-/// So many rows tell a file's layout.
-const SAMPLE: usize = 1000;
-
-#[derive(Clone)]
-pub(super) struct Record {
-    pub line: usize,
-    pub cells: csv::StringRecord,
-    follows_gap: bool,
-}
-
-impl Record {
-    pub fn cell(&self, column: usize) -> &str {
-        let cell = self.cells.get(column).unwrap_or_default().trim();
-        // After a space, quotes are still there.
-        let is_padded = self.cells.get(column).is_some_and(|raw| raw.starts_with(' '));
-        cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|_| is_padded).unwrap_or(cell)
-    }
-
-    pub fn filled(&self) -> impl Iterator<Item = &str> {
-        (0..self.cells.len()).map(|column| self.cell(column)).filter(|cell| !cell.is_empty())
-    }
-
-    /// Without the empty cells at its end.
-    fn extent(&self) -> usize {
-        (0..self.cells.len()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |last| last + 1)
-    }
-}
+const ASK: &str = "give the header's line, as in `#{header: 1}`";
 
 pub(super) struct Layout {
-    pub delimiter: u8,
     pub header: Record,
-    pub records: Vec<Record>,
+    pub rows: Vec<Record>,
     /// For each column, whether it mostly holds numbers.
     pub is_numeric: Vec<bool>,
     pub warnings: Vec<Error>,
 }
 
-/// The first `most` records that are not blank.
-fn split(text: &str, delimiter: u8, most: usize) -> Result<Vec<Record>> {
-    let reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(text.as_bytes());
-    let (mut records, mut last_line) = (Vec::new(), 0);
-    for cells in reader.into_records() {
-        let cells = cells.map_err(|cause| Error::invalid(cause.to_string()))?;
-        budget::spend(1 + cells.len())?;
-        // A record's position is that of the empty lines before it.
-        let (byte, line) = cells.position().map_or((0, 1), |at| (at.byte() as usize, at.line() as usize));
-        let line = line + text.as_bytes().iter().skip(byte).take_while(|&&byte| byte == b'\n').count();
-        let record = Record { line, cells, follows_gap: line > last_line + 1 };
-        let is_markup =
-            ["```", "sep="].iter().any(|start| record.cell(0).starts_with(start)) && record.extent() == 1;
-        if record.extent() > 0 && !is_markup {
-            last_line = line + record.cells.as_slice().matches('\n').count();
-            records.push(record);
-        }
-        if records.len() == most {
-            break;
-        }
-    }
-    Ok(records)
-}
-
-/// The number of cells of most of the table, and how many records have it.
-fn usual_width(records: &[Record]) -> (usize, usize) {
-    let mut counts = BTreeMap::new();
-    records.iter().for_each(|record| *counts.entry(record.cells.len()).or_insert(0) += 1);
-    counts.into_iter().max_by_key(|&(width, count)| count * width.min(3)).unwrap_or((1, 0))
-}
-
-fn delimiter_of(text: &str) -> Result<u8> {
-    let first_line = text.lines().next().unwrap_or_default().trim_matches('"');
-    if let Some(&[told]) = first_line.strip_prefix("sep=").map(str::as_bytes) {
-        return Ok(told);
-    }
-    let mut best = (NO_DELIMITER, 0);
-    for delimiter in DELIMITERS {
-        let records = split(text, delimiter, SAMPLE)?;
-        let (width, count) = usual_width(&records);
-        if width > 1 && count > best.1 && 2 * count >= records.iter().filter(|it| it.cells.len() == 1).count()
-        {
-            best = (delimiter, count);
-        }
-    }
-    let last_words: Vec<&str> =
-        text.trim_end().lines().next_back().unwrap_or_default().split_whitespace().collect();
-    let is_spaced = last_words.len() > 1
-        && last_words.iter().all(|word| is_number(word))
-        && !is_number(&last_words.join(" "));
-    Ok(if best.0 == NO_DELIMITER && is_spaced { b' ' } else { best.0 })
-}
-
 impl Layout {
-    pub fn of(text: &str, dialect: Dialect) -> Result<Self> {
-        let delimiter = dialect.delimiter.map_or_else(|| delimiter_of(text), Ok)?;
-        let tidy =
-            |line: &str| line.trim_start_matches('#').split_whitespace().collect::<Vec<_>>().join(" ") + "\n";
-        let mut records = match delimiter {
-            b' ' => split(&text.lines().map(tidy).collect::<String>(), delimiter, usize::MAX)?,
-            _ => split(text, delimiter, usize::MAX)?,
+    /// `told` is the header's line, or 0 for none.
+    pub fn of(records: Vec<Record>, told: Option<usize>) -> Result<Self> {
+        let mut columns = Columns::of(&records);
+        let mut warnings = Vec::new();
+        let header = match told {
+            Some(0) => Record {
+                line: 0,
+                cells: vec![""; columns.0.len()].into(),
+                follows_gap: false,
+                is_comment: false,
+            },
+            Some(line) => records
+                .iter()
+                .find(|it| it.line == line)
+                .cloned()
+                .ok_or_else(|| Error::invalid(format!("line {line} holds no header")))?,
+            None => columns.find_header(&records, &mut warnings)?.clone(),
         };
-        let Some(last) = records.last() else { return Err(Error::invalid("it is empty")) };
-        if last.cells.as_slice().contains('\n') && text.matches('"').count() % 2 == 1 {
-            return Err(Error::invalid(format!("line {}: a quote is never closed", last.line)));
+        let mut rows: Vec<Record> =
+            records.into_iter().filter(|it| it.line > header.line && !it.is_comment).collect();
+        let is_units = |row: &Record| {
+            (looks_like_units(row) || (told > Some(0) && columns.are_named_by(row)))
+                && columns.numbers_in(row).next().is_some()
+        };
+        if rows.get(1).is_some_and(|row| columns.are_filled_by(row)) && is_units(&rows[0]) {
+            let line = rows.remove(0).line;
+            warnings.push(Error::invalid(format!("line {line} is taken as a row of units, and left out")));
         }
-        let is_numeric = numeric_columns(&records);
-        let (header, warnings) = take_header(&mut records, &is_numeric, dialect.header)?;
-
-        records.retain(|record| !record.cell(0).starts_with('#') || record.cells.len() == header.cells.len());
-        let misfits =
-            |record: &&Record| record.extent() > header.cells.len() || record.cells.len() < header.extent();
-        if let Some(record) = records.iter().find(misfits) {
-            return Err(misfit(record, &header));
+        if let Some(row) =
+            rows.iter().find(|row| row.extent() > header.cells.len() || row.cells.len() < header.extent())
+        {
+            return Err(misfit(row, &header));
         }
-        let is_numeric =
-            (0..header.cells.len()).map(|column| is_numeric.get(column) == Some(&true)).collect();
-        Ok(Self { delimiter, header, records, is_numeric, warnings })
+        columns.0.resize(header.cells.len(), false);
+        Ok(Self { header, rows, is_numeric: columns.0, warnings })
     }
 }
 
-fn misfit(record: &Record, header: &Record) -> Error {
-    let (found, wanted) = (record.cells.len(), header.cells.len());
-    let error = Error::invalid(format!(
-        "line {} has {}, but line {} has {wanted}",
-        record.line,
-        cells(found),
-        header.line
-    ));
-    error.with_help(match found > wanted {
-        true => "put quotes round a cell that holds the delimiter, as a decimal comma does; or give `#{delimiter}`",
+fn misfit(row: &Record, header: &Record) -> Error {
+    let (found, wanted) = (row.cells.len(), header.cells.len());
+    let message = format!(
+        "line {} has {}, but the table has {}",
+        row.line,
+        text::count(found, "cell"),
+        text::count(wanted, "column")
+    );
+    Error::invalid(message).with_help(match found > wanted {
+        true => "put quotes round a cell that holds the delimiter, as a decimal comma does; or give `#{decimal}` or `#{delimiter}`",
         false => "give every row all its cells, even empty ones, and delete any notes below the table",
     })
 }
 
-/// By the later half of the records, since titles come first.
-fn numeric_columns(records: &[Record]) -> Vec<bool> {
-    let sample = &records[records.len() / 2..];
-    let mut balance = Vec::new();
-    for record in sample.iter().take(SAMPLE) {
-        balance.resize(balance.len().max(record.cells.len()), None);
-        for (column, votes) in balance.iter_mut().enumerate().take(record.cells.len()) {
-            match record.cell(column) {
-                "" => {}
-                cell => *votes.get_or_insert(0) += if is_number(cell) { 1 } else { -1 },
-            }
-        }
-    }
-    balance.into_iter().map(|votes| votes.is_some_and(|votes| votes >= 0)).collect()
-}
-
-/// Leaves only the rows below it.
-fn take_header(
-    records: &mut Vec<Record>,
-    is_numeric: &[bool],
-    told: Option<usize>,
-) -> Result<(Record, Vec<Error>)> {
-    let numeric = || (0..is_numeric.len()).filter(|&column| is_numeric[column]);
-    let is_data = |record: &Record| {
-        let numbers = numeric().filter(|&column| is_number(record.cell(column))).count();
-        numbers > 0
-            && (record.cells.len() >= is_numeric.len() || numbers == record.cells.len())
-            && 2 * numbers >= numeric().filter(|&column| !record.cell(column).is_empty()).count()
-    };
-    let at = match told {
-        Some(0) => {
-            let cells = vec![""; usual_width(records).0].into();
-            return Ok((Record { line: records[0].line, cells, follows_gap: false }, Vec::new()));
-        }
-        Some(line) => records
-            .iter()
-            .position(|record| record.line == line)
-            .ok_or_else(|| Error::invalid(format!("line {line} holds no header")))?,
-        None => find_header(records, is_numeric, is_data)?,
-    };
-    let header = records.drain(..=at).next_back().expect("it is one of the records");
-    let is_units = |record: &Record| {
-        (looks_like_units(record) || told.is_some() && names_columns(record, is_numeric))
-            && numeric().any(|column| !record.cell(column).is_empty())
-    };
-    let mut warnings = Vec::new();
-    if records.get(1).is_some_and(is_data) && is_units(&records[0]) {
-        warnings.push(Error::invalid(format!(
-            "line {} is taken as a row of units, and left out",
-            records.remove(0).line
-        )));
-    }
-    Ok((header, warnings))
+fn is_missing(cell: &str) -> bool {
+    ["n/a", "#n/a", "na", "null", "-", "--", "?"].iter().any(|mark| cell.eq_ignore_ascii_case(mark))
 }
 
 fn looks_like_units(record: &Record) -> bool {
-    record.filled().all(|cell| {
-        cell == "-"
-            || (cell.starts_with(['(', '['])
-                && cell.ends_with([')', ']'])
-                && !cell.contains(char::is_numeric))
-    })
+    let is_bracketed = |cell: &str| {
+        cell.starts_with(['(', '[']) && cell.ends_with([')', ']']) && !cell.contains(char::is_numeric)
+    };
+    record.filled().all(|cell| cell == "-" || is_bracketed(cell))
 }
 
-/// A first column may go without, as an index does.
-fn names_columns(record: &Record, is_numeric: &[bool]) -> bool {
-    let is_named = |column: usize| !record.cell(column).is_empty();
-    !record.filled().any(is_number)
-        && (1..is_numeric.len()).all(|column| is_named(column) || !is_numeric[column])
-        && (is_numeric.len() == 1 || (1..is_numeric.len()).any(is_named))
-}
+/// For each, whether it mostly holds numbers.
+struct Columns(Vec<bool>);
 
-fn find_header(records: &[Record], is_numeric: &[bool], is_data: impl Fn(&Record) -> bool) -> Result<usize> {
-    let names = |&at: &usize| names_columns(&records[at], is_numeric) && !looks_like_units(&records[at]);
-    let is_start = |&at: &usize| {
-        is_data(&records[at]) && records.get(at + 1).is_none_or(|next| !next.follows_gap || is_data(next))
-    };
-    let Some(first_row) = (0..records.len()).find(is_start) else {
-        // All is text. A title stands apart, or is narrower.
-        let is_apart =
-            |&at: &usize| records.len() > 2 && at == 0 && records[1].follows_gap && is_numeric.len() == 1;
-        let width = usual_width(records).0;
-        return Ok((0..records.len())
-            .filter(names)
-            .find(|at| !is_apart(at) && records[*at].cells.len() >= width)
-            .unwrap_or(0));
-    };
-    let candidates: Vec<usize> = (0..first_row).filter(names).collect();
-    let (row, option) = (&records[first_row], "give the header's line, as in `#{header: 1}`");
-    match candidates[..] {
-        [] if first_row > 0 && records[first_row - 1].cells.len() < row.cells.len() => {
-            Err(misfit(row, &records[first_row - 1]))
-        }
-        [] => Err(Error::invalid(format!("no header names the columns above line {}", row.line))
-            .with_help(format!("{option}, or 0 if there is none"))),
-        [.., earlier, last]
-            if !records[earlier + 1..=last].iter().any(|record| record.follows_gap)
-                && is_numeric.len() > 1
-                && !records[earlier].cell(0).starts_with('#')
-                && !records[earlier].cell(0).ends_with(':') =>
-        {
-            let [earlier, last] = [earlier, last].map(|at| records[at].line);
-            Err(Error::invalid(format!("line {earlier} and line {last} could each be the header"))
-                .with_help(option))
-        }
-        // In one column, a word below the header looks like a header below a title.
-        [.., earlier, last]
-            if is_numeric.len() == 1
-                && !records[last].follows_gap
-                && !records[earlier].cell(0).contains(' ') =>
-        {
-            Ok(earlier)
-        }
-        [.., last] => Ok(last),
+impl Columns {
+    /// By the later half of the records, since titles come first.
+    fn of(records: &[Record]) -> Self {
+        let rows: Vec<&Record> = records.iter().filter(|it| !it.is_comment).collect();
+        let sample = || rows[rows.len() / 2..].iter().take(SAMPLE);
+        let is_numeric = |column: usize| {
+            let cells =
+                sample().map(|row| row.cell(column)).filter(|cell| !cell.is_empty() && !is_missing(cell));
+            cells.map(|cell| if is_number(cell) { 1 } else { -1 }).sum::<i32>() > 0
+        };
+        Self((0..usual_width(records).0).map(is_numeric).collect())
     }
+
+    /// What it has where numbers belong.
+    fn numbers_in<'a>(&self, record: &'a Record) -> impl Iterator<Item = &'a str> {
+        (0..self.0.len())
+            .filter(|&column| self.0[column])
+            .map(|column| record.cell(column))
+            .filter(|cell| !cell.is_empty())
+    }
+
+    fn are_filled_by(&self, record: &Record) -> bool {
+        let fits = record.cells.len() >= self.0.len() || record.filled().all(is_number);
+        fits && !record.is_comment
+            && self.numbers_in(record).any(is_number)
+            && self.numbers_in(record).all(|cell| is_number(cell) || is_missing(cell))
+    }
+
+    /// A first column may go without a name, as an index does.
+    fn are_named_by(&self, record: &Record) -> bool {
+        let (later, is_named) = (1..self.0.len(), |column: usize| !record.cell(column).is_empty());
+        !record.filled().any(|cell| is_number(cell) || cell.eq_ignore_ascii_case("n/a"))
+            && later.clone().all(|column| is_named(column) || !self.0[column])
+            && (later.is_empty() || later.clone().any(is_named))
+            && record.cells.len() >= self.0.len().min(2)
+    }
+
+    fn find_header<'a>(&self, records: &'a [Record], warnings: &mut Vec<Error>) -> Result<&'a Record> {
+        let first_row = records.iter().position(|record| self.are_filled_by(record));
+        let names = |record: &&Record| self.are_named_by(record) && !looks_like_units(record);
+        let above = || records[..first_row.unwrap_or(records.len())].iter();
+        let candidates: Vec<&Record> = above().filter(|it| !it.is_comment).filter(names).collect();
+        let Some(first_row) = first_row else {
+            // All is text, so only its width tells a header from a title.
+            let header =
+                candidates.into_iter().find(|it| it.cells.len() >= self.0.len()).unwrap_or(&records[0]);
+            let is_in_doubt = header.line > records[0].line && !header.follows_gap;
+            warnings.extend(is_in_doubt.then(|| taken_as_header(header)));
+            return Ok(header);
+        };
+        let is_plain_title =
+            |it: &Record| it.cell(0).ends_with(':') || (self.0.len() == 1 && it.cell(0).contains(' '));
+        match candidates[..] {
+            // As NumPy writes it.
+            [] => above().rfind(names).ok_or_else(|| {
+                let (before, row) = (above().next_back(), &records[first_row]);
+                before.filter(|it| it.cells.len() < row.cells.len()).map_or_else(
+                    || {
+                        Error::invalid(format!("no header names the columns above line {}", row.line))
+                            .with_help(format!("{ASK}, or 0 if there is none"))
+                    },
+                    |header| misfit(row, header),
+                )
+            }),
+            [only] => Ok(only),
+            [.., earlier, last] if is_plain_title(earlier) => Ok(last),
+            [.., last] if last.follows_gap => {
+                warnings.push(taken_as_header(last));
+                Ok(last)
+            }
+            [.., earlier, last] => Err(Error::invalid(format!(
+                "line {} and line {} could each be the header",
+                earlier.line, last.line
+            ))
+            .with_help(ASK)),
+        }
+    }
+}
+
+fn taken_as_header(header: &Record) -> Error {
+    Error::invalid(format!("line {} is taken as the header, and what is above it as a title", header.line))
+        .with_help(ASK)
 }

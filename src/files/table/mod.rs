@@ -2,15 +2,18 @@
 
 mod layout;
 mod numbers;
+mod records;
 #[cfg(test)]
 mod tests;
 
+use csv::QuoteStyle;
+
 use crate::budget;
 use crate::error::{Error, Result};
-use crate::text;
-use layout::{Layout, Record};
+use layout::Layout;
 pub(crate) use numbers::Decimal;
 use numbers::Style;
+use records::Record;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cell {
@@ -56,13 +59,17 @@ pub(crate) fn as_text(name: &str) -> String {
     if is_formula || is_number || is_truth { format!("'{name}") } else { name.into() }
 }
 
-/// Whole lines of CSV.
-pub(crate) fn encode<R: IntoIterator<Item = impl AsRef<[u8]>>>(
-    rows: impl IntoIterator<Item = R>,
-) -> Result<Vec<u8>> {
+/// Whole lines of CSV. Text gets quotes if some would pass for a comment, or for several cells.
+pub(crate) fn encode(rows: &[Vec<String>]) -> Result<Vec<u8>> {
     let failed = |cause: &dyn std::fmt::Display| Error::invalid(format!("cannot write CSV: {cause}"));
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row)).map_err(|cause| failed(&cause))?;
+    let may_mislead = |row: &Vec<String>| {
+        row.first().is_some_and(|first| {
+            first.starts_with('#') || (row.len() == 1 && first.contains([';', '\t', '|', ' ']))
+        })
+    };
+    let style = if rows.iter().any(may_mislead) { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary };
+    let mut writer = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());
+    rows.iter().try_for_each(|row| writer.write_record(row)).map_err(|cause| failed(&cause))?;
     writer.into_inner().map_err(|cause| failed(&cause))
 }
 
@@ -70,8 +77,12 @@ pub(crate) fn parse(bytes: &[u8], dialect: Dialect) -> Result<Table> {
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return Err(Error::invalid("it is a workbook, not text").with_help("save the sheet as CSV"));
     }
-    let Layout { delimiter, header, records, is_numeric, mut warnings } =
-        Layout::of(&super::loose_text(bytes), dialect)?;
+    let text = super::loose_text(bytes);
+    if text.contains('\0') {
+        return Err(Error::invalid("it is not text, or is in UTF-32").with_help("save it as UTF-8"));
+    }
+    let (records, delimiter) = records::records_of(&text, dialect)?;
+    let Layout { header, rows: records, is_numeric, mut warnings } = Layout::of(records, dialect.header)?;
     let is_used = |&column: &usize| {
         !header.cell(column).is_empty() || records.iter().any(|record| !record.cell(column).is_empty())
     };
@@ -139,8 +150,4 @@ fn cell_of(text: &str, style: &Style, is_numeric: bool) -> Result<Cell> {
             text.to_ascii_lowercase().parse().map_or_else(|_| Cell::Text(unguarded(text).into()), Cell::Bool)
         }
     })
-}
-
-fn cells(count: usize) -> String {
-    text::count(count, "cell")
 }

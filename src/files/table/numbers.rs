@@ -1,7 +1,7 @@
 //! Numbers with a decimal point or a decimal comma, and with thousands set apart.
 
 use super::Cell;
-use super::layout::Record;
+use super::records::Record;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,7 +15,7 @@ const ASK: &str = "say which it is, with `#{decimal: \".\"}` or `#{decimal: \",\
 impl Decimal {
     fn read(self, text: &str) -> Option<Cell> {
         let (decimal, other) = if self == Self::Point { ('.', ',') } else { (',', '.') };
-        let text = text.replace('−', "-");
+        let text = text.replace(['−', '–'], "-");
         let unsigned = text.trim_start_matches(['-', '+']);
         let (whole, rest) = unsigned.split_at(unsigned.find([decimal, 'e', 'E']).unwrap_or(unsigned.len()));
         let groups: Vec<&str> = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();

@@ -26,7 +26,8 @@ fn one_table_reads_alike_however_it_is_saved() {
         "Run 7, second try\n\nt\tstart_x\n0\t1.5\n.25\t-1.2345e3\n",
         "Results,\nBy,Ann\nRate,100\n\nt,start_x,\n0,1.5,\n0.25,\"-1,234.5\",\n,,\n",
         "t,start_x\n(s),(m)\n0,1.5\n0.25,-1234.5\n",
-        "# t start_x\n0.0   1.5\n0.25 -1234.5\n",
+        "t,start_x\n# seconds, metres\n0,1.5\n\n# run 2, later\n0.25,-1234.5\n",
+        "# t start_x\n0.0   1.5\n# again\n0.25 -1234.5\n",
         "\"t\", \"start_x\"\n0, \"1.5\"\n# a note\n0.25, -1234.5\n",
     ];
     for bytes in texts.map(str::as_bytes).into_iter().chain([&utf16[..]]) {
@@ -52,6 +53,7 @@ fn what_is_ambiguous_or_broken_is_refused_with_its_cause() {
         ("a,b\n1,2\n\n3\n4,5\n", "line 4 has 1 cell"),
         ("1,2\n3,4\n", "no header"),
         ("t,x\ns,m\n1,2\n3,4\n", "line 1 and line 2"),
+        ("x y\n1 100.5\n2 200.25\n", "one number"),
         ("x,x\n1,2\n", "two columns"),
         ("a,b\n1,\"2\n3,4\n", "quote"),
         (" \n", "empty"),
@@ -70,6 +72,21 @@ fn names_that_differ_only_in_case_stay_apart_and_stray_text_is_warned_of() {
         [&Cell::Text("Nan".into()), &Cell::Text("007".into())]
     );
     assert!(table.rows[3][1] == Cell::Empty && table.warnings[0].message().contains("line 2: `n/a`"));
+}
+
+#[test]
+fn no_row_is_lost_to_the_search_for_the_header() {
+    for (text, key, count) in [
+        ("t,x\n1,2\n\nt,x\n3,4\n5,6\n7,8\n", "t", 5),
+        ("name,v\nAnn,n/a\n\nBob,n/a\nCy,3\nDi,4\n", "name", 4),
+        ("name,v\nAnn,failed\nBob,3\n", "name", 2),
+        ("\"a\"\n\"c;d\"\n\"e;f\"\n", "a", 2),
+        ("a\n1\n\"\"\n3\n", "a", 3),
+        ("color,v\n#ff0000,1\n#00ff00,2\n", "color", 2),
+    ] {
+        let table = read(text).unwrap();
+        assert_eq!((&*table.keys[0], table.rows.len()), (key, count), "{text}");
+    }
 }
 
 proptest! {

@@ -118,7 +118,7 @@ fn write(args: &mut Args) -> Result<Dynamic> {
         Some(first) if first.is_array() => lines_of_arrays(rows, columns)?,
         _ => lines_of_maps(rows, columns)?,
     };
-    files::write_atomically(&path, &table::encode(lines)?).map(Dynamic::from)
+    files::write_atomically(&path, &table::encode(&lines)?).map(Dynamic::from)
 }
 
 fn lines_of_arrays(rows: Array, header: Option<Vec<String>>) -> Result<Vec<Vec<String>>> {

@@ -146,7 +146,7 @@ impl Math {
             Some(n) if n.fract() == 0.0 && (0.0..=most as f64).contains(&n) => Ok(n as usize),
             Some(n) => Err(Error::invalid(format!(
                 "`{name}` must be a whole number from 0 to {most}, not {}",
-                text::short(n)
+                text::exact(n)
             ))),
             None => Err(Error::invalid(format!("`{name}` is not a constant"))),
         }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::operators::{ARITHMETIC, COMPARISONS};
 use super::{Builtin, Checks, Math, MatrixValue, Rotation, SECTIONS, SYSTEMS, apply_assignment, operate};
+use crate::budget;
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Receiver};
 use crate::script::convert::describe;
@@ -35,6 +36,12 @@ pub(in crate::script) fn register(api: &mut Api) {
 
 fn to_math(args: &[&mut Dynamic]) -> Result<SmallVec<[Math; 2]>> {
     let convert = |arg: &&mut Dynamic| {
+        if arg.is_variant() || arg.is_array() {
+            let items = arg.read_lock::<Array>().map(|items| items.len());
+            let len = items.or_else(|| Some(arg.read_lock::<MatrixValue>()?.entries.len())).unwrap_or(0);
+            // It is copied, and so is a result of its size.
+            budget::reserve(len, 48).and_then(|()| budget::spend(len / 8))?;
+        }
         Math::from_dynamic(arg).ok_or_else(|| {
             let what = if arg.is_array() { "an array of other things".into() } else { describe(arg) };
             Error::invalid(format!("expected numbers, not {what}"))

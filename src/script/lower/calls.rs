@@ -263,6 +263,13 @@ impl Lowerer<'_> {
         bindings: Vec<Binding>,
         this: Option<&mut Val>,
     ) -> Flow<Val> {
+        if let Some(name) = def
+            .params
+            .iter()
+            .find(|name| self.environment.is_stock && self.closure.runtime.is_hosts_variable(name))
+        {
+            return decline(format!("it reads the host's `{name}`"));
+        }
         let body = self.bodies.entry(Arc::as_ptr(def).addr()).or_insert_with(|| body_of(def).into()).clone();
         self.scoped(|lowerer| {
             let this_variable = this.as_ref().map(|this| lowerer.new_variable((*this).clone(), false));

@@ -165,6 +165,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn get(&mut self, target: &Val, key: &Val) -> Flow<Val> {
+        if let (Val::Text(name), false) = (key, self.host_functions.is_empty()) {
+            self.refuse_host_function(&format!("get${name}"), Some(target), &[])?;
+        }
         match (target, key) {
             (Val::World, Val::Text(name)) => self.world_property(name),
             (&Val::Subject(subject), Val::Text(name)) => self.subject_property(subject, name),

@@ -39,7 +39,8 @@ impl Lowerer<'_> {
     /// An operator or a function of numbers, as stock Rhai has it. `None` where it is as in our dialect.
     pub(super) fn stock(&mut self, name: &str, first: &Val, rest: &[Val]) -> Flow<Option<Val>> {
         let is_operator = builtins::is_operator(name);
-        if !self.environment.is_stock || (!is_operator && builtins::find(name, 1 + rest.len()).is_none()) {
+        let is_stock_function = || self.has_stock_functions && builtins::find(name, 1 + rest.len()).is_some();
+        if !self.environment.is_stock || !(is_operator || is_stock_function()) {
             return Ok(None);
         }
         let args: Vec<Val> = [first].into_iter().chain(rest).cloned().collect();

@@ -85,6 +85,13 @@ impl Direct<'_> {
         let pace =
             |&row: &usize| (motion.vel(row).amax() / scale(row, 0)).max(world.spin_in(row, *motion).1.amax());
         let span = 0.1 / rows.iter().map(pace).fold(1.0, f64::max);
+        // So near the end of its domain the differences are noise, and steps would creep up to it for ever.
+        if self.role == Role::Constraint
+            && !drift.after(1e-5 * span, call)?.iter().all(|value| value.is_finite())
+        {
+            return Err(Error::diverged("this constraint has no finite value just ahead")
+                .at(self.function.location()));
+        }
         let [rate, curve] = rate_and_curve(|delay| drift.after(delay, call), &centre, size, (*time, span))?;
         let mut numbers = [centre.as_slice(), rate.as_slice(), curve.as_slice()].concat();
         for &row in &rows {

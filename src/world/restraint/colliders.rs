@@ -4,6 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::bodies::Bodies;
 use super::rows::{FINENESS, Grasp, Kind, Owner, Row, TOUCH};
+use crate::budget;
+use crate::error::Result;
 use crate::geometry::{
     Bounds, Convex, Frame, Moving, Piece, Placed, Pose, Separation, Shape, Spot, Tie, Touch, Tree, across,
     manifold,
@@ -160,7 +162,7 @@ impl Colliders {
         frames: &[Frame],
         bounds: impl Fn(usize) -> Bounds,
         travel: impl Fn(usize) -> f64,
-    ) -> Vec<Pair> {
+    ) -> Result<Vec<Pair>> {
         let (mut pairs, len) = (Vec::new(), world.body_count());
         let around = |body: usize| {
             let margin = 1.0001 * self.reach(body)
@@ -173,7 +175,7 @@ impl Colliders {
         let tree = Tree::new(self.targets.iter().map(|&body| around(body)).collect());
         let is_particle = |body: usize| self.solid(body).shape.is_none();
         for &a in &self.all {
-            let (own, is_target) = (around(a), self.targets.binary_search(&a).is_ok());
+            let (own, is_target, before) = (around(a), self.targets.binary_search(&a).is_ok(), pairs.len());
             for b in tree.meeting(&own).into_iter().map(|index| self.targets[index]) {
                 let is_new = if is_target { a < b } else { !is_particle(b) };
                 if is_new
@@ -189,8 +191,14 @@ impl Colliders {
                     self.add_pieces(world, frames, [a, len + plane], travel(a), &mut pairs);
                 }
             }
+            budget::spend(1 + 16 * (pairs.len() - before))?;
+            // Each may become several rows for the solver.
+            budget::reserve(
+                if pairs.len().max(1).ilog2() > before.max(1).ilog2() { pairs.len() } else { 0 },
+                2048,
+            )?;
         }
-        pairs
+        Ok(pairs)
     }
 
     fn add_pieces(

@@ -5,13 +5,20 @@ use super::colliders::{Colliders, Pair};
 use super::mending::NEAR;
 use super::rows::{Owner, TOUCH};
 use super::survey::Survey;
+use crate::error::Result;
 use crate::geometry::{Bounds, Frame, Separation, Tie};
 use crate::numerics::largest;
 use crate::world::{Vec3, World};
 
 impl Survey {
     /// Each body may also be moved by its length in `kicks`.
-    pub fn find_sites_ahead(&mut self, world: &World, colliders: &Colliders, h: f64, kicks: &[f64]) {
+    pub fn find_sites_ahead(
+        &mut self,
+        world: &World,
+        colliders: &Colliders,
+        h: f64,
+        kicks: &[f64],
+    ) -> Result<()> {
         let frames = &self.bodies.frames;
         let swing = |body: usize| h * frames[body].omega.norm() * colliders.swing(body);
         let slack = |body: usize| {
@@ -22,7 +29,9 @@ impl Survey {
                 (&frames[body], slack(body) + NEAR * colliders.reach(body));
             Bounds::around(pose.pos, slack).with(Bounds::around(pose.pos + h * vel, slack))
         };
-        for pair in colliders.pairs(world, frames, bounds, |body| slack(body) + h * frames[body].vel.norm()) {
+        for pair in
+            colliders.pairs(world, frames, bounds, |body| slack(body) + h * frames[body].vel.norm())?
+        {
             let [a, b] = pair.bodies;
             let travel = h * (frames[a].vel - frames[b].vel).norm();
             let is_straight = swing(a) + swing(b) + kicks[a] + kicks[b] < 0.25 * travel;
@@ -51,6 +60,7 @@ impl Survey {
             site.tie = colliders.tie(site, frames).filter(is_steady);
         }
         self.add_site_rows();
+        Ok(())
     }
 
     /// The greatest acceleration with which the forces may close a gap.

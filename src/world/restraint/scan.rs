@@ -109,7 +109,7 @@ impl<'a, 'b> Scan<'a, 'b> {
                 to = self.sample(event.unwrap_or(to.time))?;
             }
         }
-        for gap in self.gaps(from, &to) {
+        for gap in self.gaps(from, &to)? {
             if self.samples.len() > MOST_SAMPLES {
                 self.samples.clear();
             }
@@ -143,7 +143,7 @@ impl<'a, 'b> Scan<'a, 'b> {
     }
 
     /// Those that may close between two samples.
-    fn gaps(&self, from: &Sample, to: &Sample) -> Vec<Gap> {
+    fn gaps(&self, from: &Sample, to: &Sample) -> Result<Vec<Gap>> {
         let (restraint, h) = (&self.dynamics.workspace.restraint, to.time - from.time);
         let (colliders, mode) = (&restraint.colliders, &restraint.mode);
         let ends = |body: usize| [from, to].map(|sample| &sample.survey.bodies.frames[body]);
@@ -162,14 +162,14 @@ impl<'a, 'b> Scan<'a, 'b> {
         };
         let held: FxHashSet<_> = mode.sites.iter().map(|site| (site.pair.bodies, site.pair.pieces)).collect();
         let pairs =
-            colliders.pairs(self.dynamics.world, &from.survey.bodies.frames, bounds, travel).into_iter();
+            colliders.pairs(self.dynamics.world, &from.survey.bodies.frames, bounds, travel)?.into_iter();
         let rows = &from.survey.rows;
         let stops =
             (0..rows.len()).filter(|&row| rows[row].is_stop() && mode.state(row, &rows[row]) == State::Off);
         let gap = |pair: super::colliders::Pair| {
             if held.contains(&(pair.bodies, pair.pieces)) { Gap::Beside(pair) } else { Gap::Apart(pair) }
         };
-        stops.map(Gap::Stop).chain(pairs.map(gap)).collect()
+        Ok(stops.map(Gap::Stop).chain(pairs.map(gap)).collect())
     }
 
     /// Halves the stretch until the gap is seen to stay open, or to close just once. `whole` has the

@@ -43,7 +43,7 @@ impl Dynamics<'_> {
             frames,
             |body| Bounds::around(frames[body].pose.pos, margin(body)),
             margin,
-        ) {
+        )? {
             colliders.add_sites(pair, frames, share * pair.size, &mut survey.sites);
         }
         if wants_ties {

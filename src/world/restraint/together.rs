@@ -121,7 +121,7 @@ impl Dynamics<'_> {
         let (mut kicks, mut least_parts, mut throws) = (vec![0.0; bare.bodies.frames.len()], 1.0, 0);
         loop {
             let (restraint, mut survey, mut bounced) = (&self.workspace.restraint, bare.clone(), y.to_vec());
-            survey.find_sites_ahead(world, &restraint.colliders, whole.h / least_parts, &kicks);
+            survey.find_sites_ahead(world, &restraint.colliders, whole.h / least_parts, &kicks)?;
             let stiffness = if is_cushioned { 0.0 } else { restraint.stiffness };
             let h = whole.h / survey.parts_of_step(whole.h, &restraint.colliders, stiffness).max(least_parts);
             let is_divisible = !Clock::is_too_fine(h / 4.0, whole.end);
