@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use sprung::rhai::{Array, Engine};
+use sprung::rhai::{Array, Dynamic, Engine};
 use sprung::{Value, Vec3};
 use sprung_fuzz::{Dice, embedding, show};
 
@@ -92,7 +92,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let (mut engine, package) = (Engine::new(), embedding().package().unwrap());
         package.register_into(&mut engine);
         let both = engine.set_max_expr_depths(256, 256).set_max_call_levels(64).eval::<Array>(&script);
-        both.ok().and_then(|both| Value::try_from(&both.into()).ok())
+        both.ok().and_then(|both| Value::try_from(&Dynamic::from_array(both)).ok())
     } else {
         embedding().source(&script).ok().and_then(|scene| scene.world().datum("both").cloned())
     };
