@@ -22,10 +22,12 @@ mod numerics;
 mod ode;
 mod pde;
 mod script;
+mod simd;
 mod source;
 #[cfg(test)]
 mod testing;
 mod text;
+mod threads;
 mod world;
 
 pub use budget::{Budget, Canceller};
@@ -37,6 +39,7 @@ pub use ode::{Crossing, Direction, Event, Ode, Solution, Stats};
 pub use pde::{Boundary, Field, Pde, Quantity, Side};
 pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
+pub use threads::limit_threads;
 pub use world::{
     Anchor, BodyId, BodyState, Contact, Equations, ForceId, Hit, HookId, Joint, JointId, Material, Particle,
     PlaneId, RigidBody, Snapshot, Spring, SpringId, SurfaceId, Targets, Thing, Value, VariableId, World,

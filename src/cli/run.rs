@@ -17,6 +17,7 @@ use crate::text;
 use crate::world::{Frame, Observer, Param, World};
 
 pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
+    arguments.threads.into_iter().for_each(crate::limit_threads);
     let config = Config::of(&arguments.settings).map_err(Failure::Usage)?;
     let mut options = console.script_options(&arguments.script);
     options.drops_unread_history = true;

@@ -6,7 +6,7 @@ use super::Nature;
 use super::fitted::Fitted;
 use super::series::factorial;
 use crate::error::{Error, Result};
-use crate::kernel::{self, Graph, Kernel, Output, Scalar, Truth};
+use crate::kernel::{self, Callable, Graph, Scalar, Truth};
 
 pub(super) type Numbers = smallvec::SmallVec<[f64; 16]>;
 type Call = Box<dyn Fn(f64) -> Result<Vec<f64>> + Send + Sync>;
@@ -32,7 +32,7 @@ struct Compiled {
     /// Its outputs have each order of derivative so far, one after another.
     expression: Expression,
     /// By their number of terms, less one; each with how often it has run.
-    kernels: Vec<Option<(Kernel, usize)>>,
+    kernels: Vec<Option<Callable>>,
 }
 
 impl Compiled {
@@ -54,20 +54,12 @@ impl Compiled {
             outputs.extend(next);
         }
         self.kernels.resize_with(self.kernels.len().max(terms), || None);
-        let (kernel, runs) = self.kernels[terms - 1].get_or_insert_with(|| {
-            let fault = graph.record(|| fault.select(1.0, 0.0));
-            let sums: Vec<Output> =
-                outputs[..len * terms].iter().chain([&fault]).map(|&it| Output::Sum(it)).collect();
-            (Kernel::new(graph, &sums, |_| false), 0)
-        });
-        let mut sums: Numbers = smallvec::smallvec![0.0; len * terms + 1];
-        (values[0], *runs) = (u, runs.saturating_add(1));
-        if *runs > RUNS_UNTIL_NATIVE {
-            kernel.run_alone(values, &mut sums)
-        } else {
-            kernel.run_once(values, &mut sums)
-        }
-        Ok((sums.pop() == Some(0.0)).then_some(sums))
+        let make = || Callable::new(graph, &outputs[..len * terms], *fault, 0..1, RUNS_UNTIL_NATIVE);
+        let mut results: Numbers = smallvec::smallvec![0.0; len * terms];
+        Ok(self.kernels[terms - 1]
+            .get_or_insert_with(make)
+            .call(values, &[u], &mut results)
+            .then_some(results))
     }
 }
 
@@ -146,11 +138,10 @@ impl UserFunction {
         let Some(branch) = graph.record(|| kernel::branches(&outputs[..self.len])) else {
             return Ok(Vec::new());
         };
-        let mut kernel = Kernel::new(graph, &[Output::Sum(branch)], |_| false);
+        let mut kernel = Callable::new(graph, &[branch], kernel::Truth::FALSE, 0..1, 0);
         super::joins::breaks_by(self.span, |u| {
             let mut sum = [0.0];
-            values[0] = u;
-            kernel.run_alone(values, &mut sum);
+            kernel.call(values, &[u], &mut sum);
             Ok(sum[0])
         })
     }

@@ -171,7 +171,7 @@ fn differentiate(node: Node, op: Op, known: &[Option<Tangent>]) -> Option<Tangen
 }
 
 /// dy/dx for y = op(x); `None` where y is a step function.
-fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
+pub(super) fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
     Some(match op {
         Unary::Neg => Scalar::Known(-1.0),
         Unary::Abs => x.sign(),

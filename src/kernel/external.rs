@@ -26,6 +26,10 @@ pub(super) type Callee = Arc<dyn External>;
 
 impl Scalar {
     pub fn call(external: impl External + 'static, args: [Self; 3]) -> Self {
+        Self::call_shared(Arc::new(external), args)
+    }
+
+    pub(super) fn call_shared(external: Callee, args: [Self; 3]) -> Self {
         if let [Some(a), Some(b), Some(c)] = args.map(Self::constant) {
             return external.call([a, b, c]).into();
         }
@@ -33,7 +37,7 @@ impl Scalar {
         Self::Node(Graph::recording(|graph| {
             let known = graph.callees.iter().position(|it| it.identity() == external.identity());
             let callee = known.unwrap_or_else(|| {
-                graph.callees.push(Arc::new(external));
+                graph.callees.push(external);
                 graph.callees.len() - 1
             });
             graph.intern(Entry::Op(Op::Call { callee: callee as u32, args }))

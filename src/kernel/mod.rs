@@ -3,6 +3,7 @@
 //! Arithmetic on [`Scalar`]s inside [`Graph::record`] builds a graph. A [`Kernel`] runs part of a
 //! graph over rows of inputs.
 
+mod callable;
 mod columns;
 mod derivative;
 mod external;
@@ -13,12 +14,15 @@ mod op;
 mod program;
 mod run;
 mod scalar;
+mod series;
 mod survey;
 mod tape;
+mod template;
 #[cfg(test)]
 mod tests;
 mod vector;
 
+pub(crate) use callable::Callable;
 pub(crate) use derivative::{Seed, sparse_tangents, tangents};
 pub(crate) use external::External;
 pub(crate) use graph::Graph;
@@ -26,5 +30,7 @@ pub(crate) use op::{Binary, Unary, hash};
 pub(crate) use program::Output;
 pub(crate) use run::{Kernel, Rows};
 pub(crate) use scalar::{Scalar, Truth};
+pub(crate) use series::{Obstacle, Series};
 pub(crate) use survey::{branches, degree};
+pub(crate) use template::Template;
 pub(crate) use vector::{cross, dot, norm};

@@ -22,7 +22,7 @@ pub(super) fn load(table: &[f64], index: f64) -> f64 {
     table[(index as usize).min(table.len() - 1)]
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u32)]
 pub(crate) enum Unary {
     Neg,

@@ -40,6 +40,8 @@ pub(super) struct Program {
     /// How many uniform inputs the steps can reach.
     pub uniforms_needed: usize,
     pub callees_needed: usize,
+    /// For a plain function: the inputs that come apart from the rest. Its sums are then written, not added.
+    pub arguments: Option<std::ops::Range<usize>>,
 }
 
 /// What programs of one shape differ in.

@@ -62,21 +62,6 @@ impl Kernel {
         self.run_on(Backend::Native, rows);
     }
 
-    /// One row of a kernel that has only uniform inputs and sums, with the least overhead.
-    #[inline]
-    pub fn run_alone(&mut self, uniforms: &[f64], sums: &mut [f64]) {
-        #[cfg(feature = "jit")]
-        if self.native.0.run_alone(&self.code.data, uniforms, sums) {
-            return;
-        }
-        self.run_once(uniforms, sums);
-    }
-
-    /// The same without making machine code, which pays only over many runs.
-    pub fn run_once(&mut self, uniforms: &[f64], sums: &mut [f64]) {
-        self.run_on(Backend::Tape, Rows { len: 1, uniforms, columns: &[], outputs: &mut [], sums });
-    }
-
     pub(super) fn run_on(
         &mut self,
         backend: Backend,

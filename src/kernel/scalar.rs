@@ -148,11 +148,12 @@ impl Scalar {
 
     /// Small whole and half powers, by squaring and one square root.
     pub(super) fn power_by_products(self, exponent: f64) -> Option<Self> {
-        if (2.0 * exponent).fract() != 0.0 || exponent.abs() > 32.0 {
+        let halves = (2.0 * exponent.abs()) as u32;
+        if f64::from(halves) != 2.0 * exponent.abs() || halves > 64 {
             return None;
         }
-        let mut product = if exponent.fract() == 0.0 { Self::ONE } else { self.sqrt() };
-        let (mut square, mut bits) = (self, exponent.abs() as u32);
+        let mut product = if halves.is_multiple_of(2) { Self::ONE } else { self.sqrt() };
+        let (mut square, mut bits) = (self, halves / 2);
         while bits > 0 {
             if bits & 1 == 1 {
                 product = product * square;
@@ -163,6 +164,14 @@ impl Scalar {
             }
         }
         Some(if exponent < 0.0 { 1.0 / product } else { product })
+    }
+
+    /// A sum that leaves out a known zero, and so may differ from `+` in the sign of a zero.
+    pub fn plus(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Known(0.0), rest) | (rest, Self::Known(0.0)) => rest,
+            _ => self + other,
+        }
     }
 
     pub fn pow(self, exponent: impl Into<Self>) -> Self {

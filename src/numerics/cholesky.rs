@@ -3,9 +3,13 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::perm::PermRef;
+use faer::sparse::linalg::SymbolicSupernodalParams;
+use faer::sparse::linalg::cholesky::supernodal::factorize_supernodal_numeric_llt;
 use faer::sparse::linalg::cholesky::{
-    LltRef, SymbolicCholesky, SymmetricOrdering, factorize_symbolic_cholesky,
+    CholeskySymbolicParams, LltRef, SymbolicCholesky, SymbolicCholeskyRaw, SymmetricOrdering,
+    factorize_symbolic_cholesky,
 };
+use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
 use faer::{Conj, MatMut, Par, Side};
 
 use super::largest;
@@ -16,12 +20,47 @@ use super::sparse::Pattern;
 pub(crate) struct Cholesky {
     pattern: Pattern,
     symbolic: Option<(SymbolicCholesky<usize>, MemBuffer)>,
-    symmetric: Vec<f64>,
-    /// Empty where it is only rounding.
-    skew: Vec<f64>,
+    /// S and K at each place of the pattern.
+    parts: Vec<[f64; 2]>,
+    /// K is only rounding.
+    is_symmetric: bool,
+    reordered: Reordered,
     factor: Vec<f64>,
     corrections: [Vec<f64>; 2],
     keeps_order: bool,
+}
+
+/// S in the order of its factor, which faer would work out anew each time.
+#[derive(Default)]
+struct Reordered {
+    starts: Vec<usize>,
+    rows: Vec<usize>,
+    /// Each value's place in the pattern.
+    sources: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Reordered {
+    /// `places` has the new number of each unknown.
+    fn new(pattern: &Pattern, places: &[usize]) -> Self {
+        let moved = |visit: &mut dyn FnMut(usize, [usize; 2])| {
+            for (ends, &column) in pattern.starts.windows(2).zip(places) {
+                for (source, row) in (ends[0]..ends[1]).map(|source| (source, places[pattern.rows[source]])) {
+                    visit(source, [row.max(column), row.min(column)]);
+                }
+            }
+        };
+        let mut starts = vec![0; places.len() + 2];
+        moved(&mut |_, [_, column]| starts[column + 2] += 1);
+        (1..starts.len()).for_each(|column| starts[column] += starts[column - 1]);
+        let (mut rows, mut sources) = (vec![0; pattern.rows.len()], vec![0; pattern.rows.len()]);
+        moved(&mut |source, [row, column]| {
+            (rows[starts[column + 1]], sources[starts[column + 1]]) = (row, source as u32);
+            starts[column + 1] += 1;
+        });
+        starts.pop();
+        Self { starts, rows, sources, values: Vec::new() }
+    }
 }
 
 impl Cholesky {
@@ -32,44 +71,69 @@ impl Cholesky {
 
     /// Takes (row, column, value), with every diagonal place among them. False unless S is positive definite.
     pub fn factor(&mut self, size: usize, entries: impl Iterator<Item = (u32, u32, f64)> + Clone) -> bool {
-        if self
-            .pattern
-            .follow(size, entries.clone().map(|(row, column, _)| (row.max(column), row.min(column))))
-        {
+        if !self.gather(size, entries.clone()) {
+            self.pattern
+                .follow(size, entries.clone().map(|(row, column, _)| (row.max(column), row.min(column))));
             self.analyse();
+            self.gather(size, entries);
         }
-        let Self { pattern, symbolic: Some((symbolic, scratch)), symmetric, skew, factor, .. } = self else {
+        let Self { pattern, symbolic: Some((symbolic, scratch)), parts, reordered, factor, .. } = self else {
             return false;
         };
-        for values in [&mut *symmetric, &mut *skew] {
-            values.clear();
-            values.resize(pattern.rows.len(), 0.0);
-        }
-        entries.zip(&pattern.slots).for_each(|((row, column, value), &slot)| {
-            symmetric[slot as usize] += if row == column { value } else { value / 2.0 };
-            skew[slot as usize] += f64::from(row.cmp(&column) as i8) * value / 2.0;
-        });
-        if skew.iter().zip(&*symmetric).all(|(skew, symmetric)| skew.abs() <= 1e-13 * symmetric.abs()) {
-            skew.clear();
-        }
+        self.is_symmetric =
+            parts.iter().fold(true, |all, [symmetric, skew]| all & (skew.abs() <= 1e-13 * symmetric.abs()));
         factor.resize(symbolic.len_val(), 0.0);
-        let (matrix, stack) = (pattern.matrix(symmetric), MemStack::new(scratch));
-        symbolic
-            .factorize_numeric_llt(
+        let (Reordered { starts, rows, sources, values }, stack) = (reordered, MemStack::new(scratch));
+        values.clear();
+        if let SymbolicCholeskyRaw::Supernodal(symbolic) = symbolic.raw() {
+            values.extend(sources.iter().map(|&source| parts[source as usize][0]));
+            let shape = SymbolicSparseColMatRef::new_unsorted_checked(size, size, starts, None, rows);
+            let (matrix, plain) = (SparseColMatRef::new(shape, values), Default::default());
+            return factorize_supernodal_numeric_llt(
                 factor,
                 matrix,
-                Side::Lower,
-                Default::default(),
+                plain,
+                symbolic,
                 Par::Seq,
                 stack,
                 Default::default(),
             )
+            .is_ok();
+        }
+        values.extend(parts.iter().map(|part| part[0]));
+        let (matrix, plain) = (pattern.matrix(values), Default::default());
+        symbolic
+            .factorize_numeric_llt(factor, matrix, Side::Lower, plain, Par::Seq, stack, Default::default())
             .is_ok()
+    }
+
+    /// Sums the entries into `parts`. False if they don't come in the places of the pattern.
+    fn gather(&mut self, size: usize, entries: impl Iterator<Item = (u32, u32, f64)>) -> bool {
+        let Self { pattern, parts, .. } = self;
+        parts.clear();
+        parts.resize(pattern.rows.len(), [0.0; 2]);
+        let (places, slots, parts) = (&pattern.places[..], &pattern.slots[..], &mut parts[..]);
+        let count =
+            entries.fold(0usize, |count, (row, column, value)| match (places.get(count), slots.get(count)) {
+                (Some(&place), Some(&slot)) if place == (row.max(column), row.min(column)) => {
+                    let shares = [[0.5, -0.5], [1.0, 0.0], [0.5, 0.5]]
+                        [usize::from(row >= column) + usize::from(row > column)];
+                    parts[slot as usize]
+                        .iter_mut()
+                        .zip(shares)
+                        .for_each(|(part, share)| *part += share * value);
+                    count + 1
+                }
+                _ => usize::MAX,
+            });
+        count == places.len() && pattern.starts.len() == size + 1
     }
 
     fn analyse(&mut self) {
         // faer's own `Identity` ordering fails on a lower half.
         let order: Vec<usize> = (0..self.pattern.starts.len() - 1).collect();
+        // Columns are merged into dense blocks of up to so many, with up to such a share of zeros.
+        let relax = [(4, 1.0), (16, 0.8), (48, 0.3), (128, 0.15), (usize::MAX, 0.05)];
         let symbolic = factorize_symbolic_cholesky(
             self.pattern.symbolic(),
             Side::Lower,
@@ -78,9 +142,13 @@ impl Cholesky {
             } else {
                 SymmetricOrdering::Amd
             },
-            Default::default(),
+            CholeskySymbolicParams {
+                supernodal_params: SymbolicSupernodalParams { relax: Some(&relax) },
+                ..Default::default()
+            },
         );
         self.symbolic = symbolic.ok().and_then(|symbolic| {
+            self.reordered = Reordered::new(&self.pattern, symbolic.perm()?.arrays().1);
             let need = symbolic.factorize_numeric_llt_scratch::<f64>(Par::Seq, Default::default());
             let scratch =
                 MemBuffer::try_new(need.or(symbolic.solve_in_place_scratch::<f64>(1, Par::Seq))).ok()?;
@@ -92,7 +160,12 @@ impl Cholesky {
     /// too large for that to pay.
     pub fn solve(&mut self, rhs: &mut [f64], accuracy: f64) -> bool {
         let Self {
-            pattern, symbolic: Some((symbolic, scratch)), skew, factor, corrections: [sum, term], ..
+            pattern,
+            symbolic: Some((symbolic, scratch)),
+            parts,
+            factor,
+            corrections: [sum, term],
+            ..
         } = self
         else {
             return false;
@@ -102,7 +175,7 @@ impl Cholesky {
             let column = MatMut::from_column_major_slice_mut(x, size, 1);
             LltRef::new(symbolic, factor).solve_in_place_with_conj(Conj::No, column, Par::Seq, stack);
         };
-        if skew.is_empty() {
+        if self.is_symmetric {
             divide(rhs);
             return true;
         }
@@ -114,7 +187,7 @@ impl Cholesky {
             term.clear();
             term.resize(rhs.len(), 0.0);
             for (column, ends) in pattern.starts.windows(2).enumerate() {
-                for (&row, skew) in pattern.rows[ends[0]..ends[1]].iter().zip(&skew[ends[0]..]) {
+                for (&row, [_, skew]) in pattern.rows[ends[0]..ends[1]].iter().zip(&parts[ends[0]..]) {
                     term[row] -= skew * last[column];
                     term[column] += skew * last[row];
                 }

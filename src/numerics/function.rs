@@ -1,7 +1,9 @@
 //! What solvers need of a user's function.
 
 use super::central_jacobian;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::kernel::{Scalar, Series};
+use crate::source::Location;
 
 /// f(given, x), where `given` is what no derivative is taken by: a time, or nothing.
 pub(crate) trait VectorFunction {
@@ -19,6 +21,26 @@ pub(crate) trait VectorFunction {
 
     /// Of a function that gives one number, by rows.
     fn exact_hessian(&mut self, _x: &[f64]) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// Copies its formula into the graph that is being recorded. The error is why it has none.
+    fn copy_formula(&self, _given: &[Scalar], _x: &[Scalar]) -> Result<Vec<Scalar>> {
+        Err(Error::invalid("it is written in Rust"))
+    }
+
+    /// Where the series of y′ = f may be kept for as long as f stays the same.
+    fn kept_series(&mut self) -> Option<&mut Option<Series>> {
+        None
+    }
+
+    /// A copy that stays as it is now, and can't fail.
+    fn frozen(&self) -> Option<Box<dyn VectorFunction + Send>> {
+        None
+    }
+
+    /// Where a script defines it.
+    fn location(&self) -> Option<Location> {
         None
     }
 

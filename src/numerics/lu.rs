@@ -43,6 +43,22 @@ impl Field for Complex {
 /// Up to here, a plain loop beats the set-up of a sparse solve.
 const MOST_DENSE: usize = 32;
 
+/// Compiles the work apart for each small size, so that its loops are unrolled.
+macro_rules! unrolled {
+    ($size:ident, $work:expr) => {
+        unrolled!($size, $work, 1 2 3 4)
+    };
+    ($size:ident, $work:expr, $($small:literal)*) => {
+        match $size {
+            $($small => {
+                let $size = $small;
+                $work
+            })*
+            _ => $work,
+        }
+    };
+}
+
 #[derive(Default)]
 pub(crate) struct Lu<T: Field> {
     /// The dense factors by rows, with the pivots inverted; or the sparse matrix.
@@ -64,7 +80,7 @@ impl<T: Field> Lu<T> {
             self.values.resize(size * size, T::default());
             entries
                 .for_each(|(row, column, value)| self.values[row as usize * size + column as usize] += value);
-            self.is_regular = self.eliminate(size);
+            self.is_regular = unrolled!(size, self.eliminate(size));
             return self.is_regular;
         }
         if self.pattern.follow(size, entries.clone().map(|(row, column, _)| (row, column))) {
@@ -82,14 +98,19 @@ impl<T: Field> Lu<T> {
     }
 
     /// Gauss with partial pivoting.
+    #[inline(always)]
     fn eliminate(&mut self, size: usize) -> bool {
-        self.swaps.clear();
+        self.swaps.resize(size, 0);
+        let values = &mut self.values[..size * size];
         for k in 0..size {
-            let magnitude = |row: &usize| self.values[row * size + k].size().to_bits();
-            let best = (k..size).max_by_key(magnitude).unwrap_or(k);
-            self.swaps.push(best);
-            (0..size).for_each(|column| self.values.swap(k * size + column, best * size + column));
-            let (pivot_row, below) = self.values[k * size..].split_at_mut(size);
+            let magnitude = |row: usize| values[row * size + k].size().to_bits();
+            let best =
+                (k + 1..size).fold(k, |best, row| if magnitude(row) >= magnitude(best) { row } else { best });
+            self.swaps[k] = best;
+            if best != k {
+                (0..size).for_each(|column| values.swap(k * size + column, best * size + column));
+            }
+            let (pivot_row, below) = values[k * size..].split_at_mut(size);
             if !pivot_row[k].size().is_normal() {
                 return false;
             }
@@ -112,13 +133,23 @@ impl<T: Field> Lu<T> {
         if let Some(sparse) = &self.sparse {
             return sparse.solve_in_place(MatMut::from_column_major_slice_mut(rhs, size, 1));
         }
-        self.swaps.iter().enumerate().for_each(|(k, &other)| rhs.swap(k, other));
+        unrolled!(size, self.substitute(&mut rhs[..size], size));
+    }
+
+    #[inline(always)]
+    fn substitute(&self, rhs: &mut [T], size: usize) {
+        let values = &self.values[..size * size];
+        for (k, &other) in self.swaps[..size].iter().enumerate() {
+            if other != k {
+                rhs.swap(k, other);
+            }
+        }
         let less = |start: T, row: &[T], x: &[T]| row.iter().zip(x).fold(start, |sum, (&a, &x)| sum - a * x);
         for k in 0..size {
-            rhs[k] = less(rhs[k], &self.values[k * size..][..k], rhs);
+            rhs[k] = less(rhs[k], &values[k * size..][..k], rhs);
         }
         for k in (0..size).rev() {
-            let row = &self.values[k * size..][..size];
+            let row = &values[k * size..][..size];
             rhs[k] = less(rhs[k], &row[k + 1..], &rhs[k + 1..]) * row[k];
         }
     }

@@ -40,14 +40,22 @@ use crate::error::{Error, Result};
 use crate::text;
 
 /// The largest magnitude; NaN if any is NaN.
+#[inline(always)]
 pub(crate) fn largest(numbers: impl IntoIterator<Item = f64>) -> f64 {
     // As integers, magnitudes keep their order, and NaN lies above infinity.
-    f64::from_bits(numbers.into_iter().map(|x| x.abs().to_bits()).max().unwrap_or(0))
+    f64::from_bits(numbers.into_iter().fold(0, |most, x| most.max(x.abs().to_bits())))
 }
 
 /// Without an early exit, so that it vectorises.
+#[inline]
 pub(crate) fn is_finite(numbers: &[f64]) -> bool {
-    !numbers.iter().fold(false, |failed, x| failed | !x.is_finite())
+    // Adding 1 to the exponent carries into the sign only from infinity and NaN.
+    let carry = |x: &f64| x.abs().to_bits() + (1 << 52);
+    crate::simd::holds_for_parts(
+        numbers,
+        #[inline(always)]
+        |part| part.iter().fold(0, |all, x| all | carry(x)) >> 63 == 0,
+    )
 }
 
 /// A number between −1 and 1 for each index, in no pattern that equations are likely to share.

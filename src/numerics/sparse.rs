@@ -5,7 +5,7 @@ use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
 /// Compressed columns.
 #[derive(Default)]
 pub(super) struct Pattern {
-    places: Vec<(u32, u32)>,
+    pub places: Vec<(u32, u32)>,
     /// Where each entry goes among the values.
     pub slots: Vec<u32>,
     pub starts: Vec<usize>,
@@ -19,13 +19,20 @@ impl Pattern {
             return false;
         }
         self.places = places.collect();
-        let mut columns = vec![Vec::new(); size];
+        // A counting sort by column.
+        let mut ends = vec![0; size + 1];
+        self.places.iter().for_each(|&(_, column)| ends[column as usize + 1] += 1);
+        (1..=size).for_each(|column| ends[column] += ends[column - 1]);
+        let mut sorted = vec![(0, 0); self.places.len()];
         for (entry, &(row, column)) in self.places.iter().enumerate() {
-            columns[column as usize].push((row, entry as u32));
+            sorted[ends[column as usize]] = (row, entry as u32);
+            ends[column as usize] += 1;
         }
         (self.slots, self.starts, self.rows) = (vec![0; self.places.len()], vec![0], Vec::new());
-        for mut column in columns {
-            column.sort_unstable();
+        let mut start = 0;
+        for &end in &ends[..size] {
+            let column = &mut sorted[std::mem::replace(&mut start, end)..end];
+            column.sort_unstable_by_key(|entry| entry.0);
             for alike in column.chunk_by(|a, b| a.0 == b.0) {
                 alike.iter().for_each(|&(_, entry)| self.slots[entry as usize] = self.rows.len() as u32);
                 self.rows.push(alike[0].0 as usize);

@@ -19,11 +19,13 @@ pub(super) fn adapt(stepper: &mut dyn Stepper, step: &mut Step, control: &Contro
     if step.memory.steps.next == 0.0 {
         step.memory.steps.next = first_length(step).min(control.max_step / 100.0);
     }
+    stepper.propose(step)?;
     let shortest = control.min_step.max(16.0 * f64::EPSILON * start.abs());
     loop {
         let (wanted, room) = (step.memory.steps.next.min(control.max_step).max(shortest), limit - start);
         // The last few steps before a stop are equal, so that none is a sliver.
-        let count = (room.abs() / wanted * (1.0 - 1e-9)).ceil();
+        let count =
+            if room.abs() > 17.0 * wanted { 17.0 } else { (room.abs() / wanted * (1.0 - 1e-9)).ceil() };
         let end = if count <= 1.0 {
             limit
         } else {

@@ -155,7 +155,7 @@ impl Driver {
         }
         step.f.system.project(span.end, step.next)?;
         step.slopes.is_known[END] &= !step.f.system.is_constrained();
-        if !step.memory.history.is_empty() {
+        if !step.memory.history.is_empty() && !step.f.system.is_closed() {
             // A failure there is the next step's.
             step.memory.steps.fingerprint =
                 fingerprint(&mut step, END).or_else(|error| error.unless_fatal().map(|_| 0))?;
@@ -167,6 +167,26 @@ impl Driver {
         }
         self.span = span;
         Ok(cost)
+    }
+
+    /// Whether [`Self::repeat`] may stand in for the dense output of the attempted step.
+    pub(super) fn fit_can_wait(&self) -> bool {
+        self.active == 0 && self.steppers[0].as_ref().is_some_and(|stepper| stepper.fit_can_wait())
+    }
+
+    pub(super) fn for_repeats(&self) -> Self {
+        Self { tolerance: self.tolerance, ..Self::new(self.method.clone()) }
+    }
+
+    /// Takes a step again that was accepted before.
+    pub(super) fn repeat(&mut self, system: &mut dyn System, span: Span, y: &[f64]) -> Result<()> {
+        self.next.resize(y.len(), 0.0);
+        self.memory.restart();
+        (self.span, self.is_fitted, self.slopes.is_known, self.memory.steps.next) =
+            (span, false, [false; 2], span.h.abs());
+        let (stepper, mut step, ..) = self.parts(system, y);
+        stepper.propose(&mut step)?;
+        step.try_with(stepper).map(drop)
     }
 
     /// Stands in for [`Self::attempt`], with a step to `next` that was computed elsewhere. Its dense
@@ -235,15 +255,17 @@ fn fingerprint(step: &mut Step, side: usize) -> Result<u32> {
         free.resize(y.len() - n, 0.0);
         step.f.system.free_acceleration(t, y, &mut free)?;
     }
-    let numbers = y.iter().chain(if is_constrained { &free[..] } else { &step.slopes.at[side][n..] });
-    let hash =
-        numbers.fold(0, |hash: u64, x| rustc_hash::FxBuildHasher.hash_one((hash, (x + 0.0).to_bits())));
+    let mix = |hash: u64, x: &f64| rustc_hash::FxBuildHasher.hash_one((hash, (x + 0.0).to_bits()));
+    let hash = if is_constrained { &free[..] } else { &step.slopes.at[side][n..] }
+        .iter()
+        .fold(y.iter().fold(0, mix), mix);
     Ok((hash ^ (hash >> 32)) as u32)
 }
 
 /// Earlier steps are of no use once the forces or the state are not as they left them.
 fn drop_stale_history(step: &mut Step) -> Result<()> {
-    let is_doubtful = !step.memory.history.is_empty() && !step.slopes.is_known[START];
+    let is_doubtful =
+        !step.memory.history.is_empty() && !step.slopes.is_known[START] && !step.f.system.is_closed();
     if is_doubtful && fingerprint(step, START)? != step.memory.steps.fingerprint {
         step.memory.restart();
     }

@@ -16,6 +16,12 @@ pub(crate) struct Entry {
     pub by_value: f64,
 }
 
+/// An infinite slope, such as that of a root at 0, holds at one point only.
+#[inline(always)]
+fn tame(slope: f64) -> f64 {
+    if slope.is_finite() { slope } else { 0.0 }
+}
+
 #[derive(Default)]
 pub(crate) struct Jacobian {
     /// Those in one place add up.
@@ -63,13 +69,7 @@ impl Jacobian {
         self.mass = system.mass().map(Vec::from);
         system.linearise(t, y, self)?;
         // Factoring costs about the entries times those of a row, or more.
-        budget::afford((self.entries.len() as f64).powi(2) / self.size.max(1) as f64 / 12.0)?;
-        // An infinite slope, such as that of a root at 0, holds at one point only.
-        let tame = |slope: &mut f64| *slope = if slope.is_finite() { *slope } else { 0.0 };
-        self.entries
-            .iter_mut()
-            .for_each(|entry| [&mut entry.by_position, &mut entry.by_value].into_iter().for_each(tame));
-        Ok(())
+        budget::afford((self.entries.len() as f64).powi(2) / self.size.max(1) as f64 / 12.0)
     }
 
     /// σ M − ∂a/∂v − ∂a/∂x / σ: what is left once Δx = (r + Δv) / σ is put in.
@@ -77,10 +77,9 @@ impl Jacobian {
         let identity = (0..if self.mass.is_some() { 0 } else { self.size as u32 }).map(|row| (row, row, 1.0));
         let mass = identity.chain(self.mass.iter().flatten().chain(&self.inertia).copied());
         let inverse = sigma.inverse();
-        let slopes = self
-            .entries
-            .iter()
-            .map(move |it| (it.row, it.column, T::from(-it.by_value) - inverse * T::from(it.by_position)));
+        let slopes = self.entries.iter().map(move |it| {
+            (it.row, it.column, T::from(-tame(it.by_value)) - inverse * T::from(tame(it.by_position)))
+        });
         mass.map(move |(row, column, value)| (row, column, sigma * T::from(value))).chain(slopes)
     }
 
@@ -104,7 +103,7 @@ impl Jacobian {
         let inverse = sigma.inverse();
         x.iter_mut().for_each(|x| *x = inverse * *x);
         for entry in self.entries.iter().filter(|entry| entry.by_position != 0.0) {
-            rest[entry.row as usize] += T::from(entry.by_position) * x[entry.column as usize];
+            rest[entry.row as usize] += T::from(tame(entry.by_position)) * x[entry.column as usize];
         }
         divide(rest);
         x.iter_mut().zip(rest).for_each(|(x, v)| *x += inverse * *v);
@@ -116,6 +115,7 @@ impl Jacobian {
 }
 
 /// out += factor M x
+#[inline]
 pub(super) fn add_mass_times(mass: Option<&[(u32, u32, f64)]>, out: &mut [f64], factor: f64, x: &[f64]) {
     match mass {
         None => super::step::accumulate(out, factor, x),

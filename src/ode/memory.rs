@@ -72,7 +72,11 @@ impl Memory {
     /// Without allocating.
     pub(super) fn copy_from(&mut self, other: &Self) {
         (self.steps, self.stiffness) = (other.steps, other.stiffness);
-        self.history.clone_from(&other.history);
-        self.linearised_at.clone_from(&other.linearised_at);
+        if !(self.history.is_empty() && other.history.is_empty()) {
+            self.history.clone_from(&other.history);
+        }
+        if !(self.linearised_at.is_empty() && other.linearised_at.is_empty()) {
+            self.linearised_at.clone_from(&other.linearised_at);
+        }
     }
 }

@@ -101,13 +101,17 @@ const BACKWARD_EULER: Info =
 const LINEARLY_IMPLICIT: Info =
     Info::new("linearly_implicit_euler", 1, || Box::new(Implicit::new(Rule::LinearlyImplicitEuler))).stiff();
 
-static METHODS: [Info; 23] = [
+const VERLET: Info =
+    Info::new("velocity_verlet", 2, || Box::new(Verlet::Velocity)).second_order(2.0).symplectic();
+const TAYLOR: Info = Info::new("taylor", 20, || Box::new(Taylor::new(None))).adaptive();
+
+static METHODS: [Info; 24] = [
     Info::new("euler", 1, || Box::new(RungeKutta::new(&EULER))).explicit(2.0).lead(0.0),
     Info::new("midpoint", 2, || Box::new(RungeKutta::new(&MIDPOINT))).explicit(2.0),
     Info::new("heun", 2, || Box::new(RungeKutta::new(&HEUN))).explicit(2.0),
     Info::new("rk4", 4, || Box::new(RungeKutta::new(&RK4))).explicit(2.8),
     Info::new("symplectic_euler", 1, || Box::new(SymplecticEuler)).second_order(2.0).symplectic(),
-    Info::new("velocity_verlet", 2, || Box::new(Verlet::Velocity)).second_order(2.0).symplectic(),
+    VERLET,
     Info::new("verlet", 2, || Box::new(Verlet::Positions)).second_order(2.0).symplectic(),
     Info::new("leapfrog", 2, || Box::new(Verlet::Leapfrog)).second_order(2.0).symplectic(),
     Info::new("yoshida4", 4, || Box::<Yoshida>::default()).second_order(1.5).symplectic(),
@@ -123,6 +127,7 @@ static METHODS: [Info; 23] = [
     LEAN_CHOICE,
     EXPLICIT_CHOICE,
     Info::new("bulirsch_stoer", 16, || Box::<BulirschStoer>::default()).adaptive(),
+    TAYLOR,
     STIFF_CHOICE,
     Info::new("bdf", 5, || Box::<Bdf>::default()).stiff().adaptive(),
 ];
@@ -138,6 +143,8 @@ pub(crate) enum Method {
     /// A world hands its steps to Rapier.
     Rapier,
     Named(&'static MethodInfo),
+    /// Of one order, with its name.
+    Taylor(usize, Arc<str>),
     Tableau(Arc<OwnTableau>),
     Own(Arc<Own>),
 }
@@ -172,6 +179,7 @@ pub(super) fn unknown(name: &str, own: &[Arc<Own>]) -> Error {
 impl Method {
     /// What `auto` takes where memory matters.
     pub const LEAN: Self = Self::Named(&LEAN_CHOICE);
+    pub const VERLET: Self = Self::Named(&VERLET);
     pub const LINEARLY_IMPLICIT: Self = Self::Named(&LINEARLY_IMPLICIT);
 
     pub fn all() -> impl Iterator<Item = &'static MethodInfo> {
@@ -192,6 +200,17 @@ impl Method {
             "trapezoid" | "trapezoidal" => {
                 ambiguous("the explicit rule is `heun`; the other is `implicit_trapezoid`")
             }
+            name if let Some(Ok(order)) =
+                name.strip_prefix("taylor").map(|rest| rest.trim_start_matches('_').parse()) =>
+            {
+                Some(match order {
+                    2..=HIGHEST_ORDER => Ok(Self::Taylor(order, format!("taylor{order}").into())),
+                    _ => Err(Error::invalid(format!(
+                        "the order of `{given}` must be from 2 to {HIGHEST_ORDER}"
+                    ))
+                    .with_help("\"taylor\" chooses its order from `rtol`")),
+                })
+            }
             name => Self::all().find(|method| method.name == name).map(|method| Ok(Self::Named(method))),
         }
     }
@@ -210,6 +229,7 @@ impl Method {
             Self::Rapier => "rapier",
             Self::Network => BACKWARD_EULER.name,
             Self::Named(method) => method.name,
+            Self::Taylor(_, name) => name,
             Self::Tableau(_) => "runge_kutta",
             Self::Own(own) => &own.name,
         }
@@ -229,6 +249,7 @@ impl Method {
         match self {
             Self::Named(method) => Some(method),
             Self::Network => Some(&BACKWARD_EULER),
+            Self::Taylor(..) => Some(&TAYLOR),
             _ => None,
         }
     }
@@ -250,6 +271,7 @@ impl Method {
             Self::Network => Box::new(Implicit::new(Rule::LenientEuler)),
             Self::Rapier => unreachable!("worlds adopt its steps, and equations refuse it"),
             Self::Named(method) => (method.stepper)(),
+            Self::Taylor(order, _) => Box::new(Taylor::new(Some(*order))),
             Self::Tableau(tableau) => tableau.stepper(),
             Self::Own(own) => Box::new(own.clone()),
         }

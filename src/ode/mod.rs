@@ -17,6 +17,7 @@ mod steppers;
 mod stiffness;
 #[cfg(test)]
 mod tests;
+mod tracing;
 
 pub(crate) use boundary::{Boundary, BoundaryMethod};
 pub(crate) use clock::{Clock, FrameClock, Span, is_same_time};
@@ -24,13 +25,16 @@ pub(crate) use driver::{Cost, Driver, Failure};
 pub use events::Direction;
 pub(crate) use events::{Scan, Signals, Watcher};
 pub use initial::{Crossing, Event, Ode, Solution};
+pub(crate) use initial::{Options as OdeOptions, solve};
 pub(crate) use jacobian::{Entry, Jacobian};
 pub(crate) use limits::{Control, Limits};
 pub(crate) use memory::Memory;
 pub(crate) use method::{Method, MethodInfo, OwnSteppers};
 pub(crate) use steppers::{OwnRule, OwnTableau, Slope};
+pub(crate) use tracing::{Tracing, check_size, no_formula, not_smooth};
 
 use crate::error::Result;
+use crate::kernel::{Scalar, Series};
 
 /// The work that an integrator has done.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +70,21 @@ pub(crate) trait System {
 
     /// Adds the derivatives of `acceleration` to an empty `out`.
     fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()>;
+
+    /// Records `derivative` as a formula.
+    fn trace(&mut self, _tracing: &mut Tracing) -> Result<Vec<Scalar>> {
+        Err(not_smooth("equations that have no formula"))
+    }
+
+    /// Where the series of that formula may be kept for as long as it holds.
+    fn kept_series(&mut self) -> Option<&mut Option<Series>> {
+        None
+    }
+
+    /// Whether it changes only with a restart of the method, so that no history can go stale unnoticed.
+    fn is_closed(&self) -> bool {
+        false
+    }
 
     /// How errors call a component of y.
     fn describe(&self, component: usize) -> String;

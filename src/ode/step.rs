@@ -4,15 +4,26 @@ use super::interpolant::Interpolant;
 use super::{Memory, Span, System};
 use crate::error::Result;
 use crate::numerics::largest;
+use crate::simd::for_parts;
 
 /// One method, with its scratch space.
 pub(super) trait Stepper: Send {
+    /// Lets an adaptive method choose the length of its first try, in `step.memory`.
+    fn propose(&mut self, _step: &mut Step) -> Result<()> {
+        Ok(())
+    }
+
     /// Writes the state at the end of the step to `step.next`.
     fn step(&mut self, step: &mut Step) -> Result<Verdict>;
 
     /// The dense output of the step that was just accepted.
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
         step.fit_cubic(out)
+    }
+
+    /// Whether that is costly, and follows from the step's start and length alone.
+    fn fit_can_wait(&self) -> bool {
+        false
     }
 
     /// Drops caches, since the equations may have changed.
@@ -121,6 +132,16 @@ impl Step<'_> {
         Verdict::of(error)
     }
 
+    /// After an accepted step: an error that has been growing will go on to (Gustafsson's rule).
+    pub fn heed_trend(&mut self, error: f64, power: i32, follows_a_step: bool) {
+        let (steps, error) = (&mut self.memory.steps, error.max(0.01));
+        if follows_a_step && error > 0.01 {
+            let trend = (self.span.h / steps.last).abs() * inverse_root(error / steps.last_error, power);
+            steps.next *= trend.clamp(0.2, 1.0);
+        }
+        (steps.last, steps.last_error) = (self.span.h, error);
+    }
+
     /// Hermite's cubic, whose error is O(h⁴).
     pub fn fit_cubic(&mut self, out: &mut Interpolant) -> Result<()> {
         self.find_slope(START)?;
@@ -151,7 +172,21 @@ impl Verdict {
 
 /// By how much a step may grow, or must shrink, whose error goes as hᵖ.
 pub(super) fn growth(error: f64, power: i32) -> f64 {
-    (0.9 * error.powf(-1.0 / f64::from(power))).max(0.2)
+    (0.9 * inverse_root(error, power)).max(0.2)
+}
+
+/// x^(−1/n) within 1%, which will do for a step's length, from the bits of x ≥ 0. NaN counts as huge.
+#[inline]
+pub(super) fn inverse_root(x: f64, n: i32) -> f64 {
+    const ONE: f64 = (1u64 << 52) as f64;
+    // The bits are a broken line through the logarithm to the base 2, and this is its sag.
+    let sag = |bits: i64| {
+        let fraction = (bits & ((1 << 52) - 1)) as f64 / ONE;
+        0.345 * ONE * fraction * (1.0 - fraction)
+    };
+    let (bits, one) = (x.abs().to_bits() as i64, 1f64.to_bits() as i64);
+    let wanted = (one + (((bits - one) as f64 + sag(bits)) * (-1.0 / f64::from(n))) as i64).max(0);
+    f64::from_bits((wanted - sag(wanted) as i64) as u64)
 }
 
 /// Makes at least `count` buffers, each of length `len`.
@@ -161,17 +196,30 @@ pub(super) fn provide(buffers: &mut Vec<Vec<f64>>, count: usize, len: usize) {
 }
 
 /// out = y + h k
+#[inline]
 pub(super) fn advance(out: &mut [f64], y: &[f64], h: f64, k: &[f64]) {
+    for_parts(
+        out,
+        #[inline(always)]
+        |start, out| advance_few(out, &y[start..], h, &k[start..]),
+    );
+}
+
+#[inline(always)]
+fn advance_few(out: &mut [f64], y: &[f64], h: f64, k: &[f64]) {
     for ((out, y), k) in out.iter_mut().zip(y).zip(k) {
         *out = y + h * k;
     }
 }
 
 /// y += h k
+#[inline]
 pub(super) fn accumulate(y: &mut [f64], h: f64, k: &[f64]) {
-    for (y, k) in y.iter_mut().zip(k) {
-        *y += h * k;
-    }
+    for_parts(
+        y,
+        #[inline(always)]
+        |start, y| y.iter_mut().zip(&k[start..]).for_each(|(y, k)| *y += h * k),
+    );
 }
 
 /// For each component, folds `add(so far, weight, kᵢ, k₀)` over the terms (i, weight), from 0. Several
@@ -182,40 +230,67 @@ pub(super) fn fold_terms(
     out: &mut [f64],
     terms: &[(usize, f64)],
     k: &[Vec<f64>],
-    add: impl Fn(f64, f64, f64, f64) -> f64 + Copy,
-    finish: impl Fn(&mut [f64], usize, &[f64]) + Copy,
+    add: impl Fn(f64, f64, f64, f64) -> f64 + Copy + Sync,
+    finish: impl Fn(&mut [f64], usize, &[f64]) + Copy + Sync,
 ) {
+    /// Takes groups of N from the front, and returns what is left with its place.
     #[inline(always)]
-    fn part<const N: usize>(
-        out: &mut [f64],
+    fn part<'a, const N: usize>(
+        (mut at, out): (usize, &'a mut [f64]),
         terms: &[(usize, f64)],
         k: &[Vec<f64>],
         add: impl Fn(f64, f64, f64, f64) -> f64,
         finish: impl Fn(&mut [f64], usize, &[f64]),
-        mut at: usize,
-    ) -> usize {
-        while at + N <= out.len() {
+    ) -> (usize, &'a mut [f64]) {
+        let (groups, rest) = out.as_chunks_mut::<N>();
+        for out in groups {
             let (mut folds, first) = ([0.0; N], &k[0][at..at + N]);
             for &(index, weight) in terms {
                 let slopes = &k[index][at..at + N];
-                (0..N).for_each(|lane| folds[lane] = add(folds[lane], weight, slopes[lane], first[lane]));
+                for lane in 0..N {
+                    folds[lane] = add(folds[lane], weight, slopes[lane], first[lane]);
+                }
             }
-            finish(&mut out[at..at + N], at, &folds);
+            finish(out, at, &folds);
             at += N;
         }
-        at
+        (at, rest)
     }
-    let at = part::<16>(out, terms, k, add, finish, 0);
-    let at = part::<4>(out, terms, k, add, finish, at);
-    part::<1>(out, terms, k, add, finish, at);
+    match out.len() {
+        2 => _ = part::<2>((0, out), terms, k, add, finish),
+        3 => _ = part::<3>((0, out), terms, k, add, finish),
+        4 => _ = part::<4>((0, out), terms, k, add, finish),
+        _ => outlined(|| {
+            for_parts(
+                out,
+                #[inline(always)]
+                |start, out| {
+                    let rest = part::<16>((start, out), terms, k, add, finish);
+                    let rest = part::<4>(rest, terms, k, add, finish);
+                    part::<1>(rest, terms, k, add, finish);
+                },
+            )
+        }),
+    }
+}
+
+/// Keeps the way for long vectors out of the code for short ones.
+#[inline(never)]
+fn outlined(work: impl FnOnce()) {
+    work();
 }
 
 /// out = y + h Σ wᵢ kᵢ, for terms (i, wᵢ). The small terms are summed first, so that y is rounded once.
+#[inline(always)]
 pub(super) fn combine(out: &mut [f64], y: Option<&[f64]>, h: f64, terms: &[(usize, f64)], k: &[Vec<f64>]) {
-    let finish = |out: &mut [f64], at: usize, sums: &[f64]| {
-        advance(out, y.map_or(&[0.0; 16], |y| &y[at..at + sums.len()]), h, sums)
-    };
-    fold_terms(out, terms, k, |sum, weight, slope, _| sum + weight * slope, finish);
+    fold_terms(
+        out,
+        terms,
+        k,
+        |sum, weight, slope, _| sum + weight * slope,
+        #[inline(always)]
+        |out, at, sums| advance_few(out, y.map_or(&[0.0; 16], |y| &y[at..at + sums.len()]), h, sums),
+    );
 }
 
 /// Where large forces cancel near 0, their rounding moves a step's solution by about this much. A

@@ -32,9 +32,14 @@ fn observed_orders(method: &MethodInfo) -> [f64; 2] {
     [0, 1].map(|which| (errors(&rough)[which] / errors(&fine)[which]).log(ratio))
 }
 
+/// `taylor` needs a script's formula, so scripts test it.
+fn methods() -> impl Iterator<Item = &'static MethodInfo> {
+    Method::all().filter(|method| method.name != "taylor")
+}
+
 #[test]
 fn every_method_and_its_dense_output_have_their_order() {
-    for method in Method::all() {
+    for method in methods() {
         // Beyond 8, an order does not show before rounding does.
         let order = f64::from(method.order.min(8));
         // Radau's cubic is the only dense output whose error outgrows that of the steps.
@@ -49,7 +54,7 @@ fn every_method_and_its_dense_output_have_their_order() {
 
 #[test]
 fn every_method_runs_backward_and_stays_within_the_span() {
-    for method in Method::all() {
+    for method in methods() {
         let ode = Ode::new(|t, y, slope| {
             assert!((0.3..=1.0).contains(&t), "{} at {t}", method.name);
             slope.copy_from_slice(&[y[1], -y[0]]);
@@ -62,7 +67,7 @@ fn every_method_runs_backward_and_stays_within_the_span() {
 
 #[test]
 fn a_failure_holds_the_solution_so_far() {
-    for method in Method::all() {
+    for method in methods() {
         let ode =
             Ode::new(|t, y, slope| slope.copy_from_slice(&[y[1], if t > 0.5 { f64::NAN } else { -y[0] }]));
         let error = ode.method(method.name).dt(0.01).solve(&[0.0, 1.0], [0.0, 1.0]).unwrap_err();

@@ -169,6 +169,13 @@ impl Closure {
             && !self.addresses.contains(&0)
     }
 
+    /// Also its imports are the same.
+    pub fn means_the_same(&self, other: &Self) -> bool {
+        let [mine, theirs] = [self, other]
+            .map(|it| it.state.scan_imports_raw().map(|(name, module)| (name, Arc::as_ptr(module))));
+        self.is_same(other) && mine.eq(theirs)
+    }
+
     /// What the main script's functions see.
     pub fn main_state(&self) -> GlobalRuntimeState {
         scoping::outside(&self.runtime, &self.state)

@@ -8,60 +8,49 @@ use super::builtins::Form;
 use super::closure::Closure;
 use super::lower::{self, Shapes};
 use super::running;
+use super::runtime::locked;
 use crate::curve::Expression;
 use crate::error::Result;
-use crate::kernel::{Graph, Kernel, Output, Scalar, Truth, sparse_tangents};
+use crate::kernel::{Callable, Graph, Scalar, Series, Template, Truth, sparse_tangents};
 use crate::numerics::{VectorFunction, largest};
+use crate::source::Location;
 use crate::text;
-use crate::world::{Formula, Stage, Trace, World};
+use crate::world::{Formula, Function, Stage, Trace, World};
 
 pub(super) struct Routine {
     closure: Closure,
     shapes: Shapes,
 
     trace: Trace,
-    value: Option<Program>,
-    /// With the row and the column of each output.
-    slopes: Option<(Program, Vec<(usize, usize)>)>,
+    value: Option<Callable>,
+    slopes: Option<Slopes>,
+    series: Option<Series>,
     /// The same, made its own gradient.
     gradient: Option<Box<Self>>,
     has_warned: bool,
     has_callers_rights: bool,
 }
 
-/// A kernel for one row, whose last sum tells a fault.
-struct Program {
-    kernel: Kernel,
-    sums: Vec<f64>,
-    /// Machine code is made only for what runs often enough to pay for it.
-    runs_until_native: usize,
+struct Slopes {
+    callable: Callable,
+    /// The row and the column of each.
+    places: Vec<(usize, usize)>,
+    values: Vec<f64>,
 }
 
-impl Program {
-    fn new(graph: &mut Graph, outputs: &[Scalar], fault: Truth) -> Self {
-        let (fault, size) = graph.record(|| (fault.select(1.0, 0.0), Graph::recorded_len()));
-        let outputs: Vec<Output> = outputs.iter().chain([&fault]).map(|&value| Output::Sum(value)).collect();
-        let runs_until_native = if size < 5_000 { 2 } else { 500 };
-        Self {
-            kernel: Kernel::new(graph, &outputs, |_| false),
-            sums: vec![0.0; outputs.len()],
-            runs_until_native,
-        }
-    }
+#[cold]
+fn callable(graph: &mut Graph, outputs: &[Scalar], fault: Truth, given: &[f64], x: &[f64]) -> Callable {
+    let patience = if graph.record(Graph::recorded_len) < 5_000 { 2 } else { 500 };
+    Callable::new(graph, outputs, fault, given.len()..given.len() + x.len(), patience)
+}
 
-    #[inline]
-    fn run(&mut self, values: &mut [f64], given: &[f64], x: &[f64]) -> Option<&[f64]> {
-        values.iter_mut().zip(given).for_each(|(slot, value)| *slot = *value);
-        values[given.len()..][..x.len()].copy_from_slice(x);
-        self.sums.fill(0.0);
-        if self.runs_until_native == 0 {
-            self.kernel.run_alone(values, &mut self.sums);
-        } else {
-            self.runs_until_native -= 1;
-            self.kernel.run_once(values, &mut self.sums);
-        }
-        self.sums.split_last().and_then(|(&fault, results)| (fault == 0.0).then_some(results))
+#[inline(always)]
+fn run(callable: &mut Callable, values: &mut [f64], given: &[f64], x: &[f64], out: &mut [f64]) -> bool {
+    match given {
+        &[time] => values[0] = time,
+        _ => values[..given.len()].copy_from_slice(given),
     }
+    callable.call(values, x, out)
 }
 
 /// Lends the running world; an empty one, while that is in the middle of a step.
@@ -95,9 +84,38 @@ impl Routine {
             trace,
             value: None,
             slopes: None,
+            series: None,
             gradient: None,
             has_callers_rights: false,
         }
+    }
+
+    /// Lends one, and keeps it for the next time: a scan of a parameter then traces its closure once.
+    pub fn with_kept<T>(
+        closure: Closure,
+        parameters: Vec<Form>,
+        result: Form,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let runtime = closure.runtime.clone();
+        let kept = locked(&runtime.last_routine).take();
+        let suits = |kept: &Self| {
+            kept.closure.means_the_same(&closure)
+                && kept.shapes.parameters == parameters
+                && kept.shapes.result == result
+        };
+        let mut routine = match kept.filter(suits) {
+            Some(mut kept) => {
+                kept.refresh();
+                kept
+            }
+            None => Self::new(closure, parameters, result),
+        };
+        let outcome = work(&mut routine);
+        if routine.trace.formula.as_ref().is_ok_and(|formula| !formula.reads_constants) {
+            *locked(&runtime.last_routine) = Some(routine);
+        }
+        outcome
     }
 
     /// Lets it do all that its caller may, such as run a world.
@@ -127,6 +145,7 @@ impl Routine {
     }
 
     /// Runs it in the interpreter.
+    #[inline(never)]
     pub fn call(&mut self, given: &[f64], x: &[f64]) -> Result<Vec<f64>> {
         let mut numbers = given.iter().chain(x).map(|&number| Scalar::from(number));
         let args: Vec<Dynamic> =
@@ -161,10 +180,14 @@ impl VectorFunction for Routine {
     fn evaluate(&mut self, given: &[f64], x: &[f64], out: &mut [f64]) -> Result<()> {
         if let Trace { formula: Ok(Formula { graph, value, fault, .. }), values, may_run: true, .. } =
             &mut self.trace
-            && let Some(results) =
-                self.value.get_or_insert_with(|| Program::new(graph, value, *fault)).run(values, given, x)
+            && run(
+                self.value.get_or_insert_with(|| callable(graph, value, *fault, given, x)),
+                values,
+                given,
+                x,
+                out,
+            )
         {
-            out.copy_from_slice(results);
             return Ok(());
         }
         self.call(given, x).map(|results| out.copy_from_slice(&results))
@@ -176,20 +199,27 @@ impl VectorFunction for Routine {
         else {
             return false;
         };
-        let (program, places) = self.slopes.get_or_insert_with(|| {
+        let slopes = self.slopes.get_or_insert_with(|| {
             let rows =
                 graph.record(|| sparse_tangents(value, &seeds(given.len(), x.len()))).into_iter().enumerate();
             let (places, slopes): (_, Vec<_>) = rows
                 .flat_map(|(row, parts)| parts.into_iter().map(move |(column, slope)| ((row, column), slope)))
                 .unzip();
-            (Program::new(graph, &slopes, *fault), places)
+            Slopes {
+                callable: callable(graph, &slopes, *fault, given, x),
+                places,
+                values: vec![0.0; slopes.len()],
+            }
         });
-        let results = program.run(values, given, x);
-        places
-            .iter()
-            .zip(results.into_iter().flatten())
-            .for_each(|(&(row, column), &slope)| visit(row, column, slope));
-        results.is_some()
+        let applies = run(&mut slopes.callable, values, given, x, &mut slopes.values);
+        if applies {
+            slopes
+                .places
+                .iter()
+                .zip(&slopes.values)
+                .for_each(|(&(row, column), &slope)| visit(row, column, slope));
+        }
+        applies
     }
 
     /// At the tip of `norm` or `abs` the rules lose the curvature of a smooth `norm(x) ** 2`. So where two
@@ -211,6 +241,27 @@ impl VectorFunction for Routine {
         Some(beside.filter(is_tip).map_or(here, |(left, _)| left))
     }
 
+    fn copy_formula(&self, given: &[Scalar], x: &[Scalar]) -> Result<Vec<Scalar>> {
+        let Formula { graph, value, .. } = self.trace.formula.as_ref().map_err(Clone::clone)?;
+        let unknown = |slot: usize| given.get(slot).or_else(|| x.get(slot - given.len())).copied();
+        Ok(Template::new(graph, value)
+            .copy(|slot| unknown(slot).unwrap_or_else(|| self.trace.values[slot].into())))
+    }
+
+    fn kept_series(&mut self) -> Option<&mut Option<Series>> {
+        Some(&mut self.series)
+    }
+
+    fn frozen(&self) -> Option<Box<dyn VectorFunction + Send>> {
+        self.trace.formula.as_ref().ok().filter(|formula| formula.fault == Truth::FALSE)?;
+        let (callable, values) = (self.value.clone()?, self.trace.values.clone());
+        Some(Box::new(Frozen { callable, values, series: self.series.clone() }))
+    }
+
+    fn location(&self) -> Option<Location> {
+        self.closure.location()
+    }
+
     fn is_exact(&self) -> bool {
         self.trace.may_run && self.trace.formula.is_ok()
     }
@@ -224,10 +275,29 @@ impl VectorFunction for Routine {
             *self =
                 Self::new(self.closure.clone(), self.shapes.parameters.clone(), self.shapes.result.clone());
         }
+        self.series.take_if(|_| news != Some(false));
         news.unwrap_or(true) || self.trace.formula.is_err()
     }
 
     fn may_hide_pulse(&self) -> bool {
         self.trace.formula.as_ref().map_or(true, |formula| formula.graph.may_hide_pulse())
+    }
+}
+
+/// A compiled routine without its closure.
+struct Frozen {
+    callable: Callable,
+    values: Vec<f64>,
+    series: Option<Series>,
+}
+
+impl VectorFunction for Frozen {
+    fn evaluate(&mut self, given: &[f64], x: &[f64], out: &mut [f64]) -> Result<()> {
+        run(&mut self.callable, &mut self.values, given, x, out);
+        Ok(())
+    }
+
+    fn kept_series(&mut self) -> Option<&mut Option<Series>> {
+        Some(&mut self.series)
     }
 }

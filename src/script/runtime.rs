@@ -111,6 +111,8 @@ pub(super) struct Runtime {
     homes: Mutex<Vec<Weak<Home>>>,
     /// Closures that take no bodies, so that one law on many springs is one function.
     pub recent_closures: Mutex<Vec<Weak<Closure>>>,
+    /// The derivative that `solve_ode` had last.
+    pub last_routine: Mutex<Option<super::routine::Routine>>,
 }
 
 impl Runtime {
@@ -137,6 +139,7 @@ impl Runtime {
             unshared,
             homes: Mutex::default(),
             recent_closures: Mutex::default(),
+            last_routine: Mutex::default(),
         })
     }
 
@@ -260,6 +263,7 @@ impl Runtime {
     pub fn release(&self) {
         self.homes().iter().for_each(|home| drop(home.swap(None)));
         self.host.steppers.clear();
+        locked(&self.last_routine).take();
     }
 
     pub fn homes(&self) -> Vec<Arc<Home>> {

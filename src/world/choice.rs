@@ -73,6 +73,7 @@ impl World {
         match &self.settings().integrator {
             _ if self.rate_of_stiff_network().is_some() => Method::Network,
             _ if self.size_of_pile().is_some() => Method::Rapier,
+            Method::Auto if self.tree_gravitation().is_some() => Method::VERLET,
             Method::Auto if self.body_count() > VAST => Method::LEAN,
             chosen => chosen.clone(),
         }
@@ -107,6 +108,9 @@ impl World {
             _ if let Some(count) = self.size_of_pile() => format!(
                 "{count} bodies fall and may pile up; it is of order 1 and its contacts are soft, so set `rtol` for an accurate run"
             ),
+            _ if self.method() == Method::VERLET => {
+                "a tree's forces jump, which would stall an adaptive method; `dt` sets its accuracy".into()
+            }
             _ if self.method() == Method::LEAN => {
                 "the bodies are very many, and it needs half the memory of dop853".into()
             }

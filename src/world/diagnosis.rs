@@ -135,6 +135,12 @@ pub(super) fn refuse_heap_at_one_place(world: &World) -> Result<(), Error> {
 pub(super) fn warn_of_doubtful_settings(world: &World) {
     let (settings, method) = (world.settings(), world.method());
     if method.is_adaptive() {
+        if let Some(term) = world.tree_gravitation() {
+            let warning = Error::invalid(format!("a tree's forces jump, which may stall {}", method.name()));
+            world.host.warn(
+                warning.at(term.origin.clone()).with_help("use \"velocity_verlet\", or leave `theta` out"),
+            );
+        }
         return;
     }
 
@@ -152,7 +158,7 @@ pub(super) fn warn_of_doubtful_settings(world: &World) {
 }
 
 fn stability(world: &World) -> f64 {
-    world.settings().integrator.info().map_or(f64::INFINITY, |method| method.stability)
+    world.method().info().map_or(f64::INFINITY, |method| method.stability)
 }
 
 /// How fast the springs' modes x″ + c x′ + ω² x = 0 are.

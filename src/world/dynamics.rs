@@ -7,7 +7,9 @@ use super::restraint::Restraint;
 use super::rigid::{SPIN, read_spin, write_spin};
 use super::{Stage, Vec3, World};
 use crate::error::Result;
-use crate::ode::{Jacobian, Span, System};
+use crate::kernel::Scalar;
+use crate::ode::{Jacobian, Span, System, Tracing};
+use crate::simd::for_parts;
 
 /// Everything that is derived from a world to make it fast. It is never saved or copied.
 #[derive(Default)]
@@ -126,10 +128,13 @@ impl Dynamics<'_> {
 
 fn rates(forces: &mut Forces, stage: &Stage, out: &mut [f64]) -> Result<()> {
     let (world, bodies) = (stage.world, stage.world.body_count());
-    out.fill(0.0);
-    let mut loads = Loads::new(out, bodies);
-    let power = forces.add_to(stage, &mut loads, world.settings().track_work)?;
-    forces.divide_by_mass(&mut loads, world.settings());
+    for_parts(
+        out,
+        #[inline(always)]
+        |_, part| part.fill(0.0),
+    );
+    let power = forces.add_to(stage, &mut Loads::new(out, bodies), world.settings().track_work)?;
+    forces.divide_by_mass(&mut out[..3 * bodies], world.settings());
     out[out.len() - 1] = power;
     let slots = &mut out[3 * bodies..];
     if world.model().spins + world.model().windings > 0 {
@@ -205,7 +210,12 @@ impl System for Dynamics<'_> {
 
     fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
         let (velocities, rest) = out.split_at_mut(self.positions());
-        velocities.copy_from_slice(&y[velocities.len()..][..velocities.len()]);
+        let given = &y[velocities.len()..];
+        for_parts(
+            velocities,
+            #[inline(always)]
+            |start, part| part.copy_from_slice(&given[start..][..part.len()]),
+        );
         // What is prescribed stands still for the integrator, which so finds no error in it.
         self.workspace.forces.hold(&mut Loads::new(velocities, self.world.body_count()));
         self.acceleration(t, y, rest)
@@ -213,6 +223,10 @@ impl System for Dynamics<'_> {
 
     fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
         self.add_slopes(t, y, out)
+    }
+
+    fn trace(&mut self, tracing: &mut Tracing) -> Result<Vec<Scalar>> {
+        self.workspace.forces.trace(&Stage::now(self.world), tracing)
     }
 
     fn describe(&self, component: usize) -> String {

@@ -275,6 +275,8 @@ pub(crate) struct Formula {
     pub inputs: Vec<(usize, Input)>,
     /// Whether it depends on bodies other than those that it takes.
     pub looks_at_bodies: bool,
+    /// Whether it holds the value of a `global::` constant, which a script may define again.
+    pub reads_constants: bool,
 }
 
 type PropertyReader = Arc<dyn Fn(BodyId, &Body) -> f64 + Send + Sync>;

@@ -61,8 +61,14 @@ impl Function for Keyed {
         let mut graph = Graph::default();
         let traced = graph.record(|| self.value(Scalar::input(0)).map(|value| (value[0].is_nan(), value)));
         let inputs = vec![(0, Input::Time)];
-        let formula =
-            traced.map(|(fault, value)| Formula { graph, value, fault, inputs, looks_at_bodies: false });
+        let formula = traced.map(|(fault, value)| Formula {
+            graph,
+            value,
+            fault,
+            inputs,
+            looks_at_bodies: false,
+            reads_constants: false,
+        });
         Some(Trace { formula, values: vec![0.0], watch: Box::new(Unchanging), may_run: true })
     }
 

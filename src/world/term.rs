@@ -63,6 +63,8 @@ pub(crate) enum TermKind {
     Gravitation {
         g: f64,
         softening: f64,
+        /// Barnes and Hut's; 0 for the direct sum.
+        theta: f64,
     },
     /// A force, a torque or a potential, of one body or of a pair, as `role` says.
     Law {
@@ -113,7 +115,20 @@ pub(crate) struct Surface {
 impl World {
     /// Makes every pair of bodies attract with G m₁ m₂ r / (r² + softening²)^(3/2).
     pub fn add_gravitation(&mut self, g: f64, softening: f64) -> Result<ForceId> {
-        self.add_term(TermKind::Gravitation { g, softening }, None)
+        self.add_tree_gravitation(g, softening, 0.0)
+    }
+
+    /// The same for many bodies: a cluster pulls as one where its width is below `theta` times its distance.
+    pub fn add_tree_gravitation(&mut self, g: f64, softening: f64, theta: f64) -> Result<ForceId> {
+        self.add_term(TermKind::Gravitation { g, softening, theta }, None)
+    }
+
+    /// The gravitation that uses a tree, whose forces jump as bodies move.
+    pub(super) fn tree_gravitation(&self) -> Option<&Term> {
+        let uses_tree = |term: &&Term| {
+            term.enabled && matches!(term.kind, TermKind::Gravitation { theta, .. } if theta > 0.0)
+        };
+        self.model().terms.items().iter().find(uses_tree)
     }
 
     pub(crate) fn add_term(&mut self, kind: TermKind, origin: Option<Location>) -> Result<ForceId> {
@@ -126,7 +141,11 @@ impl World {
 
     pub(super) fn check_term(&self, kind: &TermKind) -> Result<()> {
         match kind {
-            TermKind::Gravitation { g, softening } => {
+            &TermKind::Gravitation { theta, .. } if !(0.0..=1.0).contains(&theta) => Err(Error::invalid(
+                format!("`theta` must be from 0 to 1, and is {}", crate::text::short(theta)),
+            )
+            .with_help("0.5 is usual, and 0 sums every pair")),
+            TermKind::Gravitation { g, softening, .. } => {
                 finite("G", *g).and(non_negative("softening", *softening)).map(drop)
             }
             TermKind::Law { role, targets, cutoff, .. } => {

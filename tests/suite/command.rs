@@ -223,3 +223,23 @@ fn a_flag_may_name_a_stepper_of_the_script() {
     sandbox.run("run example:home_made --integrator ralstn").fails(2, "`ralston`");
     sandbox.run("run example:home_made --integrator trapezoid").fails(2, "`heun`");
 }
+
+#[test]
+fn large_scenes_give_the_same_bits_on_any_number_of_threads() {
+    let cluster = "for i in 1..=1500 { world.particle(#{ pos: [2, 3, 5].map(|n| i * sqrt(n) % 1) }); }";
+    let cloth = r#"import "std/build" as build; world.gravity = [0, -9, 1];
+        build::cloth(world, #{ rows: 150, cols: 150, size: [1, 1], mass: 1, k: 50, damping: 0.01, pin: [[0, 0]] });"#;
+    for scene in [
+        format!("{cluster} world.gravitation(#{{ G: 1 }});"),
+        format!("{cluster} world.gravitation(#{{ G: 1, theta: 0.5 }});"),
+        cloth.into(),
+    ] {
+        let sandbox = Sandbox::with_scene(&format!(
+            r#"{scene} world.integrator = "rk4"; world.dt = 1e-5; world.step(3);
+            print([world.energy, world.bodies.map(|p| p.vel.y)].to_string());"#
+        ));
+        let [one, many] =
+            [1, 3].map(|threads| sandbox.run(&format!("run scene.rhai -q --threads {threads}")).ok());
+        assert!(one == many && one.len() > 10_000);
+    }
+}

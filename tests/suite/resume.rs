@@ -12,7 +12,7 @@ const SAMPLES: [(&str, &str); 3] = [
 #[test]
 fn a_resumed_run_equals_an_unbroken_one_under_every_integrator() {
     let methods = Sandbox::new()
-        .feed(&["eval", r#"integrators().filter(|it| it.name != "rapier").reduce(|all, it| `${all} ${it.name}`, "auto")"#], "")
+        .feed(&["eval", r#"integrators().filter(|it| it.name != "rapier" && it.name != "taylor").reduce(|all, it| `${all} ${it.name}`, "auto")"#], "")
         .ok();
     let sandboxes = SAMPLES.map(|(scene, _)| Sandbox::with_scene(scene));
     for (sandbox, method) in
@@ -31,6 +31,21 @@ fn a_resumed_run_equals_an_unbroken_one_under_every_integrator() {
                 "{method} at {time}"
             );
         }
+    }
+}
+
+#[test]
+fn taylor_resumes_with_its_compensated_sums_and_a_tree_with_its_theta() {
+    let bodies =
+        "for i in 1..=n { world.particle(#{ pos: [sin(i), cos(2 * i), sin(3 * i)], vel: [cos(i), 0] }); }";
+    for (method, theta, count) in [("taylor", 0.0, 3), ("taylor9", 0.0, 3), ("auto", 0.7, 200)] {
+        let gravitation = format!("|w| w.gravitation(#{{ G: 1 / n, softening: 0.1, theta: {theta} }})");
+        let sandbox =
+            Sandbox::with_scene(&format!("let n = {count}; {bodies} world.after(0.1, {gravitation});"));
+        sandbox.run(&format!("run scene.rhai --integrator {method} --duration 2 --out whole.toml")).ok();
+        sandbox.run(&format!("run scene.rhai --integrator {method} --duration 0.83 --out half.toml")).ok();
+        sandbox.run("run scene.rhai --resume half.toml --duration 2 --out rest.toml").ok();
+        assert_eq!(sandbox.read("rest.toml"), sandbox.read("whole.toml"), "{method}");
     }
 }
 

@@ -183,7 +183,7 @@ impl Comparison<'_> {
             );
             let outcome = self.run(&settings);
             let is_adaptive = outcome.as_ref().map_or(method.is_adaptive(), |ending| {
-                Method::all().any(|it| it.adaptive && it.name == ending.stats.method)
+                Method::parse(&ending.stats.method, &scene.host.steppers).is_ok_and(|used| used.is_adaptive())
             });
             let rtol = rtol.or(scene.setting("rtol")?.as_f64()).filter(|_| is_adaptive);
             let mut row = vec![

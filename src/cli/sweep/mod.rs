@@ -78,6 +78,8 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
         .map(usize::from)
         .or(granted)
         .unwrap_or(thread::available_parallelism().map_or(1, usize::from));
+    // Threads that no run needs serve the steps of the others.
+    crate::limit_threads((threads / due.len().max(1)).try_into().unwrap_or(std::num::NonZeroUsize::MIN));
     let shows_bar = !arguments.quiet && Console::can_show_progress();
     let progress = |done: usize| {
         let (all, done) = (share().len(), share().len() - due.len() + done);

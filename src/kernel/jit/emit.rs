@@ -2,21 +2,19 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, F64X2, I32, I64};
-use cranelift_codegen::ir::{
-    AbiParam, BlockArg, Function, InstBuilder, MemFlagsData, Signature, Type, Value,
-};
-use cranelift_codegen::isa::TargetFrontendConfig;
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_codegen::ir::{AbiParam, BlockArg, InstBuilder, MemFlagsData, Signature, Type, Value};
+use cranelift_frontend::FunctionBuilder;
 
+use super::pipeline::Pipeline;
 use crate::kernel::external::Callee;
 use crate::kernel::op::{Binary, Op, Unary};
 use crate::kernel::program::{Program, Sink, Step};
 
-extern "C" fn apply_unary(op: Unary, x: f64) -> f64 {
+pub(super) extern "C" fn apply_unary(op: Unary, x: f64) -> f64 {
     op.apply(x)
 }
 
-extern "C" fn apply_binary(op: Binary, a: f64, b: f64) -> f64 {
+pub(super) extern "C" fn apply_binary(op: Binary, a: f64, b: f64) -> f64 {
     op.apply(a, b)
 }
 
@@ -24,25 +22,15 @@ extern "C" fn apply_external(callee: &Callee, a: f64, b: f64, c: f64) -> f64 {
     callee.call([a, b, c])
 }
 
-/// Fills `function` with code that has the signature `Entry`: a loop over pairs of rows, or one row alone.
-pub(super) fn function(function: &mut Function, target: TargetFrontendConfig, program: &Program, lanes: u8) {
-    function.signature.params.extend([AbiParam::new(I64); 8]);
-    let mut context = FunctionBuilderContext::new();
-    let mut builder = FunctionBuilder::new(function, &mut context);
-    let entry = builder.create_block();
-    builder.append_block_params_for_function_params(entry);
-    builder.switch_to_block(entry);
-    let params = builder.block_params(entry).to_vec();
+/// A loop over pairs of rows, or one row alone.
+pub(super) fn program(builder: &mut FunctionBuilder, params: &[Value], program: &Program, lanes: u8) {
     let number = if lanes == 2 { F64X2 } else { F64 };
-    let mut emitter =
-        Emitter { builder, number, lanes, uniforms: params[0], callees: params[7], values: Vec::new() };
-    emitter.body(program, &params);
-    emitter.builder.seal_all_blocks();
-    emitter.builder.finalize(target);
+    Emitter { builder, number, lanes, uniforms: params[0], callees: params[7], values: Vec::new() }
+        .body(program, params);
 }
 
-struct Emitter<'a> {
-    builder: FunctionBuilder<'a>,
+struct Emitter<'a, 'b> {
+    builder: &'a mut FunctionBuilder<'b>,
     number: Type,
     lanes: u8,
     uniforms: Value,
@@ -51,11 +39,11 @@ struct Emitter<'a> {
     values: Vec<Value>,
 }
 
-fn memory() -> MemFlagsData {
+pub(super) fn memory() -> MemFlagsData {
     MemFlagsData::new().with_notrap()
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     fn body(&mut self, program: &Program, params: &[Value]) {
         let &[_, constants, columns, outputs, sums, first_row, end_row, _] = params else {
             unreachable!("eight parameters")
@@ -63,12 +51,20 @@ impl Emitter<'_> {
         let (uniform_steps, varying_steps) = program.steps.split_at(program.first_varying);
         for step in uniform_steps {
             let value = match *step {
-                Step::Uniform(input) => self.broadcast(self.uniforms, input),
+                Step::Uniform(input) => match &program.arguments {
+                    Some(range) if range.contains(&(input as usize)) => {
+                        self.broadcast(columns, input - range.start as u32)
+                    }
+                    _ => self.broadcast(self.uniforms, input),
+                },
                 Step::Constant(index) => self.broadcast(constants, index),
                 Step::Op(op) => self.op(op),
                 Step::Column(_) => unreachable!("columns vary"),
             };
             self.values.push(value);
+        }
+        if program.arguments.is_some() {
+            return self.write_results(&program.sum_sinks, sums, outputs);
         }
         let column_count = varying_steps.iter().filter(|step| matches!(step, Step::Column(_))).count();
         let columns = self.pointers(columns, column_count);
@@ -76,33 +72,56 @@ impl Emitter<'_> {
         let eight = self.builder.ins().iconst(I64, 8);
         let [start, end] = [first_row, end_row].map(|row| self.builder.ins().imul(row, eight));
         if self.lanes == 1 {
-            self.row(program, &columns, &outputs, start);
+            self.compute(program, &columns, start, |_| true);
+            self.add_to_outputs(program, &outputs, start);
             for (index, &sink) in program.sum_sinks.iter().enumerate() {
                 let before = self.builder.ins().load(F64, memory(), sums, 8 * index as i32);
                 let after = self.accumulate(before, sink);
                 self.builder.ins().store(memory(), after, sums, 8 * index as i32);
             }
-            self.builder.ins().return_(&[]);
             return;
         }
         let zero = self.builder.ins().f64const(0.0);
         let zero = self.splat(zero);
 
-        // The loop carries the byte offset of the row, and the sums.
+        // The loop carries the byte offset of the row, the sums, and what is worked out a turn ahead.
+        let Pipeline { is_early, carried: ahead } = Pipeline::of(program);
+        let early = |this: &mut Self, offset: Value| -> Vec<Value> {
+            this.compute(program, &columns, offset, |node| is_early[node]);
+            ahead.iter().map(|&node| this.values[node]).collect()
+        };
         let (turn, done) = (self.builder.create_block(), self.builder.create_block());
-        let offset = self.builder.append_block_param(turn, I64);
-        let mut totals: Vec<Value> =
-            program.sum_sinks.iter().map(|_| self.builder.append_block_param(turn, self.number)).collect();
-        self.builder.ins().jump(turn, &carried(start, &vec![zero; totals.len()]));
-        self.builder.switch_to_block(turn);
-        self.row(program, &columns, &outputs, offset);
-        for (total, &sink) in totals.iter_mut().zip(&program.sum_sinks) {
-            *total = self.accumulate(*total, sink);
+        let initial = [vec![start], vec![zero; program.sum_sinks.len()], early(self, start)].concat();
+        for &value in &initial {
+            self.builder.append_block_param(turn, self.builder.func.dfg.value_type(value));
         }
         let stride = self.builder.ins().iconst(I64, 8 * i64::from(self.lanes));
+        let last = self.builder.ins().isub(end, stride);
+        self.builder.ins().jump(turn, &arguments(&initial));
+        self.builder.switch_to_block(turn);
+        let given = self.builder.block_params(turn).to_vec();
+        let (offset, (totals, known)) = (given[0], given[1..].split_at(program.sum_sinks.len()));
         let next = self.builder.ins().iadd(offset, stride);
+        let within = self.builder.ins().umin(next, last);
+        let for_next = early(self, within);
+        ahead.iter().zip(known).for_each(|(&node, &value)| self.values[node] = value);
+        self.compute(program, &columns, offset, |node| {
+            !is_early[node] || matches!(program.steps[node], Step::Column(_))
+        });
+        self.add_to_outputs(program, &outputs, offset);
+        let totals: Vec<Value> = totals
+            .iter()
+            .zip(&program.sum_sinks)
+            .map(|(&total, &sink)| self.accumulate(total, sink))
+            .collect();
         let more = self.builder.ins().icmp(IntCC::UnsignedLessThan, next, end);
-        self.builder.ins().brif(more, turn, &carried(next, &totals), done, &[]);
+        self.builder.ins().brif(
+            more,
+            turn,
+            &arguments(&[&[next], &totals[..], &for_next].concat()),
+            done,
+            &[],
+        );
 
         self.builder.switch_to_block(done);
         for (index, &total) in totals.iter().enumerate() {
@@ -113,13 +132,31 @@ impl Emitter<'_> {
             }
             self.builder.ins().store(memory(), sum, sums, 8 * index as i32);
         }
-        self.builder.ins().return_(&[]);
     }
 
-    /// The varying steps and the column outputs, at a byte offset into the columns.
-    fn row(&mut self, program: &Program, columns: &[Value], outputs: &[Value], offset: Value) {
-        for step in &program.steps[program.first_varying..] {
-            let value = match *step {
+    /// In pairs, since a caller that reads two at once would wait for two single stores.
+    fn write_results(&mut self, sinks: &[Sink], out: Value, last: Value) {
+        let zero = self.builder.ins().f64const(0.0);
+        let results: Vec<Value> = sinks.iter().map(|&sink| self.accumulate(zero, sink)).collect();
+        let Some((&fault, results)) = results.split_last() else { return };
+        for (index, pair) in results.chunks(2).enumerate() {
+            let value = pair.get(1).map_or(pair[0], |&second| join(self.builder, pair[0], second));
+            self.builder.ins().store(memory(), value, out, 16 * index as i32);
+        }
+        self.builder.ins().store(memory(), fault, last, 0);
+    }
+
+    /// Some of the varying steps, at a byte offset into the columns.
+    fn compute(
+        &mut self,
+        program: &Program,
+        columns: &[Value],
+        offset: Value,
+        is_wanted: impl Fn(usize) -> bool,
+    ) {
+        self.values.resize(program.steps.len(), offset);
+        for node in (program.first_varying..program.steps.len()).filter(|&node| is_wanted(node)) {
+            self.values[node] = match program.steps[node] {
                 Step::Column(column) => {
                     let address = self.builder.ins().iadd(columns[column as usize], offset);
                     self.builder.ins().load(self.number, memory(), address, 0)
@@ -127,8 +164,10 @@ impl Emitter<'_> {
                 Step::Op(op) => self.op(op),
                 Step::Uniform(_) | Step::Constant(_) => unreachable!("uniforms come first"),
             };
-            self.values.push(value);
         }
+    }
+
+    fn add_to_outputs(&mut self, program: &Program, outputs: &[Value], offset: Value) {
         for (&sink, &output) in program.column_sinks.iter().zip(outputs) {
             let address = self.builder.ins().iadd(output, offset);
             let before = self.builder.ins().load(self.number, memory(), address, 0);
@@ -179,7 +218,7 @@ impl Emitter<'_> {
                 let offset = self.builder.ins().iconst(I64, i64::from(callee) * size_of::<Callee>() as i64);
                 let callee = self.builder.ins().iadd(self.callees, offset);
                 self.by_lane(&operands, |emitter, args| {
-                    emitter.call(apply_external as *const (), callee, args)
+                    call(emitter.builder, apply_external as *const (), callee, args)
                 })
             }
             Op::Load { start, len, .. } => {
@@ -238,18 +277,7 @@ impl Emitter<'_> {
 
     fn call_op(&mut self, function: *const (), op: u32, operands: &[Value]) -> Value {
         let op = self.builder.ins().iconst(I32, i64::from(op));
-        self.call(function, op, operands)
-    }
-
-    fn call(&mut self, function: *const (), first: Value, operands: &[Value]) -> Value {
-        let mut signature = Signature::new(self.builder.func.signature.call_conv);
-        signature.params.push(AbiParam::new(self.builder.func.dfg.value_type(first)));
-        signature.params.extend(operands.iter().map(|_| AbiParam::new(F64)));
-        signature.returns.push(AbiParam::new(F64));
-        let signature = self.builder.import_signature(signature);
-        let address = self.builder.ins().iconst(I64, function as i64);
-        let call = self.builder.ins().call_indirect(signature, address, &[&[first], operands].concat());
-        self.builder.inst_results(call)[0]
+        call(self.builder, function, op, operands)
     }
 
     fn load(&mut self, start: u32, len: u32, index: Value) -> Value {
@@ -263,6 +291,27 @@ impl Emitter<'_> {
     }
 }
 
-fn carried(offset: Value, sums: &[Value]) -> Vec<BlockArg> {
-    std::iter::once(&offset).chain(sums).map(|&value| value.into()).collect()
+fn arguments(values: &[Value]) -> Vec<BlockArg> {
+    values.iter().map(|&value| value.into()).collect()
+}
+
+pub(super) fn call(
+    builder: &mut FunctionBuilder,
+    function: *const (),
+    first: Value,
+    operands: &[Value],
+) -> Value {
+    let mut signature = Signature::new(builder.func.signature.call_conv);
+    signature.params.push(AbiParam::new(builder.func.dfg.value_type(first)));
+    signature.params.extend(operands.iter().map(|_| AbiParam::new(F64)));
+    signature.returns.push(AbiParam::new(F64));
+    let signature = builder.import_signature(signature);
+    let address = builder.ins().iconst(I64, function as i64);
+    let call = builder.ins().call_indirect(signature, address, &[&[first], operands].concat());
+    builder.inst_results(call)[0]
+}
+
+pub(super) fn join(builder: &mut FunctionBuilder, first: Value, second: Value) -> Value {
+    let vector = builder.ins().splat(F64X2, first);
+    builder.ins().insertlane(vector, second, 1)
 }

@@ -2,18 +2,22 @@
 #![allow(unsafe_code)]
 
 mod emit;
+mod pipeline;
+mod series;
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Value, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
 use super::external::Callee;
 use super::program::{Data, Program, Step};
 use super::run::Rows;
+pub(super) use series::Unrolled;
 
 /// (uniforms, constants, columns, outputs, sums, first row, end row, callees)
 type Entry = unsafe extern "C" fn(
@@ -40,7 +44,8 @@ impl Native {
     /// The code for `program`, shared with every kernel of the same shape.
     pub fn shared(program: &Program) -> Arc<Self> {
         const MOST_KEPT: usize = 512;
-        static CACHE: LazyLock<Mutex<HashMap<Program, Arc<Native>>>> = LazyLock::new(Mutex::default);
+        static CACHE: LazyLock<Mutex<rustc_hash::FxHashMap<Program, Arc<Native>>>> =
+            LazyLock::new(Mutex::default);
         let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(native) = cache.get(program) {
             return native.clone();
@@ -59,33 +64,38 @@ impl Native {
         native
     }
 
-    /// [`Self::run`] for one row without columns.
-    #[inline]
-    pub fn run_alone(&self, Data { constants, callees }: &Data, uniforms: &[f64], sums: &mut [f64]) -> bool {
+    /// Runs a plain function, and returns its last sum. `None` where there is no machine code.
+    #[inline(always)]
+    pub fn call(
+        &self,
+        Data { constants, callees }: &Data,
+        uniforms: &[f64],
+        arguments: &[f64],
+        out: &mut [f64],
+    ) -> Option<f64> {
         let program = &self.program;
         assert!(
             uniforms.len() >= program.uniforms_needed
+                && program.arguments.as_ref().is_some_and(|range| range.len() == arguments.len())
                 && constants.len() == self.constants_needed
                 && callees.len() == program.callees_needed
-                && sums.len() >= program.sum_sinks.len()
-                && self.columns_needed + program.column_sinks.len() == 0
+                && out.len() + 1 == program.sum_sinks.len()
         );
-        let Some(code) = self.one_row.get_or_init(|| Code::compile(program, 1)) else { return false };
-        let none = std::ptr::null();
-        // SAFETY: the code touches only what the assertion above measured, and has no column to look up.
+        let (code, mut last) = (self.one_row.get_or_init(|| Code::of_program(program, 1)).as_ref()?, 0.0);
+        // SAFETY: the code touches only what the assertion above measured, and `last`.
         unsafe {
             (code.entry)(
                 uniforms.as_ptr(),
                 constants.as_ptr(),
-                none,
-                none,
-                sums.as_mut_ptr(),
+                arguments.as_ptr().cast(),
+                (&raw mut last).cast_const().cast(),
+                out.as_mut_ptr(),
                 0,
                 1,
                 callees.as_ptr(),
             )
         };
-        true
+        Some(last)
     }
 
     /// False, with nothing done, on a machine where Cranelift can't make or run code.
@@ -99,6 +109,7 @@ impl Native {
         let program = &self.program;
         assert!(
             rows.uniforms.len() >= program.uniforms_needed
+                && program.arguments.is_none()
                 && constants.len() == self.constants_needed
                 && callees.len() == program.callees_needed
                 && rows.columns.len() == self.columns_needed
@@ -109,7 +120,7 @@ impl Native {
         );
         let (paired, has_odd_row) = (rows.len & !1, rows.len % 2 == 1);
         let entry = |code: &OnceLock<Option<Code>>, lanes| {
-            code.get_or_init(|| Code::compile(program, lanes)).as_ref().map(|code| code.entry)
+            code.get_or_init(|| Code::of_program(program, lanes)).as_ref().map(|code| code.entry)
         };
         let two_rows = if paired > 0 { entry(&self.two_rows, 2) } else { None };
         let one_row = if has_odd_row { entry(&self.one_row, 1) } else { None };
@@ -149,15 +160,30 @@ struct Code {
 }
 
 impl Code {
-    fn compile(program: &Program, lanes: u8) -> Option<Self> {
+    fn of_program(program: &Program, lanes: u8) -> Option<Self> {
+        Self::compile(|builder, params| emit::program(builder, params, program, lanes))
+    }
+
+    /// `emit` writes the body of a function with the parameters of `Entry`.
+    fn compile(emit: impl FnOnce(&mut FunctionBuilder, &[Value])) -> Option<Self> {
         static ISA: LazyLock<Option<OwnedTargetIsa>> = LazyLock::new(host_isa);
         let mut module = JITModule::new(JITBuilder::with_isa(ISA.clone()?, default_libcall_names()));
         let mut context = module.make_context();
-        emit::function(&mut context.func, module.target_config(), program, lanes);
+        context.func.signature.params.extend([AbiParam::new(types::I64); 8]);
+        let mut scratch = FunctionBuilderContext::new();
+        let mut builder = FunctionBuilder::new(&mut context.func, &mut scratch);
+        let entry = builder.create_block();
+        builder.append_block_params_for_function_params(entry);
+        builder.switch_to_block(entry);
+        let params = builder.block_params(entry).to_vec();
+        emit(&mut builder, &params);
+        builder.ins().return_(&[]);
+        builder.seal_all_blocks();
+        builder.finalize(module.target_config());
         let id = module.declare_anonymous_function(&context.func.signature).ok()?;
         module.define_function(id, &mut context).ok()?;
         module.finalize_definitions().ok()?;
-        // SAFETY: `emit::function` declares the parameters of `Entry` in the host's C convention.
+        // SAFETY: the function has the parameters of `Entry`, in the host's C convention.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
         Some(Self { entry, module: Mutex::new(Some(module)) })
     }

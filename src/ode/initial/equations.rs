@@ -2,9 +2,10 @@
 
 use super::mass::Mass;
 use crate::error::{Error, Result};
+use crate::kernel::{Scalar, Series};
 use crate::numerics::Context;
 use crate::numerics::VectorFunction;
-use crate::ode::{Entry, Jacobian, System};
+use crate::ode::{Entry, Jacobian, System, Tracing, check_size, no_formula};
 use crate::text;
 
 pub(super) struct Equations<'a> {
@@ -18,9 +19,26 @@ pub(super) struct Equations<'a> {
     pub scratch: Vec<f64>,
 }
 
-impl Equations<'_> {
+impl<'a> Equations<'a> {
+    pub fn new(function: &'a mut dyn VectorFunction, context: &'a dyn Context, window: [f64; 2]) -> Self {
+        Self { function, context, mass: Mass::Identity, positions: 0, window, scratch: Vec::new() }
+    }
+
     pub fn clamped(&self, t: f64) -> f64 {
         t.max(self.window[0]).min(self.window[1])
+    }
+
+    #[inline(never)]
+    fn check_velocities(&self, t: f64, y: &[f64], slope: &[f64]) -> Result<()> {
+        let n = self.positions;
+        match (0..n).find(|&i| (slope[i] - y[n + i]).abs() > 1e-14 * y[n + i].abs()) {
+            None => Ok(()),
+            Some(i) => Err(not_second_order(&format!(
+                "the derivative of y[{i}] is not y[{}] at t = {}",
+                n + i,
+                text::short(t)
+            ))),
+        }
     }
 }
 
@@ -41,15 +59,7 @@ impl System for Equations<'_> {
     fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
         self.function.evaluate(&[self.clamped(t)], y, out)?;
         self.mass.divide(out);
-        let n = self.positions;
-        match (0..n).find(|&i| (out[i] - y[n + i]).abs() > 1e-14 * y[n + i].abs()) {
-            None => Ok(()),
-            Some(i) => Err(not_second_order(&format!(
-                "the derivative of y[{i}] is not y[{}] at t = {}",
-                n + i,
-                text::short(t)
-            ))),
-        }
+        if self.positions == 0 { Ok(()) } else { self.check_velocities(t, y, out) }
     }
 
     fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
@@ -72,6 +82,32 @@ impl System for Equations<'_> {
                 .for_each(|(row, &slope)| add(row, column, slope));
         }
         Ok(())
+    }
+
+    fn trace(&mut self, tracing: &mut Tracing) -> Result<Vec<Scalar>> {
+        tracing.blame(self.function.location());
+        let f = self.function.copy_formula(&[tracing.time], &tracing.state).map_err(no_formula)?;
+        if !self.mass.is_regular() {
+            return Ok(f);
+        }
+        let mut rates = vec![Scalar::ZERO; f.len()];
+        for (index, &part) in f.iter().enumerate() {
+            let mut column: Vec<f64> = (0..f.len()).map(|row| f64::from(row == index)).collect();
+            self.mass.divide(&mut column);
+            for (rate, &share) in rates.iter_mut().zip(&column).filter(|(_, share)| **share != 0.0) {
+                *rate = rate.plus(share * part);
+            }
+            check_size()?;
+        }
+        Ok(rates)
+    }
+
+    fn kept_series(&mut self) -> Option<&mut Option<Series>> {
+        self.function.kept_series().filter(|_| self.mass.is_identity())
+    }
+
+    fn is_closed(&self) -> bool {
+        true
     }
 
     fn describe(&self, component: usize) -> String {

@@ -44,6 +44,10 @@ impl Mass {
         })
     }
 
+    pub fn is_identity(&self) -> bool {
+        matches!(self, Self::Identity)
+    }
+
     pub fn is_regular(&self) -> bool {
         matches!(self, Self::Regular(_))
     }

@@ -3,11 +3,12 @@
 mod check;
 mod equations;
 mod mass;
+mod replay;
 mod solution;
 mod solve;
 
 pub use solution::{Crossing, Solution};
-pub(super) use solve::solve;
+pub(crate) use solve::solve;
 
 use super::{Direction, Method, OwnSteppers};
 use crate::error::Result;

@@ -1,5 +1,8 @@
 //! What solving a differential equation gives.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::replay::Replay;
 use crate::error::{Error, Result};
 use crate::ode::interpolant::{Interpolant, evaluate};
 use crate::ode::{Cost, Span, Stats, is_same_time};
@@ -21,6 +24,7 @@ pub struct Crossing {
 struct Piece {
     start: f64,
     end: f64,
+    /// None for a step that has left only its start.
     nodes: &'static [f64],
     /// Where its coefficients begin.
     offset: usize,
@@ -39,20 +43,23 @@ pub struct Solution {
     /// `None` once they have outgrown the memory.
     pieces: Option<Vec<Piece>>,
     coefficients: Vec<f64>,
+    pub(super) replay: Option<Arc<Mutex<Replay>>>,
 }
 
 impl Solution {
     pub(in crate::ode) fn new(time: f64, state: &[f64]) -> Self {
+        let room = (512 / state.len().max(1)).min(128);
         Self {
-            times: Vec::new(),
-            states: Vec::new(),
+            times: Vec::with_capacity(room),
+            states: Vec::with_capacity(room * state.len()),
             start: time,
             end: time,
             last: state.into(),
             events: Vec::new(),
             stats: Stats::new("", Cost::default()),
-            pieces: Some(Vec::new()),
-            coefficients: Vec::new(),
+            pieces: Some(Vec::with_capacity(room)),
+            coefficients: Vec::with_capacity(room * state.len()),
+            replay: None,
         }
     }
 
@@ -67,10 +74,19 @@ impl Solution {
     }
 
     /// It holds until the next piece starts.
-    pub(in crate::ode) fn add_piece(&mut self, Span { start, end, .. }: Span, interpolant: &Interpolant) {
+    pub(in crate::ode) fn add_piece(&mut self, span: Span, interpolant: &Interpolant) {
+        self.add_numbers(span, interpolant.nodes, &interpolant.coefficients);
+    }
+
+    /// One that `replay` works out.
+    pub(super) fn add_start(&mut self, span: Span, y: &[f64]) {
+        self.add_numbers(span, &[], y);
+    }
+
+    fn add_numbers(&mut self, Span { start, end, .. }: Span, nodes: &'static [f64], numbers: &[f64]) {
         if let Some(pieces) = &mut self.pieces {
-            pieces.push(Piece { start, end, nodes: interpolant.nodes, offset: self.coefficients.len() });
-            self.coefficients.extend_from_slice(&interpolant.coefficients);
+            pieces.push(Piece { start, end, nodes, offset: self.coefficients.len() });
+            self.coefficients.extend_from_slice(numbers);
         }
     }
 
@@ -141,7 +157,17 @@ impl Solution {
         let piece = &pieces[after - 1];
         let coefficients = &self.coefficients
             [piece.offset..pieces.get(after).map_or(self.coefficients.len(), |next| next.offset)];
-        evaluate(piece.nodes, coefficients, (time - piece.start) / (piece.end - piece.start), &mut state);
+        let span = Span { start: piece.start, end: piece.end, h: piece.end - piece.start };
+        let fraction = (time - span.start) / span.h;
+        match self.replay.as_ref().filter(|_| piece.nodes.is_empty()) {
+            Some(replay) => replay.lock().unwrap_or_else(PoisonError::into_inner).evaluate(
+                span,
+                coefficients,
+                fraction,
+                &mut state,
+            )?,
+            None => evaluate(piece.nodes, coefficients, fraction, &mut state),
+        }
         Ok(state)
     }
 }

@@ -1,8 +1,11 @@
 //! The loop of `solve_ode`: from stop to stop, step by step, and from event to event.
 
+use std::sync::Arc;
+
 use super::check::{check, choose, refuse_endless, sense};
 use super::equations::Equations;
 use super::mass::Mass;
+use super::replay::Replay;
 use super::{Crossing, Event, Options, Solution};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
@@ -18,7 +21,7 @@ use crate::text;
 /// Half a gigabyte.
 const MOST_NUMBERS: usize = 1 << 26;
 
-pub(in crate::ode) fn solve(
+pub(crate) fn solve(
     function: &mut dyn VectorFunction,
     events: &mut [Event],
     options: Options,
@@ -41,7 +44,8 @@ pub(in crate::ode) fn solve(
     }
     let positions = if method.is_second_order() { start.len() / 2 } else { 0 };
     let mut run = Run {
-        equations: Equations { function, context, mass, positions, window: span, scratch: Vec::new() },
+        equations: Equations { mass, positions, ..Equations::new(function, context, span) },
+        is_unchanging: events.is_empty() && stops.is_empty(),
         watchers: events.iter().map(|event| Watcher::new(event.direction)).collect(),
         events,
         driver: Driver::new(method),
@@ -76,6 +80,8 @@ struct Run<'a, 'b> {
     limits: Limits,
     /// Steps stay short enough to see a pulse.
     is_cautious: bool,
+    /// The equations stay as they are, so that a step can be taken again later.
+    is_unchanging: bool,
     /// A fixed method's grid, in time that runs forward.
     clock: Clock,
     time: f64,
@@ -181,7 +187,7 @@ impl Run<'_, '_> {
         self.cost += attempt.map_err(|failure| self.explain(failure))?;
         let span = self.driver.span();
         if self.solution.is_dense() {
-            self.solution.add_piece(span, self.driver.fit(&mut self.equations, &self.y)?);
+            self.keep_step(span)?;
         }
         let mut reached = span.start;
         while !self.events.is_empty() && reached != span.end {
@@ -204,6 +210,20 @@ impl Run<'_, '_> {
         self.report_before(span.end)?;
         self.driver.accept(&mut self.y, &mut self.memory);
         self.arrive(span.end).map(|()| false)
+    }
+
+    fn keep_step(&mut self, span: Span) -> Result<()> {
+        let can_wait = self.is_unchanging && self.driver.fit_can_wait();
+        if can_wait && self.solution.replay.is_none() {
+            self.solution.replay =
+                Replay::of(&self.equations, &self.driver).map(|replay| Arc::new(replay.into()));
+        }
+        if can_wait && self.solution.replay.is_some() {
+            self.solution.add_start(span, &self.y);
+        } else {
+            self.solution.add_piece(span, self.driver.fit(&mut self.equations, &self.y)?);
+        }
+        Ok(())
     }
 
     fn scan(&mut self, from: f64) -> Result<Scan> {
@@ -252,7 +272,9 @@ impl Run<'_, '_> {
 
     fn arrive(&mut self, time: f64) -> Result<()> {
         self.time = time;
-        self.clock.move_to(time * sense(self.span));
+        if !self.driver.method().is_adaptive() {
+            self.clock.move_to(time * sense(self.span));
+        }
         self.solution.reach(time, &self.y);
         if self.times.is_none() {
             self.solution.report(time, &self.y);

@@ -109,9 +109,9 @@ impl Kept {
         }
         self.rate = correction / self.correction.replace(correction)?;
         let remaining = self.rate / (1.0 - self.rate) * correction;
-        if self.rate >= 1.0 {
-            // Corrections that are only rounding don't shrink.
-            return Some(accepted_if(correction < 0.03));
+        // Corrections that are only rounding don't shrink.
+        if self.rate >= 1.0 || (self.rate > 0.5 && correction < 0.1) {
+            return Some(accepted_if(correction < 0.1));
         }
         (remaining <= goal || remaining * self.rate.powi(turns_left) > goal)
             .then(|| accepted_if(remaining <= goal.max(0.01)))

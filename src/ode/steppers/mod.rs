@@ -12,6 +12,7 @@ mod rattle;
 mod runge_kutta;
 mod symplectic;
 pub(super) mod tableaux;
+mod taylor;
 
 pub(super) use adams::Adams;
 pub(super) use bdf::Bdf;
@@ -23,3 +24,4 @@ pub(crate) use own::{OwnRule, OwnTableau, Slope};
 pub(super) use radau::Radau;
 pub(super) use runge_kutta::RungeKutta;
 pub(super) use symplectic::{ConstantAcceleration, SymplecticEuler, Verlet, Yoshida};
+pub(super) use taylor::{HIGHEST_ORDER, Taylor};

@@ -5,10 +5,10 @@ use crate::error::Result;
 use crate::numerics::{Complex, Lu, largest};
 use crate::ode::interpolant::Interpolant;
 use crate::ode::jacobian::add_mass_times;
-use crate::ode::step::{START, Step, Stepper, Verdict, advance, combine, provide};
+use crate::ode::step::{START, Step, Stepper, Verdict, advance, provide};
 
 /// 0, then (4 ∓ √6) / 10 and 1.
-static NODES: [f64; 4] = [0.0, 0.155_051_025_721_682_2, 0.644_948_974_278_317_8, 1.0];
+const NODES: [f64; 4] = [0.0, 0.155_051_025_721_682_2, 0.644_948_974_278_317_8, 1.0];
 
 /// The inverse of the tableau has these eigenvalues, and `T` holds its eigenvectors. In that basis
 /// the three stages part into one real system and one complex.
@@ -38,75 +38,104 @@ pub(in crate::ode) struct Radau {
 struct Stages {
     lu: Lu<Complex>,
     is_regular: bool,
-    /// Each stage less the step's start; the same in the eigenbasis; and scratch space.
+    /// Each stage less the step's start, and for each component the same in the eigenbasis.
     rises: Vec<Vec<f64>>,
-    transformed: Vec<Vec<f64>>,
+    transformed: Vec<[f64; 3]>,
+    /// Scratch space.
     slopes: Vec<Vec<f64>>,
-    residuals: Vec<Vec<f64>>,
+    weighed: Vec<[f64; 3]>,
+    real: Vec<f64>,
     complex: Vec<Complex>,
 }
 
-fn transform(matrix: &[[f64; 3]; 3], from: &[Vec<f64>], to: &mut [Vec<f64>]) {
-    for (row, out) in matrix.iter().zip(to) {
-        let columns = from[0].iter().zip(&from[1]).zip(&from[2]);
-        out.iter_mut()
-            .zip(columns)
-            .for_each(|(out, ((a, b), c))| *out = row[0] * a + row[1] * b + row[2] * c);
-    }
+#[inline(always)]
+fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+#[inline(always)]
+fn times(matrix: &[[f64; 3]; 3], vector: [f64; 3]) -> [f64; 3] {
+    [dot(matrix[0], vector), dot(matrix[1], vector), dot(matrix[2], vector)]
+}
+
+/// The three stages' values of each component.
+#[inline(always)]
+fn by_component(stages: &[Vec<f64>]) -> impl Iterator<Item = [f64; 3]> {
+    stages[0].iter().zip(&stages[1]).zip(&stages[2]).map(|((&a, &b), &c)| [a, b, c])
 }
 
 /// The weight of each stage in the cubic at θ, and in its slope.
-fn weights(theta: f64) -> [[(usize, f64); 3]; 2] {
-    let both = [(1, 2, 3), (2, 1, 3), (3, 1, 2)].map(|(own, first, second)| {
+#[inline(always)]
+fn weights(theta: f64) -> [[f64; 3]; 2] {
+    let mut weights = [[0.0; 3]; 2];
+    for (own, first, second) in [(1, 2, 3), (2, 1, 3), (3, 1, 2)] {
         let scale = 1.0 / (NODES[own] * (NODES[own] - NODES[first]) * (NODES[own] - NODES[second]));
         let (a, b) = (theta - NODES[first], theta - NODES[second]);
-        [(own - 1, scale * theta * a * b), (own - 1, scale * (a * b + theta * (a + b)))]
-    });
-    [0, 1].map(|which| both.map(|pair| pair[which]))
+        (weights[0][own - 1], weights[1][own - 1]) =
+            (scale * theta * a * b, scale * (a * b + theta * (a + b)));
+    }
+    weights
 }
 
 impl Stages {
+    #[inline(always)]
+    fn transform_back(&mut self) {
+        for (rise, row) in self.rises.iter_mut().zip(T) {
+            rise.iter_mut().zip(&self.transformed).for_each(|(rise, &parts)| *rise = dot(row, parts));
+        }
+    }
+
     /// From the last step's cubic.
     fn guess(&mut self, step: &Step) {
         let (history, ratio) = (&step.memory.history, step.span.h / step.memory.steps.last);
-        for (rise, node) in self.rises.iter_mut().zip(&NODES[1..]) {
-            if history.len() == 3 && ratio < 20.0 {
-                let [mut terms, _] = weights(1.0 + node * ratio);
-                terms[2].1 -= 1.0;
-                combine(rise, None, 1.0, &terms, history);
-            } else {
-                rise.fill(0.0);
+        self.transformed.clear();
+        if history.len() == 3 && ratio < 20.0 {
+            let mut ahead = [[0.0; 3]; 3];
+            for (row, node) in ahead.iter_mut().zip(&NODES[1..]) {
+                *row = weights(1.0 + node * ratio)[0];
+                row[2] -= 1.0;
             }
+            self.transformed.extend(by_component(history).map(|last| times(&T_INVERSE, times(&ahead, last))));
         }
-        transform(&T_INVERSE, &self.rises, &mut self.transformed);
+        self.transformed.resize(step.y.len(), [0.0; 3]);
+        self.transform_back();
     }
 
     /// One step of Newton's method. Returns its size.
     fn correct(&mut self, kept: &mut Kept, step: &mut Step) -> Result<f64> {
-        let Self { lu, rises, transformed, slopes, residuals, complex, .. } = self;
+        let Self { lu, rises, transformed, slopes, weighed, real, complex, .. } = self;
         for ((rise, slope), &node) in rises.iter().zip(&mut *slopes).zip(&NODES[1..]) {
             advance(step.next, step.y, 1.0, rise);
             step.f.derivative(step.span.at(node), step.next, slope)?;
         }
-        transform(&T_INVERSE, slopes, residuals);
-        let (real, sigma, mass) = (REAL / step.span.h, COMPLEX / step.span.h, step.f.system.mass());
-        for (row, column, factor) in
-            [(0, 0, real), (1, 1, sigma.re), (1, 2, -sigma.im), (2, 1, sigma.im), (2, 2, sigma.re)]
-        {
-            add_mass_times(mass, &mut residuals[row], -factor, &transformed[column]);
+        let (rate, sigma, mass) = (REAL / step.span.h, COMPLEX / step.span.h, step.f.system.mass());
+        if let Some(mass) = mass {
+            weighed.clear();
+            weighed.resize(step.y.len(), [0.0; 3]);
+            for &(row, column, value) in mass {
+                (0..3).for_each(|part| {
+                    weighed[row as usize][part] += value * transformed[column as usize][part]
+                });
+            }
         }
-        kept.note_residual(step, residuals[0].iter().zip(&residuals[1]).map(|(a, b)| a + b));
-        kept.solve(&mut residuals[0]);
-        complex.clear();
-        complex.extend(residuals[1].iter().zip(&residuals[2]).map(|(&re, &im)| Complex::new(re, im)));
+        let parts = by_component(slopes).zip(if mass.is_some() { &*weighed } else { &*transformed });
+        for ((real, complex), (slopes, w)) in real.iter_mut().zip(&mut *complex).zip(parts) {
+            let f = times(&T_INVERSE, slopes);
+            (*real, *complex) =
+                (f[0] - rate * w[0], Complex::new(f[1], f[2]) - sigma * Complex::new(w[1], w[2]));
+        }
+        kept.note_residual(step, real.iter().zip(&*complex).map(|(real, complex)| real + complex.re));
+        kept.solve(real);
         kept.jacobian.solve(sigma, complex, |reduced| lu.solve(reduced));
-        let size = largest((0..step.y.len()).map(|i| {
-            let changes = [residuals[0][i], complex[i].re, complex[i].im];
-            transformed.iter_mut().zip(changes).for_each(|(vector, change)| vector[i] += change);
-            let end = step.y[i] + transformed[0][i] + transformed[1][i];
-            largest(changes) / step.tolerance.at(step.y[i].abs().max(end.abs()))
-        }));
-        transform(&T, transformed, rises);
+        let mut size = 0.0;
+        for ((parts, y), (&real, complex)) in
+            transformed.iter_mut().zip(step.y).zip(real.iter().zip(&*complex))
+        {
+            *parts = [parts[0] + real, parts[1] + complex.re, parts[2] + complex.im];
+            let tolerance = step.tolerance.at(y.abs().max((y + parts[0] + parts[1]).abs()));
+            size = largest([size, largest([real, complex.re, complex.im]) / tolerance]);
+        }
+        self.transform_back();
         Ok(size)
     }
 
@@ -127,29 +156,35 @@ impl Stages {
         Ok(Verdict::Rejected)
     }
 
-    /// (γ M / h − J)⁻¹ (f − M u′) at θ, with f in `residuals[0]`: for a stiff component the distance to
+    /// (γ M / h − J)⁻¹ (f − M u′) at θ, with f in `real`: for a stiff component the distance to
     /// where it should be, and for the others the drift over a step.
+    #[inline(always)]
     fn defect(&mut self, kept: &mut Kept, step: &Step, theta: f64) -> f64 {
-        let [defect, slope, _] = &mut self.residuals[..] else { unreachable!("three residuals") };
-        combine(slope, None, 1.0 / step.span.h, &weights(theta)[1], &self.rises);
-        add_mass_times(step.f.system.mass(), defect, -1.0, slope);
-        kept.solve(defect);
-        step.size_of(defect)
+        let (slope, weights) = (&mut self.slopes[1], weights(theta)[1]);
+        slope
+            .iter_mut()
+            .zip(by_component(&self.rises))
+            .for_each(|(slope, rises)| *slope = dot(weights, rises));
+        add_mass_times(step.f.system.mass(), &mut self.real, -1.0 / step.span.h, slope);
+        kept.solve(&mut self.real);
+        step.size_of(&self.real)
     }
 
     fn error(&mut self, kept: &mut Kept, step: &mut Step) -> Result<f64> {
         step.use_start_slope()?;
-        self.residuals[0].copy_from_slice(&step.slopes.at[START]);
+        self.real.copy_from_slice(&step.slopes.at[START]);
         let mut at_start = self.defect(kept, step, 0.0);
         if at_start > 1.0 && (step.rejected > 0 || step.memory.history.is_empty()) {
             // A start off the slow solution is no error of this step, so it is moved there.
-            advance(&mut self.slopes[0], step.y, 1.0, &self.residuals[0]);
-            step.f.derivative(step.span.start, &self.slopes[0], &mut self.residuals[0])?;
+            advance(&mut self.slopes[0], step.y, 1.0, &self.real);
+            step.f.derivative(step.span.start, &self.slopes[0], &mut self.real)?;
             at_start = self.defect(kept, step, 0.0);
         }
         // A stiff component is exact at the nodes whatever the step, so it is checked between them.
-        combine(&mut self.slopes[0], Some(step.y), 1.0, &weights(WORST_PLACE)[0], &self.rises);
-        step.f.derivative(step.span.at(WORST_PLACE), &self.slopes[0], &mut self.residuals[0])?;
+        for ((state, y), rises) in self.slopes[0].iter_mut().zip(step.y).zip(by_component(&self.rises)) {
+            *state = y + dot(weights(WORST_PLACE)[0], rises);
+        }
+        step.f.derivative(step.span.at(WORST_PLACE), &self.slopes[0], &mut self.real)?;
         Ok(largest([at_start, self.defect(kept, step, WORST_PLACE)]))
     }
 }
@@ -157,9 +192,11 @@ impl Stages {
 impl Stepper for Radau {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
         let (Self { kept, stages }, h) = (self, step.span.h.abs());
-        for buffers in [&mut stages.rises, &mut stages.transformed, &mut stages.slopes, &mut stages.residuals]
-        {
-            provide(buffers, 3, step.y.len());
+        if stages.real.len() != step.y.len() {
+            [&mut stages.rises, &mut stages.slopes]
+                .into_iter()
+                .for_each(|buffers| provide(buffers, 3, step.y.len()));
+            (stages.real, stages.complex) = (vec![0.0; step.y.len()], vec![Complex::default(); step.y.len()]);
         }
         let verdict = kept.converge(step, |kept, step| stages.solve(kept, step))?;
         if verdict != Verdict::Accepted {
@@ -168,19 +205,14 @@ impl Stepper for Radau {
         let error = stages.error(kept, step)?;
         let verdict = step.judge(error, 4);
         if verdict == Verdict::Accepted {
-            let (steps, error) = (&mut step.memory.steps, error.max(0.01));
-            if !step.memory.history.is_empty() && error > 0.01 {
-                // Gustafsson: an error that has been growing will go on to.
-                let trend = h / steps.last.abs() * (steps.last_error / error).sqrt().sqrt();
-                steps.next *= trend.clamp(0.2, 1.0);
-            }
+            step.heed_trend(error, 4, !step.memory.history.is_empty());
+            let steps = &mut step.memory.steps;
             if kept.rate > 1e-3 {
                 step.memory.linearised_at.clear();
             } else if (h..1.2 * h).contains(&steps.next) {
                 // So the factors serve again.
                 steps.next = h;
             }
-            (steps.last, steps.last_error) = (step.span.h, error);
             step.memory.history.clone_from(&stages.rises);
         }
         Ok(verdict)
@@ -189,10 +221,17 @@ impl Stepper for Radau {
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
         out.begin(&NODES);
 
-        out.push(0.0, step.y);
-        self.stages.rises.iter().for_each(|rise| out.push(1.0, rise));
-        out.finish();
-        out.coefficients[..step.y.len()].copy_from_slice(step.y);
+        out.push(1.0, step.y);
+        // The divided differences over the first 2, 3 and 4 nodes.
+        let [_, a, b, _] = NODES;
+        let rows = [
+            [1.0 / a, 0.0, 0.0],
+            [1.0 / (a * (a - b)), 1.0 / (b * (b - a)), 0.0],
+            [1.0 / (a * (a - b) * (a - 1.0)), 1.0 / (b * (b - a) * (b - 1.0)), 1.0 / ((1.0 - a) * (1.0 - b))],
+        ];
+        for row in rows {
+            out.coefficients.extend(by_component(&self.stages.rises).map(|rises| dot(row, rises)));
+        }
         Ok(())
     }
 

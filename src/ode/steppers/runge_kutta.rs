@@ -136,11 +136,20 @@ impl Stepper for RungeKutta {
             }
             _ => {
                 let (fifth, third) = (self.estimate(step, 0), self.estimate(step, 1));
-                let error = if fifth == 0.0 { 0.0 } else { fifth * (fifth / fifth.hypot(0.1 * third)) };
+                let error =
+                    if fifth == 0.0 { 0.0 } else { fifth / (1.0 + (0.1 * third / fifth).powi(2)).sqrt() };
                 let surprise = if error <= 1.0 { self.surprise(step)? } else { 0.0 };
-                step.judge(if surprise <= 1.0 { error } else { 1e4 * surprise }, 8)
+                let verdict = step.judge(if surprise <= 1.0 { error } else { 1e4 * surprise }, 8);
+                if verdict == Verdict::Accepted {
+                    step.heed_trend(error, 8, step.memory.steps.last_error > 0.0);
+                }
+                verdict
             }
         })
+    }
+
+    fn fit_can_wait(&self) -> bool {
+        self.stages.len() > self.count + 1
     }
 
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {

@@ -5,6 +5,7 @@ use super::rattle::Rattle;
 use crate::error::Result;
 use crate::numerics::{is_finite, largest};
 use crate::ode::step::{END, START, Step, Stepper, UNRESOLVED, Verdict, accumulate, advance, provide};
+use crate::simd::for_parts;
 
 /// v += h a(t, x, v), then x += h v.
 pub(in crate::ode) struct SymplecticEuler;
@@ -17,7 +18,11 @@ impl Stepper for SymplecticEuler {
         let (n, h, y) = (step.f.system.positions(), step.span.h, step.y);
         let (x, v) = step.next.split_at_mut(n);
         step.f.acceleration(step.span.start, y, v)?;
-        v.iter_mut().zip(&y[n..]).for_each(|(a, v)| *a = v + h * *a);
+        for_parts(
+            v,
+            #[inline(always)]
+            |start, v| v.iter_mut().zip(&y[n + start..]).for_each(|(a, v)| *a = v + h * *a),
+        );
         advance(x, &y[..n], h, v);
         Ok(Verdict::Accepted)
     }

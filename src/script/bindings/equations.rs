@@ -5,7 +5,7 @@ use rhai::Dynamic;
 use super::solution::SolutionValue;
 use crate::error::{Error, Result};
 use crate::numerics::VectorFunction;
-use crate::ode::{Boundary, BoundaryMethod, Event, Limits, Ode};
+use crate::ode::{self, Boundary, BoundaryMethod, Event, Limits, OdeOptions};
 use crate::script::api::{Api, Args};
 use crate::script::builtins::Form;
 use crate::script::closure::Closure;
@@ -89,31 +89,34 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
         ["method", "dt", "rtol", "atol", "min_step", "max_step", "times", "stops", "events", "mass_matrix"];
     let ((form, start), span, host) =
         (Form::read("y0", &args.take(1))?, span(&args.take(2))?, running::runtime()?.host.clone());
-    let (mut options, routine) = (OptionMap::new(args.take(3), &OPTIONS)?, derivative(args, &form)?);
-    let is_compiled = routine.is_exact();
-    let mut ode = Ode::of(Box::new(routine), &*host);
-    ode.options.method =
-        options.read("method", convert::plain)?.map(|method| method.to_method("method", &host));
-    ode.options.dt = options.number("dt")?;
+    let mut given = OptionMap::new(args.take(3), &OPTIONS)?;
+    let f = args.take(0);
+    let f = Closure::lent(args, "f", f, &DERIVATIVE)?;
     let [rtol, atol, min_step, max_step] =
-        ["rtol", "atol", "min_step", "max_step"].map(|key| options.number(key));
-    ode.options.limits = Limits {
-        rtol: rtol?,
-        atol: atol?,
-        min_step: min_step?,
-        max_step: max_step?.filter(|&step| step != f64::INFINITY),
+        ["rtol", "atol", "min_step", "max_step"].map(|key| given.number(key));
+    let options = OdeOptions {
+        method: given.read("method", convert::plain)?.map(|method| method.to_method("method", &host)),
+        dt: given.number("dt")?,
+        limits: Limits {
+            rtol: rtol?,
+            atol: atol?,
+            min_step: min_step?,
+            max_step: max_step?.filter(|&step| step != f64::INFINITY),
+        },
+        times: given.read("times", convert::numbers)?,
+        stops: given.read("stops", convert::numbers)?.unwrap_or_default(),
+        mass: given
+            .read("mass_matrix", convert::plain)?
+            .map(|mass| mass.to_rows("mass_matrix"))
+            .transpose()?,
     };
-    ode.options.times = options.read("times", convert::numbers)?;
-    ode.options.stops = options.read("stops", convert::numbers)?.unwrap_or_default();
-    ode.options.mass =
-        options.read("mass_matrix", convert::plain)?.map(|mass| mass.to_rows("mass_matrix")).transpose()?;
-    let events = options.take("events").map(convert::one_or_many);
-    ode.events = events
-        .into_iter()
-        .flatten()
-        .map(|given| event(args, given.flatten(), &form))
-        .collect::<Result<_>>()?;
-    Ok(Dynamic::from(SolutionValue::new(ode.solve(&start, span)?, form, is_compiled)))
+    let events = given.take("events").map(convert::one_or_many).into_iter().flatten();
+    let mut events = events.map(|given| event(args, given.flatten(), &form)).collect::<Result<Vec<_>>>()?;
+    Routine::with_kept(f, vec![Form::Number, form.clone()], form.clone(), |f| {
+        let is_compiled = f.is_exact();
+        let solution = ode::solve(f, &mut events, options, &*host, &start, span)?;
+        Ok(Dynamic::from(SolutionValue::new(solution, form, is_compiled)))
+    })
 }
 
 fn solve_bvp(args: &mut Args) -> Result<Dynamic> {

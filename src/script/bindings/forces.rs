@@ -79,12 +79,13 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "world.gravitation(options?)",
-        "Every pair attracts, with `#{G: 6.6743e-11, softening: 0}`: U = −G m₁ m₂ / √(r² + softening²).",
+        "Every pair attracts, with `#{G: 6.6743e-11, softening: 0, theta: 0}`: U = −G m₁ m₂ / √(r² + softening²). A `theta` up to 1 trades accuracy for speed, by a Barnes-Hut tree.",
         |this, args| {
-            let mut options = OptionMap::new(args.take(0), &["G", "softening"])?;
+            let mut options = OptionMap::new(args.take(0), &["G", "softening", "theta"])?;
             let (g, softening) =
                 (options.number("G")?.unwrap_or(6.6743e-11), options.number("softening")?.unwrap_or(0.0));
-            add_term(this, args, |_| Ok(TermKind::Gravitation { g, softening }))
+            let theta = options.number("theta")?.unwrap_or(0.0);
+ add_term(this, args, |_| Ok(TermKind::Gravitation { g, softening, theta }))
         },
     );
     api.method(

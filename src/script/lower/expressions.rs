@@ -95,6 +95,7 @@ impl Lowerer<'_> {
         let Some(value) = self.environment.variable(namespace, name) else {
             return decline(format!("unknown variable `{namespace}::{name}`"));
         };
+        self.reads_constants |= namespace.root() == "global";
         let root = self.observer.add_root(Root::Value(value));
         Ok(self.import(Path::of(root)))
     }

@@ -88,6 +88,7 @@ struct Lowerer<'a> {
     named_inputs: FxHashMap<String, Scalar>,
     inputs: Vec<(usize, Input)>,
     looks_at_bodies: bool,
+    reads_constants: bool,
     environment: Environment,
     host_functions: FxHashMap<String, Vec<HostFunction>>,
     has_stock_functions: bool,
@@ -159,6 +160,7 @@ fn attempt(
         named_inputs: FxHashMap::default(),
         inputs: Vec::new(),
         looks_at_bodies: false,
+        reads_constants: false,
         environment: Environment::of(closure),
         host_functions: closure.runtime.host_functions(),
         has_stock_functions: closure.runtime.has_stock_functions(),
@@ -178,11 +180,11 @@ fn attempt(
             Stop::Left => Error::invalid("it always throws").at(closure.place()),
         })
     });
-    let Lowerer { fault, inputs, looks_at_bodies, observer, .. } = lowerer;
+    let Lowerer { fault, inputs, looks_at_bodies, reads_constants, observer, .. } = lowerer;
     // A trace that was cut short says nothing of the closure.
     let (watch, values) = observer.finish(value.as_ref().is_err_and(Error::is_fatal));
     Trace {
-        formula: value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies }),
+        formula: value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies, reads_constants }),
         values,
         watch,
         may_run: !closure.runtime.options.interpret,

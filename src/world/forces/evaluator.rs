@@ -9,7 +9,10 @@ use super::Jet;
 use super::batch::{Batch, Slope, Source, Task};
 use super::compiled::Compiled;
 use super::direct::Direct;
+use super::symbols::{Arguments, Symbols};
 use crate::error::{Error, ErrorKind, Result};
+use crate::kernel::Scalar;
+use crate::ode::{no_formula, not_smooth};
 use crate::text;
 use crate::world::model::Model;
 use crate::world::motion::Loads;
@@ -256,6 +259,32 @@ impl Evaluator {
             .map_err(|(row, error)| self.direct(stage).in_context(error, &[row]))?;
         self.warn_if_interpreted(stage.world, stage.motion.len);
         Ok(true)
+    }
+
+    /// Visits the formulas for the results of each call.
+    pub(super) fn trace(
+        &mut self,
+        task: Task,
+        symbols: &mut Symbols,
+        calls: &mut dyn Iterator<Item = Arguments>,
+        visit: &mut dyn FnMut(&mut Symbols, &Arguments, Vec<Scalar>),
+    ) -> Result<()> {
+        symbols.tracing.blame(self.function.location());
+        match &mut self.traced {
+            Some(Traced { compiled: Ok(compiled), values, .. }) => {
+                compiled.trace((task, values), symbols, calls, visit)
+            }
+            Some(Traced { compiled: Err(reason), .. }) => Err(no_formula(reason.clone())),
+            None if self.function.curve().is_some() => Err(not_smooth("a curve")),
+            None => Err(no_formula(Error::invalid("it is written in Rust"))),
+        }
+    }
+
+    /// Those of a function that takes nothing.
+    pub(super) fn trace_once(&mut self, task: Task, symbols: &mut Symbols) -> Result<Vec<Scalar>> {
+        let mut found = Vec::new();
+        self.trace(task, symbols, &mut [Arguments::none()].into_iter(), &mut |_, _, results| found = results)
+            .map(|()| found)
     }
 
     fn direct<'a>(&'a self, stage: &'a Stage) -> Direct<'a> {

@@ -5,7 +5,9 @@ use super::assembly::Assembly;
 use super::batch::{Batch, Pick, Slope, Source, Task};
 use super::cell_list::CellList;
 use super::evaluator::{Evaluator, Evaluators};
+use super::symbols::{Arguments, Symbols};
 use crate::error::Result;
+use crate::ode::not_smooth;
 use crate::world::motion::Loads;
 use crate::world::{Role, Stage, Vec3};
 
@@ -152,6 +154,34 @@ impl Law {
                 }
             })
         })
+    }
+
+    pub fn trace(&self, symbols: &mut Symbols, evaluators: &mut Evaluators) -> Result<()> {
+        if self.cutoff.is_some() {
+            return Err(not_smooth("a `cutoff`"));
+        }
+        let evaluator = &mut evaluators[self.evaluator];
+        let (role, points) = (evaluator.role, evaluator.points.clone());
+        let rows = evaluator.rows.clone().unwrap_or_else(|| (0..symbols.stage.motion.len as u32).collect());
+        let call = |targets: [usize; 2]| Arguments {
+            rows: targets.map(|target| rows[target] as usize),
+            arms: targets.map(|target| points.get(target).copied().flatten().unwrap_or_default()),
+            ..Arguments::none()
+        };
+        let seconds =
+            |first: usize| if role.subjects() == 1 { first..first + 1 } else { first + 1..rows.len() };
+        let calls =
+            || (0..rows.len()).flat_map(|first| seconds(first).map(move |second| [first, second])).map(call);
+        evaluator.trace(Task::Forces, symbols, &mut calls(), &mut |symbols, call, forces| {
+            let add = if role.is_potential() { Symbols::add_force } else { Symbols::add_working_force };
+            call.rows.iter().zip(forces.as_chunks().0).for_each(|(&row, &force)| add(symbols, row, force));
+        })?;
+        if role.is_potential() && symbols.power.is_some() {
+            evaluator.trace(Task::Rate, symbols, &mut calls(), &mut |symbols, _, rate| {
+                symbols.add_power(|| rate[0])
+            })?;
+        }
+        Ok(())
     }
 
     pub fn energy(&self, stage: &Stage, evaluators: &mut Evaluators, scratch: &mut Scratch) -> Result<f64> {

@@ -13,6 +13,7 @@ mod law;
 mod prescribed;
 mod spins;
 mod springs;
+mod symbols;
 mod wind;
 
 use std::sync::Arc;
@@ -37,7 +38,7 @@ use springs::Springs;
 use wind::Wind;
 
 enum Kind {
-    Gravitation(Gravitation),
+    Gravitation(Box<Gravitation>),
     Law(Law),
     Wind(Wind),
 }
@@ -109,7 +110,9 @@ impl Forces {
         for term in model.terms.items() {
             let evaluators = &mut self.evaluators;
             let kind = match &term.kind {
-                &TermKind::Gravitation { g, softening } => Kind::Gravitation(Gravitation::new(g, softening)),
+                &TermKind::Gravitation { g, softening, theta } => {
+                    Kind::Gravitation(Box::new(Gravitation::new(g, softening, theta)))
+                }
                 TermKind::Law { role, function, targets, cutoff } => {
                     Kind::Law(Law::new(evaluators.add(function, *role, targets, model), *cutoff))
                 }
@@ -349,14 +352,24 @@ impl Forces {
         free.map(|row| loads.get(row).dot(&stage.motion.vel(row)) + self.power_of_torque(stage, row)).sum()
     }
 
-    /// Turns forces into accelerations.
-    pub fn divide_by_mass(&self, loads: &mut Loads, settings: &Settings) {
-        for (column, &g) in loads.0.iter_mut().zip(&settings.gravity) {
-            column
-                .iter_mut()
-                .zip(&self.inverse_masses)
-                .for_each(|(load, inverse)| *load = *load * inverse + g);
-        }
+    /// Turns the three columns of forces into accelerations.
+    pub fn divide_by_mass(&self, columns: &mut [f64], settings: &Settings) {
+        let (inverses, gravity, len) = (&self.inverse_masses, settings.gravity, self.masses.len());
+        crate::simd::for_parts(
+            columns,
+            #[inline(always)]
+            |start, part| {
+                for axis in 0..3 {
+                    let [from, to] =
+                        [axis * len, axis * len + len].map(|at| at.clamp(start, start + part.len()));
+                    let inverses = inverses.get(from.wrapping_sub(axis * len)..).unwrap_or_default();
+                    for (load, inverse) in part[from - start..to - start].iter_mut().zip(inverses) {
+                        *load = *load * inverse + gravity[axis];
+                    }
+                }
+            },
+        );
+        let loads = &mut Loads::new(columns, len);
         if settings.planar {
             loads.0[2].fill(0.0);
         }

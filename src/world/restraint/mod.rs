@@ -20,6 +20,7 @@ mod mode;
 mod presses;
 mod readings;
 mod record;
+mod rod_tree;
 mod rows;
 mod scan;
 mod settling;
@@ -44,6 +45,7 @@ use colliders::Colliders;
 use cushion::Cushion;
 use mending::Mending;
 use mode::Mode;
+use rod_tree::RodTree;
 use scan::Scan;
 use survey::Survey;
 
@@ -66,6 +68,7 @@ pub(super) struct Restraint {
     pub is_watched: bool,
     may_break: bool,
     has_joint_loops: bool,
+    rod_tree: Option<RodTree>,
     /// The least mass over the greatest.
     mass_ratio: f64,
     /// The springs' fastest rate.
@@ -93,7 +96,7 @@ impl Restraint {
     }
 
     pub fn lay_out(&mut self, world: &World, inverse_masses: &[f64]) {
-        (self.mode, self.loads, self.is_watched) = (Arc::default(), None, false);
+        (self.mode, self.loads, self.is_watched, self.rod_tree) = (Arc::default(), None, false, None);
         if !world.is_restrained() {
             return;
         }
@@ -115,6 +118,9 @@ impl Restraint {
         let (least, most) =
             free.fold((f64::INFINITY, 0.0f64), |(least, most), &it| (least.min(it), most.max(it)));
         self.mass_ratio = (least / most).min(1.0);
+        let is_plain =
+            !self.is_watched && !self.has_joint_loops && world.model().spins == 0 && self.mass_ratio > 1e-4;
+        self.rod_tree = is_plain.then(|| RodTree::new(world, inverse_masses)).flatten();
         self.stiffness =
             self.is_watched.then(|| Network::of(world)).flatten().map_or(0.0, |network| network.most_rate);
     }

@@ -3,12 +3,14 @@
 use super::Restraint;
 use super::bodies::{Bodies, six, write_rate};
 use super::mode::{Mode, State};
+use super::rod_tree::RodTree;
 use super::rows::{FINENESS, Kind, Row, slip};
 use super::survey::Survey;
 use crate::error::Result;
 use crate::numerics::{Doubt, Equalities, Six, is_finite, largest};
 use crate::world::Vec3;
 use crate::world::dynamics::Dynamics;
+use crate::world::motion::Columns;
 
 /// A projection goes on until the worst row is within this share of its tolerance.
 pub(super) const CLOSE: f64 = 1e-4;
@@ -132,9 +134,21 @@ impl Dynamics<'_> {
         result
     }
 
+    fn rod_tree(&mut self) -> Option<&mut RodTree> {
+        let is_plain = !self.workspace.forces.prescribes() && !self.world.settings().track_work;
+        self.workspace.restraint.rod_tree.as_mut().filter(|_| is_plain)
+    }
+
     /// The rates of a state whose prescribed parts are in place.
     pub(in crate::world) fn restrained(&mut self, t: f64, y: &mut [f64], out: &mut [f64]) -> Result<()> {
         let world = self.world;
+        if self.rod_tree().is_some() {
+            self.unrestrained(t, y, out)?;
+            let (motion, is_planar) = (Columns::compact(y, world.body_count()), world.settings().planar);
+            if !is_finite(out) || self.rod_tree().is_some_and(|tree| tree.react(motion, is_planar, out)) {
+                return Ok(());
+            }
+        }
         self.with_survey(|dynamics, survey| {
             // Off the constraints, rows that are redundant on them would lock the loop.
             if dynamics.workspace.restraint.mode.has_loops && is_finite(y) {
@@ -214,6 +228,10 @@ impl Dynamics<'_> {
 
     /// Puts a state whose prescribed parts are in place on the mode's rows.
     pub(in crate::world) fn hold(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
+        let (len, settings) = (self.world.body_count(), self.world.settings());
+        if self.rod_tree().is_some_and(|tree| tree.hold(y, len, settings.planar, settings.dt)) {
+            return Ok(());
+        }
         self.with_survey(|dynamics, survey| match dynamics.return_to_mode(t, y, survey)? {
             worst if worst <= LOOSE => Ok(()),
             _ => {

@@ -195,6 +195,7 @@ pub(super) enum ForceKind {
     Gravitation {
         g: f64,
         softening: f64,
+        theta: Option<f64>,
     },
     Force(LawEntry),
     Torque(LawEntry),

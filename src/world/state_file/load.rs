@@ -345,7 +345,9 @@ impl Loader<'_> {
             })
         };
         let kind = match &entry.kind {
-            &ForceKind::Gravitation { g, softening } => TermKind::Gravitation { g, softening },
+            &ForceKind::Gravitation { g, softening, theta } => {
+                TermKind::Gravitation { g, softening, theta: theta.unwrap_or(0.0) }
+            }
             ForceKind::Force(entry) => law(Role::Force, entry)?,
             ForceKind::Torque(entry) => law(Role::Torque, entry)?,
             ForceKind::Potential(entry) => law(Role::Potential, entry)?,

@@ -169,7 +169,9 @@ impl World {
 
     fn force_entry(&self, id: u64, term: &Term) -> ForceEntry {
         let kind = match &term.kind {
-            &TermKind::Gravitation { g, softening } => ForceKind::Gravitation { g, softening },
+            &TermKind::Gravitation { g, softening, theta } => {
+                ForceKind::Gravitation { g, softening, theta: (theta > 0.0).then_some(theta) }
+            }
             TermKind::Law { role, targets, cutoff, .. } => {
                 let target = |&(body, at): &Target| match at {
                     Some(at) => TargetEntry::Offset(OffsetEntry { body: body.number(), at: at.into() }),

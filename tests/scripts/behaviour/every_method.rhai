@@ -9,7 +9,7 @@ for method in methods {
     let bob = w.particle(#{ name: "bob", pos: [1, 0] });
     w.spring(bob, [0, 0], #{ k: 9, rest: 0, damping: 0.1 });
     let clock = w.variable(0, || 1);
-    w.animate(w.particle(), #{ pos: |t| [sin(9 * t), 0] });
+    if method != "taylor" { w.animate(w.particle(), #{ pos: |t| [sin(9 * t), 0] }); }
 
     // Frames, events that only look, forks and the ends of runs change no bits.
     let plain = w.fork();

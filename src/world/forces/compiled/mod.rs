@@ -1,5 +1,6 @@
 //! Derives kernels from a function's formula, and feeds them from the world.
 
+mod copies;
 mod derived;
 
 use super::batch::{Batch, Slope, Source, Task};

@@ -1,5 +1,7 @@
 //! The forces of springs: T = k (length − rest) + damping × rate, or a law's, along the spring.
 
+mod formula;
+mod runs;
 mod slopes;
 mod stretch;
 
@@ -8,9 +10,10 @@ use super::batch::{Batch, Task};
 use super::evaluator::Evaluators;
 use crate::error::Result;
 use crate::world::model::Model;
-use crate::world::motion::Loads;
+use crate::world::motion::{Columns, Loads};
 use crate::world::spring::Link;
 use crate::world::{End, Role, Stage, Vec3, World};
+use runs::Runs;
 
 #[derive(Clone, Copy)]
 struct Constants {
@@ -30,6 +33,9 @@ impl Constants {
     }
 }
 
+/// A linear spring between two bodies, by their rows.
+type Plain = ([u32; 2], Constants);
+
 /// The line from a spring's first end to its second.
 #[derive(Clone, Copy)]
 struct Line {
@@ -41,6 +47,12 @@ struct Line {
 }
 
 impl Line {
+    #[inline(always)]
+    fn between(rows: [u32; 2], motion: Columns) -> Self {
+        let [a, b] = rows.map(|row| row as usize);
+        Self::new(motion.pos(b) - motion.pos(a), motion.vel(b) - motion.vel(a))
+    }
+
     #[inline]
     fn new(offset: Vec3, velocity: Vec3) -> Self {
         let length = offset.norm();
@@ -72,8 +84,9 @@ struct General {
 
 #[derive(Default)]
 pub(super) struct Springs {
-    /// Linear springs between two bodies: the bulk of any large scene.
-    plain: Vec<([u32; 2], Constants)>,
+    /// The bulk of any large scene.
+    plain: Vec<Plain>,
+    runs: Runs,
     /// The others, grouped by the evaluator of their law.
     groups: Vec<(Option<usize>, Vec<General>)>,
     /// The evaluator of each moving anchor, and its position and velocity at this stage.
@@ -120,6 +133,9 @@ impl Springs {
                 }
             }
         }
+        if !springs.plain.is_empty() {
+            springs.runs = Runs::new(&mut springs.plain, model.bodies.len());
+        }
         springs
     }
 
@@ -152,7 +168,10 @@ impl Springs {
         (loads, torques): (&mut Loads, &mut Torques),
         wants_power: bool,
     ) -> Result<f64> {
-        let mut power = self.add_plain(stage, loads);
+        self.runs.add_to(&self.plain, stage.motion, loads);
+        let damper =
+            |&(rows, constants): &Plain| -constants.damping * Line::between(rows, stage.motion).rate.powi(2);
+        let mut power = if wants_power && self.is_damped { self.plain.iter().map(damper).sum() } else { 0.0 };
         self.for_each_general(stage, evaluators, |spring, ends, line, tension| {
             let elastic = spring.constants.k * (line.length - spring.constants.rest);
             power -= (tension - elastic) * line.rate;
@@ -168,24 +187,6 @@ impl Springs {
             }
         })?;
         Ok(if wants_power { power } else { 0.0 })
-    }
-
-    fn add_plain(&self, stage: &Stage, loads: &mut Loads) -> f64 {
-        // Slices of one known length, so that one bounds check serves all nine.
-        let len = stage.motion.len;
-        let [x, y, z, vx, vy, vz] = std::array::from_fn(|component| &stage.motion.column(component)[..len]);
-        let [fx, fy, fz] = loads.0.each_mut().map(|column| &mut column[..len]);
-        let mut power = 0.0;
-        for &([a, b], constants) in &self.plain {
-            let (a, b) = (a as usize, b as usize);
-            let offset = Vec3::new(x[b] - x[a], y[b] - y[a], z[b] - z[a]);
-            let line = Line::new(offset, Vec3::new(vx[b] - vx[a], vy[b] - vy[a], vz[b] - vz[a]));
-            let force = constants.tension(&line) * line.direction;
-            (fx[a], fy[a], fz[a]) = (fx[a] + force.x, fy[a] + force.y, fz[a] + force.z);
-            (fx[b], fy[b], fz[b]) = (fx[b] - force.x, fy[b] - force.y, fz[b] - force.z);
-            power -= constants.damping * line.rate * line.rate;
-        }
-        power
     }
 
     /// Visits each spring with the motion of its ends, its line and its tension.
@@ -282,8 +283,7 @@ impl SpringReading {
                 springs.for_each_length(&stage, &mut evaluators, |_, length| reading = length)?
             }
             (Self::Tension, Some(&(rows, constants))) => {
-                let [a, b] = rows.map(|row| motion_of(Place::Row(row as usize), &stage, &[]));
-                reading = constants.tension(&Line::new(b.0 - a.0, b.1 - a.1));
+                reading = constants.tension(&Line::between(rows, stage.motion))
             }
             (Self::Tension, None) => {
                 springs.for_each_general(&stage, &mut evaluators, |_, _, _, tension| reading = tension)?

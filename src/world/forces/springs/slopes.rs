@@ -13,7 +13,7 @@ use crate::world::{Stage, Vec3};
 impl Line {
     /// The slopes of T n, given those of T by the length and its rate. By the offset they are
     /// T_L n nᵀ + T (I − n nᵀ) / L + T_r n u⊥ᵀ / L, and by the velocity T_r n nᵀ.
-    #[inline]
+    #[inline(always)]
     fn block(&self, tension: f64, [by_length, by_rate]: [f64; 2], jacobian: &mut Jacobian) -> Block {
         let (n, kept) = (self.direction, jacobian.kept);
         let (across, turning) = match self.length {
@@ -41,10 +41,7 @@ impl Springs {
         assembly.out.make_room(18 * self.plain.len())?;
         for &(rows, constants) in &self.plain {
             let [a, b] = rows.map(|row| row as usize);
-            let line = Line::new(
-                stage.motion.pos(b) - stage.motion.pos(a),
-                stage.motion.vel(b) - stage.motion.vel(a),
-            );
+            let line = Line::between(rows, stage.motion);
             let block = line.block(constants.tension(&line), [constants.k, constants.damping], assembly.out);
             assembly.add_pair([Mover::Body(a), Mover::Body(b)], block);
         }

@@ -1,0 +1,1 @@
+"""The scenes as other programs run them, a module for each program."""
