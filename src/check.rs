@@ -1,5 +1,7 @@
 //! Refuses numbers that can't be right.
 
+use nalgebra::Vector3;
+
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -25,4 +27,18 @@ pub(crate) fn positive(name: &str, x: f64) -> Result<f64> {
 
 pub(crate) fn non_negative(name: &str, x: f64) -> Result<f64> {
     require(name, x, x.is_finite() && x >= 0.0, "finite and not negative")
+}
+
+pub(crate) fn finite_vector(name: &str, v: Vector3<f64>) -> Result<Vector3<f64>> {
+    all_finite(name, v.as_slice()).map(|()| v)
+}
+
+/// Scaled to length 1. One that is so but for rounding keeps its bits.
+pub(crate) fn direction(name: &str, v: Vector3<f64>) -> Result<Vector3<f64>> {
+    match finite_vector(name, v)?.amax() {
+        0.0 => Err(Error::invalid(format!("`{name}` must not be zero"))
+            .with_help("give a direction, such as [0, 0, 1]")),
+        _ if (v.norm() - 1.0).abs() < 1e-15 => Ok(v),
+        size => Ok((v / size).normalize()),
+    }
 }

@@ -41,8 +41,9 @@ pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
 pub use threads::limit_threads;
 pub use world::{
-    Anchor, BodyId, BodyState, Contact, Equations, ForceId, Hit, HookId, Joint, JointId, Material, Particle,
-    PlaneId, RigidBody, Snapshot, Spring, SpringId, SurfaceId, Targets, Thing, Value, VariableId, World,
+    Anchor, BodyId, BodyState, Contact, Equations, ForceId, Gravitation, Hit, HookId, Joint, JointId,
+    Material, Particle, PlaneId, RigidBody, Snapshot, Spring, SpringId, SurfaceId, Targets, Thing, Value,
+    VariableId, World,
 };
 /// The crates whose types stand in ours, in the versions that fit.
 pub use {nalgebra, rhai};

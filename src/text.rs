@@ -37,9 +37,16 @@ pub(crate) fn point(parts: impl Into<[f64; 3]>) -> String {
 
 /// One number by itself, or the first few of more.
 pub(crate) fn list(numbers: &[f64]) -> String {
-    const MOST_SHOWN: usize = 8;
-    let rest = (numbers.len() > MOST_SHOWN).then(|| "..".into());
-    let shown: Vec<String> = numbers.iter().take(MOST_SHOWN).map(|&x| short(x)).chain(rest).collect();
+    list_at_most(numbers, 8)
+}
+
+pub(crate) fn whole_list(numbers: &[f64]) -> String {
+    list_at_most(numbers, usize::MAX)
+}
+
+fn list_at_most(numbers: &[f64], most: usize) -> String {
+    let rest = (numbers.len() > most).then(|| "..".into());
+    let shown: Vec<String> = numbers.iter().take(most).map(|&x| short(x)).chain(rest).collect();
     if numbers.len() == 1 { shown.concat() } else { format!("[{}]", shown.join(", ")) }
 }
 

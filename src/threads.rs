@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
@@ -19,6 +19,11 @@ pub fn limit_threads(most: NonZeroUsize) {
     LIMIT.store(most.get(), Ordering::Relaxed);
 }
 
+/// A panic of its last holder is no reason for another.
+pub(crate) fn locked<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub(crate) fn count() -> usize {
     match LIMIT.load(Ordering::Relaxed) {
         1 => 1,
@@ -29,7 +34,7 @@ pub(crate) fn count() -> usize {
 /// `None` if the system refuses them.
 fn helpers(count: usize) -> Option<Arc<ThreadPool>> {
     static POOL: Mutex<(usize, Option<Arc<ThreadPool>>)> = Mutex::new((0, None));
-    let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut pool = locked(&POOL);
     if pool.0 < count {
         let builder =
             ThreadPoolBuilder::new().num_threads(count).thread_name(|index| format!("sprung-{index}"));
@@ -50,7 +55,7 @@ pub(crate) fn for_each<T>(
     let queue = Mutex::new(items);
     share(&pool, wanted, &|is_caller| {
         let next = || {
-            let mut queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut queue = locked(&queue);
             if is_caller { queue.next() } else { queue.next_back() }
         };
         std::iter::from_fn(next).for_each(&work);

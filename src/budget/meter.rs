@@ -1,13 +1,14 @@
 //! Counts what the running call spends. The count belongs to the thread, so any loop can add to it.
 
 use std::cell::{Cell, RefCell};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::memory::Gauge;
 use super::{Budget, Canceller};
 use crate::error::{Error, ErrorKind, Result};
 use crate::text;
+use crate::threads::locked;
 
 /// Operations between two looks at the clock. Each may double a string, so they are few.
 const STRIDE: i64 = 4;
@@ -71,7 +72,7 @@ impl Account {
     }
 
     fn bounds(&self) -> Option<MutexGuard<'_, (Budget, Gauge)>> {
-        self.bounds.as_ref().map(|bounds| bounds.lock().unwrap_or_else(PoisonError::into_inner))
+        self.bounds.as_ref().map(|bounds| locked(bounds))
     }
 
     pub fn set_budget(&self, budget: Budget) {

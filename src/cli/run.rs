@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::arguments::RunArguments;
@@ -14,6 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::export::{Format, Output, is_closed_pipe, probes_path};
 use crate::script::Session;
 use crate::text;
+use crate::threads::locked;
 use crate::world::{Frame, Observer, Param, World};
 
 pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
@@ -182,7 +183,7 @@ impl Recorder {
     }
 
     fn outputs(&self) -> MutexGuard<'_, Vec<Output>> {
-        self.outputs.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.outputs)
     }
 }
 
@@ -210,7 +211,7 @@ impl Observer for Recorder {
 
     fn progress(&self, time: f64, end: f64) {
         let Some((console, due)) = &self.console else { return };
-        let (now, mut due) = (Instant::now(), due.lock().unwrap_or_else(PoisonError::into_inner));
+        let (now, mut due) = (Instant::now(), locked(due));
         if now >= *due {
             *due = now + Duration::from_millis(100);
             console

@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::export::label;
+use crate::text::whole_list;
 use crate::text::{count, rounded, short};
 use crate::world::World;
 
@@ -21,21 +22,16 @@ pub(super) fn of(world: &World) -> Result<String> {
         lines.push(format!(
             "energy = {}, momentum = {}",
             rounded(world.energy()?, 9),
-            list(world.momentum().as_slice())
+            whole_list(world.momentum().as_slice())
         ));
     }
     lines.extend(
         world
             .read_probes()?
             .iter()
-            .map(|(name, reading)| format!("{} = {}", printable(name), list(reading.parts()))),
+            .map(|(name, reading)| format!("{} = {}", printable(name), whole_list(reading.parts()))),
     );
     Ok(lines.join("\n"))
-}
-
-fn list(parts: &[f64]) -> String {
-    let joined = parts.iter().map(|&x| short(x)).collect::<Vec<_>>().join(", ");
-    if parts.len() == 1 { joined } else { format!("[{joined}]") }
 }
 
 fn printable(name: &str) -> String {

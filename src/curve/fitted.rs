@@ -3,13 +3,14 @@
 //! Its span is halved around each parameter until a series fits. The cells don't depend on what was
 //! asked before, so neither do the answers.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use rustc_hash::FxHashMap;
 
 use super::function::Numbers;
 use crate::error::Result;
 use crate::numerics::{Chebyshev, largest};
+use crate::threads::locked;
 
 const POINTS: usize = 17;
 static CHEBYSHEV: LazyLock<Chebyshev<POINTS>> = LazyLock::new(Chebyshev::new);
@@ -38,8 +39,7 @@ impl Fitted {
 
     fn cell(&self, call: Call, [start, end]: [f64; 2]) -> Result<Arc<Cell>> {
         const MOST_KEPT: usize = 200_000;
-        let (cells, key) =
-            (|| self.cells.lock().unwrap_or_else(PoisonError::into_inner), [start, end].map(f64::to_bits));
+        let (cells, key) = (|| locked(&self.cells), [start, end].map(f64::to_bits));
         if let Some(known) = cells().get(&key) {
             return Ok(known.clone());
         }

@@ -1,12 +1,13 @@
 //! The user's function of one number, with its derivatives: exact from a formula, and else from samples.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::Nature;
 use super::fitted::Fitted;
 use super::series::factorial;
 use crate::error::{Error, Result};
 use crate::kernel::{self, Callable, Graph, Scalar, Truth};
+use crate::threads::locked;
 
 pub(super) type Numbers = smallvec::SmallVec<[f64; 16]>;
 type Call = Box<dyn Fn(f64) -> Result<Vec<f64>> + Send + Sync>;
@@ -113,10 +114,7 @@ impl UserFunction {
 
     /// Its numbers for each of so many Taylor coefficients in turn.
     pub(super) fn series(&self, u: f64, terms: usize) -> Result<Numbers> {
-        let exact = self
-            .compiled
-            .as_ref()
-            .map(|it| it.lock().unwrap_or_else(PoisonError::into_inner).derivatives(u, self.len, terms));
+        let exact = self.compiled.as_ref().map(|it| locked(it).derivatives(u, self.len, terms));
         let mut numbers = match (exact.transpose()?.flatten(), &self.called) {
             (Some(numbers), _) => numbers,
             (None, Some((call, fitted))) => {
@@ -133,8 +131,7 @@ impl UserFunction {
     /// Where its formula takes another branch.
     pub(super) fn breaks(&self) -> Result<Vec<f64>> {
         let Some(compiled) = &self.compiled else { return Ok(Vec::new()) };
-        let Expression { graph, outputs, values, .. } =
-            &mut compiled.lock().unwrap_or_else(PoisonError::into_inner).expression;
+        let Expression { graph, outputs, values, .. } = &mut locked(compiled).expression;
         let Some(branch) = graph.record(|| kernel::branches(&outputs[..self.len])) else {
             return Ok(Vec::new());
         };

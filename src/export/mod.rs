@@ -168,7 +168,7 @@ impl Output {
 
 /// A body's `rot`, as w, x, y and z.
 fn quaternion(world: &World, id: BodyId) -> Result<[f64; 4]> {
-    world.rotation(id).map(|rot| [rot.w, rot.i, rot.j, rot.k])
+    world.rotation(id).map(|rot| crate::geometry::parts_of(&rot))
 }
 
 /// A body's name, or else its id.

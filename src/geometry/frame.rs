@@ -2,10 +2,7 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use nalgebra::Quaternion;
-
 use super::{Mat3, Quat, Vec3};
-use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Pose {
@@ -144,21 +141,4 @@ impl Mul<f64> for Moving {
 pub(crate) fn across(normal: Vec3) -> [Vec3; 2] {
     let first = if normal.z.abs() < 0.8 { Vec3::z() } else { Vec3::y() }.cross(&normal).normalize();
     [first, normal.cross(&first)]
-}
-
-/// `rot`, and then a turn by the vector `angle`.
-pub(crate) fn turned(rot: Quat, angle: Vec3) -> Quat {
-    Quat::from_scaled_axis_eps(angle, 0.0) * rot
-}
-
-/// From [w, x, y, z]. One of length 1 but for rounding keeps its bits.
-pub(crate) fn unit_rotation(name: &str, [w, x, y, z]: [f64; 4]) -> Result<Quat> {
-    let raw = Quaternion::new(w, x, y, z);
-    match raw.norm() {
-        length if (length - 1.0).abs() < 1e-14 => Ok(Quat::new_unchecked(raw)),
-        length if length.is_normal() => Ok(Quat::new_normalize(raw)),
-        _ => {
-            Err(Error::invalid(format!("`{name}` must be a rotation, of finite numbers that are not all 0")))
-        }
-    }
 }

@@ -127,11 +127,8 @@ impl Shape {
     pub fn compound(parts: impl IntoIterator<Item = (Shape, Vec3, Quat)>) -> Result<Self> {
         let (shapes, parts): (Vec<Self>, _) = (parts.into_iter())
             .map(|(shape, pos, rot)| {
-                let part = Part {
-                    shape: shape.outline().clone(),
-                    pos: pos.into(),
-                    rot: [rot.w, rot.i, rot.j, rot.k],
-                };
+                let part =
+                    Part { shape: shape.outline().clone(), pos: pos.into(), rot: super::parts_of(&rot) };
                 (shape, part)
             })
             .unzip();

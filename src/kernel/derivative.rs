@@ -95,7 +95,7 @@ impl Tangent {
         if !self.is_extreme || factor.constant().is_some() {
             return Self { scale: self.scale * factor, ..self.clone() };
         }
-        let is_zero = |x: Scalar| x.negation_of().unwrap_or(x).equals(0.0);
+        let is_zero = |x: Scalar| x.negation_of().unwrap_or(x).vanishes();
         let product = |part: Scalar| or_zero(!(is_zero(part) | is_zero(factor)), part * factor);
         Self::new(Self::components(Some(self)).map(|(direction, part)| (direction, product(part))))
     }
@@ -210,8 +210,8 @@ fn partials(op: Binary, x: Scalar, y: Scalar, z: Scalar) -> Option<[Scalar; 2]> 
         Binary::Div => [1.0 / y, -(x * (1.0 / y) * (1.0 / y))],
         Binary::Rem => [Scalar::ONE, -((x - z) / y).unary(Unary::Round)],
         Binary::Pow => {
-            let by_base = y.equals(0.0).select(0.0, y * x.pow(y - 1.0));
-            [by_base, z.equals(0.0).select(0.0, z * x.unary(Unary::Ln))]
+            let by_base = y.vanishes().select(0.0, y * x.pow(y - 1.0));
+            [by_base, z.vanishes().select(0.0, z * x.unary(Unary::Ln))]
         }
         Binary::Atan2 => [y, -x].map(|part| part / (x * x + y * y)),
         Binary::Hypot => [x, y].map(|part| part * inverse_length(z)),
@@ -223,7 +223,7 @@ fn partials(op: Binary, x: Scalar, y: Scalar, z: Scalar) -> Option<[Scalar; 2]> 
 
 /// A length has a cone's tip at 0, where symmetry makes its gradient 0. So `norm(x) ** 2` is smooth.
 fn inverse_length(length: Scalar) -> Scalar {
-    length.equals(0.0).select(0.0, 1.0 / length)
+    length.vanishes().select(0.0, 1.0 / length)
 }
 
 /// With or without weights.

@@ -226,6 +226,12 @@ impl Scalar {
         self.compare(Binary::LessOrEqual, other.into())
     }
 
+    /// `== 0`, where it only mends a formula at a point at which that has no value. It compares with −0,
+    /// so that a series can tell it from a user's branch.
+    pub fn vanishes(self) -> Truth {
+        self.equals(-0.0)
+    }
+
     pub fn equals(self, other: impl Into<Self>) -> Truth {
         self.compare(Binary::Equal, other.into())
     }

@@ -287,6 +287,6 @@ fn unsolved(span: Span, method: &Method) -> Error {
     Error::diverged(message).with_help(if method.info().is_some_and(|info| info.implicit) {
         "lower dt, or use \"linearly_implicit_euler\", which does not iterate, or \"radau\"; a force that jumps may leave a step with no solution"
     } else {
-        "its stages are found by iteration, which stiffness or strong damping defeats: lower dt, or use \"radau\""
+        "its stages are found by iteration, which stiffness, strong damping or a joint that turns far in a step defeats: lower dt, or use \"radau\""
     })
 }

@@ -118,7 +118,7 @@ impl Jacobian {
 #[inline]
 pub(super) fn add_mass_times(mass: Option<&[(u32, u32, f64)]>, out: &mut [f64], factor: f64, x: &[f64]) {
     match mass {
-        None => super::step::accumulate(out, factor, x),
+        None => super::vectors::accumulate(out, factor, x),
         Some(mass) => {
             mass.iter().for_each(|&(row, column, m)| out[row as usize] += factor * m * x[column as usize])
         }

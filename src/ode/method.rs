@@ -1,8 +1,9 @@
 //! The table of integrators, by name.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use super::OwnSteppers;
 use super::step::Stepper;
 use super::steppers::tableaux::{DOP853, DOPRI5, EULER, HEUN, MATSUNO, MIDPOINT, RK4};
 use super::steppers::*;
@@ -149,7 +150,7 @@ pub(crate) enum Method {
     Own(Arc<Own>),
 }
 
-fn normalised(name: &str) -> String {
+pub(super) fn normalised(name: &str) -> String {
     name.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
@@ -187,7 +188,7 @@ impl Method {
     }
 
     /// `None` if no built-in method has this name.
-    fn built_in(given: &str) -> Option<Result<Self>> {
+    pub(super) fn built_in(given: &str) -> Option<Result<Self>> {
         let ambiguous = |help| {
             Some(Err(Error::invalid(format!("the integrator name `{given}` is ambiguous")).with_help(help)))
         };
@@ -258,6 +259,10 @@ impl Method {
         matches!(self, Self::Auto) || self.info().is_some_and(|method| method.adaptive)
     }
 
+    pub fn is_taylor(&self) -> bool {
+        self.info().is_some_and(|method| method.name == TAYLOR.name)
+    }
+
     pub fn is_second_order(&self) -> bool {
         match self {
             Self::Own(own) => own.rule().is_some_and(|rule| rule.is_second_order()),
@@ -290,46 +295,5 @@ impl PartialEq for Method {
 impl fmt::Debug for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
-    }
-}
-
-/// The steppers that a scene's scripts have written.
-#[derive(Default)]
-pub(crate) struct OwnSteppers(Mutex<Vec<Arc<Own>>>);
-
-impl OwnSteppers {
-    fn all(&self) -> MutexGuard<'_, Vec<Arc<Own>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Gives the name its rule, also where the name is in use already. `None` lets it be chosen before it has one.
-    pub fn define(&self, name: &str, rule: Option<Arc<dyn OwnRule>>) -> Result<()> {
-        let (name, mut all) = (normalised(name), self.all());
-        if name.is_empty()
-            || name == "runge_kutta"
-            || Method::built_in(&name).is_some_and(|found| found.is_ok())
-        {
-            return Err(Error::invalid(format!("a stepper cannot be named {name:?}"))
-                .with_help("choose a name that no built-in method has"));
-        }
-        match all.iter().find(|own| own.name == name) {
-            Some(own) => *own.rule.write().unwrap_or_else(PoisonError::into_inner) = rule,
-            None => all.push(Arc::new(Own { name, rule: rule.into() })),
-        }
-        Ok(())
-    }
-
-    /// Refuses a name that was chosen and has got no rule.
-    pub fn check(&self) -> Result<()> {
-        let all = self.all();
-        let missing = all.iter().find(|own| own.rule().is_none());
-        missing.map_or(Ok(()), |own| {
-            Method::built_in(&own.name).unwrap_or_else(|| Err(unknown(&own.name, &all))).map(drop)
-        })
-    }
-
-    /// A rule holds its script, which holds this.
-    pub fn clear(&self) {
-        self.all().drain(..).for_each(|own| *own.rule.write().unwrap_or_else(PoisonError::into_inner) = None);
     }
 }

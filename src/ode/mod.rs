@@ -11,6 +11,7 @@ mod jacobian;
 mod limits;
 mod memory;
 mod method;
+mod own_steppers;
 mod pace;
 mod step;
 mod steppers;
@@ -18,6 +19,7 @@ mod stiffness;
 #[cfg(test)]
 mod tests;
 mod tracing;
+mod vectors;
 
 pub(crate) use boundary::{Boundary, BoundaryMethod};
 pub(crate) use clock::{Clock, FrameClock, Span, is_same_time};
@@ -29,9 +31,11 @@ pub(crate) use initial::{Options as OdeOptions, solve};
 pub(crate) use jacobian::{Entry, Jacobian};
 pub(crate) use limits::{Control, Limits};
 pub(crate) use memory::Memory;
-pub(crate) use method::{Method, MethodInfo, OwnSteppers};
+pub(crate) use method::{Method, MethodInfo};
+pub(crate) use own_steppers::OwnSteppers;
 pub(crate) use steppers::{OwnRule, OwnTableau, Slope};
 pub(crate) use tracing::{Tracing, check_size, no_formula, not_smooth};
+pub(crate) use vectors::accumulate;
 
 use crate::error::Result;
 use crate::kernel::{Scalar, Series};
@@ -110,7 +114,7 @@ pub(crate) trait System {
     /// False if there is none.
     fn drift(&mut self, span: Span, y: &mut [f64]) -> Result<bool> {
         let (x, v) = y.split_at_mut(self.positions());
-        step::accumulate(x, span.h, v);
+        accumulate(x, span.h, v);
         Ok(true)
     }
 

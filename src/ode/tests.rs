@@ -25,7 +25,7 @@ fn errors(solution: &Solution) -> [f64; 2] {
 fn observed_orders(method: &MethodInfo) -> [f64; 2] {
     let [rough, fine] = [(0.02, 1e-7), (0.01, 1e-11)].map(|(dt, tolerance)| {
         let ode = oscillator().method(method.name);
-        let ode = if method.adaptive { ode.tolerances(tolerance, tolerance) } else { ode };
+        let ode = if method.adaptive { ode.rtol(tolerance).atol(tolerance) } else { ode };
         ode.dt(dt).solve(&[0.0, 1.0], [0.0, 30.0]).unwrap()
     });
     let ratio = fine.stats().steps as f64 / rough.stats().steps as f64;

@@ -13,6 +13,7 @@ use crate::numerics::is_finite;
 use crate::numerics::linear::Matrix;
 use crate::ode::is_same_time;
 use crate::text;
+use crate::threads::locked;
 
 /// The solution of a [`Pde`](super::Pde) at one time. Clones share their data.
 #[derive(Clone)]
@@ -59,9 +60,7 @@ impl Field {
 
     fn moved_to(&self, time: f64) -> Result<Self> {
         let state = match &*self.solver {
-            Solver::March(march) => Arc::new(column(
-                march.lock().unwrap_or_else(std::sync::PoisonError::into_inner).values(time)?,
-            )),
+            Solver::March(march) => Arc::new(column(locked(march).values(time)?)),
             Solver::Spectrum(spectrum) => Arc::new(spectrum.coefficients(self.problem.equation, time)),
             _ => self.state.clone(),
         };

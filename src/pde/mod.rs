@@ -33,6 +33,7 @@ use crate::ode::{Method, OwnSteppers};
 /// A side of the domain: the low and the high end of x, and those of y.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names say it")]
+#[non_exhaustive]
 pub enum Side {
     Left,
     Right,

@@ -7,9 +7,10 @@ use rhai::{AST, ASTNode, Expr, FnPtr, Position, Stmt};
 use rustc_hash::FxHashSet;
 
 use super::lint::{call_of, walk};
-use super::runtime::{locate, locked};
+use super::runtime::locate;
 use crate::error::Error;
 use crate::source::{Location, Source};
+use crate::threads::locked;
 
 /// A closure that captures the variable of a `for` loop around it.
 pub(super) struct LoopCapture {

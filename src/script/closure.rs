@@ -11,12 +11,13 @@ use super::handles::WorldHandle;
 use super::placement::Placement;
 use super::recipe::{self, Lineage};
 use super::running::{self, Access, Home};
-use super::runtime::{Runtime, locked};
+use super::runtime::Runtime;
 use super::scoping::{self, Library};
 use super::{bindings, convert, errors, lower};
 use crate::error::{Error, Result};
 use crate::source::Location;
 use crate::text;
+use crate::threads::locked;
 use crate::world::{
     Action, Body, Call, Function, HookId, Reading, Role, Signature, Stage, Trace, Value, Vec3, World,
 };

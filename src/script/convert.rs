@@ -12,7 +12,6 @@ use super::placement::Placement;
 use super::running::Home;
 use crate::error::{Error, Result};
 use crate::geometry::{Shape, unit_rotation};
-use crate::ode::Direction;
 use crate::text;
 use crate::world::{BodyId, Data, Quat, Snapshot, Thing, Value, Vec3};
 
@@ -291,49 +290,6 @@ pub(super) fn to_dynamic(value: Value, home: &Arc<Home>) -> Dynamic {
             .into(),
         Value::Point(Thing::Body(id), local) => Placement::new(id, Some(local.into())).to_dynamic(home),
         Value::Handle(thing) | Value::Point(thing, _) => handles::to_dynamic(home, thing),
-    }
-}
-
-/// A map of options whose keys have been checked. A key that holds `()` counts as left out.
-pub(super) struct OptionMap(Map);
-
-impl OptionMap {
-    pub fn new(given: Dynamic, known: &[&str]) -> Result<Self> {
-        let given = if given.is_unit() { Map::new() } else { map("options", given)? };
-        match given.keys().find(|key| !known.contains(&key.as_str())) {
-            Some(key) => Err(text::unknown("option", key, known.iter().copied())),
-            None => Ok(Self(given)),
-        }
-    }
-
-    pub fn has(&self, key: &str) -> bool {
-        self.0.get(key).is_some_and(|value| !value.is_unit())
-    }
-
-    pub fn take(&mut self, key: &str) -> Option<Dynamic> {
-        self.0.remove(key).filter(|value| !value.is_unit())
-    }
-
-    pub fn number(&mut self, key: &str) -> Result<Option<f64>> {
-        self.read(key, number)
-    }
-
-    pub fn read<T>(
-        &mut self,
-        key: &str,
-        convert: impl FnOnce(&str, &Dynamic) -> Result<T>,
-    ) -> Result<Option<T>> {
-        self.take(key).map(|value| convert(key, &value)).transpose()
-    }
-
-    pub fn direction(&mut self) -> Result<Direction> {
-        let convert = |name: &str, value: &Dynamic| match as_number(value) {
-            Some(-1.0) => Ok(Direction::Falling),
-            Some(0.0) => Ok(Direction::Either),
-            Some(1.0) => Ok(Direction::Rising),
-            _ => Err(mismatch(name, "-1 (falling), 1 (rising) or 0 (both)", value)),
-        };
-        self.read("direction", convert).map(Option::unwrap_or_default)
     }
 }
 

@@ -169,7 +169,7 @@ fn show_part(handle: &Handle<Thing>) -> Result<String> {
             Thing::Hook(id) => world
                 .hook(id)
                 .map(|hook| format!("hook {}{}", hook.trigger.name(), switched(hook.enabled)))?,
-            Thing::Variable(id) => format!("variable (value {})", short(world.value(id)?)),
+            Thing::Variable(id) => format!("variable (value {})", short(world.variable(id)?)),
             Thing::Surface(id) => {
                 format!("surface of {}", count(world.surface(id)?.triangles.len(), "triangle"))
             }

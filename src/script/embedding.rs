@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex};
 use rhai::Engine;
 
 use super::package::Package;
-use super::runtime::{Options, locked};
+use super::runtime::Options;
 use super::scene::{Origin, Scene};
 use crate::budget::{Budget, Canceller};
 use crate::error::{Result, Warning};
 use crate::files::Grant;
+use crate::threads::locked;
 use crate::world::{Param, Value, World};
 
 /// What a scene has to say. The library never prints.

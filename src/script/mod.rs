@@ -19,6 +19,7 @@ mod lint;
 mod lower;
 mod modules;
 mod nesting;
+mod options;
 mod package;
 mod params;
 mod placement;

@@ -8,10 +8,11 @@ use rhai::{Engine, Module, ModuleResolver, Position, Scope};
 
 use super::errors::{self, RhaiResult};
 use super::running;
-use super::runtime::{Runtime, Script, locked};
+use super::runtime::{Runtime, Script};
 use super::scoping::{Library, is_closure};
 use crate::error::{Error, Result};
 use crate::source::Source;
+use crate::threads::locked;
 use crate::{files, text};
 
 pub(crate) const STDLIB: [(&str, &str); 6] = [

@@ -2,10 +2,11 @@
 
 use rhai::Dynamic;
 
-use super::runtime::{Runtime, locked};
+use super::runtime::Runtime;
 use super::{convert, running};
 use crate::error::Result;
 use crate::text;
+use crate::threads::locked;
 use crate::world::Param;
 
 impl Runtime {

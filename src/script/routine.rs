@@ -8,13 +8,13 @@ use super::builtins::Form;
 use super::closure::Closure;
 use super::lower::{self, Shapes};
 use super::running;
-use super::runtime::locked;
 use crate::curve::Expression;
 use crate::error::Result;
 use crate::kernel::{Callable, Graph, Scalar, Series, Template, Truth, sparse_tangents};
 use crate::numerics::{VectorFunction, largest};
 use crate::source::Location;
 use crate::text;
+use crate::threads::locked;
 use crate::world::{Formula, Function, Stage, Trace, World};
 
 pub(super) struct Routine {

@@ -5,7 +5,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rhai::Dynamic;
 
@@ -13,6 +13,7 @@ use super::closure::Closure;
 use super::runtime::Runtime;
 use crate::budget;
 use crate::error::{Error, Result};
+use crate::threads::locked;
 use crate::world::{HookId, Identity, Role, World};
 
 /// Where handles look for their world.
@@ -37,7 +38,7 @@ impl Home {
     }
 
     pub fn swap(&self, world: Option<World>) -> Option<World> {
-        std::mem::replace(&mut *self.world.lock().unwrap_or_else(PoisonError::into_inner), world)
+        std::mem::replace(&mut *locked(&self.world), world)
     }
 
     /// Takes the world out while `work` runs, so that no lock is held across a script's closure.

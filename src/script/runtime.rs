@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use rhai::{AST, Engine, Module, NativeCallContext, Position, ScriptFuncDef};
 
@@ -19,6 +19,7 @@ use crate::budget::{Account, Budget, Canceller};
 use crate::error::Result;
 use crate::files::Grant;
 use crate::source::{Location, Source};
+use crate::threads::locked;
 use crate::world::{Host, Params, World};
 
 pub(super) type Extension = Arc<dyn Fn(&mut Engine) + Send + Sync>;
@@ -80,10 +81,6 @@ impl Script {
 
 pub(super) fn locate(source: &Arc<Source>, position: Position) -> Option<Location> {
     Some(Location::new(source, source.offset(position.line()?, position.position().unwrap_or(1))))
-}
-
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(super) struct Runtime {

@@ -15,8 +15,9 @@ use rhai::{
 use super::api::API;
 use super::errors::RhaiResult;
 use super::guest::Guest;
-use super::runtime::{Runtime, locked};
+use super::runtime::Runtime;
 use super::{internals, running};
+use crate::threads::locked;
 
 /// A module that has functions.
 #[derive(Clone)]

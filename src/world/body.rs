@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::rigid::Rigid;
-use super::value::finite_vector;
 use super::{BodyId, Data, Mat3, Material, Value, VariableId, Vec3, World, non_negative, positive};
+use crate::check::finite_vector;
 use crate::error::{Error, Result};
 use crate::text;
 

@@ -168,7 +168,7 @@ impl<'a> Stage<'a> {
         let (rot, omega) = self.world.spin_in(row, self.motion);
         component
             .checked_sub(Input::OMEGA)
-            .map_or_else(|| super::rigid::parts_of(rot)[component - Input::ROT], |axis| omega[axis])
+            .map_or_else(|| crate::geometry::parts_of(&rot)[component - Input::ROT], |axis| omega[axis])
     }
 
     /// Lends the stage as a world of its own, for a script to read.

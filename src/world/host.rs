@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,7 @@ use crate::budget::{self, Account, Canceller};
 use crate::error::{Error, Result, Topic, Warning};
 use crate::numerics::Context;
 use crate::ode::OwnSteppers;
+use crate::threads::locked;
 
 /// A value that a scene's `param` takes from outside.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,7 +63,7 @@ impl Host {
     pub fn warn(&self, warning: Error) {
         let topic = warning.attachment::<Topic>().map_or(warning.message(), |topic| topic.0);
         let identity = format!("{:?} {topic}", warning.location());
-        let mut listener = self.on_warning.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listener = locked(&self.on_warning);
         let sink = listener.as_mut().and_then(|(sink, had)| had.insert(identity).then(|| sink.clone()));
         drop(listener);
         if let Some(sink) = sink {
@@ -79,8 +80,7 @@ impl World {
 
     /// Sends the warnings of this world and its forks here, each once. Without it, those of a world that no scene owns are dropped.
     pub fn on_warning(&mut self, listen: impl Fn(Warning) + Send + Sync + 'static) {
-        *self.host.on_warning.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some((Arc::new(listen), HashSet::new()));
+        *locked(&self.host.on_warning) = Some((Arc::new(listen), HashSet::new()));
     }
 
     /// Runs `work` as one call of the host, under one budget.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::body::check_label;
-use super::value::{direction, finite_vector};
 use super::{PlaneId, Value, Vec3, World, non_negative};
+use crate::check::{direction, finite_vector};
 use crate::error::{Error, Result};
 use crate::text;
 

@@ -14,6 +14,7 @@ mod hits;
 mod hooks;
 mod host;
 mod inertia;
+mod joining;
 mod joint;
 mod keyed;
 mod material;
@@ -55,7 +56,7 @@ pub(crate) use hooks::{Action, Reading, Trigger};
 pub(crate) use host::{Host, Param, Params};
 
 pub use hits::Hit;
-pub use joint::Joint;
+pub use joining::Joint;
 pub(crate) use joint::{Coupling, Fitting, JointKind};
 pub(crate) use keyed::Keyed;
 pub use material::Material;
@@ -69,8 +70,8 @@ pub(crate) use spring::End;
 pub use spring::{Anchor, Spring};
 pub(crate) use state_file::Reviver;
 pub use table::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
-pub use term::Targets;
 pub(crate) use term::TermKind;
+pub use term::{Gravitation, Targets};
 pub(crate) use value::Data;
 pub use value::Value;
 

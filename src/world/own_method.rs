@@ -7,13 +7,13 @@ use crate::error::{Error, Result};
 use crate::ode::{OwnRule, Slope, Span};
 
 /// The equations that a step advances.
-pub struct Equations<'a, 'b> {
-    slope: &'a mut Slope<'b>,
+pub struct Equations<'a> {
+    slope: &'a mut Slope<'a>,
     len: usize,
     parts: usize,
 }
 
-impl Equations<'_, '_> {
+impl Equations<'_> {
     /// f(t, y), for a rule of the first order.
     pub fn derivative(&mut self, time: f64, y: &[f64]) -> Result<Vec<f64>> {
         self.evaluate(time, &[y])

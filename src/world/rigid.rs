@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use nalgebra::Quaternion;
-
 use super::inertia::Inertia;
 use super::motion::Columns;
-use super::value::finite_vector;
 use super::{BodyId, Mat3, Material, Particle, Quat, Vec3, World, positive};
+use crate::check::finite_vector;
 use crate::error::{Error, Result};
-use crate::geometry::{Frame, Pose, Shape, unit_rotation};
+use crate::geometry::{Frame, Pose, Shape, parts_of, quaternion, unit_rotation};
 
 /// How many slots of the motion a rigid body takes: its quaternion (w, x, y, z), and ω in world axes.
 pub(super) const SPIN: usize = 7;
@@ -107,14 +105,10 @@ impl RigidBody {
     }
 }
 
-pub(crate) fn parts_of(rot: Quat) -> [f64; 4] {
-    [rot.w, rot.i, rot.j, rot.k]
-}
-
 /// The rotation and ω at the start of `slots`. Within a step the quaternion is not of length 1.
 #[inline]
 pub(super) fn read_spin(slots: &[f64]) -> (Quat, Vec3) {
-    let raw = Quaternion::new(slots[0], slots[1], slots[2], slots[3]);
+    let raw = quaternion(slots);
     let is_unit = (raw.norm_squared() - 1.0).abs() < 2e-15;
     (
         if is_unit { Quat::new_unchecked(raw) } else { Quat::new_normalize(raw) },
@@ -123,11 +117,22 @@ pub(super) fn read_spin(slots: &[f64]) -> (Quat, Vec3) {
 }
 
 pub(super) fn write_spin(slots: &mut [f64], (rot, omega): (Quat, Vec3)) {
-    slots[..4].copy_from_slice(&parts_of(rot));
+    slots[..4].copy_from_slice(&parts_of(&rot));
     slots[4..SPIN].copy_from_slice(omega.as_slice());
 }
 
 impl World {
+    /// Moves and turns the bodies of a state at the velocities that they have.
+    pub(super) fn drift(&self, y: &mut [f64], stride: usize, time: f64) {
+        let (positions, velocities) = y.split_at_mut(3 * stride);
+        crate::ode::accumulate(positions, time, velocities);
+        let rows = 0..if self.model().spins > 0 { self.body_count() } else { 0 };
+        for at in rows.filter_map(|row| self.spin_index(row, stride)) {
+            let (rot, omega) = read_spin(&y[at..]);
+            write_spin(&mut y[at..], (crate::geometry::turned(rot, time * omega), omega));
+        }
+    }
+
     /// Adds a rigid body.
     pub fn add_body(&mut self, body: RigidBody) -> Result<BodyId> {
         let (mut particle, spin) = self.check_rigid_body(body)?;
@@ -148,7 +153,7 @@ impl World {
         particle.body.labels_mut().rigid = Some(Arc::new(Rigid::new(shape, particle.body.mass, inertia)?));
         self.check_particle(&particle)?;
         let omega = self.check_rate(&particle.body, "omega", omega)?;
-        Ok((particle, (unit_rotation("rot", parts_of(rot))?, omega)))
+        Ok((particle, (unit_rotation("rot", parts_of(&rot))?, omega)))
     }
 
     pub(super) fn insert_rigid_body(&mut self, id: BodyId, mut particle: Particle, spin: (Quat, Vec3)) {
@@ -225,7 +230,7 @@ impl World {
 
     /// Turns a rigid body, and keeps its angular velocity.
     pub fn set_rotation(&mut self, id: BodyId, rot: Quat) -> Result<()> {
-        self.set_spin(id, (unit_rotation("rot", parts_of(rot))?, self.angular_velocity(id)?))?;
+        self.set_spin(id, (unit_rotation("rot", parts_of(&rot))?, self.angular_velocity(id)?))?;
         self.content.previous = None;
         Ok(())
     }

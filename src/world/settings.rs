@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::value::finite_vector;
 use super::{Host, Value, Vec3, World, generator, non_negative, positive};
+use crate::check::finite_vector;
 use crate::error::{Error, Result};
 use crate::ode::{Limits, Memory, Method};
 use crate::text;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::closure::path_function;
 use super::forces::SpringReading;
-use super::value::finite_vector;
 use super::{BodyId, Function, SpringId, Vec3, World, non_negative};
+use crate::check::finite_vector;
 use crate::error::{Error, Result};
 use crate::source::Location;
 

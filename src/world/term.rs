@@ -51,6 +51,40 @@ impl<const N: usize> From<[BodyId; N]> for Targets {
     }
 }
 
+/// A pull of G m₁ m₂ r / (r² + softening²)^(3/2) between all bodies, to add with [`World::add_gravitation`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Gravitation {
+    pub(crate) g: f64,
+    pub(crate) softening: f64,
+    pub(crate) theta: f64,
+}
+
+impl Gravitation {
+    /// With this constant G.
+    pub fn new(g: f64) -> Self {
+        Self { g, softening: 0.0, theta: 0.0 }
+    }
+
+    /// Keeps the pull finite where two bodies meet.
+    pub fn softening(self, softening: f64) -> Self {
+        Self { softening, ..self }
+    }
+
+    /// Uses a Barnes-Hut tree: a cluster pulls as one where its width is below `theta` times its distance.
+    pub fn theta(self, theta: f64) -> Self {
+        Self { theta, ..self }
+    }
+
+    fn check(self) -> Result<()> {
+        if !(0.0..=1.0).contains(&self.theta) {
+            let message = format!("`theta` must be from 0 to 1, not {}", crate::text::exact(self.theta));
+            return Err(Error::invalid(message).with_help("0.5 is usual, and 0 sums every pair"));
+        }
+        finite("G", self.g).and(non_negative("softening", self.softening)).map(drop)
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Term {
     pub kind: TermKind,
@@ -60,12 +94,7 @@ pub(crate) struct Term {
 
 #[derive(Clone)]
 pub(crate) enum TermKind {
-    Gravitation {
-        g: f64,
-        softening: f64,
-        /// Barnes and Hut's; 0 for the direct sum.
-        theta: f64,
-    },
+    Gravitation(Gravitation),
     /// A force, a torque or a potential, of one body or of a pair, as `role` says.
     Law {
         role: Role,
@@ -90,7 +119,7 @@ impl TermKind {
     /// The name of the call that makes it.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Gravitation { .. } => "gravitation",
+            Self::Gravitation(_) => "gravitation",
             Self::Law { role, .. } => role.name(),
             Self::Wind { .. } => "wind",
             Self::Animation { .. } => "animate",
@@ -100,7 +129,7 @@ impl TermKind {
     /// Its closure, and an animation's second.
     pub fn functions(&self) -> [Option<&Arc<dyn Function>>; 2] {
         match self {
-            Self::Gravitation { .. } => [None; 2],
+            Self::Gravitation(_) => [None; 2],
             Self::Law { function, .. } | Self::Wind { velocity: function, .. } => [Some(function), None],
             Self::Animation { path, turn, .. } => [path.as_ref(), turn.as_ref()],
         }
@@ -113,21 +142,15 @@ pub(crate) struct Surface {
 }
 
 impl World {
-    /// Makes every pair of bodies attract with G m₁ m₂ r / (r² + softening²)^(3/2).
-    pub fn add_gravitation(&mut self, g: f64, softening: f64) -> Result<ForceId> {
-        self.add_tree_gravitation(g, softening, 0.0)
-    }
-
-    /// The same for many bodies: a cluster pulls as one where its width is below `theta` times its distance.
-    pub fn add_tree_gravitation(&mut self, g: f64, softening: f64, theta: f64) -> Result<ForceId> {
-        self.add_term(TermKind::Gravitation { g, softening, theta }, None)
+    /// Makes all bodies attract each other.
+    pub fn add_gravitation(&mut self, gravitation: Gravitation) -> Result<ForceId> {
+        self.add_term(TermKind::Gravitation(gravitation), None)
     }
 
     /// The gravitation that uses a tree, whose forces jump as bodies move.
     pub(super) fn tree_gravitation(&self) -> Option<&Term> {
-        let uses_tree = |term: &&Term| {
-            term.enabled && matches!(term.kind, TermKind::Gravitation { theta, .. } if theta > 0.0)
-        };
+        let uses_tree =
+            |term: &&Term| term.enabled && matches!(term.kind, TermKind::Gravitation(it) if it.theta > 0.0);
         self.model().terms.items().iter().find(uses_tree)
     }
 
@@ -141,19 +164,13 @@ impl World {
 
     pub(super) fn check_term(&self, kind: &TermKind) -> Result<()> {
         match kind {
-            &TermKind::Gravitation { theta, .. } if !(0.0..=1.0).contains(&theta) => Err(Error::invalid(
-                format!("`theta` must be from 0 to 1, and is {}", crate::text::short(theta)),
-            )
-            .with_help("0.5 is usual, and 0 sums every pair")),
-            TermKind::Gravitation { g, softening, .. } => {
-                finite("G", *g).and(non_negative("softening", *softening)).map(drop)
-            }
+            TermKind::Gravitation(gravitation) => gravitation.check(),
             TermKind::Law { role, targets, cutoff, .. } => {
                 cutoff.map(|cutoff| positive("cutoff", cutoff)).transpose()?;
                 let mut seen = FxHashSet::default();
                 targets.0.iter().flatten().try_for_each(|&(body, local)| {
                     let row = self.body_row(body)?;
-                    local.map(|local| super::value::finite_vector("point", local)).transpose()?;
+                    local.map(|local| crate::check::finite_vector("point", local)).transpose()?;
                     (*role == Role::Torque).then(|| self.rigid(body, "takes a torque")).transpose()?;
                     let twice =
                         || Error::invalid(format!("{} is among the targets twice", self.describe_row(row)));

@@ -144,7 +144,7 @@ conversions! {
     [f64; 3], |x| Self::Vector(x);
     Vec3, |x| Self::Vector(x.into());
     BodyId, |x| Self::Handle(x.into());
-    Quat, |x| Self::Rotation(super::rigid::parts_of(x));
+    Quat, |x| Self::Rotation(crate::geometry::parts_of(&x));
     Mat3, |x| Self::Matrix(x.row_iter().map(|row| row.iter().copied().collect()).collect());
 }
 
@@ -187,19 +187,5 @@ impl From<BTreeMap<String, Value>> for Data {
 impl From<Data> for BTreeMap<String, Value> {
     fn from(data: Data) -> Self {
         data.0.into_iter().collect()
-    }
-}
-
-pub(super) fn finite_vector(name: &str, v: Vec3) -> Result<Vec3> {
-    crate::check::all_finite(name, v.as_slice()).map(|()| v)
-}
-
-/// Scaled to length 1. One that is so but for rounding keeps its bits.
-pub(super) fn direction(name: &str, v: Vec3) -> Result<Vec3> {
-    match finite_vector(name, v)?.amax() {
-        0.0 => Err(Error::invalid(format!("`{name}` must not be zero"))
-            .with_help("give a direction, such as [0, 0, 1]")),
-        _ if (v.norm() - 1.0).abs() < 1e-15 => Ok(v),
-        size => Ok((v / size).normalize()),
     }
 }

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::closure::world_function;
 use super::motion::{Columns, Motion};
-use super::rigid::{Rigid, read_spin, write_spin};
+use super::rigid::Rigid;
 use super::{BodyId, Call, Function, Role, Stage, VariableId, World, finite, positive};
 use crate::error::{Error, Result};
-use crate::geometry::turned;
 use crate::numerics::is_finite;
 use crate::source::Location;
 use crate::text;
@@ -96,14 +95,14 @@ impl World {
     }
 
     /// The variable's value.
-    pub fn value(&self, id: VariableId) -> Result<f64> {
+    pub fn variable(&self, id: VariableId) -> Result<f64> {
         Ok(self.content.motion.columns().variable(self.variable_slot(id)?))
     }
 
     /// Changes the variable's value, and the masses that follow it.
-    pub fn set_value(&mut self, id: VariableId, value: f64) -> Result<()> {
+    pub fn set_variable(&mut self, id: VariableId, value: f64) -> Result<()> {
         let (slot, value) = (self.variable_slot(id)?, finite("value", value)?);
-        if value == self.value(id)? {
+        if value == self.variable(id)? {
             return Ok(());
         }
         self.change_motion(|motion| motion.slots_mut()[slot] = value)
@@ -209,15 +208,8 @@ impl<'a> Drift<'a> {
     pub fn after<T>(&self, delay: f64, evaluate: impl FnOnce(&Stage) -> Result<T>) -> Result<T> {
         let (world, time, mut motion) =
             (self.stage.world, self.stage.time + delay, self.stage.motion.to_motion());
-        let (positions, velocities) = motion.y.split_at_mut(3 * motion.stride);
-        positions.iter_mut().zip(velocities).for_each(|(x, v)| *x += delay * *v);
+        world.drift(&mut motion.y, motion.stride, delay);
         motion.slots_mut().iter_mut().zip(&self.rates).for_each(|(value, rate)| *value += delay * rate);
-        for row in (0..motion.len).take_while(|_| world.model().spins > 0) {
-            if let Some(at) = world.spin_index(row, motion.stride) {
-                let (rot, omega) = read_spin(&motion.y[at..]);
-                write_spin(&mut motion.y[at..], (turned(rot, delay * omega), omega));
-            }
-        }
         world.weigh_by_calls(time, &mut motion)?;
         evaluate(&Stage::new(world, time, motion.columns()))
     }

@@ -72,7 +72,7 @@ proptest! {
             let id = world.add_particle(Particle::at(Vec3::from(offset) + 2.0 * index as f64 * Vec3::x()).vel(vel).mass(mass)).unwrap();
             last.replace(id).map(|last| world.add_spring(last, id, Spring::new(5.0).damping(0.3).rest(1.5)).unwrap());
         }
-        world.add_gravitation(0.5, 0.2).unwrap();
+        world.add_gravitation(sprung::Gravitation::new(0.5).softening(0.2)).unwrap();
         world.add_pair_potential(Targets::all(), None, |a, b, _| (-(a.pos - b.pos).norm_squared()).exp()).unwrap();
         world.add_pair_force(Targets::all(), Some(100.0), |a, b, t| 0.1 * t * (b.pos - a.pos)).unwrap();
         let totals = |world: &World| (world.momentum(), world.angular_momentum_about([0.0; 3]), world.energy().unwrap() - world.work().unwrap());
@@ -152,7 +152,7 @@ fn a_constraint_and_an_inequality_in_rust_bear_the_weight() {
     world.run(1.0).unwrap();
     assert!(
         (world.positions()[1][1] - 1.0).abs() < 1e-6
-            && (world.reaction(floor).unwrap().0.y - 20.0).abs() < 1e-5
+            && (world.joint_reaction(floor).unwrap().0.y - 20.0).abs() < 1e-5
     );
 }
 
@@ -208,4 +208,42 @@ fn a_constraint_that_loses_its_value_ends_the_run() {
         })
         .unwrap();
     assert!(world.run(1.0).is_err() && (world.time() - 0.5).abs() < 0.01);
+}
+
+#[test]
+fn a_potential_a_rope_a_variable_and_an_animation_from_rust_follow_their_closed_forms() {
+    let mut world = World::new();
+    let [swinging, hanging, keyed] =
+        [[1.0, 0.0, 0.0], [0.0, -2.0, 0.0], [0.0; 3]].map(|at| world.add_particle(Particle::at(at)).unwrap());
+    world.add_potential(swinging, |p, _| 2.0 * p.pos.norm_squared()).unwrap();
+    world.add_force(hanging, |_, _| Vec3::new(0.0, -3.0, 0.0)).unwrap();
+    let rope = world.add_rope(hanging, Vec3::zeros(), None).unwrap();
+    let path = sprung::Points::new([Vec3::zeros(), 4.0 * Vec3::z()]).bezier(None).unwrap();
+    world.animate_along(keyed, Some(&path), None).unwrap();
+    let integral =
+        world.add_variable(0.0, move |w| w.position(swinging).map_or(f64::NAN, |pos| pos.x)).unwrap();
+    world.set_variable(integral, 1.0).unwrap();
+    world.run(0.5).unwrap();
+    let found = [world.variable(integral), world.joint_tension(rope), world.position(keyed).map(|pos| pos.z)];
+    let expected = [1.0 + 1f64.sin() / 2.0, 3.0, 2.0];
+    assert!(
+        found.into_iter().zip(expected).all(|(found, expected)| (found.unwrap() - expected).abs() < 1e-7)
+    );
+}
+
+#[test]
+fn a_cleared_parameter_has_its_default_again() {
+    let mut scene = Scene::from_source(r#"world.particle(#{ pos: [param("x", 1.0), 0] });"#).unwrap();
+    scene.set_param("x", 5.0);
+    scene.reload().unwrap();
+    assert_eq!(scene.world().positions()[0], [5.0]);
+    scene.clear_param("x");
+    scene.reload().unwrap();
+    assert_eq!(scene.world().positions()[0], [1.0]);
+}
+
+#[test]
+fn taylor_refuses_closures_in_rust_by_name() {
+    let ode = sprung::Ode::new(|_, y, slope| slope[0] = -y[0]).method("taylor");
+    assert!(ode.solve(&[1.0], [0.0, 1.0]).unwrap_err().message().contains("written in Rust"));
 }

@@ -1,11 +1,12 @@
 //! What is kept of each run, and how far two runs lie apart.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::error::Result;
 use crate::numerics::largest;
 use crate::ode::Stats;
+use crate::threads::locked;
 use crate::world::{Frame, Observer, World};
 
 /// A world at one moment.
@@ -30,7 +31,7 @@ impl Sample {
                 .variables
                 .ids()
                 .iter()
-                .map(|&id| world.value(id))
+                .map(|&id| world.variable(id))
                 .collect::<Result<_>>()?,
             energy: world.energy()?,
         })
@@ -60,7 +61,7 @@ impl Observer for Sampler {
 
 impl Sampler {
     pub fn samples(&self) -> MutexGuard<'_, Vec<Sample>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

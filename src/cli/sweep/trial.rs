@@ -1,7 +1,7 @@
 //! One run of a sweep.
 
 use std::hash::Hasher;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::grid::Grid;
 use super::table::{LAST_COLUMNS, Row};
@@ -14,6 +14,7 @@ use crate::error::{ErrorKind, Result};
 use crate::files::table::as_text;
 use crate::script::{Message, Options, Session};
 use crate::text;
+use crate::threads::locked;
 use crate::world::{Param, Reading, Settings, Value};
 
 pub(super) struct Plan {
@@ -57,7 +58,7 @@ impl Plan {
         let (values, messages) = (self.grid.values(run), Arc::new(Mutex::new(Vec::new())));
         let (mut options, log) = (self.options.clone(), messages.clone());
         options.on_message = Arc::new(move |message| {
-            let mut log = log.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut log = locked(&log);
             if log.len() < MOST_MESSAGES {
                 log.push(message);
             }
@@ -102,7 +103,7 @@ impl Plan {
                     Some(as_text(&format!("{}{place}", error.message().replace(char::is_control, " "))));
             }
         }
-        let messages = std::mem::take(&mut *messages.lock().unwrap_or_else(PoisonError::into_inner));
+        let messages = std::mem::take(&mut *locked(&messages));
         Ok((row, messages))
     }
 }

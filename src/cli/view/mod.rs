@@ -5,7 +5,7 @@ mod server;
 
 use std::ffi::OsStr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::arguments::ViewArguments;
@@ -14,13 +14,10 @@ use super::console::Console;
 use super::{Failure, Outcome, STACK_BYTES};
 use crate::error::{Error, Result};
 use crate::export::Film;
+use crate::threads::locked;
 use crate::world::{Frame, Observer};
 use runner::{Runner, State};
 use server::Server;
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Records a run, and knows what share of it is done.
 pub(super) struct Camera {

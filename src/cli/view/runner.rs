@@ -7,13 +7,14 @@ use std::time::SystemTime;
 
 use serde_json::{Value as Json, json};
 
-use super::{Camera, locked};
+use super::Camera;
 use crate::Canceller;
 use crate::cli::commands::Script;
 use crate::cli::run::simulate;
 use crate::error::Result;
 use crate::export::package;
 use crate::script::{Message, Options, Session};
+use crate::threads::locked;
 use crate::world::{Param, Value};
 
 /// Of what a run prints and warns.

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use tiny_http::{Header, Method, Request, Response};
 
-use super::locked;
 use super::runner::State;
 use crate::error::{Error, ErrorKind, Result};
+use crate::threads::locked;
 
 const MOST_BODY: u64 = 1 << 16;
 

@@ -1,11 +1,12 @@
 //! The native back end: compiles programs with Cranelift, keeps the code, and calls it.
 #![allow(unsafe_code)]
 
+mod cache;
 mod emit;
 mod pipeline;
 mod series;
 
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use cranelift_codegen::ir::{AbiParam, InstBuilder, Value, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -17,6 +18,7 @@ use cranelift_module::{Module, default_libcall_names};
 use super::external::Callee;
 use super::program::{Data, Program, Step};
 use super::run::Rows;
+use cache::Cache;
 pub(super) use series::Unrolled;
 
 /// (uniforms, constants, columns, outputs, sums, first row, end row, callees)
@@ -44,24 +46,14 @@ impl Native {
     /// The code for `program`, shared with every kernel of the same shape.
     pub fn shared(program: &Program) -> Arc<Self> {
         const MOST_KEPT: usize = 512;
-        static CACHE: LazyLock<Mutex<rustc_hash::FxHashMap<Program, Arc<Native>>>> =
-            LazyLock::new(Mutex::default);
-        let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(native) = cache.get(program) {
-            return native.clone();
-        }
-        if cache.len() >= MOST_KEPT {
-            cache.clear();
-        }
-        let native = Arc::new(Self {
+        static CACHE: Cache<Program, Native> = Cache::new();
+        CACHE.get(program, MOST_KEPT, || Self {
             program: program.clone(),
             columns_needed: program.steps.iter().filter(|step| matches!(step, Step::Column(_))).count(),
             constants_needed: program.steps.iter().filter(|step| matches!(step, Step::Constant(_))).count(),
             two_rows: OnceLock::new(),
             one_row: OnceLock::new(),
-        });
-        cache.insert(program.clone(), native.clone());
-        native
+        })
     }
 
     /// Runs a plain function, and returns its last sum. `None` where there is no machine code.

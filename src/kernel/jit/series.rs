@@ -1,15 +1,15 @@
 //! The recurrences of a small formula's series as machine code without loops, shared by all of its shape.
 
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use cranelift_codegen::ir::types::{F64, F64X2, I32};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use cranelift_frontend::FunctionBuilder;
 use rustc_hash::FxHashMap;
 
-use super::Code;
 use super::emit::{apply_binary, apply_unary, call, join, memory};
+use super::{Cache, Code};
 use crate::kernel::op::{Binary, Unary};
 use crate::kernel::series::{LANES, Layout, Machine, Shape, expand, is_fused};
 
@@ -30,18 +30,13 @@ pub(in crate::kernel) struct Unrolled {
 impl Unrolled {
     pub fn shared(layout: &Layout) -> Option<Arc<Self>> {
         const MOST_KEPT: usize = 64;
-        static CACHE: LazyLock<Mutex<FxHashMap<Key, Arc<Unrolled>>>> = LazyLock::new(Mutex::default);
+        static CACHE: Cache<Key, Unrolled> = Cache::new();
         if layout.cost > MOST_MULTIPLICATIONS {
             return None;
         }
         let simple = |&weight: &f64| (weight == 0.0 || weight.abs() == 1.0).then_some(weight as i8);
         let key = (layout.shape.clone(), layout.weights.as_flattened().iter().map(simple).collect());
-        let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-        if cache.len() >= MOST_KEPT {
-            cache.clear();
-        }
-        let new = |key: &Key| Arc::new(Self { key: key.clone(), runs: 0.into(), code: OnceLock::new() });
-        Some(cache.entry(key).or_insert_with_key(new).clone())
+        Some(CACHE.get(&key, MOST_KEPT, || Self { key: key.clone(), runs: 0.into(), code: OnceLock::new() }))
     }
 
     /// False, with nothing done, while there is no code.

@@ -94,11 +94,13 @@ impl Form {
     }
 }
 
-/// The truth of a condition at almost every point, if that is one and the same.
-fn almost_always(condition: Node, depth: u32) -> Option<bool> {
-    let inner = |node| almost_always(node, depth.checked_sub(1)?);
+/// The truth of a condition that only guards against 0 or NaN, away from those.
+fn guard(condition: Node, depth: u32) -> Option<bool> {
+    let inner = |node| guard(node, depth.checked_sub(1)?);
     match entry(condition) {
-        Entry::Op(Op::Binary(Binary::Equal, a, b)) => Some(a == b),
+        Entry::Op(Op::Binary(Binary::Equal, a, b)) if a == b || Scalar::of(b) == (-0.0).into() => {
+            Some(a == b)
+        }
         Entry::Op(Op::Unary(Unary::Not, a)) => inner(a).map(|truth| !truth),
         Entry::Op(Op::Binary(Binary::And, a, b)) => Some(inner(a)? & inner(b)?),
         Entry::Op(Op::Binary(Binary::Or, a, b)) => Some(inner(a)? | inner(b)?),
@@ -142,10 +144,12 @@ fn form_of(node: Node) -> Result<Form, &'static str> {
             (Binary::Atan2, y, x) => Form::Angle([a, b], [x, -y].map(|part| (part / (x * x + y * y)).node())),
             _ => return Err(STEPS),
         },
-        Op::Select(condition, yes, no) => match almost_always(condition, 8) {
+        Op::Select(condition, yes, no) => match guard(condition, 8) {
             Some(truth) => Form::Multiple(1.0, if truth { yes } else { no }),
             None if is_nan(yes) || is_nan(no) => Form::Multiple(1.0, if is_nan(no) { yes } else { no }),
-            None => return Err("a branch, as `if`, `min`, `max`, `clamp` and `sign` make"),
+            None => {
+                return Err("a branch, as `if`, `switch`, `min`, `max`, `clamp`, `sign` and an index make");
+            }
         },
         Op::Load { .. } => return Err("an index that changes"),
         Op::Call { .. } => return Err("a curve"),
@@ -254,10 +258,21 @@ impl Rules {
 
     /// Whether a series may look tame up to a pulse, or run on past the zero of a root.
     pub fn may_mislead(&self) -> bool {
-        self.all.iter().any(|rule| match rule.kind {
-            Kind::Power(exponent) => f64::from_bits(exponent) > 0.0,
-            Kind::Chain(function) => !matches!(function, Some(Unary::Sin | Unary::Cos | Unary::Ln)),
-            _ => false,
+        const STEEP: u32 = 5;
+        // A product of so many factors that are 0 is flat to that order.
+        let mut degrees = vec![1u32; self.all.len()];
+        self.all.iter().enumerate().any(|(index, rule)| {
+            let of = |at: usize| degrees[rule.operands[at].rule];
+            degrees[index] = match rule.kind {
+                Kind::Sum => (0..rule.operands.len()).map(of).max().unwrap_or(0),
+                Kind::Product => of(0) + of(1),
+                Kind::Square => 2 * of(0),
+                Kind::Power(exponent) if f64::from_bits(exponent) < 0.0 => 0,
+                Kind::Quotient | Kind::Chain(Some(Unary::Sin | Unary::Cos | Unary::Ln)) => of(0),
+                Kind::Source | Kind::Angle => 1,
+                Kind::Power(_) | Kind::Chain(_) => STEEP,
+            };
+            degrees[index] >= STEEP
         })
     }
 }

@@ -20,7 +20,7 @@ const FUNCTIONS: [fn(Scalar) -> Scalar; 16] = [
     |x| (x * x).binary(Binary::Atan2, 0.2 - x),
     |x| x.binary(Binary::Hypot, 1.0 - x),
     |x| 1.0 / x - 3.0 / (x / 7.0 + 1.0),
-    |x| x.equals(0.0).select(1.0, x.unary(Unary::Sin) / x),
+    |x| x.vanishes().select(1.0, x.unary(Unary::Sin) / x),
     |x| -(x * x) + (x - 2.0) - (0.5 - x * x * x),
 ];
 

@@ -10,7 +10,7 @@ use super::{Boundary, no_convergence};
 use crate::error::{Error, Result};
 use crate::numerics::{Lu, Newton, Problem, is_finite, largest};
 use crate::ode::interpolant::Interpolant;
-use crate::ode::step::accumulate;
+use crate::ode::vectors::accumulate;
 use crate::ode::{Cost, Solution, Span, Stats};
 use crate::text;
 

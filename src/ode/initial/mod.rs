@@ -112,9 +112,15 @@ impl<'a> Ode<'a> {
         self
     }
 
-    /// Sets an adaptive method's tolerances, in place of 1e-8 and 1e-10.
-    pub fn tolerances(mut self, relative: f64, absolute: f64) -> Self {
-        (self.options.limits.rtol, self.options.limits.atol) = (Some(relative), Some(absolute));
+    /// Sets an adaptive method's relative tolerance, in place of 1e-8.
+    pub fn rtol(mut self, tolerance: f64) -> Self {
+        self.options.limits.rtol = Some(tolerance);
+        self
+    }
+
+    /// Sets its absolute tolerance, in place of 1e-10.
+    pub fn atol(mut self, tolerance: f64) -> Self {
+        self.options.limits.atol = Some(tolerance);
         self
     }
 

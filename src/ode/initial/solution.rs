@@ -1,12 +1,13 @@
 //! What solving a differential equation gives.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::replay::Replay;
 use crate::error::{Error, Result};
 use crate::ode::interpolant::{Interpolant, evaluate};
 use crate::ode::{Cost, Span, Stats, is_same_time};
 use crate::text;
+use crate::threads::locked;
 
 /// An [`Event`](super::Event) that has fired.
 #[derive(Clone, Debug, PartialEq)]
@@ -160,12 +161,7 @@ impl Solution {
         let span = Span { start: piece.start, end: piece.end, h: piece.end - piece.start };
         let fraction = (time - span.start) / span.h;
         match self.replay.as_ref().filter(|_| piece.nodes.is_empty()) {
-            Some(replay) => replay.lock().unwrap_or_else(PoisonError::into_inner).evaluate(
-                span,
-                coefficients,
-                fraction,
-                &mut state,
-            )?,
+            Some(replay) => locked(replay).evaluate(span, coefficients, fraction, &mut state)?,
             None => evaluate(piece.nodes, coefficients, fraction, &mut state),
         }
         Ok(state)

@@ -33,7 +33,13 @@ pub(crate) fn solve(
     let Options { method, dt, limits, times, stops, mass } = options;
     let mass = Mass::new(mass, start.len())?;
     let method = method.transpose()?.unwrap_or_default();
-    let is_cautious = matches!(method, Method::Auto) && function.may_hide_pulse();
+    let is_cautious = match method {
+        Method::Auto => function.may_hide_pulse(),
+        _ => {
+            method.is_taylor()
+                && (function.may_hide_pulse() || events.iter().any(|event| event.condition.may_hide_pulse()))
+        }
+    };
     let method = choose(method, &mass, start.len())?;
     let mut memory = Memory::default();
     memory.steps.next = dt.unwrap_or(0.0);

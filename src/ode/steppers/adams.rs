@@ -3,7 +3,8 @@
 use super::runge_kutta::RungeKutta;
 use super::tableaux::RK4;
 use crate::error::Result;
-use crate::ode::step::{START, Step, Stepper, Verdict, combine};
+use crate::ode::step::{START, Step, Stepper, Verdict};
+use crate::ode::vectors::combine;
 
 /// By the slope's age: 0 is that of the step's start, and 4 the predicted one at its end.
 const BASHFORTH: [(usize, f64); 4] = [(3, -9.0), (2, 37.0), (1, -59.0), (0, 55.0)];

@@ -7,7 +7,8 @@ use super::kept::Kept;
 use crate::error::Result;
 use crate::ode::interpolant::Interpolant;
 use crate::ode::jacobian::add_mass_times;
-use crate::ode::step::{START, Step, Stepper, Verdict, accumulate, advance, combine, growth, provide};
+use crate::ode::step::{START, Step, Stepper, Verdict, growth};
+use crate::ode::vectors::{accumulate, advance, combine, provide};
 
 const HIGHEST: usize = 5;
 /// 1 + 1/2 + .. + 1/n

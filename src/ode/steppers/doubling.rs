@@ -6,7 +6,8 @@ use crate::error::Result;
 use crate::numerics::largest;
 use crate::ode::Span;
 use crate::ode::interpolant::Interpolant;
-use crate::ode::step::{END, START, Step, Stepper, Verdict, accumulate, combine, provide};
+use crate::ode::step::{END, START, Step, Stepper, Verdict};
+use crate::ode::vectors::{accumulate, combine, provide};
 
 /// The halves are off by a fifteenth of their gap to the whole. Adding that gives order 5.
 pub(in crate::ode) struct Doubling {

@@ -5,7 +5,8 @@
 
 use crate::error::Result;
 use crate::ode::interpolant::Interpolant;
-use crate::ode::step::{END, START, Step, Stepper, Verdict, accumulate, advance, growth, provide};
+use crate::ode::step::{END, START, Step, Stepper, Verdict, growth};
+use crate::ode::vectors::{accumulate, advance, provide};
 
 const FEWEST_RUNS: usize = 3;
 const MOST_RUNS: usize = 8;

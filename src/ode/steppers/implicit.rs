@@ -4,7 +4,8 @@ use crate::error::Result;
 use crate::numerics::{Newton, Problem, is_finite, largest};
 use crate::ode::interpolant::Interpolant;
 use crate::ode::jacobian::{Factors, add_mass_times};
-use crate::ode::step::{Counted, END, START, Step, Stepper, UNRESOLVED, Verdict, accumulate, advance};
+use crate::ode::step::{Counted, END, START, Step, Stepper, UNRESOLVED, Verdict};
+use crate::ode::vectors::{accumulate, advance};
 use crate::ode::{Jacobian, Span};
 
 #[derive(Clone, Copy, PartialEq)]

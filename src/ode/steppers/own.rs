@@ -1,14 +1,16 @@
 //! The user's own methods: a Butcher tableau, or a rule written as a closure.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex};
 
 use super::runge_kutta::{Coefficients, RungeKutta};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::numerics::{is_finite, largest};
 use crate::ode::Span;
-use crate::ode::step::{Step, Stepper, UNRESOLVED, Verdict, combine, provide};
+use crate::ode::step::{Step, Stepper, UNRESOLVED, Verdict};
+use crate::ode::vectors::{combine, provide};
 use crate::text;
+use crate::threads::locked;
 
 /// kᵢ = f(t + cᵢ h, y + h Σ aᵢⱼ kⱼ), and y′ = y + h Σ bᵢ kᵢ.
 #[derive(Clone, PartialEq)]
@@ -111,12 +113,12 @@ pub(crate) trait OwnRule: Send + Sync {
 /// A name that a rule has, or that the command line expects one to get.
 pub(crate) struct Own {
     pub name: String,
-    pub rule: RwLock<Option<Arc<dyn OwnRule>>>,
+    pub rule: Mutex<Option<Arc<dyn OwnRule>>>,
 }
 
 impl Own {
     pub fn rule(&self) -> Option<Arc<dyn OwnRule>> {
-        self.rule.read().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.rule).clone()
     }
 }
 

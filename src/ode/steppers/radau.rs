@@ -5,7 +5,8 @@ use crate::error::Result;
 use crate::numerics::{Complex, Lu, largest};
 use crate::ode::interpolant::Interpolant;
 use crate::ode::jacobian::add_mass_times;
-use crate::ode::step::{START, Step, Stepper, Verdict, advance, provide};
+use crate::ode::step::{START, Step, Stepper, Verdict};
+use crate::ode::vectors::{advance, provide};
 
 /// 0, then (4 ∓ √6) / 10 and 1.
 const NODES: [f64; 4] = [0.0, 0.155_051_025_721_682_2, 0.644_948_974_278_317_8, 1.0];

@@ -5,7 +5,8 @@ use super::symplectic::YOSHIDA;
 use crate::error::Result;
 use crate::numerics::largest;
 use crate::ode::Span;
-use crate::ode::step::{Step, Verdict, accumulate, advance};
+use crate::ode::step::{Step, Verdict};
+use crate::ode::vectors::{accumulate, advance};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Rattle {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use crate::error::Result;
 use crate::ode::Span;
 use crate::ode::interpolant::Interpolant;
-use crate::ode::step::{Counted, END, START, Step, Stepper, Verdict, combine, fold_terms};
+use crate::ode::step::{Counted, END, START, Step, Stepper, Verdict};
+use crate::ode::vectors::{combine, fold_terms};
 
 /// kᵢ = f(t + cᵢ h, y + h Σ aᵢⱼ kⱼ), and y′ = y + h Σ bᵢ kᵢ. The stage after the last that `b` weighs
 /// is the slope at the step's end, and those after it serve dense output alone.

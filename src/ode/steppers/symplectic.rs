@@ -4,7 +4,8 @@
 use super::rattle::Rattle;
 use crate::error::Result;
 use crate::numerics::{is_finite, largest};
-use crate::ode::step::{END, START, Step, Stepper, UNRESOLVED, Verdict, accumulate, advance, provide};
+use crate::ode::step::{END, START, Step, Stepper, UNRESOLVED, Verdict};
+use crate::ode::vectors::{accumulate, advance, provide};
 use crate::simd::for_parts;
 
 /// v += h a(t, x, v), then x += h v.

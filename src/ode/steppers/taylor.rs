@@ -7,10 +7,14 @@ use crate::error::Result;
 use crate::kernel::Series;
 use crate::numerics::largest;
 use crate::ode::interpolant::Interpolant;
-use crate::ode::step::{END, Step, Stepper, Verdict, inverse_root, provide};
+use crate::ode::step::{END, Step, Stepper, Verdict, inverse_root};
 use crate::ode::tracing::series_of;
+use crate::ode::vectors::provide;
 
 pub(in crate::ode) const HIGHEST_ORDER: usize = 100;
+
+/// How many units a step may have. Terms that allow more may be 0 by chance.
+const FURTHEST: f64 = 8.0;
 
 pub(in crate::ode) struct Taylor {
     /// `None` to follow the tolerance.
@@ -21,6 +25,8 @@ pub(in crate::ode) struct Taylor {
     /// Where there is no series, as for |v| v at rest, or it fails twice, the step is this method's.
     stand_in: Option<RungeKutta>,
     stands_in: bool,
+    /// The step is checked between its ends too.
+    is_doubtful: bool,
     /// A rise, its slope, a state, and f there.
     scratch: Vec<Vec<f64>>,
 }
@@ -35,7 +41,7 @@ fn best_order(tolerance: f64) -> usize {
 /// `None` if there is no series.
 fn reach(series: &Series, step: &Step) -> Option<f64> {
     const SHARE: f64 = 0.2;
-    const FURTHEST: f64 = 1e3;
+    const LONG: usize = 24;
     let (order, mut sizes, mut largest_term) = (series.order(), [0.0f64; 2], 0.0);
     for (component, y) in step.y.iter().enumerate() {
         let weight = (1.0 / SHARE / step.tolerance.at(*y)).min(f64::MAX);
@@ -45,7 +51,18 @@ fn reach(series: &Series, step: &Step) -> Option<f64> {
     }
     // An even or odd function lacks every other term.
     let before = if order < 6 { FURTHEST } else { inverse_root(sizes[1], order as i32 - 1) };
-    largest_term.is_finite().then(|| inverse_root(sizes[0], order as i32).min(before).min(FURTHEST))
+    let reach = inverse_root(sizes[0], order as i32).min(before).min(FURTHEST);
+    largest_term
+        .is_finite()
+        .then(|| if order > LONG { reach.min(reach_without_cancelling(series, step)) } else { reach })
+}
+
+/// A high order allows steps in which large terms cancel. This keeps the sixth below the state's size.
+fn reach_without_cancelling(series: &Series, step: &Step) -> f64 {
+    let share = |(component, y): (usize, &f64)| {
+        series.coefficient(6, component) / step.tolerance.at(*y) * step.tolerance.relative
+    };
+    inverse_root(largest(step.y.iter().enumerate().map(share)), 6)
 }
 
 /// Whether the series' slope is f. The last terms can't tell of a kink or a pulse.
@@ -61,7 +78,15 @@ fn fits(step: &Step, by_series: &[f64], unit: f64, f: &[f64]) -> Verdict {
 
 impl Taylor {
     pub fn new(order: Option<usize>) -> Self {
-        Self { order, series: None, unit: 1.0, stand_in: None, stands_in: false, scratch: Vec::new() }
+        Self {
+            order,
+            series: None,
+            unit: 1.0,
+            stand_in: None,
+            stands_in: false,
+            is_doubtful: false,
+            scratch: Vec::new(),
+        }
     }
 
     fn sum_series(&mut self, step: &mut Step) -> Result<Verdict> {
@@ -85,9 +110,10 @@ impl Taylor {
         step.f.count += 1;
         step.find_slope(END)?;
         let mut verdict = fits(step, slope, self.unit, &step.slopes.at[END]);
-        for check in 1..=if series.may_mislead { INNER_CHECKS } else { 0 } {
+        for check in 1..=if self.is_doubtful { INNER_CHECKS } else { 0 } {
             if verdict == Verdict::Accepted {
-                let fraction = f64::from(check) / f64::from(INNER_CHECKS + 1);
+                // By the golden ratio, so that no period fits them all.
+                let fraction = (f64::from(check) * 0.618_033_988_75).fract();
                 series.evaluate(fraction * length, state, slope);
                 state.iter_mut().zip(step.y).for_each(|(state, y)| *state += y);
                 step.f.derivative(step.span.at(fraction), state, f)?;
@@ -123,7 +149,7 @@ impl Stepper for Taylor {
             .clamp(f64::MIN_POSITIVE, 1.0 / f64::MIN_POSITIVE);
         series.expand(step.span.start, step.y, self.unit);
         let reach = reach(series, step);
-        self.stands_in = reach.is_none();
+        (self.stands_in, self.is_doubtful) = (reach.is_none(), series.may_mislead || reach == Some(FURTHEST));
         if let Some(reach) = reach {
             step.memory.steps.next = self.unit * reach;
         }

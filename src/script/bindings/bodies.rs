@@ -11,8 +11,9 @@ use super::properties::{Property, register_type};
 use crate::error::Result;
 use crate::script::api::{Api, Args, Receiver};
 use crate::script::closure::Closure;
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
 use crate::script::handles::{Handle, WorldHandle};
+use crate::script::options::OptionMap;
 use crate::script::running::{self, Home};
 use crate::world::{Body, BodyId, Function, Particle, Role, Value, World};
 

@@ -7,8 +7,9 @@ use super::properties::{Property, register_properties, register_type};
 use super::world::map_of;
 use crate::error::Result;
 use crate::script::api::{Api, Args};
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
 use crate::script::handles::{Handle, WorldHandle};
+use crate::script::options::OptionMap;
 use crate::world::{BodyId, Contact, Material, Plane, PlaneId, Value, World};
 
 pub(super) const OPTIONS: [&str; 5] = ["restitution", "friction", "static_friction", "collide", "group"];

@@ -9,10 +9,12 @@ use super::properties::{Property, register_type};
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
+use crate::script::options::OptionMap;
 use crate::script::running::Home;
+use crate::world::Gravitation;
 use crate::world::{
     BodyId, ForceId, Function, Role, SurfaceId, Targets, TermKind, Thing, Value, Vec3, World,
 };
@@ -85,7 +87,7 @@ pub(super) fn register(api: &mut Api) {
             let (g, softening) =
                 (options.number("G")?.unwrap_or(6.6743e-11), options.number("softening")?.unwrap_or(0.0));
             let theta = options.number("theta")?.unwrap_or(0.0);
- add_term(this, args, |_| Ok(TermKind::Gravitation { g, softening, theta }))
+ add_term(this, args, |_| Ok(TermKind::Gravitation(Gravitation { g, softening, theta })))
         },
     );
     api.method(

@@ -8,8 +8,8 @@ use super::world::map_of;
 use crate::error::Result;
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
-use crate::script::convert::OptionMap;
 use crate::script::handles::{Handle, WorldHandle};
+use crate::script::options::OptionMap;
 use crate::script::{convert, running};
 use crate::world::{Hit, HookId, Role, Trigger, Value, World};
 

@@ -8,9 +8,10 @@ use super::springs::{anchor, describe_end};
 use super::world::map_of;
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
+use crate::script::options::OptionMap;
 use crate::script::running::Home;
 use crate::world::JointKind::{self, *};
 use crate::world::{BodyId, Coupling, Fitting, Joint, JointId, Role, Value, World};
@@ -43,11 +44,11 @@ fn motion(world: &World, id: JointId, name: &str) -> Result<(f64, f64)> {
 
 pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     Property::new("force", "What it exerts on `a`. The torque is about the joint's point.", Forces, |w, id| {
-        Ok(w.reaction(id)?.0.into())
+        Ok(w.joint_reaction(id)?.0.into())
     }),
-    Property::new("torque", "", Forces, |w, id| Ok(w.reaction(id)?.1.into())),
+    Property::new("torque", "", Forces, |w, id| Ok(w.joint_reaction(id)?.1.into())),
     Property::new("tension", "The pull of a rod or a rope; negative when a rod pushes.", Forces, |w, id| {
-        having(w, id, "tension", TETHERS).and_then(|_| w.tension(id)).map(Value::from)
+        having(w, id, "tension", TETHERS).and_then(|_| w.joint_tension(id)).map(Value::from)
     }),
     Property::new("length", "The length of a rod, or of a rope when it is taut; writable.", Edits, |w, id| {
         Ok(having(w, id, "length", TETHERS)?.fitting.length.map_or(Value::Unit, Value::from))

@@ -7,7 +7,6 @@ use rhai::Dynamic;
 use super::Follows::*;
 use super::bodies;
 use super::properties::{Property, register_properties, register_property};
-use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
@@ -60,7 +59,7 @@ pub(super) fn register(api: &mut Api) {
         "body.at(local)",
         "A point on the body, given in its axes: an anchor, or a target. It reads as its body does, but `pos` and `vel` are the point's, and `at` and `to_local` count from it.",
         |this: &Handle<BodyId>, args| {
-            let offset = finite_vector("local", &args.take(0))?;
+            let offset = crate::check::finite_vector("local", convert::vector("local", &args.take(0))?)?;
             this.peek(|world, home| Ok(Placement::of(this).at(world, offset)?.to_dynamic(home)))
         },
     );
@@ -116,11 +115,6 @@ fn register_shape(api: &mut Api) {
         Arc::new(get),
         Some(set),
     );
-}
-
-fn finite_vector(name: &str, value: &Dynamic) -> Result<Vec3> {
-    let vector = convert::vector(name, value)?;
-    all_finite(name, vector.as_slice()).map(|()| vector)
 }
 
 fn inertia(name: &str, value: &Dynamic, is_planar: bool) -> Result<Mat3> {

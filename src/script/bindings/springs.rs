@@ -7,9 +7,10 @@ use super::properties::{Property, register_type};
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{Handle, WorldHandle};
+use crate::script::options::OptionMap;
 use crate::script::running::Home;
 use crate::world::{Anchor, BodyId, End, Function, Role, Spring, SpringId, Value};
 

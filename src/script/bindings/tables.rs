@@ -7,7 +7,8 @@ use rhai::{Array, Dynamic, Map};
 use crate::error::{Error, Result};
 use crate::files::table::{self, Cell, Decimal, Dialect};
 use crate::script::api::{Api, Args};
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
+use crate::script::options::OptionMap;
 use crate::script::running;
 use crate::world::Value;
 use crate::{budget, files};
@@ -54,7 +55,7 @@ fn find(args: &Args, path: &str) -> Result<PathBuf> {
                     format!("this reads `{}`, not `{}` beside the script", plain.display(), other.display());
                 runtime.host.warn(Error::invalid(warning).with_help("rename one of them").at(args.origin()));
             }
-            crate::script::runtime::locked(&runtime.files_read).insert(plain.clone());
+            crate::threads::locked(&runtime.files_read).insert(plain.clone());
             Ok(plain)
         }
         (beside, None) => beside,

@@ -11,8 +11,8 @@ use crate::script::handles::{Handle, WorldHandle};
 use crate::world::{Role, Value, VariableId};
 
 const PROPERTIES: &[Property<VariableId>] = &[
-    Property::new("value", "Its value; writable.", Itself, |w, id| w.value(id).map(Value::from))
-        .writable(|w, id, value, _| w.set_value(id, convert::number("value", &value)?)),
+    Property::new("value", "Its value; writable.", Itself, |w, id| w.variable(id).map(Value::from))
+        .writable(|w, id, value, _| w.set_variable(id, convert::number("value", &value)?)),
     Property::new("compiled", "Whether its rate runs compiled.", Forces, |w, id| {
         Ok(w.compilation(&w.model().variables.items()[w.variable_slot(id)?].function).is_ok().into())
     }),

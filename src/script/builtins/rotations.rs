@@ -44,7 +44,7 @@ pub(super) const ALL: &[Builtin] = &[
         let length = w.less(0.0).select(-norm(&v), norm(&v));
         Ok(Math::Vector(
             [(0, 1.0), (1, 0.0), (2, 0.0)]
-                .map(|(axis, unturned)| length.equals(0.0).select(unturned, v[axis] / length)),
+                .map(|(axis, unturned)| length.vanishes().select(unturned, v[axis] / length)),
         ))
     }),
 ];

@@ -10,8 +10,8 @@ use super::value::{Binding, ClosureVal, Val};
 use super::{Flow, Frame, Lowerer, decline};
 use crate::script::closure::Closure;
 use crate::script::internals::body_of;
-use crate::script::runtime::locked;
 use crate::script::scoping::{self, Library, is_closure};
+use crate::threads::locked;
 
 /// The functions, modules and constants in sight. They are those of one file.
 #[derive(Clone)]

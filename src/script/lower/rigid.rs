@@ -100,7 +100,7 @@ impl Lowerer<'_> {
         let parts = vec![self.apply("dot", vec![arm.clone(), y])?, self.apply("dot", vec![arm, x])?];
         let angle = self.apply("atan2", parts)?;
         let angle = self.numeric(&angle)?.number()?;
-        Ok(Val::float(angle + ((given - angle) / TAU + 0.5).floor() * TAU))
+        Ok(Val::float(angle + ((given - angle) / TAU).unary(crate::kernel::Unary::Round) * TAU))
     }
 
     /// The number, if it stands for an amount about z.

@@ -10,10 +10,11 @@ use rhai::{
 
 use super::recipe::{self, ScriptReviver};
 use super::running::{self, Access, Home};
-use super::runtime::{Options, Runtime, Script, locked};
+use super::runtime::{Options, Runtime, Script};
 use super::{convert, errors};
 use crate::error::Result;
 use crate::source::Source;
+use crate::threads::locked;
 use crate::world::{Value, World};
 
 #[cfg(feature = "cli")]

@@ -2,10 +2,11 @@
 
 use std::f64::consts::PI;
 
-use nalgebra::{DVector, Quaternion};
+use nalgebra::DVector;
 
 use super::direct::Direct;
 use crate::error::{Error, Result};
+use crate::geometry::quaternion;
 use crate::geometry::turned;
 use crate::numerics::{Six, slope_at_zero};
 use crate::text;
@@ -38,8 +39,7 @@ impl Jet {
 
     /// Of a quaternion: the rotation, ω = 2 q′ q*, and ω′ = 2 q″ q*.
     pub fn turning(&self) -> (Quat, Vec3, Vec3) {
-        let [q, rate, curve] =
-            [0, 1, 2].map(|order| self.order(order)).map(|it| Quaternion::new(it[0], it[1], it[2], it[3]));
+        let [q, rate, curve] = [0, 1, 2].map(|order| self.order(order)).map(quaternion);
         (Quat::new_normalize(q), 2.0 * (rate * q.conjugate()).imag(), 2.0 * (curve * q.conjugate()).imag())
     }
 }

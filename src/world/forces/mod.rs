@@ -110,7 +110,7 @@ impl Forces {
         for term in model.terms.items() {
             let evaluators = &mut self.evaluators;
             let kind = match &term.kind {
-                &TermKind::Gravitation { g, softening, theta } => {
+                &TermKind::Gravitation(super::Gravitation { g, softening, theta }) => {
                     Kind::Gravitation(Box::new(Gravitation::new(g, softening, theta)))
                 }
                 TermKind::Law { role, function, targets, cutoff } => {

@@ -3,8 +3,9 @@
 use nalgebra::Quaternion;
 
 use super::Forces;
-use crate::world::rigid::SPIN;
-use crate::world::{Stage, Vec3};
+use crate::geometry::quaternion;
+use crate::world::rigid::{SPIN, write_spin};
+use crate::world::{Quat, Stage, Vec3};
 
 /// One for each rigid body, about its centre of mass, in world axes.
 #[derive(Clone, Default)]
@@ -45,11 +46,10 @@ impl Forces {
                 continue;
             };
             let ((rot, omega), raw) = (world.spin_in(row, stage.motion), &stage.motion.y[at..]);
-            let turn = Quaternion::from_imag(omega / 2.0) * Quaternion::new(raw[0], raw[1], raw[2], raw[3]);
+            let turn = Quaternion::from_imag(omega / 2.0) * quaternion(raw);
             let gyroscopic = if is_planar { Vec3::zeros() } else { rigid.inertia.gyroscopic(rot, omega) };
             let alpha = rigid.inertia.response(rot, self.torques.0[spin], is_planar) + gyroscopic;
-            out[SPIN * spin..][..SPIN]
-                .copy_from_slice(&[turn.w, turn.i, turn.j, turn.k, alpha.x, alpha.y, alpha.z]);
+            write_spin(&mut out[SPIN * spin..], (Quat::new_unchecked(turn), alpha));
         }
     }
 

@@ -167,7 +167,7 @@ impl World {
                 (sign * (station.distance - run[end]), sign * speed, TOUCH * tolerance);
             let Some(next) = wire.run_beyond(run, end).filter(|_| past >= -reach) else { continue };
             let onward = sign * wire.station(next, run[end])?.tangent;
-            let applied = self.acceleration(body)? - self.reaction(id)?.0 / self.mass(body)?;
+            let applied = self.acceleration(body)? - self.joint_reaction(id)?.0 / self.mass(body)?;
             let (before, after) = (sign * applied.dot(&station.tangent), applied.dot(&onward));
             // What has overshot gets the energy that it would have had on the next run.
             let square = speed * speed + 2.0 * past.max(0.0) * (after - before);

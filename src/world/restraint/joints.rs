@@ -1,12 +1,10 @@
 //! The rows of rods, ropes, joints and the user's constraints.
 
-use std::f64::consts::TAU;
-
 use super::beads::Bead;
 use super::bodies::{Bodies, halves};
 use super::rows::{FINENESS, Grasp, Kind, Owner, Row};
 use crate::error::{Error, Result};
-use crate::geometry::{Frame, Moving};
+use crate::geometry::{Frame, Moving, unwrapped};
 use crate::text;
 use crate::world::forces::{Forces, changed_length};
 use crate::world::joint::Fitting;
@@ -42,16 +40,15 @@ fn axes(joint: &Coupling, sides: &[Side; 2]) -> [[Moving; 3]; 2] {
     [0, 1].map(|side| own[side].map(|local| sides[side].frame.direction(local.into())))
 }
 
-/// A hinge's angle or a slider's offset, and its rate. Of the angles that differ by whole turns, it
-/// is the one nearest to what the state has integrated.
+/// A hinge's angle or a slider's offset, and its rate. The angle is on the turn that the state has integrated.
 fn coordinate(joint: &Coupling, sides: &[Side; 2], world: &World, motion: Columns) -> [f64; 2] {
     let [a, b] = axes(joint, sides);
     if joint.kind == JointKind::Slider {
         return b[0].dot(sides[0].grasp.point - sides[1].grasp.point);
     }
     let angle = a[1].at.dot(&b[2].at).atan2(a[1].at.dot(&b[1].at));
-    let turns = ((motion.variable(world.model().first_winding() + joint.winding) - angle) / TAU).round();
-    [angle + TAU * turns, b[0].at.dot(&(sides[0].frame.omega - sides[1].frame.omega))]
+    let angle = unwrapped(angle, motion.variable(world.model().first_winding() + joint.winding));
+    [angle, b[0].at.dot(&(sides[0].frame.omega - sides[1].frame.omega))]
 }
 
 pub(super) fn add_joint_rows(

@@ -192,17 +192,17 @@ impl World {
 
     /// The force of a joint on its first body, and its torque about the joint's point. Both include
     /// its limits, its motor and its effort.
-    pub fn reaction(&self, id: JointId) -> Result<(Vec3, Vec3)> {
+    pub fn joint_reaction(&self, id: JointId) -> Result<(Vec3, Vec3)> {
         self.coupling(id)?;
         Ok(self.restraining_loads()?.on_joints[self.model().joints.row(id)?])
     }
 
     /// A rod's or a rope's pull; negative when a rod pushes.
-    pub fn tension(&self, id: JointId) -> Result<f64> {
+    pub fn joint_tension(&self, id: JointId) -> Result<f64> {
         let tether = self.coupling(id)?;
         tether.kind.require("tension", &[JointKind::Rod, JointKind::Rope])?;
         let toward = self.end_position(&tether.ends[1])? - self.end_position(&tether.ends[0])?;
-        Ok(self.reaction(id)?.0.dot(&toward.try_normalize(0.0).unwrap_or(Vec3::x())) + 0.0)
+        Ok(self.joint_reaction(id)?.0.dot(&toward.try_normalize(0.0).unwrap_or(Vec3::x())) + 0.0)
     }
 
     /// A hinge's unwrapped angle, a slider's offset or a bead's distance along its wire, and the rate of that.

@@ -14,7 +14,7 @@ impl Dynamics<'_> {
     fn coast(&mut self, span: Span, y: &mut [f64]) -> Result<()> {
         let (world, len) = (self.world, self.world.body_count());
         let (x, v) = y.split_at_mut(3 * len);
-        x.iter_mut().zip(v).for_each(|(x, v)| *x += span.h * *v);
+        crate::ode::accumulate(x, span.h, v);
         for (_, row) in self.workspace.forces.free_spins() {
             let (Some(at), Some(rigid)) =
                 (world.spin_index(row, len), world.model().bodies.items()[row].rigid())

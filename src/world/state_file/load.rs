@@ -8,6 +8,7 @@ use super::format::*;
 use crate::error::{Error, Result};
 use crate::geometry::Shape;
 use crate::ode::{Cost, FrameClock, Memory};
+use crate::world::Gravitation;
 use crate::world::hooks::Hook;
 use crate::world::model::SetUp;
 use crate::world::spring::Link;
@@ -346,7 +347,7 @@ impl Loader<'_> {
         };
         let kind = match &entry.kind {
             &ForceKind::Gravitation { g, softening, theta } => {
-                TermKind::Gravitation { g, softening, theta: theta.unwrap_or(0.0) }
+                TermKind::Gravitation(Gravitation { g, softening, theta: theta.unwrap_or(0.0) })
             }
             ForceKind::Force(entry) => law(Role::Force, entry)?,
             ForceKind::Torque(entry) => law(Role::Torque, entry)?,

@@ -9,6 +9,7 @@ use super::format::*;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::geometry::Outline;
+use crate::world::Gravitation;
 use crate::world::model::Counters;
 use crate::world::rigid::Rigid;
 use crate::world::spring::Link;
@@ -169,7 +170,7 @@ impl World {
 
     fn force_entry(&self, id: u64, term: &Term) -> ForceEntry {
         let kind = match &term.kind {
-            &TermKind::Gravitation { g, softening, theta } => {
+            &TermKind::Gravitation(Gravitation { g, softening, theta }) => {
                 ForceKind::Gravitation { g, softening, theta: (theta > 0.0).then_some(theta) }
             }
             TermKind::Law { role, targets, cutoff, .. } => {

@@ -34,10 +34,16 @@ assert_close(taylor(|t, y| rate * y, 1, [0, 2], finest + #{ events: [turn] }).la
 
 // A series that ends, does not exist, runs past a kink or looks tame before a pulse misleads nothing.
 assert_close(taylor(|t, y| 31 * t ** 30, 0, [0, 1], #{}).last, 1, 1e-8);
+assert_close(taylor(|t, y| sin(PI * t) ** 24, 0, [0, 8], #{ max_step: 8 }).last, 8 * 2704156 / 2 ** 24, 1e-6);
+assert_close(taylor(|t, y| sin(PI * t) ** 24 + cos(t), 0, [0, 1], #{ dt: 1, max_step: 1 }).last, 2704156 / 2 ** 24 + sin(1), 1e-7);
 assert_close(taylor(|t, y| 1.5 * sqrt(t), 0, [0, 4], #{}).last, 8, 1e-7);
 assert_close(taylor(|t, y| sqrt(cos(t) ** 2), 0, [0, 3 * PI], #{}).last, 6, 1e-5);
 assert_close(taylor(|t, y| exp(-((t - 6.3) ** 2) / 0.04), 0, [0, 10], #{}).last, 0.2 * sqrt(PI), 1e-7);
-assert_close(taylor(|t, y| [if y[1] == 0 { 1 } else { 2 }, 0], [0, 0], [0, 5], #{}).last, [5, 0], 1e-9);
+assert_close(taylor(|t, y| exp(-(((t - 50) / 0.3) ** 2)), 0, [0, 100], #{}).last, 0.3 * sqrt(PI), 1e-7);
+assert_close(solve_ode(|t, y| sin(t) ** 4, 0, [0, TAU], #{ method: "taylor4" }).last, 0.75 * PI, 1e-6);
+let spike = #{ when: |t, y| exp(-((y - 50) ** 2)) - 0.5, stop: true };
+assert_close(taylor(|t, y| 1, 0, [0, 1000], #{ events: [spike] }).last, 50 - sqrt(ln(2)), 1e-9);
+assert_close(solve_ode(|t, y| -y, 1, [0, 50], #{ method: "taylor60", rtol: 1e-12, atol: 0 }).last / exp(-50), 1, 1e-12);
 let w = new_world(#{ integrator: "taylor", gravity: [0, -1] });
 let drop = w.particle();
 w.force(|p| -p.vel.norm() * p.vel);
@@ -107,6 +113,7 @@ let table = [1, 2.0, 3];
 let path = catmull_rom([0, 1, 0]);
 for pair in [
     [|t, y| abs(y), "abs"], [|t, y| max(y, 0), "max"], [|t, y| if t < 1 { y } else { 0 }, "`if`"], [|t, y| floor(t), "floor"],
+    [|t, y| if y == 0 { 1 } else { 2 }, "`if`"], [|t, y| [1.0, 2.0, 7.0][floor(t)], "index"],
     [|t, y| noise(t), "noise"], [|t, y| path.at(t / 9), "curve"],
     [|t, y| { let x = y; while x > 0.1 { x /= 2; } x }, "not compiled"],
 ] {

@@ -13,8 +13,8 @@ use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::routine::{Routine, with_world};
 use crate::script::running::{self, Access};
-use crate::script::runtime::locked;
 use crate::text;
+use crate::threads::locked;
 use crate::world::{Role, Signature, World};
 
 pub(super) static CURVE: Signature = Signature { name: "curve", parameters: &["u"] };

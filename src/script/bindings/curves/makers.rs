@@ -10,9 +10,10 @@ use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::script::api::parts_of;
 use crate::script::builtins::Form;
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
 use crate::script::curves::{Kind, Making, ScriptCurve};
 use crate::script::freezing::freeze;
+use crate::script::options::OptionMap;
 use crate::script::runtime::Runtime;
 
 const SPACINGS: [(&str, Spacing); 3] =

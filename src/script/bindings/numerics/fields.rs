@@ -12,12 +12,13 @@ use crate::pde::{Boundary, Equation, Field, Pde, Quantity, SIDES};
 use crate::script::api::{API, Api, Args, Receiver};
 use crate::script::builtins::Form;
 use crate::script::closure::Closure;
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
 use crate::script::freezing::freeze;
+use crate::script::options::OptionMap;
 use crate::script::routine::{Routine, with_world};
 use crate::script::running;
-use crate::script::runtime::locked;
 use crate::text;
+use crate::threads::locked;
 use crate::world::Signature;
 
 const COORDINATES: [&str; 3] = ["x", "y", "t"];

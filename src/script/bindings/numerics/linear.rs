@@ -10,7 +10,8 @@ use crate::error::Result;
 use crate::numerics::linear::{self, Eigen, Factors, Pivoting, Svd};
 use crate::script::api::{Api, Args, Receiver};
 use crate::script::builtins::{Math, Matrix};
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
+use crate::script::options::OptionMap;
 use crate::script::running;
 use crate::text;
 

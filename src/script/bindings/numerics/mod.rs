@@ -12,7 +12,8 @@ pub(in crate::script) use {fields::FieldValue, linear::LuValue};
 use crate::error::{Error, Result, Warning};
 use crate::numerics::Answer;
 use crate::script::api::{Api, Args};
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
+use crate::script::options::OptionMap;
 use crate::script::running;
 
 pub(in crate::script) fn register(api: &mut Api) {

@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 use crate::numerics::Programme;
 use crate::numerics::linear::Matrix;
 use crate::script::api::{Api, Args};
-use crate::script::convert::{self, OptionMap};
+use crate::script::convert;
+use crate::script::options::OptionMap;
 use crate::script::running;
 use crate::text;
 

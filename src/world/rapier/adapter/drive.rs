@@ -3,11 +3,10 @@
 use super::SUBSTEPS;
 use super::joints::effort;
 use crate::error::Result;
-use crate::geometry::{Vec3, turned};
+use crate::geometry::Vec3;
 use crate::ode::Span;
 use crate::world::forces::Forces;
-use crate::world::motion::{Columns, Loads, set_row};
-use crate::world::rigid::write_spin;
+use crate::world::motion::{Columns, Loads};
 use crate::world::{End, Role, Stage, World};
 
 /// A steady force moves a body by (n + 1)/2n of a h² in n substeps. Taken after drifting for the rest of
@@ -29,7 +28,8 @@ impl Drive {
         let mut drive = Self { loads: Vec::new(), end: Vec::new(), paths: Vec::new() };
         let has_effort = world.model().whole_joints().any(|(_, joint)| joint.fitting.effort != 0.0);
         if has_effort || model.springs.len() + model.terms.len() + model.variables.len() > 0 {
-            let (time, mut y) = (span.at(LEAD), drifted(world, start, LEAD * span.h));
+            let (time, mut y) = (span.at(LEAD), start.y.to_vec());
+            world.drift(&mut y, start.len, LEAD * span.h);
             forces.prescribe(world, time, &mut y)?;
             let stage = Stage::new(world, time, Columns::compact(&y, start.len));
             drive.loads = loads(forces, &stage)?;
@@ -44,7 +44,7 @@ impl Drive {
             let mut at = |time: f64, y: &[f64]| -> Result<Vec3> {
                 let stage = Stage::new(world, time, Columns::compact(y, start.len));
                 let point = Vec3::from_column_slice(forces.jet(path, Role::Path, &stage, &[])?.order(0));
-                crate::world::value::finite_vector("anchor", point).map_err(|error| error.at(path.location()))
+                crate::check::finite_vector("anchor", point).map_err(|error| error.at(path.location()))
             };
             drive.paths.push([at(span.start, start.y)?, at(span.end, &end)?]);
         }
@@ -54,18 +54,6 @@ impl Drive {
     pub fn numbers(&self) -> impl Iterator<Item = &f64> {
         self.loads.iter().chain(&self.paths).flatten().flatten().chain(&self.end)
     }
-}
-
-fn drifted(world: &World, start: Columns, time: f64) -> Vec<f64> {
-    let mut y = start.y.to_vec();
-    for row in 0..start.len {
-        set_row(&mut y, start.len, row, start.pos(row) + time * start.vel(row), start.vel(row));
-        if let Some(at) = world.spin_index(row, start.len) {
-            let (rot, omega) = world.spin_in(row, start);
-            write_spin(&mut y[at..], (turned(rot, time * omega), omega));
-        }
-    }
-    y
 }
 
 fn loads(forces: &mut Forces, stage: &Stage) -> Result<Vec<[Vec3; 2]>> {

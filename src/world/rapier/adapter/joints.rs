@@ -2,8 +2,6 @@
 //!
 //! Rapier measures its second body from its first, so our ends go to it in reverse.
 
-use std::f64::consts::TAU;
-
 use rapier3d_f64::prelude::{self as rp, JointAxesMask as Axes, JointAxis};
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +9,7 @@ use super::bodies::{Course, builder};
 use super::drive::Drive;
 use super::{Pile, SUBSTEPS, from_rotation, rotation_of, to_pose};
 use crate::error::Error;
-use crate::geometry::{Mat3, Moving, Quat, Vec3, from_parry, to_parry, turned};
+use crate::geometry::{Mat3, Moving, Quat, Vec3, from_parry, to_parry, turned, unwrapped};
 use crate::world::joint::{Coupling, JointKind};
 use crate::world::motion::Columns;
 use crate::world::table::Id;
@@ -87,7 +85,7 @@ pub(super) fn wind_hinges(world: &World, start: Columns, end: &mut [f64], h: f64
         });
         let slot = winding_slot(world, hinge);
         let expected = start.variable(slot) + h * (before.1 + after.1) / 2.0;
-        end[6 * start.len + slot] = after.0 + TAU * ((expected - after.0) / TAU).round();
+        end[6 * start.len + slot] = unwrapped(after.0, expected);
     }
 }
 

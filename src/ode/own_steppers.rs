@@ -1,0 +1,48 @@
+//! The names of the methods that a scene or its host has written.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::method::{Method, normalised, unknown};
+use super::steppers::{Own, OwnRule};
+use crate::error::{Error, Result};
+use crate::threads::locked;
+
+#[derive(Default)]
+pub(crate) struct OwnSteppers(Mutex<Vec<Arc<Own>>>);
+
+impl OwnSteppers {
+    pub(super) fn all(&self) -> MutexGuard<'_, Vec<Arc<Own>>> {
+        locked(&self.0)
+    }
+
+    /// Gives the name its rule, also where the name is in use already. `None` lets it be chosen before it has one.
+    pub fn define(&self, name: &str, rule: Option<Arc<dyn OwnRule>>) -> Result<()> {
+        let (name, mut all) = (normalised(name), self.all());
+        if name.is_empty()
+            || name == "runge_kutta"
+            || Method::built_in(&name).is_some_and(|found| found.is_ok())
+        {
+            return Err(Error::invalid(format!("a stepper cannot be named {name:?}"))
+                .with_help("choose a name that no built-in method has"));
+        }
+        match all.iter().find(|own| own.name == name) {
+            Some(own) => *locked(&own.rule) = rule,
+            None => all.push(Arc::new(Own { name, rule: rule.into() })),
+        }
+        Ok(())
+    }
+
+    /// Refuses a name that was chosen and has got no rule.
+    pub fn check(&self) -> Result<()> {
+        let all = self.all();
+        let missing = all.iter().find(|own| own.rule().is_none());
+        missing.map_or(Ok(()), |own| {
+            Method::built_in(&own.name).unwrap_or_else(|| Err(unknown(&own.name, &all))).map(drop)
+        })
+    }
+
+    /// A rule holds its script, which holds this.
+    pub fn clear(&self) {
+        self.all().drain(..).for_each(|own| *locked(&own.rule) = None);
+    }
+}
