@@ -1,10 +1,11 @@
-//! The time of one step: `cargo bench`.
+//! The time of one step under drag: `cargo bench --bench step`.
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use sprung::{Embedding, Particle, Spring, Targets, World};
+use sprung::{Embedding, Particle, Targets, World};
 
 fn main() {
+    sprung::limit_threads(std::num::NonZeroUsize::MIN);
     divan::main();
 }
 
@@ -43,30 +44,4 @@ mod drag {
         fill(&mut world, count);
         time_steps(bencher, &mut world);
     }
-}
-
-#[divan::bench(args = [10_000, 100_000, 1_000_000], max_time = 1, min_time = 0.3)]
-fn chain_of_springs(bencher: Bencher, count: usize) {
-    let mut world = World::new();
-    fill(&mut world, count);
-    for pair in world.bodies().collect::<Vec<_>>().windows(2) {
-        world.add_spring(pair[0], pair[1], Spring::new(100.0).damping(0.1).rest(0.9)).unwrap();
-    }
-    time_steps(bencher, &mut world);
-}
-
-#[divan::bench(args = [1_000, 10_000, 100_000], max_time = 1, min_time = 0.3)]
-fn pairs_with_a_cutoff(bencher: Bencher, count: usize) {
-    let script = r#"
-        import "std/forces" as forces;
-        world.pair_potential(#{ cutoff: 2.5 }, forces::lennard_jones(1, 1));
-    "#;
-    let mut scene = Embedding::trusted().source(script).unwrap();
-    let (world, side) = (scene.world_mut(), (count as f64).cbrt().ceil() as usize);
-    fill(world, 0);
-    for index in 0..count {
-        let cell = [index % side, index / side % side, index / side / side];
-        world.add_particle(Particle::at(cell.map(|place| 1.2 * place as f64))).unwrap();
-    }
-    time_steps(bencher, world);
 }

@@ -15,6 +15,8 @@ use faer::{Conj, MatMut, Par, Side};
 use super::largest;
 use super::sparse::Pattern;
 
+type Mirrored = (u32, u32, [f64; 2]);
+
 /// A = S + K, with S symmetric and K skew. Both are held by their lower halves.
 #[derive(Default)]
 pub(crate) struct Cholesky {
@@ -71,11 +73,16 @@ impl Cholesky {
 
     /// Takes (row, column, value), with every diagonal place among them. False unless S is positive definite.
     pub fn factor(&mut self, size: usize, entries: impl Iterator<Item = (u32, u32, f64)> + Clone) -> bool {
-        if !self.gather(size, entries.clone()) {
+        self.factor_mirrored(size, entries.map(|(row, column, value)| (row, column, [value, 0.0])))
+    }
+
+    /// The same, where each entry comes with one for the place across the diagonal.
+    pub fn factor_mirrored(&mut self, size: usize, entries: impl Iterator<Item = Mirrored> + Clone) -> bool {
+        if self.pattern.starts.len() != size + 1 || !self.gather(entries.clone()) {
             self.pattern
                 .follow(size, entries.clone().map(|(row, column, _)| (row.max(column), row.min(column))));
             self.analyse();
-            self.gather(size, entries);
+            self.gather(entries);
         }
         let Self { pattern, symbolic: Some((symbolic, scratch)), parts, reordered, factor, .. } = self else {
             return false;
@@ -108,25 +115,25 @@ impl Cholesky {
     }
 
     /// Sums the entries into `parts`. False if they don't come in the places of the pattern.
-    fn gather(&mut self, size: usize, entries: impl Iterator<Item = (u32, u32, f64)>) -> bool {
+    fn gather(&mut self, entries: impl Iterator<Item = Mirrored>) -> bool {
         let Self { pattern, parts, .. } = self;
         parts.clear();
         parts.resize(pattern.rows.len(), [0.0; 2]);
         let (places, slots, parts) = (&pattern.places[..], &pattern.slots[..], &mut parts[..]);
-        let count =
-            entries.fold(0usize, |count, (row, column, value)| match (places.get(count), slots.get(count)) {
+        let count = entries.fold(0usize, |count, (row, column, [value, across])| {
+            match (places.get(count), slots.get(count)) {
                 (Some(&place), Some(&slot)) if place == (row.max(column), row.min(column)) => {
-                    let shares = [[0.5, -0.5], [1.0, 0.0], [0.5, 0.5]]
-                        [usize::from(row >= column) + usize::from(row > column)];
-                    parts[slot as usize]
-                        .iter_mut()
-                        .zip(shares)
-                        .for_each(|(part, share)| *part += share * value);
+                    let side = usize::from(row >= column) + usize::from(row > column);
+                    let ([symmetric, skew], shares) =
+                        (&mut parts[slot as usize], [[0.5, -0.5], [1.0, 0.0], [0.5, 0.5]][side]);
+                    *symmetric += shares[0] * (value + across);
+                    *skew += shares[1] * (value - across);
                     count + 1
                 }
                 _ => usize::MAX,
-            });
-        count == places.len() && pattern.starts.len() == size + 1
+            }
+        });
+        count == places.len()
     }
 
     fn analyse(&mut self) {

@@ -15,10 +15,13 @@ pub(super) struct Pattern {
 impl Pattern {
     /// Lays itself out for these places, unless it is already. Says whether it has changed.
     pub fn follow(&mut self, size: usize, places: impl Iterator<Item = (u32, u32)> + Clone) -> bool {
-        if self.starts.len() == size + 1 && places.clone().eq(self.places.iter().copied()) {
+        let count =
+            |count: usize, place| if self.places.get(count) == Some(&place) { count + 1 } else { usize::MAX };
+        if self.starts.len() == size + 1 && places.clone().fold(0, count) == self.places.len() {
             return false;
         }
-        self.places = places.collect();
+        self.places.clear();
+        places.for_each(|place| self.places.push(place));
         // A counting sort by column.
         let mut ends = vec![0; size + 1];
         self.places.iter().for_each(|&(_, column)| ends[column as usize + 1] += 1);

@@ -16,6 +16,15 @@ pub(crate) struct Entry {
     pub by_value: f64,
 }
 
+/// How the force on each of two bodies changes with the motion of the other, where that is the same
+/// both ways. It stands for 18 entries, which are most of those of a large network.
+#[derive(Clone, Copy)]
+pub(crate) struct Pair {
+    pub bodies: [u32; 2],
+    /// By the position, and by the velocity.
+    pub slopes: [nalgebra::Matrix3<f64>; 2],
+}
+
 /// An infinite slope, such as that of a root at 0, holds at one point only.
 #[inline(always)]
 fn tame(slope: f64) -> f64 {
@@ -26,6 +35,9 @@ fn tame(slope: f64) -> f64 {
 pub(crate) struct Jacobian {
     /// Those in one place add up.
     pub entries: Vec<Entry>,
+    pub pairs: Vec<Pair>,
+    /// How many there are, for the rows of `pairs`.
+    pub bodies: usize,
     /// C as (row, column, value), where the true Jacobian is (I + C)⁻¹ times `entries`: a great mass in
     /// each direction that constraints hold, or the mass that elements share.
     pub inertia: Vec<(u32, u32, f64)>,
@@ -48,19 +60,51 @@ impl Jacobian {
     /// Refuses a matrix that would fill the memory.
     pub fn make_room(&mut self, entries: usize) -> Result<()> {
         const MOST_ENTRIES: usize = 40_000_000;
-        if self.entries.len().saturating_add(entries) > MOST_ENTRIES {
+        if self.len().saturating_add(entries) > MOST_ENTRIES {
             let error = Error::invalid(format!(
                 "an implicit method would need a Jacobian of over {MOST_ENTRIES} entries"
             ));
             return Err(error.with_help("use an explicit method, or give forces between pairs a `cutoff`"));
         }
-        let is_full = self.entries.len() + entries > self.entries.capacity();
-        budget::reserve(if is_full { entries.max(self.entries.len()) } else { 0 }, 2 * size_of::<Entry>())
+        let is_full = self.len() + entries > self.entries.capacity() + 18 * self.pairs.capacity();
+        budget::reserve(if is_full { entries.max(self.len()) } else { 0 }, 2 * size_of::<Entry>())
+    }
+
+    fn len(&self) -> usize {
+        self.entries.len() + 18 * self.pairs.len()
+    }
+
+    /// The row and the column of one of a block's nine slopes.
+    #[inline(always)]
+    fn place(&self, [body, other]: [u32; 2], at: usize) -> (u32, u32) {
+        let bodies = self.bodies as u32;
+        (at as u32 % 3 * bodies + body, at as u32 / 3 * bodies + other)
+    }
+
+    fn entries_of_pairs(&self) -> impl Iterator<Item = Entry> + Clone {
+        self.pairs.iter().flat_map(move |Pair { bodies: [a, b], slopes }| {
+            (0..18).map(move |index| {
+                let (row, column) = self.place(if index < 9 { [*a, *b] } else { [*b, *a] }, index % 9);
+                let [by_position, by_value] =
+                    [0, 1].map(|by| slopes[by][index % 9] / self.weights[row as usize]);
+                Entry { row, column, by_position, by_value }
+            })
+        })
+    }
+
+    /// Turns the pairs into entries, so that those can be edited.
+    pub fn spell_out(&mut self) -> &mut Vec<Entry> {
+        let mut entries = std::mem::take(&mut self.entries);
+        entries.extend(self.entries_of_pairs());
+        self.pairs.clear();
+        self.entries = entries;
+        &mut self.entries
     }
 
     pub(super) fn take(&mut self, system: &mut dyn System, t: f64, y: &[f64], kept: f64) -> Result<()> {
         system.check_interrupt()?;
         self.entries.clear();
+        self.pairs.clear();
         self.weights.clear();
         self.inertia.clear();
         (self.lacks_energy, self.is_symmetric) = (false, false);
@@ -69,15 +113,19 @@ impl Jacobian {
         self.mass = system.mass().map(Vec::from);
         system.linearise(t, y, self)?;
         // Factoring costs about the entries times those of a row, or more.
-        budget::afford((self.entries.len() as f64).powi(2) / self.size.max(1) as f64 / 12.0)
+        budget::afford((self.len() as f64).powi(2) / self.size.max(1) as f64 / 12.0)
     }
 
     /// σ M − ∂a/∂v − ∂a/∂x / σ: what is left once Δx = (r + Δv) / σ is put in.
-    fn reduced<T: Field>(&self, sigma: T) -> impl Iterator<Item = (u32, u32, T)> + Clone {
+    fn reduced<T: Field>(
+        &self,
+        sigma: T,
+        more: impl Iterator<Item = Entry> + Clone,
+    ) -> impl Iterator<Item = (u32, u32, T)> + Clone {
         let identity = (0..if self.mass.is_some() { 0 } else { self.size as u32 }).map(|row| (row, row, 1.0));
         let mass = identity.chain(self.mass.iter().flatten().chain(&self.inertia).copied());
         let inverse = sigma.inverse();
-        let slopes = self.entries.iter().map(move |it| {
+        let slopes = self.entries.iter().copied().chain(more).map(move |it| {
             (it.row, it.column, T::from(-tame(it.by_value)) - inverse * T::from(tame(it.by_position)))
         });
         mass.map(move |(row, column, value)| (row, column, sigma * T::from(value))).chain(slopes)
@@ -102,15 +150,16 @@ impl Jacobian {
         }
         let inverse = sigma.inverse();
         x.iter_mut().for_each(|x| *x = inverse * *x);
-        for entry in self.entries.iter().filter(|entry| entry.by_position != 0.0) {
+        let all = self.entries.iter().copied().chain(self.entries_of_pairs());
+        all.filter(|entry| entry.by_position != 0.0).for_each(|entry| {
             rest[entry.row as usize] += T::from(tame(entry.by_position)) * x[entry.column as usize];
-        }
+        });
         divide(rest);
         x.iter_mut().zip(rest).for_each(|(x, v)| *x += inverse * *v);
     }
 
     pub(super) fn factor<T: Field>(&self, sigma: T, lu: &mut Lu<T>) -> bool {
-        lu.factor(self.size, self.reduced(sigma))
+        lu.factor(self.size, self.reduced(sigma, self.entries_of_pairs()))
     }
 }
 
@@ -141,10 +190,19 @@ impl Factors {
     /// False, with no factors, unless the matrix is positive definite.
     pub fn factor_definite(&mut self, jacobian: &Jacobian, sigma: f64) -> bool {
         let weighted = jacobian
-            .reduced(sigma)
-            .map(|(row, column, value)| (row, column, jacobian.weights[row as usize] * value));
+            .reduced(sigma, std::iter::empty())
+            .map(|(row, column, value)| (row, column, [jacobian.weights[row as usize] * value, 0.0]));
+        let of_pairs =
+            jacobian.pairs.iter().flat_map(|&Pair { bodies, slopes: [by_position, by_velocity] }| {
+                let block = -by_velocity.map(tame) - by_position.map(tame) * sigma.recip();
+                (0..9).map(move |at| {
+                    let (row, column) = jacobian.place(bodies, at);
+                    (row, column, [block[at], block[at % 3 * 3 + at / 3]])
+                })
+            });
         self.sigma = sigma;
-        self.uses_cholesky = !jacobian.weights.is_empty() && self.cholesky.factor(jacobian.size, weighted);
+        self.uses_cholesky = !jacobian.weights.is_empty()
+            && self.cholesky.factor_mirrored(jacobian.size, weighted.chain(of_pairs));
         self.uses_cholesky && (jacobian.size > FEW || self.factor_general(jacobian, sigma))
     }
 

@@ -28,7 +28,7 @@ pub use events::Direction;
 pub(crate) use events::{Scan, Signals, Watcher};
 pub use initial::{Crossing, Event, Ode, Solution};
 pub(crate) use initial::{Options as OdeOptions, solve};
-pub(crate) use jacobian::{Entry, Jacobian};
+pub(crate) use jacobian::{Entry, Jacobian, Pair};
 pub(crate) use limits::{Control, Limits};
 pub(crate) use memory::Memory;
 pub(crate) use method::{Method, MethodInfo};

@@ -7,7 +7,7 @@ use super::batch::{Batch, Slope, Source};
 use super::evaluator::Evaluator;
 use super::{Forces, Kind, VaryingMass};
 use crate::error::Result;
-use crate::ode::{Entry, Jacobian};
+use crate::ode::{Entry, Jacobian, Pair};
 use crate::world::motion::Loads;
 use crate::world::{Stage, Vec3};
 
@@ -76,6 +76,7 @@ pub(super) struct Assembly<'a> {
 
 impl<'a> Assembly<'a> {
     pub fn new(out: &'a mut Jacobian, inverse_masses: &'a [f64], state_len: usize) -> Self {
+        out.bodies = inverse_masses.len();
         let own = vec![[Matrix3::zeros(); 2]; inverse_masses.len()];
         Self { out, inverse_masses, own, followed: FxHashMap::default(), next_index: state_len }
     }
@@ -183,6 +184,16 @@ impl<'a> Assembly<'a> {
     /// second's motion relative to the first.
     #[inline]
     pub fn add_pair(&mut self, ends: [Mover; 2], block: Block) {
+        if let [Mover::Body(a), Mover::Body(b)] = ends
+            && a != b
+            && self.inverse_masses[a].min(self.inverse_masses[b]) > 0.0
+        {
+            self.out.pairs.push(Pair { bodies: [a as u32, b as u32], slopes: block });
+            for body in [a, b] {
+                self.own[body].iter_mut().zip(&block).for_each(|(sum, part)| *sum -= part);
+            }
+            return;
+        }
         for (end, other, block) in [(ends[0], ends[1], block), (ends[1], ends[0], block)] {
             if let Mover::Body(body) = end {
                 self.add_block(body, other, block);

@@ -6,6 +6,7 @@ mod cell_list;
 mod compiled;
 mod direct;
 mod evaluator;
+mod evaluators;
 mod feed;
 mod gravitation;
 mod jet;
@@ -31,7 +32,7 @@ use crate::error::Result;
 use crate::source::Location;
 
 use batch::Task;
-use evaluator::Evaluators;
+use evaluators::Evaluators;
 use gravitation::Gravitation;
 use law::{Law, Scratch};
 use springs::Springs;

@@ -5,7 +5,7 @@ use nalgebra::Matrix3;
 
 use super::assembly::{Assembly, Mover};
 use super::batch::{Batch, Slope, Source, Task};
-use super::evaluator::Evaluators;
+use super::evaluators::Evaluators;
 use crate::error::Result;
 use crate::world::model::Model;
 use crate::world::motion::Loads;

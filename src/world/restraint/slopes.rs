@@ -51,7 +51,7 @@ impl<'a> Dynamics<'a> {
         if !turning.is_empty() {
             turning.sort_unstable();
             turning.dedup();
-            out.entries.retain(|it| {
+            out.spell_out().retain(|it| {
                 it.column as usize >= 3 * len || turning.binary_search(&(it.column as usize % len)).is_err()
             });
             let columns: Vec<usize> = turning.iter().flat_map(|&body| indices(world, body)).collect();
@@ -68,7 +68,7 @@ impl<'a> Dynamics<'a> {
         }
         if world.settings().planar {
             let is_across = |index: u32| (2 * len..3 * len).contains(&(index as usize));
-            out.entries.retain(|entry| !is_across(entry.row) && !is_across(entry.column));
+            out.spell_out().retain(|entry| !is_across(entry.row) && !is_across(entry.column));
         }
         Ok(())
     }

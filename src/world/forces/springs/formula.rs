@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::kernel::{Scalar, dot, norm};
 use crate::ode::check_size;
 use crate::world::forces::batch::Task;
-use crate::world::forces::evaluator::Evaluators;
+use crate::world::forces::evaluators::Evaluators;
 use crate::world::forces::symbols::{Arguments, Symbols, Vector, difference, known};
 
 /// Each end's position and velocity, and the length and its rate.

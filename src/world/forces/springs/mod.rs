@@ -7,7 +7,7 @@ mod stretch;
 
 use super::Torques;
 use super::batch::{Batch, Task};
-use super::evaluator::Evaluators;
+use super::evaluators::Evaluators;
 use crate::error::Result;
 use crate::world::model::Model;
 use crate::world::motion::{Columns, Loads};

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::ode::Jacobian;
 use crate::world::forces::assembly::{Assembly, Block, Mover};
 use crate::world::forces::batch::{Batch, Slope, Source};
-use crate::world::forces::evaluator::Evaluators;
+use crate::world::forces::evaluators::Evaluators;
 use crate::world::{Stage, Vec3};
 
 impl Line {

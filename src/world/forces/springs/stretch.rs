@@ -3,7 +3,7 @@
 
 use super::{Place, Springs};
 use crate::error::Result;
-use crate::world::forces::evaluator::Evaluators;
+use crate::world::forces::evaluators::Evaluators;
 use crate::world::motion::{Columns, set_row};
 use crate::world::{Stage, Vec3, World};
 
