@@ -2,9 +2,10 @@
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use sprung::{Anchor, Embedding, Material, Particle, RigidBody, Shape, World};
+use sprung::{Embedding, Material, RigidBody, Shape, World};
 
 fn main() {
+    sprung::limit_threads(std::num::NonZeroUsize::MIN);
     divan::main();
 }
 
@@ -37,16 +38,6 @@ fn falling_world() -> World {
 fn time_steps(bencher: Bencher, mut world: World) {
     world.step().unwrap();
     bencher.counter(ItemsCount::new(world.bodies().count())).bench_local(|| world.step().unwrap());
-}
-
-#[divan::bench(args = [100, 1_000, 10_000], max_time = 1, min_time = 0.3)]
-fn step_of_a_chain(bencher: Bencher, links: u32) {
-    let (mut world, mut last) = (falling_world(), Anchor::from([0.0; 3]));
-    for link in 1..=links {
-        let particle = world.add_particle(Particle::at([f64::from(link), 0.0, 0.0])).unwrap();
-        world.add_rod(std::mem::replace(&mut last, particle.into()), particle, None).unwrap();
-    }
-    time_steps(bencher, world);
 }
 
 #[divan::bench(args = [100, 1_000, 10_000], max_time = 1, min_time = 0.3)]

@@ -5,6 +5,7 @@ use sprung::{Pde, Quantity};
 const SQUARE: [[f64; 2]; 2] = [[0.0, 1.0]; 2];
 
 fn main() {
+    sprung::limit_threads(std::num::NonZeroUsize::MIN);
     divan::main();
 }
 

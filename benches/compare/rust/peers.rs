@@ -33,13 +33,14 @@ fn solve(
     }
     best(20, || {
         let clock = Instant::now();
-        let problem = OdeBuilder::<NalgebraMat<f64>>::new()
+        let mut problem = OdeBuilder::<NalgebraMat<f64>>::new()
             .rtol(rtol)
             .atol([atol])
             .rhs_implicit(|y, _, _, out| f(y, out), |y, _, _, v, out| tangent.unwrap()(y, v, out))
             .init(|_, _, y| y.copy_from_slice(start), start.len())
             .build()
             .unwrap();
+        problem.ode_options.max_number_timesteps = usize::MAX;
         match tangent {
             Some(_) => (clock, last_state!(problem.bdf::<NalgebraLU<f64>>())),
             None => (clock, last_state!(problem.tsit45())),

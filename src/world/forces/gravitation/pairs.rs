@@ -14,7 +14,10 @@ use crate::{budget, threads};
 pub(super) type Bodies<'a> = [&'a [f64]; 4];
 
 /// The bodies of one stripe pull all before them, into forces of the stripe's own.
-const STRIPE: usize = 128;
+fn stripe_of(count: usize) -> usize {
+    if count < 4096 { 128 } else { 256 }
+}
+
 /// Below this many bodies, threads don't pay for waking up.
 const MANY: usize = 1000;
 /// The pairs that take as long as an operation of the interpreter.
@@ -159,12 +162,20 @@ impl Field {
 
     /// Adds the forces between each of `rows` and all before it.
     pub fn add_mutual(self, bodies: Bodies, rows: Range<usize>, loads: &mut Loads) {
-        for row in rows {
-            let (body, others, theirs) =
-                (body_at(bodies, row), part_of(bodies, 0..row), loads.0.each_mut().map(|it| &mut **it));
-            let force =
-                crate::simd::processor().dispatch(Pull::<true> { field: self, body, others, loads: theirs });
-            loads.add(row, force.into());
+        /// So many others stay in the first cache while all the rows pull them.
+        const BLOCK: usize = 512;
+        for first in (0..rows.end).step_by(BLOCK) {
+            for row in rows.start.max(first + 1)..rows.end {
+                let (body, others) = (body_at(bodies, row), part_of(bodies, first..row.min(first + BLOCK)));
+                let theirs = loads.0.each_mut().map(|column| &mut column[first..]);
+                let force = crate::simd::processor().dispatch(Pull::<true> {
+                    field: self,
+                    body,
+                    others,
+                    loads: theirs,
+                });
+                loads.add(row, force.into());
+            }
         }
     }
 
@@ -208,13 +219,20 @@ fn by_stripes<T: Default + Send>(
     } else {
         (MOST_BUFFERED / count).max(4 * threads::count())
     };
-    for first in (0..count).step_by(at_once * STRIPE) {
-        let end = count.min(first + at_once * STRIPE);
+    let stripe = stripe_of(count);
+    for first in (0..count).step_by(at_once * stripe) {
+        let end = count.min(first + at_once * stripe);
         budget::spend(1 + (end - first) * (first + end) / 2 / PAIRS_PER_OPERATION)?;
-        let starts = (first..end).step_by(STRIPE);
+        let starts = (first..end).step_by(stripe);
         buffers.resize_with(buffers.len().max(starts.len()), T::default);
-        let stripes = starts.clone().zip(&mut *buffers);
-        threads::for_each(stripes, |(start, buffer)| work(start..end.min(start + STRIPE), buffer));
+        // Threads work from both ends, and finish together if the short stripes lie in the middle.
+        let mut stripes: smallvec::SmallVec<[_; 2]> = starts.clone().zip(&mut *buffers).collect();
+        stripes.sort_by_key(|&(start, _)| {
+            if (start / stripe).is_multiple_of(2) { -(start as isize) } else { start as isize }
+        });
+        threads::for_each(stripes.into_iter(), |(start, buffer)| {
+            work(start..end.min(start + stripe), buffer)
+        });
         gather(&buffers[..starts.len()]);
     }
     Ok(())
@@ -233,7 +251,7 @@ pub(super) struct Pairs(Vec<Vec<f64>>);
 
 impl Pairs {
     pub fn add_to(&mut self, field: Field, bodies: Bodies, loads: &mut Loads) -> Result<()> {
-        if !field.is_wide && bodies[3].len() <= STRIPE {
+        if !field.is_wide && bodies[3].len() <= stripe_of(0) {
             field.add_mutual(bodies, 1..bodies[3].len(), loads);
             return Ok(());
         }

@@ -8,11 +8,11 @@ use crate::world::Vec3;
 use crate::world::motion::Loads;
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(24))]
+    #![proptest_config(crate::testing::seeded(16))]
 
     #[test]
     fn the_direct_sum_and_a_tree_that_opens_every_cell_give_newtons_forces(
-        points in prop::collection::vec((prop::array::uniform3(-1.0..1.0f64), 0.1..10.0f64), 0..300),
+        points in prop::collection::vec((prop::array::uniform3(-1.0..1.0f64), 0.1..10.0f64), 0..600),
         scale in prop::sample::select(vec![1e-60, 1.0, 1e21, 1e60]),
         softening in prop::sample::select(vec![0.0, 0.1]),
     ) {

@@ -128,7 +128,9 @@ impl Runs {
             if !part.runs.is_empty() {
                 crate::simd::processor().dispatch(AlongRuns(&mut pass, &part.runs));
             }
-            part.loose.iter().for_each(|&index| pass.add_one(springs[index as usize]));
+            if !part.loose.is_empty() {
+                pass.add_each(part.loose.iter().map(|&index| springs[index as usize]));
+            }
         };
         for (parts, first) in
             self.parts.iter().zip([0, self.rows_per_part / 2]).filter(|(_, first)| *first < motion.len)
@@ -156,22 +158,30 @@ struct Pass<'a, 'b> {
 }
 
 impl Pass<'_, '_> {
-    #[inline]
-    fn add_one(&mut self, (rows, constants): Plain) {
-        let line = Line::between(rows, self.motion);
-        let force: Vec3 = constants.tension(&line) * line.direction;
-        for (column, part) in self.loads.iter_mut().zip(&force) {
-            column[rows[0] as usize - self.first_row] += part;
-            column[rows[1] as usize - self.first_row] -= part;
+    #[inline(always)]
+    fn add_each(&mut self, springs: impl Iterator<Item = Plain>) {
+        // Slices of one known length, so that one bounds check serves all.
+        let (len, first) = (self.loads[0].len(), self.first_row);
+        let [x, y, z, vx, vy, vz] =
+            std::array::from_fn(|component| &self.motion.column(component)[first..][..len]);
+        let [fx, fy, fz] = self.loads.each_mut().map(|column| &mut column[..len]);
+        for (rows, constants) in springs {
+            let (a, b) = (rows[0] as usize - first, rows[1] as usize - first);
+            let offset = Vec3::new(x[b] - x[a], y[b] - y[a], z[b] - z[a]);
+            let line = Line::new(offset, Vec3::new(vx[b] - vx[a], vy[b] - vy[a], vz[b] - vz[a]));
+            let force = constants.tension(&line) * line.direction;
+            (fx[a], fy[a], fz[a]) = (fx[a] + force.x, fy[a] + force.y, fz[a] + force.z);
+            (fx[b], fy[b], fz[b]) = (fx[b] - force.x, fy[b] - force.y, fz[b] - force.z);
         }
     }
 
     #[cold]
     fn add_one_by_one(&mut self, run: &Run) {
-        for at in 0..run.len {
-            let [k, damping, rest] = run.constants.map(|start| self.numbers[(start + at) as usize]);
-            self.add_one((run.rows.map(|row| row + at), Constants { k, damping, rest }));
-        }
+        let numbers = self.numbers;
+        self.add_each((0..run.len).map(|at| {
+            let [k, damping, rest] = run.constants.map(|start| numbers[(start + at) as usize]);
+            (run.rows.map(|row| row + at), Constants { k, damping, rest })
+        }));
     }
 }
 
