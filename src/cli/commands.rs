@@ -1,6 +1,5 @@
 //! `sprung eval`, `check` and `test`, and how every command finds its script.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -47,23 +46,43 @@ impl Script {
         self.source.text.contains(&format!("param(\"{name}\""))
     }
 
-    /// Its text, and that of the files that it names, and that they name.
-    pub fn contents(&self) -> Vec<Vec<u8>> {
-        let (mut contents, mut seen) = (vec![self.source.text.clone().into_bytes()], BTreeSet::new());
-        let mut scripts = vec![(self.source.clone(), self.path.clone().unwrap_or_default())];
+    /// The files that it names, and that they name.
+    fn inputs(&self) -> Vec<PathBuf> {
+        let (mut inputs, mut scripts) =
+            (Vec::new(), vec![(self.source.clone(), self.path.clone().unwrap_or_default())]);
         while let Some((source, path)) = scripts.pop() {
             let places =
                 files_named(&source).into_iter().flat_map(|name| [path.with_file_name(&name), name.into()]);
             for file in places.filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file()) {
-                if seen.insert(file.clone()) {
-                    contents.extend(files::read_bytes(&file));
+                if !inputs.contains(&file) {
+                    inputs.push(file.clone());
                     let is_script = file.extension().is_some_and(|ending| ending == "rhai");
                     scripts
                         .extend(is_script.then(|| files::read_source(&file).ok()).flatten().zip(Some(file)));
                 }
             }
         }
-        contents
+        inputs
+    }
+
+    /// Its text, and that of its inputs.
+    pub fn contents(&self) -> Vec<Vec<u8>> {
+        let inputs = self.inputs().into_iter().flat_map(|file| files::read_bytes(&file));
+        [self.source.text.clone().into_bytes()].into_iter().chain(inputs).collect()
+    }
+
+    /// Refuses an output that is the script, the config file or an input.
+    pub fn protect_inputs(&self, config: Option<&Path>, out: &Path) -> Result<()> {
+        let Ok(target) = out.canonicalize() else { return Ok(()) };
+        let given = self.path.as_deref().into_iter().chain(config).flat_map(Path::canonicalize);
+        if given.chain(self.inputs()).any(|input| input == target) {
+            return Err(Error::invalid(format!(
+                "writing `{}` would destroy an input of this run",
+                out.display()
+            ))
+            .with_help("choose another name"));
+        }
+        Ok(())
     }
 
     /// The standard library defines none.

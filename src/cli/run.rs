@@ -1,6 +1,6 @@
 //! `sprung run`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -36,6 +36,11 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     console.writes_files.store(destinations.iter().any(|(path, _)| path.is_some()), Relaxed);
 
     let script = Script::read(&arguments.scene)?;
+    for (path, format) in destinations.iter().filter_map(|&(path, format)| Some((path?, format))) {
+        for path in [path.into()].into_iter().chain((format == Format::Csv).then(|| probes_path(path))) {
+            script.protect_inputs(arguments.settings.config.as_deref(), &path).map_err(Failure::Usage)?;
+        }
+    }
     if !script.may_define_steppers() {
         let place = config.integrator_place.clone();
         session.world.host.steppers.check().map_err(|error| Failure::Usage(error.at(place)))?;
@@ -87,14 +92,6 @@ fn destinations<'a>(
     let identity = |path: &Path| {
         path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
     };
-    let inputs: Vec<PathBuf> = arguments
-        .settings
-        .config
-        .iter()
-        .chain([&arguments.scene])
-        .filter(|path| path.exists())
-        .map(|path| identity(path))
-        .collect();
     let mut found: Vec<(Option<&Path>, Format)> = Vec::new();
     for path in paths {
         let file = Some(path.as_path()).filter(|path| *path != Path::new("-"));
@@ -103,13 +100,6 @@ fn destinations<'a>(
         }) {
             return Err(Error::invalid(format!("`{}` is where the probes go", path.display()))
                 .with_help("choose another name"));
-        }
-        if inputs.contains(&identity(path)) {
-            return Err(Error::invalid(format!(
-                "writing `{}` would destroy an input of this run",
-                path.display()
-            ))
-            .with_help("choose another name"));
         }
         if !found.iter().any(|(earlier, _)| earlier.map(identity) == file.map(identity)) {
             found.push((file, file.map_or(Ok(format.unwrap_or(Format::Csv)), Format::of)?));

@@ -11,7 +11,7 @@ fn check_degree(degree: usize) -> Result<usize> {
     match degree {
         1..=MOST_DEGREE => Ok(degree),
         _ => Err(Error::invalid(format!("the `degree` must be from 1 to {MOST_DEGREE}, not {degree}"))
-            .with_help("`degree: 3` chains cubic segments")),
+            .with_help("`degree: 3` gives cubic pieces")),
     }
 }
 

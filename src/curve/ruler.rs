@@ -84,6 +84,9 @@ impl Surveyor<'_> {
             .zip(&*RULE)
             .map(|(velocity, (_, weight))| width * weight * velocity.norm())
             .sum();
+        if velocities.iter().all(|it| it.amax().is_finite() && it.norm().is_infinite()) {
+            return Err(Error::invalid("this curve is too large to measure").with_help("choose other units"));
+        }
         Ok(Stretch { ends, velocities, length })
     }
 
@@ -180,7 +183,7 @@ impl AnyCurve {
             let parts = match self.nature() {
                 Nature::Whole(_) => 1,
                 Nature::Polynomials(degree) | Nature::Quotients(degree) => 1 + degree.isqrt() / 2,
-                Nature::Exact | Nature::Sampled => (64 / breaks.len()).max(2),
+                Nature::Exact | Nature::Sampled => (256 / breaks.len()).max(2),
             };
             let stretches_left = 1_000_000 + 200 * breaks.len();
             let mut surveyor = Surveyor {

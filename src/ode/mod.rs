@@ -157,4 +157,9 @@ pub(crate) trait System {
     fn unused(&self) -> usize {
         0
     }
+
+    /// How many components at the end of y only add up a rate, which the Jacobian leaves out. No rate reads them.
+    fn tallies(&self) -> usize {
+        0
+    }
 }

@@ -136,6 +136,7 @@ impl Field {
         let sums = match &*self.solver {
             Solver::Balance | Solver::March(_) => return Ok(self.state.as_slice().into()),
             Solver::Walks(_) => {
+                walks::warn_of_all_nodes(&self.problem);
                 return grid.nodes().map(|node| self.at(&grid.place(node)[..grid.dimensions()])).collect();
             }
             Solver::Spectrum(spectrum) => {

@@ -167,7 +167,7 @@ fn fixed_step(problem: &Problem, method: &Method, stiffest: f64) -> Result<f64> 
         Some(dt) => dt,
         None if stable.is_infinite() => {
             return Err(Error::invalid(format!(
-                "no limit of stability is known for {}, so it needs a `dt`",
+                "no limit of stability sets the step of {}, so it needs a `dt`",
                 method.name()
             )));
         }

@@ -9,7 +9,8 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use super::Problem;
 use super::grid::Axis;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::text;
 
 /// Returns the diffusivity.
 pub(super) fn check(problem: &Problem) -> Result<f64> {
@@ -17,6 +18,16 @@ pub(super) fn check(problem: &Problem) -> Result<f64> {
         return Err(problem.refuse("a domain with no side that gives a value, where no walk would end"));
     }
     problem.require_even_coefficient()
+}
+
+pub(super) fn warn_of_all_nodes(problem: &Problem) {
+    let count = problem.grid.len() as f64 * problem.walks as f64;
+    if count > 1e7 {
+        let warning = format!("reading every node takes {} walks, which is slow", text::rounded(count, 2));
+        problem
+            .context
+            .warn(Error::invalid(warning).with_help("lower `n` or `walks`, or use another method"));
+    }
 }
 
 /// The same point gets the same walks.

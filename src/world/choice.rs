@@ -1,6 +1,8 @@
 //! Which method steps a world, where `auto` has a choice.
 
 use super::diagnosis::Network;
+use super::forces::FEWEST_IN_TREE;
+use super::term::{Term, TermKind};
 use super::{Vec3, World, rapier};
 use crate::ode::{Method, Stats};
 use crate::text;
@@ -68,12 +70,18 @@ impl World {
             .then_some(census.pile)
     }
 
+    pub(super) fn tree_gravitation(&self) -> Option<&Term> {
+        let uses_tree =
+            |term: &&Term| term.enabled && matches!(term.kind, TermKind::Gravitation(it) if it.theta > 0.0);
+        self.model().terms.items().iter().find(uses_tree).filter(|_| self.body_count() >= FEWEST_IN_TREE)
+    }
+
     pub(crate) fn method(&self) -> Method {
         const VAST: usize = 300_000;
         match &self.settings().integrator {
             _ if self.rate_of_stiff_network().is_some() => Method::Network,
             _ if self.size_of_pile().is_some() => Method::Rapier,
-            Method::Auto if self.tree_gravitation().is_some() => Method::VERLET,
+            _ if self.may_be_rough() && self.tree_gravitation().is_some() => Method::VERLET,
             Method::Auto if self.body_count() > VAST => Method::LEAN,
             chosen => chosen.clone(),
         }
@@ -109,7 +117,7 @@ impl World {
                 "{count} bodies fall and may pile up; it is of order 1 and its contacts are soft, so set `rtol` for an accurate run"
             ),
             _ if self.method() == Method::VERLET => {
-                "a tree's forces jump, which would stall an adaptive method; `dt` sets its accuracy".into()
+                "a tree's forces jump, which slows an adaptive method; `dt` sets its accuracy, unless you set `rtol`".into()
             }
             _ if self.method() == Method::LEAN => {
                 "the bodies are very many, and it needs half the memory of dop853".into()

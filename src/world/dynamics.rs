@@ -270,4 +270,8 @@ impl System for Dynamics<'_> {
     fn unused(&self) -> usize {
         (!self.world.settings().track_work).into()
     }
+
+    fn tallies(&self) -> usize {
+        self.world.settings().track_work.into()
+    }
 }

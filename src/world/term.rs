@@ -148,12 +148,6 @@ impl World {
     }
 
     /// The gravitation that uses a tree, whose forces jump as bodies move.
-    pub(super) fn tree_gravitation(&self) -> Option<&Term> {
-        let uses_tree =
-            |term: &&Term| term.enabled && matches!(term.kind, TermKind::Gravitation(it) if it.theta > 0.0);
-        self.model().terms.items().iter().find(uses_tree)
-    }
-
     pub(crate) fn add_term(&mut self, kind: TermKind, origin: Option<Location>) -> Result<ForceId> {
         self.check_term(&kind)?;
         self.start_animation(&kind)?;

@@ -13,6 +13,7 @@ fn a_written_table_reads_back_the_same() {
         write_csv("b.csv", rows, #{ columns: ["t", "n"] });
         write_csv("c.csv", [[1, ()], [2.5, "x"]], #{ columns: ["Big A", "b"] });
         assert_throws(|| write_csv("b.csv", [#{ f: || 1 }]), "plain data");
+        assert_throws(|| write_csv("b.csv", [#{ p: vec3(1, 2, 3), p_x: 9 }]), "`p_x`");
         read_csv("c.csv")[0]["Big A"]
     "#;
     let sandbox = Sandbox::with_scene(script);

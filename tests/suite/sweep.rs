@@ -130,3 +130,13 @@ fn wrong_usage_writes_nothing() {
     }
     assert_eq!(std::fs::read_dir(sandbox.path("")).unwrap().count(), 1);
 }
+
+#[test]
+fn no_output_replaces_a_table_that_the_script_reads() {
+    let sandbox = Sandbox::with_scene(r#"read_csv("data.csv"); param("k", 1);"#);
+    sandbox.write("data.csv", "a\n1\n");
+    for command in ["sweep scene.rhai --vary k=1,2", "run scene.rhai"] {
+        sandbox.run(&format!("{command} --out data.csv")).fails(2, "destroy an input");
+        assert_eq!(sandbox.read("data.csv"), "a\n1\n");
+    }
+}

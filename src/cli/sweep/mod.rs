@@ -66,6 +66,11 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
         .map_or(Ok(Shard { index: 0, count: 1 }), Shard::parse)
         .map_err(Failure::Usage)?;
     let plan = plan(arguments, console)?;
+    let protect = |path| plan.script.protect_inputs(arguments.settings.config.as_deref(), path);
+    out.into_iter().try_for_each(protect).map_err(Failure::Usage)?;
+    if !plan.config.out.is_empty() {
+        console.complain("warning: a sweep writes no frames, so it ignores the config's `out`");
+    }
     console.is_stdout_taken.store(out.is_none(), Relaxed);
     console.writes_files.store(out.is_some(), Relaxed);
 

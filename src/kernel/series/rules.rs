@@ -148,7 +148,9 @@ fn form_of(node: Node) -> Result<Form, &'static str> {
             Some(truth) => Form::Multiple(1.0, if truth { yes } else { no }),
             None if is_nan(yes) || is_nan(no) => Form::Multiple(1.0, if is_nan(no) { yes } else { no }),
             None => {
-                return Err("a branch, as `if`, `switch`, `min`, `max`, `clamp`, `sign` and an index make");
+                return Err(
+                    "a branch, as `if`, `switch`, `min`, `max`, `clamp`, `sign`, an index and the pivots of `solve` make",
+                );
             }
         },
         Op::Load { .. } => return Err("an index that changes"),

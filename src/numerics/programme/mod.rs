@@ -2,6 +2,7 @@
 
 mod linear;
 mod quadratic;
+mod scaling;
 #[cfg(test)]
 mod tests;
 
@@ -95,15 +96,21 @@ impl Programme {
 
     pub(crate) fn solve_within(&self, context: &dyn Context) -> Result<Answer> {
         let checked = self.checked()?;
-        let (x, iterations) = match &self.curvature {
-            None => linear::solve(&checked, context)?,
-            Some(p) => quadratic::solve(&checked, p)?,
+        let Some(p) = &self.curvature else { return scaling::solve(&checked, context) };
+        checked.answer(quadratic::solve(&checked, p)?)
+    }
+
+    /// From a solver's x and its count of iterations, if that x meets the constraints.
+    fn answer(&self, (x, iterations): (Column, usize)) -> Result<Answer> {
+        let x = x.map_with_location(|index, _, x| x.clamp(self.bounds[index][0], self.bounds[index][1]));
+        // A whole number has no rounding to excuse a miss.
+        let mut blur = Column::repeat(x.len(), 1e-9 * x.amax());
+        self.integers.iter().for_each(|&index| blur[index] = 0.0);
+        let is_met = |row: &Row| {
+            let [miss, size] = row.miss(&x);
+            miss <= 1e-6 * size + row.a.component_mul(&blur).amax()
         };
-        let x =
-            x.map_with_location(|index, _, x| x.clamp(checked.bounds[index][0], checked.bounds[index][1]));
-        let is_met =
-            |row: &Row| matches!(row.miss(&x), [miss, size] if miss <= 1e-6 * size + 1e-9 * x.amax());
-        if !super::is_finite(x.as_slice()) || !checked.rows.iter().all(is_met) {
+        if !super::is_finite(x.as_slice()) || !self.rows.iter().all(is_met) {
             return Err(unsolved("its answer breaks a constraint"));
         }
         let bend = self.curvature.as_ref().map_or(0.0, |p| (p * &x).dot(&x) / 2.0);
@@ -158,9 +165,12 @@ fn infeasible() -> Error {
     )
 }
 
+struct Unbounded;
+
 fn unbounded() -> Error {
     Error::invalid("the programme is unbounded: its value falls without end")
         .with_help("it is minimised, so negate what is to be greatest; or add the constraint that is missing")
+        .with_attachment(Unbounded)
 }
 
 fn unsolved(reason: &str) -> Error {

@@ -61,7 +61,7 @@ pub(super) fn solve(
         .with_help("choose ends at which f has opposite signs, or give a `start`"));
     }
     let [least, most] = [best.1.abs().min(other.1.abs()), best.1.abs().max(other.1.abs())];
-    let noise = if least.is_finite() { (1e-7 * most).clamp(1e-6 * least, least) } else { 0.0 };
+    let mut noise = if least.is_finite() { (1e-7 * most).clamp(1e-6 * least, least) } else { 0.0 };
     let (mut last, mut steps, mut gaps) = (other, [ends[1] - ends[0]; 2], Vec::<Sample>::new());
     loop {
         if other.1.abs() < best.1.abs() {
@@ -70,15 +70,24 @@ pub(super) fn solve(
         let (half, gap) = (other.0 / 2.0 - best.0 / 2.0, (other.1 - best.1).abs());
         // Where f is continuous, its gap closes with the bracket.
         let earlier = gaps.iter().rev().find(|(width, _)| *width >= 256.0 * half.abs()).or(gaps.first());
-        let is_closing = earlier.is_some_and(|earlier| gap < 0.9 * earlier.1) || best.1.abs() < noise;
+        let is_continuous = earlier.is_some_and(|earlier| gap < 0.9 * earlier.1);
+        let is_closing = is_continuous || best.1.abs() < noise;
         gaps.push((half.abs(), gap));
         let rounding = (f64::EPSILON * best.0.abs()).max(f64::MIN_POSITIVE);
         let least_step = rounding.max(space.tolerance.filter(|_| is_closing).unwrap_or(0.0) / 2.0);
         if best.1 == 0.0 || half.abs() <= least_step {
-            return match best.1 == 0.0 || is_closing || gaps.len() == 1 {
-                true => Ok(Answer::of_root(&[best.0], &[best.1], budget.spent)),
-                false => Err(jump(best, other)),
-            };
+            if best.1 == 0.0
+                || is_continuous
+                || gaps.len() == 1
+                || (is_closing && is_noise(f, space, best, other)?)
+            {
+                return Ok(Answer::of_root(&[best.0], &[best.1], budget.spent));
+            }
+            if !is_closing {
+                return Err(jump(best, other));
+            }
+            noise = 0.0;
+            continue;
         }
         budget.spend(&[best.0])?;
 
@@ -98,6 +107,22 @@ pub(super) fn solve(
             (other, steps) = (last, [best.0 - last.0; 2]);
         }
     }
+}
+
+/// Whether a gap that will not close is noise: the sign changes again close by, or the gap is slight beside the
+/// change of f on both sides. The bracket's first ends are too far off to tell.
+fn is_noise(f: &mut Sampled, space: &Space, best: Sample, other: Sample) -> Result<bool> {
+    let ([low, high], size, mut is_slight) = (space.bounds[0], space.size(0, best.0), true);
+    for ((x, value), way) in [(best, best.0 - other.0), (other, other.0 - best.0)] {
+        let mut beside = |share: f64| f.trial(&[(x + (share * size).copysign(way)).clamp(low, high)]);
+        for power in 5..16 {
+            if beside(0.1f64.powi(power))?[0] * value.signum() <= 0.0 {
+                return Ok(true);
+            }
+        }
+        is_slight &= best.1.abs() <= 1e-4 * (beside(1e-2)?[0] - value).abs();
+    }
+    Ok(is_slight)
 }
 
 /// A step from the best sample; NaN for none.

@@ -74,19 +74,24 @@ impl<'a> Search<'a> {
         let runs_off = |error: Error| {
             error.with_help("the iteration needs |g′| < 1; `root(|x| g.call(x) - x, ..)` does not")
         };
+        let (mut last, mut steps_ahead) = (Column::zeros(x.len()), 0);
         loop {
             let step = &image - &x;
             steps.push(step.norm());
+            // Rounding goes to and fro. A drift, however slow, does not.
+            steps_ahead = if step.dot(&last) > 0.9 * step.norm() * last.norm() { steps_ahead + 1 } else { 0 };
             let recent = &steps[steps.len().saturating_sub(WINDOW + 1)..];
             let rate = (step.norm() / recent[0]).powf(1.0 / (recent.len() - 1) as f64).max(0.5);
             let is_near = recent.len() > 3 && rate < 1.0 && space.measure(&step, &x) / (1.0 - rate) <= 0.5;
-            let is_rounding =
-                rate >= 1.0 && space.reach(&step, &x) <= 64.0 * f64::EPSILON && recent.len() > WINDOW;
+            let is_rounding = rate >= 1.0
+                && space.reach(&step, &x) <= 64.0 * f64::EPSILON
+                && recent.len() > WINDOW
+                && steps_ahead < WINDOW;
             if is_near || is_rounding || step.amax() == 0.0 {
                 return Ok(Answer::of_root(x.as_slice(), step.as_slice(), budget.spent));
             }
             budget.spend(x.as_slice()).map_err(runs_off)?;
-            x = space.clamp(image);
+            (x, last) = (space.clamp(image), step);
             image = g.at(x.as_slice())?;
             if !is_finite(image.as_slice()) || space.is_lost(&image) {
                 let how = if image.sum().is_nan() { ": g gives NaN" } else { ": x grows without bound" };

@@ -2,7 +2,7 @@
 //! the floors of narrow valleys, and slopes that noise or steps had hidden.
 
 use super::objective::{Objective, Point};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::numerics::linear::{Column, Eigen};
 
 /// The shortest move that is tried without a tolerance, as a share of the sizes.
@@ -30,7 +30,7 @@ pub(super) fn poll(objective: &mut Objective, point: &Point) -> Result<Findings>
         level: Vec::new(),
     };
     let n = point.x.len();
-    for direction in principal_directions(objective, &mut findings)? {
+    for direction in slanted_directions(objective, &mut findings)? {
         climb(objective, &direction, &mut findings)?;
     }
     for index in 0..n {
@@ -41,18 +41,59 @@ pub(super) fn poll(objective: &mut Objective, point: &Point) -> Result<Findings>
     Ok(findings)
 }
 
-/// The Hessian's eigenvectors, where they are affordable.
-fn principal_directions(objective: &mut Objective, findings: &mut Findings) -> Result<Vec<Column>> {
-    let point = &findings.lowest;
-    let free: Vec<usize> =
-        (0..point.x.len()).filter(|&index| !objective.space.blocks(index, point.x[index], 0.0)).collect();
-    if !(2..=if objective.is_exact() { 200 } else { 20 }).contains(&free.len()) {
+/// The Hessian's eigenvectors, where they are affordable; and some diagonals, for saddles that it does not show.
+fn slanted_directions(objective: &mut Objective, findings: &mut Findings) -> Result<Vec<Column>> {
+    const DIAGONALS: usize = 4;
+    let (point, most) = (&findings.lowest, if objective.is_exact() { 200 } else { 20 });
+    let is_free: Vec<bool> =
+        (0..point.x.len()).map(|index| !objective.space.blocks(index, point.x[index], 0.0)).collect();
+    let known: Vec<usize> =
+        (0..is_free.len()).filter(|&index| is_free[index] || is_free.len() <= most).collect();
+    if !(2..=most).contains(&known.len()) {
         return Ok(Vec::new());
     }
     let gradient = objective.gradient(point)?;
-    let eigen = Eigen::new(&objective.scaled_hessian(point, &gradient, &free)?)?;
-    findings.is_narrow = eigen.values[0] < 1e-5 * eigen.values[free.len() - 1];
-    Ok(eigen.vectors.column_iter().map(|vector| objective.space.spread(&free, vector.as_slice())).collect())
+    let (hessian, space) = (objective.scaled_hessian(point, &gradient, &known)?, &objective.space);
+    let row_of = |index: &usize| known.partition_point(|it| it < index);
+    let bends = |unknowns: &[usize]| {
+        let rows: Vec<usize> = unknowns.iter().map(row_of).collect();
+        let eigen = Eigen::new(&hessian.select_rows(&rows).select_columns(&rows))?;
+        let vectors = eigen.vectors.column_iter().map(|vector| space.spread(unknowns, vector.as_slice()));
+        Ok::<Vec<(f64, Column)>, Error>(eigen.values.iter().copied().zip(vectors).collect())
+    };
+    // A bound that the slope does not press on holds nothing.
+    let slight = 1e-3 * hessian.amax() + 1e-7 * point.value.abs();
+    let is_loose = |&index: &usize| {
+        is_free[index] || (gradient[index] * space.size(index, point.x[index])).abs() <= slight
+    };
+    let loose: Vec<usize> = known.iter().copied().filter(is_loose).collect();
+    let free: Vec<usize> = known.iter().copied().filter(|&index| is_free[index]).collect();
+
+    let mut directions = Vec::new();
+    if free.len() > 1 {
+        let bends = bends(&free)?;
+        findings.is_narrow = bends[0].0 < 1e-5 * bends[free.len() - 1].0;
+        directions.extend(bends.into_iter().map(|(_, vector)| vector));
+    }
+    if loose.len() > free.len().max(1) {
+        for (_, vector) in bends(&loose)?.into_iter().filter(|(bend, _)| *bend < 0.0) {
+            directions.extend([-&vector, vector].map(|way| space.open_part(&point.x, &way)));
+        }
+    }
+    // A square would hide higher powers. The signs are rows of Hadamard's matrix.
+    let is_flat = |index: &usize| hessian[(row_of(index), row_of(index))].abs() <= 1e-5 * hessian.amax();
+    let flat: Vec<usize> = loose.iter().copied().filter(is_flat).collect();
+    let spanned = if flat.len() > 1 { &flat } else { &loose };
+    for row in (0..DIAGONALS.min(spanned.len())).filter(|_| spanned.len() > 1) {
+        let signs: Vec<f64> =
+            (0..spanned.len()).map(|at| (-1f64).powi((at & row).count_ones() as i32)).collect();
+        let way = space.spread(spanned, &signs);
+        let inward = |way: &Column| 2.0 * space.open_part(&point.x, way) - way;
+        directions.extend((loose.len() > free.len()).then(|| inward(&-&way)));
+        directions.push(inward(&way));
+    }
+    directions.retain(|way| way.amax() > 0.0);
+    Ok(directions)
 }
 
 /// Tries moves both ways, each ten times the last, until both sides clearly rise. Says whether one stayed level.

@@ -80,6 +80,23 @@ impl Stage<'_, '_> {
         Ok(true)
     }
 
+    /// Newton's method passes over the tallies, which follow from the rest.
+    fn solve_by(
+        &mut self,
+        newton: &mut Newton,
+        unknowns: &mut [f64],
+        scratch: &mut [f64],
+        most_iterations: usize,
+    ) -> Result<bool> {
+        let (is_solved, first) =
+            (newton.solve(self, unknowns, most_iterations)?, unknowns.len() - self.f.system.tallies());
+        if is_solved && first < unknowns.len() {
+            self.residual(unknowns, scratch)?;
+            accumulate(&mut unknowns[first..], -self.gamma, &scratch[first..]);
+        }
+        Ok(is_solved)
+    }
+
     fn substeps(&mut self, span: Span, unknowns: &mut [f64], scratch: &mut [f64]) -> Result<bool> {
         const COUNT: u32 = 8;
         unknowns.copy_from_slice(&self.space.base[self.f.system.positions()..]);
@@ -135,6 +152,8 @@ impl Problem for Stage<'_, '_> {
     }
 
     fn tolerate(&self, magnitudes: &mut [f64]) {
+        let (magnitudes, tallies) = magnitudes.split_at_mut(magnitudes.len() - self.f.system.tallies());
+        tallies.fill(f64::INFINITY);
         let (velocities, rest) = magnitudes.split_at_mut(self.f.system.positions());
         // A velocity that does not move its position in this step is lost in rounding.
         let lost = 4.0 * f64::EPSILON * largest(self.space.base[..velocities.len()].iter().copied())
@@ -198,11 +217,11 @@ impl Stepper for Implicit {
         let is_solved = match self.rule {
             Rule::LinearlyImplicitEuler => stage.one_step(unknowns, &mut step.next[n..])?,
             Rule::LenientEuler => {
-                let is_solved = self.newton.solve(&mut stage, unknowns, 60)?;
+                let is_solved = stage.solve_by(&mut self.newton, unknowns, &mut step.next[n..], 60)?;
                 step.rejected += u64::from(!is_solved);
                 is_solved || stage.substeps(span, unknowns, &mut step.next[n..])?
             }
-            _ => self.newton.solve(&mut stage, unknowns, 500)?,
+            _ => stage.solve_by(&mut self.newton, unknowns, &mut step.next[n..], 500)?,
         };
         stage.place(unknowns);
         step.next.copy_from_slice(&self.space.z);

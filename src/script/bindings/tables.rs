@@ -177,6 +177,11 @@ fn lines_of_maps(rows: Array, columns: Option<Vec<String>>) -> Result<Vec<Vec<St
         }
         table.extend(endings.is_empty().then(|| column("")));
     }
+    let mut names = std::collections::BTreeSet::new();
+    if let Some(twice) = table.iter().map(|column| &column[0]).find(|name| !names.insert(*name)) {
+        return Err(Error::invalid(format!("two columns would be named `{twice}`"))
+            .with_help("rename one of the keys; a vector `p` takes `p_x`, `p_y` and `p_z`"));
+    }
     let line = |index: usize| table.iter_mut().map(|column| std::mem::take(&mut column[index])).collect();
     Ok((0..=rows.len()).map(line).filter(|line: &Vec<String>| !line.is_empty()).collect())
 }

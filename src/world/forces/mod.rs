@@ -33,6 +33,7 @@ use crate::source::Location;
 
 use batch::Task;
 use evaluators::Evaluators;
+pub(super) use gravitation::FEWEST_IN_TREE;
 use gravitation::Gravitation;
 use law::{Law, Scratch};
 use springs::Springs;

@@ -108,3 +108,7 @@ assert_close([compiled.at(1), called.at(1), called.derivative(0.5)], [2, 2, 1], 
 let wave = parametric(|u| [u, sin(parse_float(`${u}`))], [0, TAU]);
 assert_close([wave.length(), wave.curvature(PI / 2)], [7.640395578055424, 1], 1e-10);    // 4 √2 E(½)
 assert_close(helix.retime(|t| t * helix.domain[1], [0, 1]).at(0.5), helix.at(10), 0);
+
+// A narrow bump of height 1 adds nearly 2 to the length.
+assert_close(parametric(|u| [u, exp(-(((u - 0.3137) / 1e-4) ** 2))], [0, 1]).length(), 3, 1e-3);
+assert_throws(|| linear([[0, 0], [1e200, 0]]).length(), "too large");

@@ -51,10 +51,21 @@ assert_throws(|| world.gravitation(#{ theta: 1.5 }), "from 0 to 1");
 for theta in [0, 0.5] {
     let w = new_world(#{ integrator: "euler" });
     w.gravitation(#{ G: 1, theta: theta });
-    for i in 0..30 { w.particle(#{ pos: [i, 0], fixed: i == 0 }); }
+    for i in 0..130 { w.particle(#{ pos: [i / 4, 0], fixed: i == 0 }); }
     w.particle(#{ fixed: true });
     w.step();
     w.particle(#{ name: "twin", pos: [50, 0] });
     w.particle(#{ name: "twin too", pos: [50, 0] });
     assert_throws(|| w.step(), "twin");
+}
+
+// Under a tree, `auto` honours a tolerance, and is accurate anyway for a few bodies.
+for trial in [[0, #{}], [120, #{ rtol: 1e-8 }]] {
+    let w = new_world(trial[1]);
+    w.gravitation(#{ G: 1, theta: 0.5 });
+    w.particle(#{ mass: 1e6, fixed: true });
+    let planet = w.particle(#{ pos: [1, 0], vel: [0, 1000] });
+    for i in 0..trial[0] { w.particle(#{ pos: [1e4 + i, 0], mass: 1e-9 }); }
+    w.run(0.01);
+    assert_close(planet.pos, [cos(10), sin(10), 0], 1e-5);
 }

@@ -24,3 +24,18 @@ for add in [
     assert(abs(w.work) > 1e-6 || w.power == 0 || abs(w.energy - start) < 1e-8);
     assert_close(w.energy - w.work, start, 1e-8);
 }
+
+// Newton's method copes with `track_work`. A push of sin t does the work (1 − cos t)² / 2.
+for trial in [["backward_euler", 5e-2], ["implicit_midpoint", 1e-4], ["implicit_trapezoid", 1e-4]] {
+    let w = new_world(#{ integrator: trial[0], track_work: true });
+    w.particle();
+    w.force(|p, t| [sin(t), 0]);
+    w.run(3);
+    assert_close(w.work, (1 - cos(3)) ** 2 / 2, trial[1]);
+
+    let towed = new_world(#{ integrator: trial[0], track_work: true });
+    towed.spring(towed.particle(), |t| [t - 5, 0], #{ k: 1 });
+    let before = towed.energy;
+    towed.run(3);
+    assert_close(towed.energy - before, towed.work, trial[1]);
+}

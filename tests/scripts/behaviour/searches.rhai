@@ -13,17 +13,30 @@ assert_close(root(|v| v.cross([0, 0, 1]) + v - vec3(3, 1, 5), #{ start: vec3(0, 
 assert_close(root(|v| [1e12 * (v[0] - 1), 1e-12 * (exp(v[1]) - v[0] - 1)], #{ start: [0, 0] }).x, [1, ln(2)], 1e-10);
 assert_throws(|| root(|x| x * x + 1, #{ bracket: [-1, 1] }), "sign change");
 assert_throws(|| root(|x| if x < 0.3 { -1 } else { 1 }, #{ bracket: [0, 1] }), "jumps");
+for end in [2, 1e3, 1e6] {
+    for tol in [#{}, #{ tol: 1e-9 }] {
+        assert_throws(|| root(|x| if x < 1 { x ** 3 - 1.5 } else { x ** 3 - 0.5 }, #{ bracket: [0, end] } + tol), "jumps");
+    }
+    assert_close(root(|x| (x + 1e7) - 1e7 - 0.3, #{ bracket: [0, end] }).x, 0.3, 1e-8);
+}
 assert_throws(|| root(|v| [v[0] + v[1], v[0] + v[1] - 1], #{ start: [0, 0] }), "converge");
 assert_throws(|| root(|v| [v[0]], #{ start: [0, 0] }), "do not match");
 assert_throws(|| root(|x| x, #{}), "bracket");
 assert_close(fixed_point(|x| 0.999 * x + 0.002, #{ start: 0 }).x, 2, 1e-9);
 assert_throws(|| fixed_point(|x| 3.9 * x * (1 - x), #{ start: 0.2, max_iterations: 500 }), "converge");
 assert_throws(|| fixed_point(|x| x + 1e-12, #{ start: 1, max_iterations: 500 }), "converge");
+assert_throws(|| fixed_point(|x| x + exp(-x), #{ start: 30, max_iterations: 500 }), "converge");
 
 // What only looks like a minimum.
 for method in ["bfgs", "newton", "conjugate_gradient", "steepest_descent", "nelder_mead"] {
     let saddle = minimize(|v| v[0] * v[1] + v[0] ** 4 + v[1] ** 4, #{ start: [0, 0], method: method });
     assert_close(saddle.value, -1 / 8, 1e-12);
+    let corner = #{ start: [0, 0], bounds: [0, 1], method: method };
+    assert_close(minimize(|v| 5 - v[0] * v[1] + 0.1 * v[0] ** 2 + 0.1 * v[1] ** 2, corner).value, 4.2, 1e-9);
+    assert_close(minimize(|v| (v[0] - v[1] / 3) * (v[0] - v[1] / 2), corner).value, -1 / 144, 1e-9);
+    let cube = #{ start: [0, 0, 0], bounds: [-1, 1], method: method };
+    assert_close(minimize(|v| v[0] * v[1] * v[2], cube).value, -1, 1e-9);
+    assert_close(minimize(|v| v[0] ** 4 + v[1] ** 4 - 3 * (v[0] * v[1]) ** 2 + v[2] ** 2, cube).value, -1, 1e-8);
     assert_close(minimize(|v| 5 * abs(v[0] - 2 * v[1]) + (v[0] + v[1] - 3) ** 2, #{ start: [0, 0], method: method }).x, [2, 1], 1e-5);
     assert_throws(|| minimize(|v| v[0] + v[1] ** 2, #{ start: [1, 1], method: method, max_iterations: 2000 }), "converge");
 }
@@ -84,6 +97,11 @@ assert_close(fit(|v| { world.restore(start); ball.vel = v; world.run(1); ball.po
 assert_close(linprog(#{ c: [1, 1], a_eq: [[1, -1]], b_eq: [3], bounds: [-5, 5] }).x, [-2, -5], 1e-12);
 assert_close(quadprog(#{ p: identity(2), q: [-1, 0], bounds: [[(), 1], [0, ()]] }).x, [1, 0], 1e-12);
 assert_throws(|| linprog(#{ c: [1, 1], a_eq: [[2, 2]], b_eq: [1], integer: [0, 1] }), "infeasible");
+assert_close(linprog(#{ c: [-200, -2e7], a_ub: [[400, 6e7], [400, 1e7]], b_ub: [27, 30] }).value, -13.5, 1e-9);
+for big in [1e3, 1e8, 1e9, 1e12] {
+    assert_close(linprog(#{ c: [-10, 1], a_ub: [[1, -big]], b_ub: [0], bounds: [0, 1], integer: [1] }).x, [1, 1], 1e-9);
+    assert_close(linprog(#{ c: [-3 * big, -2 / big], a_ub: [[2 * big, 1 / big], [big, 3 / big]], b_ub: [7, 9] }).value, -11.6, 1e-9);
+}
 assert_throws(|| linprog(#{ c: [-1, 0], integer: [0] }), "unbounded");
 assert_throws(|| linprog(#{ c: [1, 1], a_ub: [[1, 1]] }), "do not match");
 assert_throws(|| quadprog(#{ p: [[1, 0], [0, 0]], q: [0, 1] }), "unbounded");
@@ -91,3 +109,22 @@ assert_throws(|| quadprog(#{ p: [[1]], a_ub: [[1], [-1]], b_ub: [0, -1] }), "inf
 assert_throws(|| quadprog(#{ p: [[1, 2], [2, 1]] }), "convex");
 assert_throws(|| linprog(#{ c: [1, 1], a_eq: [[2, -2]], b_eq: [1], integer: [0, 1] }), "infeasible");
 assert_close(quadprog(#{ p: [[6e8, 6], [6, 9e-8]], q: [-1e4, 1e-4], a_ub: [[0, 4e-4]], b_ub: [5] }).value, -0.75, 1e-12);
+
+// The units of the unknowns and of the rows change no programme's value.
+for trial in 0..200 {
+    let plain = #{ c: [], a_ub: [[1, 1, 1]], b_ub: [20] };
+    for i in 0..3 {
+        plain.c.push(-1 - floor(10 * random()));
+        plain.a_ub.push([0, 1, 2].map(|j| floor(4 * random())));
+        plain.b_ub.push(5 + floor(20 * random()));
+    }
+    let columns = plain.c.map(|cost| 10 ** floor(13 * random() - 6));
+    let rows = plain.b_ub.map(|b| 10 ** floor(13 * random() - 6));
+    let scaled = #{ c: [], a_ub: [], b_ub: [] };
+    for j in 0..3 { scaled.c.push(plain.c[j] * columns[j]); }
+    for i in 0..4 {
+        scaled.a_ub.push([0, 1, 2].map(|j| plain.a_ub[i][j] * rows[i] * columns[j]));
+        scaled.b_ub.push(plain.b_ub[i] * rows[i]);
+    }
+    assert_close(linprog(scaled).value, linprog(plain).value, 1e-6);
+}

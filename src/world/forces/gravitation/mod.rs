@@ -17,6 +17,9 @@ use crate::world::motion::Loads;
 use pairs::{Bodies, Field, Pairs};
 use tree::Tree;
 
+/// Fewer are summed directly, which is as fast, and has no jumps.
+pub(in crate::world) const FEWEST_IN_TREE: usize = 100;
+
 pub(super) struct Gravitation {
     g: f64,
     softening_squared: f64,
@@ -37,7 +40,7 @@ impl Gravitation {
     pub fn add_to(&mut self, stage: &Stage, masses: &[f64], loads: &mut Loads) -> Result<()> {
         let bodies = bodies(stage, masses);
         let field = Field::new(self.g, self.softening_squared, bodies);
-        match &mut self.tree {
+        match self.tree.as_mut().filter(|_| masses.len() >= FEWEST_IN_TREE) {
             Some(tree) => tree.add_to(field, bodies, loads),
             None => self.pairs.add_to(field, bodies, loads),
         }
@@ -75,7 +78,10 @@ impl Gravitation {
     pub fn energy(&mut self, stage: &Stage, masses: &[f64]) -> Result<f64> {
         let bodies = bodies(stage, masses);
         let field = Field::new(self.g, self.softening_squared, bodies);
-        self.tree.as_mut().map_or_else(|| pairs::energy(field, bodies), |tree| tree.energy(field, bodies))
+        self.tree
+            .as_mut()
+            .filter(|_| masses.len() >= FEWEST_IN_TREE)
+            .map_or_else(|| pairs::energy(field, bodies), |tree| tree.energy(field, bodies))
     }
 
     /// The pull G m₁ m₂ d / r³ changes with d by G m₁ m₂ (I − 3 d dᵀ / r²) / r³.
