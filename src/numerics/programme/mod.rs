@@ -107,8 +107,10 @@ impl Programme {
         let mut blur = Column::repeat(x.len(), 1e-9 * x.amax());
         self.integers.iter().for_each(|&index| blur[index] = 0.0);
         let is_met = |row: &Row| {
-            let [miss, size] = row.miss(&x);
-            miss <= 1e-6 * size + row.a.component_mul(&blur).amax()
+            let ([miss, size], blur) = (row.miss(&x), row.a.component_mul(&blur).amax());
+            // The blur depends on the units. A b that is not 0 gives the simplex method a scale that does not.
+            let has_scale = self.curvature.is_none() && row.b.abs() > 1e-6 * blur;
+            miss <= 1e-6 * size + if has_scale { 1e-6 * blur } else { blur }
         };
         if !super::is_finite(x.as_slice()) || !self.rows.iter().all(is_met) {
             return Err(unsolved("its answer breaks a constraint"));

@@ -20,10 +20,9 @@ pub(super) fn solve(programme: &Programme, context: &dyn Context) -> Result<Answ
     };
     let units = units(programme);
     let rescaled = rescale(programme, &units);
-    // Only in these units does a miss show for what it is.
+    // Either set of units may hide a miss.
     let judge = |(x, iterations): (Column, usize)| {
-        let answer = rescaled.answer((x, iterations))?;
-        Ok(Answer { x: answer.x.iter().zip(&units).map(|(x, unit)| x * unit).collect(), ..answer })
+        rescaled.answer((x.clone(), iterations)).and(programme.answer((x.component_mul(&units), iterations)))
     };
     let first = first.and_then(|(x, iterations)| judge((x.component_div(&units), iterations)));
     match (first, linear::solve(&rescaled, context).and_then(judge)) {

@@ -128,3 +128,4 @@ for trial in 0..200 {
     }
     assert_close(linprog(scaled).value, linprog(plain).value, 1e-6);
 }
+assert_close(linprog(#{ c: [-5, 1], a_ub: [[-1e-17, 0], [5, 5], [1, 8]], b_ub: [25, 18, 5], integer: [0] }).x, [3, 0], 1e-9);
