@@ -94,6 +94,13 @@ impl ProbeWriter {
                 match self.columns.iter().position(|column| column.0 == *name && column.1 == suffix) {
                     Some(at) => row[at] = Some(value),
                     None => {
+                        let column = format!("{name}{suffix}");
+                        if self.columns.iter().any(|(name, suffix)| format!("{name}{suffix}") == column) {
+                            return Err(Error::invalid(format!(
+                                "two probes would fill the column `{column}`"
+                            ))
+                            .with_help("rename one of them"));
+                        }
                         self.columns.push((name.clone(), suffix));
                         row.push(Some(value));
                     }

@@ -6,33 +6,50 @@ use crate::numerics::scatter;
 
 const SAMPLES: usize = 8192;
 
-/// The longest step over which straight lines miss the data by no more than this share, on average.
-pub(super) fn longest_step(problem: &Problem, share: f64) -> Result<f64> {
-    let axes = &problem.grid.0;
+/// No round frequency fits it.
+fn spacing(problem: &Problem) -> f64 {
+    problem.duration / (SAMPLES as f64 + 0.381_966)
+}
+
+/// The values in time of all data that vary, at a few places each.
+fn histories(problem: &Problem) -> Result<Vec<Vec<f64>>> {
+    let (axes, mut histories) = (&problem.grid.0, Vec::new());
     let sides = [(0, 0), (0, 1), (1, 0), (1, 1)]
         .into_iter()
         .filter_map(|(at, end)| Some((axes[at].value(end)?, Some((at, end)))));
-    // No round frequency fits this spacing.
-    let (spacing, mut stride) = (problem.duration / (SAMPLES as f64 + 0.381_966), SAMPLES / 128);
     for (quantity, side) in sides.chain([(&problem.source, None)]).filter(|it| it.0.varies_in_time) {
         for point in watched(problem, quantity, side)? {
             problem.context.check_interrupt()?;
-            let values = (0..=SAMPLES)
-                .map(|index| quantity.at(point, index as f64 * spacing))
-                .collect::<Result<Vec<_>>>()?;
-            if miss(&values, 2) > 0.5
-                && problem.dt.is_none()
-                && values.windows(2).filter(|pair| pair[0] != pair[1]).count() > SAMPLES / 4
-            {
-                return Err(Error::invalid("a source or a side changes too fast for a step to be chosen")
-                    .with_help("give a `dt` that follows it"));
-            }
-            while stride > 1 && miss(&values, stride) > share {
-                stride /= 2;
-            }
+            let values = (0..=SAMPLES).map(|index| quantity.at(point, index as f64 * spacing(problem)));
+            histories.push(values.collect::<Result<_>>()?);
         }
     }
-    Ok(spacing * stride as f64)
+    Ok(histories)
+}
+
+/// The times at which the data are largest.
+pub(super) fn peaks(problem: &Problem) -> Result<Vec<f64>> {
+    let peak =
+        |values: &Vec<f64>| (0..values.len()).max_by(|&a, &b| values[a].abs().total_cmp(&values[b].abs()));
+    Ok(histories(problem)?.iter().filter_map(peak).map(|index| index as f64 * spacing(problem)).collect())
+}
+
+/// The longest step over which straight lines miss the data by no more than this share, on average.
+pub(super) fn longest_step(problem: &Problem, share: f64) -> Result<f64> {
+    let mut stride = SAMPLES / 128;
+    for values in histories(problem)? {
+        if miss(&values, 2) > 0.5
+            && problem.dt.is_none()
+            && values.windows(2).filter(|pair| pair[0] != pair[1]).count() > SAMPLES / 4
+        {
+            return Err(Error::invalid("a source or a side changes too fast for a step to be chosen")
+                .with_help("give a `dt` that follows it"));
+        }
+        while stride > 1 && miss(&values, stride) > share {
+            stride /= 2;
+        }
+    }
+    Ok(spacing(problem) * stride as f64)
 }
 
 /// Of some scattered points, the two where it changes most.

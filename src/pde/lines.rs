@@ -84,6 +84,7 @@ impl Lines {
         let mut most = largest(velocities.iter().copied()) * lasting;
         for time in (0..if problem.is_driven() { 32 } else { 1 })
             .map(|k| problem.duration * (0.618_034 * f64::from(k)).fract())
+            .chain(super::forcing::peaks(&problem)?)
         {
             self.prepare(time, u)?;
             let supply = largest(

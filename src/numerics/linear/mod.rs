@@ -90,6 +90,18 @@ pub(crate) fn leveller(numbers: impl IntoIterator<Item = f64>) -> f64 {
     }
 }
 
+/// It takes large and small pivots by turns, so that no part of the product leaves the range of floats.
+pub(crate) fn determinant(a: Matrix) -> f64 {
+    let lu = a.lu();
+    let (mut pivots, mut product) = (lu.u().diagonal().as_slice().to_vec(), lu.p().determinant::<f64>());
+    pivots.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+    let mut pivots = pivots.into_iter();
+    while let Some(pivot) = if product.abs() < 1.0 { pivots.next_back() } else { pivots.next() } {
+        product *= pivot;
+    }
+    product
+}
+
 fn doubt(condition: f64) -> Option<Error> {
     (condition > DOUBTFUL).then(|| {
         let digits = text::count((-(condition * f64::EPSILON).log10()).max(0.0) as usize, "digit");

@@ -81,17 +81,23 @@ pub fn least_squares(a: &Matrix, b: &Matrix, cutoff: Option<f64>) -> Result<(Mat
         .map(|column| if cutoff.is_none() { leveller(column.iter().copied()) } else { 1.0 })
         .collect();
     let mut svd = Svd::new(&a.map_with_location(|_, j, entry| entry * levels[j]))?;
+    let mut warning = None;
     if svd.rank(None) < a.ncols() && levels.iter().any(|&level| level != 1.0) {
-        levels.fill(1.0);
-        svd = Svd::new(a)?;
+        let unscaled = Svd::new(a)?;
+        if unscaled.rank(None) >= svd.rank(None) {
+            levels.fill(1.0);
+            svd = unscaled;
+        } else {
+            let doubt = Error::invalid(
+                "the columns are dependent and of very different sizes, so this best fit is one of many",
+            );
+            warning = Some(doubt.with_help("centre and scale the data, or fit fewer terms"));
+        }
     }
     let x = super::within_range(
         svd.least_squares(b, cutoff)?.map_with_location(|i, _, entry| entry * levels[i]),
     )?;
-    Ok((
-        x,
-        svd.rank(cutoff).checked_sub(1).and_then(|last| super::doubt(svd.s[0] / svd.s[last])).map(Warning),
-    ))
+    Ok((x, warning.or_else(|| super::doubt(svd.s[0] / svd.s[svd.rank(cutoff).checked_sub(1)?])).map(Warning)))
 }
 
 /// The decomposition A = V diag(values) Vᵀ of a symmetric matrix.

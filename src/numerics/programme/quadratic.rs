@@ -5,11 +5,14 @@ use clarabel::solver::{
     DefaultInfo, DefaultSettings, DefaultSolution, DefaultSolver, IPSolver, SolverStatus, SupportedConeT,
 };
 
-use super::{Programme, Row, infeasible, unbounded, unsolved};
+use super::{Programme, Row, Unbounded, infeasible, unbounded, unsolved};
 use crate::budget;
 use crate::error::{Error, Result};
 use crate::numerics::largest;
 use crate::numerics::linear::{Column, Matrix, leveller};
+
+/// A limit this many units away would spoil the solver's arithmetic. It is left out until x needs it.
+const FAR: f64 = 1e3;
 
 /// In a unit of x that brings it near 1, since the solver's tolerances are absolute too.
 struct Scaled {
@@ -69,23 +72,38 @@ fn solve_levelled(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> 
         [pushed.max(pulled.min(room)), pulled, 1.0].into_iter().find(|it| it.is_normal()).unwrap_or(1.0);
 
     let (mut unit, mut iterations, mut best) = (1.0 / leveller([guess]), 0, None);
-    for _ in 0..3 {
+    let (mut rescalings, usual) = (0..3, largest([p.amax() * unit * unit, q.amax() * unit]));
+    loop {
         let level = leveller([p.amax() * unit * unit, q.amax() * unit]);
-        let rows = rows.iter().map(|row| Row { b: row.b / unit, ..row.clone() }).collect();
-        let scaled = Scaled { p: p * (level * unit * unit), q: &q * (level * unit), rows };
+        let in_unit = rows.iter().map(|row| Row { b: row.b / unit, ..row.clone() }).collect();
+        let scaled = Scaled { p: p * (level * unit * unit), q: &q * (level * unit), rows: in_unit };
         let found = match scaled.interior() {
-            Err(_) if best.is_some() => break,
+            Err(error) if best.is_some() && !error.is_fatal() => break,
+            // A far limit may stop the way down, or a curvature that is slight in this unit.
+            Err(error) if error.attachment::<Unbounded>().is_some() => {
+                let stops = rows.iter().map(|row| row.b).filter(|&b| b > FAR * unit);
+                let stops = stops.chain(Some(pulled).filter(|&pulled| pulled > 10.0 * unit));
+                unit = 1.0 / leveller([stops.filter(|&stop| stop < 1e150).reduce(f64::min).ok_or(error)?]);
+                continue;
+            }
             found => found?,
         };
         iterations += found.iterations as usize;
-        if let Some(x) = scaled.polish(&found) {
+        // The solver's tolerances are of this unit, which may be far coarser than the problem.
+        let is_precise = |x: &Column, gap: f64| {
+            let rounding = f64::EPSILON * (scaled.p.abs() * x.abs()).dot(&x.abs());
+            gap + rounding <= 1e-7 * (((&scaled.p * x).dot(x) / 2.0 + scaled.q.dot(x)).abs() + usual * level)
+        };
+        if let Some((x, _)) = scaled.polish(&found).filter(|(x, gap)| is_precise(x, *gap)) {
             return Ok((x * unit, iterations));
         }
-        let x = Column::from(found.x);
-        if found.status == SolverStatus::Solved {
+        let (x, gap) = (Column::from(found.x), (found.obj_val - found.obj_val_dual).abs());
+        let is_inside =
+            scaled.rows.iter().all(|row| row.b <= FAR || row.is_equality || row.miss(&x)[0] <= 0.0);
+        if found.status == SolverStatus::Solved && is_inside && is_precise(&x, gap) {
             best = Some(&x * unit);
         }
-        if (1e-2..1e2).contains(&x.amax()) {
+        if (1e-2..1e2).contains(&x.amax()) || rescalings.next().is_none() {
             break;
         }
         unit /= leveller([x.amax()]);
@@ -127,7 +145,10 @@ impl Scaled {
         let upper = sparse(n, n, |i, j| if i <= j { self.p[(i, j)] } else { 0.0 });
         let (a, b) = (
             sparse(self.rows.len(), n, |i, j| self.rows[i].a[j]),
-            self.rows.iter().map(|row| row.b).collect::<Vec<_>>(),
+            self.rows
+                .iter()
+                .map(|row| if row.b > FAR && !row.is_equality { f64::MAX } else { row.b })
+                .collect::<Vec<_>>(),
         );
         let settings = DefaultSettings {
             verbose: false,
@@ -156,13 +177,15 @@ impl Scaled {
     }
 
     /// An interior point has half of its digits where a constraint only just binds. This solves for the optimum
-    /// with the binding rows as equalities, and mends that choice. `None` unless the conditions of optimality hold.
-    fn polish(&self, found: &DefaultSolution<f64>) -> Option<Column> {
+    /// with the binding rows as equalities, and mends that choice. `None` unless the conditions of optimality hold;
+    /// else with how far the value may be off.
+    fn polish(&self, found: &DefaultSolution<f64>) -> Option<(Column, f64)> {
         const MOST_DENSE: usize = 1500;
         let n = self.q.len();
         let mut binds: Vec<bool> =
             (0..self.rows.len()).map(|k| self.rows[k].is_equality || found.z[k] > found.s[k]).collect();
-        for _ in 0..8 {
+        let mut passable = None;
+        for _ in 0..12 {
             let active: Vec<usize> = (0..binds.len()).filter(|&k| binds[k]).collect();
             let size = Some(n + active.len()).filter(|&size| size <= MOST_DENSE)?;
             let kkt = Matrix::from_fn(size, size, |i, j| match (i.max(j).checked_sub(n), i.min(j)) {
@@ -188,20 +211,34 @@ impl Scaled {
             for _ in 0..8 {
                 both += soft.solve(&(&wanted - &kkt * &both))?;
             }
-            let (x, slack) = (both.rows(0, n).into_owned(), 1e-12 * both.amax().max(1e-3));
-            let is_solved = (&wanted - &kkt * &both).iter().all(|miss| miss.abs() <= slack);
-            let pulling = active
-                .iter()
-                .zip(&both.as_slice()[n..])
-                .filter(|(k, z)| !self.rows[**k].is_equality && **z < -slack)
-                .map(|it| *it.0);
-            let broken = (0..binds.len()).filter(|&k| !binds[k] && self.rows[k].miss(&x)[0] > slack);
-            let wrong: Vec<usize> = pulling.chain(broken).collect();
-            if wrong.is_empty() {
-                return is_solved.then_some(x);
+            let (mut x, slack) = (both.rows(0, n).into_owned(), 1e-12 * both.amax().max(1e-3));
+            if x.amax() <= 1e-2 * slack && self.rows.iter().all(|row| row.miss(&(&x * 0.0))[0] <= 0.0) {
+                x.fill(0.0);
             }
-            wrong.into_iter().for_each(|k| binds[k] = !binds[k]);
+            let left = (&wanted - &kkt * &both).abs();
+            let is_solved = left.iter().all(|&miss| miss <= slack);
+            // Each wrong row, and whether it is so by more than the rounding of the largest number.
+            let terms = kkt.abs() * both.abs() + wanted.abs();
+            let pulling = active.iter().zip(&both.as_slice()[n..]).filter(|&(&k, &z)| {
+                let row = &self.rows[k];
+                !row.is_equality
+                    && (z < -slack || row.a.iter().zip(&terms).any(|(a, size)| z * a.abs() < -1e-9 * size))
+            });
+            let misses = (0..binds.len()).filter(|&k| !binds[k]).map(|k| (k, self.rows[k].miss(&x)));
+            let broken = misses.filter(|&(_, [miss, size])| miss > slack.min(1e-9 * size));
+            let wrong: Vec<(usize, bool)> = pulling
+                .map(|(&k, &z)| (k, z < -slack))
+                .chain(broken.map(|(k, [miss, _])| (k, miss > slack)))
+                .collect();
+            let is_clear = wrong.iter().any(|it| it.1);
+            if !is_clear && is_solved {
+                passable = Some((x, left.dot(&both.abs())));
+            }
+            if wrong.is_empty() {
+                break;
+            }
+            wrong.into_iter().filter(|it| it.1 == is_clear).for_each(|(k, _)| binds[k] = !binds[k]);
         }
-        None
+        passable
     }
 }

@@ -19,6 +19,14 @@ enum Stretch {
     Approach(Approach),
 }
 
+/// How the range is cut at first.
+#[derive(Clone, Copy)]
+struct Cutting {
+    parts: u32,
+    /// At all powers of two as well.
+    is_fine: bool,
+}
+
 /// Marks the error for a stretch where the integrand is not finite.
 struct NoValue;
 
@@ -45,14 +53,30 @@ struct Work<'a, 'b> {
 
 pub(super) fn integrate(f: &mut Integrand, mut breaks: Vec<f64>, tolerance: Option<f64>) -> Result<f64> {
     const MOST_FOUND: usize = 100;
-    let (mut is_fine, most) = (false, breaks.len() + MOST_FOUND);
+    const MOST_PARTS: u32 = 1 << 14;
+    /// It takes about this many to find both sides of a pulse.
+    const MANY_SPLITS: usize = 50;
+    let (mut cutting, most) = (Cutting { parts: 4, is_fine: false }, breaks.len() + MOST_FOUND);
+    let mut earlier: Option<Estimate> = None;
     loop {
         let mut work = Work { f, open: BTreeMap::new(), closed: Vec::new(), count: 0 };
-        let laid = breaks.windows(2).try_for_each(|ends| work.lay([ends[0], ends[1]], is_fine));
+        let laid = breaks.windows(2).try_for_each(|ends| work.lay([ends[0], ends[1]], cutting));
         match laid.and_then(|()| work.refine(tolerance)) {
             // A narrow peak may lie between all the samples.
-            Ok(total) if total.gross == 0.0 && !is_fine => is_fine = true,
-            Ok(total) => return Ok(total.value),
+            Ok((total, _)) if total.gross == 0.0 && !cutting.is_fine => {
+                cutting = Cutting { parts: cutting.parts.max(1024), is_fine: true }
+            }
+            // Where it has found narrow features, more may lie between the samples.
+            Ok((total, splits)) => {
+                let slack = 2.0 * goal(tolerance, total.value, total.gross) + total.error;
+                let is_sure = earlier.replace(total).map_or(splits < MANY_SPLITS, |earlier| {
+                    (total.value - earlier.value).abs() <= slack + earlier.error
+                });
+                if is_sure || cutting.parts >= MOST_PARTS {
+                    return Ok(total.value);
+                }
+                cutting.parts = (8 * cutting.parts).max(splits as u32).min(MOST_PARTS);
+            }
             Err(Halt::Found(x)) if breaks.len() < most && !breaks.contains(&x) => {
                 breaks.insert(breaks.partition_point(|&other| other < x), x)
             }
@@ -70,8 +94,8 @@ fn unsettled(x: f64) -> Error {
 }
 
 /// Where to cut at first: evenly, and on a wide range also at powers of two, since its features may be of any size.
-fn first_cuts([a, b]: [f64; 2], is_fine: bool) -> Vec<f64> {
-    let (parts, is_wide) = (if is_fine { 1024 } else { 4 }, is_fine || b - a > 100.0);
+fn first_cuts([a, b]: [f64; 2], Cutting { parts, is_fine }: Cutting) -> Vec<f64> {
+    let is_wide = is_fine || b - a > 100.0;
     let even = (1..parts).map(|part| a + (b / f64::from(parts) - a / f64::from(parts)) * f64::from(part));
     let powers =
         (if is_fine { -100 } else { 0 }..=if is_fine { 100 } else { 40 }).map(|power| 2f64.powi(power));
@@ -88,8 +112,8 @@ fn first_cuts([a, b]: [f64; 2], is_fine: bool) -> Vec<f64> {
 
 impl Work<'_, '_> {
     /// Covers the range between two breaks.
-    fn lay(&mut self, ends: [f64; 2], is_fine: bool) -> Result<(), Halt> {
-        let cuts = first_cuts(ends, is_fine).into_iter();
+    fn lay(&mut self, ends: [f64; 2], cutting: Cutting) -> Result<(), Halt> {
+        let cuts = first_cuts(ends, cutting).into_iter();
         let mut samples = cuts.map(|x| Ok((x, self.f.peek(x)?))).collect::<Result<Vec<Sample>>>()?;
         for end in ends {
             samples.reverse();
@@ -176,7 +200,8 @@ impl Work<'_, '_> {
         self.open.values().map(|part| part.1).chain(self.closed.iter().map(|part| part.1)).sum()
     }
 
-    fn refine(&mut self, tolerance: Option<f64>) -> Result<Estimate, Halt> {
+    /// With the count of splits.
+    fn refine(&mut self, tolerance: Option<f64>) -> Result<(Estimate, usize), Halt> {
         let (mut splits, mut place) = (0, 0.0);
         loop {
             let total = self.total();
@@ -188,7 +213,11 @@ impl Work<'_, '_> {
                 return Err(unsettled(worst.map_or(place, |part| part.0)).into());
             }
             if total.error <= goal + stuck || splits >= MOST_SPLITS {
-                return if total.error <= goal + passable { Ok(total) } else { Err(unsettled(place).into()) };
+                return if total.error <= goal + passable {
+                    Ok((total, splits))
+                } else {
+                    Err(unsettled(place).into())
+                };
             }
             // Summing costs a pass over all, so it is done less often as they grow.
             for _ in 0..=splits / 16 {

@@ -50,7 +50,52 @@ fn rescale(objective: &mut Objective, point: &Point) -> Result<()> {
     Ok(())
 }
 
+/// An answer far below the scale of the start can miss a constraint wholly, and yet by little on that scale. Then it
+/// is sought again on its own.
 pub(super) fn solve(
+    objective: &mut Objective,
+    method: Method,
+    start: Point,
+    budget: &mut Budget,
+) -> Result<Findings> {
+    const MOST_SHRINKINGS: usize = 4;
+    let first = solve_at_scale(objective, method, start, budget)?;
+    let (mut point, first_miss) = (first.lowest.clone(), hidden_miss(objective, &first.lowest)?);
+    for _ in (0..MOST_SHRINKINGS).filter(|_| first_miss > 0.0) {
+        objective.space.shrink_together(&point.x, &objective.space.small(&point.x));
+        objective.constraints.iter_mut().for_each(|constraint| constraint.multipliers.fill(0.0));
+        match solve_at_scale(objective, method, point, budget) {
+            Ok(finer) if hidden_miss(objective, &finer.lowest)? > 0.0 => point = finer.lowest,
+            // Anything is level at a scale that is fine enough.
+            Ok(finer) => return Ok(Findings { level: first.level, ..finer }),
+            Err(error) if error.is_fatal() || first_miss > 1e-14 => return Err(error),
+            // It may have met only rounding.
+            Err(_) => break,
+        }
+    }
+    Ok(first)
+}
+
+/// The largest scaled miss that is not slight beside x itself. It counts no more than the constraint's value at 0.
+fn hidden_miss(objective: &mut Objective, point: &Point) -> Result<f64> {
+    let (space, mut most) = (&objective.space, 0.0f64);
+    let small = space.small(&point.x);
+    for (constraint, values) in
+        objective.constraints.iter_mut().zip(&point.constraints).filter(|_| !small.is_empty())
+    {
+        let reach = constraint.function.jacobian(&point.x, values, space)?.abs() * point.x.abs();
+        let at_zero = constraint.function.trial(space.zeroed(&point.x, &small).as_slice())?;
+        for (row, &value) in values.iter().enumerate() {
+            let miss = if constraint.is_equality { value.abs() } else { -value };
+            if miss > 1e-6 * reach[row] {
+                most = most.max(miss.min(at_zero[row].abs()) * constraint.scales[row]);
+            }
+        }
+    }
+    Ok(most)
+}
+
+fn solve_at_scale(
     objective: &mut Objective,
     method: Method,
     mut point: Point,

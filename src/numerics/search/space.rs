@@ -89,6 +89,17 @@ impl Space {
         !tiny.is_empty()
     }
 
+    /// The unknowns that are well below their least size.
+    pub fn small(&self, x: &Column) -> Vec<usize> {
+        (0..x.len()).filter(|&index| x[index].abs() < 0.1 * self.floors[index]).collect()
+    }
+
+    /// Shrinks their scales alike, until the largest fills its own.
+    pub fn shrink_together(&mut self, x: &Column, small: &[usize]) {
+        let share = largest(small.iter().map(|&index| x[index] / self.floors[index]));
+        small.iter().for_each(|&index| self.floors[index] *= if share > 1e-100 { share } else { 1e-6 });
+    }
+
     /// A step's length, in sizes.
     pub fn reach(&self, step: &Column, x: &Column) -> f64 {
         largest((0..x.len()).map(|index| step[index] / self.size(index, x[index])))

@@ -162,5 +162,5 @@ fn determinant(a: &Matrix<Scalar>, checks: &mut Checks) -> Result<Scalar> {
     let dense = a.to_dense()?;
     linear::check_entries("a", &dense)
         .and_then(|()| linear::afford(&dense, 1.0))
-        .map(|()| (dense.determinant() + 0.0).into())
+        .map(|()| (linear::determinant(dense) + 0.0).into())
 }

@@ -64,3 +64,7 @@ assert_throws(|| solve_diffusion(#{ domain: [0, 1], diffusivity: -1, duration: 1
 assert_throws(|| solve_wave(#{ domain: [0, 1], speed: 3e8, duration: 1 }), "too many");
 assert_throws(|| heated.at(2), "outside");
 assert_throws(|| heated.at_time(4), "outside");
+
+// A short pulse warms an insulated rod by its height times its length in time.
+let pulsed = solve_diffusion(#{ domain: [0, 0.1], diffusivity: 1e-5, duration: 600, boundary: "insulated", source: |t| if t > 60 && t < 63 { 100 } else { 0 } });
+assert_close(pulsed.at(0.05), 300, 1e-2);

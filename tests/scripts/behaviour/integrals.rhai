@@ -46,3 +46,9 @@ assert_throws(|| integrate(|x| sqrt(x), -1, 1), "NaN");
 assert_throws(|| integrate(|x| 1 / sqrt(x), 0, 1, #{ method: "trapezoid", n: 4 }), "adaptive");
 assert_throws(|| integrate(|x| x, 0, 1, #{ method: "simpson", n: 3 }), "even");
 assert_throws(|| integrate(|x| exp(-x), 0, INF, #{ method: "gauss", n: 3 }), "finite range");
+
+// Each pulse of a train counts.
+for duty in [0.02, 0.05, 0.1] {
+    assert_close(integrate(|t| if t % 0.02 < 0.02 * duty { 5 } else { 0 }, 0, 1), 5 * duty, 1e-9);
+    assert_close(integrate(|t| if t % 1 < duty { 2 } else { 1 }, 0, 20), 20 + 20 * duty, 1e-8);
+}

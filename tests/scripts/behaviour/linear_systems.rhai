@@ -32,3 +32,11 @@ let turning = solve_ode(|t, y| solve([[cos(t), -sin(t)], [sin(t), cos(t)]], [1, 
 assert_close(turning.last, [sin(3), cos(3)], 1e-8);
 assert_close(derivative(|x| matrix([[x, 1, 0, 0], [1, x, 1, 0], [0, 1, x, 1], [0, 0, 1, x]]).determinant(), 2), 20, 1e-8);
 assert_throws(|| solve_ode(|t, y| solve([[1, 1], [1, if t < 1 { 2 } else { 1 }]], y), [0, 0], [0, 2], #{ method: "rk4" }), "singular");
+
+// Sizes that are far apart lose neither a determinant nor a fit.
+let pivots = [];
+for i in 0..80 { pivots.push(if i < 40 { 1e-9 } else { 1e9 }); }
+assert_close(diagonal(pivots).determinant(), 1, 1e-12);
+let seconds = linspace(0, 86400, 61);
+let powers = matrix(seconds.map(|s| { let u = 1.7e9 + s; [1, u, u * u, u * u * u] }));
+assert_close((powers * least_squares(powers, seconds))[60] / 86400, 1, 1e-6);

@@ -129,3 +129,23 @@ for trial in 0..200 {
     assert_close(linprog(scaled).value, linprog(plain).value, 1e-6);
 }
 assert_close(linprog(#{ c: [-5, 1], a_ub: [[-1e-17, 0], [5, 5], [1, 8]], b_ub: [25, 18, 5], integer: [0] }).x, [3, 0], 1e-9);
+
+// Far bounds and mixed scales change no quadratic programme's answer.
+for far in [1e6, 1e9, 1e15] {
+    let open = #{ bounds: [-far, far] };
+    let mixed = quadprog(open + #{ p: [[0.002, 1e6], [1e6, 2e15]], q: [0.4, 5e8], a_ub: [[-0.01, 0], [0.01, 0]], b_ub: [2, 9] }).x;
+    assert_close([mixed[0] / 100, mixed[1] * 1e7], [-1, -2], 1e-9);
+    assert_close(quadprog(open + #{ p: [[20, 10], [10, 20]], q: [-10, 10], a_ub: [[1, 1], [1, 0]], b_ub: [1, 101] }).x, [1, -1], 1e-9);
+}
+let half_level = #{ p: [[1, 0], [0, 0]], q: [-1, -1] };
+assert_close(quadprog(half_level + #{ bounds: [0, 1e9] }).x, [1, 1e9], 1e-6);
+assert_throws(|| quadprog(half_level + #{ bounds: [-1e15, 1e15] }), "few digits");
+assert_close(quadprog(#{ p: identity(2), q: [-1e9, -4e-9], a_ub: [[0, 1]], b_ub: [1e-9] }).x[1] * 1e9, 1, 1e-9);
+assert_close(quadprog(#{ p: [[2, 1], [1, 2]], q: [0, 1], a_eq: [[0, 1]], b_eq: [0] }).x, [0, 0], 1e-12);
+
+// Constraints hold where the answer is far below the start.
+let nearest = minimize(|v| (v[0] - 3e-6) ** 2 + (v[1] - 4e-6) ** 2, #{ start: [0, 0], inequalities: [|v| 1e-12 - v[0] ** 2 - v[1] ** 2] });
+assert_close(nearest.x.map(|x| x * 1e7), [6, 8], 1e-5);
+let tiny_can = minimize(|v| TAU * v[0] * (v[0] + v[1]), #{ start: [1, 1], bounds: [1e-9, 10], equalities: [|v| PI * v[0] ** 2 * v[1] - 1e-12] });
+assert_close(tiny_can.x[0] / (1e-12 / TAU) ** (1 / 3), 1, 1e-5);
+assert_close(minimize(|v| v[0] ** 2 + (v[1] + 1) ** 2, #{ start: [1, 1], equalities: [|v| v[1] - cos(v[0] + PI / 2) ** 2] }).x, [0, 0], 1e-9);
