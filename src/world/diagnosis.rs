@@ -136,7 +136,7 @@ pub(super) fn warn_of_doubtful_settings(world: &World) {
     let (settings, method) = (world.settings(), world.method());
     if method.is_adaptive() {
         if let Some(term) = world.tree_gravitation().filter(|_| !method.is_taylor()) {
-            let warning = Error::invalid(format!("a tree's forces jump, which may stall {}", method.name()));
+            let warning = Error::invalid("a tree's forces jump, which may stall an adaptive method");
             world.host.warn(
                 warning.at(term.origin.clone()).with_help("use \"velocity_verlet\", or leave `theta` out"),
             );

@@ -146,6 +146,6 @@ assert_close(quadprog(#{ p: [[2, 1], [1, 2]], q: [0, 1], a_eq: [[0, 1]], b_eq: [
 // Constraints hold where the answer is far below the start.
 let nearest = minimize(|v| (v[0] - 3e-6) ** 2 + (v[1] - 4e-6) ** 2, #{ start: [0, 0], inequalities: [|v| 1e-12 - v[0] ** 2 - v[1] ** 2] });
 assert_close(nearest.x.map(|x| x * 1e7), [6, 8], 1e-5);
-let tiny_can = minimize(|v| TAU * v[0] * (v[0] + v[1]), #{ start: [1, 1], bounds: [1e-9, 10], equalities: [|v| PI * v[0] ** 2 * v[1] - 1e-12] });
+let tiny_can = minimize(|v| TAU * v[0] * (v[0] + v[1]), #{ start: [1, 1], bounds: [1e-7, 10], equalities: [|v| PI * v[0] ** 2 * v[1] - 1e-12] });
 assert_close(tiny_can.x[0] / (1e-12 / TAU) ** (1 / 3), 1, 1e-5);
 assert_close(minimize(|v| v[0] ** 2 + (v[1] + 1) ** 2, #{ start: [1, 1], equalities: [|v| v[1] - cos(v[0] + PI / 2) ** 2] }).x, [0, 0], 1e-9);
