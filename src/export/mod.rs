@@ -152,7 +152,9 @@ impl Output {
     }
 
     pub fn write(&mut self, frame: &Frame) -> Result<()> {
-        if let Kind::Frames(writer) = &mut self.0 { writer.write(frame) } else { Ok(()) }
+        let Kind::Frames(writer) = &mut self.0 else { return Ok(()) };
+        frame.world.warn_of_names_like_ids();
+        writer.write(frame)
     }
 
     /// Without a `world`, as after a failed set-up, no state file is written.

@@ -35,6 +35,17 @@ fn csv_has_a_row_per_body_per_frame_and_keeps_names_as_text() {
 }
 
 #[test]
+fn a_name_that_spells_an_unnamed_bodys_id_is_warned_of() {
+    let warnings = |first: &str, name: &str| {
+        let scene = format!(r#"world.particle({first}); world.particle(#{{ name: "{name}" }});"#);
+        let ran = Sandbox::with_scene(&scene).run("run scene.rhai --duration 0.1 --out all.csv");
+        ran.stderr.matches("two bodies as `0`").count()
+    };
+    assert_eq!(warnings("", "0"), 1);
+    assert_eq!([warnings("", "1"), warnings("", "00"), warnings(r#"#{ name: "sun" }"#, "0")], [0; 3]);
+}
+
+#[test]
 fn a_probe_that_comes_late_widens_the_file() {
     let sandbox = Sandbox::with_scene(FALL);
     sandbox.run("run scene.rhai --out fall.csv").ok();
