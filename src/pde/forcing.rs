@@ -2,7 +2,7 @@
 
 use super::{Problem, Quantity};
 use crate::error::{Error, Result};
-use crate::numerics::scatter;
+use crate::numerics::{largest, scatter};
 
 const SAMPLES: usize = 8192;
 
@@ -52,23 +52,35 @@ pub(super) fn longest_step(problem: &Problem, share: f64) -> Result<f64> {
     Ok(spacing(problem) * stride as f64)
 }
 
-/// Of some scattered points, the two where it changes most.
+/// Of some scattered points, the one where it changes most, and the one where it does so most abruptly.
 fn watched(problem: &Problem, quantity: &Quantity, side: Option<(usize, usize)>) -> Result<Vec<[f64; 2]>> {
-    let (axes, mut points) = (&problem.grid.0, Vec::new());
-    for index in 0..if side.is_some() && axes[1].cells == 0 { 1 } else { 256 } {
+    const TURNS: usize = 16;
+    let axes = &problem.grid.0;
+    let point = |index: usize| {
         let mut point =
             [0, 1].map(|at| axes[at].place(axes[at].cells as f64 * (0.5 + 0.5 * scatter(2 * index + at))));
         side.inspect(|&(at, end)| point[at] = axes[at].range[end]);
-        let mut values =
-            (0..4).map(|turn| quantity.at(point, problem.duration * (0.5 + 0.5 * scatter(4 * index + turn))));
-        let first = quantity.at(point, 0.0)?;
-        points.push((
-            values.try_fold(0.0, |sum, value| value.map(|value| sum + (value - first).abs()))?,
-            point,
-        ));
+        point
+    };
+    if side.is_some() && axes[1].cells == 0 {
+        return Ok(vec![point(0)]);
     }
-    points.sort_by(|a, b| b.0.total_cmp(&a.0));
-    Ok(points.iter().take(2).map(|it| it.1).collect())
+    // The points take turns, so that some of them see each time.
+    let mut histories: Vec<([f64; 2], Vec<f64>)> = (0..256).map(|index| (point(index), Vec::new())).collect();
+    for sample in 0..SAMPLES {
+        problem.context.check_interrupt()?;
+        for (point, values) in histories.iter_mut().skip(sample % TURNS).step_by(TURNS) {
+            values.push(quantity.at(*point, sample as f64 * spacing(problem))?);
+        }
+    }
+    let scores: [fn(&[f64]) -> f64; 2] = [
+        |values| values.iter().map(|value| (value - values[0]).abs()).sum(),
+        |values| largest(values.windows(3).map(|it| it[0] - 2.0 * it[1] + it[2])),
+    ];
+    let best = |score: fn(&[f64]) -> f64| {
+        histories.iter().map(|(point, values)| (score(values), *point)).max_by(|a, b| a.0.total_cmp(&b.0))
+    };
+    Ok(scores.into_iter().filter_map(best).map(|(_, point)| point).collect())
 }
 
 /// What straight lines between every so many values miss, over what their mean does.

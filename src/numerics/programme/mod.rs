@@ -143,6 +143,11 @@ impl Programme {
                 mismatch(format!("`integer` has the index {index}")).with_help("indices count from 0")
             );
         }
+        let mut seen = rustc_hash::FxHashSet::default();
+        if let Some(index) = self.integers.iter().find(|&&index| !seen.insert(index)) {
+            return Err(Error::invalid(format!("`integer` has the index {index} twice"))
+                .with_help("it lists indices, such as `[0, 1]`, and is not a mask"));
+        }
         let binding = self.rows.iter().filter(|row| row.is_equality || row.b != f64::INFINITY);
         let levelled = |row: &Row| {
             let [a, b] = if row.is_equality { ["a_eq", "b_eq"] } else { ["a_ub", "b_ub"] };

@@ -194,7 +194,7 @@ impl Rule {
 
     /// About doubles n, by way of no multiple, so that no wave hides between the nodes of two rounds.
     fn refine(self, f: &mut Integrand, cuts: &[f64], tolerance: Option<f64>) -> Result<f64> {
-        let (mut n, mut earlier) = (10, [f64::NAN; 2]);
+        let (mut n, mut earlier, mut last_gross) = (10, [f64::NAN; 2], f64::NAN);
         while n <= self.most().min(10_000_000) {
             let [value, gross] = self.sum(f, cuts, n)?;
             let goal = goal(tolerance, value, gross);
@@ -202,10 +202,12 @@ impl Rule {
             if (gross > 0.0 || n > 1000)
                 && (value - earlier[0]).abs() <= goal
                 && (value - earlier[1]).abs() <= 8.0 * goal
+                // The two sides of a pole may cancel, but their magnitudes grow.
+                && (gross - last_gross).abs() <= 0.02 * gross
             {
                 return Ok(value);
             }
-            (n, earlier) = (2 * n + 2, [value, earlier[0]]);
+            (n, earlier, last_gross) = (2 * n + 2, [value, earlier[0]], gross);
         }
         Err(Error::diverged(format!("this rule did not converge by n = {}", n / 2 - 1))
             .with_help("use \"adaptive\", give a looser `tol`, or give `n`"))

@@ -18,25 +18,39 @@ pub(super) enum Proposal {
 /// (x, f(x))
 type Sample = (f64, f64);
 
-/// Steps out from the start, on both sides, until the sign changes.
-pub(super) fn find_bracket(f: &mut Sampled, space: &Space) -> Result<[f64; 2]> {
-    let ([low, high], start) = (space.bounds[0], space.start[0]);
+/// Steps out from the start, on both sides, and solves where the sign changes. It goes on past a few poles.
+pub(super) fn step_out(
+    f: &mut Sampled,
+    space: &Space,
+    solve: impl Fn(&mut Sampled, [f64; 2]) -> Result<Answer>,
+) -> Result<Answer> {
+    const MOST_POLES: usize = 4;
+    let ([low, high], start, mut poles) = (space.bounds[0], space.start[0], Vec::new());
     let mut inner = [(start, f.number(start)?); 2];
     for distance in (0..130).map(|turn| 0.01 * space.size(0, start) * 1.5f64.powi(turn)) {
         for (inner, side) in inner.iter_mut().zip([1.0, -1.0]) {
             let x = (start + side * distance).clamp(low, high);
             let value = if x == inner.0 { inner.1 } else { f.trial(&[x])?[0] };
             if inner.1 == 0.0 || value * inner.1.signum() < 0.0 {
-                return Ok([inner.0, x]);
+                match solve(f, [inner.0, x]) {
+                    Err(error) if error.attachment::<Jump>().is_some() => poles.push(error),
+                    outcome => return outcome,
+                }
             }
             *inner = Some((x, value)).filter(|_| value.abs() > 0.0).unwrap_or(*inner);
         }
+        if poles.len() >= MOST_POLES {
+            break;
+        }
+    }
+    if let Some(nearest) = poles.into_iter().next() {
+        return Err(nearest);
     }
     // Those steps stride over what happens near 0.
     let (mut outer, sign) = (start, f.number(start)?.signum());
     for x in (1..120).map(|turn| (start * 0.5f64.powi(turn)).clamp(low, high)) {
         match f.trial(&[x])?[0] * sign {
-            ..0.0 => return Ok([x, outer]),
+            ..0.0 => return solve(f, [x, outer]),
             0.0.. => outer = x,
             _ => {}
         }
@@ -147,12 +161,16 @@ fn propose(
     })
 }
 
+/// Marks the error for a sign change that is no root.
+struct Jump;
+
 fn jump(a: Sample, b: Sample) -> Error {
     let ([from, to], x) = (
         if a.0 < b.0 { [a.1, b.1] } else { [b.1, a.1] }.map(|value| text::rounded(value, 3)),
         text::short(a.0),
     );
     Error::diverged(format!("the search did not converge to a root: f jumps from {from} to {to} at x = {x}"))
+        .with_attachment(Jump)
         .with_help(
             "that is a pole or a step; if f moves in small steps, give a `tol` that is wider than they are",
         )

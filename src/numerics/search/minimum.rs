@@ -4,7 +4,7 @@ use super::descent::{Heading, descend};
 use super::interval::{self, Narrowing};
 use super::objective::{Objective, Point, unbounded};
 use super::poll::{Findings, NEAREST, look_closer, poll};
-use super::shapes::{is_asymptote, is_pole};
+use super::shapes::{hides_pole, is_asymptote, is_pole};
 use super::{Answer, Budget, Given, Search, Space, constrained, simplex, squares, unconverged};
 use crate::error::{Error, Result, Topic, Warning};
 use crate::text;
@@ -168,16 +168,20 @@ fn confirm(
 }
 
 fn refuse_pole(objective: &mut Objective, point: &Point) -> Result<()> {
-    for (index, side) in (0..point.x.len().min(20)).flat_map(|index| [(index, 1.0), (index, -1.0)]) {
+    let count = if objective.is_squares { 0 } else { point.x.len().min(20) };
+    for (index, side) in (0..count).flat_map(|index| [(index, 1.0), (index, -1.0)]) {
         let size = objective.space.size(index, point.x[index]);
-        let near = (10.0 * objective.space.tolerance.unwrap_or(0.0)).max(NEAREST * size);
-        let is_possible = near < 1e-4 * size && !objective.is_squares;
+        let tolerance = objective.space.tolerance.unwrap_or(0.0);
         let height = |distance: f64| {
             let mut x = point.x.clone();
             x[index] += side * distance;
             objective.at(x).map(|beside| beside.value)
         };
-        if is_possible && is_pole(height, near)? {
+        let has_pole = match (10.0 * tolerance).max(NEAREST * size) {
+            near if near < 1e-4 * size => is_pole(height, near)?,
+            _ => hides_pole(height, tolerance, NEAREST * size)?,
+        };
+        if has_pole {
             return Err(unbounded(point.x.as_slice())
                 .with_help("it has a pole there: keep x away from it with `bounds`"));
         }

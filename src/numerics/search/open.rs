@@ -32,14 +32,19 @@ impl<'a> Search<'a> {
             self.options.require_one(space.len(), "\"newton\" or \"broyden\"")?;
         }
         let bracketed = |f: &mut Sampled| {
-            let ends = self.options.bracket.map_or_else(|| bracketed::find_bracket(f, &space), Ok)?;
             let proposal = match method {
                 None | Some(Method::Brent) => Proposal::Parabola,
                 Some(Method::Bisection) => Proposal::Middle,
                 Some(Method::Newton) => Proposal::Tangent,
                 Some(Method::Secant | Method::Broyden) => Proposal::Secant,
             };
-            bracketed::solve(f, &space, ends, proposal, &mut self.options.budget(10_000))
+            let solve = |f: &mut Sampled, ends| {
+                bracketed::solve(f, &space, ends, proposal, &mut self.options.budget(10_000))
+            };
+            match self.options.bracket {
+                Some(ends) => solve(f, ends),
+                None => bracketed::step_out(f, &space, solve),
+            }
         };
         if self.options.bracket.is_some() || matches!(method, Some(Method::Brent | Method::Bisection)) {
             return bracketed(&mut f);
@@ -74,7 +79,7 @@ impl<'a> Search<'a> {
         let runs_off = |error: Error| {
             error.with_help("the iteration needs |g′| < 1; `root(|x| g.call(x) - x, ..)` does not")
         };
-        let (mut last, mut steps_ahead) = (Column::zeros(x.len()), 0);
+        let (mut last, mut steps_ahead, mut gain) = (Column::zeros(x.len()), 0, 0.0);
         loop {
             let step = &image - &x;
             steps.push(step.norm());
@@ -82,7 +87,15 @@ impl<'a> Search<'a> {
             steps_ahead = if step.dot(&last) > 0.9 * step.norm() * last.norm() { steps_ahead + 1 } else { 0 };
             let recent = &steps[steps.len().saturating_sub(WINDOW + 1)..];
             let rate = (step.norm() / recent[0]).powf(1.0 / (recent.len() - 1) as f64).max(0.5);
-            let is_near = recent.len() > 3 && rate < 1.0 && space.measure(&step, &x) / (1.0 - rate) <= 0.5;
+            let length = space.measure(&step, &x);
+            let mut is_near = recent.len() > 3 && rate < 1.0 && length / (1.0 - rate) <= 0.5;
+            // A fast rate may still hide a slow one.
+            if is_near && !space.is_fine(&step, &x) {
+                if length * gain <= 0.5 {
+                    gain = distance_to_fixed_point(&mut g, &space, &x, &image)? / length;
+                }
+                is_near = length * gain <= 0.5;
+            }
             let is_rounding = rate >= 1.0
                 && space.reach(&step, &x) <= 64.0 * f64::EPSILON
                 && recent.len() > WINDOW
@@ -99,6 +112,17 @@ impl<'a> Search<'a> {
             }
         }
     }
+}
+
+/// In tolerances, by Newton's step (I − g′)⁻¹ (g − x). It is 0 where that is too costly, or there is none.
+fn distance_to_fixed_point(g: &mut Sampled, space: &Space, x: &Column, image: &Column) -> Result<f64> {
+    const MOST_UNKNOWNS: usize = 300;
+    if x.len() > MOST_UNKNOWNS {
+        return Ok(0.0);
+    }
+    let slopes = Matrix::identity(x.len(), x.len()) - g.jacobian(x, image, space)?;
+    let way = slopes.lu().solve(&(image - x)).filter(|way| is_finite(way.as_slice()));
+    Ok(way.map_or(0.0, |way| space.measure(&way, x)))
 }
 
 /// Newton's method and its kin, with steps that are cut back until they shrink the residual.
@@ -147,7 +171,9 @@ impl Walk<'_, '_> {
             if let Some(full) = full.filter(|full| is_finite(full.as_slice()))
                 && self.cut_back(&full, is_fresh)?
             {
-                if self.space.measure(&full, &x) <= 1.0 && self.length(&self.residual) <= 0.7 * wanted.norm()
+                if self.space.measure(&full, &x) <= 1.0
+                    && self.length(&self.residual) <= 0.7 * wanted.norm()
+                    && (self.space.is_fine(&full, &x) || self.would_cross(&full, &residual)?)
                 {
                     break;
                 }
@@ -205,6 +231,12 @@ impl Walk<'_, '_> {
             (self.x, self.residual) = (x, residual);
         }
         Ok(is_better)
+    }
+
+    /// Whether the same step once more would reverse the residual of before it, so that the root lies between.
+    fn would_cross(&mut self, step: &Column, before: &Column) -> Result<bool> {
+        let beyond = self.f.trial(self.space.clamp(&self.x + step).as_slice())?;
+        Ok(self.length(&(beyond + before)) < self.length(before))
     }
 
     fn cut_back(&mut self, full: &Column, is_fresh: bool) -> Result<bool> {

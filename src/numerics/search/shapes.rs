@@ -8,6 +8,35 @@ pub(super) fn is_pole(mut height: impl FnMut(f64) -> Result<f64>, near: f64) -> 
     Ok(d > c && c - b > 0.97 * (d - c) && b - a > 0.9 * (c - b) && b - a > 1e-3 * a.abs())
 }
 
+/// Whether a pole lies within a tolerance that is too coarse to show it. Only where `height` is concave does this close
+/// in on its lowest place, and it looks twice there, so that noise does not pass for a pole.
+pub(super) fn hides_pole(
+    mut height: impl FnMut(f64) -> Result<f64>,
+    tolerance: f64,
+    near: f64,
+) -> Result<bool> {
+    let (mut place, mut lowest, mut step) = (0.0, height(0.0)?, tolerance);
+    let is_concave = lowest + height(4.0 * tolerance)? < 2.0 * height(2.0 * tolerance)?;
+    if !is_concave {
+        return Ok(false);
+    }
+    for _ in 0..100 {
+        let centre = place;
+        for trial in [centre - step, centre + step] {
+            let value = height(trial)?;
+            if value < lowest {
+                (place, lowest) = (trial, value);
+            }
+        }
+        step /= if place == centre { 2.0 } else { 1.0 };
+        if step < near / 100.0 {
+            break;
+        }
+    }
+    let mut beside = |distance: f64| height(place + distance);
+    Ok(is_pole(&mut beside, near)? && is_pole(&mut beside, 3.0 * near)?)
+}
+
 /// `height` is a function of the share of the way from the start to the end of a search. Whether it sinks
 /// below rounding on the way and stays there, without ever reaching its floor.
 pub(super) fn is_asymptote(mut height: impl FnMut(f64) -> Result<f64>) -> Result<bool> {

@@ -115,6 +115,11 @@ impl Space {
         }
     }
 
+    /// Whether a step is slight whatever the tolerance. One that is only within a loose tolerance may be far from the end.
+    pub fn is_fine(&self, step: &Column, x: &Column) -> bool {
+        self.reach(step, x) <= FINE
+    }
+
     pub fn clamp(&self, x: Column) -> Column {
         x.map_with_location(|index, _, x| x.clamp(self.bounds[index][0], self.bounds[index][1]))
     }

@@ -68,3 +68,10 @@ assert_throws(|| heated.at_time(4), "outside");
 // A short pulse warms an insulated rod by its height times its length in time.
 let pulsed = solve_diffusion(#{ domain: [0, 0.1], diffusivity: 1e-5, duration: 600, boundary: "insulated", source: |t| if t > 60 && t < 63 { 100 } else { 0 } });
 assert_close(pulsed.at(0.05), 300, 1e-2);
+
+// So does one that is narrow too. Its centre follows the heat kernel: 50 erf(0.0225 / √(4 D 2595)).
+for place in [0.4, 0.5, 0.6] {
+    let heater = |x, t| if t > 1000 && t < 1010 && abs(x - place) < 0.0225 { 5 } else { 0 };
+    let rod = solve_diffusion(#{ domain: [0, 1], diffusivity: 1e-5, duration: 3600, boundary: "insulated", source: heater });
+    assert_close(rod.at(place), 3.934, 0.03);
+}

@@ -52,3 +52,6 @@ for duty in [0.02, 0.05, 0.1] {
     assert_close(integrate(|t| if t % 0.02 < 0.02 * duty { 5 } else { 0 }, 0, 1), 5 * duty, 1e-9);
     assert_close(integrate(|t| if t % 1 < duty { 2 } else { 1 }, 0, 20), 20 + 20 * duty, 1e-8);
 }
+
+// The two sides of a pole do not cancel.
+assert_throws(|| integrate(|x| 1 / x, -1, 1, #{ method: "gauss" }), "converge");

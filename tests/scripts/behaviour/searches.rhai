@@ -149,3 +149,19 @@ assert_close(nearest.x.map(|x| x * 1e7), [6, 8], 1e-5);
 let tiny_can = minimize(|v| TAU * v[0] * (v[0] + v[1]), #{ start: [1, 1], bounds: [1e-7, 10], equalities: [|v| PI * v[0] ** 2 * v[1] - 1e-12] });
 assert_close(tiny_can.x[0] / (1e-12 / TAU) ** (1 / 3), 1, 1e-5);
 assert_close(minimize(|v| v[0] ** 2 + (v[1] + 1) ** 2, #{ start: [1, 1], equalities: [|v| v[1] - cos(v[0] + PI / 2) ** 2] }).x, [0, 0], 1e-9);
+
+// A loose `tol` is still the error in x, where steps are short but the answer is far.
+for method in ["newton", "secant", "broyden"] {
+    assert_close(root(|v| exp(v / 0.025) - exp(28), #{ start: 5, tol: 0.03, method: method }).x, 0.7, 0.03);
+    assert_close(root(|f| 1 / sqrt(f) - 7, #{ start: 1e-4, tol: 1e-3, method: method }).x, 1 / 49, 1e-3);
+}
+assert_close(root(|v| [exp(v[0] / 0.025) - exp(28), v[1] - v[0]], #{ start: [5, 0], tol: 0.03 }).x, [0.7, 0.7], 0.03);
+assert(root(|x| x * x - 2, #{ start: 9, tol: 0.1 }).iterations < root(|x| x * x - 2, #{ start: 9 }).iterations);
+assert_close(fixed_point(|v| [0.1 * v[0] + 0.9, 0.999 * v[1] + 1e-3], #{ start: [0, 0], tol: 1e-2 }).x, [1, 1], 1e-2);
+assert_close(fixed_point(|e| 0.17 + 0.999 * (sin(e) - sin(0.17)), #{ start: 3, tol: 1e-2 }).x, 0.17, 1e-2);
+assert_throws(|| minimize(|r| 1 / r, #{ start: -1, tol: 1e-3 }), "pole");
+assert_throws(|| minimize(|r| 1 / (r - 0.1), #{ bracket: [-1, 2], tol: 1e-3 }), "pole");
+assert_close(minimize(|x| -1 / (1 + ((x - 0.3) / 1e-3) ** 2), #{ bracket: [0, 1], tol: 1e-2 }).x, 0.3, 1e-2);
+// The nearest sign change is a pole.
+assert_close(root(|x| (x - 9) / (x - 0.9), #{ start: 1, method: "brent" }).x, 9, 1e-12);
+assert_throws(|| linprog(#{ c: [1, 1], integer: [1, 1] }), "twice");
