@@ -132,7 +132,7 @@ impl UserFunction {
     pub(super) fn breaks(&self) -> Result<Vec<f64>> {
         let Some(compiled) = &self.compiled else { return Ok(Vec::new()) };
         let Expression { graph, outputs, values, .. } = &mut locked(compiled).expression;
-        let Some(branch) = graph.record(|| kernel::branches(&outputs[..self.len])) else {
+        let Some(branch) = graph.record(|| kernel::branches(&outputs[..self.len], Scalar::input(0))) else {
             return Ok(Vec::new());
         };
         let mut kernel = Callable::new(graph, &[branch], kernel::Truth::FALSE, 0..1, 0);

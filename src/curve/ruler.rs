@@ -67,6 +67,8 @@ struct Surveyor<'a> {
     /// An error below this is none, beside the present piece's length.
     floor: f64,
     stretches_left: usize,
+    /// The velocity near the end of the last stretch.
+    heading: Point,
 }
 
 impl Surveyor<'_> {
@@ -100,6 +102,12 @@ impl Surveyor<'_> {
         self.ruler.marks.push(Mark { u, s: sum, is_straight, is_join: std::mem::take(&mut self.is_at_join) });
         let next = sum + (length + lost).max(0.0);
         self.sum = (next, length + lost - (next - sum));
+    }
+
+    /// Notes a cusp that lies just between this stretch and the last.
+    fn pass(&mut self, stretch: &Stretch) {
+        self.is_at_join |= stretch.velocities[0].dot(&self.heading) < 0.0;
+        self.heading = stretch.velocities[NODES - 1];
     }
 
     /// Where it turns back, and whether it stops there. That would be a kink in the speed.
@@ -137,10 +145,18 @@ impl Surveyor<'_> {
         let stray = |velocity: &Point| {
             velocity.try_normalize(0.0).map_or(0.0, |it| (it - (end - start) / chord).norm_squared())
         };
-        if is_tiny
-            || whole.length == 0.0
-            || whole.velocities.iter().all(|it| stray(it) * whole.length.max(chord) <= self.floor)
-        {
+        // A stretch that dwarfs the first measure of its piece is split until it shows a pole or none.
+        let is_vast = self.floor > 0.0 && chord > 1e20 * self.floor;
+        if is_tiny && is_vast {
+            return Err(Error::invalid(format!(
+                "this curve has no length: it runs off to infinity near {}",
+                text::short(from)
+            ))
+            .with_help("end its span before that"));
+        }
+        let is_straight = whole.velocities.iter().all(|it| stray(it) * whole.length.max(chord) <= self.floor);
+        if is_tiny || whole.length == 0.0 || is_straight && !is_vast {
+            self.pass(&whole);
             self.add(from, chord, true);
             return Ok(());
         }
@@ -153,6 +169,7 @@ impl Surveyor<'_> {
             && length >= chord - 100.0 * tolerance
             && length.is_finite()
         {
+            self.pass(&whole);
             halves.iter().for_each(|half| self.add(half.ends[0].0, half.length, false));
             return Ok(());
         }
@@ -193,6 +210,7 @@ impl AnyCurve {
                 is_at_join: true,
                 floor: 0.0,
                 stretches_left,
+                heading: Point::zeros(),
             };
             let mut last: Option<Point> = None;
             for piece in breaks.windows(2) {

@@ -186,8 +186,9 @@ pub(super) fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
         Unary::Sin => x.unary(Unary::Cos),
         Unary::Cos => -x.unary(Unary::Sin),
         Unary::Tan => 1.0 + y * y,
-        Unary::Asin => (1.0 - x * x).pow(-0.5),
-        Unary::Acos => -(1.0 - x * x).pow(-0.5),
+        // At the tips of a triangle wave, asin(sin(t)), 1 − x² has no digits left.
+        Unary::Asin => wave_slope(x).map_or_else(|| (1.0 - x * x).pow(-0.5), |slope| 1.0 / slope.abs()),
+        Unary::Acos => -slope(Unary::Asin, x, y)?,
         Unary::Atan => 1.0 / (1.0 + x * x),
         Unary::Sinh => x.unary(Unary::Cosh),
         Unary::Cosh => x.unary(Unary::Sinh),
@@ -197,6 +198,15 @@ pub(super) fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
         Unary::Atanh => x.abs().at_most(1.0).select(1.0 / (1.0 - x * x), f64::NAN),
         Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Round | Unary::Not => return None,
     })
+}
+
+/// The slope of `x`, if it is a sine or a cosine.
+pub(super) fn wave_slope(x: Scalar) -> Option<Scalar> {
+    let Scalar::Node(node) = x else { return None };
+    match entry(node) {
+        Entry::Op(Op::Unary(op @ (Unary::Sin | Unary::Cos), angle)) => slope(op, Scalar::of(angle), x),
+        _ => None,
+    }
 }
 
 /// [dz/dx, dz/dy] for z = op(x, y). What is not used stays out of the program.
@@ -227,7 +237,7 @@ fn inverse_length(length: Scalar) -> Scalar {
 }
 
 /// With or without weights.
-fn is_sum_of_squares(x: Scalar, depth: u32) -> bool {
+pub(super) fn is_sum_of_squares(x: Scalar, depth: u32) -> bool {
     let (Scalar::Node(node), Some(depth)) = (x, depth.checked_sub(1)) else {
         return x.constant() == Some(0.0);
     };

@@ -1,5 +1,6 @@
 //! What the graph that is being recorded tells of a formula: where it branches, and its degree.
 
+use super::derivative::{is_sum_of_squares, sparse_tangents, wave_slope};
 use super::external::callee;
 use super::graph::{Entry, Graph};
 use super::op::{Binary, Node, Op, Unary};
@@ -10,19 +11,42 @@ fn nodes_of(outputs: &[Scalar]) -> Vec<Node> {
     Graph::recording(|graph| graph.reachable(roots))
 }
 
-/// A number that stays the same for as long as every branch does. `None` if there is no branch.
-pub(crate) fn branches(outputs: &[Scalar]) -> Option<Scalar> {
-    use Unary::{Abs, Ceil, Floor, Round, Trunc};
+/// For each length that changes with `variable`, whether it shrinks by more than rounding. Where that ends at 0, it has a kink.
+fn shrinking_lengths(nodes: &[Node], variable: Scalar) -> Vec<Truth> {
+    let square = |&node: &Node| match entry(node) {
+        Entry::Op(Op::Unary(Unary::Sqrt, x)) => Some(Scalar::of(x)).filter(|&x| is_sum_of_squares(x, 10)),
+        Entry::Op(Op::Binary(Binary::Hypot, a, b)) => {
+            Some(Scalar::of(a) * Scalar::of(a) + Scalar::of(b) * Scalar::of(b))
+        }
+        _ => None,
+    };
+    let squares: Vec<Scalar> = nodes.iter().filter_map(square).collect();
+    let rates = sparse_tangents(&squares, &[(variable, 0, Scalar::ONE)]);
+    squares
+        .iter()
+        .zip(rates)
+        .filter_map(|(&square, rate)| Some(rate.first()?.1.less(-1e-6 * square)))
+        .collect()
+}
+
+/// A number that stays the same for as long as every branch does, those that a function of `variable` hides included.
+/// `None` if there is no branch.
+pub(crate) fn branches(outputs: &[Scalar], variable: Scalar) -> Option<Scalar> {
+    use Unary::{Abs, Acos, Asin, Ceil, Floor, Round, Tan, Trunc};
     let flag = |truth: Truth| truth.select(1.0, 0.0);
     let outcome = |node: Node| match entry(node) {
         Entry::Op(Op::Binary(Binary::Less | Binary::LessOrEqual, ..)) => Some(flag(Truth::Node(node))),
         Entry::Op(Op::Unary(Abs, x) | Op::Binary(Binary::Atan2, x, _)) => Some(flag(Scalar::of(x).less(0.0))),
         Entry::Op(Op::Unary(Floor | Ceil | Trunc | Round, _)) => Some(Scalar::Node(node)),
         Entry::Op(Op::Binary(Binary::Rem, a, b)) => Some((Scalar::of(a) / Scalar::of(b)).unary(Trunc)),
+        Entry::Op(Op::Unary(Asin | Acos, x)) => wave_slope(Scalar::of(x)).map(|slope| flag(slope.less(0.0))),
+        Entry::Op(Op::Unary(Tan, x)) => Some((Scalar::of(x) / std::f64::consts::PI).unary(Round)),
         Entry::Op(Op::Call { callee: index, args }) => callee(index).branch(args.map(Scalar::of)),
         _ => None,
     };
-    nodes_of(outputs).into_iter().filter_map(outcome).reduce(|all, one| all.binary(Binary::Hash, one))
+    let nodes = nodes_of(outputs);
+    let lengths = shrinking_lengths(&nodes, variable).into_iter().map(flag);
+    nodes.into_iter().filter_map(outcome).chain(lengths).reduce(|all, one| all.binary(Binary::Hash, one))
 }
 
 /// The highest degree of the outputs, if they are polynomials in the input `variable`.

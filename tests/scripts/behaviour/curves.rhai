@@ -112,3 +112,15 @@ assert_close(helix.retime(|t| t * helix.domain[1], [0, 1]).at(0.5), helix.at(10)
 // A narrow bump of height 1 adds nearly 2 to the length.
 assert_close(parametric(|u| [u, exp(-(((u - 0.3137) / 1e-4) ** 2))], [0, 1]).length(), 3, 1e-3);
 assert_throws(|| linear([[0, 0], [1e200, 0]]).length(), "too large");
+
+// Kinks, jumps and poles that no branch shows.
+for f in [|x| asin(sin(x)), |x| acos(sin(x)), |x| sqrt((x - 1) ** 2), |x| hypot(x - 1, 0)] {
+    assert_close(parametric(f, [0, 3]).continuity(), 0, 0);
+}
+assert(parametric(|x| vec3(2 + cos(x), sin(x), 0).normalize(), [0, 9]).continuity() == INF);
+assert_close(parametric(|u| [u - sin(u), 1 - cos(u)], [0, 4 * PI]).by_arc_length().continuity(), 0, 0);
+assert_close(parametric(|x| [x, atan(tan(x))], [0, 3]).length(), 3 * sqrt(2), 1e-9);
+assert_throws(|| parametric(|x| [x, tan(x)], [0, 2]).length(), "infinity");
+assert_throws(|| parametric(|x| [x, 1 / (x - 1)], [0, 2.3]).length(), "infinity");
+// A rise that is steep but finite is no pole.
+assert_close(parametric(|x| [x, 1e7 * tanh(1e6 * (x - 0.3137))], [0, 1]).length(), 2e7 + 1, 1e-3);

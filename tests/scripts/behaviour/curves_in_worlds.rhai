@@ -109,3 +109,12 @@ assert_close(derivative(|x| table.derivative(x) * linear([0, 2]).at(x), 0.5), 4,
 assert_throws(|| w.bead(p, table), "a curve of vectors");
 assert_throws(|| w.animate(p, #{ pos: table }), "a curve of vectors");
 assert_throws(|| w.bead(p, parametric(|x| [x, floor(x)], [0, 2])), "one piece");
+
+// A box flies off a lift that turns back, however the kink is written.
+for path in [|t| [0, asin(sin(t))], |t| [0, PI / 2 - distance([t, 0], [PI / 2, 0])]] {
+    let w = new_world(#{ gravity: [0, -9.81] });
+    let box = w.body(#{ shape: cuboid([0.2, 0.2, 0.2]), pos: [0, 0.2], vel: [0, 1] });
+    w.animate(w.body(#{ shape: cuboid([2, 0.2, 2]) }), #{ pos: path });
+    w.run(PI / 2 + 0.2);
+    assert_close(box.vel.y, 1 - 9.81 * 0.2, 1e-6);
+}

@@ -38,6 +38,11 @@ pub(super) struct Compiled {
     pub is_branching_path: bool,
 }
 
+fn branches_in_time(value: &[Scalar], inputs: &[(usize, Input)]) -> Option<Scalar> {
+    let (slot, _) = inputs.iter().find(|(_, input)| matches!(input, Input::Time))?;
+    branches(value, Scalar::input(*slot))
+}
+
 impl Compiled {
     pub fn new(mut formula: Formula, role: Role) -> Self {
         let feed = |(column, (slot, input)): (usize, &(usize, Input))| {
@@ -60,7 +65,8 @@ impl Compiled {
         let is_path = matches!(role, Role::Path | Role::Turn)
             && formula.inputs.iter().all(|(_, input)| matches!(input, Input::Time));
         Self {
-            is_branching_path: is_path && formula.graph.record(|| branches(&formula.value).is_some()),
+            is_branching_path: is_path
+                && formula.graph.record(|| branches_in_time(&formula.value, &formula.inputs).is_some()),
             may_hide_pulse: formula.graph.may_hide_pulse(),
             formula,
             role,
@@ -272,7 +278,9 @@ impl Compiled {
                 }
                 Task::Jet => self.jet(values),
                 Task::Slopes => self.differentiate(),
-                Task::Branch => vec![branches(&self.formula.value).unwrap_or(Scalar::ZERO)],
+                Task::Branch => {
+                    vec![branches_in_time(&self.formula.value, &self.formula.inputs).unwrap_or(Scalar::ZERO)]
+                }
             };
             let summed = if sums_first_body && task == Task::Forces { 3 } else { 0 };
             let output =
