@@ -88,6 +88,9 @@ fn plot_takes_each_kind_of_thing_and_refuses_the_rest() {
         assert_is_svg(&sandbox.read("a.svg"));
         assert!(sandbox.read("a.svg").lines().any(|line| line == words), "{arguments}");
     }
+    let decay = "solve_ode(|t, y| -y, 1, [0, 1], #{ times: linspace(0, 1, 5) })";
+    sandbox.feed(&["eval", &format!("plot(`a.svg`, {decay}, #{{ style: `points` }})")], "").ok();
+    assert_eq!(sandbox.read("a.svg").matches("<circle").count(), 5, "a dot for each of its times");
     for (arguments, words) in [
         ("`a.jpg`, [1]", ".svg"),
         ("`a.svg`, [1, 2], [1]", "do not match"),

@@ -41,8 +41,10 @@ pub(in crate::script) fn figure(mut values: Vec<Dynamic>, state: &GlobalRuntimeS
     let is_options = |value: &Dynamic| value.read_lock::<Map>().is_some_and(|map| !map.iter().any(is_series));
     let has_options = values.len() == 3 || (values.len() == 2 && is_options(&values[1]));
     let mut options = OptionMap::new(values.pop_if(|_| has_options).unwrap_or_default(), &OPTIONS)?;
+    let styles = [("lines", (true, false)), ("points", (false, true)), ("both", (true, true))];
+    let style = options.read("style", |name, value| convert::choice(name, value, &styles))?;
     let mut panel = match &values[..] {
-        [thing] => panel_of(thing)?,
+        [thing] => panel_of(thing, style.is_some_and(|(_, has_dots)| has_dots))?,
         [x, y] => lines(["x", "y"], series_of("", &convert::numbers("x", x)?, y, state)?),
         _ => return Err(Error::invalid("a plot takes one thing, or x and y; and then its options")),
     };
@@ -61,8 +63,7 @@ pub(in crate::script) fn figure(mut values: Vec<Dynamic>, state: &GlobalRuntimeS
         }
         panel.series.iter_mut().zip(labels).for_each(|(series, label)| series.name = label.to_string());
     }
-    let styles = [("lines", (true, false)), ("points", (false, true)), ("both", (true, true))];
-    if let Some(style) = options.read("style", |name, value| convert::choice(name, value, &styles))? {
+    if let Some(style) = style {
         panel.series.iter_mut().for_each(|series| (series.has_line, series.has_dots) = style);
     }
     warn_of_gaps(&panel)?;
@@ -110,7 +111,7 @@ fn lines(labels: [&str; 2], series: Vec<Series>) -> Panel {
     Panel { labels: labels.map(String::from), series, ..Panel::default() }
 }
 
-fn panel_of(thing: &Dynamic) -> Result<Panel> {
+fn panel_of(thing: &Dynamic, has_dots: bool) -> Result<Panel> {
     let evenly = |[from, to]: [f64; 2]| {
         (0..=SAMPLES).map(move |index| {
             if index == SAMPLES { to } else { from + (to - from) * index as f64 / SAMPLES as f64 }
@@ -131,10 +132,11 @@ fn panel_of(thing: &Dynamic) -> Result<Panel> {
     }
     if let Some(solution) = thing.read_lock::<SolutionValue>() {
         let (solution, form) = solution.parts();
-        // The steps of a high order are far apart, so it is read between them too.
+        // The steps of a high order are far apart, so it is read between them too. Dots mark only its own times.
         let mut times: Vec<f64> = solution
             .times()
             .first()
+            .filter(|_| !has_dots)
             .into_iter()
             .flat_map(|&start| evenly([start, solution.end()]))
             .chain(solution.times().iter().copied())
