@@ -71,18 +71,9 @@ impl Script {
         [self.source.text.clone().into_bytes()].into_iter().chain(inputs).collect()
     }
 
-    /// Refuses an output that is the script, the config file or an input.
-    pub fn protect_inputs(&self, config: Option<&Path>, out: &Path) -> Result<()> {
-        let Ok(target) = out.canonicalize() else { return Ok(()) };
-        let given = self.path.as_deref().into_iter().chain(config).flat_map(Path::canonicalize);
-        if given.chain(self.inputs()).any(|input| input == target) {
-            return Err(Error::invalid(format!(
-                "writing `{}` would destroy an input of this run",
-                out.display()
-            ))
-            .with_help("choose another name"));
-        }
-        Ok(())
+    /// Its own file, the config file, and its inputs.
+    pub fn inputs_with(&self, config: Option<&Path>) -> Vec<PathBuf> {
+        self.path.as_deref().into_iter().chain(config).map(PathBuf::from).chain(self.inputs()).collect()
     }
 
     /// The standard library defines none.
@@ -94,6 +85,19 @@ impl Script {
     pub fn run_in(&self, session: &mut Session) -> Result<()> {
         session.run(&self.source, self.path.as_deref()).map(drop)
     }
+}
+
+/// Refuses an output that is one of the inputs.
+pub(super) fn protect_inputs(inputs: &[PathBuf], out: &Path) -> Result<()> {
+    let Ok(target) = out.canonicalize() else { return Ok(()) };
+    if inputs.iter().flat_map(|input| input.canonicalize()).any(|input| input == target) {
+        return Err(Error::invalid(format!(
+            "writing `{}` would destroy an input of this run",
+            out.display()
+        ))
+        .with_help("choose another name"));
+    }
+    Ok(())
 }
 
 pub(super) fn eval(code: &str, arguments: &ScriptArguments, console: &Arc<Console>) -> Outcome {

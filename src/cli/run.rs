@@ -1,12 +1,12 @@
 //! `sprung run`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::arguments::RunArguments;
-use super::commands::Script;
+use super::commands::{Script, protect_inputs};
 use super::config::Config;
 use super::console::Console;
 use super::{Failure, Outcome, summary};
@@ -23,12 +23,12 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     let mut options = console.script_options(&arguments.script);
     options.drops_unread_history = true;
     let configured = config.params.iter().map(|(name, value)| (name.clone(), Param::Value(value.clone())));
-    for (name, param) in
-        configured.chain(arguments.resume.as_deref().map(World::saved_params).unwrap_or_default())
-    {
+    let saved = arguments.resume.as_deref().map(World::given_in).unwrap_or_default();
+    for (name, param) in configured.chain(saved.params.clone()) {
         options.params.entry(name).or_insert(param);
     }
     let mut session = Session::new(options);
+    session.world.pin_as_given(saved);
     config.pin(&mut session.world).map_err(Failure::Usage)?;
     let destinations = destinations(&arguments, &config).map_err(Failure::Usage)?;
     let uses_stdout = destinations.iter().any(|(path, _)| path.is_none());
@@ -36,11 +36,17 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     console.writes_files.store(destinations.iter().any(|(path, _)| path.is_some()), Relaxed);
 
     let script = Script::read(&arguments.scene)?;
-    for (path, format) in destinations.iter().filter_map(|&(path, format)| Some((path?, format))) {
-        for path in [path.into()].into_iter().chain((format == Format::Csv).then(|| probes_path(path))) {
-            script.protect_inputs(arguments.settings.config.as_deref(), &path).map_err(Failure::Usage)?;
-        }
-    }
+    let protect = |inputs: Vec<PathBuf>| {
+        let files = destinations.iter().filter_map(|&(path, format)| Some((path?, format)));
+        files
+            .flat_map(|(path, format)| {
+                [Some(path.into()), (format == Format::Csv).then(|| probes_path(path))]
+            })
+            .flatten()
+            .try_for_each(|out| protect_inputs(&inputs, &out))
+            .map_err(Failure::Usage)
+    };
+    protect(script.inputs_with(arguments.settings.config.as_deref()))?;
     if !script.may_define_steppers() {
         let place = config.integrator_place.clone();
         session.world.host.steppers.check().map_err(|error| Failure::Usage(error.at(place)))?;
@@ -57,9 +63,13 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     let set_up = set_up(&mut session, &script, arguments.resume.as_deref(), &recorder);
     // A script that steps the world itself has a state worth keeping when a step fails.
     let is_set_up = set_up.is_ok() || (arguments.resume.is_none() && session.world.has_run());
-    let outcome =
-        set_up.and_then(|stays| Ok(simulate(&mut session, stays, |warning| console.complain(warning))?));
+    let outcome = set_up.and_then(|stays| {
+        protect(session.files_read())?;
+        Ok(simulate(&mut session, stays, |warning| console.complain(warning))?)
+    });
     console.end_progress();
+    // A name that the script works out is known only now. Unfinished outputs leave earlier files as they are.
+    protect(session.files_read()).inspect_err(|_| recorder.outputs().clear())?;
     // Every output is closed, whatever else fails.
     let closings: Vec<_> = recorder
         .outputs()

@@ -31,6 +31,7 @@ mod scene;
 mod scoping;
 mod session;
 mod tokens;
+mod unsaved;
 
 pub use embedding::{Embedding, Message};
 pub use package::Package;

@@ -114,6 +114,10 @@ pub(super) fn import(runtime: &Runtime, importer: Option<&str>, path: &str) -> R
 
 fn run(runtime: &Runtime, source: &Arc<Source>, folder: Option<&Path>) -> Result<Arc<Module>> {
     let script = runtime.parse(source, folder.map(PathBuf::from), true)?;
+    // The standard library has no folder, and may change from one release to the next.
+    if folder.is_some() {
+        runtime.host.add_input(script.hash);
+    }
     let evaluated = Module::eval_ast_as_new(Scope::new(), &script.ast, &runtime.engine);
     let module =
         Arc::new(evaluated.map_err(|error| errors::from_rhai(runtime, *error, Some(script.clone())))?);

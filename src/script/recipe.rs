@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rhai::{ASTNode, Array, Dynamic, Expr, FnPtr, GlobalRuntimeState, Map, ScriptFuncDef, Stmt};
+use rhai::{Array, Dynamic, FnPtr, GlobalRuntimeState, Map, ScriptFuncDef};
 
 use super::bindings::make_curve;
 use super::closure::Closure;
@@ -109,30 +109,6 @@ fn write_capture(runtime: &Runtime, capture: &Dynamic, depth: usize) -> Option<V
         let entries = entries.iter().map(|(key, item)| Some((key.to_string(), inner(item)?)));
         tagged("map", Value::Map(entries.collect::<Option<_>>()?))
     })
-}
-
-/// State files don't hold captured variables, so a hook that changes one does not go on as it would have.
-pub(super) fn warn_of_unsaved_variables(hook: &Closure) {
-    let captures = || hook.def.params.iter().zip(hook.pointer.iter_curry());
-    super::lint::walk(&super::internals::body_of(&hook.def), |node| {
-        let ASTNode::Stmt(Stmt::Assignment(parts)) = node else { return };
-        let (root, is_part) = match &parts.1.lhs {
-            Expr::Dot(chain, ..) | Expr::Index(chain, ..) => (&chain.lhs, true),
-            whole => (whole, false),
-        };
-        // A part of a body or a world is saved, and so may be what an array or a map leads to.
-        let is_changed = |value: &Dynamic| !is_part || super::builtins::Math::from_dynamic(value).is_some();
-        if let Some((name, _)) =
-            captures().find(|(name, value)| super::captures::name_of(root) == Some(name) && is_changed(value))
-        {
-            let warning =
-                Error::invalid(format!("this hook changes `{name}`, which a state file does not hold"));
-            let help = "keep it in `world.data`, so that a resumed run equals an unbroken one";
-            hook.runtime
-                .host
-                .warn(warning.with_help(help).at(hook.runtime.locate_in(&hook.def, root.position())));
-        }
-    });
 }
 
 pub(super) struct ScriptReviver<'a> {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::hooks::{History, in_hook};
 use super::motion::Motion;
 use super::{HookId, Reading, Trigger, Value, World};
-use crate::error::Result;
+use crate::error::{Error, Result, Topic};
+use crate::text;
 
 pub(crate) struct Frame<'a> {
     pub world: &'a World,
@@ -32,6 +33,25 @@ impl World {
             return f64::INFINITY;
         }
         self.content.frames.next(self.content.clock.reached(), self.settings().fps)
+    }
+
+    /// The default `fps` suits neither years nor nanoseconds.
+    pub(super) fn warn_of_frame_count(&self) {
+        let fps = self.settings().fps;
+        let frames = (self.settings().duration() - self.time()) * fps;
+        let message = match frames {
+            _ if self.next_frame_time().is_infinite() || frames.is_infinite() => return,
+            1e7.. => format!("this run has {} frames, which will take long", text::rounded(frames, 2)),
+            ..0.1 if frames > 0.0 && self.time() == 0.0 => {
+                "this run is far shorter than a frame, so only its ends show".into()
+            }
+            _ => return,
+        };
+        let help = format!(
+            "`fps` counts frames a simulated second; {} gives a thousand",
+            text::rounded(1e3 * fps / frames, 2)
+        );
+        self.host.warn(Error::invalid(message).with_attachment(Topic("frames")).with_help(help));
     }
 
     pub(super) fn show_frame(&mut self, time: f64, motion: Motion) -> Result<()> {

@@ -1,7 +1,7 @@
 //! What the worlds of one program share with the program around them.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,8 @@ pub(crate) struct Host {
     pub has_stepped: AtomicBool,
     /// Of the scene's script, for state files.
     pub script_hash: OnceLock<u32>,
+    /// The sum of the same of the modules and tables that it has read.
+    inputs_hash: AtomicU32,
 }
 
 impl Host {
@@ -52,6 +54,15 @@ impl Host {
             on_warning: Mutex::new(Some((on_warning, HashSet::new()))),
             ..Self::default()
         }
+    }
+
+    pub fn add_input(&self, hash: u32) {
+        self.inputs_hash.fetch_add(hash, Ordering::Relaxed);
+    }
+
+    /// Of the script with its inputs so far.
+    pub(super) fn scene_hash(&self) -> Option<u32> {
+        Some(self.script_hash.get()?.wrapping_add(self.inputs_hash.load(Ordering::Relaxed)))
     }
 
     pub fn check_interrupt(&self) -> Result<()> {

@@ -71,7 +71,7 @@ pub(super) struct SetUp {
     pub others: u64,
     /// FNV-1a of the bodies' names.
     pub names: u32,
-    /// The same of the script's tokens, and of the state and springs that it made.
+    /// The same of the script's tokens with its inputs, and of the state and springs that it made.
     pub origin: Option<[u32; 2]>,
 }
 
@@ -90,7 +90,7 @@ impl World {
                 .iter()
                 .filter_map(Body::name)
                 .flat_map(|name| name.bytes().chain([0]));
-            let origin = self.host.script_hash.get().map(|&script| [script, self.hash_of_layout()]);
+            let origin = self.host.scene_hash().map(|script| [script, self.hash_of_layout()]);
             SetUp { bodies, others, names: fnv1a(bytes), origin }
         })
     }

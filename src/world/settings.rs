@@ -71,7 +71,7 @@ impl Settings {
         ("particle_collisions", "Whether particles with a radius hit each other. Off at first."),
     ];
 
-    pub fn names() -> impl Iterator<Item = &'static str> {
+    pub fn names() -> impl Iterator<Item = &'static str> + Clone {
         Self::ALL.into_iter().map(|(name, _)| name)
     }
 

@@ -170,12 +170,12 @@ impl World {
     }
 
     /// No step is longer than the past, which bounds how far it looks beyond the end of a run. Where
-    /// a force may hide a pulse, `auto` looks as often as a fixed method would, or a thousand times
+    /// a force may hide a pulse, `auto` and `taylor` look as often as a fixed method would, or a thousand times
     /// in the past.
     fn control(&self, dynamics: &Dynamics, time: f64, end: f64) -> Control {
         let settings = self.settings();
-        let is_cautious =
-            matches!(settings.integrator, Method::Auto) && dynamics.workspace.forces.may_hide_pulse;
+        let is_cautious = (matches!(settings.integrator, Method::Auto) || settings.integrator.is_taylor())
+            && dynamics.workspace.forces.may_hide_pulse;
         let (longest, soon) =
             (if is_cautious { time / 1e3 } else { time }, end.min(time + 1e3 * settings.dt));
         settings.limits.control(longest.max(settings.dt), [if end.is_finite() { end } else { soon }, soon])

@@ -61,6 +61,7 @@ impl World {
 
     /// Advances to the time in the `duration` setting, as `sprung run` does.
     pub fn run_to_end(&mut self) -> Result<()> {
+        self.warn_of_frame_count();
         self.pursue(Goal::Duration)?;
         self.show_time_as(self.settings().duration());
         Ok(())

@@ -127,3 +127,22 @@ fn a_closed_pipe_ends_quietly_and_files_still_get_the_whole_run() {
     }
     assert!(["a.toml", "b.toml"].iter().all(|name| sandbox.read(name).contains("\ntime = 10.0\n")));
 }
+
+#[test]
+fn no_output_replaces_an_input_whose_name_is_worked_out() {
+    for scene in ["read_csv(name);", "world.run(1); read_csv(name);", "world.after(1, || read_csv(name));"] {
+        let sandbox = Sandbox::with_scene(&format!(r#"let name = "data" + ".csv"; {scene}"#));
+        sandbox.write("data.csv", "a\n1\n");
+        sandbox.run("run scene.rhai --out data.csv").fails(2, "destroy an input");
+        assert_eq!(sandbox.read("data.csv"), "a\n1\n");
+        assert_eq!(std::fs::read_dir(sandbox.path("")).unwrap().count(), 2);
+    }
+}
+
+#[test]
+fn frames_that_do_not_suit_the_duration_are_warned_of() {
+    let sandbox = Sandbox::with_scene("world.particle(); world.after(1, |w| w.stop());");
+    sandbox.run("run scene.rhai --duration 3e7 --out year.csv").fails(0, "frames, which will take long");
+    sandbox.run("run scene.rhai --duration 1e-8 --out flash.csv").fails(0, "shorter than a frame");
+    assert_eq!(sandbox.run("run scene.rhai --duration 3e7").stderr, "");
+}

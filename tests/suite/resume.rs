@@ -213,3 +213,53 @@ fn the_state_of_rapier_is_refused_if_damaged_and_passed_over_if_of_another_versi
     sandbox.write("other.toml", good.replace("version = \"", "version = \"9."));
     sandbox.run("run scene.rhai --resume other.toml").fails(0, "not bit for bit");
 }
+
+#[test]
+fn the_set_up_runs_again_under_the_saved_flags() {
+    let sandbox = Sandbox::with_scene(
+        "let k = random(1, 9) + world.dt; world.particle(#{ pos: [1, 0] }); world.force(|p| -k * p.pos);",
+    );
+    sandbox.run("run scene.rhai --seed 7 --dt 0.1 --out whole.toml").ok();
+    sandbox.run("run scene.rhai --seed 7 --dt 0.1 --duration 1 --out half.toml").ok();
+    sandbox.run("run scene.rhai --resume half.toml --out rest.toml").ok();
+    assert_eq!(sandbox.read("rest.toml"), sandbox.read("whole.toml"));
+    sandbox.run("run scene.rhai --resume half.toml --seed 8").fails(0, "other random numbers");
+}
+
+#[test]
+fn a_changed_module_or_table_is_warned_of() {
+    let sandbox = Sandbox::with_scene(r#"import "law" as law; read_csv("k.csv"); world.particle();"#);
+    let write = |in_module: u8, in_table: u8| {
+        sandbox.write("law.rhai", format!("export const k = {in_module};"));
+        sandbox.write("k.csv", format!("k\n{in_table}\n"));
+    };
+    write(4, 4);
+    sandbox.run("run scene.rhai --duration 1 --out half.toml").ok();
+    for (in_module, in_table) in [(4, 4), (9, 4), (4, 9)] {
+        write(in_module, in_table);
+        let said = sandbox.run("run scene.rhai --resume half.toml").stderr;
+        assert_eq!(said.contains("has changed"), in_module != in_table, "{said}");
+    }
+}
+
+#[test]
+fn a_hook_that_changes_what_is_not_saved_is_warned_of() {
+    for (value, action, is_lost) in [
+        ("#{ n: 0, p: p }", "it.n += 1", true),
+        ("#{ a: #{ n: 0 } }", "it.a.n = 2", true),
+        ("[]", "it.push(1)", true),
+        ("#{ log: [] }", "it.log.push(1)", true),
+        ("{ let n = 0; || n += 1 }", "it.call()", true),
+        ("new_world(#{})", "it.run(1)", true),
+        ("[p]", "it[0].vel.x = 1", false),
+        ("#{ n: 0, p: p }", "it.p.mass = 2", false),
+        ("[1, 2]", "p.mass = it[0] + it.len()", false),
+    ] {
+        let sandbox = Sandbox::with_scene(&format!(
+            "let p = world.particle(); let it = {value}; world.every(0.5, || {{ {action}; }});"
+        ));
+        sandbox.run("run scene.rhai --duration 1 --out half.toml").ok();
+        let said = sandbox.run("run scene.rhai --duration 2 --resume half.toml").stderr;
+        assert_eq!(said.contains("this hook changes"), is_lost, "{action}: {said}");
+    }
+}

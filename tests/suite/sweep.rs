@@ -140,3 +140,11 @@ fn no_output_replaces_a_table_that_the_script_reads() {
         assert_eq!(sandbox.read("data.csv"), "a\n1\n");
     }
 }
+
+#[test]
+fn a_row_holds_its_runs_warning() {
+    let flags = "--vary k=1,1e6 --integrator rk4 --duration 0.1";
+    let table = Sandbox::with_scene(SPRING).run(&format!("sweep scene.rhai {flags}")).ok();
+    let messages = column(&table, "message");
+    assert!(messages[0].is_empty() && messages[1].contains("will blow up"), "{table}");
+}

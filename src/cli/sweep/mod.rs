@@ -13,7 +13,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 use super::arguments::{SettingArguments, SweepArguments};
-use super::commands::Script;
+use super::commands::{Script, protect_inputs};
 use super::config::Config;
 use super::console::Console;
 use super::{Failure, Outcome, STACK_BYTES};
@@ -66,7 +66,7 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
         .map_or(Ok(Shard { index: 0, count: 1 }), Shard::parse)
         .map_err(Failure::Usage)?;
     let plan = plan(arguments, console)?;
-    let protect = |path| plan.script.protect_inputs(arguments.settings.config.as_deref(), path);
+    let protect = |path| protect_inputs(&plan.script.inputs_with(arguments.settings.config.as_deref()), path);
     out.into_iter().try_for_each(protect).map_err(Failure::Usage)?;
     if !plan.config.out.is_empty() {
         console.complain("warning: a sweep writes no frames, so it ignores the config's `out`");
@@ -116,7 +116,7 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
     if let (Some(path), 0) = (out.filter(|path| !path.exists()), share().len()) {
         files::write_atomically(path, &ledger.table.to_bytes()?)?;
     }
-    let failures: Vec<&String> = rows().filter_map(|row| row.failure.as_ref()).collect();
+    let failures: Vec<&String> = rows().filter(|row| row.has_failed).map(|row| &row.message).collect();
     if let (Some(path), false) = (out, arguments.quiet) {
         let earlier = Some(share().len() - due.len()).filter(|&count| count > 0);
         let earlier = earlier.map_or_else(String::new, |count| format!(", {count} of them from before"));

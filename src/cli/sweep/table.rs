@@ -13,8 +13,9 @@ pub(super) struct Row {
     /// Its parameters and its probes, each with its column.
     pub cells: Vec<(String, String)>,
     pub energy: String,
-    /// Why it failed.
-    pub failure: Option<String>,
+    pub has_failed: bool,
+    /// Why it failed, or else its first warning.
+    pub message: String,
 }
 
 pub(super) struct Table {
@@ -62,7 +63,8 @@ impl Table {
                     Row {
                         cells: cells.collect(),
                         energy: energy.into(),
-                        failure: (status != "ok").then(|| message.into()),
+                        has_failed: status != "ok",
+                        message: message.into(),
                     },
                 );
             }
@@ -92,8 +94,8 @@ impl Table {
         let cell = |name: &&str| {
             row.cells.iter().find(|cell| cell.0 == *name).map_or_else(String::new, |cell| cell.1.clone())
         };
-        let (status, message) = row.failure.as_deref().map_or(("ok", ""), |message| ("failed", message));
-        let last = [&row.energy, status, message, &run.to_string(), &self.stamp].map(String::from);
+        let status = if row.has_failed { "failed" } else { "ok" };
+        let last = [&row.energy, status, &row.message, &run.to_string(), &self.stamp].map(String::from);
         columns.iter().map(cell).chain(last).collect()
     }
 

@@ -10,7 +10,7 @@ use crate::cli::arguments::number;
 use crate::cli::commands::Script;
 use crate::cli::config::{Config, plain};
 use crate::cli::run::simulate;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::files::table::as_text;
 use crate::script::{Message, Options, Session};
 use crate::text;
@@ -88,24 +88,31 @@ impl Plan {
             as_text(&if LAST_COLUMNS.contains(&name) { format!("param_{name}") } else { name.into() })
         };
         let cells = self.grid.names().map(name).zip(values.iter().map(|value| cell(value))).collect();
-        let mut row = Row { cells, energy: String::new(), failure: None };
+        let mut row =
+            Row { cells, energy: String::new(), has_failed: ending.is_err(), message: String::new() };
+        let messages = std::mem::take(&mut *locked(&messages));
         match ending {
             Ok((probes, energy)) => {
                 probes.iter().for_each(|(name, reading)| add_probe(&mut row, name, reading));
                 row.energy = text::exact(energy);
+                let warning = |message: &Message| match message {
+                    Message::Warning(warning) => Some(format!("warning: {}", message_cell(&warning.0))),
+                    _ => None,
+                };
+                row.message = messages.iter().find_map(warning).unwrap_or_default();
             }
             Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Syntax) => {
                 return Err(error.into());
             }
-            Err(error) => {
-                let place = error.location().map_or_else(String::new, |at| format!(" (line {})", at.line()));
-                row.failure =
-                    Some(as_text(&format!("{}{place}", error.message().replace(char::is_control, " "))));
-            }
+            Err(error) => row.message = message_cell(&error),
         }
-        let messages = std::mem::take(&mut *locked(&messages));
         Ok((row, messages))
     }
+}
+
+fn message_cell(error: &Error) -> String {
+    let place = error.location().map_or_else(String::new, |at| format!(" (line {})", at.line()));
+    as_text(&format!("{}{place}", error.message().replace(char::is_control, " ")))
 }
 
 /// As in a config file, but a name needs no quotes.

@@ -65,7 +65,11 @@ fn find(args: &Args, path: &str) -> Result<PathBuf> {
 fn read(args: &mut Args) -> Result<Dynamic> {
     const BYTES_PER_ENTRY: usize = 96;
     let (path, dialect) = (convert::string("path", &args.take(0))?, dialect(args.take(1))?);
-    let table = table::parse(&files::read_bytes(&find(args, &path)?)?, dialect).map_err(|error| {
+    let bytes = files::read_bytes(&find(args, &path)?)?;
+    running::runtime()?
+        .host
+        .add_input(crate::world::fnv1a(bytes.iter().copied().filter(|&byte| byte != b'\r')));
+    let table = table::parse(&bytes, dialect).map_err(|error| {
         error
             .unless_fatal()
             .map_or_else(|fatal| fatal, |it| it.reworded(|why| format!("cannot read `{path}`: {why}")))

@@ -8,7 +8,7 @@ use rhai::{
     Position, Scope, StmtBlock,
 };
 
-use super::recipe::{self, ScriptReviver};
+use super::recipe::ScriptReviver;
 use super::running::{self, Access, Home};
 use super::runtime::{Options, Runtime, Script};
 use super::{convert, errors};
@@ -136,7 +136,7 @@ impl Session {
         for action in actions.iter().chain(self.world.hooks().map(|(_, hook)| &hook.action)) {
             (&**action as &dyn std::any::Any)
                 .downcast_ref()
-                .inspect(|closure| recipe::warn_of_unsaved_variables(closure));
+                .inspect(|closure| super::unsaved::warn_of_changed_variables(closure));
         }
         Ok(())
     }

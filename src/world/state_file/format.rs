@@ -1,7 +1,7 @@
 //! Format 1 of the state file. Released files must keep opening, so these types only ever gain
 //! optional fields; any other change is a new format with a migration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -19,8 +19,15 @@ pub(super) const FORMAT: i64 = 1;
 #[derive(Deserialize)]
 pub(super) struct Header {
     pub format: Option<i64>,
-    #[serde(default)]
+}
+
+/// What the set-up was given from outside.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Given {
     pub params: Params,
+    pub(super) pinned: BTreeSet<String>,
+    pub(super) settings: BTreeMap<String, Value>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -42,6 +49,9 @@ pub(super) struct StateFile {
     pub carry: f64,
     pub last_frame: Option<f64>,
     pub step_hooks_due: Option<u64>,
+    /// The settings that came from flags or a config file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pinned: BTreeSet<String>,
     pub params: Params,
     pub clock: Clock,
     pub counters: Counters,

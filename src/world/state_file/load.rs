@@ -23,12 +23,16 @@ use crate::world::{
 use crate::{files, text};
 
 impl World {
-    /// The parameters of the run that saved this file. What is wrong with it is for `resume` to say.
-    pub(crate) fn saved_params(path: &Path) -> crate::world::Params {
-        files::read_source(path)
-            .and_then(|source| files::parse_toml::<Header>(&source))
-            .map(|header| header.params)
-            .unwrap_or_default()
+    /// What the run that saved this file was given. What is wrong with the file is for `resume` to say.
+    pub(crate) fn given_in(path: &Path) -> Given {
+        files::read_source(path).and_then(|source| files::parse_toml(&source)).unwrap_or_default()
+    }
+
+    /// Pins what that run had pinned, so that the set-up reads the same settings and draws the same random numbers.
+    pub(crate) fn pin_as_given(&mut self, given: Given) {
+        for (name, value) in given.settings.into_iter().filter(|(name, _)| given.pinned.contains(name)) {
+            _ = self.pin(&name, value);
+        }
     }
 
     pub(crate) fn resume(&mut self, path: &Path, reviver: &dyn Reviver) -> Result<()> {
@@ -64,7 +68,7 @@ fn check_format(format: Option<i64>) -> Result<()> {
 
 fn another_scene(detail: &str) -> Error {
     Error::invalid(format!("it was saved from another scene: {detail}"))
-        .with_help("resume with the script and parameters that saved it")
+        .with_help("resume with the script, files, parameters and seed that saved it")
 }
 
 /// Builds the saved world beside the one that was set up, from which it takes the closures.
@@ -162,10 +166,20 @@ impl Loader<'_> {
             }
             Some([false, true]) => {
                 host.warn(Error::invalid("the script has changed since this state was saved").with_help(
-                    "its closures are the new ones; bodies, springs and settings stay as they were saved",
+                    "its modules and tables count too. Its closures are the new ones; bodies, springs and settings stay as they were saved",
                 ))
             }
             _ => {}
+        }
+        let (set_up, seed) = (self.set_up, file.settings.get("seed"));
+        if (file.pinned.contains("seed") || set_up.pinned.contains(&"seed"))
+            && seed != Some(&set_up.settings().seed.into())
+            && set_up.content.random.get_word_pos() > 0
+        {
+            let warning = Error::invalid("the set-up has drawn other random numbers than in the saved run");
+            host.warn(
+                warning.with_help("closures see the new values; bodies and springs stay as they were saved"),
+            );
         }
         if let Some(name) = file
             .params

@@ -63,6 +63,7 @@ impl World {
             carry: content.carry,
             last_frame: content.frames.last.filter(|_| self.has_frame_hooks()),
             step_hooks_due: content.step_hooks_due,
+            pinned: settings.clone().filter(|name| self.pinned.contains(name)).map(String::from).collect(),
             params: self.host.params.clone(),
             clock: content.clock,
             counters: Counters { set_up: Some(self.set_up()), ..content.counters },

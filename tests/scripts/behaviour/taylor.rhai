@@ -82,6 +82,8 @@ for planar in [false, true] {
     other.integrator = "dop853";
     other.run(2);
     w.integrator = "taylor";
+    // The count of steps is the series' own, without the limit for pulses.
+    w.max_step = 2;
     w.run(2);
     assert_close(w.bodies.map(|p| p.pos), other.bodies.map(|p| p.pos), 1e-10);
     assert_close(w.work, other.work, 1e-9);
@@ -134,3 +136,10 @@ for pair in [
 assert_throws(|| solve_ode(|t, y| y, 1, [0, 1], #{ method: "taylor1" }), "from 2");
 assert_throws(|| taylor(|t, y| y * y, 1, [0, 2], #{}), "t = 1");
 assert_throws(|| taylor(|t, y| -1e9 * (y - cos(t)), 1, [0, 10], #{}), "stiff");
+
+// A far barrier is not in the series, and still turns a particle back.
+let walled = new_world(#{ integrator: "taylor" });
+let shot = walled.particle(#{ pos: [-50, 0], vel: [10, 0] });
+walled.potential(|p| 100 * exp(-16 * p.pos.x ** 2));
+walled.run(10);
+assert_close(shot.vel.x, -10, 1e-9);
