@@ -75,12 +75,17 @@ impl Evaluator {
             watch.refresh(world, values).filter(|_| !targets_changed || watch.suits(&mut bodies()))
         });
         if refreshed.is_none() {
-            self.traced = self.function.trace(world, &mut bodies()).map(|trace| Traced {
-                compiled: trace.formula.map(|formula| Compiled::new(formula, self.role)),
-                watch: trace.watch,
-                values: trace.values,
-                may_run: trace.may_run,
-                has_warned: !trace.may_run,
+            self.traced = self.function.trace(world, &mut bodies()).map(|trace| {
+                let compiled = trace.formula.map(|formula| Compiled::new(formula, self.role));
+                // Only its formula gives a path's velocity on each side of a corner.
+                let may_run = trace.may_run || compiled.as_ref().is_ok_and(|it| it.is_branching_path);
+                Traced {
+                    compiled,
+                    watch: trace.watch,
+                    values: trace.values,
+                    may_run,
+                    has_warned: !trace.may_run,
+                }
             });
         }
         if let (Some(Traced { compiled: Ok(compiled), .. }), true) =
@@ -121,7 +126,7 @@ impl Evaluator {
     }
 
     pub(super) fn is_branching_path(&self) -> bool {
-        self.is_compiled() && self.compiled().is_some_and(|compiled| compiled.is_branching_path)
+        self.compiled().is_some_and(|compiled| compiled.is_branching_path)
     }
 
     /// Of such a path. NaN where its formula does not apply.
