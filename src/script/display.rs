@@ -70,7 +70,7 @@ fn show_nested(value: &Dynamic, most: usize, depth: usize) -> String {
 
 fn show_closure(pointer: &FnPtr) -> String {
     let params = |script: &std::sync::Arc<super::runtime::Script>| {
-        let def = script.ast.iter_fn_def().find(|def| def.name == pointer.fn_name())?;
+        let def = script.definition(pointer.fn_name())?;
         Some(def.params.get(pointer.curry().len()..)?.join(", "))
     };
     match running::runtime().ok().and_then(|runtime| runtime.find_in_scripts(params)) {

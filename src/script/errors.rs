@@ -92,7 +92,9 @@ pub(super) fn from_rhai(
 
 fn owner_of(runtime: &Runtime, function: &str, file: &str) -> Option<Arc<Script>> {
     let find = |suits: &dyn Fn(&Script) -> bool| {
-        runtime.find_in_scripts(|script| (suits(script) && script.defines(function)).then(|| script.clone()))
+        runtime.find_in_scripts(|script| {
+            (suits(script) && script.definition(function).is_some()).then(|| script.clone())
+        })
     };
     find(&|script| script.is_module && script.source.name == file)
         .or_else(|| find(&|script| !script.is_module))

@@ -73,9 +73,8 @@ fn write_pointer(
     origins: &[Option<(HookId, usize)>],
     depth: usize,
 ) -> Option<Value> {
-    let code = runtime.find_in_scripts(|script| {
-        Some(code_name(script, script.ast.iter_fn_def().find(|def| def.name == pointer.fn_name())?))
-    })?;
+    let code =
+        runtime.find_in_scripts(|script| Some(code_name(script, script.definition(pointer.fn_name())?)))?;
     let capture = |(index, capture): (usize, &Dynamic)| match origins.get(index) {
         Some(&Some((hook, index))) => {
             Some(tagged("shared", Value::Array(vec![Value::Handle(hook.into()), Value::Int(index as i64)])))

@@ -74,8 +74,8 @@ impl Script {
         locate(&self.source, position)
     }
 
-    pub fn defines(&self, name: &str) -> bool {
-        self.ast.iter_fn_def().any(|def| def.name == name)
+    pub fn definition(&self, name: &str) -> Option<&Arc<ScriptFuncDef>> {
+        self.ast.iter_fn_def().find(|def| def.name == name)
     }
 }
 

@@ -39,9 +39,7 @@ fn search(runtime: &Runtime, def: &Arc<ScriptFuncDef>, pointer: &FnPtr, depth: u
         }
     });
     for helper in captured().filter(|_| depth > 0).filter_map(|(_, value)| value.read_lock::<FnPtr>()) {
-        let is_named = |def: &&Arc<ScriptFuncDef>| def.name == helper.fn_name();
-        if let Some(def) = runtime.find_in_scripts(|script| script.ast.iter_fn_def().find(is_named).cloned())
-        {
+        if let Some(def) = runtime.find_in_scripts(|script| script.definition(helper.fn_name()).cloned()) {
             search(runtime, &def, &helper, depth - 1);
         }
     }
