@@ -12,7 +12,7 @@ fn spacing(problem: &Problem) -> f64 {
 }
 
 /// The values in time of all data that vary, at a few places each.
-fn histories(problem: &Problem) -> Result<Vec<Vec<f64>>> {
+pub(super) fn histories(problem: &Problem) -> Result<Vec<Vec<f64>>> {
     let (axes, mut histories) = (&problem.grid.0, Vec::new());
     let sides = [(0, 0), (0, 1), (1, 0), (1, 1)]
         .into_iter()
@@ -28,24 +28,24 @@ fn histories(problem: &Problem) -> Result<Vec<Vec<f64>>> {
 }
 
 /// The times at which the data are largest.
-pub(super) fn peaks(problem: &Problem) -> Result<Vec<f64>> {
+pub(super) fn peaks(problem: &Problem, histories: &[Vec<f64>]) -> Vec<f64> {
     let peak =
         |values: &Vec<f64>| (0..values.len()).max_by(|&a, &b| values[a].abs().total_cmp(&values[b].abs()));
-    Ok(histories(problem)?.iter().filter_map(peak).map(|index| index as f64 * spacing(problem)).collect())
+    histories.iter().filter_map(peak).map(|index| index as f64 * spacing(problem)).collect()
 }
 
 /// The longest step over which straight lines miss the data by no more than this share, on average.
-pub(super) fn longest_step(problem: &Problem, share: f64) -> Result<f64> {
+pub(super) fn longest_step(problem: &Problem, histories: &[Vec<f64>], share: f64) -> Result<f64> {
     let mut stride = SAMPLES / 128;
-    for values in histories(problem)? {
-        if miss(&values, 2) > 0.5
+    for values in histories {
+        if miss(values, 2) > 0.5
             && problem.dt.is_none()
             && values.windows(2).filter(|pair| pair[0] != pair[1]).count() > SAMPLES / 4
         {
             return Err(Error::invalid("a source or a side changes too fast for a step to be chosen")
                 .with_help("give a `dt` that follows it"));
         }
-        while stride > 1 && miss(&values, stride) > share {
+        while stride > 1 && miss(values, stride) > share {
             stride /= 2;
         }
     }

@@ -73,8 +73,8 @@ impl Lines {
         }
     }
 
-    /// About how large u gets.
-    pub fn amplitude(&mut self, start: &[f64]) -> Result<f64> {
+    /// About how large u gets, given the times at which the data peak.
+    pub fn amplitude(&mut self, start: &[f64], peaks: Vec<f64>) -> Result<f64> {
         let problem = self.problem.clone();
         let cells = largest(problem.grid.0.iter().map(|axis| axis.cells as f64));
         let lasting = problem
@@ -84,7 +84,7 @@ impl Lines {
         let mut most = largest(velocities.iter().copied()) * lasting;
         for time in (0..if problem.is_driven() { 32 } else { 1 })
             .map(|k| problem.duration * (0.618_034 * f64::from(k)).fract())
-            .chain(super::forcing::peaks(&problem)?)
+            .chain(peaks)
         {
             self.prepare(time, u)?;
             let supply = largest(

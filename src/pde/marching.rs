@@ -1,7 +1,7 @@
 //! Takes a grid through time. To read an earlier time it marches again from a checkpoint, which gives the same
 //! steps and keeps the memory bounded.
 
-use super::forcing::longest_step;
+use super::forcing::{histories, longest_step, peaks};
 use super::lines::Lines;
 use super::problem::{Equation, Problem};
 use crate::error::{Error, Result};
@@ -46,13 +46,14 @@ impl March {
             // Far below the grid's own error.
             let rtol = (1e-3 / largest(problem.grid.0.iter().map(|axis| axis.cells as f64)).powi(2))
                 .clamp(1e-10, 1e-6);
-            (limits.rtol, limits.atol) = (
-                Some(rtol),
-                Some(rtol * Some(lines.amplitude(&y)?).filter(|it| it.is_normal()).unwrap_or(1e-6)),
-            );
+            let histories = histories(&problem)?;
+            let amplitude = lines.amplitude(&y, peaks(&problem, &histories))?;
+            (limits.rtol, limits.atol) =
+                (Some(rtol), Some(rtol * Some(amplitude).filter(|it| it.is_normal()).unwrap_or(1e-6)));
             // Its own estimate of the error does the rest, once it sees the data change.
-            limits.max_step =
-                problem.dt.or(problem.is_driven().then(|| longest_step(&problem, 0.1)).transpose()?);
+            limits.max_step = problem
+                .dt
+                .or(problem.is_driven().then(|| longest_step(&problem, &histories, 0.1)).transpose()?);
         }
         let now = Moment { steps: 0, time: 0.0, y, memory: Memory::default() };
         Ok(Self {
@@ -172,7 +173,11 @@ fn fixed_step(problem: &Problem, method: &Method, stiffest: f64) -> Result<f64> 
             )));
         }
         None => {
-            let longest = if problem.is_driven() { longest_step(problem, 5e-4)? } else { duration / 8.0 };
+            let longest = if problem.is_driven() {
+                longest_step(problem, &histories(problem)?, 5e-4)?
+            } else {
+                duration / 8.0
+            };
             duration / (duration / longest.min(0.9 * stable)).ceil().max(1.0)
         }
     };
