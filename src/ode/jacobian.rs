@@ -101,6 +101,12 @@ impl Jacobian {
         &mut self.entries
     }
 
+    /// For a matrix that no weights make symmetric. Pairs are forces, and need the weights to become entries.
+    pub fn drop_weights(&mut self) {
+        self.spell_out();
+        self.weights.clear();
+    }
+
     pub(super) fn take(&mut self, system: &mut dyn System, t: f64, y: &[f64], kept: f64) -> Result<()> {
         system.check_interrupt()?;
         self.entries.clear();

@@ -146,7 +146,7 @@ impl<'a> Dynamics<'a> {
                 }
             }
         }
-        out.weights.clear();
+        out.drop_weights();
         Ok(())
     }
 }
