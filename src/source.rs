@@ -14,10 +14,14 @@ pub(crate) struct Source {
     skipped: [usize; 2],
 }
 
+/// Drops a BOM, and turns CRLF and CR into LF.
+pub(crate) fn with_plain_line_ends(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
 impl Source {
-    /// Drops a BOM, and turns CRLF and CR into LF.
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = with_plain_line_ends(text);
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Arc::new(Self { name: name.into(), text, line_starts, skipped: [0; 2] })
     }

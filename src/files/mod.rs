@@ -8,11 +8,12 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use encoding_rs::UTF_8;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::source::{Location, Source};
+use crate::source::{Location, Source, with_plain_line_ends};
 pub(crate) use grant::Grant;
 
 /// Far above any script, mesh or state file; it ends the reading of an endless device.
@@ -49,33 +50,23 @@ pub(crate) fn read_source(path: &Path) -> Result<Arc<Source>> {
 }
 
 pub(crate) fn read_source_from(reader: impl Read, name: &Path) -> Result<Arc<Source>> {
-    let text = decode(read_all(reader, name)?)
-        .map_err(|why| Error::io("read", name, why).with_help("save it as UTF-8 text"))?;
-    Ok(Source::new(name.display().to_string(), &text))
+    let bytes = read_all(reader, name)?;
+    // A BOM overrides the encoding, so this reads UTF-16 too.
+    let (text, encoding, is_malformed) = UTF_8.decode(&bytes);
+    let source = Source::new(name.display().to_string(), &text);
+    match source.text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
+        None => Ok(source),
+        Some(at) => {
+            let why = format!("line {} is not {} text", Location::new(&source, at).line(), encoding.name());
+            Err(Error::io("read", name, why).with_help("save it as UTF-8"))
+        }
+    }
 }
 
 /// For a format whose own words are ASCII, so that names and comments may be in any encoding.
-/// What is not Unicode is taken as Windows-1252.
+/// It is UTF-8, unless a BOM says otherwise, and U+FFFD stands for each byte that does not fit.
 pub(crate) fn loose_text(bytes: &[u8]) -> String {
-    let text = decode(bytes.into()).unwrap_or_else(|_| encoding_rs::WINDOWS_1252.decode(bytes).0.into());
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// UTF-8, or UTF-16 known by its BOM or by the zero byte of an ASCII first character.
-fn decode(bytes: Vec<u8>) -> Result<String, String> {
-    let unit: fn([u8; 2]) -> u16 = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes).map_err(|error| {
-                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                format!("line {} is not UTF-8", valid.split(|&byte| byte == b'\n').count())
-            });
-        }
-    };
-    let (pairs, rest) = bytes.as_chunks();
-    let units: Vec<u16> = pairs.iter().map(|&pair| unit(pair)).collect();
-    String::from_utf16(&units).ok().filter(|_| rest.is_empty()).ok_or_else(|| "it is broken UTF-16".into())
+    with_plain_line_ends(&UTF_8.decode(bytes).0)
 }
 
 pub(crate) fn parse_toml<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T> {

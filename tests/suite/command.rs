@@ -142,17 +142,16 @@ fn scripts_load_in_any_common_encoding() {
     let marked = format!("\u{feff}{text}");
     let utf16 =
         |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    for bytes in [
-        marked.clone().into_bytes(),
-        utf16(&marked, u16::to_le_bytes),
-        utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
-    ] {
+    for bytes in
+        [marked.clone().into_bytes(), utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes)]
+    {
         sandbox.write("scene.rhai", bytes);
         assert_eq!(sandbox.run("run scene.rhai --quiet").ok(), "é\n");
     }
     sandbox.write("scene.rhai", b"\n// caf\xe9");
     sandbox.run("run scene.rhai").fails(1, "line 2 is not UTF-8");
+    sandbox.write("scene.rhai", utf16("print(1);", u16::to_le_bytes));
+    sandbox.run("run scene.rhai").fails(1, "line 1 is not UTF-8");
 }
 
 #[test]
