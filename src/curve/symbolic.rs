@@ -115,4 +115,14 @@ impl External for Call {
     fn branch(&self, [u, ..]: [Scalar; 3]) -> Option<Scalar> {
         matches!(self.1, Query::Part { .. }).then(|| self.0.ask(Query::Stretch, u))
     }
+
+    fn piece(&self, [u, ..]: [f64; 3]) -> f64 {
+        let (Query::Part { .. }, Ok(breaks)) = (self.1, self.0.breaks()) else { return 0.0 };
+        let ((within, laps), count) = (self.0.fold(u), (breaks.len() - 1) as f64);
+        match laps {
+            f64::NEG_INFINITY => -1.0,
+            f64::INFINITY => count,
+            _ => laps * count + super::interval_of(breaks, within) as f64,
+        }
+    }
 }

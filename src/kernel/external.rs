@@ -20,6 +20,11 @@ pub(crate) trait External: Send + Sync {
     fn branch(&self, _args: [Scalar; 3]) -> Option<Scalar> {
         None
     }
+
+    /// Counts the smooth pieces that it is made of, up to the one that holds these arguments.
+    fn piece(&self, _args: [f64; 3]) -> f64 {
+        0.0
+    }
 }
 
 pub(super) type Callee = Arc<dyn External>;

@@ -5,7 +5,9 @@ use nalgebra::Vector1;
 use proptest::prelude::*;
 
 use super::run::Backend;
-use super::{Binary, External, Graph, Kernel, Output, Rows, Scalar, Unary, tangents};
+use super::{
+    Binary, Bounds, Cause, Enclosure, External, Graph, Kernel, Output, Rows, Scalar, Unary, tangents,
+};
 use crate::numerics::slope_at_zero;
 
 /// Inputs 0 and 1 vary by row. Input 2 is uniform, and the rest are a table.
@@ -133,6 +135,27 @@ proptest! {
     }
 
     #[test]
+    fn bounds_hold_along_a_path(
+        formula in formulas(false).prop_filter("calls are only sampled", |it| !format!("{it:?}").contains("Call")),
+        start in prop::array::uniform2(-3.0..3.0f64),
+        rise in prop::sample::select(vec![0.01, 0.3, -2.0, 9.0]),
+    ) {
+        // x is a line, and y a parabola.
+        let at = |share: f64| [start[0] + rise * share, start[1] - rise * share * share];
+        let paths = [Enclosure::line([at(0.0)[0], at(1.0)[0]]), Enclosure::curve([at(0.0)[1], at(1.0)[1]], rise.abs() / 4.0)];
+        let found = bound(|inputs| formula.evaluate(inputs), paths);
+        let values: Vec<f64> = (0..=100).map(|k| at(f64::from(k) / 100.0)).map(|[x, y]| formula.at(x, y)).collect();
+        if values.iter().all(|value| value.abs() < 1e9) && found.range.iter().all(|bound| !bound.is_nan()) {
+            for (k, value) in values.iter().enumerate() {
+                let chord = found.ends[0] + (found.ends[1] - found.ends[0]) * k as f64 / 100.0;
+                let rounding = 1e-7 * (1.0 + value.abs());
+                prop_assert!(found.range[0] - rounding <= *value && *value <= found.range[1] + rounding, "{value} {found:?}");
+                prop_assert!((value - chord).abs() <= found.bulge + rounding, "{value} {found:?}");
+            }
+        }
+    }
+
+    #[test]
     fn derivatives_match_finite_differences(formula in formulas(true), x in 0.1..0.9f64, y in 1.1..2.0f64) {
         let value = formula.at(x, y);
         let expected = slope_at_zero(|h| Ok(Vector1::new(formula.at(x + h, y))), Vector1::new(value), 1.0).unwrap().x;
@@ -153,4 +176,19 @@ fn the_branch_not_taken_does_not_spoil_a_derivative() {
 #[test]
 fn the_square_of_a_length_is_smooth_at_zero() {
     assert_eq!(slope_in_x(|[x, y, _]| (x * x + y * y).sqrt().pow(2.0), 0.0, 0.0), 0.0);
+}
+
+fn bound(formula: impl FnOnce([Scalar; 3]) -> Scalar, paths: [Enclosure; 2]) -> Enclosure {
+    let mut graph = Graph::default();
+    let value = graph.record(|| formula([0, 1, 2].map(Scalar::input)));
+    let input = |slot: usize| paths.get(slot).copied().unwrap_or(Enclosure::constant(UNIFORMS[slot]));
+    *Bounds::new(&mut graph, &[value]).run(input).next().unwrap()
+}
+
+#[test]
+fn bounds_tell_one_jump_from_a_pulse() {
+    let pulse = |[x, y, _]: [Scalar; 3]| y + (Scalar::ONE.less(x) & x.less(1.01)).select(5.0, 0.0);
+    let over = |ends| bound(pulse, [Enclosure::line(ends), Enclosure::line([0.0, 100.0])]);
+    assert!(over([0.0, 0.9]).cause == Cause::None && matches!(over([0.0, 1.005]).cause, Cause::Switch(_)));
+    assert_eq!((over([0.0, 2.0]).cause, over([0.0, 2.0]).roughness), (Cause::Hidden, 5.0));
 }
