@@ -11,14 +11,29 @@ pub(super) enum Task {
     Forces,
     /// For a potential, the torque on each body that it takes: three outputs a body.
     Torques,
+    /// For a potential, the force and the torque on each body that it reads without taking it, summed
+    /// over the calls: six outputs a body.
+    Reactions,
     /// What a [`Jet`](super::Jet) holds.
     Jet,
-    /// How fast its value changes with time and with the bodies that it names, its own held still.
+    /// How fast its value changes with time and with the bodies that it names. For a potential, all
+    /// bodies are held still.
     Rate,
     /// The derivatives of its forces, or else of its value, by each input that the state moves.
     Slopes,
     /// A number that stays the same for as long as its branches do.
     Branch,
+}
+
+impl Task {
+    /// Up to so many of its first outputs are summed over the calls.
+    pub fn sums(self, sums_first_body: bool) -> usize {
+        match self {
+            Self::Forces if sums_first_body => 3,
+            Self::Reactions => usize::MAX,
+            _ => 0,
+        }
+    }
 }
 
 /// What a slope is taken by.
@@ -34,6 +49,7 @@ pub(super) enum Source {
 #[derive(Clone, Copy)]
 pub(super) struct Slope {
     pub call: usize,
+    /// For a potential, its own bodies' three each are followed by three for each row of the world.
     pub output: usize,
     pub source: Source,
     pub value: f64,

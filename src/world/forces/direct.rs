@@ -3,9 +3,10 @@
 use nalgebra::Vector1;
 
 use super::batch::{Batch, Slope, Source, Task};
+use super::dependence::Dependence;
 use crate::error::{Error, Result};
 use crate::geometry::turned;
-use crate::numerics::{central_jacobian, slope_at_zero};
+use crate::numerics::{Six, central_jacobian, slope_at_zero};
 use crate::text;
 use crate::world::motion::Columns;
 use crate::world::variable::Drift;
@@ -26,7 +27,7 @@ impl Direct<'_> {
         outputs: &mut [&mut [f64]],
     ) -> Result<()> {
         let subjects = self.role.subjects();
-        let summed = if batch.sums_first_body() && task == Task::Forces { 3 } else { 0 };
+        let summed = task.sums(batch.sums_first_body());
         for index in 0..batch.len {
             let call = batch.call(index, subjects, rows);
             let results =
@@ -38,12 +39,69 @@ impl Direct<'_> {
         Ok(())
     }
 
-    /// Visits the slopes of each call by the sources that `sources_of` gives for its rows.
+    /// The calls of a batch. Those of a potential keep the bodies that they take where these are now.
+    fn calls(&self, batch: &Batch, rows: Option<&[u32]>) -> Vec<Call> {
+        let call = |index| batch.call(index, self.role.subjects(), rows);
+        (0..batch.len)
+            .map(call)
+            .map(|call| if self.role.is_potential() { self.pinned(call) } else { call })
+            .collect()
+    }
+
+    fn dependences_of(&self, calls: &[Call], others: &[usize]) -> Result<Vec<Dependence>> {
+        self.dependences(others, calls.len(), |stage, index| {
+            let call = &calls[index];
+            self.function
+                .call(stage, call)
+                .map_err(|error| self.in_context(error, &call.rows[..self.role.subjects()]))
+        })
+    }
+
+    /// Visits the load of a potential on each of the `others` that it depends on.
+    pub fn visit_reactions(
+        &self,
+        batch: &Batch,
+        rows: Option<&[u32]>,
+        others: &[usize],
+        visit: &mut dyn FnMut(usize, Six),
+    ) -> Result<()> {
+        let calls = self.calls(batch, rows);
+        for (row, dependants) in self.dependences_of(&calls, others)? {
+            let calls: Vec<Call> = dependants.iter().map(|&index| calls[index]).collect();
+            let directions = if self.stage.world.spin_index(row, 0).is_some() { 6 } else { 3 };
+            visit(
+                row,
+                self.reaction(&calls, row, directions).map_err(|error| self.in_context(error, &[row]))?,
+            );
+        }
+        Ok(())
+    }
+
+    /// −∂U/∂q for a body's first so many directions, where U is the sum of these pinned calls.
+    fn reaction(&self, calls: &[Call], row: usize, directions: usize) -> Result<Six> {
+        let energy = |stage: &Stage| {
+            calls
+                .iter()
+                .map(|call| Ok(self.function.call(stage, call)?.x))
+                .sum::<Result<f64>>()
+                .map(Vector1::new)
+        };
+        let (centre, mut load) = (energy(self.stage)?, Six::zeros());
+        for direction in 0..directions {
+            let along = |offset| self.displaced(row, direction, offset, energy);
+            load[direction] = -slope_at_zero(along, centre, self.scale(row, direction))?.x;
+        }
+        Ok(load)
+    }
+
+    /// Visits the slopes of each call by the sources that `sources_of` gives for its own rows, and
+    /// for those of the `others` that it depends on.
     pub fn visit_slopes(
         &self,
         batch: &Batch,
         rows: Option<&[u32]>,
-        sources_of: impl Fn([usize; 2]) -> Vec<Source>,
+        others: &[usize],
+        sources_of: impl Fn([usize; 2], &[usize]) -> Vec<Source>,
         visit: &mut dyn FnMut(Slope),
     ) -> Result<()> {
         let (Stage { world, time, motion, .. }, subjects) = (self.stage, self.role.subjects());
@@ -56,9 +114,14 @@ impl Direct<'_> {
             1
         };
         let mut y = motion.y.to_vec();
-        for index in 0..batch.len {
+        let mut read_rows = vec![Vec::new(); batch.len];
+        for (row, dependants) in self.dependences_of(&self.calls(batch, rows), others)? {
+            dependants.into_iter().for_each(|index| read_rows[index].push(row));
+        }
+        for (index, read_rows) in read_rows.iter().enumerate() {
             let mut call = batch.call(index, subjects, rows);
-            let (sources, call_rows) = (sources_of(call.rows), call.rows);
+            let (sources, call_rows) = (sources_of(call.rows, read_rows), call.rows);
+            let pushed = if self.role.is_potential() { &read_rows[..] } else { &[] };
             let read = |source: &Source| match *source {
                 Source::State(at) => motion.y[at],
                 Source::Number(at) => call.numbers[at],
@@ -72,14 +135,21 @@ impl Direct<'_> {
                     }
                 }
                 let stage = Stage::new(world, *time, Columns::compact(&y, motion.len));
-                let results = Direct { stage: &stage, ..*self }.perform(task, call)?;
-                out.iter_mut().zip(results.iter().flatten()).for_each(|(out, result)| *out = *result);
+                let (direct, (own, reactions)) =
+                    (Direct { stage: &stage, ..*self }, out.split_at_mut(outputs));
+                let results = direct.perform(task, call)?;
+                own.iter_mut().zip(results.iter().flatten()).for_each(|(out, result)| *out = *result);
+                for (out, &row) in reactions.chunks_mut(3).zip(pushed) {
+                    out.copy_from_slice(&direct.reaction(&[direct.pinned(call)], row, 3)?.as_slice()[..3]);
+                }
                 Ok(())
             };
-            let mut found = |output, source: usize, value| {
+            let mut found = |output: usize, source: usize, value| {
+                let output =
+                    output.checked_sub(outputs).map_or(output, |at| outputs + 3 * pushed[at / 3] + at % 3);
                 visit(Slope { call: index, output, source: sources[source], value })
             };
-            central_jacobian(&start, outputs, evaluate, &mut found)
+            central_jacobian(&start, outputs + 3 * pushed.len(), evaluate, &mut found)
                 .map_err(|error| self.in_context(error, &call_rows[..subjects]))?;
             for source in sources {
                 if let Source::State(at) = source {
@@ -104,7 +174,7 @@ impl Direct<'_> {
         let value = self.function.call(self.stage, &call)?;
         Ok(match task {
             Task::Torques => [self.torque(call, 0, value.x)?, self.torque(call, 1, value.x)?],
-            Task::Value | Task::Slopes | Task::Jet | Task::Branch => [value, Vec3::zeros()],
+            Task::Value | Task::Reactions | Task::Slopes | Task::Jet | Task::Branch => [value, Vec3::zeros()],
             Task::Forces if !self.role.is_potential() => [value, -value],
             Task::Forces if self.role == Role::Potential => {
                 [-self.gradient(call, 0, value.x)?, Vec3::zeros()]
@@ -125,6 +195,11 @@ impl Direct<'_> {
     fn pin(&self, call: &mut Call, subject: usize) {
         call.moved[subject] = Some(self.position(call, subject));
         call.turned[subject] = Some(self.stage.world.spin_in(call.rows[subject], self.stage.motion).0);
+    }
+
+    fn pinned(&self, mut call: Call) -> Call {
+        (0..self.role.subjects()).for_each(|subject| self.pin(&mut call, subject));
+        call
     }
 
     fn torque(&self, mut call: Call, subject: usize, energy: f64) -> Result<Vec3> {
@@ -161,12 +236,18 @@ impl Direct<'_> {
         Ok(gradient)
     }
 
-    fn rate(&self, mut call: Call, value: Vec3) -> Result<Vec3> {
-        for subject in 0..self.role.subjects() {
-            self.pin(&mut call, subject);
-        }
-        let drift = Drift::from(self.stage)?;
-        let later = |delay| drift.after(delay, |stage| self.function.call(stage, &call));
-        slope_at_zero(later, value, self.stage.time.abs().max(1.0))
+    fn rate(&self, call: Call, value: Vec3) -> Result<Vec3> {
+        let (drift, first) = (Drift::from(self.stage)?, 6 * self.stage.motion.stride);
+        let variables = first..first + self.stage.world.model().variables.len();
+        let evaluate = |later: &Stage| {
+            if !self.role.is_potential() {
+                return self.function.call(later, &call);
+            }
+            // What the bodies' motion changes is the work of the potential's forces.
+            let mut y = self.stage.motion.y.to_vec();
+            y[variables.clone()].copy_from_slice(&later.motion.y[variables.clone()]);
+            self.function.call(&Stage::new(later.world, later.time, Columns { y: &y, ..later.motion }), &call)
+        };
+        slope_at_zero(|delay| drift.after(delay, evaluate), value, self.stage.time.abs().max(1.0))
     }
 }

@@ -9,6 +9,7 @@ use super::direct::Direct;
 use super::symbols::{Arguments, Symbols};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Scalar;
+use crate::numerics::Six;
 use crate::ode::{no_formula, not_smooth};
 use crate::text;
 use crate::world::model::Model;
@@ -26,8 +27,6 @@ pub(in crate::world) struct Evaluator {
     traced: Option<Traced>,
     targets_changed: bool,
 }
-
-const FEW_BODIES: usize = 16;
 
 struct Traced {
     watch: Box<dyn Watch>,
@@ -140,8 +139,9 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn reads_totals(&self) -> bool {
-        self.compiled().is_some_and(Compiled::reads_totals)
+    /// How many bodies its formula reads without taking them.
+    pub(super) fn count_of_others(&self, bodies: usize) -> usize {
+        self.compiled().map_or(0, |it| if it.reads_totals() { bodies } else { it.posed_bodies().len() })
     }
 
     pub(super) fn may_read_velocity(&self) -> bool {
@@ -152,8 +152,7 @@ impl Evaluator {
         self.compiled().is_none_or(Compiled::reads_own_rotation)
     }
 
-    /// It has slopes for the bodies that it reads. Without a formula those are `targets`, and in a
-    /// small world all.
+    /// That of a constraint, which has `targets` in order, has slopes for the bodies that it reads.
     pub fn jet(&mut self, stage: &Stage, targets: &[usize]) -> Result<Jet> {
         let named = |compiled: &Compiled| -> Option<Vec<usize>> {
             compiled.posed_bodies().into_iter().map(|id| stage.world.model().bodies.find(id)).collect()
@@ -169,10 +168,13 @@ impl Evaluator {
                 return Ok(Jet { len, rows: rows.clone(), numbers });
             }
         }
-        let guess =
-            || if stage.motion.len <= FEW_BODIES { (0..stage.motion.len).collect() } else { targets.into() };
-        let rows = if targets.is_empty() { Vec::new() } else { named.unwrap_or_else(guess) };
-        let jet = self.direct(stage).jet(rows).map_err(|error| self.direct(stage).in_context(error, &[]))?;
+        let direct = self.direct(stage);
+        let rows = match named {
+            _ if targets.is_empty() => Ok(Vec::new()),
+            Some(rows) => Ok(rows),
+            None => direct.constrained_rows(targets),
+        };
+        let jet = rows.and_then(|rows| direct.jet(rows)).map_err(|error| direct.in_context(error, &[]))?;
         self.warn_if_interpreted(stage.world, 1);
         Ok(jet)
     }
@@ -230,21 +232,77 @@ impl Evaluator {
         self.direct(stage).visit_slopes(
             batch,
             self.rows.as_deref(),
-            |rows| self.sources(stage, batch, rows),
+            &if self.is_opaque() || self.role.is_potential() {
+                self.other_rows(stage, &|_| true)
+            } else {
+                Vec::new()
+            },
+            |rows, others| self.sources(stage, batch, rows, others),
             visit,
         )
     }
 
-    /// What one call may depend on. Without a formula that is a guess, which in a large world leaves
-    /// out the bodies that it does not take.
-    fn sources(&self, stage: &Stage, batch: &Batch, rows: [usize; 2]) -> Vec<Source> {
+    /// The wanted rows that a potential's formula reads without taking them, in order. Without a
+    /// formula, any body may be read.
+    pub(super) fn other_rows(&self, stage: &Stage, is_wanted: &dyn Fn(usize) -> bool) -> Vec<usize> {
+        let mut rows = Vec::new();
+        match self.compiled() {
+            Some(compiled) => {
+                compiled.visit_shares(stage, &mut |_, row, _| rows.extend(is_wanted(row).then_some(row)))
+            }
+            None if self.function.sees_world() => {
+                rows.extend((0..stage.motion.len).filter(|&row| is_wanted(row)))
+            }
+            None => {}
+        }
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
+
+    /// Visits a potential's loads on the bodies that it reads, of which only the `others` are needed.
+    pub(super) fn visit_reactions(
+        &mut self,
+        stage: &Stage,
+        batch: &Batch,
+        others: &[usize],
+        visit: &mut dyn FnMut(usize, Six),
+    ) -> Result<()> {
+        if let Some(Traced { compiled: Ok(compiled), values, may_run: true, .. }) = &mut self.traced
+            && compiled.visit_reactions(stage, batch, values, visit)
+        {
+            return Ok(());
+        }
+        self.direct(stage).visit_reactions(batch, self.rows.as_deref(), others, visit)
+    }
+
+    /// Adds the formulas of those forces, for these calls.
+    pub(super) fn trace_reactions(
+        &mut self,
+        symbols: &mut Symbols,
+        calls: &mut dyn Iterator<Item = Arguments>,
+    ) -> Result<()> {
+        let mut sums = Vec::new();
+        self.trace(Task::Reactions, symbols, calls, &mut |_, _, loads| {
+            sums.resize(loads.len(), Scalar::ZERO);
+            sums.iter_mut().zip(loads).for_each(|(sum, part)| *sum = sum.plus(part));
+        })?;
+        if let Some(compiled) = self.compiled().filter(|_| !sums.is_empty()) {
+            compiled.visit_shares(symbols.stage, &mut |place, row, share| {
+                symbols.add_force(row, std::array::from_fn(|axis| share * sums[6 * place + axis]))
+            });
+        }
+        Ok(())
+    }
+
+    /// What one call may depend on, where it takes `rows`. Without a formula, it reads the `others` too.
+    fn sources(&self, stage: &Stage, batch: &Batch, rows: [usize; 2], others: &[usize]) -> Vec<Source> {
         let (len, mut sources) = (stage.motion.len, Vec::new());
         if let Some(compiled) = self.compiled() {
             compiled.visit_sources(stage, rows, &mut |source| sources.push(source));
         } else {
-            let others = 0..if len <= FEW_BODIES && self.function.sees_world() { len } else { 0 };
             let components = if self.role.may_read_velocity() { 6 } else { 3 };
-            for row in rows.into_iter().take(self.role.subjects()).chain(others) {
+            for row in rows.into_iter().take(self.role.subjects()).chain(others.iter().copied()) {
                 sources.extend((0..components).map(|component| Source::State(component * len + row)));
             }
             sources.extend((6 * len..6 * len + stage.world.model().variables.len()).map(Source::State));

@@ -6,7 +6,7 @@ use super::batch::{Batch, Pick, Source};
 use crate::world::{BodyId, Input, JointId, Stage, Total, VariableId};
 
 /// Where a slot's value comes from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Feed {
     Time,
     /// How fast time passes: 1, or 0 where it is frozen.

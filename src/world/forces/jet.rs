@@ -7,11 +7,8 @@ use nalgebra::DVector;
 use super::direct::Direct;
 use crate::error::{Error, Result};
 use crate::geometry::quaternion;
-use crate::geometry::turned;
 use crate::numerics::{Six, slope_at_zero};
 use crate::text;
-use crate::world::motion::Columns;
-use crate::world::rigid::{read_spin, write_spin};
 use crate::world::variable::Drift;
 use crate::world::{Quat, Role, Stage, Vec3};
 
@@ -45,6 +42,14 @@ impl Jet {
 }
 
 impl Direct<'_> {
+    /// The rows of a constraint's `targets`, and of the other bodies that it depends on.
+    pub fn constrained_rows(&self, targets: &[usize]) -> Result<Vec<usize>> {
+        let others: Vec<usize> =
+            (0..self.stage.motion.len).filter(|row| targets.binary_search(row).is_err()).collect();
+        let found = self.dependences(&others, 1, |stage, _| self.function.call_for_numbers(stage))?;
+        Ok(targets.iter().copied().chain(found.into_iter().map(|(row, _)| row)).collect())
+    }
+
     /// By finite differences, with slopes for the bodies in `rows`.
     pub fn jet(&self, rows: Vec<usize>) -> Result<Jet> {
         let Stage { world, time, motion, .. } = self.stage;
@@ -55,20 +60,11 @@ impl Direct<'_> {
             found if self.role == Role::Turn && found.dot(&centre) < 0.0 => Ok(-found),
             found => Ok(found),
         };
-        let moved = |row: usize, direction: usize, offset: f64| {
-            let mut y = motion.y.to_vec();
-            match (direction.checked_sub(3), world.spin_index(row, motion.stride)) {
-                (None, _) => y[direction * motion.stride + row] += offset,
-                (Some(axis), Some(at)) => {
-                    let (rot, omega) = read_spin(&y[at..]);
-                    write_spin(&mut y[at..], (turned(rot, Vec3::ith(axis, offset)), omega));
-                }
-                (Some(_), None) => return Ok(centre.clone()),
-            }
-            call(&Stage::new(world, *time, Columns { y: &y, ..*motion }))
+        let moved = |row: usize, direction: usize, offset: f64| match world.spin_index(row, motion.stride) {
+            None if direction >= 3 => Ok(centre.clone()),
+            _ => self.displaced(row, direction, offset, call),
         };
-        let scale =
-            |row: usize, direction: usize| if direction < 3 { motion.pos(row).amax().max(1.0) } else { 1.0 };
+        let scale = |row: usize, direction: usize| self.scale(row, direction);
 
         // A constraint is near 0, so its rounding is that of its terms, which its slopes give the size of.
         let angles =

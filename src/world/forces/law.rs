@@ -71,6 +71,29 @@ impl Law {
         Ok(())
     }
 
+    /// Adds the loads of a potential on the wanted bodies that it reads without taking them.
+    pub fn add_reactions(
+        &self,
+        stage: &Stage,
+        evaluators: &mut Evaluators,
+        scratch: &mut Scratch,
+        is_wanted: &dyn Fn(usize) -> bool,
+        (loads, torques): (&mut Loads, &mut Torques),
+    ) -> Result<()> {
+        let evaluator = &mut evaluators[self.evaluator];
+        let others =
+            if evaluator.role.is_potential() { evaluator.other_rows(stage, is_wanted) } else { Vec::new() };
+        if others.is_empty() {
+            return Ok(());
+        }
+        self.for_each_term(stage, evaluator, scratch, |evaluator, batch, sign| {
+            evaluator.visit_reactions(stage, batch, &others, &mut |row, load| {
+                loads.add(row, sign * load.xyz());
+                torques.add(stage, row, sign * load.fixed_rows::<3>(3));
+            })
+        })
+    }
+
     fn add_torques(
         &self,
         task: Task,
@@ -138,20 +161,18 @@ impl Law {
             return Ok(());
         }
         let (subjects, rows) = (evaluator.role.subjects(), evaluator.rows.clone());
+        let others = evaluator.count_of_others(stage.motion.len);
+        let pushed = if evaluator.role.is_potential() { others } else { 0 };
         let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
         self.for_each_batch(evaluator, motion, &mut scratch.pairs.cells, |evaluator, batch| {
-            let looks_at_all = evaluator.reads_totals();
-            assembly.out.make_room(
-                9 * subjects * batch.len * if looks_at_all { stage.motion.len } else { subjects },
-            )?;
+            assembly
+                .out
+                .make_room(9 * (subjects * batch.len * (subjects + others + pushed) + pushed * others))?;
             evaluator.visit_slopes(stage, batch, &mut |Slope { call, output, source, value }| {
                 if let Source::State(index) = source {
-                    assembly.add_component(
-                        batch.call(call, subjects, rows.as_deref()).rows[output / 3],
-                        output % 3,
-                        index,
-                        value,
-                    );
+                    let own = || batch.call(call, subjects, rows.as_deref()).rows[output / 3];
+                    let row = (output / 3).checked_sub(subjects).unwrap_or_else(own);
+                    assembly.add_component(row, output % 3, index, value);
                 }
             })
         })
@@ -177,6 +198,9 @@ impl Law {
             let add = if role.is_potential() { Symbols::add_force } else { Symbols::add_working_force };
             call.rows.iter().zip(forces.as_chunks().0).for_each(|(&row, &force)| add(symbols, row, force));
         })?;
+        if role.is_potential() && !evaluator.other_rows(symbols.stage, &|_| true).is_empty() {
+            evaluator.trace_reactions(symbols, &mut calls())?;
+        }
         if role.is_potential() && symbols.power.is_some() {
             evaluator.trace(Task::Rate, symbols, &mut calls(), &mut |symbols, _, rate| {
                 symbols.add_power(|| rate[0])
@@ -189,7 +213,7 @@ impl Law {
         self.total(Task::Value, stage, &mut evaluators[self.evaluator], scratch)
     }
 
-    /// How fast the energy changes other than by its targets' motion.
+    /// How fast the energy changes other than by the bodies' motion.
     pub fn explicit_rate(
         &self,
         stage: &Stage,
@@ -199,7 +223,6 @@ impl Law {
         self.total(Task::Rate, stage, &mut evaluators[self.evaluator], scratch)
     }
 
-    /// The sum over all calls. With a cutoff, each pair counts less what it would at that distance.
     fn total(
         &self,
         task: Task,
@@ -207,15 +230,29 @@ impl Law {
         evaluator: &mut Evaluator,
         scratch: &mut Scratch,
     ) -> Result<f64> {
+        let (mut total, mut results) = (0.0, std::mem::take(&mut scratch.loads));
+        self.for_each_term(stage, evaluator, scratch, |evaluator, batch, sign| {
+            evaluator.evaluate(task, stage, batch, &mut [zeroed(&mut results, batch.len)])?;
+            total += sign * results.iter().sum::<f64>();
+            Ok(())
+        })?;
+        scratch.loads = results;
+        Ok(total)
+    }
+
+    /// Visits the batches whose calls add up to the energy, with their signs. With a cutoff, each pair
+    /// counts less what it would at that distance.
+    fn for_each_term(
+        &self,
+        stage: &Stage,
+        evaluator: &mut Evaluator,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(&mut Evaluator, &Batch, f64) -> Result<()>,
+    ) -> Result<()> {
         let motion = motion_of_targets(evaluator, stage, &mut scratch.motion);
-        let PairScratch { cells, results: [results, ..], moved } = &mut scratch.pairs;
-        let mut total = 0.0;
+        let PairScratch { cells, moved, .. } = &mut scratch.pairs;
         self.for_each_batch(evaluator, motion, cells, |evaluator, batch| {
-            let mut sum = |batch: &Batch| -> Result<f64> {
-                evaluator.evaluate(task, stage, batch, &mut [zeroed(results, batch.len)])?;
-                Ok(results.iter().sum())
-            };
-            total += sum(batch)?;
+            visit(evaluator, batch, 1.0)?;
             if let (Some(cutoff), [Pick::List(firsts), Pick::List(seconds)]) = (self.cutoff, batch.picks) {
                 moved.iter_mut().for_each(Vec::clear);
                 for (&first, &second) in firsts.iter().zip(seconds) {
@@ -224,11 +261,14 @@ impl Law {
                     let at_cutoff = a + cutoff * (b - a).try_normalize(0.0).unwrap_or(Vec3::x());
                     moved.iter_mut().zip(&at_cutoff).for_each(|(column, &x)| column.push(x));
                 }
-                total -= sum(&Batch { moved: Some(moved.each_ref().map(Vec::as_slice)), ..*batch })?;
+                visit(
+                    evaluator,
+                    &Batch { moved: Some(moved.each_ref().map(Vec::as_slice)), ..*batch },
+                    -1.0,
+                )?;
             }
             Ok(())
-        })?;
-        Ok(total)
+        })
     }
 
     /// Covers each target, or each pair once with the earlier target first.

@@ -2,8 +2,10 @@
 
 mod assembly;
 mod batch;
+mod blame;
 mod cell_list;
 mod compiled;
+mod dependence;
 mod direct;
 mod evaluator;
 mod evaluators;
@@ -19,6 +21,7 @@ mod wind;
 
 use std::sync::Arc;
 
+pub(super) use blame::Suspect;
 pub(super) use evaluator::Evaluator;
 pub(super) use jet::{Jet, changed_length};
 pub(super) use spins::Torques;
@@ -49,6 +52,15 @@ struct Applied {
     kind: Kind,
     name: &'static str,
     origin: Option<Location>,
+}
+
+/// What forces are worked out for.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    /// Those on the free bodies are enough.
+    Motion,
+    Supports,
+    Power,
 }
 
 /// With the evaluators of what it drives.
@@ -240,17 +252,27 @@ impl Forces {
     /// That is the power of the forces without a potential on the free bodies, less the power of
     /// those with one on the animated bodies, plus what dampers, anchors and time itself put in.
     pub fn add_to(&mut self, stage: &Stage, loads: &mut Loads, wants_power: bool) -> Result<f64> {
+        self.add_loads(stage, loads, if wants_power { Wanted::Power } else { Wanted::Motion })
+    }
+
+    /// Adds the same forces, and leaves out none on the bodies that are fixed or animated.
+    pub fn add_with_supports(&mut self, stage: &Stage, loads: &mut Loads) -> Result<()> {
+        self.add_loads(stage, loads, Wanted::Supports).map(drop)
+    }
+
+    fn add_loads(&mut self, stage: &Stage, loads: &mut Loads, wanted: Wanted) -> Result<f64> {
+        let wants_power = wanted == Wanted::Power;
         self.follow_masses(stage.motion);
         self.torques.clear(stage);
         let mut power =
             self.springs.add_to(stage, &mut self.evaluators, (loads, &mut self.torques), wants_power)?;
         self.examine_springs(stage, loads);
         for index in 0..self.conservative.len() {
-            self.apply(true, index, stage, loads)?;
+            self.apply(true, index, stage, loads, wanted)?;
         }
         if !wants_power {
             return (0..self.others.len())
-                .try_for_each(|index| self.apply(false, index, stage, loads))
+                .try_for_each(|index| self.apply(false, index, stage, loads, wanted))
                 .map(|()| 0.0);
         }
         for applied in &mut self.conservative {
@@ -265,7 +287,7 @@ impl Forces {
         }
         power += self.power_of_masses(stage)?;
         let before = self.power_on_free(stage, loads);
-        (0..self.others.len()).try_for_each(|index| self.apply(false, index, stage, loads))?;
+        (0..self.others.len()).try_for_each(|index| self.apply(false, index, stage, loads, wanted))?;
         Ok(power + (self.power_on_free(stage, loads) - before))
     }
 
@@ -298,12 +320,23 @@ impl Forces {
         )
     }
 
-    fn apply(&mut self, is_conservative: bool, index: usize, stage: &Stage, loads: &mut Loads) -> Result<()> {
+    fn apply(
+        &mut self,
+        is_conservative: bool,
+        index: usize,
+        stage: &Stage,
+        loads: &mut Loads,
+        wanted: Wanted,
+    ) -> Result<()> {
         let applied = if is_conservative { &mut self.conservative[index] } else { &mut self.others[index] };
         match &mut applied.kind {
             Kind::Gravitation(gravitation) => gravitation.add_to(stage, &self.masses, loads),
             Kind::Law(law) => {
-                law.add_to(stage, &mut self.evaluators, &mut self.scratch, (loads, &mut self.torques))
+                let Self { evaluators, scratch, torques, inverse_masses, .. } = self;
+                let is_wanted = |row: usize| wanted != Wanted::Motion || inverse_masses[row] > 0.0;
+                law.add_to(stage, evaluators, scratch, (loads, torques)).and_then(|()| {
+                    law.add_reactions(stage, evaluators, scratch, &is_wanted, (loads, torques))
+                })
             }
             Kind::Wind(wind) => wind.add_to(stage, &mut self.evaluators, loads),
         }
@@ -313,40 +346,6 @@ impl Forces {
             self.examine(stage, loads, name, |_| origin);
         }
         Ok(())
-    }
-
-    fn examine_springs(&mut self, stage: &Stage, loads: &Loads) {
-        if let Some(None) = self.inquest {
-            let model = stage.world.model();
-            self.examine(stage, loads, "spring", |row| {
-                let attached = model
-                    .springs
-                    .items()
-                    .iter()
-                    .filter(|link| link.bodies().any(|id| id == model.bodies.ids()[row]));
-                attached.max_by_key(|link| link.law.is_some())?.origin.clone()
-            });
-        }
-    }
-
-    fn examine(
-        &mut self,
-        stage: &Stage,
-        loads: &Loads,
-        name: &'static str,
-        origin: impl FnOnce(usize) -> Option<Location>,
-    ) {
-        /// Beyond any physical size or speed in SI units.
-        const ABSURD: f64 = 1e30;
-        let is_bad = |&row: &usize| {
-            let is_finite =
-                loads.get(row).iter().all(|x| x.is_finite()) && self.power_of_torque(stage, row).is_finite();
-            self.inverse_masses[row] > 0.0 && !is_finite
-        };
-        if let Some(row) = (0..self.masses.len()).find(is_bad) {
-            let is_overflow = !(0..6).flat_map(|k| stage.motion.column(k)).all(|x| x.abs() < ABSURD);
-            self.inquest = Some(Some(Culprit { row, name, origin: origin(row), is_overflow }));
-        }
     }
 
     fn power_on_free(&self, stage: &Stage, loads: &Loads) -> f64 {
@@ -386,15 +385,17 @@ impl Forces {
     /// Without that of uniform gravity.
     pub fn potential_energy(&mut self, stage: &Stage) -> Result<f64> {
         self.follow_masses(stage.motion);
-        let mut energy = self.springs.energy(stage, &mut self.evaluators)?;
-        for applied in &mut self.conservative {
-            energy += match &mut applied.kind {
-                Kind::Gravitation(gravitation) => gravitation.energy(stage, &self.masses),
-                Kind::Law(law) => law.energy(stage, &mut self.evaluators, &mut self.scratch),
-                Kind::Wind(_) => Ok(0.0),
-            }
-            .map_err(|error| error.at(applied.origin.clone()))?;
+        let springs = self.springs.energy(stage, &mut self.evaluators)?;
+        (0..self.conservative.len()).try_fold(springs, |sum, index| Ok(sum + self.energy_of(index, stage)?))
+    }
+
+    fn energy_of(&mut self, index: usize, stage: &Stage) -> Result<f64> {
+        let applied = &mut self.conservative[index];
+        match &mut applied.kind {
+            Kind::Gravitation(gravitation) => gravitation.energy(stage, &self.masses),
+            Kind::Law(law) => law.energy(stage, &mut self.evaluators, &mut self.scratch),
+            Kind::Wind(_) => Ok(0.0),
         }
-        Ok(energy)
+        .map_err(|error| error.at(applied.origin.clone()))
     }
 }

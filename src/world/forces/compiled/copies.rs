@@ -20,13 +20,13 @@ impl Compiled {
         let mut graph = std::mem::take(&mut self.formula.graph);
         let outputs = graph.record(|| match task {
             Task::Forces => self.forces(),
+            Task::Reactions => self.reactions(),
             Task::Rate => {
                 // The rate of each input is another, beyond all the slots.
-                let drifts = |input: &Input| {
-                    matches!(
-                        input,
-                        Input::Time | Input::Captured { .. } | Input::Variable(_) | Input::Total { .. }
-                    )
+                let drifts = |input: &Input| match input {
+                    Input::Time | Input::Variable(_) => true,
+                    Input::Captured { .. } | Input::Total { .. } => !self.role.is_potential(),
+                    _ => false,
                 };
                 let inputs = self.formula.inputs.iter().filter(|(_, input)| drifts(input));
                 let seeds: Vec<Seed> = inputs

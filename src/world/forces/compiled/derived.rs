@@ -11,7 +11,7 @@ fn turning([w, x, y, z]: [Scalar; 4], [a, b, c]: [Scalar; 3]) -> [Scalar; 4] {
 }
 
 /// The seeds of turns about the three axes, as the directions from `first` on.
-fn turns(rot: [Scalar; 4], first: usize) -> impl Iterator<Item = Seed> {
+pub(super) fn turns(rot: [Scalar; 4], first: usize) -> impl Iterator<Item = Seed> {
     (0..3).flat_map(move |axis| {
         let rates = turning(rot, [0, 1, 2].map(|other| f64::from(other == axis).into()));
         rot.into_iter().zip(rates).map(move |(part, rate)| (part, first + axis, rate))
@@ -29,7 +29,7 @@ impl Compiled {
         Some([part(0)?, part(1)?, part(2)?, part(3)?])
     }
 
-    fn rotation_of(&self, wanted: crate::world::BodyId) -> Option<[Scalar; 4]> {
+    pub(super) fn rotation_of(&self, wanted: crate::world::BodyId) -> Option<[Scalar; 4]> {
         self.rotation(|input| {
             if let Input::Captured { body, component } = *input
                 && body == wanted
@@ -63,7 +63,10 @@ impl Compiled {
     }
 
     pub(super) fn differentiate(&mut self) -> Vec<Scalar> {
-        let results = if self.role.subjects() > 0 { self.forces() } else { self.formula.value.clone() };
+        let mut results = if self.role.subjects() > 0 { self.forces() } else { self.formula.value.clone() };
+        if !self.pushed.is_empty() {
+            results.extend(self.reactions().chunks(6).flat_map(|load| &load[..3]));
+        }
         let feeds: Vec<_> = self.moving_feeds().collect();
         let seeds: Vec<_> = feeds
             .iter()
@@ -101,6 +104,7 @@ impl Compiled {
     }
 
     /// Time passes, and each named body moves and turns at its velocities, which take new slots.
+    /// For a potential, what that motion changes is the work of its forces, and is left out.
     pub(super) fn drift(&mut self, values: &mut Vec<f64>) -> Vec<Seed> {
         let (mut seeds, mut added) = (Vec::new(), Vec::new());
         let mut input = |feed: Feed| {
@@ -111,6 +115,7 @@ impl Compiled {
         for &(slot, ref read) in &self.formula.inputs {
             let rate = match *read {
                 Input::Time => Feed::Pace,
+                _ if self.role.is_potential() => continue,
                 Input::Captured { body, component: axis @ 0..3 } => {
                     Feed::Captured { body, component: axis + 3 }
                 }

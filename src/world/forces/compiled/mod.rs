@@ -2,6 +2,7 @@
 
 mod copies;
 mod derived;
+mod reactions;
 
 use super::batch::{Batch, Slope, Source, Task};
 use super::feed::{Feed, fill_uniforms, gather, trace_back};
@@ -33,6 +34,8 @@ pub(super) struct Compiled {
     spins: Vec<(usize, usize, Vec<usize>)>,
     /// For each output of [`Task::Slopes`], the result and the input that it belongs to.
     slopes: Vec<(usize, Feed)>,
+    /// For a potential, the x of each body that it names, and of the centre of mass if it reads that.
+    pushed: Vec<Feed>,
     pub may_hide_pulse: bool,
     /// It is a path or a rotation that follows the time alone, and has branches.
     pub is_branching_path: bool,
@@ -68,6 +71,7 @@ impl Compiled {
             is_branching_path: is_path
                 && formula.graph.record(|| branches_in_time(&formula.value, &formula.inputs).is_some()),
             may_hide_pulse: formula.graph.may_hide_pulse(),
+            pushed: if role.is_potential() { reactions::pushed(&formula.inputs) } else { Vec::new() },
             formula,
             role,
             feeds,
@@ -180,11 +184,27 @@ impl Compiled {
         if batch.len > 0 && !self.run(Task::Slopes, stage, batch, values, &mut outputs) {
             return false;
         }
-        for (&(output, feed), slopes) in self.slopes.iter().zip(outputs) {
+        let shares = self.shares(stage);
+        let own = if self.pushed.is_empty() { usize::MAX } else { 3 * self.role.subjects() };
+        for (&(output, feed), mut slopes) in self.slopes.iter().zip(outputs) {
+            let is_by_subject = matches!(feed, Feed::Motion { .. } | Feed::Property { .. });
+            // All calls then add to the same entries.
+            if output >= own && !is_by_subject {
+                slopes[0] = slopes.iter().sum();
+                slopes = &mut slopes[..1];
+            }
             for (call, &slope) in slopes.iter().enumerate() {
                 let rows = batch.call(call, self.role.subjects(), rows).rows;
-                trace_back(feed, stage, rows, &mut |source, share| {
-                    visit(Slope { call, output, source, value: share * slope })
+                trace_back(feed, stage, rows, &mut |source, share| match output.checked_sub(own) {
+                    None => visit(Slope { call, output, source, value: share * slope }),
+                    Some(at) => shares[at / 3].iter().for_each(|&(row, part)| {
+                        visit(Slope {
+                            call,
+                            output: own + 3 * row + at % 3,
+                            source,
+                            value: part * share * slope,
+                        })
+                    }),
                 });
             }
         }
@@ -220,6 +240,9 @@ impl Compiled {
         let reads_variables = || {
             !self.varying_masses.is_empty()
                 || self.feeds.iter().any(|(_, feed)| matches!(feed, Feed::Variable(_)))
+                || (self.role.is_potential()
+                    && self.reads_totals()
+                    && stage.world.model().variables.len() > 0)
         };
         if task == Task::Rate && reads_variables() {
             return false;
@@ -238,14 +261,13 @@ impl Compiled {
         fill_uniforms(&plan.uniforms, stage, batch, properties, values);
         let columns = gather(&plan.columns, batch, properties, gathered);
 
-        let (summed, outputs) =
-            outputs.split_at_mut(if sums_first_body && task == Task::Forces { 3 } else { 0 });
+        let (summed, outputs) = outputs.split_at_mut(task.sums(sums_first_body).min(outputs.len()));
         let may_fault = formula.fault != Truth::FALSE;
         if may_fault {
             backup.clear();
             outputs.iter().for_each(|output| backup.extend_from_slice(&output[..batch.len]));
         }
-        let mut sums = [0.0; 4];
+        let mut sums = smallvec::SmallVec::<[f64; 8]>::from_elem(0.0, summed.len() + 1);
         plan.kernel.run(Rows {
             len: batch.len,
             uniforms: values,
@@ -272,6 +294,7 @@ impl Compiled {
                 Task::Value => self.formula.value.clone(),
                 Task::Forces => self.forces(),
                 Task::Torques => self.torques(),
+                Task::Reactions => self.reactions(),
                 Task::Rate => {
                     let seeds = self.drift(values);
                     tangents(&self.formula.value, &seeds, 1).concat()
@@ -282,7 +305,7 @@ impl Compiled {
                     vec![branches_in_time(&self.formula.value, &self.formula.inputs).unwrap_or(Scalar::ZERO)]
                 }
             };
-            let summed = if sums_first_body && task == Task::Forces { 3 } else { 0 };
+            let summed = task.sums(sums_first_body);
             let output =
                 |(index, &value)| if index < summed { Output::Sum(value) } else { Output::Column(value) };
             let fault = (self.formula.fault != Truth::FALSE)
