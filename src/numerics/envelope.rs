@@ -3,6 +3,9 @@
 //! Contact gives many small systems whose structure keeps changing, where the analysis of a general
 //! sparse solver would cost more than the factors.
 
+use crate::budget;
+use crate::error::Result;
+
 #[derive(Default)]
 pub(super) struct Envelope {
     /// Row i runs from column `firsts[i]` up to the diagonal, at `starts[i]`.
@@ -27,10 +30,14 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 impl Envelope {
-    pub fn lay_out(&mut self, firsts: Vec<usize>) {
+    /// Refuses a matrix that would overrun the memory or the budget.
+    pub fn lay_out(&mut self, firsts: Vec<usize>) -> Result<()> {
         self.starts = vec![0];
         firsts.iter().enumerate().for_each(|(row, first)| self.starts.push(self.starts[row] + row - first));
         self.firsts = firsts;
+        let len = self.starts[self.firsts.len()];
+        budget::reserve(if len > self.lower.capacity() { len } else { 0 }, 2 * size_of::<f64>())?;
+        budget::afford((len as f64).powi(2) / self.firsts.len().max(1) as f64 / 2.0)
     }
 
     /// Makes it `diagonal` times the identity.
@@ -110,44 +117,4 @@ impl Envelope {
             x[first..row].iter_mut().zip(&upper[run(row)]).for_each(|(x, entry)| *x -= entry * known);
         }
     }
-}
-
-/// The nodes of each connected part of a graph, in an order that keeps neighbours close (reverse
-/// Cuthill-McKee). The nodes of each clique are all neighbours.
-pub(super) fn ordered_parts<C: Iterator<Item = usize> + Clone>(
-    nodes: usize,
-    cliques: impl Iterator<Item = C>,
-) -> Vec<Vec<usize>> {
-    let mut neighbours = vec![smallvec::SmallVec::<[usize; 4]>::new(); nodes];
-    for clique in cliques {
-        clique
-            .clone()
-            .for_each(|node| neighbours[node].extend(clique.clone().filter(|&other| other != node)));
-    }
-    for list in &mut neighbours {
-        list.sort_unstable();
-        list.dedup();
-    }
-    let mut visits = vec![0; nodes];
-    let spread = |start: usize, visit: u8, visits: &mut [u8]| {
-        let (mut order, mut next) = (vec![start], 0);
-        visits[start] = visit;
-        while let Some(&node) = order.get(next) {
-            let known = order.len();
-            order.extend(
-                neighbours[node].iter().filter(|&&it| std::mem::replace(&mut visits[it], visit) != visit),
-            );
-            order[known..].sort_by_key(|&it| neighbours[it].len());
-            next += 1;
-        }
-        order
-    };
-    let mut parts = Vec::new();
-    for node in 0..nodes {
-        if visits[node] == 0 {
-            let far = spread(node, 1, &mut visits).pop().unwrap_or(node);
-            parts.push(spread(far, 2, &mut visits).into_iter().rev().collect());
-        }
-    }
-    parts
 }

@@ -2,9 +2,14 @@
 //!
 //! Where rows are redundant, the diagonal of J Bᵀ is raised a little, and the answer refined. That
 //! leads to the least λ, which shares a load as equal springs would.
+//!
+//! The rows on one body make a dense block of J Bᵀ. So the z of a hub, a body with very many rows, stays
+//! among the unknowns, with the equations Bᵀ λ − z = 0.
 
-use super::envelope::{Envelope, ordered_parts};
+use super::envelope::Envelope;
+use super::ordering::{MAX_DEGREE, ordered_parts};
 use super::{BlockRows, Six, largest};
+use crate::error::Result;
 
 #[derive(Default)]
 pub(crate) struct Equalities {
@@ -18,8 +23,10 @@ pub(crate) struct Equalities {
     /// For each entry, its place among `blocks`; for each row, its place in the matrix.
     slots: Vec<usize>,
     places: Vec<usize>,
-    /// The (place of the row, entry) in each block.
+    /// The (place of the row, entry) in each block that is no hub.
     columns: Vec<Vec<(usize, usize)>>,
+    /// For each hub, the first of its six places in the matrix, and its column.
+    hubs: Vec<(usize, Vec<(usize, usize)>)>,
     matrix: Envelope,
     moves: Vec<Six>,
     weights: Vec<f64>,
@@ -38,28 +45,48 @@ pub(crate) struct Doubt {
 }
 
 impl Equalities {
-    fn analyse(&mut self) {
-        let rows = &self.rows;
-        self.pattern = [rows.ends.clone(), rows.blocks.clone()];
+    fn analyse(&mut self) -> Result<()> {
+        let (rows, len) = (&self.rows, self.rows.len());
+        self.pattern = Default::default();
         (self.blocks, self.slots) = rows.used_blocks();
         self.columns = vec![Vec::new(); self.blocks.len()];
-        for row in 0..rows.len() {
+        for row in 0..len {
             rows.entries(row).for_each(|entry| self.columns[self.slots[entry]].push((row, entry)));
         }
-        let order = ordered_parts(rows.len(), self.columns.iter().map(|column| column.iter().map(|it| it.0)));
-        self.places.resize(rows.len(), 0);
-        order.into_iter().flatten().enumerate().for_each(|(place, row)| self.places[row] = place);
-        let mut firsts: Vec<usize> = (0..rows.len()).collect();
-        for column in &mut self.columns {
+        self.hubs =
+            self.columns.extract_if(.., |column| column.len() > MAX_DEGREE).map(|it| (0, it)).collect();
+        // A hub is a node after the rows, with an edge to each of its own.
+        let edges: Vec<[(usize, usize); 2]> = (len..)
+            .zip(&self.hubs)
+            .flat_map(|(node, (_, column))| column.iter().map(move |&it| [it, (node, 0)]))
+            .collect();
+        let cliques = self.columns.iter().map(Vec::as_slice).chain(edges.iter().map(|edge| &edge[..]));
+        let order = ordered_parts(len + self.hubs.len(), len, cliques.map(|it| it.iter().map(|it| it.0)))?;
+        self.places.resize(len, 0);
+        let mut size = 0;
+        for node in order.into_iter().flatten() {
+            match node.checked_sub(len) {
+                Some(hub) => (self.hubs[hub].0, size) = (size, size + 6),
+                None => (self.places[node], size) = (size, size + 1),
+            }
+        }
+        let mut firsts: Vec<usize> = (0..size).collect();
+        for column in self.columns.iter_mut().chain(self.hubs.iter_mut().map(|hub| &mut hub.1)) {
             column.iter_mut().for_each(|it| it.0 = self.places[it.0]);
             column.sort_unstable();
+        }
+        for column in &self.columns {
             column.iter().for_each(|&(place, _)| firsts[place] = firsts[place].min(column[0].0));
         }
-        self.matrix.lay_out(firsts);
+        self.hubs.iter().for_each(|(first, column)| firsts[*first..][..6].fill(column[0].0));
+        self.residual.resize(size, 0.0);
+        self.matrix.lay_out(firsts)?;
+        self.pattern = [rows.ends.clone(), rows.blocks.clone()];
+        Ok(())
     }
 
     fn factor(&mut self, softness: f64, floor: f64) -> f64 {
-        let Self { rows, pushes, columns, matrix, places, weights, .. } = self;
+        let Self { rows, pushes, columns, hubs, matrix, places, weights, .. } = self;
         matrix.reset(0.0, pushes.is_empty());
         for column in columns {
             for (index, &(row, entry)) in column.iter().enumerate() {
@@ -73,6 +100,16 @@ impl Equalities {
                     .for_each(|&(other, push)| matrix.add(row, other, rows.values[entry].dot(&pushes[push])));
             }
         }
+        for (first, column) in hubs {
+            let pushes = if pushes.is_empty() { &rows.values } else { &*pushes };
+            for (part, place) in (*first..*first + 6).enumerate() {
+                matrix.diagonal[place] = -1.0;
+                for &(row, entry) in &*column {
+                    matrix.add(row, place, rows.values[entry][part]);
+                    matrix.add(place, row, pushes[entry][part]);
+                }
+            }
+        }
         for (&place, &weight) in places.iter().zip(&*weights) {
             matrix.diagonal[place] += if weight == 0.0 { 1.0 } else { softness * weight };
         }
@@ -80,22 +117,24 @@ impl Equalities {
     }
 
     /// Where rows contradict each other, they are met as nearly as can be.
-    pub fn solve(&mut self, wanted: &[f64], doubt: Doubt) {
+    pub fn solve(&mut self, wanted: &[f64], doubt: Doubt) -> Result<()> {
         if self.pattern[0] != self.rows.ends || self.pattern[1] != self.rows.blocks || self.places.is_empty()
         {
-            self.analyse();
+            self.analyse()?;
         }
         // A row that nothing can follow is left out.
         self.weights.clear();
         self.weights.extend((0..wanted.len()).map(|row| self.rows.weight(row)));
         let floor = (1e-7 * doubt.mass_ratio).max(1e-13);
         let least_sound = (10.0 * floor).max(100.0 * doubt.error * doubt.error).min(0.01);
-        let least_pivot = self.factor(0.0, least_sound);
+        // Without their part on a hub, rows may be redundant.
+        let least_pivot = if self.hubs.is_empty() { self.factor(0.0, least_sound) } else { 0.0 };
         if least_pivot < least_sound {
             self.factor(floor.max(doubt.error.min(0.01) * doubt.mass_ratio), 0.0);
         }
         self.is_sound = least_pivot > 0.01;
         self.solve_again(wanted);
+        Ok(())
     }
 
     /// With the same rows and factors.
@@ -105,7 +144,6 @@ impl Equalities {
         self.multipliers.resize(wanted.len(), 0.0);
         self.moves.clear();
         self.moves.resize(self.blocks.len(), Six::zeros());
-        self.residual.resize(wanted.len(), 0.0);
         if self.is_sound {
             for ((&place, &wanted), &weight) in self.places.iter().zip(wanted).zip(&self.weights) {
                 self.residual[place] = if weight == 0.0 { 0.0 } else { wanted };
@@ -135,6 +173,7 @@ impl Equalities {
     }
 
     fn correct(&mut self) {
+        self.hubs.iter().for_each(|(first, _)| self.residual[*first..][..6].fill(0.0));
         self.matrix.solve(&mut self.residual);
         let pushes = if self.pushes.is_empty() { &self.rows.values } else { &self.pushes };
         for (row, multiplier) in self.multipliers.iter_mut().enumerate() {
@@ -147,5 +186,42 @@ impl Equalities {
     /// z, by block.
     pub fn moves(&self) -> impl Iterator<Item = (usize, Six)> + Clone {
         self.blocks.iter().copied().zip(self.moves.iter().copied())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numerics::scatter;
+
+    /// Each row joins the hub, block 0, to a block of its own, but for two that hold the hub alone.
+    #[test]
+    fn rows_on_a_hub_give_back_known_multipliers() {
+        for (len, is_symmetric) in [(MAX_DEGREE, true), (MAX_DEGREE + 1, true), (400, true), (400, false)] {
+            let (mut system, six) =
+                (Equalities::default(), |seed: usize| Six::from_fn(|at, _| scatter(6 * seed + at)));
+            for row in 0..len {
+                system.rows.push(
+                    [(0, six(2 * row)), (row + 1, six(2 * row + 1))].into_iter().take(if row < 2 {
+                        1
+                    } else {
+                        2
+                    }),
+                );
+            }
+            let skew = if is_symmetric { 0.0 } else { 0.1 };
+            let pushes: Vec<Six> =
+                (1000..).zip(&system.rows.values).map(|(seed, it)| it + skew * six(seed)).collect();
+            let (rows, mut moves) = (&system.rows, vec![Six::zeros(); len + 1]);
+            for row in 0..len {
+                rows.entries(row).for_each(|entry| moves[rows.blocks[entry]] += scatter(row) * pushes[entry]);
+            }
+            let met =
+                |row| rows.entries(row).map(|entry| rows.values[entry].dot(&moves[rows.blocks[entry]])).sum();
+            let wanted: Vec<f64> = (0..len).map(met).collect();
+            system.pushes = if is_symmetric { Vec::new() } else { pushes };
+            system.solve(&wanted, Doubt { mass_ratio: 1.0, error: 1e-9 }).unwrap();
+            assert!((0..len).all(|row| (system.multipliers[row] - scatter(row)).abs() < 1e-10), "{len}");
+        }
     }
 }

@@ -14,6 +14,7 @@ mod gauss;
 pub mod linear;
 mod lu;
 mod newton;
+mod ordering;
 mod programme;
 mod quadrature;
 mod search;

@@ -31,3 +31,12 @@ fn what_is_too_large_is_refused_under_a_cap_on_memory() {
         assert!(ran.status == 1 && (ran.stderr.contains(words) || is_over_limit), "{script}: {}", ran.stderr);
     }
 }
+
+/// As a dense matrix, the rods would need 1.6 GB.
+#[test]
+fn many_rods_on_one_hub_run_under_a_cap_on_memory() {
+    let script = "let hub = world.body(#{ vel: [0, 0, 1] }); world.integrator = \"symplectic_euler\";
+        for i in 0..20000 { world.rod(hub, world.particle(#{ pos: [cos(i), sin(i)] })); }
+        world.step(); assert(world.constraint_error < 1e-9); assert_close(world.momentum, [0, 0, 1], 1e-9);";
+    Sandbox::new().limited("-v 1100000", &["eval", script]).ok();
+}

@@ -8,6 +8,7 @@ use std::ops::Range;
 use nalgebra::Vector2;
 
 use super::{Accuracy, Law, Solved};
+use crate::error::Result;
 use crate::numerics::envelope::Envelope;
 use crate::numerics::{BlockRows, Six, largest};
 
@@ -91,7 +92,7 @@ impl Island {
         blocks: usize,
         members: impl Iterator<Item = (usize, Law)>,
         start: &Solved,
-    ) {
+    ) -> Result<()> {
         self.groups.clear();
         self.entries.clear();
         let mut widths = vec![3; blocks];
@@ -134,10 +135,10 @@ impl Island {
                 change: offset,
             });
         }
-        self.lay_out(&widths);
+        self.lay_out(&widths)
     }
 
-    fn lay_out(&mut self, widths: &[usize]) {
+    fn lay_out(&mut self, widths: &[usize]) -> Result<()> {
         self.starts = vec![0];
         widths.iter().enumerate().for_each(|(block, width)| self.starts.push(self.starts[block] + width));
         let mut reaches = self.starts.clone();
@@ -150,15 +151,15 @@ impl Island {
                 (entry.start, entry.width) = (self.starts[entry.start], widths[entry.start]);
             }
         }
+        self.z.clear();
+        self.z.resize(self.starts[widths.len()], 0.0);
         self.matrix.lay_out(
             widths
                 .iter()
                 .zip(reaches)
                 .flat_map(|(&width, first)| std::iter::repeat_n(first, width))
                 .collect(),
-        );
-        self.z.clear();
-        self.z.resize(self.starts[widths.len()], 0.0);
+        )
     }
 
     pub fn solve(&mut self, accuracy: Accuracy, solved: &mut Solved) {

@@ -6,8 +6,9 @@
 
 mod island;
 
-use super::envelope::ordered_parts;
+use super::ordering::ordered_parts;
 use super::{BlockRows, Six};
+use crate::error::Result;
 use island::Island;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,11 +54,11 @@ pub(crate) fn solve_laws(
     offsets: &[f64],
     guess: &[f64],
     accuracy: Accuracy,
-) -> Solved {
+) -> Result<Solved> {
     let (blocks, slots) = rows.used_blocks();
     let acts = |row: &usize| laws[*row] != Law::Idle && !rows.entries(*row).is_empty();
     let cliques = (0..rows.len()).filter(acts).map(|row| slots[rows.entries(row)].iter().copied());
-    let parts = ordered_parts(blocks.len(), cliques);
+    let parts = ordered_parts(blocks.len(), 0, cliques)?;
     let mut homes = vec![(0, 0); blocks.len()];
     for (part, members) in parts.iter().enumerate() {
         members.iter().enumerate().for_each(|(place, &slot)| homes[slot] = (part, place));
@@ -76,11 +77,11 @@ pub(crate) fn solve_laws(
     let (mut island, places) =
         (Island::default(), slots.iter().map(|&slot| homes[slot].1).collect::<Vec<_>>());
     for (part, members) in parts.iter().zip(&members).filter(|(_, members)| !members.is_empty()) {
-        island.gather(rows, &places, part.len(), members.iter().map(|&row| (row, laws[row])), &solved);
+        island.gather(rows, &places, part.len(), members.iter().map(|&row| (row, laws[row])), &solved)?;
         island.solve(accuracy, &mut solved);
         solved.moves.extend(part.iter().map(|&slot| blocks[slot]).zip(island.moves()));
     }
-    solved
+    Ok(solved)
 }
 
 #[cfg(test)]
@@ -104,7 +105,7 @@ mod tests {
                 }
                 laws.extend([Law::AtLeast(0.0), Law::Friction { mu: *mu, may_stick: false }, Law::Idle]);
             }
-            let solved = solve_laws(&rows, &laws, &offsets, &[], Accuracy { motion: 1e-12, friction: 1e-11, patience: 200 });
+            let solved = solve_laws(&rows, &laws, &offsets, &[], Accuracy { motion: 1e-12, friction: 1e-11, patience: 200 }).unwrap();
             prop_assert!(solved.is_met);
             prop_assert!(solved.is_settled);
             let slack = |row: usize| {

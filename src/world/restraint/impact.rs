@@ -98,7 +98,7 @@ impl Dynamics<'_> {
             if survey.bodies.accelerations.is_empty() {
                 self.accelerate(t, y, survey)?;
             }
-            is_resting = survey.pressed_stops(&is_still, occasion, dt);
+            is_resting = survey.pressed_stops(&is_still, occasion, dt)?;
         }
         survey
             .rows
@@ -111,7 +111,7 @@ impl Dynamics<'_> {
 
 impl Survey {
     /// Which of the stops that lay still before an impact bore a real load, as if they had no friction.
-    fn pressed_stops(&self, is_still: &[bool], occasion: &Occasion, dt: f64) -> Vec<bool> {
+    fn pressed_stops(&self, is_still: &[bool], occasion: &Occasion, dt: f64) -> Result<Vec<bool>> {
         let pressure = self.pressure();
         let law = |(row, &is_still): (&Row, &bool)| match row.kind {
             Kind::Lock => Law::Equal,
@@ -124,12 +124,10 @@ impl Survey {
         };
         let offsets: Vec<f64> = self.rows.iter().map(|row| row.acceleration(&self.bodies)).collect();
         let mut laws: Vec<Law> = self.rows.iter().zip(is_still).map(law).collect();
-        let forces = self.solve(&mut laws, &offsets, &[], TOGETHER.accuracy).multipliers;
-        self.rows
-            .iter()
-            .zip(forces)
-            .map(|(row, force)| row.is_stop() && force * row.mobility(&self.bodies) > 0.05 * pressure)
-            .collect()
+        let forces = self.solve(&mut laws, &offsets, &[], TOGETHER.accuracy)?.multipliers;
+        let is_pressed =
+            |(row, force): (&Row, f64)| row.is_stop() && force * row.mobility(&self.bodies) > 0.05 * pressure;
+        Ok(self.rows.iter().zip(forces).map(is_pressed).collect())
     }
 
     /// An impact travels through bouncy contacts one after another, as it does in Newton's cradle.
@@ -179,7 +177,7 @@ impl Survey {
                 speeds[row] > 0.0 || is_resting[row] || (is_last && occasion.is_closed(&self.rows[row]))
             };
             let mut laws = self.laws(0.0, |row| 1e3 * row.noise(&self.bodies, dt), takes_part);
-            let stopping = self.solve(&mut laws, &self.rates(), &[], accuracy);
+            let stopping = self.solve(&mut laws, &self.rates(), &[], accuracy)?;
             self.refuse_unmet(world, time, &laws, &stopping)?;
             let taken = -self.energy_terms(&stopping).iter().sum::<f64>();
             self.push(world, &stopping.moves, 1.0, y);
@@ -197,7 +195,7 @@ impl Survey {
                 (laws[index], bounces) = (Law::Given(row.restitution() * stopping.multipliers[index]), true);
             }
             if bounces {
-                self.rebound(world, &mut laws, taken, accuracy, &mut impulses, y);
+                self.rebound(world, &mut laws, taken, accuracy, &mut impulses, y)?;
             }
         }
         let struck = self.rows.iter().find(|row| occasion.approach(row, self, dt) > 0.0);
@@ -229,8 +227,8 @@ impl Survey {
         accuracy: Accuracy,
         impulses: &mut Impulses,
         y: &mut [f64],
-    ) {
-        let solved = self.solve(laws, &self.rates(), &[], accuracy);
+    ) -> Result<()> {
+        let solved = self.solve(laws, &self.rates(), &[], accuracy)?;
         let [linear, square] = self.energy_terms(&solved);
         let share = match linear + square <= taken {
             true => 1.0,
@@ -239,5 +237,6 @@ impl Survey {
         };
         self.push(world, &solved.moves, share, y);
         impulses.add(share, &solved.multipliers);
+        Ok(())
     }
 }

@@ -42,7 +42,7 @@ impl Dynamics<'_> {
             };
             let (mut laws, offsets): (Vec<Law>, Vec<f64>) =
                 survey.rows.iter().map(|row| (law(row), row.value)).unzip();
-            let solved = survey.solve(&mut laws, &offsets, &[], how.accuracy);
+            let solved = survey.solve(&mut laws, &offsets, &[], how.accuracy)?;
             let before = (how.keeps_momentum && survey.is_isolated()).then(|| y.to_vec());
             survey.shift(self.world, solved.moves.iter().copied(), survey.trusted_share(&solved), y);
             if !how.keeps_momentum && round % 8 == 7 && worst > 0.9 * before_last {

@@ -87,7 +87,7 @@ impl Survey {
         instant: impl Fn(&Row) -> f64,
         band: f64,
         guess: &[f64],
-    ) -> Verdict {
+    ) -> Result<Verdict> {
         let takes_part = |index: usize| {
             let row = &self.rows[index];
             matches!(row.owner, Owner::Site(_)) || row.is_touching() || row.value <= band * row.size()
@@ -99,17 +99,17 @@ impl Survey {
         };
         let offsets: Vec<f64> = self.rows.iter().map(offset).collect();
         let accuracy = self.accuracy();
-        let solved = self.solve(&mut self.laws(1.0, slow, takes_part), &offsets, guess, accuracy);
-        Verdict { solved, pressure, negligible: 3e4 * accuracy.motion * pressure }
+        let solved = self.solve(&mut self.laws(1.0, slow, takes_part), &offsets, guess, accuracy)?;
+        Ok(Verdict { solved, pressure, negligible: 3e4 * accuracy.motion * pressure })
     }
 
-    pub fn judge(&self, dt: f64, band: f64, guess: &[f64]) -> Verdict {
+    pub fn judge(&self, dt: f64, band: f64, guess: &[f64]) -> Result<Verdict> {
         let pressure = self.pressure();
         self.judge_within(dt, pressure, |row| instant(row.tolerance, pressure, dt), band, guess)
     }
 
     /// `step` is that of a method which can't shorten it where a slow slip turns quickly.
-    pub fn choose_mode(&self, verdict: &Verdict, dt: f64, band: f64, step: Option<f64>) -> Mode {
+    pub fn choose_mode(&self, verdict: &Verdict, dt: f64, band: f64, step: Option<f64>) -> Result<Mode> {
         let (Solved { multipliers, slacks, .. }, rows) = (&verdict.solved, &self.rows);
         let (mut mode, mut over_step, mut is_loaded) =
             (Mode { pressure: verdict.pressure, ..Mode::default() }, None, false);
@@ -143,11 +143,13 @@ impl Survey {
                         in_tangent_plane(rows, index, |at| slacks[at])
                     };
                     if let Some(step) = step.filter(|_| slip.norm() < floor) {
-                        let later = over_step.get_or_insert_with(|| {
-                            self.judge_within(dt, verdict.pressure, |_| step, band, multipliers)
-                        });
+                        let later = match over_step.take() {
+                            Some(known) => known,
+                            None => self.judge_within(dt, verdict.pressure, |_| step, band, multipliers)?,
+                        };
                         let slip = in_tangent_plane(rows, index, |at| later.solved.slacks[at]);
                         heading = if slip.dot(&heading) > 0.0 { slip } else { heading };
+                        over_step = Some(later);
                     }
                     State::Sliding { heading: heading.normalize(), floor }
                 }
@@ -156,7 +158,7 @@ impl Survey {
             mode.states.push(state);
             mode.forces.push(multipliers[index]);
         }
-        mode
+        Ok(mode)
     }
 
     /// Whether the mode's multipliers are ones that the rows can give.
@@ -172,15 +174,12 @@ impl Survey {
     }
 
     /// Whether a row that the mode holds would part or slip. Needs the accelerations.
-    pub fn lets_go(&self, mode: &Mode, dt: f64) -> bool {
-        let Verdict { solved, negligible, .. } = self.judge(dt, 0.0, &mode.forces);
+    pub fn lets_go(&self, mode: &Mode, dt: f64) -> Result<bool> {
+        let Verdict { solved, negligible, .. } = self.judge(dt, 0.0, &mode.forces)?;
         let is_held =
             |(index, row): &(usize, &Row)| !row.is_rigid() && mode.state(*index, row) == State::Held;
-        self.rows
-            .iter()
-            .enumerate()
-            .filter(is_held)
-            .any(|(index, _)| solved.slacks[index].abs() > 3.0 * negligible)
+        let mut held = self.rows.iter().enumerate().filter(is_held);
+        Ok(held.any(|(index, _)| solved.slacks[index].abs() > 3.0 * negligible))
     }
 }
 
@@ -201,9 +200,9 @@ impl Dynamics<'_> {
     pub(super) fn classify(&mut self, t: f64, y: &[f64], survey: &mut Survey, band: f64) -> Result<Verdict> {
         let dt = self.world.settings().dt;
         self.accelerate(t, y, survey)?;
-        let verdict = survey.judge(dt, band, &[]);
+        let verdict = survey.judge(dt, band, &[])?;
         let step = (!self.world.method().is_adaptive()).then_some(dt);
-        self.enter(survey.choose_mode(&verdict, dt, band, step));
+        self.enter(survey.choose_mode(&verdict, dt, band, step)?);
         Ok(verdict)
     }
 }

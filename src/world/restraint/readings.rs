@@ -86,7 +86,7 @@ impl Dynamics<'_> {
                 return Ok((survey, mode.forces.clone()));
             }
             self.accelerate(t, y, &mut survey)?;
-            self.workspace.restraint.react(&mut survey, &mut forces);
+            self.workspace.restraint.react(&mut survey, &mut forces)?;
             let forces = if survey.is_lawful(&mode, &forces) { forces } else { mode.forces.clone() };
             Ok((survey, forces))
         };

@@ -136,10 +136,10 @@ impl<'a, 'b> Scan<'a, 'b> {
         let (mut survey, mut forces) = (sample.survey.clone(), Vec::new());
         self.dynamics.accelerate(sample.time, &sample.state, &mut survey)?;
         let unrestrained = survey.bodies.accelerations.clone();
-        self.dynamics.workspace.restraint.react(&mut survey, &mut forces);
+        self.dynamics.workspace.restraint.react(&mut survey, &mut forces)?;
         survey.bodies.accelerations = unrestrained;
         let is_whole = survey.overloaded(world, &forces, 1.0 + 1e-9).is_none();
-        Ok(is_whole && (survey.is_lawful(&mode, &forces) || !survey.lets_go(&mode, world.settings().dt)))
+        Ok(is_whole && (survey.is_lawful(&mode, &forces) || !survey.lets_go(&mode, world.settings().dt)?))
     }
 
     /// Those that may close between two samples.

@@ -91,7 +91,7 @@ impl World {
             Dynamics::new(self, workspace).survey_joints(self.time(), &y, &mut survey)?;
             let law = |row: &Row| (if row.kind == Kind::Lock { Law::Equal } else { Law::Idle }, row.rate);
             let (mut laws, rates): (Vec<Law>, Vec<f64>) = survey.rows.iter().map(law).unzip();
-            let solved = survey.solve(&mut laws, &rates, &[], survey.accuracy());
+            let solved = survey.solve(&mut laws, &rates, &[], survey.accuracy())?;
             survey.push(self, &solved.moves, 1.0, &mut y);
             Ok(())
         })?;

@@ -57,7 +57,7 @@ impl Dynamics<'_> {
                 restraint.systems[1].pushes.extend(pushes.map(|entry| entry.1));
                 first.kick(
                     world,
-                    restraint.solve(true, &first.bodies, rows, |row| -row.value / span.h).moves(),
+                    restraint.solve(true, &first.bodies, rows, |row| -row.value / span.h)?.moves(),
                     &mut start,
                 );
             }

@@ -116,7 +116,7 @@ impl<'a> Dynamics<'a> {
         let (world, mut survey, mut forces) = (self.world, Survey::default(), Vec::new());
         self.survey_mode(t, y, &mut survey)?;
         self.accelerate(t, y, &mut survey)?;
-        self.workspace.restraint.react(&mut survey, &mut forces);
+        self.workspace.restraint.react(&mut survey, &mut forces)?;
         let (bodies, mode) = (&survey.bodies, &self.workspace.restraint.mode);
         let parts = |body: usize| rate_indices(world, body);
         for (index, row) in
@@ -124,6 +124,7 @@ impl<'a> Dynamics<'a> {
         {
             let weight = row.mobility(bodies);
             let free = || row.entries.iter().filter(|(body, _)| bodies.is_free(*body) && weight > 0.0);
+            out.make_room(36 * free().count().pow(2))?;
             let across = tether_stiffness(world, row, forces[index]);
             for ((body, own), (other, theirs)) in
                 free().flat_map(|own| free().map(move |theirs| (own, theirs)))

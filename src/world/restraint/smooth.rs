@@ -56,7 +56,7 @@ impl Restraint {
         bodies: &Bodies,
         rows: impl Iterator<Item = &'a Row>,
         wanted: impl Fn(&Row) -> f64,
-    ) -> &Equalities {
+    ) -> Result<&Equalities> {
         let system = &mut self.systems[usize::from(is_position)];
         system.rows.clear();
         self.wanted.clear();
@@ -70,13 +70,17 @@ impl Restraint {
             .iter()
             .map(|site| 100.0 * site.pair.tolerance / site.pair.size)
             .fold(FINENESS, f64::max);
-        system.solve(&self.wanted, Doubt { mass_ratio: self.mass_ratio, error });
+        let solved = system.solve(&self.wanted, Doubt { mass_ratio: self.mass_ratio, error });
         system.pushes.clear();
-        system
+        solved.map(|()| &*system)
     }
 
     /// Writes the multipliers to `forces`, and adds their accelerations to the bodies'.
-    pub(super) fn react(&mut self, Survey { bodies, rows, .. }: &mut Survey, forces: &mut Vec<f64>) {
+    pub(super) fn react(
+        &mut self,
+        Survey { bodies, rows, .. }: &mut Survey,
+        forces: &mut Vec<f64>,
+    ) -> Result<()> {
         forces.clear();
         forces.resize(rows.len(), 0.0);
         let mode = &*self.mode.clone();
@@ -104,7 +108,8 @@ impl Restraint {
                 self.systems[0].pushes.extend(row.entries.iter().enumerate().filter_map(push));
             }
         }
-        let system = self.solve(false, bodies, held.clone().map(|it| it.1), |row| -row.acceleration(bodies));
+        let system =
+            self.solve(false, bodies, held.clone().map(|it| it.1), |row| -row.acceleration(bodies))?;
         for ((index, _), &force) in held.zip(&system.multipliers) {
             forces[index] = force;
             if let Some(shares) = drag(index) {
@@ -115,6 +120,7 @@ impl Restraint {
             let change = bodies.unscale(body, &scaled);
             bodies.accelerations[body] += change;
         }
+        Ok(())
     }
 }
 
@@ -161,7 +167,7 @@ impl Dynamics<'_> {
             }
             let restraint = &mut dynamics.workspace.restraint;
             let mut forces = std::mem::take(&mut restraint.forces);
-            restraint.react(survey, &mut forces);
+            restraint.react(survey, &mut forces)?;
             let Survey { bodies, rows, .. } = survey;
             for body in (0..world.body_count()).filter(|&body| bodies.is_free(body)) {
                 write_rate(world, body, &bodies.accelerations[body], out);
@@ -199,7 +205,7 @@ impl Dynamics<'_> {
             {
                 break;
             }
-            let system = self.workspace.restraint.solve(true, &survey.bodies, held, |row| -row.value);
+            let system = self.workspace.restraint.solve(true, &survey.bodies, held, |row| -row.value)?;
             survey.shift(world, system.moves(), 1.0, y);
             // So small a move leaves the rows as they are, but for the step's own error.
             if worst <= 10.0 && self.has_locks_alone(survey) {
@@ -213,7 +219,7 @@ impl Dynamics<'_> {
         }
         let held = held(&survey.rows, &mode, false).map(|it| it.1);
         if held.clone().any(|row| row.rate.abs() > 1e-3 * row.noise(&survey.bodies, world.settings().dt)) {
-            let system = self.workspace.restraint.solve(false, &survey.bodies, held, |row| -row.rate);
+            let system = self.workspace.restraint.solve(false, &survey.bodies, held, |row| -row.rate)?;
             survey.kick(world, system.moves(), y);
         }
         Ok(worst)

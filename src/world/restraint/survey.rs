@@ -166,14 +166,20 @@ impl Survey {
     }
 
     /// Where static friction gives way, it is solved again with the kinetic coefficient.
-    pub fn solve(&self, laws: &mut [Law], offsets: &[f64], guess: &[f64], accuracy: Accuracy) -> Solved {
+    pub fn solve(
+        &self,
+        laws: &mut [Law],
+        offsets: &[f64],
+        guess: &[f64],
+        accuracy: Accuracy,
+    ) -> Result<Solved> {
         const MOST_ROUNDS: usize = 4;
         let mut matrix = BlockRows::default();
         for (index, row) in self.rows.iter().enumerate() {
             let acts = laws[index - usize::from(row.kind == Kind::SecondGrip)] != Law::Idle;
             matrix.push(row.scaled(&self.bodies).take_while(|_| acts));
         }
-        let mut solved = solve_laws(&matrix, laws, offsets, guess, accuracy);
+        let mut solved = solve_laws(&matrix, laws, offsets, guess, accuracy)?;
         for _ in 0..MOST_ROUNDS {
             let mut has_slipped = false;
             for (index, law) in laws.iter_mut().enumerate() {
@@ -189,9 +195,9 @@ impl Survey {
             if !has_slipped {
                 break;
             }
-            solved = solve_laws(&matrix, laws, offsets, &solved.multipliers, accuracy);
+            solved = solve_laws(&matrix, laws, offsets, &solved.multipliers, accuracy)?;
         }
-        solved
+        Ok(solved)
     }
 
     /// Applies a solution's impulses to the state.

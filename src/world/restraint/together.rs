@@ -78,7 +78,7 @@ impl Dynamics<'_> {
 
         let energy = self.tracked_energy(span.end, &state)?;
         if is_cushioned {
-            self.take_back_yield(span.h, &launched, &mut state, &mut survey, &mut impulses);
+            self.take_back_yield(span.h, &launched, &mut state, &mut survey, &mut impulses)?;
         }
         let mut outcome =
             Outcome { presses: survey.presses(&aim.multipliers, lead * span.h), ..Outcome::default() };
@@ -117,7 +117,7 @@ impl Dynamics<'_> {
         let (whole, mut bare) = (clock.next_step(bounds.end), Survey::default());
         self.survey_joints(whole.start, y, &mut bare)?;
         self.accelerate(whole.start, y, &mut bare)?;
-        self.workspace.restraint.react(&mut bare, &mut Vec::new());
+        self.workspace.restraint.react(&mut bare, &mut Vec::new())?;
         let (mut kicks, mut least_parts, mut throws) = (vec![0.0; bare.bodies.frames.len()], 1.0, 0);
         loop {
             let (restraint, mut survey, mut bounced) = (&self.workspace.restraint, bare.clone(), y.to_vec());
@@ -139,7 +139,7 @@ impl Dynamics<'_> {
             }
             let is_soft: Vec<bool> =
                 survey.rows.iter().map(|row| is_cushioned && survey.is_of_particle(world, row)).collect();
-            let aim = survey.aim(span.h, lead, &is_soft, &world.content.contact.presses);
+            let aim = survey.aim(span.h, lead, &is_soft, &world.content.contact.presses)?;
             // A body that is sent far may reach sites that were not looked for.
             let (colliders, mut is_thrown) = (&self.workspace.restraint.colliders, false);
             let change = |(now, then): (&Frame, &Frame)| six(now.vel - then.vel, now.omega - then.omega);
@@ -191,7 +191,7 @@ impl Dynamics<'_> {
         state: &mut [f64],
         survey: &mut Survey,
         impulses: &mut Impulses,
-    ) {
+    ) -> Result<()> {
         let (world, positions) = (self.world, self.positions());
         let change = |body: usize| match survey.bodies.is_free(body) {
             true => {
@@ -205,10 +205,11 @@ impl Dynamics<'_> {
         };
         let offsets: Vec<f64> = survey.rows.iter().map(offset).collect();
         let mut laws = survey.laws(0.0, |_| 0.0, |row| survey.is_of_particle(world, &survey.rows[row]));
-        let solved = survey.solve(&mut laws, &offsets, &[], TOGETHER.accuracy);
+        let solved = survey.solve(&mut laws, &offsets, &[], TOGETHER.accuracy)?;
         survey.push(world, &solved.moves, 1.0, state);
         survey.shift(world, solved.moves.iter().copied(), h, state);
         impulses.add(1.0, &solved.multipliers);
+        Ok(())
     }
 
     /// Mends what the step's straight lines have missed.
@@ -266,12 +267,12 @@ impl Survey {
             *law = Law::AtLeast(-(occasion.h - duration) * force);
         }
         let guess: Vec<f64> = guess.iter().map(|force| duration * force).collect();
-        let solved = self.solve(&mut laws, &self.rates(), &guess, self.rough_accuracy());
+        let solved = self.solve(&mut laws, &self.rates(), &guess, self.rough_accuracy())?;
         self.refuse_unmet(world, time, &laws, &solved).map(|()| solved)
     }
 
     /// The impulses with which a step that moves by h v + `lead` h² a keeps every law.
-    fn aim(&self, h: f64, lead: f64, is_soft: &[bool], last: &[Press]) -> Solved {
+    fn aim(&self, h: f64, lead: f64, is_soft: &[bool], last: &[Press]) -> Result<Solved> {
         let offset = |row: &Row| match row.is_rigid() {
             true => row.rate,
             false => row.rate + lead * h * row.acceleration(&self.bodies) + row.value.max(0.0) / h,
