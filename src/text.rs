@@ -17,6 +17,12 @@ pub(crate) fn rounded(x: f64, digits: usize) -> String {
     if x.is_finite() && x.abs() >= 1e7 { format!("{x:e}") } else { exact(x + 0.0) }
 }
 
+/// The same for a positive bound, which the text does not exceed.
+pub(crate) fn rounded_down(x: f64, digits: usize) -> String {
+    let unit = 10f64.powf(x.log10().floor() + 1.0 - digits as f64);
+    rounded(if unit.is_normal() { (x / unit).floor() * unit } else { x }, digits)
+}
+
 /// A number for people to read.
 pub(crate) fn short(x: f64) -> String {
     rounded(x, 6)

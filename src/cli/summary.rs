@@ -21,7 +21,7 @@ pub(super) fn of(world: &World) -> Result<String> {
         lines.extend(table(world)?);
         lines.push(format!(
             "energy = {}, momentum = {}",
-            rounded(world.energy()?, 9),
+            rounded(world.energy_to_show()?, 9),
             whole_list(world.momentum().as_slice())
         ));
     }

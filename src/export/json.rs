@@ -61,7 +61,7 @@ impl FrameWriter for JsonWriter {
         // The whole frame is made first, so that a failure leaves no half of one.
         let record = FrameRecord {
             time: frame.world.time(),
-            energy: frame.world.energy()?,
+            energy: frame.world.energy_to_show()?,
             bodies: frame.world,
             probes: frame.probes,
         };

@@ -1,14 +1,15 @@
 //! Finds out why a step blew up, and warns of steps that are bound to.
 
 use super::dynamics::Dynamics;
+use super::forces::Suspect;
 use super::rigid::SPIN;
 use super::{End, World};
-use crate::error::Error;
+use crate::error::{Error, Result};
+use crate::numerics::is_finite;
 use crate::source::Location;
 use crate::text;
 
-const NOT_FINITE: &str =
-    "look for a division by zero or the root of a negative number; or lower dt, if a step overshoots";
+const NOT_FINITE: &str = "look for a division by zero or the root of a negative number";
 
 /// A force that was not finite.
 pub(super) struct Culprit {
@@ -31,6 +32,13 @@ pub(super) fn explain_blow_up(
     repeat(dynamics);
     let culprit = dynamics.workspace.forces.inquest.take().flatten();
 
+    // An adaptive method has tried shorter steps already.
+    let is_adaptive = world.method().is_adaptive();
+    let not_finite = if is_adaptive {
+        NOT_FINITE.into()
+    } else {
+        format!("{NOT_FINITE}; or lower dt, if a step overshoots")
+    };
     let (bodies, time) = (world.body_count(), text::short(time));
     let message = match (&culprit, component.checked_sub(6 * bodies)) {
         (Some(culprit), _) => {
@@ -44,7 +52,7 @@ pub(super) fn explain_blow_up(
             let variable = world.model().variables.items().get(slot);
             return error
                 .at(variable.and_then(|variable| variable.function.location()))
-                .with_help(NOT_FINITE);
+                .with_help(not_finite);
         }
         (None, None) => {
             let quantity = if component < 3 * bodies { "position" } else { "velocity" };
@@ -62,7 +70,7 @@ pub(super) fn explain_blow_up(
                 "gravitation" => {
                     "two bodies are at one place: move them apart, or give `gravitation` a `softening`"
                 }
-                _ => NOT_FINITE,
+                _ => &not_finite,
             };
             error
                 .at(origin)
@@ -72,13 +80,55 @@ pub(super) fn explain_blow_up(
         (_, Some(spring)) => spring.blame(error, world),
         (culprit, None) => {
             let label = format!("the motion grew without bound under {}", world.describe_method());
-            let help = "lower dt, or for stiff forces use integrator \"backward_euler\" or \"radau\"; if it still blows up at the same time, the forces themselves run away";
+            let help = if is_adaptive {
+                "the forces themselves run away: check their signs and sizes"
+            } else {
+                "lower dt, or for stiff forces use integrator \"radau\"; if it still blows up at the same time, the forces themselves run away"
+            };
             error.at(culprit.and_then(|culprit| culprit.origin)).with_label(label).with_help(help)
         }
     }
 }
 
 impl World {
+    /// Refuses a reading that is not finite although the state is. `blame` finds the force at fault.
+    pub(super) fn require_finite(
+        &self,
+        is_right: bool,
+        reading: &str,
+        blame: impl FnOnce() -> Result<Option<Suspect>>,
+    ) -> Result<()> {
+        if is_right || !is_finite(&self.content.motion.y) {
+            return Ok(());
+        }
+        let (suspect, time) = (blame()?, text::short(self.time()));
+        let help = match self.coincident_rows() {
+            Some(rows) => {
+                let [a, b] = rows.map(|row| self.describe_row(row));
+                let place = text::point(self.content.motion.columns().pos(rows[0]));
+                let is_gravitation = suspect.as_ref().is_some_and(|it| it.0 == "gravitation");
+                let other_cure = if is_gravitation { ", or give `gravitation` a `softening`" } else { "" };
+                format!("{a} and {b} are both at {place}: move them apart{other_cure}")
+            }
+            None => NOT_FINITE.into(),
+        };
+        let error = Error::diverged(format!("{reading} is not finite at t = {time}")).with_help(help);
+        Err(suspect.into_iter().fold(error, |error, (name, origin)| {
+            error.at(origin).with_label(format!("this `{name}` gave a value that is not finite"))
+        }))
+    }
+
+    pub(super) fn blame_load(&self) -> Result<Option<Suspect>> {
+        self.with_fresh_workspace(|workspace, stage| workspace.forces.blame_load(stage))
+    }
+
+    /// The first two bodies that are at one place.
+    fn coincident_rows(&self) -> Option<[usize; 2]> {
+        let (motion, mut seen) = (self.content.motion.columns(), rustc_hash::FxHashMap::default());
+        let place = |row: usize| <[f64; 3]>::from(motion.pos(row)).map(|x| (x + 0.0).to_bits());
+        (0..self.body_count()).find_map(|row| Some([seen.insert(place(row), row)?, row]))
+    }
+
     pub(super) fn describe_component(&self, component: usize) -> String {
         let (bodies, variables) = (self.body_count(), self.model().variables.len());
         match component.checked_sub(6 * bodies) {
@@ -105,7 +155,7 @@ impl World {
 }
 
 /// Bodies that were given no `pos` would all touch each other, and their contacts would fill the memory.
-pub(super) fn refuse_heap_at_one_place(world: &World) -> Result<(), Error> {
+pub(super) fn refuse_heap_at_one_place(world: &World) -> Result<()> {
     const MOST_AT_ONE_PLACE: usize = 64;
     let (bodies, particles_collide) = (world.model().bodies.items(), world.settings().particle_collisions);
     if world.model().spins <= MOST_AT_ONE_PLACE && !particles_collide {
@@ -209,7 +259,7 @@ impl Network {
     }
 
     fn blame(self, error: Error, world: &World) -> Error {
-        let (safe, dt) = (text::rounded(self.safe_step(world), 2), text::short(world.settings().dt));
+        let (safe, dt) = (text::rounded_down(self.safe_step(world), 2), text::short(world.settings().dt));
         let label = format!("this spring needs dt < {safe} with {}, and dt is {dt}", world.stats().method);
         error.at(self.origin).with_label(label).with_help("lower dt, or use integrator \"backward_euler\"")
     }

@@ -83,7 +83,7 @@ impl World {
         self.with_workspace(|workspace| Expiry {
             time: workspace.forces.next_expiry,
             affects_others: workspace.forces.couples_bodies
-                || self.is_restrained()
+                || workspace.restraint.is_active
                 || self.settings().track_work,
         })
     }
@@ -260,11 +260,11 @@ impl System for Dynamics<'_> {
     }
 
     fn has_limits(&self) -> bool {
-        self.workspace.forces.limits_stretch()
+        self.workspace.restraint.relaxes_stretch()
     }
 
     fn limit(&mut self, t: f64, y: &mut [f64]) -> Result<bool> {
-        self.workspace.forces.limit_stretch(self.world, t, y)
+        self.relax_stretch(t, y)
     }
 
     fn unused(&self) -> usize {

@@ -78,11 +78,20 @@ impl World {
 
     /// The energy in gravity, springs with a `k`, gravitation and potentials.
     pub fn potential_energy(&self) -> Result<f64> {
-        self.with_fresh_workspace(|workspace, stage| self.potential_energy_in(&mut workspace.forces, stage))
+        let energy = self.with_fresh_workspace(|workspace, stage| {
+            self.potential_energy_in(&mut workspace.forces, stage)
+        })?;
+        let blame = || self.with_fresh_workspace(|workspace, stage| workspace.forces.blame_energy(stage));
+        self.require_finite(energy.is_finite(), "the potential energy", blame).map(|()| energy)
     }
 
     /// Kinetic plus potential energy.
     pub fn energy(&self) -> Result<f64> {
+        Ok(self.kinetic_energy() + self.potential_energy()?)
+    }
+
+    /// The same for outputs, which show an energy that is not finite and go on.
+    pub(crate) fn energy_to_show(&self) -> Result<f64> {
         self.with_fresh_workspace(|workspace, stage| self.energy_in(&mut workspace.forces, stage))
     }
 
@@ -119,7 +128,7 @@ impl World {
                 power += force.dot(&motion.vel(row)) + torque.dot(&self.spin_in(row, motion).1);
             }
         }
-        Ok(power)
+        self.require_finite(power.is_finite(), "the power", || self.blame_load()).map(|()| power)
     }
 
     /// The integral of `power`, while the `track_work` setting is on.
@@ -139,12 +148,17 @@ impl World {
             if version.take() != Some(self.version) || workspace.forces.calls_closures {
                 loads.clear();
                 loads.resize(3 * len, 0.0);
-                workspace.forces.add_to(stage, &mut Loads::new(loads, len), false)?;
+                workspace.forces.add_with_supports(stage, &mut Loads::new(loads, len))?;
                 torques.clone_from(&workspace.forces.torques);
             }
             *version = Some(self.version);
             Ok((Loads::new(loads, len).get(row), spin.map_or(Vec3::zeros(), |spin| torques.0[spin as usize])))
         })?;
+        if !force.iter().chain(&torque).all(|it| it.is_finite()) {
+            self.require_finite(false, &format!("the force on {}", self.describe_row(row)), || {
+                self.blame_load()
+            })?;
+        }
         if !self.is_restrained() {
             return Ok((force, torque));
         }

@@ -201,9 +201,8 @@ impl World {
 
     /// Restarts the integrator, if the settings that it heeds are no longer these.
     pub(super) fn follow_settings(&mut self, before: &Settings) {
-        if (before.planar, before.particle_collisions)
-            != (self.settings().planar, self.settings().particle_collisions)
-        {
+        let laid_out = |it: &Settings| (it.planar, it.particle_collisions, it.integrator.is_taylor());
+        if laid_out(before) != laid_out(self.settings()) {
             // These are laid out with the model.
             self.edit_model();
             self.disturb();

@@ -111,7 +111,7 @@ impl Spring {
         self
     }
 
-    /// Keeps the spring within this fraction above its rest length, by moving its ends after each step.
+    /// Keeps the spring within this fraction above its rest length, as a rope beside it would.
     pub fn max_stretch(mut self, fraction: f64) -> Self {
         self.max_stretch = Some(fraction);
         self
@@ -151,6 +151,11 @@ impl Link {
         End::check_pair("spring", &self.ends)
     }
 
+    /// The length that its `max_stretch` allows.
+    pub fn longest(&self) -> f64 {
+        self.max_stretch.map_or(f64::INFINITY, |fraction| self.rest * (1.0 + fraction))
+    }
+
     pub fn bodies(&self) -> impl Iterator<Item = BodyId> {
         self.ends.iter().filter_map(End::body)
     }
@@ -186,6 +191,7 @@ impl World {
         self.model().springs.make_room(100_000_000)?;
         let id = self.next_id();
         self.edit_model().springs.push(id, link);
+        max_stretch.into_iter().for_each(|_| self.disturb());
         Ok(id)
     }
 
@@ -209,8 +215,12 @@ impl World {
 
     pub(crate) fn edit_link(&mut self, id: SpringId, change: impl FnOnce(&mut Link)) -> Result<()> {
         let mut link = self.link(id)?.clone();
+        let longest = link.longest();
         change(&mut link);
         link.check()?;
+        if link.longest() != longest {
+            self.disturb();
+        }
         let row = self.model().springs.row(id)?;
         self.edit_model().springs.items_mut()[row] = link;
         Ok(())
@@ -221,8 +231,13 @@ impl World {
         SpringReading::Length.of(self, self.link(id)?)
     }
 
-    /// The spring's pull, damping included; negative when it pushes.
+    /// The spring's pull, with damping and without what its `max_stretch` bears; negative when it pushes.
     pub fn spring_tension(&self, id: SpringId) -> Result<f64> {
-        SpringReading::Tension.of(self, self.link(id)?)
+        let link = self.link(id)?;
+        let tension = SpringReading::Tension.of(self, link)?;
+        self.require_finite(tension.is_finite(), "the tension of this spring", || {
+            Ok(Some(("spring", link.origin.clone())))
+        })?;
+        Ok(tension)
     }
 }

@@ -146,7 +146,7 @@ impl World {
 
     /// Whether something happens once for each `dt`, under any method.
     pub(crate) fn acts_on_ticks(&self) -> bool {
-        self.has_step_hooks() || self.with_workspace(|workspace| workspace.forces.limits_stretch())
+        self.has_step_hooks() || self.with_workspace(|workspace| workspace.restraint.relaxes_stretch())
     }
 
     /// Where a step must end: at a hook, a clamped frame or an expiry.

@@ -33,7 +33,7 @@ impl Sample {
                 .iter()
                 .map(|&id| world.variable(id))
                 .collect::<Result<_>>()?,
-            energy: world.energy()?,
+            energy: world.energy_to_show()?,
         })
     }
 }

@@ -81,7 +81,7 @@ impl Plan {
             let stays = session.world.stays_as_set_up();
             session.world.host.steppers.check()?;
             simulate(&mut session, stays, |warning| (options.on_message)(Message::Warning(warning)))?;
-            Ok((session.world.read_probes()?, session.world.energy()?))
+            Ok((session.world.read_probes()?, session.world.energy_to_show()?))
         });
 
         let name = |name: &str| {

@@ -29,7 +29,7 @@ pub(super) use springs::SpringReading;
 
 use super::diagnosis::Culprit;
 use super::motion::Loads;
-use super::{Function, Role, Settings, Stage, TermKind, World};
+use super::{Function, Role, Settings, Stage, TermKind, Vec3, World};
 use crate::error::Result;
 
 use crate::source::Location;
@@ -232,6 +232,12 @@ impl Forces {
     ) -> Result<Jet> {
         let index = self.evaluators.shared(function, role);
         self.evaluators[index].jet(stage, targets)
+    }
+
+    /// The position and velocity of a moving anchor.
+    pub fn path_motion(&mut self, path: &Arc<dyn Function>, stage: &Stage) -> Result<(Vec3, Vec3)> {
+        let index = self.evaluators.shared(path, Role::Path);
+        self.evaluators[index].path_motion(stage)
     }
 
     /// The rigid bodies that forces move, and what pulls at points on them.

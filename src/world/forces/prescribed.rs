@@ -1,4 +1,4 @@
-//! The parts of a state that are set, and not integrated: animations, masses and limits on stretch.
+//! The parts of a state that are set, and not integrated: animations and masses.
 
 use super::{Animation, Forces, VaryingMass};
 use crate::error::{Error, Result};
@@ -62,24 +62,6 @@ impl Forces {
                 self.inverse_masses[row] = (1.0 / self.masses[row]).max(f64::MIN_POSITIVE);
             }
         }
-    }
-
-    pub fn limits_stretch(&self) -> bool {
-        self.springs.has_limits()
-    }
-
-    /// Says whether any spring was at its limit.
-    pub fn limit_stretch(&mut self, world: &World, time: f64, y: &mut [f64]) -> Result<bool> {
-        if !self.limits_stretch() {
-            return Ok(false);
-        }
-        self.follow_masses(Columns::compact(y, self.masses.len()));
-        let excess = self.springs.limit(world, time, y, &mut self.evaluators, &self.inverse_masses)?;
-        if excess.is_some_and(|excess| excess > 1e-3) {
-            let warning = Error::invalid("some springs could not be held to their `max_stretch`");
-            world.host.warn(warning.with_help("see that their held ends are not too far apart; or lower dt"));
-        }
-        Ok(excess.is_some())
     }
 
     /// Puts animated bodies on their paths, in the compact state `y`. A path may follow another

@@ -29,7 +29,11 @@ impl Clusters {
 }
 
 /// Whether the joints and these further links close a loop. All that is not free counts as one body.
-pub(super) fn has_loops(world: &World, inverse_masses: &[f64], more: Vec<[usize; 2]>) -> bool {
+pub(super) fn has_loops(
+    world: &World,
+    inverse_masses: &[f64],
+    more: impl Iterator<Item = [usize; 2]>,
+) -> bool {
     let (model, ground) = (world.model(), inverse_masses.len());
     let node = |body: Option<usize>| {
         body.filter(|&body| body < ground && inverse_masses[body] > 0.0).unwrap_or(ground)
@@ -37,8 +41,5 @@ pub(super) fn has_loops(world: &World, inverse_masses: &[f64], more: Vec<[usize;
     let joints = model.whole_joints().map(|(_, joint)| joint);
     let ends = |joint: &Coupling| [0, 1].map(|side| model.bodies.find(joint.ends.get(side)?.body()?));
     let mut clusters = Clusters::new(ground + 1);
-    joints
-        .map(ends)
-        .chain(more.into_iter().map(|link| link.map(Some)))
-        .any(|link| !clusters.join(link.map(node)))
+    joints.map(ends).chain(more.map(|link| link.map(Some))).any(|link| !clusters.join(link.map(node)))
 }

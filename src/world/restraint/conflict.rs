@@ -1,7 +1,7 @@
 //! Says which joints and contacts don't hold, or can't.
 
 use super::mending::NEAR;
-use super::rows::{Owner, Row};
+use super::rows::{Kind, Owner, Row};
 use super::survey::Survey;
 use crate::error::{Error, Result};
 use crate::numerics::{Law, Solved, largest};
@@ -11,6 +11,8 @@ use crate::world::World;
 
 /// A joint that stays off by so many tolerances cannot hold.
 pub(super) const MOST_VIOLATION: f64 = 1e5;
+
+pub(super) const CANNOT_FOLLOW: &str = "see that they can follow what is animated or moves with time; a straight chain can't tell which way to buckle, so start it a little bent";
 
 impl Survey {
     /// The deepest overlap, as a share of its pair's size.
@@ -30,12 +32,22 @@ impl Survey {
         }
         let error =
             self.conflict(world, time, self.rows.iter().zip(solved.multipliers.iter().map(|it| it.abs())));
-        Err(error.with_help("they ask for different speeds: give a motor a `max_force`, or remove one"))
+        let least = 1e-3 * largest(solved.multipliers.iter().copied());
+        let is_driven =
+            |(row, impulse): (&Row, &f64)| row.kind == Kind::Drive(f64::INFINITY) && impulse.abs() >= least;
+        Err(error.with_help(if self.rows.iter().zip(&solved.multipliers).any(is_driven) {
+            "they ask for different speeds: give a motor a `max_force`, or remove one"
+        } else {
+            CANNOT_FOLLOW
+        }))
     }
 
     fn origin(world: &World, owner: Owner) -> Option<Location> {
-        let Owner::Joint(joint) = owner else { return None };
-        world.model().joints.items()[joint].origin.clone()
+        match owner {
+            Owner::Joint(joint) => world.model().joints.items()[joint].origin.clone(),
+            Owner::Spring(spring) => world.model().springs.items()[spring].origin.clone(),
+            Owner::Site(_) => None,
+        }
     }
 
     /// Of the worst joint and the worst contact that are off by more than these shares of their size.
@@ -45,7 +57,7 @@ impl Survey {
                 if let Owner::Site(site) = row.owner { self.sites[site].pair.size } else { row.size() }
             };
             let is_off = |row: &&Row| {
-                matches!(row.owner, Owner::Site(_)) == is_contact
+                row.owner.is_site() == is_contact
                     && row.violation() > share * size(row) + 20.0 * row.tolerance
             };
             let Some(row) =
@@ -58,7 +70,7 @@ impl Survey {
                     "bodies overlap, and are moved apart without gaining speed",
                     "place them apart, or give them one `group`",
                 ),
-                Owner::Joint(_) => (
+                Owner::Joint(_) | Owner::Spring(_) => (
                     "a constraint is violated, and its bodies are moved onto it without gaining speed",
                     "place them where it holds",
                 ),
@@ -78,7 +90,7 @@ impl Survey {
     /// Contacts may be squeezed a little, as a heap's are.
     pub fn refuse_violations(&self, world: &World, time: f64) -> Result<()> {
         let excess = |row: &Row| match row.owner {
-            Owner::Joint(_) => row.violation() / (MOST_VIOLATION * row.tolerance),
+            Owner::Joint(_) | Owner::Spring(_) => row.violation() / (MOST_VIOLATION * row.tolerance),
             Owner::Site(site) => row.violation() / (0.2 * self.sites[site].pair.size),
         };
         if self.rows.iter().all(|row| excess(row) <= 1.0) {
@@ -116,8 +128,7 @@ impl Survey {
             blamed.iter().take_while(|(_, blame)| *blame >= 1e-3 * blamed[0].1 || blame.is_nan()).take(100)
         {
             let name = self.describe(world, row.owner);
-            let is_known =
-                owners.contains(&row.owner) || (matches!(row.owner, Owner::Site(_)) && names.contains(&name));
+            let is_known = owners.contains(&row.owner) || (row.owner.is_site() && names.contains(&name));
             if !is_known && names.len() < MOST_NAMED {
                 owners.push(row.owner);
                 names.push(name);

@@ -72,29 +72,66 @@ pub(super) fn add_joint_rows(
             bead.add_rows(owner, &joint.fitting, bodies, passes_corners, rows);
             continue;
         }
-        let (first, second) = (&joint.ends[0], &joint.ends[1]);
-        let frame_of = |body: usize| &bodies.frames[body];
-        let mut sides = [Side::of(first, stage.world, frame_of), Side::of(second, stage.world, frame_of)];
-        let Some(length) = joint.fitting.length else {
-            add_fitted_rows(owner, joint, &sides, stage, bodies, rows);
-            continue;
-        };
-        let mut acceleration = Vec3::zeros();
-        if let Some((side, sign, path)) =
-            first.path().map(|path| (0, 1.0, path)).or(second.path().map(|path| (1, -1.0, path)))
-        {
-            let jet = forces.jet(path, Role::Path, stage, &[])?;
-            let [at, rate, curve] = [0, 1, 2].map(|order| Vec3::from_column_slice(jet.order(order)));
-            (sides[side].grasp.point, acceleration) = (Moving { at, rate }, sign * curve);
+        if let Some(length) = joint.fitting.length {
+            let kind = if joint.kind == JointKind::Rod { Kind::Lock } else { STOP };
+            rows.push(distance_row(owner, kind, (&joint.ends, length), stage, forces, bodies)?);
+        } else {
+            add_fitted_rows(owner, joint, &sides(&joint.ends, stage, bodies), stage, bodies, rows);
         }
-        // C = length − |a − b|, so that the multiplier is the tension.
-        let (toward, distance) = (sides[1].grasp.point - sides[0].grasp.point).unit();
-        let kind = if joint.kind == JointKind::Rod { Kind::Lock } else { STOP };
-        let row = Row::new(owner, kind, length - distance, tolerance(length, sides[0].grasp.point.at));
-        let row = row.along(bodies, [sides[0].grasp, sides[1].grasp], toward);
-        rows.push(Row { bias: row.bias + toward.at.dot(&acceleration), ..row });
     }
     Ok(())
+}
+
+/// A rope for each of these springs.
+pub(super) fn add_stretch_rows(
+    stage: &Stage,
+    forces: &mut Forces,
+    bodies: &Bodies,
+    springs: &[usize],
+    rows: &mut Vec<Row>,
+) -> Result<()> {
+    for &index in springs {
+        let link = &stage.world.model().springs.items()[index];
+        rows.push(distance_row(
+            Owner::Spring(index),
+            STOP,
+            (&link.ends, link.longest()),
+            stage,
+            forces,
+            bodies,
+        )?);
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn sides<'a>(ends: &[End], stage: &Stage, bodies: &'a Bodies) -> [Side<'a>; 2] {
+    let frame_of = |body: usize| &bodies.frames[body];
+    [Side::of(&ends[0], stage.world, frame_of), Side::of(&ends[1], stage.world, frame_of)]
+}
+
+/// C = length − |a − b|, so that the multiplier is the tension.
+#[inline(always)]
+fn distance_row(
+    owner: Owner,
+    kind: Kind,
+    (ends, length): (&[End], f64),
+    stage: &Stage,
+    forces: &mut Forces,
+    bodies: &Bodies,
+) -> Result<Row> {
+    let (mut sides, mut acceleration) = (sides(ends, stage, bodies), Vec3::zeros());
+    if let Some((side, sign, path)) =
+        ends[0].path().map(|path| (0, 1.0, path)).or(ends[1].path().map(|path| (1, -1.0, path)))
+    {
+        let jet = forces.jet(path, Role::Path, stage, &[])?;
+        let [at, rate, curve] = [0, 1, 2].map(|order| Vec3::from_column_slice(jet.order(order)));
+        (sides[side].grasp.point, acceleration) = (Moving { at, rate }, sign * curve);
+    }
+    let (toward, distance) = (sides[1].grasp.point - sides[0].grasp.point).unit();
+    let row = Row::new(owner, kind, length - distance, tolerance(length, sides[0].grasp.point.at));
+    let row = row.along(bodies, [sides[0].grasp, sides[1].grasp], toward);
+    Ok(Row { bias: row.bias + toward.at.dot(&acceleration), ..row })
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use super::bodies::halves;
 use super::colliders::{Colliders, Pair};
 use super::mending::NEAR;
-use super::rows::{Owner, TOUCH};
+use super::rows::TOUCH;
 use super::survey::Survey;
 use crate::error::Result;
 use crate::geometry::{Bounds, Frame, Separation, Tie};
@@ -66,9 +66,8 @@ impl Survey {
     /// The greatest acceleration with which the forces may close a gap.
     pub fn sinking(&self) -> f64 {
         let stops = || self.rows.iter().filter(|row| row.is_stop());
-        let of_joints = stops()
-            .filter(|row| matches!(row.owner, Owner::Joint(_)))
-            .map(|row| row.acceleration(&self.bodies).min(0.0));
+        let of_joints =
+            stops().filter(|row| !row.owner.is_site()).map(|row| row.acceleration(&self.bodies).min(0.0));
         largest(
             stops()
                 .flat_map(|row| &row.entries)

@@ -20,6 +20,7 @@ mod mode;
 mod presses;
 mod readings;
 mod record;
+mod relaxation;
 mod rod_tree;
 mod rows;
 mod scan;
@@ -27,6 +28,7 @@ mod settling;
 mod shake;
 mod slopes;
 mod smooth;
+mod stretch;
 mod survey;
 mod together;
 
@@ -47,6 +49,7 @@ use mending::Mending;
 use mode::Mode;
 use rod_tree::RodTree;
 use scan::Scan;
+use stretch::Limits;
 use survey::Survey;
 
 /// How closely a step that resolves contacts together does so.
@@ -64,6 +67,9 @@ pub(super) type Advance<'a> = dyn Fn(&mut Dynamics, &mut Driver, Span, &[f64], &
 #[derive(Default)]
 pub(super) struct Restraint {
     colliders: Colliders,
+    limits: Limits,
+    /// Whether the world has joints, ropes of `max_stretch`, or anything that may collide.
+    pub is_active: bool,
     /// Whether a mode can end.
     pub is_watched: bool,
     may_break: bool,
@@ -77,6 +83,8 @@ pub(super) struct Restraint {
     mode: Arc<Mode>,
     /// While this is set, a state is not put on the mode's rows.
     pub is_glancing: bool,
+    /// While this is set, stretch is not relaxed, which is no part of the path within a step.
+    is_scanning: bool,
     /// While this is set, beads may overshoot the corners of their wires.
     passes_corners: bool,
     pub cushions: Vec<Cushion>,
@@ -95,9 +103,16 @@ impl Restraint {
         [if self.cushions.is_empty() { 0.0 } else { 5e-3 }, 1e-11 * self.mode.pressure]
     }
 
+    /// Whether some limits on stretch act after each `dt`.
+    pub fn relaxes_stretch(&self) -> bool {
+        !self.limits.relaxed.is_empty()
+    }
+
     pub fn lay_out(&mut self, world: &World, inverse_masses: &[f64]) {
         (self.mode, self.loads, self.is_watched, self.rod_tree) = (Arc::default(), None, false, None);
-        if !world.is_restrained() {
+        self.limits = Limits::new(world, inverse_masses);
+        self.is_active = world.has_joints_or_contact() || !self.limits.ropes.is_empty();
+        if !self.is_active {
             return;
         }
         let joints = || world.model().whole_joints().map(|(_, joint)| joint);
@@ -111,8 +126,11 @@ impl Restraint {
         };
         self.colliders = Colliders::new(world, inverse_masses);
         self.may_break = joints().any(|joint| joint.fitting.break_force.is_some());
-        self.is_watched = self.colliders.may_meet() || self.may_break || joints().any(has_bounds);
-        self.has_joint_loops = clusters::has_loops(world, inverse_masses, Vec::new());
+        self.is_watched = self.colliders.may_meet()
+            || self.may_break
+            || joints().any(has_bounds)
+            || !self.limits.ropes.is_empty();
+        self.has_joint_loops = clusters::has_loops(world, inverse_masses, self.limits.links(world));
         self.mode = Arc::new(Mode::of_locks(self.has_joint_loops));
         let free = inverse_masses.iter().filter(|&&inverse| inverse > 0.0);
         let (least, most) =
@@ -127,8 +145,14 @@ impl Restraint {
 }
 
 impl World {
-    /// Whether it has joints, or anything that may collide.
+    /// See [`Restraint::is_active`].
     pub(super) fn is_restrained(&self) -> bool {
+        self.has_joints_or_contact()
+            || (self.model().springs.len() > 0
+                && self.with_workspace(|workspace| workspace.restraint.is_active))
+    }
+
+    fn has_joints_or_contact(&self) -> bool {
         let model = self.model();
         model.joints.len() + model.planes.len() + model.spins > 0 || self.settings().particle_collisions
     }
@@ -137,7 +161,8 @@ impl World {
 impl Dynamics<'_> {
     /// Whether the mode may hold any row.
     pub(super) fn is_bound(&self) -> bool {
-        self.world.model().joints.len() > 0 || !self.workspace.restraint.mode.sites.is_empty()
+        let Restraint { mode, limits, .. } = &self.workspace.restraint;
+        self.world.model().joints.len() + mode.sites.len() + limits.ropes.len() > 0
     }
 
     /// Has the driver hold a step from `y`, and says how that ends.

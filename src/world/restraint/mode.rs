@@ -90,7 +90,7 @@ impl Survey {
     ) -> Result<Verdict> {
         let takes_part = |index: usize| {
             let row = &self.rows[index];
-            matches!(row.owner, Owner::Site(_)) || row.is_touching() || row.value <= band * row.size()
+            row.owner.is_site() || row.is_touching() || row.value <= band * row.size()
         };
         let slow = |row: &Row| (1e-3 * pressure * instant(row)).max(row.noise(&self.bodies, dt));
         let offset = |row: &Row| {
@@ -118,7 +118,7 @@ impl Survey {
                 is_loaded = multipliers[index] > 0.0;
                 mode.sites.extend(is_loaded.then_some(self.sites[site]));
             }
-            if matches!(row.owner, Owner::Site(_)) && !is_loaded {
+            if row.owner.is_site() && !is_loaded {
                 continue;
             }
             let is_still = slacks[index].abs() <= verdict.negligible;
@@ -191,7 +191,11 @@ impl Dynamics<'_> {
         links.dedup_by(|a, b| a == b && a[1] >= self.world.body_count());
         mode.has_loops = restraint.has_joint_loops
             || (!links.is_empty()
-                && super::clusters::has_loops(self.world, &self.workspace.forces.inverse_masses, links));
+                && super::clusters::has_loops(
+                    self.world,
+                    &self.workspace.forces.inverse_masses,
+                    links.into_iter().chain(restraint.limits.links(self.world)),
+                ));
         restraint.mode = mode.into();
     }
 

@@ -150,6 +150,12 @@ impl World {
 
     fn add_own_loads(&self, loads: &mut Readings) -> Result<()> {
         let (survey, forces) = self.with_compact_state(|dynamics, y| dynamics.reactions(self.time(), y))?;
+        let is_finite = survey.bodies.accelerations.iter().flatten().chain(&forces).all(|it| it.is_finite());
+        self.require_finite(
+            is_finite || survey.rows.is_empty(),
+            "the force of a joint or a contact",
+            || self.blame_load(),
+        )?;
         for (index, (row, &force)) in survey.rows.iter().zip(&forces).enumerate() {
             match row.owner {
                 Owner::Site(site) if row.is_stop() && force > 0.0 => {
@@ -166,6 +172,9 @@ impl World {
                     loads.add_contact(self, site.pair.bodies[0], contact);
                 }
                 Owner::Site(_) => {}
+                Owner::Spring(_) => {
+                    row.entries.iter().for_each(|(body, entry)| loads.on_bodies[*body] += force * entry)
+                }
                 Owner::Joint(joint) => {
                     row.entries.iter().for_each(|(body, entry)| loads.on_bodies[*body] += force * entry);
                     let end = &self.model().joints.items()[joint].ends[0];

@@ -29,11 +29,19 @@ pub(super) enum Kind {
     SecondGrip,
 }
 
-/// By its place among the joints, or among the sites of a survey.
+/// By its place among the joints, the springs, or the sites of a survey.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Owner {
     Joint(usize),
+    /// Its `max_stretch`.
+    Spring(usize),
     Site(usize),
+}
+
+impl Owner {
+    pub fn is_site(self) -> bool {
+        matches!(self, Self::Site(_))
+    }
 }
 
 #[derive(Clone)]

@@ -46,9 +46,11 @@ impl<'a, 'b> Scan<'a, 'b> {
         }
         self.dynamics.check_interrupt()?;
         let (mut state, mut survey) = (vec![0.0; self.start.len()], Survey::default());
-        self.dynamics.workspace.restraint.is_glancing = !is_held;
+        let restraint = &mut self.dynamics.workspace.restraint;
+        (restraint.is_glancing, restraint.is_scanning) = (!is_held, true);
         let found = self.driver.interpolate(self.dynamics, self.start, time, &mut state);
-        self.dynamics.workspace.restraint.is_glancing = false;
+        let restraint = &mut self.dynamics.workspace.restraint;
+        (restraint.is_glancing, restraint.is_scanning) = (false, false);
         found?;
         let read = if is_held { Dynamics::survey_mode } else { Dynamics::survey_joints };
         read(self.dynamics, time, &state, &mut survey)?;

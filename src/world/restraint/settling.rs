@@ -4,7 +4,7 @@ use super::conflict::MOST_VIOLATION;
 use super::impact::Occasion;
 use super::mending::{Mending, NEAR};
 use super::mode::{Mode, instant};
-use super::rows::{Kind, Owner, Row, slip};
+use super::rows::{Kind, Row, slip};
 use super::survey::Survey;
 use super::{Phase, TOGETHER};
 use crate::error::Result;
@@ -196,7 +196,7 @@ impl Dynamics<'_> {
 
 impl Survey {
     fn keep_touching(&mut self) {
-        self.rows.retain(|row| matches!(row.owner, Owner::Joint(_)));
+        self.rows.retain(|row| !row.owner.is_site());
         self.sites.retain(|site| site.spot.gap <= super::rows::TOUCH * site.pair.tolerance);
         self.add_site_rows();
     }

@@ -153,7 +153,11 @@ impl<'a> Dynamics<'a> {
 }
 
 fn tether_stiffness(world: &World, row: &Row, tension: f64) -> Option<Mat3> {
-    let Owner::Joint(joint) = row.owner else { return None };
-    let (length, along) = (world.model().joints.items()[joint].fitting.length?, row.direction());
+    let length = match row.owner {
+        Owner::Joint(joint) => world.model().joints.items()[joint].fitting.length?,
+        Owner::Spring(spring) => world.model().springs.items()[spring].longest(),
+        Owner::Site(_) => return None,
+    };
+    let along = row.direction();
     Some(tension.max(0.0) / length * (Mat3::identity() - along * along.transpose()))
 }

@@ -2,6 +2,7 @@
 
 use super::Restraint;
 use super::bodies::{Bodies, six, write_rate};
+use super::conflict::CANNOT_FOLLOW;
 use super::mode::{Mode, State};
 use super::rod_tree::RodTree;
 use super::rows::{FINENESS, Kind, Row, slip};
@@ -247,7 +248,10 @@ impl Dynamics<'_> {
                     t,
                     held.map(|(_, row)| (row, row.value.abs() / row.tolerance)),
                 );
-                Err(error.with_help("lower dt; or else something pulls them further than they reach"))
+                Err(error.with_help(match dynamics.world.method().is_adaptive() {
+                    true => CANNOT_FOLLOW.into(),
+                    false => format!("lower dt; or else {CANNOT_FOLLOW}"),
+                }))
             }
         })
     }

@@ -3,7 +3,7 @@
 use super::bodies::{Bodies, add_rate, displace, halves};
 use super::clusters::Clusters;
 use super::colliders::Site;
-use super::joints::add_joint_rows;
+use super::joints::{add_joint_rows, add_stretch_rows};
 use super::rows::{Kind, Owner, Row, slip};
 use crate::error::Result;
 use crate::geometry::Bounds;
@@ -12,7 +12,7 @@ use crate::world::dynamics::{Dynamics, Workspace};
 use crate::world::motion::Columns;
 use crate::world::{Stage, World};
 
-/// The joints' rows come first.
+/// The joints' rows come first, and the sites' last.
 #[derive(Clone, Default)]
 pub(super) struct Survey {
     pub bodies: Bodies,
@@ -29,7 +29,8 @@ impl Dynamics<'_> {
         survey.bodies.read(&stage, forces, &restraint.colliders.planes);
         survey.rows.clear();
         survey.sites.clear();
-        add_joint_rows(&stage, forces, &survey.bodies, restraint.passes_corners, &mut survey.rows)
+        add_joint_rows(&stage, forces, &survey.bodies, restraint.passes_corners, &mut survey.rows)?;
+        add_stretch_rows(&stage, forces, &survey.bodies, &restraint.limits.ropes, &mut survey.rows)
     }
 
     /// With the sites whose gap is closed, or below this `share` of their size.
@@ -141,9 +142,8 @@ impl Survey {
 
     /// The greatest acceleration that a row with a limit has to deal with.
     pub fn pressure(&self) -> f64 {
-        let is_bounded = |row: &&Row| {
-            matches!(row.owner, Owner::Site(_)) || row.is_stop() || matches!(row.kind, Kind::Drive(_))
-        };
+        let is_bounded =
+            |row: &&Row| row.owner.is_site() || row.is_stop() || matches!(row.kind, Kind::Drive(_));
         let pressing = self.rows.iter().filter(is_bounded).map(|row| row.acceleration(&self.bodies));
         let free = self.rows.iter().filter(is_bounded).flat_map(|row| &row.entries);
         largest(pressing.chain(free.map(|(body, _)| halves(&self.bodies.accelerations[*body]).0.norm())))
@@ -240,6 +240,12 @@ impl Survey {
     pub fn describe(&self, world: &World, owner: Owner) -> String {
         match owner {
             Owner::Joint(index) => world.describe_coupling(&world.model().joints.items()[index]),
+            Owner::Spring(index) => {
+                let rows = super::stretch::rows_of(world, &world.model().springs.items()[index]);
+                let names: Vec<String> =
+                    rows.into_iter().flatten().map(|row| world.describe_row(row)).collect();
+                format!("the `max_stretch` of the spring on {}", names.join(" and "))
+            }
             Owner::Site(index) => {
                 let [a, b] = self.sites[index].pair.bodies.map(|body| world.describe_at(body));
                 format!("the contact of {a} with {b}")

@@ -3,7 +3,6 @@
 mod formula;
 mod runs;
 mod slopes;
-mod stretch;
 
 use super::Torques;
 use super::batch::{Batch, Task};
@@ -91,8 +90,6 @@ pub(super) struct Springs {
     groups: Vec<(Option<usize>, Vec<General>)>,
     /// The evaluator of each moving anchor, and its position and velocity at this stage.
     paths: Vec<(usize, (Vec3, Vec3))>,
-    /// The ends and the greatest length of those with a `max_stretch`.
-    limits: Vec<([Place; 2], f64)>,
     is_damped: bool,
     /// A group's lengths, rates and the tensions that its law gives.
     scratch: [Vec<f64>; 3],
@@ -119,7 +116,6 @@ impl Springs {
                     }))
                 }
             });
-            springs.limits.extend(link.max_stretch.map(|fraction| (ends, link.rest * (1.0 + fraction))));
             match (ends, link.law.as_ref().map(|law| evaluators.shared(law, Role::SpringLaw))) {
                 ([Place::Row(a), Place::Row(b)], None) => {
                     springs.plain.push(([a as u32, b as u32], constants))

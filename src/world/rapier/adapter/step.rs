@@ -103,7 +103,7 @@ impl World {
             let warning =
                 Error::invalid("the step may be too long for the springs, and the motion may blow up");
             let help =
-                format!("rapier takes their force once a step: lower dt to {}", text::rounded(safe, 2));
+                format!("rapier takes their force once a step: lower dt to {}", text::rounded_down(safe, 2));
             self.host.warn(warning.with_help(help));
         }
     }
