@@ -17,6 +17,7 @@ mod error;
 mod export;
 mod files;
 mod geometry;
+mod io;
 mod kernel;
 mod numerics;
 mod ode;

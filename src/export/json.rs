@@ -42,7 +42,11 @@ fn bodies<S: Serializer>(world: &&World, serializer: S) -> Result<S::Ok, S::Erro
 }
 
 fn probes<S: Serializer>(probes: &&[(String, Reading)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(probes.iter().map(|(name, reading)| (name, reading)))
+    let value = |reading: Reading| match reading {
+        Reading::Number(x) => serde_json::Value::from(x),
+        Reading::Vector(parts) => parts.into(),
+    };
+    serializer.collect_map(probes.iter().map(|(name, reading)| (name, value(*reading))))
 }
 
 pub(super) struct JsonWriter {

@@ -19,11 +19,12 @@ pub(crate) use bounds::{Bounds, Tree};
 pub(crate) use convex::{Convex, Placed, nearest_on_segment};
 pub(crate) use frame::{Frame, Moving, Pose, across};
 pub(crate) use manifold::{Spot, manifold};
+pub(crate) use mesh::Mesh;
 pub(crate) use polytope::hull_planes;
 pub(crate) use rotation::{parts_of, quaternion, turned, unit_rotation, unwrapped};
 pub(crate) use separation::Separation;
 pub use shape::Shape;
-pub(crate) use shape::{Outline, Piece};
+pub(crate) use shape::{Outline, Part, Piece};
 pub(crate) use skin::{Skin, smooth_normals};
 pub(crate) use tie::{Tie, Touch};
 

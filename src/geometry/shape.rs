@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::mass::Bulk;
 use super::mesh::Mesh;
 use super::polytope::Polytope;
@@ -28,8 +26,7 @@ struct Solid {
 }
 
 /// A shape as it was given, which is what state files hold.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+#[derive(Debug)]
 pub(crate) enum Outline {
     Sphere { radius: f64 },
     Cuboid { size: [f64; 3] },
@@ -41,12 +38,11 @@ pub(crate) enum Outline {
     Compound { parts: Vec<Part> },
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug)]
 pub(crate) struct Part {
-    shape: Arc<Outline>,
-    pos: [f64; 3],
-    rot: [f64; 4],
+    pub shape: Arc<Outline>,
+    pub pos: [f64; 3],
+    pub rot: [f64; 4],
 }
 
 /// A convex part of a shape.

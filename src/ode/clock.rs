@@ -1,10 +1,7 @@
 //! When steps end and frames fall. Times are counted on grids, never summed, so they don't drift.
 
-use serde::{Deserialize, Serialize};
-
 /// The times of one step. `h` is `end - start` before rounding.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Span {
     pub start: f64,
     pub end: f64,
@@ -19,15 +16,14 @@ impl Span {
 }
 
 /// Steps end on the grid `origin + k dt`, and early at a stop that lies between grid points.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Clock {
     /// Where the last step ended.
-    reached: f64,
-    origin: f64,
-    dt: f64,
+    pub reached: f64,
+    pub origin: f64,
+    pub dt: f64,
     /// The last grid point that was reached.
-    ticks: u64,
+    pub ticks: u64,
 }
 
 impl Clock {

@@ -1,22 +1,18 @@
 //! All that a method carries from one step to the next. Anything else is a cache, which changes no
 //! bits if it is lost. So a fork or a state file that holds this goes on as the original would.
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Memory {
-    pub(super) steps: Steps,
-    pub(super) stiffness: Stiffness,
+    pub steps: Steps,
+    pub stiffness: Stiffness,
     /// What the method keeps of earlier steps.
-    pub(super) history: Vec<Vec<f64>>,
+    pub history: Vec<Vec<f64>>,
     /// The state and then the time at which the Jacobian in use was taken.
-    pub(super) linearised_at: Vec<f64>,
+    pub linearised_at: Vec<f64>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Steps {
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Steps {
     /// The length to try next; 0 before the first.
     pub next: f64,
     /// The step that `history` belongs to.
@@ -37,9 +33,8 @@ impl Steps {
 }
 
 /// What `auto` has seen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Stiffness {
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Stiffness {
     /// When it turned to the stiff method, if it uses that now.
     pub since: Option<f64>,
     pub steps_unchecked: u32,

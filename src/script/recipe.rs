@@ -18,7 +18,7 @@ use super::runtime::{Runtime, Script};
 use crate::error::{Error, Result};
 use crate::geometry::{Outline, Shape};
 use crate::numerics::largest;
-use crate::world::{Action, Function, HookId, Reviver, Role, Thing, Value, World};
+use crate::world::{Action, Function, HookId, Reviver, Role, Stored, Thing, Value, World};
 
 /// Where a closure's captures came from.
 #[derive(Clone)]
@@ -94,7 +94,7 @@ fn write_capture(runtime: &Runtime, capture: &Dynamic, depth: usize) -> Option<V
     } else if let Some(world) = capture.read_lock::<WorldHandle>() {
         tagged("world", Value::Bool(world.note == Note::GlobalWorld))
     } else if let Some(shape) = capture.read_lock::<Shape>() {
-        tagged("shape", toml::to_string(shape.outline()).ok()?.into())
+        tagged("shape", toml::to_string(&shape.outline().store()).ok()?.into())
     } else if let Some(curve) = ScriptCurve::of(capture) {
         let head = [Some(curve.making.name.into()), fingerprint(&curve)];
         tagged(
@@ -165,7 +165,7 @@ impl ScriptReviver<'_> {
                 note: if is_global { Note::GlobalWorld } else { Note::None },
             }),
             ("shape", Value::Text(text)) => {
-                Dynamic::from(Shape::of(toml::from_str::<Outline>(text).ok()?).ok()?)
+                Dynamic::from(Shape::of(Outline::restore(toml::from_str(text).ok()?)).ok()?)
             }
             ("curve", Value::Array(parts)) => {
                 let [Value::Text(name), saved, args @ ..] = &parts[..] else { return None };

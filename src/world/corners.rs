@@ -3,8 +3,6 @@
 //! To what touches it or is joined to it, that is an impact. So a step ends there and sees the path
 //! as it was before, and the next sees it as it is after.
 
-use serde::{Deserialize, Serialize};
-
 use super::forces::Jet;
 use super::motion::Columns;
 use super::{Stage, World};
@@ -16,11 +14,10 @@ use crate::ode::is_same_time;
 const BLUR: f64 = 32.0 * f64::EPSILON;
 
 /// The times just after the last corner, and just before the next.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Corners {
-    since: Option<f64>,
-    until: Option<f64>,
+    pub since: Option<f64>,
+    pub until: Option<f64>,
 }
 
 impl Corners {

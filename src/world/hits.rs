@@ -3,16 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::hooks::RustAction;
 use super::table::Id;
 use super::{BodyId, HookId, Thing, Trigger, Vec3, World};
 use crate::error::Result;
 
 /// An impact between two things, summed over the points at which they met.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Hit {
     /// One body.
@@ -22,33 +19,17 @@ pub struct Hit {
     /// When they met.
     pub time: f64,
     /// Where they met.
-    #[serde(with = "parts")]
     pub point: Vec3,
     /// The direction in which `a` was pushed.
-    #[serde(with = "parts")]
     pub normal: Vec3,
     /// The impulse on `a` along the normal.
     pub impulse: f64,
     /// The impulse on `a` across the normal.
-    #[serde(with = "parts")]
     pub friction_impulse: Vec3,
 }
 
-mod parts {
-    use super::*;
-
-    pub fn serialize<S: serde::Serializer>(vector: &Vec3, to: S) -> Result<S::Ok, S::Error> {
-        <[f64; 3]>::from(*vector).serialize(to)
-    }
-
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec3, D::Error> {
-        <[f64; 3]>::deserialize(from).map(Vec3::from)
-    }
-}
-
 /// The hits that hooks have yet to hear of, also in a fork or a file that one of them made.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Pending {
     pub queue: VecDeque<Hit>,
     /// The number from which hooks have yet to hear of the first.

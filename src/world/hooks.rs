@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::table::Id;
 use super::{Function, HookId, Value, Vec3, World, non_negative, positive};
 use crate::error::{Error, Result};
@@ -38,8 +36,7 @@ impl<F: Fn(&mut World) -> Result<()> + Send + Sync + 'static> Action for RustAct
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Reading {
     Number(f64),
     Vector([f64; 3]),
@@ -63,15 +60,13 @@ impl From<Reading> for Value {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct History {
     pub times: Vec<f64>,
     pub values: Vec<Reading>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+#[derive(Clone, Debug)]
 pub(crate) enum Trigger {
     Every {
         start: f64,
@@ -88,7 +83,6 @@ pub(crate) enum Trigger {
         once: bool,
         watcher: Watcher,
         /// Its moment has come, and it has yet to fire.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         is_due: bool,
     },
     /// Without a history, nothing is kept of past frames.

@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use serde::{Deserialize, Serialize};
-
 use super::{Value, World};
 use crate::budget::{self, Account, Canceller};
 use crate::error::{Error, Result, Topic, Warning};
@@ -14,8 +12,7 @@ use crate::ode::OwnSteppers;
 use crate::threads::locked;
 
 /// A value that a scene's `param` takes from outside.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Param {
     Value(Value),
     /// As typed after `--set name=`. The default's kind says how to read it.

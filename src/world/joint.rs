@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Anchor, BodyId, End, Function, Mat3, Role, finite, non_negative, positive};
 use crate::error::{Error, Result};
 use crate::source::Location;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum JointKind {
     Rod,
     Rope,
@@ -62,8 +59,7 @@ impl JointKind {
 }
 
 /// All of a joint that is plain numbers.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Fitting {
     pub length: Option<f64>,
     /// For each end, three directions in its own axes that were alike as placed. The first is the axis.
@@ -79,8 +75,7 @@ pub(crate) struct Fitting {
     pub run: Option<[f64; 2]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Motor {
     pub speed: f64,
     pub max_force: f64,

@@ -1,7 +1,5 @@
 //! How things behave in contact, and the planes that bodies rest on.
 
-use serde::{Deserialize, Serialize};
-
 use super::body::check_label;
 use super::{PlaneId, Value, Vec3, World, non_negative};
 use crate::check::{direction, finite_vector};
@@ -10,14 +8,12 @@ use crate::text;
 
 /// What a surface is like. A value that only one of a pair sets is used; where both do, their
 /// geometric mean; where neither does, 0.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Material {
     pub(crate) restitution: Option<f64>,
     pub(crate) friction: Option<f64>,
     pub(crate) static_friction: Option<f64>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_ghost: bool,
     pub(crate) group: Option<String>,
 }
@@ -103,8 +99,7 @@ impl Material {
 }
 
 /// All behind it is solid.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub(crate) struct Plane {
     pub normal: [f64; 3],
     pub point: [f64; 3],

@@ -68,7 +68,7 @@ pub use rigid::RigidBody;
 pub(crate) use settings::Settings;
 pub(crate) use spring::End;
 pub use spring::{Anchor, Spring};
-pub(crate) use state_file::Reviver;
+pub(crate) use state_file::{Reviver, Stored};
 pub use table::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
 pub(crate) use term::TermKind;
 pub use term::{Gravitation, Targets};

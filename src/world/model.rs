@@ -1,7 +1,6 @@
 //! What a world is made of, apart from its motion.
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use super::joint::Coupling;
 use super::material::Plane;
@@ -53,8 +52,7 @@ pub(crate) fn fnv1a(bytes: impl Iterator<Item = u8>) -> u32 {
 }
 
 /// How many handles have been given out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Counters {
     pub bodies: u64,
     /// All parts but bodies.
@@ -64,8 +62,7 @@ pub(super) struct Counters {
 }
 
 /// What a scene's set-up made, to tell its state files from another's.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct SetUp {
     pub bodies: u64,
     pub others: u64,

@@ -6,8 +6,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::dynamics::Dynamics;
 use super::events::Outlook;
 use super::restraint::{Ending, Phase};
@@ -18,8 +16,7 @@ use crate::ode::{Control, Cost, Driver, Failure, Memory, Method, Span, is_same_t
 use crate::text;
 
 /// What it takes to compute the step again, with the world's memory.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone)]
 pub(super) struct Flight {
     pub bounds: Span,
     /// The state at its start.

@@ -2,8 +2,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use serde::{Deserialize, Serialize};
-
 use crate::error::{Error, Result};
 
 /// Never the same twice in one process, and never 0.
@@ -14,11 +12,9 @@ pub(super) fn unique_number() -> u64 {
 
 /// `number` counts up within a world, so a fork or a replay gives out the same numbers again.
 /// `stamp` tells those apart, and tells worlds apart. State files hold the number alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
     pub number: u64,
-    #[serde(skip)]
     pub stamp: u64,
 }
 
@@ -31,8 +27,7 @@ pub(crate) trait Id: Copy + PartialEq + Into<Thing> {
 macro_rules! handles {
     ($($(#[$doc:meta])* $id:ident, $variant:ident, $noun:literal;)*) => {
         /// Anything that can be removed from a world.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-        #[serde(rename_all = "snake_case")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Thing {
             $($(#[$doc])* $variant($id),)*
@@ -54,7 +49,7 @@ macro_rules! handles {
 
         $(
             $(#[$doc])*
-            #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
             pub struct $id(Key);
 
             impl Id for $id {

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::{BodyId, Mat3, Quat, Thing, Vec3};
 use crate::error::{Error, Result};
 use crate::text;
 
 /// A value that needs no script to mean something: a setting, a parameter or a scene's own data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
     /// Nothing: `()` in a script.
@@ -149,17 +146,12 @@ conversions! {
 }
 
 /// A map sorted by key. A million bodies may each have one, so it is a plain list.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "BTreeMap<String, Value>", into = "BTreeMap<String, Value>")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Data(Box<[(String, Value)]>);
 
 impl Data {
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.0.binary_search_by(|entry| entry.0.as_str().cmp(key)).ok().map(|at| &self.0[at].1)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {

@@ -1,13 +1,10 @@
 //! What is remembered of an event's crossings: to fire each once, and to see them accumulate.
 
-use serde::{Deserialize, Serialize};
-
 use crate::error::{Error, Result};
 use crate::text;
 
 /// Which crossings of zero an event takes, as the run goes on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Direction {
     /// From above to below: −1 in a script.
     Falling,
@@ -19,30 +16,28 @@ pub enum Direction {
 }
 
 /// One event, and what is known of its earlier crossings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Watcher {
-    direction: Direction,
+    pub direction: Direction,
     /// The sign that the function last had plainly; 0 while it is at zero.
-    pub(super) side: f64,
+    pub side: f64,
     /// It is leaving zero flat.
-    pub(super) is_waking: bool,
-    latest: Option<Arrival>,
+    pub is_waking: bool,
+    pub latest: Option<Arrival>,
     /// The function has not yet left that crossing.
-    is_at_crossing: bool,
+    pub is_at_crossing: bool,
     /// A step has started at that crossing, as one does after an action that changes the motion.
-    was_acted_on: bool,
+    pub was_acted_on: bool,
     /// It left on the side that it came from; and so it did the time before.
-    has_bounced: [bool; 2],
-    gaps: Gaps,
+    pub has_bounced: [bool; 2],
+    pub gaps: Gaps,
     /// The highest speed at any crossing.
-    fastest: f64,
+    pub fastest: f64,
 }
 
 /// How a function came to zero.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Arrival {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Arrival {
     pub time: f64,
     /// The sign before the crossing.
     pub side: f64,
@@ -55,14 +50,13 @@ pub(super) struct Arrival {
 }
 
 /// The times between crossings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Gaps {
-    last: f64,
-    longest: f64,
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Gaps {
+    pub last: f64,
+    pub longest: f64,
     /// How many in a row were next to nothing, and the first of those.
-    crowded: u32,
-    first_crowded: f64,
+    pub crowded: u32,
+    pub first_crowded: f64,
 }
 
 impl Watcher {

@@ -1,7 +1,8 @@
 //! A build without Rapier, in which no world has that method.
 
-use super::{Blob, Reactions};
+use super::Reactions;
 use crate::error::Result;
+use crate::io::state::RapierEntry;
 use crate::ode::{Cost, Driver, Method, Span};
 use crate::world::World;
 
@@ -19,11 +20,11 @@ impl World {
         false
     }
 
-    pub(in crate::world) fn save_rapier(&self) -> Result<Option<Blob>> {
+    pub(in crate::world) fn save_rapier(&self) -> Result<Option<RapierEntry>> {
         Ok(None)
     }
 
-    pub(in crate::world) fn load_rapier(&mut self, blob: &Blob) -> Result<()> {
+    pub(in crate::world) fn load_rapier(&mut self, blob: &RapierEntry) -> Result<()> {
         self.pass_over(blob);
         Ok(())
     }

@@ -13,10 +13,10 @@ mod adapter;
 pub(super) use absent::Held;
 #[cfg(feature = "rapier")]
 pub(super) use adapter::Held;
-use serde::{Deserialize, Serialize};
 
 use super::{Contact, JointId, Vec3, World};
 use crate::error::Error;
+use crate::io::state::RapierEntry;
 
 /// Springs reach Rapier once a step, and are stable while their rate times `dt` is below this.
 pub(super) const STABILITY: f64 = 2.0;
@@ -29,21 +29,8 @@ pub(super) struct Reactions {
     pub joints: Vec<(JointId, Vec3, Vec3)>,
 }
 
-/// Rapier's own state, in a state file. Any version must be able to pass over it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Blob {
-    version: String,
-    /// The model has not changed since its step.
-    #[serde(default)]
-    is_current: bool,
-    #[serde(default)]
-    checksum: u32,
-    #[serde(default)]
-    data: String,
-}
-
 impl World {
-    fn pass_over(&self, blob: &Blob) {
+    fn pass_over(&self, blob: &RapierEntry) {
         let message = format!("this build cannot read the saved contacts of rapier {}", blob.version);
         let help = "they are found afresh, so the run goes on close to the unbroken one, but not bit for bit";
         self.host.warn(Error::invalid(message).with_help(help));

@@ -34,6 +34,7 @@ mod together;
 
 use std::sync::Arc;
 
+pub(super) use presses::Press;
 pub use readings::Contact;
 pub(super) use record::{Ending, Phase, Record};
 

@@ -1,14 +1,12 @@
 //! The contact forces of one solve, as the start of the next.
 
-use serde::{Deserialize, Serialize};
-
 use super::rows::{Owner, Row};
 use super::survey::Survey;
 use crate::world::Vec3;
 
 /// The force at a point between two bodies, by their places.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Press(pub [usize; 2], pub [f64; 3], pub [f64; 3]);
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::world) struct Press(pub [usize; 2], pub [f64; 3], pub [f64; 3]);
 
 impl Survey {
     /// The forces that give these impulses within `duration`.

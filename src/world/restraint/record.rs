@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::presses::Press;
 use super::rows::Row;
 use super::survey::Survey;
@@ -21,8 +19,7 @@ const MOST_STRAIN: f64 = 5000.0;
 /// For so many `dt`, contacts are then resolved together.
 const SPELL: f64 = 20.0;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(in crate::world) enum Phase {
     /// The state may be anything.
     #[default]
@@ -32,20 +29,18 @@ pub(in crate::world) enum Phase {
     Settled,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::world) struct Record {
     pub phase: Phase,
-    strain: f64,
-    strained_at: f64,
-    together_until: f64,
+    pub strain: f64,
+    pub strained_at: f64,
+    pub together_until: f64,
     /// Of the last step. Rapier resolves contacts together too.
-    was_together: bool,
-    together_steps: u64,
-    first_together: f64,
+    pub was_together: bool,
+    pub together_steps: u64,
+    pub first_together: f64,
     /// Those of the last step, if it resolved its contacts together. The next starts its search from them.
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    pub(super) presses: Arc<[Press]>,
+    pub presses: Arc<[Press]>,
 }
 
 impl Record {

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Reviver;
-use super::format::*;
+use super::{Reviver, Stored};
 use crate::error::{Error, Result};
-use crate::geometry::Shape;
-use crate::ode::{Cost, FrameClock, Memory};
+use crate::geometry::{Outline, Shape};
+use crate::io::state::*;
+use crate::ode::{Clock, Cost, FrameClock, Memory};
 use crate::world::Gravitation;
 use crate::world::hooks::Hook;
 use crate::world::model::SetUp;
@@ -17,20 +17,33 @@ use crate::world::table::{Id, Key, Table};
 use crate::world::term::{Surface, Term};
 use crate::world::variable::Variable;
 use crate::world::{
-    BodyId, End, Function, Role, Settings, Targets, TermKind, Thing, Trigger, Value, World, finite,
-    generator, non_negative, positive,
+    BodyId, Data, End, Function, Params, Role, Settings, Targets, TermKind, Thing, Trigger, Value, World,
+    finite, generator, non_negative, positive,
 };
 use crate::{files, text};
+
+/// What the set-up of a saved run was given from outside.
+#[derive(Default)]
+pub(crate) struct Given {
+    pub params: Params,
+    pinned: Vec<(String, Value)>,
+}
 
 impl World {
     /// What the run that saved this file was given. What is wrong with the file is for `resume` to say.
     pub(crate) fn given_in(path: &Path) -> Given {
-        files::read_source(path).and_then(|source| files::parse_toml(&source)).unwrap_or_default()
+        let GivenEntry { params, pinned, settings } =
+            files::read_source(path).and_then(|source| files::parse_toml(&source)).unwrap_or_default();
+        let settings = settings.into_iter().filter(|(name, _)| pinned.contains(name));
+        Given {
+            params: Stored::restore(params),
+            pinned: settings.map(|(name, value)| (name, Value::restore(value))).collect(),
+        }
     }
 
     /// Pins what that run had pinned, so that the set-up reads the same settings and draws the same random numbers.
     pub(crate) fn pin_as_given(&mut self, given: Given) {
-        for (name, value) in given.settings.into_iter().filter(|(name, _)| given.pinned.contains(name)) {
+        for (name, value) in given.pinned {
             _ = self.pin(&name, value);
         }
     }
@@ -82,10 +95,11 @@ impl Loader<'_> {
     fn load(&mut self, file: StateFile) -> Result<()> {
         self.check_scene(&file)?;
         self.load_scalars(&file)?;
-        let mut data = file.data;
+        let mut data = Data::restore(file.data);
         data.visit_handles(&|thing| self.restamp(thing));
         self.world.set_data(data)?;
-        let shapes = file.shapes.into_iter().map(Shape::of).collect::<Result<Vec<_>>>()?;
+        let shapes =
+            file.shapes.into_iter().map(Outline::restore).map(Shape::of).collect::<Result<Vec<_>>>()?;
         file.bodies.into_iter().try_for_each(|entry| self.load_body(entry, &shapes))?;
         file.planes.into_iter().try_for_each(|entry| self.load_plane(entry))?;
         file.joints.into_iter().try_for_each(|entry| self.load_joint(entry))?;
@@ -95,8 +109,8 @@ impl Loader<'_> {
         file.hooks.into_iter().try_for_each(|entry| self.load_hook(entry))?;
         file.variables.into_iter().try_for_each(|entry| self.load_variable(entry))?;
         self.world.content.motion.set_work(finite("work", file.work)?);
-        self.load_contact(file.contact, file.hits)?;
-        self.load_integrator(file.memory, file.flight)?;
+        self.load_contact(Stored::restore(file.contact), Stored::restore(file.hits))?;
+        self.load_integrator(Stored::restore(file.memory), Stored::restore(file.flight))?;
         file.rapier.map_or(Ok(()), |blob| self.world.load_rapier(&blob))
     }
 
@@ -140,8 +154,8 @@ impl Loader<'_> {
     }
 
     fn check_scene(&self, file: &StateFile) -> Result<()> {
-        let (saved, present) =
-            (file.counters.set_up.ok_or_else(|| Error::invalid("it lacks `set_up`"))?, self.set_up.set_up());
+        let saved = file.counters.set_up.clone().ok_or_else(|| Error::invalid("it lacks `set_up`"))?;
+        let (saved, present) = (SetUp::restore(saved), self.set_up.set_up());
         let describe = |set_up: SetUp| {
             format!(
                 "{} and {}",
@@ -173,7 +187,7 @@ impl Loader<'_> {
         }
         let (set_up, seed) = (self.set_up, file.settings.get("seed"));
         if (file.pinned.contains("seed") || set_up.pinned.contains(&"seed"))
-            && seed != Some(&set_up.settings().seed.into())
+            && seed != Some(&ValueEntry::Int(set_up.settings().seed))
             && set_up.content.random.get_word_pos() > 0
         {
             let warning = Error::invalid("the set-up has drawn other random numbers than in the saved run");
@@ -181,11 +195,9 @@ impl Loader<'_> {
                 warning.with_help("closures see the new values; bodies and springs stay as they were saved"),
             );
         }
-        if let Some(name) = file
-            .params
-            .keys()
-            .chain(host.params.keys())
-            .find(|name| file.params.get(*name) != host.params.get(*name))
+        let params = Params::restore(file.params.clone());
+        if let Some(name) =
+            params.keys().chain(host.params.keys()).find(|name| params.get(*name) != host.params.get(*name))
         {
             let warning = Error::invalid(format!("the parameter `{name}` is not as it was in the saved run"));
             host.warn(warning.with_help(
@@ -197,8 +209,11 @@ impl Loader<'_> {
 
     fn load_scalars(&mut self, file: &StateFile) -> Result<()> {
         let mut settings = Settings { duration: self.set_up.settings().duration, ..Settings::default() };
-        file.settings.iter().try_for_each(|(name, value)| settings.set(name, value, &self.set_up.host))?;
-        if !file.clock.is_consistent(file.time) || file.last_frame.is_some_and(|last| !last.is_finite()) {
+        file.settings.iter().try_for_each(|(name, value)| {
+            settings.set(name, &Value::restore(value.clone()), &self.set_up.host)
+        })?;
+        let clock = Clock::restore(file.clock.clone());
+        if !clock.is_consistent(file.time) || file.last_frame.is_some_and(|last| !last.is_finite()) {
             return Err(Error::invalid("its `time` and its `clock` disagree"));
         }
         let content = self.world.edit();
@@ -206,11 +221,11 @@ impl Loader<'_> {
         Arc::make_mut(&mut content.random).set_word_pos(file.random_words.into());
         content.settings = Arc::new(settings);
         (content.time, content.clock, content.frames) =
-            (file.time, file.clock, FrameClock { last: file.last_frame });
+            (file.time, clock, FrameClock { last: file.last_frame });
         content.cost = Cost { steps: file.steps, rejected: file.rejected, evaluations: file.evaluations };
-        content.counters = file.counters;
+        content.counters = Stored::restore(file.counters.clone());
         content.step_hooks_due = file.step_hooks_due;
-        content.corners = file.corners;
+        content.corners = Stored::restore(file.corners.clone());
         content.carry = non_negative("carry", file.carry)?;
         Ok(())
     }
@@ -264,10 +279,10 @@ impl Loader<'_> {
         what: &str,
         id: u64,
         made: Option<T>,
-        recipe: Option<Value>,
+        recipe: Option<ValueEntry>,
         revive: impl FnOnce(&Value) -> Result<T>,
     ) -> Result<T> {
-        match (recipe, made) {
+        match (recipe.map(Value::restore), made) {
             (_, Some(made)) => Ok(made),
             (Some(mut recipe), None) => {
                 recipe.visit_handles(&|thing| self.restamp(thing));
@@ -288,7 +303,7 @@ impl Loader<'_> {
         id: u64,
         role: Role,
         made: Option<&Arc<dyn Function>>,
-        recipe: Option<Value>,
+        recipe: Option<ValueEntry>,
     ) -> Result<Arc<dyn Function>> {
         self.closure(role.name(), id, made.cloned(), recipe, |recipe| {
             self.reviver.function(recipe, role, self.set_up)
@@ -389,7 +404,8 @@ impl Loader<'_> {
 
     fn load_hook(&mut self, entry: HookEntry) -> Result<()> {
         let id = self.new_id(&self.world.content.hooks, entry.id)?;
-        let HookEntry { enabled, mut trigger, recipe, condition_recipe, .. } = entry;
+        let HookEntry { enabled, trigger, recipe, condition_recipe, .. } = entry;
+        let mut trigger = Trigger::restore(trigger);
         let made = self.set_up.hook(id).ok().filter(|hook| hook.trigger.name() == trigger.name());
         match (&mut trigger, made.map(|hook| &hook.trigger)) {
             (Trigger::Every { start, period, .. }, _) => {

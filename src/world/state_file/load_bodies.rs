@@ -4,23 +4,29 @@ use std::sync::Arc;
 
 use nalgebra::Quaternion;
 
-use super::format::*;
+use super::Stored;
 use super::load::Loader;
 use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Shape};
-use crate::world::{Coupling, JointKind, Particle, RigidBody, Role, finite, hits, restraint};
+use crate::io::state::*;
+use crate::world::{
+    Coupling, Data, Fitting, JointKind, Material, Particle, Plane, RigidBody, Role, finite, hits, restraint,
+};
 
 impl Loader<'_> {
-    pub(super) fn load_body(&mut self, mut entry: BodyEntry, shapes: &[Shape]) -> Result<()> {
+    pub(super) fn load_body(&mut self, entry: BodyEntry, shapes: &[Shape]) -> Result<()> {
         let id = self.new_id(&self.world.model().bodies, entry.id)?;
         let mut particle = Particle::at(entry.pos).vel(entry.vel).mass(entry.mass).radius(entry.radius);
-        particle = particle.lifetime(entry.lifetime.unwrap_or(f64::INFINITY)).material(entry.material);
+        particle = particle
+            .lifetime(entry.lifetime.unwrap_or(f64::INFINITY))
+            .material(Material::restore(entry.material));
         (particle.body.fixed, particle.body.born) = (entry.fixed, finite("born", entry.born)?);
         if entry.name.is_some() || entry.color.is_some() || !entry.data.is_empty() {
-            entry.data.visit_handles(&|thing| self.restamp(thing));
+            let mut data = Data::restore(entry.data);
+            data.visit_handles(&|thing| self.restamp(thing));
             let labels = particle.body.labels_mut();
-            (labels.name, labels.color, labels.data) = (entry.name, entry.color, entry.data);
+            (labels.name, labels.color, labels.data) = (entry.name, Stored::restore(entry.color), data);
         }
         let Some(RigidEntry { rot: [w, x, y, z], omega, shape, inertia, follows_mass }) = entry.rigid else {
             self.world.check_particle(&particle)?;
@@ -43,7 +49,8 @@ impl Loader<'_> {
     }
 
     pub(super) fn load_plane(&mut self, entry: PlaneEntry) -> Result<()> {
-        let (id, plane) = (self.new_id(&self.world.model().planes, entry.id)?, entry.plane.checked()?);
+        let (id, plane) =
+            (self.new_id(&self.world.model().planes, entry.id)?, Plane::restore(entry.plane).checked()?);
         self.world.edit_model().planes.push(id, plane);
         Ok(())
     }
@@ -51,6 +58,7 @@ impl Loader<'_> {
     pub(super) fn load_joint(&mut self, entry: JointEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().joints, entry.id)?;
         let JointEntry { kind, ends, angle, offset, fitting, recipe, .. } = entry;
+        let (kind, fitting) = (JointKind::restore(kind), Fitting::restore(fitting));
         let made = self.set_up.coupling(id).ok().filter(|made| made.kind == kind);
         let end = |(side, end)| self.end(entry.id, end, made.and_then(|made| made.ends.get(side)));
         let ends = ends.into_iter().enumerate().map(end).collect::<Result<_>>()?;

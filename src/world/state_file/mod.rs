@@ -1,11 +1,13 @@
 //! State files: a world in TOML, to go on from after the scene's set-up has run again.
 
-mod format;
 mod load;
 mod load_bodies;
 mod save;
+mod stored;
 
 use std::sync::Arc;
+
+pub(crate) use stored::Stored;
 
 use super::{Action, Function, Role, Value, World};
 use crate::error::Result;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::format::*;
+use super::Stored;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::geometry::Outline;
+use crate::io::state::*;
 use crate::world::Gravitation;
 use crate::world::model::Counters;
 use crate::world::rigid::Rigid;
@@ -38,7 +39,7 @@ impl World {
         let hook = |(id, hook): (_, &crate::world::hooks::Hook)| HookEntry {
             id: number(id),
             enabled: hook.enabled,
-            trigger: hook.trigger.clone(),
+            trigger: hook.trigger.store(),
             recipe: self.recipe(number(id), || hook.action.recipe()),
             condition_recipe: self.recipe(number(id), || hook.condition.as_ref()?.recipe()),
         };
@@ -64,39 +65,39 @@ impl World {
             last_frame: content.frames.last.filter(|_| self.has_frame_hooks()),
             step_hooks_due: content.step_hooks_due,
             pinned: settings.clone().filter(|name| self.pinned.contains(name)).map(String::from).collect(),
-            params: self.host.params.clone(),
-            clock: content.clock,
-            counters: Counters { set_up: Some(self.set_up()), ..content.counters },
+            params: self.host.params.store(),
+            clock: content.clock.store(),
+            counters: Counters { set_up: Some(self.set_up()), ..content.counters }.store(),
             settings: settings
-                .filter_map(|name| Some((name.into(), content.settings.get_if_set(name).ok()??)))
+                .filter_map(|name| Some((name.into(), content.settings.get_if_set(name).ok()??.store())))
                 .collect(),
-            data: self.data().clone(),
+            data: self.data().store(),
             bodies,
             springs: model.springs.iter().map(|(id, link)| self.spring_entry(number(id), link)).collect(),
             surfaces: model.surfaces.iter().map(surface).collect(),
             forces: model.terms.iter().map(|(id, term)| self.force_entry(number(id), term)).collect(),
             hooks: self.hooks().map(hook).collect(),
             variables: model.variables.iter().enumerate().map(variable).collect(),
-            memory: content.memory.clone(),
-            corners: content.corners,
-            flight: content.flight.clone(),
+            memory: content.memory.store(),
+            corners: content.corners.store(),
+            flight: content.flight.store(),
             shapes: shapes.outlines,
             planes: model
                 .planes
                 .iter()
-                .map(|(id, plane)| PlaneEntry { id: number(id), plane: plane.clone() })
+                .map(|(id, plane)| PlaneEntry { id: number(id), plane: plane.store() })
                 .collect(),
             joints: model.joints.iter().map(|(id, joint)| self.joint_entry(number(id), joint)).collect(),
-            contact: content.contact.clone(),
-            hits: content.hits.clone(),
+            contact: content.contact.store(),
+            hits: content.hits.store(),
             rapier: self.save_rapier()?,
             end: EndMark { complete: true },
         })
     }
 
     /// Only what came after the set-up needs one.
-    fn recipe(&self, id: u64, recipe: impl FnOnce() -> Option<Value>) -> Option<Value> {
-        self.content.counters.set_up.is_some_and(|set_up| id >= set_up.others).then(recipe).flatten()
+    fn recipe(&self, id: u64, recipe: impl FnOnce() -> Option<Value>) -> Option<ValueEntry> {
+        self.content.counters.set_up.is_some_and(|set_up| id >= set_up.others).then(recipe).flatten().store()
     }
 
     fn body_entry(&self, row: usize, shapes: &mut Shapes) -> Result<BodyEntry> {
@@ -121,9 +122,9 @@ impl World {
             fixed: body.fixed,
             born: body.born,
             lifetime: body.lifetime.is_finite().then_some(body.lifetime),
-            color: body.color().cloned(),
-            data: body.data().cloned().unwrap_or_default(),
-            material: body.material().clone(),
+            color: body.color().map(Stored::store),
+            data: body.data().map(Stored::store).unwrap_or_default(),
+            material: body.material().store(),
             rigid: body.rigid().zip(self.spin_index(row, motion.stride)).map(rigid).transpose()?,
         })
     }
@@ -146,11 +147,11 @@ impl World {
             || self.content.motion.columns().variable(self.model().first_winding() + joint.winding);
         JointEntry {
             id,
-            kind: joint.kind,
+            kind: joint.kind.store(),
             ends: joint.ends.iter().map(|end| self.end_entry(id, end)).collect(),
             angle: (joint.kind == JointKind::Hinge).then(coordinate),
             offset: (joint.kind == JointKind::Bead).then(coordinate),
-            fitting: joint.fitting.clone(),
+            fitting: joint.fitting.store(),
             recipe: self.recipe(id, || joint.function.as_ref()?.recipe()),
         }
     }
@@ -216,7 +217,7 @@ fn to_text(value: &impl serde::Serialize) -> Result<String> {
 /// Equal shapes share a place, wherever they were made.
 #[derive(Default)]
 struct Shapes {
-    outlines: Vec<Arc<Outline>>,
+    outlines: Vec<ShapeEntry>,
     by_address: FxHashMap<*const Outline, usize>,
     by_text: FxHashMap<String, usize>,
 }
@@ -226,8 +227,9 @@ impl Shapes {
         if let Some(&place) = self.by_address.get(&Arc::as_ptr(outline)) {
             return Ok(place);
         }
-        let place = *self.by_text.entry(to_text(outline)?).or_insert_with(|| {
-            self.outlines.push(outline.clone());
+        let entry = outline.store();
+        let place = *self.by_text.entry(to_text(&entry)?).or_insert_with(|| {
+            self.outlines.push(entry);
             self.outlines.len() - 1
         });
         self.by_address.insert(Arc::as_ptr(outline), place);

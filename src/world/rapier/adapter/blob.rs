@@ -6,19 +6,19 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Held, Pile};
 use crate::error::{Error, Result};
+use crate::io::state::RapierEntry;
 use crate::world::World;
 use crate::world::model::fnv1a;
-use crate::world::rapier::Blob;
 
 /// Rapier's version, and ours of the `Pile`. Change it with either.
 const VERSION: &str = "0.36.1/1";
 
 impl World {
-    pub(in crate::world) fn save_rapier(&self) -> Result<Option<Blob>> {
+    pub(in crate::world) fn save_rapier(&self) -> Result<Option<RapierEntry>> {
         let Held { pile: Some(pile), revision, .. } = &self.content.rapier else { return Ok(None) };
         let bytes = postcard::to_allocvec(&**pile)
             .map_err(|cause| Error::invalid(format!("cannot save the state of rapier: {cause}")))?;
-        Ok(Some(Blob {
+        Ok(Some(RapierEntry {
             version: VERSION.into(),
             is_current: *revision == Some(self.model().revision),
             checksum: fnv1a(bytes.iter().copied()),
@@ -27,7 +27,7 @@ impl World {
     }
 
     /// Call this once the model is whole.
-    pub(in crate::world) fn load_rapier(&mut self, blob: &Blob) -> Result<()> {
+    pub(in crate::world) fn load_rapier(&mut self, blob: &RapierEntry) -> Result<()> {
         if blob.version != VERSION {
             self.pass_over(blob);
             return Ok(());

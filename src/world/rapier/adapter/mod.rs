@@ -58,12 +58,21 @@ struct Pile {
 /// The step that a pile took last.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Taken {
+    #[serde(with = "SpanFields")]
     span: Span,
     /// A hash of all that went into it but the model.
     question: u64,
     gravity: [f64; 3],
     /// The time over which Rapier has summed the impulses of its contacts.
     summed: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Span")]
+struct SpanFields {
+    start: f64,
+    end: f64,
+    h: f64,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

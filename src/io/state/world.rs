@@ -1,42 +1,30 @@
-//! Format 1 of the state file. Released files must keep opening, so these types only ever gain
-//! optional fields; any other change is a new format with a migration.
+//! The file's top level, and the parts of a world.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::Outline;
-use crate::ode::{Clock, Memory};
-use crate::world::corners::Corners;
-use crate::world::joint::{Fitting, JointKind};
-use crate::world::model::Counters;
-use crate::world::step::Flight;
-use crate::world::{Data, Material, Params, Plane, Trigger, Value, hits, rapier, restraint};
+use super::*;
 
-pub(super) const FORMAT: i64 = 1;
+pub(crate) const FORMAT: i64 = 1;
 
 #[derive(Deserialize)]
-pub(super) struct Header {
+pub(crate) struct Header {
     pub format: Option<i64>,
 }
 
 /// What the set-up was given from outside.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Given {
-    pub params: Params,
-    pub(super) pinned: BTreeSet<String>,
-    pub(super) settings: BTreeMap<String, Value>,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
+pub(crate) struct GivenEntry {
+    pub params: BTreeMap<String, ParamEntry>,
+    pub pinned: BTreeSet<String>,
+    pub settings: DataEntry,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct StateFile {
+pub(crate) struct StateFile {
     pub format: i64,
     pub time: f64,
     pub work: f64,
@@ -52,11 +40,11 @@ pub(super) struct StateFile {
     /// The settings that came from flags or a config file.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pinned: BTreeSet<String>,
-    pub params: Params,
-    pub clock: Clock,
-    pub counters: Counters,
-    pub settings: BTreeMap<String, Value>,
-    pub data: Data,
+    pub params: BTreeMap<String, ParamEntry>,
+    pub clock: ClockEntry,
+    pub counters: CountersEntry,
+    pub settings: DataEntry,
+    pub data: DataEntry,
     pub bodies: Vec<BodyEntry>,
     pub springs: Vec<SpringEntry>,
     pub surfaces: Vec<SurfaceEntry>,
@@ -66,33 +54,52 @@ pub(super) struct StateFile {
     pub variables: Vec<VariableEntry>,
     /// Each once, however many bodies have it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub shapes: Vec<Arc<Outline>>,
+    pub shapes: Vec<ShapeEntry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub planes: Vec<PlaneEntry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub joints: Vec<JointEntry>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub contact: restraint::Record,
+    pub contact: ContactEntry,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub hits: hits::Pending,
+    pub hits: HitsEntry,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub memory: Memory,
+    pub memory: MemoryEntry,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub corners: Corners,
-    pub flight: Option<Arc<Flight>>,
-    pub rapier: Option<rapier::Blob>,
+    pub corners: CornersEntry,
+    pub flight: Option<FlightEntry>,
+    pub rapier: Option<RapierEntry>,
     /// Last in the file, so that a file cut short is known.
     pub end: EndMark,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct EndMark {
+pub(crate) struct EndMark {
     pub complete: bool,
+}
+
+/// How many ids have been given out.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CountersEntry {
+    pub bodies: u64,
+    pub others: u64,
+    pub set_up: Option<SetUpEntry>,
+}
+
+/// What the scene's set-up made, to tell its files from another's.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SetUpEntry {
+    pub bodies: u64,
+    pub others: u64,
+    pub names: u32,
+    pub origin: Option<[u32; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct BodyEntry {
+pub(crate) struct BodyEntry {
     pub id: u64,
     pub name: Option<String>,
     pub pos: [f64; 3],
@@ -105,17 +112,17 @@ pub(super) struct BodyEntry {
     #[serde(default, skip_serializing_if = "is_default")]
     pub born: f64,
     pub lifetime: Option<f64>,
-    pub color: Option<Value>,
-    #[serde(default, skip_serializing_if = "Data::is_empty")]
-    pub data: Data,
+    pub color: Option<ValueEntry>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub data: DataEntry,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub material: Material,
+    pub material: MaterialEntry,
     pub rigid: Option<RigidEntry>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct RigidEntry {
+pub(crate) struct RigidEntry {
     /// w, x, y, z
     pub rot: [f64; 4],
     pub omega: [f64; 3],
@@ -128,29 +135,74 @@ pub(super) struct RigidEntry {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct PlaneEntry {
+pub(crate) struct PlaneEntry {
     pub id: u64,
-    pub plane: Plane,
+    pub plane: HalfSpaceEntry,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct HalfSpaceEntry {
+    pub normal: [f64; 3],
+    pub point: [f64; 3],
+    pub name: Option<String>,
+    pub color: Option<ValueEntry>,
+    pub material: MaterialEntry,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct JointEntry {
+pub(crate) struct JointEntry {
     pub id: u64,
-    pub kind: JointKind,
+    pub kind: JointKindEntry,
     pub ends: Vec<EndEntry>,
     /// A hinge's, unwrapped.
     pub angle: Option<f64>,
     /// A bead's.
     pub offset: Option<f64>,
-    pub fitting: Fitting,
-    pub recipe: Option<Value>,
+    pub fitting: FittingEntry,
+    pub recipe: Option<ValueEntry>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum JointKindEntry {
+    Rod,
+    Rope,
+    BallJoint,
+    Hinge,
+    Slider,
+    Weld,
+    Constraint,
+    Inequality,
+    Bead,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct FittingEntry {
+    pub length: Option<f64>,
+    pub axes: Option<[[[f64; 3]; 3]; 2]>,
+    pub limits: Option<[f64; 2]>,
+    pub motor: Option<MotorEntry>,
+    pub effort: f64,
+    pub break_force: Option<f64>,
+    pub is_broken: bool,
+    pub conditions: Option<usize>,
+    pub run: Option<[f64; 2]>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MotorEntry {
+    pub speed: f64,
+    pub max_force: f64,
 }
 
 /// A point on a body, in the body's axes.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct OffsetEntry {
+pub(crate) struct OffsetEntry {
     pub body: u64,
     pub at: [f64; 3],
 }
@@ -158,13 +210,13 @@ pub(super) struct OffsetEntry {
 /// A closure is code, which the scene's set-up makes again. One that was made later has a recipe.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct ClosureEntry {
-    pub recipe: Option<Value>,
+pub(crate) struct ClosureEntry {
+    pub recipe: Option<ValueEntry>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-pub(super) enum EndEntry {
+pub(crate) enum EndEntry {
     Body(u64),
     Point([f64; 3]),
     Offset(OffsetEntry),
@@ -173,7 +225,7 @@ pub(super) enum EndEntry {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct SpringEntry {
+pub(crate) struct SpringEntry {
     pub id: u64,
     pub ends: [EndEntry; 2],
     pub k: f64,
@@ -185,23 +237,23 @@ pub(super) struct SpringEntry {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct SurfaceEntry {
+pub(crate) struct SurfaceEntry {
     pub id: u64,
     pub triangles: Vec<[u64; 3]>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct ForceEntry {
+pub(crate) struct ForceEntry {
     pub id: u64,
     pub enabled: bool,
     #[serde(flatten)]
     pub kind: ForceKind,
-    pub recipe: Option<Value>,
+    pub recipe: Option<ValueEntry>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub(super) enum ForceKind {
+pub(crate) enum ForceKind {
     Gravitation {
         g: f64,
         softening: f64,
@@ -226,33 +278,73 @@ pub(super) enum ForceKind {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct LawEntry {
+pub(crate) struct LawEntry {
     pub targets: Option<Vec<TargetEntry>>,
     pub cutoff: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-pub(super) enum TargetEntry {
+pub(crate) enum TargetEntry {
     Body(u64),
     Offset(OffsetEntry),
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct HookEntry {
+pub(crate) struct HookEntry {
     pub id: u64,
     pub enabled: bool,
     #[serde(flatten)]
-    pub trigger: Trigger,
-    pub recipe: Option<Value>,
-    pub condition_recipe: Option<Value>,
+    pub trigger: TriggerEntry,
+    pub recipe: Option<ValueEntry>,
+    pub condition_recipe: Option<ValueEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum TriggerEntry {
+    Every {
+        start: f64,
+        period: f64,
+        fired: u64,
+    },
+    After {
+        time: f64,
+    },
+    OnStep,
+    OnFrame,
+    OnCollision,
+    When {
+        once: bool,
+        watcher: WatcherEntry,
+        #[serde(default, skip_serializing_if = "is_default")]
+        is_due: bool,
+    },
+    Probe {
+        name: String,
+        history: Option<HistoryEntry>,
+    },
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct HistoryEntry {
+    pub times: Vec<f64>,
+    pub values: Vec<ReadingEntry>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum ReadingEntry {
+    Number(f64),
+    Vector([f64; 3]),
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct VariableEntry {
+pub(crate) struct VariableEntry {
     pub id: u64,
     pub value: f64,
     pub mass_of: Option<u64>,
-    pub recipe: Option<Value>,
+    pub recipe: Option<ValueEntry>,
 }

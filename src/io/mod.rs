@@ -1,0 +1,3 @@
+//! File formats, as plain types that use nothing of the engine.
+
+pub(crate) mod state;

@@ -1,0 +1,166 @@
+//! Turns the engine's types into the file's, and back.
+//!
+//! Each list names every field or variant, so a new one does not compile until the file has a place for it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use crate::geometry::{Mesh, Outline, Part};
+use crate::io::state::*;
+use crate::ode::{Arrival, Clock, Direction, Gaps, Memory, Span, Steps, Stiffness, Watcher};
+use crate::world::corners::Corners;
+use crate::world::hits::Pending;
+use crate::world::hooks::History;
+use crate::world::joint::Motor;
+use crate::world::model::{Counters, SetUp};
+use crate::world::restraint::{Phase, Press, Record};
+use crate::world::step::Flight;
+use crate::world::table::{Id, Key};
+use crate::world::{
+    Data, Fitting, Hit, JointKind, Material, Param, Plane, Reading, Thing, Trigger, Value, Vec3,
+};
+
+pub(crate) trait Stored {
+    type Entry;
+    fn store(&self) -> Self::Entry;
+    /// Nothing is checked, and handles belong to no world yet.
+    fn restore(entry: Self::Entry) -> Self;
+}
+
+/// A field that the engine calls otherwise than the file is listed as `engine as file`.
+macro_rules! structs {
+    ($($type:ident = $entry:ident { $($field:ident $(as $key:ident)?),* })*) => {$(
+        impl Stored for $type {
+            type Entry = $entry;
+            fn store(&self) -> $entry {
+                $(let $field = self.$field.store();)*
+                $entry { $($($key:)? $field),* }
+            }
+            fn restore($entry { $($($key:)? $field),* }: $entry) -> Self {
+                Self { $($field: Stored::restore($field)),* }
+            }
+        }
+    )*};
+}
+
+structs! {
+    Arrival = ArrivalEntry { time, side, band, blind, speed, delay }
+    Clock = ClockEntry { reached, origin, dt, ticks }
+    Corners = CornersEntry { since, until }
+    Counters = CountersEntry { bodies, others, set_up }
+    Fitting = FittingEntry { length, axes, limits, motor, effort, break_force, is_broken, conditions, run }
+    Flight = FlightEntry { bounds, start }
+    Gaps = GapsEntry { last, longest, crowded, first_crowded }
+    History = HistoryEntry { times, values }
+    Hit = HitEntry { a, b, time, point, normal, impulse, friction_impulse }
+    Material = MaterialEntry { restitution, friction, static_friction, is_ghost, group }
+    Memory = MemoryEntry { steps, stiffness, history, linearised_at }
+    Mesh = MeshEntry { vertices, triangles }
+    Motor = MotorEntry { speed, max_force }
+    Part = PartEntry { shape, pos, rot }
+    Pending = HitsEntry { queue, next_hook }
+    Plane = HalfSpaceEntry { normal, point, name, color, material }
+    Record = ContactEntry {
+        phase, strain, strained_at, together_until, was_together, together_steps, first_together, presses
+    }
+    SetUp = SetUpEntry { bodies, others, names, origin }
+    Span = SpanEntry { start, end, h }
+    Steps = StepsEntry { next, last, last_error, order, alike, fingerprint }
+    Stiffness = StiffnessEntry { since, steps_unchecked, strikes, false_alarms }
+    Watcher = WatcherEntry {
+        direction, side, is_waking, latest, is_at_crossing, was_acted_on, has_bounced, gaps, fastest
+    }
+}
+
+macro_rules! enums {
+    ($($type:ident = $entry:ident { $($variant:ident $(($($item:ident),*))? $({ $($field:ident),* })?),* })*) => {$(
+        impl Stored for $type {
+            type Entry = $entry;
+            fn store(&self) -> $entry {
+                match self {$(
+                    Self::$variant $(($($item),*))? $({ $($field),* })? =>
+                        $entry::$variant $(($($item.store()),*))? $({ $($field: $field.store()),* })?,
+                )*}
+            }
+            fn restore(entry: $entry) -> Self {
+                match entry {$(
+                    $entry::$variant $(($($item),*))? $({ $($field),* })? =>
+                        Self::$variant $(($(Stored::restore($item)),*))? $({ $($field: Stored::restore($field)),* })?,
+                )*}
+            }
+        }
+    )*};
+}
+
+enums! {
+    Direction = DirectionEntry { Falling, Either, Rising }
+    JointKind = JointKindEntry { Rod, Rope, BallJoint, Hinge, Slider, Weld, Constraint, Inequality, Bead }
+    Outline = ShapeEntry {
+        Sphere { radius }, Cuboid { size }, Capsule { radius, height }, Cylinder { radius, height },
+        Cone { radius, height }, Convex { points }, Mesh(mesh), Compound { parts }
+    }
+    Param = ParamEntry { Value(value), Typed(text) }
+    Phase = PhaseEntry { Edited, Stepped, Settled }
+    Reading = ReadingEntry { Number(x), Vector(parts) }
+    Thing = HandleEntry {
+        Body(id), Spring(id), Force(id), Hook(id), Surface(id), Variable(id), Joint(id), Plane(id)
+    }
+    Trigger = TriggerEntry {
+        Every { start, period, fired }, After { time }, OnStep, OnFrame, OnCollision,
+        When { once, watcher, is_due }, Probe { name, history }
+    }
+    Value = ValueEntry {
+        Unit, Bool(truth), Int(n), Float(x), Text(text), Vector(parts), Rotation(parts), Matrix(rows),
+        Array(items), Map(entries), Handle(thing), Point(thing, at)
+    }
+}
+
+/// `[parameters] type = entry: |it| stored, |entry| restored;`
+macro_rules! others {
+    ($([$($generics:tt)*] $type:ty = $entry:ty: |$it:ident| $store:expr, |$saved:pat_param| $restore:expr;)*) => {$(
+        impl<$($generics)*> Stored for $type {
+            type Entry = $entry;
+            fn store(&self) -> $entry {
+                let $it = self;
+                $store
+            }
+            fn restore($saved: $entry) -> Self {
+                $restore
+            }
+        }
+    )*};
+}
+
+fn store_all<'a, T: Stored + 'a>(items: impl IntoIterator<Item = &'a T>) -> Vec<T::Entry> {
+    items.into_iter().map(T::store).collect()
+}
+
+fn restore_all<T: Stored, C: FromIterator<T>>(entries: Vec<T::Entry>) -> C {
+    entries.into_iter().map(T::restore).collect()
+}
+
+others! {
+    [] bool = bool: |it| *it, |it| it;
+    [] u8 = u8: |it| *it, |it| it;
+    [] u32 = u32: |it| *it, |it| it;
+    [] u64 = u64: |it| *it, |it| it;
+    [] usize = usize: |it| *it, |it| it;
+    [] i64 = i64: |it| *it, |it| it;
+    [] f64 = f64: |it| *it, |it| it;
+    [] String = String: |it| it.clone(), |it| it;
+    [] Vec3 = [f64; 3]: |it| (*it).into(), |it| it.into();
+    [] Press = PressEntry: |it| (it.0, it.1, it.2), |(rows, point, force)| Self(rows, point, force);
+    [] Data = DataEntry:
+        |it| it.iter().map(|(key, value)| (key.into(), value.store())).collect(),
+        |it| BTreeMap::<String, Value>::restore(it).into();
+    [I: Id] I = u64: |it| it.key().number, |number| I::from_key(Key { number, stamp: 0 });
+    [T: Stored] Option<T> = Option<T::Entry>: |it| it.as_ref().map(T::store), |it| it.map(T::restore);
+    [T: Stored] Arc<T> = T::Entry: |it| T::store(it), |it| Arc::new(T::restore(it));
+    [T: Stored] Arc<[T]> = Vec<T::Entry>: |it| store_all(it.iter()), |it| restore_all::<T, _>(it);
+    [T: Stored] Vec<T> = Vec<T::Entry>: |it| store_all(it), |it| restore_all::<T, _>(it);
+    [T: Stored] VecDeque<T> = Vec<T::Entry>: |it| store_all(it), |it| restore_all::<T, _>(it);
+    [T: Stored, const N: usize] [T; N] = [T::Entry; N]: |it| it.each_ref().map(T::store), |it| it.map(T::restore);
+    [T: Stored] BTreeMap<String, T> = BTreeMap<String, T::Entry>:
+        |it| it.iter().map(|(key, item)| (key.clone(), item.store())).collect(),
+        |it| it.into_iter().map(|(key, item)| (key, T::restore(item))).collect();
+}
