@@ -1,167 +1,232 @@
-//! Tells a table's header and rows from the titles and notes around them.
+//! Tells a table's rows from the units and notes around them.
 
-use super::numbers::is_number;
-use super::records::{Record, SAMPLE, usual_width};
+use super::columns::Columns;
+use super::header::{self, ASK};
+use super::records::{Kind, Record, usual_width};
+use super::units;
 use crate::error::{Error, Result};
 use crate::text;
 
-const ASK: &str = "give the header's line, as in `#{header: 1}`";
-
 pub(super) struct Layout {
+    /// At line 0, and without cells, if there is none.
     pub header: Record,
+    /// The line above the header, which may name groups of columns.
+    pub groups: Option<Record>,
+    /// The line below the header, if it is no row.
+    units: Option<Record>,
     pub rows: Vec<Record>,
-    /// For each column, whether it mostly holds numbers.
-    pub is_numeric: Vec<bool>,
     pub warnings: Vec<Error>,
 }
 
 impl Layout {
     /// `told` is the header's line, or 0 for none.
-    pub fn of(records: Vec<Record>, told: Option<usize>) -> Result<Self> {
-        let mut columns = Columns::of(&records);
+    pub fn of(mut records: Vec<Record>, delimiter: u8, told: Option<usize>) -> Result<Self> {
         let mut warnings = Vec::new();
         let header = match told {
-            Some(0) => Record {
-                line: 0,
-                cells: vec![""; columns.0.len()].into(),
-                follows_gap: false,
-                is_comment: false,
-            },
-            Some(line) => records
-                .iter()
-                .find(|it| it.line == line)
-                .cloned()
+            Some(0) => Record::default(),
+            Some(line) => (records.iter().find(|it| it.line == line).cloned())
                 .ok_or_else(|| Error::invalid(format!("line {line} holds no header")))?,
-            None => columns.find_header(&records, &mut warnings)?.clone(),
+            None => header::find(&records, &Columns::of(&records, delimiter), &mut warnings)?
+                .cloned()
+                .unwrap_or_default(),
         };
-        let mut rows: Vec<Record> =
-            records.into_iter().filter(|it| it.line > header.line && !it.is_comment).collect();
-        let is_units = |row: &Record| {
-            (looks_like_units(row) || (told > Some(0) && columns.are_named_by(row)))
-                && columns.numbers_in(row).next().is_some()
-        };
-        if rows.get(1).is_some_and(|row| columns.are_filled_by(row)) && is_units(&rows[0]) {
-            let line = rows.remove(0).line;
-            warnings.push(Error::invalid(format!("line {line} is taken as a row of units, and left out")));
+        let mut lines = records.split_off(records.partition_point(|it| it.line <= header.line));
+        lines.retain(|it| !it.is_comment);
+        let columns = Columns::of(first_table(&lines, &header), delimiter);
+        let groups = records.iter().rfind(|it| it.line + 1 == header.line).cloned();
+        let mut layout = Self { header, groups, units: None, rows: Vec::new(), warnings };
+        if told.is_none() {
+            layout.explain_header(&records, &lines, &columns, delimiter)?;
         }
-        if let Some(row) =
-            rows.iter().find(|row| row.extent() > header.cells.len() || row.cells.len() < header.extent())
-        {
-            return Err(misfit(row, &header));
-        }
-        columns.0.resize(header.cells.len(), false);
-        Ok(Self { header, rows, is_numeric: columns.0, warnings })
-    }
-}
-
-fn misfit(row: &Record, header: &Record) -> Error {
-    let (found, wanted) = (row.cells.len(), header.cells.len());
-    let message = format!(
-        "line {} has {}, but the table has {}",
-        row.line,
-        text::count(found, "cell"),
-        text::count(wanted, "column")
-    );
-    Error::invalid(message).with_help(match found > wanted {
-        true => "put quotes round a cell that holds the delimiter, as a decimal comma does; or give `#{decimal}` or `#{delimiter}`",
-        false => "give every row all its cells, even empty ones, and delete any notes below the table",
-    })
-}
-
-fn is_missing(cell: &str) -> bool {
-    ["n/a", "#n/a", "na", "null", "-", "--", "?"].iter().any(|mark| cell.eq_ignore_ascii_case(mark))
-}
-
-fn looks_like_units(record: &Record) -> bool {
-    let is_bracketed = |cell: &str| {
-        cell.starts_with(['(', '[']) && cell.ends_with([')', ']']) && !cell.contains(char::is_numeric)
-    };
-    record.filled().all(|cell| cell == "-" || is_bracketed(cell))
-}
-
-/// For each, whether it mostly holds numbers.
-struct Columns(Vec<bool>);
-
-impl Columns {
-    /// By the later half of the records, since titles come first.
-    fn of(records: &[Record]) -> Self {
-        let rows: Vec<&Record> = records.iter().filter(|it| !it.is_comment).collect();
-        let sample = || rows[rows.len() / 2..].iter().take(SAMPLE);
-        let is_numeric = |column: usize| {
-            let cells =
-                sample().map(|row| row.cell(column)).filter(|cell| !cell.is_empty() && !is_missing(cell));
-            cells.map(|cell| if is_number(cell) { 1 } else { -1 }).sum::<i32>() > 0
+        layout.take_rows(lines, &columns, told.is_some());
+        layout.check_widths(&columns)?;
+        let is_total = |row: &&Record| {
+            ["total", "sum"].contains(&&*row.cell(0).trim_end_matches([':', 's']).to_lowercase())
         };
-        Self((0..usual_width(records).0).map(is_numeric).collect())
+        layout.warnings.extend(layout.rows.last().filter(is_total).map(|row| {
+            Error::invalid(format!("line {} looks like a total, and is read as a row", row.line))
+                .with_help("`rows.pop()` takes it off")
+        }));
+        Ok(layout)
     }
 
-    /// What it has where numbers belong.
-    fn numbers_in<'a>(&self, record: &'a Record) -> impl Iterator<Item = &'a str> {
-        (0..self.0.len())
-            .filter(|&column| self.0[column])
-            .map(|column| record.cell(column))
-            .filter(|cell| !cell.is_empty())
-    }
-
-    fn are_filled_by(&self, record: &Record) -> bool {
-        let fits = record.cells.len() >= self.0.len() || record.filled().all(is_number);
-        fits && !record.is_comment
-            && self.numbers_in(record).any(is_number)
-            && self.numbers_in(record).all(|cell| is_number(cell) || is_missing(cell))
-    }
-
-    /// A first column may go without a name, as an index does.
-    fn are_named_by(&self, record: &Record) -> bool {
-        let (later, is_named) = (1..self.0.len(), |column: usize| !record.cell(column).is_empty());
-        !record.filled().any(|cell| is_number(cell) || cell.eq_ignore_ascii_case("n/a"))
-            && later.clone().all(|column| is_named(column) || !self.0[column])
-            && (later.is_empty() || later.clone().any(is_named))
-            && record.cells.len() >= self.0.len().min(2)
-    }
-
-    fn find_header<'a>(&self, records: &'a [Record], warnings: &mut Vec<Error>) -> Result<&'a Record> {
-        let first_row = records.iter().position(|record| self.are_filled_by(record));
-        let names = |record: &&Record| self.are_named_by(record) && !looks_like_units(record);
-        let above = || records[..first_row.unwrap_or(records.len())].iter();
-        let candidates: Vec<&Record> = above().filter(|it| !it.is_comment).filter(names).collect();
-        let Some(first_row) = first_row else {
-            // All is text, so only its width tells a header from a title.
-            let header =
-                candidates.into_iter().find(|it| it.cells.len() >= self.0.len()).unwrap_or(&records[0]);
-            let is_in_doubt = header.line > records[0].line && !header.follows_gap;
-            warnings.extend(is_in_doubt.then(|| taken_as_header(header)));
-            return Ok(header);
-        };
-        let is_plain_title =
-            |it: &Record| it.cell(0).ends_with(':') || (self.0.len() == 1 && it.cell(0).contains(' '));
-        match candidates[..] {
-            // As NumPy writes it.
-            [] => above().rfind(names).ok_or_else(|| {
-                let (before, row) = (above().next_back(), &records[first_row]);
-                before.filter(|it| it.cells.len() < row.cells.len()).map_or_else(
-                    || {
-                        Error::invalid(format!("no header names the columns above line {}", row.line))
-                            .with_help(format!("{ASK}, or 0 if there is none"))
-                    },
-                    |header| misfit(row, header),
+    /// Warns where no header was found, or rows lie above it.
+    fn explain_header(
+        &mut self,
+        above: &[Record],
+        below: &[Record],
+        columns: &Columns,
+        delimiter: u8,
+    ) -> Result<()> {
+        let is_full =
+            |it: &&Record| !it.is_comment && it.count(Kind::is_value) == it.width() && it.width() > 1;
+        let warning = match (self.header.line, below.iter().position(|it| columns.are_filled_by(it))) {
+            (0, Some(first)) => {
+                // One name over `1,5` is a column with decimal commas.
+                let is_pair =
+                    |it: &Record| it.width() == 2 && it.cell(1).bytes().all(|byte| byte.is_ascii_digit());
+                if delimiter == b','
+                    && first > 0
+                    && below[first - 1].width() == 1
+                    && is_pair(&below[first])
+                    && !below[first].cell(0).contains('.')
+                {
+                    return Err(too_long(&below[first], 1));
+                }
+                Some(format!(
+                    "no header is above line {}, so the keys are `column_1` and so on",
+                    below[first].line
+                ))
+            }
+            (line, _) => (above.iter().find(is_full).filter(|it| it.line < line)).map(|it| {
+                format!(
+                    "line {line} is taken as the header, so the numbers from line {} to there are left out",
+                    it.line
                 )
             }),
-            [only] => Ok(only),
-            [.., earlier, last] if is_plain_title(earlier) => Ok(last),
-            [.., last] if last.follows_gap => {
-                warnings.push(taken_as_header(last));
-                Ok(last)
+        };
+        self.warnings.extend(warning.map(|it| Error::invalid(it).with_help(ASK)));
+        Ok(())
+    }
+
+    fn take_rows(&mut self, lines: Vec<Record>, columns: &Columns, is_told: bool) {
+        let mut is_row = rows_among(first_table(&lines, &self.header), &self.header, columns, is_told);
+        is_row.resize(lines.len(), false);
+        let mut left_out = Vec::new();
+        for (at, (line, is_row)) in lines.into_iter().zip(is_row).enumerate() {
+            // What stands above a table without a header needs no warning, nor do units in brackets.
+            let is_plain = self.rows.is_empty() && (self.header.line == 0 || units::is_subheading(&line));
+            if is_row {
+                self.rows.push(line);
+            } else if !is_plain && at == 0 && units::are_in(&line) {
+                let warning =
+                    Error::invalid(format!("line {} is taken as a row of units, and left out", line.line));
+                let help = format!("`#{{header: {}}}` confirms it", self.header.line);
+                self.warnings.extend((!is_told).then(|| warning.with_help(help)));
+                self.units = Some(line);
+            } else if !is_plain {
+                left_out.push(line.line);
             }
-            [.., earlier, last] => Err(Error::invalid(format!(
-                "line {} and line {} could each be the header",
-                earlier.line, last.line
-            ))
-            .with_help(ASK)),
         }
+        self.warnings.extend(left_out.first().map(|first| {
+            let lines = match left_out.len() {
+                1 => format!("line {first} is no row of the table, and is"),
+                count => format!("line {first} and {} more are no rows of the table, and are", count - 1),
+            };
+            Error::invalid(format!("{lines} left out"))
+                .with_help("to read another table of the file, give its header's line as `#{header}`")
+        }));
+    }
+
+    /// Short rows end in empty cells. But where spaces part cells, nothing tells which are missing.
+    fn check_widths(&mut self, columns: &Columns) -> Result<()> {
+        let width = if self.header.line == 0 {
+            usual_width(&self.rows).0.max(columns.width())
+        } else {
+            self.header.width()
+        };
+        // A remark may stand beside a row of numbers.
+        let is_long = |row: &&Record| {
+            (width..row.extent())
+                .any(|at| row.kind(at).is_value() || columns.values().count() < self.header.extent())
+        };
+        if let Some(row) = self.rows.iter().find(is_long) {
+            return Err(too_long(row, width));
+        }
+        let needed = columns.values().last().map_or(0, |last| last + 1);
+        if let Some(row) = self.rows.iter().find(|row| row.width() < needed) {
+            let short = misfit(row, needed);
+            if columns.is_spaced {
+                return Err(short.with_help("write `nan` for each number that is missing"));
+            }
+            self.warnings.push(short.with_help("the cells that it lacks are read as `()`"));
+        }
+        Ok(())
+    }
+
+    /// Those that have a name, or hold something.
+    pub fn columns(&self) -> Vec<usize> {
+        let mut is_used = Vec::new();
+        for record in self.rows.iter().chain([&self.header]) {
+            is_used.resize(is_used.len().max(record.extent()), false);
+            (0..record.extent()).for_each(|at| is_used[at] |= record.kind(at) != Kind::Empty);
+        }
+        (0..is_used.len()).filter(|&at| is_used[at]).collect()
+    }
+
+    /// Whether it mostly holds numbers.
+    pub fn is_numeric(&self, column: usize) -> bool {
+        let count = |kinds: &[Kind]| self.rows.iter().filter(|row| kinds.contains(&row.kind(column))).count();
+        count(&[Kind::Number]) > count(&[Kind::Word, Kind::Date])
+    }
+
+    /// The row of units, where it holds a column's only number, as it does a scope's time step.
+    pub fn constant(&self, column: usize) -> Option<&Record> {
+        let is_empty = || self.rows.iter().all(|row| row.kind(column) == Kind::Empty);
+        self.units.as_ref().filter(|units| units.kind(column) == Kind::Number && is_empty())
     }
 }
 
-fn taken_as_header(header: &Record) -> Error {
-    Error::invalid(format!("line {} is taken as the header, and what is above it as a title", header.line))
-        .with_help(ASK)
+/// For each line, whether it is a row. One with values where they belong always is.
+fn rows_among(lines: &[Record], header: &Record, columns: &Columns, is_told: bool) -> Vec<bool> {
+    let is_sure = |it: &Record| {
+        !columns.have_values()
+            || (!columns.is_labelled(it) && columns.values().any(|at| it.kind(at).is_value()))
+    };
+    let (mut is_row, is_wide) = (Vec::with_capacity(lines.len()), columns.used().count() > 1);
+    let has_no_stray = !columns.have_text() && (columns.are_telling() || is_told);
+    for block in lines.chunk_by(|a, b| is_sure(a) == is_sure(b)) {
+        let is_first = is_row.is_empty();
+        let is_last = !is_first && is_row.len() + block.len() == lines.len();
+        let is_footer = is_last && block[0].follows_gap;
+        let is_new_heading = block.iter().any(|it| it.repeats(header));
+        let is_note = |line: &Record| {
+            let is_alone =
+                is_wide && line.filled().count() == 1 && line.count(|kind| kind == Kind::Word) == 1;
+            let is_subheading = (is_first || is_new_heading) && columns.are_described_by(line);
+            line.repeats(header)
+                || (is_first && units::is_subheading(line))
+                || (is_subheading && (has_no_stray || units::are_in(line)))
+                || match columns.is_labelled(line) {
+                    true => {
+                        (is_alone && (line.width() == 1 || is_last))
+                            || is_footer
+                            || is_new_heading
+                            || (is_first && header.line == 0)
+                    }
+                    false => is_alone && is_footer,
+                }
+        };
+        is_row.extend(block.iter().map(|line| is_sure(line) || line.extent() == 0 || !is_note(line)));
+    }
+    is_row
+}
+
+/// The lines up to where another table begins: after rows of values and a blank line, with other names.
+fn first_table<'a>(lines: &'a [Record], header: &Record) -> &'a [Record] {
+    let is_row = |it: &Record| it.count(Kind::is_value) > 1 && it.kind(0) != Kind::Word;
+    let is_names = |it: &Record| it.count(Kind::is_value) == 0 && it.count(|kind| kind == Kind::Word) > 1;
+    let mut end = 0;
+    for block in lines.chunk_by(|a, b| is_row(a) == is_row(b)) {
+        let is_between_rows = end > 0 && end + block.len() < lines.len() && !is_row(&block[0]);
+        let names = block.iter().rposition(is_names).filter(|_| !block.iter().any(|it| it.repeats(header)));
+        if is_between_rows
+            && let Some(gap) = names.and_then(|at| block[..=at].iter().position(|it| it.follows_gap))
+        {
+            return &lines[..end + gap];
+        }
+        end += block.len();
+    }
+    lines
+}
+
+fn misfit(row: &Record, width: usize) -> Error {
+    let (cells, columns) = (text::count(row.width(), "cell"), text::count(width, "column"));
+    Error::invalid(format!("line {} has {cells}, but the table has {columns}", row.line))
+}
+
+fn too_long(row: &Record, width: usize) -> Error {
+    misfit(row, width).with_help(
+        "put quotes round a cell that holds the delimiter, as a decimal comma does; or give `#{decimal}`, `#{delimiter}` or `#{header}`",
+    )
 }

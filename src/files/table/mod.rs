@@ -1,15 +1,23 @@
 //! Tables in CSV, as people and spreadsheets save them. What could be read in two ways is an error.
 
+mod columns;
+mod delimiter;
+mod header;
+mod keys;
 mod layout;
 mod numbers;
 mod records;
 #[cfg(test)]
 mod tests;
+mod units;
 
 use csv::QuoteStyle;
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::budget;
 use crate::error::{Error, Result};
+use crate::source::with_plain_line_ends;
+pub(crate) use keys::key_of;
 use layout::Layout;
 pub(crate) use numbers::Decimal;
 use numbers::Style;
@@ -31,20 +39,14 @@ pub(crate) struct Dialect {
     pub decimal: Option<Decimal>,
     /// Its line, from 1; or 0 if there is none.
     pub header: Option<usize>,
+    /// Of a file without a BOM.
+    pub encoding: Option<&'static Encoding>,
 }
 
 pub(crate) struct Table {
     pub keys: Vec<String>,
     pub rows: Vec<Vec<Cell>>,
     pub warnings: Vec<Error>,
-}
-
-/// A header as a name that a script can write: `Start Time (s)` is `start_time_s`.
-pub(crate) fn key_of(header: &str) -> String {
-    let words = header.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    Some(words.collect::<Vec<_>>().join("_").to_lowercase())
-        .filter(|key| !key.is_empty())
-        .unwrap_or(header.trim().into())
 }
 
 /// A spreadsheet runs a cell that looks like a formula, and converts one that looks like a number,
@@ -77,62 +79,73 @@ pub(crate) fn parse(bytes: &[u8], dialect: Dialect) -> Result<Table> {
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return Err(Error::invalid("it is a workbook, not text").with_help("save the sheet as CSV"));
     }
-    let text = super::loose_text(bytes);
+    let (text, encoding, is_malformed) = dialect.encoding.unwrap_or(UTF_8).decode(bytes);
+    let text = with_plain_line_ends(&text);
     if text.contains('\0') {
-        return Err(Error::invalid("it is not text, or is in UTF-32").with_help("save it as UTF-8"));
+        let error = Error::invalid(format!("it is not {} text", encoding.name()));
+        return Err(
+            error.with_help("save it as UTF-8; for UTF-16 without a BOM, give `#{encoding: \"utf-16le\"}`")
+        );
     }
-    let (records, delimiter) = records::records_of(&text, dialect)?;
-    let Layout { header, rows: records, is_numeric, mut warnings } = Layout::of(records, dialect.header)?;
-    let is_used = |&column: &usize| {
-        !header.cell(column).is_empty() || records.iter().any(|record| !record.cell(column).is_empty())
-    };
-    let columns: Vec<usize> = (0..header.cells.len()).filter(is_used).collect();
-    let keys = keys_of(&header, &columns)?;
-    let style = Style::of(&records, delimiter, dialect.decimal)?;
-    warnings.extend(style.doubt.clone());
+    let delimiter = dialect.delimiter.map_or_else(|| delimiter::find(&text, dialect.decimal), Ok)?;
+    let layout = Layout::of(records::records_of(&text, delimiter)?, delimiter, dialect.header)?;
+    let columns = layout.columns();
+    let keys = keys::keys_of(&layout, &columns);
+    let style = Style::of(&layout.rows, delimiter, dialect.decimal)?;
+    let mut warnings: Vec<Error> = layout.warnings.iter().chain(&style.doubt).cloned().collect();
+    if is_malformed {
+        warnings.extend(lost_characters(&layout, &columns, &keys, encoding));
+    }
 
-    let (mut rows, mut has_warned) = (Vec::new(), vec![false; columns.len()]);
-    for record in &records {
-        budget::spend(columns.len())?;
-        let mut row = Vec::new();
-        for (place, &column) in columns.iter().enumerate() {
-            let cell = cell_of(record.cell(column), &style, is_numeric[column])
+    budget::reserve(layout.rows.len(), columns.len() * size_of::<Cell>())?;
+    let mut rows: Vec<Vec<Cell>> = layout.rows.iter().map(|_| Vec::with_capacity(columns.len())).collect();
+    for (&column, key) in columns.iter().zip(&keys) {
+        budget::spend(rows.len())?;
+        let (is_numeric, constant, mut stray) = (layout.is_numeric(column), layout.constant(column), None);
+        for (row, record) in rows.iter_mut().zip(&layout.rows) {
+            let record = constant.unwrap_or(record);
+            let cell = cell_of(record.cell(column), &style, is_numeric)
                 .map_err(|error| error.reworded(|why| format!("line {}: {why}", record.line)))?;
-            if is_numeric[column]
-                && matches!(cell, Cell::Text(_))
-                && !std::mem::replace(&mut has_warned[place], true)
-            {
-                let (line, text, key) = (record.line, record.cell(column), &keys[place]);
-                let warning = Error::invalid(format!(
-                    "line {line}: `{text}` is not a number, as the rest of `{key}` are"
-                ));
-                warnings.push(warning.with_help("it is read as a string; an empty cell is read as `()`"));
-            }
+            stray = stray.or((is_numeric && matches!(cell, Cell::Text(_))).then_some(record));
             row.push(cell);
         }
-        rows.push(row);
+        if !is_numeric
+            && let Some(first) = layout.rows.first().filter(|it| units::is_quantity(it.cell(column)))
+        {
+            let warning = format!(
+                "line {}: `{}` has a unit, so `{key}` is read as strings",
+                first.line,
+                first.cell(column)
+            );
+            warnings
+                .push(Error::invalid(warning).with_help("for numbers, put the unit in the header instead"));
+        }
+        warnings.extend(stray.map(|record| {
+            let (line, text) = (record.line, record.cell(column));
+            Error::invalid(format!("line {line}: `{text}` is not a number, as the rest of `{key}` are"))
+                .with_help("it is read as a string; an empty cell is read as `()`")
+        }));
     }
     Ok(Table { keys, rows, warnings })
 }
 
-/// Headers that would share a key, such as `t` and `T`, stay as they are written.
-fn keys_of(header: &Record, columns: &[usize]) -> Result<Vec<String>> {
-    let name = |&column: &usize| match header.cell(column) {
-        "" => format!("column_{}", column + 1),
-        name => unguarded(name).to_owned(),
-    };
-    let (names, mut uses) = (columns.iter().map(name).collect::<Vec<_>>(), rustc_hash::FxHashMap::default());
-    names.iter().for_each(|name| *uses.entry(key_of(name)).or_insert(0) += 1);
-    let keys: Vec<String> = names
-        .into_iter()
-        .map(|name| Some(key_of(&name)).filter(|key| uses[key] == 1).unwrap_or(name))
-        .collect();
-    let mut seen = rustc_hash::FxHashSet::default();
-    match keys.iter().find(|key| !seen.insert(*key)) {
-        Some(twice) => Err(Error::invalid(format!("line {}: two columns are named `{twice}`", header.line))
-            .with_help("rename one of them")),
-        None => Ok(keys),
-    }
+/// Tells of the first name or cell with a byte that is no character.
+fn lost_characters(
+    layout: &Layout,
+    columns: &[usize],
+    keys: &[String],
+    encoding: &'static Encoding,
+) -> Option<Error> {
+    let mut cells = [&layout.header].into_iter().chain(&layout.rows).flat_map(|record: &Record| {
+        columns.iter().zip(keys).map(move |(&column, key)| (record.line, record.cell(column), key))
+    });
+    let (line, text, key) = cells.find(|cell| cell.1.contains(char::REPLACEMENT_CHARACTER))?;
+    let name = encoding.name();
+    let warning =
+        format!("line {line} is not {name}: a character is lost from `{text}`, in the column `{key}`");
+    Some(Error::invalid(warning).with_help(
+        "save the file as UTF-8, which Excel calls \"CSV UTF-8\"; or give `#{encoding: \"windows-1252\"}`",
+    ))
 }
 
 /// Undoes [`as_text`].

@@ -10,6 +10,8 @@ pub(crate) enum Decimal {
     Comma,
 }
 
+/// Besides a point or a comma. U+FFFD is what remains of Windows-1252's no-break space or apostrophe.
+const THOUSANDS: &str = " \u{a0}\u{202f}'’\u{fffd}";
 const ASK: &str = "say which it is, with `#{decimal: \".\"}` or `#{decimal: \",\"}`";
 
 impl Decimal {
@@ -18,7 +20,7 @@ impl Decimal {
         let text = text.replace(['−', '–'], "-");
         let unsigned = text.trim_start_matches(['-', '+']);
         let (whole, rest) = unsigned.split_at(unsigned.find([decimal, 'e', 'E']).unwrap_or(unsigned.len()));
-        let groups: Vec<&str> = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+        let groups: Vec<&str> = whole.split(|c| c == other || THOUSANDS.contains(c)).collect();
         let is_grouped = (1..=3).contains(&groups[0].len())
             && !groups[0].starts_with('0')
             && groups[1..].iter().all(|group| group.len() == 3)
@@ -40,7 +42,7 @@ fn readings(text: &str) -> [Option<Cell>; 2] {
 }
 
 pub(super) fn is_number(text: &str) -> bool {
-    readings(text).iter().any(Option::is_some)
+    (text.len() < 400 && text.parse::<f64>().is_ok()) || readings(text).iter().any(Option::is_some)
 }
 
 /// How a file's numbers are written.
@@ -56,7 +58,7 @@ impl Style {
     pub fn of(records: &[Record], delimiter: u8, told: Option<Decimal>) -> Result<Self> {
         let (mut has_points, mut has_commas, mut unclear) = (false, false, None);
         for record in records.iter().filter(|_| told.is_none()) {
-            crate::budget::spend(record.cells.len())?;
+            crate::budget::spend(record.width())?;
             for cell in record.filled().filter(|cell| cell.contains(['.', ','])) {
                 match readings(cell) {
                     [Some(_), None] => has_points = true,

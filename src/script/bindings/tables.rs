@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use encoding_rs::Encoding;
 use rhai::{Array, Dynamic, Map};
 
 use crate::error::{Error, Result};
@@ -17,7 +18,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Tables");
     api.function(
         "read_csv(path, options?)",
-        "A map for each row, by its header in lower case, with numbers as numbers and `()` for an empty cell. `#{delimiter, decimal, header}` settle what the file leaves open.",
+        "A map for each row, by its header in lower case, with numbers as numbers and `()` for an empty cell. `#{delimiter, decimal, header, encoding}` settle what the file leaves open.",
         read,
     );
     api.function(
@@ -28,16 +29,22 @@ pub(super) fn register(api: &mut Api) {
 }
 
 fn dialect(options: Dynamic) -> Result<Dialect> {
-    let mut options = OptionMap::new(options, &["delimiter", "decimal", "header"])?;
+    let mut options = OptionMap::new(options, &["delimiter", "decimal", "header", "encoding"])?;
     let delimiter = |name: &str, value: &Dynamic| match value.to_string().as_bytes() {
         &[byte] if byte.is_ascii_punctuation() && byte != b'"' || b" \t".contains(&byte) => Ok(byte),
         _ => Err(convert::mismatch(name, "one character, such as \";\"", value)),
+    };
+    let encoding = |name: &str, value: &Dynamic| {
+        Encoding::for_label_no_replacement(convert::string(name, value)?.as_bytes()).ok_or_else(|| {
+            convert::mismatch(name, "the name of an encoding, such as \"windows-1252\"", value)
+        })
     };
     let marks = [(".", Decimal::Point), (",", Decimal::Comma)];
     Ok(Dialect {
         delimiter: options.read("delimiter", delimiter)?,
         decimal: options.read("decimal", |name, value| convert::choice(name, value, &marks))?,
         header: options.read("header", convert::count)?.map(|line| line as usize),
+        encoding: options.read("encoding", encoding)?,
     })
 }
 
