@@ -47,7 +47,7 @@ impl Bulk {
     /// Sums the signed tetrahedra from the origin to each triangle of a closed surface.
     pub fn enclosed(triangles: impl Iterator<Item = [Vec3; 3]>) -> Self {
         let tetrahedron = |[a, b, c]: [Vec3; 3]| {
-            let (volume, center) = (a.dot(&b.cross(&c)) / 6.0, (a + b + c) / 4.0);
+            let (volume, center) = (a.dot(&(b - a).cross(&(c - a))) / 6.0, (a + b + c) / 4.0);
             let arms = [a, b, c, Vec3::zeros()].map(|corner| corner - center);
             let spread: Mat3 = arms.iter().map(|arm| arm * arm.transpose()).sum();
             Self { volume, center, spread: volume / 20.0 * spread }

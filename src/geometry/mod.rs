@@ -3,6 +3,7 @@
 mod bounds;
 mod convex;
 mod frame;
+mod hull;
 mod manifold;
 mod mass;
 mod mesh;

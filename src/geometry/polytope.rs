@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::convex::nearest_on_segment;
-use super::{Mat3, Vec3, across, from_parry, to_parry};
+use super::{Mat3, Vec3, across, hull};
+use crate::budget;
+use crate::error::Result;
 
 pub(crate) struct Polytope {
     pub vertices: Vec<Vec3>,
@@ -27,19 +29,11 @@ impl Face {
     }
 }
 
-/// The corners and the triangles of the convex hull.
-fn quickhull(points: &[Vec3]) -> Option<(Vec<Vec3>, Vec<[usize; 3]>)> {
-    let given: Vec<_> = points.iter().map(|&point| to_parry(point)).collect();
-    let (vertices, triangles) = parry3d_f64::transformation::try_convex_hull(&given).ok()?;
-    let triangles = triangles.iter().map(|corners| corners.map(|at| at as usize)).collect();
-    Some((vertices.into_iter().map(from_parry).collect(), triangles))
-}
-
 /// The outward normal and the offset of each triangle of the hull, for points that fill a space of about size 1.
 pub(crate) fn hull_planes(points: &[Vec3]) -> Option<Vec<(Vec3, f64)>> {
-    let (vertices, triangles) = quickhull(points)?;
+    let triangles = hull::triangles(points).ok()??;
     let plane = |corners: &[usize; 3]| {
-        let [a, b, c] = corners.map(|at| vertices[at]);
+        let [a, b, c] = corners.map(|at| points[at]);
         let normal = (b - a).cross(&(c - a)).try_normalize(1e-6 * (b - a).norm() * (c - a).norm())?;
         Some((normal, normal.dot(&a)))
     };
@@ -96,16 +90,31 @@ impl Polytope {
     }
 
     /// The convex hull of points around the origin. `None` if they lie in one plane.
-    pub fn hull(points: &[Vec3]) -> Option<Self> {
+    pub fn hull(points: &[Vec3]) -> Result<Option<Self>> {
+        const BYTES_PER_TRIANGLE: usize = 400;
         let size = points.iter().map(Vec3::norm).fold(0.0, f64::max);
         let mean = points.iter().sum::<Vec3>() / points.len() as f64;
         let spread: Mat3 = points.iter().map(|p| (p - mean) / size).map(|p| p * p.transpose()).sum();
         if !size.is_normal() || spread.symmetric_eigenvalues().min() < 1e-13 * spread.trace() {
-            return None;
+            return Ok(None);
         }
-        let (vertices, triangles) = quickhull(points)?;
-        let faces = merge_flat(&vertices, &triangles, 1e-11 * size);
-        (faces.len() >= 4).then(|| Self::new(vertices, faces, None))
+        let Some(triangles) = hull::triangles(points)? else { return Ok(None) };
+        budget::reserve(triangles.len(), BYTES_PER_TRIANGLE)?;
+        budget::spend(8 * triangles.len())?;
+        let mut faces = merge_flat(points, &triangles, 1e-11 * size);
+        let mut used: Vec<usize> = faces.iter().flat_map(|face| &face.corners).copied().collect();
+        used.sort_unstable();
+        used.dedup();
+        for corner in faces.iter_mut().flat_map(|face| &mut face.corners) {
+            *corner = used.partition_point(|at| at < corner);
+        }
+        Ok((faces.len() >= 4).then(|| Self::new(used.iter().map(|&at| points[at]).collect(), faces, None)))
+    }
+
+    /// Moves it so that this point is the origin.
+    pub fn center_on(&mut self, point: Vec3) {
+        self.vertices.iter_mut().for_each(|vertex| *vertex -= point);
+        self.faces.iter_mut().for_each(|face| face.offset -= face.normal.dot(&point));
     }
 
     pub fn triangles(&self) -> impl Iterator<Item = [Vec3; 3]> {

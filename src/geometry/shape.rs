@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::mass::Bulk;
-use super::mesh::Mesh;
+use super::mesh::{Mesh, Surface};
 use super::polytope::Polytope;
 use super::{Bounds, Convex, Mat3, Placed, Pose, Quat, Tree, Vec3, unit_rotation};
 use crate::check::{all_finite, non_negative, positive};
@@ -21,6 +21,8 @@ struct Solid {
     tree: Tree,
     /// Those of a compound, about its centre.
     parts: Vec<(Shape, Pose)>,
+    /// That of a mesh which is not convex, about its centre.
+    surface: Option<Surface>,
     reach: f64,
     depth: usize,
 }
@@ -112,7 +114,7 @@ impl Shape {
         Self::of(Outline::Convex { points: points.into_iter().map(|point| point.into().into()).collect() })
     }
 
-    /// The closed surface in an OBJ or STL file.
+    /// The solid within the closed surfaces of an OBJ or STL file. Cracks and flipped faces are mended.
     pub fn mesh(path: impl AsRef<Path>) -> Result<Self> {
         let about_file =
             |error: Error| error.reworded(|why| format!("cannot use `{}`: {why}", path.as_ref().display()));
@@ -151,9 +153,14 @@ impl Shape {
     /// `shapes` are those of a compound's parts.
     fn build(outline: Arc<Outline>, shapes: Vec<Self>) -> Result<Self> {
         let depth = shapes.iter().map(|shape| shape.0.depth + 1).max().unwrap_or(0);
+        let mut surface = None;
         let (bulk, pieces, parts) = match &*outline {
             Outline::Compound { parts } => assemble(parts, shapes, depth)?,
-            Outline::Mesh(mesh) => of_mesh(mesh).map(|(bulk, pieces)| (bulk, pieces, Vec::new()))?,
+            Outline::Mesh(mesh) => {
+                let (bulk, pieces, mended) = of_mesh(mesh)?;
+                surface = mended;
+                (bulk, pieces, Vec::new())
+            }
             simple => of_convex(simple).map(|(bulk, piece)| (bulk, vec![piece], Vec::new()))?,
         };
         let reach = pieces.iter().map(|piece| piece.pose.pos.norm() + piece.radii[1]).fold(0.0, f64::max);
@@ -164,7 +171,7 @@ impl Shape {
         }
         let tree =
             Tree::new(pieces.iter().map(|piece| Bounds::around(piece.pose.pos, piece.radii[1])).collect());
-        Ok(Self(Arc::new(Solid { outline, bulk, pieces, tree, parts, reach, depth })))
+        Ok(Self(Arc::new(Solid { outline, bulk, pieces, tree, parts, surface, reach, depth })))
     }
 
     pub(crate) fn outline(&self) -> &Arc<Outline> {
@@ -185,6 +192,10 @@ impl Shape {
         &self.0.parts
     }
 
+    pub(super) fn surface(&self) -> Option<&Surface> {
+        self.0.surface.as_ref()
+    }
+
     pub(crate) fn pieces(&self) -> &[Piece] {
         &self.0.pieces
     }
@@ -199,7 +210,7 @@ impl Shape {
             Outline::Compound { .. } => {
                 self.0.parts.iter().any(|(part, pose)| part.contains(pose.local(local)))
             }
-            Outline::Mesh(mesh) if self.pieces().len() > 1 => mesh.contains(local + self.center()),
+            _ if let Some(surface) = self.surface() => surface.contains(local),
             _ => self.pieces()[0].on(&Pose::at(Vec3::zeros())).distance(local).0 <= 1e-14 * self.reach(),
         }
     }
@@ -229,7 +240,12 @@ fn of_convex(outline: &Outline) -> Result<(Bulk, Piece)> {
             size.iter().try_for_each(|&side| positive("size", side).map(drop))?;
             (Bulk::cuboid(size.into()), Convex::Polytope(Polytope::cuboid(Vec3::from(size) / 2.0).into()))
         }
-        Outline::Convex { ref points } => return of_hull(points),
+        Outline::Convex { ref points } => {
+            return of_hull(points)?.ok_or_else(|| {
+                Error::invalid("the shape is degenerate: its points lie in one plane, and enclose no volume")
+                    .with_help("give four or more points that span all three directions")
+            });
+        }
         Outline::Mesh(_) | Outline::Compound { .. } => unreachable!("these have many pieces"),
     };
     Ok((bulk, Piece::new(convex, -bulk.center)))
@@ -239,44 +255,44 @@ fn mean_of(points: &[[f64; 3]]) -> Vec3 {
     points.iter().map(|&point| Vec3::from(point) / points.len() as f64).sum()
 }
 
-fn of_hull(points: &[[f64; 3]]) -> Result<(Bulk, Piece)> {
-    all_finite("points", points.as_flattened())?;
-    if points.as_flattened().iter().any(|x| x.abs() > 1e30) {
-        return Err(out_of_range());
-    }
-    let hull_about = |origin: Vec3| {
-        Polytope::hull(&points.iter().map(|&point| Vec3::from(point) - origin).collect::<Vec<_>>())
-            .ok_or_else(|| {
-                Error::invalid("the shape is degenerate: its points lie in one plane, and enclose no volume")
-                    .with_help("give four or more points that span all three directions")
-            })
-    };
-    let mut bulk = Bulk::enclosed(hull_about(mean_of(points))?.triangles());
-    bulk.center += mean_of(points);
-    Ok((bulk, Piece::new(Convex::Polytope(hull_about(bulk.center)?.into()), Vec3::zeros())))
+pub(super) fn check_points(name: &str, points: &[[f64; 3]]) -> Result<()> {
+    all_finite(name, points.as_flattened())?;
+    if points.as_flattened().iter().any(|x| x.abs() > 1e30) { Err(out_of_range()) } else { Ok(()) }
+}
+
+/// `None` if the points lie in one plane.
+fn of_hull(points: &[[f64; 3]]) -> Result<Option<(Bulk, Piece)>> {
+    check_points("points", points)?;
+    crate::budget::reserve(points.len(), size_of::<Vec3>())?;
+    let mean = mean_of(points);
+    let hull = Polytope::hull(&points.iter().map(|&point| Vec3::from(point) - mean).collect::<Vec<_>>())?;
+    Ok(hull.map(|mut hull| {
+        let mut bulk = Bulk::enclosed(hull.triangles());
+        hull.center_on(bulk.center);
+        bulk.center += mean;
+        (bulk, Piece::new(Convex::Polytope(hull.into()), Vec3::zeros()))
+    }))
 }
 
 /// A convex mesh is one piece, and any other has one for each triangle.
-fn of_mesh(mesh: &Mesh) -> Result<(Bulk, Vec<Piece>)> {
-    mesh.check()?;
-    let ((hull_bulk, mut hull), origin) = (of_hull(&mesh.vertices)?, mean_of(&mesh.vertices));
-    let is_inside_out = Bulk::enclosed(mesh.corners(origin)).volume < 0.0;
-    let outward = |[a, b, c]: [Vec3; 3]| if is_inside_out { [a, c, b] } else { [a, b, c] };
-    let mut bulk = Bulk::enclosed(mesh.corners(origin).map(outward));
-    bulk.center += origin;
-    if bulk.volume < 1e-9 * hull_bulk.volume {
-        return Err(Error::invalid("the mesh is degenerate: it encloses no volume")
-            .with_help("give its walls a thickness"));
+fn of_mesh(mesh: &Mesh) -> Result<(Bulk, Vec<Piece>, Option<Surface>)> {
+    const BYTES_PER_PIECE: usize = 1200;
+    let (bulk, mut surface) = mesh.solid()?;
+    surface.0.iter_mut().flatten().for_each(|corner| *corner -= bulk.center);
+    let mut corners: Vec<[f64; 3]> = surface.0.iter().flatten().map(|&corner| corner.into()).collect();
+    corners.sort_unstable_by_key(|corner| corner.map(f64::to_bits));
+    corners.dedup();
+    // Small shells far apart may have too thin a hull.
+    if let Some((hull_bulk, mut hull)) = of_hull(&corners)?
+        && (bulk.volume / hull_bulk.volume - 1.0).abs() < 1e-6
+    {
+        hull.pose.pos = hull_bulk.center;
+        return Ok((bulk, vec![hull], None));
     }
-    if (bulk.volume / hull_bulk.volume - 1.0).abs() < 1e-6 {
-        hull.pose.pos = hull_bulk.center - bulk.center;
-        return Ok((bulk, vec![hull]));
-    }
-    let pieces = mesh.corners(bulk.center).map(outward).filter_map(Polytope::beneath);
-    Ok((
-        bulk,
-        pieces.map(|(polytope, center)| Piece::new(Convex::Polytope(polytope.into()), center)).collect(),
-    ))
+    crate::budget::reserve(surface.0.len(), BYTES_PER_PIECE)?;
+    let pieces = surface.0.iter().copied().filter_map(Polytope::beneath);
+    let pieces = pieces.map(|(polytope, center)| Piece::new(Convex::Polytope(polytope.into()), center));
+    Ok((bulk, pieces.collect(), Some(surface)))
 }
 
 type Assembled = (Bulk, Vec<Piece>, Vec<(Shape, Pose)>);

@@ -61,13 +61,8 @@ impl Skin {
             Outline::Compound { .. } => {
                 shape.parts().iter().for_each(|(part, within)| self.add_shape(part, &pose.then(within)))
             }
-            Outline::Mesh(mesh) if shape.pieces().len() > 1 => {
-                let is_inside_out =
-                    mesh.corners(shape.center()).map(|[a, b, c]| a.dot(&b.cross(&c))).sum::<f64>() < 0.0;
-                let faces = mesh
-                    .corners(shape.center())
-                    .map(|[a, b, c]| if is_inside_out { [a, c, b] } else { [a, b, c] });
-                faces.for_each(|face| self.add_face(face.map(|corner| pose.point(corner))));
+            _ if let Some(surface) = shape.surface() => {
+                surface.0.iter().for_each(|face| self.add_face(face.map(|corner| pose.point(corner))))
             }
             _ => self.add_convex(&shape.pieces()[0].convex, &pose.then(&shape.pieces()[0].pose)),
         }

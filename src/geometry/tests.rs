@@ -86,3 +86,31 @@ fn a_hull_with_points_on_its_faces_is_a_box() {
         assert!((mass::Bulk::enclosed(polytope.triangles()).volume - 8.0).abs() < 1e-13);
     }
 }
+
+#[test]
+fn a_hull_of_many_points_in_one_face_is_a_prism() {
+    const CORNERS: usize = 20_000;
+    let (angle, turn) =
+        (std::f64::consts::TAU / CORNERS as f64, Quat::from_scaled_axis(Vec3::new(1.0, 2.0, 3.0)));
+    let rim = |at: usize| {
+        Vec3::new((angle * (at / 2) as f64).cos(), (angle * (at / 2) as f64).sin(), (at % 2) as f64)
+    };
+    let prism = Shape::convex((0..2 * CORNERS).map(|at| turn * rim(at))).unwrap();
+    assert!((prism.volume() - CORNERS as f64 / 2.0 * angle.sin()).abs() < 1e-10);
+    assert!((prism.center() - turn * Vec3::z() / 2.0).norm() < 1e-10);
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(100))]
+
+    /// Points of a grid repeat, and lie in lines and planes; turned, they nearly do.
+    #[test]
+    fn a_hull_agrees_with_that_of_parry(cells in prop::collection::vec(prop::array::uniform3(0..4u8), 20..80), turn in vector(3.0)) {
+        let points: Vec<Vec3> = cells.iter().map(|cell| Vec3::from(cell.map(f64::from))).collect();
+        let (corners, triangles) = parry3d_f64::transformation::convex_hull(&points.iter().map(|&it| to_parry(it)).collect::<Vec<_>>());
+        let volume = mass::Bulk::enclosed(triangles.iter().map(|it| it.map(|at| from_parry(corners[at as usize])))).volume;
+        for turn in [Quat::identity(), Quat::from_scaled_axis(turn)] {
+            prop_assert!((Shape::convex(points.iter().map(|it| turn * it)).unwrap().volume() - volume).abs() < 1e-10);
+        }
+    }
+}

@@ -40,7 +40,7 @@ pub(super) fn register(api: &mut Api) {
     });
     api.function(
         "mesh(path)",
-        "The closed surface in an OBJ or STL file, convex or not. The path is relative to the script.",
+        "The solid within the closed surfaces of an OBJ or STL file, convex or not. Cracks and flipped faces are mended. The path is relative to the script.",
         mesh,
     );
     api.function(

@@ -43,6 +43,10 @@ let solid = mesh("../../meshes/ell.obj");
 assert_close([solid.volume, solid.center], [3, [5 / 6, 5 / 6, 0.5]], 1e-14);
 assert_close(moments(solid), bent, 1e-14);
 assert_close(moments(mesh("../../meshes/corner.stl")), moments(corner), 1e-14);
+// A cube of edge 3 with a cavity of edge 1, from a file with several faults. A cube's moment is a⁵/6.
+let hollow = mesh("../../meshes/hollow.obj");
+assert_close([hollow.volume, hollow.center], [26, [1.5, 1.5, 1.5]], 1e-13);
+assert_close(moments(hollow), identity(3) * (242 / 6 / 26), 1e-13);
 for shape in [ell, solid] {
     let b = world.body(#{ shape: shape, pos: shape.center });
     assert(b.contains([1.9, 0.9, 0.5]) && !b.contains([1.1, 1.1, 0.5]) && !b.contains([0.5, 0.5, 1.1]));

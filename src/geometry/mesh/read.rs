@@ -1,20 +1,14 @@
-//! Closed surfaces of triangles: reading them from OBJ and STL files, and checking them.
+//! Reads triangles from OBJ and STL files.
 
 use std::io::Cursor;
 use std::path::Path;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::Vec3;
-use super::polytope::sides;
+use super::Mesh;
 use crate::error::{Error, Result};
-use crate::{files, text};
-
-#[derive(Clone, Debug)]
-pub(crate) struct Mesh {
-    pub vertices: Vec<[f64; 3]>,
-    pub triangles: Vec<[u32; 3]>,
-}
+use crate::files;
+use crate::geometry::Vec3;
 
 impl Mesh {
     pub fn read(path: &Path) -> Result<Self> {
@@ -27,11 +21,11 @@ impl Mesh {
                     .with_help("export the mesh as OBJ or STL"));
             }
         };
-        Ok(Self::welded(&corners))
+        Ok(Self::of_corners(&corners))
     }
 
-    /// Corners at one place become one vertex, and triangles that then have only two, or come twice, are dropped.
-    fn welded(corners: &[[f64; 3]]) -> Self {
+    /// Corners at one place become one vertex.
+    pub(super) fn of_corners(corners: &[[f64; 3]]) -> Self {
         let (mut vertices, mut known) = (Vec::new(), FxHashMap::default());
         let mut index = |corner: [f64; 3]| {
             *known.entry(corner.map(|x| (x + 0.0).to_bits())).or_insert_with(|| {
@@ -39,55 +33,9 @@ impl Mesh {
                 vertices.len() as u32 - 1
             })
         };
-        let triangles = corners.as_chunks().0.iter().map(|triangle: &[_; 3]| triangle.map(&mut index));
-        let mut seen = FxHashSet::default();
-        let is_new = |&[a, b, c]: &[u32; 3]| {
-            a != b && b != c && c != a && seen.insert([a, b, c].min([b, c, a]).min([c, a, b]))
-        };
-        let triangles = triangles.filter(is_new).collect();
+        let triangles =
+            corners.as_chunks().0.iter().map(|triangle: &[_; 3]| triangle.map(&mut index)).collect();
         Self { vertices, triangles }
-    }
-
-    /// Refuses one that does not enclose a space.
-    pub fn check(&self) -> Result<()> {
-        if self.triangles.is_empty() {
-            return Err(Error::invalid("the mesh has no triangles"));
-        }
-        crate::check::all_finite("vertices", self.vertices.as_flattened())?;
-        if self.triangles.as_flattened().iter().any(|&corner| corner as usize >= self.vertices.len()) {
-            return Err(Error::invalid("a triangle of the mesh has a vertex that does not exist"));
-        }
-        let mut uses: FxHashMap<(u32, u32), [u32; 2]> = FxHashMap::default();
-        for (from, to) in self.triangles.iter().flat_map(|corners| sides(corners)) {
-            uses.entry((from.min(to), from.max(to))).or_default()[usize::from(from < to)] += 1;
-        }
-        let Some((edge, [back, forth])) = uses.into_iter().filter(|(_, [back, forth])| back != forth).min()
-        else {
-            return Ok(());
-        };
-        let [from, to] = [edge.0, edge.1].map(|end| text::point(self.vertices[end as usize]));
-        Err(match (back + forth) % 2 {
-            1 => Error::invalid(format!("the mesh is not closed, at the edge from {from} to {to}"))
-                .with_help("fill its holes, so that it has a volume; or use `convex(points)`"),
-            _ => Error::invalid(format!(
-                "the mesh has faces that look opposite ways, at the edge from {from} to {to}"
-            ))
-            .with_help("make its normals consistent, and export it again"),
-        })
-    }
-
-    pub fn corners(&self, origin: Vec3) -> impl Iterator<Item = [Vec3; 3]> {
-        let corner = move |at: u32| Vec3::from(self.vertices[at as usize]) - origin;
-        self.triangles.iter().map(move |triangle| triangle.map(corner))
-    }
-
-    /// By the solid angle that it covers from there (Van Oosterom and Strackee).
-    pub fn contains(&self, point: Vec3) -> bool {
-        let half_angle = |arms: [Vec3; 3]| {
-            let [a, b, c] = arms.map(|arm| arm.try_normalize(0.0).unwrap_or_default());
-            a.dot(&b.cross(&c)).atan2(1.0 + a.dot(&b) + b.dot(&c) + c.dot(&a))
-        };
-        self.corners(point).map(half_angle).sum::<f64>().abs() > 2.0
     }
 }
 
@@ -126,14 +74,14 @@ fn read_obj(text: &str) -> Result<Vec<[f64; 3]>, String> {
 
 /// Cuts off ears, since a fan would leave a face that is not convex.
 fn triangulate(mut face: Vec<Vec3>) -> Result<Vec<[Vec3; 3]>, String> {
-    const MOST_CORNERS: usize = 2000;
+    const MAX_CORNERS: usize = 2000;
     let corner =
         |face: &[Vec3], at: usize| [face.len() - 1, 0, 1].map(|ahead| face[(at + ahead) % face.len()]);
     let normal: Vec3 = face.windows(2).map(|side| (side[0] - face[0]).cross(&(side[1] - face[0]))).sum();
     let turn = |[a, b, c]: [Vec3; 3]| (b - a).cross(&(c - a)).dot(&normal);
     let is_convex = (0..face.len()).all(|at| turn(corner(&face, at)) >= 0.0);
-    if !is_convex && face.len() > MOST_CORNERS {
-        return Err(format!("a face that is not convex has over {MOST_CORNERS} corners: export triangles"));
+    if !is_convex && face.len() > MAX_CORNERS {
+        return Err(format!("a face that is not convex has over {MAX_CORNERS} corners: export triangles"));
     }
     let (mut triangles, mut at) = (Vec::new(), 0);
     while !is_convex && face.len() > 3 {
@@ -186,7 +134,7 @@ mod tests {
 
     #[test]
     fn an_stl_file_may_hold_several_solids_or_be_binary() {
-        let text = include_str!("../../tests/meshes/corner.stl");
+        let text = include_str!("../../../tests/meshes/corner.stl");
         let beside = text
             .replace("vertex 0 ", "vertex 5 ")
             .replace("vertex 1 ", "vertex 6 ")
@@ -201,8 +149,11 @@ mod tests {
         assert_eq!((both.vertices.len(), both.triangles.len()), (8, 8));
 
         let mut binary = [format!("{:80}", "solid, though binary").as_bytes(), &8u32.to_le_bytes()].concat();
-        for corners in both.corners(Vec3::zeros()) {
-            let numbers = corners.iter().flatten().flat_map(|&x| (x as f32).to_le_bytes());
+        for triangle in &both.triangles {
+            let numbers = triangle
+                .iter()
+                .flat_map(|&at| both.vertices[at as usize])
+                .flat_map(|x| (x as f32).to_le_bytes());
             binary.extend([0; 12].into_iter().chain(numbers).chain([0; 2]));
         }
         binary.push(b'\n');

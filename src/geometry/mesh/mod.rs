@@ -1,0 +1,140 @@
+//! Surfaces of triangles as files hold them, and the solid that they enclose.
+
+mod box_tree;
+mod cracks;
+mod cuts;
+mod nesting;
+mod overlap;
+mod read;
+mod sets;
+mod shells;
+#[cfg(test)]
+mod tests;
+
+use super::Vec3;
+use super::mass::Bulk;
+use super::polytope::sides;
+use crate::error::{Error, Result};
+use crate::{budget, text};
+
+/// As it was read: it may have cracks, repeats and faces wound either way.
+#[derive(Clone, Debug)]
+pub(crate) struct Mesh {
+    pub vertices: Vec<[f64; 3]>,
+    pub triangles: Vec<[u32; 3]>,
+}
+
+/// Closed shells, whose triangles run anticlockwise seen from outside the material.
+pub(super) struct Surface(pub Vec<[Vec3; 3]>);
+
+impl Mesh {
+    /// Mends the surface, and finds the solid within. An error says where it is not closed.
+    pub(super) fn solid(&self) -> Result<(Bulk, Surface)> {
+        /// Of the volume, what closing cracks may sweep at most.
+        const MAX_SWEPT: f64 = 0.02;
+        self.check()?;
+        let vertices: Vec<Vec3> = self.vertices.iter().map(|&vertex| vertex.into()).collect();
+        let mut triangles = self.triangles.clone();
+        let cracks = cracks::close(&vertices, &mut triangles)?;
+        let (shells, walls) = shells::find(&vertices, &triangles)?;
+        let (bulk, surface) = nesting::solid(&vertices, &shells)?;
+        let volume = bulk.map_or(0.0, |bulk| bulk.volume);
+        if cracks.swept > MAX_SWEPT * volume {
+            return Err(not_closed(&vertices, cracks.widest));
+        }
+        for wall in walls {
+            budget::spend(surface.0.len())?;
+            wall.check(&vertices, &surface)?;
+        }
+        let flat = || {
+            Error::invalid("the mesh is degenerate: it encloses no volume")
+                .with_help("give its walls a thickness")
+        };
+        Ok((bulk.ok_or_else(flat)?, surface))
+    }
+
+    fn check(&self) -> Result<()> {
+        const BYTES_PER_TRIANGLE: usize = 1500;
+        if self.triangles.is_empty() {
+            return Err(Error::invalid("the mesh has no triangles"));
+        }
+        super::shape::check_points("vertices", &self.vertices)?;
+        if self.triangles.as_flattened().iter().any(|&corner| corner as usize >= self.vertices.len()) {
+            return Err(Error::invalid("a triangle of the mesh has a vertex that does not exist"));
+        }
+        budget::reserve(self.triangles.len(), BYTES_PER_TRIANGLE)
+    }
+}
+
+impl Surface {
+    /// By the solid angle that it covers from there (Van Oosterom and Strackee).
+    pub fn contains(&self, point: Vec3) -> bool {
+        let half_angle = |corners: &[Vec3; 3]| {
+            let [a, b, c] = corners.map(|corner| (corner - point).try_normalize(0.0).unwrap_or_default());
+            a.dot(&b.cross(&c)).atan2(1.0 + a.dot(&b) + b.dot(&c) + c.dot(&a))
+        };
+        self.0.iter().map(half_angle).sum::<f64>() > 2.0
+    }
+}
+
+fn corners_of(vertices: &[Vec3], triangle: [u32; 3]) -> [Vec3; 3] {
+    triangle.map(|corner| vertices[corner as usize])
+}
+
+/// Its length is twice the area.
+fn normal_of([a, b, c]: [Vec3; 3]) -> Vec3 {
+    (b - a).cross(&(c - a))
+}
+
+/// The signed volume of the cone from the origin to the triangle.
+fn volume_under(corners: [Vec3; 3]) -> f64 {
+    corners[0].dot(&normal_of(corners)) / 6.0
+}
+
+fn reversed_if<T>(is_reversed: bool, [a, b, c]: [T; 3]) -> [T; 3] {
+    if is_reversed { [a, c, b] } else { [a, b, c] }
+}
+
+/// Its vertices, the lower first.
+type Edge = [u32; 2];
+
+fn edge_of(from: u32, to: u32) -> Edge {
+    [from.min(to), from.max(to)]
+}
+
+/// A triangle's use of an edge.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct HalfEdge {
+    edge: Edge,
+    opposite: u32,
+    triangle: u32,
+    is_forward: bool,
+}
+
+/// In order, so that those of one edge are together.
+fn half_edges(triangles: &[[u32; 3]]) -> Result<Vec<HalfEdge>> {
+    budget::spend(4 * triangles.len())?;
+    let mut all = Vec::with_capacity(3 * triangles.len());
+    for (triangle, corners) in (0..).zip(triangles) {
+        for (side, (from, to)) in sides(corners).enumerate() {
+            all.push(HalfEdge {
+                edge: edge_of(from, to),
+                opposite: corners[(side + 2) % 3],
+                triangle,
+                is_forward: from < to,
+            });
+        }
+    }
+    all.sort_unstable();
+    Ok(all)
+}
+
+fn at_edge(what: &str, vertices: &[Vec3], edge: Edge) -> Error {
+    let [from, to] = edge.map(|end| <[f64; 3]>::from(vertices[end as usize]).map(text::exact).join(", "));
+    Error::invalid(format!("{what}, at the edge from [{from}] to [{to}]"))
+}
+
+fn not_closed(vertices: &[Vec3], edge: Edge) -> Error {
+    at_edge("the mesh is not closed", vertices, edge)
+        .with_help("fill its holes and delete loose faces, so that it has a volume; or use `convex(points)`")
+}
