@@ -112,12 +112,7 @@ fn read_stl(mut bytes: Vec<u8>) -> Result<Vec<[f64; 3]>, String> {
         && text.trim_start().starts_with("solid")
         && text.contains("vertex")
     {
-        // The reader stops after one solid, and refuses the NaN that exporters give as a sliver's normal.
-        let lines = text.lines().filter_map(|line| match line.split_whitespace().next()? {
-            "facet" => Some("facet normal 0 0 0"),
-            word => (!word.starts_with("solid") && !word.starts_with("endsolid")).then_some(line),
-        });
-        bytes = format!("solid all\n{}\nendsolid all\n", lines.collect::<Vec<_>>().join("\n")).into_bytes();
+        return read_ascii_stl(&text);
     }
     let mut reader = Cursor::new(bytes);
     let triangles = stl_io::create_stl_reader(&mut reader).and_then(Iterator::collect::<Result<Vec<_>, _>>);
@@ -126,6 +121,26 @@ fn read_stl(mut bytes: Vec<u8>) -> Result<Vec<[f64; 3]>, String> {
     triangles
         .map(|all| all.iter().flat_map(|triangle| triangle.vertices).map(|it| it.0.map(widen)).collect())
         .map_err(|cause| format!("it is not a sound STL file, or is cut short: {cause}"))
+}
+
+/// `stl_io` would round it to single precision, stop after one solid, and refuse the NaN that is a sliver's normal.
+fn read_ascii_stl(text: &str) -> Result<Vec<[f64; 3]>, String> {
+    let (mut corners, mut face) = (Vec::new(), Vec::new());
+    for (index, line) in text.lines().enumerate() {
+        let unsound = |why: &str| format!("it is not a sound STL file: line {} {why}", index + 1);
+        let mut words = line.split_whitespace();
+        match words.next() {
+            Some("vertex") => match words.map(str::parse).collect::<Result<Vec<f64>, _>>().as_deref() {
+                Ok(&[x, y, z]) => face.push(Vec3::new(x, y, z)),
+                _ => return Err(unsound("needs three numbers")),
+            },
+            Some("endloop") if face.len() < 3 => return Err(unsound("ends a facet of under three vertices")),
+            Some("endloop") => corners
+                .extend(triangulate(std::mem::take(&mut face))?.into_iter().flatten().map(<[f64; 3]>::from)),
+            _ => {}
+        }
+    }
+    if face.is_empty() { Ok(corners) } else { Err("it is cut short, within a facet".into()) }
 }
 
 #[cfg(test)]
@@ -159,6 +174,14 @@ mod tests {
         binary.push(b'\n');
         assert_eq!(read(&binary).unwrap().vertices, both.vertices);
         assert!(read(&binary[..200]).is_err());
+    }
+
+    #[test]
+    fn an_stl_file_in_text_keeps_all_its_digits() {
+        let text =
+            include_str!("../../../tests/meshes/corner.stl").replace("vertex 1 ", "vertex 1000000.001 ");
+        assert!(read_stl(text.clone().into()).unwrap().contains(&[1_000_000.001, 0.0, 0.0]));
+        assert!(read_stl(text.replace(".001 ", " x").into()).unwrap_err().contains("needs three numbers"));
     }
 
     #[test]

@@ -8,8 +8,8 @@ mod watcher;
 
 use series::{DEGREE, is_resolved};
 pub use watcher::Direction;
-pub(crate) use watcher::{Arrival, Gaps, Watcher};
 use watcher::accumulation;
+pub(crate) use watcher::{Arrival, Gaps, Watcher};
 
 use super::Span;
 use crate::error::{Error, Result};
