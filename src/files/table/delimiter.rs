@@ -91,8 +91,15 @@ pub(super) fn find(text: &str, decimal: Option<Decimal>) -> Result<u8> {
 fn space_or_none(text: &str) -> Result<u8> {
     let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
     let words = |line: &str| line.trim_start_matches(['#', '%']).split_ascii_whitespace().count();
-    let numbers =
-        |line: &str| line.split_ascii_whitespace().filter(|it| !it.ends_with(',') && is_number(it)).count();
+    // Dates count beside a number.
+    let numbers = |line: &str| {
+        let kinds = || line.split_ascii_whitespace().filter(|it| !it.ends_with(',')).map(Kind::of);
+        if kinds().any(|kind| kind == Kind::Number) {
+            kinds().filter(|kind| kind.is_value()).count()
+        } else {
+            0
+        }
+    };
     let is_named = |row: &str| {
         lines().take_while(|&line| line != row).any(|line| numbers(line) == 0 && words(line) == words(row))
     };

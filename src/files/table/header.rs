@@ -50,7 +50,8 @@ fn past_interruptions(lines: &[Record], columns: &Columns, is_candidate: impl Fn
     let mut header = lines.len() - 1;
     let (mut is_below_rows, mut is_apart) = (false, lines[header].follows_gap);
     for (at, line) in lines.iter().enumerate().rev().skip(1) {
-        if is_candidate(line) && (line.repeats(&lines[header]) || (is_below_rows && !is_apart)) {
+        let is_interrupted = is_below_rows && !is_apart && line.extent() >= lines[header].extent();
+        if is_candidate(line) && (line.repeats(&lines[header]) || is_interrupted) {
             (header, is_below_rows, is_apart) = (at, false, line.follows_gap);
         } else {
             is_below_rows |= !line.is_comment && columns.values().all(|at| line.kind(at).is_value());

@@ -23,7 +23,7 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    fn of(cell: &str) -> Self {
+    pub fn of(cell: &str) -> Self {
         match cell {
             "" => Self::Empty,
             "n/a" | "N/A" | "#N/A" | "na" | "NA" | "null" | "NULL" | "-" | "--" | "?" => Self::Missing,

@@ -93,6 +93,8 @@ fn no_row_is_lost_to_the_search_for_the_header() {
         ("a,b,c\nx,y,z\np,1,2\nq,r,s\nt,u,v\n", "a", 4),
         ("a,b\n5,1;2\n6,3;4\n", "a", 2),
         ("name,note\nAnn\nBob\nCy\nDi\nEd\nFlo,late\n", "name", 6),
+        ("X_Columns\tNo\nSamples\t2\t\nX_Value\tU\tComment\n\t1.0\tfirst\n\t2.0\n", "x_value", 2),
+        ("# day level\n2020-01-01 3.5\n2020-01-02 4\n", "day", 2),
         ("color,v\n#ff0000,1\n#00ff00,2\n", "color", 2),
     ] {
         let table = read(text).unwrap();
