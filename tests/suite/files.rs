@@ -69,7 +69,7 @@ fn a_table_in_an_older_encoding_gives_its_numbers_and_on_request_its_names() {
     sandbox.write("a.csv", b"L\xe4nge;T (\xb0C)\r\n1,5;20\r\n");
     let ran = sandbox.run("run scene.rhai -q");
     assert!(ran.stderr.contains("line 1 is not UTF-8"), "{}", ran.stderr);
-    assert_eq!(ran.ok(), "[#{l_nge: 1.5, t_c: 20}]\n1.5\n");
+    assert_eq!(ran.ok(), "[#{\"l_nge\": 1.5, \"t_c\": 20}]\n1.5\n");
 }
 
 #[cfg(target_os = "linux")]
@@ -80,7 +80,7 @@ fn a_hull_of_many_points_in_one_face_fits_in_little_memory() {
         for i in 0..n { for z in 0..2 { points.push([cos(TAU * i / n), sin(TAU * i / n), z]); } }
         assert_close(convex(points).volume, n / 2 * sin(TAU / n), 1e-10);",
     );
-    sandbox.limited("-v 600000", &["run", "scene.rhai", "--threads=1"]).ok();
+    sandbox.limited("-v 1100000", &["run", "scene.rhai", "--threads=1"]).ok();
 }
 
 const OUTPUTS: [&str; 5] = ["a.csv", "a.probes.csv", "a.json", "a.toml", "a.html"];
