@@ -190,5 +190,5 @@ fn bounds_tell_one_jump_from_a_pulse() {
     let pulse = |[x, y, _]: [Scalar; 3]| y + (Scalar::ONE.less(x) & x.less(1.01)).select(5.0, 0.0);
     let over = |ends| bound(pulse, [Enclosure::line(ends), Enclosure::line([0.0, 100.0])]);
     assert!(over([0.0, 0.9]).cause == Cause::None && matches!(over([0.0, 1.005]).cause, Cause::Switch(_)));
-    assert_eq!((over([0.0, 2.0]).cause, over([0.0, 2.0]).roughness), (Cause::Hidden, 5.0));
+    assert_eq!((over([0.0, 2.0]).cause, over([0.0, 2.0]).roughness), (Cause::Branches, 5.0));
 }

@@ -2,7 +2,7 @@
 
 use super::central_jacobian;
 use crate::error::{Error, Result};
-use crate::kernel::{Scalar, Series};
+use crate::kernel::{Bounds, Scalar, Series};
 use crate::source::Location;
 
 /// f(given, x), where `given` is what no derivative is taken by: a time, or nothing.
@@ -57,6 +57,11 @@ pub(crate) trait VectorFunction {
     /// Whether it may be flat up to a short pulse, which long steps would not see.
     fn may_hide_pulse(&self) -> bool {
         true
+    }
+
+    /// Those of its formula as the given numbers and x change, with the values of all its inputs.
+    fn bounds(&mut self) -> Option<(&mut Bounds, &[f64])> {
+        None
     }
 
     /// Exact where it can be, and else by differences.

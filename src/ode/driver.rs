@@ -3,10 +3,12 @@
 use std::hash::BuildHasher;
 
 use super::adaptive::adapt;
+use super::features::{Feature, FeatureSearch, Samples};
 use super::interpolant::Interpolant;
 use super::pace::Pace;
-use super::step::{Counted, END, START, Slopes, Step, Stepper, Tolerance, Verdict};
-use super::{Control, Memory, Method, Span, System};
+use super::step::{Counted, END, START, Slopes, Step, Stepper, Verdict};
+use super::tolerance::Tolerance;
+use super::{Control, Limits, Memory, Method, Span, System};
 use crate::budget;
 use crate::error::{Error, Result, has_failed};
 use crate::numerics::is_finite;
@@ -60,6 +62,7 @@ pub(crate) struct Driver {
     limited: Vec<f64>,
     is_limited: bool,
     pace: Pace,
+    samples: Samples,
 }
 
 impl Driver {
@@ -72,12 +75,13 @@ impl Driver {
             next: Vec::new(),
             memory: Memory::default(),
             slopes: Slopes { at: vec![Vec::new(); 2], is_known: [false; 2] },
-            tolerance: Tolerance { relative: 0.0, absolute: 0.0 },
+            tolerance: Tolerance::default(),
             interpolant: Interpolant::default(),
             is_fitted: false,
             limited: Vec::new(),
             is_limited: false,
             pace: Pace::default(),
+            samples: Samples::default(),
         }
     }
 
@@ -108,7 +112,7 @@ impl Driver {
         let f = Counted { system, count: 0 };
         (
             &mut **stepper,
-            Step { f, span: *span, y, next, memory, slopes, tolerance: *tolerance, rejected: 0 },
+            Step { f, span: *span, y, next, memory, slopes, tolerance, rejected: 0 },
             pace,
             interpolant,
         )
@@ -128,25 +132,13 @@ impl Driver {
         let (is_auto, info) = (matches!(self.method, Method::Auto), self.method.info());
         let is_adaptive = self.method.is_adaptive();
         self.active = usize::from(is_auto && memory.stiff_since().is_some());
-        // Below these, the estimate of the error is rounding.
-        let least = if self.active == 1 || info.is_some_and(|info| info.implicit) { 64.0 } else { 4.0 }
-            * f64::EPSILON;
-        self.tolerance = Tolerance { relative: control.rtol.max(least), absolute: control.atol };
         self.memory.copy_from(memory);
-        self.next.resize(y.len(), 0.0);
-        (self.span, self.is_fitted, self.is_limited) = (bounds, false, false);
-
-        let (stepper, mut step, pace, _) = self.parts(system, y);
-        drop_stale_history(&mut step)?;
-        let verdict = if is_adaptive { adapt(stepper, &mut step, control)? } else { step.try_with(stepper)? };
-        if verdict == Verdict::NotFinite || !is_finite(step.next) {
-            return Err(not_finite(&step));
+        let mut cost = self.advance(system, bounds, y, control)?;
+        if is_adaptive && system.may_hide_features() {
+            cost = self.stop_at_features(system, y, memory, control, cost)?;
         }
-        if verdict == Verdict::Rejected {
-            return Err(unsolved(bounds, &self.method).into());
-        }
-        let (span, cost) = (step.span, Cost { steps: 1, rejected: step.rejected, evaluations: step.f.count });
-        budget::spend(cost.evaluations as usize * (1 + y.len() / 64))?;
+        let (span, (_, mut step, pace, _)) = (self.span, self.parts(system, y));
+        step.rejected = cost.rejected;
         if is_auto && !step.f.system.has_costly_jacobian() {
             super::stiffness::choose_method(&mut step)?;
         }
@@ -165,8 +157,102 @@ impl Driver {
             self.limited.clone_from(&self.next);
             self.is_limited = system.limit(span.end, &mut self.limited)?;
         }
+        Ok(cost)
+    }
+
+    /// The method's own part of a step, from the memory that the driver holds.
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        system: &mut dyn System,
+        bounds: Span,
+        y: &[f64],
+        control: &Control,
+    ) -> Result<Cost, Failure> {
+        let is_implicit = self.active == 1 || self.method.info().is_some_and(|info| info.implicit);
+        // Below these, the estimate of the error is rounding.
+        let least = if is_implicit { 64.0 } else { 4.0 } * f64::EPSILON;
+        self.tolerance.reset(control.rtol.max(least), control.atol.unwrap_or(Limits::ATOL));
+        self.next.resize(y.len(), 0.0);
+        (self.span, self.is_fitted, self.is_limited) = (bounds, false, false);
+
+        let is_adaptive = self.method.is_adaptive();
+        let (stepper, mut step, ..) = self.parts(system, y);
+        drop_stale_history(&mut step)?;
+        let verdict = if is_adaptive {
+            adapt(stepper, &mut step, control, is_implicit)?
+        } else {
+            step.try_with(stepper)?
+        };
+        if verdict == Verdict::NotFinite || !is_finite(step.next) {
+            return Err(not_finite(&step));
+        }
+        if verdict == Verdict::Rejected {
+            let culprit = fastest(&mut step)?;
+            return Err(unsolved(bounds, &self.method).with_label(culprit).into());
+        }
+        let (span, cost) = (step.span, Cost { steps: 1, rejected: step.rejected, evaluations: step.f.count });
+        budget::spend(cost.evaluations as usize * (1 + y.len() / 64))?;
         self.span = span;
         Ok(cost)
+    }
+
+    /// Takes the step again for as long as it has passed over something, to end on that.
+    fn stop_at_features(
+        &mut self,
+        system: &mut dyn System,
+        y: &[f64],
+        memory: &Memory,
+        control: &Control,
+        mut cost: Cost,
+    ) -> Result<Cost, Failure> {
+        const MAX_TRIES: usize = 16;
+        for _ in 0..MAX_TRIES {
+            let Some(Feature { place, width }) = self.first_feature(system, y, control)? else { break };
+            let Span { start, h, .. } = self.span;
+            let (end, proposed) = (start + place * h, self.memory.steps.next);
+            if (place * h).abs() < control.min_step || end == start {
+                break;
+            }
+            self.memory.copy_from(memory);
+            self.memory.steps.next = (end - start).abs();
+            let again = self.advance(system, Span { start, end, h: end - start }, y, control)?;
+            cost += Cost { steps: 0, rejected: again.rejected + 1, ..again };
+            if self.span.end == end {
+                let next = &mut self.memory.steps.next;
+                *next = next.min(proposed).min((width * h).abs());
+            }
+        }
+        Ok(cost)
+    }
+
+    fn first_feature(
+        &mut self,
+        system: &mut dyn System,
+        y: &[f64],
+        control: &Control,
+    ) -> Result<Option<Feature>> {
+        let Span { start, end, h } = self.span;
+        self.fit(system, y)?;
+        let Self { interpolant, samples, tolerance, next, .. } = self;
+        samples.take([start, end], y.len(), |time, out| {
+            match time {
+                _ if time == start => out.copy_from_slice(y),
+                _ if time == end => out.copy_from_slice(next),
+                _ => interpolant.evaluate((time - start) / h, out),
+            }
+            Ok(())
+        })?;
+        let mut search = FeatureSearch::new(self.span, tolerance, [y, next]);
+        // A method need not have looked where this does, so a failure there is the next step's.
+        has_failed(system.find_features(samples, &mut search))?;
+        // The end of the step may yet be projected.
+        self.is_fitted = false;
+        let blind = control.blind_step / h.abs();
+        if search.is_inconclusive && blind < 0.99 {
+            search.end_at(blind, blind);
+        }
+        Ok(search.first)
     }
 
     /// Whether [`Self::repeat`] may stand in for the dense output of the attempted step.
@@ -175,7 +261,10 @@ impl Driver {
     }
 
     pub(super) fn for_repeats(&self) -> Self {
-        Self { tolerance: self.tolerance, ..Self::new(self.method.clone()) }
+        Self {
+            tolerance: Tolerance::new(self.tolerance.relative, self.tolerance.absolute),
+            ..Self::new(self.method.clone())
+        }
     }
 
     /// Takes a step again that was accepted before.
@@ -273,12 +362,23 @@ fn drop_stale_history(step: &mut Step) -> Result<()> {
 }
 
 fn not_finite(step: &Step) -> Failure {
-    let mut vectors = [&*step.next].into_iter().chain(step.slopes.at.iter().map(Vec::as_slice));
+    // In the order in which they were computed, since a NaN spreads.
+    let (ends, stages) = step.slopes.at.split_at(2);
+    let slopes = [&ends[START]].into_iter().chain(stages).map(Vec::as_slice);
+    let mut vectors = slopes.chain([&*step.next, &ends[END]]);
     let component = vectors.find_map(|vector| vector.iter().rposition(|x| !x.is_finite()));
     Failure::NotFinite {
         time: step.span.end,
         component: component.filter(|&it| it < step.y.len()).unwrap_or(0),
     }
+}
+
+/// The component to blame for a fixed step that was not solved.
+fn fastest(step: &mut Step) -> Result<String> {
+    step.tolerance.worst.set(None);
+    step.slopes.at[START].resize(step.y.len(), 0.0);
+    has_failed(step.find_slope(START))?;
+    Ok(format!("what changes fastest is {}", step.culprit()))
 }
 
 fn unsolved(span: Span, method: &Method) -> Error {

@@ -16,9 +16,12 @@ pub(crate) struct Limits {
 #[derive(Clone, Copy)]
 pub(crate) struct Control {
     pub(super) rtol: f64,
-    pub(super) atol: f64,
+    /// `None` to follow the problem's own scales.
+    pub(super) atol: Option<f64>,
     pub(super) min_step: f64,
     pub(super) max_step: f64,
+    /// The longest step where a formula's bounds can't rule out a pulse.
+    pub(super) blind_step: f64,
     /// Where the run is meant to end, and a time that even the longest run must reach soon. They only
     /// tell whether the steps will ever get there.
     pub(super) horizons: [f64; 2],
@@ -57,12 +60,21 @@ impl Limits {
     /// `longest` is a finite step, which serves if `max_step` is not set.
     pub fn control(self, longest: f64, horizons: [f64; 2]) -> Control {
         let min_step = self.min_step.unwrap_or(0.0);
+        let max_step = self.max_step.unwrap_or(longest.max(min_step));
         Control {
             rtol: self.rtol.unwrap_or(Self::RTOL),
-            atol: self.atol.unwrap_or(Self::ATOL),
+            atol: self.atol,
             min_step,
-            max_step: self.max_step.unwrap_or(longest.max(min_step)),
+            max_step,
+            blind_step: max_step,
             horizons,
         }
+    }
+
+    /// The same, where steps of `blind` are short enough to sample a pulse. They are kept to that if the
+    /// system `is_blind`: it has a function that can't be bounded.
+    pub fn wary_control(self, [longest, blind]: [f64; 2], is_blind: bool, horizons: [f64; 2]) -> Control {
+        let blind_step = self.control(blind, horizons).max_step;
+        Control { blind_step, ..self.control(if is_blind { blind } else { longest }, horizons) }
     }
 }

@@ -5,6 +5,7 @@
 pub(crate) struct Memory {
     pub steps: Steps,
     pub stiffness: Stiffness,
+    pub scales: Scales,
     /// What the method keeps of earlier steps.
     pub history: Vec<Vec<f64>>,
     /// The state and then the time at which the Jacobian in use was taken.
@@ -44,6 +45,33 @@ pub(crate) struct Stiffness {
     pub false_alarms: u32,
 }
 
+/// The sizes that errors are judged against, where no `atol` is set. The lists have an item for each component.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Scales {
+    /// The greatest size that each has counted for.
+    pub peaks: Vec<f64>,
+    /// The mean of its square over the time `elapsed`.
+    pub mean_squares: Vec<f64>,
+    pub is_from_zero: Vec<bool>,
+    pub elapsed: f64,
+    /// How much the forces have lately changed positions and velocities, over some steps.
+    pub changes: [f64; 2],
+}
+
+impl Scales {
+    /// The state has been edited, and may now have other sizes.
+    pub fn forget(&mut self) {
+        *self = Self { changes: self.changes, ..Self::default() };
+    }
+
+    fn is_consistent(&self) -> bool {
+        let mut sizes =
+            self.peaks.iter().chain(&self.mean_squares).chain(&self.changes).chain([&self.elapsed]);
+        [self.mean_squares.len(), self.is_from_zero.len()] == [self.peaks.len(); 2]
+            && sizes.all(|size| (0.0..=f64::MAX).contains(size))
+    }
+}
+
 impl Memory {
     /// Forgets earlier steps, since the state or the equations have changed.
     pub fn restart(&mut self) {
@@ -61,12 +89,20 @@ impl Memory {
         let Steps { next, last, last_error, .. } = self.steps;
         [0, len + 1].contains(&self.linearised_at.len())
             && self.history.iter().all(|past| past.len() == len)
+            && self.scales.is_consistent()
             && (next >= 0.0 && last.is_finite() && last_error >= 0.0)
     }
 
     /// Without allocating.
     pub(super) fn copy_from(&mut self, other: &Self) {
         (self.steps, self.stiffness) = (other.steps, other.stiffness);
+        let (scales, theirs) = (&mut self.scales, &other.scales);
+        (scales.elapsed, scales.changes) = (theirs.elapsed, theirs.changes);
+        if !(scales.peaks.is_empty() && theirs.peaks.is_empty()) {
+            scales.peaks.clone_from(&theirs.peaks);
+            scales.mean_squares.clone_from(&theirs.mean_squares);
+            scales.is_from_zero.clone_from(&theirs.is_from_zero);
+        }
         if !(self.history.is_empty() && other.history.is_empty()) {
             self.history.clone_from(&other.history);
         }

@@ -5,19 +5,23 @@ mod boundary;
 mod clock;
 mod driver;
 mod events;
+mod features;
 mod initial;
 mod interpolant;
 mod jacobian;
 mod limits;
 mod memory;
 mod method;
+mod noise;
 mod own_steppers;
 mod pace;
+mod scales;
 mod step;
 mod steppers;
 mod stiffness;
 #[cfg(test)]
 mod tests;
+mod tolerance;
 mod tracing;
 mod vectors;
 
@@ -26,11 +30,12 @@ pub(crate) use clock::{Clock, FrameClock, Span, is_same_time};
 pub(crate) use driver::{Cost, Driver, Failure};
 pub use events::Direction;
 pub(crate) use events::{Arrival, Gaps, Scan, Signals, Watcher};
+pub(crate) use features::{FeatureSearch, SAMPLES, Samples, Stretch, Track, may_hide_crossing};
 pub use initial::{Crossing, Event, Ode, Solution};
 pub(crate) use initial::{Options as OdeOptions, solve};
 pub(crate) use jacobian::{Entry, Jacobian, Pair};
 pub(crate) use limits::{Control, Limits};
-pub(crate) use memory::{Memory, Steps, Stiffness};
+pub(crate) use memory::{Memory, Scales, Steps, Stiffness};
 pub(crate) use method::{Method, MethodInfo};
 pub(crate) use own_steppers::OwnSteppers;
 pub(crate) use steppers::{OwnRule, OwnTableau, Slope};
@@ -83,6 +88,16 @@ pub(crate) trait System {
     /// Where the series of that formula may be kept for as long as it holds.
     fn kept_series(&mut self) -> Option<&mut Option<Series>> {
         None
+    }
+
+    /// Whether it has a formula that may be flat up to a narrow feature.
+    fn may_hide_features(&mut self) -> bool {
+        false
+    }
+
+    /// Hands each call of those formulas to the search.
+    fn find_features(&mut self, _samples: &mut Samples, _search: &mut FeatureSearch) -> Result<()> {
+        Ok(())
     }
 
     /// Whether it changes only with a restart of the method, so that no history can go stale unnoticed.
@@ -155,6 +170,11 @@ pub(crate) trait System {
 
     /// How many components at the end of y are not in use.
     fn unused(&self) -> usize {
+        0
+    }
+
+    /// How many components at the end of y keep the plain tolerance: angles, which have no units, and tallies.
+    fn unscaled(&self) -> usize {
         0
     }
 

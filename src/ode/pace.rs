@@ -49,13 +49,14 @@ impl Pace {
                 "a force may jump back and forth, as `sign(v)` does at rest: smooth it, as `tanh(v / 1e-4)`, or use fixed steps",
             ),
             (_, [.., 200]) => Error::diverged(format!("the step is too short at t = {} ever to reach the end", at()))
-                .with_help("shorten the run, loosen `rtol` and `atol`, or raise `max_step`; if a force jumps back and forth, smooth it"),
+                .with_help("shorten the run, or raise `max_step` or `rtol`; if a force jumps back and forth, smooth it"),
             _ => return Ok(()),
         };
         let [length, needed] = [length, in_all].map(|number| text::rounded(number, 2));
         Err(error.with_label(format!(
-            "steps of {length} would number {needed} by t = {}",
-            text::short(horizons[0])
+            "steps of {length} would number {needed} by t = {}, for the sake of {}",
+            text::short(horizons[0]),
+            step.culprit()
         )))
     }
 }

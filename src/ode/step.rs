@@ -1,9 +1,9 @@
 //! What a method is given to take one step.
 
 use super::interpolant::Interpolant;
+use super::tolerance::Tolerance;
 use super::{Memory, Span, System};
 use crate::error::Result;
-use crate::numerics::largest;
 
 /// One method, with its scratch space.
 pub(super) trait Stepper: Send {
@@ -70,19 +70,6 @@ pub(super) struct Slopes {
 pub(super) const START: usize = 0;
 pub(super) const END: usize = 1;
 
-#[derive(Clone, Copy)]
-pub(super) struct Tolerance {
-    pub relative: f64,
-    pub absolute: f64,
-}
-
-impl Tolerance {
-    /// The error that a component of this size may have.
-    pub fn at(self, size: f64) -> f64 {
-        self.absolute + self.relative * size.abs() + f64::MIN_POSITIVE
-    }
-}
-
 pub(super) struct Step<'a> {
     pub f: Counted<'a>,
     pub span: Span,
@@ -90,7 +77,7 @@ pub(super) struct Step<'a> {
     pub next: &'a mut [f64],
     pub memory: &'a mut Memory,
     pub slopes: &'a mut Slopes,
-    pub tolerance: Tolerance,
+    pub tolerance: &'a mut Tolerance,
     /// How many tries at this step were thrown away.
     pub rejected: u64,
 }
@@ -118,10 +105,22 @@ impl Step<'_> {
         self.find_slope(START)
     }
 
-    /// The largest component of `error`, in tolerances. So idle components change nothing.
+    /// The largest component of `error`, in tolerances.
     pub fn size_of(&self, error: &[f64]) -> f64 {
-        let sizes = self.y.iter().zip(&*self.next).map(|(y, next)| y.abs().max(next.abs()));
-        largest(error.iter().zip(sizes).map(|(error, size)| error / self.tolerance.at(size)))
+        self.tolerance.measure(error, self.y, self.next)
+    }
+
+    /// Names the component that holds the steps back: the one whose error was last too large, or else
+    /// the one that changes fastest.
+    pub fn culprit(&self) -> String {
+        let pace = |at: usize| self.slopes.at[START][at].abs() / self.tolerance.plain(self.y[at]);
+        let fastest = || (0..self.y.len()).max_by(|&a, &b| pace(a).total_cmp(&pace(b))).unwrap_or(0);
+        let component = self.tolerance.worst.get().filter(|&at| at < self.y.len()).unwrap_or_else(fastest);
+        format!(
+            "{}, which is {} there",
+            self.f.system.describe(component),
+            crate::text::short(self.y[component])
+        )
     }
 
     /// Proposes the next length from an error that goes as hᵖ, and judges this step by it.

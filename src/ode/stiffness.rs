@@ -12,8 +12,8 @@ pub(super) const STIFF: f64 = 2.0;
 pub(super) fn stiffness(step: &mut Step) -> Result<f64> {
     const TURNS: usize = 8;
     let (y, slope) = (step.y, &step.slopes.at[START]);
-    let scales: Vec<f64> =
-        y.iter().map(|y| 1e-8 * y.abs() + step.tolerance.absolute.clamp(1e-100, 1e-10)).collect();
+    let least = step.tolerance.absolute.min(1e-10 * super::scales::overall_scale(step)).max(1e-100);
+    let scales: Vec<f64> = y.iter().map(|y| 1e-8 * y.abs() + least).collect();
     let mut direction: Vec<f64> = (0..y.len()).map(crate::numerics::scatter).collect();
     let (mut moved, mut growth) = (y.to_vec(), 1.0);
     for turn in 0..TURNS {

@@ -10,7 +10,7 @@ use super::lower::{self, Shapes};
 use super::running;
 use crate::curve::Expression;
 use crate::error::Result;
-use crate::kernel::{Callable, Graph, Scalar, Series, Template, Truth, sparse_tangents};
+use crate::kernel::{Bounds, Callable, Graph, Scalar, Series, Template, Truth, sparse_tangents};
 use crate::numerics::{VectorFunction, largest};
 use crate::source::Location;
 use crate::text;
@@ -24,6 +24,7 @@ pub(super) struct Routine {
     trace: Trace,
     value: Option<Callable>,
     slopes: Option<Slopes>,
+    bounds: Option<Bounds>,
     series: Option<Series>,
     /// The same, made its own gradient.
     gradient: Option<Box<Self>>,
@@ -84,6 +85,7 @@ impl Routine {
             trace,
             value: None,
             slopes: None,
+            bounds: None,
             series: None,
             gradient: None,
             has_callers_rights: false,
@@ -246,6 +248,15 @@ impl VectorFunction for Routine {
         let unknown = |slot: usize| given.get(slot).or_else(|| x.get(slot - given.len())).copied();
         Ok(Template::new(graph, value)
             .copy(|slot| unknown(slot).unwrap_or_else(|| self.trace.values[slot].into())))
+    }
+
+    fn bounds(&mut self) -> Option<(&mut Bounds, &[f64])> {
+        let (Formula { graph, value, .. }, shapes) = (self.trace.formula.as_mut().ok()?, &self.shapes);
+        let make = || {
+            let arguments: usize = shapes.parameters.iter().map(Form::size).sum();
+            Bounds::new(graph, value).with_variables(|slot| slot < arguments)
+        };
+        Some((self.bounds.get_or_insert_with(make), &self.trace.values))
     }
 
     fn kept_series(&mut self) -> Option<&mut Option<Series>> {

@@ -1,14 +1,14 @@
 //! A world as a system of equations, and the workspace that evaluates it.
 
 use super::events::Conditions;
-use super::forces::{Forces, Torques};
+use super::forces::{Forces, Stages, Torques};
 use super::motion::{Columns, Loads};
 use super::restraint::Restraint;
 use super::rigid::{SPIN, read_spin, write_spin};
 use super::{Stage, Vec3, World};
 use crate::error::Result;
 use crate::kernel::Scalar;
-use crate::ode::{Jacobian, Span, System, Tracing};
+use crate::ode::{FeatureSearch, Jacobian, Samples, Span, System, Tracing};
 use crate::simd::for_parts;
 
 /// Everything that is derived from a world to make it fast. It is never saved or copied.
@@ -229,6 +229,18 @@ impl System for Dynamics<'_> {
         self.workspace.forces.trace(&Stage::now(self.world), tracing)
     }
 
+    fn may_hide_features(&mut self) -> bool {
+        self.workspace.forces.may_hide_features() || self.workspace.forces.has_cutoff()
+    }
+
+    fn find_features(&mut self, samples: &mut Samples, search: &mut FeatureSearch) -> Result<()> {
+        let forces = &mut self.workspace.forces;
+        for (&time, state) in samples.times.iter().zip(&mut samples.states) {
+            forces.prescribe(self.world, time, state)?;
+        }
+        forces.find_features(&Stages::new(self.world, samples), search)
+    }
+
     fn describe(&self, component: usize) -> String {
         self.world.describe_component(component)
     }
@@ -269,6 +281,10 @@ impl System for Dynamics<'_> {
 
     fn unused(&self) -> usize {
         (!self.world.settings().track_work).into()
+    }
+
+    fn unscaled(&self) -> usize {
+        self.world.content.motion.y.len() - 2 * self.positions() - self.world.model().variables.len()
     }
 
     fn tallies(&self) -> usize {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::closure::world_function;
 use super::dynamics::Dynamics;
-use super::forces::Evaluator;
+use super::forces::{Evaluator, Stages};
 use super::hooks::RustAction;
 use super::motion::Columns;
 use super::table::Gone;
 use super::{Action, Function, HookId, Role, Stage, Trigger, World};
 use crate::error::Result;
-use crate::ode::{Direction, Driver, Scan, Signals, Span, Watcher};
+use crate::ode::{Direction, Driver, Samples, Scan, Signals, Span, Watcher};
 use crate::source::Location;
 
 /// The conditions of the hooks that are enabled, ready to evaluate.
@@ -69,6 +69,17 @@ impl Signals for Along<'_> {
         let stage = Stage::new(world, time, Columns::compact(&self.state, world.body_count()));
         let mut pairs = workspace.conditions.all.iter_mut().zip(values);
         pairs.try_for_each(|((_, evaluator), value)| evaluator.number(&stage).map(|found| *value = found))
+    }
+
+    fn may_hide_crossing(&mut self, span: [f64; 2]) -> Result<bool> {
+        let Self { dynamics, driver, start, .. } = self;
+        if !dynamics.workspace.conditions.all.iter_mut().any(|entry| entry.1.may_hide_features()) {
+            return Ok(false);
+        }
+        let mut samples = Samples::default();
+        samples.take(span, start.len(), |time, out| driver.interpolate(dynamics, start, time, out))?;
+        let stages = Stages::new(dynamics.world, &samples);
+        Ok(dynamics.workspace.conditions.all.iter_mut().any(|entry| entry.1.may_hide_crossing(&stages)))
     }
 }
 

@@ -53,7 +53,10 @@ impl Settings {
         ),
         ("dt", "The length of a fixed method's step, and how far `step()` goes. 0.01 at first."),
         ("rtol", "An adaptive method's relative tolerance, 1e-8 at first."),
-        ("atol", "An adaptive method's absolute tolerance, 1e-10 at first."),
+        (
+            "atol",
+            "An adaptive method's absolute tolerance. Until it is set it reads 1e-10, and is tighter where the scene's own scales are smaller.",
+        ),
         ("min_step", "An adaptive method's shortest step; `()` for none."),
         ("max_step", "An adaptive method's longest step; `()` for none."),
         ("duration", "The time at which `sprung run` stops, 10 at first."),

@@ -46,6 +46,7 @@ impl World {
     pub(super) fn disturb(&mut self) {
         self.content.flight = None;
         self.content.memory.restart();
+        self.content.memory.scales.forget();
         self.content.contact.phase = Phase::Edited;
         self.run.is_in_doubt = true;
     }
@@ -166,16 +167,16 @@ impl World {
         self.with_workspace(|workspace| work(&mut Dynamics::new(self, workspace), self.start_of_step()))
     }
 
-    /// No step is longer than the past, which bounds how far it looks beyond the end of a run. Where
-    /// a force may hide a pulse, `auto` and `taylor` look as often as a fixed method would, or a thousand times
-    /// in the past.
-    fn control(&self, dynamics: &Dynamics, time: f64, end: f64) -> Control {
+    /// No step is longer than the past, which bounds how far it looks beyond the end of a run. Where a pulse
+    /// may escape the search for features, `auto` and `taylor` look as often as a fixed method would, or a
+    /// thousand times in the past.
+    fn control(&self, dynamics: &mut Dynamics, method: &Method, time: f64, end: f64) -> Control {
         let settings = self.settings();
-        let is_cautious = (matches!(settings.integrator, Method::Auto) || settings.integrator.is_taylor())
-            && dynamics.workspace.forces.may_hide_pulse;
-        let (longest, soon) =
-            (if is_cautious { time / 1e3 } else { time }, end.min(time + 1e3 * settings.dt));
-        settings.limits.control(longest.max(settings.dt), [if end.is_finite() { end } else { soon }, soon])
+        let is_wary = matches!(settings.integrator, Method::Auto) || settings.integrator.is_taylor();
+        let is_blind = is_wary && method.is_adaptive() && dynamics.workspace.forces.is_blind();
+        let (lengths, soon) =
+            ([time, time / 1e3].map(|it| it.max(settings.dt)), end.min(time + 1e3 * settings.dt));
+        settings.limits.wary_control(lengths, is_blind, [if end.is_finite() { end } else { soon }, soon])
     }
 
     fn attempt(&mut self, integrator: &mut Integrator, bounds: Span, end: f64) -> Result<Cost> {
@@ -193,7 +194,7 @@ impl World {
         }
         let advance =
             |dynamics: &mut Dynamics, driver: &mut Driver, bounds: Span, y: &[f64], memory: &Memory| {
-                let control = self.control(dynamics, bounds.start, end);
+                let control = self.control(dynamics, driver.method(), bounds.start, end);
                 driver.attempt(dynamics, bounds, y, memory, &control).map_err(|failure| match failure {
                     Failure::Other(error) => error,
                     Failure::NotFinite { time, component } => {

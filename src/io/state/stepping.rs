@@ -19,8 +19,20 @@ pub(crate) struct ClockEntry {
 pub(crate) struct MemoryEntry {
     pub steps: StepsEntry,
     pub stiffness: StiffnessEntry,
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub scales: ScalesEntry,
     pub history: Vec<Vec<f64>>,
     pub linearised_at: Vec<f64>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ScalesEntry {
+    pub peaks: Vec<f64>,
+    pub mean_squares: Vec<f64>,
+    pub is_from_zero: Vec<bool>,
+    pub elapsed: f64,
+    pub changes: [f64; 2],
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -6,8 +6,10 @@ pub(crate) enum Cause {
     None,
     /// The branch at this node changes exactly once, so each side shows at an end of the path.
     Switch(u32),
-    /// Several branches may change, or one may change and change back, or a function is too steep.
-    Hidden,
+    /// Several branches may change, or one may change and change back.
+    Branches,
+    /// A function changes too fast for a few samples to follow.
+    Steep,
 }
 
 impl Cause {
@@ -15,8 +17,14 @@ impl Cause {
         match (self, other) {
             (Self::None, either) | (either, Self::None) => either,
             _ if self == other => self,
-            _ => Self::Hidden,
+            (Self::Steep, _) | (_, Self::Steep) => Self::Steep,
+            _ => Self::Branches,
         }
+    }
+
+    /// Whether a pulse may lie between the ends of the path.
+    pub fn is_hidden(self) -> bool {
+        matches!(self, Self::Branches | Self::Steep)
     }
 }
 
@@ -143,15 +151,15 @@ impl Enclosure {
     }
 
     /// All its variation may lie between samples, if the function that gave it `is_steep` here.
-    pub(super) fn hidden_if(self, is_steep: bool) -> Self {
-        if is_steep { self.rough(f64::INFINITY, Cause::Hidden) } else { self }
+    pub(super) fn steep_if(self, is_steep: bool) -> Self {
+        if is_steep { self.rough(f64::INFINITY, Cause::Steep) } else { self }
     }
 
     /// The cause of a branch at `node` on this number, which may pass a threshold. `has_changed` says
     /// whether the branch differs at the two ends.
     pub(super) fn switch(&self, node: u32, has_changed: bool) -> Cause {
         let is_monotone = self.cause == Cause::None && 4.0 * self.bulge <= self.rise();
-        if has_changed && is_monotone { Cause::Switch(node) } else { Cause::Hidden }
+        if has_changed && is_monotone { Cause::Switch(node) } else { Cause::Branches }
     }
 }
 

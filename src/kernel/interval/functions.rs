@@ -66,18 +66,18 @@ pub(super) fn unary(op: Unary, x: &Enclosure, node: u32) -> Enclosure {
         Asinh => monotone(&|x| 1.0 / x.hypot(1.0)),
         Acosh => monotone(&|x| 1.0 / (x * x - 1.0).sqrt()),
         Atanh => monotone(&|x| 1.0 / (1.0 - x * x)),
-        Atan => monotone(&|x| 1.0 / (1.0 + x * x)).hidden_if(skips_the_middle()),
-        Tanh => monotone(&|x| x.cosh().powi(-2)).hidden_if(x.width() > MAX_E_FOLDS),
-        Sinh => monotone(&f64::cosh).hidden_if(x.width() > MAX_E_FOLDS),
-        Cosh => x.mapped(ends, of_even(x, f), x.range.map(f64::sinh)).hidden_if(x.width() > MAX_E_FOLDS),
+        Atan => monotone(&|x| 1.0 / (1.0 + x * x)).steep_if(skips_the_middle()),
+        Tanh => monotone(&|x| x.cosh().powi(-2)).steep_if(x.width() > MAX_E_FOLDS),
+        Sinh => monotone(&f64::cosh).steep_if(x.width() > MAX_E_FOLDS),
+        Cosh => x.mapped(ends, of_even(x, f), x.range.map(f64::sinh)).steep_if(x.width() > MAX_E_FOLDS),
         Exp => {
             let range = extremes();
-            x.mapped(ends, range, range).hidden_if(x.width() > MAX_E_FOLDS)
+            x.mapped(ends, range, range).steep_if(x.width() > MAX_E_FOLDS)
         }
-        Sin => x.mapped(ends, sine_range(x.range), quarter_on(1.0)).hidden_if(x.width() > PI),
-        Cos => x.mapped(ends, quarter_on(1.0), quarter_on(2.0)).hidden_if(x.width() > PI),
+        Sin => x.mapped(ends, sine_range(x.range), quarter_on(1.0)).steep_if(x.width() > PI),
+        Cos => x.mapped(ends, quarter_on(1.0), quarter_on(2.0)).steep_if(x.width() > PI),
         Tan if (x.range[0] / PI).round() != (x.range[1] / PI).round() => {
-            Enclosure::erratic(ends, EVERYTHING, Cause::Hidden)
+            Enclosure::erratic(ends, EVERYTHING, Cause::Steep)
         }
         Tan => {
             let range = extremes();
@@ -108,7 +108,7 @@ pub(super) fn power(x: &Enclosure, exponent: f64) -> Enclosure {
     let may_be_steep = !(0.0..=MAX_DEGREE).contains(&exponent);
     let is_steep = may_be_steep && most > 1.05 * least && exponent.abs() * (most / least).ln() > MAX_E_FOLDS;
     let slopes = range_of(exponent - 1.0).map(|slope| exponent * slope);
-    x.mapped(x.ends.map(|x| raised(x, exponent)), range_of(exponent), slopes).hidden_if(is_steep)
+    x.mapped(x.ends.map(|x| raised(x, exponent)), range_of(exponent), slopes).steep_if(is_steep)
 }
 
 /// A truth is 0 or 1.
@@ -136,9 +136,11 @@ pub(super) fn binary(op: Binary, a: &Enclosure, b: &Enclosure, node: u32) -> Enc
         Pow => unary(Unary::Exp, &b.product(&unary(Unary::Ln, a, node)), node),
         Hypot => unary(Unary::Sqrt, &square(a).plus(&square(b)), node),
         Atan2 => angle(a, b, node),
-        Hash => {
-            Enclosure::erratic(ends(), [-1.0, 1.0], if cause == Cause::None { Cause::Hidden } else { cause })
-        }
+        Hash => Enclosure::erratic(
+            ends(),
+            [-1.0, 1.0],
+            if cause == Cause::None { Cause::Branches } else { cause },
+        ),
         First => *a,
         Less | LessOrEqual => {
             let (gap, at_ends) = (a.minus(b), holds_at_ends());

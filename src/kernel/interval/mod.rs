@@ -2,6 +2,7 @@
 
 mod enclosure;
 mod functions;
+mod screening;
 
 pub(crate) use enclosure::{Cause, Enclosure};
 
@@ -10,7 +11,7 @@ use super::graph::{Entry, Graph};
 use super::op::{Binary, Node, Op, Unary};
 use super::scalar::Scalar;
 use enclosure::EVERYTHING;
-use functions::{MAX_DEGREE, binary, power, select, square, unary};
+use functions::{binary, power, select, square, unary};
 
 #[derive(Clone, Copy)]
 enum Step {
@@ -28,6 +29,7 @@ pub(crate) struct Bounds {
     outputs: Vec<Node>,
     callees: Vec<Callee>,
     registers: Vec<Enclosure>,
+    may_hide_features: bool,
 }
 
 impl Bounds {
@@ -62,6 +64,7 @@ impl Bounds {
             steps,
             outputs: roots.iter().map(|&root| places[root as usize]).collect(),
             callees: graph.callees.clone(),
+            may_hide_features: true,
         }
     }
 
@@ -72,49 +75,17 @@ impl Bounds {
 
     /// Whether it calls a function, such as a curve, whose pieces can only be sampled.
     pub fn has_calls(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step, Step::Op(Op::Call { .. })))
+        !self.callees.is_empty()
     }
 
-    /// Whether it can be flat up to a narrow feature, as the inputs that `varies` picks change. A sum of
-    /// waves and polynomials can't, and a pole as mild as gravity's shows from far off.
-    pub fn may_hide_features(&self, varies: impl Fn(usize) -> bool) -> bool {
-        use Unary::{Abs, Atan, Cbrt, Ceil, Cosh, Exp, Floor, Round, Sinh, Sqrt, Tanh, Trunc};
-        const MILDEST: f64 = -3.0;
-        // How each node grows with what varies: the lowest and the highest power. `None` if it is constant.
-        let mut powers: Vec<Option<[f64; 2]>> = Vec::with_capacity(self.steps.len());
-        let scaled = |[low, high]: [f64; 2], n: f64| enclosure::ordered([low * n, high * n]);
-        for step in &self.steps {
-            let of = |node: Node| powers[node as usize].unwrap_or_default();
-            let product = |a: [f64; 2], b: [f64; 2]| [a[0] + b[0], a[1] + b[1]];
-            let sum = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
-            let found = match *step {
-                Step::Input(input) => varies(input).then_some([1.0; 2]),
-                Step::Constant(_) => None,
-                Step::Power(_, base, exponent) => powers[base as usize].map(|it| scaled(it, exponent)),
-                Step::Op(op) if op.operands().all(|operand| powers[operand as usize].is_none()) => None,
-                Step::Op(op) => Some(match op {
-                    Op::Unary(Unary::Neg | Unary::Not, a) | Op::Binary(Binary::First, a, _) => of(a),
-                    Op::Unary(Sqrt, a) => scaled(of(a), 0.5),
-                    Op::Unary(Cbrt, a) => scaled(of(a), 1.0 / 3.0),
-                    Op::Unary(Abs | Atan | Ceil | Cosh | Exp | Floor | Round | Sinh | Tanh | Trunc, _) => {
-                        return true;
-                    }
-                    Op::Unary(..) => [0.0, 1.0],
-                    Op::Binary(Binary::Mul, a, b) => product(of(a), of(b)),
-                    Op::Binary(Binary::Div, a, b) => product(of(a), scaled(of(b), -1.0)),
-                    Op::Binary(Binary::Add | Binary::Sub | Binary::Hypot, a, b) | Op::Select(_, a, b) => {
-                        sum(of(a), of(b))
-                    }
-                    Op::Binary(Binary::Equal | Binary::And | Binary::Or, ..) => [0.0; 2],
-                    Op::Binary(..) | Op::Load { .. } | Op::Call { .. } => return true,
-                }),
-            };
-            if found.is_some_and(|[low, high]| low < MILDEST || high > MAX_DEGREE) {
-                return true;
-            }
-            powers.push(found);
-        }
-        false
+    /// Says which inputs change along a path.
+    pub fn with_variables(self, varies: impl Fn(usize) -> bool) -> Self {
+        Self { may_hide_features: screening::may_hide_features(&self.steps, varies), ..self }
+    }
+
+    /// If not, samples alone follow it, and it need not be run.
+    pub fn may_hide_features(&self) -> bool {
+        self.may_hide_features
     }
 
     /// Bounds the outputs, where `input` gives the path of each input.
@@ -213,7 +184,7 @@ fn call(callee: &Callee, args: [&Enclosure; 3], node: Node) -> Enclosure {
     let [first, last] = [0, 1].map(|side| args.map(|arg| arg.range[side]));
     let joins = (callee.piece(last) - callee.piece(first)).abs();
     if joins > 1.0 {
-        return Enclosure::erratic(ends, EVERYTHING, Cause::Hidden);
+        return Enclosure::erratic(ends, EVERYTHING, Cause::Branches);
     }
     let off_chord = |sample: u32| {
         let share = f64::from(sample) / f64::from(SAMPLES);

@@ -23,6 +23,11 @@ pub(crate) trait Signals {
 
     /// Writes each function's value in that state.
     fn read(&mut self, time: f64, values: &mut [f64]) -> Result<()>;
+
+    /// Whether some function's formula may cross zero and back between its samples in this span.
+    fn may_hide_crossing(&mut self, _span: [f64; 2]) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// The first thing that happens in a part of a step.
@@ -128,6 +133,8 @@ impl Search<'_> {
 
     fn run(&mut self) -> Outcome<Vec<usize>> {
         const MOST_PIECES: usize = 50_000;
+        /// Bounds can stay too wide to tell, so they may cut a step only so often.
+        const MAX_DOUBTS: usize = 400;
         let count = self.watchers.len();
         let mut samples = self.sample(self.from)?.to_vec();
         for (event, &value) in samples.iter().enumerate() {
@@ -135,7 +142,7 @@ impl Search<'_> {
             self.watchers[event].note_start(self.step.start);
         }
         self.follow(&samples, self.from)?;
-        let mut ends = vec![self.to];
+        let (mut ends, mut doubts_left) = (vec![self.to], MAX_DOUBTS);
         for _ in 0..MOST_PIECES {
             let (start, Some(&end)) = (self.reached, ends.last()) else { return Ok(Vec::new()) };
             let times = series::points(start, end);
@@ -154,7 +161,14 @@ impl Search<'_> {
                     || is_resolved(own, band, share)
                     || is_resolved(own, self.noise(event, middle), share)
             };
-            let is_done = is_sampled && (is_least || (0..count).all(is_clear));
+            let mut is_done = is_sampled && (is_least || (0..count).all(is_clear));
+            if is_done
+                && !is_least
+                && doubts_left > 0
+                && self.signals.may_hide_crossing([start, end]).map_err(|error| (None, error))?
+            {
+                (is_done, doubts_left) = (false, doubts_left - 1);
+            }
             // What fails further on may lie beyond a crossing that ends the step.
             match sampled {
                 Err((event, error)) if is_least || error.is_fatal() => {
@@ -228,7 +242,9 @@ impl Search<'_> {
             self.watchers[event].side = side;
             let Some(latest) = watcher.crossing().filter(|_| is_plain) else { continue };
             let is_fresh = latest.time == self.step.start && self.reached != self.from;
-            if side != latest.side && is_fresh && self.has_sunk(event, latest)? {
+            // The last bounce may be so low that it takes several steps to leave the crossing.
+            let is_last_bounce = watcher.was_acted_on && watcher.has_bounces_dying_away(0.0);
+            if side != latest.side && (is_fresh || is_last_bounce) && self.has_sunk(event, latest)? {
                 self.reached = self.from;
                 return Err((Some(event), accumulation(latest.time)));
             }

@@ -2,10 +2,12 @@
 
 use super::mass::Mass;
 use crate::error::{Error, Result};
-use crate::kernel::{Scalar, Series};
+use crate::kernel::{Enclosure, Scalar, Series};
 use crate::numerics::Context;
 use crate::numerics::VectorFunction;
-use crate::ode::{Entry, Jacobian, System, Tracing, check_size, no_formula};
+use crate::ode::{
+    Entry, FeatureSearch, Jacobian, SAMPLES, Samples, Stretch, System, Tracing, Track, check_size, no_formula,
+};
 use crate::text;
 
 pub(super) struct Equations<'a> {
@@ -102,6 +104,21 @@ impl System for Equations<'_> {
         Ok(rates)
     }
 
+    fn may_hide_features(&mut self) -> bool {
+        self.function.bounds().is_some_and(|(bounds, _)| bounds.may_hide_features())
+    }
+
+    fn find_features(&mut self, samples: &mut Samples, search: &mut FeatureSearch) -> Result<()> {
+        let time = Track::line([samples.times[0], samples.times[SAMPLES - 1]].map(|time| self.clamped(time)));
+        let mut allowed: Vec<f64> = (0..samples.states[0].len()).map(|at| search.allowed(at)).collect();
+        if !self.mass.is_identity() {
+            let least = allowed.iter().copied().fold(f64::INFINITY, f64::min) / self.mass.gain(allowed.len());
+            allowed.fill(least);
+        }
+        let Some((bounds, values)) = self.function.bounds() else { return Ok(()) };
+        search.examine(bounds, &inputs(time, samples, values), &|output| allowed[output])
+    }
+
     fn kept_series(&mut self) -> Option<&mut Option<Series>> {
         self.function.kept_series().filter(|_| self.mass.is_identity())
     }
@@ -120,6 +137,19 @@ impl System for Equations<'_> {
 
     fn mass(&self) -> Option<&[(u32, u32, f64)]> {
         self.mass.singular()
+    }
+}
+
+/// The inputs of a function of (t, y) along a step: those two, and then the `values` that it has captured.
+pub(super) fn inputs<'a>(
+    time: Track,
+    samples: &Samples,
+    values: &'a [f64],
+) -> impl Fn(usize, Stretch) -> Enclosure + use<'a> {
+    let state = (0..samples.states[0].len()).map(|component| samples.component(component));
+    let tracks: Vec<Track> = [time].into_iter().chain(state).collect();
+    move |slot, stretch| {
+        tracks.get(slot).map_or_else(|| Enclosure::constant(values[slot]), |it| it.over(stretch))
     }
 }
 

@@ -62,6 +62,13 @@ impl Mass {
         }
     }
 
+    /// About the most that a change in f changes y′ by, for each unit.
+    pub fn gain(&self, len: usize) -> f64 {
+        let mut response: Vec<f64> = (0..len).map(crate::numerics::scatter).collect();
+        self.divide(&mut response);
+        largest(response.into_iter().chain(self.singular().into_iter().flatten().map(|entry| 1.0 / entry.2)))
+    }
+
     /// Solves the algebraic equations, and keeps M y.
     pub fn settle(&self, function: &mut dyn VectorFunction, time: f64, y: &mut [f64]) -> Result<()> {
         let Self::Singular { equations, freedoms, .. } = self else { return Ok(()) };

@@ -118,7 +118,7 @@ impl<'a> Ode<'a> {
         self
     }
 
-    /// Sets its absolute tolerance, in place of 1e-10.
+    /// Sets its absolute tolerance, in place of one that follows the size of each component.
     pub fn atol(mut self, tolerance: f64) -> Self {
         self.options.limits.atol = Some(tolerance);
         self

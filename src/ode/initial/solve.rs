@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::check::{check, choose, refuse_endless, sense};
-use super::equations::Equations;
+use super::equations::{Equations, inputs};
 use super::mass::Mass;
 use super::replay::Replay;
 use super::{Crossing, Event, Options, Solution};
@@ -13,8 +13,8 @@ use crate::numerics::Context;
 use crate::numerics::VectorFunction;
 
 use crate::ode::{
-    Clock, Control, Cost, Driver, Failure, Limits, Memory, Method, Scan, Signals, Span, Stats, Watcher,
-    is_same_time,
+    Clock, Control, Cost, Driver, Failure, Limits, Memory, Method, Samples, Scan, Signals, Span, Stats,
+    Watcher, is_same_time, may_hide_crossing,
 };
 use crate::text;
 
@@ -33,13 +33,8 @@ pub(crate) fn solve(
     let Options { method, dt, limits, times, stops, mass } = options;
     let mass = Mass::new(mass, start.len())?;
     let method = method.transpose()?.unwrap_or_default();
-    let is_cautious = match method {
-        Method::Auto => function.may_hide_pulse(),
-        _ => {
-            method.is_taylor()
-                && (function.may_hide_pulse() || events.iter().any(|event| event.condition.may_hide_pulse()))
-        }
-    };
+    let is_blind = (matches!(method, Method::Auto) || method.is_taylor())
+        && function.bounds().is_none_or(|(bounds, _)| bounds.has_calls());
     let method = choose(method, &mass, start.len())?;
     let mut memory = Memory::default();
     memory.steps.next = dt.unwrap_or(0.0);
@@ -58,7 +53,7 @@ pub(crate) fn solve(
         memory,
         span,
         limits,
-        is_cautious,
+        is_blind,
         clock: Clock::new(span[0] * sense(span), dt),
         time: span[0],
         y: start.into(),
@@ -84,8 +79,8 @@ struct Run<'a, 'b> {
     memory: Memory,
     span: [f64; 2],
     limits: Limits,
-    /// Steps stay short enough to see a pulse.
-    is_cautious: bool,
+    /// The function can't be bounded, so steps stay short enough to sample a pulse.
+    is_blind: bool,
     /// The equations stay as they are, so that a step can be taken again later.
     is_unchanging: bool,
     /// A fixed method's grid, in time that runs forward.
@@ -167,9 +162,8 @@ impl Run<'_, '_> {
         let reach = if to.is_finite() { (to - from).abs() } else { past };
         let may_end_sooner = self.events.iter().any(|event| event.stops) && past < (to - self.time).abs();
         let horizon = if may_end_sooner { self.time + past * sense(self.span) } else { to };
-        let longest =
-            if self.is_cautious { (reach / 100.0).max(1e3 * f64::EPSILON * self.time.abs()) } else { reach };
-        Ok(self.limits.control(longest, [horizon; 2]))
+        let blind = (reach / 100.0).max(1e3 * f64::EPSILON * self.time.abs());
+        Ok(self.limits.wary_control([reach, blind], self.is_blind, [horizon; 2]))
     }
 
     fn bounds(&self, end: f64) -> Span {
@@ -335,5 +329,20 @@ impl Signals for Run<'_, '_> {
     fn read(&mut self, time: f64, values: &mut [f64]) -> Result<()> {
         let mut pairs = self.events.iter_mut().zip(values.chunks_mut(1));
         pairs.try_for_each(|(event, value)| event.condition.evaluate(&[time], &self.between, value))
+    }
+
+    fn may_hide_crossing(&mut self, span: [f64; 2]) -> Result<bool> {
+        let is_suspect =
+            |event: &mut Event| event.condition.bounds().is_some_and(|it| it.0.may_hide_features());
+        if !self.events.iter_mut().any(is_suspect) {
+            return Ok(false);
+        }
+        let mut samples = Samples::default();
+        samples.take(span, self.y.len(), |time, out| {
+            self.driver.interpolate(&mut self.equations, &self.y, time, out)
+        })?;
+        let mut formulas = self.events.iter_mut().filter_map(|event| event.condition.bounds());
+        Ok(formulas
+            .any(|(bounds, values)| may_hide_crossing(bounds, &inputs(samples.time(), &samples, values))))
     }
 }

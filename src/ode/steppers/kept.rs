@@ -91,9 +91,11 @@ impl Kept {
         self.is_stalling = false;
         // The work has no row in the Jacobian, and so lags.
         let used = step.y.len() - usize::from(step.f.system.positions() > 0);
-        for ((last, now), y) in self.residual.iter_mut().zip(residual).zip(&step.y[..used]) {
+        for (at, ((last, now), y)) in self.residual.iter_mut().zip(residual).zip(&step.y[..used]).enumerate()
+        {
             let drift = (step.span.h * now).abs();
-            self.is_stalling |= drift > 0.3 * std::mem::replace(last, drift) && drift > step.tolerance.at(*y);
+            self.is_stalling |=
+                drift > 0.3 * std::mem::replace(last, drift) && drift > step.tolerance.at(at, *y);
         }
     }
 

@@ -129,11 +129,11 @@ impl Stages {
         kept.solve(real);
         kept.jacobian.solve(sigma, complex, |reduced| lu.solve(reduced));
         let mut size = 0.0;
-        for ((parts, y), (&real, complex)) in
-            transformed.iter_mut().zip(step.y).zip(real.iter().zip(&*complex))
+        for (at, ((parts, y), (&real, complex))) in
+            transformed.iter_mut().zip(step.y).zip(real.iter().zip(&*complex)).enumerate()
         {
             *parts = [parts[0] + real, parts[1] + complex.re, parts[2] + complex.im];
-            let tolerance = step.tolerance.at(y.abs().max((y + parts[0] + parts[1]).abs()));
+            let tolerance = step.tolerance.at(at, y.abs().max((y + parts[0] + parts[1]).abs()));
             size = largest([size, largest([real, complex.re, complex.im]) / tolerance]);
         }
         self.transform_back();

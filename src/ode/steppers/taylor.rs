@@ -44,7 +44,7 @@ fn reach(series: &Series, step: &Step) -> Option<f64> {
     const LONG: usize = 24;
     let (order, mut sizes, mut largest_term) = (series.order(), [0.0f64; 2], 0.0);
     for (component, y) in step.y.iter().enumerate() {
-        let weight = (1.0 / SHARE / step.tolerance.at(*y)).min(f64::MAX);
+        let weight = (1.0 / SHARE / step.tolerance.at(component, *y)).min(f64::MAX);
         let [last, before] = [series.coefficient(order, component), series.coefficient(order - 1, component)];
         sizes = [largest([sizes[0], weight * last]), largest([sizes[1], weight * before])];
         largest_term = largest([largest_term, last, before]);
@@ -60,7 +60,7 @@ fn reach(series: &Series, step: &Step) -> Option<f64> {
 /// A high order allows steps in which large terms cancel. This keeps the sixth below the state's size.
 fn reach_without_cancelling(series: &Series, step: &Step) -> f64 {
     let share = |(component, y): (usize, &f64)| {
-        series.coefficient(6, component) / step.tolerance.at(*y) * step.tolerance.relative
+        series.coefficient(6, component) / step.tolerance.plain(*y) * step.tolerance.relative
     };
     inverse_root(largest(step.y.iter().enumerate().map(share)), 6)
 }
@@ -69,7 +69,7 @@ fn reach_without_cancelling(series: &Series, step: &Step) -> f64 {
 fn fits(step: &Step, by_series: &[f64], unit: f64, f: &[f64]) -> Verdict {
     let (h, per_unit) = (step.span.h.abs(), 1.0 / unit);
     let rounding = 64.0 * f64::EPSILON * h * largest(f.iter().copied());
-    let sizes = step.y.iter().zip(&*step.next).map(|(y, next)| step.tolerance.at(y.abs().max(next.abs())));
+    let sizes = (0..step.y.len()).map(|at| step.tolerance.at(at, step.y[at].abs().max(step.next[at].abs())));
     let excess = |((slope, f), tolerance): ((&f64, &f64), f64)| {
         h * (slope * per_unit - f) / (4.0 * tolerance + rounding.min(1e4 * tolerance))
     };

@@ -26,7 +26,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Differential equations");
     api.function(
         "solve_ode(f, y0, span, options?)",
-        "Solves y′ = `|t, y| ..` from `y0` over `[t0, t1]`, with `#{method: \"auto\", dt, rtol: 1e-8, atol: 1e-10, min_step, max_step, times, stops, mass_matrix, events: [#{when: |t, y| number, direction: 0, stop: false, action: |t, y| new_y}]}`.",
+        "Solves y′ = `|t, y| ..` from `y0` over `[t0, t1]`, with `#{method: \"auto\", dt, rtol: 1e-8, atol, min_step, max_step, times, stops, mass_matrix, events: [#{when: |t, y| number, direction: 0, stop: false, action: |t, y| new_y}]}`.",
         solve_ode,
     );
     api.function(

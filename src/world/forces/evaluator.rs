@@ -6,6 +6,7 @@ use super::Jet;
 use super::batch::{Batch, Slope, Source, Task};
 use super::compiled::Compiled;
 use super::direct::Direct;
+use super::features::Bounded;
 use super::symbols::{Arguments, Symbols};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Scalar;
@@ -119,9 +120,9 @@ impl Evaluator {
         self.compiled().is_none()
     }
 
-    /// Two bodies may also meet for a moment only.
-    pub(super) fn may_hide_pulse(&self) -> bool {
-        self.role.subjects() == 2 || self.compiled().is_none_or(|compiled| compiled.may_hide_pulse)
+    pub(super) fn bounded(&mut self) -> Option<Bounded<'_>> {
+        let Traced { compiled, values, .. } = self.traced.as_mut()?;
+        Some(compiled.as_mut().ok()?.bounded(values))
     }
 
     pub(super) fn is_branching_path(&self) -> bool {

@@ -29,8 +29,8 @@ struct PairScratch {
 }
 
 pub(super) struct Law {
-    evaluator: usize,
-    cutoff: Option<f64>,
+    pub evaluator: usize,
+    pub cutoff: Option<f64>,
 }
 
 impl Law {

@@ -9,6 +9,7 @@ mod dependence;
 mod direct;
 mod evaluator;
 mod evaluators;
+mod features;
 mod feed;
 mod gravitation;
 mod jet;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 
 pub(super) use blame::Suspect;
 pub(super) use evaluator::Evaluator;
+pub(super) use features::Stages;
 pub(super) use jet::{Jet, changed_length};
 pub(super) use spins::Torques;
 pub(super) use springs::SpringReading;
@@ -106,7 +108,6 @@ pub(super) struct Forces {
     /// Some closure is called rather than compiled, so it may read or change anything.
     pub calls_closures: bool,
     pub has_opaque_closures: bool,
-    pub may_hide_pulse: bool,
     pub has_branching_paths: bool,
     /// While this is `Some`, each force is checked, and the first that is not finite is noted.
     pub inquest: Option<Option<Culprit>>,
@@ -203,7 +204,6 @@ impl Forces {
         let all = || self.evaluators.iter();
         self.calls_closures = all().any(|evaluator| !evaluator.is_compiled());
         self.has_opaque_closures = all().any(Evaluator::is_opaque);
-        self.may_hide_pulse = all().any(Evaluator::may_hide_pulse);
         self.has_branching_paths = all().any(Evaluator::is_branching_path);
         self.reads_velocity = self.springs.is_damped()
             || applied().any(|applied| matches!(applied.kind, Kind::Wind(_)))

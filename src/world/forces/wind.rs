@@ -6,7 +6,10 @@ use nalgebra::Matrix3;
 use super::assembly::{Assembly, Mover};
 use super::batch::{Batch, Slope, Source, Task};
 use super::evaluators::Evaluators;
+use super::features::{Calls, Stages};
 use crate::error::Result;
+use crate::numerics::largest;
+use crate::ode::FeatureSearch;
 use crate::world::model::Model;
 use crate::world::motion::Loads;
 use crate::world::{Stage, SurfaceId, Vec3};
@@ -88,6 +91,29 @@ impl Wind {
             }
         }
         Ok(())
+    }
+
+    /// `allowed` is the error in a mean force that does not matter. A gust δu changes the force by ρ A u δu.
+    pub fn find_features(
+        &self,
+        stages: &Stages,
+        evaluators: &mut Evaluators,
+        search: &mut FeatureSearch,
+        allowed: f64,
+    ) -> Result<()> {
+        let Some(mut calls) = Calls::of(&mut evaluators[self.evaluator], stages) else { return Ok(()) };
+        let pressure = self.density * (1.0 + largest(self.air.iter().copied()));
+        self.triangles.iter().try_for_each(|corners| {
+            let center = |axis: usize| {
+                stages.track(|stage| corners.iter().map(|&row| stage.component(row, axis)).sum::<f64>() / 3.0)
+            };
+            let [a, b, c] = corners.map(|row| stages.first().motion.pos(row));
+            calls.examine(
+                &[0, 1, 2].map(center),
+                search,
+                2.0 * allowed / (pressure * (b - a).cross(&(c - a)).norm()),
+            )
+        })
     }
 
     pub fn add_to(&mut self, stage: &Stage, evaluators: &mut Evaluators, loads: &mut Loads) -> Result<()> {

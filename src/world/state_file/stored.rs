@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::geometry::{Mesh, Outline, Part};
 use crate::io::state::*;
-use crate::ode::{Arrival, Clock, Direction, Gaps, Memory, Span, Steps, Stiffness, Watcher};
+use crate::ode::{Arrival, Clock, Direction, Gaps, Memory, Scales, Span, Steps, Stiffness, Watcher};
 use crate::world::corners::Corners;
 use crate::world::hits::Pending;
 use crate::world::hooks::History;
@@ -54,7 +54,7 @@ structs! {
     History = HistoryEntry { times, values }
     Hit = HitEntry { a, b, time, point, normal, impulse, friction_impulse }
     Material = MaterialEntry { restitution, friction, static_friction, is_ghost, group }
-    Memory = MemoryEntry { steps, stiffness, history, linearised_at }
+    Memory = MemoryEntry { steps, stiffness, scales, history, linearised_at }
     Mesh = MeshEntry { vertices, triangles }
     Motor = MotorEntry { speed, max_force }
     Part = PartEntry { shape, pos, rot }
@@ -63,6 +63,7 @@ structs! {
     Record = ContactEntry {
         phase, strain, strained_at, together_until, was_together, together_steps, first_together, presses
     }
+    Scales = ScalesEntry { peaks, mean_squares, is_from_zero, elapsed, changes }
     SetUp = SetUpEntry { bodies, others, names, origin }
     Span = SpanEntry { start, end, h }
     Steps = StepsEntry { next, last, last_error, order, alike, fingerprint }

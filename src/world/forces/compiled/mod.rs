@@ -1,12 +1,13 @@
 //! Derives kernels from a function's formula, and feeds them from the world.
 
+mod bounds;
 mod copies;
 mod derived;
 mod reactions;
 
 use super::batch::{Batch, Slope, Source, Task};
 use super::feed::{Feed, fill_uniforms, gather, trace_back};
-use crate::kernel::{Kernel, Output, Rows, Scalar, Truth, branches, tangents};
+use crate::kernel::{Bounds, Kernel, Output, Rows, Scalar, Truth, branches, tangents};
 use crate::world::{BodyId, Formula, Input, Role, Stage, Total, World};
 
 /// A kernel for one task and one shape of batch.
@@ -36,7 +37,7 @@ pub(super) struct Compiled {
     slopes: Vec<(usize, Feed)>,
     /// For a potential, the x of each body that it names, and of the centre of mass if it reads that.
     pushed: Vec<Feed>,
-    pub may_hide_pulse: bool,
+    bounds: Option<Bounds>,
     /// It is a path or a rotation that follows the time alone, and has branches.
     pub is_branching_path: bool,
 }
@@ -70,7 +71,7 @@ impl Compiled {
         Self {
             is_branching_path: is_path
                 && formula.graph.record(|| branches_in_time(&formula.value, &formula.inputs).is_some()),
-            may_hide_pulse: formula.graph.may_hide_pulse(),
+            bounds: None,
             pushed: if role.is_potential() { reactions::pushed(&formula.inputs) } else { Vec::new() },
             formula,
             role,

@@ -1,6 +1,7 @@
 //! The forces of springs: T = k (length − rest) + damping × rate, or a law's, along the spring.
 
 mod formula;
+mod laws;
 mod runs;
 mod slopes;
 

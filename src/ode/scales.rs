@@ -1,0 +1,174 @@
+//! The tolerance where no `atol` is set. It follows the problem's own scales, so that neither its units nor
+//! its frame of reference change the answer. It is never looser than the plain one.
+
+use std::ops::Range;
+
+use super::memory::Scales;
+use super::step::{START, Step};
+use super::tolerance::Scaled;
+use super::{Limits, noise};
+use crate::error::{Result, has_failed};
+use crate::numerics::largest;
+
+/// The absolute tolerance of what has no scale yet. It lies far below any physical quantity.
+const MIN_TOLERANCE: f64 = 1e-80;
+
+/// Fits the tolerance to each try at one step.
+pub(super) struct Scaling {
+    is_implicit: bool,
+    /// A time that the user means to cover in any case.
+    least_time: f64,
+    /// The components that are positions, those that are velocities, and the others that have units.
+    classes: [Range<usize>; 3],
+    /// The rounding noise in each component's derivative.
+    noise: Vec<f64>,
+    acceleration: f64,
+    /// The length that the tolerance is fitted to.
+    length: f64,
+    /// What `Scales::changes` becomes if this try is accepted.
+    changes: [f64; 2],
+}
+
+impl Scaling {
+    /// The slope at the step's start must be known.
+    pub fn new(step: &mut Step, is_implicit: bool, least_time: f64) -> Result<Self> {
+        let (n, y) = (step.f.system.positions(), step.y);
+        let len = y.len() - step.f.system.unscaled();
+        if step.memory.scales.peaks.len() != len {
+            // A coordinate such as sin(PI) was meant to be 0.
+            let zero = |at: usize| if at < n { 1e-14 * largest(y[..n].iter().copied()) } else { 0.0 };
+            let zeros = [zero(0), 0.0];
+            step.memory.scales = Scales {
+                peaks: vec![0.0; len],
+                mean_squares: vec![0.0; len],
+                is_from_zero: (0..len).map(|at| y[at].abs() <= zeros[usize::from(at >= n)]).collect(),
+                elapsed: 0.0,
+                changes: step.memory.scales.changes,
+            };
+        }
+        let mut acceleration = largest(step.slopes.at[START][n..2 * n].iter().copied());
+        // Joints and contacts cancel the forces only to the accuracy of their solver.
+        if step.f.system.is_constrained() {
+            let mut free = vec![0.0; y.len() - n];
+            if !has_failed(step.f.system.free_acceleration(step.span.start, y, &mut free))? {
+                acceleration = acceleration.max(largest(free[..n].iter().copied()));
+            }
+        }
+        let classes = [0..n, n..2 * n, 2 * n..len];
+        Ok(Self {
+            is_implicit,
+            least_time,
+            classes,
+            noise: vec![0.0; len],
+            acceleration,
+            length: 0.0,
+            changes: [0.0; 2],
+        })
+    }
+
+    pub fn suits(&self, length: f64) -> bool {
+        (0.8..1.25).contains(&(length / self.length))
+    }
+
+    /// Sets the tolerance for a try of this length. With `measures_noise` it costs an evaluation.
+    pub fn fit(&mut self, step: &mut Step, length: f64, measures_noise: bool) -> Result<()> {
+        self.length = length;
+        self.limit_sizes(step, length);
+        self.set_absolute(step, length);
+        let [positions, velocities, others] = self.classes.clone();
+        if measures_noise {
+            // A component this faint may be nothing but rounding, which one sample often misses.
+            let faint = 1e-12 * largest(step.y[others.clone()].iter().copied());
+            let is_faint = |at: usize| {
+                step.memory.scales.is_from_zero[at]
+                    && step.y[at] != 0.0
+                    && step.memory.scales.peaks[at] < faint
+            };
+            let samples = if others.clone().any(is_faint) { 6 } else { 1 };
+            (0..samples).try_for_each(|sample| noise::measure(step, &mut self.noise, sample))?;
+            let clean: Vec<f64> = others.clone().map(|at| step.tolerance.at(at, step.y[at])).collect();
+            let is_noisy = |at: usize, error: f64| others.contains(&at) && error > clean[at - others.start];
+            noise::propagate(step, &mut self.noise, length, is_noisy)?;
+        }
+        let scaled = &mut step.tolerance.scaled;
+        scaled.iter_mut().zip(&self.noise).for_each(|(own, noise)| own.absolute += length * noise);
+        let of_velocities = scaled[positions].iter_mut().zip(&self.noise[velocities]);
+        of_velocities.for_each(|(own, noise)| own.absolute += length * length * noise);
+        Ok(())
+    }
+
+    /// A position or a velocity counts for no more than the forces change it by, in the time that some
+    /// steps take: a uniform motion is integrated exactly, however fast. And in a spike, as at a comet's
+    /// closest approach, y δy is held to the mean of y², so that the energy is right afterwards.
+    fn limit_sizes(&mut self, step: &mut Step, length: f64) {
+        const SPIKE: f64 = 16.0;
+        let Scales { mean_squares, changes, elapsed, .. } = &step.memory.scales;
+        // About a radian of an oscillation.
+        let time = length * if self.is_implicit { 128.0 } else { 16.0 };
+        let speed = time * self.acceleration;
+        self.changes = [changes[0].max(time * speed), changes[1].max(speed)];
+        // The start itself may be a spike, for as long as the steps keep growing.
+        let is_early = *elapsed < 200.0 * length;
+        let spike =
+            SPIKE * if is_early { ((elapsed + length) / self.least_time).clamp(1e-6, 1.0) } else { 1.0 };
+        let tolerance = &mut *step.tolerance;
+        tolerance.rounding = f64::EPSILON * if self.is_implicit { 1024.0 } else { 8.0 };
+        tolerance.scaled.clear();
+        for (class, limit) in self.classes.iter().zip([self.changes[0], self.changes[1], f64::INFINITY]) {
+            let scaled = |(y, mean): (&f64, &f64)| {
+                let bound = spike * if *elapsed > 0.0 { *mean } else { y * y };
+                let is_spike = !self.is_implicit && y * y > bound;
+                Scaled { absolute: 0.0, max_size: if is_spike { limit.min(bound / y.abs()) } else { limit } }
+            };
+            tolerance
+                .scaled
+                .extend(step.y[class.clone()].iter().zip(&mean_squares[class.clone()]).map(scaled));
+        }
+    }
+
+    /// `atol` is a share of each component's greatest size so far. One that started at 0 borrows its
+    /// class's scale, since its first steps have no digits of their own to keep.
+    fn set_absolute(&self, step: &mut Step, length: f64) {
+        let Scales { peaks, is_from_zero, .. } = &step.memory.scales;
+        let (y, slope, scaled) = (step.y, &step.slopes.at[START], &mut step.tolerance.scaled);
+        let share_of = |size: f64| Limits::ATOL * size.min(1.0);
+        for (kind, class) in self.classes.iter().enumerate() {
+            let size = |at: usize| y[at].abs().max(length * slope[at].abs()).min(scaled[at].max_size);
+            let scale = largest(class.clone().map(|at| size(at).max(peaks[at])));
+            let borrowed = share_of(scale).max(MIN_TOLERANCE);
+            for at in class.clone() {
+                scaled[at].absolute = match kind {
+                    0 if !is_from_zero[at] => share_of(peaks[at]).max(MIN_TOLERANCE),
+                    0 | 1 => borrowed,
+                    // These have units of their own, so only the faintest take the others' scale.
+                    _ if is_from_zero[at] && peaks[at] < borrowed => share_of(borrowed).max(MIN_TOLERANCE),
+                    // What has decayed keeps four digits in a step, since it may grow again.
+                    _ => share_of(peaks[at]).min((1e-4 * y[at].abs()).max(1e-30 * peaks[at])),
+                };
+            }
+        }
+    }
+
+    /// Notes the step that was accepted.
+    pub fn record(&self, step: &mut Step) {
+        /// What is left of the changes after a step, so that they outlast the short steps at a jump.
+        const RETAINED: f64 = 0.9;
+        let Scales { peaks, mean_squares, changes, elapsed, .. } = &mut step.memory.scales;
+        *changes = self.changes.map(|change| (RETAINED * change).min(f64::MAX));
+        *elapsed += step.span.h.abs();
+        let weight = step.span.h.abs() / *elapsed;
+        for (at, (peak, mean)) in peaks.iter_mut().zip(mean_squares).enumerate() {
+            let (y, next) = (step.y[at], step.next[at]);
+            let max_size = step.tolerance.scaled.get(at).map_or(f64::INFINITY, |own| own.max_size);
+            *peak = peak.max(y.abs().max(next.abs()).min(max_size));
+            *mean += weight * (((y * y + next * next) / 2.0).min(f64::MAX) - *mean);
+        }
+    }
+}
+
+/// The scale that the plain `atol` is a share of, where the problem is smaller than 1.
+pub(super) fn overall_scale(step: &Step) -> f64 {
+    let len = Some(step.f.system.positions()).filter(|&n| n > 0).unwrap_or(step.y.len());
+    let sizes = step.y.iter().take(len).chain(step.memory.scales.peaks.iter().take(len));
+    Some(largest(sizes.copied())).filter(|size| size.is_normal()).map_or(1.0, |size| size.min(1.0))
+}
