@@ -115,17 +115,19 @@ pub(super) fn split(text: &str, delimiter: u8, most: usize) -> Result<Vec<Record
     let spaced: Option<String> =
         (delimiter == b' ').then(|| text.lines().take(most).map(with_single_spaces).collect());
     let text = spaced.as_deref().unwrap_or(text);
-    let reader = csv::ReaderBuilder::new()
+    let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
         .delimiter(delimiter)
         .from_reader(text.as_bytes());
-    let (mut records, mut last_line) = (Vec::new(), 0);
-    for cells in reader.into_records() {
-        let cells = cells.map_err(|cause| Error::invalid(cause.to_string()))?;
+    let (mut records, mut last_line, mut buffer) = (Vec::new(), 0, csv::StringRecord::new());
+    while reader.read_record(&mut buffer).map_err(|cause| Error::invalid(cause.to_string()))? {
+        // A clone would keep the room of the longest record so far.
+        let mut cells = csv::StringRecord::with_capacity(buffer.as_slice().len(), buffer.len());
+        cells.extend(&buffer);
         budget::spend(1 + cells.len())?;
         // A record's position is that of the empty lines before it.
-        let (byte, line) = cells.position().map_or((0, 1), |at| (at.byte() as usize, at.line() as usize));
+        let (byte, line) = buffer.position().map_or((0, 1), |at| (at.byte() as usize, at.line() as usize));
         let gap = text.as_bytes().iter().skip(byte).take_while(|&&byte| byte == b'\n').count();
         let (line, raw) = (line + gap, text.get(byte + gap..).unwrap_or_default());
         let is_comment = raw.starts_with("# ")
@@ -157,7 +159,8 @@ pub(super) fn usual_width(records: &[Record]) -> (usize, usize) {
 
 pub(super) fn records_of(text: &str, delimiter: u8) -> Result<Vec<Record>> {
     // A record, its cells, and the row that is made of them.
-    budget::reserve(text.matches('\n').count(), 400)?;
+    let count = |wanted: u8| text.bytes().filter(|&byte| byte == wanted).count();
+    budget::reserve(400 * count(b'\n') + 40 * count(delimiter) + text.len(), 1)?;
     let records = split(text, delimiter, usize::MAX)?;
     match records.last() {
         None => Err(Error::invalid("it is empty")),
