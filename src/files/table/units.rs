@@ -7,7 +7,7 @@ const PREFIXES: &str = "p n u µ μ \u{fffd} m c d h k M G";
 const SYMBOLS: &str = "s m g A K V W J N C F H T L l Hz Pa Ω Ohm ohm bar mol eV rad Nm Wh Ah";
 /// In lower case, and in the singular.
 const WORDS: &str = "% ° \u{fffd} a.u. amp ampere arb atm celsius count day db dbm dbv deg degc degf degree ft gram hour hr \
-    hertz inch index joule kelvin kilogram lb lbf lux meter metre microsecond millimeter millimetre millisecond millivolt \
+    hertz inch index joule kelvin kg kilogram lb lbf lux meter metre microsecond millimeter millimetre millisecond millivolt \
     min minute newton none ohm pascal percent pixel ppm psi px radian rpm sample sec second sequence volt watt";
 
 fn is_in(list: &str, word: &str) -> bool {
