@@ -13,6 +13,8 @@ mod errors;
 mod files;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod limits;
+#[cfg(all(feature = "cli", unix))]
+mod mixed;
 #[cfg(feature = "cli")]
 mod outputs;
 mod own_engine;
