@@ -190,11 +190,18 @@ impl World {
         // The path may follow other bodies, so the whole world moves on.
         let (row, mut motion) = (self.body_row(id)?, self.content.motion.clone());
         motion.compact();
+        let loads = self.is_restrained().then(|| self.restraining_loads()).transpose()?;
         self.with_fresh_workspace(|workspace, _| {
             let (mut dynamics, mut rates) = (Dynamics::new(self, workspace), vec![0.0; motion.y.len()]);
             let (velocities, accelerations) = rates.split_at_mut(dynamics.positions());
             velocities.copy_from_slice(&motion.y[velocities.len()..][..velocities.len()]);
             dynamics.free_acceleration(self.time(), &motion.y, accelerations)?;
+            if let Some(loads) = &loads {
+                let mut accelerations = Loads::new(accelerations, self.body_count());
+                for (row, inverse_mass) in dynamics.workspace.forces.inverse_masses.iter().enumerate() {
+                    accelerations.add(row, *inverse_mass * loads.on(row).0);
+                }
+            }
             let mut velocity_after = |delay: f64| {
                 let mut later: Vec<f64> =
                     motion.y.iter().zip(&rates).map(|(y, rate)| y + delay * rate).collect();

@@ -187,29 +187,37 @@ impl World {
     }
 }
 
-/// A stage as it would go on if every body kept its velocities, and every variable its rate.
+/// A stage as it would go on if every body kept its velocities, and every variable followed its rate.
 pub(super) struct Drift<'a> {
     stage: &'a Stage<'a>,
     rates: Vec<f64>,
 }
 
+fn rates_at(stage: &Stage) -> Result<Vec<f64>> {
+    let rate = |variable: &Variable| match variable.mass_of {
+        None => variable.function.call(stage, &Call::default()).map(|rate| rate.x),
+        Some(_) => Ok(0.0),
+    };
+    stage.world.model().variables.items().iter().map(rate).collect()
+}
+
 impl<'a> Drift<'a> {
     pub fn from(stage: &'a Stage<'a>) -> Result<Self> {
-        let rate = |variable: &Variable| match variable.mass_of {
-            None => variable.function.call(stage, &Call::default()).map(|rate| rate.x),
-            Some(_) => Ok(0.0),
-        };
-        Ok(Self {
-            stage,
-            rates: stage.world.model().variables.items().iter().map(rate).collect::<Result<_>>()?,
-        })
+        Ok(Self { stage, rates: rates_at(stage)? })
     }
 
+    /// By the midpoint rule, so that the variables' second derivatives are right too.
     pub fn after<T>(&self, delay: f64, evaluate: impl FnOnce(&Stage) -> Result<T>) -> Result<T> {
+        let rates =
+            if self.rates.is_empty() { Vec::new() } else { self.along(&self.rates, delay / 2.0, rates_at)? };
+        self.along(&rates, delay, evaluate)
+    }
+
+    fn along<T>(&self, rates: &[f64], delay: f64, evaluate: impl FnOnce(&Stage) -> Result<T>) -> Result<T> {
         let (world, time, mut motion) =
             (self.stage.world, self.stage.time + delay, self.stage.motion.to_motion());
         world.drift(&mut motion.y, motion.stride, delay);
-        motion.slots_mut().iter_mut().zip(&self.rates).for_each(|(value, rate)| *value += delay * rate);
+        motion.slots_mut().iter_mut().zip(rates).for_each(|(value, rate)| *value += delay * rate);
         world.weigh_by_calls(time, &mut motion)?;
         evaluate(&Stage::new(world, time, motion.columns()))
     }

@@ -129,7 +129,13 @@ impl Evaluator {
         self.compiled().is_some_and(|compiled| compiled.is_branching_path)
     }
 
-    /// Of such a path. NaN where its formula does not apply.
+    pub(super) fn is_following_path(&self) -> bool {
+        matches!(self.role, Role::Path | Role::Turn)
+            && self.function.sees_world()
+            && self.may_read_other_bodies()
+    }
+
+    /// Of a branching path. NaN where its formula does not apply.
     pub(super) fn branch(&mut self, stage: &Stage) -> f64 {
         let Some(Traced { compiled: Ok(compiled), values, .. }) = &mut self.traced else { return f64::NAN };
         let mut branch = [0.0];
@@ -153,7 +159,7 @@ impl Evaluator {
         self.compiled().is_none_or(Compiled::reads_own_rotation)
     }
 
-    /// That of a constraint, which has `targets` in order, has slopes for the bodies that it reads.
+    /// It has slopes for the bodies that it reads. A constraint's `targets` are in order.
     pub fn jet(&mut self, stage: &Stage, targets: &[usize]) -> Result<Jet> {
         let named = |compiled: &Compiled| -> Option<Vec<usize>> {
             compiled.posed_bodies().into_iter().map(|id| stage.world.model().bodies.find(id)).collect()
@@ -171,9 +177,8 @@ impl Evaluator {
         }
         let direct = self.direct(stage);
         let rows = match named {
-            _ if targets.is_empty() => Ok(Vec::new()),
             Some(rows) => Ok(rows),
-            None => direct.constrained_rows(targets),
+            None => direct.rows_read(targets),
         };
         let jet = rows.and_then(|rows| direct.jet(rows)).map_err(|error| direct.in_context(error, &[]))?;
         self.warn_if_interpreted(stage.world, 1);

@@ -42,8 +42,8 @@ impl Jet {
 }
 
 impl Direct<'_> {
-    /// The rows of a constraint's `targets`, and of the other bodies that it depends on.
-    pub fn constrained_rows(&self, targets: &[usize]) -> Result<Vec<usize>> {
+    /// The rows of the `targets`, and of the other bodies that it depends on.
+    pub fn rows_read(&self, targets: &[usize]) -> Result<Vec<usize>> {
         let others: Vec<usize> =
             (0..self.stage.motion.len).filter(|row| targets.binary_search(row).is_err()).collect();
         let found = self.dependences(&others, 1, |stage, _| self.function.call_for_numbers(stage))?;

@@ -109,6 +109,8 @@ pub(super) struct Forces {
     pub calls_closures: bool,
     pub has_opaque_closures: bool,
     pub has_branching_paths: bool,
+    /// Some path may follow a body.
+    pub has_following_paths: bool,
     /// While this is `Some`, each force is checked, and the first that is not finite is noted.
     pub inquest: Option<Option<Culprit>>,
 }
@@ -205,6 +207,7 @@ impl Forces {
         self.calls_closures = all().any(|evaluator| !evaluator.is_compiled());
         self.has_opaque_closures = all().any(Evaluator::is_opaque);
         self.has_branching_paths = all().any(Evaluator::is_branching_path);
+        self.has_following_paths = all().any(Evaluator::is_following_path);
         self.reads_velocity = self.springs.is_damped()
             || applied().any(|applied| matches!(applied.kind, Kind::Wind(_)))
             || all().any(Evaluator::may_read_velocity);

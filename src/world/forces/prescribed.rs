@@ -29,16 +29,24 @@ impl Forces {
         Ok(())
     }
 
-    /// The acceleration and ω′ of each animated body, if the bodies that its path follows have none.
-    pub fn animated_accelerations(&mut self, stage: &Stage) -> Result<Vec<(usize, Six)>> {
+    /// The row of each animated body, with the jets of its path and of its rotation.
+    pub fn jets_of_animations(&mut self, stage: &Stage) -> Result<Vec<(usize, [Option<super::Jet>; 2])>> {
         let of = |&Animation { row, path, turn }: &Animation| {
             let mut jet =
                 |index: Option<usize>| index.map(|index| self.evaluators[index].jet(stage, &[])).transpose();
-            let linear = jet(path)?.map_or(Vec3::zeros(), |jet| Vec3::from_column_slice(jet.order(2)));
-            let angular = jet(turn)?.map_or(Vec3::zeros(), |jet| jet.turning().2);
-            Ok((row, Six::from_iterator(linear.iter().chain(&angular).copied())))
+            Ok((row, [jet(path)?, jet(turn)?]))
         };
         self.animations.iter().map(of).collect()
+    }
+
+    /// The acceleration and ω′ of each animated body, if the bodies that its path follows have none.
+    pub fn animated_accelerations(&mut self, stage: &Stage) -> Result<Vec<(usize, Six)>> {
+        let of = |(row, [path, turn]): (usize, [Option<super::Jet>; 2])| {
+            let linear = path.map_or(Vec3::zeros(), |jet| Vec3::from_column_slice(jet.order(2)));
+            let angular = turn.map_or(Vec3::zeros(), |jet| jet.turning().2);
+            (row, Six::from_iterator(linear.iter().chain(&angular).copied()))
+        };
+        Ok(self.jets_of_animations(stage)?.into_iter().map(of).collect())
     }
 
     fn branching_paths(&mut self) -> impl Iterator<Item = &mut super::Evaluator> {

@@ -28,7 +28,7 @@ pub(in crate::world) struct Cushion {
 impl Cushion {
     /// For the stop in this row, over a step of `h`. The springs' fastest rate is `stiffness`.
     pub(super) fn new(
-        Survey { bodies, rows, sites }: &Survey,
+        Survey { bodies, rows, sites, .. }: &Survey,
         stop: usize,
         h: f64,
         stiffness: f64,

@@ -11,6 +11,7 @@ mod colliders;
 mod conflict;
 mod cushion;
 mod effects;
+mod following;
 mod gauges;
 mod impact;
 mod joints;

@@ -3,6 +3,7 @@
 use super::Restraint;
 use super::bodies::{Bodies, six, write_rate};
 use super::conflict::CANNOT_FOLLOW;
+use super::following::follow;
 use super::mode::{Mode, State};
 use super::rod_tree::RodTree;
 use super::rows::{FINENESS, Kind, Row, slip};
@@ -77,11 +78,9 @@ impl Restraint {
     }
 
     /// Writes the multipliers to `forces`, and adds their accelerations to the bodies'.
-    pub(super) fn react(
-        &mut self,
-        Survey { bodies, rows, .. }: &mut Survey,
-        forces: &mut Vec<f64>,
-    ) -> Result<()> {
+    pub(super) fn react(&mut self, survey: &mut Survey, forces: &mut Vec<f64>) -> Result<()> {
+        const MAX_ROUNDS: usize = 30;
+        let Survey { bodies, rows, followers, .. } = survey;
         forces.clear();
         forces.resize(rows.len(), 0.0);
         let mode = &*self.mode.clone();
@@ -95,6 +94,25 @@ impl Restraint {
                 _ => {}
             }
         }
+        self.hold_rows(mode, bodies, rows, forces)?;
+        let mut passed_on = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            if !follow(followers, bodies, rows, &mut passed_on) {
+                break;
+            }
+            self.hold_rows(mode, bodies, rows, forces)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the multipliers, and their accelerations, that leave the mode's rows with none.
+    fn hold_rows(
+        &mut self,
+        mode: &Mode,
+        bodies: &mut Bodies,
+        rows: &[Row],
+        forces: &mut [f64],
+    ) -> Result<()> {
         let (held, drag) = (held(rows, mode, false), |stop: usize| drag(rows, mode, stop));
         if !mode.sites.is_empty() && held.clone().any(|(index, _)| drag(index).is_some()) {
             for (index, row) in held.clone() {
@@ -112,9 +130,9 @@ impl Restraint {
         let system =
             self.solve(false, bodies, held.clone().map(|it| it.1), |row| -row.acceleration(bodies))?;
         for ((index, _), &force) in held.zip(&system.multipliers) {
-            forces[index] = force;
+            forces[index] += force;
             if let Some(shares) = drag(index) {
-                forces[index + 1..][..2].copy_from_slice(&shares.map(|share| share * force));
+                forces[index + 1..].iter_mut().zip(shares).for_each(|(sum, share)| *sum += share * force);
             }
         }
         for (body, scaled) in system.moves() {

@@ -3,6 +3,7 @@
 use super::bodies::{Bodies, add_rate, displace, halves};
 use super::clusters::Clusters;
 use super::colliders::Site;
+use super::following::{Follower, find_followers};
 use super::joints::{add_joint_rows, add_stretch_rows};
 use super::rows::{Kind, Owner, Row, slip};
 use crate::error::Result;
@@ -18,6 +19,8 @@ pub(super) struct Survey {
     pub bodies: Bodies,
     pub sites: Vec<Site>,
     pub rows: Vec<Row>,
+    /// They are found with the accelerations.
+    pub followers: Vec<Follower>,
 }
 
 impl Dynamics<'_> {
@@ -70,12 +73,13 @@ impl Dynamics<'_> {
             .cushions
             .iter()
             .for_each(|cushion| cushion.add_to(self.world, velocities, rates));
-        let Survey { bodies, rows, .. } = survey;
+        let Survey { bodies, rows, followers, .. } = survey;
         bodies.read_accelerations(self.world, rates);
         let stage = Stage::new(self.world, t, Columns::compact(y, self.world.body_count()));
         for (body, acceleration) in self.workspace.forces.animated_accelerations(&stage)? {
             bodies.accelerations[body] = acceleration;
         }
+        *followers = find_followers(&stage, &mut self.workspace.forces, rows)?;
         for row in rows {
             if let Kind::Effort(effort) = row.kind {
                 row.exert(effort, bodies);

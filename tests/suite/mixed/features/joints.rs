@@ -63,6 +63,12 @@ pub const ALL: &[Feature] = &[
     feature("rod on a moving anchor", &[Rough, External, Driven], |s| {
         s.joining(false, |_, _| "let at = p.pos; world.rod(p, |t| at + [0.05 * sin(6 * t), 0.6, 0]);".into())
     }),
+    feature("rod on an anchor that follows a body", &[Rough, External, Driven], |s| {
+        format!(
+            "let q = {}; world.rod(world.particle(#{{ pos: q.pos + [0.3, 9] }}), |t| q.pos + [0, 9.5]);",
+            s.any()
+        )
+    }),
     feature("ball joint", &[Rigid, External], |s| joint(s, "ball_joint", "", "")),
     feature("ball joint with limits", &[Rigid, External], |s| joint(s, "ball_joint", "limits: [0, 0.2]", "")),
     feature("hinge", &[Rigid, External], |s| joint(s, "hinge", "", "")),
