@@ -26,8 +26,12 @@ impl Survey {
             * largest(
                 self.rows.iter().zip(laws).filter(|(_, law)| **law != Law::Idle).map(|(row, _)| row.rate),
             );
-        let is_off = |(law, slack): (&Law, &f64)| *law == Law::Equal && slack.abs() > least;
-        if solved.is_met || !laws.iter().zip(&solved.slacks).any(is_off) {
+        // Redundant rows that all hold may still disagree by their rounding.
+        let is_off = |(index, row): (usize, &Row)| {
+            laws[index] == Law::Equal
+                && solved.slacks[index].abs() > least + row.noise(&self.bodies, world.settings().dt)
+        };
+        if solved.is_met || !self.rows.iter().enumerate().any(is_off) {
             return Ok(());
         }
         let error =

@@ -26,3 +26,18 @@ for count in [24, 25] {
         assert_close(w.momentum, [0, 0, 0], 1e-9);
     }
 }
+
+// Beside a cloth on a floor, all rows are solved once a step. A truss with a rod to spare keeps spinning there.
+let w = new_world(#{ integrator: "backward_euler" });
+w.plane();
+build::cloth(w, #{ rows: 5, cols: 5, origin: [5, 1, 0], k: 1 });
+let corners = [];
+for i in 0..5 {
+    let arm = vec3(cos(i), sin(i), cos(3 * i));
+    corners.push(w.particle(#{ pos: arm + [0, 3, 0], vel: vec3(1, 2, 3).cross(arm) }));
+    for j in 0..i { w.rod(corners[i], corners[j]); }
+}
+let momentum = w.momentum;
+w.run(0.3);
+assert_close(w.momentum, momentum, 1e-9);
+assert(w.stats.together > 0 && w.constraint_error < 1e-9);
