@@ -246,8 +246,8 @@ impl Driver {
         let mut search = FeatureSearch::new(self.span, tolerance, [y, next]);
         // A method need not have looked where this does, so a failure there is the next step's.
         has_failed(system.find_features(samples, &mut search))?;
-        // The end of the step may yet be projected.
-        self.is_fitted = false;
+        // The end of the step is yet to be put on its constraints.
+        self.is_fitted = !system.is_constrained();
         let blind = control.blind_step / h.abs();
         if search.is_inconclusive && blind < 0.99 {
             search.end_at(blind, blind);

@@ -15,7 +15,7 @@ pub(super) trait Stepper: Send {
     /// Writes the state at the end of the step to `step.next`.
     fn step(&mut self, step: &mut Step) -> Result<Verdict>;
 
-    /// The dense output of the step that was just accepted.
+    /// The dense output of the step that was just accepted. It may be asked for again.
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
         step.fit_cubic(out)
     }

@@ -155,7 +155,7 @@ impl Stepper for BulirschStoer {
     }
 
     fn fit(&mut self, _: &mut Step, out: &mut Interpolant) -> Result<()> {
-        std::mem::swap(out, &mut self.dense);
+        out.clone_from(&self.dense);
         Ok(())
     }
 }
