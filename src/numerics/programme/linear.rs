@@ -13,6 +13,30 @@ const MOST_NODES: u64 = 2_000_000;
 
 /// Returns x and the count of pivots.
 pub(super) fn solve(programme: &Programme, context: &dyn Context) -> Result<(Column, usize)> {
+    let rounded = |x: &Column| {
+        let mut x = x.clone();
+        programme.integers.iter().for_each(|&index| x[index] = x[index].round());
+        x
+    };
+    let (x, pivots) = solve_nearly_whole(programme, 1e-6, context)?;
+    let whole = rounded(&x);
+    // A large coefficient makes much of a small fraction.
+    let needs_fraction = |row: &Row| {
+        let ([before, _], [after, size]) = (row.miss(&x), row.miss(&whole));
+        after > before.max(0.0) + 1e-12 * size
+    };
+    if !programme.rows.iter().any(needs_fraction) {
+        return Ok((whole, pivots));
+    }
+    solve_nearly_whole(programme, 0.0, context).map(|(x, more)| (rounded(&x), pivots + more))
+}
+
+/// Its integers may be off by `fraction`.
+fn solve_nearly_whole(
+    programme: &Programme,
+    fraction: f64,
+    context: &dyn Context,
+) -> Result<(Column, usize)> {
     let (mut problem, level) =
         (Problem::new(OptimizationDirection::Minimize), leveller(programme.costs.iter().copied()));
     let mut is_whole = vec![false; programme.costs.len()];
@@ -43,6 +67,7 @@ pub(super) fn solve(programme: &Programme, context: &dyn Context) -> Result<(Col
     // It pauses now and then, so that it can be interrupted.
     let mut options = SolveOptions::default();
     options.time_limit = Some(Duration::from_millis(300));
+    options.int_tol = fraction;
     let mut outcome = problem.solve_with(options).map_err(explain)?;
     loop {
         let stats = outcome.stats();
