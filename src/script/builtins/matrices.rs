@@ -39,6 +39,50 @@ fn diagonal(entries: &[Scalar]) -> Result<Math> {
     Ok(Math::Matrix(Matrix::from_fn(n, n, |row, col| if row == col { entries[row] } else { Scalar::ZERO })))
 }
 
+/// The rows and the columns of an array of rows. An array of vectors is a list of them, and has none.
+fn shape(value: &Math) -> Option<[usize; 2]> {
+    let Math::Array(rows) = value else { return None };
+    let len = |row: &Math| if let Math::Array(_) = row { flat_len(row) } else { None };
+    let cols = len(rows.first()?)?;
+    rows.iter().all(|row| len(row) == Some(cols)).then_some([rows.len(), cols])
+}
+
+/// The length of a vector, or of an array of numbers.
+fn flat_len(value: &Math) -> Option<usize> {
+    match value {
+        Math::Vector(_) => Some(3),
+        Math::Array(items) => items.iter().all(|item| item.as_number().is_some()).then_some(items.len()),
+        _ => None,
+    }
+}
+
+/// Arithmetic on arrays goes item by item, yet functions take an array of rows for a matrix. This is the error for
+/// operands that have a matrix product or power too.
+pub(super) fn ambiguity(op: Binary, a: &Math, b: &Math) -> Option<Error> {
+    let (symbol, help) = match op {
+        Binary::Mul => {
+            let inner = match [a, b].map(shape) {
+                [None, None] => return None,
+                [Some([_, cols]), Some([rows, _])] => [cols, rows],
+                [Some([_, cols]), None] => [cols, flat_len(b)?],
+                [None, Some([rows, _])] => [flat_len(a)?, rows],
+            };
+            let help = "for the matrix product, wrap the rows in `matrix(..)`; item by item, write `a.zip(b, |x, y| x * y)`";
+            (inner[0] == inner[1]).then_some(("*", help))?
+        }
+        Binary::Pow => {
+            let [rows, cols] = b.as_number().and_then(|_| shape(a))?;
+            let help = "write `matrix(a) * a` or `inverse(a)`; item by item, write `a.map(|row| row ** n)`";
+            (rows == cols).then_some(("**", help))?
+        }
+        _ => return None,
+    };
+    let message = format!(
+        "`{symbol}` on an array of rows is ambiguous: it may go item by item, or treat it as a matrix"
+    );
+    Some(Error::invalid(message).with_help(help))
+}
+
 /// Where one side is a matrix. `None` if the operator does not apply to such operands.
 pub(super) fn arithmetic(op: Binary, a: &Math, b: &Math) -> Option<Result<Math>> {
     let entrywise = match (a, b, a.as_number(), b.as_number()) {

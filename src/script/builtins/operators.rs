@@ -116,6 +116,11 @@ pub(super) fn arithmetic(op: &str, a: &Math, b: &Math, checks: &mut Checks) -> R
         (Math::Matrix(_), ..) | (_, Math::Matrix(_), ..) => {
             matrices::arithmetic(binary, a, b).unwrap_or_else(|| Err(unsupported()))
         }
+        (Math::Array(_), ..) | (_, Math::Array(_), ..)
+            if let Some(error) = matrices::ambiguity(binary, a, b) =>
+        {
+            Err(error)
+        }
         (Math::Array(xs), Math::Array(ys), ..) if xs.len() != ys.len() => {
             let error = Error::invalid(format!(
                 "`{op}` on arrays goes item by item, but these have {} and {} items",
