@@ -3,6 +3,7 @@
 use nalgebra::{Cholesky, Dyn, FullPivLU, LU, QR};
 
 use super::eliminations::eliminate;
+use super::rounding::Lines;
 use super::{Matrix, Svd, check_entries, check_sides, check_square, check_symmetric, leveller};
 use crate::error::{Error, Result, Warning};
 use crate::text;
@@ -53,6 +54,8 @@ pub struct Factors {
     columns: Vec<f64>,
     parts: Parts,
     condition: f64,
+    /// The rows and the columns of A.
+    lines: [Lines; 2],
 }
 
 impl Factors {
@@ -88,7 +91,7 @@ impl Factors {
             (Method::Qr, _) => Parts::Qr(scaled.clone().qr()),
             (Method::Svd, _) => Parts::Svd(Svd::new(&scaled)?),
         };
-        Ok(Self { scaled, rows, columns, parts, condition })
+        Ok(Self { scaled, rows, columns, parts, condition, lines: [Lines::rows(a), Lines::columns(a)] })
     }
 
     /// An estimate of ‖A‖₁ ‖A⁻¹‖₁, with rows and columns scaled.
@@ -98,13 +101,22 @@ impl Factors {
 
     /// Says so if the matrix is nearly singular.
     pub fn warning(&self) -> Option<Warning> {
-        super::doubt(self.condition).map(Warning)
+        self.lines.iter().find_map(Lines::doubt).or_else(|| super::doubt(self.condition)).map(Warning)
     }
 
     /// X in A X = B.
     pub fn solve(&self, b: &Matrix) -> Result<Matrix> {
         check_sides(self.rows.len(), b.nrows()).and(check_entries("b", b))?;
         crate::budget::afford(8.0 * b.len() as f64 * b.nrows() as f64)?;
+        let [rows, columns] = &self.lines;
+        if let Some(row) = rows.contradicted_by(b) {
+            return Err(rows.singular(row));
+        }
+        let x = self.solve_scaled(b)?;
+        columns.used_by(&x).map_or(Ok(x), |column| Err(columns.singular(column)))
+    }
+
+    fn solve_scaled(&self, b: &Matrix) -> Result<Matrix> {
         let b = b.map_with_location(|i, _, entry| entry * self.rows[i]);
         let (mut x, rounding) =
             (super::within_range(self.divide(&b))?, 4.0 * f64::EPSILON * b.nrows() as f64);

@@ -13,6 +13,7 @@
 mod eliminations;
 mod factors;
 mod polynomial;
+pub(crate) mod rounding;
 mod spectrum;
 #[cfg(test)]
 mod tests;

@@ -5,6 +5,7 @@
 
 use faer::{MatRef, Side};
 
+use super::rounding::Lines;
 use super::{Matrix, check_entries, check_sides, check_square, check_symmetric, leveller};
 use crate::check::non_negative;
 use crate::error::{Error, Result, Warning};
@@ -75,15 +76,17 @@ impl Svd {
 /// if those are very far apart.
 pub fn least_squares(a: &Matrix, b: &Matrix, cutoff: Option<f64>) -> Result<(Matrix, Option<Warning>)> {
     check_entries("a", a)?;
+    let (columns, mut a) = (Lines::columns(a), a.clone());
+    columns.rounding.iter().for_each(|&column| a.column_mut(column).fill(0.0));
     // Independent columns have one solution, so they can be scaled, and their units don't matter.
     let mut levels: Vec<f64> = a
         .column_iter()
         .map(|column| if cutoff.is_none() { leveller(column.iter().copied()) } else { 1.0 })
         .collect();
     let mut svd = Svd::new(&a.map_with_location(|_, j, entry| entry * levels[j]))?;
-    let mut warning = None;
+    let mut warning = columns.doubt();
     if svd.rank(None) < a.ncols() && levels.iter().any(|&level| level != 1.0) {
-        let unscaled = Svd::new(a)?;
+        let unscaled = Svd::new(&a)?;
         if unscaled.rank(None) >= svd.rank(None) {
             levels.fill(1.0);
             svd = unscaled;

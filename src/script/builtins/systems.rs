@@ -3,7 +3,7 @@
 use super::{Builtin, Checks, Math, Matrix, builtin};
 use crate::error::{Error, Result};
 use crate::kernel::{Scalar, Truth};
-use crate::numerics::linear::{self, Factors, check_sides, check_square};
+use crate::numerics::linear::{self, Factors, check_sides, check_square, rounding};
 
 const MOST_COMPILED: usize = 12;
 
@@ -88,8 +88,7 @@ impl Echelon {
         // The size of each row rides along at its end.
         let row = |index: usize| {
             let own = &a.entries[index * n..][..n];
-            let size = own.iter().fold(Scalar::from(f64::MIN_POSITIVE), |most, entry| most.max(entry.abs()));
-            [own, b.map_or(&[], |b| &b.entries[index * b.cols..][..b.cols]), &[size]].concat()
+            [own, b.map_or(&[], |b| &b.entries[index * b.cols..][..b.cols]), &[size(own)]].concat()
         };
         let mut rows: Vec<Vec<Scalar>> = (0..n).map(row).collect();
         let (last, mut strengths) = (rows[0].len() - 1, Vec::new());
@@ -112,11 +111,22 @@ impl Echelon {
     }
 }
 
+/// Whether some row is so small beside the largest that it may be only rounding.
+fn has_rounding_row(a: &Matrix<Scalar>) -> Truth {
+    let sizes: Vec<Scalar> = a.entries.chunks(a.cols).map(size).collect();
+    let most = size(&sizes);
+    sizes.iter().fold(Truth::FALSE, |any, &size| any | rounding::has_its_size(size, most, a.cols))
+}
+
+fn size(row: &[Scalar]) -> Scalar {
+    row.iter().fold(Scalar::from(f64::MIN_POSITIVE), |most, entry| most.max(entry.abs()))
+}
+
 fn all_above(least: f64, numbers: &[Scalar]) -> Truth {
     numbers.iter().fold(Truth::TRUE, |all, &number| all & Scalar::from(least).less(number))
 }
 
-/// A weak pivot is a fault of the formula. It leaves the system to the careful solver, which can tell what is wrong.
+/// A weak pivot or a tiny row is a fault of the formula. It leaves the system to the careful solver, which can tell what is wrong.
 fn solve(a: &Matrix<Scalar>, b: &Matrix<Scalar>, checks: &mut Checks) -> Result<Matrix<Scalar>> {
     check_sides(a.rows(), b.rows())?;
     if a.cols <= MOST_COMPILED {
@@ -125,8 +135,8 @@ fn solve(a: &Matrix<Scalar>, b: &Matrix<Scalar>, checks: &mut Checks) -> Result<
             x.entries[k * b.cols + col] =
                 (k + 1..n).fold(rows[k][n + col], |rest, j| rest - rows[k][j] * x.at(j, col)) / rows[k][k];
         }
-        let is_sound =
-            x.entries.iter().fold(all_above(1e-5, &strengths), |all, x| all & x.abs().less(f64::INFINITY));
+        let is_regular = all_above(1e-5, &strengths) & !has_rounding_row(a);
+        let is_sound = x.entries.iter().fold(is_regular, |all, x| all & x.abs().less(f64::INFINITY));
         if is_sound != Truth::FALSE {
             checks.fault = checks.fault | !is_sound;
             return Ok(x);
