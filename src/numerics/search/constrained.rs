@@ -7,7 +7,7 @@ use super::poll::Findings;
 use super::{Budget, Sampled, unconverged};
 use crate::error::{Error, Result};
 use crate::numerics::largest;
-use crate::numerics::linear::Column;
+use crate::numerics::linear::{Column, rounding};
 use crate::text;
 
 pub(super) fn add<'a>(
@@ -25,7 +25,8 @@ pub(super) fn add<'a>(
     Ok(())
 }
 
-/// How much each number of a function changes when x changes by its size; failing that, its magnitude.
+/// How much each number of a function changes when x changes by its size; failing that, its magnitude,
+/// unless that is only rounding.
 fn spans(function: &mut Sampled, values: &Column, x: &Column, space: &super::Space) -> Result<Column> {
     let (slopes, sizes) = (function.jacobian(x, values, space)?, space.sizes(x));
     let beside = function.trial(
@@ -35,14 +36,34 @@ fn spans(function: &mut Sampled, values: &Column, x: &Column, space: &super::Spa
     )?;
     Ok(values.map_with_location(|row, _, value| {
         let span = slopes.row(row).transpose().component_mul(&sizes).norm().max((beside[row] - value).abs());
-        [span, value.abs()].into_iter().find(|it| it.is_normal()).unwrap_or(1.0)
+        [span, if rounding::is_residue(value) { 1.0 } else { value.abs() }]
+            .into_iter()
+            .find(|it| it.is_normal())
+            .unwrap_or(1.0)
     }))
 }
 
+/// What a constraint is divided by, unless its value is larger.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scaling {
+    /// Its change over a good part of x's size, at each round.
+    BySpans,
+    /// Its slope at the start, however slight. That start meets the constraints.
+    ByFirstSlopes,
+}
+
 /// Gives each constraint a slope of about 1 here, with the same pull.
-fn rescale(objective: &mut Objective, point: &Point) -> Result<()> {
+pub(super) fn rescale(objective: &mut Objective, point: &Point, scaling: Scaling) -> Result<()> {
     for (constraint, values) in objective.constraints.iter_mut().zip(&point.constraints) {
-        let spans = spans(&mut constraint.function, values, &point.x, &objective.space)?;
+        let mut spans = spans(&mut constraint.function, values, &point.x, &objective.space)?;
+        if scaling == Scaling::ByFirstSlopes {
+            let slopes = constraint.function.jacobian(&point.x, values, &objective.space)?;
+            let sizes = objective.space.sizes(&point.x).transpose();
+            for (span, row) in spans.iter_mut().zip(slopes.row_iter()) {
+                *span =
+                    Some(row.component_mul(&sizes).norm()).filter(|slope| slope.is_normal()).unwrap_or(*span);
+            }
+        }
         let scales = spans.zip_map(values, |span, value| 1.0 / span.max(value.abs()));
         constraint.multipliers.component_mul_assign(&constraint.scales.component_div(&scales));
         constraint.scales = scales;
@@ -50,22 +71,29 @@ fn rescale(objective: &mut Objective, point: &Point) -> Result<()> {
     Ok(())
 }
 
-/// An answer far below the scale of the start can miss a constraint wholly, and yet by little on that scale. Then it
-/// is sought again on its own.
+/// An answer far below the scale of the start can miss a constraint wholly, and yet by little on that scale; or f may
+/// vary there. Then it is sought again on its own scale. After an error, `point` is where the search had got to.
 pub(super) fn solve(
     objective: &mut Objective,
     method: Method,
-    start: Point,
+    point: &mut Point,
     budget: &mut Budget,
 ) -> Result<Findings> {
     const MOST_SHRINKINGS: usize = 4;
-    let first = solve_at_scale(objective, method, start, budget)?;
-    let (mut point, first_miss) = (first.lowest.clone(), hidden_miss(objective, &first.lowest)?);
+    let first = solve_at_scale(objective, method, point, Scaling::BySpans, budget)?;
+    let first_miss = hidden_miss(objective, point)?;
+    if first_miss == 0.0 && has_finer_scale(objective, point)? {
+        let coarse = objective.space.clone();
+        objective.space.shrink_together(&point.x, &coarse.tiny(&point.x));
+        match solve_at_scale(objective, method, point, Scaling::BySpans, budget) {
+            Ok(finer) => return Ok(Findings { level: first.level, ..finer }),
+            Err(error) => objective.space = error.unless_fatal().map(|_| coarse)?,
+        }
+    }
     for _ in (0..MOST_SHRINKINGS).filter(|_| first_miss > 0.0) {
         objective.space.shrink_together(&point.x, &objective.space.small(&point.x));
-        objective.constraints.iter_mut().for_each(|constraint| constraint.multipliers.fill(0.0));
-        match solve_at_scale(objective, method, point, budget) {
-            Ok(finer) if hidden_miss(objective, &finer.lowest)? > 0.0 => point = finer.lowest,
+        match solve_at_scale(objective, method, point, Scaling::BySpans, budget) {
+            Ok(finer) if hidden_miss(objective, &finer.lowest)? > 0.0 => {}
             // Anything is level at a scale that is fine enough.
             Ok(finer) => return Ok(Findings { level: first.level, ..finer }),
             Err(error) if error.is_fatal() || first_miss > 1e-14 => return Err(error),
@@ -74,6 +102,16 @@ pub(super) fn solve(
         }
     }
     Ok(first)
+}
+
+/// Whether f changes much if the unknowns that are near 0 move by very little.
+fn has_finer_scale(objective: &mut Objective, point: &Point) -> Result<bool> {
+    let (space, value) = (&objective.space, point.results[0]);
+    let tiny = space.tiny(&point.x);
+    let step = space.spread(&tiny, &vec![1e-8; tiny.len()]).component_mul(&space.sizes(&point.x));
+    Ok(!tiny.is_empty()
+        && (objective.f.trial(space.clamp(&point.x + step).as_slice())?[0] - value).abs()
+            > 1e-6 * value.abs())
 }
 
 /// The largest scaled miss that is not slight beside x itself. It counts no more than the constraint's value at 0.
@@ -95,17 +133,22 @@ fn hidden_miss(objective: &mut Objective, point: &Point) -> Result<f64> {
     Ok(most)
 }
 
-fn solve_at_scale(
+pub(super) fn solve_at_scale(
     objective: &mut Objective,
     method: Method,
-    mut point: Point,
+    point: &mut Point,
+    scaling: Scaling,
     budget: &mut Budget,
 ) -> Result<Findings> {
     let first_penalty = 10.0 * spans(&mut objective.f, &point.results, &point.x, &objective.space)?[0];
     let (mut last_miss, mut is_checked) = (f64::INFINITY, false);
     objective.penalty = first_penalty;
-    for _ in 0..200 {
-        rescale(objective, &point)?;
+    let start = point.clone();
+    clear_multipliers(objective);
+    for round in 0..200 {
+        if round == 0 || scaling == Scaling::BySpans {
+            rescale(objective, point, scaling)?;
+        }
         let from = objective.revalue(point.clone());
         let outcome = match is_checked {
             true => settle(objective, method, from, budget)
@@ -122,8 +165,8 @@ fn solve_at_scale(
             }
             outcome => outcome?,
         };
-        point = end;
-        let miss = update_multipliers(objective, &point);
+        *point = end;
+        let miss = update_multipliers(objective, point);
         let is_stalled = miss > 0.25 * last_miss;
         let goal = objective.space.tolerance.map_or(1e-11, |tolerance| {
             (tolerance / objective.space.sizes(&point.x).amax()).clamp(1e-13, 1e-6)
@@ -132,12 +175,21 @@ fn solve_at_scale(
         match findings {
             Some(findings) if is_met => return Ok(findings),
             Some(_) if objective.penalty > 1e12 * first_penalty && is_stalled => {
-                return Err(infeasible(objective, &point));
+                return Err(if scaling == Scaling::BySpans {
+                    infeasible(objective, point)
+                } else {
+                    too_flat(point)
+                });
             }
             _ => {}
         }
         if is_stalled && !is_met {
             objective.penalty *= 10.0;
+        }
+        // The penalty was too light to keep it from sliding over the constraint's flat top.
+        if scaling == Scaling::ByFirstSlopes && miss > (0.9 * last_miss).max(1e-7) {
+            *point = start.clone();
+            clear_multipliers(objective);
         }
         // A stall may be at a saddle, which only a poll leaves.
         (last_miss, is_checked) =
@@ -145,6 +197,10 @@ fn solve_at_scale(
     }
     Err(unconverged(": the constraints' multipliers do not settle", point.x.as_slice())
         .with_help("start nearer, or give a looser `tol`"))
+}
+
+fn clear_multipliers(objective: &mut Objective) {
+    objective.constraints.iter_mut().for_each(|constraint| constraint.multipliers.fill(0.0));
 }
 
 /// Returns how far the constraints are from holding, or from letting go.
@@ -158,6 +214,11 @@ fn update_multipliers(objective: &mut Objective, point: &Point) -> f64 {
         constraint.multipliers = constraint.pulls(values, penalty);
         misses.amax()
     }))
+}
+
+pub(super) fn too_flat(point: &Point) -> Error {
+    unconverged(": the constraints are too flat to follow", point.x.as_slice())
+        .with_help("write them so that they have a slope where they are 0, as `r - v.norm()` has")
 }
 
 fn infeasible(objective: &Objective, point: &Point) -> Error {

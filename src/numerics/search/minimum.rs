@@ -5,7 +5,7 @@ use super::interval::{self, Narrowing};
 use super::objective::{Objective, Point, unbounded};
 use super::poll::{Findings, NEAREST, look_closer, poll};
 use super::shapes::{hides_pole, is_asymptote, is_pole};
-use super::{Answer, Budget, Given, Search, Space, constrained, simplex, squares, unconverged};
+use super::{Answer, Budget, Given, Search, Space, constrained, degenerate, simplex, squares, unconverged};
 use crate::error::{Error, Result, Topic, Warning};
 use crate::text;
 
@@ -77,20 +77,8 @@ impl<'a> Search<'a> {
         }
         let start = objective.at_start()?;
         let findings =
-            if is_free { settle } else { constrained::solve }(&mut objective, method, start, &mut budget)?;
+            if is_free { settle } else { degenerate::solve }(&mut objective, method, start, &mut budget)?;
         conclude(&mut objective, findings, &budget)
-    }
-
-    pub(crate) fn find_fit(self, residuals: Given<'a>) -> Result<Answer> {
-        self.options.method(&[("levenberg_marquardt", ())])?;
-        let (space, mut budget) = (self.unconstrained()?, self.options.budget(5000));
-        let mut objective = Objective::new(self.sampled(residuals, &space)?, space, true);
-        let start = objective.at_start()?;
-        let findings = settle(&mut objective, Method::Squares, start, &mut budget)?;
-        let (residuals, doubt) =
-            (findings.lowest.results.as_slice().into(), squares::doubt(&mut objective, &findings.lowest)?);
-        let answer = conclude(&mut objective, findings, &budget)?;
-        Ok(Answer { residuals, warning: answer.warning.or(doubt.map(Warning)), ..answer })
     }
 }
 
@@ -110,7 +98,10 @@ pub(super) fn run(
         }
         Method::Descent(heading) => descend(objective, heading, start, budget),
         Method::Simplex => simplex::crawl(objective, start, 0.1, budget),
-        Method::Squares => squares::fit(objective, start, budget),
+        Method::Squares => {
+            let mut point = start;
+            squares::descend(objective, squares::Metric::Relative, &mut point, budget).map(|()| point)
+        }
     }
 }
 
@@ -125,7 +116,7 @@ pub(super) fn settle(
 }
 
 /// Runs the method again for as long as there is a reason to doubt where it has ended.
-fn confirm(
+pub(super) fn confirm(
     objective: &mut Objective,
     method: Method,
     mut point: Point,
@@ -189,7 +180,7 @@ fn refuse_pole(objective: &mut Objective, point: &Point) -> Result<()> {
     Ok(())
 }
 
-fn conclude(objective: &mut Objective, findings: Findings, budget: &Budget) -> Result<Answer> {
+pub(super) fn conclude(objective: &mut Objective, findings: Findings, budget: &Budget) -> Result<Answer> {
     let point = findings.lowest;
     refuse_pole(objective, &point)?;
     if findings.is_at_edge {

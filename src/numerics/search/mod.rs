@@ -2,13 +2,17 @@
 
 mod bracketed;
 mod constrained;
+mod degenerate;
 mod descent;
+mod fit;
 mod interval;
 mod line;
 mod minimum;
 mod objective;
 mod open;
 mod poll;
+mod projection;
+mod restarts;
 mod sampled;
 mod shapes;
 mod simplex;
@@ -16,6 +20,7 @@ mod space;
 mod squares;
 #[cfg(test)]
 mod tests;
+mod valley;
 
 pub(crate) use sampled::Given;
 use sampled::Sampled;

@@ -1,6 +1,8 @@
 //! Roots and fixed points from a start.
 
 use super::bracketed::{self, Proposal};
+use super::objective::Objective;
+use super::restarts::Restart;
 use super::shapes::is_asymptote;
 use super::{Answer, Budget, Given, Sampled, Search, Space, unconverged};
 use crate::error::{Error, Result, Warning};
@@ -49,25 +51,39 @@ impl<'a> Search<'a> {
         if self.options.bracket.is_some() || matches!(method, Some(Method::Brent | Method::Bisection)) {
             return bracketed(&mut f);
         }
-        let residual = f.at_start(&space.start)?;
-        let mut walk = Walk {
-            f: &mut f,
-            space: self.unconstrained()?,
-            x: space.start.clone(),
-            weights: residual.map(|_| f64::INFINITY),
-            residual,
-        };
-        match walk.run(method.unwrap_or(Method::Newton), &mut self.options.budget(1000)) {
-            Err(error)
-                if method.is_none()
-                    && space.len() == 1
-                    && self.options.max_iterations.is_none()
-                    && !error.is_fatal() =>
-            {
-                bracketed(&mut f).or_else(|second| second.unless_fatal().and(Err(error)))
+        let first = f.at_start(&space.start)?.amax();
+        let outcome = Walk::new(&mut f, self.unconstrained()?, space.start.clone())?
+            .run(method.unwrap_or(Method::Newton), &mut self.options.budget(1000));
+        match outcome {
+            Err(error) if method.is_none() && self.options.max_iterations.is_none() && !error.is_fatal() => {
+                if space.len() == 1 {
+                    return bracketed(&mut f).or_else(|second| second.unless_fatal().and(Err(error)));
+                }
+                self.restart(f, first)?.ok_or(error)
             }
             outcome => outcome,
         }
+    }
+
+    /// A root that leaves no doubt, from some other start. `first` is the residual at the given one.
+    fn restart(&self, f: Sampled, first: f64) -> Result<Option<Answer>> {
+        let mut objective = Objective::new(f, self.unconstrained()?, true);
+        for restart in Restart::all(objective.space.len()) {
+            let mut budget = self.options.budget(200);
+            objective.f.coarseness = 0;
+            let outcome = restart.place(&mut objective, &mut budget).and_then(|x| {
+                objective.f.coarseness = 0;
+                Walk::new(&mut objective.f, self.unconstrained()?, x)?.run(Method::Newton, &mut budget)
+            });
+            match outcome {
+                Ok(answer) if answer.warning.is_none() && answer.value <= 1e-6 * first => {
+                    return Ok(Some(answer));
+                }
+                Ok(_) => {}
+                Err(error) => drop(error.unless_fatal()?),
+            }
+        }
+        Ok(None)
     }
 
     /// The error that is left is the step times r / (1 − r), where steps shrink at the rate r.
@@ -135,7 +151,12 @@ struct Walk<'a, 'b> {
     weights: Column,
 }
 
-impl Walk<'_, '_> {
+impl<'a, 'b> Walk<'a, 'b> {
+    fn new(f: &'a mut Sampled<'b>, space: Space, x: Column) -> Result<Self> {
+        let residual = f.at_start(&x)?;
+        Ok(Self { f, space, x, weights: residual.map(|_| f64::INFINITY), residual })
+    }
+
     fn run(&mut self, method: Method, budget: &mut Budget) -> Result<Answer> {
         let (first, mut is_found) = (self.residual.amax(), false);
         loop {

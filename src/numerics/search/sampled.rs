@@ -63,6 +63,11 @@ impl<'a> Sampled<'a> {
         Ok(Self { given, context, failure: None, coarseness: 0 })
     }
 
+    /// Another function of the same search.
+    pub fn beside(&self, given: Given<'a>, unknowns: usize) -> Result<Self> {
+        Self::new(given, unknowns, self.context)
+    }
+
     pub fn is_exact(&self) -> bool {
         self.given.function.is_exact()
     }

@@ -4,11 +4,12 @@ use super::Options;
 use crate::check::{all_finite, positive};
 use crate::error::{Error, Result};
 use crate::numerics::linear::Column;
-use crate::numerics::{check_bounds, largest};
+use crate::numerics::{check_bounds, largest, scatter};
 
 /// The share of its size that an unknown may be off by, without a tolerance.
 const FINE: f64 = 1e-10;
 
+#[derive(Clone)]
 pub(super) struct Space {
     pub start: Column,
     pub bounds: Vec<[f64; 2]>,
@@ -122,6 +123,20 @@ impl Space {
 
     pub fn clamp(&self, x: Column) -> Column {
         x.map_with_location(|index, _, x| x.clamp(self.bounds[index][0], self.bounds[index][1]))
+    }
+
+    /// One of a fixed series of other starts. They lie about 0, at 0.01 to 3 times the start's sizes.
+    pub fn scattered(&self, count: usize) -> Column {
+        let share = [1.0, 0.1, 3.0, 0.01][count % 4];
+        self.clamp(self.sizes(&self.start).map_with_location(|index, _, size| {
+            let (x, [low, high]) = (share * size * scatter(count * self.len() + index), self.bounds[index]);
+            // Mirrored, since many would lie on the bounds.
+            match x {
+                _ if x < low => low + x.abs(),
+                _ if x > high => high - x.abs(),
+                _ => x,
+            }
+        }))
     }
 
     /// Whether a bound keeps this unknown from moving that way.

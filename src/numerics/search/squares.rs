@@ -1,93 +1,172 @@
-//! Levenberg and Marquardt's method: (JᵀJ + λ D²) step = −Jᵀ r, solved by the SVD of J D⁻¹.
+//! Levenberg and Marquardt's method in Moré's form: (JᵀJ + λ D²) step = −Jᵀ r, with the least λ that keeps
+//! ‖D step‖ within a trust radius. It is solved by the SVD of J D⁻¹.
 
 use super::Budget;
 use super::descent::MOST_IDLE;
 use super::objective::{Objective, Point};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::numerics::linear::{Column, Matrix, Svd};
 
-pub(super) fn fit(objective: &mut Objective, mut here: Point, budget: &mut Budget) -> Result<Point> {
-    const FIRST_DAMPING: f64 = 1e-3;
-    // D holds the greatest length that each column has had.
-    let (mut lengths, mut damping, mut idle) =
-        (Column::repeat(here.x.len(), f64::MIN_POSITIVE), FIRST_DAMPING, 0);
-    while idle < MOST_IDLE {
-        let slopes = objective.f.jacobian(&here.x, &here.results, &objective.space)?;
-        let free = objective.space.free(&here.x, &slopes.tr_mul(&here.results));
-        if free.is_empty() || here.value == 0.0 {
-            break;
-        }
-        lengths = lengths.map_with_location(|index, _, length| length.max(slopes.column(index).norm()));
-        let svd =
-            Svd::new(&slopes.map_with_location(|_, j, slope| slope / lengths[j]).select_columns(&free))?;
-        let wanted = Matrix::from_column_slice(slopes.nrows(), 1, (-&here.results).as_slice());
-        let step_for = |objective: &Objective, damping: f64| {
-            let step = svd.divide(&wanted, |s| s / (s * s + damping));
-            objective.space.spread(&free, step.as_slice()).component_div(&lengths)
-        };
-        let is_near = objective.space.measure(&step_for(objective, 1e-28), &here.x) <= 1.0;
+/// The longest step, in sizes. A simulation should not be run with wild parameters.
+const MAX_REACH: f64 = 10.0;
 
-        let mut growth = 2.0;
-        let found = loop {
-            let step = step_for(objective, damping);
-            if objective.space.reach(&step, &here.x) <= 10.0 {
-                let next = objective.at(&here.x + &step)?;
-                if next.value < here.value + if objective.f.coarseness == 0 { here.blur() } else { 0.0 } {
-                    break Some(next);
-                }
-            }
-            if objective.space.measure(&step, &here.x) <= 1.0 || damping > 1e300 {
-                break None;
-            }
-            damping *= growth;
-            growth = (2.0 * growth).min(16.0);
-        };
-        let Some(next) = found else {
-            if is_near || !objective.coarsen() {
-                break;
-            }
-            damping = FIRST_DAMPING;
-            continue;
-        };
-        budget.spend(here.x.as_slice())?;
-        objective.check_near(&next)?;
-        // Nielsen's rule, by the share of the promised gain that came true.
-        let promised = here.value - (&here.results + slopes * (&next.x - &here.x)).norm_squared();
-        let is_idle = next.value >= here.value - here.blur();
-        let share = if is_idle { 1.0 } else { ((here.value - next.value) / promised).clamp(0.0, 1.0) };
-        damping = (damping * (1.0 - (2.0 * share - 1.0).powi(3)).max(0.1)).max(1e-28);
-        (here, idle) = (
-            next,
-            if is_near {
-                MOST_IDLE
-            } else if is_idle {
-                idle + 1
-            } else {
-                0
-            },
-        );
-    }
-    Ok(here)
+/// The diagonal D, which measures steps.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Metric {
+    /// Each unknown by its size, with a short first step.
+    Relative,
+    /// Each by the greatest length that its column of J has had, with a long first step.
+    Columns,
+    /// All alike.
+    Plain,
 }
 
-/// Says so if some mix of the unknowns leaves the residuals as they are.
-pub(super) fn doubt(objective: &mut Objective, here: &Point) -> Result<Option<Error>> {
-    objective.f.coarseness = 0;
-    let slopes = objective.f.jacobian(&here.x, &here.results, &objective.space)?;
-    let is_inside = |&index: &usize| {
-        !objective.space.blocks(index, here.x[index], 0.0) && slopes.column(index).norm().is_normal()
-    };
-    let columns: Vec<Column> =
-        (0..here.x.len()).filter(is_inside).map(|index| slopes.column(index).normalize()).collect();
-    if columns.is_empty() {
-        return Ok(None);
+impl Metric {
+    fn update(self, diagonal: &Column, slopes: &Matrix, sizes: &Column) -> Column {
+        diagonal.map_with_location(|index, _, last| match self {
+            Self::Relative => 1.0 / sizes[index],
+            Self::Columns => last.max(slopes.column(index).norm()),
+            Self::Plain => 1.0,
+        })
     }
-    let rank = Svd::new(&Matrix::from_columns(&columns))?.rank(Some(1e-9));
-    Ok((rank < columns.len()).then(|| {
-        Error::invalid(format!(
-            "the residuals determine only {rank} of the {} numbers, so this fit is one of many",
-            columns.len()
-        ))
-        .with_help("fit fewer numbers, or add data that tells them apart")
-    }))
+
+    /// As a share of ‖D x‖.
+    fn first_radius(self) -> f64 {
+        match self {
+            Self::Relative => 0.1,
+            Self::Columns => 100.0,
+            Self::Plain => 1.0,
+        }
+    }
+}
+
+/// The problem ‖r + A p‖ → least, in the singular vectors of A, divided by its largest singular value.
+struct Linearised {
+    svd: Svd,
+    /// Each singular value that counts, and the part of −r along its vector.
+    terms: Vec<(f64, f64)>,
+}
+
+impl Linearised {
+    fn new(a: &Matrix, residuals: &Column, cutoff: Option<f64>) -> Result<Self> {
+        let svd = Svd::new(a)?;
+        let parts = svd.u.tr_mul(residuals);
+        let terms = (0..svd.rank(cutoff)).map(|k| (svd.s[k] / svd.s[0], -parts[k] / svd.s[0])).collect();
+        Ok(Self { svd, terms })
+    }
+
+    /// The best p that is not much longer than `radius`. Newton's method on 1 / ‖p‖ finds its λ from below.
+    fn step(&self, radius: f64) -> Column {
+        let (mut damping, mut step) = (0.0, Column::zeros(self.svd.s.len()));
+        for _ in 0..50 {
+            self.terms.iter().zip(&mut step).for_each(|((s, part), p)| *p = s * part / (s * s + damping));
+            let length = step.norm();
+            if length <= 1.1 * radius {
+                break;
+            }
+            let shrinking =
+                self.terms.iter().zip(&step).map(|((s, _), p)| (p / length).powi(2) / (s * s + damping));
+            damping += (length / radius - 1.0) / shrinking.sum::<f64>();
+        }
+        self.svd.vt.tr_mul(&step)
+    }
+}
+
+/// Fits in this metric. Where that stalls, it goes on in the others.
+pub(super) fn descend(
+    objective: &mut Objective,
+    first: Metric,
+    here: &mut Point,
+    budget: &mut Budget,
+) -> Result<()> {
+    for metric in
+        [first, Metric::Relative, Metric::Columns].into_iter().skip(usize::from(first == Metric::Relative))
+    {
+        objective.f.coarseness = 0;
+        if fit(objective, metric, here, budget)? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Moves `here` downhill, and says whether Gauss and Newton's step shows it to be the minimum. After an error it is the
+/// lowest point that was reached.
+pub(super) fn fit(
+    objective: &mut Objective,
+    metric: Metric,
+    here: &mut Point,
+    budget: &mut Budget,
+) -> Result<bool> {
+    let (mut diagonal, mut radius, mut idle) = (Column::repeat(here.x.len(), f64::MIN_POSITIVE), None, 0);
+    while idle < MOST_IDLE && here.value > 0.0 {
+        let slopes = objective.f.jacobian(&here.x, &here.results, &objective.space)?;
+        let (mut free, sizes) =
+            (objective.space.free(&here.x, &slopes.tr_mul(&here.results)), objective.space.sizes(&here.x));
+        free.retain(|&index| slopes.column(index).norm() > 0.0);
+        if free.is_empty() {
+            break;
+        }
+        diagonal = metric.update(&diagonal, &slopes, &sizes);
+        let scaled = slopes.map_with_location(|_, j, slope| slope / diagonal[j]).select_columns(&free);
+        let linearised = Linearised::new(&scaled, &here.results, (!objective.is_exact()).then_some(1e-9))?;
+        let step_within = |objective: &Objective, radius: f64| {
+            objective.space.spread(&free, linearised.step(radius).as_slice()).component_div(&diagonal)
+        };
+        let is_near = objective.space.measure(&step_within(objective, f64::INFINITY), &here.x) <= 1.0;
+
+        let mut trusted =
+            radius.take().unwrap_or_else(|| metric.first_radius() * diagonal.component_mul(&sizes).norm());
+        let found = loop {
+            let step = step_within(objective, trusted);
+            let length = step.component_mul(&diagonal).norm().min(trusted);
+            if objective.space.reach(&step, &here.x) > MAX_REACH && length.is_normal() {
+                trusted = length / 2.0;
+                continue;
+            }
+            let next = objective.at(&here.x + &step)?;
+            trusted = next_radius(here, &next, &slopes, length, trusted);
+            if next.value < here.value + if objective.f.coarseness == 0 { here.blur() } else { 0.0 } {
+                break Some(next);
+            }
+            if objective.space.measure(&step, &here.x) <= 1.0 || !trusted.is_normal() {
+                break None;
+            }
+        };
+        if let Some(next) = found {
+            budget.spend(here.x.as_slice())?;
+            objective.check_near(&next)?;
+            idle = if next.value < here.value - here.blur() { 0 } else { idle + 1 };
+            (*here, radius) = (next, Some(trusted));
+        } else if !is_near && !objective.coarsen() {
+            break;
+        }
+        if is_near {
+            return Ok(linearised.terms.len() == free.len());
+        }
+    }
+    Ok(here.value == 0.0)
+}
+
+/// By the share of the promised gain that came true, over a step of this length.
+fn next_radius(here: &Point, next: &Point, slopes: &Matrix, length: f64, radius: f64) -> f64 {
+    let change = slopes * (&next.x - &here.x);
+    let (slope, gain) = (2.0 * here.results.dot(&change), here.value - next.value);
+    match gain / (-slope - change.norm_squared()) {
+        share if gain > 0.0 && share >= 0.75 => 2.0 * length,
+        share if gain > 0.0 && share > 0.25 => {
+            if length < 0.9 * radius {
+                2.0 * length
+            } else {
+                radius
+            }
+        }
+        // To the bottom of the parabola along the step.
+        _ => {
+            length
+                * Some(slope / (2.0 * (slope + gain)))
+                    .filter(|share| *share > 0.1)
+                    .map_or(0.1, |share| share.min(0.5))
+        }
+    }
 }

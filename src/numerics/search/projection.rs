@@ -1,0 +1,119 @@
+//! Moves a point onto the constraints by Newton's method, with the shortest step that meets their tangents.
+//! Unlike a penalty, that takes no account of how flat they are.
+
+use super::objective::{Objective, Point};
+use crate::error::Result;
+use crate::numerics::largest;
+use crate::numerics::linear::{Column, Matrix, Svd};
+
+/// The distance from a constraint, in sizes, at which it counts as met.
+const MAX_DISTANCE: f64 = 1e-9;
+
+/// The constraints that are to be 0: the equalities, and the inequalities that have been broken. Each is the index of a
+/// closure, and of a number that it gives.
+#[derive(Clone, Default)]
+pub(super) struct ActiveSet(Vec<(usize, usize)>);
+
+/// The values of the active constraints, and their slopes by each unknown's size. Both have the constraints' scales.
+pub(super) struct Tangents {
+    values: Column,
+    pub slopes: Matrix,
+}
+
+impl ActiveSet {
+    /// Takes in those that this point breaks.
+    pub fn tangents(&mut self, objective: &mut Objective, point: &Point) -> Result<Tangents> {
+        let mut all = Vec::new();
+        for (index, (constraint, values)) in
+            objective.constraints.iter_mut().zip(&point.constraints).enumerate()
+        {
+            let rows = (0..values.len()).filter(|&row| constraint.is_equality || values[row] < 0.0);
+            self.0.extend(rows.map(|row| (index, row)));
+            all.push(constraint.function.jacobian(&point.x, values, &objective.space)?);
+        }
+        self.0.sort_unstable();
+        self.0.dedup();
+        let (sizes, scale) = (objective.space.sizes(&point.x), |index: usize, row: usize| {
+            objective.constraints[index].scales[row]
+        });
+        let values = self.0.iter().map(|&(index, row)| point.constraints[index][row] * scale(index, row));
+        let slopes = Matrix::from_fn(self.0.len(), sizes.len(), |at, column| {
+            let (index, row) = self.0[at];
+            all[index][(row, column)] * sizes[column] * scale(index, row)
+        });
+        Ok(Tangents { values: values.collect::<Vec<_>>().into(), slopes })
+    }
+}
+
+impl Tangents {
+    /// Whether each constraint by itself is as good as met.
+    pub fn are_met(&self) -> bool {
+        self.values
+            .iter()
+            .zip(self.slopes.row_iter())
+            .all(|(value, row)| value.abs() <= MAX_DISTANCE * row.amax())
+    }
+
+    /// An unknown that it would push through a bound stays there.
+    fn step(mut self, objective: &Objective, x: &Column) -> Result<Column> {
+        loop {
+            let lengths: Vec<f64> =
+                self.slopes.row_iter().map(|row| row.amax().max(f64::MIN_POSITIVE)).collect();
+            let wanted = Matrix::from_fn(lengths.len(), 1, |row, _| {
+                if lengths[row] > f64::MIN_POSITIVE { -self.values[row] / lengths[row] } else { 0.0 }
+            });
+            let svd = Svd::new(&self.slopes.map_with_location(|row, _, slope| slope / lengths[row]))?;
+            let step = svd.divide(&wanted, |s| if s > 1e-14 * svd.s[0] { 1.0 / s } else { 0.0 });
+            let is_blocked = |&index: &usize| {
+                self.slopes.column(index).amax() > 0.0 && objective.space.blocks(index, x[index], step[index])
+            };
+            let blocked: Vec<usize> = (0..x.len()).filter(is_blocked).collect();
+            if blocked.is_empty() {
+                return Ok(step.column(0).component_mul(&objective.space.sizes(x)));
+            }
+            blocked.into_iter().for_each(|index| self.slopes.column_mut(index).fill(0.0));
+        }
+    }
+}
+
+/// It goes on for as long as its steps shrink, since at a cusp each constraint is nearly met far from the tip.
+/// `None` if it never meets them.
+pub(super) fn project(
+    objective: &mut Objective,
+    mut active: ActiveSet,
+    mut point: Point,
+) -> Result<Option<Point>> {
+    const MAX_STEPS: usize = 400;
+    const MAX_GROWING_STEPS: usize = 20;
+    let (mut found, mut shortest, mut growing) = (None, f64::INFINITY, 0);
+    let origin = point.x.clone();
+    for _ in 0..MAX_STEPS {
+        if !point.constraints.iter().all(|values| values.sum().is_finite()) {
+            break;
+        }
+        let tangents = active.tangents(objective, &point)?;
+        let is_met = tangents.are_met();
+        if tangents.values.iter().all(|&value| value == 0.0) {
+            return Ok(Some(point));
+        }
+        if !tangents.slopes.sum().is_finite() {
+            break;
+        }
+        let step = tangents.step(objective, &point.x)?;
+        let reach = objective.space.reach(&step, &origin);
+        if is_met && (reach < shortest || found.is_none()) {
+            found = Some(point.clone());
+        }
+        growing += usize::from(reach >= shortest);
+        if growing == MAX_GROWING_STEPS
+            || !reach.is_normal()
+            || step.amax() <= 1e-14 * largest(point.x.iter().copied())
+        {
+            break;
+        }
+        shortest = shortest.min(reach);
+        let share = (0.5 / objective.space.reach(&step, &point.x)).min(1.0);
+        point = objective.at(&point.x + step * share)?;
+    }
+    Ok(found.filter(|point: &Point| point.results[0].is_finite()))
+}
