@@ -1,7 +1,7 @@
 //! Rows and columns that are 0 but for rounding, as those made of `sin(PI)` are.
 //!
 //! Scaling would make a whole equation or unknown of one. It is told from a line in small units by its size, which is
-//! ε or ε² of all the others', and by its entries, of which none is a short decimal.
+//! ε or ε² of all the others', and by its entries, of which few are short decimals.
 
 use super::Matrix;
 use crate::error::{Error, Topic};
@@ -40,7 +40,7 @@ impl Lines {
         let is_rounding = |&index: &usize| {
             sizes[index] <= 1e-9 * least_other
                 && has_its_size(sizes[index].into(), most.into(), a.nrows()) == Truth::TRUE
-                && !a.column(index).iter().any(|&entry| entry != 0.0 && is_short_decimal(entry))
+                && !is_written_out(a.column(index).as_slice())
         };
         Self { name: "column", rounding: (0..sizes.len()).filter(is_rounding).collect(), sizes }
     }
@@ -95,6 +95,12 @@ impl Lines {
 /// Whether a number by itself looks like the rounding of numbers near 1.
 pub(crate) fn is_residue(x: f64) -> bool {
     has_its_size(x.abs().into(), Scalar::ONE, 1) == Truth::TRUE && !is_short_decimal(x)
+}
+
+/// Whether a good share of the entries that are not 0 are short decimals.
+fn is_written_out(entries: &[f64]) -> bool {
+    let entries = entries.iter().copied().filter(|&entry| entry != 0.0);
+    4 * entries.clone().filter(|&entry| is_short_decimal(entry)).count() >= entries.count()
 }
 
 /// Whether it has at most 11 digits, apart from its last bits. Rounding leaves such a number once in 10,000 times.

@@ -7,7 +7,7 @@ use super::minimum::Method;
 use super::objective::{Objective, Point, Unbounded};
 use super::poll::Findings;
 use super::projection::{ActiveSet, project};
-use super::{Budget, Given};
+use super::{Budget, Given, Space};
 use crate::error::Result;
 use crate::numerics::linear::{Column, Matrix, Svd};
 use crate::numerics::{VectorFunction, scatter};
@@ -27,25 +27,25 @@ pub(super) fn solve(
         Err(_) => {}
     }
     let mut active = ActiveSet::default();
-    if active.tangents(objective, &end)?.are_met() && first.is_ok() {
+    if active.tangents(objective, &end)?.are_within(1e-9) && first.is_ok() {
         return first;
     }
     let fine = std::mem::replace(&mut objective.space, coarse);
-    let projected = project(objective, active.clone(), end.clone())?;
-    let reach = |point: &Point| objective.space.reach(&(&point.x - &end.x), &end.x);
-    match (first, projected) {
-        (Ok(findings), Some(lowest))
-            if reach(&lowest) <= 3e-7 && (&lowest.x - &end.x).amax() <= 1e-3 * end.x.amax() =>
-        {
+    let nearest = project(objective, active.clone(), end.clone())?;
+    match (first, nearest) {
+        (Ok(findings), Some(lowest)) if is_slight(&objective.space, &end, &lowest) => {
             objective.space = fine;
             Ok(Findings { lowest, ..findings })
         }
-        (Ok(findings), Some(mut lowest)) if reach(&lowest) <= 0.2 => {
-            let slopes = constrained::rescale(objective, &end, Scaling::BySpans)
-                .and_then(|()| active.tangents(objective, &end))?
-                .slopes;
+        (Ok(findings), Some(mut lowest)) if is_approach(objective, &end, &lowest)? => {
+            constrained::rescale(objective, &end, Scaling::BySpans)?;
+            let slopes = active.tangents(objective, &end)?.slopes;
             let pinned = solve_pinned(objective, method, &lowest, &slopes, budget);
-            for outcome in [pinned, solve_from_boundary(objective, method, lowest.clone(), budget)] {
+            let outcomes = [solve_from_boundary(objective, method, lowest.clone(), budget), pinned];
+            if let [Err(error), Err(_)] = outcomes {
+                return Err(error);
+            }
+            for outcome in outcomes {
                 match outcome {
                     Ok(other) if other.lowest.results[0] < lowest.results[0] => lowest = other.lowest,
                     Ok(_) => {}
@@ -54,24 +54,52 @@ pub(super) fn solve(
             }
             Ok(Findings { lowest, ..findings })
         }
-        // The end may be at the top of a constraint, where no slope leads out.
-        (first, _) => {
-            let offset = objective
-                .space
-                .sizes(&end.x)
-                .map_with_location(|index, _, size| 0.1 * size * scatter(index).abs());
-            for side in [1.0, -1.0] {
-                let beside = objective.at(&end.x + &offset * side)?;
-                if let Some(point) = project(objective, active.clone(), beside)? {
-                    // Anything is level at a scale that is fine enough.
-                    return solve_from_boundary(objective, method, point, budget)
-                        .map(|found| Findings { level: Vec::new(), ..found });
-                }
+        (first, nearest) => match leave_top(objective, &active, &end)?.or(nearest) {
+            // Anything is level at a scale that is fine enough.
+            Some(point) => solve_from_boundary(objective, method, point, budget)
+                .map(|found| Findings { level: Vec::new(), ..found }),
+            None => {
+                objective.space = fine;
+                first
             }
-            objective.space = fine;
-            first
+        },
+    }
+}
+
+/// Whether a move is slight, also beside x itself.
+fn is_slight(space: &Space, from: &Point, to: &Point) -> bool {
+    let step = &to.x - &from.x;
+    space.reach(&step, &from.x) <= 3e-7 && step.amax() <= 1e-3 * from.x.amax()
+}
+
+/// Whether a move onto the constraints only takes back what the pull of f had gained. Then f is nearly linear along it.
+fn is_approach(objective: &mut Objective, from: &Point, to: &Point) -> Result<bool> {
+    let middle = objective.at((&from.x + &to.x) / 2.0)?;
+    let [start, middle, end] = [from, &middle, to].map(|point| point.results[0]);
+    let is_linear = (start + end - 2.0 * middle).abs() <= 0.2 * (end - start).abs() + 1e-14 * end.abs();
+    Ok(is_linear && objective.space.reach(&(&to.x - &from.x), &from.x) <= 0.2)
+}
+
+/// A point on the constraints, for an `end` at the flat top of one, where no slope leads out. It sets off at the
+/// distance over which they change by their own size.
+fn leave_top(objective: &mut Objective, active: &ActiveSet, end: &Point) -> Result<Option<Point>> {
+    let (sizes, misses) = (objective.space.sizes(&end.x), active.values(objective, end));
+    for side in [0.1, -0.1] {
+        let mut offset = sizes.map_with_location(|index, _, size| side * size * (1.0 + 0.3 * scatter(index)));
+        let mut beside = objective.at(&end.x + &offset)?;
+        for _ in 0..200 {
+            offset /= 2.0;
+            let nearer = objective.at(&end.x + &offset)?;
+            if (active.values(objective, &nearer) - &misses).norm() <= misses.norm() {
+                break;
+            }
+            beside = nearer;
+        }
+        if let Some(point) = project(objective, active.clone(), beside)? {
+            return Ok(Some(point));
         }
     }
+    Ok(None)
 }
 
 /// From a point on the constraints, with the scales that it and they have there.
@@ -114,9 +142,15 @@ fn solve_pinned(
 
 fn projected(objective: &mut Objective, findings: Findings) -> Result<Findings> {
     let end = objective.at(findings.lowest.x.clone())?;
-    let lowest = project(objective, ActiveSet::default(), end)?
-        .ok_or_else(|| constrained::too_flat(&findings.lowest))?;
-    Ok(Findings { lowest, ..findings })
+    match project(objective, ActiveSet::default(), end.clone())? {
+        Some(lowest)
+            if objective.space.reach(&(&lowest.x - &end.x), &end.x) <= 1e-5
+                || is_approach(objective, &end, &lowest)? =>
+        {
+            Ok(Findings { lowest, ..findings })
+        }
+        _ => Err(constrained::too_flat(&end)),
+    }
 }
 
 /// normals · (x − origin)

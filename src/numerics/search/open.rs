@@ -319,18 +319,32 @@ impl<'a, 'b> Walk<'a, 'b> {
             .with_help("there may be no root; else start nearer to it")
     }
 
+    /// The equations that are exactly 0 here, and on one side too.
+    fn level_rows(&mut self) -> Result<Vec<usize>> {
+        let Self { f, space, x, residual, .. } = self;
+        let sizes = space.sizes(x).sup(&space.start.abs());
+        let offset = sizes.map_with_location(|i, _, size| size * 1e-2 * (1.0 + 0.3 * scatter(i)));
+        let mut least = Column::repeat(x.len(), f64::INFINITY);
+        for beside in [&*x + &offset, &*x - &offset] {
+            if residual.amin() == 0.0 && space.clamp(beside.clone()) == beside {
+                least = least.zip_map(&f.trial(beside.as_slice())?, |least, value| least.min(value.abs()));
+            }
+        }
+        Ok((0..x.len()).filter(|&row| residual[row] == 0.0 && least[row] == 0.0).collect())
+    }
+
     fn answer(&mut self, iterations: usize) -> Result<Answer> {
         let mut answer = Answer::of_root(self.x.as_slice(), self.residual.as_slice(), iterations);
-        if answer.value == 0.0 {
+        let level = self.level_rows()?;
+        if !level.is_empty() {
             let Self { f, space, x, .. } = self;
-            let mut height = |x: Column| Ok(f.trial(space.clamp(x).as_slice())?.lp_norm(1));
-            let beside = space.sizes(x).sup(&space.start.abs()) * 1e-2;
-            if [&*x + &beside, &*x - &beside]
-                .into_iter()
-                .filter(|it| space.clamp(it.clone()) == *it)
-                .try_fold(false, |any, x| Ok::<_, Error>(any || height(x)? == 0.0))?
-            {
-                if is_asymptote(|share| height(&space.start + (&*x - &space.start) * share))? {
+            let mut height = |share: f64| {
+                let place = space.clamp(&space.start + (&*x - &space.start) * share);
+                f.trial(place.as_slice()).map(|values| values.select_rows(&level).lp_norm(1))
+            };
+            // An equation that is always 0, such as that of z in a plane, is meant to say nothing.
+            if level.len() == x.len() || height(0.0)? > 0.0 {
+                if is_asymptote(height)? {
                     return Err(self.fading());
                 }
                 answer.warning =

@@ -6,9 +6,6 @@ use crate::error::Result;
 use crate::numerics::largest;
 use crate::numerics::linear::{Column, Matrix, Svd};
 
-/// The distance from a constraint, in sizes, at which it counts as met.
-const MAX_DISTANCE: f64 = 1e-9;
-
 /// The constraints that are to be 0: the equalities, and the inequalities that have been broken. Each is the index of a
 /// closure, and of a number that it gives.
 #[derive(Clone, Default)]
@@ -21,6 +18,14 @@ pub(super) struct Tangents {
 }
 
 impl ActiveSet {
+    /// Those of the constraints, with their scales.
+    pub fn values(&self, objective: &Objective, point: &Point) -> Column {
+        let value = |&(index, row): &(usize, usize)| {
+            point.constraints[index][row] * objective.constraints[index].scales[row]
+        };
+        self.0.iter().map(value).collect::<Vec<_>>().into()
+    }
+
     /// Takes in those that this point breaks.
     pub fn tangents(&mut self, objective: &mut Objective, point: &Point) -> Result<Tangents> {
         let mut all = Vec::new();
@@ -36,22 +41,21 @@ impl ActiveSet {
         let (sizes, scale) = (objective.space.sizes(&point.x), |index: usize, row: usize| {
             objective.constraints[index].scales[row]
         });
-        let values = self.0.iter().map(|&(index, row)| point.constraints[index][row] * scale(index, row));
         let slopes = Matrix::from_fn(self.0.len(), sizes.len(), |at, column| {
             let (index, row) = self.0[at];
             all[index][(row, column)] * sizes[column] * scale(index, row)
         });
-        Ok(Tangents { values: values.collect::<Vec<_>>().into(), slopes })
+        Ok(Tangents { values: self.values(objective, point), slopes })
     }
 }
 
 impl Tangents {
-    /// Whether each constraint by itself is as good as met.
-    pub fn are_met(&self) -> bool {
+    /// Whether each constraint by itself is within this distance, in sizes.
+    pub fn are_within(&self, distance: f64) -> bool {
         self.values
             .iter()
             .zip(self.slopes.row_iter())
-            .all(|(value, row)| value.abs() <= MAX_DISTANCE * row.amax())
+            .all(|(value, row)| value.abs() <= distance * row.amax())
     }
 
     /// An unknown that it would push through a bound stays there.
@@ -86,15 +90,16 @@ pub(super) fn project(
     const MAX_STEPS: usize = 400;
     const MAX_GROWING_STEPS: usize = 20;
     let (mut found, mut shortest, mut growing) = (None, f64::INFINITY, 0);
-    let origin = point.x.clone();
+    let (origin, mut last) = (point.x.clone(), f64::INFINITY);
     for _ in 0..MAX_STEPS {
         if !point.constraints.iter().all(|values| values.sum().is_finite()) {
             break;
         }
         let tangents = active.tangents(objective, &point)?;
-        let is_met = tangents.are_met();
+        let is_met = tangents.are_within(1e-7);
         if tangents.values.iter().all(|&value| value == 0.0) {
-            return Ok(Some(point));
+            found = Some(point);
+            break;
         }
         if !tangents.slopes.sum().is_finite() {
             break;
@@ -104,14 +109,14 @@ pub(super) fn project(
         if is_met && (reach < shortest || found.is_none()) {
             found = Some(point.clone());
         }
-        growing += usize::from(reach >= shortest);
+        growing += usize::from(reach >= last);
         if growing == MAX_GROWING_STEPS
             || !reach.is_normal()
             || step.amax() <= 1e-14 * largest(point.x.iter().copied())
         {
             break;
         }
-        shortest = shortest.min(reach);
+        (shortest, last) = (shortest.min(reach), reach);
         let share = (0.5 / objective.space.reach(&step, &point.x)).min(1.0);
         point = objective.at(&point.x + step * share)?;
     }

@@ -40,3 +40,24 @@ assert_close(diagonal(pivots).determinant(), 1, 1e-12);
 let seconds = linspace(0, 86400, 61);
 let powers = matrix(seconds.map(|s| { let u = 1.7e9 + s; [1, u, u * u, u * u * u] }));
 assert_close((powers * least_squares(powers, seconds))[60] / 86400, 1, 1e-6);
+
+// A row or a column that is only rounding counts as 0.
+for zero in [sin(PI), cos(PI / 2), 0.1 + 0.2 - 0.3, sin(10 * PI), sin(PI) ** 2] {
+    let flat = [[1, 1], [zero, 0]];
+    assert_throws(|| solve(flat, [1, 1]), "row 1 is 0 but for rounding");
+    assert_throws(|| solve(1e6 * flat, [0, 9.81], #{ method: "qr" }), "rounding");
+    assert_throws(|| inverse(flat), "rounding");
+    assert_throws(|| lu(flat).solve([1, 1]), "rounding");
+    assert_throws(|| solve(transpose(flat), [1, 2]), "column 1 is 0 but for rounding");
+    assert_close(least_squares(transpose(flat), [1, 2]), [1.5, 0], 1e-14);
+}
+assert_throws(|| solve_ode(|t, y| solve([[1, 1], [sin(y[0]), 0]], [1, 1]), [PI, 0], [0, 1]), "rounding");
+// The sine at the Nyquist frequency is sampled at its zeros.
+assert_close(least_squares(linspace(0, 99, 100).map(|k| [1, sin(PI * k)]), linspace(0, 99, 100)), [49.5, 0], 1e-12);
+// One in small units does not.
+for unit in [1e-12 * PI, 1e-16, 1.602176634e-19, 1e-24 * PI] {
+    assert_close(solve([[1, 1], [unit, 0]], [1, 1])[0] * unit, 1, 1e-14);
+    assert_close(solve([[1, unit], [1, 0]], [2, 1]) * [1, unit], [1, 1], 1e-14);
+}
+assert_close(solve([[1, 1], [1e-16 * PI, 0]], [3, 1e-16 * PI]), [1, 2], 1e-14);
+assert_close(solve([[1e16 * PI, -1e16 * PI], [PI, PI]], [0, TAU]), [1, 1], 1e-14);

@@ -165,3 +165,13 @@ assert_close(minimize(|x| -1 / (1 + ((x - 0.3) / 1e-3) ** 2), #{ bracket: [0, 1]
 // The nearest sign change is a pole.
 assert_close(root(|x| (x - 9) / (x - 0.9), #{ start: 1, method: "brent" }).x, 9, 1e-12);
 assert_throws(|| linprog(#{ c: [1, 1], integer: [1, 1] }), "twice");
+
+// Integers are exactly whole, and a big M gets no use from a fraction of one.
+let best = linprog(#{ c: [-9, -3], a_ub: [[9, 12], [13, 10]], b_ub: [20, 20], integer: [0, 1] });
+assert_close([best.x[0], best.x[1], best.value], [1, 0, -9], 0);
+for big in [1e3, 1e7, 1e10] {
+    // A demand of 5 is met by opening the plant that costs 10 + 5, and not the one that costs 1 + 25.
+    let plants = linprog(#{ c: [1, 5, 10, 1], a_ub: [[1, 0, -big, 0], [0, 1, 0, -big], [-1, -1, 0, 0]], b_ub: [0, 0, -5], integer: [2, 3] });
+    assert_close(plants.x.extract(2), [1, 0], 0);
+    assert_close(plants.value, 15, 1e-9);
+}
