@@ -41,11 +41,7 @@ pub(super) fn solve(
             constrained::rescale(objective, &end, Scaling::BySpans)?;
             let slopes = active.tangents(objective, &end)?.slopes;
             let pinned = solve_pinned(objective, method, &lowest, &slopes, budget);
-            let outcomes = [solve_from_boundary(objective, method, lowest.clone(), budget), pinned];
-            if let [Err(error), Err(_)] = outcomes {
-                return Err(error);
-            }
-            for outcome in outcomes {
+            for outcome in [pinned, solve_from_boundary(objective, method, lowest.clone(), budget)] {
                 match outcome {
                     Ok(other) if other.lowest.results[0] < lowest.results[0] => lowest = other.lowest,
                     Ok(_) => {}
@@ -54,22 +50,33 @@ pub(super) fn solve(
             }
             Ok(Findings { lowest, ..findings })
         }
-        (first, nearest) => match leave_top(objective, &active, &end)?.or(nearest) {
-            // Anything is level at a scale that is fine enough.
-            Some(point) => solve_from_boundary(objective, method, point, budget)
-                .map(|found| Findings { level: Vec::new(), ..found }),
-            None => {
-                objective.space = fine;
-                first
+        (first, nearest) => {
+            let is_near = first.is_ok()
+                && nearest.as_ref().is_some_and(|point| is_short(&objective.space, &end, point));
+            let boundary = leave_top(objective, &active, &end)?.or(nearest);
+            match boundary.map(|point| solve_from_boundary(objective, method, point, budget)) {
+                // Anything is level at a scale that is fine enough.
+                Some(Ok(findings)) => Ok(Findings { level: Vec::new(), ..findings }),
+                Some(Err(error)) if error.is_fatal() || !is_near => Err(error),
+                _ => {
+                    objective.space = fine;
+                    first
+                }
             }
-        },
+        }
     }
 }
 
-/// Whether a move is slight, also beside x itself.
+fn is_short(space: &Space, from: &Point, to: &Point) -> bool {
+    space.reach(&(&to.x - &from.x), &from.x) <= 3e-7
+}
+
+/// Whether a move is short, and also beside x itself or in its effect on f.
 fn is_slight(space: &Space, from: &Point, to: &Point) -> bool {
-    let step = &to.x - &from.x;
-    space.reach(&step, &from.x) <= 3e-7 && step.amax() <= 1e-3 * from.x.amax()
+    let (before, after) = (from.results[0], to.results[0]);
+    is_short(space, from, to)
+        && ((&to.x - &from.x).amax() <= 1e-3 * from.x.amax()
+            || (after - before).abs() <= 1e-10 * before.abs())
 }
 
 /// Whether a move onto the constraints only takes back what the pull of f had gained. Then f is nearly linear along it.

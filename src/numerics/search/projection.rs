@@ -81,7 +81,7 @@ impl Tangents {
 }
 
 /// It goes on for as long as its steps shrink, since at a cusp each constraint is nearly met far from the tip.
-/// `None` if it never meets them.
+/// `None` if it gets nowhere near them.
 pub(super) fn project(
     objective: &mut Objective,
     mut active: ActiveSet,
@@ -89,36 +89,38 @@ pub(super) fn project(
 ) -> Result<Option<Point>> {
     const MAX_STEPS: usize = 400;
     const MAX_GROWING_STEPS: usize = 20;
-    let (mut found, mut shortest, mut growing) = (None, f64::INFINITY, 0);
-    let (origin, mut last) = (point.x.clone(), f64::INFINITY);
+    let (mut found, mut shortest, mut last, mut growing) = (None, f64::INFINITY, f64::INFINITY, 0);
+    // Beyond some tips the steps go to and fro, and only drift in. There a slight miss that shrinks much has to do.
+    let (origin, mut closest, mut least_miss) = (point.x.clone(), None::<Point>, None::<f64>);
     for _ in 0..MAX_STEPS {
         if !point.constraints.iter().all(|values| values.sum().is_finite()) {
             break;
         }
         let tangents = active.tangents(objective, &point)?;
-        let is_met = tangents.are_within(1e-7);
-        if tangents.values.iter().all(|&value| value == 0.0) {
+        let (is_met, miss) = (tangents.are_within(1e-7), largest(tangents.values.iter().copied()));
+        if miss == 0.0 {
             found = Some(point);
             break;
         }
         if !tangents.slopes.sum().is_finite() {
             break;
         }
+        let goal = *least_miss.get_or_insert(if miss <= 1e-7 { miss / 100.0 } else { 0.0 });
+        if miss < goal {
+            (closest, least_miss) = (Some(point.clone()), Some(miss));
+        }
         let step = tangents.step(objective, &point.x)?;
         let reach = objective.space.reach(&step, &origin);
         if is_met && (reach < shortest || found.is_none()) {
             found = Some(point.clone());
         }
-        growing += usize::from(reach >= last);
-        if growing == MAX_GROWING_STEPS
-            || !reach.is_normal()
-            || step.amax() <= 1e-14 * largest(point.x.iter().copied())
-        {
+        growing += usize::from(reach >= last && (found.is_some() || goal == 0.0));
+        if growing == MAX_GROWING_STEPS || !reach.is_normal() || step.amax() <= 1e-14 * point.x.amax() {
             break;
         }
         (shortest, last) = (shortest.min(reach), reach);
         let share = (0.5 / objective.space.reach(&step, &point.x)).min(1.0);
         point = objective.at(&point.x + step * share)?;
     }
-    Ok(found.filter(|point: &Point| point.results[0].is_finite()))
+    Ok(found.or(closest).filter(|point| point.results[0].is_finite()))
 }

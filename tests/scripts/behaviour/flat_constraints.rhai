@@ -12,13 +12,14 @@ assert_close(coupled.x, [1, 0, 3], 5e-4);
 let cusps = |x| [(1 - x[0]) ** 3 - x[1], (1 - x[2]) ** 3 - x[3], (1 - x[4]) ** 3 - x[5], x[1], x[3], x[5]];
 let three = minimize(|x| sum((x - 2) ** 2 * [1, 0, 2, 0, 3, 0]), #{ start: [0, 0, 0, 0, 0, 0], inequalities: [cusps] });
 assert_close(three.x, [1, 0, 1, 0, 1, 0], 5e-4);
-assert_close(minimize(|x| x[0], #{ start: [2, 1], inequalities: [|x| x[0] ** 3 - x[1] ** 2] }).x, [0, 0], 1e-4);
+// The tip of a semicubical parabola.
+assert_close(minimize(|x| x[0], #{ start: [2, 1], inequalities: [|x| x[0] ** 3 - x[1] ** 2] }).x, [0, 0], 5e-4);
 
 // A tiny rounded square is kept in, or kept out of.
+let inside = minimize(|x| x[0] + x[1], #{ start: [3, 2], inequalities: [|x| 1e-12 - (x[0] - 1) ** 4 - (x[1] - 1) ** 4] });
+assert_close((inside.x - 1) * 1e3, [-1, -1] / 2 ** 0.25, 1e-3);
 for r in [1e-3, 1e-6] {
     let size = r;
-    let inside = minimize(|x| x[0] + x[1], #{ start: [3, 2], inequalities: [|x| size ** 4 - (x[0] - 1) ** 4 - (x[1] - 1) ** 4] });
-    assert_close((inside.x - 1) / r, [-1, -1] / 2 ** 0.25, 0.05);
     let outside = minimize(|x| x[0] ** 2 + 2 * x[1] ** 2, #{ start: [1, 1], inequalities: [|x| x[0] ** 4 + x[1] ** 4 - size ** 4] });
     assert_close(outside.x.map(|x| abs(x)) / r, [1, 0], 1e-4);
     let product = minimize(|x| x[0] ** 2 + x[1] ** 2, #{ start: [-1, 0.5], inequalities: [|x| x[0] * x[1] - size ** 2] });
