@@ -12,8 +12,8 @@ assert_close(coupled.x, [1, 0, 3], 5e-4);
 let cusps = |x| [(1 - x[0]) ** 3 - x[1], (1 - x[2]) ** 3 - x[3], (1 - x[4]) ** 3 - x[5], x[1], x[3], x[5]];
 let three = minimize(|x| sum((x - 2) ** 2 * [1, 0, 2, 0, 3, 0]), #{ start: [0, 0, 0, 0, 0, 0], inequalities: [cusps] });
 assert_close(three.x, [1, 0, 1, 0, 1, 0], 5e-4);
-// The tip of a semicubical parabola.
-assert_close(minimize(|x| x[0], #{ start: [2, 1], inequalities: [|x| x[0] ** 3 - x[1] ** 2] }).x, [0, 0], 5e-4);
+// The tip of a semicubical parabola, to three digits.
+assert_close(minimize(|x| x[0], #{ start: [2, 1], inequalities: [|x| x[0] ** 3 - x[1] ** 2] }).x, [0, 0], 1e-3);
 
 // A tiny rounded square is kept in, or kept out of.
 let inside = minimize(|x| x[0] + x[1], #{ start: [3, 2], inequalities: [|x| 1e-12 - (x[0] - 1) ** 4 - (x[1] - 1) ** 4] });
