@@ -129,7 +129,7 @@ pub(super) struct RunArguments {
     /// The format of `--out -`: csv (the default), or another ending
     #[arg(long)]
     pub format: Option<String>,
-    /// Go on from a state file that this scene saved
+    /// Go on from a state file that this scene saved, and continue the tables that end with it
     #[arg(long, value_name = "FILE")]
     pub resume: Option<PathBuf>,
     /// Use at most this many threads; results don't depend on it

@@ -1,5 +1,6 @@
 //! `sprung eval`, `check` and `test`, and how every command finds its script.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -24,7 +25,8 @@ impl Script {
         Ok(match name.strip_prefix("example:") {
             Some(example) => Self { source: Source::new(&*name, examples::find(example)?), path: None },
             None if name == "-" => {
-                Self { source: files::read_source_from(std::io::stdin(), Path::new("<stdin>"))?, path: None }
+                let read = || files::read_source_from(std::io::stdin(), Path::new("<stdin>"));
+                Self { source: super::signals::while_idle(read)?, path: None }
             }
             None => {
                 let offer_example = |error: Error| match examples::find(&name) {
@@ -63,6 +65,20 @@ impl Script {
             }
         }
         inputs
+    }
+
+    /// The names of all probes that it can add. `None` if it works one out.
+    pub fn probe_names(&self) -> Option<HashSet<String>> {
+        let modules =
+            self.inputs().into_iter().filter(|file| file.extension().is_some_and(|ending| ending == "rhai"));
+        let sources: Vec<_> =
+            modules.flat_map(|file| files::read_source(&file)).chain([self.source.clone()]).collect();
+        let calls = sources.iter().flat_map(|source| source.text.split("probe").skip(1));
+        let name = |arguments: &str| {
+            let (name, rest) = arguments.trim_start().strip_prefix('"')?.split_once('"')?;
+            rest.trim_start().starts_with(',').then(|| name.to_owned())
+        };
+        calls.filter_map(|rest| rest.trim_start().strip_prefix('(')).map(name).collect()
     }
 
     /// Its text, and that of its inputs.

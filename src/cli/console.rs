@@ -1,22 +1,19 @@
-//! The terminal: results, messages, the progress bar and Ctrl-C.
+//! The terminal: results, messages, and the progress bar.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::ScriptArguments;
-use crate::Canceller;
+use super::signals::Signals;
 use crate::script::{Message, Options};
 use crate::world::Param;
 
-pub(super) const INTERRUPTED: u8 = 130;
-
 pub(super) struct Console {
-    interrupt: Canceller,
+    signals: Arc<Signals>,
     /// Standard output carries a file, so `print` goes to standard error.
     pub is_stdout_taken: AtomicBool,
     /// The run goes on for their sake when standard output is closed.
@@ -29,20 +26,8 @@ pub(super) struct Console {
 
 impl Console {
     pub fn new() -> Arc<Self> {
-        let interrupt = Canceller::new();
-        let (flag, mut first) = (interrupt.clone(), Instant::now());
-        // Without a handler Ctrl-C still ends the program, only less tidily.
-        _ = ctrlc::set_handler(move || {
-            // A later one is for what does not heed the first, such as one long native call.
-            if !flag.is_cancelled() {
-                flag.cancel();
-                first = Instant::now();
-            } else if first.elapsed() > Duration::from_secs(1) {
-                std::process::exit(INTERRUPTED.into());
-            }
-        });
         Arc::new(Self {
-            interrupt,
+            signals: Signals::listen(),
             is_stdout_taken: false.into(),
             writes_files: false.into(),
             is_closed: false.into(),
@@ -60,15 +45,20 @@ impl Console {
         });
         let params =
             arguments.set.iter().map(|(name, value)| (name.clone(), Param::Typed(value.clone()))).collect();
-        Options { canceller: self.interrupt.clone(), interpret: arguments.interpret, params, ..options }
+        Options {
+            canceller: self.signals.canceller.clone(),
+            interpret: arguments.interpret,
+            params,
+            ..options
+        }
     }
 
     pub fn is_interrupted(&self) -> bool {
-        self.interrupt.is_cancelled()
+        self.signals.canceller.is_cancelled()
     }
 
     pub fn forget_interrupt(&self) {
-        self.interrupt.reset();
+        self.signals.canceller.reset();
     }
 
     /// Whether standard output has lost its reader.
@@ -82,7 +72,7 @@ impl Console {
             Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => _ = self.failure.set(cause),
             Err(_) if !self.writes_files.load(Relaxed) => {
                 self.is_closed.store(true, Relaxed);
-                self.interrupt.cancel();
+                self.signals.canceller.cancel();
             }
             _ => {}
         }

@@ -7,9 +7,11 @@ mod config;
 mod console;
 mod definitions;
 mod examples;
+mod recorder;
 mod reference;
 mod repl;
 mod run;
+mod signals;
 mod summary;
 mod sweep;
 mod table;
@@ -82,7 +84,7 @@ fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
         Err(Failure::Run(error)) if console.is_closed() || crate::export::is_closed_pipe(&error) => {
             return ExitCode::SUCCESS;
         }
-        Err(Failure::Run(error)) if error.kind() == ErrorKind::Interrupted => (error, console::INTERRUPTED),
+        Err(Failure::Run(error)) if error.kind() == ErrorKind::Interrupted => (error, signals::exit_status()),
         Err(Failure::Run(error)) => (error, 1),
         Err(Failure::Usage(error)) => (error, 2),
     };

@@ -3,8 +3,10 @@
 use serde::ser::{Error as _, SerializeSeq};
 use serde::{Serialize, Serializer};
 
-use super::{FrameWriter, Target, label, quaternion};
+use super::earlier::{is_alike, time_of};
+use super::{FrameWriter, Guard, Target, label, quaternion};
 use crate::error::{Error, Result};
+use crate::ode::is_same_time;
 use crate::world::{Frame, Reading, World};
 
 #[derive(Serialize)]
@@ -60,29 +62,61 @@ impl JsonWriter {
     }
 }
 
+const OPENING: &str = "{\"format\": 1, \"frames\": [\n";
+const CLOSING: &str = "\n]}\n";
+
+fn encode(frame: &Frame) -> Result<String> {
+    let record = FrameRecord {
+        time: frame.world.time(),
+        energy: frame.world.energy_to_show()?,
+        bodies: frame.world,
+        probes: frame.probes,
+    };
+    serde_json::to_string(&record).map_err(|cause| Error::invalid(format!("cannot write JSON: {cause}")))
+}
+
+/// The rest of a frame may change with the script.
+fn bodies_of(line: &str) -> Option<&str> {
+    Some(line.split_once(",\"bodies\":")?.1.rsplit_once(",\"probes\":")?.0)
+}
+
 impl FrameWriter for JsonWriter {
-    fn write(&mut self, frame: &Frame) -> Result<()> {
-        // The whole frame is made first, so that a failure leaves no half of one.
-        let record = FrameRecord {
-            time: frame.world.time(),
-            energy: frame.world.energy_to_show()?,
-            bodies: frame.world,
-            probes: frame.probes,
+    fn continue_after(&mut self, frame: &Frame, is_regular: bool) -> Result<bool> {
+        let (time, text) = (frame.world.time(), encode(frame)?);
+        let ends = self.target.earlier_ends(time, text.len());
+        let last =
+            ends.as_ref().and_then(|ends| ends.last_lines(1, if self.is_lines { "\n" } else { CLOSING }));
+        let is_the_same = |line: &str| {
+            time_of(line).is_some_and(|last| is_same_time(last, time))
+                && bodies_of(line)
+                    .zip(bodies_of(&text))
+                    .is_some_and(|(earlier, present)| is_alike(earlier, present))
         };
-        let text = serde_json::to_vec(&record)
-            .map_err(|cause| Error::invalid(format!("cannot write JSON: {cause}")))?;
-        let (before, after) = match (self.is_lines, self.target.is_started()) {
-            (true, _) => ("", "\n"),
-            (false, false) => ("{\"format\": 1, \"frames\": [\n", ""),
-            (false, true) => (",\n", ""),
+        let Some((_, place)) = last.filter(|(line, _)| is_the_same(line)) else { return Ok(false) };
+        let len = match (self.is_lines, is_regular) {
+            (true, true) => place.end + 1,
+            (true, false) => place.start,
+            (false, true) => place.end,
+            (false, false) => place.start.saturating_sub(",\n".len() as u64),
         };
-        [before.as_bytes(), &text, after.as_bytes()].into_iter().try_for_each(|part| self.target.write(part))
+        self.target.continue_from(len).map(|()| true)
     }
 
-    fn finish(&mut self) -> Result<()> {
+    fn write(&mut self, frame: &Frame) -> Result<()> {
+        // The whole frame is made first, so that a failure leaves no half of one.
+        let text = encode(frame)?;
+        let (before, after) = match (self.is_lines, self.target.is_started()) {
+            (true, _) => ("", "\n"),
+            (false, false) => (OPENING, ""),
+            (false, true) => (",\n", ""),
+        };
+        [before, &text, after].into_iter().try_for_each(|part| self.target.write(part.as_bytes()))
+    }
+
+    fn finish(&mut self, guard: Guard) -> Result<()> {
         if self.target.is_started() && !self.is_lines {
-            self.target.write(b"\n]}\n")?;
+            self.target.write(CLOSING.as_bytes())?;
         }
-        self.target.finish()
+        self.target.finish(guard)
     }
 }

@@ -1,6 +1,7 @@
 //! Writes frames and states to files. Tables stream, so memory does not grow with their length. Pictures are made at the end, from a film of bounded size.
 
 mod csv;
+mod earlier;
 mod figure;
 mod film;
 mod glb;
@@ -10,11 +11,13 @@ mod page;
 mod target;
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::error::{Error, Result};
 use crate::world::{BodyId, Frame, World};
 use crate::{files, text};
 pub(crate) use csv::probes_path;
+pub(crate) use earlier::{Earlier, Guard};
 pub(crate) use figure::{Figure, Heat, Panel, Series};
 pub(crate) use film::Film;
 pub(crate) use page::{package, page};
@@ -81,8 +84,12 @@ impl Format {
 
 trait FrameWriter: Send {
     fn write(&mut self, frame: &Frame) -> Result<()>;
+    /// Takes over the earlier file's frames, if the last of them is this one. That stays only if it `is_regular`.
+    fn continue_after(&mut self, _frame: &Frame, _is_regular: bool) -> Result<bool> {
+        Ok(false)
+    }
     /// Leaves a valid file with the frames so far.
-    fn finish(&mut self) -> Result<()>;
+    fn finish(&mut self, guard: Guard) -> Result<()>;
 }
 
 struct PictureWriter {
@@ -97,36 +104,53 @@ impl FrameWriter for PictureWriter {
         self.film.record(frame)
     }
 
-    fn finish(&mut self) -> Result<()> {
+    fn finish(&mut self, guard: Guard) -> Result<()> {
         if self.film.is_empty() {
             return Ok(());
         }
-        write_whole(self.path.as_deref(), &self.picture.make(&self.title, &mut self.film)?)
+        write_whole(
+            self.path.as_deref(),
+            &self.picture.make(&self.title, &mut self.film)?,
+            Earlier::Frames,
+            guard,
+        )
     }
 }
 
 /// `None` is standard output.
-fn write_whole(path: Option<&Path>, bytes: &[u8]) -> Result<()> {
+fn write_whole(path: Option<&Path>, bytes: &[u8], earlier: Earlier, guard: Guard) -> Result<()> {
     let Some(path) = path else {
         let mut target = Target::open(None)?;
-        return target.write(bytes).and_then(|()| target.finish());
+        return target.write(bytes).and_then(|()| target.finish(guard));
     };
+    if files::is_replaced(path) && !guard(path, earlier)? {
+        return Ok(());
+    }
     files::write_atomically(path, bytes)
+}
+
+fn modified(path: Option<&Path>) -> Option<SystemTime> {
+    path?.metadata().ok()?.modified().ok()
 }
 
 enum Kind {
     Frames(Box<dyn FrameWriter>),
-    /// `None` for standard output.
-    State(Option<PathBuf>),
+    /// With the time of the file as it was before the run.
+    State(Option<SystemTime>),
 }
 
 /// One `--out`. An earlier file stays as it was until there is something to write.
-pub(crate) struct Output(Kind);
+pub(crate) struct Output {
+    kind: Kind,
+    format: Format,
+    /// `None` for standard output.
+    path: Option<PathBuf>,
+}
 
 impl Output {
     /// Fails now if the path can't be written. `None` is standard output.
     pub fn open(path: Option<&Path>, format: Format, title: &str) -> Result<Self> {
-        Ok(Self(match format {
+        let kind = match format {
             Format::Csv => Kind::Frames(Box::new(csv::CsvWriter::new(Target::open(path)?, path))),
             Format::Json | Format::Jsonl => {
                 Kind::Frames(Box::new(json::JsonWriter::new(Target::open(path)?, format == Format::Jsonl)))
@@ -142,27 +166,49 @@ impl Output {
             }
             Format::Toml => {
                 path.map(files::temporary_beside).transpose()?;
-                Kind::State(path.map(PathBuf::from))
+                Kind::State(modified(path))
             }
-        }))
+        };
+        Ok(Self { kind, format, path: path.map(PathBuf::from) })
     }
 
     pub fn wants_frames(&self) -> bool {
-        matches!(self.0, Kind::Frames(_))
+        matches!(self.kind, Kind::Frames(_))
     }
 
     pub fn write(&mut self, frame: &Frame) -> Result<()> {
-        let Kind::Frames(writer) = &mut self.0 else { return Ok(()) };
-        frame.world.warn_of_names_like_ids();
+        let Kind::Frames(writer) = &mut self.kind else { return Ok(()) };
         writer.write(frame)
     }
 
+    /// Begins with the state from which a run is resumed. An earlier table that ends with that state is continued.
+    pub fn resume(&mut self, frame: &Frame, is_regular: bool) -> Result<()> {
+        let Kind::Frames(writer) = &mut self.kind else { return Ok(()) };
+        if !writer.continue_after(frame, is_regular)? && is_regular { writer.write(frame) } else { Ok(()) }
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.path.is_some()
+    }
+
+    /// Tables are quick to finish, and pictures slow.
+    pub fn finishing_order(&self) -> u8 {
+        match self.format {
+            Format::Csv | Format::Json | Format::Jsonl => 0,
+            Format::Toml => 1,
+            Format::Picture(_) => 2,
+        }
+    }
+
     /// Without a `world`, as after a failed set-up, no state file is written.
-    pub fn finish(&mut self, world: Option<&World>) -> Result<()> {
-        match (&mut self.0, world) {
-            (Kind::Frames(writer), _) => writer.finish(),
-            (Kind::State(Some(path)), Some(world)) => world.save(path),
-            (Kind::State(None), Some(world)) => write_whole(None, world.to_toml()?.as_bytes()),
+    pub fn finish(&mut self, world: Option<&World>, guard: Guard) -> Result<()> {
+        let path = self.path.as_deref();
+        match (&mut self.kind, world) {
+            (Kind::Frames(writer), _) => writer.finish(guard),
+            (Kind::State(before), Some(world)) => {
+                let earlier = if *before == modified(path) { Earlier::State } else { Earlier::NewState };
+                write_whole(path, world.to_toml()?.as_bytes(), earlier, guard)
+            }
             (Kind::State(_), None) => Ok(()),
         }
     }
@@ -173,9 +219,16 @@ fn quaternion(world: &World, id: BodyId) -> Result<[f64; 4]> {
     world.rotation(id).map(|rot| crate::geometry::parts_of(&rot))
 }
 
-/// A body's name, or else its id.
+/// A body's name, or else its id, with `#` in front where that is another's name.
 pub(crate) fn label(world: &World, id: BodyId) -> Result<String> {
-    Ok(world.properties(id)?.name().map_or_else(|| id.number().to_string(), String::from))
+    if let Some(name) = world.properties(id)?.name() {
+        return Ok(name.into());
+    }
+    let mut label = id.number().to_string();
+    while world.model().names.contains_key(&label) {
+        label.insert(0, '#');
+    }
+    Ok(label)
 }
 
 /// Without the characters that XML forbids, and that terminals obey.

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::earlier::{Earlier, Ends, Guard};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 
+const BUFFER: usize = 1 << 16;
 const CLOSED_PIPE: &str = "the reader of the output has gone";
 
 /// Such a failure is the reader's choice, as with `| head`, and needs no message.
@@ -22,6 +24,8 @@ pub(super) struct Target {
     stream: Option<BufWriter<Box<dyn Write + Send>>>,
     /// What will replace an earlier file.
     draft: Option<NamedTempFile>,
+    /// `None` if there was no file, so that only our own is replaced.
+    earlier: Option<Earlier>,
 }
 
 impl Target {
@@ -35,11 +39,39 @@ impl Target {
             Some((path, _)) => drop(files::temporary_beside(path)?),
             None => {}
         }
-        Ok(Self { path: path.map(PathBuf::from), stream: None, draft: None })
+        Ok(Self {
+            path: path.map(PathBuf::from),
+            stream: None,
+            draft: None,
+            earlier: path.filter(|path| files::is_replaced(path)).map(|_| Earlier::Frames),
+        })
     }
 
     pub fn is_started(&self) -> bool {
         self.stream.is_some()
+    }
+
+    /// Those of the earlier file, if it has frames from before `time`.
+    pub fn earlier_ends(&mut self, time: f64, frame_len: usize) -> Option<Ends> {
+        let ends = Ends::read(self.earlier.and(self.path.as_ref())?, frame_len)?;
+        if ends.has_nothing_before(time) {
+            self.earlier = Some(Earlier::Repeated);
+            return None;
+        }
+        Some(ends)
+    }
+
+    /// Starts with the first `len` bytes of the earlier file.
+    pub fn continue_from(&mut self, len: u64) -> Result<()> {
+        let (earlier, mut stream) = (
+            File::open(self.path.clone().unwrap_or_default()),
+            BufWriter::with_capacity(BUFFER, self.start()?),
+        );
+        earlier
+            .and_then(|earlier| io::copy(&mut earlier.take(len), &mut stream))
+            .map_err(|cause| self.failure(cause))?;
+        (self.stream, self.earlier) = (Some(stream), Some(Earlier::Continued));
+        Ok(())
     }
 
     /// Starts again, and gives what had been written.
@@ -53,6 +85,9 @@ impl Target {
 
     fn start(&mut self) -> Result<Box<dyn Write + Send>> {
         let Some(path) = &self.path else { return Ok(Box::new(io::stdout())) };
+        if let Some(stream) = files::stream_at(path) {
+            return stream.map_err(|cause| self.failure(cause));
+        }
         self.draft = path.is_file().then(|| files::draft_of(path)).transpose()?;
         let file =
             self.draft.as_ref().map_or_else(|| File::create(path), |draft| draft.as_file().try_clone());
@@ -61,7 +96,7 @@ impl Target {
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         if self.stream.is_none() {
-            self.stream = Some(BufWriter::with_capacity(1 << 16, self.start()?));
+            self.stream = Some(BufWriter::with_capacity(BUFFER, self.start()?));
         }
         self.stream
             .as_mut()
@@ -73,9 +108,15 @@ impl Target {
         self.stream.as_mut().map_or(Ok(()), Write::flush).map_err(|cause| self.failure(cause))
     }
 
-    pub fn finish(&mut self) -> Result<()> {
+    pub fn finish(&mut self, guard: Guard) -> Result<()> {
         self.flush()?;
-        self.draft.take().zip(self.path.as_ref()).map_or(Ok(()), |(draft, path)| files::replace(path, draft))
+        self.stream = None;
+        let Some((draft, path)) = self.draft.take().zip(self.path.as_ref()) else { return Ok(()) };
+        if self.earlier.map_or(Ok(true), |earlier| guard(path, earlier))? {
+            files::replace(path, draft)
+        } else {
+            Ok(())
+        }
     }
 
     fn failure(&self, cause: io::Error) -> Error {

@@ -7,8 +7,13 @@ use crate::error::{Error, ErrorKind, Result};
 #[derive(Clone, Debug)]
 pub(crate) enum Grant {
     Nothing,
-    Folder { root: PathBuf, may_write: bool },
+    Folder {
+        root: PathBuf,
+        may_write: bool,
+    },
     Everything,
+    /// Everything but to write these, which the command itself is writing.
+    AllBut(Vec<PathBuf>),
 }
 
 fn denied(action: &str, path: &str, why: &str) -> Error {
@@ -16,6 +21,10 @@ fn denied(action: &str, path: &str, why: &str) -> Error {
 }
 
 impl Grant {
+    pub fn all_but(outputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        Self::AllBut(outputs.into_iter().map(|path| super::identity(path.as_ref())).collect())
+    }
+
     /// The same with its folder's real path, which must exist.
     pub fn resolved(&self) -> Result<Self> {
         let Self::Folder { root, may_write } = self else { return Ok(self.clone()) };
@@ -29,7 +38,7 @@ impl Grant {
     /// The file that a script in `folder` means. For one outside the granted folder, paths count from that.
     pub fn to_read(&self, folder: Option<&Path>, path: &str) -> Result<PathBuf> {
         match self {
-            Self::Everything => Ok(folder.unwrap_or(Path::new("")).join(path)),
+            Self::Everything | Self::AllBut(_) => Ok(folder.unwrap_or(Path::new("")).join(path)),
             Self::Folder { root, .. } => {
                 let own = folder.and_then(|folder| folder.join(".").canonicalize().ok());
                 confined("read", root, &own.filter(|own| own.starts_with(root)).unwrap_or(root.clone()), path)
@@ -41,7 +50,11 @@ impl Grant {
     /// Paths count from the working folder, or from the granted one.
     pub fn to_write(&self, path: &str) -> Result<PathBuf> {
         match self {
-            Self::Everything => Ok(path.into()),
+            Self::AllBut(outputs) if outputs.contains(&super::identity(path.as_ref())) => {
+                Err(denied("write", path, "`--out` writes that file too")
+                    .with_help("give one of the two another name"))
+            }
+            Self::Everything | Self::AllBut(_) => Ok(path.into()),
             Self::Folder { root, may_write: true } => confined("write", root, root, path),
             Self::Folder { .. } => Err(denied("write", path, "this script may only read files")
                 .with_help("the host can grant more, with `Embedding::folder`")),

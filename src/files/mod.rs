@@ -2,19 +2,20 @@
 
 mod grant;
 pub(crate) mod table;
+mod writing;
 
-use std::fs::{self, File};
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs::UTF_8;
 use serde::de::DeserializeOwned;
-use tempfile::NamedTempFile;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::source::{Location, Source, with_plain_line_ends};
 pub(crate) use grant::Grant;
+pub(crate) use writing::*;
 
 /// Far above any script, mesh or state file; it ends the reading of an endless device.
 const MAX_BYTES: u64 = 1 << 30;
@@ -108,60 +109,4 @@ fn toml_advice(line: &str) -> Option<&'static str> {
     ]
     .into_iter()
     .find_map(|(applies, advice)| applies.then_some(advice))
-}
-
-/// An empty file beside `path`, which is deleted unless it is persisted.
-pub(crate) fn temporary_beside(path: &Path) -> Result<NamedTempFile> {
-    if path.is_dir() {
-        return Err(Error::io("write", path, "it is a folder").with_help("give the path of a file"));
-    }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // `File::create_new` gives the usual permissions; the default of `tempfile` is private.
-    tempfile::Builder::new().prefix(".sprung-").make_in(folder, |name| File::create_new(name)).map_err(
-        |cause| {
-            // The cause's own text names the temporary file.
-            let why = if cause.kind() == std::io::ErrorKind::NotFound {
-                "there is no such folder".into()
-            } else {
-                cause.kind().to_string()
-            };
-            Error::io("write", path, why)
-                .with_help(format!("check that the folder `{}` exists and is writable", folder.display()))
-        },
-    )
-}
-
-/// What a link leads to is replaced, not the link.
-fn real(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
-}
-
-/// An empty file that can [`replace`] the one at `path`.
-pub(crate) fn draft_of(path: &Path) -> Result<NamedTempFile> {
-    let draft = temporary_beside(&real(path))?;
-    if let Ok(earlier) = fs::metadata(path) {
-        draft
-            .as_file()
-            .set_permissions(earlier.permissions())
-            .map_err(|cause| Error::io("write", path, cause))?;
-    }
-    Ok(draft)
-}
-
-pub(crate) fn replace(path: &Path, draft: NamedTempFile) -> Result<()> {
-    let replaced =
-        draft.as_file().sync_all().and_then(|()| draft.persist(real(path)).map_err(|error| error.error));
-    replaced.map(drop).map_err(|cause| Error::io("write", path, cause))
-}
-
-/// Replaces `path` in one step, so that a failure leaves the earlier file as it was.
-pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let failed = |cause| Error::io("write", path, cause);
-    if fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
-        // A device or a pipe must be written to, not replaced.
-        return fs::write(path, bytes).map_err(failed);
-    }
-    let draft = draft_of(path)?;
-    draft.as_file().write_all(bytes).map_err(failed)?;
-    replace(path, draft)
 }

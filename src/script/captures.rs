@@ -104,6 +104,10 @@ impl UnsharedNames {
         self.0.0.store(!self_captured.is_empty(), Ordering::Relaxed);
     }
 
+    pub fn is_assigned(&self, name: &str) -> bool {
+        locked(&self.0.1)[1].contains(name)
+    }
+
     pub fn contains(&self, name: &str) -> bool {
         self.0.0.load(Ordering::Relaxed) && locked(&self.0.1)[0].contains(name)
     }

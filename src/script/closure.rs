@@ -9,7 +9,6 @@ use super::api::Args;
 use super::builtins::{Form, Math};
 use super::handles::WorldHandle;
 use super::placement::Placement;
-use super::recipe::{self, Lineage};
 use super::running::{self, Access, Home};
 use super::runtime::Runtime;
 use super::scoping::{self, Library};
@@ -18,9 +17,7 @@ use crate::error::{Error, Result};
 use crate::source::Location;
 use crate::text;
 use crate::threads::locked;
-use crate::world::{
-    Action, Body, Call, Function, HookId, Reading, Role, Signature, Stage, Trace, Value, Vec3, World,
-};
+use crate::world::{Action, Body, Call, Function, Reading, Role, Signature, Stage, Trace, Vec3, World};
 
 #[derive(Clone)]
 pub(super) struct Closure(Arc<Parts>);
@@ -35,7 +32,6 @@ pub(super) struct Parts {
     state: GlobalRuntimeState,
     /// For each capture, where its shared variable lives; 0 for a plain value.
     pub addresses: Vec<usize>,
-    pub lineage: Lineage,
     /// `None` for a hook that takes only the world.
     pub role: Option<Role>,
     /// How many optional parameters it takes: the time, or a hook's hit and world.
@@ -81,7 +77,6 @@ impl Closure {
         pointer: FnPtr,
         role: Option<Role>,
         state: &GlobalRuntimeState,
-        lineage: Option<Lineage>,
     ) -> Result<Self> {
         let (required, optional) = parameters(role);
         let least = pointer.curry().len() + required.len();
@@ -121,7 +116,6 @@ impl Closure {
         let mut state = main;
         (state.level, state.num_operations, state.source) = (0, Default::default(), None);
         let addresses = addresses(&pointer);
-        let lineage = lineage.unwrap_or_else(|| Lineage::of_new(&addresses));
         Ok(Self(Arc::new(Parts {
             runtime: runtime.clone(),
             pointer,
@@ -129,7 +123,6 @@ impl Closure {
             owner,
             state,
             addresses,
-            lineage,
             role,
             extras,
         })))
@@ -138,29 +131,32 @@ impl Closure {
     /// Takes a closure that a script hands to a solver.
     pub fn lent(args: &Args, name: &str, value: Dynamic, signature: &'static Signature) -> Result<Self> {
         let (pointer, state) = (convert::closure(name, value)?, args.context.global_runtime_state());
-        Self::new(&running::runtime()?, pointer, Some(Role::Routine(signature)), state, None)
+        Self::new(&running::runtime()?, pointer, Some(Role::Routine(signature)), state)
     }
 
     /// Takes a closure that a script hands to a world.
     pub fn kept(args: &Args, name: &str, value: Dynamic, role: Option<Role>) -> Result<Arc<Self>> {
-        const MOST_RECENT: usize = 8;
         let (runtime, pointer) = (running::runtime()?, convert::closure(name, value)?);
         warn_of_loop_captures(&runtime, &pointer, 4);
-        let closure = Self::new(&runtime, pointer, role, args.context.global_runtime_state(), None)?;
-        if role.is_none_or(|role| role.subjects() > 0 || role == Role::Collision) {
-            return Ok(Arc::new(closure));
+        Self::new(&runtime, pointer, role, args.context.global_runtime_state()).map(Self::shared)
+    }
+
+    /// One law on many springs is one function.
+    pub fn shared(self) -> Arc<Self> {
+        const MOST_RECENT: usize = 8;
+        if self.role.is_none_or(|role| role.subjects() > 0 || role == Role::Collision) {
+            return Arc::new(self);
         }
+        let runtime = self.runtime.clone();
         let mut recent = locked(&runtime.recent_closures);
-        Ok(recent
-            .iter()
-            .filter_map(|known| known.upgrade())
-            .find(|known| known.is_same(&closure))
-            .unwrap_or_else(|| {
-                let closure = Arc::new(closure);
+        recent.iter().filter_map(|known| known.upgrade()).find(|known| known.is_same(&self)).unwrap_or_else(
+            || {
+                let closure = Arc::new(self);
                 recent.truncate(MOST_RECENT);
                 recent.insert(0, Arc::downgrade(&closure));
                 closure
-            }))
+            },
+        )
     }
 
     fn is_same(&self, other: &Self) -> bool {
@@ -243,9 +239,9 @@ impl Closure {
         }
     }
 
-    fn run_hook(&self, world: &mut World, hook: HookId, access: Access) -> Result<Dynamic> {
+    fn run_hook(&self, world: &mut World, access: Access) -> Result<Dynamic> {
         let hit = world.hit().filter(|_| self.role == Some(Role::Collision));
-        running::lend(world, &self.runtime, access, Some((hook, self.clone())), |home| {
+        running::lend(world, &self.runtime, access, |home| {
             let hit = hit.map(|hit| convert::to_dynamic(bindings::describe_hit(hit), home));
             self.invoke(hit.into_iter().chain([Dynamic::from(WorldHandle::new(home, ()))]).take(self.extras))
         })
@@ -254,7 +250,7 @@ impl Closure {
     fn run_function(&self, stage: &Stage, call: &Call) -> Result<Dynamic> {
         let role = self.role.expect("a function has a role");
         stage.with_view(|view| {
-            running::lend(view, &self.runtime, Access::Function(role), None, |home| {
+            running::lend(view, &self.runtime, Access::Function(role), |home| {
                 self.invoke(self.arguments(role, stage, call, home))
             })
         })
@@ -349,25 +345,25 @@ impl Function for Closure {
         self.place()
     }
 
-    fn recipe(&self) -> Option<Value> {
-        recipe::write(self)
+    fn source(&self) -> Option<&dyn std::any::Any> {
+        Some(self)
     }
 }
 
 impl Action for Closure {
-    fn call(&self, world: &mut World, hook: HookId, may_write: bool) -> Result<()> {
-        self.run_hook(world, hook, if may_write { Access::Hook } else { Access::Observer }).map(drop)
+    fn call(&self, world: &mut World, may_write: bool) -> Result<()> {
+        self.run_hook(world, if may_write { Access::Hook } else { Access::Observer }).map(drop)
     }
 
-    fn read(&self, world: &mut World, hook: HookId) -> Result<Reading> {
-        let result = self.run_hook(world, hook, Access::Observer)?;
+    fn read(&self, world: &mut World) -> Result<Reading> {
+        let result = self.run_hook(world, Access::Observer)?;
         let reading = convert::as_number(&result)
             .map(Reading::Number)
             .or_else(|| Some(Reading::Vector(convert::as_vector(&result)?.into())));
         reading.ok_or_else(|| self.wrong_result("a number or a vector", &result))
     }
 
-    fn recipe(&self) -> Option<Value> {
-        recipe::write(self)
+    fn source(&self) -> Option<&dyn std::any::Any> {
+        Some(self)
     }
 }

@@ -1,12 +1,11 @@
 //! Curves as scripts hold them, and what compiled closures can ask of them.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use rhai::Dynamic;
 
 use super::builtins::{Checks, Math, Rotation};
-use super::runtime::Runtime;
-use super::{convert, recipe};
+use super::convert;
 use crate::curve::{AnyCurve, Point};
 use crate::error::{Error, Result};
 use crate::kernel::Scalar;
@@ -51,7 +50,6 @@ pub(super) struct Making {
     pub args: Vec<Dynamic>,
     /// How many curves lie within each other here.
     pub depth: usize,
-    pub runtime: Weak<Runtime>,
 }
 
 impl PartialEq for ScriptCurve {
@@ -80,7 +78,7 @@ impl ScriptCurve {
     /// As a world's path or rotation in time. A number is a rotation's angle about z.
     pub fn into_function(self, role: Role) -> Arc<dyn Function> {
         let (curve, is_angle) = (self.curve.clone(), role == Role::Turn && self.kind == Kind::Number);
-        Arc::new(Keyed { curve, is_angle, recipe: Box::new(move || recipe::write_curve(&self)) })
+        Arc::new(Keyed { curve, is_angle, source: Some(Box::new(self)) })
     }
 
     fn value(&self, curve: &AnyCurve, u: &Math, order: usize, checks: &mut Checks) -> Result<Math> {

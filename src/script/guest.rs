@@ -40,6 +40,7 @@ impl Guest {
             let cases: String = (-1..64).map(|case| format!("{case} => 0, ")).collect();
             _ = runtime.parse(&Source::new("std/cases", &format!("switch 0 {{ {cases} }}")), None, true);
             let world = World::hosted(runtime.host.clone());
+            runtime.captures.belong_to(&world);
             Self { identity: world.identity().clone(), home: runtime.adopt(world).home, runtime }
         })
     }

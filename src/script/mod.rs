@@ -23,15 +23,14 @@ mod options;
 mod package;
 mod params;
 mod placement;
-mod recipe;
 mod routine;
 mod running;
 mod runtime;
+mod saving;
 mod scene;
 mod scoping;
 mod session;
 mod tokens;
-mod unsaved;
 
 pub use embedding::{Embedding, Message};
 pub use package::Package;

@@ -122,6 +122,12 @@ fn run(runtime: &Runtime, source: &Arc<Source>, folder: Option<&Path>) -> Result
     let module =
         Arc::new(evaluated.map_err(|error| errors::from_rhai(runtime, *error, Some(script.clone())))?);
     let library = Library::new(&runtime.engine, &module, runtime.guest.as_ref());
+    let constants = library.as_ref().and_then(|library| {
+        rhai::locked_read(library.environment.constants.as_ref()?).map(|all| all.clone())
+    });
+    let mut values: Vec<_> = module.iter_var().map(|(name, value)| (name.into(), value.clone())).collect();
+    values.extend(constants.into_iter().flatten().map(|(name, value)| (name.into(), value)));
+    runtime.captures.add_owner(runtime, format!("module {}", super::saving::file_name(&source.name)), values);
     let module = library.as_ref().map_or(module, |library| library.front.clone());
     locked(&runtime.modules).loaded.extend(library);
     Ok(module)

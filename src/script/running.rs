@@ -9,12 +9,11 @@ use std::sync::{Arc, Mutex};
 
 use rhai::Dynamic;
 
-use super::closure::Closure;
 use super::runtime::Runtime;
 use crate::budget;
 use crate::error::{Error, Result};
 use crate::threads::locked;
-use crate::world::{HookId, Identity, Role, World};
+use crate::world::{Identity, Role, World};
 
 /// Where handles look for their world.
 pub(super) struct Home {
@@ -67,7 +66,6 @@ struct Level {
     home: Arc<Home>,
     identity: Identity,
     access: Access,
-    hook: Option<(HookId, Closure)>,
 }
 
 thread_local! {
@@ -94,7 +92,8 @@ fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
             "a closure must not read what depends on itself, or run a fork that has the same hook",
         ));
     }
-    let (account, is_hook) = (level.runtime.host.account.clone(), level.access == Access::Hook);
+    let (account, is_hook) =
+        (level.runtime.host.account.clone(), matches!(level.access, Access::Hook | Access::Observer));
     LEVELS.with_borrow_mut(|levels| levels.push(level));
     let _leave = OnExit(|| drop(LEVELS.with_borrow_mut(Vec::pop)));
     stacker::maybe_grow(1 << 20, 32 << 20, || {
@@ -110,9 +109,7 @@ pub(super) fn as_guest<T>(
     run: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     let (home, identity) = (home.clone(), identity.clone());
-    runtime.counted(|| {
-        enter(Level { runtime: runtime.clone(), home, identity, access: Access::Script, hook: None }, run)
-    })
+    runtime.counted(|| enter(Level { runtime: runtime.clone(), home, identity, access: Access::Script }, run))
 }
 
 pub(super) fn is_within(runtime: &Arc<Runtime>) -> bool {
@@ -124,13 +121,12 @@ pub(super) fn lend<T>(
     world: &mut World,
     runtime: &Arc<Runtime>,
     access: Access,
-    hook: Option<(HookId, Closure)>,
     run: impl FnOnce(&Arc<Home>) -> Result<T>,
 ) -> Result<T> {
     let (home, identity) = (Home::of(world), world.identity().clone());
     let spare = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
     let displaced = home.swap(Some(std::mem::replace(world, spare)));
-    let level = Level { runtime: runtime.clone(), home: home.clone(), identity, access, hook };
+    let level = Level { runtime: runtime.clone(), home: home.clone(), identity, access };
     let result = runtime.counted(|| enter(level, || run(&home)));
     if let Some(returned) = home.swap(displaced) {
         let spare = std::mem::replace(world, returned);
@@ -147,7 +143,7 @@ pub(super) fn without_world<T>(
     run: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     let (home, identity) = (Home::vacant(world), world.identity().clone());
-    enter(Level { runtime: runtime.clone(), home, identity, access: Access::Function(role), hook: None }, run)
+    enter(Level { runtime: runtime.clone(), home, identity, access: Access::Function(role) }, run)
 }
 
 /// Runs a function for a solver. It may read the world that is running, if there is one.
@@ -157,10 +153,9 @@ pub(super) fn for_solver<T>(
     run: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     match innermost(|level| (level.home.clone(), level.identity.clone())) {
-        Ok((home, identity)) => enter(
-            Level { runtime: runtime.clone(), home, identity, access: Access::Function(role), hook: None },
-            run,
-        ),
+        Ok((home, identity)) => {
+            enter(Level { runtime: runtime.clone(), home, identity, access: Access::Function(role) }, run)
+        }
         Err(_) => without_world(&World::new(), runtime, role, run),
     }
 }
@@ -180,10 +175,6 @@ pub(super) fn home() -> Result<Arc<Home>> {
 
 pub(super) fn access() -> Access {
     innermost(|level| level.access).unwrap_or(Access::Script)
-}
-
-pub(super) fn hook() -> Option<(HookId, Closure)> {
-    innermost(|level| level.hook.clone()).ok().flatten()
 }
 
 /// Which world a handle from `home` means here. In a closure that a fork runs, it means the fork.

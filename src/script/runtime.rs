@@ -14,6 +14,7 @@ use super::handles::WorldHandle;
 use super::lint;
 use super::modules::Modules;
 use super::running::Home;
+use super::saving::Captures;
 use super::{engine, errors};
 use crate::budget::{Account, Budget, Canceller};
 use crate::error::Result;
@@ -95,6 +96,7 @@ pub(super) struct Runtime {
     /// The files that scripts have asked for, found or not.
     pub files_read: Mutex<std::collections::BTreeSet<PathBuf>>,
     pub modules: Mutex<Modules>,
+    pub captures: Captures,
     /// Oldest first.
     scripts: Mutex<Vec<Arc<Script>>>,
     /// The functions of the main script, or of all lines of the REPL.
@@ -121,7 +123,7 @@ impl Runtime {
             move |warning| on_message(Message::Warning(warning)),
         );
         let unshared = UnsharedNames::default();
-        Arc::new(Self {
+        let runtime = Arc::new(Self {
             engine: engine::build(&options, unshared.clone()),
             guest,
             host: Arc::new(host),
@@ -129,6 +131,7 @@ impl Runtime {
             params_read: Mutex::default(),
             files_read: Mutex::default(),
             modules: Mutex::default(),
+            captures: Captures::default(),
             scripts: Mutex::default(),
             functions: Mutex::default(),
             generation: AtomicU64::new(0),
@@ -137,7 +140,9 @@ impl Runtime {
             homes: Mutex::default(),
             recent_closures: Mutex::default(),
             last_routine: Mutex::default(),
-        })
+        });
+        _ = runtime.host.scripts.set(Arc::<Self>::downgrade(&runtime));
+        runtime
     }
 
     /// Parses a script, and refuses the formulas that would silently mean something else.
@@ -217,6 +222,11 @@ impl Runtime {
             .or_else(|| self.locate_unseen(context.call_position()))
     }
 
+    /// Whether any script assigns to a variable of this name.
+    pub fn assigns_to(&self, name: &str) -> bool {
+        self.unshared.is_assigned(name)
+    }
+
     pub fn functions(&self) -> Arc<Module> {
         locked(&self.functions).clone()
     }
@@ -260,6 +270,7 @@ impl Runtime {
     pub fn release(&self) {
         self.homes().iter().for_each(|home| drop(home.swap(None)));
         self.host.steppers.clear();
+        self.captures.clear();
         locked(&self.last_routine).take();
     }
 

@@ -122,7 +122,7 @@ impl Scene {
     }
 
     /// Goes on from a state file that this scene saved, with [`World::save`] or `--out FILE.toml`.
-    /// Call it on a scene that has just been loaded. A bad file changes nothing.
+    /// Call it on a scene that has just been loaded, and has the host's closures again. A bad file changes nothing.
     pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<()> {
         self.session.resume(path.as_ref())
     }
@@ -147,5 +147,6 @@ fn set_up(origin: &Origin, embedding: &Embedding) -> Result<Session> {
         Origin::Text(source) => session.run(source, None)?,
     };
     session.check_params(false)?;
+    session.world.note_load();
     Ok(session)
 }

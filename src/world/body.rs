@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::rigid::Rigid;
 use super::{BodyId, Data, Mat3, Material, Value, VariableId, Vec3, World, non_negative, positive};
 use crate::check::finite_vector;
-use crate::error::{Error, Result, Topic};
+use crate::error::{Error, Result};
 use crate::text;
 
 /// What a body is, apart from where it is and how it moves.
@@ -216,21 +216,6 @@ impl World {
             return Err(error.with_help("give each body its own `name`, or none"));
         }
         Ok(())
-    }
-
-    /// Outputs show a body without a name by its id, which another's name may spell.
-    pub(crate) fn warn_of_names_like_ids(&self) {
-        let bodies = &self.model().bodies;
-        let clash = |name: &str| {
-            let number = name.parse::<u64>().ok().filter(|number| number.to_string() == name)?;
-            bodies.items()[bodies.row_of_number(number)?].name().is_none().then_some(number)
-        };
-        if let Some(number) = bodies.items().iter().find_map(|body| clash(body.name()?)) {
-            let message =
-                format!("outputs show two bodies as `{number}`: one has that name, and one that id");
-            let warning = Error::invalid(message).with_attachment(Topic("names like ids"));
-            self.host.warn(warning.with_help("name every body, or start each name with a letter"));
-        }
     }
 
     /// The bodies, in order of creation.

@@ -196,7 +196,7 @@ impl World {
                 Trigger::When { once: false, is_due, .. } => *is_due = false,
                 _ => self.remove(id)?,
             }
-            self.fire(id, &hook)?;
+            self.fire(&hook)?;
         }
         Ok(())
     }

@@ -57,7 +57,10 @@ impl World {
     pub(super) fn show_frame(&mut self, time: f64, motion: Motion) -> Result<()> {
         self.content.frames.last = Some(time);
         self.run.closures_ran |= self.has_frame_hooks();
-        for (id, reading) in self.present(time, motion, true)? {
+        let observer = self.observer.as_ref();
+        for (id, reading) in self
+            .present(time, motion, true, |frame| observer.map_or(Ok(()), |observer| observer.frame(frame)))?
+        {
             if let Trigger::Probe { history: Some(history), .. } = &mut self.hook_mut(id)?.trigger {
                 let History { times, values } = Arc::make_mut(history);
                 times.push(time);
@@ -69,25 +72,19 @@ impl World {
 
     /// Ends the outputs with the state as it is, if that lies between frames. Scenes don't see it.
     pub(crate) fn show_last_state(&mut self) -> Result<()> {
-        if !self.content.frames.has_shown(self.time()) {
-            self.show_state()?;
-        }
-        Ok(())
-    }
-
-    /// Begins the outputs of a resumed run with its frame, if the earlier run has shown that one.
-    pub(crate) fn show_first_state(&mut self) -> Result<()> {
+        let Some(observer) = self.observer.as_ref().filter(|observer| observer.wants_frames()) else {
+            return Ok(());
+        };
         if self.content.frames.has_shown(self.time()) {
-            self.show_state()?;
+            return Ok(());
         }
-        Ok(())
+        self.with_present_frame(|frame, _| observer.frame(frame))
     }
 
-    fn show_state(&mut self) -> Result<()> {
-        if self.observer.as_ref().is_some_and(|observer| observer.wants_frames()) {
-            self.present(self.time(), self.content.motion.clone(), false)?;
-        }
-        Ok(())
+    /// Gives `show` the state as a frame, and whether a run has shown that as one of its regular frames.
+    pub(crate) fn with_present_frame(&self, show: impl FnOnce(&Frame, bool) -> Result<()>) -> Result<()> {
+        let is_shown = self.content.frames.has_shown(self.time());
+        self.present(self.time(), self.content.motion.clone(), false, |frame| show(frame, is_shown)).map(drop)
     }
 
     /// The probes' values now, by name.
@@ -114,12 +111,18 @@ impl World {
         view
     }
 
-    fn present(&self, time: f64, motion: Motion, is_regular: bool) -> Result<Vec<(HookId, Reading)>> {
+    fn present(
+        &self,
+        time: f64,
+        motion: Motion,
+        is_regular: bool,
+        show: impl FnOnce(&Frame) -> Result<()>,
+    ) -> Result<Vec<(HookId, Reading)>> {
         let mut view = self.frame_view(time, motion);
         view.workspace.swap(&self.workspace);
         let readings = self.call_frame_hooks(&mut view, is_regular).and_then(|readings| {
-            if let Some(observer) = &self.observer {
-                observer.frame(&Frame { world: &view, probes: &self.named(&readings) })?;
+            if self.observer.is_some() {
+                show(&Frame { world: &view, probes: &self.named(&readings) })?;
             }
             Ok(readings)
         });
@@ -131,10 +134,8 @@ impl World {
         let mut readings = Vec::new();
         for (id, hook) in self.hooks().filter(|(_, hook)| hook.enabled) {
             let outcome = match hook.trigger {
-                Trigger::OnFrame if is_regular => hook.action.call(view, id, false),
-                Trigger::Probe { .. } => {
-                    hook.action.read(view, id).map(|reading| readings.push((id, reading)))
-                }
+                Trigger::OnFrame if is_regular => hook.action.call(view, false),
+                Trigger::Probe { .. } => hook.action.read(view).map(|reading| readings.push((id, reading))),
                 _ => Ok(()),
             };
             outcome.map_err(|error| in_hook(error, hook, view.time()))?;

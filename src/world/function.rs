@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use super::motion::{Columns, Loads};
-use super::{Body, BodyId, JointId, Quat, Value, VariableId, Vec3, World};
+use super::{Body, BodyId, JointId, Quat, VariableId, Vec3, World};
 use crate::curve::AnyCurve;
 use crate::error::{Error, Result};
 use crate::kernel::{Graph, Scalar, Truth};
@@ -217,8 +217,8 @@ pub(crate) trait Function: Send + Sync {
         None
     }
 
-    /// What a [`Reviver`](super::Reviver) needs to make it again.
-    fn recipe(&self) -> Option<Value> {
+    /// The script's value that it is, which a state file can hold.
+    fn source(&self) -> Option<&dyn std::any::Any> {
         None
     }
 

@@ -64,7 +64,7 @@ impl World {
                     (self.hook(id).cloned(), is_due && self.contains(hit.a) && self.contains(hit.b))
                 {
                     self.content.hits.next_hook = id.key().number + 1;
-                    self.fire(id, &hook)?;
+                    self.fire(&hook)?;
                 }
             }
             self.content.hits.queue.pop_front();

@@ -11,15 +11,15 @@ use crate::source::Location;
 use crate::text;
 
 /// A closure that takes a world.
-pub(crate) trait Action: std::any::Any + Send + Sync {
+pub(crate) trait Action: Send + Sync {
     /// `may_write` is false for frame hooks and probes, which get a copy of the world.
-    fn call(&self, world: &mut World, hook: HookId, may_write: bool) -> Result<()>;
+    fn call(&self, world: &mut World, may_write: bool) -> Result<()>;
 
     /// The closure's value, for a probe.
-    fn read(&self, world: &mut World, hook: HookId) -> Result<Reading>;
+    fn read(&self, world: &mut World) -> Result<Reading>;
 
-    /// What a [`Reviver`](super::Reviver) needs to make it again.
-    fn recipe(&self) -> Option<Value> {
+    /// The script's value that it is, which a state file can hold.
+    fn source(&self) -> Option<&dyn std::any::Any> {
         None
     }
 }
@@ -27,11 +27,11 @@ pub(crate) trait Action: std::any::Any + Send + Sync {
 pub(super) struct RustAction<F>(pub F);
 
 impl<F: Fn(&mut World) -> Result<()> + Send + Sync + 'static> Action for RustAction<F> {
-    fn call(&self, world: &mut World, _: HookId, _: bool) -> Result<()> {
+    fn call(&self, world: &mut World, _: bool) -> Result<()> {
         self.0(world)
     }
 
-    fn read(&self, _: &mut World, _: HookId) -> Result<Reading> {
+    fn read(&self, _: &mut World) -> Result<Reading> {
         Err(Error::invalid("this hook gives no value to record"))
     }
 }
@@ -273,7 +273,7 @@ impl World {
             _ => self.remove(id)?,
         }
         let now = std::mem::replace(&mut self.content.time, due);
-        let outcome = self.fire(id, &fired_hook);
+        let outcome = self.fire(&fired_hook);
         self.content.time = now;
         outcome.map(|()| fired_hook.origin)
     }
@@ -284,7 +284,7 @@ impl World {
         for id in self.hook_ids(|trigger| matches!(trigger, Trigger::OnStep)) {
             if let (Ok(hook), true) = (self.hook(id).cloned(), id.key().number >= first) {
                 self.content.step_hooks_due = Some(id.key().number + 1);
-                self.fire(id, &hook)?;
+                self.fire(&hook)?;
             }
         }
         self.content.step_hooks_due = None;
@@ -298,12 +298,12 @@ impl World {
         self.content.hooks.items().iter().map(period).fold(f64::INFINITY, f64::min)
     }
 
-    pub(super) fn fire(&mut self, id: HookId, hook: &Hook) -> Result<()> {
+    pub(super) fn fire(&mut self, hook: &Hook) -> Result<()> {
         if !hook.enabled {
             return Ok(());
         }
         self.run.closures_ran = true;
-        let outcome = hook.action.call(self, id, true);
+        let outcome = hook.action.call(self, true);
         self.sweep();
         outcome.map_err(|error| in_hook(error, hook, self.time()))
     }

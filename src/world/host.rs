@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use super::{Value, World};
+use super::{Scripts, Value, World};
 use crate::budget::{self, Account, Canceller};
 use crate::error::{Error, Result, Topic, Warning};
 use crate::numerics::Context;
@@ -32,6 +32,9 @@ pub(crate) struct Host {
     on_warning: Mutex<Option<(WarningSink, HashSet<String>)>>,
     /// Set by each step of a world or a solver.
     pub has_stepped: AtomicBool,
+    pub scripts: OnceLock<Weak<dyn Scripts>>,
+    /// How many parts but bodies a scene had once it was loaded.
+    pub parts_at_load: OnceLock<u64>,
     /// Of the scene's script, for state files.
     pub script_hash: OnceLock<u32>,
     /// The sum of the same of the modules and tables that it has read.

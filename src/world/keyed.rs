@@ -1,10 +1,11 @@
 //! Curves in a world: as anchors, as keys for animations, and as wires.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::{
-    Anchor, Body, BodyId, Call, End, ForceId, Formula, Function, Input, Quat, Stage, TermKind, Trace, Value,
-    Vec3, Watch, World,
+    Anchor, Body, BodyId, Call, End, ForceId, Formula, Function, Input, Quat, Stage, TermKind, Trace, Vec3,
+    Watch, World,
 };
 use crate::curve::{AnyCurve, Curve};
 use crate::error::Result;
@@ -15,12 +16,12 @@ pub(crate) struct Keyed {
     pub curve: AnyCurve,
     /// It gives a number, which is a turn about z.
     pub is_angle: bool,
-    pub recipe: Box<dyn Fn() -> Option<Value> + Send + Sync>,
+    pub source: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl Keyed {
     pub(super) fn shared(curve: &AnyCurve) -> Arc<dyn Function> {
-        Arc::new(Self { curve: curve.clone(), is_angle: false, recipe: Box::new(|| None) })
+        Arc::new(Self { curve: curve.clone(), is_angle: false, source: None })
     }
 
     /// A position, or a quaternion as w, x, y and z.
@@ -72,8 +73,8 @@ impl Function for Keyed {
         Some(Trace { formula, values: vec![0.0], watch: Box::new(Unchanging), may_run: true })
     }
 
-    fn recipe(&self) -> Option<Value> {
-        (self.recipe)()
+    fn source(&self) -> Option<&dyn Any> {
+        Some(self.source.as_deref()?)
     }
 
     fn curve(&self) -> Option<&AnyCurve> {

@@ -68,7 +68,7 @@ pub use rigid::RigidBody;
 pub(crate) use settings::Settings;
 pub(crate) use spring::End;
 pub use spring::{Anchor, Spring};
-pub(crate) use state_file::{Reviver, Stored};
+pub(crate) use state_file::{PartClosure, Reviver, SavedClosures, Scripts, Stored};
 pub use table::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
 pub(crate) use term::TermKind;
 pub use term::{Gravitation, Targets};
@@ -172,6 +172,8 @@ impl Identity {
 pub struct Snapshot {
     content: Content,
     identity: Identity,
+    /// That of its world.
+    pub(crate) version: u64,
 }
 
 impl Snapshot {
@@ -282,7 +284,7 @@ impl World {
 
     /// Keeps the whole world as it is now: bodies, forces, hooks, settings and random numbers.
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { content: self.content.clone(), identity: self.identity.clone() }
+        Snapshot { content: self.content.clone(), identity: self.identity.clone(), version: self.version }
     }
 
     /// Goes back to a snapshot. Handles made since then are no longer valid.

@@ -147,6 +147,7 @@ impl World {
         let is_on_grid = |world: &Self| matches!(goal, Goal::Steps(_)) || !world.method().is_adaptive();
         self.refuse_endless(end, self.takes_too_many(self.settings().dt, end) && is_on_grid(self))?;
         self.sweep();
+        self.tell_of_set_up();
         self.content.counters.set_up = Some(self.set_up());
         self.content.previous = None;
         (self.run.is_running, self.run.stop_requested, self.run.closures_ran) = (true, false, true);

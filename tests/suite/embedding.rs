@@ -247,3 +247,40 @@ fn taylor_refuses_closures_in_rust_by_name() {
     let ode = sprung::Ode::new(|_, y, slope| slope[0] = -y[0]).method("taylor");
     assert!(ode.solve(&[1.0], [0.0, 1.0]).unwrap_err().message().contains("written in Rust"));
 }
+
+#[test]
+fn a_file_that_could_not_be_resumed_does_not_replace_a_good_one() {
+    let (folder, script) = (tempfile::tempdir().unwrap(), "world.particle();");
+    let (path, push) = (folder.path().join("state.toml"), |world: &mut World| {
+        world.add_force(Targets::all(), |_, _| Vec3::x()).map(drop)
+    });
+    for (time, words) in [(None, "another set-up"), (Some(1.0), "after the first step")] {
+        let mut scene = Scene::from_source(script).unwrap();
+        time.map(|time| scene.world_mut().run(time)).transpose().unwrap();
+        scene.world().save(&path).unwrap();
+        push(scene.world_mut()).unwrap();
+        assert!(scene.world().save(&path).unwrap_err().message().contains(words));
+        Scene::from_source(script).unwrap().resume(&path).unwrap();
+    }
+    let embedding = Embedding::new().prepare(push);
+    let [mut first, mut second] = [(); 2].map(|()| embedding.source(script).unwrap());
+    first.world_mut().run(1.0).and_then(|()| first.world().save(&path)).unwrap();
+    second.resume(&path).and_then(|()| second.world_mut().run(1.0)).unwrap();
+    assert!((second.world().momentum().x - 2.0).abs() < 1e-12);
+}
+
+#[test]
+fn a_bad_file_leaves_captured_variables_alone_and_forks_share_them() {
+    let (folder, script) = (
+        tempfile::tempdir().unwrap(),
+        r#"let n = 0; world.particle(); world.every(1, || n += 1); world.probe("n", || n);"#,
+    );
+    let [mut first, mut second] = [(); 2].map(|()| Scene::from_source(script).unwrap());
+    let (good, bad) = (folder.path().join("good.toml"), folder.path().join("bad.toml"));
+    first.world_mut().run(2.5).and_then(|()| first.world().save(&good)).unwrap();
+    std::fs::write(&bad, std::fs::read_to_string(&good).unwrap().replace("mass = 1.0", "mass = -1.0"))
+        .unwrap();
+    assert!(second.resume(&bad).is_err() && second.world().probe("n").unwrap() == 0.0.into());
+    second.resume(&good).and_then(|()| second.world().fork().run(1.0)).unwrap();
+    assert_eq!(second.world().probe("n").unwrap(), 4.0.into());
+}

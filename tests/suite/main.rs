@@ -2,6 +2,8 @@
 
 mod budgets;
 #[cfg(feature = "cli")]
+mod captures;
+#[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "cli")]
 mod compare;
@@ -28,6 +30,8 @@ mod resume;
 mod rigid_scripts;
 #[cfg(feature = "cli")]
 mod sandbox;
+#[cfg(all(feature = "cli", unix))]
+mod signals;
 #[cfg(feature = "cli")]
 mod sweep;
 #[cfg(all(feature = "cli", unix))]

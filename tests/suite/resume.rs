@@ -65,10 +65,42 @@ fn a_file_of_format_1_opens_whole() {
             (Sandbox::with_scene(scene), std::fs::read_to_string(in_project(sample)).unwrap());
         sandbox.write("old.toml", &sample);
         sandbox.run("run scene.rhai --resume old.toml --duration 0.5 --out new.toml").ok();
-        let gained = "[settings.particle_collisions]\nbool = false\n\n[settings.planar]\nbool = false\n\n";
-        assert_eq!(sandbox.read("new.toml").replace(gained, ""), sample.replace(gained, ""));
-        assert!(sandbox.run("run scene.rhai --resume old.toml").ok().starts_with("t = 1:"));
+        let [old, new] = [&sample, &sandbox.read("new.toml")].map(|text| toml::from_str(text).unwrap());
+        assert_holds_all_of(&old, &new, "");
+        // The closures that hooks had made act as they do in an unbroken run.
+        let [resumed, again, whole] = ["--resume old.toml", "--resume new.toml", "-q"].map(|flags| {
+            let ran = sandbox.run(&format!("run scene.rhai {flags} --out end.toml"));
+            assert_eq!((ran.status, &*ran.stderr), (0, ""));
+            let file: toml::Value = toml::from_str(&sandbox.read("end.toml")).unwrap();
+            let velocities =
+                file["bodies"].as_array().unwrap().iter().flat_map(|body| body["vel"].as_array().unwrap());
+            velocities.map(|part| part.as_float().unwrap()).collect::<Vec<_>>()
+        });
+        assert!(resumed == again && resumed.len() == whole.len());
+        assert!(resumed.iter().zip(&whole).all(|(a, b)| (a - b).abs() < 1e-5), "{resumed:?} {whole:?}");
     }
+}
+
+/// A later format may add keys, and has recipes of another form.
+fn assert_holds_all_of(old: &toml::Value, new: &toml::Value, key: &str) {
+    match (old, new) {
+        _ if key == "format" || key.ends_with("recipe") => {}
+        (toml::Value::Table(old), _) => {
+            old.iter().for_each(|(key, old)| assert_holds_all_of(old, &new[key], key))
+        }
+        (toml::Value::Array(old), toml::Value::Array(new)) if old.len() == new.len() => {
+            old.iter().zip(new).for_each(|(old, new)| assert_holds_all_of(old, new, key));
+        }
+        _ => assert_eq!(old, new, "{key}"),
+    }
+}
+
+#[test]
+fn format_1_is_warned_of_where_hooks_assign_to_variables() {
+    let sandbox = Sandbox::with_scene("let n = 0; world.on_step(|| n += 1);");
+    sandbox.run("run scene.rhai --duration 0 --out start.toml").ok();
+    sandbox.write("old.toml", sandbox.read("start.toml").replace("format = 2", "format = 1"));
+    sandbox.run("run scene.rhai --resume old.toml").fails(0, "such as `n`");
 }
 
 #[test]
@@ -78,7 +110,7 @@ fn a_damaged_newer_or_foreign_file_is_refused() {
     let good = sandbox.read("good.toml");
     for (text, words) in [
         (good[..good.rfind("[[hooks]]").unwrap()].to_owned(), "cut short"),
-        (good.replace("format = 1", "format = 2"), "format 2"),
+        (good.replace("format = 2", "format = 3"), "format 3"),
         (good.replace("mass = 1.0", "mass = -1.0"), "mass"),
         (good.replacen("time = 0.5", "time = 7.0", 1), "disagree"),
         ("dt = 0.1".into(), "not a state file"),
@@ -102,9 +134,6 @@ fn parameters_carry_over_and_what_does_not_is_warned_of() {
 
     sandbox.write("scene.rhai", sandbox.read("scene.rhai").replace("\"a\"", "\"b\""));
     sandbox.run("run scene.rhai --resume half.toml").fails(1, "other names");
-    sandbox.write("scene.rhai", "let n = 0; world.on_step(|| n += 1);");
-    sandbox.run("run scene.rhai --duration 1 --out half.toml").ok();
-    sandbox.run("run scene.rhai --resume half.toml").fails(0, "this hook changes `n`");
 }
 
 const RIGID_SCENE: &str = include_str!("../state_files/rigid_scene.rhai");
@@ -239,27 +268,5 @@ fn a_changed_module_or_table_is_warned_of() {
         write(in_module, in_table);
         let said = sandbox.run("run scene.rhai --resume half.toml").stderr;
         assert_eq!(said.contains("has changed"), in_module != in_table, "{said}");
-    }
-}
-
-#[test]
-fn a_hook_that_changes_what_is_not_saved_is_warned_of() {
-    for (value, action, is_lost) in [
-        ("#{ n: 0, p: p }", "it.n += 1", true),
-        ("#{ a: #{ n: 0 } }", "it.a.n = 2", true),
-        ("[]", "it.push(1)", true),
-        ("#{ log: [] }", "it.log.push(1)", true),
-        ("{ let n = 0; || n += 1 }", "it.call()", true),
-        ("new_world(#{})", "it.run(1)", true),
-        ("[p]", "it[0].vel.x = 1", false),
-        ("#{ n: 0, p: p }", "it.p.mass = 2", false),
-        ("[1, 2]", "p.mass = it[0] + it.len()", false),
-    ] {
-        let sandbox = Sandbox::with_scene(&format!(
-            "let p = world.particle(); let it = {value}; world.every(0.5, || {{ {action}; }});"
-        ));
-        sandbox.run("run scene.rhai --duration 1 --out half.toml").ok();
-        let said = sandbox.run("run scene.rhai --duration 2 --resume half.toml").stderr;
-        assert_eq!(said.contains("this hook changes"), is_lost, "{action}: {said}");
     }
 }

@@ -64,3 +64,15 @@ fn a_long_run_shows_progress_and_ctrl_c_leaves_valid_files() {
     assert_eq!(document["frames"][0]["bodies"][0]["vel"][0], 1.0);
     assert!(sandbox.read("a.toml").contains("complete = true"));
 }
+
+#[test]
+fn a_hangup_leaves_whole_files() {
+    let sandbox = Sandbox::with_scene(
+        "world.particle(#{ vel: [1, 0] }); world.duration = 1e9; world.fps = 0.01; world.every(100, || print(1));",
+    );
+    let mut terminal = start(&sandbox, &["run", "scene.rhai", "--out", "a.json", "--out", "a.toml"]);
+    terminal.exp_string("of 1e9").unwrap();
+    terminal.process_mut().signal(rexpect::process::Signal::SIGHUP).unwrap();
+    terminal.exp_string("interrupted at t = ").unwrap();
+    assert!(sandbox.read("a.json").ends_with("]}\n") && sandbox.read("a.toml").contains("complete = true"));
+}

@@ -40,7 +40,10 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
         Figure::is_png(path).map_err(Failure::Usage)?;
         crate::files::temporary_beside(path)?;
     }
-    let options = console.script_options(&arguments.script);
+    let options = Options {
+        files: crate::files::Grant::all_but(&arguments.out),
+        ..console.script_options(&arguments.script)
+    };
     let (script, quiet) =
         (Script::read(&arguments.scene)?, Options { on_message: Arc::new(drop), ..options.clone() });
     let warns = console.clone();

@@ -18,6 +18,7 @@ use rustyline::{CompletionType, Config, Editor};
 use super::Outcome;
 use super::arguments::ScriptArguments;
 use super::console::Console;
+use super::signals::while_idle;
 use crate::error::{Error, ErrorKind, Result};
 use completion::Helper;
 use entries::Entries;
@@ -40,7 +41,7 @@ fn read_pipe(mut shell: Shell, console: &Console) -> Result<()> {
         (BufReader::new(io::stdin().lock()), Entries::default(), Vec::new());
     while !shell.has_quit {
         line.clear();
-        let is_over = input.read_until(b'\n', &mut line).map_err(input_failure)? == 0;
+        let is_over = while_idle(|| input.read_until(b'\n', &mut line)).map_err(input_failure)? == 0;
         // Only what has arrived already is looked at, so that a program can drive the REPL line by line.
         let ahead = String::from_utf8_lossy(&input.buffer()[..input.buffer().len().min(200)]);
         let entry =
@@ -74,7 +75,7 @@ fn converse(shell: Shell, console: &Console) -> Result<()> {
     history.as_ref().inspect(|path| _ = editor.load_history(path));
     console.say(concat!("sprung ", env!("CARGO_PKG_VERSION"), ". Type :help for help, and Ctrl-D to leave."));
     while !shell.borrow().has_quit {
-        let text = match editor.readline("sprung> ") {
+        let text = match while_idle(|| editor.readline("sprung> ")) {
             Ok(text) => text,
             Err(ReadlineError::Interrupted) => continue,
             Err(ReadlineError::Eof) => break,

@@ -64,7 +64,9 @@ pub(super) fn view(session: &mut Session, seconds: &str) -> Result<PathBuf> {
     let camera = Camera::new();
     on_trial(session, |session| {
         session.world.observer = Some(camera.clone());
-        session.world.show_first_state()?;
+        session.world.with_present_frame(
+            |frame, is_shown| if is_shown { camera.film().record(frame) } else { Ok(()) },
+        )?;
         _ = run(session, &format!("world.run({});", if seconds.is_empty() { TIME_AHEAD } else { seconds }))?;
         session.world.show_last_state()
     })?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::pictures;
-use crate::cli::commands::Script;
+use crate::cli::commands::{Script, protect_inputs};
 use crate::cli::console::Console;
 use crate::cli::{reference, summary, view};
 use crate::error::{Error, ErrorKind, Result};
@@ -176,10 +176,11 @@ impl Shell {
     }
 
     fn dump(&self, path: &Path) -> Result<()> {
+        protect_inputs(&self.session.files_read(), path)?;
         let (world, mut output) =
             (&self.session.world, Output::open(Some(path), Format::of(path)?, "sprung")?);
         output.write(&Frame { world, probes: &world.read_probes()? })?;
-        output.finish(Some(world))?;
+        output.finish(Some(world), &|_, _| Ok(true))?;
         self.console.say(format!("wrote {}", path.display()));
         Ok(())
     }

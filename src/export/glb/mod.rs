@@ -86,9 +86,12 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    /// From the first frame, as players expect.
     fn seconds(&self, Moment { frame, share }: Moment) -> f32 {
         let times = &self.reel.times;
-        narrow(times[frame] + times.get(frame + 1).map_or(0.0, |next| share * (next - times[frame])))
+        narrow(
+            times[frame] - times[0] + times.get(frame + 1).map_or(0.0, |next| share * (next - times[frame])),
+        )
     }
 
     /// The span's frames, and more wherever one of these actors turns far. Their times differ as 32-bit floats.

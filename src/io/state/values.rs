@@ -41,7 +41,7 @@ pub(crate) enum HandleEntry {
     Plane(u64),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ParamEntry {
     Value(ValueEntry),
@@ -49,7 +49,7 @@ pub(crate) enum ParamEntry {
     Typed(String),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum ShapeEntry {
     Sphere { radius: f64 },
@@ -62,14 +62,14 @@ pub(crate) enum ShapeEntry {
     Compound { parts: Vec<PartEntry> },
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct MeshEntry {
     pub vertices: Vec<[f64; 3]>,
     pub triangles: Vec<[u32; 3]>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PartEntry {
     pub shape: ShapeEntry,

@@ -6,13 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 
-pub(crate) const FORMAT: i64 = 1;
-
-#[derive(Deserialize)]
-pub(crate) struct Header {
-    pub format: Option<i64>,
-}
-
 /// What the set-up was given from outside.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -68,6 +61,11 @@ pub(crate) struct StateFile {
     #[serde(default, skip_serializing_if = "is_default")]
     pub corners: CornersEntry,
     pub flight: Option<FlightEntry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub captures: Vec<CaptureEntry>,
+    /// It was of format 1, which held only those of closures that hooks had made.
+    #[serde(skip)]
+    pub lacks_captures: bool,
     pub rapier: Option<RapierEntry>,
     /// Last in the file, so that a file cut short is known.
     pub end: EndMark,
@@ -161,7 +159,7 @@ pub(crate) struct JointEntry {
     /// A bead's.
     pub offset: Option<f64>,
     pub fitting: FittingEntry,
-    pub recipe: Option<ValueEntry>,
+    pub recipe: Option<CapturedEntry>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -211,7 +209,7 @@ pub(crate) struct OffsetEntry {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ClosureEntry {
-    pub recipe: Option<ValueEntry>,
+    pub recipe: Option<CapturedEntry>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -248,7 +246,7 @@ pub(crate) struct ForceEntry {
     pub enabled: bool,
     #[serde(flatten)]
     pub kind: ForceKind,
-    pub recipe: Option<ValueEntry>,
+    pub recipe: Option<CapturedEntry>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -296,8 +294,8 @@ pub(crate) struct HookEntry {
     pub enabled: bool,
     #[serde(flatten)]
     pub trigger: TriggerEntry,
-    pub recipe: Option<ValueEntry>,
-    pub condition_recipe: Option<ValueEntry>,
+    pub recipe: Option<CapturedEntry>,
+    pub condition_recipe: Option<CapturedEntry>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -346,5 +344,5 @@ pub(crate) struct VariableEntry {
     pub id: u64,
     pub value: f64,
     pub mass_of: Option<u64>,
-    pub recipe: Option<ValueEntry>,
+    pub recipe: Option<CapturedEntry>,
 }

@@ -59,7 +59,9 @@ fn define(args: &mut Args) -> Result<Dynamic> {
         Error::invalid("the closure of a stepper takes 4 or 5 parameters")
             .with_help("write `|f, t, y, h| ..` or `|accel, t, x, v, h| ..`")
     })?;
-    running::runtime()?.host.steppers.define(&name, Some(Arc::new(rule)))?;
+    let runtime = running::runtime()?;
+    runtime.host.steppers.define(&name, Some(Arc::new(rule)))?;
+    runtime.captures.add_owner(&runtime, format!("stepper {name}"), vec![(name.clone(), given.into())]);
     Ok(name.into())
 }
 

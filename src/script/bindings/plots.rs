@@ -217,7 +217,6 @@ fn series_of(name: &str, x: &[f64], y: &Dynamic, state: &GlobalRuntimeState) -> 
             convert::closure("y", y.flatten_clone())?,
             Some(Role::Routine(&FUNCTION)),
             state,
-            None,
         )?;
         return by_parts(
             name,

@@ -65,6 +65,10 @@ pub(super) fn stats_entries(stats: &Stats) -> [(&'static str, Value); 4] {
 }
 
 impl SolutionValue {
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub(super) fn new(solution: Solution, form: Form, is_compiled: bool) -> Self {
         Self(Arc::new(Parts { solution, form, is_compiled, properties: Default::default() }))
     }

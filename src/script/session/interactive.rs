@@ -42,7 +42,7 @@ fn capture(world: &World) -> (Snapshot, u64) {
 impl Session {
     /// With `most`, longer arrays and maps are cut short.
     pub fn show(&mut self, value: &Dynamic, most: Option<usize>) -> String {
-        running::lend(&mut self.world, &self.runtime, Access::Script, None, |_| Ok(show(value, most)))
+        running::lend(&mut self.world, &self.runtime, Access::Script, |_| Ok(show(value, most)))
             .unwrap_or_default()
     }
 
@@ -56,7 +56,7 @@ impl Session {
 
     /// What `plot` would draw of these arguments.
     pub fn figure(&mut self, values: Vec<Dynamic>) -> Result<crate::export::Figure> {
-        running::lend(&mut self.world, &self.runtime, Access::Script, None, |_| {
+        running::lend(&mut self.world, &self.runtime, Access::Script, |_| {
             crate::script::bindings::figure(values, &self.state)
         })
     }

@@ -8,9 +8,9 @@ use rhai::{
     Position, Scope, StmtBlock,
 };
 
-use super::recipe::ScriptReviver;
 use super::running::{self, Access, Home};
 use super::runtime::{Options, Runtime, Script};
+use super::saving::{Backup, ScriptReviver};
 use super::{convert, errors};
 use crate::error::Result;
 use crate::source::Source;
@@ -35,6 +35,7 @@ impl Session {
     pub fn new(options: Options) -> Self {
         let runtime = Runtime::new(options, None);
         let mut world = World::hosted(runtime.host.clone());
+        runtime.captures.belong_to(&world);
         let mut state = runtime.engine.new_global_runtime_state();
         state.constants = Some(Arc::default());
         Self { home: Home::of(&mut world), world, runtime, scope: Scope::new(), state }
@@ -59,6 +60,7 @@ impl Session {
         let block = Expr::Stmt(
             StmtBlock::new(script.ast.statements().iter().cloned(), Position::NONE, Position::NONE).into(),
         );
+        let is_set_up = !self.world.has_run();
         let result = self.in_world(Some(script), |runtime, state, scope| {
             let mut caches = Caches::new();
             #[allow(deprecated, reason = "Rhai marks its volatile interfaces so; its version is pinned")]
@@ -66,6 +68,9 @@ impl Session {
                 .eval_expression_tree_raw(&(&block).into(), false)
         });
         self.record_constants();
+        if is_set_up {
+            self.runtime.captures.record(&self.runtime, &self.world);
+        }
         result
     }
 
@@ -111,7 +116,7 @@ impl Session {
         state.lib.clear();
         state.lib.push(runtime.functions());
         state.source = script.as_ref().map(|script| script.source.name.as_str().into());
-        let result = running::lend(world, runtime, Access::Script, None, |_| {
+        let result = running::lend(world, runtime, Access::Script, |_| {
             match run(runtime, state, scope).map_err(|error| *error) {
                 Ok(value) | Err(EvalAltResult::Return(value, _) | EvalAltResult::Exit(value, _)) => {
                     Ok(value.flatten())
@@ -129,16 +134,19 @@ impl Session {
     }
 
     pub fn resume(&mut self, path: &Path) -> Result<()> {
-        // Hooks of the set-up that have fired since may have left their mark on a variable too.
-        let actions: Vec<_> = self.world.hooks().map(|(_, hook)| hook.action.clone()).collect();
-        let reviver = ScriptReviver { runtime: &self.runtime, state: &self.state, home: self.home.clone() };
-        self.runtime.host.account.during(|| self.world.resume(path, &reviver))?;
-        for action in actions.iter().chain(self.world.hooks().map(|(_, hook)| &hook.action)) {
-            (&**action as &dyn std::any::Any)
-                .downcast_ref()
-                .inspect(|closure| super::unsaved::warn_of_changed_variables(closure));
-        }
-        Ok(())
+        self.world.tell_of_set_up();
+        let backup = Backup::of_set_up(&self.runtime);
+        let reviver = ScriptReviver::new(&self.runtime, &self.state, self.home.clone());
+        let resumed = self.runtime.host.account.during(|| self.world.resume(path, &reviver));
+        resumed.inspect_err(|_| backup.restore(&self.runtime))
+    }
+
+    /// For a reading between frames, which the scene is not to see: what probes change in captured variables is undone.
+    pub fn unseen<T>(&mut self, read: impl FnOnce(&mut World) -> T) -> T {
+        let backup = Backup::of_probes(&self.runtime, &self.world);
+        let result = read(&mut self.world);
+        backup.restore(&self.runtime);
+        result
     }
 }
 

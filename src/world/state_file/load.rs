@@ -50,38 +50,44 @@ impl World {
 
     pub(crate) fn resume(&mut self, path: &Path, reviver: &dyn Reviver) -> Result<()> {
         self.refuse_in_hook("resume")?;
-        let source = files::read_source(path)?;
-        let about_file =
-            |error: Error| error.reworded(|why| format!("cannot resume from `{}`: {why}", path.display()));
-        let file = files::parse_toml::<StateFile>(&source);
-        let format = match &file {
-            Ok(file) => Some(file.format),
-            Err(_) => files::parse_toml::<Header>(&source)?.format,
-        };
-        check_format(format).map_err(about_file)?;
-        let file = file.map_err(|error| error.with_help("the file is damaged or cut short"))?;
-        let mut loader = Loader { set_up: self, reviver, world: World::hosted(self.host.clone()) };
-        loader.load(file).map_err(about_file)?;
+        let file = StateFile::read(path)?;
+        let (world, is_partial) = (World::hosted(self.host.clone()), file.lacks_captures);
+        let mut loader = Loader { set_up: self, reviver, world, is_partial };
+        loader.load(file).map_err(|why| cannot_resume(path, why))?;
         let content = loader.world.content;
         self.replace_content(content)
     }
-}
 
-fn check_format(format: Option<i64>) -> Result<()> {
-    match format {
-        Some(FORMAT) => Ok(()),
-        Some(newer) if newer > FORMAT => {
-            Err(Error::invalid(format!("it has format {newer}, and this sprung reads format {FORMAT}"))
-                .with_help("upgrade sprung"))
+    /// What the set-up made keeps its handle, since closures have captured it.
+    pub(super) fn restamp(&self, thing: &mut Thing) {
+        let (model, number) = (self.model(), thing.number());
+        fn stamp<I: Id, T>(table: &Table<I, T>, number: u64) -> Option<u64> {
+            table.row_of_number(number).map(|row| table.ids()[row].key().stamp)
         }
-        _ => Err(Error::invalid("it is not a state file, which begins with `format = 1`")
-            .with_help("write one with `--out FILE.toml`")),
+        let known = match thing {
+            Thing::Body(_) => stamp(&model.bodies, number),
+            Thing::Spring(_) => stamp(&model.springs, number),
+            Thing::Force(_) => stamp(&model.terms, number),
+            Thing::Surface(_) => stamp(&model.surfaces, number),
+            Thing::Variable(_) => stamp(&model.variables, number),
+            Thing::Joint(_) => stamp(&model.joints, number),
+            Thing::Plane(_) => stamp(&model.planes, number),
+            Thing::Hook(_) => stamp(&self.content.hooks, number),
+        };
+        thing.key_mut().stamp = known.unwrap_or(self.stamp);
+    }
+
+    /// Its handles will be valid once this world has resumed.
+    pub(crate) fn value_from(&self, entry: ValueEntry) -> Value {
+        let mut value = Value::restore(entry);
+        value.visit_handles(&|thing| self.restamp(thing));
+        value
     }
 }
 
 fn another_scene(detail: &str) -> Error {
     Error::invalid(format!("it was saved from another scene: {detail}"))
-        .with_help("resume with the script, files, parameters and seed that saved it")
+        .with_help("resume with the script, files, parameters and seed that saved it; a host must also add its own closures again first")
 }
 
 /// Builds the saved world beside the one that was set up, from which it takes the closures.
@@ -89,14 +95,17 @@ pub(super) struct Loader<'a> {
     pub set_up: &'a World,
     reviver: &'a dyn Reviver,
     pub world: World,
+    /// The file does not say which variables closures share, so those of the set-up beat its recipes.
+    is_partial: bool,
 }
 
 impl Loader<'_> {
     fn load(&mut self, file: StateFile) -> Result<()> {
         self.check_scene(&file)?;
         self.load_scalars(&file)?;
+        self.reviver.captures(file.captures, self.is_partial, self.set_up)?;
         let mut data = Data::restore(file.data);
-        data.visit_handles(&|thing| self.restamp(thing));
+        data.visit_handles(&|thing| self.set_up.restamp(thing));
         self.world.set_data(data)?;
         let shapes =
             file.shapes.into_iter().map(Outline::restore).map(Shape::of).collect::<Result<Vec<_>>>()?;
@@ -180,7 +189,7 @@ impl Loader<'_> {
             }
             Some([false, true]) => {
                 host.warn(Error::invalid("the script has changed since this state was saved").with_help(
-                    "its modules and tables count too. Its closures are the new ones; bodies, springs and settings stay as they were saved",
+                    "its modules and tables count too. Its closures are the new ones; bodies, springs, settings and the variables that the run has changed stay as they were saved",
                 ))
             }
             _ => {}
@@ -201,7 +210,7 @@ impl Loader<'_> {
         {
             let warning = Error::invalid(format!("the parameter `{name}` is not as it was in the saved run"));
             host.warn(warning.with_help(
-                "closures see the new value; bodies, springs and settings stay as they were saved",
+                "closures see the new value; bodies, springs, settings and the variables that the run has changed stay as they were saved",
             ));
         }
         Ok(())
@@ -230,28 +239,9 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// What the set-up made keeps its handle, since closures have captured it.
-    pub(super) fn restamp(&self, thing: &mut Thing) {
-        let (model, number) = (self.set_up.model(), thing.number());
-        fn stamp<I: Id, T>(table: &Table<I, T>, number: u64) -> Option<u64> {
-            table.row_of_number(number).map(|row| table.ids()[row].key().stamp)
-        }
-        let known = match thing {
-            Thing::Body(_) => stamp(&model.bodies, number),
-            Thing::Spring(_) => stamp(&model.springs, number),
-            Thing::Force(_) => stamp(&model.terms, number),
-            Thing::Surface(_) => stamp(&model.surfaces, number),
-            Thing::Variable(_) => stamp(&model.variables, number),
-            Thing::Joint(_) => stamp(&model.joints, number),
-            Thing::Plane(_) => stamp(&model.planes, number),
-            Thing::Hook(_) => stamp(&self.set_up.content.hooks, number),
-        };
-        thing.key_mut().stamp = known.unwrap_or(self.set_up.stamp);
-    }
-
     pub(super) fn id<I: Id>(&self, number: u64) -> I {
         let mut thing = I::from_key(Key { number, stamp: 0 }).into();
-        self.restamp(&mut thing);
+        self.set_up.restamp(&mut thing);
         I::from_key(*thing.key_mut())
     }
 
@@ -273,22 +263,19 @@ impl Loader<'_> {
             .ok_or_else(|| Error::invalid(format!("it refers to a body {number} that it lacks")))
     }
 
-    /// The closure that the set-up made for this part, or one from its recipe.
+    /// The closure of its recipe, or else the one that the set-up made for this part.
     fn closure<T>(
         &self,
         what: &str,
         id: u64,
         made: Option<T>,
-        recipe: Option<ValueEntry>,
-        revive: impl FnOnce(&Value) -> Result<T>,
+        recipe: Option<CapturedEntry>,
+        revive: impl FnOnce(&CapturedEntry) -> Result<T>,
     ) -> Result<T> {
-        match (recipe.map(Value::restore), made) {
-            (_, Some(made)) => Ok(made),
-            (Some(mut recipe), None) => {
-                recipe.visit_handles(&|thing| self.restamp(thing));
-                revive(&recipe)
-            }
-            (None, None) if id < self.set_up.set_up().others => {
+        match (recipe.filter(|_| made.is_none() || !self.is_partial), made) {
+            (Some(recipe), _) => revive(&recipe),
+            (None, Some(made)) => Ok(made),
+            (None, None) if id < self.set_up.set_up().others || !self.is_partial => {
                 Err(another_scene(&format!("this one has no `{what}` as its part {id}")))
             }
             (None, None) => Err(Error::invalid(format!(
@@ -303,7 +290,7 @@ impl Loader<'_> {
         id: u64,
         role: Role,
         made: Option<&Arc<dyn Function>>,
-        recipe: Option<ValueEntry>,
+        recipe: Option<CapturedEntry>,
     ) -> Result<Arc<dyn Function>> {
         self.closure(role.name(), id, made.cloned(), recipe, |recipe| {
             self.reviver.function(recipe, role, self.set_up)
@@ -423,7 +410,8 @@ impl Loader<'_> {
             }
             _ => {}
         }
-        let revive = |recipe: &Value| self.reviver.action(recipe, self.set_up);
+        let role = matches!(trigger, Trigger::OnCollision).then_some(Role::Collision);
+        let revive = |recipe: &CapturedEntry| self.reviver.action(recipe, role, self.set_up);
         let action =
             self.closure(trigger.name(), entry.id, made.map(|hook| hook.action.clone()), recipe, revive)?;
         let condition = matches!(trigger, Trigger::When { .. })

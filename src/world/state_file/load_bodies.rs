@@ -24,7 +24,7 @@ impl Loader<'_> {
         (particle.body.fixed, particle.body.born) = (entry.fixed, finite("born", entry.born)?);
         if entry.name.is_some() || entry.color.is_some() || !entry.data.is_empty() {
             let mut data = Data::restore(entry.data);
-            data.visit_handles(&|thing| self.restamp(thing));
+            data.visit_handles(&|thing| self.set_up.restamp(thing));
             let labels = particle.body.labels_mut();
             (labels.name, labels.color, labels.data) = (entry.name, Stored::restore(entry.color), data);
         }
@@ -80,7 +80,7 @@ impl Loader<'_> {
             vectors.iter().try_for_each(|vector| all_finite("hits", vector.as_slice()))?;
             all_finite("hits", &[hit.time, hit.impulse])?;
             hit.a = self.id(hit.a.number());
-            self.restamp(&mut hit.b);
+            self.set_up.restamp(&mut hit.b);
         }
         (self.world.content.contact, self.world.content.hits) = (record, hits);
         Ok(())

@@ -5,16 +5,102 @@ mod load_bodies;
 mod save;
 mod stored;
 
+use std::any::Any;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 pub(crate) use stored::Stored;
 
-use super::{Action, Function, Role, Value, World};
+use super::table::Id;
+use super::{Action, End, Function, Role, World};
 use crate::error::Result;
+use crate::io::state::{CaptureEntry, CapturedEntry};
 
-/// Makes again a closure that a hook made during the saved run. `set_up` is the world as the
-/// scene's set-up left it.
+/// What a state file needs of the scripts whose closures a world holds.
+pub(crate) trait Scripts: Send + Sync {
+    /// The world is about to take its first step, or to be saved before that.
+    fn end_set_up(&self, world: &World);
+    fn save(&self, world: &World) -> Result<SavedClosures>;
+}
+
+#[derive(Default)]
+pub(crate) struct SavedClosures {
+    /// For each closure that the set-up does not make again, by its [`PartClosure::key`].
+    pub recipes: FxHashMap<(u64, usize), CapturedEntry>,
+    pub captures: Vec<CaptureEntry>,
+}
+
+/// Makes again what [`Scripts::save`] has saved. `set_up` is the world as the scene's set-up left it.
 pub(crate) trait Reviver {
-    fn function(&self, recipe: &Value, role: Role, set_up: &World) -> Result<Arc<dyn Function>>;
-    fn action(&self, recipe: &Value, set_up: &World) -> Result<Arc<dyn Action>>;
+    /// This comes first. With `is_partial`, variables that have no entry stay as they are.
+    fn captures(&self, captures: Vec<CaptureEntry>, is_partial: bool, set_up: &World) -> Result<()>;
+    fn function(&self, recipe: &CapturedEntry, role: Role, set_up: &World) -> Result<Arc<dyn Function>>;
+    fn action(&self, recipe: &CapturedEntry, role: Option<Role>, set_up: &World) -> Result<Arc<dyn Action>>;
+}
+
+/// A closure or a curve that a part of a world holds.
+#[derive(Clone, Copy)]
+pub(crate) struct PartClosure<'a> {
+    pub part: u64,
+    pub noun: &'static str,
+    /// The script's own value. A host's closure has none.
+    pub source: Option<&'a dyn Any>,
+}
+
+impl PartClosure<'_> {
+    pub fn key(self) -> Option<(u64, usize)> {
+        Some(key(self.part, self.source?))
+    }
+}
+
+fn key(part: u64, source: &dyn Any) -> (u64, usize) {
+    (part, std::ptr::from_ref(source).addr())
+}
+
+impl World {
+    /// Those of hooks come first, and a hook's action before its condition.
+    pub(crate) fn closures(&self) -> impl Iterator<Item = PartClosure<'_>> {
+        fn held<I: Id>(id: I, source: Option<&dyn Any>) -> PartClosure<'_> {
+            PartClosure { part: id.key().number, noun: I::NOUN, source }
+        }
+        fn all<'a, I: Id>(
+            id: I,
+            functions: impl Iterator<Item = &'a Arc<dyn Function>>,
+        ) -> impl Iterator<Item = PartClosure<'a>> {
+            functions.map(move |function| held(id, function.source()))
+        }
+        let model = self.model();
+        let hooks = self.hooks().flat_map(|(id, hook)| {
+            [held(id, hook.action.source())].into_iter().chain(all(id, hook.condition.iter()))
+        });
+        let springs = model
+            .springs
+            .iter()
+            .flat_map(|(id, link)| all(id, link.ends.iter().filter_map(End::path).chain(&link.law)));
+        let joints = model
+            .joints
+            .iter()
+            .flat_map(|(id, joint)| all(id, joint.ends.iter().filter_map(End::path).chain(&joint.function)));
+        let terms =
+            model.terms.iter().flat_map(|(id, term)| all(id, term.kind.functions().into_iter().flatten()));
+        let variables = model.variables.iter().map(|(id, variable)| held(id, variable.function.source()));
+        hooks.chain(terms).chain(variables).chain(springs).chain(joints)
+    }
+
+    fn scripts(&self) -> Option<Arc<dyn Scripts>> {
+        self.host.scripts.get()?.upgrade()
+    }
+
+    /// A scene has been loaded, and would get the parts so far at each load.
+    pub(crate) fn note_load(&self) {
+        _ = self.host.parts_at_load.set(self.content.counters.others);
+    }
+
+    pub(crate) fn tell_of_set_up(&self) {
+        if !self.has_run()
+            && let Some(scripts) = self.scripts()
+        {
+            scripts.end_set_up(self);
+        }
+    }
 }

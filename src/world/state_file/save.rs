@@ -1,11 +1,12 @@
 //! Writes a world as a state file.
 
+use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Stored;
+use super::{PartClosure, SavedClosures, Stored, key};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::geometry::Outline;
@@ -16,12 +17,53 @@ use crate::world::rigid::Rigid;
 use crate::world::spring::Link;
 use crate::world::table::Id;
 use crate::world::term::{Target, Term};
-use crate::world::{BodyId, Coupling, End, Function, JointKind, Role, Settings, TermKind, Value, World};
+use crate::world::{BodyId, Coupling, End, Function, JointKind, Role, Settings, TermKind, World};
 
 impl World {
-    /// Writes the state as TOML, for `sprung run --resume`. A failure leaves an earlier file whole.
+    /// Writes the state as TOML, for [`Scene::resume`](crate::Scene::resume) or `sprung run --resume`.
+    /// A failure leaves an earlier file whole.
+    ///
+    /// The file holds no Rust closures or curves, so the host must add them again before it resumes.
+    /// A world that has gained one since its first step is refused.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        files::write_atomically(path.as_ref(), self.to_toml()?.as_bytes())
+        let (path, text) = (path.as_ref(), self.to_toml()?);
+        self.spare_file_of_other_set_up(path)?;
+        files::write_atomically(path, text.as_bytes())
+    }
+
+    /// A file that needs closures which loading the scene does not bring must not replace one that needs others, or none.
+    fn spare_file_of_other_set_up(&self, path: &Path) -> Result<()> {
+        let Some(held) = self.hosts_closure_from(self.host.parts_at_load.get().copied().unwrap_or(0)) else {
+            return Ok(());
+        };
+        let earlier = path.is_file().then(|| StateFile::read(path).ok()?.counters.set_up).flatten();
+        if earlier.is_some_and(|earlier| earlier.others != self.set_up().others) {
+            let why = format!(
+                "it holds the state of another set-up, and this one could not be resumed without the host's {}",
+                held.noun
+            );
+            return Err(Error::io("replace", path, why)
+                .with_help("add Rust closures in `Embedding::prepare`, or save under another name"));
+        }
+        Ok(())
+    }
+
+    fn hosts_closure_from(&self, first_part: u64) -> Option<PartClosure<'_>> {
+        self.closures().find(|held| held.source.is_none() && held.part >= first_part)
+    }
+
+    fn save_closures(&self) -> Result<SavedClosures> {
+        if let Some(held) = self.hosts_closure_from(self.set_up().others) {
+            let message = format!(
+                "cannot save the world: a {} that was added after the first step has a Rust closure or curve, which no file can hold",
+                held.noun
+            );
+            return Err(Error::invalid(message).with_help(
+                "add it before the first step, as in `Embedding::prepare`, or remove it before saving",
+            ));
+        }
+        self.tell_of_set_up();
+        self.scripts().map_or_else(|| Ok(SavedClosures::default()), |scripts| scripts.save(self))
     }
 
     pub(crate) fn to_toml(&self) -> Result<String> {
@@ -30,6 +72,7 @@ impl World {
 
     fn to_file(&self) -> Result<StateFile> {
         let (content, model) = (&self.content, self.model());
+        let closures = self.save_closures()?;
         // The duration says where a run stops, which is for the next run to say.
         let settings = Settings::names().filter(|&name| name != "duration");
         let surface = |(id, surface): (_, &crate::world::term::Surface)| SurfaceEntry {
@@ -40,15 +83,15 @@ impl World {
             id: number(id),
             enabled: hook.enabled,
             trigger: hook.trigger.store(),
-            recipe: self.recipe(number(id), || hook.action.recipe()),
-            condition_recipe: self.recipe(number(id), || hook.condition.as_ref()?.recipe()),
+            recipe: closures.recipe(number(id), hook.action.source()),
+            condition_recipe: closures.recipe_of(number(id), hook.condition.as_ref()),
         };
         let variable =
             |(slot, (id, variable)): (usize, (_, &crate::world::variable::Variable))| VariableEntry {
                 id: number(id),
                 value: content.motion.columns().variable(slot),
                 mass_of: variable.mass_of.map(BodyId::number),
-                recipe: self.recipe(number(id), || variable.function.recipe()),
+                recipe: closures.recipe(number(id), variable.function.source()),
             };
         let mut shapes = Shapes::default();
         let bodies =
@@ -73,9 +116,9 @@ impl World {
                 .collect(),
             data: self.data().store(),
             bodies,
-            springs: model.springs.iter().map(|(id, link)| self.spring_entry(number(id), link)).collect(),
+            springs: model.springs.iter().map(|(id, link)| closures.spring_entry(number(id), link)).collect(),
             surfaces: model.surfaces.iter().map(surface).collect(),
-            forces: model.terms.iter().map(|(id, term)| self.force_entry(number(id), term)).collect(),
+            forces: model.terms.iter().map(|(id, term)| closures.force_entry(number(id), term)).collect(),
             hooks: self.hooks().map(hook).collect(),
             variables: model.variables.iter().enumerate().map(variable).collect(),
             memory: content.memory.store(),
@@ -87,17 +130,18 @@ impl World {
                 .iter()
                 .map(|(id, plane)| PlaneEntry { id: number(id), plane: plane.store() })
                 .collect(),
-            joints: model.joints.iter().map(|(id, joint)| self.joint_entry(number(id), joint)).collect(),
+            joints: model
+                .joints
+                .iter()
+                .map(|(id, joint)| self.joint_entry(number(id), joint, &closures))
+                .collect(),
             contact: content.contact.store(),
             hits: content.hits.store(),
+            captures: closures.captures,
+            lacks_captures: false,
             rapier: self.save_rapier()?,
             end: EndMark { complete: true },
         })
-    }
-
-    /// Only what came after the set-up needs one.
-    fn recipe(&self, id: u64, recipe: impl FnOnce() -> Option<Value>) -> Option<ValueEntry> {
-        self.content.counters.set_up.is_some_and(|set_up| id >= set_up.others).then(recipe).flatten().store()
     }
 
     fn body_entry(&self, row: usize, shapes: &mut Shapes) -> Result<BodyEntry> {
@@ -129,8 +173,32 @@ impl World {
         })
     }
 
+    fn joint_entry(&self, id: u64, joint: &Coupling, closures: &SavedClosures) -> JointEntry {
+        let coordinate =
+            || self.content.motion.columns().variable(self.model().first_winding() + joint.winding);
+        JointEntry {
+            id,
+            kind: joint.kind.store(),
+            ends: joint.ends.iter().map(|end| closures.end_entry(id, end)).collect(),
+            angle: (joint.kind == JointKind::Hinge).then(coordinate),
+            offset: (joint.kind == JointKind::Bead).then(coordinate),
+            fitting: joint.fitting.store(),
+            recipe: closures.recipe_of(id, joint.function.as_ref()),
+        }
+    }
+}
+
+impl SavedClosures {
+    fn recipe(&self, id: u64, source: Option<&dyn Any>) -> Option<CapturedEntry> {
+        self.recipes.get(&key(id, source?)).cloned()
+    }
+
+    fn recipe_of(&self, id: u64, function: Option<&Arc<dyn Function>>) -> Option<CapturedEntry> {
+        self.recipe(id, function?.source())
+    }
+
     fn closure_entry(&self, id: u64, function: &Arc<dyn Function>) -> ClosureEntry {
-        ClosureEntry { recipe: self.recipe(id, || function.recipe()) }
+        ClosureEntry { recipe: self.recipe(id, function.source()) }
     }
 
     fn end_entry(&self, id: u64, end: &End) -> EndEntry {
@@ -139,20 +207,6 @@ impl World {
             &End::Offset(body, at) => EndEntry::Offset(OffsetEntry { body: body.number(), at: at.into() }),
             End::Point(point) => EndEntry::Point((*point).into()),
             End::Path(path) => EndEntry::Path(self.closure_entry(id, path)),
-        }
-    }
-
-    fn joint_entry(&self, id: u64, joint: &Coupling) -> JointEntry {
-        let coordinate =
-            || self.content.motion.columns().variable(self.model().first_winding() + joint.winding);
-        JointEntry {
-            id,
-            kind: joint.kind.store(),
-            ends: joint.ends.iter().map(|end| self.end_entry(id, end)).collect(),
-            angle: (joint.kind == JointKind::Hinge).then(coordinate),
-            offset: (joint.kind == JointKind::Bead).then(coordinate),
-            fitting: joint.fitting.store(),
-            recipe: self.recipe(id, || joint.function.as_ref()?.recipe()),
         }
     }
 
@@ -197,12 +251,7 @@ impl World {
                 turn: turn.as_ref().map(|turn| self.closure_entry(id, turn)),
             },
         };
-        ForceEntry {
-            id,
-            enabled: term.enabled,
-            kind,
-            recipe: self.recipe(id, || term.kind.functions()[0]?.recipe()),
-        }
+        ForceEntry { id, enabled: term.enabled, kind, recipe: self.recipe_of(id, term.kind.functions()[0]) }
     }
 }
 

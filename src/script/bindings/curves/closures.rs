@@ -44,7 +44,7 @@ pub(super) fn function(
 ) -> Result<(UserFunction, Form)> {
     let role = Role::Routine(signature);
     let closure =
-        Closure::new(order.runtime, convert::closure(name, given.clone())?, Some(role), order.state, None)?;
+        Closure::new(order.runtime, convert::closure(name, given.clone())?, Some(role), order.state)?;
     let first = closure.invoke_purely([span[0].into()])?;
     let form = form_of(signature, &first).map_err(|expected| closure.wrong_result(expected, &first))?;
     let expression = Routine::new(closure.clone(), vec![Form::Number], form.clone()).into_expression();
@@ -54,7 +54,7 @@ pub(super) fn function(
         (Mutex::new(if is_called { with_world(World::fork) } else { World::new() }), form.clone());
     let called = UserFunction::called(form.size(), span, move |u| {
         let call = |_: &_| closure.numbers_of(&result, &closure.invoke([u.into()])?);
-        running::lend(&mut locked(&world), &closure.runtime, Access::Function(role), None, call)
+        running::lend(&mut locked(&world), &closure.runtime, Access::Function(role), call)
             .map_err(|error| error.in_context(|| format!("in the {}, at {}", signature.name, text::short(u))))
     });
     match expression {

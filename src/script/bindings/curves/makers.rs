@@ -313,9 +313,5 @@ pub(in crate::script) fn make(
         OptionMap::new(args.get(required).cloned().unwrap_or_default(), &[maker.options, common].concat())?;
     let mut order = Order { runtime, state, args: &args, options, kind: None };
     let (curve, kind) = ((maker.make)(&mut order)?, order.kind.unwrap_or(Kind::Vector));
-    Ok(ScriptCurve {
-        curve,
-        kind,
-        making: Arc::new(Making { name, args, depth, runtime: Arc::downgrade(runtime) }),
-    })
+    Ok(ScriptCurve { curve, kind, making: Arc::new(Making { name, args, depth }) })
 }

@@ -32,6 +32,12 @@ static SIGNATURES: [Signature; 3] = [
 #[derive(Clone)]
 pub(in crate::script) struct FieldValue(pub Field, Arc<[OnceLock<Dynamic>; PROPERTIES.len()]>);
 
+impl FieldValue {
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.1).addr()
+    }
+}
+
 type Getter = fn(&Field) -> Result<Dynamic>;
 
 const PROPERTIES: [(&str, &str, Getter); 4] = [

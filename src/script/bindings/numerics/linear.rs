@@ -21,6 +21,10 @@ pub(in crate::script) struct LuValue(Arc<(linear::Matrix, [Dynamic; 3], OnceLock
 const PARTS: [&str; 3] = ["p", "l", "u"];
 
 impl LuValue {
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub fn describe(&self) -> String {
         format!("LU factors of a {} x {} matrix", self.0.0.nrows(), self.0.0.ncols())
     }
