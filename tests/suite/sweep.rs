@@ -119,6 +119,7 @@ fn wrong_usage_writes_nothing() {
         ("--vary kk=1,2", "no `param` of the scene reads `kk`"),
         ("--vary k=1:10", "three parts"),
         ("--vary k=0:1:0.1", "counts the values"),
+        ("--vary k=1:5:1", "both ends"),
         ("--vary k=1,,2", "empty"),
         ("--vary k=1:2:100000 --vary m=1:2:100000", "too many"),
         ("--vary k=1 --vary k=2", "twice"),
@@ -147,4 +148,53 @@ fn a_row_holds_its_runs_warning() {
     let table = Sandbox::with_scene(SPRING).run(&format!("sweep scene.rhai {flags}")).ok();
     let messages = column(&table, "message");
     assert!(messages[0].is_empty() && messages[1].contains("will blow up"), "{table}");
+}
+
+#[test]
+fn a_retry_of_some_slurm_tasks_runs_only_their_shards() {
+    let sandbox = Sandbox::with_scene(SPRING);
+    let task = |id: u8, [first, last]: [u8; 2]| -> Ran {
+        let array = [("ID", id), ("COUNT", last - first + 1), ("MIN", first), ("MAX", last), ("STEP", 1)];
+        let line = format!("{SWEEP} --shard slurm --out {id}.csv");
+        let variables = array.map(|(name, value)| (format!("SLURM_ARRAY_TASK_{name}"), value.to_string()));
+        sandbox.command(&line.split(' ').collect::<Vec<_>>()).envs(variables).output().unwrap().into()
+    };
+    task(2, [2, 2]).fails(2, "--shard I/N");
+    task(2, [0, 3]).ok();
+    for retry in [[2, 2], [2, 3]] {
+        sandbox.write("2.csv", sandbox.read("2.csv").split_inclusive('\n').take(2).collect::<String>());
+        task(2, retry).ok();
+        assert_eq!(column(&sandbox.read("2.csv"), "run"), ["2", "6", "10"]);
+    }
+}
+
+#[test]
+fn join_keeps_the_table_of_another_sweep() {
+    let sandbox = Sandbox::with_scene(SPRING);
+    sandbox.run("sweep scene.rhai --vary k=1,2 --out table.csv").ok();
+    sandbox.run("sweep scene.rhai --vary k=3,4 --out part.csv").ok();
+    let earlier = sandbox.read("table.csv");
+    sandbox.run("join part.csv --out table.csv").fails(0, "kept as");
+    assert_eq!(sandbox.run("join part.csv --out table.csv").stderr, "");
+    assert_eq!(
+        [sandbox.read("table.csv.old"), sandbox.read("table.csv")],
+        [earlier, sandbox.read("part.csv")]
+    );
+}
+
+#[test]
+fn a_row_is_run_again_when_a_file_whose_name_it_works_out_has_changed() {
+    let sandbox = Sandbox::with_scene(
+        r#"let a = read_csv(`in${param("k", 1)}.csv`)[0].a; world.probe("a", || a); print("ran");"#,
+    );
+    let runs = || {
+        sandbox.run("sweep scene.rhai --vary k=1,2 --duration 0 --out table.csv").ok().matches("ran").count()
+    };
+    sandbox.write("in1.csv", "a\n10\n");
+    sandbox.write("in2.csv", "a\n20\n");
+    assert_eq!([runs(), runs()], [2, 0]);
+    sandbox.write("in2.csv", "a\n30\n");
+    assert_eq!(runs(), 1);
+    assert_eq!(column(&sandbox.read("table.csv"), "a"), ["10", "30"]);
+    sandbox.run("join table.csv table.csv.old").fails(1, "another sweep");
 }

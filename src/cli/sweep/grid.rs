@@ -28,6 +28,9 @@ impl Values {
         };
         let (from, to) = (end(from)?, end(to)?);
         match number(count) {
+            Ok(1.0) if from != to => {
+                Err("the last part counts the values, and is no step: one value cannot have both ends".into())
+            }
             Ok(count) if count >= 1.0 && count.fract() == 0.0 => {
                 Ok(Self::Range { from, to, count: count as usize })
             }

@@ -1,28 +1,25 @@
 //! Keeps a sweep's table on disk, row by row, so that a kill loses only the runs that were under way.
 
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::inputs;
 use super::table::{Row, Table};
+use crate::cli::recorder::keep_earlier;
 use crate::error::{Error, Result, Warning};
-use crate::files;
+use crate::files::{self, with_ending};
 
 pub(super) struct Ledger {
     pub table: Table,
-    /// `None` for standard output, which gets the table at the end.
+    /// `None` for standard output.
     path: Option<PathBuf>,
     /// Opened by the first row.
     end: Option<File>,
-    /// An earlier file that is not of this sweep, and must be moved before the first row.
+    /// An earlier file with rows that are not of this sweep, which must be kept before the first row.
     is_in_the_way: bool,
     lock: Option<(PathBuf, File)>,
-}
-
-fn with_ending(path: &Path, ending: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(ending);
-    name.into()
 }
 
 impl Ledger {
@@ -46,7 +43,20 @@ impl Ledger {
         ledger.lock = Some((lock_path, lock));
         if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() > 0) {
             match Table::read(path)?.filter(|earlier| earlier.stamp == ledger.table.stamp) {
-                Some(earlier) => ledger.table = earlier,
+                Some(earlier) => {
+                    let stale: HashSet<String> = earlier
+                        .notes()
+                        .into_iter()
+                        .filter(|note| inputs::has_changed(note))
+                        .map(String::from)
+                        .collect();
+                    let current = earlier
+                        .rows
+                        .into_iter()
+                        .filter(|(_, row)| !row.notes.iter().any(|note| stale.contains(note)));
+                    current.for_each(|(run, row)| _ = ledger.table.insert(run, row));
+                    ledger.is_in_the_way = !stale.is_empty();
+                }
                 None => ledger.is_in_the_way = true,
             }
         }
@@ -68,18 +78,11 @@ impl Ledger {
     /// In the order of the runs.
     pub fn rewrite(&mut self) -> Result<Option<Warning>> {
         let Some(path) = self.path.as_ref().filter(|_| !self.table.rows.is_empty()) else { return Ok(None) };
-        let mut warning = None;
-        if self.is_in_the_way {
-            let mut names = (2..).map(|count| with_ending(path, &format!(".old{count}")));
-            let first = Some(with_ending(path, ".old")).filter(|name| !name.exists());
-            let old = first.or_else(|| names.find(|name| !name.exists())).unwrap_or_default();
-            files::write_atomically(&old, &files::read_bytes(path)?)?;
-            let (path, old) = (path.display(), old.display());
-            warning = Some(Warning(Error::invalid(format!(
-                "`{path}` was not of this script, grid and flags, and is kept as `{old}`"
-            ))));
-            self.is_in_the_way = false;
-        }
+        // Windows does not let an open file be replaced.
+        self.end = None;
+        let keep = || keep_earlier(path, "was not of this script, its inputs, this grid and these flags");
+        let warning = self.is_in_the_way.then(keep).transpose()?;
+        self.is_in_the_way = false;
         files::write_atomically(path, &self.table.to_bytes()?).map(|()| warning)
     }
 }

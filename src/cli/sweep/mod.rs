@@ -1,12 +1,14 @@
 //! `sprung sweep` and `sprung join`: many runs, one table.
 
 mod grid;
+mod inputs;
 mod ledger;
+mod printer;
 mod shard;
 mod table;
 mod trial;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
@@ -24,8 +26,9 @@ use crate::world::Param;
 use crate::{files, text};
 use grid::Grid;
 use ledger::Ledger;
+use printer::Printer;
 use shard::Shard;
-use table::Table;
+use table::{Row, Table};
 use trial::Plan;
 
 /// `None` is standard output.
@@ -39,7 +42,7 @@ fn destination(out: Option<&Path>) -> Result<Option<&Path>, Failure> {
     }
 }
 
-fn plan(arguments: &SweepArguments, console: &Arc<Console>) -> Result<Plan, Failure> {
+fn plan(arguments: &SweepArguments, out: Option<&Path>, console: &Arc<Console>) -> Result<Plan, Failure> {
     let grid = Grid::parse(&arguments.vary).map_err(Failure::Usage)?;
     let (config, mut options) =
         (Config::of(&arguments.settings).map_err(Failure::Usage)?, console.script_options(&arguments.script));
@@ -55,17 +58,14 @@ fn plan(arguments: &SweepArguments, console: &Arc<Console>) -> Result<Plan, Fail
     for (name, value) in &config.params {
         options.params.entry(name.clone()).or_insert(Param::Value(value.clone()));
     }
-    Ok(Plan { script: Script::read(&arguments.scene)?, grid, config, options })
+    options.files = files::Grant::all_but(out);
+    let script = Script::read(&arguments.scene)?;
+    Ok(Plan { named: script.inputs_with(None), script, grid, config, options, out: out.map(PathBuf::from) })
 }
 
 pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outcome {
     let out = destination(arguments.out.as_deref())?;
-    let shard = arguments
-        .shard
-        .as_deref()
-        .map_or(Ok(Shard { index: 0, count: 1 }), Shard::parse)
-        .map_err(Failure::Usage)?;
-    let plan = plan(arguments, console)?;
+    let plan = plan(arguments, out, console)?;
     let protect = |path| protect_inputs(&plan.script.inputs_with(arguments.settings.config.as_deref()), path);
     out.into_iter().try_for_each(protect).map_err(Failure::Usage)?;
     if !plan.config.out.is_empty() {
@@ -75,6 +75,8 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
     console.writes_files.store(out.is_some(), Relaxed);
 
     let mut ledger = Ledger::open(out, plan.stamp())?;
+    let (shard, note) =
+        Shard::choose(arguments.shard.as_deref(), &ledger.table.notes()).map_err(Failure::Usage)?;
     let share = || (shard.index..plan.grid.len()).step_by(shard.count);
     let due: Vec<usize> = share().filter(|run| !ledger.table.rows.contains_key(run)).collect();
     let granted = shard::slurm_number("CPUS_PER_TASK").filter(|&cores| cores > 0);
@@ -86,18 +88,26 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
     // Threads that no run needs serve the steps of the others.
     crate::limit_threads((threads / due.len().max(1)).try_into().unwrap_or(std::num::NonZeroUsize::MIN));
     let shows_bar = !arguments.quiet && Console::can_show_progress();
+    let (all, mut done) = (share().len(), share().len() - due.len());
     let progress = |done: usize| {
-        let (all, done) = (share().len(), share().len() - due.len() + done);
         if shows_bar && all > 0 {
             console.show_progress(done as f64 / all as f64, format!("{done} of {}", text::count(all, "run")));
         }
     };
-    let ran = run_all(&plan, &due, threads, &mut ledger, console, progress);
+    progress(done);
+    let mut printer = out.is_none().then(|| Printer::new(console, &due, plan.script.probe_names()));
+    let ran = run_all(&plan, &due, threads, |run, mut row| {
+        row.notes.extend(note.clone());
+        ledger.add(run, row)?.inspect(|warning| console.complain(warning));
+        done += 1;
+        progress(done);
+        printer.as_mut().map_or(Ok(()), |printer| printer.print_ready(&ledger.table))
+    });
     console.end_progress();
-    let written = ledger
-        .rewrite()
-        .map(drop)
-        .and_then(|()| if out.is_none() { show(&ledger.table, console) } else { Ok(()) });
+    let written = match &mut printer {
+        Some(printer) => printer.print_rest(&ledger.table),
+        None => ledger.rewrite().map(|warning| warning.iter().for_each(|warning| console.complain(warning))),
+    };
 
     let rows = || share().filter_map(|run| ledger.table.rows.get(&run));
     match ran {
@@ -136,9 +146,7 @@ fn run_all(
     plan: &Plan,
     due: &[usize],
     threads: usize,
-    ledger: &mut Ledger,
-    console: &Console,
-    progress: impl Fn(usize),
+    mut keep: impl FnMut(usize, Row) -> Result<()>,
 ) -> Outcome {
     let (next, (sender, results)) = (AtomicUsize::new(0), mpsc::channel());
     thread::scope(|scope| {
@@ -160,7 +168,6 @@ fn run_all(
             }
         }
         drop(sender);
-        progress(0);
         let (mut outcome, mut warned, mut done) = (Ok(()), HashSet::new(), 0);
         for (run, result) in results {
             let kept = result.and_then(|(row, messages)| {
@@ -170,10 +177,8 @@ fn run_all(
                     _ => true,
                 };
                 messages.into_iter().filter(is_news).for_each(&*plan.options.on_message);
-                ledger.add(run, row)?.inspect(|warning| console.complain(warning));
                 done += 1;
-                progress(done);
-                Ok(())
+                Ok(keep(run, row)?)
             });
             if kept.is_err() {
                 plan.options.canceller.cancel();
@@ -184,20 +189,28 @@ fn run_all(
     })
 }
 
-fn show(table: &Table, console: &Console) -> Result<()> {
-    if !table.rows.is_empty() {
-        console.say(String::from_utf8_lossy(&table.to_bytes()?).trim_end());
-    }
-    Ok(())
-}
-
 pub(super) fn join(parts: &[PathBuf], out: Option<&Path>, console: &Console) -> Outcome {
     let (out, mut whole) = (destination(out)?, None::<Table>);
+    let mut versions = HashMap::new();
     for path in parts {
-        match (Table::read(path)?, &mut whole) {
-            (Some(part), Some(whole)) => whole.absorb(part, path)?,
-            (Some(part), None) => whole = Some(part),
-            (None, _) => console.complain(format!("warning: `{}` holds no rows of a sweep", path.display())),
+        let Some(part) = Table::read(path)? else {
+            console.complain(format!("warning: `{}` holds no rows of a sweep", path.display()));
+            continue;
+        };
+        let whole = whole.get_or_insert_with(|| Table::new(part.stamp.clone()));
+        let is_known_otherwise = |note: &str| {
+            inputs::file_of(note)
+                .is_some_and(|file| versions.entry(file.to_owned()).or_insert(note.to_owned()) != note)
+        };
+        if part.stamp != whole.stamp || part.notes().into_iter().any(is_known_otherwise) {
+            let error = Error::invalid(format!("`{}` is part of another sweep", path.display()));
+            return Err(error
+                .with_help("all shards must have the same script, input files, grid, flags and sprung")
+                .into());
+        }
+        for (run, mut row) in part.rows {
+            row.notes.retain(|note| !note.starts_with(shard::TASK));
+            whole.insert(run, row);
         }
     }
     let whole = whole.ok_or_else(|| Error::invalid("there are no rows to join"))?;
@@ -209,5 +222,11 @@ pub(super) fn join(parts: &[PathBuf], out: Option<&Path>, console: &Console) -> 
         ));
         return Err(error.with_help("run the shards again: each goes on where it stopped").into());
     }
-    Ok(out.map_or_else(|| show(&whole, console), |path| files::write_atomically(path, &whole.to_bytes()?))?)
+    if out.is_none() {
+        console.say(String::from_utf8_lossy(&whole.to_bytes()?).trim_end());
+    }
+    let mut ledger = Ledger::open(out, whole.stamp.clone())?;
+    ledger.table = whole;
+    ledger.rewrite()?.inspect(|warning| console.complain(warning));
+    Ok(())
 }

@@ -1,14 +1,15 @@
 //! A sweep's table, which is also its record of what has been done.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files::{self, table::encode};
 
 /// They end each row. `sweep` comes last, so a row that has it is whole.
 pub(super) const LAST_COLUMNS: [&str; 5] = ["energy", "status", "message", "run", "sweep"];
 
+#[derive(Default)]
 pub(super) struct Row {
     /// Its parameters and its probes, each with its column.
     pub cells: Vec<(String, String)>,
@@ -16,6 +17,10 @@ pub(super) struct Row {
     pub has_failed: bool,
     /// Why it failed, or else its first warning.
     pub message: String,
+    /// The names of its probes, if it has just been run.
+    pub probes: Vec<String>,
+    /// What else going on needs to know of it. They stand before the stamp, in its cell.
+    pub notes: Vec<String>,
 }
 
 pub(super) struct Table {
@@ -52,7 +57,9 @@ impl Table {
         let mut table: Option<Self> = None;
         for record in records.filter(|record| record.len() == header.len()) {
             let [energy, status, message, run, stamp] = std::array::from_fn(|at| &record[names.len() + at]);
-            let table = table.get_or_insert_with(|| Self::new(stamp.into()));
+            let mut notes: Vec<String> = stamp.split('|').map(String::from).collect();
+            let stamp = notes.pop().unwrap_or_default();
+            let table = table.get_or_insert_with(|| Self::new(stamp.clone()));
             let cells =
                 names.iter().cloned().zip(record.iter().map(String::from)).filter(|cell| !cell.1.is_empty());
             if let Some(run) =
@@ -65,6 +72,8 @@ impl Table {
                         energy: energy.into(),
                         has_failed: status != "ok",
                         message: message.into(),
+                        probes: Vec::new(),
+                        notes,
                     },
                 );
             }
@@ -95,7 +104,8 @@ impl Table {
             row.cells.iter().find(|cell| cell.0 == *name).map_or_else(String::new, |cell| cell.1.clone())
         };
         let status = if row.has_failed { "failed" } else { "ok" };
-        let last = [&row.energy, status, &row.message, &run.to_string(), &self.stamp].map(String::from);
+        let sweep = [&row.notes[..], std::slice::from_ref(&self.stamp)].concat().join("|");
+        let last = [&row.energy, status, &row.message, &run.to_string(), &sweep].map(String::from);
         columns.iter().map(cell).chain(last).collect()
     }
 
@@ -103,23 +113,17 @@ impl Table {
         encode(&[self.cells(&self.columns(), run)])
     }
 
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let columns = self.columns();
-        let header = columns.iter().chain(&LAST_COLUMNS).map(|name| name.to_string()).collect();
-        encode(
-            &[header]
-                .into_iter()
-                .chain(self.rows.keys().map(|&run| self.cells(&columns, run)))
-                .collect::<Vec<_>>(),
-        )
+    pub fn header(&self) -> Result<Vec<u8>> {
+        encode(&[self.columns().iter().chain(&LAST_COLUMNS).map(|name| name.to_string()).collect()])
     }
 
-    pub fn absorb(&mut self, other: Self, path: &Path) -> Result<()> {
-        if other.stamp != self.stamp {
-            return Err(Error::invalid(format!("`{}` is part of another sweep", path.display()))
-                .with_help("all shards must have the same script, grid and flags"));
-        }
-        other.rows.into_iter().for_each(|(run, row)| _ = self.insert(run, row));
-        Ok(())
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let columns = self.columns();
+        let rows: Vec<_> = self.rows.keys().map(|&run| self.cells(&columns, run)).collect();
+        Ok([self.header()?, encode(&rows)?].concat())
+    }
+
+    pub fn notes(&self) -> BTreeSet<&str> {
+        self.rows.values().flat_map(|row| &row.notes).map(String::as_str).collect()
     }
 }

@@ -1,13 +1,14 @@
 //! One run of a sweep.
 
-use std::hash::Hasher;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::grid::Grid;
+use super::inputs;
 use super::table::{LAST_COLUMNS, Row};
 use crate::cli::Failure;
 use crate::cli::arguments::number;
-use crate::cli::commands::Script;
+use crate::cli::commands::{Script, protect_inputs};
 use crate::cli::config::{Config, plain};
 use crate::cli::run::simulate;
 use crate::error::{Error, ErrorKind, Result};
@@ -22,30 +23,25 @@ pub(super) struct Plan {
     pub grid: Grid,
     pub config: Config,
     pub options: Options,
-}
-
-/// FNV-1a, which every machine and release works out alike.
-struct Fingerprint(u64);
-
-impl Hasher for Fingerprint {
-    fn write(&mut self, bytes: &[u8]) {
-        let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        self.0 = bytes.iter().chain(&[0xff]).fold(self.0, mix);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
+    /// The real paths of the files that the stamp covers.
+    pub named: Vec<PathBuf>,
+    pub out: Option<PathBuf>,
 }
 
 impl Plan {
     /// Changes with anything that could change a row.
     pub fn stamp(&self) -> String {
-        let mut hash = Fingerprint(0xcbf2_9ce4_8422_2325);
-        self.script.contents().iter().for_each(|bytes| hash.write(bytes));
         let Options { params, interpret, .. } = &self.options;
-        hash.write(format!("{:?}", (&self.grid, &self.config.settings, params, interpret)).as_bytes());
-        format!("{:012x}_of_{}", hash.finish() >> 16, self.grid.len())
+        let flags = format!(
+            "{:?}",
+            (&self.grid, &self.config.settings, params, interpret, env!("CARGO_PKG_VERSION"))
+        );
+        let contents = self.script.contents();
+        format!(
+            "{}_of_{}",
+            inputs::hash(contents.iter().map(Vec::as_slice).chain([flags.as_bytes()])),
+            self.grid.len()
+        )
     }
 
     pub fn is_setting(&self, name: &str) -> bool {
@@ -88,8 +84,11 @@ impl Plan {
             as_text(&if LAST_COLUMNS.contains(&name) { format!("param_{name}") } else { name.into() })
         };
         let cells = self.grid.names().map(name).zip(values.iter().map(|value| cell(value))).collect();
-        let mut row =
-            Row { cells, energy: String::new(), has_failed: ending.is_err(), message: String::new() };
+        let read = session.files_read();
+        self.out.iter().try_for_each(|out| protect_inputs(&read, out)).map_err(Failure::Usage)?;
+        let unnamed = read.iter().filter(|file| !self.named.contains(&crate::files::identity(file)));
+        let notes = unnamed.map(|file| inputs::note(file)).collect();
+        let mut row = Row { cells, has_failed: ending.is_err(), notes, ..Row::default() };
         let messages = std::mem::take(&mut *locked(&messages));
         match ending {
             Ok((probes, energy)) => {
@@ -134,6 +133,7 @@ fn cell(value: &str) -> String {
 }
 
 fn add_probe(row: &mut Row, name: &str, reading: &Reading) {
+    row.probes.push(name.into());
     let endings = if let Reading::Number(_) = reading { &[""][..] } else { &["_x", "_y", "_z"] };
     for (ending, &x) in endings.iter().zip(reading.parts()) {
         let mut column = as_text(&format!("{name}{ending}"));
