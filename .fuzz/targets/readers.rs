@@ -16,7 +16,7 @@ macro_rules! sample {
 }
 
 /// A file's name, a sound text, and the script that reads it.
-const SAMPLES: [(&str, &str, &str); 7] = [
+const SAMPLES: [(&str, &str, &str); 8] = [
     (
         "a.csv",
         "Title\n\nt;x;name\n(s);(m);\n0;1,5;\"a\"\n1;-2.000,5;b\n",
@@ -28,6 +28,7 @@ const SAMPLES: [(&str, &str, &str); 7] = [
     ("a.toml", sample!("state_files/format_1_integrator.toml"), sample!("state_files/integrator_scene.rhai")),
     ("a.toml", sample!("state_files/format_1_rigid.toml"), sample!("state_files/rigid_scene.rhai")),
     ("a.toml", sample!("state_files/format_1_curves.toml"), sample!("state_files/curve_scene.rhai")),
+    ("a.toml", sample!("state_files/format_2.toml"), sample!("state_files/captures_scene.rhai")),
 ];
 const NUMBERS: [&str; 14] = [
     "0",

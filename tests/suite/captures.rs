@@ -1,5 +1,9 @@
 //! Captured variables in state files.
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use sprung::Scene;
+
 use crate::sandbox::{Sandbox, in_project};
 
 const SCENE: &str = include_str!("../state_files/captures_scene.rhai");
@@ -164,4 +168,42 @@ fn the_deepest_value_that_is_saved_can_be_read() {
     sandbox.run("run scene.rhai --duration 1 --out half.toml").ok();
     sandbox.run("run scene.rhai --resume half.toml --duration 1 --out again.toml").ok();
     assert_eq!(sandbox.read("again.toml"), sandbox.read("half.toml"));
+}
+
+/// Edits of the map `a` and the array `b`, where `n` counts them.
+const EDITS: [&str; 12] = [
+    "a[`k${n % 3}`] = n",
+    "a.remove(`k${n % 3}`)",
+    "a.inner.x = -0.5 * n",
+    "a.inner = #{ x: b }",
+    "a.rows[n % 2].x = [n, `${n}`]",
+    "a.rows.reverse()",
+    "b.push(a.inner)",
+    "b.push(vec3(n, 0, 1))",
+    "b.shift()",
+    "b.push(next.call())",
+    "let own = n; next = || { own += n; own }",
+    "let last = next; next = || 2 * last.call()",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_edits_survive_a_save_at_any_time(edits in prop::collection::vec(0..EDITS.len(), 12), split in 0..12u8) {
+        let hook = |(time, &edit): (usize, &usize)| format!("world.after({time}, || {{ n += 1; {}; }});", EDITS[edit]);
+        let script = format!(
+            "let a = #{{ k0: 0, inner: #{{ x: 0 }}, rows: [#{{ x: 1 }}, #{{ x: 2 }}] }}; let b = [0]; let n = 0; let next = || n; {}
+            world.after(12, |w| w.data.all = [a, b, next.call()]); world.dt = 1;",
+            edits.iter().enumerate().map(hook).collect::<String>()
+        );
+        let (sandbox, [mut whole, mut resumed]) = (Sandbox::new(), [(); 2].map(|()| Scene::from_source(&script).unwrap()));
+        whole.world_mut().run(split.into()).and_then(|()| whole.world().save(sandbox.path("a.toml"))).unwrap();
+        resumed.resume(sandbox.path("a.toml")).unwrap();
+        let [whole, resumed] = [whole, resumed].map(|mut scene| {
+            scene.world_mut().run(13.0).unwrap();
+            scene.world().datum("all").unwrap().clone()
+        });
+        prop_assert_eq!(whole, resumed);
+    }
 }
