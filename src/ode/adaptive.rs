@@ -76,6 +76,9 @@ pub(super) fn adapt(
     }
 }
 
+/// With an error: a DAE has come to a jump, which no step crosses. It may start afresh at this time.
+pub(super) struct AlgebraicJump(pub f64);
+
 /// No step can be shorter. So it may have the error of a jump that lies within it, and need not keep the
 /// digits of a component that is about to reach 0.
 fn allow_for_rounding_of_time(step: &mut Step, control: &Control) -> Result<()> {
@@ -86,6 +89,10 @@ fn allow_for_rounding_of_time(step: &mut Step, control: &Control) -> Result<()> 
     }
     if length > 1.001 * control.min_step {
         step.tolerance.jumps = noise::jump_errors(step, length)?;
+    }
+    if step.f.system.mass().is_some() && step.tolerance.jumps.iter().any(|&error| error > 0.0) {
+        let beyond = step.span.start + noise::JUMP_REACH * step.span.h;
+        return Err(stalled(step, control).with_attachment(AlgebraicJump(beyond)));
     }
     Ok(())
 }

@@ -9,6 +9,9 @@ const PERTURBATION: f64 = 16.0 * f64::EPSILON;
 /// One sample of the noise may be small, and an estimate of the error adds up several.
 const MARGIN: f64 = 8.0;
 
+/// How many of the shortest steps ahead a jump is looked for.
+pub(super) const JUMP_REACH: f64 = 4.0;
+
 /// For each component, how far the derivative at (t, y) is from that at the step's start; 0 where it fails.
 fn change_of_slope(step: &mut Step, t: f64, y: &[f64]) -> Result<Vec<f64>> {
     let mut slope = vec![0.0; y.len()];
@@ -84,7 +87,7 @@ pub(super) fn propagate(
 /// For each component whose derivative jumps within a few steps of `length`, the error of crossing that
 /// jump in one. Near a singularity it changes on both sides, and gets none.
 pub(super) fn jump_errors(step: &mut Step, length: f64) -> Result<Vec<f64>> {
-    let [behind, ahead] = [-4.0, 4.0].map(|steps| {
+    let [behind, ahead] = [-JUMP_REACH, JUMP_REACH].map(|steps| {
         let delay = steps * step.span.h;
         let moved: Vec<f64> = step.y.iter().zip(&step.slopes.at[START]).map(|(y, f)| y + delay * f).collect();
         change_of_slope(step, step.span.start + delay, &moved)

@@ -97,12 +97,12 @@ impl Scaling {
         Ok(())
     }
 
-    /// A position or a velocity counts for no more than the forces change it by, in the time that some
-    /// steps take: a uniform motion is integrated exactly, however fast. And in a spike, as at a comet's
+    /// A component counts for no more than it changes by in some steps, and a position only by what the
+    /// forces do: an offset or a uniform motion is integrated exactly, however large. And in a spike, as at a comet's
     /// closest approach, y δy is held to the mean of y², so that the energy is right afterwards.
     fn limit_sizes(&mut self, step: &mut Step, length: f64) {
         const SPIKE: f64 = 16.0;
-        let Scales { mean_squares, changes, elapsed, .. } = &step.memory.scales;
+        let Scales { peaks, mean_squares, changes, elapsed, .. } = &step.memory.scales;
         // About a radian of an oscillation.
         let time = length * if self.is_implicit { 128.0 } else { 16.0 };
         let speed = time * self.acceleration;
@@ -114,16 +114,18 @@ impl Scaling {
         let tolerance = &mut *step.tolerance;
         tolerance.rounding = f64::EPSILON * if self.is_implicit { 1024.0 } else { 8.0 };
         tolerance.scaled.clear();
-        for (class, limit) in self.classes.iter().zip([self.changes[0], self.changes[1], f64::INFINITY]) {
-            let scaled = |(y, mean): (&f64, &f64)| {
-                let bound = spike * if *elapsed > 0.0 { *mean } else { y * y };
-                let is_spike = !self.is_implicit && y * y > bound;
-                Scaled { absolute: 0.0, max_size: if is_spike { limit.min(bound / y.abs()) } else { limit } }
+        let [positions, _, others] = &self.classes;
+        tolerance.scaled.extend((0..others.end).map(|at| {
+            let limit = match at {
+                _ if at < positions.end => self.changes[0],
+                _ if at < others.start => self.changes[1],
+                _ => peaks[at].max(time * step.slopes.at[START][at].abs()),
             };
-            tolerance
-                .scaled
-                .extend(step.y[class.clone()].iter().zip(&mean_squares[class.clone()]).map(scaled));
-        }
+            let y = step.y[at];
+            let bound = spike * if *elapsed > 0.0 { mean_squares[at] } else { y * y };
+            let is_spike = !self.is_implicit && y * y > bound;
+            Scaled { absolute: 0.0, max_size: if is_spike { limit.min(bound / y.abs()) } else { limit } }
+        }));
     }
 
     /// `atol` is a share of each component's greatest size so far. One that started at 0 borrows its
@@ -133,7 +135,8 @@ impl Scaling {
         let (y, slope, scaled) = (step.y, &step.slopes.at[START], &mut step.tolerance.scaled);
         let share_of = |size: f64| Limits::ATOL * size.min(1.0);
         for (kind, class) in self.classes.iter().enumerate() {
-            let size = |at: usize| y[at].abs().max(length * slope[at].abs()).min(scaled[at].max_size);
+            let max_size = |at: usize| if kind == 2 { f64::INFINITY } else { scaled[at].max_size };
+            let size = |at: usize| y[at].abs().max(length * slope[at].abs()).min(max_size(at));
             let scale = largest(class.clone().map(|at| size(at).max(peaks[at])));
             let borrowed = share_of(scale).max(MIN_TOLERANCE);
             for at in class.clone() {

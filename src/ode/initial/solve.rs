@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::numerics::Context;
 use crate::numerics::VectorFunction;
 
+use crate::ode::adaptive::AlgebraicJump;
 use crate::ode::{
     Clock, Control, Cost, Driver, Failure, Limits, Memory, Method, Samples, Scan, Signals, Span, Stats,
     Watcher, is_same_time, may_hide_crossing,
@@ -54,6 +55,7 @@ pub(crate) fn solve(
         span,
         limits,
         is_blind,
+        has_just_jumped: false,
         clock: Clock::new(span[0] * sense(span), dt),
         time: span[0],
         y: start.into(),
@@ -81,6 +83,8 @@ struct Run<'a, 'b> {
     limits: Limits,
     /// The function can't be bounded, so steps stay short enough to sample a pulse.
     is_blind: bool,
+    /// It has started afresh beyond a jump, and taken no step since.
+    has_just_jumped: bool,
     /// The equations stay as they are, so that a step can be taken again later.
     is_unchanging: bool,
     /// A fixed method's grid, in time that runs forward.
@@ -184,7 +188,16 @@ impl Run<'_, '_> {
         self.equations.context.check_interrupt()?;
         let (bounds, control) = (self.bounds(end), self.control()?);
         let attempt = self.driver.attempt(&mut self.equations, bounds, &self.y, &self.memory, &control);
+        if let Err(Failure::Other(error)) = &attempt
+            && let Some(&AlgebraicJump(beyond)) = error.attachment()
+            && !std::mem::replace(&mut self.has_just_jumped, true)
+        {
+            self.time = if (end - beyond) * sense(self.span) > 0.0 { beyond } else { end };
+            self.restart(false)?;
+            return self.arrive(self.time).map(|()| false);
+        }
         self.cost += attempt.map_err(|failure| self.explain(failure))?;
+        self.has_just_jumped = false;
         let span = self.driver.span();
         if self.solution.is_dense() {
             self.keep_step(span)?;

@@ -108,6 +108,12 @@ for method in ["auto", "rk4"] {
 // A jump that is large, and so late that the time has few digits left for it.
 assert_close(solve_ode(|t, y| if t > 1e6 { 1e5 } else { 0 }, 0, [0, 1e6 + 1]).last, 1e5, 1e-2);
 
+// An algebraic variable jumps with its equation.
+for method in ["radau", "bdf"] {
+    let valve = |t, y| [y[1], y[1] ** 3 + y[1] - if t > 60 && t < 60.001 { 1010 } else { 0 }];
+    assert_close(solve_ode(valve, [0, 0], [0, 100], #{ mass_matrix: diagonal([1, 0]), method: method }).last, [0.01, 0], 1e-9);
+}
+
 // A body that stays just clear of a branch costs little.
 let w = new_world();
 w.particle(#{ pos: [1, 0], vel: [0, 1] });

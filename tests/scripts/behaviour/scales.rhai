@@ -25,6 +25,12 @@ for method in METHODS {
 let circuit = solve_ode(|t, y| [-y[0] / 100, 50 * (1e-12 * cos(40 * t) - y[1])], [5, 0], [0, 3]);
 assert_close(circuit.last[1] * 1e12, (2500 * cos(120) + 2000 * sin(120)) / 4100, 1e-6);
 
+// A small change in a large number.
+assert_close(solve_ode(|t, y| 1e-6 * cos(50 * t), 300, [0, 10]).last, 300 + 2e-8 * sin(500), 1e-10);
+let pair = |t, y| [y[2], y[3], 2 * PI ** 2 * (y[1] - y[0] - 1), -2 * PI ** 2 * (y[1] - y[0] - 1)];
+let last = solve_ode(pair, [0, 1.01, 7800, 7800], [0, 30]).last;
+assert_close(last[1] - last[0], 1.01, 1e-7);
+
 // What decays to 1e-18 and grows again.
 assert_close(solve_ode(|t, y| (t - 9) * y, 1, [0, 18]).last, 1, 1e-3);
 
