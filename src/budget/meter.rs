@@ -35,7 +35,8 @@ struct Meter {
     steps: u64,
     /// The call's start, and the time up to which the gauge knows of it.
     clock: Option<[Instant; 2]>,
-    has_paused: bool,
+    /// The gauge is read at its start and at its end.
+    is_exact: bool,
     /// Earlier calls have overdrawn the memory, though none was long enough to notice.
     is_overdrawn: bool,
     /// Until this many operations, it can't be cancelled.
@@ -58,10 +59,9 @@ struct Resume(Option<Meter>);
 impl Drop for Resume {
     fn drop(&mut self) {
         FUEL.set(STRIDE);
-        if let Some(Meter { account, clock: Some([_, known]), has_paused, .. }) = METER.replace(self.0.take())
-        {
+        if let Some(Meter { account, clock: Some([_, known]), is_exact, .. }) = METER.replace(self.0.take()) {
             let now = Instant::now();
-            account.bounds().into_iter().for_each(|mut bounds| bounds.1.add(now - known, now, has_paused));
+            account.bounds().into_iter().for_each(|mut bounds| bounds.1.add(now - known, now, is_exact));
         }
     }
 }
@@ -91,7 +91,7 @@ impl Account {
             operations: 0,
             steps: 0,
             clock: None,
-            has_paused: false,
+            is_exact: false,
             is_overdrawn: false,
             grace: 0,
             next_trial: TRIAL_INTERVAL,
@@ -99,8 +99,9 @@ impl Account {
         };
         if let Some(mut bounds) = self.bounds().filter(|bounds| bounds.0 != Budget::UNLIMITED) {
             let ((budget, gauge), now) = (&mut *bounds, Instant::now());
-            (meter.budget, meter.clock, meter.has_paused) = (*budget, Some([now; 2]), gauge.begin(now));
-            meter.is_overdrawn = gauge.held > budget.memory;
+            (meter.budget, meter.clock, meter.is_exact) =
+                (*budget, Some([now; 2]), gauge.begin(now, budget.memory));
+            meter.is_overdrawn = gauge.held() > budget.memory;
         }
         FUEL.set(STRIDE);
         Some(Resume(METER.replace(Some(meter))))
@@ -159,11 +160,11 @@ impl Meter {
         };
         let (now, gauge, most) = (Instant::now(), &mut bounds.1, self.budget.memory);
         gauge.add(now - std::mem::replace(known, now), now, true);
-        if gauge.held.saturating_add(more) <= most {
+        if gauge.held().saturating_add(more) <= most {
             return Ok(());
         }
         // The allocator may keep what the failed call frees, so the next one gets some room.
-        gauge.held = gauge.held.min(most - most / 8);
+        gauge.forgive_above(most - most / 8);
         Err(over("memory", bytes(most), request))
     }
 

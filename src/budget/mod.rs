@@ -51,7 +51,7 @@ impl Budget {
         Self { steps: count, ..self }
     }
 
-    /// Sets the bytes by which the process may have grown during the scene's calls. This one adds up from call to call.
+    /// Sets the bytes that the scene may hold. This one adds up from call to call.
     pub fn memory(self, bytes: u64) -> Self {
         Self { memory: bytes, ..self }
     }

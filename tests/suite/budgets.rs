@@ -46,6 +46,7 @@ fn memory_is_bounded_however_it_is_filled() {
         "let a = [1]; loop { a = [a, a]; }",
         "let a = []; a.pad(100000, linspace(0, 1, 100000))",
         "loop { world.particle(); }",
+        "let row = linspace(0, 1, 500); world.data.log = []; loop { world.data.log.push(row); }",
         "identity(7000)",
         "solve_poisson(#{ domain: [[0, 1], [0, 1]], source: 1, n: 2000 })",
     ] {
@@ -59,6 +60,42 @@ fn memory_adds_up_over_calls() {
     let mut scene = Embedding::new().budget(Budget::default().memory(40 << 20)).source(script).unwrap();
     let error = (0..5000).find_map(|_| scene.world_mut().step().err()).unwrap();
     assert!(error.message().contains("memory budget"), "{error}");
+}
+
+/// Touches every page, so that it is resident.
+fn filled(bytes: usize) -> Vec<u8> {
+    std::hint::black_box(vec![1; bytes])
+}
+
+#[test]
+fn what_the_host_allocates_between_calls_is_not_the_scenes() {
+    let mut scene =
+        Embedding::new().budget(Budget::default().memory(40 << 20)).source("world.on_step(|| ());").unwrap();
+    let step_and_fill = |_| scene.world_mut().steps(20).map(|()| filled(100_000));
+    assert_eq!((0..2000).map(step_and_fill).collect::<Result<Vec<_>, _>>().unwrap().len(), 2000);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_other_threads_allocate_is_not_the_scenes() {
+    let mut scene =
+        Embedding::new().budget(Budget::default().memory(40 << 20)).source("world.on_step(|| ());").unwrap();
+    let other = std::thread::spawn(|| (0..200).map(|_| filled(1 << 20)).collect::<Vec<_>>());
+    while !other.is_finished() {
+        scene.world_mut().steps(1000).unwrap();
+    }
+    assert_eq!(other.join().unwrap().len(), 200);
+}
+
+#[test]
+fn what_the_host_frees_does_not_hide_a_scene_that_grows() {
+    let script = "let kept = []; world.on_step(|| kept.push(blob(2000000, 1)));";
+    let mut scene = Embedding::new().budget(Budget::default().memory(40 << 20)).source(script).unwrap();
+    let error = (0..200).find_map(|turn| {
+        let _for_one_step = (turn % 2 == 0).then(|| filled(40 << 20));
+        scene.world_mut().step().err()
+    });
+    assert!(error.is_some_and(|error| error.message().contains("memory budget")));
 }
 
 #[test]
