@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::closure::world_function;
 use super::dynamics::Dynamics;
 use super::forces::{Evaluator, Stages};
-use super::hooks::RustAction;
+use super::hook_table::Occasion;
+use super::hooks::{Hook, RustAction};
 use super::motion::Columns;
 use super::table::Gone;
 use super::{Action, Function, HookId, Role, Stage, Trigger, World};
@@ -23,8 +24,7 @@ impl Conditions {
     /// Says whether any has come, gone, or read something that has changed.
     pub fn refresh(&mut self, world: &World) -> bool {
         let wanted = || {
-            world
-                .hooks()
+            (world.content.hooks.on(Occasion::Event))
                 .filter(|(_, hook)| hook.enabled)
                 .filter_map(|(id, hook)| Some((id, hook.condition.as_ref()?)))
         };
@@ -126,7 +126,7 @@ impl World {
 
     /// A body or a spring takes along the events whose conditions read it.
     pub(super) fn retire_events(&mut self) -> Result<()> {
-        if self.hooks().all(|(_, hook)| hook.condition.is_none()) {
+        if !self.content.hooks.has(Occasion::Event) {
             return Ok(());
         }
         let orphans: Vec<HookId> = self.with_fresh_workspace(|workspace, stage| {
@@ -190,14 +190,15 @@ impl World {
 
     /// Those of this moment that have yet to fire, also in a fork or a file that one of them made.
     pub(super) fn fire_events(&mut self) -> Result<()> {
-        for id in self.hook_ids(|trigger| matches!(trigger, Trigger::When { is_due: true, .. })) {
-            let Ok(hook) = self.hook(id).cloned() else { continue };
-            match &mut self.hook_mut(id)?.trigger {
+        let is_due = |(_, hook): &(HookId, &Hook)| matches!(hook.trigger, Trigger::When { is_due: true, .. });
+        let due: Vec<HookId> = self.content.hooks.on(Occasion::Event).filter(is_due).map(|it| it.0).collect();
+        self.fire_each(due, |world, id| {
+            let Ok(hook) = world.hook(id).cloned() else { return Ok(()) };
+            match &mut world.hook_mut(id)?.trigger {
                 Trigger::When { once: false, is_due, .. } => *is_due = false,
-                _ => self.remove(id)?,
+                _ => world.remove_later(id.into()),
             }
-            self.fire(&hook)?;
-        }
-        Ok(())
+            world.call_hook(&hook)
+        })
     }
 }

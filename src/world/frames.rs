@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::hook_table::Occasion;
 use super::hooks::{History, in_hook};
 use super::motion::Motion;
 use super::{HookId, Reading, Trigger, Value, World};
@@ -23,7 +24,7 @@ pub(crate) trait Observer: Send + Sync {
 
 impl World {
     pub(super) fn has_frame_hooks(&self) -> bool {
-        self.content.hooks.items().iter().any(|hook| hook.trigger.watches_frames())
+        self.content.hooks.has(Occasion::Frame)
     }
 
     /// The time of the next frame, or infinity if nobody looks at frames.
@@ -95,12 +96,10 @@ impl World {
 
     /// The present value of a scene's probe: a number or a vector.
     pub fn probe(&self, name: &str) -> Result<Value> {
-        let probes = self.read_probes()?;
-        match probes.iter().find(|probe| probe.0 == name) {
-            Some(&(_, Reading::Number(x))) => Ok(x.into()),
-            Some(&(_, Reading::Vector(parts))) => Ok(parts.into()),
-            None => Err(crate::text::unknown("probe", name, probes.iter().map(|probe| probe.0.as_str()))),
-        }
+        let hook = self.probe_named(name)?;
+        let mut view = self.frame_view(self.time(), self.content.motion.clone());
+        let read = || hook.action.read(&mut view).map_err(|error| in_hook(error, hook, self.time()));
+        self.host.account.call(read).map(Value::from)
     }
 
     fn frame_view(&self, time: f64, motion: Motion) -> World {
@@ -132,7 +131,7 @@ impl World {
 
     fn call_frame_hooks(&self, view: &mut World, is_regular: bool) -> Result<Vec<(HookId, Reading)>> {
         let mut readings = Vec::new();
-        for (id, hook) in self.hooks().filter(|(_, hook)| hook.enabled) {
+        for (id, hook) in self.content.hooks.on(Occasion::Frame).filter(|(_, hook)| hook.enabled) {
             let outcome = match hook.trigger {
                 Trigger::OnFrame if is_regular => hook.action.call(view, false),
                 Trigger::Probe { .. } => hook.action.read(view).map(|reading| readings.push((id, reading))),

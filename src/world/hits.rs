@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::hook_table::Occasion;
 use super::hooks::RustAction;
 use super::table::Id;
 use super::{BodyId, HookId, Thing, Trigger, Vec3, World};
@@ -52,13 +53,13 @@ impl World {
     }
 
     pub(super) fn hears_hits(&self) -> bool {
-        self.hooks().any(|(_, hook)| hook.enabled && matches!(hook.trigger, Trigger::OnCollision))
+        self.content.hooks.on(Occasion::Collision).any(|(_, hook)| hook.enabled)
     }
 
     /// One is skipped if an earlier hook has removed a party to it.
     pub(super) fn fire_hits(&mut self) -> Result<()> {
         while let Some(hit) = self.hit() {
-            for id in self.hook_ids(|trigger| matches!(trigger, Trigger::OnCollision)) {
+            for id in self.hook_ids(Occasion::Collision) {
                 let is_due = id.key().number >= self.content.hits.next_hook;
                 if let (Ok(hook), true) =
                     (self.hook(id).cloned(), is_due && self.contains(hit.a) && self.contains(hit.b))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::hook_table::Occasion;
 use super::table::Id;
 use super::{Function, HookId, Value, Vec3, World, non_negative, positive};
 use crate::error::{Error, Result};
@@ -28,6 +29,8 @@ pub(super) struct RustAction<F>(pub F);
 
 impl<F: Fn(&mut World) -> Result<()> + Send + Sync + 'static> Action for RustAction<F> {
     fn call(&self, world: &mut World, _: bool) -> Result<()> {
+        // An earlier hook of this moment may have removed bodies.
+        world.sweep();
         self.0(world)
     }
 
@@ -107,7 +110,7 @@ impl Trigger {
                 Error::invalid(format!("a probe cannot be named {name:?}")).with_help("choose another name")
             );
         }
-        if world.probes().any(|(taken, _)| taken == name) {
+        if world.content.hooks.probe(name).is_some() {
             return Err(Error::invalid(format!("another probe has the name `{name}`")));
         }
         Ok(Self::Probe { name: name.into(), history: keeps_history.then(Arc::default) })
@@ -127,16 +130,12 @@ impl Trigger {
     }
 
     /// When a timed hook fires next.
-    fn due(&self) -> f64 {
+    pub(super) fn due(&self) -> f64 {
         match *self {
             Self::Every { start, period, fired } => start + fired as f64 * period,
             Self::After { time } => time,
             _ => f64::INFINITY,
         }
-    }
-
-    pub(super) fn watches_frames(&self) -> bool {
-        matches!(self, Self::OnFrame | Self::Probe { .. })
     }
 }
 
@@ -192,18 +191,15 @@ impl World {
     }
 
     pub(crate) fn hooks(&self) -> impl Iterator<Item = (HookId, &Hook)> {
-        self.content.hooks.iter().filter(|&(id, _)| self.refuse_doomed(id).is_ok())
+        self.content.hooks.live()
     }
 
     pub(crate) fn hook(&self, id: HookId) -> Result<&Hook> {
-        self.refuse_doomed(id)?;
-        Ok(&self.content.hooks.items()[self.content.hooks.row(id)?])
+        self.content.hooks.get(id)
     }
 
     pub(super) fn hook_mut(&mut self, id: HookId) -> Result<&mut Hook> {
-        self.refuse_doomed(id)?;
-        let row = self.content.hooks.row(id)?;
-        Ok(&mut Arc::make_mut(&mut self.content.hooks).items_mut()[row])
+        Arc::make_mut(&mut self.content.hooks).get_mut(id)
     }
 
     pub(crate) fn enable_hook(&mut self, id: HookId, enabled: bool) -> Result<()> {
@@ -211,19 +207,20 @@ impl World {
         self.hook_mut(id).map(|hook| hook.enabled = enabled)
     }
 
-    fn probes(&self) -> impl Iterator<Item = (&str, Option<&History>)> {
-        self.hooks().filter_map(|(_, hook)| match &hook.trigger {
-            Trigger::Probe { name, history } => Some((name.as_str(), history.as_deref())),
+    pub(super) fn probe_named(&self, name: &str) -> Result<&Hook> {
+        let names = self.hooks().filter_map(|(_, hook)| match &hook.trigger {
+            Trigger::Probe { name, .. } => Some(name.as_str()),
             _ => None,
-        })
+        });
+        self.content.hooks.probe(name).ok_or_else(|| text::unknown("probe", name, names))
     }
 
     /// What a probe has read so far.
     pub(crate) fn recorded(&self, name: &str) -> Result<&History> {
-        let (_, history) = self
-            .probes()
-            .find(|(known, _)| *known == name)
-            .ok_or_else(|| text::unknown("probe", name, self.probes().map(|(known, _)| known)))?;
+        let history = match &self.probe_named(name)?.trigger {
+            Trigger::Probe { history, .. } => history.as_deref(),
+            _ => None,
+        };
         history.ok_or_else(|| {
             Error::invalid(format!("the probe `{name}` keeps no history")).with_help(
                 "`sprung run` keeps it only if a script that is loaded by then mentions `recorded`",
@@ -232,7 +229,7 @@ impl World {
     }
 
     pub(super) fn next_hook_time(&self) -> f64 {
-        self.content.hooks.items().iter().map(|hook| hook.trigger.due()).fold(f64::INFINITY, f64::min)
+        self.content.hooks.next_due_time()
     }
 
     /// Fires the timed hooks that are due, in order of creation, and those that they add for now.
@@ -241,13 +238,13 @@ impl World {
         let mut last = None;
         for _ in 0..MOST_ROUNDS {
             let clock = self.content.clock;
-            let due = self.hook_ids(|trigger| clock.has_reached(trigger.due()));
+            let due = self.content.hooks.due(|time| clock.has_reached(time));
             if due.is_empty() {
                 return Ok(());
             }
-            for id in due {
-                last = self.fire_timed(id)?.or(last);
-            }
+            self.fire_each(due, |world, id| {
+                world.fire_timed(id).map(|origin| last = origin.or(last.take()))
+            })?;
         }
         let error = Error::invalid(format!(
             "hooks keep firing at t = {}, and time does not pass",
@@ -258,58 +255,65 @@ impl World {
 
     fn fire_timed(&mut self, id: HookId) -> Result<Option<Location>> {
         let dt = self.settings().dt;
-        let Ok(hook) = self.hook_mut(id) else { return Ok(None) };
-        let (fired_hook, due) = (hook.clone(), hook.trigger.due());
-        match &mut hook.trigger {
-            Trigger::Every { period, .. } if *period < 1e-12 * dt => {
-                let message = format!(
-                    "a `period` of {} is lost in a step of {}",
-                    text::short(*period),
-                    text::short(dt)
-                );
-                return Err(Error::invalid(message).with_help("raise the period").at(fired_hook.origin));
+        let Ok(hook) = self.hook(id).cloned() else { return Ok(None) };
+        match hook.trigger {
+            Trigger::Every { period, .. } if period < 1e-12 * dt => {
+                let message =
+                    format!("a `period` of {} is lost in a step of {}", text::short(period), text::short(dt));
+                return Err(Error::invalid(message).with_help("raise the period").at(hook.origin));
             }
-            Trigger::Every { fired, .. } => *fired += 1,
-            _ => self.remove(id)?,
+            Trigger::Every { .. } => Arc::make_mut(&mut self.content.hooks).count_firing(id),
+            _ => self.remove_later(id.into()),
         }
-        let now = std::mem::replace(&mut self.content.time, due);
-        let outcome = self.fire(&fired_hook);
+        let now = std::mem::replace(&mut self.content.time, hook.trigger.due());
+        let outcome = self.call_hook(&hook);
         self.content.time = now;
-        outcome.map(|()| fired_hook.origin)
+        outcome.map(|()| hook.origin)
     }
 
     /// Those of this step that have yet to fire, also in a fork or a file that one of them made.
     pub(super) fn fire_step_hooks(&mut self) -> Result<()> {
         let Some(first) = self.content.step_hooks_due else { return Ok(()) };
-        for id in self.hook_ids(|trigger| matches!(trigger, Trigger::OnStep)) {
-            if let (Ok(hook), true) = (self.hook(id).cloned(), id.key().number >= first) {
-                self.content.step_hooks_due = Some(id.key().number + 1);
-                self.fire(&hook)?;
-            }
-        }
+        self.fire_each(self.hook_ids(Occasion::Step), |world, id| {
+            let (Ok(hook), true) = (world.hook(id).cloned(), id.key().number >= first) else { return Ok(()) };
+            world.content.step_hooks_due = Some(id.key().number + 1);
+            world.call_hook(&hook)
+        })?;
         self.content.step_hooks_due = None;
         Ok(())
     }
 
     pub(super) fn shortest_period(&self) -> f64 {
-        let period = |hook: &Hook| {
-            if let Trigger::Every { period, .. } = hook.trigger { period } else { f64::INFINITY }
-        };
-        self.content.hooks.items().iter().map(period).fold(f64::INFINITY, f64::min)
+        self.content.hooks.shortest_period()
     }
 
     pub(super) fn fire(&mut self, hook: &Hook) -> Result<()> {
+        let outcome = self.call_hook(hook);
+        self.sweep();
+        outcome
+    }
+
+    /// What the hooks remove is swept once, after the last.
+    pub(super) fn fire_each(
+        &mut self,
+        ids: impl IntoIterator<Item = HookId>,
+        mut fire: impl FnMut(&mut Self, HookId) -> Result<()>,
+    ) -> Result<()> {
+        let outcome = ids.into_iter().try_for_each(|id| fire(self, id));
+        self.sweep();
+        outcome
+    }
+
+    pub(super) fn call_hook(&mut self, hook: &Hook) -> Result<()> {
         if !hook.enabled {
             return Ok(());
         }
         self.run.closures_ran = true;
-        let outcome = hook.action.call(self, true);
-        self.sweep();
-        outcome.map_err(|error| in_hook(error, hook, self.time()))
+        hook.action.call(self, true).map_err(|error| in_hook(error, hook, self.time()))
     }
 
-    pub(super) fn hook_ids(&self, wanted: impl Fn(&Trigger) -> bool) -> smallvec::SmallVec<[HookId; 4]> {
-        self.hooks().filter(|(_, hook)| wanted(&hook.trigger)).map(|(id, _)| id).collect()
+    pub(super) fn hook_ids(&self, occasion: Occasion) -> smallvec::SmallVec<[HookId; 4]> {
+        self.content.hooks.on(occasion).map(|(id, _)| id).collect()
     }
 }
 

@@ -4,6 +4,7 @@ mod body;
 mod choice;
 mod closure;
 mod corners;
+mod data;
 mod diagnosis;
 mod dynamics;
 mod events;
@@ -11,6 +12,7 @@ mod forces;
 mod frames;
 mod function;
 mod hits;
+mod hook_table;
 mod hooks;
 mod host;
 mod inertia;
@@ -50,6 +52,7 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 pub(crate) use body::Body;
 pub use body::Particle;
 pub use closure::BodyState;
+pub(crate) use data::{Data, Node, PathKey, Store};
 pub(crate) use frames::{Frame, Observer};
 pub(crate) use function::{Call, Formula, Function, Input, Role, Signature, Stage, Total, Trace, Watch};
 pub(crate) use hooks::{Action, Reading, Trigger};
@@ -72,7 +75,6 @@ pub(crate) use state_file::{PartClosure, Reviver, SavedClosures, Scripts, Stored
 pub use table::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
 pub(crate) use term::TermKind;
 pub use term::{Gravitation, Targets};
-pub(crate) use value::Data;
 pub use value::Value;
 
 use crate::check::{finite, non_negative, positive};
@@ -80,10 +82,10 @@ use crate::error::{Error, Result};
 pub(crate) use crate::geometry::{Mat3, Quat, Vec3};
 use crate::ode::{Clock, Cost, FrameClock, Memory};
 use dynamics::Workspace;
-use hooks::Hook;
+use hook_table::HookTable;
 use model::{Counters, Model};
 use motion::Motion;
-use table::{Table, unique_number};
+use table::unique_number;
 
 /// Bodies, the forces between them, and the settings that move them through time.
 ///
@@ -121,7 +123,7 @@ pub struct World {
 #[derive(Clone)]
 struct Content {
     model: Arc<Model>,
-    hooks: Arc<Table<HookId, Hook>>,
+    hooks: Arc<HookTable>,
     settings: Arc<Settings>,
     data: Arc<Data>,
     motion: Motion,
@@ -353,9 +355,7 @@ impl World {
     /// # Ok::<(), sprung::Error>(())
     /// ```
     pub fn set_datum(&mut self, key: &str, value: impl Into<Value>) -> Result<()> {
-        let mut entries = std::collections::BTreeMap::from(self.data().clone());
-        entries.insert(key.into(), value.into());
-        self.set_data(entries.into())
+        self.set_in_data(None, &[PathKey::Name(key.into())], value.into())
     }
 
     pub(crate) fn data(&self) -> &Data {

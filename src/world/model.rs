@@ -6,9 +6,9 @@ use super::joint::Coupling;
 use super::material::Plane;
 use super::spring::Link;
 use super::table::{Id, Key, Table};
-use super::term::{Surface, Term};
+use super::term::{Surface, Terms};
 use super::variable::Variable;
-use super::{Body, BodyId, ForceId, JointId, PlaneId, SpringId, SurfaceId, VariableId, World};
+use super::{Body, BodyId, JointId, PlaneId, SpringId, SurfaceId, VariableId, World};
 
 #[derive(Clone, Default)]
 pub(crate) struct Model {
@@ -17,7 +17,7 @@ pub(crate) struct Model {
     pub bodies: Table<BodyId, Body>,
     pub names: FxHashMap<String, BodyId>,
     pub springs: Table<SpringId, Link>,
-    pub terms: Table<ForceId, Term>,
+    pub terms: Terms,
     pub surfaces: Table<SurfaceId, Surface>,
     pub variables: Table<VariableId, Variable>,
     pub joints: Table<JointId, Coupling>,
@@ -59,6 +59,13 @@ pub(super) struct Counters {
     pub others: u64,
     /// What there was when the first run began.
     pub set_up: Option<SetUp>,
+}
+
+impl Counters {
+    /// Whether a part other than a body was added once the first run had begun.
+    pub fn came_after_set_up(self, id: impl Id) -> bool {
+        self.set_up.is_some_and(|set_up| (set_up.others..self.others).contains(&id.key().number))
+    }
 }
 
 /// What a scene's set-up made, to tell its state files from another's.

@@ -1,5 +1,6 @@
 //! Removing things. Tables keep their order, so a sweep costs as much for one thing as for many.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -9,10 +10,26 @@ use super::model::Model;
 use super::rigid::SPIN;
 use super::table::gone;
 use super::variable::Variable;
-use super::{JointId, Targets, TermKind, Thing, VariableId, World};
+use super::{BodyId, ForceId, JointId, Targets, TermKind, Thing, VariableId, World};
 use crate::error::Result;
 
-pub(super) type Doomed = FxHashSet<Thing>;
+/// What has been removed, and is still in the tables.
+#[derive(Default)]
+pub(super) struct Doomed {
+    things: FxHashSet<Thing>,
+    /// The rows of the bodies among them, in order.
+    rows: VecDeque<usize>,
+}
+
+impl Doomed {
+    pub fn contains(&self, thing: &Thing) -> bool {
+        !self.things.is_empty() && self.things.contains(thing)
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
+}
 
 impl World {
     /// Whether the handle is valid here.
@@ -39,39 +56,69 @@ impl World {
     }
 
     pub(crate) fn require(&self, thing: Thing) -> Result<()> {
-        if self.contains(thing) { Ok(()) } else { Err(gone(thing)) }
+        if self.contains(thing) || matches!(thing, Thing::Force(id) if self.is_retired(id)) {
+            Ok(())
+        } else {
+            Err(gone(thing))
+        }
     }
 
     /// Makes the handle invalid now. Call [`World::sweep`] before anything that looks at all bodies.
     pub(crate) fn remove_later(&mut self, thing: Thing) {
-        self.edit();
-        self.doomed.insert(thing);
+        let content = self.edit();
+        if let Thing::Hook(id) = thing {
+            return Arc::make_mut(&mut content.hooks).remove(id);
+        }
+        if let Thing::Body(id) = thing
+            && let Ok(row) = self.body_row(id)
+        {
+            let rows = &mut self.doomed.rows;
+            rows.insert(rows.partition_point(|&other| other < row), row);
+        }
+        self.doomed.things.insert(thing);
+    }
+
+    /// How many [`World::bodies`] gives, even before a sweep.
+    pub(super) fn live_body_count(&self) -> usize {
+        self.body_count() - self.doomed.rows.len()
+    }
+
+    /// The same as `bodies().nth(index)`, in logarithmic time.
+    pub(super) fn nth_body(&self, index: usize) -> Option<BodyId> {
+        // The k-th removed body has rows[k] - k bodies that stay before it.
+        let (rows, mut low, mut high) = (&self.doomed.rows, 0, self.doomed.rows.len());
+        while low < high {
+            let middle = (low + high) / 2;
+            (low, high) = if rows[middle] - middle <= index { (middle + 1, high) } else { (low, middle) };
+        }
+        self.model().bodies.ids().get(index + low).copied()
+    }
+
+    /// A force that was added after the set-up goes with the last of its targets, or an emitter would
+    /// gather them without end. A script can't tell when, so it may still remove or switch one that is gone.
+    pub(crate) fn is_retired(&self, id: ForceId) -> bool {
+        self.content.counters.came_after_set_up(id) && !self.contains(id)
     }
 
     pub(super) fn refuse_doomed(&self, thing: impl Into<Thing>) -> Result<()> {
         let thing = thing.into();
-        if !self.doomed.is_empty() && self.doomed.contains(&thing) { Err(gone(thing)) } else { Ok(()) }
+        if self.doomed.contains(&thing) { Err(gone(thing)) } else { Ok(()) }
     }
 
     pub(super) fn remove_expired(&mut self) {
         let (model, clock) = (self.content.model.clone(), self.content.clock);
         let expired = model.bodies.iter().filter(|(_, body)| clock.has_reached(body.expiry()));
-        self.doomed.extend(expired.map(|(id, _)| Thing::from(id)));
+        expired.for_each(|(id, _)| self.remove_later(id.into()));
         drop(model);
         self.sweep();
     }
 
     pub(crate) fn sweep(&mut self) {
-        if self.doomed.is_empty() {
+        if self.doomed.things.is_empty() {
             return;
         }
-        let doomed = std::mem::take(&mut self.doomed);
+        let (doomed, counters) = (std::mem::take(&mut self.doomed).things, self.content.counters);
         let stays = |thing: Thing| !doomed.contains(&thing);
-        Arc::make_mut(&mut self.edit().hooks).retain(|id, _| stays(id.into()));
-        if doomed.iter().all(|thing| matches!(thing, Thing::Hook(_))) {
-            return;
-        }
-
         let kept: Vec<bool> = self.model().bodies.ids().iter().map(|&id| stays(id.into())).collect();
         self.disturb();
         self.content.motion.retain(&kept);
@@ -108,7 +155,7 @@ impl World {
             let owner = match &mut term.kind {
                 TermKind::Law { targets: Targets(Some(bodies)), .. } => {
                     bodies.retain(|&(body, _)| stays(body.into()));
-                    None
+                    return stays(id.into()) && !(bodies.is_empty() && counters.came_after_set_up(id));
                 }
                 TermKind::Wind { surface, .. } => Some((*surface).into()),
                 TermKind::Animation { body, .. } => Some((*body).into()),

@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use super::dynamics::Dynamics;
 use super::events::Outlook;
+use super::hook_table::Occasion;
 use super::restraint::{Ending, Phase};
-use super::{Trigger, World, diagnosis};
+use super::{World, diagnosis};
 use crate::budget;
 use crate::error::{Error, Result};
 use crate::ode::{Control, Cost, Driver, Failure, Memory, Method, Span, is_same_time};
@@ -139,7 +140,7 @@ impl World {
     }
 
     fn has_step_hooks(&self) -> bool {
-        self.content.hooks.items().iter().any(|hook| matches!(hook.trigger, Trigger::OnStep))
+        self.content.hooks.has(Occasion::Step)
     }
 
     /// Whether something happens once for each `dt`, under any method.

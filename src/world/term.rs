@@ -1,9 +1,11 @@
 //! Forces other than springs, animations and surfaces: adding them to the model.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::table::Table;
 use super::{BodyId, End, ForceId, Function, Role, SurfaceId, Vec3, World, finite, non_negative, positive};
 use crate::error::{Error, Result};
 use crate::source::Location;
@@ -136,6 +138,38 @@ impl TermKind {
     }
 }
 
+/// The table of terms, with the animations of each body.
+#[derive(Clone, Default)]
+pub(crate) struct Terms {
+    table: Table<ForceId, Term>,
+    animations: FxHashMap<BodyId, Vec<ForceId>>,
+}
+
+impl Deref for Terms {
+    type Target = Table<ForceId, Term>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.table
+    }
+}
+
+impl Terms {
+    pub fn push(&mut self, id: ForceId, term: Term) {
+        if let TermKind::Animation { body, .. } = term.kind {
+            self.animations.entry(body).or_default().push(id);
+        }
+        self.table.push(id, term);
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(ForceId, &mut Term) -> bool) {
+        self.table.retain(keep);
+        self.animations.retain(|_, ids| {
+            ids.retain(|&id| self.table.find(id).is_some());
+            !ids.is_empty()
+        });
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Surface {
     pub triangles: Vec<[BodyId; 3]>,
@@ -147,7 +181,6 @@ impl World {
         self.add_term(TermKind::Gravitation(gravitation), None)
     }
 
-    /// The gravitation that uses a tree, whose forces jump as bodies move.
     pub(crate) fn add_term(&mut self, kind: TermKind, origin: Option<Location>) -> Result<ForceId> {
         self.check_term(&kind)?;
         self.start_animation(&kind)?;
@@ -198,11 +231,8 @@ impl World {
     }
 
     pub(super) fn is_animated(&self, id: BodyId) -> bool {
-        self.model().terms.iter().any(|(term_id, term)| {
-            matches!(term.kind, TermKind::Animation { body, .. } if body == id)
-                && term.enabled
-                && self.contains(term_id)
-        })
+        let mut animations = self.model().terms.animations.get(&id).into_iter().flatten();
+        animations.any(|&animation| self.term(animation).is_ok_and(|term| term.enabled))
     }
 
     pub(super) fn refuse_animated(&self, id: BodyId) -> Result<()> {
@@ -221,6 +251,9 @@ impl World {
 
     /// Switches a force off, or on again.
     pub fn set_enabled(&mut self, id: ForceId, enabled: bool) -> Result<()> {
+        if self.is_retired(id) {
+            return Ok(());
+        }
         let term = self.term(id)?.clone();
         if term.enabled == enabled {
             return Ok(());
@@ -229,7 +262,7 @@ impl World {
             self.start_animation(&term.kind)?;
         }
         let row = self.model().terms.row(id)?;
-        self.edit_model().terms.items_mut()[row].enabled = enabled;
+        self.edit_model().terms.table.items_mut()[row].enabled = enabled;
         Ok(())
     }
 

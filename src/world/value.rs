@@ -102,7 +102,7 @@ impl Value {
         }
     }
 
-    fn has_nan(&self) -> bool {
+    pub(super) fn has_nan(&self) -> bool {
         match self {
             Self::Float(x) => x.is_nan(),
             Self::Vector(parts) => parts.iter().any(|x| x.is_nan()),
@@ -143,41 +143,4 @@ conversions! {
     BodyId, |x| Self::Handle(x.into());
     Quat, |x| Self::Rotation(crate::geometry::parts_of(&x));
     Mat3, |x| Self::Matrix(x.row_iter().map(|row| row.iter().copied().collect()).collect());
-}
-
-/// A map sorted by key. A million bodies may each have one, so it is a plain list.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Data(Box<[(String, Value)]>);
-
-impl Data {
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.binary_search_by(|entry| entry.0.as_str().cmp(key)).ok().map(|at| &self.0[at].1)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value))
-    }
-
-    pub(super) fn visit_handles(&mut self, visit: &impl Fn(&mut Thing)) {
-        self.0.iter_mut().for_each(|(_, value)| value.visit_handles(visit));
-    }
-
-    pub fn refuse_nan(&self, name: &str) -> Result<()> {
-        match self.iter().find(|(_, value)| value.has_nan()) {
-            Some((key, _)) => Err(Error::invalid(format!("`{name}.{key}` must not be NaN"))),
-            None => Ok(()),
-        }
-    }
-}
-
-impl From<BTreeMap<String, Value>> for Data {
-    fn from(map: BTreeMap<String, Value>) -> Self {
-        Self(map.into_iter().collect())
-    }
-}
-
-impl From<Data> for BTreeMap<String, Value> {
-    fn from(data: Data) -> Self {
-        data.0.into_iter().collect()
-    }
 }

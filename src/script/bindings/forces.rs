@@ -24,7 +24,7 @@ pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
         "enabled",
         "Whether it acts; writable. Every call above but `surface` returns such a handle.",
         Edits,
-        |w, id| Ok(w.term(id)?.enabled.into()),
+        |w, id| Ok((!w.is_retired(id) && w.term(id)?.enabled).into()),
     )
     .writable(|w, id, enabled, _| w.set_enabled(id, convert::boolean("enabled", &enabled)?)),
     Property::new(

@@ -1,0 +1,187 @@
+//! The `data` of a world or a body, and how one item of it is read or changed at that item's cost.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{BodyId, Thing, Value, World};
+use crate::error::{Error, Result};
+
+/// A map sorted by key. A million bodies may each have one, so it is a plain list.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Data(Box<[(String, Value)]>);
+
+impl Data {
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        search(&self.0, key).ok().map(|at| &self.0[at].1)
+    }
+
+    /// Adds the key if it is missing.
+    fn entry(&mut self, key: &str) -> &mut Value {
+        let at = search(&self.0, key).unwrap_or_else(|at| {
+            let mut entries = std::mem::take(&mut self.0).into_vec();
+            entries.reserve_exact(1);
+            entries.insert(at, (key.into(), Value::Unit));
+            self.0 = entries.into();
+            at
+        });
+        &mut self.0[at].1
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value))
+    }
+
+    pub(super) fn visit_handles(&mut self, visit: &impl Fn(&mut Thing)) {
+        self.0.iter_mut().for_each(|(_, value)| value.visit_handles(visit));
+    }
+
+    pub fn refuse_nan(&self, name: &str) -> Result<()> {
+        self.iter().try_for_each(|(key, value)| refuse_nan(name, key, value))
+    }
+}
+
+impl From<BTreeMap<String, Value>> for Data {
+    fn from(map: BTreeMap<String, Value>) -> Self {
+        Self(map.into_iter().collect())
+    }
+}
+
+impl From<Data> for BTreeMap<String, Value> {
+    fn from(data: Data) -> Self {
+        data.0.into_iter().collect()
+    }
+}
+
+fn search(entries: &[(String, Value)], key: &str) -> Result<usize, usize> {
+    entries.binary_search_by(|entry| entry.0.as_str().cmp(key))
+}
+
+fn refuse_nan(name: &str, key: &str, value: &Value) -> Result<()> {
+    if value.has_nan() { Err(Error::invalid(format!("`{name}.{key}` must not be NaN"))) } else { Ok(()) }
+}
+
+/// A collection of a world that may be large.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Store {
+    Bodies,
+    /// That of a body, or else of the world.
+    Data(Option<BodyId>),
+}
+
+/// One step into an array or a map.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum PathKey {
+    Index(usize),
+    Name(Arc<str>),
+}
+
+/// A store, or something within one, that has not been copied.
+#[derive(Clone, Copy)]
+pub(crate) enum Node<'a> {
+    Bodies(&'a World),
+    Body(BodyId),
+    Entries(&'a [(String, Value)]),
+    Value(&'a Value),
+}
+
+impl Node<'_> {
+    pub fn get(self, key: &PathKey) -> Option<Self> {
+        match (self, key) {
+            (Self::Bodies(world), &PathKey::Index(index)) => world.nth_body(index).map(Self::Body),
+            (Self::Entries(entries), PathKey::Name(name)) => {
+                search(entries, name).ok().map(|at| Self::Value(&entries[at].1))
+            }
+            (Self::Value(Value::Array(items)), &PathKey::Index(index)) => items.get(index).map(Self::Value),
+            (Self::Value(Value::Map(entries)), PathKey::Name(name)) => entries.get(&**name).map(Self::Value),
+            _ => None,
+        }
+    }
+
+    /// `None` if it is no array.
+    pub fn array_len(self) -> Option<usize> {
+        match self {
+            Self::Bodies(world) => Some(world.live_body_count()),
+            Self::Value(Value::Array(items)) => Some(items.len()),
+            _ => None,
+        }
+    }
+
+    /// `None` if it is no map.
+    pub fn map_len(self) -> Option<usize> {
+        match self {
+            Self::Entries(entries) => Some(entries.len()),
+            Self::Value(Value::Map(entries)) => Some(entries.len()),
+            _ => None,
+        }
+    }
+
+    pub fn to_value(self) -> Value {
+        match self {
+            Self::Bodies(world) => Value::Array(world.bodies().map(Value::from).collect()),
+            Self::Body(id) => id.into(),
+            Self::Entries(entries) => Value::Map(entries.iter().cloned().collect()),
+            Self::Value(value) => value.clone(),
+        }
+    }
+}
+
+impl Store {
+    /// As messages call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bodies => "world.bodies",
+            Self::Data(None) => "world.data",
+            Self::Data(Some(_)) => "data",
+        }
+    }
+}
+
+fn missing() -> Error {
+    Error::invalid("this part of `data` was removed while it was in use")
+}
+
+impl World {
+    pub(crate) fn node(&self, store: Store, path: &[PathKey]) -> Result<Node<'_>> {
+        let root = match store {
+            Store::Bodies => Node::Bodies(self),
+            Store::Data(None) => Node::Entries(&self.data().0),
+            Store::Data(Some(id)) => Node::Entries(self.properties(id)?.data().map_or(&[], |data| &data.0)),
+        };
+        path.iter().try_fold(root, Node::get).ok_or_else(missing)
+    }
+
+    /// Sets an item of an array, or an entry of a map.
+    pub(crate) fn set_in_data(
+        &mut self,
+        owner: Option<BodyId>,
+        path: &[PathKey],
+        value: Value,
+    ) -> Result<()> {
+        self.edit_in_data(owner, path, value, |place, value| *place = value)
+    }
+
+    /// Gives `edit` the value at `path`, and what it may put there. A last key that is missing is added.
+    pub(crate) fn edit_in_data<T>(
+        &mut self,
+        owner: Option<BodyId>,
+        path: &[PathKey],
+        given: Value,
+        edit: impl FnOnce(&mut Value, Value) -> T,
+    ) -> Result<T> {
+        let [PathKey::Name(first), rest @ ..] = path else { return Err(missing()) };
+        refuse_nan(Store::Data(owner).name(), first, &given)?;
+        self.node(Store::Data(owner), &path[..rest.len()])?;
+        let data = match owner.map(|id| self.body_row(id)).transpose()? {
+            Some(row) => &mut self.edit_model().bodies.items_mut()[row].labels_mut().data,
+            None => Arc::make_mut(&mut self.edit().data),
+        };
+        let place = rest.iter().try_fold(data.entry(first), |value, key| match (value, key) {
+            (Value::Array(items), &PathKey::Index(index)) => items.get_mut(index),
+            (Value::Map(entries), PathKey::Name(name)) => {
+                Some(entries.entry(name.to_string()).or_insert(Value::Unit))
+            }
+            _ => None,
+        });
+        Ok(edit(place.ok_or_else(missing)?, given))
+    }
+}
