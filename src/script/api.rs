@@ -198,6 +198,22 @@ impl Api {
         self.insert(name, types, receiver, true, Arc::new(call));
     }
 
+    /// The same for a method that may fail with one of Rhai's own errors.
+    pub fn native(
+        &mut self,
+        name: &str,
+        types: &[TypeId],
+        body: impl Fn(&NativeCallContext, &mut [&mut Dynamic]) -> errors::RhaiResult<Dynamic>
+        + Send
+        + Sync
+        + 'static,
+    ) {
+        let call = move |context: Option<NativeCallContext>, args: &mut [&mut Dynamic]| {
+            body(&context.expect("registered with a context"), args)
+        };
+        self.insert(name, types, Receiver::Borrowed, true, Arc::new(call));
+    }
+
     fn insert(
         &mut self,
         name: &str,

@@ -12,7 +12,7 @@ use super::placement::Placement;
 use super::running::{self, Access, Home};
 use super::runtime::Runtime;
 use super::scoping::{self, Library};
-use super::{bindings, convert, errors, lower};
+use super::{bindings, convert, errors, lower, parameters};
 use crate::error::{Error, Result};
 use crate::source::Location;
 use crate::text;
@@ -56,21 +56,6 @@ fn addresses(pointer: &FnPtr) -> Vec<usize> {
     pointer.iter_curry().map(|capture| address(capture).unwrap_or(0)).collect()
 }
 
-/// The parameters that a closure must take, and those that it may.
-fn parameters(role: Option<Role>) -> (&'static [&'static str], &'static [&'static str]) {
-    match role {
-        Some(Role::Routine(signature)) => (signature.parameters, &[]),
-        Some(Role::Collision) => (&[], &["hit", "w"]),
-        None | Some(Role::Rate | Role::Mass | Role::Condition) => (&[], &["w"]),
-        Some(Role::Force | Role::Potential) => (&["p"], &["t"]),
-        Some(Role::PairForce | Role::PairPotential) => (&["a", "b"], &["t"]),
-        Some(Role::SpringLaw) => (&["length", "rate"], &["t"]),
-        Some(Role::Torque) => (&["b"], &["t"]),
-        Some(Role::Path | Role::Turn | Role::Constraint) => (&[], &["t"]),
-        Some(Role::Wind) => (&["pos"], &["t"]),
-    }
-}
-
 impl Closure {
     pub fn new(
         runtime: &Arc<Runtime>,
@@ -78,7 +63,7 @@ impl Closure {
         role: Option<Role>,
         state: &GlobalRuntimeState,
     ) -> Result<Self> {
-        let (required, optional) = parameters(role);
+        let (required, optional) = parameters::of(role);
         let least = pointer.curry().len() + required.len();
         let (name, main) = (pointer.fn_name(), scoping::outside(runtime, state));
         let find = |arity: usize| {
@@ -137,8 +122,8 @@ impl Closure {
     /// Takes a closure that a script hands to a world.
     pub fn kept(args: &Args, name: &str, value: Dynamic, role: Option<Role>) -> Result<Arc<Self>> {
         let (runtime, pointer) = (running::runtime()?, convert::closure(name, value)?);
-        warn_of_loop_captures(&runtime, &pointer, 4);
-        Self::new(&runtime, pointer, role, args.context.global_runtime_state()).map(Self::shared)
+        let closure = Self::new(&runtime, pointer, role, args.context.global_runtime_state())?;
+        closure.check_parameters().map(|()| closure.shared())
     }
 
     /// One law on many springs is one function.
@@ -188,13 +173,16 @@ impl Closure {
         let state = self.owner.as_ref().map_or_else(|| self.main_state(), inside);
         let mut all: smallvec::SmallVec<[Dynamic; 8]> =
             (0..self.addresses.len()).map(|index| self.capture(index)).chain(args).collect();
+        let given = all.iter().skip(self.addresses.len()).take(8);
+        let numbers = given.enumerate().fold(0u8, |bits, (at, arg)| bits | u8::from(arg.is_float()) << at);
         let result = self.runtime.with_engine(self.owner.is_none(), |engine| {
             let context = NativeCallContext::new_with_all_fields(engine, "", None, &state, Position::NONE);
             FnPtr::from(self.def.clone()).call_raw(&context, None, &mut all[..])
         })?;
-        result
-            .map(Dynamic::flatten)
-            .map_err(|error| errors::from_rhai(&self.runtime, *error, None).at(self.place()))
+        result.map(Dynamic::flatten).map_err(|error| {
+            let error = errors::from_rhai(&self.runtime, *error, None).at(self.place());
+            self.blame_parameter(error, |at| at < 8 && numbers >> at & 1 == 1)
+        })
     }
 
     pub fn place(&self) -> Option<Location> {
@@ -283,19 +271,6 @@ impl Closure {
             if role.takes_world() { Dynamic::from(WorldHandle::new(home, ())) } else { stage.time.into() }
         }));
         args
-    }
-}
-
-fn warn_of_loop_captures(runtime: &Runtime, pointer: &FnPtr, depth: usize) {
-    let warning = runtime.find_in_scripts(|script| {
-        Some(script.loop_captures.iter().find(|capture| capture.closure == pointer.fn_name())?.warning())
-    });
-    if let Some(warning) = warning {
-        runtime.host.warn(warning);
-    }
-    for inner in pointer.iter_curry().filter_map(|capture| capture.read_lock::<FnPtr>()).filter(|_| depth > 0)
-    {
-        warn_of_loop_captures(runtime, &inner, depth - 1);
     }
 }
 

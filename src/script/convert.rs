@@ -215,14 +215,15 @@ pub(super) fn data(name: &str, value: Dynamic, home: &Home) -> Result<Data> {
     map(name, value)?.into_iter().map(entry).collect::<Result<BTreeMap<_, _>>>().map(Data::from)
 }
 
+/// Of plain data. A state file holds it, and TOML readers limit nesting.
+pub(super) const MAX_DEPTH: usize = 16;
+
 /// With a `home`, handles must belong to that world.
 pub(super) fn to_value(value: &Dynamic, home: Option<&Home>) -> Result<Value> {
-    // A state file holds it, and TOML readers limit nesting.
-    const MOST_DEPTH: usize = 16;
-    to_nested_value(value, home, MOST_DEPTH)
+    to_nested_value(value, home, MAX_DEPTH)
 }
 
-fn to_nested_value(value: &Dynamic, home: Option<&Home>, depth: usize) -> Result<Value> {
+pub(super) fn to_nested_value(value: &Dynamic, home: Option<&Home>, depth: usize) -> Result<Value> {
     let inner = |item| {
         to_nested_value(
             item,

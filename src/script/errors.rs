@@ -21,6 +21,9 @@ thread_local! {
     static IN_FLIGHT: RefCell<Option<Error>> = const { RefCell::new(None) };
 }
 
+/// Marks the error for a number that is used as a body, a vector or an array.
+pub(super) struct NumberMisused;
+
 pub(super) fn to_rhai(error: Error) -> Box<EvalAltResult> {
     if error.is_fatal() {
         return EvalAltResult::ErrorTerminated(Dynamic::from(error), Position::NONE).into();
@@ -151,8 +154,19 @@ fn explain(
                 _ => suggest(unknown, name, &names_before(|next| matches!(next, Token::Colon | Token::Equals))),
             }
         }
-        EvalAltResult::ErrorFunctionNotFound(call, _) => explain_call(runtime, call, &names_before(|next| !matches!(next, Token::LeftParen | Token::Unit | Token::Colon))),
+        EvalAltResult::ErrorFunctionNotFound(call, _) => {
+            let error = explain_call(runtime, call, &names_before(|next| !matches!(next, Token::LeftParen | Token::Unit | Token::Colon)));
+            if call.contains(" (f64") { error.with_attachment(NumberMisused) } else { error }
+        }
+        EvalAltResult::ErrorDotExpr(message, _) if message.ends_with("'f64'") || message.ends_with("'i64'") => {
+            failure(format!("a number has no property `{}`", message.split('\'').nth(1).unwrap_or_default())).with_attachment(NumberMisused)
+        }
+        EvalAltResult::ErrorIndexingType(kinds, _) if kinds.starts_with("f64") => failure("a number has no items to index".into()).with_attachment(NumberMisused),
         EvalAltResult::ErrorModuleNotFound(name, _) => failure(format!("unknown module `{name}`")).with_help(format!("import it first: `import \"FILE\" as {name};`, where FILE may be `std/{name}`")),
+        EvalAltResult::ErrorDataRace(place, _) if let Some((_, property)) = place.trim_end_matches('\'').split_once("'set$") => {
+            failure(format!("`{property}` cannot be set to this closure, which captures its owner"))
+                .with_help("only a body's `mass` may be a closure; set any other property from a hook, such as `on_step`")
+        }
         EvalAltResult::ErrorDataRace(..) => failure("a closure uses a variable while a method is being called on that variable".into())
             .with_help("inside the closure, use `world` or the closure's parameter; or call the method on a copy: `let it = x; it.method(..)`"),
         EvalAltResult::ErrorStackOverflow(_) => failure("functions call each other too deeply".into()).with_help("check that the recursion ends, or write it as a loop"),

@@ -4,17 +4,19 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use rhai::{AST, Engine, Module, NativeCallContext, Position, ScriptFuncDef};
+use rhai::{AST, Engine, Module, NativeCallContext, ParseError, Position, ScriptFuncDef};
 
-use super::captures::{self, LoopCapture, UnsharedNames};
+use super::captures::UnsharedNames;
 use super::closure::Closure;
 use super::embedding::Message;
 use super::guest::Guest;
 use super::handles::WorldHandle;
 use super::lint;
 use super::modules::Modules;
+use super::rewrite::Insertions;
 use super::running::Home;
 use super::saving::Captures;
+use super::sites::Sites;
 use super::{engine, errors};
 use crate::budget::{Account, Budget, Canceller};
 use crate::error::Result;
@@ -64,7 +66,8 @@ pub(super) struct Script {
     /// Where its imports are looked for.
     pub folder: Option<PathBuf>,
     pub is_module: bool,
-    pub loop_captures: Vec<LoopCapture>,
+    /// The positions in `ast` count these too.
+    pub insertions: Insertions,
     /// Of its tokens, so that comments and layout don't count.
     pub hash: u32,
     pub switch_literals: rustc_hash::FxHashMap<u64, rhai::Dynamic>,
@@ -72,7 +75,7 @@ pub(super) struct Script {
 
 impl Script {
     pub fn locate(&self, position: Position) -> Option<Location> {
-        locate(&self.source, position)
+        locate(&self.source, self.insertions.undo(position))
     }
 
     pub fn definition(&self, name: &str) -> Option<&Arc<ScriptFuncDef>> {
@@ -82,6 +85,11 @@ impl Script {
 
 pub(super) fn locate(source: &Arc<Source>, position: Position) -> Option<Location> {
     Some(Location::new(source, source.offset(position.line()?, position.position().unwrap_or(1))))
+}
+
+/// Without the text of a `#!` line.
+fn code_of(source: &Source) -> &str {
+    source.text.strip_prefix("#!").map_or(&source.text, |rest| rest.trim_start_matches(|c| c != '\n'))
 }
 
 pub(super) struct Runtime {
@@ -106,6 +114,7 @@ pub(super) struct Runtime {
     /// How many runs of script code have begun, and how many have ended.
     runs: [AtomicU64; 2],
     unshared: UnsharedNames,
+    pub sites: Sites,
     /// The worlds that scripts have made.
     homes: Mutex<Vec<Weak<Home>>>,
     /// Closures that take no bodies, so that one law on many springs is one function.
@@ -137,6 +146,7 @@ impl Runtime {
             generation: AtomicU64::new(0),
             runs: Default::default(),
             unshared,
+            sites: Sites::default(),
             homes: Mutex::default(),
             recent_closures: Mutex::default(),
             last_routine: Mutex::default(),
@@ -152,16 +162,24 @@ impl Runtime {
         folder: Option<PathBuf>,
         is_module: bool,
     ) -> Result<Arc<Script>> {
-        let text = source
-            .text
-            .strip_prefix("#!")
-            .map_or_else(|| source.text.clone(), |rest| rest.trim_start_matches(|c| c != '\n').into());
-        let tokens = super::tokens::scan(&self.engine, source, &text);
+        let mut tokens = super::tokens::scan(&self.engine, source, code_of(source));
         lint::check_tokens(source, &tokens)?;
-        let mut ast = self.engine.compile(&text).map_err(|error| errors::from_parser(&error, source))?;
+        let compile = |text: &Source, insertions: &Insertions| {
+            self.engine.compile(code_of(text)).map_err(|ParseError(cause, position)| {
+                errors::from_parser(&ParseError(cause, insertions.undo(position)), source)
+            })
+        };
+        let mut ast = compile(source, &Insertions::default())?;
         lint::check_tree(source, &tokens, &ast)?;
+        let hash =
+            crate::world::fnv1a(tokens.iter().flat_map(|lexeme| lexeme.token.to_string().into_bytes()));
+        let insertions = Insertions::find(source, &tokens, &ast, !self.options.extensions.is_empty())?;
+        if let Some(rewritten) = insertions.apply(source) {
+            ast = compile(&rewritten, &insertions)?;
+            tokens = super::tokens::scan(&self.engine, &rewritten, code_of(&rewritten));
+        }
         self.unshared.learn_from(&ast);
-        let loop_captures = captures::loop_captures(source, &ast);
+        self.sites.learn_from(&ast);
         super::scoping::add_closure_twins(&mut ast, is_module.then_some(&source.name));
         ast.set_source(source.name.as_str());
         let switch_literals = super::internals::switch_literals(&self.engine, &tokens);
@@ -170,8 +188,8 @@ impl Runtime {
             ast,
             folder,
             is_module,
-            loop_captures,
-            hash: crate::world::fnv1a(tokens.iter().flat_map(|lexeme| lexeme.token.to_string().into_bytes())),
+            insertions,
+            hash,
             switch_literals,
         });
         locked(&self.scripts).push(script.clone());

@@ -48,14 +48,6 @@ fn warnings(script: &str) -> Vec<String> {
 }
 
 #[test]
-fn a_kept_closure_that_captures_a_loop_variable_warns_once() {
-    let found = warnings("for i in 0..3 { world.force(|p| [i, 0]); }");
-    assert!(found.len() == 1 && found[0].contains("let i = i;"), "{found:?}");
-    assert!(warnings("for i in 0..3 { let i = i; world.force(|p| [i, 0]); }").is_empty());
-    assert!(warnings("for i in 0..3 { [1].map(|x| x + i); }").is_empty());
-}
-
-#[test]
 fn an_interpreted_closure_warns_once_with_its_line() {
     let found = warnings(
         "world.particle();\nworld.force(|p| {\n let x = p.pos.x;\n while x > 1 { x /= 2; }\n [x, 0] });\nworld.run(1); world.fork().step();",

@@ -3,6 +3,7 @@
 mod budgets;
 #[cfg(feature = "cli")]
 mod captures;
+mod closures;
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "cli")]

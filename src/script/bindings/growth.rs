@@ -92,13 +92,17 @@ fn length(given: &Dynamic) -> usize {
 }
 
 fn make_room(items: &Array, more: usize) -> Result<()> {
-    match items.len().saturating_add(more) {
-        len if len > MOST_ITEMS => {
-            Err(Error::invalid(format!("{len} items are too many: the most is {MOST_ITEMS}")))
-        }
-        len if len > items.capacity() => budget::reserve(more.max(items.len()), size_of::<Dynamic>()),
-        _ => Ok(()),
+    let len = items.len().saturating_add(more);
+    let added = if len > items.capacity() { more.max(items.len()) } else { 0 };
+    admit_items(len, added.saturating_mul(size_of::<Dynamic>()))
+}
+
+/// Lets an array grow to `len` items, for which it needs so many more bytes.
+pub(super) fn admit_items(len: usize, bytes: usize) -> Result<()> {
+    if len > MOST_ITEMS {
+        return Err(Error::invalid(format!("{len} items are too many: the most is {MOST_ITEMS}")));
     }
+    budget::reserve(bytes, 1)
 }
 
 fn admit_text(bytes: usize) -> Result<()> {

@@ -24,6 +24,7 @@ mod springs;
 mod stock;
 mod tables;
 mod variables;
+mod views;
 mod world;
 
 pub(super) use contact::Collider;
@@ -66,4 +67,16 @@ pub(super) fn register(api: &mut Api) {
     general::register(api);
     stock::register(api);
     growth::register(api);
+    views::register(api);
+}
+
+/// Whether a property of this name works out the forces, and so runs their closures.
+pub(super) fn follows_forces(name: &str) -> bool {
+    fn has<I>(properties: &[Property<I>], name: &str) -> bool {
+        properties.iter().any(|property| property.name == name && property.follows == Follows::Forces)
+    }
+    has(BODY_PROPERTIES, name)
+        || has(RIGID_PROPERTIES, name)
+        || has(SPRING_PROPERTIES, name)
+        || has(JOINT_PROPERTIES, name)
 }

@@ -19,7 +19,7 @@ use crate::world::{Value, World};
 pub(in crate::script) enum Follows {
     /// Only edits, so it holds through a step.
     Edits,
-    /// The time, or its own body's pose.
+    /// The time, or the pose of its own body or ends.
     Itself,
     OwnVelocity,
     Positions,
@@ -114,6 +114,16 @@ pub(super) fn register_properties<I: Copy + Send + Sync + 'static>(
     }
 }
 
+fn tagged(mut value: Dynamic) -> Dynamic {
+    value.set_tag(FROM_GETTER);
+    value
+}
+
+/// What the property's getter gives.
+pub(super) fn read_tagged<I: Copy + 'static>(property: &Property<I>, owner: &Dynamic) -> Result<Dynamic> {
+    running::holding(owner, |handle| read(property, handle)).map(tagged)
+}
+
 fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> {
     if let ("pos", Note::Placed(placement)) = (property.name, &handle.note)
         && let Some(pos) = placement.moved
@@ -163,9 +173,7 @@ pub(super) fn register_property<I: Copy + Send + Sync + 'static>(
     api.document(&format!("{owner}.{name}"), doc);
     let (this, get_again) = (TypeId::of::<Handle<I>>(), get.clone());
     api.plain(&format!("get${name}"), &[this], Receiver::Borrowed, move |args| {
-        let mut value = running::holding(args[0], |handle| get(handle))?;
-        value.set_tag(FROM_GETTER);
-        Ok(value)
+        running::holding(args[0], |handle| get(handle)).map(tagged)
     });
     api.plain(&format!("set${name}"), &[this, TypeId::of::<Dynamic>()], Receiver::Borrowed, move |args| {
         let value = args[1].take().flatten();
@@ -184,6 +192,9 @@ pub(super) fn register_property<I: Copy + Send + Sync + 'static>(
                     Err(Error::invalid("a point on a body can only be read")
                         .with_help(format!("write to `.body.{name}`")))
                 }
+                Some(set) if value.is_fnptr() => set(handle, value).map_err(|error| {
+                    error.with_help("for a value that changes, set it from a hook, such as `on_step`")
+                }),
                 Some(set) => set(handle, value),
                 None => Err(Error::invalid(format!("`{name}` can only be read"))),
             }

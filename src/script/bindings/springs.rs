@@ -15,10 +15,10 @@ use crate::script::running::Home;
 use crate::world::{Anchor, BodyId, End, Function, Role, Spring, SpringId, Value};
 
 pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
-    Property::new("length", "The distance between its ends.", Positions, |w, id| {
+    Property::new("length", "The distance between its ends.", Itself, |w, id| {
         w.spring_length(id).map(Value::from)
     }),
-    Property::new("tension", "Its pull, damping included; negative when it pushes.", Velocities, |w, id| {
+    Property::new("tension", "Its pull, damping included; negative when it pushes.", OwnVelocity, |w, id| {
         w.spring_tension(id).map(Value::from)
     }),
     Property::new("k", "Its constants, all writable.", Edits, |w, id| Ok(w.link(id)?.k.into())).writable(

@@ -1,9 +1,11 @@
 //! Rhai's own functions that the dialect replaces.
 
 use std::any::TypeId;
+use std::ops::{Range, RangeInclusive};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use rhai::{Array, Dynamic, FLOAT, FnPtr, INT, Map, NativeCallContext};
+use rhai::{Array, Dynamic, Engine, FLOAT, FnPtr, INT, ImmutableString, Map, NativeCallContext};
 
 use crate::error::{Error, Result};
 use crate::script::api::{Api, Receiver};
@@ -39,6 +41,15 @@ pub(super) fn register(api: &mut Api) {
             })
         });
     }
+    register_readers(api);
+    // Stock Rhai's give a float, unlike our functions of the same names.
+    for (name, kind) in
+        ["floor", "ceiling", "round", "int"].into_iter().flat_map(|name| [(name, int), (name, float)])
+    {
+        api.native(&format!("get${name}"), &[kind], move |context, args| {
+            context.call_native_fn_raw(name, false, &mut [&mut args[0].clone()])
+        });
+    }
     // Stock Rhai's does not heed Ctrl-C.
     for kind in [int, float] {
         api.plain("sleep", &[kind], Receiver::Copied, |args| {
@@ -52,6 +63,51 @@ pub(super) fn register(api: &mut Api) {
             Ok(Dynamic::UNIT)
         });
     }
+}
+
+/// Stock Rhai refuses these on a constant, though they need not change it.
+fn register_readers(api: &mut Api) {
+    let (int, array) = (TypeId::of::<INT>(), TypeId::of::<Array>());
+    // Its `get` also takes an index before the start for the first.
+    api.plain("get", &[array, int], Receiver::Borrowed, |args| {
+        let item = args[0].read_lock::<Array>().zip(args[1].as_int().ok()).and_then(|(items, index)| {
+            items
+                .get(usize::try_from(if index < 0 { index + items.len() as INT } else { index }).ok()?)
+                .cloned()
+        });
+        Ok(item.unwrap_or_default())
+    });
+    api.plain("get", &[TypeId::of::<Map>(), TypeId::of::<ImmutableString>()], Receiver::Borrowed, |args| {
+        let both = args[0].read_lock::<Map>().zip(args[1].as_immutable_string_ref().ok());
+        Ok(both.and_then(|(entries, key)| entries.get(key.as_str()).cloned()).unwrap_or_default())
+    });
+    let ranges = [TypeId::of::<Range<INT>>(), TypeId::of::<RangeInclusive<INT>>()];
+    for rest in [&[int][..], &[int, int], &ranges[..1], &ranges[1..]] {
+        api.native("extract", &[&[array], rest].concat(), |context, args| {
+            static STOCK: LazyLock<Engine> = LazyLock::new(Engine::new);
+            let mut copy = args[0].is_read_only().then(|| args[0].clone());
+            let mut args: Vec<&mut Dynamic> = args.iter_mut().map(|arg| &mut **arg).collect();
+            copy.iter_mut().for_each(|copy| args[0] = copy);
+            let state = context.global_runtime_state();
+            NativeCallContext::new_with_all_fields(&STOCK, "extract", None, state, context.call_position())
+                .call_native_fn_raw("extract", true, &mut args)
+        });
+    }
+    api.native("for_each", &[array, TypeId::of::<FnPtr>()], |context, args| {
+        let visit: FnPtr = args[1].clone_cast();
+        let Some(mut items) = args[0].write_lock::<Array>() else { return Ok(Dynamic::UNIT) };
+        for (index, item) in items.iter_mut().enumerate() {
+            _ = visit.call_raw_with_extra_args(
+                "for_each",
+                context,
+                Some(item),
+                [],
+                [(index as INT).into()],
+                None,
+            )?;
+        }
+        Ok(Dynamic::UNIT)
+    });
 }
 
 pub(super) fn with_items(

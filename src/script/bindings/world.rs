@@ -194,7 +194,7 @@ fn register_running(api: &mut Api) {
     });
     api.method(
         "world.remove(thing)",
-        "Removes a body with its springs and joints; or a spring, joint, plane, force, surface, variable or hook; or an array of these.",
+        "Removes a body with its springs and joints; or a spring, joint, plane, force, surface, variable or hook; or an array of these. A force that was added during a run goes with the last of its bodies.",
         remove,
     );
 }

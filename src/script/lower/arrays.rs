@@ -58,7 +58,9 @@ impl Lowerer<'_> {
                 name == "reduce_rev",
             )?,
             ("zip", [other, closure]) => self.zip(closure, &items, other)?,
-            ("contains" | "index_of" | "some" | "all" | "find", [test]) => self.search(name, test, &items)?,
+            ("contains" | "index_of" | "some" | "all" | "find", [test]) => {
+                self.search(name, test, &mut items)?
+            }
             _ => return Ok(None),
         };
         let is_changed = items.len() != before.len()
@@ -74,8 +76,13 @@ impl Lowerer<'_> {
         let Val::Closure(pointer) = closure else {
             return decline(format!("it passes {} where a closure belongs", closure.describe()));
         };
-        if self.takes(pointer, args.len()) {
+        let is_scripted = (0..3).any(|more| self.takes(pointer, args.len() + more));
+        if self.takes(pointer, args.len()) || (!is_scripted && pointer.curry.is_empty()) {
             return self.call_closure(closure, args, Some(item));
+        }
+        if !is_scripted {
+            args.insert(0, item.clone());
+            return self.call_closure(closure, args, None);
         }
         args.push(item.clone());
         if !self.takes(pointer, args.len()) && self.takes(pointer, args.len() + 1) {
@@ -143,16 +150,23 @@ impl Lowerer<'_> {
     }
 
     /// Looks for the first item that passes a test (fails it, for `all`), and tests none after it.
-    fn search(&mut self, name: &str, test: &Val, items: &[Val]) -> Flow<Val> {
+    fn search(&mut self, name: &str, test: &Val, items: &mut [Val]) -> Flow<Val> {
         let by_closure = !matches!(name, "contains" | "index_of")
             || (name == "index_of" && matches!(test, Val::Closure(_)));
         let (mut is_found, mut firsts) = (Truth::FALSE, Vec::new());
-        for (index, item) in items.iter().enumerate() {
-            let verdict = self.branch(is_found, &mut |this, is_found| match is_found {
-                true => Ok(Val::truth(Truth::Known(name == "all"))),
-                false if by_closure => this.visit(test, Vec::new(), &mut item.clone(), index),
-                false => this.apply("==", vec![item.clone(), test.clone()]),
+        for (index, item) in items.iter_mut().enumerate() {
+            let both = self.branch(is_found, &mut |this, is_found| {
+                let mut item = item.clone();
+                let verdict = match is_found {
+                    true => Val::truth(Truth::Known(name == "all")),
+                    false if by_closure => this.visit(test, Vec::new(), &mut item, index)?,
+                    false => this.apply("==", vec![item.clone(), test.clone()])?,
+                };
+                Ok(Val::array([verdict, item]))
             })?;
+            let Val::Array(both) = both else { unreachable!("pairs always merge") };
+            let verdict = both[0].clone();
+            *item = both[1].clone();
             let passes = self.condition(verdict)?;
             let is_first = if name == "all" { !passes } else { passes };
             firsts.push((is_first, Some(index)));

@@ -6,8 +6,10 @@ use std::sync::{Arc, RwLock};
 
 use rhai::{Dynamic, Expr, FnCallExpr, ImmutableString, Module, Namespace, ScriptFuncDef};
 
-use super::value::{Binding, ClosureVal, Val};
+use super::value::{Binding, ClosureVal, Val, Variable};
 use super::{Flow, Frame, Lowerer, decline};
+use crate::error::Error;
+use crate::kernel::Truth;
 use crate::script::closure::Closure;
 use crate::script::internals::body_of;
 use crate::script::scoping::{self, Library, is_closure};
@@ -99,7 +101,14 @@ impl Lowerer<'_> {
         }
         let scripted = self.environment.function(name, arity).filter(|_| call.op_token.is_none());
         match (name, &call.args[..], scripted) {
-            ("curry", [pointer, captures @ ..], _) => self.make_closure(pointer, captures),
+            ("curry" | "call", [pointer, args @ ..], _) => {
+                let pointer = self.expr(pointer)?;
+                let args = args.iter().map(|arg| self.pass_on(arg)).collect::<Flow<Vec<_>>>()?;
+                self.for_each_kind(pointer, &mut |this, pointer| {
+                    let curried = curry(&pointer, args.clone())?;
+                    if name == "call" { this.call_closure(&curried, Vec::new(), None) } else { Ok(curried) }
+                })
+            }
             (.., Some(def)) => {
                 let args = self.operands(&call.args)?;
                 self.call_function(&def, by_value(args), None)
@@ -110,12 +119,20 @@ impl Lowerer<'_> {
                 self.fault_if(!ok);
                 Ok(Val::Unit)
             }
-            (_, [first, rest @ ..], _) if self.variable_of(first).is_some() => {
-                // `push(list, x)` changes `list`, as `list.push(x)` does.
+            // Stock Rhai's fast operators go from left to right.
+            (_, [first, rest @ ..], _)
+                if self.variable_of(first).is_some()
+                    && !(self.environment.is_stock && call.op_token.is_some()) =>
+            {
+                // `push(list, x)` changes `list`, as `list.push(x)` does, unless Rhai passes a copy.
                 let args = self.all(rest)?;
                 let mut target = self.expr(first)?;
                 let (result, is_changed) = self.native(name, &mut target, args)?;
                 if let (true, Some(variable)) = (is_changed, self.variable_of(first)) {
+                    if variable.captured_on != Truth::FALSE {
+                        let error = Error::invalid(format!("`{name}` gets a copy of a captured variable"));
+                        return Err(error.with_help(format!("to change it, write `it.{name}(..)`")).into());
+                    }
                     self.write(variable, first, target)?;
                 }
                 Ok(result)
@@ -177,18 +194,33 @@ impl Lowerer<'_> {
         })
     }
 
-    /// A closure literal is `curry(closure, captured variables..)`, and shares those variables.
-    fn make_closure(&mut self, pointer: &Expr, captures: &[Expr]) -> Flow<Val> {
-        let is_literal = matches!(pointer, Expr::DynamicConstant(..));
+    /// A closure literal shares the variables that it captures.
+    pub(super) fn make_closure(&mut self, pointer: &Expr, captures: &[Expr]) -> Flow<Val> {
         let pointer = self.expr(pointer)?;
-        let capture = |capture| match self.variable_of(capture).filter(|_| is_literal) {
+        let capture = |capture| match self.variable_of(capture) {
             Some(variable) => {
+                let declared = self.frame.variables.iter_mut().filter(|it| it.1.slot == variable.slot);
+                for (_, it) in declared.filter(|it| it.1.captured_on != Truth::TRUE) {
+                    it.captured_on = self.path;
+                }
                 self.pinned = self.pinned.max(variable.slot + 1);
-                Ok(Binding::Shared(variable))
+                Ok(Binding::Shared(Variable { captured_on: Truth::TRUE, ..variable }))
             }
             None => self.expr(capture).map(Binding::Value),
         };
         curry(&pointer, captures.iter().map(capture).collect::<Flow<_>>()?)
+    }
+
+    /// The functions `curry` and `call` copy a variable, but share one that a closure has captured.
+    fn pass_on(&mut self, arg: &Expr) -> Flow<Binding> {
+        match self.variable_of(arg).filter(|variable| variable.captured_on != Truth::FALSE) {
+            Some(variable) if [Truth::TRUE, self.path].contains(&variable.captured_on) => {
+                self.pinned = self.pinned.max(variable.slot + 1);
+                Ok(Binding::Shared(Variable { captured_on: Truth::TRUE, ..variable }))
+            }
+            Some(_) => decline("it passes on a variable that a closure may have captured"),
+            None => self.expr(arg).map(Binding::Value),
+        }
     }
 
     /// Returns the result, and whether `target` was changed.
@@ -236,16 +268,16 @@ impl Lowerer<'_> {
             None if is_closure(&closure.name) => {
                 decline("it calls a closure with the wrong number of arguments")
             }
-            None => {
-                let curried = closure.curry.iter().map(|binding| self.bound_value(binding.clone()));
-                let args = curried
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .chain(this.map(|this| this.clone()))
-                    .chain(args)
-                    .collect();
-                self.apply(&closure.name, args)
-            }
+            None => match this {
+                // Rhai puts `this` before or after the curried arguments, by the kind of call.
+                Some(_) if !closure.curry.is_empty() => decline("it calls a curried built-in as a method"),
+                Some(this) => self.native(&closure.name, this, args).map(|outcome| outcome.0),
+                None => {
+                    let curried = closure.curry.iter().map(|binding| self.bound_value(binding.clone()));
+                    let args = curried.collect::<Vec<_>>().into_iter().chain(args).collect();
+                    self.apply(&closure.name, args)
+                }
+            },
         }
     }
 
@@ -269,6 +301,12 @@ impl Lowerer<'_> {
             .find(|name| self.environment.is_stock && self.closure.runtime.is_hosts_variable(name))
         {
             return decline(format!("it reads the host's `{name}`"));
+        }
+        if bindings
+            .iter()
+            .any(|it| matches!(it, Binding::Shared(variable) if self.locked.contains(&variable.slot)))
+        {
+            return decline("a closure uses a variable while a method is being called on that variable");
         }
         let body = self.bodies.entry(Arc::as_ptr(def).addr()).or_insert_with(|| body_of(def).into()).clone();
         self.scoped(|lowerer| {

@@ -6,10 +6,11 @@ use rhai::Dynamic;
 
 use super::chains::place;
 use super::value::{Binding, BodyPoint, ClosureVal, TablePart, Val};
-use super::watch::{Key, Path, Seen, Shape, Sighting};
+use super::watch::{Path, Seen, Shape, Sighting};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
 use crate::script::builtins::{Math, Matrix};
+use crate::world::PathKey;
 
 impl Lowerer<'_> {
     pub(super) fn import(&mut self, path: Path) -> Val {
@@ -51,7 +52,9 @@ impl Lowerer<'_> {
             Seen::Array(_) | Seen::Map(_) => Val::Captured(Rc::new(path)),
             Seen::Closure(name, captures) => Val::Closure(Rc::new(ClosureVal {
                 name,
-                curry: (0..captures).map(|index| Binding::Outside(path.then(Key::Index(index)))).collect(),
+                curry: (0..captures)
+                    .map(|index| Binding::Outside(path.then(PathKey::Index(index))))
+                    .collect(),
             })),
             Seen::Part(thing) => Val::Part(thing),
             Seen::Point(body) => {
@@ -84,6 +87,7 @@ impl Lowerer<'_> {
     pub(super) fn is_map(&mut self, value: &Val) -> bool {
         match value {
             Val::Captured(path) => matches!(self.sighting(path, false).seen, Seen::Map(_)),
+            Val::Table(part) => matches!(part.shape, Shape::Map(_)),
             other => matches!(other, Val::Map(_)),
         }
     }
@@ -91,7 +95,9 @@ impl Lowerer<'_> {
     pub(super) fn entry_if_any(&mut self, map: &Val, key: &str) -> Option<Val> {
         match map {
             Val::Map(entries) => entries.get(key).cloned(),
-            Val::Captured(path) if self.is_map(map) => self.import_if_any(path.then(Key::Name(key.into()))),
+            Val::Captured(path) if self.is_map(map) => {
+                self.import_if_any(path.then(PathKey::Name(key.into())))
+            }
             _ => None,
         }
     }
@@ -103,7 +109,7 @@ impl Lowerer<'_> {
         };
         self.spend(len.saturating_mul(8))?;
         let keys = match &value {
-            Val::Captured(path) if self.is_map(&value) => self.observer.keys(path),
+            Val::Captured(path) if self.is_map(&value) => self.observer.keys(path, self.world),
             Val::Table(part) if let Shape::Map(entries) = &part.shape => {
                 entries.iter().map(|entry| entry.0.clone()).collect()
             }
@@ -125,7 +131,7 @@ impl Lowerer<'_> {
                 .entry_if_any(&whole, name)
                 .map_or_else(|| decline(format!("a map has no key `{name}`")), Ok),
             (Seen::Array(len), Val::Math(Math::Int(index))) => {
-                Ok(self.import(path.then(Key::Index(place(*index, len)?))))
+                Ok(self.import(path.then(PathKey::Index(place(*index, len)?))))
             }
             (Seen::Array(len), Val::Text(name)) if name == "len" => Ok(Val::int(len)),
             (Seen::Array(_), Val::Math(Math::Whole(_)))
@@ -169,7 +175,12 @@ impl Lowerer<'_> {
         let offset = part.offset + offset;
         let load = |ahead: usize| Scalar::load(part.start + ahead, part.len - ahead, offset);
         Ok(match shape {
-            Shape::Number => Val::Math(Math::Whole(load(0))),
+            Shape::Int => Val::Math(Math::Whole(load(0))),
+            Shape::Number => {
+                self.maybe_floats.add(&Math::Whole(load(0)));
+                Val::Math(Math::Whole(load(0)))
+            }
+            Shape::Float => Val::float(load(0)),
             Shape::Bool => Val::truth(load(0).equals(1.0)),
             Shape::Vector => Val::Math(Math::Vector(std::array::from_fn(load))),
             Shape::Array(..) | Shape::Map(_) => {

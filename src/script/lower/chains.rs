@@ -2,19 +2,20 @@
 
 use std::rc::Rc;
 
-use rhai::{ASTFlags, Expr, ImmutableString, Position};
+use rhai::{Expr, ImmutableString, Position};
 
 use super::value::{Val, Variable};
 use super::{Flow, Lowerer, decline};
 use crate::error::Error;
 use crate::kernel::{Scalar, Truth};
 use crate::script::builtins::{self, Math, component, with_component};
+use crate::script::chain::Chain;
 use crate::script::curves::ScriptCurve;
 
 #[derive(Clone)]
 enum Step {
-    /// `.name` is the index `"name"`.
-    Key(Val),
+    Property(ImmutableString),
+    Index(Val),
     Method(ImmutableString, Vec<Val>),
 }
 
@@ -40,11 +41,15 @@ impl Lowerer<'_> {
         // As in Rhai, indices and arguments are evaluated before the root.
         let (root, links) = self.links(expr)?;
         let mut target = self.expr(root)?;
-        let (result, is_changed) = self.walk(&mut target, &links, assignment.as_ref())?;
+        let (variable, locks) = (self.variable_of(root), self.locked.len());
+        self.locked.extend(variable.filter(|it| it.captured_on != Truth::FALSE).map(|it| it.slot));
+        let outcome = self.walk(&mut target, &links, assignment.as_ref());
+        self.locked.truncate(locks);
+        let (result, is_changed) = outcome?;
         if is_changed {
-            match self.variable_of(root) {
+            match variable {
                 Some(variable) => self.write(variable, root, target)?,
-                None if assignment.is_some() => return decline("it assigns to a constant"),
+                None if matches!(root, Expr::Variable(..)) => return decline("it changes a constant"),
                 None => {}
             }
         }
@@ -60,38 +65,25 @@ impl Lowerer<'_> {
                 Err(error.with_help("keep side effects in a hook, such as `on_step`").into()),
             );
         }
+        if variable.is_const {
+            return decline("it changes a constant");
+        }
         self.slots[variable.slot] = value;
         Ok(())
     }
 
-    /// Chains nest to the right: `a.b[i]` is `Dot(a, Index(b, i))`. `BREAK` marks a right side that
-    /// is one whole index, as in `a[m.i]`.
     fn links<'e>(&mut self, expr: &'e Expr) -> Flow<(&'e Expr, Vec<Link>)> {
-        let (mut root, mut links, mut next) = (expr, Vec::new(), Some(expr));
-        while let Some(node @ (Expr::Dot(parts, flags, _) | Expr::Index(parts, flags, _))) = next {
-            if links.is_empty() {
-                root = &parts.lhs;
-            }
-            let item;
-            (item, next) = match &parts.rhs {
-                Expr::Dot(inner, ..) | Expr::Index(inner, ..) if !flags.contains(ASTFlags::BREAK) => {
-                    (&inner.lhs, Some(&parts.rhs))
-                }
-                last => (last, None),
-            };
-            let step = match (node, item) {
-                (Expr::Index(..), index) => Step::Key(self.expr(index)?),
-                (_, Expr::Property(property, _)) => Step::Key(Val::Text(property.2.clone())),
-                (_, Expr::MethodCall(call, _)) => Step::Method(call.name.clone(), self.all(&call.args)?),
+        let (chain, mut links) = (Chain::of(expr), Vec::new());
+        for link in chain.links {
+            let step = match link.item {
+                index if link.is_index => Step::Index(self.expr(index)?),
+                Expr::Property(property, _) => Step::Property(property.2.clone()),
+                Expr::MethodCall(call, _) => Step::Method(call.name.clone(), self.all(&call.args)?),
                 _ => return decline("it uses a chain that the compiler does not know"),
             };
-            links.push(Link {
-                step,
-                is_optional: flags.contains(ASTFlags::NEGATED),
-                position: item.position(),
-            });
+            links.push(Link { step, is_optional: link.is_optional, position: link.item.position() });
         }
-        Ok((root, links))
+        Ok((chain.root, links))
     }
 
     fn walk(&mut self, target: &mut Val, links: &[Link], assignment: Option<&Assignment>) -> Outcome {
@@ -112,9 +104,20 @@ impl Lowerer<'_> {
             return Ok((Val::Unit, false));
         }
         let outcome = match &link.step {
-            Step::Key(key) => self.in_place(target, key.clone(), &mut |this, target, key| {
-                this.walk_into(target, &key, rest, assignment)
-            }),
+            Step::Property(name) => self.walk_into(target, &Val::Text(name.clone()), rest, assignment),
+            Step::Index(key) => {
+                self.in_place(target, key.clone(), &mut |this, target, key| match (&*target, &key) {
+                    (Val::World, Val::Text(name)) if assignment.is_none() => {
+                        let mut body = this.named_body(name)?;
+                        this.walk(&mut body, rest, None)
+                    }
+                    // Elsewhere a string is no other way to write a property.
+                    (_, Val::Text(_)) if !this.takes_names(target) => {
+                        decline(format!("it indexes {} with a string", target.describe()))
+                    }
+                    _ => this.walk_into(target, &key, rest, assignment),
+                })
+            }
             Step::Method(name, args) => {
                 self.method(target, name, args.clone()).and_then(|(mut result, is_changed)| {
                     Ok((self.walk(&mut result, rest, assignment)?.0, is_changed))
@@ -159,9 +162,24 @@ impl Lowerer<'_> {
         let mut child = if is_overwritten { Val::Unit } else { self.get(target, key)? };
         let (result, is_changed) = self.walk(&mut child, rest, assignment)?;
         if is_changed {
+            // Rhai writes a computed part back after its own methods, but not after a script's.
+            let is_computed =
+                matches!(target, Val::Math(_)) || (matches!(key, Val::Text(_)) && !self.takes_names(target));
+            if is_computed && assignment.is_none() {
+                return decline("a method changes a part of a vector or a matrix");
+            }
             self.set(target, key, child)?;
         }
         Ok((result, is_changed))
+    }
+
+    /// Whether `target["name"]` is `target.name`.
+    fn takes_names(&mut self, target: &Val) -> bool {
+        self.is_map(target)
+            || matches!(
+                target,
+                Val::SubjectData(_) | Val::Math(Math::Vector(_) | Math::Rotation(_) | Math::Matrix(_))
+            )
     }
 
     pub(super) fn get(&mut self, target: &Val, key: &Val) -> Flow<Val> {
@@ -246,6 +264,8 @@ impl Lowerer<'_> {
 
     /// `array.get(index)`, which is `()` out of bounds.
     pub(super) fn get_if_within(&mut self, array: &Val, index: Scalar, len: usize) -> Flow<Val> {
+        // Stock Rhai takes an index before the start for the first.
+        self.fault_if(index.less(-(len as f64)) & Truth::Known(self.environment.is_stock));
         let is_within = index.less(len as f64) & !index.less(-(len as f64));
         self.branch(is_within, &mut |this, is_within| {
             if is_within { this.get(array, &Val::Math(Math::Whole(index))) } else { Ok(Val::Unit) }
@@ -268,8 +288,10 @@ impl Lowerer<'_> {
             }
             (Val::Array(items), Val::Math(Math::Whole(index))) => {
                 for (is_there, at) in self.places(*index, items.len()) {
-                    Rc::make_mut(items)[at] =
-                        super::value::join(&[(is_there, &value), (!is_there, &items[at])]);
+                    Rc::make_mut(items)[at] = super::value::join(
+                        &[(is_there, &value), (!is_there, &items[at])],
+                        &mut self.maybe_floats,
+                    );
                 }
             }
             (Val::Math(_), Val::Math(Math::Int(index))) => {
@@ -314,9 +336,10 @@ impl Lowerer<'_> {
             (Some(a), Some(_)) if this.environment.is_stock && !matches!(a, Math::Array(_)) => {
                 this.apply(operator, pair)
             }
-            (Some(a), Some(b)) if builtins::is_operator(operator) && !this.environment.is_stock => {
-                this.checked(|checks| builtins::apply_assignment(operator, &a, &b, checks))
-            }
+            (Some(a), Some(b)) if builtins::is_operator(operator) && !this.environment.is_stock => this
+                .checked(operator, &[a, b], |args, checks| {
+                    builtins::apply_assignment(operator, &args[0], &args[1], checks)
+                }),
             (None, _) | (Some(Math::Bool(_) | Math::Int(_)), _)
                 if !matches!(this.open(pair[0].clone())?, Val::Array(_)) =>
             {

@@ -9,6 +9,7 @@ use super::watch::{Path, Root};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::Truth;
 use crate::script::builtins::Math;
+use crate::script::chain::closure_literal;
 use crate::script::engine::CONSTANTS;
 
 impl Lowerer<'_> {
@@ -51,6 +52,9 @@ impl Lowerer<'_> {
                 .frame
                 .this
                 .map_or_else(|| decline("`this` is not bound"), |this| Ok(self.slots[this.slot].clone())),
+            Expr::Stmt(_) if let Some((pointer, captures)) = closure_literal(expr) => {
+                self.make_closure(pointer, captures)
+            }
             Expr::Stmt(block) => self.block(block.statements()),
             Expr::FnCall(call, _) => self.call(call),
             Expr::Dot(..) | Expr::Index(..) => self.chain(expr, None),

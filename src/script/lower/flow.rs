@@ -29,8 +29,9 @@ impl Lowerer<'_> {
             return Ok(exit.value);
         }
         let len = exits.iter().map(|exit| exit.slots.len()).max().unwrap_or(0);
-        let joined = |of: &dyn Fn(&Exit) -> Option<&Val>| {
-            join(&exits.iter().filter_map(|exit| Some((exit.selector, of(exit)?))).collect::<Vec<_>>())
+        let mut joined = |of: &dyn Fn(&Exit) -> Option<&Val>| {
+            let cases: Vec<_> = exits.iter().filter_map(|exit| Some((exit.selector, of(exit)?))).collect();
+            join(&cases, &mut self.maybe_floats)
         };
         self.slots = (0..len).map(|slot| joined(&|exit| exit.slots.get(slot))).collect();
         self.path = exits.iter().fold(Truth::FALSE, |any, exit| any | exit.path);
@@ -139,7 +140,12 @@ impl Lowerer<'_> {
 
     pub(super) fn new_variable(&mut self, value: Val, is_outside: bool) -> Variable {
         self.slots.push(value);
-        Variable { slot: self.slots.len() - 1, is_outside }
+        Variable {
+            slot: self.slots.len() - 1,
+            is_outside,
+            is_const: false,
+            captured_on: Truth::Known(is_outside),
+        }
     }
 
     /// Runs `work`, and then drops the variables that it declared.

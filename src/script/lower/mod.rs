@@ -13,10 +13,12 @@ mod chains;
 mod derivatives;
 mod expressions;
 mod flow;
+mod integers;
 mod natives;
 mod rigid;
 mod statements;
 mod stock;
+mod switch;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -37,6 +39,7 @@ use crate::kernel::{Graph, Scalar, Truth};
 use crate::world::{Body, Formula, Input, Role, Trace, World};
 use calls::Environment;
 use flow::Exit;
+use integers::MaybeFloats;
 use value::{Binding, Val, Variable};
 use watch::{Observer, Path, Root, Sighting};
 
@@ -99,9 +102,12 @@ struct Lowerer<'a> {
     slots: Vec<Val>,
     /// A closure may still refer to any slot below this one.
     pinned: usize,
+    /// The captured variables whose methods are running. Rhai lets no closure use them meanwhile.
+    locked: Vec<usize>,
     /// The condition under which the present code runs.
     path: Truth,
     fault: Truth,
+    maybe_floats: MaybeFloats,
     fuel: usize,
 }
 
@@ -169,8 +175,10 @@ fn attempt(
         depth: 0,
         slots: Vec::new(),
         pinned: 0,
+        locked: Vec::new(),
         path: Truth::TRUE,
         fault: Truth::FALSE,
+        maybe_floats: MaybeFloats::default(),
         fuel: FUEL,
     };
     let mut graph = Graph::default();

@@ -195,15 +195,21 @@ impl Lowerer<'_> {
         let Some(args) = args.iter().map(|arg| self.math(arg)).collect::<Flow<Option<Vec<Math>>>>()? else {
             return Ok(None);
         };
-        self.checked(|checks| {
-            if let Some(rule) = rule { rule(&args, checks) } else { builtins::operate(name, &args, checks) }
+        self.checked(name, &args, |args, checks| {
+            if let Some(rule) = rule { rule(args, checks) } else { builtins::operate(name, args, checks) }
         })
         .map(Some)
     }
 
-    pub(super) fn checked(&mut self, rule: impl FnOnce(&mut Checks) -> Result<Math>) -> Flow<Val> {
+    pub(super) fn checked(
+        &mut self,
+        name: &str,
+        args: &[Math],
+        rule: impl FnOnce(&[Math], &mut Checks) -> Result<Math>,
+    ) -> Flow<Val> {
         let mut checks = Checks::new();
-        let result = rule(&mut checks)?;
+        let result = rule(args, &mut checks)?;
+        self.maybe_floats.follow(name, args, &result);
         if let Some(warning) = checks.warning {
             self.closure.runtime.host.warn(warning.0.at(self.closure.place()));
         }
@@ -284,7 +290,11 @@ impl Lowerer<'_> {
             let kinds: Vec<String> = args.iter().map(Val::describe).collect();
             Error::invalid(format!("`{name}` of {} compiles only for constants", kinds.join(" and ")))
         };
-        if !(stand_ins.is_empty() || name == "param" || (REARRANGING.contains(&name) && only_items_vary)) {
+        // Where its items turn out to be numbers, `+` adds them.
+        let may_add = name == "+" && stand_ins.iter().any(|it| matches!(it, Val::Mixed(_)));
+        if may_add
+            || !(stand_ins.is_empty() || name == "param" || (REARRANGING.contains(&name) && only_items_vary))
+        {
             return Err(refusal().into());
         }
         let before = values.first().map(|first| format!("{first:?}"));

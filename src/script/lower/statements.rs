@@ -1,12 +1,11 @@
 //! Statements: blocks, branches and loops.
 
-use rhai::{ASTFlags, Dynamic, Expr, FlowControl, Ident, RangeCase, Scope, Stmt, SwitchCasesCollection};
+use rhai::{ASTFlags, Dynamic, Expr, FlowControl, Ident, Scope, Stmt};
 
-use super::value::Val;
+use super::value::{Val, Variable};
 use super::{Flow, Lowerer, Stop, decline};
 use crate::error::Error;
 use crate::kernel::Truth;
-use crate::script::builtins::Math;
 
 /// No loop that compiles has more turns, and one whose end is not known stops being tried here.
 const MOST_TURNS: usize = 100_000;
@@ -24,13 +23,13 @@ impl Lowerer<'_> {
 
     fn evaluate_statement(&mut self, statement: &Stmt) -> Flow<Val> {
         match statement {
-            Stmt::Noop(_) | Stmt::Share(_) => Ok(Val::Unit),
+            Stmt::Noop(_) => Ok(Val::Unit),
             Stmt::Expr(expr) => self.expr(expr),
             Stmt::FnCall(call, _) => self.call(call),
             Stmt::Block(block) => self.block(block.statements()),
-            Stmt::Var(parts, ..) => {
+            Stmt::Var(parts, flags, _) => {
                 let value = self.expr(&parts.1)?;
-                self.declare(&parts.0, value);
+                self.declare(&parts.0, value, flags.contains(ASTFlags::CONSTANT));
                 Ok(Val::Unit)
             }
             Stmt::Assignment(parts) => {
@@ -45,8 +44,8 @@ impl Lowerer<'_> {
             }
             Stmt::Switch(parts, _) => self.switch(&parts.0, &parts.1),
             Stmt::For(parts, _) => self.for_loop(&parts.0, parts.1.as_ref(), &parts.2),
-            Stmt::While(flow, _) => self.open_loop(flow, true, false),
-            Stmt::Do(flow, flags, _) => self.open_loop(flow, false, flags.contains(ASTFlags::NEGATED)),
+            Stmt::While(flow, _) => self.open_loop(flow, None),
+            Stmt::Do(flow, flags, _) => self.open_loop(flow, Some(!flags.contains(ASTFlags::NEGATED))),
             Stmt::BreakLoop(value, flags, _) => {
                 let value = value.as_ref().map_or(Ok(Val::Unit), |value| self.expr(value))?;
                 self.leave_loop(!flags.contains(ASTFlags::BREAK), value)
@@ -66,8 +65,8 @@ impl Lowerer<'_> {
         }
     }
 
-    fn declare(&mut self, name: &Ident, value: Val) {
-        let variable = self.new_variable(value, false);
+    fn declare(&mut self, name: &Ident, value: Val, is_const: bool) {
+        let variable = Variable { is_const, ..self.new_variable(value, false) };
         self.frame.variables.push((name.name.clone(), variable));
     }
 
@@ -94,10 +93,13 @@ impl Lowerer<'_> {
         self.meet_with(breaks, ended)
     }
 
-    /// One turn, with the paths that `continue` joined in at its end.
-    fn loop_body(&mut self, flow: &FlowControl) -> Flow<()> {
+    /// One turn, with the paths that `continue` joined in at its end. As in Rhai, they skip the test
+    /// of a `do` loop, which goes on while that gives `do_while`.
+    fn loop_body(&mut self, flow: &FlowControl, do_while: Option<bool>) -> Flow<()> {
         self.scoped(|this| {
-            let ended = this.block(flow.body.statements()).map(|_| Val::Unit);
+            let ended = this
+                .block(flow.body.statements())
+                .and_then(|_| do_while.map_or(Ok(Val::Unit), |wanted| this.leave_unless(&flow.expr, wanted)));
             let continues =
                 this.frame.loops.last_mut().map(|exits| std::mem::take(&mut exits[1])).unwrap_or_default();
             this.meet_with(continues, ended).map(drop)
@@ -111,14 +113,14 @@ impl Lowerer<'_> {
             this.scoped(|this| {
                 // One variable for all turns, as in Rhai: closures that capture it share it.
                 let first = this.slots.len();
-                [item].into_iter().chain(counter).for_each(|name| this.declare(name, Val::Unit));
+                [item].into_iter().chain(counter).for_each(|name| this.declare(name, Val::Unit, false));
                 this.unroll(|this| {
                     let Some((index, value)) = items.next() else { return Ok(false) };
                     this.slots[first] = value;
                     if counter.is_some() {
                         this.slots[first + 1] = Val::int(index);
                     }
-                    this.loop_body(flow).map(|()| true)
+                    this.loop_body(flow, None).map(|()| true)
                 })
             })
         })
@@ -151,16 +153,21 @@ impl Lowerer<'_> {
         Ok(items.into_iter().map(|item| self.constant(item, &[])).collect())
     }
 
+    fn leave_unless(&mut self, test: &Expr, wanted: bool) -> Flow<Val> {
+        // A `break` in the test belongs to the loop around this one.
+        let own = self.frame.loops.pop();
+        let holds = self.test(test);
+        self.frame.loops.extend(own);
+        self.branch(holds?, &mut |this, holds| {
+            if holds == wanted { Ok(Val::Unit) } else { this.leave_loop(false, Val::Unit) }
+        })
+    }
+
     /// `while`, `loop` and `do`. They compile if they end for reasons that are known now.
-    fn open_loop(&mut self, flow: &FlowControl, tests_first: bool, is_until: bool) -> Flow<Val> {
-        let mut skips_test = !tests_first;
+    fn open_loop(&mut self, flow: &FlowControl, do_while: Option<bool>) -> Flow<Val> {
         self.unroll(|this| {
-            if !std::mem::take(&mut skips_test) && !matches!(flow.expr, Expr::Unit(_)) {
-                let holds = this.test(&flow.expr)?;
-                let goes_on = if is_until { !holds } else { holds };
-                this.branch(goes_on, &mut |this, goes_on| {
-                    if goes_on { Ok(Val::Unit) } else { this.leave_loop(false, Val::Unit) }
-                })?;
+            if do_while.is_none() && !matches!(flow.expr, Expr::Unit(_)) {
+                this.leave_unless(&flow.expr, true)?;
             }
             if this.frame.loops.last().map_or(0, |exits| exits[0].len()).max(this.frame.returns.len())
                 > MOST_OPEN_TURNS
@@ -170,76 +177,7 @@ impl Lowerer<'_> {
                     .with_help("give it a bound: `for turn in 0..20 { if done { break; } .. }`")
                     .into());
             }
-            this.loop_body(flow).map(|()| true)
-        })
-    }
-
-    fn switch(&mut self, subject: &Expr, cases: &SwitchCasesCollection) -> Flow<Val> {
-        let subject = self.expr(subject)?;
-        // Rhai tries the literal cases first, then the ranges.
-        let mut tests = Vec::new();
-        // A range is listed among the literals too, where it matches nothing.
-        let is_range = |index: &usize| cases.ranges.iter().any(|range| range.index() == *index);
-        let literal = |(hash, case)| {
-            Some((
-                case,
-                self.closure.runtime.find_in_scripts(|script| script.switch_literals.get(hash).cloned())?,
-            ))
-        };
-        let Some(mut literals) = cases
-            .cases
-            .iter()
-            .map(|entry| (literal(entry), entry.1))
-            .filter(|(found, case)| found.is_some() || !case.blocks.iter().all(is_range))
-            .map(|entry| entry.0)
-            .collect::<Option<Vec<_>>>()
-        else {
-            return decline("a case of this `switch` is not a number, a string or a boolean");
-        };
-        literals.sort_by_cached_key(|(case, literal)| (case.blocks.clone(), format!("{literal:?}")));
-        for (case, literal) in literals {
-            let literal = self.constant(literal, &[]);
-            let matches =
-                self.for_each_kind(subject.clone(), &mut |this, subject| match (&subject, &literal) {
-                    (Val::Math(Math::Float(_)), Val::Math(Math::Int(_)))
-                    | (Val::Math(Math::Int(_)), Val::Math(Math::Float(_))) => Ok(Val::truth(Truth::FALSE)),
-                    (Val::Math(Math::Whole(_)), Val::Math(Math::Float(_))) => {
-                        decline("it switches on a number that may be an integer or a float")
-                    }
-                    _ => this.equal(&subject, &literal).map(Val::truth),
-                })?;
-            let matches = self.condition(matches)?;
-            tests.extend(case.blocks.iter().map(|&index| (matches, index)));
-        }
-        for range in &cases.ranges {
-            let Some(x) = self.math(&subject)?.and_then(|math| math.as_number()) else {
-                return decline("it switches on ranges with something that is not a number");
-            };
-            tests.push(match range {
-                RangeCase::ExclusiveInt(range, index) => {
-                    (!x.less(range.start as f64) & x.less(range.end as f64) & !x.is_nan(), *index)
-                }
-                RangeCase::InclusiveInt(range, index) => {
-                    (!x.less(*range.start() as f64) & x.at_most(*range.end() as f64), *index)
-                }
-            });
-        }
-        self.first_case(&tests, cases)
-    }
-
-    fn first_case(&mut self, tests: &[(Truth, usize)], cases: &SwitchCasesCollection) -> Flow<Val> {
-        let Some((&(matches, index), rest)) = tests.split_first() else {
-            return cases.def_case.map_or(Ok(Val::Unit), |index| self.expr(&cases.expressions[index].rhs));
-        };
-        let case = &cases.expressions[index];
-        let guarded = self.branch(matches, &mut |this, matches| {
-            if matches { this.expr(&case.lhs) } else { Ok(Val::truth(Truth::FALSE)) }
-        })?;
-        let is_chosen = self.condition(guarded)?;
-        self.nested(|this| {
-            this.branch(is_chosen, &mut |this, is_chosen| {
-                if is_chosen { this.expr(&case.rhs) } else { this.first_case(rest, cases) }
-            })
+            this.loop_body(flow, do_while).map(|()| true)
         })
     }
 }

@@ -67,13 +67,17 @@ impl Lowerer<'_> {
             }
             // The interpreter refuses what overflows or divides by 0.
             ("+" | "-" | "*" | "%", _) if are_whole => {
-                let result = self.checked(|checks| builtins::operate(name, &maths, checks))?;
+                let result =
+                    self.checked(name, &maths, |args, checks| builtins::operate(name, args, checks))?;
                 let size = self.numeric(&result)?.number()?.abs();
                 self.fault_if(!size.less(1e15));
                 Some(result)
             }
-            ("min", &[x, y]) => Some(like(x.at_most(y).select(x, y)).into()),
-            ("max", &[x, y]) => Some(like(y.at_most(x).select(x, y)).into()),
+            ("min" | "max", &[x, y]) => {
+                let result = like(if name == "min" { x.at_most(y) } else { y.at_most(x) }.select(x, y));
+                self.maybe_floats.follow(name, &maths, &result);
+                Some(result.into())
+            }
             ("sign", &[x]) => {
                 self.fault_if(x.is_nan());
                 None

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rhai::{Dynamic, Identifier, ImmutableString};
 
+use super::integers::MaybeFloats;
 use super::watch::{Path, Shape};
 use crate::kernel::{Scalar, Truth};
 use crate::script::builtins::{Math, Matrix};
@@ -49,6 +50,9 @@ pub(super) struct Variable {
     pub slot: usize,
     /// It belongs to the script around the closure, so writing it is a side effect.
     pub is_outside: bool,
+    pub is_const: bool,
+    /// The paths on which a closure has captured it. Rhai then keeps it in a shared cell.
+    pub captured_on: Truth,
 }
 
 /// What a parameter is bound to.
@@ -153,7 +157,7 @@ impl Val {
 }
 
 /// The value that is each of `cases` under its condition. Exactly one of them holds.
-pub(super) fn join(cases: &[(Truth, &Val)]) -> Val {
+pub(super) fn join(cases: &[(Truth, &Val)], maybe_floats: &mut MaybeFloats) -> Val {
     let Some(&(_, last)) = cases.last() else { return Val::Unit };
     if cases.iter().all(|(_, value)| value.is_same(last)) {
         return last.clone();
@@ -161,7 +165,7 @@ pub(super) fn join(cases: &[(Truth, &Val)]) -> Val {
     let mut kinds: Vec<(Vec<Truth>, Val)> = Vec::new();
     let mut add = |condition: Truth, value: &Val| {
         for (conditions, kind) in &mut kinds {
-            if let Some(both) = select(condition, value, kind) {
+            if let Some(both) = select(condition, value, kind, maybe_floats) {
                 *kind = both;
                 return conditions.push(condition);
             }
@@ -183,11 +187,18 @@ pub(super) fn join(cases: &[(Truth, &Val)]) -> Val {
 }
 
 /// `None` if the two are of different kinds.
-fn select(condition: Truth, yes: &Val, no: &Val) -> Option<Val> {
-    let either = |yes, no| join(&[(condition, yes), (!condition, no)]);
+fn select(condition: Truth, yes: &Val, no: &Val, maybe_floats: &mut MaybeFloats) -> Option<Val> {
+    let mut either = |yes, no| join(&[(condition, yes), (!condition, no)], maybe_floats);
     match (yes, no) {
         _ if yes.is_same(no) => Some(yes.clone()),
-        (Val::Math(yes), Val::Math(no)) => select_math(condition, yes, no).map(Val::Math),
+        (Val::Math(yes), Val::Math(no)) => {
+            let both = select_math(condition, yes, no)?;
+            if [yes, no].into_iter().any(|side| matches!(side, Math::Float(_)) || maybe_floats.contains(side))
+            {
+                maybe_floats.add(&both);
+            }
+            Some(Val::Math(both))
+        }
         (Val::Array(yes), Val::Array(no)) if yes.len() == no.len() => {
             Some(Val::array(yes.iter().zip(no.iter()).map(|(yes, no)| either(yes, no))))
         }

@@ -17,7 +17,7 @@ use crate::script::convert;
 use crate::script::curves::ScriptCurve;
 use crate::script::handles::{self, Note, WorldHandle};
 use crate::script::running::Home;
-use crate::world::{Body, Thing, Value, Vec3, Watch, World};
+use crate::world::{Body, PathKey, Store, Thing, Value, Vec3, Watch, World};
 
 pub(super) type WorldReader = Box<dyn Fn(&World) -> Result<Value> + Send>;
 
@@ -26,19 +26,15 @@ pub(super) enum Root {
     /// A module's variable, or a `global::` constant.
     Value(Dynamic),
     World(WorldReader),
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Key {
-    /// Into an array, or into the captures of a closure.
-    Index(usize),
-    Name(Identifier),
+    /// It may be large, so only the parts that are used are read.
+    Store(Store),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Path {
     root: usize,
-    keys: Vec<Key>,
+    /// An index also leads into the captures of a closure.
+    keys: Vec<PathKey>,
 }
 
 impl Path {
@@ -46,7 +42,7 @@ impl Path {
         Self { root, keys: Vec::new() }
     }
 
-    pub fn then(&self, key: Key) -> Self {
+    pub fn then(&self, key: PathKey) -> Self {
         Self { root: self.root, keys: [&self.keys[..], &[key]].concat() }
     }
 }
@@ -85,7 +81,10 @@ pub(super) enum Seen {
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Shape {
+    Int,
+    /// An integer in some items, and a float in others.
     Number,
+    Float,
     Bool,
     Vector,
     Array(usize, Arc<Shape>),
@@ -96,10 +95,30 @@ impl Shape {
     /// How many numbers it takes.
     pub fn size(&self) -> usize {
         match self {
-            Self::Number | Self::Bool => 1,
+            Self::Int | Self::Number | Self::Float | Self::Bool => 1,
             Self::Vector => 3,
             Self::Array(len, item) => len * item.size(),
             Self::Map(entries) => entries.iter().map(|entry| entry.1.size()).sum(),
+        }
+    }
+
+    /// The shape that fits both, if they differ only in their kinds of number.
+    fn merged(self, other: &Self) -> Option<Self> {
+        match (&self, other) {
+            _ if self == *other => Some(self),
+            (Self::Int | Self::Number | Self::Float, Self::Int | Self::Number | Self::Float) => {
+                Some(Self::Number)
+            }
+            (Self::Array(len, item), Self::Array(other_len, other)) if len == other_len => {
+                Some(Self::Array(*len, Self::clone(item).merged(other)?.into()))
+            }
+            (Self::Map(entries), Self::Map(others)) if entries.len() == others.len() => {
+                let merge = |((key, entry), other): (&(Identifier, Self), &(Identifier, Self))| {
+                    Some((key.clone(), entry.clone().merged(&other.1).filter(|_| *key == other.0)?))
+                };
+                entries.iter().zip(others.iter()).map(merge).collect::<Option<_>>().map(Self::Map)
+            }
+            _ => None,
         }
     }
 }
@@ -176,25 +195,43 @@ impl Observer {
         self.resolved[root].get_or_insert_with(|| match &self.roots[root] {
             Root::Capture(index) => self.closure.capture(*index),
             Root::Value(value) => value.clone(),
+            Root::Store(_) => Dynamic::UNIT,
             Root::World(read) => read(world)
                 .map_or(Dynamic::from(Unreadable), |value| convert::to_dynamic(value, &Home::vacant(world))),
         });
     }
 
     /// Applies `read` to the value at `path`, and says whether the script can change that value.
-    fn visit<T>(&self, path: &Path, read: impl FnOnce(Found) -> T) -> (T, bool) {
+    fn visit<T>(&self, path: &Path, world: &World, read: impl FnOnce(Found) -> T) -> (T, bool) {
         let mut is_variable = match self.roots[path.root] {
             Root::Capture(index) => self.closure.addresses[index] != 0,
             Root::Value(_) => false,
             Root::World(_) => true,
+            Root::Store(store) => {
+                let copy = world
+                    .node(store, &path.keys)
+                    .map(|it| convert::to_dynamic(it.to_value(), &Home::vacant(world)));
+                return (read(copy.as_ref().map_err(|_| Seen::Missing)), true);
+            }
         };
         (follow(self.resolved[path.root].as_ref(), &path.keys, &mut is_variable, read), is_variable)
+    }
+
+    /// Appends the floats of the value at `path` to `numbers`, and says whether the script can change it.
+    fn look_at(&self, path: &Path, as_table: bool, world: &World, numbers: &mut Vec<f64>) -> (Seen, bool) {
+        if let (&Root::Store(store), false) = (&self.roots[path.root], as_table)
+            && let Ok(node) = world.node(store, &path.keys)
+            && let Some(seen) = node.array_len().map(Seen::Array).or(node.map_len().map(Seen::Map))
+        {
+            return (seen, true);
+        }
+        self.visit(path, world, |found| look(found, as_table, world, numbers))
     }
 
     pub fn observe(&mut self, path: &Path, as_table: bool, world: &World) -> Sighting {
         self.resolve(path.root, world);
         let (start, mut values) = (self.values.len(), std::mem::take(&mut self.values));
-        let (seen, is_variable) = self.visit(path, |found| look(found, as_table, world, &mut values));
+        let (seen, is_variable) = self.look_at(path, as_table, world, &mut values);
         self.values = values;
         if is_variable {
             self.observations.push(Observation { path: path.clone(), seen: seen.clone(), start });
@@ -203,8 +240,8 @@ impl Observer {
     }
 
     /// The keys of the map at `path`. Observing its length and each key guards them.
-    pub fn keys(&self, path: &Path) -> Vec<Identifier> {
-        self.visit(path, |found| {
+    pub fn keys(&self, path: &Path, world: &World) -> Vec<Identifier> {
+        self.visit(path, world, |found| {
             found
                 .ok()
                 .and_then(|map| Some(map.read_lock::<Map>()?.keys().cloned().collect()))
@@ -217,9 +254,7 @@ impl Observer {
         let (mut numbers, mut has_changed) = (Vec::new(), false);
         for Observation { path, seen, start } in &self.observations {
             numbers.clear();
-            if self.visit(path, |found| look(found, matches!(seen, Seen::Table(_)), world, &mut numbers)).0
-                != *seen
-            {
+            if self.look_at(path, matches!(seen, Seen::Table(_)), world, &mut numbers).0 != *seen {
                 return None;
             }
             for (slot, &number) in values[*start..].iter_mut().zip(&numbers) {
@@ -239,7 +274,7 @@ impl Watch for Observer {
             .closure
             .runtime
             .pause()
-            .filter(|_| !self.roots.iter().any(|root| matches!(root, Root::World(_))));
+            .filter(|_| !self.roots.iter().any(|root| matches!(root, Root::World(_) | Root::Store(_))));
         if std::mem::replace(&mut self.read_in, pause) == pause && pause.is_some() {
             return Some(false);
         }
@@ -264,7 +299,7 @@ type Found<'a> = Result<&'a Dynamic, Seen>;
 
 fn follow<T>(
     value: Option<&Dynamic>,
-    keys: &[Key],
+    keys: &[PathKey],
     is_variable: &mut bool,
     read: impl FnOnce(Found) -> T,
 ) -> T {
@@ -285,13 +320,13 @@ fn follow<T>(
         value.read_lock::<FnPtr>(),
     ) {
         (None, ..) => read(Ok(value)),
-        (Some((Key::Index(index), rest)), Some(items), ..) => {
+        (Some((PathKey::Index(index), rest)), Some(items), ..) => {
             follow(items.get(*index), rest, is_variable, read)
         }
-        (Some((Key::Name(name), rest)), _, Some(entries), _) => {
-            follow(entries.get(name), rest, is_variable, read)
+        (Some((PathKey::Name(name), rest)), _, Some(entries), _) => {
+            follow(entries.get(&**name), rest, is_variable, read)
         }
-        (Some((Key::Index(index), rest)), .., Some(pointer)) => {
+        (Some((PathKey::Index(index), rest)), .., Some(pointer)) => {
             follow(pointer.curry().get(*index), rest, is_variable, read)
         }
         _ => read(Err(Seen::Missing)),
@@ -359,7 +394,7 @@ fn look_at_plain(value: &Dynamic) -> Seen {
 fn flatten(value: &Dynamic, numbers: &mut Vec<f64>, depth: usize) -> Option<Shape> {
     if let Some(x) = convert::as_number(value) {
         numbers.push(x);
-        Some(Shape::Number)
+        Some(if value.is_float() { Shape::Float } else { Shape::Int })
     } else if let Ok(truth) = value.as_bool() {
         numbers.push(f64::from(truth));
         Some(Shape::Bool)
@@ -369,10 +404,9 @@ fn flatten(value: &Dynamic, numbers: &mut Vec<f64>, depth: usize) -> Option<Shap
     } else if let Some(items) = value.read_lock::<Array>() {
         let depth = depth.checked_sub(1)?;
         let first = flatten(items.first()?, numbers, depth)?;
-        items[1..]
-            .iter()
-            .all(|item| flatten(item, numbers, depth).as_ref() == Some(&first))
-            .then(|| Shape::Array(items.len(), first.into()))
+        let item =
+            items[1..].iter().try_fold(first, |shape, item| shape.merged(&flatten(item, numbers, depth)?))?;
+        Some(Shape::Array(items.len(), item.into()))
     } else {
         let (entries, depth) = (value.read_lock::<Map>()?, depth.checked_sub(1)?);
         entries

@@ -13,7 +13,7 @@ use crate::script::bindings::{
     RIGID_PROPERTIES, SPRING_PROPERTIES, WORLD_PROPERTIES,
 };
 use crate::script::builtins::{Math, Matrix};
-use crate::world::{Body, BodyId, Input, PlaneId, Settings, Thing, Total, Value, World};
+use crate::world::{Body, BodyId, Input, PlaneId, Settings, Store, Thing, Total, Value, World};
 
 /// How a value in a body's `data` is laid out as numbers.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +22,8 @@ enum Kind {
     Float,
     Bool,
     Vector,
-    Numbers(usize),
+    /// So many, and whether all are floats.
+    Numbers(usize, bool),
     Text,
     Other,
 }
@@ -35,7 +36,7 @@ impl Kind {
             Value::Bool(_) => Self::Bool,
             Value::Vector(_) => Self::Vector,
             Value::Array(items) if items.len() <= 64 && items.iter().all(|item| item.as_f64().is_some()) => {
-                Self::Numbers(items.len())
+                Self::Numbers(items.len(), items.iter().all(|item| matches!(item, Value::Float(_))))
             }
             Value::Text(_) => Self::Text,
             _ => Self::Other,
@@ -193,7 +194,10 @@ impl Lowerer<'_> {
                 None => self.fault_if(condition),
             }
         }
-        Ok(join(&cases.iter().map(|(condition, value)| (*condition, value)).collect::<Vec<_>>()))
+        Ok(join(
+            &cases.iter().map(|(condition, value)| (*condition, value)).collect::<Vec<_>>(),
+            &mut self.maybe_floats,
+        ))
     }
 
     fn datum_of_kind(&mut self, subject: usize, key: &ImmutableString, kind: Kind) -> Flow<Val> {
@@ -208,7 +212,12 @@ impl Lowerer<'_> {
             Kind::Float => Val::float(part(0)),
             Kind::Bool => Val::truth(part(0).equals(1.0)),
             Kind::Vector => Val::Math(Math::Vector(std::array::from_fn(part))),
-            Kind::Numbers(len) => Val::array((0..len).map(|at| Val::Math(Math::Whole(part(at))))),
+            Kind::Numbers(len, true) => Val::array((0..len).map(|at| Val::float(part(at)))),
+            Kind::Numbers(len, false) => {
+                let items = Math::Array((0..len).map(|at| Math::Whole(part(at))).collect());
+                self.maybe_floats.add(&items);
+                items.into()
+            }
             Kind::Text => Val::Label(subject, Some(key.clone())),
             Kind::Other => {
                 return decline(format!(
@@ -253,10 +262,11 @@ impl Lowerer<'_> {
 
     /// Something of the world that only an edit changes. It is watched as a captured variable is.
     pub(super) fn steady(&mut self, name: String, read: WorldReader) -> Flow<Val> {
-        let root = *self
-            .named_roots
-            .entry(name.clone())
-            .or_insert_with(|| self.observer.add_root(Root::World(read)));
+        self.watched(name, Root::World(read))
+    }
+
+    fn watched(&mut self, name: String, root: Root) -> Flow<Val> {
+        let root = *self.named_roots.entry(name.clone()).or_insert_with(|| self.observer.add_root(root));
         self.import_if_any(Path::of(root))
             .map_or_else(|| decline(format!("it reads {name}, which does not exist")), Ok)
     }
@@ -286,6 +296,8 @@ impl Lowerer<'_> {
         self.looks_at_bodies |= !is_setting && name != "time" && name != "data";
         match name.as_str() {
             "time" => Ok(Val::float(self.time())),
+            "data" => self.watched("the world's `data`".into(), Root::Store(Store::Data(None))),
+            "bodies" => self.watched("the world's `bodies`".into(), Root::Store(Store::Bodies)),
             "center_of_mass" => {
                 Ok(self.vector(name, |axis| Input::Total { total: Total::CenterOfMass, axis }))
             }
@@ -298,11 +310,14 @@ impl Lowerer<'_> {
             _ if WORLD_PROPERTIES.iter().any(|property| property.name == name) => {
                 self.steady_property("the world".into(), &[WORLD_PROPERTIES], (), name)
             }
-            _ => self.steady(
-                format!("the body `{name}`"),
-                Box::new(move |world| world.body(&owned).map(Value::from)),
-            ),
+            _ => self.named_body(name),
         }
+    }
+
+    pub(super) fn named_body(&mut self, name: &ImmutableString) -> Flow<Val> {
+        let owned = name.clone();
+        self.looks_at_bodies = true;
+        self.steady(format!("the body `{name}`"), Box::new(move |world| world.body(&owned).map(Value::from)))
     }
 
     pub(super) fn part_property(&mut self, thing: Thing, name: &str) -> Flow<Val> {
@@ -322,6 +337,9 @@ impl Lowerer<'_> {
                     return Ok(Val::float(self.time() - self.numeric(&born)?.number()?));
                 }
                 self.motion(&owner, name, |component| Input::Captured { body, component })
+            }
+            Thing::Body(id) if name == "data" => {
+                self.watched(format!("`data` of {owner}"), Root::Store(Store::Data(Some(id))))
             }
             Thing::Body(id) if name == "mass" => {
                 let holder = move |world: &World| {

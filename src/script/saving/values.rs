@@ -41,8 +41,8 @@ pub(super) fn assign(mut cell: Dynamic, value: Dynamic) {
 
 /// `file:line:column/parameters`, without the file's folder.
 pub(super) fn code_name(script: &Script, def: &ScriptFuncDef) -> String {
-    let (file, at) =
-        (if script.is_module { file_name(&script.source.name) } else { "" }, def.body.start_position());
+    let file = if script.is_module { file_name(&script.source.name) } else { "" };
+    let at = script.insertions.undo(def.body.start_position());
     format!("{file}:{}:{}/{}", at.line().unwrap_or(0), at.position().unwrap_or(0), def.params.join(","))
 }
 

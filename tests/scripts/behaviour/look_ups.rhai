@@ -38,3 +38,8 @@ assert(forces.all(|force| force.compiled == f.compiled));
 assert_close([third.force, w.bodies[4].force], [[1, 7, 6], [1, 9, 0]], 0);
 step = 0.5;
 assert_close(third.force, [1, 7, 1], 0);
+
+// A closure in a variable may read the array that it maps.
+let heights = [1, 4, 9];
+let rise = |x, i| x - heights[i - 1];
+assert(heights.map(rise) == [-8, 3, 5]);
