@@ -101,6 +101,7 @@ impl World {
 
 impl Dynamics<'_> {
     fn settle(&mut self, y: &mut [f64], is_edited: bool) -> Result<Settled> {
+        const MAX_ROUNDS: usize = 30;
         let (world, t, mut hits) = (self.world, self.world.time(), Vec::new());
         let is_together = world.content.contact.is_together(t);
         self.enter(Mode::default());
@@ -123,14 +124,23 @@ impl Dynamics<'_> {
             if matches!(world.method(), Method::Rapier) {
                 return Ok(Settled::Whole(hits));
             }
-            survey.keep_touching();
-            let impulses = self.impact(t, y, &mut survey, &Occasion::default())?;
-            // A blow counts as a force that lasts for dt.
-            if let Some(joint) = survey.overloaded(world, &impulses.sums, world.settings().dt) {
-                return Ok(Settled::Breaks(joint));
-            }
-            if world.hears_hits() {
-                survey.add_hits(world, t, &impulses, &mut hits);
+            for round in 1.. {
+                survey.keep_touching();
+                let impulses = self.impact(t, y, &mut survey, &Occasion::default())?;
+                // A blow counts as a force that lasts for dt.
+                if let Some(joint) = survey.overloaded(world, &impulses.sums, world.settings().dt) {
+                    return Ok(Settled::Breaks(joint));
+                }
+                if world.hears_hits() {
+                    survey.add_hits(world, t, &impulses, &mut hits);
+                }
+                // A path that follows a struck body passes the blow on.
+                let is_struck = impulses.sums.iter().any(|&impulse| impulse != 0.0);
+                if !(is_struck && self.workspace.forces.has_following_paths) || round == MAX_ROUNDS {
+                    break;
+                }
+                self.workspace.forces.prescribe(world, t, y)?;
+                survey = self.survey(t, y, 0.0, false)?;
             }
             if !is_together {
                 self.end_creeping(t, y, survey)?;

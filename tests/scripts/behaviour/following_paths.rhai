@@ -35,3 +35,14 @@ for kind in ["free", "on a rod", "animated", "variable", "turning"] {
     assert_close(carrier.acceleration, [2, 0, 0], 1e-5);
     if kind == "turning" { assert_close(rider.torque, [0, 0, 2], 1e-6); }
 }
+
+// When the leader bounces, what is tied to its follower turns back at that moment, and the work is counted.
+let w = new_world(#{ track_work: true });
+w.plane(#{ normal: [-1, 0], point: [0.1, 0], restitution: 1 });
+let leader = w.particle(#{ vel: [1, 0] });
+let tied = w.particle(#{ pos: [-2, 0], vel: [1, 0] });
+w.rod(tied, |t| leader.pos - [1, 0]);
+w.run(0.1 + 1e-6);
+assert_close([tied.vel.x, w.energy - w.work], [-1, 1], 1e-8);
+w.run(0.1 - 1e-6);
+assert_close([tied.pos.x, w.energy - w.work], [-2, 1], 1e-8);
