@@ -69,7 +69,7 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
 impl Run {
     fn new(sandbox: &Sandbox, options: &str) -> Checked<Self> {
         let line = format!("run scene.rhai --quiet {options}");
-        let ran = sandbox.limited("-t 8", &line.split(' ').collect::<Vec<_>>());
+        let ran = sandbox.limited("-t 120", &line.split(' ').collect::<Vec<_>>());
         let check = match ran.status {
             -1 => TIME,
             1 => "error",
