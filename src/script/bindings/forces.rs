@@ -71,7 +71,7 @@ pub(super) fn register(api: &mut Api) {
         "`|a, b| vector` is the force on `a`, the earlier of each pair, and `b` gets the opposite. `#{cutoff}` skips pairs that far apart or more.",
         |this, args| add_law(this, args, Role::PairForce),
     );
-    api.method("world.potential(targets?, closure)", "`|p| number` is an energy, of position, rotation and time. The engine derives its force and torque, and counts it in `energy`.", |this, args| {
+    api.method("world.potential(targets?, closure)", "`|p| number` is an energy, of position, rotation and time. The engine derives its force and torque on every body that it reads, and counts it in `energy`.", |this, args| {
         add_law(this, args, Role::Potential)
     });
     api.method(

@@ -18,9 +18,12 @@ pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
     Property::new("length", "The distance between its ends.", Itself, |w, id| {
         w.spring_length(id).map(Value::from)
     }),
-    Property::new("tension", "Its pull, damping included; negative when it pushes.", OwnVelocity, |w, id| {
-        w.spring_tension(id).map(Value::from)
-    }),
+    Property::new(
+        "tension",
+        "Its pull, with damping and without what `max_stretch` bears; negative when it pushes.",
+        OwnVelocity,
+        |w, id| w.spring_tension(id).map(Value::from),
+    ),
     Property::new("k", "Its constants, all writable.", Edits, |w, id| Ok(w.link(id)?.k.into())).writable(
         |w, id, k, _| {
             let k = convert::number("k", &k)?;
