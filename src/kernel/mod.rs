@@ -8,6 +8,7 @@ mod columns;
 mod derivative;
 mod external;
 mod graph;
+mod indicators;
 mod interval;
 #[cfg(feature = "jit")]
 mod jit;
@@ -27,6 +28,7 @@ pub(crate) use callable::Callable;
 pub(crate) use derivative::{Seed, sparse_tangents, tangents};
 pub(crate) use external::External;
 pub(crate) use graph::Graph;
+pub(crate) use indicators::{Usage, indicators};
 pub(crate) use interval::{Bounds, Cause, Enclosure};
 pub(crate) use op::{Binary, Unary, hash};
 pub(crate) use program::Output;

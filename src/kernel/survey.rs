@@ -6,7 +6,7 @@ use super::graph::{Entry, Graph};
 use super::op::{Binary, Node, Op, Unary};
 use super::scalar::{Scalar, Truth, entry};
 
-fn nodes_of(outputs: &[Scalar]) -> Vec<Node> {
+pub(super) fn nodes_of(outputs: &[Scalar]) -> Vec<Node> {
     let roots: Vec<Node> = outputs.iter().map(|output| output.node()).collect();
     Graph::recording(|graph| graph.reachable(roots))
 }
@@ -29,12 +29,14 @@ fn shrinking_lengths(nodes: &[Node], variable: Scalar) -> Vec<Truth> {
         .collect()
 }
 
-/// A number that stays the same for as long as every branch does, those that a function of `variable` hides included.
-/// `None` if there is no branch.
-pub(crate) fn branches(outputs: &[Scalar], variable: Scalar) -> Option<Scalar> {
+fn flag(truth: Truth) -> Scalar {
+    truth.select(1.0, 0.0)
+}
+
+/// If a node is a branch: a number that stays the same for as long as that does.
+pub(super) fn branch_outcome(node: Node) -> Option<Scalar> {
     use Unary::{Abs, Acos, Asin, Ceil, Floor, Round, Tan, Trunc};
-    let flag = |truth: Truth| truth.select(1.0, 0.0);
-    let outcome = |node: Node| match entry(node) {
+    match entry(node) {
         Entry::Op(Op::Binary(Binary::Less | Binary::LessOrEqual, ..)) => Some(flag(Truth::Node(node))),
         Entry::Op(Op::Unary(Abs, x) | Op::Binary(Binary::Atan2, x, _)) => Some(flag(Scalar::of(x).less(0.0))),
         Entry::Op(Op::Unary(Floor | Ceil | Trunc | Round, _)) => Some(Scalar::Node(node)),
@@ -43,10 +45,19 @@ pub(crate) fn branches(outputs: &[Scalar], variable: Scalar) -> Option<Scalar> {
         Entry::Op(Op::Unary(Tan, x)) => Some((Scalar::of(x) / std::f64::consts::PI).unary(Round)),
         Entry::Op(Op::Call { callee: index, args }) => callee(index).branch(args.map(Scalar::of)),
         _ => None,
-    };
+    }
+}
+
+/// A number that stays the same for as long as every branch does, those that a function of `variable` hides included.
+/// `None` if there is no branch.
+pub(crate) fn branches(outputs: &[Scalar], variable: Scalar) -> Option<Scalar> {
     let nodes = nodes_of(outputs);
     let lengths = shrinking_lengths(&nodes, variable).into_iter().map(flag);
-    nodes.into_iter().filter_map(outcome).chain(lengths).reduce(|all, one| all.binary(Binary::Hash, one))
+    nodes
+        .into_iter()
+        .filter_map(branch_outcome)
+        .chain(lengths)
+        .reduce(|all, one| all.binary(Binary::Hash, one))
 }
 
 /// The highest degree of the outputs, if they are polynomials in the input `variable`.

@@ -1,6 +1,6 @@
 //! What solvers need of a user's function.
 
-use super::central_jacobian;
+use super::{Features, Variable, central_jacobian};
 use crate::error::{Error, Result};
 use crate::kernel::{Bounds, Scalar, Series};
 use crate::source::Location;
@@ -36,6 +36,11 @@ pub(crate) trait VectorFunction {
 
     /// A copy that stays as it is now, and can't fail.
     fn frozen(&self) -> Option<Box<dyn VectorFunction + Send>> {
+        None
+    }
+
+    /// Those of its formula, if it has one. `variables` are what the given numbers and then those of x stand for.
+    fn features(&mut self, _variables: &[Variable]) -> Option<Features> {
         None
     }
 

@@ -11,11 +11,14 @@ use super::running;
 use crate::curve::Expression;
 use crate::error::Result;
 use crate::kernel::{Bounds, Callable, Graph, Scalar, Series, Template, Truth, sparse_tangents};
-use crate::numerics::{VectorFunction, largest};
+use crate::numerics::{Features, Variable, VectorFunction, largest};
 use crate::source::Location;
 use crate::text;
 use crate::threads::locked;
-use crate::world::{Formula, Function, Stage, Trace, World};
+use crate::world::{Formula, Function, Input, Role, Signature, Stage, Trace, World};
+
+/// In this role a formula is only bounded and never run, so an integral within it may stand for its bounds.
+pub(super) static ENCLOSURE: Signature = Signature { name: "function to bound", parameters: &[] };
 
 pub(super) struct Routine {
     closure: Closure,
@@ -271,6 +274,22 @@ impl VectorFunction for Routine {
 
     fn location(&self) -> Option<Location> {
         self.closure.location()
+    }
+
+    fn features(&mut self, variables: &[Variable]) -> Option<Features> {
+        let enclose = |world: &World| {
+            let mut trace = lower::trace(&self.closure, Role::Routine(&ENCLOSURE), &self.shapes, world, &[]);
+            read_world(&mut trace, world);
+            trace
+        };
+        let mut enclosing = self.trace.formula.is_err().then(|| with_world(enclose));
+        let Trace { formula, values, .. } = enclosing.as_mut().unwrap_or(&mut self.trace);
+        let Formula { graph, value, inputs, .. } = formula.as_mut().ok()?;
+        let variable = |(slot, input): &(usize, Input)| match *input {
+            Input::Number(index) => Some((*slot, variables.get(index).copied().unwrap_or(Variable::Inner))),
+            _ => None,
+        };
+        Some(Features::new(graph, value, values, &inputs.iter().filter_map(variable).collect::<Vec<_>>()))
     }
 
     fn is_exact(&self) -> bool {

@@ -6,6 +6,7 @@ use super::approach::Approach;
 use super::panel::{Estimate, Sample, measure};
 use super::{Integrand, goal, not_finite};
 use crate::error::{Error, Result};
+use crate::numerics::Partition;
 use crate::text;
 
 const MOST_SPLITS: usize = 200_000;
@@ -51,17 +52,42 @@ struct Work<'a, 'b> {
     count: usize,
 }
 
-pub(super) fn integrate(f: &mut Integrand, mut breaks: Vec<f64>, tolerance: Option<f64>) -> Result<f64> {
+/// With a partition, no feature lies hidden between its cuts. Without one, only more samples can tell.
+pub(super) fn integrate(
+    f: &mut Integrand,
+    mut breaks: Vec<f64>,
+    partition: Option<&Partition>,
+    tolerance: Option<f64>,
+) -> Result<f64> {
     const MOST_FOUND: usize = 100;
     const MOST_PARTS: u32 = 1 << 14;
     /// It takes about this many to find both sides of a pulse.
     const MANY_SPLITS: usize = 50;
+    let mut known = Vec::new();
+    if let Some(partition) = partition {
+        let declared = std::mem::take(&mut breaks);
+        let is_apart = |&x: &f64| {
+            let next = declared.partition_point(|&other| other < x - 16.0 * f64::EPSILON * x.abs());
+            declared.get(next).is_none_or(|&other| other > x + 16.0 * f64::EPSILON * x.abs())
+        };
+        breaks =
+            with_values(f, &partition.jumps)?.into_iter().filter(is_apart).chain(declared.clone()).collect();
+        breaks.sort_by(f64::total_cmp);
+        known = with_values(f, &partition.cuts)?;
+    }
     let (mut cutting, most) = (Cutting { parts: 4, is_fine: false }, breaks.len() + MOST_FOUND);
     let mut earlier: Option<Estimate> = None;
     loop {
         let mut work = Work { f, open: BTreeMap::new(), closed: Vec::new(), count: 0 };
-        let laid = breaks.windows(2).try_for_each(|ends| work.lay([ends[0], ends[1]], cutting));
+        let laid = breaks.windows(2).try_for_each(|ends| work.lay([ends[0], ends[1]], cutting, &known));
         match laid.and_then(|()| work.refine(tolerance)) {
+            Ok((total, _)) if let Some(partition) = partition => {
+                let allowed = tolerance.unwrap_or(PASSABLE * total.gross);
+                return match partition.unsearched.filter(|unsearched| unsearched.0 > allowed) {
+                    Some((_, x)) => Err(too_many_features(x)),
+                    None => Ok(total.value),
+                };
+            }
             // A narrow peak may lie between all the samples.
             Ok((total, _)) if total.gross == 0.0 && !cutting.is_fine => {
                 cutting = Cutting { parts: cutting.parts.max(1024), is_fine: true }
@@ -86,6 +112,24 @@ pub(super) fn integrate(f: &mut Integrand, mut breaks: Vec<f64>, tolerance: Opti
     }
 }
 
+/// Those of the places beside which the integrand has values. Far out a formula may have overflowed.
+fn with_values(f: &mut Integrand, places: &[f64]) -> Result<Vec<f64>> {
+    let mut kept = Vec::new();
+    for &x in places {
+        let hair = if x == 0.0 { 1e-30 } else { 1e-13 * x.abs() };
+        kept.extend((f.peek(x - hair)?.is_finite() && f.peek(x + hair)?.is_finite()).then_some(x));
+    }
+    Ok(kept)
+}
+
+fn too_many_features(x: f64) -> Error {
+    Error::diverged(format!(
+        "the integrand has too many jumps or peaks to resolve, as near x = {}",
+        text::short(x)
+    ))
+    .with_help("integrate over a shorter range, such as one period, or give a looser `tol`")
+}
+
 fn unsettled(x: f64) -> Error {
     let place = if x.is_finite() { format!("near x = {}", text::short(x)) } else { format!("towards {x}") };
     Error::diverged(format!("the integral did not converge {place}")).with_help(
@@ -105,16 +149,18 @@ fn first_cuts([a, b]: [f64; 2], Cutting { parts, is_fine }: Cutting) -> Vec<f64>
     let all = even.chain(around.filter(|_| is_wide)).chain([0.0]);
     let mut cuts: Vec<f64> = all.filter(|&x| a + clearance(a) < x && x < b - clearance(b)).collect();
     cuts.extend([2.0 * a, 2.0 * b].into_iter().filter(|&x| a < x && x < b && (b - a).is_infinite()));
-    cuts.sort_by(f64::total_cmp);
-    cuts.dedup();
     cuts
 }
 
 impl Work<'_, '_> {
-    /// Covers the range between two breaks.
-    fn lay(&mut self, ends: [f64; 2], cutting: Cutting) -> Result<(), Halt> {
-        let cuts = first_cuts(ends, cutting).into_iter();
-        let mut samples = cuts.map(|x| Ok((x, self.f.peek(x)?))).collect::<Result<Vec<Sample>>>()?;
+    /// Covers the range between two breaks, and cuts it at the `known` places too.
+    fn lay(&mut self, ends: [f64; 2], cutting: Cutting, known: &[f64]) -> Result<(), Halt> {
+        let mut cuts = first_cuts(ends, cutting);
+        cuts.extend(known[known.partition_point(|&x| x <= ends[0])..].iter().take_while(|&&x| x < ends[1]));
+        cuts.sort_by(f64::total_cmp);
+        cuts.dedup();
+        let mut samples =
+            cuts.into_iter().map(|x| Ok((x, self.f.peek(x)?))).collect::<Result<Vec<Sample>>>()?;
         for end in ends {
             samples.reverse();
             self.lay_end(&mut samples, end, ends[0] + (ends[1] - end))?;

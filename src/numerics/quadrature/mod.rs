@@ -4,7 +4,7 @@ mod adaptive;
 mod approach;
 mod panel;
 
-use super::{Context, gauss_rule};
+use super::{Context, Features, Goal, MAX_REACH, Partition, Sampling, gauss_rule, largest};
 use crate::check::{all_finite, positive};
 use crate::error::{Error, Result};
 use crate::text;
@@ -92,26 +92,62 @@ impl Quadrature {
 
     /// Integrates `f`.
     pub fn of(&self, mut f: impl FnMut(f64) -> Result<f64>) -> Result<f64> {
-        self.within(&mut f, &())
+        self.within(&mut f, None, &())
+    }
+
+    /// Finds what samples could miss of a formula, whose only axis is x.
+    pub(crate) fn search(&self, features: &mut Features) -> Result<Partition> {
+        let [a, b] = self.ends;
+        let reach = MAX_REACH.max(largest(self.ends.into_iter().filter(|end| end.is_finite())));
+        let region = [[a.min(b).max(-reach), a.max(b).min(reach)]];
+        let tolerance = self.tolerance.map_or(0.0, |tolerance| 1e-3 * tolerance);
+        features.partition(
+            &region,
+            0,
+            Goal { sampling: Sampling::Adaptive, tolerance, max_work: 200_000_000 },
+        )
+    }
+
+    /// Whether it promises an accuracy, which a rule with a given `n` does not.
+    pub(crate) fn has_goal(&self) -> bool {
+        self.n.is_none()
     }
 
     pub(crate) fn within(
         &self,
         function: &mut dyn FnMut(f64) -> Result<f64>,
+        partition: Option<&Partition>,
         context: &dyn Context,
     ) -> Result<f64> {
         let rule = text::choose("method", self.method.as_deref().unwrap_or("adaptive"), &METHODS)?;
         let (cuts, f) = (self.cuts(rule)?, &mut Integrand { function, context });
         let value = match (rule, self.n) {
             _ if cuts.len() == 1 => return Ok(0.0),
-            (None, _) => adaptive::integrate(f, cuts, self.tolerance)?,
+            (None, _) => adaptive::integrate(f, cuts, partition, self.tolerance)?,
             (Some(rule), Some(n)) => rule.sum(f, &cuts, n)?[0],
-            (Some(rule), None) => rule.refine(f, &cuts, self.tolerance)?,
+            (Some(rule), None) => {
+                let value = rule.refine(f, &cuts, self.tolerance)?;
+                match partition.filter(|it| !(it.cuts.is_empty() && it.jumps.is_empty())) {
+                    Some(partition) => self.confirm(value, f, cuts, partition)?,
+                    None => value,
+                }
+            }
         };
         if !value.is_finite() {
             return Err(Error::diverged("the integral is too large for a float"));
         }
         Ok(if self.ends[0] < self.ends[1] { value } else { 0.0 - value })
+    }
+
+    /// A rule may settle on a value before its nodes have met a narrow feature.
+    fn confirm(&self, value: f64, f: &mut Integrand, cuts: Vec<f64>, partition: &Partition) -> Result<f64> {
+        let gross = Rule::Midpoint.sum(f, &cuts, 100)?[1];
+        let expected = adaptive::integrate(f, cuts, Some(partition), self.tolerance)?;
+        if (value - expected).abs() <= 10.0 * goal(self.tolerance, expected, gross) {
+            return Ok(value);
+        }
+        Err(Error::diverged("this rule's nodes miss a jump or a narrow peak of the integrand")
+            .with_help("use \"adaptive\""))
     }
 
     /// The ends and the points, ascending, once all options are checked.

@@ -4,7 +4,7 @@ use rhai::Dynamic;
 
 use super::{answer, bounds, size};
 use crate::error::{Error, Result};
-use crate::numerics::{Answer, Given, Quadrature, Search, SearchOptions};
+use crate::numerics::{Answer, Given, Quadrature, Search, SearchOptions, Variable};
 use crate::script::api::{Api, Args};
 use crate::script::builtins::Form;
 use crate::script::closure::Closure;
@@ -140,9 +140,12 @@ fn integrate(args: &mut Args) -> Result<Dynamic> {
     };
     let (Given { mut function, rows }, form) =
         given(Closure::lent(args, "f", f, &INTEGRAND)?, &Form::Number, Some(&[inside]))?;
+    let features = quadrature.has_goal().then(|| function.features(&[Variable::Axis(0)])).flatten();
+    let partition = features.map(|mut features| quadrature.search(&mut features)).transpose()?;
     let mut values = vec![0.0; rows];
     let part = |row: usize| {
-        quadrature.within(&mut |x| function.evaluate(&[], &[x], &mut values).map(|()| values[row]), &*host)
+        let mut f = |x| function.evaluate(&[], &[x], &mut values).map(|()| values[row]);
+        quadrature.within(&mut f, partition.as_ref(), &*host)
     };
     Ok(form.to_dynamic(&(0..rows).map(part).collect::<Result<Vec<_>>>()?))
 }
