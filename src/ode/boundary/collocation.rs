@@ -8,12 +8,14 @@ use std::sync::LazyLock;
 
 use super::{Boundary, no_convergence};
 use crate::error::{Error, Result};
-use crate::numerics::{Lu, Newton, Problem, is_finite, largest};
+use crate::kernel::Enclosure;
+use crate::numerics::{Goal, Lu, Newton, Problem, Sampling, Variable, is_finite, largest};
 use crate::ode::interpolant::Interpolant;
 use crate::ode::vectors::accumulate;
 use crate::ode::{Cost, Solution, Span, Stats};
 use crate::text;
 
+const MAX_UNKNOWNS: usize = 400_000;
 const STAGES: usize = 4;
 static NODES: [f64; STAGES + 1] = [
     0.0,
@@ -101,6 +103,7 @@ struct Equations<'a, 'b> {
     problem: &'a mut Boundary<'b>,
     mesh: Vec<f64>,
     len: usize,
+    units: &'a [f64],
     lu: Lu<f64>,
     cost: Cost,
 }
@@ -126,8 +129,8 @@ impl Equations<'_, '_> {
                 weigh(states, of_value, 1.0, &mut state);
                 weigh(states, of_slope, 0.0, &mut slope);
                 self.problem.function.evaluate(&[span.at(*theta)], &state, &mut wanted)?;
-                let errors =
-                    (0..self.len).map(|i| (slope[i] - span.h * wanted[i]) / 20.0 / (1.0 + state[i].abs()));
+                let errors = (0..self.len)
+                    .map(|i| (slope[i] - span.h * wanted[i]) / 20.0 / (self.units[i] + state[i].abs()));
                 error = largest(errors.chain([error]));
             }
             self.cost.evaluations += places.len() as u64;
@@ -138,6 +141,44 @@ impl Equations<'_, '_> {
             })
         };
         curve.intervals().map(count).collect()
+    }
+
+    /// Splits the intervals too along which y may pass a narrow feature of f, between the samples.
+    fn split_at_features(&mut self, curve: &Curve, pieces: &mut [usize]) {
+        /// Beyond this, the bounds are most likely too wide to tell.
+        const MAX_INTERVALS: usize = 10_000;
+        let (len, tolerance, [a, b]) = (self.len, self.problem.tolerance, self.problem.span);
+        let Some((bounds, values)) = self
+            .problem
+            .function
+            .bounds()
+            .filter(|it| it.0.may_hide_features() && pieces.len() < MAX_INTERVALS)
+        else {
+            return;
+        };
+        let mut end = vec![0.0; len];
+        for ((span, states), pieces) in curve.intervals().zip(pieces) {
+            weigh(states, &EQUATIONS[STAGES], 1.0, &mut end);
+            let path = |i: usize| {
+                let off_chord =
+                    |node: usize| states[node * len + i] - states[i] - NODES[node] * (end[i] - states[i]);
+                Enclosure::curve([states[i], end[i]], 1.5 * largest((1..=STAGES).map(off_chord)))
+            };
+            let input = |slot: usize| match slot {
+                // An end may lie on a jump.
+                0 => Enclosure::line([1e-6, 1.0 - 1e-6].map(|theta| span.at(theta))),
+                _ if slot <= len => path(slot - 1),
+                _ => Enclosure::constant(values[slot]),
+            };
+            let may_hide = |(i, slope): (usize, &Enclosure)| {
+                let allowed = tolerance * (self.units[i] + states[i].abs());
+                slope.cause.is_hidden()
+                    && (allowed..f64::INFINITY).contains(&(slope.roughness * span.h.abs()))
+            };
+            if span.h.abs() > 1e-9 * a.abs().max(b.abs()) && bounds.run(input).enumerate().any(may_hide) {
+                *pieces = 4;
+            }
+        }
     }
 }
 
@@ -198,28 +239,58 @@ impl Problem for Equations<'_, '_> {
     }
 
     fn tolerate(&self, magnitudes: &mut [f64]) {
-        let sizes: Vec<f64> =
-            (0..self.len).map(|i| largest(magnitudes.iter().skip(i).step_by(self.len).copied())).collect();
+        let sizes: Vec<f64> = (0..self.len)
+            .map(|i| self.units[i] + largest(magnitudes.iter().skip(i).step_by(self.len).copied()))
+            .collect();
         let share = (1e-3 * self.problem.tolerance).clamp(1e-15, 1e-9);
-        magnitudes
-            .iter_mut()
-            .zip(sizes.iter().cycle())
-            .for_each(|(allowed, size)| *allowed = share * (1.0 + size));
+        magnitudes.iter_mut().zip(sizes.iter().cycle()).for_each(|(allowed, size)| *allowed = share * size);
     }
 }
 
 const CURE: &str = "give a closer guess, such as the solution of an easier problem, or raise `tol`";
 
-/// From the guess, on ever finer even meshes.
+/// The places, between the ends, at which f jumps or has a narrow feature whatever y is.
+fn features(equations: &mut Equations) -> Result<Vec<f64>> {
+    let ([a, b], unknowns) = (equations.problem.span, vec![Variable::Unknown; equations.len]);
+    let Some(mut features) =
+        equations.problem.function.features(&[&[Variable::Axis(0)], &unknowns[..]].concat())
+    else {
+        return Ok(Vec::new());
+    };
+    let goal = Goal { sampling: Sampling::Adaptive, tolerance: 0.0, max_work: 100_000_000 };
+    let partition = features.partition(&[[a.min(b), a.max(b)]], 0, goal)?;
+    let places = [partition.jumps, partition.cuts].concat();
+    if partition.unsearched.is_some() || 2 * places.len() * (STAGES + 1) * equations.len > MAX_UNKNOWNS {
+        return Err(Error::diverged("the equation of `solve_bvp` has too many jumps or peaks for a mesh")
+            .with_help("replace what varies so finely by its mean"));
+    }
+    Ok(places)
+}
+
+/// So many even intervals, and the features too. A feature takes the place of an even cut that is near it.
+fn first_mesh([a, b]: [f64; 2], count: u32, features: &[f64]) -> Vec<f64> {
+    let mut cuts: Vec<_> =
+        (1..count).map(|cut| Some(a + (b - a) * (f64::from(cut) / f64::from(count)))).collect();
+    for place in features.iter().map(|feature| (feature - a) / (b - a) * f64::from(count)) {
+        let nearest = (place.round() as usize).checked_sub(1).and_then(|cut| cuts.get_mut(cut));
+        nearest.and_then(|cut| cut.take_if(|_| (place - place.round()).abs() < 0.25));
+    }
+    let mut mesh: Vec<f64> = cuts.into_iter().flatten().chain(features.iter().copied()).collect();
+    mesh.sort_by(|first, second| if a < b { first.total_cmp(second) } else { second.total_cmp(first) });
+    let is_same = |first: f64, second: f64| (first - second).abs() <= 1e-12 * first.abs();
+    mesh.retain(|&cut| !is_same(cut, a) && !is_same(cut, b));
+    mesh.dedup_by(|first, second| is_same(*first, *second));
+    [&[a], &mesh[..], &[b]].concat()
+}
+
+/// From the guess, on ever finer meshes.
 fn first_solution(equations: &mut Equations) -> Result<Curve> {
-    let [a, b] = equations.problem.span;
+    let features = features(equations)?;
     for count in if equations.problem.function.may_hide_pulse() { &[192, 768][..] } else { &[12, 96, 768] }
         .iter()
         .copied()
     {
-        let mesh = (0..=count)
-            .map(|cut| Span { start: a, end: b, h: b - a }.at(f64::from(cut) / f64::from(count)))
-            .collect();
+        let mesh = first_mesh(equations.problem.span, count, &features);
         let mut curve = Curve::sample(mesh, |time| equations.problem.guess_at(time))?;
         if equations.solve(&mut curve)? {
             return Ok(curve);
@@ -234,20 +305,20 @@ fn first_solution(equations: &mut Equations) -> Result<Curve> {
     Err(no_convergence("Newton's method found no solution near the guess", CURE))
 }
 
-pub(super) fn solve(problem: &mut Boundary) -> Result<Solution> {
-    const MOST_UNKNOWNS: usize = 400_000;
-    let (len, tolerance) = (problem.guess_at(problem.span[0])?.len(), problem.tolerance);
+pub(super) fn solve(problem: &mut Boundary, units: &[f64]) -> Result<Solution> {
+    let (len, tolerance) = (units.len(), problem.tolerance);
     let mut equations =
-        Equations { problem, mesh: Vec::new(), len, lu: Lu::default(), cost: Cost::default() };
+        Equations { problem, mesh: Vec::new(), len, units, lu: Lu::default(), cost: Cost::default() };
     let (mut curve, mut disagreements) = (first_solution(&mut equations)?, 0);
     for _ in 0..100 {
         let mut pieces = equations.pieces(&curve)?;
+        equations.split_at_features(&curve, &mut pieces);
         let is_check = pieces.iter().all(|&count| count == 1);
         pieces.iter_mut().for_each(|count| *count += usize::from(is_check));
         let is_too_fine = spans(&curve.mesh).any(|span| span.h.abs() < 1e3 * f64::EPSILON * span.start.abs());
         if is_too_fine
             || disagreements > 5
-            || pieces.iter().sum::<usize>() * (STAGES + 1) * len > MOST_UNKNOWNS
+            || pieces.iter().sum::<usize>() * (STAGES + 1) * len > MAX_UNKNOWNS
         {
             break;
         }
@@ -259,8 +330,8 @@ pub(super) fn solve(problem: &mut Boundary) -> Result<Solution> {
                 CURE,
             ));
         }
-        let change =
-            largest(curve.values.iter().zip(before).map(|(now, then)| (now - then) / (1.0 + now.abs())));
+        let pairs = curve.values.iter().zip(before).zip(units.iter().cycle());
+        let change = largest(pairs.map(|((now, then), unit)| (now - then) / (unit + now.abs())));
         // Halving leaves a 32nd of the error.
         if is_check && change <= 8.0 * tolerance {
             let mut solution = curve.solution();

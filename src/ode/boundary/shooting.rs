@@ -10,6 +10,7 @@ const CURE: &str = "give a closer guess, or use \"collocation\"";
 
 struct Shots<'a, 'b> {
     problem: &'a mut Boundary<'b>,
+    units: &'a [f64],
     lu: Lu<f64>,
     cost: Cost,
 }
@@ -18,9 +19,10 @@ impl Shots<'_, '_> {
     /// `share` is the integrator's part of the tolerance.
     fn shoot(&mut self, start: &[f64], share: f64, misses: &mut [f64]) -> Result<Solution> {
         let Boundary { function, conditions, span, tolerance, context, .. } = &mut *self.problem;
-        let allowed = Some((share * *tolerance).min(1e-8));
+        let (allowed, unit) =
+            ((share * *tolerance).min(1e-8), self.units.iter().copied().fold(1.0, f64::min));
         let options = Options {
-            limits: Limits { rtol: allowed, atol: allowed, ..Limits::default() },
+            limits: Limits { rtol: Some(allowed), atol: Some(allowed * unit), ..Limits::default() },
             ..Options::default()
         };
         let solution = initial::solve(*function, &mut [], options, *context, start, *span)?;
@@ -47,15 +49,14 @@ impl Problem for Shots<'_, '_> {
     }
 
     fn tolerate(&self, magnitudes: &mut [f64]) {
-        magnitudes
-            .iter_mut()
-            .for_each(|size| *size = (1e-4 * self.problem.tolerance).max(1e-15) * (1.0 + *size));
+        let share = (1e-4 * self.problem.tolerance).max(1e-15);
+        magnitudes.iter_mut().zip(self.units).for_each(|(size, unit)| *size = share * (unit + *size));
     }
 }
 
-pub(super) fn solve(problem: &mut Boundary) -> Result<Solution> {
+pub(super) fn solve(problem: &mut Boundary, units: &[f64]) -> Result<Solution> {
     let (mut start, tolerance) = (problem.guess_at(problem.span[0])?, problem.tolerance);
-    let mut shots = Shots { problem, lu: Lu::default(), cost: Cost::default() };
+    let mut shots = Shots { problem, units, lu: Lu::default(), cost: Cost::default() };
     let mut misses = start.clone();
     let solved = Newton::default().solve(&mut shots, &mut start, 60).map_err(|error| match error.kind() {
         crate::ErrorKind::Diverged => {
@@ -72,7 +73,9 @@ pub(super) fn solve(problem: &mut Boundary) -> Result<Solution> {
     shots.lu.solve(&mut misses);
     let corrected: Vec<f64> = start.iter().zip(&misses).map(|(y, miss)| (y - miss).next_up()).collect();
     let again = shots.shoot(&corrected, 1e-4, &mut misses)?;
-    let gap = |a: &[f64], b: &[f64]| largest(a.iter().zip(b).map(|(a, b)| (a - b) / (1.0 + b.abs())));
+    let gap = |a: &[f64], b: &[f64]| {
+        largest(a.iter().zip(b).zip(units).map(|((a, b), unit)| (a - b) / (unit + b.abs())))
+    };
     let doubt = largest([
         gap(&corrected, &start),
         gap(rough.last(), solution.last()),
