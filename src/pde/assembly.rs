@@ -2,8 +2,12 @@
 //!
 //! Elements are bilinear, with Gauss's 2 × 2 rule. Differences are the five-point scheme in its conservative form:
 //! the flux along an edge takes D at the edge's middle, and each node has its own share of the mass.
+//! Where those samples would miss a feature of the data, both take means instead.
 
+use super::averaging::{Averager, Moment};
 use super::grid::{Grid, Node};
+use super::layers::Layers;
+use super::mesh::Mesh;
 use super::problem::{Equation, Method, Problem};
 use crate::error::Result;
 
@@ -40,9 +44,12 @@ struct Station {
 pub(super) struct Assembler<'a> {
     problem: &'a Problem,
     corners: Vec<Node>,
-    /// The rules for K, and for M and f.
-    fluxes: Vec<Station>,
-    masses: Vec<Station>,
+    /// The middles of the edges, for the differences' K.
+    edges: Vec<Station>,
+    /// The corners, for their M.
+    vertices: Vec<Station>,
+    /// The elements' rule.
+    gauss: Vec<Station>,
 }
 
 impl<'a> Assembler<'a> {
@@ -70,16 +77,15 @@ impl<'a> Assembler<'a> {
             across.iter().flat_map(|&x| up.iter().map(move |&y| [x, y])).map(station).collect::<Vec<_>>()
         };
         let (gauss, ends) = ([-1.0, 1.0].map(|side| 0.5 + side / 12f64.sqrt()), [0.0, 1.0]);
-        let (fluxes, masses) = if problem.method == Method::Elements {
-            (rule(&gauss, &gauss, [true; 2]), rule(&gauss, &gauss, [true; 2]))
-        } else {
-            let upward = if is_line { Vec::new() } else { rule(&ends, &[0.5], [false, true]) };
-            (
-                rule(&[0.5], &ends, [true, false]).into_iter().chain(upward).collect(),
-                rule(&ends, &ends, [false; 2]),
-            )
-        };
-        Self { problem, corners, fluxes, masses }
+        let upward = if is_line { Vec::new() } else { rule(&ends, &[0.5], [false, true]) };
+        let edges = rule(&[0.5], &ends, [true, false]).into_iter().chain(upward).collect();
+        let [vertices, gauss] = [ends, gauss].map(|places| rule(&places, &places, [true; 2]));
+        Self { problem, corners, edges, vertices, gauss }
+    }
+
+    /// The method's rule for M.
+    fn masses(&self) -> &[Station] {
+        if self.problem.method == Method::Elements { &self.gauss } else { &self.vertices }
     }
 
     /// Visits each station of each cell, with its place and the indices of the cell's corners.
@@ -111,67 +117,102 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    fn matrix(
+    /// Adds to a matrix, in the cells that `includes` picks by the indices of their corners.
+    fn add(
         &self,
-        rule: &[Station],
-        density: impl Fn([f64; 2]) -> Result<f64>,
+        matrix: &mut Stencils,
+        (rule, includes): (&[Station], impl Fn(&[usize]) -> bool),
+        mut density: impl FnMut(&Station, [f64; 2], &[usize]) -> Result<f64>,
         product: impl Fn(&Station, usize, usize) -> f64,
-    ) -> Result<Stencils> {
-        let mut stencils = vec![[0.0; 9]; self.problem.grid.len()];
+    ) -> Result<()> {
         self.visit(rule, |station, place, indices| {
-            let weight = station.weight * density(place)?;
+            if !includes(indices) {
+                return Ok(());
+            }
+            let weight = station.weight * density(station, place, indices)?;
             for (a, from) in self.corners.iter().enumerate() {
                 for (b, to) in self.corners.iter().enumerate() {
-                    stencils[indices[a]][CENTRE + 3 * to[0] + to[1] - 3 * from[0] - from[1]] +=
+                    matrix.0[indices[a]][CENTRE + 3 * to[0] + to[1] - 3 * from[0] - from[1]] +=
                         weight * product(station, a, b);
                 }
             }
             Ok(())
-        })?;
-        Ok(Stencils(stencils))
+        })
     }
 
-    /// K = ∫ D ∇φ·∇φ
-    pub fn stiffness(&self) -> Result<Stencils> {
+    /// K = ∫ D ∇φ·∇φ, and whether D has layers. Near those, elements take the edges' conductances too.
+    pub fn stiffness(&self) -> Result<(Stencils, bool)> {
+        let (problem, mut matrix) = (self.problem, Stencils(vec![[0.0; 9]; self.problem.grid.len()]));
         let product = |it: &Station, a: usize, b: usize| {
             it.slopes[a][0] * it.slopes[b][0] + it.slopes[a][1] * it.slopes[b][1]
         };
-        self.matrix(&self.fluxes, |place| self.problem.conductance(place), product)
+        let layers = (problem.equation != Equation::Wave).then(|| Layers::new(problem)).transpose()?;
+        let layers = layers.filter(|layers| !layers.cells.is_empty());
+        let reach = layers.as_ref().map_or_else(Vec::new, Layers::reach);
+        let rule = if problem.method == Method::Elements { &self.gauss } else { &self.edges };
+        let is_plain = |indices: &[usize]| reach.get(indices[0]) != Some(&true);
+        self.add(&mut matrix, (rule, is_plain), |_, place, _| problem.conductance(place), product)?;
+        if let Some(mut layers) = layers {
+            let of_edge =
+                |it: &Station, place, _: &[usize]| layers.conductance(place, usize::from(it.place[0] != 0.5));
+            self.add(&mut matrix, (&self.edges, |indices: &[usize]| !is_plain(indices)), of_edge, product)?;
+        }
+        Ok((matrix, !reach.is_empty()))
     }
 
-    /// M = ∫ m φ φ
-    pub fn mass(&self) -> Result<Stencils> {
-        self.matrix(&self.masses, |place| self.problem.capacity(place), |it, a, b| it.hats[a] * it.hats[b])
-    }
-
-    /// ∫ density φ, for each node. The density is not asked for where it counts for no unknown.
-    pub fn weigh(&self, density: impl Fn([f64; 2]) -> Result<f64>) -> Result<Vec<f64>> {
-        let (grid, mut sums) = (&self.problem.grid, vec![0.0; self.problem.grid.len()]);
-        self.visit(&self.masses, |station, place, indices| {
-            let is_fixed = |at: usize| {
-                (0..2).any(|end| place[at] == grid.0[at].range[end] && grid.0[at].is_fixed()[end])
+    /// M = ∫ m φ φ, and whether m has layers. Near those, each node has its own share, by the mean of m.
+    pub fn mass(&self) -> Result<(Stencils, bool)> {
+        let (problem, grid) = (self.problem, &self.problem.grid);
+        let mut matrix = Stencils(vec![[0.0; 9]; grid.len()]);
+        let features = problem.coefficient_features().filter(|_| problem.equation == Equation::Wave);
+        let moments =
+            Averager::new(Mesh::of(grid), features, 0.0).local_moments(0.0, |it| problem.capacity(it))?;
+        let mean = |index| {
+            moments.binary_search_by_key(&index, |moment| moment.index).ok().map(|at| moments[at].mean())
+        };
+        let is_lumped = |indices: &[usize]| indices.iter().all(|&index| mean(index).is_some());
+        let product = |it: &Station, a: usize, b: usize| it.hats[a] * it.hats[b];
+        let plain = (self.masses(), |indices: &[usize]| !is_lumped(indices));
+        self.add(&mut matrix, plain, |_, place, _| problem.capacity(place), product)?;
+        if !moments.is_empty() {
+            let at_corner = |it: &Station, _, indices: &[usize]| {
+                Ok(indices.iter().zip(&it.hats).filter_map(|(&index, hat)| Some(hat * mean(index)?)).sum())
             };
-            if !is_fixed(0) && !is_fixed(1) {
+            self.add(&mut matrix, (&self.vertices, is_lumped), at_corner, product)?;
+        }
+        Ok((matrix, !moments.is_empty()))
+    }
+
+    /// ∫ density φ for each node, but for those whose moments are known. The density is not asked for where it counts
+    /// for no unknown.
+    pub fn weigh(&self, density: impl Fn([f64; 2]) -> Result<f64>, known: &[Moment]) -> Result<Vec<f64>> {
+        let (grid, mut sums) = (&self.problem.grid, vec![0.0; self.problem.grid.len()]);
+        if self.problem.method == Method::Elements {
+            self.visit(&self.gauss, |station, place, indices| {
                 let weight = station.weight * density(place)?;
                 indices.iter().zip(&station.hats).for_each(|(&index, hat)| sums[index] += weight * hat);
+                Ok(())
+            })?;
+        } else {
+            let mut known = known.iter().map(|moment| moment.index).peekable();
+            for i in grid.0[0].free() {
+                self.problem.context.check_interrupt()?;
+                for (node, index) in grid.0[1].free().map(|j| ([i, j], grid.index([i, j]))) {
+                    while known.next_if(|&other| other < index).is_some() {}
+                    if known.peek() != Some(&index) {
+                        sums[index] = grid.area(node) * density(grid.place(node))?;
+                    }
+                }
             }
-            Ok(())
-        })?;
-        Ok(sums)
-    }
-
-    /// f = ∫ m s φ
-    pub fn load(&self, time: f64) -> Result<Vec<f64>> {
-        match self.problem.source.constant {
-            Some(0.0) => Ok(vec![0.0; self.problem.grid.len()]),
-            _ => self.weigh(|place| Ok(self.problem.capacity(place)? * self.problem.supply(place, time)?)),
         }
+        known.iter().for_each(|moment| sums[moment.index] = moment.integral);
+        Ok(sums)
     }
 
     /// A bound on the eigenvalues of M⁻¹ K for elements: that of the stiffest cell by itself.
     pub fn stiffest_element(&self) -> Result<f64> {
         let mut most = 0.0f64;
-        self.visit(&self.masses, |_, place, _| {
+        self.visit(&self.gauss, |_, place, _| {
             most = most.max(self.problem.coefficient.positive_at(place)?);
             Ok(())
         })?;
@@ -181,61 +222,32 @@ impl<'a> Assembler<'a> {
     }
 }
 
-/// Numbers the unknown nodes.
-pub(super) struct Unknowns {
-    pub nodes: Vec<Node>,
-    /// By the index of a node; `GIVEN` for one that is not among them.
-    numbers: Vec<u32>,
-    /// The nodes on sides that give values, by index.
-    given: Vec<(usize, [f64; 2])>,
+/// f = ∫ m s φ for each node, at one time.
+pub(super) struct Load {
+    pub values: Vec<f64>,
+    time: f64,
+    averager: Averager,
 }
 
-const GIVEN: u32 = u32::MAX;
-
-impl Unknowns {
-    pub fn new(grid: &Grid) -> Self {
-        let (nodes, mut numbers) = (grid.unknowns(), vec![GIVEN; grid.len()]);
-        (0..).zip(&nodes).for_each(|(number, &node)| numbers[grid.index(node)] = number);
-        let given =
-            grid.nodes().filter(|&node| grid.twin(node) == node && numbers[grid.index(node)] == GIVEN);
-        Self { given: given.map(|node| (grid.index(node), grid.place(node))).collect(), nodes, numbers }
-    }
-
-    /// (row, column, value) of a matrix among them.
-    pub fn entries<'a>(
-        &'a self,
-        grid: &'a Grid,
-        matrix: &'a Stencils,
-    ) -> impl Iterator<Item = (u32, u32, f64)> + Clone + 'a {
-        let row = move |(row, &node)| {
-            matrix.row(grid, node).map(move |(index, weight)| (row, self.numbers[index], weight))
-        };
-        (0..).zip(&self.nodes).flat_map(row).filter(|entry| entry.1 != GIVEN)
-    }
-
-    /// Writes the values at all nodes that repeat no other.
-    pub fn spread(&self, grid: &Grid, u: &[f64], time: f64, all: &mut [f64]) -> Result<()> {
-        self.nodes.iter().zip(u).for_each(|(&node, &value)| all[grid.index(node)] = value);
-        for &(index, place) in &self.given {
-            all[index] = grid.given(place, time)?.unwrap_or(0.0);
+impl Load {
+    /// At time 0.
+    pub fn new(problem: &Problem) -> Result<Self> {
+        let averager = problem.averager_with_mass(&problem.source);
+        let mut load = Self { values: vec![0.0; problem.grid.len()], time: 0.0, averager };
+        if problem.source.constant != Some(0.0) {
+            load.assemble(problem, 0.0)?;
         }
+        Ok(load)
+    }
+
+    pub fn move_to(&mut self, problem: &Problem, time: f64) -> Result<()> {
+        if problem.source.varies_in_time && self.time != time { self.assemble(problem, time) } else { Ok(()) }
+    }
+
+    fn assemble(&mut self, problem: &Problem, time: f64) -> Result<()> {
+        let density = |place| Ok(problem.capacity(place)? * problem.supply(place, time)?);
+        let moments = self.averager.local_moments(time, density)?;
+        (self.values, self.time) = (Assembler::new(problem).weigh(density, &moments)?, time);
         Ok(())
-    }
-
-    /// The values at all nodes.
-    pub fn values(&self, grid: &Grid, u: &[f64], time: f64) -> Result<Vec<f64>> {
-        let mut all = vec![0.0; grid.len()];
-        self.spread(grid, u, time, &mut all)?;
-        Ok(grid.nodes().map(|node| all[grid.index(grid.twin(node))]).collect())
-    }
-
-    /// f − K u for each, from the values at all nodes. K's rows sum to 0, so it takes differences, which round less.
-    pub fn imbalance(&self, grid: &Grid, stiffness: &Stencils, load: &[f64], all: &[f64], out: &mut [f64]) {
-        for (&node, out) in self.nodes.iter().zip(out) {
-            let here = grid.index(node);
-            *out = stiffness
-                .row(grid, node)
-                .fold(load[here], |sum, (index, weight)| sum - weight * (all[index] - all[here]));
-        }
     }
 }

@@ -1,7 +1,10 @@
 //! Poisson's equation by differences or elements: K u = f, by a sparse Cholesky factor.
 
 use super::Problem;
-use super::assembly::{Assembler, Unknowns};
+use super::assembly::{Assembler, Load};
+use super::averaging::Averager;
+use super::mesh::Mesh;
+use super::unknowns::Unknowns;
 use crate::error::{Error, Result};
 use crate::numerics::{Cholesky, largest};
 use crate::text;
@@ -9,9 +12,9 @@ use crate::text;
 /// The values at all nodes. Where no side gives one, their mean is 0.
 pub(super) fn solve(problem: &Problem) -> Result<Vec<f64>> {
     let (grid, assembler) = (&problem.grid, Assembler::new(problem));
-    let (unknowns, mut stiffness, mut load) =
-        (Unknowns::new(grid), assembler.stiffness()?, assembler.load(0.0)?);
-    let areas = problem.is_floating().then(|| assembler.weigh(|_| Ok(1.0))).transpose()?;
+    let (mut unknowns, mut stiffness, mut load) =
+        (Unknowns::new(problem), assembler.stiffness()?.0, Load::new(problem)?.values);
+    let areas = problem.is_floating().then(|| assembler.weigh(|_| Ok(1.0), &[])).transpose()?;
     let whole = grid.0[0].length() * grid.0[1].length();
     if let Some(areas) = &areas {
         let mean = load.iter().sum::<f64>() / whole;
@@ -25,12 +28,12 @@ pub(super) fn solve(problem: &Problem) -> Result<Vec<f64>> {
     // On a fine grid the factor loses digits, which refinement wins back.
     for _ in (0..30).take_while(|_| is_factored) {
         problem.context.check_interrupt()?;
-        unknowns.spread(grid, &u, 0.0, &mut all)?;
+        unknowns.spread(grid, (&u, 1.0), 0.0, &mut all)?;
         unknowns.imbalance(grid, &stiffness, &load, &all, &mut change);
         factor.solve(&mut change, 0.0);
         u.iter_mut().zip(&change).for_each(|(u, change)| *u += change);
         if largest(change.iter().copied()) <= 1e-9 * largest(u.iter().chain(&all).copied()) {
-            let mut values = unknowns.values(grid, &u, 0.0)?;
+            let mut values = unknowns.values(grid, (&u, 1.0), 0.0)?;
             let mean = areas.iter().flatten().zip(&values).map(|(area, u)| area * u).sum::<f64>() / whole;
             values.iter_mut().for_each(|u| *u -= mean);
             return Ok(values);
@@ -52,8 +55,16 @@ pub(super) fn check_balance(problem: &Problem) -> Result<()> {
             },
         )
     };
-    let ([rough, _], [other, _], [net, gross]) = (integrals(1)?, integrals(2)?, integrals(3)?);
-    if net.abs() <= 1e-3 * gross + 3.0 * (net - rough).abs().max((net - other).abs()).min(0.1 * gross) {
+    let mut averager = Averager::new(Mesh::of(&problem.grid), problem.source.features(), 0.0);
+    let moments = averager.all_moments(|point| problem.source.at(point, 0.0))?;
+    let [net, gross, doubt] = if moments.is_empty() {
+        let ([rough, _], [other, _], [net, gross]) = (integrals(1)?, integrals(2)?, integrals(3)?);
+        [net, gross, (net - rough).abs().max((net - other).abs()).min(0.1 * gross)]
+    } else {
+        let parts = moments.iter().map(|moment| moment.integral);
+        [parts.clone().sum(), parts.map(f64::abs).sum(), 0.0]
+    };
+    if net.abs() <= 1e-3 * gross + 3.0 * doubt {
         return Ok(());
     }
     let net = text::rounded(net, 3);

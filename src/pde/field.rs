@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::lines::Lines;
 use super::marching::March;
 use super::problem::{Equation, Method, Problem};
+use super::reaction::Reaction;
 use super::series::Series;
+use super::species::Species;
 use super::spectral::Spectrum;
+use super::walks::Walks;
 use super::{balance, variational, walks};
 use crate::error::{Error, Result};
 use crate::numerics::is_finite;
@@ -20,6 +22,8 @@ use crate::threads::locked;
 pub struct Field {
     problem: Arc<Problem>,
     solver: Arc<Solver>,
+    /// Its place among the species that share the solver.
+    species: usize,
     time: f64,
     /// The values at the nodes as one column, or the coefficients of a series.
     state: Arc<Matrix>,
@@ -30,37 +34,55 @@ enum Solver {
     March(Box<Mutex<March>>),
     Spectrum(Box<Spectrum>),
     Series(Series),
-    /// With the diffusivity.
-    Walks(f64),
+    Walks(Walks),
 }
 
 fn column(values: Vec<f64>) -> Matrix {
     Matrix::from_vec(values.len(), 1, values)
 }
 
+fn march(problems: &[Arc<Problem>], reaction: Option<Reaction>) -> Result<Solver> {
+    Ok(Solver::March(Box::new(Mutex::new(March::new(Species::new(problems, reaction)?)?))))
+}
+
 impl Field {
-    pub(super) fn solve(problem: Problem) -> Result<Self> {
-        let (problem, nothing) = (Arc::new(problem), Matrix::zeros(0, 0));
+    /// One for each species. Without a reaction they have nothing to do with each other.
+    pub(super) fn solve(problems: Vec<Problem>, reaction: Option<Reaction>) -> Result<Vec<Self>> {
+        let problems: Vec<_> = problems.into_iter().map(Arc::new).collect();
+        if reaction.is_none() {
+            return problems.into_iter().map(Self::solve_alone).collect();
+        }
+        let (solver, state) = (Arc::new(march(&problems, reaction)?), Arc::new(Matrix::zeros(0, 0)));
+        let field = |(species, problem): (usize, Arc<Problem>)| {
+            let time = problem.duration;
+            Self { problem, solver: solver.clone(), species, time, state: state.clone() }.moved_to(time)
+        };
+        problems.into_iter().enumerate().map(field).collect()
+    }
+
+    fn solve_alone(problem: Arc<Problem>) -> Result<Self> {
+        let nothing = Matrix::zeros(0, 0);
         let is_steady = problem.equation == Equation::Poisson;
         if is_steady && problem.is_floating() {
             balance::check_balance(&problem)?;
         }
         let (solver, state) = match problem.method {
-            Method::Walks => (Solver::Walks(walks::check(&problem)?), nothing),
+            Method::Walks => (Solver::Walks(Walks::new(&problem)?), nothing),
             Method::Spectral => (Solver::Spectrum(Box::new(Spectrum::new(&problem)?)), nothing),
             Method::Variational => {
                 variational::solve(&problem).map(|(series, state)| (Solver::Series(series), state))?
             }
             _ if is_steady => (Solver::Balance, column(balance::solve(&problem)?)),
-            _ => (Solver::March(Box::new(Mutex::new(March::new(Lines::new(problem.clone())?)?))), nothing),
+            _ => (march(std::slice::from_ref(&problem), None)?, nothing),
         };
         let time = problem.duration;
-        Self { problem, solver: Arc::new(solver), time, state: Arc::new(state) }.moved_to(time)
+        Self { problem, solver: Arc::new(solver), species: 0, time, state: Arc::new(state) }.moved_to(time)
     }
 
     fn moved_to(&self, time: f64) -> Result<Self> {
+        crate::budget::reserve(self.problem.grid.len(), 32)?;
         let state = match &*self.solver {
-            Solver::March(march) => Arc::new(column(locked(march).values(time)?)),
+            Solver::March(march) => Arc::new(column(locked(march).values(time, self.species)?)),
             Solver::Spectrum(spectrum) => Arc::new(spectrum.coefficients(self.problem.equation, time)),
             _ => self.state.clone(),
         };
@@ -111,10 +133,8 @@ impl Field {
         };
         let series = match &*self.solver {
             Solver::Balance | Solver::March(_) => return Ok(grid.interpolate(self.state.as_slice(), point)),
-            &Solver::Walks(diffusivity) => {
-                return grid
-                    .given(point, 0.0)?
-                    .map_or_else(|| walks::estimate(&self.problem, diffusivity, point), Ok);
+            Solver::Walks(walks) => {
+                return grid.given(point, 0.0)?.map_or_else(|| walks.estimate(&self.problem, point), Ok);
             }
             Solver::Spectrum(spectrum) => &spectrum.series,
             Solver::Series(series) => series,
@@ -132,6 +152,7 @@ impl Field {
     /// Its values at the nodes: for each x, those along y.
     pub fn values(&self) -> Result<Vec<f64>> {
         let grid = &self.problem.grid;
+        crate::budget::reserve(grid.len(), 64)?;
         let [across, up] = grid.0.each_ref().map(|axis| axis.nodes());
         let sums = match &*self.solver {
             Solver::Balance | Solver::March(_) => return Ok(self.state.as_slice().into()),

@@ -11,13 +11,11 @@ fn spacing(problem: &Problem) -> f64 {
     problem.duration / (SAMPLES as f64 + 0.381_966)
 }
 
-/// The values in time of all data that vary, at a few places each.
-pub(super) fn histories(problem: &Problem) -> Result<Vec<Vec<f64>>> {
-    let (axes, mut histories) = (&problem.grid.0, Vec::new());
-    let sides = [(0, 0), (0, 1), (1, 0), (1, 1)]
-        .into_iter()
-        .filter_map(|(at, end)| Some((axes[at].value(end)?, Some((at, end)))));
-    for (quantity, side) in sides.chain([(&problem.source, None)]).filter(|it| it.0.varies_in_time) {
+/// The values in time of the data that it `picks`, at a few places each.
+pub(super) fn histories(problem: &Problem, picks: fn(&Quantity) -> bool) -> Result<Vec<Vec<f64>>> {
+    let mut histories = Vec::new();
+    let sides = problem.grid.sides().map(|(at, end, value)| (value, Some((at, end))));
+    for (quantity, side) in sides.chain([(&problem.source, None)]).filter(|it| picks(it.0)) {
         for point in watched(problem, quantity, side)? {
             problem.context.check_interrupt()?;
             let values = (0..=SAMPLES).map(|index| quantity.at(point, index as f64 * spacing(problem)));
@@ -42,14 +40,18 @@ pub(super) fn longest_step(problem: &Problem, histories: &[Vec<f64>], share: f64
             && problem.dt.is_none()
             && values.windows(2).filter(|pair| pair[0] != pair[1]).count() > SAMPLES / 4
         {
-            return Err(Error::invalid("a source or a side changes too fast for a step to be chosen")
-                .with_help("give a `dt` that follows it"));
+            return Err(too_fast());
         }
         while stride > 1 && miss(values, stride) > share {
             stride /= 2;
         }
     }
     Ok(spacing(problem) * stride as f64)
+}
+
+pub(super) fn too_fast() -> Error {
+    Error::invalid("a source or a side changes too fast for a step to be chosen")
+        .with_help("give a `dt` that follows it")
 }
 
 /// Of some scattered points, the one where it changes most, and the one where it does so most abruptly.

@@ -37,6 +37,12 @@ impl Axis {
         (0..=self.cells).map(|node| self.place(node as f64)).collect()
     }
 
+    /// The integral of a node's hat function.
+    pub fn width(&self, node: usize) -> f64 {
+        let is_end = self.cells > 0 && !self.is_periodic() && (node == 0 || node == self.cells);
+        self.spacing() * if is_end { 0.5 } else { 1.0 }
+    }
+
     pub fn value(&self, end: usize) -> Option<&Quantity> {
         if let Boundary::Value(value) = &self.ends[end] { Some(value) } else { None }
     }
@@ -109,6 +115,14 @@ impl Grid {
         (0..self.len()).map(move |index| [index / rows, index % rows])
     }
 
+    pub fn node(&self, index: usize) -> Node {
+        [index / (self.0[1].cells + 1), index % (self.0[1].cells + 1)]
+    }
+
+    pub fn area(&self, node: Node) -> f64 {
+        self.0[0].width(node[0]) * self.0[1].width(node[1])
+    }
+
     pub fn place(&self, node: Node) -> [f64; 2] {
         [0, 1].map(|axis| self.0[axis].place(node[axis] as f64))
     }
@@ -119,6 +133,11 @@ impl Grid {
 
     pub fn values(&self) -> impl Iterator<Item = &Quantity> {
         self.0.iter().flat_map(|axis| [axis.value(0), axis.value(1)]).flatten()
+    }
+
+    /// The sides that give values, each after the axis that it ends and at which end.
+    pub fn sides(&self) -> impl Iterator<Item = (usize, usize, &Quantity)> {
+        (0..4).filter_map(|side| Some((side / 2, side % 2, self.0[side / 2].value(side % 2)?)))
     }
 
     /// The value that the sides give a point, if it is on one that does. At a corner it is their mean.
@@ -142,13 +161,18 @@ impl Grid {
 
     /// Between the values at the nodes, by straight lines along each axis.
     pub fn interpolate(&self, values: &[f64], point: [f64; 2]) -> f64 {
+        self.corners(point).map(|(node, hat)| hat * values[self.index(node)]).sum()
+    }
+
+    /// The corners of the cell that holds a point, each with its hat function there.
+    pub fn corners(&self, point: [f64; 2]) -> impl Iterator<Item = (Node, f64)> + use<> {
         let [across, up] = [0, 1].map(|at| {
             let axis = &self.0[at];
             let cells = (point[at] - axis.range[0]) / axis.spacing();
             let first = (cells as usize).min(axis.cells.saturating_sub(1));
             [(first, 1.0 - (cells - first as f64)), (axis.cells.min(first + 1), cells - first as f64)]
         });
-        across.iter().flat_map(|&(i, a)| up.map(|(j, b)| a * b * values[self.index([i, j])])).sum()
+        across.into_iter().flat_map(move |(i, a)| up.map(|(j, b)| ([i, j], a * b)))
     }
 }
 

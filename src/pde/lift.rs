@@ -1,8 +1,9 @@
 //! A harmonic function that takes the sides' values, so that modes which vanish there can do the rest.
 
+use super::averaging::Averager;
 use super::grid::Grid;
 use super::profile::Profile;
-use super::series::Basis;
+use super::series::{Basis, mesh};
 use crate::error::Result;
 use crate::numerics::linear::Matrix;
 
@@ -26,17 +27,13 @@ impl Lift {
             lift.add(ends.map(|end| Profile::Decay { end, rate: 0.0 }), value.unwrap_or(0.0));
         }
         let corners = Self { profiles: lift.profiles.clone(), weights: lift.weights.clone() };
-        for (across, end) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
-            let (Some(value), along) = (axes[across].value(end), &bases[1 - across]) else { continue };
-            let rest = |&place: &f64| {
-                let mut point = [place; 2];
-                point[across] = axes[across].range[end];
+        for (across, end, value) in grid.sides() {
+            let along = &bases[1 - across];
+            let rest = |point: [f64; 2]| {
                 Ok(value.at(point, 0.0)? - corners.on(grid, [&[point[0]], &[point[1]]], [0, 0])[0])
             };
-            let rests = along.places().iter().map(rest).collect::<Result<Vec<_>>>()?;
-            for (&mode, &weight) in
-                along.modes().iter().zip(&along.analyse(&Matrix::from_vec(rests.len(), 1, rests)))
-            {
+            let side = Averager::new(mesh(grid, bases).side(across, end), value.features(), 0.0);
+            for (&mode, weight) in along.modes().iter().zip(expand_side(along, side, across, rest)?) {
                 let mut profiles = [Profile::Wave(mode); 2];
                 profiles[across] = Profile::Decay { end, rate: axes[1 - across].wavenumber(mode) };
                 lift.add(profiles, weight);
@@ -57,4 +54,24 @@ impl Lift {
         let [across, up] = [0, 1].map(|at| grid.0[at].table(&self.profiles[at], places[at], orders[at]));
         across.map_with_location(|_, term, value| value * self.weights[term]) * up.transpose()
     }
+}
+
+/// The coefficients of f along a side: from its means, where samples would miss something.
+fn expand_side(
+    along: &impl Basis,
+    mut side: Averager,
+    across: usize,
+    f: impl Fn([f64; 2]) -> Result<f64>,
+) -> Result<Vec<f64>> {
+    let (moments, mut samples) = (side.all_moments(&f)?, Matrix::zeros(along.places().len(), 1));
+    for (sample, &place) in samples.iter_mut().zip(along.places()).filter(|_| moments.is_empty()) {
+        let mut point = [place; 2];
+        point[across] = side.mesh.knots[across][0];
+        *sample = f(point)?;
+    }
+    for moment in &moments {
+        along.place_of(moment.index).inspect(|&(place, width)| samples[place] += moment.integral / width);
+    }
+    let damping = |&mode| if moments.is_empty() { 1.0 } else { along.damping(mode) };
+    Ok(along.analyse(&samples).iter().zip(along.modes()).map(|(part, mode)| part / damping(mode)).collect())
 }

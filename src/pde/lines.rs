@@ -1,34 +1,35 @@
-//! The method of lines: the values at the unknown nodes, as a system for the integrators.
+//! The method of lines for one species: the rates of its values at the unknown nodes.
 
 use std::sync::Arc;
 
-use super::assembly::{Assembler, CENTRE, Stencils, Unknowns};
+use super::assembly::{Assembler, CENTRE, Load, Stencils};
 use super::problem::{Equation, Method, Problem};
+use super::unknowns::Unknowns;
 use crate::error::{Error, Result};
 use crate::numerics::{Cholesky, largest};
-use crate::ode::{Entry, Jacobian, System};
-use crate::text;
 
 /// (row, column, value)
 type Entries = Vec<(u32, u32, f64)>;
 
 pub(super) struct Lines {
     pub problem: Arc<Problem>,
-    unknowns: Unknowns,
+    pub unknowns: Unknowns,
     stiffness: Stencils,
     /// Each unknown's own share of the mass.
-    weights: Vec<f64>,
+    pub weights: Vec<f64>,
     /// The elements' mass matrix, and its factor.
     mass: Option<(Entries, Cholesky)>,
-    /// With the time that it is for.
-    load: (f64, Vec<f64>),
-    all: Vec<f64>,
+    /// Whether the coefficient has features within a cell.
+    is_layered: bool,
+    load: Load,
+    /// u at all nodes, as of the last `prepare`.
+    pub values: Vec<f64>,
 }
 
 impl Lines {
     pub fn new(problem: Arc<Problem>) -> Result<Self> {
         let (grid, assembler) = (&problem.grid, Assembler::new(&problem));
-        let (unknowns, masses) = (Unknowns::new(grid), assembler.mass()?);
+        let (unknowns, (masses, has_rough_mass)) = (Unknowns::new(&problem), assembler.mass()?);
         let weights: Vec<f64> =
             unknowns.nodes.iter().map(|&node| masses.0[grid.index(node)].iter().sum()).collect();
         let mass = (problem.method == Method::Elements).then(|| {
@@ -45,125 +46,89 @@ impl Lines {
                 .then_some((entries, factor))
                 .ok_or_else(|| Error::invalid("`speed` varies too widely for elements"))
         });
-        let (stiffness, load, all) =
-            (assembler.stiffness()?, (0.0, assembler.load(0.0)?), vec![0.0; grid.len()]);
-        Ok(Self { unknowns, stiffness, weights, mass: mass.transpose()?, load, all, problem })
+        let (stiffness, has_rough_stiffness) = assembler.stiffness()?;
+        Ok(Self {
+            unknowns,
+            stiffness,
+            weights,
+            mass: mass.transpose()?,
+            is_layered: has_rough_mass || has_rough_stiffness,
+            load: Load::new(&problem)?,
+            values: vec![0.0; grid.len()],
+            problem,
+        })
     }
 
-    /// u, and then a wave's uₜ.
-    pub fn start(&self) -> Result<Vec<f64>> {
-        let Problem { initial, velocity, grid, equation, .. } = &*self.problem;
-        let parts = &[initial, velocity][..*equation as usize];
-        parts
-            .iter()
-            .flat_map(|part| self.unknowns.nodes.iter().map(|&node| part.at(grid.place(node), 0.0)))
-            .collect()
+    /// u at time 0, or with `order` 1 a wave's uₜ.
+    pub fn start(&self, order: usize) -> Result<Vec<f64>> {
+        let problem = &*self.problem;
+        let quantity = [&problem.initial, &problem.velocity][order];
+        let (value, mut start) = (|point| quantity.at(point, 0.0), vec![None; self.weights.len()]);
+        for moment in
+            problem.averager_with_mass(quantity).weighed_moments(0.0, value, |it| problem.capacity(it))?
+        {
+            self.unknowns.number(moment.index).inspect(|&number| start[number] = Some(moment.mean()));
+        }
+        let nodes = self.unknowns.nodes.iter().zip(start);
+        nodes.map(|(&node, mean)| mean.map_or_else(|| value(problem.grid.place(node)), Ok)).collect()
     }
 
-    pub fn values(&self, y: &[f64], time: f64) -> Result<Vec<f64>> {
-        self.unknowns.values(&self.problem.grid, y, time)
+    pub fn shares_mass(&self) -> bool {
+        self.mass.is_some()
+    }
+
+    pub fn stiffness_entries(&self) -> impl Iterator<Item = (u32, u32, f64)> {
+        self.unknowns.entries(&self.problem.grid, &self.stiffness)
+    }
+
+    pub fn mass_entries(&self) -> impl Iterator<Item = (u32, u32, f64)> {
+        let lumped = (0..).zip(&self.weights).map(|(row, &weight)| (row, row, weight));
+        self.mass.iter().flat_map(|mass| mass.0.iter().copied()).chain(lumped.filter(|_| self.mass.is_none()))
     }
 
     /// A bound on the eigenvalues of M⁻¹ K; for differences, Gershgorin's.
     pub fn stiffest(&self) -> Result<f64> {
-        let own = |(&node, weight)| 2.0 * self.stiffness.0[self.problem.grid.index(node)][CENTRE] / weight;
+        let grid = &self.problem.grid;
+        let own = |(&node, weight)| 2.0 * self.stiffness.0[grid.index(node)][CENTRE] / weight;
+        let lumped = largest(self.unknowns.nodes.iter().zip(&self.weights).map(own));
         match self.mass {
+            None => Ok(lumped),
+            // Along each axis, an element's mass is at least a quarter of its lumped one.
+            Some(_) if self.is_layered => Ok(lumped * 4f64.powi(grid.dimensions() as i32)),
             Some(_) => Assembler::new(&self.problem).stiffest_element(),
-            None => Ok(largest(self.unknowns.nodes.iter().zip(&self.weights).map(own))),
         }
     }
 
-    /// About how large u gets, given the times at which the data peak.
-    pub fn amplitude(&mut self, start: &[f64], peaks: Vec<f64>) -> Result<f64> {
-        let problem = self.problem.clone();
-        let cells = largest(problem.grid.0.iter().map(|axis| axis.cells as f64));
-        let lasting = problem
-            .duration
-            .min((cells * cells / self.stiffest()?).powf(1.0 / f64::from(problem.equation as u8)));
-        let (u, velocities) = start.split_at(self.weights.len());
-        let mut most = largest(velocities.iter().copied()) * lasting;
-        for time in (0..if problem.is_driven() { 32 } else { 1 })
-            .map(|k| problem.duration * (0.618_034 * f64::from(k)).fract())
-            .chain(peaks)
-        {
-            self.prepare(time, u)?;
-            let supply = largest(
-                self.unknowns
-                    .nodes
-                    .iter()
-                    .zip(&self.weights)
-                    .map(|(&node, weight)| self.load.1[problem.grid.index(node)] / weight),
-            );
-            most = most
-                .max(largest(self.all.iter().copied()))
-                .max(supply * lasting.powi(problem.equation as i32));
-        }
-        Ok(most)
+    /// The time in which the slowest mode changes, or the duration if that is less.
+    pub fn response_time(&self) -> Result<f64> {
+        let cells = largest(self.problem.grid.0.iter().map(|axis| axis.cells as f64));
+        let power = if self.problem.equation == Equation::Wave { 0.5 } else { 1.0 };
+        Ok(self.problem.duration.min((cells * cells / self.stiffest()?).powf(power)))
     }
 
-    fn prepare(&mut self, time: f64, u: &[f64]) -> Result<()> {
-        if self.problem.source.varies_in_time && self.load.0 != time {
-            self.load = (time, Assembler::new(&self.problem).load(time)?);
-        }
-        self.unknowns.spread(&self.problem.grid, u, time, &mut self.all)
-    }
-}
-
-impl System for Lines {
-    fn positions(&self) -> usize {
-        if self.problem.equation == Equation::Wave { self.weights.len() } else { 0 }
+    /// About how large the sides and the source make u, if they stay for a `span` as they are at this time.
+    pub fn forced_size(&mut self, time: f64, span: f64) -> Result<f64> {
+        self.prepare(time, (&vec![0.0; self.weights.len()], 1.0))?;
+        let loads =
+            self.unknowns.nodes.iter().map(|&node| self.load.values[self.problem.grid.index(node)].abs());
+        let supply = loads.sum::<f64>() / self.weights.iter().sum::<f64>();
+        Ok(largest(self.values.iter().copied()).max(supply * span.powi(self.problem.equation as i32)))
     }
 
-    fn acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        self.prepare(t, y)?;
-        self.unknowns.imbalance(&self.problem.grid, &self.stiffness, &self.load.1, &self.all, out);
+    /// Takes the unknowns with their unit.
+    pub fn prepare(&mut self, time: f64, u: (&[f64], f64)) -> Result<()> {
+        self.load.move_to(&self.problem, time)?;
+        self.unknowns.spread(&self.problem.grid, u, time, &mut self.values)
+    }
+
+    /// M⁻¹ (f − K u)
+    pub fn rates(&mut self, time: f64, u: (&[f64], f64), out: &mut [f64]) -> Result<()> {
+        self.prepare(time, u)?;
+        self.unknowns.imbalance(&self.problem.grid, &self.stiffness, &self.load.values, &self.values, out);
         match &mut self.mass {
             Some((_, factor)) => drop(factor.solve(out, 0.0)),
             None => out.iter_mut().zip(&self.weights).for_each(|(out, weight)| *out /= weight),
         }
         Ok(())
-    }
-
-    fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        let (rates, rest) = out.split_at_mut(self.positions());
-        rates.copy_from_slice(&y[y.len() - rates.len()..]);
-        self.acceleration(t, y, rest)
-    }
-
-    fn linearise(&mut self, _: f64, _: &[f64], out: &mut Jacobian) -> Result<()> {
-        let is_wave = self.positions() > 0;
-        out.entries.extend(self.unknowns.entries(&self.problem.grid, &self.stiffness).map(
-            |(row, column, k)| {
-                let slope = -k / self.weights[row as usize];
-                Entry {
-                    row,
-                    column,
-                    by_position: if is_wave { slope } else { 0.0 },
-                    by_value: if is_wave { 0.0 } else { slope },
-                }
-            },
-        ));
-        if let Some((mass, _)) = &self.mass {
-            out.inertia.extend(
-                mass.iter().map(|&(row, column, mass)| (row, column, mass / self.weights[row as usize])),
-            );
-            out.inertia.extend((0..self.weights.len() as u32).map(|row| (row, row, -1.0)));
-        }
-        out.weights.clone_from(&self.weights);
-        out.is_symmetric = true;
-        Ok(())
-    }
-
-    fn describe(&self, component: usize) -> String {
-        let place = self.problem.grid.place(self.unknowns.nodes[component % self.weights.len()]);
-        format!("u at {}", text::list(&place[..self.problem.grid.dimensions()]))
-    }
-
-    fn check_interrupt(&self) -> Result<()> {
-        self.problem.context.check_interrupt()
-    }
-
-    fn ignores_velocity(&self) -> bool {
-        self.positions() > 0
     }
 }

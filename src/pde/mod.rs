@@ -1,32 +1,43 @@
 //! The wave, diffusion and Poisson equations, on a line or a rectangle.
 //!
-//! All are m ∂ᵏu/∂tᵏ = ∇·(D ∇u) + m s, with k = 2, 1 or 0. A line is a rectangle whose y axis has one node.
+//! All are m ∂ᵏu/∂tᵏ = ∇·(D ∇u) + m (s + r(u)), with k = 2, 1 or 0. A line is a rectangle whose y axis has one node.
 
 mod assembly;
+mod averaging;
 mod balance;
 mod field;
 mod forcing;
 mod grid;
+mod layers;
 mod lift;
 mod lines;
 mod marching;
+mod memory;
+mod mesh;
+mod pacing;
 mod problem;
 mod profile;
 mod quantity;
+mod reaction;
+mod scale;
+mod schedule;
 mod series;
+mod species;
 mod spectral;
 #[cfg(test)]
 mod tests;
+mod unknowns;
 mod variational;
 mod walks;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use field::Field;
 pub(crate) use problem::{Equation, Problem};
 pub use quantity::Quantity;
+pub(crate) use reaction::Reaction;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::numerics::Context;
 use crate::ode::{Method, OwnSteppers};
 
@@ -80,6 +91,7 @@ pub struct Pde {
     /// The speed or the diffusivity.
     pub(crate) coefficient: Quantity,
     pub(crate) source: Quantity,
+    pub(crate) reaction: Option<Reaction>,
     pub(crate) initial: Option<Quantity>,
     pub(crate) velocity: Option<Quantity>,
     pub(crate) duration: f64,
@@ -106,6 +118,7 @@ impl Pde {
             boundary: Boundary::Value(0.0.into()),
             coefficient,
             source: 0.0.into(),
+            reaction: None,
             initial: None,
             velocity: None,
             duration,
@@ -139,6 +152,20 @@ impl Pde {
     /// Sets the source, in place of 0.
     pub fn source(self, source: impl Into<Quantity>) -> Self {
         Self { source: source.into(), ..self }
+    }
+
+    /// Adds a source that depends on the field: a function of u, and of `[x, y, t]`.
+    pub fn reaction(self, reaction: impl Fn(f64, [f64; 3]) -> f64 + Send + 'static) -> Self {
+        self.reaction_of_species(move |u, at, rates| rates[0] = reaction(u[0], at))
+    }
+
+    /// The same for [`Pde::solve_with`]: it is given each species' u, and writes each one's rate.
+    pub fn reaction_of_species(
+        self,
+        reaction: impl Fn(&[f64], [f64; 3], &mut [f64]) + Send + 'static,
+    ) -> Self {
+        let function = Arc::new(Mutex::new(reaction::Native(reaction)));
+        Self { reaction: Some(Reaction { function, features: None, varies_in_time: true }), ..self }
     }
 
     /// Sets u at time 0, in place of 0.
@@ -189,6 +216,31 @@ impl Pde {
 
     /// The field at the last time.
     pub fn solve(self) -> Result<Field> {
-        Field::solve(Problem::new(self)?)
+        Ok(self.solve_with([])?.remove(0))
+    }
+
+    /// The fields of several species: this one, and then the others. Those have their own coefficient, source, start
+    /// and sides, and take all else from this one.
+    ///
+    /// ```
+    /// use sprung::{Boundary, Pde};
+    ///
+    /// let closed = Pde::diffusion([[0.0, 1.0]], 1.0, 2.0).boundary(Boundary::Insulated);
+    /// let decay = closed.clone().initial(1.0).reaction_of_species(|u, _, rates| rates.copy_from_slice(&[-u[0], u[0]]));
+    /// let product = &decay.solve_with([closed])?[1];
+    /// assert!((product.at(&[0.5])? - 1.0 + (-2f64).exp()).abs() < 1e-5);
+    /// # Ok::<(), sprung::Error>(())
+    /// ```
+    pub fn solve_with(self, others: impl IntoIterator<Item = Self>) -> Result<Vec<Field>> {
+        let alike = |Self { sides, boundary, coefficient, source, initial, velocity, .. }| {
+            Problem::new(Self { sides, boundary, coefficient, source, initial, velocity, ..self.clone() })
+        };
+        let problems = [self.clone()].into_iter().chain(others).map(alike).collect::<Result<Vec<_>>>()?;
+        let wraps = |problem: &Problem| problem.grid.0.each_ref().map(grid::Axis::is_periodic);
+        if problems.iter().any(|problem| wraps(problem) != wraps(&problems[0])) {
+            return Err(Error::invalid("a side must be periodic for all species, or for none"));
+        }
+        memory::reserve(&problems)?;
+        Field::solve(problems, self.reaction)
     }
 }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use super::averaging::Averager;
 use super::grid::{Axis, Grid};
+use super::layers::Layers;
+use super::mesh::Mesh;
 use super::{Boundary, Pde, Quantity, SIDES};
-use crate::budget;
 use crate::check::{all_finite, non_negative, positive};
 use crate::error::{Error, Result};
-use crate::numerics::Context;
+use crate::numerics::{Context, Features};
 use crate::ode;
 use crate::text;
 
@@ -41,6 +43,7 @@ const METHODS: [(&str, Method); 5] = [
     ("monte_carlo", Method::Walks),
 ];
 
+#[derive(Clone)]
 pub(crate) struct Problem {
     pub(super) equation: Equation,
     pub(super) method: Method,
@@ -49,6 +52,7 @@ pub(crate) struct Problem {
     pub(super) source: Quantity,
     pub(super) initial: Quantity,
     pub(super) velocity: Quantity,
+    pub(super) has_reaction: bool,
     pub(super) duration: f64,
     pub(super) integrator: Option<ode::Method>,
     pub(super) dt: Option<f64>,
@@ -67,6 +71,7 @@ impl Problem {
         let is_stepped = !is_steady && matches!(method, Method::Differences | Method::Elements);
         let idle = [
             ("initial", pde.initial.is_some() && is_steady, "equations in time"),
+            ("reaction", pde.reaction.is_some() && is_steady, "equations in time"),
             ("velocity", pde.velocity.is_some() && pde.equation != Equation::Wave, "waves"),
             ("walks", pde.walks.is_some() && method != Method::Walks, "\"monte_carlo\""),
             (
@@ -88,6 +93,7 @@ impl Problem {
             source: named("source", Some(pde.source)),
             initial: named("initial", pde.initial).steady()?,
             velocity: named("velocity", pde.velocity).steady()?,
+            has_reaction: pde.reaction.is_some(),
             duration: non_negative("duration", pde.duration)?,
             integrator: pde.integrator.transpose()?,
             dt: pde.dt.map(|dt| positive("dt", dt)).transpose()?,
@@ -100,6 +106,8 @@ impl Problem {
             problem.forcings().try_for_each(|quantity| quantity.clone().steady().map(drop))?;
         } else if matches!(method, Method::Variational | Method::Walks) {
             return Err(problem.refuse("an equation in time"));
+        } else if problem.has_reaction && !is_stepped {
+            return Err(problem.refuse("a reaction"));
         }
         Ok(problem)
     }
@@ -129,7 +137,7 @@ impl Problem {
         let can = [
             true,
             true,
-            is_even && !self.is_driven(),
+            is_even && !self.is_driven() && !self.has_reaction,
             is_steady,
             is_steady && is_even && !self.is_floating(),
         ];
@@ -150,7 +158,23 @@ impl Problem {
                 return Ok(None);
             }
         }
-        Ok(Some(first))
+        Ok(Layers::new(self)?.cells.is_empty().then_some(first))
+    }
+
+    /// The coefficient's, and those of its reciprocal, unless it vanishes at the edge as the radius of a disc does.
+    pub(super) fn coefficient_features(&self) -> Option<Features> {
+        let (features, [across, up]) =
+            (self.coefficient.features()?, self.grid.0.each_ref().map(|axis| axis.cells));
+        let corners = [[0, 0], [across, 0], [0, up], [across, up]].map(|node| self.grid.place(node));
+        let is_positive = corners.iter().all(|&corner| self.coefficient.positive_at(corner).is_ok());
+        Some(if is_positive { features.with_reciprocals(0b11) } else { features })
+    }
+
+    /// For a quantity times m.
+    pub(super) fn averager_with_mass(&self, quantity: &Quantity) -> Averager {
+        let of_mass = self.coefficient_features().filter(|_| self.equation == Equation::Wave);
+        Averager::new(Mesh::of(&self.grid), quantity.features().into_iter().chain(of_mass), self.duration)
+            .with_noise(quantity.is_a_start())
     }
 
     pub(super) fn require_even_coefficient(&self) -> Result<f64> {
@@ -178,13 +202,17 @@ impl Problem {
     }
 }
 
+pub(super) fn default_cells(dimensions: usize) -> usize {
+    if dimensions == 1 { 200 } else { 64 }
+}
+
 fn grid(pde: &Pde, method: Method) -> Result<Grid> {
     let dimensions = pde.domain.len();
     if !(1..=2).contains(&dimensions) {
         return Err(Error::invalid(format!("`domain` must have one range or two, not {dimensions}")));
     }
     let counts = match pde.cells.as_deref() {
-        None => vec![if dimensions == 1 { 200 } else { 64 }; dimensions],
+        None => vec![default_cells(dimensions); dimensions],
         Some(&[count]) => vec![count; dimensions],
         Some(counts) if counts.len() == dimensions => counts.into(),
         Some(_) => return Err(Error::invalid("`n` must be one count, or one for each axis of the domain")),
@@ -204,13 +232,6 @@ fn grid(pde: &Pde, method: Method) -> Result<Grid> {
             given.join(" x ")
         )));
     }
-    let cells: usize = counts.iter().product();
-    let is_factored = dimensions == 2
-        && pde.equation == Equation::Poisson
-        && matches!(method, Method::Differences | Method::Elements);
-    budget::reserve(cells, if is_factored { 900 } else { 64 })?;
-    // By nested dissection.
-    budget::afford(if is_factored { 10.0 * (cells as f64).powf(1.5) } else { 0.0 })?;
     if let Some(side) = (2 * dimensions..4).find(|&side| pde.sides[side].is_some()) {
         return Err(Error::invalid(format!("a line has no `{}`", SIDES[side]))
             .with_help("its ends are `left` and `right`"));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
+use crate::numerics::Features;
 use crate::text;
 
 type Function = dyn Fn([f64; 2], f64) -> Result<f64> + Send + Sync;
@@ -13,6 +14,8 @@ pub struct Quantity {
     function: Arc<Function>,
     pub(super) constant: Option<f64>,
     pub(super) varies_in_time: bool,
+    /// Those of its formula, along x, y and t.
+    features: Option<Arc<Features>>,
     /// For errors: its option, and the dimensions of its points.
     label: (&'static str, usize),
 }
@@ -38,7 +41,24 @@ impl Quantity {
         varies_in_time: bool,
         f: impl Fn([f64; 2], f64) -> Result<f64> + Send + Sync + 'static,
     ) -> Self {
-        Self { function: Arc::new(f), constant: None, varies_in_time, label: ("", 2) }
+        Self { function: Arc::new(f), constant: None, varies_in_time, features: None, label: ("", 2) }
+    }
+
+    pub(crate) fn with_features(self, features: Option<Features>) -> Self {
+        Self { features: features.map(Arc::new), ..self }
+    }
+
+    pub(super) fn features(&self) -> Option<Features> {
+        self.features.as_deref().cloned()
+    }
+
+    pub(super) fn is_a_start(&self) -> bool {
+        matches!(self.label.0, "initial" | "velocity")
+    }
+
+    /// Whether it changes with time, and only samples can tell how.
+    pub(super) fn is_opaque_in_time(&self) -> bool {
+        self.varies_in_time && self.features.is_none()
     }
 
     pub(super) fn named(self, name: &'static str, dimensions: usize) -> Self {

@@ -1,7 +1,10 @@
 //! A field as a lift plus a double series of modes.
 
+use super::Quantity;
+use super::averaging::Averager;
 use super::grid::Grid;
 use super::lift::Lift;
+use super::mesh::Mesh;
 use super::profile::{Mode, waves};
 use crate::error::Result;
 use crate::numerics::linear::Matrix;
@@ -14,6 +17,17 @@ pub(super) trait Basis {
 
     /// Of each column.
     fn analyse(&self, samples: &Matrix) -> Matrix;
+
+    /// The nodes of hat functions, over which data that its places would miss are averaged.
+    fn knots(&self) -> Vec<f64>;
+
+    /// The place that stands for a knot, and its weight in an integral.
+    fn place_of(&self, knot: usize) -> Option<(usize, f64)>;
+
+    /// By what factor those averages shrink a mode.
+    fn damping(&self, _mode: Mode) -> f64 {
+        1.0
+    }
 }
 
 /// f at each pair of an x and a y.
@@ -24,8 +38,37 @@ pub(super) fn sample(bases: &[impl Basis; 2], mut f: impl FnMut([f64; 2]) -> Res
     Ok(Matrix::from_vec(across.len(), up.len(), values))
 }
 
-pub(super) fn analyse(bases: &[impl Basis; 2], samples: &Matrix) -> Matrix {
-    bases[1].analyse(&bases[0].analyse(samples).transpose()).transpose()
+pub(super) fn mesh(grid: &Grid, bases: &[impl Basis; 2]) -> Mesh {
+    Mesh { knots: [0, 1].map(|at| bases[at].knots()), ..Mesh::of(grid) }
+}
+
+/// The coefficients of f, which has a quantity's features, less a smooth function with these samples. Where samples of f would miss something, they
+/// come from its means.
+pub(super) fn expand(
+    (grid, bases): (&Grid, &[impl Basis; 2]),
+    quantity: &Quantity,
+    f: impl Fn([f64; 2]) -> Result<f64>,
+    less: Option<Matrix>,
+) -> Result<Matrix> {
+    let analyse = |samples: Matrix| {
+        let samples = if let Some(less) = less { samples - less } else { samples };
+        bases[1].analyse(&bases[0].analyse(&samples).transpose()).transpose()
+    };
+    let mut averager =
+        Averager::new(mesh(grid, bases), quantity.features(), 0.0).with_noise(quantity.is_a_start());
+    let moments = averager.all_moments(&f)?;
+    if moments.is_empty() {
+        return sample(bases, f).map(analyse);
+    }
+    let mut means = Matrix::zeros(bases[0].places().len(), bases[1].places().len());
+    for moment in moments {
+        let node = averager.mesh.node(moment.index);
+        if let [Some((i, width)), Some((j, height))] = [0, 1].map(|at| bases[at].place_of(node[at])) {
+            means[(i, j)] += moment.integral / (width * height);
+        }
+    }
+    let damping = |at: usize, mode: usize| bases[at].damping(bases[at].modes()[mode]);
+    Ok(analyse(means).map_with_location(|i, j, part| part / (damping(0, i) * damping(1, j))))
 }
 
 pub(super) struct Series {

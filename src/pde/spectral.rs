@@ -3,10 +3,11 @@
 
 use realfft::RealFftPlanner;
 
+use super::Quantity;
 use super::grid::Axis;
 use super::problem::{Equation, Problem};
 use super::profile::Mode;
-use super::series::{Basis, Series, analyse, sample};
+use super::series::{Basis, Series, expand};
 use crate::error::Result;
 use crate::numerics::Complex;
 use crate::numerics::linear::Matrix;
@@ -67,6 +68,20 @@ impl Basis for Fourier {
         &self.places
     }
 
+    fn knots(&self) -> Vec<f64> {
+        self.axis.nodes()
+    }
+
+    fn place_of(&self, knot: usize) -> Option<(usize, f64)> {
+        self.axis.free().contains(&knot).then(|| (knot - self.axis.free().start, self.axis.width(knot)))
+    }
+
+    /// The transform of a hat function is sinc².
+    fn damping(&self, mode: Mode) -> f64 {
+        let angle = self.axis.wavenumber(mode) * self.axis.spacing() / 2.0;
+        if angle == 0.0 { 1.0 } else { (angle.sin() / angle).powi(2) }
+    }
+
     fn analyse(&self, samples: &Matrix) -> Matrix {
         let (n, signs) =
             (self.axis.cells, self.axis.is_fixed().map(|is_fixed| if is_fixed { -1.0 } else { 1.0 }));
@@ -111,12 +126,13 @@ impl Spectrum {
         let bases = grid.0.each_ref().map(Fourier::new);
         let series = Series::new(grid, &bases)?;
         let lift = series.lift.on(grid, [bases[0].places(), bases[1].places()], [0, 0]);
+        let start = |it: &Quantity, less| expand((grid, &bases), it, |point| it.at(point, 0.0), less);
         Ok(Self {
             rates: series.eigenvalues(grid)
                 * coefficient.powi(if problem.equation == Equation::Wave { 2 } else { 1 }),
-            supply: analyse(&bases, &sample(&bases, |point| problem.supply(point, 0.0))?),
-            initial: analyse(&bases, &(sample(&bases, |point| problem.initial.at(point, 0.0))? - lift)),
-            velocity: analyse(&bases, &sample(&bases, |point| problem.velocity.at(point, 0.0))?),
+            supply: expand((grid, &bases), &problem.source, |point| problem.supply(point, 0.0), None)?,
+            initial: start(&problem.initial, Some(lift))?,
+            velocity: start(&problem.velocity, None)?,
             series,
             bases,
         })

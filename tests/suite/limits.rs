@@ -17,6 +17,10 @@ fn what_is_too_large_is_refused_under_a_cap_on_memory() {
         ("let rows = []; rows.pad(100000, [1]); lu(rows)", "50000000"),
         ("linear([0, 1]).sample(1e12)", "10000000"),
         ("solve_poisson(#{ domain: [[0, 1], [0, 1]], source: 1, n: 100000 })", "in all"),
+        ("solve_poisson(#{ domain: [[0, 1], [0, 1]], source: 1, n: 1100 })", "memory"),
+        ("solve_poisson(#{ domain: [0, 1], source: 1, n: 4000000 })", "memory"),
+        ("solve_diffusion(#{ domain: [[0, 1], [0, 1]], diffusivity: 1, duration: 1, n: 900 })", "memory"),
+        ("solve_wave(#{ domain: [[0, 1], [0, 1]], speed: 1, duration: 0.001, n: 2000 })", "memory"),
         (
             r#"import "std/build" as build; build::cloth(world, #{ rows: 100000, cols: 100000, k: 1 })"#,
             "10000000",

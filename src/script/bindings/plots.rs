@@ -150,14 +150,21 @@ fn panel_of(thing: &Dynamic, has_dots: bool) -> Result<Panel> {
         return Ok(lines(["t", "y"], columns(name, form, &times, &states)));
     }
     if let Some(field) = thing.read_lock::<FieldValue>() {
-        let (nodes, values) = (field.0.nodes(), field.0.values()?);
-        return Ok(match &nodes[..] {
-            [across, up] => heat(
+        let each = field.fields().iter().map(|field| field.values()).collect::<Result<Vec<_>>>()?;
+        let nodes = field.0.nodes();
+        let series = |(index, values): (usize, &Vec<f64>)| {
+            let name = if field.has_species() { format!("u[{index}]") } else { String::new() };
+            Series::new(name, nodes[0].iter().zip(values).map(|(&x, &u)| [x, u]))
+        };
+        return Ok(match (&nodes[..], &each[..]) {
+            ([_], _) => lines(["x", "u"], each.iter().enumerate().map(series).collect()),
+            ([across, up], [values]) => heat(
                 [across, up].map(|nodes| [nodes[0], nodes[nodes.len() - 1]]),
                 values.chunks(up.len()).map(Vec::from).collect(),
                 ["x", "y"],
             ),
-            _ => lines(["x", "u"], vec![Series::new("", nodes[0].iter().zip(values).map(|(&x, u)| [x, u]))]),
+            _ => Err(Error::invalid("a plot shows one species on a rectangle")
+                .with_help("give it `field.species(0)`"))?,
         });
     }
     if let Some(m) = thing.read_lock::<crate::script::builtins::MatrixValue>() {

@@ -1,5 +1,6 @@
 //! The numerical toolbox.
 
+mod field_data;
 mod fields;
 mod linear;
 mod programmes;
