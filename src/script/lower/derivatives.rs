@@ -1,9 +1,11 @@
-//! The derivative functions within a closure that is being compiled.
+//! Derivatives and integrals within a closure that is being compiled.
 
 use super::value::Val;
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, tangents};
 use crate::script::builtins::{Form, Matrix, Operator};
+use crate::script::routine::ENCLOSURE;
+use crate::world::{Input, Role};
 
 impl Lowerer<'_> {
     /// The form and the numbers of a value.
@@ -13,6 +15,19 @@ impl Lowerer<'_> {
             Some(form) => Ok((form, numbers)),
             None => decline(format!("it takes a derivative with {}", math.describe())),
         }
+    }
+
+    pub(super) fn is_enclosure(&self) -> bool {
+        matches!(self.role, Role::Routine(signature) if *signature == ENCLOSURE)
+    }
+
+    /// ∫ f = (b − a) f(x) for some x between the limits, which becomes an input.
+    pub(super) fn enclose_integral(&mut self, f: &Val, [a, b]: [&Val; 2]) -> Flow<Val> {
+        let (a, b) = (self.flattened(a)?.1[0], self.flattened(b)?.1[0]);
+        let x = self.new_input(Input::Number(usize::MAX)).max(a.min(b)).min(a.max(b));
+        let value = self.call_closure(f, vec![Val::float(x)], None)?;
+        let (form, numbers) = self.flattened(&value)?;
+        Ok(form.build(&mut numbers.into_iter().map(|number| number * (b - a))).into())
     }
 
     pub(super) fn differentiate(&mut self, operator: Operator, f: &Val, x: &Val) -> Flow<Val> {

@@ -130,6 +130,9 @@ impl Lowerer<'_> {
             (_, Val::Closure(_), [x]) if let Some(operator) = Operator::named(name) => {
                 self.differentiate(operator, first, x)?
             }
+            ("integrate", Val::Closure(_), [a, b, ..]) if self.is_enclosure() => {
+                self.enclose_integral(first, [a, b])?
+            }
             ("curry", ..) => curry(first, rest.iter().cloned().map(Binding::Value).collect())?,
             ("at", Val::Subject(_) | Val::Part(Thing::Body(_)) | Val::Point(_), [local]) => {
                 self.point_at(first, local)?
