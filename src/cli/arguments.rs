@@ -159,7 +159,7 @@ pub(super) struct CompareArguments {
     /// The steps of the fixed methods; the scene's and half of it unless given
     #[arg(long, value_name = "H1,H2", value_delimiter = ',', value_parser = number)]
     pub dt: Vec<f64>,
-    /// The tolerances of the adaptive methods, each with an atol of a hundredth of it
+    /// The tolerances of the adaptive methods, each with an atol that follows the scene's scales
     #[arg(long, value_name = "R1,R2", value_delimiter = ',', value_parser = number)]
     pub rtol: Vec<f64>,
     /// The time at which to stop

@@ -25,8 +25,7 @@ pub(super) fn adapt(
     if step.memory.steps.next == 0.0 {
         step.memory.steps.next = first_length(step).min(control.max_step / 100.0);
     }
-    let mut scaling =
-        control.atol.is_none().then(|| Scaling::new(step, is_implicit, control.blind_step)).transpose()?;
+    let mut scaling = control.atol.is_none().then(|| Scaling::new(step, is_implicit, control)).transpose()?;
     if let Some(scaling) = &mut scaling {
         scaling.fit(step, step.memory.steps.next.min(control.max_step).min((limit - start).abs()), true)?;
     }

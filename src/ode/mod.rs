@@ -100,6 +100,9 @@ pub(crate) trait System {
         Ok(())
     }
 
+    /// Adds to `out` a bound on the rounding within the formulas for each component of the derivative.
+    fn add_rounding(&mut self, _t: f64, _y: &[f64], _out: &mut [f64]) {}
+
     /// Whether it changes only with a restart of the method, so that no history can go stale unnoticed.
     fn is_closed(&self) -> bool {
         false
@@ -171,6 +174,12 @@ pub(crate) trait System {
     /// How many components at the end of y are not in use.
     fn unused(&self) -> usize {
         0
+    }
+
+    /// A length that errors are judged against even where the motion is smaller, since the constraints
+    /// are not held more closely.
+    fn least_scale(&self) -> f64 {
+        0.0
     }
 
     /// How many components at the end of y keep the plain tolerance: angles, which have no units, and tallies.

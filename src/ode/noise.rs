@@ -44,6 +44,14 @@ pub(super) fn measure(step: &mut Step, noise: &mut [f64], sample: u64) -> Result
     Ok(())
 }
 
+/// Raises `noise` to the rounding within the system's formulas. A perturbation of a small number misses
+/// that where it is added to a large one.
+pub(super) fn bound(step: &mut Step, noise: &mut [f64]) {
+    let mut errors = vec![0.0; step.y.len()];
+    step.f.system.add_rounding(step.span.start, step.y, &mut errors);
+    noise.iter_mut().zip(errors).for_each(|(noise, error)| *noise = noise.max(MARGIN * error));
+}
+
 /// A component whose error over a step of `length` is mostly noise, as `is_noisy` says, passes that on to
 /// those that read it. A stiff one first damps its own.
 pub(super) fn propagate(

@@ -6,18 +6,23 @@ use std::ops::Range;
 use super::memory::Scales;
 use super::step::{START, Step};
 use super::tolerance::Scaled;
-use super::{Limits, noise};
+use super::{Control, Limits, noise};
 use crate::error::{Result, has_failed};
 use crate::numerics::largest;
 
 /// The absolute tolerance of what has no scale yet. It lies far below any physical quantity.
 const MIN_TOLERANCE: f64 = 1e-80;
 
+/// A tolerance below this may be finer than the rounding of a formula's constants.
+const FINE: f64 = 1e-12;
+
 /// Fits the tolerance to each try at one step.
 pub(super) struct Scaling {
     is_implicit: bool,
     /// A time that the user means to cover in any case.
     least_time: f64,
+    /// The share of a scale that serves as `atol`.
+    share: f64,
     /// The components that are positions, those that are velocities, and the others that have units.
     classes: [Range<usize>; 3],
     /// The rounding noise in each component's derivative.
@@ -31,7 +36,7 @@ pub(super) struct Scaling {
 
 impl Scaling {
     /// The slope at the step's start must be known.
-    pub fn new(step: &mut Step, is_implicit: bool, least_time: f64) -> Result<Self> {
+    pub fn new(step: &mut Step, is_implicit: bool, control: &Control) -> Result<Self> {
         let (n, y) = (step.f.system.positions(), step.y);
         let len = y.len() - step.f.system.unscaled();
         if step.memory.scales.peaks.len() != len {
@@ -55,9 +60,11 @@ impl Scaling {
             }
         }
         let classes = [0..n, n..2 * n, 2 * n..len];
+        let share = if control.rtol > 0.0 { Limits::ATOL.min(control.rtol / 100.0) } else { Limits::ATOL };
         Ok(Self {
             is_implicit,
-            least_time,
+            least_time: control.blind_step,
+            share,
             classes,
             noise: vec![0.0; len],
             acceleration,
@@ -86,14 +93,29 @@ impl Scaling {
             };
             let samples = if others.clone().any(is_faint) { 6 } else { 1 };
             (0..samples).try_for_each(|sample| noise::measure(step, &mut self.noise, sample))?;
+            let is_fine =
+                |at: usize| step.slopes.at[START][at] != 0.0 && step.tolerance.at(at, step.y[at]) < FINE;
+            if (0..others.end).any(is_fine) {
+                noise::bound(step, &mut self.noise);
+            }
             let clean: Vec<f64> = others.clone().map(|at| step.tolerance.at(at, step.y[at])).collect();
             let is_noisy = |at: usize, error: f64| others.contains(&at) && error > clean[at - others.start];
             noise::propagate(step, &mut self.noise, length, is_noisy)?;
         }
-        let scaled = &mut step.tolerance.scaled;
-        scaled.iter_mut().zip(&self.noise).for_each(|(own, noise)| own.absolute += length * noise);
+        let (scaled, Scales { mean_squares, elapsed, .. }) =
+            (&mut step.tolerance.scaled, &step.memory.scales);
+        let tick = f64::EPSILON * step.span.start.abs();
+        for (at, own) in scaled.iter_mut().enumerate() {
+            own.absolute += length * self.noise[at];
+            // What has only just left 0 has no more digits than the time since then.
+            if mean_squares[at] * elapsed <= 1e6 * tick * step.y[at].powi(2) {
+                own.absolute += 1024.0 * tick * step.slopes.at[START][at].abs();
+            }
+        }
+        // Forces that cancel exactly at the start need not do so within the step.
+        let least = 16.0 * f64::EPSILON * self.acceleration;
         let of_velocities = scaled[positions].iter_mut().zip(&self.noise[velocities]);
-        of_velocities.for_each(|(own, noise)| own.absolute += length * length * noise);
+        of_velocities.for_each(|(own, noise)| own.absolute += length * length * noise.max(least));
         Ok(())
     }
 
@@ -133,14 +155,17 @@ impl Scaling {
     fn set_absolute(&self, step: &mut Step, length: f64) {
         let Scales { peaks, is_from_zero, .. } = &step.memory.scales;
         let (y, slope, scaled) = (step.y, &step.slopes.at[START], &mut step.tolerance.scaled);
-        let share_of = |size: f64| Limits::ATOL * size.min(1.0);
+        let share_of = |size: f64| self.share * size.min(1.0);
+        let length_scale = step.f.system.least_scale();
+        let least = [length_scale, (length_scale * self.acceleration).sqrt(), 0.0]
+            .map(|size| Limits::ATOL * size.min(1.0));
         for (kind, class) in self.classes.iter().enumerate() {
             let max_size = |at: usize| if kind == 2 { f64::INFINITY } else { scaled[at].max_size };
             let size = |at: usize| y[at].abs().max(length * slope[at].abs()).min(max_size(at));
             let scale = largest(class.clone().map(|at| size(at).max(peaks[at])));
             let borrowed = share_of(scale).max(MIN_TOLERANCE);
             for at in class.clone() {
-                scaled[at].absolute = match kind {
+                let own = match kind {
                     0 if !is_from_zero[at] => share_of(peaks[at]).max(MIN_TOLERANCE),
                     0 | 1 => borrowed,
                     // These have units of their own, so only the faintest take the others' scale.
@@ -148,6 +173,7 @@ impl Scaling {
                     // What has decayed keeps four digits in a step, since it may grow again.
                     _ => share_of(peaks[at]).min((1e-4 * y[at].abs()).max(1e-30 * peaks[at])),
                 };
+                scaled[at].absolute = own.max(least[kind]);
             }
         }
     }

@@ -241,6 +241,11 @@ impl System for Dynamics<'_> {
         forces.find_features(&Stages::new(self.world, samples), search)
     }
 
+    fn add_rounding(&mut self, t: f64, y: &[f64], out: &mut [f64]) {
+        let stage = Stage::new(self.world, t, Columns::compact(y, self.world.body_count()));
+        self.workspace.forces.add_rounding(&stage, &mut out[3 * self.world.body_count()..]);
+    }
+
     fn describe(&self, component: usize) -> String {
         self.world.describe_component(component)
     }
@@ -281,6 +286,15 @@ impl System for Dynamics<'_> {
 
     fn unused(&self) -> usize {
         (!self.world.settings().track_work).into()
+    }
+
+    /// Steps that are short for no reason would also pass for a crowd of contacts.
+    fn least_scale(&self) -> f64 {
+        match (self.is_bound(), self.workspace.restraint.is_watched) {
+            (false, _) => 0.0,
+            (true, false) => 1e-12 * self.world.finest_length(),
+            (true, true) => self.world.finest_length(),
+        }
     }
 
     fn unscaled(&self) -> usize {

@@ -182,7 +182,7 @@ impl World {
             if self.watcher(id) != now
                 && let Trigger::When { watcher, is_due, .. } = &mut self.hook_mut(id)?.trigger
             {
-                (*watcher, *is_due) = (now, fired.contains(&event));
+                (*watcher, *is_due) = (now, fired.binary_search(&event).is_ok());
             }
         }
         Ok(())

@@ -55,7 +55,7 @@ impl Settings {
         ("rtol", "An adaptive method's relative tolerance, 1e-8 at first."),
         (
             "atol",
-            "An adaptive method's absolute tolerance. Until it is set it reads 1e-10, and is tighter where the scene's own scales are smaller.",
+            "An adaptive method's absolute tolerance. Until it is set, or if it is set to `()`, it follows the scene's own scales, and reads 1e-10.",
         ),
         ("min_step", "An adaptive method's shortest step; `()` for none."),
         ("max_step", "An adaptive method's longest step; `()` for none."),
@@ -137,6 +137,7 @@ impl Settings {
             ("integrator", _) => self.integrator = value.to_method(name, host)?,
             ("dt", _) => self.dt = positive(name, number()?)?,
             ("rtol", _) => self.limits.rtol = Some(non_negative(name, number()?)?),
+            ("atol", Value::Unit) => self.limits.atol = None,
             ("atol", _) => self.limits.atol = Some(non_negative(name, number()?)?),
             ("min_step", _) => self.limits.min_step = limit()?,
             ("max_step", _) => self.limits.max_step = limit()?,

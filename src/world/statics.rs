@@ -80,7 +80,7 @@ impl World {
     }
 
     /// The least length that the scene gives, or 1 m.
-    fn finest_length(&self) -> f64 {
+    pub(super) fn finest_length(&self) -> f64 {
         let model = self.model();
         let reaches =
             model.bodies.items().iter().filter_map(|body| Some(body.rigid()?.shape.as_ref()?.reach()));

@@ -146,7 +146,7 @@ impl Comparison<'_> {
             ("integrator", "auto".into()),
             ("dt", dt.into()),
             ("rtol", rtol.into()),
-            ("atol", (rtol / 10.0).into()),
+            ("atol", Value::Unit),
             ("min_step", Value::Unit),
         ];
         let ending = self.run(&settings).map_err(|(error, _)| match error.kind() {
@@ -181,9 +181,7 @@ impl Comparison<'_> {
             .flat_map(|pair| tolerances.iter().map(move |rtol| (pair, rtol)))
         {
             let mut settings = vec![("integrator", method.name().into()), ("dt", dt.into())];
-            settings.extend(
-                rtol.into_iter().flat_map(|rtol| [("rtol", rtol.into()), ("atol", (rtol / 100.0).into())]),
-            );
+            settings.extend(rtol.into_iter().flat_map(|rtol| [("rtol", rtol.into()), ("atol", Value::Unit)]));
             let outcome = self.run(&settings);
             let is_adaptive = outcome.as_ref().map_or(method.is_adaptive(), |ending| {
                 Method::parse(&ending.stats.method, &scene.host.steppers).is_ok_and(|used| used.is_adaptive())

@@ -156,8 +156,10 @@ const INSTRUMENTS: [(&str, &str, &str); 17] = [
 fn files_of_instruments_give_their_rows_however_few() {
     for (above, names, row) in INSTRUMENTS {
         for count in [1, 3, 40] {
-            let text: String = above.to_owned()
-                + &(0..count).map(|at| row.replace('@', &at.to_string()) + "\n").collect::<String>();
+            let text: String = [above.to_owned()]
+                .into_iter()
+                .chain((0..count).map(|at| row.replace('@', &at.to_string()) + "\n"))
+                .collect();
             let Table { keys, rows, .. } = read(&text).unwrap_or_else(|error| panic!("{text}: {error}"));
             assert_eq!(keys.join(" "), names, "{text}");
             let found: Vec<_> = rows.iter().map(|row| [number(&row[0]), number(&row[1])]).collect();

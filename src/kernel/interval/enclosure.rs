@@ -86,6 +86,12 @@ impl Enclosure {
         Self { roughness, cause: if roughness > 0.0 { cause } else { Cause::None }, ..self }
     }
 
+    /// Wider by the rounding of one operation.
+    pub(super) fn rounded(self) -> Self {
+        let (error, [low, high]) = (f64::EPSILON * self.magnitudes()[1], self.range);
+        Self { bulge: self.bulge + error, range: [low - error, high + error], ..self }
+    }
+
     /// Nothing is known of it but its range.
     pub(super) fn erratic(ends: [f64; 2], range: [f64; 2], cause: Cause) -> Self {
         Self::new(ends, f64::INFINITY, range).rough(f64::INFINITY, cause)

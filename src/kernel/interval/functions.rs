@@ -106,7 +106,7 @@ pub(super) fn power(x: &Enclosure, exponent: f64) -> Enclosure {
     };
     let [least, most] = x.magnitudes();
     let may_be_steep = !(0.0..=MAX_DEGREE).contains(&exponent);
-    let is_steep = may_be_steep && most > 1.05 * least && exponent.abs() * (most / least).ln() > MAX_E_FOLDS;
+    let is_steep = may_be_steep && exponent.abs() * (most / least).ln() > MAX_E_FOLDS;
     let slopes = range_of(exponent - 1.0).map(|slope| exponent * slope);
     x.mapped(x.ends.map(|x| raised(x, exponent)), range_of(exponent), slopes).steep_if(is_steep)
 }

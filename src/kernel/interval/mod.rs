@@ -22,6 +22,21 @@ enum Step {
     Op(Op),
 }
 
+impl Step {
+    /// Whether it rounds a result that varies.
+    fn is_inexact(self, registers: &[Enclosure]) -> bool {
+        use Binary::{Add, Atan2, Div, Hypot, Mul, Pow, Sub};
+        use Unary::{Abs, Ceil, Floor, Neg, Not, Round, Trunc};
+        let varies = |node: Node| !registers[node as usize].is_constant();
+        match self {
+            Self::Op(Op::Unary(Abs | Ceil | Floor | Neg | Not | Round | Trunc, _)) => false,
+            Self::Power(_, a, _) | Self::Op(Op::Unary(_, a)) => varies(a),
+            Self::Op(Op::Binary(Add | Atan2 | Div | Hypot | Mul | Pow | Sub, a, b)) => varies(a) || varies(b),
+            _ => false,
+        }
+    }
+}
+
 /// Some outputs of a graph, ready to be bounded along any path of its inputs.
 #[derive(Clone)]
 pub(crate) struct Bounds {
@@ -89,7 +104,22 @@ impl Bounds {
     }
 
     /// Bounds the outputs, where `input` gives the path of each input.
-    pub fn run(
+    pub fn run(&mut self, input: impl FnMut(usize) -> Enclosure) -> impl Iterator<Item = &Enclosure> + Clone {
+        self.evaluate::<false>(input)
+    }
+
+    /// How far rounding may move each output, where `input` gives each input and whether it varies.
+    /// It is 0 for one that lies at a branch.
+    pub fn rounding(&mut self, input: impl Fn(usize) -> (f64, bool)) -> impl Iterator<Item = f64> {
+        let blurred = move |slot: usize| match input(slot) {
+            (value, true) => Enclosure::constant(value).rounded(),
+            (value, false) => Enclosure::constant(value),
+        };
+        let is_smooth = |it: &Enclosure| it.cause == Cause::None && it.width().is_finite();
+        self.evaluate::<true>(blurred).map(move |output| if is_smooth(output) { output.width() } else { 0.0 })
+    }
+
+    fn evaluate<const ROUNDS: bool>(
         &mut self,
         mut input: impl FnMut(usize) -> Enclosure,
     ) -> impl Iterator<Item = &Enclosure> + Clone {
@@ -122,6 +152,9 @@ impl Bounds {
                     call(&self.callees[callee as usize], args.map(of), node as Node)
                 }
             };
+            if ROUNDS && step.is_inexact(&self.registers) {
+                self.registers[node] = self.registers[node].rounded();
+            }
         }
         self.outputs.iter().map(|&output| &self.registers[output as usize])
     }

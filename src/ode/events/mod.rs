@@ -273,8 +273,10 @@ impl Search<'_> {
     fn cross(&mut self, time: f64, before: &[f64], after: &[f64]) -> Outcome<Vec<usize>> {
         let has_crossed = |this: &Self, event: usize, value: f64| this.watchers[event].fires_at(value);
         let (mut first, start) = (None, self.reached);
+        // The functions just before the first crossing so far. Only those that have crossed by then need a root.
+        let mut sooner = after.to_vec();
         for event in 0..after.len() {
-            if !has_crossed(self, event, after[event]) {
+            if !has_crossed(self, event, after[event]) || !has_crossed(self, event, sooner[event]) {
                 continue;
             }
             let (mut culprit, width) = (None, self.resolution(0.0) / 64.0);
@@ -290,6 +292,10 @@ impl Search<'_> {
                 self.watchers[event].side = 0.0;
             } else if first.is_none_or(|first| self.since(first, root) < 0.0) {
                 first = Some(root);
+                let time = root - self.resolution(root).copysign(self.to - self.from);
+                if event + 1 < after.len() && self.since(self.now, time).min(self.since(start, time)) > 0.0 {
+                    sooner = self.sample(time).map_or(sooner, <[f64]>::to_vec);
+                }
             }
         }
         let Some(root) = first else { return Ok(Vec::new()) };
@@ -301,35 +307,36 @@ impl Search<'_> {
         let is_at_end = self.since(root, self.to) <= window;
         let later = if is_at_end { self.to } else { root + window.copysign(self.to - self.from) };
         let (alone, tied) = (crossed_at(self, root)?, crossed_at(self, later).unwrap_or_default());
-        let takes_later =
-            (is_at_end || tied.len() > alone.len()) && alone.iter().all(|event| tied.contains(event));
+        let takes_later = (is_at_end || tied.len() > alone.len())
+            && alone.iter().all(|event| tied.binary_search(event).is_ok());
         let (time, fired) = if takes_later { (later, tied) } else { (root, alone) };
         self.reached = time;
-        fired.iter().try_for_each(|&event| self.record(event, after[event]))?;
-        Ok(fired)
+        self.record(&fired, after).map(|()| fired)
     }
 
-    /// `beyond` is the function's value somewhat after the crossing.
-    fn record(&mut self, event: usize, beyond: f64) -> Outcome<()> {
+    /// `beyond` holds the functions' values somewhat after the crossing.
+    fn record(&mut self, fired: &[usize], beyond: &[f64]) -> Outcome<()> {
         let (time, length) = (self.reached, (self.to - self.from).abs());
-        let (delay, value) = (
-            (length / 256.0).copysign(self.from + (self.to - self.from) / 2.0 - time),
-            self.sample(time)?[event],
-        );
-        let [near, far] = [1.0, 2.0].map(|turns| {
-            self.sample(time + turns * delay).map_or(0.0, |values| (values[event] - value).abs())
-        });
-        // One that comes in flat leaves so too, and has no speed.
-        let rise = if far < 3.0 * near { near } else { 0.0 };
-        let has_jumped = value.abs() > 0.1 * beyond.abs().max(near);
-        let arrival = Arrival {
-            time,
-            side: self.watchers[event].side,
-            band: if has_jumped { 0.0 } else { 2.0 * value.abs() + 1e-11 * rise },
-            blind: if has_jumped { (1e-9 * length).max(64.0 * self.resolution(time)) } else { 0.0 },
-            speed: rise / delay.abs(),
-            delay: delay.abs(),
-        };
-        self.watchers[event].record(arrival).map_err(|error| (Some(event), error))
+        let delay = (length / 256.0).copysign(self.from + (self.to - self.from) / 2.0 - time);
+        let values = self.sample(time)?.to_vec();
+        let beside = [1.0, 2.0].map(|turns| self.sample(time + turns * delay).map(<[f64]>::to_vec).ok());
+        for &event in fired {
+            let value = values[event];
+            let [near, far] =
+                beside.each_ref().map(|it| it.as_ref().map_or(0.0, |it| (it[event] - value).abs()));
+            // One that comes in flat leaves so too, and has no speed.
+            let rise = if far < 3.0 * near { near } else { 0.0 };
+            let has_jumped = value.abs() > 0.1 * beyond[event].abs().max(near);
+            let arrival = Arrival {
+                time,
+                side: self.watchers[event].side,
+                band: if has_jumped { 0.0 } else { 2.0 * value.abs() + 1e-11 * rise },
+                blind: if has_jumped { (1e-9 * length).max(64.0 * self.resolution(time)) } else { 0.0 },
+                speed: rise / delay.abs(),
+                delay: delay.abs(),
+            };
+            self.watchers[event].record(arrival).map_err(|error| (Some(event), error))?;
+        }
+        Ok(())
     }
 }

@@ -119,6 +119,17 @@ impl System for Equations<'_> {
         search.examine(bounds, &inputs(time, samples, values), &|output| allowed[output])
     }
 
+    fn add_rounding(&mut self, t: f64, y: &[f64], out: &mut [f64]) {
+        let Some((bounds, values)) = self.function.bounds() else { return };
+        let input = |slot: usize| match slot {
+            0 => (t, true),
+            _ => y.get(slot - 1).map_or_else(|| (values[slot], false), |&y| (y, true)),
+        };
+        let mut errors: Vec<f64> = bounds.rounding(input).collect();
+        self.mass.divide(&mut errors);
+        out.iter_mut().zip(errors).for_each(|(sum, error)| *sum += error.abs());
+    }
+
     fn kept_series(&mut self) -> Option<&mut Option<Series>> {
         self.function.kept_series().filter(|_| self.mass.is_identity())
     }

@@ -23,7 +23,7 @@ pub(super) struct Bounded<'a> {
 pub(in crate::world) struct Stages<'a>([Stage<'a>; SAMPLES]);
 
 /// A body by its row, or a point on it.
-type Subject = (usize, Option<Vec3>);
+pub(super) type Subject = (usize, Option<Vec3>);
 
 impl<'a> Stages<'a> {
     pub fn new(world: &'a World, samples: &'a Samples) -> Self {
@@ -57,26 +57,34 @@ impl<'a> Stages<'a> {
     }
 
     fn of_call(&self, input: &Input, subjects: &[Subject], numbers: &[Track]) -> Option<Track> {
-        let bodies = &self.0[0].world.model().bodies;
-        Some(match *input {
-            Input::Number(index) => numbers[index],
-            Input::Motion { subject, component } if subjects[subject].1.is_some() => self.track(|stage| {
-                let (pos, vel) = motion_of(stage, subjects[subject]);
-                [pos, vel][component / 3][component % 3]
-            }),
-            Input::Motion { subject, component } | Input::Spin { subject, component } => {
-                self.track(|stage| stage.component(subjects[subject].0, component))
+        let first = || read_subject(&self.0[0], input, subjects);
+        match *input {
+            Input::Number(index) => Some(numbers[index]),
+            Input::Property { .. } => first().map(|value| Track::line([value; 2])),
+            _ => {
+                first().map(|_| self.track(|stage| read_subject(stage, input, subjects).unwrap_or(f64::NAN)))
             }
-            Input::Mass { subject } => {
-                self.track(|stage| stage.world.mass_in(subjects[subject].0, stage.motion))
-            }
-            Input::Property { subject, ref read } => {
-                let row = subjects[subject].0;
-                Track::line([read(bodies.ids()[row], &bodies.items()[row]); 2])
-            }
-            _ => return None,
-        })
+        }
     }
+}
+
+/// An input that belongs to a body that the call takes.
+pub(super) fn read_subject(stage: &Stage, input: &Input, subjects: &[Subject]) -> Option<f64> {
+    let bodies = &stage.world.model().bodies;
+    Some(match *input {
+        Input::Motion { subject, component } if subjects[subject].1.is_some() => {
+            let (pos, vel) = motion_of(stage, subjects[subject]);
+            [pos, vel][component / 3][component % 3]
+        }
+        Input::Motion { subject, component } | Input::Spin { subject, component } => {
+            stage.component(subjects[subject].0, component)
+        }
+        Input::Mass { subject } => stage.world.mass_in(subjects[subject].0, stage.motion),
+        Input::Property { subject, ref read } => {
+            read(bodies.ids()[subjects[subject].0], &bodies.items()[subjects[subject].0])
+        }
+        _ => return None,
+    })
 }
 
 fn motion_of(stage: &Stage, (row, point): Subject) -> (Vec3, Vec3) {
@@ -123,6 +131,15 @@ impl<'a> Calls<'a> {
 }
 
 impl Evaluator {
+    /// Among so many `bodies`.
+    pub(super) fn targets(&self, bodies: usize) -> Vec<Subject> {
+        let subject = |target: usize| {
+            let row = self.rows.as_ref().map_or(target, |rows| rows[target] as usize);
+            (row, self.points.get(target).copied().flatten())
+        };
+        (0..self.rows.as_ref().map_or(bodies, Vec::len)).map(subject).collect()
+    }
+
     pub fn may_hide_features(&mut self) -> bool {
         self.bounded().is_some_and(|formula| formula.bounds.may_hide_features())
     }
@@ -208,12 +225,7 @@ fn examine_law(
     search: &mut FeatureSearch,
     allowed: &Allowed,
 ) -> Result<()> {
-    let (role, len) = (evaluator.role, allowed.forces.len());
-    let subject = |target: usize| {
-        let row = evaluator.rows.as_ref().map_or(target, |rows| rows[target] as usize);
-        (row, evaluator.points.get(target).copied().flatten())
-    };
-    let targets: Vec<Subject> = (0..evaluator.rows.as_ref().map_or(len, Vec::len)).map(subject).collect();
+    let (role, targets) = (evaluator.role, evaluator.targets(allowed.forces.len()));
     let mut calls = Calls::of(evaluator, stages);
     if calls.is_none() && law.cutoff.is_none() {
         return Ok(());

@@ -15,6 +15,7 @@ mod gravitation;
 mod jet;
 mod law;
 mod prescribed;
+mod rounding;
 mod spins;
 mod springs;
 mod symbols;

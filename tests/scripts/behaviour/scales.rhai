@@ -65,6 +65,15 @@ assert_close(solve_ode(kepler, [1 + e, 0, 0, sqrt((1 - e) / (1 + e))], [0, 3 * T
 let noisy = solve_ode(|t, y| [y[1], -y[0], (y[0] * 0.1 + y[0] * 0.2) - y[0] * 0.3, y[2], y[3]], [1, 0, 0, 0, 0], [0, 10]);
 assert(noisy.stats.steps < 300, `${noisy.stats}`);
 
+// A small number that is added to a large one has few digits, and no step asks for more.
+let faint = solve_ode(|t, y| [y[1], 100 * (1 - exp(y[0])) - 10 * y[1]], [1e-9, 0], [0, 8]);
+assert(abs(faint.last[0]) < 1e-14 && faint.stats.steps < 200, `${faint.stats}`);
+let w = new_world(#{ gravity: [0, -9.81] });
+let weight = w.particle(#{ pos: [0, 1e-9] });
+w.force(|p| [0, 100 * (0.0981 - p.pos.y) - 10 * p.vel.y]);
+w.run(8);
+assert(abs(weight.pos.y) < 1e-14 && w.stats.steps < 200, `${w.stats}`);
+
 // A tank that drains reaches 0, and stays there.
 assert_close(solve_ode(|t, h| -sqrt(max(h, 0)), 1, [0, 5]).last, 0, 1e-9);
 

@@ -138,7 +138,7 @@ assert_throws(|| taylor(|t, y| y * y, 1, [0, 2], #{}), "t = 1");
 assert_throws(|| taylor(|t, y| -1e9 * (y - cos(t)), 1, [0, 10], #{}), "stiff");
 
 // A far barrier is not in the series, and still turns a particle back.
-let walled = new_world(#{ integrator: "taylor" });
+let walled = new_world(#{ integrator: "taylor", rtol: 1e-11 });
 let shot = walled.particle(#{ pos: [-50, 0], vel: [10, 0] });
 walled.potential(|p| 100 * exp(-16 * p.pos.x ** 2));
 walled.run(10);
