@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::external::Callee;
-use super::op::{Binary, Node, Op, Unary};
+use super::op::{Node, Op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Entry {
@@ -39,24 +39,6 @@ impl Graph {
         let built = build();
         RECORDING.with_borrow_mut(|recording| std::mem::swap(recording, self));
         built
-    }
-
-    /// Whether it has a branch, a steep power or a function with flat tails: what can hide a short pulse.
-    pub fn may_hide_pulse(&self) -> bool {
-        use Unary::{Abs, Ceil, Cosh, Exp, Floor, Round, Tanh, Trunc};
-        self.powers.values().any(|power| power.2.abs() > 4.0)
-            || self.entries.iter().any(|entry| {
-                matches!(
-                    entry,
-                    Entry::Op(
-                        Op::Select(..)
-                            | Op::Load { .. }
-                            | Op::Call { .. }
-                            | Op::Unary(Abs | Ceil | Cosh | Exp | Floor | Round | Tanh | Trunc, _)
-                            | Op::Binary(Binary::Pow | Binary::Rem, ..)
-                    )
-                )
-            })
     }
 
     /// The size of the graph that is being recorded.

@@ -59,11 +59,6 @@ pub(crate) trait VectorFunction {
         true
     }
 
-    /// Whether it may be flat up to a short pulse, which long steps would not see.
-    fn may_hide_pulse(&self) -> bool {
-        true
-    }
-
     /// Those of its formula as the given numbers and x change, with the values of all its inputs.
     fn bounds(&mut self) -> Option<(&mut Bounds, &[f64])> {
         None

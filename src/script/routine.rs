@@ -308,10 +308,6 @@ impl VectorFunction for Routine {
         self.series.take_if(|_| news != Some(false));
         news.unwrap_or(true) || self.trace.formula.is_err()
     }
-
-    fn may_hide_pulse(&self) -> bool {
-        self.trace.formula.as_ref().map_or(true, |formula| formula.graph.may_hide_pulse())
-    }
 }
 
 /// A compiled routine without its closure.

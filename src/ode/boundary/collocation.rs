@@ -286,10 +286,9 @@ fn first_mesh([a, b]: [f64; 2], count: u32, features: &[f64]) -> Vec<f64> {
 /// From the guess, on ever finer meshes.
 fn first_solution(equations: &mut Equations) -> Result<Curve> {
     let features = features(equations)?;
-    for count in if equations.problem.function.may_hide_pulse() { &[192, 768][..] } else { &[12, 96, 768] }
-        .iter()
-        .copied()
-    {
+    let is_smooth =
+        equations.problem.function.bounds().is_some_and(|(bounds, _)| !bounds.may_hide_features());
+    for &count in if is_smooth { &[12, 96, 768][..] } else { &[192, 768] } {
         let mesh = first_mesh(equations.problem.span, count, &features);
         let mut curve = Curve::sample(mesh, |time| equations.problem.guess_at(time))?;
         if equations.solve(&mut curve)? {
