@@ -98,9 +98,9 @@ impl March {
         let [last, next] = self.schedule.jumps_around(start);
         self.species.window = [last * (1.0 + 8.0 * f64::EPSILON), next * (1.0 - 8.0 * f64::EPSILON)];
         let (stop, mut limits) = (next.min(duration), Limits::default());
-        let bounds = match &self.pacing {
-            &Pacing::Fixed { dt } => self.fixed_span(dt, stop),
-            &Pacing::Adaptive { rtol, max_step, ref scale } => {
+        let bounds = match self.pacing {
+            Pacing::Fixed { dt } => self.fixed_span(dt, stop),
+            Pacing::Adaptive { rtol, max_step, ref scale } => {
                 let sizes = self.now.sizes.as_ref().expect("an adaptive method keeps them");
                 let size = scale.size(sizes, self.species.problem().equation);
                 self.species.units.clone_from(&sizes.units);

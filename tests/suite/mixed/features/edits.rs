@@ -25,11 +25,11 @@ pub const ALL: &[Feature] = &[
             "let it = world.particle(#{{ pos: [0, 8] }}); world.spring(it, {}, #{{ k: 2, rest: 5 }});",
             s.any()
         );
-        add + &s.edit_later("w.remove(it);")
+        add + s.edit_later("w.remove(it);").as_str()
     }),
     feature("removed joint", &[Rough], |s| {
         let add = format!("let it = world.rod(world.particle(#{{ pos: [1, 8] }}), {});", s.any());
-        add + &s.edit_later("w.remove(it);")
+        add + s.edit_later("w.remove(it);").as_str()
     }),
     feature("expiring body", &[External, Unaccounted], |s| {
         format!(
@@ -40,11 +40,12 @@ pub const ALL: &[Feature] = &[
     }),
     feature("changed spring", &[], |s| {
         let [p, q] = s.two();
-        format!("let it = world.spring({p}, {q}, #{{ k: 5 }});") + &s.edit_later("it.k = 30; it.rest *= 0.8;")
+        format!("let it = world.spring({p}, {q}, #{{ k: 5 }});")
+            + s.edit_later("it.k = 30; it.rest *= 0.8;").as_str()
     }),
     feature("disabled force", &[External], |s| {
         format!("let it = world.potential({}, |p| p.pos.x ** 2);", s.any())
-            + &s.edit_later("it.enabled = false;")
+            + s.edit_later("it.enabled = false;").as_str()
     }),
     feature("changed mass", &[External], |s| {
         let edit = format!("{}.mass = 2.5;", s.any());
