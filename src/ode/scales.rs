@@ -120,8 +120,8 @@ impl Scaling {
     }
 
     /// A component counts for no more than it changes by in some steps, and a position only by what the
-    /// forces do: an offset or a uniform motion is integrated exactly, however large. And in a spike, as at a comet's
-    /// closest approach, y δy is held to the mean of y², so that the energy is right afterwards.
+    /// forces do: an offset or a uniform motion is integrated exactly, however large. And in a spike,
+    /// as at a comet's closest approach, y δy is held to the mean of y², so that the energy is right afterwards.
     fn limit_sizes(&mut self, step: &mut Step, length: f64) {
         const SPIKE: f64 = 16.0;
         let Scales { peaks, mean_squares, changes, elapsed, .. } = &step.memory.scales;
@@ -136,11 +136,13 @@ impl Scaling {
         let tolerance = &mut *step.tolerance;
         tolerance.rounding = f64::EPSILON * if self.is_implicit { 1024.0 } else { 8.0 };
         tolerance.scaled.clear();
-        let [positions, _, others] = &self.classes;
+        let ([positions, _, others], is_dae) = (&self.classes, step.f.system.mass().is_some());
         tolerance.scaled.extend((0..others.end).map(|at| {
             let limit = match at {
                 _ if at < positions.end => self.changes[0],
                 _ if at < others.start => self.changes[1],
+                // In a DAE, f is not the rate of y.
+                _ if is_dae => f64::INFINITY,
                 _ => peaks[at].max(time * step.slopes.at[START][at].abs()),
             };
             let y = step.y[at];

@@ -230,7 +230,10 @@ impl Writer<'_> {
         } else if let Some(curve) = ScriptCurve::of(value)
             && let Some(samples) = values::samples(&curve)
         {
+            // A curve has its own copies of what it captured, and each use of it is made again from those.
+            let shared = std::mem::take(&mut self.indices);
             let args = self.values(name, &curve.making.args, depth)?;
+            self.indices = shared;
             CapturedEntry::Curve(CurveEntry { name: curve.making.name.into(), args, samples })
         } else {
             let what =
