@@ -53,6 +53,8 @@ pub(crate) struct Scales {
     /// The mean of its square over the time `elapsed`.
     pub mean_squares: Vec<f64>,
     pub is_from_zero: Vec<bool>,
+    /// Whether it has come to 0 since. This list may be shorter.
+    pub has_reached_zero: Vec<bool>,
     pub elapsed: f64,
     /// How much the forces have lately changed positions and velocities, over some steps.
     pub changes: [f64; 2],
@@ -101,6 +103,7 @@ impl Memory {
         if !(scales.peaks.is_empty() && theirs.peaks.is_empty()) {
             scales.peaks.clone_from(&theirs.peaks);
             scales.mean_squares.clone_from(&theirs.mean_squares);
+            scales.has_reached_zero.clone_from(&theirs.has_reached_zero);
             scales.is_from_zero.clone_from(&theirs.is_from_zero);
         }
         if !(self.history.is_empty() && other.history.is_empty()) {

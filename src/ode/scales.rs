@@ -13,6 +13,9 @@ use crate::numerics::largest;
 /// The absolute tolerance of what has no scale yet. It lies far below any physical quantity.
 const MIN_TOLERANCE: f64 = 1e-80;
 
+/// A decay is followed down to this share of its greatest size.
+const MIN_SHARE: f64 = 1e-25;
+
 /// A tolerance below this may be finer than the rounding of a formula's constants.
 const FINE: f64 = 1e-12;
 
@@ -47,6 +50,7 @@ impl Scaling {
                 peaks: vec![0.0; len],
                 mean_squares: vec![0.0; len],
                 is_from_zero: (0..len).map(|at| y[at].abs() <= zeros[usize::from(at >= n)]).collect(),
+                has_reached_zero: Vec::new(),
                 elapsed: 0.0,
                 changes: step.memory.scales.changes,
             };
@@ -155,7 +159,7 @@ impl Scaling {
     /// `atol` is a share of each component's greatest size so far. One that started at 0 borrows its
     /// class's scale, since its first steps have no digits of their own to keep.
     fn set_absolute(&self, step: &mut Step, length: f64) {
-        let Scales { peaks, is_from_zero, .. } = &step.memory.scales;
+        let Scales { peaks, is_from_zero, has_reached_zero, .. } = &step.memory.scales;
         let (y, slope, scaled) = (step.y, &step.slopes.at[START], &mut step.tolerance.scaled);
         let share_of = |size: f64| self.share * size.min(1.0);
         let length_scale = step.f.system.least_scale();
@@ -172,8 +176,9 @@ impl Scaling {
                     0 | 1 => borrowed,
                     // These have units of their own, so only the faintest take the others' scale.
                     _ if is_from_zero[at] && peaks[at] < borrowed => share_of(borrowed).max(MIN_TOLERANCE),
+                    _ if has_reached_zero.get(at) == Some(&true) => share_of(peaks[at]),
                     // What has decayed keeps four digits in a step, since it may grow again.
-                    _ => share_of(peaks[at]).min((1e-4 * y[at].abs()).max(1e-30 * peaks[at])),
+                    _ => share_of(peaks[at]).min(1e-4 * y[at].abs()),
                 };
                 scaled[at].absolute = own.max(least[kind]);
             }
@@ -184,7 +189,7 @@ impl Scaling {
     pub fn record(&self, step: &mut Step) {
         /// What is left of the changes after a step, so that they outlast the short steps at a jump.
         const RETAINED: f64 = 0.9;
-        let Scales { peaks, mean_squares, changes, elapsed, .. } = &mut step.memory.scales;
+        let Scales { peaks, mean_squares, has_reached_zero, changes, elapsed, .. } = &mut step.memory.scales;
         *changes = self.changes.map(|change| (RETAINED * change).min(f64::MAX));
         *elapsed += step.span.h.abs();
         let weight = step.span.h.abs() / *elapsed;
@@ -193,6 +198,16 @@ impl Scaling {
             let max_size = step.tolerance.scaled.get(at).map_or(f64::INFINITY, |own| own.max_size);
             *peak = peak.max(y.abs().max(next.abs()).min(max_size));
             *mean += weight * (((y * y + next * next) / 2.0).min(f64::MAX) - *mean);
+        }
+        let others = self.classes[2].clone();
+        has_reached_zero.resize(if others.is_empty() { 0 } else { others.end }, false);
+        // A decay that gets there in a finite time needs ever shorter steps.
+        let is_short = weight < 1e-6;
+        for at in others {
+            let (y, next, peak) = (step.y[at], step.next[at], peaks[at]);
+            let is_arriving = is_short && y.abs() < 1e-6 * peak && next / y < 0.999;
+            has_reached_zero[at] |=
+                y != 0.0 && (next / y <= 0.0 || next.abs() < MIN_SHARE * peak || is_arriving);
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::numerics::largest;
 
 /// A field is followed as it decays, down to this share of its greatest size.
-const MIN_SHARE: f64 = 1e-100;
+const MIN_SHARE: f64 = 1e-20;
 /// Below this, a tolerance would underflow.
 const MIN_SIZE: f64 = 1e-290;
 /// Where steps have shrunk by such a factor, the rounding of a reaction may be why. It may then hide values up to

@@ -6,18 +6,20 @@ use std::sync::{Arc, Mutex};
 use rhai::{AST, ASTNode, Expr, Stmt};
 use rustc_hash::FxHashSet;
 
+use super::chain::{Chain, Link};
 use crate::threads::locked;
 
 /// Names that are written as in `w.force(|p| w.time)`. Rhai locks `w` for the call and then finds
 /// it in the closure, so such a variable is captured by value, if it holds a world or a curve. That
 /// changes nothing while the variable is never assigned to.
 #[derive(Clone, Default)]
-pub(super) struct UnsharedNames(Arc<(AtomicBool, Mutex<[FxHashSet<String>; 2]>)>);
+pub(super) struct UnsharedNames(Arc<(AtomicBool, Mutex<[FxHashSet<String>; 3]>)>);
 
 impl UnsharedNames {
     pub fn learn_from(&self, ast: &AST) {
-        let [self_captured, assigned] = &mut *locked(&self.0.1);
+        let [self_captured, assigned, changed] = &mut *locked(&self.0.1);
         ast.walk(&mut |path: &[ASTNode]| {
+            changed.extend(path.last().and_then(changed_by).map(String::from));
             match path.last() {
                 Some(ASTNode::Stmt(Stmt::Assignment(parts))) => {
                     assigned.extend(name_of(&parts.1.lhs).map(String::from))
@@ -45,8 +47,27 @@ impl UnsharedNames {
         locked(&self.0.1)[1].contains(name)
     }
 
+    /// Whether the script assigns to the variable or to a part of it, or changes its length.
+    pub fn is_changed(&self, name: &str) -> bool {
+        locked(&self.0.1)[2].contains(name)
+    }
+
     pub fn contains(&self, name: &str) -> bool {
         self.0.0.load(Ordering::Relaxed) && locked(&self.0.1)[0].contains(name)
+    }
+}
+
+fn changed_by<'a>(node: &ASTNode<'a>) -> Option<&'a str> {
+    const CHANGERS: [&str; 9] =
+        ["push", "pop", "shift", "append", "insert", "remove", "clear", "set", "truncate"];
+    match *node {
+        ASTNode::Stmt(Stmt::Assignment(parts)) => name_of(Chain::of(&parts.1.lhs).root),
+        ASTNode::Expr(expr) => {
+            let Chain { root, links } = Chain::of(expr);
+            let mut methods = links.iter().filter_map(Link::method);
+            name_of(root).filter(|_| methods.any(|call| CHANGERS.contains(&call.name.as_str())))
+        }
+        _ => None,
     }
 }
 

@@ -154,7 +154,17 @@ impl Finder<'_> {
     /// a closure that reads the variable, the part before that link becomes a temporary.
     fn copy_receivers(&mut self, has_host_types: bool) {
         let (ast, mut captured, mut may_change_receivers) = (self.ast, FxHashSet::default(), has_host_types);
+        // A method of the script's own may change its receiver, whatever its name.
+        let mut own_methods: FxHashSet<String> = ast.iter_fn_def().map(|def| def.name.to_string()).collect();
         ast.walk(&mut |path: &[ASTNode]| {
+            match path.last() {
+                Some(ASTNode::Expr(Expr::Map(entries, _))) => {
+                    own_methods.extend(entries.0.iter().map(|entry| entry.0.name.to_string()))
+                }
+                Some(ASTNode::Stmt(Stmt::Assignment(parts))) => own_methods
+                    .extend(Chain::of(&parts.1.lhs).links.last().and_then(Link::property).map(String::from)),
+                _ => {}
+            }
             path.last().inspect(|node| add_captured(node, &mut captured));
             may_change_receivers |= path.last().is_some_and(may_write_this);
             true
@@ -165,7 +175,8 @@ impl Finder<'_> {
             let Some(name) = name_of(root).filter(|&name| captured.contains(name)) else { return true };
             let runs_closures = |at: usize| match (links[at].method(), links[at].property()) {
                 (Some(call), _) if VISITORS.contains(&call.name.as_str()) => {
-                    call.args.iter().any(|arg| self.may_read(arg, name, may_change_receivers))
+                    !(may_change_receivers && own_methods.contains(call.name.as_str()))
+                        && call.args.iter().any(|arg| self.may_read(arg, name, may_change_receivers))
                 }
                 (_, Some(property)) => {
                     at > 0 && bindings::follows_forces(property) && links[at..].iter().all(is_pure_method)

@@ -245,6 +245,10 @@ impl Runtime {
         self.unshared.is_assigned(name)
     }
 
+    pub fn changes(&self, name: &str) -> bool {
+        self.unshared.is_changed(name)
+    }
+
     pub fn functions(&self) -> Arc<Module> {
         locked(&self.functions).clone()
     }

@@ -97,10 +97,12 @@ fn assert_holds_all_of(old: &toml::Value, new: &toml::Value, key: &str) {
 
 #[test]
 fn format_1_is_warned_of_where_hooks_assign_to_variables() {
-    let sandbox = Sandbox::with_scene("let n = 0; world.on_step(|| n += 1);");
-    sandbox.run("run scene.rhai --duration 0 --out start.toml").ok();
-    sandbox.write("old.toml", sandbox.read("start.toml").replace("format = 2", "format = 1"));
-    sandbox.run("run scene.rhai --resume old.toml").fails(0, "such as `n`");
+    for scene in ["let n = 0; world.on_step(|| n += 1);", "let n = []; world.on_step(|| n.push(1));"] {
+        let sandbox = Sandbox::with_scene(scene);
+        sandbox.run("run scene.rhai --duration 0 --out start.toml").ok();
+        sandbox.write("old.toml", sandbox.read("start.toml").replace("format = 2", "format = 1"));
+        sandbox.run("run scene.rhai --resume old.toml").fails(0, "such as `n`");
+    }
 }
 
 #[test]

@@ -31,6 +31,8 @@ pub(crate) struct ScalesEntry {
     pub peaks: Vec<f64>,
     pub mean_squares: Vec<f64>,
     pub is_from_zero: Vec<bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub has_reached_zero: Vec<bool>,
     pub elapsed: f64,
     pub changes: [f64; 2],
 }

@@ -157,8 +157,11 @@ impl<'a> ScriptReviver<'a> {
 
     fn warn_of_what_is_missing(&self, is_partial: bool) {
         let set_up = locked(&self.runtime.captures.0);
-        let may_change =
-            |it: &&super::set_up::Variable| it.start.is_map() || self.runtime.assigns_to(&it.place.name);
+        let may_change = |it: &&super::set_up::Variable| {
+            it.start.is_map()
+                || self.runtime.assigns_to(&it.place.name)
+                || (it.start.is_array() && self.runtime.changes(&it.place.name))
+        };
         let lost = set_up.variables.iter().filter(|_| is_partial).find(may_change).map(|variable| {
             Error::invalid(format!(
                 "a state file of format 1 does not hold captured variables, such as `{}`",

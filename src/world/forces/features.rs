@@ -258,7 +258,7 @@ fn for_each_pair(
     cutoff: Option<f64>,
     visit: &mut dyn FnMut([usize; 2], [Vec3; 2]) -> Result<()>,
 ) -> Result<()> {
-    const MAX_FEW: usize = 64;
+    const MAX_FEW: usize = 8;
     const MIN_CHANGE: f64 = 0.02;
     let mut consider = |a: usize, b: usize| {
         let gaps = [0, SAMPLES - 1].map(|at| paths[b][at] - paths[a][at]);

@@ -1,4 +1,4 @@
-//! Provot's limit on stretch, for meshes: after a step, the ends of a spring that is too long are drawn
+//! Provot's limit on stretch, for chains and meshes: after a step, the ends of a spring that is too long are drawn
 //! together, each by its share of their mobility. Then they lose the speed at which they were parting.
 //!
 //! Both are sweeps of projected Gauss-Seidel, which take in the joints and contacts of those bodies.

@@ -1,12 +1,13 @@
 //! A spring's `max_stretch`. It is a rope beside the spring, whose row is solved with the joints and
-//! contacts. A mesh of such ropes would be too slow for that, and is left to `relaxation`.
+//! contacts. A chain of such ropes snaps taut too often for that, and may whip faster than a step can
+//! follow, so chains and meshes are left to `relaxation`.
 
 use super::clusters::Clusters;
 use crate::world::World;
 use crate::world::spring::Link;
 
-/// Limits that join bodies into more independent loops than this make a mesh.
-const MAX_LOOPS: usize = 32;
+/// The most limits that are ropes, among bodies that they join.
+const MAX_ROPES: usize = 3;
 
 /// The springs with a limit that can move a body, by their places.
 #[derive(Default)]
@@ -30,17 +31,13 @@ impl Limits {
         if limited.is_empty() {
             return limits;
         }
-        let (mut clusters, mut loops) = (Clusters::new(inverse_masses.len()), vec![0; inverse_masses.len()]);
-        let closing: Vec<usize> = limited
-            .iter()
-            .filter(|(_, [a, b])| a != b && !clusters.join([*a, *b]))
-            .map(|it| it.1[0])
-            .collect();
-        closing.into_iter().for_each(|row| loops[clusters.root(row)] += 1);
+        let (mut clusters, mut counts) = (Clusters::new(inverse_masses.len()), vec![0; inverse_masses.len()]);
+        limited.iter().for_each(|&(_, ends)| _ = clusters.join(ends));
+        limited.iter().for_each(|&(_, [row, _])| counts[clusters.root(row)] += 1);
         // Taylor's method can follow no rows.
         let takes_rows = !world.settings().integrator.is_taylor();
         for (index, [row, _]) in limited {
-            let is_rope = takes_rows && loops[clusters.root(row)] <= MAX_LOOPS;
+            let is_rope = takes_rows && counts[clusters.root(row)] <= MAX_ROPES;
             if is_rope { &mut limits.ropes } else { &mut limits.relaxed }.push(index);
         }
         limits

@@ -63,7 +63,7 @@ structs! {
     Record = ContactEntry {
         phase, strain, strained_at, together_until, was_together, together_steps, first_together, presses
     }
-    Scales = ScalesEntry { peaks, mean_squares, is_from_zero, elapsed, changes }
+    Scales = ScalesEntry { peaks, mean_squares, is_from_zero, has_reached_zero, elapsed, changes }
     SetUp = SetUpEntry { bodies, others, names, origin }
     Span = SpanEntry { start, end, h }
     Steps = StepsEntry { next, last, last_error, order, alike, fingerprint }

@@ -70,3 +70,8 @@ for row in [
 // The call that is refused adds nothing.
 assert_throws(|| world.potential(|a, b| energy(a, b)), "the time");
 assert_close(p.force, [0, 0, 0], 0);
+
+// A method of the script's own changes its receiver, though it is named as one of an array's.
+let tally = #{ calls: 0, find_map: |f| { this.calls += 1; f.call(1) } };
+tally.find_map(|x| if x > 5 { tally.calls } else { x });
+assert(tally.calls == 1);

@@ -71,3 +71,17 @@ for method in ["auto", "symplectic_euler"] {
     w.run(0.3);
     assert_close(w.center_of_mass, [0.5, 0, 0.5], 1e-4);
 }
+
+// A chain of limits swings from one end, through the whip of its tip, and gains no energy.
+for method in ["auto", "symplectic_euler"] {
+    let w = new_world(#{ gravity: [0, -9.81], integrator: method });
+    let links = [];
+    let last = w.particle(#{ fixed: true });
+    for i in 1..=20 {
+        let next = w.particle(#{ pos: [0.05 * i, 0], mass: 0.05 });
+        links.push(w.spring(last, next, #{ k: 50, max_stretch: 0.05 }));
+        last = next;
+    }
+    w.run(3);
+    assert(w.energy < 0 && links.all(|it| it.length < 1.051 * it.rest), method);
+}

@@ -76,6 +76,8 @@ assert(abs(weight.pos.y) < 1e-14 && w.stats.steps < 200, `${w.stats}`);
 
 // A tank that drains reaches 0, and stays there.
 assert_close(solve_ode(|t, h| -sqrt(max(h, 0)), 1, [0, 5]).last, 0, 1e-9);
+assert_close(solve_ode(|t, h| -0.5 * sign(h) * sqrt(abs(h)), 1, [0, 5]).last, 0, 1e-9);
+assert_close(solve_ode(|t, h| exp(-t) - sqrt(max(h, 0)), 1, [0, 50]).last, 0, 1e-9);
 
 // The stiff problem E5, whose published y[1] at t = 1e13 is 8.8612e-23.
 let e5 = |t, y| {
