@@ -10,12 +10,24 @@ fn the_acceptance_scripts_pass() {
     assert!(Sandbox::new().feed(&args, "").ok().ends_with("30 passed, 0 failed\n"));
 }
 
-#[test]
-fn the_behaviour_scripts_pass_compiled_and_interpreted() {
+fn pass_the_behaviour_scripts(options: &[&str]) {
     let folder = in_project("tests/scripts/behaviour");
-    for args in [&["test", &folder][..], &["test", &folder, "--interpret"]] {
-        assert!(Sandbox::new().feed(args, "").ok().ends_with(" passed, 0 failed\n"));
-    }
+    assert!(
+        Sandbox::new()
+            .feed(&[&["test", &folder], options].concat(), "")
+            .ok()
+            .ends_with(" passed, 0 failed\n")
+    );
+}
+
+#[test]
+fn the_behaviour_scripts_pass_compiled() {
+    pass_the_behaviour_scripts(&[]);
+}
+
+#[test]
+fn the_behaviour_scripts_pass_in_the_interpreter() {
+    pass_the_behaviour_scripts(&["--interpret"]);
 }
 
 #[test]
