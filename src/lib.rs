@@ -6,7 +6,6 @@
 // Frames, pinned settings and descriptions are there for the command.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-mod budget;
 mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -15,32 +14,30 @@ mod curve;
 mod error;
 #[cfg(feature = "pictures")]
 mod export;
-mod files;
 mod geometry;
 mod io;
 mod kernel;
 mod numerics;
 mod ode;
 mod pde;
+mod platform;
 mod script;
-mod simd;
 mod source;
 #[cfg(test)]
 mod testing;
 mod text;
-mod threads;
 mod world;
 
-pub use budget::{Budget, Canceller};
 pub use curve::{Curve, CurveValue, Ends, Outside, Points, Spacing};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use geometry::{Mat3, Quat, Shape, Vec3};
 pub use numerics::{Answer, Programme, Quadrature, Search, linear};
 pub use ode::{Crossing, Direction, Event, Ode, Solution, Stats};
 pub use pde::{Boundary, Field, Pde, Quantity, Side};
+pub use platform::budget::{Budget, Canceller};
+pub use platform::threads::limit_threads;
 pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
-pub use threads::limit_threads;
 pub use world::{
     Anchor, BodyId, BodyState, Contact, Equations, ForceId, Gravitation, Hit, HookId, Joint, JointId,
     Material, Particle, PlaneId, RigidBody, Snapshot, Spring, SpringId, SurfaceId, Targets, Thing, Value,

@@ -8,10 +8,11 @@ use super::arguments::ScriptArguments;
 use super::console::Console;
 use super::{Failure, Outcome, examples};
 use crate::error::{Error, ErrorKind, Result};
+use crate::platform::files;
 use crate::script::{Session, files_named};
 use crate::source::Source;
+use crate::text;
 use crate::world::World;
-use crate::{files, text};
 
 pub(super) struct Script {
     source: Arc<Source>,

@@ -7,9 +7,10 @@ use toml::Spanned;
 
 use super::arguments::SettingArguments;
 use crate::error::{Error, Result};
+use crate::platform::files;
 use crate::source::Location;
+use crate::text;
 use crate::world::{Settings, Value, World};
-use crate::{files, text};
 
 #[derive(Default)]
 pub(super) struct Config {

@@ -9,9 +9,10 @@ use super::commands::protect_inputs;
 use super::console::Console;
 use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::export::{Earlier, Output, is_closed_pipe};
-use crate::threads::locked;
+use crate::platform::files;
+use crate::platform::threads::locked;
+use crate::text;
 use crate::world::{Frame, Observer, World};
-use crate::{files, text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ending {

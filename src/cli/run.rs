@@ -12,7 +12,7 @@ use super::recorder::{Ending, Recorder};
 use super::{Failure, Outcome, summary};
 use crate::error::{Error, ErrorKind, Result};
 use crate::export::{Format, Output, probes_path};
-use crate::files::{self, Grant};
+use crate::platform::files::{self, Grant};
 use crate::script::Session;
 use crate::text;
 use crate::world::{Observer, Param, World};

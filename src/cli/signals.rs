@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::Canceller;
-use crate::threads::locked;
+use crate::platform::threads::locked;
 
 const SIGINT: u8 = 2;
 

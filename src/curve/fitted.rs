@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::function::Numbers;
 use crate::error::Result;
 use crate::numerics::{Chebyshev, largest};
-use crate::threads::locked;
+use crate::platform::threads::locked;
 
 const POINTS: usize = 17;
 static CHEBYSHEV: LazyLock<Chebyshev<POINTS>> = LazyLock::new(Chebyshev::new);

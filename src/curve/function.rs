@@ -7,7 +7,7 @@ use super::fitted::Fitted;
 use super::series::factorial;
 use crate::error::{Error, Result};
 use crate::kernel::{self, Callable, Graph, Scalar, Truth};
-use crate::threads::locked;
+use crate::platform::threads::locked;
 
 pub(super) type Numbers = smallvec::SmallVec<[f64; 16]>;
 type Call = Box<dyn Fn(f64) -> Result<Vec<f64>> + Send + Sync>;

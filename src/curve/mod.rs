@@ -37,8 +37,8 @@ pub(crate) use rotations::slerp;
 pub use typed::{Curve, CurveValue};
 pub(crate) use wire::{Station, Wire};
 
-use crate::budget;
 use crate::error::{Error, Result};
+use crate::platform::budget;
 use crate::text;
 use series::Series;
 

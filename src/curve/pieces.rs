@@ -34,7 +34,7 @@ impl Pieces {
             ))
             .with_help("use a lower `degree`, such as 3"));
         }
-        crate::budget::reserve(segments * (degree + 1), size_of::<Point>())?;
+        crate::platform::budget::reserve(segments * (degree + 1), size_of::<Point>())?;
         let mut controls = Vec::with_capacity(segments * (degree + 1));
         (0..segments).for_each(|index| segment(index, &mut controls));
         if controls.iter().flatten().any(|part| !part.is_finite()) {
@@ -87,7 +87,7 @@ fn de_casteljau(controls: &[Point], share: f64) -> Point {
 
 impl Form for Pieces {
     fn expand(&self, u: f64, terms: &mut [Point]) -> Result<()> {
-        crate::budget::spend(self.degree * self.degree / 32)?;
+        crate::platform::budget::spend(self.degree * self.degree / 32)?;
         self.expand_in_segment(u, terms);
         Ok(())
     }

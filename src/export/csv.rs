@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::earlier::{is_alike, time_of};
 use super::{FrameWriter, Guard, Target, label, quaternion};
 use crate::error::{Error, Result};
-use crate::files::table::as_text;
+use crate::io::table::as_text;
 use crate::ode::is_same_time;
 use crate::world::{BodyId, Frame, Reading, World};
 

@@ -14,8 +14,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::error::{Error, Result};
+use crate::platform::files;
+use crate::text;
 use crate::world::{BodyId, Frame, World};
-use crate::{files, text};
 pub(crate) use csv::probes_path;
 pub(crate) use earlier::{Earlier, Guard};
 pub(crate) use figure::{Figure, Heat, Panel, Series};

@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 use super::earlier::{Earlier, Ends, Guard};
 use crate::error::{Error, ErrorKind, Result};
-use crate::files;
+use crate::platform::files;
 
 const BUFFER: usize = 1 << 16;
 const CLOSED_PIPE: &str = "the reader of the output has gone";

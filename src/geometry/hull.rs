@@ -6,8 +6,8 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use super::Vec3;
 use super::polytope::greatest;
-use crate::budget;
 use crate::error::Result;
+use crate::platform::budget;
 
 #[derive(Default)]
 struct Facet {

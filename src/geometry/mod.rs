@@ -2,6 +2,7 @@
 
 mod bounds;
 mod convex;
+mod feature_pair;
 mod frame;
 mod hull;
 mod manifold;
@@ -14,10 +15,10 @@ mod shape;
 mod skin;
 #[cfg(test)]
 mod tests;
-mod tie;
 
 pub(crate) use bounds::{Bounds, Tree};
 pub(crate) use convex::{Convex, Placed, nearest_on_segment};
+pub(crate) use feature_pair::{Tie, Touch};
 pub(crate) use frame::{Frame, Moving, Pose, across};
 pub(crate) use manifold::{Spot, manifold};
 pub(crate) use mesh::Mesh;
@@ -27,7 +28,6 @@ pub(crate) use separation::Separation;
 pub use shape::Shape;
 pub(crate) use shape::{Outline, Part, Piece};
 pub(crate) use skin::{Skin, smooth_normals};
-pub(crate) use tie::{Tie, Touch};
 
 /// A position, a velocity or a force.
 pub type Vec3 = nalgebra::Vector3<f64>;

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::convex::nearest_on_segment;
 use super::{Mat3, Vec3, across, hull};
-use crate::budget;
 use crate::error::Result;
+use crate::platform::budget;
 
 pub(crate) struct Polytope {
     pub vertices: Vec<Vec3>,

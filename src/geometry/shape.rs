@@ -1,6 +1,5 @@
 //! The shapes of rigid bodies.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::mass::Bulk;
@@ -112,13 +111,6 @@ impl Shape {
     /// The convex hull of the points.
     pub fn convex(points: impl IntoIterator<Item = impl Into<Vec3>>) -> Result<Self> {
         Self::of(Outline::Convex { points: points.into_iter().map(|point| point.into().into()).collect() })
-    }
-
-    /// The solid within the closed surfaces of an OBJ or STL file. Cracks and flipped faces are mended.
-    pub fn mesh(path: impl AsRef<Path>) -> Result<Self> {
-        let about_file =
-            |error: Error| error.reworded(|why| format!("cannot use `{}`: {why}", path.as_ref().display()));
-        Self::of(Outline::Mesh(Mesh::read(path.as_ref())?)).map_err(about_file)
     }
 
     /// Shapes of one density, each with the place of its centre and its rotation. An overlap counts twice.
@@ -263,7 +255,7 @@ pub(super) fn check_points(name: &str, points: &[[f64; 3]]) -> Result<()> {
 /// `None` if the points lie in one plane.
 fn of_hull(points: &[[f64; 3]]) -> Result<Option<(Bulk, Piece)>> {
     check_points("points", points)?;
-    crate::budget::reserve(points.len(), size_of::<Vec3>())?;
+    crate::platform::budget::reserve(points.len(), size_of::<Vec3>())?;
     let mean = mean_of(points);
     let hull = Polytope::hull(&points.iter().map(|&point| Vec3::from(point) - mean).collect::<Vec<_>>())?;
     Ok(hull.map(|mut hull| {
@@ -289,7 +281,7 @@ fn of_mesh(mesh: &Mesh) -> Result<(Bulk, Vec<Piece>, Option<Surface>)> {
         hull.pose.pos = hull_bulk.center;
         return Ok((bulk, vec![hull], None));
     }
-    crate::budget::reserve(surface.0.len(), BYTES_PER_PIECE)?;
+    crate::platform::budget::reserve(surface.0.len(), BYTES_PER_PIECE)?;
     let pieces = surface.0.iter().copied().filter_map(Polytope::beneath);
     let pieces = pieces.map(|(polytope, center)| Piece::new(Convex::Polytope(polytope.into()), center));
     Ok((bulk, pieces.collect(), Some(surface)))
@@ -307,7 +299,10 @@ fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Assemble
         let message = format!("a compound may be nested {MOST_DEPTH} deep, and have {MOST_PIECES} pieces");
         return Err(Error::invalid(message).with_help("use fewer parts, in one list"));
     }
-    crate::budget::reserve(shapes.iter().map(|shape| shape.pieces().len()).sum(), 2 * size_of::<Piece>())?;
+    crate::platform::budget::reserve(
+        shapes.iter().map(|shape| shape.pieces().len()).sum(),
+        2 * size_of::<Piece>(),
+    )?;
     let pose = |part: &Part| {
         all_finite("pos", &part.pos)?;
         Ok(Pose::new(part.pos.into(), unit_rotation("rot", part.rot)?))

@@ -1,3 +1,5 @@
-//! File formats, as plain types that use nothing of the engine.
+//! File formats: state files, meshes and tables.
 
+mod mesh;
 pub(crate) mod state;
+pub(crate) mod table;

@@ -53,7 +53,7 @@ impl ColumnMachine {
                 }
             }
         }
-        Self { places, blocks: vec![vec![0.0; BLOCK]; count], arch: crate::simd::processor() }
+        Self { places, blocks: vec![vec![0.0; BLOCK]; count], arch: crate::platform::simd::processor() }
     }
 
     /// `registers` holds the values of the uniform steps.

@@ -3,8 +3,8 @@
 //! Contact gives many small systems whose structure keeps changing, where the analysis of a general
 //! sparse solver would cost more than the factors.
 
-use crate::budget;
 use crate::error::Result;
+use crate::platform::budget;
 
 #[derive(Default)]
 pub(super) struct Envelope {

@@ -7,6 +7,7 @@ mod cholesky;
 mod complementarity;
 mod context;
 mod difference;
+mod disjoint_sets;
 mod envelope;
 mod equalities;
 mod features;
@@ -28,6 +29,7 @@ pub(crate) use cholesky::Cholesky;
 pub(crate) use complementarity::{Accuracy, Law, Solved, solve_laws};
 pub(crate) use context::Context;
 pub(crate) use difference::{Stencil, central_jacobian, difference_columns, slope_at_zero};
+pub(crate) use disjoint_sets::DisjointSets;
 pub(crate) use equalities::{Doubt, Equalities};
 pub(crate) use features::{Features, Goal, MAX_REACH, Partition, Sampling, Variable};
 pub(crate) use function::VectorFunction;
@@ -54,7 +56,7 @@ pub(crate) fn largest(numbers: impl IntoIterator<Item = f64>) -> f64 {
 pub(crate) fn is_finite(numbers: &[f64]) -> bool {
     // Adding 1 to the exponent carries into the sign only from infinity and NaN.
     let carry = |x: &f64| x.abs().to_bits() + (1 << 52);
-    crate::simd::holds_for_parts(
+    crate::platform::simd::holds_for_parts(
         numbers,
         #[inline(always)]
         |part| part.iter().fold(0, |all, x| all | carry(x)) >> 63 == 0,

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::budget;
 use crate::error::Result;
+use crate::platform::budget;
 
 /// With more neighbours than this, a node is a hub. Its neighbours would make a dense block.
 pub(super) const MAX_DEGREE: usize = 64;

@@ -9,9 +9,9 @@ use super::pace::Pace;
 use super::step::{Counted, END, START, Slopes, Step, Stepper, Verdict};
 use super::tolerance::Tolerance;
 use super::{Control, Limits, Memory, Method, Span, System};
-use crate::budget;
 use crate::error::{Error, Result, has_failed};
 use crate::numerics::is_finite;
+use crate::platform::budget;
 use crate::text;
 
 /// What steps have cost.

@@ -193,7 +193,7 @@ impl<'a> FeatureSearch<'a> {
             }
         };
         found.inspect(|feature| self.end_at(feature.place, feature.width));
-        crate::budget::spend((1 + MAX_RUNS - call.runs_left) * call.bounds.cost() / 64)
+        crate::platform::budget::spend((1 + MAX_RUNS - call.runs_left) * call.bounds.cost() / 64)
     }
 }
 

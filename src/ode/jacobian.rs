@@ -1,7 +1,7 @@
 //! Jacobians, and the linear systems (σ M − J) Δ = r that implicit methods solve with them.
 
-use super::System;
-use crate::budget;
+use super::Linearisation;
+use crate::platform::budget;
 
 use crate::error::{Error, Result};
 use crate::numerics::{Cholesky, Field, Lu};
@@ -43,11 +43,11 @@ pub(crate) struct Jacobian {
     pub inertia: Vec<(u32, u32, f64)>,
     /// Whether the forces have no energy whose slope a line search could follow.
     pub lacks_energy: bool,
-    /// Each row's mass, where there are masses: times these, springs and potentials are symmetric.
+    /// Each row's mass, where there are masses: times these, the forces of a potential are symmetric.
     pub weights: Vec<f64>,
     /// Whether those weights make it exactly symmetric and definite.
     pub is_symmetric: bool,
-    /// The share that is wanted of what makes springs indefinite; 1 for the exact Jacobian.
+    /// The share that is wanted of the negative stiffness; 1 for the exact Jacobian.
     pub kept: f64,
     /// Whether `kept` made a difference.
     pub depends_on_kept: bool,
@@ -107,7 +107,13 @@ impl Jacobian {
         self.weights.clear();
     }
 
-    pub(super) fn take(&mut self, system: &mut dyn System, t: f64, y: &[f64], kept: f64) -> Result<()> {
+    pub(super) fn take(
+        &mut self,
+        system: &mut dyn Linearisation,
+        t: f64,
+        y: &[f64],
+        kept: f64,
+    ) -> Result<()> {
         system.check_interrupt()?;
         self.entries.clear();
         self.pairs.clear();

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::OwnSteppers;
 use super::step::Stepper;
 use super::steppers::tableaux::{DOP853, DOPRI5, EULER, HEUN, MATSUNO, MIDPOINT, RK4};
 use super::steppers::*;
+use super::{External, OwnSteppers};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -139,10 +139,10 @@ pub(crate) enum Method {
     /// dop853, and radau while the problem is stiff.
     #[default]
     Auto,
-    /// What `auto` takes for a large, stiff network of springs.
-    Network,
-    /// A world hands its steps to Rapier.
-    Rapier,
+    /// Backward Euler, solved less closely, and in parts where a step does not converge.
+    LenientEuler,
+    /// See [`External`].
+    External(&'static str),
     Named(&'static MethodInfo),
     /// Of one order, with its name.
     Taylor(usize, Arc<str>),
@@ -164,7 +164,7 @@ const OTHER_NAMES: [(&[&str], &str); 6] = [
     (&["crank_nicolson"], "implicit_trapezoid"),
 ];
 
-pub(super) fn unknown(name: &str, own: &[Arc<Own>]) -> Error {
+pub(super) fn unknown(name: &str, own: &[Arc<Own>], external: Option<External>) -> Error {
     if let Some((_, ours)) = OTHER_NAMES.iter().find(|(names, _)| names.contains(&&*normalised(name))) {
         return Error::invalid(format!("unknown integrator `{name}`"))
             .with_help(format!("did you mean `{ours}`?"));
@@ -173,7 +173,7 @@ pub(super) fn unknown(name: &str, own: &[Arc<Own>]) -> Error {
     text::unknown(
         "integrator",
         name,
-        METHODS.iter().map(|method| method.name).chain(["auto", "rapier"]).chain(own),
+        METHODS.iter().map(|method| method.name).chain(["auto"]).chain(external.map(|it| it.name)).chain(own),
     )
 }
 
@@ -188,15 +188,17 @@ impl Method {
     }
 
     /// `None` if no built-in method has this name.
-    pub(super) fn built_in(given: &str) -> Option<Result<Self>> {
+    pub(super) fn built_in(given: &str, external: Option<External>) -> Option<Result<Self>> {
         let ambiguous = |help| {
             Some(Err(Error::invalid(format!("the integrator name `{given}` is ambiguous")).with_help(help)))
         };
         match normalised(given).as_str() {
             "auto" => Some(Ok(Self::Auto)),
-            "rapier" if cfg!(feature = "rapier") => Some(Ok(Self::Rapier)),
-            "rapier" => Some(Err(Error::invalid("this build of sprung lacks the method \"rapier\"")
-                .with_help("build it with the feature `rapier`"))),
+            name if let Some(External { name, is_built }) = external.filter(|it| it.name == name) => {
+                let lacking = Error::invalid(format!("this build of sprung lacks the method {name:?}"))
+                    .with_help(format!("build it with the feature `{name}`"));
+                Some(if is_built { Ok(Self::External(name)) } else { Err(lacking) })
+            }
             "semi_implicit_euler" => ambiguous("games mean `symplectic_euler`; some courses mean `matsuno`"),
             "trapezoid" | "trapezoidal" => {
                 ambiguous("the explicit rule is `heun`; the other is `implicit_trapezoid`")
@@ -218,17 +220,19 @@ impl Method {
 
     /// Ignores letter case, and takes `-` or a space for `_`.
     pub fn parse(given: &str, own: &OwnSteppers) -> Result<Self> {
-        let own = own.all();
+        let (external, own) = (own.external, own.all());
         let find_own =
             || own.iter().find(|own| own.name == normalised(given)).map(|own| Ok(Self::Own(own.clone())));
-        find_own().or_else(|| Self::built_in(given)).unwrap_or_else(|| Err(unknown(given, &own)))
+        find_own()
+            .or_else(|| Self::built_in(given, external))
+            .unwrap_or_else(|| Err(unknown(given, &own, external)))
     }
 
     pub fn name(&self) -> &str {
         match self {
             Self::Auto => "auto",
-            Self::Rapier => "rapier",
-            Self::Network => BACKWARD_EULER.name,
+            Self::External(name) => name,
+            Self::LenientEuler => BACKWARD_EULER.name,
             Self::Named(method) => method.name,
             Self::Taylor(_, name) => name,
             Self::Tableau(_) => "runge_kutta",
@@ -249,7 +253,7 @@ impl Method {
     pub fn info(&self) -> Option<&'static MethodInfo> {
         match self {
             Self::Named(method) => Some(method),
-            Self::Network => Some(&BACKWARD_EULER),
+            Self::LenientEuler => Some(&BACKWARD_EULER),
             Self::Taylor(..) => Some(&TAYLOR),
             _ => None,
         }
@@ -273,8 +277,8 @@ impl Method {
     pub(super) fn stepper(&self, is_stiff: bool) -> Box<dyn Stepper> {
         match self {
             Self::Auto => (if is_stiff { STIFF_CHOICE } else { EXPLICIT_CHOICE }.stepper)(),
-            Self::Network => Box::new(Implicit::new(Rule::LenientEuler)),
-            Self::Rapier => unreachable!("worlds adopt its steps, and equations refuse it"),
+            Self::LenientEuler => Box::new(Implicit::new(Rule::LenientEuler)),
+            Self::External(_) => unreachable!("worlds adopt its steps, and equations refuse it"),
             Self::Named(method) => (method.stepper)(),
             Self::Taylor(order, _) => Box::new(Taylor::new(Some(*order))),
             Self::Tableau(tableau) => tableau.stepper(),

@@ -5,14 +5,28 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::method::{Method, normalised, unknown};
 use super::steppers::{Own, OwnRule};
 use crate::error::{Error, Result};
-use crate::threads::locked;
+use crate::platform::threads::locked;
+
+/// A method whose steps are taken elsewhere, and which the driver only adopts. Its feature has the same name.
+#[derive(Clone, Copy)]
+pub(crate) struct External {
+    pub name: &'static str,
+    pub is_built: bool,
+}
 
 #[derive(Default)]
-pub(crate) struct OwnSteppers(Mutex<Vec<Arc<Own>>>);
+pub(crate) struct OwnSteppers {
+    defined: Mutex<Vec<Arc<Own>>>,
+    pub(super) external: Option<External>,
+}
 
 impl OwnSteppers {
+    pub fn beside(external: External) -> Self {
+        Self { external: Some(external), ..Self::default() }
+    }
+
     pub(super) fn all(&self) -> MutexGuard<'_, Vec<Arc<Own>>> {
-        locked(&self.0)
+        locked(&self.defined)
     }
 
     /// Gives the name its rule, also where the name is in use already. `None` lets it be chosen before it has one.
@@ -20,7 +34,7 @@ impl OwnSteppers {
         let (name, mut all) = (normalised(name), self.all());
         if name.is_empty()
             || name == "runge_kutta"
-            || Method::built_in(&name).is_some_and(|found| found.is_ok())
+            || Method::built_in(&name, self.external).is_some_and(|found| found.is_ok())
         {
             return Err(Error::invalid(format!("a stepper cannot be named {name:?}"))
                 .with_help("choose a name that no built-in method has"));
@@ -37,7 +51,9 @@ impl OwnSteppers {
         let all = self.all();
         let missing = all.iter().find(|own| own.rule().is_none());
         missing.map_or(Ok(()), |own| {
-            Method::built_in(&own.name).unwrap_or_else(|| Err(unknown(&own.name, &all))).map(drop)
+            Method::built_in(&own.name, self.external)
+                .unwrap_or_else(|| Err(unknown(&own.name, &all, self.external)))
+                .map(drop)
         })
     }
 

@@ -44,7 +44,7 @@ impl Pace {
         let at = || text::short(time);
         let error = match (explicit, self.strikes) {
             (Some(method), [3, ..]) => Error::diverged(format!("the problem is stiff at t = {}, and {} is explicit", at(), method.name))
-                .with_help("use \"radau\", \"bdf\" or \"auto\"; for a large spring network, \"backward_euler\""),
+                .with_help("use \"radau\", \"bdf\" or \"auto\"; for a very large system, \"backward_euler\""),
             (_, [_, 10, _]) => Error::diverged(format!("the step has shrunk to almost nothing at t = {}", at())).with_help(
                 "a force may jump back and forth, as `sign(v)` does at rest: smooth it, as `tanh(v / 1e-4)`, or use fixed steps",
             ),

@@ -1,6 +1,6 @@
 //! A system's equations as one formula, which the Taylor method needs.
 
-use super::System;
+use super::Formulas;
 use crate::error::{Error, Result};
 use crate::kernel::{Graph, Obstacle, Scalar, Series};
 use crate::source::Location;
@@ -22,7 +22,7 @@ pub(crate) fn not_smooth(what: &str) -> Error {
 /// Refuses a formula that has grown too large.
 pub(crate) fn check_size() -> Result<()> {
     const MOST_NODES: usize = 1_000_000;
-    crate::budget::spend(4)?;
+    crate::platform::budget::spend(4)?;
     if Graph::recorded_len() > MOST_NODES {
         return Err(Error::invalid("\"taylor\" cannot take equations of over a million operations")
             .with_help("use \"dop853\", \"velocity_verlet\" or \"auto\""));
@@ -37,7 +37,7 @@ impl Tracing {
     }
 }
 
-pub(super) fn series_of(system: &mut dyn System, len: usize, order: usize) -> Result<Series> {
+pub(super) fn series_of(system: &mut dyn Formulas, len: usize, order: usize) -> Result<Series> {
     if let Some(Some(kept)) = system.kept_series()
         && kept.order() == order
     {
@@ -48,7 +48,7 @@ pub(super) fn series_of(system: &mut dyn System, len: usize, order: usize) -> Re
     Ok(series)
 }
 
-fn trace_series(system: &mut dyn System, len: usize, order: usize) -> Result<Series> {
+fn trace_series(system: &mut dyn Formulas, len: usize, order: usize) -> Result<Series> {
     Graph::default().record(|| {
         let state =
             (0..len).map(|index| check_size().map(|()| Scalar::input(index))).collect::<Result<_>>()?;
@@ -58,7 +58,7 @@ fn trace_series(system: &mut dyn System, len: usize, order: usize) -> Result<Ser
                 let origin = tracing.origins.iter().rfind(|origin| origin.0 <= place);
                 not_smooth(name).at(origin.and_then(|origin| origin.1.clone()))
             })?;
-        crate::budget::reserve(series.cost()[1], 1).map(|()| series)
+        crate::platform::budget::reserve(series.cost()[1], 1).map(|()| series)
     })
 }
 

@@ -1,6 +1,6 @@
 //! Arithmetic on whole states.
 
-use crate::simd::for_parts;
+use crate::platform::simd::for_parts;
 
 /// Makes at least `count` buffers, each of length `len`.
 pub(super) fn provide(buffers: &mut Vec<Vec<f64>>, count: usize, len: usize) {

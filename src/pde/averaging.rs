@@ -10,7 +10,8 @@ use super::grid::Node;
 use super::mesh::Mesh;
 use crate::error::{Error, Result};
 use crate::numerics::{Features, Goal, Sampling, gauss_rule};
-use crate::{budget, text};
+use crate::platform::budget;
+use crate::text;
 
 /// The axis of a quantity's region that is the time, after x and y.
 pub(super) const TIME: usize = 2;

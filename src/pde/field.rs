@@ -14,8 +14,8 @@ use crate::error::{Error, Result};
 use crate::numerics::is_finite;
 use crate::numerics::linear::Matrix;
 use crate::ode::is_same_time;
+use crate::platform::threads::locked;
 use crate::text;
-use crate::threads::locked;
 
 /// The solution of a [`Pde`](super::Pde) at one time. Clones share their data.
 #[derive(Clone)]
@@ -80,7 +80,7 @@ impl Field {
     }
 
     fn moved_to(&self, time: f64) -> Result<Self> {
-        crate::budget::reserve(self.problem.grid.len(), 32)?;
+        crate::platform::budget::reserve(self.problem.grid.len(), 32)?;
         let state = match &*self.solver {
             Solver::March(march) => Arc::new(column(locked(march).values(time, self.species)?)),
             Solver::Spectrum(spectrum) => Arc::new(spectrum.coefficients(self.problem.equation, time)),
@@ -152,7 +152,7 @@ impl Field {
     /// Its values at the nodes: for each x, those along y.
     pub fn values(&self) -> Result<Vec<f64>> {
         let grid = &self.problem.grid;
-        crate::budget::reserve(grid.len(), 64)?;
+        crate::platform::budget::reserve(grid.len(), 64)?;
         let [across, up] = grid.0.each_ref().map(|axis| axis.nodes());
         let sums = match &*self.solver {
             Solver::Balance | Solver::March(_) => return Ok(self.state.as_slice().into()),

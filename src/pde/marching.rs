@@ -7,8 +7,9 @@ use super::schedule::Schedule;
 use super::species::Species;
 use crate::error::{Error, Result};
 use crate::numerics::largest;
-use crate::ode::{Driver, Failure, Limits, Memory, Span, System, is_same_time};
-use crate::{ErrorKind, budget, text};
+use crate::ode::{Driver, Failure, Limits, Memory, Rates, Span, is_same_time};
+use crate::platform::budget;
+use crate::{ErrorKind, text};
 
 /// Checkpoints hold up to about 250 MB.
 const MAX_NUMBERS: usize = 30_000_000;

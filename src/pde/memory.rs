@@ -1,8 +1,8 @@
 //! Refuses a problem that would not fit in memory or in the budget, before any of it is built.
 
 use super::problem::{Equation, Method, Problem};
-use crate::budget;
 use crate::error::Result;
+use crate::platform::budget;
 
 /// For all species together.
 pub(super) fn reserve(problems: &[Problem]) -> Result<()> {

@@ -68,7 +68,7 @@ fn integrator(problem: &Problem) -> Result<Method> {
             let for_waves = if problem.has_reaction { ADAPTIVE_FOR_WAVES } else { "velocity_verlet" };
             Method::parse(if is_wave { for_waves } else { "bdf" }, &OwnSteppers::default())
         }
-        Some(Method::Rapier) => refuse("rapier", "steps only worlds"),
+        Some(Method::External(name)) => refuse(name, "steps only worlds"),
         Some(method) if method.is_second_order() && !is_wave => {
             refuse(method.name(), "is for x″ = a, and diffusion is of first order")
         }

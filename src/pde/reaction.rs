@@ -7,8 +7,8 @@ use super::averaging::Averager;
 use super::mesh::Mesh;
 use crate::error::{Error, Result};
 use crate::numerics::{Features, VectorFunction};
+use crate::platform::threads::locked;
 use crate::text;
-use crate::threads::locked;
 
 #[derive(Clone)]
 pub(crate) struct Reaction {
@@ -84,7 +84,7 @@ impl Reactor {
         mut work: impl FnMut(&mut dyn VectorFunction, &Site, &[f64], &[f64]) -> Result<()>,
     ) -> Result<()> {
         self.place_sites(time)?;
-        crate::budget::spend(self.sites.len() / 8)?;
+        crate::platform::budget::spend(self.sites.len() / 8)?;
         let (mut function, mut u) = (locked(&self.reaction.function), vec![0.0; species.len()]);
         for site in &self.sites {
             u.iter_mut().zip(species).for_each(|(u, all)| *u = all[site.index]);
@@ -122,7 +122,7 @@ impl Reactor {
     /// ∂r/∂u by rows, for each node in turn.
     pub fn slopes(&mut self, time: f64, species: &[&[f64]]) -> Result<Vec<f64>> {
         let count = species.len();
-        crate::budget::reserve(self.is_active.len() * count * count, 8)?;
+        crate::platform::budget::reserve(self.is_active.len() * count * count, 8)?;
         let mut slopes = vec![0.0; self.is_active.len() * count * count];
         self.visit(time, species, |function, site, given, u| {
             function.jacobian(given, u, count, &mut |row, column, slope| {

@@ -8,7 +8,7 @@ use super::problem::{Equation, Problem};
 use super::reaction::{Reaction, Reactor};
 use crate::error::Result;
 use crate::numerics::largest;
-use crate::ode::{Entry, Jacobian, System};
+use crate::ode::{Entry, ErrorScales, Formulas, Jacobian, Linearisation, Manifold, Rates};
 use crate::text;
 
 /// The state is each species' u in turn, and then each one's uₜ if they are waves.
@@ -87,7 +87,7 @@ impl Species {
     }
 }
 
-impl System for Species {
+impl Rates for Species {
     fn positions(&self) -> usize {
         if self.problem().equation == Equation::Wave { self.len() } else { 0 }
     }
@@ -115,6 +115,25 @@ impl System for Species {
         self.acceleration(t, y, rest)
     }
 
+    fn describe(&self, component: usize) -> String {
+        let component = component % self.len();
+        let own = self.ranges.partition_point(|range| range.end <= component);
+        let (lines, name) =
+            (&self.all[own], if self.all.len() == 1 { "u".into() } else { format!("u[{own}]") });
+        let place = lines.problem.grid.place(lines.unknowns.nodes[component - self.ranges[own].start]);
+        format!("{name} at {}", text::list(&place[..lines.problem.grid.dimensions()]))
+    }
+
+    fn check_interrupt(&self) -> Result<()> {
+        self.problem().context.check_interrupt()
+    }
+
+    fn ignores_velocity(&self) -> bool {
+        self.positions() > 0
+    }
+}
+
+impl Linearisation for Species {
     /// M u⁽ᵏ⁾ = f − K u + M r, with each row over its own share of the mass.
     fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
         let (is_wave, count) = (self.positions() > 0, self.all.len());
@@ -151,21 +170,10 @@ impl System for Species {
         out.is_symmetric = count == 1;
         Ok(())
     }
-
-    fn describe(&self, component: usize) -> String {
-        let component = component % self.len();
-        let own = self.ranges.partition_point(|range| range.end <= component);
-        let (lines, name) =
-            (&self.all[own], if self.all.len() == 1 { "u".into() } else { format!("u[{own}]") });
-        let place = lines.problem.grid.place(lines.unknowns.nodes[component - self.ranges[own].start]);
-        format!("{name} at {}", text::list(&place[..lines.problem.grid.dimensions()]))
-    }
-
-    fn check_interrupt(&self) -> Result<()> {
-        self.problem().context.check_interrupt()
-    }
-
-    fn ignores_velocity(&self) -> bool {
-        self.positions() > 0
-    }
 }
+
+impl Formulas for Species {}
+
+impl Manifold for Species {}
+
+impl ErrorScales for Species {}

@@ -73,7 +73,7 @@ const ORDERS: [[usize; 2]; 2] = [[1, 0], [0, 1]];
 
 pub(super) fn solve(problem: &Problem) -> Result<(Series, Matrix)> {
     let [wide, high] = problem.grid.0.each_ref().map(|axis| axis.cells);
-    crate::budget::afford(100.0 * (wide * high * wide.max(high)) as f64)?;
+    crate::platform::budget::afford(100.0 * (wide * high * wide.max(high)) as f64)?;
     let (grid, bases) = (&problem.grid, problem.grid.0.each_ref().map(Trial::new));
     let (series, areas) = (Series::new(grid, &bases)?, &bases[0].weights * bases[1].weights.transpose());
     let conductances = sample(&bases, |point| problem.conductance(point))?.component_mul(&areas);

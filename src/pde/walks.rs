@@ -42,7 +42,7 @@ impl Walks {
         let (supply, mut total) = (|point| problem.supply(point, 0.0), 0.0);
         let mut averager = Averager::new(Mesh::of(grid), problem.source.features(), 0.0);
         if !averager.rough_cells(0.0, supply)?.is_empty() {
-            crate::budget::reserve(16 * grid.len(), 64)?;
+            crate::platform::budget::reserve(16 * grid.len(), 64)?;
             averager.visit(&vec![true; grid.len()], |point, shares| {
                 let load = supply(point)? * shares.iter().map(|share| share.1).sum::<f64>();
                 total += load.abs();

@@ -7,7 +7,7 @@ use rhai::{AST, ASTNode, Expr, Stmt};
 use rustc_hash::FxHashSet;
 
 use super::chain::{Chain, Link};
-use crate::threads::locked;
+use crate::platform::threads::locked;
 
 /// Names that are written as in `w.force(|p| w.time)`. Rhai locks `w` for the call and then finds
 /// it in the closure, so such a variable is captured by value, if it holds a world or a curve. That

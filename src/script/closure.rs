@@ -14,9 +14,9 @@ use super::runtime::Runtime;
 use super::scoping::{self, Library};
 use super::{bindings, convert, errors, lower, parameters};
 use crate::error::{Error, Result};
+use crate::platform::threads::locked;
 use crate::source::Location;
 use crate::text;
-use crate::threads::locked;
 use crate::world::{Action, Body, Call, Function, Reading, Role, Signature, Stage, Trace, Vec3, World};
 
 #[derive(Clone)]

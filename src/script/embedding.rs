@@ -9,10 +9,10 @@ use rhai::Engine;
 use super::package::Package;
 use super::runtime::Options;
 use super::scene::{Origin, Scene};
-use crate::budget::{Budget, Canceller};
 use crate::error::{Result, Warning};
-use crate::files::Grant;
-use crate::threads::locked;
+use crate::platform::budget::{Budget, Canceller};
+use crate::platform::files::Grant;
+use crate::platform::threads::locked;
 use crate::world::{Param, Value, World};
 
 /// What a scene has to say. The library never prints.

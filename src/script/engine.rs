@@ -37,7 +37,7 @@ pub(super) fn build(options: &Options, unshared: UnsharedNames) -> Engine {
     let (print, debug) = (options.on_message.clone(), options.on_message.clone());
     engine.on_print(move |text| print(Message::Print(text.into())));
     engine.on_debug(move |text, _, _| debug(Message::Print(text.into())));
-    engine.on_progress(|_| crate::budget::spend(1).err().map(Dynamic::from));
+    engine.on_progress(|_| crate::platform::budget::spend(1).err().map(Dynamic::from));
     #[allow(deprecated, reason = "Rhai marks its volatile interfaces so; its version is pinned")]
     engine
         .on_var(move |name, index, context| {

@@ -149,7 +149,7 @@ fn explain(
         EvalAltResult::ErrorPropertyNotFound(name, _) => {
             let unknown = failure(format!("this map has no key `{name}`")).with_help(format!("for a key that may be missing, write `map.get(\"{name}\") ?? default`"));
             let reads_csv = runtime.find_in_scripts(|script| script.source.text.contains("read_csv").then_some(()));
-            match crate::files::table::key_of(name) {
+            match crate::io::table::key_of(name) {
                 key if reads_csv.is_some() && key != *name => unknown.with_help(format!("`read_csv` writes such a header as `{key}`")),
                 _ => suggest(unknown, name, &names_before(|next| matches!(next, Token::Colon | Token::Equals))),
             }

@@ -11,9 +11,10 @@ use super::running;
 use super::runtime::{Runtime, Script};
 use super::scoping::{Library, is_closure};
 use crate::error::{Error, Result};
+use crate::platform::files;
+use crate::platform::threads::locked;
 use crate::source::Source;
-use crate::threads::locked;
-use crate::{files, text};
+use crate::text;
 
 pub(crate) const STDLIB: [(&str, &str); 6] = [
     ("std/forces", include_str!("../../stdlib/forces.rhai")),

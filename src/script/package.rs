@@ -12,7 +12,7 @@ use super::handles::{Note, WorldHandle};
 use super::runtime::{Options, locate};
 use super::{engine, modules, running, scoping};
 use crate::error::{Error, ErrorKind, Result};
-use crate::files;
+use crate::platform::files;
 use crate::world::World;
 
 /// Our functions and a `world`, for a host's own [`rhai::Engine`]. Its operators and its stock functions stay as

@@ -5,8 +5,8 @@ use rhai::Dynamic;
 use super::runtime::Runtime;
 use super::{convert, running};
 use crate::error::Result;
+use crate::platform::threads::locked;
 use crate::text;
-use crate::threads::locked;
 use crate::world::Param;
 
 impl Runtime {

@@ -12,9 +12,9 @@ use crate::curve::Expression;
 use crate::error::Result;
 use crate::kernel::{Bounds, Callable, Graph, Scalar, Series, Template, Truth, sparse_tangents};
 use crate::numerics::{Features, Variable, VectorFunction, largest};
+use crate::platform::threads::locked;
 use crate::source::Location;
 use crate::text;
-use crate::threads::locked;
 use crate::world::{Formula, Function, Input, Role, Signature, Stage, Trace, World};
 
 /// In this role a formula is only bounded and never run, so an integral within it may stand for its bounds.

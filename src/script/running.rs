@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex};
 use rhai::Dynamic;
 
 use super::runtime::Runtime;
-use crate::budget;
 use crate::error::{Error, Result};
-use crate::threads::locked;
+use crate::platform::budget;
+use crate::platform::threads::locked;
 use crate::world::{Identity, Role, World};
 
 /// Where handles look for their world.

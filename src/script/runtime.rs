@@ -18,11 +18,11 @@ use super::running::Home;
 use super::saving::Captures;
 use super::sites::Sites;
 use super::{engine, errors};
-use crate::budget::{Account, Budget, Canceller};
 use crate::error::Result;
-use crate::files::Grant;
+use crate::platform::budget::{Account, Budget, Canceller};
+use crate::platform::files::Grant;
+use crate::platform::threads::locked;
 use crate::source::{Location, Source};
-use crate::threads::locked;
 use crate::world::{Host, Params, World};
 
 pub(super) type Extension = Arc<dyn Fn(&mut Engine) + Send + Sync>;

@@ -7,9 +7,9 @@ use rhai::{Dynamic, FuncArgs};
 
 use super::embedding::{Embedding, Inbox, Message};
 use super::session::Session;
-use crate::budget::Budget;
 use crate::error::Result;
-use crate::files;
+use crate::platform::budget::Budget;
+use crate::platform::files;
 use crate::source::Source;
 use crate::world::{Param, Value, World};
 

@@ -17,7 +17,7 @@ use super::errors::RhaiResult;
 use super::guest::Guest;
 use super::runtime::Runtime;
 use super::{internals, running};
-use crate::threads::locked;
+use crate::platform::threads::locked;
 
 /// A module that has functions.
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::chain::{Chain, Link};
 use super::lint::call_of;
-use crate::threads::locked;
+use crate::platform::threads::locked;
 
 /// The next link of a chain, where it needs only a part of an array or a map.
 #[derive(Clone, Copy, PartialEq)]

@@ -79,8 +79,8 @@ impl World {
     pub(crate) fn method(&self) -> Method {
         const VAST: usize = 300_000;
         match &self.settings().integrator {
-            _ if self.rate_of_stiff_network().is_some() => Method::Network,
-            _ if self.size_of_pile().is_some() => Method::Rapier,
+            _ if self.rate_of_stiff_network().is_some() => Method::LenientEuler,
+            _ if self.size_of_pile().is_some() => Method::External("rapier"),
             _ if self.may_be_rough() && self.tree_gravitation().is_some() => Method::VERLET,
             Method::Auto if self.body_count() > VAST => Method::LEAN,
             chosen => chosen.clone(),

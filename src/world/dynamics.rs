@@ -8,8 +8,10 @@ use super::rigid::{SPIN, read_spin, write_spin};
 use super::{Stage, Vec3, World};
 use crate::error::Result;
 use crate::kernel::Scalar;
-use crate::ode::{FeatureSearch, Jacobian, Samples, Span, System, Tracing};
-use crate::simd::for_parts;
+use crate::ode::{
+    ErrorScales, FeatureSearch, Formulas, Jacobian, Linearisation, Manifold, Rates, Samples, Span, Tracing,
+};
+use crate::platform::simd::for_parts;
 
 /// Everything that is derived from a world to make it fast. It is never saved or copied.
 #[derive(Default)]
@@ -144,13 +146,9 @@ fn rates(forces: &mut Forces, stage: &Stage, out: &mut [f64]) -> Result<()> {
     forces.add_rates(stage, slots)
 }
 
-impl System for Dynamics<'_> {
+impl Rates for Dynamics<'_> {
     fn positions(&self) -> usize {
         3 * self.world.body_count()
-    }
-
-    fn free_acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        self.at_stage(t, y, |forces, stage| rates(forces, stage, out))
     }
 
     fn acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
@@ -171,8 +169,79 @@ impl System for Dynamics<'_> {
         outcome
     }
 
+    fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        let (velocities, rest) = out.split_at_mut(self.positions());
+        let given = &y[velocities.len()..];
+        for_parts(
+            velocities,
+            #[inline(always)]
+            |start, part| part.copy_from_slice(&given[start..][..part.len()]),
+        );
+        // What is prescribed stands still for the integrator, which so finds no error in it.
+        self.workspace.forces.hold(&mut Loads::new(velocities, self.world.body_count()));
+        self.acceleration(t, y, rest)
+    }
+
+    fn describe(&self, component: usize) -> String {
+        self.world.describe_component(component)
+    }
+
+    fn check_interrupt(&self) -> Result<()> {
+        self.world.host.check_interrupt()
+    }
+
+    fn ignores_velocity(&self) -> bool {
+        !self.workspace.forces.reads_velocity
+            && !self.is_constrained()
+            && !self.world.settings().track_work
+            && self.world.model().variables.len() == 0
+    }
+}
+
+impl Linearisation for Dynamics<'_> {
+    fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
+        self.add_slopes(t, y, out)
+    }
+
+    fn has_costly_jacobian(&self) -> bool {
+        self.is_constrained() && self.workspace.restraint.is_jacobian_costly(self.world.body_count())
+    }
+
+    fn roughness(&self) -> [f64; 2] {
+        self.workspace.restraint.roughness()
+    }
+}
+
+impl Formulas for Dynamics<'_> {
+    fn trace(&mut self, tracing: &mut Tracing) -> Result<Vec<Scalar>> {
+        self.workspace.forces.trace(&Stage::now(self.world), tracing)
+    }
+
+    fn may_hide_features(&mut self) -> bool {
+        self.workspace.forces.may_hide_features() || self.workspace.forces.has_cutoff()
+    }
+
+    fn find_features(&mut self, samples: &mut Samples, search: &mut FeatureSearch) -> Result<()> {
+        let forces = &mut self.workspace.forces;
+        for (&time, state) in samples.times.iter().zip(&mut samples.states) {
+            forces.prescribe(self.world, time, state)?;
+        }
+        forces.find_features(&Stages::new(self.world, samples), search)
+    }
+
+    fn add_rounding(&mut self, t: f64, y: &[f64], out: &mut [f64]) {
+        let stage = Stage::new(self.world, t, Columns::compact(y, self.world.body_count()));
+        self.workspace.forces.add_rounding(&stage, &mut out[3 * self.world.body_count()..]);
+    }
+}
+
+impl Manifold for Dynamics<'_> {
     fn is_constrained(&self) -> bool {
         self.is_bound() || self.workspace.forces.free_spins().next().is_some()
+    }
+
+    fn free_acceleration(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        self.at_stage(t, y, |forces, stage| rates(forces, stage, out))
     }
 
     /// The drift turns the bodies as they would turn without torques.
@@ -200,67 +269,6 @@ impl System for Dynamics<'_> {
         self.shake(span, y)
     }
 
-    fn roughness(&self) -> [f64; 2] {
-        self.workspace.restraint.roughness()
-    }
-
-    fn has_costly_jacobian(&self) -> bool {
-        self.is_constrained() && self.workspace.restraint.is_jacobian_costly(self.world.body_count())
-    }
-
-    fn derivative(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
-        let (velocities, rest) = out.split_at_mut(self.positions());
-        let given = &y[velocities.len()..];
-        for_parts(
-            velocities,
-            #[inline(always)]
-            |start, part| part.copy_from_slice(&given[start..][..part.len()]),
-        );
-        // What is prescribed stands still for the integrator, which so finds no error in it.
-        self.workspace.forces.hold(&mut Loads::new(velocities, self.world.body_count()));
-        self.acceleration(t, y, rest)
-    }
-
-    fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
-        self.add_slopes(t, y, out)
-    }
-
-    fn trace(&mut self, tracing: &mut Tracing) -> Result<Vec<Scalar>> {
-        self.workspace.forces.trace(&Stage::now(self.world), tracing)
-    }
-
-    fn may_hide_features(&mut self) -> bool {
-        self.workspace.forces.may_hide_features() || self.workspace.forces.has_cutoff()
-    }
-
-    fn find_features(&mut self, samples: &mut Samples, search: &mut FeatureSearch) -> Result<()> {
-        let forces = &mut self.workspace.forces;
-        for (&time, state) in samples.times.iter().zip(&mut samples.states) {
-            forces.prescribe(self.world, time, state)?;
-        }
-        forces.find_features(&Stages::new(self.world, samples), search)
-    }
-
-    fn add_rounding(&mut self, t: f64, y: &[f64], out: &mut [f64]) {
-        let stage = Stage::new(self.world, t, Columns::compact(y, self.world.body_count()));
-        self.workspace.forces.add_rounding(&stage, &mut out[3 * self.world.body_count()..]);
-    }
-
-    fn describe(&self, component: usize) -> String {
-        self.world.describe_component(component)
-    }
-
-    fn check_interrupt(&self) -> Result<()> {
-        self.world.host.check_interrupt()
-    }
-
-    fn ignores_velocity(&self) -> bool {
-        !self.workspace.forces.reads_velocity
-            && !self.is_constrained()
-            && !self.world.settings().track_work
-            && self.world.model().variables.len() == 0
-    }
-
     fn project(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
         let (world, len) = (self.world, self.world.body_count());
         self.workspace.forces.prescribe(world, t, y)?;
@@ -283,7 +291,9 @@ impl System for Dynamics<'_> {
     fn limit(&mut self, t: f64, y: &mut [f64]) -> Result<bool> {
         self.relax_stretch(t, y)
     }
+}
 
+impl ErrorScales for Dynamics<'_> {
     fn unused(&self) -> usize {
         (!self.world.settings().track_work).into()
     }

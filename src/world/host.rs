@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::{Scripts, Value, World};
-use crate::budget::{self, Account, Canceller};
 use crate::error::{Error, Result, Topic, Warning};
 use crate::numerics::Context;
-use crate::ode::OwnSteppers;
-use crate::threads::locked;
+use crate::ode::{External, OwnSteppers};
+use crate::platform::budget::{self, Account, Canceller};
+use crate::platform::threads::locked;
 
 /// A value that a scene's `param` takes from outside.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +23,6 @@ pub(crate) type Params = BTreeMap<String, Param>;
 
 type WarningSink = Arc<dyn Fn(Warning) + Send + Sync>;
 
-#[derive(Default)]
 pub(crate) struct Host {
     pub account: Arc<Account>,
     pub params: Params,
@@ -39,6 +38,22 @@ pub(crate) struct Host {
     pub script_hash: OnceLock<u32>,
     /// The sum of the same of the modules and tables that it has read.
     inputs_hash: AtomicU32,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self {
+            account: Arc::default(),
+            params: Params::new(),
+            steppers: OwnSteppers::beside(External { name: "rapier", is_built: cfg!(feature = "rapier") }),
+            on_warning: Mutex::default(),
+            has_stepped: AtomicBool::default(),
+            scripts: OnceLock::new(),
+            parts_at_load: OnceLock::new(),
+            script_hash: OnceLock::new(),
+            inputs_hash: AtomicU32::default(),
+        }
+    }
 }
 
 impl Host {

@@ -9,7 +9,7 @@ use super::{BodyId, Function, Quat, Role, Stage, TermKind, Total, Vec3, World};
 use crate::check::finite_vector;
 use crate::error::{Error, Result};
 use crate::numerics::slope_at_zero;
-use crate::ode::System;
+use crate::ode::{Manifold, Rates};
 
 impl World {
     /// (mass, position, velocity) of every body.

@@ -11,7 +11,7 @@ use super::rigid::SPIN;
 use super::{Settings, World};
 use crate::error::{Error, ErrorKind, Result};
 use crate::numerics::largest;
-use crate::ode::{Clock, Limits, Method, System};
+use crate::ode::{Clock, Limits, Manifold, Method, Rates};
 
 /// Shares of the scene's finest length: a move that is none, the nudge that tests a rest, and the longest move.
 const STILL: f64 = 1e-11;
@@ -57,7 +57,7 @@ impl World {
             (self.fork(), self.with_workspace(|workspace| workspace.restraint.is_watched));
         let settings = Settings {
             // With contact a Jacobian is costly, and one for each step will do.
-            integrator: if is_watched { Method::LINEARLY_IMPLICIT } else { Method::Network },
+            integrator: if is_watched { Method::LINEARLY_IMPLICIT } else { Method::LenientEuler },
             limits: Limits::default(),
             track_work: false,
             clamps_frames: false,

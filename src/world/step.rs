@@ -11,9 +11,9 @@ use super::events::Outlook;
 use super::hook_table::Occasion;
 use super::restraint::{Ending, Phase};
 use super::{World, diagnosis};
-use crate::budget;
 use crate::error::{Error, Result};
 use crate::ode::{Control, Cost, Driver, Failure, Memory, Method, Span, is_same_time};
+use crate::platform::budget;
 use crate::text;
 
 /// What it takes to compute the step again, with the world's memory.
@@ -189,7 +189,7 @@ impl World {
             return Err(error.with_help("a run without an end needs a hook that calls `stop()`"));
         }
         // The world holds Rapier's step, so this also serves to rejoin one, and there is nothing to drop.
-        if matches!(driver.method(), Method::Rapier) {
+        if matches!(driver.method(), Method::External(_)) {
             budget::count_step().and_then(|()| budget::spend(32 * self.body_count()))?;
             return self.rapier_step(driver, bounds);
         }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::step::Integrator;
 use super::{BodyId, Quat, Settings, Vec3, World, non_negative};
-use crate::budget::MOST_STEPS;
 use crate::error::{Error, Result};
 use crate::ode::{Clock, is_same_time};
+use crate::platform::budget::MOST_STEPS;
 use crate::text;
 
 #[derive(Default)]

@@ -134,7 +134,10 @@ impl<I: Id, T> Table<I, T> {
             )));
         }
         // The state and the workspace grow with the table.
-        crate::budget::reserve(if self.len().is_power_of_two() { self.len() } else { 0 }, 2 * size_of::<T>())
+        crate::platform::budget::reserve(
+            if self.len().is_power_of_two() { self.len() } else { 0 },
+            2 * size_of::<T>(),
+        )
     }
 
     /// Numbers must rise.

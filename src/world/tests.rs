@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use super::World;
 use super::dynamics::Dynamics;
 use crate::numerics::central_jacobian;
-use crate::ode::{Jacobian, System};
+use crate::ode::{Jacobian, Linearisation, Rates};
 use crate::script::{Options, Session};
 use crate::source::Source;
 

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 use crate::error::Result;
 use crate::numerics::largest;
 use crate::ode::Stats;
-use crate::threads::locked;
+use crate::platform::threads::locked;
 use crate::world::{Frame, Observer, World};
 
 /// A world at one moment.

@@ -38,10 +38,10 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
     }
     for path in &arguments.out {
         Figure::is_png(path).map_err(Failure::Usage)?;
-        crate::files::temporary_beside(path)?;
+        crate::platform::files::temporary_beside(path)?;
     }
     let options = Options {
-        files: crate::files::Grant::all_but(&arguments.out),
+        files: crate::platform::files::Grant::all_but(&arguments.out),
         ..console.script_options(&arguments.script)
     };
     let (script, quiet) =

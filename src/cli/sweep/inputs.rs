@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use crate::files;
+use crate::platform::files;
 
 /// FNV-1a, which every machine and release works out alike.
 pub(super) fn hash<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {

@@ -9,7 +9,7 @@ use super::inputs;
 use super::table::{Row, Table};
 use crate::cli::recorder::keep_earlier;
 use crate::error::{Error, Result, Warning};
-use crate::files::{self, with_ending};
+use crate::platform::files::{self, with_ending};
 
 pub(super) struct Ledger {
     pub table: Table,

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::error::Result;
-use crate::files::{self, table::encode};
+use crate::io::table::encode;
+use crate::platform::files;
 
 /// They end each row. `sweep` comes last, so a row that has it is whole.
 pub(super) const LAST_COLUMNS: [&str; 5] = ["energy", "status", "message", "run", "sweep"];

@@ -12,10 +12,10 @@ use crate::cli::commands::{Script, protect_inputs};
 use crate::cli::config::{Config, plain};
 use crate::cli::run::simulate;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::table::as_text;
+use crate::io::table::as_text;
+use crate::platform::threads::locked;
 use crate::script::{Message, Options, Session};
 use crate::text;
-use crate::threads::locked;
 use crate::world::{Param, Reading, Settings, Value};
 
 pub(super) struct Plan {
@@ -86,7 +86,8 @@ impl Plan {
         let cells = self.grid.names().map(name).zip(values.iter().map(|value| cell(value))).collect();
         let read = session.files_read();
         self.out.iter().try_for_each(|out| protect_inputs(&read, out)).map_err(Failure::Usage)?;
-        let unnamed = read.iter().filter(|file| !self.named.contains(&crate::files::identity(file)));
+        let unnamed =
+            read.iter().filter(|file| !self.named.contains(&crate::platform::files::identity(file)));
         let notes = unnamed.map(|file| inputs::note(file)).collect();
         let mut row = Row { cells, has_failed: ending.is_err(), notes, ..Row::default() };
         let messages = std::mem::take(&mut *locked(&messages));

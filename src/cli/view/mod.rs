@@ -14,7 +14,7 @@ use super::console::Console;
 use super::{Failure, Outcome, STACK_BYTES};
 use crate::error::{Error, Result};
 use crate::export::Film;
-use crate::threads::locked;
+use crate::platform::threads::locked;
 use crate::world::{Frame, Observer};
 use runner::{Runner, State};
 use server::Server;

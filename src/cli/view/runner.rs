@@ -13,8 +13,8 @@ use crate::cli::commands::Script;
 use crate::cli::run::simulate;
 use crate::error::Result;
 use crate::export::package;
+use crate::platform::threads::locked;
 use crate::script::{Message, Options, Session};
-use crate::threads::locked;
 use crate::world::{Param, Value};
 
 /// Of what a run prints and warns.

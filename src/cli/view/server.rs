@@ -9,7 +9,7 @@ use tiny_http::{Header, Method, Request, Response};
 
 use super::runner::State;
 use crate::error::{Error, ErrorKind, Result};
-use crate::threads::locked;
+use crate::platform::threads::locked;
 
 const MOST_BODY: u64 = 1 << 16;
 

@@ -90,7 +90,7 @@ impl Figure {
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        crate::files::write_atomically(path, &self.to_bytes(Self::is_png(path)?)?)
+        crate::platform::files::write_atomically(path, &self.to_bytes(Self::is_png(path)?)?)
     }
 }
 

@@ -4,10 +4,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{Edge, HalfEdge, corners_of, edge_of, half_edges, normal_of};
-use crate::budget;
 use crate::error::Result;
 use crate::geometry::polytope::sides;
 use crate::geometry::{Bounds, Tree, Vec3};
+use crate::platform::budget;
 
 /// The widest crack, as a share of the mesh's size; and of its distance from the origin, where six digits are written.
 const MAX_OF_SIZE: f64 = 5e-4;

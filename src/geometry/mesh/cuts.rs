@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 
 use super::box_tree::{BoxTree, OrientedBox};
 use super::normal_of;
-use crate::budget;
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::geometry::polytope::{greatest, sides};
+use crate::platform::budget;
 
 /// No face that anyone draws lies along it.
 pub(super) const RAY: Vec3 = Vec3::new(0.324_717_957_244_746, 0.412_454_033_640_108, 1.0);

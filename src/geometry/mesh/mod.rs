@@ -5,17 +5,19 @@ mod cracks;
 mod cuts;
 mod nesting;
 mod overlap;
-mod read;
-mod sets;
+
 mod shells;
 #[cfg(test)]
 mod tests;
+
+use rustc_hash::FxHashMap;
 
 use super::Vec3;
 use super::mass::Bulk;
 use super::polytope::sides;
 use crate::error::{Error, Result};
-use crate::{budget, text};
+use crate::platform::budget;
+use crate::text;
 
 /// As it was read: it may have cracks, repeats and faces wound either way.
 #[derive(Clone, Debug)]
@@ -137,4 +139,20 @@ fn at_edge(what: &str, vertices: &[Vec3], edge: Edge) -> Error {
 fn not_closed(vertices: &[Vec3], edge: Edge) -> Error {
     at_edge("the mesh is not closed", vertices, edge)
         .with_help("fill its holes and delete loose faces, so that it has a volume; or use `convex(points)`")
+}
+
+impl Mesh {
+    /// Corners at one place become one vertex.
+    pub fn of_corners(corners: &[[f64; 3]]) -> Self {
+        let (mut vertices, mut known) = (Vec::new(), FxHashMap::default());
+        let mut index = |corner: [f64; 3]| {
+            *known.entry(corner.map(|x| (x + 0.0).to_bits())).or_insert_with(|| {
+                vertices.push(corner);
+                vertices.len() as u32 - 1
+            })
+        };
+        let triangles =
+            corners.as_chunks().0.iter().map(|triangle: &[_; 3]| triangle.map(&mut index)).collect();
+        Self { vertices, triangles }
+    }
 }

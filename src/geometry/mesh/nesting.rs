@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::overlap::{self, Overlaps};
-use super::sets::Sets;
 use super::shells::Shell;
 use super::{Surface, corners_of, reversed_if, volume_under};
-use crate::budget;
 use crate::error::Result;
 use crate::geometry::mass::Bulk;
 use crate::geometry::{Bounds, Tree, Vec3};
+use crate::numerics::DisjointSets;
+use crate::platform::budget;
 
 /// The bulk is `None` if nothing is filled.
 pub(super) fn solid(vertices: &[Vec3], shells: &[Shell]) -> Result<(Option<Bulk>, Surface)> {
@@ -40,7 +40,8 @@ pub(super) fn solid(vertices: &[Vec3], shells: &[Shell]) -> Result<(Option<Bulk>
 
 /// Shells of different groups do not overlap, since their boxes do not. Each has its largest first.
 fn groups(shells: &[Shell]) -> Result<Vec<Vec<&Shell>>> {
-    let (tree, mut sets) = (Tree::new(shells.iter().map(|it| it.bounds).collect()), Sets::new(shells.len()));
+    let (tree, mut sets) =
+        (Tree::new(shells.iter().map(|it| it.bounds).collect()), DisjointSets::new(shells.len()));
     for (at, shell) in shells.iter().enumerate() {
         let near = tree.meeting(&shell.bounds);
         budget::spend(near.len())?;

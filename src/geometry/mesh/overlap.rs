@@ -7,13 +7,13 @@ use smallvec::SmallVec;
 
 use super::box_tree::BoxTree;
 use super::cuts::{Polygon, RAY, Slab, height_of, pieces, projected};
-use super::sets::Sets;
 use super::shells::Shell;
 use super::{corners_of, normal_of, reversed_if};
-use crate::budget;
 use crate::error::Result;
 use crate::geometry::polytope::{greatest, sides};
 use crate::geometry::{Bounds, Tree, Vec3};
+use crate::numerics::DisjointSets;
+use crate::platform::budget;
 
 /// Shells touch where they are within this share of their size, which is above the rounding of an STL file.
 const TOUCH: f64 = 1e-6;
@@ -108,7 +108,7 @@ impl Group {
 
     /// Two shells overlap if one passes beneath the other's surface, or holds a point from there.
     fn find_clusters(&self) -> Result<Vec<usize>> {
-        let mut sets = Sets::new(self.members.len());
+        let mut sets = DisjointSets::new(self.members.len());
         for (own, Member { tree, .. }) in self.members.iter().enumerate() {
             let face = widest(tree.triangles.iter().copied());
             let point = middle_of(&face) - 2.0 * self.margin(own) * normal_of(face).normalize();
@@ -151,7 +151,7 @@ impl Group {
     ) -> Result<()> {
         let (triangles, margin) = (&self.members[own].tree.triangles, self.margin(own));
         // Triangles that nothing comes near lie within the same shells as their neighbours.
-        let (mut clear, mut is_clear) = (Sets::new(triangles.len()), vec![false; triangles.len()]);
+        let (mut clear, mut is_clear) = (DisjointSets::new(triangles.len()), vec![false; triangles.len()]);
         let mut at_vertex = FxHashMap::default();
         for (at, &corners) in triangles.iter().enumerate() {
             let Some(slab) = Slab::on(corners, [-margin, margin], margin) else { continue };

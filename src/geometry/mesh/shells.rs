@@ -5,15 +5,15 @@
 use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 
-use super::sets::Sets;
 use super::{
     Edge, HalfEdge, Surface, at_edge, corners_of, half_edges, normal_of, not_closed, reversed_if,
     volume_under,
 };
-use crate::budget;
 use crate::error::{Error, Result};
 use crate::geometry::polytope::greatest;
 use crate::geometry::{Bounds, Vec3, across};
+use crate::numerics::DisjointSets;
+use crate::platform::budget;
 
 pub(super) struct Shell {
     /// Wound outward.
@@ -150,7 +150,7 @@ fn patches_of(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<(Vec<Vec<Face
     sorted.sort_unstable();
     let copies: Vec<_> = sorted.chunk_by(|a, b| a.0 == b.0).collect();
     let uses = half_edges(&copies.iter().map(|it| it[0].0).collect::<Vec<_>>())?;
-    let (mut sets, edges) = (Sets::new(copies.len()), || uses.chunk_by(|a, b| a.edge == b.edge));
+    let (mut sets, edges) = (DisjointSets::new(copies.len()), || uses.chunk_by(|a, b| a.edge == b.edge));
     for uses in edges() {
         // Neighbours that are wound alike run opposite ways along their edge.
         if let [a, b] = uses
@@ -191,7 +191,7 @@ fn sheets_of(vertices: &[Vec3], patches: &[Vec<Face>], junctions: &mut [Junction
     let copies: Vec<usize> =
         patches.iter().map(|faces| faces.iter().map(|it| it.copies.len()).min().unwrap_or(1)).collect();
     // Where all that hangs together is repeated, once is enough, unless the repeats close it.
-    let (mut wholes, mut repeats) = (Sets::new(patches.len()), vec![usize::MAX; patches.len()]);
+    let (mut wholes, mut repeats) = (DisjointSets::new(patches.len()), vec![usize::MAX; patches.len()]);
     junctions.iter().for_each(|(_, ends)| ends.iter().for_each(|end| wholes.join(ends[0].sheet, end.sheet)));
     let lone = junctions.iter().filter(|it| it.1.len() == 1).map(|it| (it.1[0].sheet, 1));
     for (patch, count) in copies.iter().copied().enumerate().chain(lone) {
@@ -245,8 +245,8 @@ fn pair(
     count: usize,
     junctions: &[Junction],
     choose: impl Fn(Vec<End>) -> Option<Vec<[End; 2]>>,
-) -> Result<Sets, Edge> {
-    let mut sets = Sets::new(count);
+) -> Result<DisjointSets, Edge> {
+    let mut sets = DisjointSets::new(count);
     for (edge, ends) in junctions {
         // Those that already belong together are a pair.
         let mut rest: Vec<End> = Vec::new();
@@ -302,7 +302,7 @@ fn by_winding(mut ends: Vec<End>, sheets: &[Sheet]) -> Option<Vec<[End; 2]>> {
 }
 
 /// Whether the shells that meet at each junction do so once, and follow each other in the file.
-fn are_in_turn(sets: &mut Sets, sheets: &[Sheet], junctions: &[Junction]) -> bool {
+fn are_in_turn(sets: &mut DisjointSets, sheets: &[Sheet], junctions: &[Junction]) -> bool {
     let mut spans = vec![[usize::MAX, 0]; sheets.len()];
     for (at, sheet) in sheets.iter().enumerate() {
         let span = &mut spans[sets.root(at)];

@@ -17,7 +17,7 @@ pub(crate) use values::*;
 pub(crate) use world::*;
 
 use crate::error::{Error, Result};
-use crate::files;
+use crate::platform::files;
 
 pub(crate) const FORMAT: i64 = 2;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::threads::locked;
+use crate::platform::threads::locked;
 
 pub(super) struct Cache<K, V>(Mutex<FxHashMap<K, Arc<V>>>);
 

@@ -81,7 +81,7 @@ impl Series {
 
     /// Writes y(s) − y(0) and dy/ds. Horner's rule takes the odd and the even terms apart, which halves its wait.
     pub fn evaluate(&self, s: f64, rise: &mut [f64], slope: &mut [f64]) {
-        crate::simd::widest(
+        crate::platform::simd::widest(
             #[inline(always)]
             || {
                 for (index, (rise, slope)) in rise.chunks_mut(LANES).zip(slope.chunks_mut(LANES)).enumerate()

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Features, Indicator, Range, Sampling, magnitudes};
-use crate::budget;
 use crate::error::Result;
 use crate::kernel::Usage;
+use crate::platform::budget;
 
 /// Nearer to 0 than this, places are not told apart.
 const MIN_PLACE: f64 = 1e-100;

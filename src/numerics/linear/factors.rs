@@ -107,7 +107,7 @@ impl Factors {
     /// X in A X = B.
     pub fn solve(&self, b: &Matrix) -> Result<Matrix> {
         check_sides(self.rows.len(), b.nrows()).and(check_entries("b", b))?;
-        crate::budget::afford(8.0 * b.len() as f64 * b.nrows() as f64)?;
+        crate::platform::budget::afford(8.0 * b.len() as f64 * b.nrows() as f64)?;
         let [rows, columns] = &self.lines;
         if let Some(row) = rows.contradicted_by(b) {
             return Err(rows.singular(row));

@@ -23,8 +23,8 @@ pub use polynomial::polynomial_roots;
 pub use spectrum::{Eigen, Svd, eigenvalues, least_squares};
 
 use super::largest;
-use crate::budget;
 use crate::error::{Error, Result, Topic};
+use crate::platform::budget;
 use crate::text;
 
 /// A matrix of any size. It is nalgebra's, which has the determinant and the plain factorisations.

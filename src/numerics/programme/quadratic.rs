@@ -6,10 +6,10 @@ use clarabel::solver::{
 };
 
 use super::{Programme, Row, Unbounded, infeasible, unbounded, unsolved};
-use crate::budget;
 use crate::error::{Error, Result};
 use crate::numerics::largest;
 use crate::numerics::linear::{Column, Matrix, leveller};
+use crate::platform::budget;
 
 /// A limit this many units away would spoil the solver's arithmetic. It is left out until x needs it.
 const FAR: f64 = 1e3;

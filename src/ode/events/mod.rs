@@ -78,24 +78,24 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// How much the function moves when the state's last digits do; the lesser of two opposite
-    /// shakes, since one may cross a jump.
+    /// perturbations, since one may cross a jump.
     fn noise(&mut self, event: usize, time: f64) -> f64 {
         if std::mem::replace(&mut self.noise.0, time) != time {
             // Dense output is rounded at the size of the step's end too.
             let far = self.signals.state(self.to).map(|state| state.to_vec()).unwrap_or_default();
             let [still, left, right] = [0.0, -256.0, 256.0].map(|roundings| {
                 let mut values = vec![f64::NAN; self.values.len()];
-                let shake = |(index, (y, far)): (usize, (&mut f64, &f64))| {
+                let perturb = |(index, (y, far)): (usize, (&mut f64, &f64))| {
                     *y += (y.abs() + far.abs() / 64.0)
                         * roundings
                         * f64::EPSILON
                         * crate::numerics::scatter(index)
                 };
-                let shaken = self
+                let perturbed = self
                     .signals
                     .state(time)
-                    .map(|state| state.iter_mut().zip(&far).enumerate().for_each(shake));
-                _ = shaken.and_then(|()| self.signals.read(time, &mut values));
+                    .map(|state| state.iter_mut().zip(&far).enumerate().for_each(perturb));
+                _ = perturbed.and_then(|()| self.signals.read(time, &mut values));
                 values
             });
             let least = |event: usize| {

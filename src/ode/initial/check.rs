@@ -50,8 +50,8 @@ pub(super) fn choose(method: Method, mass: &Mass, len: usize) -> Result<Method> 
         return Err(not_second_order(&format!("y has {}", text::count(len, "number"))));
     }
     match method {
-        Method::Rapier => {
-            Err(Error::invalid("\"rapier\" steps worlds, and cannot solve equations")
+        Method::External(name) => {
+            Err(Error::invalid(format!("{name:?} steps worlds, and cannot solve equations"))
                 .with_help("use \"auto\""))
         }
         _ if mass.singular().is_none() || method.info().is_some_and(|info| info.solves_dae) => Ok(method),
@@ -72,7 +72,7 @@ pub(super) fn refuse_endless(dt: f64, [from, to]: [f64; 2]) -> Result<()> {
     let to = if to.is_finite() { to } else { from };
     if to != from
         && (Clock::is_too_fine(dt, from.abs().max(to.abs()))
-            || (to - from).abs() / dt > crate::budget::MOST_STEPS)
+            || (to - from).abs() / dt > crate::platform::budget::MOST_STEPS)
     {
         let message =
             format!("a run to t = {} would never end with `dt` = {}", text::short(to), text::short(dt));

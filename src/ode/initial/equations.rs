@@ -6,7 +6,8 @@ use crate::kernel::{Enclosure, Scalar, Series};
 use crate::numerics::Context;
 use crate::numerics::VectorFunction;
 use crate::ode::{
-    Entry, FeatureSearch, Jacobian, SAMPLES, Samples, Stretch, System, Tracing, Track, check_size, no_formula,
+    Entry, ErrorScales, FeatureSearch, Formulas, Jacobian, Linearisation, Manifold, Rates, SAMPLES, Samples,
+    Stretch, Tracing, Track, check_size, no_formula,
 };
 use crate::text;
 
@@ -44,7 +45,7 @@ impl<'a> Equations<'a> {
     }
 }
 
-impl System for Equations<'_> {
+impl Rates for Equations<'_> {
     fn positions(&self) -> usize {
         self.positions
     }
@@ -64,6 +65,20 @@ impl System for Equations<'_> {
         if self.positions == 0 { Ok(()) } else { self.check_velocities(t, y, out) }
     }
 
+    fn is_closed(&self) -> bool {
+        true
+    }
+
+    fn describe(&self, component: usize) -> String {
+        format!("y[{component}]")
+    }
+
+    fn check_interrupt(&self) -> Result<()> {
+        self.context.check_interrupt()
+    }
+}
+
+impl Linearisation for Equations<'_> {
     fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
         let (time, entries) = (self.clamped(t), &mut out.entries);
         let mut add = |row: usize, column: usize, by_value| {
@@ -86,6 +101,12 @@ impl System for Equations<'_> {
         Ok(())
     }
 
+    fn mass(&self) -> Option<&[(u32, u32, f64)]> {
+        self.mass.singular()
+    }
+}
+
+impl Formulas for Equations<'_> {
     fn trace(&mut self, tracing: &mut Tracing) -> Result<Vec<Scalar>> {
         tracing.blame(self.function.location());
         let f = self.function.copy_formula(&[tracing.time], &tracing.state).map_err(no_formula)?;
@@ -102,6 +123,10 @@ impl System for Equations<'_> {
             check_size()?;
         }
         Ok(rates)
+    }
+
+    fn kept_series(&mut self) -> Option<&mut Option<Series>> {
+        self.function.kept_series().filter(|_| self.mass.is_identity())
     }
 
     fn may_hide_features(&mut self) -> bool {
@@ -129,27 +154,11 @@ impl System for Equations<'_> {
         self.mass.divide(&mut errors);
         out.iter_mut().zip(errors).for_each(|(sum, error)| *sum += error.abs());
     }
-
-    fn kept_series(&mut self) -> Option<&mut Option<Series>> {
-        self.function.kept_series().filter(|_| self.mass.is_identity())
-    }
-
-    fn is_closed(&self) -> bool {
-        true
-    }
-
-    fn describe(&self, component: usize) -> String {
-        format!("y[{component}]")
-    }
-
-    fn check_interrupt(&self) -> Result<()> {
-        self.context.check_interrupt()
-    }
-
-    fn mass(&self) -> Option<&[(u32, u32, f64)]> {
-        self.mass.singular()
-    }
 }
+
+impl Manifold for Equations<'_> {}
+
+impl ErrorScales for Equations<'_> {}
 
 /// The inputs of a function of (t, y) along a step: those two, and then the `values` that it has captured.
 pub(super) fn inputs<'a>(

@@ -6,8 +6,8 @@ use super::replay::Replay;
 use crate::error::{Error, Result};
 use crate::ode::interpolant::{Interpolant, evaluate};
 use crate::ode::{Cost, Span, Stats, is_same_time};
+use crate::platform::threads::locked;
 use crate::text;
-use crate::threads::locked;
 
 /// An [`Event`](super::Event) that has fired.
 #[derive(Clone, Debug, PartialEq)]

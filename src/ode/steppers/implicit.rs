@@ -127,8 +127,8 @@ impl Problem for Stage<'_, '_> {
         Ok(())
     }
 
-    /// Compressed springs can make the matrix indefinite, and its step then leads uphill. So their
-    /// negative stiffness is dropped as far as it takes; the residual stays exact.
+    /// Negative stiffness can make the matrix indefinite, and its step then leads uphill. So it is
+    /// dropped as far as it takes; the residual stays exact.
     fn linearise(&mut self, unknowns: &[f64]) -> Result<bool> {
         self.place(unknowns);
         let skipped = std::mem::take(&mut self.skipped);

@@ -9,8 +9,8 @@ use crate::numerics::{is_finite, largest};
 use crate::ode::Span;
 use crate::ode::step::{Step, Stepper, UNRESOLVED, Verdict};
 use crate::ode::vectors::{combine, provide};
+use crate::platform::threads::locked;
 use crate::text;
-use crate::threads::locked;
 
 /// kᵢ = f(t + cᵢ h, y + h Σ aᵢⱼ kⱼ), and y′ = y + h Σ bᵢ kᵢ.
 #[derive(Clone, PartialEq)]
@@ -124,7 +124,7 @@ impl Own {
 
 impl Stepper for Arc<Own> {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
-        let rule = self.rule().ok_or_else(|| crate::ode::method::unknown(&self.name, &[]))?;
+        let rule = self.rule().ok_or_else(|| crate::ode::method::unknown(&self.name, &[], None))?;
         let (n, used) = (step.f.system.positions(), step.y.len() - step.f.system.unused());
         let (mut whole, mut slope) = (step.y.to_vec(), vec![0.0; step.y.len()]);
         step.next.copy_from_slice(step.y);

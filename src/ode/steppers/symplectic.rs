@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::numerics::{is_finite, largest};
 use crate::ode::step::{END, START, Step, Stepper, UNRESOLVED, Verdict};
 use crate::ode::vectors::{accumulate, advance, provide};
-use crate::simd::for_parts;
+use crate::platform::simd::for_parts;
 
 /// v += h a(t, x, v), then x += h v.
 pub(in crate::ode) struct SymplecticEuler;

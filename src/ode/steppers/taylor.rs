@@ -2,7 +2,6 @@
 
 use super::RungeKutta;
 use super::tableaux::DOP853;
-use crate::budget;
 use crate::error::Result;
 use crate::kernel::Series;
 use crate::numerics::largest;
@@ -10,6 +9,7 @@ use crate::ode::interpolant::Interpolant;
 use crate::ode::step::{END, Step, Stepper, Verdict, inverse_root};
 use crate::ode::tracing::series_of;
 use crate::ode::vectors::provide;
+use crate::platform::budget;
 
 pub(in crate::ode) const HIGHEST_ORDER: usize = 100;
 

@@ -95,7 +95,7 @@ fn differentiate(args: &mut Args, operator: Operator) -> Result<Dynamic> {
             x.len()
         )));
     }
-    crate::budget::reserve(rows * x.len(), 32)?;
+    crate::platform::budget::reserve(rows * x.len(), 32)?;
 
     let exact = |routine: &mut Routine| {
         let entries = if operator == Operator::Hessian {

@@ -5,8 +5,8 @@ use std::any::TypeId;
 use rhai::{Array, Blob, Dynamic, INT, ImmutableString, Map};
 
 use super::stock::with_items;
-use crate::budget;
 use crate::error::{Error, Result};
+use crate::platform::budget;
 use crate::script::api::{Api, Receiver};
 use crate::script::builtins::{MOST_ITEMS, MatrixValue};
 

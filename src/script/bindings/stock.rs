@@ -57,7 +57,7 @@ pub(super) fn register(api: &mut Api) {
                 (convert::number("seconds", args[0])?, Instant::now(), running::runtime()?);
             while let left @ 1e-9.. = seconds - start.elapsed().as_secs_f64() {
                 // Enough for the budget to look at the clock.
-                runtime.host.check_interrupt().and_then(|()| crate::budget::spend(8))?;
+                runtime.host.check_interrupt().and_then(|()| crate::platform::budget::spend(8))?;
                 std::thread::sleep(Duration::from_secs_f64(left.min(0.05)));
             }
             Ok(Dynamic::UNIT)

@@ -6,13 +6,13 @@ use encoding_rs::Encoding;
 use rhai::{Array, Dynamic, Map};
 
 use crate::error::{Error, Result};
-use crate::files::table::{self, Cell, Decimal, Dialect};
+use crate::io::table::{self, Cell, Decimal, Dialect};
+use crate::platform::{budget, files};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::options::OptionMap;
 use crate::script::running;
 use crate::world::Value;
-use crate::{budget, files};
 
 pub(super) fn register(api: &mut Api) {
     api.section("Tables");
@@ -62,7 +62,7 @@ fn find(args: &Args, path: &str) -> Result<PathBuf> {
                     format!("this reads `{}`, not `{}` beside the script", plain.display(), other.display());
                 runtime.host.warn(Error::invalid(warning).with_help("rename one of them").at(args.origin()));
             }
-            crate::threads::locked(&runtime.files_read).insert(plain.clone());
+            crate::platform::threads::locked(&runtime.files_read).insert(plain.clone());
             Ok(plain)
         }
         (beside, None) => beside,

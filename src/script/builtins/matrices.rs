@@ -1,9 +1,9 @@
 //! Dense matrices.
 
 use super::{Builtin, MOST_ITEMS, Math, Matrix, builtin};
-use crate::budget;
 use crate::error::{Error, Result};
 use crate::kernel::{Binary, Scalar};
+use crate::platform::budget;
 
 pub(super) const ALL: &[Builtin] = &[
     builtin(

@@ -184,7 +184,7 @@ fn smoothstep(u: Scalar) -> Math {
 
 fn linspace(args: &[Math], checks: &mut Checks) -> Result<Math> {
     let n = args[2].count("n", MOST_ITEMS / 5)?;
-    crate::budget::reserve(n, size_of::<Math>() + 16)?;
+    crate::platform::budget::reserve(n, size_of::<Math>() + 16)?;
     let last = n.saturating_sub(1).max(1) as f64;
     let span = arithmetic("-", &args[1], &args[0], checks)?;
     let point = |i: usize| {

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::operators::{ARITHMETIC, COMPARISONS};
 use super::{Builtin, Checks, Math, MatrixValue, Rotation, SECTIONS, SYSTEMS, apply_assignment, operate};
-use crate::budget;
 use crate::error::{Error, Result};
+use crate::platform::budget;
 use crate::script::api::{Api, Receiver};
 use crate::script::convert::describe;
 use crate::script::running;

@@ -10,10 +10,10 @@ use super::value::{Binding, ClosureVal, Val, Variable};
 use super::{Flow, Frame, Lowerer, decline};
 use crate::error::Error;
 use crate::kernel::Truth;
+use crate::platform::threads::locked;
 use crate::script::closure::Closure;
 use crate::script::internals::body_of;
 use crate::script::scoping::{self, Library, is_closure};
-use crate::threads::locked;
 
 /// The functions, modules and constants in sight. They are those of one file.
 #[derive(Clone)]

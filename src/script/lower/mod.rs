@@ -265,7 +265,7 @@ impl Lowerer<'_> {
     }
 
     fn spend(&mut self, amount: usize) -> Flow<()> {
-        crate::budget::spend(amount.min(1000))?;
+        crate::platform::budget::spend(amount.min(1000))?;
         self.fuel = self.fuel.saturating_sub(amount);
         if self.fuel == 0 || Graph::recorded_len() > MOST_NODES {
             let error = Error::invalid("it is too long once its loops are unrolled");

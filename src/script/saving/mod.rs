@@ -19,7 +19,7 @@ pub(super) use values::file_name;
 
 use super::runtime::Runtime;
 use crate::error::Result;
-use crate::threads::locked;
+use crate::platform::threads::locked;
 use crate::world::{SavedClosures, Scripts, World};
 
 /// Of the scene's `world`. The closures of any other are saved whole.

@@ -12,6 +12,7 @@ use crate::io::state::{
     CaptureEntry, CapturedEntry, ChangeEntry, CurveEntry, FunctionEntry, KeyEntry, PlaceEntry,
 };
 use crate::numerics::largest;
+use crate::platform::threads::locked;
 use crate::script::bindings::make_curve;
 use crate::script::closure::Closure;
 use crate::script::curves::{Kind, ScriptCurve};
@@ -19,7 +20,6 @@ use crate::script::handles::{Note, WorldHandle};
 use crate::script::running::{self, Home};
 use crate::script::runtime::{Runtime, Script};
 use crate::script::{convert, modules, scoping};
-use crate::threads::locked;
 use crate::world::{Action, Function, Reviver, Role, Stored, World};
 
 pub(in crate::script) struct ScriptReviver<'a> {

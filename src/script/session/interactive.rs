@@ -7,6 +7,7 @@ use rhai::{Dynamic, GlobalRuntimeState, Map, Module, Scope};
 use super::Session;
 use crate::error::Result;
 use crate::geometry::Shape;
+use crate::platform::threads::locked;
 use crate::script::api::API;
 use crate::script::display::show;
 use crate::script::engine::CONSTANTS;
@@ -14,7 +15,6 @@ use crate::script::handles::{self, WorldHandle};
 use crate::script::running::{self, Access, Home};
 use crate::script::scoping::is_closure;
 use crate::source::Location;
-use crate::threads::locked;
 use crate::world::{Function, Role, Snapshot, Vec3, World};
 
 /// A session at one moment.
@@ -144,7 +144,7 @@ impl Session {
         let Some((_, module)) = self.state.iter_imports().find(|import| import.0 == name) else {
             return Vec::new();
         };
-        let library = crate::threads::locked(&self.runtime.modules).behind(module);
+        let library = crate::platform::threads::locked(&self.runtime.modules).behind(module);
         let all = library.iter().flat_map(|library| library.functions.iter_script_fn_info());
         let functions = all.map(|info| info.2).filter(|name| !is_closure(name));
         functions.chain(module.iter_var().map(|variable| variable.0)).map(String::from).collect()

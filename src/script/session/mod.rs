@@ -13,8 +13,8 @@ use super::runtime::{Options, Runtime, Script};
 use super::saving::{Backup, ScriptReviver};
 use super::{convert, errors};
 use crate::error::Result;
+use crate::platform::threads::locked;
 use crate::source::Source;
-use crate::threads::locked;
 use crate::world::{Value, World};
 
 #[cfg(feature = "cli")]

@@ -281,7 +281,7 @@ impl Law {
     ) -> Result<()> {
         let (len, subjects, points) = (motion[0].len(), evaluator.role.subjects(), evaluator.points.clone());
         let mut visit = |len: usize, picks: [Pick; 2]| {
-            crate::budget::spend(1 + len / 32)?;
+            crate::platform::budget::spend(1 + len / 32)?;
             visit(evaluator, &Batch { points: &points, ..Batch::of_bodies(len, motion, picks) })
         };
         match self.cutoff {

@@ -366,7 +366,7 @@ impl Forces {
     /// Turns the three columns of forces into accelerations.
     pub fn divide_by_mass(&self, columns: &mut [f64], settings: &Settings) {
         let (inverses, gravity, len) = (&self.inverse_masses, settings.gravity, self.masses.len());
-        crate::simd::for_parts(
+        crate::platform::simd::for_parts(
             columns,
             #[inline(always)]
             |start, part| {

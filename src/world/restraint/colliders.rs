@@ -4,12 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::bodies::Bodies;
 use super::rows::{FINENESS, Grasp, Kind, Owner, Row, TOUCH};
-use crate::budget;
 use crate::error::Result;
 use crate::geometry::{
     Bounds, Convex, Frame, Moving, Piece, Placed, Pose, Separation, Shape, Spot, Tie, Touch, Tree, across,
     manifold,
 };
+use crate::platform::budget;
 use crate::world::material::Blend;
 use crate::world::{Mat3, Material, Thing, Vec3, World};
 

@@ -125,7 +125,7 @@ impl World {
             self.disturb();
         }
         let (time, dt) = (self.time(), self.settings().dt);
-        let is_rough = together.is_some() || matches!(self.method(), Method::Rapier);
+        let is_rough = together.is_some() || matches!(self.method(), Method::External(_));
         let record = &mut self.content.contact;
         (record.phase, record.was_together) = (Phase::Stepped, is_rough);
         if together.is_none() && !record.presses.is_empty() {

@@ -14,7 +14,7 @@ use super::stretch::rows_of;
 use super::survey::Survey;
 use crate::error::{Error, Result};
 use crate::numerics::{Six, largest};
-use crate::ode::System;
+use crate::ode::Manifold;
 use crate::world::dynamics::{Dynamics, Workspace};
 use crate::world::motion::Columns;
 use crate::world::{End, Stage, Vec3};

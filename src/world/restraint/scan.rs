@@ -11,7 +11,7 @@ use super::rows::TOUCH;
 use super::survey::Survey;
 use crate::error::Result;
 use crate::geometry::Bounds;
-use crate::ode::{Driver, System};
+use crate::ode::{Driver, Manifold, Rates};
 use crate::world::Vec3;
 use crate::world::dynamics::Dynamics;
 

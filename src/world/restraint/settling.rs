@@ -9,7 +9,7 @@ use super::survey::Survey;
 use super::{Phase, TOGETHER};
 use crate::error::Result;
 use crate::numerics::{Accuracy, Law};
-use crate::ode::{Method, System};
+use crate::ode::{Manifold, Method};
 use crate::world::dynamics::Dynamics;
 use crate::world::{Hit, World};
 
@@ -34,7 +34,7 @@ impl World {
             let is_edited = self.content.contact.phase == Phase::Edited;
             let is_needed = match self.method() {
                 // Rapier keeps bodies a little within each other.
-                Method::Rapier => self.content.cost.steps == 0,
+                Method::External(_) => self.content.cost.steps == 0,
                 _ => is_edited || self.with_workspace(|workspace| workspace.restraint.is_watched),
             };
             if is_needed {
@@ -66,7 +66,7 @@ impl World {
     /// A closure that has come to read other numbers may leave its constraint violated, as an edit does.
     pub(in crate::world) fn notice_moved_constraints(&mut self) -> Result<()> {
         let has_closures = self.model().joints.items().iter().any(|joint| joint.functions().next().is_some());
-        if has_closures && self.content.flight.is_none() && !matches!(self.method(), Method::Rapier) {
+        if has_closures && self.content.flight.is_none() && !matches!(self.method(), Method::External(_)) {
             let mut survey = Survey::default();
             self.with_workspace(|workspace| {
                 Dynamics::new(self, workspace).survey_joints(self.time(), &self.content.motion.y, &mut survey)
@@ -121,7 +121,7 @@ impl Dynamics<'_> {
                 (if is_together { TOGETHER } else { fine }, if is_edited { 100 } else { 8 });
             survey = self.mend(t, y, survey, Mending { most_rounds, keeps_momentum: !is_edited, ..how })?;
             survey.refuse_violations(world, t)?;
-            if matches!(world.method(), Method::Rapier) {
+            if matches!(world.method(), Method::External(_)) {
                 return Ok(Settled::Whole(hits));
             }
             for round in 1.. {

@@ -7,7 +7,7 @@ use super::rows::{Owner, Row};
 use super::survey::Survey;
 use crate::error::Result;
 use crate::numerics::central_jacobian;
-use crate::ode::{Entry, Jacobian, System};
+use crate::ode::{Entry, Jacobian, Linearisation, Manifold, Rates};
 use crate::world::dynamics::Dynamics;
 use crate::world::rigid::SPIN;
 use crate::world::{Mat3, World};
@@ -31,7 +31,7 @@ impl Restraint {
     }
 }
 
-type Rates<'a> = fn(&mut Dynamics<'a>, f64, &[f64], &mut [f64]) -> Result<()>;
+type RatesOf<'a> = fn(&mut Dynamics<'a>, f64, &[f64], &mut [f64]) -> Result<()>;
 
 impl<'a> Dynamics<'a> {
     pub(in crate::world) fn add_slopes(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
@@ -78,7 +78,7 @@ impl<'a> Dynamics<'a> {
         t: f64,
         y: &[f64],
         columns: &[usize],
-        rates: Rates<'a>,
+        rates: RatesOf<'a>,
         out: &mut Jacobian,
     ) -> Result<()> {
         let (positions, mut state) = (3 * self.world.body_count(), y.to_vec());

@@ -18,7 +18,7 @@ use super::{Advance, TOGETHER};
 use crate::error::Result;
 use crate::geometry::Frame;
 use crate::numerics::{Law, Six, Solved};
-use crate::ode::{Clock, Cost, Driver, Memory, Span, System};
+use crate::ode::{Clock, Cost, Driver, Manifold, Memory, Rates, Span};
 use crate::world::dynamics::Dynamics;
 use crate::world::{Hit, World};
 

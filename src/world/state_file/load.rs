@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 use crate::geometry::{Outline, Shape};
 use crate::io::state::*;
 use crate::ode::{Clock, Cost, FrameClock, Memory};
+use crate::platform::files;
+use crate::text;
 use crate::world::Gravitation;
 use crate::world::hooks::Hook;
 use crate::world::model::SetUp;
@@ -20,7 +22,6 @@ use crate::world::{
     BodyId, Data, End, Function, Params, Role, Settings, Targets, TermKind, Thing, Trigger, Value, World,
     finite, generator, non_negative, positive,
 };
-use crate::{files, text};
 
 /// What the set-up of a saved run was given from outside.
 #[derive(Default)]

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::{PartClosure, SavedClosures, Stored, key};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::geometry::Outline;
 use crate::io::state::*;
+use crate::platform::files;
 use crate::world::Gravitation;
 use crate::world::model::Counters;
 use crate::world::rigid::Rigid;

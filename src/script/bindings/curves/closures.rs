@@ -8,13 +8,13 @@ use super::makers::Order;
 use crate::curve::UserFunction;
 use crate::error::Result;
 use crate::kernel::Truth;
+use crate::platform::threads::locked;
 use crate::script::builtins::{Form, Math};
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::routine::{Routine, with_world};
 use crate::script::running::{self, Access};
 use crate::text;
-use crate::threads::locked;
 use crate::world::{Role, Signature, World};
 
 pub(super) static CURVE: Signature = Signature { name: "curve", parameters: &["u"] };

@@ -9,12 +9,12 @@ use super::fields::FieldValue;
 use crate::error::{Error, Result};
 use crate::numerics::{Variable, VectorFunction};
 use crate::pde::{Boundary, Quantity, Reaction, SIDES};
+use crate::platform::threads::locked;
 use crate::script::api::Args;
 use crate::script::builtins::Form;
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::routine::Routine;
-use crate::threads::locked;
 use crate::world::Signature;
 
 pub(super) const COORDINATES: [&str; 3] = ["x", "y", "t"];

@@ -74,7 +74,10 @@ const PROPERTIES: [(&str, &str, Getter); 4] = [
     }),
     ("values", "", |field| {
         let each = field.fields().iter().map(Field::values).collect::<Result<Vec<_>>>()?;
-        crate::budget::reserve(each[0].len(), if field.has_species() { 64 + 16 * each.len() } else { 16 })?;
+        crate::platform::budget::reserve(
+            each[0].len(),
+            if field.has_species() { 64 + 16 * each.len() } else { 16 },
+        )?;
         let row = |nodes: std::ops::Range<usize>| -> Dynamic {
             nodes.map(|node| field.value(each.iter().map(|values| values[node]))).collect()
         };

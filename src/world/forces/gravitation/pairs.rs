@@ -6,9 +6,9 @@ use pulp::Simd;
 
 use crate::error::Result;
 use crate::numerics::is_finite;
-use crate::simd::{Roots, load, store};
+use crate::platform::simd::{Roots, load, store};
+use crate::platform::{budget, threads};
 use crate::world::motion::Loads;
-use crate::{budget, threads};
 
 /// x, y, z and the mass.
 pub(super) type Bodies<'a> = [&'a [f64]; 4];
@@ -152,7 +152,7 @@ impl Field {
 
     /// The force of `others` on a body.
     pub fn force_on(self, body: [f64; 4], others: Bodies) -> [f64; 3] {
-        crate::simd::processor().dispatch(Pull::<false> {
+        crate::platform::simd::processor().dispatch(Pull::<false> {
             field: self,
             body,
             others,
@@ -168,7 +168,7 @@ impl Field {
             for row in rows.start.max(first + 1)..rows.end {
                 let (body, others) = (body_at(bodies, row), part_of(bodies, first..row.min(first + BLOCK)));
                 let theirs = loads.0.each_mut().map(|column| &mut column[first..]);
-                let force = crate::simd::processor().dispatch(Pull::<true> {
+                let force = crate::platform::simd::processor().dispatch(Pull::<true> {
                     field: self,
                     body,
                     others,
@@ -182,7 +182,7 @@ impl Field {
     /// The energy of a body with `others`.
     pub fn energy_of(self, body: [f64; 4], others: Bodies) -> f64 {
         const LANES: usize = 8;
-        let sum: f64 = crate::simd::widest(
+        let sum: f64 = crate::platform::simd::widest(
             #[inline(always)]
             || {
                 let (len, mut sums) = (others[3].len(), [0.0; LANES]);

@@ -30,7 +30,7 @@ proptest! {
 
         let (bodies, mut tree) = (columns.each_ref().map(Vec::as_slice), Tree::new(1e-9));
         let field = Field::new(2.0, softening_squared, bodies);
-        let results = crate::simd::on_each_processor(|| {
+        let results = crate::platform::simd::on_each_processor(|| {
             let [mut direct, mut by_tree] = [(); 2].map(|()| vec![0.0; 3 * count]);
             Pairs::default().add_to(field, bodies, &mut Loads::new(&mut direct, count)).unwrap();
             tree.add_to(field, bodies, &mut Loads::new(&mut by_tree, count)).unwrap();

@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use super::pairs::{Bodies, Field, PAIRS_PER_OPERATION, body_at, part_of};
 use crate::error::Result;
+use crate::platform::{budget, threads};
 use crate::world::Vec3;
 use crate::world::motion::Loads;
-use crate::{budget, threads};
 
 const LEAF: usize = 8;
 const GROUP: usize = 64;

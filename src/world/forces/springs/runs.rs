@@ -9,8 +9,8 @@ use pulp::Simd;
 use rustc_hash::FxHashMap;
 
 use super::{Constants, Line, Plain};
-use crate::simd::{Roots, before_alignment, dot, load, store};
-use crate::threads;
+use crate::platform::simd::{Roots, before_alignment, dot, load, store};
+use crate::platform::threads;
 use crate::world::Vec3;
 use crate::world::motion::{Columns, Loads};
 
@@ -126,7 +126,7 @@ impl Runs {
         let add = |part: &Part, first_row: usize, loads: [&mut [f64]; 3]| {
             let mut pass = Pass { numbers: &self.numbers, motion, first_row, loads };
             if !part.runs.is_empty() {
-                crate::simd::processor().dispatch(AlongRuns(&mut pass, &part.runs));
+                crate::platform::simd::processor().dispatch(AlongRuns(&mut pass, &part.runs));
             }
             if !part.loose.is_empty() {
                 pass.add_each(part.loose.iter().map(|&index| springs[index as usize]));
@@ -327,7 +327,7 @@ mod tests {
                 }
             }
             let runs = Runs::new(&mut springs, len);
-            let worst = crate::simd::on_each_processor(|| {
+            let worst = crate::platform::simd::on_each_processor(|| {
                 let mut forces = vec![0.0; 3 * len];
                 let mut loads = Loads::new(&mut forces, len);
                 runs.add_to(&springs, motion, &mut loads);

@@ -49,7 +49,8 @@ impl World {
 
     /// Call this at the end of a step by any method. It queues Rapier's hits, and breaks its joints.
     pub(in crate::world) fn keep_rapier_step(&mut self, method: &Method) -> Result<()> {
-        let Some(pile) = self.content.rapier.pile.clone().filter(|_| matches!(method, Method::Rapier)) else {
+        let Some(pile) = self.content.rapier.pile.clone().filter(|_| matches!(method, Method::External(_)))
+        else {
             self.content.rapier = Held::default();
             return Ok(());
         };
@@ -71,7 +72,7 @@ impl World {
         let pile = pile.as_ref().filter(|_| *revision == Some(self.model().revision))?;
         let is_current = (*is_view || self.content.flight.is_some() || pile.agrees_with(self))
             && self.settings().gravity == crate::geometry::Vec3::from(pile.last.gravity)
-            && matches!(self.method(), Method::Rapier);
+            && matches!(self.method(), Method::External(_));
         is_current.then(|| Reactions { contacts: pile.contacts(self), joints: pile.joint_reactions(self) })
     }
 

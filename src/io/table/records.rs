@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::numbers::is_number;
-use crate::budget;
 use crate::error::{Error, Result};
+use crate::platform::budget;
 
 /// Stands for none, in a table of one column.
 pub(super) const NO_DELIMITER: u8 = 0x1f;

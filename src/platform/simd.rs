@@ -1,6 +1,6 @@
 //! Loops over many numbers, in the widest instructions that the processor has.
 
-use crate::threads;
+use crate::platform::threads;
 
 /// Shorter loops don't pay for the call.
 const FEW: usize = 16;

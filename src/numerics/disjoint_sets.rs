@@ -1,8 +1,8 @@
-//! Disjoint sets (union-find) of faces, each of which knows whether it is wound against the root of its set.
+//! Disjoint sets (union-find). For the faces of a mesh, each also knows whether it is wound against its root.
 
-pub(super) struct Sets(Vec<(usize, bool)>);
+pub(crate) struct DisjointSets(Vec<(usize, bool)>);
 
-impl Sets {
+impl DisjointSets {
     pub fn new(count: usize) -> Self {
         Self((0..count).map(|item| (item, false)).collect())
     }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use super::memory::Gauge;
 use super::{Budget, Canceller};
 use crate::error::{Error, ErrorKind, Result};
+use crate::platform::threads::locked;
 use crate::text;
-use crate::threads::locked;
 
 /// Operations between two looks at the clock. Each may double a string, so they are few.
 const STRIDE: i64 = 4;

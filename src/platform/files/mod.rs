@@ -1,7 +1,7 @@
 //! Reading text as people save it, and writing files whole or not at all.
 
 mod grant;
-pub(crate) mod table;
+
 mod writing;
 
 use std::fs::File;
@@ -25,7 +25,7 @@ fn open(path: &Path) -> Result<File> {
     match file.metadata().map_or(0, |found| found.len()) {
         MAX_BYTES.. => Err(too_large(path)),
         // What is made of a file takes several times its size.
-        len => crate::budget::reserve(len as usize, 4).map(|()| file),
+        len => crate::platform::budget::reserve(len as usize, 4).map(|()| file),
     }
 }
 

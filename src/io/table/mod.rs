@@ -14,8 +14,8 @@ mod units;
 use csv::QuoteStyle;
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::budget;
 use crate::error::{Error, Result};
+use crate::platform::budget;
 use crate::source::with_plain_line_ends;
 pub(crate) use keys::key_of;
 use layout::Layout;

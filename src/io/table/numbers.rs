@@ -58,7 +58,7 @@ impl Style {
     pub fn of(records: &[Record], delimiter: u8, told: Option<Decimal>) -> Result<Self> {
         let (mut has_points, mut has_commas, mut unclear) = (false, false, None);
         for record in records.iter().filter(|_| told.is_none()) {
-            crate::budget::spend(record.width())?;
+            crate::platform::budget::spend(record.width())?;
             for cell in record.filled().filter(|cell| cell.contains(['.', ','])) {
                 match readings(cell) {
                     [Some(_), None] => has_points = true,

@@ -3,12 +3,18 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
-
-use super::Mesh;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::geometry::Vec3;
+use crate::geometry::{Mesh, Outline, Shape, Vec3};
+use crate::platform::files;
+
+impl Shape {
+    /// The solid within the closed surfaces of an OBJ or STL file. Cracks and flipped faces are mended.
+    pub fn mesh(path: impl AsRef<Path>) -> Result<Self> {
+        let about_file =
+            |error: Error| error.reworded(|why| format!("cannot use `{}`: {why}", path.as_ref().display()));
+        Self::of(Outline::Mesh(Mesh::read(path.as_ref())?)).map_err(about_file)
+    }
+}
 
 impl Mesh {
     pub fn read(path: &Path) -> Result<Self> {
@@ -22,20 +28,6 @@ impl Mesh {
             }
         };
         Ok(Self::of_corners(&corners))
-    }
-
-    /// Corners at one place become one vertex.
-    pub(super) fn of_corners(corners: &[[f64; 3]]) -> Self {
-        let (mut vertices, mut known) = (Vec::new(), FxHashMap::default());
-        let mut index = |corner: [f64; 3]| {
-            *known.entry(corner.map(|x| (x + 0.0).to_bits())).or_insert_with(|| {
-                vertices.push(corner);
-                vertices.len() as u32 - 1
-            })
-        };
-        let triangles =
-            corners.as_chunks().0.iter().map(|triangle: &[_; 3]| triangle.map(&mut index)).collect();
-        Self { vertices, triangles }
     }
 }
 
@@ -149,7 +141,7 @@ mod tests {
 
     #[test]
     fn an_stl_file_may_hold_several_solids_or_be_binary() {
-        let text = include_str!("../../../tests/meshes/corner.stl");
+        let text = include_str!("../../tests/meshes/corner.stl");
         let beside = text
             .replace("vertex 0 ", "vertex 5 ")
             .replace("vertex 1 ", "vertex 6 ")
@@ -178,8 +170,7 @@ mod tests {
 
     #[test]
     fn an_stl_file_in_text_keeps_all_its_digits() {
-        let text =
-            include_str!("../../../tests/meshes/corner.stl").replace("vertex 1 ", "vertex 1000000.001 ");
+        let text = include_str!("../../tests/meshes/corner.stl").replace("vertex 1 ", "vertex 1000000.001 ");
         assert!(read_stl(text.clone().into()).unwrap().contains(&[1_000_000.001, 0.0, 0.0]));
         assert!(read_stl(text.replace(".001 ", " x").into()).unwrap_err().contains("needs three numbers"));
     }

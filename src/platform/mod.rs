@@ -1,0 +1,6 @@
+//! What the machine gives: budgets of time and memory, files, SIMD and threads.
+
+pub(crate) mod budget;
+pub(crate) mod files;
+pub(crate) mod simd;
+pub(crate) mod threads;
