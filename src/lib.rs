@@ -10,27 +10,39 @@ mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod collision;
+mod constraints;
 mod curve;
+mod dynamics;
 mod error;
 #[cfg(feature = "pictures")]
 mod export;
+mod forces;
 mod geometry;
 mod io;
 mod kernel;
+mod model;
 mod numerics;
 mod ode;
 mod pde;
 mod platform;
 mod script;
 mod source;
+mod stepping;
 #[cfg(test)]
 mod testing;
 mod text;
+mod thresholds;
 mod world;
 
+pub use constraints::{Contact, Hit};
 pub use curve::{Curve, CurveValue, Ends, Outside, Points, Spacing};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use geometry::{Mat3, Quat, Shape, Vec3};
+pub use model::{
+    BodyId, ForceId, HookId, JointId, Material, PlaneId, SpringId, SurfaceId, Targets, Thing, Value,
+    VariableId,
+};
 pub use numerics::{Answer, Programme, Quadrature, Search, linear};
 pub use ode::{Crossing, Direction, Event, Ode, Solution, Stats};
 pub use pde::{Boundary, Field, Pde, Quantity, Side};
@@ -39,9 +51,7 @@ pub use platform::threads::limit_threads;
 pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyId, BodyState, Contact, Equations, ForceId, Gravitation, Hit, HookId, Joint, JointId,
-    Material, Particle, PlaneId, RigidBody, Snapshot, Spring, SpringId, SurfaceId, Targets, Thing, Value,
-    VariableId, World,
+    Anchor, BodyState, Equations, Gravitation, Joint, Particle, RigidBody, Snapshot, Spring, World,
 };
 /// The crates whose types stand in ours, in the versions that fit.
 pub use {nalgebra, rhai};

@@ -84,10 +84,10 @@ pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) 
 
 /// The error for a name that is not among the known ones. `what` is a noun: "option", "integrator".
 pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
-    const MOST_LISTED: usize = 24;
+    const MAX_LISTED: usize = 24;
     let known: Vec<&str> = known.into_iter().collect();
     let guess = nearest(name, known.iter().copied()).map(|best| format!("did you mean `{best}`?"));
-    let list = (1..=MOST_LISTED).contains(&known.len()).then(|| format!("known: {}", known.join(", ")));
+    let list = (1..=MAX_LISTED).contains(&known.len()).then(|| format!("known: {}", known.join(", ")));
     let error = Error::invalid(format!("unknown {what} `{name}`"));
     match (guess, list) {
         (Some(guess), Some(list)) => error.with_help(format!("{guess} ({list})")),
@@ -101,4 +101,9 @@ pub(crate) fn choose<T: Copy>(what: &str, name: &str, known: &[(&str, T)]) -> Re
     let found =
         known.iter().find(|entry| entry.0.eq_ignore_ascii_case(&name.trim().replace(['-', ' '], "_")));
     found.map(|entry| entry.1).ok_or_else(|| unknown(what, name, known.iter().map(|entry| entry.0)))
+}
+
+/// The hash FNV-1a, which is the same in every build.
+pub(crate) fn fnv1a(bytes: impl Iterator<Item = u8>) -> u32 {
+    bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }

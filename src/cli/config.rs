@@ -7,10 +7,11 @@ use toml::Spanned;
 
 use super::arguments::SettingArguments;
 use crate::error::{Error, Result};
+use crate::model::{Settings, Value};
 use crate::platform::files;
 use crate::source::Location;
 use crate::text;
-use crate::world::{Settings, Value, World};
+use crate::world::World;
 
 #[derive(Default)]
 pub(super) struct Config {

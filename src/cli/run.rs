@@ -145,7 +145,11 @@ fn set_up(
     Ok(stays && resume.is_none())
 }
 
-pub(super) fn simulate(session: &mut Session, stays: bool, warn: impl Fn(crate::Warning)) -> Result<()> {
+pub(super) fn simulate(
+    session: &mut Session,
+    stays: bool,
+    warn: impl Fn(crate::error::Warning),
+) -> Result<()> {
     let world = &mut session.world;
     let (time, duration) = (world.time(), world.settings().duration());
     if !stays && time > duration && duration > 0.0 && !crate::ode::is_same_time(time, duration) {
@@ -154,7 +158,7 @@ pub(super) fn simulate(session: &mut Session, stays: bool, warn: impl Fn(crate::
             text::short(time),
             text::short(duration)
         );
-        warn(crate::Warning(
+        warn(crate::error::Warning(
             Error::invalid(message).with_help("`duration` is the time at which to stop, not a length"),
         ));
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::Canceller;
+use crate::platform::budget::Canceller;
 use crate::platform::threads::locked;
 
 const SIGINT: u8 = 2;

@@ -7,7 +7,7 @@ use crate::text::{count, rounded, short};
 use crate::world::World;
 
 /// A larger world shows its first and last bodies.
-const MOST_ROWS: usize = 12;
+const MAX_ROWS: usize = 12;
 const WIDEST_NAME: usize = 24;
 
 pub(super) fn of(world: &World) -> Result<String> {
@@ -42,7 +42,7 @@ fn printable(name: &str) -> String {
 fn table(world: &World) -> Result<Vec<String>> {
     let ids = world.model().bodies.ids();
     let (first, last) =
-        if ids.len() > MOST_ROWS { (&ids[..MOST_ROWS - 4], &ids[ids.len() - 2..]) } else { (ids, &[][..]) };
+        if ids.len() > MAX_ROWS { (&ids[..MAX_ROWS - 4], &ids[ids.len() - 2..]) } else { (ids, &[][..]) };
     let mut rows = vec![["body", "x", "y", "z", "vx", "vy", "vz"].map(String::from).to_vec()];
     for &id in first.iter().chain(last) {
         let (pos, vel) = (world.position(id)?, world.velocity(id)?);

@@ -92,16 +92,16 @@ impl Form for Barycentric {
 impl<V: CurveValue<Rate = V>> Points<V> {
     /// The polynomial through all the points. For many, their times should crowd toward the ends.
     pub fn polynomial(self) -> Result<Curve<V>> {
-        const MOST_POINTS: usize = 2000;
+        const MAX_POINTS: usize = 2000;
         self.build(|list| {
             if list.is_closed {
                 return Err(
                     Error::invalid("a `polynomial` cannot be `closed`").with_help("use a `cubic_spline`")
                 );
             }
-            if list.points.len() > MOST_POINTS {
+            if list.points.len() > MAX_POINTS {
                 return Err(Error::invalid(format!(
-                    "a `polynomial` has at most {MOST_POINTS} points, not {}",
+                    "a `polynomial` has at most {MAX_POINTS} points, not {}",
                     list.points.len()
                 ))
                 .with_help("use a `cubic_spline`"));

@@ -1,7 +1,7 @@
 //! Curves that only come near their points: Bézier curves, B-splines and NURBS.
 
 use super::blend::Windows;
-use super::pieces::{MOST_DEGREE, Pieces, Rational, mix};
+use super::pieces::{MAX_DEGREE, Pieces, Rational, mix};
 use super::points::{List, Points, Spacing, check_order, wrong_count};
 use super::{AnyCurve, Curve, CurveValue, Point};
 use crate::check::positive;
@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 
 fn check_degree(degree: usize) -> Result<usize> {
     match degree {
-        1..=MOST_DEGREE => Ok(degree),
-        _ => Err(Error::invalid(format!("the `degree` must be from 1 to {MOST_DEGREE}, not {degree}"))
+        1..=MAX_DEGREE => Ok(degree),
+        _ => Err(Error::invalid(format!("the `degree` must be from 1 to {MAX_DEGREE}, not {degree}"))
             .with_help("`degree: 3` gives cubic pieces")),
     }
 }

@@ -173,7 +173,7 @@ impl<V: CurveValue<Rate = V>> Points<V> {
         let by_power: Vec<&[f64]> = rows.iter().rev().map(AsRef::as_ref).collect();
         let width = by_power.first().map_or(0, |row| row.len());
         if width == 0
-            || by_power.len() > super::pieces::MOST_DEGREE
+            || by_power.len() > super::pieces::MAX_DEGREE
             || by_power.iter().any(|row| row.len() != width)
         {
             return Err(Error::invalid(

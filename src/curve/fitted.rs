@@ -38,7 +38,7 @@ impl Fitted {
     }
 
     fn cell(&self, call: Call, [start, end]: [f64; 2]) -> Result<Arc<Cell>> {
-        const MOST_KEPT: usize = 200_000;
+        const MAX_KEPT: usize = 200_000;
         let (cells, key) = (|| locked(&self.cells), [start, end].map(f64::to_bits));
         if let Some(known) = cells().get(&key) {
             return Ok(known.clone());
@@ -50,7 +50,7 @@ impl Fitted {
         let rounding = 4.0 * f64::EPSILON * (from(0) + from(1) * start.abs().max(end.abs()) / (end - start));
         let cell = Arc::new(Cell { tail: from(POINTS - 4), size: from(0), rounding, series });
         let mut cells = cells();
-        if cells.len() >= MOST_KEPT {
+        if cells.len() >= MAX_KEPT {
             cells.clear();
         }
         Ok(cells.entry(key).or_insert(cell).clone())
@@ -58,13 +58,13 @@ impl Fitted {
 
     /// The ends of the cell that fits around `u`, and that cell.
     fn descend(&self, call: Call, u: f64) -> Result<([f64; 2], Arc<Cell>)> {
-        const MOST_HALVINGS: usize = 44;
+        const MAX_HALVINGS: usize = 44;
         let ([start, end], width) = (self.span, self.span[1] - self.span[0]);
         let laps = if (start..=end).contains(&u) { 0.0 } else { ((u - start) / width).floor() };
         let mut ends = self.span.map(|end| end + laps * width);
         let mut cell = self.cell(call, ends)?;
         let size = cell.size;
-        for _ in 0..MOST_HALVINGS {
+        for _ in 0..MAX_HALVINGS {
             let middle = ends[0].midpoint(ends[1]);
             if cell.tail <= cell.rounding.max(f64::EPSILON * size.min(1e3 * cell.size)) {
                 break;

@@ -81,13 +81,13 @@ impl AnyCurve {
         depth: usize,
         starts: &mut Vec<(f64, Quat)>,
     ) -> Result<Quat> {
-        const MOST_DEPTH: usize = 20;
+        const MAX_DEPTH: usize = 20;
         const SHARES: [f64; 4] = [0.23, 0.5, 0.81, 1.0];
         let frame = self.heading(span[0], span)?.map_or(frame, |heading| aimed(frame, heading));
         let mut last = frame * Vec3::x();
         for share in SHARES {
             last = self.heading((1.0 - share) * span[0] + share * span[1], span)?.unwrap_or(last);
-            if last.dot(&(frame * Vec3::x())) < 0.9 && depth < MOST_DEPTH {
+            if last.dot(&(frame * Vec3::x())) < 0.9 && depth < MAX_DEPTH {
                 let middle = span[0].midpoint(span[1]);
                 let frame = self.carry_over([span[0], middle], frame, depth + 1, starts)?;
                 return self.carry_over([middle, span[1]], frame, depth + 1, starts);

@@ -39,11 +39,11 @@ struct Compiled {
 impl Compiled {
     /// `None` at a fault.
     fn derivatives(&mut self, u: f64, len: usize, terms: usize) -> Result<Option<Numbers>> {
-        const MOST_NODES: usize = 500_000;
+        const MAX_NODES: usize = 500_000;
         const RUNS_UNTIL_NATIVE: usize = 200;
         let Expression { graph, outputs, fault, values } = &mut self.expression;
         while outputs.len() < len * terms {
-            if graph.record(Graph::recorded_len) > MOST_NODES {
+            if graph.record(Graph::recorded_len) > MAX_NODES {
                 return Err(Error::invalid(format!(
                     "the formula of this curve's derivative of order {} is too long",
                     terms - 1
@@ -90,7 +90,7 @@ impl UserFunction {
     pub fn with_expression(self, mut expression: Expression) -> Self {
         let degree = expression.graph.record(|| kernel::degree(&expression.outputs, 0));
         let nature =
-            degree.filter(|&degree| degree <= super::MOST_ORDER).map_or(Nature::Exact, Nature::Polynomials);
+            degree.filter(|&degree| degree <= super::MAX_ORDER).map_or(Nature::Exact, Nature::Polynomials);
         let called = self.called.filter(|_| expression.fault != Truth::FALSE);
         Self {
             nature,

@@ -26,7 +26,7 @@ pub(crate) fn find_changes(
 /// Where a signature changes within a span.
 pub(super) fn breaks_by(span: [f64; 2], mut signature: impl FnMut(f64) -> Result<f64>) -> Result<Vec<f64>> {
     const PARTS: usize = 1021;
-    const MOST_BREAKS: usize = 2_000_000;
+    const MAX_BREAKS: usize = 2_000_000;
     let (mut breaks, mut changes, width) = (Vec::<f64>::new(), 0, 1e-2 * f64::EPSILON * (span[1] - span[0]));
     let mut note = |[_, u]: [f64; 2]| {
         // At a tie, two branches change within rounding of each other.
@@ -34,13 +34,13 @@ pub(super) fn breaks_by(span: [f64; 2], mut signature: impl FnMut(f64) -> Result
             breaks.push(u);
         }
         changes += 1;
-        Ok(changes <= MOST_BREAKS)
+        Ok(changes <= MAX_BREAKS)
     };
     let mut from = (span[0], signature(span[0])?);
     for u in (1..=PARTS).map(|index| evenly(span, index, PARTS)) {
         let to = (u, signature(u)?);
         if !find_changes(&mut signature, [from, to], width, &mut note)? {
-            return Err(Error::invalid(format!("this curve has over {MOST_BREAKS} pieces"))
+            return Err(Error::invalid(format!("this curve has over {MAX_BREAKS} pieces"))
                 .with_help("shorten its span"));
         }
         from = to;
@@ -89,8 +89,8 @@ impl AnyCurve {
     /// The lowest C order over its joins: −1 where the value jumps, and infinity if nothing does.
     pub fn continuity(&self) -> Result<f64> {
         let most = match self.nature() {
-            Nature::Whole(degree) | Nature::Polynomials(degree) => degree.min(super::MOST_ORDER),
-            Nature::Quotients(degree) => (2 * degree).min(super::MOST_ORDER),
+            Nature::Whole(degree) | Nature::Polynomials(degree) => degree.min(super::MAX_ORDER),
+            Nature::Quotients(degree) => (2 * degree).min(super::MAX_ORDER),
             Nature::Exact => 6,
             Nature::Sampled => 4,
         };

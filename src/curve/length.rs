@@ -39,13 +39,13 @@ impl AnyCurve {
 
     /// Its inverse, by Newton's method within a bracket; and the ends of the span that it lies in.
     fn parameter_at(&self, s: f64) -> Result<(f64, [f64; 2])> {
-        const MOST_STEPS: usize = 100;
+        const MAX_STEPS: usize = 100;
         let ruler = self.ruler()?;
         let span = ruler.span_at_length(s);
         let [start, end]: [Mark; 2] = [0, 1].map(|side| ruler.marks[span + side]);
         let (mut low, mut high) = (start.u, end.u);
         let mut u = low + (high - low) * (s - start.s) / (end.s - start.s);
-        for _ in 0..if start.s < s && s < end.s { MOST_STEPS } else { 0 } {
+        for _ in 0..if start.s < s && s < end.s { MAX_STEPS } else { 0 } {
             let excess = self.length_within(start, u)? - (s - start.s);
             *if excess < 0.0 { &mut low } else { &mut high } = u;
             let terms = self.series(u, 3)?;
@@ -66,7 +66,7 @@ impl AnyCurve {
 
     /// At `u`, as seen from within the span that has these ends. `None` where it stays in one place.
     pub(super) fn travel(&self, u: f64, [start, end]: [f64; 2], len: usize) -> Result<Option<Travel>> {
-        const MOST_VANISHING: usize = 5;
+        const MAX_VANISHING: usize = 5;
         let (side, width) = (if u - start <= end - u { 1.0 } else { -1.0 }, end - start);
         // At a break the other piece may answer, and where the speed is infinite none does.
         let mut within = if (start..=end).contains(&u) {
@@ -83,10 +83,10 @@ impl AnyCurve {
         if terms[1].norm() > 1e-6 * usual {
             return Ok(Some(Travel { terms: series::slope(&terms), is_stopped: false }));
         }
-        let velocity = series::slope(&self.series(within, len + MOST_VANISHING + 1)?);
+        let velocity = series::slope(&self.series(within, len + MAX_VANISHING + 1)?);
         let size = |order: usize| velocity[order].norm() * width.powi(order as i32);
-        let most = (0..=MOST_VANISHING).map(size).filter(|size| size.is_finite()).fold(0.0, f64::max);
-        Ok((0..=MOST_VANISHING).find(|&order| size(order) > 1e-9 * most).map(|order| Travel {
+        let most = (0..=MAX_VANISHING).map(size).filter(|size| size.is_finite()).fold(0.0, f64::max);
+        Ok((0..=MAX_VANISHING).find(|&order| size(order) > 1e-9 * most).map(|order| Travel {
             terms: velocity[order..][..len].iter().map(|term| term * side.powi(order as i32)).collect(),
             is_stopped: order > 0,
         }))

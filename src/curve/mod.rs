@@ -45,7 +45,7 @@ use series::Series;
 /// A number in x, a vector in x, y and z, or a quaternion in all four.
 pub(crate) type Point = nalgebra::Vector4<f64>;
 
-const MOST_ORDER: usize = 100;
+const MAX_ORDER: usize = 100;
 
 /// What a curve does beyond its domain.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -239,8 +239,8 @@ impl AnyCurve {
     /// The curve and the order whose plain derivative is this curve's.
     fn as_plain(&self, order: usize) -> Result<(Self, usize)> {
         match order {
-            _ if order > MOST_ORDER => {
-                Err(Error::invalid(format!("the order of a derivative is at most {MOST_ORDER}, not {order}")))
+            _ if order > MAX_ORDER => {
+                Err(Error::invalid(format!("the order of a derivative is at most {MAX_ORDER}, not {order}")))
             }
             1.. if self.is_rotation() => Ok((self.angular_velocity(), order - 1)),
             _ => Ok((self.clone(), order)),
@@ -259,9 +259,9 @@ impl AnyCurve {
 
     /// At evenly spaced parameters, with both ends.
     pub fn sample(&self, count: usize) -> Result<Vec<Point>> {
-        const MOST_SAMPLES: usize = 10_000_000;
-        if count > MOST_SAMPLES {
-            return Err(Error::invalid(format!("{count} samples are too many: the most is {MOST_SAMPLES}")));
+        const MAX_SAMPLES: usize = 10_000_000;
+        if count > MAX_SAMPLES {
+            return Err(Error::invalid(format!("{count} samples are too many: the most is {MAX_SAMPLES}")));
         }
         budget::reserve(count, 96)?;
         (0..count).map(|index| self.at(evenly(self.domain(), index, count.max(2) - 1))).collect()

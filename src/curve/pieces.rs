@@ -4,7 +4,7 @@ use super::series::{self, Series};
 use super::{Form, Nature, Point, interval_of};
 use crate::error::{Error, Result};
 
-pub(super) const MOST_DEGREE: usize = 1000;
+pub(super) const MAX_DEGREE: usize = 1000;
 
 pub(super) struct Pieces {
     /// The ends of the segments.
@@ -26,9 +26,9 @@ impl Pieces {
         degree: usize,
         mut segment: impl FnMut(usize, &mut Vec<Point>),
     ) -> Result<Self> {
-        const MOST_CONTROLS: usize = 50_000_000;
+        const MAX_CONTROLS: usize = 50_000_000;
         let segments = breaks.len() - 1;
-        if degree > MOST_DEGREE || segments * (degree + 1) * (1 + degree / 100) > MOST_CONTROLS {
+        if degree > MAX_DEGREE || segments * (degree + 1) * (1 + degree / 100) > MAX_CONTROLS {
             return Err(Error::invalid(format!(
                 "a curve of degree {degree} with this many points is too large"
             ))

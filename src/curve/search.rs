@@ -96,12 +96,12 @@ impl Search<'_> {
     }
 
     fn within_span(&mut self, start: Mark, [from, to]: [Place; 2], depth: usize) -> Result<()> {
-        const MOST_DEPTH: usize = 16;
+        const MAX_DEPTH: usize = 16;
         if self.bound([from, to]) > self.best.0 {
             return Ok(());
         }
         if start.is_straight
-            || depth == MOST_DEPTH
+            || depth == MAX_DEPTH
             || to.s - from.s <= 1.0005 * (to.point - from.point).norm() + self.slack
         {
             return self.settle([from, to]);

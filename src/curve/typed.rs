@@ -72,7 +72,7 @@ impl<V: CurveValue> Curve<V> {
     /// The derivative of an order from 1 to 100. At a join it is that of the later segment.
     pub fn derivative(&self, u: f64, order: usize) -> Result<V::Rate> {
         if order == 0 && self.0.is_rotation() {
-            return Err(crate::Error::invalid("the order of a rotation's derivative is at least 1"));
+            return Err(crate::error::Error::invalid("the order of a rotation's derivative is at least 1"));
         }
         self.0.derivative(u, order).map(Packed::from_point)
     }

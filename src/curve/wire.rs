@@ -150,9 +150,9 @@ impl Wire<'_> {
 
     /// The place nearest to a point, by Newton's method from a `guess`.
     pub fn near(&self, run: [f64; 2], guess: f64, point: Vec3) -> Result<Station> {
-        const MOST_STEPS: usize = 20;
+        const MAX_STEPS: usize = 20;
         let mut station = self.station(run, guess)?;
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let step = (point - station.point).dot(&station.tangent) * station.gain(point);
             let Station { distance, point: at, tangent, bend } = station;
             // So short a step changes the bend by less than any integrator sees.

@@ -8,8 +8,9 @@ use super::earlier::{is_alike, time_of};
 use super::{FrameWriter, Guard, Target, label, quaternion};
 use crate::error::{Error, Result};
 use crate::io::table::as_text;
+use crate::model::BodyId;
 use crate::ode::is_same_time;
-use crate::world::{BodyId, Frame, Reading, World};
+use crate::world::{Frame, Reading, World};
 
 const HEADER: &str = "time,body,x,y,z,vx,vy,vz,qw,qx,qy,qz,wx,wy,wz\n";
 

@@ -14,9 +14,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::error::{Error, Result};
+use crate::model::BodyId;
 use crate::platform::files;
 use crate::text;
-use crate::world::{BodyId, Frame, World};
+use crate::world::{Frame, World};
 pub(crate) use csv::probes_path;
 pub(crate) use earlier::{Earlier, Guard};
 pub(crate) use figure::{Figure, Heat, Panel, Series};

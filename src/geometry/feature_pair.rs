@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::convex::{outward, side_line};
-use super::{Convex, Frame, Moving, Placed, Pose, Spot, Vec3};
+use super::{Convex, Frame, ManifoldPoint, Moving, Placed, Pose, Vec3};
 
 /// A part of a surface, continued without end.
 #[derive(Clone, Copy, Debug)]
@@ -107,7 +107,7 @@ const PARALLEL: f64 = 1e-3;
 
 /// Each feature is in the axes of its body.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Tie {
+pub(crate) struct FeaturePair {
     top: Feature,
     base: Feature,
     /// The top is of the second body.
@@ -122,15 +122,20 @@ pub(crate) struct Touch {
     pub gap: f64,
 }
 
-impl From<Spot> for Touch {
-    fn from(spot: Spot) -> Self {
+impl From<ManifoldPoint> for Touch {
+    fn from(spot: ManifoldPoint) -> Self {
         Self { point: Moving::still(spot.point), normal: Moving::still(spot.normal), gap: spot.gap }
     }
 }
 
-impl Tie {
-    /// For a spot of two pieces, whose bodies have these poses. `None` where no formula fits.
-    pub fn new(pieces: [&Placed; 2], bodies: [&Pose; 2], spot: Spot, tolerance: f64) -> Option<Self> {
+impl FeaturePair {
+    /// For a contact point of two pieces, whose bodies have these poses. `None` where no formula fits.
+    pub fn new(
+        pieces: [&Placed; 2],
+        bodies: [&Pose; 2],
+        spot: ManifoldPoint,
+        tolerance: f64,
+    ) -> Option<Self> {
         let normals = [-spot.normal, spot.normal];
         let feature = |side: usize| {
             let Placed { convex, pose } = pieces[side];

@@ -8,21 +8,27 @@ use super::separation::witness;
 use super::{Convex, Placed, Separation, Vec3};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Spot {
+pub(crate) struct ManifoldPoint {
     pub point: Vec3,
     /// From the second piece to the first.
     pub normal: Vec3,
     pub gap: f64,
 }
 
-type Spots = SmallVec<[Spot; 8]>;
+type ManifoldPoints = SmallVec<[ManifoldPoint; 8]>;
 
-/// The spots with a gap below `margin`. Lengths within `tolerance` are alike.
-pub(crate) fn manifold(a: &Placed, b: &Placed, apart: Separation, margin: f64, tolerance: f64) -> Spots {
+/// The points with a gap below `margin`. Lengths within `tolerance` are alike.
+pub(crate) fn manifold(
+    a: &Placed,
+    b: &Placed,
+    apart: Separation,
+    margin: f64,
+    tolerance: f64,
+) -> ManifoldPoints {
     let Separation { gap, normal } = apart;
-    let spot = |point: Vec3| Spot { point, normal, gap };
-    let mut spots: Spots = match (a.convex, b.convex) {
-        _ if gap > margin => return Spots::new(),
+    let spot = |point: Vec3| ManifoldPoint { point, normal, gap };
+    let mut spots: ManifoldPoints = match (a.convex, b.convex) {
+        _ if gap > margin => return ManifoldPoints::new(),
         _ if a.convex.is_ball() => return [spot(a.pose.pos - a.convex.rounding() * normal)][..].into(),
         _ if b.convex.is_ball() => return [spot(b.pose.pos + b.convex.rounding() * normal)][..].into(),
         (Convex::Polytope(polytope), Convex::Ground) => {
@@ -31,7 +37,7 @@ pub(crate) fn manifold(a: &Placed, b: &Placed, apart: Separation, margin: f64, t
         (_, Convex::Ground) => above(a.facet(-normal).corners, a.convex.rounding(), b.pose.pos, normal),
         _ => {
             let mut spots = between_facets(a, b, normal, tolerance);
-            let is_closest = |it: &Spot| {
+            let is_closest = |it: &ManifoldPoint| {
                 let is_along =
                     it.normal.dot(&normal) > 1.0 - 1e-7 || a.clearance(b, it.normal) >= gap - tolerance;
                 it.gap <= gap + tolerance && is_along
@@ -39,7 +45,8 @@ pub(crate) fn manifold(a: &Placed, b: &Placed, apart: Separation, margin: f64, t
             if !spots.iter().any(is_closest) {
                 // Two normals at one point would be a wedge.
                 let (closest, size) = (spot(witness(a, b, normal)), (a.pose.pos - b.pose.pos).norm());
-                let is_elsewhere = |it: &Spot| (it.point - closest.point).cross(&normal).norm() > 0.01 * size;
+                let is_elsewhere =
+                    |it: &ManifoldPoint| (it.point - closest.point).cross(&normal).norm() > 0.01 * size;
                 spots.retain(|it| it.gap >= gap - tolerance && is_elsewhere(it));
                 spots.push(closest);
             }
@@ -50,9 +57,14 @@ pub(crate) fn manifold(a: &Placed, b: &Placed, apart: Separation, margin: f64, t
     spots
 }
 
-/// The spots of a core's corners over a plane.
-fn above(corners: impl IntoIterator<Item = Vec3>, rounding: f64, origin: Vec3, normal: Vec3) -> Spots {
-    let spot = |corner: Vec3| Spot {
+/// The points of a core's corners over a plane.
+fn above(
+    corners: impl IntoIterator<Item = Vec3>,
+    rounding: f64,
+    origin: Vec3,
+    normal: Vec3,
+) -> ManifoldPoints {
+    let spot = |corner: Vec3| ManifoldPoint {
         point: corner - rounding * normal,
         normal,
         gap: normal.dot(&(corner - origin)) - rounding,
@@ -61,7 +73,7 @@ fn above(corners: impl IntoIterator<Item = Vec3>, rounding: f64, origin: Vec3, n
 }
 
 /// One facet is cut to the outline of the other, which is the flatter.
-fn between_facets(a: &Placed, b: &Placed, normal: Vec3, tolerance: f64) -> Spots {
+fn between_facets(a: &Placed, b: &Placed, normal: Vec3, tolerance: f64) -> ManifoldPoints {
     const NEARLY_FLAT: f64 = 0.95;
     let (first, second) = (a.facet(-normal), b.facet(normal));
     let flatness = |facet: &Facet, sign: f64| facet.normal.map_or(0.0, |own| sign * own.dot(&normal));
@@ -81,23 +93,31 @@ fn between_facets(a: &Placed, b: &Placed, normal: Vec3, tolerance: f64) -> Spots
 }
 
 /// The ends of the stretch that two edges share, where they lie side by side.
-fn between_lines(first: &Facet, second: &Facet, roundings: [f64; 2], normal: Vec3, tolerance: f64) -> Spots {
+fn between_lines(
+    first: &Facet,
+    second: &Facet,
+    roundings: [f64; 2],
+    normal: Vec3,
+    tolerance: f64,
+) -> ManifoldPoints {
     let is_level = |&(from, to): &(Vec3, Vec3)| (to - from).normalize().dot(&normal).abs() < 0.05;
     let leading = |facet: &Facet, sign: f64| {
         let lead = |(from, to): &(Vec3, Vec3)| sign * normal.dot(&(from + to));
         sides(&facet.corners).filter(is_level).max_by(|a, b| lead(a).total_cmp(&lead(b)))
     };
-    let (Some(top), Some(base)) = (leading(first, -1.0), leading(second, 1.0)) else { return Spots::new() };
+    let (Some(top), Some(base)) = (leading(first, -1.0), leading(second, 1.0)) else {
+        return ManifoldPoints::new();
+    };
     let along = (base.1 - base.0).normalize();
     if along.cross(&(top.1 - top.0).normalize()).norm() > 0.05 {
-        return Spots::new();
+        return ManifoldPoints::new();
     }
     let spot = |end: Vec3| {
         let offset = end - nearest_on_segment(base, end);
         let own = offset.try_normalize(0.0).filter(|own| roundings != [0.0; 2] && own.dot(&normal) > 0.9);
         let gap = own.map_or(normal.dot(&offset) + offset.cross(&normal).norm(), |_| offset.norm());
         let normal = own.unwrap_or(normal);
-        Spot { point: end - roundings[0] * normal, normal, gap: gap - roundings[0] - roundings[1] }
+        ManifoldPoint { point: end - roundings[0] * normal, normal, gap: gap - roundings[0] - roundings[1] }
     };
     let ends = clip([top.0, top.1][..].into(), [(base.0, -along), (base.1, along)].into_iter(), tolerance);
     ends.into_iter().map(spot).collect()

@@ -18,9 +18,9 @@ mod tests;
 
 pub(crate) use bounds::{Bounds, Tree};
 pub(crate) use convex::{Convex, Placed, nearest_on_segment};
-pub(crate) use feature_pair::{Tie, Touch};
+pub(crate) use feature_pair::{FeaturePair, Touch};
 pub(crate) use frame::{Frame, Moving, Pose, across};
-pub(crate) use manifold::{Spot, manifold};
+pub(crate) use manifold::{ManifoldPoint, manifold};
 pub(crate) use mesh::Mesh;
 pub(crate) use polytope::hull_planes;
 pub(crate) use rotation::{parts_of, quaternion, turned, unit_rotation, unwrapped};

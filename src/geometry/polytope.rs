@@ -47,14 +47,14 @@ pub(super) fn sides<T: Copy>(corners: &[T]) -> impl Iterator<Item = (T, T)> + Cl
 
 impl Polytope {
     fn new(vertices: Vec<Vec3>, faces: Vec<Face>, half: Option<Vec3>) -> Self {
-        const MOST_DIRECTIONS: usize = 12;
+        const MAX_DIRECTIONS: usize = 12;
         let mut directions: Vec<Vec3> = Vec::new();
         for (from, to) in faces.iter().flat_map(|face| sides(&face.corners)) {
             let direction = (vertices[to] - vertices[from]).normalize();
             if directions.iter().all(|known| known.cross(&direction).norm() > 1e-12) {
                 directions.push(direction);
             }
-            if directions.len() > MOST_DIRECTIONS {
+            if directions.len() > MAX_DIRECTIONS {
                 directions.clear();
                 break;
             }

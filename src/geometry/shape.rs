@@ -290,13 +290,13 @@ fn of_mesh(mesh: &Mesh) -> Result<(Bulk, Vec<Piece>, Option<Surface>)> {
 type Assembled = (Bulk, Vec<Piece>, Vec<(Shape, Pose)>);
 
 fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Assembled> {
-    const MOST_PIECES: usize = 2_000_000;
-    const MOST_DEPTH: usize = 8;
+    const MAX_PIECES: usize = 2_000_000;
+    const MAX_DEPTH: usize = 8;
     if parts.is_empty() {
         return Err(Error::invalid("a compound needs one part at least"));
     }
-    if depth > MOST_DEPTH || shapes.iter().map(|shape| shape.pieces().len()).sum::<usize>() > MOST_PIECES {
-        let message = format!("a compound may be nested {MOST_DEPTH} deep, and have {MOST_PIECES} pieces");
+    if depth > MAX_DEPTH || shapes.iter().map(|shape| shape.pieces().len()).sum::<usize>() > MAX_PIECES {
+        let message = format!("a compound may be nested {MAX_DEPTH} deep, and have {MAX_PIECES} pieces");
         return Err(Error::invalid(message).with_help("use fewer parts, in one list"));
     }
     crate::platform::budget::reserve(

@@ -139,7 +139,7 @@ impl Equalities {
 
     /// With the same rows and factors.
     pub fn solve_again(&mut self, wanted: &[f64]) {
-        const MOST_REFINEMENTS: usize = 60;
+        const MAX_REFINEMENTS: usize = 60;
         self.multipliers.clear();
         self.multipliers.resize(wanted.len(), 0.0);
         self.moves.clear();
@@ -152,7 +152,7 @@ impl Equalities {
         }
         let whole = self.measure(wanted);
         let mut left = whole;
-        for _ in 0..MOST_REFINEMENTS {
+        for _ in 0..MAX_REFINEMENTS {
             self.correct();
             let before = std::mem::replace(&mut left, self.measure(wanted));
             if !(left > 2e-16 * whole && left < 0.7 * before) {

@@ -41,7 +41,7 @@ impl Field for Complex {
 }
 
 /// Up to here, a plain loop beats the set-up of a sparse solve.
-const MOST_DENSE: usize = 32;
+const MAX_DENSE: usize = 32;
 
 /// Compiles the work apart for each small size, so that its loops are unrolled.
 macro_rules! unrolled {
@@ -76,7 +76,7 @@ impl<T: Field> Lu<T> {
     pub fn factor(&mut self, size: usize, entries: impl Iterator<Item = (u32, u32, T)> + Clone) -> bool {
         self.values.clear();
         self.sparse = None;
-        if size <= MOST_DENSE {
+        if size <= MAX_DENSE {
             self.values.resize(size * size, T::default());
             entries
                 .for_each(|(row, column, value)| self.values[row as usize * size + column as usize] += value);

@@ -14,7 +14,7 @@ pub(super) fn adapt(
     control: &Control,
     is_implicit: bool,
 ) -> Result<Verdict> {
-    const MOST_TRIES: u64 = 200;
+    const MAX_TRIES: u64 = 200;
     let (start, limit) = (step.span.start, step.span.end);
     step.find_slope(START)?;
     if !is_finite(&step.slopes.at[START]) {
@@ -64,7 +64,7 @@ pub(super) fn adapt(
         step.rejected += 1;
         step.f.system.check_interrupt()?;
         let is_at_end = wanted <= shortest && step.memory.steps.next < length;
-        if is_at_end || step.rejected >= MOST_TRIES {
+        if is_at_end || step.rejected >= MAX_TRIES {
             match outcome {
                 Ok(Verdict::Rejected) if is_last_try => return Err(stalled(step, control)),
                 Ok(Verdict::Rejected) => allow_for_rounding_of_time(step, control)?,

@@ -59,10 +59,10 @@ pub(crate) struct Jacobian {
 impl Jacobian {
     /// Refuses a matrix that would fill the memory.
     pub fn make_room(&mut self, entries: usize) -> Result<()> {
-        const MOST_ENTRIES: usize = 40_000_000;
-        if self.len().saturating_add(entries) > MOST_ENTRIES {
+        const MAX_ENTRIES: usize = 40_000_000;
+        if self.len().saturating_add(entries) > MAX_ENTRIES {
             let error = Error::invalid(format!(
-                "an implicit method would need a Jacobian of over {MOST_ENTRIES} entries"
+                "an implicit method would need a Jacobian of over {MAX_ENTRIES} entries"
             ));
             return Err(error.with_help("use an explicit method, or give forces between pairs a `cutoff`"));
         }

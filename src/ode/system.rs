@@ -59,8 +59,8 @@ pub(crate) trait Linearisation: Rates {
 
 /// For Taylor's method, and for the search for narrow features.
 pub(crate) trait Formulas {
-    /// Records `derivative` as a formula.
-    fn trace(&mut self, _tracing: &mut Tracing) -> Result<Vec<Scalar>> {
+    /// Records `derivative` as a formula. What is no unknown of that is as it is at `t` and `y`.
+    fn trace(&mut self, _t: f64, _y: &[f64], _tracing: &mut Tracing) -> Result<Vec<Scalar>> {
         Err(not_smooth("equations that have no formula"))
     }
 

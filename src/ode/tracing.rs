@@ -21,9 +21,9 @@ pub(crate) fn not_smooth(what: &str) -> Error {
 
 /// Refuses a formula that has grown too large.
 pub(crate) fn check_size() -> Result<()> {
-    const MOST_NODES: usize = 1_000_000;
+    const MAX_NODES: usize = 1_000_000;
     crate::platform::budget::spend(4)?;
-    if Graph::recorded_len() > MOST_NODES {
+    if Graph::recorded_len() > MAX_NODES {
         return Err(Error::invalid("\"taylor\" cannot take equations of over a million operations")
             .with_help("use \"dop853\", \"velocity_verlet\" or \"auto\""));
     }
@@ -37,24 +37,24 @@ impl Tracing {
     }
 }
 
-pub(super) fn series_of(system: &mut dyn Formulas, len: usize, order: usize) -> Result<Series> {
+pub(super) fn series_of(system: &mut dyn Formulas, t: f64, y: &[f64], order: usize) -> Result<Series> {
     if let Some(Some(kept)) = system.kept_series()
         && kept.order() == order
     {
         return Ok(kept.clone());
     }
-    let series = trace_series(system, len, order)?;
+    let series = trace_series(system, t, y, order)?;
     system.kept_series().into_iter().for_each(|kept| *kept = Some(series.clone()));
     Ok(series)
 }
 
-fn trace_series(system: &mut dyn Formulas, len: usize, order: usize) -> Result<Series> {
+fn trace_series(system: &mut dyn Formulas, t: f64, y: &[f64], order: usize) -> Result<Series> {
     Graph::default().record(|| {
         let state =
-            (0..len).map(|index| check_size().map(|()| Scalar::input(index))).collect::<Result<_>>()?;
-        let mut tracing = Tracing { time: Scalar::input(len), state, origins: Vec::new() };
+            (0..y.len()).map(|index| check_size().map(|()| Scalar::input(index))).collect::<Result<_>>()?;
+        let mut tracing = Tracing { time: Scalar::input(y.len()), state, origins: Vec::new() };
         let series =
-            Series::new(&system.trace(&mut tracing)?, order).map_err(|Obstacle { place, name }| {
+            Series::new(&system.trace(t, y, &mut tracing)?, order).map_err(|Obstacle { place, name }| {
                 let origin = tracing.origins.iter().rfind(|origin| origin.0 <= place);
                 not_smooth(name).at(origin.and_then(|origin| origin.1.clone()))
             })?;

@@ -5,11 +5,12 @@ use super::pacing::{self, Pacing};
 use super::scale::Sizes;
 use super::schedule::Schedule;
 use super::species::Species;
+use crate::error::ErrorKind;
 use crate::error::{Error, Result};
 use crate::numerics::largest;
 use crate::ode::{Driver, Failure, Limits, Memory, Rates, Span, is_same_time};
 use crate::platform::budget;
-use crate::{ErrorKind, text};
+use crate::text;
 
 /// Checkpoints hold up to about 250 MB.
 const MAX_NUMBERS: usize = 30_000_000;

@@ -38,7 +38,7 @@ pub use quantity::Quantity;
 pub(crate) use reaction::Reaction;
 
 use crate::error::{Error, Result};
-use crate::numerics::Context;
+use crate::numerics::Monitor;
 use crate::ode::{Method, OwnSteppers};
 
 /// A side of the domain: the low and the high end of x, and those of y.
@@ -99,7 +99,7 @@ pub struct Pde {
     pub(crate) dt: Option<f64>,
     pub(crate) walks: Option<usize>,
     pub(crate) seed: u64,
-    pub(crate) context: Arc<dyn Context + Send + Sync>,
+    pub(crate) context: Arc<dyn Monitor + Send + Sync>,
 }
 
 impl Pde {

@@ -9,7 +9,7 @@ use super::mesh::Mesh;
 use super::{Boundary, Pde, Quantity, SIDES};
 use crate::check::{all_finite, non_negative, positive};
 use crate::error::{Error, Result};
-use crate::numerics::{Context, Features};
+use crate::numerics::{Features, Monitor};
 use crate::ode;
 use crate::text;
 
@@ -58,7 +58,7 @@ pub(crate) struct Problem {
     pub(super) dt: Option<f64>,
     pub(super) walks: usize,
     pub(super) seed: u64,
-    pub(super) context: Arc<dyn Context + Send + Sync>,
+    pub(super) context: Arc<dyn Monitor + Send + Sync>,
 }
 
 impl Problem {

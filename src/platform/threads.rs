@@ -63,7 +63,7 @@ pub(crate) fn for_each<T>(
 }
 
 fn share(pool: &ThreadPool, helpers: usize, drain: &(dyn Fn(bool) + Sync)) {
-    const MOST_SPINS: u32 = 4000;
+    const MAX_SPINS: u32 = 4000;
     let busy = AtomicUsize::new(helpers);
     pool.in_place_scope(|scope| {
         for _ in 0..helpers {
@@ -74,6 +74,6 @@ fn share(pool: &ThreadPool, helpers: usize, drain: &(dyn Fn(bool) + Sync)) {
         }
         drain(true);
         // The scope would sleep until they end, and waking takes longer than their last items do.
-        (0..MOST_SPINS).take_while(|_| busy.load(Ordering::Relaxed) > 0).for_each(|_| std::hint::spin_loop());
+        (0..MAX_SPINS).take_while(|_| busy.load(Ordering::Relaxed) > 0).for_each(|_| std::hint::spin_loop());
     });
 }

@@ -14,10 +14,12 @@ use super::runtime::Runtime;
 use super::scoping::{self, Library};
 use super::{bindings, convert, errors, lower, parameters};
 use crate::error::{Error, Result};
+use crate::geometry::Vec3;
+use crate::model::{Body, Call, Context, Function, Role, Signature, Stage, Trace};
 use crate::platform::threads::locked;
 use crate::source::Location;
 use crate::text;
-use crate::world::{Action, Body, Call, Function, Reading, Role, Signature, Stage, Trace, Vec3, World};
+use crate::world::{Action, Reading, World};
 
 #[derive(Clone)]
 pub(super) struct Closure(Arc<Parts>);
@@ -128,7 +130,7 @@ impl Closure {
 
     /// One law on many springs is one function.
     pub fn shared(self) -> Arc<Self> {
-        const MOST_RECENT: usize = 8;
+        const MAX_RECENT: usize = 8;
         if self.role.is_none_or(|role| role.subjects() > 0 || role == Role::Collision) {
             return Arc::new(self);
         }
@@ -137,7 +139,7 @@ impl Closure {
         recent.iter().filter_map(|known| known.upgrade()).find(|known| known.is_same(&self)).unwrap_or_else(
             || {
                 let closure = Arc::new(self);
-                recent.truncate(MOST_RECENT);
+                recent.truncate(MAX_RECENT);
                 recent.insert(0, Arc::downgrade(&closure));
                 closure
             },
@@ -252,7 +254,7 @@ impl Closure {
         home: &Arc<Home>,
     ) -> smallvec::SmallVec<[Dynamic; 3]> {
         let body = |subject: usize| {
-            let body = stage.world.model().bodies.ids()[call.rows[subject]];
+            let body = stage.cx.bodies.ids()[call.rows[subject]];
             Placement {
                 body,
                 local: call.points[subject],
@@ -278,7 +280,7 @@ impl Function for Closure {
     fn call(&self, stage: &Stage, call: &Call) -> Result<Vec3> {
         let result = self.run_function(stage, call)?;
         if self.role == Some(Role::Torque) && convert::as_number(&result).is_some() {
-            return convert::axial("torque", &result, stage.world.settings().planar);
+            return convert::axial("torque", &result, stage.cx.settings.planar);
         }
         if self.role.is_some_and(Role::gives_vector) {
             return convert::as_vector(&result).ok_or_else(|| self.wrong_result("a vector", &result));
@@ -292,7 +294,7 @@ impl Function for Closure {
         match self.role {
             Some(Role::Turn) => {
                 let result = self.run_function(stage, &Call::default())?;
-                convert::rotation_parts("rot", &result, stage.world.settings().planar).map(Vec::from)
+                convert::rotation_parts("rot", &result, stage.cx.settings.planar).map(Vec::from)
             }
             Some(Role::Constraint) => {
                 let result = self.run_function(stage, &Call::default())?;
@@ -306,12 +308,12 @@ impl Function for Closure {
         }
     }
 
-    fn trace(&self, world: &World, targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
+    fn trace(&self, cx: &Context, targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
         Some(lower::trace(
             self,
             self.role?,
             &lower::Shapes::of(self.role?),
-            world,
+            World::of(cx),
             &targets.collect::<Vec<_>>(),
         ))
     }

@@ -11,9 +11,11 @@ use super::handles::{self, WorldHandle};
 use super::placement::Placement;
 use super::running::Home;
 use crate::error::{Error, Result};
+use crate::geometry::{Quat, Vec3};
 use crate::geometry::{Shape, unit_rotation};
+use crate::model::{BodyId, Data, Thing, Value};
 use crate::text;
-use crate::world::{BodyId, Data, Quat, Snapshot, Thing, Value, Vec3};
+use crate::world::Snapshot;
 
 /// For messages: "a closure", "the string \"x\"".
 pub(super) fn describe(value: &Dynamic) -> String {

@@ -9,8 +9,9 @@ use super::convert;
 use crate::curve::{AnyCurve, Point};
 use crate::error::{Error, Result};
 use crate::kernel::Scalar;
+use crate::model::{Function, Role};
 use crate::text;
-use crate::world::{Function, Keyed, Role};
+use crate::world::Keyed;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {

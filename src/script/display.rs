@@ -9,8 +9,10 @@ use super::handles::{self, Handle, WorldHandle};
 use super::running;
 use crate::error::Result;
 use crate::geometry::Shape;
+use crate::geometry::Vec3;
+use crate::model::{BodyId, End, JointForm, JointId, Thing};
 use crate::text::{self, count, point, short};
-use crate::world::{BodyId, End, JointId, JointKind, Snapshot, Thing, Vec3, World};
+use crate::world::{Snapshot, World};
 
 /// Numbers keep all their digits, except in the summary of a world or its parts.
 /// With `most`, longer arrays and maps show only that many items.
@@ -85,7 +87,7 @@ fn show_world(world: &World) -> String {
         (model.planes.len(), "plane"),
         (model.springs.len(), "spring"),
         (model.joints.len(), "joint"),
-        (model.terms.len(), "force"),
+        (model.forces.len(), "force"),
         (world.hooks().count(), "hook"),
     ];
     let parts: String =
@@ -124,22 +126,21 @@ fn show_body(world: &World, id: BodyId) -> Result<String> {
 }
 
 fn show_joint(world: &World, id: JointId) -> Result<String> {
-    let joint = world.coupling(id)?;
+    let joint = world.joint(id)?;
     let ends = joint.ends.iter().map(|end| show_end(world, end)).collect::<Result<Vec<_>>>()?;
     let ends = match joint.function {
-        Some(_) if joint.kind == JointKind::Bead => format!("on {}", ends[0]),
+        Some(_) if joint.kind.form == JointForm::Curve => format!("on {}", ends[0]),
         Some(_) => format!("on {}", ends.join(" and ")),
         None => format!("from {}", ends.join(" to ")),
     };
     let coordinate = |name| world.joint_motion(id).map(|(value, _)| format!(" ({name} {})", short(value)));
-    let state = match (joint.kind, joint.fitting.length) {
-        _ if joint.fitting.is_broken => " (broken)".into(),
+    let state = match (&joint.kind.coordinate, joint.options.length) {
+        _ if joint.options.is_broken => " (broken)".into(),
         (_, Some(length)) => format!(" (length {})", short(length)),
-        (JointKind::Hinge, _) => coordinate("angle")?,
-        (JointKind::Slider | JointKind::Bead, _) => coordinate("offset")?,
+        (Some(it), _) => coordinate(it.name)?,
         _ => String::new(),
     };
-    Ok(format!("{} {ends}{state}", joint.kind.name()))
+    Ok(format!("{} {ends}{state}", joint.kind.name))
 }
 
 fn show_part(handle: &Handle<Thing>) -> Result<String> {
@@ -154,17 +155,17 @@ fn show_part(handle: &Handle<Thing>) -> Result<String> {
                 format!("plane{name} (normal {}, point {})", point(plane.normal), point(plane.point))
             }
             Thing::Spring(id) => {
-                let link = world.link(id)?;
-                let [a, b] = link.ends.each_ref().map(|end| show_end(world, end));
-                let law = if link.law.is_some() {
+                let spring = world.spring(id)?;
+                let [a, b] = spring.ends.each_ref().map(|end| show_end(world, end));
+                let law = if spring.law.is_some() {
                     "a law".into()
                 } else {
-                    format!("k {}, rest {}", short(link.k), short(link.rest))
+                    format!("k {}, rest {}", short(spring.k), short(spring.rest))
                 };
-                format!("spring from {} to {} ({law}, damping {})", a?, b?, short(link.damping))
+                format!("spring from {} to {} ({law}, damping {})", a?, b?, short(spring.damping))
             }
             Thing::Force(id) => {
-                world.term(id).map(|term| format!("{}{}", term.kind.name(), switched(term.enabled)))?
+                world.force(id).map(|force| format!("{}{}", force.effect.name(), switched(force.enabled)))?
             }
             Thing::Hook(id) => world
                 .hook(id)

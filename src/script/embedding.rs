@@ -10,10 +10,11 @@ use super::package::Package;
 use super::runtime::Options;
 use super::scene::{Origin, Scene};
 use crate::error::{Result, Warning};
+use crate::model::Value;
 use crate::platform::budget::{Budget, Canceller};
 use crate::platform::files::Grant;
 use crate::platform::threads::locked;
-use crate::world::{Param, Value, World};
+use crate::world::{Param, World};
 
 /// What a scene has to say. The library never prints.
 #[derive(Clone, Debug)]
@@ -40,9 +41,9 @@ pub(super) struct Inbox(Arc<Mutex<VecDeque<Message>>>);
 
 impl Inbox {
     fn push(&self, message: Message) {
-        const MOST_MESSAGES: usize = 10_000;
+        const MAX_MESSAGES: usize = 10_000;
         let mut queue = locked(&self.0);
-        if queue.len() == MOST_MESSAGES {
+        if queue.len() == MAX_MESSAGES {
             queue.pop_front();
         }
         queue.push_back(message);

@@ -17,8 +17,8 @@ use super::runtime::Options;
 pub(super) const CONSTANTS: [(&str, f64); 3] = [("PI", PI), ("TAU", TAU), ("INF", f64::INFINITY)];
 
 // Rhai's defaults differ between debug and release builds.
-const MOST_CALL_LEVELS: usize = 200;
-const MOST_EXPRESSION_DEPTH: usize = 256;
+const MAX_CALL_LEVELS: usize = 200;
+const MAX_EXPRESSION_DEPTH: usize = 256;
 
 pub(super) fn build(options: &Options, unshared: UnsharedNames) -> Engine {
     let mut engine = Engine::new();
@@ -30,8 +30,8 @@ pub(super) fn build(options: &Options, unshared: UnsharedNames) -> Engine {
         .set_fail_on_invalid_map_property(true)
         // Naming many bodies makes the table of interned strings cost more than it saves.
         .set_max_strings_interned(0)
-        .set_max_call_levels(MOST_CALL_LEVELS)
-        .set_max_expr_depths(MOST_EXPRESSION_DEPTH, MOST_EXPRESSION_DEPTH)
+        .set_max_call_levels(MAX_CALL_LEVELS)
+        .set_max_expr_depths(MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_DEPTH)
         .set_module_resolver(Resolver);
 
     let (print, debug) = (options.on_message.clone(), options.on_message.clone());

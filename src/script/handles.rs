@@ -7,9 +7,9 @@ use rhai::Dynamic;
 use super::placement::Placement;
 use super::running::{self, Access, Home};
 use crate::error::{Error, Result};
-use crate::world::{
-    BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId, Vec3, World,
-};
+use crate::geometry::Vec3;
+use crate::model::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
+use crate::world::World;
 
 /// A world (`I` is `()`), or one of its parts.
 #[derive(Clone)]
@@ -49,7 +49,7 @@ impl<I: Copy> Handle<I> {
     pub fn read<T>(&self, read: impl FnOnce(&World, &Arc<Home>) -> Result<T>) -> Result<T> {
         let (home, _) = running::resolve(&self.home);
         home.with(|world| {
-            world.sweep();
+            world.apply_removals();
             read(world, &home)
         })
     }

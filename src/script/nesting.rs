@@ -7,12 +7,12 @@ use rustc_hash::FxHashSet;
 
 use crate::error::{Error, ErrorKind, Result};
 
-const MOST_DEPTH: usize = 256;
+const MAX_DEPTH: usize = 256;
 /// A prime, so that each variable of a loop has its turn.
 const READS_PER_CHECK: u32 = 251;
 /// At each end of a container. A look at all would make reading a large one slow.
 const ITEMS_SEEN: usize = 8;
-const MOST_VISITS: usize = 8192;
+const MAX_VISITS: usize = 8192;
 
 thread_local! {
     static READS: Cell<u32> = const { Cell::new(0) };
@@ -26,7 +26,7 @@ pub(super) fn spot_check(name: &str, scope: &Scope) -> Result<()> {
         return Ok(());
     }
     // No `catch` may go on from here.
-    Err(Error::new(ErrorKind::Budget, format!("`{name}` is nested more than {MOST_DEPTH} deep"))
+    Err(Error::new(ErrorKind::Budget, format!("`{name}` is nested more than {MAX_DEPTH} deep"))
         .with_help("keep the items in one flat array"))
 }
 
@@ -39,7 +39,7 @@ struct Probe {
 
 impl Probe {
     fn is_too_deep(&mut self, value: &Dynamic, depth: usize) -> bool {
-        if depth > MOST_DEPTH {
+        if depth > MAX_DEPTH {
             true
         } else if value.is_shared() {
             value.read_lock::<Dynamic>().is_some_and(|inner| {
@@ -59,7 +59,7 @@ impl Probe {
             .map_while(|turn| if turn % 2 == 0 { items.next_back() } else { items.next() })
             .any(|item| {
                 self.visits += 1;
-                self.visits < MOST_VISITS && self.is_too_deep(item, depth + 1)
+                self.visits < MAX_VISITS && self.is_too_deep(item, depth + 1)
             })
     }
 }

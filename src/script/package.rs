@@ -80,7 +80,7 @@ impl Package {
         // A script may have changed what its closures have captured.
         runtime.counted(|| ());
         let swept = |world: &mut World| {
-            world.sweep();
+            world.apply_removals();
             work(world)
         };
         self.guest.lend(engine, || runtime.host.account.call(|| home.with(swept)))

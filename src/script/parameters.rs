@@ -10,8 +10,8 @@ use super::chain::Chain;
 use super::closure::Closure;
 use super::{builtins, errors, internals, lint, scoping};
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::Role;
 use crate::source::Location;
-use crate::world::Role;
 
 /// The parameters that a closure must take, and those that it may.
 pub(super) fn of(role: Option<Role>) -> (&'static [&'static str], &'static [&'static str]) {

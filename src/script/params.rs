@@ -39,7 +39,7 @@ impl Runtime {
                     .unwrap_or_else(|| text.into())
             }
         };
-        if default.is::<crate::world::Vec3>() {
+        if default.is::<crate::geometry::Vec3>() {
             return convert::vector(name, &given).map(Dynamic::from);
         }
         match kind(&default) {
@@ -70,7 +70,7 @@ impl Runtime {
         };
         let error = text::unknown("parameter", name, read.iter().map(String::as_str))
             .reworded(|_| format!("no `param` of the scene reads `{name}`"));
-        Err(if crate::world::Settings::names().any(|setting| setting == name) {
+        Err(if crate::model::Settings::names().any(|setting| setting == name) {
             error.with_help(format!(
                 "`{name}` is a setting: give it by its own flag, or at the top level of a config file"
             ))
@@ -83,7 +83,7 @@ impl Runtime {
 }
 
 fn kind(value: &Dynamic) -> Option<&'static str> {
-    let is_list = value.is_array() || value.is::<crate::world::Vec3>();
+    let is_list = value.is_array() || value.is::<crate::geometry::Vec3>();
     let is_number = convert::as_number(value).is_some_and(|x| !x.is_nan());
     let kinds = [
         (is_number, "a number"),

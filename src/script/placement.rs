@@ -8,7 +8,9 @@ use super::convert;
 use super::handles::{Handle, Note};
 use super::running::Home;
 use crate::error::{Error, Result};
-use crate::world::{BodyId, Quat, Value, Vec3, World};
+use crate::geometry::{Quat, Vec3};
+use crate::model::{BodyId, Value};
+use crate::world::World;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Placement {

@@ -11,11 +11,12 @@ use super::running;
 use crate::curve::Expression;
 use crate::error::Result;
 use crate::kernel::{Bounds, Callable, Graph, Scalar, Series, Template, Truth, sparse_tangents};
+use crate::model::{Formula, Function, Input, Role, Signature, Trace};
 use crate::numerics::{Features, Variable, VectorFunction, largest};
 use crate::platform::threads::locked;
 use crate::source::Location;
 use crate::text;
-use crate::world::{Formula, Function, Input, Role, Signature, Stage, Trace, World};
+use crate::world::World;
 
 /// In this role a formula is only bounded and never run, so an integral within it may stand for its bounds.
 pub(super) static ENCLOSURE: Signature = Signature { name: "function to bound", parameters: &[] };
@@ -66,7 +67,7 @@ pub(super) fn with_world<T>(mut read: impl FnMut(&World) -> T) -> T {
 
 /// What a formula reads of the world stands still while a solver runs. Says whether it has changed.
 fn read_world(trace: &mut Trace, world: &World) -> bool {
-    let (stage, inputs) = (Stage::now(world), trace.formula.iter().flat_map(|formula| &formula.inputs));
+    let (stage, inputs) = (world.stage(), trace.formula.iter().flat_map(|formula| &formula.inputs));
     let known = inputs.filter_map(|(slot, input)| Some((*slot, stage.read(input)?)));
     known.fold(false, |changed, (slot, value)| {
         (std::mem::replace(&mut trace.values[slot], value) != value) | changed
@@ -299,7 +300,7 @@ impl VectorFunction for Routine {
     fn refresh(&mut self) -> bool {
         let trace = &mut self.trace;
         let news = with_world(|world| {
-            Some(trace.watch.refresh(world, &mut trace.values)? | read_world(trace, world))
+            Some(trace.captures.refresh(&world.context(), &mut trace.values)? | read_world(trace, world))
         });
         if news.is_none() {
             *self =

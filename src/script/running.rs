@@ -11,9 +11,10 @@ use rhai::Dynamic;
 
 use super::runtime::Runtime;
 use crate::error::{Error, Result};
+use crate::model::Role;
 use crate::platform::budget;
 use crate::platform::threads::locked;
-use crate::world::{Identity, Role, World};
+use crate::world::{Identity, World};
 
 /// Where handles look for their world.
 pub(super) struct Home {
@@ -85,9 +86,9 @@ impl<F: FnMut()> Drop for OnExit<F> {
 }
 
 fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
-    const MOST_LEVELS: usize = 8;
-    if LEVELS.with_borrow(Vec::len) >= MOST_LEVELS {
-        let error = Error::invalid(format!("closures and runs are nested {MOST_LEVELS} deep"));
+    const MAX_LEVELS: usize = 8;
+    if LEVELS.with_borrow(Vec::len) >= MAX_LEVELS {
+        let error = Error::invalid(format!("closures and runs are nested {MAX_LEVELS} deep"));
         return Err(error.with_help(
             "a closure must not read what depends on itself, or run a fork that has the same hook",
         ));

@@ -100,7 +100,7 @@ pub(super) struct Runtime {
     pub host: Arc<Host>,
     pub options: Options,
     /// Each with its default and its value, where those are plain data.
-    pub params_read: Mutex<Vec<(String, Option<[crate::Value; 2]>)>>,
+    pub params_read: Mutex<Vec<(String, Option<[crate::model::Value; 2]>)>>,
     /// The files that scripts have asked for, found or not.
     pub files_read: Mutex<std::collections::BTreeSet<PathBuf>>,
     pub modules: Mutex<Modules>,
@@ -171,8 +171,7 @@ impl Runtime {
         };
         let mut ast = compile(source, &Insertions::default())?;
         lint::check_tree(source, &tokens, &ast)?;
-        let hash =
-            crate::world::fnv1a(tokens.iter().flat_map(|lexeme| lexeme.token.to_string().into_bytes()));
+        let hash = crate::text::fnv1a(tokens.iter().flat_map(|lexeme| lexeme.token.to_string().into_bytes()));
         let insertions = Insertions::find(source, &tokens, &ast, !self.options.extensions.is_empty())?;
         if let Some(rewritten) = insertions.apply(source) {
             ast = compile(&rewritten, &insertions)?;

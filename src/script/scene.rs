@@ -8,10 +8,11 @@ use rhai::{Dynamic, FuncArgs};
 use super::embedding::{Embedding, Inbox, Message};
 use super::session::Session;
 use crate::error::Result;
+use crate::model::Value;
 use crate::platform::budget::Budget;
 use crate::platform::files;
 use crate::source::Source;
-use crate::world::{Param, Value, World};
+use crate::world::{Param, World};
 
 pub(super) enum Origin {
     File(PathBuf),

@@ -1,98 +1,11 @@
 //! Particles: adding them, and reading and changing their properties.
 
-use std::sync::Arc;
-
-use super::rigid::Rigid;
-use super::{BodyId, Data, Mat3, Material, Value, VariableId, Vec3, World, non_negative, positive};
+use super::World;
 use crate::check::finite_vector;
 use crate::error::{Error, Result};
+use crate::geometry::Vec3;
+use crate::model::{Body, BodyId, Material};
 use crate::text;
-
-/// What a body is, apart from where it is and how it moves.
-#[derive(Clone, Debug)]
-pub(crate) struct Body {
-    pub mass: f64,
-    pub radius: f64,
-    pub born: f64,
-    /// Infinite for a body that stays.
-    pub lifetime: f64,
-    pub fixed: bool,
-    /// Its place among the rigid bodies.
-    pub spin: Option<u32>,
-    labels: Option<Arc<Labels>>,
-}
-
-/// The properties that most bodies of a large scene go without.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Labels {
-    pub name: Option<String>,
-    pub color: Option<Value>,
-    pub data: Data,
-    /// What holds the mass, if a closure gives it.
-    pub varying_mass: Option<VariableId>,
-    pub rigid: Option<Arc<Rigid>>,
-    pub material: Material,
-}
-
-impl Body {
-    pub fn name(&self) -> Option<&str> {
-        self.labels.as_ref()?.name.as_deref()
-    }
-
-    pub fn color(&self) -> Option<&Value> {
-        self.labels.as_ref()?.color.as_ref()
-    }
-
-    pub fn data(&self) -> Option<&Data> {
-        self.labels.as_ref().map(|labels| &labels.data)
-    }
-
-    pub fn varying_mass(&self) -> Option<VariableId> {
-        self.labels.as_ref()?.varying_mass
-    }
-
-    pub fn rigid(&self) -> Option<&Rigid> {
-        self.labels.as_ref()?.rigid.as_deref()
-    }
-
-    pub fn inertia(&self) -> Mat3 {
-        self.rigid().map_or(Mat3::zeros(), |rigid| rigid.inertia.matrix)
-    }
-
-    pub fn material(&self) -> &Material {
-        self.labels.as_ref().map_or(Material::PLAIN, |labels| &labels.material)
-    }
-
-    pub fn labels_mut(&mut self) -> &mut Labels {
-        Arc::make_mut(self.labels.get_or_insert_default())
-    }
-
-    pub fn expiry(&self) -> f64 {
-        self.born + self.lifetime
-    }
-
-    fn check(&self) -> Result<()> {
-        positive("mass", self.mass)?;
-        non_negative("radius", self.radius)?;
-        if self.lifetime != f64::INFINITY {
-            positive("lifetime", self.lifetime)?;
-        }
-        check_label(self.name(), self.color())?;
-        self.material().check()?;
-        self.data().map_or(Ok(()), |data| data.refuse_nan("data"))
-    }
-}
-
-pub(super) fn check_label(name: Option<&str>, color: Option<&Value>) -> Result<()> {
-    if name == Some("") {
-        return Err(Error::invalid("`name` must not be empty"));
-    }
-    let is_rgb = |rgb: Vec3| rgb.iter().all(|part| (0.0..=1.0).contains(part));
-    match color.filter(|color| !matches!(color, Value::Text(_)) && !color.as_vec3().is_some_and(is_rgb)) {
-        Some(color) => Err(color.mismatch("color", "a name, \"#rrggbb\", or [r, g, b] from 0 to 1")),
-        None => Ok(()),
-    }
-}
 
 /// A point mass, to add with [`World::add_particle`]. It has mass 1 and is at rest unless told.
 #[derive(Clone, Debug)]
@@ -177,9 +90,10 @@ impl World {
     pub(super) fn check_planar(&self) -> Result<()> {
         let motion = self.content.motion.columns();
         (0..self.body_count()).try_for_each(|row| {
-            let both =
-                within_plane("vel", motion.vel(row)).and(within_plane("omega", self.spin_in(row, motion).1));
-            both.map(drop).map_err(|error| error.in_context(|| format!("of {}", self.describe_row(row))))
+            let both = within_plane("vel", motion.vel(row))
+                .and(within_plane("omega", self.model().spin_in(row, motion).1));
+            both.map(drop)
+                .map_err(|error| error.in_context(|| format!("of {}", self.model().describe_row(row))))
         })
     }
 
@@ -201,7 +115,7 @@ impl World {
     }
 
     pub(super) fn insert_particle(&mut self, id: BodyId, Particle { pos, vel, body }: Particle) {
-        self.disturb();
+        self.restart();
         let vel = self.check_rate(&body, "vel", vel).unwrap_or(vel);
         self.content.motion.push(pos, vel);
         let model = self.edit_model();
@@ -220,7 +134,7 @@ impl World {
 
     /// The bodies, in order of creation.
     pub fn bodies(&self) -> impl Iterator<Item = BodyId> {
-        self.model().bodies.ids().iter().copied().filter(|&id| !self.doomed.contains(&id.into()))
+        self.model().bodies.ids().iter().copied().filter(|&id| !self.removals.contains(&id.into()))
     }
 
     /// The x, y and z of all bodies, each in the order of [`bodies`](Self::bodies). Nothing is copied.
@@ -259,20 +173,12 @@ impl World {
     }
 
     pub(crate) fn body_row(&self, id: BodyId) -> Result<usize> {
-        self.refuse_doomed(id)?;
+        self.refuse_removed(id)?;
         self.model().bodies.row(id)
     }
 
     pub(crate) fn properties(&self, id: BodyId) -> Result<&Body> {
         Ok(&self.model().bodies.items()[self.body_row(id)?])
-    }
-
-    /// How errors call the body in this row.
-    pub(crate) fn describe_row(&self, row: usize) -> String {
-        let bodies = &self.model().bodies;
-        bodies.items()[row]
-            .name()
-            .map_or_else(|| format!("body {}", bodies.ids()[row].number()), |name| format!("`{name}`"))
     }
 
     /// Where the body is.
@@ -287,7 +193,7 @@ impl World {
 
     /// The body's mass.
     pub fn mass(&self, id: BodyId) -> Result<f64> {
-        Ok(self.mass_in(self.body_row(id)?, self.content.motion.columns()))
+        Ok(self.model().mass_in(self.body_row(id)?, self.content.motion.columns()))
     }
 
     /// Moves the body, and keeps its velocity.
@@ -326,7 +232,7 @@ impl World {
             self.set_spin(id, (self.rotation(id)?, Vec3::zeros()))?;
         }
         if (body.fixed, body.radius, body.material()) != (before.fixed, before.radius, before.material()) {
-            self.disturb();
+            self.restart();
         }
         let model = self.edit_model();
         if body.name() != before.name() {

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{
-    BodyId, Call, Coupling, End, ForceId, Function, JointId, JointKind, Quat, Role, Stage, Targets, TermKind,
-    Vec3, World,
-};
+use super::World;
+use crate::constraints::joints::closure::{CONSTRAINT, INEQUALITY};
 use crate::error::{Error, Result};
+use crate::forces::law::law_data;
+use crate::geometry::{Quat, Vec3};
+use crate::model::{
+    BodyId, Call, Effect, End, ForceId, Function, JointData, JointId, JointKind, Role, Stage, Targets,
+};
 
 /// A body as a Rust closure sees it, at the moment that is being evaluated.
 #[derive(Clone, Copy, Debug)]
@@ -31,15 +34,14 @@ pub struct BodyState {
 impl BodyState {
     #[inline(always)]
     fn of(stage: &Stage, call: &Call, subject: usize) -> Self {
-        let (row, bodies) = (call.rows[subject], &stage.world.model().bodies);
+        let (row, bodies) = (call.rows[subject], &stage.cx.bodies);
         let (id, body) = (bodies.ids()[row], &bodies.items()[row]);
         let (mut pos, mut vel) = (stage.motion.pos(row), stage.motion.vel(row));
         let (mut mass, mut rot, mut omega) = (body.mass, Quat::identity(), Vec3::zeros());
         if !call.is_plain {
-            (mass, (rot, omega)) =
-                (stage.world.mass_in(row, stage.motion), stage.world.spin_in(row, stage.motion));
-            (pos, vel) = call.points[subject]
-                .map_or((pos, vel), |local| stage.world.point_in(row, local, stage.motion));
+            (mass, (rot, omega)) = (stage.cx.mass_in(row, stage.motion), stage.cx.spin_in(row, stage.motion));
+            (pos, vel) =
+                call.points[subject].map_or((pos, vel), |local| stage.cx.point_in(row, local, stage.motion));
         }
         let (pos, rot) = (call.moved[subject].unwrap_or(pos), call.turned[subject].unwrap_or(rot));
         Self { id, pos, vel, mass, radius: body.radius, rot, omega }
@@ -47,6 +49,18 @@ impl BodyState {
 
     fn at_rest(stage: &Stage, call: &Call, subject: usize) -> Self {
         Self { vel: Vec3::zeros(), omega: Vec3::zeros(), ..Self::of(stage, call, subject) }
+    }
+}
+
+impl Stage<'_> {
+    /// Lends the stage as a world of its own, for a closure to read.
+    pub(crate) fn with_view<T>(&self, read: impl FnOnce(&mut World) -> T) -> T {
+        let kept = self.view.take().and_then(|view| view.downcast().ok());
+        let mut view =
+            kept.unwrap_or_else(|| Box::new(World::of(&self.cx).view(self.time, self.motion.to_motion())));
+        let result = read(&mut view);
+        self.view.set(Some(view));
+        result
     }
 }
 
@@ -74,7 +88,7 @@ impl<F: Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync> Function for Condition<
 
     fn call_for_numbers(&self, stage: &Stage) -> Result<Vec<f64>> {
         let state = |&id| {
-            let call = Call { rows: [stage.world.body_row(id)?, 0], ..Call::default() };
+            let call = Call { rows: [stage.cx.bodies.row(id)?, 0], ..Call::default() };
             Ok(BodyState::at_rest(stage, &call, 0))
         };
         Ok(self.0(&self.1.iter().map(state).collect::<Result<Vec<_>>>()?, stage.time))
@@ -167,10 +181,10 @@ impl World {
         body: BodyId,
         path: impl Fn(f64) -> Vec3 + Send + Sync + 'static,
     ) -> Result<ForceId> {
-        self.add_term(TermKind::Animation { body, path: Some(path_function(path)), turn: None }, None)
+        self.add_effect(Effect::Animation { body, path: Some(path_function(path)), turn: None }, None)
     }
 
-    /// Holds at 0 each number that the closure gives for these bodies and the time. Its slopes are found by finite differences.
+    /// Holds at 0 each number that the closure gives for these bodies and the time. Its derivatives are found by finite differences.
     ///
     /// ```
     /// use sprung::{Particle, World};
@@ -187,7 +201,7 @@ impl World {
         bodies: &[BodyId],
         condition: impl Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync + 'static,
     ) -> Result<JointId> {
-        self.add_condition(JointKind::Constraint, bodies, Arc::new(Condition(condition, bodies.into())))
+        self.add_condition(&CONSTRAINT.kind, bodies, Arc::new(Condition(condition, bodies.into())))
     }
 
     /// The same, but holds each at 0 or above.
@@ -196,22 +210,22 @@ impl World {
         bodies: &[BodyId],
         condition: impl Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync + 'static,
     ) -> Result<JointId> {
-        self.add_condition(JointKind::Inequality, bodies, Arc::new(Condition(condition, bodies.into())))
+        self.add_condition(&INEQUALITY.kind, bodies, Arc::new(Condition(condition, bodies.into())))
     }
 
     fn add_condition(
         &mut self,
-        kind: JointKind,
+        kind: &'static JointKind,
         bodies: &[BodyId],
         function: Arc<dyn Function>,
     ) -> Result<JointId> {
         if bodies.is_empty() {
-            return Err(Error::invalid(format!("this {} has no bodies", kind.name())));
+            return Err(Error::invalid(format!("this {} has no bodies", kind.name)));
         }
         let ends = bodies.iter().copied().map(End::Body).collect();
-        self.add_closure_joint(Coupling {
+        self.add_closure_joint(JointData {
             function: Some(function),
-            ..Coupling::new(kind, ends, Default::default(), None)
+            ..JointData::new(kind, ends, Default::default(), None)
         })
     }
 
@@ -222,6 +236,6 @@ impl World {
         cutoff: Option<f64>,
         law: impl Fn(&Stage, &Call) -> Vec3 + Send + Sync + 'static,
     ) -> Result<ForceId> {
-        self.add_term(TermKind::Law { role, function: Arc::new(Closure(law, false)), targets, cutoff }, None)
+        self.add_effect(Effect::Element(law_data(role, Arc::new(Closure(law, false)), targets, cutoff)), None)
     }
 }

@@ -1,64 +1,10 @@
-//! The `data` of a world or a body, and how one item of it is read or changed at that item's cost.
+//! Reads or changes one item of a world's bodies or `data`, at that item's cost.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{BodyId, Thing, Value, World};
+use super::World;
 use crate::error::{Error, Result};
-
-/// A map sorted by key. A million bodies may each have one, so it is a plain list.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Data(Box<[(String, Value)]>);
-
-impl Data {
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        search(&self.0, key).ok().map(|at| &self.0[at].1)
-    }
-
-    /// Adds the key if it is missing.
-    fn entry(&mut self, key: &str) -> &mut Value {
-        let at = search(&self.0, key).unwrap_or_else(|at| {
-            let mut entries = std::mem::take(&mut self.0).into_vec();
-            entries.reserve_exact(1);
-            entries.insert(at, (key.into(), Value::Unit));
-            self.0 = entries.into();
-            at
-        });
-        &mut self.0[at].1
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value))
-    }
-
-    pub(super) fn visit_handles(&mut self, visit: &impl Fn(&mut Thing)) {
-        self.0.iter_mut().for_each(|(_, value)| value.visit_handles(visit));
-    }
-
-    pub fn refuse_nan(&self, name: &str) -> Result<()> {
-        self.iter().try_for_each(|(key, value)| refuse_nan(name, key, value))
-    }
-}
-
-impl From<BTreeMap<String, Value>> for Data {
-    fn from(map: BTreeMap<String, Value>) -> Self {
-        Self(map.into_iter().collect())
-    }
-}
-
-impl From<Data> for BTreeMap<String, Value> {
-    fn from(data: Data) -> Self {
-        data.0.into_iter().collect()
-    }
-}
-
-fn search(entries: &[(String, Value)], key: &str) -> Result<usize, usize> {
-    entries.binary_search_by(|entry| entry.0.as_str().cmp(key))
-}
-
-fn refuse_nan(name: &str, key: &str, value: &Value) -> Result<()> {
-    if value.has_nan() { Err(Error::invalid(format!("`{name}.{key}` must not be NaN"))) } else { Ok(()) }
-}
+use crate::model::{BodyId, Value, refuse_nan_entry, search_entries};
 
 /// A collection of a world that may be large.
 #[derive(Clone, Copy, PartialEq)]
@@ -89,7 +35,7 @@ impl Node<'_> {
         match (self, key) {
             (Self::Bodies(world), &PathKey::Index(index)) => world.nth_body(index).map(Self::Body),
             (Self::Entries(entries), PathKey::Name(name)) => {
-                search(entries, name).ok().map(|at| Self::Value(&entries[at].1))
+                search_entries(entries, name).ok().map(|at| Self::Value(&entries[at].1))
             }
             (Self::Value(Value::Array(items)), &PathKey::Index(index)) => items.get(index).map(Self::Value),
             (Self::Value(Value::Map(entries)), PathKey::Name(name)) => entries.get(&**name).map(Self::Value),
@@ -169,7 +115,7 @@ impl World {
         edit: impl FnOnce(&mut Value, Value) -> T,
     ) -> Result<T> {
         let [PathKey::Name(first), rest @ ..] = path else { return Err(missing()) };
-        refuse_nan(Store::Data(owner).name(), first, &given)?;
+        refuse_nan_entry(Store::Data(owner).name(), first, &given)?;
         self.node(Store::Data(owner), &path[..rest.len()])?;
         let data = match owner.map(|id| self.body_row(id)).transpose()? {
             Some(row) => &mut self.edit_model().bodies.items_mut()[row].labels_mut().data,

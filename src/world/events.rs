@@ -2,29 +2,31 @@
 
 use std::sync::Arc;
 
+use super::World;
 use super::closure::world_function;
-use super::dynamics::Dynamics;
-use super::forces::{Evaluator, Stages};
-use super::hook_table::Occasion;
-use super::hooks::{Hook, RustAction};
-use super::motion::Columns;
-use super::table::Gone;
-use super::{Action, Function, HookId, Role, Stage, Trigger, World};
+use super::hook_table::{HookTable, Occasion};
+use super::hooks::{Action, Hook, RustAction, Trigger};
+use super::step::Stepper;
+use super::workspace::Workspace;
+use crate::constraints::ConstraintSolver;
+use crate::dynamics::Dynamics;
 use crate::error::Result;
+use crate::forces::{Stages, Stencil};
+use crate::model::{Context, Function, Gone, HookId, Role, Stage};
 use crate::ode::{Direction, Driver, Samples, Scan, Signals, Span, Watcher};
 use crate::source::Location;
 
 /// The conditions of the hooks that are enabled, ready to evaluate.
 #[derive(Default)]
 pub(super) struct Conditions {
-    all: Vec<(HookId, Evaluator)>,
+    all: Vec<(HookId, Stencil)>,
 }
 
 impl Conditions {
     /// Says whether any has come, gone, or read something that has changed.
-    pub fn refresh(&mut self, world: &World) -> bool {
+    pub fn refresh(&mut self, cx: &Context, hooks: &HookTable) -> bool {
         let wanted = || {
-            (world.content.hooks.on(Occasion::Event))
+            (hooks.on(Occasion::Event))
                 .filter(|(_, hook)| hook.enabled)
                 .filter_map(|(id, hook)| Some((id, hook.condition.as_ref()?)))
         };
@@ -33,15 +35,15 @@ impl Conditions {
             let mut old: rustc_hash::FxHashMap<_, _> = self.all.drain(..).collect();
             self.all = wanted()
                 .map(|(id, function)| {
-                    (id, old.remove(&id).unwrap_or_else(|| Evaluator::new(function, Role::Condition)))
+                    (id, old.remove(&id).unwrap_or_else(|| Stencil::new(function, Role::Condition)))
                 })
                 .collect();
         }
-        self.all.iter_mut().fold(!is_same, |changed, (_, evaluator)| evaluator.refresh(world) | changed)
+        self.all.iter_mut().fold(!is_same, |changed, (_, stencil)| stencil.refresh(cx) | changed)
     }
 
     pub fn has_opaque_closures(&self) -> bool {
-        self.all.iter().any(|(_, evaluator)| evaluator.is_opaque())
+        self.all.iter().any(|(_, stencil)| stencil.is_opaque())
     }
 
     pub fn compilation(&self, function: &Arc<dyn Function>) -> Result<()> {
@@ -52,6 +54,7 @@ impl Conditions {
 /// The conditions along the driver's step from `start`.
 struct Along<'a> {
     dynamics: Dynamics<'a>,
+    conditions: &'a mut Conditions,
     driver: &'a mut Driver,
     start: &'a [f64],
     state: Vec<f64>,
@@ -59,37 +62,36 @@ struct Along<'a> {
 
 impl Signals for Along<'_> {
     fn state(&mut self, time: f64) -> Result<&mut [f64]> {
-        self.dynamics.world.host.check_interrupt()?;
+        self.dynamics.solver.cx.host.check_interrupt()?;
         self.driver.interpolate(&mut self.dynamics, self.start, time, &mut self.state)?;
         Ok(&mut self.state)
     }
 
     fn read(&mut self, time: f64, values: &mut [f64]) -> Result<()> {
-        let Dynamics { world, workspace } = &mut self.dynamics;
-        let stage = Stage::new(world, time, Columns::compact(&self.state, world.body_count()));
-        let mut pairs = workspace.conditions.all.iter_mut().zip(values);
-        pairs.try_for_each(|((_, evaluator), value)| evaluator.number(&stage).map(|found| *value = found))
+        let stage = Stage::compact(self.dynamics.solver.cx, time, &self.state);
+        let mut pairs = self.conditions.all.iter_mut().zip(values);
+        pairs.try_for_each(|((_, stencil), value)| stencil.number(&stage).map(|found| *value = found))
     }
 
     fn may_hide_crossing(&mut self, span: [f64; 2]) -> Result<bool> {
-        let Self { dynamics, driver, start, .. } = self;
-        if !dynamics.workspace.conditions.all.iter_mut().any(|entry| entry.1.may_hide_features()) {
+        let Self { dynamics, conditions, driver, start, .. } = self;
+        if !conditions.all.iter_mut().any(|entry| entry.1.may_hide_features()) {
             return Ok(false);
         }
         let mut samples = Samples::default();
         samples.take(span, start.len(), |time, out| driver.interpolate(dynamics, start, time, out))?;
-        let stages = Stages::new(dynamics.world, &samples);
-        Ok(dynamics.workspace.conditions.all.iter_mut().any(|entry| entry.1.may_hide_crossing(&stages)))
+        let stages = Stages::new(dynamics.solver.cx, &samples);
+        Ok(conditions.all.iter_mut().any(|entry| entry.1.may_hide_crossing(&stages)))
     }
 }
 
 /// What comes next in a step, for these hooks.
-pub(super) struct Outlook {
+pub(super) struct NextEvent {
     hooks: Vec<HookId>,
     scan: Scan,
 }
 
-impl Outlook {
+impl NextEvent {
     pub fn time(&self) -> f64 {
         self.scan.time
     }
@@ -130,15 +132,15 @@ impl World {
             return Ok(());
         }
         let orphans: Vec<HookId> = self.with_fresh_workspace(|workspace, stage| {
-            let is_gone = |evaluator: &mut Evaluator| {
-                evaluator.is_opaque()
-                    && evaluator.number(stage).is_err_and(|error| error.attachment::<Gone>().is_some())
+            let is_gone = |stencil: &mut Stencil| {
+                stencil.is_opaque()
+                    && stencil.number(stage).is_err_and(|error| error.attachment::<Gone>().is_some())
             };
             workspace
                 .conditions
                 .all
                 .iter_mut()
-                .filter_map(|(id, evaluator)| is_gone(evaluator).then_some(*id))
+                .filter_map(|(id, stencil)| is_gone(stencil).then_some(*id))
                 .collect()
         });
         orphans.into_iter().try_for_each(|id| self.remove(id))
@@ -151,10 +153,11 @@ impl World {
         }
     }
 
-    /// Searches the rest of the driver's step from `start`, up to `end`. It looks from the step's start or the last
+    /// Searches the rest of the step. It looks from the step's start or the last
     /// event, and not from now, so that where a run ends changes no bits.
-    pub(super) fn look_ahead(&self, driver: &mut Driver, start: &[f64], end: f64) -> Result<Option<Outlook>> {
-        self.with_workspace(|workspace| {
+    pub(super) fn look_ahead(&self, stepper: &mut Stepper) -> Result<Option<NextEvent>> {
+        let (start, end, Stepper { driver, step, .. }) = (self.start_of_step(), stepper.end(), stepper);
+        self.with_workspace(|workspace, cx| {
             if workspace.conditions.all.is_empty() {
                 return Ok(None);
             }
@@ -163,19 +166,22 @@ impl World {
             let hooks: Vec<HookId> = workspace.conditions.all.iter().map(|entry| entry.0).collect();
             let watchers: Vec<Watcher> = hooks.iter().map(|&id| self.watcher(id)).collect();
             let from = watchers.iter().filter_map(Watcher::last_time).fold(span.start, f64::max).min(now);
+            let Workspace { forces, constraints, conditions, .. } = workspace;
+            let solver = ConstraintSolver::new(cx, forces, constraints, driver.method().is_adaptive());
             let mut along = Along {
-                dynamics: Dynamics::new(self, workspace),
+                dynamics: Dynamics::new(solver, &step.active),
+                conditions,
                 driver,
                 start,
                 state: vec![0.0; start.len()],
             };
             let scan = Scan::new(&mut along, watchers, span, from, now);
-            Ok(Some(Outlook { hooks, scan: scan? }))
+            Ok(Some(NextEvent { hooks, scan: scan? }))
         })
     }
 
-    /// The world has reached the outlook's time.
-    pub(super) fn meet(&mut self, Outlook { hooks, scan }: Outlook) -> Result<()> {
+    /// The world has reached the event's time.
+    pub(super) fn meet(&mut self, NextEvent { hooks, scan }: NextEvent) -> Result<()> {
         let origin = |event: Option<usize>| self.hook(hooks[event?]).ok()?.origin.clone();
         let fired = scan.outcome.map_err(|(event, error)| error.at(origin(event)))?;
         for (event, (&id, now)) in hooks.iter().zip(scan.watchers).enumerate() {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use super::World;
 use super::hook_table::Occasion;
-use super::hooks::{History, in_hook};
-use super::motion::Motion;
-use super::{HookId, Reading, Trigger, Value, World};
+use super::hooks::{History, Reading, Trigger, in_hook};
 use crate::error::{Error, Result, Topic};
+use crate::model::{HookId, Motion, Value};
 use crate::text;
 
 pub(crate) struct Frame<'a> {

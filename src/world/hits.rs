@@ -3,31 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::World;
 use super::hook_table::Occasion;
-use super::hooks::RustAction;
-use super::table::Id;
-use super::{BodyId, HookId, Thing, Trigger, Vec3, World};
+use super::hooks::{RustAction, Trigger};
+use crate::constraints::Hit;
 use crate::error::Result;
-
-/// An impact between two things, summed over the points at which they met.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Hit {
-    /// One body.
-    pub a: BodyId,
-    /// The other body, or a plane.
-    pub b: Thing,
-    /// When they met.
-    pub time: f64,
-    /// Where they met.
-    pub point: Vec3,
-    /// The direction in which `a` was pushed.
-    pub normal: Vec3,
-    /// The impulse on `a` along the normal.
-    pub impulse: f64,
-    /// The impulse on `a` across the normal.
-    pub friction_impulse: Vec3,
-}
+use crate::model::{HookId, Id};
 
 /// The hits that hooks have yet to hear of, also in a fork or a file that one of them made.
 #[derive(Clone, Debug, Default, PartialEq)]

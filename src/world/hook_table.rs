@@ -5,10 +5,9 @@ use std::ops::Deref;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::hooks::Hook;
-use super::table::{Id, Table, gone};
-use super::{HookId, Trigger};
+use super::hooks::{Hook, Trigger};
 use crate::error::Result;
+use crate::model::{HookId, Id, Table, gone};
 
 /// When a hook that is not timed gets its turn.
 #[derive(Clone, Copy)]

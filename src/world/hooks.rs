@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::World;
 use super::hook_table::Occasion;
-use super::table::Id;
-use super::{Function, HookId, Value, Vec3, World, non_negative, positive};
+use crate::check::{non_negative, positive};
 use crate::error::{Error, Result};
+use crate::geometry::Vec3;
+use crate::model::{Function, HookId, Id, Value};
 use crate::ode::Watcher;
-
 use crate::source::Location;
 use crate::text;
 
@@ -30,7 +31,7 @@ pub(super) struct RustAction<F>(pub F);
 impl<F: Fn(&mut World) -> Result<()> + Send + Sync + 'static> Action for RustAction<F> {
     fn call(&self, world: &mut World, _: bool) -> Result<()> {
         // An earlier hook of this moment may have removed bodies.
-        world.sweep();
+        world.apply_removals();
         self.0(world)
     }
 
@@ -234,9 +235,9 @@ impl World {
 
     /// Fires the timed hooks that are due, in order of creation, and those that they add for now.
     pub(super) fn fire_timed_hooks(&mut self) -> Result<()> {
-        const MOST_ROUNDS: usize = 10_000;
+        const MAX_ROUNDS: usize = 10_000;
         let mut last = None;
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let clock = self.content.clock;
             let due = self.content.hooks.due(|time| clock.has_reached(time));
             if due.is_empty() {
@@ -289,18 +290,18 @@ impl World {
 
     pub(super) fn fire(&mut self, hook: &Hook) -> Result<()> {
         let outcome = self.call_hook(hook);
-        self.sweep();
+        self.apply_removals();
         outcome
     }
 
-    /// What the hooks remove is swept once, after the last.
+    /// What the hooks remove leaves the tables once, after the last.
     pub(super) fn fire_each(
         &mut self,
         ids: impl IntoIterator<Item = HookId>,
         mut fire: impl FnMut(&mut Self, HookId) -> Result<()>,
     ) -> Result<()> {
         let outcome = ids.into_iter().try_for_each(|id| fire(self, id));
-        self.sweep();
+        self.apply_removals();
         outcome
     }
 

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use super::{Scripts, Value, World};
+use super::World;
+use super::state_file::Scripts;
 use crate::error::{Error, Result, Topic, Warning};
-use crate::numerics::Context;
+use crate::model::Value;
+use crate::numerics::Monitor;
 use crate::ode::{External, OwnSteppers};
 use crate::platform::budget::{self, Account, Canceller};
 use crate::platform::threads::locked;
@@ -115,7 +117,7 @@ impl World {
     }
 }
 
-impl Context for Host {
+impl Monitor for Host {
     fn check_interrupt(&self) -> Result<()> {
         self.check_interrupt()
     }

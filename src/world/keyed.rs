@@ -3,13 +3,15 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::{
-    Anchor, Body, BodyId, Call, End, ForceId, Formula, Function, Input, Quat, Stage, TermKind, Trace, Vec3,
-    Watch, World,
-};
+use super::World;
+use super::spring::Anchor;
 use crate::curve::{AnyCurve, Curve};
 use crate::error::Result;
+use crate::geometry::{Quat, Vec3};
 use crate::kernel::{Graph, Scalar, Unary};
+use crate::model::{
+    Body, BodyId, Call, Captures, Context, Effect, End, ForceId, Formula, Function, Input, Stage, Trace,
+};
 
 /// A curve as a function of time.
 pub(crate) struct Keyed {
@@ -39,8 +41,8 @@ impl Keyed {
 
 struct Unchanging;
 
-impl Watch for Unchanging {
-    fn refresh(&mut self, _: &World, _: &mut [f64]) -> Option<bool> {
+impl Captures for Unchanging {
+    fn refresh(&mut self, _: &Context, _: &mut [f64]) -> Option<bool> {
         Some(false)
     }
 
@@ -58,7 +60,7 @@ impl Function for Keyed {
         Ok(self.value(stage.time.into())?.into_iter().filter_map(Scalar::constant).collect())
     }
 
-    fn trace(&self, _: &World, _: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
+    fn trace(&self, _: &Context, _: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
         let mut graph = Graph::default();
         let traced = graph.record(|| self.value(Scalar::input(0)).map(|value| (value[0].is_nan(), value)));
         let inputs = vec![(0, Input::Time)];
@@ -70,7 +72,7 @@ impl Function for Keyed {
             looks_at_bodies: false,
             reads_constants: false,
         });
-        Some(Trace { formula, values: vec![0.0], watch: Box::new(Unchanging), may_run: true })
+        Some(Trace { formula, values: vec![0.0], captures: Box::new(Unchanging), may_run: true })
     }
 
     fn source(&self) -> Option<&dyn Any> {
@@ -98,6 +100,6 @@ impl World {
         rot: Option<&Curve<Quat>>,
     ) -> Result<ForceId> {
         let (path, turn) = (pos.map(|it| Keyed::shared(&it.0)), rot.map(|it| Keyed::shared(&it.0)));
-        self.add_term(TermKind::Animation { body, path, turn }, None)
+        self.add_effect(Effect::Animation { body, path, turn }, None)
     }
 }

@@ -2,85 +2,24 @@
 
 use std::sync::Arc;
 
-use super::dynamics::Dynamics;
-use super::forces::{Evaluator, Forces};
-use super::motion::{Columns, Loads};
-use super::{BodyId, Function, Quat, Role, Stage, TermKind, Total, Vec3, World};
-use crate::check::finite_vector;
+use super::World;
+use super::workspace::Workspace;
 use crate::error::{Error, Result};
+use crate::forces::Stencil;
+use crate::geometry::{Quat, Vec3};
+use crate::model::{BodyId, Columns, Function, Loads, Role, Stage, Total};
 use crate::numerics::slope_at_zero;
-use crate::ode::{Manifold, Rates};
 
 impl World {
-    /// (mass, position, velocity) of every body.
-    fn masses<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (f64, Vec3, Vec3)> + 'a {
-        (0..self.body_count()).map(move |row| (self.mass_in(row, motion), motion.pos(row), motion.vel(row)))
-    }
-
-    pub(super) fn animated_rows(&self) -> impl Iterator<Item = usize> {
-        self.model().terms.items().iter().filter_map(|term| match term.kind {
-            TermKind::Animation { body, .. } if term.enabled => self.model().bodies.find(body),
-            _ => None,
-        })
-    }
-
-    /// The bodies that are not animated, since those belong to the surroundings.
-    fn own_rows(&self) -> impl Iterator<Item = usize> {
-        let animated: rustc_hash::FxHashSet<usize> = self.animated_rows().collect();
-        (0..self.body_count()).filter(move |row| !animated.contains(row))
-    }
-
-    fn free_masses<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (f64, Vec3, Vec3)> + 'a {
-        self.own_rows().map(move |row| (self.mass_in(row, motion), motion.pos(row), motion.vel(row)))
-    }
-
-    /// (I ω, ω) of those that are rigid.
-    fn free_spins<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (Vec3, Vec3)> + 'a {
-        self.own_rows().take_while(|_| self.model().spins > 0).filter_map(move |row| {
-            let (rot, omega) = self.spin_in(row, motion);
-            Some((self.model().bodies.items()[row].rigid()?.inertia.momentum(rot, omega), omega))
-        })
-    }
-
-    /// A total, and for the centre of mass its velocity.
-    pub(super) fn total(&self, total: Total, motion: Columns) -> (Vec3, Vec3) {
-        match total {
-            Total::Momentum => (self.free_masses(motion).map(|(m, _, v)| m * v).sum(), Vec3::zeros()),
-            Total::CenterOfMass => {
-                let add = |sum: (f64, Vec3, Vec3), (m, x, v): (f64, Vec3, Vec3)| {
-                    (sum.0 + m, sum.1 + m * x, sum.2 + m * v)
-                };
-                let (mass, moment, momentum) = self.masses(motion).fold(Default::default(), add);
-                (moment / mass, momentum / mass)
-            }
-        }
-    }
-
-    fn kinetic_energy_in(&self, motion: Columns) -> f64 {
-        let moving = self.free_masses(motion).fold(0.0, |sum, (m, _, v)| sum + m * v.norm_squared() / 2.0);
-        self.free_spins(motion).fold(moving, |sum, (momentum, omega)| sum + momentum.dot(&omega) / 2.0)
-    }
-
-    fn potential_energy_in(&self, forces: &mut Forces, stage: &Stage) -> Result<f64> {
-        let gravity = self.settings().gravity;
-        let height = self.masses(stage.motion).fold(0.0, |sum, (m, x, _)| sum - m * gravity.dot(&x));
-        Ok(height + forces.potential_energy(stage)?)
-    }
-
-    pub(super) fn energy_in(&self, forces: &mut Forces, stage: &Stage) -> Result<f64> {
-        Ok(self.kinetic_energy_in(stage.motion) + self.potential_energy_in(forces, stage)?)
-    }
-
     /// Σ (m v² + ω·I ω)/2, over the bodies that are not animated.
     pub fn kinetic_energy(&self) -> f64 {
-        self.kinetic_energy_in(self.content.motion.columns())
+        self.model().kinetic_energy_in(self.content.motion.columns())
     }
 
     /// The energy in gravity, springs with a `k`, gravitation and potentials.
     pub fn potential_energy(&self) -> Result<f64> {
-        let energy = self.with_fresh_workspace(|workspace, stage| {
-            self.potential_energy_in(&mut workspace.forces, stage)
-        })?;
+        let energy =
+            self.with_fresh_workspace(|workspace, stage| workspace.forces.potential_energy(stage))?;
         let blame = || self.with_fresh_workspace(|workspace, stage| workspace.forces.blame_energy(stage));
         self.require_finite(energy.is_finite(), "the potential energy", blame).map(|()| energy)
     }
@@ -92,19 +31,19 @@ impl World {
 
     /// The same for outputs, which show an energy that is not finite and go on.
     pub(crate) fn energy_to_show(&self) -> Result<f64> {
-        self.with_fresh_workspace(|workspace, stage| self.energy_in(&mut workspace.forces, stage))
+        self.with_fresh_workspace(|workspace, stage| workspace.forces.energy(stage))
     }
 
     /// Σ m v, over the bodies that are not animated.
     pub fn momentum(&self) -> Vec3 {
-        self.total(Total::Momentum, self.content.motion.columns()).0
+        self.model().total(Total::Momentum, self.content.motion.columns()).0
     }
 
     /// Σ m (x − point) × v + I ω, over the bodies that are not animated.
     pub fn angular_momentum_about(&self, point: impl Into<Vec3>) -> Vec3 {
         let (point, motion) = (point.into(), self.content.motion.columns());
-        let orbital = self.free_masses(motion).map(|(m, x, v)| m * (x - point).cross(&v));
-        orbital.chain(self.free_spins(motion).map(|(momentum, _)| momentum)).sum()
+        let orbital = self.model().free_masses(motion).map(|(m, x, v)| m * (x - point).cross(&v));
+        orbital.chain(self.model().free_spins(motion).map(|(momentum, _)| momentum)).sum()
     }
 
     /// The centre of mass of all bodies. An empty world has none.
@@ -112,7 +51,7 @@ impl World {
         if self.body_count() == 0 {
             return Err(Error::invalid("a world without bodies has no center of mass"));
         }
-        Ok(self.total(Total::CenterOfMass, self.content.motion.columns()).0)
+        Ok(self.model().total(Total::CenterOfMass, self.content.motion.columns()).0)
     }
 
     /// The rate at which `energy` changes: the power of all that has no potential.
@@ -121,11 +60,11 @@ impl World {
         let mut power = self.with_fresh_workspace(|workspace, stage| {
             workspace.forces.add_to(stage, &mut Loads::new(&mut loads, self.body_count()), true)
         })?;
-        if self.is_restrained() {
-            let (motion, loads) = (self.content.motion.columns(), self.restraining_loads()?);
-            for row in self.own_rows() {
+        if self.is_constrained() {
+            let (motion, loads) = (self.content.motion.columns(), self.reactions()?);
+            for row in self.model().own_rows() {
                 let (force, torque) = loads.on(row);
-                power += force.dot(&motion.vel(row)) + torque.dot(&self.spin_in(row, motion).1);
+                power += force.dot(&motion.vel(row)) + torque.dot(&self.model().spin_in(row, motion).1);
             }
         }
         self.require_finite(power.is_finite(), "the power", || self.blame_load()).map(|()| power)
@@ -155,14 +94,14 @@ impl World {
             Ok((Loads::new(loads, len).get(row), spin.map_or(Vec3::zeros(), |spin| torques.0[spin as usize])))
         })?;
         if !force.iter().chain(&torque).all(|it| it.is_finite()) {
-            self.require_finite(false, &format!("the force on {}", self.describe_row(row)), || {
+            self.require_finite(false, &format!("the force on {}", self.model().describe_row(row)), || {
                 self.blame_load()
             })?;
         }
-        if !self.is_restrained() {
+        if !self.is_constrained() {
             return Ok((force, torque));
         }
-        let (push, turn) = self.restraining_loads()?.on(row);
+        let (push, turn) = self.reactions()?.on(row);
         Ok((force + push, torque + if spin.is_some() { turn } else { Vec3::zeros() }))
     }
 
@@ -190,22 +129,23 @@ impl World {
         // The path may follow other bodies, so the whole world moves on.
         let (row, mut motion) = (self.body_row(id)?, self.content.motion.clone());
         motion.compact();
-        let loads = self.is_restrained().then(|| self.restraining_loads()).transpose()?;
-        self.with_fresh_workspace(|workspace, _| {
-            let (mut dynamics, mut rates) = (Dynamics::new(self, workspace), vec![0.0; motion.y.len()]);
-            let (velocities, accelerations) = rates.split_at_mut(dynamics.positions());
+        let loads = self.is_constrained().then(|| self.reactions()).transpose()?;
+        self.with_fresh_workspace(|Workspace { forces, .. }, Stage { cx, .. }| {
+            let mut rates = vec![0.0; motion.y.len()];
+            let (velocities, accelerations) = rates.split_at_mut(3 * self.body_count());
             velocities.copy_from_slice(&motion.y[velocities.len()..][..velocities.len()]);
-            dynamics.free_acceleration(self.time(), &motion.y, accelerations)?;
+            forces
+                .at_stage(cx, self.time(), &motion.y, |forces, stage| forces.rates(stage, accelerations))?;
             if let Some(loads) = &loads {
                 let mut accelerations = Loads::new(accelerations, self.body_count());
-                for (row, inverse_mass) in dynamics.workspace.forces.inverse_masses.iter().enumerate() {
+                for (row, inverse_mass) in forces.inverse_masses.iter().enumerate() {
                     accelerations.add(row, *inverse_mass * loads.on(row).0);
                 }
             }
             let mut velocity_after = |delay: f64| {
                 let mut later: Vec<f64> =
                     motion.y.iter().zip(&rates).map(|(y, rate)| y + delay * rate).collect();
-                dynamics.workspace.forces.prescribe(self, self.time() + delay, &mut later)?;
+                forces.prescribe(cx, self.time() + delay, &mut later)?;
                 Ok(Columns::compact(&later, self.body_count()).vel(row))
             };
             let now = velocity_after(0.0)?;
@@ -213,16 +153,12 @@ impl World {
         })
     }
 
-    pub(super) fn path_position(&self, path: &Arc<dyn Function>) -> Result<Vec3> {
-        finite_vector("anchor", path.call(&Stage::now(self), &Default::default())?)
-    }
-
     pub(super) fn path_motion(&self, path: &Arc<dyn Function>) -> Result<(Vec3, Vec3)> {
-        Evaluator::ready(path, Role::Path, self).path_motion(&Stage::now(self))
+        Stencil::ready(path, Role::Path, &self.context()).path_motion(&self.stage())
     }
 
     pub(super) fn turn_motion(&self, turn: &Arc<dyn Function>) -> Result<(Quat, Vec3)> {
-        Evaluator::ready(turn, Role::Turn, self).turn_motion(&Stage::now(self))
+        Stencil::ready(turn, Role::Turn, &self.context()).turn_motion(&self.stage())
     }
 
     /// Whether a closure of this world runs compiled; the error says what stops it.

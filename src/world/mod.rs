@@ -1,46 +1,39 @@
 //! Bodies, the forces on them, and their passage through time.
 
 mod body;
-mod choice;
 mod closure;
-mod corners;
+mod counters;
 mod data;
 mod diagnosis;
-mod dynamics;
 mod events;
 mod forces;
 mod frames;
-mod function;
 mod hits;
 mod hook_table;
 mod hooks;
 mod host;
-mod inertia;
-mod joining;
-mod joint;
+mod impacts;
+#[cfg(test)]
+mod jacobian_tests;
+mod joints;
 mod keyed;
-mod material;
 mod measures;
-mod method_value;
-mod model;
-mod motion;
+mod method;
 mod own_method;
-mod rapier;
+mod planes;
+mod readings;
 mod removal;
-mod restraint;
 mod rigid;
+mod run;
+#[cfg(test)]
+mod seam_tests;
 mod settings;
 mod spring;
 mod state_file;
 mod statics;
 mod step;
-mod stepping;
-mod table;
-mod term;
-#[cfg(test)]
-mod tests;
-mod value;
 mod variable;
+mod workspace;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -49,43 +42,28 @@ use std::sync::{Arc, Weak};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-pub(crate) use body::Body;
+use crate::error::{Error, Result};
+use crate::model::{ClosureTime, Data, Model, Motion, Settings, Value, unique_number};
+use crate::ode::{Clock, Cost, FrameClock, Memory};
+use crate::stepping::{ContactHistory, ModelSummary, Rapier};
 pub use body::Particle;
 pub use closure::BodyState;
-pub(crate) use data::{Data, Node, PathKey, Store};
+use counters::Counters;
+pub(crate) use data::{Node, PathKey, Store};
+pub use forces::Gravitation;
 pub(crate) use frames::{Frame, Observer};
-pub(crate) use function::{Call, Formula, Function, Input, Role, Signature, Stage, Total, Trace, Watch};
+use hook_table::HookTable;
 pub(crate) use hooks::{Action, Reading, Trigger};
 pub(crate) use host::{Host, Param, Params};
-
-pub use hits::Hit;
-pub use joining::Joint;
-pub(crate) use joint::{Coupling, Fitting, JointKind};
+pub use joints::Joint;
 pub(crate) use keyed::Keyed;
-pub use material::Material;
-pub(crate) use material::Plane;
-pub(crate) use model::fnv1a;
 pub use own_method::Equations;
-pub use restraint::Contact;
 pub use rigid::RigidBody;
-pub(crate) use settings::Settings;
-pub(crate) use spring::End;
+use run::{Previous, RunFlags};
 pub use spring::{Anchor, Spring};
 pub(crate) use state_file::{PartClosure, Reviver, SavedClosures, Scripts, Stored};
-pub use table::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
-pub(crate) use term::TermKind;
-pub use term::{Gravitation, Targets};
-pub use value::Value;
-
-use crate::check::{finite, non_negative, positive};
-use crate::error::{Error, Result};
-pub(crate) use crate::geometry::{Mat3, Quat, Vec3};
-use crate::ode::{Clock, Cost, FrameClock, Memory};
-use dynamics::Workspace;
-use hook_table::HookTable;
-use model::{Counters, Model};
-use motion::Motion;
-use table::unique_number;
+use step::StepInProgress;
+use workspace::Workspace;
 
 /// Bodies, the forces between them, and the settings that move them through time.
 ///
@@ -107,8 +85,8 @@ pub struct World {
     stamp: u64,
     identity: Identity,
     /// Removed, but still in the tables: see [`World::remove_later`].
-    doomed: removal::Doomed,
-    run: stepping::RunFlags,
+    removals: removal::Removals,
+    run: RunFlags,
     /// Settings that ignore assignments.
     pinned: Vec<&'static str>,
     pub(crate) host: Arc<Host>,
@@ -116,7 +94,7 @@ pub struct World {
     /// Where the script layer keeps this world.
     pub(crate) home: Option<Weak<dyn Any + Send + Sync>>,
     workspace: RefCell<Option<Box<Workspace>>>,
-    census: Cell<Option<choice::Census>>,
+    summary: Cell<Option<ModelSummary>>,
 }
 
 /// All that a fork copies and a snapshot keeps. The large parts are shared until one is edited.
@@ -138,17 +116,15 @@ struct Content {
     cost: Cost,
     memory: Memory,
     /// The step that the world is partway through.
-    flight: Option<Arc<step::Flight>>,
+    in_progress: Option<Arc<StepInProgress>>,
     /// What `advance` has yet to simulate.
     carry: f64,
     /// The bodies and their motion one step ago, for `advance`.
-    previous: Option<Arc<stepping::Previous>>,
-    contact: restraint::Record,
+    previous: Option<Arc<Previous>>,
+    contact: ContactHistory,
     hits: hits::Pending,
-    rapier: rapier::Held,
-    /// The time that all closures see, while a rest is being sought.
-    frozen_at: Option<f64>,
-    corners: corners::Corners,
+    rapier: Rapier,
+    closure_time: ClosureTime,
 }
 
 /// Which world this is, and which it was forked or restored from.
@@ -222,14 +198,13 @@ impl World {
             step_hooks_due: None,
             cost: Cost::default(),
             memory: Memory::default(),
-            flight: None,
+            in_progress: None,
             carry: 0.0,
             previous: None,
             contact: Default::default(),
             hits: Default::default(),
             rapier: Default::default(),
-            frozen_at: None,
-            corners: Default::default(),
+            closure_time: Default::default(),
         };
         Self::assemble(content, Identity { number: unique_number(), ancestors: Arc::default() }, host)
     }
@@ -241,14 +216,14 @@ impl World {
             version: fresh,
             stamp: fresh,
             identity,
-            doomed: Default::default(),
+            removals: Default::default(),
             run: Default::default(),
             pinned: Vec::new(),
             host,
             observer: None,
             home: None,
             workspace: RefCell::new(None),
-            census: Cell::new(None),
+            summary: Cell::new(None),
         }
     }
 
@@ -271,7 +246,7 @@ impl World {
             random: content.random.clone(),
             previous: None,
             memory: Memory::default(),
-            flight: None,
+            in_progress: None,
             hits: Default::default(),
             rapier: content.rapier.for_view(),
             contact: content.contact.clone(),
@@ -279,7 +254,7 @@ impl World {
         };
         Self {
             home: self.home.clone(),
-            census: self.census.clone(),
+            summary: self.summary.clone(),
             ..Self::assemble(content, self.identity.clone(), self.host.clone())
         }
     }
@@ -301,14 +276,18 @@ impl World {
     fn replace_content(&mut self, mut content: Content) -> Result<()> {
         let saved = content.settings.clone();
         for name in &self.pinned {
-            Arc::make_mut(&mut content.settings).set(name, &self.settings().get(name)?, &self.host)?;
+            Arc::make_mut(&mut content.settings).set(
+                name,
+                &self.settings().get(name)?,
+                &self.host.steppers,
+            )?;
         }
         if content.settings.seed != saved.seed {
             content.random = generator(content.settings.seed);
         }
-        self.doomed.clear();
+        self.removals.clear();
         *self.edit() = content;
-        self.run.integrator = None;
+        self.run.stepper = None;
         self.follow_settings(&saved);
         Ok(())
     }
@@ -319,7 +298,7 @@ impl World {
     }
 
     fn edit_model(&mut self) -> &mut Model {
-        self.run.is_in_doubt = true;
+        self.run.may_have_changed = true;
         let revision = unique_number();
         let model = Arc::make_mut(&mut self.edit().model);
         model.revision = revision;
@@ -384,4 +363,10 @@ impl World {
 
 fn generator(seed: i64) -> Arc<ChaCha8Rng> {
     Arc::new(ChaCha8Rng::seed_from_u64(seed as u64))
+}
+
+impl World {
+    pub(crate) fn model(&self) -> &Model {
+        &self.content.model
+    }
 }

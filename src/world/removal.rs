@@ -1,27 +1,26 @@
-//! Removing things. Tables keep their order, so a sweep costs as much for one thing as for many.
+//! Removing things. Tables keep their order, so one pass costs as much for one thing as for many.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::joint::Coupling;
-use super::model::Model;
-use super::rigid::SPIN;
-use super::table::gone;
-use super::variable::Variable;
-use super::{BodyId, ForceId, JointId, Targets, TermKind, Thing, VariableId, World};
+use super::World;
 use crate::error::Result;
+use crate::model::{
+    BodyId, Effect, ElementData, ForceId, JointData, JointId, SPIN, Targets, Thing, Variable, VariableId,
+    gone,
+};
 
 /// What has been removed, and is still in the tables.
 #[derive(Default)]
-pub(super) struct Doomed {
+pub(super) struct Removals {
     things: FxHashSet<Thing>,
     /// The rows of the bodies among them, in order.
     rows: VecDeque<usize>,
 }
 
-impl Doomed {
+impl Removals {
     pub fn contains(&self, thing: &Thing) -> bool {
         !self.things.is_empty() && self.things.contains(thing)
     }
@@ -36,11 +35,11 @@ impl World {
     pub fn contains(&self, thing: impl Into<Thing>) -> bool {
         match thing.into() {
             Thing::Body(id) => self.body_row(id).is_ok(),
-            Thing::Spring(id) => self.link(id).is_ok(),
-            Thing::Force(id) => self.term(id).is_ok(),
+            Thing::Spring(id) => self.spring(id).is_ok(),
+            Thing::Force(id) => self.force(id).is_ok(),
             Thing::Hook(id) => self.hook(id).is_ok(),
             Thing::Surface(id) => self.surface(id).is_ok(),
-            Thing::Joint(id) => self.coupling(id).is_ok(),
+            Thing::Joint(id) => self.joint(id).is_ok(),
             Thing::Plane(id) => self.plane(id).is_ok(),
             Thing::Variable(id) => self.variable_slot(id).is_ok(),
         }
@@ -51,7 +50,7 @@ impl World {
         let thing = thing.into();
         self.require(thing)?;
         self.remove_later(thing);
-        self.sweep();
+        self.apply_removals();
         Ok(())
     }
 
@@ -63,7 +62,7 @@ impl World {
         }
     }
 
-    /// Makes the handle invalid now. Call [`World::sweep`] before anything that looks at all bodies.
+    /// Makes the handle invalid now. Call [`World::apply_removals`] before anything that looks at all bodies.
     pub(crate) fn remove_later(&mut self, thing: Thing) {
         let content = self.edit();
         if let Thing::Hook(id) = thing {
@@ -72,21 +71,21 @@ impl World {
         if let Thing::Body(id) = thing
             && let Ok(row) = self.body_row(id)
         {
-            let rows = &mut self.doomed.rows;
+            let rows = &mut self.removals.rows;
             rows.insert(rows.partition_point(|&other| other < row), row);
         }
-        self.doomed.things.insert(thing);
+        self.removals.things.insert(thing);
     }
 
-    /// How many [`World::bodies`] gives, even before a sweep.
+    /// How many [`World::bodies`] gives, even before the removals are applied.
     pub(super) fn live_body_count(&self) -> usize {
-        self.body_count() - self.doomed.rows.len()
+        self.body_count() - self.removals.rows.len()
     }
 
     /// The same as `bodies().nth(index)`, in logarithmic time.
     pub(super) fn nth_body(&self, index: usize) -> Option<BodyId> {
         // The k-th removed body has rows[k] - k bodies that stay before it.
-        let (rows, mut low, mut high) = (&self.doomed.rows, 0, self.doomed.rows.len());
+        let (rows, mut low, mut high) = (&self.removals.rows, 0, self.removals.rows.len());
         while low < high {
             let middle = (low + high) / 2;
             (low, high) = if rows[middle] - middle <= index { (middle + 1, high) } else { (low, middle) };
@@ -100,9 +99,9 @@ impl World {
         self.content.counters.came_after_set_up(id) && !self.contains(id)
     }
 
-    pub(super) fn refuse_doomed(&self, thing: impl Into<Thing>) -> Result<()> {
+    pub(super) fn refuse_removed(&self, thing: impl Into<Thing>) -> Result<()> {
         let thing = thing.into();
-        if self.doomed.contains(&thing) { Err(gone(thing)) } else { Ok(()) }
+        if self.removals.contains(&thing) { Err(gone(thing)) } else { Ok(()) }
     }
 
     pub(super) fn remove_expired(&mut self) {
@@ -110,33 +109,34 @@ impl World {
         let expired = model.bodies.iter().filter(|(_, body)| clock.has_reached(body.expiry()));
         expired.for_each(|(id, _)| self.remove_later(id.into()));
         drop(model);
-        self.sweep();
+        self.apply_removals();
     }
 
-    pub(crate) fn sweep(&mut self) {
-        if self.doomed.things.is_empty() {
+    pub(crate) fn apply_removals(&mut self) {
+        if self.removals.things.is_empty() {
             return;
         }
-        let (doomed, counters) = (std::mem::take(&mut self.doomed).things, self.content.counters);
-        let stays = |thing: Thing| !doomed.contains(&thing);
+        let (removals, counters) = (std::mem::take(&mut self.removals).things, self.content.counters);
+        let stays = |thing: Thing| !removals.contains(&thing);
         let kept: Vec<bool> = self.model().bodies.ids().iter().map(|&id| stays(id.into())).collect();
-        self.disturb();
+        self.restart();
         self.content.motion.retain(&kept);
         let is_kept = |id: VariableId, variable: &Variable| {
             stays(id.into()) && variable.mass_of.is_none_or(|body| stays(body.into()))
         };
-        let is_joined =
-            |id: JointId, joint: &Coupling| stays(id.into()) && joint.bodies().all(|body| stays(body.into()));
+        let is_joined = |id: JointId, joint: &JointData| {
+            stays(id.into()) && joint.bodies().all(|body| stays(body.into()))
+        };
         let model = self.model();
         let spins = model
             .bodies
             .iter()
             .filter(|(_, body)| body.spin.is_some())
             .flat_map(|(id, _)| [stays(id.into()); SPIN]);
-        let wound = model.joints.iter().filter(|(_, joint)| joint.kind.is_wound());
+        let integrated = model.joints.iter().filter(|(_, joint)| joint.kind.integrates_coordinate());
         let kept: Vec<bool> = (model.variables.iter().map(|(id, variable)| is_kept(id, variable)))
             .chain(spins)
-            .chain(wound.map(|(id, joint)| is_joined(id, joint)))
+            .chain(integrated.map(|(id, joint)| is_joined(id, joint)))
             .collect();
         self.content.motion.retain_slots(&kept);
         let model = self.edit_model();
@@ -146,34 +146,22 @@ impl World {
         model.bodies.retain(|id, _| stays(id.into()));
         model.renumber_slots();
         model.names.retain(|_, id| stays((*id).into()));
-        model.springs.retain(|id, link| stays(id.into()) && link.bodies().all(|body| stays(body.into())));
+        model.springs.retain(|id, spring| stays(id.into()) && spring.bodies().all(|body| stays(body.into())));
         model.surfaces.retain(|id, surface| {
             surface.triangles.retain(|corners| corners.iter().all(|&corner| stays(corner.into())));
             stays(id.into())
         });
-        model.terms.retain(|id, term| {
-            let owner = match &mut term.kind {
-                TermKind::Law { targets: Targets(Some(bodies)), .. } => {
-                    bodies.retain(|&(body, _)| stays(body.into()));
-                    return stays(id.into()) && !(bodies.is_empty() && counters.came_after_set_up(id));
+        model.forces.retain(|id, force| {
+            let has_subject = match &mut force.effect {
+                Effect::Element(ElementData { targets: Targets(bodies), surface, .. }) => {
+                    bodies.iter_mut().for_each(|bodies| bodies.retain(|&(body, _)| stays(body.into())));
+                    let is_retired =
+                        bodies.as_ref().is_some_and(Vec::is_empty) && counters.came_after_set_up(id);
+                    !is_retired && surface.is_none_or(|surface| stays(surface.into()))
                 }
-                TermKind::Wind { surface, .. } => Some((*surface).into()),
-                TermKind::Animation { body, .. } => Some((*body).into()),
-                _ => None,
+                Effect::Animation { body, .. } => stays((*body).into()),
             };
-            stays(id.into()) && owner.is_none_or(stays)
+            stays(id.into()) && has_subject
         });
-    }
-}
-
-impl Model {
-    fn renumber_slots(&mut self) {
-        (self.spins, self.windings) = (0, 0);
-        for spin in self.bodies.items_mut().iter_mut().filter_map(|body| body.spin.as_mut()) {
-            (*spin, self.spins) = (self.spins as u32, self.spins + 1);
-        }
-        for joint in self.joints.items_mut().iter_mut().filter(|joint| joint.kind.is_wound()) {
-            (joint.winding, self.windings) = (self.windings, self.windings + 1);
-        }
     }
 }

@@ -2,31 +2,12 @@
 
 use std::sync::Arc;
 
-use super::inertia::Inertia;
-use super::motion::Columns;
-use super::{BodyId, Mat3, Material, Particle, Quat, Vec3, World, positive};
-use crate::check::finite_vector;
+use super::World;
+use super::body::Particle;
+use crate::check::{finite_vector, positive};
 use crate::error::{Error, Result};
-use crate::geometry::{Frame, Pose, Shape, parts_of, quaternion, unit_rotation};
-
-/// How many slots of the motion a rigid body takes: its quaternion (w, x, y, z), and ω in world axes.
-pub(super) const SPIN: usize = 7;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Rigid {
-    pub shape: Option<Shape>,
-    pub inertia: Inertia,
-    /// The inertia was not given, and so grows with the mass.
-    pub follows_mass: bool,
-}
-
-impl Rigid {
-    /// Without a shape or an inertia, each moment is the mass times 1 m².
-    pub fn new(shape: Option<Shape>, mass: f64, given: Option<Mat3>) -> Result<Self> {
-        let own = positive("mass", mass)? * shape.as_ref().map_or(Mat3::identity(), Shape::gyration);
-        Ok(Self { inertia: Inertia::new(given.unwrap_or(own))?, shape, follows_mass: given.is_none() })
-    }
-}
+use crate::geometry::{Mat3, Quat, Shape, Vec3, parts_of, unit_rotation};
+use crate::model::{BodyId, Material, Rigid, SPIN, write_spin};
 
 /// A rigid body, to add with [`World::add_body`]. It has mass 1 and is at rest unless told.
 #[derive(Clone, Debug)]
@@ -105,34 +86,7 @@ impl RigidBody {
     }
 }
 
-/// The rotation and ω at the start of `slots`. Within a step the quaternion is not of length 1.
-#[inline]
-pub(super) fn read_spin(slots: &[f64]) -> (Quat, Vec3) {
-    let raw = quaternion(slots);
-    let is_unit = (raw.norm_squared() - 1.0).abs() < 2e-15;
-    (
-        if is_unit { Quat::new_unchecked(raw) } else { Quat::new_normalize(raw) },
-        Vec3::from_column_slice(&slots[4..SPIN]),
-    )
-}
-
-pub(super) fn write_spin(slots: &mut [f64], (rot, omega): (Quat, Vec3)) {
-    slots[..4].copy_from_slice(&parts_of(&rot));
-    slots[4..SPIN].copy_from_slice(omega.as_slice());
-}
-
 impl World {
-    /// Moves and turns the bodies of a state at the velocities that they have.
-    pub(super) fn drift(&self, y: &mut [f64], stride: usize, time: f64) {
-        let (positions, velocities) = y.split_at_mut(3 * stride);
-        crate::ode::accumulate(positions, time, velocities);
-        let rows = 0..if self.model().spins > 0 { self.body_count() } else { 0 };
-        for at in rows.filter_map(|row| self.spin_index(row, stride)) {
-            let (rot, omega) = read_spin(&y[at..]);
-            write_spin(&mut y[at..], (crate::geometry::turned(rot, time * omega), omega));
-        }
-    }
-
     /// Adds a rigid body.
     pub fn add_body(&mut self, body: RigidBody) -> Result<BodyId> {
         let (mut particle, spin) = self.check_rigid_body(body)?;
@@ -161,44 +115,18 @@ impl World {
         write_spin(&mut slots, spin);
         particle.body.spin = Some(self.model().spins as u32);
         self.insert_particle(id, particle);
-        let at = self.model().first_winding();
+        let at = self.model().first_coordinate();
         self.content.motion.insert_slots(at, &slots);
         self.edit_model().spins += 1;
     }
 
-    /// Where a state with this stride holds the body's rotation, if it is rigid.
-    #[inline]
-    pub(super) fn spin_index(&self, row: usize, stride: usize) -> Option<usize> {
-        let spin = self.model().bodies.items()[row].spin?;
-        Some(6 * stride + self.model().variables.len() + SPIN * spin as usize)
-    }
-
-    /// A particle is never turned.
-    #[inline]
-    pub(crate) fn spin_in(&self, row: usize, motion: Columns) -> (Quat, Vec3) {
-        self.spin_index(row, motion.stride)
-            .map_or((Quat::identity(), Vec3::zeros()), |at| read_spin(&motion.y[at..]))
-    }
-
-    pub(crate) fn frame_in(&self, row: usize, motion: Columns) -> Frame {
-        let (rot, omega) = self.spin_in(row, motion);
-        Frame { pose: Pose::new(motion.pos(row), rot), vel: motion.vel(row), omega }
-    }
-
-    /// The position and velocity of a point that is given in the body's axes.
-    pub(crate) fn point_in(&self, row: usize, local: Vec3, motion: Columns) -> (Vec3, Vec3) {
-        let (rot, omega) = self.spin_in(row, motion);
-        let arm = rot * local;
-        (motion.pos(row) + arm, motion.vel(row) + omega.cross(&arm))
-    }
-
     /// The position and velocity of a point that is given in the body's axes.
     pub fn point_motion(&self, id: BodyId, local: impl Into<Vec3>) -> Result<(Vec3, Vec3)> {
-        Ok(self.point_in(self.body_row(id)?, local.into(), self.content.motion.columns()))
+        Ok(self.model().point_in(self.body_row(id)?, local.into(), self.content.motion.columns()))
     }
 
     fn spin(&self, id: BodyId) -> Result<(Quat, Vec3)> {
-        Ok(self.spin_in(self.body_row(id)?, self.content.motion.columns()))
+        Ok(self.model().spin_in(self.body_row(id)?, self.content.motion.columns()))
     }
 
     /// The rotation from the body's axes to the world's. A particle is never turned.
@@ -222,7 +150,7 @@ impl World {
         self.properties(id)?.rigid().ok_or_else(|| {
             Error::invalid(format!(
                 "{} is a particle, and only a rigid body {wanted}",
-                self.describe_row(row)
+                self.model().describe_row(row)
             ))
             .with_help("make it with `body`, not `particle`")
         })
@@ -246,7 +174,7 @@ impl World {
         }
         self.rigid(id, "turns")?;
         self.refuse_animated(id)?;
-        let at = self.spin_index(self.body_row(id)?, self.content.motion.stride).unwrap_or_default();
+        let at = self.model().spin_index(self.body_row(id)?, self.content.motion.stride).unwrap_or_default();
         self.change_motion(|motion| write_spin(&mut motion.y[at..], spin))
     }
 
@@ -261,7 +189,7 @@ impl World {
         let old = self.rigid(id, "has a `shape`")?;
         let rigid = Rigid::new(shape, self.mass(id)?, (!old.follows_mass).then_some(old.inertia.matrix))?;
         self.edit_body(id, |body| body.labels_mut().rigid = Some(Arc::new(rigid)))?;
-        self.disturb();
+        self.restart();
         Ok(())
     }
 

@@ -1,171 +1,11 @@
-//! A world's settings, by name. Scripts, flags, config files and state files all come through here.
+//! Reading and changing a world's settings.
 
 use std::sync::Arc;
 
-use super::{Host, Value, Vec3, World, generator, non_negative, positive};
-use crate::check::finite_vector;
-use crate::error::{Error, Result};
-use crate::ode::{Limits, Memory, Method};
-use crate::text;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Settings {
-    pub gravity: Vec3,
-    pub integrator: Method,
-    pub dt: f64,
-    pub limits: Limits,
-    /// `None` until someone sets it.
-    pub duration: Option<f64>,
-    pub fps: f64,
-    /// Whether a step ends on each frame.
-    pub clamps_frames: bool,
-    pub seed: i64,
-    pub track_work: bool,
-    pub planar: bool,
-    pub particle_collisions: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            gravity: Vec3::zeros(),
-            integrator: Method::Auto,
-            dt: 0.01,
-            limits: Limits::default(),
-            duration: None,
-            fps: 60.0,
-            clamps_frames: false,
-            seed: 0,
-            track_work: false,
-            planar: false,
-            particle_collisions: false,
-        }
-    }
-}
-
-impl Settings {
-    /// Each name, with its description for the reference.
-    pub const ALL: [(&str, &str); 14] = [
-        ("gravity", "Uniform gravity, `[0, 0, 0]` at first. Its potential is −m g·x."),
-        (
-            "integrator",
-            "A name from `integrators()` or `stepper`, or a `runge_kutta(..)`. The default, `\"auto\"`, chooses.",
-        ),
-        ("dt", "The length of a fixed method's step, and how far `step()` goes. 0.01 at first."),
-        ("rtol", "An adaptive method's relative tolerance, 1e-8 at first."),
-        (
-            "atol",
-            "An adaptive method's absolute tolerance. Until it is set, or if it is set to `()`, it follows the scene's own scales, and reads 1e-10.",
-        ),
-        ("min_step", "An adaptive method's shortest step; `()` for none."),
-        ("max_step", "An adaptive method's longest step; `()` for none."),
-        ("duration", "The time at which `sprung run` stops, 10 at first."),
-        ("fps", "Frames a second, for outputs, probes and `on_frame`. 60 at first."),
-        (
-            "sampling",
-            "`\"interpolate\"` (frames never change the trajectory) or `\"clamp\"` (a step ends on each frame).",
-        ),
-        ("seed", "The seed of `random`, 0 at first. Setting it starts the sequence again."),
-        ("track_work", "Whether `work` is integrated along with the motion. Off at first."),
-        (
-            "planar",
-            "Whether bodies move in the xy plane alone. `rot`, `omega` and `inertia` may then be given as numbers, about z.",
-        ),
-        ("particle_collisions", "Whether particles with a radius hit each other. Off at first."),
-    ];
-
-    pub fn names() -> impl Iterator<Item = &'static str> + Clone {
-        Self::ALL.into_iter().map(|(name, _)| name)
-    }
-
-    fn known_name(name: &str) -> Result<&'static str> {
-        Self::names().find(|known| *known == name).ok_or_else(|| Self::unknown(name))
-    }
-
-    fn unknown(name: &str) -> Error {
-        text::unknown("setting", name, Self::names())
-    }
-
-    pub fn duration(&self) -> f64 {
-        self.duration.unwrap_or(10.0)
-    }
-
-    /// `None` for a setting that has no value until it is given one.
-    pub fn get_if_set(&self, name: &str) -> Result<Option<Value>> {
-        Ok(match name {
-            "gravity" => Some(self.gravity.into()),
-            "integrator" => Some((&self.integrator).into()),
-            "dt" => Some(self.dt.into()),
-            "rtol" => self.limits.rtol.map(Value::Float),
-            "atol" => self.limits.atol.map(Value::Float),
-            "min_step" => self.limits.min_step.map(Value::Float),
-            "max_step" => self.limits.max_step.map(Value::Float),
-            "duration" => self.duration.map(Value::Float),
-            "fps" => Some(self.fps.into()),
-            "sampling" => Some(if self.clamps_frames { "clamp" } else { "interpolate" }.into()),
-            "seed" => Some(self.seed.into()),
-            "track_work" => Some(self.track_work.into()),
-            "planar" => Some(self.planar.into()),
-            "particle_collisions" => Some(self.particle_collisions.into()),
-            _ => return Err(Self::unknown(name)),
-        })
-    }
-
-    pub fn get(&self, name: &str) -> Result<Value> {
-        Ok(self.get_if_set(name)?.unwrap_or(match name {
-            "rtol" => Value::Float(Limits::RTOL),
-            "atol" => Value::Float(Limits::ATOL),
-            "duration" => Value::Float(self.duration()),
-            _ => Value::Unit,
-        }))
-    }
-
-    pub fn set(&mut self, name: &str, value: &Value, host: &Host) -> Result<()> {
-        let number = || value.as_f64().ok_or_else(|| value.mismatch(name, "a number"));
-        let limit = || {
-            if *value == Value::Unit || (name, value) == ("max_step", &Value::Float(f64::INFINITY)) {
-                Ok(None)
-            } else {
-                positive(name, number()?).map(Some)
-            }
-        };
-        match (name, value) {
-            ("gravity", _) => {
-                let mismatch = || value.mismatch(name, "a vector").with_help("write it as [0, -9.81, 0]");
-                self.gravity = finite_vector(name, value.as_vec3().ok_or_else(mismatch)?)?;
-            }
-            ("integrator", _) => self.integrator = value.to_method(name, host)?,
-            ("dt", _) => self.dt = positive(name, number()?)?,
-            ("rtol", _) => self.limits.rtol = Some(non_negative(name, number()?)?),
-            ("atol", Value::Unit) => self.limits.atol = None,
-            ("atol", _) => self.limits.atol = Some(non_negative(name, number()?)?),
-            ("min_step", _) => self.limits.min_step = limit()?,
-            ("max_step", _) => self.limits.max_step = limit()?,
-            // Without an end, a run goes on until `stop()` or Ctrl-C.
-            ("duration", Value::Float(f64::INFINITY)) => self.duration = Some(f64::INFINITY),
-            ("duration", _) => self.duration = Some(non_negative(name, number()?)?),
-            ("fps", _) => self.fps = positive(name, number()?)?,
-            ("sampling", Value::Text(way)) => {
-                self.clamps_frames = match way.to_lowercase().as_str() {
-                    "interpolate" => false,
-                    "clamp" => true,
-                    _ => return Err(text::unknown("sampling", way, ["interpolate", "clamp"])),
-                }
-            }
-            ("seed", &Value::Int(seed)) => self.seed = seed,
-            ("track_work", &Value::Bool(on)) => self.track_work = on,
-            ("planar", &Value::Bool(on)) => self.planar = on,
-            ("particle_collisions", &Value::Bool(on)) => self.particle_collisions = on,
-            ("sampling", _) => return Err(value.mismatch(name, "a string")),
-            ("seed", _) => return Err(value.mismatch(name, "an integer")),
-            ("track_work" | "planar" | "particle_collisions", _) => {
-                return Err(value.mismatch(name, "true or false"));
-            }
-            _ => return Err(Self::unknown(name)),
-        }
-        Ok(())
-    }
-}
+use super::{World, generator};
+use crate::error::Result;
+use crate::model::{Settings, Value};
+use crate::ode::{Memory, Method};
 
 impl World {
     pub(crate) fn settings(&self) -> &Settings {
@@ -188,7 +28,7 @@ impl World {
     /// ```
     pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result<()> {
         let mut settings = self.settings().clone();
-        settings.set(name, &value.into(), &self.host)?;
+        settings.set(name, &value.into(), &self.host.steppers)?;
         if !self.pinned.contains(&name) {
             if settings.planar && !self.settings().planar {
                 self.check_planar()?;
@@ -209,14 +49,14 @@ impl World {
         if laid_out(before) != laid_out(self.settings()) {
             // These are laid out with the model.
             self.edit_model();
-            self.disturb();
+            self.restart();
         }
         let heeded = |it: &Settings| (it.gravity, it.dt, it.limits, it.track_work);
         if before.integrator != self.settings().integrator {
             self.content.memory = Memory::default();
-            self.disturb();
+            self.restart();
         } else if heeded(before) != heeded(self.settings()) {
-            self.disturb();
+            self.restart();
         }
     }
 

@@ -5,13 +5,12 @@
 
 use std::sync::Arc;
 
-use super::dynamics::Dynamics;
-use super::restraint::Record;
-use super::rigid::SPIN;
-use super::{Settings, World};
+use super::World;
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Columns, SPIN, Settings};
 use crate::numerics::largest;
-use crate::ode::{Clock, Limits, Manifold, Method, Rates};
+use crate::ode::{Clock, Limits, Method};
+use crate::stepping::ContactHistory;
 
 /// Shares of the scene's finest length: a move that is none, the nudge that tests a rest, and the longest move.
 const STILL: f64 = 1e-11;
@@ -26,23 +25,25 @@ impl World {
     }
 
     fn come_to_rest(&mut self) -> Result<()> {
-        const MOST_FALLS: usize = 20;
-        self.sweep();
-        let (mut rest, size) = (self.frozen(), self.finest_length());
+        const MAX_FALLS: usize = 20;
+        self.apply_removals();
+        let (mut rest, size) = (self.frozen(), self.model().finest_length());
         rest.descend(size, false)?;
         for falls in 0.. {
             let mut nudged = rest.fork();
             nudged.descend(size, true)?;
             match nudged.distance_from(&rest.content.motion.y, size) {
                 (moved, _) if moved < 100.0 * NUDGE * size => break,
-                (_, row) if falls == MOST_FALLS => return Err(self.restless(row)),
+                (_, row) if falls == MAX_FALLS => return Err(self.restless(row)),
                 _ => {}
             }
             rest = nudged;
         }
         let (mut motion, time) = (rest.content.motion, self.time());
         let before = self.settings().track_work.then(|| self.energy()).transpose()?;
-        self.with_fresh_workspace(|workspace, _| workspace.forces.prescribe(self, time, &mut motion.y))?;
+        self.with_fresh_workspace(|workspace, stage| {
+            workspace.forces.prescribe(&stage.cx, time, &mut motion.y)
+        })?;
         self.change_motion(|own| *own = motion)?;
         self.content.previous = None;
         if let Some(before) = before {
@@ -53,47 +54,36 @@ impl World {
     }
 
     fn frozen(&self) -> Self {
-        let (mut copy, is_watched) =
-            (self.fork(), self.with_workspace(|workspace| workspace.restraint.is_watched));
+        let (mut copy, may_switch) = (self.fork(), self.may_switch());
         let settings = Settings {
             // With contact a Jacobian is costly, and one for each step will do.
-            integrator: if is_watched { Method::LINEARLY_IMPLICIT } else { Method::LenientEuler },
+            integrator: if may_switch { Method::LINEARLY_IMPLICIT } else { Method::LenientEuler },
             limits: Limits::default(),
             track_work: false,
             clamps_frames: false,
             ..self.settings().clone()
         };
         let content = copy.edit();
-        (content.settings, content.hooks, content.frozen_at) =
+        (content.settings, content.hooks, content.closure_time.frozen_at) =
             (Arc::new(settings), Arc::default(), Some(self.time()));
         content.motion.compact();
         let model = copy.edit_model();
         model.bodies.items_mut().iter_mut().for_each(|body| body.lifetime = f64::INFINITY);
         for joint in model.joints.items_mut() {
-            joint.fitting.break_force = None;
-            joint.fitting.motor.iter_mut().for_each(|motor| motor.speed = 0.0);
+            joint.options.break_force = None;
+            joint.options.motor.iter_mut().for_each(|motor| motor.speed = 0.0);
         }
-        copy.disturb();
+        copy.restart();
         copy.content.memory = Default::default();
         copy.set_rates(|_| 0.0, 1.0);
         copy
     }
 
-    /// The least length that the scene gives, or 1 m.
-    pub(super) fn finest_length(&self) -> f64 {
-        let model = self.model();
-        let reaches =
-            model.bodies.items().iter().filter_map(|body| Some(body.rigid()?.shape.as_ref()?.reach()));
-        let rests = model.springs.items().iter().map(|link| link.rest);
-        let lengths = model.joints.items().iter().filter_map(|joint| joint.fitting.length);
-        reaches.chain(rests).chain(lengths).filter(|it| it.is_normal()).reduce(f64::min).unwrap_or(1.0)
-    }
-
     /// Sets the free bodies' velocities by their index, and their ω to that over `size`.
     fn set_rates(&mut self, rate: impl Fn(usize) -> f64, size: f64) {
         let (len, is_planar) = (self.body_count(), self.settings().planar);
-        for row in self.with_workspace(|workspace| workspace.forces.free_rows().collect::<Vec<_>>()) {
-            let (spin, y) = (self.spin_index(row, len), &mut self.edit().motion.y);
+        for row in self.with_workspace(|workspace, _| workspace.forces.free_rows().collect::<Vec<_>>()) {
+            let (spin, y) = (self.model().spin_index(row, len), &mut self.edit().motion.y);
             for axis in 0..3 {
                 let at = (3 + axis) * len + row;
                 y[at] = if is_planar && axis == 2 { 0.0 } else { rate(at) };
@@ -106,10 +96,9 @@ impl World {
 
     /// How far a body has moved from the state `from`, at the most, and its row. A radian counts as `size`.
     fn distance_from(&self, from: &[f64], size: f64) -> (f64, usize) {
-        let (before, now) =
-            (super::motion::Columns::compact(from, self.body_count()), self.content.motion.columns());
+        let (before, now) = (Columns::compact(from, self.body_count()), self.content.motion.columns());
         let moved = |row: usize| {
-            let turn = self.spin_in(row, now).0.coords - self.spin_in(row, before).0.coords;
+            let turn = self.model().spin_in(row, now).0.coords - self.model().spin_in(row, before).0.coords;
             ((now.pos(row) - before.pos(row)).norm().max(2.0 * size * turn.norm()), row)
         };
         (0..self.body_count()).map(moved).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
@@ -119,8 +108,8 @@ impl World {
     fn pull(&self) -> Result<f64> {
         let (y, positions) = (&self.content.motion.y, 3 * self.body_count());
         let mut rates = vec![0.0; y.len() - positions];
-        self.with_fresh_workspace(|workspace, _| {
-            Dynamics::new(self, workspace).free_acceleration(0.0, y, &mut rates)
+        self.with_fresh_workspace(|workspace, now| {
+            workspace.forces.at_stage(&now.cx, 0.0, y, |forces, stage| forces.rates(stage, &mut rates))
         })?;
         Ok(largest(rates[..positions].iter().copied()).max(self.settings().gravity.norm()))
     }
@@ -130,9 +119,9 @@ impl World {
         let content = self.edit();
         Arc::make_mut(&mut content.settings).dt = h;
         (content.time, content.clock, content.contact) =
-            (0.0, Clock::new(0.0, h), Record::after(&content.contact));
-        (self.content.flight, self.run.is_in_doubt) = (None, true);
-        self.settle()?;
+            (0.0, Clock::new(0.0, h), ContactHistory::after(&content.contact));
+        (self.content.in_progress, self.run.may_have_changed) = (None, true);
+        self.resolve_impacts()?;
         self.take_step(h, true)?;
         self.set_rates(|_| 0.0, 1.0);
         Ok(self.time())
@@ -141,13 +130,12 @@ impl World {
     fn descend(&mut self, size: f64, is_nudged: bool) -> Result<()> {
         const GROWTH: f64 = 1.5;
         const QUIET_STEPS: u32 = 8;
-        self.settle()?;
+        self.resolve_impacts()?;
         self.set_rates(|_| 0.0, 1.0);
         let (start, pull) = (self.content.motion.y.clone(), self.pull()?);
         let mut h = Some(0.01 * (size / pull).sqrt()).filter(|h| h.is_normal()).unwrap_or(self.settings().dt);
         // Contacts are held to their own tolerance, which is wider.
-        let (first_h, noise) =
-            (h, if self.with_workspace(|workspace| workspace.restraint.is_watched) { 300.0 } else { 1.0 });
+        let (first_h, noise) = (h, if self.may_switch() { 300.0 } else { 1.0 });
         if is_nudged {
             self.set_rates(|index| NUDGE * size / h * crate::numerics::scatter(index), size);
             self.creep(h)?;
@@ -182,7 +170,7 @@ impl World {
             let (pace, far) =
                 (moved / (h * h), largest(before.motion.y[..3 * self.body_count()].iter().copied()));
             let slack = (noise * STILL * size + 0.1 * STILL * pull * h * h)
-                * if self.content.contact.is_rough() { 1e5 } else { 1.0 };
+                * if self.content.contact.is_rough { 1e5 } else { 1.0 };
             quiet = if moved <= slack + 1e-14 * far { quiet + 1 } else { 0 };
             if (quiet >= QUIET_STEPS && h > 1e4 * first_h)
                 || (quiet > 0 && h * h * self.pull()? >= 100.0 * size)
@@ -205,7 +193,7 @@ impl World {
     fn restless(&self, row: usize) -> Error {
         Error::diverged(format!(
             "there is no stable equilibrium nearby: {} keeps moving",
-            self.describe_row(row)
+            self.model().describe_row(row)
         ))
         .with_help("hold it with a spring, a joint or a plane; or start nearer to the rest")
     }

@@ -1,139 +1,162 @@
 //! One step of the integrator, and the world's way through it.
 //!
 //! A world can be partway through a step: at an event, or where a run ends within an adaptive step.
-//! It then shows the dense output, and goes on along the same step unless it is disturbed. So neither
+//! It then shows the dense output, and goes on along the same step unless an edit restarts it. So neither
 //! events nor the ends of runs change the trajectory.
 
 use std::sync::Arc;
 
-use super::dynamics::Dynamics;
-use super::events::Outlook;
+use super::events::NextEvent;
 use super::hook_table::Occasion;
-use super::restraint::{Ending, Phase};
-use super::{World, diagnosis};
+use super::{Content, World};
+use crate::dynamics::Dynamics;
 use crate::error::{Error, Result};
-use crate::ode::{Control, Cost, Driver, Failure, Memory, Method, Span, is_same_time};
-use crate::platform::budget;
+use crate::model::Motion;
+use crate::ode::{Cost, Driver, Method, Span, is_same_time};
+use crate::stepping::{Phase, StepRequest, StepResult, take_step, warn_of_doubtful_settings};
 use crate::text;
 
 /// What it takes to compute the step again, with the world's memory.
 #[derive(Clone)]
-pub(super) struct Flight {
+pub(super) struct StepInProgress {
     pub bounds: Span,
     /// The state at its start.
     pub start: Vec<f64>,
 }
 
 /// Caches, for as long as the method stays the same.
-pub(super) struct Integrator {
-    driver: Driver,
+pub(super) struct Stepper {
+    pub driver: Driver,
+    /// The step that the driver holds.
+    pub step: StepResult,
     /// The version of the world that it last saw.
     seen: u64,
-    /// The driver holds the step that the world is partway through.
-    holds_flight: bool,
-    outlook: Option<Outlook>,
-    ending: Ending,
+    /// Whether that is the step that the world is partway through.
+    holds_step_in_progress: bool,
+    next_event: Option<NextEvent>,
 }
 
-impl Integrator {
+impl Stepper {
+    fn new(method: Method) -> Box<Self> {
+        Box::new(Self {
+            driver: Driver::new(method),
+            step: StepResult::default(),
+            seen: 0,
+            holds_step_in_progress: false,
+            next_event: None,
+        })
+    }
+
     fn forget(&mut self) {
         self.driver.forget();
-        (self.holds_flight, self.outlook) = (false, None);
+        (self.holds_step_in_progress, self.next_event) = (false, None);
+    }
+
+    /// When its step ends, or is cut short.
+    pub fn end(&self) -> f64 {
+        self.step.cut.unwrap_or(self.driver.span().end)
     }
 }
 
 impl World {
     /// The state or the equations have changed, so the integrator starts afresh from now.
-    pub(super) fn disturb(&mut self) {
-        self.content.flight = None;
+    pub(super) fn restart(&mut self) {
+        self.content.in_progress = None;
         self.content.memory.restart();
         self.content.memory.scales.forget();
         self.content.contact.phase = Phase::Edited;
-        self.run.is_in_doubt = true;
+        self.run.may_have_changed = true;
     }
 
     /// Goes to the end of a step, to an event or to `end`, whichever is first. With `must_land`, no
     /// step passes `end`. Returns how many points of the grid of `dt` it passed.
     pub(super) fn take_step(&mut self, end: f64, must_land: bool) -> Result<u64> {
         self.content.motion.compact();
-        let mut integrator = self.ready_integrator()?;
-        let corner = self.attend_to_corners(integrator.driver.method().is_adaptive())?;
-        let (stop, now) =
-            (self.next_stop(integrator.driver.method()).min(corner), self.content.clock.reached());
+        let mut stepper = self.ready_stepper()?;
+        let (bounds, target) = self.plan_step(stepper.driver.method(), end, must_land)?;
+        let is_rejoined = self.rejoin_step(&mut stepper, end)?;
+        if !self.is_resolved() {
+            self.run.stepper = Some(stepper);
+            return Ok(0);
+        }
+        let cost = if is_rejoined { Cost::default() } else { self.attempt(&mut stepper, bounds, end)? };
+        if !self.begin_step(&mut stepper.step, is_rejoined) {
+            return Ok(0);
+        }
+        let (time, event) = self.next_moment(&mut stepper, target)?;
+        self.show_frames_before(time, &mut stepper)?;
+        let ticks = self.move_to(time, &mut stepper, bounds)?;
+        self.content.cost += cost;
+        if time >= stepper.end() {
+            self.end_step(std::mem::take(&mut stepper.step));
+        }
+        (stepper.seen, stepper.holds_step_in_progress) = (self.version, self.content.in_progress.is_some());
+        self.run.stepper = Some(stepper);
+        event.map_or(Ok(()), |event| self.meet(event)).map(|()| ticks)
+    }
+
+    /// The bounds of the next step, and the time beyond which the world is not to follow it.
+    fn plan_step(&mut self, method: &Method, end: f64, must_land: bool) -> Result<(Span, f64)> {
+        let stop = self.attend_to_corners(method)?.min(self.next_stop(method));
         // An unbroken run would stop at the hook's own time, so a run that ends there does too.
         let target = if is_same_time(stop, end) { stop } else { stop.min(end) };
-        let bounds = match integrator.driver.method().is_adaptive() {
-            true => Span { start: now, end: if must_land { target } else { stop }, h: 0.0 },
+        let bounds = match method.is_adaptive() {
+            true => Span {
+                start: self.content.clock.reached(),
+                end: if must_land { target } else { stop },
+                h: 0.0,
+            },
             false => self.content.clock.next_step(target),
         };
-        let is_in_flight = self.rejoin_flight(&mut integrator, end)?;
-        if !self.is_settled() {
-            self.run.integrator = Some(integrator);
-            return Ok(0);
-        }
-        let cost = if is_in_flight { Cost::default() } else { self.attempt(&mut integrator, bounds, end)? };
-        if !self.begin_step(&mut integrator.ending, is_in_flight) {
-            return Ok(0);
-        }
-        let Integrator { driver, outlook, ending, .. } = &mut *integrator;
-        let last = ending.cut.unwrap_or(driver.span().end);
-        if outlook.is_none() {
-            *outlook = self.look_ahead(driver, self.start_of_step(), last)?;
-        }
-        let next = outlook.as_ref().map_or(last, Outlook::time).max(now);
-        let arrives = next <= target || is_same_time(next, target);
-        let (time, outlook) = if arrives { (next, outlook.take()) } else { (target, None) };
+        Ok((bounds, target))
+    }
 
-        self.show_frames_before(time, driver)?;
-        let ticks = self.move_to(time, driver, bounds)?;
-        self.content.cost += cost;
-        if time >= last {
-            self.end_step(std::mem::take(ending));
+    /// The first of the step's next event, its end and `target`; with the event if it comes by then.
+    fn next_moment(&self, stepper: &mut Stepper, target: f64) -> Result<(f64, Option<NextEvent>)> {
+        if stepper.next_event.is_none() {
+            stepper.next_event = self.look_ahead(stepper)?;
         }
-        (integrator.seen, integrator.holds_flight) = (self.version, self.content.flight.is_some());
-        self.run.integrator = Some(integrator);
-        outlook.map_or(Ok(()), |outlook| self.meet(outlook))?;
-        Ok(ticks)
+        let next = stepper
+            .next_event
+            .as_ref()
+            .map_or(stepper.end(), NextEvent::time)
+            .max(self.content.clock.reached());
+        Ok(if next <= target || is_same_time(next, target) {
+            (next, stepper.next_event.take())
+        } else {
+            (target, None)
+        })
     }
 
     /// Brings the forces up to date, and drops the integrator's caches if anything has changed under it.
-    fn ready_integrator(&mut self) -> Result<Box<Integrator>> {
-        let is_in_doubt = std::mem::take(&mut self.run.is_in_doubt);
-        let mut integrator = match self.run.integrator.take() {
-            Some(kept) if !is_in_doubt => kept,
+    fn ready_stepper(&mut self) -> Result<Box<Stepper>> {
+        let may_have_changed = std::mem::take(&mut self.run.may_have_changed);
+        let mut stepper = match self.run.stepper.take() {
+            Some(kept) if !may_have_changed => kept,
             kept => {
                 self.check_settings()?;
                 self.retire_events()?;
                 let method = self.method();
-                let fresh = || {
-                    Box::new(Integrator {
-                        driver: Driver::new(method.clone()),
-                        seen: 0,
-                        holds_flight: false,
-                        outlook: None,
-                        ending: Ending::default(),
-                    })
-                };
-                kept.filter(|kept| *kept.driver.method() == method).unwrap_or_else(fresh)
+                kept.filter(|kept| *kept.driver.method() == method).unwrap_or_else(|| Stepper::new(method))
             }
         };
-        let is_edited = integrator.seen != self.version;
+        let is_edited = stepper.seen != self.version;
         let closures_ran = std::mem::take(&mut self.run.closures_ran);
-        if self.ready_for_step(is_edited || closures_ran) || is_in_doubt {
-            integrator.forget();
-            self.notice_moved_constraints()?;
+        if self.ready_for_step(is_edited || closures_ran) || may_have_changed {
+            stepper.forget();
+            self.notice_moved_constraints(stepper.driver.method())?;
         }
         if is_edited {
-            self.refuse_endless(self.time() + self.settings().dt, !integrator.driver.method().is_adaptive())?;
+            self.refuse_endless(self.time() + self.settings().dt, !stepper.driver.method().is_adaptive())?;
         }
-        Ok(integrator)
+        Ok(stepper)
     }
 
     fn check_settings(&mut self) -> Result<()> {
         let now = (self.model().revision, self.content.settings.clone());
         if !self.run.checked.as_ref().is_some_and(|then| then.0 == now.0 && Arc::ptr_eq(&then.1, &now.1)) {
             self.settings().limits.check()?;
-            diagnosis::warn_of_doubtful_settings(self);
+            warn_of_doubtful_settings(&self.context(), &self.method());
             self.run.checked = Some(now);
         }
         Ok(())
@@ -145,7 +168,7 @@ impl World {
 
     /// Whether something happens once for each `dt`, under any method.
     pub(crate) fn acts_on_ticks(&self) -> bool {
-        self.has_step_hooks() || self.with_workspace(|workspace| workspace.restraint.relaxes_stretch())
+        self.has_step_hooks() || self.with_workspace(|workspace, _| workspace.constraints.relaxes_stretch())
     }
 
     /// Where a step must end: at a hook, a clamped frame or an expiry.
@@ -161,110 +184,96 @@ impl World {
     }
 
     pub(super) fn start_of_step(&self) -> &[f64] {
-        self.content.flight.as_ref().map_or(&self.content.motion.y, |flight| &flight.start)
+        self.content.in_progress.as_ref().map_or(&self.content.motion.y, |in_progress| &in_progress.start)
     }
 
-    fn with_dynamics<T>(&self, work: impl FnOnce(&mut Dynamics, &[f64]) -> T) -> T {
-        self.with_workspace(|workspace| work(&mut Dynamics::new(self, workspace), self.start_of_step()))
-    }
-
-    /// No step is longer than the past, which bounds how far it looks beyond the end of a run. Where a pulse
-    /// may escape the search for features, `auto` and `taylor` look as often as a fixed method would, or a
-    /// thousand times in the past.
-    fn control(&self, dynamics: &mut Dynamics, method: &Method, time: f64, end: f64) -> Control {
-        let settings = self.settings();
-        let is_wary = matches!(settings.integrator, Method::Auto) || settings.integrator.is_taylor();
-        let is_blind = is_wary && method.is_adaptive() && dynamics.workspace.forces.is_blind();
-        let (lengths, soon) =
-            ([time, time / 1e3].map(|it| it.max(settings.dt)), end.min(time + 1e3 * settings.dt));
-        settings.limits.wary_control(lengths, is_blind, [if end.is_finite() { end } else { soon }, soon])
-    }
-
-    fn attempt(&mut self, integrator: &mut Integrator, bounds: Span, end: f64) -> Result<Cost> {
-        let Integrator { driver, ending, .. } = integrator;
-        *ending = Ending::default();
-        if bounds.start > 1e150 && end.is_infinite() {
+    fn attempt(&mut self, stepper: &mut Stepper, bounds: Span, run_end: f64) -> Result<Cost> {
+        if bounds.start > 1e150 && run_end.is_infinite() {
             let error =
                 Error::invalid(format!("nothing had stopped the run by t = {}", text::short(bounds.start)));
             return Err(error.with_help("a run without an end needs a hook that calls `stop()`"));
         }
-        // The world holds Rapier's step, so this also serves to rejoin one, and there is nothing to drop.
-        if matches!(driver.method(), Method::External(_)) {
-            budget::count_step().and_then(|()| budget::spend(32 * self.body_count()))?;
-            return self.rapier_step(driver, bounds);
-        }
-        let advance =
-            |dynamics: &mut Dynamics, driver: &mut Driver, bounds: Span, y: &[f64], memory: &Memory| {
-                let control = self.control(dynamics, driver.method(), bounds.start, end);
-                driver.attempt(dynamics, bounds, y, memory, &control).map_err(|failure| match failure {
-                    Failure::Other(error) => error,
-                    Failure::NotFinite { time, component } => {
-                        diagnosis::explain_blow_up(dynamics, time, component, |dynamics| {
-                            driver.forget();
-                            _ = driver.attempt(dynamics, bounds, y, memory, &control);
-                        })
-                    }
-                })
-            };
-        self.with_dynamics(|dynamics, y| {
-            if !dynamics.workspace.restraint.is_watched {
-                return advance(dynamics, driver, bounds, y, &self.content.memory);
-            }
-            let cost;
-            (cost, *ending) = dynamics.watched_step(driver, bounds, y, &advance)?;
-            Ok(cost)
-        })
+        // Rapier's state is part of the content, which closures read meanwhile.
+        let mut rapier = std::mem::take(&mut self.content.rapier);
+        let Content { memory, clock, contact: history, cost, .. } = &self.content;
+        let (start, wants_hits) = (self.start_of_step(), self.hears_hits());
+        let request = StepRequest {
+            bounds,
+            start,
+            memory,
+            clock: *clock,
+            history,
+            run_end,
+            steps_so_far: cost.steps,
+            wants_hits,
+        };
+        let Stepper { driver, step, .. } = stepper;
+        let result = self
+            .with_solver(&driver.method().clone(), |solver| take_step(solver, &mut rapier, driver, &request));
+        self.content.rapier = rapier;
+        *step = result?;
+        Ok(step.cost)
     }
 
     /// Whether the world is partway through a step, which the driver then holds. One that is computed
     /// again and misses the present state was taken under other forces, and is given up.
-    fn rejoin_flight(&mut self, integrator: &mut Integrator, end: f64) -> Result<bool> {
-        let Some(bounds) = self.content.flight.as_ref().map(|flight| flight.bounds) else { return Ok(false) };
-        if integrator.holds_flight {
+    fn rejoin_step(&mut self, stepper: &mut Stepper, end: f64) -> Result<bool> {
+        let Some(bounds) = self.content.in_progress.as_ref().map(|in_progress| in_progress.bounds) else {
+            return Ok(false);
+        };
+        if stepper.holds_step_in_progress {
             return Ok(true);
         }
         let now = self.content.clock.reached();
-        let replayed =
-            self.attempt(integrator, bounds, end).and_then(|_| self.state_at(now, &mut integrator.driver));
-        let last = integrator.ending.cut.unwrap_or(integrator.driver.span().end);
+        let replayed = self.attempt(stepper, bounds, end).and_then(|_| self.state_at(now, stepper));
+        let last = stepper.end();
         match replayed.map_err(Error::unless_fatal) {
             Ok(y) if now < last && y == self.content.motion.y => return Ok(true),
             Err(Err(fatal)) => return Err(fatal),
             _ => {}
         }
-        self.disturb();
-        integrator.forget();
-        self.run.is_in_doubt = false;
+        self.restart();
+        stepper.forget();
+        self.run.may_have_changed = false;
         Ok(false)
     }
 
-    fn state_at(&self, time: f64, driver: &mut Driver) -> Result<Vec<f64>> {
+    fn state_at(&self, time: f64, Stepper { driver, step, .. }: &mut Stepper) -> Result<Vec<f64>> {
         let mut state = vec![0.0; self.content.motion.y.len()];
-        self.with_dynamics(|dynamics, y| driver.interpolate(dynamics, y, time, &mut state)).map(|()| state)
+        self.with_solver(&driver.method().clone(), |solver| {
+            driver.interpolate(
+                &mut Dynamics::new(solver, &step.active),
+                self.start_of_step(),
+                time,
+                &mut state,
+            )
+        })?;
+        Ok(state)
     }
 
-    fn show_frames_before(&mut self, end: f64, driver: &mut Driver) -> Result<()> {
+    fn show_frames_before(&mut self, end: f64, stepper: &mut Stepper) -> Result<()> {
         loop {
             let time = self.next_frame_time();
             if time >= end || is_same_time(time, end) {
                 return Ok(());
             }
             self.host.check_interrupt()?;
-            self.show_frame(time, super::Motion { y: self.state_at(time, driver)?, ..self.content.motion })?;
+            self.show_frame(time, Motion { y: self.state_at(time, stepper)?, ..self.content.motion })?;
         }
     }
 
-    fn move_to(&mut self, time: f64, driver: &mut Driver, bounds: Span) -> Result<u64> {
-        let between = (time != driver.span().end).then(|| self.state_at(time, driver)).transpose()?;
+    fn move_to(&mut self, time: f64, stepper: &mut Stepper, bounds: Span) -> Result<u64> {
+        let between =
+            (time != stepper.driver.span().end).then(|| self.state_at(time, stepper)).transpose()?;
         let content = self.edit();
         match between {
             Some(state) => {
                 let start = std::mem::replace(&mut content.motion.y, state);
-                content.flight.get_or_insert_with(|| Arc::new(Flight { bounds, start }));
+                content.in_progress.get_or_insert_with(|| Arc::new(StepInProgress { bounds, start }));
             }
             None => {
-                driver.accept(&mut content.motion.y, &mut content.memory);
-                content.flight = None;
+                stepper.driver.accept(&mut content.motion.y, &mut content.memory);
+                content.in_progress = None;
             }
         }
         content.time = time;
@@ -272,8 +281,8 @@ impl World {
         if ticks > 0 && content.clock.is_on_tick() {
             content.step_hooks_due = Some(0);
         }
-        if content.flight.is_none() {
-            self.keep_rapier_step(driver.method())?;
+        if content.in_progress.is_none() {
+            self.keep_rapier_step(stepper.driver.method())?;
         }
         Ok(ticks)
     }

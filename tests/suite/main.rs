@@ -15,6 +15,7 @@ mod errors;
 #[cfg(feature = "cli")]
 mod files;
 #[cfg(all(feature = "cli", target_os = "linux"))]
+mod layers;
 mod limits;
 #[cfg(all(feature = "cli", unix))]
 mod mixed;

@@ -11,10 +11,11 @@ use super::console::Console;
 use super::{Failure, Outcome, table};
 use crate::error::{Error, ErrorKind, Result};
 use crate::export::{Figure, Panel, Series};
+use crate::model::{Settings, Value};
 use crate::ode::Method;
 use crate::script::{Message, Options, Session};
 use crate::text::{count, rounded, short};
-use crate::world::{Settings, Value, World};
+use crate::world::World;
 use measure::{Ending, FRAMES, Reference, Sample, Sampler};
 
 struct Comparison<'a> {

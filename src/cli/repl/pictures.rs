@@ -41,7 +41,7 @@ pub(super) fn plot(session: &mut Session, code: &str) -> Result<String> {
                 )?];
                 Some(label)
             }
-            [value] if value.is_float() || value.is_int() || value.is::<crate::Vec3>() => {
+            [value] if value.is_float() || value.is_int() || value.is::<crate::geometry::Vec3>() => {
                 values = vec![run(
                     session,
                     &format!(

@@ -30,9 +30,9 @@ pub(super) const COMMANDS: [(&str, &str); 12] = [
     (":quit", "leave, as Ctrl-D does"),
 ];
 
-const MOST_UNDOS: usize = 50;
+const MAX_UNDOS: usize = 50;
 /// How many items of an array or a map are shown.
-const MOST_ITEMS: usize = 40;
+const MAX_ITEMS: usize = 40;
 
 enum Past {
     Moment(Box<Checkpoint>),
@@ -83,7 +83,7 @@ impl Shell {
     }
 
     fn remember(&mut self, past: Past) {
-        if self.past.len() == MOST_UNDOS {
+        if self.past.len() == MAX_UNDOS {
             self.past.pop_front();
         }
         self.past.push_back(past);
@@ -101,7 +101,7 @@ impl Shell {
     fn evaluate(&mut self, code: &str) -> Result<()> {
         let value = self.session.run(&Source::new("<repl>", code), None)?;
         if !value.is_unit() && !code.trim_end().ends_with(';') {
-            self.console.say(self.session.show(&value, Some(MOST_ITEMS)));
+            self.console.say(self.session.show(&value, Some(MAX_ITEMS)));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use crate::cli::arguments::number;
 use crate::error::{Error, Result};
 use crate::text;
 
-pub(super) const MOST_RUNS: usize = 10_000_000;
+pub(super) const MAX_RUNS: usize = 10_000_000;
 
 #[derive(Debug)]
 enum Values {
@@ -95,8 +95,8 @@ impl Grid {
             })?;
             grid.0.push((name.clone(), values));
         }
-        if grid.len() > MOST_RUNS {
-            return Err(Error::invalid(format!("this grid has too many runs: the most is {MOST_RUNS}"))
+        if grid.len() > MAX_RUNS {
+            return Err(Error::invalid(format!("this grid has too many runs: the most is {MAX_RUNS}"))
                 .with_help("take fewer values"));
         }
         Ok(grid)

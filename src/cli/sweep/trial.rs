@@ -13,10 +13,11 @@ use crate::cli::config::{Config, plain};
 use crate::cli::run::simulate;
 use crate::error::{Error, ErrorKind, Result};
 use crate::io::table::as_text;
+use crate::model::{Settings, Value};
 use crate::platform::threads::locked;
 use crate::script::{Message, Options, Session};
 use crate::text;
-use crate::world::{Param, Reading, Settings, Value};
+use crate::world::{Param, Reading};
 
 pub(super) struct Plan {
     pub script: Script,
@@ -50,12 +51,12 @@ impl Plan {
 
     /// Its row, and what it printed and warned of. What would fail every run alike fails the sweep.
     pub fn run(&self, run: usize) -> Result<(Row, Vec<Message>), Failure> {
-        const MOST_MESSAGES: usize = 10_000;
+        const MAX_MESSAGES: usize = 10_000;
         let (values, messages) = (self.grid.values(run), Arc::new(Mutex::new(Vec::new())));
         let (mut options, log) = (self.options.clone(), messages.clone());
         options.on_message = Arc::new(move |message| {
             let mut log = locked(&log);
-            if log.len() < MOST_MESSAGES {
+            if log.len() < MAX_MESSAGES {
                 log.push(message);
             }
         });

@@ -8,17 +8,18 @@ use std::time::SystemTime;
 use serde_json::{Value as Json, json};
 
 use super::Camera;
-use crate::Canceller;
 use crate::cli::commands::Script;
 use crate::cli::run::simulate;
 use crate::error::Result;
 use crate::export::package;
+use crate::model::Value;
+use crate::platform::budget::Canceller;
 use crate::platform::threads::locked;
 use crate::script::{Message, Options, Session};
-use crate::world::{Param, Value};
+use crate::world::Param;
 
 /// Of what a run prints and warns.
-const MOST_OUTPUT: usize = 20_000;
+const MAX_OUTPUT: usize = 20_000;
 
 type Stamp = Option<(SystemTime, u64)>;
 
@@ -139,7 +140,7 @@ impl Runner {
         options.on_message = Arc::new(move |message| {
             let mut log = locked(&log);
             match &message {
-                _ if log.len() > MOST_OUTPUT => {}
+                _ if log.len() > MAX_OUTPUT => {}
                 Message::Print(line) => *log += &format!("{line}\n"),
                 Message::Warning(warning) => *log += &format!("warning: {}\n", warning.0.summary()),
             }

@@ -11,7 +11,7 @@ use super::runner::State;
 use crate::error::{Error, ErrorKind, Result};
 use crate::platform::threads::locked;
 
-const MOST_BODY: u64 = 1 << 16;
+const MAX_BODY: u64 = 1 << 16;
 
 pub(super) struct Server {
     listener: tiny_http::Server,
@@ -97,7 +97,7 @@ fn answer(
             .clone()
             .map_or(plain(404, "No run has finished."), |film| (200, "application/octet-stream", film)),
         (Method::Post, "/params") => {
-            let change = serde_json::from_reader(request.as_reader().take(MOST_BODY)).ok();
+            let change = serde_json::from_reader(request.as_reader().take(MAX_BODY)).ok();
             change
                 .and_then(|change| locked(state).choose(change))
                 .map_or(plain(400, "Send a JSON map of the scene's parameters."), |()| plain(200, ""))

@@ -4,16 +4,16 @@ use super::{Figure, Panel, Series};
 use crate::error::Error;
 use crate::export::film::{Film, Reel};
 
-const MOST_PATHS: usize = 150;
-const MOST_CHARTS: usize = 23;
+const MAX_PATHS: usize = 150;
+const MAX_CHARTS: usize = 23;
 
 pub(crate) fn of_run(title: &str, film: &Film) -> Figure {
     film.warn_of_thinning("a plot");
     let reel = Reel::of(film);
-    if reel.charts.len() > MOST_CHARTS {
-        film.warn(Error::invalid(format!("a plot shows only the first {} probes", MOST_CHARTS - 1)));
+    if reel.charts.len() > MAX_CHARTS {
+        film.warn(Error::invalid(format!("a plot shows only the first {} probes", MAX_CHARTS - 1)));
     }
-    let charts = reel.charts.iter().take(MOST_CHARTS).map(|chart| {
+    let charts = reel.charts.iter().take(MAX_CHARTS).map(|chart| {
         let series = chart.lines.iter().map(|(name, values)| {
             Series::new(*name, reel.times.iter().zip(values).map(|(&time, &value)| [time, value]))
         });
@@ -53,9 +53,9 @@ fn paths(reel: &Reel) -> Panel {
         _ => [0, 1],
     };
     let name = |axis: usize| format!("{} (m)", ["x", "y", "z"][axis]);
-    let series = looks.iter().step_by(looks.len().div_ceil(MOST_PATHS) | 1).map(|&(actor, color)| {
+    let series = looks.iter().step_by(looks.len().div_ceil(MAX_PATHS) | 1).map(|&(actor, color)| {
         let actor = &reel.actors[actor];
-        let point = |(pos, &time): (&crate::Vec3, &f64)| {
+        let point = |(pos, &time): (&crate::geometry::Vec3, &f64)| {
             if let [axis] = moving[..] { [time, pos[axis]] } else { plane.map(|axis| pos[axis]) }
         };
         let label = if looks.len() <= 12 { &actor.label[..] } else { "" };

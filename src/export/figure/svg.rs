@@ -15,7 +15,7 @@ use crate::export::film::HUES;
 const FINE: u32 = 8;
 const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
 const INK: RGBColor = RGBColor(52, 58, 68);
-const MOST_NAMES: usize = 12;
+const MAX_NAMES: usize = 12;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Axes<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
@@ -143,7 +143,7 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
             RGBColor(r, g, b),
             points.iter().map(|&[x, y]| (scales[0].place(x), scales[1].place(y))).collect(),
         );
-        let stroke = color.stroke_width(if panel.series.len() > MOST_NAMES { FINE } else { FINE * 7 / 4 });
+        let stroke = color.stroke_width(if panel.series.len() > MAX_NAMES { FINE } else { FINE * 7 / 4 });
         let runs: Vec<_> = places.split(|(x, y)| !(x + y).is_finite()).map(thinned).collect();
         // A line within a pixel or two would not show.
         let is_near = |a: &(f64, f64), b: &(f64, f64)| {
@@ -160,7 +160,7 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
             .filter(|run| *has_line && run.len() > 1)
             .map(|run| PathElement::new(run, stroke));
         let drawn = axes.draw_series(lines).map_err(undrawn)?;
-        if !name.is_empty() && names < MOST_NAMES {
+        if !name.is_empty() && names < MAX_NAMES {
             drawn.label(shortened(name, 40)).legend(move |(x, y)| {
                 PathElement::new([(x, y), (x + 16 * FINE as i32, y)], color.stroke_width(3 * FINE))
             });

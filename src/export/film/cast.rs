@@ -3,12 +3,19 @@
 use std::sync::Arc;
 
 use super::palette::{self, Rgb};
+use crate::constraints::joints::{
+    distance::{ROD, ROPE},
+    hinge::HINGE,
+    slider::SLIDER,
+};
 use crate::curve::AnyCurve;
 use crate::geometry::Shape;
-use crate::world::{Body, Coupling, End, Function, JointKind, TermKind, Thing, Vec3, World};
+use crate::geometry::Vec3;
+use crate::model::{Body, Effect, End, Function, JointData, Thing};
+use crate::world::World;
 
-pub(super) const MOST_BODIES: usize = 100_000;
-const MOST_STRUTS: usize = 400_000;
+pub(super) const MAX_BODIES: usize = 100_000;
+const MAX_STRUTS: usize = 400_000;
 
 /// Each part with a number that it keeps from frame to frame.
 pub(super) type Parts<T> = Arc<Vec<(u64, T)>>;
@@ -99,13 +106,13 @@ impl Cast {
             return (last.clone(), 0);
         }
         let mut list = Listing { world, struts: Vec::new(), props: Vec::new(), paths: Vec::new() };
-        for (id, link) in model.springs.iter() {
-            let spots = list.spots(Thing::from(id).number(), &link.ends);
-            list.add(Thing::from(id).number(), 0, Strut::Spring(spots, link.rest));
+        for (id, spring) in model.springs.iter() {
+            let spots = list.spots(Thing::from(id).number(), &spring.ends);
+            list.add(Thing::from(id).number(), 0, Strut::Spring(spots, spring.rest));
         }
         model.whole_joints().for_each(|(id, joint)| list.add_joint(Thing::from(id).number(), joint));
-        for term in model.terms.items() {
-            if let TermKind::Animation { path, .. } = &term.kind {
+        for force in model.forces.items() {
+            if let Effect::Animation { path, .. } = &force.effect {
                 path.iter().for_each(|path| list.add_wire(path));
             }
         }
@@ -130,7 +137,7 @@ impl Cast {
         let costumes = model
             .bodies
             .iter()
-            .take(MOST_BODIES)
+            .take(MAX_BODIES)
             .map(|(id, body)| (id.number(), costume(body, world)))
             .collect();
 
@@ -187,7 +194,7 @@ struct Listing<'a> {
 impl Listing<'_> {
     /// One part of a world has up to eight struts.
     fn add(&mut self, owner: u64, slot: u64, strut: Strut) {
-        if self.struts.len() < MOST_STRUTS {
+        if self.struts.len() < MAX_STRUTS {
             self.struts.push((8 * owner + slot, strut));
         }
     }
@@ -224,23 +231,23 @@ impl Listing<'_> {
         })
     }
 
-    fn is_within(&self, id: crate::world::BodyId, local: Vec3) -> bool {
+    fn is_within(&self, id: crate::model::BodyId, local: Vec3) -> bool {
         let shape = self.world.properties(id).ok().and_then(|body| body.rigid()?.shape.as_ref());
         shape.is_some_and(|shape| shape.contains(0.99 * local))
     }
 
-    fn add_joint(&mut self, owner: u64, joint: &Coupling) {
+    fn add_joint(&mut self, owner: u64, joint: &JointData) {
         if let Some(function) = &joint.function {
             return self.add_wire(function);
         }
         let spots = self.spots(owner, &joint.ends);
-        match joint.kind {
-            JointKind::Rod => self.add(owner, 0, Strut::Rod(spots)),
-            JointKind::Rope => self.add(owner, 0, Strut::Rope(spots)),
-            JointKind::Slider => self.add(owner, 0, Strut::Arm(spots)),
+        match joint {
+            _ if joint.is(&ROD) => self.add(owner, 0, Strut::Rod(spots)),
+            _ if joint.is(&ROPE) => self.add(owner, 0, Strut::Rope(spots)),
+            _ if joint.is(&SLIDER) => self.add(owner, 0, Strut::Arm(spots)),
             _ => self.add(owner, 0, Strut::Knob(spots[0])),
         }
-        if let (JointKind::Hinge, Some(axes)) = (joint.kind, joint.fitting.axes) {
+        if let (true, Some(axes)) = (joint.is(&HINGE), joint.options.axes) {
             self.add(owner, 3, Strut::Axle(spots[0], axes[0][0].into()));
         }
     }

@@ -16,12 +16,13 @@ pub(super) use reel::{Actor, Reel, Sheet, Span};
 pub(super) use wardrobe::{BALL, TUBE};
 
 use crate::error::{Error, Result};
+use crate::geometry::{Quat, Vec3};
 use crate::text;
-use crate::world::{Frame, Host, Quat, Reading, Vec3};
+use crate::world::{Frame, Host, Reading};
 
 /// Bodies times frames. A 64 × 64 cloth over 10 s fits.
-const MOST_SAMPLES: usize = 3_000_000;
-const MOST_FRAMES: usize = 20_000;
+const MAX_SAMPLES: usize = 3_000_000;
+const MAX_FRAMES: usize = 20_000;
 
 struct Shot {
     time: f64,
@@ -34,7 +35,7 @@ struct Shot {
     velocities: Vec<[f32; 3]>,
     /// With the row of each rigid body.
     spins: Vec<(usize, Quat, Vec3)>,
-    /// What it counts for, towards `MOST_SAMPLES`.
+    /// What it counts for, towards `MAX_SAMPLES`.
     weight: usize,
 }
 
@@ -85,7 +86,7 @@ impl Film {
         self.since_kept = if kept == 0 { 0 } else { (self.since_kept + 1) % self.stride };
         let (time, energies, probes) = (world.time(), [energy, world.kinetic_energy()], frame.probes.into());
         self.shots.push(Shot { time, energies, probes, cast, positions, velocities, spins, weight });
-        if self.weight > MOST_SAMPLES || self.shots.len() > MOST_FRAMES {
+        if self.weight > MAX_SAMPLES || self.shots.len() > MAX_FRAMES {
             self.thin();
         }
         Ok(())
@@ -127,11 +128,11 @@ impl Film {
             );
         }
         if let Some(count) =
-            self.shots.iter().map(|shot| shot.cast.bodies).max().filter(|&count| count > cast::MOST_BODIES)
+            self.shots.iter().map(|shot| shot.cast.bodies).max().filter(|&count| count > cast::MAX_BODIES)
         {
             self.warn(Error::invalid(format!(
                 "the recording was thinned: {output} shows the first {} of {count} bodies",
-                cast::MOST_BODIES
+                cast::MAX_BODIES
             )));
         }
     }

@@ -1,7 +1,8 @@
 //! Colours that read well on light and on dark.
 
+use crate::model::Value;
 use crate::text;
-use crate::world::{Value, World};
+use crate::world::World;
 
 pub(crate) type Rgb = [u8; 3];
 

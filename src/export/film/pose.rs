@@ -2,7 +2,7 @@
 
 use super::palette::{self, Rgb};
 use super::reel::{Look, Pin, Reel, Sheet, Span, Tie};
-use crate::world::{Quat, Vec3};
+use crate::geometry::{Quat, Vec3};
 
 /// A frame, and a share of the way to the next.
 #[derive(Clone, Copy)]

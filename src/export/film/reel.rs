@@ -10,7 +10,8 @@ use super::palette::Rgb;
 use super::staging::Stage;
 use super::{Film, Shot};
 use crate::geometry::Skin;
-use crate::world::{Quat, Reading, Vec3};
+use crate::geometry::{Quat, Vec3};
+use crate::world::Reading;
 
 /// A body or a moving anchor, from its first frame to its last.
 pub(crate) struct Actor {

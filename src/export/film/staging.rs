@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::reel::Reel;
-use crate::world::Vec3;
+use crate::geometry::Vec3;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Stage {

@@ -7,9 +7,9 @@ use super::palette::{GREY, HUES};
 use super::pose::Moment;
 use super::reel::{Floor, Look, Pin, Reel, Sheet, Span, Tie, Wire};
 use super::staging::{self, Extent, Stage};
+use crate::geometry::Vec3;
 use crate::geometry::{Outline, Shape, Skin};
 use crate::numerics::largest;
-use crate::world::Vec3;
 
 /// The skins that every reel begins with. Each has a radius or half a side of 1, but the last two are 1 high.
 pub(crate) const BALL: usize = 0;

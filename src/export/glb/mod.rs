@@ -12,11 +12,11 @@ use crate::geometry::{Skin, Vec3, smooth_normals};
 use document::{Document, narrow};
 
 /// A player turns the short way between two keys, so no turn between them is larger than this.
-const MOST_TURN: f64 = 0.5;
-const MOST_ADDED_KEYS: usize = 4_000_000;
+const MAX_TURN: f64 = 0.5;
+const MAX_ADDED_KEYS: usize = 4_000_000;
 /// Players keep the shapes of a surface in the layers of one texture.
-const MOST_SHAPES: usize = 1000;
-const MOST_TIES: usize = 2000;
+const MAX_SHAPES: usize = 1000;
+const MAX_TIES: usize = 2000;
 
 pub(super) fn glb(title: &str, film: &Film) -> Vec<u8> {
     film.warn_of_thinning("glTF");
@@ -28,7 +28,7 @@ pub(super) fn glb(title: &str, film: &Film) -> Vec<u8> {
         primitives: BTreeMap::new(),
         meshes: BTreeMap::new(),
         clocks: BTreeMap::new(),
-        spare_keys: MOST_ADDED_KEYS,
+        spare_keys: MAX_ADDED_KEYS,
     };
     for span in reel.looks.iter().filter(|span| !span.item.covered) {
         let (look, actor) = (&span.item, span.item.pin.0.map(|actor| &reel.actors[actor]));
@@ -37,13 +37,13 @@ pub(super) fn glb(title: &str, film: &Film) -> Vec<u8> {
         writer.add_mover(name, span, look.skin, look.color, &moments, |moment| reel.look_item(look, moment));
     }
     let ties: Vec<_> = reel.ties.iter().filter(|span| !span.item.covered).collect();
-    if ties.len() > MOST_TIES {
+    if ties.len() > MAX_TIES {
         film.warn(Error::invalid(format!(
-            "glTF leaves out the {} springs and rods, since they are over {MOST_TIES}",
+            "glTF leaves out the {} springs and rods, since they are over {MAX_TIES}",
             ties.len()
         )));
     }
-    for span in ties.iter().filter(|_| ties.len() <= MOST_TIES) {
+    for span in ties.iter().filter(|_| ties.len() <= MAX_TIES) {
         let (tie, name) = (&span.item, if span.item.rest.is_some() { "spring" } else { "rod" });
         let offset: Vec<usize> =
             tie.pins.iter().filter(|pin| pin.1 != [0.0; 3]).filter_map(|pin| pin.0).collect();
@@ -104,7 +104,7 @@ impl Writer<'_> {
                 let [from, to] = actor.spins.get(frame.checked_sub(actor.first)?..)?.first_chunk()?;
                 Some((seconds * (from.1 + to.1).norm() / 2.0).max(from.0.angle_to(&to.0)))
             };
-            let wanted = (actors.iter().filter_map(turn).fold(0.0, f64::max) / MOST_TURN) as usize;
+            let wanted = (actors.iter().filter_map(turn).fold(0.0, f64::max) / MAX_TURN) as usize;
             let added = wanted.min(self.spare_keys).min(2000);
             if added < wanted {
                 self.film.warn(
@@ -199,10 +199,10 @@ impl Writer<'_> {
     /// Each key is one morph target at full weight.
     fn add_sheet(&mut self, span: &Span<Sheet>) {
         let (sheet, mut moments) = (&span.item, self.moments(span, &[]));
-        let stride = (moments.len() - 1).div_ceil(MOST_SHAPES).max(1);
+        let stride = (moments.len() - 1).div_ceil(MAX_SHAPES).max(1);
         if stride > 1 {
             let message = format!(
-                "glTF holds {MOST_SHAPES} shapes of a surface, so it was thinned to one frame in {stride}"
+                "glTF holds {MAX_SHAPES} shapes of a surface, so it was thinned to one frame in {stride}"
             );
             self.film.warn(Error::invalid(message).with_help("lower `fps` or `duration`"));
             moments = (0..moments.len() - 1)

@@ -30,7 +30,7 @@ const MODULES: [(&str, &str); 13] = modules![
 ];
 
 /// In base64 that is 24 MB.
-const MOST_BYTES: usize = 18_000_000;
+const MAX_BYTES: usize = 18_000_000;
 
 /// What the player reads. It is made coarser and then thinner, until it fits a page.
 pub(crate) fn package(film: &mut Film) -> Vec<u8> {
@@ -38,11 +38,11 @@ pub(crate) fn package(film: &mut Film) -> Vec<u8> {
         let (reel, mut bytes) = (Reel::of(film), Vec::new());
         for packing in package::packings(&reel) {
             bytes = packing;
-            if bytes.len() <= MOST_BYTES {
+            if bytes.len() <= MAX_BYTES {
                 break;
             }
         }
-        if bytes.len() <= MOST_BYTES || !film.thin() {
+        if bytes.len() <= MAX_BYTES || !film.thin() {
             film.warn_of_thinning("a page");
             return bytes;
         }

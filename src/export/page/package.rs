@@ -36,8 +36,9 @@ fn pack(reel: &Reel, [pose_bits, rate_bits]: [i32; 2]) -> Vec<u8> {
         })
     };
     let actors: Vec<_> = reel.actors.iter().map(actor).collect();
-    let floats =
-        |vectors: &[crate::Vec3]| vectors.iter().flatten().map(|&part| part as f32).collect::<Vec<_>>();
+    let floats = |vectors: &[crate::geometry::Vec3]| {
+        vectors.iter().flatten().map(|&part| part as f32).collect::<Vec<_>>()
+    };
     let skins: Vec<_> = reel
         .skins
         .iter()

@@ -33,7 +33,7 @@ fn recipes(file: &mut StateFile) -> Vec<&mut CapturedEntry> {
     }
     for force in &mut file.forces {
         all.extend(&mut force.recipe);
-        if let ForceKind::Animate { turn: Some(turn), .. } = &mut force.kind {
+        if let Some(turn) = &mut force.turn {
             all.extend(&mut turn.recipe);
         }
     }

@@ -1,5 +1,5 @@
-//! What integrators, events and contact carry from one step to the next. The engine's types of the
-//! same names say what each field means.
+//! What integrators, events and contact carry from one step to the next.  `world/state_file/stored.rs` pairs
+//! them with the engine's types, which say what each field means.
 
 use serde::{Deserialize, Serialize};
 
@@ -141,7 +141,8 @@ pub(crate) enum PhaseEntry {
     #[default]
     Edited,
     Stepped,
-    Settled,
+    #[serde(rename = "settled")]
+    Resolved,
 }
 
 /// The rows of two bodies, a point and the force there.

@@ -152,28 +152,16 @@ pub(crate) struct HalfSpaceEntry {
 #[serde(deny_unknown_fields)]
 pub(crate) struct JointEntry {
     pub id: u64,
-    pub kind: JointKindEntry,
+    pub kind: String,
     pub ends: Vec<EndEntry>,
-    /// A hinge's, unwrapped.
+    /// Its coordinate, if the state holds that.
     pub angle: Option<f64>,
-    /// A bead's.
+
     pub offset: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parameters: BTreeMap<String, f64>,
     pub fitting: FittingEntry,
     pub recipe: Option<CapturedEntry>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum JointKindEntry {
-    Rod,
-    Rope,
-    BallJoint,
-    Hinge,
-    Slider,
-    Weld,
-    Constraint,
-    Inequality,
-    Bead,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -240,45 +228,22 @@ pub(crate) struct SurfaceEntry {
     pub triangles: Vec<[u64; 3]>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct ForceEntry {
     pub id: u64,
     pub enabled: bool,
-    #[serde(flatten)]
-    pub kind: ForceKind,
-    pub recipe: Option<CapturedEntry>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub(crate) enum ForceKind {
-    Gravitation {
-        g: f64,
-        softening: f64,
-        theta: Option<f64>,
-    },
-    Force(LawEntry),
-    Torque(LawEntry),
-    Potential(LawEntry),
-    PairForce(LawEntry),
-    PairPotential(LawEntry),
-    Wind {
-        surface: u64,
-        density: f64,
-    },
-    Animate {
-        body: u64,
-        /// It has no path, and the entry no recipe.
-        #[serde(default, skip_serializing_if = "is_default")]
-        stays: bool,
-        turn: Option<ClosureEntry>,
-    },
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct LawEntry {
+    /// "animate", or the name of a type of force.
+    pub kind: String,
     pub targets: Option<Vec<TargetEntry>>,
-    pub cutoff: Option<f64>,
+    pub surface: Option<u64>,
+    #[serde(flatten)]
+    pub parameters: BTreeMap<String, f64>,
+    /// An animation's. If it `stays`, it has no path, and the entry no recipe.
+    pub body: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stays: bool,
+    pub turn: Option<ClosureEntry>,
+    pub recipe: Option<CapturedEntry>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -45,9 +45,9 @@ pub(super) struct Native {
 impl Native {
     /// The code for `program`, shared with every kernel of the same shape.
     pub fn shared(program: &Program) -> Arc<Self> {
-        const MOST_KEPT: usize = 512;
+        const MAX_KEPT: usize = 512;
         static CACHE: Cache<Program, Native> = Cache::new();
-        CACHE.get(program, MOST_KEPT, || Self {
+        CACHE.get(program, MAX_KEPT, || Self {
             program: program.clone(),
             columns_needed: program.steps.iter().filter(|step| matches!(step, Step::Column(_))).count(),
             constants_needed: program.steps.iter().filter(|step| matches!(step, Step::Constant(_))).count(),

@@ -16,7 +16,7 @@ pub(super) struct Pipeline {
 impl Pipeline {
     pub fn of(program: &Program) -> Self {
         /// More would not stay in registers.
-        const MOST_CARRIED: usize = 6;
+        const MAX_CARRIED: usize = 6;
         let (mut is_early, mut is_needed_late) =
             (vec![false; program.steps.len()], vec![false; program.steps.len()]);
         program
@@ -32,7 +32,7 @@ impl Pipeline {
             op.operands().for_each(|operand| marks[operand as usize] = true);
             carried.extend((is_early[node] && is_needed_late[node]).then_some(node));
         }
-        if carried.len() > MOST_CARRIED {
+        if carried.len() > MAX_CARRIED {
             return Self { is_early: vec![false; program.steps.len()], carried: Vec::new() };
         }
         Self { is_early, carried }

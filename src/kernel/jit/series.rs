@@ -14,7 +14,7 @@ use crate::kernel::op::{Binary, Unary};
 use crate::kernel::series::{LANES, Layout, Machine, Shape, expand, is_fused};
 
 /// Longer code outgrows the processor's cache.
-const MOST_MULTIPLICATIONS: usize = 5000;
+const MAX_MULTIPLICATIONS: usize = 5000;
 /// Code is made only for what runs often.
 const RUNS_UNTIL_COMPILED: u32 = 400;
 
@@ -29,14 +29,14 @@ pub(in crate::kernel) struct Unrolled {
 
 impl Unrolled {
     pub fn shared(layout: &Layout) -> Option<Arc<Self>> {
-        const MOST_KEPT: usize = 64;
+        const MAX_KEPT: usize = 64;
         static CACHE: Cache<Key, Unrolled> = Cache::new();
-        if layout.cost > MOST_MULTIPLICATIONS {
+        if layout.cost > MAX_MULTIPLICATIONS {
             return None;
         }
         let simple = |&weight: &f64| (weight == 0.0 || weight.abs() == 1.0).then_some(weight as i8);
         let key = (layout.shape.clone(), layout.weights.as_flattened().iter().map(simple).collect());
-        Some(CACHE.get(&key, MOST_KEPT, || Self { key: key.clone(), runs: 0.into(), code: OnceLock::new() }))
+        Some(CACHE.get(&key, MAX_KEPT, || Self { key: key.clone(), runs: 0.into(), code: OnceLock::new() }))
     }
 
     /// False, with nothing done, while there is no code.

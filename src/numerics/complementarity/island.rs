@@ -223,11 +223,11 @@ impl Island {
 
     /// Projected Gauss-Seidel. It is cheap, and soon has the limits of friction about right.
     fn sweep(&mut self, accuracy: f64) {
-        const MOST_SWEEPS: usize = 100;
+        const MAX_SWEEPS: usize = 100;
         for group in &self.groups {
             add_transposed(&self.entries[group.entries.clone()], group.multiplier, &mut self.z);
         }
-        for _ in 0..MOST_SWEEPS {
+        for _ in 0..MAX_SWEEPS {
             let mut moved = 0.0f64;
             for index in 0..self.groups.len() {
                 if let Law::Friction { .. } = self.groups[index].law {
@@ -309,8 +309,8 @@ impl Island {
 
     /// Newton's method. False if it has not finished.
     fn minimise(&mut self, accuracy: f64) -> bool {
-        const MOST_STEPS: usize = 20;
-        for _ in 0..MOST_STEPS {
+        const MAX_STEPS: usize = 20;
+        for _ in 0..MAX_STEPS {
             self.newton_step();
             let is_last = largest(self.step.iter().copied()) <= accuracy * largest(self.z.iter().copied());
             for group in &mut self.groups {

@@ -8,7 +8,7 @@ use crate::numerics::{Complex, Field};
 
 /// The roots of a polynomial, whose highest power comes first, in the form of [`eigenvalues`](super::eigenvalues).
 pub fn polynomial_roots(coefficients: &[f64]) -> Result<Vec<[f64; 2]>> {
-    const MOST_DEGREE: usize = 2000;
+    const MAX_DEGREE: usize = 2000;
     all_finite("coefficients", coefficients)?;
     let is_used = |c: &f64| *c != 0.0;
     let (Some(first), Some(last)) =
@@ -17,8 +17,8 @@ pub fn polynomial_roots(coefficients: &[f64]) -> Result<Vec<[f64; 2]>> {
         return Err(Error::invalid("`coefficients` has none that is not 0, so every number is a root"));
     };
     let (terms, degree) = (&coefficients[first..=last], last - first);
-    if degree > MOST_DEGREE {
-        return Err(Error::invalid(format!("the degree must be at most {MOST_DEGREE}, not {degree}")));
+    if degree > MAX_DEGREE {
+        return Err(Error::invalid(format!("the degree must be at most {MAX_DEGREE}, not {degree}")));
     }
     let companion = Matrix::from_fn(degree, degree, |i, j| {
         if i == 0 { -terms[j + 1] / terms[0] } else { f64::from(i == j + 1) }

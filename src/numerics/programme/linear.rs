@@ -6,13 +6,13 @@ use microlp::{ComparisonOp, OptimizationDirection, Problem, SolveOptions, SolveO
 
 use super::{Programme, Row, infeasible, unbounded, unsolved};
 use crate::error::{Error, Result};
-use crate::numerics::Context;
+use crate::numerics::Monitor;
 use crate::numerics::linear::{Column, leveller};
 
-const MOST_NODES: u64 = 2_000_000;
+const MAX_NODES: u64 = 2_000_000;
 
 /// Returns x and the count of pivots.
-pub(super) fn solve(programme: &Programme, context: &dyn Context) -> Result<(Column, usize)> {
+pub(super) fn solve(programme: &Programme, context: &dyn Monitor) -> Result<(Column, usize)> {
     let rounded = |x: &Column| {
         let mut x = x.clone();
         programme.integers.iter().for_each(|&index| x[index] = x[index].round());
@@ -35,7 +35,7 @@ pub(super) fn solve(programme: &Programme, context: &dyn Context) -> Result<(Col
 fn solve_nearly_whole(
     programme: &Programme,
     fraction: f64,
-    context: &dyn Context,
+    context: &dyn Monitor,
 ) -> Result<(Column, usize)> {
     let (mut problem, level) =
         (Problem::new(OptimizationDirection::Minimize), leveller(programme.costs.iter().copied()));
@@ -75,8 +75,8 @@ fn solve_nearly_whole(
             let values = unknowns.iter().map(|&unknown| solution.var_value(unknown));
             return Ok((values.collect::<Vec<_>>().into(), stats.lp_iterations as usize));
         }
-        if stats.nodes_solved > MOST_NODES {
-            return Err(unsolved(&format!("{MOST_NODES} branches did not settle it"))
+        if stats.nodes_solved > MAX_NODES {
+            return Err(unsolved(&format!("{MAX_NODES} branches did not settle it"))
                 .with_help("give the integers tight `bounds`"));
         }
         context.check_interrupt()?;

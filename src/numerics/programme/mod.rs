@@ -7,7 +7,7 @@ mod scaling;
 mod tests;
 
 use super::linear::{Column, Matrix, check_entries, check_symmetric, leveller};
-use super::{Answer, Context, check_bounds};
+use super::{Answer, Monitor, check_bounds};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::text;
@@ -94,7 +94,7 @@ impl Programme {
         self.solve_within(&())
     }
 
-    pub(crate) fn solve_within(&self, context: &dyn Context) -> Result<Answer> {
+    pub(crate) fn solve_within(&self, context: &dyn Monitor) -> Result<Answer> {
         let checked = self.checked()?;
         let Some(p) = &self.curvature else { return scaling::solve(&checked, context) };
         checked.answer(quadratic::solve(&checked, p)?)

@@ -180,14 +180,14 @@ impl Scaled {
     /// with the binding rows as equalities, and mends that choice. `None` unless the conditions of optimality hold;
     /// else with how far the value may be off.
     fn polish(&self, found: &DefaultSolution<f64>) -> Option<(Column, f64)> {
-        const MOST_DENSE: usize = 1500;
+        const MAX_DENSE: usize = 1500;
         let n = self.q.len();
         let mut binds: Vec<bool> =
             (0..self.rows.len()).map(|k| self.rows[k].is_equality || found.z[k] > found.s[k]).collect();
         let mut passable = None;
         for _ in 0..12 {
             let active: Vec<usize> = (0..binds.len()).filter(|&k| binds[k]).collect();
-            let size = Some(n + active.len()).filter(|&size| size <= MOST_DENSE)?;
+            let size = Some(n + active.len()).filter(|&size| size <= MAX_DENSE)?;
             let kkt = Matrix::from_fn(size, size, |i, j| match (i.max(j).checked_sub(n), i.min(j)) {
                 (None, _) => self.p[(i, j)],
                 (Some(row), column) => {

@@ -4,11 +4,11 @@
 use super::{Programme, Row, Unbounded, linear};
 use crate::error::{ErrorKind, Result};
 use crate::numerics::linear::{Column, leveller};
-use crate::numerics::{Answer, Context};
+use crate::numerics::{Answer, Monitor};
 
 const WIDE: f64 = 1e4;
 
-pub(super) fn solve(programme: &Programme, context: &dyn Context) -> Result<Answer> {
+pub(super) fn solve(programme: &Programme, context: &dyn Monitor) -> Result<Answer> {
     let is_wide = |numbers: &[f64]| matches!(extent(numbers), [least, most] if most > WIDE * least);
     let is_doubtful = is_wide(&programme.costs)
         || programme.rows.iter().any(|row| is_wide(row.a.as_slice()))

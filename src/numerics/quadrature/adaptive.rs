@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::numerics::Partition;
 use crate::text;
 
-const MOST_SPLITS: usize = 200_000;
+const MAX_SPLITS: usize = 200_000;
 /// Where floats run out before ten digits are reached, this share of the magnitude will do.
 const PASSABLE: f64 = 1e-8;
 
@@ -59,8 +59,8 @@ pub(super) fn integrate(
     partition: Option<&Partition>,
     tolerance: Option<f64>,
 ) -> Result<f64> {
-    const MOST_FOUND: usize = 100;
-    const MOST_PARTS: u32 = 1 << 14;
+    const MAX_FOUND: usize = 100;
+    const MAX_PARTS: u32 = 1 << 14;
     /// It takes about this many to find both sides of a pulse.
     const MANY_SPLITS: usize = 50;
     let mut known = Vec::new();
@@ -75,7 +75,7 @@ pub(super) fn integrate(
         breaks.sort_by(f64::total_cmp);
         known = with_values(f, &partition.cuts)?;
     }
-    let (mut cutting, most) = (Cutting { parts: 4, is_fine: false }, breaks.len() + MOST_FOUND);
+    let (mut cutting, most) = (Cutting { parts: 4, is_fine: false }, breaks.len() + MAX_FOUND);
     let mut earlier: Option<Estimate> = None;
     loop {
         let mut work = Work { f, open: BTreeMap::new(), closed: Vec::new(), count: 0 };
@@ -98,10 +98,10 @@ pub(super) fn integrate(
                 let is_sure = earlier.replace(total).map_or(splits < MANY_SPLITS, |earlier| {
                     (total.value - earlier.value).abs() <= slack + earlier.error
                 });
-                if is_sure || cutting.parts >= MOST_PARTS {
+                if is_sure || cutting.parts >= MAX_PARTS {
                     return Ok(total.value);
                 }
-                cutting.parts = (8 * cutting.parts).max(splits as u32).min(MOST_PARTS);
+                cutting.parts = (8 * cutting.parts).max(splits as u32).min(MAX_PARTS);
             }
             Err(Halt::Found(x)) if breaks.len() < most && !breaks.contains(&x) => {
                 breaks.insert(breaks.partition_point(|&other| other < x), x)
@@ -258,7 +258,7 @@ impl Work<'_, '_> {
                 let worst = self.closed.iter().max_by(|a, b| a.1.error.total_cmp(&b.1.error));
                 return Err(unsettled(worst.map_or(place, |part| part.0)).into());
             }
-            if total.error <= goal + stuck || splits >= MOST_SPLITS {
+            if total.error <= goal + stuck || splits >= MAX_SPLITS {
                 return if total.error <= goal + passable {
                     Ok((total, splits))
                 } else {

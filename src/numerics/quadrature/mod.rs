@@ -4,7 +4,7 @@ mod adaptive;
 mod approach;
 mod panel;
 
-use super::{Context, Features, Goal, MAX_REACH, Partition, Sampling, gauss_rule, largest};
+use super::{Features, Goal, MAX_REACH, Monitor, Partition, Sampling, gauss_rule, largest};
 use crate::check::{all_finite, positive};
 use crate::error::{Error, Result};
 use crate::text;
@@ -44,7 +44,7 @@ pub struct Quadrature {
 
 struct Integrand<'a> {
     function: &'a mut dyn FnMut(f64) -> Result<f64>,
-    context: &'a dyn Context,
+    context: &'a dyn Monitor,
 }
 
 impl Integrand<'_> {
@@ -117,7 +117,7 @@ impl Quadrature {
         &self,
         function: &mut dyn FnMut(f64) -> Result<f64>,
         partition: Option<&Partition>,
-        context: &dyn Context,
+        context: &dyn Monitor,
     ) -> Result<f64> {
         let rule = text::choose("method", self.method.as_deref().unwrap_or("adaptive"), &METHODS)?;
         let (cuts, f) = (self.cuts(rule)?, &mut Integrand { function, context });

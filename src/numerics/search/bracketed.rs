@@ -24,7 +24,7 @@ pub(super) fn step_out(
     space: &Space,
     solve: impl Fn(&mut Sampled, [f64; 2]) -> Result<Answer>,
 ) -> Result<Answer> {
-    const MOST_POLES: usize = 4;
+    const MAX_POLES: usize = 4;
     let ([low, high], start, mut poles) = (space.bounds[0], space.start[0], Vec::new());
     let mut inner = [(start, f.number(start)?); 2];
     for distance in (0..130).map(|turn| 0.01 * space.size(0, start) * 1.5f64.powi(turn)) {
@@ -39,7 +39,7 @@ pub(super) fn step_out(
             }
             *inner = Some((x, value)).filter(|_| value.abs() > 0.0).unwrap_or(*inner);
         }
-        if poles.len() >= MOST_POLES {
+        if poles.len() >= MAX_POLES {
             break;
         }
     }

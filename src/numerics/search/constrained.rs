@@ -79,7 +79,7 @@ pub(super) fn solve(
     point: &mut Point,
     budget: &mut Budget,
 ) -> Result<Findings> {
-    const MOST_SHRINKINGS: usize = 4;
+    const MAX_SHRINKINGS: usize = 4;
     let first = solve_at_scale(objective, method, point, Scaling::BySpans, budget)?;
     let first_miss = hidden_miss(objective, point)?;
     if first_miss == 0.0 && has_finer_scale(objective, point)? {
@@ -90,7 +90,7 @@ pub(super) fn solve(
             Err(error) => objective.space = error.unless_fatal().map(|_| coarse)?,
         }
     }
-    for _ in (0..MOST_SHRINKINGS).filter(|_| first_miss > 0.0) {
+    for _ in (0..MAX_SHRINKINGS).filter(|_| first_miss > 0.0) {
         objective.space.shrink_together(&point.x, &objective.space.small(&point.x));
         match solve_at_scale(objective, method, point, Scaling::BySpans, budget) {
             Ok(finer) if hidden_miss(objective, &finer.lowest)? > 0.0 => {}

@@ -18,7 +18,7 @@ pub(super) enum Heading {
 }
 
 /// Steps in a row that may leave the value the same but for rounding.
-pub(super) const MOST_IDLE: usize = 8;
+pub(super) const MAX_IDLE: usize = 8;
 
 /// One step, and the change of the gradient over it.
 struct Pair {
@@ -37,7 +37,7 @@ pub(super) fn descend(
     let metric = objective.space.sizes(&here.point.x).map(|size| size * size);
     let most_pairs = if heading == Heading::Bfgs { (4000 / metric.len()).clamp(20, 500) } else { 1 };
     let (mut pairs, mut last_direction, mut idle) = (VecDeque::<Pair>::new(), None::<Column>, 0);
-    while idle < MOST_IDLE {
+    while idle < MAX_IDLE {
         let (x, space) = (here.point.x.clone(), &objective.space);
         let (free, downhill) = (space.free(&x, &here.gradient), space.open_part(&x, &-&here.gradient));
         if downhill.amax() == 0.0 {

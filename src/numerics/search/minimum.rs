@@ -31,7 +31,7 @@ const METHODS: [(&str, Method); 9] = [
 
 impl<'a> Search<'a> {
     pub(crate) fn find_minimum(mut self, f: Given<'a>) -> Result<Answer> {
-        const MOST_DENSE: usize = 3000;
+        const MAX_DENSE: usize = 3000;
         let (space, is_free) =
             (Space::new(&self.options)?, self.equalities.len() + self.inequalities.len() == 0);
         let default = if self.options.bracket.is_some() && is_free {
@@ -40,8 +40,8 @@ impl<'a> Search<'a> {
             Method::Descent(Heading::Bfgs)
         };
         let (method, n) = (self.options.method(&METHODS)?.unwrap_or(default), space.len());
-        if n > MOST_DENSE && matches!(method, Method::Simplex | Method::Descent(Heading::Newton)) {
-            return Err(Error::invalid(format!("this method takes up to {MOST_DENSE} numbers, not {n}"))
+        if n > MAX_DENSE && matches!(method, Method::Simplex | Method::Descent(Heading::Newton)) {
+            return Err(Error::invalid(format!("this method takes up to {MAX_DENSE} numbers, not {n}"))
                 .with_help("use \"bfgs\""));
         }
         let is_slow =
@@ -122,10 +122,10 @@ pub(super) fn confirm(
     mut point: Point,
     budget: &mut Budget,
 ) -> Result<Findings> {
-    const MOST_RESTARTS: usize = 200;
+    const MAX_RESTARTS: usize = 200;
     // Anything is level at a scale that is fine enough, so the start's scale decides.
     let mut level: Option<Vec<usize>> = None;
-    for _ in 0..MOST_RESTARTS {
+    for _ in 0..MAX_RESTARTS {
         let mut findings = poll(objective, &point)?;
         // The way down may be the crease of a kink, or a bent valley too narrow for differences. No poll follows those.
         let is_blind = findings.is_narrow && !objective.is_exact() && matches!(method, Method::Descent(_));

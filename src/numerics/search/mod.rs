@@ -26,7 +26,7 @@ pub(crate) use sampled::Given;
 use sampled::Sampled;
 use space::Space;
 
-use super::Context;
+use super::Monitor;
 use crate::error::{Error, Result, Warning};
 use crate::text;
 
@@ -86,7 +86,7 @@ pub struct Search<'a> {
     pub(crate) options: Options,
     pub(crate) equalities: Vec<Given<'a>>,
     pub(crate) inequalities: Vec<Given<'a>>,
-    context: &'a dyn Context,
+    context: &'a dyn Monitor,
 }
 
 #[derive(Default)]
@@ -153,7 +153,7 @@ impl<'a> Search<'a> {
         Self::of(Options { bracket: Some([low, high]), ..Options::default() }, &())
     }
 
-    pub(crate) fn of(options: Options, context: &'a dyn Context) -> Self {
+    pub(crate) fn of(options: Options, context: &'a dyn Monitor) -> Self {
         Self { options, equalities: Vec::new(), inequalities: Vec::new(), context }
     }
 

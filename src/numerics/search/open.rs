@@ -132,8 +132,8 @@ impl<'a> Search<'a> {
 
 /// In tolerances, by Newton's step (I − g′)⁻¹ (g − x). It is 0 where that is too costly, or there is none.
 fn distance_to_fixed_point(g: &mut Sampled, space: &Space, x: &Column, image: &Column) -> Result<f64> {
-    const MOST_UNKNOWNS: usize = 300;
-    if x.len() > MOST_UNKNOWNS {
+    const MAX_UNKNOWNS: usize = 300;
+    if x.len() > MAX_UNKNOWNS {
         return Ok(0.0);
     }
     let slopes = Matrix::identity(x.len(), x.len()) - g.jacobian(x, image, space)?;

@@ -3,7 +3,7 @@
 use super::Space;
 use crate::error::{Error, Result};
 use crate::numerics::linear::{Column, Matrix};
-use crate::numerics::{Context, VectorFunction, is_finite};
+use crate::numerics::{Monitor, VectorFunction, is_finite};
 use crate::text;
 
 /// A function, and how many numbers it gives.
@@ -44,7 +44,7 @@ const STEPS: [f64; 3] = [6e-6, 3e-4, 1e-2];
 
 pub(super) struct Sampled<'a> {
     given: Given<'a>,
-    context: &'a dyn Context,
+    context: &'a dyn Monitor,
     /// Why the latest trial that failed did so.
     pub failure: Option<Error>,
     /// An index into `STEPS`.
@@ -52,12 +52,12 @@ pub(super) struct Sampled<'a> {
 }
 
 impl<'a> Sampled<'a> {
-    pub fn new(given: Given<'a>, unknowns: usize, context: &'a dyn Context) -> Result<Self> {
-        const MOST_SLOPES: usize = 25_000_000;
-        if !(1..=MOST_SLOPES).contains(&given.rows.saturating_mul(unknowns)) {
+    pub fn new(given: Given<'a>, unknowns: usize, context: &'a dyn Monitor) -> Result<Self> {
+        const MAX_SLOPES: usize = 25_000_000;
+        if !(1..=MAX_SLOPES).contains(&given.rows.saturating_mul(unknowns)) {
             let rows = given.rows;
             return Err(Error::invalid(format!(
-                "a search takes 1 to {MOST_SLOPES} derivatives, not {rows} x {unknowns}"
+                "a search takes 1 to {MAX_SLOPES} derivatives, not {rows} x {unknowns}"
             )));
         }
         Ok(Self { given, context, failure: None, coarseness: 0 })

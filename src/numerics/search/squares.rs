@@ -2,7 +2,7 @@
 //! ‖D step‖ within a trust radius. It is solved by the SVD of J D⁻¹.
 
 use super::Budget;
-use super::descent::MOST_IDLE;
+use super::descent::MAX_IDLE;
 use super::objective::{Objective, Point};
 use crate::error::Result;
 use crate::numerics::linear::{Column, Matrix, Svd};
@@ -99,7 +99,7 @@ pub(super) fn fit(
     budget: &mut Budget,
 ) -> Result<bool> {
     let (mut diagonal, mut radius, mut idle) = (Column::repeat(here.x.len(), f64::MIN_POSITIVE), None, 0);
-    while idle < MOST_IDLE && here.value > 0.0 {
+    while idle < MAX_IDLE && here.value > 0.0 {
         let slopes = objective.f.jacobian(&here.x, &here.results, &objective.space)?;
         let (mut free, sizes) =
             (objective.space.free(&here.x, &slopes.tr_mul(&here.results)), objective.space.sizes(&here.x));

@@ -6,7 +6,7 @@ mod shooting;
 use super::Solution;
 use crate::check::{all_finite, positive};
 use crate::error::{Error, Result};
-use crate::numerics::{Context, VectorFunction, largest};
+use crate::numerics::{Monitor, VectorFunction, largest};
 
 #[derive(Clone, Copy)]
 pub(crate) enum BoundaryMethod {
@@ -42,7 +42,7 @@ pub(crate) struct Boundary<'a> {
     pub span: [f64; 2],
     /// Of the error in each number, over its size.
     pub tolerance: f64,
-    pub context: &'a dyn Context,
+    pub context: &'a dyn Monitor,
 }
 
 impl Boundary<'_> {

@@ -59,7 +59,7 @@ pub(super) fn solve(problem: &mut Boundary, units: &[f64]) -> Result<Solution> {
     let mut shots = Shots { problem, units, lu: Lu::default(), cost: Cost::default() };
     let mut misses = start.clone();
     let solved = Newton::default().solve(&mut shots, &mut start, 60).map_err(|error| match error.kind() {
-        crate::ErrorKind::Diverged => {
+        crate::error::ErrorKind::Diverged => {
             no_convergence(&format!("in a shot from the guess, {}", error.message()), CURE)
         }
         _ => error,

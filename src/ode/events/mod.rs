@@ -132,7 +132,7 @@ impl Search<'_> {
     }
 
     fn run(&mut self) -> Outcome<Vec<usize>> {
-        const MOST_PIECES: usize = 50_000;
+        const MAX_PIECES: usize = 50_000;
         /// Bounds can stay too wide to tell, so they may cut a step only so often.
         const MAX_DOUBTS: usize = 400;
         let count = self.watchers.len();
@@ -143,7 +143,7 @@ impl Search<'_> {
         }
         self.follow(&samples, self.from)?;
         let (mut ends, mut doubts_left) = (vec![self.to], MAX_DOUBTS);
-        for _ in 0..MOST_PIECES {
+        for _ in 0..MAX_PIECES {
             let (start, Some(&end)) = (self.reached, ends.last()) else { return Ok(Vec::new()) };
             let times = series::points(start, end);
             let is_least = (end - start).abs() <= self.resolution(start);

@@ -72,7 +72,7 @@ pub(super) fn refuse_endless(dt: f64, [from, to]: [f64; 2]) -> Result<()> {
     let to = if to.is_finite() { to } else { from };
     if to != from
         && (Clock::is_too_fine(dt, from.abs().max(to.abs()))
-            || (to - from).abs() / dt > crate::platform::budget::MOST_STEPS)
+            || (to - from).abs() / dt > crate::platform::budget::MAX_STEPS)
     {
         let message =
             format!("a run to t = {} would never end with `dt` = {}", text::short(to), text::short(dt));

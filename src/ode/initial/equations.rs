@@ -3,7 +3,7 @@
 use super::mass::Mass;
 use crate::error::{Error, Result};
 use crate::kernel::{Enclosure, Scalar, Series};
-use crate::numerics::Context;
+use crate::numerics::Monitor;
 use crate::numerics::VectorFunction;
 use crate::ode::{
     Entry, ErrorScales, FeatureSearch, Formulas, Jacobian, Linearisation, Manifold, Rates, SAMPLES, Samples,
@@ -13,7 +13,7 @@ use crate::text;
 
 pub(super) struct Equations<'a> {
     pub function: &'a mut dyn VectorFunction,
-    pub context: &'a dyn Context,
+    pub context: &'a dyn Monitor,
     pub mass: Mass,
     /// Half of y under a method for x″ = a, and else 0.
     pub positions: usize,
@@ -23,7 +23,7 @@ pub(super) struct Equations<'a> {
 }
 
 impl<'a> Equations<'a> {
-    pub fn new(function: &'a mut dyn VectorFunction, context: &'a dyn Context, window: [f64; 2]) -> Self {
+    pub fn new(function: &'a mut dyn VectorFunction, context: &'a dyn Monitor, window: [f64; 2]) -> Self {
         Self { function, context, mass: Mass::Identity, positions: 0, window, scratch: Vec::new() }
     }
 
@@ -107,7 +107,7 @@ impl Linearisation for Equations<'_> {
 }
 
 impl Formulas for Equations<'_> {
-    fn trace(&mut self, tracing: &mut Tracing) -> Result<Vec<Scalar>> {
+    fn trace(&mut self, _t: f64, _y: &[f64], tracing: &mut Tracing) -> Result<Vec<Scalar>> {
         tracing.blame(self.function.location());
         let f = self.function.copy_formula(&[tracing.time], &tracing.state).map_err(no_formula)?;
         if !self.mass.is_regular() {

@@ -12,7 +12,7 @@ pub(crate) use solve::solve;
 
 use super::{Direction, Method, OwnSteppers};
 use crate::error::Result;
-use crate::numerics::{Context, VectorFunction};
+use crate::numerics::{Monitor, VectorFunction};
 
 struct RustFunction<F>(F);
 
@@ -77,7 +77,7 @@ pub struct Ode<'a> {
     pub(crate) function: Box<dyn VectorFunction + 'a>,
     pub(crate) events: Vec<Event<'a>>,
     pub(crate) options: Options,
-    pub(crate) context: &'a dyn Context,
+    pub(crate) context: &'a dyn Monitor,
 }
 
 #[derive(Default)]
@@ -96,7 +96,7 @@ impl<'a> Ode<'a> {
         Self::of(Box::new(RustFunction(f)), &())
     }
 
-    pub(crate) fn of(function: Box<dyn VectorFunction + 'a>, context: &'a dyn Context) -> Self {
+    pub(crate) fn of(function: Box<dyn VectorFunction + 'a>, context: &'a dyn Monitor) -> Self {
         Self { function, events: Vec::new(), options: Options::default(), context }
     }
 

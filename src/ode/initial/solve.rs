@@ -9,7 +9,7 @@ use super::replay::Replay;
 use super::{Crossing, Event, Options, Solution};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
-use crate::numerics::Context;
+use crate::numerics::Monitor;
 use crate::numerics::VectorFunction;
 
 use crate::ode::adaptive::AlgebraicJump;
@@ -20,13 +20,13 @@ use crate::ode::{
 use crate::text;
 
 /// Half a gigabyte.
-const MOST_NUMBERS: usize = 1 << 26;
+const MAX_NUMBERS: usize = 1 << 26;
 
 pub(crate) fn solve(
     function: &mut dyn VectorFunction,
     events: &mut [Event],
     options: Options,
-    context: &dyn Context,
+    context: &dyn Monitor,
     start: &[f64],
     span: [f64; 2],
 ) -> Result<Solution> {
@@ -299,10 +299,10 @@ impl Run<'_, '_> {
     }
 
     fn check_size(&mut self) -> Result<()> {
-        if self.solution.size() > MOST_NUMBERS && self.times.is_some() {
+        if self.solution.size() > MAX_NUMBERS && self.times.is_some() {
             self.solution.drop_pieces();
         }
-        if self.solution.size() > MOST_NUMBERS {
+        if self.solution.size() > MAX_NUMBERS {
             let message = format!(
                 "the solution has filled half a gigabyte by t = {}, with {} steps",
                 text::short(self.time),

@@ -8,11 +8,11 @@ use crate::ode::interpolant::Interpolant;
 use crate::ode::step::{END, START, Step, Stepper, Verdict, growth};
 use crate::ode::vectors::{accumulate, advance, provide};
 
-const FEWEST_RUNS: usize = 3;
-const MOST_RUNS: usize = 8;
+const MIN_RUNS: usize = 3;
+const MAX_RUNS: usize = 8;
 
-static NODES: [f64; 2 * MOST_RUNS + 2] = {
-    let mut nodes = [0.5; 2 * MOST_RUNS + 2];
+static NODES: [f64; 2 * MAX_RUNS + 2] = {
+    let mut nodes = [0.5; 2 * MAX_RUNS + 2];
     (nodes[0], nodes[1], nodes[2], nodes[3]) = (0.0, 0.0, 1.0, 1.0);
     nodes
 };
@@ -121,7 +121,7 @@ impl BulirschStoer {
 
 impl Stepper for BulirschStoer {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
-        let runs = usize::from(step.memory.steps.order / 2).clamp(FEWEST_RUNS, MOST_RUNS);
+        let runs = usize::from(step.memory.steps.order / 2).clamp(MIN_RUNS, MAX_RUNS);
         provide(&mut self.states, 3, step.y.len());
         provide(&mut self.slopes, substeps(runs) + 1, step.y.len());
         self.middle.resize_with(2 * runs - 2, Table::default);
@@ -137,8 +137,8 @@ impl Stepper for BulirschStoer {
         let (lower, same) = (reach(rougher, power - 2), reach(error, power));
         let gain = (cost(runs - 1) / lower) / (cost(runs) / same);
         let (next_runs, mut factor) = match gain {
-            ..0.8 if runs > FEWEST_RUNS => (runs - 1, lower.min(same)),
-            1.1.. if runs < MOST_RUNS && error <= 1.0 && step.rejected == 0 => {
+            ..0.8 if runs > MIN_RUNS => (runs - 1, lower.min(same)),
+            1.1.. if runs < MAX_RUNS && error <= 1.0 && step.rejected == 0 => {
                 (runs + 1, same * cost(runs + 1) / cost(runs))
             }
             _ => (runs, same),

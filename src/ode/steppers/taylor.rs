@@ -141,7 +141,7 @@ impl Stepper for Taylor {
             Some(series) => series,
             none => {
                 let order = self.order.unwrap_or_else(|| best_order(step.tolerance.relative));
-                none.insert(series_of(step.f.system, step.y.len(), order)?)
+                none.insert(series_of(step.f.system, step.span.start, step.y, order)?)
             }
         };
         budget::spend(series.cost()[0] / 200)?;

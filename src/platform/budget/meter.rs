@@ -15,7 +15,7 @@ const STRIDE: i64 = 4;
 /// The same where only a cancellation and the stack are looked for.
 const FREE_STRIDE: i64 = 32;
 /// What the deepest call between two looks may need.
-const LEAST_STACK: usize = 256 << 10;
+const MIN_STACK: usize = 256 << 10;
 
 const TRIAL_INTERVAL: u64 = 100_000;
 const HEADROOM: usize = 128 << 20;
@@ -172,7 +172,7 @@ impl Meter {
         if self.account.canceller.is_cancelled() && self.operations >= self.grace {
             return Err(Error::interrupted());
         }
-        if stacker::remaining_stack().is_some_and(|left| left < LEAST_STACK) {
+        if stacker::remaining_stack().is_some_and(|left| left < MIN_STACK) {
             return Err(Error::new(
                 ErrorKind::Budget,
                 "functions call each other too deeply for this thread",

@@ -10,7 +10,7 @@ use std::time::Duration;
 pub(crate) use meter::{Account, afford, count_step, patiently, reserve, spend};
 
 /// The most steps or frames of one run.
-pub(crate) const MOST_STEPS: f64 = 1e11;
+pub(crate) const MAX_STEPS: f64 = 1e11;
 
 /// What a script may spend in each call of its host: a load, a step, a run or a call of a function.
 /// Past it, the call ends with an error of the kind [`Budget`](crate::ErrorKind::Budget), which no script can catch.

@@ -70,11 +70,11 @@ fn no_access(action: &str, path: &str) -> Error {
 
 /// Links are followed as far as the path exists, and the rest may only lead down. The refusal does not tell what exists.
 fn confined(action: &str, root: &Path, start: &Path, path: &str) -> Result<PathBuf> {
-    const MOST_BYTES: usize = 4096;
+    const MAX_BYTES: usize = 4096;
     let whole = start.join(path);
     let existing = whole
         .ancestors()
-        .filter(|_| path.len() <= MOST_BYTES)
+        .filter(|_| path.len() <= MAX_BYTES)
         .find_map(|ancestor| Some((ancestor.canonicalize().ok()?, whole.strip_prefix(ancestor).ok()?)));
     let leads_down = |rest: &Path| rest.components().all(|part| matches!(part, Component::Normal(_)));
     match existing.filter(|(real, rest)| real.starts_with(root) && leads_down(rest)) {

@@ -3,11 +3,11 @@
 use rhai::Dynamic;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::geometry::Vec3;
 use crate::script::api::{Api, Args};
 use crate::script::display::show;
 use crate::script::{convert, errors, running};
 use crate::text;
-use crate::world::Vec3;
 
 pub(super) fn register(api: &mut Api) {
     api.section("Assertions");

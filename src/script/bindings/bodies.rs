@@ -9,13 +9,14 @@ use super::Follows::*;
 use super::contact;
 use super::properties::{Property, register_type};
 use crate::error::Result;
+use crate::model::{Body, BodyId, Function, Role, Value};
 use crate::script::api::{Api, Args, Receiver};
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::options::OptionMap;
 use crate::script::running::{self, Home};
-use crate::world::{Body, BodyId, Function, Particle, Role, Value, World};
+use crate::world::{Particle, World};
 
 pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     Property::new("pos", "Position and velocity; writable, also by part: `p.pos.y = 2`.", Itself, |w, id| {

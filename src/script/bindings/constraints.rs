@@ -3,7 +3,9 @@
 use rhai::Dynamic;
 
 use super::forces::targets;
+use crate::constraints::joints::closure::{CONSTRAINT, INEQUALITY};
 use crate::error::{Error, Result};
+use crate::model::{End, JointData, JointKind, Role};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert;
@@ -11,16 +13,15 @@ use crate::script::handles::{Handle, WorldHandle};
 use crate::script::placement::Placement;
 use crate::script::running::Home;
 use crate::text;
-use crate::world::{Coupling, End, JointKind, Role};
 
 pub(super) fn register(api: &mut Api) {
     api.section("Constraints and statics");
     api.method(
         "world.constraint(targets, closure)",
         "Holds `|a, ..| c` at 0, or at 0 or above. The closure takes a parameter for each target, a body or a point on one, and then optionally the time. It gives a number, an array or a vector. The handle is a joint's.",
-        |this, args| add(this, args, JointKind::Constraint),
+        |this, args| add(this, args, &CONSTRAINT.kind),
     );
-    api.method("world.inequality(targets, closure)", "", |this, args| add(this, args, JointKind::Inequality));
+    api.method("world.inequality(targets, closure)", "", |this, args| add(this, args, &INEQUALITY.kind));
     api.method(
         "world.equilibrium()",
         "Moves the bodies to a nearby stable rest, and stops them.",
@@ -28,13 +29,13 @@ pub(super) fn register(api: &mut Api) {
     );
 }
 
-fn add(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dynamic> {
+fn add(this: &WorldHandle, args: &mut Args, kind: &'static JointKind) -> Result<Dynamic> {
     let (given, mut pointer) = (args.take(0), convert::closure("the last argument", args.take(1))?);
     this.write(|world, home| {
-        world.sweep();
+        world.apply_removals();
         let targets = targets(given, home)?;
         if targets.is_empty() {
-            return Err(Error::invalid(format!("this {} has no targets", kind.name()))
+            return Err(Error::invalid(format!("this {} has no targets", kind.name))
                 .with_help("pass a body, or an array of them"));
         }
         // A home that only names the world keeps it from holding itself alive.
@@ -44,7 +45,7 @@ fn add(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dynamic> 
         }
         let function =
             Closure::kept(args, "closure", pointer.into(), Some(Role::Constraint)).map_err(|_| {
-                let (count, what) = (targets.len(), kind.name());
+                let (count, what) = (targets.len(), kind.name);
                 Error::invalid(format!(
                     "the closure of this {what} takes {count} or {}",
                     text::count(count + 1, "parameter")
@@ -52,7 +53,7 @@ fn add(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dynamic> 
                 .with_help("give it one for each target, and then optionally the time")
             })?;
         let ends = targets.into_iter().map(End::from).collect();
-        let mut constraint = Coupling::new(kind, ends, Default::default(), args.origin());
+        let mut constraint = JointData::new(kind, ends, Default::default(), args.origin());
         constraint.function = Some(function);
         Ok(Dynamic::from(Handle::new(home, world.add_closure_joint(constraint)?)))
     })

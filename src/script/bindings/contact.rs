@@ -5,12 +5,14 @@ use rhai::Dynamic;
 use super::Follows::*;
 use super::properties::{Property, register_properties, register_type};
 use super::world::map_of;
+use crate::constraints::Contact;
 use crate::error::Result;
+use crate::model::{BodyId, Material, Plane, PlaneId, Value};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::options::OptionMap;
-use crate::world::{BodyId, Contact, Material, Plane, PlaneId, Value, World};
+use crate::world::World;
 
 pub(super) const OPTIONS: [&str; 5] = ["restitution", "friction", "static_friction", "collide", "group"];
 

@@ -4,15 +4,15 @@ use rhai::Dynamic;
 
 use crate::check::{all_finite, positive};
 use crate::error::{Error, Result};
+use crate::model::Signature;
 use crate::numerics::{Stencil, VectorFunction, difference_columns, largest};
 use crate::script::api::{Api, Args};
-use crate::script::builtins::{Form, MOST_ITEMS, Matrix, Operator};
+use crate::script::builtins::{Form, MAX_ITEMS, Matrix, Operator};
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::options::OptionMap;
 use crate::script::routine::Routine;
 use crate::text;
-use crate::world::Signature;
 
 const FUNCTION: Signature = Signature { name: "function", parameters: &["x"] };
 const STENCILS: [(&str, Stencil); 3] =
@@ -89,9 +89,9 @@ fn differentiate(args: &mut Args, operator: Operator) -> Result<Dynamic> {
     let ((closure, result, _), (form, x)) = (&sampled, &point);
     operator.check(form, result)?;
     let rows = if operator == Operator::Hessian { x.len() } else { result.size() };
-    if rows.saturating_mul(x.len()) > MOST_ITEMS {
+    if rows.saturating_mul(x.len()) > MAX_ITEMS {
         return Err(Error::invalid(format!(
-            "{rows} x {} derivatives are too many: the most is {MOST_ITEMS}",
+            "{rows} x {} derivatives are too many: the most is {MAX_ITEMS}",
             x.len()
         )));
     }

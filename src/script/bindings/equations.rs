@@ -4,6 +4,7 @@ use rhai::Dynamic;
 
 use super::solution::SolutionValue;
 use crate::error::{Error, Result};
+use crate::model::Signature;
 use crate::numerics::VectorFunction;
 use crate::ode::{self, Boundary, BoundaryMethod, Event, Limits, OdeOptions};
 use crate::script::api::{Api, Args};
@@ -14,7 +15,6 @@ use crate::script::options::OptionMap;
 use crate::script::routine::Routine;
 use crate::script::running;
 use crate::text;
-use crate::world::Signature;
 
 const DERIVATIVE: Signature = Signature { name: "derivative", parameters: &["t", "y"] };
 const CONDITION: Signature = Signature { name: "condition", parameters: &["t", "y"] };
@@ -96,7 +96,9 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
     let [rtol, atol, min_step, max_step] =
         ["rtol", "atol", "min_step", "max_step"].map(|key| given.number(key));
     let options = OdeOptions {
-        method: given.read("method", convert::plain)?.map(|method| method.to_method("method", &host)),
+        method: given
+            .read("method", convert::plain)?
+            .map(|method| method.to_method("method", &host.steppers)),
         dt: given.number("dt")?,
         limits: Limits {
             rtol: rtol?,

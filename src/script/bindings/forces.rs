@@ -7,6 +7,9 @@ use rhai::Dynamic;
 use super::Follows::*;
 use super::properties::{Property, register_type};
 use crate::error::{Error, Result};
+use crate::forces::{law::law_data, wind::WIND};
+use crate::geometry::Vec3;
+use crate::model::{BodyId, Effect, ElementData, ForceId, Function, Role, SurfaceId, Targets, Thing, Value};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert;
@@ -14,17 +17,14 @@ use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::options::OptionMap;
 use crate::script::running::Home;
-use crate::world::Gravitation;
-use crate::world::{
-    BodyId, ForceId, Function, Role, SurfaceId, Targets, TermKind, Thing, Value, Vec3, World,
-};
+use crate::world::{Gravitation, World};
 
 pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
     Property::new(
         "enabled",
         "Whether it acts; writable. Every call above but `surface` returns such a handle.",
         Edits,
-        |w, id| Ok((!w.is_retired(id) && w.term(id)?.enabled).into()),
+        |w, id| Ok((!w.is_retired(id) && w.force(id)?.enabled).into()),
     )
     .writable(|w, id, enabled, _| w.set_enabled(id, convert::boolean("enabled", &enabled)?)),
     Property::new(
@@ -32,8 +32,8 @@ pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
         "Whether its closure runs compiled. `sprung check` says what stops one.",
         Forces,
         |w, id| {
-            Ok(w.term(id)?
-                .kind
+            Ok(w.force(id)?
+                .effect
                 .functions()
                 .into_iter()
                 .flatten()
@@ -87,7 +87,7 @@ pub(super) fn register(api: &mut Api) {
             let (g, softening) =
                 (options.number("G")?.unwrap_or(6.6743e-11), options.number("softening")?.unwrap_or(0.0));
             let theta = options.number("theta")?.unwrap_or(0.0);
- add_term(this, args, |_| Ok(TermKind::Gravitation(Gravitation { g, softening, theta })))
+ add_effect(this, args, |_| Ok(Effect::Element(Gravitation { g, softening, theta }.into())))
         },
     );
     api.method(
@@ -109,14 +109,14 @@ pub(super) fn register(api: &mut Api) {
     register_type(api, "surface", SURFACE_PROPERTIES);
 }
 
-fn add_term(
+fn add_effect(
     this: &WorldHandle,
     args: &Args,
-    kind: impl FnOnce(&Home) -> Result<TermKind>,
+    kind: impl FnOnce(&Home) -> Result<Effect>,
 ) -> Result<Dynamic> {
     this.write(|world: &mut World, home| {
-        world.sweep();
-        Ok(Dynamic::from(Handle::new(home, world.add_term(kind(home)?, args.origin())?)))
+        world.apply_removals();
+        Ok(Dynamic::from(Handle::new(home, world.add_effect(kind(home)?, args.origin())?)))
     })
 }
 
@@ -129,13 +129,9 @@ fn add_law(this: &WorldHandle, args: &mut Args, role: Role) -> Result<Dynamic> {
     let cutoff =
         OptionMap::new(options, &["cutoff"])?.number("cutoff")?.filter(|&cutoff| cutoff != f64::INFINITY);
     let given = args.values.pop();
-    add_term(this, args, |home| {
-        Ok(TermKind::Law {
-            role,
-            function,
-            targets: Targets(given.map(|given| targets(given, home)).transpose()?),
-            cutoff,
-        })
+    add_effect(this, args, |home| {
+        let targets = Targets(given.map(|given| targets(given, home)).transpose()?);
+        Ok(Effect::Element(law_data(role, function, targets, cutoff)))
     })
 }
 
@@ -185,9 +181,12 @@ fn add_wind(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     }
     let velocity: Arc<Closure> = Closure::kept(args, "velocity", velocity, Some(Role::Wind))?;
     let density = OptionMap::new(args.take(2), &["density"])?.number("density")?.unwrap_or(1.2);
-    add_term(this, args, |home| {
+    add_effect(this, args, |home| {
         match handles::from_dynamic(&given).map(|handle| handle.within(home)).transpose()? {
-            Some(Thing::Surface(surface)) => Ok(TermKind::Wind { surface, velocity, density }),
+            Some(Thing::Surface(surface)) => Ok(Effect::Element(ElementData {
+                surface: Some(surface),
+                ..WIND.data(&[density], Some(velocity))
+            })),
             _ => Err(convert::mismatch("surface", "a surface", &given)
                 .with_help("pass what `world.surface(..)` returned, or `cloth.surface`")),
         }
@@ -214,7 +213,7 @@ fn animate(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         return Err(Error::invalid("`animate` needs a `pos` or a `rot`")
             .with_help("write `#{ pos: |t| [sin(t), 0, 0] }`"));
     }
-    add_term(this, args, |home| {
-        Ok(TermKind::Animation { body: convert::body("body", &body, home)?, path, turn })
+    add_effect(this, args, |home| {
+        Ok(Effect::Animation { body: convert::body("body", &body, home)?, path, turn })
     })
 }

@@ -8,9 +8,9 @@ use super::stock::with_items;
 use crate::error::{Error, Result};
 use crate::platform::budget;
 use crate::script::api::{Api, Receiver};
-use crate::script::builtins::{MOST_ITEMS, MatrixValue};
+use crate::script::builtins::{MAX_ITEMS, MatrixValue};
 
-const MOST_BYTES: usize = 1 << 28;
+const MAX_BYTES: usize = 1 << 28;
 const ANY: TypeId = TypeId::of::<Dynamic>();
 const ARRAY: TypeId = TypeId::of::<Array>();
 const INTEGER: TypeId = TypeId::of::<INT>();
@@ -99,16 +99,16 @@ fn make_room(items: &Array, more: usize) -> Result<()> {
 
 /// Lets an array grow to `len` items, for which it needs so many more bytes.
 pub(super) fn admit_items(len: usize, bytes: usize) -> Result<()> {
-    if len > MOST_ITEMS {
-        return Err(Error::invalid(format!("{len} items are too many: the most is {MOST_ITEMS}")));
+    if len > MAX_ITEMS {
+        return Err(Error::invalid(format!("{len} items are too many: the most is {MAX_ITEMS}")));
     }
     budget::reserve(bytes, 1)
 }
 
 fn admit_text(bytes: usize) -> Result<()> {
-    if bytes > MOST_BYTES {
+    if bytes > MAX_BYTES {
         return Err(Error::invalid(format!(
-            "{bytes} bytes are too many for a string or a blob: the most is {MOST_BYTES}"
+            "{bytes} bytes are too many for a string or a blob: the most is {MAX_BYTES}"
         )));
     }
     budget::reserve(bytes, 2)

@@ -5,13 +5,15 @@ use rhai::Dynamic;
 use super::Follows::{Edits, Forces};
 use super::properties::{Property, register_type};
 use super::world::map_of;
+use crate::constraints::Hit;
 use crate::error::Result;
+use crate::model::{HookId, Role, Value};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::options::OptionMap;
 use crate::script::{convert, running};
-use crate::world::{Hit, HookId, Role, Trigger, Value, World};
+use crate::world::{Trigger, World};
 
 const PROPERTIES: &[Property<HookId>] = &[
     Property::new("enabled", "Whether a hook or probe is called; writable.", Edits, |w, id| {

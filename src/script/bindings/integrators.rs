@@ -6,13 +6,13 @@ use rhai::{Dynamic, FnPtr};
 
 use super::world::map_of;
 use crate::error::{Error, Result};
+use crate::model::{Signature, Value};
 use crate::ode::{Method, OwnRule, Slope, Span};
 use crate::script::api::{Api, Args};
 use crate::script::builtins::Form;
 use crate::script::closure::Closure;
 use crate::script::{convert, errors, running};
 use crate::text;
-use crate::world::{Signature, Value};
 
 const FIRST_ORDER: Signature = Signature { name: "stepper", parameters: &["f", "t", "y", "h"] };
 const SECOND_ORDER: Signature = Signature { name: "stepper", parameters: &["accel", "t", "x", "v", "h"] };
@@ -40,7 +40,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.function("runge_kutta(tableau)", "A method with a fixed step, from the Butcher tableau `#{a, b, c}`. It goes wherever a method's name does.", |args| {
         let tableau = convert::to_value(&convert::map("tableau", args.take(0))?.into(), None)?;
-        let method = tableau.to_method("tableau", &running::runtime()?.host)?;
+        let method = tableau.to_method("tableau", &running::runtime()?.host.steppers)?;
         Ok(convert::to_dynamic((&method).into(), &running::home()?))
     });
     api.function(

@@ -6,40 +6,32 @@ use super::Follows::*;
 use super::properties::{Property, register_type};
 use super::springs::{anchor, describe_end};
 use super::world::map_of;
+use crate::constraints::JointType;
+use crate::constraints::joints::{
+    ball::BALL_JOINT,
+    distance::{ROD, ROPE},
+    hinge::HINGE,
+    slider::SLIDER,
+    weld::WELD,
+};
 use crate::error::{Error, Result};
+use crate::model::{BodyId, JointData, JointId, JointOptions, Role, Value};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::options::OptionMap;
 use crate::script::running::Home;
-use crate::world::JointKind::{self, *};
-use crate::world::{BodyId, Coupling, Fitting, Joint, JointId, Role, Value, World};
-
-const TETHERS: &[JointKind] = &[Rod, Rope];
-const DRIVEN: &[JointKind] = &[Hinge, Slider, Bead];
-const LIMITED: &[JointKind] = &[Hinge, Slider, BallJoint, Bead];
-const PAIRED: &[JointKind] = &[Rod, Rope, BallJoint, Hinge, Slider, Weld];
-const BUILT_IN: &[JointKind] = &[Rod, Rope, BallJoint, Hinge, Slider, Weld, Bead];
+use crate::world::{Joint, World};
 
 /// The joint, if it is of a kind that has this part.
-fn having<'a>(world: &'a World, id: JointId, part: &str, kinds: &[JointKind]) -> Result<&'a Coupling> {
-    let coupling = world.coupling(id)?;
-    coupling.kind.require(part, kinds).map(|()| coupling)
-}
-
-/// For `angle`, `offset` and `speed`.
-pub(in crate::script) fn require_coordinate(world: &World, id: JointId, name: &str) -> Result<()> {
-    let kinds: &[JointKind] = match name {
-        "angle" => &[Hinge],
-        "offset" => &[Slider, Bead],
-        _ => DRIVEN,
-    };
-    having(world, id, name, kinds).map(drop)
+fn having<'a>(world: &'a World, id: JointId, part: &str) -> Result<&'a JointData> {
+    let joint = world.joint(id)?;
+    joint.require(part).map(|()| joint)
 }
 
 fn motion(world: &World, id: JointId, name: &str) -> Result<(f64, f64)> {
-    require_coordinate(world, id, name).and_then(|()| world.joint_motion(id))
+    having(world, id, name).and_then(|_| world.joint_motion(id))
 }
 
 pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
@@ -48,14 +40,14 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     }),
     Property::new("torque", "", Forces, |w, id| Ok(w.joint_reaction(id)?.1.into())),
     Property::new("tension", "The pull of a rod or a rope; negative when a rod pushes.", Forces, |w, id| {
-        having(w, id, "tension", TETHERS).and_then(|_| w.joint_tension(id)).map(Value::from)
+        having(w, id, "tension").and_then(|_| w.joint_tension(id)).map(Value::from)
     }),
     Property::new("length", "The length of a rod, or of a rope when it is taut; writable.", Edits, |w, id| {
-        Ok(having(w, id, "length", TETHERS)?.fitting.length.map_or(Value::Unit, Value::from))
+        Ok(having(w, id, "length")?.options.length.map_or(Value::Unit, Value::from))
     })
     .writable(|w, id, length, _| {
         let length = convert::number("length", &length)?;
-        w.edit_fitting(id, |fitting| fitting.length = Some(length))
+        w.edit_joint(id, |options| options.length = Some(length))
     }),
     Property::new(
         "angle",
@@ -69,46 +61,46 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
         "effort",
         "A torque about a hinge's axis, or a force along a slider's or a wire, on `a`; writable. `b` gets the opposite.",
         Edits,
-        |w, id| Ok(having(w, id, "effort", DRIVEN)?.fitting.effort.into()),
+        |w, id| Ok(having(w, id, "effort")?.options.effort.into()),
     )
     .writable(|w, id, effort, _| {
-        having(w, id, "effort", DRIVEN)?;
+        having(w, id, "effort")?;
         w.set_effort(id, convert::number("effort", &effort)?)
     }),
     Property::new("limits", "Its options; writable, and `()` for none.", Edits, |w, id| {
-        let limits = having(w, id, "limits", LIMITED)?.fitting.limits;
+        let limits = having(w, id, "limits")?.options.limits;
         Ok(limits.map_or(Value::Unit, |both| Value::Array(both.map(Value::from).into())))
     })
     .writable(|w, id, given, _| {
         let given = convert::optional("limits", &given, limits)?;
-        w.edit_fitting(id, |fitting| fitting.limits = given)
+        w.edit_joint(id, |options| options.limits = given)
     }),
     Property::new("motor", "", Edits, |w, id| {
-        let motor = having(w, id, "motor", DRIVEN)?.fitting.motor;
+        let motor = having(w, id, "motor")?.options.motor;
         Ok(motor.map_or(Value::Unit, |it| map_of([("speed", it.speed.into()), ("max_force", it.max_force.into())])))
     })
     .writable(|w, id, given, _| {
         let given = convert::optional("motor", &given, motor)?;
-        w.edit_fitting(id, |fitting| fitting.motor = given.map(Into::into))
+        w.edit_joint(id, |options| options.motor = given.map(Into::into))
     }),
     Property::new("break_force", "", Edits, |w, id| {
-        Ok(having(w, id, "break_force", BUILT_IN)?.fitting.break_force.map_or(Value::Unit, Value::from))
+        Ok(having(w, id, "break_force")?.options.break_force.map_or(Value::Unit, Value::from))
     })
     .writable(|w, id, force, _| {
-        having(w, id, "break_force", BUILT_IN)?;
+        having(w, id, "break_force")?;
         let force = convert::optional("break_force", &force, convert::number)?;
-        w.edit_fitting(id, |fitting| fitting.break_force = force)
+        w.edit_joint(id, |options| options.break_force = force)
     }),
     Property::new("broken", "Whether it has let go for good, at its `break_force`.", Edits, |w, id| {
         w.is_broken(id).map(Value::from)
     }),
     Property::new("a", "Its ends: a body, a point on one, a fixed point, or `()` for a moving point.", Edits, |w, id| {
-        Ok(describe_end(&having(w, id, "a", BUILT_IN)?.ends[0]))
+        Ok(describe_end(&having(w, id, "a")?.ends[0]))
     }),
-    Property::new("b", "", Edits, |w, id| Ok(describe_end(&having(w, id, "b", PAIRED)?.ends[1]))),
-    Property::new("kind", "The name of the call that made it.", Edits, |w, id| Ok(w.coupling(id)?.kind.name().into())),
+    Property::new("b", "", Edits, |w, id| Ok(describe_end(&having(w, id, "b")?.ends[1]))),
+    Property::new("kind", "The name of the call that made it.", Edits, |w, id| Ok(w.joint(id)?.kind.name.into())),
     Property::new("compiled", "Whether its closures, if any, run compiled.", Forces, |w, id| {
-        Ok(w.coupling(id)?.functions().all(|(function, _)| w.compilation(function).is_ok()).into())
+        Ok(w.joint(id)?.functions().all(|(function, _)| w.compilation(function).is_ok()).into())
     }),
     Property::new("removed", "Whether it is gone.", Edits, |w, id| Ok((!w.contains(id)).into())),
 ];
@@ -118,22 +110,22 @@ pub(super) fn register(api: &mut Api) {
     api.method(
         "world.rod(a, b, options?)",
         "Keeps two anchors at a distance, or within it. The options are `#{length: the distance now, break_force}`.",
-        |this, args| add_tether(this, args, Rod),
+        |this, args| add_distance_joint(this, args, &ROD),
     );
-    api.method("world.rope(a, b, options?)", "", |this, args| add_tether(this, args, Rope));
+    api.method("world.rope(a, b, options?)", "", |this, args| add_distance_joint(this, args, &ROPE));
     api.method(
         "world.hinge(a, b?, options?)",
         "Joins `a` to `b`, or to the world. The options are `#{point: a.pos, axis, limits: [low, high], motor: #{speed, max_force: INF}, effort: 0, break_force}`, in world axes as the bodies are placed. A hinge's axis is z unless given, and a slider's x.",
-        |this, args| add_joint(this, args, Hinge),
+        |this, args| add_joint(this, args, &HINGE),
     );
-    api.method("world.slider(a, b?, options?)", "", |this, args| add_joint(this, args, Slider));
+    api.method("world.slider(a, b?, options?)", "", |this, args| add_joint(this, args, &SLIDER));
     api.method(
         "world.ball_joint(a, b?, options?)",
         "The same, free to turn about `point`. `limits: [0, angle]` bounds the swing of `axis`, which runs from the point to `a` unless given.",
-        |this, args| add_joint(this, args, BallJoint),
+        |this, args| add_joint(this, args, &BALL_JOINT),
     );
     api.method("world.weld(a, b?, options?)", "The same, with no freedom.", |this, args| {
-        add_joint(this, args, Weld)
+        add_joint(this, args, &WELD)
     });
     api.method(
         "world.bead(body, curve, options?)",
@@ -159,44 +151,48 @@ fn motor(name: &str, value: &Dynamic) -> Result<(f64, f64)> {
     Ok((speed, options.number("max_force")?.unwrap_or(f64::INFINITY)))
 }
 
-fn add_tether(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dynamic> {
+fn add_distance_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointType) -> Result<Dynamic> {
     let mut options = OptionMap::new(args.take(2), &["length", "break_force"])?;
-    let mut tether = Coupling::new(kind, Vec::new(), Default::default(), args.origin());
-    tether.fitting.length = options.number("length")?;
-    tether.fitting.break_force = options.number("break_force")?;
+    let (length, break_force) = (options.number("length")?, options.number("break_force")?);
+    let options = JointOptions { length, break_force, ..JointOptions::default() };
     let (a, b) = (args.take(0), args.take(1));
     this.write(|world, home| {
-        tether.ends = vec![anchor(args, "a", a, home)?.0, anchor(args, "b", b, home)?.0];
-        Ok(Dynamic::from(Handle::new(home, world.add_tether(tether)?)))
+        let ends = [anchor(args, "a", a, home)?, anchor(args, "b", b, home)?];
+        Ok(Dynamic::from(Handle::new(home, world.add_distance_joint(kind, ends, options, args.origin())?)))
     })
 }
 
-fn fitting(options: &mut OptionMap) -> Result<Fitting> {
-    Ok(Fitting {
+fn joint_options(options: &mut OptionMap) -> Result<JointOptions> {
+    Ok(JointOptions {
         limits: options.read("limits", limits)?,
         motor: options.read("motor", motor)?.map(Into::into),
         effort: options.number("effort")?.unwrap_or(0.0),
         break_force: options.number("break_force")?,
-        ..Fitting::default()
+        ..JointOptions::default()
     })
 }
 
 fn add_bead(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (body, wire) =
         (args.take(0), ScriptCurve::read("curve", &args.take(1), Kind::Vector)?.into_function(Role::Path));
-    let fitting = fitting(&mut OptionMap::new(args.take(2), &["limits", "motor", "effort", "break_force"])?)?;
+    let options =
+        joint_options(&mut OptionMap::new(args.take(2), &["limits", "motor", "effort", "break_force"])?)?;
     this.write(|world, home| {
-        let id = world.thread(convert::body("body", &body, home)?, wire, fitting, args.origin())?;
+        let id = world.add_bead_on(convert::body("body", &body, home)?, wire, options, args.origin())?;
         Ok(Dynamic::from(Handle::new(home, id)))
     })
 }
 
-fn add_joint(this: &WorldHandle, args: &mut Args, kind: JointKind) -> Result<Dynamic> {
+fn add_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointType) -> Result<Dynamic> {
     let has_options = args.values.len() == 3 || args.values[1..].last().is_some_and(Dynamic::is_map);
     let given = args.values.pop_if(|_| has_options).unwrap_or_default();
     let mut options = OptionMap::new(given, &["point", "axis", "limits", "motor", "effort", "break_force"])?;
     let (point, axis) = (options.read("point", convert::vector)?, options.read("axis", convert::vector)?);
-    let joint = Joint { kind, point, axis, fitting: fitting(&mut options)?, origin: args.origin() };
+    let joint = Joint {
+        options: joint_options(&mut options)?,
+        origin: args.origin(),
+        ..Joint::new(kind, point, axis)
+    };
     let (a, b) = (args.take(0), args.take(1));
     this.write(|world, home| {
         let (a, b) = (joined("a", &a, home)?, convert::optional("b", &b, |name, b| joined(name, b, home))?);

@@ -37,9 +37,8 @@ pub(super) use properties::{Follows, Property};
 pub(super) use solution::SolutionValue;
 pub(super) use {
     bodies::PROPERTIES as BODY_PROPERTIES, contact::PLANE_PROPERTIES, forces::PROPERTIES as FORCE_PROPERTIES,
-    joints::PROPERTIES as JOINT_PROPERTIES, joints::require_coordinate,
-    rigid::PROPERTIES as RIGID_PROPERTIES, springs::PROPERTIES as SPRING_PROPERTIES,
-    world::PROPERTIES as WORLD_PROPERTIES,
+    joints::PROPERTIES as JOINT_PROPERTIES, rigid::PROPERTIES as RIGID_PROPERTIES,
+    springs::PROPERTIES as SPRING_PROPERTIES, world::PROPERTIES as WORLD_PROPERTIES,
 };
 
 use super::api::Api;

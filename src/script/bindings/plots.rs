@@ -5,6 +5,7 @@ use rhai::{Array, Dynamic, GlobalRuntimeState, Map};
 use super::{FieldValue, SolutionValue};
 use crate::error::{Error, Result};
 use crate::export::{Figure, Heat, Panel, Series};
+use crate::model::{Role, Signature};
 use crate::script::api::Api;
 use crate::script::builtins::Form;
 use crate::script::closure::Closure;
@@ -13,7 +14,6 @@ use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::options::OptionMap;
 use crate::script::running;
 use crate::text;
-use crate::world::{Role, Signature};
 
 const FUNCTION: Signature = Signature { name: "plot", parameters: &["x"] };
 const OPTIONS: [&str; 10] =
@@ -198,7 +198,7 @@ fn heat(ranges: [[f64; 2]; 2], values: Vec<Vec<f64>>, labels: [&str; 2]) -> Pane
 }
 
 /// Seen along the axis on which it spreads least.
-fn path_through(points: &[crate::Vec3]) -> Panel {
+fn path_through(points: &[crate::geometry::Vec3]) -> Panel {
     let spread =
         |axis: usize| crate::numerics::largest(points.iter().map(|point| point[axis] - points[0][axis]));
     let axes = [[0, 1], [0, 2], [2, 1]]

@@ -7,12 +7,13 @@ use rhai::Dynamic;
 
 use crate::error::{Error, Result};
 use crate::geometry::Shape;
+use crate::model::Value;
 use crate::script::api::{API, Api, Receiver};
 use crate::script::convert;
 use crate::script::handles::{Handle, Note};
 use crate::script::running::{self, Access, Home};
 use crate::text;
-use crate::world::{Value, World};
+use crate::world::World;
 
 /// What a property's value follows.
 #[derive(Clone, Copy, PartialEq)]

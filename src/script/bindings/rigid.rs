@@ -8,11 +8,13 @@ use super::Follows::*;
 use super::bodies;
 use super::properties::{Property, register_properties, register_property};
 use crate::error::{Error, Result};
+use crate::geometry::{Mat3, Vec3};
+use crate::model::{BodyId, Value};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::placement::Placement;
-use crate::world::{BodyId, Mat3, RigidBody, Value, Vec3};
+use crate::world::RigidBody;
 
 pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     Property::new(
@@ -88,7 +90,7 @@ pub(super) fn register(api: &mut Api) {
             let impulse = convert::vector("impulse", &args.take(0))?;
             let point = convert::optional("point", &args.take(1), convert::vector)?;
             this.write(|world, _| {
-                world.sweep();
+                world.apply_removals();
                 let point = point.map_or_else(|| Placement::of(this).pos(world), Ok)?;
                 world.apply_impulse(this.id, impulse, Some(point)).map(Dynamic::from)
             })

@@ -6,12 +6,12 @@ use rhai::Dynamic;
 
 use crate::error::{Error, Result};
 use crate::geometry::Shape;
+use crate::geometry::{Quat, Vec3};
 use crate::script::api::{API, Api, Args, Receiver};
 use crate::script::convert;
 use crate::script::options::OptionMap;
 use crate::script::running;
 use crate::text;
-use crate::world::{Quat, Vec3};
 
 pub(super) fn register(api: &mut Api) {
     api.section("Shapes");

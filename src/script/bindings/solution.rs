@@ -5,12 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use rhai::{Dynamic, Map};
 
+use crate::model::Value;
 use crate::ode::{Solution, Stats};
 use crate::script::api::{API, Api, Receiver};
 use crate::script::builtins::Form;
 use crate::script::{convert, running};
 use crate::text;
-use crate::world::Value;
 
 #[derive(Clone)]
 pub(in crate::script) struct SolutionValue(Arc<Parts>);

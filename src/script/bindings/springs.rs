@@ -5,6 +5,7 @@ use rhai::Dynamic;
 use super::Follows::*;
 use super::properties::{Property, register_type};
 use crate::error::{Error, Result};
+use crate::model::{BodyId, End, Function, Role, SpringId, Value};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert;
@@ -12,7 +13,7 @@ use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::options::OptionMap;
 use crate::script::running::Home;
-use crate::world::{Anchor, BodyId, End, Function, Role, Spring, SpringId, Value};
+use crate::world::{Anchor, Spring};
 
 pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
     Property::new("length", "The distance between its ends.", Itself, |w, id| {
@@ -24,41 +25,41 @@ pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
         OwnVelocity,
         |w, id| w.spring_tension(id).map(Value::from),
     ),
-    Property::new("k", "Its constants, all writable.", Edits, |w, id| Ok(w.link(id)?.k.into())).writable(
+    Property::new("k", "Its constants, all writable.", Edits, |w, id| Ok(w.spring(id)?.k.into())).writable(
         |w, id, k, _| {
             let k = convert::number("k", &k)?;
-            w.edit_link(id, |link| link.k = k)
+            w.edit_spring(id, |spring| spring.k = k)
         },
     ),
-    Property::new("damping", "", Edits, |w, id| Ok(w.link(id)?.damping.into())).writable(
+    Property::new("damping", "", Edits, |w, id| Ok(w.spring(id)?.damping.into())).writable(
         |w, id, damping, _| {
             let damping = convert::number("damping", &damping)?;
-            w.edit_link(id, |link| link.damping = damping)
+            w.edit_spring(id, |spring| spring.damping = damping)
         },
     ),
-    Property::new("rest", "", Edits, |w, id| Ok(w.link(id)?.rest.into())).writable(|w, id, rest, _| {
+    Property::new("rest", "", Edits, |w, id| Ok(w.spring(id)?.rest.into())).writable(|w, id, rest, _| {
         let rest = convert::number("rest", &rest)?;
-        w.edit_link(id, |link| link.rest = rest)
+        w.edit_spring(id, |spring| spring.rest = rest)
     }),
     Property::new("max_stretch", "", Edits, |w, id| {
-        Ok(w.link(id)?.max_stretch.map_or(Value::Unit, Value::from))
+        Ok(w.spring(id)?.max_stretch.map_or(Value::Unit, Value::from))
     })
     .writable(|w, id, limit, _| {
         let limit = convert::optional("max_stretch", &limit, convert::number)?;
-        w.edit_link(id, |link| link.max_stretch = limit)
+        w.edit_spring(id, |spring| spring.max_stretch = limit)
     }),
     Property::new(
         "a",
         "Its ends: a body, a point on one, a fixed point, or `()` for a moving point.",
         Edits,
-        |w, id| Ok(describe_end(&w.link(id)?.ends[0])),
+        |w, id| Ok(describe_end(&w.spring(id)?.ends[0])),
     ),
-    Property::new("b", "", Edits, |w, id| Ok(describe_end(&w.link(id)?.ends[1]))),
+    Property::new("b", "", Edits, |w, id| Ok(describe_end(&w.spring(id)?.ends[1]))),
     Property::new(
         "compiled",
         "Whether its law and moving anchors, if any, run compiled.",
         Forces,
-        |w, id| Ok(w.link(id)?.functions().all(|function| w.compilation(function).is_ok()).into()),
+        |w, id| Ok(w.spring(id)?.functions().all(|function| w.compilation(function).is_ok()).into()),
     ),
     Property::new("removed", "Whether it is gone.", Edits, |w, id| Ok((!w.contains(id)).into())),
 ];

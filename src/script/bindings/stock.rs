@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use rhai::{Array, Dynamic, Engine, FLOAT, FnPtr, INT, ImmutableString, Map, NativeCallContext};
 
 use crate::error::{Error, Result};
+use crate::geometry::Vec3;
 use crate::script::api::{Api, Receiver};
 use crate::script::{convert, display, errors, running};
-use crate::world::Vec3;
 
 pub(super) fn register(api: &mut Api) {
     api.plain("to_json", &[TypeId::of::<Map>()], Receiver::Copied, |args| {

@@ -7,12 +7,12 @@ use rhai::{Array, Dynamic, Map};
 
 use crate::error::{Error, Result};
 use crate::io::table::{self, Cell, Decimal, Dialect};
+use crate::model::Value;
 use crate::platform::{budget, files};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::options::OptionMap;
 use crate::script::running;
-use crate::world::Value;
 
 pub(super) fn register(api: &mut Api) {
     api.section("Tables");
@@ -75,7 +75,7 @@ fn read(args: &mut Args) -> Result<Dynamic> {
     let bytes = files::read_bytes(&find(args, &path)?)?;
     running::runtime()?
         .host
-        .add_input(crate::world::fnv1a(bytes.iter().copied().filter(|&byte| byte != b'\r')));
+        .add_input(crate::text::fnv1a(bytes.iter().copied().filter(|&byte| byte != b'\r')));
     let table = table::parse(&bytes, dialect).map_err(|error| {
         error
             .unless_fatal()

@@ -4,11 +4,11 @@ use rhai::Dynamic;
 
 use super::Follows::*;
 use super::properties::{Property, register_type};
+use crate::model::{Role, Value, VariableId};
 use crate::script::api::Api;
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::handles::{Handle, WorldHandle};
-use crate::world::{Role, Value, VariableId};
 
 const PROPERTIES: &[Property<VariableId>] = &[
     Property::new("value", "Its value; writable.", Itself, |w, id| w.variable(id).map(Value::from))

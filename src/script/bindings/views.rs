@@ -12,13 +12,14 @@ use smallvec::SmallVec;
 use super::properties::{Property, read_tagged};
 use super::{BODY_PROPERTIES, WORLD_PROPERTIES};
 use crate::error::Result;
+use crate::model::{BodyId, Value};
 use crate::script::api::{Api, Receiver};
 use crate::script::convert;
 use crate::script::errors::{RhaiResult, to_rhai};
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::running::{self, Home};
 use crate::script::sites::Use;
-use crate::world::{BodyId, Node, PathKey, Store, Value};
+use crate::world::{Node, PathKey, Store};
 
 const VIEW: TypeId = TypeId::of::<View>();
 const ANY: TypeId = TypeId::of::<Dynamic>();

@@ -10,11 +10,12 @@ use super::Follows::*;
 use super::properties::{Property, register_property, register_type};
 use crate::error::{Error, Result};
 
+use crate::model::{Settings, Value};
 use crate::script::api::{API, Api, Args, Receiver};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::{convert, running};
 use crate::text;
-use crate::world::{Settings, Snapshot, Value, World};
+use crate::world::{Snapshot, World};
 
 pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
     Property::new(

@@ -3,9 +3,9 @@
 use rhai::{Array, Dynamic};
 
 use crate::error::{Error, Result};
+use crate::geometry::Vec3;
 use crate::kernel::{Scalar, Truth};
 use crate::text;
-use crate::world::Vec3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::script) enum Math {
@@ -53,10 +53,10 @@ impl<T: Copy> Matrix<T> {
 
 impl Math {
     /// Deeper arrays are not numeric data; the limit keeps recursion off the end of the stack.
-    const MOST_DEPTH: usize = 16;
+    const MAX_DEPTH: usize = 16;
 
     pub fn from_dynamic(value: &Dynamic) -> Option<Self> {
-        Self::from_nested(value, Self::MOST_DEPTH)
+        Self::from_nested(value, Self::MAX_DEPTH)
     }
 
     fn from_nested(value: &Dynamic, depth: usize) -> Option<Self> {

@@ -1,6 +1,6 @@
 //! Dense matrices.
 
-use super::{Builtin, MOST_ITEMS, Math, Matrix, builtin};
+use super::{Builtin, MAX_ITEMS, Math, Matrix, builtin};
 use crate::error::{Error, Result};
 use crate::kernel::{Binary, Scalar};
 use crate::platform::budget;
@@ -12,7 +12,7 @@ pub(super) const ALL: &[Builtin] = &[
         |a, _| a[0].matrix().map(Math::Matrix),
     ),
     builtin("identity(n)", "The n × n identity.", |a, _| {
-        diagonal(&vec![Scalar::ONE; a[0].count("n", MOST_ITEMS.isqrt())?])
+        diagonal(&vec![Scalar::ONE; a[0].count("n", MAX_ITEMS.isqrt())?])
     }),
     builtin("diagonal(entries)", "The square matrix with these entries on its diagonal.", |a, _| {
         diagonal(&a[0].numbers()?)
@@ -27,8 +27,8 @@ pub(super) const ALL: &[Builtin] = &[
 ];
 
 pub(in crate::script) fn check_size(rows: usize, cols: usize) -> Result<()> {
-    if !(1..=MOST_ITEMS).contains(&rows.saturating_mul(cols)) {
-        return Err(Error::invalid(format!("a matrix has 1 to {MOST_ITEMS} entries, not {rows} x {cols}")));
+    if !(1..=MAX_ITEMS).contains(&rows.saturating_mul(cols)) {
+        return Err(Error::invalid(format!("a matrix has 1 to {MAX_ITEMS} entries, not {rows} x {cols}")));
     }
     budget::reserve(rows * cols, size_of::<Scalar>() + size_of::<f64>())
 }

@@ -29,7 +29,7 @@ use crate::error::{Error, Result, Warning};
 use crate::kernel::Truth;
 
 /// The most items that one call may make: far above real use, and far below all memory.
-pub(super) const MOST_ITEMS: usize = 50_000_000;
+pub(super) const MAX_ITEMS: usize = 50_000_000;
 
 /// Collects the conditions under which a built-in would throw.
 pub(super) struct Checks {

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::operators::{arithmetic, require_exact};
-use super::{Builtin, Checks, MOST_ITEMS, Math, builtin};
+use super::{Builtin, Checks, MAX_ITEMS, Math, builtin};
 use crate::error::{Error, Result};
 use crate::kernel::{Binary, Scalar, Truth, Unary};
 
@@ -183,7 +183,7 @@ fn smoothstep(u: Scalar) -> Math {
 }
 
 fn linspace(args: &[Math], checks: &mut Checks) -> Result<Math> {
-    let n = args[2].count("n", MOST_ITEMS / 5)?;
+    let n = args[2].count("n", MAX_ITEMS / 5)?;
     crate::platform::budget::reserve(n, size_of::<Math>() + 16)?;
     let last = n.saturating_sub(1).max(1) as f64;
     let span = arithmetic("-", &args[1], &args[0], checks)?;

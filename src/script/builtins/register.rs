@@ -8,12 +8,12 @@ use smallvec::SmallVec;
 use super::operators::{ARITHMETIC, COMPARISONS};
 use super::{Builtin, Checks, Math, MatrixValue, Rotation, SECTIONS, SYSTEMS, apply_assignment, operate};
 use crate::error::{Error, Result};
+use crate::geometry::Vec3;
 use crate::platform::budget;
 use crate::script::api::{Api, Receiver};
 use crate::script::convert::describe;
 use crate::script::running;
 use crate::text;
-use crate::world::Vec3;
 
 const NUMBERS: [TypeId; 2] = [TypeId::of::<INT>(), TypeId::of::<FLOAT>()];
 const ARRAY: TypeId = TypeId::of::<Array>();

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{Scalar, Truth};
 use crate::numerics::linear::{self, Factors, check_sides, check_square, rounding};
 
-const MOST_COMPILED: usize = 12;
+const MAX_COMPILED: usize = 12;
 
 pub(super) const ALL: &[Builtin] = &[
     builtin("determinant(a)", "Of a square matrix.", |a, checks| {
@@ -62,7 +62,7 @@ impl Matrix<Scalar> {
         entries.map(|entries| linear::Matrix::from_row_slice(self.rows(), self.cols, &entries)).ok_or_else(
             || {
                 Error::invalid(format!(
-                    "a matrix compiles up to {MOST_COMPILED} x {MOST_COMPILED}, if it is far from singular"
+                    "a matrix compiles up to {MAX_COMPILED} x {MAX_COMPILED}, if it is far from singular"
                 ))
             },
         )
@@ -129,7 +129,7 @@ fn all_above(least: f64, numbers: &[Scalar]) -> Truth {
 /// A weak pivot or a tiny row is a fault of the formula. It leaves the system to the careful solver, which can tell what is wrong.
 fn solve(a: &Matrix<Scalar>, b: &Matrix<Scalar>, checks: &mut Checks) -> Result<Matrix<Scalar>> {
     check_sides(a.rows(), b.rows())?;
-    if a.cols <= MOST_COMPILED {
+    if a.cols <= MAX_COMPILED {
         let (n, Echelon { rows, strengths, .. }, mut x) = (a.cols, Echelon::new(a, Some(b)), b.clone());
         for (k, col) in (0..n).rev().flat_map(|k| (0..b.cols).map(move |col| (k, col))) {
             x.entries[k * b.cols + col] =
@@ -159,7 +159,7 @@ fn determinant(a: &Matrix<Scalar>, checks: &mut Checks) -> Result<Scalar> {
                 a.at(0, 0) * minor(1, 1, 2) - a.at(0, 1) * minor(1, 0, 2) + a.at(0, 2) * minor(1, 0, 1)
             );
         }
-        n @ ..=MOST_COMPILED => {
+        n @ ..=MAX_COMPILED => {
             let Echelon { rows, sign, strengths } = Echelon::new(a, None);
             let is_sound = all_above(0.0, &strengths[..n - 1]);
             if is_sound != Truth::FALSE {

@@ -3,9 +3,9 @@
 use super::value::Val;
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, tangents};
+use crate::model::{Input, Role};
 use crate::script::builtins::{Form, Matrix, Operator};
 use crate::script::routine::ENCLOSURE;
-use crate::world::{Input, Role};
 
 impl Lowerer<'_> {
     /// The form and the numbers of a value.

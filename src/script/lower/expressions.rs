@@ -20,8 +20,8 @@ impl Lowerer<'_> {
 
     /// Bounds the recursion, which a recursive script would otherwise take off the end of the stack.
     pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
-        const MOST_DEPTH: usize = 300;
-        if self.depth >= MOST_DEPTH {
+        const MAX_DEPTH: usize = 300;
+        if self.depth >= MAX_DEPTH {
             return decline("it nests too deeply, or recurses to a depth that depends on the state");
         }
         self.depth += 1;

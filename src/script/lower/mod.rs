@@ -36,7 +36,8 @@ use super::guest::HostFunction;
 use super::running;
 use crate::error::{Error, Result};
 use crate::kernel::{Graph, Scalar, Truth};
-use crate::world::{Body, Formula, Input, Role, Trace, World};
+use crate::model::{Body, Formula, Input, Role, Trace};
+use crate::world::World;
 use calls::Environment;
 use flow::Exit;
 use integers::MaybeFloats;
@@ -44,7 +45,7 @@ use value::{Binding, Val, Variable};
 use watch::{Observer, Path, Root, Sighting};
 
 /// The engine owns the loops over bodies and pairs, so a formula beyond this is a misuse.
-const MOST_NODES: usize = 40_000;
+const MAX_NODES: usize = 40_000;
 /// Steps of evaluation, which bounds the time spent on loops that only compute constants.
 const FUEL: usize = 3_000_000;
 
@@ -190,11 +191,11 @@ fn attempt(
     });
     let Lowerer { fault, inputs, looks_at_bodies, reads_constants, observer, .. } = lowerer;
     // A trace that was cut short says nothing of the closure.
-    let (watch, values) = observer.finish(value.as_ref().is_err_and(Error::is_fatal));
+    let (captures, values) = observer.finish(value.as_ref().is_err_and(Error::is_fatal));
     Trace {
         formula: value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies, reads_constants }),
         values,
-        watch,
+        captures,
         may_run: !closure.runtime.options.interpret,
     }
 }
@@ -267,7 +268,7 @@ impl Lowerer<'_> {
     fn spend(&mut self, amount: usize) -> Flow<()> {
         crate::platform::budget::spend(amount.min(1000))?;
         self.fuel = self.fuel.saturating_sub(amount);
-        if self.fuel == 0 || Graph::recorded_len() > MOST_NODES {
+        if self.fuel == 0 || Graph::recorded_len() > MAX_NODES {
             let error = Error::invalid("it is too long once its loops are unrolled");
             let help = "let the engine loop over the bodies, with `pair_force` or `pair_potential`";
             return Err(if let Role::Routine(_) = self.role { error } else { error.with_help(help) }.into());

@@ -9,12 +9,12 @@ use super::value::{Binding, ClosureVal, Val};
 use super::{Flow, Lowerer, decline};
 use crate::error::{Error, Result};
 use crate::kernel::Truth;
+use crate::model::Thing;
 use crate::script::api::API;
 use crate::script::bindings::makes_curve;
 use crate::script::builtins::{self, Checks, Math, Operator};
 use crate::script::curves::ScriptCurve;
 use crate::script::errors;
-use crate::world::Thing;
 
 /// These only move items about, so Rhai can run them on stand-ins for items that are not known yet.
 const REARRANGING: [&str; 22] = [

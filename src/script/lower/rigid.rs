@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use super::value::{BodyPoint, Val};
 use super::{Flow, Lowerer, decline};
+use crate::constraints::joints::{hinge::HINGE, slider::SLIDER};
 use crate::kernel::{Scalar, Truth, Unary};
-use crate::script::bindings::require_coordinate;
+use crate::model::{End, Input, JointId, Role, Value};
 use crate::script::builtins::Math;
-use crate::world::{End, Input, JointId, JointKind, Role, Value};
 
 impl Lowerer<'_> {
     fn read(&mut self, owner: &Val, name: &str) -> Flow<Val> {
@@ -64,7 +64,7 @@ impl Lowerer<'_> {
         let (label, owned) = (format!("`{name}` of {owner}"), name.to_owned());
         self.steady(
             label.clone(),
-            Box::new(move |world| require_coordinate(world, id, &owned).map(|()| Value::Unit)),
+            Box::new(move |world| world.joint(id)?.require(&owned).map(|()| Value::Unit)),
         )?;
         let given = self.input(label, Input::Joint { id, is_speed: name == "speed" });
         if is_posed { self.coordinate_of_poses(id, given) } else { Ok(Val::float(given)) }
@@ -72,13 +72,15 @@ impl Lowerer<'_> {
 
     /// The same from its bodies' poses. A hinge takes its whole turns from the `given` angle.
     fn coordinate_of_poses(&mut self, id: JointId, given: Scalar) -> Flow<Val> {
-        let joint = self.world.coupling(id)?.clone();
-        if joint.kind == JointKind::Bead {
-            return decline("it reads a bead's `offset`");
+        let joint = self.world.joint(id)?.clone();
+        if let Some(coordinate) =
+            joint.kind.coordinate.as_ref().filter(|_| !joint.is(&HINGE) && !joint.is(&SLIDER))
+        {
+            return decline(format!("it reads a {}'s `{}`", joint.kind.name, coordinate.name));
         }
         let constant = |parts: [f64; 3]| Val::Math(Math::Vector(parts.map(Scalar::Known)));
         let mut sides = Vec::new();
-        for (end, axes) in joint.ends.iter().zip(joint.fitting.axes.unwrap_or_default()) {
+        for (end, axes) in joint.ends.iter().zip(joint.options.axes.unwrap_or_default()) {
             let (End::Offset(_, point) | End::Point(point)) = *end else {
                 return decline("it reads a joint of moving anchors");
             };
@@ -93,7 +95,7 @@ impl Lowerer<'_> {
             sides.push(side);
         }
         let [[first, _, arm, _], [second, axis, x, y]] = [sides[0].clone(), sides[1].clone()];
-        if joint.kind == JointKind::Slider {
+        if joint.is(&SLIDER) {
             let offset = self.apply("-", vec![first, second])?;
             return self.apply("dot", vec![axis, offset]);
         }

@@ -8,8 +8,8 @@ use crate::error::Error;
 use crate::kernel::Truth;
 
 /// No loop that compiles has more turns, and one whose end is not known stops being tried here.
-const MOST_TURNS: usize = 100_000;
-const MOST_OPEN_TURNS: usize = 256;
+const MAX_TURNS: usize = 100_000;
+const MAX_OPEN_TURNS: usize = 256;
 
 impl Lowerer<'_> {
     pub(super) fn block(&mut self, statements: &[Stmt]) -> Flow<Val> {
@@ -134,11 +134,11 @@ impl Lowerer<'_> {
             other => return decline(format!("it loops over {}", other.describe())),
         };
         let items: rhai::Array = match iterable.clone().try_cast::<std::ops::Range<i64>>() {
-            Some(range) => range.take(MOST_TURNS).map(Dynamic::from).collect(),
+            Some(range) => range.take(MAX_TURNS).map(Dynamic::from).collect(),
             None => {
                 // Rhai keeps its other iterators private, so it runs the loop itself.
                 let script = format!(
-                    "let all = []; for item in iterable {{ all.push(item); if all.len == {MOST_TURNS} {{ break; }} }} all"
+                    "let all = []; for item in iterable {{ all.push(item); if all.len == {MAX_TURNS} {{ break; }} }} all"
                 );
                 let mut scope = Scope::new();
                 scope.push_dynamic("iterable", iterable);
@@ -149,7 +149,7 @@ impl Lowerer<'_> {
                     .or_else(|error| decline(error.to_string()))?
             }
         };
-        self.spend(if items.len() == MOST_TURNS { usize::MAX } else { 0 })?;
+        self.spend(if items.len() == MAX_TURNS { usize::MAX } else { 0 })?;
         Ok(items.into_iter().map(|item| self.constant(item, &[])).collect())
     }
 
@@ -170,7 +170,7 @@ impl Lowerer<'_> {
                 this.leave_unless(&flow.expr, true)?;
             }
             if this.frame.loops.last().map_or(0, |exits| exits[0].len()).max(this.frame.returns.len())
-                > MOST_OPEN_TURNS
+                > MAX_OPEN_TURNS
             {
                 let error = Error::invalid("the number of turns of this loop depends on the state");
                 return Err(error

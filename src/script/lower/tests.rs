@@ -4,10 +4,10 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::geometry::Vec3;
 use crate::script::runtime::Options;
 use crate::script::session::Session;
 use crate::source::Source;
-use crate::world::Vec3;
 
 const PRELUDE: &str = r#"
     import "std/forces" as forces;

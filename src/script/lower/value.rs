@@ -8,9 +8,9 @@ use rhai::{Dynamic, Identifier, ImmutableString};
 use super::integers::MaybeFloats;
 use super::watch::{Path, Shape};
 use crate::kernel::{Scalar, Truth};
+use crate::model::Thing;
 use crate::script::builtins::{Math, Matrix};
 use crate::script::curves::ScriptCurve;
-use crate::world::Thing;
 
 #[derive(Clone)]
 pub(super) enum Val {

@@ -11,13 +11,15 @@ use rhai::{Array, Dynamic, FnPtr, Identifier, ImmutableString, Map};
 
 use super::worlds::Survey;
 use crate::error::Result;
+use crate::geometry::Vec3;
+use crate::model::{Body, Captures, Context, Thing, Value};
 use crate::script::builtins::{MatrixValue, Rotation};
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::curves::ScriptCurve;
 use crate::script::handles::{self, Note, WorldHandle};
 use crate::script::running::Home;
-use crate::world::{Body, PathKey, Store, Thing, Value, Vec3, Watch, World};
+use crate::world::{PathKey, Store, World};
 
 pub(super) type WorldReader = Box<dyn Fn(&World) -> Result<Value> + Send>;
 
@@ -182,7 +184,7 @@ impl Observer {
         self.values.len() - 1
     }
 
-    pub fn finish(mut self, is_stale: bool) -> (Box<dyn Watch>, Vec<f64>) {
+    pub fn finish(mut self, is_stale: bool) -> (Box<dyn Captures>, Vec<f64>) {
         if is_stale {
             self.generation = u64::MAX;
         }
@@ -265,8 +267,9 @@ impl Observer {
     }
 }
 
-impl Watch for Observer {
-    fn refresh(&mut self, world: &World, values: &mut [f64]) -> Option<bool> {
+impl Captures for Observer {
+    fn refresh(&mut self, cx: &Context, values: &mut [f64]) -> Option<bool> {
+        let world = World::of(cx);
         if self.generation != self.closure.runtime.generation() {
             return None;
         }

@@ -8,12 +8,13 @@ use super::value::{Val, join};
 use super::watch::{Path, Root, WorldReader};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
+use crate::model::{Body, BodyId, Input, PlaneId, Settings, Thing, Total, Value};
 use crate::script::bindings::{
     BODY_PROPERTIES, Collider, FORCE_PROPERTIES, Follows, JOINT_PROPERTIES, PLANE_PROPERTIES, Property,
     RIGID_PROPERTIES, SPRING_PROPERTIES, WORLD_PROPERTIES,
 };
 use crate::script::builtins::{Math, Matrix};
-use crate::world::{Body, BodyId, Input, PlaneId, Settings, Store, Thing, Total, Value, World};
+use crate::world::{Store, World};
 
 /// How a value in a body's `data` is laid out as numbers.
 #[derive(Clone, Copy, PartialEq)]

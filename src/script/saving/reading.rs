@@ -11,6 +11,7 @@ use crate::geometry::{Outline, Shape};
 use crate::io::state::{
     CaptureEntry, CapturedEntry, ChangeEntry, CurveEntry, FunctionEntry, KeyEntry, PlaceEntry,
 };
+use crate::model::{Function, Role};
 use crate::numerics::largest;
 use crate::platform::threads::locked;
 use crate::script::bindings::make_curve;
@@ -20,7 +21,7 @@ use crate::script::handles::{Note, WorldHandle};
 use crate::script::running::{self, Home};
 use crate::script::runtime::{Runtime, Script};
 use crate::script::{convert, modules, scoping};
-use crate::world::{Action, Function, Reviver, Role, Stored, World};
+use crate::world::{Action, Reviver, Stored, World};
 
 pub(in crate::script) struct ScriptReviver<'a> {
     runtime: &'a Arc<Runtime>,

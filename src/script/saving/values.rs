@@ -8,6 +8,7 @@ use rhai::{Array, Blob, Dynamic, FnPtr, INT, Map, ScriptFuncDef};
 
 use crate::geometry::Shape;
 use crate::io::state::CapturedEntry;
+use crate::model::Value;
 use crate::script::bindings::{FieldValue, LuValue, SolutionValue};
 use crate::script::closure::Closure;
 use crate::script::convert;
@@ -15,7 +16,7 @@ use crate::script::curves::ScriptCurve;
 use crate::script::handles::{self, Note, WorldHandle};
 use crate::script::running::Home;
 use crate::script::runtime::Script;
-use crate::world::{Snapshot, Stored, Value};
+use crate::world::{Snapshot, Stored};
 
 /// Values nest as deeply as scripts like.
 pub(super) fn deeper<T>(work: impl FnOnce() -> T) -> T {

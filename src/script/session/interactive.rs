@@ -7,6 +7,8 @@ use rhai::{Dynamic, GlobalRuntimeState, Map, Module, Scope};
 use super::Session;
 use crate::error::Result;
 use crate::geometry::Shape;
+use crate::geometry::Vec3;
+use crate::model::{Function, Role};
 use crate::platform::threads::locked;
 use crate::script::api::API;
 use crate::script::display::show;
@@ -15,7 +17,7 @@ use crate::script::handles::{self, WorldHandle};
 use crate::script::running::{self, Access, Home};
 use crate::script::scoping::is_closure;
 use crate::source::Location;
-use crate::world::{Function, Role, Snapshot, Vec3, World};
+use crate::world::{Snapshot, World};
 
 /// A session at one moment.
 pub(crate) struct Checkpoint {
@@ -47,7 +49,7 @@ impl Session {
     }
 
     /// The name, the default and the value of each `param` that has been read.
-    pub fn params(&self) -> Vec<(String, [crate::Value; 2])> {
+    pub fn params(&self) -> Vec<(String, [crate::model::Value; 2])> {
         locked(&self.runtime.params_read)
             .iter()
             .filter_map(|(name, values)| Some((name.clone(), values.clone()?)))
@@ -223,17 +225,17 @@ impl Session {
         let mut found = Vec::new();
         let mut inspect = |world: &World| {
             let model = world.model();
-            let terms = model.terms.items().iter().flat_map(|term| {
-                term.kind
+            let terms = model.forces.items().iter().flat_map(|term| {
+                term.effect
                     .functions()
                     .into_iter()
                     .flatten()
-                    .map(|function| (term.kind.name(), function, &term.origin))
+                    .map(|function| (term.effect.name(), function, &term.origin))
             });
             let joints = model.joints.items().iter().flat_map(|joint| {
                 joint.functions().map(|(function, role)| {
                     (
-                        if role == Role::Path { "moving anchor" } else { joint.kind.name() },
+                        if role == Role::Path { "moving anchor" } else { joint.kind.name },
                         function,
                         &joint.origin,
                     )
@@ -267,7 +269,7 @@ impl Session {
         inspect(&self.world);
         for home in self.runtime.homes() {
             _ = home.with(|world| {
-                world.sweep();
+                world.apply_removals();
                 inspect(world);
                 Ok(())
             });

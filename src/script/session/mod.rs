@@ -13,9 +13,10 @@ use super::runtime::{Options, Runtime, Script};
 use super::saving::{Backup, ScriptReviver};
 use super::{convert, errors};
 use crate::error::Result;
+use crate::model::Value;
 use crate::platform::threads::locked;
 use crate::source::Source;
-use crate::world::{Value, World};
+use crate::world::World;
 
 #[cfg(feature = "cli")]
 mod interactive;
@@ -124,7 +125,7 @@ impl Session {
                 Err(error) => Err(errors::from_rhai(runtime, error, script)),
             }
         });
-        world.sweep();
+        world.apply_removals();
         result
     }
 

@@ -3,25 +3,25 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Reviver, Stored};
+use super::Reviver;
+use super::stored::Stored;
+use crate::check::{finite, non_negative, positive};
 use crate::error::{Error, Result};
+use crate::forces::ForceType;
 use crate::geometry::{Outline, Shape};
 use crate::io::state::*;
+use crate::model::{
+    BodyId, Data, Effect, ElementData, End, ForceData, Function, Id, Key, Parameters, Role, Settings,
+    SpringData, Surface, Table, Targets, Thing, Value, Variable,
+};
 use crate::ode::{Clock, Cost, FrameClock, Memory};
 use crate::platform::files;
 use crate::text;
-use crate::world::Gravitation;
-use crate::world::hooks::Hook;
-use crate::world::model::SetUp;
-use crate::world::spring::Link;
-use crate::world::step::Flight;
-use crate::world::table::{Id, Key, Table};
-use crate::world::term::{Surface, Term};
-use crate::world::variable::Variable;
-use crate::world::{
-    BodyId, Data, End, Function, Params, Role, Settings, Targets, TermKind, Thing, Trigger, Value, World,
-    finite, generator, non_negative, positive,
-};
+use crate::world::counters::SetUp;
+use crate::world::hooks::{Hook, Trigger};
+use crate::world::host::Params;
+use crate::world::step::StepInProgress;
+use crate::world::{World, generator};
 
 /// What the set-up of a saved run was given from outside.
 #[derive(Default)]
@@ -68,7 +68,7 @@ impl World {
         let known = match thing {
             Thing::Body(_) => stamp(&model.bodies, number),
             Thing::Spring(_) => stamp(&model.springs, number),
-            Thing::Force(_) => stamp(&model.terms, number),
+            Thing::Force(_) => stamp(&model.forces, number),
             Thing::Surface(_) => stamp(&model.surfaces, number),
             Thing::Variable(_) => stamp(&model.variables, number),
             Thing::Joint(_) => stamp(&model.joints, number),
@@ -125,23 +125,23 @@ impl Loader<'_> {
     }
 
     /// Last, since every edit clears it.
-    fn load_integrator(&mut self, memory: Memory, flight: Option<Arc<Flight>>) -> Result<()> {
+    fn load_integrator(&mut self, memory: Memory, in_progress: Option<Arc<StepInProgress>>) -> Result<()> {
         let content = &mut self.world.content;
         content.motion.compact();
         let (len, now) = (content.motion.y.len(), content.clock.reached());
-        let fits = |flight: &Arc<Flight>| {
-            let is_finite =
-                crate::numerics::is_finite(&flight.start) && (0.0..f64::INFINITY).contains(&flight.bounds.h);
+        let fits = |in_progress: &Arc<StepInProgress>| {
+            let is_finite = crate::numerics::is_finite(&in_progress.start)
+                && (0.0..f64::INFINITY).contains(&in_progress.bounds.h);
             is_finite
-                && flight.start.len() == len
-                && (0.0..=now).contains(&flight.bounds.start)
-                && now < flight.bounds.end
+                && in_progress.start.len() == len
+                && (0.0..=now).contains(&in_progress.bounds.start)
+                && now < in_progress.bounds.end
         };
-        if !memory.is_consistent(len) || !flight.iter().all(fits) {
+        if !memory.is_consistent(len) || !in_progress.iter().all(fits) {
             return Err(Error::invalid("its `memory` or `flight` does not suit its bodies and its time")
                 .with_help("delete both, and the integrator starts afresh"));
         }
-        (content.memory, content.flight) = (memory, flight);
+        (content.memory, content.in_progress) = (memory, in_progress);
         Ok(())
     }
 
@@ -220,7 +220,7 @@ impl Loader<'_> {
     fn load_scalars(&mut self, file: &StateFile) -> Result<()> {
         let mut settings = Settings { duration: self.set_up.settings().duration, ..Settings::default() };
         file.settings.iter().try_for_each(|(name, value)| {
-            settings.set(name, &Value::restore(value.clone()), &self.set_up.host)
+            settings.set(name, &Value::restore(value.clone()), &self.set_up.host.steppers)
         })?;
         let clock = Clock::restore(file.clock.clone());
         if !clock.is_consistent(file.time) || file.last_frame.is_some_and(|last| !last.is_finite()) {
@@ -235,7 +235,7 @@ impl Loader<'_> {
         content.cost = Cost { steps: file.steps, rejected: file.rejected, evaluations: file.evaluations };
         content.counters = Stored::restore(file.counters.clone());
         content.step_hooks_due = file.step_hooks_due;
-        content.corners = Stored::restore(file.corners.clone());
+        content.closure_time.corners = Stored::restore(file.corners.clone());
         content.carry = non_negative("carry", file.carry)?;
         Ok(())
     }
@@ -312,23 +312,23 @@ impl Loader<'_> {
 
     fn load_spring(&mut self, entry: SpringEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().springs, entry.id)?;
-        let made = self.set_up.link(id).ok();
-        let end = |side: usize, end| self.end(entry.id, end, made.map(|link| &link.ends[side]));
+        let made = self.set_up.spring(id).ok();
+        let end = |side: usize, end| self.end(entry.id, end, made.map(|spring| &spring.ends[side]));
         let [a, b] = entry.ends;
         let law = |law: ClosureEntry| {
-            self.function(entry.id, Role::SpringLaw, made.and_then(|link| link.law.as_ref()), law.recipe)
+            self.function(entry.id, Role::SpringLaw, made.and_then(|spring| spring.law.as_ref()), law.recipe)
         };
-        let link = Link {
+        let spring = SpringData {
             ends: [end(0, a)?, end(1, b)?],
             k: entry.k,
             damping: entry.damping,
             rest: entry.rest,
             max_stretch: entry.max_stretch,
             law: entry.law.map(law).transpose()?,
-            origin: made.and_then(|link| link.origin.clone()),
+            origin: made.and_then(|spring| spring.origin.clone()),
         };
-        link.check()?;
-        self.world.edit_model().springs.push(id, link);
+        spring.check()?;
+        self.world.edit_model().springs.push(id, spring);
         Ok(())
     }
 
@@ -341,52 +341,40 @@ impl Loader<'_> {
     }
 
     fn load_force(&mut self, entry: ForceEntry) -> Result<()> {
-        let id = self.new_id(&self.world.model().terms, entry.id)?;
-        let made = self.set_up.term(id).ok();
-        let made_as = |name: &str| {
-            made.filter(|term| term.kind.name() == name).map_or([None; 2], |term| term.kind.functions())
-        };
-        let function =
-            |role: Role, name: &str| self.function(entry.id, role, made_as(name)[0], entry.recipe.clone());
+        let id = self.new_id(&self.world.model().forces, entry.id)?;
+        let made = self.set_up.force(id).ok();
+        let [first, second] = made
+            .filter(|made| made.effect.name() == entry.kind)
+            .map_or([None; 2], |made| made.effect.functions());
+        let function = |role: Role| self.function(entry.id, role, first, entry.recipe.clone());
+        let lacking = |key: &str| Error::invalid(format!("it lacks a `{key}`"));
         let target = |target: &TargetEntry| match *target {
             TargetEntry::Body(number) => Ok((self.body(number)?, None)),
             TargetEntry::Offset(OffsetEntry { body, at }) => Ok((self.body(body)?, Some(at.into()))),
         };
-        let law = |role: Role, law: &LawEntry| -> Result<TermKind> {
-            let targets = law.targets.as_ref().map(|all| all.iter().map(target).collect::<Result<_>>());
-            let cutoff = law.cutoff.filter(|_| role.subjects() == 2);
-            Ok(TermKind::Law {
-                role,
-                function: function(role, role.name())?,
-                targets: Targets(targets.transpose()?),
-                cutoff,
+        let effect = if entry.kind == "animate" {
+            let turn = |turn: &ClosureEntry| self.function(entry.id, Role::Turn, second, turn.recipe.clone());
+            Effect::Animation {
+                body: self.body(entry.body.ok_or_else(|| lacking("body"))?)?,
+                path: (!entry.stays).then(|| function(Role::Path)).transpose()?,
+                turn: entry.turn.as_ref().map(turn).transpose()?,
+            }
+        } else {
+            let kind = ForceType::named(&entry.kind)?;
+            let surface = || entry.surface.map(|number| self.id(number)).ok_or_else(|| lacking("surface"));
+            Effect::Element(ElementData {
+                name: kind.name,
+                parameters: Parameters::from_map(kind.parameters, &entry.parameters)?,
+                targets: Targets(
+                    entry.targets.as_ref().map(|all| all.iter().map(target).collect()).transpose()?,
+                ),
+                surface: kind.needs_surface.then(surface).transpose()?,
+                closure: kind.role.map(function).transpose()?.zip(kind.role),
             })
         };
-        let kind = match &entry.kind {
-            &ForceKind::Gravitation { g, softening, theta } => {
-                TermKind::Gravitation(Gravitation { g, softening, theta: theta.unwrap_or(0.0) })
-            }
-            ForceKind::Force(entry) => law(Role::Force, entry)?,
-            ForceKind::Torque(entry) => law(Role::Torque, entry)?,
-            ForceKind::Potential(entry) => law(Role::Potential, entry)?,
-            ForceKind::PairForce(entry) => law(Role::PairForce, entry)?,
-            ForceKind::PairPotential(entry) => law(Role::PairPotential, entry)?,
-            &ForceKind::Wind { surface, density } => {
-                TermKind::Wind { surface: self.id(surface), velocity: function(Role::Wind, "wind")?, density }
-            }
-            ForceKind::Animate { body, stays, turn } => TermKind::Animation {
-                body: self.body(*body)?,
-                path: (!stays).then(|| function(Role::Path, "animate")).transpose()?,
-                turn: (turn.as_ref())
-                    .map(|turn| {
-                        self.function(entry.id, Role::Turn, made_as("animate")[1], turn.recipe.clone())
-                    })
-                    .transpose()?,
-            },
-        };
-        self.world.check_term(&kind)?;
-        let term = Term { kind, enabled: entry.enabled, origin: made.and_then(|term| term.origin.clone()) };
-        self.world.edit_model().terms.push(id, term);
+        self.world.check_effect(&effect)?;
+        let origin = made.and_then(|made| made.origin.clone());
+        self.world.edit_model().forces.push(id, ForceData { effect, enabled: entry.enabled, origin });
         Ok(())
     }
 

@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use nalgebra::Quaternion;
 
-use super::Stored;
 use super::load::Loader;
-use crate::check::all_finite;
+use super::stored::Stored;
+use crate::check::{all_finite, finite};
+use crate::constraints::JointType;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Shape};
 use crate::io::state::*;
-use crate::world::{
-    Coupling, Data, Fitting, JointKind, Material, Particle, Plane, RigidBody, Role, finite, hits, restraint,
-};
+use crate::model::{Data, JointData, JointForm, JointOptions, Material, Parameters, Plane, Role};
+use crate::stepping::ContactHistory;
+use crate::world::body::Particle;
+use crate::world::hits::Pending;
+use crate::world::rigid::RigidBody;
 
 impl Loader<'_> {
     pub(super) fn load_body(&mut self, entry: BodyEntry, shapes: &[Shape]) -> Result<()> {
@@ -57,21 +60,22 @@ impl Loader<'_> {
 
     pub(super) fn load_joint(&mut self, entry: JointEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().joints, entry.id)?;
-        let JointEntry { kind, ends, angle, offset, fitting, recipe, .. } = entry;
-        let (kind, fitting) = (JointKind::restore(kind), Fitting::restore(fitting));
-        let made = self.set_up.coupling(id).ok().filter(|made| made.kind == kind);
+        let JointEntry { kind, ends, angle, offset, parameters, fitting: options, recipe, .. } = entry;
+        let (kind, options) = (&JointType::named(&kind)?.kind, JointOptions::restore(options));
+        let made = self.set_up.joint(id).ok().filter(|made| made.kind.name == kind.name);
         let end = |(side, end)| self.end(entry.id, end, made.and_then(|made| made.ends.get(side)));
         let ends = ends.into_iter().enumerate().map(end).collect::<Result<_>>()?;
-        let mut joint = Coupling::new(kind, ends, fitting, made.and_then(|made| made.origin.clone()));
-        if kind.has_closure() || kind == JointKind::Bead {
+        let mut joint = JointData::new(kind, ends, options, made.and_then(|made| made.origin.clone()));
+        joint.parameters = Parameters::from_map(kind.parameters, &parameters)?;
+        if matches!(kind.form, JointForm::Closure | JointForm::Curve) {
             let made = made.and_then(|made| made.function.as_ref());
             let role = if kind.has_closure() { Role::Constraint } else { Role::Path };
             joint.function = Some(self.function(entry.id, role, made, recipe)?);
         }
-        self.world.insert_coupling(id, joint, angle.or(offset).unwrap_or(0.0))
+        self.world.insert_joint(id, joint, angle.or(offset).unwrap_or(0.0))
     }
 
-    pub(super) fn load_contact(&mut self, record: restraint::Record, mut hits: hits::Pending) -> Result<()> {
+    pub(super) fn load_contact(&mut self, record: ContactHistory, mut hits: Pending) -> Result<()> {
         if !record.is_consistent() {
             return Err(Error::invalid("its table `contact` is damaged").with_help("delete that table"));
         }

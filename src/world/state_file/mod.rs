@@ -2,6 +2,7 @@
 
 mod load;
 mod load_bodies;
+mod rapier;
 mod save;
 mod stored;
 
@@ -9,12 +10,13 @@ use std::any::Any;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-pub(crate) use stored::Stored;
 
-use super::table::Id;
-use super::{Action, End, Function, Role, World};
+use super::World;
+use super::hooks::Action;
 use crate::error::Result;
 use crate::io::state::{CaptureEntry, CapturedEntry};
+use crate::model::{End, Function, Id, Role};
+pub(crate) use stored::Stored;
 
 /// What a state file needs of the scripts whose closures a world holds.
 pub(crate) trait Scripts: Send + Sync {
@@ -76,15 +78,17 @@ impl World {
         let springs = model
             .springs
             .iter()
-            .flat_map(|(id, link)| all(id, link.ends.iter().filter_map(End::path).chain(&link.law)));
+            .flat_map(|(id, spring)| all(id, spring.ends.iter().filter_map(End::path).chain(&spring.law)));
         let joints = model
             .joints
             .iter()
             .flat_map(|(id, joint)| all(id, joint.ends.iter().filter_map(End::path).chain(&joint.function)));
-        let terms =
-            model.terms.iter().flat_map(|(id, term)| all(id, term.kind.functions().into_iter().flatten()));
+        let forces = model
+            .forces
+            .iter()
+            .flat_map(|(id, force)| all(id, force.effect.functions().into_iter().flatten()));
         let variables = model.variables.iter().map(|(id, variable)| held(id, variable.function.source()));
-        hooks.chain(terms).chain(variables).chain(springs).chain(joints)
+        hooks.chain(forces).chain(variables).chain(springs).chain(joints)
     }
 
     fn scripts(&self) -> Option<Arc<dyn Scripts>> {

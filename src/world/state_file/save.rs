@@ -6,18 +6,19 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{PartClosure, SavedClosures, Stored, key};
+use super::stored::Stored;
+use super::{PartClosure, SavedClosures, key};
 use crate::error::{Error, Result};
 use crate::geometry::Outline;
 use crate::io::state::*;
+use crate::model::{
+    BodyId, Effect, ElementData, End, ForceData, Function, Id, JointData, Rigid, Settings, SpringData,
+    Surface, Target, Variable,
+};
 use crate::platform::files;
-use crate::world::Gravitation;
-use crate::world::model::Counters;
-use crate::world::rigid::Rigid;
-use crate::world::spring::Link;
-use crate::world::table::Id;
-use crate::world::term::{Target, Term};
-use crate::world::{BodyId, Coupling, End, Function, JointKind, Role, Settings, TermKind, World};
+use crate::world::World;
+use crate::world::counters::Counters;
+use crate::world::hooks::Hook;
 
 impl World {
     /// Writes the state as TOML, for [`Scene::resume`](crate::Scene::resume) or `sprung run --resume`.
@@ -75,24 +76,23 @@ impl World {
         let closures = self.save_closures()?;
         // The duration says where a run stops, which is for the next run to say.
         let settings = Settings::names().filter(|&name| name != "duration");
-        let surface = |(id, surface): (_, &crate::world::term::Surface)| SurfaceEntry {
+        let surface = |(id, surface): (_, &Surface)| SurfaceEntry {
             id: number(id),
             triangles: surface.triangles.iter().map(|corners| corners.map(BodyId::number)).collect(),
         };
-        let hook = |(id, hook): (_, &crate::world::hooks::Hook)| HookEntry {
+        let hook = |(id, hook): (_, &Hook)| HookEntry {
             id: number(id),
             enabled: hook.enabled,
             trigger: hook.trigger.store(),
             recipe: closures.recipe(number(id), hook.action.source()),
             condition_recipe: closures.recipe_of(number(id), hook.condition.as_ref()),
         };
-        let variable =
-            |(slot, (id, variable)): (usize, (_, &crate::world::variable::Variable))| VariableEntry {
-                id: number(id),
-                value: content.motion.columns().variable(slot),
-                mass_of: variable.mass_of.map(BodyId::number),
-                recipe: closures.recipe(number(id), variable.function.source()),
-            };
+        let variable = |(slot, (id, variable)): (usize, (_, &Variable))| VariableEntry {
+            id: number(id),
+            value: content.motion.columns().variable(slot),
+            mass_of: variable.mass_of.map(BodyId::number),
+            recipe: closures.recipe(number(id), variable.function.source()),
+        };
         let mut shapes = Shapes::default();
         let bodies =
             (0..model.bodies.len()).map(|row| self.body_entry(row, &mut shapes)).collect::<Result<_>>()?;
@@ -116,14 +116,18 @@ impl World {
                 .collect(),
             data: self.data().store(),
             bodies,
-            springs: model.springs.iter().map(|(id, link)| closures.spring_entry(number(id), link)).collect(),
+            springs: model
+                .springs
+                .iter()
+                .map(|(id, spring)| closures.spring_entry(number(id), spring))
+                .collect(),
             surfaces: model.surfaces.iter().map(surface).collect(),
-            forces: model.terms.iter().map(|(id, term)| closures.force_entry(number(id), term)).collect(),
+            forces: model.forces.iter().map(|(id, force)| closures.force_entry(number(id), force)).collect(),
             hooks: self.hooks().map(hook).collect(),
             variables: model.variables.iter().enumerate().map(variable).collect(),
             memory: content.memory.store(),
-            corners: content.corners.store(),
-            flight: content.flight.store(),
+            corners: content.closure_time.corners.store(),
+            flight: content.in_progress.store(),
             shapes: shapes.outlines,
             planes: model
                 .planes
@@ -150,7 +154,7 @@ impl World {
         let rigid = |(rigid, at): (&Rigid, usize)| {
             Ok(RigidEntry {
                 rot: std::array::from_fn(|part| motion.y[at + part]),
-                omega: self.spin_in(row, motion).1.into(),
+                omega: self.model().spin_in(row, motion).1.into(),
                 shape: rigid.shape.as_ref().map(|shape| shapes.place(shape.outline())).transpose()?,
                 inertia: rigid.inertia.matrix.into(),
                 follows_mass: rigid.follows_mass,
@@ -169,20 +173,24 @@ impl World {
             color: body.color().map(Stored::store),
             data: body.data().map(Stored::store).unwrap_or_default(),
             material: body.material().store(),
-            rigid: body.rigid().zip(self.spin_index(row, motion.stride)).map(rigid).transpose()?,
+            rigid: body.rigid().zip(self.model().spin_index(row, motion.stride)).map(rigid).transpose()?,
         })
     }
 
-    fn joint_entry(&self, id: u64, joint: &Coupling, closures: &SavedClosures) -> JointEntry {
-        let coordinate =
-            || self.content.motion.columns().variable(self.model().first_winding() + joint.winding);
+    fn joint_entry(&self, id: u64, joint: &JointData, closures: &SavedClosures) -> JointEntry {
+        let coordinate = |name: &str| {
+            let is_held =
+                joint.kind.coordinate.as_ref().is_some_and(|it| it.is_integrated && it.name == name);
+            is_held.then(|| self.content.motion.columns().variable(joint.coordinate_slot(self.model())))
+        };
         JointEntry {
             id,
-            kind: joint.kind.store(),
+            kind: joint.kind.name.into(),
             ends: joint.ends.iter().map(|end| closures.end_entry(id, end)).collect(),
-            angle: (joint.kind == JointKind::Hinge).then(coordinate),
-            offset: (joint.kind == JointKind::Bead).then(coordinate),
-            fitting: joint.fitting.store(),
+            angle: coordinate("angle"),
+            offset: coordinate("offset"),
+            parameters: joint.parameters.to_map(),
+            fitting: joint.options.store(),
             recipe: closures.recipe_of(id, joint.function.as_ref()),
         }
     }
@@ -210,48 +218,41 @@ impl SavedClosures {
         }
     }
 
-    fn spring_entry(&self, id: u64, link: &Link) -> SpringEntry {
-        let ends = link.ends.each_ref().map(|end| self.end_entry(id, end));
-        let law = link.law.as_ref().map(|law| self.closure_entry(id, law));
+    fn spring_entry(&self, id: u64, spring: &SpringData) -> SpringEntry {
+        let ends = spring.ends.each_ref().map(|end| self.end_entry(id, end));
+        let law = spring.law.as_ref().map(|law| self.closure_entry(id, law));
         SpringEntry {
             id,
             ends,
-            k: link.k,
-            damping: link.damping,
-            rest: link.rest,
-            max_stretch: link.max_stretch,
+            k: spring.k,
+            damping: spring.damping,
+            rest: spring.rest,
+            max_stretch: spring.max_stretch,
             law,
         }
     }
 
-    fn force_entry(&self, id: u64, term: &Term) -> ForceEntry {
-        let kind = match &term.kind {
-            &TermKind::Gravitation(Gravitation { g, softening, theta }) => {
-                ForceKind::Gravitation { g, softening, theta: (theta > 0.0).then_some(theta) }
-            }
-            TermKind::Law { role, targets, cutoff, .. } => {
-                let target = |&(body, at): &Target| match at {
-                    Some(at) => TargetEntry::Offset(OffsetEntry { body: body.number(), at: at.into() }),
-                    None => TargetEntry::Body(body.number()),
-                };
-                let targets = targets.0.as_ref().map(|all| all.iter().map(target).collect());
-                let law = LawEntry { targets, cutoff: *cutoff };
-                match role {
-                    Role::Torque => ForceKind::Torque(law),
-                    Role::Potential => ForceKind::Potential(law),
-                    Role::PairForce => ForceKind::PairForce(law),
-                    Role::PairPotential => ForceKind::PairPotential(law),
-                    _ => ForceKind::Force(law),
-                }
-            }
-            &TermKind::Wind { surface, density, .. } => ForceKind::Wind { surface: number(surface), density },
-            TermKind::Animation { body, path, turn } => ForceKind::Animate {
-                body: body.number(),
+    fn force_entry(&self, id: u64, ForceData { effect, enabled, .. }: &ForceData) -> ForceEntry {
+        let (kind, recipe) = (effect.name().into(), self.recipe_of(id, effect.functions()[0]));
+        let entry = ForceEntry { id, enabled: *enabled, kind, recipe, ..ForceEntry::default() };
+        let target = |&(body, at): &Target| match at {
+            Some(at) => TargetEntry::Offset(OffsetEntry { body: body.number(), at: at.into() }),
+            None => TargetEntry::Body(body.number()),
+        };
+        match effect {
+            Effect::Element(ElementData { parameters, targets, surface, .. }) => ForceEntry {
+                targets: targets.0.as_ref().map(|all| all.iter().map(target).collect()),
+                surface: surface.map(number),
+                parameters: parameters.to_map(),
+                ..entry
+            },
+            Effect::Animation { body, path, turn } => ForceEntry {
+                body: Some(body.number()),
                 stays: path.is_none(),
                 turn: turn.as_ref().map(|turn| self.closure_entry(id, turn)),
+                ..entry
             },
-        };
-        ForceEntry { id, enabled: term.enabled, kind, recipe: self.recipe_of(id, term.kind.functions()[0]) }
+        }
     }
 }
 

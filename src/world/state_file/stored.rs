@@ -5,20 +5,17 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use crate::geometry::{Mesh, Outline, Part};
+use crate::constraints::{ContactForce, Hit};
+use crate::geometry::{Mesh, Outline, Part, Vec3};
 use crate::io::state::*;
+use crate::model::{Corners, Data, Id, JointOptions, Key, Material, Motor, Plane, Thing, Value};
 use crate::ode::{Arrival, Clock, Direction, Gaps, Memory, Scales, Span, Steps, Stiffness, Watcher};
-use crate::world::corners::Corners;
+use crate::stepping::{ContactHistory, Phase};
+use crate::world::counters::{Counters, SetUp};
 use crate::world::hits::Pending;
-use crate::world::hooks::History;
-use crate::world::joint::Motor;
-use crate::world::model::{Counters, SetUp};
-use crate::world::restraint::{Phase, Press, Record};
-use crate::world::step::Flight;
-use crate::world::table::{Id, Key};
-use crate::world::{
-    Data, Fitting, Hit, JointKind, Material, Param, Plane, Reading, Thing, Trigger, Value, Vec3,
-};
+use crate::world::hooks::{History, Reading, Trigger};
+use crate::world::host::Param;
+use crate::world::step::StepInProgress;
 
 pub(crate) trait Stored {
     type Entry;
@@ -48,8 +45,8 @@ structs! {
     Clock = ClockEntry { reached, origin, dt, ticks }
     Corners = CornersEntry { since, until }
     Counters = CountersEntry { bodies, others, set_up }
-    Fitting = FittingEntry { length, axes, limits, motor, effort, break_force, is_broken, conditions, run }
-    Flight = FlightEntry { bounds, start }
+    JointOptions = FittingEntry { length, axes, limits, motor, effort, break_force, is_broken, conditions, smooth_range as run }
+    StepInProgress = FlightEntry { bounds, start }
     Gaps = GapsEntry { last, longest, crowded, first_crowded }
     History = HistoryEntry { times, values }
     Hit = HitEntry { a, b, time, point, normal, impulse, friction_impulse }
@@ -60,8 +57,10 @@ structs! {
     Part = PartEntry { shape, pos, rot }
     Pending = HitsEntry { queue, next_hook }
     Plane = HalfSpaceEntry { normal, point, name, color, material }
-    Record = ContactEntry {
-        phase, strain, strained_at, together_until, was_together, together_steps, first_together, presses
+    ContactHistory = ContactEntry {
+        phase, event_rate as strain, last_event as strained_at, time_stepping_until as together_until,
+        is_rough as was_together, time_steps as together_steps, first_time_step as first_together,
+        warm_start as presses
     }
     Scales = ScalesEntry { peaks, mean_squares, is_from_zero, has_reached_zero, elapsed, changes }
     SetUp = SetUpEntry { bodies, others, names, origin }
@@ -95,13 +94,13 @@ macro_rules! enums {
 
 enums! {
     Direction = DirectionEntry { Falling, Either, Rising }
-    JointKind = JointKindEntry { Rod, Rope, BallJoint, Hinge, Slider, Weld, Constraint, Inequality, Bead }
+
     Outline = ShapeEntry {
         Sphere { radius }, Cuboid { size }, Capsule { radius, height }, Cylinder { radius, height },
         Cone { radius, height }, Convex { points }, Mesh(mesh), Compound { parts }
     }
     Param = ParamEntry { Value(value), Typed(text) }
-    Phase = PhaseEntry { Edited, Stepped, Settled }
+    Phase = PhaseEntry { Edited, Stepped, Resolved }
     Reading = ReadingEntry { Number(x), Vector(parts) }
     Thing = HandleEntry {
         Body(id), Spring(id), Force(id), Hook(id), Surface(id), Variable(id), Joint(id), Plane(id)
@@ -150,7 +149,7 @@ others! {
     [] f64 = f64: |it| *it, |it| it;
     [] String = String: |it| it.clone(), |it| it;
     [] Vec3 = [f64; 3]: |it| (*it).into(), |it| it.into();
-    [] Press = PressEntry: |it| (it.0, it.1, it.2), |(rows, point, force)| Self(rows, point, force);
+    [] ContactForce = PressEntry: |it| (it.0, it.1, it.2), |(rows, point, force)| Self(rows, point, force);
     [] Data = DataEntry:
         |it| it.iter().map(|(key, value)| (key.into(), value.store())).collect(),
         |it| BTreeMap::<String, Value>::restore(it).into();

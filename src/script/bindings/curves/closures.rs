@@ -8,6 +8,7 @@ use super::makers::Order;
 use crate::curve::UserFunction;
 use crate::error::Result;
 use crate::kernel::Truth;
+use crate::model::{Role, Signature};
 use crate::platform::threads::locked;
 use crate::script::builtins::{Form, Math};
 use crate::script::closure::Closure;
@@ -15,7 +16,7 @@ use crate::script::convert;
 use crate::script::routine::{Routine, with_world};
 use crate::script::running::{self, Access};
 use crate::text;
-use crate::world::{Role, Signature, World};
+use crate::world::World;
 
 pub(super) static CURVE: Signature = Signature { name: "curve", parameters: &["u"] };
 pub(super) static BLENDING: Signature = Signature { name: "blending function", parameters: &["u"] };

@@ -291,7 +291,7 @@ pub(in crate::script) fn make(
     name: &str,
     mut args: Vec<Dynamic>,
 ) -> Result<ScriptCurve> {
-    const MOST_DEPTH: usize = 12;
+    const MAX_DEPTH: usize = 12;
     let maker = find(name).ok_or_else(|| Error::invalid(format!("`{name}` makes no curve")))?;
     let (owner, name) = parts_of(maker.signature);
     let required = crate::script::api::arities(maker.signature).start() + usize::from(!owner.is_empty());
@@ -299,8 +299,8 @@ pub(in crate::script) fn make(
         return Err(Error::invalid(format!("these are not the arguments of `{}`", maker.signature)));
     }
     let depth = 1 + freeze(&mut args)?;
-    if depth > MOST_DEPTH {
-        return Err(Error::invalid(format!("curves are nested over {MOST_DEPTH} deep"))
+    if depth > MAX_DEPTH {
+        return Err(Error::invalid(format!("curves are nested over {MAX_DEPTH} deep"))
             .with_help("make each from the first, or from samples: `cubic_spline(curve.sample(100))`"));
     }
     let common: &[&str] = match name {

@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::fields::FieldValue;
 use crate::error::{Error, Result};
+use crate::model::Signature;
 use crate::numerics::{Variable, VectorFunction};
 use crate::pde::{Boundary, Quantity, Reaction, SIDES};
 use crate::platform::threads::locked;
@@ -15,7 +16,6 @@ use crate::script::builtins::Form;
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::routine::Routine;
-use crate::world::Signature;
 
 pub(super) const COORDINATES: [&str; 3] = ["x", "y", "t"];
 const TIME: usize = 2;

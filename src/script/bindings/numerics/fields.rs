@@ -192,8 +192,9 @@ fn solve(args: &mut Args, equation: Equation, own: &[&str]) -> Result<Dynamic> {
         .take("n")
         .map(|n| convert::one_or_many(n).iter().map(|n| size("n", n)).collect())
         .transpose()?;
-    pde.integrator =
-        options.read("integrator", convert::plain)?.map(|method| method.to_method("integrator", &host));
+    pde.integrator = options
+        .read("integrator", convert::plain)?
+        .map(|method| method.to_method("integrator", &host.steppers));
     (pde.method, pde.dt, pde.walks) =
         (options.read("method", convert::string)?, options.number("dt")?, options.read("walks", size)?);
     (pde.seed, pde.context) = (with_world(|world| world.settings().seed.cast_unsigned()), host);

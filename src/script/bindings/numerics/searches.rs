@@ -4,6 +4,7 @@ use rhai::Dynamic;
 
 use super::{answer, bounds, size};
 use crate::error::{Error, Result};
+use crate::model::Signature;
 use crate::numerics::{Answer, Given, Quadrature, Search, SearchOptions, Variable};
 use crate::script::api::{Api, Args};
 use crate::script::builtins::Form;
@@ -13,7 +14,6 @@ use crate::script::options::OptionMap;
 use crate::script::routine::Routine;
 use crate::script::running;
 use crate::text;
-use crate::world::Signature;
 
 const FUNCTION: Signature = Signature { name: "search", parameters: &["x"] };
 const CONSTRAINT: Signature = Signature { name: "search's constraint", parameters: &["x"] };

@@ -1,0 +1,110 @@
+//! The pairs of convex pieces that are close enough to need a look, by a tree of bounding boxes.
+
+use super::RELATIVE_TOLERANCE;
+use super::colliders::{Colliders, POINT_SIZE};
+use crate::error::Result;
+use crate::geometry::{Bounds, Frame, Piece, Separation, Tree, Vec3};
+use crate::model::{Model, PairMaterial};
+use crate::platform::budget;
+
+/// A convex piece of each of two bodies.
+#[derive(Clone, Copy)]
+pub(crate) struct Pair {
+    pub bodies: [usize; 2],
+    pub pieces: [usize; 2],
+    pub size: f64,
+    pub tolerance: f64,
+    pub blend: PairMaterial,
+}
+
+impl Colliders {
+    /// The pairs that may meet if each body's surface stays within `travel` of where it is.
+    /// The centres stay within `bounds`.
+    pub fn pairs(
+        &self,
+        model: &Model,
+        frames: &[Frame],
+        bounds: impl Fn(usize) -> Bounds,
+        travel: impl Fn(usize) -> f64,
+    ) -> Result<Vec<Pair>> {
+        let (mut pairs, len) = (Vec::new(), model.body_count());
+        let around = |body: usize| {
+            let margin = 1.0001 * self.reach(body)
+                + self.solid(body).own.as_ref().map_or(0.0, |it| it.radii[1] - it.radii[0])
+                + 1e-10 * frames[body].pose.pos.amax()
+                + 1e-8;
+            let Bounds { low, high } = bounds(body);
+            Bounds { low: low.add_scalar(-margin), high: high.add_scalar(margin) }
+        };
+        let tree = Tree::new(self.targets.iter().map(|&body| around(body)).collect());
+        let is_particle = |body: usize| self.solid(body).shape.is_none();
+        for &a in &self.all {
+            let (own, is_target, before) = (around(a), self.targets.binary_search(&a).is_ok(), pairs.len());
+            for b in tree.meeting(&own).into_iter().map(|index| self.targets[index]) {
+                let is_new = if is_target { a < b } else { !is_particle(b) };
+                if is_new
+                    && (self.solid(a).is_free || self.solid(b).is_free)
+                    && !self.linked.contains(&[a.min(b), a.max(b)])
+                {
+                    self.add_pieces(model, frames, [a.min(b), a.max(b)], travel(a) + travel(b), &mut pairs);
+                }
+            }
+            for (plane, pose) in self.planes.iter().enumerate().filter(|_| self.solid(a).is_free) {
+                let normal: Vec3 = pose.rot.column(1).into();
+                if self.solids[len + plane].is_some() && own.lowest(normal) <= normal.dot(&pose.pos) {
+                    self.add_pieces(model, frames, [a, len + plane], travel(a), &mut pairs);
+                }
+            }
+            budget::spend(1 + 16 * (pairs.len() - before))?;
+            // Each may become several rows for the solver.
+            budget::reserve(
+                if pairs.len().max(1).ilog2() > before.max(1).ilog2() { pairs.len() } else { 0 },
+                2048,
+            )?;
+        }
+        Ok(pairs)
+    }
+
+    fn add_pieces(
+        &self,
+        model: &Model,
+        frames: &[Frame],
+        bodies: [usize; 2],
+        travel: f64,
+        pairs: &mut Vec<Pair>,
+    ) {
+        let [first, second] = bodies.map(|body| model.material_at(body));
+        if first.passes_through(second) {
+            return;
+        }
+        let (blend, solids) = (first.blend(second), bodies.map(|body| self.solid(body)));
+        let poses = bodies.map(|body| &frames[body].pose);
+        let many = usize::from(solids[1].pieces().len() > solids[0].pieces().len());
+        let rounding =
+            1e-12 * (poses[0].pos.amax() + poses[1].pos.amax() + solids[0].reach + solids[1].reach);
+        for (index, piece) in solids[1 - many].pieces().iter().enumerate() {
+            let center = poses[many].local(poses[1 - many].point(piece.pose.pos));
+            let margin = 1.0001 * piece.radii[1] + travel + 1e-4 * solids[many].reach;
+            let near = match &solids[many].shape {
+                Some(shape) if shape.pieces().len() > 1 && margin.is_finite() => {
+                    shape.tree().meeting(&Bounds::around(center, margin))
+                }
+                _ => (0..solids[many].pieces().len()).collect(),
+            };
+            for other in near {
+                let pieces = if many == 0 { [other, index] } else { [index, other] };
+                let [p, q] = [0, 1].map(|side| &solids[side].pieces()[pieces[side]]);
+                let size = |it: &Piece| {
+                    if it.convex.is_ball() && it.radii[0] == 0.0 { POINT_SIZE } else { it.radii[1] }
+                };
+                let size = size(p).min(size(q));
+                let relative = if Separation::is_exact(&p.convex, &q.convex) {
+                    RELATIVE_TOLERANCE
+                } else {
+                    100.0 * RELATIVE_TOLERANCE
+                };
+                pairs.push(Pair { bodies, pieces, size, tolerance: relative * size + rounding, blend });
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! What can collide: the solid of each body and plane.
+
+use rustc_hash::FxHashSet;
+
+use super::broad_phase::Pair;
+use crate::error::{Error, Result};
+use crate::geometry::{Convex, Frame, Mat3, Piece, Placed, Pose, Shape, Vec3, across};
+use crate::model::{Body, BodyId, Columns, Context};
+use crate::text;
+
+/// What stands in for the size of a point, where a tolerance needs one.
+pub(super) const POINT_SIZE: f64 = 0.1;
+
+pub(crate) struct Solid {
+    pub shape: Option<Shape>,
+    /// A particle's ball, or a plane's ground.
+    pub own: Option<Piece>,
+    pub reach: f64,
+    pub is_free: bool,
+}
+
+impl Solid {
+    pub fn pieces(&self) -> &[Piece] {
+        self.shape.as_ref().map_or(self.own.as_slice(), Shape::pieces)
+    }
+}
+
+/// The planes are counted after the bodies.
+#[derive(Default)]
+pub(crate) struct Colliders {
+    pub solids: Vec<Option<Solid>>,
+    pub planes: Vec<Pose>,
+    /// The bodies that collide, and those of them that particles can hit.
+    pub all: Vec<usize>,
+    pub targets: Vec<usize>,
+    pub linked: FxHashSet<[usize; 2]>,
+}
+
+impl Colliders {
+    pub fn new(cx: &Context, inverse_masses: &[f64]) -> Self {
+        let (model, particles_collide) = (cx.model, cx.settings.particle_collisions);
+        let bodies = model.bodies.items();
+        let is_target = |&row: &usize| {
+            let has_surface = bodies[row]
+                .rigid()
+                .map_or(particles_collide && bodies[row].radius > 0.0, |it| it.shape.is_some());
+            has_surface && !bodies[row].material().is_ghost
+        };
+        let targets: Vec<usize> = (0..bodies.len()).filter(is_target).collect();
+        if targets.is_empty() && model.planes.len() == 0 {
+            return Self::default();
+        }
+        // A true point would slip between two things that touch.
+        let largest = targets
+            .iter()
+            .filter_map(|&row| Some(bodies[row].rigid()?.shape.as_ref()?.reach()))
+            .fold(0.0, f64::max);
+        let speck = 1e-8 * largest.min(POINT_SIZE) + 2e-11 * largest;
+        let ball = |radius: f64| {
+            let convex = Convex::Round { half: 0.0, radius: radius.max(speck) };
+            Piece {
+                radii: [if radius > speck { radius } else { 0.0 }, radius.max(speck)],
+                ..Piece::new(convex, Vec3::zeros())
+            }
+        };
+        let of_body = |(body, &inverse_mass): (&Body, &f64)| {
+            let shape = body.rigid().map_or(Some(None), |rigid| rigid.shape.clone().map(Some))?;
+            let own = shape.is_none().then(|| ball(body.radius));
+            let reach = shape.as_ref().map_or(body.radius, Shape::reach);
+            (!body.material().is_ghost).then_some(Solid { shape, own, reach, is_free: inverse_mass > 0.0 })
+        };
+        let mut solids: Vec<Option<Solid>> = bodies.iter().zip(inverse_masses).map(of_body).collect();
+        let all = (0..solids.len()).filter(|&row| solids[row].is_some()).collect();
+        let mut planes = Vec::new();
+        for plane in model.planes.items() {
+            let (normal, own) = (Vec3::from(plane.normal), Some(Piece::new(Convex::Ground, Vec3::zeros())));
+            planes.push(Pose {
+                pos: plane.point.into(),
+                rot: Mat3::from_columns(&[across(normal)[1], normal, across(normal)[0]]),
+            });
+            solids.push((!plane.material.is_ghost).then_some(Solid {
+                shape: None,
+                own,
+                reach: 0.0,
+                is_free: false,
+            }));
+        }
+        let rows = |pair: [BodyId; 2]| {
+            let [a, b] = pair.map(|id| model.bodies.find(id));
+            Some([a?.min(b?), a?.max(b?)])
+        };
+        Self {
+            linked: model.linked_pairs().filter(|_| !targets.is_empty()).filter_map(rows).collect(),
+            solids,
+            planes,
+            all,
+            targets,
+        }
+    }
+
+    /// Whether any two things could ever collide.
+    pub fn may_meet(&self) -> bool {
+        let is_any_free = self.all.iter().any(|&body| self.solid(body).is_free);
+        is_any_free && (!self.planes.is_empty() || self.all.len() > 1)
+    }
+
+    pub fn solid(&self, body: usize) -> &Solid {
+        self.solids[body].as_ref().expect("only solids are paired")
+    }
+
+    pub fn reach(&self, body: usize) -> f64 {
+        self.solid(body).reach
+    }
+
+    /// How far its surface moves when it turns by a radian, at the most. A ball's stays where it is.
+    pub fn swing(&self, body: usize) -> f64 {
+        match self.solid(body).pieces() {
+            [piece] if piece.convex.is_ball() => 0.0,
+            _ => self.reach(body),
+        }
+    }
+
+    pub fn piece(&self, pair: &Pair, side: usize) -> &Piece {
+        &self.solid(pair.bodies[side]).pieces()[pair.pieces[side]]
+    }
+
+    pub fn placed(&self, pair: &Pair, frames: &[Frame]) -> [Placed<'_>; 2] {
+        [0, 1].map(|side| self.piece(pair, side).on(&frames[pair.bodies[side]].pose))
+    }
+}
+
+/// Bodies that were given no `pos` would all touch each other, and their contacts would fill the memory.
+pub(crate) fn refuse_heap_at_one_place(cx: &Context, motion: Columns) -> Result<()> {
+    const MAX_AT_ONE_PLACE: usize = 64;
+    let (bodies, particles_collide) = (cx.bodies.items(), cx.settings.particle_collisions);
+    if cx.spins <= MAX_AT_ONE_PLACE && !particles_collide {
+        return Ok(());
+    }
+    let mut counts = rustc_hash::FxHashMap::default();
+    for (row, body) in bodies.iter().enumerate() {
+        let has_surface =
+            body.rigid().map_or(particles_collide && body.radius > 0.0, |rigid| rigid.shape.is_some());
+        if has_surface && !body.fixed && !body.material().is_ghost && body.material().group.is_none() {
+            let pos = motion.pos(row);
+            let count = counts.entry(<[f64; 3]>::from(pos).map(f64::to_bits)).or_insert(0);
+            *count += 1;
+            if *count > MAX_AT_ONE_PLACE {
+                return Err(Error::invalid(format!(
+                    "over {MAX_AT_ONE_PLACE} bodies that collide are all at {}",
+                    text::point(pos)
+                ))
+                .with_help("give each its own `pos`, or let them share a `group`"));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,20 @@
+//! Which things touch, where, and when they will. `geometry/` has the formulas for each pair of shapes.
+
+mod broad_phase;
+mod colliders;
+mod islands;
+mod narrow_phase;
+mod time_of_impact;
+
+pub(crate) use broad_phase::Pair;
+pub(crate) use colliders::{Colliders, refuse_heap_at_one_place};
+pub(crate) use islands::{count_touching, has_loops};
+pub(crate) use narrow_phase::{ContactPoint, ON_FEATURE};
+pub(crate) use time_of_impact::{GapBound, bound_clearance, is_near_miss, sag};
+/// The tolerance of a gap or a joint, as a share of the size of its bodies.
+pub(crate) const RELATIVE_TOLERANCE: f64 = 1e-9;
+
+/// Within so many tolerances, a gap is closed.
+pub(crate) const TOUCH: f64 = 10.0;
+/// The contacts whose gap is below this share of their size may close while others open.
+pub(crate) const NEAR: f64 = 0.02;

@@ -1,0 +1,110 @@
+//! What multipliers mean to the rest of the world: hits, friction and broken joints.
+
+use rustc_hash::FxHashMap;
+
+use super::impact::Impulses;
+use super::rows::{Owner, RowKind, in_tangent_plane};
+use super::system::ConstraintSystem;
+use crate::collision::RELATIVE_TOLERANCE;
+use crate::geometry::Vec3;
+use crate::model::{BodyId, Context, Model, Thing};
+
+impl ConstraintSystem {
+    /// Adds a hit for each two things that struck each other. `hits` has those of this moment so far.
+    pub fn add_hits(&self, cx: &Context, time: f64, impulses: &Impulses, hits: &mut Vec<Hit>) {
+        let key = |hit: &Hit| (hit.a, hit.b);
+        let mut places: FxHashMap<_, usize> = hits.iter().map(key).zip(0..).collect();
+        let stops = self
+            .rows
+            .iter()
+            .enumerate()
+            .filter(|(index, row)| row.is_unilateral() && impulses.sums[*index] > 0.0);
+        let contacts: Vec<_> = stops
+            .filter_map(|(index, row)| {
+                if let Owner::Contact(contact) = row.owner {
+                    Some((index, row, &self.contacts[contact]))
+                } else {
+                    None
+                }
+            })
+            .collect();
+        let parties = |bodies: [usize; 2]| (cx.bodies.ids()[bodies[0]], cx.thing_at(bodies[1]));
+        for &(index, row, contact) in &contacts {
+            // An approach that is the error of a normal is no hit.
+            let least = 1e5
+                * row.noise(&self.bodies, cx.settings.dt)
+                * (row.tolerance / contact.pair.size / RELATIVE_TOLERANCE);
+            let (a, b) = parties(contact.pair.bodies);
+            if impulses.approaches[index] > least && !places.contains_key(&(a, b)) {
+                places.insert((a, b), hits.len());
+                let zero = Vec3::zeros();
+                hits.push(Hit {
+                    a,
+                    b,
+                    time,
+                    point: zero,
+                    normal: zero,
+                    impulse: 0.0,
+                    friction_impulse: zero,
+                });
+            }
+        }
+        for (index, row, contact) in contacts {
+            let Some(hit) = places.get(&parties(contact.pair.bodies)).map(|&place| &mut hits[place]) else {
+                continue;
+            };
+            let (more, sum) =
+                (impulses.sums[index], hit.impulse * hit.normal + impulses.sums[index] * row.direction());
+            hit.point = hit.point.lerp(&contact.spot.point, more / (hit.impulse + more));
+            (hit.normal, hit.impulse) = (sum.try_normalize(0.0).unwrap_or(row.direction()), sum.norm());
+            hit.friction_impulse += self.friction(index, &impulses.sums);
+        }
+    }
+
+    /// On the first body of the contact in this row.
+    pub fn friction(&self, stop: usize, multipliers: &[f64]) -> Vec3 {
+        match self.rows.get(stop + 1).map(|row| row.kind) {
+            Some(RowKind::Friction(_)) => in_tangent_plane(&self.rows, stop + 1, |row| multipliers[row]),
+            _ => Vec3::zeros(),
+        }
+    }
+
+    /// The joint that is furthest beyond `scale` times its `break_force`.
+    pub fn overloaded(&self, model: &Model, multipliers: &[f64], scale: f64) -> Option<usize> {
+        let (mut first, mut worst) = (0, (1.0, None));
+        for rows in self.rows.chunk_by(|a, b| a.owner == b.owner) {
+            let Owner::Joint(joint) = rows[0].owner else { break };
+            if let Some(limit) = model.joints.items()[joint].options.break_force {
+                let force: Vec3 = rows
+                    .iter()
+                    .zip(&multipliers[first..])
+                    .map(|(row, multiplier)| *multiplier * row.direction())
+                    .sum();
+                let load = force.norm() / (scale * limit);
+                worst = if load > worst.0 { (load, Some(joint)) } else { worst };
+            }
+            first += rows.len();
+        }
+        worst.1
+    }
+}
+
+/// An impact between two things, summed over the points at which they met.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hit {
+    /// One body.
+    pub a: BodyId,
+    /// The other body, or a plane.
+    pub b: Thing,
+    /// When they met.
+    pub time: f64,
+    /// Where they met.
+    pub point: Vec3,
+    /// The direction in which `a` was pushed.
+    pub normal: Vec3,
+    /// The impulse on `a` along the normal.
+    pub impulse: f64,
+    /// The impulse on `a` across the normal.
+    pub friction_impulse: Vec3,
+}

@@ -1,0 +1,225 @@
+//! The multipliers that keep the active rows at zero acceleration, and the motion under them.
+
+use super::active_set::{ActiveSet, RowState};
+use super::bodies::{Bodies, six, write_rate};
+use super::following::follow;
+use super::rod_tree::RodTree;
+use super::rows::{Row, RowKind, slip};
+use super::system::ConstraintSystem;
+use super::{ConstraintSolver, Constraints};
+use crate::collision::RELATIVE_TOLERANCE;
+use crate::error::Result;
+use crate::geometry::Vec3;
+use crate::model::Stage;
+use crate::numerics::{Doubt, Equalities, Six, is_finite};
+
+/// The active rows; with `is_position`, only those that bind positions.
+pub(crate) fn active_rows<'a>(
+    rows: &'a [Row],
+    active: &'a ActiveSet,
+    is_position: bool,
+) -> impl Iterator<Item = (usize, &'a Row)> + Clone {
+    rows.iter().enumerate().filter(move |(index, row)| {
+        active.state(*index, row) == RowState::Active
+            && (!is_position || row.kind == RowKind::Bilateral || row.is_unilateral())
+    })
+}
+
+/// The direction of sliding. Past a stop it is mirrored, so that the motion stays smooth and the
+/// stop can be found.
+fn sliding_direction(rows: &[Row], first: usize, heading: Vec3, floor: f64) -> Vec3 {
+    let (normal, slip) = (rows[first - 1].direction(), slip(rows, first));
+    let heading = (heading - heading.dot(&normal) * normal).try_normalize(0.0).unwrap_or_default();
+    let ahead = slip.dot(&heading);
+    (slip + (ahead.abs().max(floor) - ahead) * heading).try_normalize(0.0).unwrap_or(heading)
+}
+
+/// For a contact whose friction slides, the friction on its next two rows for each unit of its force.
+fn drag(rows: &[Row], active: &ActiveSet, stop: usize) -> Option<[f64; 2]> {
+    let friction = rows.get(stop + 1)?;
+    let (RowKind::Friction([_, mu]), RowState::Sliding { heading, floor }) =
+        (friction.kind, active.state(stop + 1, friction))
+    else {
+        return None;
+    };
+    let direction = sliding_direction(rows, stop + 1, heading, floor);
+    Some([1, 2].map(|ahead| -mu * direction.dot(&rows[stop + ahead].direction())))
+}
+
+/// Solves for the active rows, which are equalities for as long as the active set lasts.
+#[derive(Default)]
+pub(crate) struct EqualitySolver {
+    /// For the rates, and for the positions.
+    pub systems: [Equalities; 2],
+    pub wanted: Vec<f64>,
+    /// The least mass over the greatest.
+    pub mass_ratio: f64,
+}
+
+impl EqualitySolver {
+    /// Finds the least motion for which each of these rows changes by `wanted`.
+    pub fn solve<'a>(
+        &mut self,
+        active: &ActiveSet,
+        is_position: bool,
+        bodies: &Bodies,
+        rows: impl Iterator<Item = &'a Row>,
+        wanted: impl Fn(&Row) -> f64,
+    ) -> Result<&Equalities> {
+        let equalities = &mut self.systems[usize::from(is_position)];
+        equalities.rows.clear();
+        self.wanted.clear();
+        for row in rows {
+            equalities.rows.push(row.scaled(bodies));
+            self.wanted.push(wanted(row));
+        }
+        let error = active
+            .contacts
+            .iter()
+            .map(|contact| 100.0 * contact.pair.tolerance / contact.pair.size)
+            .fold(RELATIVE_TOLERANCE, f64::max);
+        let solved = equalities.solve(&self.wanted, Doubt { mass_ratio: self.mass_ratio, error });
+        equalities.pushes.clear();
+        solved.map(|()| &*equalities)
+    }
+
+    /// Writes the multipliers to `forces`, and adds their accelerations to the bodies'.
+    pub fn react(
+        &mut self,
+        active: &ActiveSet,
+        system: &mut ConstraintSystem,
+        forces: &mut Vec<f64>,
+    ) -> Result<()> {
+        const MAX_ROUNDS: usize = 30;
+        let ConstraintSystem { bodies, rows, followers, .. } = system;
+        forces.clear();
+        forces.resize(rows.len(), 0.0);
+
+        for (index, row) in rows.iter().enumerate() {
+            match (row.kind, active.state(index, row)) {
+                (RowKind::Effort(effort), _) => forces[index] = effort,
+                (_, RowState::Saturated(force)) => {
+                    forces[index] = force;
+                    row.exert(force, bodies);
+                }
+                _ => {}
+            }
+        }
+        self.solve_active_rows(active, bodies, rows, forces)?;
+        let mut passed_on = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            if !follow(followers, bodies, rows, &mut passed_on) {
+                break;
+            }
+            self.solve_active_rows(active, bodies, rows, forces)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the multipliers, and their accelerations, that leave the active rows with none.
+    fn solve_active_rows(
+        &mut self,
+        active: &ActiveSet,
+        bodies: &mut Bodies,
+        rows: &[Row],
+        forces: &mut [f64],
+    ) -> Result<()> {
+        let (active_rows, drag) = (active_rows(rows, active, false), |stop: usize| drag(rows, active, stop));
+        if !active.contacts.is_empty() && active_rows.clone().any(|(index, _)| drag(index).is_some()) {
+            for (index, row) in active_rows.clone() {
+                let push = |(place, (body, entry)): (usize, &(usize, Six))| {
+                    let friction = |[p, q]: [f64; 2]| {
+                        p * rows[index + 1].entries[place].1 + q * rows[index + 2].entries[place].1
+                    };
+                    bodies.mass.is_free(*body).then(|| {
+                        bodies.mass.scale(*body, &(entry + drag(index).map_or(Six::zeros(), friction)))
+                    })
+                };
+                self.systems[0].pushes.extend(row.entries.iter().enumerate().filter_map(push));
+            }
+        }
+        let equalities = self.solve(active, false, bodies, active_rows.clone().map(|it| it.1), |row| {
+            -row.acceleration(bodies)
+        })?;
+        for ((index, _), &force) in active_rows.zip(&equalities.multipliers) {
+            forces[index] += force;
+            if let Some(shares) = drag(index) {
+                forces[index + 1..].iter_mut().zip(shares).for_each(|(sum, share)| *sum += share * force);
+            }
+        }
+        for (body, scaled) in equalities.moves() {
+            let change = bodies.mass.unscale(body, &scaled);
+            bodies.accelerations[body] += change;
+        }
+        Ok(())
+    }
+}
+
+impl ConstraintSolver<'_> {
+    pub fn rod_tree(&mut self) -> Option<&mut RodTree> {
+        let is_plain = !self.forces.prescribes() && !self.cx.settings.track_work;
+        self.constraints.rod_tree.as_mut().filter(|_| is_plain)
+    }
+
+    /// The rates of a compact state whose prescribed parts are in place. It may be moved onto its rows.
+    pub fn rates(&mut self, active: &ActiveSet, t: f64, y: &mut [f64], out: &mut [f64]) -> Result<()> {
+        let cx = self.cx;
+        if self.rod_tree().is_some() {
+            let stage = Stage::compact(cx, t, y);
+            self.forces.rates(&stage, out)?;
+            if !is_finite(out)
+                || self.rod_tree().is_some_and(|tree| tree.react(stage.motion, cx.settings.planar, out))
+            {
+                return Ok(());
+            }
+        }
+        self.with_system(|solver, system| {
+            // Off the constraints, rows that are redundant on them would lock the loop.
+            if active.has_loops && is_finite(y) {
+                solver.project_onto_rows(active, t, y, system)?;
+            }
+            solver.read_active(active, t, y, system)?;
+            solver.accelerate_into(t, y, system, out)?;
+            if !is_finite(out) {
+                return Ok(());
+            }
+            let Constraints { equalities, multipliers, .. } = &mut *solver.constraints;
+            equalities.react(active, system, multipliers)?;
+            let ConstraintSystem { bodies, rows, .. } = system;
+            for body in (0..cx.body_count()).filter(|&body| bodies.mass.is_free(body)) {
+                write_rate(cx, body, &bodies.accelerations[body], out);
+            }
+            if cx.settings.track_work {
+                let on_free = |row: &Row| -> f64 {
+                    let free = row.entries.iter().filter(|(body, _)| bodies.mass.is_free(*body));
+                    free.map(|(body, entry)| {
+                        entry.dot(&six(bodies.frames[*body].vel, bodies.frames[*body].omega))
+                    })
+                    .sum()
+                };
+                out[out.len() - 1] +=
+                    rows.iter().zip(multipliers).map(|(row, force)| *force * on_free(row)).sum::<f64>();
+            }
+            Ok(())
+        })
+    }
+
+    /// The rows that carry a load at this state, and their multipliers. After time-stepping, the state `is_rough`.
+    pub fn reactions(&mut self, t: f64, y: &[f64], is_rough: bool) -> Result<(ConstraintSystem, Vec<f64>)> {
+        let (band, mut active, mut multipliers) =
+            (if is_rough { 1e-3 } else { 0.0 }, ActiveSet::default(), Vec::new());
+        let mut system = self.assemble(t, y, band, true)?;
+        if self.constraints.may_switch {
+            active = self.find_active_set(t, y, &mut system, band)?.0;
+            self.read_active(&active, t, y, &mut system)?;
+        }
+        if system.is_crowded() {
+            return Ok((system, active.multipliers));
+        }
+        self.accelerate(t, y, &mut system)?;
+        self.constraints.equalities.react(&active, &mut system, &mut multipliers)?;
+        let multipliers =
+            if system.is_lawful(&active, &multipliers) { multipliers } else { active.multipliers };
+        Ok((system, multipliers))
+    }
+}

@@ -1,0 +1,109 @@
+//! The parts that joints between two frames are built from. Side `a` is the first body, and `b` the second or the world.
+
+use super::{JointRows, tolerance};
+use crate::collision::RELATIVE_TOLERANCE;
+use crate::constraints::rows::{Attachment, Row, RowKind};
+use crate::geometry::{Frame, Moving, Vec3};
+use crate::model::{Columns, End, JointData, Model};
+
+/// The two sides of a joint of [`JointForm::Frames`], as they move.
+pub(crate) struct JointFrames {
+    pub ends: [Attachment; 2],
+    /// For each side, its axis and the two directions across it. As the joint was placed, both sides' were alike.
+    pub axes: [[Moving; 3]; 2],
+    pub omegas: [Vec3; 2],
+    /// The longer arm from a body's centre to the joint's point, or else 1 m.
+    size: f64,
+}
+
+impl Attachment {
+    /// With the frame of its body. A moving anchor is left at the origin.
+    #[inline(always)]
+    pub fn of<'a>(end: &End, model: &Model, frame_of: impl Fn(usize) -> &'a Frame) -> (Self, &'a Frame) {
+        let body = model.row_of(end);
+        let frame = body.map_or(&Frame::ORIGIN, frame_of);
+        let point = match *end {
+            End::Offset(_, local) => frame.point(local),
+            End::Point(point) => Moving::still(point),
+            End::Body(_) | End::Path(_) => Moving { at: frame.pose.pos, rate: frame.vel },
+        };
+        (Self { body, point }, frame)
+    }
+}
+
+impl JointFrames {
+    fn new(joint: &JointData, sides: [(Attachment, &Frame); 2]) -> Self {
+        let own = joint.options.axes.unwrap_or_default();
+        let arms = sides
+            .iter()
+            .filter(|(end, _)| end.body.is_some())
+            .map(|(end, frame)| (end.point.at - frame.pose.pos).norm());
+        Self {
+            ends: sides.map(|side| side.0),
+            axes: [0, 1].map(|side| own[side].map(|local| sides[side].1.direction(local.into()))),
+            omegas: sides.map(|side| side.1.omega),
+            size: Some(arms.fold(0.0, f64::max)).filter(|&arm| arm > 1e-9).unwrap_or(1.0),
+        }
+    }
+
+    /// For reading a coordinate.
+    pub fn at(joint: &JointData, model: &Model, motion: Columns) -> Self {
+        let frame = |side: usize| {
+            model.row_of(&joint.ends[side]).map_or(Frame::ORIGIN, |row| model.frame_in(row, motion))
+        };
+        let frames = [0, 1].map(frame);
+        Self::new(joint, [0, 1].map(|side| Attachment::of(&joint.ends[side], model, |_| &frames[side])))
+    }
+}
+
+impl JointRows<'_> {
+    pub fn frames(&self, joint: &JointData) -> JointFrames {
+        let side =
+            |side: usize| Attachment::of(&joint.ends[side], &self.stage.cx, |body| &self.bodies.frames[body]);
+        JointFrames::new(joint, [side(0), side(1)])
+    }
+
+    fn linear(&self, frames: &JointFrames, ends: [Attachment; 2], direction: Moving) -> Row {
+        let [a, b] = frames.ends.map(|end| end.point.at);
+        Row::new(self.owner, RowKind::Bilateral, direction.at.dot(&(a - b)), tolerance(frames.size, a)).along(
+            self.bodies,
+            ends,
+            direction,
+        )
+    }
+
+    /// Keeps the two points together: C = a − b.
+    pub fn add_point(&mut self, frames: &JointFrames) {
+        for axis in 0..3 {
+            self.rows.push(self.linear(frames, frames.ends, Moving::still(Vec3::ith(axis, 1.0))));
+        }
+    }
+
+    /// C = d·(a − b), where d is one of b's axes. The second body is pushed where the first one's point is.
+    pub fn offset_along(&self, frames: &JointFrames, axis: usize) -> Row {
+        let [a, b] = frames.ends;
+        let point = b.body.map_or(Moving::still(a.point.at), |_| a.point);
+        self.linear(frames, [a, Attachment { point, ..b }], frames.axes[1][axis])
+    }
+
+    /// An angle C that has this value, with C′ = d·(ω₁ − ω₂).
+    pub fn angle_about(&self, frames: &JointFrames, value: f64, direction: Moving) -> Row {
+        Row::new(self.owner, RowKind::Bilateral, value, RELATIVE_TOLERANCE).about(
+            self.bodies,
+            frames.ends,
+            direction,
+        )
+    }
+
+    /// For each pair, keeps that axis p of a at right angles to that axis q of b: C = p·q.
+    pub fn add_right_angles(&mut self, frames: &JointFrames, pairs: &[[usize; 2]]) {
+        for &[of_a, of_b] in pairs {
+            let (p, q) = (frames.axes[0][of_a], frames.axes[1][of_b]);
+            self.rows.push(self.angle_about(frames, p.at.dot(&q.at), p.cross(q)));
+        }
+    }
+}
+
+/// The right angles that keep the two axes in line, and those that allow no turn at all.
+pub(crate) const SAME_AXIS: &[[usize; 2]] = &[[0, 1], [0, 2]];
+pub(crate) const NO_TURN: &[[usize; 2]] = &[[0, 1], [0, 2], [1, 2]];

@@ -1,0 +1,65 @@
+//! The mass matrix. Solvers work in coordinates in which it is the identity.
+
+use super::bodies::{halves, six};
+use crate::forces::Forces;
+use crate::geometry::{Frame, Mat3, Vec3};
+use crate::model::Context;
+use crate::numerics::Six;
+
+/// S in M⁻¹ = S Sᵀ. It has a block for each body, and a block of zeros for each plane.
+#[derive(Clone, Default)]
+pub(crate) struct MassOperator {
+    /// For moving, and for turning.
+    roots: Vec<(f64, Option<Mat3>)>,
+    is_planar: bool,
+}
+
+impl MassOperator {
+    pub fn new(len: usize) -> Self {
+        Self { roots: vec![(0.0, None); len], is_planar: false }
+    }
+
+    /// For bodies that are turned as in `frames`.
+    pub fn read(&mut self, cx: &Context, forces: &Forces, frames: &[Frame]) {
+        self.is_planar = cx.settings.planar;
+        self.roots
+            .iter_mut()
+            .zip(&forces.inverse_masses)
+            .for_each(|(roots, inverse)| roots.0 = inverse.sqrt());
+        for &row in &forces.rigid_rows {
+            let free = cx.bodies.items()[row].rigid().filter(|_| self.is_free(row));
+            self.roots[row].1 =
+                free.map(|rigid| rigid.inertia.root_of_inverse(&frames[row].pose.rot, self.is_planar));
+        }
+    }
+
+    pub fn is_free(&self, body: usize) -> bool {
+        self.roots[body].0 > 0.0
+    }
+
+    /// Sᵀ j
+    #[inline(always)]
+    pub fn scale(&self, body: usize, row: &Six) -> Six {
+        let ((root, turning), (linear, angular)) = (&self.roots[body], halves(row));
+        let scaled =
+            six(*root * linear, turning.as_ref().map_or(Vec3::zeros(), |root| root.tr_mul(&angular)));
+        if !self.is_planar {
+            return scaled;
+        }
+        // What is left of a row across the plane is rounding.
+        let kept = Six::new(scaled[0], scaled[1], 0.0, 0.0, 0.0, scaled[5]);
+        if row[0].abs() + row[1].abs() + row[5].abs() > 1e-12 * row.amax() { kept } else { Six::zeros() }
+    }
+
+    /// S z
+    #[inline(always)]
+    pub fn unscale(&self, body: usize, scaled: &Six) -> Six {
+        let ((root, turning), (linear, angular)) = (&self.roots[body], halves(scaled));
+        six(*root * linear, turning.as_ref().map_or(Vec3::zeros(), |root| root * angular))
+    }
+
+    /// M⁻¹ j
+    pub fn response(&self, body: usize, row: &Six) -> Six {
+        self.unscale(body, &self.scale(body, row))
+    }
+}

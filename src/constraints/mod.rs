@@ -1,0 +1,155 @@
+//! Joints and contact as rows of one Jacobian, each with a law for its multiplier, and the solvers for them.
+
+mod active_set;
+mod bodies;
+mod conflict;
+mod contact;
+mod correction;
+mod effects;
+mod equalities;
+mod following;
+mod impact;
+pub(crate) mod joints;
+mod mass;
+mod penalty;
+mod projection;
+mod reactions;
+mod relaxation;
+mod rod_tree;
+mod rows;
+mod stretch;
+mod system;
+mod warm_start;
+
+use crate::collision::{Colliders, has_loops};
+use crate::forces::{Forces, SpringRates};
+use crate::model::{Context, JointData, Model, Settings};
+use crate::thresholds::MIN_ROD_TREE_MASS_RATIO;
+pub(crate) use active_set::{ActiveSet, RowState, closing_time};
+pub(crate) use bodies::{Bodies, halves, rate_index, rate_indices, read_rate, six};
+pub(crate) use conflict::MAX_VIOLATION;
+pub(crate) use correction::Correction;
+pub use effects::Hit;
+use equalities::EqualitySolver;
+pub(crate) use equalities::active_rows;
+pub(crate) use impact::{ImpactWindow, Impulses};
+pub(crate) use joints::JointType;
+pub(crate) use penalty::PenaltyContact;
+pub(crate) use projection::{CLOSE, LOOSE};
+pub use reactions::Contact;
+pub(crate) use reactions::Reactions;
+use rod_tree::RodTree;
+pub(crate) use rows::{Owner, Row, RowKind, slip};
+use stretch::StretchLimits;
+pub(crate) use system::{ConstraintSystem, ROUGH};
+pub(crate) use warm_start::ContactForce;
+
+/// A model's joints and colliders, laid out for evaluation.
+#[derive(Default)]
+pub(crate) struct Constraints {
+    pub colliders: Colliders,
+    limits: StretchLimits,
+    /// Whether the model has joints, ropes of `max_stretch`, or anything that may collide.
+    pub is_active: bool,
+    /// Whether the active set can change.
+    pub may_switch: bool,
+    pub may_break: bool,
+    has_joint_loops: bool,
+    rod_tree: Option<RodTree>,
+    /// The springs' fastest rate.
+    pub stiffness: f64,
+    pub equalities: EqualitySolver,
+    /// Buffers, which keep their room between evaluations.
+    system: ConstraintSystem,
+    multipliers: Vec<f64>,
+}
+
+/// Whether there may be any, apart from the ropes of `max_stretch`.
+pub(crate) fn has_joints_or_contact(model: &Model, settings: &Settings) -> bool {
+    model.joints.len() + model.planes.len() + model.spins > 0 || settings.particle_collisions
+}
+
+impl Constraints {
+    pub fn lay_out(&mut self, cx: &Context, inverse_masses: &[f64]) {
+        (self.may_switch, self.rod_tree) = (false, None);
+        self.limits = StretchLimits::new(cx, inverse_masses);
+        self.is_active = has_joints_or_contact(cx, cx.settings) || !self.limits.ropes.is_empty();
+        if !self.is_active {
+            return;
+        }
+        let joints = || cx.whole_joints().map(|(_, joint)| joint);
+        self.colliders = Colliders::new(cx, inverse_masses);
+        self.may_break = joints().any(|joint| joint.options.break_force.is_some());
+        self.may_switch = self.colliders.may_meet()
+            || self.may_break
+            || joints().any(JointData::may_switch)
+            || !self.limits.ropes.is_empty();
+        self.has_joint_loops = has_loops(cx, inverse_masses, self.limits.links(cx));
+        let free = inverse_masses.iter().filter(|&&inverse| inverse > 0.0);
+        let (least, most) =
+            free.fold((f64::INFINITY, 0.0f64), |(least, most), &it| (least.min(it), most.max(it)));
+        self.equalities.mass_ratio = (least / most).min(1.0);
+        let is_plain = !self.may_switch
+            && !self.has_joint_loops
+            && cx.spins == 0
+            && self.equalities.mass_ratio > MIN_ROD_TREE_MASS_RATIO;
+        self.rod_tree = is_plain.then(|| RodTree::new(cx, inverse_masses)).flatten();
+        self.stiffness =
+            self.may_switch.then(|| SpringRates::of(cx)).flatten().map_or(0.0, |rates| rates.max_rate);
+    }
+
+    /// The active set of the rows that hold whatever the force.
+    pub fn bilateral(&self) -> ActiveSet {
+        ActiveSet { has_loops: self.has_joint_loops, ..ActiveSet::default() }
+    }
+
+    /// Whether some limits on stretch act after each `dt`.
+    pub fn relaxes_stretch(&self) -> bool {
+        !self.limits.relaxed.is_empty()
+    }
+}
+
+/// Assembles and solves the constraints of one model, at any compact state.
+///
+/// For other options, make another from [`Self::reborrow`]; they are never changed in place.
+pub(crate) struct ConstraintSolver<'a> {
+    pub cx: &'a Context<'a>,
+    pub forces: &'a mut Forces,
+    pub constraints: &'a mut Constraints,
+    /// Whether the integrator can shorten its steps.
+    pub is_adaptive: bool,
+    /// Whether joints may overshoot their smooth range, to be taken back between steps.
+    pub may_overshoot: bool,
+    /// Contacts that act as forces.
+    pub penalties: &'a [PenaltyContact],
+}
+
+impl<'a> ConstraintSolver<'a> {
+    pub fn new(
+        cx: &'a Context<'a>,
+        forces: &'a mut Forces,
+        constraints: &'a mut Constraints,
+        is_adaptive: bool,
+    ) -> Self {
+        Self { cx, forces, constraints, is_adaptive, may_overshoot: false, penalties: &[] }
+    }
+
+    #[inline]
+    pub fn reborrow(&mut self) -> ConstraintSolver<'_> {
+        ConstraintSolver { forces: self.forces, constraints: self.constraints, ..*self }
+    }
+
+    /// Whether any row may be active.
+    #[inline]
+    pub fn is_bound(&self, active: &ActiveSet) -> bool {
+        self.cx.joints.len() + active.contacts.len() + self.constraints.limits.ropes.len() > 0
+    }
+
+    /// Lends the buffer for a constraint system.
+    pub fn with_system<T>(&mut self, work: impl FnOnce(&mut Self, &mut ConstraintSystem) -> T) -> T {
+        let mut system = std::mem::take(&mut self.constraints.system);
+        let result = work(self, &mut system);
+        self.constraints.system = system;
+        result
+    }
+}

@@ -1,0 +1,121 @@
+//! Puts a state back on its active rows, by the least move in the metric of the mass.
+
+use super::ConstraintSolver;
+use super::active_set::ActiveSet;
+use super::conflict::CANNOT_FOLLOW;
+use super::equalities::{EqualitySolver, active_rows};
+use super::rows::{Row, RowKind};
+use super::system::ConstraintSystem;
+use crate::error::{Error, Result};
+use crate::model::{Columns, read_spin, write_spin};
+use crate::numerics::{Law, is_finite, largest};
+
+/// A projection goes on until the worst row is within this share of its tolerance.
+pub(crate) const CLOSE: f64 = 1e-4;
+
+/// It has failed if it stays beyond so many tolerances.
+pub(crate) const LOOSE: f64 = 1e3;
+
+impl ConstraintSolver<'_> {
+    /// Puts the prescribed parts of a compact state in place, and scales its quaternions to length 1.
+    pub fn normalise(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
+        self.forces.prescribe(self.cx, t, y)?;
+        for at in
+            self.forces.free_spins().filter_map(|(_, row)| self.cx.spin_index(row, self.cx.body_count()))
+        {
+            let unit = read_spin(&y[at..]);
+            write_spin(&mut y[at..], unit);
+        }
+        Ok(())
+    }
+
+    /// Does that, and puts it on its active rows.
+    pub fn project(&mut self, active: &ActiveSet, t: f64, y: &mut [f64]) -> Result<()> {
+        self.normalise(t, y)?;
+        if !self.is_bound(active) || !is_finite(y) {
+            return Ok(());
+        }
+        let (len, settings) = (self.cx.body_count(), self.cx.settings);
+        if !self.rod_tree().is_some_and(|tree| tree.project(y, len, settings.planar, settings.dt)) {
+            self.with_system(|solver, system| match solver.project_onto_rows(active, t, y, system)? {
+                worst if worst <= LOOSE => Ok(()),
+                _ => Err(solver.failure(active, t, system)),
+            })?;
+        }
+        let found: Vec<_> = self.cx.coordinates_in(Columns::compact(y, len)).collect();
+        found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
+        Ok(())
+    }
+
+    fn failure(&self, active: &ActiveSet, t: f64, system: &ConstraintSystem) -> Error {
+        let blamed =
+            active_rows(&system.rows, active, true).map(|(_, row)| (row, row.value.abs() / row.tolerance));
+        let help = if self.is_adaptive {
+            CANNOT_FOLLOW.into()
+        } else {
+            format!("lower dt; or else {CANNOT_FOLLOW}")
+        };
+        system.conflict(self.cx, t, blamed).with_help(help)
+    }
+
+    /// Newton's method for the positions, and then one solve for the velocities. Gives the worst row
+    /// that is left, in tolerances.
+    pub fn project_onto_rows(
+        &mut self,
+        active: &ActiveSet,
+        t: f64,
+        y: &mut [f64],
+        system: &mut ConstraintSystem,
+    ) -> Result<f64> {
+        const MAX_ROUNDS: usize = 40;
+        let (cx, mut worst) = (self.cx, f64::INFINITY);
+        for round in 0.. {
+            self.read_active(active, t, y, system)?;
+            let rows = active_rows(&system.rows, active, true).map(|it| it.1);
+            let before =
+                std::mem::replace(&mut worst, largest(rows.clone().map(|row| row.value / row.tolerance)));
+            if worst <= CLOSE
+                || !worst.is_finite()
+                || (worst <= LOOSE && worst > 0.7 * before)
+                || round == MAX_ROUNDS
+            {
+                break;
+            }
+            let solved =
+                self.constraints.equalities.solve(active, true, &system.bodies, rows, |row| -row.value)?;
+            system.shift(cx, solved.moves(), 1.0, y);
+            let is_plain = || {
+                !self.constraints.may_switch
+                    && !active.has_loops
+                    && system.rows.iter().all(|row| row.kind == RowKind::Bilateral)
+            };
+            // So small a move leaves the rows as they are, but for the step's own error.
+            if worst <= 10.0 && is_plain() {
+                let EqualitySolver { systems: [_, solved], wanted, .. } = &mut self.constraints.equalities;
+                wanted.iter_mut().zip(&system.rows).for_each(|(wanted, row)| *wanted = -row.rate);
+                solved.solve_again(wanted);
+                system.kick(cx, solved.moves(), y);
+                return self.forces.prescribe(cx, t, y).map(|()| 0.0);
+            }
+            self.forces.prescribe(cx, t, y)?;
+        }
+        let rows = active_rows(&system.rows, active, false).map(|it| it.1);
+        if rows.clone().any(|row| row.rate.abs() > 1e-3 * row.noise(&system.bodies, cx.settings.dt)) {
+            let solved =
+                self.constraints.equalities.solve(active, false, &system.bodies, rows, |row| -row.rate)?;
+            system.kick(cx, solved.moves(), y);
+        }
+        Ok(worst)
+    }
+
+    /// Shares a jump in some body's velocity with those that it is joined to.
+    pub fn project_velocities(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
+        let mut system = ConstraintSystem::default();
+        self.read_joints(t, y, &mut system)?;
+        let law = |row: &Row| (if row.kind == RowKind::Bilateral { Law::Equal } else { Law::Idle }, row.rate);
+        let (mut laws, rates): (Vec<Law>, Vec<f64>) = system.rows.iter().map(law).unzip();
+        let solved = system.solve(&mut laws, &rates, &[], system.accuracy())?;
+        system.push(self.cx, &solved.moves, 1.0, y);
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! The forces of joints and contacts, by body and by joint.
+
+use super::bodies::{halves, six};
+use super::rows::{Owner, Row};
+use super::system::ConstraintSystem;
+use crate::error::Result;
+use crate::geometry::{Frame, Vec3};
+use crate::model::{End, Model, Stage, Thing};
+use crate::numerics::Six;
+
+/// A point at which a body is pressed by another, or by a plane.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Contact {
+    /// The other body, or the plane.
+    pub other: Thing,
+    /// Where they touch.
+    pub point: Vec3,
+    /// The direction in which the body is pushed.
+    pub normal: Vec3,
+    /// The size of the push.
+    pub normal_force: f64,
+    /// The force on the body across the normal.
+    pub friction_force: Vec3,
+}
+
+/// The forces of all joints and contacts at one moment.
+pub(crate) struct Reactions {
+    /// By body: the force, and the torque about its centre.
+    on_bodies: Vec<Six>,
+    /// By joint: the force on its first end, and the torque about that.
+    pub on_joints: Vec<(Vec3, Vec3)>,
+    /// By body.
+    pub contacts: Vec<Vec<Contact>>,
+}
+
+impl Reactions {
+    pub fn none(model: &Model) -> Self {
+        Self {
+            on_bodies: vec![Six::zeros(); model.body_count()],
+            on_joints: vec![Default::default(); model.joints.len()],
+            contacts: vec![Vec::new(); model.body_count()],
+        }
+    }
+
+    /// The force and the torque on the body in this row.
+    pub fn on(&self, row: usize) -> (Vec3, Vec3) {
+        halves(&self.on_bodies[row])
+    }
+
+    pub fn add_at(&mut self, stage: &Stage, body: usize, point: Vec3, force: Vec3, torque: Vec3) {
+        self.on_bodies[body] += six(force, torque + (point - stage.motion.pos(body)).cross(&force));
+    }
+
+    /// Adds it for both sides.
+    pub fn add_contact(&mut self, stage: &Stage, body: usize, contact: Contact) {
+        let other = if let Thing::Body(id) = contact.other { stage.cx.bodies.find(id) } else { None };
+        let Contact { normal, friction_force, .. } = contact;
+        let reversed = Contact {
+            other: stage.cx.thing_at(body),
+            normal: -normal,
+            friction_force: -friction_force,
+            ..contact
+        };
+        for (body, contact) in other.map(|other| (other, reversed)).into_iter().chain([(body, contact)]) {
+            let force = contact.normal_force * contact.normal + contact.friction_force;
+            self.add_at(stage, body, contact.point, force, Vec3::zeros());
+            self.contacts[body].push(contact);
+        }
+    }
+
+    pub fn of_rows(stage: &Stage, system: &ConstraintSystem, multipliers: &[f64]) -> Result<Self> {
+        let (mut all, frames) = (Self::none(&stage.cx), &system.bodies.frames);
+        for (index, (row, &force)) in system.rows.iter().zip(multipliers).enumerate() {
+            if let Owner::Contact(place) = row.owner {
+                if row.is_unilateral() && force > 0.0 {
+                    let (contact, friction_force) =
+                        (&system.contacts[place], system.friction(index, multipliers));
+                    let ([body, other], point) = (contact.pair.bodies, contact.touch(frames).point.at);
+                    let (other, normal) = (stage.cx.thing_at(other), row.direction());
+                    all.add_contact(
+                        stage,
+                        body,
+                        Contact { other, point, normal, normal_force: force, friction_force },
+                    );
+                }
+                continue;
+            }
+            row.entries.iter().for_each(|(body, entry)| all.on_bodies[*body] += force * entry);
+            if let Owner::Joint(joint) = row.owner {
+                let (push, turn) = on_first_end(stage, &stage.cx.joints.items()[joint].ends[0], row, frames)?;
+                let sums = &mut all.on_joints[joint];
+                *sums = (sums.0 + force * push, sums.1 + force * turn);
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// The force that a multiplier of 1 puts on a joint's first end, and the torque about that.
+fn on_first_end(stage: &Stage, end: &End, row: &Row, frames: &[Frame]) -> Result<(Vec3, Vec3)> {
+    let first = stage.cx.row_of(end);
+    let Some((body, entry)) = row.entries.iter().find(|(body, _)| Some(*body) == first) else {
+        return Ok((if first.is_none() { -row.direction() } else { Vec3::zeros() }, Vec3::zeros()));
+    };
+    let ((push, turn), arm) = (halves(entry), stage.position_of(end)? - frames[*body].pose.pos);
+    Ok((push, turn - arm.cross(&push)))
+}

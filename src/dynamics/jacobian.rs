@@ -1,0 +1,145 @@
+//! The Jacobian of the motion where bodies turn or constraints hold.
+
+use super::Dynamics;
+use crate::constraints::{ConstraintSystem, Owner, Row, RowState, rate_index, rate_indices};
+use crate::error::Result;
+use crate::geometry::Mat3;
+use crate::model::{Model, SPIN};
+use crate::numerics::central_jacobian;
+use crate::ode::{Entry, Jacobian, Manifold, Rates};
+use crate::thresholds::MAX_BODIES_FOR_DIFFERENCES;
+
+/// The indices of the state that belong to a body.
+fn indices(model: &Model, body: usize) -> impl Iterator<Item = usize> {
+    let len = model.body_count();
+    (0..6)
+        .map(move |part| part * len + body)
+        .chain(model.spin_index(body, len).into_iter().flat_map(|at| at..at + SPIN))
+}
+
+type RatesOf<'a> = fn(&mut Dynamics<'a>, f64, &[f64], &mut [f64]) -> Result<()>;
+
+impl<'a> Dynamics<'a> {
+    pub fn add_jacobian(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
+        let (cx, len, is_bound) = (self.solver.cx, self.solver.cx.body_count(), self.is_bound());
+        let has_penalties = !self.solver.penalties.is_empty();
+        out.lacks_energy = cx.variables.len() > 0 || is_bound || (self.is_constrained() && !has_penalties);
+        if is_bound && len <= MAX_BODIES_FOR_DIFFERENCES {
+            let free = self.solver.forces.free_rows();
+            let columns =
+                free.flat_map(|body| indices(cx, body)).chain(6 * len..6 * len + cx.variables.len());
+            return self.add_differences(t, y, &columns.collect::<Vec<_>>(), Self::acceleration, out);
+        }
+        self.solver.forces.at_stage(cx, t, y, |forces, stage| forces.linearise(stage, out))?;
+        let mut turning: Vec<usize> = self.solver.forces.rows_that_turn_bodies().collect();
+        if !turning.is_empty() {
+            turning.sort_unstable();
+            turning.dedup();
+            out.spell_out().retain(|it| {
+                it.column as usize >= 3 * len || turning.binary_search(&(it.column as usize % len)).is_err()
+            });
+            let columns: Vec<usize> = turning.iter().flat_map(|&body| indices(cx, body)).collect();
+            self.add_differences(t, y, &columns, Self::free_acceleration, out)?;
+            self.weight_spins(out);
+        }
+        self.solver.penalties.iter().for_each(|penalty| penalty.add_jacobian(cx, &y[3 * len..], out));
+        if is_bound {
+            self.add_held_rows(t, y, out)?;
+        }
+        if cx.settings.planar {
+            let is_across = |index: u32| (2 * len..3 * len).contains(&(index as usize));
+            out.spell_out().retain(|entry| !is_across(entry.row) && !is_across(entry.column));
+        }
+        Ok(())
+    }
+
+    fn add_differences(
+        &mut self,
+        t: f64,
+        y: &[f64],
+        columns: &[usize],
+        rates: RatesOf<'a>,
+        out: &mut Jacobian,
+    ) -> Result<()> {
+        let (positions, mut state) = (3 * self.solver.cx.body_count(), y.to_vec());
+        let start: Vec<f64> = columns.iter().map(|&index| y[index]).collect();
+        let evaluate = |values: &[f64], found: &mut [f64]| {
+            columns.iter().zip(values).for_each(|(&index, &value)| state[index] = value);
+            self.check_interrupt()?;
+            rates(self, t, &state, found)
+        };
+        central_jacobian(&start, y.len() - positions, evaluate, &mut |row, place, slope| {
+            let (column, by_position, by_value) = columns[place]
+                .checked_sub(positions)
+                .map_or((columns[place], slope, 0.0), |column| (column, 0.0, slope));
+            if slope != 0.0 && row + 1 < y.len() - positions {
+                out.entries.push(Entry { row: row as u32, column: column as u32, by_position, by_value });
+            }
+        })
+    }
+
+    /// With these, the rows of ω are nearly symmetric, and those of the rotations hardly count.
+    fn weight_spins(&self, out: &mut Jacobian) {
+        for (_, body) in self.solver.forces.free_spins() {
+            let moment = self.solver.cx.bodies.items()[body].inertia().trace() / 3.0;
+            if let Some(at) = rate_index(self.solver.cx, body, 3) {
+                out.weights[at - 4..at].fill(1e-6 * moment);
+                out.weights[at..at + 3].fill(moment);
+            }
+        }
+    }
+
+    /// Each held row is a great mass along itself, and a taut rod is stiff across itself by T / L.
+    /// That leaves out the rows' turning, which Newton's method makes up for.
+    fn add_held_rows(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
+        const GREAT: f64 = 1e7;
+        let (cx, mut system, mut forces) = (self.solver.cx, ConstraintSystem::default(), Vec::new());
+        self.solver.read_active(self.active, t, y, &mut system)?;
+        self.solver.accelerate(t, y, &mut system)?;
+        self.solver.constraints.equalities.react(self.active, &mut system, &mut forces)?;
+        let (bodies, active) = (&system.bodies, self.active);
+        let parts = |body: usize| rate_indices(cx, body);
+        for (index, row) in system
+            .rows
+            .iter()
+            .enumerate()
+            .filter(|(index, row)| active.state(*index, row) == RowState::Active)
+        {
+            let weight = row.mobility(bodies);
+            let free = || row.entries.iter().filter(|(body, _)| bodies.mass.is_free(*body) && weight > 0.0);
+            out.make_room(36 * free().count().pow(2))?;
+            let across = transverse_stiffness(cx, row, forces[index]);
+            for ((body, own), (other, theirs)) in
+                free().flat_map(|own| free().map(move |theirs| (own, theirs)))
+            {
+                let response = GREAT / weight * bodies.mass.response(*body, own);
+                let pull = if body == other { -1.0 } else { 1.0 } * self.solver.forces.inverse_masses[*body];
+                for ((part, row), (by, column)) in
+                    parts(*body).flat_map(|own| parts(*other).map(move |theirs| (own, theirs)))
+                {
+                    out.inertia.push((row, column, response[part] * theirs[by]));
+                    if let (Some(across), true) = (across, part.max(by) < 3) {
+                        out.entries.push(Entry {
+                            row,
+                            column,
+                            by_position: pull * across[(part, by)],
+                            by_value: 0.0,
+                        });
+                    }
+                }
+            }
+        }
+        out.drop_weights();
+        Ok(())
+    }
+}
+
+fn transverse_stiffness(model: &Model, row: &Row, tension: f64) -> Option<Mat3> {
+    let length = match row.owner {
+        Owner::Joint(joint) => model.joints.items()[joint].options.length?,
+        Owner::Spring(spring) => model.springs.items()[spring].longest(),
+        Owner::Contact(_) => return None,
+    };
+    let along = row.direction();
+    Some(tension.max(0.0) / length * (Mat3::identity() - along * along.transpose()))
+}

@@ -1,0 +1,241 @@
+//! A model's forces, laid out for evaluation.
+
+mod blame;
+mod cell_list;
+mod element;
+#[cfg(test)]
+pub(crate) mod example;
+mod features;
+pub(crate) mod gravitation;
+mod jacobian;
+pub(crate) mod law;
+mod loads;
+mod prescribed;
+mod rotation;
+mod rounding;
+mod springs;
+mod stencil;
+mod symbols;
+pub(crate) mod wind;
+
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::geometry::Vec3;
+use crate::model::{Context, Effect, ForceData, Function, Model, Role, Stage};
+use crate::source::Location;
+pub(crate) use blame::Suspect;
+pub(crate) use element::ForceType;
+use element::{Evaluation, ForceElement};
+pub(crate) use features::Stages;
+use law::Scratch;
+pub(crate) use rotation::Torques;
+use springs::Springs;
+pub(crate) use springs::{SpringRates, SpringReading};
+use stencil::Stencils;
+pub(crate) use stencil::{Jet, Stencil, changed_length};
+
+/// Every type of force. State files find them here by name.
+static TYPES: &[&ForceType] = &[
+    &law::FORCE,
+    &law::TORQUE,
+    &law::POTENTIAL,
+    &law::PAIR_FORCE,
+    &law::PAIR_POTENTIAL,
+    &gravitation::GRAVITATION,
+    &wind::WIND,
+    #[cfg(test)]
+    &example::TRAP,
+];
+
+struct Element {
+    force: Box<dyn ForceElement>,
+    name: &'static str,
+    origin: Option<Location>,
+}
+
+/// With the stencils of what it drives.
+#[derive(Clone, Copy)]
+struct Animation {
+    row: usize,
+    path: Option<usize>,
+    turn: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct VaryingMass {
+    row: usize,
+    slot: usize,
+    stencil: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Forces {
+    /// The revision of the model that this was laid out for.
+    pub revision: Option<u64>,
+    stencils: Stencils,
+    springs: Springs,
+    /// Those with a potential come first, and are so many.
+    elements: Vec<Element>,
+    potentials: usize,
+    /// In order of creation.
+    animations: Vec<Animation>,
+    /// (slot, stencil) of each variable that is integrated.
+    rates: Vec<(usize, usize)>,
+    varying_masses: Vec<VaryingMass>,
+    masses: Vec<f64>,
+    /// 0 for the bodies that forces don't move.
+    pub inverse_masses: Vec<f64>,
+    pub rigid_rows: Vec<usize>,
+    /// As `add_to` last found them.
+    pub torques: Torques,
+    held_rows: Vec<usize>,
+    scratch: Scratch,
+    pub next_expiry: f64,
+    pub reads_velocity: bool,
+    pub couples_bodies: bool,
+    /// Some closure is called rather than compiled, so it may read or change anything.
+    pub calls_closures: bool,
+    pub has_opaque_closures: bool,
+    pub has_branching_paths: bool,
+    /// Some path may follow a body.
+    pub has_following_paths: bool,
+    /// A buffer for a state with its prescribed parts in place.
+    prescribed: Vec<f64>,
+}
+
+impl Forces {
+    pub fn lay_out(&mut self, cx: &Context) {
+        self.revision = Some(cx.revision);
+        self.stencils.begin_layout();
+        self.springs = Springs::new(cx, cx.springs.items(), &mut self.stencils);
+        self.lay_out_elements(cx);
+        self.lay_out_variables(cx);
+        for (function, role) in cx.joints.items().iter().flat_map(|joint| joint.functions()) {
+            self.stencils.shared(function, role);
+        }
+        self.stencils.end_layout();
+        self.lay_out_bodies(cx);
+        self.refresh(cx);
+        self.summarise();
+    }
+
+    /// A disabled one gets its stencils too, which tell whether its closures compile.
+    fn lay_out_elements(&mut self, model: &Model) {
+        let mut others = Vec::new();
+        self.elements.clear();
+        self.animations.clear();
+        for ForceData { effect, enabled, origin } in model.forces.items() {
+            match effect {
+                Effect::Element(data) => {
+                    let kind = ForceType::named(data.name).expect("a force is made by a registered type");
+                    let force = (kind.element)(data, model, &mut self.stencils);
+                    let list = if kind.has_potential { &mut self.elements } else { &mut others };
+                    list.extend(enabled.then(|| Element { force, name: kind.name, origin: origin.clone() }));
+                }
+                Effect::Animation { body, path, turn } => {
+                    let [path, turn] = [(path, Role::Path), (turn, Role::Turn)]
+                        .map(|(function, role)| function.as_ref().map(|it| self.stencils.shared(it, role)));
+                    let row = model.bodies.find(*body).filter(|_| *enabled);
+                    self.animations.extend(row.map(|row| Animation { row, path, turn }));
+                }
+            }
+        }
+        self.potentials = self.elements.len();
+        self.elements.append(&mut others);
+    }
+
+    /// The elements, with what they are evaluated with, and the torques so far.
+    fn split<'a>(&'a mut self, stage: &'a Stage<'a>) -> (&'a mut [Element], Evaluation<'a>, &'a mut Torques) {
+        let Self { elements, masses, inverse_masses, stencils, scratch, torques, .. } = self;
+        (
+            elements,
+            Evaluation { stage, masses, inverse_masses, wants_supports: false, stencils, scratch },
+            torques,
+        )
+    }
+
+    fn lay_out_variables(&mut self, model: &Model) {
+        self.rates.clear();
+        self.varying_masses.clear();
+        for (slot, variable) in model.variables.items().iter().enumerate() {
+            let stencil = self.stencils.shared(&variable.function, variable.role());
+            match variable.mass_of.and_then(|body| model.bodies.find(body)) {
+                Some(row) => self.varying_masses.push(VaryingMass { row, slot, stencil }),
+                None => self.rates.push((slot, stencil)),
+            }
+        }
+    }
+
+    fn lay_out_bodies(&mut self, model: &Model) {
+        let bodies = model.bodies.items();
+        self.masses = bodies.iter().map(|body| body.mass).collect();
+        self.inverse_masses =
+            bodies.iter().map(|body| if body.fixed { 0.0 } else { 1.0 / body.mass }).collect();
+        self.animations.iter().for_each(|animation| self.inverse_masses[animation.row] = 0.0);
+        self.rigid_rows = (0..bodies.len()).filter(|&row| bodies[row].spin.is_some()).collect();
+        self.held_rows = (0..bodies.len()).filter(|&row| self.inverse_masses[row] == 0.0).collect();
+        self.next_expiry = bodies.iter().map(|body| body.expiry()).fold(f64::INFINITY, f64::min);
+    }
+
+    /// Reads captured variables again, and says whether any has changed.
+    pub fn refresh(&mut self, cx: &Context) -> bool {
+        let has_changed =
+            self.stencils.iter_mut().fold(false, |changed, stencil| stencil.refresh(cx) | changed);
+        if has_changed {
+            self.summarise();
+        }
+        has_changed
+    }
+
+    fn summarise(&mut self) {
+        let all = || self.stencils.iter();
+        self.calls_closures = all().any(|stencil| !stencil.is_compiled());
+        self.has_opaque_closures = all().any(Stencil::is_opaque);
+        self.has_branching_paths = all().any(Stencil::is_branching_path);
+        self.has_following_paths = all().any(Stencil::is_following_path);
+        self.reads_velocity = self.springs.is_damped()
+            || self.elements.iter().any(|it| it.force.reads_velocity())
+            || all().any(Stencil::may_read_velocity);
+        self.couples_bodies = self.springs.joins_bodies()
+            || self.elements.iter().any(|it| it.force.couples_bodies())
+            || all().any(Stencil::may_read_other_bodies);
+    }
+
+    /// The bodies that forces move.
+    pub fn free_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.masses.len()).filter(|&row| self.inverse_masses[row] > 0.0)
+    }
+
+    pub fn has_closures(&self) -> bool {
+        self.stencils.iter().next().is_some()
+    }
+
+    /// That of a joint's closure or moving anchor.
+    pub fn jet(
+        &mut self,
+        function: &Arc<dyn Function>,
+        role: Role,
+        stage: &Stage,
+        targets: &[usize],
+    ) -> Result<Jet> {
+        let index = self.stencils.shared(function, role);
+        self.stencils[index].jet(stage, targets)
+    }
+
+    /// The position and velocity of a moving anchor.
+    pub fn path_motion(&mut self, path: &Arc<dyn Function>, stage: &Stage) -> Result<(Vec3, Vec3)> {
+        let index = self.stencils.shared(path, Role::Path);
+        self.stencils[index].path_motion(stage)
+    }
+
+    /// The rigid bodies that forces move, and what pulls at points on them.
+    pub fn rows_that_turn_bodies(&self) -> impl Iterator<Item = usize> {
+        let pulling = self.springs.pulling_on_rigid(|row| self.inverse_masses[row] > 0.0);
+        self.free_spins().map(|(_, row)| row).chain(pulling.filter(|&row| self.inverse_masses[row] > 0.0))
+    }
+
+    pub fn compilation(&self, function: &Arc<dyn Function>) -> Result<()> {
+        self.stencils.iter().filter(|stencil| stencil.runs(function)).try_for_each(Stencil::compilation)
+    }
+}

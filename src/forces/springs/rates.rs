@@ -1,0 +1,46 @@
+//! Bounds on how fast a network of springs vibrates.
+
+use crate::model::Model;
+use crate::source::Location;
+
+/// How fast the springs' modes x″ + c x′ + ω² x = 0 are.
+pub(crate) struct SpringRates {
+    /// Of the stiffest spring.
+    pub origin: Option<Location>,
+    /// The fastest mode is no slower than that spring alone,
+    pub min_rate: f64,
+    /// and no faster than all springs at one body together (Gershgorin).
+    pub max_rate: f64,
+    /// The median of that over the bodies.
+    pub typical_rate: f64,
+}
+
+impl SpringRates {
+    pub fn of(model: &Model) -> Option<Self> {
+        if model.springs.len() == 0 {
+            return None;
+        }
+        let mut inverse_masses: Vec<f64> =
+            model.bodies.items().iter().map(|body| if body.fixed { 0.0 } else { 1.0 / body.mass }).collect();
+        model.animated_rows().for_each(|row| inverse_masses[row] = 0.0);
+
+        let mut sums = vec![(0.0, 0.0); model.bodies.len()];
+        let mut fastest = (0.0, None);
+        for spring in model.springs.items() {
+            let rows = spring.rows(model);
+            let free = || rows.into_iter().flatten().filter(|&row| inverse_masses[row] > 0.0);
+            let mobility: f64 = free().map(|row| inverse_masses[row]).sum();
+            let (omega_squared, c) = (spring.k * mobility, spring.damping * mobility);
+            free().for_each(|row| sums[row] = (sums[row].0 + omega_squared, sums[row].1 + c));
+            let speed = omega_squared.sqrt().max((c + (c * c - 4.0 * omega_squared).max(0.0).sqrt()) / 2.0);
+            if speed > fastest.0 {
+                fastest = (speed, Some(spring));
+            }
+        }
+        let mut rates: Vec<f64> =
+            sums.iter().map(|(omega_squared, c)| (c + (c * c + 4.0 * omega_squared).sqrt()) / 2.0).collect();
+        let (max_rate, middle) = (rates.iter().copied().fold(0.0, f64::max), rates.len() / 2);
+        let typical_rate = *rates.select_nth_unstable_by(middle, f64::total_cmp).1;
+        Some(Self { origin: fastest.1?.origin.clone(), min_rate: fastest.0, max_rate, typical_rate })
+    }
+}

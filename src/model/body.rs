@@ -1,0 +1,113 @@
+//! What a body is, apart from where it is and how it moves.
+
+use std::sync::Arc;
+
+use super::data::Data;
+use super::inertia::Inertia;
+use super::material::Material;
+use super::table::VariableId;
+use super::value::Value;
+use crate::check::{non_negative, positive};
+use crate::error::{Error, Result};
+use crate::geometry::{Mat3, Shape, Vec3};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Body {
+    pub mass: f64,
+    pub radius: f64,
+    pub born: f64,
+    /// Infinite for a body that stays.
+    pub lifetime: f64,
+    pub fixed: bool,
+    /// Its place among the rigid bodies.
+    pub spin: Option<u32>,
+    pub labels: Option<Arc<Labels>>,
+}
+
+/// The properties that most bodies of a large scene go without.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Labels {
+    pub name: Option<String>,
+    pub color: Option<Value>,
+    pub data: Data,
+    /// What holds the mass, if a closure gives it.
+    pub varying_mass: Option<VariableId>,
+    pub rigid: Option<Arc<Rigid>>,
+    pub material: Material,
+}
+
+impl Body {
+    pub fn name(&self) -> Option<&str> {
+        self.labels.as_ref()?.name.as_deref()
+    }
+
+    pub fn color(&self) -> Option<&Value> {
+        self.labels.as_ref()?.color.as_ref()
+    }
+
+    pub fn data(&self) -> Option<&Data> {
+        self.labels.as_ref().map(|labels| &labels.data)
+    }
+
+    pub fn varying_mass(&self) -> Option<VariableId> {
+        self.labels.as_ref()?.varying_mass
+    }
+
+    pub fn rigid(&self) -> Option<&Rigid> {
+        self.labels.as_ref()?.rigid.as_deref()
+    }
+
+    pub fn inertia(&self) -> Mat3 {
+        self.rigid().map_or(Mat3::zeros(), |rigid| rigid.inertia.matrix)
+    }
+
+    pub fn material(&self) -> &Material {
+        self.labels.as_ref().map_or(Material::PLAIN, |labels| &labels.material)
+    }
+
+    pub fn labels_mut(&mut self) -> &mut Labels {
+        Arc::make_mut(self.labels.get_or_insert_default())
+    }
+
+    pub fn expiry(&self) -> f64 {
+        self.born + self.lifetime
+    }
+
+    pub fn check(&self) -> Result<()> {
+        positive("mass", self.mass)?;
+        non_negative("radius", self.radius)?;
+        if self.lifetime != f64::INFINITY {
+            positive("lifetime", self.lifetime)?;
+        }
+        check_label(self.name(), self.color())?;
+        self.material().check()?;
+        self.data().map_or(Ok(()), |data| data.refuse_nan("data"))
+    }
+}
+
+pub(super) fn check_label(name: Option<&str>, color: Option<&Value>) -> Result<()> {
+    if name == Some("") {
+        return Err(Error::invalid("`name` must not be empty"));
+    }
+    let is_rgb = |rgb: Vec3| rgb.iter().all(|part| (0.0..=1.0).contains(part));
+    match color.filter(|color| !matches!(color, Value::Text(_)) && !color.as_vec3().is_some_and(is_rgb)) {
+        Some(color) => Err(color.mismatch("color", "a name, \"#rrggbb\", or [r, g, b] from 0 to 1")),
+        None => Ok(()),
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rigid {
+    pub shape: Option<Shape>,
+    pub inertia: Inertia,
+    /// The inertia was not given, and so grows with the mass.
+    pub follows_mass: bool,
+}
+
+impl Rigid {
+    /// Without a shape or an inertia, each moment is the mass times 1 m².
+    pub fn new(shape: Option<Shape>, mass: f64, given: Option<Mat3>) -> Result<Self> {
+        let own = positive("mass", mass)? * shape.as_ref().map_or(Mat3::identity(), Shape::gyration);
+        Ok(Self { inertia: Inertia::new(given.unwrap_or(own))?, shape, follows_mass: given.is_none() })
+    }
+}

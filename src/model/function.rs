@@ -1,0 +1,267 @@
+//! What a world needs of a closure, whether a script or a Rust host wrote it.
+
+use std::sync::Arc;
+
+use super::body::Body;
+use super::motion::Loads;
+use super::stage::{Context, Stage};
+use super::table::{BodyId, JointId, VariableId};
+use super::totals::Total;
+use crate::curve::AnyCurve;
+use crate::error::{Error, Result};
+use crate::geometry::{Quat, Vec3};
+use crate::kernel::{Graph, Scalar, Truth};
+use crate::source::Location;
+
+/// The job that a function does, which fixes what it takes and gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    Force,
+    Potential,
+    Torque,
+    PairForce,
+    PairPotential,
+    /// (length, rate) to tension.
+    SpringLaw,
+    /// Time to position.
+    Path,
+    /// Time to rotation.
+    Turn,
+    /// Time to the numbers that a constraint bounds. Its targets are bound to it as captures.
+    Constraint,
+    /// Position to the air's velocity.
+    Wind,
+    /// The world to a variable's rate.
+    Rate,
+    /// The world to a body's mass.
+    Mass,
+    /// The world to the number whose crossing of zero is an event.
+    Condition,
+    /// A hook that takes the hit.
+    Collision,
+    /// A function that a solver calls, and no world keeps.
+    Routine(&'static Signature),
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Signature {
+    pub name: &'static str,
+    pub parameters: &'static [&'static str],
+}
+
+impl Role {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Force => "force",
+            Self::Potential => "potential",
+            Self::PairForce => "pair_force",
+            Self::PairPotential => "pair_potential",
+            Self::SpringLaw => "spring law",
+            Self::Path => "path",
+            Self::Torque => "torque",
+            Self::Turn => "rotation in time",
+            Self::Constraint => "constraint",
+            Self::Wind => "wind",
+            Self::Rate => "variable",
+            Self::Mass => "mass",
+            Self::Condition => "condition",
+            Self::Collision => "collision hook",
+            Self::Routine(signature) => signature.name,
+        }
+    }
+
+    /// The warning for one that has no formula, from the reason.
+    pub fn interpreted(self, reason: &Error) -> Error {
+        reason
+            .clone()
+            .reworded(|why| format!("this {} is interpreted, which is far slower: {why}", self.name()))
+    }
+
+    /// How many bodies it takes.
+    pub fn subjects(self) -> usize {
+        match self {
+            Self::Force | Self::Torque | Self::Potential => 1,
+            Self::PairForce | Self::PairPotential => 2,
+            _ => 0,
+        }
+    }
+
+    pub const fn is_potential(self) -> bool {
+        matches!(self, Self::Potential | Self::PairPotential)
+    }
+
+    pub fn gives_vector(self) -> bool {
+        matches!(self, Self::Force | Self::Torque | Self::PairForce | Self::Path | Self::Wind)
+    }
+
+    /// Whether its optional last parameter is the world, and not the time.
+    pub fn takes_world(self) -> bool {
+        matches!(self, Self::Rate | Self::Mass | Self::Condition)
+    }
+
+    /// The others are part of working out the forces.
+    pub fn may_read_forces(self) -> bool {
+        matches!(self, Self::Condition | Self::Routine(_))
+    }
+
+    /// The engine differentiates these along the motion, and has no acceleration to do it with.
+    pub fn may_read_velocity(self) -> bool {
+        !self.is_potential() && !matches!(self, Self::Path | Self::Turn | Self::Constraint | Self::Mass)
+    }
+}
+
+/// The arguments of one call.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Call {
+    /// The row of each body that the function takes.
+    pub rows: [usize; 2],
+    /// Where to place each of those bodies, if not where the stage has it.
+    pub moved: [Option<Vec3>; 2],
+    /// And how to turn it.
+    pub turned: [Option<Quat>; 2],
+    /// The point on it that is meant, in its axes.
+    pub points: [Option<Vec3>; 2],
+    /// A spring's length and rate, or the position for a wind.
+    pub numbers: Vec3,
+    /// It is known that no mass varies and no body turns, so a loop over bodies need not ask.
+    pub is_plain: bool,
+}
+
+pub(crate) trait Function: Send + Sync {
+    /// The value, with a lone number in x.
+    fn call(&self, stage: &Stage, call: &Call) -> Result<Vec3>;
+
+    /// The value of one that takes no bodies, however many numbers it has.
+    fn call_for_numbers(&self, stage: &Stage) -> Result<Vec<f64>> {
+        self.call(stage, &Call::default()).map(|vector| vector.as_slice().into())
+    }
+
+    /// The function as a formula, for the bodies in `targets`. `None` if it can only be called.
+    fn trace(&self, _cx: &Context, _targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
+        None
+    }
+
+    /// Where a script defines it.
+    fn location(&self) -> Option<Location> {
+        None
+    }
+
+    /// The script's value that it is, which a state file can hold.
+    fn source(&self) -> Option<&dyn std::any::Any> {
+        None
+    }
+
+    /// The curve that it is, if it is one.
+    fn curve(&self) -> Option<&AnyCurve> {
+        None
+    }
+
+    /// Whether it can read bodies other than those that it takes.
+    fn sees_world(&self) -> bool {
+        true
+    }
+
+    /// Adds the force on every body. It is here so that a Rust closure is inlined into the loop.
+    fn add_to_all(&self, stage: &Stage, loads: &mut Loads) -> Result<(), (usize, Error)> {
+        #[inline(always)]
+        fn add<const PLAIN: bool>(
+            function: &(impl Function + ?Sized),
+            stage: &Stage,
+            loads: &mut Loads,
+        ) -> Result<(), (usize, Error)> {
+            for row in 0..stage.motion.len {
+                let force =
+                    function.call(stage, &Call { rows: [row, 0], is_plain: PLAIN, ..Call::default() });
+                loads.add(row, force.map_err(|error| (row, error))?);
+            }
+            Ok(())
+        }
+        if stage.cx.first_coordinate() == 0 {
+            add::<true>(self, stage, loads)
+        } else {
+            add::<false>(self, stage, loads)
+        }
+    }
+}
+
+/// What tracing a function found.
+pub(crate) struct Trace {
+    /// The error says why there is no formula.
+    pub formula: Result<Formula>,
+    /// A slot for each input of the formula. `captures` keeps its own slots up to date.
+    pub values: Vec<f64>,
+    pub captures: Box<dyn Captures>,
+    /// If not, the formula only tells what the function reads, so that steps fall where they would.
+    pub may_run: bool,
+}
+
+pub(crate) struct Formula {
+    pub graph: Graph,
+    pub value: Vec<Scalar>,
+    /// Where this holds the formula does not apply, and the function must be called.
+    pub fault: Truth,
+    /// The slots that the world fills.
+    pub inputs: Vec<(usize, Input)>,
+    /// Whether it depends on bodies other than those that it takes.
+    pub looks_at_bodies: bool,
+    /// Whether it holds the value of a `global::` constant, which a script may define again.
+    pub reads_constants: bool,
+}
+
+type PropertyReader = Arc<dyn Fn(BodyId, &Body) -> f64 + Send + Sync>;
+
+/// An input of a formula that the world supplies. A `component` is 0 to 2 for a position, 3 to 5
+/// for a velocity, 6 to 9 for a quaternion and 10 to 12 for ω.
+#[derive(Clone)]
+pub(crate) enum Input {
+    Time,
+    /// One of [`Call::numbers`].
+    Number(usize),
+    Motion {
+        subject: usize,
+        component: usize,
+    },
+    /// The same from component 6 on.
+    Spin {
+        subject: usize,
+        component: usize,
+    },
+    /// A hinge's angle or a slider's offset, or the rate of that.
+    Joint {
+        id: JointId,
+        is_speed: bool,
+    },
+    /// Something of a body that only an edit changes.
+    Property {
+        subject: usize,
+        read: PropertyReader,
+    },
+    Mass {
+        subject: usize,
+    },
+    Variable(VariableId),
+    /// The motion of a body that the function names.
+    Captured {
+        body: BodyId,
+        component: usize,
+    },
+    Total {
+        total: Total,
+        axis: usize,
+    },
+}
+
+impl Input {
+    pub const ROT: usize = 6;
+    pub const OMEGA: usize = 10;
+}
+
+/// Keeps a trace true as the variables that it read change.
+pub(crate) trait Captures: Send {
+    /// Writes the present values to their slots, and says whether any changed.
+    /// `None` means that the function must be traced again.
+    fn refresh(&mut self, cx: &Context, values: &mut [f64]) -> Option<bool>;
+
+    /// Whether the trace suits these bodies too.
+    fn suits(&self, targets: &mut dyn Iterator<Item = &Body>) -> bool;
+}

@@ -1,0 +1,95 @@
+//! A rigid body's inertia, and how it turns with and without a torque.
+
+use crate::error::{Error, Result};
+use crate::geometry::{Mat3, Quat, Vec3, turned};
+use crate::text;
+
+/// In the body's axes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Inertia {
+    pub matrix: Mat3,
+    /// The principal axes, as columns, and their moments.
+    pub axes: Mat3,
+    pub moments: Vec3,
+}
+
+impl Inertia {
+    /// Refuses one that no body can have.
+    pub fn new(matrix: Mat3) -> Result<Self> {
+        crate::check::all_finite("inertia", matrix.as_slice())?;
+        if (matrix - matrix.transpose()).amax() > 1e-9 * matrix.amax() {
+            return Err(Error::invalid("`inertia` must be a symmetric matrix"));
+        }
+        let is_diagonal = matrix == Mat3::from_diagonal(&matrix.diagonal());
+        let (mut axes, mut moments) = (Mat3::identity(), matrix.diagonal());
+        if !is_diagonal {
+            let found = (matrix / matrix.amax()).symmetric_eigen();
+            (axes, moments) = (found.eigenvectors, found.eigenvalues * matrix.amax());
+            axes *= axes.determinant().signum();
+        }
+        let impossible = |why: &str| {
+            Error::invalid(format!(
+                "no body has this `inertia`: of its principal moments {}, {why}",
+                text::point(moments)
+            ))
+        };
+        if !moments.iter().all(|moment| moment.is_normal() && *moment > 0.0) {
+            return Err(impossible("one is not positive")
+                .with_help("even a thin rod has a small moment about its length"));
+        }
+        // The margin lets a flat plate's moments be rounded to three digits.
+        if moments.max() > 1.005 * (moments.sum() - moments.max()) {
+            return Err(impossible("one is more than the sum of the other two")
+                .with_help("check the moments, or give a `shape` and leave `inertia` out"));
+        }
+        Ok(Self { matrix, axes, moments })
+    }
+
+    /// I ω, in world axes.
+    pub fn momentum(&self, rot: Quat, omega: Vec3) -> Vec3 {
+        rot * (self.matrix * rot.inverse_transform_vector(&omega))
+    }
+
+    /// I⁻¹ τ, in world axes. In the plane it turns about z alone.
+    pub fn response(&self, rot: Quat, torque: Vec3, is_planar: bool) -> Vec3 {
+        if is_planar {
+            return Vec3::ith(2, torque.z / self.momentum(rot, Vec3::z()).z);
+        }
+        rot * (self.axes
+            * self.axes.tr_mul(&rot.inverse_transform_vector(&torque)).component_div(&self.moments))
+    }
+
+    /// −I⁻¹ (ω × I ω), by Euler's equations. It is exactly 0 where the moments are equal.
+    pub fn gyroscopic(&self, rot: Quat, omega: Vec3) -> Vec3 {
+        let (own, moments) = (self.axes.tr_mul(&rot.inverse_transform_vector(&omega)), self.moments);
+        let part = |axis: usize, _| {
+            let [next, last] = [1, 2].map(|ahead| (axis + ahead) % 3);
+            (moments[next] - moments[last]) / moments[axis] * own[next] * own[last]
+        };
+        rot * (self.axes * Vec3::from_fn(part))
+    }
+
+    /// S in I⁻¹ = S Sᵀ, in world axes.
+    pub fn root_of_inverse(&self, rot: &Mat3, is_planar: bool) -> Mat3 {
+        if is_planar {
+            let z = rot.row(2).transpose();
+            return Mat3::from_diagonal(&Vec3::ith(2, z.dot(&(self.matrix * z)).sqrt().recip()));
+        }
+        rot * self.axes * Mat3::from_diagonal(&self.moments.map(|moment| moment.sqrt().recip()))
+    }
+
+    /// The rotation and ω after a time `h` without a torque. The energy is split into that of a ball
+    /// and two rests, each an exact turn, which is symplectic and keeps the angular momentum.
+    pub fn coast(&self, mut rot: Quat, omega: Vec3, h: f64) -> (Quat, Vec3) {
+        let (momentum, mut order) = (self.momentum(rot, omega), [0, 1, 2]);
+        order.sort_by(|&a, &b| self.moments[a].total_cmp(&self.moments[b]));
+        let [least, middle, most] = order;
+        for (index, share) in [(least, 0.5), (most, 1.0), (least, 0.5)] {
+            let (axis, excess) =
+                (rot * self.axes.column(index), 1.0 / self.moments[index] - 1.0 / self.moments[middle]);
+            rot = turned(rot, share * h * excess * axis.dot(&momentum) * axis);
+        }
+        rot = turned(rot, h / self.moments[middle] * momentum);
+        (rot, self.response(rot, momentum, false))
+    }
+}

@@ -1,0 +1,138 @@
+//! How things behave in contact, and the planes that bodies rest on.
+
+use super::Model;
+use super::body::check_label;
+use super::table::Thing;
+use super::value::Value;
+use crate::check::{direction, finite_vector, non_negative};
+use crate::error::{Error, Result};
+use crate::text;
+
+/// What a surface is like. A value that only one of a pair sets is used; where both do, their
+/// geometric mean; where neither does, 0.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Material {
+    pub(crate) restitution: Option<f64>,
+    pub(crate) friction: Option<f64>,
+    pub(crate) static_friction: Option<f64>,
+    pub(crate) is_ghost: bool,
+    pub(crate) group: Option<String>,
+}
+
+/// The coefficients of a pair.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct PairMaterial {
+    pub restitution: f64,
+    pub friction: f64,
+    pub static_friction: f64,
+}
+
+impl Material {
+    pub(crate) const PLAIN: &Self =
+        &Self { restitution: None, friction: None, static_friction: None, is_ghost: false, group: None };
+
+    /// Sets the share of the speed of approach that an impact gives back, from 0 to 1.
+    pub fn restitution(self, restitution: f64) -> Self {
+        Self { restitution: Some(restitution), ..self }
+    }
+
+    /// Sets the coefficient of friction while sliding.
+    pub fn friction(self, friction: f64) -> Self {
+        Self { friction: Some(friction), ..self }
+    }
+
+    /// Sets the coefficient of friction at rest, which is otherwise the same.
+    pub fn static_friction(self, friction: f64) -> Self {
+        Self { static_friction: Some(friction), ..self }
+    }
+
+    /// Sets whether it collides at all.
+    pub fn collide(self, collides: bool) -> Self {
+        Self { is_ghost: !collides, ..self }
+    }
+
+    /// Lets it pass through the others of this group.
+    pub fn group(self, name: impl Into<String>) -> Self {
+        Self { group: Some(name.into()), ..self }
+    }
+
+    /// One of its three coefficients by name, as it acts against a surface that sets none.
+    pub(crate) fn coefficient(&self, name: &str) -> f64 {
+        let own = self.blend(Self::PLAIN);
+        match name {
+            "restitution" => own.restitution,
+            "friction" => own.friction,
+            _ => own.static_friction,
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        for (name, value) in [
+            ("restitution", self.restitution),
+            ("friction", self.friction),
+            ("static_friction", self.static_friction),
+        ] {
+            value.map(|value| non_negative(name, value)).transpose()?;
+        }
+        if let Some(restitution) = self.restitution.filter(|&it| it > 1.0) {
+            let message = format!("`restitution` must be from 0 to 1, not {}", text::exact(restitution));
+            return Err(Error::invalid(message).with_help("to add energy, give an impulse in `on_collision`"));
+        }
+        if self.static_friction.zip(self.friction).is_some_and(|(at_rest, sliding)| at_rest < sliding) {
+            return Err(Error::invalid("`static_friction` must not be below `friction`"));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn blend(&self, other: &Self) -> PairMaterial {
+        let mean = |of: fn(&Self) -> Option<f64>| match (of(self), of(other)) {
+            (Some(a), Some(b)) if a != b => (a * b).sqrt(),
+            (a, b) => a.or(b).unwrap_or(0.0),
+        };
+        let friction = mean(|it| it.friction);
+        let static_friction = mean(|it| it.static_friction.or(it.friction)).max(friction);
+        PairMaterial { restitution: mean(|it| it.restitution), friction, static_friction }
+    }
+
+    pub(crate) fn passes_through(&self, other: &Self) -> bool {
+        self.group.is_some() && self.group == other.group
+    }
+}
+
+/// All behind it is solid.
+#[derive(Clone, Debug)]
+pub(crate) struct Plane {
+    pub normal: [f64; 3],
+    pub point: [f64; 3],
+    pub name: Option<String>,
+    pub color: Option<Value>,
+    pub material: Material,
+}
+
+impl Plane {
+    /// Scales the normal to length 1.
+    pub(crate) fn checked(self) -> Result<Self> {
+        finite_vector("point", self.point.into())?;
+        check_label(self.name.as_deref(), self.color.as_ref())?;
+        self.material.check()?;
+        Ok(Self { normal: direction("normal", self.normal.into())?.into(), ..self })
+    }
+}
+
+/// Where contact is concerned, the planes are counted after the bodies.
+impl Model {
+    pub fn material_at(&self, index: usize) -> &Material {
+        match index.checked_sub(self.body_count()) {
+            Some(plane) => &self.planes.items()[plane].material,
+            None => self.bodies.items()[index].material(),
+        }
+    }
+
+    pub(crate) fn thing_at(&self, index: usize) -> Thing {
+        match index.checked_sub(self.body_count()) {
+            Some(plane) => self.planes.ids()[plane].into(),
+            None => self.bodies.ids()[index].into(),
+        }
+    }
+}

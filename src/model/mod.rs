@@ -1,0 +1,117 @@
+//! What a world is made of, as plain data: its parts, its settings and the layout of its state.
+
+mod body;
+mod data;
+mod describe;
+mod force;
+mod function;
+mod inertia;
+mod joint;
+mod layout;
+mod material;
+mod method_value;
+mod motion;
+mod parameters;
+mod settings;
+mod spring;
+mod stage;
+mod table;
+mod totals;
+mod value;
+mod variable;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use body::{Body, Rigid};
+pub(crate) use data::{Data, refuse_nan_entry, search_entries};
+use force::ForceTable;
+pub use force::Targets;
+pub(crate) use force::{Effect, ElementData, ForceData, Surface, Target};
+pub(crate) use function::{Call, Captures, Formula, Function, Input, Role, Signature, Trace};
+pub(crate) use joint::{Coordinate, JointData, JointForm, JointKind, JointOptions, Motor};
+pub(crate) use layout::{SPIN, read_spin, write_spin};
+pub use material::Material;
+pub(crate) use material::{PairMaterial, Plane};
+pub(crate) use motion::{Columns, Loads, Motion, set_row};
+pub(crate) use parameters::{Parameter, Parameters};
+pub(crate) use settings::Settings;
+pub(crate) use spring::{End, SpringData};
+pub(crate) use stage::{ClosureTime, Context, Corners, Culprit, Stage};
+pub use table::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
+pub(crate) use table::{Gone, Id, Key, Table, gone, unique_number};
+pub(crate) use totals::Total;
+pub use value::Value;
+pub(crate) use variable::{Drift, Variable};
+
+#[derive(Clone, Default)]
+pub(crate) struct Model {
+    /// Changes with every edit, so that workspaces know when to lay themselves out again.
+    pub revision: u64,
+    pub bodies: Table<BodyId, Body>,
+    pub names: FxHashMap<String, BodyId>,
+    pub springs: Table<SpringId, SpringData>,
+    pub forces: ForceTable,
+    pub surfaces: Table<SurfaceId, Surface>,
+    pub variables: Table<VariableId, Variable>,
+    pub joints: Table<JointId, JointData>,
+    pub planes: Table<PlaneId, Plane>,
+    /// How many bodies are rigid, and how many joints have a coordinate in the state.
+    pub spins: usize,
+    pub coordinates: usize,
+}
+
+impl Model {
+    pub fn body_count(&self) -> usize {
+        self.bodies.len()
+    }
+
+    /// The row of an end's body, if it has one.
+    #[inline]
+    pub fn row_of(&self, end: &End) -> Option<usize> {
+        self.bodies.find(end.body()?)
+    }
+
+    pub fn animated_rows(&self) -> impl Iterator<Item = usize> {
+        self.forces.items().iter().filter_map(|force| match force.effect {
+            Effect::Animation { body, .. } if force.enabled => self.bodies.find(body),
+            _ => None,
+        })
+    }
+
+    /// The least length that the scene gives, or 1 m.
+    pub fn finest_length(&self) -> f64 {
+        let reaches =
+            self.bodies.items().iter().filter_map(|body| Some(body.rigid()?.shape.as_ref()?.reach()));
+        let rests = self.springs.items().iter().map(|spring| spring.rest);
+        let lengths = self.joints.items().iter().filter_map(|joint| joint.options.length);
+        reaches.chain(rests).chain(lengths).filter(|it| it.is_normal()).reduce(f64::min).unwrap_or(1.0)
+    }
+
+    /// The joints that have not broken.
+    pub fn whole_joints(&self) -> impl Iterator<Item = (JointId, &JointData)> {
+        self.joints.iter().filter(|(_, joint)| !joint.options.is_broken)
+    }
+
+    /// The bodies that a spring, a rod, a rope or a joint links directly, and that so don't collide.
+    pub fn linked_pairs(&self) -> impl Iterator<Item = [BodyId; 2]> {
+        let joints = self.whole_joints().map(|(_, joint)| joint).filter(|joint| !joint.kind.has_closure());
+        let ends = self
+            .springs
+            .items()
+            .iter()
+            .map(|spring| &spring.ends[..])
+            .chain(joints.map(|joint| &joint.ends[..]));
+        ends.filter_map(|ends| Some([ends[0].body()?, ends[1].body()?]))
+    }
+
+    /// After a removal.
+    pub fn renumber_slots(&mut self) {
+        (self.spins, self.coordinates) = (0, 0);
+        for spin in self.bodies.items_mut().iter_mut().filter_map(|body| body.spin.as_mut()) {
+            (*spin, self.spins) = (self.spins as u32, self.spins + 1);
+        }
+        for joint in self.joints.items_mut().iter_mut().filter(|joint| joint.kind.integrates_coordinate()) {
+            (joint.coordinate_index, self.coordinates) = (self.coordinates, self.coordinates + 1);
+        }
+    }
+}

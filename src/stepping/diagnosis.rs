@@ -1,0 +1,121 @@
+//! Finds out why a step blew up, and warns of steps that are bound to.
+
+use crate::error::Error;
+use crate::forces::SpringRates;
+use crate::forces::gravitation::tree_gravitation;
+use crate::model::{Context, Culprit, Settings};
+use crate::ode::{Limits, Memory, Method};
+use crate::text;
+
+pub(crate) const NOT_FINITE: &str = "look for a division by zero or the root of a negative number";
+
+/// `component` of the state was not finite at `time`.
+pub(super) fn explain_blow_up(
+    cx: &Context,
+    (method, memory): (&Method, &Memory),
+    (time, component): (f64, usize),
+    culprit: Option<Culprit>,
+) -> Error {
+    // An adaptive method has tried shorter steps already.
+    let is_adaptive = method.is_adaptive();
+    let not_finite = if is_adaptive {
+        NOT_FINITE.into()
+    } else {
+        format!("{NOT_FINITE}; or lower dt, if a step overshoots")
+    };
+    let (bodies, time) = (cx.body_count(), text::short(time));
+    let message = match (&culprit, component.checked_sub(6 * bodies)) {
+        (Some(culprit), _) => {
+            format!("{} reached a non-finite velocity at t = {time}", cx.describe_row(culprit.row))
+        }
+        (None, Some(slot)) => {
+            let error = Error::diverged(format!(
+                "{} stopped being finite at t = {time}",
+                cx.describe_component(component)
+            ));
+            let variable = cx.variables.items().get(slot);
+            return error
+                .at(variable.and_then(|variable| variable.function.location()))
+                .with_help(not_finite);
+        }
+        (None, None) => {
+            let quantity = if component < 3 * bodies { "position" } else { "velocity" };
+            format!("{} reached a non-finite {quantity} at t = {time}", cx.describe_row(component % bodies))
+        }
+    };
+    let error = Error::diverged(message);
+    let stiffest = SpringRates::of(cx).filter(|springs| safe_step(springs, method) < cx.settings.dt);
+    match (culprit, stiffest) {
+        (Some(Culprit { is_overflow: false, name, origin, .. }), _) => {
+            let help = match name {
+                "gravitation" => {
+                    "two bodies are at one place: move them apart, or give `gravitation` a `softening`"
+                }
+                _ => &not_finite,
+            };
+            error
+                .at(origin)
+                .with_label(format!("this `{name}` gave a value that is not finite"))
+                .with_help(help)
+        }
+        (_, Some(springs)) => blame_springs(error, springs, method, cx.settings.dt),
+        (culprit, None) => {
+            let label = format!(
+                "the motion grew without bound under {}",
+                describe_method(method, memory, cx.settings)
+            );
+            let help = if is_adaptive {
+                "the forces themselves run away: check their signs and sizes"
+            } else {
+                "lower dt, or for stiff forces use integrator \"radau\"; if it still blows up at the same time, the forces themselves run away"
+            };
+            error.at(culprit.and_then(|culprit| culprit.origin)).with_label(label).with_help(help)
+        }
+    }
+}
+
+/// An unstable run may end before it overflows, with numbers that mean nothing.
+pub(crate) fn warn_of_doubtful_settings(cx: &Context, method: &Method) {
+    let settings = cx.settings;
+    if method.is_adaptive() {
+        if let Some(force) = tree_gravitation(cx).filter(|_| !method.is_taylor()) {
+            let warning = Error::invalid("a tree's forces jump, which may stall an adaptive method");
+            cx.host.warn(
+                warning.at(force.origin.clone()).with_help("use \"velocity_verlet\", or leave `theta` out"),
+            );
+        }
+        return;
+    }
+
+    if let Some(springs) =
+        SpringRates::of(cx).filter(|springs| 1.12 * stability(method) / springs.min_rate < settings.dt)
+    {
+        let warning = Error::invalid("the step is too long for the springs: the motion will blow up");
+        cx.host.warn(blame_springs(warning, springs, method, settings.dt));
+    }
+    settings.limits.ignored_by(method.name()).into_iter().for_each(|warning| cx.host.warn(warning));
+}
+
+/// "rk4 with dt = 0.01"
+pub(crate) fn describe_method(method: &Method, memory: &Memory, settings: &Settings) -> String {
+    let name = method.name_in_use(memory);
+    match method.is_adaptive() {
+        true => format!("{name} with rtol = {}", text::short(settings.limits.rtol.unwrap_or(Limits::RTOL))),
+        false => format!("{name} with dt = {}", text::short(settings.dt)),
+    }
+}
+
+fn stability(method: &Method) -> f64 {
+    method.info().map_or(f64::INFINITY, |method| method.stability)
+}
+
+/// Every mode of the springs is stable below this step.
+fn safe_step(springs: &SpringRates, method: &Method) -> f64 {
+    stability(method) / springs.max_rate
+}
+
+fn blame_springs(error: Error, springs: SpringRates, method: &Method, dt: f64) -> Error {
+    let (safe, dt) = (text::rounded_down(safe_step(&springs, method), 2), text::short(dt));
+    let label = format!("this spring needs dt < {safe} with {}, and dt is {dt}", method.name());
+    error.at(springs.origin).with_label(label).with_help("lower dt, or use integrator \"backward_euler\"")
+}

@@ -1,0 +1,92 @@
+//! What contact carries from one step to the next: above all, whether events are coming too fast.
+
+use std::sync::Arc;
+
+use super::StepResult;
+use super::time_stepping::TimeStepped;
+use crate::constraints::ContactForce;
+use crate::numerics::is_finite;
+use crate::text;
+use crate::thresholds::{EVENT_RATE_DECAY, MAX_EVENT_RATE, TIME_STEPPING_PERIOD};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Phase {
+    /// The state may be anything.
+    #[default]
+    Edited,
+    /// A step has ended, perhaps at an impact.
+    Stepped,
+    Resolved,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct ContactHistory {
+    pub phase: Phase,
+    /// The cost of recent events, as it was at the last of them.
+    pub event_rate: f64,
+    pub last_event: f64,
+    pub time_stepping_until: f64,
+    /// Whether the last step solved its contacts only roughly, by time-stepping or by Rapier.
+    pub is_rough: bool,
+    /// How many steps were by time-stepping, and when the first ended.
+    pub time_steps: u64,
+    pub first_time_step: f64,
+    /// The contact forces of the last step, if it was one of those.
+    pub warm_start: Arc<[ContactForce]>,
+}
+
+impl ContactHistory {
+    pub fn is_time_stepping(&self, time: f64) -> bool {
+        time < self.time_stepping_until
+    }
+
+    /// For a step that starts from rest, where that one ended.
+    pub fn after(last: &Self) -> Self {
+        Self { phase: Phase::Stepped, is_rough: last.is_rough, ..Self::default() }
+    }
+
+    pub fn is_consistent(&self) -> bool {
+        [self.event_rate, self.last_event, self.time_stepping_until, self.first_time_step]
+            .iter()
+            .all(|it| it.is_finite() && *it >= 0.0)
+            && self
+                .warm_start
+                .iter()
+                .all(|ContactForce(_, point, force)| is_finite(point) && is_finite(force))
+    }
+
+    /// Takes in a step that has ended at `time`.
+    pub fn record(&mut self, step: &StepResult, time: f64, dt: f64, is_by_rapier: bool) {
+        (self.phase, self.is_rough) = (Phase::Stepped, is_by_rapier || step.time_stepped.is_some());
+        if step.event_cost > 0.0 {
+            let decay = EVENT_RATE_DECAY * (time - self.last_event) / dt;
+            self.event_rate = (self.event_rate - decay).clamp(0.0, MAX_EVENT_RATE) + step.event_cost;
+            self.last_event = time;
+            if self.event_rate > MAX_EVENT_RATE {
+                self.time_stepping_until = time + TIME_STEPPING_PERIOD * dt;
+            }
+        }
+        if let Some(TimeStepped { should_continue, warm_start, .. }) = &step.time_stepped {
+            self.warm_start = warm_start[..].into();
+            if *should_continue || !self.is_time_stepping(time - 1.5 * dt) {
+                self.time_stepping_until = time + TIME_STEPPING_PERIOD * dt;
+            }
+            self.first_time_step = if self.time_steps == 0 { time } else { self.first_time_step };
+            self.time_steps = self.time_steps.saturating_add(1);
+        } else if !self.warm_start.is_empty() {
+            self.warm_start = Arc::default();
+        }
+    }
+
+    /// For the summary, if any step was by time-stepping.
+    pub fn explain(&self, dt: f64) -> Option<String> {
+        (self.time_steps > 0).then(|| {
+format!(
+"time-stepping solved the contacts together in {}, from t = {}, as they were too many or too tangled to locate one by one; there impacts are timed to within dt = {}",
+text::count(self.time_steps as usize, "step"),
+text::short(self.first_time_step),
+text::short(dt)
+)
+})
+    }
+}

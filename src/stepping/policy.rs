@@ -1,0 +1,172 @@
+//! Which method and which scheme take a step. `thresholds.rs` has the sizes at which the choice changes.
+
+use std::cell::Cell;
+
+use super::event_driven::EventDriven;
+use super::rapier::{Rapier, STABILITY};
+use super::smooth::Smooth;
+use super::time_stepping::TimeStepping;
+use super::{StepRequest, StepResult, StepScheme};
+use crate::constraints::{ActiveSet, ConstraintSolver, ConstraintSystem, Row};
+use crate::error::Result;
+use crate::forces::SpringRates;
+use crate::forces::gravitation::tree_gravitation;
+use crate::geometry::Vec3;
+use crate::model::{Context, Model, Settings};
+use crate::ode::{Driver, Memory, Method};
+use crate::text;
+use crate::thresholds::{
+    MAX_BODIES_FOR_DOP853, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MIN_NETWORK_SIZE,
+    MIN_NETWORK_STIFFNESS, MIN_PILE_SIZE, MIN_SPRINGS_FOR_TIME_STEPPING,
+};
+
+pub(crate) const RAPIER: Method = Method::External("rapier");
+
+/// Has the driver hold a step, by the scheme that suits it.
+pub(crate) fn take_step(
+    solver: ConstraintSolver,
+    rapier: &mut Rapier,
+    driver: &mut Driver,
+    request: &StepRequest,
+) -> Result<StepResult> {
+    let scheme: &mut dyn StepScheme = match driver.method() {
+        Method::External(_) => rapier,
+        _ if !solver.constraints.may_switch => &mut Smooth,
+        method if is_implicit_network(solver.cx, method) => &mut TimeStepping,
+        _ if request.history.is_time_stepping(request.bounds.start) => &mut TimeStepping,
+        _ => &mut EventDriven,
+    };
+    scheme.step(solver, driver, request)
+}
+
+/// Each event would cost such a method a factorisation.
+pub(super) fn is_implicit_network(model: &Model, method: &Method) -> bool {
+    model.springs.len() >= MIN_SPRINGS_FOR_TIME_STEPPING
+        && method.info().is_some_and(|info| info.implicit && !info.adaptive)
+}
+
+/// What an event-driven step of `h` adds to the event rate. `system` is that of its start, and it is
+/// stalled if it gets nowhere.
+pub(super) fn event_cost(
+    cx: &Context,
+    system: &ConstraintSystem,
+    active: &ActiveSet,
+    h: f64,
+    [is_cut, is_stalled]: [bool; 2],
+) -> f64 {
+    let (bodies, [contacts, in_island], dt) =
+        (cx.body_count() as f64, system.count_touching(), cx.settings.dt);
+    if !(is_cut || is_stalled || (in_island > MAX_CONTACTS_FOR_SHORT_STEPS && h < dt / 2.0)) {
+        return 0.0;
+    }
+    // Time-stepping would take steps no longer than the time between the bounces of one body.
+    let is_bouncing = |row: &Row| row.is_touching() && row.rate > 4.0 * active.peak_acceleration * dt;
+    if active.contacts.is_empty() && system.rows.iter().any(is_bouncing) {
+        return bodies / 100.0;
+    }
+    1.0 + bodies / 2.0
+        + contacts as f64
+        + (in_island * in_island) as f64 / 8.0
+        + if is_stalled { MAX_EVENT_RATE / 80.0 } else { 0.0 }
+}
+
+/// What `auto` needs to know of a model.
+#[derive(Clone, Copy)]
+pub(crate) struct ModelSummary {
+    revision: u64,
+    /// The free bodies that collide, or 0 if Rapier would refuse something.
+    pile: usize,
+    /// Of the springs.
+    typical_rate: f64,
+    max_rate: f64,
+}
+
+impl ModelSummary {
+    fn of(model: &Model) -> Self {
+        let is_loose = |row: &usize| {
+            let body = &model.bodies.items()[*row];
+            !body.fixed
+                && !body.material().is_ghost
+                && body.rigid().is_some_and(|rigid| rigid.shape.is_some())
+        };
+        let loose = (0..model.body_count()).filter(is_loose).count();
+        let pile = loose.saturating_sub(model.animated_rows().filter(is_loose).count());
+        let (typical_rate, max_rate) =
+            SpringRates::of(model).map_or((0.0, 0.0), |it| (it.typical_rate, it.max_rate));
+        Self {
+            revision: model.revision,
+            pile: if Rapier::suits(model) { pile } else { 0 },
+            typical_rate,
+            max_rate,
+        }
+    }
+}
+
+/// The choice of method.
+pub(crate) struct Policy<'a> {
+    pub model: &'a Model,
+    pub settings: &'a Settings,
+    /// A cache, since it costs a pass over the model.
+    pub summary: &'a Cell<Option<ModelSummary>>,
+}
+
+impl Policy<'_> {
+    pub fn method(&self) -> Method {
+        match &self.settings.integrator {
+            _ if self.rate_of_stiff_network().is_some() => Method::LenientEuler,
+            _ if self.size_of_pile().is_some() => RAPIER,
+            _ if self.may_be_rough() && tree_gravitation(self.model).is_some() => Method::VERLET,
+            Method::Auto if self.model.body_count() > MAX_BODIES_FOR_DOP853 => Method::LEAN,
+            chosen => chosen.clone(),
+        }
+    }
+
+    fn summary(&self) -> ModelSummary {
+        let known = self.summary.get().filter(|it| it.revision == self.model.revision);
+        let summary = known.unwrap_or_else(|| ModelSummary::of(self.model));
+        self.summary.set(Some(summary));
+        summary
+    }
+
+    /// Whether `auto` may give up accuracy for speed.
+    fn may_be_rough(&self) -> bool {
+        matches!(self.settings.integrator, Method::Auto) && !self.settings.limits.has_tolerance()
+    }
+
+    /// The springs' typical rate, where `auto` leaves them to backward Euler.
+    fn rate_of_stiff_network(&self) -> Option<f64> {
+        let is_large = self.model.body_count().min(self.model.springs.len()) >= MIN_NETWORK_SIZE;
+        (is_large && self.may_be_rough())
+            .then(|| self.summary().typical_rate)
+            .filter(|rate| rate * self.settings.dt > MIN_NETWORK_STIFFNESS)
+    }
+
+    /// How many bodies there are, where `auto` leaves them to Rapier.
+    fn size_of_pile(&self) -> Option<usize> {
+        let Settings { gravity, track_work, dt, .. } = self.settings;
+        let may_pile = self.model.spins >= MIN_PILE_SIZE && *gravity != Vec3::zeros() && !track_work;
+        let summary = (may_pile && self.may_be_rough()).then(|| self.summary())?;
+        (summary.pile >= MIN_PILE_SIZE && summary.max_rate * dt <= STABILITY).then_some(summary.pile)
+    }
+
+    /// What `auto` has chosen, and why.
+    pub fn explain(&self, memory: &Memory) -> Option<String> {
+        let reason = match (self.rate_of_stiff_network(), memory.stiff_since()) {
+_ if !matches!(self.settings.integrator, Method::Auto) => return None,
+(Some(rate), _) => format!(
+"the springs are many and stiff ({} rad/s); it is of order 1 and damps all motion, even a spin, so set `rtol` for an accurate run",
+text::rounded(rate, 2)
+),
+_ if let Some(count) = self.size_of_pile() => format!(
+"{count} bodies fall and may pile up; it is of order 1 and its contacts are soft, so set `rtol` for an accurate run"
+),
+_ if self.method() == Method::VERLET => {
+"a tree's forces jump, which slows an adaptive method; `dt` sets its accuracy, unless you set `rtol`".into()
+}
+_ if self.method() == Method::LEAN => "the bodies are very many, and it needs half the memory of dop853".into(),
+(None, Some(time)) => format!("the motion has been stiff since t = {}", text::short(time)),
+(None, None) => "the motion is not stiff".into(),
+};
+        Some(format!("auto chose {}, because {reason}", self.method().name_in_use(memory)))
+    }
+}

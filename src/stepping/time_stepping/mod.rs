@@ -1,0 +1,160 @@
+//! Time-stepping: all contacts are solved together, once a step, and no event is located.
+//!
+//! As in RATTLE, an impulse at the start makes the integrator's step end with no gap below 0, and
+//! one at the end stops what has arrived. Lasting contact keeps order 2, and impacts are timed to
+//! within the step.
+
+mod impulses;
+mod lookahead;
+mod start;
+
+use super::policy::is_implicit_network;
+use super::smooth::integrate;
+use super::{StepRequest, StepResult, StepScheme};
+use crate::collision::NEAR;
+use crate::constraints::{
+    ConstraintSolver, ConstraintSystem, ContactForce, Correction, Hit, ImpactWindow, Impulses,
+};
+use crate::dynamics::Dynamics;
+use crate::error::Result;
+use crate::model::Context;
+use crate::ode::{Cost, Driver, Memory, Span};
+use start::StepStart;
+
+pub(crate) struct TimeStepping;
+
+/// What such a step leaves for the world.
+#[derive(Default)]
+pub(crate) struct TimeStepped {
+    /// A joint that gives way, so that the step must be taken again without it.
+    pub broken: Option<usize>,
+    /// At its start, and at its end.
+    pub hits: [Vec<Hit>; 2],
+    /// Whether the next steps should be of this kind too.
+    pub should_continue: bool,
+    pub warm_start: Vec<ContactForce>,
+}
+
+/// The end of a step, with what has arrived having been stopped.
+struct StepEnd {
+    system: ConstraintSystem,
+    impulses: Impulses,
+    /// The state after the bounces there.
+    rebounded: Vec<f64>,
+}
+
+impl StepScheme for TimeStepping {
+    fn step(
+        &mut self,
+        solver: ConstraintSolver,
+        driver: &mut Driver,
+        request: &StepRequest,
+    ) -> Result<StepResult> {
+        let (cx, solver) = (solver.cx, &mut ConstraintSolver { may_overshoot: true, ..solver });
+        let mut start = StepStart::find(solver, driver.method(), request)?;
+        let pushed = start.apply_impulses(solver, request.start)?;
+        let (mut state, penalties) = (pushed.clone(), start.penalty_contacts(solver.constraints.stiffness));
+        let softened = ConstraintSolver { penalties: &penalties, ..solver.reborrow() };
+        let (cost, memory) = integrate_over(softened, driver, request, start.span, &mut state)?;
+        let energy = solver.forces.tracked_energy(cx, start.span.end, &state)?;
+        if start.uses_penalties {
+            start.undo_penetration(cx, &pushed, &mut state)?;
+        }
+        let warm_start = start.system.contact_forces(&start.solved.multipliers, start.lead * start.span.h);
+        let end = StepEnd::resolve(solver, &start, &warm_start, &mut state, energy)?;
+        // Bounces are jumps at the ends. Between them, a cubic would pass through what a body has struck.
+        driver.adopt_chord(start.span, [&start.bounced, &state], &end.rebounded, &memory);
+        let time_stepped = TimeStepped {
+            hits: if request.wants_hits { hits(cx, &start, &end) } else { Default::default() },
+            broken: broken_joint(cx, start, &end),
+            should_continue: end.system.is_crowded() || is_implicit_network(cx, driver.method()),
+            warm_start,
+        };
+        Ok(StepResult {
+            cost,
+            active: solver.constraints.bilateral(),
+            time_stepped: Some(time_stepped),
+            ..StepResult::default()
+        })
+    }
+}
+
+/// The integrator's own steps over the span, with the joints and no contacts but the solver's penalties.
+fn integrate_over(
+    solver: ConstraintSolver,
+    driver: &mut Driver,
+    request: &StepRequest,
+    span: Span,
+    state: &mut Vec<f64>,
+) -> Result<(Cost, Memory)> {
+    let (mut memory, mut cost, mut time) = (request.memory.clone(), Cost::default(), span.start);
+    let active = solver.constraints.bilateral();
+    let dynamics = &mut Dynamics::new(solver, &active);
+    memory.restart();
+    driver.forget();
+    while time < span.end {
+        let bounds =
+            Span { start: time, h: if driver.method().is_adaptive() { 0.0 } else { span.h }, ..span };
+        cost +=
+            integrate(dynamics, driver, &StepRequest { bounds, start: state, memory: &memory, ..*request })?;
+        time = driver.span().end;
+        driver.accept(state, &mut memory);
+    }
+    memory.restart();
+    Ok((cost, memory))
+}
+
+impl StepEnd {
+    /// Corrects the positions that the step's straight lines have missed, and then the velocities.
+    /// `energy` is the tracked one before that.
+    fn resolve(
+        solver: &mut ConstraintSolver,
+        start: &StepStart,
+        warm_start: &[ContactForce],
+        state: &mut Vec<f64>,
+        energy: Option<f64>,
+    ) -> Result<Self> {
+        let (cx, Span { end: t, h, .. }) = (solver.cx, start.span);
+        let mut system = solver.assemble(t, state, NEAR, false)?;
+        system = solver.correct_positions(t, state, system, Correction::ROUGH)?;
+        if system.deepest_share() > NEAR {
+            system = solver.correct_positions(
+                t,
+                state,
+                system,
+                Correction { max_rounds: 30, ..Correction::ROUGH },
+            )?;
+        }
+        system.refuse_violations(cx, t)?;
+        let (window, mut rebounded) = (ImpactWindow { ahead: 0.0, ..start.window }, state.clone());
+        let mut impulses = solver.impact(t, &mut rebounded, &mut system, &window)?;
+        let stuck = start.system.stuck_pairs(&start.solved);
+        let stopping = system.end_impulses(cx, t, &window, (1.0 - start.lead) * h, &stuck, warm_start)?;
+        impulses.add(1.0, &stopping.multipliers);
+        for state in [state, &mut rebounded] {
+            system.kick(cx, stopping.moves.iter().copied(), state);
+            solver.forces.count_work(cx, t, state, energy)?;
+        }
+        solver.project(&solver.constraints.bilateral(), t, &mut rebounded)?;
+        Ok(Self { system, impulses, rebounded })
+    }
+}
+
+fn hits(cx: &Context, start: &StepStart, end: &StepEnd) -> [Vec<Hit>; 2] {
+    let [mut first, mut last] = Default::default();
+    start.system.add_hits(cx, start.span.start, &start.bounces, &mut first);
+    start.system.add_hits(cx, start.span.end, &start.impulses, &mut last);
+    end.system.add_hits(cx, start.span.end, &end.impulses, &mut last);
+    [first, last]
+}
+
+fn broken_joint(
+    cx: &Context,
+    StepStart { system, mut impulses, bounces, .. }: StepStart,
+    end: &StepEnd,
+) -> Option<usize> {
+    // The joints' rows are the same at both ends.
+    impulses.add(1.0, &bounces.sums);
+    impulses.add(1.0, &end.impulses.sums);
+    system.overloaded(cx, &impulses.sums, cx.settings.dt)
+}

@@ -1,0 +1,71 @@
+//! Every size at which the engine changes its algorithm. `stepping/policy.rs` makes the choices of a step.
+//!
+//! The file lies below all folders, since several of them read it. Limits on input are in `docs/limits.md`.
+
+// The method that `auto` takes. All but the last apply only while no tolerance is set.
+
+/// From so many bodies and springs on, a stiff network gets backward Euler,
+pub const MIN_NETWORK_SIZE: usize = 100;
+/// if its median rate times `dt` is above this. An explicit method would need several steps for each `dt`.
+pub const MIN_NETWORK_STIFFNESS: f64 = 10.0;
+/// From so many free shapes under gravity on, Rapier takes the steps.
+pub const MIN_PILE_SIZE: usize = 100;
+/// Beyond so many bodies dopri5 replaces dop853, since it needs half the memory.
+pub const MAX_BODIES_FOR_DOP853: usize = 300_000;
+
+// Event-driven steps or time-stepping.
+
+/// With more contact points than this, in all or in one island, a step is not event-driven.
+pub const MAX_EVENT_CONTACTS: usize = 1000;
+pub const MAX_EVENT_CONTACTS_IN_ISLAND: usize = 128;
+/// From so many springs on, an implicit method with a fixed step always uses time-stepping.
+pub const MIN_SPRINGS_FOR_TIME_STEPPING: usize = 100;
+/// Each event adds about its cost to the event rate, which falls by this much for each `dt`.
+pub const EVENT_RATE_DECAY: f64 = 50.0;
+/// Above this event rate, time-stepping takes over,
+pub const MAX_EVENT_RATE: f64 = 5000.0;
+/// for so many `dt`.
+pub const TIME_STEPPING_PERIOD: f64 = 20.0;
+/// In an island of more contact points than this, a step below `dt` / 2 counts as an event.
+pub const MAX_CONTACTS_FOR_SHORT_STEPS: usize = 16;
+
+// The accuracy of contact, which costs more than in proportion to the contact points.
+
+/// Up to so many, an event-driven step solves for forces to 1e-12, and beyond to 1e-10.
+pub const MAX_CONTACTS_FOR_FINE_FORCES: usize = 16;
+/// Up to so many, the moment at which one parts or slips is found 100,000 times more closely.
+pub const MAX_CONTACTS_FOR_FINE_RELEASE: usize = 8;
+/// Up to so many, time-stepping solves for impulses to 1e-8, and beyond to 1e-6.
+pub const MAX_CONTACTS_FOR_FINE_IMPULSES: usize = 32;
+/// Up to so many colliders, time-stepping lets a body turn by 0.03 rad in a step, and beyond by 0.2 rad.
+pub const MAX_COLLIDERS_FOR_SMALL_TURNS: usize = 12;
+
+// Constraints.
+
+/// Up to so many joined `max_stretch` limits are ropes. A longer chain snaps taut too often, and is relaxed.
+pub const MAX_JOINED_ROPES: usize = 3;
+/// A tree of rods has its own solver while the least mass over the greatest is above this.
+pub const MIN_ROD_TREE_MASS_RATIO: f64 = 1e-4;
+/// Up to so many bodies, differences give the whole Jacobian, constraints included.
+pub const MAX_BODIES_FOR_DIFFERENCES: usize = 24;
+/// Beyond so many colliders without springs, `auto` keeps to its explicit method.
+pub const MAX_COLLIDERS_FOR_STIFF_METHOD: usize = 6;
+
+// Forces.
+
+/// Fewer bodies are summed directly despite a `theta`, which is as fast, and has no jumps.
+pub const MIN_BODIES_IN_TREE: usize = 100;
+/// Among more bodies than this, the search for features skips the pairs whose offset hardly changes.
+pub const MAX_BODIES_FOR_ALL_PAIR_FEATURES: usize = 8;
+
+// These change only the speed, and the last bits.
+
+/// Below so many points, trying every pair is faster than a cell list.
+pub const MIN_POINTS_IN_CELL_LIST: usize = 48;
+/// Gravitation among more bodies than this runs in SIMD lanes,
+pub const MAX_BODIES_FOR_SCALAR_GRAVITATION: usize = 8;
+/// and from so many on, in stripes of 256 bodies in place of 128.
+pub const MIN_BODIES_FOR_WIDE_STRIPES: usize = 4096;
+/// Below so many bodies or springs, threads don't pay for waking up.
+pub const MIN_BODIES_FOR_THREADS: usize = 1000;
+pub const MIN_SPRINGS_FOR_THREADS: usize = 40_000;

@@ -1,0 +1,154 @@
+//! Forces other than springs, animations and surfaces: adding and switching them.
+
+use rustc_hash::FxHashSet;
+
+use super::World;
+use crate::check::finite_vector;
+use crate::error::{Error, Result};
+use crate::forces::gravitation::GRAVITATION;
+use crate::geometry::Vec3;
+use crate::model::{BodyId, Effect, ElementData, ForceData, ForceId, Role, Surface, SurfaceId};
+use crate::source::Location;
+
+/// A pull of G m₁ m₂ r / (r² + softening²)^(3/2) between all bodies, to add with [`World::add_gravitation`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Gravitation {
+    pub(crate) g: f64,
+    pub(crate) softening: f64,
+    pub(crate) theta: f64,
+}
+
+impl Gravitation {
+    /// With this constant G.
+    pub fn new(g: f64) -> Self {
+        Self { g, softening: 0.0, theta: 0.0 }
+    }
+
+    /// Keeps the pull finite where two bodies meet.
+    pub fn softening(self, softening: f64) -> Self {
+        Self { softening, ..self }
+    }
+
+    /// Uses a Barnes-Hut tree: a cluster pulls as one where its width is below `theta` times its distance.
+    pub fn theta(self, theta: f64) -> Self {
+        Self { theta, ..self }
+    }
+}
+
+impl From<Gravitation> for ElementData {
+    fn from(Gravitation { g, softening, theta }: Gravitation) -> Self {
+        GRAVITATION.data(&[g, softening, theta], None)
+    }
+}
+
+impl World {
+    /// Makes all bodies attract each other.
+    pub fn add_gravitation(&mut self, gravitation: Gravitation) -> Result<ForceId> {
+        self.add_effect(Effect::Element(gravitation.into()), None)
+    }
+
+    pub(crate) fn add_effect(&mut self, effect: Effect, origin: Option<Location>) -> Result<ForceId> {
+        self.check_effect(&effect)?;
+        self.start_animation(&effect)?;
+        let id = self.next_id();
+        self.edit_model().forces.push(id, ForceData { effect, enabled: true, origin });
+        Ok(id)
+    }
+
+    pub(super) fn check_effect(&self, effect: &Effect) -> Result<()> {
+        match effect {
+            Effect::Element(element) => self.check_element(element),
+            Effect::Animation { body, turn: Some(_), .. } => {
+                self.rigid(*body, "has a `rot` to drive").map(drop)
+            }
+            Effect::Animation { body, .. } => self.body_row(*body).map(drop),
+        }
+    }
+
+    fn check_element(
+        &self,
+        ElementData { parameters, targets, surface, closure, .. }: &ElementData,
+    ) -> Result<()> {
+        surface.map(|surface| self.surface(surface)).transpose()?;
+        parameters.check()?;
+        let (is_torque, mut seen) = (matches!(closure, Some((_, Role::Torque))), FxHashSet::default());
+        targets.0.iter().flatten().try_for_each(|&(body, local)| {
+            let row = self.body_row(body)?;
+            local.map(|local| finite_vector("point", local)).transpose()?;
+            is_torque.then(|| self.rigid(body, "takes a torque")).transpose()?;
+            let twice =
+                || Error::invalid(format!("{} is among the targets twice", self.model().describe_row(row)));
+            seen.insert((row, local.map(|local| local.map(f64::to_bits)))).then_some(()).ok_or_else(twice)
+        })
+    }
+
+    /// Puts an animation's body on its path.
+    fn start_animation(&mut self, effect: &Effect) -> Result<()> {
+        let &Effect::Animation { body, ref path, ref turn } = effect else { return Ok(()) };
+        self.refuse_animated(body)?;
+        let (pos, vel) =
+            path.as_ref().map_or(Ok((self.position(body)?, Vec3::zeros())), |path| self.path_motion(path))?;
+        let spin =
+            turn.as_ref().map_or(Ok((self.rotation(body)?, Vec3::zeros())), |turn| self.turn_motion(turn))?;
+        self.edit_body(body, |body| body.fixed = false)?;
+        self.set_spin(body, spin)?;
+        let row = self.body_row(body)?;
+        self.change_motion(|motion| motion.set(row, pos, vel))
+    }
+
+    pub(super) fn is_animated(&self, id: BodyId) -> bool {
+        let mut animations = self.model().forces.animations_of(id).iter();
+        animations.any(|&animation| self.force(animation).is_ok_and(|force| force.enabled))
+    }
+
+    pub(super) fn refuse_animated(&self, id: BodyId) -> Result<()> {
+        if self.is_animated(id) {
+            let error = Error::invalid(format!(
+                "{} follows an animation",
+                self.model().describe_row(self.body_row(id)?)
+            ));
+            return Err(error.with_help("first remove or disable the handle that `animate` returned"));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn force(&self, id: ForceId) -> Result<&ForceData> {
+        self.refuse_removed(id)?;
+        Ok(&self.model().forces.items()[self.model().forces.row(id)?])
+    }
+
+    /// Switches a force off, or on again.
+    pub fn set_enabled(&mut self, id: ForceId, enabled: bool) -> Result<()> {
+        if self.is_retired(id) {
+            return Ok(());
+        }
+        let force = self.force(id)?.clone();
+        if force.enabled == enabled {
+            return Ok(());
+        }
+        if enabled {
+            self.start_animation(&force.effect)?;
+        }
+        let row = self.model().forces.row(id)?;
+        self.edit_model().forces.enable(row, enabled);
+        Ok(())
+    }
+
+    pub(crate) fn add_surface(&mut self, triangles: Vec<[BodyId; 3]>) -> Result<SurfaceId> {
+        for (index, [a, b, c]) in triangles.iter().enumerate() {
+            [a, b, c].into_iter().try_for_each(|&corner| self.body_row(corner).map(drop))?;
+            if a == b || b == c || c == a {
+                return Err(Error::invalid(format!("triangle {index} has the same particle at two corners")));
+            }
+        }
+        let id = self.next_id();
+        self.edit_model().surfaces.push(id, Surface { triangles });
+        Ok(id)
+    }
+
+    pub(crate) fn surface(&self, id: SurfaceId) -> Result<&Surface> {
+        self.refuse_removed(id)?;
+        Ok(&self.model().surfaces.items()[self.model().surfaces.row(id)?])
+    }
+}

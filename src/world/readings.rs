@@ -1,0 +1,87 @@
+//! What can be read off the joints and contacts.
+
+use std::sync::Arc;
+
+use super::World;
+use crate::constraints::{ConstraintSolver, ConstraintSystem, Contact, Reactions, Row};
+use crate::error::Result;
+use crate::geometry::Vec3;
+use crate::model::{BodyId, JointId};
+use crate::numerics::largest;
+use crate::stepping::RAPIER;
+
+impl World {
+    fn with_compact_state<T>(&self, work: impl FnOnce(ConstraintSolver, &[f64]) -> T) -> T {
+        let mut motion = self.content.motion.clone();
+        motion.compact();
+        self.with_fresh_solver(|solver| work(solver, &motion.y))
+    }
+
+    /// The forces of all joints and contacts now.
+    pub(super) fn reactions(&self) -> Result<Arc<Reactions>> {
+        let known = self.with_fresh_workspace(|workspace, _| {
+            let known = workspace.reactions.clone();
+            known.filter(|(version, _)| *version == self.version && !workspace.forces.calls_closures)
+        });
+        if let Some((_, known)) = known {
+            return Ok(known);
+        }
+        let found = Arc::new(self.rapier_reactions().unwrap_or_else(|| self.own_reactions())?);
+        self.with_workspace(|workspace, _| workspace.reactions = Some((self.version, found.clone())));
+        Ok(found)
+    }
+
+    fn rapier_reactions(&self) -> Option<Result<Reactions>> {
+        let is_in_step = self.content.in_progress.is_some();
+        (self.method() == RAPIER).then(|| self.content.rapier.reactions(&self.stage(), is_in_step))?
+    }
+
+    fn own_reactions(&self) -> Result<Reactions> {
+        let is_rough = self.content.contact.is_rough;
+        let (system, forces) =
+            self.with_compact_state(|mut solver, y| solver.reactions(self.time(), y, is_rough))?;
+        let is_finite = system.bodies.accelerations.iter().flatten().chain(&forces).all(|it| it.is_finite());
+        self.require_finite(
+            is_finite || system.rows.is_empty(),
+            "the force of a joint or a contact",
+            || self.blame_load(),
+        )?;
+        Reactions::of_rows(&self.stage(), &system, &forces)
+    }
+
+    /// The force of a joint on its first body, and its torque about the joint's point. Both include
+    /// its limits, its motor and its effort.
+    pub fn joint_reaction(&self, id: JointId) -> Result<(Vec3, Vec3)> {
+        self.joint(id)?;
+        Ok(self.reactions()?.on_joints[self.model().joints.row(id)?])
+    }
+
+    /// A rod's or a rope's pull; negative when a rod pushes.
+    pub fn joint_tension(&self, id: JointId) -> Result<f64> {
+        let joint = self.joint(id)?;
+        joint.require("tension")?;
+        let toward = self.end_position(&joint.ends[1])? - self.end_position(&joint.ends[0])?;
+        Ok(self.joint_reaction(id)?.0.dot(&toward.try_normalize(0.0).unwrap_or(Vec3::x())) + 0.0)
+    }
+
+    /// A hinge's unwrapped angle, a slider's offset or a bead's distance along its wire, and the rate of that.
+    pub fn joint_motion(&self, id: JointId) -> Result<(f64, f64)> {
+        let joint = self.joint(id)?;
+        joint.require("speed")?;
+        Ok(joint.coordinate(self.model(), self.content.motion.columns()).unwrap_or_default().into())
+    }
+
+    /// Where others press on the body.
+    pub fn contacts(&self, id: BodyId) -> Result<Vec<Contact>> {
+        let row = self.body_row(id)?;
+        Ok(if self.is_constrained() { self.reactions()?.contacts[row].clone() } else { Vec::new() })
+    }
+
+    /// How far the worst of the rods, ropes, joints and constraints is from holding: a length, an
+    /// angle, or a closure's value.
+    pub fn constraint_error(&self) -> Result<f64> {
+        let mut system = ConstraintSystem::default();
+        self.with_compact_state(|mut solver, y| solver.read_joints(self.time(), y, &mut system))?;
+        Ok(largest(system.rows.iter().map(Row::violation)))
+    }
+}

@@ -1,0 +1,268 @@
+//! The run loop: steps, and what happens between them.
+
+use std::sync::Arc;
+
+use super::World;
+use super::step::Stepper;
+use crate::check::non_negative;
+use crate::collision::refuse_heap_at_one_place;
+use crate::error::{Error, Result};
+use crate::geometry::{Quat, Vec3};
+use crate::model::{BodyId, Settings};
+use crate::ode::{Clock, is_same_time};
+use crate::platform::budget::MAX_STEPS;
+use crate::text;
+
+#[derive(Default)]
+pub(super) struct RunFlags {
+    pub is_running: bool,
+    stop_requested: bool,
+    /// A closure may have changed a variable that a force has captured.
+    pub closures_ran: bool,
+    /// The state or the equations may have changed since the last step.
+    pub may_have_changed: bool,
+    pub stepper: Option<Box<Stepper>>,
+    /// The model's revision and the settings that were last checked.
+    pub checked: Option<(u64, Arc<Settings>)>,
+}
+
+/// The poses one step ago, to draw between.
+pub(super) struct Previous(Vec<(BodyId, (Vec3, Quat))>);
+
+#[derive(Clone, Copy)]
+enum Goal {
+    Steps(u64),
+    Time(f64),
+    /// The `duration` setting, which a hook may change.
+    Duration,
+}
+
+impl World {
+    /// Advances by `dt`. A step that fails leaves the world as it was.
+    pub fn step(&mut self) -> Result<()> {
+        self.steps(1)
+    }
+
+    /// Advances by `count` times `dt`.
+    pub fn steps(&mut self, count: u64) -> Result<()> {
+        self.refuse_in_hook("step")?;
+        self.align_clock();
+        self.pursue(Goal::Steps(count)).map(drop)
+    }
+
+    /// Advances by exactly `seconds`, with a short last step if need be.
+    /// With infinity, it goes on until a hook calls [`World::stop`].
+    pub fn run(&mut self, seconds: f64) -> Result<()> {
+        if seconds != f64::INFINITY {
+            non_negative("seconds", seconds)?;
+        }
+        // Counting from the clock keeps many short runs on the grid.
+        let (shown, end) = (self.time() + seconds, self.content.clock.reached() + seconds);
+        self.pursue(Goal::Time(end))?;
+        self.show_time_as(shown);
+        Ok(())
+    }
+
+    /// Advances to the time in the `duration` setting, as `sprung run` does.
+    pub fn run_to_end(&mut self) -> Result<()> {
+        self.warn_of_frame_count();
+        self.pursue(Goal::Duration)?;
+        self.show_time_as(self.settings().duration());
+        Ok(())
+    }
+
+    fn align_clock(&mut self) {
+        self.content.clock.follow(self.content.settings.dt);
+        self.content.clock.align();
+    }
+
+    fn show_time_as(&mut self, time: f64) {
+        if time != self.time() && is_same_time(time, self.content.clock.reached()) {
+            self.edit().time = time;
+        }
+    }
+
+    /// For game loops: takes the whole steps that fit in `seconds`, and carries the rest over to the
+    /// next call, so that the frame rate never changes the physics. Returns the number of steps.
+    pub fn advance(&mut self, seconds: f64) -> Result<u64> {
+        self.as_one_call(|world| world.take_whole_steps(seconds))
+    }
+
+    fn take_whole_steps(&mut self, seconds: f64) -> Result<u64> {
+        self.refuse_in_hook("step")?;
+        let (owed, dt) = (self.content.carry + non_negative("seconds", seconds)?, self.settings().dt);
+        // The margin keeps 0.3 / 0.1 from falling short of 3.
+        let count = (owed / dt + 1e-9).floor() as u64;
+        self.refuse_endless(self.time() + owed, true)?;
+        self.align_clock();
+        let mut taken = 0;
+        if count > 1 {
+            taken = self.pursue(Goal::Steps(count - 1))?;
+        }
+        if count > 0 && !(count > 1 && self.run.stop_requested) {
+            let pose = |id| Ok((id, (self.position(id)?, self.rotation(id)?)));
+            let previous = Previous(self.bodies().map(pose).collect::<Result<_>>()?);
+            taken += self.pursue(Goal::Steps(1))?;
+            self.content.previous = Some(Arc::new(previous));
+        }
+        self.edit().carry = (owed - count as f64 * dt).max(0.0);
+        Ok(taken)
+    }
+
+    /// Where to draw the body after [`World::advance`]: between its last two positions, by the time
+    /// that was carried over. It lags by one step, and moves smoothly at any frame rate.
+    pub fn drawn_position(&self, id: BodyId) -> Result<Vec3> {
+        let now = self.position(id)?;
+        Ok(self.drawn_from(id).map_or(now, |((pos, _), share)| pos.lerp(&now, share)))
+    }
+
+    /// The same for its rotation.
+    pub fn drawn_rotation(&self, id: BodyId) -> Result<Quat> {
+        let now = self.rotation(id)?;
+        Ok(self.drawn_from(id).and_then(|((_, rot), share)| rot.try_slerp(&now, share, 1e-12)).unwrap_or(now))
+    }
+
+    /// The body's pose one step ago, and how far to go from there.
+    fn drawn_from(&self, id: BodyId) -> Option<((Vec3, Quat), f64)> {
+        let poses = &self.content.previous.as_ref()?.0;
+        let place = poses.binary_search_by_key(&id.number(), |pose| pose.0.number()).ok()?;
+        Some((poses[place].1, (self.content.carry / self.settings().dt).min(1.0)))
+    }
+
+    /// Ends the present run, once the hooks of this moment have fired.
+    pub fn stop(&mut self) {
+        self.run.stop_requested = true;
+    }
+
+    pub(crate) fn has_run(&self) -> bool {
+        self.content.counters.set_up.is_some()
+    }
+
+    /// A script that has stepped the world and set no duration has run it as far as it wants.
+    pub(crate) fn stays_as_set_up(&self) -> bool {
+        self.has_run() && self.settings().duration.is_none()
+    }
+
+    /// Returns the number of whole steps that it took.
+    fn pursue(&mut self, goal: Goal) -> Result<u64> {
+        self.refuse_in_hook("step")?;
+        let end = self.end_time(goal, 0);
+        // Asking for the method may cost a pass over the springs.
+        let is_on_grid = |world: &Self| matches!(goal, Goal::Steps(_)) || !world.method().is_adaptive();
+        self.refuse_endless(end, self.takes_too_many(self.settings().dt, end) && is_on_grid(self))?;
+        self.apply_removals();
+        self.tell_of_set_up();
+        self.content.counters.set_up = Some(self.set_up());
+        self.content.previous = None;
+        (self.run.is_running, self.run.stop_requested, self.run.closures_ran) = (true, false, true);
+        let taken = self.as_one_call(|world| world.run_loop(goal));
+        self.run.is_running = false;
+        taken
+    }
+
+    fn run_loop(&mut self, goal: Goal) -> Result<u64> {
+        let mut taken = 0;
+        loop {
+            if self.run.checked.as_ref().is_none_or(|checked| checked.0 != self.model().revision) {
+                refuse_heap_at_one_place(&self.context(), self.content.motion.columns())?;
+            }
+            self.resolve_impacts_with_hooks()?;
+            self.fire_events()?;
+            self.fire_step_hooks()?;
+            self.attend_to_now()?;
+            self.content.clock.follow(self.content.settings.dt);
+            let end = self.end_time(goal, taken);
+            let is_done = if let Goal::Steps(count) = goal {
+                taken >= count
+            } else {
+                self.content.clock.has_reached(end)
+            };
+            if is_done || self.run.stop_requested {
+                return Ok(taken);
+            }
+            self.host.check_interrupt()?;
+            taken = taken.saturating_add(self.step_toward(end)?);
+            if let Some(observer) = &self.observer {
+                observer.progress(self.time(), end);
+            }
+        }
+    }
+
+    /// Resolves the impacts of this moment, and those that their hooks bring about.
+    fn resolve_impacts_with_hooks(&mut self) -> Result<()> {
+        const MAX_ROUNDS: usize = 10_000;
+        for _ in 0..MAX_ROUNDS {
+            self.resolve_impacts()?;
+            self.fire_hits()?;
+            if self.is_resolved() {
+                return Ok(());
+            }
+        }
+        let error = Error::invalid(format!(
+            "impacts keep coming at t = {}, and time does not pass",
+            text::short(self.time())
+        ));
+        Err(error.with_help("see that `on_collision` does not send a body back into what it has hit"))
+    }
+
+    fn end_time(&self, goal: Goal, taken: u64) -> f64 {
+        match goal {
+            Goal::Steps(count) => self.content.clock.tick(count.saturating_sub(taken)),
+            Goal::Time(end) => end,
+            Goal::Duration => self.settings().duration(),
+        }
+    }
+
+    fn takes_too_many(&self, interval: f64, end: f64) -> bool {
+        Clock::is_too_fine(interval, end) || end - self.time() > MAX_STEPS * interval
+    }
+
+    /// Refuses a run whose steps or frames are too many, or too short to move the time at its end.
+    pub(super) fn refuse_endless(&self, end: f64, steps_by_dt: bool) -> Result<()> {
+        let end = if end.is_finite() { end } else { self.time() };
+        let (dt, fps, period) = (self.settings().dt, self.settings().fps, self.shortest_period());
+        let (name, value, cure) = if self.takes_too_many(dt, end) && (steps_by_dt || self.acts_on_ticks()) {
+            ("dt", dt, "raise `dt`, or shorten the run")
+        } else if self.takes_too_many(period, end) {
+            ("period", period, "raise the period of `every`, or shorten the run")
+        } else if self.takes_too_many(1.0 / fps, end) && self.next_frame_time().is_finite() {
+            ("fps", fps, "lower `fps`, or shorten the run")
+        } else {
+            return Ok(());
+        };
+        let message = format!(
+            "a run to t = {} would never end with `{name}` = {}",
+            text::short(end),
+            text::short(value)
+        );
+        let limit = text::short(MAX_STEPS);
+        Err(Error::invalid(message).with_help(format!("{cure}: the limit is {limit} steps or frames")))
+    }
+
+    /// Bodies expire, then hooks fire, then the frame shows the result.
+    fn attend_to_now(&mut self) -> Result<()> {
+        if self.content.clock.has_reached(self.expiry().time) {
+            self.remove_expired();
+        }
+        self.fire_timed_hooks()?;
+        let frame = self.next_frame_time();
+        if self.content.clock.has_reached(frame) {
+            self.show_frame(frame, self.content.motion.clone())?;
+        }
+        Ok(())
+    }
+
+    /// Forces need not make sense beyond the end of a run or of a body, where a step may look. So
+    /// one that fails there is taken again, to end on that time.
+    fn step_toward(&mut self, end: f64) -> Result<u64> {
+        let (frames, now) = (self.content.frames, self.content.clock.reached());
+        self.take_step(end, false).or_else(|error| {
+            let expiry = self.expiry();
+            let was_outlived = !expiry.affects_others && expiry.time < end.min(now + self.settings().dt);
+            let has_crept_to_end = now > end * (1.0 - 1e-12);
+            let is_unmoved = self.content.frames == frames && self.content.clock.reached() == now;
+            let may_retry = (was_outlived || has_crept_to_end) && is_unmoved && !error.is_fatal();
+            if may_retry { self.take_step(expiry.time.min(end), true) } else { Err(error) }
+        })
+    }
+}
