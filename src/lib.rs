@@ -1,6 +1,6 @@
 //! An embeddable simulation engine: write physics in a script, and it runs like Rust.
 //!
-#![doc = include_str!("../docs/embedding.md")]
+#![cfg_attr(feature = "script", doc = include_str!("../docs/embedding.md"))]
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 // Frames, pinned settings and descriptions are there for the command.
@@ -24,8 +24,10 @@ mod kernel;
 mod model;
 mod numerics;
 mod ode;
+#[cfg(feature = "toolbox")]
 mod pde;
 mod platform;
+#[cfg(feature = "script")]
 mod script;
 mod source;
 mod stepping;
@@ -43,19 +45,26 @@ pub use model::{
     BodyId, ForceId, HookId, JointId, Material, PlaneId, SpringId, SurfaceId, Targets, Thing, Value,
     VariableId,
 };
-pub use numerics::{Answer, Programme, Quadrature, Search, linear};
+/// The version whose types stand in ours.
+pub use nalgebra;
+#[cfg(feature = "toolbox")]
+pub use numerics::Programme;
+pub use numerics::{Answer, Quadrature, Search, linear};
 pub use ode::{Crossing, Direction, Event, Ode, Solution, Stats};
+#[cfg(feature = "toolbox")]
 pub use pde::{Boundary, Field, Pde, Quantity, Side};
 pub use platform::budget::{Budget, Canceller};
 pub use platform::threads::limit_threads;
+/// The version whose types stand in ours.
+#[cfg(feature = "script")]
+pub use rhai;
+#[cfg(feature = "script")]
 pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
 pub use world::{
     Anchor, BodyState, Equations, Gravitation, Joint, Particle, RigidBody, Snapshot, Spring, World,
 };
-/// The crates whose types stand in ours, in the versions that fit.
-pub use {nalgebra, rhai};
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "script"))]
 #[doc = include_str!("../README.md")]
 struct Readme;

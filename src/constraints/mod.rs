@@ -58,6 +58,8 @@ pub(crate) struct Constraints {
     rod_tree: Option<RodTree>,
     /// The springs' fastest rate.
     pub stiffness: f64,
+    /// See [`Model::finest_length`].
+    pub finest_length: f64,
     pub equalities: EqualitySolver,
     /// Buffers, which keep their room between evaluations.
     system: ConstraintSystem,
@@ -79,6 +81,7 @@ impl Constraints {
         }
         let joints = || cx.whole_joints().map(|(_, joint)| joint);
         self.colliders = Colliders::new(cx, inverse_masses);
+        self.finest_length = cx.finest_length();
         self.may_break = joints().any(|joint| joint.options.break_force.is_some());
         self.may_switch = self.colliders.may_meet()
             || self.may_break

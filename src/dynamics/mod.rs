@@ -196,8 +196,8 @@ impl ErrorScales for Dynamics<'_> {
     fn least_scale(&self) -> f64 {
         match (self.is_bound(), self.solver.constraints.may_switch) {
             (false, _) => 0.0,
-            (true, false) => 1e-12 * self.solver.cx.finest_length(),
-            (true, true) => self.solver.cx.finest_length(),
+            (true, false) => 1e-12 * self.solver.constraints.finest_length,
+            (true, true) => self.solver.constraints.finest_length,
         }
     }
 

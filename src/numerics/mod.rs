@@ -17,6 +17,7 @@ mod lu;
 mod monitor;
 mod newton;
 mod ordering;
+#[cfg(feature = "toolbox")]
 mod programme;
 mod quadrature;
 mod search;
@@ -36,6 +37,7 @@ pub(crate) use gauss::gauss_rule;
 pub(crate) use lu::{Complex, Field, Lu};
 pub(crate) use monitor::Monitor;
 pub(crate) use newton::{Newton, Problem};
+#[cfg(feature = "toolbox")]
 pub use programme::Programme;
 pub use quadrature::Quadrature;
 pub use search::{Answer, Search};

@@ -13,7 +13,7 @@ mod hook_table;
 mod hooks;
 mod host;
 mod impacts;
-#[cfg(test)]
+#[cfg(all(test, feature = "script"))]
 mod jacobian_tests;
 mod joints;
 mod keyed;
@@ -25,7 +25,7 @@ mod readings;
 mod removal;
 mod rigid;
 mod run;
-#[cfg(test)]
+#[cfg(all(test, feature = "script"))]
 mod seam_tests;
 mod settings;
 mod spring;

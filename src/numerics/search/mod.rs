@@ -30,7 +30,7 @@ use super::Monitor;
 use crate::error::{Error, Result, Warning};
 use crate::text;
 
-/// What a [`Search`] or a [`Programme`](super::Programme) has found.
+/// What a [`Search`] or a `Programme` has found.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Answer {
