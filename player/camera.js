@@ -1,4 +1,4 @@
-// A camera that orbits a target, in the stage's units.
+// A camera that orbits a target, in normalised units.
 
 import { add, clamp, cross, dot, times } from "./math.js";
 
@@ -35,10 +35,10 @@ export class Camera {
     return add(this.target, this.axes[2], this.isFlat ? 1e3 : FOCUS * this.reach);
   }
 
-  /** Looks at the whole stage. @param {import("./reel.js").Stage} stage @param {boolean} isFlat */
-  frame(stage, isFlat) {
-    [this.yaw, this.pitch] = isFlat ? [0, stage.flat === 1 ? Math.PI / 2 : 0] : stage.angles;
-    const corners = [0, 1, 2, 3, 4, 5, 6, 7].map((signs) => stage.half.map((half, axis) => (half / stage.radius) * ((signs >> axis) & 1 ? 1 : -1)));
+  /** Looks at the whole scene. @param {import("./animation.js").Framing} framing @param {boolean} isFlat */
+  frame(framing, isFlat) {
+    [this.yaw, this.pitch] = isFlat ? [0, framing.flat === 1 ? Math.PI / 2 : 0] : framing.angles;
+    const corners = [0, 1, 2, 3, 4, 5, 6, 7].map((signs) => framing.half.map((half, axis) => (half / framing.radius) * ((signs >> axis) & 1 ? 1 : -1)));
     const reaches = corners.map((corner) => {
       const [x, y, z] = this.axes.map((axis) => dot(axis, corner));
       return Math.max(Math.abs(x) / this.aspect, Math.abs(y)) / 0.78 + (isFlat ? 0 : z / FOCUS);
@@ -46,8 +46,8 @@ export class Camera {
     Object.assign(this, { isFlat, target: [0, 0, 0], reach: Math.max(...reaches, 0.05) });
   }
 
-  /** Keeps its place in the scene, when that gets another stage. @param {import("./reel.js").Stage} from @param {import("./reel.js").Stage} to */
-  restage(from, to) {
+  /** Keeps its place in the scene, when that gets another framing. @param {import("./animation.js").Framing} from @param {import("./animation.js").Framing} to */
+  reframe(from, to) {
     this.target = this.target.map((x, axis) => (x * from.radius + from.centre[axis] - to.centre[axis]) / to.radius);
     this.reach *= from.radius / to.radius;
   }
@@ -83,7 +83,7 @@ export class Camera {
     return matrixOf([row(right, 1 / (this.reach * this.aspect), 0), row(up, 1 / this.reach, 0), ...rest]);
   }
 
-  /** Where a point is seen, and how long a unit looks there, in half heights. @param {Vec} point @returns {Vec} */
+  /** Where a point is seen, and how long a unit appears there, in half heights. @param {Vec} point @returns {Vec} */
   project(point) {
     const [x, y, z] = this.axes.map((axis) => dot(axis, add(point, this.target, -1)));
     const scale = 1 / (this.reach - (this.isFlat ? 0 : z / FOCUS));

@@ -8,7 +8,7 @@ const MOST_CHARTS = 24;
 
 /**
  * @param {HTMLElement} holder
- * @param {import("./reel.js").Reel} reel
+ * @param {import("./animation.js").Animation} animation
  * @param {(time: number) => void} seek
  * @returns {(frame: number) => void} Draws them.
  */

@@ -118,10 +118,10 @@ export class Mesh {
     gl.bufferData(target, buffer === 2 ? new Uint32Array(numbers) : new Float32Array(numbers), gl.DYNAMIC_DRAW);
   }
 
-  /** @param {import("./reel.js").Skin} skin */
-  shape(skin) {
-    skin.forEach((numbers, buffer) => this.fill(buffer, numbers));
-    this.corners = skin[2].length;
+  /** @param {import("./animation.js").Geometry} geometry */
+  shape(geometry) {
+    geometry.forEach((numbers, buffer) => this.fill(buffer, numbers));
+    this.corners = geometry[2].length;
   }
 
   /** @param {number[]} copies */

@@ -2,47 +2,47 @@
 
 import { make } from "./dom.js";
 import { add, format, rotate } from "./math.js";
-import { sample, shown } from "./reel.js";
+import { sample, shown } from "./animation.js";
 
-/** @typedef {import("./reel.js").Pose} Pose */
+/** @typedef {import("./animation.js").Pose} Pose */
 
 /** A click within so many half heights of a small body finds it. */
 const SLACK = 0.03;
 
-/** The nearest actor whose box is hit. @type {(pose: Pose, camera: import("./camera.js").Camera, place: number[]) => number | null} */
+/** The nearest body whose box is hit. @type {(pose: Pose, camera: import("./camera.js").Camera, place: number[]) => number | null} */
 export function pick(pose, camera, [x, y]) {
-  const { reel, moment } = pose;
+  const { animation, moment } = pose;
   const [right, up, back] = camera.axes;
   const through = add(add(camera.target, right, x * camera.reach), up, y * camera.reach);
   const eye = camera.isFlat ? add(through, back, 20) : camera.eye;
-  const halves = reel.skins.map(([positions]) => [0, 1, 2].map((axis) => positions.reduce((most, part, at) => (at % 3 === axis ? Math.max(most, Math.abs(part)) : most), 0)));
-  let best = { actor: /** @type {number | null} */ (null), distance: Infinity };
-  for (const look of shown(reel.looks, moment).filter((it) => it.body)) {
-    const [centre, rot] = [pose.position(look.pin), pose.rotation(look.pin)];
+  const halves = animation.geometries.map(([positions]) => [0, 1, 2].map((axis) => positions.reduce((most, part, at) => (at % 3 === axis ? Math.max(most, Math.abs(part)) : most), 0)));
+  let best = { trajectory: /** @type {number | null} */ (null), distance: Infinity };
+  for (const instance of shown(animation.instances, moment).filter((it) => it.body)) {
+    const [centre, rot] = [pose.position(instance.attachment), pose.rotation(instance.attachment)];
     const [seenX, seenY] = camera.project(centre);
     const [from, way] = [add(eye, centre, -1), add(through, eye, -1)].map((v) => rotate([-rot[0], -rot[1], -rot[2], rot[3]], v));
-    const slabs = halves[look.skin].map((half, axis) => [-1, 1].map((side) => ((side * half * look.scale[axis]) / reel.stage.radius - from[axis]) / way[axis]));
+    const slabs = halves[instance.geometry].map((half, axis) => [-1, 1].map((side) => ((side * half * instance.scale[axis]) / animation.framing.radius - from[axis]) / way[axis]));
     const [entry, exit] = [Math.max(...slabs.map((slab) => Math.min(...slab))), Math.min(...slabs.map((slab) => Math.max(...slab)))];
     const miss = Math.hypot(seenX - x, seenY - y);
     // A hit beats any near miss.
-    const distance = entry <= exit && exit > 0 ? entry : miss < SLACK * (look.covered ? 3 : 1) ? 1e6 + miss : Infinity;
-    if (distance < best.distance) best = { actor: look.pin[0], distance };
+    const distance = entry <= exit && exit > 0 ? entry : miss < SLACK * (instance.covered ? 3 : 1) ? 1e6 + miss : Infinity;
+    if (distance < best.distance) best = { trajectory: instance.attachment[0], distance };
   }
-  return best.actor;
+  return best.trajectory;
 }
 
 const ROWS = [["pos", "pos (m)"], ["vel", "vel (m/s)"], ["rot", "rot (w x y z)"], ["omega", "omega (1/s)"]];
 
 /** At the frame, and not between two. @type {(holder: HTMLElement, pose: Pose, selected: number | null) => void} */
-export function showBody(holder, { reel, moment: { frame } }, selected) {
-  if (selected === null) return holder.replaceChildren(make("p", {}, reel.actors.length > 0 ? "Click a body to read its state." : ""));
-  const actor = reel.actors[selected];
-  const rows = ROWS.filter(([name]) => actor.tracks[name]).flatMap(([name, label]) => {
+export function showBody(holder, { animation, moment: { frame } }, selected) {
+  if (selected === null) return holder.replaceChildren(make("p", {}, animation.trajectories.length > 0 ? "Click a body to read its state." : ""));
+  const trajectory = animation.trajectories[selected];
+  const rows = ROWS.filter(([name]) => trajectory.tracks[name]).flatMap(([name, label]) => {
     // Digits below the track's grid would be noise.
-    const grain = 10 ** Math.ceil(Math.log10(actor.tracks[name].step));
-    const parts = sample(actor, name, { frame, share: 0 }).map((part) => format(grain > 0 ? Math.round(part / grain) * grain : part, 5));
+    const grain = 10 ** Math.ceil(Math.log10(trajectory.tracks[name].step));
+    const parts = sample(trajectory, name, { frame, share: 0 }).map((part) => format(grain > 0 ? Math.round(part / grain) * grain : part, 5));
     return [make("dt", {}, label), make("dd", {}, (name === "rot" ? [parts[3], ...parts.slice(0, 3)] : parts).join(", "))];
   });
-  const isThere = frame >= actor.first && frame < actor.first + actor.count;
-  holder.replaceChildren(make("h2", {}, actor.label), isThere ? make("dl", {}, ...rows) : make("p", {}, "It is not in the world at this time."));
+  const isThere = frame >= trajectory.first && frame < trajectory.first + trajectory.count;
+  holder.replaceChildren(make("h2", {}, trajectory.label), isThere ? make("dl", {}, ...rows) : make("p", {}, "It is not in the world at this time."));
 }

@@ -4,7 +4,7 @@ import { find, make } from "./dom.js";
 
 /**
  * @typedef {{ name: string, default: unknown, value: unknown }} Param
- * @typedef {{ film: number, progress: number | null, error: string, output: string, params: Param[] }} Status
+ * @typedef {{ recording: number, progress: number | null, error: string, output: string, params: Param[] }} Status
  */
 
 /** @type {(id: string, text: string) => void} */
@@ -50,7 +50,7 @@ function control({ name, default: usual, value }) {
 
 /** It goes on for as long as the page is open. @type {(show: (packed: Blob) => Promise<void>) => Promise<never>} */
 export async function follow(show) {
-  let [film, layout] = [0, ""];
+  let [recording, layout] = [0, ""];
   const form = find("params");
   const reset = make("button", { type: "button", onclick: () => send(null).then(() => (layout = "")) }, "Reset");
   form.onsubmit = (event) => event.preventDefault();
@@ -67,9 +67,9 @@ export async function follow(show) {
         form.replaceChildren(make("h2", {}, "Parameters"), ...status.params.map(control), reset);
         [layout, form.hidden] = [wanted, status.params.length === 0];
       }
-      const packed = status.film === film ? null : await fetch("film").then((response) => (response.ok ? response.blob() : null)).catch(() => null);
+      const packed = status.recording === recording ? null : await fetch("recording").then((response) => (response.ok ? response.blob() : null)).catch(() => null);
       if (packed) await show(packed);
-      film = status.film;
+      recording = status.recording;
     }
     await new Promise((wake) => setTimeout(wake, status ? 200 : 2000));
   }

@@ -7,9 +7,9 @@ import { listen } from "./gestures.js";
 import { pick, showBody } from "./inspector.js";
 import { follow } from "./live.js";
 import { format } from "./math.js";
-import { Pose, unpack } from "./reel.js";
+import { Pose, unpack } from "./animation.js";
 import { Renderer } from "./renderer.js";
-import { listScenery } from "./scenery.js";
+import { makeDrawList } from "./draw_list.js";
 import { Transport } from "./transport.js";
 
 const view = /** @type {HTMLCanvasElement} */ (find("view"));
@@ -33,43 +33,43 @@ function redraw() {
 function draw(now) {
   isDue = false;
   if (!showing) return;
-  const { reel } = showing.pose;
-  const pose = (showing.pose = new Pose(reel, transport.advance(reel, lastDrawn && Math.min(now - lastDrawn, 250) / 1000)));
+  const { animation } = showing.pose;
+  const pose = (showing.pose = new Pose(animation, transport.advance(animation, lastDrawn && Math.min(now - lastDrawn, 250) / 1000)));
   camera.aspect = view.clientWidth / Math.max(view.clientHeight, 1);
-  if (isFramed) camera.frame(reel.stage, camera.isFlat);
-  showing.renderer.draw(listScenery(pose, camera, { ...choices, ground: rgb("ground") }), reel.stage, camera, rgb("back"));
+  if (isFramed) camera.frame(animation.framing, camera.isFlat);
+  showing.renderer.draw(makeDrawList(pose, camera, { ...choices, ground: rgb("ground") }), animation.framing, camera, rgb("back"));
   showing.drawCharts(pose.moment.frame);
   showBody(find("body"), pose, choices.selected);
-  showKeys(reel);
-  lastDrawn = transport.isPlaying && reel.times.length > 1 ? now : 0;
+  showKeys(animation);
+  lastDrawn = transport.isPlaying && animation.times.length > 1 ? now : 0;
   if (lastDrawn) redraw();
 }
 
-/** @param {import("./reel.js").Reel} reel */
-function showKeys({ stage, ties, floors, actors }) {
+/** @param {import("./animation.js").Animation} animation */
+function showKeys({ framing, links, floors, trajectories }) {
   for (const [id, isOn] of Object.entries({ flat: camera.isFlat, trails: choices.trails, springs: choices.springs })) find(id).ariaPressed = String(isOn);
-  const width = `view ${format(2 * camera.reach * camera.aspect * stage.radius, 2)} m wide`;
-  find("grid").textContent = actors.length === 0 ? "" : floors.length > 0 && !camera.isFlat ? `grid ${format(stage.grid)} m` : width;
-  find("strain").hidden = !ties.some((tie) => tie.rest !== null && (choices.springs || !tie.covered));
+  const width = `view ${format(2 * camera.reach * camera.aspect * framing.radius, 2)} m wide`;
+  find("grid").textContent = trajectories.length === 0 ? "" : floors.length > 0 && !camera.isFlat ? `grid ${format(framing.grid)} m` : width;
+  find("strain").hidden = !links.some((link) => link.rest !== null && (choices.springs || !link.covered));
   const [squeezed, , stretched] = find("strain").children;
-  [squeezed.textContent, stretched.textContent] = [`strain −${format(100 * stage.strain, 2)}%`, `+${format(100 * stage.strain, 2)}%`];
+  [squeezed.textContent, stretched.textContent] = [`strain −${format(100 * framing.strain, 2)}%`, `+${format(100 * framing.strain, 2)}%`];
 }
 
 /** A later run takes over the camera, the playhead and the selection. @param {Blob} packed */
 async function show(packed) {
-  const [reel, earlier] = [await unpack(packed), showing?.pose.reel];
-  if (earlier?.actors.length) {
-    camera.restage(earlier.stage, reel.stage);
+  const [animation, earlier] = [await unpack(packed), showing?.pose.animation];
+  if (earlier?.trajectories.length) {
+    camera.reframe(earlier.framing, animation.framing);
     isFramed = false;
-    const index = reel.actors.findIndex((actor) => choices.selected !== null && actor.label === earlier.actors[choices.selected].label);
+    const index = animation.trajectories.findIndex((trajectory) => choices.selected !== null && trajectory.label === earlier.trajectories[choices.selected].label);
     choices.selected = index < 0 ? null : index;
-  } else [camera.isFlat, isFramed] = [reel.stage.flat !== null, true];
-  const drawCharts = showCharts(find("charts"), reel, (time) => transport.seek(time));
-  showing = { pose: new Pose(reel, { frame: 0, share: 0 }), renderer: showing?.renderer ?? new Renderer(view), drawCharts };
-  showing.renderer.load(reel.skins);
-  transport.load(reel);
-  find("notice").textContent = reel.actors.length === 0 ? "This world is empty: it has no bodies to show." : "";
-  find("springs").hidden = !reel.ties.some((tie) => tie.covered);
+  } else [camera.isFlat, isFramed] = [animation.framing.flat !== null, true];
+  const drawCharts = showCharts(find("charts"), animation, (time) => transport.seek(time));
+  showing = { pose: new Pose(animation, { frame: 0, share: 0 }), renderer: showing?.renderer ?? new Renderer(view), drawCharts };
+  showing.renderer.load(animation.geometries);
+  transport.load(animation);
+  find("notice").textContent = animation.trajectories.length === 0 ? "This world is empty: it has no bodies to show." : "";
+  find("springs").hidden = !animation.links.some((link) => link.covered);
   redraw();
 }
 
@@ -107,7 +107,7 @@ new ResizeObserver(redraw).observe(view);
 dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
 
 try {
-  const packed = atob(find("reel").textContent ?? "");
+  const packed = atob(find("animation").textContent ?? "");
   const bytes = new Uint8Array(packed.length).map((_, index) => packed.charCodeAt(index));
   await (packed ? show(new Blob([bytes])) : follow(show));
 } catch (error) {

@@ -1,4 +1,4 @@
-// Draws scenery with WebGL2: first as the light sees it, for the shadows.
+// Draws a list with WebGL2: first as the light sees it, for the shadows.
 
 import { axesOf, matrixOf } from "./camera.js";
 import { fitPixels } from "./dom.js";
@@ -17,7 +17,7 @@ export class Renderer {
     this.gl = gl;
     this.solid = compile(gl, SOLID);
     this.line = compile(gl, LINE);
-    /** @type {Mesh[]} One for each skin of the reel, and then for the shapes of the moment. */
+    /** @type {Mesh[]} One for each geometry of the animation, and then for the shapes of the moment. */
     this.meshes = [];
     this.strips = [0, 1].map(() => new Mesh(gl, this.line));
     for (const strip of this.strips) strip.shape([STRIP, STRIP, [0, 1, 2, 2, 1, 3]]);
@@ -44,29 +44,29 @@ export class Renderer {
     return (this.meshes[index] ??= new Mesh(this.gl, this.solid));
   }
 
-  /** @param {import("./reel.js").Skin[]} skins */
-  load(skins) {
-    skins.forEach((skin, index) => this.mesh(index).shape(skin));
+  /** @param {import("./animation.js").Geometry[]} geometries */
+  load(geometries) {
+    geometries.forEach((geometry, index) => this.mesh(index).shape(geometry));
   }
 
   /**
-   * @param {import("./scenery.js").Scenery} scenery
-   * @param {import("./reel.js").Stage} stage
+   * @param {import("./draw_list.js").DrawList} list
+   * @param {import("./animation.js").Framing} framing
    * @param {import("./camera.js").Camera} camera
    * @param {number[]} background
    */
-  draw({ copies, sheets, floors, lines, guides }, stage, camera, background) {
+  draw({ copies, sheets, floors, lines, guides }, framing, camera, background) {
     const { gl, canvas } = this;
     fitPixels(canvas);
     copies.forEach((all, index) => this.mesh(index).place(all));
-    [...sheets, ...floors].forEach(({ skin, copy }, index) => {
-      this.mesh(copies.length + index).shape(skin);
+    [...sheets, ...floors].forEach(({ geometry, copy }, index) => {
+      this.mesh(copies.length + index).shape(geometry);
       this.mesh(copies.length + index).place(copy);
     });
     [lines, guides].forEach((all, index) => this.strips[index].place(all));
     const casters = copies.length + sheets.length;
 
-    const [right, up, back] = axesOf(Math.atan2(stage.light[0], stage.light[2]), Math.asin(stage.light[1]));
+    const [right, up, back] = axesOf(Math.atan2(framing.light[0], framing.light[2]), Math.asin(framing.light[1]));
     const sunView = matrixOf([[times(right, 0.6), 0], [times(up, 0.6), 0], [times(back, -0.25), 0], [[0, 0, 0], 1]]);
     if (!camera.isFlat) {
       this.begin(this.sunTarget, [SHADOW_SIDE, SHADOW_SIDE], this.depths[1]);
@@ -83,8 +83,8 @@ export class Renderer {
       sunView,
       hasShadows: [Number(!camera.isFlat)],
       eye: camera.eye,
-      light: camera.isFlat ? unit(add(add(behind, above, 0.6), across, -0.4)) : stage.light,
-      grid: [...stage.centre.map((x) => (x / stage.grid) % 1), stage.radius / stage.grid],
+      light: camera.isFlat ? unit(add(add(behind, above, 0.6), across, -0.4)) : framing.light,
+      grid: [...framing.centre.map((x) => (x / framing.grid) % 1), framing.radius / framing.grid],
     }, casters + floors.length, 2);
   }
 

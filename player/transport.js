@@ -2,15 +2,15 @@
 
 import { find, make } from "./dom.js";
 import { clamp, format } from "./math.js";
-import { momentAt } from "./reel.js";
+import { momentAt } from "./animation.js";
 
 const SPEEDS = [0.05, 0.1, 0.25, 0.5, 1, 2, 4, 10];
 
 export class Transport {
   time = 0;
   isPlaying = !matchMedia("(prefers-reduced-motion: reduce)").matches;
-  /** @type {import("./reel.js").Reel | null} */
-  reel = null;
+  /** @type {import("./animation.js").Animation | null} */
+  animation = null;
   scrub = /** @type {HTMLInputElement} */ (find("scrub"));
   speed = /** @type {HTMLSelectElement} */ (find("speed"));
 
@@ -33,14 +33,14 @@ export class Transport {
     };
   }
 
-  /** It keeps its time and its speed. @param {import("./reel.js").Reel} reel */
-  load(reel) {
-    const chosen = this.reel ? this.speed.selectedIndex : SPEEDS.indexOf(1);
-    this.reel = reel;
-    this.speed.replaceChildren(...SPEEDS.map((speed) => make("option", {}, `${format(speed * reel.stage.pace, 3)}×`)));
+  /** It keeps its time and its speed. @param {import("./animation.js").Animation} animation */
+  load(animation) {
+    const chosen = this.animation ? this.speed.selectedIndex : SPEEDS.indexOf(1);
+    this.animation = animation;
+    this.speed.replaceChildren(...SPEEDS.map((speed) => make("option", {}, `${format(speed * animation.framing.speed, 3)}×`)));
     this.speed.selectedIndex = chosen;
-    this.scrub.max = String(reel.times.length - 1);
-    this.time = clamp(this.time, reel.times[0], reel.times[reel.times.length - 1]);
+    this.scrub.max = String(animation.times.length - 1);
+    this.time = clamp(this.time, animation.times[0], animation.times[animation.times.length - 1]);
   }
 
   /** @param {number} time */
@@ -50,12 +50,12 @@ export class Transport {
 
   /** @param {number} frame */
   goTo(frame) {
-    if (this.reel) this.seek(this.reel.times[clamp(frame, 0, this.reel.times.length - 1)]);
+    if (this.animation) this.seek(this.animation.times[clamp(frame, 0, this.animation.times.length - 1)]);
   }
 
   /** @param {number} frames */
   step(frames) {
-    if (this.reel) this.goTo(momentAt(this.reel, this.time).frame + frames);
+    if (this.animation) this.goTo(momentAt(this.animation, this.time).frame + frames);
   }
 
   toggle() {
@@ -69,13 +69,13 @@ export class Transport {
     this.speed.selectedIndex = clamp(this.speed.selectedIndex + notches, 0, SPEEDS.length - 1);
   }
 
-  /** Plays on for so many real seconds, in a loop. @param {import("./reel.js").Reel} reel @param {number} seconds */
-  advance(reel, seconds) {
-    const [start, end] = [reel.times[0], reel.times[reel.times.length - 1]];
-    if (this.isPlaying) this.time = this.time >= end ? start : Math.min(end, this.time + seconds * reel.stage.pace * SPEEDS[this.speed.selectedIndex]);
-    const moment = momentAt(reel, this.time);
+  /** Plays on for so many real seconds, in a loop. @param {import("./animation.js").Animation} animation @param {number} seconds */
+  advance(animation, seconds) {
+    const [start, end] = [animation.times[0], animation.times[animation.times.length - 1]];
+    if (this.isPlaying) this.time = this.time >= end ? start : Math.min(end, this.time + seconds * animation.framing.speed * SPEEDS[this.speed.selectedIndex]);
+    const moment = momentAt(animation, this.time);
     this.scrub.value = String(moment.frame);
-    find("time").textContent = `t = ${format(reel.times[moment.frame])} s`;
+    find("time").textContent = `t = ${format(animation.times[moment.frame])} s`;
     find("play").textContent = this.isPlaying && end > start ? "Pause" : "Play";
     return moment;
   }

@@ -58,6 +58,30 @@ pub const MIN_BODIES_IN_TREE: usize = 100;
 /// Among more bodies than this, the search for features skips the pairs whose offset hardly changes.
 pub const MAX_BODIES_FOR_ALL_PAIR_FEATURES: usize = 8;
 
+// Solvers.
+
+/// Up to so many unknowns, a dense LU beats the set-up of a sparse LU or Cholesky factor.
+pub const MAX_UNKNOWNS_FOR_DENSE_LU: usize = 32;
+/// A node with more neighbours than this is a hub, and is solved apart. They would make a dense block.
+pub const HUB_DEGREE: usize = 64;
+/// An island with friction and more groups of rows than this starts with sweeps. In a smaller one, the
+/// uneven loads that sweeps leave would show.
+pub const MAX_GROUPS_WITHOUT_SWEEPS: usize = 16;
+/// Beyond so many, a factorisation costs ten solves, so Newton's method keeps a Jacobian for longer.
+pub const MAX_UNKNOWNS_FOR_EAGER_JACOBIAN: usize = 300;
+/// Beyond so many, an implicit step costs more, so `auto` keeps its stiff method only for 8 times the stiffness.
+pub const MAX_UNKNOWNS_FOR_CHEAP_STIFF_STEPS: usize = 64;
+/// Beyond so many, BFGS takes its scale from the newest pair, since a few pairs stand for a large matrix.
+pub const MAX_UNKNOWNS_FOR_FIRST_BFGS_SCALE: usize = 20;
+/// Up to so many, a fit can afford to start again from scattered points.
+pub const MAX_UNKNOWNS_FOR_SCATTERED_STARTS: usize = 100;
+/// Up to so many, a dense Newton step checks the distance to a fixed point.
+pub const MAX_UNKNOWNS_FOR_FIXED_POINT_CHECK: usize = 300;
+/// Up to so many unknowns and active rows, a dense solve polishes the answer of a quadratic programme.
+pub const MAX_SIZE_FOR_POLISHING: usize = 1500;
+/// From so many bodies on, the reference run of `compare` has an `rtol` of 1e-7, since 1e-13 would take too long.
+pub const MIN_BODIES_FOR_LOOSE_REFERENCE: usize = 100;
+
 // These change only the speed, and the last bits.
 
 /// Below so many points, trying every pair is faster than a cell list.
@@ -69,3 +93,11 @@ pub const MIN_BODIES_FOR_WIDE_STRIPES: usize = 4096;
 /// Below so many bodies or springs, threads don't pay for waking up.
 pub const MIN_BODIES_FOR_THREADS: usize = 1000;
 pub const MIN_SPRINGS_FOR_THREADS: usize = 40_000;
+/// A loop over fewer numbers doesn't pay for the call into SIMD code, for aligning, or for threads.
+pub const MIN_LEN_FOR_SIMD: usize = 16;
+pub const MIN_LEN_FOR_ALIGNING: usize = 1024;
+pub const MIN_LEN_FOR_THREADS: usize = 1 << 17;
+/// Below so many rows, a kernel runs row by row, since setting up blocks costs more than it saves.
+pub const MIN_ROWS_FOR_COLUMNS: usize = 6;
+/// A Taylor series with more multiplications keeps its loops, since unrolled code would outgrow the cache.
+pub const MAX_UNROLLED_MULTIPLICATIONS: usize = 5000;

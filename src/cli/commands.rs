@@ -191,7 +191,7 @@ pub(super) fn test(paths: &[PathBuf], interpret: bool, console: &Arc<Console>) -
             Err(error) => {
                 failed += 1;
                 console.say(format!("FAIL  {}", path.display()));
-                console.complain(error);
+                console.print_error(error);
             }
         }
     }

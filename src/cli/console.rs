@@ -40,8 +40,8 @@ impl Console {
         let console = self.clone();
         let options = Options::new(move |message| match message {
             Message::Print(line) if !console.is_stdout_taken.load(Relaxed) => console.say(line),
-            Message::Print(line) => console.complain(line),
-            Message::Warning(warning) => console.complain(warning),
+            Message::Print(line) => console.print_error(line),
+            Message::Warning(warning) => console.print_error(warning),
         });
         let params =
             arguments.set.iter().map(|(name, value)| (name.clone(), Param::Typed(value.clone()))).collect();
@@ -79,7 +79,7 @@ impl Console {
     }
 
     /// A line on standard error.
-    pub fn complain(&self, line: impl Display) {
+    pub fn print_error(&self, line: impl Display) {
         _ = self.without_bar(|| writeln!(io::stderr(), "{line}"));
     }
 

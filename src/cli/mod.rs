@@ -88,7 +88,7 @@ fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
         Err(Failure::Run(error)) => (error, 1),
         Err(Failure::Usage(error)) => (error, 2),
     };
-    console.complain(&error);
+    console.print_error(&error);
     ExitCode::from(status)
 }
 

@@ -99,7 +99,7 @@ impl Recorder {
             };
             why.map(|why| keep_earlier(path, why))
                 .transpose()?
-                .inspect(|warning| self.console.complain(warning));
+                .inspect(|warning| self.console.print_error(warning));
             Ok(true)
         };
         let mut outputs = std::mem::take(&mut *locked(&self.outputs));

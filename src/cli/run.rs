@@ -69,7 +69,7 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     // A name that the script works out is known only once it has been read.
     let outcome = set_up.and_then(|stays| {
         protect(&session.files_read())?;
-        simulate(&mut session, stays, |warning| console.complain(warning))?;
+        simulate(&mut session, stays, |warning| console.print_error(warning))?;
         session.check_params(true).map_err(Failure::Usage)
     });
     console.end_progress();
@@ -83,7 +83,7 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     };
     let closed = recorder.finish(has_state.then_some(&session.world), ending, resumed, &inputs);
     if let (Err(_), Err(error)) = (&outcome, &closed) {
-        console.complain(error);
+        console.print_error(error);
     }
     outcome?;
     closed?;

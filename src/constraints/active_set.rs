@@ -67,7 +67,7 @@ pub(crate) fn closing_time(tolerance: f64, peak_acceleration: f64, dt: f64) -> f
 }
 
 impl ConstraintSystem {
-    /// The shortest of its rows' instants.
+    /// The shortest of its rows' closing times.
     pub fn closing_time(&self, peak_acceleration: f64, dt: f64) -> f64 {
         self.rows
             .iter()
@@ -189,7 +189,7 @@ impl ConstraintSystem {
     }
 
     /// Whether the active set's multipliers are ones that the rows can give.
-    pub fn is_lawful(&self, active: &ActiveSet, forces: &[f64]) -> bool {
+    pub fn is_feasible(&self, active: &ActiveSet, forces: &[f64]) -> bool {
         self.rows.iter().enumerate().filter(|(index, row)| active.state(*index, row) == RowState::Active).all(
             |(index, row)| match row.law(1.0, true) {
                 Law::AtLeast(least) => forces[index] >= least,
@@ -201,7 +201,7 @@ impl ConstraintSystem {
     }
 
     /// Whether an active row would part or slip. Needs the accelerations.
-    pub fn lets_go(&self, active: &ActiveSet, dt: f64) -> Result<bool> {
+    pub fn would_release(&self, active: &ActiveSet, dt: f64) -> Result<bool> {
         let ForceSolution { solved, negligible, .. } = self.solve_forces(dt, 0.0, &active.multipliers)?;
         let is_held =
             |(index, row): &(usize, &Row)| !row.is_rigid() && active.state(*index, row) == RowState::Active;

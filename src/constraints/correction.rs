@@ -58,7 +58,7 @@ impl ConstraintSolver<'_> {
                 system.rows.iter().map(|row| (law(row), row.value)).unzip();
             let solved = system.solve(&mut laws, &offsets, &[], how.accuracy)?;
             let before = (how.keeps_momentum && system.is_isolated()).then(|| y.to_vec());
-            system.shift(self.cx, solved.moves.iter().copied(), system.trusted_share(&solved), y);
+            system.shift(self.cx, solved.moves.iter().copied(), system.trust_region_share(&solved), y);
             if !how.keeps_momentum && round % 8 == 7 && worst > 0.9 * before_last {
                 system.bend(self.cx, round == 7, y);
             }
@@ -99,7 +99,7 @@ fn restore_angular_momentum(cx: &Context, before: &[f64], y: &mut [f64]) {
 
 impl ConstraintSystem {
     /// A linkage that is nearly straight would take a far longer move than its rows hold for.
-    fn trusted_share(&self, solved: &Solved) -> f64 {
+    fn trust_region_share(&self, solved: &Solved) -> f64 {
         let lengths = |row: &Row| (3.0 * row.violation()).max(0.3 * row.size()) / row.direction().norm();
         let trusted = largest(self.rows.iter().map(lengths).filter(|length| length.is_finite()));
         let longest = largest(

@@ -11,7 +11,7 @@ use crate::collision::RELATIVE_TOLERANCE;
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::model::Stage;
-use crate::numerics::{Doubt, Equalities, Six, is_finite};
+use crate::numerics::{Conditioning, Equalities, Six, is_finite};
 
 /// The active rows; with `is_position`, only those that bind positions.
 pub(crate) fn active_rows<'a>(
@@ -78,7 +78,7 @@ impl EqualitySolver {
             .iter()
             .map(|contact| 100.0 * contact.pair.tolerance / contact.pair.size)
             .fold(RELATIVE_TOLERANCE, f64::max);
-        let solved = equalities.solve(&self.wanted, Doubt { mass_ratio: self.mass_ratio, error });
+        let solved = equalities.solve(&self.wanted, Conditioning { mass_ratio: self.mass_ratio, error });
         equalities.pushes.clear();
         solved.map(|()| &*equalities)
     }
@@ -219,7 +219,7 @@ impl ConstraintSolver<'_> {
         self.accelerate(t, y, &mut system)?;
         self.constraints.equalities.react(&active, &mut system, &mut multipliers)?;
         let multipliers =
-            if system.is_lawful(&active, &multipliers) { multipliers } else { active.multipliers };
+            if system.is_feasible(&active, &multipliers) { multipliers } else { active.multipliers };
         Ok((system, multipliers))
     }
 }

@@ -29,7 +29,7 @@ fn weighted(target: Target, jet: &Jet, weights: &[f64]) -> Vec<Follower> {
     let mut all: Vec<Follower> =
         jet.rows.iter().map(|&followed| Follower { target, followed, slope: Six::zeros() }).collect();
     for (value, weight) in weights.iter().enumerate() {
-        all.iter_mut().zip(jet.slopes(value)).for_each(|(it, (_, slope))| it.slope += *weight * slope);
+        all.iter_mut().zip(jet.gradient(value)).for_each(|(it, (_, slope))| it.slope += *weight * slope);
     }
     all
 }

@@ -11,9 +11,9 @@ use crate::numerics::{Accuracy, Law, Solved, largest};
 use crate::text;
 
 /// With no more restitution than this, a run of bounces is soon over.
-const DULL: f64 = 0.5;
+const INELASTIC: f64 = 0.5;
 
-/// By default a single event, at which all that touches takes part.
+/// By default one instant, at which all that touches takes part.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ImpactWindow {
     /// The length of a step of time-stepping. Only bounces are impacts then.
@@ -164,14 +164,19 @@ impl ConstraintSystem {
             let fastest = largest(speeds.iter().copied());
             first = if round == 0 { fastest } else { first };
             for ((most, &speed), row) in impulses.approaches.iter_mut().zip(&speeds).zip(&self.rows) {
-                impulses.is_repeated |=
-                    speed > 0.01 * first && row.restitution() > DULL && *most > 0.0 && !window.is_closed(row);
+                impulses.is_repeated |= speed > 0.01 * first
+                    && row.restitution() > INELASTIC
+                    && *most > 0.0
+                    && !window.is_closed(row);
                 *most = most.max(speed);
             }
-            let is_dull =
-                self.rows.iter().zip(&speeds).all(|(row, &speed)| speed == 0.0 || row.restitution() <= DULL);
-            // The step itself stops what is left of dull bounces.
-            if fastest == 0.0 || impulses.is_repeated || (window.h > 0.0 && is_dull && round >= 3) {
+            let is_inelastic = self
+                .rows
+                .iter()
+                .zip(&speeds)
+                .all(|(row, &speed)| speed == 0.0 || row.restitution() <= INELASTIC);
+            // The step itself stops what is left of inelastic bounces.
+            if fastest == 0.0 || impulses.is_repeated || (window.h > 0.0 && is_inelastic && round >= 3) {
                 return Ok(impulses);
             }
             // Bounces that die away without end add up to a rest.

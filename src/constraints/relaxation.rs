@@ -15,7 +15,7 @@ use crate::numerics::{DisjointSets, Six, largest};
 
 /// One spring's correction undoes its neighbours', so they are swept over until all are close:
 /// (how close, after how many sweeps).
-const PATIENCE: [(f64, usize); 4] = [(1e-8, 0), (1e-5, 60), (2e-4, 150), (f64::INFINITY, 2000)];
+const TOLERANCES: [(f64, usize); 4] = [(1e-8, 0), (1e-5, 60), (2e-4, 150), (f64::INFINITY, 2000)];
 
 struct Limit {
     /// An anchor has the row after the last body.
@@ -133,7 +133,7 @@ fn relax(
             }
         }
         worst = worst.max(supports.sweep(&mut moves) / scale(longest));
-        if PATIENCE.iter().any(|&(close, sweeps)| worst <= close && sweep >= sweeps) {
+        if TOLERANCES.iter().any(|&(close, sweeps)| worst <= close && sweep >= sweeps) {
             break;
         }
     }

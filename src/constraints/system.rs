@@ -17,7 +17,7 @@ use crate::thresholds::{
 };
 
 /// What time-stepping needs of a solve among many contacts.
-pub(crate) const ROUGH: Accuracy = Accuracy { motion: 1e-6, friction: 1e-3, patience: 2 };
+pub(crate) const ROUGH: Accuracy = Accuracy { motion: 1e-6, friction: 1e-3, friction_rounds: 2 };
 
 /// The joints' rows come first, and the contacts' last.
 #[derive(Clone, Default)]
@@ -145,16 +145,16 @@ impl ConstraintSystem {
 
     pub fn accuracy(&self) -> Accuracy {
         if self.contacts.len() <= MAX_CONTACTS_FOR_FINE_FORCES {
-            Accuracy { motion: 1e-12, friction: 1e-9, patience: 60 }
+            Accuracy { motion: 1e-12, friction: 1e-9, friction_rounds: 60 }
         } else {
-            Accuracy { motion: 1e-10, friction: 1e-6, patience: 25 }
+            Accuracy { motion: 1e-10, friction: 1e-6, friction_rounds: 25 }
         }
     }
 
     /// For time-stepping.
     pub fn rough_accuracy(&self) -> Accuracy {
         if self.contacts.len() <= MAX_CONTACTS_FOR_FINE_IMPULSES {
-            Accuracy { motion: 1e-8, friction: 1e-5, patience: 20 }
+            Accuracy { motion: 1e-8, friction: 1e-5, friction_rounds: 20 }
         } else {
             ROUGH
         }

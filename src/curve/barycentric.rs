@@ -2,7 +2,7 @@
 
 use super::points::{Keys, Points};
 use super::series::Series;
-use super::{AnyCurve, Curve, CurveValue, Form, Nature, Point, Traits, interval_of};
+use super::{AnyCurve, Curve, CurveValue, Form, PieceKind, Point, Traits, interval_of};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -84,8 +84,8 @@ impl Form for Barycentric {
         Ok(self.keys.times.clone())
     }
 
-    fn nature(&self) -> Nature {
-        Nature::Whole(self.keys.segments())
+    fn piece_kind(&self) -> PieceKind {
+        PieceKind::Whole(self.keys.segments())
     }
 }
 

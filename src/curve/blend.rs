@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::function::UserFunction;
 use super::pieces::Pieces;
 use super::points::{List, Points};
-use super::{AnyCurve, Curve, CurveValue, Form, Nature, Point, Traits, evenly, interval_of};
+use super::{AnyCurve, Curve, CurveValue, Form, PieceKind, Point, Traits, evenly, interval_of};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::text;
@@ -125,8 +125,8 @@ impl Form for Blend {
         Ok(self.windows.breaks.windows(2).flat_map(within).collect())
     }
 
-    fn nature(&self) -> Nature {
-        self.weights.nature()
+    fn piece_kind(&self) -> PieceKind {
+        self.weights.piece_kind()
     }
 }
 

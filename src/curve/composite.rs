@@ -3,7 +3,7 @@
 use super::function::UserFunction;
 use super::joins::breaks_by;
 use super::series::{self, Series};
-use super::{AnyCurve, Form, Nature, Outside, Point, Traits, interval_of};
+use super::{AnyCurve, Form, Outside, PieceKind, Point, Traits, interval_of};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::kernel::hash;
@@ -21,8 +21,8 @@ impl Form for UserFunction {
         self.breaks()
     }
 
-    fn nature(&self) -> Nature {
-        self.nature()
+    fn piece_kind(&self) -> PieceKind {
+        self.piece_kind()
     }
 }
 
@@ -46,8 +46,12 @@ impl Form for Retimed {
         })
     }
 
-    fn nature(&self) -> Nature {
-        if self.timing.nature() == Nature::Sampled { Nature::Sampled } else { self.base.nature().derived() }
+    fn piece_kind(&self) -> PieceKind {
+        if self.timing.piece_kind() == PieceKind::Sampled {
+            PieceKind::Sampled
+        } else {
+            self.base.piece_kind().derived()
+        }
     }
 }
 

@@ -4,10 +4,10 @@ use std::f64::consts::PI;
 
 use nalgebra::Quaternion;
 
+use super::arc_length_table::{Sample, integrate};
 use super::length::Travel;
-use super::ruler::{Mark, integrate};
 use super::series::{self, Series};
-use super::{AnyCurve, Form, Nature, Point, Traits, cached};
+use super::{AnyCurve, Form, PieceKind, Point, Traits, cached};
 use crate::error::Result;
 use crate::geometry::{Mat3, Quat, Vec3};
 
@@ -52,8 +52,8 @@ impl AnyCurve {
     }
 
     /// About z for a curve in an xy plane, and else with y as near to up as can be.
-    fn first_frame(&self, marks: &[Mark]) -> Result<Quat> {
-        let mut headings = marks
+    fn first_frame(&self, samples: &[Sample]) -> Result<Quat> {
+        let mut headings = samples
             .windows(2)
             .filter(|span| span[0].s < span[1].s)
             .flat_map(|span| {
@@ -99,15 +99,15 @@ impl AnyCurve {
 
     fn transport(&self) -> Result<&Transport> {
         cached(&self.0.transport, || {
-            let (ruler, mut starts) = (self.ruler()?, Vec::new());
-            let first = self.first_frame(&ruler.marks)?;
-            let last = ruler.marks.windows(2).try_fold(first, |frame, span| {
+            let (table, mut starts) = (self.length_table()?, Vec::new());
+            let first = self.first_frame(&table.samples)?;
+            let last = table.samples.windows(2).try_fold(first, |frame, span| {
                 self.carry_over([span[0].u, span[1].u], frame, 0, &mut starts)
             })?;
             let mut twist = 0.0;
-            if ruler.length() > 0.0 && self.do_ends_meet()? {
+            if table.length() > 0.0 && self.do_ends_meet()? {
                 let y = aimed(last, first * Vec3::x()).inverse() * first * Vec3::y();
-                twist = y.z.atan2(y.y) / ruler.length();
+                twist = y.z.atan2(y.y) / table.length();
             }
             Ok(Transport { starts, twist })
         })
@@ -149,11 +149,18 @@ impl Form for Frames {
     }
 
     fn breaks(&self) -> Result<Vec<f64>> {
-        Ok(self.0.ruler()?.marks.iter().filter(|mark| mark.is_join).map(|mark| mark.u).collect())
+        Ok(self
+            .0
+            .length_table()?
+            .samples
+            .iter()
+            .filter(|sample| sample.is_join)
+            .map(|sample| sample.u)
+            .collect())
     }
 
-    fn nature(&self) -> Nature {
-        self.0.nature().derived()
+    fn piece_kind(&self) -> PieceKind {
+        self.0.piece_kind().derived()
     }
 }
 

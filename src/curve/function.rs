@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::Nature;
+use super::PieceKind;
 use super::fitted::Fitted;
 use super::series::factorial;
 use crate::error::{Error, Result};
@@ -24,7 +24,7 @@ pub(crate) struct Expression {
 pub(crate) struct UserFunction {
     len: usize,
     span: [f64; 2],
-    nature: Nature,
+    piece_kind: PieceKind,
     compiled: Option<Mutex<Compiled>>,
     called: Option<(Call, Fitted)>,
 }
@@ -80,7 +80,7 @@ impl UserFunction {
         Self {
             len,
             span,
-            nature: Nature::Sampled,
+            piece_kind: PieceKind::Sampled,
             compiled: None,
             called: Some((Box::new(checked), Fitted::new(span))),
         }
@@ -89,11 +89,12 @@ impl UserFunction {
     /// The same function, with its formula.
     pub fn with_expression(self, mut expression: Expression) -> Self {
         let degree = expression.graph.record(|| kernel::degree(&expression.outputs, 0));
-        let nature =
-            degree.filter(|&degree| degree <= super::MAX_ORDER).map_or(Nature::Exact, Nature::Polynomials);
+        let piece_kind = degree
+            .filter(|&degree| degree <= super::MAX_ORDER)
+            .map_or(PieceKind::Exact, PieceKind::Polynomials);
         let called = self.called.filter(|_| expression.fault != Truth::FALSE);
         Self {
-            nature,
+            piece_kind,
             called,
             compiled: Some(Mutex::new(Compiled { expression, kernels: Vec::new() })),
             ..self
@@ -108,8 +109,8 @@ impl UserFunction {
         self.span
     }
 
-    pub(super) fn nature(&self) -> Nature {
-        self.nature
+    pub(super) fn piece_kind(&self) -> PieceKind {
+        self.piece_kind
     }
 
     /// Its numbers for each of so many Taylor coefficients in turn.

@@ -1,6 +1,6 @@
 //! Where a curve's pieces meet, and how smoothly.
 
-use super::{AnyCurve, Nature, Outside, Point, cached, evenly};
+use super::{AnyCurve, Outside, PieceKind, Point, cached, evenly};
 use crate::error::{Error, Result};
 
 /// Visits each bracket, no wider than `width` or rounding, across which `signature` changes, in order,
@@ -56,9 +56,9 @@ impl AnyCurve {
         if self.is_rotation() && left[0].dot(&right[0]) < 0.0 {
             right.iter_mut().for_each(|term| *term = -*term);
         }
-        let (noise, growth): (f64, f64) = match self.nature() {
-            Nature::Sampled => (1e-12, 100.0),
-            Nature::Exact => (1e-12, 4.0),
+        let (noise, growth): (f64, f64) = match self.piece_kind() {
+            PieceKind::Sampled => (1e-12, 100.0),
+            PieceKind::Exact => (1e-12, 4.0),
             _ => (2e-14, 4.0),
         };
         // How far rounding may have moved a term of a piece.
@@ -67,8 +67,10 @@ impl AnyCurve {
             let size = terms[0].norm()
                 + (terms[1] * width).norm()
                 + (terms[order] * width.powi(order as i32)).norm();
-            let shift =
-                2.0 * self.blur(start.abs().max(end.abs())) * (order + 1) as f64 * terms[order + 1].norm();
+            let shift = 2.0
+                * self.rounding_at(start.abs().max(end.abs()))
+                * (order + 1) as f64
+                * terms[order + 1].norm();
             noise * size * (growth / width).powi(order as i32) + shift
         };
         let is_smooth = |order: usize| {
@@ -81,18 +83,18 @@ impl AnyCurve {
     fn joins(&self, has_seam: bool) -> Result<impl Iterator<Item = [[f64; 2]; 2]>> {
         let breaks = self.breaks()?;
         let seam = [[breaks[breaks.len() - 2], breaks[breaks.len() - 1]], [breaks[0], breaks[1]]];
-        let inner = if matches!(self.nature(), Nature::Whole(_)) { &[] } else { breaks };
+        let inner = if matches!(self.piece_kind(), PieceKind::Whole(_)) { &[] } else { breaks };
         let inner = inner.windows(3).map(|ends| [[ends[0], ends[1]], [ends[1], ends[2]]]);
         Ok(inner.chain((has_seam && breaks[0] < breaks[1]).then_some(seam)))
     }
 
     /// The lowest C order over its joins: −1 where the value jumps, and infinity if nothing does.
     pub fn continuity(&self) -> Result<f64> {
-        let most = match self.nature() {
-            Nature::Whole(degree) | Nature::Polynomials(degree) => degree.min(super::MAX_ORDER),
-            Nature::Quotients(degree) => (2 * degree).min(super::MAX_ORDER),
-            Nature::Exact => 6,
-            Nature::Sampled => 4,
+        let most = match self.piece_kind() {
+            PieceKind::Whole(degree) | PieceKind::Polynomials(degree) => degree.min(super::MAX_ORDER),
+            PieceKind::Quotients(degree) => (2 * degree).min(super::MAX_ORDER),
+            PieceKind::Exact => 6,
+            PieceKind::Sampled => 4,
         };
         let mut lowest = None;
         for [before, after] in

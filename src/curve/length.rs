@@ -1,8 +1,8 @@
 //! Arc length, the direction of travel, and the curve whose parameter is distance.
 
-use super::ruler::Mark;
+use super::arc_length_table::Sample;
 use super::series::{self, Series};
-use super::{AnyCurve, Form, Nature, Point, Traits};
+use super::{AnyCurve, Form, PieceKind, Point, Traits};
 use crate::error::Result;
 
 /// The series of the velocity; or where the curve stops, of the velocity over the power of δ that it starts with.
@@ -24,25 +24,25 @@ impl Travel {
 
 impl AnyCurve {
     pub fn length(&self) -> Result<f64> {
-        Ok(self.ruler()?.length())
+        Ok(self.length_table()?.length())
     }
 
     /// The length from the start to a parameter in the domain.
     pub(super) fn length_to(&self, u: f64) -> Result<f64> {
-        let ruler = self.ruler()?;
+        let table = self.length_table()?;
         if u >= self.domain()[1] {
-            return Ok(ruler.length());
+            return Ok(table.length());
         }
-        let start = ruler.marks[ruler.span_at(u)];
+        let start = table.samples[table.span_at(u)];
         Ok(start.s + self.length_within(start, u)?)
     }
 
     /// Its inverse, by Newton's method within a bracket; and the ends of the span that it lies in.
     fn parameter_at(&self, s: f64) -> Result<(f64, [f64; 2])> {
         const MAX_STEPS: usize = 100;
-        let ruler = self.ruler()?;
-        let span = ruler.span_at_length(s);
-        let [start, end]: [Mark; 2] = [0, 1].map(|side| ruler.marks[span + side]);
+        let table = self.length_table()?;
+        let span = table.span_at_length(s);
+        let [start, end]: [Sample; 2] = [0, 1].map(|side| table.samples[span + side]);
         let (mut low, mut high) = (start.u, end.u);
         let mut u = low + (high - low) * (s - start.s) / (end.s - start.s);
         for _ in 0..if start.s < s && s < end.s { MAX_STEPS } else { 0 } {
@@ -70,7 +70,7 @@ impl AnyCurve {
         let (side, width) = (if u - start <= end - u { 1.0 } else { -1.0 }, end - start);
         // At a break the other piece may answer, and where the speed is infinite none does.
         let mut within = if (start..=end).contains(&u) {
-            u.min(end - self.blur(end)).max(start + self.blur(start))
+            u.min(end - self.rounding_at(end)).max(start + self.rounding_at(start))
         } else {
             u
         };
@@ -137,9 +137,10 @@ impl AnyCurve {
 
     /// The distances of its breaks and cusps.
     pub(super) fn joins_by_length(&self) -> Result<Vec<f64>> {
-        let ruler = self.ruler()?;
-        let mut joins: Vec<f64> = ruler.marks.iter().filter(|mark| mark.is_join).map(|mark| mark.s).collect();
-        joins.dedup_by(|later, first| *later - *first <= 64.0 * f64::EPSILON * ruler.length());
+        let table = self.length_table()?;
+        let mut joins: Vec<f64> =
+            table.samples.iter().filter(|sample| sample.is_join).map(|sample| sample.s).collect();
+        joins.dedup_by(|later, first| *later - *first <= 64.0 * f64::EPSILON * table.length());
         Ok(joins)
     }
 }
@@ -155,7 +156,7 @@ impl Form for ByLength {
         self.0.joins_by_length()
     }
 
-    fn nature(&self) -> Nature {
-        self.0.nature().derived()
+    fn piece_kind(&self) -> PieceKind {
+        self.0.piece_kind().derived()
     }
 }

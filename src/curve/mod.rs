@@ -3,6 +3,7 @@
 //! Every kind is a [`Form`], which gives its Taylor series at a parameter. All else (lengths, frames,
 //! the closest point) is written once on that.
 
+mod arc_length_table;
 mod barycentric;
 mod bases;
 mod blend;
@@ -16,7 +17,6 @@ mod length;
 mod pieces;
 mod points;
 mod rotations;
-mod ruler;
 mod search;
 mod series;
 mod spline;
@@ -35,7 +35,7 @@ pub(crate) use joins::find_changes;
 pub use points::{Ends, Points, Spacing};
 pub(crate) use rotations::slerp;
 pub use typed::{Curve, CurveValue};
-pub(crate) use wire::{Station, Wire};
+pub(crate) use wire::{Wire, WirePoint};
 
 use crate::error::{Error, Result};
 use crate::platform::budget;
@@ -67,12 +67,12 @@ trait Form: Send + Sync {
     /// Where its pieces meet, in order. It may list the ends too.
     fn breaks(&self) -> Result<Vec<f64>>;
 
-    fn nature(&self) -> Nature;
+    fn piece_kind(&self) -> PieceKind;
 }
 
 /// What a form's pieces are made of.
 #[derive(Clone, Copy, PartialEq)]
-enum Nature {
+enum PieceKind {
     /// One polynomial of this degree, throughout.
     Whole(usize),
     Polynomials(usize),
@@ -83,7 +83,7 @@ enum Nature {
     Sampled,
 }
 
-impl Nature {
+impl PieceKind {
     fn degree(self) -> Option<usize> {
         if let Self::Whole(degree) | Self::Polynomials(degree) = self { Some(degree) } else { None }
     }
@@ -118,7 +118,7 @@ struct Parts {
     traits: Traits,
     breaks: OnceLock<Vec<f64>>,
     kinks: OnceLock<Vec<f64>>,
-    ruler: OnceLock<ruler::Ruler>,
+    length_table: OnceLock<arc_length_table::ArcLengthTable>,
     transport: OnceLock<frames::Transport>,
     layout: OnceLock<wire::Layout>,
 }
@@ -143,7 +143,7 @@ impl AnyCurve {
             traits,
             breaks: OnceLock::new(),
             kinks: OnceLock::new(),
-            ruler: OnceLock::new(),
+            length_table: OnceLock::new(),
             transport: OnceLock::new(),
             layout: OnceLock::new(),
         }))
@@ -153,8 +153,8 @@ impl AnyCurve {
         &self.0.traits
     }
 
-    fn nature(&self) -> Nature {
-        self.0.form.nature()
+    fn piece_kind(&self) -> PieceKind {
+        self.0.form.piece_kind()
     }
 
     pub fn address(&self) -> usize {
@@ -177,14 +177,14 @@ impl AnyCurve {
     /// With both ends.
     fn breaks(&self) -> Result<&[f64]> {
         let [start, end] = self.domain();
-        let is_within = |&u: &f64| start + self.blur(start) < u && u < end - self.blur(end);
+        let is_within = |&u: &f64| start + self.rounding_at(start) < u && u < end - self.rounding_at(end);
         let with_ends =
             |breaks: Vec<f64>| [start].into_iter().chain(breaks.into_iter().filter(is_within)).chain([end]);
         cached(&self.0.breaks, || Ok(with_ends(self.0.form.breaks()?).collect())).map(Vec::as_slice)
     }
 
     /// How far rounding may have moved a break at `u`.
-    fn blur(&self, u: f64) -> f64 {
+    fn rounding_at(&self, u: f64) -> f64 {
         let [start, end] = self.domain();
         8.0 * f64::EPSILON * u.abs().max(1e-2 * (end - start))
     }
@@ -195,7 +195,7 @@ impl AnyCurve {
         let [start, end] = self.domain();
         let nearest = u.clamp(start, end);
         match self.traits().outside {
-            _ if (u - nearest).abs() <= self.blur(nearest) / 2.0 => (nearest, 0.0),
+            _ if (u - nearest).abs() <= self.rounding_at(nearest) / 2.0 => (nearest, 0.0),
             Outside::Extend => (u, 0.0),
             Outside::Loop if end > start => {
                 let rest = (u - start).rem_euclid(end - start);
@@ -219,8 +219,9 @@ impl AnyCurve {
 
     /// The series as `u` is approached from the right, if `side` is 1, or from the left, if it is −1.
     fn limit(&self, u: f64, side: f64, len: usize) -> Result<Series<Point>> {
-        let (mut terms, exact) = (self.series(u + side * self.blur(u), len.max(2))?, self.series(u, 1)?[0]);
-        let step = (u + side * self.blur(u) - u) * terms[1];
+        let (mut terms, exact) =
+            (self.series(u + side * self.rounding_at(u), len.max(2))?, self.series(u, 1)?[0]);
+        let step = (u + side * self.rounding_at(u) - u) * terms[1];
         let is_jump = (exact - terms[0]).norm() > 4.0 * step.norm() + 1e-14 * exact.norm();
         terms[0] = if is_jump { terms[0] - step } else { exact };
         Ok(terms)
@@ -269,7 +270,7 @@ impl AnyCurve {
 
     /// Highest power first, in the parameter less that of the segment's start.
     pub fn coefficients(&self, segment: usize) -> Result<Vec<Point>> {
-        let degree = self.nature().degree().ok_or_else(|| {
+        let degree = self.piece_kind().degree().ok_or_else(|| {
             Error::invalid("this curve is not made of polynomials, so it has no coefficients")
                 .with_help("`derivative(u, n)` gives its Taylor series")
         })?;

@@ -1,7 +1,7 @@
 //! Piecewise polynomials, as Bézier segments: the form of most curves.
 
 use super::series::{self, Series};
-use super::{Form, Nature, Point, interval_of};
+use super::{Form, PieceKind, Point, interval_of};
 use crate::error::{Error, Result};
 
 pub(super) const MAX_DEGREE: usize = 1000;
@@ -96,8 +96,8 @@ impl Form for Pieces {
         Ok(self.breaks.clone())
     }
 
-    fn nature(&self) -> Nature {
-        Nature::Polynomials(self.degree)
+    fn piece_kind(&self) -> PieceKind {
+        PieceKind::Polynomials(self.degree)
     }
 }
 
@@ -120,7 +120,7 @@ impl Form for Rational {
         self.pieces.breaks()
     }
 
-    fn nature(&self) -> Nature {
-        Nature::Quotients(self.pieces.degree)
+    fn piece_kind(&self) -> PieceKind {
+        PieceKind::Quotients(self.pieces.degree)
     }
 }

@@ -6,7 +6,7 @@ use super::pieces::Pieces;
 use super::points::{Chord, Points, Spacing};
 use super::series::{self, Series};
 use super::tangents::{around, from_end, middle_slope};
-use super::{AnyCurve, Curve, Form, Nature, Point, Traits};
+use super::{AnyCurve, Curve, Form, PieceKind, Point, Traits};
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
 use crate::kernel::{Binary, Scalar, Unary, norm};
@@ -60,8 +60,8 @@ impl Form for RotationSpline {
         self.angles.breaks()
     }
 
-    fn nature(&self) -> Nature {
-        Nature::Exact
+    fn piece_kind(&self) -> PieceKind {
+        PieceKind::Exact
     }
 }
 
@@ -121,8 +121,8 @@ impl Form for AngularVelocity {
         self.0.breaks().map(Vec::from)
     }
 
-    fn nature(&self) -> Nature {
-        self.0.nature()
+    fn piece_kind(&self) -> PieceKind {
+        self.0.piece_kind()
     }
 }
 

@@ -1,8 +1,8 @@
 //! The point of a curve that is nearest to another, or furthest in a direction, by branch and bound.
 //!
-//! A stretch of length L lies within ½ √(L² − c²) of its chord c, so the ruler bounds it.
+//! A stretch of length L lies within ½ √(L² − c²) of its chord c, so the arc-length table bounds it.
 
-use super::ruler::Mark;
+use super::arc_length_table::Sample;
 use super::{AnyCurve, Point};
 use crate::check::all_finite;
 use crate::error::Result;
@@ -53,8 +53,8 @@ struct Place {
 struct Search<'a> {
     curve: &'a AnyCurve,
     goal: Goal,
-    marks: &'a [Mark],
-    /// What a stretch may be longer by than the ruler says.
+    samples: &'a [Sample],
+    /// What a stretch may be longer by than the table says.
     slack: f64,
     /// The cost, and the parameter.
     best: (f64, f64),
@@ -74,8 +74,8 @@ impl Search<'_> {
         self.goal.bound(ends, ends[1].s - ends[0].s + self.slack) - 8.0 * f64::EPSILON * ends[0].point.norm()
     }
 
-    fn place(&self, mark: usize) -> Result<Place> {
-        let Mark { u, s, .. } = self.marks[mark];
+    fn place(&self, sample: usize) -> Result<Place> {
+        let Sample { u, s, .. } = self.samples[sample];
         Ok(Place { u, s, point: self.curve.at(u)?.xyz() })
     }
 
@@ -84,18 +84,18 @@ impl Search<'_> {
             let end = |place: Place, side| {
                 self.curve.limit(place.u, side, 1).map(|terms| Place { point: terms[0].xyz(), ..place })
             };
-            return self.within_span(self.marks[first], [end(from, 1.0)?, end(to, -1.0)?], 0);
+            return self.within_span(self.samples[first], [end(from, 1.0)?, end(to, -1.0)?], 0);
         }
         let (middle, place) = (first.midpoint(last), self.place(first.midpoint(last))?);
         let mut halves = [([first, middle], [from, place]), ([middle, last], [place, to])]
             .map(|half| (self.bound(half.1), half));
         halves.sort_by(|a, b| a.0.total_cmp(&b.0));
-        halves.into_iter().try_for_each(|(bound, (marks, ends))| {
-            if bound <= self.best.0 { self.between_marks(marks, ends) } else { Ok(()) }
+        halves.into_iter().try_for_each(|(bound, (samples, ends))| {
+            if bound <= self.best.0 { self.between_marks(samples, ends) } else { Ok(()) }
         })
     }
 
-    fn within_span(&mut self, start: Mark, [from, to]: [Place; 2], depth: usize) -> Result<()> {
+    fn within_span(&mut self, start: Sample, [from, to]: [Place; 2], depth: usize) -> Result<()> {
         const MAX_DEPTH: usize = 16;
         if self.bound([from, to]) > self.best.0 {
             return Ok(());
@@ -124,14 +124,18 @@ impl Search<'_> {
         let slopes: [f64; 2] = [slope(from.u, from.point)?, slope(to.u, to.point)?];
         if slopes[0] < 0.0 && slopes[1] > 0.0 {
             let within = |u: f64| slope(u, curve.at(u)?.xyz());
-            let (u, _) =
-                narrow_bracket(within, (from.u, slopes[0]), (to.u, slopes[1]), curve.blur(from.u) / 8.0)?;
+            let (u, _) = narrow_bracket(
+                within,
+                (from.u, slopes[0]),
+                (to.u, slopes[1]),
+                curve.rounding_at(from.u) / 8.0,
+            )?;
             self.offer(u, curve.at(u)?.xyz());
         } else {
             self.offer(from.u, from.point);
             // Where the curve jumps, this point is the last before the break.
             let is_reached = curve.at(to.u)?.xyz() == to.point;
-            self.offer(if is_reached { to.u } else { to.u - curve.blur(to.u) }, to.point);
+            self.offer(if is_reached { to.u } else { to.u - curve.rounding_at(to.u) }, to.point);
         }
         Ok(())
     }
@@ -140,12 +144,19 @@ impl Search<'_> {
 impl AnyCurve {
     /// The least cost, and its parameter.
     pub(super) fn search(&self, goal: Goal) -> Result<(f64, f64)> {
-        let ruler = self.ruler()?;
-        let slack = ruler.gaps + 4.0 * f64::EPSILON * ruler.length();
-        let mut search =
-            Search { curve: self, goal, marks: &ruler.marks, slack, best: (f64::INFINITY, self.domain()[0]) };
-        let marks = [0, ruler.marks.len() - 1];
-        search.between_marks(marks, [search.place(marks[0])?, search.place(marks[1])?]).map(|()| search.best)
+        let table = self.length_table()?;
+        let slack = table.gaps + 4.0 * f64::EPSILON * table.length();
+        let mut search = Search {
+            curve: self,
+            goal,
+            samples: &table.samples,
+            slack,
+            best: (f64::INFINITY, self.domain()[0]),
+        };
+        let samples = [0, table.samples.len() - 1];
+        search
+            .between_marks(samples, [search.place(samples[0])?, search.place(samples[1])?])
+            .map(|()| search.best)
     }
 
     /// The parameter of the point that is nearest to `point`.

@@ -68,7 +68,7 @@ impl AnyCurve {
     pub fn closest_to(&self, point: [Scalar; 3]) -> Result<Scalar> {
         match point.map(Scalar::constant) {
             [Some(x), Some(y), Some(z)] => self.closest(Vec3::new(x, y, z)).map(Scalar::from),
-            _ => self.ruler().map(|_| Scalar::call(Call(self.clone(), Query::Closest), point)),
+            _ => self.length_table().map(|_| Scalar::call(Call(self.clone(), Query::Closest), point)),
         }
     }
 }

@@ -107,7 +107,7 @@ fn is_slope(f: impl Fn(f64) -> Vec3, u: f64, slope: Vec3) -> bool {
         .any(|h| ((f(u + h) - f(u - h)) / (2.0 * h) - slope).norm() < 1e-6 * (1.0 + slope.norm()))
 }
 
-/// By the general quadrature of the speed, which shares no code with the ruler.
+/// By the general quadrature of the speed, which shares no code with the table.
 fn brute_length(curve: &Curve) -> f64 {
     let [start, end] = curve.domain();
     let pieces = Quadrature::over(start, end).points(curve.0.breaks().unwrap()).tolerance(1e-11);

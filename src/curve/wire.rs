@@ -22,7 +22,7 @@ pub(crate) struct Wire<'a> {
 
 /// A place on a wire.
 #[derive(Clone, Copy)]
-pub(crate) struct Station {
+pub(crate) struct WirePoint {
     pub distance: f64,
     pub point: Vec3,
     pub tangent: Vec3,
@@ -30,7 +30,7 @@ pub(crate) struct Station {
     pub bend: Vec3,
 }
 
-impl Station {
+impl WirePoint {
     /// How much faster the nearest place moves than a point does along the tangent.
     pub fn gain(&self, point: Vec3) -> f64 {
         1.0 / (1.0 - self.bend.dot(&(point - self.point))).clamp(0.25, 4.0)
@@ -38,18 +38,18 @@ impl Station {
 }
 
 impl AnyCurve {
-    fn station(&self, distance: f64) -> Result<Station> {
+    fn wire_point(&self, distance: f64) -> Result<WirePoint> {
         let mut terms = [Point::zeros(); 3];
         self.expand_by_length(distance, &mut terms)?;
         let tangent = if terms[1] == Point::zeros() { Vec3::x() } else { terms[1].xyz() };
-        Ok(Station { distance, point: terms[0].xyz(), tangent, bend: 2.0 * terms[2].xyz() })
+        Ok(WirePoint { distance, point: terms[0].xyz(), tangent, bend: 2.0 * terms[2].xyz() })
     }
 
     fn lay_out(&self) -> Result<Layout> {
         let (length, joins) = (self.length()?, self.joins_by_length()?);
-        let hair = 16.0 * f64::EPSILON * length;
+        let epsilon = 16.0 * f64::EPSILON * length;
         let is_corner = |end: f64, start: f64| {
-            let (before, after) = (self.station(end - hair)?, self.station(start + hair)?);
+            let (before, after) = (self.wire_point(end - epsilon)?, self.wire_point(start + epsilon)?);
             if (before.point - after.point).norm() > 1e-9 * length + 1e-14 * before.point.norm() {
                 let [from, to] = [before.point, after.point].map(text::point);
                 return Err(Error::invalid(format!(
@@ -59,7 +59,7 @@ impl AnyCurve {
             Ok((before.tangent - after.tangent).norm() > 1e-7)
         };
         let mut corners = vec![0.0];
-        for &join in joins.iter().filter(|&&join| 4.0 * hair < join && join < length - 4.0 * hair) {
+        for &join in joins.iter().filter(|&&join| 4.0 * epsilon < join && join < length - 4.0 * epsilon) {
             corners.extend(is_corner(join, join)?.then_some(join));
         }
         corners.push(length);
@@ -75,7 +75,8 @@ impl AnyCurve {
     /// z if that will do, as it does in the xy plane.
     fn aside(&self, length: f64) -> Result<Vec3> {
         const SAMPLES: usize = 500;
-        let tangent = |index: usize| Ok(self.station(super::evenly([0.0, length], index, SAMPLES))?.tangent);
+        let tangent =
+            |index: usize| Ok(self.wire_point(super::evenly([0.0, length], index, SAMPLES))?.tangent);
         let tangents = (0..=SAMPLES).map(tangent).collect::<Result<Vec<_>>>()?;
         let nearness =
             |aside: &Vec3| tangents.iter().map(|tangent| tangent.dot(aside).abs()).fold(0.5, f64::max);
@@ -126,47 +127,47 @@ impl Wire<'_> {
 
     /// The run that follows the start or the end of this one, if the wire goes on there.
     pub fn run_beyond(&self, run: [f64; 2], end: usize) -> Option<[f64; 2]> {
-        let next = run[end] + [-1.0, 1.0][end] * self.hair(run[end]);
+        let next = run[end] + [-1.0, 1.0][end] * self.epsilon(run[end]);
         (next.is_finite() && (self.layout.is_ring || (0.0..self.length()).contains(&next)))
             .then(|| self.run_at(next))
     }
 
-    fn hair(&self, distance: f64) -> f64 {
+    fn epsilon(&self, distance: f64) -> f64 {
         16.0 * f64::EPSILON * self.length().max(distance.abs())
     }
 
     /// Beyond the ends of its run, it goes straight on.
-    pub fn station(&self, run: [f64; 2], distance: f64) -> Result<Station> {
-        let within = distance.min(run[1] - self.hair(distance)).max(run[0] + self.hair(distance));
-        let station = self.curve.station(within - self.lap(within))?;
-        let bend = if (run[0]..=run[1]).contains(&distance) { station.bend } else { Vec3::zeros() };
-        Ok(Station {
+    pub fn wire_point(&self, run: [f64; 2], distance: f64) -> Result<WirePoint> {
+        let within = distance.min(run[1] - self.epsilon(distance)).max(run[0] + self.epsilon(distance));
+        let wire_point = self.curve.wire_point(within - self.lap(within))?;
+        let bend = if (run[0]..=run[1]).contains(&distance) { wire_point.bend } else { Vec3::zeros() };
+        Ok(WirePoint {
             distance,
-            point: station.point + (distance - within) * station.tangent,
+            point: wire_point.point + (distance - within) * wire_point.tangent,
             bend,
-            ..station
+            ..wire_point
         })
     }
 
     /// The place nearest to a point, by Newton's method from a `guess`.
-    pub fn near(&self, run: [f64; 2], guess: f64, point: Vec3) -> Result<Station> {
+    pub fn near(&self, run: [f64; 2], guess: f64, point: Vec3) -> Result<WirePoint> {
         const MAX_STEPS: usize = 20;
-        let mut station = self.station(run, guess)?;
+        let mut wire_point = self.wire_point(run, guess)?;
         for _ in 0..MAX_STEPS {
-            let step = (point - station.point).dot(&station.tangent) * station.gain(point);
-            let Station { distance, point: at, tangent, bend } = station;
+            let step = (point - wire_point.point).dot(&wire_point.tangent) * wire_point.gain(point);
+            let WirePoint { distance, point: at, tangent, bend } = wire_point;
             // So short a step changes the bend by less than any integrator sees.
             if step.abs() <= 1e-11 * self.length() + 1e-15 * point.norm() && step.abs() * bend.norm() < 1e-7 {
-                return Ok(Station {
+                return Ok(WirePoint {
                     distance: distance + step,
                     point: at + step * tangent,
                     tangent: tangent + step * bend,
                     bend,
                 });
             }
-            station = self.station(run, distance + step)?;
+            wire_point = self.wire_point(run, distance + step)?;
         }
-        Ok(station)
+        Ok(wire_point)
     }
 
     /// The distance of the place that is nearest of all, on the lap nearest to `guess`.

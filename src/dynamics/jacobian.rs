@@ -35,7 +35,7 @@ impl<'a> Dynamics<'a> {
         if !turning.is_empty() {
             turning.sort_unstable();
             turning.dedup();
-            out.spell_out().retain(|it| {
+            out.expand_pairs().retain(|it| {
                 it.column as usize >= 3 * len || turning.binary_search(&(it.column as usize % len)).is_err()
             });
             let columns: Vec<usize> = turning.iter().flat_map(|&body| indices(cx, body)).collect();
@@ -44,11 +44,11 @@ impl<'a> Dynamics<'a> {
         }
         self.solver.penalties.iter().for_each(|penalty| penalty.add_jacobian(cx, &y[3 * len..], out));
         if is_bound {
-            self.add_held_rows(t, y, out)?;
+            self.add_active_rows(t, y, out)?;
         }
         if cx.settings.planar {
             let is_across = |index: u32| (2 * len..3 * len).contains(&(index as usize));
-            out.spell_out().retain(|entry| !is_across(entry.row) && !is_across(entry.column));
+            out.expand_pairs().retain(|entry| !is_across(entry.row) && !is_across(entry.column));
         }
         Ok(())
     }
@@ -89,10 +89,10 @@ impl<'a> Dynamics<'a> {
         }
     }
 
-    /// Each held row is a great mass along itself, and a taut rod is stiff across itself by T / L.
+    /// Each active row is a large mass along itself, and a taut rod is stiff across itself by T / L.
     /// That leaves out the rows' turning, which Newton's method makes up for.
-    fn add_held_rows(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
-        const GREAT: f64 = 1e7;
+    fn add_active_rows(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
+        const PENALTY: f64 = 1e7;
         let (cx, mut system, mut forces) = (self.solver.cx, ConstraintSystem::default(), Vec::new());
         self.solver.read_active(self.active, t, y, &mut system)?;
         self.solver.accelerate(t, y, &mut system)?;
@@ -112,7 +112,7 @@ impl<'a> Dynamics<'a> {
             for ((body, own), (other, theirs)) in
                 free().flat_map(|own| free().map(move |theirs| (own, theirs)))
             {
-                let response = GREAT / weight * bodies.mass.response(*body, own);
+                let response = PENALTY / weight * bodies.mass.response(*body, own);
                 let pull = if body == other { -1.0 } else { 1.0 } * self.solver.forces.inverse_masses[*body];
                 for ((part, row), (by, column)) in
                     parts(*body).flat_map(|own| parts(*other).map(move |theirs| (own, theirs)))

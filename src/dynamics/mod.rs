@@ -112,7 +112,7 @@ impl Linearisation for Dynamics<'_> {
     }
 
     /// What penalty contacts leave is taken back.
-    fn roughness(&self) -> [f64; 2] {
+    fn inherent_error(&self) -> [f64; 2] {
         [if self.solver.penalties.is_empty() { 0.0 } else { 5e-3 }, 1e-11 * self.active.peak_acceleration]
     }
 }

@@ -1,13 +1,13 @@
-//! Writes frames and states to files. Tables stream, so memory does not grow with their length. Pictures are made at the end, from a film of bounded size.
+//! Writes frames and states to files. Tables stream, so memory does not grow with their length. Pictures are made at the end, from a recording of bounded size.
 
 mod csv;
 mod earlier;
 mod figure;
-mod film;
 mod glb;
 mod json;
 mod movie;
 mod page;
+mod recording;
 mod target;
 
 use std::path::{Path, PathBuf};
@@ -21,8 +21,8 @@ use crate::world::{Frame, World};
 pub(crate) use csv::probes_path;
 pub(crate) use earlier::{Earlier, Guard};
 pub(crate) use figure::{Figure, Heat, Panel, Series};
-pub(crate) use film::Film;
 pub(crate) use page::{package, page};
+pub(crate) use recording::Recording;
 use target::Target;
 pub(crate) use target::is_closed_pipe;
 
@@ -45,12 +45,12 @@ pub(crate) enum Picture {
 }
 
 impl Picture {
-    fn make(self, title: &str, film: &mut Film) -> Result<Vec<u8>> {
+    fn make(self, title: &str, recording: &mut Recording) -> Result<Vec<u8>> {
         match self {
-            Self::Html => Ok(page(title, Some(film)).into_bytes()),
-            Self::Glb => Ok(glb::glb(title, film)),
-            Self::Svg | Self::Png => figure::of_run(title, film).to_bytes(self == Self::Png),
-            Self::Gif => movie::gif(film),
+            Self::Html => Ok(page(title, Some(recording)).into_bytes()),
+            Self::Glb => Ok(glb::glb(title, recording)),
+            Self::Svg | Self::Png => figure::of_run(title, recording).to_bytes(self == Self::Png),
+            Self::Gif => movie::gif(recording),
         }
     }
 }
@@ -97,22 +97,22 @@ trait FrameWriter: Send {
 struct PictureWriter {
     picture: Picture,
     title: String,
-    film: Film,
+    recording: Recording,
     path: Option<PathBuf>,
 }
 
 impl FrameWriter for PictureWriter {
     fn write(&mut self, frame: &Frame) -> Result<()> {
-        self.film.record(frame)
+        self.recording.record(frame)
     }
 
     fn finish(&mut self, guard: Guard) -> Result<()> {
-        if self.film.is_empty() {
+        if self.recording.is_empty() {
             return Ok(());
         }
         write_whole(
             self.path.as_deref(),
-            &self.picture.make(&self.title, &mut self.film)?,
+            &self.picture.make(&self.title, &mut self.recording)?,
             Earlier::Frames,
             guard,
         )
@@ -162,7 +162,7 @@ impl Output {
                 Kind::Frames(Box::new(PictureWriter {
                     picture,
                     title: title.into(),
-                    film: Film::new(),
+                    recording: Recording::new(),
                     path: path.map(PathBuf::from),
                 }))
             }

@@ -5,14 +5,14 @@ use std::f64::consts::PI;
 use super::{Mat3, Pose, Vec3};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Bulk {
+pub(super) struct Moments {
     pub volume: f64,
     pub center: Vec3,
     /// ∫ r rᵀ dV, about the centre.
     spread: Mat3,
 }
 
-impl Bulk {
+impl Moments {
     /// From the means of x², y² and z².
     fn along_axes(volume: f64, squares: Vec3) -> Self {
         Self { volume, center: Vec3::zeros(), spread: Mat3::from_diagonal(&(volume * squares)) }

@@ -9,10 +9,10 @@ mod manifold;
 mod mass;
 mod mesh;
 mod polytope;
+mod render_mesh;
 mod rotation;
 mod separation;
 mod shape;
-mod skin;
 #[cfg(test)]
 mod tests;
 
@@ -23,11 +23,11 @@ pub(crate) use frame::{Frame, Moving, Pose, across};
 pub(crate) use manifold::{ManifoldPoint, manifold};
 pub(crate) use mesh::Mesh;
 pub(crate) use polytope::hull_planes;
+pub(crate) use render_mesh::{RenderMesh, smooth_normals};
 pub(crate) use rotation::{parts_of, quaternion, turned, unit_rotation, unwrapped};
 pub(crate) use separation::Separation;
 pub use shape::Shape;
 pub(crate) use shape::{Outline, Part, Piece};
-pub(crate) use skin::{Skin, smooth_normals};
 
 /// A position, a velocity or a force.
 pub type Vec3 = nalgebra::Vector3<f64>;

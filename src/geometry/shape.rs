@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::mass::Bulk;
+use super::mass::Moments;
 use super::mesh::{Mesh, Surface};
 use super::polytope::Polytope;
 use super::{Bounds, Convex, Mat3, Placed, Pose, Quat, Tree, Vec3, unit_rotation};
@@ -15,7 +15,7 @@ pub struct Shape(Arc<Solid>);
 
 struct Solid {
     outline: Arc<Outline>,
-    bulk: Bulk,
+    moments: Moments,
     pieces: Vec<Piece>,
     tree: Tree,
     /// Those of a compound, about its centre.
@@ -127,12 +127,12 @@ impl Shape {
 
     /// The space that it fills.
     pub fn volume(&self) -> f64 {
-        self.0.bulk.volume
+        self.0.moments.volume
     }
 
     /// Where its centre of mass lay among the points or parts that it was given.
     pub fn center(&self) -> Vec3 {
-        self.0.bulk.center
+        self.0.moments.center
     }
 
     pub(crate) fn of(outline: impl Into<Arc<Outline>>) -> Result<Self> {
@@ -146,24 +146,24 @@ impl Shape {
     fn build(outline: Arc<Outline>, shapes: Vec<Self>) -> Result<Self> {
         let depth = shapes.iter().map(|shape| shape.0.depth + 1).max().unwrap_or(0);
         let mut surface = None;
-        let (bulk, pieces, parts) = match &*outline {
+        let (moments, pieces, parts) = match &*outline {
             Outline::Compound { parts } => assemble(parts, shapes, depth)?,
             Outline::Mesh(mesh) => {
-                let (bulk, pieces, mended) = of_mesh(mesh)?;
+                let (moments, pieces, mended) = of_mesh(mesh)?;
                 surface = mended;
-                (bulk, pieces, Vec::new())
+                (moments, pieces, Vec::new())
             }
-            simple => of_convex(simple).map(|(bulk, piece)| (bulk, vec![piece], Vec::new()))?,
+            simple => of_convex(simple).map(|(moments, piece)| (moments, vec![piece], Vec::new()))?,
         };
         let reach = pieces.iter().map(|piece| piece.pose.pos.norm() + piece.radii[1]).fold(0.0, f64::max);
         if !(1e-30..=1e30).contains(&reach)
-            || !bulk.gyration().diagonal().iter().all(|moment| moment.is_normal())
+            || !moments.gyration().diagonal().iter().all(|moment| moment.is_normal())
         {
             return Err(out_of_range());
         }
         let tree =
             Tree::new(pieces.iter().map(|piece| Bounds::around(piece.pose.pos, piece.radii[1])).collect());
-        Ok(Self(Arc::new(Solid { outline, bulk, pieces, tree, parts, surface, reach, depth })))
+        Ok(Self(Arc::new(Solid { outline, moments, pieces, tree, parts, surface, reach, depth })))
     }
 
     pub(crate) fn outline(&self) -> &Arc<Outline> {
@@ -172,7 +172,7 @@ impl Shape {
 
     /// The inertia of a mass of 1.
     pub(crate) fn gyration(&self) -> Mat3 {
-        self.0.bulk.gyration()
+        self.0.moments.gyration()
     }
 
     /// The radius of a ball about its centre that holds it.
@@ -213,24 +213,24 @@ fn out_of_range() -> Error {
         .with_help("keep its sizes between 1e-30 and 1e30")
 }
 
-fn of_convex(outline: &Outline) -> Result<(Bulk, Piece)> {
+fn of_convex(outline: &Outline) -> Result<(Moments, Piece)> {
     let lathed = |radius: f64, height: f64, top: f64| -> Result<Convex> {
         Ok(Convex::Lathed { radii: [positive("r", radius)?, top], half: positive("h", height)? / 2.0 })
     };
-    let round = |radius: f64, height: f64| -> Result<(Bulk, Convex)> {
+    let round = |radius: f64, height: f64| -> Result<(Moments, Convex)> {
         let convex = Convex::Round { radius: positive("r", radius)?, half: non_negative("h", height)? / 2.0 };
-        Ok((Bulk::capsule(radius, height), convex))
+        Ok((Moments::capsule(radius, height), convex))
     };
-    let (bulk, convex) = match *outline {
+    let (moments, convex) = match *outline {
         Outline::Sphere { radius } => round(radius, 0.0)?,
         Outline::Capsule { radius, height } => round(radius, height)?,
         Outline::Cylinder { radius, height } => {
-            (Bulk::cylinder(radius, height), lathed(radius, height, radius)?)
+            (Moments::cylinder(radius, height), lathed(radius, height, radius)?)
         }
-        Outline::Cone { radius, height } => (Bulk::cone(radius, height), lathed(radius, height, 0.0)?),
+        Outline::Cone { radius, height } => (Moments::cone(radius, height), lathed(radius, height, 0.0)?),
         Outline::Cuboid { size } => {
             size.iter().try_for_each(|&side| positive("size", side).map(drop))?;
-            (Bulk::cuboid(size.into()), Convex::Polytope(Polytope::cuboid(Vec3::from(size) / 2.0).into()))
+            (Moments::cuboid(size.into()), Convex::Polytope(Polytope::cuboid(Vec3::from(size) / 2.0).into()))
         }
         Outline::Convex { ref points } => {
             return of_hull(points)?.ok_or_else(|| {
@@ -240,7 +240,7 @@ fn of_convex(outline: &Outline) -> Result<(Bulk, Piece)> {
         }
         Outline::Mesh(_) | Outline::Compound { .. } => unreachable!("these have many pieces"),
     };
-    Ok((bulk, Piece::new(convex, -bulk.center)))
+    Ok((moments, Piece::new(convex, -moments.center)))
 }
 
 fn mean_of(points: &[[f64; 3]]) -> Vec3 {
@@ -253,41 +253,41 @@ pub(super) fn check_points(name: &str, points: &[[f64; 3]]) -> Result<()> {
 }
 
 /// `None` if the points lie in one plane.
-fn of_hull(points: &[[f64; 3]]) -> Result<Option<(Bulk, Piece)>> {
+fn of_hull(points: &[[f64; 3]]) -> Result<Option<(Moments, Piece)>> {
     check_points("points", points)?;
     crate::platform::budget::reserve(points.len(), size_of::<Vec3>())?;
     let mean = mean_of(points);
     let hull = Polytope::hull(&points.iter().map(|&point| Vec3::from(point) - mean).collect::<Vec<_>>())?;
     Ok(hull.map(|mut hull| {
-        let mut bulk = Bulk::enclosed(hull.triangles());
-        hull.center_on(bulk.center);
-        bulk.center += mean;
-        (bulk, Piece::new(Convex::Polytope(hull.into()), Vec3::zeros()))
+        let mut moments = Moments::enclosed(hull.triangles());
+        hull.center_on(moments.center);
+        moments.center += mean;
+        (moments, Piece::new(Convex::Polytope(hull.into()), Vec3::zeros()))
     }))
 }
 
 /// A convex mesh is one piece, and any other has one for each triangle.
-fn of_mesh(mesh: &Mesh) -> Result<(Bulk, Vec<Piece>, Option<Surface>)> {
+fn of_mesh(mesh: &Mesh) -> Result<(Moments, Vec<Piece>, Option<Surface>)> {
     const BYTES_PER_PIECE: usize = 1200;
-    let (bulk, mut surface) = mesh.solid()?;
-    surface.0.iter_mut().flatten().for_each(|corner| *corner -= bulk.center);
+    let (moments, mut surface) = mesh.solid()?;
+    surface.0.iter_mut().flatten().for_each(|corner| *corner -= moments.center);
     let mut corners: Vec<[f64; 3]> = surface.0.iter().flatten().map(|&corner| corner.into()).collect();
     corners.sort_unstable_by_key(|corner| corner.map(f64::to_bits));
     corners.dedup();
     // Small shells far apart may have too thin a hull.
     if let Some((hull_bulk, mut hull)) = of_hull(&corners)?
-        && (bulk.volume / hull_bulk.volume - 1.0).abs() < 1e-6
+        && (moments.volume / hull_bulk.volume - 1.0).abs() < 1e-6
     {
         hull.pose.pos = hull_bulk.center;
-        return Ok((bulk, vec![hull], None));
+        return Ok((moments, vec![hull], None));
     }
     crate::platform::budget::reserve(surface.0.len(), BYTES_PER_PIECE)?;
     let pieces = surface.0.iter().copied().filter_map(Polytope::beneath);
     let pieces = pieces.map(|(polytope, center)| Piece::new(Convex::Polytope(polytope.into()), center));
-    Ok((bulk, pieces.collect(), Some(surface)))
+    Ok((moments, pieces.collect(), Some(surface)))
 }
 
-type Assembled = (Bulk, Vec<Piece>, Vec<(Shape, Pose)>);
+type Assembled = (Moments, Vec<Piece>, Vec<(Shape, Pose)>);
 
 fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Assembled> {
     const MAX_PIECES: usize = 2_000_000;
@@ -309,10 +309,11 @@ fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Assemble
     };
     let poses = parts.iter().map(pose).collect::<Result<Vec<_>>>()?;
     let mut placed: Vec<(Shape, Pose)> = shapes.into_iter().zip(poses).collect();
-    let bulk = Bulk::union(&placed.iter().map(|(shape, pose)| shape.0.bulk.placed(pose)).collect::<Vec<_>>());
-    placed.iter_mut().for_each(|(_, pose)| pose.pos -= bulk.center);
+    let moments =
+        Moments::union(&placed.iter().map(|(shape, pose)| shape.0.moments.placed(pose)).collect::<Vec<_>>());
+    placed.iter_mut().for_each(|(_, pose)| pose.pos -= moments.center);
     let pieces = placed.iter().flat_map(|(shape, pose)| {
         shape.pieces().iter().map(|piece| Piece { pose: pose.then(&piece.pose), ..piece.clone() })
     });
-    Ok((bulk, pieces.collect(), placed))
+    Ok((moments, pieces.collect(), placed))
 }

@@ -83,7 +83,7 @@ fn a_hull_with_points_on_its_faces_is_a_box() {
     for shape in [hull, cube] {
         let Convex::Polytope(polytope) = &shape.pieces()[0].convex else { panic!("a box has faces") };
         assert!(polytope.faces.len() == 6 && polytope.faces.iter().all(|face| face.corners.len() == 4));
-        assert!((mass::Bulk::enclosed(polytope.triangles()).volume - 8.0).abs() < 1e-13);
+        assert!((mass::Moments::enclosed(polytope.triangles()).volume - 8.0).abs() < 1e-13);
     }
 }
 
@@ -108,7 +108,7 @@ proptest! {
     fn a_hull_agrees_with_that_of_parry(cells in prop::collection::vec(prop::array::uniform3(0..4u8), 20..80), turn in vector(3.0)) {
         let points: Vec<Vec3> = cells.iter().map(|cell| Vec3::from(cell.map(f64::from))).collect();
         let (corners, triangles) = parry3d_f64::transformation::convex_hull(&points.iter().map(|&it| to_parry(it)).collect::<Vec<_>>());
-        let volume = mass::Bulk::enclosed(triangles.iter().map(|it| it.map(|at| from_parry(corners[at as usize])))).volume;
+        let volume = mass::Moments::enclosed(triangles.iter().map(|it| it.map(|at| from_parry(corners[at as usize])))).volume;
         for turn in [Quat::identity(), Quat::from_scaled_axis(turn)] {
             prop_assert!((Shape::convex(points.iter().map(|it| turn * it)).unwrap().volume() - volume).abs() < 1e-10);
         }

@@ -33,7 +33,7 @@ impl Callable {
         outputs: &[Scalar],
         fault: Truth,
         arguments: Range<usize>,
-        patience: usize,
+        runs_until_native: usize,
     ) -> Self {
         let fault = graph.record(|| fault.select(1.0, 0.0));
         let outputs: Vec<Output> = outputs.iter().chain([&fault]).map(|&value| Output::Sum(value)).collect();
@@ -42,7 +42,7 @@ impl Callable {
         Self {
             has_look_ups: code.program.steps.iter().any(|step| matches!(step, Step::Op(Op::Load { .. }))),
             code: Arc::new(code),
-            runs_until_native: patience,
+            runs_until_native,
             #[cfg(feature = "jit")]
             native: None,
             registers: Vec::new(),

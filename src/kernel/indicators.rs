@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
+use super::analysis::{branch_outcome, nodes_of};
 use super::graph::{Entry, Graph};
 use super::op::{Binary, Node, Op, Unary};
 use super::scalar::{Scalar, entry};
-use super::survey::{branch_outcome, nodes_of};
 
 /// What a value does in its formula.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -3,6 +3,7 @@
 //! Arithmetic on [`Scalar`]s inside [`Graph::record`] builds a graph. A [`Kernel`] runs part of a
 //! graph over rows of inputs.
 
+mod analysis;
 mod callable;
 mod columns;
 mod derivative;
@@ -17,13 +18,13 @@ mod program;
 mod run;
 mod scalar;
 mod series;
-mod survey;
 mod tape;
 mod template;
 #[cfg(test)]
 mod tests;
 mod vector;
 
+pub(crate) use analysis::{branches, degree};
 pub(crate) use callable::Callable;
 pub(crate) use derivative::{Seed, sparse_tangents, tangents};
 pub(crate) use external::External;
@@ -35,6 +36,5 @@ pub(crate) use program::Output;
 pub(crate) use run::{Kernel, Rows};
 pub(crate) use scalar::{Scalar, Truth};
 pub(crate) use series::{Obstacle, Series};
-pub(crate) use survey::{branches, degree};
 pub(crate) use template::Template;
 pub(crate) use vector::{cross, dot, norm};

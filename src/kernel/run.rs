@@ -6,6 +6,7 @@ use super::graph::Graph;
 use super::jit::Native;
 use super::program::{Extracted, Output, extract};
 use super::tape;
+use crate::thresholds::MIN_ROWS_FOR_COLUMNS;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Backend {
@@ -67,8 +68,6 @@ impl Kernel {
         backend: Backend,
         #[cfg_attr(not(feature = "jit"), expect(unused_mut))] mut rows: Rows,
     ) {
-        /// Below this many rows, setting up blocks costs more than it saves.
-        const FEW_ROWS: usize = 6;
         let Extracted { program, data, .. } = &self.code;
         match backend {
             Backend::Native => {
@@ -76,7 +75,10 @@ impl Kernel {
                 if self.native.0.run(data, &mut rows, &mut self.native.1) {
                     return;
                 }
-                self.run_on(if rows.len < FEW_ROWS { Backend::Tape } else { Backend::Columns }, rows);
+                self.run_on(
+                    if rows.len < MIN_ROWS_FOR_COLUMNS { Backend::Tape } else { Backend::Columns },
+                    rows,
+                );
             }
             Backend::Columns => {
                 tape::run_uniform(program, data, rows.uniforms, &mut self.registers);

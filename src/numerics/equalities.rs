@@ -7,9 +7,10 @@
 //! among the unknowns, with the equations Bᵀ λ − z = 0.
 
 use super::envelope::Envelope;
-use super::ordering::{MAX_DEGREE, ordered_parts};
+use super::ordering::ordered_parts;
 use super::{BlockRows, Six, largest};
 use crate::error::Result;
+use crate::thresholds::HUB_DEGREE;
 
 #[derive(Default)]
 pub(crate) struct Equalities {
@@ -37,7 +38,7 @@ pub(crate) struct Equalities {
 
 /// How far the rows are known.
 #[derive(Clone, Copy)]
-pub(crate) struct Doubt {
+pub(crate) struct Conditioning {
     /// The least mass over the greatest, by which a pivot may be small and still sound.
     pub mass_ratio: f64,
     /// The relative error of the entries, by which redundant rows may seem not to be.
@@ -54,7 +55,7 @@ impl Equalities {
             rows.entries(row).for_each(|entry| self.columns[self.slots[entry]].push((row, entry)));
         }
         self.hubs =
-            self.columns.extract_if(.., |column| column.len() > MAX_DEGREE).map(|it| (0, it)).collect();
+            self.columns.extract_if(.., |column| column.len() > HUB_DEGREE).map(|it| (0, it)).collect();
         // A hub is a node after the rows, with an edge to each of its own.
         let edges: Vec<[(usize, usize); 2]> = (len..)
             .zip(&self.hubs)
@@ -117,7 +118,7 @@ impl Equalities {
     }
 
     /// Where rows contradict each other, they are met as nearly as can be.
-    pub fn solve(&mut self, wanted: &[f64], doubt: Doubt) -> Result<()> {
+    pub fn solve(&mut self, wanted: &[f64], conditioning: Conditioning) -> Result<()> {
         if self.pattern[0] != self.rows.ends || self.pattern[1] != self.rows.blocks || self.places.is_empty()
         {
             self.analyse()?;
@@ -125,12 +126,12 @@ impl Equalities {
         // A row that nothing can follow is left out.
         self.weights.clear();
         self.weights.extend((0..wanted.len()).map(|row| self.rows.weight(row)));
-        let floor = (1e-7 * doubt.mass_ratio).max(1e-13);
-        let least_sound = (10.0 * floor).max(100.0 * doubt.error * doubt.error).min(0.01);
+        let floor = (1e-7 * conditioning.mass_ratio).max(1e-13);
+        let least_sound = (10.0 * floor).max(100.0 * conditioning.error * conditioning.error).min(0.01);
         // Without their part on a hub, rows may be redundant.
         let least_pivot = if self.hubs.is_empty() { self.factor(0.0, least_sound) } else { 0.0 };
         if least_pivot < least_sound {
-            self.factor(floor.max(doubt.error.min(0.01) * doubt.mass_ratio), 0.0);
+            self.factor(floor.max(conditioning.error.min(0.01) * conditioning.mass_ratio), 0.0);
         }
         self.is_sound = least_pivot > 0.01;
         self.solve_again(wanted);
@@ -197,7 +198,7 @@ mod tests {
     /// Each row joins the hub, block 0, to a block of its own, but for two that hold the hub alone.
     #[test]
     fn rows_on_a_hub_give_back_known_multipliers() {
-        for (len, is_symmetric) in [(MAX_DEGREE, true), (MAX_DEGREE + 1, true), (400, true), (400, false)] {
+        for (len, is_symmetric) in [(HUB_DEGREE, true), (HUB_DEGREE + 1, true), (400, true), (400, false)] {
             let (mut system, six) =
                 (Equalities::default(), |seed: usize| Six::from_fn(|at, _| scatter(6 * seed + at)));
             for row in 0..len {
@@ -220,7 +221,7 @@ mod tests {
                 |row| rows.entries(row).map(|entry| rows.values[entry].dot(&moves[rows.blocks[entry]])).sum();
             let wanted: Vec<f64> = (0..len).map(met).collect();
             system.pushes = if is_symmetric { Vec::new() } else { pushes };
-            system.solve(&wanted, Doubt { mass_ratio: 1.0, error: 1e-9 }).unwrap();
+            system.solve(&wanted, Conditioning { mass_ratio: 1.0, error: 1e-9 }).unwrap();
             assert!((0..len).all(|row| (system.multipliers[row] - scatter(row)).abs() < 1e-10), "{len}");
         }
     }

@@ -8,6 +8,7 @@ use faer::sparse::linalg::solvers::{Lu as SparseLu, SymbolicLu};
 use faer::traits::ComplexField;
 
 use super::sparse::Pattern;
+use crate::thresholds::MAX_UNKNOWNS_FOR_DENSE_LU;
 
 pub(crate) type Complex = faer::c64;
 
@@ -39,9 +40,6 @@ impl Field for Complex {
         (self * scale).inv() * scale
     }
 }
-
-/// Up to here, a plain loop beats the set-up of a sparse solve.
-const MAX_DENSE: usize = 32;
 
 /// Compiles the work apart for each small size, so that its loops are unrolled.
 macro_rules! unrolled {
@@ -76,7 +74,7 @@ impl<T: Field> Lu<T> {
     pub fn factor(&mut self, size: usize, entries: impl Iterator<Item = (u32, u32, T)> + Clone) -> bool {
         self.values.clear();
         self.sparse = None;
-        if size <= MAX_DENSE {
+        if size <= MAX_UNKNOWNS_FOR_DENSE_LU {
             self.values.resize(size * size, T::default());
             entries
                 .for_each(|(row, column, value)| self.values[row as usize * size + column as usize] += value);

@@ -30,7 +30,7 @@ pub(crate) use cholesky::Cholesky;
 pub(crate) use complementarity::{Accuracy, Law, Solved, solve_laws};
 pub(crate) use difference::{Stencil, central_jacobian, difference_columns, slope_at_zero};
 pub(crate) use disjoint_sets::DisjointSets;
-pub(crate) use equalities::{Doubt, Equalities};
+pub(crate) use equalities::{Conditioning, Equalities};
 pub(crate) use features::{Features, Goal, MAX_REACH, Partition, Sampling, Variable};
 pub(crate) use function::VectorFunction;
 pub(crate) use gauss::gauss_rule;

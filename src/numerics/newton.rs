@@ -2,6 +2,7 @@
 
 use super::{is_finite, largest};
 use crate::error::{Result, has_failed};
+use crate::thresholds::MAX_UNKNOWNS_FOR_EAGER_JACOBIAN;
 
 pub(crate) trait Problem {
     fn residual(&mut self, x: &[f64], out: &mut [f64]) -> Result<()>;
@@ -16,7 +17,7 @@ pub(crate) trait Problem {
     fn tolerate(&self, magnitudes: &mut [f64]);
 
     /// A correction this many tolerances long, that no step improves on, is the noise of R itself.
-    fn blur(&self) -> f64 {
+    fn noise_level(&self) -> f64 {
         1e4
     }
 
@@ -81,7 +82,7 @@ impl Newton {
                 return Ok(true);
             }
             let is_faint =
-                size <= problem.blur() || largest(self.correction.iter().copied()) <= problem.noise();
+                size <= problem.noise_level() || largest(self.correction.iter().copied()) <= problem.noise();
             let contraction = match problem.slope(&self.residual, &self.correction) {
                 Some(slope) if slope > 0.0 && !is_faint => self.descend(problem, x, slope)?,
                 _ => self.contract(problem, x, if is_reused || is_faint { 1.0 } else { 1e-9 })?,
@@ -91,9 +92,9 @@ impl Newton {
                 None if is_reused => problem.residual(x, &mut self.residual)?,
                 None => return Ok(is_faint),
             }
-            // Factoring a large matrix costs as much as ten solves.
-            is_reused =
-                contraction.is_some_and(|contraction| contraction < if x.len() > 300 { 0.3 } else { 0.1 });
+            is_reused = contraction.is_some_and(|contraction| {
+                contraction < if x.len() > MAX_UNKNOWNS_FOR_EAGER_JACOBIAN { 0.3 } else { 0.1 }
+            });
             std::mem::swap(&mut self.correction, &mut self.next_correction);
         }
         Ok(false)

@@ -4,9 +4,7 @@ use smallvec::SmallVec;
 
 use crate::error::Result;
 use crate::platform::budget;
-
-/// With more neighbours than this, a node is a hub. Its neighbours would make a dense block.
-pub(super) const MAX_DEGREE: usize = 64;
+use crate::thresholds::HUB_DEGREE;
 
 struct Graph {
     neighbours: Vec<SmallVec<[usize; 4]>>,
@@ -82,7 +80,7 @@ pub(super) fn ordered_parts<C: Iterator<Item = usize> + Clone>(
         list.sort_unstable();
         list.dedup();
     }
-    let is_hub = (0..nodes).map(|node| node >= first_hub && neighbours[node].len() > MAX_DEGREE).collect();
+    let is_hub = (0..nodes).map(|node| node >= first_hub && neighbours[node].len() > HUB_DEGREE).collect();
     let (mut graph, mut parts) =
         (Graph { neighbours, is_hub, visits: vec![Search::None; nodes] }, Vec::new());
     for node in 0..nodes {

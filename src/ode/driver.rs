@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use super::adaptive::adapt;
 use super::features::{Feature, FeatureSearch, Samples};
 use super::interpolant::Interpolant;
-use super::pace::Pace;
+use super::stall::StallDetector;
 use super::step::{Counted, END, START, Slopes, Step, Stepper, Verdict};
 use super::tolerance::Tolerance;
 use super::{Control, Limits, Memory, Method, Span, System};
@@ -61,7 +61,7 @@ pub(crate) struct Driver {
     /// What takes the place of `next`, where limits have acted.
     limited: Vec<f64>,
     is_limited: bool,
-    pace: Pace,
+    stall: StallDetector,
     samples: Samples,
 }
 
@@ -80,7 +80,7 @@ impl Driver {
             is_fitted: false,
             limited: Vec::new(),
             is_limited: false,
-            pace: Pace::default(),
+            stall: StallDetector::default(),
             samples: Samples::default(),
         }
     }
@@ -104,16 +104,16 @@ impl Driver {
         &'a mut self,
         system: &'a mut dyn System,
         y: &'a [f64],
-    ) -> (&'a mut dyn Stepper, Step<'a>, &'a mut Pace, &'a mut Interpolant) {
+    ) -> (&'a mut dyn Stepper, Step<'a>, &'a mut StallDetector, &'a mut Interpolant) {
         let Self {
-            method, steppers, active, span, next, memory, slopes, tolerance, pace, interpolant, ..
+            method, steppers, active, span, next, memory, slopes, tolerance, stall, interpolant, ..
         } = self;
         let stepper = steppers[*active].get_or_insert_with(|| method.stepper(*active == 1));
         let f = Counted { system, count: 0 };
         (
             &mut **stepper,
             Step { f, span: *span, y, next, memory, slopes, tolerance, rejected: 0 },
-            pace,
+            stall,
             interpolant,
         )
     }
@@ -137,13 +137,13 @@ impl Driver {
         if is_adaptive && system.may_hide_features() {
             cost = self.stop_at_features(system, y, memory, control, cost)?;
         }
-        let (span, (_, mut step, pace, _)) = (self.span, self.parts(system, y));
+        let (span, (_, mut step, stall, _)) = (self.span, self.parts(system, y));
         step.rejected = cost.rejected;
         if is_auto && !step.f.system.has_costly_jacobian() {
             super::stiffness::choose_method(&mut step)?;
         }
         if is_adaptive {
-            pace.watch(&mut step, control.horizons, info.filter(|info| !info.implicit))?;
+            stall.check(&mut step, control.horizons, info.filter(|info| !info.implicit))?;
         }
         step.f.system.project(span.end, step.next)?;
         step.slopes.is_known[END] &= !step.f.system.is_constrained();

@@ -2,6 +2,7 @@
 
 use super::Linearisation;
 use crate::platform::budget;
+use crate::thresholds::MAX_UNKNOWNS_FOR_DENSE_LU;
 
 use crate::error::{Error, Result};
 use crate::numerics::{Cholesky, Field, Lu};
@@ -27,7 +28,7 @@ pub(crate) struct Pair {
 
 /// An infinite slope, such as that of a root at 0, holds at one point only.
 #[inline(always)]
-fn tame(slope: f64) -> f64 {
+fn finite_or_zero(slope: f64) -> f64 {
     if slope.is_finite() { slope } else { 0.0 }
 }
 
@@ -93,7 +94,7 @@ impl Jacobian {
     }
 
     /// Turns the pairs into entries, so that those can be edited.
-    pub fn spell_out(&mut self) -> &mut Vec<Entry> {
+    pub fn expand_pairs(&mut self) -> &mut Vec<Entry> {
         let mut entries = std::mem::take(&mut self.entries);
         entries.extend(self.entries_of_pairs());
         self.pairs.clear();
@@ -103,7 +104,7 @@ impl Jacobian {
 
     /// For a matrix that no weights make symmetric. Pairs are forces, and need the weights to become entries.
     pub fn drop_weights(&mut self) {
-        self.spell_out();
+        self.expand_pairs();
         self.weights.clear();
     }
 
@@ -125,7 +126,7 @@ impl Jacobian {
         self.mass = system.mass().map(Vec::from);
         system.linearise(t, y, self)?;
         // Factoring costs about the entries times those of a row, or more.
-        budget::afford((self.len() as f64).powi(2) / self.size.max(1) as f64 / 12.0)
+        budget::check_budget((self.len() as f64).powi(2) / self.size.max(1) as f64 / 12.0)
     }
 
     /// σ M − ∂a/∂v − ∂a/∂x / σ: what is left once Δx = (r + Δv) / σ is put in.
@@ -138,7 +139,11 @@ impl Jacobian {
         let mass = identity.chain(self.mass.iter().flatten().chain(&self.inertia).copied());
         let inverse = sigma.inverse();
         let slopes = self.entries.iter().copied().chain(more).map(move |it| {
-            (it.row, it.column, T::from(-tame(it.by_value)) - inverse * T::from(tame(it.by_position)))
+            (
+                it.row,
+                it.column,
+                T::from(-finite_or_zero(it.by_value)) - inverse * T::from(finite_or_zero(it.by_position)),
+            )
         });
         mass.map(move |(row, column, value)| (row, column, sigma * T::from(value))).chain(slopes)
     }
@@ -164,7 +169,7 @@ impl Jacobian {
         x.iter_mut().for_each(|x| *x = inverse * *x);
         let all = self.entries.iter().copied().chain(self.entries_of_pairs());
         all.filter(|entry| entry.by_position != 0.0).for_each(|entry| {
-            rest[entry.row as usize] += T::from(tame(entry.by_position)) * x[entry.column as usize];
+            rest[entry.row as usize] += T::from(finite_or_zero(entry.by_position)) * x[entry.column as usize];
         });
         divide(rest);
         x.iter_mut().zip(rest).for_each(|(x, v)| *x += inverse * *v);
@@ -195,9 +200,6 @@ pub(super) struct Factors {
     uses_cholesky: bool,
 }
 
-/// Up to this many unknowns, LU is the faster.
-const FEW: usize = 32;
-
 impl Factors {
     /// False, with no factors, unless the matrix is positive definite.
     pub fn factor_definite(&mut self, jacobian: &Jacobian, sigma: f64) -> bool {
@@ -206,7 +208,8 @@ impl Factors {
             .map(|(row, column, value)| (row, column, [jacobian.weights[row as usize] * value, 0.0]));
         let of_pairs =
             jacobian.pairs.iter().flat_map(|&Pair { bodies, slopes: [by_position, by_velocity] }| {
-                let block = -by_velocity.map(tame) - by_position.map(tame) * sigma.recip();
+                let block =
+                    -by_velocity.map(finite_or_zero) - by_position.map(finite_or_zero) * sigma.recip();
                 (0..9).map(move |at| {
                     let (row, column) = jacobian.place(bodies, at);
                     (row, column, [block[at], block[at % 3 * 3 + at / 3]])
@@ -215,7 +218,8 @@ impl Factors {
         self.sigma = sigma;
         self.uses_cholesky = !jacobian.weights.is_empty()
             && self.cholesky.factor_mirrored(jacobian.size, weighted.chain(of_pairs));
-        self.uses_cholesky && (jacobian.size > FEW || self.factor_general(jacobian, sigma))
+        self.uses_cholesky
+            && (jacobian.size > MAX_UNKNOWNS_FOR_DENSE_LU || self.factor_general(jacobian, sigma))
     }
 
     pub fn factor_general(&mut self, jacobian: &Jacobian, sigma: f64) -> bool {
@@ -225,7 +229,8 @@ impl Factors {
 
     /// False if the matrix is singular.
     pub fn factor(&mut self, jacobian: &Jacobian, sigma: f64) -> bool {
-        (jacobian.size > FEW && self.factor_definite(jacobian, sigma)) || self.factor_general(jacobian, sigma)
+        (jacobian.size > MAX_UNKNOWNS_FOR_DENSE_LU && self.factor_definite(jacobian, sigma))
+            || self.factor_general(jacobian, sigma)
     }
 
     /// Applies σ (σ M − J)⁻¹ to all of y.

@@ -73,7 +73,7 @@ impl Limits {
 
     /// The same, where steps of `blind` are short enough to sample a pulse. They are kept to that if the
     /// system `is_blind`: it has a function that can't be bounded.
-    pub fn wary_control(self, [longest, blind]: [f64; 2], is_blind: bool, horizons: [f64; 2]) -> Control {
+    pub fn bounded_control(self, [longest, blind]: [f64; 2], is_blind: bool, horizons: [f64; 2]) -> Control {
         let blind_step = self.control(blind, horizons).max_step;
         Control { blind_step, ..self.control(if is_blind { blind } else { longest }, horizons) }
     }

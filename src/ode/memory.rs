@@ -40,7 +40,7 @@ pub(crate) struct Stiffness {
     pub since: Option<f64>,
     pub steps_unchecked: u32,
     /// Checks in a row that spoke for the other method.
-    pub strikes: u32,
+    pub streak: u32,
     /// How often in a row the stiff method was tried in vain.
     pub false_alarms: u32,
 }

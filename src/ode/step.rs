@@ -113,8 +113,8 @@ impl Step<'_> {
     /// Names the component that holds the steps back: the one whose error was last too large, or else
     /// the one that changes fastest.
     pub fn culprit(&self) -> String {
-        let pace = |at: usize| self.slopes.at[START][at].abs() / self.tolerance.plain(self.y[at]);
-        let fastest = || (0..self.y.len()).max_by(|&a, &b| pace(a).total_cmp(&pace(b))).unwrap_or(0);
+        let rate = |at: usize| self.slopes.at[START][at].abs() / self.tolerance.plain(self.y[at]);
+        let fastest = || (0..self.y.len()).max_by(|&a, &b| rate(a).total_cmp(&rate(b))).unwrap_or(0);
         let component = self.tolerance.worst.get().filter(|&at| at < self.y.len()).unwrap_or_else(fastest);
         format!(
             "{}, which is {} there",
@@ -131,7 +131,7 @@ impl Step<'_> {
     }
 
     /// After an accepted step: an error that has been growing will go on to (Gustafsson's rule).
-    pub fn heed_trend(&mut self, error: f64, power: i32, follows_a_step: bool) {
+    pub fn predict_step(&mut self, error: f64, power: i32, follows_a_step: bool) {
         let (steps, error) = (&mut self.memory.steps, error.max(0.01));
         if follows_a_step && error > 0.01 {
             let trend = (self.span.h / steps.last).abs() * inverse_root(error / steps.last_error, power);

@@ -3,6 +3,7 @@
 use super::step::{START, Step};
 use crate::error::Result;
 use crate::numerics::largest;
+use crate::thresholds::MAX_UNKNOWNS_FOR_CHEAP_STIFF_STEPS;
 
 /// An accurate explicit step has h ρ well below this, where ρ is the fastest rate in the equations.
 /// One above it is held back by a motion that has died away.
@@ -50,7 +51,7 @@ pub(super) fn choose_method(step: &mut Step) -> Result<()> {
     seen.steps_unchecked = seen.steps_unchecked.saturating_add(1);
     if seen.steps_unchecked >= INTERVAL {
         let (found, is_stiff) = (stiffness(step)?, seen.since.is_some());
-        let worthwhile = if step.y.len() <= 64 { STIFF } else { 8.0 * STIFF };
+        let worthwhile = if step.y.len() <= MAX_UNKNOWNS_FOR_CHEAP_STIFF_STEPS { STIFF } else { 8.0 * STIFF };
         // Accuracy too can hold steps to the fast rate, while the state hardly moves in one.
         let crawls = || {
             found * largest(step.y.iter().copied())
@@ -58,13 +59,13 @@ pub(super) fn choose_method(step: &mut Step) -> Result<()> {
         };
         let speaks_for_other =
             if is_stiff { found < worthwhile } else { found > STIFF || (found > 0.2 && crawls()) };
-        (seen.steps_unchecked, seen.strikes) =
-            (0, if speaks_for_other { seen.strikes.saturating_add(1) } else { 0 });
+        (seen.steps_unchecked, seen.streak) =
+            (0, if speaks_for_other { seen.streak.saturating_add(1) } else { 0 });
         if is_stiff && found > 10.0 * worthwhile {
             seen.false_alarms = 0;
         }
-        if seen.strikes >= if is_stiff { 2 } else { 1 << seen.false_alarms.min(10) } {
-            (seen.since, seen.strikes) = ((!is_stiff).then_some(step.span.end), 0);
+        if seen.streak >= if is_stiff { 2 } else { 1 << seen.false_alarms.min(10) } {
+            (seen.since, seen.streak) = ((!is_stiff).then_some(step.span.end), 0);
             seen.false_alarms = seen.false_alarms.saturating_add(is_stiff.into());
             step.memory.restart();
         }

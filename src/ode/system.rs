@@ -52,7 +52,7 @@ pub(crate) trait Linearisation: Rates {
 
     /// The errors that a step has anyway, so that its equations need not be solved more closely: a
     /// share of the velocities, and an acceleration.
-    fn roughness(&self) -> [f64; 2] {
+    fn inherent_error(&self) -> [f64; 2] {
         [0.0; 2]
     }
 }

@@ -32,7 +32,7 @@ impl Stencils {
 }
 
 /// A point of the rule for a cell.
-struct Station {
+struct QuadraturePoint {
     /// In shares of the cell.
     place: [f64; 2],
     weight: f64,
@@ -45,11 +45,11 @@ pub(super) struct Assembler<'a> {
     problem: &'a Problem,
     corners: Vec<Node>,
     /// The middles of the edges, for the differences' K.
-    edges: Vec<Station>,
+    edges: Vec<QuadraturePoint>,
     /// The corners, for their M.
-    vertices: Vec<Station>,
+    vertices: Vec<QuadraturePoint>,
     /// The elements' rule.
-    gauss: Vec<Station>,
+    gauss: Vec<QuadraturePoint>,
 }
 
 impl<'a> Assembler<'a> {
@@ -59,7 +59,7 @@ impl<'a> Assembler<'a> {
         let rule = |across: &[f64], up: &[f64], counts: [bool; 2]| {
             let up = if is_line { &[0.0] } else { up };
             let weight = axes[0].spacing() * axes[1].spacing() / (across.len() * up.len()) as f64;
-            let station = |place: [f64; 2]| {
+            let point = |place: [f64; 2]| {
                 let ramp =
                     |corner: &Node, at: usize| if corner[at] == 1 { place[at] } else { 1.0 - place[at] };
                 let slope = |corner: &Node, at: usize| {
@@ -67,14 +67,14 @@ impl<'a> Assembler<'a> {
                         * ramp(corner, 1 - at)
                         * f64::from(counts[at] && axes[at].cells > 0)
                 };
-                Station {
+                QuadraturePoint {
                     place,
                     weight,
                     hats: corners.iter().map(|corner| ramp(corner, 0) * ramp(corner, 1)).collect(),
                     slopes: corners.iter().map(|corner| [slope(corner, 0), slope(corner, 1)]).collect(),
                 }
             };
-            across.iter().flat_map(|&x| up.iter().map(move |&y| [x, y])).map(station).collect::<Vec<_>>()
+            across.iter().flat_map(|&x| up.iter().map(move |&y| [x, y])).map(point).collect::<Vec<_>>()
         };
         let (gauss, ends) = ([-1.0, 1.0].map(|side| 0.5 + side / 12f64.sqrt()), [0.0, 1.0]);
         let upward = if is_line { Vec::new() } else { rule(&ends, &[0.5], [false, true]) };
@@ -84,15 +84,15 @@ impl<'a> Assembler<'a> {
     }
 
     /// The method's rule for M.
-    fn masses(&self) -> &[Station] {
+    fn masses(&self) -> &[QuadraturePoint] {
         if self.problem.method == Method::Elements { &self.gauss } else { &self.vertices }
     }
 
-    /// Visits each station of each cell, with its place and the indices of the cell's corners.
+    /// Visits each point of each cell, with its place and the indices of the cell's corners.
     fn visit(
         &self,
-        rule: &[Station],
-        mut visit: impl FnMut(&Station, [f64; 2], &[usize]) -> Result<()>,
+        rule: &[QuadraturePoint],
+        mut visit: impl FnMut(&QuadraturePoint, [f64; 2], &[usize]) -> Result<()>,
     ) -> Result<()> {
         let (grid, mut indices) = (&self.problem.grid, Vec::new());
         for i in 0..grid.0[0].cells {
@@ -102,12 +102,12 @@ impl<'a> Assembler<'a> {
                 indices.extend(
                     self.corners.iter().map(|corner| grid.index(grid.twin([i + corner[0], j + corner[1]]))),
                 );
-                for station in rule {
+                for point in rule {
                     visit(
-                        station,
+                        point,
                         [
-                            grid.0[0].place(i as f64 + station.place[0]),
-                            grid.0[1].place(j as f64 + station.place[1]),
+                            grid.0[0].place(i as f64 + point.place[0]),
+                            grid.0[1].place(j as f64 + point.place[1]),
                         ],
                         &indices,
                     )?;
@@ -121,19 +121,19 @@ impl<'a> Assembler<'a> {
     fn add(
         &self,
         matrix: &mut Stencils,
-        (rule, includes): (&[Station], impl Fn(&[usize]) -> bool),
-        mut density: impl FnMut(&Station, [f64; 2], &[usize]) -> Result<f64>,
-        product: impl Fn(&Station, usize, usize) -> f64,
+        (rule, includes): (&[QuadraturePoint], impl Fn(&[usize]) -> bool),
+        mut density: impl FnMut(&QuadraturePoint, [f64; 2], &[usize]) -> Result<f64>,
+        product: impl Fn(&QuadraturePoint, usize, usize) -> f64,
     ) -> Result<()> {
-        self.visit(rule, |station, place, indices| {
+        self.visit(rule, |point, place, indices| {
             if !includes(indices) {
                 return Ok(());
             }
-            let weight = station.weight * density(station, place, indices)?;
+            let weight = point.weight * density(point, place, indices)?;
             for (a, from) in self.corners.iter().enumerate() {
                 for (b, to) in self.corners.iter().enumerate() {
                     matrix.0[indices[a]][CENTRE + 3 * to[0] + to[1] - 3 * from[0] - from[1]] +=
-                        weight * product(station, a, b);
+                        weight * product(point, a, b);
                 }
             }
             Ok(())
@@ -143,7 +143,7 @@ impl<'a> Assembler<'a> {
     /// K = ∫ D ∇φ·∇φ, and whether D has layers. Near those, elements take the edges' conductances too.
     pub fn stiffness(&self) -> Result<(Stencils, bool)> {
         let (problem, mut matrix) = (self.problem, Stencils(vec![[0.0; 9]; self.problem.grid.len()]));
-        let product = |it: &Station, a: usize, b: usize| {
+        let product = |it: &QuadraturePoint, a: usize, b: usize| {
             it.slopes[a][0] * it.slopes[b][0] + it.slopes[a][1] * it.slopes[b][1]
         };
         let layers = (problem.equation != Equation::Wave).then(|| Layers::new(problem)).transpose()?;
@@ -153,8 +153,9 @@ impl<'a> Assembler<'a> {
         let is_plain = |indices: &[usize]| reach.get(indices[0]) != Some(&true);
         self.add(&mut matrix, (rule, is_plain), |_, place, _| problem.conductance(place), product)?;
         if let Some(mut layers) = layers {
-            let of_edge =
-                |it: &Station, place, _: &[usize]| layers.conductance(place, usize::from(it.place[0] != 0.5));
+            let of_edge = |it: &QuadraturePoint, place, _: &[usize]| {
+                layers.conductance(place, usize::from(it.place[0] != 0.5))
+            };
             self.add(&mut matrix, (&self.edges, |indices: &[usize]| !is_plain(indices)), of_edge, product)?;
         }
         Ok((matrix, !reach.is_empty()))
@@ -171,11 +172,11 @@ impl<'a> Assembler<'a> {
             moments.binary_search_by_key(&index, |moment| moment.index).ok().map(|at| moments[at].mean())
         };
         let is_lumped = |indices: &[usize]| indices.iter().all(|&index| mean(index).is_some());
-        let product = |it: &Station, a: usize, b: usize| it.hats[a] * it.hats[b];
+        let product = |it: &QuadraturePoint, a: usize, b: usize| it.hats[a] * it.hats[b];
         let plain = (self.masses(), |indices: &[usize]| !is_lumped(indices));
         self.add(&mut matrix, plain, |_, place, _| problem.capacity(place), product)?;
         if !moments.is_empty() {
-            let at_corner = |it: &Station, _, indices: &[usize]| {
+            let at_corner = |it: &QuadraturePoint, _, indices: &[usize]| {
                 Ok(indices.iter().zip(&it.hats).filter_map(|(&index, hat)| Some(hat * mean(index)?)).sum())
             };
             self.add(&mut matrix, (&self.vertices, is_lumped), at_corner, product)?;
@@ -188,9 +189,9 @@ impl<'a> Assembler<'a> {
     pub fn weigh(&self, density: impl Fn([f64; 2]) -> Result<f64>, known: &[Moment]) -> Result<Vec<f64>> {
         let (grid, mut sums) = (&self.problem.grid, vec![0.0; self.problem.grid.len()]);
         if self.problem.method == Method::Elements {
-            self.visit(&self.gauss, |station, place, indices| {
-                let weight = station.weight * density(place)?;
-                indices.iter().zip(&station.hats).for_each(|(&index, hat)| sums[index] += weight * hat);
+            self.visit(&self.gauss, |point, place, indices| {
+                let weight = point.weight * density(place)?;
+                indices.iter().zip(&point.hats).for_each(|(&index, hat)| sums[index] += weight * hat);
                 Ok(())
             })?;
         } else {

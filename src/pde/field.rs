@@ -9,7 +9,7 @@ use super::series::Series;
 use super::species::Species;
 use super::spectral::Spectrum;
 use super::walks::Walks;
-use super::{balance, variational, walks};
+use super::{poisson, variational, walks};
 use crate::error::{Error, Result};
 use crate::numerics::is_finite;
 use crate::numerics::linear::Matrix;
@@ -64,7 +64,7 @@ impl Field {
         let nothing = Matrix::zeros(0, 0);
         let is_steady = problem.equation == Equation::Poisson;
         if is_steady && problem.is_floating() {
-            balance::check_balance(&problem)?;
+            poisson::check_balance(&problem)?;
         }
         let (solver, state) = match problem.method {
             Method::Walks => (Solver::Walks(Walks::new(&problem)?), nothing),
@@ -72,7 +72,7 @@ impl Field {
             Method::Variational => {
                 variational::solve(&problem).map(|(series, state)| (Solver::Series(series), state))?
             }
-            _ if is_steady => (Solver::Balance, column(balance::solve(&problem)?)),
+            _ if is_steady => (Solver::Balance, column(poisson::solve(&problem)?)),
             _ => (march(std::slice::from_ref(&problem), None)?, nothing),
         };
         let time = problem.duration;

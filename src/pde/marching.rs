@@ -1,10 +1,10 @@
 //! Takes a grid through time. To read an earlier time it marches again from a checkpoint, which gives the same
 //! steps and keeps the memory bounded.
 
-use super::pacing::{self, Pacing};
 use super::scale::Sizes;
 use super::schedule::Schedule;
 use super::species::Species;
+use super::step_control::{self, StepControl};
 use crate::error::ErrorKind;
 use crate::error::{Error, Result};
 use crate::numerics::largest;
@@ -39,7 +39,7 @@ pub(super) struct March {
     species: Species,
     schedule: Schedule,
     driver: Driver,
-    pacing: Pacing,
+    step_control: StepControl,
     now: Moment,
     /// The end of the step from `now` that the driver holds, if any.
     ahead: Option<f64>,
@@ -51,8 +51,8 @@ pub(super) struct March {
 impl March {
     pub fn new(mut species: Species) -> Result<Self> {
         let (mut y, schedule) = (species.start()?, Schedule::of(&species)?);
-        let (method, pacing) = pacing::choose(&mut species, &y, &schedule)?;
-        let sizes = if let Pacing::Adaptive { scale, .. } = &pacing {
+        let (method, step_control) = step_control::choose(&mut species, &y, &schedule)?;
+        let sizes = if let StepControl::Adaptive { scale, .. } = &step_control {
             Some(scale.start(&species, &mut y))
         } else {
             None
@@ -62,7 +62,7 @@ impl March {
             species,
             schedule,
             driver: Driver::new(method),
-            pacing,
+            step_control,
             checkpoints: vec![now.clone()],
             now,
             ahead: None,
@@ -100,9 +100,9 @@ impl March {
         let [last, next] = self.schedule.jumps_around(start);
         self.species.window = [last * (1.0 + 8.0 * f64::EPSILON), next * (1.0 - 8.0 * f64::EPSILON)];
         let (stop, mut limits) = (next.min(duration), Limits::default());
-        let bounds = match self.pacing {
-            Pacing::Fixed { dt } => self.fixed_span(dt, stop),
-            Pacing::Adaptive { rtol, max_step, ref scale } => {
+        let bounds = match self.step_control {
+            StepControl::Fixed { dt } => self.fixed_span(dt, stop),
+            StepControl::Adaptive { rtol, max_step, ref scale } => {
                 let sizes = self.now.sizes.as_ref().expect("an adaptive method keeps them");
                 let size = scale.size(sizes, self.species.problem().equation);
                 self.species.units.clone_from(&sizes.units);
@@ -150,12 +150,12 @@ impl March {
         let now = &mut self.now;
         self.driver.accept(&mut now.y, &mut now.memory);
         let mut restarts = end == self.schedule.jumps_around(now.time)[1];
-        match (&self.pacing, &mut now.sizes) {
-            (Pacing::Adaptive { scale, .. }, Some(sizes)) => {
+        match (&self.step_control, &mut now.sizes) {
+            (StepControl::Adaptive { scale, .. }, Some(sizes)) => {
                 restarts |= scale.update(sizes, &self.species, [now.time, end], &mut now.y);
                 sizes.longest_step = if restarts { 0.0 } else { sizes.longest_step };
             }
-            (Pacing::Fixed { dt }, _) => {
+            (StepControl::Fixed { dt }, _) => {
                 now.ticks += u64::from(is_same_time(end, (now.ticks + 1) as f64 * dt))
             }
             _ => {}

@@ -19,7 +19,7 @@ pub(super) fn reserve(problems: &[Problem]) -> Result<()> {
         (Method::Spectral, _) if is_rectangle => 60.0 * nodes + 100.0 * length * length,
         (Method::Spectral, _) => 400.0 * nodes,
         (_, Equation::Poisson) => {
-            budget::afford(10.0 * nodes * width)?;
+            budget::check_budget(10.0 * nodes * width)?;
             system * nodes
         }
         _ => {

@@ -4,7 +4,6 @@
 
 mod assembly;
 mod averaging;
-mod balance;
 mod field;
 mod forcing;
 mod grid;
@@ -14,7 +13,7 @@ mod lines;
 mod marching;
 mod memory;
 mod mesh;
-mod pacing;
+mod poisson;
 mod problem;
 mod profile;
 mod quantity;
@@ -24,6 +23,7 @@ mod schedule;
 mod series;
 mod species;
 mod spectral;
+mod step_control;
 #[cfg(test)]
 mod tests;
 mod unknowns;

@@ -30,7 +30,7 @@ impl<F: Fn(&[f64], [f64; 3], &mut [f64])> VectorFunction for Native<F> {
 }
 
 /// A place at which a node's reaction is sampled.
-struct Site {
+struct SamplePoint {
     index: usize,
     place: [f64; 2],
     share: f64,
@@ -42,17 +42,17 @@ pub(super) struct Reactor {
     averager: Averager,
     /// By index, whether some species is unknown at a node.
     is_active: Vec<bool>,
-    sites: Vec<Site>,
+    points: Vec<SamplePoint>,
 }
 
 impl Reactor {
     pub fn new(reaction: Reaction, problem: &Problem, is_active: Vec<bool>) -> Self {
         let averager = Averager::new(Mesh::of(&problem.grid), reaction.features.clone(), problem.duration);
-        Self { reaction, averager, is_active, sites: Vec::new() }
+        Self { reaction, averager, is_active, points: Vec::new() }
     }
 
     fn place_sites(&mut self, time: f64) -> Result<()> {
-        if !self.sites.is_empty() && !self.averager.is_moving {
+        if !self.points.is_empty() && !self.averager.is_moving {
             return Ok(());
         }
         let cells = self.averager.featured_cells(time)?;
@@ -61,36 +61,40 @@ impl Reactor {
             .iter_mut()
             .zip(&self.is_active)
             .for_each(|(is_averaged, is_active)| *is_averaged &= is_active);
-        let (mut areas, mut sites) = (vec![0.0; mesh.len()], Vec::new());
+        let (mut areas, mut points) = (vec![0.0; mesh.len()], Vec::new());
         self.averager.visit(&is_averaged, |place, shares| {
             for &(index, share) in shares {
                 areas[index] += share;
-                sites.push(Site { index, place, share });
+                points.push(SamplePoint { index, place, share });
             }
             Ok(())
         })?;
-        sites.iter_mut().for_each(|site| site.share /= areas[site.index]);
+        points.iter_mut().for_each(|point| point.share /= areas[point.index]);
         let plain = (0..mesh.len()).filter(|&index| self.is_active[index] && !is_averaged[index]);
-        sites.extend(plain.map(|index| Site { index, place: mesh.place(mesh.node(index)), share: 1.0 }));
-        self.sites = sites;
+        points.extend(plain.map(|index| SamplePoint {
+            index,
+            place: mesh.place(mesh.node(index)),
+            share: 1.0,
+        }));
+        self.points = points;
         Ok(())
     }
 
-    /// Works at each site, with x, y and t, and with each species' u from its values at all nodes.
+    /// Works at each point, with x, y and t, and with each species' u from its values at all nodes.
     fn visit(
         &mut self,
         time: f64,
         species: &[&[f64]],
-        mut work: impl FnMut(&mut dyn VectorFunction, &Site, &[f64], &[f64]) -> Result<()>,
+        mut work: impl FnMut(&mut dyn VectorFunction, &SamplePoint, &[f64], &[f64]) -> Result<()>,
     ) -> Result<()> {
         self.place_sites(time)?;
-        crate::platform::budget::spend(self.sites.len() / 8)?;
+        crate::platform::budget::spend(self.points.len() / 8)?;
         let (mut function, mut u) = (locked(&self.reaction.function), vec![0.0; species.len()]);
-        for site in &self.sites {
-            u.iter_mut().zip(species).for_each(|(u, all)| *u = all[site.index]);
-            work(&mut *function, site, &[site.place[0], site.place[1], time], &u).map_err(|error| {
+        for point in &self.points {
+            u.iter_mut().zip(species).for_each(|(u, all)| *u = all[point.index]);
+            work(&mut *function, point, &[point.place[0], point.place[1], time], &u).map_err(|error| {
                 let u = if let [u] = u[..] { text::short(u) } else { text::list(&u) };
-                let place = text::list(&site.place[..1 + usize::from(self.averager.mesh.axes() > 1)]);
+                let place = text::list(&point.place[..1 + usize::from(self.averager.mesh.axes() > 1)]);
                 error.in_context(|| {
                     format!("in `reaction`, with u = {u} at {place}, at t = {}", text::short(time))
                 })
@@ -107,30 +111,30 @@ impl Reactor {
         mut add: impl FnMut(usize, usize, f64),
     ) -> Result<()> {
         let mut rates = vec![0.0; species.len()];
-        self.visit(time, species, |function, site, given, u| {
+        self.visit(time, species, |function, point, given, u| {
             function.evaluate(given, u, &mut rates)?;
             if !rates.iter().all(|rate| rate.is_finite()) && u.iter().all(|u| u.is_finite()) {
                 return Err(Error::diverged("`reaction` is not finite").with_help(
                     "u may overshoot a little, so give it a value there too, as with `max(u, 0)`",
                 ));
             }
-            rates.iter().enumerate().for_each(|(own, rate)| add(site.index, own, site.share * rate));
+            rates.iter().enumerate().for_each(|(own, rate)| add(point.index, own, point.share * rate));
             Ok(())
         })
     }
 
     /// ∂r/∂u by rows, for each node in turn.
-    pub fn slopes(&mut self, time: f64, species: &[&[f64]]) -> Result<Vec<f64>> {
+    pub fn jacobian(&mut self, time: f64, species: &[&[f64]]) -> Result<Vec<f64>> {
         let count = species.len();
         crate::platform::budget::reserve(self.is_active.len() * count * count, 8)?;
-        let mut slopes = vec![0.0; self.is_active.len() * count * count];
-        self.visit(time, species, |function, site, given, u| {
+        let mut jacobian = vec![0.0; self.is_active.len() * count * count];
+        self.visit(time, species, |function, point, given, u| {
             function.jacobian(given, u, count, &mut |row, column, slope| {
                 if slope.is_finite() {
-                    slopes[(site.index * count + row) * count + column] += site.share * slope;
+                    jacobian[(point.index * count + row) * count + column] += point.share * slope;
                 }
             })
         })?;
-        Ok(slopes)
+        Ok(jacobian)
     }
 }

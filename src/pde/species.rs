@@ -69,17 +69,17 @@ impl Species {
     /// A bound on the eigenvalues of the Jacobian at the start: that of M⁻¹ K, and that of the reaction.
     pub fn stiffest(&mut self, y: &[f64]) -> Result<[f64; 2]> {
         let spread = self.all.iter().map(Lines::stiffest).collect::<Result<Vec<_>>>()?;
-        let slopes = self.reaction_slopes(0.0, y)?;
-        let sums = slopes.chunks(self.all.len()).map(|row| row.iter().map(|slope| slope.abs()).sum());
+        let jacobian = self.reaction_jacobian(0.0, y)?;
+        let sums = jacobian.chunks(self.all.len()).map(|row| row.iter().map(|slope| slope.abs()).sum());
         Ok([largest(spread), largest(sums)])
     }
 
-    fn reaction_slopes(&mut self, time: f64, y: &[f64]) -> Result<Vec<f64>> {
+    fn reaction_jacobian(&mut self, time: f64, y: &[f64]) -> Result<Vec<f64>> {
         let Some(reactor) = &mut self.reactor else { return Ok(Vec::new()) };
         for ((lines, range), &unit) in self.all.iter_mut().zip(&self.ranges).zip(&self.units) {
             lines.prepare(time, (&y[range.clone()], unit))?;
         }
-        reactor.slopes(time, &self.all.iter().map(|lines| &lines.values[..]).collect::<Vec<_>>())
+        reactor.jacobian(time, &self.all.iter().map(|lines| &lines.values[..]).collect::<Vec<_>>())
     }
 
     fn within_window(&self, time: f64) -> f64 {
@@ -137,7 +137,7 @@ impl Linearisation for Species {
     /// M u⁽ᵏ⁾ = f − K u + M r, with each row over its own share of the mass.
     fn linearise(&mut self, t: f64, y: &[f64], out: &mut Jacobian) -> Result<()> {
         let (is_wave, count) = (self.positions() > 0, self.all.len());
-        let slopes = self.reaction_slopes(self.within_window(t), y)?;
+        let jacobian = self.reaction_jacobian(self.within_window(t), y)?;
         for (own, (lines, range)) in self.all.iter().zip(&self.ranges).enumerate() {
             let (grid, first) = (&lines.problem.grid, range.start as u32);
             let mut add = |row: u32, column: u32, slope: f64| {
@@ -146,9 +146,9 @@ impl Linearisation for Species {
                 out.entries.push(Entry { row: first + row, column, by_position, by_value });
             };
             lines.stiffness_entries().for_each(|(row, column, k)| add(row, first + column, -k));
-            for (row, column, mass) in lines.mass_entries().filter(|_| !slopes.is_empty()) {
+            for (row, column, mass) in lines.mass_entries().filter(|_| !jacobian.is_empty()) {
                 let index = grid.index(lines.unknowns.nodes[column as usize]);
-                for (other, slope) in slopes[(index * count + own) * count..][..count].iter().enumerate() {
+                for (other, slope) in jacobian[(index * count + own) * count..][..count].iter().enumerate() {
                     if let Some(number) = self.all[other].unknowns.number(index) {
                         add(
                             row,

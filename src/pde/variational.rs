@@ -3,9 +3,9 @@
 //! The integrals are Gauss's. The energy is minimised by conjugate gradients, which need no matrix, and take
 //! one step where D is even.
 
-use super::balance;
 use super::grid::Axis;
 use super::layers::Layers;
+use super::poisson;
 use super::problem::{Method, Problem, default_cells};
 use super::profile::{Mode, waves};
 use super::series::{Basis, Series, expand, sample};
@@ -73,7 +73,7 @@ const ORDERS: [[usize; 2]; 2] = [[1, 0], [0, 1]];
 
 pub(super) fn solve(problem: &Problem) -> Result<(Series, Matrix)> {
     let [wide, high] = problem.grid.0.each_ref().map(|axis| axis.cells);
-    crate::platform::budget::afford(100.0 * (wide * high * wide.max(high)) as f64)?;
+    crate::platform::budget::check_budget(100.0 * (wide * high * wide.max(high)) as f64)?;
     let (grid, bases) = (&problem.grid, problem.grid.0.each_ref().map(Trial::new));
     let (series, areas) = (Series::new(grid, &bases)?, &bases[0].weights * bases[1].weights.transpose());
     let conductances = sample(&bases, |point| problem.conductance(point))?.component_mul(&areas);
@@ -94,7 +94,7 @@ pub(super) fn solve(problem: &Problem) -> Result<(Series, Matrix)> {
     // The inverse of the matrix for D = 1. It leaves out a constant, which costs no energy.
     let diagonal = series.eigenvalues(grid).component_mul(&norms);
     let compliance = diagonal.map(|entry| if entry == 0.0 { 0.0 } else { 1.0 / entry });
-    let level = crate::numerics::linear::leveller(residual.iter().copied());
+    let level = crate::numerics::linear::equilibrator(residual.iter().copied());
     residual *= level;
     let (mut coefficients, mut direction) = (&residual * 0.0, residual.component_mul(&compliance));
     let (first, mut size) = (direction.dot(&residual), direction.dot(&residual));
@@ -126,7 +126,7 @@ fn check_layers(problem: &Problem, series: &Series, coefficients: &Matrix) -> Re
         return Ok(());
     }
     let [across, up] = other.grid.0.each_ref().map(Axis::nodes);
-    let expected = Matrix::from_row_slice(across.len(), up.len(), &balance::solve(&other)?);
+    let expected = Matrix::from_row_slice(across.len(), up.len(), &poisson::solve(&other)?);
     let misses = series.on(&problem.grid, coefficients, [&across, &up]) - &expected;
     let allowed = 0.01 * (expected.max() - expected.min()) + 1e-9 * expected.amax();
     if misses.norm() <= allowed * (misses.len() as f64).sqrt() {

@@ -1,12 +1,8 @@
 //! Loops over many numbers, in the widest instructions that the processor has.
 
 use crate::platform::threads;
+use crate::thresholds::{MIN_LEN_FOR_ALIGNING, MIN_LEN_FOR_SIMD, MIN_LEN_FOR_THREADS};
 
-/// Shorter loops don't pay for the call.
-const FEW: usize = 16;
-const WORTH_ALIGNING: usize = 1024;
-/// From here on, threads pay for waking up.
-const MANY: usize = 1 << 17;
 const PART: usize = 1 << 14;
 
 /// Runs `work`, which must be inlined always, as compiled for this processor.
@@ -19,7 +15,7 @@ pub(crate) fn widest<T>(work: impl FnOnce() -> T) -> T {
 /// cut up varies, so no number's result may depend on that.
 #[inline(always)]
 pub(crate) fn for_parts(out: &mut [f64], work: impl Fn(usize, &mut [f64]) + Sync) {
-    if out.len() < FEW {
+    if out.len() < MIN_LEN_FOR_SIMD {
         return work(0, out);
     }
     share_out(out, &|start, part| {
@@ -38,13 +34,13 @@ pub(crate) fn before_alignment(numbers: &[f64]) -> usize {
 
 #[inline]
 fn share_out(out: &mut [f64], work: &(dyn Fn(usize, &mut [f64]) + Sync)) {
-    if out.len() < WORTH_ALIGNING {
+    if out.len() < MIN_LEN_FOR_ALIGNING {
         return work(0, out);
     }
     let first = before_alignment(out);
     let (head, out) = out.split_at_mut(first);
     work(0, head);
-    if out.len() < MANY {
+    if out.len() < MIN_LEN_FOR_THREADS {
         return work(first, out);
     }
     threads::for_each(out.chunks_mut(PART).enumerate(), |(index, part)| work(first + index * PART, part));
@@ -53,7 +49,7 @@ fn share_out(out: &mut [f64], work: &(dyn Fn(usize, &mut [f64]) + Sync)) {
 /// Whether `test`, which must be inlined always, holds for each part.
 #[inline(always)]
 pub(crate) fn holds_for_parts(numbers: &[f64], test: impl Fn(&[f64]) -> bool + Sync) -> bool {
-    if numbers.len() < FEW {
+    if numbers.len() < MIN_LEN_FOR_SIMD {
         return test(numbers);
     }
     holds_for_all(numbers, &|part| {
@@ -66,7 +62,7 @@ pub(crate) fn holds_for_parts(numbers: &[f64], test: impl Fn(&[f64]) -> bool + S
 
 #[inline]
 fn holds_for_all(numbers: &[f64], test: &(dyn Fn(&[f64]) -> bool + Sync)) -> bool {
-    if numbers.len() < MANY {
+    if numbers.len() < MIN_LEN_FOR_THREADS {
         return test(numbers);
     }
     let mut results = vec![false; numbers.len().div_ceil(PART)];

@@ -13,11 +13,18 @@ use crate::platform::threads::locked;
 /// it in the closure, so such a variable is captured by value, if it holds a world or a curve. That
 /// changes nothing while the variable is never assigned to.
 #[derive(Clone, Default)]
-pub(super) struct UnsharedNames(Arc<(AtomicBool, Mutex<[FxHashSet<String>; 3]>)>);
+pub(super) struct UnsharedNames(Arc<(AtomicBool, Mutex<Names>)>);
+
+#[derive(Default)]
+struct Names {
+    self_captured: FxHashSet<String>,
+    assigned: FxHashSet<String>,
+    changed: FxHashSet<String>,
+}
 
 impl UnsharedNames {
     pub fn learn_from(&self, ast: &AST) {
-        let [self_captured, assigned, changed] = &mut *locked(&self.0.1);
+        let Names { self_captured, assigned, changed } = &mut *locked(&self.0.1);
         ast.walk(&mut |path: &[ASTNode]| {
             changed.extend(path.last().and_then(changed_by).map(String::from));
             match path.last() {
@@ -44,16 +51,16 @@ impl UnsharedNames {
     }
 
     pub fn is_assigned(&self, name: &str) -> bool {
-        locked(&self.0.1)[1].contains(name)
+        locked(&self.0.1).assigned.contains(name)
     }
 
     /// Whether the script assigns to the variable or to a part of it, or changes its length.
     pub fn is_changed(&self, name: &str) -> bool {
-        locked(&self.0.1)[2].contains(name)
+        locked(&self.0.1).changed.contains(name)
     }
 
     pub fn contains(&self, name: &str) -> bool {
-        self.0.0.load(Ordering::Relaxed) && locked(&self.0.1)[0].contains(name)
+        self.0.0.load(Ordering::Relaxed) && locked(&self.0.1).self_captured.contains(name)
     }
 }
 

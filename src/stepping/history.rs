@@ -81,12 +81,12 @@ impl ContactHistory {
     /// For the summary, if any step was by time-stepping.
     pub fn explain(&self, dt: f64) -> Option<String> {
         (self.time_steps > 0).then(|| {
-format!(
-"time-stepping solved the contacts together in {}, from t = {}, as they were too many or too tangled to locate one by one; there impacts are timed to within dt = {}",
-text::count(self.time_steps as usize, "step"),
-text::short(self.first_time_step),
-text::short(dt)
-)
-})
+            format!(
+                "time-stepping solved the contacts together in {}, from t = {}, as they were too many or too tangled to locate one by one; there impacts are timed to within dt = {}",
+                text::count(self.time_steps as usize, "step"),
+                text::short(self.first_time_step),
+                text::short(dt)
+            )
+        })
     }
 }

@@ -29,7 +29,7 @@ pub(crate) fn resolve_impacts(
         if is_by_rapier {
             return Ok(Resolution::Done(hits));
         }
-        if let Some(joint) = strike(&mut solver, t, y, &mut system, wants_hits.then_some(&mut hits))? {
+        if let Some(joint) = apply_impacts(&mut solver, t, y, &mut system, wants_hits.then_some(&mut hits))? {
             return Ok(Resolution::Breaks(joint));
         }
         // Correction stops short of what a step's projection reaches.
@@ -62,7 +62,7 @@ fn correct_positions(
 }
 
 /// Applies the impulses of what is striking. Gives the joint that they would break.
-fn strike(
+fn apply_impacts(
     solver: &mut ConstraintSolver,
     t: f64,
     y: &mut [f64],

@@ -54,5 +54,5 @@ fn control(solver: &mut ConstraintSolver, method: &Method, request: &StepRequest
     let is_blind = is_wary && method.is_adaptive() && solver.forces.is_blind();
     let (lengths, soon) =
         ([time, time / 1e3].map(|it| it.max(settings.dt)), end.min(time + 1e3 * settings.dt));
-    settings.limits.wary_control(lengths, is_blind, [if end.is_finite() { end } else { soon }, soon])
+    settings.limits.bounded_control(lengths, is_blind, [if end.is_finite() { end } else { soon }, soon])
 }

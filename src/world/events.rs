@@ -13,7 +13,7 @@ use crate::dynamics::Dynamics;
 use crate::error::Result;
 use crate::forces::{Stages, Stencil};
 use crate::model::{Context, Function, Gone, HookId, Role, Stage};
-use crate::ode::{Direction, Driver, Samples, Scan, Signals, Span, Watcher};
+use crate::ode::{Direction, Driver, EventFunctions, EventScan, EventState, Samples, Span};
 use crate::source::Location;
 
 /// The conditions of the hooks that are enabled, ready to evaluate.
@@ -60,7 +60,7 @@ struct Along<'a> {
     state: Vec<f64>,
 }
 
-impl Signals for Along<'_> {
+impl EventFunctions for Along<'_> {
     fn state(&mut self, time: f64) -> Result<&mut [f64]> {
         self.dynamics.solver.cx.host.check_interrupt()?;
         self.driver.interpolate(&mut self.dynamics, self.start, time, &mut self.state)?;
@@ -88,7 +88,7 @@ impl Signals for Along<'_> {
 /// What comes next in a step, for these hooks.
 pub(super) struct NextEvent {
     hooks: Vec<HookId>,
-    scan: Scan,
+    scan: EventScan,
 }
 
 impl NextEvent {
@@ -118,7 +118,7 @@ impl World {
         origin: Option<Location>,
     ) -> Result<HookId> {
         let id = self.add_hook(
-            Trigger::When { once, watcher: Watcher::new(direction), is_due: false },
+            Trigger::When { once, watcher: EventState::new(direction), is_due: false },
             action,
             origin,
         );
@@ -146,10 +146,10 @@ impl World {
         orphans.into_iter().try_for_each(|id| self.remove(id))
     }
 
-    fn watcher(&self, id: HookId) -> Watcher {
+    fn watcher(&self, id: HookId) -> EventState {
         match self.hook(id).map(|hook| &hook.trigger) {
             Ok(&Trigger::When { watcher, .. }) => watcher,
-            _ => Watcher::default(),
+            _ => EventState::default(),
         }
     }
 
@@ -164,8 +164,8 @@ impl World {
             let (whole, now) = (driver.span(), self.content.clock.reached());
             let span = if end < whole.end { Span { start: whole.start, end, h: 0.0 } } else { whole };
             let hooks: Vec<HookId> = workspace.conditions.all.iter().map(|entry| entry.0).collect();
-            let watchers: Vec<Watcher> = hooks.iter().map(|&id| self.watcher(id)).collect();
-            let from = watchers.iter().filter_map(Watcher::last_time).fold(span.start, f64::max).min(now);
+            let states: Vec<EventState> = hooks.iter().map(|&id| self.watcher(id)).collect();
+            let from = states.iter().filter_map(EventState::last_time).fold(span.start, f64::max).min(now);
             let Workspace { forces, constraints, conditions, .. } = workspace;
             let solver = ConstraintSolver::new(cx, forces, constraints, driver.method().is_adaptive());
             let mut along = Along {
@@ -175,7 +175,7 @@ impl World {
                 start,
                 state: vec![0.0; start.len()],
             };
-            let scan = Scan::new(&mut along, watchers, span, from, now);
+            let scan = EventScan::new(&mut along, states, span, from, now);
             Ok(Some(NextEvent { hooks, scan: scan? }))
         })
     }
@@ -184,7 +184,7 @@ impl World {
     pub(super) fn meet(&mut self, NextEvent { hooks, scan }: NextEvent) -> Result<()> {
         let origin = |event: Option<usize>| self.hook(hooks[event?]).ok()?.origin.clone();
         let fired = scan.outcome.map_err(|(event, error)| error.at(origin(event)))?;
-        for (event, (&id, now)) in hooks.iter().zip(scan.watchers).enumerate() {
+        for (event, (&id, now)) in hooks.iter().zip(scan.states).enumerate() {
             if self.watcher(id) != now
                 && let Trigger::When { watcher, is_due, .. } = &mut self.hook_mut(id)?.trigger
             {

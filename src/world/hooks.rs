@@ -8,7 +8,7 @@ use crate::check::{non_negative, positive};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::model::{Function, HookId, Id, Value};
-use crate::ode::Watcher;
+use crate::ode::EventState;
 use crate::source::Location;
 use crate::text;
 
@@ -85,7 +85,7 @@ pub(crate) enum Trigger {
     OnCollision,
     When {
         once: bool,
-        watcher: Watcher,
+        watcher: EventState,
         /// Its moment has come, and it has yet to fire.
         is_due: bool,
     },

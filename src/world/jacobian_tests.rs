@@ -44,7 +44,7 @@ fn jacobians(world: &World) -> [DMatrix<f64>; 2] {
         let (mut dynamics, mut jacobian) = (Dynamics::new(solver, &active), Jacobian::default());
         jacobian.kept = 1.0;
         dynamics.linearise(0.3, y, &mut jacobian).unwrap();
-        for entry in jacobian.spell_out() {
+        for entry in jacobian.expand_pairs() {
             found[0][(entry.row as usize, entry.column as usize)] += entry.by_position;
             found[0][(entry.row as usize, entry.column as usize + positions)] += entry.by_value;
         }

@@ -63,7 +63,7 @@ fn a_bad_start_and_a_crowd_are_reported() {
         Sandbox::with_scene(crowd)
             .run("run scene.rhai --duration 0.1")
             .ok()
-            .contains("resolved together in 10 steps")
+            .contains("time-stepping solved the contacts together in 10 steps")
     );
 }
 

@@ -36,7 +36,7 @@ fn a_gif_shows_a_ball_that_falls_as_the_square_of_the_time() {
 
 #[test]
 fn names_stay_text() {
-    let name = r#""</text></script><b>&\x01@@reel@@""#;
+    let name = r#""</text></script><b>&\x01@@animation@@""#;
     let sandbox = Sandbox::new();
     sandbox.write("a&b.rhai", format!("world.duration = 0.1; world.particle(#{{ name: {name}, vel: [1, 1] }}); world.probe({name}, || 1);"));
     sandbox.run("run a&b.rhai --out a.svg --out a.html --out a.png").ok();
@@ -138,7 +138,7 @@ fn the_live_view_serves_only_its_own_page() {
         ("GET /status", "Host: other.example".into(), "403"),
         ("POST /params", format!("{own}\r\nOrigin: http://other.example"), "403"),
         ("POST /params", format!("{own}\r\nOrigin: null"), "403"),
-        ("GET /film", format!("{own}\r\nSec-Fetch-Site: cross-site"), "403"),
+        ("GET /recording", format!("{own}\r\nSec-Fetch-Site: cross-site"), "403"),
     ];
     let found = cases.each_ref().map(|(request, fields, _)| status(request, fields).unwrap_or_default());
     server.kill().and_then(|()| server.wait()).unwrap();

@@ -15,6 +15,7 @@ use crate::model::{Settings, Value};
 use crate::ode::Method;
 use crate::script::{Message, Options, Session};
 use crate::text::{count, rounded, short};
+use crate::thresholds::MIN_BODIES_FOR_LOOSE_REFERENCE;
 use crate::world::World;
 use measure::{Ending, FRAMES, Reference, Sample, Sampler};
 
@@ -50,7 +51,7 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
     let warns = console.clone();
     let on_message = move |message| {
         if let Message::Warning(warning) = message {
-            warns.complain(warning)
+            warns.print_error(warning)
         }
     };
     let mut scene = Session::new(Options { on_message: Arc::new(on_message), ..options });
@@ -140,9 +141,10 @@ impl Comparison<'_> {
     }
 
     fn reference(&self, scene: &World, dt: f64) -> Result<Reference> {
-        const MANY_BODIES: usize = 100;
-        let rtol =
-            self.arguments.reference.unwrap_or(if scene.body_count() < MANY_BODIES { 1e-13 } else { 1e-7 });
+        let rtol = self
+            .arguments
+            .reference
+            .unwrap_or(if scene.body_count() < MIN_BODIES_FOR_LOOSE_REFERENCE { 1e-13 } else { 1e-7 });
         let settings = [
             ("integrator", "auto".into()),
             ("dt", dt.into()),

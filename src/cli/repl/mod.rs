@@ -29,7 +29,7 @@ pub(super) fn run(scene: Option<PathBuf>, arguments: &ScriptArguments, console: 
     if let Some(scene) = scene {
         shell.open(&scene)?;
     }
-    Ok(if io::stdin().is_terminal() { converse(shell, console) } else { read_pipe(shell, console) }?)
+    Ok(if io::stdin().is_terminal() { interact(shell, console) } else { read_pipe(shell, console) }?)
 }
 
 fn input_failure(cause: impl std::fmt::Display) -> Error {
@@ -48,7 +48,7 @@ fn read_pipe(mut shell: Shell, console: &Console) -> Result<()> {
             if is_over { entries.take_rest() } else { entries.add(&String::from_utf8_lossy(&line), &ahead) };
         match entry.map_or(Ok(()), |entry| shell.perform(&entry)) {
             Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
-            Err(error) => console.complain(error),
+            Err(error) => console.print_error(error),
             Ok(()) => {}
         }
         shell.has_quit |= is_over;
@@ -62,7 +62,7 @@ fn history_path() -> Option<PathBuf> {
         .or_else(|| Some(std::env::home_dir()?.join(".sprung_history")))
 }
 
-fn converse(shell: Shell, console: &Console) -> Result<()> {
+fn interact(shell: Shell, console: &Console) -> Result<()> {
     let config = Config::builder()
         .completion_type(CompletionType::List)
         .auto_add_history(true)
@@ -87,7 +87,7 @@ fn converse(shell: Shell, console: &Console) -> Result<()> {
         if let Err(error) =
             Entries::split(&text).iter().try_for_each(|entry| shell.borrow_mut().perform(entry))
         {
-            console.complain(error);
+            console.print_error(error);
         }
         console.forget_interrupt();
     }

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
-use crate::cli::view::Camera;
+use crate::cli::view::FrameSink;
 use crate::error::{Error, Result};
 use crate::export::page;
 use crate::script::Session;
@@ -61,17 +61,17 @@ pub(super) fn plot(session: &mut Session, code: &str) -> Result<String> {
 
 /// Returns the page, which is a temporary file that stays.
 pub(super) fn view(session: &mut Session, seconds: &str) -> Result<PathBuf> {
-    let camera = Camera::new();
+    let sink = FrameSink::new();
     on_trial(session, |session| {
-        session.world.observer = Some(camera.clone());
+        session.world.observer = Some(sink.clone());
         session.world.with_present_frame(
-            |frame, is_shown| if is_shown { camera.film().record(frame) } else { Ok(()) },
+            |frame, is_shown| if is_shown { sink.recording().record(frame) } else { Ok(()) },
         )?;
         _ = run(session, &format!("world.run({});", if seconds.is_empty() { TIME_AHEAD } else { seconds }))?;
         session.world.show_last_state()
     })?;
     let failed = |cause: std::io::Error| Error::io("write a page in", &std::env::temp_dir(), cause);
     let mut file = tempfile::Builder::new().prefix("sprung-").suffix(".html").tempfile().map_err(failed)?;
-    file.write_all(page("sprung", Some(&mut camera.film())).as_bytes()).map_err(failed)?;
+    file.write_all(page("sprung", Some(&mut sink.recording())).as_bytes()).map_err(failed)?;
     file.keep().map(|kept| kept.1).map_err(|error| failed(error.error))
 }

@@ -68,7 +68,7 @@ impl Shell {
             Ok(()) => self.session.check_params(false),
             Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
             Err(error) => {
-                self.console.complain(error);
+                self.console.print_error(error);
                 Ok(())
             }
         }

@@ -2,7 +2,7 @@
 
 mod grid;
 mod inputs;
-mod ledger;
+mod journal;
 mod printer;
 mod shard;
 mod table;
@@ -26,7 +26,7 @@ use crate::script::Message;
 use crate::text;
 use crate::world::Param;
 use grid::Grid;
-use ledger::Ledger;
+use journal::Journal;
 use printer::Printer;
 use shard::Shard;
 use table::{Row, Table};
@@ -70,16 +70,16 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
     let protect = |path| protect_inputs(&plan.script.inputs_with(arguments.settings.config.as_deref()), path);
     out.into_iter().try_for_each(protect).map_err(Failure::Usage)?;
     if !plan.config.out.is_empty() {
-        console.complain("warning: a sweep writes no frames, so it ignores the config's `out`");
+        console.print_error("warning: a sweep writes no frames, so it ignores the config's `out`");
     }
     console.is_stdout_taken.store(out.is_none(), Relaxed);
     console.writes_files.store(out.is_some(), Relaxed);
 
-    let mut ledger = Ledger::open(out, plan.stamp())?;
+    let mut journal = Journal::open(out, plan.stamp())?;
     let (shard, note) =
-        Shard::choose(arguments.shard.as_deref(), &ledger.table.notes()).map_err(Failure::Usage)?;
+        Shard::choose(arguments.shard.as_deref(), &journal.table.notes()).map_err(Failure::Usage)?;
     let share = || (shard.index..plan.grid.len()).step_by(shard.count);
-    let due: Vec<usize> = share().filter(|run| !ledger.table.rows.contains_key(run)).collect();
+    let due: Vec<usize> = share().filter(|run| !journal.table.rows.contains_key(run)).collect();
     let granted = shard::slurm_number("CPUS_PER_TASK").filter(|&cores| cores > 0);
     let threads = arguments
         .threads
@@ -99,18 +99,20 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
     let mut printer = out.is_none().then(|| Printer::new(console, &due, plan.script.probe_names()));
     let ran = run_all(&plan, &due, threads, |run, mut row| {
         row.notes.extend(note.clone());
-        ledger.add(run, row)?.inspect(|warning| console.complain(warning));
+        journal.add(run, row)?.inspect(|warning| console.print_error(warning));
         done += 1;
         progress(done);
-        printer.as_mut().map_or(Ok(()), |printer| printer.print_ready(&ledger.table))
+        printer.as_mut().map_or(Ok(()), |printer| printer.print_ready(&journal.table))
     });
     console.end_progress();
     let written = match &mut printer {
-        Some(printer) => printer.print_rest(&ledger.table),
-        None => ledger.rewrite().map(|warning| warning.iter().for_each(|warning| console.complain(warning))),
+        Some(printer) => printer.print_rest(&journal.table),
+        None => {
+            journal.rewrite().map(|warning| warning.iter().for_each(|warning| console.print_error(warning)))
+        }
     };
 
-    let rows = || share().filter_map(|run| ledger.table.rows.get(&run));
+    let rows = || share().filter_map(|run| journal.table.rows.get(&run));
     match ran {
         Err(Failure::Run(error)) if error.kind() == ErrorKind::Interrupted => {
             let error = Error::interrupted()
@@ -125,7 +127,7 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
         ran => ran.and(written.map_err(Failure::Run))?,
     }
     if let (Some(path), 0) = (out.filter(|path| !path.exists()), share().len()) {
-        files::write_atomically(path, &ledger.table.to_bytes()?)?;
+        files::write_atomically(path, &journal.table.to_bytes()?)?;
     }
     let failures: Vec<&String> = rows().filter(|row| row.has_failed).map(|row| &row.message).collect();
     if let (Some(path), false) = (out, arguments.quiet) {
@@ -134,7 +136,7 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
         console.say(format!("{}: {}{earlier}", path.display(), text::count(share().len(), "run")));
     }
     if let Some(first) = failures.first() {
-        console.complain(format!(
+        console.print_error(format!(
             "warning: {} of {} failed; the first: {first}",
             failures.len(),
             text::count(share().len(), "run")
@@ -195,7 +197,7 @@ pub(super) fn join(parts: &[PathBuf], out: Option<&Path>, console: &Console) -> 
     let mut versions = HashMap::new();
     for path in parts {
         let Some(part) = Table::read(path)? else {
-            console.complain(format!("warning: `{}` holds no rows of a sweep", path.display()));
+            console.print_error(format!("warning: `{}` holds no rows of a sweep", path.display()));
             continue;
         };
         let whole = whole.get_or_insert_with(|| Table::new(part.stamp.clone()));
@@ -226,8 +228,8 @@ pub(super) fn join(parts: &[PathBuf], out: Option<&Path>, console: &Console) -> 
     if out.is_none() {
         console.say(String::from_utf8_lossy(&whole.to_bytes()?).trim_end());
     }
-    let mut ledger = Ledger::open(out, whole.stamp.clone())?;
-    ledger.table = whole;
-    ledger.rewrite()?.inspect(|warning| console.complain(warning));
+    let mut journal = Journal::open(out, whole.stamp.clone())?;
+    journal.table = whole;
+    journal.rewrite()?.inspect(|warning| console.print_error(warning));
     Ok(())
 }

@@ -44,7 +44,7 @@ impl<'a> Printer<'a> {
         for &run in runs.iter().filter(|run| table.rows.contains_key(run)) {
             if header != self.header {
                 if !self.header.is_empty() {
-                    self.console.complain("warning: a probe has brought new columns, so the header comes again; `--out` gives one table");
+                    self.console.print_error("warning: a probe has brought new columns, so the header comes again; `--out` gives one table");
                 }
                 say(&header);
                 self.header.clone_from(&header);

@@ -13,35 +13,35 @@ use super::commands::Script;
 use super::console::Console;
 use super::{Failure, Outcome, STACK_BYTES};
 use crate::error::{Error, Result};
-use crate::export::Film;
+use crate::export::Recording;
 use crate::platform::threads::locked;
 use crate::world::{Frame, Observer};
 use runner::{Runner, State};
 use server::Server;
 
 /// Records a run, and knows what share of it is done.
-pub(super) struct Camera {
-    film: Mutex<Film>,
+pub(super) struct FrameSink {
+    recording: Mutex<Recording>,
     progress: Mutex<f64>,
 }
 
-impl Camera {
+impl FrameSink {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { film: Film::new().into(), progress: Mutex::new(0.0) })
+        Arc::new(Self { recording: Recording::new().into(), progress: Mutex::new(0.0) })
     }
 
-    pub fn film(&self) -> MutexGuard<'_, Film> {
-        locked(&self.film)
+    pub fn recording(&self) -> MutexGuard<'_, Recording> {
+        locked(&self.recording)
     }
 }
 
-impl Observer for Camera {
+impl Observer for FrameSink {
     fn wants_frames(&self) -> bool {
         true
     }
 
     fn frame(&self, frame: &Frame) -> Result<()> {
-        self.film().record(frame)
+        self.recording().record(frame)
     }
 
     fn progress(&self, time: f64, end: f64) {
@@ -84,7 +84,7 @@ pub(super) fn view(arguments: &ViewArguments, console: &Arc<Console>) -> Outcome
         open_browser(server.address().as_ref());
     }
     while !console.is_interrupted() {
-        if locked(&state).check_for_news() && running.as_ref().is_none_or(|thread| thread.is_finished()) {
+        if locked(&state).poll_changes() && running.as_ref().is_none_or(|thread| thread.is_finished()) {
             let job = runner.start();
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job);
             running = Some(thread.map_err(|cause| Error::invalid(format!("cannot start a run: {cause}")))?);

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use serde_json::{Value as Json, json};
 
-use super::Camera;
+use super::FrameSink;
 use crate::cli::commands::Script;
 use crate::cli::run::simulate;
 use crate::error::Result;
@@ -35,11 +35,11 @@ pub(super) struct State {
     chosen: BTreeMap<String, Value>,
     is_stale: bool,
     /// The run that is under way, and the flag that ends it.
-    run: Option<(Arc<Camera>, Canceller)>,
+    run: Option<(Arc<FrameSink>, Canceller)>,
     params: Vec<(String, [Value; 2])>,
     /// The last good run, and how many there have been.
-    pub film: Option<Arc<[u8]>>,
-    films: u64,
+    pub recording: Option<Arc<[u8]>>,
+    recordings: u64,
     error: String,
     output: String,
 }
@@ -50,7 +50,7 @@ impl State {
     }
 
     /// Whether a new run is due. It waits for a file that is still being written, and ends a run that is out of date.
-    pub fn check_for_news(&mut self) -> bool {
+    pub fn poll_changes(&mut self) -> bool {
         let is_changing = self
             .files
             .iter_mut()
@@ -87,7 +87,7 @@ impl State {
             .map(|run| locked(&run.0.progress).clamp(0.0, 1.0))
             .or(self.is_stale.then_some(0.0));
         let params: Vec<Json> = self.params.iter().filter_map(param).collect();
-        json!({ "film": self.films, "progress": progress, "error": self.error, "output": self.output, "params": params })
+        json!({ "recording": self.recordings, "progress": progress, "error": self.error, "output": self.output, "params": params })
     }
 }
 
@@ -132,8 +132,8 @@ pub(super) struct Runner {
 impl Runner {
     /// Marks a run as under way, and gives the work of it.
     pub fn start(&self) -> impl FnOnce() + Send + use<> {
-        let (camera, interrupt, output) =
-            (Camera::new(), Canceller::new(), Arc::new(Mutex::new(String::new())));
+        let (sink, interrupt, output) =
+            (FrameSink::new(), Canceller::new(), Arc::new(Mutex::new(String::new())));
         let (mut options, log, terminal) =
             (self.options.clone(), output.clone(), self.options.on_message.clone());
         options.canceller = interrupt.clone();
@@ -150,12 +150,12 @@ impl Runner {
         options
             .params
             .extend(state.chosen.iter().map(|(name, value)| (name.clone(), Param::Value(value.clone()))));
-        (state.is_stale, state.run) = (false, Some((camera.clone(), interrupt.clone())));
+        (state.is_stale, state.run) = (false, Some((sink.clone(), interrupt.clone())));
 
         let (scene, state, typed) = (self.scene.clone(), self.state.clone(), self.options.params.clone());
         move || {
             let mut session = Session::new(options.clone());
-            session.world.observer = Some(camera.clone());
+            session.world.observer = Some(sink.clone());
             let outcome = run(&scene, &mut session, &options).and_then(|()| {
                 // Only a mistyped `--set` is an error: the script may have dropped what the page has set.
                 let is_read = |name: &String| session.params().iter().any(|param| param.0 == *name);
@@ -163,9 +163,10 @@ impl Runner {
             });
             let is_current = !interrupt.is_cancelled();
             // What a failed run has recorded is better than nothing.
-            let is_wanted =
-                is_current && (outcome.is_ok() || locked(&state).film.is_none()) && !camera.film().is_empty();
-            let film = is_wanted.then(|| package(&mut camera.film()));
+            let is_wanted = is_current
+                && (outcome.is_ok() || locked(&state).recording.is_none())
+                && !sink.recording().is_empty();
+            let recording = is_wanted.then(|| package(&mut sink.recording()));
 
             let mut state = locked(&state);
             state.run = None;
@@ -184,8 +185,8 @@ impl Runner {
                     .filter(|param| state.params.iter().all(|known| known.0 != param.0))
                     .collect();
                 state.params.extend(fresh);
-                state.films += u64::from(film.is_some());
-                state.film = film.map(Into::into).or(state.film.take());
+                state.recordings += u64::from(recording.is_some());
+                state.recording = recording.map(Into::into).or(state.recording.take());
                 (state.error, state.output) = (
                     outcome.err().map_or_else(String::new, |error| error.to_string()),
                     locked(&output).clone(),

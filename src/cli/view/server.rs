@@ -92,10 +92,11 @@ fn answer(
         (Method::Get, "/status") => {
             (200, "application/json", locked(state).status().to_string().into_bytes().into())
         }
-        (Method::Get, "/film") => locked(state)
-            .film
-            .clone()
-            .map_or(plain(404, "No run has finished."), |film| (200, "application/octet-stream", film)),
+        (Method::Get, "/recording") => {
+            locked(state).recording.clone().map_or(plain(404, "No run has finished."), |recording| {
+                (200, "application/octet-stream", recording)
+            })
+        }
         (Method::Post, "/params") => {
             let change = serde_json::from_reader(request.as_reader().take(MAX_BODY)).ok();
             change

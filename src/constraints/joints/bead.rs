@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::{JointRows, JointType, Jump, LIMIT, tolerance};
 use crate::collision::TOUCH;
 use crate::constraints::rows::{Attachment, Row, RowKind};
-use crate::curve::{Station, Wire};
+use crate::curve::{Wire, WirePoint};
 use crate::error::{Error, Result};
 use crate::geometry::{Moving, Vec3};
 use crate::model::{
@@ -35,7 +35,7 @@ pub(crate) fn bead_on(
     let wire = curve.curve().ok_or_else(|| Error::invalid("a wire must be a curve"))?.wire()?;
     let distance = wire.closest(pos, None)?;
     options.smooth_range = Some(wire.run_at(distance));
-    let ends = vec![End::Body(body), End::Point(wire.station(wire.run_at(0.0), 0.0)?.point)];
+    let ends = vec![End::Body(body), End::Point(wire.wire_point(wire.run_at(0.0), 0.0)?.point)];
     Ok((JointData { function: Some(curve), ..JointData::new(&BEAD.kind, ends, options, origin) }, distance))
 }
 
@@ -44,7 +44,7 @@ struct Bead<'a> {
     wire: Wire<'a>,
     run: [f64; 2],
     row: usize,
-    station: Station,
+    wire_point: WirePoint,
     speed: f64,
     tolerance: f64,
 }
@@ -61,23 +61,23 @@ impl<'a> Bead<'a> {
             return Err(Error::invalid("this `bead` lacks its body or its wire"));
         };
         let (wire, pos) = (wire?, motion.pos(row));
-        let station = wire.near(run, motion.variable(joint.coordinate_slot(model)), pos)?;
+        let wire_point = wire.near(run, motion.variable(joint.coordinate_slot(model)), pos)?;
         let size = Some(wire.length().min(1.0)).filter(|&size| size > 0.0).unwrap_or(1.0);
-        let speed = station.gain(pos) * station.tangent.dot(&motion.vel(row));
-        Ok(Self { wire, run, row, station, speed, tolerance: tolerance(size, pos) })
+        let speed = wire_point.gain(pos) * wire_point.tangent.dot(&motion.vel(row));
+        Ok(Self { wire, run, row, wire_point, speed, tolerance: tolerance(size, pos) })
     }
 
     /// To another part of its wire, if that is far nearer than its own.
     fn jump_to_nearest(&self, motion: Columns) -> Result<Option<Jump>> {
-        let (Self { wire, station, .. }, pos) = (self, motion.pos(self.row));
+        let (Self { wire, wire_point, .. }, pos) = (self, motion.pos(self.row));
         let gap = |run: [f64; 2], distance: f64| {
-            Ok::<_, Error>((wire.station(run, distance.clamp(run[0], run[1]))?.point - pos).norm())
+            Ok::<_, Error>((wire.wire_point(run, distance.clamp(run[0], run[1]))?.point - pos).norm())
         };
-        let own = gap(self.run, station.distance)?;
+        let own = gap(self.run, wire_point.distance)?;
         if own <= 1e3 * self.tolerance {
             return Ok(None);
         }
-        let coordinate = wire.closest(pos, Some(station.distance))?;
+        let coordinate = wire.closest(pos, Some(wire_point.distance))?;
         let (smooth_range, vel) = (wire.run_at(coordinate), motion.vel(self.row));
         Ok((gap(smooth_range, coordinate)? < 0.5 * own).then_some(Jump {
             smooth_range,
@@ -88,14 +88,14 @@ impl<'a> Bead<'a> {
     }
 
     fn jump_at_corner(self, stage: &Stage, applied: &dyn Fn() -> Result<Vec3>) -> Result<Option<Jump>> {
-        let Self { wire, run, row, station, speed, tolerance } = self;
+        let Self { wire, run, row, wire_point, speed, tolerance } = self;
         // All is counted outward, through the end that it is at.
         for (end, sign) in [(0, -1.0), (1, 1.0)] {
             let (past, speed, reach) =
-                (sign * (station.distance - run[end]), sign * speed, TOUCH * tolerance);
+                (sign * (wire_point.distance - run[end]), sign * speed, TOUCH * tolerance);
             let Some(next) = wire.run_beyond(run, end).filter(|_| past >= -reach) else { continue };
-            let (onward, applied) = (sign * wire.station(next, run[end])?.tangent, applied()?);
-            let (before, after) = (sign * applied.dot(&station.tangent), applied.dot(&onward));
+            let (onward, applied) = (sign * wire.wire_point(next, run[end])?.tangent, applied()?);
+            let (before, after) = (sign * applied.dot(&wire_point.tangent), applied.dot(&onward));
             // What has overshot gets the energy that it would have had on the next run.
             let square = speed * speed + 2.0 * past.max(0.0) * (after - before);
             let goes_on = match speed * speed > 20.0 * reach * applied.norm() || past > 10.0 * reach {
@@ -109,7 +109,7 @@ impl<'a> Bead<'a> {
                 true => (next, run[end] + sign * past.max(0.0), square.max(0.0).sqrt().copysign(speed)),
                 false => (run, run[end], 0.0),
             };
-            let there = wire.station(smooth_range, coordinate)?;
+            let there = wire.wire_point(smooth_range, coordinate)?;
             let vel = if stage.cx.bodies.items()[row].fixed {
                 stage.motion.vel(row)
             } else {
@@ -122,14 +122,14 @@ impl<'a> Bead<'a> {
 }
 
 fn offset(joint: &JointData, model: &Model, motion: Columns) -> [f64; 2] {
-    Bead::of(joint, model, motion).map_or([f64::NAN; 2], |bead| [bead.station.distance, bead.speed])
+    Bead::of(joint, model, motion).map_or([f64::NAN; 2], |bead| [bead.wire_point.distance, bead.speed])
 }
 
 /// C = n·(x − r(s)), for the two normals n of the wire at its nearest point r(s).
 fn add_rows(out: &mut JointRows, joint: &JointData) -> Result<()> {
-    let Bead { wire, run, row, station, speed, tolerance } =
+    let Bead { wire, run, row, wire_point, speed, tolerance } =
         Bead::of(joint, &out.stage.cx, out.stage.motion)?;
-    let (Station { distance, point, tangent, bend }, bodies, owner) = (station, out.bodies, out.owner);
+    let (WirePoint { distance, point, tangent, bend }, bodies, owner) = (wire_point, out.bodies, out.owner);
     let center = Moving { at: bodies.frames[row].pose.pos, rate: bodies.frames[row].vel };
     let ends = [
         Attachment { body: Some(row), point: center },

@@ -38,7 +38,7 @@ fn add_rows(out: &mut JointRows, joint: &JointData, kind: RowKind) -> Result<()>
     }
 
     for value in 0..jet.len {
-        let entries: smallvec::SmallVec<_> = jet.slopes(value).collect();
+        let entries: smallvec::SmallVec<_> = jet.gradient(value).collect();
         // How much C changes as the bodies move by their distance from the origin, or turn by a radian.
         let change = |(body, entry): &(usize, _)| {
             let (linear, angular) = halves(entry);

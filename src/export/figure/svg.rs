@@ -9,7 +9,7 @@ use super::scale::Scale;
 use super::{Figure, Heat, Panel, Series, undrawn};
 use crate::error::Result;
 use crate::export::as_text;
-use crate::export::film::HUES;
+use crate::export::recording::HUES;
 
 /// plotters places things on whole pixels, so it draws so many times too large.
 const FINE: u32 = 8;

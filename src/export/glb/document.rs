@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::export::film::Rgb;
+use crate::export::recording::Rgb;
 use crate::geometry::Vec3;
 
 const FLOAT: u32 = 5126;

@@ -1,4 +1,4 @@
-//! A reel as glTF: a node for each body, rod and spring, and morph targets for each surface. Units are the scene's.
+//! An animation as glTF: a node for each body, rod and spring, and morph targets for each surface. Units are the scene's.
 
 mod document;
 
@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::film::{Film, Item, Moment, Reel, Rgb, Sheet, Span, TUBE};
+use super::recording::{Animation, Moment, Placement, Recording, Rgb, Sheet, Span, TUBE};
 use crate::error::Error;
-use crate::geometry::{Skin, Vec3, smooth_normals};
+use crate::geometry::{RenderMesh, Vec3, smooth_normals};
 use document::{Document, narrow};
 
 /// A player turns the short way between two keys, so no turn between them is larger than this.
@@ -16,51 +16,65 @@ const MAX_TURN: f64 = 0.5;
 const MAX_ADDED_KEYS: usize = 4_000_000;
 /// Players keep the shapes of a surface in the layers of one texture.
 const MAX_SHAPES: usize = 1000;
-const MAX_TIES: usize = 2000;
+const MAX_LINKS: usize = 2000;
 
-pub(super) fn glb(title: &str, film: &Film) -> Vec<u8> {
-    film.warn_of_thinning("glTF");
-    let reel = &Reel::of(film);
+pub(super) fn glb(title: &str, recording: &Recording) -> Vec<u8> {
+    recording.warn_of_thinning("glTF");
+    let animation = &Animation::of(recording);
     let mut writer = Writer {
-        film,
-        reel,
+        recording,
+        animation,
         document: Document::default(),
         primitives: BTreeMap::new(),
         meshes: BTreeMap::new(),
         clocks: BTreeMap::new(),
         spare_keys: MAX_ADDED_KEYS,
     };
-    for span in reel.looks.iter().filter(|span| !span.item.covered) {
-        let (look, actor) = (&span.item, span.item.pin.0.map(|actor| &reel.actors[actor]));
-        let name = actor.filter(|_| look.body).map_or("joint", |actor| &actor.label);
-        let moments = writer.moments(span, look.pin.0.as_slice());
-        writer.add_mover(name, span, look.skin, look.color, &moments, |moment| reel.look_item(look, moment));
-    }
-    let ties: Vec<_> = reel.ties.iter().filter(|span| !span.item.covered).collect();
-    if ties.len() > MAX_TIES {
-        film.warn(Error::invalid(format!(
-            "glTF leaves out the {} springs and rods, since they are over {MAX_TIES}",
-            ties.len()
-        )));
-    }
-    for span in ties.iter().filter(|_| ties.len() <= MAX_TIES) {
-        let (tie, name) = (&span.item, if span.item.rest.is_some() { "spring" } else { "rod" });
-        let offset: Vec<usize> =
-            tie.pins.iter().filter(|pin| pin.1 != [0.0; 3]).filter_map(|pin| pin.0).collect();
-        let moments = writer.moments(span, &offset);
-        writer.add_mover(name, span, tie.skin.unwrap_or(TUBE), super::film::GREY, &moments, |moment| {
-            reel.tie_item(tie, moment)
+    for span in animation.instances.iter().filter(|span| !span.item.covered) {
+        let (instance, trajectory) =
+            (&span.item, span.item.attachment.0.map(|trajectory| &animation.trajectories[trajectory]));
+        let name = trajectory.filter(|_| instance.body).map_or("joint", |trajectory| &trajectory.label);
+        let moments = writer.moments(span, instance.attachment.0.as_slice());
+        writer.add_mover(name, span, instance.geometry, instance.color, &moments, |moment| {
+            animation.place_instance(instance, moment)
         });
     }
-    reel.sheets.iter().for_each(|span| writer.add_sheet(span));
-    for span in reel.floors.iter().filter(|span| span.item.real) {
-        let skin = Skin::flat(&span.item.corners.iter().map(|&corner| corner.into()).collect::<Vec<_>>());
-        if !skin.triangles.is_empty() {
-            let primitive = writer.document.triangles(&skin.positions, &skin.normals, &skin.triangles);
+    let links: Vec<_> = animation.links.iter().filter(|span| !span.item.covered).collect();
+    if links.len() > MAX_LINKS {
+        recording.warn(Error::invalid(format!(
+            "glTF leaves out the {} springs and rods, since they are over {MAX_LINKS}",
+            links.len()
+        )));
+    }
+    for span in links.iter().filter(|_| links.len() <= MAX_LINKS) {
+        let (link, name) = (&span.item, if span.item.rest.is_some() { "spring" } else { "rod" });
+        let offset: Vec<usize> = link
+            .attachments
+            .iter()
+            .filter(|attachment| attachment.1 != [0.0; 3])
+            .filter_map(|attachment| attachment.0)
+            .collect();
+        let moments = writer.moments(span, &offset);
+        writer.add_mover(
+            name,
+            span,
+            link.geometry.unwrap_or(TUBE),
+            super::recording::GREY,
+            &moments,
+            |moment| animation.place_link(link, moment),
+        );
+    }
+    animation.sheets.iter().for_each(|span| writer.add_sheet(span));
+    for span in animation.floors.iter().filter(|span| span.item.real) {
+        let geometry =
+            RenderMesh::flat(&span.item.corners.iter().map(|&corner| corner.into()).collect::<Vec<_>>());
+        if !geometry.triangles.is_empty() {
+            let primitive =
+                writer.document.triangles(&geometry.positions, &geometry.normals, &geometry.triangles);
             writer.add_still("plane", span, primitive, span.item.color.unwrap_or([214, 217, 222]));
         }
     }
-    for span in reel.wires.iter().filter(|span| span.item.points.len() > 1) {
+    for span in animation.wires.iter().filter(|span| span.item.points.len() > 1) {
         const LINE_STRIP: u32 = 3;
         let positions =
             writer.document.vertices(&span.item.points.iter().map(|&point| point.into()).collect::<Vec<_>>());
@@ -68,15 +82,15 @@ pub(super) fn glb(title: &str, film: &Film) -> Vec<u8> {
             "curve",
             span,
             json!({ "attributes": { "POSITION": positions }, "mode": LINE_STRIP }),
-            super::film::GREY,
+            super::recording::GREY,
         );
     }
     writer.document.into_bytes(title)
 }
 
 struct Writer<'a> {
-    film: &'a Film,
-    reel: &'a Reel,
+    recording: &'a Recording,
+    animation: &'a Animation,
     document: Document,
     primitives: BTreeMap<usize, Value>,
     meshes: BTreeMap<(usize, Rgb), usize>,
@@ -88,26 +102,29 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// From the first frame, as players expect.
     fn seconds(&self, Moment { frame, share }: Moment) -> f32 {
-        let times = &self.reel.times;
+        let times = &self.animation.times;
         narrow(
             times[frame] - times[0] + times.get(frame + 1).map_or(0.0, |next| share * (next - times[frame])),
         )
     }
 
-    /// The span's frames, and more wherever one of these actors turns far. Their times differ as 32-bit floats.
-    fn moments<T>(&mut self, span: &Span<T>, actors: &[usize]) -> Vec<Moment> {
+    /// The span's frames, and more wherever one of these trajectories turns far. Their times differ as 32-bit floats.
+    fn moments<T>(&mut self, span: &Span<T>, trajectories: &[usize]) -> Vec<Moment> {
         let mut moments = Vec::new();
         for frame in span.first..span.last {
-            let turn = |&actor: &usize| {
-                let (actor, seconds) =
-                    (&self.reel.actors[actor], self.reel.times[frame + 1] - self.reel.times[frame]);
-                let [from, to] = actor.spins.get(frame.checked_sub(actor.first)?..)?.first_chunk()?;
+            let turn = |&trajectory: &usize| {
+                let (trajectory, seconds) = (
+                    &self.animation.trajectories[trajectory],
+                    self.animation.times[frame + 1] - self.animation.times[frame],
+                );
+                let [from, to] =
+                    trajectory.spins.get(frame.checked_sub(trajectory.first)?..)?.first_chunk()?;
                 Some((seconds * (from.1 + to.1).norm() / 2.0).max(from.0.angle_to(&to.0)))
             };
-            let wanted = (actors.iter().filter_map(turn).fold(0.0, f64::max) / MAX_TURN) as usize;
+            let wanted = (trajectories.iter().filter_map(turn).fold(0.0, f64::max) / MAX_TURN) as usize;
             let added = wanted.min(self.spare_keys).min(2000);
             if added < wanted {
-                self.film.warn(
+                self.recording.warn(
                     Error::invalid("a body turns too fast for glTF to hold all of its turns")
                         .with_help("shorten `duration`, or raise `fps`"),
                 );
@@ -131,16 +148,17 @@ impl Writer<'_> {
         &mut self,
         name: &str,
         span: &Span<T>,
-        skin: usize,
+        geometry: usize,
         color: Rgb,
         moments: &[Moment],
-        item: impl Fn(Moment) -> Item,
+        item: impl Fn(Moment) -> Placement,
     ) {
-        let Self { document, primitives, meshes, reel, .. } = self;
-        let Skin { positions, normals, triangles } = &reel.skins[skin];
+        let Self { document, primitives, meshes, animation, .. } = self;
+        let RenderMesh { positions, normals, triangles } = &animation.geometries[geometry];
         let primitive =
-            primitives.entry(skin).or_insert_with(|| document.triangles(positions, normals, triangles));
-        let mesh = *meshes.entry((skin, color)).or_insert_with(|| document.mesh(primitive.clone(), color));
+            primitives.entry(geometry).or_insert_with(|| document.triangles(positions, normals, triangles));
+        let mesh =
+            *meshes.entry((geometry, color)).or_insert_with(|| document.mesh(primitive.clone(), color));
         let (mut tracks, mut last) = ([const { Vec::<f32>::new() }; 3], nalgebra::Vector4::w());
         for item in moments.iter().map(|&moment| item(moment)) {
             last = Some(item.rot.coords.normalize() * item.rot.coords.dot(&last).signum())
@@ -170,7 +188,7 @@ impl Writer<'_> {
     /// Outside its span, a node's scale is 0.
     fn show_during<T>(&mut self, node: usize, span: &Span<T>, times: &[f32], scales: &[f32]) {
         let before = Some(self.seconds(Moment::on(0))).filter(|&start| start < times[0]);
-        let after = (span.last + 1 < self.reel.times.len())
+        let after = (span.last + 1 < self.animation.times.len())
             .then(|| self.seconds(Moment::on(span.last + 1)))
             .filter(|&end| end > times[times.len() - 1]);
         let nothing = |time: Option<f32>| if time.is_some() { &[0.0; 3][..] } else { &[] };
@@ -204,7 +222,7 @@ impl Writer<'_> {
             let message = format!(
                 "glTF holds {MAX_SHAPES} shapes of a surface, so it was thinned to one frame in {stride}"
             );
-            self.film.warn(Error::invalid(message).with_help("lower `fps` or `duration`"));
+            self.recording.warn(Error::invalid(message).with_help("lower `fps` or `duration`"));
             moments = (0..moments.len() - 1)
                 .step_by(stride)
                 .chain([moments.len() - 1])
@@ -212,7 +230,7 @@ impl Writer<'_> {
                 .collect();
         }
         let shape = |moment: Moment| {
-            let corners = self.reel.corners(sheet, moment);
+            let corners = self.animation.corners(sheet, moment);
             [smooth_normals(&corners, &sheet.triangles), corners]
         };
         let [normals, corners] = shape(moments[0]);

@@ -1,16 +1,16 @@
-//! A reel as a GIF that loops.
+//! An animation as a GIF that loops.
 
 mod raster;
-mod studio;
+mod renderer;
 
 use color_quant::NeuQuant;
 use rustc_hash::FxHashMap;
 
 use super::figure::pixels;
-use super::film::{Film, Reel, Rgb};
+use super::recording::{Animation, Recording, Rgb};
 use crate::error::{Error, Result};
 use crate::text;
-use studio::{BACKGROUND, Studio};
+use renderer::{BACKGROUND, Renderer};
 
 const SIZE: [usize; 2] = [480, 360];
 /// In hundredths of a second.
@@ -18,16 +18,17 @@ const DELAY: u16 = 4;
 /// The index for a pixel that is as in the picture before.
 const UNCHANGED: u8 = 255;
 
-pub(super) fn gif(film: &Film) -> Result<Vec<u8>> {
-    film.warn_of_thinning("a GIF");
-    let reel = Reel::of(film);
-    let (start, length) = (reel.times[0], reel.times[reel.times.len() - 1] - reel.times[0]);
-    let last = (length / reel.stage.pace * 100.0 / f64::from(DELAY)).round() as usize;
-    let mut studio = Studio::new(&reel, SIZE);
+pub(super) fn gif(recording: &Recording) -> Result<Vec<u8>> {
+    recording.warn_of_thinning("a GIF");
+    let animation = Animation::of(recording);
+    let (start, length) =
+        (animation.times[0], animation.times[animation.times.len() - 1] - animation.times[0]);
+    let last = (length / animation.framing.speed * 100.0 / f64::from(DELAY)).round() as usize;
+    let mut renderer = Renderer::new(&animation, SIZE);
     let mut picture = |index: usize| {
         let time = start + length * index as f64 / last.max(1) as f64;
-        let mut picture = studio.draw(reel.moment(time));
-        let caption = if film.has_bodies() {
+        let mut picture = renderer.draw(animation.moment(time));
+        let caption = if recording.has_bodies() {
             format!("t = {} s", text::to_place(time, length / 300.0))
         } else {
             "This world is empty.".into()

@@ -1,10 +1,10 @@
 //! A depth buffer that triangles, balls and lines are drawn into.
 
-use crate::export::film::Rgb;
+use crate::export::recording::Rgb;
 use crate::geometry::{Mat3, Vec3};
 
-/// A pinhole, in the stage's own units. From far away it is as good as parallel.
-pub(super) struct Lens {
+/// A pinhole, in units of the scene's radius. From far away it is as good as parallel.
+pub(super) struct Projection {
     /// Its rows point right, up, and back at the viewer.
     pub axes: Mat3,
     pub target: Vec3,
@@ -14,7 +14,7 @@ pub(super) struct Lens {
     pub size: [usize; 2],
 }
 
-impl Lens {
+impl Projection {
     /// The column, the row, and the nearness, which is 1 at the target and linear across the picture.
     pub fn project(&self, point: Vec3) -> Vec3 {
         let seen = self.axes * (point - self.target);
@@ -35,7 +35,7 @@ impl Lens {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Finish {
+pub(super) enum Shading {
     #[default]
     Unlit,
     Lit,
@@ -49,11 +49,11 @@ pub(super) struct Fragment {
     pub nearness: f64,
     pub normal: [f32; 3],
     pub color: Rgb,
-    pub finish: Finish,
+    pub shading: Shading,
 }
 
 pub(super) struct Raster {
-    pub lens: Lens,
+    pub projection: Projection,
     pub fragments: Vec<Fragment>,
 }
 
@@ -62,8 +62,8 @@ fn is_before_lens(pixel: &Vec3) -> bool {
 }
 
 impl Raster {
-    pub fn new(lens: Lens) -> Self {
-        Self { fragments: vec![Fragment::default(); lens.size[0] * lens.size[1]], lens }
+    pub fn new(projection: Projection) -> Self {
+        Self { fragments: vec![Fragment::default(); projection.size[0] * projection.size[1]], projection }
     }
 
     /// `shade` gets the centre of each pixel in the box, and gives the nearness, the normal and the colour there.
@@ -71,29 +71,30 @@ impl Raster {
         &mut self,
         low: Vec3,
         high: Vec3,
-        finish: Finish,
+        shading: Shading,
         shade: impl Fn(f64, f64) -> Option<(f64, Vec3, Rgb)>,
     ) {
-        let range =
-            |axis: usize| (low[axis] + 0.5) as usize..((high[axis] + 0.5) as usize).min(self.lens.size[axis]);
+        let range = |axis: usize| {
+            (low[axis] + 0.5) as usize..((high[axis] + 0.5) as usize).min(self.projection.size[axis])
+        };
         let columns = range(0);
         for (row, column) in range(1).flat_map(|row| columns.clone().map(move |column| (row, column))) {
-            let fragment = &mut self.fragments[row * self.lens.size[0] + column];
+            let fragment = &mut self.fragments[row * self.projection.size[0] + column];
             if let Some((nearness, normal, color)) =
                 shade(column as f64 + 0.5, row as f64 + 0.5).filter(|it| it.0 > fragment.nearness)
             {
-                *fragment = Fragment { nearness, normal: normal.cast::<f32>().into(), color, finish };
+                *fragment = Fragment { nearness, normal: normal.cast::<f32>().into(), color, shading };
             }
         }
     }
 
     /// Its corners have been projected.
-    pub fn triangle(&mut self, [a, b, c]: [Vec3; 3], normals: [Vec3; 3], color: Rgb, finish: Finish) {
+    pub fn triangle(&mut self, [a, b, c]: [Vec3; 3], normals: [Vec3; 3], color: Rgb, shading: Shading) {
         let area = (b - a).xy().perp(&(c - a).xy());
         if area == 0.0 || ![a, b, c].iter().all(is_before_lens) {
             return;
         }
-        self.fill(a.inf(&b).inf(&c), a.sup(&b).sup(&c), finish, |x, y| {
+        self.fill(a.inf(&b).inf(&c), a.sup(&b).sup(&c), shading, |x, y| {
             let [u, v, w] = [(b, c), (c, a), (a, b)]
                 .map(|(from, to)| ((to.x - from.x) * (y - from.y) - (to.y - from.y) * (x - from.x)) / area);
             (u.min(v).min(w) >= 0.0).then(|| {
@@ -104,10 +105,11 @@ impl Raster {
 
     /// It is 2 pixels wide at least. `color` is by the normal.
     pub fn ball(&mut self, centre: Vec3, radius: f64, color: impl Fn(Vec3) -> Rgb) {
-        let (pixel, axes, depth) = (self.lens.project(centre), self.lens.axes, radius / self.lens.distance);
-        let reach = (radius * self.lens.zoom * pixel.z).max(2.0);
+        let (pixel, axes, depth) =
+            (self.projection.project(centre), self.projection.axes, radius / self.projection.distance);
+        let reach = (radius * self.projection.zoom * pixel.z).max(2.0);
         if is_before_lens(&pixel) {
-            self.fill(pixel.add_scalar(-reach), pixel.add_scalar(reach), Finish::Lit, |x, y| {
+            self.fill(pixel.add_scalar(-reach), pixel.add_scalar(reach), Shading::Lit, |x, y| {
                 let (right, up) = ((x - pixel.x) / reach, (pixel.y - y) / reach);
                 let back = Some(1.0 - right * right - up * up).filter(|square| *square >= 0.0)?.sqrt();
                 let normal = axes.tr_mul(&Vec3::new(right, up, back));
@@ -118,7 +120,7 @@ impl Raster {
 
     /// `width` is in pixels.
     pub fn line(&mut self, ends: [Vec3; 2], width: f64, color: Rgb) {
-        let [a, b] = ends.map(|end| self.lens.project(end));
+        let [a, b] = ends.map(|end| self.projection.project(end));
         let Some(along) =
             Vec3::new(b.x - a.x, b.y - a.y, 0.0).try_normalize(0.0).map(|along| along * width / 2.0)
         else {
@@ -126,7 +128,7 @@ impl Raster {
         };
         let (a, b, side) = (a - along / 2.0, b + along / 2.0, Vec3::new(-along.y, along.x, 0.0));
         for corners in [[a - side, a + side, b + side], [a - side, b + side, b - side]] {
-            self.triangle(corners, [Vec3::zeros(); 3], color, Finish::Unlit);
+            self.triangle(corners, [Vec3::zeros(); 3], color, Shading::Unlit);
         }
     }
 }

@@ -5,7 +5,7 @@ mod package;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::film::{Film, Reel};
+use super::recording::{Animation, Recording};
 
 macro_rules! modules {
     ($($name:literal),*) => {
@@ -23,9 +23,9 @@ const MODULES: [(&str, &str); 13] = modules![
     "live",
     "main",
     "math",
-    "reel",
+    "animation",
     "renderer",
-    "scenery",
+    "draw_list",
     "transport"
 ];
 
@@ -33,24 +33,24 @@ const MODULES: [(&str, &str); 13] = modules![
 const MAX_BYTES: usize = 18_000_000;
 
 /// What the player reads. It is made coarser and then thinner, until it fits a page.
-pub(crate) fn package(film: &mut Film) -> Vec<u8> {
+pub(crate) fn package(recording: &mut Recording) -> Vec<u8> {
     loop {
-        let (reel, mut bytes) = (Reel::of(film), Vec::new());
-        for packing in package::packings(&reel) {
+        let (animation, mut bytes) = (Animation::of(recording), Vec::new());
+        for packing in package::packings(&animation) {
             bytes = packing;
             if bytes.len() <= MAX_BYTES {
                 break;
             }
         }
-        if bytes.len() <= MAX_BYTES || !film.thin() {
-            film.warn_of_thinning("a page");
+        if bytes.len() <= MAX_BYTES || !recording.thin() {
+            recording.warn_of_thinning("a page");
             return bytes;
         }
     }
 }
 
-/// Without a film it asks its server for one.
-pub(crate) fn page(title: &str, film: Option<&mut Film>) -> String {
+/// Without a recording it asks its server for one.
+pub(crate) fn page(title: &str, recording: Option<&mut Recording>) -> String {
     // An import map of data URLs keeps them modules, within one file.
     let url = |source: &str| {
         format!(
@@ -60,7 +60,7 @@ pub(crate) fn page(title: &str, film: Option<&mut Film>) -> String {
     };
     let imports: serde_json::Map<_, _> =
         MODULES.iter().map(|(name, source)| (format!("player/{name}.js"), url(source).into())).collect();
-    let is_empty = film.as_ref().is_some_and(|film| !film.has_bodies());
+    let is_empty = recording.as_ref().is_some_and(|recording| !recording.has_bodies());
     let fill = |slot: &str| match slot {
         "title" => super::as_text(title).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
         "style" => include_str!("../../../player/style.css").into(),
@@ -68,14 +68,14 @@ pub(crate) fn page(title: &str, film: Option<&mut Film>) -> String {
         "notice" if is_empty => "This world is empty: it has no bodies to show.".into(),
         _ => String::new(),
     };
-    let data = film.map_or_else(String::new, |film| BASE64_STANDARD.encode(package(film)));
+    let data = recording.map_or_else(String::new, |recording| BASE64_STANDARD.encode(package(recording)));
     // In one pass, so that no text is taken for a slot.
     let pieces = include_str!("../../../player/page.html").split("@@").enumerate();
     pieces
         .map(|(index, piece)| {
             if index % 2 == 0 {
                 piece.into()
-            } else if piece == "reel" {
+            } else if piece == "animation" {
                 data.clone()
             } else {
                 fill(piece)

@@ -1,11 +1,11 @@
-//! A reel as the player reads it: deflated, a length, a JSON header, and then the tracks.
+//! An animation as the player reads it: deflated, a length, a JSON header, and then the tracks.
 //!
 //! A track's numbers are rounded to a grid of its own. Each is stored as its gap from a straight line through
 //! the two before, in zigzag LEB128, which for smooth motion is a byte.
 
 use serde_json::json;
 
-use crate::export::film::{Actor, Reel};
+use crate::export::recording::{Animation, Trajectory};
 use crate::numerics::largest;
 
 /// The bits of a pose and of a rate: all that a 32-bit float has, and then fewer.
@@ -14,14 +14,14 @@ const GRADES: [[i32; 2]; 3] = [[23, 23], [16, 12], [12, 6]];
 const FEW_SAMPLES: usize = 200_000;
 
 /// From the finest to the coarsest.
-pub(super) fn packings(reel: &Reel) -> impl Iterator<Item = Vec<u8>> {
-    let samples: usize = reel.actors.iter().map(|actor| actor.positions.len()).sum();
-    GRADES.into_iter().skip(usize::from(samples > FEW_SAMPLES)).map(|bits| pack(reel, bits))
+pub(super) fn packings(animation: &Animation) -> impl Iterator<Item = Vec<u8>> {
+    let samples: usize = animation.trajectories.iter().map(|trajectory| trajectory.positions.len()).sum();
+    GRADES.into_iter().skip(usize::from(samples > FEW_SAMPLES)).map(|bits| pack(animation, bits))
 }
 
-fn pack(reel: &Reel, [pose_bits, rate_bits]: [i32; 2]) -> Vec<u8> {
+fn pack(animation: &Animation, [pose_bits, rate_bits]: [i32; 2]) -> Vec<u8> {
     let mut tracks = Vec::new();
-    let actor = |Actor { label, first, positions, velocities, spins }: &Actor| {
+    let trajectory = |Trajectory { label, first, positions, velocities, spins }: &Trajectory| {
         let mut track = |width: usize, bits, numbers: Vec<f64>| {
             (!numbers.is_empty()).then(|| write_track(&mut tracks, width, bits, &numbers))
         };
@@ -35,16 +35,19 @@ fn pack(reel: &Reel, [pose_bits, rate_bits]: [i32; 2]) -> Vec<u8> {
             "omega": track(3, rate_bits, spins.iter().flat_map(|spin| spin.1.data.0[0]).collect()),
         })
     };
-    let actors: Vec<_> = reel.actors.iter().map(actor).collect();
+    let trajectories: Vec<_> = animation.trajectories.iter().map(trajectory).collect();
     let floats = |vectors: &[crate::geometry::Vec3]| {
         vectors.iter().flatten().map(|&part| part as f32).collect::<Vec<_>>()
     };
-    let skins: Vec<_> = reel
-        .skins
+    let geometries: Vec<_> = animation
+        .geometries
         .iter()
-        .map(|skin| (floats(&skin.positions), floats(&skin.normals), skin.triangles.as_flattened()))
+        .map(|geometry| {
+            (floats(&geometry.positions), floats(&geometry.normals), geometry.triangles.as_flattened())
+        })
         .collect();
-    let header = serde_json::to_vec(&(reel, actors, skins)).expect("its maps have text for keys");
+    let header =
+        serde_json::to_vec(&(animation, trajectories, geometries)).expect("its maps have text for keys");
     miniz_oxide::deflate::compress_to_vec_zlib(
         &[&(header.len() as u32).to_le_bytes(), &header[..], &tracks].concat(),
         6,

@@ -25,7 +25,7 @@ impl Jet {
         &self.numbers[order * self.len..][..self.len]
     }
 
-    pub fn slopes(&self, value: usize) -> impl Iterator<Item = (usize, Six)> {
+    pub fn gradient(&self, value: usize) -> impl Iterator<Item = (usize, Six)> {
         let start = move |place: usize| 3 * self.len + 6 * (place * self.len + value);
         self.rows
             .iter()
@@ -65,7 +65,7 @@ impl Direct<'_> {
         };
         let scale = |row: usize, direction: usize| self.scale(row, direction);
 
-        // A constraint is near 0, so its rounding is that of its terms, which its slopes give the size of.
+        // A constraint is near 0, so its rounding is that of its terms, which its gradient gives the size of.
         let angles = (0..cx.coordinates).map(|at| motion.variable(cx.first_coordinate() + at).abs());
         let (turns, mut size) = (angles.fold(PI, f64::max), centre.amax());
         for (row, direction) in rows.iter().flat_map(|&row| (0..6).map(move |direction| (row, direction))) {

@@ -24,7 +24,7 @@ pub(super) struct Cracks {
     width: f64,
 }
 
-struct Mending<'a> {
+struct Repair<'a> {
     vertices: &'a [Vec3],
     triangles: &'a mut Vec<[u32; 3]>,
     size: f64,
@@ -35,7 +35,7 @@ struct Mending<'a> {
 pub(super) fn close(vertices: &[Vec3], triangles: &mut Vec<[u32; 3]>) -> Result<Cracks> {
     let bounds = Bounds::of(triangles.iter().flat_map(|&it| corners_of(vertices, it)));
     let (size, distance) = (bounds.size(), bounds.low.amax().max(bounds.high.amax()));
-    let mut mending = Mending { vertices, triangles, size, open: Vec::new(), cracks: Cracks::default() };
+    let mut mending = Repair { vertices, triangles, size, open: Vec::new(), cracks: Cracks::default() };
     mending.find_open_edges()?;
     let (widest, loose) = ((MAX_OF_SIZE * size).max(MAX_OF_DISTANCE * distance), mending.open_vertices());
     let tree = mending.tree_of(&loose);
@@ -66,7 +66,7 @@ impl Cracks {
     }
 }
 
-impl Mending<'_> {
+impl Repair<'_> {
     /// Drops triangles that have collapsed, too.
     fn find_open_edges(&mut self) -> Result<()> {
         self.triangles.retain(|&[a, b, c]| a != b && b != c && c != a);

@@ -13,7 +13,7 @@ mod tests;
 use rustc_hash::FxHashMap;
 
 use super::Vec3;
-use super::mass::Bulk;
+use super::mass::Moments;
 use super::polytope::sides;
 use crate::error::{Error, Result};
 use crate::platform::budget;
@@ -31,7 +31,7 @@ pub(super) struct Surface(pub Vec<[Vec3; 3]>);
 
 impl Mesh {
     /// Mends the surface, and finds the solid within. An error says where it is not closed.
-    pub(super) fn solid(&self) -> Result<(Bulk, Surface)> {
+    pub(super) fn solid(&self) -> Result<(Moments, Surface)> {
         /// Of the volume, what closing cracks may sweep at most.
         const MAX_SWEPT: f64 = 0.02;
         self.check()?;
@@ -39,8 +39,8 @@ impl Mesh {
         let mut triangles = self.triangles.clone();
         let cracks = cracks::close(&vertices, &mut triangles)?;
         let (shells, walls) = shells::find(&vertices, &triangles)?;
-        let (bulk, surface) = nesting::solid(&vertices, &shells)?;
-        let volume = bulk.map_or(0.0, |bulk| bulk.volume);
+        let (moments, surface) = nesting::solid(&vertices, &shells)?;
+        let volume = moments.map_or(0.0, |moments| moments.volume);
         if cracks.swept > MAX_SWEPT * volume {
             return Err(not_closed(&vertices, cracks.widest));
         }
@@ -52,7 +52,7 @@ impl Mesh {
             Error::invalid("the mesh is degenerate: it encloses no volume")
                 .with_help("give its walls a thickness")
         };
-        Ok((bulk.ok_or_else(flat)?, surface))
+        Ok((moments.ok_or_else(flat)?, surface))
     }
 
     fn check(&self) -> Result<()> {

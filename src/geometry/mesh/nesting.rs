@@ -6,13 +6,13 @@ use super::overlap::{self, Overlaps};
 use super::shells::Shell;
 use super::{Surface, corners_of, reversed_if, volume_under};
 use crate::error::Result;
-use crate::geometry::mass::Bulk;
+use crate::geometry::mass::Moments;
 use crate::geometry::{Bounds, Tree, Vec3};
 use crate::numerics::DisjointSets;
 use crate::platform::budget;
 
 /// The bulk is `None` if nothing is filled.
-pub(super) fn solid(vertices: &[Vec3], shells: &[Shell]) -> Result<(Option<Bulk>, Surface)> {
+pub(super) fn solid(vertices: &[Vec3], shells: &[Shell]) -> Result<(Option<Moments>, Surface)> {
     let (mut bulks, mut surface) = (Vec::new(), Vec::new());
     for group in groups(shells)? {
         let bounds = Bounds::of(group.iter().flat_map(|it| [it.bounds.low, it.bounds.high]));
@@ -26,16 +26,16 @@ pub(super) fn solid(vertices: &[Vec3], shells: &[Shell]) -> Result<(Option<Bulk>
             let kept = triangles.iter().filter(move |_| is_filled_outside != is_filled_inside);
             kept.map(move |&corners| reversed_if(is_filled_outside, corners))
         });
-        let mut bulk = Bulk::enclosed(boundary);
-        bulk.center += origin;
-        if bulk.volume > 1e-12 * group.iter().map(|it| it.volume).fold(0.0, f64::max) {
-            bulks.push(bulk);
+        let mut moments = Moments::enclosed(boundary);
+        moments.center += origin;
+        if moments.volume > 1e-12 * group.iter().map(|it| it.volume).fold(0.0, f64::max) {
+            bulks.push(moments);
         }
         for (shell, sign) in group.iter().zip(signs).filter(|it| it.1 != 0) {
             surface.extend(shell.triangles.iter().map(|&it| reversed_if(sign < 0, corners_of(vertices, it))));
         }
     }
-    Ok(((!bulks.is_empty()).then(|| Bulk::union(&bulks)), Surface(surface)))
+    Ok(((!bulks.is_empty()).then(|| Moments::union(&bulks)), Surface(surface)))
 }
 
 /// Shells of different groups do not overlap, since their boxes do not. Each has its largest first.

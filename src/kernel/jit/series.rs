@@ -12,9 +12,8 @@ use super::emit::{apply_binary, apply_unary, call, join, memory};
 use super::{Cache, Code};
 use crate::kernel::op::{Binary, Unary};
 use crate::kernel::series::{LANES, Layout, Machine, Shape, expand, is_fused};
+use crate::thresholds::MAX_UNROLLED_MULTIPLICATIONS;
 
-/// Longer code outgrows the processor's cache.
-const MAX_MULTIPLICATIONS: usize = 5000;
 /// Code is made only for what runs often.
 const RUNS_UNTIL_COMPILED: u32 = 400;
 
@@ -31,7 +30,7 @@ impl Unrolled {
     pub fn shared(layout: &Layout) -> Option<Arc<Self>> {
         const MAX_KEPT: usize = 64;
         static CACHE: Cache<Key, Unrolled> = Cache::new();
-        if layout.cost > MAX_MULTIPLICATIONS {
+        if layout.cost > MAX_UNROLLED_MULTIPLICATIONS {
             return None;
         }
         let simple = |&weight: &f64| (weight == 0.0 || weight.abs() == 1.0).then_some(weight as i8);

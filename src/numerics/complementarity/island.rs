@@ -11,6 +11,7 @@ use super::{Accuracy, Law, Solved};
 use crate::error::Result;
 use crate::numerics::envelope::Envelope;
 use crate::numerics::{BlockRows, Six, largest};
+use crate::thresholds::MAX_GROUPS_WITHOUT_SWEEPS;
 
 type Two = Vector2<f64>;
 
@@ -164,7 +165,6 @@ impl Island {
 
     pub fn solve(&mut self, accuracy: Accuracy, solved: &mut Solved) {
         const MORE_ROUNDS: usize = 25;
-        const FEW_GROUPS: usize = 16;
         let is_warm = self.groups.iter().any(|group| group.multiplier != Two::zeros());
         if !is_warm && self.largest_violation() == 0.0 && self.groups.iter().all(|group| group.limit == 0.0) {
             return;
@@ -176,22 +176,24 @@ impl Island {
             }
         }
         // Sweeps share a load unevenly, which would show in a body or two.
-        if self.groups.len() == 1 || (self.groups.len() > FEW_GROUPS && self.frictions().next().is_some()) {
+        if self.groups.len() == 1
+            || (self.groups.len() > MAX_GROUPS_WITHOUT_SWEEPS && self.frictions().next().is_some())
+        {
             self.sweep(accuracy.motion);
         }
         let (mut is_met, mut last_error, mut trust, mut scale) = (false, f64::INFINITY, 1.0, 0.0);
         let mut mismatch = f64::INFINITY;
         self.stiffness = 1e3;
-        for round in 0..accuracy.patience + MORE_ROUNDS {
+        for round in 0..accuracy.friction_rounds + MORE_ROUNDS {
             let is_minimal = self.minimise(accuracy.motion.max(1e-3 * last_error / scale).min(1e-3));
             let moved = self.update_multipliers();
             scale = largest(self.z.iter().copied()).max(1e-3 * self.largest_violation());
             is_met = is_minimal && moved <= self.stiffness * accuracy.motion * scale;
             let last_mismatch = mismatch;
-            if round <= accuracy.patience {
+            if round <= accuracy.friction_rounds {
                 mismatch = self.mismatch();
             }
-            let is_close = round >= accuracy.patience
+            let is_close = round >= accuracy.friction_rounds
                 || mismatch <= accuracy.friction.max(1e-15 * self.stiffness) * scale;
             if is_met && is_close {
                 break;

@@ -32,7 +32,7 @@ pub(crate) struct Accuracy {
     pub motion: f64,
     pub friction: f64,
     /// For so many rounds the limits of friction follow the normal forces.
-    pub patience: usize,
+    pub friction_rounds: usize,
 }
 
 pub(crate) struct Solved {
@@ -105,7 +105,7 @@ mod tests {
                 }
                 laws.extend([Law::AtLeast(0.0), Law::Friction { mu: *mu, may_stick: false }, Law::Idle]);
             }
-            let solved = solve_laws(&rows, &laws, &offsets, &[], Accuracy { motion: 1e-12, friction: 1e-11, patience: 200 }).unwrap();
+            let solved = solve_laws(&rows, &laws, &offsets, &[], Accuracy { motion: 1e-12, friction: 1e-11, friction_rounds: 200 }).unwrap();
             prop_assert!(solved.is_met);
             prop_assert!(solved.is_settled);
             let slack = |row: usize| {

@@ -128,14 +128,14 @@ impl Features {
         search.join();
         let Partition { mut jumps, cuts, unsearched } = search.found;
         jumps.sort_by(f64::total_cmp);
-        jumps.dedup_by(|later, earlier| *later - *earlier <= 4.0 * hair(*later));
-        jumps.retain(|&jump| low + 4.0 * hair(low) < jump && jump < high - 4.0 * hair(high));
+        jumps.dedup_by(|later, earlier| *later - *earlier <= 4.0 * ulp(*later));
+        jumps.retain(|&jump| low + 4.0 * ulp(low) < jump && jump < high - 4.0 * ulp(high));
         Ok(Partition { jumps, cuts, unsearched })
     }
 }
 
 /// A few roundings of a place.
-fn hair(place: f64) -> f64 {
+fn ulp(place: f64) -> f64 {
     (4.0 * f64::EPSILON * place.abs()).max(MIN_PLACE)
 }
 
@@ -172,7 +172,7 @@ impl Search<'_> {
         if self.indicators.iter().all(|it| it.usage != Usage::Divisor) {
             return Ok(face);
         }
-        let inside = self.face(place + inward * 32.0 * hair(place))?;
+        let inside = self.face(place + inward * 32.0 * ulp(place))?;
         let is_pole = |it: &&Indicator| {
             let [here, there] = [&face, &inside].map(|face| magnitudes(face.ranges[it.output])[0]);
             it.usage == Usage::Divisor && (here - there).abs() > 0.01 * here
@@ -230,7 +230,7 @@ impl Search<'_> {
             self.closed.push(part);
         } else if !self.has_same_branches(&part.faces[0], &part.faces[1]) {
             self.locate_jump(part)?;
-        } else if b - a <= 32.0 * hair(a).max(hair(b)) {
+        } else if b - a <= 32.0 * ulp(a).max(ulp(b)) {
             self.poles.extend(part.unresolved.iter().map(|it| (it.output, a)));
             self.closed.push(part);
         } else if let Some(pole) = self.pole_at_face(&part) {
@@ -311,7 +311,7 @@ impl Search<'_> {
             self.count_rounding(&low, &high);
         }
         self.found.jumps.push(jump);
-        let beside = [self.edge(low.place - hair(jump), -1.0)?, self.edge(high.place + hair(jump), 1.0)?];
+        let beside = [self.edge(low.place - ulp(jump), -1.0)?, self.edge(high.place + ulp(jump), 1.0)?];
         self.split(part, beside)
     }
 
@@ -322,9 +322,9 @@ impl Search<'_> {
         if results.any(|(a, b)| (0..2).any(|end| (a[end] - b[end]).abs() > 1e-9 * a[end].abs())) {
             return Ok(false);
         }
-        for hairs in [17.0, 53.0, 211.0, 809.0] {
+        for ulps in [17.0, 53.0, 211.0, 809.0] {
             for (face, side) in [(low, -1.0), (high, 1.0)] {
-                let beside = self.face(face.place + side * hairs * hair(face.place))?;
+                let beside = self.face(face.place + side * ulps * ulp(face.place))?;
                 if !self.has_same_branches(face, &beside) {
                     return Ok(true);
                 }

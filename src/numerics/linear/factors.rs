@@ -4,7 +4,7 @@ use nalgebra::{Cholesky, Dyn, FullPivLU, LU, QR};
 
 use super::eliminations::eliminate;
 use super::rounding::Lines;
-use super::{Matrix, Svd, check_entries, check_sides, check_square, check_symmetric, leveller};
+use super::{Matrix, Svd, check_entries, check_sides, check_square, check_symmetric, equilibrator};
 use crate::error::{Error, Result, Warning};
 use crate::text;
 
@@ -68,7 +68,7 @@ impl Factors {
     pub fn by(a: &Matrix, method: &str, pivoting: Pivoting) -> Result<Self> {
         let (name, method) = (method, text::choose("method", method, &METHODS)?);
         check_entries("a", a).and(check_square("a", a.nrows(), a.ncols()))?;
-        super::afford(a, 1.0)?;
+        super::check_budget(a, 1.0)?;
         if pivoting == Pivoting::Full && matches!(method, Method::Cholesky | Method::Qr | Method::Svd) {
             return Err(Error::invalid(format!("\"{name}\" has no full pivoting"))
                 .with_help("\"lu\", \"gauss\" and \"gauss_jordan\" have"));
@@ -107,7 +107,7 @@ impl Factors {
     /// X in A X = B.
     pub fn solve(&self, b: &Matrix) -> Result<Matrix> {
         check_sides(self.rows.len(), b.nrows()).and(check_entries("b", b))?;
-        crate::platform::budget::afford(8.0 * b.len() as f64 * b.nrows() as f64)?;
+        crate::platform::budget::check_budget(8.0 * b.len() as f64 * b.nrows() as f64)?;
         let [rows, columns] = &self.lines;
         if let Some(row) = rows.contradicted_by(b) {
             return Err(rows.singular(row));
@@ -153,15 +153,17 @@ impl Factors {
 }
 
 fn scale(a: &Matrix) -> [Vec<f64>; 2] {
-    let rows: Vec<f64> = a.row_iter().map(|row| leveller(row.iter().copied())).collect();
-    let columns =
-        a.column_iter().map(|column| leveller(column.iter().zip(&rows).map(|(a, row)| a * row))).collect();
+    let rows: Vec<f64> = a.row_iter().map(|row| equilibrator(row.iter().copied())).collect();
+    let columns = a
+        .column_iter()
+        .map(|column| equilibrator(column.iter().zip(&rows).map(|(a, row)| a * row)))
+        .collect();
     [rows, columns]
 }
 
 fn scale_alike(a: &Matrix) -> Result<[Vec<f64>; 2]> {
     check_symmetric("a", a).map_err(|error| error.in_context(|| "for \"cholesky\"".into()))?;
-    let both: Vec<f64> = a.diagonal().iter().map(|entry| leveller([entry.abs().sqrt()])).collect();
+    let both: Vec<f64> = a.diagonal().iter().map(|entry| equilibrator([entry.abs().sqrt()])).collect();
     Ok([both.clone(), both])
 }
 

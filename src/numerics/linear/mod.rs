@@ -46,9 +46,9 @@ pub(crate) fn check_entries(name: &str, a: &Matrix) -> Result<()> {
 }
 
 /// Refuses a factorisation that the budget can't bear. It takes about `cost` m n² multiplications, where n is the shorter side.
-pub(crate) fn afford(a: &Matrix, cost: f64) -> Result<()> {
+pub(crate) fn check_budget(a: &Matrix, cost: f64) -> Result<()> {
     budget::reserve(a.len(), 32)?;
-    budget::afford(cost * a.len() as f64 * a.nrows().min(a.ncols()) as f64)
+    budget::check_budget(cost * a.len() as f64 * a.nrows().min(a.ncols()) as f64)
 }
 
 pub(crate) fn check_square(name: &str, rows: usize, cols: usize) -> Result<()> {
@@ -84,7 +84,7 @@ pub(crate) fn check_symmetric(name: &str, a: &Matrix) -> Result<()> {
 }
 
 /// The power of two that brings these to about 1. Multiplying by it rounds nothing.
-pub(crate) fn leveller(numbers: impl IntoIterator<Item = f64>) -> f64 {
+pub(crate) fn equilibrator(numbers: impl IntoIterator<Item = f64>) -> f64 {
     match largest(numbers) {
         0.0 => 1.0,
         size => (-size.log2().round().clamp(-1000.0, 1000.0)).exp2(),

@@ -6,7 +6,7 @@
 use faer::{MatRef, Side};
 
 use super::rounding::Lines;
-use super::{Matrix, check_entries, check_sides, check_square, check_symmetric, leveller};
+use super::{Matrix, check_entries, check_sides, check_square, check_symmetric, equilibrator};
 use crate::check::non_negative;
 use crate::error::{Error, Result, Warning};
 use crate::numerics::Complex;
@@ -38,8 +38,8 @@ pub struct Svd {
 impl Svd {
     /// Of a matrix of any shape.
     pub fn new(a: &Matrix) -> Result<Self> {
-        check_entries("a", a).and_then(|()| super::afford(a, 6.0))?;
-        let level = leveller(a.iter().copied());
+        check_entries("a", a).and_then(|()| super::check_budget(a, 6.0))?;
+        let level = equilibrator(a.iter().copied());
         let svd = view(&(a * level)).thin_svd().map_err(unfinished)?;
         let s = svd.S().column_vector().iter().map(|value| value / level).collect();
         Ok(Self { u: copy(svd.U()), s, vt: copy(svd.V().transpose()) })
@@ -81,7 +81,7 @@ pub fn least_squares(a: &Matrix, b: &Matrix, cutoff: Option<f64>) -> Result<(Mat
     // Independent columns have one solution, so they can be scaled, and their units don't matter.
     let mut levels: Vec<f64> = a
         .column_iter()
-        .map(|column| if cutoff.is_none() { leveller(column.iter().copied()) } else { 1.0 })
+        .map(|column| if cutoff.is_none() { equilibrator(column.iter().copied()) } else { 1.0 })
         .collect();
     let mut svd = Svd::new(&a.map_with_location(|_, j, entry| entry * levels[j]))?;
     let mut warning = columns.doubt();
@@ -120,8 +120,8 @@ impl Eigen {
             None if a.sum().is_finite() => error.with_help("`eigenvalues` takes any square matrix"),
             _ => error,
         })?;
-        super::afford(a, 3.0)?;
-        let level = leveller(a.iter().copied());
+        super::check_budget(a, 3.0)?;
+        let level = equilibrator(a.iter().copied());
         let eigen = view(&(a * level)).self_adjoint_eigen(Side::Lower).map_err(unfinished)?;
         let mut vectors = copy(eigen.U());
         for mut vector in vectors.column_iter_mut() {
@@ -145,9 +145,9 @@ pub(super) fn spectrum(mut a: Matrix) -> Result<Vec<Complex>> {
     if is_triangular(&a) || is_triangular(&a.transpose()) {
         return Ok(a.diagonal().iter().map(|&value| value.into()).collect());
     }
-    super::afford(&a, 10.0)?;
+    super::check_budget(&a, 10.0)?;
     balance(&mut a);
-    let level = leveller(a.iter().copied());
+    let level = equilibrator(a.iter().copied());
     Ok(view(&(a * level)).eigenvalues().map_err(unfinished)?.iter().map(|value| value / level).collect())
 }
 
@@ -164,7 +164,7 @@ fn balance(a: &mut Matrix) {
         for k in 0..a.nrows() {
             let diagonal = std::mem::take(&mut a[(k, k)]);
             let (row, column) = (a.row(k).lp_norm(1), a.column(k).lp_norm(1));
-            let factor = leveller([column.sqrt() / row.sqrt()]);
+            let factor = equilibrator([column.sqrt() / row.sqrt()]);
             if row > 0.0 && column > 0.0 && column * factor + row / factor < 0.9 * (column + row) {
                 a.column_mut(k).scale_mut(factor);
                 a.row_mut(k).unscale_mut(factor);

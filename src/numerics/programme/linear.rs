@@ -7,7 +7,7 @@ use microlp::{ComparisonOp, OptimizationDirection, Problem, SolveOptions, SolveO
 use super::{Programme, Row, infeasible, unbounded, unsolved};
 use crate::error::{Error, Result};
 use crate::numerics::Monitor;
-use crate::numerics::linear::{Column, leveller};
+use crate::numerics::linear::{Column, equilibrator};
 
 const MAX_NODES: u64 = 2_000_000;
 
@@ -38,7 +38,7 @@ fn solve_nearly_whole(
     context: &dyn Monitor,
 ) -> Result<(Column, usize)> {
     let (mut problem, level) =
-        (Problem::new(OptimizationDirection::Minimize), leveller(programme.costs.iter().copied()));
+        (Problem::new(OptimizationDirection::Minimize), equilibrator(programme.costs.iter().copied()));
     let mut is_whole = vec![false; programme.costs.len()];
     programme.integers.iter().for_each(|&index| is_whole[index] = true);
     let add = |((cost, &[low, high]), &is_whole): ((&f64, &[f64; 2]), &bool)| match is_whole {

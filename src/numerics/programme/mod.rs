@@ -6,7 +6,7 @@ mod scaling;
 #[cfg(test)]
 mod tests;
 
-use super::linear::{Column, Matrix, check_entries, check_symmetric, leveller};
+use super::linear::{Column, Matrix, check_entries, check_symmetric, equilibrator};
 use super::{Answer, Monitor, check_bounds};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
@@ -39,7 +39,7 @@ struct Row {
 
 impl Row {
     fn levelled(&self) -> Self {
-        let level = leveller(self.a.iter().copied());
+        let level = equilibrator(self.a.iter().copied());
         Self { a: &self.a * level, b: self.b * level, ..*self }
     }
 

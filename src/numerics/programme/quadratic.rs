@@ -8,8 +8,9 @@ use clarabel::solver::{
 use super::{Programme, Row, Unbounded, infeasible, unbounded, unsolved};
 use crate::error::{Error, Result};
 use crate::numerics::largest;
-use crate::numerics::linear::{Column, Matrix, leveller};
+use crate::numerics::linear::{Column, Matrix, equilibrator};
 use crate::platform::budget;
+use crate::thresholds::MAX_SIZE_FOR_POLISHING;
 
 /// A limit this many units away would spoil the solver's arithmetic. It is left out until x needs it.
 const FAR: f64 = 1e3;
@@ -24,7 +25,7 @@ struct Scaled {
 
 /// Returns x and the count of iterations.
 pub(super) fn solve(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> {
-    crate::numerics::linear::afford(p, 1.0)?;
+    crate::numerics::linear::check_budget(p, 1.0)?;
     check_convex(p)?;
     let units = units(programme, p);
     let in_units = Programme {
@@ -44,13 +45,13 @@ pub(super) fn solve(programme: &Programme, p: &Matrix) -> Result<(Column, usize)
 
 /// For each unknown, one in which its curvature is about 1; or else it weighs as much as the curved ones in some row.
 fn units(programme: &Programme, p: &Matrix) -> Column {
-    let curved = p.diagonal().map(|entry| if entry > 0.0 { leveller([entry.sqrt()]) } else { 0.0 });
+    let curved = p.diagonal().map(|entry| if entry > 0.0 { equilibrator([entry.sqrt()]) } else { 0.0 });
     let costs = Column::from(programme.costs.clone());
     let rows = programme.rows.iter().map(|row| &row.a).chain([&costs]);
     let sizes: Vec<(&Column, f64)> =
         rows.map(|a| (a, a.component_mul(&curved).amax())).filter(|row| row.1 > 0.0).collect();
     curved.map_with_location(|index, _, unit| {
-        if unit > 0.0 { unit } else { leveller(sizes.iter().map(|(a, size)| a[index] / size)) }
+        if unit > 0.0 { unit } else { equilibrator(sizes.iter().map(|(a, size)| a[index] / size)) }
     })
 }
 
@@ -71,10 +72,10 @@ fn solve_levelled(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> 
     let guess =
         [pushed.max(pulled.min(room)), pulled, 1.0].into_iter().find(|it| it.is_normal()).unwrap_or(1.0);
 
-    let (mut unit, mut iterations, mut best) = (1.0 / leveller([guess]), 0, None);
+    let (mut unit, mut iterations, mut best) = (1.0 / equilibrator([guess]), 0, None);
     let (mut rescalings, usual) = (0..3, largest([p.amax() * unit * unit, q.amax() * unit]));
     loop {
-        let level = leveller([p.amax() * unit * unit, q.amax() * unit]);
+        let level = equilibrator([p.amax() * unit * unit, q.amax() * unit]);
         let in_unit = rows.iter().map(|row| Row { b: row.b / unit, ..row.clone() }).collect();
         let scaled = Scaled { p: p * (level * unit * unit), q: &q * (level * unit), rows: in_unit };
         let found = match scaled.interior() {
@@ -83,7 +84,8 @@ fn solve_levelled(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> 
             Err(error) if error.attachment::<Unbounded>().is_some() => {
                 let stops = rows.iter().map(|row| row.b).filter(|&b| b > FAR * unit);
                 let stops = stops.chain(Some(pulled).filter(|&pulled| pulled > 10.0 * unit));
-                unit = 1.0 / leveller([stops.filter(|&stop| stop < 1e150).reduce(f64::min).ok_or(error)?]);
+                unit =
+                    1.0 / equilibrator([stops.filter(|&stop| stop < 1e150).reduce(f64::min).ok_or(error)?]);
                 continue;
             }
             found => found?,
@@ -106,13 +108,13 @@ fn solve_levelled(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> 
         if (1e-2..1e2).contains(&x.amax()) || rescalings.next().is_none() {
             break;
         }
-        unit /= leveller([x.amax()]);
+        unit /= equilibrator([x.amax()]);
     }
     best.map(|x| (x, iterations)).ok_or_else(|| unsolved("it reached only a few digits"))
 }
 
 fn check_convex(p: &Matrix) -> Result<()> {
-    let levels: Vec<f64> = p.diagonal().iter().map(|entry| leveller([entry.abs().sqrt()])).collect();
+    let levels: Vec<f64> = p.diagonal().iter().map(|entry| equilibrator([entry.abs().sqrt()])).collect();
     let scaled =
         p.map_with_location(|i, j, entry| entry * levels[i] * levels[j] + if i == j { 1e-11 } else { 0.0 });
     scaled.cholesky().map(drop).ok_or_else(|| {
@@ -180,14 +182,13 @@ impl Scaled {
     /// with the binding rows as equalities, and mends that choice. `None` unless the conditions of optimality hold;
     /// else with how far the value may be off.
     fn polish(&self, found: &DefaultSolution<f64>) -> Option<(Column, f64)> {
-        const MAX_DENSE: usize = 1500;
         let n = self.q.len();
         let mut binds: Vec<bool> =
             (0..self.rows.len()).map(|k| self.rows[k].is_equality || found.z[k] > found.s[k]).collect();
         let mut passable = None;
         for _ in 0..12 {
             let active: Vec<usize> = (0..binds.len()).filter(|&k| binds[k]).collect();
-            let size = Some(n + active.len()).filter(|&size| size <= MAX_DENSE)?;
+            let size = Some(n + active.len()).filter(|&size| size <= MAX_SIZE_FOR_POLISHING)?;
             let kkt = Matrix::from_fn(size, size, |i, j| match (i.max(j).checked_sub(n), i.min(j)) {
                 (None, _) => self.p[(i, j)],
                 (Some(row), column) => {

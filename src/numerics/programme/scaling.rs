@@ -3,7 +3,7 @@
 
 use super::{Programme, Row, Unbounded, linear};
 use crate::error::{ErrorKind, Result};
-use crate::numerics::linear::{Column, leveller};
+use crate::numerics::linear::{Column, equilibrator};
 use crate::numerics::{Answer, Monitor};
 
 const WIDE: f64 = 1e4;
@@ -37,7 +37,7 @@ pub(super) fn solve(programme: &Programme, context: &dyn Monitor) -> Result<Answ
 fn rescale(programme: &Programme, units: &Column) -> Programme {
     let rescaled = |row: &Row| {
         let a = row.a.component_mul(units);
-        let level = leveller([middle(a.as_slice())]);
+        let level = equilibrator([middle(a.as_slice())]);
         Row { a: a * level, b: row.b * level, ..*row }
     };
     Programme {
@@ -64,12 +64,12 @@ fn typical_limit(programme: &Programme) -> f64 {
 
 /// For each number, a power of two that brings its column to the size of b, but is not wider than its bounds.
 fn units(programme: &Programme) -> Column {
-    let level = leveller([typical_limit(programme)]);
+    let level = equilibrator([typical_limit(programme)]);
     let unit = |(index, [low, high]): (usize, &[f64; 2])| {
         let widest = Some(high - low)
             .filter(|width| width.is_normal())
-            .map_or(f64::INFINITY, |width| leveller([width]).recip());
-        (leveller(programme.rows.iter().map(|row| row.a[index])) / level).min(widest)
+            .map_or(f64::INFINITY, |width| equilibrator([width]).recip());
+        (equilibrator(programme.rows.iter().map(|row| row.a[index])) / level).min(widest)
     };
     let mut units = Column::from(programme.bounds.iter().enumerate().map(unit).collect::<Vec<_>>());
     programme.integers.iter().for_each(|&index| units[index] = 1.0);

@@ -116,8 +116,8 @@ pub(super) fn integrate(
 fn with_values(f: &mut Integrand, places: &[f64]) -> Result<Vec<f64>> {
     let mut kept = Vec::new();
     for &x in places {
-        let hair = if x == 0.0 { 1e-30 } else { 1e-13 * x.abs() };
-        kept.extend((f.peek(x - hair)?.is_finite() && f.peek(x + hair)?.is_finite()).then_some(x));
+        let offset = if x == 0.0 { 1e-30 } else { 1e-13 * x.abs() };
+        kept.extend((f.peek(x - offset)?.is_finite() && f.peek(x + offset)?.is_finite()).then_some(x));
     }
     Ok(kept)
 }
@@ -193,9 +193,9 @@ impl Work<'_, '_> {
         if end.is_infinite() {
             return lenient(self.add_approach(Approach { start, end }));
         }
-        // A hair inside, so that a jump at a break counts for its own side.
+        // Just inside, so that a jump at a break counts for its own side.
         let inward = (f64::EPSILON * end.abs()).max(1e-300).copysign(start - end);
-        let [on, near, far] = [0.0, 2.0, 4096.0].map(|hairs| self.f.peek(end + hairs * inward));
+        let [on, near, far] = [0.0, 2.0, 4096.0].map(|ulps| self.f.peek(end + ulps * inward));
         let (on, near, far, approach) = (on?, near?, far?, Approach { start, end });
         let is_singular = !on.is_finite() || !near.is_finite() || near.abs() > 1.05 * far.abs();
         if is_singular && approach.is_resolved() {
@@ -211,7 +211,7 @@ impl Work<'_, '_> {
     }
 
     /// A lone point without a value is a break; a stretch of them is an error.
-    fn stumble(&mut self, (x, value): Sample) -> Halt {
+    fn on_missing_value(&mut self, (x, value): Sample) -> Halt {
         let has_value =
             |side: f64| self.f.peek(x + side * 1e-9 * x.abs().max(1e-9)).is_ok_and(f64::is_finite);
         match [-1.0, 1.0].into_iter().all(has_value) && x.abs() > 1e-30 || x == 0.0 {
@@ -229,15 +229,15 @@ impl Work<'_, '_> {
     fn add_panel(&mut self, mut ends: [Sample; 2]) -> Result<(), Halt> {
         ends.sort_by(|a, b| a.0.total_cmp(&b.0));
         if let Some(&sample) = ends.iter().find(|end| !end.1.is_finite() && end.0 == 0.0) {
-            return Err(self.stumble(sample));
+            return Err(self.on_missing_value(sample));
         }
-        let (estimate, middle) = measure(self.f, ends)?.map_err(|sample| self.stumble(sample))?;
+        let (estimate, middle) = measure(self.f, ends)?.map_err(|sample| self.on_missing_value(sample))?;
         self.keep(Stretch::Panel([ends[0], middle, ends[1]]), estimate);
         Ok(())
     }
 
     fn add_approach(&mut self, approach: Approach) -> Result<(), Halt> {
-        let estimate = approach.measure(self.f)?.map_err(|sample| self.stumble(sample))?;
+        let estimate = approach.measure(self.f)?.map_err(|sample| self.on_missing_value(sample))?;
         self.keep(Stretch::Approach(approach), estimate);
         Ok(())
     }
@@ -279,13 +279,13 @@ impl Work<'_, '_> {
 
     /// Returns its place, as `advance` does.
     fn halve(&mut self, [a, middle, b]: [Sample; 3], estimate: Estimate) -> Result<f64, Halt> {
-        let hairs = (b.0 - a.0) / (f64::EPSILON * middle.0.abs()).max(1e-300);
-        if (5e5..1e6).contains(&hairs)
+        let ulps = (b.0 - a.0) / (f64::EPSILON * middle.0.abs()).max(1e-300);
+        if (5e5..1e6).contains(&ulps)
             && let Some(x) = self.pole([a.0, b.0], a.1.abs().min(b.1.abs()))?
         {
             return Err(Halt::Found(x));
         }
-        if hairs < 8.0 {
+        if ulps < 8.0 {
             self.closed.push((middle.0, estimate));
         } else {
             self.add_panel([a, middle]).and_then(|()| self.add_panel([middle, b]))?;
@@ -315,7 +315,7 @@ impl Work<'_, '_> {
         const STRIDE: usize = 3;
         let rest = Approach { start: approach.after(STRIDE), ..approach };
         let better = match rest.is_resolved() {
-            true => Some(rest.measure(self.f)?.map_err(|sample| self.stumble(sample))?),
+            true => Some(rest.measure(self.f)?.map_err(|sample| self.on_missing_value(sample))?),
             false => None,
         };
         // Near an end other than 0 the places are rounded, and that soon outweighs the gain.

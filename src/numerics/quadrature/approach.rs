@@ -55,7 +55,7 @@ impl Approach {
 /// The limit of a sequence, and its error: from the even column of the table whose last three entries agree best.
 /// ε(k + 1, n) = ε(k − 1, n + 1) + 1 / (ε(k, n + 1) − ε(k, n))
 fn limit(sums: Vec<f64>) -> (f64, f64) {
-    let (last, level) = (sums[sums.len() - 1], crate::numerics::linear::leveller(sums.iter().copied()));
+    let (last, level) = (sums[sums.len() - 1], crate::numerics::linear::equilibrator(sums.iter().copied()));
     let next = |before: &[f64], now: &[f64]| -> Vec<f64> {
         now.windows(2).zip(&before[1..]).map(|(pair, before)| before + 1.0 / (pair[1] - pair[0])).collect()
     };

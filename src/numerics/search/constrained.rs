@@ -3,7 +3,7 @@
 
 use super::minimum::{Method, run, settle};
 use super::objective::{Constraint, Objective, Point, Unbounded};
-use super::poll::Findings;
+use super::poll::PollResult;
 use super::{Budget, Sampled, unconverged};
 use crate::error::{Error, Result};
 use crate::numerics::largest;
@@ -28,14 +28,15 @@ pub(super) fn add<'a>(
 /// How much each number of a function changes when x changes by its size; failing that, its magnitude,
 /// unless that is only rounding.
 fn spans(function: &mut Sampled, values: &Column, x: &Column, space: &super::Space) -> Result<Column> {
-    let (slopes, sizes) = (function.jacobian(x, values, space)?, space.sizes(x));
+    let (jacobian, sizes) = (function.jacobian(x, values, space)?, space.sizes(x));
     let beside = function.trial(
         space
             .clamp(x + sizes.map_with_location(|i, _, size| 0.1 * size * crate::numerics::scatter(i)))
             .as_slice(),
     )?;
     Ok(values.map_with_location(|row, _, value| {
-        let span = slopes.row(row).transpose().component_mul(&sizes).norm().max((beside[row] - value).abs());
+        let span =
+            jacobian.row(row).transpose().component_mul(&sizes).norm().max((beside[row] - value).abs());
         [span, if rounding::is_residue(value) { 1.0 } else { value.abs() }]
             .into_iter()
             .find(|it| it.is_normal())
@@ -49,17 +50,17 @@ pub(super) enum Scaling {
     /// Its change over a good part of x's size, at each round.
     BySpans,
     /// Its slope at the start, however slight. That start meets the constraints.
-    ByFirstSlopes,
+    ByFirstJacobian,
 }
 
 /// Gives each constraint a slope of about 1 here, with the same pull.
 pub(super) fn rescale(objective: &mut Objective, point: &Point, scaling: Scaling) -> Result<()> {
     for (constraint, values) in objective.constraints.iter_mut().zip(&point.constraints) {
         let mut spans = spans(&mut constraint.function, values, &point.x, &objective.space)?;
-        if scaling == Scaling::ByFirstSlopes {
-            let slopes = constraint.function.jacobian(&point.x, values, &objective.space)?;
+        if scaling == Scaling::ByFirstJacobian {
+            let jacobian = constraint.function.jacobian(&point.x, values, &objective.space)?;
             let sizes = objective.space.sizes(&point.x).transpose();
-            for (span, row) in spans.iter_mut().zip(slopes.row_iter()) {
+            for (span, row) in spans.iter_mut().zip(jacobian.row_iter()) {
                 *span =
                     Some(row.component_mul(&sizes).norm()).filter(|slope| slope.is_normal()).unwrap_or(*span);
             }
@@ -78,7 +79,7 @@ pub(super) fn solve(
     method: Method,
     point: &mut Point,
     budget: &mut Budget,
-) -> Result<Findings> {
+) -> Result<PollResult> {
     const MAX_SHRINKINGS: usize = 4;
     let first = solve_at_scale(objective, method, point, Scaling::BySpans, budget)?;
     let first_miss = hidden_miss(objective, point)?;
@@ -86,7 +87,7 @@ pub(super) fn solve(
         let coarse = objective.space.clone();
         objective.space.shrink_together(&point.x, &coarse.tiny(&point.x));
         match solve_at_scale(objective, method, point, Scaling::BySpans, budget) {
-            Ok(finer) => return Ok(Findings { level: first.level, ..finer }),
+            Ok(finer) => return Ok(PollResult { level: first.level, ..finer }),
             Err(error) => objective.space = error.unless_fatal().map(|_| coarse)?,
         }
     }
@@ -95,7 +96,7 @@ pub(super) fn solve(
         match solve_at_scale(objective, method, point, Scaling::BySpans, budget) {
             Ok(finer) if hidden_miss(objective, &finer.lowest)? > 0.0 => {}
             // Anything is level at a scale that is fine enough.
-            Ok(finer) => return Ok(Findings { level: first.level, ..finer }),
+            Ok(finer) => return Ok(PollResult { level: first.level, ..finer }),
             Err(error) if error.is_fatal() || first_miss > 1e-14 => return Err(error),
             // It may have met only rounding.
             Err(_) => break,
@@ -139,7 +140,7 @@ pub(super) fn solve_at_scale(
     point: &mut Point,
     scaling: Scaling,
     budget: &mut Budget,
-) -> Result<Findings> {
+) -> Result<PollResult> {
     let first_penalty = 10.0 * spans(&mut objective.f, &point.results, &point.x, &objective.space)?[0];
     let (mut last_miss, mut is_checked) = (f64::INFINITY, false);
     objective.penalty = first_penalty;
@@ -151,11 +152,12 @@ pub(super) fn solve_at_scale(
         }
         let from = objective.revalue(point.clone());
         let outcome = match is_checked {
-            true => settle(objective, method, from, budget)
-                .map(|findings| (findings.lowest.clone(), Some(findings))),
+            true => {
+                settle(objective, method, from, budget).map(|polled| (polled.lowest.clone(), Some(polled)))
+            }
             false => run(objective, method, from, budget).map(|end| (end, None)),
         };
-        let (end, findings) = match outcome {
+        let (end, polled) = match outcome {
             // Outside the constraints, f may fall faster than a light penalty grows.
             Err(error)
                 if error.attachment::<Unbounded>().is_some() && objective.penalty < 1e6 * first_penalty =>
@@ -172,8 +174,8 @@ pub(super) fn solve_at_scale(
             (tolerance / objective.space.sizes(&point.x).amax()).clamp(1e-13, 1e-6)
         });
         let is_met = miss <= goal || (is_stalled && miss <= 1e-7 && objective.penalty >= 1e3 * first_penalty);
-        match findings {
-            Some(findings) if is_met => return Ok(findings),
+        match polled {
+            Some(polled) if is_met => return Ok(polled),
             Some(_) if objective.penalty > 1e12 * first_penalty && is_stalled => {
                 return Err(if scaling == Scaling::BySpans {
                     infeasible(objective, point)
@@ -187,7 +189,7 @@ pub(super) fn solve_at_scale(
             objective.penalty *= 10.0;
         }
         // The penalty was too light to keep it from sliding over the constraint's flat top.
-        if scaling == Scaling::ByFirstSlopes && miss > (0.9 * last_miss).max(1e-7) {
+        if scaling == Scaling::ByFirstJacobian && miss > (0.9 * last_miss).max(1e-7) {
             *point = start.clone();
             clear_multipliers(objective);
         }

@@ -5,7 +5,7 @@
 use super::constrained::{self, Scaling};
 use super::minimum::Method;
 use super::objective::{Objective, Point, Unbounded};
-use super::poll::Findings;
+use super::poll::PollResult;
 use super::projection::{ActiveSet, project};
 use super::{Budget, Given, Space};
 use crate::error::Result;
@@ -18,11 +18,11 @@ pub(super) fn solve(
     method: Method,
     mut end: Point,
     budget: &mut Budget,
-) -> Result<Findings> {
+) -> Result<PollResult> {
     let coarse = objective.space.clone();
     let first = constrained::solve(objective, method, &mut end, budget);
     match &first {
-        Ok(findings) => end = findings.lowest.clone(),
+        Ok(polled) => end = polled.lowest.clone(),
         Err(error) if error.is_fatal() || error.attachment::<Unbounded>().is_some() => return first,
         Err(_) => {}
     }
@@ -33,14 +33,14 @@ pub(super) fn solve(
     let fine = std::mem::replace(&mut objective.space, coarse);
     let nearest = project(objective, active.clone(), end.clone())?;
     match (first, nearest) {
-        (Ok(findings), Some(lowest)) if is_slight(&objective.space, &end, &lowest) => {
+        (Ok(polled), Some(lowest)) if is_slight(&objective.space, &end, &lowest) => {
             objective.space = fine;
-            Ok(Findings { lowest, ..findings })
+            Ok(PollResult { lowest, ..polled })
         }
-        (Ok(findings), Some(mut lowest)) if is_approach(objective, &end, &lowest)? => {
+        (Ok(polled), Some(mut lowest)) if is_approach(objective, &end, &lowest)? => {
             constrained::rescale(objective, &end, Scaling::BySpans)?;
-            let slopes = active.tangents(objective, &end)?.slopes;
-            let pinned = solve_pinned(objective, method, &lowest, &slopes, budget);
+            let jacobian = active.tangents(objective, &end)?.jacobian;
+            let pinned = solve_pinned(objective, method, &lowest, &jacobian, budget);
             for outcome in [pinned, solve_from_boundary(objective, method, lowest.clone(), budget)] {
                 match outcome {
                     Ok(other) if other.lowest.results[0] < lowest.results[0] => lowest = other.lowest,
@@ -48,7 +48,7 @@ pub(super) fn solve(
                     Err(error) => drop(error.unless_fatal()?),
                 }
             }
-            Ok(Findings { lowest, ..findings })
+            Ok(PollResult { lowest, ..polled })
         }
         (first, nearest) => {
             let is_near = first.is_ok()
@@ -56,7 +56,7 @@ pub(super) fn solve(
             let boundary = leave_top(objective, &active, &end)?.or(nearest);
             match boundary.map(|point| solve_from_boundary(objective, method, point, budget)) {
                 // Anything is level at a scale that is fine enough.
-                Some(Ok(findings)) => Ok(Findings { level: Vec::new(), ..findings }),
+                Some(Ok(polled)) => Ok(PollResult { level: Vec::new(), ..polled }),
                 Some(Err(error)) if error.is_fatal() || !is_near => Err(error),
                 _ => {
                     objective.space = fine;
@@ -115,24 +115,24 @@ fn solve_from_boundary(
     method: Method,
     mut point: Point,
     budget: &mut Budget,
-) -> Result<Findings> {
+) -> Result<PollResult> {
     objective.space.shrink_together(&point.x, &objective.space.small(&point.x));
-    let findings =
-        constrained::solve_at_scale(objective, method, &mut point, Scaling::ByFirstSlopes, budget)?;
-    projected(objective, findings)
+    let polled =
+        constrained::solve_at_scale(objective, method, &mut point, Scaling::ByFirstJacobian, budget)?;
+    projected(objective, polled)
 }
 
-/// With x held as it is along the ways in which the constraints' `slopes` are slight. The rest of the problem is regular.
+/// With x held as it is along the directions in which the constraints' `jacobian` is small. The rest of the problem is regular.
 fn solve_pinned(
     objective: &mut Objective,
     method: Method,
     point: &Point,
-    slopes: &Matrix,
+    jacobian: &Matrix,
     budget: &mut Budget,
-) -> Result<Findings> {
+) -> Result<PollResult> {
     let space = &objective.space;
     let inside =
-        slopes.map_with_location(|_, j, slope| if space.blocks(j, point.x[j], 0.0) { 0.0 } else { slope });
+        jacobian.map_with_location(|_, j, slope| if space.blocks(j, point.x[j], 0.0) { 0.0 } else { slope });
     let (svd, sizes) = (Svd::new(&inside)?, space.sizes(&point.x));
     let slight: Vec<usize> = (0..svd.rank(None)).filter(|&k| svd.s[k] < 0.03).collect();
     let normals = svd.vt.select_rows(&slight).map_with_location(|_, j, part| part / sizes[j]);
@@ -147,14 +147,14 @@ fn solve_pinned(
     projected(objective, outcome?)
 }
 
-fn projected(objective: &mut Objective, findings: Findings) -> Result<Findings> {
-    let end = objective.at(findings.lowest.x.clone())?;
+fn projected(objective: &mut Objective, polled: PollResult) -> Result<PollResult> {
+    let end = objective.at(polled.lowest.x.clone())?;
     match project(objective, ActiveSet::default(), end.clone())? {
         Some(lowest)
             if objective.space.reach(&(&lowest.x - &end.x), &end.x) <= 1e-5
                 || is_approach(objective, &end, &lowest)? =>
         {
-            Ok(Findings { lowest, ..findings })
+            Ok(PollResult { lowest, ..polled })
         }
         _ => Err(constrained::too_flat(&end)),
     }

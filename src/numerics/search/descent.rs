@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 
 use super::Budget;
-use super::line::{self, Footing};
+use super::line::{self, Iterate};
 use super::objective::{Objective, Point};
 use crate::error::Result;
 use crate::numerics::linear::{Column, Matrix};
+use crate::thresholds::MAX_UNKNOWNS_FOR_FIRST_BFGS_SCALE;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Heading {
+pub(super) enum Direction {
     Steepest,
     /// Polak and Ribière's, which restarts where β < 0.
     Conjugate,
@@ -29,13 +30,13 @@ struct Pair {
 /// It ends where its steps are within the tolerance, or gain nothing.
 pub(super) fn descend(
     objective: &mut Objective,
-    heading: Heading,
+    heading: Direction,
     point: Point,
     budget: &mut Budget,
 ) -> Result<Point> {
-    let mut here = Footing { gradient: objective.gradient(&point)?, point };
+    let mut here = Iterate { gradient: objective.gradient(&point)?, point };
     let metric = objective.space.sizes(&here.point.x).map(|size| size * size);
-    let most_pairs = if heading == Heading::Bfgs { (4000 / metric.len()).clamp(20, 500) } else { 1 };
+    let most_pairs = if heading == Direction::Bfgs { (4000 / metric.len()).clamp(20, 500) } else { 1 };
     let (mut pairs, mut last_direction, mut idle) = (VecDeque::<Pair>::new(), None::<Column>, 0);
     while idle < MAX_IDLE {
         let (x, space) = (here.point.x.clone(), &objective.space);
@@ -44,18 +45,18 @@ pub(super) fn descend(
             break;
         }
         let proposal = match (heading, pairs.back(), &last_direction) {
-            (Heading::Newton, ..) => newton(objective, &here, &free)?,
-            (Heading::Bfgs, ..) => {
+            (Direction::Newton, ..) => newton(objective, &here, &free)?,
+            (Direction::Bfgs, ..) => {
                 bfgs(&pairs, &metric, &space.spread(&free, &vec![1.0; free.len()]), &downhill)
             }
-            (Heading::Conjugate, Some(pair), Some(last)) => {
+            (Direction::Conjugate, Some(pair), Some(last)) => {
                 let beta = -downhill.dot(&pair.change)
                     / space.open_part(&x, &(&pair.change - &here.gradient)).norm_squared();
                 Some(&downhill + last * beta.max(0.0))
             }
             _ => None,
         };
-        let (space, is_whole) = (&objective.space, matches!(heading, Heading::Bfgs | Heading::Newton));
+        let (space, is_whole) = (&objective.space, matches!(heading, Direction::Bfgs | Direction::Newton));
         let proposal = proposal
             .map(|it| space.open_part(&x, &it))
             .filter(|it| (f64::MIN_POSITIVE..f64::INFINITY).contains(&it.dot(&downhill)));
@@ -73,7 +74,7 @@ pub(super) fn descend(
         };
 
         // A simulation should not be run with wild parameters.
-        let longest = if heading == Heading::Newton && !is_plain && objective.is_exact() {
+        let longest = if heading == Direction::Newton && !is_plain && objective.is_exact() {
             f64::INFINITY
         } else {
             0.9 / reach
@@ -95,7 +96,7 @@ pub(super) fn descend(
         };
         budget.spend(x.as_slice())?;
         let pair = Pair { step: &next.point.x - &x, change: &next.gradient - &here.gradient };
-        idle = if next.point.value < here.point.value - here.point.blur() { 0 } else { idle + 1 };
+        idle = if next.point.value < here.point.value - here.point.noise_level() { 0 } else { idle + 1 };
         // A step that a bound has cut short says nothing of the distance that is left.
         let is_short = objective.space.measure(&pair.step, &x) <= if is_whole { 1.0 } else { 1e-2 };
         if is_short && (!is_plain || !is_whole) && objective.space.free(&next.point.x, &next.gradient) == free
@@ -117,8 +118,8 @@ fn bfgs(pairs: &VecDeque<Pair>, metric: &Column, mask: &Column, downhill: &Colum
         .filter(|it| it.0.is_normal() && it.0 > 0.0)
         .map(|(sy, s, y)| (s, y, sy))
         .collect();
-    // A few pairs stand for a large matrix best if the newest sets its scale.
-    let (_, change, curvature) = if metric.len() > 20 { curved.last() } else { curved.first() }?;
+    let (_, change, curvature) =
+        if metric.len() > MAX_UNKNOWNS_FOR_FIRST_BFGS_SCALE { curved.last() } else { curved.first() }?;
     let (mut direction, mut shares) = (downhill.clone(), Vec::new());
     for (s, y, sy) in curved.iter().rev() {
         shares.push(s.dot(&direction) / sy);
@@ -132,7 +133,7 @@ fn bfgs(pairs: &VecDeque<Pair>, metric: &Column, mask: &Column, downhill: &Colum
 }
 
 /// With as much added to the Hessian's diagonal as makes it positive definite.
-fn newton(objective: &mut Objective, here: &Footing, free: &[usize]) -> Result<Option<Column>> {
+fn newton(objective: &mut Objective, here: &Iterate, free: &[usize]) -> Result<Option<Column>> {
     let hessian = objective.scaled_hessian(&here.point, &here.gradient, free)?;
     let sizes = objective.space.sizes(&here.point.x).select_rows(free);
     let shifts = [0.0].into_iter().chain((-16..8).map(|power| hessian.amax() * 4f64.powi(power)));

@@ -6,6 +6,7 @@ use super::squares::{self, Metric};
 use super::{Answer, Budget, Given, Search, valley};
 use crate::error::{Error, Result, Warning};
 use crate::numerics::linear::{Column, Matrix, Svd, least_squares};
+use crate::thresholds::MAX_UNKNOWNS_FOR_SCATTERED_STARTS;
 
 #[derive(Clone, Copy)]
 enum Attempt {
@@ -61,7 +62,12 @@ impl<'a> Search<'a> {
         let space = self.unconstrained()?;
         let mut objective = Objective::new(self.sampled(residuals, &space)?, space, true);
         let (start, mut best) = (objective.at_start()?, None::<Outcome>);
-        let scattered = if self.options.max_iterations.is_none() && start.x.len() <= 100 { 8 } else { 0 };
+        let scattered =
+            if self.options.max_iterations.is_none() && start.x.len() <= MAX_UNKNOWNS_FOR_SCATTERED_STARTS {
+                8
+            } else {
+                0
+            };
         for attempt in ATTEMPTS.into_iter().chain((0..scattered).map(Attempt::Scattered)) {
             objective.space = self.unconstrained()?;
             let has_answer = best.as_ref().is_some_and(|best| best.answer.is_ok());
@@ -103,21 +109,21 @@ impl<'a> Search<'a> {
 /// Goes on from where a descent has ended, until that is a minimum.
 fn judge(objective: &mut Objective, mut point: Point, budget: &mut Budget) -> Result<Outcome> {
     loop {
-        let slopes = follow_valley(objective, &mut point, budget)?;
-        let findings = confirm(objective, Method::Squares, point.clone(), budget)?;
-        let (lowest, negligible) = (findings.lowest.clone(), negligible(&point, &slopes));
+        let jacobian = follow_valley(objective, &mut point, budget)?;
+        let polled = confirm(objective, Method::Squares, point.clone(), budget)?;
+        let (lowest, negligible) = (polled.lowest.clone(), negligible(&point, &jacobian));
         if lowest.value > negligible && objective.space.reach(&(&lowest.x - &point.x), &point.x) > 1e-3 {
             point = lowest;
             continue;
         }
-        let answer = conclude(objective, findings, budget)?;
+        let answer = conclude(objective, polled, budget)?;
         objective.f.coarseness = 0;
-        let slopes = if lowest.x == point.x {
-            slopes
+        let jacobian = if lowest.x == point.x {
+            jacobian
         } else {
             objective.f.jacobian(&lowest.x, &lowest.results, &objective.space)?
         };
-        let warning = answer.warning.clone().or(doubt(objective, &lowest, &slopes)?.map(Warning));
+        let warning = answer.warning.clone().or(doubt(objective, &lowest, &jacobian)?.map(Warning));
         let answer = Ok(Answer { residuals: lowest.results.as_slice().into(), warning, ..answer });
         return Ok(Outcome { answer, lowest, negligible });
     }
@@ -127,19 +133,19 @@ fn judge(objective: &mut Objective, mut point: Point, budget: &mut Budget) -> Re
 fn follow_valley(objective: &mut Objective, point: &mut Point, budget: &mut Budget) -> Result<Matrix> {
     loop {
         objective.f.coarseness = 0;
-        let slopes = objective.f.jacobian(&point.x, &point.results, &objective.space)?;
-        if point.value <= negligible(point, &slopes) {
-            return Ok(slopes);
+        let jacobian = objective.f.jacobian(&point.x, &point.results, &objective.space)?;
+        if point.value <= negligible(point, &jacobian) {
+            return Ok(jacobian);
         }
-        let Some(lower) = valley::follow(objective, point, &slopes)? else { return Ok(slopes) };
+        let Some(lower) = valley::follow(objective, point, &jacobian)? else { return Ok(jacobian) };
         budget.spend(point.x.as_slice())?;
         *point = run(objective, Method::Squares, lower, budget)?;
     }
 }
 
 /// The sum of squares that an error of 1e-10 in each unknown would make.
-fn negligible(point: &Point, slopes: &Matrix) -> f64 {
-    (slopes.abs() * point.x.abs() * 1e-10).norm_squared()
+fn negligible(point: &Point, jacobian: &Matrix) -> f64 {
+    (jacobian.abs() * point.x.abs() * 1e-10).norm_squared()
 }
 
 /// Whether the residuals halfway between two points are about the mean of theirs.
@@ -174,12 +180,12 @@ fn fit_linear_part(objective: &mut Objective, start: &Point) -> Result<Option<Po
 }
 
 /// Says so if some mix of the unknowns leaves the residuals as they are.
-fn doubt(objective: &Objective, here: &Point, slopes: &Matrix) -> Result<Option<Error>> {
+fn doubt(objective: &Objective, here: &Point, jacobian: &Matrix) -> Result<Option<Error>> {
     let is_inside = |&index: &usize| {
-        !objective.space.blocks(index, here.x[index], 0.0) && slopes.column(index).norm().is_normal()
+        !objective.space.blocks(index, here.x[index], 0.0) && jacobian.column(index).norm().is_normal()
     };
     let columns: Vec<Column> =
-        (0..here.x.len()).filter(is_inside).map(|index| slopes.column(index).normalize()).collect();
+        (0..here.x.len()).filter(is_inside).map(|index| jacobian.column(index).normalize()).collect();
     if columns.is_empty() {
         return Ok(None);
     }

@@ -6,7 +6,7 @@ use crate::numerics::linear::Column;
 
 /// A point with its gradient.
 #[derive(Clone)]
-pub(super) struct Footing {
+pub(super) struct Iterate {
     pub point: Point,
     pub gradient: Column,
 }
@@ -23,25 +23,25 @@ struct Sample {
 /// which suits kinks. Where values differ only by rounding, slopes decide. `None` if it finds nothing lower.
 pub(super) fn search(
     objective: &mut Objective,
-    from: &Footing,
+    from: &Iterate,
     direction: &Column,
     first: f64,
     flatness: f64,
-) -> Result<Option<Footing>> {
+) -> Result<Option<Iterate>> {
     let (start, steepest) = (&from.point, from.gradient.dot(direction));
     let mut low = Sample { length: 0.0, value: start.value, slope: steepest };
-    let (mut length, mut high, mut best) = (first, None, None::<Footing>);
+    let (mut length, mut high, mut best) = (first, None, None::<Iterate>);
     let (unit, reach) =
         (objective.space.measure(direction, &start.x), objective.space.reach(direction, &start.x));
     for _ in 0..200 {
         let point = objective.at(&start.x + direction * length)?;
         let promised = from.gradient.dot(&(&point.x - &start.x)).min(0.0);
         let is_lower = point.value < (start.value + 1e-4 * promised).min(low.value);
-        let is_level = (point.value - low.value).abs() <= start.blur() && objective.f.coarseness == 0;
+        let is_level = (point.value - low.value).abs() <= start.noise_level() && objective.f.coarseness == 0;
         let mut sample = Sample { length, value: point.value, slope: f64::NAN };
         if is_lower || is_level {
             objective.check_near(&point)?;
-            let here = Footing { gradient: objective.gradient(&point)?, point };
+            let here = Iterate { gradient: objective.gradient(&point)?, point };
             sample.slope = here.gradient.dot(&objective.space.open_part(&here.point.x, direction));
             if sample.slope.abs() <= -flatness * steepest
                 || (flatness > 0.5 && sample.slope > 0.0 && is_lower)

@@ -1,9 +1,9 @@
 //! Runs a method until a poll finds nothing lower, and then sees that the place is a minimum.
 
-use super::descent::{Heading, descend};
+use super::descent::{Direction, descend};
 use super::interval::{self, Narrowing};
 use super::objective::{Objective, Point, unbounded};
-use super::poll::{Findings, NEAREST, look_closer, poll};
+use super::poll::{NEAREST, PollResult, look_closer, poll};
 use super::shapes::{hides_pole, is_asymptote, is_pole};
 use super::{Answer, Budget, Given, Search, Space, constrained, degenerate, simplex, squares, unconverged};
 use crate::error::{Error, Result, Topic, Warning};
@@ -12,7 +12,7 @@ use crate::text;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Method {
     Interval(Narrowing),
-    Descent(Heading),
+    Descent(Direction),
     Simplex,
     Squares,
 }
@@ -22,10 +22,10 @@ const METHODS: [(&str, Method); 9] = [
     ("bisection", Method::Interval(Narrowing::Bisection)),
     ("golden", Method::Interval(Narrowing::Golden)),
     ("fibonacci", Method::Interval(Narrowing::Fibonacci)),
-    ("steepest_descent", Method::Descent(Heading::Steepest)),
-    ("conjugate_gradient", Method::Descent(Heading::Conjugate)),
-    ("bfgs", Method::Descent(Heading::Bfgs)),
-    ("newton", Method::Descent(Heading::Newton)),
+    ("steepest_descent", Method::Descent(Direction::Steepest)),
+    ("conjugate_gradient", Method::Descent(Direction::Conjugate)),
+    ("bfgs", Method::Descent(Direction::Bfgs)),
+    ("newton", Method::Descent(Direction::Newton)),
     ("nelder_mead", Method::Simplex),
 ];
 
@@ -37,15 +37,15 @@ impl<'a> Search<'a> {
         let default = if self.options.bracket.is_some() && is_free {
             METHODS[0].1
         } else {
-            Method::Descent(Heading::Bfgs)
+            Method::Descent(Direction::Bfgs)
         };
         let (method, n) = (self.options.method(&METHODS)?.unwrap_or(default), space.len());
-        if n > MAX_DENSE && matches!(method, Method::Simplex | Method::Descent(Heading::Newton)) {
+        if n > MAX_DENSE && matches!(method, Method::Simplex | Method::Descent(Direction::Newton)) {
             return Err(Error::invalid(format!("this method takes up to {MAX_DENSE} numbers, not {n}"))
                 .with_help("use \"bfgs\""));
         }
         let is_slow =
-            matches!(method, Method::Simplex | Method::Descent(Heading::Steepest | Heading::Conjugate));
+            matches!(method, Method::Simplex | Method::Descent(Direction::Steepest | Direction::Conjugate));
         let mut budget = self.options.budget(if is_slow { 200_000 } else { 10_000 + 100 * n });
         let mut objective = Objective::new(self.sampled(f, &space)?, space, false);
         if let Method::Interval(narrowing) = method {
@@ -57,15 +57,15 @@ impl<'a> Search<'a> {
             if let Some([low, high]) = self.options.bracket.map(|_| objective.space.bounds[0]) {
                 let x = interval::narrow(&mut objective, narrowing, [low, high], &mut budget)?;
                 let point = objective.at(vec![x].into())?;
-                let mut findings = confirm(&mut objective, method, point, &mut budget)?;
+                let mut polled = confirm(&mut objective, method, point, &mut budget)?;
                 // On a plateau the method had nothing to go by.
-                for part in (1..=255).filter(|_| !findings.level.is_empty()).collect::<Vec<u8>>() {
+                for part in (1..=255).filter(|_| !polled.level.is_empty()).collect::<Vec<u8>>() {
                     let trial = objective.at(vec![low + (high - low) * f64::from(part) / 256.0].into())?;
-                    if trial.value < findings.lowest.value - findings.lowest.blur() {
-                        findings = settle(&mut objective, method, trial, &mut budget)?;
+                    if trial.value < polled.lowest.value - polled.lowest.noise_level() {
+                        polled = settle(&mut objective, method, trial, &mut budget)?;
                     }
                 }
-                return conclude(&mut objective, findings, &budget);
+                return conclude(&mut objective, polled, &budget);
             }
         }
         let equalities = std::mem::take(&mut self.equalities).into_iter().map(|given| (given, true));
@@ -76,9 +76,9 @@ impl<'a> Search<'a> {
             constrained::add(&mut objective, function, is_equality)?;
         }
         let start = objective.at_start()?;
-        let findings =
+        let polled =
             if is_free { settle } else { degenerate::solve }(&mut objective, method, start, &mut budget)?;
-        conclude(&mut objective, findings, &budget)
+        conclude(&mut objective, polled, &budget)
     }
 }
 
@@ -97,7 +97,7 @@ pub(super) fn run(
             Ok(Some(objective.at(vec![x].into())?).filter(|end| end.value <= start.value).unwrap_or(start))
         }
         Method::Descent(heading) => descend(objective, heading, start, budget),
-        Method::Simplex => simplex::crawl(objective, start, 0.1, budget),
+        Method::Simplex => simplex::nelder_mead(objective, start, 0.1, budget),
         Method::Squares => {
             let mut point = start;
             squares::descend(objective, squares::Metric::Relative, &mut point, budget).map(|()| point)
@@ -110,7 +110,7 @@ pub(super) fn settle(
     method: Method,
     start: Point,
     budget: &mut Budget,
-) -> Result<Findings> {
+) -> Result<PollResult> {
     let end = run(objective, method, start, budget)?;
     confirm(objective, method, end, budget)
 }
@@ -121,36 +121,36 @@ pub(super) fn confirm(
     method: Method,
     mut point: Point,
     budget: &mut Budget,
-) -> Result<Findings> {
+) -> Result<PollResult> {
     const MAX_RESTARTS: usize = 200;
     // Anything is level at a scale that is fine enough, so the start's scale decides.
     let mut level: Option<Vec<usize>> = None;
     for _ in 0..MAX_RESTARTS {
-        let mut findings = poll(objective, &point)?;
+        let mut polled = poll(objective, &point)?;
         // The way down may be the crease of a kink, or a bent valley too narrow for differences. No poll follows those.
-        let is_blind = findings.is_narrow && !objective.is_exact() && matches!(method, Method::Descent(_));
-        if (findings.is_kinked || is_blind) && (2..=20).contains(&point.x.len()) {
+        let is_blind = polled.is_narrow && !objective.is_exact() && matches!(method, Method::Descent(_));
+        if (polled.is_kinked || is_blind) && (2..=20).contains(&point.x.len()) {
             let mut allowance = Budget { spent: 0, most: 200_000 };
-            let polished = simplex::crawl(objective, findings.lowest.clone(), 1e-2, &mut allowance)?;
+            let polished = simplex::nelder_mead(objective, polled.lowest.clone(), 1e-2, &mut allowance)?;
             let moved = &polished.x - &point.x;
             let is_far = objective.space.reach(&moved, &point.x) > NEAREST
                 && objective.space.measure(&moved, &point.x) > 1.0;
-            if is_far && polished.value < findings.lowest.value - point.blur() {
-                findings.lowest = polished;
+            if is_far && polished.value < polled.lowest.value - point.noise_level() {
+                polled.lowest = polished;
             }
         }
-        if findings.lowest.x == point.x {
-            findings.level.retain(|index| level.as_ref().is_none_or(|first| first.contains(index)));
-            level = Some(findings.level.clone());
+        if polled.lowest.x == point.x {
+            polled.level.retain(|index| level.as_ref().is_none_or(|first| first.contains(index)));
+            level = Some(polled.level.clone());
             // Under constraints, a penalty holds a tiny number off 0.
             match if objective.constraints.is_empty() { look_closer(objective, &point)? } else { None } {
-                Some(closer) => findings.lowest = closer,
-                None => return Ok(findings),
+                Some(closer) => polled.lowest = closer,
+                None => return Ok(polled),
             }
         }
         budget.spend(point.x.as_slice())?;
-        objective.check_near(&findings.lowest)?;
-        point = run(objective, method, findings.lowest, budget)?;
+        objective.check_near(&polled.lowest)?;
+        point = run(objective, method, polled.lowest, budget)?;
     }
     refuse_pole(objective, &point)?;
     Err(unconverged(": wherever the method stops, a point nearby is lower", point.x.as_slice()).with_help(
@@ -180,10 +180,10 @@ fn refuse_pole(objective: &mut Objective, point: &Point) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn conclude(objective: &mut Objective, findings: Findings, budget: &Budget) -> Result<Answer> {
-    let point = findings.lowest;
+pub(super) fn conclude(objective: &mut Objective, polled: PollResult, budget: &Budget) -> Result<Answer> {
+    let point = polled.lowest;
     refuse_pole(objective, &point)?;
-    if findings.is_at_edge {
+    if polled.is_at_edge {
         let failure = objective.functions().find_map(|function| function.failure.take());
         let beyond =
             failure.map_or("the value is NaN or infinite".into(), |error| error.message().to_string());
@@ -193,7 +193,7 @@ pub(super) fn conclude(objective: &mut Objective, findings: Findings, budget: &B
         )
         .with_help("state that limit in `bounds` or `inequalities`"));
     }
-    for &index in &findings.level {
+    for &index in &polled.level {
         let (start, ends) = (objective.space.start[index], objective.space.bounds[index]);
         let height = |share: f64| {
             let mut x = point.x.clone();
@@ -204,7 +204,7 @@ pub(super) fn conclude(objective: &mut Objective, findings: Findings, budget: &B
             return Err(unbounded(point.x.as_slice()));
         }
     }
-    let warning = findings.level.first().map(|index| {
+    let warning = polled.level.first().map(|index| {
         let name = if point.x.len() == 1 { "x".into() } else { format!("x[{index}]") };
         let message = format!(
             "f is level in {name} beside {}, so this minimum is one of many",

@@ -40,7 +40,7 @@ pub(super) struct Point {
 
 impl Point {
     /// A change in its value that may be rounding.
-    pub fn blur(&self) -> f64 {
+    pub fn noise_level(&self) -> f64 {
         16.0 * f64::EPSILON * self.value.abs()
     }
 }
@@ -120,9 +120,9 @@ impl<'a> Objective<'a> {
     }
 
     pub fn gradient(&mut self, point: &Point) -> Result<Column> {
-        let slopes = self.f.jacobian(&point.x, &point.results, &self.space)?;
+        let jacobian = self.f.jacobian(&point.x, &point.results, &self.space)?;
         let mut gradient =
-            if self.is_squares { slopes.tr_mul(&point.results) * 2.0 } else { slopes.row(0).transpose() };
+            if self.is_squares { jacobian.tr_mul(&point.results) * 2.0 } else { jacobian.row(0).transpose() };
         for (constraint, values) in self.constraints.iter_mut().zip(&point.constraints) {
             let pulls = constraint.pulls(values, self.penalty).component_mul(&constraint.scales);
             if pulls.amax() > 0.0 {

@@ -9,6 +9,7 @@ use crate::error::{Error, Result, Warning};
 use crate::numerics::linear::{Column, Matrix, Svd};
 use crate::numerics::{is_finite, scatter};
 use crate::text;
+use crate::thresholds::MAX_UNKNOWNS_FOR_FIXED_POINT_CHECK;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
@@ -52,7 +53,7 @@ impl<'a> Search<'a> {
             return bracketed(&mut f);
         }
         let first = f.at_start(&space.start)?.amax();
-        let outcome = Walk::new(&mut f, self.unconstrained()?, space.start.clone())?
+        let outcome = DampedNewton::new(&mut f, self.unconstrained()?, space.start.clone())?
             .run(method.unwrap_or(Method::Newton), &mut self.options.budget(1000));
         match outcome {
             Err(error) if method.is_none() && self.options.max_iterations.is_none() && !error.is_fatal() => {
@@ -73,7 +74,8 @@ impl<'a> Search<'a> {
             objective.f.coarseness = 0;
             let outcome = restart.place(&mut objective, &mut budget).and_then(|x| {
                 objective.f.coarseness = 0;
-                Walk::new(&mut objective.f, self.unconstrained()?, x)?.run(Method::Newton, &mut budget)
+                DampedNewton::new(&mut objective.f, self.unconstrained()?, x)?
+                    .run(Method::Newton, &mut budget)
             });
             match outcome {
                 Ok(answer) if answer.warning.is_none() && answer.value <= 1e-6 * first => {
@@ -132,17 +134,16 @@ impl<'a> Search<'a> {
 
 /// In tolerances, by Newton's step (I − g′)⁻¹ (g − x). It is 0 where that is too costly, or there is none.
 fn distance_to_fixed_point(g: &mut Sampled, space: &Space, x: &Column, image: &Column) -> Result<f64> {
-    const MAX_UNKNOWNS: usize = 300;
-    if x.len() > MAX_UNKNOWNS {
+    if x.len() > MAX_UNKNOWNS_FOR_FIXED_POINT_CHECK {
         return Ok(0.0);
     }
-    let slopes = Matrix::identity(x.len(), x.len()) - g.jacobian(x, image, space)?;
-    let way = slopes.lu().solve(&(image - x)).filter(|way| is_finite(way.as_slice()));
+    let jacobian = Matrix::identity(x.len(), x.len()) - g.jacobian(x, image, space)?;
+    let way = jacobian.lu().solve(&(image - x)).filter(|way| is_finite(way.as_slice()));
     Ok(way.map_or(0.0, |way| space.measure(&way, x)))
 }
 
 /// Newton's method and its kin, with steps that are cut back until they shrink the residual.
-struct Walk<'a, 'b> {
+struct DampedNewton<'a, 'b> {
     f: &'a mut Sampled<'b>,
     space: Space,
     x: Column,
@@ -151,7 +152,7 @@ struct Walk<'a, 'b> {
     weights: Column,
 }
 
-impl<'a, 'b> Walk<'a, 'b> {
+impl<'a, 'b> DampedNewton<'a, 'b> {
     fn new(f: &'a mut Sampled<'b>, space: Space, x: Column) -> Result<Self> {
         let residual = f.at_start(&x)?;
         Ok(Self { f, space, x, weights: residual.map(|_| f64::INFINITY), residual })
@@ -183,9 +184,9 @@ impl<'a, 'b> Walk<'a, 'b> {
         while self.residual.amax() > 0.0 {
             budget.spend(self.x.as_slice())?;
             let is_fresh = kept.is_none();
-            let mut slopes = kept.take().map_or_else(|| self.linearise(method), Ok)?;
+            let mut jacobian = kept.take().map_or_else(|| self.linearise(method), Ok)?;
             let (x, residual, sizes) = (self.x.clone(), self.residual.clone(), self.space.sizes(&self.x));
-            let scaled = slopes.map_with_location(|i, j, slope| self.weights[i] * slope * sizes[j]);
+            let scaled = jacobian.map_with_location(|i, j, slope| self.weights[i] * slope * sizes[j]);
             let wanted = -residual.component_mul(&self.weights);
             let full = scaled.clone().lu().solve(&wanted).map(|step| step.component_mul(&sizes));
 
@@ -218,25 +219,25 @@ impl<'a, 'b> Walk<'a, 'b> {
             // Broyden's update, which for one number gives the secant.
             if method != Method::Newton {
                 let (moved, relative) = (&self.x - &x, (&self.x - &x).component_div(&sizes));
-                let miss = &self.residual - residual - &slopes * moved;
-                slopes.ger(1.0 / relative.norm_squared(), &miss, &relative.component_div(&sizes), 1.0);
-                kept = Some(slopes);
+                let miss = &self.residual - residual - &jacobian * moved;
+                jacobian.ger(1.0 / relative.norm_squared(), &miss, &relative.component_div(&sizes), 1.0);
+                kept = Some(jacobian);
             }
         }
         Ok(())
     }
 
     fn linearise(&mut self, method: Method) -> Result<Matrix> {
-        let slopes = match method {
+        let jacobian = match method {
             Method::Secant => self.f.differences(&self.x, &self.residual, &self.space)?,
             _ => self.f.jacobian(&self.x, &self.residual, &self.space)?,
         };
         let sizes = self.space.sizes(&self.x).transpose();
         for (row, weight) in self.weights.iter_mut().enumerate() {
-            let size = slopes.row(row).component_mul(&sizes).amax().max(self.residual[row].abs());
+            let size = jacobian.row(row).component_mul(&sizes).amax().max(self.residual[row].abs());
             *weight = if size.is_normal() { 1.0 / size } else { 1.0 };
         }
-        Ok(slopes)
+        Ok(jacobian)
     }
 
     fn length(&self, residual: &Column) -> f64 {

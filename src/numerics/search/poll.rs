@@ -8,7 +8,7 @@ use crate::numerics::linear::{Column, Eigen};
 /// The shortest move that is tried without a tolerance, as a share of the sizes.
 pub(super) const NEAREST: f64 = 1e-7;
 
-pub(super) struct Findings {
+pub(super) struct PollResult {
     /// The point itself, if none is lower.
     pub lowest: Point,
     /// The value rises in proportion to some move, and not with its square.
@@ -21,8 +21,8 @@ pub(super) struct Findings {
     pub level: Vec<usize>,
 }
 
-pub(super) fn poll(objective: &mut Objective, point: &Point) -> Result<Findings> {
-    let mut findings = Findings {
+pub(super) fn poll(objective: &mut Objective, point: &Point) -> Result<PollResult> {
+    let mut polled = PollResult {
         lowest: point.clone(),
         is_kinked: false,
         is_narrow: false,
@@ -30,21 +30,21 @@ pub(super) fn poll(objective: &mut Objective, point: &Point) -> Result<Findings>
         level: Vec::new(),
     };
     let n = point.x.len();
-    for direction in slanted_directions(objective, &mut findings)? {
-        climb(objective, &direction, &mut findings)?;
+    for direction in slanted_directions(objective, &mut polled)? {
+        climb(objective, &direction, &mut polled)?;
     }
     for index in 0..n {
-        if climb(objective, &objective.space.spread(&[index], &[1.0]), &mut findings)? {
-            findings.level.push(index);
+        if climb(objective, &objective.space.spread(&[index], &[1.0]), &mut polled)? {
+            polled.level.push(index);
         }
     }
-    Ok(findings)
+    Ok(polled)
 }
 
 /// The Hessian's eigenvectors, where they are affordable; and some diagonals, for saddles that it does not show.
-fn slanted_directions(objective: &mut Objective, findings: &mut Findings) -> Result<Vec<Column>> {
+fn slanted_directions(objective: &mut Objective, polled: &mut PollResult) -> Result<Vec<Column>> {
     const DIAGONALS: usize = 4;
-    let (point, most) = (&findings.lowest, if objective.is_exact() { 200 } else { 20 });
+    let (point, most) = (&polled.lowest, if objective.is_exact() { 200 } else { 20 });
     let is_free: Vec<bool> =
         (0..point.x.len()).map(|index| !objective.space.blocks(index, point.x[index], 0.0)).collect();
     let known: Vec<usize> =
@@ -72,7 +72,7 @@ fn slanted_directions(objective: &mut Objective, findings: &mut Findings) -> Res
     let mut directions = Vec::new();
     if free.len() > 1 {
         let bends = bends(&free)?;
-        findings.is_narrow = bends[0].0 < 1e-5 * bends[free.len() - 1].0;
+        polled.is_narrow = bends[0].0 < 1e-5 * bends[free.len() - 1].0;
         directions.extend(bends.into_iter().map(|(_, vector)| vector));
     }
     if loose.len() > free.len().max(1) {
@@ -97,8 +97,8 @@ fn slanted_directions(objective: &mut Objective, findings: &mut Findings) -> Res
 }
 
 /// Tries moves both ways, each ten times the last, until both sides clearly rise. Says whether one stayed level.
-fn climb(objective: &mut Objective, direction: &Column, findings: &mut Findings) -> Result<bool> {
-    let centre = findings.lowest.clone();
+fn climb(objective: &mut Objective, direction: &Column, polled: &mut PollResult) -> Result<bool> {
+    let centre = polled.lowest.clone();
     let way = direction.component_mul(&objective.space.sizes(&centre.x));
     let nearest = objective
         .space
@@ -118,16 +118,16 @@ fn climb(objective: &mut Objective, direction: &Column, findings: &mut Findings)
             let wanted = &centre.x + &way * (sign * distance);
             let trial = objective.at(wanted.clone())?;
             let (rise, is_blocked) = (trial.value - centre.value, trial.x != wanted);
-            let growth = if rises[side] > centre.blur() { rise / rises[side] } else { 0.0 };
-            findings.is_at_edge |= rung == 0 && rise.is_infinite();
-            findings.is_kinked |= rung == 1
+            let growth = if rises[side] > centre.noise_level() { rise / rises[side] } else { 0.0 };
+            polled.is_at_edge |= rung == 0 && rise.is_infinite();
+            polled.is_kinked |= rung == 1
                 && (8.0..13.0).contains(&growth)
                 && objective.space.open_part(&centre.x, &(&way * -sign)) == &way * -sign;
-            is_level[side] &= rise <= centre.blur() && !(is_blocked && distance < 1e-2);
+            is_level[side] &= rise <= centre.noise_level() && !(is_blocked && distance < 1e-2);
             is_done[side] = is_blocked || rise.is_infinite() || (growth > 3.0 && distance >= least_top);
             rises[side] = rise;
-            if trial.value < findings.lowest.value - centre.blur() {
-                findings.lowest = trial;
+            if trial.value < polled.lowest.value - centre.noise_level() {
+                polled.lowest = trial;
             }
         }
     }

@@ -11,10 +11,10 @@ use crate::numerics::linear::{Column, Matrix, Svd};
 #[derive(Clone, Default)]
 pub(super) struct ActiveSet(Vec<(usize, usize)>);
 
-/// The values of the active constraints, and their slopes by each unknown's size. Both have the constraints' scales.
+/// The values of the active constraints, and their derivatives by each unknown's size. Both have the constraints' scales.
 pub(super) struct Tangents {
     values: Column,
-    pub slopes: Matrix,
+    pub jacobian: Matrix,
 }
 
 impl ActiveSet {
@@ -41,11 +41,11 @@ impl ActiveSet {
         let (sizes, scale) = (objective.space.sizes(&point.x), |index: usize, row: usize| {
             objective.constraints[index].scales[row]
         });
-        let slopes = Matrix::from_fn(self.0.len(), sizes.len(), |at, column| {
+        let jacobian = Matrix::from_fn(self.0.len(), sizes.len(), |at, column| {
             let (index, row) = self.0[at];
             all[index][(row, column)] * sizes[column] * scale(index, row)
         });
-        Ok(Tangents { values: self.values(objective, point), slopes })
+        Ok(Tangents { values: self.values(objective, point), jacobian })
     }
 }
 
@@ -54,7 +54,7 @@ impl Tangents {
     pub fn are_within(&self, distance: f64) -> bool {
         self.values
             .iter()
-            .zip(self.slopes.row_iter())
+            .zip(self.jacobian.row_iter())
             .all(|(value, row)| value.abs() <= distance * row.amax())
     }
 
@@ -62,20 +62,21 @@ impl Tangents {
     fn step(mut self, objective: &Objective, x: &Column) -> Result<Column> {
         loop {
             let lengths: Vec<f64> =
-                self.slopes.row_iter().map(|row| row.amax().max(f64::MIN_POSITIVE)).collect();
+                self.jacobian.row_iter().map(|row| row.amax().max(f64::MIN_POSITIVE)).collect();
             let wanted = Matrix::from_fn(lengths.len(), 1, |row, _| {
                 if lengths[row] > f64::MIN_POSITIVE { -self.values[row] / lengths[row] } else { 0.0 }
             });
-            let svd = Svd::new(&self.slopes.map_with_location(|row, _, slope| slope / lengths[row]))?;
+            let svd = Svd::new(&self.jacobian.map_with_location(|row, _, slope| slope / lengths[row]))?;
             let step = svd.divide(&wanted, |s| if s > 1e-14 * svd.s[0] { 1.0 / s } else { 0.0 });
             let is_blocked = |&index: &usize| {
-                self.slopes.column(index).amax() > 0.0 && objective.space.blocks(index, x[index], step[index])
+                self.jacobian.column(index).amax() > 0.0
+                    && objective.space.blocks(index, x[index], step[index])
             };
             let blocked: Vec<usize> = (0..x.len()).filter(is_blocked).collect();
             if blocked.is_empty() {
                 return Ok(step.column(0).component_mul(&objective.space.sizes(x)));
             }
-            blocked.into_iter().for_each(|index| self.slopes.column_mut(index).fill(0.0));
+            blocked.into_iter().for_each(|index| self.jacobian.column_mut(index).fill(0.0));
         }
     }
 }
@@ -102,7 +103,7 @@ pub(super) fn project(
             found = Some(point);
             break;
         }
-        if !tangents.slopes.sum().is_finite() {
+        if !tangents.jacobian.sum().is_finite() {
             break;
         }
         let goal = *least_miss.get_or_insert(if miss <= 1e-7 { miss / 100.0 } else { 0.0 });

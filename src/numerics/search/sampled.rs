@@ -53,11 +53,11 @@ pub(super) struct Sampled<'a> {
 
 impl<'a> Sampled<'a> {
     pub fn new(given: Given<'a>, unknowns: usize, context: &'a dyn Monitor) -> Result<Self> {
-        const MAX_SLOPES: usize = 25_000_000;
-        if !(1..=MAX_SLOPES).contains(&given.rows.saturating_mul(unknowns)) {
+        const MAX_ENTRIES: usize = 25_000_000;
+        if !(1..=MAX_ENTRIES).contains(&given.rows.saturating_mul(unknowns)) {
             let rows = given.rows;
             return Err(Error::invalid(format!(
-                "a search takes 1 to {MAX_SLOPES} derivatives, not {rows} x {unknowns}"
+                "a search takes 1 to {MAX_ENTRIES} derivatives, not {rows} x {unknowns}"
             )));
         }
         Ok(Self { given, context, failure: None, coarseness: 0 })
@@ -116,12 +116,16 @@ impl<'a> Sampled<'a> {
 
     /// `here` is its value at x.
     pub fn jacobian(&mut self, x: &Column, here: &Column, space: &Space) -> Result<Matrix> {
-        let mut slopes = Matrix::zeros(here.len(), x.len());
+        let mut jacobian = Matrix::zeros(here.len(), x.len());
         let is_known = self
             .given
             .function
-            .exact_jacobian(&[], x.as_slice(), &mut |row, column, slope| slopes[(row, column)] = slope);
-        if is_known && is_finite(slopes.as_slice()) { Ok(slopes) } else { self.differences(x, here, space) }
+            .exact_jacobian(&[], x.as_slice(), &mut |row, column, slope| jacobian[(row, column)] = slope);
+        if is_known && is_finite(jacobian.as_slice()) {
+            Ok(jacobian)
+        } else {
+            self.differences(x, here, space)
+        }
     }
 
     pub fn exact_hessian(&mut self, x: &Column) -> Option<Matrix> {
@@ -131,7 +135,7 @@ impl<'a> Sampled<'a> {
 
     /// Of second order: central, or one-sided at a bound or where the function ends. 0 if it has no neighbours.
     pub fn differences(&mut self, x: &Column, here: &Column, space: &Space) -> Result<Matrix> {
-        let (mut slopes, mut moved) = (Matrix::zeros(here.len(), x.len()), x.clone());
+        let (mut jacobian, mut moved) = (Matrix::zeros(here.len(), x.len()), x.clone());
         for (index, &[low, high]) in space.bounds.iter().enumerate() {
             let h = (STEPS[self.coarseness] * space.size(index, x[index])).min((high - low) / 4.0);
             for steps in [[-1.0, 1.0], [1.0, 2.0], [-1.0, -2.0]] {
@@ -147,13 +151,13 @@ impl<'a> Sampled<'a> {
                 let slope =
                     (chord(places[0])? * steps[1] - chord(places[1])? * steps[0]) / (steps[1] - steps[0]);
                 if is_finite(slope.as_slice()) {
-                    slopes.set_column(index, &slope);
+                    jacobian.set_column(index, &slope);
                     break;
                 }
             }
             moved[index] = x[index];
         }
-        Ok(slopes)
+        Ok(jacobian)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::numerics::linear::Column;
 
 /// From a simplex whose edges are this share of the sizes, until it is within the tolerance or level.
-pub(super) fn crawl(
+pub(super) fn nelder_mead(
     objective: &mut Objective,
     start: Point,
     edge: f64,
@@ -30,7 +30,7 @@ pub(super) fn crawl(
             .iter()
             .map(|corner| objective.space.measure(&(&corner.x - &best.x), &best.x))
             .fold(0.0, f64::max);
-        if width <= 1.0 || worst.value - best.value <= best.blur() / 8.0 {
+        if width <= 1.0 || worst.value - best.value <= best.noise_level() / 8.0 {
             return Ok(best);
         }
         budget.spend(best.x.as_slice())?;

@@ -22,10 +22,10 @@ pub(super) enum Metric {
 }
 
 impl Metric {
-    fn update(self, diagonal: &Column, slopes: &Matrix, sizes: &Column) -> Column {
+    fn update(self, diagonal: &Column, jacobian: &Matrix, sizes: &Column) -> Column {
         diagonal.map_with_location(|index, _, last| match self {
             Self::Relative => 1.0 / sizes[index],
-            Self::Columns => last.max(slopes.column(index).norm()),
+            Self::Columns => last.max(jacobian.column(index).norm()),
             Self::Plain => 1.0,
         })
     }
@@ -100,15 +100,15 @@ pub(super) fn fit(
 ) -> Result<bool> {
     let (mut diagonal, mut radius, mut idle) = (Column::repeat(here.x.len(), f64::MIN_POSITIVE), None, 0);
     while idle < MAX_IDLE && here.value > 0.0 {
-        let slopes = objective.f.jacobian(&here.x, &here.results, &objective.space)?;
+        let jacobian = objective.f.jacobian(&here.x, &here.results, &objective.space)?;
         let (mut free, sizes) =
-            (objective.space.free(&here.x, &slopes.tr_mul(&here.results)), objective.space.sizes(&here.x));
-        free.retain(|&index| slopes.column(index).norm() > 0.0);
+            (objective.space.free(&here.x, &jacobian.tr_mul(&here.results)), objective.space.sizes(&here.x));
+        free.retain(|&index| jacobian.column(index).norm() > 0.0);
         if free.is_empty() {
             break;
         }
-        diagonal = metric.update(&diagonal, &slopes, &sizes);
-        let scaled = slopes.map_with_location(|_, j, slope| slope / diagonal[j]).select_columns(&free);
+        diagonal = metric.update(&diagonal, &jacobian, &sizes);
+        let scaled = jacobian.map_with_location(|_, j, slope| slope / diagonal[j]).select_columns(&free);
         let linearised = Linearised::new(&scaled, &here.results, (!objective.is_exact()).then_some(1e-9))?;
         let step_within = |objective: &Objective, radius: f64| {
             objective.space.spread(&free, linearised.step(radius).as_slice()).component_div(&diagonal)
@@ -125,8 +125,8 @@ pub(super) fn fit(
                 continue;
             }
             let next = objective.at(&here.x + &step)?;
-            trusted = next_radius(here, &next, &slopes, length, trusted);
-            if next.value < here.value + if objective.f.coarseness == 0 { here.blur() } else { 0.0 } {
+            trusted = next_radius(here, &next, &jacobian, length, trusted);
+            if next.value < here.value + if objective.f.coarseness == 0 { here.noise_level() } else { 0.0 } {
                 break Some(next);
             }
             if objective.space.measure(&step, &here.x) <= 1.0 || !trusted.is_normal() {
@@ -136,7 +136,7 @@ pub(super) fn fit(
         if let Some(next) = found {
             budget.spend(here.x.as_slice())?;
             objective.check_near(&next)?;
-            idle = if next.value < here.value - here.blur() { 0 } else { idle + 1 };
+            idle = if next.value < here.value - here.noise_level() { 0 } else { idle + 1 };
             (*here, radius) = (next, Some(trusted));
         } else if !is_near && !objective.coarsen() {
             break;
@@ -149,8 +149,8 @@ pub(super) fn fit(
 }
 
 /// By the share of the promised gain that came true, over a step of this length.
-fn next_radius(here: &Point, next: &Point, slopes: &Matrix, length: f64, radius: f64) -> f64 {
-    let change = slopes * (&next.x - &here.x);
+fn next_radius(here: &Point, next: &Point, jacobian: &Matrix, length: f64, radius: f64) -> f64 {
+    let change = jacobian * (&next.x - &here.x);
     let (slope, gain) = (2.0 * here.results.dot(&change), here.value - next.value);
     match gain / (-slope - change.norm_squared()) {
         share if gain > 0.0 && share >= 0.75 => 2.0 * length,

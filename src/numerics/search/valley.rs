@@ -11,8 +11,8 @@ use crate::numerics::linear::{Matrix, Svd};
 const LEVEL: f64 = 1e-9;
 
 /// A lower point along the flattest way from `point`, if there is one. It is an error if the valley falls for ever.
-pub(super) fn follow(objective: &mut Objective, point: &Point, slopes: &Matrix) -> Result<Option<Point>> {
-    let Some(index) = flattest(objective, point, slopes)? else { return Ok(None) };
+pub(super) fn follow(objective: &mut Objective, point: &Point, jacobian: &Matrix) -> Result<Option<Point>> {
+    let Some(index) = flattest(objective, point, jacobian)? else { return Ok(None) };
     let (x, size) = (point.x[index], objective.space.size(index, point.x[index]));
     let outer = profile(objective, point, index, x + size.copysign(x))?;
     let inner = profile(objective, point, index, x - size.copysign(x) / 2.0)?;
@@ -28,12 +28,12 @@ pub(super) fn follow(objective: &mut Objective, point: &Point, slopes: &Matrix) 
 }
 
 /// The unknown that moves most along the flattest way, if a move by its whole size hardly changes the residuals.
-fn flattest(objective: &Objective, point: &Point, slopes: &Matrix) -> Result<Option<usize>> {
+fn flattest(objective: &Objective, point: &Point, jacobian: &Matrix) -> Result<Option<usize>> {
     let space = &objective.space;
     let is_free =
-        |&index: &usize| !space.blocks(index, point.x[index], 0.0) && slopes.column(index).amax() > 0.0;
+        |&index: &usize| !space.blocks(index, point.x[index], 0.0) && jacobian.column(index).amax() > 0.0;
     let (free, sizes) = ((0..space.len()).filter(is_free).collect::<Vec<_>>(), space.sizes(&point.x));
-    let scaled = slopes.map_with_location(|_, j, slope| slope * sizes[j]).select_columns(&free);
+    let scaled = jacobian.map_with_location(|_, j, slope| slope * sizes[j]).select_columns(&free);
     if free.is_empty() || !scaled.norm().is_normal() {
         return Ok(None);
     }

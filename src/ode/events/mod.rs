@@ -4,12 +4,12 @@
 //! Chebyshev series of each function shows it to be clear of zero or monotone.
 
 mod series;
-mod watcher;
+mod state;
 
 use series::{DEGREE, is_resolved};
-pub use watcher::Direction;
-use watcher::accumulation;
-pub(crate) use watcher::{Arrival, Gaps, Watcher};
+pub use state::Direction;
+use state::accumulation;
+pub(crate) use state::{Arrival, EventState, Gaps};
 
 use super::Span;
 use crate::error::{Error, Result};
@@ -17,7 +17,7 @@ use crate::numerics::narrow_bracket;
 use crate::text;
 
 /// The events' functions along one step.
-pub(crate) trait Signals {
+pub(crate) trait EventFunctions {
     /// The state at a time.
     fn state(&mut self, time: f64) -> Result<&mut [f64]>;
 
@@ -31,41 +31,41 @@ pub(crate) trait Signals {
 }
 
 /// The first thing that happens in a part of a step.
-pub(crate) struct Scan {
+pub(crate) struct EventScan {
     /// When it happens; the end, if nothing does.
     pub time: f64,
     /// The events that fire then; or the one that can't go on, and why.
     pub outcome: Result<Vec<usize>, (Option<usize>, Error)>,
     /// As they are then.
-    pub watchers: Vec<Watcher>,
+    pub states: Vec<EventState>,
 }
 
-impl Scan {
+impl EventScan {
     /// Looks from `from` to the end of the step, whose `h` is 0 unless it is a fixed one. Crossings up
     /// to `now` are past, and don't fire.
     pub fn new(
-        signals: &mut dyn Signals,
-        watchers: Vec<Watcher>,
+        functions: &mut dyn EventFunctions,
+        states: Vec<EventState>,
         step: Span,
         from: f64,
         now: f64,
     ) -> Result<Self> {
-        let (values, noise) = (vec![0.0; watchers.len()], (f64::NAN, vec![0.0; watchers.len()]));
+        let (values, noise) = (vec![0.0; states.len()], (f64::NAN, vec![0.0; states.len()]));
         let mut search =
-            Search { signals, watchers, values, noise, step, from, now, to: step.end, reached: from };
+            Search { functions, states, values, noise, step, from, now, to: step.end, reached: from };
         let outcome = match search.run() {
             Err((event, error)) => Err((event, error.unless_fatal()?)),
             found => found,
         };
-        Ok(Self { time: search.reached, outcome, watchers: search.watchers })
+        Ok(Self { time: search.reached, outcome, states: search.states })
     }
 }
 
 type Outcome<T> = Result<T, (Option<usize>, Error)>;
 
 struct Search<'a> {
-    signals: &'a mut dyn Signals,
-    watchers: Vec<Watcher>,
+    functions: &'a mut dyn EventFunctions,
+    states: Vec<EventState>,
     values: Vec<f64>,
     /// A time, and how much of each function is rounding there.
     noise: (f64, Vec<f64>),
@@ -82,7 +82,7 @@ impl Search<'_> {
     fn noise(&mut self, event: usize, time: f64) -> f64 {
         if std::mem::replace(&mut self.noise.0, time) != time {
             // Dense output is rounded at the size of the step's end too.
-            let far = self.signals.state(self.to).map(|state| state.to_vec()).unwrap_or_default();
+            let far = self.functions.state(self.to).map(|state| state.to_vec()).unwrap_or_default();
             let [still, left, right] = [0.0, -256.0, 256.0].map(|roundings| {
                 let mut values = vec![f64::NAN; self.values.len()];
                 let perturb = |(index, (y, far)): (usize, (&mut f64, &f64))| {
@@ -92,10 +92,10 @@ impl Search<'_> {
                         * crate::numerics::scatter(index)
                 };
                 let perturbed = self
-                    .signals
+                    .functions
                     .state(time)
                     .map(|state| state.iter_mut().zip(&far).enumerate().for_each(perturb));
-                _ = perturbed.and_then(|()| self.signals.read(time, &mut values));
+                _ = perturbed.and_then(|()| self.functions.read(time, &mut values));
                 values
             });
             let least = |event: usize| {
@@ -107,10 +107,10 @@ impl Search<'_> {
     }
 
     fn sample(&mut self, time: f64) -> Outcome<&[f64]> {
-        self.signals
+        self.functions
             .state(time)
             .map(drop)
-            .and_then(|()| self.signals.read(time, &mut self.values))
+            .and_then(|()| self.functions.read(time, &mut self.values))
             .map_err(|error| (None, error))?;
         match self.values.iter().position(|value| !value.is_finite()) {
             None => Ok(&self.values),
@@ -135,11 +135,11 @@ impl Search<'_> {
         const MAX_PIECES: usize = 50_000;
         /// Bounds can stay too wide to tell, so they may cut a step only so often.
         const MAX_DOUBTS: usize = 400;
-        let count = self.watchers.len();
+        let count = self.states.len();
         let mut samples = self.sample(self.from)?.to_vec();
         for (event, &value) in samples.iter().enumerate() {
-            self.watchers[event].is_waking = self.is_waking(event, value);
-            self.watchers[event].note_start(self.step.start);
+            self.states[event].is_leaving_zero = self.is_leaving_zero(event, value);
+            self.states[event].note_start(self.step.start);
         }
         self.follow(&samples, self.from)?;
         let (mut ends, mut doubts_left) = (vec![self.to], MAX_DOUBTS);
@@ -154,10 +154,9 @@ impl Search<'_> {
             let share = (end - start) / (self.to - self.from);
             let (middle, is_sampled) = (times[DEGREE / 2], sampled.is_ok());
             let is_clear = |event: usize| {
-                let (own, watcher) =
-                    (std::array::from_fn(|j| samples[j * count + event]), self.watchers[event]);
-                let band = watcher.crossing().map_or(0.0, |crossing| crossing.band);
-                watcher.is_waking
+                let (own, known) = (std::array::from_fn(|j| samples[j * count + event]), self.states[event]);
+                let band = known.crossing().map_or(0.0, |crossing| crossing.band);
+                known.is_leaving_zero
                     || is_resolved(own, band, share)
                     || is_resolved(own, self.noise(event, middle), share)
             };
@@ -165,7 +164,7 @@ impl Search<'_> {
             if is_done
                 && !is_least
                 && doubts_left > 0
-                && self.signals.may_hide_crossing([start, end]).map_err(|error| (None, error))?
+                && self.functions.may_hide_crossing([start, end]).map_err(|error| (None, error))?
             {
                 (is_done, doubts_left) = (false, doubts_left - 1);
             }
@@ -192,7 +191,7 @@ impl Search<'_> {
             ends.pop();
         }
         // Bounces that have died away leave only rounding.
-        if let Some(event) = self.watchers.iter().position(|watcher| watcher.has_bounces_dying_away(0.0)) {
+        if let Some(event) = self.states.iter().position(|known| known.has_bounces_dying_away(0.0)) {
             return Err((Some(event), accumulation(self.reached)));
         }
         let message =
@@ -208,14 +207,14 @@ impl Search<'_> {
 
     /// Whether a function that leaves zero flat is still growing so fast that the dense output's error
     /// could take it back across. Only the steps' ends tell its side then.
-    fn is_waking(&mut self, event: usize, value: f64) -> bool {
-        let watcher = self.watchers[event];
-        if (watcher.side != 0.0 && value != 0.0) || watcher.last_time() == Some(self.from) {
+    fn is_leaving_zero(&mut self, event: usize, value: f64) -> bool {
+        let known = self.states[event];
+        if (known.side != 0.0 && value != 0.0) || known.last_time() == Some(self.from) {
             return false;
         }
         let noise = self.noise(event, self.from);
         if value.abs() > noise {
-            return watcher.is_waking && self.value_after(event, 1.0) / value > 16.0;
+            return known.is_leaving_zero && self.value_after(event, 1.0) / value > 16.0;
         }
         let last = self.value_after(event, 1.0);
         // A hop may be far shorter than the step.
@@ -225,30 +224,30 @@ impl Search<'_> {
             (first.abs() > noise && (1.5..2.5).contains(&(second / first))).then_some(first)
         });
         // A method of order 1 may have a slope before it has moved.
-        rise.map_or(last.is_finite(), |rise| watcher.is_waking && self.step.h != 0.0 && rise * last > 0.0)
+        rise.map_or(last.is_finite(), |rise| known.is_leaving_zero && self.step.h != 0.0 && rise * last > 0.0)
     }
 
     /// Notes the side of zero that each function is on, by the noise at a time `nearby`.
     fn follow(&mut self, values: &[f64], nearby: f64) -> Outcome<()> {
         for (event, &value) in values.iter().enumerate() {
-            let watcher = self.watchers[event];
-            if value * watcher.side > 0.0 {
+            let known = self.states[event];
+            if value * known.side > 0.0 {
                 continue;
             }
-            let is_plain = !watcher.is_waking
-                && watcher.is_off_zero(self.reached, value)
+            let is_plain = !known.is_leaving_zero
+                && known.is_off_zero(self.reached, value)
                 && value.abs() > self.noise(event, nearby);
             let side = if is_plain { value.signum() } else { 0.0 };
-            self.watchers[event].side = side;
-            let Some(latest) = watcher.crossing().filter(|_| is_plain) else { continue };
+            self.states[event].side = side;
+            let Some(latest) = known.crossing().filter(|_| is_plain) else { continue };
             let is_fresh = latest.time == self.step.start && self.reached != self.from;
             // The last bounce may be so low that it takes several steps to leave the crossing.
-            let is_last_bounce = watcher.was_acted_on && watcher.has_bounces_dying_away(0.0);
+            let is_last_bounce = known.was_acted_on && known.has_bounces_dying_away(0.0);
             if side != latest.side && (is_fresh || is_last_bounce) && self.has_sunk(event, latest)? {
                 self.reached = self.from;
                 return Err((Some(event), accumulation(latest.time)));
             }
-            self.watchers[event].leave(side == latest.side);
+            self.states[event].leave(side == latest.side);
         }
         Ok(())
     }
@@ -256,7 +255,7 @@ impl Search<'_> {
     /// Whether a function that goes on through zero had in fact been turned back, by too little to
     /// see: its bounces have died away, or it starts from rest.
     fn has_sunk(&mut self, event: usize, latest: Arrival) -> Outcome<bool> {
-        if self.watchers[event].has_bounces_dying_away(self.step.h.abs()) {
+        if self.states[event].has_bounces_dying_away(self.step.h.abs()) {
             return Ok(true);
         }
         let delay = latest.delay.min((self.to - self.from).abs() / 4.0).copysign(self.to - self.from);
@@ -271,7 +270,7 @@ impl Search<'_> {
 
     /// Fires the first crossing between `reached` and `time`, with those at the same instant.
     fn cross(&mut self, time: f64, before: &[f64], after: &[f64]) -> Outcome<Vec<usize>> {
-        let has_crossed = |this: &Self, event: usize, value: f64| this.watchers[event].fires_at(value);
+        let has_crossed = |this: &Self, event: usize, value: f64| this.states[event].fires_at(value);
         let (mut first, start) = (None, self.reached);
         // The functions just before the first crossing so far. Only those that have crossed by then need a root.
         let mut sooner = after.to_vec();
@@ -289,7 +288,7 @@ impl Search<'_> {
             let (root, _) = narrow_bracket(value, (start, before[event]), (time, after[event]), width)
                 .map_err(|error| (culprit, error))?;
             if self.since(self.now, root) <= 0.0 {
-                self.watchers[event].side = 0.0;
+                self.states[event].side = 0.0;
             } else if first.is_none_or(|first| self.since(first, root) < 0.0) {
                 first = Some(root);
                 let time = root - self.resolution(root).copysign(self.to - self.from);
@@ -329,13 +328,13 @@ impl Search<'_> {
             let has_jumped = value.abs() > 0.1 * beyond[event].abs().max(near);
             let arrival = Arrival {
                 time,
-                side: self.watchers[event].side,
+                side: self.states[event].side,
                 band: if has_jumped { 0.0 } else { 2.0 * value.abs() + 1e-11 * rise },
                 blind: if has_jumped { (1e-9 * length).max(64.0 * self.resolution(time)) } else { 0.0 },
                 speed: rise / delay.abs(),
                 delay: delay.abs(),
             };
-            self.watchers[event].record(arrival).map_err(|error| (Some(event), error))?;
+            self.states[event].record(arrival).map_err(|error| (Some(event), error))?;
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ pub(super) struct Equations<'a> {
     pub mass: Mass,
     /// Half of y under a method for x″ = a, and else 0.
     pub positions: usize,
-    /// The times that f may see: a hair short of a declared stop, so that it shows this side of its jump.
+    /// The times that f may see: just short of a declared stop, so that it shows this side of its jump.
     pub window: [f64; 2],
     pub scratch: Vec<f64>,
 }

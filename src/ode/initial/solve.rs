@@ -14,8 +14,8 @@ use crate::numerics::VectorFunction;
 
 use crate::ode::adaptive::AlgebraicJump;
 use crate::ode::{
-    Clock, Control, Cost, Driver, Failure, Limits, Memory, Method, Samples, Scan, Signals, Span, Stats,
-    Watcher, is_same_time, may_hide_crossing,
+    Clock, Control, Cost, Driver, EventFunctions, EventScan, EventState, Failure, Limits, Memory, Method,
+    Samples, Span, Stats, is_same_time, may_hide_crossing,
 };
 use crate::text;
 
@@ -48,7 +48,7 @@ pub(crate) fn solve(
     let mut run = Run {
         equations: Equations { mass, positions, ..Equations::new(function, context, span) },
         is_unchanging: events.is_empty() && stops.is_empty(),
-        watchers: events.iter().map(|event| Watcher::new(event.direction)).collect(),
+        states: events.iter().map(|event| EventState::new(event.direction)).collect(),
         events,
         driver: Driver::new(method),
         memory,
@@ -76,7 +76,7 @@ pub(crate) fn solve(
 struct Run<'a, 'b> {
     equations: Equations<'a>,
     events: &'a mut [Event<'b>],
-    watchers: Vec<Watcher>,
+    states: Vec<EventState>,
     driver: Driver,
     memory: Memory,
     span: [f64; 2],
@@ -107,7 +107,7 @@ impl Run<'_, '_> {
                 stops.partition_point(|&stop| (time - stop) * sense > 0.0 && !is_same_time(stop, time));
             stops.get(next).is_some_and(|&stop| is_same_time(stop, time))
         };
-        let hair = |time: f64| {
+        let offset = |time: f64| {
             if is_stop(time) { (16.0 * f64::EPSILON * time.abs()).max(f64::MIN_POSITIVE) } else { 0.0 }
         };
         let is_inner = |&&stop: &&f64| (to - stop) * sense > 0.0 && !is_same_time(stop, to);
@@ -116,7 +116,7 @@ impl Run<'_, '_> {
             if end != to && ((end - self.time) * sense <= 0.0 || is_same_time(end, self.time)) {
                 continue;
             }
-            let [near, far] = [self.time + sense * hair(self.time), end - sense * hair(end)];
+            let [near, far] = [self.time + sense * offset(self.time), end - sense * offset(end)];
             self.equations.window = [near.min(far).max(from.min(to)), near.max(far).min(from.max(to))];
             self.restart(is_first)?;
             if is_first {
@@ -167,7 +167,7 @@ impl Run<'_, '_> {
         let may_end_sooner = self.events.iter().any(|event| event.stops) && past < (to - self.time).abs();
         let horizon = if may_end_sooner { self.time + past * sense(self.span) } else { to };
         let blind = (reach / 100.0).max(1e3 * f64::EPSILON * self.time.abs());
-        Ok(self.limits.wary_control([reach, blind], self.is_blind, [horizon; 2]))
+        Ok(self.limits.bounded_control([reach, blind], self.is_blind, [horizon; 2]))
     }
 
     fn bounds(&self, end: f64) -> Span {
@@ -204,8 +204,8 @@ impl Run<'_, '_> {
         }
         let mut reached = span.start;
         while !self.events.is_empty() && reached != span.end {
-            let Scan { time, outcome, watchers } = self.scan(reached)?;
-            (reached, self.watchers) = (time, watchers);
+            let EventScan { time, outcome, states } = self.scan(reached)?;
+            (reached, self.states) = (time, states);
             self.report_before(time)?;
             self.driver.interpolate(&mut self.equations, &self.y, time, &mut self.between)?;
             self.solution.reach(time, &self.between);
@@ -239,9 +239,9 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn scan(&mut self, from: f64) -> Result<Scan> {
-        let (watchers, step) = (self.watchers.clone(), self.driver.span());
-        Scan::new(self, watchers, step, from, from)
+    fn scan(&mut self, from: f64) -> Result<EventScan> {
+        let (states, step) = (self.states.clone(), self.driver.span());
+        EventScan::new(self, states, step, from, from)
     }
 
     /// On the state in `between`. Returns whether that has changed, and whether the solution ends.
@@ -332,7 +332,7 @@ impl Run<'_, '_> {
     }
 }
 
-impl Signals for Run<'_, '_> {
+impl EventFunctions for Run<'_, '_> {
     fn state(&mut self, time: f64) -> Result<&mut [f64]> {
         self.equations.context.check_interrupt()?;
         self.driver.interpolate(&mut self.equations, &self.y, time, &mut self.between)?;

@@ -3,7 +3,7 @@
 //! The history holds the backward differences ∇y, ∇²y, .. at one step length, and is resampled when
 //! that changes. The order starts at 1, with steps short enough for it.
 
-use super::kept::Kept;
+use super::simplified_newton::SimplifiedNewton;
 use crate::error::Result;
 use crate::ode::interpolant::Interpolant;
 use crate::ode::jacobian::add_mass_times;
@@ -16,7 +16,7 @@ const HARMONIC: [f64; HIGHEST + 1] = [0.0, 1.0, 1.5, 11.0 / 6.0, 25.0 / 12.0, 13
 
 #[derive(Default)]
 pub(in crate::ode) struct Bdf {
-    kept: Kept,
+    newton: SimplifiedNewton,
     /// The gap from the prediction, the prediction's slope, and scratch space.
     vectors: Vec<Vec<f64>>,
     /// Of the last step.
@@ -60,8 +60,8 @@ impl Bdf {
         } else {
             for (fraction, weight) in [(1.0 / PARTS, -PARTS), (2.0 / PARTS, PARTS)] {
                 step.f.derivative(step.span.at(fraction), step.y, rise)?;
-                if self.kept.prepare(step, 1.0 / (fraction * h))?.is_some() {
-                    self.kept.solve(rise);
+                if self.newton.prepare(step, 1.0 / (fraction * h))?.is_some() {
+                    self.newton.solve(rise);
                     accumulate(slope, weight, rise);
                 }
             }
@@ -74,9 +74,14 @@ impl Bdf {
     }
 
     /// Leaves the end in `step.next`, and its gap from the prediction in the first vector.
-    fn solve(kept: &mut Kept, step: &mut Step, order: usize, vectors: &mut [Vec<f64>]) -> Result<Verdict> {
+    fn solve(
+        newton: &mut SimplifiedNewton,
+        step: &mut Step,
+        order: usize,
+        vectors: &mut [Vec<f64>],
+    ) -> Result<Verdict> {
         let (h, sigma) = (step.span.h, HARMONIC[order] / step.span.h);
-        if kept.prepare(step, sigma)?.is_none() {
+        if newton.prepare(step, sigma)?.is_none() {
             return Ok(Verdict::Rejected);
         }
         let [gap, slope, correction] = vectors else { unreachable!("three vectors") };
@@ -88,11 +93,11 @@ impl Bdf {
             step.f.derivative(step.span.end, step.next, correction)?;
             add_mass_times(step.f.system.mass(), correction, -1.0, slope);
             add_mass_times(step.f.system.mass(), correction, -sigma, gap);
-            kept.note_residual(step, correction.iter().copied());
-            kept.solve(correction);
+            newton.note_residual(step, correction.iter().copied());
+            newton.solve(correction);
             accumulate(gap, 1.0, correction);
             accumulate(step.next, 1.0, correction);
-            if let Some(verdict) = kept.judge(step, step.size_of(correction), turns_left) {
+            if let Some(verdict) = newton.judge(step, step.size_of(correction), turns_left) {
                 return Ok(verdict);
             }
         }
@@ -134,8 +139,9 @@ impl Stepper for Bdf {
             resample(&mut step.memory.history, self.order, ratio);
             steps.alike *= u8::from((ratio - 1.0).abs() < 1e-3);
         }
-        let verdict =
-            self.kept.converge(step, |kept, step| Self::solve(kept, step, self.order, &mut self.vectors))?;
+        let verdict = self
+            .newton
+            .converge(step, |newton, step| Self::solve(newton, step, self.order, &mut self.vectors))?;
         if verdict != Verdict::Accepted {
             return Ok(verdict);
         }
@@ -176,6 +182,6 @@ impl Stepper for Bdf {
     }
 
     fn forget(&mut self) {
-        self.kept.forget();
+        self.newton.forget();
     }
 }

@@ -160,7 +160,7 @@ impl Problem for Stage<'_, '_> {
             / self.gamma.abs();
         let allowed = self.accuracy * largest(velocities.iter().copied())
             + lost
-            + self.f.system.roughness()[1] * self.gamma.abs()
+            + self.f.system.inherent_error()[1] * self.gamma.abs()
             + NOTHING;
         velocities.fill(allowed);
         let floor = 1e-3 * largest(rest.iter().copied());
@@ -168,7 +168,7 @@ impl Problem for Stage<'_, '_> {
         rest.iter_mut().for_each(|size| *size = self.accuracy * size.max(floor) + lost);
     }
 
-    fn blur(&self) -> f64 {
+    fn noise_level(&self) -> f64 {
         (1e-4 / self.accuracy).clamp(1.0, 1e4)
     }
 
@@ -203,8 +203,11 @@ impl Stepper for Implicit {
             }
         };
         step.y[n..].clone_into(unknowns);
-        let accuracy =
-            step.f.system.roughness()[0].max(if self.rule == Rule::LenientEuler { 1e-8 } else { ACCURACY });
+        let accuracy = step.f.system.inherent_error()[0].max(if self.rule == Rule::LenientEuler {
+            1e-8
+        } else {
+            ACCURACY
+        });
         let mut stage = Stage {
             f: &mut step.f,
             space: &mut self.space,

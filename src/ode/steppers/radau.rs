@@ -1,6 +1,6 @@
 //! Radau IIA of order 5: a cubic that meets the equation at three points, the last at the step's end.
 
-use super::kept::Kept;
+use super::simplified_newton::SimplifiedNewton;
 use crate::error::Result;
 use crate::numerics::{Complex, Lu, largest};
 use crate::ode::interpolant::Interpolant;
@@ -31,7 +31,7 @@ const WORST_PLACE: f64 = 0.86;
 
 #[derive(Default)]
 pub(in crate::ode) struct Radau {
-    kept: Kept,
+    newton: SimplifiedNewton,
     stages: Stages,
 }
 
@@ -103,7 +103,7 @@ impl Stages {
     }
 
     /// One step of Newton's method. Returns its size.
-    fn correct(&mut self, kept: &mut Kept, step: &mut Step) -> Result<f64> {
+    fn correct(&mut self, newton: &mut SimplifiedNewton, step: &mut Step) -> Result<f64> {
         let Self { lu, rises, transformed, slopes, weighed, real, complex, .. } = self;
         for ((rise, slope), &node) in rises.iter().zip(&mut *slopes).zip(&NODES[1..]) {
             advance(step.next, step.y, 1.0, rise);
@@ -125,9 +125,9 @@ impl Stages {
             (*real, *complex) =
                 (f[0] - rate * w[0], Complex::new(f[1], f[2]) - sigma * Complex::new(w[1], w[2]));
         }
-        kept.note_residual(step, real.iter().zip(&*complex).map(|(real, complex)| real + complex.re));
-        kept.solve(real);
-        kept.jacobian.solve(sigma, complex, |reduced| lu.solve(reduced));
+        newton.note_residual(step, real.iter().zip(&*complex).map(|(real, complex)| real + complex.re));
+        newton.solve(real);
+        newton.jacobian.solve(sigma, complex, |reduced| lu.solve(reduced));
         let mut size = 0.0;
         for (at, ((parts, y), (&real, complex))) in
             transformed.iter_mut().zip(step.y).zip(real.iter().zip(&*complex)).enumerate()
@@ -140,16 +140,16 @@ impl Stages {
         Ok(size)
     }
 
-    fn solve(&mut self, kept: &mut Kept, step: &mut Step) -> Result<Verdict> {
-        match kept.prepare(step, REAL / step.span.h)? {
-            Some(true) => self.is_regular = kept.jacobian.factor(COMPLEX / step.span.h, &mut self.lu),
+    fn solve(&mut self, newton: &mut SimplifiedNewton, step: &mut Step) -> Result<Verdict> {
+        match newton.prepare(step, REAL / step.span.h)? {
+            Some(true) => self.is_regular = newton.jacobian.factor(COMPLEX / step.span.h, &mut self.lu),
             Some(false) => {}
             None => self.is_regular = false,
         }
         self.guess(step);
         for turns_left in (0..if self.is_regular { 7 } else { 0 }).rev() {
-            let correction = self.correct(kept, step)?;
-            if let Some(verdict) = kept.judge(step, correction, turns_left) {
+            let correction = self.correct(newton, step)?;
+            if let Some(verdict) = newton.judge(step, correction, turns_left) {
                 advance(step.next, step.y, 1.0, &self.rises[2]);
                 return Ok(verdict);
             }
@@ -160,55 +160,55 @@ impl Stages {
     /// (γ M / h − J)⁻¹ (f − M u′) at θ, with f in `real`: for a stiff component the distance to
     /// where it should be, and for the others the drift over a step.
     #[inline(always)]
-    fn defect(&mut self, kept: &mut Kept, step: &Step, theta: f64) -> f64 {
+    fn defect(&mut self, newton: &mut SimplifiedNewton, step: &Step, theta: f64) -> f64 {
         let (slope, weights) = (&mut self.slopes[1], weights(theta)[1]);
         slope
             .iter_mut()
             .zip(by_component(&self.rises))
             .for_each(|(slope, rises)| *slope = dot(weights, rises));
         add_mass_times(step.f.system.mass(), &mut self.real, -1.0 / step.span.h, slope);
-        kept.solve(&mut self.real);
+        newton.solve(&mut self.real);
         step.size_of(&self.real)
     }
 
-    fn error(&mut self, kept: &mut Kept, step: &mut Step) -> Result<f64> {
+    fn error(&mut self, newton: &mut SimplifiedNewton, step: &mut Step) -> Result<f64> {
         step.use_start_slope()?;
         self.real.copy_from_slice(&step.slopes.at[START]);
-        let mut at_start = self.defect(kept, step, 0.0);
+        let mut at_start = self.defect(newton, step, 0.0);
         if at_start > 1.0 && (step.rejected > 0 || step.memory.history.is_empty()) {
             // A start off the slow solution is no error of this step, so it is moved there.
             advance(&mut self.slopes[0], step.y, 1.0, &self.real);
             step.f.derivative(step.span.start, &self.slopes[0], &mut self.real)?;
-            at_start = self.defect(kept, step, 0.0);
+            at_start = self.defect(newton, step, 0.0);
         }
         // A stiff component is exact at the nodes whatever the step, so it is checked between them.
         for ((state, y), rises) in self.slopes[0].iter_mut().zip(step.y).zip(by_component(&self.rises)) {
             *state = y + dot(weights(WORST_PLACE)[0], rises);
         }
         step.f.derivative(step.span.at(WORST_PLACE), &self.slopes[0], &mut self.real)?;
-        Ok(largest([at_start, self.defect(kept, step, WORST_PLACE)]))
+        Ok(largest([at_start, self.defect(newton, step, WORST_PLACE)]))
     }
 }
 
 impl Stepper for Radau {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
-        let (Self { kept, stages }, h) = (self, step.span.h.abs());
+        let (Self { newton, stages }, h) = (self, step.span.h.abs());
         if stages.real.len() != step.y.len() {
             [&mut stages.rises, &mut stages.slopes]
                 .into_iter()
                 .for_each(|buffers| provide(buffers, 3, step.y.len()));
             (stages.real, stages.complex) = (vec![0.0; step.y.len()], vec![Complex::default(); step.y.len()]);
         }
-        let verdict = kept.converge(step, |kept, step| stages.solve(kept, step))?;
+        let verdict = newton.converge(step, |newton, step| stages.solve(newton, step))?;
         if verdict != Verdict::Accepted {
             return Ok(verdict);
         }
-        let error = stages.error(kept, step)?;
+        let error = stages.error(newton, step)?;
         let verdict = step.judge(error, 4);
         if verdict == Verdict::Accepted {
-            step.heed_trend(error, 4, !step.memory.history.is_empty());
+            step.predict_step(error, 4, !step.memory.history.is_empty());
             let steps = &mut step.memory.steps;
-            if kept.rate > 1e-3 {
+            if newton.rate > 1e-3 {
                 step.memory.linearised_at.clear();
             } else if (h..1.2 * h).contains(&steps.next) {
                 // So the factors serve again.
@@ -237,6 +237,6 @@ impl Stepper for Radau {
     }
 
     fn forget(&mut self) {
-        self.kept.forget();
+        self.newton.forget();
     }
 }

@@ -108,7 +108,7 @@ impl RungeKutta {
 
     /// The estimates don't weigh some stages, nor the end. If only those meet a stiff contact, they throw
     /// the others about and no error shows. This is how far they stray beyond the others, in tolerances.
-    fn surprise(&mut self, step: &mut Step) -> Result<f64> {
+    fn stage_outlier(&mut self, step: &mut Step) -> Result<f64> {
         step.find_slope(END)?;
         let (k, h, [weighed, others]) = (&step.slopes.at, step.span.h.abs(), &self.weighed_or_not);
         let reach = |most: f64, _, slope: f64, first: f64| {
@@ -139,10 +139,10 @@ impl Stepper for RungeKutta {
                 let (fifth, third) = (self.estimate(step, 0), self.estimate(step, 1));
                 let error =
                     if fifth == 0.0 { 0.0 } else { fifth / (1.0 + (0.1 * third / fifth).powi(2)).sqrt() };
-                let surprise = if error <= 1.0 { self.surprise(step)? } else { 0.0 };
-                let verdict = step.judge(if surprise <= 1.0 { error } else { 1e4 * surprise }, 8);
+                let stage_outlier = if error <= 1.0 { self.stage_outlier(step)? } else { 0.0 };
+                let verdict = step.judge(if stage_outlier <= 1.0 { error } else { 1e4 * stage_outlier }, 8);
                 if verdict == Verdict::Accepted {
-                    step.heed_trend(error, 8, step.memory.steps.last_error > 0.0);
+                    step.predict_step(error, 8, step.memory.steps.last_error > 0.0);
                 }
                 verdict
             }

@@ -80,7 +80,7 @@ fn give_back(bytes: u64, scene: &mut Balance, host: &mut Balance) {
 }
 
 #[derive(Default)]
-pub(super) struct Gauge {
+pub(super) struct MemoryMonitor {
     scene: Balance,
     host: Balance,
     resident: Option<u64>,
@@ -96,7 +96,7 @@ pub(super) struct Gauge {
     exact: Option<(Instant, Duration)>,
 }
 
-impl Gauge {
+impl MemoryMonitor {
     pub fn held(&self) -> u64 {
         self.scene.held
     }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::memory::Gauge;
+use super::memory::MemoryMonitor;
 use super::{Budget, Canceller};
 use crate::error::{Error, ErrorKind, Result};
 use crate::platform::threads::locked;
@@ -25,7 +25,7 @@ const HEADROOM: usize = 128 << 20;
 pub(crate) struct Account {
     pub canceller: Canceller,
     /// `None` for a world or a script that nobody has bounded.
-    bounds: Option<Mutex<(Budget, Gauge)>>,
+    bounds: Option<Mutex<(Budget, MemoryMonitor)>>,
 }
 
 struct Meter {
@@ -33,9 +33,9 @@ struct Meter {
     budget: Budget,
     operations: u64,
     steps: u64,
-    /// The call's start, and the time up to which the gauge knows of it.
+    /// The call's start, and the time up to which the monitor knows of it.
     clock: Option<[Instant; 2]>,
-    /// The gauge is read at its start and at its end.
+    /// The monitor is read at its start and at its end.
     is_exact: bool,
     /// Earlier calls have overdrawn the memory, though none was long enough to notice.
     is_overdrawn: bool,
@@ -68,10 +68,13 @@ impl Drop for Resume {
 
 impl Account {
     pub fn new(budget: Option<Budget>, canceller: Canceller) -> Arc<Self> {
-        Arc::new(Self { canceller, bounds: budget.map(|budget| Mutex::new((budget, Gauge::default()))) })
+        Arc::new(Self {
+            canceller,
+            bounds: budget.map(|budget| Mutex::new((budget, MemoryMonitor::default()))),
+        })
     }
 
-    fn bounds(&self) -> Option<MutexGuard<'_, (Budget, Gauge)>> {
+    fn bounds(&self) -> Option<MutexGuard<'_, (Budget, MemoryMonitor)>> {
         self.bounds.as_ref().map(|bounds| locked(bounds))
     }
 
@@ -98,10 +101,10 @@ impl Account {
             failure: None,
         };
         if let Some(mut bounds) = self.bounds().filter(|bounds| bounds.0 != Budget::UNLIMITED) {
-            let ((budget, gauge), now) = (&mut *bounds, Instant::now());
+            let ((budget, monitor), now) = (&mut *bounds, Instant::now());
             (meter.budget, meter.clock, meter.is_exact) =
-                (*budget, Some([now; 2]), gauge.begin(now, budget.memory));
-            meter.is_overdrawn = gauge.held() > budget.memory;
+                (*budget, Some([now; 2]), monitor.begin(now, budget.memory));
+            meter.is_overdrawn = monitor.held() > budget.memory;
         }
         FUEL.set(STRIDE);
         Some(Resume(METER.replace(Some(meter))))
@@ -158,13 +161,13 @@ impl Meter {
         let (Some([_, known]), Some(mut bounds)) = (&mut self.clock, self.account.bounds()) else {
             return Ok(());
         };
-        let (now, gauge, most) = (Instant::now(), &mut bounds.1, self.budget.memory);
-        gauge.add(now - std::mem::replace(known, now), now, true);
-        if gauge.held().saturating_add(more) <= most {
+        let (now, monitor, most) = (Instant::now(), &mut bounds.1, self.budget.memory);
+        monitor.add(now - std::mem::replace(known, now), now, true);
+        if monitor.held().saturating_add(more) <= most {
             return Ok(());
         }
         // The allocator may keep what the failed call frees, so the next one gets some room.
-        gauge.forgive_above(most - most / 8);
+        monitor.forgive_above(most - most / 8);
         Err(over("memory", bytes(most), request))
     }
 
@@ -194,7 +197,7 @@ impl Meter {
         };
         let now = Instant::now();
         self.check_work(0, now - start, None)?;
-        let is_due = std::mem::take(&mut self.is_overdrawn) || Gauge::is_due(now - known);
+        let is_due = std::mem::take(&mut self.is_overdrawn) || MemoryMonitor::is_due(now - known);
         if is_due { self.check_memory(0, None) } else { Ok(()) }
     }
 }
@@ -238,7 +241,7 @@ pub(crate) fn count_step() -> Result<()> {
 }
 
 /// Refuses work that can't be stopped once begun, if its multiplications would overrun the budget on a fast machine.
-pub(crate) fn afford(multiplications: f64) -> Result<()> {
+pub(crate) fn check_budget(multiplications: f64) -> Result<()> {
     const PER_OPERATION: f64 = 200.0;
     const PER_SECOND: f64 = 5e9;
     with_meter(|meter| {

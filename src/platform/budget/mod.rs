@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-pub(crate) use meter::{Account, afford, count_step, patiently, reserve, spend};
+pub(crate) use meter::{Account, check_budget, count_step, patiently, reserve, spend};
 
 /// The most steps or frames of one run.
 pub(crate) const MAX_STEPS: f64 = 1e11;

@@ -71,7 +71,7 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
     ),
     Property::new(
         "stats",
-        "A map of `method`, `steps`, `rejected`, `evaluations`, and `together`: the steps that resolved their contacts together.",
+        "A map of `method`, `steps`, `rejected`, `evaluations`, and `together`: the steps that were taken by time-stepping.",
         Itself,
         |w, ()| {
             let stats = w.stats();

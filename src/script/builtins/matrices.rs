@@ -123,7 +123,7 @@ fn product(a: &Math, b: &Math) -> Option<Result<Math>> {
     }
     // These are several times slower than those of a factorisation.
     let cost = 8.0 * left.entries.len() as f64 * right.cols as f64;
-    Some(check_size(left.rows(), right.cols).and_then(|()| budget::afford(cost)).map(|()| {
+    Some(check_size(left.rows(), right.cols).and_then(|()| budget::check_budget(cost)).map(|()| {
         let entry = |row, col| {
             (1..left.cols)
                 .fold(left.at(row, 0) * right.at(0, col), |sum, k| sum + left.at(row, k) * right.at(k, col))

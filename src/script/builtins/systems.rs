@@ -171,6 +171,6 @@ fn determinant(a: &Matrix<Scalar>, checks: &mut Checks) -> Result<Scalar> {
     }
     let dense = a.to_dense()?;
     linear::check_entries("a", &dense)
-        .and_then(|()| linear::afford(&dense, 1.0))
+        .and_then(|()| linear::check_budget(&dense, 1.0))
         .map(|()| (linear::determinant(dense) + 0.0).into())
 }

@@ -1,4 +1,4 @@
-//! Guard functions: the numbers that stay above 0 while a active set lasts.
+//! Guard functions: the numbers that stay above 0 while an active set lasts.
 
 use crate::collision::{Colliders, GapBound, ON_FEATURE, Pair, bound_clearance, sag};
 use crate::constraints::{ActiveSet, ConstraintSystem, RowState, slip};

@@ -147,7 +147,8 @@ impl<'a> EventSearch<'a> {
         self.dynamics.solver.constraints.equalities.react(active, &mut system, &mut forces)?;
         system.bodies.accelerations = unconstrained;
         let is_whole = system.overloaded(cx, &forces, 1.0 + 1e-9).is_none();
-        Ok(is_whole && (system.is_lawful(active, &forces) || !system.lets_go(active, cx.settings.dt)?))
+        Ok(is_whole
+            && (system.is_feasible(active, &forces) || !system.would_release(active, cx.settings.dt)?))
     }
 
     /// Those that may close between two samples.

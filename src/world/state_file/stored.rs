@@ -9,7 +9,7 @@ use crate::constraints::{ContactForce, Hit};
 use crate::geometry::{Mesh, Outline, Part, Vec3};
 use crate::io::state::*;
 use crate::model::{Corners, Data, Id, JointOptions, Key, Material, Motor, Plane, Thing, Value};
-use crate::ode::{Arrival, Clock, Direction, Gaps, Memory, Scales, Span, Steps, Stiffness, Watcher};
+use crate::ode::{Arrival, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness};
 use crate::stepping::{ContactHistory, Phase};
 use crate::world::counters::{Counters, SetUp};
 use crate::world::hits::Pending;
@@ -66,9 +66,9 @@ structs! {
     SetUp = SetUpEntry { bodies, others, names, origin }
     Span = SpanEntry { start, end, h }
     Steps = StepsEntry { next, last, last_error, order, alike, fingerprint }
-    Stiffness = StiffnessEntry { since, steps_unchecked, strikes, false_alarms }
-    Watcher = WatcherEntry {
-        direction, side, is_waking, latest, is_at_crossing, was_acted_on, has_bounced, gaps, fastest
+    Stiffness = StiffnessEntry { since, steps_unchecked, streak as strikes, false_alarms }
+    EventState = WatcherEntry {
+        direction, side, is_leaving_zero as is_waking, latest, is_at_crossing, was_acted_on, has_bounced, gaps, fastest
     }
 }
 

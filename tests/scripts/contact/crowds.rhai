@@ -12,7 +12,7 @@ assert(w.stats.together > 0);
 assert_close([top.pos, top.vel], [[1.47, 1.1, 0], [0, 0, 0]], 1e-5);
 assert_close(top.contacts.reduce(|sum, c| sum + c.normal_force, 0), 9.81, 1e-3);
 
-// Resolved together, blocks still stick and slide as they should.
+// Under time-stepping, blocks still stick and slide as they should.
 let w = new_world(#{ gravity: [9.81 * sin(0.4), -9.81 * cos(0.4), 0] });
 w.plane(#{});
 for i in 0..252 { w.body(#{ shape: cuboid([0.4, 0.1, 0.4]), pos: [0, 0.05, i], friction: 0.3, static_friction: if i % 2 == 0 { 0.4 } else { 0.45 } }); }

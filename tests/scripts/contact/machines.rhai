@@ -129,7 +129,7 @@ w.run(2);
 assert(string.compiled);
 assert_close(axle.angle, 2 * 9.81 * 1.001 / (1.001 + 25) / 0.02, 1e-6);
 
-// A rod whose length the script changes is mended alike under any method, and a fork of a loop keeps its bits.
+// A rod whose length the script changes is corrected alike under any method, and a fork of a loop keeps its bits.
 for method in ["auto", "verlet", "backward_euler"] {
     let w = new_world(#{ integrator: method });
     w.data = #{ length: 1.0 };

@@ -82,7 +82,7 @@ fn register_lu(api: &mut Api) {
     api.custom_type::<LuValue>("factors");
     api.function("lu(a)", "Its factors by partial pivoting, with P A = L U.", |args| {
         let a = dense("a", &args.take(0))?;
-        linear::check_entries("a", &a).and_then(|()| linear::afford(&a, 1.0))?;
+        linear::check_entries("a", &a).and_then(|()| linear::check_budget(&a, 1.0))?;
         crate::script::builtins::check_size(a.nrows(), a.nrows())?;
         let ((swaps, l, u), mut p) =
             (a.clone().lu().unpack(), linear::Matrix::identity(a.nrows(), a.nrows()));

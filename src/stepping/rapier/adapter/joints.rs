@@ -194,18 +194,18 @@ impl Pile {
     /// Moves the ends that follow paths, and the limits of hinges that allow whole turns.
     pub fn ready_joints(&mut self, model: &Model, start: Columns, applied: &Applied, h: f64) {
         /// Rapier knows an angle only within a turn, so it is given the limits within this of the present one.
-        const SIGHT: f64 = 3.0;
+        const ANGLE_WINDOW: f64 = 3.0;
         for (carrier, points) in self.joints.values().filter_map(|entry| entry.carrier).zip(&applied.paths) {
             BodyMotion::between(points.map(|point| (point, Quat::identity())), h)
                 .impose(&mut self.sets.bodies, carrier);
         }
         for ((_, joint), entry) in model.whole_joints().zip(self.joints.values()) {
             if let (true, Some([low, high])) = (joint.is(&HINGE), joint.options.limits)
-                && high - low > 2.0 * SIGHT
+                && high - low > 2.0 * ANGLE_WINDOW
                 && let Some(theirs) = self.sets.joints.get_mut(entry.handle, false)
             {
                 let angle = start.variable(joint.coordinate_slot(model)).clamp(low, high);
-                let near = [low.max(angle - SIGHT), high.min(angle + SIGHT)];
+                let near = [low.max(angle - ANGLE_WINDOW), high.min(angle + ANGLE_WINDOW)];
                 let is_in_sight = near[0] == low || near[1] == high;
                 theirs.data.set_limits(JointAxis::AngX, if is_in_sight { near } else { [-RIGID, RIGID] });
             }

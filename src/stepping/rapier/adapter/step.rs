@@ -9,7 +9,7 @@ use super::applied::Applied;
 use super::colliders::{Layout, Rules};
 use super::joints::unwrap_hinges;
 use super::refusal::{check_model, refusal};
-use super::{Pile, SUBSTEPS, Sets, Taken, Tools};
+use super::{Pile, SUBSTEPS, Taken, Tools};
 use crate::constraints::{ConstraintSolver, Hit, Reactions};
 use crate::error::{Error, Result};
 use crate::forces::{Forces, SpringRates};
@@ -230,31 +230,21 @@ impl Pile {
         for softness in [&mut parameters.contact_softness, &mut parameters.static_contact_softness] {
             softness.natural_frequency *= (rp::IntegrationParameters::default().dt / cx.settings.dt).max(1.0);
         }
-        let Sets {
-            islands,
-            broad_phase,
-            narrow_phase,
-            bodies,
-            colliders,
-            joints,
-            multibodies,
-            soft_bodies,
-            ..
-        } = &mut self.sets;
+        let sets = &mut self.sets;
         let (Tools { pipeline, sweeper }, rules) =
             (&mut self.tools, Rules { model: cx.model, layout: &self.layout });
         let gravity = to_parry(cx.settings.gravity);
         pipeline.step(
             gravity,
             &parameters,
-            islands,
-            broad_phase,
-            narrow_phase,
-            bodies,
-            colliders,
-            joints,
-            multibodies,
-            soft_bodies,
+            &mut sets.islands,
+            &mut sets.broad_phase,
+            &mut sets.narrow_phase,
+            &mut sets.bodies,
+            &mut sets.colliders,
+            &mut sets.joints,
+            &mut sets.multibodies,
+            &mut sets.soft_bodies,
             sweeper,
             &rules,
             &(),

@@ -8,19 +8,19 @@ use crate::text;
 
 /// The latest steps. It leads only to errors, so it need not be saved.
 #[derive(Default)]
-pub(super) struct Pace {
+pub(super) struct StallDetector {
     covered: f64,
     steps: u32,
     rejected: u64,
     /// Windows in a row that were stiff, that were rough, and that were only slow.
-    strikes: [u32; 3],
+    streaks: [u32; 3],
     /// The mean step when those began. Steps that grow will get there.
     first_length: f64,
 }
 
-impl Pace {
+impl StallDetector {
     /// `explicit` is the method, if stiffness would hold it back.
-    pub fn watch(
+    pub fn check(
         &mut self,
         step: &mut Step,
         horizons: [f64; 2],
@@ -36,13 +36,13 @@ impl Pace {
         let [in_all, soon] = horizons.map(|horizon| (horizon - time).abs() / length);
         let is_stiff = explicit.is_some() && in_all > 1e6 && stiffness(step)? > STIFF;
         let holds = [is_stiff, soon > 1e7 && self.rejected > u64::from(WINDOW) / 3, soon > 1e8];
-        if self.strikes == [0; 3] || length > 2.0 * self.first_length {
-            (self.strikes, self.first_length) = ([0; 3], length);
+        if self.streaks == [0; 3] || length > 2.0 * self.first_length {
+            (self.streaks, self.first_length) = ([0; 3], length);
         }
-        self.strikes = std::array::from_fn(|kind| if holds[kind] { self.strikes[kind] + 1 } else { 0 });
+        self.streaks = std::array::from_fn(|kind| if holds[kind] { self.streaks[kind] + 1 } else { 0 });
         (self.covered, self.steps, self.rejected) = (0.0, 0, 0);
         let at = || text::short(time);
-        let error = match (explicit, self.strikes) {
+        let error = match (explicit, self.streaks) {
             (Some(method), [3, ..]) => Error::diverged(format!("the problem is stiff at t = {}, and {} is explicit", at(), method.name))
                 .with_help("use \"radau\", \"bdf\" or \"auto\"; for a very large system, \"backward_euler\""),
             (_, [_, 10, _]) => Error::diverged(format!("the step has shrunk to almost nothing at t = {}", at())).with_help(

@@ -16,19 +16,19 @@ const MAX_INTERRUPTIONS: usize = 64;
 const ADAPTIVE_FOR_WAVES: &str = "dop853";
 
 /// How the length of a step is chosen.
-pub(super) enum Pacing {
+pub(super) enum StepControl {
     Fixed { dt: f64 },
     Adaptive { rtol: f64, max_step: f64, scale: Scale },
 }
 
-pub(super) fn choose(species: &mut Species, y: &[f64], schedule: &Schedule) -> Result<(Method, Pacing)> {
+pub(super) fn choose(species: &mut Species, y: &[f64], schedule: &Schedule) -> Result<(Method, StepControl)> {
     let mut method = integrator(species.problem())?;
     if !method.is_adaptive() {
         let is_named = !matches!(species.problem().integrator, None | Some(Method::Auto));
         let suits = |dt| is_named || schedule.interruptions(dt) <= MAX_INTERRUPTIONS;
         let dt = suits(0.0).then(|| fixed_step(species, y, &method, schedule)).transpose()?;
         if let Some(dt) = dt.filter(|&dt| suits(dt)) {
-            return Ok((method, Pacing::Fixed { dt }));
+            return Ok((method, StepControl::Fixed { dt }));
         }
         method = Method::parse(ADAPTIVE_FOR_WAVES, &OwnSteppers::default())?;
     }
@@ -44,7 +44,7 @@ pub(super) fn choose(species: &mut Species, y: &[f64], schedule: &Schedule) -> R
         None => problem.duration,
     };
     let scale = Scale::new(species, schedule, &peaks(&problem, &histories))?;
-    Ok((method, Pacing::Adaptive { rtol, max_step, scale }))
+    Ok((method, StepControl::Adaptive { rtol, max_step, scale }))
 }
 
 fn all_histories(species: &Species, picks: fn(&Quantity) -> bool) -> Result<Vec<Vec<f64>>> {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{AnyCurve, Nature, Point, cached, evenly};
+use super::{AnyCurve, PieceKind, Point, cached, evenly};
 use crate::error::{Error, Result};
 use crate::numerics::{gauss_rule, narrow_bracket};
 use crate::text;
@@ -16,7 +16,7 @@ pub(super) fn integrate([from, to]: [f64; 2], f: impl Fn(f64) -> Result<f64>) ->
 
 /// The start of a span, or the curve's end.
 #[derive(Clone, Copy)]
-pub(super) struct Mark {
+pub(super) struct Sample {
     pub u: f64,
     /// The length up to here.
     pub s: f64,
@@ -27,26 +27,26 @@ pub(super) struct Mark {
 }
 
 #[derive(Default)]
-pub(super) struct Ruler {
-    pub marks: Vec<Mark>,
+pub(super) struct ArcLengthTable {
+    pub samples: Vec<Sample>,
     /// The sum of the jumps between pieces, which the length leaves out.
     pub gaps: f64,
 }
 
-impl Ruler {
+impl ArcLengthTable {
     pub fn length(&self) -> f64 {
-        self.marks[self.marks.len() - 1].s
+        self.samples[self.samples.len() - 1].s
     }
 
     /// The span that holds a parameter, or else the nearest.
     pub fn span_at(&self, u: f64) -> usize {
-        self.marks[1..self.marks.len() - 1].partition_point(|mark| mark.u <= u)
+        self.samples[1..self.samples.len() - 1].partition_point(|sample| sample.u <= u)
     }
 
     /// The same for a length. It has a length itself, if any span has.
     pub fn span_at_length(&self, s: f64) -> usize {
-        self.marks[1..self.marks.len() - 1]
-            .partition_point(|mark| mark.s <= s.max(0.0) && mark.s < self.length())
+        self.samples[1..self.samples.len() - 1]
+            .partition_point(|sample| sample.s <= s.max(0.0) && sample.s < self.length())
     }
 }
 
@@ -58,9 +58,9 @@ struct Stretch {
     length: f64,
 }
 
-struct Surveyor<'a> {
+struct TableBuilder<'a> {
     curve: &'a AnyCurve,
-    ruler: Ruler,
+    table: ArcLengthTable,
     /// The length so far, and what its rounding has left out.
     sum: (f64, f64),
     is_at_join: bool,
@@ -71,7 +71,7 @@ struct Surveyor<'a> {
     heading: Point,
 }
 
-impl Surveyor<'_> {
+impl TableBuilder<'_> {
     fn stretch(&mut self, ends: [(f64, Point); 2]) -> Result<Stretch> {
         let (from, width, mut velocities) = (ends[0].0, ends[1].0 - ends[0].0, [Point::zeros(); NODES]);
         self.stretches_left = self.stretches_left.checked_sub(1).ok_or_else(|| {
@@ -99,7 +99,12 @@ impl Surveyor<'_> {
 
     fn add(&mut self, u: f64, length: f64, is_straight: bool) {
         let (sum, lost) = self.sum;
-        self.ruler.marks.push(Mark { u, s: sum, is_straight, is_join: std::mem::take(&mut self.is_at_join) });
+        self.table.samples.push(Sample {
+            u,
+            s: sum,
+            is_straight,
+            is_join: std::mem::take(&mut self.is_at_join),
+        });
         let next = sum + (length + lost).max(0.0);
         self.sum = (next, length + lost - (next - sum));
     }
@@ -115,7 +120,7 @@ impl Surveyor<'_> {
         let [(from, _), (to, _)] = stretch.ends;
         let velocity = |u: f64| self.curve.series(u, 2).map(|terms| terms[1]);
         let fastest = stretch.velocities.iter().map(Point::norm).fold(0.0, f64::max);
-        let [first, last] = [from + self.curve.blur(from), to - self.curve.blur(to)];
+        let [first, last] = [from + self.curve.rounding_at(from), to - self.curve.rounding_at(to)];
         let inner =
             RULE.iter().zip(stretch.velocities).map(|((x, _), velocity)| (from + x * (to - from), velocity));
         let all = [(first, velocity(first)?)].into_iter().chain(inner).chain([(last, velocity(last)?)]);
@@ -126,15 +131,19 @@ impl Surveyor<'_> {
             return Ok(None);
         };
         let along = |u: f64| Ok(velocity(u)?.dot(&ahead));
-        let (turn, _) =
-            narrow_bracket(along, (a, ahead.dot(&ahead)), (b, back.dot(&ahead)), self.curve.blur(a) / 8.0)?;
+        let (turn, _) = narrow_bracket(
+            along,
+            (a, ahead.dot(&ahead)),
+            (b, back.dot(&ahead)),
+            self.curve.rounding_at(a) / 8.0,
+        )?;
         let is_cusp = velocity(turn)?.norm() <= 1e-7 * fastest;
         Ok((first < turn && turn < last).then_some((turn, is_cusp)))
     }
 
     fn measure(&mut self, whole: Stretch) -> Result<()> {
         let [(from, start), (to, end)] = whole.ends;
-        let (chord, is_tiny) = ((end - start).norm(), to - from <= 16.0 * self.curve.blur(from));
+        let (chord, is_tiny) = ((end - start).norm(), to - from <= 16.0 * self.curve.rounding_at(from));
         if let Some((turn, is_cusp)) = if is_tiny { None } else { self.reversal(&whole)? } {
             let [before, after] = self.split(&whole, turn)?;
             self.measure(before)?;
@@ -193,19 +202,19 @@ impl Surveyor<'_> {
 }
 
 impl AnyCurve {
-    pub(super) fn ruler(&self) -> Result<&Ruler> {
-        cached(&self.0.ruler, || {
+    pub(super) fn length_table(&self) -> Result<&ArcLengthTable> {
+        cached(&self.0.length_table, || {
             self.refuse_rotation("length")?;
             let breaks = self.breaks()?;
-            let parts = match self.nature() {
-                Nature::Whole(_) => 1,
-                Nature::Polynomials(degree) | Nature::Quotients(degree) => 1 + degree.isqrt() / 2,
-                Nature::Exact | Nature::Sampled => (256 / breaks.len()).max(2),
+            let parts = match self.piece_kind() {
+                PieceKind::Whole(_) => 1,
+                PieceKind::Polynomials(degree) | PieceKind::Quotients(degree) => 1 + degree.isqrt() / 2,
+                PieceKind::Exact | PieceKind::Sampled => (256 / breaks.len()).max(2),
             };
             let stretches_left = 1_000_000 + 200 * breaks.len();
-            let mut surveyor = Surveyor {
+            let mut builder = TableBuilder {
                 curve: self,
-                ruler: Ruler::default(),
+                table: ArcLengthTable::default(),
                 sum: (0.0, 0.0),
                 is_at_join: true,
                 floor: 0.0,
@@ -215,17 +224,17 @@ impl AnyCurve {
             let mut last: Option<Point> = None;
             for piece in breaks.windows(2) {
                 let (start, end) = (self.limit(piece[0], 1.0, 1)?[0], self.limit(piece[1], -1.0, 1)?[0]);
-                surveyor.ruler.gaps += last.replace(end).map_or(0.0, |last| (start - last).norm());
-                surveyor.measure_piece([(piece[0], start), (piece[1], end)], parts)?;
+                builder.table.gaps += last.replace(end).map_or(0.0, |last| (start - last).norm());
+                builder.measure_piece([(piece[0], start), (piece[1], end)], parts)?;
             }
-            surveyor.is_at_join = true;
-            surveyor.add(self.domain()[1], 0.0, true);
-            crate::check::finite("length", surveyor.ruler.length()).map(|_| surveyor.ruler)
+            builder.is_at_join = true;
+            builder.add(self.domain()[1], 0.0, true);
+            crate::check::finite("length", builder.table.length()).map(|_| builder.table)
         })
     }
 
     /// The length from a span's start to `u`.
-    pub(super) fn length_within(&self, start: Mark, u: f64) -> Result<f64> {
+    pub(super) fn length_within(&self, start: Sample, u: f64) -> Result<f64> {
         if start.is_straight {
             return Ok((self.at(u)? - self.limit(start.u, 1.0, 1)?[0]).norm().copysign(u - start.u));
         }

@@ -11,7 +11,7 @@ use crate::cli::recorder::keep_earlier;
 use crate::error::{Error, Result, Warning};
 use crate::platform::files::{self, with_ending};
 
-pub(super) struct Ledger {
+pub(super) struct Journal {
     pub table: Table,
     /// `None` for standard output.
     path: Option<PathBuf>,
@@ -22,16 +22,16 @@ pub(super) struct Ledger {
     lock: Option<(PathBuf, File)>,
 }
 
-impl Ledger {
+impl Journal {
     pub fn open(path: Option<&Path>, stamp: String) -> Result<Self> {
-        let mut ledger = Self {
+        let mut journal = Self {
             table: Table::new(stamp),
             path: path.map(PathBuf::from),
             end: None,
             is_in_the_way: false,
             lock: None,
         };
-        let Some(path) = path else { return Ok(ledger) };
+        let Some(path) = path else { return Ok(journal) };
         files::temporary_beside(path)?;
         let lock_path = with_ending(path, ".lock");
         let lock = File::create(&lock_path).map_err(|cause| Error::io("write", &lock_path, cause))?;
@@ -40,9 +40,9 @@ impl Ledger {
             return Err(Error::io("write", path, "another sweep is writing it")
                 .with_help("give each shard a table of its own"));
         }
-        ledger.lock = Some((lock_path, lock));
+        journal.lock = Some((lock_path, lock));
         if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() > 0) {
-            match Table::read(path)?.filter(|earlier| earlier.stamp == ledger.table.stamp) {
+            match Table::read(path)?.filter(|earlier| earlier.stamp == journal.table.stamp) {
                 Some(earlier) => {
                     let stale: HashSet<String> = earlier
                         .notes()
@@ -54,13 +54,13 @@ impl Ledger {
                         .rows
                         .into_iter()
                         .filter(|(_, row)| !row.notes.iter().any(|note| stale.contains(note)));
-                    current.for_each(|(run, row)| _ = ledger.table.insert(run, row));
-                    ledger.is_in_the_way = !stale.is_empty();
+                    current.for_each(|(run, row)| _ = journal.table.insert(run, row));
+                    journal.is_in_the_way = !stale.is_empty();
                 }
-                None => ledger.is_in_the_way = true,
+                None => journal.is_in_the_way = true,
             }
         }
-        Ok(ledger)
+        Ok(journal)
     }
 
     pub fn add(&mut self, run: usize, row: Row) -> Result<Option<Warning>> {
@@ -87,7 +87,7 @@ impl Ledger {
     }
 }
 
-impl Drop for Ledger {
+impl Drop for Journal {
     fn drop(&mut self) {
         self.lock.iter().for_each(|(path, _)| _ = fs::remove_file(path));
     }

@@ -1,7 +1,7 @@
-//! Where everything on a reel is, at and between its frames.
+//! Where everything in an animation is, at and between its frames.
 
 use super::palette::{self, Rgb};
-use super::reel::{Look, Pin, Reel, Sheet, Span, Tie};
+use super::tracks::{Animation, Attachment, Instance, Link, Sheet, Span};
 use crate::geometry::{Quat, Vec3};
 
 /// A frame, and a share of the way to the next.
@@ -21,8 +21,8 @@ impl Moment {
     }
 }
 
-/// Where a skin goes.
-pub(crate) struct Item {
+/// Where a mesh goes.
+pub(crate) struct Placement {
     pub pos: Vec3,
     pub rot: Quat,
     pub scale: Vec3,
@@ -37,7 +37,7 @@ fn turn_between(from: (Quat, Vec3), to: (Quat, Vec3), seconds: f64, share: f64) 
     Quat::from_scaled_axis(miss * share) * Quat::from_scaled_axis(sweep * share) * from.0
 }
 
-impl Reel {
+impl Animation {
     pub fn moment(&self, time: f64) -> Moment {
         let frame = self.times.partition_point(|&other| other <= time).saturating_sub(1);
         Moment {
@@ -50,51 +50,57 @@ impl Reel {
     }
 
     pub fn place(&self, index: usize, Moment { frame, share }: Moment) -> (Vec3, Quat) {
-        let actor = &self.actors[index];
-        let [here, next] =
-            [frame, frame + 1].map(|frame| frame.saturating_sub(actor.first).min(actor.positions.len() - 1));
-        let rot = match (actor.spins.get(here), actor.spins.get(next)) {
+        let trajectory = &self.trajectories[index];
+        let [here, next] = [frame, frame + 1]
+            .map(|frame| frame.saturating_sub(trajectory.first).min(trajectory.positions.len() - 1));
+        let rot = match (trajectory.spins.get(here), trajectory.spins.get(next)) {
             (Some(&from), Some(&to)) if here < next && share > 0.0 => {
                 turn_between(from, to, self.times[frame + 1] - self.times[frame], share)
             }
             (spin, _) => spin.map_or(Quat::identity(), |spin| spin.0),
         };
-        (actor.positions[here].lerp(&actor.positions[next], share), rot)
+        (trajectory.positions[here].lerp(&trajectory.positions[next], share), rot)
     }
 
-    fn locate(&self, Pin(actor, local): Pin, moment: Moment) -> (Vec3, Quat) {
-        let (pos, rot) = actor.map_or((Vec3::zeros(), Quat::identity()), |actor| self.place(actor, moment));
+    fn locate(&self, Attachment(trajectory, local): Attachment, moment: Moment) -> (Vec3, Quat) {
+        let (pos, rot) =
+            trajectory.map_or((Vec3::zeros(), Quat::identity()), |trajectory| self.place(trajectory, moment));
         (pos + rot * Vec3::from(local), rot)
     }
 
-    pub fn ends(&self, tie: &Tie, moment: Moment) -> [Vec3; 2] {
-        tie.pins.map(|pin| self.locate(pin, moment).0)
+    pub fn ends(&self, link: &Link, moment: Moment) -> [Vec3; 2] {
+        link.attachments.map(|attachment| self.locate(attachment, moment).0)
     }
 
     /// Of a spring. One with no rest length is measured against the scene.
-    pub fn strain(&self, tie: &Tie, moment: Moment) -> Option<f64> {
-        let (rest, [a, b]) = (tie.rest?, self.ends(tie, moment));
-        Some(((b - a).norm() - rest) / if rest > 0.0 { rest } else { self.stage.radius })
+    pub fn strain(&self, link: &Link, moment: Moment) -> Option<f64> {
+        let (rest, [a, b]) = (link.rest?, self.ends(link, moment));
+        Some(((b - a).norm() - rest) / if rest > 0.0 { rest } else { self.framing.radius })
     }
 
-    pub fn look_item(&self, look: &Look, moment: Moment) -> Item {
-        let (pos, rot) = self.locate(look.pin, moment);
-        Item { pos, rot, scale: look.scale.into(), color: look.color }
+    pub fn place_instance(&self, instance: &Instance, moment: Moment) -> Placement {
+        let (pos, rot) = self.locate(instance.attachment, moment);
+        Placement { pos, rot, scale: instance.scale.into(), color: instance.color }
     }
 
-    pub fn tie_item(&self, tie: &Tie, moment: Moment) -> Item {
-        let [a, b] = self.ends(tie, moment);
-        // The shortest turn from y to the tie.
+    pub fn place_link(&self, link: &Link, moment: Moment) -> Placement {
+        let [a, b] = self.ends(link, moment);
+        // The shortest turn from y to the link.
         let way = (b - a).try_normalize(0.0).unwrap_or(Vec3::y());
         let rot = Quat::try_new(nalgebra::Quaternion::new(1.0 + way.y, way.z, 0.0, -way.x), 1e-9)
             .unwrap_or(Quat::from_scaled_axis(Vec3::x() * std::f64::consts::PI));
         let color = self
-            .strain(tie, moment)
-            .map_or(palette::GREY, |strain| palette::of_strain(strain / self.stage.strain));
-        Item { pos: a.lerp(&b, 0.5), rot, scale: Vec3::new(tie.radius, (b - a).norm(), tie.radius), color }
+            .strain(link, moment)
+            .map_or(palette::GREY, |strain| palette::of_strain(strain / self.framing.strain));
+        Placement {
+            pos: a.lerp(&b, 0.5),
+            rot,
+            scale: Vec3::new(link.radius, (b - a).norm(), link.radius),
+            color,
+        }
     }
 
     pub fn corners(&self, sheet: &Sheet, moment: Moment) -> Vec<Vec3> {
-        sheet.actors.iter().map(|&actor| self.place(actor, moment).0).collect()
+        sheet.trajectories.iter().map(|&trajectory| self.place(trajectory, moment).0).collect()
     }
 }

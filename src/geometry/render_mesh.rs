@@ -9,24 +9,24 @@ const AROUND: u32 = 32;
 
 /// Its triangles run anticlockwise, seen from outside.
 #[derive(Clone, Default)]
-pub(crate) struct Skin {
+pub(crate) struct RenderMesh {
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
     pub triangles: Vec<[u32; 3]>,
 }
 
-impl Skin {
+impl RenderMesh {
     pub fn of(shape: &Shape) -> Self {
-        let mut skin = Self::default();
-        skin.add_shape(shape, &Pose::at(Vec3::zeros()));
-        skin
+        let mut built = Self::default();
+        built.add_shape(shape, &Pose::at(Vec3::zeros()));
+        built
     }
 
     /// A convex polygon.
     pub fn flat(corners: &[Vec3]) -> Self {
-        let mut skin = Self::default();
-        corners.windows(2).skip(1).for_each(|side| skin.add_face([corners[0], side[0], side[1]]));
-        skin
+        let mut built = Self::default();
+        corners.windows(2).skip(1).for_each(|side| built.add_face([corners[0], side[0], side[1]]));
+        built
     }
 
     /// A helix of radius 1 from y = −½ to ½, with straight ends. Its wire is round once y is stretched 16 times.
@@ -41,8 +41,8 @@ impl Skin {
                 radius * (TAU * TURNS * share).sin(),
             )
         };
-        let mut skin = Self::default();
-        skin.add_grid([RINGS, 6], |along, around| {
+        let mut built = Self::default();
+        built.add_grid([RINGS, 6], |along, around| {
             let tangent = (centre(along + 1e-3) - centre(along - 1e-3)).normalize();
             let outward = Vec3::new((TAU * TURNS * along).cos(), 0.0, (TAU * TURNS * along).sin());
             let across = outward.cross(&tangent).normalize();
@@ -53,7 +53,7 @@ impl Skin {
                 normal.component_mul(&squash).normalize(),
             ]
         });
-        skin
+        built
     }
 
     fn add_shape(&mut self, shape: &Shape, pose: &Pose) {

@@ -15,7 +15,7 @@ use crate::model::{Body, Effect, End, Function, JointData, Thing};
 use crate::world::World;
 
 pub(super) const MAX_BODIES: usize = 100_000;
-const MAX_STRUTS: usize = 400_000;
+const MAX_CONNECTORS: usize = 400_000;
 
 /// Each part with a number that it keeps from frame to frame.
 pub(super) type Parts<T> = Arc<Vec<(u64, T)>>;
@@ -42,7 +42,7 @@ impl PartialEq for Form {
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Costume {
+pub(super) struct Appearance {
     pub name: Option<String>,
     pub color: Option<Rgb>,
     pub form: Form,
@@ -51,28 +51,28 @@ pub(super) struct Costume {
 }
 
 /// A point on a body or a moving anchor, by its number; or a fixed one.
-pub(super) type Spot = (Option<u64>, Vec3);
+pub(super) type Endpoint = (Option<u64>, Vec3);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Strut {
-    Spring([Spot; 2], f64),
-    Rod([Spot; 2]),
-    Rope([Spot; 2]),
+pub(super) enum Connector {
+    Spring([Endpoint; 2], f64),
+    Rod([Endpoint; 2]),
+    Rope([Endpoint; 2]),
     /// From a body's centre to a point on it, or along a slider.
-    Arm([Spot; 2]),
+    Arm([Endpoint; 2]),
     /// With its direction.
-    Axle(Spot, Vec3),
-    Knob(Spot),
+    Axle(Endpoint, Vec3),
+    Marker(Endpoint),
 }
 
 #[derive(Clone)]
-pub(super) enum Prop {
+pub(super) enum Fixture {
     Plane { normal: Vec3, point: Vec3, color: Option<Rgb> },
     Surface(Vec<[u64; 3]>),
     Wire(AnyCurve),
 }
 
-impl PartialEq for Prop {
+impl PartialEq for Fixture {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Plane { normal, point, color }, Self::Plane { normal: n, point: p, color: c }) => {
@@ -86,29 +86,29 @@ impl PartialEq for Prop {
 }
 
 #[derive(Default)]
-pub(super) struct Cast {
+pub(super) struct Objects {
     revision: u64,
     /// How many the world has, shown or not.
     pub bodies: usize,
     pub is_planar: bool,
     pub has_gravity: bool,
-    pub costumes: Parts<Costume>,
-    pub struts: Parts<Strut>,
-    pub props: Parts<Prop>,
+    pub appearances: Parts<Appearance>,
+    pub connectors: Parts<Connector>,
+    pub fixtures: Parts<Fixture>,
     pub paths: Vec<(u64, End)>,
 }
 
-impl Cast {
+impl Objects {
     /// With the count of the parts that it does not share with the last.
     pub fn of(world: &World, last: Option<&Arc<Self>>) -> (Arc<Self>, usize) {
         let (model, settings) = (world.model(), world.settings());
         if let Some(last) = last.filter(|last| last.revision == model.revision) {
             return (last.clone(), 0);
         }
-        let mut list = Listing { world, struts: Vec::new(), props: Vec::new(), paths: Vec::new() };
+        let mut list = Listing { world, connectors: Vec::new(), fixtures: Vec::new(), paths: Vec::new() };
         for (id, spring) in model.springs.iter() {
-            let spots = list.spots(Thing::from(id).number(), &spring.ends);
-            list.add(Thing::from(id).number(), 0, Strut::Spring(spots, spring.rest));
+            let endpoints = list.endpoints(Thing::from(id).number(), &spring.ends);
+            list.add(Thing::from(id).number(), 0, Connector::Spring(endpoints, spring.rest));
         }
         model.whole_joints().for_each(|(id, joint)| list.add_joint(Thing::from(id).number(), joint));
         for force in model.forces.items() {
@@ -116,43 +116,43 @@ impl Cast {
                 path.iter().for_each(|path| list.add_wire(path));
             }
         }
-        list.props.extend(model.planes.iter().map(|(id, plane)| {
+        list.fixtures.extend(model.planes.iter().map(|(id, plane)| {
             (
                 Thing::from(id).number(),
-                Prop::Plane {
+                Fixture::Plane {
                     normal: plane.normal.into(),
                     point: plane.point.into(),
                     color: palette::read(plane.color.as_ref(), world),
                 },
             )
         }));
-        list.props.extend(model.surfaces.iter().map(|(id, surface)| {
+        list.fixtures.extend(model.surfaces.iter().map(|(id, surface)| {
             (
                 Thing::from(id).number(),
-                Prop::Surface(
+                Fixture::Surface(
                     surface.triangles.iter().map(|corners| corners.map(|corner| corner.number())).collect(),
                 ),
             )
         }));
-        let costumes = model
+        let appearances = model
             .bodies
             .iter()
             .take(MAX_BODIES)
-            .map(|(id, body)| (id.number(), costume(body, world)))
+            .map(|(id, body)| (id.number(), appearance(body, world)))
             .collect();
 
         let (last, mut added) = (last.cloned().unwrap_or_default(), 0);
-        let cast = Self {
+        let objects = Self {
             revision: model.revision,
             bodies: model.bodies.len(),
             is_planar: settings.planar,
             has_gravity: settings.gravity.y < 0.0,
-            costumes: share(costumes, &last.costumes, &mut added),
-            struts: share(list.struts, &last.struts, &mut added),
-            props: share(list.props, &last.props, &mut added),
+            appearances: share(appearances, &last.appearances, &mut added),
+            connectors: share(list.connectors, &last.connectors, &mut added),
+            fixtures: share(list.fixtures, &last.fixtures, &mut added),
             paths: list.paths,
         };
-        (Arc::new(cast), added)
+        (Arc::new(objects), added)
     }
 }
 
@@ -164,7 +164,7 @@ fn share<T: PartialEq>(parts: Vec<(u64, T)>, last: &Parts<T>, added: &mut usize)
     Arc::new(parts)
 }
 
-fn costume(body: &Body, world: &World) -> Costume {
+fn appearance(body: &Body, world: &World) -> Appearance {
     let form = match body.rigid() {
         None => Form::Particle { radius: body.radius },
         Some(rigid) => rigid.shape.clone().map_or_else(
@@ -175,7 +175,7 @@ fn costume(body: &Body, world: &World) -> Costume {
             Form::Solid,
         ),
     };
-    Costume {
+    Appearance {
         name: body.name().map(String::from),
         color: palette::read(body.color(), world),
         form,
@@ -186,31 +186,31 @@ fn costume(body: &Body, world: &World) -> Costume {
 
 struct Listing<'a> {
     world: &'a World,
-    struts: Vec<(u64, Strut)>,
-    props: Vec<(u64, Prop)>,
+    connectors: Vec<(u64, Connector)>,
+    fixtures: Vec<(u64, Fixture)>,
     paths: Vec<(u64, End)>,
 }
 
 impl Listing<'_> {
-    /// One part of a world has up to eight struts.
-    fn add(&mut self, owner: u64, slot: u64, strut: Strut) {
-        if self.struts.len() < MAX_STRUTS {
-            self.struts.push((8 * owner + slot, strut));
+    /// One part of a world has up to eight connectors.
+    fn add(&mut self, owner: u64, slot: u64, connector: Connector) {
+        if self.connectors.len() < MAX_CONNECTORS {
+            self.connectors.push((8 * owner + slot, connector));
         }
     }
 
     fn add_wire(&mut self, function: &Arc<dyn Function>) {
         let Some(curve) = function.curve() else { return };
-        let wire = (curve.address() as u64, Prop::Wire(curve.clone()));
-        if !self.props.contains(&wire) {
-            self.props.push(wire);
+        let wire = (curve.address() as u64, Fixture::Wire(curve.clone()));
+        if !self.fixtures.contains(&wire) {
+            self.fixtures.push(wire);
         }
     }
 
-    /// An end that is no body gets a knob, and one outside its body gets an arm.
-    fn spots(&mut self, owner: u64, ends: &[End]) -> [Spot; 2] {
+    /// An end that is no body gets a marker, and one outside its body gets an arm.
+    fn endpoints(&mut self, owner: u64, ends: &[End]) -> [Endpoint; 2] {
         [0, 1].map(|side| {
-            let spot = match &ends[side as usize] {
+            let endpoint = match &ends[side as usize] {
                 End::Body(id) => (Some(id.number()), Vec3::zeros()),
                 End::Offset(id, local) => (Some(id.number()), *local),
                 End::Point(point) => (None, *point),
@@ -221,13 +221,13 @@ impl Listing<'_> {
                 }
             };
             match ends[side as usize] {
-                End::Point(_) | End::Path(_) => self.add(owner, 1 + side, Strut::Knob(spot)),
+                End::Point(_) | End::Path(_) => self.add(owner, 1 + side, Connector::Marker(endpoint)),
                 End::Offset(id, local) if !self.is_within(id, local) => {
-                    self.add(owner, 1 + side, Strut::Arm([(spot.0, Vec3::zeros()), spot]))
+                    self.add(owner, 1 + side, Connector::Arm([(endpoint.0, Vec3::zeros()), endpoint]))
                 }
                 _ => {}
             }
-            spot
+            endpoint
         })
     }
 
@@ -240,15 +240,15 @@ impl Listing<'_> {
         if let Some(function) = &joint.function {
             return self.add_wire(function);
         }
-        let spots = self.spots(owner, &joint.ends);
+        let endpoints = self.endpoints(owner, &joint.ends);
         match joint {
-            _ if joint.is(&ROD) => self.add(owner, 0, Strut::Rod(spots)),
-            _ if joint.is(&ROPE) => self.add(owner, 0, Strut::Rope(spots)),
-            _ if joint.is(&SLIDER) => self.add(owner, 0, Strut::Arm(spots)),
-            _ => self.add(owner, 0, Strut::Knob(spots[0])),
+            _ if joint.is(&ROD) => self.add(owner, 0, Connector::Rod(endpoints)),
+            _ if joint.is(&ROPE) => self.add(owner, 0, Connector::Rope(endpoints)),
+            _ if joint.is(&SLIDER) => self.add(owner, 0, Connector::Arm(endpoints)),
+            _ => self.add(owner, 0, Connector::Marker(endpoints[0])),
         }
         if let (true, Some(axes)) = (joint.is(&HINGE), joint.options.axes) {
-            self.add(owner, 3, Strut::Axle(spots[0], axes[0][0].into()));
+            self.add(owner, 3, Connector::Axle(endpoints[0], axes[0][0].into()));
         }
     }
 }

@@ -1,20 +1,20 @@
-//! A film, cut into a track for each body and dressed for drawing. The player, glTF and GIF all show this.
+//! An animation: a recording split into a track for each body, with meshes and colours. The player, glTF and GIF all show this.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::cast::{Cast, Parts};
+use super::camera::Framing;
+use super::objects::{Objects, Parts};
 use super::palette::Rgb;
-use super::staging::Stage;
-use super::{Film, Shot};
-use crate::geometry::Skin;
+use super::{Recording, Snapshot};
+use crate::geometry::RenderMesh;
 use crate::geometry::{Quat, Vec3};
 use crate::world::Reading;
 
 /// A body or a moving anchor, from its first frame to its last.
-pub(crate) struct Actor {
+pub(crate) struct Trajectory {
     /// Empty for an anchor.
     pub label: String,
     pub first: usize,
@@ -40,30 +40,30 @@ impl<T> Span<T> {
     }
 }
 
-/// A point in an actor's axes, or in the world's.
+/// A point in a body's axes, or in the world's.
 #[derive(Clone, Copy, Serialize)]
-pub(crate) struct Pin(pub Option<usize>, pub [f64; 3]);
+pub(crate) struct Attachment(pub Option<usize>, pub [f64; 3]);
 
 #[derive(Clone, Serialize)]
-pub(crate) struct Look {
-    pub pin: Pin,
-    pub skin: usize,
+pub(crate) struct Instance {
+    pub attachment: Attachment,
+    pub geometry: usize,
     pub scale: [f64; 3],
     pub color: Rgb,
     /// It is round, and gets a pattern that shows its turning.
     pub marked: bool,
     /// A surface stands for it.
     pub covered: bool,
-    /// It is a body, and not a knob.
+    /// It is a body, and not a marker.
     pub body: bool,
     pub trail: bool,
 }
 
-/// A skin that is stretched along y between two pins, or else a line.
+/// A mesh that is stretched along y between two attachments, or else a line.
 #[derive(Clone, Serialize)]
-pub(crate) struct Tie {
-    pub pins: [Pin; 2],
-    pub skin: Option<usize>,
+pub(crate) struct Link {
+    pub attachments: [Attachment; 2],
+    pub geometry: Option<usize>,
     pub radius: f64,
     /// A spring's.
     pub rest: Option<f64>,
@@ -72,7 +72,7 @@ pub(crate) struct Tie {
 
 #[derive(Clone, Serialize)]
 pub(crate) struct Sheet {
-    pub actors: Vec<usize>,
+    pub trajectories: Vec<usize>,
     /// Of indices into those.
     pub triangles: Vec<[u32; 3]>,
     pub color: Rgb,
@@ -101,76 +101,86 @@ pub(crate) struct Chart {
 }
 
 #[derive(Default, Serialize)]
-pub(crate) struct Reel {
+pub(crate) struct Animation {
     pub times: Vec<f64>,
     #[serde(skip)]
-    pub actors: Vec<Actor>,
+    pub trajectories: Vec<Trajectory>,
     #[serde(skip)]
-    pub skins: Vec<Skin>,
-    pub looks: Vec<Span<Look>>,
-    pub ties: Vec<Span<Tie>>,
+    pub geometries: Vec<RenderMesh>,
+    pub instances: Vec<Span<Instance>>,
+    pub links: Vec<Span<Link>>,
     pub sheets: Vec<Span<Sheet>>,
     pub floors: Vec<Span<Floor>>,
     pub wires: Vec<Span<Wire>>,
     /// The energy, and then each probe.
     pub charts: Vec<Chart>,
-    pub stage: Stage,
+    pub framing: Framing,
 }
 
-impl Reel {
-    pub fn of(film: &Film) -> Self {
-        let shots = &film.shots[..];
-        let mut reel = Self {
-            times: shots.iter().map(|shot| shot.time).collect(),
-            charts: charts(shots),
+impl Animation {
+    pub fn of(recording: &Recording) -> Self {
+        let snapshots = &recording.snapshots[..];
+        let mut animation = Self {
+            times: snapshots.iter().map(|snapshot| snapshot.time).collect(),
+            charts: charts(snapshots),
             ..Self::default()
         };
-        let indices = reel.cut_tracks(shots);
-        let costumes = spans(shots, |cast| &cast.costumes);
-        let (struts, props) = (spans(shots, |cast| &cast.struts), spans(shots, |cast| &cast.props));
-        if let Some(last) = shots.last() {
-            super::wardrobe::dress(&mut reel, &indices, &last.cast, &costumes, &struts, &props);
+        let indices = animation.split_tracks(snapshots);
+        let appearances = spans(snapshots, |objects| &objects.appearances);
+        let (connectors, fixtures) =
+            (spans(snapshots, |objects| &objects.connectors), spans(snapshots, |objects| &objects.fixtures));
+        if let Some(last) = snapshots.last() {
+            super::materials::assign(
+                &mut animation,
+                &indices,
+                &last.objects,
+                &appearances,
+                &connectors,
+                &fixtures,
+            );
         }
-        reel
+        animation
     }
 
-    /// Returns the index of each number's actor.
-    fn cut_tracks(&mut self, shots: &[Shot]) -> FxHashMap<u64, usize> {
+    /// Returns the index of each number's trajectory.
+    fn split_tracks(&mut self, snapshots: &[Snapshot]) -> FxHashMap<u64, usize> {
         let (mut indices, mut rows) = (FxHashMap::default(), Vec::new());
-        for (frame, shot) in shots.iter().enumerate() {
-            if frame == 0 || !Arc::ptr_eq(&shot.cast, &shots[frame - 1].cast) {
-                let bodies = shot.cast.costumes.iter().map(|(number, it)| {
+        for (frame, snapshot) in snapshots.iter().enumerate() {
+            if frame == 0 || !Arc::ptr_eq(&snapshot.objects, &snapshots[frame - 1].objects) {
+                let bodies = snapshot.objects.appearances.iter().map(|(number, it)| {
                     (*number, it.name.clone().unwrap_or_else(|| format!("body {number}")))
                 });
                 let index = |(number, label)| {
                     *indices.entry(number).or_insert_with(|| {
-                        self.actors.push(Actor {
+                        self.trajectories.push(Trajectory {
                             label,
                             first: frame,
                             positions: Vec::new(),
                             velocities: Vec::new(),
                             spins: Vec::new(),
                         });
-                        self.actors.len() - 1
+                        self.trajectories.len() - 1
                     })
                 };
                 rows = bodies
-                    .chain(shot.cast.paths.iter().map(|path| (path.0, String::new())))
+                    .chain(snapshot.objects.paths.iter().map(|path| (path.0, String::new())))
                     .map(index)
                     .collect();
             }
-            for (row, (&index, &position)) in rows.iter().zip(&shot.positions).enumerate() {
-                let (actor, velocity) = (&mut self.actors[index], shot.velocities.get(row));
-                actor.positions.resize(frame + 1 - actor.first, position);
+            for (row, (&index, &position)) in rows.iter().zip(&snapshot.positions).enumerate() {
+                let (trajectory, velocity) = (&mut self.trajectories[index], snapshot.velocities.get(row));
+                trajectory.positions.resize(frame + 1 - trajectory.first, position);
                 velocity.inspect(|&&velocity| {
-                    actor.velocities.resize(frame + 1 - actor.first, Vec3::from(velocity.map(f64::from)))
+                    trajectory
+                        .velocities
+                        .resize(frame + 1 - trajectory.first, Vec3::from(velocity.map(f64::from)))
                 });
             }
-            for &(row, rot, omega) in &shot.spins {
-                let actor = &mut self.actors[rows[row]];
-                let is_flipped = actor.spins.last().is_some_and(|last| last.0.dot(&rot) < 0.0);
-                actor.spins.resize(
-                    frame + 1 - actor.first,
+            for &(row, rot, omega) in &snapshot.spins {
+                let trajectory = &mut self.trajectories[rows[row]];
+                let is_flipped = trajectory.spins.last().is_some_and(|last| last.0.dot(&rot) < 0.0);
+                trajectory.spins.resize(
+                    frame + 1 - trajectory.first,
                     (if is_flipped { Quat::new_unchecked(-*rot) } else { rot }, omega),
                 );
             }
@@ -180,12 +190,12 @@ impl Reel {
 }
 
 /// A part that changes begins a new span.
-fn spans<T: PartialEq>(shots: &[Shot], list: impl Fn(&Cast) -> &Parts<T>) -> Vec<Span<&(u64, T)>> {
+fn spans<T: PartialEq>(snapshots: &[Snapshot], list: impl Fn(&Objects) -> &Parts<T>) -> Vec<Span<&(u64, T)>> {
     let (mut spans, mut latest, mut first) =
         (Vec::<Span<&(u64, T)>>::new(), FxHashMap::<u64, usize>::default(), 0);
-    for alike in shots.chunk_by(|a, b| Arc::ptr_eq(list(&a.cast), list(&b.cast))) {
+    for alike in snapshots.chunk_by(|a, b| Arc::ptr_eq(list(&a.objects), list(&b.objects))) {
         let last = first + alike.len() - 1;
-        for item in list(&alike[0].cast).iter() {
+        for item in list(&alike[0].objects).iter() {
             match latest.get(&item.0).map(|&index| &mut spans[index]) {
                 Some(span) if span.last + 1 == first && span.item == item => span.last = last,
                 _ => {
@@ -199,23 +209,26 @@ fn spans<T: PartialEq>(shots: &[Shot], list: impl Fn(&Cast) -> &Parts<T>) -> Vec
     spans
 }
 
-fn charts(shots: &[Shot]) -> Vec<Chart> {
-    let energy =
-        |name, read: fn([f64; 2]) -> f64| (name, shots.iter().map(|shot| read(shot.energies)).collect());
+fn charts(snapshots: &[Snapshot]) -> Vec<Chart> {
+    let energy = |name, read: fn([f64; 2]) -> f64| {
+        (name, snapshots.iter().map(|snapshot| read(snapshot.energies)).collect())
+    };
     let lines = vec![
         energy("total", |[total, _]| total),
         energy("kinetic", |[_, kinetic]| kinetic),
         energy("potential", |[total, kinetic]| total - kinetic),
     ];
     let (mut charts, mut indices) = (vec![Chart { name: "energy (J)".into(), lines }], FxHashMap::default());
-    for (frame, (name, reading)) in
-        shots.iter().enumerate().flat_map(|(frame, shot)| shot.probes.iter().map(move |probe| (frame, probe)))
+    for (frame, (name, reading)) in snapshots
+        .iter()
+        .enumerate()
+        .flat_map(|(frame, snapshot)| snapshot.probes.iter().map(move |probe| (frame, probe)))
     {
         let index = *indices.entry((name, reading.parts().len())).or_insert_with(|| {
             let names: &[&str] = if let Reading::Number(_) = reading { &[""] } else { &["x", "y", "z"] };
             charts.push(Chart {
                 name: name.clone(),
-                lines: names.iter().map(|&name| (name, vec![f64::NAN; shots.len()])).collect(),
+                lines: names.iter().map(|&name| (name, vec![f64::NAN; snapshots.len()])).collect(),
             });
             charts.len() - 1
         });

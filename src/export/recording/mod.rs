@@ -1,19 +1,19 @@
 //! Frames kept in memory, for outputs that need the whole run. A long run is thinned as it goes.
 
-mod cast;
+mod camera;
+mod materials;
+mod objects;
 mod palette;
 mod pose;
-mod reel;
-mod staging;
-mod wardrobe;
+mod tracks;
 
 use std::sync::Arc;
 
-use cast::Cast;
+pub(super) use materials::{BALL, TUBE};
+use objects::Objects;
 pub(super) use palette::{GREY, HUES, Rgb};
-pub(super) use pose::{Item, Moment};
-pub(super) use reel::{Actor, Reel, Sheet, Span};
-pub(super) use wardrobe::{BALL, TUBE};
+pub(super) use pose::{Moment, Placement};
+pub(super) use tracks::{Animation, Sheet, Span, Trajectory};
 
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
@@ -24,13 +24,13 @@ use crate::world::{Frame, Host, Reading};
 const MAX_SAMPLES: usize = 3_000_000;
 const MAX_FRAMES: usize = 20_000;
 
-struct Shot {
+struct Snapshot {
     time: f64,
     /// The total and the kinetic one.
     energies: [f64; 2],
     probes: Vec<(String, Reading)>,
-    cast: Arc<Cast>,
-    /// Those of the cast's bodies, and then of its moving anchors.
+    objects: Arc<Objects>,
+    /// Those of the bodies in `objects`, and then of the moving anchors.
     positions: Vec<Vec3>,
     velocities: Vec<[f32; 3]>,
     /// With the row of each rigid body.
@@ -39,8 +39,8 @@ struct Shot {
     weight: usize,
 }
 
-pub(crate) struct Film {
-    shots: Vec<Shot>,
+pub(crate) struct Recording {
+    snapshots: Vec<Snapshot>,
     weight: usize,
     /// One of so many frames is kept. The latest is kept too, until the next comes.
     stride: usize,
@@ -48,45 +48,55 @@ pub(crate) struct Film {
     host: Option<Arc<Host>>,
 }
 
-impl Film {
+impl Recording {
     pub fn new() -> Self {
-        Self { shots: Vec::new(), weight: 0, stride: 1, since_kept: 0, host: None }
+        Self { snapshots: Vec::new(), weight: 0, stride: 1, since_kept: 0, host: None }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.shots.is_empty()
+        self.snapshots.is_empty()
     }
 
     pub(super) fn has_bodies(&self) -> bool {
-        self.shots.iter().any(|shot| shot.cast.bodies > 0)
+        self.snapshots.iter().any(|snapshot| snapshot.objects.bodies > 0)
     }
 
     pub fn record(&mut self, frame: &Frame) -> Result<()> {
         let world = frame.world;
         self.host.get_or_insert_with(|| world.host.clone());
-        let (cast, added) = Cast::of(world, self.shots.last().map(|shot| &shot.cast));
+        let (objects, added) = Objects::of(world, self.snapshots.last().map(|snapshot| &snapshot.objects));
         let (mut positions, mut velocities, mut spins) = (Vec::new(), Vec::new(), Vec::new());
-        for (row, (id, body)) in world.model().bodies.iter().take(cast.costumes.len()).enumerate() {
+        for (row, (id, body)) in world.model().bodies.iter().take(objects.appearances.len()).enumerate() {
             positions.push(world.position(id)?);
             velocities.push(world.velocity(id)?.cast::<f32>().into());
             if body.rigid().is_some() {
                 spins.push((row, world.rotation(id)?, world.angular_velocity(id)?));
             }
         }
-        for (_, end) in &cast.paths {
+        for (_, end) in &objects.paths {
             positions.push(world.end_position(end)?);
         }
         let energy = world.energy().or_else(|error| error.unless_fatal().map(|_| f64::NAN))?;
         let weight = positions.len() + spins.len() + frame.probes.len() + added;
 
         // A world that was restored goes on from an earlier time.
-        let earlier = self.shots.partition_point(|shot| shot.time < world.time());
-        let kept = earlier.min(self.shots.len() - usize::from(self.since_kept > 0));
-        self.weight = self.weight + weight - self.shots.drain(kept..).map(|shot| shot.weight).sum::<usize>();
+        let earlier = self.snapshots.partition_point(|snapshot| snapshot.time < world.time());
+        let kept = earlier.min(self.snapshots.len() - usize::from(self.since_kept > 0));
+        self.weight = self.weight + weight
+            - self.snapshots.drain(kept..).map(|snapshot| snapshot.weight).sum::<usize>();
         self.since_kept = if kept == 0 { 0 } else { (self.since_kept + 1) % self.stride };
         let (time, energies, probes) = (world.time(), [energy, world.kinetic_energy()], frame.probes.into());
-        self.shots.push(Shot { time, energies, probes, cast, positions, velocities, spins, weight });
-        if self.weight > MAX_SAMPLES || self.shots.len() > MAX_FRAMES {
+        self.snapshots.push(Snapshot {
+            time,
+            energies,
+            probes,
+            objects,
+            positions,
+            velocities,
+            spins,
+            weight,
+        });
+        if self.weight > MAX_SAMPLES || self.snapshots.len() > MAX_FRAMES {
             self.thin();
         }
         Ok(())
@@ -94,7 +104,7 @@ impl Film {
 
     /// Drops every other frame, but not the last. False if too few are left for that.
     pub(super) fn thin(&mut self) -> bool {
-        let last = self.shots.len().saturating_sub(1);
+        let last = self.snapshots.len().saturating_sub(1);
         if last < 3 {
             return false;
         }
@@ -105,8 +115,8 @@ impl Film {
         };
         self.stride *= 2;
         let mut indices = 0..;
-        self.shots.retain(|_| indices.next().is_some_and(|index| index % 2 == 0 || index == last));
-        self.weight = self.shots.iter().map(|shot| shot.weight).sum();
+        self.snapshots.retain(|_| indices.next().is_some_and(|index| index % 2 == 0 || index == last));
+        self.weight = self.snapshots.iter().map(|snapshot| snapshot.weight).sum();
         true
     }
 
@@ -121,18 +131,22 @@ impl Film {
                 "the recording is too large for {output}, and was thinned to one frame in {}",
                 self.stride
             );
-            let kept = text::count(self.shots.len(), "frame");
+            let kept = text::count(self.snapshots.len(), "frame");
             self.warn(
                 Error::invalid(format!("{message}: {kept} are left"))
                     .with_help("lower `fps` or `duration`; .csv and .json keep every frame"),
             );
         }
-        if let Some(count) =
-            self.shots.iter().map(|shot| shot.cast.bodies).max().filter(|&count| count > cast::MAX_BODIES)
+        if let Some(count) = self
+            .snapshots
+            .iter()
+            .map(|snapshot| snapshot.objects.bodies)
+            .max()
+            .filter(|&count| count > objects::MAX_BODIES)
         {
             self.warn(Error::invalid(format!(
                 "the recording was thinned: {output} shows the first {} of {count} bodies",
-                cast::MAX_BODIES
+                objects::MAX_BODIES
             )));
         }
     }

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::reel::Reel;
+use super::tracks::Animation;
 use crate::geometry::Vec3;
 
 #[derive(Default, Serialize)]
-pub(crate) struct Stage {
+pub(crate) struct Framing {
     /// The box that the view frames, and half of its diagonal.
     pub centre: [f64; 3],
     pub half: [f64; 3],
@@ -22,7 +22,7 @@ pub(crate) struct Stage {
     /// The strain that gets the full colour.
     pub strain: f64,
     /// Simulated seconds for each real one.
-    pub pace: f64,
+    pub speed: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -48,11 +48,11 @@ impl Extent {
 }
 
 /// The box around all paths. In a crowd, it leaves out the few that stray far.
-pub(super) fn paths(reel: &Reel) -> Extent {
+pub(super) fn paths(animation: &Animation) -> Extent {
     let (mut all, mut core) = (Extent::NONE, Extent::NONE);
-    let points = || reel.actors.iter().flat_map(|actor| &actor.positions);
+    let points = || animation.trajectories.iter().flat_map(|trajectory| &trajectory.positions);
     points().for_each(|&point| all.include(point, 0.0));
-    if reel.actors.len() < 10 {
+    if animation.trajectories.len() < 10 {
         return all;
     }
     let some: Vec<&Vec3> = points().step_by((points().count() / 20_000) | 1).collect();
@@ -63,10 +63,11 @@ pub(super) fn paths(reel: &Reel) -> Extent {
         };
         core.include(Vec3::from_fn(|axis, _| quantile(axis)), 0.0);
     }
-    reel.actors
+    animation
+        .trajectories
         .iter()
-        .filter(|actor| actor.first == 0)
-        .for_each(|actor| core.include(actor.positions[0], 0.0));
+        .filter(|trajectory| trajectory.first == 0)
+        .for_each(|trajectory| core.include(trajectory.positions[0], 0.0));
     let slack = Vec3::repeat(0.5 * core.sizes().max());
     if slack.x == 0.0 {
         all
@@ -75,7 +76,7 @@ pub(super) fn paths(reel: &Reel) -> Extent {
     }
 }
 
-impl Stage {
+impl Framing {
     pub(super) fn new(extent: Extent, flat: Option<usize>, times: &[f64]) -> Self {
         let centre =
             if extent.low.x <= extent.high.x { extent.low / 2.0 + extent.high / 2.0 } else { Vec3::zeros() };
@@ -98,7 +99,7 @@ impl Stage {
             light: Vec3::new(-0.25, 0.85, 0.45).normalize().into(),
             grid: 10f64.powf((half.norm() / 2.5).log10().floor()),
             strain: 1.0,
-            pace: if duration == 0.0 || (0.5..=30.0).contains(&duration) { 1.0 } else { duration / 10.0 },
+            speed: if duration == 0.0 || (0.5..=30.0).contains(&duration) { 1.0 } else { duration / 10.0 },
         }
     }
 

@@ -17,12 +17,12 @@ pub enum Direction {
 
 /// One event, and what is known of its earlier crossings.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Watcher {
+pub(crate) struct EventState {
     pub direction: Direction,
     /// The sign that the function last had plainly; 0 while it is at zero.
     pub side: f64,
     /// It is leaving zero flat.
-    pub is_waking: bool,
+    pub is_leaving_zero: bool,
     pub latest: Option<Arrival>,
     /// The function has not yet left that crossing.
     pub is_at_crossing: bool,
@@ -59,7 +59,7 @@ pub(crate) struct Gaps {
     pub first_crowded: f64,
 }
 
-impl Watcher {
+impl EventState {
     pub fn new(direction: Direction) -> Self {
         Self { direction, ..Self::default() }
     }

@@ -6,7 +6,7 @@ use crate::ode::jacobian::Factors;
 use crate::ode::step::{Step, Verdict};
 
 #[derive(Default)]
-pub(super) struct Kept {
+pub(super) struct SimplifiedNewton {
     pub jacobian: Jacobian,
     /// Where that was taken, as the memory has it.
     taken_at: Vec<f64>,
@@ -21,7 +21,7 @@ pub(super) struct Kept {
     pub rate: f64,
 }
 
-impl Kept {
+impl SimplifiedNewton {
     pub fn forget(&mut self) {
         self.taken_at.clear();
     }

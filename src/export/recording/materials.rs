@@ -1,0 +1,301 @@
+//! Gives each part of a recording its mesh, size and colour.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::camera::{self, Extent, Framing};
+use super::objects::{Appearance, Connector, Endpoint, Fixture, Form, Objects};
+use super::palette::{GREY, HUES};
+use super::pose::Moment;
+use super::tracks::{Animation, Attachment, Floor, Instance, Link, Sheet, Span, Wire};
+use crate::geometry::Vec3;
+use crate::geometry::{Outline, RenderMesh, Shape};
+use crate::numerics::largest;
+
+/// The meshes that every animation begins with. Each has a radius or half a side of 1, but the last two are 1 high.
+pub(crate) const BALL: usize = 0;
+const BRICK: usize = 1;
+pub(crate) const TUBE: usize = 2;
+const COIL: usize = 3;
+
+/// Up to so many, bodies have their own colours and trails, and springs are coils.
+const FEW_BODIES: usize = 12;
+const FEW_SPRINGS: usize = 24;
+
+type Spans<'a, T> = [Span<&'a (u64, T)>];
+
+pub(super) fn assign(
+    animation: &mut Animation,
+    indices: &FxHashMap<u64, usize>,
+    objects: &Objects,
+    appearances: &Spans<Appearance>,
+    connectors: &Spans<Connector>,
+    fixtures: &Spans<Fixture>,
+) {
+    let basics = [Shape::sphere(1.0), Shape::cuboid([2.0; 3]), Shape::cylinder(1.0, 1.0)];
+    animation.geometries = basics.iter().flatten().map(RenderMesh::of).chain([RenderMesh::coil()]).collect();
+    for span in fixtures {
+        if let Fixture::Wire(curve) = &span.item.1 {
+            let points =
+                curve.sample(600).unwrap_or_default().iter().map(|point| point.xyz().into()).collect();
+            animation.wires.push(span.with(Wire { points }));
+        }
+    }
+    let mut builder = Builder { animation, indices, covered: FxHashSet::default(), marker: 0.0 };
+    builder.set_framing(objects, appearances, connectors, fixtures);
+    builder.add_sheets(appearances, fixtures);
+    builder.add_bodies(appearances);
+    builder.add_connectors(connectors);
+    builder.add_floors(objects, fixtures);
+}
+
+struct Builder<'a> {
+    animation: &'a mut Animation,
+    indices: &'a FxHashMap<u64, usize>,
+    /// The trajectories of the corners of surfaces.
+    covered: FxHashSet<usize>,
+    /// The radius for what has none.
+    marker: f64,
+}
+
+impl Builder<'_> {
+    fn set_framing(
+        &mut self,
+        objects: &Objects,
+        appearances: &Spans<Appearance>,
+        connectors: &Spans<Connector>,
+        fixtures: &Spans<Fixture>,
+    ) {
+        let mut centres = camera::paths(self.animation);
+        let markers = connectors.iter().filter_map(|span| {
+            if let Connector::Marker((None, point)) = span.item.1 { Some(point) } else { None }
+        });
+        let on_wires =
+            self.animation.wires.iter().flat_map(|wire| &wire.item.points).map(|&point| point.into());
+        markers.chain(on_wires).for_each(|point| centres.include(point, 0.0));
+
+        let (mut extent, mut has_solids) = (centres, false);
+        for span in appearances {
+            let (index, (_, appearance)) = (self.indices[&span.item.0], span.item);
+            let half = match &appearance.form {
+                Form::Particle { radius } => Vec3::repeat(*radius),
+                Form::Bare(_) => Vec3::zeros(),
+                Form::Solid(shape) if let Outline::Cuboid { size } = **shape.outline() => {
+                    Vec3::from(size) / 2.0
+                }
+                Form::Solid(shape) => Vec3::repeat(shape.reach()),
+            };
+            has_solids |= !matches!(appearance.form, Form::Particle { .. });
+            for frame in (span.first..=span.last)
+                .step_by(1 + (span.last - span.first) / 30)
+                .filter(|_| half.amax() > 0.0)
+            {
+                let (pos, rot) = self.animation.place(index, Moment::on(frame));
+                let (pos, half) = (
+                    pos.sup(&centres.low).inf(&centres.high),
+                    rot.to_rotation_matrix().matrix().abs() * half,
+                );
+                extent = Extent { low: extent.low.inf(&(pos - half)), high: extent.high.sup(&(pos + half)) };
+            }
+        }
+        let is_across = |axis: usize| centres.sizes()[axis] <= 1e-6 * extent.sizes().amax();
+        let is_plain = !has_solids && !fixtures.iter().any(|span| matches!(span.item.1, Fixture::Surface(_)));
+        let flat = match () {
+            _ if objects.is_planar || (is_plain && is_across(2)) => Some(2),
+            _ => (is_plain && is_across(1) && fixtures.is_empty()).then_some(1),
+        };
+        self.animation.framing = Framing::new(extent, flat, &self.animation.times);
+        self.marker =
+            0.032 * self.animation.framing.radius * (objects.appearances.len().max(1) as f64).powf(-0.22);
+    }
+
+    fn add_sheets(&mut self, appearances: &Spans<Appearance>, fixtures: &Spans<Fixture>) {
+        let colors: FxHashMap<usize, _> = appearances
+            .iter()
+            .filter_map(|span| Some((self.indices[&span.item.0], span.item.1.color?)))
+            .collect();
+        for span in fixtures {
+            let Fixture::Surface(given) = &span.item.1 else { continue };
+            let (mut trajectories, mut corners) = (Vec::new(), FxHashMap::default());
+            let mut corner = |number: u64| {
+                let trajectory = *self.indices.get(&number)?;
+                Some(*corners.entry(trajectory).or_insert_with(|| {
+                    trajectories.push(trajectory);
+                    trajectories.len() as u32 - 1
+                }))
+            };
+            let triangles: Vec<[u32; 3]> =
+                given.iter().filter_map(|&[a, b, c]| Some([corner(a)?, corner(b)?, corner(c)?])).collect();
+            let color = trajectories.iter().find_map(|trajectory| colors.get(trajectory).copied()).unwrap_or(
+                HUES[(3 + span.item.0 as usize * usize::from(!self.animation.sheets.is_empty()))
+                    % HUES.len()],
+            );
+            self.covered.extend(&trajectories);
+            self.animation
+                .sheets
+                .extend((!triangles.is_empty()).then(|| span.with(Sheet { trajectories, triangles, color })));
+        }
+    }
+
+    fn add_bodies(&mut self, appearances: &Spans<Appearance>) {
+        let is_loose = |span: &&Span<&(u64, Appearance)>| {
+            !span.item.1.is_fixed && !self.covered.contains(&self.indices[&span.item.0])
+        };
+        let mut loose: Vec<u64> = appearances.iter().filter(is_loose).map(|span| span.item.0).collect();
+        loose.sort_unstable();
+        loose.dedup();
+        let (heaviest, mut geometries) =
+            (largest(appearances.iter().map(|span| span.item.1.mass)), FxHashMap::default());
+        for span in appearances {
+            let (trajectory, (number, appearance)) = (self.indices[&span.item.0], span.item);
+            let (geometry, scale) = match &appearance.form {
+                Form::Particle { radius: 0.0 } => {
+                    (BALL, Vec3::repeat(self.marker * (appearance.mass / heaviest).powf(0.1).max(0.5)))
+                }
+                Form::Particle { radius } => (BALL, Vec3::repeat(*radius)),
+                Form::Bare(sizes) => (
+                    BRICK,
+                    sizes
+                        * if self.animation.trajectories.len() == 1 {
+                            0.12 * self.animation.framing.radius
+                        } else {
+                            3.0 * self.marker
+                        },
+                ),
+                Form::Solid(shape) => match **shape.outline() {
+                    Outline::Sphere { radius } => (BALL, Vec3::repeat(radius)),
+                    Outline::Cuboid { size } => (BRICK, Vec3::from(size) / 2.0),
+                    Outline::Cylinder { radius, height } => (TUBE, Vec3::new(radius, height, radius)),
+                    _ => {
+                        let known = self.animation.geometries.len();
+                        let geometry =
+                            *geometries.entry(std::sync::Arc::as_ptr(shape.outline())).or_insert(known);
+                        self.animation.geometries.extend((geometry == known).then(|| RenderMesh::of(shape)));
+                        (geometry, Vec3::repeat(1.0))
+                    }
+                },
+            };
+            let (rank, is_particle) =
+                (loose.binary_search(number).ok(), matches!(appearance.form, Form::Particle { .. }));
+            let is_crowd = is_particle && loose.len() > FEW_BODIES;
+            let hue = rank.map_or(GREY, |rank| HUES[if is_crowd { 0 } else { rank % HUES.len() }]);
+            self.animation.instances.push(span.with(Instance {
+                attachment: Attachment(Some(trajectory), [0.0; 3]),
+                geometry,
+                scale: scale.into(),
+                color: appearance.color.unwrap_or(hue),
+                marked: !is_particle && !appearance.is_fixed && matches!(geometry, BALL | TUBE),
+                covered: self.covered.contains(&trajectory),
+                body: true,
+                trail: rank.is_some() && loose.len() <= if is_particle { FEW_BODIES } else { 3 },
+            }));
+        }
+    }
+
+    fn attachment(&self, (owner, local): Endpoint) -> Option<Attachment> {
+        Some(Attachment(
+            owner.map_or(Some(None), |number| self.indices.get(&number).map(|&index| Some(index)))?,
+            local.into(),
+        ))
+    }
+
+    fn add_connectors(&mut self, connectors: &Spans<Connector>) {
+        let springs: FxHashSet<u64> = connectors
+            .iter()
+            .filter(|span| matches!(span.item.1, Connector::Spring(..)))
+            .map(|span| span.item.0)
+            .collect();
+        let (marker, coil) = (self.marker, (springs.len() <= FEW_SPRINGS).then_some(COIL));
+        let tube = (connectors.len() - springs.len() <= 3000).then_some(TUBE);
+        for span in connectors {
+            let (endpoints, geometry, radius, rest) = match span.item.1 {
+                Connector::Spring(endpoints, rest) => {
+                    (endpoints, coil, if coil.is_some() { 0.7 } else { 0.1 }, Some(rest))
+                }
+                Connector::Rod(endpoints) => (endpoints, tube, 0.22, None),
+                Connector::Rope(endpoints) => (endpoints, tube, 0.1, None),
+                Connector::Arm(endpoints) => (endpoints, tube, 0.15, None),
+                Connector::Axle((owner, at), axis) => {
+                    ([-2.0, 2.0].map(|side| (owner, at + side * marker * axis)), tube, 0.2, None)
+                }
+                Connector::Marker(endpoint) => {
+                    let instance = |attachment| Instance {
+                        attachment,
+                        geometry: BALL,
+                        scale: [0.55 * marker; 3],
+                        color: GREY,
+                        marked: false,
+                        covered: false,
+                        body: false,
+                        trail: false,
+                    };
+                    self.animation
+                        .instances
+                        .extend(self.attachment(endpoint).map(|attachment| span.with(instance(attachment))));
+                    continue;
+                }
+            };
+            let [Some(a), Some(b)] = endpoints.map(|endpoint| self.attachment(endpoint)) else { continue };
+            let covered = [a, b]
+                .iter()
+                .all(|attachment| attachment.0.is_some_and(|trajectory| self.covered.contains(&trajectory)));
+            self.animation.links.push(span.with(Link {
+                attachments: [a, b],
+                geometry: geometry.filter(|_| !covered),
+                radius: radius * marker,
+                rest,
+                covered,
+            }));
+        }
+        let (animation, frames) = (&*self.animation, self.animation.times.len());
+        let moments = (0..frames).step_by((frames * animation.links.len() / 200_000) | 1).map(Moment::on);
+        let mut strains: Vec<f64> = moments
+            .flat_map(|moment| {
+                moment
+                    .shown(&animation.links)
+                    .filter_map(move |link| animation.strain(link, moment))
+                    .map(f64::abs)
+            })
+            .collect();
+        if !strains.is_empty() {
+            let rank = strains.len() * 95 / 100;
+            self.animation.framing.strain =
+                strains.select_nth_unstable_by(rank, f64::total_cmp).1.clamp(1e-4, 1e9);
+        }
+    }
+
+    fn add_floors(&mut self, objects: &Objects, fixtures: &Spans<Fixture>) {
+        let Animation { framing, floors, times, .. } = &mut *self.animation;
+        let planes: Vec<Span<_>> = fixtures
+            .iter()
+            .filter_map(|span| match span.item.1 {
+                Fixture::Plane { normal, point, color } => Some(span.with(((normal, point), color))),
+                _ => None,
+            })
+            .collect();
+        for span in &planes {
+            let (plane, color) = span.item;
+            let others: Vec<_> = planes
+                .iter()
+                .filter(|other| other.first <= span.first && span.last <= other.last)
+                .map(|other| other.item.0)
+                .collect();
+            floors.push(span.with(Floor {
+                corners: framing.patch(plane, &others),
+                normal: plane.0.into(),
+                color,
+                real: true,
+            }));
+        }
+        if planes.is_empty() && objects.has_gravity && framing.flat.is_none() {
+            let below = Vec3::from(framing.centre) - Vec3::y() * (framing.half[1] + 0.08 * framing.radius);
+            let item = Floor {
+                corners: framing.patch((Vec3::y(), below), &[]),
+                normal: [0.0, 1.0, 0.0],
+                color: None,
+                real: false,
+            };
+            floors.push(Span { first: 0, last: times.len() - 1, item });
+        }
+        floors.retain(|floor| floor.item.corners.len() >= 3);
+    }
+}
