@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::external::Callee;
 use super::op::{Node, Op};
+use crate::platform::guard::Guard;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Entry {
@@ -35,10 +36,10 @@ thread_local! {
 impl Graph {
     /// Runs `build`, and adds the arithmetic that it does on `Scalar`s to this graph.
     pub fn record<T>(&mut self, build: impl FnOnce() -> T) -> T {
-        RECORDING.with_borrow_mut(|recording| std::mem::swap(recording, self));
-        let built = build();
-        RECORDING.with_borrow_mut(|recording| std::mem::swap(recording, self));
-        built
+        let mut swap = || RECORDING.with_borrow_mut(|recording| std::mem::swap(recording, self));
+        swap();
+        let _swap_back = Guard::new((), |()| swap());
+        build()
     }
 
     /// The size of the graph that is being recorded.

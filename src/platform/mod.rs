@@ -2,5 +2,6 @@
 
 pub(crate) mod budget;
 pub(crate) mod files;
+pub(crate) mod guard;
 pub(crate) mod simd;
 pub(crate) mod threads;

@@ -148,9 +148,8 @@ pub(crate) fn on_each_processor<T>(mut work: impl FnMut() -> T) -> Vec<T> {
     #[cfg(target_arch = "x86_64")]
     all.extend(pulp::x86::V3::try_new().map(pulp::Arch::V3));
     all.push(pulp::Arch::new());
-    let results = all.into_iter().map(|it| (CHOSEN.set(Some(it)), work()).1).collect();
-    CHOSEN.set(None);
-    results
+    let _restore = super::guard::Guard::new((), |()| CHOSEN.set(None));
+    all.into_iter().map(|it| (CHOSEN.set(Some(it)), work()).1).collect()
 }
 
 #[inline(always)]

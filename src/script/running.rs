@@ -13,6 +13,7 @@ use super::runtime::Runtime;
 use crate::error::{Error, Result};
 use crate::model::Role;
 use crate::platform::budget;
+use crate::platform::guard::Guard;
 use crate::platform::threads::locked;
 use crate::world::{Identity, World};
 
@@ -45,10 +46,12 @@ impl Home {
     pub fn with<T>(&self, work: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
         let busy =
             || Error::invalid("this world is in the middle of a step, in use on another thread, or gone");
-        let mut world = self.swap(None).ok_or_else(busy)?;
-        let result = work(&mut world);
-        self.swap(Some(world));
-        result
+        let mut world = Guard::new(self.swap(None), |world| {
+            if world.is_some() {
+                self.swap(world.take());
+            }
+        });
+        work(world.as_mut().ok_or_else(busy)?)
     }
 }
 
@@ -77,14 +80,6 @@ thread_local! {
     static HELD: RefCell<Vec<(usize, Dynamic)>> = const { RefCell::new(Vec::new()) };
 }
 
-struct OnExit<F: FnMut()>(F);
-
-impl<F: FnMut()> Drop for OnExit<F> {
-    fn drop(&mut self) {
-        self.0();
-    }
-}
-
 fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
     const MAX_LEVELS: usize = 8;
     if LEVELS.with_borrow(Vec::len) >= MAX_LEVELS {
@@ -96,7 +91,7 @@ fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
     let (account, is_hook) =
         (level.runtime.host.account.clone(), matches!(level.access, Access::Hook | Access::Observer));
     LEVELS.with_borrow_mut(|levels| levels.push(level));
-    let _leave = OnExit(|| drop(LEVELS.with_borrow_mut(Vec::pop)));
+    let _leave = Guard::new((), |()| drop(LEVELS.with_borrow_mut(Vec::pop)));
     stacker::maybe_grow(1 << 20, 32 << 20, || {
         account.call(|| if is_hook { budget::patiently(run) } else { run() })
     })
@@ -127,13 +122,14 @@ pub(super) fn lend<T>(
     let (home, identity) = (Home::of(world), world.identity().clone());
     let spare = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
     let displaced = home.swap(Some(std::mem::replace(world, spare)));
+    let _take_back = Guard::new(displaced, |displaced| {
+        if let Some(returned) = home.swap(displaced.take()) {
+            let spare = std::mem::replace(world, returned);
+            SPARES.with_borrow_mut(|spares| spares.push(spare));
+        }
+    });
     let level = Level { runtime: runtime.clone(), home: home.clone(), identity, access };
-    let result = runtime.counted(|| enter(level, || run(&home)));
-    if let Some(returned) = home.swap(displaced) {
-        let spare = std::mem::replace(world, returned);
-        SPARES.with_borrow_mut(|spares| spares.push(spare));
-    }
-    result
+    runtime.counted(|| enter(level, || run(&home)))
 }
 
 /// Runs built-ins for the compiler, which can reach no world.
@@ -198,7 +194,7 @@ pub(super) fn holding<T: Clone + 'static, R>(
 ) -> Result<R> {
     let value = owner.read_lock::<T>().ok_or_else(|| Error::invalid("this value is in use"))?.clone();
     HELD.with_borrow_mut(|held| held.push((std::ptr::from_ref(owner).addr(), owner.flatten_clone())));
-    let _release = OnExit(|| drop(HELD.with_borrow_mut(Vec::pop)));
+    let _release = Guard::new((), |()| drop(HELD.with_borrow_mut(Vec::pop)));
     work(&value)
 }
 

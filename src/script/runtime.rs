@@ -21,6 +21,7 @@ use super::{engine, errors};
 use crate::error::Result;
 use crate::platform::budget::{Account, Budget, Canceller};
 use crate::platform::files::Grant;
+use crate::platform::guard::Guard;
 use crate::platform::threads::locked;
 use crate::source::{Location, Source};
 use crate::world::{Host, Params, World};
@@ -264,9 +265,8 @@ impl Runtime {
     /// Runs script code, which may change captured variables.
     pub fn counted<T>(&self, run: impl FnOnce() -> T) -> T {
         self.runs[0].fetch_add(1, Ordering::AcqRel);
-        let result = run();
-        self.runs[1].fetch_add(1, Ordering::AcqRel);
-        result
+        let _end = Guard::new((), |()| _ = self.runs[1].fetch_add(1, Ordering::AcqRel));
+        run()
     }
 
     /// While this stays the same number, no captured variable changes. `None` while script code runs.

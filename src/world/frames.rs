@@ -7,6 +7,7 @@ use super::hook_table::Occasion;
 use super::hooks::{History, Reading, Trigger, in_hook};
 use crate::error::{Error, Result, Topic};
 use crate::model::{HookId, Motion, Value};
+use crate::platform::guard::Guard;
 use crate::text;
 
 pub(crate) struct Frame<'a> {
@@ -117,16 +118,13 @@ impl World {
         is_regular: bool,
         show: impl FnOnce(&Frame) -> Result<()>,
     ) -> Result<Vec<(HookId, Reading)>> {
-        let mut view = self.frame_view(time, motion);
+        let mut view = Guard::new(self.frame_view(time, motion), |view| view.workspace.swap(&self.workspace));
         view.workspace.swap(&self.workspace);
-        let readings = self.call_frame_hooks(&mut view, is_regular).and_then(|readings| {
-            if self.observer.is_some() {
-                show(&Frame { world: &view, probes: &self.named(&readings) })?;
-            }
-            Ok(readings)
-        });
-        view.workspace.swap(&self.workspace);
-        readings
+        let readings = self.call_frame_hooks(&mut view, is_regular)?;
+        if self.observer.is_some() {
+            show(&Frame { world: &view, probes: &self.named(&readings) })?;
+        }
+        Ok(readings)
     }
 
     fn call_frame_hooks(&self, view: &mut World, is_regular: bool) -> Result<Vec<(HookId, Reading)>> {

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::model::{Function, HookId, Id, Value};
 use crate::ode::EventState;
+use crate::platform::guard::Guard;
 use crate::source::Location;
 use crate::text;
 
@@ -267,9 +268,7 @@ impl World {
             _ => self.remove_later(id.into()),
         }
         let now = std::mem::replace(&mut self.content.time, hook.trigger.due());
-        let outcome = self.call_hook(&hook);
-        self.content.time = now;
-        outcome.map(|()| hook.origin)
+        Guard::new(self, |world| world.content.time = now).call_hook(&hook).map(|()| hook.origin)
     }
 
     /// Those of this step that have yet to fire, also in a fork or a file that one of them made.

@@ -11,6 +11,7 @@ use crate::geometry::{Quat, Vec3};
 use crate::model::{BodyId, Settings};
 use crate::ode::{Clock, is_same_time};
 use crate::platform::budget::MAX_STEPS;
+use crate::platform::guard::Guard;
 use crate::text;
 
 #[derive(Default)]
@@ -155,9 +156,7 @@ impl World {
         self.content.counters.set_up = Some(self.set_up());
         self.content.previous = None;
         (self.run.is_running, self.run.stop_requested, self.run.closures_ran) = (true, false, true);
-        let taken = self.as_one_call(|world| world.run_loop(goal));
-        self.run.is_running = false;
-        taken
+        Guard::new(self, |world| world.run.is_running = false).as_one_call(|world| world.run_loop(goal))
     }
 
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {

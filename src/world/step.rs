@@ -13,6 +13,7 @@ use crate::dynamics::Dynamics;
 use crate::error::{Error, Result};
 use crate::model::Motion;
 use crate::ode::{Cost, Driver, Method, Span, is_same_time};
+use crate::platform::guard::Guard;
 use crate::stepping::{Phase, StepRequest, StepResult, take_step, warn_of_doubtful_settings};
 use crate::text;
 
@@ -194,9 +195,11 @@ impl World {
             return Err(error.with_help("a run without an end needs a hook that calls `stop()`"));
         }
         // Rapier's state is part of the content, which closures read meanwhile.
-        let mut rapier = std::mem::take(&mut self.content.rapier);
-        let Content { memory, clock, contact: history, cost, .. } = &self.content;
-        let (start, wants_hits) = (self.start_of_step(), self.hears_hits());
+        let lent = (std::mem::take(&mut self.content.rapier), self);
+        let mut lent = Guard::new(lent, |(rapier, world)| std::mem::swap(rapier, &mut world.content.rapier));
+        let (rapier, world) = &mut *lent;
+        let Content { memory, clock, contact: history, cost, .. } = &world.content;
+        let (start, wants_hits) = (world.start_of_step(), world.hears_hits());
         let request = StepRequest {
             bounds,
             start,
@@ -208,10 +211,8 @@ impl World {
             wants_hits,
         };
         let Stepper { driver, step, .. } = stepper;
-        let result = self
-            .with_solver(&driver.method().clone(), |solver| take_step(solver, &mut rapier, driver, &request));
-        self.content.rapier = rapier;
-        *step = result?;
+        *step = world
+            .with_solver(&driver.method().clone(), |solver| take_step(solver, rapier, driver, &request))?;
         Ok(step.cost)
     }
 

@@ -60,7 +60,7 @@ impl World {
         Stage::new(&self.context(), self.time(), self.content.motion.columns())
     }
 
-    /// Lends the workspace, laid out for the present model.
+    /// Lends the workspace, laid out for the present model. A panic drops it, since it may be half updated.
     pub(super) fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace, &Context) -> T) -> T {
         let (mut workspace, cx) = (self.workspace.take().unwrap_or_default(), &self.context());
         if workspace.forces.revision != Some(cx.revision) {

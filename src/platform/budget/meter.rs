@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::memory::MemoryMonitor;
 use super::{Budget, Canceller};
 use crate::error::{Error, ErrorKind, Result};
+use crate::platform::guard::Guard;
 use crate::platform::threads::locked;
 use crate::text;
 
@@ -53,16 +54,12 @@ thread_local! {
     static METER: RefCell<Option<Meter>> = const { RefCell::new(None) };
 }
 
-/// Puts the outer call's meter back, also after a panic.
-struct Resume(Option<Meter>);
-
-impl Drop for Resume {
-    fn drop(&mut self) {
-        FUEL.set(STRIDE);
-        if let Some(Meter { account, clock: Some([_, known]), is_exact, .. }) = METER.replace(self.0.take()) {
-            let now = Instant::now();
-            account.bounds().into_iter().for_each(|mut bounds| bounds.1.add(now - known, now, is_exact));
-        }
+/// Puts the outer call's meter back.
+fn resume(outer: &mut Option<Meter>) {
+    FUEL.set(STRIDE);
+    if let Some(Meter { account, clock: Some([_, known]), is_exact, .. }) = METER.replace(outer.take()) {
+        let now = Instant::now();
+        account.bounds().into_iter().for_each(|mut bounds| bounds.1.add(now - known, now, is_exact));
     }
 }
 
@@ -83,7 +80,7 @@ impl Account {
     }
 
     /// `None` if this is part of a call that is being counted already.
-    fn open(self: &Arc<Self>) -> Option<Resume> {
+    fn open(self: &Arc<Self>) -> Option<impl Sized> {
         let covers = |meter: &Meter| self.bounds.is_none() || Arc::ptr_eq(&meter.account, self);
         if METER.with_borrow(|meter| meter.as_ref().is_some_and(covers)) {
             return None;
@@ -107,7 +104,7 @@ impl Account {
             meter.is_overdrawn = monitor.held() > budget.memory;
         }
         FUEL.set(STRIDE);
-        Some(Resume(METER.replace(Some(meter))))
+        Some(Guard::new(METER.replace(Some(meter)), resume))
     }
 
     /// Runs work that reports its own failures as one call.
@@ -289,7 +286,6 @@ pub(crate) fn patiently<T>(hook: impl FnOnce() -> T) -> T {
         })
     };
     let before = swap(&|meter| meter.operations.saturating_add(GRACE));
-    let result = hook();
-    swap(&|_| before);
-    result
+    let _restore = Guard::new((), |()| _ = swap(&|_| before));
+    hook()
 }
