@@ -22,6 +22,7 @@ mod mixed;
 #[cfg(feature = "cli")]
 mod outputs;
 mod own_engine;
+mod panics;
 #[cfg(feature = "cli")]
 mod pictures;
 #[cfg(feature = "cli")]
