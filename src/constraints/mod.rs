@@ -19,6 +19,8 @@ mod rod_tree;
 mod rows;
 mod stretch;
 mod system;
+#[cfg(test)]
+pub(crate) mod tests;
 mod warm_start;
 
 use crate::collision::{Colliders, has_loops};

@@ -8,6 +8,8 @@ mod impacts;
 mod policy;
 mod rapier;
 mod smooth;
+#[cfg(test)]
+mod tests;
 mod time_stepping;
 
 use crate::constraints::{ActiveSet, ConstraintSolver};

@@ -10,6 +10,8 @@ pub(crate) mod example;
 mod frames;
 pub(crate) mod hinge;
 pub(crate) mod slider;
+#[cfg(test)]
+mod tests;
 pub(crate) mod weld;
 
 use std::fmt;
