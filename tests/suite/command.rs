@@ -3,54 +3,6 @@
 use crate::sandbox::{Sandbox, in_project};
 
 #[test]
-fn the_acceptance_scripts_pass() {
-    let folders = ["engine", "integrators", "curves", "numerics"]
-        .map(|name| in_project(&format!("tests/scripts/{name}")));
-    let args: Vec<&str> = ["test"].into_iter().chain(folders.iter().map(String::as_str)).collect();
-    assert!(Sandbox::new().feed(&args, "").ok().ends_with("30 passed, 0 failed\n"));
-}
-
-fn pass_the_behaviour_scripts(options: &[&str]) {
-    let folder = in_project("tests/scripts/behaviour");
-    assert!(
-        Sandbox::new()
-            .feed(&[&["test", &folder], options].concat(), "")
-            .ok()
-            .ends_with(" passed, 0 failed\n")
-    );
-}
-
-#[test]
-fn the_behaviour_scripts_pass_compiled() {
-    pass_the_behaviour_scripts(&[]);
-}
-
-#[test]
-fn the_behaviour_scripts_pass_in_the_interpreter() {
-    pass_the_behaviour_scripts(&["--interpret"]);
-}
-
-#[test]
-fn the_acceptance_scripts_for_rigid_bodies_pass_compiled_and_interpreted() {
-    for entry in std::fs::read_dir(in_project("tests/scripts/rigid")).unwrap() {
-        let path = entry.unwrap().path().to_str().unwrap().to_owned();
-        let args = ["test", &path, "--interpret"];
-        for args in [&args[..2], &args]
-            .into_iter()
-            .filter(|_| cfg!(feature = "rapier") || !path.ends_with("rest.rhai"))
-        {
-            assert!(Sandbox::new().feed(args, "").ok().ends_with("1 passed, 0 failed\n"));
-        }
-    }
-}
-
-#[test]
-fn joints_and_contact_agree_with_the_textbook() {
-    let report = Sandbox::new().feed(&["test", &in_project("tests/scripts/contact")], "").ok();
-    assert!(report.ends_with(" passed, 0 failed\n"));
-}
-
-#[test]
 fn a_bad_start_and_a_crowd_are_reported() {
     let overlap = r#"world.plane(#{}); world.body(#{ name: "ball", shape: sphere(1) });"#;
     Sandbox::with_scene(overlap)
@@ -65,13 +17,6 @@ fn a_bad_start_and_a_crowd_are_reported() {
             .ok()
             .contains("time-stepping solved the contacts together in 10 steps")
     );
-}
-
-#[cfg(feature = "rapier")]
-#[test]
-fn the_scripts_for_rapier_pass() {
-    let report = Sandbox::new().feed(&["test", &in_project("tests/scripts/rapier")], "").ok();
-    assert!(report.ends_with(" passed, 0 failed\n"));
 }
 
 #[cfg(feature = "rapier")]

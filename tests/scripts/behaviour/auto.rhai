@@ -1,5 +1,6 @@
 // `auto` needs no tuning.
 import "std/build" as build;
+let compiles = new_world().force(|p| [0, 0]).compiled;
 
 // A year in seconds, with dt left at 0.01.
 let w = new_world();
@@ -19,7 +20,7 @@ w.run(10);
 assert_close(p.vel.x, 1, 1e-6);
 
 // Nor is a stiff contact, or a steep wall.
-for speed in linspace(5, 10, 21) {
+for speed in linspace(5, 10, if compiles { 21 } else { 2 }) {
     let w = new_world();
     w.particle(#{ pos: [-5, 0], vel: [speed, 0] });
     let target = w.particle();

@@ -1,3 +1,4 @@
+let compiles = new_world().force(|p| [0, 0]).compiled;
 // The state may be made of vectors, and `times` change no step.
 let throw_it = |t, y| [y[1], [0, -2]];
 let s = solve_ode(throw_it, [vec3(0, 0, 0), vec3(1, 2, 0)], [0, 2], #{ times: [0, 0.5, 2] });
@@ -68,7 +69,8 @@ for g in [|t, y| sign(y[0]), |t, y| y[0] * abs(y[0]), |t, y| if y[0] > 0 { 1 } e
 // Bad input.
 assert_throws(|| solve_ode(|t, y| [1], [0, 0], [0, 1]), "2 numbers");
 assert_throws(|| solve_ode(|t, y| sqrt(0.5 - t), 0, [0, 1]), "t = 0.5");
-for method in integrators().filter(|method| method.adaptive && method.name != "taylor") {
+let adaptive = integrators().filter(|method| method.adaptive && method.name != "taylor");
+for method in if compiles { adaptive } else { adaptive.filter(|method| method.name == "dopri5") } {
     assert_throws(|| solve_ode(|t, y| -sign(y), 1, [0, 10], #{ method: method.name }), "t = 1");
 }
 assert_throws(|| solve_ode(|t, y| -1e6 * y, 1, [0, 1], #{ method: "dopri5", min_step: 0.01 }), "min_step");

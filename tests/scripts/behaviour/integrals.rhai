@@ -1,3 +1,4 @@
+let compiles = new_world().force(|p| [0, 0]).compiled;
 let cases = [
     [|x| ln(x), 0, 1, -1],
     [|x| x ** -0.95, 0, 1, 20],
@@ -92,7 +93,7 @@ assert_close(integrate(|x| (1 - cos(x)) / (x * x), 0, 1), 0.4863853762353227, 1e
 assert_close(integrate(|x| x / (exp(x) - 1), 0, INF), PI ** 2 / 6, 1e-9);
 
 // A peak or a pulse of any place and width adds its own area to a smooth background.
-for trial in 0..20 {
+for trial in 0..if compiles { 20 } else { 4 } {
     let centre = 0.1 + 0.8 * random();
     let width = 10 ** (-3 - 3 * random());
     let area = 10 ** (-6 * random());

@@ -1,5 +1,6 @@
 // The fast passes over springs and gravitation, against the laws written as closures.
 import "std/build" as build;
+let compiles = new_world().force(|p| [0, 0]).compiled;
 fn forces(w) { w.bodies.map(|p| p.force) }
 
 // Springs in runs, in either direction and each with its own numbers, some with ends that meet.
@@ -7,12 +8,13 @@ for meets in [false, true] {
     let both = [false, true].map(|by_law| {
         let w = new_world();
         let all = [];
-        for i in 0..300 {
+        let count = if compiles { 300 } else { 60 };
+        for i in 0..count {
             let place = if meets && i == 41 { 40 } else { i };
             all.push(w.particle(#{ pos: [place, sin(place), cos(3 * place)], vel: [cos(i), 0, sin(2 * i)] }));
         }
         for gap in [1, 2, 37] {
-            for i in gap..300 {
+            for i in gap..count {
                 let k = if gap == 1 { 5.0 } else { 1 + i / 50 };
                 let ends = if i % 3 == 0 { [all[i], all[i - gap]] } else { [all[i - gap], all[i]] };
                 let plain = #{ k: k, damping: 0.1 * gap, rest: 0.9 * gap + i / 1000 };

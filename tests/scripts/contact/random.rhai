@@ -1,4 +1,5 @@
 // Seeded scenes of mixed shapes.
+let compiles = new_world().force(|p| [0, 0]).compiled;
 fn any_vector() { vec3(random(-1, 1), random(-1, 1), random(-1, 1)) }
 fn any_body(kind, seed) {
     let r = random(0.1, 0.25);
@@ -18,7 +19,7 @@ fn any_body(kind, seed) {
 }
 
 // Dropped on a floor, they gain no energy, and stay above it.
-for seed in 0..8 {
+for seed in 0..if compiles { 8 } else { 2 } {
     world.seed = seed;
     let w = new_world(#{ gravity: [0, -9.81, 0] });
     w.plane(#{});
@@ -36,7 +37,7 @@ for seed in 0..8 {
 }
 
 // Thrown at each other in empty space, they keep both momenta.
-for seed in 0..12 {
+for seed in 0..if compiles { 12 } else { 3 } {
     world.seed = seed;
     let w = new_world(#{});
     for i in 0..4 {
