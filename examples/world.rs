@@ -4,8 +4,8 @@ use sprung::{Anchor, Particle, Spring, Targets, Vec3, World};
 
 fn main() -> sprung::Result<()> {
     let mut world = World::new();
-    world.set("gravity", [0.0, -9.81, 0.0])?;
-    world.set("dt", 0.001)?;
+    world.set_gravity([0.0, -9.81, 0.0])?;
+    world.set_dt(0.001)?;
 
     // A bob on a spring from a hand that shakes, slowed by the air.
     let bob = world.add_particle(Particle::at([0.0, -1.0, 0.0]).mass(0.2).name("bob"))?;

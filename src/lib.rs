@@ -42,8 +42,8 @@ pub use curve::{Curve, CurveValue, Ends, Outside, Points, Spacing};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use geometry::{Mat3, Quat, Shape, Vec3};
 pub use model::{
-    BodyId, ForceId, HookId, JointId, Material, PlaneId, SpringId, SurfaceId, Targets, Thing, Value,
-    VariableId,
+    BodyId, ForceId, HookId, JointId, Material, Motor, Plane, PlaneId, Sampling, SpringId, SurfaceId,
+    Targets, Thing, Value, VariableId,
 };
 /// The version whose types stand in ours.
 pub use nalgebra;
@@ -62,7 +62,8 @@ pub use rhai;
 pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyState, Equations, Gravitation, Joint, Particle, RigidBody, Snapshot, Spring, World,
+    Anchor, BodyState, Equations, Gravitation, History, Integrator, Joint, Particle, Reading, RigidBody,
+    Snapshot, Spring, World,
 };
 
 #[cfg(all(doctest, feature = "script"))]

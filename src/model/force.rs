@@ -41,7 +41,12 @@ impl Targets {
 
     /// A point on a body, in the body's axes. A force there turns the body too.
     pub fn point(body: BodyId, local: impl Into<Vec3>) -> Self {
-        Self(Some(vec![(body, Some(local.into()))]))
+        Self::points([(body, local.into())])
+    }
+
+    /// Several such points.
+    pub fn points(points: impl IntoIterator<Item = (BodyId, Vec3)>) -> Self {
+        Self(Some(points.into_iter().map(|(body, local)| (body, Some(local))).collect()))
     }
 }
 

@@ -74,16 +74,13 @@ pub(crate) struct JointOptions {
     pub smooth_range: Option<[f64; 2]>,
 }
 
+/// Drives a hinge, a slider or a bead.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Motor {
+pub struct Motor {
+    /// The speed that it aims for.
     pub speed: f64,
+    /// Its greatest torque or force, which may be infinite.
     pub max_force: f64,
-}
-
-impl From<(f64, f64)> for Motor {
-    fn from((speed, max_force): (f64, f64)) -> Self {
-        Self { speed, max_force }
-    }
 }
 
 /// A joint in a model.

@@ -6,6 +6,7 @@ use super::table::Thing;
 use super::value::Value;
 use crate::check::{direction, finite_vector, non_negative};
 use crate::error::{Error, Result};
+use crate::geometry::Vec3;
 use crate::text;
 
 /// What a surface is like. A value that only one of a pair sets is used; where both do, their
@@ -13,11 +14,15 @@ use crate::text;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Material {
-    pub(crate) restitution: Option<f64>,
-    pub(crate) friction: Option<f64>,
-    pub(crate) static_friction: Option<f64>,
+    /// The share of the speed of approach that an impact gives back, from 0 to 1.
+    pub restitution: Option<f64>,
+    /// The coefficient of friction while sliding.
+    pub friction: Option<f64>,
+    /// The coefficient of friction at rest, which is otherwise the same.
+    pub static_friction: Option<f64>,
+    /// It passes through the others of this group.
+    pub group: Option<String>,
     pub(crate) is_ghost: bool,
-    pub(crate) group: Option<String>,
 }
 
 /// The coefficients of a pair.
@@ -32,7 +37,7 @@ impl Material {
     pub(crate) const PLAIN: &Self =
         &Self { restitution: None, friction: None, static_friction: None, is_ghost: false, group: None };
 
-    /// Sets the share of the speed of approach that an impact gives back, from 0 to 1.
+    /// Sets the restitution.
     pub fn restitution(self, restitution: f64) -> Self {
         Self { restitution: Some(restitution), ..self }
     }
@@ -42,7 +47,7 @@ impl Material {
         Self { friction: Some(friction), ..self }
     }
 
-    /// Sets the coefficient of friction at rest, which is otherwise the same.
+    /// Sets the coefficient of friction at rest.
     pub fn static_friction(self, friction: f64) -> Self {
         Self { static_friction: Some(friction), ..self }
     }
@@ -50,6 +55,11 @@ impl Material {
     /// Sets whether it collides at all.
     pub fn collide(self, collides: bool) -> Self {
         Self { is_ghost: !collides, ..self }
+    }
+
+    /// Whether it collides at all.
+    pub fn collides(&self) -> bool {
+        !self.is_ghost
     }
 
     /// Lets it pass through the others of this group.
@@ -100,17 +110,29 @@ impl Material {
     }
 }
 
-/// All behind it is solid.
-#[derive(Clone, Debug)]
-pub(crate) struct Plane {
+/// A fixed plane. All behind it is solid.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Plane {
+    /// It points out of the solid. A world scales it to length 1.
     pub normal: [f64; 3],
+    /// Any point on it.
     pub point: [f64; 3],
+    /// For errors and outputs.
     pub name: Option<String>,
+    /// For pictures: a name, `"#rrggbb"`, or `[r, g, b]` from 0 to 1.
     pub color: Option<Value>,
+    /// How it behaves in contact.
     pub material: Material,
 }
 
 impl Plane {
+    /// Through `point`, with no name and the default material.
+    pub fn new(normal: impl Into<Vec3>, point: impl Into<Vec3>) -> Self {
+        let (normal, point) = (normal.into().into(), point.into().into());
+        Self { normal, point, name: None, color: None, material: Material::default() }
+    }
+
     /// Scales the normal to length 1.
     pub(crate) fn checked(self) -> Result<Self> {
         finite_vector("point", self.point.into())?;

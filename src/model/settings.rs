@@ -7,6 +7,16 @@ use crate::geometry::Vec3;
 use crate::ode::{Limits, Method, OwnSteppers};
 use crate::text;
 
+/// How a run finds the state at a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sampling {
+    /// Within a step, so that frames never change the trajectory.
+    Interpolate,
+    /// A step ends on each frame.
+    Clamp,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub gravity: Vec3,
@@ -16,8 +26,7 @@ pub(crate) struct Settings {
     /// `None` until someone sets it.
     pub duration: Option<f64>,
     pub fps: f64,
-    /// Whether a step ends on each frame.
-    pub clamps_frames: bool,
+    pub sampling: Sampling,
     pub seed: i64,
     pub track_work: bool,
     pub planar: bool,
@@ -33,7 +42,7 @@ impl Default for Settings {
             limits: Limits::default(),
             duration: None,
             fps: 60.0,
-            clamps_frames: false,
+            sampling: Sampling::Interpolate,
             seed: 0,
             track_work: false,
             planar: false,
@@ -101,7 +110,7 @@ impl Settings {
             "max_step" => self.limits.max_step.map(Value::Float),
             "duration" => self.duration.map(Value::Float),
             "fps" => Some(self.fps.into()),
-            "sampling" => Some(if self.clamps_frames { "clamp" } else { "interpolate" }.into()),
+            "sampling" => Some(if self.sampling == Sampling::Clamp { "clamp" } else { "interpolate" }.into()),
             "seed" => Some(self.seed.into()),
             "track_work" => Some(self.track_work.into()),
             "planar" => Some(self.planar.into()),
@@ -119,35 +128,27 @@ impl Settings {
         }))
     }
 
+    /// Converts the value to the setting's type, and checks it.
     pub fn set(&mut self, name: &str, value: &Value, steppers: &OwnSteppers) -> Result<()> {
         let number = || value.as_f64().ok_or_else(|| value.mismatch(name, "a number"));
-        let limit = || {
-            if *value == Value::Unit || (name, value) == ("max_step", &Value::Float(f64::INFINITY)) {
-                Ok(None)
-            } else {
-                positive(name, number()?).map(Some)
-            }
-        };
+        let optional = || (*value != Value::Unit).then(number).transpose();
         match (name, value) {
             ("gravity", _) => {
                 let mismatch = || value.mismatch(name, "a vector").with_help("write it as [0, -9.81, 0]");
-                self.gravity = finite_vector(name, value.as_vec3().ok_or_else(mismatch)?)?;
+                self.gravity = value.as_vec3().ok_or_else(mismatch)?;
             }
             ("integrator", _) => self.integrator = value.to_method(name, steppers)?,
-            ("dt", _) => self.dt = positive(name, number()?)?,
-            ("rtol", _) => self.limits.rtol = Some(non_negative(name, number()?)?),
-            ("atol", Value::Unit) => self.limits.atol = None,
-            ("atol", _) => self.limits.atol = Some(non_negative(name, number()?)?),
-            ("min_step", _) => self.limits.min_step = limit()?,
-            ("max_step", _) => self.limits.max_step = limit()?,
-            // Without an end, a run goes on until `stop()` or Ctrl-C.
-            ("duration", Value::Float(f64::INFINITY)) => self.duration = Some(f64::INFINITY),
-            ("duration", _) => self.duration = Some(non_negative(name, number()?)?),
-            ("fps", _) => self.fps = positive(name, number()?)?,
+            ("dt", _) => self.dt = number()?,
+            ("rtol", _) => self.limits.rtol = Some(number()?),
+            ("atol", _) => self.limits.atol = optional()?,
+            ("min_step", _) => self.limits.min_step = optional()?,
+            ("max_step", _) => self.limits.max_step = optional()?,
+            ("duration", _) => self.duration = Some(number()?),
+            ("fps", _) => self.fps = number()?,
             ("sampling", Value::Text(way)) => {
-                self.clamps_frames = match way.to_lowercase().as_str() {
-                    "interpolate" => false,
-                    "clamp" => true,
+                self.sampling = match way.to_lowercase().as_str() {
+                    "interpolate" => Sampling::Interpolate,
+                    "clamp" => Sampling::Clamp,
                     _ => return Err(text::unknown("sampling", way, ["interpolate", "clamp"])),
                 }
             }
@@ -162,6 +163,23 @@ impl Settings {
             }
             _ => return Err(Self::unknown(name)),
         }
-        Ok(())
+        self.check()
+    }
+
+    /// Refuses a number that is out of range. An infinite `max_step` becomes none.
+    pub fn check(&mut self) -> Result<()> {
+        self.limits.max_step.take_if(|step| *step == f64::INFINITY);
+        let Limits { rtol, atol, min_step, max_step, .. } = self.limits;
+        // Without an end, a run goes on until `stop()` or Ctrl-C.
+        let duration = self.duration.filter(|&end| end != f64::INFINITY);
+        for (name, value) in
+            [("dt", Some(self.dt)), ("fps", Some(self.fps)), ("min_step", min_step), ("max_step", max_step)]
+        {
+            value.map(|value| positive(name, value)).transpose()?;
+        }
+        for (name, value) in [("rtol", rtol), ("atol", atol), ("duration", duration)] {
+            value.map(|value| non_negative(name, value)).transpose()?;
+        }
+        finite_vector("gravity", self.gravity).map(drop)
     }
 }

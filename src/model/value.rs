@@ -60,7 +60,6 @@ impl Value {
         }
     }
 
-    /// The error for a value of the wrong kind.
     pub(crate) fn to_numbers(&self, name: &str) -> Result<Vec<f64>> {
         match self {
             Self::Vector(parts) => Ok(parts.into()),
@@ -82,6 +81,7 @@ impl Value {
         }
     }
 
+    /// The error for a value of the wrong kind.
     pub(crate) fn mismatch(&self, name: &str, expected: &str) -> Error {
         Error::invalid(format!("`{name}` must be {expected}, not {}", self.describe()))
     }
@@ -122,6 +122,13 @@ impl Value {
             Self::Map(entries) => entries.values_mut().for_each(|item| item.visit_handles(visit)),
             _ => {}
         }
+    }
+}
+
+/// `None` is [`Value::Unit`].
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Unit, Into::into)
     }
 }
 

@@ -13,7 +13,7 @@ use super::running::Home;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
 use crate::geometry::{Shape, unit_rotation};
-use crate::model::{BodyId, Data, Thing, Value};
+use crate::model::{BodyId, Thing, Value};
 use crate::text;
 use crate::world::Snapshot;
 
@@ -208,13 +208,13 @@ pub(super) fn target(name: &str, value: &Dynamic, home: &Home) -> Result<(BodyId
     }
 }
 
-pub(super) fn data(name: &str, value: Dynamic, home: &Home) -> Result<Data> {
+pub(super) fn data(name: &str, value: Dynamic, home: &Home) -> Result<BTreeMap<String, Value>> {
     let entry = |(key, value): (rhai::Identifier, Dynamic)| {
         let plain = to_value(&value, Some(home))
             .map_err(|error| error.in_context(|| format!("in `{name}.{key}`")))?;
         Ok((key.to_string(), plain))
     };
-    map(name, value)?.into_iter().map(entry).collect::<Result<BTreeMap<_, _>>>().map(Data::from)
+    map(name, value)?.into_iter().map(entry).collect()
 }
 
 /// Of plain data. A state file holds it, and TOML readers limit nesting.

@@ -1,10 +1,13 @@
 //! Particles: adding them, and reading and changing their properties.
 
+use std::collections::BTreeMap;
+
 use super::World;
+use super::parts::fields;
 use crate::check::finite_vector;
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
-use crate::model::{Body, BodyId, Material};
+use crate::model::{Body, BodyId, Material, Value};
 use crate::text;
 
 /// A point mass, to add with [`World::add_particle`]. It has mass 1 and is at rest unless told.
@@ -64,6 +67,18 @@ impl Particle {
     /// Names the particle, for [`World::body`], errors and outputs.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.body.labels_mut().name = Some(name.into());
+        self
+    }
+
+    /// Sets its colour in pictures: a name, `"#rrggbb"`, or `[r, g, b]` from 0 to 1.
+    pub fn color(mut self, color: impl Into<Value>) -> Self {
+        self.body.labels_mut().color = Some(color.into());
+        self
+    }
+
+    /// Gives it a map of the scene's own values.
+    pub fn data(mut self, data: BTreeMap<String, Value>) -> Self {
+        self.body.labels_mut().data = data.into();
         self
     }
 
@@ -154,11 +169,6 @@ impl World {
         [3, 4, 5].map(|axis| self.content.motion.columns().column(axis))
     }
 
-    /// The body's name, if it has one.
-    pub fn name(&self, id: BodyId) -> Result<Option<&str>> {
-        self.properties(id).map(Body::name)
-    }
-
     /// How many bodies there are.
     pub fn body_count(&self) -> usize {
         self.model().bodies.len()
@@ -219,8 +229,43 @@ impl World {
         self.change_motion(|motion| motion.set(row, pos, vel))
     }
 
+    /// The body's name, if it has one.
+    pub fn name(&self, id: BodyId) -> Result<Option<&str>> {
+        self.properties(id).map(Body::name)
+    }
+
+    /// Sets [`name`](Self::name). No two bodies have the same.
+    pub fn set_name(&mut self, id: BodyId, name: Option<&str>) -> Result<()> {
+        self.edit_body(id, |body| body.labels_mut().name = name.map(String::from))
+    }
+
+    /// The body's colour, as [`Particle::color`] takes it.
+    pub fn color(&self, id: BodyId) -> Result<Option<&Value>> {
+        self.properties(id).map(Body::color)
+    }
+
+    /// Sets [`color`](Self::color).
+    pub fn set_color(&mut self, id: BodyId, color: Option<Value>) -> Result<()> {
+        self.edit_body(id, |body| body.labels_mut().color = color)
+    }
+
+    /// The time since the body was added.
+    pub fn age(&self, id: BodyId) -> Result<f64> {
+        Ok(self.time() - self.properties(id)?.born)
+    }
+
+    fields! {
+        BodyId, properties, edit_body;
+        /// The particle's radius.
+        radius, set_radius, radius: f64;
+        /// Whether the body is held where it is. Fixing it stops it.
+        is_fixed, set_fixed, fixed: bool;
+        /// The age at which the body is removed; infinite for one that stays.
+        lifetime, set_lifetime, lifetime: f64;
+    }
+
     /// Changes a body's properties, or nothing if the result can't be right. Fixing it stops it.
-    pub(crate) fn edit_body(&mut self, id: BodyId, change: impl FnOnce(&mut Body)) -> Result<()> {
+    pub(super) fn edit_body(&mut self, id: BodyId, change: impl FnOnce(&mut Body)) -> Result<()> {
         let row = self.body_row(id)?;
         let before = self.properties(id)?.clone();
         let mut body = before.clone();

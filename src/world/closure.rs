@@ -6,7 +6,7 @@ use super::World;
 use crate::constraints::joints::closure::{CONSTRAINT, INEQUALITY};
 use crate::error::{Error, Result};
 use crate::forces::law::law_data;
-use crate::geometry::{Quat, Vec3};
+use crate::geometry::{Quat, Vec3, parts_of};
 use crate::model::{
     BodyId, Call, Effect, End, ForceId, Function, JointData, JointId, JointKind, Role, Stage, Targets,
 };
@@ -78,20 +78,16 @@ impl<F: Fn(&Stage, &Call) -> Vec3 + Send + Sync> Function for Closure<F> {
     }
 }
 
-/// A constraint's closure, with its bodies.
-struct Condition<F>(F, Vec<BodyId>);
+/// A constraint, or a rotation in time.
+struct Numbers<F>(F);
 
-impl<F: Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync> Function for Condition<F> {
+impl<F: Fn(&Stage) -> Result<Vec<f64>> + Send + Sync> Function for Numbers<F> {
     fn call(&self, _: &Stage, _: &Call) -> Result<Vec3> {
-        Err(Error::invalid("a constraint gives no vector"))
+        Err(Error::invalid("this closure gives no vector"))
     }
 
     fn call_for_numbers(&self, stage: &Stage) -> Result<Vec<f64>> {
-        let state = |&id| {
-            let call = Call { rows: [stage.cx.bodies.row(id)?, 0], ..Call::default() };
-            Ok(BodyState::at_rest(stage, &call, 0))
-        };
-        Ok(self.0(&self.1.iter().map(state).collect::<Result<Vec<_>>>()?, stage.time))
+        self.0(stage)
     }
 
     fn sees_world(&self) -> bool {
@@ -101,6 +97,11 @@ impl<F: Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync> Function for Condition<
 
 pub(super) fn path_function(path: impl Fn(f64) -> Vec3 + Send + Sync + 'static) -> Arc<dyn Function> {
     Arc::new(Closure(move |stage: &Stage, _: &Call| path(stage.time), false))
+}
+
+/// Of [`Call::numbers`] and the time.
+pub(super) fn numbers_function(f: impl Fn(Vec3, f64) -> Vec3 + Send + Sync + 'static) -> Arc<dyn Function> {
+    Arc::new(Closure(move |stage: &Stage, call: &Call| f(call.numbers, stage.time), false))
 }
 
 pub(super) fn world_function(read: impl Fn(&World) -> f64 + Send + Sync + 'static) -> Arc<dyn Function> {
@@ -184,6 +185,17 @@ impl World {
         self.add_effect(Effect::Animation { body, path: Some(path_function(path)), turn: None }, None)
     }
 
+    /// The same for a rigid body, which is turned too.
+    pub fn animate_pose(
+        &mut self,
+        body: BodyId,
+        path: impl Fn(f64) -> Vec3 + Send + Sync + 'static,
+        rot: impl Fn(f64) -> Quat + Send + Sync + 'static,
+    ) -> Result<ForceId> {
+        let turn = Arc::new(Numbers(move |stage: &Stage| Ok(parts_of(&rot(stage.time)).into())));
+        self.add_effect(Effect::Animation { body, path: Some(path_function(path)), turn: Some(turn) }, None)
+    }
+
     /// Holds at 0 each number that the closure gives for these bodies and the time. Its derivatives are found by finite differences.
     ///
     /// ```
@@ -201,7 +213,7 @@ impl World {
         bodies: &[BodyId],
         condition: impl Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync + 'static,
     ) -> Result<JointId> {
-        self.add_condition(&CONSTRAINT.kind, bodies, Arc::new(Condition(condition, bodies.into())))
+        self.add_condition(&CONSTRAINT.kind, bodies, condition)
     }
 
     /// The same, but holds each at 0 or above.
@@ -210,19 +222,26 @@ impl World {
         bodies: &[BodyId],
         condition: impl Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync + 'static,
     ) -> Result<JointId> {
-        self.add_condition(&INEQUALITY.kind, bodies, Arc::new(Condition(condition, bodies.into())))
+        self.add_condition(&INEQUALITY.kind, bodies, condition)
     }
 
     fn add_condition(
         &mut self,
         kind: &'static JointKind,
         bodies: &[BodyId],
-        function: Arc<dyn Function>,
+        condition: impl Fn(&[BodyState], f64) -> Vec<f64> + Send + Sync + 'static,
     ) -> Result<JointId> {
         if bodies.is_empty() {
             return Err(Error::invalid(format!("this {} has no bodies", kind.name)));
         }
-        let ends = bodies.iter().copied().map(End::Body).collect();
+        let (ends, bodies) = (bodies.iter().copied().map(End::Body).collect(), bodies.to_vec());
+        let function = Arc::new(Numbers(move |stage: &Stage| {
+            let state = |&id| {
+                let call = Call { rows: [stage.cx.bodies.row(id)?, 0], ..Call::default() };
+                Ok(BodyState::at_rest(stage, &call, 0))
+            };
+            Ok(condition(&bodies.iter().map(state).collect::<Result<Vec<_>>>()?, stage.time))
+        }));
         self.add_closure_joint(JointData {
             function: Some(function),
             ..JointData::new(kind, ends, Default::default(), None)

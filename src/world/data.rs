@@ -1,10 +1,11 @@
-//! Reads or changes one item of a world's bodies or `data`, at that item's cost.
+//! The `data` of a world and of its bodies: whole, or one item at that item's cost.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::World;
 use crate::error::{Error, Result};
-use crate::model::{BodyId, Value, refuse_nan_entry, search_entries};
+use crate::model::{BodyId, Data, Value, refuse_nan_entry, search_entries};
 
 /// A collection of a world that may be large.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,10 +88,62 @@ fn missing() -> Error {
 }
 
 impl World {
+    /// A copy of the scene's own map, which scripts know as `world.data`. It is forked and saved with the world.
+    pub fn data(&self) -> BTreeMap<String, Value> {
+        Data::clone(&self.content.data).into()
+    }
+
+    /// Replaces the whole map.
+    pub fn set_data(&mut self, data: BTreeMap<String, Value>) -> Result<()> {
+        let data = Data::from(data);
+        data.refuse_nan("world.data")?;
+        self.edit().data = Arc::new(data);
+        Ok(())
+    }
+
+    /// An entry of that map.
+    pub fn datum(&self, key: &str) -> Option<&Value> {
+        self.content.data.get(key)
+    }
+
+    /// Sets one. Compiled closures see it from the next step on, so this is how a host steers a scene.
+    ///
+    /// ```
+    /// let script = "world.data.push = 0.0; world.particle(); world.force(|p| [world.data.push, 0]);";
+    /// let mut scene = sprung::Scene::from_source(script)?;
+    /// scene.world_mut().set_datum("push", 3.0)?;
+    /// scene.world_mut().run(2.0)?;
+    /// assert!((scene.world().momentum().x - 6.0).abs() < 1e-12);
+    /// # Ok::<(), sprung::Error>(())
+    /// ```
+    pub fn set_datum(&mut self, key: &str, value: impl Into<Value>) -> Result<()> {
+        self.set_in_data(None, &[PathKey::Name(key.into())], value.into())
+    }
+
+    /// A copy of the body's own map.
+    pub fn body_data(&self, id: BodyId) -> Result<BTreeMap<String, Value>> {
+        Ok(self.properties(id)?.data().cloned().unwrap_or_default().into())
+    }
+
+    /// Replaces the body's whole map.
+    pub fn set_body_data(&mut self, id: BodyId, data: BTreeMap<String, Value>) -> Result<()> {
+        self.edit_body(id, |body| body.labels_mut().data = data.into())
+    }
+
+    /// An entry of the body's map.
+    pub fn body_datum(&self, id: BodyId, key: &str) -> Result<Option<&Value>> {
+        Ok(self.properties(id)?.data().and_then(|data| data.get(key)))
+    }
+
+    /// Sets one.
+    pub fn set_body_datum(&mut self, id: BodyId, key: &str, value: impl Into<Value>) -> Result<()> {
+        self.set_in_data(Some(id), &[PathKey::Name(key.into())], value.into())
+    }
+
     pub(crate) fn node(&self, store: Store, path: &[PathKey]) -> Result<Node<'_>> {
         let root = match store {
             Store::Bodies => Node::Bodies(self),
-            Store::Data(None) => Node::Entries(&self.data().0),
+            Store::Data(None) => Node::Entries(&self.content.data.0),
             Store::Data(Some(id)) => Node::Entries(self.properties(id)?.data().map_or(&[], |data| &data.0)),
         };
         path.iter().try_fold(root, Node::get).ok_or_else(missing)

@@ -109,6 +109,16 @@ impl World {
         self.add_event(world_function(condition), direction, false, Arc::new(RustAction(action)), None)
     }
 
+    /// The same, at the first such moment alone.
+    pub fn when_once(
+        &mut self,
+        condition: impl Fn(&World) -> f64 + Send + Sync + 'static,
+        direction: Direction,
+        action: impl Fn(&mut World) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<HookId> {
+        self.add_event(world_function(condition), direction, true, Arc::new(RustAction(action)), None)
+    }
+
     pub(crate) fn add_event(
         &mut self,
         condition: Arc<dyn Function>,

@@ -3,9 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::World;
+use super::closure::numbers_function;
 use crate::check::finite_vector;
 use crate::error::{Error, Result};
 use crate::forces::gravitation::GRAVITATION;
+use crate::forces::wind::WIND;
 use crate::geometry::Vec3;
 use crate::model::{BodyId, Effect, ElementData, ForceData, ForceId, Role, Surface, SurfaceId};
 use crate::source::Location;
@@ -49,6 +51,7 @@ impl World {
     }
 
     pub(crate) fn add_effect(&mut self, effect: Effect, origin: Option<Location>) -> Result<ForceId> {
+        self.apply_removals();
         self.check_effect(&effect)?;
         self.start_animation(&effect)?;
         let id = self.next_id();
@@ -118,8 +121,7 @@ impl World {
         Ok(&self.model().forces.items()[self.model().forces.row(id)?])
     }
 
-    /// Switches a force off, or on again.
-    pub fn set_enabled(&mut self, id: ForceId, enabled: bool) -> Result<()> {
+    pub(super) fn enable_force(&mut self, id: ForceId, enabled: bool) -> Result<()> {
         if self.is_retired(id) {
             return Ok(());
         }
@@ -135,7 +137,8 @@ impl World {
         Ok(())
     }
 
-    pub(crate) fn add_surface(&mut self, triangles: Vec<[BodyId; 3]>) -> Result<SurfaceId> {
+    /// Adds triangles of bodies, for [`add_wind`](Self::add_wind) and for pictures.
+    pub fn add_surface(&mut self, triangles: Vec<[BodyId; 3]>) -> Result<SurfaceId> {
         for (index, [a, b, c]) in triangles.iter().enumerate() {
             [a, b, c].into_iter().try_for_each(|&corner| self.body_row(corner).map(drop))?;
             if a == b || b == c || c == a {
@@ -145,6 +148,23 @@ impl World {
         let id = self.next_id();
         self.edit_model().surfaces.push(id, Surface { triangles });
         Ok(id)
+    }
+
+    /// The surface's triangles. One goes when a corner of it is removed.
+    pub fn surface_triangles(&self, id: SurfaceId) -> Result<&[[BodyId; 3]]> {
+        Ok(&self.surface(id)?.triangles)
+    }
+
+    /// Adds air of this density, whose velocity the closure gives for a place and the time. It pushes each
+    /// triangle along its normal n with ½ ρ A |u·n| u·n, where u is relative to the triangle.
+    pub fn add_wind(
+        &mut self,
+        surface: SurfaceId,
+        density: f64,
+        velocity: impl Fn(Vec3, f64) -> Vec3 + Send + Sync + 'static,
+    ) -> Result<ForceId> {
+        let wind = WIND.data(&[density], Some(numbers_function(velocity)));
+        self.add_effect(Effect::Element(ElementData { surface: Some(surface), ..wind }), None)
     }
 
     pub(crate) fn surface(&self, id: SurfaceId) -> Result<&Surface> {

@@ -6,7 +6,7 @@ use super::World;
 use super::hook_table::Occasion;
 use super::hooks::{History, Reading, Trigger, in_hook};
 use crate::error::{Error, Result, Topic};
-use crate::model::{HookId, Motion, Value};
+use crate::model::{HookId, Motion, Sampling, Value};
 use crate::platform::guard::Guard;
 use crate::text;
 
@@ -31,7 +31,7 @@ impl World {
     /// The time of the next frame, or infinity if nobody looks at frames.
     pub(super) fn next_frame_time(&self) -> f64 {
         let is_observed = self.observer.as_ref().is_some_and(|observer| observer.wants_frames());
-        if !is_observed && !self.settings().clamps_frames && !self.has_frame_hooks() {
+        if !is_observed && self.sampling() != Sampling::Clamp && !self.has_frame_hooks() {
             return f64::INFINITY;
         }
         self.content.frames.next(self.content.clock.reached(), self.settings().fps)
@@ -95,7 +95,7 @@ impl World {
         self.host.account.call(|| Ok(self.named(&self.call_frame_hooks(&mut view, false)?)))
     }
 
-    /// The present value of a scene's probe: a number or a vector.
+    /// The present value of a probe: a number or a vector.
     pub fn probe(&self, name: &str) -> Result<Value> {
         let hook = self.probe_named(name)?;
         let mut view = self.frame_view(self.time(), self.content.motion.clone());

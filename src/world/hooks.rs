@@ -41,13 +41,42 @@ impl<F: Fn(&mut World) -> Result<()> + Send + Sync + 'static> Action for RustAct
     }
 }
 
+struct RustProbe<F>(F);
+
+impl<F: Fn(&World) -> Result<Reading> + Send + Sync> Action for RustProbe<F> {
+    fn call(&self, world: &mut World, _: bool) -> Result<()> {
+        self.read(world).map(drop)
+    }
+
+    fn read(&self, world: &mut World) -> Result<Reading> {
+        self.0(world)
+    }
+}
+
+/// What a probe reads.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Reading {
+#[non_exhaustive]
+pub enum Reading {
+    /// One number.
     Number(f64),
+    /// x, y and z.
     Vector([f64; 3]),
 }
 
+impl From<f64> for Reading {
+    fn from(x: f64) -> Self {
+        Self::Number(x)
+    }
+}
+
+impl From<Vec3> for Reading {
+    fn from(vector: Vec3) -> Self {
+        Self::Vector(vector.into())
+    }
+}
+
 impl Reading {
+    /// Its one number, or its three.
     pub fn parts(&self) -> &[f64] {
         match self {
             Self::Number(x) => std::slice::from_ref(x),
@@ -65,9 +94,13 @@ impl From<Reading> for Value {
     }
 }
 
+/// What a probe has read so far.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct History {
+#[non_exhaustive]
+pub struct History {
+    /// The time of each frame.
     pub times: Vec<f64>,
+    /// The reading at each.
     pub values: Vec<Reading>,
 }
 
@@ -180,6 +213,16 @@ impl World {
         self.add_hook(Trigger::OnFrame, Arc::new(RustAction(move |world: &mut World| observe(world))), None)
     }
 
+    /// Records the number or the vector that `read` gives at each frame, for [`recorded`](Self::recorded).
+    pub fn add_probe<R: Into<Reading>>(
+        &mut self,
+        name: &str,
+        read: impl Fn(&World) -> Result<R> + Send + Sync + 'static,
+    ) -> Result<HookId> {
+        let probe = RustProbe(move |world: &World| read(world).map(Into::into));
+        Ok(self.add_hook(Trigger::probe(self, name, true)?, Arc::new(probe), None))
+    }
+
     pub(crate) fn add_hook(
         &mut self,
         trigger: Trigger,
@@ -204,7 +247,7 @@ impl World {
         Arc::make_mut(&mut self.content.hooks).get_mut(id)
     }
 
-    pub(crate) fn enable_hook(&mut self, id: HookId, enabled: bool) -> Result<()> {
+    pub(super) fn enable_hook(&mut self, id: HookId, enabled: bool) -> Result<()> {
         self.edit();
         self.hook_mut(id).map(|hook| hook.enabled = enabled)
     }
@@ -218,7 +261,7 @@ impl World {
     }
 
     /// What a probe has read so far.
-    pub(crate) fn recorded(&self, name: &str) -> Result<&History> {
+    pub fn recorded(&self, name: &str) -> Result<&History> {
         let history = match &self.probe_named(name)?.trigger {
             Trigger::Probe { history, .. } => history.as_deref(),
             _ => None,

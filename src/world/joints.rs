@@ -60,7 +60,23 @@ impl Joint {
         Self::new(&WELD, None, None)
     }
 
-    /// Bounds a hinge's angle or a slider's offset.
+    /// Sets the joint's point, about which its torque is read.
+    pub fn point(self, point: impl Into<Vec3>) -> Self {
+        Self { point: Some(point.into()), ..self }
+    }
+
+    /// Sets the joint's axis. That of a ball joint is the one whose swing `limits` bounds.
+    pub fn axis(self, axis: impl Into<Vec3>) -> Self {
+        Self { axis: Some(axis.into()), ..self }
+    }
+
+    /// Sets a steady torque about a hinge's axis, or a force along a slider's, on the first body.
+    pub fn effort(mut self, effort: f64) -> Self {
+        self.options.effort = effort;
+        self
+    }
+
+    /// Bounds a hinge's angle, a slider's offset, or from 0 a ball joint's swing.
     pub fn limits(mut self, low: f64, high: f64) -> Self {
         self.options.limits = Some([low, high]);
         self
@@ -170,6 +186,7 @@ impl World {
 
     /// Its function has the targets bound already.
     pub(crate) fn add_closure_joint(&mut self, mut constraint: JointData) -> Result<JointId> {
+        self.apply_removals();
         constraint.bodies().try_for_each(|id| self.body_row(id).map(drop))?;
         if let Some(function) = &constraint.function {
             let values = function.call_for_numbers(&self.stage())?;
@@ -210,7 +227,7 @@ impl World {
         Ok(joint)
     }
 
-    pub(crate) fn edit_joint(&mut self, id: JointId, change: impl FnOnce(&mut JointOptions)) -> Result<()> {
+    pub(super) fn edit_joint(&mut self, id: JointId, change: impl FnOnce(&mut JointOptions)) -> Result<()> {
         let (joint, row) = (self.joint(id)?, self.model().joints.row(id)?);
         let mut options = joint.options.clone();
         change(&mut options);
@@ -222,9 +239,77 @@ impl World {
         Ok(())
     }
 
-    /// Sets the torque about a hinge's axis, or the force along a slider's, on its first body.
-    pub fn set_effort(&mut self, id: JointId, effort: f64) -> Result<()> {
+    /// The joint, if it is of a kind that has this property.
+    pub(super) fn joint_with(&self, id: JointId, property: &str) -> Result<&JointData> {
+        let joint = self.joint(id)?;
+        joint.require(property).map(|()| joint)
+    }
+
+    /// The name of the script call that makes such a joint: `"rod"`, `"hinge"`, `"constraint"` and so on.
+    pub fn joint_kind(&self, id: JointId) -> Result<&'static str> {
+        Ok(self.joint(id)?.kind.name)
+    }
+
+    /// The joint's first end. A constraint has none.
+    pub fn joint_a(&self, id: JointId) -> Result<Anchor> {
+        Ok(Anchor(self.joint_with(id, "a")?.ends[0].clone()))
+    }
+
+    /// Its second end.
+    pub fn joint_b(&self, id: JointId) -> Result<Anchor> {
+        Ok(Anchor(self.joint_with(id, "b")?.ends[1].clone()))
+    }
+
+    /// The length of a rod, or of a rope when it is taut.
+    pub fn joint_length(&self, id: JointId) -> Result<f64> {
+        Ok(self.joint_with(id, "length")?.options.length.unwrap_or_default())
+    }
+
+    /// Sets [`joint_length`](Self::joint_length).
+    pub fn set_joint_length(&mut self, id: JointId, length: f64) -> Result<()> {
+        self.edit_joint(id, |options| options.length = Some(length))
+    }
+
+    /// The torque about a hinge's axis, or the force along a slider's or a wire, on its first body.
+    pub fn joint_effort(&self, id: JointId) -> Result<f64> {
+        Ok(self.joint_with(id, "effort")?.options.effort)
+    }
+
+    /// Sets [`joint_effort`](Self::joint_effort).
+    pub fn set_joint_effort(&mut self, id: JointId, effort: f64) -> Result<()> {
+        self.joint_with(id, "effort")?;
         self.edit_joint(id, |options| options.effort = effort)
+    }
+
+    /// The lowest and the highest angle or offset.
+    pub fn joint_limits(&self, id: JointId) -> Result<Option<[f64; 2]>> {
+        Ok(self.joint_with(id, "limits")?.options.limits)
+    }
+
+    /// Sets [`joint_limits`](Self::joint_limits).
+    pub fn set_joint_limits(&mut self, id: JointId, limits: Option<[f64; 2]>) -> Result<()> {
+        self.edit_joint(id, |options| options.limits = limits)
+    }
+
+    /// What drives the joint.
+    pub fn joint_motor(&self, id: JointId) -> Result<Option<Motor>> {
+        Ok(self.joint_with(id, "motor")?.options.motor)
+    }
+
+    /// Sets [`joint_motor`](Self::joint_motor).
+    pub fn set_joint_motor(&mut self, id: JointId, motor: Option<Motor>) -> Result<()> {
+        self.edit_joint(id, |options| options.motor = motor)
+    }
+
+    /// The force above which the joint lets go for good.
+    pub fn joint_break_force(&self, id: JointId) -> Result<Option<f64>> {
+        Ok(self.joint_with(id, "break_force")?.options.break_force)
+    }
+
+    /// Sets [`joint_break_force`](Self::joint_break_force).
+    pub fn set_joint_break_force(&mut self, id: JointId, force: Option<f64>) -> Result<()> {
+        self.joint_with(id, "break_force")?;
+        self.edit_joint(id, |options| options.break_force = force)
     }
 
     /// Whether the joint has let go, at its `break_force`.

@@ -39,6 +39,11 @@ impl World {
         self.model().total(Total::Momentum, self.content.motion.columns()).0
     }
 
+    /// Σ m x × v + I ω, about the origin.
+    pub fn angular_momentum(&self) -> Vec3 {
+        self.angular_momentum_about([0.0; 3])
+    }
+
     /// Σ m (x − point) × v + I ω, over the bodies that are not animated.
     pub fn angular_momentum_about(&self, point: impl Into<Vec3>) -> Vec3 {
         let (point, motion) = (point.into(), self.content.motion.columns());

@@ -13,6 +13,7 @@ mod hook_table;
 mod hooks;
 mod host;
 mod impacts;
+mod integrator;
 #[cfg(all(test, feature = "script"))]
 mod jacobian_tests;
 mod joints;
@@ -20,6 +21,7 @@ mod keyed;
 mod measures;
 mod method;
 mod own_method;
+mod parts;
 mod planes;
 mod readings;
 mod removal;
@@ -43,7 +45,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use crate::error::{Error, Result};
-use crate::model::{ClosureTime, Data, Model, Motion, Settings, Value, unique_number};
+use crate::model::{ClosureTime, Data, Model, Motion, Settings, unique_number};
 use crate::ode::{Clock, Cost, FrameClock, Memory};
 use crate::stepping::{ContactHistory, ModelSummary, Rapier};
 pub use body::Particle;
@@ -53,8 +55,10 @@ pub(crate) use data::{Node, PathKey, Store};
 pub use forces::Gravitation;
 pub(crate) use frames::{Frame, Observer};
 use hook_table::HookTable;
-pub(crate) use hooks::{Action, Reading, Trigger};
+pub(crate) use hooks::{Action, Trigger};
+pub use hooks::{History, Reading};
 pub(crate) use host::{Host, Param, Params};
+pub use integrator::Integrator;
 pub use joints::Joint;
 pub(crate) use keyed::Keyed;
 pub use own_method::Equations;
@@ -297,6 +301,10 @@ impl World {
         &mut self.content
     }
 
+    pub(crate) fn model(&self) -> &Model {
+        &self.content.model
+    }
+
     fn edit_model(&mut self) -> &mut Model {
         self.run.may_have_changed = true;
         let revision = unique_number();
@@ -318,37 +326,8 @@ impl World {
         self.content.time
     }
 
-    /// An entry of a script's `world.data`.
-    pub fn datum(&self, key: &str) -> Option<&Value> {
-        self.data().get(key)
-    }
-
-    /// Sets one. Compiled closures see it from the next step on, so this is how a host steers a scene.
-    ///
-    /// ```
-    /// let script = "world.data.push = 0.0; world.particle(); world.force(|p| [world.data.push, 0]);";
-    /// let mut scene = sprung::Scene::from_source(script)?;
-    /// scene.world_mut().set_datum("push", 3.0)?;
-    /// scene.world_mut().run(2.0)?;
-    /// assert!((scene.world().momentum().x - 6.0).abs() < 1e-12);
-    /// # Ok::<(), sprung::Error>(())
-    /// ```
-    pub fn set_datum(&mut self, key: &str, value: impl Into<Value>) -> Result<()> {
-        self.set_in_data(None, &[PathKey::Name(key.into())], value.into())
-    }
-
-    pub(crate) fn data(&self) -> &Data {
-        &self.content.data
-    }
-
-    pub(crate) fn set_data(&mut self, data: Data) -> Result<()> {
-        data.refuse_nan("world.data")?;
-        self.edit().data = Arc::new(data);
-        Ok(())
-    }
-
-    /// Uniform in [0, 1).
-    pub(crate) fn random(&mut self) -> f64 {
+    /// The next random number, uniform in [0, 1). The sequence follows the seed, and is forked and saved with the world.
+    pub fn random(&mut self) -> f64 {
         (Arc::make_mut(&mut self.content.random).next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
@@ -363,10 +342,4 @@ impl World {
 
 fn generator(seed: i64) -> Arc<ChaCha8Rng> {
     Arc::new(ChaCha8Rng::seed_from_u64(seed as u64))
-}
-
-impl World {
-    pub(crate) fn model(&self) -> &Model {
-        &self.content.model
-    }
 }

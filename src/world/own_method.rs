@@ -62,8 +62,8 @@ impl World {
     ///     y.iter_mut().zip(slope).for_each(|(y, slope)| *y += h * slope);
     ///     Ok(())
     /// })?;
-    /// world.set("integrator", "my_euler")?;
-    /// world.set("gravity", [0.0, -10.0, 0.0])?;
+    /// world.set_integrator(sprung::Integrator::Custom("my_euler".into()))?;
+    /// world.set_gravity([0.0, -10.0, 0.0])?;
     /// let ball = world.add_particle(sprung::Particle::at([0.0; 3]))?;
     /// world.steps(100)?;
     /// assert!((world.position(ball)?.y + 4.95).abs() < 1e-12);

@@ -13,28 +13,25 @@ impl World {
         point: impl Into<Vec3>,
         material: Material,
     ) -> Result<PlaneId> {
-        self.insert_plane(Plane {
-            normal: normal.into().into(),
-            point: point.into().into(),
-            name: None,
-            color: None,
-            material,
-        })
+        self.insert_plane(Plane { material, ..Plane::new(normal, point) })
     }
 
-    pub(crate) fn insert_plane(&mut self, plane: Plane) -> Result<PlaneId> {
+    /// The same, for a plane that may have a name and a colour too.
+    pub fn insert_plane(&mut self, plane: Plane) -> Result<PlaneId> {
         let (plane, id) = (plane.checked()?, self.next_id());
         self.restart();
         self.edit_model().planes.push(id, plane);
         Ok(id)
     }
 
-    pub(crate) fn plane(&self, id: PlaneId) -> Result<&Plane> {
+    /// The plane, with all its options.
+    pub fn plane(&self, id: PlaneId) -> Result<&Plane> {
         self.refuse_removed(id)?;
         Ok(&self.model().planes.items()[self.model().planes.row(id)?])
     }
 
-    pub(crate) fn replace_plane(&mut self, id: PlaneId, plane: Plane) -> Result<()> {
+    /// Replaces them.
+    pub fn set_plane(&mut self, id: PlaneId, plane: Plane) -> Result<()> {
         let (plane, row) = (plane.checked()?, self.model().planes.row(id)?);
         self.restart();
         self.edit_model().planes.items_mut()[row] = plane;

@@ -58,17 +58,25 @@ impl World {
 
     /// A rod's or a rope's pull; negative when a rod pushes.
     pub fn joint_tension(&self, id: JointId) -> Result<f64> {
-        let joint = self.joint(id)?;
-        joint.require("tension")?;
+        let joint = self.joint_with(id, "tension")?;
         let toward = self.end_position(&joint.ends[1])? - self.end_position(&joint.ends[0])?;
         Ok(self.joint_reaction(id)?.0.dot(&toward.try_normalize(0.0).unwrap_or(Vec3::x())) + 0.0)
     }
 
     /// A hinge's unwrapped angle, a slider's offset or a bead's distance along its wire, and the rate of that.
     pub fn joint_motion(&self, id: JointId) -> Result<(f64, f64)> {
-        let joint = self.joint(id)?;
-        joint.require("speed")?;
+        let joint = self.joint_with(id, "speed")?;
         Ok(joint.coordinate(self.model(), self.content.motion.columns()).unwrap_or_default().into())
+    }
+
+    /// How far a hinge has turned from where it was placed, whole turns included.
+    pub fn joint_angle(&self, id: JointId) -> Result<f64> {
+        self.joint_with(id, "angle").and_then(|_| Ok(self.joint_motion(id)?.0))
+    }
+
+    /// How far a slider has moved from where it was placed, or a bead from the start of its wire.
+    pub fn joint_offset(&self, id: JointId) -> Result<f64> {
+        self.joint_with(id, "offset").and_then(|_| Ok(self.joint_motion(id)?.0))
     }
 
     /// Where others press on the body.

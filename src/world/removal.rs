@@ -47,23 +47,26 @@ impl World {
 
     /// Removes a body with its springs, joints and triangles, or any other part.
     pub fn remove(&mut self, thing: impl Into<Thing>) -> Result<()> {
-        let thing = thing.into();
-        self.require(thing)?;
-        self.remove_later(thing);
+        self.remove_all([thing])
+    }
+
+    /// Removes several, at about the cost of one. If one of them is gone already, none is removed.
+    pub fn remove_all(&mut self, things: impl IntoIterator<Item = impl Into<Thing>>) -> Result<()> {
+        self.remove_all_later(&things.into_iter().map(Into::into).collect::<Vec<_>>())?;
         self.apply_removals();
         Ok(())
     }
 
-    pub(crate) fn require(&self, thing: Thing) -> Result<()> {
-        if self.contains(thing) || matches!(thing, Thing::Force(id) if self.is_retired(id)) {
-            Ok(())
-        } else {
-            Err(gone(thing))
-        }
+    pub(crate) fn remove_all_later(&mut self, things: &[Thing]) -> Result<()> {
+        let is_known =
+            |thing| self.contains(thing) || matches!(thing, Thing::Force(id) if self.is_retired(id));
+        things.iter().try_for_each(|&thing| if is_known(thing) { Ok(()) } else { Err(gone(thing)) })?;
+        things.iter().for_each(|&thing| self.remove_later(thing));
+        Ok(())
     }
 
     /// Makes the handle invalid now. Call [`World::apply_removals`] before anything that looks at all bodies.
-    pub(crate) fn remove_later(&mut self, thing: Thing) {
+    pub(super) fn remove_later(&mut self, thing: Thing) {
         let content = self.edit();
         if let Thing::Hook(id) = thing {
             return Arc::make_mut(&mut content.hooks).remove(id);
@@ -95,7 +98,7 @@ impl World {
 
     /// A force that was added after the set-up goes with the last of its targets, or an emitter would
     /// gather them without end. A script can't tell when, so it may still remove or switch one that is gone.
-    pub(crate) fn is_retired(&self, id: ForceId) -> bool {
+    pub(super) fn is_retired(&self, id: ForceId) -> bool {
         self.content.counters.came_after_set_up(id) && !self.contains(id)
     }
 

@@ -1,5 +1,6 @@
 //! Rigid bodies: adding them, and reading and changing how they are turned.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::World;
@@ -7,7 +8,7 @@ use super::body::Particle;
 use crate::check::{finite_vector, positive};
 use crate::error::{Error, Result};
 use crate::geometry::{Mat3, Quat, Shape, Vec3, parts_of, unit_rotation};
-use crate::model::{BodyId, Material, Rigid, SPIN, write_spin};
+use crate::model::{BodyId, Material, Rigid, SPIN, Value, write_spin};
 
 /// A rigid body, to add with [`World::add_body`]. It has mass 1 and is at rest unless told.
 #[derive(Clone, Debug)]
@@ -80,6 +81,21 @@ impl RigidBody {
         Self { particle: self.particle.name(name), ..self }
     }
 
+    /// Removes the body after so many seconds.
+    pub fn lifetime(self, seconds: f64) -> Self {
+        Self { particle: self.particle.lifetime(seconds), ..self }
+    }
+
+    /// Sets its colour, as [`Particle::color`] does.
+    pub fn color(self, color: impl Into<Value>) -> Self {
+        Self { particle: self.particle.color(color), ..self }
+    }
+
+    /// Gives it a map of the scene's own values.
+    pub fn data(self, data: BTreeMap<String, Value>) -> Self {
+        Self { particle: self.particle.data(data), ..self }
+    }
+
     /// Sets how it behaves in contact.
     pub fn material(self, material: Material) -> Self {
         Self { particle: self.particle.material(material), ..self }
@@ -123,6 +139,11 @@ impl World {
     /// The position and velocity of a point that is given in the body's axes.
     pub fn point_motion(&self, id: BodyId, local: impl Into<Vec3>) -> Result<(Vec3, Vec3)> {
         Ok(self.model().point_in(self.body_row(id)?, local.into(), self.content.motion.columns()))
+    }
+
+    /// A point of the world, in the body's axes.
+    pub fn to_local(&self, id: BodyId, point: impl Into<Vec3>) -> Result<Vec3> {
+        Ok(self.rotation(id)?.inverse_transform_vector(&(point.into() - self.position(id)?)))
     }
 
     fn spin(&self, id: BodyId) -> Result<(Quat, Vec3)> {
@@ -178,14 +199,19 @@ impl World {
         self.change_motion(|motion| write_spin(&mut motion.y[at..], spin))
     }
 
-    /// `None` takes it from the shape again.
-    pub(crate) fn set_inertia(&mut self, id: BodyId, given: Option<Mat3>) -> Result<()> {
+    /// Sets a rigid body's inertia. `None` takes it from the shape again, so that it follows the mass.
+    pub fn set_inertia(&mut self, id: BodyId, given: Option<Mat3>) -> Result<()> {
         let rigid = Rigid::new(self.rigid(id, "has an `inertia`")?.shape.clone(), self.mass(id)?, given)?;
         self.edit_body(id, |body| body.labels_mut().rigid = Some(Arc::new(rigid)))
     }
 
-    /// Keeps the mass, and an inertia that was given.
-    pub(crate) fn set_shape(&mut self, id: BodyId, shape: Option<Shape>) -> Result<()> {
+    /// The body's shape. A particle has none.
+    pub fn shape(&self, id: BodyId) -> Result<Option<&Shape>> {
+        Ok(self.properties(id)?.rigid().and_then(|rigid| rigid.shape.as_ref()))
+    }
+
+    /// Sets a rigid body's shape. It keeps its mass, and an inertia that was given.
+    pub fn set_shape(&mut self, id: BodyId, shape: Option<Shape>) -> Result<()> {
         let old = self.rigid(id, "has a `shape`")?;
         let rigid = Rigid::new(shape, self.mass(id)?, (!old.follows_mass).then_some(old.inertia.matrix))?;
         self.edit_body(id, |body| body.labels_mut().rigid = Some(Arc::new(rigid)))?;
@@ -196,7 +222,7 @@ impl World {
     /// Whether a point in the world lies within the body's shape, or a particle's radius.
     pub fn contains_point(&self, id: BodyId, point: impl Into<Vec3>) -> Result<bool> {
         let (body, point) = (self.properties(id)?, finite_vector("point", point.into())?);
-        let local = self.rotation(id)?.inverse_transform_vector(&(point - self.position(id)?));
+        let local = self.to_local(id, point)?;
         Ok(match body.rigid() {
             Some(rigid) => rigid.shape.as_ref().is_some_and(|shape| shape.contains(local)),
             None => local.norm() <= body.radius,
@@ -206,6 +232,7 @@ impl World {
     /// Changes the body's momentum at once, at a point in the world or else at its centre of mass.
     /// Its joints pass the impulse on. A fixed or animated body is not moved.
     pub fn apply_impulse(&mut self, id: BodyId, impulse: impl Into<Vec3>, point: Option<Vec3>) -> Result<()> {
+        self.apply_removals();
         let (impulse, pos) = (finite_vector("impulse", impulse.into())?, self.position(id)?);
         let arm = finite_vector("point", point.unwrap_or(pos))? - pos;
         let (body, is_planar) = (self.properties(id)?, self.settings().planar);

@@ -2,12 +2,92 @@
 
 use std::sync::Arc;
 
-use super::{World, generator};
+use super::{Integrator, World, generator};
 use crate::error::Result;
-use crate::model::{Settings, Value};
-use crate::ode::{Memory, Method};
+use crate::geometry::Vec3;
+use crate::model::{Sampling, Settings, Value};
+use crate::ode::{Limits, Memory, Method};
 
+/// The getter and the setter of each setting that is a field as it stands.
+macro_rules! settings {
+    ($($(#[$doc:meta])* $get:ident, $set:ident, $($field:ident).+: $type:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $get(&self) -> $type {
+            self.settings().$($field).+
+        }
+
+        #[doc = concat!("Sets [`", stringify!($get), "`](Self::", stringify!($get), ").")]
+        pub fn $set(&mut self, $get: $type) -> Result<()> {
+            self.edit_settings(stringify!($get), |settings| settings.$($field).+ = $get)
+        }
+    )*};
+}
+
+/// # Settings
 impl World {
+    /// Uniform gravity, 0 at first.
+    pub fn gravity(&self) -> Vec3 {
+        self.settings().gravity
+    }
+
+    /// Sets [`gravity`](Self::gravity).
+    pub fn set_gravity(&mut self, gravity: impl Into<Vec3>) -> Result<()> {
+        self.edit_settings("gravity", |settings| settings.gravity = gravity.into())
+    }
+
+    /// The method that was chosen, [`Integrator::Auto`] at first. [`stats`](Self::stats) names the one in use.
+    pub fn integrator(&self) -> Integrator {
+        Integrator::of(&self.settings().integrator)
+    }
+
+    /// Sets [`integrator`](Self::integrator).
+    pub fn set_integrator(&mut self, integrator: Integrator) -> Result<()> {
+        self.set("integrator", integrator)
+    }
+
+    /// An adaptive method's relative tolerance, 1e-8 at first.
+    pub fn rtol(&self) -> f64 {
+        self.settings().limits.rtol.unwrap_or(Limits::RTOL)
+    }
+
+    /// Sets [`rtol`](Self::rtol).
+    pub fn set_rtol(&mut self, rtol: f64) -> Result<()> {
+        self.edit_settings("rtol", |settings| settings.limits.rtol = Some(rtol))
+    }
+
+    /// The time at which [`run_to_end`](Self::run_to_end) stops, 10 at first. It may be infinite.
+    pub fn duration(&self) -> f64 {
+        self.settings().duration()
+    }
+
+    /// Sets [`duration`](Self::duration).
+    pub fn set_duration(&mut self, duration: f64) -> Result<()> {
+        self.edit_settings("duration", |settings| settings.duration = Some(duration))
+    }
+
+    settings! {
+        /// The length of a fixed method's step, and how far [`step`](Self::step) goes. 0.01 at first.
+        dt, set_dt, dt: f64;
+        /// An adaptive method's absolute tolerance. Without one, it follows the scene's own scales.
+        atol, set_atol, limits.atol: Option<f64>;
+        /// An adaptive method's shortest step.
+        min_step, set_min_step, limits.min_step: Option<f64>;
+        /// An adaptive method's longest step.
+        max_step, set_max_step, limits.max_step: Option<f64>;
+        /// Frames a second, for probes and [`on_frame`](Self::on_frame). 60 at first.
+        fps, set_fps, fps: f64;
+        /// How a run finds the state at a frame, [`Sampling::Interpolate`] at first.
+        sampling, set_sampling, sampling: Sampling;
+        /// The seed of [`random`](Self::random), 0 at first. Setting it starts the sequence again.
+        seed, set_seed, seed: i64;
+        /// Whether [`work`](Self::work) is integrated along with the motion. Off at first.
+        track_work, set_track_work, track_work: bool;
+        /// Whether bodies move in the xy plane alone. Off at first.
+        planar, set_planar, planar: bool;
+        /// Whether particles with a radius hit each other. Off at first.
+        particle_collisions, set_particle_collisions, particle_collisions: bool;
+    }
+
     pub(crate) fn settings(&self) -> &Settings {
         &self.content.settings
     }
@@ -29,6 +109,14 @@ impl World {
     pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result<()> {
         let mut settings = self.settings().clone();
         settings.set(name, &value.into(), &self.host.steppers)?;
+        self.edit_settings(name, |own| *own = settings)
+    }
+
+    /// Changes the setting `name`, unless it is pinned or the result can't be right.
+    fn edit_settings(&mut self, name: &str, change: impl FnOnce(&mut Settings)) -> Result<()> {
+        let mut settings = self.settings().clone();
+        change(&mut settings);
+        settings.check()?;
         if !self.pinned.contains(&name) {
             if settings.planar && !self.settings().planar {
                 self.check_planar()?;

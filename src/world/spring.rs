@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::World;
-use super::closure::path_function;
+use super::closure::{numbers_function, path_function};
+use super::parts::fields;
 use crate::error::Result;
 use crate::forces::SpringReading;
 use crate::geometry::Vec3;
@@ -23,6 +24,16 @@ impl Anchor {
     /// A point that moves with time. Its velocity is found by finite differences.
     pub fn moving(path: impl Fn(f64) -> Vec3 + Send + Sync + 'static) -> Self {
         Self(End::Path(path_function(path)))
+    }
+
+    /// The body that it is, or is on.
+    pub fn body(&self) -> Option<BodyId> {
+        self.0.body()
+    }
+
+    /// The place of a point on a body, in the body's axes, or that of a fixed point.
+    pub fn point(&self) -> Option<Vec3> {
+        if let End::Offset(_, point) | End::Point(point) = self.0 { Some(point) } else { None }
     }
 }
 
@@ -61,6 +72,12 @@ impl Spring {
     /// An undamped spring of stiffness `k`, at rest where it is added.
     pub fn new(k: f64) -> Self {
         Self { k, damping: 0.0, rest: None, max_stretch: None, law: None, origin: None }
+    }
+
+    /// A spring whose closure gives the tension for a length, its rate and the time, in place of k (length − rest).
+    pub fn law(tension: impl Fn(f64, f64, f64) -> f64 + Send + Sync + 'static) -> Self {
+        let law = move |numbers: Vec3, time| Vec3::new(tension(numbers.x, numbers.y, time), 0.0, 0.0);
+        Self { law: Some(numbers_function(law)), ..Self::new(0.0) }
     }
 
     /// Resists motion along the spring's own direction.
@@ -126,7 +143,7 @@ impl World {
         Ok(spring)
     }
 
-    pub(crate) fn edit_spring(&mut self, id: SpringId, change: impl FnOnce(&mut SpringData)) -> Result<()> {
+    fn edit_spring(&mut self, id: SpringId, change: impl FnOnce(&mut SpringData)) -> Result<()> {
         let mut spring = self.spring(id)?.clone();
         let longest = spring.longest();
         change(&mut spring);
@@ -137,6 +154,23 @@ impl World {
         let row = self.model().springs.row(id)?;
         self.edit_model().springs.items_mut()[row] = spring;
         Ok(())
+    }
+
+    fields! {
+        SpringId, spring, edit_spring;
+        /// The spring's stiffness; 0 beside a law.
+        spring_k, set_spring_k, k: f64;
+        /// The spring's damping.
+        spring_damping, set_spring_damping, damping: f64;
+        /// The length at which the spring has no tension.
+        spring_rest, set_spring_rest, rest: f64;
+        /// The fraction above its rest length that the spring stays within.
+        spring_max_stretch, set_spring_max_stretch, max_stretch: Option<f64>;
+    }
+
+    /// The spring's two ends.
+    pub fn spring_ends(&self, id: SpringId) -> Result<[Anchor; 2]> {
+        Ok(self.spring(id)?.ends.clone().map(Anchor))
     }
 
     /// The distance between the spring's ends.

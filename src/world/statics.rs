@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::World;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Columns, SPIN, Settings};
+use crate::model::{Columns, SPIN, Sampling, Settings};
 use crate::numerics::largest;
 use crate::ode::{Clock, Limits, Method};
 use crate::stepping::ContactHistory;
@@ -60,7 +60,7 @@ impl World {
             integrator: if may_switch { Method::LINEARLY_IMPLICIT } else { Method::LenientEuler },
             limits: Limits::default(),
             track_work: false,
-            clamps_frames: false,
+            sampling: Sampling::Interpolate,
             ..self.settings().clone()
         };
         let content = copy.edit();

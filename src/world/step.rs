@@ -11,7 +11,7 @@ use super::hook_table::Occasion;
 use super::{Content, World};
 use crate::dynamics::Dynamics;
 use crate::error::{Error, Result};
-use crate::model::Motion;
+use crate::model::{Motion, Sampling};
 use crate::ode::{Cost, Driver, Method, Span, is_same_time};
 use crate::platform::guard::Guard;
 use crate::stepping::{Phase, StepRequest, StepResult, take_step, warn_of_doubtful_settings};
@@ -176,7 +176,7 @@ impl World {
     fn next_stop(&self, method: &Method) -> f64 {
         let only_if = |matters: bool, time: f64| if matters { time } else { f64::INFINITY };
         let expiry = self.expiry();
-        let frame = if self.settings().clamps_frames { self.next_frame_time() } else { f64::INFINITY };
+        let frame = if self.sampling() == Sampling::Clamp { self.next_frame_time() } else { f64::INFINITY };
         let tick = only_if(self.acts_on_ticks(), self.content.clock.tick(1));
         self.next_hook_time()
             .min(frame)

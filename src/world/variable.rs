@@ -42,13 +42,28 @@ impl World {
         Ok(())
     }
 
+    /// Sets the body's mass, which no longer varies. An inertia that comes from its shape follows.
+    pub fn set_mass(&mut self, id: BodyId, mass: f64) -> Result<()> {
+        self.set_mass_by(id, mass, None)
+    }
+
+    /// Makes the body's mass follow the closure, which may read the time, positions and variables.
+    pub fn set_varying_mass(
+        &mut self,
+        id: BodyId,
+        mass: impl Fn(&World) -> f64 + Send + Sync + 'static,
+    ) -> Result<()> {
+        let function = world_function(mass);
+        self.set_mass_by(id, self.mass_by(&function)?, Some(function))
+    }
+
     /// What a closure for a mass gives now.
     pub(crate) fn mass_by(&self, function: &Arc<dyn Function>) -> Result<f64> {
         positive("mass", function.call(&self.stage(), &Call::default())?.x)
     }
 
     /// Sets the mass, and what it follows from now on.
-    pub(crate) fn set_mass(
+    pub(crate) fn set_mass_by(
         &mut self,
         id: BodyId,
         mass: f64,

@@ -39,3 +39,4 @@ mod signals;
 mod sweep;
 #[cfg(all(feature = "cli", unix))]
 mod terminal;
+mod twins;

@@ -9,13 +9,13 @@ use super::Follows::*;
 use super::contact;
 use super::properties::{Property, register_type};
 use crate::error::Result;
-use crate::model::{Body, BodyId, Function, Role, Value};
+use crate::model::{BodyId, Function, Role, Value};
 use crate::script::api::{Api, Args, Receiver};
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::options::OptionMap;
-use crate::script::running::{self, Home};
+use crate::script::running;
 use crate::world::{Particle, World};
 
 pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
@@ -31,30 +31,33 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
         Edits,
         |w, id| w.mass(id).map(Value::from),
     )
-    .writable(|w, id, mass, _| w.set_mass(id, convert::number("mass", &mass)?, None)),
-    Property::new("radius", "", Edits, |w, id| Ok(w.properties(id)?.radius.into()))
-        .writable(|w, id, value, home| edit(w, id, "radius", value, home)),
-    Property::new("fixed", "", Edits, |w, id| Ok(w.properties(id)?.fixed.into()))
-        .writable(|w, id, value, home| edit(w, id, "fixed", value, home)),
-    Property::new("lifetime", "", Edits, |w, id| Ok(w.properties(id)?.lifetime.into()))
-        .writable(|w, id, value, home| edit(w, id, "lifetime", value, home)),
-    Property::new("name", "", Edits, |w, id| Ok(w.properties(id)?.name().map_or(Value::Unit, Value::from)))
-        .writable(|w, id, value, home| edit(w, id, "name", value, home)),
-    Property::new("color", "", Edits, |w, id| Ok(w.properties(id)?.color().cloned().unwrap_or(Value::Unit)))
-        .writable(|w, id, value, home| edit(w, id, "color", value, home)),
-    Property::new("data", "", Edits, |w, id| {
-        Ok(Value::Map(w.properties(id)?.data().cloned().unwrap_or_default().into()))
-    })
-    .writable(|w, id, value, home| edit(w, id, "data", value, home)),
+    .writable(|w, id, mass, _| w.set_mass(id, convert::number("mass", &mass)?)),
+    Property::new("radius", "", Edits, |w, id| w.radius(id).map(Value::from))
+        .writable(|w, id, radius, _| w.set_radius(id, convert::number("radius", &radius)?)),
+    Property::new("fixed", "", Edits, |w, id| w.is_fixed(id).map(Value::from))
+        .writable(|w, id, fixed, _| w.set_fixed(id, convert::boolean("fixed", &fixed)?)),
+    Property::new("lifetime", "", Edits, |w, id| w.lifetime(id).map(Value::from)).writable(
+        |w, id, time, _| {
+            w.set_lifetime(
+                id,
+                convert::optional("lifetime", &time, convert::number)?.unwrap_or(f64::INFINITY),
+            )
+        },
+    ),
+    Property::new("name", "", Edits, |w, id| w.name(id).map(Value::from)).writable(|w, id, name, _| {
+        w.set_name(id, convert::optional("name", &name, convert::string)?.as_deref())
+    }),
+    Property::new("color", "", Edits, |w, id| Ok(w.color(id)?.cloned().into()))
+        .writable(|w, id, color, _| w.set_color(id, convert::optional("color", &color, convert::plain)?)),
+    Property::new("data", "", Edits, |w, id| w.body_data(id).map(Value::Map))
+        .writable(|w, id, data, home| w.set_body_data(id, convert::data("data", data, home)?)),
     Property::new(
         "id",
         "A number that is never reused. Outputs show it for a body with no name.",
         Edits,
-        |w, id: BodyId| w.properties(id).map(|_| Value::Int(id.number() as i64)),
+        |w, id: BodyId| w.mass(id).map(|_| Value::Int(id.number() as i64)),
     ),
-    Property::new("age", "The time since it was added.", Itself, |w, id| {
-        Ok((w.time() - w.properties(id)?.born).into())
-    }),
+    Property::new("age", "The time since it was added.", Itself, |w, id| w.age(id).map(Value::from)),
     Property::new(
         "force",
         "The sum of the forces on it now, with gravity, joints and contacts. On a fixed body, that is the load on its support.",
@@ -78,7 +81,7 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     ),
 ];
 
-/// The options of particles and of rigid bodies alike. All from `fixed` on are plain properties.
+/// The options of particles and of rigid bodies alike.
 const OPTIONS: [&str; 8] = ["pos", "vel", "mass", "fixed", "lifetime", "name", "color", "data"];
 
 pub(super) fn register(api: &mut Api) {
@@ -96,7 +99,7 @@ pub(super) fn register(api: &mut Api) {
         |context, args| {
             let function = mass_function(&Args { context, values: Vec::new() }, args[1].take())?;
             running::holding(args[0], |this: &Handle<BodyId>| {
-                this.write(|world, _| world.set_mass(this.id, world.mass_by(&function)?, Some(function)))
+                this.write(|world, _| world.set_mass_by(this.id, world.mass_by(&function)?, Some(function)))
             })?;
             Ok(Dynamic::UNIT)
         },
@@ -133,32 +136,18 @@ pub(super) fn add(
         mass => (mass.map(|mass| convert::number("mass", &mass)).transpose()?, None),
     };
     this.write(|world, home| {
-        for key in &OPTIONS[3..] {
-            options.take(key).map(|value| assign(&mut particle.body, key, value, home)).transpose()?;
+        if options.read("fixed", convert::boolean)? == Some(true) {
+            particle = particle.fixed();
+        }
+        particle = options.number("lifetime")?.into_iter().fold(particle, Particle::lifetime);
+        particle = options.read("name", convert::string)?.into_iter().fold(particle, Particle::name);
+        particle = options.read("color", convert::plain)?.into_iter().fold(particle, Particle::color);
+        if let Some(data) = options.take("data") {
+            particle = particle.data(convert::data("data", data, home)?);
         }
         let mass = function.as_ref().map_or(Ok(mass.unwrap_or(1.0)), |function| world.mass_by(function))?;
         let id = insert(world, particle.mass(mass), &mut options)?;
-        function.map(|function| world.set_mass(id, mass, Some(function))).transpose()?;
+        function.map(|function| world.set_mass_by(id, mass, Some(function))).transpose()?;
         Ok(Dynamic::from(Handle::new(home, id)))
     })
-}
-
-fn edit(world: &mut World, id: BodyId, key: &str, value: Dynamic, home: &Home) -> Result<()> {
-    let mut body = world.properties(id)?.clone();
-    assign(&mut body, key, value, home)?;
-    world.edit_body(id, |old| *old = body)
-}
-
-fn assign(body: &mut Body, key: &str, value: Dynamic, home: &Home) -> Result<()> {
-    match key {
-        "radius" => body.radius = convert::number(key, &value)?,
-        "fixed" => body.fixed = convert::boolean(key, &value)?,
-        "lifetime" => {
-            body.lifetime = convert::optional(key, &value, convert::number)?.unwrap_or(f64::INFINITY)
-        }
-        "name" => body.labels_mut().name = convert::optional(key, &value, convert::string)?,
-        "color" => body.labels_mut().color = convert::optional(key, &value, convert::plain)?,
-        _ => body.labels_mut().data = convert::data(key, value, home)?,
-    }
-    Ok(())
 }

@@ -32,7 +32,6 @@ pub(super) fn register(api: &mut Api) {
 fn add(this: &WorldHandle, args: &mut Args, kind: &'static JointKind) -> Result<Dynamic> {
     let (given, mut pointer) = (args.take(0), convert::closure("the last argument", args.take(1))?);
     this.write(|world, home| {
-        world.apply_removals();
         let targets = targets(given, home)?;
         if targets.is_empty() {
             return Err(Error::invalid(format!("this {} has no targets", kind.name))

@@ -7,7 +7,7 @@ use super::properties::{Property, register_properties, register_type};
 use super::world::map_of;
 use crate::constraints::Contact;
 use crate::error::Result;
-use crate::model::{BodyId, Material, Plane, PlaneId, Value};
+use crate::model::{BodyId, Material, Plane, PlaneId, Thing, Value};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::handles::{Handle, WorldHandle};
@@ -17,60 +17,40 @@ use crate::world::World;
 pub(super) const OPTIONS: [&str; 5] = ["restitution", "friction", "static_friction", "collide", "group"];
 
 /// What has a material.
-pub(in crate::script) trait Collider: Copy + 'static {
+pub(in crate::script) trait Collider: Copy + Into<Thing> + 'static {
     const PROPERTIES: &'static [Property<Self>] = &[
         Property::new(
             "restitution",
             "Options of particles, bodies and planes; writable. A value that only one of a pair sets is used, and where both do, their geometric mean. `()` unsets one, which then reads as 0, or for `static_friction` as `friction`.",
             Edits,
-            |w, id: Self| Ok(id.material(w)?.coefficient("restitution").into()),
+            |w, id: Self| Ok(w.material(id)?.coefficient("restitution").into()),
         )
         .writable(|w, id, value, _| edit(w, id, "restitution", &value)),
-        Property::new("friction", "", Edits, |w, id: Self| Ok(id.material(w)?.coefficient("friction").into()))
+        Property::new("friction", "", Edits, |w, id: Self| Ok(w.material(id)?.coefficient("friction").into()))
             .writable(|w, id, value, _| edit(w, id, "friction", &value)),
         Property::new("static_friction", "", Edits, |w, id: Self| {
-            Ok(id.material(w)?.coefficient("static_friction").into())
+            Ok(w.material(id)?.coefficient("static_friction").into())
         })
         .writable(|w, id, value, _| edit(w, id, "static_friction", &value)),
         Property::new(
             "collide",
             "The same. Nothing hits one with `collide: false`, and things that share a `group` name pass through each other.",
             Edits,
-            |w, id: Self| Ok((!id.material(w)?.is_ghost).into()),
+            |w, id: Self| Ok(w.material(id)?.collides().into()),
         )
         .writable(|w, id, value, _| edit(w, id, "collide", &value)),
-        Property::new("group", "", Edits, |w, id: Self| Ok(id.material(w)?.group.clone().map_or(Value::Unit, Value::from)))
+        Property::new("group", "", Edits, |w, id: Self| Ok(w.material(id)?.group.clone().into()))
             .writable(|w, id, value, _| edit(w, id, "group", &value)),
     ];
-
-    fn material(self, world: &World) -> Result<&Material>;
-    fn set_material(self, world: &mut World, material: Material) -> Result<()>;
 }
 
-impl Collider for BodyId {
-    fn material(self, world: &World) -> Result<&Material> {
-        Ok(world.properties(self)?.material())
-    }
-
-    fn set_material(self, world: &mut World, material: Material) -> Result<()> {
-        world.edit_body(self, |body| body.labels_mut().material = material)
-    }
-}
-
-impl Collider for PlaneId {
-    fn material(self, world: &World) -> Result<&Material> {
-        Ok(&world.plane(self)?.material)
-    }
-
-    fn set_material(self, world: &mut World, material: Material) -> Result<()> {
-        world.replace_plane(self, Plane { material, ..world.plane(self)?.clone() })
-    }
-}
+impl Collider for BodyId {}
+impl Collider for PlaneId {}
 
 fn edit(world: &mut World, id: impl Collider, key: &str, value: &Dynamic) -> Result<()> {
-    let mut material = id.material(world)?.clone();
+    let mut material = world.material(id)?.clone();
     assign(&mut material, key, value)?;
-    id.set_material(world, material)
+    world.set_material(id, material)
 }
 
 fn assign(material: &mut Material, key: &str, value: &Dynamic) -> Result<()> {
@@ -100,9 +80,9 @@ pub(in crate::script) const PLANE_PROPERTIES: &[Property<PlaneId>] = &[
         .writable(|w, id, value, _| edit_plane(w, id, "normal", &value)),
     Property::new("point", "", Edits, |w, id| Ok(w.plane(id)?.point.into()))
         .writable(|w, id, value, _| edit_plane(w, id, "point", &value)),
-    Property::new("name", "", Edits, |w, id| Ok(w.plane(id)?.name.clone().map_or(Value::Unit, Value::from)))
+    Property::new("name", "", Edits, |w, id| Ok(w.plane(id)?.name.clone().into()))
         .writable(|w, id, value, _| edit_plane(w, id, "name", &value)),
-    Property::new("color", "", Edits, |w, id| Ok(w.plane(id)?.color.clone().unwrap_or(Value::Unit)))
+    Property::new("color", "", Edits, |w, id| Ok(w.plane(id)?.color.clone().into()))
         .writable(|w, id, value, _| edit_plane(w, id, "color", &value)),
     Property::new("removed", "Whether it is gone.", Edits, |w, id| Ok((!w.contains(id)).into())),
 ];
@@ -110,7 +90,7 @@ pub(in crate::script) const PLANE_PROPERTIES: &[Property<PlaneId>] = &[
 fn edit_plane(world: &mut World, id: PlaneId, key: &str, value: &Dynamic) -> Result<()> {
     let mut plane = world.plane(id)?.clone();
     assign_to_plane(&mut plane, key, value)?;
-    world.replace_plane(id, plane)
+    world.set_plane(id, plane)
 }
 
 fn assign_to_plane(plane: &mut Plane, key: &str, value: &Dynamic) -> Result<()> {
@@ -156,7 +136,7 @@ pub(super) fn register(api: &mut Api) {
 fn add_plane(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let mut options = OptionMap::new(args.take(0), &[&PLANE_OPTIONS[..], &OPTIONS].concat())?;
     let material = material(&mut options)?;
-    let mut plane = Plane { normal: [0.0, 1.0, 0.0], point: [0.0; 3], name: None, color: None, material };
+    let mut plane = Plane { material, ..Plane::new([0.0, 1.0, 0.0], [0.0; 3]) };
     for key in PLANE_OPTIONS {
         options.read(key, |key, value| assign_to_plane(&mut plane, key, value))?;
     }

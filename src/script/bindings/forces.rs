@@ -17,41 +17,28 @@ use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::options::OptionMap;
 use crate::script::running::Home;
-use crate::world::{Gravitation, World};
+use crate::world::Gravitation;
 
 pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
     Property::new(
         "enabled",
         "Whether it acts; writable. Every call above but `surface` returns such a handle.",
         Edits,
-        |w, id| Ok((!w.is_retired(id) && w.force(id)?.enabled).into()),
+        |w, id| w.is_enabled(id).map(Value::from),
     )
     .writable(|w, id, enabled, _| w.set_enabled(id, convert::boolean("enabled", &enabled)?)),
     Property::new(
         "compiled",
         "Whether its closure runs compiled. `sprung check` says what stops one.",
         Forces,
-        |w, id| {
-            Ok(w.force(id)?
-                .effect
-                .functions()
-                .into_iter()
-                .flatten()
-                .all(|function| w.compilation(function).is_ok())
-                .into())
-        },
+        |w, id| w.is_compiled(id).map(Value::from),
     ),
 ];
 
 const SURFACE_PROPERTIES: &[Property<SurfaceId>] =
     &[Property::new("triangles", "An array of three bodies for each triangle.", Positions, |w, id| {
-        Ok(Value::Array(
-            w.surface(id)?
-                .triangles
-                .iter()
-                .map(|corners| Value::Array(corners.map(Value::from).into()))
-                .collect(),
-        ))
+        let corners = |triangle: &[BodyId; 3]| Value::Array(triangle.map(Value::from).into());
+        Ok(Value::Array(w.surface_triangles(id)?.iter().map(corners).collect()))
     })];
 
 pub(super) fn register(api: &mut Api) {
@@ -87,7 +74,7 @@ pub(super) fn register(api: &mut Api) {
             let (g, softening) =
                 (options.number("G")?.unwrap_or(6.6743e-11), options.number("softening")?.unwrap_or(0.0));
             let theta = options.number("theta")?.unwrap_or(0.0);
- add_effect(this, args, |_| Ok(Effect::Element(Gravitation { g, softening, theta }.into())))
+            add_effect(this, args, |_| Ok(Effect::Element(Gravitation { g, softening, theta }.into())))
         },
     );
     api.method(
@@ -114,8 +101,7 @@ fn add_effect(
     args: &Args,
     kind: impl FnOnce(&Home) -> Result<Effect>,
 ) -> Result<Dynamic> {
-    this.write(|world: &mut World, home| {
-        world.apply_removals();
+    this.write(|world, home| {
         Ok(Dynamic::from(Handle::new(home, world.add_effect(kind(home)?, args.origin())?)))
     })
 }
@@ -195,7 +181,7 @@ fn add_wind(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
 
 fn animate(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (body, mut options) = (args.take(0), OptionMap::new(args.take(1), &["pos", "rot"])?);
-    let is_planar = this.peek(|world, _| Ok(world.settings().planar))?;
+    let is_planar = this.peek(|world, _| Ok(world.planar()))?;
     let mut function = |key, role, kind| -> Result<Option<Arc<dyn Function>>> {
         let Some(given) = options.take(key) else { return Ok(None) };
         Ok(Some(match ScriptCurve::of(&given) {

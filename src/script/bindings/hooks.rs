@@ -17,11 +17,11 @@ use crate::world::{Trigger, World};
 
 const PROPERTIES: &[Property<HookId>] = &[
     Property::new("enabled", "Whether a hook or probe is called; writable.", Edits, |w, id| {
-        Ok(w.hook(id)?.enabled.into())
+        w.is_enabled(id).map(Value::from)
     })
-    .writable(|w, id, enabled, _| w.enable_hook(id, convert::boolean("enabled", &enabled)?)),
+    .writable(|w, id, enabled, _| w.set_enabled(id, convert::boolean("enabled", &enabled)?)),
     Property::new("compiled", "Whether the condition of a `when` runs compiled.", Forces, |w, id| {
-        Ok(w.hook(id)?.condition.as_ref().is_some_and(|condition| w.compilation(condition).is_ok()).into())
+        w.is_compiled(id).map(Value::from)
     }),
 ];
 

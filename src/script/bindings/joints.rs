@@ -15,24 +15,14 @@ use crate::constraints::joints::{
     weld::WELD,
 };
 use crate::error::{Error, Result};
-use crate::model::{BodyId, JointData, JointId, JointOptions, Role, Value};
+use crate::model::{BodyId, JointId, JointOptions, Motor, Role, Value};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::options::OptionMap;
 use crate::script::running::Home;
-use crate::world::{Joint, World};
-
-/// The joint, if it is of a kind that has this part.
-fn having<'a>(world: &'a World, id: JointId, part: &str) -> Result<&'a JointData> {
-    let joint = world.joint(id)?;
-    joint.require(part).map(|()| joint)
-}
-
-fn motion(world: &World, id: JointId, name: &str) -> Result<(f64, f64)> {
-    having(world, id, name).and_then(|_| world.joint_motion(id))
-}
+use crate::world::Joint;
 
 pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     Property::new("force", "What it exerts on `a`. The torque is about the joint's point.", Forces, |w, id| {
@@ -40,67 +30,49 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     }),
     Property::new("torque", "", Forces, |w, id| Ok(w.joint_reaction(id)?.1.into())),
     Property::new("tension", "The pull of a rod or a rope; negative when a rod pushes.", Forces, |w, id| {
-        having(w, id, "tension").and_then(|_| w.joint_tension(id)).map(Value::from)
+        w.joint_tension(id).map(Value::from)
     }),
     Property::new("length", "The length of a rod, or of a rope when it is taut; writable.", Edits, |w, id| {
-        Ok(having(w, id, "length")?.options.length.map_or(Value::Unit, Value::from))
+        w.joint_length(id).map(Value::from)
     })
-    .writable(|w, id, length, _| {
-        let length = convert::number("length", &length)?;
-        w.edit_joint(id, |options| options.length = Some(length))
-    }),
+    .writable(|w, id, length, _| w.set_joint_length(id, convert::number("length", &length)?)),
     Property::new(
         "angle",
         "How far `a` has turned about a hinge, whole turns included, or moved along a slider, from where it was placed, or a bead from the start of its wire; and the rate of that.",
         Joints,
-        |w, id| Ok(motion(w, id, "angle")?.0.into()),
+        |w, id| w.joint_angle(id).map(Value::from),
     ),
-    Property::new("offset", "", Joints, |w, id| Ok(motion(w, id, "offset")?.0.into())),
-    Property::new("speed", "", Velocities, |w, id| Ok(motion(w, id, "speed")?.1.into())),
+    Property::new("offset", "", Joints, |w, id| w.joint_offset(id).map(Value::from)),
+    Property::new("speed", "", Velocities, |w, id| Ok(w.joint_motion(id)?.1.into())),
     Property::new(
         "effort",
         "A torque about a hinge's axis, or a force along a slider's or a wire, on `a`; writable. `b` gets the opposite.",
         Edits,
-        |w, id| Ok(having(w, id, "effort")?.options.effort.into()),
+        |w, id| w.joint_effort(id).map(Value::from),
     )
-    .writable(|w, id, effort, _| {
-        having(w, id, "effort")?;
-        w.set_effort(id, convert::number("effort", &effort)?)
-    }),
+    .writable(|w, id, effort, _| w.set_joint_effort(id, convert::number("effort", &effort)?)),
     Property::new("limits", "Its options; writable, and `()` for none.", Edits, |w, id| {
-        let limits = having(w, id, "limits")?.options.limits;
-        Ok(limits.map_or(Value::Unit, |both| Value::Array(both.map(Value::from).into())))
+        Ok(w.joint_limits(id)?.map(|both| Value::Array(both.map(Value::from).into())).into())
     })
-    .writable(|w, id, given, _| {
-        let given = convert::optional("limits", &given, limits)?;
-        w.edit_joint(id, |options| options.limits = given)
-    }),
+    .writable(|w, id, given, _| w.set_joint_limits(id, convert::optional("limits", &given, limits)?)),
     Property::new("motor", "", Edits, |w, id| {
-        let motor = having(w, id, "motor")?.options.motor;
-        Ok(motor.map_or(Value::Unit, |it| map_of([("speed", it.speed.into()), ("max_force", it.max_force.into())])))
+        let describe = |it: Motor| map_of([("speed", it.speed.into()), ("max_force", it.max_force.into())]);
+        Ok(w.joint_motor(id)?.map(describe).into())
     })
-    .writable(|w, id, given, _| {
-        let given = convert::optional("motor", &given, motor)?;
-        w.edit_joint(id, |options| options.motor = given.map(Into::into))
-    }),
-    Property::new("break_force", "", Edits, |w, id| {
-        Ok(having(w, id, "break_force")?.options.break_force.map_or(Value::Unit, Value::from))
-    })
-    .writable(|w, id, force, _| {
-        having(w, id, "break_force")?;
-        let force = convert::optional("break_force", &force, convert::number)?;
-        w.edit_joint(id, |options| options.break_force = force)
-    }),
+    .writable(|w, id, given, _| w.set_joint_motor(id, convert::optional("motor", &given, motor)?)),
+    Property::new("break_force", "", Edits, |w, id| w.joint_break_force(id).map(Value::from)).writable(
+        |w, id, force, _| w.set_joint_break_force(id, convert::optional("break_force", &force, convert::number)?),
+    ),
     Property::new("broken", "Whether it has let go for good, at its `break_force`.", Edits, |w, id| {
         w.is_broken(id).map(Value::from)
     }),
     Property::new("a", "Its ends: a body, a point on one, a fixed point, or `()` for a moving point.", Edits, |w, id| {
-        Ok(describe_end(&having(w, id, "a")?.ends[0]))
+        Ok(describe_end(&w.joint_a(id)?))
     }),
-    Property::new("b", "", Edits, |w, id| Ok(describe_end(&having(w, id, "b")?.ends[1]))),
-    Property::new("kind", "The name of the call that made it.", Edits, |w, id| Ok(w.joint(id)?.kind.name.into())),
+    Property::new("b", "", Edits, |w, id| Ok(describe_end(&w.joint_b(id)?))),
+    Property::new("kind", "The name of the call that made it.", Edits, |w, id| w.joint_kind(id).map(Value::from)),
     Property::new("compiled", "Whether its closures, if any, run compiled.", Forces, |w, id| {
-        Ok(w.joint(id)?.functions().all(|(function, _)| w.compilation(function).is_ok()).into())
+        w.is_compiled(id).map(Value::from)
     }),
     Property::new("removed", "Whether it is gone.", Edits, |w, id| Ok((!w.contains(id)).into())),
 ];
@@ -139,8 +111,7 @@ fn limits(name: &str, value: &Dynamic) -> Result<[f64; 2]> {
     convert::pair(name, value, "[low, high]")
 }
 
-/// Its speed and its greatest force.
-fn motor(name: &str, value: &Dynamic) -> Result<(f64, f64)> {
+fn motor(name: &str, value: &Dynamic) -> Result<Motor> {
     if !value.is_map() {
         return Err(convert::mismatch(name, "a map, #{ speed, max_force }", value));
     }
@@ -148,7 +119,7 @@ fn motor(name: &str, value: &Dynamic) -> Result<(f64, f64)> {
     let speed = options.number("speed")?.ok_or_else(|| {
         Error::invalid("a `motor` needs a `speed`").with_help("for a steady torque or force, set `effort`")
     })?;
-    Ok((speed, options.number("max_force")?.unwrap_or(f64::INFINITY)))
+    Ok(Motor { speed, max_force: options.number("max_force")?.unwrap_or(f64::INFINITY) })
 }
 
 fn add_distance_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointType) -> Result<Dynamic> {
@@ -165,7 +136,7 @@ fn add_distance_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointT
 fn joint_options(options: &mut OptionMap) -> Result<JointOptions> {
     Ok(JointOptions {
         limits: options.read("limits", limits)?,
-        motor: options.read("motor", motor)?.map(Into::into),
+        motor: options.read("motor", motor)?,
         effort: options.number("effort")?.unwrap_or(0.0),
         break_force: options.number("break_force")?,
         ..JointOptions::default()

@@ -1,4 +1,6 @@
 //! What scripts can call, by subject. Bindings convert and check arguments; they hold no physics.
+//!
+//! Each call and property of a world has a typed twin on `World`, and its binding calls that. `tests/suite/twins.rs` holds this.
 
 mod assertions;
 mod bodies;

@@ -23,9 +23,9 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
         Itself,
         |w, id| w.rotation(id).map(Value::from),
     )
-    .writable(|w, id, rot, _| w.set_rotation(id, convert::rotation("rot", &rot, w.settings().planar)?)),
+    .writable(|w, id, rot, _| w.set_rotation(id, convert::rotation("rot", &rot, w.planar())?)),
     Property::new("omega", "", OwnVelocity, |w, id| w.angular_velocity(id).map(Value::from))
-        .writable(|w, id, omega, _| w.set_angular_velocity(id, convert::axial("omega", &omega, w.settings().planar)?)),
+        .writable(|w, id, omega, _| w.set_angular_velocity(id, convert::axial("omega", &omega, w.planar())?)),
     Property::new(
         "inertia",
         "A matrix, in its own axes; writable. `()` takes it from the shape again, so that it follows the mass.",
@@ -33,7 +33,7 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
         |w, id| w.inertia(id).map(Value::from),
     )
     .writable(|w, id, given, _| {
-        let given = convert::optional("inertia", &given, |name, given| inertia(name, given, w.settings().planar))?;
+        let given = convert::optional("inertia", &given, |name, given| inertia(name, given, w.planar()))?;
         w.set_inertia(id, given)
     }),
     Property::new("torque", "The sum of the torques on it now, about its centre of mass.", Forces, |w, id| {
@@ -43,9 +43,9 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
         w.drawn_rotation(id).map(Value::from)
     }),
     Property::new("body", "Of a point: its body, and its place in that body's axes.", Edits, |w, id| {
-        w.properties(id).map(|_| id.into())
+        w.mass(id).map(|_| id.into())
     }),
-    Property::new("local", "", Edits, |w, id| w.properties(id).map(|_| Vec3::zeros().into())),
+    Property::new("local", "", Edits, |w, id| w.mass(id).map(|_| Vec3::zeros().into())),
 ];
 
 pub(super) fn register(api: &mut Api) {
@@ -90,7 +90,6 @@ pub(super) fn register(api: &mut Api) {
             let impulse = convert::vector("impulse", &args.take(0))?;
             let point = convert::optional("point", &args.take(1), convert::vector)?;
             this.write(|world, _| {
-                world.apply_removals();
                 let point = point.map_or_else(|| Placement::of(this).pos(world), Ok)?;
                 world.apply_impulse(this.id, impulse, Some(point)).map(Dynamic::from)
             })
@@ -101,10 +100,7 @@ pub(super) fn register(api: &mut Api) {
 /// A shape is not plain data, so it has no row in the table.
 fn register_shape(api: &mut Api) {
     let get = |this: &Handle<BodyId>| {
-        this.peek(|world, _| {
-            let shape = world.properties(this.id)?.rigid().and_then(|rigid| rigid.shape.clone());
-            Ok(shape.map_or(Dynamic::UNIT, Dynamic::from))
-        })
+        this.peek(|world, _| Ok(world.shape(this.id)?.cloned().map_or(Dynamic::UNIT, Dynamic::from)))
     };
     let set = |this: &Handle<BodyId>, shape: Dynamic| {
         this.write(|world, _| world.set_shape(this.id, convert::optional("shape", &shape, convert::shape)?))
@@ -139,7 +135,7 @@ fn add_body(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         return Err(Error::invalid("a body has a `mass` or a `density`, not both").with_help("leave one out"));
     }
     bodies::add(this, args, options, |world, particle, options| {
-        let is_planar = world.settings().planar;
+        let is_planar = world.planar();
         world.add_body(RigidBody {
             particle,
             shape: options.read("shape", convert::shape)?,

@@ -25,51 +25,38 @@ pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
         OwnVelocity,
         |w, id| w.spring_tension(id).map(Value::from),
     ),
-    Property::new("k", "Its constants, all writable.", Edits, |w, id| Ok(w.spring(id)?.k.into())).writable(
-        |w, id, k, _| {
-            let k = convert::number("k", &k)?;
-            w.edit_spring(id, |spring| spring.k = k)
+    Property::new("k", "Its constants, all writable.", Edits, |w, id| w.spring_k(id).map(Value::from))
+        .writable(|w, id, k, _| w.set_spring_k(id, convert::number("k", &k)?)),
+    Property::new("damping", "", Edits, |w, id| w.spring_damping(id).map(Value::from))
+        .writable(|w, id, damping, _| w.set_spring_damping(id, convert::number("damping", &damping)?)),
+    Property::new("rest", "", Edits, |w, id| w.spring_rest(id).map(Value::from))
+        .writable(|w, id, rest, _| w.set_spring_rest(id, convert::number("rest", &rest)?)),
+    Property::new("max_stretch", "", Edits, |w, id| w.spring_max_stretch(id).map(Value::from)).writable(
+        |w, id, limit, _| {
+            w.set_spring_max_stretch(id, convert::optional("max_stretch", &limit, convert::number)?)
         },
     ),
-    Property::new("damping", "", Edits, |w, id| Ok(w.spring(id)?.damping.into())).writable(
-        |w, id, damping, _| {
-            let damping = convert::number("damping", &damping)?;
-            w.edit_spring(id, |spring| spring.damping = damping)
-        },
-    ),
-    Property::new("rest", "", Edits, |w, id| Ok(w.spring(id)?.rest.into())).writable(|w, id, rest, _| {
-        let rest = convert::number("rest", &rest)?;
-        w.edit_spring(id, |spring| spring.rest = rest)
-    }),
-    Property::new("max_stretch", "", Edits, |w, id| {
-        Ok(w.spring(id)?.max_stretch.map_or(Value::Unit, Value::from))
-    })
-    .writable(|w, id, limit, _| {
-        let limit = convert::optional("max_stretch", &limit, convert::number)?;
-        w.edit_spring(id, |spring| spring.max_stretch = limit)
-    }),
     Property::new(
         "a",
         "Its ends: a body, a point on one, a fixed point, or `()` for a moving point.",
         Edits,
-        |w, id| Ok(describe_end(&w.spring(id)?.ends[0])),
+        |w, id| Ok(describe_end(&w.spring_ends(id)?[0])),
     ),
-    Property::new("b", "", Edits, |w, id| Ok(describe_end(&w.spring(id)?.ends[1]))),
+    Property::new("b", "", Edits, |w, id| Ok(describe_end(&w.spring_ends(id)?[1]))),
     Property::new(
         "compiled",
         "Whether its law and moving anchors, if any, run compiled.",
         Forces,
-        |w, id| Ok(w.spring(id)?.functions().all(|function| w.compilation(function).is_ok()).into()),
+        |w, id| w.is_compiled(id).map(Value::from),
     ),
     Property::new("removed", "Whether it is gone.", Edits, |w, id| Ok((!w.contains(id)).into())),
 ];
 
-pub(super) fn describe_end(end: &End) -> Value {
-    match *end {
-        End::Body(body) => body.into(),
-        End::Point(point) => point.into(),
-        End::Offset(body, local) => Value::Point(body.into(), local.into()),
-        End::Path(_) => Value::Unit,
+pub(super) fn describe_end(end: &Anchor) -> Value {
+    match (end.body(), end.point()) {
+        (Some(body), Some(local)) => Value::Point(body.into(), local.into()),
+        (Some(body), None) => body.into(),
+        (None, point) => point.into(),
     }
 }
 

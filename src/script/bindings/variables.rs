@@ -14,7 +14,7 @@ const PROPERTIES: &[Property<VariableId>] = &[
     Property::new("value", "Its value; writable.", Itself, |w, id| w.variable(id).map(Value::from))
         .writable(|w, id, value, _| w.set_variable(id, convert::number("value", &value)?)),
     Property::new("compiled", "Whether its rate runs compiled.", Forces, |w, id| {
-        Ok(w.compilation(&w.model().variables.items()[w.variable_slot(id)?].function).is_ok().into())
+        w.is_compiled(id).map(Value::from)
     }),
 ];
 

@@ -22,7 +22,7 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
         "data",
         "The scene's own map. It is forked and saved with the world, and forces that read it compile.",
         Edits,
-        |w, ()| Ok(Value::Map(w.data().clone().into())),
+        |w, ()| Ok(Value::Map(w.data())),
     )
     .writable(|w, (), data, home| w.set_data(convert::data("world.data", data, home)?)),
     Property::new("time", "The simulated time.", Itself, |w, ()| Ok(w.time().into())),
@@ -46,7 +46,7 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
     ),
     Property::new("momentum", "Σ m v.", Velocities, |w, ()| Ok(w.momentum().into())),
     Property::new("angular_momentum", "Σ m x × v + Iω, about the origin.", Velocities, |w, ()| {
-        Ok(w.angular_momentum_about([0.0; 3]).into())
+        Ok(w.angular_momentum().into())
     }),
     Property::new("center_of_mass", "The mean position, weighted by mass.", Positions, |w, ()| {
         w.center_of_mass().map(Value::from)
@@ -206,12 +206,9 @@ fn remove(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         let thing = |value: &Dynamic| {
             let handle = handles::from_dynamic(value)
                 .ok_or_else(|| convert::mismatch("thing", "a body or another part of a world", value))?;
-            handle.within(home).and_then(|thing| world.require(thing).map(|()| thing))
+            handle.within(home)
         };
-        for thing in given.iter().map(thing).collect::<Result<Vec<_>>>()? {
-            world.remove_later(thing);
-        }
-        Ok(Dynamic::UNIT)
+        world.remove_all_later(&given.iter().map(thing).collect::<Result<Vec<_>>>()?).map(Dynamic::from)
     })
 }
 

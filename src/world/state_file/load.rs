@@ -107,7 +107,7 @@ impl Loader<'_> {
         self.reviver.captures(file.captures, self.is_partial, self.set_up)?;
         let mut data = Data::restore(file.data);
         data.visit_handles(&|thing| self.set_up.restamp(thing));
-        self.world.set_data(data)?;
+        self.world.set_data(data.into())?;
         let shapes =
             file.shapes.into_iter().map(Outline::restore).map(Shape::of).collect::<Result<Vec<_>>>()?;
         file.bodies.into_iter().try_for_each(|entry| self.load_body(entry, &shapes))?;

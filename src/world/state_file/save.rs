@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::geometry::Outline;
 use crate::io::state::*;
 use crate::model::{
-    BodyId, Effect, ElementData, End, ForceData, Function, Id, JointData, Rigid, Settings, SpringData,
+    BodyId, Data, Effect, ElementData, End, ForceData, Function, Id, JointData, Rigid, Settings, SpringData,
     Surface, Target, Variable,
 };
 use crate::platform::files;
@@ -114,7 +114,7 @@ impl World {
             settings: settings
                 .filter_map(|name| Some((name.into(), content.settings.get_if_set(name).ok()??.store())))
                 .collect(),
-            data: self.data().store(),
+            data: Data::store(&content.data),
             bodies,
             springs: model
                 .springs

@@ -197,7 +197,7 @@ fn solve(args: &mut Args, equation: Equation, own: &[&str]) -> Result<Dynamic> {
         .map(|method| method.to_method("integrator", &host.steppers));
     (pde.method, pde.dt, pde.walks) =
         (options.read("method", convert::string)?, options.number("dt")?, options.read("walks", size)?);
-    (pde.seed, pde.context) = (with_world(|world| world.settings().seed.cast_unsigned()), host);
+    (pde.seed, pde.context) = (with_world(|world| world.seed().cast_unsigned()), host);
     Ok(FieldValue::wrap(pde.solve_with(all)?, reader.species.is_some()))
 }
 
