@@ -55,11 +55,11 @@ impl Colliders {
             .iter()
             .filter_map(|&row| Some(bodies[row].rigid()?.shape.as_ref()?.reach()))
             .fold(0.0, f64::max);
-        let speck = 1e-8 * largest.min(POINT_SIZE) + 2e-11 * largest;
+        let min_radius = 1e-8 * largest.min(POINT_SIZE) + 2e-11 * largest;
         let ball = |radius: f64| {
-            let convex = Convex::Round { half: 0.0, radius: radius.max(speck) };
+            let convex = Convex::Round { half: 0.0, radius: radius.max(min_radius) };
             Piece {
-                radii: [if radius > speck { radius } else { 0.0 }, radius.max(speck)],
+                radii: [if radius > min_radius { radius } else { 0.0 }, radius.max(min_radius)],
                 ..Piece::new(convex, Vec3::zeros())
             }
         };

@@ -9,7 +9,7 @@ use super::api::Args;
 use super::builtins::{Form, Math};
 use super::handles::WorldHandle;
 use super::placement::Placement;
-use super::running::{self, Access, Home};
+use super::running::{self, Access, WorldSlot};
 use super::runtime::Runtime;
 use super::scoping::{self, Library};
 use super::{bindings, convert, errors, lower, parameters};
@@ -89,7 +89,7 @@ impl Closure {
             let forms: Vec<String> = (required.len()..=all.len())
                 .map(|count| format!("`|{}| ..`", all[..count].join(", ")))
                 .collect();
-            let aside = if runtime.guest.is_some() {
+            let aside = if runtime.plugin.is_some() {
                 "; this engine can't call a closure that one of its own modules returns"
             } else {
                 ""
@@ -116,7 +116,12 @@ impl Closure {
     }
 
     /// Takes a closure that a script hands to a solver.
-    pub fn lent(args: &Args, name: &str, value: Dynamic, signature: &'static Signature) -> Result<Self> {
+    pub fn for_solver(
+        args: &Args,
+        name: &str,
+        value: Dynamic,
+        signature: &'static Signature,
+    ) -> Result<Self> {
         let (pointer, state) = (convert::closure(name, value)?, args.context.global_runtime_state());
         Self::new(&running::runtime()?, pointer, Some(Role::Routine(signature)), state)
     }
@@ -231,17 +236,17 @@ impl Closure {
 
     fn run_hook(&self, world: &mut World, access: Access) -> Result<Dynamic> {
         let hit = world.hit().filter(|_| self.role == Some(Role::Collision));
-        running::lend(world, &self.runtime, access, |home| {
-            let hit = hit.map(|hit| convert::to_dynamic(bindings::describe_hit(hit), home));
-            self.invoke(hit.into_iter().chain([Dynamic::from(WorldHandle::new(home, ()))]).take(self.extras))
+        running::with_world(world, &self.runtime, access, |slot| {
+            let hit = hit.map(|hit| convert::to_dynamic(bindings::describe_hit(hit), slot));
+            self.invoke(hit.into_iter().chain([Dynamic::from(WorldHandle::new(slot, ()))]).take(self.extras))
         })
     }
 
     fn run_function(&self, stage: &Stage, call: &Call) -> Result<Dynamic> {
         let role = self.role.expect("a function has a role");
         stage.with_view(|view| {
-            running::lend(view, &self.runtime, Access::Function(role), |home| {
-                self.invoke(self.arguments(role, stage, call, home))
+            running::with_world(view, &self.runtime, Access::Function(role), |slot| {
+                self.invoke(self.arguments(role, stage, call, slot))
             })
         })
     }
@@ -251,7 +256,7 @@ impl Closure {
         role: Role,
         stage: &Stage,
         call: &Call,
-        home: &Arc<Home>,
+        slot: &Arc<WorldSlot>,
     ) -> smallvec::SmallVec<[Dynamic; 3]> {
         let body = |subject: usize| {
             let body = stage.cx.bodies.ids()[call.rows[subject]];
@@ -261,7 +266,7 @@ impl Closure {
                 moved: call.moved[subject],
                 turned: call.turned[subject],
             }
-            .to_dynamic(home)
+            .to_dynamic(slot)
         };
         let mut args: smallvec::SmallVec<_> = (0..role.subjects()).map(body).collect();
         match role {
@@ -270,7 +275,7 @@ impl Closure {
             _ => {}
         }
         args.extend((self.extras > 0).then(|| {
-            if role.takes_world() { Dynamic::from(WorldHandle::new(home, ())) } else { stage.time.into() }
+            if role.takes_world() { Dynamic::from(WorldHandle::new(slot, ())) } else { stage.time.into() }
         }));
         args
     }
@@ -329,11 +334,11 @@ impl Function for Closure {
 
 impl Action for Closure {
     fn call(&self, world: &mut World, may_write: bool) -> Result<()> {
-        self.run_hook(world, if may_write { Access::Hook } else { Access::Observer }).map(drop)
+        self.run_hook(world, if may_write { Access::Hook } else { Access::ReadOnly }).map(drop)
     }
 
     fn read(&self, world: &mut World) -> Result<Reading> {
-        let result = self.run_hook(world, Access::Observer)?;
+        let result = self.run_hook(world, Access::ReadOnly)?;
         let reading = convert::as_number(&result)
             .map(Reading::Number)
             .or_else(|| Some(Reading::Vector(convert::as_vector(&result)?.into())));

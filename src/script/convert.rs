@@ -9,7 +9,7 @@ use super::builtins::{Matrix, MatrixValue, Rotation};
 use super::curves::ScriptCurve;
 use super::handles::{self, WorldHandle};
 use super::placement::Placement;
-use super::running::Home;
+use super::running::WorldSlot;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
 use crate::geometry::{Shape, unit_rotation};
@@ -192,25 +192,25 @@ pub(super) fn closure(name: &str, value: Dynamic) -> Result<FnPtr> {
     value.try_cast_result().map_err(|value| mismatch(name, "a closure, |..| ..", &value))
 }
 
-/// A body of the world at `home`.
-pub(super) fn body(name: &str, value: &Dynamic, home: &Home) -> Result<BodyId> {
-    match handles::from_dynamic(value).map(|handle| handle.within(home)).transpose()? {
+/// A body of the world in `slot`.
+pub(super) fn body(name: &str, value: &Dynamic, slot: &WorldSlot) -> Result<BodyId> {
+    match handles::from_dynamic(value).map(|handle| handle.within(slot)).transpose()? {
         Some(Thing::Body(id)) => Ok(id),
         _ => Err(mismatch(name, "a body", value)),
     }
 }
 
-/// A body of the world at `home`, or a point on one.
-pub(super) fn target(name: &str, value: &Dynamic, home: &Home) -> Result<(BodyId, Option<Vec3>)> {
+/// A body of the world in `slot`, or a point on one.
+pub(super) fn target(name: &str, value: &Dynamic, slot: &WorldSlot) -> Result<(BodyId, Option<Vec3>)> {
     match handles::point_from_dynamic(value) {
-        Some((handle, local)) if let Thing::Body(id) = handle.within(home)? => Ok((id, Some(local))),
-        _ => body(name, value, home).map(|id| (id, None)),
+        Some((handle, local)) if let Thing::Body(id) = handle.within(slot)? => Ok((id, Some(local))),
+        _ => body(name, value, slot).map(|id| (id, None)),
     }
 }
 
-pub(super) fn data(name: &str, value: Dynamic, home: &Home) -> Result<BTreeMap<String, Value>> {
+pub(super) fn data(name: &str, value: Dynamic, slot: &WorldSlot) -> Result<BTreeMap<String, Value>> {
     let entry = |(key, value): (rhai::Identifier, Dynamic)| {
-        let plain = to_value(&value, Some(home))
+        let plain = to_value(&value, Some(slot))
             .map_err(|error| error.in_context(|| format!("in `{name}.{key}`")))?;
         Ok((key.to_string(), plain))
     };
@@ -220,16 +220,16 @@ pub(super) fn data(name: &str, value: Dynamic, home: &Home) -> Result<BTreeMap<S
 /// Of plain data. A state file holds it, and TOML readers limit nesting.
 pub(super) const MAX_DEPTH: usize = 16;
 
-/// With a `home`, handles must belong to that world.
-pub(super) fn to_value(value: &Dynamic, home: Option<&Home>) -> Result<Value> {
-    to_nested_value(value, home, MAX_DEPTH)
+/// With a `slot`, handles must belong to that world.
+pub(super) fn to_value(value: &Dynamic, slot: Option<&WorldSlot>) -> Result<Value> {
+    to_nested_value(value, slot, MAX_DEPTH)
 }
 
-pub(super) fn to_nested_value(value: &Dynamic, home: Option<&Home>, depth: usize) -> Result<Value> {
+pub(super) fn to_nested_value(value: &Dynamic, slot: Option<&WorldSlot>, depth: usize) -> Result<Value> {
     let inner = |item| {
         to_nested_value(
             item,
-            home,
+            slot,
             depth.checked_sub(1).ok_or_else(|| Error::invalid("this data is nested too deeply"))?,
         )
     };
@@ -256,9 +256,9 @@ pub(super) fn to_nested_value(value: &Dynamic, home: Option<&Home>, depth: usize
             entries.iter().map(|(key, item)| Ok((key.to_string(), inner(item)?))).collect::<Result<_>>()?,
         )
     } else if let Some(handle) = handles::from_dynamic(value) {
-        Value::Handle(home.map_or(Ok(handle.id), |home| handle.within(home))?)
+        Value::Handle(slot.map_or(Ok(handle.id), |slot| handle.within(slot))?)
     } else if let Some((handle, local)) = handles::point_from_dynamic(value) {
-        Value::Point(home.map_or(Ok(handle.id), |home| handle.within(home))?, local.into())
+        Value::Point(slot.map_or(Ok(handle.id), |slot| handle.within(slot))?, local.into())
     } else {
         let error = Error::invalid("this value is not plain data");
         return Err(
@@ -267,8 +267,8 @@ pub(super) fn to_nested_value(value: &Dynamic, home: Option<&Home>, depth: usize
     })
 }
 
-/// Handles come to mean parts of the world at `home`.
-pub(super) fn to_dynamic(value: Value, home: &Arc<Home>) -> Dynamic {
+/// Handles come to mean parts of the world in `slot`.
+pub(super) fn to_dynamic(value: Value, slot: &Arc<WorldSlot>) -> Dynamic {
     match value {
         Value::Unit => Dynamic::UNIT,
         Value::Bool(truth) => truth.into(),
@@ -285,14 +285,14 @@ pub(super) fn to_dynamic(value: Value, home: &Arc<Home>) -> Dynamic {
             Some(cols) => Dynamic::from(Matrix { cols, entries: rows.concat() }),
             None => rows.into_iter().map(|row| row.into_iter().collect::<Dynamic>()).collect(),
         },
-        Value::Array(items) => items.into_iter().map(|item| to_dynamic(item, home)).collect::<Array>().into(),
+        Value::Array(items) => items.into_iter().map(|item| to_dynamic(item, slot)).collect::<Array>().into(),
         Value::Map(entries) => entries
             .into_iter()
-            .map(|(key, item)| (key.into(), to_dynamic(item, home)))
+            .map(|(key, item)| (key.into(), to_dynamic(item, slot)))
             .collect::<Map>()
             .into(),
-        Value::Point(Thing::Body(id), local) => Placement::new(id, Some(local.into())).to_dynamic(home),
-        Value::Handle(thing) | Value::Point(thing, _) => handles::to_dynamic(home, thing),
+        Value::Point(Thing::Body(id), local) => Placement::new(id, Some(local.into())).to_dynamic(slot),
+        Value::Handle(thing) | Value::Point(thing, _) => handles::to_dynamic(slot, thing),
     }
 }
 

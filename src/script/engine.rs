@@ -11,7 +11,7 @@ use super::curves::ScriptCurve;
 use super::embedding::Message;
 use super::handles::{Note, WorldHandle};
 use super::modules::Resolver;
-use super::running::{self, Home};
+use super::running::{self, WorldSlot};
 use super::runtime::Options;
 
 pub(super) const CONSTANTS: [(&str, f64); 3] = [("PI", PI), ("TAU", TAU), ("INF", f64::INFINITY)];
@@ -53,12 +53,12 @@ pub(super) fn build(options: &Options, unshared: UnsharedNames) -> Engine {
 pub(super) fn global_variable(
     name: &str,
     scope: &Scope,
-    home: impl FnOnce() -> Option<Arc<Home>>,
+    slot: impl FnOnce() -> Option<Arc<WorldSlot>>,
 ) -> Option<Dynamic> {
     let is_global =
         |local: &Dynamic| local.read_lock::<WorldHandle>().is_some_and(|it| it.note == Note::GlobalWorld);
     if name == "world" && scope.get(name).is_none_or(is_global) {
-        return Some(Dynamic::from(WorldHandle { home: home()?, id: (), note: Note::GlobalWorld }));
+        return Some(Dynamic::from(WorldHandle { slot: slot()?, id: (), note: Note::GlobalWorld }));
     }
     let &(_, value) = CONSTANTS.iter().find(|constant| constant.0 == name)?;
     // Rhai marks the answer read-only, and copies of a plain value would keep the mark.
@@ -74,7 +74,7 @@ fn resolve_variable(
 ) -> Option<Dynamic> {
     let local = || context.scope().get(name);
     let local_world = || Some(local()?.read_lock::<WorldHandle>()?.clone());
-    if let Some(global) = global_variable(name, context.scope(), || running::home().ok()) {
+    if let Some(global) = global_variable(name, context.scope(), || running::current_world().ok()) {
         return Some(global);
     }
     if !is_declared && local().is_none() {

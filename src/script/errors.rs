@@ -80,7 +80,7 @@ pub(super) fn from_rhai(
                 if let Some(owner) = owner_of(runtime, &name, &file) {
                     in_named_function |= !is_closure(&name);
                     script = Some(owner);
-                } else if runtime.guest.is_some() {
+                } else if runtime.plugin.is_some() {
                     script = None;
                 }
                 *inner

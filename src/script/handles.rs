@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rhai::Dynamic;
 
 use super::placement::Placement;
-use super::running::{self, Access, Home};
+use super::running::{self, Access, WorldSlot};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::model::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
@@ -14,7 +14,7 @@ use crate::world::World;
 /// A world (`I` is `()`), or one of its parts.
 #[derive(Clone)]
 pub(super) struct Handle<I> {
-    pub home: Arc<Home>,
+    pub slot: Arc<WorldSlot>,
     pub id: I,
     pub note: Note,
 }
@@ -31,8 +31,8 @@ pub(super) enum Note {
 pub(super) type WorldHandle = Handle<()>;
 
 impl<I: Copy> Handle<I> {
-    pub fn new(home: &Arc<Home>, id: I) -> Self {
-        Self { home: home.clone(), id, note: Note::None }
+    pub fn new(slot: &Arc<WorldSlot>, id: I) -> Self {
+        Self { slot: slot.clone(), id, note: Note::None }
     }
 
     /// In its body's axes, if this is a point on a body.
@@ -41,24 +41,24 @@ impl<I: Copy> Handle<I> {
     }
 
     /// Reads what does not depend on the other bodies, so removals can wait.
-    pub fn peek<T>(&self, read: impl FnOnce(&World, &Arc<Home>) -> Result<T>) -> Result<T> {
-        let (home, _) = running::resolve(&self.home);
-        home.with(|world| read(world, &home))
+    pub fn peek<T>(&self, read: impl FnOnce(&World, &Arc<WorldSlot>) -> Result<T>) -> Result<T> {
+        let (slot, _) = running::resolve(&self.slot);
+        slot.with(|world| read(world, &slot))
     }
 
-    pub fn read<T>(&self, read: impl FnOnce(&World, &Arc<Home>) -> Result<T>) -> Result<T> {
-        let (home, _) = running::resolve(&self.home);
-        home.with(|world| {
+    pub fn read<T>(&self, read: impl FnOnce(&World, &Arc<WorldSlot>) -> Result<T>) -> Result<T> {
+        let (slot, _) = running::resolve(&self.slot);
+        slot.with(|world| {
             world.apply_removals();
-            read(world, &home)
+            read(world, &slot)
         })
     }
 
-    pub fn write<T>(&self, write: impl FnOnce(&mut World, &Arc<Home>) -> Result<T>) -> Result<T> {
-        let (home, access) = running::resolve(&self.home);
+    pub fn write<T>(&self, write: impl FnOnce(&mut World, &Arc<WorldSlot>) -> Result<T>) -> Result<T> {
+        let (slot, access) = running::resolve(&self.slot);
         let reader = match access {
-            Access::Script | Access::Hook => return home.with(|world| write(world, &home)),
-            Access::Observer => "a probe or a frame hook".into(),
+            Access::Script | Access::Hook => return slot.with(|world| write(world, &slot)),
+            Access::ReadOnly => "a probe or a frame hook".into(),
             Access::Function(role) => format!("a {}", role.name()),
         };
         let error = Error::invalid(format!("{reader} can only read the world, and cannot write to it"));
@@ -66,16 +66,16 @@ impl<I: Copy> Handle<I> {
     }
 }
 
-pub(super) fn to_dynamic(home: &Arc<Home>, thing: Thing) -> Dynamic {
+pub(super) fn to_dynamic(slot: &Arc<WorldSlot>, thing: Thing) -> Dynamic {
     match thing {
-        Thing::Body(id) => Dynamic::from(Handle::new(home, id)),
-        Thing::Joint(id) => Dynamic::from(Handle::new(home, id)),
-        Thing::Plane(id) => Dynamic::from(Handle::new(home, id)),
-        Thing::Spring(id) => Dynamic::from(Handle::new(home, id)),
-        Thing::Force(id) => Dynamic::from(Handle::new(home, id)),
-        Thing::Hook(id) => Dynamic::from(Handle::new(home, id)),
-        Thing::Surface(id) => Dynamic::from(Handle::new(home, id)),
-        Thing::Variable(id) => Dynamic::from(Handle::new(home, id)),
+        Thing::Body(id) => Dynamic::from(Handle::new(slot, id)),
+        Thing::Joint(id) => Dynamic::from(Handle::new(slot, id)),
+        Thing::Plane(id) => Dynamic::from(Handle::new(slot, id)),
+        Thing::Spring(id) => Dynamic::from(Handle::new(slot, id)),
+        Thing::Force(id) => Dynamic::from(Handle::new(slot, id)),
+        Thing::Hook(id) => Dynamic::from(Handle::new(slot, id)),
+        Thing::Surface(id) => Dynamic::from(Handle::new(slot, id)),
+        Thing::Variable(id) => Dynamic::from(Handle::new(slot, id)),
     }
 }
 
@@ -83,7 +83,7 @@ pub(super) fn to_dynamic(home: &Arc<Home>, thing: Thing) -> Dynamic {
 pub(super) fn from_dynamic(value: &Dynamic) -> Option<Handle<Thing>> {
     fn widen<I: Copy + Into<Thing> + 'static>(value: &Dynamic) -> Option<Handle<Thing>> {
         let handle = value.read_lock::<Handle<I>>().filter(|handle| handle.local().is_none())?;
-        Some(Handle::new(&handle.home, handle.id.into()))
+        Some(Handle::new(&handle.slot, handle.id.into()))
     }
     let kinds = [
         widen::<BodyId>,
@@ -101,13 +101,13 @@ pub(super) fn from_dynamic(value: &Dynamic) -> Option<Handle<Thing>> {
 /// The body and the place in its axes, if a value holds a point on a body.
 pub(super) fn point_from_dynamic(value: &Dynamic) -> Option<(Handle<Thing>, Vec3)> {
     let handle = value.read_lock::<Handle<BodyId>>()?;
-    handle.local().map(|local| (Handle::new(&handle.home, handle.id.into()), local))
+    handle.local().map(|local| (Handle::new(&handle.slot, handle.id.into()), local))
 }
 
 impl Handle<Thing> {
-    /// The part, if it belongs to the world at `home`.
-    pub fn within(&self, home: &Home) -> Result<Thing> {
-        if running::resolve(&self.home).0.number != home.number {
+    /// The part, if it belongs to the world in `slot`.
+    pub fn within(&self, slot: &WorldSlot) -> Result<Thing> {
+        if running::resolve(&self.slot).0.number != slot.number {
             let error = Error::invalid(format!("this {} belongs to another world", self.id.noun()));
             return Err(
                 error.with_help("in a fork, find a body by name, as in `copy[\"bob\"]`, or in `copy.bodies`")

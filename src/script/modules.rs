@@ -122,7 +122,7 @@ fn run(runtime: &Runtime, source: &Arc<Source>, folder: Option<&Path>) -> Result
     let evaluated = Module::eval_ast_as_new(Scope::new(), &script.ast, &runtime.engine);
     let module =
         Arc::new(evaluated.map_err(|error| errors::from_rhai(runtime, *error, Some(script.clone())))?);
-    let library = Library::new(&runtime.engine, &module, runtime.guest.as_ref());
+    let library = Library::new(&runtime.engine, &module, runtime.plugin.as_ref());
     let constants = library.as_ref().and_then(|library| {
         rhai::locked_read(library.environment.constants.as_ref()?).map(|all| all.clone())
     });

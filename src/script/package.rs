@@ -7,8 +7,8 @@ use rhai::{Dynamic, Engine, EvalAltResult, EvalContext, Module, ModuleResolver, 
 
 use super::embedding::{Inbox, Message};
 use super::errors::{self, RhaiResult};
-use super::guest::Guest;
 use super::handles::{Note, WorldHandle};
+use super::plugin::Plugin;
 use super::runtime::{Options, locate};
 use super::{engine, modules, running, scoping};
 use crate::error::{Error, ErrorKind, Result};
@@ -32,29 +32,29 @@ use crate::world::World;
 /// ```
 #[derive(Clone)]
 pub struct Package {
-    guest: Arc<Guest>,
+    plugin: Arc<Plugin>,
     inbox: Inbox,
 }
 
 impl Package {
     pub(super) fn new(options: Options, inbox: Inbox) -> Self {
-        Self { guest: Guest::new(options), inbox }
+        Self { plugin: Plugin::new(options), inbox }
     }
 
     pub(super) fn prepare(&self, prepare: impl FnOnce(&mut World) -> Result<()>) -> Result<()> {
-        self.guest.home.with(prepare)
+        self.plugin.slot.with(prepare)
     }
 
     /// Adds our functions, and takes the engine's module resolver, `on_var` and `on_missing_function`. A host that needs
     /// the first two sets its own afterwards, and lets them ask the package: it is a [`ModuleResolver`], and has [`variable`](Self::variable).
     pub fn register_into(&self, engine: &mut Engine) {
-        let (package, guest) = (self.clone(), self.guest.clone());
-        engine.register_global_module(self.guest.module()).set_module_resolver(self.clone());
+        let (package, plugin) = (self.clone(), self.plugin.clone());
+        engine.register_global_module(self.plugin.module()).set_module_resolver(self.clone());
         #[allow(deprecated, reason = "Rhai marks its volatile interfaces so; its version is pinned")]
         engine.on_var(move |name, _, context| Ok(package.variable(name, &context))).on_missing_function(
             move |name, args, has_this, context| match scoping::is_closure(name) {
                 true => {
-                    guest.visit(context.engine(), || scoping::call_foreign(name, args, has_this, context))
+                    plugin.enter(context.engine(), || scoping::call_foreign(name, args, has_this, context))
                 }
                 false => Ok(None),
             },
@@ -63,33 +63,33 @@ impl Package {
 
     /// `world`, `PI`, `TAU` or `INF`, unless the script has its own.
     pub fn variable(&self, name: &str, context: &EvalContext) -> Option<Dynamic> {
-        engine::global_variable(name, context.scope(), || match running::is_within(&self.guest.runtime) {
-            true => running::home().ok(),
-            false => Some(self.guest.home.clone()),
+        engine::global_variable(name, context.scope(), || match running::is_within(&self.plugin.runtime) {
+            true => running::current_world().ok(),
+            false => Some(self.plugin.slot.clone()),
         })
     }
 
     /// The value of `world`, to push into the scope of an engine that has strict variables.
     pub fn world(&self) -> Dynamic {
-        Dynamic::from(WorldHandle { home: self.guest.home.clone(), id: (), note: Note::GlobalWorld })
+        Dynamic::from(WorldHandle { slot: self.plugin.slot.clone(), id: (), note: Note::GlobalWorld })
     }
 
     /// Lends the scripts' `world`, as one call of the budget. Its closures run in `engine`.
     pub fn with_world<T>(&self, engine: &Engine, work: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
-        let Guest { runtime, home, .. } = &*self.guest;
+        let Plugin { runtime, slot, .. } = &*self.plugin;
         // A script may have changed what its closures have captured.
         runtime.counted(|| ());
         let swept = |world: &mut World| {
             world.apply_removals();
             work(world)
         };
-        self.guest.lend(engine, || runtime.host.account.call(|| home.with(swept)))
+        self.plugin.with_host_engine(engine, || runtime.host.account.call(|| slot.with(swept)))
     }
 
     /// The engine's error as one of ours, with its kind and its place. Call it at once, on the same thread.
     #[allow(clippy::boxed_local, reason = "Rhai gives its errors so")]
     pub fn explain(&self, error: Box<EvalAltResult>) -> Error {
-        errors::from_rhai(&self.guest.runtime, *error, None)
+        errors::from_rhai(&self.plugin.runtime, *error, None)
     }
 
     /// The warnings since the last call. `print` is the engine's own.
@@ -99,7 +99,7 @@ impl Package {
 
     /// A file is the host's kind of script, so its engine runs it.
     fn import_file(&self, engine: &Engine, importer: Option<&str>, path: &str) -> Result<Arc<Module>> {
-        let runtime = &self.guest.runtime;
+        let runtime = &self.plugin.runtime;
         let file = modules::find_file(runtime, importer.and_then(|file| Path::new(file).parent()), path)?;
         modules::once(runtime, &file, || {
             let source = files::read_source(&file)?;
@@ -123,9 +123,9 @@ impl ModuleResolver for Package {
         path: &str,
         position: Position,
     ) -> RhaiResult<Arc<Module>> {
-        self.guest.visit(engine, || {
+        self.plugin.enter(engine, || {
             let module = match path.starts_with("std/") {
-                true => modules::import(&self.guest.runtime, None, path),
+                true => modules::import(&self.plugin.runtime, None, path),
                 false => self.import_file(engine, importer, path),
             };
             module.map_err(|error| match error.kind() {

@@ -26,7 +26,7 @@ impl Runtime {
     fn value_of(&self, name: &str, default: Dynamic) -> Result<Dynamic> {
         let given = match self.options.params.get(name) {
             None => return Ok(default),
-            Some(Param::Value(value)) => convert::to_dynamic(value.clone(), &running::home()?),
+            Some(Param::Value(value)) => convert::to_dynamic(value.clone(), &running::current_world()?),
             Some(Param::Typed(text)) if default.is_string() => {
                 text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text).into()
             }

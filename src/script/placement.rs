@@ -6,7 +6,7 @@ use rhai::Dynamic;
 
 use super::convert;
 use super::handles::{Handle, Note};
-use super::running::Home;
+use super::running::WorldSlot;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
 use crate::model::{BodyId, Value};
@@ -31,10 +31,10 @@ impl Placement {
         if let Note::Placed(placement) = &handle.note { **placement } else { Self::new(handle.id, None) }
     }
 
-    pub fn to_dynamic(self, home: &Arc<Home>) -> Dynamic {
+    pub fn to_dynamic(self, slot: &Arc<WorldSlot>) -> Dynamic {
         let is_plain = self == Self::new(self.body, None);
         let note = if is_plain { Note::None } else { Note::Placed(Arc::new(self)) };
-        Dynamic::from(Handle { home: home.clone(), id: self.body, note })
+        Dynamic::from(Handle { slot: slot.clone(), id: self.body, note })
     }
 
     pub fn rot(&self, world: &World) -> Result<Quat> {
@@ -57,7 +57,7 @@ impl Placement {
     }
 
     /// `None` for a property that is the body's own.
-    pub fn read(&self, name: &str, world: &World, home: &Arc<Home>) -> Result<Option<Dynamic>> {
+    pub fn read(&self, name: &str, world: &World, slot: &Arc<WorldSlot>) -> Result<Option<Dynamic>> {
         let value: Value = match (name, self.local) {
             ("pos", _) => self.pos(world)?.into(),
             ("rot", _) => self.rot(world)?.into(),
@@ -65,7 +65,7 @@ impl Placement {
             ("local", Some(local)) => local.into(),
             ("body", local) => {
                 let center = self.at(world, -local.unwrap_or_default())?;
-                return Ok(Some(Self { local: None, ..center }.to_dynamic(home)));
+                return Ok(Some(Self { local: None, ..center }.to_dynamic(slot)));
             }
             ("acceleration" | "drawn_pos", Some(_)) => {
                 return Err(Error::invalid(format!("a point on a body has no `{name}`"))
@@ -73,6 +73,6 @@ impl Placement {
             }
             _ => return Ok(None),
         };
-        Ok(Some(convert::to_dynamic(value, home)))
+        Ok(Some(convert::to_dynamic(value, slot)))
     }
 }

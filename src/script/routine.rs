@@ -60,8 +60,8 @@ fn run(callable: &mut Callable, values: &mut [f64], given: &[f64], x: &[f64], ou
 
 /// Lends the running world; an empty one, while that is in the middle of a step.
 pub(super) fn with_world<T>(mut read: impl FnMut(&World) -> T) -> T {
-    running::home()
-        .and_then(|home| home.with(|world| Ok(read(world))))
+    running::current_world()
+        .and_then(|slot| slot.with(|world| Ok(read(world))))
         .unwrap_or_else(|_| read(&World::new()))
 }
 

@@ -1,6 +1,6 @@
 //! What this thread is running: which script, for which world, and with what rights.
 //!
-//! A world is in one place at a time. Whoever steps it holds it, and lends it to its [`Home`] for
+//! A world is in one place at a time. Whoever steps it holds it, and lends it to its [`WorldSlot`] for
 //! the length of each closure, so that the closure's handles find it there.
 
 use std::any::Any;
@@ -17,24 +17,24 @@ use crate::platform::guard::Guard;
 use crate::platform::threads::locked;
 use crate::world::{Identity, World};
 
-/// Where handles look for their world.
-pub(super) struct Home {
+/// The slot in which handles find their world.
+pub(super) struct WorldSlot {
     pub number: u64,
     world: Mutex<Option<World>>,
 }
 
-impl Home {
-    /// A home that only names the world.
+impl WorldSlot {
+    /// A slot that only names the world.
     pub fn vacant(world: &World) -> Arc<Self> {
         Arc::new(Self { number: world.identity().number, world: Mutex::new(None) })
     }
 
     pub fn of(world: &mut World) -> Arc<Self> {
-        let known = world.home.as_ref().and_then(|home| home.upgrade()?.downcast().ok());
+        let known = world.script_slot.as_ref().and_then(|slot| slot.upgrade()?.downcast().ok());
         known.unwrap_or_else(|| {
-            let home = Self::vacant(world);
-            world.home = Some(Arc::downgrade(&(home.clone() as Arc<dyn Any + Send + Sync>)));
-            home
+            let slot = Self::vacant(world);
+            world.script_slot = Some(Arc::downgrade(&(slot.clone() as Arc<dyn Any + Send + Sync>)));
+            slot
         })
     }
 
@@ -61,13 +61,13 @@ pub(super) enum Access {
     Script,
     Hook,
     /// A probe or a frame hook.
-    Observer,
+    ReadOnly,
     Function(Role),
 }
 
 struct Level {
     runtime: Arc<Runtime>,
-    home: Arc<Home>,
+    slot: Arc<WorldSlot>,
     identity: Identity,
     access: Access,
 }
@@ -89,7 +89,7 @@ fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
         ));
     }
     let (account, is_hook) =
-        (level.runtime.host.account.clone(), matches!(level.access, Access::Hook | Access::Observer));
+        (level.runtime.host.account.clone(), matches!(level.access, Access::Hook | Access::ReadOnly));
     LEVELS.with_borrow_mut(|levels| levels.push(level));
     let _leave = Guard::new((), |()| drop(LEVELS.with_borrow_mut(Vec::pop)));
     stacker::maybe_grow(1 << 20, 32 << 20, || {
@@ -97,15 +97,15 @@ fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-/// Runs a function of ours for a host's own engine, whose `world` is at `home`.
-pub(super) fn as_guest<T>(
+/// Runs a function of ours for a host's own engine, whose `world` is in `slot`.
+pub(super) fn as_plugin<T>(
     runtime: &Arc<Runtime>,
-    home: &Arc<Home>,
+    slot: &Arc<WorldSlot>,
     identity: &Identity,
     run: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    let (home, identity) = (home.clone(), identity.clone());
-    runtime.counted(|| enter(Level { runtime: runtime.clone(), home, identity, access: Access::Script }, run))
+    let (slot, identity) = (slot.clone(), identity.clone());
+    runtime.counted(|| enter(Level { runtime: runtime.clone(), slot, identity, access: Access::Script }, run))
 }
 
 pub(super) fn is_within(runtime: &Arc<Runtime>) -> bool {
@@ -113,23 +113,23 @@ pub(super) fn is_within(runtime: &Arc<Runtime>) -> bool {
 }
 
 /// Runs script code for which `world` is this world.
-pub(super) fn lend<T>(
+pub(super) fn with_world<T>(
     world: &mut World,
     runtime: &Arc<Runtime>,
     access: Access,
-    run: impl FnOnce(&Arc<Home>) -> Result<T>,
+    run: impl FnOnce(&Arc<WorldSlot>) -> Result<T>,
 ) -> Result<T> {
-    let (home, identity) = (Home::of(world), world.identity().clone());
+    let (slot, identity) = (WorldSlot::of(world), world.identity().clone());
     let spare = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
-    let displaced = home.swap(Some(std::mem::replace(world, spare)));
+    let displaced = slot.swap(Some(std::mem::replace(world, spare)));
     let _take_back = Guard::new(displaced, |displaced| {
-        if let Some(returned) = home.swap(displaced.take()) {
+        if let Some(returned) = slot.swap(displaced.take()) {
             let spare = std::mem::replace(world, returned);
             SPARES.with_borrow_mut(|spares| spares.push(spare));
         }
     });
-    let level = Level { runtime: runtime.clone(), home: home.clone(), identity, access };
-    runtime.counted(|| enter(level, || run(&home)))
+    let level = Level { runtime: runtime.clone(), slot: slot.clone(), identity, access };
+    runtime.counted(|| enter(level, || run(&slot)))
 }
 
 /// Runs built-ins for the compiler, which can reach no world.
@@ -139,8 +139,8 @@ pub(super) fn without_world<T>(
     role: Role,
     run: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    let (home, identity) = (Home::vacant(world), world.identity().clone());
-    enter(Level { runtime: runtime.clone(), home, identity, access: Access::Function(role) }, run)
+    let (slot, identity) = (WorldSlot::vacant(world), world.identity().clone());
+    enter(Level { runtime: runtime.clone(), slot, identity, access: Access::Function(role) }, run)
 }
 
 /// Runs a function for a solver. It may read the world that is running, if there is one.
@@ -149,9 +149,9 @@ pub(super) fn for_solver<T>(
     role: Role,
     run: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    match innermost(|level| (level.home.clone(), level.identity.clone())) {
-        Ok((home, identity)) => {
-            enter(Level { runtime: runtime.clone(), home, identity, access: Access::Function(role) }, run)
+    match innermost(|level| (level.slot.clone(), level.identity.clone())) {
+        Ok((slot, identity)) => {
+            enter(Level { runtime: runtime.clone(), slot, identity, access: Access::Function(role) }, run)
         }
         Err(_) => without_world(&World::new(), runtime, role, run),
     }
@@ -165,25 +165,25 @@ pub(super) fn runtime() -> Result<Arc<Runtime>> {
     innermost(|level| level.runtime.clone())
 }
 
-/// The home of the world that `world` means.
-pub(super) fn home() -> Result<Arc<Home>> {
-    innermost(|level| level.home.clone())
+/// The slot of the world that `world` means.
+pub(super) fn current_world() -> Result<Arc<WorldSlot>> {
+    innermost(|level| level.slot.clone())
 }
 
 pub(super) fn access() -> Access {
     innermost(|level| level.access).unwrap_or(Access::Script)
 }
 
-/// Which world a handle from `home` means here. In a closure that a fork runs, it means the fork.
-pub(super) fn resolve(home: &Arc<Home>) -> (Arc<Home>, Access) {
+/// Which world a handle from `slot` means here. In a closure that a fork runs, it means the fork.
+pub(super) fn resolve(slot: &Arc<WorldSlot>) -> (Arc<WorldSlot>, Access) {
     let means = |level: &&Level| {
-        level.home.number == home.number
-            || (level.access != Access::Script && level.identity.descends_from(home.number))
+        level.slot.number == slot.number
+            || (level.access != Access::Script && level.identity.descends_from(slot.number))
     };
     let found = LEVELS.with_borrow(|levels| {
-        levels.iter().rev().find(means).map(|level| (level.home.clone(), level.access))
+        levels.iter().rev().find(means).map(|level| (level.slot.clone(), level.access))
     });
-    found.unwrap_or_else(|| (home.clone(), Access::Script))
+    found.unwrap_or_else(|| (slot.clone(), Access::Script))
 }
 
 /// Calls `work` with the owner of a method. If that is a captured variable, Rhai has it locked, so

@@ -9,12 +9,12 @@ use rhai::{AST, Engine, Module, NativeCallContext, ParseError, Position, ScriptF
 use super::captures::UnsharedNames;
 use super::closure::Closure;
 use super::embedding::Message;
-use super::guest::Guest;
 use super::handles::WorldHandle;
 use super::lint;
 use super::modules::Modules;
+use super::plugin::Plugin;
 use super::rewrite::Insertions;
-use super::running::Home;
+use super::running::WorldSlot;
 use super::saving::Captures;
 use super::sites::Sites;
 use super::{engine, errors};
@@ -97,7 +97,7 @@ pub(super) struct Runtime {
     /// Ours, with the dialect.
     pub engine: Engine,
     /// If the main script runs in a host's own engine, and only the standard library in ours.
-    pub guest: Option<Weak<Guest>>,
+    pub plugin: Option<Weak<Plugin>>,
     pub host: Arc<Host>,
     pub options: Options,
     /// Each with its default and its value, where those are plain data.
@@ -117,7 +117,7 @@ pub(super) struct Runtime {
     unshared: UnsharedNames,
     pub sites: Sites,
     /// The worlds that scripts have made.
-    homes: Mutex<Vec<Weak<Home>>>,
+    slots: Mutex<Vec<Weak<WorldSlot>>>,
     /// Closures that take no bodies, so that one law on many springs is one function.
     pub recent_closures: Mutex<Vec<Weak<Closure>>>,
     /// The derivative that `solve_ode` had last.
@@ -125,7 +125,7 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
-    pub fn new(options: Options, guest: Option<Weak<Guest>>) -> Arc<Self> {
+    pub fn new(options: Options, plugin: Option<Weak<Plugin>>) -> Arc<Self> {
         let on_message = options.on_message.clone();
         let host = Host::new(
             Account::new(options.budget, options.canceller.clone()),
@@ -135,7 +135,7 @@ impl Runtime {
         let unshared = UnsharedNames::default();
         let runtime = Arc::new(Self {
             engine: engine::build(&options, unshared.clone()),
-            guest,
+            plugin,
             host: Arc::new(host),
             options,
             params_read: Mutex::default(),
@@ -148,7 +148,7 @@ impl Runtime {
             runs: Default::default(),
             unshared,
             sites: Sites::default(),
-            homes: Mutex::default(),
+            slots: Mutex::default(),
             recent_closures: Mutex::default(),
             last_routine: Mutex::default(),
         });
@@ -210,7 +210,7 @@ impl Runtime {
     /// A place in a script that the host has parsed.
     pub fn locate_unseen(&self, position: Position) -> Option<Location> {
         Some(Location::unseen(
-            position.line().filter(|_| self.guest.is_some())?,
+            position.line().filter(|_| self.plugin.is_some())?,
             position.position().unwrap_or(1),
         ))
     }
@@ -275,27 +275,27 @@ impl Runtime {
         (begun == ended).then_some(ended)
     }
 
-    /// Gives a new world a home of its own.
+    /// Gives a new world a slot of its own.
     pub fn adopt(&self, mut world: World) -> WorldHandle {
-        let home = Home::of(&mut world);
-        home.swap(Some(world));
-        let mut homes = locked(&self.homes);
-        if homes.len() == homes.capacity() {
-            homes.retain(|home| home.strong_count() > 0);
+        let slot = WorldSlot::of(&mut world);
+        slot.swap(Some(world));
+        let mut slots = locked(&self.slots);
+        if slots.len() == slots.capacity() {
+            slots.retain(|slot| slot.strong_count() > 0);
         }
-        homes.push(Arc::downgrade(&home));
-        WorldHandle::new(&home, ())
+        slots.push(Arc::downgrade(&slot));
+        WorldHandle::new(&slot, ())
     }
 
     /// A world whose closures capture its own bodies keeps itself alive, until this.
     pub fn release(&self) {
-        self.homes().iter().for_each(|home| drop(home.swap(None)));
+        self.slots().iter().for_each(|slot| drop(slot.swap(None)));
         self.host.steppers.clear();
         self.captures.clear();
         locked(&self.last_routine).take();
     }
 
-    pub fn homes(&self) -> Vec<Arc<Home>> {
-        locked(&self.homes).iter().filter_map(Weak::upgrade).collect()
+    pub fn slots(&self) -> Vec<Arc<WorldSlot>> {
+        locked(&self.slots).iter().filter_map(Weak::upgrade).collect()
     }
 }

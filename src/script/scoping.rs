@@ -14,7 +14,7 @@ use rhai::{
 
 use super::api::API;
 use super::errors::RhaiResult;
-use super::guest::Guest;
+use super::plugin::Plugin;
 use super::runtime::Runtime;
 use super::{internals, running};
 use crate::platform::threads::locked;
@@ -30,7 +30,7 @@ pub(super) struct Library {
 }
 
 impl Library {
-    pub fn new(engine: &Engine, functions: &Arc<Module>, guest: Option<&Weak<Guest>>) -> Option<Self> {
+    pub fn new(engine: &Engine, functions: &Arc<Module>, plugin: Option<&Weak<Plugin>>) -> Option<Self> {
         // Rhai hands out a module's environment only along with one of its functions.
         let (.., name, arity, _) = functions.iter_script_fn_info().next()?;
         let mut state = engine.new_global_runtime_state();
@@ -40,13 +40,13 @@ impl Library {
         Some(Self {
             functions: functions.clone(),
             environment: environment.clone(),
-            front: front_of(functions, guest).into(),
+            front: front_of(functions, plugin).into(),
         })
     }
 }
 
 /// The same module, with each function behind a native one that leaves the caller's state behind.
-fn front_of(functions: &Arc<Module>, guest: Option<&Weak<Guest>>) -> Module {
+fn front_of(functions: &Arc<Module>, plugin: Option<&Weak<Plugin>>) -> Module {
     let mut front = Module::new();
     functions.iter_var().for_each(|(name, value)| _ = front.set_var(name, value.clone()));
     functions.iter_sub_modules().for_each(|(name, module)| _ = front.set_sub_module(name, module.clone()));
@@ -54,15 +54,15 @@ fn front_of(functions: &Arc<Module>, guest: Option<&Weak<Guest>>) -> Module {
         if let (false, Some(pointer)) = (front.contains_var(name), pointer_to(name, functions)) {
             front.set_var(name, pointer);
         }
-        let (functions, def, guest) = (functions.clone(), def.clone(), guest.cloned());
+        let (functions, def, plugin) = (functions.clone(), def.clone(), plugin.cloned());
         let func = Arc::new(move |context: Option<NativeCallContext>, args: &mut [&mut Dynamic]| {
             let context = context.expect("registered with a context");
             let run = |engine: &Engine| {
                 let state = inside(engine, &functions, context.global_runtime_state());
                 call(engine, &state, &def, None, args, context.call_position())
             };
-            match guest.as_ref().and_then(Weak::upgrade) {
-                Some(guest) => guest.visit(context.engine(), || run(&guest.runtime.engine)),
+            match plugin.as_ref().and_then(Weak::upgrade) {
+                Some(plugin) => plugin.enter(context.engine(), || run(&plugin.runtime.engine)),
                 None => run(context.engine()),
             }
         });
@@ -130,7 +130,7 @@ pub(super) fn outside(runtime: &Runtime, caller: &GlobalRuntimeState) -> GlobalR
     state
         .lib
         .iter_mut()
-        .filter(|functions| functions.id().is_none() && runtime.guest.is_none())
+        .filter(|functions| functions.id().is_none() && runtime.plugin.is_none())
         .for_each(|functions| *functions = runtime.functions());
     state.level = caller.level;
     state

@@ -50,8 +50,8 @@ pub(crate) fn integrate(dynamics: &mut Dynamics, driver: &mut Driver, request: &
 /// thousand times in the past.
 fn control(solver: &mut ConstraintSolver, method: &Method, request: &StepRequest) -> Control {
     let (settings, time, end) = (solver.cx.settings, request.bounds.start, request.run_end);
-    let is_wary = matches!(settings.integrator, Method::Auto) || settings.integrator.is_taylor();
-    let is_blind = is_wary && method.is_adaptive() && solver.forces.is_blind();
+    let bounds_steps = matches!(settings.integrator, Method::Auto) || settings.integrator.is_taylor();
+    let is_blind = bounds_steps && method.is_adaptive() && solver.forces.is_blind();
     let (lengths, soon) =
         ([time, time / 1e3].map(|it| it.max(settings.dt)), end.min(time + 1e3 * settings.dt));
     settings.limits.bounded_control(lengths, is_blind, [if end.is_finite() { end } else { soon }, soon])

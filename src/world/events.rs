@@ -156,7 +156,7 @@ impl World {
         orphans.into_iter().try_for_each(|id| self.remove(id))
     }
 
-    fn watcher(&self, id: HookId) -> EventState {
+    fn event_state(&self, id: HookId) -> EventState {
         match self.hook(id).map(|hook| &hook.trigger) {
             Ok(&Trigger::When { watcher, .. }) => watcher,
             _ => EventState::default(),
@@ -174,7 +174,7 @@ impl World {
             let (whole, now) = (driver.span(), self.content.clock.reached());
             let span = if end < whole.end { Span { start: whole.start, end, h: 0.0 } } else { whole };
             let hooks: Vec<HookId> = workspace.conditions.all.iter().map(|entry| entry.0).collect();
-            let states: Vec<EventState> = hooks.iter().map(|&id| self.watcher(id)).collect();
+            let states: Vec<EventState> = hooks.iter().map(|&id| self.event_state(id)).collect();
             let from = states.iter().filter_map(EventState::last_time).fold(span.start, f64::max).min(now);
             let Workspace { forces, constraints, conditions, .. } = workspace;
             let solver = ConstraintSolver::new(cx, forces, constraints, driver.method().is_adaptive());
@@ -195,7 +195,7 @@ impl World {
         let origin = |event: Option<usize>| self.hook(hooks[event?]).ok()?.origin.clone();
         let fired = scan.outcome.map_err(|(event, error)| error.at(origin(event)))?;
         for (event, (&id, now)) in hooks.iter().zip(scan.states).enumerate() {
-            if self.watcher(id) != now
+            if self.event_state(id) != now
                 && let Trigger::When { watcher, is_due, .. } = &mut self.hook_mut(id)?.trigger
             {
                 (*watcher, *is_due) = (now, fired.binary_search(&event).is_ok());

@@ -65,7 +65,7 @@ pub use own_method::Equations;
 pub use rigid::RigidBody;
 use run::{Previous, RunFlags};
 pub use spring::{Anchor, Spring};
-pub(crate) use state_file::{PartClosure, Reviver, SavedClosures, Scripts, Stored};
+pub(crate) use state_file::{ClosureFactory, PartClosure, SavedClosures, Scripts, Stored};
 use step::StepInProgress;
 use workspace::Workspace;
 
@@ -96,7 +96,7 @@ pub struct World {
     pub(crate) host: Arc<Host>,
     pub(crate) observer: Option<Arc<dyn Observer>>,
     /// Where the script layer keeps this world.
-    pub(crate) home: Option<Weak<dyn Any + Send + Sync>>,
+    pub(crate) script_slot: Option<Weak<dyn Any + Send + Sync>>,
     workspace: RefCell<Option<Box<Workspace>>>,
     summary: Cell<Option<ModelSummary>>,
 }
@@ -225,7 +225,7 @@ impl World {
             pinned: Vec::new(),
             host,
             observer: None,
-            home: None,
+            script_slot: None,
             workspace: RefCell::new(None),
             summary: Cell::new(None),
         }
@@ -257,7 +257,7 @@ impl World {
             ..*content
         };
         Self {
-            home: self.home.clone(),
+            script_slot: self.script_slot.clone(),
             summary: self.summary.clone(),
             ..Self::assemble(content, self.identity.clone(), self.host.clone())
         }

@@ -10,7 +10,7 @@ use crate::model::{BodyId, Input, JointId, Stage, Total, VariableId};
 pub(crate) enum KernelInput {
     Time,
     /// How fast time passes: 1, or 0 where it is frozen.
-    Pace,
+    TimeRate,
     Joint {
         id: JointId,
         is_speed: bool,
@@ -59,7 +59,7 @@ pub(crate) fn trace_back(
                 .for_each(|(row, mass)| visit(Source::State((first + axis) * len + row), mass / whole));
         }
         KernelInput::Time
-        | KernelInput::Pace
+        | KernelInput::TimeRate
         | KernelInput::Joint { .. }
         | KernelInput::CenterVelocity(_) => None,
     };
@@ -77,7 +77,7 @@ pub(crate) fn fill_uniforms(
     for &(slot, kernel_input) in kernel_inputs {
         values[slot] = match kernel_input {
             KernelInput::Time => stage.time,
-            KernelInput::Pace => f64::from(!stage.cx.is_frozen()),
+            KernelInput::TimeRate => f64::from(!stage.cx.is_frozen()),
             KernelInput::Joint { id, is_speed } => {
                 stage.read(&Input::Joint { id, is_speed }).unwrap_or(f64::NAN)
             }

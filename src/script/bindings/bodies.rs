@@ -50,7 +50,7 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     Property::new("color", "", Edits, |w, id| Ok(w.color(id)?.cloned().into()))
         .writable(|w, id, color, _| w.set_color(id, convert::optional("color", &color, convert::plain)?)),
     Property::new("data", "", Edits, |w, id| w.body_data(id).map(Value::Map))
-        .writable(|w, id, data, home| w.set_body_data(id, convert::data("data", data, home)?)),
+        .writable(|w, id, data, slot| w.set_body_data(id, convert::data("data", data, slot)?)),
     Property::new(
         "id",
         "A number that is never reused. Outputs show it for a body with no name.",
@@ -135,7 +135,7 @@ pub(super) fn add(
         Some(closure) if closure.is_fnptr() => (None, Some(mass_function(args, closure)?)),
         mass => (mass.map(|mass| convert::number("mass", &mass)).transpose()?, None),
     };
-    this.write(|world, home| {
+    this.write(|world, slot| {
         if options.read("fixed", convert::boolean)? == Some(true) {
             particle = particle.fixed();
         }
@@ -143,11 +143,11 @@ pub(super) fn add(
         particle = options.read("name", convert::string)?.into_iter().fold(particle, Particle::name);
         particle = options.read("color", convert::plain)?.into_iter().fold(particle, Particle::color);
         if let Some(data) = options.take("data") {
-            particle = particle.data(convert::data("data", data, home)?);
+            particle = particle.data(convert::data("data", data, slot)?);
         }
         let mass = function.as_ref().map_or(Ok(mass.unwrap_or(1.0)), |function| world.mass_by(function))?;
         let id = insert(world, particle.mass(mass), &mut options)?;
         function.map(|function| world.set_mass_by(id, mass, Some(function))).transpose()?;
-        Ok(Dynamic::from(Handle::new(home, id)))
+        Ok(Dynamic::from(Handle::new(slot, id)))
     })
 }

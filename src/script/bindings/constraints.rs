@@ -11,7 +11,7 @@ use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::placement::Placement;
-use crate::script::running::Home;
+use crate::script::running::WorldSlot;
 use crate::text;
 
 pub(super) fn register(api: &mut Api) {
@@ -31,14 +31,14 @@ pub(super) fn register(api: &mut Api) {
 
 fn add(this: &WorldHandle, args: &mut Args, kind: &'static JointKind) -> Result<Dynamic> {
     let (given, mut pointer) = (args.take(0), convert::closure("the last argument", args.take(1))?);
-    this.write(|world, home| {
-        let targets = targets(given, home)?;
+    this.write(|world, slot| {
+        let targets = targets(given, slot)?;
         if targets.is_empty() {
             return Err(Error::invalid(format!("this {} has no targets", kind.name))
                 .with_help("pass a body, or an array of them"));
         }
-        // A home that only names the world keeps it from holding itself alive.
-        let name = Home::vacant(world);
+        // A slot that only names the world keeps it from holding itself alive.
+        let name = WorldSlot::vacant(world);
         for &(body, local) in &targets {
             pointer.add_curry(Placement::new(body, local).to_dynamic(&name));
         }
@@ -54,6 +54,6 @@ fn add(this: &WorldHandle, args: &mut Args, kind: &'static JointKind) -> Result<
         let ends = targets.into_iter().map(End::from).collect();
         let mut constraint = JointData::new(kind, ends, Default::default(), args.origin());
         constraint.function = Some(function);
-        Ok(Dynamic::from(Handle::new(home, world.add_closure_joint(constraint)?)))
+        Ok(Dynamic::from(Handle::new(slot, world.add_closure_joint(constraint)?)))
     })
 }

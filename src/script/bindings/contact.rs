@@ -140,5 +140,5 @@ fn add_plane(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     for key in PLANE_OPTIONS {
         options.read(key, |key, value| assign_to_plane(&mut plane, key, value))?;
     }
-    this.write(|world, home| Ok(Dynamic::from(Handle::new(home, world.insert_plane(plane)?))))
+    this.write(|world, slot| Ok(Dynamic::from(Handle::new(slot, world.insert_plane(plane)?))))
 }

@@ -45,7 +45,7 @@ fn sample(
     (form, x): &(Form, Vec<f64>),
 ) -> Result<(Closure, Form, Vec<f64>)> {
     let value = args.take(index);
-    let closure = Closure::lent(args, name, value, &FUNCTION)?;
+    let closure = Closure::for_solver(args, name, value, &FUNCTION)?;
     let result = closure.invoke([form.to_dynamic(x)])?;
     let (result, numbers) =
         Form::read(&format!("{name}(x)"), &result).map_err(|error| error.at(closure.place()))?;

@@ -44,7 +44,7 @@ fn span(value: &Dynamic) -> Result<[f64; 2]> {
 fn derivative(args: &mut Args, form: &Form) -> Result<Routine> {
     let f = args.take(0);
     Ok(Routine::new(
-        Closure::lent(args, "f", f, &DERIVATIVE)?,
+        Closure::for_solver(args, "f", f, &DERIVATIVE)?,
         vec![Form::Number, form.clone()],
         form.clone(),
     ))
@@ -58,12 +58,15 @@ fn event(args: &Args, given: Dynamic, form: &Form) -> Result<Event<'static>> {
         Error::invalid("an event needs a `when`").with_help("write `#{ when: |t, y| y[0] }`")
     })?;
     let condition = Routine::new(
-        Closure::lent(args, "when", when, &CONDITION)?,
+        Closure::for_solver(args, "when", when, &CONDITION)?,
         vec![Form::Number, form.clone()],
         Form::Number,
     );
     let (action, form) = (
-        options.take("action").map(|action| Closure::lent(args, "action", action, &ACTION)).transpose()?,
+        options
+            .take("action")
+            .map(|action| Closure::for_solver(args, "action", action, &ACTION))
+            .transpose()?,
         form.clone(),
     );
     let act = |action: Closure| {
@@ -92,7 +95,7 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
         (Form::read("y0", &args.take(1))?, span(&args.take(2))?, running::runtime()?.host.clone());
     let mut given = OptionMap::new(args.take(3), &OPTIONS)?;
     let f = args.take(0);
-    let f = Closure::lent(args, "f", f, &DERIVATIVE)?;
+    let f = Closure::for_solver(args, "f", f, &DERIVATIVE)?;
     let [rtol, atol, min_step, max_step] =
         ["rtol", "atol", "min_step", "max_step"].map(|key| given.number(key));
     let options = OdeOptions {
@@ -131,13 +134,13 @@ fn solve_bvp(args: &mut Args) -> Result<Dynamic> {
         .read("method", |name, value| convert::choice(name, value, &METHODS))?
         .unwrap_or(BoundaryMethod::Collocation);
     let closure =
-        given.is_fnptr().then(|| Closure::lent(args, "guess", given.clone(), &GUESS)).transpose()?;
+        given.is_fnptr().then(|| Closure::for_solver(args, "guess", given.clone(), &GUESS)).transpose()?;
     let (form, first) = Form::read(
         "guess",
         &closure.as_ref().map_or(Ok(given), |guess| guess.invoke_purely([span[0].into()]))?,
     )?;
 
-    let conditions = Closure::lent(args, "conditions", conditions, &BOUNDARY)?;
+    let conditions = Closure::for_solver(args, "conditions", conditions, &BOUNDARY)?;
     let (residuals, _) = Form::read(
         "conditions(ya, yb)",
         &conditions.invoke_purely([form.to_dynamic(&first), form.to_dynamic(&first)])?,

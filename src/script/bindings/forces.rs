@@ -16,7 +16,7 @@ use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::options::OptionMap;
-use crate::script::running::Home;
+use crate::script::running::WorldSlot;
 use crate::world::Gravitation;
 
 pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
@@ -99,10 +99,10 @@ pub(super) fn register(api: &mut Api) {
 fn add_effect(
     this: &WorldHandle,
     args: &Args,
-    kind: impl FnOnce(&Home) -> Result<Effect>,
+    kind: impl FnOnce(&WorldSlot) -> Result<Effect>,
 ) -> Result<Dynamic> {
-    this.write(|world, home| {
-        Ok(Dynamic::from(Handle::new(home, world.add_effect(kind(home)?, args.origin())?)))
+    this.write(|world, slot| {
+        Ok(Dynamic::from(Handle::new(slot, world.add_effect(kind(slot)?, args.origin())?)))
     })
 }
 
@@ -115,15 +115,15 @@ fn add_law(this: &WorldHandle, args: &mut Args, role: Role) -> Result<Dynamic> {
     let cutoff =
         OptionMap::new(options, &["cutoff"])?.number("cutoff")?.filter(|&cutoff| cutoff != f64::INFINITY);
     let given = args.values.pop();
-    add_effect(this, args, |home| {
-        let targets = Targets(given.map(|given| targets(given, home)).transpose()?);
+    add_effect(this, args, |slot| {
+        let targets = Targets(given.map(|given| targets(given, slot)).transpose()?);
         Ok(Effect::Element(law_data(role, function, targets, cutoff)))
     })
 }
 
-pub(super) fn targets(given: Dynamic, home: &Home) -> Result<Vec<(BodyId, Option<Vec3>)>> {
+pub(super) fn targets(given: Dynamic, slot: &WorldSlot) -> Result<Vec<(BodyId, Option<Vec3>)>> {
     let body = |target: &Dynamic| {
-        convert::target("targets", target, home).map_err(|error| match error.help() {
+        convert::target("targets", target, slot).map_err(|error| match error.help() {
             None => error
                 .with_help("pass a body, a `body.at(..)` or an array of them; a fixed point can't be pushed"),
             Some(_) => error,
@@ -135,10 +135,10 @@ pub(super) fn targets(given: Dynamic, home: &Home) -> Result<Vec<(BodyId, Option
 fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (particles, triangles) =
         (convert::array("particles", args.take(0))?, convert::array("triangles", args.take(1))?);
-    this.write(|world, home| {
+    this.write(|world, slot| {
         let bodies = particles
             .iter()
-            .map(|particle| convert::body("particles", particle, home))
+            .map(|particle| convert::body("particles", particle, slot))
             .collect::<Result<Vec<_>>>()?;
         let corner = |index: &Dynamic| {
             let found =
@@ -155,7 +155,7 @@ fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
             .map_err(|error| error.in_context(|| format!("in triangle {place}")))
         };
         let triangles = triangles.iter().enumerate().map(triangle).collect::<Result<_>>()?;
-        Ok(Dynamic::from(Handle::new(home, world.add_surface(triangles)?)))
+        Ok(Dynamic::from(Handle::new(slot, world.add_surface(triangles)?)))
     })
 }
 
@@ -167,8 +167,8 @@ fn add_wind(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     }
     let velocity: Arc<Closure> = Closure::kept(args, "velocity", velocity, Some(Role::Wind))?;
     let density = OptionMap::new(args.take(2), &["density"])?.number("density")?.unwrap_or(1.2);
-    add_effect(this, args, |home| {
-        match handles::from_dynamic(&given).map(|handle| handle.within(home)).transpose()? {
+    add_effect(this, args, |slot| {
+        match handles::from_dynamic(&given).map(|handle| handle.within(slot)).transpose()? {
             Some(Thing::Surface(surface)) => Ok(Effect::Element(ElementData {
                 surface: Some(surface),
                 ..WIND.data(&[density], Some(velocity))
@@ -199,7 +199,7 @@ fn animate(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         return Err(Error::invalid("`animate` needs a `pos` or a `rot`")
             .with_help("write `#{ pos: |t| [sin(t), 0, 0] }`"));
     }
-    add_effect(this, args, |home| {
-        Ok(Effect::Animation { body: convert::body("body", &body, home)?, path, turn })
+    add_effect(this, args, |slot| {
+        Ok(Effect::Animation { body: convert::body("body", &body, slot)?, path, turn })
     })
 }

@@ -51,5 +51,5 @@ fn uniform() -> Result<f64> {
             "draw them in `world.every(..)` and keep them in `world.data`, or use the smooth `noise(x)`",
         ));
     }
-    running::home()?.with(|world| Ok(world.random()))
+    running::current_world()?.with(|world| Ok(world.random()))
 }

@@ -53,8 +53,8 @@ pub(super) fn register(api: &mut Api) {
         |this: &WorldHandle, args| {
             let closure = args.take(0);
             let action = Closure::kept(args, "closure", closure, Some(Role::Collision))?;
-            this.write(|world, home| {
-                Ok(Dynamic::from(Handle::new(home, world.add_hook(Trigger::OnCollision, action, args.origin()))))
+            this.write(|world, slot| {
+                Ok(Dynamic::from(Handle::new(slot, world.add_hook(Trigger::OnCollision, action, args.origin()))))
             })
         },
     );
@@ -79,13 +79,13 @@ pub(super) fn register(api: &mut Api) {
         "What a probe has read so far, as `#{t, values}`.",
         |this: &WorldHandle, args| {
             let name = convert::string("name", &args.take(0))?;
-            this.peek(|world, home| {
+            this.peek(|world, slot| {
                 let history = world.recorded(&name)?;
                 let times = history.times.iter().map(|&time| time.into()).collect();
                 let values = history.values.iter().map(|&reading| reading.into()).collect();
                 Ok(convert::to_dynamic(
                     map_of([("t", Value::Array(times)), ("values", Value::Array(values))]),
-                    home,
+                    slot,
                 ))
             })
         },
@@ -99,9 +99,9 @@ fn add_event(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (direction, once) = (options.direction()?, options.read("once", convert::boolean)?.unwrap_or(false));
     let condition = Closure::kept(args, "condition", condition, Some(Role::Condition))?;
     let action = Closure::kept(args, "the last argument", action, None)?;
-    this.write(|world, home| {
+    this.write(|world, slot| {
         Ok(Dynamic::from(Handle::new(
-            home,
+            slot,
             world.add_event(condition, direction, once, action, args.origin())?,
         )))
     })
@@ -114,8 +114,8 @@ fn add_hook(
 ) -> Result<Dynamic> {
     let closure = args.values.pop().unwrap_or_default();
     let action = Closure::kept(args, "the last argument", closure, None)?;
-    this.write(|world, home| {
-        Ok(Dynamic::from(Handle::new(home, world.add_hook(trigger(world)?, action, args.origin()))))
+    this.write(|world, slot| {
+        Ok(Dynamic::from(Handle::new(slot, world.add_hook(trigger(world)?, action, args.origin()))))
     })
 }
 

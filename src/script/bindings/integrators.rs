@@ -35,13 +35,13 @@ pub(super) fn register(api: &mut Api) {
             let own = Method::all()
                 .map(|it| describe(it.name, it.order, [it.implicit, it.adaptive, it.symplectic]));
             let rapier = cfg!(feature = "rapier").then(|| describe("rapier", 1, [false; 3]));
-            Ok(convert::to_dynamic(Value::Array(own.chain(rapier).collect()), &running::home()?))
+            Ok(convert::to_dynamic(Value::Array(own.chain(rapier).collect()), &running::current_world()?))
         },
     );
     api.function("runge_kutta(tableau)", "A method with a fixed step, from the Butcher tableau `#{a, b, c}`. It goes wherever a method's name does.", |args| {
         let tableau = convert::to_value(&convert::map("tableau", args.take(0))?.into(), None)?;
         let method = tableau.to_method("tableau", &running::runtime()?.host.steppers)?;
-        Ok(convert::to_dynamic((&method).into(), &running::home()?))
+        Ok(convert::to_dynamic((&method).into(), &running::current_world()?))
     });
     api.function(
         "stepper(name, closure)",
@@ -53,7 +53,10 @@ pub(super) fn register(api: &mut Api) {
 fn define(args: &mut Args) -> Result<Dynamic> {
     let (name, given) = (convert::string("name", &args.take(0))?, convert::closure("closure", args.take(1))?);
     let rule = [(&FIRST_ORDER, 1), (&SECOND_ORDER, 2)].into_iter().find_map(|(signature, parts)| {
-        Some(Rule { closure: Closure::lent(args, "closure", given.clone().into(), signature).ok()?, parts })
+        Some(Rule {
+            closure: Closure::for_solver(args, "closure", given.clone().into(), signature).ok()?,
+            parts,
+        })
     });
     let rule = rule.ok_or_else(|| {
         Error::invalid("the closure of a stepper takes 4 or 5 parameters")

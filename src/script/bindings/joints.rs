@@ -21,7 +21,7 @@ use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::options::OptionMap;
-use crate::script::running::Home;
+use crate::script::running::WorldSlot;
 use crate::world::Joint;
 
 pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
@@ -127,9 +127,9 @@ fn add_distance_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointT
     let (length, break_force) = (options.number("length")?, options.number("break_force")?);
     let options = JointOptions { length, break_force, ..JointOptions::default() };
     let (a, b) = (args.take(0), args.take(1));
-    this.write(|world, home| {
-        let ends = [anchor(args, "a", a, home)?, anchor(args, "b", b, home)?];
-        Ok(Dynamic::from(Handle::new(home, world.add_distance_joint(kind, ends, options, args.origin())?)))
+    this.write(|world, slot| {
+        let ends = [anchor(args, "a", a, slot)?, anchor(args, "b", b, slot)?];
+        Ok(Dynamic::from(Handle::new(slot, world.add_distance_joint(kind, ends, options, args.origin())?)))
     })
 }
 
@@ -148,9 +148,9 @@ fn add_bead(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         (args.take(0), ScriptCurve::read("curve", &args.take(1), Kind::Vector)?.into_function(Role::Path));
     let options =
         joint_options(&mut OptionMap::new(args.take(2), &["limits", "motor", "effort", "break_force"])?)?;
-    this.write(|world, home| {
-        let id = world.add_bead_on(convert::body("body", &body, home)?, wire, options, args.origin())?;
-        Ok(Dynamic::from(Handle::new(home, id)))
+    this.write(|world, slot| {
+        let id = world.add_bead_on(convert::body("body", &body, slot)?, wire, options, args.origin())?;
+        Ok(Dynamic::from(Handle::new(slot, id)))
     })
 }
 
@@ -165,14 +165,14 @@ fn add_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointType) -> R
         ..Joint::new(kind, point, axis)
     };
     let (a, b) = (args.take(0), args.take(1));
-    this.write(|world, home| {
-        let (a, b) = (joined("a", &a, home)?, convert::optional("b", &b, |name, b| joined(name, b, home))?);
-        Ok(Dynamic::from(Handle::new(home, world.add_joint(a, b, joint)?)))
+    this.write(|world, slot| {
+        let (a, b) = (joined("a", &a, slot)?, convert::optional("b", &b, |name, b| joined(name, b, slot))?);
+        Ok(Dynamic::from(Handle::new(slot, world.add_joint(a, b, joint)?)))
     })
 }
 
-fn joined(name: &str, value: &Dynamic, home: &Home) -> Result<BodyId> {
-    convert::body(name, value, home).map_err(|error| {
+fn joined(name: &str, value: &Dynamic, slot: &WorldSlot) -> Result<BodyId> {
+    convert::body(name, value, slot).map_err(|error| {
         if handles::point_from_dynamic(value).is_some() {
             error.with_help("pass the body, and give the place as `#{ point: body.at(..).pos }`")
         } else if convert::as_vector(value).is_some() {

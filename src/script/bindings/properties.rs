@@ -11,7 +11,7 @@ use crate::model::Value;
 use crate::script::api::{API, Api, Receiver};
 use crate::script::convert;
 use crate::script::handles::{Handle, Note};
-use crate::script::running::{self, Access, Home};
+use crate::script::running::{self, Access, WorldSlot};
 use crate::text;
 use crate::world::World;
 
@@ -30,7 +30,7 @@ pub(in crate::script) enum Follows {
     Forces,
 }
 
-pub(in crate::script) type Setter<I> = fn(&mut World, I, Dynamic, &Home) -> Result<()>;
+pub(in crate::script) type Setter<I> = fn(&mut World, I, Dynamic, &WorldSlot) -> Result<()>;
 
 pub(in crate::script) struct Property<I> {
     pub name: &'static str,
@@ -72,7 +72,7 @@ pub(super) fn register_type<I: Copy + PartialEq + Send + Sync + 'static>(
         api.plain(op, &[this, this], Receiver::Copied, move |args| {
             let identity = |arg: &Dynamic| {
                 let handle = arg.read_lock::<Handle<I>>()?;
-                Some(((running::resolve(&handle.home).0.number, handle.id), handle.local()))
+                Some(((running::resolve(&handle.slot).0.number, handle.id), handle.local()))
             };
             // A point equals its body, so that a force can tell whose point it has.
             let is_same = identity(args[0])
@@ -102,7 +102,7 @@ pub(super) fn register_properties<I: Copy + Send + Sync + 'static>(
 ) {
     for property in properties {
         let set = property.set.map(|set| {
-            move |handle: &Handle<I>, value| handle.write(|world, home| set(world, handle.id, value, home))
+            move |handle: &Handle<I>, value| handle.write(|world, slot| set(world, handle.id, value, slot))
         });
         register_property(
             api,
@@ -132,7 +132,7 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
         return Ok(Dynamic::from(pos));
     }
     let is_dynamic = matches!(property.follows, Follows::OwnVelocity | Follows::Velocities | Follows::Forces);
-    if is_dynamic && let (_, Access::Function(role)) = running::resolve(&handle.home) {
+    if is_dynamic && let (_, Access::Function(role)) = running::resolve(&handle.slot) {
         let refusal = || Error::invalid(format!("a {} cannot read `{}`", role.name(), property.name));
         if property.follows == Follows::Forces && !role.may_read_forces() {
             return Err(refusal().with_help(
@@ -145,7 +145,7 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
         }
     }
     if property.follows == Follows::Joints
-        && let (_, Access::Function(role)) = running::resolve(&handle.home)
+        && let (_, Access::Function(role)) = running::resolve(&handle.slot)
         && role.is_potential()
     {
         let error = Error::invalid(format!("a {} cannot read a joint's `{}`", role.name(), property.name));
@@ -153,9 +153,9 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
             "read it in a `torque` or a `force`, or write the energy from the body's `rot` and `pos`",
         ));
     }
-    let get = |world: &World, home: &Arc<Home>| match &handle.note {
-        Note::Placed(placement) if let Some(value) = placement.read(property.name, world, home)? => Ok(value),
-        _ => Ok(convert::to_dynamic((property.get)(world, handle.id)?, home)),
+    let get = |world: &World, slot: &Arc<WorldSlot>| match &handle.note {
+        Note::Placed(placement) if let Some(value) = placement.read(property.name, world, slot)? => Ok(value),
+        _ => Ok(convert::to_dynamic((property.get)(world, handle.id)?, slot)),
     };
     match property.follows {
         Follows::Edits | Follows::Itself | Follows::OwnVelocity => handle.peek(get),

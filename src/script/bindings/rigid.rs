@@ -62,7 +62,7 @@ pub(super) fn register(api: &mut Api) {
         "A point on the body, given in its axes: an anchor, or a target. It reads as its body does, but `pos` and `vel` are the point's, and `at` and `to_local` count from it.",
         |this: &Handle<BodyId>, args| {
             let offset = crate::check::finite_vector("local", convert::vector("local", &args.take(0))?)?;
-            this.peek(|world, home| Ok(Placement::of(this).at(world, offset)?.to_dynamic(home)))
+            this.peek(|world, slot| Ok(Placement::of(this).at(world, offset)?.to_dynamic(slot)))
         },
     );
     api.method(

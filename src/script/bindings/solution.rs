@@ -50,7 +50,7 @@ const PROPERTIES: [(&str, &str, Getter); 5] = [
         let entries =
             stats_entries(it.solution.stats()).into_iter().chain([("compiled", it.is_compiled.into())]);
         let stats = Value::Map(entries.map(|(key, value)| (key.into(), value)).collect());
-        running::home().map(|home| convert::to_dynamic(stats, &home)).unwrap_or_default()
+        running::current_world().map(|slot| convert::to_dynamic(stats, &slot)).unwrap_or_default()
     }),
 ];
 

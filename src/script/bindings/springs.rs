@@ -12,7 +12,7 @@ use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::options::OptionMap;
-use crate::script::running::Home;
+use crate::script::running::WorldSlot;
 use crate::world::{Anchor, Spring};
 
 pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
@@ -99,13 +99,13 @@ fn add_spring(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         origin: args.origin(),
     };
     let (a, b) = (args.take(0), args.take(1));
-    this.write(|world, home| {
-        let (a, b) = (anchor(args, "a", a, home)?, anchor(args, "b", b, home)?);
-        Ok(Dynamic::from(Handle::new(home, world.add_spring(a, b, spring)?)))
+    this.write(|world, slot| {
+        let (a, b) = (anchor(args, "a", a, slot)?, anchor(args, "b", b, slot)?);
+        Ok(Dynamic::from(Handle::new(slot, world.add_spring(a, b, spring)?)))
     })
 }
 
-pub(super) fn anchor(args: &Args, name: &str, value: Dynamic, home: &Home) -> Result<Anchor> {
+pub(super) fn anchor(args: &Args, name: &str, value: Dynamic, slot: &WorldSlot) -> Result<Anchor> {
     if value.is_fnptr() {
         return Ok(Anchor(End::Path(Closure::kept(args, name, value, Some(Role::Path))?)));
     }
@@ -115,7 +115,7 @@ pub(super) fn anchor(args: &Args, name: &str, value: Dynamic, home: &Home) -> Re
         )));
     }
     if value.is::<Handle<BodyId>>() {
-        return convert::target(name, &value, home).map(|target| Anchor(target.into()));
+        return convert::target(name, &value, slot).map(|target| Anchor(target.into()));
     }
     convert::as_vector(&value)
         .map(Anchor::from)

@@ -26,7 +26,7 @@ pub(super) fn register(api: &mut Api) {
         |this: &WorldHandle, args| {
             let (initial, rate) = (convert::number("initial", &args.take(0))?, args.take(1));
             let rate = Closure::kept(args, "rate", rate, Some(Role::Rate))?;
-            this.write(|world, home| Ok(Dynamic::from(Handle::new(home, world.add_variable_of(initial, rate, args.origin())?))))
+            this.write(|world, slot| Ok(Dynamic::from(Handle::new(slot, world.add_variable_of(initial, rate, args.origin())?))))
         },
     );
     register_type(api, "variable", PROPERTIES);

@@ -17,7 +17,7 @@ use crate::script::api::{Api, Receiver};
 use crate::script::convert;
 use crate::script::errors::{RhaiResult, to_rhai};
 use crate::script::handles::{Handle, WorldHandle};
-use crate::script::running::{self, Home};
+use crate::script::running::{self, WorldSlot};
 use crate::script::sites::Use;
 use crate::world::{Node, PathKey, Store};
 
@@ -50,8 +50,8 @@ pub(super) fn register(api: &mut Api) {
         view.look_up(context, args[0], |found, _| found.is_some().into())
     });
     method("get", 1, |view, context, args| {
-        view.look_up(context, args[0], |found, home| {
-            convert::to_dynamic(found.map_or(Value::Unit, Node::to_value), home)
+        view.look_up(context, args[0], |found, slot| {
+            convert::to_dynamic(found.map_or(Value::Unit, Node::to_value), slot)
         })
     });
     method("push", 1, |view, _, args| view.push(args[0]).map(Dynamic::from).map_err(to_rhai));
@@ -67,11 +67,11 @@ fn register_getter<I: Copy + Send + Sync + 'static>(
     let property = properties.iter().find(|property| property.name == name).expect("it is in the table");
     let this = TypeId::of::<Handle<I>>();
     api.raw(&format!("get${name}"), &[this], Receiver::Borrowed, move |context, args| {
-        let runtime = running::runtime().ok().filter(|runtime| runtime.guest.is_none());
+        let runtime = running::runtime().ok().filter(|runtime| runtime.plugin.is_none());
         let uses = runtime.and_then(|runtime| runtime.sites.uses_at(context.call_position()));
         let handle = args[0].read_lock::<Handle<I>>().filter(|handle| handle.local().is_none());
         let view = handle.zip(uses).map(|(handle, uses)| View {
-            world: WorldHandle::new(&handle.home, ()),
+            world: WorldHandle::new(&handle.slot, ()),
             store: store(handle.id),
             path: SmallVec::new(),
             uses,
@@ -101,8 +101,8 @@ impl View {
         }
     }
 
-    fn read<T>(&self, read: impl FnOnce(Node, &Arc<Home>) -> T) -> Result<T> {
-        self.world.peek(|world, home| Ok(read(world.node(self.store, &self.path)?, home)))
+    fn read<T>(&self, read: impl FnOnce(Node, &Arc<WorldSlot>) -> T) -> Result<T> {
+        self.world.peek(|world, slot| Ok(read(world.node(self.store, &self.path)?, slot)))
     }
 
     fn len(&self) -> Result<usize> {
@@ -138,12 +138,12 @@ impl View {
             return Ok(if key.to_string() == "len" { (len as i64).into() } else { (len == 0).into() });
         }
         let child = self.child(context, key)?;
-        let found = self.read(|node, home| {
+        let found = self.read(|node, slot| {
             let node = node.get(child.path.last()?)?;
             Some(if child.will_do(node) {
                 Dynamic::from(child)
             } else {
-                convert::to_dynamic(node.to_value(), home)
+                convert::to_dynamic(node.to_value(), slot)
             })
         });
         let missing = || EvalAltResult::ErrorPropertyNotFound(key.to_string(), Position::NONE).into();
@@ -155,15 +155,15 @@ impl View {
         &self,
         context: &NativeCallContext,
         key: &Dynamic,
-        answer: impl FnOnce(Option<Node>, &Arc<Home>) -> Dynamic,
+        answer: impl FnOnce(Option<Node>, &Arc<WorldSlot>) -> Dynamic,
     ) -> RhaiResult<Dynamic> {
         let path = self.child(context, key)?.path;
-        self.read(|node, home| answer(path.last().and_then(|key| node.get(key)), home)).map_err(to_rhai)
+        self.read(|node, slot| answer(path.last().and_then(|key| node.get(key)), slot)).map_err(to_rhai)
     }
 
     /// A value as it would be kept `depth` keys into the data.
-    fn to_value(&self, value: &Dynamic, depth: usize, home: &Home) -> Result<Value> {
-        convert::to_nested_value(value, Some(home), (convert::MAX_DEPTH + 1).saturating_sub(depth)).map_err(
+    fn to_value(&self, value: &Dynamic, depth: usize, slot: &WorldSlot) -> Result<Value> {
+        convert::to_nested_value(value, Some(slot), (convert::MAX_DEPTH + 1).saturating_sub(depth)).map_err(
             |error| {
                 let Some(PathKey::Name(key)) = self.path.first() else { return error };
                 error.in_context(|| format!("in `{}.{key}`", self.store.name()))
@@ -176,7 +176,7 @@ impl View {
         let (Store::Data(owner), false) = (self.store, value.is::<Self>()) else { return Ok(()) };
         let child = self.child(context, key)?;
         let set = || {
-            let value = self.world.peek(|_, home| child.to_value(value, child.path.len(), home))?;
+            let value = self.world.peek(|_, slot| child.to_value(value, child.path.len(), slot))?;
             if child.read(|node, _| matches!(node, Node::Value(held) if *held == value)).unwrap_or(false) {
                 return Ok(());
             }
@@ -191,12 +191,12 @@ impl View {
         edit: impl FnOnce(&mut Vec<Value>, Value) -> Option<Value>,
     ) -> Result<Dynamic> {
         let owner = if let Store::Data(owner) = self.store { owner } else { None };
-        self.world.write(|world, home| {
-            let given = self.to_value(given, self.path.len() + 1, home)?;
+        self.world.write(|world, slot| {
+            let given = self.to_value(given, self.path.len() + 1, slot)?;
             let taken = world.edit_in_data(owner, &self.path, given, |array, given| {
                 if let Value::Array(items) = array { edit(items, given) } else { None }
             })?;
-            Ok(convert::to_dynamic(taken.unwrap_or(Value::Unit), home))
+            Ok(convert::to_dynamic(taken.unwrap_or(Value::Unit), slot))
         })
     }
 

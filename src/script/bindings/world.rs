@@ -24,7 +24,7 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
         Edits,
         |w, ()| Ok(Value::Map(w.data())),
     )
-    .writable(|w, (), data, home| w.set_data(convert::data("world.data", data, home)?)),
+    .writable(|w, (), data, slot| w.set_data(convert::data("world.data", data, slot)?)),
     Property::new("time", "The simulated time.", Itself, |w, ()| Ok(w.time().into())),
     Property::new("bodies", "An array of the bodies, in order of creation.", Edits, |w, ()| {
         Ok(Value::Array(w.bodies().map(Value::from).collect()))
@@ -89,7 +89,7 @@ pub(super) fn register(api: &mut Api) {
     api.function("new_world(settings?)", "Another world, from a map of the settings below. `world` is the one that the runner and the REPL step.", new_world);
     for (name, doc) in Settings::ALL {
         let get = move |handle: &WorldHandle| {
-            handle.peek(|world, home| Ok(convert::to_dynamic(world.setting(name)?, home)))
+            handle.peek(|world, slot| Ok(convert::to_dynamic(world.setting(name)?, slot)))
         };
         let set = move |handle: &WorldHandle, value: Dynamic| {
             handle.write(|world, _| set_setting(world, name, &value))
@@ -132,8 +132,8 @@ fn register_lookup(api: &mut Api) {
     fn find(handle: &WorldHandle, key: &Dynamic) -> Result<Dynamic> {
         let name = convert::string("name", key)
             .map_err(|error| error.with_help("for a body by its place, write `world.bodies[i]`"))?;
-        handle.peek(|world, home| match world.body(&name) {
-            Ok(id) => Ok(Dynamic::from(Handle::new(home, id))),
+        handle.peek(|world, slot| match world.body(&name) {
+            Ok(id) => Ok(Dynamic::from(Handle::new(slot, id))),
             // Rhai sends `world.misspelt` here too.
             Err(error) => Err(match text::nearest(&name, API.names_of("world")) {
                 Some(best) if !error.help().is_some_and(|help| help.starts_with("did")) => {
@@ -202,11 +202,11 @@ fn register_running(api: &mut Api) {
 
 fn remove(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let given = convert::one_or_many(args.take(0));
-    this.write(|world, home| {
+    this.write(|world, slot| {
         let thing = |value: &Dynamic| {
             let handle = handles::from_dynamic(value)
                 .ok_or_else(|| convert::mismatch("thing", "a body or another part of a world", value))?;
-            handle.within(home)
+            handle.within(slot)
         };
         world.remove_all_later(&given.iter().map(thing).collect::<Result<Vec<_>>>()?).map(Dynamic::from)
     })

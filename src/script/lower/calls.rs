@@ -34,7 +34,7 @@ impl Environment {
         let state = closure.main_state();
         let imports = state.scan_imports_raw().map(|(name, module)| (name.clone(), module.clone())).collect();
         Self {
-            is_stock: closure.runtime.guest.is_some(),
+            is_stock: closure.runtime.plugin.is_some(),
             libraries: state.lib.to_vec(),
             imports,
             constants: state.constants.clone(),

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use rhai::{Expr, Namespace};
 
+use super::captures::{Path, Root};
 use super::value::{Val, Variable};
-use super::watch::{Path, Root};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::Truth;
 use crate::script::builtins::Math;
@@ -100,7 +100,7 @@ impl Lowerer<'_> {
             return decline(format!("unknown variable `{namespace}::{name}`"));
         };
         self.reads_constants |= namespace.root() == "global";
-        let root = self.observer.add_root(Root::Value(value));
+        let root = self.tracker.add_root(Root::Value(value));
         Ok(self.import(Path::of(root)))
     }
 

@@ -8,7 +8,8 @@
 
 mod arrays;
 mod calls;
-mod captured;
+mod captured_values;
+mod captures;
 mod chains;
 mod derivatives;
 mod expressions;
@@ -22,7 +23,6 @@ mod switch;
 #[cfg(test)]
 mod tests;
 mod value;
-mod watch;
 mod worlds;
 
 use std::sync::Arc;
@@ -32,17 +32,17 @@ use rustc_hash::FxHashMap;
 
 use super::builtins::{Form, Math};
 use super::closure::Closure;
-use super::guest::HostFunction;
+use super::plugin::HostFunction;
 use super::running;
 use crate::error::{Error, Result};
 use crate::kernel::{Graph, Scalar, Truth};
 use crate::model::{Body, Formula, Input, Role, Trace};
 use crate::world::World;
 use calls::Environment;
+use captures::{CaptureTracker, CapturedValue, Path, Root};
 use flow::Exit;
 use integers::MaybeFloats;
 use value::{Binding, Val, Variable};
-use watch::{Observer, Path, Root, Sighting};
 
 /// The engine owns the loops over bodies and pairs, so a formula beyond this is a misuse.
 const MAX_NODES: usize = 40_000;
@@ -85,9 +85,9 @@ struct Lowerer<'a> {
     shapes: &'a Shapes,
     world: &'a World,
     targets: &'a [&'a Body],
-    observer: Observer,
+    tracker: CaptureTracker,
     /// What has been read of captured variables, and of the world.
-    sightings: FxHashMap<(Path, bool), Sighting>,
+    captured_values: FxHashMap<(Path, bool), CapturedValue>,
     named_roots: FxHashMap<String, usize>,
     named_inputs: FxHashMap<String, Scalar>,
     inputs: Vec<(usize, Input)>,
@@ -161,8 +161,8 @@ fn attempt(
         shapes,
         world,
         targets,
-        observer: Observer::new(closure, guards_floats),
-        sightings: FxHashMap::default(),
+        tracker: CaptureTracker::new(closure, guards_floats),
+        captured_values: FxHashMap::default(),
         named_roots: FxHashMap::default(),
         named_inputs: FxHashMap::default(),
         inputs: Vec::new(),
@@ -189,9 +189,9 @@ fn attempt(
             Stop::Left => Error::invalid("it always throws").at(closure.place()),
         })
     });
-    let Lowerer { fault, inputs, looks_at_bodies, reads_constants, observer, .. } = lowerer;
+    let Lowerer { fault, inputs, looks_at_bodies, reads_constants, tracker, .. } = lowerer;
     // A trace that was cut short says nothing of the closure.
-    let (captures, values) = observer.finish(value.as_ref().is_err_and(Error::is_fatal));
+    let (captures, values) = tracker.finish(value.as_ref().is_err_and(Error::is_fatal));
     Trace {
         formula: value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies, reads_constants }),
         values,
@@ -203,7 +203,7 @@ fn attempt(
 impl Lowerer<'_> {
     fn result(&mut self) -> Flow<Vec<Scalar>> {
         let closure = self.closure;
-        let capture = |index| Binding::Outside(Path::of(self.observer.add_root(Root::Capture(index))));
+        let capture = |index| Binding::Outside(Path::of(self.tracker.add_root(Root::Capture(index))));
         let mut bindings: Vec<Binding> = (0..closure.addresses.len()).map(capture).collect();
         bindings.extend(self.arguments().into_iter().map(Binding::Value));
         // The REPL may have defined the function again.
@@ -250,7 +250,7 @@ impl Lowerer<'_> {
     }
 
     fn new_input(&mut self, input: Input) -> Scalar {
-        let slot = self.observer.add_slot();
+        let slot = self.tracker.add_slot();
         self.inputs.push((slot, input));
         Scalar::input(slot)
     }

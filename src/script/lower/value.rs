@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use rhai::{Dynamic, Identifier, ImmutableString};
 
+use super::captures::{Path, Shape};
 use super::integers::MaybeFloats;
-use super::watch::{Path, Shape};
 use crate::kernel::{Scalar, Truth};
 use crate::model::Thing;
 use crate::script::builtins::{Math, Matrix};

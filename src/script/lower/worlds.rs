@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rhai::ImmutableString;
 
+use super::captures::{Path, Root, WorldReader};
 use super::value::{Val, join};
-use super::watch::{Path, Root, WorldReader};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
 use crate::model::{Body, BodyId, Input, PlaneId, Settings, Thing, Total, Value};
@@ -60,12 +60,12 @@ fn part_of(value: &Value, at: usize) -> Option<f64> {
 
 /// The kinds that the targets have under one key of their `data`; `None` stands for none.
 #[derive(PartialEq)]
-pub(super) struct Survey {
+pub(super) struct DataKinds {
     pub key: ImmutableString,
     kinds: Vec<Option<Kind>>,
 }
 
-impl Survey {
+impl DataKinds {
     pub fn of(key: &ImmutableString, targets: &[&Body]) -> Self {
         let mut kinds = Vec::new();
         for kind in targets.iter().map(|body| datum(body, key).map(Kind::of)) {
@@ -171,10 +171,10 @@ impl Lowerer<'_> {
         key: &ImmutableString,
         is_optional: bool,
     ) -> Flow<Val> {
-        let survey = Survey::of(key, self.targets);
-        let mut kinds = survey.kinds.clone();
-        if !self.observer.surveys.contains(&survey) {
-            self.observer.surveys.push(survey);
+        let found = DataKinds::of(key, self.targets);
+        let mut kinds = found.kinds.clone();
+        if !self.tracker.data_kinds.contains(&found) {
+            self.tracker.data_kinds.push(found);
         }
         // Before there are bodies that have it, a number is the likeliest.
         if kinds.iter().all(Option::is_none) {
@@ -261,13 +261,13 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Something of the world that only an edit changes. It is watched as a captured variable is.
+    /// Something of the world that only an edit changes. It is tracked as a captured variable is.
     pub(super) fn steady(&mut self, name: String, read: WorldReader) -> Flow<Val> {
-        self.watched(name, Root::World(read))
+        self.tracked(name, Root::World(read))
     }
 
-    fn watched(&mut self, name: String, root: Root) -> Flow<Val> {
-        let root = *self.named_roots.entry(name.clone()).or_insert_with(|| self.observer.add_root(root));
+    fn tracked(&mut self, name: String, root: Root) -> Flow<Val> {
+        let root = *self.named_roots.entry(name.clone()).or_insert_with(|| self.tracker.add_root(root));
         self.import_if_any(Path::of(root))
             .map_or_else(|| decline(format!("it reads {name}, which does not exist")), Ok)
     }
@@ -297,8 +297,8 @@ impl Lowerer<'_> {
         self.looks_at_bodies |= !is_setting && name != "time" && name != "data";
         match name.as_str() {
             "time" => Ok(Val::float(self.time())),
-            "data" => self.watched("the world's `data`".into(), Root::Store(Store::Data(None))),
-            "bodies" => self.watched("the world's `bodies`".into(), Root::Store(Store::Bodies)),
+            "data" => self.tracked("the world's `data`".into(), Root::Store(Store::Data(None))),
+            "bodies" => self.tracked("the world's `bodies`".into(), Root::Store(Store::Bodies)),
             "center_of_mass" => {
                 Ok(self.vector(name, |axis| Input::Total { total: Total::CenterOfMass, axis }))
             }
@@ -340,7 +340,7 @@ impl Lowerer<'_> {
                 self.motion(&owner, name, |component| Input::Captured { body, component })
             }
             Thing::Body(id) if name == "data" => {
-                self.watched(format!("`data` of {owner}"), Root::Store(Store::Data(Some(id))))
+                self.tracked(format!("`data` of {owner}"), Root::Store(Store::Data(Some(id))))
             }
             Thing::Body(id) if name == "mass" => {
                 let holder = move |world: &World| {

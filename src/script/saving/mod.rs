@@ -13,7 +13,7 @@ use std::sync::Mutex;
 
 use rhai::Dynamic;
 
-pub(super) use reading::ScriptReviver;
+pub(super) use reading::ScriptFactory;
 use set_up::SetUp;
 pub(super) use values::file_name;
 

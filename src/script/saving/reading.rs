@@ -18,15 +18,15 @@ use crate::script::bindings::make_curve;
 use crate::script::closure::Closure;
 use crate::script::curves::{Kind, ScriptCurve};
 use crate::script::handles::{Note, WorldHandle};
-use crate::script::running::{self, Home};
+use crate::script::running::{self, WorldSlot};
 use crate::script::runtime::{Runtime, Script};
 use crate::script::{convert, modules, scoping};
-use crate::world::{Action, Reviver, Stored, World};
+use crate::world::{Action, ClosureFactory, Stored, World};
 
-pub(in crate::script) struct ScriptReviver<'a> {
+pub(in crate::script) struct ScriptFactory<'a> {
     runtime: &'a Arc<Runtime>,
     state: &'a GlobalRuntimeState,
-    home: Arc<Home>,
+    slot: Arc<WorldSlot>,
     /// The file's variables, each with its entry until that has been applied.
     variables: RefCell<Vec<(Dynamic, Option<CaptureEntry>)>>,
 }
@@ -40,9 +40,9 @@ fn damaged() -> Error {
     Error::invalid("a `recipe` or one of its `captures` is damaged")
 }
 
-impl<'a> ScriptReviver<'a> {
-    pub fn new(runtime: &'a Arc<Runtime>, state: &'a GlobalRuntimeState, home: Arc<Home>) -> Self {
-        Self { runtime, state, home, variables: RefCell::default() }
+impl<'a> ScriptFactory<'a> {
+    pub fn new(runtime: &'a Arc<Runtime>, state: &'a GlobalRuntimeState, slot: Arc<WorldSlot>) -> Self {
+        Self { runtime, state, slot, variables: RefCell::default() }
     }
 
     /// Looks once more after importing `module`, which a hook of the saved run may have been the first to do.
@@ -50,7 +50,7 @@ impl<'a> ScriptReviver<'a> {
         find().or_else(|| {
             let mut names = module.into_iter().flat_map(|file| [file.into(), format!("std/{file}")]);
             let import = |name: String| modules::import(self.runtime, None, &name).ok().and_then(|_| find());
-            running::lend(&mut set_up.fork(), self.runtime, running::Access::Script, |_| {
+            running::with_world(&mut set_up.fork(), self.runtime, running::Access::Script, |_| {
                 Ok(names.find_map(import))
             })
             .ok()?
@@ -106,7 +106,7 @@ impl<'a> ScriptReviver<'a> {
             CapturedEntry::Timestamp => Dynamic::from_timestamp(std::time::Instant::now()),
             &CapturedEntry::World(is_global) => {
                 let note = if is_global { Note::GlobalWorld } else { Note::None };
-                Dynamic::from(WorldHandle { home: self.home.clone(), id: (), note })
+                Dynamic::from(WorldHandle { slot: self.slot.clone(), id: (), note })
             }
             CapturedEntry::Shape(shape) => Dynamic::from(Shape::of(Outline::restore(shape.clone()))?),
             CapturedEntry::Curve(curve) => Dynamic::from(self.curve(curve, set_up)?),
@@ -116,7 +116,7 @@ impl<'a> ScriptReviver<'a> {
             CapturedEntry::Function(FunctionEntry { name, captures }) => {
                 self.curried(FnPtr::new(name.as_str()).map_err(|_| damaged())?, captures, set_up)?
             }
-            CapturedEntry::Plain(value) => convert::to_dynamic(set_up.value_from(value.clone()), &self.home),
+            CapturedEntry::Plain(value) => convert::to_dynamic(set_up.value_from(value.clone()), &self.slot),
         })
     }
 
@@ -197,7 +197,7 @@ fn apply(value: &mut Dynamic, at: &[KeyEntry], to: Option<Dynamic>) -> Option<()
     Some(())
 }
 
-impl Reviver for ScriptReviver<'_> {
+impl ClosureFactory for ScriptFactory<'_> {
     fn captures(&self, captures: Vec<CaptureEntry>, is_partial: bool, set_up: &World) -> Result<()> {
         // A script that steps the world itself has gone on from those values.
         for variable in locked(&self.runtime.captures.0).variables.iter().filter(|_| !is_partial) {
@@ -213,15 +213,20 @@ impl Reviver for ScriptReviver<'_> {
         Ok(())
     }
 
-    fn function(&self, recipe: &CapturedEntry, role: Role, set_up: &World) -> Result<Arc<dyn Function>> {
-        let value = self.value(recipe, set_up)?;
+    fn function(&self, constructor: &CapturedEntry, role: Role, set_up: &World) -> Result<Arc<dyn Function>> {
+        let value = self.value(constructor, set_up)?;
         let Some(curve) = ScriptCurve::of(&value) else { return Ok(self.closure(value, Some(role))?) };
         let suits = (role, curve.kind) == (Role::Path, Kind::Vector)
             || (role == Role::Turn && curve.kind != Kind::Vector);
         suits.then(|| curve.into_function(role)).ok_or_else(damaged)
     }
 
-    fn action(&self, recipe: &CapturedEntry, role: Option<Role>, set_up: &World) -> Result<Arc<dyn Action>> {
-        Ok(self.closure(self.value(recipe, set_up)?, role)?)
+    fn action(
+        &self,
+        constructor: &CapturedEntry,
+        role: Option<Role>,
+        set_up: &World,
+    ) -> Result<Arc<dyn Action>> {
+        Ok(self.closure(self.value(constructor, set_up)?, role)?)
     }
 }

@@ -13,7 +13,7 @@ use crate::io::state::PlaceEntry;
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::curves::ScriptCurve;
-use crate::script::running::Home;
+use crate::script::running::WorldSlot;
 use crate::script::runtime::Runtime;
 use crate::world::{PartClosure, World};
 
@@ -28,7 +28,7 @@ pub(super) struct Variable {
 
 /// A world besides the scene's, that a closure can reach.
 pub(super) struct OtherWorld {
-    pub home: Arc<Home>,
+    pub slot: Arc<WorldSlot>,
     pub version: Option<u64>,
     pub variable: String,
 }
@@ -101,7 +101,7 @@ impl SetUp {
             (self.parts, self.has_ended) = (parts, true);
         }
         for other in self.others.values_mut().filter(|other| world.is_some() || other.version.is_none()) {
-            other.version = other.home.with(|world| Ok(world.version())).ok();
+            other.version = other.slot.with(|world| Ok(world.version())).ok();
         }
     }
 
@@ -239,11 +239,11 @@ impl<'a> Search<'a> {
     }
 
     fn visit_object(&mut self, name: &str, value: &Dynamic) {
-        match values::home(value) {
-            Some(home) if Some(home.number) == self.known.world => return,
-            Some(home) => {
-                let other = || OtherWorld { home: home.clone(), version: None, variable: name.into() };
-                self.found.others.entry(home.number).or_insert_with(other);
+        match values::slot_of(value) {
+            Some(slot) if Some(slot.number) == self.known.world => return,
+            Some(slot) => {
+                let other = || OtherWorld { slot: slot.clone(), version: None, variable: name.into() };
+                self.found.others.entry(slot.number).or_insert_with(other);
             }
             None if values::simple(value).is_some() => return,
             None if values::identity(value).is_none() && !value.type_name().starts_with("rhai::") => {

@@ -14,7 +14,7 @@ use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::curves::ScriptCurve;
 use crate::script::handles::{self, Note, WorldHandle};
-use crate::script::running::Home;
+use crate::script::running::WorldSlot;
 use crate::script::runtime::Script;
 use crate::world::{Snapshot, Stored};
 
@@ -68,15 +68,15 @@ pub(super) fn identity(value: &Dynamic) -> Option<Identity> {
         .or_else(|| of(value, FieldValue::address))
         .or_else(|| of(value, LuValue::address))
         .or_else(|| of(value, |it: &Snapshot| it.version as usize))
-        .or_else(|| of(value, |it: &WorldHandle| it.home.number as usize))
+        .or_else(|| of(value, |it: &WorldHandle| it.slot.number as usize))
 }
 
 /// The world that a value is, or is a part of. The name `world` has none of its own.
-pub(super) fn home(value: &Dynamic) -> Option<Arc<Home>> {
+pub(super) fn slot_of(value: &Dynamic) -> Option<Arc<WorldSlot>> {
     if let Some(world) = value.read_lock::<WorldHandle>() {
-        return (world.note != Note::GlobalWorld).then(|| world.home.clone());
+        return (world.note != Note::GlobalWorld).then(|| world.slot.clone());
     }
-    handles::from_dynamic(value).or_else(|| Some(handles::point_from_dynamic(value)?.0)).map(|part| part.home)
+    handles::from_dynamic(value).or_else(|| Some(handles::point_from_dynamic(value)?.0)).map(|part| part.slot)
 }
 
 /// A value that holds no others, and needs no set-up.

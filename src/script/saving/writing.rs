@@ -21,7 +21,7 @@ pub(super) fn save(runtime: &Runtime, set_up: &SetUp, world: &World) -> Result<S
     for other in set_up.others.values() {
         if other
             .version
-            .zip(other.home.with(|world| Ok(world.version())).ok())
+            .zip(other.slot.with(|world| Ok(world.version())).ok())
             .is_some_and(|(then, now)| then != now)
         {
             return Err(cannot_save(
@@ -46,22 +46,22 @@ pub(super) fn save(runtime: &Runtime, set_up: &SetUp, world: &World) -> Result<S
             writer.entries[index].changes = changes;
         }
     }
-    let mut recipes = FxHashMap::default();
+    let mut constructors = FxHashMap::default();
     for held in world.closures().filter(|&held| !set_up.has_made(held)) {
         let Some((key, source)) = held.key().zip(held.source) else { continue };
-        let recipe = match (source.downcast_ref::<Closure>(), values::of_source(source)) {
+        let constructor = match (source.downcast_ref::<Closure>(), values::of_source(source)) {
             (Some(closure), _) => writer
                 .function(held.noun, &closure.pointer, &closure.addresses, MAX_DEPTH)
                 .map_err(|error| error.at(closure.place()))?,
             (_, curve) => writer.value(held.noun, &curve.unwrap_or_default(), MAX_DEPTH)?,
         };
-        recipes.insert(key, recipe);
+        constructors.insert(key, constructor);
     }
     while let Some((index, name, value)) = writer.waiting.pop() {
         let to = Some(writer.value(&name, &value, MAX_DEPTH)?);
         writer.entries[index].changes = vec![ChangeEntry { at: Vec::new(), to }];
     }
-    Ok(SavedClosures { recipes, captures: writer.entries })
+    Ok(SavedClosures { constructors, captures: writer.entries })
 }
 
 fn cannot_save(name: &str, why: &str) -> Error {
@@ -211,8 +211,8 @@ impl Writer<'_> {
         if value.is_shared() {
             return self.variable(name, value, None);
         }
-        let is_foreign = values::home(value)
-            .is_some_and(|home| home.number != identity.number && !identity.descends_from(home.number));
+        let is_foreign = values::slot_of(value)
+            .is_some_and(|slot| slot.number != identity.number && !identity.descends_from(slot.number));
         Ok(if let Some(items) = value.read_lock::<Array>() {
             CapturedEntry::Array(self.values(name, &items, depth)?)
         } else if let Some(entries) = value.read_lock::<Map>() {

@@ -14,7 +14,7 @@ use crate::script::api::API;
 use crate::script::display::show;
 use crate::script::engine::CONSTANTS;
 use crate::script::handles::{self, WorldHandle};
-use crate::script::running::{self, Access, Home};
+use crate::script::running::{self, Access, WorldSlot};
 use crate::script::scoping::is_closure;
 use crate::source::Location;
 use crate::world::{Snapshot, World};
@@ -22,7 +22,7 @@ use crate::world::{Snapshot, World};
 /// A session at one moment.
 pub(crate) struct Checkpoint {
     world: (Snapshot, u64),
-    others: Vec<(Arc<Home>, (Snapshot, u64))>,
+    others: Vec<(Arc<WorldSlot>, (Snapshot, u64))>,
     /// Oldest first.
     variables: Vec<Variable>,
     functions: Arc<Module>,
@@ -44,7 +44,7 @@ fn capture(world: &World) -> (Snapshot, u64) {
 impl Session {
     /// With `most`, longer arrays and maps are cut short.
     pub fn show(&mut self, value: &Dynamic, most: Option<usize>) -> String {
-        running::lend(&mut self.world, &self.runtime, Access::Script, |_| Ok(show(value, most)))
+        running::with_world(&mut self.world, &self.runtime, Access::Script, |_| Ok(show(value, most)))
             .unwrap_or_default()
     }
 
@@ -58,14 +58,14 @@ impl Session {
 
     /// What `plot` would draw of these arguments.
     pub fn figure(&mut self, values: Vec<Dynamic>) -> Result<crate::export::Figure> {
-        running::lend(&mut self.world, &self.runtime, Access::Script, |_| {
+        running::with_world(&mut self.world, &self.runtime, Access::Script, |_| {
             crate::script::bindings::figure(values, &self.state)
         })
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        let other = |home: Arc<Home>| {
-            Some((home.with(|world| Ok(capture(world))).ok()?, home)).map(|(kept, home)| (home, kept))
+        let other = |slot: Arc<WorldSlot>| {
+            Some((slot.with(|world| Ok(capture(world))).ok()?, slot)).map(|(kept, slot)| (slot, kept))
         };
         let variable = |(name, is_constant, value): (&str, bool, &Dynamic)| {
             let cell = if value.is_shared() { value.clone() } else { Dynamic::UNIT };
@@ -75,7 +75,7 @@ impl Session {
         variables.reverse();
         Checkpoint {
             world: capture(&self.world),
-            others: self.runtime.homes().into_iter().filter_map(other).collect(),
+            others: self.runtime.slots().into_iter().filter_map(other).collect(),
             variables,
             functions: self.runtime.functions(),
             state: self.state.clone(),
@@ -99,7 +99,7 @@ impl Session {
             || then
                 .others
                 .iter()
-                .any(|(home, kept)| home.with(|world| Ok(world.version())).ok() != Some(kept.1))
+                .any(|(slot, kept)| slot.with(|world| Ok(world.version())).ok() != Some(kept.1))
             || self.scope.len() != then.variables.len()
             || !self.scope.iter_raw().map(|entry| entry.2).zip(then.variables.iter().rev()).all(is_same_value)
             || self.state.num_imports() != then.state.num_imports()
@@ -108,7 +108,7 @@ impl Session {
 
     pub fn go_back(&mut self, to: Checkpoint) -> Result<()> {
         self.world.restore(&to.world.0)?;
-        to.others.iter().try_for_each(|(home, kept)| home.with(|world| world.restore(&kept.0)))?;
+        to.others.iter().try_for_each(|(slot, kept)| slot.with(|world| world.restore(&kept.0)))?;
         self.scope = Scope::new();
         for Variable { name, is_constant, cell: mut variable, value } in to.variables {
             // Closures hold the shared variable itself, so the value goes back into it.
@@ -267,8 +267,8 @@ impl Session {
             }));
         };
         inspect(&self.world);
-        for home in self.runtime.homes() {
-            _ = home.with(|world| {
+        for slot in self.runtime.slots() {
+            _ = slot.with(|world| {
                 world.apply_removals();
                 inspect(world);
                 Ok(())

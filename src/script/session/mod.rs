@@ -8,9 +8,9 @@ use rhai::{
     Position, Scope, StmtBlock,
 };
 
-use super::running::{self, Access, Home};
+use super::running::{self, Access, WorldSlot};
 use super::runtime::{Options, Runtime, Script};
-use super::saving::{Backup, ScriptReviver};
+use super::saving::{Backup, ScriptFactory};
 use super::{convert, errors};
 use crate::error::Result;
 use crate::model::Value;
@@ -28,8 +28,8 @@ pub(crate) struct Session {
     runtime: Arc<Runtime>,
     scope: Scope<'static>,
     state: GlobalRuntimeState,
-    /// Kept so that handles find the same home from one call to the next.
-    home: Arc<Home>,
+    /// Kept so that handles find the same slot from one call to the next.
+    slot: Arc<WorldSlot>,
 }
 
 impl Session {
@@ -39,7 +39,7 @@ impl Session {
         runtime.captures.belong_to(&world);
         let mut state = runtime.engine.new_global_runtime_state();
         state.constants = Some(Arc::default());
-        Self { home: Home::of(&mut world), world, runtime, scope: Scope::new(), state }
+        Self { slot: WorldSlot::of(&mut world), world, runtime, scope: Scope::new(), state }
     }
 
     /// Runs a script, and returns its last value. Imports are looked for beside `path`, or else in
@@ -91,7 +91,7 @@ impl Session {
 
     /// Calls a function that the script defines.
     pub fn call(&mut self, name: &str, args: &[Value]) -> Result<Value> {
-        let args = args.iter().map(|arg| convert::to_dynamic(arg.clone(), &self.home)).collect();
+        let args = args.iter().map(|arg| convert::to_dynamic(arg.clone(), &self.slot)).collect();
         convert::to_value(&self.call_dynamic(name, args)?, None)
             .map_err(|error| error.in_context(|| format!("in the result of `{name}`")))
     }
@@ -117,7 +117,7 @@ impl Session {
         state.lib.clear();
         state.lib.push(runtime.functions());
         state.source = script.as_ref().map(|script| script.source.name.as_str().into());
-        let result = running::lend(world, runtime, Access::Script, |_| {
+        let result = running::with_world(world, runtime, Access::Script, |_| {
             match run(runtime, state, scope).map_err(|error| *error) {
                 Ok(value) | Err(EvalAltResult::Return(value, _) | EvalAltResult::Exit(value, _)) => {
                     Ok(value.flatten())
@@ -137,8 +137,8 @@ impl Session {
     pub fn resume(&mut self, path: &Path) -> Result<()> {
         self.world.tell_of_set_up();
         let backup = Backup::of_set_up(&self.runtime);
-        let reviver = ScriptReviver::new(&self.runtime, &self.state, self.home.clone());
-        let resumed = self.runtime.host.account.during(|| self.world.resume(path, &reviver));
+        let factory = ScriptFactory::new(&self.runtime, &self.state, self.slot.clone());
+        let resumed = self.runtime.host.account.during(|| self.world.resume(path, &factory));
         resumed.inspect_err(|_| backup.restore(&self.runtime))
     }
 

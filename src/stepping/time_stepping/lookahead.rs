@@ -83,8 +83,8 @@ impl ConstraintSystem {
             .flat_map(|contact| contact.pair.bodies)
             .filter(|&body| colliders.swing(body) > 0.0);
         let most_angle = if colliders.all.len() <= MAX_COLLIDERS_FOR_SMALL_TURNS { 0.03 } else { 0.2 };
-        let pace = largest(turning.map(|body| self.bodies.frames[body].omega.norm() / most_angle));
-        (h * if self.contacts.is_empty() { 0.0 } else { pace.max(stiffness / 2.0) })
+        let turn_rate = largest(turning.map(|body| self.bodies.frames[body].omega.norm() / most_angle));
+        (h * if self.contacts.is_empty() { 0.0 } else { turn_rate.max(stiffness / 2.0) })
             .ceil()
             .clamp(1.0, MAX_PARTS)
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Reviver;
+use super::ClosureFactory;
 use super::stored::Stored;
 use crate::check::{finite, non_negative, positive};
 use crate::error::{Error, Result};
@@ -49,11 +49,11 @@ impl World {
         }
     }
 
-    pub(crate) fn resume(&mut self, path: &Path, reviver: &dyn Reviver) -> Result<()> {
+    pub(crate) fn resume(&mut self, path: &Path, factory: &dyn ClosureFactory) -> Result<()> {
         self.refuse_in_hook("resume")?;
         let file = StateFile::read(path)?;
         let (world, is_partial) = (World::hosted(self.host.clone()), file.lacks_captures);
-        let mut loader = Loader { set_up: self, reviver, world, is_partial };
+        let mut loader = Loader { set_up: self, factory, world, is_partial };
         loader.load(file).map_err(|why| cannot_resume(path, why))?;
         let content = loader.world.content;
         self.replace_content(content)
@@ -94,9 +94,9 @@ fn another_scene(detail: &str) -> Error {
 /// Builds the saved world beside the one that was set up, from which it takes the closures.
 pub(super) struct Loader<'a> {
     pub set_up: &'a World,
-    reviver: &'a dyn Reviver,
+    factory: &'a dyn ClosureFactory,
     pub world: World,
-    /// The file does not say which variables closures share, so those of the set-up beat its recipes.
+    /// The file does not say which variables closures share, so those of the set-up beat its constructor calls.
     is_partial: bool,
 }
 
@@ -104,7 +104,7 @@ impl Loader<'_> {
     fn load(&mut self, file: StateFile) -> Result<()> {
         self.check_scene(&file)?;
         self.load_scalars(&file)?;
-        self.reviver.captures(file.captures, self.is_partial, self.set_up)?;
+        self.factory.captures(file.captures, self.is_partial, self.set_up)?;
         let mut data = Data::restore(file.data);
         data.visit_handles(&|thing| self.set_up.restamp(thing));
         self.world.set_data(data.into())?;
@@ -264,17 +264,17 @@ impl Loader<'_> {
             .ok_or_else(|| Error::invalid(format!("it refers to a body {number} that it lacks")))
     }
 
-    /// The closure of its recipe, or else the one that the set-up made for this part.
+    /// The closure of its constructor call (the key `recipe`), or else the one that the set-up made for this part.
     fn closure<T>(
         &self,
         what: &str,
         id: u64,
         made: Option<T>,
         recipe: Option<CapturedEntry>,
-        revive: impl FnOnce(&CapturedEntry) -> Result<T>,
+        construct: impl FnOnce(&CapturedEntry) -> Result<T>,
     ) -> Result<T> {
         match (recipe.filter(|_| made.is_none() || !self.is_partial), made) {
-            (Some(recipe), _) => revive(&recipe),
+            (Some(recipe), _) => construct(&recipe),
             (None, Some(made)) => Ok(made),
             (None, None) if id < self.set_up.set_up().others || !self.is_partial => {
                 Err(another_scene(&format!("this one has no `{what}` as its part {id}")))
@@ -294,7 +294,7 @@ impl Loader<'_> {
         recipe: Option<CapturedEntry>,
     ) -> Result<Arc<dyn Function>> {
         self.closure(role.name(), id, made.cloned(), recipe, |recipe| {
-            self.reviver.function(recipe, role, self.set_up)
+            self.factory.function(recipe, role, self.set_up)
         })
     }
 
@@ -400,9 +400,9 @@ impl Loader<'_> {
             _ => {}
         }
         let role = matches!(trigger, Trigger::OnCollision).then_some(Role::Collision);
-        let revive = |recipe: &CapturedEntry| self.reviver.action(recipe, role, self.set_up);
+        let construct = |recipe: &CapturedEntry| self.factory.action(recipe, role, self.set_up);
         let action =
-            self.closure(trigger.name(), entry.id, made.map(|hook| hook.action.clone()), recipe, revive)?;
+            self.closure(trigger.name(), entry.id, made.map(|hook| hook.action.clone()), recipe, construct)?;
         let condition = matches!(trigger, Trigger::When { .. })
             .then(|| {
                 self.function(

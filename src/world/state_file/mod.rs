@@ -28,16 +28,21 @@ pub(crate) trait Scripts: Send + Sync {
 #[derive(Default)]
 pub(crate) struct SavedClosures {
     /// For each closure that the set-up does not make again, by its [`PartClosure::key`].
-    pub recipes: FxHashMap<(u64, usize), CapturedEntry>,
+    pub constructors: FxHashMap<(u64, usize), CapturedEntry>,
     pub captures: Vec<CaptureEntry>,
 }
 
 /// Makes again what [`Scripts::save`] has saved. `set_up` is the world as the scene's set-up left it.
-pub(crate) trait Reviver {
+pub(crate) trait ClosureFactory {
     /// This comes first. With `is_partial`, variables that have no entry stay as they are.
     fn captures(&self, captures: Vec<CaptureEntry>, is_partial: bool, set_up: &World) -> Result<()>;
-    fn function(&self, recipe: &CapturedEntry, role: Role, set_up: &World) -> Result<Arc<dyn Function>>;
-    fn action(&self, recipe: &CapturedEntry, role: Option<Role>, set_up: &World) -> Result<Arc<dyn Action>>;
+    fn function(&self, constructor: &CapturedEntry, role: Role, set_up: &World) -> Result<Arc<dyn Function>>;
+    fn action(
+        &self,
+        constructor: &CapturedEntry,
+        role: Option<Role>,
+        set_up: &World,
+    ) -> Result<Arc<dyn Action>>;
 }
 
 /// A closure or a curve that a part of a world holds.

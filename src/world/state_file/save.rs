@@ -84,14 +84,14 @@ impl World {
             id: number(id),
             enabled: hook.enabled,
             trigger: hook.trigger.store(),
-            recipe: closures.recipe(number(id), hook.action.source()),
-            condition_recipe: closures.recipe_of(number(id), hook.condition.as_ref()),
+            recipe: closures.constructor(number(id), hook.action.source()),
+            condition_recipe: closures.constructor_of(number(id), hook.condition.as_ref()),
         };
         let variable = |(slot, (id, variable)): (usize, (_, &Variable))| VariableEntry {
             id: number(id),
             value: content.motion.columns().variable(slot),
             mass_of: variable.mass_of.map(BodyId::number),
-            recipe: closures.recipe(number(id), variable.function.source()),
+            recipe: closures.constructor(number(id), variable.function.source()),
         };
         let mut shapes = Shapes::default();
         let bodies =
@@ -191,22 +191,22 @@ impl World {
             offset: coordinate("offset"),
             parameters: joint.parameters.to_map(),
             fitting: joint.options.store(),
-            recipe: closures.recipe_of(id, joint.function.as_ref()),
+            recipe: closures.constructor_of(id, joint.function.as_ref()),
         }
     }
 }
 
 impl SavedClosures {
-    fn recipe(&self, id: u64, source: Option<&dyn Any>) -> Option<CapturedEntry> {
-        self.recipes.get(&key(id, source?)).cloned()
+    fn constructor(&self, id: u64, source: Option<&dyn Any>) -> Option<CapturedEntry> {
+        self.constructors.get(&key(id, source?)).cloned()
     }
 
-    fn recipe_of(&self, id: u64, function: Option<&Arc<dyn Function>>) -> Option<CapturedEntry> {
-        self.recipe(id, function?.source())
+    fn constructor_of(&self, id: u64, function: Option<&Arc<dyn Function>>) -> Option<CapturedEntry> {
+        self.constructor(id, function?.source())
     }
 
     fn closure_entry(&self, id: u64, function: &Arc<dyn Function>) -> ClosureEntry {
-        ClosureEntry { recipe: self.recipe(id, function.source()) }
+        ClosureEntry { recipe: self.constructor(id, function.source()) }
     }
 
     fn end_entry(&self, id: u64, end: &End) -> EndEntry {
@@ -233,7 +233,7 @@ impl SavedClosures {
     }
 
     fn force_entry(&self, id: u64, ForceData { effect, enabled, .. }: &ForceData) -> ForceEntry {
-        let (kind, recipe) = (effect.name().into(), self.recipe_of(id, effect.functions()[0]));
+        let (kind, recipe) = (effect.name().into(), self.constructor_of(id, effect.functions()[0]));
         let entry = ForceEntry { id, enabled: *enabled, kind, recipe, ..ForceEntry::default() };
         let target = |&(body, at): &Target| match at {
             Some(at) => TargetEntry::Offset(OffsetEntry { body: body.number(), at: at.into() }),

@@ -115,7 +115,7 @@ impl Compiled {
         };
         for &(slot, ref read) in &self.formula.inputs {
             let rate = match *read {
-                Input::Time => KernelInput::Pace,
+                Input::Time => KernelInput::TimeRate,
                 _ if self.role.is_potential() => continue,
                 Input::Captured { body, component: axis @ 0..3 } => {
                     KernelInput::Captured { body, component: axis + 3 }

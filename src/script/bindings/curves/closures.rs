@@ -55,7 +55,7 @@ pub(super) fn function(
         (Mutex::new(if is_called { with_world(World::fork) } else { World::new() }), form.clone());
     let called = UserFunction::called(form.size(), span, move |u| {
         let call = |_: &_| closure.numbers_of(&result, &closure.invoke([u.into()])?);
-        running::lend(&mut locked(&world), &closure.runtime, Access::Function(role), call)
+        running::with_world(&mut locked(&world), &closure.runtime, Access::Function(role), call)
             .map_err(|error| error.in_context(|| format!("in the {}, at {}", signature.name, text::short(u))))
     });
     match expression {

@@ -167,7 +167,7 @@ impl<'a, 'b> Reader<'a, 'b> {
         };
         let closure = SIGNATURES
             .iter()
-            .find_map(|it| Closure::lent(self.args, name, value.clone(), it).ok())
+            .find_map(|it| Closure::for_solver(self.args, name, value.clone(), it).ok())
             .ok_or_else(misfit)?;
         let names = parameters(&closure);
         if names.contains(&"u") && ["source", "diffusivity", "speed"].contains(&name) {
@@ -201,7 +201,7 @@ impl<'a, 'b> Reader<'a, 'b> {
         let forms = format!("`|u| ..`, `|u, {place}| ..` or `|u, {place}, t| ..`");
         let closure = REACTIONS
             .iter()
-            .find_map(|it| Closure::lent(self.args, "reaction", value.clone(), it).ok())
+            .find_map(|it| Closure::for_solver(self.args, "reaction", value.clone(), it).ok())
             .ok_or_else(|| convert::mismatch("reaction", &forms, value))?;
         let (names, count) = (parameters(&closure), self.species.unwrap_or(1));
         // Neither `|x, u|`, nor `|u, v|` for two species.

@@ -95,7 +95,7 @@ fn search(
             error
         }
     };
-    let closure = Closure::lent(args, "f", f, &FUNCTION).map_err(advise)?;
+    let closure = Closure::for_solver(args, "f", f, &FUNCTION).map_err(advise)?;
     let (form, start) = start.map_or((Form::Number, None), |(form, start)| (form, Some(start)));
     let settings = SearchOptions {
         start,
@@ -110,7 +110,7 @@ fn search(
     let first = search.first_point()?;
     let mut constraints = |key: &str| {
         let one = |value: Dynamic| {
-            Ok(given(Closure::lent(args, key, value.flatten(), &CONSTRAINT)?, &form, Some(&first))?.0)
+            Ok(given(Closure::for_solver(args, key, value.flatten(), &CONSTRAINT)?, &form, Some(&first))?.0)
         };
         options.take(key).into_iter().flat_map(convert::one_or_many).map(one).collect::<Result<Vec<_>>>()
     };
@@ -139,7 +139,7 @@ fn integrate(args: &mut Args) -> Result<Dynamic> {
         [low, high] => 0.437_1f64.max(low + 0.437_1 * low.abs()).min(high - 0.437_1 * high.abs().max(1.0)),
     };
     let (Given { mut function, rows }, form) =
-        given(Closure::lent(args, "f", f, &INTEGRAND)?, &Form::Number, Some(&[inside]))?;
+        given(Closure::for_solver(args, "f", f, &INTEGRAND)?, &Form::Number, Some(&[inside]))?;
     let features = quadrature.has_goal().then(|| function.features(&[Variable::Axis(0)])).flatten();
     let partition = features.map(|mut features| quadrature.search(&mut features)).transpose()?;
     let mut values = vec![0.0; rows];

@@ -206,8 +206,8 @@ impl Pile {
             {
                 let angle = start.variable(joint.coordinate_slot(model)).clamp(low, high);
                 let near = [low.max(angle - ANGLE_WINDOW), high.min(angle + ANGLE_WINDOW)];
-                let is_in_sight = near[0] == low || near[1] == high;
-                theirs.data.set_limits(JointAxis::AngX, if is_in_sight { near } else { [-RIGID, RIGID] });
+                let is_in_window = near[0] == low || near[1] == high;
+                theirs.data.set_limits(JointAxis::AngX, if is_in_window { near } else { [-RIGID, RIGID] });
             }
         }
     }

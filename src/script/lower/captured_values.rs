@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use rhai::Dynamic;
 
+use super::captures::{CapturedValue, Path, Seen, Shape};
 use super::chains::place;
 use super::value::{Binding, BodyPoint, ClosureVal, TablePart, Val};
-use super::watch::{Path, Seen, Shape, Sighting};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
 use crate::script::builtins::{Math, Matrix};
@@ -17,19 +17,19 @@ impl Lowerer<'_> {
         self.import_if_any(path).unwrap_or(Val::Foreign("something that does not exist"))
     }
 
-    fn sighting(&mut self, path: &Path, as_table: bool) -> &Sighting {
-        self.sightings
+    fn captured_value(&mut self, path: &Path, as_table: bool) -> &CapturedValue {
+        self.captured_values
             .entry((path.clone(), as_table))
-            .or_insert_with(|| self.observer.observe(path, as_table, self.world))
+            .or_insert_with(|| self.tracker.track(path, as_table, self.world))
     }
 
     pub(super) fn import_if_any(&mut self, path: Path) -> Option<Val> {
-        let Sighting { seen, slots, is_input } = self.sighting(&path, false).clone();
+        let CapturedValue { seen, slots, is_input } = self.captured_value(&path, false).clone();
         let number = |at: usize| {
             if is_input {
                 Scalar::input(slots.start + at)
             } else {
-                self.observer.values[slots.start + at].into()
+                self.tracker.values[slots.start + at].into()
             }
         };
         let opaque = |value: Dynamic| Val::Opaque(Rc::new(value));
@@ -71,7 +71,7 @@ impl Lowerer<'_> {
         match value {
             Val::Array(items) => Some(items.len()),
             Val::Map(entries) => Some(entries.len()),
-            Val::Captured(path) => match self.sighting(path, false).seen {
+            Val::Captured(path) => match self.captured_value(path, false).seen {
                 Seen::Array(len) | Seen::Map(len) => Some(len),
                 _ => None,
             },
@@ -86,7 +86,7 @@ impl Lowerer<'_> {
 
     pub(super) fn is_map(&mut self, value: &Val) -> bool {
         match value {
-            Val::Captured(path) => matches!(self.sighting(path, false).seen, Seen::Map(_)),
+            Val::Captured(path) => matches!(self.captured_value(path, false).seen, Seen::Map(_)),
             Val::Table(part) => matches!(part.shape, Shape::Map(_)),
             other => matches!(other, Val::Map(_)),
         }
@@ -109,7 +109,7 @@ impl Lowerer<'_> {
         };
         self.spend(len.saturating_mul(8))?;
         let keys = match &value {
-            Val::Captured(path) if self.is_map(&value) => self.observer.keys(path, self.world),
+            Val::Captured(path) if self.is_map(&value) => self.tracker.keys(path, self.world),
             Val::Table(part) if let Shape::Map(entries) = &part.shape => {
                 entries.iter().map(|entry| entry.0.clone()).collect()
             }
@@ -126,7 +126,7 @@ impl Lowerer<'_> {
 
     pub(super) fn get_captured(&mut self, path: &Rc<Path>, key: &Val) -> Flow<Val> {
         let whole = Val::Captured(path.clone());
-        match (self.sighting(path, false).seen.clone(), key) {
+        match (self.captured_value(path, false).seen.clone(), key) {
             (Seen::Map(_), Val::Text(name)) => self
                 .entry_if_any(&whole, name)
                 .map_or_else(|| decline(format!("a map has no key `{name}`")), Ok),
@@ -135,8 +135,8 @@ impl Lowerer<'_> {
             }
             (Seen::Array(len), Val::Text(name)) if name == "len" => Ok(Val::int(len)),
             (Seen::Array(_), Val::Math(Math::Whole(_)))
-                if let Sighting { seen: Seen::Table(Some(shape)), slots, .. } =
-                    self.sighting(path, true).clone() =>
+                if let CapturedValue { seen: Seen::Table(Some(shape)), slots, .. } =
+                    self.captured_value(path, true).clone() =>
             {
                 self.get_in_table(
                     &TablePart { shape, start: slots.start, len: slots.len(), offset: Scalar::ZERO },

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::api::{API, Native, Registry};
 use super::errors::{self, RhaiResult};
-use super::running::{self, Home};
+use super::running::{self, WorldSlot};
 use super::runtime::{Options, Runtime};
 use crate::error::{Error, Result};
 use crate::source::Source;
@@ -16,7 +16,7 @@ use crate::world::{Identity, World};
 
 scoped_tls_hkt::scoped_thread_local!(
     /// The host's engine, and the address of the runtime that it is lent to.
-    static LENT: for<'a> (&'a Engine, usize)
+    static HOST_ENGINE: for<'a> (&'a Engine, usize)
 );
 
 /// The name and the types of parameters of each function of stock Rhai.
@@ -26,31 +26,31 @@ static STOCK: LazyLock<FxHashSet<(String, Vec<TypeId>)>> = LazyLock::new(|| {
     Engine::new().collect_fn_metadata(None, signature, true).into_iter().collect()
 });
 
-pub(super) struct Guest {
+pub(super) struct Plugin {
     pub runtime: Arc<Runtime>,
-    pub home: Arc<Home>,
+    pub slot: Arc<WorldSlot>,
     identity: Identity,
 }
 
-impl Guest {
+impl Plugin {
     pub fn new(options: Options) -> Arc<Self> {
-        Arc::new_cyclic(|guest| {
-            let runtime = Runtime::new(options, Some(guest.clone()));
+        Arc::new_cyclic(|plugin| {
+            let runtime = Runtime::new(options, Some(plugin.clone()));
             // The compiler knows a `switch` case only from a text that has it, and the host's are unseen.
             let cases: String = (-1..64).map(|case| format!("{case} => 0, ")).collect();
             _ = runtime.parse(&Source::new("std/cases", &format!("switch 0 {{ {cases} }}")), None, true);
             let world = World::hosted(runtime.host.clone());
             runtime.captures.belong_to(&world);
-            Self { identity: world.identity().clone(), home: runtime.adopt(world).home, runtime }
+            Self { identity: world.identity().clone(), slot: runtime.adopt(world).slot, runtime }
         })
     }
 
     /// Our functions, without those that would change what a stock script means.
     pub fn module(self: &Arc<Self>) -> Arc<Module> {
-        let guest = self.clone();
+        let plugin = self.clone();
         let adapt = move |name: &str, types: &[TypeId], function: Arc<Native>| {
-            let guest = guest.clone();
-            let visiting: Arc<Native> = Arc::new(move |context, args| {
+            let plugin = plugin.clone();
+            let entering: Arc<Native> = Arc::new(move |context, args| {
                 let it = context.expect("registered with a context");
                 let (engine, state) = (it.engine(), it.global_runtime_state());
                 let copy = NativeCallContext::new_with_all_fields(
@@ -60,29 +60,30 @@ impl Guest {
                     state,
                     it.call_position(),
                 );
-                guest.visit(engine, || function(Some(copy), args))
+                plugin.enter(engine, || function(Some(copy), args))
             });
-            (!is_hosts(name, types)).then_some(visiting)
+            (!is_hosts(name, types)).then_some(entering)
         };
         Registry::new(Some(Box::new(adapt))).module
     }
 
-    pub fn lend<T>(&self, engine: &Engine, run: impl FnOnce() -> T) -> T {
-        LENT.set((engine, Arc::as_ptr(&self.runtime).addr()), run)
+    pub fn with_host_engine<T>(&self, engine: &Engine, run: impl FnOnce() -> T) -> T {
+        HOST_ENGINE.set((engine, Arc::as_ptr(&self.runtime).addr()), run)
     }
 
     /// Runs something of ours that `engine` calls.
-    pub fn visit<T>(&self, engine: &Engine, run: impl FnOnce() -> RhaiResult<T>) -> RhaiResult<T> {
+    pub fn enter<T>(&self, engine: &Engine, run: impl FnOnce() -> RhaiResult<T>) -> RhaiResult<T> {
         if running::is_within(&self.runtime) {
             return run();
         }
-        let visited =
-            self.lend(engine, || running::as_guest(&self.runtime, &self.home, &self.identity, || Ok(run())));
-        visited.map_err(errors::to_rhai)?
+        let entered = self.with_host_engine(engine, || {
+            running::as_plugin(&self.runtime, &self.slot, &self.identity, || Ok(run()))
+        });
+        entered.map_err(errors::to_rhai)?
     }
 }
 
-impl Drop for Guest {
+impl Drop for Plugin {
     fn drop(&mut self) {
         self.runtime.release();
     }
@@ -107,12 +108,13 @@ pub(super) struct HostFunction {
 impl Runtime {
     /// Lends the engine that runs the main script, or the one that runs the standard library.
     pub(super) fn with_engine<T>(&self, is_main: bool, run: impl FnOnce(&Engine) -> T) -> Result<T> {
-        if !is_main || self.guest.is_none() {
+        if !is_main || self.plugin.is_none() {
             return Ok(run(&self.engine));
         }
         let is_ours = |address| address == std::ptr::from_ref(self).addr();
-        let result =
-            LENT.is_set().then(|| LENT.with(|(engine, address)| is_ours(address).then(|| run(engine))));
+        let result = HOST_ENGINE
+            .is_set()
+            .then(|| HOST_ENGINE.with(|(engine, address)| is_ours(address).then(|| run(engine))));
         result.flatten().ok_or_else(|| {
             Error::invalid("this closure needs the engine that made it")
                 .with_help("step its world inside `Package::with_world`")
@@ -139,14 +141,14 @@ impl Runtime {
             LazyLock::new(|| OURS.iter().flat_map(|it| &it.1).chain(&*STOCK_TYPES).copied().collect());
 
         let mut found = FxHashMap::<_, Vec<_>>::default();
-        if self.guest.is_none() && self.options.extensions.is_empty() {
+        if self.plugin.is_none() && self.options.extensions.is_empty() {
             return found;
         }
         // One of ours that comes twice has been replaced.
         let mut seen = FxHashSet::default();
         for signature in self.with_engine(true, list).unwrap_or_default() {
             let is_ours =
-                OURS.contains(&signature) && !(self.guest.is_some() && is_hosts(&signature.0, &signature.1));
+                OURS.contains(&signature) && !(self.plugin.is_some() && is_hosts(&signature.0, &signature.1));
             if !is_ours || !seen.insert(signature.clone()) {
                 let (name, types) = signature;
                 let needs_own_type = types.iter().any(|it| !TYPES.contains(it));
@@ -160,12 +162,12 @@ impl Runtime {
     pub(super) fn is_hosts_variable(&self, name: &str) -> bool {
         let is_ours = name == "world" || super::engine::CONSTANTS.iter().any(|constant| constant.0 == name);
         let resolves = |engine: &Engine| engine.eval_expression::<rhai::Dynamic>(name).is_ok();
-        self.guest.is_some() && !is_ours && self.with_engine(true, resolves).unwrap_or(true)
+        self.plugin.is_some() && !is_ours && self.with_engine(true, resolves).unwrap_or(true)
     }
 
     /// An engine without Rhai's own mathematics gets ours.
     pub(super) fn has_stock_functions(&self) -> bool {
-        self.guest.is_some()
+        self.plugin.is_some()
             && self
                 .with_engine(true, |engine| engine.eval_expression::<f64>("floor(0.5)").is_ok())
                 .unwrap_or(true)

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rhai::{Array, Dynamic, FnPtr, Identifier, ImmutableString, Map};
 
-use super::worlds::Survey;
+use super::worlds::DataKinds;
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::model::{Body, Captures, Context, Thing, Value};
@@ -18,7 +18,7 @@ use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::curves::ScriptCurve;
 use crate::script::handles::{self, Note, WorldHandle};
-use crate::script::running::Home;
+use crate::script::running::WorldSlot;
 use crate::world::{PathKey, Store, World};
 
 pub(super) type WorldReader = Box<dyn Fn(&World) -> Result<Value> + Send>;
@@ -125,7 +125,7 @@ impl Shape {
     }
 }
 
-struct Observation {
+struct Guard {
     path: Path,
     seen: Seen,
     /// The first slot of its numbers.
@@ -134,7 +134,7 @@ struct Observation {
 
 /// What was found at a path.
 #[derive(Clone)]
-pub(super) struct Sighting {
+pub(super) struct CapturedValue {
     pub seen: Seen,
     /// The slots that hold its numbers.
     pub slots: Range<usize>,
@@ -142,7 +142,7 @@ pub(super) struct Sighting {
     pub is_input: bool,
 }
 
-pub(super) struct Observer {
+pub(super) struct CaptureTracker {
     closure: Closure,
     generation: u64,
     /// Floats are constants of the formula too.
@@ -152,12 +152,12 @@ pub(super) struct Observer {
     roots: Vec<Root>,
     /// The value of each root, once it is needed.
     resolved: Vec<Option<Dynamic>>,
-    observations: Vec<Observation>,
-    pub surveys: Vec<Survey>,
+    guards: Vec<Guard>,
+    pub data_kinds: Vec<DataKinds>,
     pub values: Vec<f64>,
 }
 
-impl Observer {
+impl CaptureTracker {
     pub fn new(closure: &Closure, guards_floats: bool) -> Self {
         let (closure, generation) = (closure.clone(), closure.runtime.generation());
         Self {
@@ -167,8 +167,8 @@ impl Observer {
             read_in: None,
             roots: Vec::new(),
             resolved: Vec::new(),
-            observations: Vec::new(),
-            surveys: Vec::new(),
+            guards: Vec::new(),
+            data_kinds: Vec::new(),
             values: Vec::new(),
         }
     }
@@ -198,8 +198,9 @@ impl Observer {
             Root::Capture(index) => self.closure.capture(*index),
             Root::Value(value) => value.clone(),
             Root::Store(_) => Dynamic::UNIT,
-            Root::World(read) => read(world)
-                .map_or(Dynamic::from(Unreadable), |value| convert::to_dynamic(value, &Home::vacant(world))),
+            Root::World(read) => read(world).map_or(Dynamic::from(Unreadable), |value| {
+                convert::to_dynamic(value, &WorldSlot::vacant(world))
+            }),
         });
     }
 
@@ -212,7 +213,7 @@ impl Observer {
             Root::Store(store) => {
                 let copy = world
                     .node(store, &path.keys)
-                    .map(|it| convert::to_dynamic(it.to_value(), &Home::vacant(world)));
+                    .map(|it| convert::to_dynamic(it.to_value(), &WorldSlot::vacant(world)));
                 return (read(copy.as_ref().map_err(|_| Seen::Missing)), true);
             }
         };
@@ -230,18 +231,18 @@ impl Observer {
         self.visit(path, world, |found| look(found, as_table, world, numbers))
     }
 
-    pub fn observe(&mut self, path: &Path, as_table: bool, world: &World) -> Sighting {
+    pub fn track(&mut self, path: &Path, as_table: bool, world: &World) -> CapturedValue {
         self.resolve(path.root, world);
         let (start, mut values) = (self.values.len(), std::mem::take(&mut self.values));
         let (seen, is_variable) = self.look_at(path, as_table, world, &mut values);
         self.values = values;
         if is_variable {
-            self.observations.push(Observation { path: path.clone(), seen: seen.clone(), start });
+            self.guards.push(Guard { path: path.clone(), seen: seen.clone(), start });
         }
-        Sighting { seen, slots: start..self.values.len(), is_input: is_variable && !self.guards_floats }
+        CapturedValue { seen, slots: start..self.values.len(), is_input: is_variable && !self.guards_floats }
     }
 
-    /// The keys of the map at `path`. Observing its length and each key guards them.
+    /// The keys of the map at `path`. Reading its length and each key guards them.
     pub fn keys(&self, path: &Path, world: &World) -> Vec<Identifier> {
         self.visit(path, world, |found| {
             found
@@ -254,7 +255,7 @@ impl Observer {
 
     fn compare(&self, world: &World, values: &mut [f64]) -> Option<bool> {
         let (mut numbers, mut has_changed) = (Vec::new(), false);
-        for Observation { path, seen, start } in &self.observations {
+        for Guard { path, seen, start } in &self.guards {
             numbers.clear();
             if self.look_at(path, matches!(seen, Seen::Table(_)), world, &mut numbers).0 != *seen {
                 return None;
@@ -267,7 +268,7 @@ impl Observer {
     }
 }
 
-impl Captures for Observer {
+impl Captures for CaptureTracker {
     fn refresh(&mut self, cx: &Context, values: &mut [f64]) -> Option<bool> {
         let world = World::of(cx);
         if self.generation != self.closure.runtime.generation() {
@@ -281,16 +282,15 @@ impl Captures for Observer {
         if std::mem::replace(&mut self.read_in, pause) == pause && pause.is_some() {
             return Some(false);
         }
-        (0..self.observations.len())
-            .for_each(|index| self.resolve(self.observations[index].path.root, world));
+        (0..self.guards.len()).for_each(|index| self.resolve(self.guards[index].path.root, world));
         let outcome = self.compare(world, values).filter(|&has_changed| !(has_changed && self.guards_floats));
         self.resolved.fill(None);
         outcome
     }
 
     fn suits(&self, targets: &mut dyn Iterator<Item = &Body>) -> bool {
-        let targets: Vec<&Body> = if self.surveys.is_empty() { Vec::new() } else { targets.collect() };
-        self.surveys.iter().all(|survey| *survey == Survey::of(&survey.key, &targets))
+        let targets: Vec<&Body> = if self.data_kinds.is_empty() { Vec::new() } else { targets.collect() };
+        self.data_kinds.iter().all(|found| *found == DataKinds::of(&found.key, &targets))
     }
 }
 
@@ -342,8 +342,9 @@ fn look(found: Found, as_table: bool, world: &World, numbers: &mut Vec<f64>) -> 
         Ok(value) => value,
         Err(obstacle) => return obstacle,
     };
-    let is_here =
-        |home: &Home| home.number == world.identity().number || world.identity().descends_from(home.number);
+    let is_here = |slot: &WorldSlot| {
+        slot.number == world.identity().number || world.identity().descends_from(slot.number)
+    };
     let mut floats = |parts: &[f64], seen| {
         numbers.extend_from_slice(parts);
         seen
@@ -369,11 +370,11 @@ fn look(found: Found, as_table: bool, world: &World, numbers: &mut Vec<f64>) -> 
     } else if let Some(m) = value.read_lock::<MatrixValue>() {
         floats(&m.entries, Seen::Matrix { cols: m.cols, len: m.entries.len() })
     } else if let Some(handle) = value.read_lock::<WorldHandle>() {
-        if is_here(&handle.home) { Seen::World } else { Seen::OtherWorld(handle.note == Note::GlobalWorld) }
+        if is_here(&handle.slot) { Seen::World } else { Seen::OtherWorld(handle.note == Note::GlobalWorld) }
     } else if let Some(handle) = handles::from_dynamic(value) {
-        if is_here(&handle.home) { Seen::Part(handle.id) } else { Seen::Foreign("a part of another world") }
+        if is_here(&handle.slot) { Seen::Part(handle.id) } else { Seen::Foreign("a part of another world") }
     } else if let Some((handle, local)) =
-        handles::point_from_dynamic(value).filter(|point| is_here(&point.0.home))
+        handles::point_from_dynamic(value).filter(|point| is_here(&point.0.slot))
     {
         floats(local.as_slice(), Seen::Point(handle.id))
     } else {
