@@ -12,21 +12,28 @@ use crate::model::{Effect, ElementData, ForceId, Targets};
 use crate::ode::Method;
 use crate::script::Embedding;
 
-fn trap(world: &mut World, k: f64, targets: Targets) -> Result<ForceId> {
-    world.add_effect(Effect::Element(ElementData { targets, ..TRAP.data(&[k], None) }), None)
+impl World {
+    /// Pulls the targets towards the origin, by a force −k x.
+    pub fn add_trap(&mut self, targets: impl Into<Targets>, k: f64) -> Result<ForceId> {
+        let trap = ElementData { targets: targets.into(), ..TRAP.data(&[k], None) };
+        self.add_effect(Effect::Element(trap), None)
+    }
 }
 
-fn planar(normal: Vec3, height: f64) -> Joint {
-    Joint { parameters: vec![height], ..Joint::new(&PLANAR, Some(Vec3::zeros()), Some(normal)) }
+impl Joint {
+    /// Lets the first body slide on a plane, and turn about its normal.
+    pub fn planar(normal: impl Into<Vec3>, height: f64) -> Self {
+        Self { parameters: vec![height], ..Self::new(&PLANAR, None, Some(normal.into())) }
+    }
 }
 
 /// A body that slides without friction on a slope of 30°, and a particle in a trap of ω = 2.
 fn scene(world: &mut World) -> Result<()> {
     let (sin, cos) = 30f64.to_radians().sin_cos();
     let slider = world.add_body(RigidBody::at([0.0; 3]))?;
-    world.add_joint(slider, None, planar(Vec3::new(sin, cos, 0.0), 0.0))?;
+    world.add_joint(slider, None, Joint::planar([sin, cos, 0.0], 0.0))?;
     let bob = world.add_particle(Particle::at([1.0, -2.5, 0.0]).mass(2.0))?;
-    trap(world, 8.0, bob.into())?;
+    world.add_trap(bob, 8.0)?;
     world.set("gravity", [0.0, -10.0, 0.0])
 }
 
@@ -60,27 +67,30 @@ fn a_new_force_and_joint_follow_their_closed_forms_under_every_method() -> Resul
 fn methods_that_lack_them_refuse_them_by_name() -> Result<()> {
     let mut world = World::new();
     world.add_particle(Particle::at([1.0, 0.0, 0.0]))?;
-    trap(&mut world, 1.0, Targets::all())?;
+    world.add_trap(Targets::all(), 1.0)?;
     world.set("integrator", "taylor")?;
     assert!(world.step().is_err_and(|error| error.message().contains("`trap`")));
     if world.set("integrator", "rapier").is_ok() {
         scene(&mut world)?;
-        assert!(world.step().is_err_and(|error| error.message().contains("the planar on")));
+        assert!(world.step().is_err_and(|error| error.message().contains("the planar_joint on")));
     }
     Ok(())
 }
 
 #[test]
 fn their_parameters_are_checked_and_saved() -> Result<()> {
-    assert!(
-        trap(&mut World::new(), -1.0, Targets::all()).is_err_and(|error| error.message().contains("`k`"))
-    );
+    let mut world = World::new();
+    let body = world.add_body(RigidBody::at([0.0; 3]))?;
+    assert!(world.add_joint(body, None, Joint::planar(Vec3::y(), f64::NAN)).is_err());
+    world.add_joint(body, None, Joint::planar(Vec3::y(), 0.25))?;
+    assert!(world.to_toml()?.contains("height = 0.25"));
+    assert!(World::new().add_trap(Targets::all(), -1.0).is_err_and(|error| error.message().contains("`k`")));
     let folder = tempfile::tempdir().unwrap();
     let (path, mut saved) = (folder.path().join("state.toml"), Embedding::new().prepare(scene).source("")?);
     saved.world_mut().run(0.5)?;
     saved.world().save(&path)?;
     let text = std::fs::read_to_string(&path).unwrap();
-    assert!(text.contains("k = 8.0") && text.contains("height = 0.0"));
+    assert!(text.contains("k = 8.0") && text.contains("planar_joint"));
     let mut resumed = Embedding::new().prepare(scene).source("")?;
     resumed.resume(&path)?;
     resumed.world_mut().run(0.5)?;

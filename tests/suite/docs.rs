@@ -92,6 +92,19 @@ fn the_sample_error_is_true() {
     sandbox.run("run pendulum.rhai --integrator rk4").fails(1, &blocks("text")[0]);
 }
 
+/// Its recipes use private types, so they are compiled and tested within the library.
+#[test]
+fn the_code_in_the_architecture_is_that_of_the_source() {
+    let dense = |text: &str| text.split_whitespace().collect::<String>();
+    let read = |path: &str| fs::read_to_string(in_project(path)).unwrap();
+    let files =
+        ["forces/example", "constraints/joints/example", "world/seam_tests", "script/builtins/vectors"];
+    let source = dense(&files.map(|file| read(&format!("src/{file}.rs"))).concat());
+    for block in read("docs/architecture.md").split("```rust").skip(1) {
+        assert!(source.contains(&dense(block.split("```").next().unwrap())), "{block}");
+    }
+}
+
 #[test]
 fn the_reference_is_up_to_date() {
     let page = fs::read_to_string(in_project("docs/reference.md")).unwrap();

@@ -14,8 +14,8 @@ mod embedding;
 mod errors;
 #[cfg(feature = "cli")]
 mod files;
-#[cfg(all(feature = "cli", target_os = "linux"))]
 mod layers;
+#[cfg(all(feature = "cli", target_os = "linux"))]
 mod limits;
 #[cfg(all(feature = "cli", unix))]
 mod mixed;

@@ -11,8 +11,8 @@ use crate::model::{JointData, JointForm, JointKind, Parameter};
 pub(crate) static PLANAR: JointType = JointType::new(KIND, add_rows);
 
 const KIND: JointKind = JointKind {
-    parameters: &[Parameter::new("height", finite)],
-    ..JointKind::new("planar", JointForm::Frames)
+    parameters: &[Parameter::new("height", finite).or(0.0)],
+    ..JointKind::new("planar_joint", JointForm::Frames)
 };
 
 fn add_rows(out: &mut JointRows, joint: &JointData) -> Result<()> {

@@ -142,7 +142,7 @@ fn bilateral_rows_are_independent_and_leave_the_textbooks_freedoms() {
         ("hinge", 1),
         ("slider", 1),
         ("ball_joint", 3),
-        ("planar", 3),
+        ("planar_joint", 3),
         ("bead", 4),
         ("rod", 5),
         ("constraint", 5),
