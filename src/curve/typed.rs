@@ -121,7 +121,7 @@ impl<V: CurveValue<Rate = V>> Curve<V> {
     }
 
     /// Those frames as a curve.
-    pub(crate) fn frames(&self) -> Result<Curve<Quat>> {
+    pub fn frames(&self) -> Result<Curve<Quat>> {
         self.0.frames().map(Curve::of)
     }
 
