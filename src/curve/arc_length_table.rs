@@ -38,6 +38,11 @@ impl ArcLengthTable {
         self.samples[self.samples.len() - 1].s
     }
 
+    /// The samples at its breaks and cusps.
+    pub fn joins(&self) -> impl Iterator<Item = &Sample> {
+        self.samples.iter().filter(|sample| sample.is_join)
+    }
+
     /// The span that holds a parameter, or else the nearest.
     pub fn span_at(&self, u: f64) -> usize {
         self.samples[1..self.samples.len() - 1].partition_point(|sample| sample.u <= u)
@@ -81,11 +86,8 @@ impl TableBuilder<'_> {
         for (velocity, (x, _)) in velocities.iter_mut().zip(&*RULE) {
             *velocity = self.curve.plain_derivative(from + x * width, 1)?;
         }
-        let length = velocities
-            .iter()
-            .zip(&*RULE)
-            .map(|(velocity, (_, weight))| width * weight * velocity.norm())
-            .sum();
+        let speeds = velocities.iter().map(Point::norm);
+        let length = speeds.zip(&*RULE).map(|(speed, (_, weight))| width * weight * speed).sum();
         if velocities.iter().all(|it| it.amax().is_finite() && it.norm().is_infinite()) {
             return Err(Error::invalid("this curve is too large to measure").with_help("choose other units"));
         }
@@ -99,12 +101,8 @@ impl TableBuilder<'_> {
 
     fn add(&mut self, u: f64, length: f64, is_straight: bool) {
         let (sum, lost) = self.sum;
-        self.table.samples.push(Sample {
-            u,
-            s: sum,
-            is_straight,
-            is_join: std::mem::take(&mut self.is_at_join),
-        });
+        let is_join = std::mem::take(&mut self.is_at_join);
+        self.table.samples.push(Sample { u, s: sum, is_straight, is_join });
         let next = sum + (length + lost).max(0.0);
         self.sum = (next, length + lost - (next - sum));
     }
@@ -131,12 +129,8 @@ impl TableBuilder<'_> {
             return Ok(None);
         };
         let along = |u: f64| Ok(velocity(u)?.dot(&ahead));
-        let (turn, _) = narrow_bracket(
-            along,
-            (a, ahead.dot(&ahead)),
-            (b, back.dot(&ahead)),
-            self.curve.rounding_at(a) / 8.0,
-        )?;
+        let tolerance = self.curve.rounding_at(a) / 8.0;
+        let (turn, _) = narrow_bracket(along, (a, ahead.dot(&ahead)), (b, back.dot(&ahead)), tolerance)?;
         let is_cusp = velocity(turn)?.norm() <= 1e-7 * fastest;
         Ok((first < turn && turn < last).then_some((turn, is_cusp)))
     }
@@ -157,11 +151,9 @@ impl TableBuilder<'_> {
         // A stretch that dwarfs the first measure of its piece is split until it shows a pole or none.
         let is_vast = self.floor > 0.0 && chord > 1e20 * self.floor;
         if is_tiny && is_vast {
-            return Err(Error::invalid(format!(
-                "this curve has no length: it runs off to infinity near {}",
-                text::short(from)
-            ))
-            .with_help("end its span before that"));
+            let message =
+                format!("this curve has no length: it runs off to infinity near {}", text::short(from));
+            return Err(Error::invalid(message).with_help("end its span before that"));
         }
         let is_straight = whole.velocities.iter().all(|it| stray(it) * whole.length.max(chord) <= self.floor);
         if is_tiny || whole.length == 0.0 || is_straight && !is_vast {
@@ -174,10 +166,8 @@ impl TableBuilder<'_> {
         let fastest = whole.velocities.iter().map(Point::norm).fold(0.0, f64::max);
         let rounding = 4.0 * f64::EPSILON * (start.norm() + from.abs().max(to.abs()) * fastest);
         let tolerance = 1e-12 * length + self.floor + rounding;
-        if (length - whole.length).abs() <= tolerance
-            && length >= chord - 100.0 * tolerance
-            && length.is_finite()
-        {
+        let has_converged = (length - whole.length).abs() <= tolerance;
+        if has_converged && length >= chord - 100.0 * tolerance && length.is_finite() {
             self.pass(&whole);
             halves.iter().for_each(|half| self.add(half.ends[0].0, half.length, false));
             return Ok(());

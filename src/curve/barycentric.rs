@@ -29,10 +29,8 @@ impl Barycentric {
             })
         };
         let products: Vec<(f64, f64)> = keys.times.iter().map(product).collect();
-        let least = products
-            .iter()
-            .map(|(product, exponent)| exponent + product.abs().log2().round())
-            .fold(f64::INFINITY, f64::min);
+        let exponents = products.iter().map(|(product, exponent)| exponent + product.abs().log2().round());
+        let least = exponents.fold(f64::INFINITY, f64::min);
         let weights =
             products.iter().map(|(product, exponent)| (least - exponent).exp2() / product).collect();
         Self { keys, weights, exponent: -least }
@@ -74,9 +72,8 @@ impl Form for Barycentric {
             *term = *term * (exponent / 2.0).floor().exp2() * (exponent / 2.0).ceil().exp2()
         });
         let segment = interval_of(times, u);
-        sum[0] = (segment..=segment + 1)
-            .find(|&key| times[key] == u)
-            .map_or(sum[0] + points[0], |key| points[key]);
+        let key = (segment..=segment + 1).find(|&key| times[key] == u);
+        sum[0] = key.map_or(sum[0] + points[0], |key| points[key]);
         Ok(())
     }
 
@@ -94,28 +91,24 @@ impl<V: CurveValue<Rate = V>> Points<V> {
     pub fn polynomial(self) -> Result<Curve<V>> {
         const MAX_POINTS: usize = 2000;
         self.build(|list| {
+            let refuse = |message: &str| Err(Error::invalid(message).with_help("use a `cubic_spline`"));
+            let len = list.points.len();
             if list.is_closed {
-                return Err(
-                    Error::invalid("a `polynomial` cannot be `closed`").with_help("use a `cubic_spline`")
-                );
+                return refuse("a `polynomial` cannot be `closed`");
             }
-            if list.points.len() > MAX_POINTS {
-                return Err(Error::invalid(format!(
-                    "a `polynomial` has at most {MAX_POINTS} points, not {}",
-                    list.points.len()
-                ))
-                .with_help("use a `cubic_spline`"));
+            if len > MAX_POINTS {
+                return refuse(&format!("a `polynomial` has at most {MAX_POINTS} points, not {len}"));
             }
             let form = Barycentric::new(list.keys()?);
             let growth = form.lebesgue_constant();
             let doubt = (growth > 1e6).then(|| {
-                Error::invalid(format!(
-                    "this polynomial magnifies errors in its points, and rounding, up to {} times",
-                    text::rounded(growth, 1)
-                ))
-                .with_help(
-                    "use a `cubic_spline`, or `times` that crowd toward the ends, as −cos(π i / n) does",
-                )
+                let times = text::rounded(growth, 1);
+                let message = format!(
+                    "this polynomial magnifies errors in its points, and rounding, up to {times} times"
+                );
+                let help =
+                    "use a `cubic_spline`, or `times` that crowd toward the ends, as −cos(π i / n) does";
+                Error::invalid(message).with_help(help)
             });
             let traits = Traits { doubt, ..list.traits(form.keys.domain()) };
             Ok(AnyCurve::new(form, traits))

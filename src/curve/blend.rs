@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::function::UserFunction;
-use super::pieces::Pieces;
-use super::points::{List, Points};
+use super::pieces::{MAX_DEGREE, Pieces};
+use super::points::{List, Points, wrong_count};
 use super::{AnyCurve, Curve, CurveValue, Form, PieceKind, Point, Traits, evenly, interval_of};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
@@ -23,20 +23,16 @@ impl Windows {
     /// `what` names the curve, for errors.
     pub fn new(list: &List, width: usize, stride: usize, what: &str) -> Result<Self> {
         if !(1..=width).contains(&stride) {
-            return Err(Error::invalid(format!(
-                "`stride` must be from 1 to the number of weights, {width}, not {stride}"
-            )));
+            let message = format!("`stride` must be from 1 to the number of weights, {width}, not {stride}");
+            return Err(Error::invalid(message));
         }
         let (len, least) = (list.points.len(), if list.is_closed { stride } else { width });
         list.require_points(least, what)?;
         let (segments, spare) = ((len - least) / stride + 1, (len - least) % stride);
         if spare > 0 {
-            return Err(Error::invalid(format!(
-                "{what} needs {} or {} points, not {len}",
-                len - spare,
-                len - spare + stride
-            ))
-            .with_help(format!("the first segment takes {least}, and each further one {stride}")));
+            let (fewer, more) = (len - spare, len - spare + stride);
+            return Err(Error::invalid(format!("{what} needs {fewer} or {more} points, not {len}"))
+                .with_help(format!("the first segment takes {least}, and each further one {stride}")));
         }
         // The point of its window at which a segment starts, as far as one does.
         let lead = (width - stride).saturating_sub(1) / 2;
@@ -47,12 +43,7 @@ impl Windows {
                 let times =
                     times[lead..].iter().step_by(stride).take(segments + 1).copied().collect::<Vec<_>>();
                 if times.len() <= segments {
-                    return Err(super::points::wrong_count(
-                        "times",
-                        segments + 1,
-                        len,
-                        "give the ends of the segments",
-                    ));
+                    return Err(wrong_count("times", segments + 1, len, "give the ends of the segments"));
                 }
                 times
             }
@@ -89,11 +80,9 @@ impl Windows {
             return Ok(Traits { points: self.points.iter().step_by(2).copied().collect(), ..traits });
         }
         let doubt = worst(1).map(|(u, sum)| {
-            Error::invalid(format!(
-                "these weights don't sum to one: at u = {u} their sum is {}",
-                text::rounded(sum, 10)
-            ))
-            .with_help("so the curve changes its shape as its points move together; divide by the sum")
+            let sum = text::rounded(sum, 10);
+            Error::invalid(format!("these weights don't sum to one: at u = {u} their sum is {sum}"))
+                .with_help("so the curve changes its shape as its points move together; divide by the sum")
         });
         Ok(Traits { doubt, ..traits })
     }
@@ -126,7 +115,7 @@ impl Form for Blend {
     }
 
     fn piece_kind(&self) -> PieceKind {
-        self.weights.piece_kind()
+        self.weights.piece_kind
     }
 }
 
@@ -162,7 +151,7 @@ impl<V: CurveValue<Rate = V>> Points<V> {
 
     pub(crate) fn blend_by(self, stride: usize, weights: UserFunction) -> Result<Curve<V>> {
         self.build(|list| {
-            let windows = Windows::new(list, weights.len(), stride, &describe(weights.len(), stride))?;
+            let windows = Windows::new(list, weights.len, stride, &describe(weights.len, stride))?;
             let traits = windows.traits(list, |u| Ok(weights.series(u, 1)?.into_vec()))?;
             Ok(AnyCurve::new(Blend { windows, weights }, traits))
         })
@@ -172,14 +161,10 @@ impl<V: CurveValue<Rate = V>> Points<V> {
     pub fn blend_matrix(self, stride: usize, rows: &[impl AsRef<[f64]>]) -> Result<Curve<V>> {
         let by_power: Vec<&[f64]> = rows.iter().rev().map(AsRef::as_ref).collect();
         let width = by_power.first().map_or(0, |row| row.len());
-        if width == 0
-            || by_power.len() > super::pieces::MAX_DEGREE
-            || by_power.iter().any(|row| row.len() != width)
-        {
-            return Err(Error::invalid(
-                "a blending matrix needs 1 to 1000 rows of one length, which is not 0",
-            )
-            .with_help("it has a row for each power of u, highest first, and a column for each point"));
+        if width == 0 || by_power.len() > MAX_DEGREE || by_power.iter().any(|row| row.len() != width) {
+            let message = "a blending matrix needs 1 to 1000 rows of one length, which is not 0";
+            return Err(Error::invalid(message)
+                .with_help("it has a row for each power of u, highest first, and a column for each point"));
         }
         self.build(|list| {
             let (windows, bernstein) =

@@ -11,7 +11,7 @@ use crate::text;
 
 impl Form for UserFunction {
     fn expand(&self, u: f64, terms: &mut [Point]) -> Result<()> {
-        for (numbers, term) in self.series(u, terms.len())?.chunks(self.len()).zip(terms) {
+        for (numbers, term) in self.series(u, terms.len())?.chunks(self.len).zip(terms) {
             term.as_mut_slice()[..numbers.len()].copy_from_slice(numbers);
         }
         Ok(())
@@ -22,7 +22,7 @@ impl Form for UserFunction {
     }
 
     fn piece_kind(&self) -> PieceKind {
-        self.piece_kind()
+        self.piece_kind
     }
 }
 
@@ -47,10 +47,9 @@ impl Form for Retimed {
     }
 
     fn piece_kind(&self) -> PieceKind {
-        if self.timing.piece_kind() == PieceKind::Sampled {
-            PieceKind::Sampled
-        } else {
-            self.base.piece_kind().derived()
+        match self.timing.piece_kind() {
+            PieceKind::Sampled => PieceKind::Sampled,
+            _ => self.base.piece_kind().derived(),
         }
     }
 }
@@ -68,15 +67,14 @@ pub(crate) fn check_span(span: [f64; 2]) -> Result<()> {
 impl AnyCurve {
     /// With `is_closed`, its ends must meet.
     pub fn parametric(function: UserFunction, outside: Outside, is_closed: bool) -> Result<Self> {
-        let domain = function.span();
+        let domain = function.span;
         check_span(domain)?;
         let curve = Self::new(function, Traits { domain, outside, is_closed, ..Traits::default() });
         curve.sample(17)?;
         if is_closed && !curve.do_ends_meet()? {
             let [start, end] = [curve.at(domain[0])?, curve.at(domain[1])?].map(|end| text::point(end.xyz()));
-            return Err(Error::invalid(format!(
-                "this curve is `closed`, but starts at {start} and ends at {end}"
-            )));
+            let message = format!("this curve is `closed`, but starts at {start} and ends at {end}");
+            return Err(Error::invalid(message));
         }
         Ok(curve)
     }

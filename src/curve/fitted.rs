@@ -94,10 +94,8 @@ impl Fitted {
         let (mut numbers, noise): (Numbers, _) =
             (smallvec::smallvec![0.0; order * cell.series.len()], cell.rounding.max(2.0 * cell.tail));
         for (part, series) in cell.series.iter().enumerate() {
-            let len = series
-                .iter()
-                .rposition(|term| term.is_nan() || term.abs() > noise)
-                .map_or(0, |last| last + 1);
+            let last = series.iter().rposition(|term| term.is_nan() || term.abs() > noise);
+            let len = last.map_or(0, |last| last + 1);
             let mut series = Numbers::from_slice(&series[..len]);
             for number in numbers[part..].iter_mut().step_by(cell.series.len()) {
                 series = differentiate(&series, rate);

@@ -44,33 +44,24 @@ impl AnyCurve {
         let rate = |u: f64| {
             let terms = self.series(u, 3)?;
             let (v, a) = (terms[1].xyz(), 2.0 * terms[2].xyz());
-            Ok(Some(first.dot(&v.cross(&a)) / (v.norm() * (v.norm() + first.dot(&v))))
-                .filter(|it| it.is_finite())
-                .unwrap_or(0.0))
+            let rate = first.dot(&v.cross(&a)) / (v.norm() * (v.norm() + first.dot(&v)));
+            Ok(if rate.is_finite() { rate } else { 0.0 })
         };
         Ok(aimed(frame, heading) * about_x(integrate([start, u], rate)?))
     }
 
     /// About z for a curve in an xy plane, and else with y as near to up as can be.
     fn first_frame(&self, samples: &[Sample]) -> Result<Quat> {
-        let mut headings = samples
-            .windows(2)
-            .filter(|span| span[0].s < span[1].s)
-            .flat_map(|span| {
-                [span[0].u, span[0].u.midpoint(span[1].u)]
-                    .map(|u| self.heading(u, [span[0].u, span[1].u]).transpose())
-            })
-            .flatten();
+        let spans = samples.windows(2).filter(|it| it[0].s < it[1].s).map(|it| [it[0].u, it[1].u]);
+        let along = |span @ [a, b]: [f64; 2]| [a, a.midpoint(b)].map(|u| self.heading(u, span).transpose());
+        let mut headings = spans.flat_map(along).flatten();
         let x = headings.next().transpose()?.unwrap_or(Vec3::x());
         let is_planar =
             x.z.abs() < 1e-12 && headings.all(|heading| heading.is_ok_and(|it| it.z.abs() < 1e-12));
         let z = x.cross(&Vec3::y()).try_normalize(1e-9).filter(|_| !is_planar).unwrap_or(Vec3::z());
         let y = z.cross(&x).normalize();
-        Ok(Quat::from_rotation_matrix(&nalgebra::Rotation3::from_matrix_unchecked(Mat3::from_columns(&[
-            x,
-            y,
-            x.cross(&y),
-        ]))))
+        let axes = Mat3::from_columns(&[x, y, x.cross(&y)]);
+        Ok(Quat::from_rotation_matrix(&nalgebra::Rotation3::from_matrix_unchecked(axes)))
     }
 
     /// Adds the stretches of a span, and gives the frame at its end.
@@ -117,10 +108,8 @@ impl AnyCurve {
     pub fn frames(&self) -> Result<Self> {
         self.refuse_rotation("frame")?;
         let Traits { domain, outside, is_closed, .. } = *self.traits();
-        Ok(Self::new(
-            Frames(self.clone()),
-            Traits { domain, outside, is_closed, is_rotation: true, ..Traits::default() },
-        ))
+        let traits = Traits { domain, outside, is_closed, is_rotation: true, ..Traits::default() };
+        Ok(Self::new(Frames(self.clone()), traits))
     }
 }
 
@@ -149,14 +138,7 @@ impl Form for Frames {
     }
 
     fn breaks(&self) -> Result<Vec<f64>> {
-        Ok(self
-            .0
-            .length_table()?
-            .samples
-            .iter()
-            .filter(|sample| sample.is_join)
-            .map(|sample| sample.u)
-            .collect())
+        Ok(self.0.length_table()?.joins().map(|sample| sample.u).collect())
     }
 
     fn piece_kind(&self) -> PieceKind {

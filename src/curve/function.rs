@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use super::PieceKind;
 use super::fitted::Fitted;
+use super::points::wrong_count;
 use super::series::factorial;
 use crate::error::{Error, Result};
 use crate::kernel::{self, Callable, Graph, Scalar, Truth};
@@ -22,9 +23,9 @@ pub(crate) struct Expression {
 }
 
 pub(crate) struct UserFunction {
-    len: usize,
-    span: [f64; 2],
-    piece_kind: PieceKind,
+    pub(super) len: usize,
+    pub(super) span: [f64; 2],
+    pub(super) piece_kind: PieceKind,
     compiled: Option<Mutex<Compiled>>,
     called: Option<(Call, Fitted)>,
 }
@@ -44,10 +45,9 @@ impl Compiled {
         let Expression { graph, outputs, fault, values } = &mut self.expression;
         while outputs.len() < len * terms {
             if graph.record(Graph::recorded_len) > MAX_NODES {
-                return Err(Error::invalid(format!(
-                    "the formula of this curve's derivative of order {} is too long",
-                    terms - 1
-                )));
+                let order = terms - 1;
+                let message = format!("the formula of this curve's derivative of order {order} is too long");
+                return Err(Error::invalid(message));
             }
             let last = &outputs[outputs.len() - len..];
             let next =
@@ -57,10 +57,8 @@ impl Compiled {
         self.kernels.resize_with(self.kernels.len().max(terms), || None);
         let make = || Callable::new(graph, &outputs[..len * terms], *fault, 0..1, RUNS_UNTIL_NATIVE);
         let mut results: Numbers = smallvec::smallvec![0.0; len * terms];
-        Ok(self.kernels[terms - 1]
-            .get_or_insert_with(make)
-            .call(values, &[u], &mut results)
-            .then_some(results))
+        let callable = self.kernels[terms - 1].get_or_insert_with(make);
+        Ok(callable.call(values, &[u], &mut results).then_some(results))
     }
 }
 
@@ -73,44 +71,20 @@ impl UserFunction {
     ) -> Self {
         let checked = move |u: f64| match call(u)? {
             numbers if numbers.len() == len => Ok(numbers),
-            numbers => {
-                Err(super::points::wrong_count("weights", len, numbers.len(), "give as many each time"))
-            }
+            numbers => Err(wrong_count("weights", len, numbers.len(), "give as many each time")),
         };
-        Self {
-            len,
-            span,
-            piece_kind: PieceKind::Sampled,
-            compiled: None,
-            called: Some((Box::new(checked), Fitted::new(span))),
-        }
+        let called = Some((Box::new(checked) as Call, Fitted::new(span)));
+        Self { len, span, piece_kind: PieceKind::Sampled, compiled: None, called }
     }
 
     /// The same function, with its formula.
     pub fn with_expression(self, mut expression: Expression) -> Self {
         let degree = expression.graph.record(|| kernel::degree(&expression.outputs, 0));
-        let piece_kind = degree
-            .filter(|&degree| degree <= super::MAX_ORDER)
-            .map_or(PieceKind::Exact, PieceKind::Polynomials);
+        let degree = degree.filter(|&degree| degree <= super::MAX_ORDER);
+        let piece_kind = degree.map_or(PieceKind::Exact, PieceKind::Polynomials);
         let called = self.called.filter(|_| expression.fault != Truth::FALSE);
-        Self {
-            piece_kind,
-            called,
-            compiled: Some(Mutex::new(Compiled { expression, kernels: Vec::new() })),
-            ..self
-        }
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.len
-    }
-
-    pub(super) fn span(&self) -> [f64; 2] {
-        self.span
-    }
-
-    pub(super) fn piece_kind(&self) -> PieceKind {
-        self.piece_kind
+        let compiled = Some(Mutex::new(Compiled { expression, kernels: Vec::new() }));
+        Self { piece_kind, called, compiled, ..self }
     }
 
     /// Its numbers for each of so many Taylor coefficients in turn.
@@ -136,7 +110,7 @@ impl UserFunction {
         let Some(branch) = graph.record(|| kernel::branches(&outputs[..self.len], Scalar::input(0))) else {
             return Ok(Vec::new());
         };
-        let mut kernel = Callable::new(graph, &[branch], kernel::Truth::FALSE, 0..1, 0);
+        let mut kernel = Callable::new(graph, &[branch], Truth::FALSE, 0..1, 0);
         super::joins::breaks_by(self.span, |u| {
             let mut sum = [0.0];
             kernel.call(values, &[u], &mut sum);

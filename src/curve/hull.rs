@@ -37,9 +37,8 @@ impl AnyCurve {
         let tolerance = 1e-9 * offsets.iter().map(Vec3::norm).fold(0.0, f64::max) + 1e-13 * origin.norm();
         let axes = extents(&offsets, tolerance / 2.0);
         // Stretched to fill space: an apex over each direction in which they are flat leaves their own hull as a face.
-        let stretch = Mat3::from_rows(
-            &axes.map(|(axis, extent)| axis.transpose() / if extent > 0.0 { extent } else { 1.0 }),
-        );
+        let rows = axes.map(|(axis, extent)| axis.transpose() / if extent > 0.0 { extent } else { 1.0 });
+        let stretch = Mat3::from_rows(&rows);
         let is_solid = Vec3::from(axes.map(|(_, extent)| f64::from(extent > 0.0)));
         let flat = || (0..3).filter(|&axis| is_solid[axis] == 0.0);
         let corners = offsets.iter().map(|offset| (stretch * offset).component_mul(&is_solid));
@@ -49,9 +48,8 @@ impl AnyCurve {
         for (normal, offset) in flat().map(|axis| (Vec3::ith(axis, 1.0), 0.0)).chain(planes) {
             let normal = stretch.tr_mul(&normal);
             let direction = normal.normalize();
-            if -self.search(Goal::Along(direction))?.0
-                > direction.dot(&origin) + offset / normal.norm() + tolerance
-            {
+            let furthest = -self.search(Goal::Along(direction))?.0;
+            if furthest > direction.dot(&origin) + offset / normal.norm() + tolerance {
                 return Ok(false);
             }
         }

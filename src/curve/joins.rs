@@ -67,10 +67,8 @@ impl AnyCurve {
             let size = terms[0].norm()
                 + (terms[1] * width).norm()
                 + (terms[order] * width.powi(order as i32)).norm();
-            let shift = 2.0
-                * self.rounding_at(start.abs().max(end.abs()))
-                * (order + 1) as f64
-                * terms[order + 1].norm();
+            let rounding = self.rounding_at(start.abs().max(end.abs()));
+            let shift = 2.0 * rounding * (order + 1) as f64 * terms[order + 1].norm();
             noise * size * (growth / width).powi(order as i32) + shift
         };
         let is_smooth = |order: usize| {
@@ -97,9 +95,8 @@ impl AnyCurve {
             PieceKind::Sampled => 4,
         };
         let mut lowest = None;
-        for [before, after] in
-            self.joins(self.traits().is_closed || self.traits().outside == Outside::Loop)?
-        {
+        let has_seam = self.traits().is_closed || self.traits().outside == Outside::Loop;
+        for [before, after] in self.joins(has_seam)? {
             lowest = self.jump(before, after, lowest.unwrap_or(most + 1))?.or(lowest);
         }
         Ok(lowest.map_or(f64::INFINITY, |order| order as f64 - 1.0))

@@ -69,11 +69,10 @@ impl AnyCurve {
         const MAX_VANISHING: usize = 5;
         let (side, width) = (if u - start <= end - u { 1.0 } else { -1.0 }, end - start);
         // At a break the other piece may answer, and where the speed is infinite none does.
-        let mut within = if (start..=end).contains(&u) {
-            u.min(end - self.rounding_at(end)).max(start + self.rounding_at(start))
-        } else {
-            u
-        };
+        let mut within = u;
+        if (start..=end).contains(&u) {
+            within = u.min(end - self.rounding_at(end)).max(start + self.rounding_at(start));
+        }
         let mut terms = self.series(within, len + 1)?;
         if !terms[1].norm().is_finite() {
             within += side * 1e-9 * width;
@@ -126,20 +125,15 @@ impl AnyCurve {
         if self.traits().has_unit_speed {
             return Ok(self.clone());
         }
-        let traits = Traits {
-            domain: [0.0, self.length()?],
-            has_unit_speed: true,
-            doubt: None,
-            ..self.traits().clone()
-        };
+        let domain = [0.0, self.length()?];
+        let traits = Traits { domain, has_unit_speed: true, doubt: None, ..self.traits().clone() };
         Ok(Self::new(ByLength(self.clone()), traits))
     }
 
     /// The distances of its breaks and cusps.
     pub(super) fn joins_by_length(&self) -> Result<Vec<f64>> {
         let table = self.length_table()?;
-        let mut joins: Vec<f64> =
-            table.samples.iter().filter(|sample| sample.is_join).map(|sample| sample.s).collect();
+        let mut joins: Vec<f64> = table.joins().map(|sample| sample.s).collect();
         joins.dedup_by(|later, first| *later - *first <= 64.0 * f64::EPSILON * table.length());
         Ok(joins)
     }

@@ -29,10 +29,8 @@ impl Pieces {
         const MAX_CONTROLS: usize = 50_000_000;
         let segments = breaks.len() - 1;
         if degree > MAX_DEGREE || segments * (degree + 1) * (1 + degree / 100) > MAX_CONTROLS {
-            return Err(Error::invalid(format!(
-                "a curve of degree {degree} with this many points is too large"
-            ))
-            .with_help("use a lower `degree`, such as 3"));
+            let message = format!("a curve of degree {degree} with this many points is too large");
+            return Err(Error::invalid(message).with_help("use a lower `degree`, such as 3"));
         }
         crate::platform::budget::reserve(segments * (degree + 1), size_of::<Point>())?;
         let mut controls = Vec::with_capacity(segments * (degree + 1));

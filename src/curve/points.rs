@@ -78,10 +78,8 @@ pub(super) struct Keys {
 impl<V: CurveValue> Points<V> {
     /// Two or more.
     pub fn new(points: impl IntoIterator<Item = V>) -> Self {
-        Self {
-            list: List { points: points.into_iter().map(V::to_point).collect(), ..List::default() },
-            ends: None,
-        }
+        let list = List { points: points.into_iter().map(V::to_point).collect(), ..List::default() };
+        Self { list, ends: None }
     }
 
     /// Gives the parameter at each point, and for a closed curve one more, at which it is back.
@@ -160,21 +158,17 @@ impl List {
     }
 
     pub fn require_points(&self, least: usize, what: &str) -> Result<()> {
-        match self.points.len() {
-            len if len < least => {
-                Err(Error::invalid(format!("{what} needs at least {least} points, not {len}")))
-            }
-            _ => Ok(()),
+        let len = self.points.len();
+        if len < least {
+            return Err(Error::invalid(format!("{what} needs at least {least} points, not {len}")));
         }
+        Ok(())
     }
 
     /// Refuses a list that does not have one item for each point.
     pub fn require_each(&self, name: &str, len: usize) -> Result<()> {
-        if len == self.points.len() {
-            Ok(())
-        } else {
-            Err(wrong_count(name, self.points.len(), len, "give one for each point"))
-        }
+        let needed = self.points.len();
+        if len == needed { Ok(()) } else { Err(wrong_count(name, needed, len, "give one for each point")) }
     }
 
     /// Counting on past the last.
@@ -238,12 +232,8 @@ impl List {
         match &self.times {
             Some(times) if times.len() == segments + 1 => Ok(Some(times.clone())),
             Some(times) if times.len() != self.points.len() + usize::from(self.is_closed) => {
-                Err(wrong_count(
-                    "times",
-                    segments + 1,
-                    times.len(),
-                    "give the ends of the segments, or one for each point",
-                ))
+                let why = "give the ends of the segments, or one for each point";
+                Err(wrong_count("times", segments + 1, times.len(), why))
             }
             None if self.spacing == Spacing::Uniform => {
                 Ok(Some((0..=segments).map(|end| end as f64).collect()))

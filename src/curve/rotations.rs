@@ -71,9 +71,8 @@ impl Points<Quat> {
     pub fn rotation_spline(self) -> Result<Curve<Quat>> {
         self.build(|list| {
             if list.spacing != Spacing::Uniform {
-                return Err(
-                    Error::invalid("a `rotation_spline` has no `spacing`").with_help("give it `times`")
-                );
+                let error = Error::invalid("a `rotation_spline` has no `spacing`");
+                return Err(error.with_help("give it `times`"));
             }
             let mut keys = list.keys()?;
             let mut chords = Vec::new();
@@ -81,9 +80,8 @@ impl Points<Quat> {
                 let [from, to] = [next - 1, next].map(|key| Quat::new_normalize(keys.points[key].into()));
                 keys.points[next] = if from.dot(&to) < 0.0 { -to.coords } else { to.coords };
                 let turn = Quaternion::from(times(from.conjugate().coords, keys.points[next]));
-                let angle = turn.imag().try_normalize(0.0).unwrap_or_default()
-                    * 2.0
-                    * turn.imag().norm().atan2(turn.w);
+                let axis = turn.imag().try_normalize(0.0).unwrap_or_default();
+                let angle = axis * 2.0 * turn.imag().norm().atan2(turn.w);
                 chords.push(Chord::new(keys.times[next] - keys.times[next - 1], angle.push(0.0)));
             }
             let omega = |key| {
@@ -94,12 +92,8 @@ impl Points<Quat> {
             let angles = Pieces::new(keys.times, 3, |index, controls| {
                 let (width, angle) = (chords[index].width, chords[index].width * chords[index].slope);
                 let arriving = rate_of_angle(angle.xyz(), omega(index + 1).xyz()).push(0.0);
-                controls.extend([
-                    Point::zeros(),
-                    width / 3.0 * omega(index),
-                    angle - width / 3.0 * arriving,
-                    angle,
-                ]);
+                let third = width / 3.0;
+                controls.extend([Point::zeros(), third * omega(index), angle - third * arriving, angle]);
             })?;
             Ok(AnyCurve::new(RotationSpline { keys: keys.points, angles }, traits))
         })

@@ -89,7 +89,9 @@ impl Search<'_> {
         let (middle, place) = (first.midpoint(last), self.place(first.midpoint(last))?);
         let mut halves = [([first, middle], [from, place]), ([middle, last], [place, to])]
             .map(|half| (self.bound(half.1), half));
-        halves.sort_by(|a, b| a.0.total_cmp(&b.0));
+        if halves[1].0.total_cmp(&halves[0].0).is_lt() {
+            halves.reverse();
+        }
         halves.into_iter().try_for_each(|(bound, (samples, ends))| {
             if bound <= self.best.0 { self.between_marks(samples, ends) } else { Ok(()) }
         })
@@ -100,10 +102,8 @@ impl Search<'_> {
         if self.bound([from, to]) > self.best.0 {
             return Ok(());
         }
-        if start.is_straight
-            || depth == MAX_DEPTH
-            || to.s - from.s <= 1.0005 * (to.point - from.point).norm() + self.slack
-        {
+        let is_nearly_straight = to.s - from.s <= 1.0005 * (to.point - from.point).norm() + self.slack;
+        if start.is_straight || depth == MAX_DEPTH || is_nearly_straight {
             return self.settle([from, to]);
         }
         let u = from.u.midpoint(to.u);
@@ -124,12 +124,8 @@ impl Search<'_> {
         let slopes: [f64; 2] = [slope(from.u, from.point)?, slope(to.u, to.point)?];
         if slopes[0] < 0.0 && slopes[1] > 0.0 {
             let within = |u: f64| slope(u, curve.at(u)?.xyz());
-            let (u, _) = narrow_bracket(
-                within,
-                (from.u, slopes[0]),
-                (to.u, slopes[1]),
-                curve.rounding_at(from.u) / 8.0,
-            )?;
+            let tolerance = curve.rounding_at(from.u) / 8.0;
+            let (u, _) = narrow_bracket(within, (from.u, slopes[0]), (to.u, slopes[1]), tolerance)?;
             self.offer(u, curve.at(u)?.xyz());
         } else {
             self.offer(from.u, from.point);
@@ -146,17 +142,10 @@ impl AnyCurve {
     pub(super) fn search(&self, goal: Goal) -> Result<(f64, f64)> {
         let table = self.length_table()?;
         let slack = table.gaps + 4.0 * f64::EPSILON * table.length();
-        let mut search = Search {
-            curve: self,
-            goal,
-            samples: &table.samples,
-            slack,
-            best: (f64::INFINITY, self.domain()[0]),
-        };
-        let samples = [0, table.samples.len() - 1];
-        search
-            .between_marks(samples, [search.place(samples[0])?, search.place(samples[1])?])
-            .map(|()| search.best)
+        let (best, last) = ((f64::INFINITY, self.domain()[0]), table.samples.len() - 1);
+        let mut search = Search { curve: self, goal, samples: &table.samples, slack, best };
+        search.between_marks([0, last], [search.place(0)?, search.place(last)?])?;
+        Ok(search.best)
     }
 
     /// The parameter of the point that is nearest to `point`.

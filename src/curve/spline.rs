@@ -15,10 +15,10 @@ fn smooth_row([before, after]: [Chord; 2]) -> Row {
     ([after.width / width, 2.0, before.width / width], 3.0 * middle_slope(before, after))
 }
 
-fn end_row(chords: &[Chord], key: usize, ends: Ends<Point>) -> Result<Row> {
+fn end_row<V: CurveValue>(chords: &[Chord], key: usize, ends: Ends<V>) -> Result<Row> {
     let [end, next] = from_end(chords, key);
     let (own, inner, sum) = match (ends, chords.len()) {
-        (Ends::Given(first, last), _) => (1.0, 0.0, [first, last][key.min(1)]),
+        (Ends::Given(first, last), _) => (1.0, 0.0, [first, last][key.min(1)].to_point()),
         (Ends::Natural, _) | (Ends::NotAKnot, 1) => (2.0, 1.0, 3.0 * end.slope),
         // A parabola.
         (Ends::NotAKnot, 2) => (1.0, 1.0, 2.0 * end.slope),

@@ -125,7 +125,7 @@ impl<V: CurveValue<Rate = V>> Points<V> {
             let still = Chord { slope: Point::zeros(), ..end };
             match (around(&chords, key, list.is_closed), ends) {
                 (Some([before, after]), _) => between(before, after),
-                (_, Ends::Given(first, last)) => [first, last][key.min(1)],
+                (_, Ends::Given(first, last)) => [first, last][key.min(1)].to_point(),
                 (_, Ends::Repeat) if key == 0 => between(still, end),
                 (_, Ends::Repeat) => between(end, still),
                 (_, Ends::Parabolic) => outer_slope(end, next),
@@ -139,22 +139,14 @@ impl<V: CurveValue<Rate = V>> Points<V> {
         Ok(Curve::of(list.curve(pieces)))
     }
 
-    pub(super) fn with_ends(self, usual: Ends<Point>) -> Result<(List, Ends<Point>)> {
+    pub(super) fn with_ends(self, usual: Ends<V>) -> Result<(List, Ends<V>)> {
         self.list.check()?;
-        let ends = match self.ends {
-            None => usual,
-            Some(_) if self.list.is_closed => return Err(Error::invalid("a closed curve has no `ends`")),
-            Some(Ends::Given(first, last)) => {
-                check_points("ends", &[first.to_point(), last.to_point()])?;
-                Ends::Given(first.to_point(), last.to_point())
-            }
-            Some(Ends::Natural) => Ends::Natural,
-            Some(Ends::NotAKnot) => Ends::NotAKnot,
-            Some(Ends::Reflect) => Ends::Reflect,
-            Some(Ends::Repeat) => Ends::Repeat,
-            Some(Ends::Parabolic) => Ends::Parabolic,
-            Some(Ends::SecondDifference) => Ends::SecondDifference,
-        };
-        Ok((self.list, ends))
+        if self.list.is_closed && self.ends.is_some() {
+            return Err(Error::invalid("a closed curve has no `ends`"));
+        }
+        if let Some(Ends::Given(first, last)) = self.ends {
+            check_points("ends", &[first.to_point(), last.to_point()])?;
+        }
+        Ok((self.list, self.ends.unwrap_or(usual)))
     }
 }

@@ -52,9 +52,9 @@ impl AnyCurve {
             let (before, after) = (self.wire_point(end - epsilon)?, self.wire_point(start + epsilon)?);
             if (before.point - after.point).norm() > 1e-9 * length + 1e-14 * before.point.norm() {
                 let [from, to] = [before.point, after.point].map(text::point);
-                return Err(Error::invalid(format!(
-                    "a wire must be in one piece, and this curve jumps from {from} to {to}"
-                )));
+                let message =
+                    format!("a wire must be in one piece, and this curve jumps from {from} to {to}");
+                return Err(Error::invalid(message));
             }
             Ok((before.tangent - after.tangent).norm() > 1e-7)
         };
@@ -64,12 +64,8 @@ impl AnyCurve {
         }
         corners.push(length);
         let is_ring = length > 0.0 && self.do_ends_meet()?;
-        Ok(Layout {
-            corners,
-            is_ring,
-            is_seam_smooth: is_ring && !is_corner(length, 0.0)?,
-            aside: self.aside(length)?,
-        })
+        let is_seam_smooth = is_ring && !is_corner(length, 0.0)?;
+        Ok(Layout { corners, is_ring, is_seam_smooth, aside: self.aside(length)? })
     }
 
     /// z if that will do, as it does in the xy plane.
@@ -82,11 +78,8 @@ impl AnyCurve {
             |aside: &Vec3| tangents.iter().map(|tangent| tangent.dot(aside).abs()).fold(0.5, f64::max);
         let others = (0..100)
             .map(|k| Vec3::from_fn(|axis, _| (f64::from(k) * [1.1, 2.3, 3.7][axis] + 1.0).sin()).normalize());
-        Ok([Vec3::z()]
-            .into_iter()
-            .chain(others)
-            .min_by(|a, b| nearness(a).total_cmp(&nearness(b)))
-            .unwrap_or(Vec3::z()))
+        let all = [Vec3::z()].into_iter().chain(others);
+        Ok(all.min_by(|a, b| nearness(a).total_cmp(&nearness(b))).unwrap_or(Vec3::z()))
     }
 
     pub fn wire(&self) -> Result<Wire<'_>> {
@@ -141,12 +134,8 @@ impl Wire<'_> {
         let within = distance.min(run[1] - self.epsilon(distance)).max(run[0] + self.epsilon(distance));
         let wire_point = self.curve.wire_point(within - self.lap(within))?;
         let bend = if (run[0]..=run[1]).contains(&distance) { wire_point.bend } else { Vec3::zeros() };
-        Ok(WirePoint {
-            distance,
-            point: wire_point.point + (distance - within) * wire_point.tangent,
-            bend,
-            ..wire_point
-        })
+        let point = wire_point.point + (distance - within) * wire_point.tangent;
+        Ok(WirePoint { distance, point, bend, ..wire_point })
     }
 
     /// The place nearest to a point, by Newton's method from a `guess`.
@@ -158,12 +147,8 @@ impl Wire<'_> {
             let WirePoint { distance, point: at, tangent, bend } = wire_point;
             // So short a step changes the bend by less than any integrator sees.
             if step.abs() <= 1e-11 * self.length() + 1e-15 * point.norm() && step.abs() * bend.norm() < 1e-7 {
-                return Ok(WirePoint {
-                    distance: distance + step,
-                    point: at + step * tangent,
-                    tangent: tangent + step * bend,
-                    bend,
-                });
+                let (point, tangent) = (at + step * tangent, tangent + step * bend);
+                return Ok(WirePoint { distance: distance + step, point, tangent, bend });
             }
             wire_point = self.wire_point(run, distance + step)?;
         }
