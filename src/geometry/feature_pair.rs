@@ -56,9 +56,7 @@ impl Feature {
             Convex::Polytope(ref polytope) => {
                 let faces = polytope.faces.iter().filter(|face| face.height(point) >= -tolerance);
                 let faces: SmallVec<[_; 4]> = faces.collect();
-                let onto =
-                    |point: Vec3, face: &&super::polytope::Face| point - face.height(point) * face.normal;
-                let point = faces.iter().fold(point, onto);
+                let point = faces.iter().fold(point, |point, face| point - face.height(point) * face.normal);
                 match faces[..] {
                     [] => return None,
                     [face] => Flat { point, normal: face.normal },
@@ -99,6 +97,28 @@ impl Feature {
             }
             Ball { .. } | Rim { .. } => self,
         }
+    }
+
+    /// The point of its core that is lowest along `normal`.
+    fn lowest(self, frame: &Frame, normal: Moving) -> Moving {
+        match self {
+            Rim { center, axis, arm } => {
+                let axis = frame.direction(axis);
+                let down = (axis.times(axis.dot(normal)) - normal).unit().0;
+                // A rim that falls flat keeps to its side, so that the other is seen to strike.
+                let is_flipped =
+                    axis.at.cross(&normal.at).norm() < 0.5 && down.at.dot(&(frame.pose.rot * arm)) < 0.0;
+                frame.point(center) + down * if is_flipped { -arm.norm() } else { arm.norm() }
+            }
+            Ball { center: point, .. } | Line { point, .. } | Flat { point, .. } => frame.point(point),
+        }
+    }
+
+    /// The point of a ball's or a line's core that is nearest to `to`.
+    fn nearest(self, frame: &Frame, to: Moving) -> Moving {
+        let Line { point, along, .. } = self else { return self.lowest(frame, to) };
+        let (start, along) = (frame.point(point), frame.direction(along));
+        start + along.times(along.dot(to - start))
     }
 }
 
@@ -171,14 +191,11 @@ impl FeaturePair {
             }
         };
         let within = |feature: Feature, body: &Pose| feature.moved(&body.relative(&Pose::at(Vec3::zeros())));
-        let tie = Self {
-            top: within(top, bodies[side]),
-            base: within(base, bodies[1 - side]),
-            is_swapped: side == 1,
-        };
-        let touch = tie.touch(bodies.map(|pose| Frame::still(*pose)).each_ref());
+        let (top, base) = (within(top, bodies[side]), within(base, bodies[1 - side]));
+        let pair = Self { top, base, is_swapped: side == 1 };
+        let touch = pair.touch(bodies.map(|pose| Frame::still(*pose)).each_ref());
         (touch.normal.at.dot(&spot.normal) > 1.0 - 1e-5 && (touch.gap - spot.gap).abs() <= tolerance)
-            .then_some(tie)
+            .then_some(pair)
     }
 
     pub fn touch(&self, frames: [&Frame; 2]) -> Touch {
@@ -208,29 +225,5 @@ impl FeaturePair {
             normal: if self.is_swapped { -normal } else { normal },
             gap: distance - self.top.radius() - self.base.radius(),
         }
-    }
-}
-
-impl Feature {
-    /// The point of its core that is lowest along `normal`.
-    fn lowest(self, frame: &Frame, normal: Moving) -> Moving {
-        match self {
-            Rim { center, axis, arm } => {
-                let axis = frame.direction(axis);
-                let down = (axis.times(axis.dot(normal)) - normal).unit().0;
-                // A rim that falls flat keeps to its side, so that the other is seen to strike.
-                let is_flipped =
-                    axis.at.cross(&normal.at).norm() < 0.5 && down.at.dot(&(frame.pose.rot * arm)) < 0.0;
-                frame.point(center) + down * if is_flipped { -arm.norm() } else { arm.norm() }
-            }
-            Ball { center: point, .. } | Line { point, .. } | Flat { point, .. } => frame.point(point),
-        }
-    }
-
-    /// The point of a ball's or a line's core that is nearest to `to`.
-    fn nearest(self, frame: &Frame, to: Moving) -> Moving {
-        let Line { point, along, .. } = self else { return self.lowest(frame, to) };
-        let (start, along) = (frame.point(point), frame.direction(along));
-        start + along.times(along.dot(to - start))
     }
 }

@@ -67,11 +67,10 @@ impl<'a> Hull<'a> {
         let [a, b] = if apex < 0.0 { [a, b] } else { [b, a] };
         let facets =
             [([a, b, c], [1, 2, 3]), ([b, a, d], [0, 3, 2]), ([c, b, d], [0, 1, 3]), ([a, c, d], [0, 2, 1])];
+        let facets = facets.map(|(corners, neighbours)| Facet { corners, neighbours, ..Facet::default() });
         let mut hull = Self {
             points,
-            facets: facets
-                .map(|(corners, neighbours)| Facet { corners, neighbours, ..Facet::default() })
-                .into(),
+            facets: facets.into(),
             vacant: Vec::new(),
             conflicts: vec![None; points.len()],
             starting_at: vec![0; points.len()],

@@ -162,6 +162,11 @@ pub(super) fn greatest<T>(items: impl IntoIterator<Item = T>, score: impl Fn(&T)
     scored.reduce(|best, next| if next.0 > best.0 { next } else { best }).expect("a shape has parts").1
 }
 
+/// The lowest first, and stable. A sort is much code, so callers share this one.
+pub(super) fn sort_by_score(indices: &mut [usize], score: &dyn Fn(&usize) -> f64) {
+    indices.sort_by(|a, b| score(a).total_cmp(&score(b)));
+}
+
 fn face_of(vertices: &[Vec3], corners: [usize; 3]) -> Face {
     let [a, b, c] = corners.map(|corner| vertices[corner]);
     let normal = (b - a).cross(&(c - a)).normalize();
@@ -178,7 +183,7 @@ fn merge_flat(vertices: &[Vec3], triangles: &[[usize; 3]], tolerance: f64) -> Ve
         (b - a).cross(&(c - a)).norm()
     };
     let mut order: Vec<usize> = (0..triangles.len()).filter(|index| area(index) > 0.0).collect();
-    order.sort_by(|a, b| area(b).total_cmp(&area(a)));
+    sort_by_score(&mut order, &|index| -area(index));
     let (mut is_taken, mut faces) = (vec![false; triangles.len()], Vec::new());
     for first in order {
         let (mut face, mut open, mut corners) =
@@ -209,7 +214,7 @@ fn outline(vertices: &[Vec3], mut all: Vec<usize>, normal: Vec3, tolerance: f64)
         let angle = ahead.cross(&arm).dot(&normal).atan2(ahead.dot(&arm));
         if at == start { -1.0 } else { angle.rem_euclid(std::f64::consts::TAU) }
     };
-    all.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
+    sort_by_score(&mut all, &angle);
     let mut corners: Vec<usize> = Vec::new();
     for next in all.into_iter().chain([start]) {
         while let [.., before, last] = corners[..] {

@@ -35,11 +35,8 @@ impl RenderMesh {
         const RINGS: u32 = 160;
         let centre = |share: f64| {
             let radius = ((0.44 - (share - 0.5).abs()) / 0.03).clamp(0.0, 1.0);
-            Vec3::new(
-                radius * (TAU * TURNS * share).cos(),
-                16.0 * (share - 0.5),
-                radius * (TAU * TURNS * share).sin(),
-            )
+            let angle = TAU * TURNS * share;
+            Vec3::new(radius * angle.cos(), 16.0 * (share - 0.5), radius * angle.sin())
         };
         let mut built = Self::default();
         built.add_grid([RINGS, 6], |along, around| {
@@ -48,10 +45,8 @@ impl RenderMesh {
             let across = outward.cross(&tangent).normalize();
             let normal = tangent.cross(&across) * (TAU * around).cos() + across * (TAU * around).sin();
             let squash = Vec3::new(1.0, 16.0, 1.0);
-            [
-                (centre(along) + 0.24 * normal).component_div(&squash),
-                normal.component_mul(&squash).normalize(),
-            ]
+            let position = centre(along) + 0.24 * normal;
+            [position.component_div(&squash), normal.component_mul(&squash).normalize()]
         });
         built
     }
@@ -101,12 +96,8 @@ impl RenderMesh {
     }
 
     fn add_face(&mut self, [a, b, c]: [Vec3; 3]) {
-        if let Some(normal) = (b - a)
-            .normalize()
-            .cross(&(c - a).normalize())
-            .try_normalize(1e-12)
-            .filter(|it| it.sum().is_finite())
-        {
+        let normal = (b - a).normalize().cross(&(c - a).normalize()).try_normalize(1e-12);
+        if let Some(normal) = normal.filter(|it| it.sum().is_finite()) {
             self.triangles.push([0, 1, 2].map(|corner| self.positions.len() as u32 + corner));
             self.positions.extend([a, b, c]);
             self.normals.extend([normal; 3]);
@@ -115,13 +106,11 @@ impl RenderMesh {
 
     /// `vertex` gives the position and the normal, by two shares.
     fn add_grid(&mut self, [rows, cols]: [u32; 2], vertex: impl Fn(f64, f64) -> [Vec3; 2]) {
-        for (row, col) in
-            (0..=rows).flat_map(|row| (0..=cols).map(move |col| (row, col))).filter(|_| rows > 0)
-        {
-            let (here, [position, normal]) = (
-                self.positions.len() as u32,
-                vertex(f64::from(row) / f64::from(rows), f64::from(col) / f64::from(cols)),
-            );
+        let nodes = (0..=rows).flat_map(|row| (0..=cols).map(move |col| (row, col)));
+        for (row, col) in nodes.filter(|_| rows > 0) {
+            let here = self.positions.len() as u32;
+            let [position, normal] =
+                vertex(f64::from(row) / f64::from(rows), f64::from(col) / f64::from(cols));
             self.positions.push(position);
             self.normals.push(normal);
             if row > 0 && col > 0 {
@@ -139,7 +128,6 @@ pub(crate) fn smooth_normals(positions: &[Vec3], triangles: &[[u32; 3]]) -> Vec<
         let [a, b, c] = triangle.map(|corner| positions[corner as usize]);
         triangle.iter().for_each(|&corner| sums[corner as usize] += (b - a).cross(&(c - a)));
     }
-    sums.iter()
-        .map(|sum| sum.try_normalize(0.0).filter(|it| it.sum().is_finite()).unwrap_or(Vec3::y()))
-        .collect()
+    let unit = |sum: &Vec3| sum.try_normalize(0.0).filter(|it| it.sum().is_finite());
+    sums.iter().map(|sum| unit(sum).unwrap_or(Vec3::y())).collect()
 }

@@ -151,13 +151,9 @@ fn by_search(a: &Placed, b: &Placed) -> Separation {
         }
     }
     // Where two corners meet, as at the seam of a floor, the search may miss the face that parts them.
-    let flats = flat_normals(b)
-        .chain(flat_normals(a).map(|normal| -normal))
-        .filter(|normal| normal.dot(&best.normal) > 0.0);
-    greatest(
-        [sharpened(a, b, best)].into_iter().chain(flats.map(|normal| Separation::along(a, b, normal))),
-        |it| it.gap,
-    )
+    let flats = flat_normals(b).chain(flat_normals(a).map(|normal| -normal));
+    let flats = flats.filter(|it| it.dot(&best.normal) > 0.0).map(|normal| Separation::along(a, b, normal));
+    greatest([sharpened(a, b, best)].into_iter().chain(flats), |it| it.gap)
 }
 
 /// Those of its flat faces, unless they are many.

@@ -8,6 +8,8 @@ use super::polytope::Polytope;
 use super::{Bounds, Convex, Mat3, Placed, Pose, Quat, Tree, Vec3, unit_rotation};
 use crate::check::{all_finite, non_negative, positive};
 use crate::error::{Error, Result};
+use crate::platform::budget;
+use crate::text;
 
 /// A solid, which gives a body its inertia and its surface. Its centre of mass is the body's origin.
 #[derive(Clone)]
@@ -75,9 +77,7 @@ impl std::fmt::Debug for Shape {
             Outline::Cone { radius, height } => write!(f, "cone({radius}, {height})"),
             Outline::Convex { points } => write!(f, "convex of {} points", points.len()),
             Outline::Mesh(mesh) => write!(f, "mesh of {} triangles", mesh.triangles.len()),
-            Outline::Compound { parts } => {
-                write!(f, "compound of {}", crate::text::count(parts.len(), "part"))
-            }
+            Outline::Compound { parts } => write!(f, "compound of {}", text::count(parts.len(), "part")),
         }
     }
 }
@@ -115,13 +115,10 @@ impl Shape {
 
     /// Shapes of one density, each with the place of its centre and its rotation. An overlap counts twice.
     pub fn compound(parts: impl IntoIterator<Item = (Shape, Vec3, Quat)>) -> Result<Self> {
-        let (shapes, parts): (Vec<Self>, _) = (parts.into_iter())
-            .map(|(shape, pos, rot)| {
-                let part =
-                    Part { shape: shape.outline().clone(), pos: pos.into(), rot: super::parts_of(&rot) };
-                (shape, part)
-            })
-            .unzip();
+        let part = |(shape, pos, rot): (Shape, Vec3, Quat)| {
+            (Part { shape: shape.outline().clone(), pos: pos.into(), rot: super::parts_of(&rot) }, shape)
+        };
+        let (parts, shapes) = parts.into_iter().map(part).unzip();
         Self::build(Arc::new(Outline::Compound { parts }), shapes)
     }
 
@@ -145,20 +142,16 @@ impl Shape {
     /// `shapes` are those of a compound's parts.
     fn build(outline: Arc<Outline>, shapes: Vec<Self>) -> Result<Self> {
         let depth = shapes.iter().map(|shape| shape.0.depth + 1).max().unwrap_or(0);
-        let mut surface = None;
-        let (moments, pieces, parts) = match &*outline {
-            Outline::Compound { parts } => assemble(parts, shapes, depth)?,
-            Outline::Mesh(mesh) => {
-                let (moments, pieces, mended) = of_mesh(mesh)?;
-                surface = mended;
-                (moments, pieces, Vec::new())
-            }
-            simple => of_convex(simple).map(|(moments, piece)| (moments, vec![piece], Vec::new()))?,
-        };
+        let (mut parts, mut surface) = (Vec::new(), None);
+        let (moments, pieces);
+        match &*outline {
+            Outline::Compound { parts: given } => (moments, pieces, parts) = assemble(given, shapes, depth)?,
+            Outline::Mesh(mesh) => (moments, pieces, surface) = of_mesh(mesh)?,
+            simple => (moments, pieces) = of_convex(simple).map(|(moments, piece)| (moments, vec![piece]))?,
+        }
         let reach = pieces.iter().map(|piece| piece.pose.pos.norm() + piece.radii[1]).fold(0.0, f64::max);
-        if !(1e-30..=1e30).contains(&reach)
-            || !moments.gyration().diagonal().iter().all(|moment| moment.is_normal())
-        {
+        let has_inertia = moments.gyration().diagonal().iter().all(|moment| moment.is_normal());
+        if !(1e-30..=1e30).contains(&reach) || !has_inertia {
             return Err(out_of_range());
         }
         let tree =
@@ -255,7 +248,7 @@ pub(super) fn check_points(name: &str, points: &[[f64; 3]]) -> Result<()> {
 /// `None` if the points lie in one plane.
 fn of_hull(points: &[[f64; 3]]) -> Result<Option<(Moments, Piece)>> {
     check_points("points", points)?;
-    crate::platform::budget::reserve(points.len(), size_of::<Vec3>())?;
+    budget::reserve(points.len(), size_of::<Vec3>())?;
     let mean = mean_of(points);
     let hull = Polytope::hull(&points.iter().map(|&point| Vec3::from(point) - mean).collect::<Vec<_>>())?;
     Ok(hull.map(|mut hull| {
@@ -281,7 +274,7 @@ fn of_mesh(mesh: &Mesh) -> Result<(Moments, Vec<Piece>, Option<Surface>)> {
         hull.pose.pos = hull_bulk.center;
         return Ok((moments, vec![hull], None));
     }
-    crate::platform::budget::reserve(surface.0.len(), BYTES_PER_PIECE)?;
+    budget::reserve(surface.0.len(), BYTES_PER_PIECE)?;
     let pieces = surface.0.iter().copied().filter_map(Polytope::beneath);
     let pieces = pieces.map(|(polytope, center)| Piece::new(Convex::Polytope(polytope.into()), center));
     Ok((moments, pieces.collect(), Some(surface)))
@@ -295,14 +288,12 @@ fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Assemble
     if parts.is_empty() {
         return Err(Error::invalid("a compound needs one part at least"));
     }
-    if depth > MAX_DEPTH || shapes.iter().map(|shape| shape.pieces().len()).sum::<usize>() > MAX_PIECES {
+    let count: usize = shapes.iter().map(|shape| shape.pieces().len()).sum();
+    if depth > MAX_DEPTH || count > MAX_PIECES {
         let message = format!("a compound may be nested {MAX_DEPTH} deep, and have {MAX_PIECES} pieces");
         return Err(Error::invalid(message).with_help("use fewer parts, in one list"));
     }
-    crate::platform::budget::reserve(
-        shapes.iter().map(|shape| shape.pieces().len()).sum(),
-        2 * size_of::<Piece>(),
-    )?;
+    budget::reserve(count, 2 * size_of::<Piece>())?;
     let pose = |part: &Part| {
         all_finite("pos", &part.pos)?;
         Ok(Pose::new(part.pos.into(), unit_rotation("rot", part.rot)?))

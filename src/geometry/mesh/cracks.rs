@@ -35,26 +35,26 @@ struct Repair<'a> {
 pub(super) fn close(vertices: &[Vec3], triangles: &mut Vec<[u32; 3]>) -> Result<Cracks> {
     let bounds = Bounds::of(triangles.iter().flat_map(|&it| corners_of(vertices, it)));
     let (size, distance) = (bounds.size(), bounds.low.amax().max(bounds.high.amax()));
-    let mut mending = Repair { vertices, triangles, size, open: Vec::new(), cracks: Cracks::default() };
-    mending.find_open_edges()?;
-    let (widest, loose) = ((MAX_OF_SIZE * size).max(MAX_OF_DISTANCE * distance), mending.open_vertices());
-    let tree = mending.tree_of(&loose);
+    let mut repair = Repair { vertices, triangles, size, open: Vec::new(), cracks: Cracks::default() };
+    repair.find_open_edges()?;
+    let (widest, loose) = ((MAX_OF_SIZE * size).max(MAX_OF_DISTANCE * distance), repair.open_vertices());
+    let tree = repair.tree_of(&loose);
     for level in (0..8).rev() {
         let width = widest / 20f64.powi(level);
-        mending.weld(&loose, &tree, width)?;
+        repair.weld(&loose, &tree, width)?;
         // Until the last round, what is near an edge's end may yet be welded to that, and so may triangles that are all apart.
         if level == 0 {
-            mending.split(&mending.open_vertices(), width, 0.0)?;
-        } else if mending.open.len() < mending.triangles.len() {
-            mending.split(&mending.open_vertices(), width, widest)?;
+            repair.split(&repair.open_vertices(), width, 0.0)?;
+        } else if repair.open.len() < repair.triangles.len() {
+            repair.split(&repair.open_vertices(), width, widest)?;
         }
     }
     // The cracks of parts that touch may lie along one line, and hide each other.
     if !loose.is_empty() {
         let width = widest / 500.0;
-        mending.split(&distinct(mending.triangles.as_flattened()), width, 2.0 * width)?;
+        repair.split(&distinct(repair.triangles.as_flattened()), width, 2.0 * width)?;
     }
-    Ok(mending.cracks)
+    Ok(repair.cracks)
 }
 
 impl Cracks {
@@ -75,11 +75,8 @@ impl Repair<'_> {
             let distinct = uses.chunk_by(|a, b| a.opposite == b.opposite).count();
             distinct == 1 || (distinct % 2 == 1 && uses.len() % 2 == 1)
         };
-        self.open = half_edges(self.triangles)?
-            .chunk_by(|a, b| a.edge == b.edge)
-            .filter(is_open)
-            .map(|it| it[0].edge)
-            .collect();
+        let all = half_edges(self.triangles)?;
+        self.open = all.chunk_by(|a, b| a.edge == b.edge).filter(is_open).map(|it| it[0].edge).collect();
         Ok(())
     }
 
@@ -148,10 +145,8 @@ impl Repair<'_> {
             let junction = |vertex: u32| {
                 let arm = self.at(vertex) - from;
                 let (distance, offset) = (arm.dot(&along), arm.cross(&along).norm());
-                let is_on = !edge.contains(&vertex)
-                    && offset <= width
-                    && distance > margin
-                    && distance < length - margin;
+                let is_between = distance > margin && distance < length - margin;
+                let is_on = !edge.contains(&vertex) && offset <= width && is_between;
                 is_on.then_some(Junction { vertex, distance, offset })
             };
             let mut found: Vec<Junction> =

@@ -113,12 +113,8 @@ impl Slab {
         let part = |other: [Vec3; 3]| {
             (other, self.levels().fold(Polygon::from_slice(&other), |rest, level| clipped(&rest, level)))
         };
-        Ok(near
-            .into_iter()
-            .map(|at| tree.triangles[at])
-            .filter(is_near)
-            .map(part)
-            .filter(|it| !it.1.is_empty()))
+        let near = near.into_iter().map(|at| tree.triangles[at]);
+        Ok(near.filter(is_near).map(part).filter(|it| !it.1.is_empty()))
     }
 
     /// The cuts that one of those makes: along its edges, and where it passes from below to above.

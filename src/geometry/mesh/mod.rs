@@ -5,7 +5,6 @@ mod cracks;
 mod cuts;
 mod nesting;
 mod overlap;
-
 mod shells;
 #[cfg(test)]
 mod tests;
@@ -30,6 +29,20 @@ pub(crate) struct Mesh {
 pub(super) struct Surface(pub Vec<[Vec3; 3]>);
 
 impl Mesh {
+    /// Corners at one place become one vertex.
+    pub fn of_corners(corners: &[[f64; 3]]) -> Self {
+        let (mut vertices, mut known) = (Vec::new(), FxHashMap::default());
+        let mut index = |corner: [f64; 3]| {
+            *known.entry(corner.map(|x| (x + 0.0).to_bits())).or_insert_with(|| {
+                vertices.push(corner);
+                vertices.len() as u32 - 1
+            })
+        };
+        let triangles =
+            corners.as_chunks().0.iter().map(|triangle: &[_; 3]| triangle.map(&mut index)).collect();
+        Self { vertices, triangles }
+    }
+
     /// Mends the surface, and finds the solid within. An error says where it is not closed.
     pub(super) fn solid(&self) -> Result<(Moments, Surface)> {
         /// Of the volume, what closing cracks may sweep at most.
@@ -119,12 +132,8 @@ fn half_edges(triangles: &[[u32; 3]]) -> Result<Vec<HalfEdge>> {
     let mut all = Vec::with_capacity(3 * triangles.len());
     for (triangle, corners) in (0..).zip(triangles) {
         for (side, (from, to)) in sides(corners).enumerate() {
-            all.push(HalfEdge {
-                edge: edge_of(from, to),
-                opposite: corners[(side + 2) % 3],
-                triangle,
-                is_forward: from < to,
-            });
+            let (edge, opposite) = (edge_of(from, to), corners[(side + 2) % 3]);
+            all.push(HalfEdge { edge, opposite, triangle, is_forward: from < to });
         }
     }
     all.sort_unstable();
@@ -139,20 +148,4 @@ fn at_edge(what: &str, vertices: &[Vec3], edge: Edge) -> Error {
 fn not_closed(vertices: &[Vec3], edge: Edge) -> Error {
     at_edge("the mesh is not closed", vertices, edge)
         .with_help("fill its holes and delete loose faces, so that it has a volume; or use `convex(points)`")
-}
-
-impl Mesh {
-    /// Corners at one place become one vertex.
-    pub fn of_corners(corners: &[[f64; 3]]) -> Self {
-        let (mut vertices, mut known) = (Vec::new(), FxHashMap::default());
-        let mut index = |corner: [f64; 3]| {
-            *known.entry(corner.map(|x| (x + 0.0).to_bits())).or_insert_with(|| {
-                vertices.push(corner);
-                vertices.len() as u32 - 1
-            })
-        };
-        let triangles =
-            corners.as_chunks().0.iter().map(|triangle: &[_; 3]| triangle.map(&mut index)).collect();
-        Self { vertices, triangles }
-    }
 }

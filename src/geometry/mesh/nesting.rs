@@ -7,6 +7,7 @@ use super::shells::Shell;
 use super::{Surface, corners_of, reversed_if, volume_under};
 use crate::error::Result;
 use crate::geometry::mass::Moments;
+use crate::geometry::polytope::sort_by_score;
 use crate::geometry::{Bounds, Tree, Vec3};
 use crate::numerics::DisjointSets;
 use crate::platform::budget;
@@ -48,14 +49,13 @@ fn groups(shells: &[Shell]) -> Result<Vec<Vec<&Shell>>> {
         let has_depth = |other: &Bounds| {
             (shell.bounds.high.inf(&other.high) - shell.bounds.low.sup(&other.low)).min() > 0.0
         };
-        near.into_iter()
-            .filter(|&other| has_depth(&shells[other].bounds))
-            .for_each(|other| sets.join(at, other));
+        for other in near.into_iter().filter(|&other| has_depth(&shells[other].bounds)) {
+            sets.join(at, other);
+        }
     }
-    let sorted = |group: Vec<usize>| {
-        let mut group: Vec<&Shell> = group.into_iter().map(|at| &shells[at]).collect();
-        group.sort_by(|a, b| b.volume.total_cmp(&a.volume));
-        group
+    let sorted = |mut group: Vec<usize>| {
+        sort_by_score(&mut group, &|&at| -shells[at].volume);
+        group.into_iter().map(|at| &shells[at]).collect()
     };
     Ok(sets.groups().into_iter().map(sorted).collect())
 }

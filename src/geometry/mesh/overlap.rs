@@ -94,10 +94,8 @@ impl Group {
 
     /// The other members of its cluster whose boxes meet these bounds.
     fn others(&self, own: usize, bounds: Bounds) -> impl Iterator<Item = usize> {
-        self.tree
-            .meeting(&bounds)
-            .into_iter()
-            .filter(move |&it| it != own && self.clusters[it] == self.clusters[own])
+        let near = self.tree.meeting(&bounds).into_iter();
+        near.filter(move |&it| it != own && self.clusters[it] == self.clusters[own])
     }
 
     /// The layer just beneath a triangle of a member. What only touches the member stays out of it.
@@ -157,9 +155,8 @@ impl Group {
             let Some(slab) = Slab::on(corners, [-margin, margin], margin) else { continue };
             let mut cuts = Vec::new();
             is_clear[at] = !is_tangled;
-            for other in
-                self.others(own, Bounds::of(corners).widened(margin)).chain(is_tangled.then_some(own))
-            {
+            let others = self.others(own, Bounds::of(corners).widened(margin));
+            for other in others.chain(is_tangled.then_some(own)) {
                 for (triangle, part) in slab.triangles_of(&self.members[other].tree)? {
                     cuts.extend(slab.cuts_by(triangle, &part));
                     overlaps.touching.extend([(own, other), (other, own)]);

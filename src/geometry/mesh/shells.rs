@@ -10,7 +10,7 @@ use super::{
     volume_under,
 };
 use crate::error::{Error, Result};
-use crate::geometry::polytope::greatest;
+use crate::geometry::polytope::{greatest, sort_by_score};
 use crate::geometry::{Bounds, Vec3, across};
 use crate::numerics::DisjointSets;
 use crate::platform::budget;
@@ -229,7 +229,7 @@ fn remove_walls(sheets: &[Sheet], junctions: &mut [Junction]) -> Walls {
         ends.iter().for_each(|end| borders[end.sheet].push(at));
     }
     let mut order: Vec<usize> = (0..sheets.len()).rev().filter(|&it| !borders[it].is_empty()).collect();
-    order.sort_by(|&a, &b| sheets[a].area.total_cmp(&sheets[b].area));
+    sort_by_score(&mut order, &|&at| sheets[at].area);
     let mut walls = BTreeMap::new();
     for sheet in order {
         if borders[sheet].iter().map(|&at| junctions[at].1.len()).all(|count| count > 1 && count % 2 == 1) {
@@ -310,10 +310,8 @@ fn are_in_turn(sets: &mut DisjointSets, sheets: &[Sheet], junctions: &[Junction]
     }
     junctions.iter().all(|(_, ends)| {
         let spans: Vec<[usize; 2]> = ends.iter().map(|end| spans[sets.root(end.sheet)]).collect();
-        spans
-            .windows(2)
-            .enumerate()
-            .all(|(at, two)| if at % 2 == 0 { two[0] == two[1] } else { two[0][1] < two[1][0] })
+        let mut pairs = spans.windows(2).enumerate();
+        pairs.all(|(at, two)| if at % 2 == 0 { two[0] == two[1] } else { two[0][1] < two[1][0] })
     })
 }
 
