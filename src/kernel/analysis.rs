@@ -22,11 +22,8 @@ fn shrinking_lengths(nodes: &[Node], variable: Scalar) -> Vec<Truth> {
     };
     let squares: Vec<Scalar> = nodes.iter().filter_map(square).collect();
     let rates = sparse_tangents(&squares, &[(variable, 0, Scalar::ONE)]);
-    squares
-        .iter()
-        .zip(rates)
-        .filter_map(|(&square, rate)| Some(rate.first()?.1.less(-1e-6 * square)))
-        .collect()
+    let shrinks = |(&square, rate): (&Scalar, Vec<(_, Scalar)>)| Some(rate.first()?.1.less(-1e-6 * square));
+    squares.iter().zip(rates).filter_map(shrinks).collect()
 }
 
 fn flag(truth: Truth) -> Scalar {
@@ -53,11 +50,8 @@ pub(super) fn branch_outcome(node: Node) -> Option<Scalar> {
 pub(crate) fn branches(outputs: &[Scalar], variable: Scalar) -> Option<Scalar> {
     let nodes = nodes_of(outputs);
     let lengths = shrinking_lengths(&nodes, variable).into_iter().map(flag);
-    nodes
-        .into_iter()
-        .filter_map(branch_outcome)
-        .chain(lengths)
-        .reduce(|all, one| all.binary(Binary::Hash, one))
+    let outcomes = nodes.into_iter().filter_map(branch_outcome).chain(lengths);
+    outcomes.reduce(|all, one| all.binary(Binary::Hash, one))
 }
 
 /// The highest degree of the outputs, if they are polynomials in the input `variable`.
@@ -77,8 +71,6 @@ pub(crate) fn degree(outputs: &[Scalar], variable: usize) -> Option<usize> {
             Entry::Op(_) => return None,
         };
     }
-    outputs
-        .iter()
-        .map(|output| output.constant().map_or_else(|| degrees[output.node() as usize], |_| 0))
-        .max()
+    let degree = |output: &Scalar| if let Scalar::Node(node) = *output { degrees[node as usize] } else { 0 };
+    outputs.iter().map(degree).max()
 }

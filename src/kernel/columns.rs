@@ -96,13 +96,8 @@ impl pulp::WithSimd for Run<'_, '_, '_> {
             for node in program.first_varying..program.steps.len() {
                 if let (Step::Op(op), Place::Block(block)) = (program.steps[node], machine.places[node]) {
                     let mut out = std::mem::take(&mut machine.blocks[block]);
-                    apply(
-                        op,
-                        data,
-                        &mut out[..len],
-                        |node| machine.read(node, rows.columns, start, len),
-                        rows.uniforms,
-                    );
+                    let read = |node| machine.read(node, rows.columns, start, len);
+                    apply(op, data, &mut out[..len], read, rows.uniforms);
                     machine.blocks[block] = out;
                 }
             }
@@ -140,9 +135,8 @@ fn apply<'a>(op: Op, data: &Data, out: &mut [f64], read: impl Fn(Node) -> &'a [f
             |(&a, &b)| op.apply(a, b)
         ),
         Op::Select(condition, yes, no) => {
-            for (((out, &condition), &yes), &no) in
-                out.iter_mut().zip(read(condition)).zip(read(yes)).zip(read(no))
-            {
+            let rows = out.iter_mut().zip(read(condition)).zip(read(yes)).zip(read(no));
+            for (((out, &condition), &yes), &no) in rows {
                 *out = op::select(condition, yes, no);
             }
         }

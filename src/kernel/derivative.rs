@@ -45,10 +45,8 @@ pub(crate) fn sparse_tangents(outputs: &[Scalar], seeds: &[Seed]) -> Vec<Vec<(us
             (None, Entry::Op(op)) => differentiate(node, op, &known).map(|tangent| {
                 let is_source =
                     matches!(op, Op::Select(..) | Op::Unary(Unary::Exp | Unary::Cosh | Unary::Sinh, _));
-                let is_passed_on = op
-                    .operands()
-                    .any(|operand| known[operand as usize].as_ref().is_some_and(|from| from.is_extreme));
-                Tangent { is_extreme: is_source || is_passed_on, ..tangent }
+                let is_extreme = |node: Node| known[node as usize].as_ref().is_some_and(|it| it.is_extreme);
+                Tangent { is_extreme: is_source || op.operands().any(is_extreme), ..tangent }
             }),
         };
     }

@@ -75,19 +75,13 @@ impl Kernel {
                 if self.native.0.run(data, &mut rows, &mut self.native.1) {
                     return;
                 }
-                self.run_on(
-                    if rows.len < MIN_ROWS_FOR_COLUMNS { Backend::Tape } else { Backend::Columns },
-                    rows,
-                );
+                let is_few = rows.len < MIN_ROWS_FOR_COLUMNS;
+                self.run_on(if is_few { Backend::Tape } else { Backend::Columns }, rows);
             }
             Backend::Columns => {
                 tape::run_uniform(program, data, rows.uniforms, &mut self.registers);
-                self.columns.get_or_insert_with(|| ColumnMachine::new(program)).run(
-                    program,
-                    data,
-                    &self.registers,
-                    rows,
-                );
+                let machine = self.columns.get_or_insert_with(|| ColumnMachine::new(program));
+                machine.run(program, data, &self.registers, rows);
             }
             Backend::Tape => {
                 tape::run_uniform(program, data, rows.uniforms, &mut self.registers);

@@ -55,11 +55,8 @@ impl Scalar {
 
     /// The same number as a node of its own, to differentiate by.
     pub fn independent(self) -> Self {
-        Self::Node(push(Op::Binary(
-            Binary::First,
-            self.node(),
-            Self::Known(Graph::recorded_len() as f64).node(),
-        )))
+        let node = self.node();
+        Self::Node(push(Op::Binary(Binary::First, node, Self::Known(Graph::recorded_len() as f64).node())))
     }
 
     pub fn constant(self) -> Option<f64> {
@@ -129,11 +126,8 @@ impl Scalar {
             (Pow, Self::Node(base), Self::Known(exponent)) => {
                 // The sign would move outward, and leave the recorded base out of the product.
                 if let (Some(positive), 0.0) = (self.negation_of(), exponent.fract()) {
-                    return Some(if exponent % 2.0 == 0.0 {
-                        positive.pow(exponent)
-                    } else {
-                        -positive.pow(exponent)
-                    });
+                    let power = positive.pow(exponent);
+                    return Some(if exponent % 2.0 == 0.0 { power } else { -power });
                 }
                 let power = self.power_by_products(exponent)?;
                 let (unsigned, sign) = power.negation_of().map_or((power, 1.0), |unsigned| (unsigned, -1.0));
@@ -206,9 +200,8 @@ impl Scalar {
 
     fn extreme(self, wins: Truth, other: Self) -> Self {
         let chosen = (wins | self.is_nan()).select(self, other);
-        if let (Self::Node(node), false) =
-            (chosen.negation_of().unwrap_or(chosen), chosen == self || chosen == other)
-        {
+        let is_operand = chosen == self || chosen == other;
+        if let (Self::Node(node), false) = (chosen.negation_of().unwrap_or(chosen), is_operand) {
             Graph::recording(|graph| graph.extremes.insert(node));
         }
         chosen
@@ -313,13 +306,8 @@ impl Truth {
     /// `and` is decided by a false operand, and `or` by a true one.
     fn logic(self, op: Binary, other: Self, deciding: bool) -> Self {
         match (self, other) {
-            (Self::Known(known), rest) | (rest, Self::Known(known)) => {
-                if known == deciding {
-                    Self::Known(known)
-                } else {
-                    rest
-                }
-            }
+            (Self::Known(known), _) | (_, Self::Known(known)) if known == deciding => Self::Known(deciding),
+            (Self::Known(_), rest) | (rest, Self::Known(_)) => rest,
             _ if self == other => self,
             _ if self.negation_of() == Some(other) || other.negation_of() == Some(self) => {
                 Self::Known(deciding)

@@ -30,12 +30,8 @@ fn mask(truth: Truth) -> Scalar {
 impl<'a> Template<'a> {
     pub fn new(graph: &'a Graph, outputs: &'a [Scalar]) -> Self {
         let roots = outputs.iter().filter(|output| output.constant().is_none()).map(|output| output.node());
-        Self {
-            graph,
-            outputs,
-            nodes: graph.reachable(roots),
-            copies: vec![Scalar::ZERO; graph.entries.len()],
-        }
+        let copies = vec![Scalar::ZERO; graph.entries.len()];
+        Self { graph, outputs, nodes: graph.reachable(roots), copies }
     }
 
     /// The outputs, with `input` for each input. What is then known is worked out. A look-up that is

@@ -136,11 +136,8 @@ pub(super) fn binary(op: Binary, a: &Enclosure, b: &Enclosure, node: u32) -> Enc
         Pow => unary(Unary::Exp, &b.product(&unary(Unary::Ln, a, node)), node),
         Hypot => unary(Unary::Sqrt, &square(a).plus(&square(b)), node),
         Atan2 => angle(a, b, node),
-        Hash => Enclosure::erratic(
-            ends(),
-            [-1.0, 1.0],
-            if cause == Cause::None { Cause::Branches } else { cause },
-        ),
+        Hash if cause == Cause::None => Enclosure::erratic(ends(), [-1.0, 1.0], Cause::Branches),
+        Hash => Enclosure::erratic(ends(), [-1.0, 1.0], cause),
         First => *a,
         Less | LessOrEqual => {
             let (gap, at_ends) = (a.minus(b), holds_at_ends());

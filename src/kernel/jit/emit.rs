@@ -109,19 +109,11 @@ impl Emitter<'_, '_> {
             !is_early[node] || matches!(program.steps[node], Step::Column(_))
         });
         self.add_to_outputs(program, &outputs, offset);
-        let totals: Vec<Value> = totals
-            .iter()
-            .zip(&program.sum_sinks)
-            .map(|(&total, &sink)| self.accumulate(total, sink))
-            .collect();
+        let totals = totals.iter().zip(&program.sum_sinks);
+        let totals: Vec<Value> = totals.map(|(&total, &sink)| self.accumulate(total, sink)).collect();
         let more = self.builder.ins().icmp(IntCC::UnsignedLessThan, next, end);
-        self.builder.ins().brif(
-            more,
-            turn,
-            &arguments(&[&[next], &totals[..], &for_next].concat()),
-            done,
-            &[],
-        );
+        let carried = arguments(&[&[next], &totals[..], &for_next].concat());
+        self.builder.ins().brif(more, turn, &carried, done, &[]);
 
         self.builder.switch_to_block(done);
         for (index, &total) in totals.iter().enumerate() {
@@ -195,11 +187,8 @@ impl Emitter<'_, '_> {
 
     fn accumulate(&mut self, total: Value, sink: Sink) -> Value {
         let value = self.values[sink.node as usize];
-        if sink.subtract {
-            self.builder.ins().fsub(total, value)
-        } else {
-            self.builder.ins().fadd(total, value)
-        }
+        let ins = self.builder.ins();
+        if sink.subtract { ins.fsub(total, value) } else { ins.fadd(total, value) }
     }
 
     fn op(&mut self, op: Op) -> Value {

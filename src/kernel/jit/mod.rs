@@ -58,14 +58,8 @@ impl Native {
 
     /// Runs a plain function, and returns its last sum. `None` where there is no machine code.
     #[inline(always)]
-    pub fn call(
-        &self,
-        Data { constants, callees }: &Data,
-        uniforms: &[f64],
-        arguments: &[f64],
-        out: &mut [f64],
-    ) -> Option<f64> {
-        let program = &self.program;
+    pub fn call(&self, data: &Data, uniforms: &[f64], arguments: &[f64], out: &mut [f64]) -> Option<f64> {
+        let (program, Data { constants, callees }) = (&self.program, data);
         assert!(
             uniforms.len() >= program.uniforms_needed
                 && program.arguments.as_ref().is_some_and(|range| range.len() == arguments.len())
@@ -74,31 +68,17 @@ impl Native {
                 && out.len() + 1 == program.sum_sinks.len()
         );
         let (code, mut last) = (self.one_row.get_or_init(|| Code::of_program(program, 1)).as_ref()?, 0.0);
+        let (uniforms, constants, callees) = (uniforms.as_ptr(), constants.as_ptr(), callees.as_ptr());
+        let (columns, outputs) = (arguments.as_ptr().cast(), (&raw mut last).cast_const().cast());
         // SAFETY: the code touches only what the assertion above measured, and `last`.
-        unsafe {
-            (code.entry)(
-                uniforms.as_ptr(),
-                constants.as_ptr(),
-                arguments.as_ptr().cast(),
-                (&raw mut last).cast_const().cast(),
-                out.as_mut_ptr(),
-                0,
-                1,
-                callees.as_ptr(),
-            )
-        };
+        unsafe { (code.entry)(uniforms, constants, columns, outputs, out.as_mut_ptr(), 0, 1, callees) };
         Some(last)
     }
 
     /// False, with nothing done, on a machine where Cranelift can't make or run code.
     /// `addresses` is scratch space.
-    pub fn run(
-        &self,
-        Data { constants, callees }: &Data,
-        rows: &mut Rows,
-        addresses: &mut Vec<usize>,
-    ) -> bool {
-        let program = &self.program;
+    pub fn run(&self, data: &Data, rows: &mut Rows, addresses: &mut Vec<usize>) -> bool {
+        let (program, Data { constants, callees }) = (&self.program, data);
         assert!(
             rows.uniforms.len() >= program.uniforms_needed
                 && program.arguments.is_none()
@@ -123,22 +103,14 @@ impl Native {
         addresses.extend(rows.columns.iter().map(|column| column.as_ptr().expose_provenance()));
         addresses.extend(rows.outputs.iter_mut().map(|output| output.as_mut_ptr().expose_provenance()));
         let (columns, outputs) = addresses.split_at(rows.columns.len());
+        let (constants, callees) = (constants.as_ptr(), callees.as_ptr());
         for (entry, start, end) in [(two_rows, 0, paired), (one_row, paired, rows.len)] {
             let Some(entry) = entry else { continue };
             let (uniforms, sums) = (rows.uniforms.as_ptr(), rows.sums.as_mut_ptr());
             // SAFETY: the code touches only what the assertion above measured: the rows from `start`
             // to `end` (a whole number of lanes, and not none), and table entries at a clamped index.
             unsafe {
-                entry(
-                    uniforms,
-                    constants.as_ptr(),
-                    columns.as_ptr(),
-                    outputs.as_ptr(),
-                    sums,
-                    start,
-                    end,
-                    callees.as_ptr(),
-                )
+                entry(uniforms, constants, columns.as_ptr(), outputs.as_ptr(), sums, start, end, callees)
             };
         }
         true

@@ -17,15 +17,13 @@ impl Pipeline {
     pub fn of(program: &Program) -> Self {
         /// More would not stay in registers.
         const MAX_CARRIED: usize = 6;
-        let (mut is_early, mut is_needed_late) =
-            (vec![false; program.steps.len()], vec![false; program.steps.len()]);
-        program
-            .column_sinks
-            .iter()
-            .chain(&program.sum_sinks)
-            .for_each(|sink| is_needed_late[sink.node as usize] = true);
+        let len = program.steps.len();
+        let (mut is_early, mut is_needed_late) = (vec![false; len], vec![false; len]);
+        for sink in program.column_sinks.iter().chain(&program.sum_sinks) {
+            is_needed_late[sink.node as usize] = true;
+        }
         let mut carried = Vec::new();
-        for node in (program.first_varying..program.steps.len()).rev() {
+        for node in (program.first_varying..len).rev() {
             let Step::Op(op) = program.steps[node] else { continue };
             is_early[node] |= matches!(op, Op::Unary(Unary::Sqrt, _) | Op::Binary(Binary::Div, ..));
             let marks = if is_early[node] { &mut is_early } else { &mut is_needed_late };
@@ -33,7 +31,7 @@ impl Pipeline {
             carried.extend((is_early[node] && is_needed_late[node]).then_some(node));
         }
         if carried.len() > MAX_CARRIED {
-            return Self { is_early: vec![false; program.steps.len()], carried: Vec::new() };
+            return Self { is_early: vec![false; len], carried: Vec::new() };
         }
         Self { is_early, carried }
     }

@@ -1,5 +1,6 @@
 //! The recurrences of a small formula's series as machine code without loops, shared by all of its shape.
 
+use std::ptr::null;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -46,36 +47,14 @@ impl Unrolled {
         }
         let emit = |builder: &mut FunctionBuilder, params: &[Value]| {
             let [weights, unit, series] = [params[0], params[1], params[4]];
-            expand(
-                &mut Writer {
-                    builder,
-                    shape,
-                    simple,
-                    used: 0,
-                    newest: FxHashMap::default(),
-                    weights,
-                    unit,
-                    series,
-                },
-                shape,
-            );
+            let newest = FxHashMap::default();
+            expand(&mut Writer { builder, shape, simple, used: 0, newest, weights, unit, series }, shape);
         };
         let Some(code) = self.code.get_or_init(|| Code::compile(emit)) else { return false };
         assert!(weights.len() == shape.places.len() && series.len() == shape.blocks * shape.len);
-        let (none, weights) = (std::ptr::null(), weights.as_ptr().cast());
+        let (weights, series) = (weights.as_ptr().cast(), series.as_mut_ptr().cast());
         // SAFETY: the code touches `unit`, and places that `Writer` has checked against the lengths above.
-        unsafe {
-            (code.entry)(
-                weights,
-                &raw const unit,
-                none,
-                none,
-                series.as_mut_ptr().cast(),
-                0,
-                0,
-                std::ptr::null(),
-            )
-        };
+        unsafe { (code.entry)(weights, &raw const unit, null(), null(), series, 0, 0, null()) };
         true
     }
 }
@@ -108,10 +87,8 @@ impl Writer<'_, '_> {
 
     fn load_pair(&mut self, place: usize) -> Value {
         let offset = self.offset(place, 2);
-        self.newest
-            .get(&place)
-            .copied()
-            .unwrap_or_else(|| self.builder.ins().load(F64X2, memory(), self.series, offset))
+        let stored = self.newest.get(&place).copied();
+        stored.unwrap_or_else(|| self.builder.ins().load(F64X2, memory(), self.series, offset))
     }
 
     fn gather(&mut self, places: [usize; 2]) -> Value {
@@ -155,12 +132,8 @@ impl Writer<'_, '_> {
             ([Some(1), Some(1)], Some(sum)) => self.builder.ins().fadd(sum, value),
             ([Some(-1), Some(-1)], Some(sum)) => self.builder.ins().fsub(sum, value),
             _ => {
-                let weights = self.builder.ins().load(
-                    F64X2,
-                    memory(),
-                    self.weights,
-                    8 * (term * LANES + 2 * half) as i32,
-                );
+                let offset = 8 * (term * LANES + 2 * half) as i32;
+                let weights = self.builder.ins().load(F64X2, memory(), self.weights, offset);
                 self.add_times(sum, value, weights)
             }
         })

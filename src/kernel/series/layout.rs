@@ -149,12 +149,8 @@ impl Layout {
                 } else {
                     packer.gather(operands[most - 1], group.len())
                 };
-                packer.layout.shape.instructions.push(Instruction {
-                    kind,
-                    used: group.len() as u8,
-                    out,
-                    operands: [a, b],
-                });
+                let instruction = Instruction { kind, used: group.len() as u8, out, operands: [a, b] };
+                packer.layout.shape.instructions.push(instruction);
             }
             group.iter().zip(0..).for_each(|(rule, lane)| packer.places[rule.3] = out * LANES as u32 + lane);
         }

@@ -91,12 +91,8 @@ impl Series {
                     let (mut values, mut rates) =
                         ([last.first().copied().unwrap_or_default(), [0.0; LANES]], [[0.0; LANES]; 2]);
                     for pair in pairs.iter().rev() {
-                        let parts = values
-                            .as_flattened_mut()
-                            .iter_mut()
-                            .zip(rates.as_flattened_mut())
-                            .zip(pair.as_flattened());
-                        for ((value, rate), coefficient) in parts {
+                        let sums = values.as_flattened_mut().iter_mut().zip(rates.as_flattened_mut());
+                        for ((value, rate), coefficient) in sums.zip(pair.as_flattened()) {
                             (*value, *rate) = (*value * square + coefficient, *rate * square + *value);
                         }
                     }

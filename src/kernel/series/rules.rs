@@ -110,6 +110,8 @@ fn guard(condition: Node, depth: u32) -> Option<bool> {
 
 fn form_of(node: Node) -> Result<Form, &'static str> {
     const STEPS: &str = "`floor`, `ceil`, `round`, `%` or `noise`";
+    const BRANCH: &str =
+        "a branch, as `if`, `switch`, `min`, `max`, `clamp`, `sign`, an index and the pivots of `solve` make";
     let is_nan = |node| Scalar::of(node).constant().is_some_and(f64::is_nan);
     let (power, result) = (Graph::recording(|graph| graph.powers.get(&node).copied()), Scalar::Node(node));
     // Whole powers stay products, whose series exist at 0 too.
@@ -147,11 +149,7 @@ fn form_of(node: Node) -> Result<Form, &'static str> {
         Op::Select(condition, yes, no) => match guard(condition, 8) {
             Some(truth) => Form::Multiple(1.0, if truth { yes } else { no }),
             None if is_nan(yes) || is_nan(no) => Form::Multiple(1.0, if is_nan(no) { yes } else { no }),
-            None => {
-                return Err(
-                    "a branch, as `if`, `switch`, `min`, `max`, `clamp`, `sign`, an index and the pivots of `solve` make",
-                );
-            }
+            None => return Err(BRANCH),
         },
         Op::Load { .. } => return Err("an index that changes"),
         Op::Call { .. } => return Err("a curve"),
@@ -238,11 +236,9 @@ impl Rules {
     /// Makes (a + b) + c one rule. No weight is multiplied out, since that would lose what cancels.
     fn join_sums(&mut self) {
         let mut uses = vec![0u32; self.all.len()];
-        self.all
-            .iter()
-            .flat_map(|rule| &rule.operands)
-            .chain(&self.rates)
-            .for_each(|term| uses[term.rule] += 1);
+        for term in self.all.iter().flat_map(|rule| &rule.operands).chain(&self.rates) {
+            uses[term.rule] += 1;
+        }
         for index in 0..self.all.len() {
             let (Kind::Sum, &[a, b]) = (self.all[index].kind, &self.all[index].operands[..]) else {
                 continue;

@@ -25,12 +25,8 @@ impl Faults {
         // The tenth field. The second is a name in parentheses, which may hold spaces.
         let count = |file: &str| {
             let stat = cfg!(target_os = "linux").then(|| std::fs::read(file).ok())??;
-            str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?)
-                .ok()?
-                .split_whitespace()
-                .nth(7)?
-                .parse()
-                .ok()
+            let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+            after_name.split_whitespace().nth(7)?.parse().ok()
         };
         let (of_thread, of_process) = (count("/proc/thread-self/stat")?, count("/proc/self/stat")?);
         Some(Self { thread: std::thread::current().id(), of_thread, of_process })

@@ -65,10 +65,8 @@ fn resume(outer: &mut Option<Meter>) {
 
 impl Account {
     pub fn new(budget: Option<Budget>, canceller: Canceller) -> Arc<Self> {
-        Arc::new(Self {
-            canceller,
-            bounds: budget.map(|budget| Mutex::new((budget, MemoryMonitor::default()))),
-        })
+        let bounds = budget.map(|budget| Mutex::new((budget, MemoryMonitor::default())));
+        Arc::new(Self { canceller, bounds })
     }
 
     fn bounds(&self) -> Option<MutexGuard<'_, (Budget, MemoryMonitor)>> {
@@ -173,11 +171,9 @@ impl Meter {
             return Err(Error::interrupted());
         }
         if stacker::remaining_stack().is_some_and(|left| left < MIN_STACK) {
-            return Err(Error::new(
-                ErrorKind::Budget,
-                "functions call each other too deeply for this thread",
-            )
-            .with_help("check that the recursion ends; or let the host use a thread with a larger stack"));
+            let message = "functions call each other too deeply for this thread";
+            let help = "check that the recursion ends; or let the host use a thread with a larger stack";
+            return Err(Error::new(ErrorKind::Budget, message).with_help(help));
         }
         // A loop that gathers memory bit by bit would abort where the system refuses the last.
         if self.operations >= self.next_trial {
@@ -229,11 +225,8 @@ fn look(left: i64) -> Result<()> {
 pub(crate) fn count_step() -> Result<()> {
     with_meter(|meter| {
         meter.steps += 1;
-        if meter.steps > meter.budget.steps {
-            Err(over("steps", meter.budget.steps.to_string(), None))
-        } else {
-            Ok(())
-        }
+        let most = meter.budget.steps;
+        if meter.steps > most { Err(over("steps", most.to_string(), None)) } else { Ok(()) }
     })
 }
 
@@ -277,15 +270,12 @@ fn try_to_allocate(bytes: usize) -> Result<(), std::collections::TryReserveError
 /// Gives a hook time to finish after a cancellation, so that it is not left half done.
 pub(crate) fn patiently<T>(hook: impl FnOnce() -> T) -> T {
     const GRACE: u64 = 1_000_000;
-    let swap = |grace: &dyn Fn(&Meter) -> u64| {
+    let swap = |grace: &dyn Fn(u64) -> u64| {
         METER.with_borrow_mut(|meter| {
-            meter.as_mut().map_or(0, |meter| {
-                let grace = grace(meter);
-                std::mem::replace(&mut meter.grace, grace)
-            })
+            meter.as_mut().map_or(0, |it| std::mem::replace(&mut it.grace, grace(it.operations)))
         })
     };
-    let before = swap(&|meter| meter.operations.saturating_add(GRACE));
+    let before = swap(&|operations| operations.saturating_add(GRACE));
     let _restore = Guard::new((), |()| _ = swap(&|_| before));
     hook()
 }

@@ -1,7 +1,6 @@
 //! Reading text as people save it, and writing files whole or not at all.
 
 mod grant;
-
 mod writing;
 
 use std::fs::File;
@@ -82,31 +81,21 @@ pub(crate) fn parse_toml<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T>
 
 /// For a line that is written as in a spreadsheet, a script or a word processor.
 fn toml_advice(line: &str) -> Option<&'static str> {
-    let has_decimal_comma = line
-        .as_bytes()
-        .windows(3)
-        .any(|it| it[0].is_ascii_digit() && it[1] == b',' && it[2].is_ascii_digit());
+    let is_decimal_comma = |it: &[u8]| it[0].is_ascii_digit() && it[1] == b',' && it[2].is_ascii_digit();
     let value = line.split_once('=').map(|(_, value)| value.trim());
-    [
-        (has_decimal_comma && !line.contains('['), "write a decimal point, not a decimal comma"),
-        (
-            line.contains(';'),
-            "TOML has no semicolons: put commas between items, and each key on a line of its own",
-        ),
-        (
-            line.contains(['“', '”', '‘', '’', '−', '\u{a0}']),
-            "type plain quotes, minus signs and spaces, not typographic ones",
-        ),
-        (line.contains('\\'), "write a path with `/`, or in single quotes"),
-        (
-            value.is_some_and(|value| value.starts_with(char::is_alphabetic)),
-            "put text in quotes, and write `true` and `false` in lower case",
-        ),
-        (
-            value.is_none() && !line.trim_start().starts_with('['),
-            "write `key = value`, and begin a title or a note with `#`",
-        ),
-    ]
-    .into_iter()
-    .find_map(|(applies, advice)| applies.then_some(advice))
+    Some(if line.as_bytes().windows(3).any(is_decimal_comma) && !line.contains('[') {
+        "write a decimal point, not a decimal comma"
+    } else if line.contains(';') {
+        "TOML has no semicolons: put commas between items, and each key on a line of its own"
+    } else if line.contains(['“', '”', '‘', '’', '−', '\u{a0}']) {
+        "type plain quotes, minus signs and spaces, not typographic ones"
+    } else if line.contains('\\') {
+        "write a path with `/`, or in single quotes"
+    } else if value.is_some_and(|value| value.starts_with(char::is_alphabetic)) {
+        "put text in quotes, and write `true` and `false` in lower case"
+    } else if value.is_none() && !line.trim_start().starts_with('[') {
+        "write `key = value`, and begin a title or a note with `#`"
+    } else {
+        return None;
+    })
 }

@@ -24,19 +24,17 @@ pub(crate) fn temporary_beside(path: &Path) -> Result<NamedTempFile> {
         return Err(Error::io("write", path, "it is a folder").with_help("give the path of a file"));
     }
     let folder = folder_of(path);
+    let failed = |cause: io::Error| {
+        // The cause's own text names the temporary file.
+        let why = match cause.kind() {
+            io::ErrorKind::NotFound => "there is no such folder".into(),
+            kind => kind.to_string(),
+        };
+        Error::io("write", path, why)
+            .with_help(format!("check that the folder `{}` exists and is writable", folder.display()))
+    };
     // `File::create_new` gives the usual permissions; the default of `tempfile` is private.
-    tempfile::Builder::new().prefix(".sprung-").make_in(folder, |name| File::create_new(name)).map_err(
-        |cause| {
-            // The cause's own text names the temporary file.
-            let why = if cause.kind() == std::io::ErrorKind::NotFound {
-                "there is no such folder".into()
-            } else {
-                cause.kind().to_string()
-            };
-            Error::io("write", path, why)
-                .with_help(format!("check that the folder `{}` exists and is writable", folder.display()))
-        },
-    )
+    tempfile::Builder::new().prefix(".sprung-").make_in(folder, |name| File::create_new(name)).map_err(failed)
 }
 
 /// What a link leads to is replaced, not the link.
@@ -48,10 +46,8 @@ fn real(path: &Path) -> PathBuf {
 pub(crate) fn draft_of(path: &Path) -> Result<NamedTempFile> {
     let draft = temporary_beside(&real(path))?;
     if let Ok(earlier) = fs::metadata(path) {
-        draft
-            .as_file()
-            .set_permissions(earlier.permissions())
-            .map_err(|cause| Error::io("write", path, cause))?;
+        let copied = draft.as_file().set_permissions(earlier.permissions());
+        copied.map_err(|cause| Error::io("write", path, cause))?;
     }
     Ok(draft)
 }
@@ -71,10 +67,8 @@ pub(crate) fn with_ending(path: &Path, ending: &str) -> PathBuf {
 /// Keeps a file that is about to be replaced as `NAME.old`, or `.old2` and so on, and gives that path.
 pub(crate) fn keep_copy(path: &Path) -> Result<PathBuf> {
     let endings = std::iter::once(".old".into()).chain((2u64..).map(|count| format!(".old{count}")));
-    let old = endings
-        .map(|ending| with_ending(path, &ending))
-        .find(|name| name.symlink_metadata().is_err())
-        .unwrap_or_default();
+    let mut names = endings.map(|ending| with_ending(path, &ending));
+    let old = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
     // A second name takes no room on the disk, but not every file system has them.
     let kept = fs::hard_link(real(path), &old).or_else(|_| fs::copy(path, &old).map(drop));
     kept.map_err(|cause| Error::io("write", &old, cause)).map(|()| old)
@@ -120,9 +114,8 @@ pub(crate) fn is_replaced(path: &Path) -> bool {
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let failed = |cause| Error::io("write", path, cause);
     if let Some(stream) = stream_at(path) {
-        return stream
-            .and_then(|mut stream| stream.write_all(bytes).and_then(|()| stream.flush()))
-            .map_err(failed);
+        let mut stream = stream.map_err(failed)?;
+        return stream.write_all(bytes).and_then(|()| stream.flush()).map_err(failed);
     }
     let draft = draft_of(path)?;
     draft.as_file().write_all(bytes).map_err(failed)?;
