@@ -106,12 +106,8 @@ pub(super) fn arithmetic(op: Binary, a: &Math, b: &Math) -> Option<Result<Math>>
 fn product(a: &Math, b: &Math) -> Option<Result<Math>> {
     let flat = |side: &Math, other: &Math| {
         let is_spatial = matches!(other, Math::Matrix(m) if (m.rows(), m.cols) == (3, 3));
-        side.vector()
-            .ok()
-            .filter(|_| is_spatial)
-            .map(Vec::from)
-            .or_else(|| side.numbers().ok())
-            .filter(|parts| !parts.is_empty())
+        let vector = side.vector().ok().filter(|_| is_spatial).map(Vec::from);
+        vector.or_else(|| side.numbers().ok()).filter(|parts| !parts.is_empty())
     };
     let (row, column) = (flat(a, b), flat(b, a));
     let is_flat = row.is_some() || column.is_some();

@@ -22,7 +22,7 @@ pub(super) use form::Form;
 pub(super) use math::{Math, Matrix, MatrixValue, Rotation};
 pub(super) use matrices::check_size;
 pub(super) use operators::{apply_assignment, equal, is_operator, operate};
-pub(super) use register::{component, register, with_component};
+pub(super) use register::{Key, component, register, with_component};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result, Warning};
@@ -90,10 +90,9 @@ const SECTIONS: [(&str, &[Builtin]); 6] = [
 pub(super) fn find(name: &str, arity: usize) -> Option<&'static Builtin> {
     static INDEX: LazyLock<FxHashMap<&str, Vec<&Builtin>>> = LazyLock::new(|| {
         let mut index = FxHashMap::<_, Vec<_>>::default();
-        SECTIONS
-            .iter()
-            .flat_map(|(_, all)| *all)
-            .for_each(|builtin| index.entry(builtin.name()).or_default().push(builtin));
+        for builtin in SECTIONS.iter().flat_map(|(_, all)| *all) {
+            index.entry(builtin.name()).or_default().push(builtin);
+        }
         index
     });
     INDEX.get(name)?.iter().copied().find(|builtin| builtin.arity() == arity)

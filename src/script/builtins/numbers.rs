@@ -116,10 +116,9 @@ fn like<'a>(args: impl IntoIterator<Item = &'a Math>, result: Scalar) -> Math {
 }
 
 fn rounding(args: &[Math], op: Unary) -> Result<Math> {
-    if let Math::Int(_) = args[0] {
-        Ok(args[0].clone())
-    } else {
-        Ok(Math::whole(args[0].number()?.unary(op) + 0.0))
+    match args[0] {
+        Math::Int(n) => Ok(Math::Int(n)),
+        _ => Ok(Math::whole(args[0].number()?.unary(op) + 0.0)),
     }
 }
 
@@ -156,18 +155,16 @@ fn is_even(n: &Math, checks: &mut Checks) -> Result<Truth> {
 }
 
 fn least(a: &Math, b: &Math) -> Result<Math> {
-    if let (Math::Int(a), Math::Int(b)) = (a, b) {
-        Ok(Math::Int(*a.min(b)))
-    } else {
-        Ok(like([a, b], a.number()?.min(b.number()?)))
+    match (a, b) {
+        (Math::Int(a), Math::Int(b)) => Ok(Math::Int(*a.min(b))),
+        _ => Ok(like([a, b], a.number()?.min(b.number()?))),
     }
 }
 
 fn greatest(a: &Math, b: &Math) -> Result<Math> {
-    if let (Math::Int(a), Math::Int(b)) = (a, b) {
-        Ok(Math::Int(*a.max(b)))
-    } else {
-        Ok(like([a, b], a.number()?.max(b.number()?)))
+    match (a, b) {
+        (Math::Int(a), Math::Int(b)) => Ok(Math::Int(*a.max(b))),
+        _ => Ok(like([a, b], a.number()?.max(b.number()?))),
     }
 }
 

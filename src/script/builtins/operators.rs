@@ -122,12 +122,9 @@ pub(super) fn arithmetic(op: &str, a: &Math, b: &Math, checks: &mut Checks) -> R
             Err(error)
         }
         (Math::Array(xs), Math::Array(ys), ..) if xs.len() != ys.len() => {
-            let error = Error::invalid(format!(
-                "`{op}` on arrays goes item by item, but these have {} and {} items",
-                xs.len(),
-                ys.len()
-            ));
-            Err(error.with_help("to join two arrays, write `a.append(b)`"))
+            let (m, n) = (xs.len(), ys.len());
+            let message = format!("`{op}` on arrays goes item by item, but these have {m} and {n} items");
+            Err(Error::invalid(message).with_help("to join two arrays, write `a.append(b)`"))
         }
         (Math::Array(xs), Math::Array(ys), ..) => {
             collect(xs.iter().zip(ys).map(|(x, y)| arithmetic(op, x, y, checks)))

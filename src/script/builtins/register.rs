@@ -80,12 +80,8 @@ fn register_function(api: &mut Api, builtin: &'static Builtin) {
     api.plain(name, &vec![ANY; arity], Receiver::Copied, call);
     // Rhai's own versions have exact types, so only exact types replace them.
     for types in (0..1 << arity).filter(|_| arity <= 2) {
-        api.plain(
-            name,
-            &(0..arity).map(|at| NUMBERS[types >> at & 1]).collect::<Vec<_>>(),
-            Receiver::Copied,
-            call,
-        );
+        let types: Vec<_> = (0..arity).map(|at| NUMBERS[types >> at & 1]).collect();
+        api.plain(name, &types, Receiver::Copied, call);
     }
 }
 
@@ -94,9 +90,8 @@ fn register_operators(api: &mut Api) {
     for (&a, &b) in types.iter().flat_map(|a| types.iter().map(move |b| (a, b))) {
         let are_arrays = (a, b) == (ARRAY, ARRAY);
         // Rhai compares two arrays item by item, whatever they hold.
-        for op in
-            ARITHMETIC.into_iter().chain(COMPARISONS).filter(|op| !(are_arrays && ["==", "!="].contains(op)))
-        {
+        let is_ours = |op: &&str| !(are_arrays && ["==", "!="].contains(op));
+        for op in ARITHMETIC.into_iter().chain(COMPARISONS).filter(is_ours) {
             api.plain(op, &[a, b], Receiver::Copied, move |args| match to_math(args) {
                 Err(_) if op == "+" && are_arrays => Ok(join(args)),
                 operands => to_dynamic(operate(op, &operands?, &mut Checks::new())),
@@ -115,13 +110,10 @@ fn register_operators(api: &mut Api) {
         }
     }
     // Stock Rhai calls `() < 1` and `"2" < 1` false.
-    for (other, number) in [TypeId::of::<()>(), TypeId::of::<bool>(), TypeId::of::<rhai::ImmutableString>()]
-        .into_iter()
-        .flat_map(|other| NUMBERS.map(|number| (other, number)))
-    {
-        for (op, types) in
-            COMPARISONS[..4].iter().flat_map(|op| [(op, [other, number]), (op, [number, other])])
-        {
+    let others = [TypeId::of::<()>(), TypeId::of::<bool>(), TypeId::of::<rhai::ImmutableString>()];
+    for (other, number) in others.into_iter().flat_map(|other| NUMBERS.map(|number| (other, number))) {
+        let orders = [[other, number], [number, other]];
+        for (op, types) in COMPARISONS[..4].iter().flat_map(|op| orders.map(|types| (op, types))) {
             api.plain(op, &types, Receiver::Copied, |args| {
                 Err(Error::invalid(format!("{} and {} have no order", describe(args[0]), describe(args[1]))))
             });
@@ -137,11 +129,7 @@ fn register_operators(api: &mut Api) {
 
 /// Arrays of things that are not numbers join, as in stock Rhai.
 fn join(arrays: &mut [&mut Dynamic]) -> Dynamic {
-    arrays
-        .iter_mut()
-        .flat_map(|array| array.take().into_array().unwrap_or_default())
-        .collect::<Array>()
-        .into()
+    arrays.iter_mut().flat_map(|array| array.take().into_array().unwrap_or_default()).collect()
 }
 
 /// A key of a vector, a rotation, a matrix or an array of numbers: a name, or an index.
@@ -151,58 +139,42 @@ pub(in crate::script) enum Key<'a> {
     Index(i64),
 }
 
-impl<'a> From<&'a str> for Key<'a> {
-    fn from(name: &'a str) -> Self {
-        Self::Name(name)
-    }
-}
-
-impl From<i64> for Key<'_> {
-    fn from(index: i64) -> Self {
-        Self::Index(index)
-    }
-}
-
 fn position(key: Key, names: &[&'static str], len: usize) -> Result<usize> {
     match key {
-        Key::Name(name) => names
-            .iter()
-            .position(|known| *known == name)
-            .ok_or_else(|| text::unknown("property", name, names.iter().copied())),
-        Key::Index(index) => usize::try_from(if index < 0 { index + len as i64 } else { index })
-            .ok()
-            .filter(|&at| at < len)
-            .ok_or_else(|| {
+        Key::Name(name) => {
+            let at = names.iter().position(|known| *known == name);
+            at.ok_or_else(|| text::unknown("property", name, names.iter().copied()))
+        }
+        Key::Index(index) => {
+            let at = usize::try_from(if index < 0 { index + len as i64 } else { index });
+            at.ok().filter(|&at| at < len).ok_or_else(|| {
                 Error::invalid(format!(
                     "index {index} is out of bounds: there are {}",
                     text::count(len, "item")
                 ))
-            }),
+            })
+        }
     }
 }
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
-pub(in crate::script) fn component<'a>(of: &Math, key: impl Into<Key<'a>>) -> Result<Math> {
-    Ok(match (of, key.into()) {
-        (Math::Rotation(parts), key) => Math::Float(parts[position(key, &["w", "x", "y", "z"], 4)?]),
-        (Math::Matrix(m), key @ Key::Name(_)) => {
+pub(in crate::script) fn component(of: &Math, key: Key) -> Result<Math> {
+    Ok(match (of, key) {
+        (Math::Rotation(parts), _) => Math::Float(parts[position(key, &["w", "x", "y", "z"], 4)?]),
+        (Math::Matrix(m), Key::Name(_)) => {
             Math::Int([m.rows(), m.cols][position(key, &["rows", "cols"], 2)?] as i64)
         }
-        (Math::Matrix(m), key) => {
+        (Math::Matrix(m), _) => {
             Math::floats(m.entries[position(key, &[], m.rows())? * m.cols..][..m.cols].iter().copied())
         }
-        (_, key) => Math::Float(of.vector()?[position(key, &AXES, 3)?]),
+        _ => Math::Float(of.vector()?[position(key, &AXES, 3)?]),
     })
 }
 
-pub(in crate::script) fn with_component<'a>(
-    of: &Math,
-    key: impl Into<Key<'a>>,
-    value: &Math,
-) -> Result<Math> {
-    match (of, key.into()) {
-        (Math::Matrix(m), key @ Key::Index(_)) => {
+pub(in crate::script) fn with_component(of: &Math, key: Key, value: &Math) -> Result<Math> {
+    match (of, key) {
+        (Math::Matrix(m), Key::Index(_)) => {
             let (mut m, row) = (m.clone(), value.numbers()?);
             if row.len() != m.cols {
                 return Err(value.expected(&format!("a row of {}", text::count(m.cols, "number"))));
@@ -214,7 +186,7 @@ pub(in crate::script) fn with_component<'a>(
         (Math::Matrix(_) | Math::Rotation(_), _) => {
             Err(Error::invalid(format!("this part of {} cannot be set", of.describe())))
         }
-        (_, key) => {
+        _ => {
             let mut parts = of.vector()?;
             parts[position(key, &AXES, 3)?] = value.number()?;
             Ok(if let Math::Vector(_) = of { Math::Vector(parts) } else { Math::floats(parts) })
@@ -233,11 +205,11 @@ fn key_of(key: &Dynamic, access: impl FnOnce(Key) -> Result<Math>) -> Result<Dyn
 fn register_components(api: &mut Api) {
     for (axis, owner) in AXES.into_iter().flat_map(|axis| [(axis, TypeId::of::<Vec3>()), (axis, ARRAY)]) {
         api.plain(&format!("get${axis}"), &[owner], Receiver::Borrowed, move |args| {
-            to_dynamic(component(&to_math(args)?[0], axis))
+            to_dynamic(component(&to_math(args)?[0], Key::Name(axis)))
         });
         api.plain(&format!("set${axis}"), &[owner, ANY], Receiver::Changed, move |args| {
             let both = to_math(args)?;
-            *args[0] = to_dynamic(with_component(&both[0], axis, &both[1]))?;
+            *args[0] = to_dynamic(with_component(&both[0], Key::Name(axis), &both[1]))?;
             Ok(Dynamic::UNIT)
         });
     }

@@ -42,10 +42,8 @@ pub(super) const ALL: &[Builtin] = &[
     builtin("axis(q)", "", |a, _| {
         let [w, v @ ..] = a[0].rotation()?;
         let length = w.less(0.0).select(-norm(&v), norm(&v));
-        Ok(Math::Vector(
-            [(0, 1.0), (1, 0.0), (2, 0.0)]
-                .map(|(axis, unturned)| length.vanishes().select(unturned, v[axis] / length)),
-        ))
+        let part = |(axis, unturned): (usize, f64)| length.vanishes().select(unturned, v[axis] / length);
+        Ok(Math::Vector([(0, 1.0), (1, 0.0), (2, 0.0)].map(part)))
     }),
 ];
 

@@ -59,13 +59,11 @@ impl Matrix<Scalar> {
 
     pub fn to_dense(&self) -> Result<linear::Matrix> {
         let entries: Option<Vec<f64>> = self.entries.iter().map(|entry| entry.constant()).collect();
-        entries.map(|entries| linear::Matrix::from_row_slice(self.rows(), self.cols, &entries)).ok_or_else(
-            || {
-                Error::invalid(format!(
-                    "a matrix compiles up to {MAX_COMPILED} x {MAX_COMPILED}, if it is far from singular"
-                ))
-            },
-        )
+        let entries = entries.ok_or_else(|| {
+            let most = format!("{MAX_COMPILED} x {MAX_COMPILED}");
+            Error::invalid(format!("a matrix compiles up to {most}, if it is far from singular"))
+        })?;
+        Ok(linear::Matrix::from_row_slice(self.rows(), self.cols, &entries))
     }
 }
 
@@ -148,17 +146,12 @@ fn solve(a: &Matrix<Scalar>, b: &Matrix<Scalar>, checks: &mut Checks) -> Result<
 }
 
 fn determinant(a: &Matrix<Scalar>, checks: &mut Checks) -> Result<Scalar> {
-    let minor = |top: usize, left: usize, right: usize| {
-        a.at(top, left) * a.at(top + 1, right) - a.at(top, right) * a.at(top + 1, left)
-    };
+    let at = |row: usize, col: usize| a.at(row, col);
+    let minor = |top: usize, i: usize, j: usize| at(top, i) * at(top + 1, j) - at(top, j) * at(top + 1, i);
     match a.cols {
-        1 => return Ok(a.at(0, 0)),
+        1 => return Ok(at(0, 0)),
         2 => return Ok(minor(0, 0, 1)),
-        3 => {
-            return Ok(
-                a.at(0, 0) * minor(1, 1, 2) - a.at(0, 1) * minor(1, 0, 2) + a.at(0, 2) * minor(1, 0, 1)
-            );
-        }
+        3 => return Ok(at(0, 0) * minor(1, 1, 2) - at(0, 1) * minor(1, 0, 2) + at(0, 2) * minor(1, 0, 1)),
         n @ ..=MAX_COMPILED => {
             let Echelon { rows, sign, strengths } = Echelon::new(a, None);
             let is_sound = all_above(0.0, &strengths[..n - 1]);

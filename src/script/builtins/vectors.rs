@@ -44,10 +44,10 @@ pub(super) const ALL: &[Builtin] = &[
     }),
     builtin("outer(a, b)", "The matrix a bᵀ.", |a, _| {
         let has_vector = a.iter().any(|side| matches!(side, Math::Vector(_)));
-        let (u, v) = pair(a)
-            .ok()
-            .filter(|_| has_vector)
-            .map_or_else(|| Ok::<_, Error>((a[0].numbers()?, a[1].numbers()?)), Ok)?;
+        let (u, v) = match pair(a) {
+            Ok(both) if has_vector => both,
+            _ => (a[0].numbers()?, a[1].numbers()?),
+        };
         super::matrices::check_size(u.len(), v.len())?;
         Ok(Math::Matrix(Matrix::from_fn(u.len(), v.len(), |row, col| u[row] * v[col])))
     }),

@@ -8,7 +8,7 @@ use super::value::{Val, Variable};
 use super::{Flow, Lowerer, decline};
 use crate::error::Error;
 use crate::kernel::{Scalar, Truth};
-use crate::script::builtins::{self, Math, component, with_component};
+use crate::script::builtins::{self, Key, Math, component, with_component};
 use crate::script::chain::Chain;
 use crate::script::curves::ScriptCurve;
 
@@ -207,12 +207,12 @@ impl Lowerer<'_> {
                 self.cases(places, &mut |_, at| Ok(items[at].clone()))
             }
             (Val::Math(of), Val::Math(Math::Int(index))) if of.as_number().is_none() => {
-                Ok(component(of, *index)?.into())
+                Ok(component(of, Key::Index(*index))?.into())
             }
             (Val::Math(of), Val::Math(Math::Whole(_))) if of.as_number().is_none() => {
                 let len = if let Math::Matrix(m) = of { m.rows() } else { of.numbers()?.len() };
                 let parts = (0..len as i64)
-                    .map(|index| Ok(component(of, index)?.into()))
+                    .map(|index| Ok(component(of, Key::Index(index))?.into()))
                     .collect::<Flow<Vec<Val>>>()?;
                 self.get(&Val::array(parts), key)
             }
@@ -239,7 +239,7 @@ impl Lowerer<'_> {
                 self.apply(name, vec![target.clone()])
             }
             (Val::Math(_) | Val::Array(_), Val::Text(name)) => {
-                Ok(component(&self.numeric(target)?, name.as_str())?.into())
+                Ok(component(&self.numeric(target)?, Key::Name(name))?.into())
             }
             (_, Val::Text(name)) => decline(format!("it reads `{name}` of {}", target.describe())),
             _ => decline(format!("it indexes {} with {}", target.describe(), key.describe())),
@@ -295,11 +295,12 @@ impl Lowerer<'_> {
                 }
             }
             (Val::Math(_), Val::Math(Math::Int(index))) => {
-                *target = with_component(&self.numeric(target)?, *index, &self.numeric(&value)?)?.into()
+                *target =
+                    with_component(&self.numeric(target)?, Key::Index(*index), &self.numeric(&value)?)?.into()
             }
             (_, Val::Text(name)) => {
                 *target =
-                    with_component(&self.numeric(target)?, name.as_str(), &self.numeric(&value)?)?.into()
+                    with_component(&self.numeric(target)?, Key::Name(name), &self.numeric(&value)?)?.into()
             }
             _ => return decline(format!("it assigns into {} at {}", target.describe(), key.describe())),
         }

@@ -115,9 +115,8 @@ pub(super) const ALL: &[Maker] = &[
         &["degree", "knots"],
         "A B-spline, with `#{degree: 3, knots}`, or one with a positive weight for each point. The knots are clamped integers unless given.",
         |order| {
-            raw(order
-                .points()?
-                .bspline(order.count("degree")?, order.options.read("knots", convert::numbers)?.as_deref()))
+            let (points, degree) = (order.points()?, order.count("degree")?);
+            raw(points.bspline(degree, order.options.read("knots", convert::numbers)?.as_deref()))
         },
     ),
     maker("nurbs(points, weights, options?)", &["degree", "knots"], "", |order| {
@@ -161,11 +160,10 @@ pub(super) const ALL: &[Maker] = &[
             let (span, base) = (span(&order.args[2])?, order.base());
             let timing = match ScriptCurve::of(&order.args[1]) {
                 Some(_) => ScriptCurve::read("timing", &order.args[1], Kind::Number)?.curve,
-                None => AnyCurve::parametric(
-                    function(order, "timing", &order.args[1], &TIMING, span)?.0,
-                    Outside::Extend,
-                    false,
-                )?,
+                None => {
+                    let (timing, _) = function(order, "timing", &order.args[1], &TIMING, span)?;
+                    AnyCurve::parametric(timing, Outside::Extend, false)?
+                }
             };
             base.retime(timing, span, order.outside()?)
         },
@@ -193,10 +191,9 @@ fn blend(order: &mut Order) -> Result<AnyCurve> {
         return raw(points.blend_by(stride, function(order, "basis", basis, &BLENDING, [0.0, 1.0])?.0));
     }
     let rows = convert::plain("basis", basis).and_then(|rows| rows.to_rows("basis"));
-    raw(points.blend_matrix(
-        stride,
-        &rows.map_err(|_| convert::mismatch("basis", "a closure, `|u| weights`, or a matrix", basis))?,
-    ))
+    let rows =
+        rows.map_err(|_| convert::mismatch("basis", "a closure, `|u| weights`, or a matrix", basis))?;
+    raw(points.blend_matrix(stride, &rows))
 }
 
 impl Order<'_> {
@@ -212,10 +209,8 @@ impl Order<'_> {
     }
 
     fn outside(&mut self) -> Result<Outside> {
-        Ok(self
-            .options
-            .read("outside", |name, value| convert::choice(name, value, &OUTSIDES))?
-            .unwrap_or_default())
+        let outside = self.options.read("outside", |name, value| convert::choice(name, value, &OUTSIDES))?;
+        Ok(outside.unwrap_or_default())
     }
 
     fn is_closed(&mut self) -> Result<bool> {
@@ -227,23 +222,21 @@ impl Order<'_> {
         let items = given
             .read_lock::<Array>()
             .ok_or_else(|| convert::mismatch(name, "an array of numbers or vectors", given))?;
-        let value =
-            |(at, item): (usize, &Dynamic)| {
-                let number = convert::as_number(item).map(|x| (Kind::Number, Vec3::ith(0, x)));
-                let found = number.or_else(|| Some((Kind::Vector, convert::as_vector(item)?)));
-                let mismatch = |expected: &str| convert::mismatch(&format!("{name}[{at}]"), expected, item);
-                match found {
-                    Some((kind, value)) if kind == *self.kind.get_or_insert(kind) => Ok(value),
-                    Some((Kind::Number, _)) => Err(mismatch("a vector, as the first point is")
-                        .with_help("don't mix numbers and vectors")),
-                    Some(_) => Err(mismatch("a number, as the first point is")
-                        .with_help("don't mix numbers and vectors")),
-                    None if item.is::<crate::script::builtins::Rotation>() => {
-                        Err(mismatch("a number or a vector").with_help("use `rotation_spline`"))
-                    }
-                    None => Err(mismatch("a number or a vector")),
+        let value = |(at, item): (usize, &Dynamic)| {
+            let number = convert::as_number(item).map(|x| (Kind::Number, Vec3::ith(0, x)));
+            let found = number.or_else(|| Some((Kind::Vector, convert::as_vector(item)?)));
+            let mismatch = |expected: &str| convert::mismatch(&format!("{name}[{at}]"), expected, item);
+            let mixed = |expected: &str| mismatch(expected).with_help("don't mix numbers and vectors");
+            match found {
+                Some((kind, value)) if kind == *self.kind.get_or_insert(kind) => Ok(value),
+                Some((Kind::Number, _)) => Err(mixed("a vector, as the first point is")),
+                Some(_) => Err(mixed("a number, as the first point is")),
+                None if item.is::<crate::script::builtins::Rotation>() => {
+                    Err(mismatch("a number or a vector").with_help("use `rotation_spline`"))
                 }
-            };
+                None => Err(mismatch("a number or a vector")),
+            }
+        };
         items.iter().enumerate().map(value).collect()
     }
 

@@ -9,7 +9,7 @@ use super::fields::FieldValue;
 use crate::error::{Error, Result};
 use crate::model::Signature;
 use crate::numerics::{Variable, VectorFunction};
-use crate::pde::{Boundary, Quantity, Reaction, SIDES};
+use crate::pde::{Boundary, Field, Quantity, Reaction, SIDES};
 use crate::platform::threads::locked;
 use crate::script::api::Args;
 use crate::script::builtins::Form;
@@ -73,11 +73,10 @@ impl<'a, 'b> Reader<'a, 'b> {
     ) -> Result<Vec<T>> {
         let items = value.read_lock::<Array>().filter(|_| self.species.is_some()).map(|items| items.clone());
         let each = match &items {
-            Some(items) => items
-                .iter()
-                .map(|item| read(&item.flatten_clone(), false))
-                .collect::<Result<Vec<_>>>()?
-                .concat(),
+            Some(items) => {
+                let each = items.iter().map(|item| read(&item.flatten_clone(), false));
+                each.collect::<Result<Vec<_>>>()?.concat()
+            }
             None => read(value, self.species.is_some())?,
         };
         match (&each[..], self.species.unwrap_or(1)) {
@@ -110,10 +109,8 @@ impl<'a, 'b> Reader<'a, 'b> {
     fn parts(&self, name: &str, value: &Dynamic, may_be_array: bool) -> Result<Vec<Quantity>> {
         if let Some(field) = value.read_lock::<FieldValue>() {
             let dimensions = self.dimensions;
-            let fields = field.fields().iter().cloned();
-            return Ok(fields
-                .map(|it| Quantity::new(false, move |point, _| it.at(&point[..dimensions])))
-                .collect());
+            let quantity = |it: Field| Quantity::new(false, move |point, _| it.at(&point[..dimensions]));
+            return Ok(field.fields().iter().cloned().map(quantity).collect());
         }
         if !value.is_fnptr() {
             let error = || convert::mismatch(name, &format!("a number or {}", self.forms()), value);
@@ -128,11 +125,8 @@ impl<'a, 'b> Reader<'a, 'b> {
         let found = self.closure(name, value)?;
         let length = if may_be_array { self.length_of_result(&found)? } else { None };
         let ((closure, slots), count) = (found, length.unwrap_or(1));
-        let mut routine = Routine::new(
-            closure,
-            vec![Form::Number; slots.len()],
-            length.map_or(Form::Number, Form::numbers),
-        );
+        let form = length.map_or(Form::Number, Form::numbers);
+        let mut routine = Routine::new(closure, vec![Form::Number; slots.len()], form);
         let features = routine.features(&slots.iter().map(|&slot| Variable::Axis(slot)).collect::<Vec<_>>());
         let routine = Arc::new(Mutex::new(routine));
         let part = |row: usize| {
@@ -159,16 +153,18 @@ impl<'a, 'b> Reader<'a, 'b> {
         }
     }
 
+    /// The closure, with the first of these signatures that fits it.
+    fn fitting(&self, name: &str, value: &Dynamic, signatures: &'static [Signature]) -> Option<Closure> {
+        signatures.iter().find_map(|it| Closure::for_solver(self.args, name, value.clone(), it).ok())
+    }
+
     /// With which of x, y and t each parameter is.
     fn closure(&self, name: &str, value: &Dynamic) -> Result<(Closure, Vec<usize>)> {
         let misfit = || {
             Error::invalid(format!("the closure of `{name}` does not fit the domain"))
                 .with_help(format!("write {}; a side or a source in time may also take `t`", self.forms()))
         };
-        let closure = SIGNATURES
-            .iter()
-            .find_map(|it| Closure::for_solver(self.args, name, value.clone(), it).ok())
-            .ok_or_else(misfit)?;
+        let closure = self.fitting(name, value, &SIGNATURES).ok_or_else(misfit)?;
         let names = parameters(&closure);
         if names.contains(&"u") && ["source", "diffusivity", "speed"].contains(&name) {
             return Err(Error::invalid(format!("`{name}` is given the place, and not the field `u`"))
@@ -199,10 +195,8 @@ impl<'a, 'b> Reader<'a, 'b> {
     pub fn reaction(&self, value: &Dynamic) -> Result<Reaction> {
         let place = if self.dimensions == 1 { "x" } else { "x, y" };
         let forms = format!("`|u| ..`, `|u, {place}| ..` or `|u, {place}, t| ..`");
-        let closure = REACTIONS
-            .iter()
-            .find_map(|it| Closure::for_solver(self.args, "reaction", value.clone(), it).ok())
-            .ok_or_else(|| convert::mismatch("reaction", &forms, value))?;
+        let closure = self.fitting("reaction", value, &REACTIONS);
+        let closure = closure.ok_or_else(|| convert::mismatch("reaction", &forms, value))?;
         let (names, count) = (parameters(&closure), self.species.unwrap_or(1));
         // Neither `|x, u|`, nor `|u, v|` for two species.
         let is_misnamed = names[1..].contains(&"u");
@@ -227,10 +221,8 @@ impl<'a, 'b> Reader<'a, 'b> {
 }
 
 fn parameters(closure: &Closure) -> Vec<&str> {
-    closure.def.params[closure.pointer.curry().len()..]
-        .iter()
-        .map(|name| name.trim_start_matches('_'))
-        .collect()
+    let own = &closure.def.params[closure.pointer.curry().len()..];
+    own.iter().map(|name| name.trim_start_matches('_')).collect()
 }
 
 fn coordinate(name: &str) -> Option<usize> {

@@ -64,20 +64,13 @@ const PROPERTIES: [(&str, &str, Getter); 4] = [
         |field| Ok(field.0.nodes().remove(0).into_iter().collect()),
     ),
     ("y", "", |field| {
-        let nodes = field
-            .0
-            .nodes()
-            .into_iter()
-            .nth(1)
-            .ok_or_else(|| Error::invalid("a field on a line has no `y`").with_help("read `values`"));
-        Ok(nodes?.into_iter().collect())
+        let missing = || Error::invalid("a field on a line has no `y`").with_help("read `values`");
+        Ok(field.0.nodes().into_iter().nth(1).ok_or_else(missing)?.into_iter().collect())
     }),
     ("values", "", |field| {
         let each = field.fields().iter().map(Field::values).collect::<Result<Vec<_>>>()?;
-        crate::platform::budget::reserve(
-            each[0].len(),
-            if field.has_species() { 64 + 16 * each.len() } else { 16 },
-        )?;
+        let size = if field.has_species() { 64 + 16 * each.len() } else { 16 };
+        crate::platform::budget::reserve(each[0].len(), size)?;
         let row = |nodes: std::ops::Range<usize>| -> Dynamic {
             nodes.map(|node| field.value(each.iter().map(|values| values[node]))).collect()
         };
@@ -116,12 +109,10 @@ pub(super) fn register(api: &mut Api) {
         |field: &FieldValue, args| {
             let point = match convert::as_vector(&args.values[0]).filter(|_| args.values.len() == 1) {
                 Some(point) => vec![point.x, point.y],
-                None => args
-                    .values
-                    .iter()
-                    .zip(COORDINATES)
-                    .map(|(value, name)| convert::number(name, value))
-                    .collect::<Result<_>>()?,
+                None => {
+                    let named = args.values.iter().zip(COORDINATES);
+                    named.map(|(value, name)| convert::number(name, value)).collect::<Result<_>>()?
+                }
             };
             let each = field.fields().iter().map(|field| field.at(&point));
             Ok(field.value(each.collect::<Result<Vec<_>>>()?.into_iter()))
@@ -138,10 +129,8 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method("field.species(index)", "The field of one species.", |field: &FieldValue, args| {
         let (index, count) = (size("index", &args.take(0))?, field.fields().len());
-        let one = field
-            .fields()
-            .get(index)
-            .ok_or_else(|| Error::invalid(format!("`index` must be from 0 to {}, not {index}", count - 1)))?;
+        let missing = || Error::invalid(format!("`index` must be from 0 to {}, not {index}", count - 1));
+        let one = field.fields().get(index).ok_or_else(missing)?;
         Ok(FieldValue::wrap(vec![one.clone()], false))
     });
     for (index, (name, doc, get)) in PROPERTIES.into_iter().enumerate() {
@@ -189,12 +178,9 @@ fn solve(args: &mut Args, equation: Equation, own: &[&str]) -> Result<Dynamic> {
     let mut pde = all.remove(0);
     pde.reaction = options.read("reaction", |_, value| reader.reaction(value))?;
     pde.cells = options
-        .take("n")
-        .map(|n| convert::one_or_many(n).iter().map(|n| size("n", n)).collect())
-        .transpose()?;
-    pde.integrator = options
-        .read("integrator", convert::plain)?
-        .map(|method| method.to_method("integrator", &host.steppers));
+        .read("n", |name, n| convert::one_or_many(n.clone()).iter().map(|n| size(name, n)).collect())?;
+    let integrator = options.read("integrator", convert::plain)?;
+    pde.integrator = integrator.map(|method| method.to_method("integrator", &host.steppers));
     (pde.method, pde.dt, pde.walks) =
         (options.read("method", convert::string)?, options.number("dt")?, options.read("walks", size)?);
     (pde.seed, pde.context) = (with_world(|world| world.seed().cast_unsigned()), host);

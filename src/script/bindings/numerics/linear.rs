@@ -123,10 +123,8 @@ fn pairs(pairs: Vec<[f64; 2]>) -> Dynamic {
 }
 
 fn cutoff(options: Dynamic) -> Result<Option<f64>> {
-    OptionMap::new(options, &["cutoff"])?
-        .number("cutoff")?
-        .map(|it| crate::check::non_negative("cutoff", it))
-        .transpose()
+    let cutoff = OptionMap::new(options, &["cutoff"])?.number("cutoff")?;
+    cutoff.map(|it| crate::check::non_negative("cutoff", it)).transpose()
 }
 
 fn with_sides(b: &Dynamic, solve: impl FnOnce(&linear::Matrix) -> Result<linear::Matrix>) -> Result<Dynamic> {

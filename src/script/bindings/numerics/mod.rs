@@ -25,7 +25,9 @@ pub(in crate::script) fn register(api: &mut Api) {
 }
 
 fn map<const N: usize>(entries: [(&str, Dynamic); N]) -> Dynamic {
-    entries.into_iter().map(|(key, value)| (key.into(), value)).collect::<Map>().into()
+    let mut map = Map::new();
+    map.extend(entries.map(|(key, value)| (key.into(), value)));
+    map.into()
 }
 
 fn warn(args: &Args, warning: Option<Warning>) -> Result<()> {

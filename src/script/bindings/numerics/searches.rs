@@ -33,17 +33,11 @@ pub(super) fn register(api: &mut Api) {
         "fixed_point(g, options)",
         "Repeats x ← g(x) until it settles, with `#{start, tol, max_iterations}`.",
         |args| {
-            search(
-                args,
-                &OPTIONS[..4],
-                false,
-                |search, g| search.find_fixed_point(g),
-                |found, form| {
-                    form.to_dynamic(
-                        &found.x.iter().zip(&found.residuals).map(|(x, step)| x + step).collect::<Vec<_>>(),
-                    )
-                },
-            )
+            let image = |found: &Answer, form: &Form| {
+                let x: Vec<f64> = found.x.iter().zip(&found.residuals).map(|(x, step)| x + step).collect();
+                form.to_dynamic(&x)
+            };
+            search(args, &OPTIONS[..4], false, |search, g| search.find_fixed_point(g), image)
         },
     );
     api.function(
@@ -88,12 +82,9 @@ fn search(
     let (f, mut options, host) =
         (args.take(0), OptionMap::new(args.take(1), known)?, running::runtime()?.host.clone());
     let (is_closure, start) = (f.is_fnptr(), options.read("start", Form::read)?);
-    let advise = |error: Error| {
-        if is_closure {
-            error.with_help("several unknowns come in one array: write `|v| v[0] + v[1]`")
-        } else {
-            error
-        }
+    let advise = |error: Error| match is_closure {
+        true => error.with_help("several unknowns come in one array: write `|v| v[0] + v[1]`"),
+        false => error,
     };
     let closure = Closure::for_solver(args, "f", f, &FUNCTION).map_err(advise)?;
     let (form, start) = start.map_or((Form::Number, None), |(form, start)| (form, Some(start)));
