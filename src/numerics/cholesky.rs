@@ -91,11 +91,12 @@ impl Cholesky {
             parts.iter().fold(true, |all, [symmetric, skew]| all & (skew.abs() <= 1e-13 * symmetric.abs()));
         factor.resize(symbolic.len_val(), 0.0);
         let (Reordered { starts, rows, sources, values }, stack) = (reordered, MemStack::new(scratch));
+        let (plain, params) = Default::default();
         values.clear();
         if let SymbolicCholeskyRaw::Supernodal(symbolic) = symbolic.raw() {
             values.extend(sources.iter().map(|&source| parts[source as usize][0]));
             let shape = SymbolicSparseColMatRef::new_unsorted_checked(size, size, starts, None, rows);
-            let (matrix, plain) = (SparseColMatRef::new(shape, values), Default::default());
+            let matrix = SparseColMatRef::new(shape, values);
             return factorize_supernodal_numeric_llt(
                 factor,
                 matrix,
@@ -103,15 +104,13 @@ impl Cholesky {
                 symbolic,
                 Par::Seq,
                 stack,
-                Default::default(),
+                params,
             )
             .is_ok();
         }
         values.extend(parts.iter().map(|part| part[0]));
-        let (matrix, plain) = (pattern.matrix(values), Default::default());
-        symbolic
-            .factorize_numeric_llt(factor, matrix, Side::Lower, plain, Par::Seq, stack, Default::default())
-            .is_ok()
+        let matrix = pattern.matrix(values);
+        symbolic.factorize_numeric_llt(factor, matrix, Side::Lower, plain, Par::Seq, stack, params).is_ok()
     }
 
     /// Sums the entries into `parts`. False if they don't come in the places of the pattern.
@@ -141,19 +140,13 @@ impl Cholesky {
         let order: Vec<usize> = (0..self.pattern.starts.len() - 1).collect();
         // Columns are merged into dense blocks of up to so many, with up to such a share of zeros.
         let relax = [(4, 1.0), (16, 0.8), (48, 0.3), (128, 0.15), (usize::MAX, 0.05)];
-        let symbolic = factorize_symbolic_cholesky(
-            self.pattern.symbolic(),
-            Side::Lower,
-            if self.keeps_order {
-                SymmetricOrdering::Custom(PermRef::new_checked(&order, &order, order.len()))
-            } else {
-                SymmetricOrdering::Amd
-            },
-            CholeskySymbolicParams {
-                supernodal_params: SymbolicSupernodalParams { relax: Some(&relax) },
-                ..Default::default()
-            },
-        );
+        let supernodal_params = SymbolicSupernodalParams { relax: Some(&relax) };
+        let params = CholeskySymbolicParams { supernodal_params, ..Default::default() };
+        let ordering = match self.keeps_order {
+            true => SymmetricOrdering::Custom(PermRef::new_checked(&order, &order, order.len())),
+            false => SymmetricOrdering::Amd,
+        };
+        let symbolic = factorize_symbolic_cholesky(self.pattern.symbolic(), Side::Lower, ordering, params);
         self.symbolic = symbolic.ok().and_then(|symbolic| {
             self.reordered = Reordered::new(&self.pattern, symbolic.perm()?.arrays().1);
             let need = symbolic.factorize_numeric_llt_scratch::<f64>(Par::Seq, Default::default());
@@ -166,17 +159,8 @@ impl Cholesky {
     /// Sums x = Σ (−S⁻¹ K)ⁿ S⁻¹ b to a relative `accuracy`. False, with `rhs` as it was, where K is
     /// too large for that to pay.
     pub fn solve(&mut self, rhs: &mut [f64], accuracy: f64) -> bool {
-        let Self {
-            pattern,
-            symbolic: Some((symbolic, scratch)),
-            parts,
-            factor,
-            corrections: [sum, term],
-            ..
-        } = self
-        else {
-            return false;
-        };
+        let Self { pattern, symbolic, parts, factor, corrections: [sum, term], .. } = self;
+        let Some((symbolic, scratch)) = symbolic else { return false };
         let mut divide = |x: &mut [f64]| {
             let (size, stack) = (x.len(), MemStack::new(scratch));
             let column = MatMut::from_column_major_slice_mut(x, size, 1);

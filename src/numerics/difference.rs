@@ -3,7 +3,7 @@
 use nalgebra::allocator::Allocator;
 use nalgebra::{DVector, DefaultAllocator, Dim, OVector};
 
-use super::{is_finite, largest};
+use super::{first_normal, is_finite, largest};
 use crate::error::{Error, Result, has_failed};
 
 /// f′(0), by central differences at h and h/2 with one Richardson step, where `centre` is f(0).
@@ -93,7 +93,7 @@ pub(crate) fn central_jacobian(
     mut f: impl FnMut(&[f64], &mut [f64]) -> Result<()>,
     visit: &mut dyn FnMut(usize, usize, f64),
 ) -> Result<()> {
-    let floor = Some(1e-3 * largest(x.iter().copied())).filter(|floor| floor.is_normal()).unwrap_or(1.0);
+    let floor = first_normal([1e-3 * largest(x.iter().copied())]);
     let (mut moved, mut sides) = (x.to_vec(), [vec![0.0; rows], vec![0.0; rows]]);
     for column in 0..x.len() {
         let h = f64::EPSILON.cbrt() * x[column].abs().max(floor);

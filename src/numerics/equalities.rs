@@ -88,21 +88,17 @@ impl Equalities {
 
     fn factor(&mut self, softness: f64, floor: f64) -> f64 {
         let Self { rows, pushes, columns, hubs, matrix, places, weights, .. } = self;
-        matrix.reset(0.0, pushes.is_empty());
+        let is_symmetric = pushes.is_empty();
+        let pushes = if is_symmetric { &rows.values } else { &*pushes };
+        matrix.reset(0.0, is_symmetric);
         for column in columns {
             for (index, &(row, entry)) in column.iter().enumerate() {
-                let (others, pushes) = if pushes.is_empty() {
-                    (&column[..=index], &rows.values)
-                } else {
-                    (&column[..], &*pushes)
-                };
-                others
-                    .iter()
-                    .for_each(|&(other, push)| matrix.add(row, other, rows.values[entry].dot(&pushes[push])));
+                for &(other, push) in if is_symmetric { &column[..=index] } else { &column[..] } {
+                    matrix.add(row, other, rows.values[entry].dot(&pushes[push]));
+                }
             }
         }
         for (first, column) in hubs {
-            let pushes = if pushes.is_empty() { &rows.values } else { &*pushes };
             for (part, place) in (*first..*first + 6).enumerate() {
                 matrix.diagonal[place] = -1.0;
                 for &(row, entry) in &*column {

@@ -65,6 +65,11 @@ pub(crate) fn is_finite(numbers: &[f64]) -> bool {
     )
 }
 
+/// The first of these sizes that can be divided by, or else 1.
+pub(crate) fn first_normal<const N: usize>(sizes: [f64; N]) -> f64 {
+    sizes.into_iter().find(|size| size.is_normal()).unwrap_or(1.0)
+}
+
 /// A number between −1 and 1 for each index, in no pattern that equations are likely to share.
 pub(crate) fn scatter(index: usize) -> f64 {
     2.0 * (((index % 10_007 + 3) as f64).powi(2) * 0.618_033_988_75).fract() - 1.0
@@ -74,18 +79,13 @@ pub(crate) fn scatter(index: usize) -> f64 {
 fn check_bounds(bounds: &[[f64; 2]], count: usize) -> Result<Vec<[f64; 2]>> {
     if bounds.len() != 1 && bounds.len() != count {
         let (pairs, numbers) = (text::count(bounds.len(), "pair"), text::count(count, "number"));
-        return Err(Error::invalid(format!(
-            "the sizes do not match: `bounds` has {pairs}, and x has {numbers}"
-        )));
+        let message = format!("the sizes do not match: `bounds` has {pairs}, and x has {numbers}");
+        return Err(Error::invalid(message));
     }
-    match bounds
-        .iter()
-        .position(|&[low, high]| !(low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY))
-    {
-        Some(index) => Err(Error::invalid(format!(
-            "`bounds[{index}]` is infeasible: no number lies in {}",
-            text::list(&bounds[index])
-        ))),
-        None => Ok(bounds.iter().copied().cycle().take(count).collect()),
+    let has_room = |[low, high]: [f64; 2]| low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY;
+    if let Some(index) = bounds.iter().position(|&ends| !has_room(ends)) {
+        let ends = text::list(&bounds[index]);
+        return Err(Error::invalid(format!("`bounds[{index}]` is infeasible: no number lies in {ends}")));
     }
+    Ok(bounds.iter().copied().cycle().take(count).collect())
 }

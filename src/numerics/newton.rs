@@ -46,12 +46,7 @@ pub(crate) struct Newton {
 
 impl Newton {
     /// Whether it converged. If the first residual is not finite, x is left so too.
-    pub fn solve(
-        &mut self,
-        problem: &mut dyn Problem,
-        x: &mut [f64],
-        most_iterations: usize,
-    ) -> Result<bool> {
+    pub fn solve(&mut self, problem: &mut dyn Problem, x: &mut [f64], max_steps: usize) -> Result<bool> {
         for buffer in [&mut self.residual, &mut self.trial, &mut self.tolerances] {
             buffer.resize(x.len(), 0.0);
         }
@@ -61,7 +56,7 @@ impl Newton {
             return Ok(false);
         }
         let mut is_reused = false;
-        for _ in 0..most_iterations {
+        for _ in 0..max_steps {
             if !is_reused {
                 if !problem.linearise(x)? {
                     return Ok(self.residual.iter().all(|&r| r == 0.0));
@@ -73,7 +68,7 @@ impl Newton {
                 *magnitude = x.abs().max((x - change).abs());
             }
             problem.tolerate(&mut self.tolerances);
-            let size = self.size_of(&self.correction);
+            let size = largest(self.in_tolerances(&self.correction));
             if !size.is_finite() {
                 return Ok(false);
             }
@@ -92,21 +87,15 @@ impl Newton {
                 None if is_reused => problem.residual(x, &mut self.residual)?,
                 None => return Ok(is_faint),
             }
-            is_reused = contraction.is_some_and(|contraction| {
-                contraction < if x.len() > MAX_UNKNOWNS_FOR_EAGER_JACOBIAN { 0.3 } else { 0.1 }
-            });
+            let fast = if x.len() > MAX_UNKNOWNS_FOR_EAGER_JACOBIAN { 0.3 } else { 0.1 };
+            is_reused = contraction.is_some_and(|contraction| contraction < fast);
             std::mem::swap(&mut self.correction, &mut self.next_correction);
         }
         Ok(false)
     }
 
-    fn size_of(&self, change: &[f64]) -> f64 {
-        largest(
-            change
-                .iter()
-                .zip(&self.tolerances)
-                .map(|(change, allowed)| change / (allowed + f64::MIN_POSITIVE)),
-        )
+    fn in_tolerances(&self, change: &[f64]) -> impl Iterator<Item = f64> {
+        change.iter().zip(&self.tolerances).map(|(change, allowed)| change / (allowed + f64::MIN_POSITIVE))
     }
 
     /// Takes a share of the correction. Where R fails there, it is NaN.
@@ -124,13 +113,7 @@ impl Newton {
     fn contraction(&mut self, problem: &mut dyn Problem) -> f64 {
         self.next_correction.clone_from(&self.residual);
         problem.solve(&mut self.next_correction);
-        let length = |change: &[f64]| {
-            let scaled = change
-                .iter()
-                .zip(&self.tolerances)
-                .map(|(change, allowed)| change / (allowed + f64::MIN_POSITIVE));
-            scaled.map(|part| part * part).sum::<f64>()
-        };
+        let length = |change: &[f64]| self.in_tolerances(change).map(|part| part * part).sum::<f64>();
         (length(&self.next_correction) / length(&self.correction)).sqrt()
     }
 

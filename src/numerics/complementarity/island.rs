@@ -52,6 +52,11 @@ pub(super) struct Island {
 }
 
 impl Group {
+    #[inline]
+    fn is_friction(&self) -> bool {
+        matches!(self.law, Law::Friction { .. })
+    }
+
     /// P(y), and the directions in which it follows y, each with how closely.
     #[inline]
     fn project(&self, y: Two) -> (Two, [(Two, f64); 2]) {
@@ -115,14 +120,11 @@ impl Island {
                 self.entries.push(Entry { start: places[entry], width: 0, rows });
             }
             let (offset, multiplier) = (both(&start.slacks) / length, both(&start.multipliers) * length);
-            let (entries, limit) = (
-                first..self.entries.len(),
-                if let Law::Within(limit) | Law::AtLeast(limit) | Law::Given(limit) = law {
-                    limit * length
-                } else {
-                    0.0
-                },
-            );
+            let entries = first..self.entries.len();
+            let limit = match law {
+                Law::Within(limit) | Law::AtLeast(limit) | Law::Given(limit) => limit * length,
+                _ => 0.0,
+            };
             self.groups.push(Group {
                 row,
                 law,
@@ -154,13 +156,8 @@ impl Island {
         }
         self.z.clear();
         self.z.resize(self.starts[widths.len()], 0.0);
-        self.matrix.lay_out(
-            widths
-                .iter()
-                .zip(reaches)
-                .flat_map(|(&width, first)| std::iter::repeat_n(first, width))
-                .collect(),
-        )
+        let firsts = widths.iter().zip(reaches).flat_map(|(&width, first)| std::iter::repeat_n(first, width));
+        self.matrix.lay_out(firsts.collect())
     }
 
     pub fn solve(&mut self, accuracy: Accuracy, solved: &mut Solved) {
@@ -176,9 +173,8 @@ impl Island {
             }
         }
         // Sweeps share a load unevenly, which would show in a body or two.
-        if self.groups.len() == 1
-            || (self.groups.len() > MAX_GROUPS_WITHOUT_SWEEPS && self.frictions().next().is_some())
-        {
+        let is_large = self.groups.len() > MAX_GROUPS_WITHOUT_SWEEPS;
+        if self.groups.len() == 1 || (is_large && self.frictions().next().is_some()) {
             self.sweep(accuracy.motion);
         }
         let (mut is_met, mut last_error, mut trust, mut scale) = (false, f64::INFINITY, 1.0, 0.0);
@@ -215,7 +211,7 @@ impl Island {
         solved.is_settled &= mismatch <= 1e-3 * scale;
         for group in &self.groups {
             let is_error = group.slack.norm() <= 1e4 * accuracy.motion * scale;
-            for part in 0..if matches!(group.law, Law::Friction { .. }) { 2 } else { 1 } {
+            for part in 0..if group.is_friction() { 2 } else { 1 } {
                 solved.multipliers[group.row + part] = group.multiplier[part] / group.length;
                 solved.slacks[group.row + part] =
                     if is_error { 0.0 } else { group.slack[part] * group.length };
@@ -232,15 +228,12 @@ impl Island {
         for _ in 0..MAX_SWEEPS {
             let mut moved = 0.0f64;
             for index in 0..self.groups.len() {
-                if let Law::Friction { .. } = self.groups[index].law {
+                if self.groups[index].is_friction() {
                     self.groups[index].limit = self.cone(index);
                 }
                 let group = &mut self.groups[index];
                 let entries = &self.entries[group.entries.clone()];
-                if group.limit == 0.0
-                    && group.multiplier == Two::zeros()
-                    && matches!(group.law, Law::Friction { .. })
-                {
+                if group.limit == 0.0 && group.multiplier == Two::zeros() && group.is_friction() {
                     continue;
                 }
                 let next = group.project(group.multiplier - (group.offset + times(entries, &self.z))).0;
@@ -276,8 +269,8 @@ impl Island {
     }
 
     fn frictions(&self) -> impl Iterator<Item = usize> + use<> {
-        let is_friction = |index: &usize| matches!(self.groups[*index].law, Law::Friction { .. });
-        (0..self.groups.len()).filter(is_friction).collect::<Vec<_>>().into_iter()
+        let all = 0..self.groups.len();
+        all.filter(|&index| self.groups[index].is_friction()).collect::<Vec<_>>().into_iter()
     }
 
     /// How far any friction is from what its cone would give.
@@ -340,26 +333,18 @@ impl Island {
             for (direction, share) in directions.into_iter().filter(|it| it.1 > 0.0) {
                 let along = |entry: &Entry| direction.x * entry.rows[0] + direction.y * entry.rows[1];
                 for (index, entry) in entries.iter().enumerate() {
-                    let own = along(entry);
+                    let (own, weight) = (along(entry), *stiffness * share);
                     for other in &entries[..index] {
                         let theirs = along(other);
+                        let theirs = &theirs.as_slice()[..other.width];
                         for at in 0..entry.width {
-                            matrix.add_run(
-                                entry.start + at,
-                                other.start,
-                                *stiffness * share * own[at],
-                                &theirs.as_slice()[..other.width],
-                            );
+                            matrix.add_run(entry.start + at, other.start, weight * own[at], theirs);
                         }
                     }
                     for at in 0..entry.width {
-                        matrix.add_run(
-                            entry.start + at,
-                            entry.start,
-                            *stiffness * share * own[at],
-                            &own.as_slice()[..at],
-                        );
-                        matrix.diagonal[entry.start + at] += *stiffness * share * own[at] * own[at];
+                        let row = entry.start + at;
+                        matrix.add_run(row, entry.start, weight * own[at], &own.as_slice()[..at]);
+                        matrix.diagonal[row] += weight * own[at] * own[at];
                     }
                 }
             }
@@ -377,11 +362,8 @@ impl Island {
             self.groups.iter().fold([along + share * length, length], |[slope, curve], group| {
                 let (force, directions) =
                     group.project(group.multiplier - self.stiffness * (group.slack + share * group.change));
-                let bend: f64 = directions
-                    .iter()
-                    .map(|(direction, share)| share * direction.dot(&group.change).powi(2))
-                    .sum();
-                [slope - force.dot(&group.change), curve + self.stiffness * bend]
+                let bends = directions.iter().map(|(way, share)| share * way.dot(&group.change).powi(2));
+                [slope - force.dot(&group.change), curve + self.stiffness * bends.sum::<f64>()]
             })
         };
         let ([steepest, first_curve], mut range, mut share) = (slopes(0.0), [0.0, 1.0], 1.0);
@@ -391,17 +373,15 @@ impl Island {
                 return (share, share == 1.0 && curve == first_curve);
             }
             range[usize::from(slope > 0.0)] = share;
-            share = Some(share - slope / curve)
-                .filter(|next| range[0] < *next && *next < range[1])
-                .unwrap_or((range[0] + range[1]) / 2.0);
+            let next = share - slope / curve;
+            share = if range[0] < next && next < range[1] { next } else { (range[0] + range[1]) / 2.0 };
         }
         (range[0], false)
     }
 
     /// z, by block.
     pub fn moves(&self) -> impl Iterator<Item = Six> {
-        self.starts
-            .windows(2)
-            .map(|ends| Six::from_fn(|at, _| self.z[ends[0]..ends[1]].get(at).copied().unwrap_or(0.0)))
+        let padded = |z: &[f64]| Six::from_fn(|at, _| z.get(at).copied().unwrap_or(0.0));
+        self.starts.windows(2).map(move |ends| padded(&self.z[ends[0]..ends[1]]))
     }
 }

@@ -109,25 +109,17 @@ impl Features {
         let mut found = graph.record(|| indicators(results, mask));
         found.retain(|indicator| indicator.mask & UNKNOWN == 0);
         let outputs: Vec<Scalar> = results.iter().copied().chain(found.iter().map(|it| it.value)).collect();
-        let indicators = (results.len()..).zip(&found);
-        Self {
-            bounds: Bounds::new(graph, &outputs),
-            results: results.len(),
-            indicators: indicators
-                .map(|(output, it)| Indicator { output, usage: it.usage, axes: it.mask })
-                .collect(),
-            values: values.into(),
-            variables: by_input,
-        }
+        let found = (results.len()..).zip(&found);
+        let indicators =
+            found.map(|(output, it)| Indicator { output, usage: it.usage, axes: it.mask }).collect();
+        let bounds = Bounds::new(graph, &outputs);
+        Self { bounds, results: results.len(), indicators, values: values.into(), variables: by_input }
     }
 
     /// Adds the features of the results' reciprocals.
     pub fn with_reciprocals(mut self, axes: u8) -> Self {
-        self.indicators.extend((0..self.results).map(|output| Indicator {
-            output,
-            usage: Usage::Divisor,
-            axes,
-        }));
+        let divisor = |output| Indicator { output, usage: Usage::Divisor, axes };
+        self.indicators.extend((0..self.results).map(divisor));
         self
     }
 
@@ -144,12 +136,8 @@ impl Features {
         let ranges: Vec<Range> = self.bound(region, 0).map(|it| it.range).collect();
         let ends = [0, 1].map(|end| ranges.iter().map(|range| [range[end]; 2]).collect::<Vec<_>>());
         let is_resolved = |it: &Indicator| ends.iter().all(|end| it.agrees(&ranges, end, Sampling::Fixed));
-        ranges[..self.results].iter().all(|[low, high]| low == high)
-            || self
-                .indicators
-                .iter()
-                .filter(|it| it.axes & axes != 0 && it.axes & INNER == 0)
-                .all(is_resolved)
+        let mut relevant = self.indicators.iter().filter(|it| it.axes & axes != 0 && it.axes & INNER == 0);
+        ranges[..self.results].iter().all(|[low, high]| low == high) || relevant.all(is_resolved)
     }
 
     /// The results and the indicators, on a path along one axis of a region.

@@ -252,11 +252,8 @@ impl Search<'_> {
     }
 
     /// Keeps what lies before the first of two faces, and after the second.
-    fn split(
-        &mut self,
-        Part { faces: [low, high], singular, .. }: Part,
-        [first, second]: [Face; 2],
-    ) -> Result<()> {
+    fn split(&mut self, part: Part, [first, second]: [Face; 2]) -> Result<()> {
+        let Part { faces: [low, high], singular, .. } = part;
         for faces in [[low, first], [second, high]] {
             if faces[0].place < faces[1].place {
                 self.add(faces, singular.clone())?;
@@ -266,10 +263,8 @@ impl Search<'_> {
     }
 
     fn are_alike(&self, a: &Face, b: &Face, indicators: &[Indicator]) -> bool {
-        let both = hull(&a.ranges, &b.ranges);
-        indicators
-            .iter()
-            .all(|it| [a, b].iter().all(|face| it.agrees(&both, &face.ranges, self.goal.sampling)))
+        let (both, sampling) = (hull(&a.ranges, &b.ranges), self.goal.sampling);
+        indicators.iter().all(|it| [a, b].iter().all(|face| it.agrees(&both, &face.ranges, sampling)))
     }
 
     fn has_same_branches(&self, a: &Face, b: &Face) -> bool {
@@ -346,13 +341,12 @@ impl Search<'_> {
     fn pole_at_face(&self, part: &Part) -> Option<(usize, f64)> {
         let share = if self.goal.sampling == Sampling::Adaptive { 1.0 / 16.0 } else { 1e-3 };
         let divisors = part.unresolved.iter().filter(|it| it.usage == Usage::Divisor);
-        divisors.flat_map(|it| part.faces.iter().map(move |face| (it.output, face))).find_map(
-            |(output, face)| {
-                let is_near = part.length() <= share * self.span.min(1.0 + face.place.abs());
-                let is_zero = face.poles.contains(&output) || magnitudes(face.ranges[output])[0] == 0.0;
-                (is_near && is_zero).then_some((output, face.place))
-            },
-        )
+        let mut pairs = divisors.flat_map(|it| part.faces.iter().map(move |face| (it.output, face)));
+        pairs.find_map(|(output, face)| {
+            let is_near = part.length() <= share * self.span.min(1.0 + face.place.abs());
+            let is_zero = face.poles.contains(&output) || magnitudes(face.ranges[output])[0] == 0.0;
+            (is_near && is_zero).then_some((output, face.place))
+        })
     }
 
     /// Whether parts of this length are short only because a pole of that output is near.

@@ -25,10 +25,8 @@ pub(super) fn eliminate(a: &Matrix, b: &Matrix, pivoting: Pivoting, clears_above
     }
     let mut found = both.columns(n, b.ncols()).into_owned();
     if !clears_above {
-        both.columns(0, n)
-            .into_owned()
-            .map_with_location(|i, j, entry| if i == j { 1.0 } else { entry })
-            .solve_upper_triangular_mut(&mut found);
+        let upper = Matrix::from_fn(n, n, |i, j| if i == j { 1.0 } else { both[(i, j)] });
+        upper.solve_upper_triangular_mut(&mut found);
     }
     let mut x = found.clone();
     unknowns.iter().enumerate().for_each(|(row, &unknown)| x.set_row(unknown, &found.row(row)));

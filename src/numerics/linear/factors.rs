@@ -154,10 +154,8 @@ impl Factors {
 
 fn scale(a: &Matrix) -> [Vec<f64>; 2] {
     let rows: Vec<f64> = a.row_iter().map(|row| equilibrator(row.iter().copied())).collect();
-    let columns = a
-        .column_iter()
-        .map(|column| equilibrator(column.iter().zip(&rows).map(|(a, row)| a * row)))
-        .collect();
+    let levels = a.column_iter().map(|it| equilibrator(it.iter().zip(&rows).map(|(a, row)| a * row)));
+    let columns = levels.collect();
     [rows, columns]
 }
 
@@ -171,12 +169,9 @@ fn singular(condition: f64) -> Error {
     let error = Error::invalid("the matrix is singular").with_help(
         "some equation repeats or contradicts others; `least_squares` gives the best solution of least norm",
     );
-    match condition.is_finite() {
-        true => {
-            error.reworded(|it| format!("{it} to rounding: its condition number is about {condition:.0e}"))
-        }
-        false => error,
-    }
+    let with_condition =
+        |it: &str| format!("{it} to rounding: its condition number is about {condition:.0e}");
+    if condition.is_finite() { error.reworded(with_condition) } else { error }
 }
 
 /// Hager's estimate: it climbs ‖A⁻¹ x‖₁ from corner to corner of the unit ball.

@@ -33,15 +33,12 @@ pub fn polynomial_roots(coefficients: &[f64]) -> Result<Vec<[f64; 2]>> {
 fn newton(terms: &[f64], z: Complex) -> (Complex, f64) {
     let (is_far, degree) = (z.norm() > 1.0, terms.len() - 1);
     let w = if is_far { z.inverse() } else { z };
-    let (value, slope, size) = (0..=degree)
-        .map(|k| terms[if is_far { degree - k } else { k }])
-        .fold((Complex::default(), Complex::default(), 0.0), |(value, slope, size), term| {
-            (value * w + term, slope * w + value, size * w.norm() + term.abs())
-        });
-    (
-        value * if is_far { z * (value * degree as f64 - slope * w).inverse() } else { slope.inverse() },
-        value.norm() / size,
-    )
+    let (mut value, mut slope, mut size) = (Complex::default(), Complex::default(), 0.0);
+    for term in (0..=degree).map(|k| terms[if is_far { degree - k } else { k }]) {
+        (value, slope, size) = (value * w + term, slope * w + value, size * w.norm() + term.abs());
+    }
+    let per_slope = if is_far { z * (value * degree as f64 - slope * w).inverse() } else { slope.inverse() };
+    (value * per_slope, value.norm() / size)
 }
 
 /// Aberth's method, on each root that is not one to rounding: a small one beside large ones has few digits yet.
@@ -54,11 +51,8 @@ fn refine(terms: &[f64], roots: &mut [Complex]) -> Result<()> {
             if miss <= rounding {
                 continue;
             }
-            let pushes: Complex = roots
-                .iter()
-                .filter(|&&other| other != roots[k])
-                .map(|other| (roots[k] - other).inverse())
-                .sum();
+            let others = roots.iter().filter(|&&other| other != roots[k]);
+            let pushes: Complex = others.map(|other| (roots[k] - other).inverse()).sum();
             let step = step * (Complex::from(1.0) - step * pushes).inverse();
             // A nudge lets real roots become a pair, and equal ones part.
             roots[k] -= step * Complex::new(1.0, if sweep % 10 == 9 { 0.3 } else { 0.0 });

@@ -47,11 +47,8 @@ impl Lines {
 
     /// A row of rounding that demands a huge x, since its side of `b` is not as small.
     pub fn contradicted_by(&self, b: &Matrix) -> Option<usize> {
-        self.find(
-            b,
-            |entry, size| entry / size,
-            |demand, others| demand > 1e6 * if others > 0.0 { others } else { 1.0 },
-        )
+        let is_huge = |demand: f64, others: f64| demand > 1e6 * if others > 0.0 { others } else { 1.0 };
+        self.find(b, |entry, size| entry / size, is_huge)
     }
 
     /// A column of rounding that makes up a real part of A x.

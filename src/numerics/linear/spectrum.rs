@@ -58,9 +58,8 @@ impl Svd {
     fn least_squares(&self, b: &Matrix, cutoff: Option<f64>) -> Result<Matrix> {
         check_sides(self.u.nrows(), b.nrows()).and(check_entries("b", b))?;
         if cutoff.map(|cutoff| non_negative("cutoff", cutoff)).transpose()? >= Some(1.0) {
-            return Err(Error::invalid(
-                "`cutoff` must be below 1: it is a share of the largest singular value",
-            ));
+            let message = "`cutoff` must be below 1: it is a share of the largest singular value";
+            return Err(Error::invalid(message));
         }
         let floor = self.floor(cutoff);
         Ok(self.divide(b, |value| if value > floor { 1.0 / value } else { 0.0 }))
@@ -79,10 +78,8 @@ pub fn least_squares(a: &Matrix, b: &Matrix, cutoff: Option<f64>) -> Result<(Mat
     let (columns, mut a) = (Lines::columns(a), a.clone());
     columns.rounding.iter().for_each(|&column| a.column_mut(column).fill(0.0));
     // Independent columns have one solution, so they can be scaled, and their units don't matter.
-    let mut levels: Vec<f64> = a
-        .column_iter()
-        .map(|column| if cutoff.is_none() { equilibrator(column.iter().copied()) } else { 1.0 })
-        .collect();
+    let level = |j: usize| if cutoff.is_none() { equilibrator(a.column(j).iter().copied()) } else { 1.0 };
+    let mut levels: Vec<f64> = (0..a.ncols()).map(level).collect();
     let mut svd = Svd::new(&a.map_with_location(|_, j, entry| entry * levels[j]))?;
     let mut warning = columns.doubt();
     if svd.rank(None) < a.ncols() && levels.iter().any(|&level| level != 1.0) {
@@ -97,9 +94,8 @@ pub fn least_squares(a: &Matrix, b: &Matrix, cutoff: Option<f64>) -> Result<(Mat
             warning = Some(doubt.with_help("centre and scale the data, or fit fewer terms"));
         }
     }
-    let x = super::within_range(
-        svd.least_squares(b, cutoff)?.map_with_location(|i, _, entry| entry * levels[i]),
-    )?;
+    let scaled = svd.least_squares(b, cutoff)?;
+    let x = super::within_range(scaled.map_with_location(|i, _, entry| entry * levels[i]))?;
     Ok((x, warning.or_else(|| super::doubt(svd.s[0] / svd.s[svd.rank(cutoff).checked_sub(1)?])).map(Warning)))
 }
 

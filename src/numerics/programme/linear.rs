@@ -31,12 +31,8 @@ pub(super) fn solve(programme: &Programme, context: &dyn Monitor) -> Result<(Col
     solve_nearly_whole(programme, 0.0, context).map(|(x, more)| (rounded(&x), pivots + more))
 }
 
-/// Its integers may be off by `fraction`.
-fn solve_nearly_whole(
-    programme: &Programme,
-    fraction: f64,
-    context: &dyn Monitor,
-) -> Result<(Column, usize)> {
+/// Its integers may be off by `slack`.
+fn solve_nearly_whole(programme: &Programme, slack: f64, context: &dyn Monitor) -> Result<(Column, usize)> {
     let (mut problem, level) =
         (Problem::new(OptimizationDirection::Minimize), equilibrator(programme.costs.iter().copied()));
     let mut is_whole = vec![false; programme.costs.len()];
@@ -49,25 +45,20 @@ fn solve_nearly_whole(
     let unknowns =
         programme.costs.iter().zip(&programme.bounds).zip(&is_whole).map(add).collect::<Result<Vec<_>>>()?;
     for row in &programme.rows {
-        if row.is_equality
-            && row.a.iter().zip(&is_whole).all(|(&a, &is_whole)| is_whole || a == 0.0)
-            && misses_lattice(row)
-        {
+        let has_only_integers = row.a.iter().zip(&is_whole).all(|(&a, &is_whole)| is_whole || a == 0.0);
+        if row.is_equality && has_only_integers && misses_lattice(row) {
             return Err(infeasible());
         }
         let terms: Vec<_> =
             unknowns.iter().copied().zip(row.a.iter().copied()).filter(|term| term.1 != 0.0).collect();
-        problem.add_constraint(
-            terms,
-            if row.is_equality { ComparisonOp::Eq } else { ComparisonOp::Le },
-            row.b,
-        );
+        let comparison = if row.is_equality { ComparisonOp::Eq } else { ComparisonOp::Le };
+        problem.add_constraint(terms, comparison, row.b);
     }
 
     // It pauses now and then, so that it can be interrupted.
     let mut options = SolveOptions::default();
     options.time_limit = Some(Duration::from_millis(300));
-    options.int_tol = fraction;
+    options.int_tol = slack;
     let mut outcome = problem.solve_with(options).map_err(explain)?;
     loop {
         let stats = outcome.stats();

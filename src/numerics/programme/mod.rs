@@ -53,13 +53,8 @@ impl Row {
 impl Programme {
     /// Makes c·x least, with x ≥ 0 unless there are other bounds.
     pub fn linear(c: impl Into<Vec<f64>>) -> Self {
-        Self {
-            costs: c.into(),
-            curvature: None,
-            rows: Vec::new(),
-            bounds: vec![[0.0, f64::INFINITY]],
-            integers: Vec::new(),
-        }
+        let bounds = vec![[0.0, f64::INFINITY]];
+        Self { costs: c.into(), curvature: None, rows: Vec::new(), bounds, integers: Vec::new() }
     }
 
     /// Makes ½ xᵀPx + q·x least, for a P that is symmetric and positive semidefinite.
@@ -100,6 +95,16 @@ impl Programme {
         checked.answer(quadratic::solve(&checked, p)?)
     }
 
+    /// With each unknown counted in its unit, and each row levelled again.
+    fn in_units(&self, units: &Column, level: fn(&Row) -> Row) -> Self {
+        Self {
+            costs: self.costs.iter().zip(units).map(|(cost, unit)| cost * unit).collect(),
+            rows: self.rows.iter().map(|row| level(&Row { a: row.a.component_mul(units), ..*row })).collect(),
+            bounds: self.bounds.iter().zip(units).map(|(ends, unit)| ends.map(|end| end / unit)).collect(),
+            ..self.clone()
+        }
+    }
+
     /// From a solver's x and its count of iterations, if that x meets the constraints.
     fn answer(&self, (x, iterations): (Column, usize)) -> Result<Answer> {
         let x = x.map_with_location(|index, _, x| x.clamp(self.bounds[index][0], self.bounds[index][1]));
@@ -123,11 +128,9 @@ impl Programme {
     fn checked(&self) -> Result<Self> {
         let (n, costs) = (self.costs.len(), if self.curvature.is_some() { "q" } else { "c" });
         check_entries(costs, &Matrix::from_column_slice(n, 1, &self.costs))?;
+        let numbers = text::count(n, "number");
         let mismatch = |what: String| {
-            Error::invalid(format!(
-                "the sizes do not match: `{costs}` has {}, and {what}",
-                text::count(n, "number")
-            ))
+            Error::invalid(format!("the sizes do not match: `{costs}` has {numbers}, and {what}"))
         };
         if let Some(p) = &self.curvature {
             check_symmetric("p", p)?;
@@ -139,9 +142,8 @@ impl Programme {
             }
         }
         if let Some(index) = self.integers.iter().find(|&&index| index >= n) {
-            return Err(
-                mismatch(format!("`integer` has the index {index}")).with_help("indices count from 0")
-            );
+            let error = mismatch(format!("`integer` has the index {index}"));
+            return Err(error.with_help("indices count from 0"));
         }
         let mut seen = rustc_hash::FxHashSet::default();
         if let Some(index) = self.integers.iter().find(|&&index| !seen.insert(index)) {
@@ -158,11 +160,8 @@ impl Programme {
                 Err(mismatch(format!("a row of `{a}` has {}", row.a.len())))
             }
         };
-        Ok(Self {
-            rows: binding.map(levelled).collect::<Result<_>>()?,
-            bounds: check_bounds(&self.bounds, n)?,
-            ..self.clone()
-        })
+        let rows = binding.map(levelled).collect::<Result<_>>()?;
+        Ok(Self { rows, bounds: check_bounds(&self.bounds, n)?, ..self.clone() })
     }
 }
 

@@ -7,8 +7,8 @@ use clarabel::solver::{
 
 use super::{Programme, Row, Unbounded, infeasible, unbounded, unsolved};
 use crate::error::{Error, Result};
-use crate::numerics::largest;
 use crate::numerics::linear::{Column, Matrix, equilibrator};
+use crate::numerics::{first_normal, largest};
 use crate::platform::budget;
 use crate::thresholds::MAX_SIZE_FOR_POLISHING;
 
@@ -28,18 +28,8 @@ pub(super) fn solve(programme: &Programme, p: &Matrix) -> Result<(Column, usize)
     crate::numerics::linear::check_budget(p, 1.0)?;
     check_convex(p)?;
     let units = units(programme, p);
-    let in_units = Programme {
-        costs: programme.costs.iter().zip(&units).map(|(cost, unit)| cost * unit).collect(),
-        rows: programme
-            .rows
-            .iter()
-            .map(|row| Row { a: row.a.component_mul(&units), ..*row }.levelled())
-            .collect(),
-        bounds: programme.bounds.iter().zip(&units).map(|(ends, unit)| ends.map(|end| end / unit)).collect(),
-        ..programme.clone()
-    };
-    let (x, iterations) =
-        solve_levelled(&in_units, &p.map_with_location(|i, j, entry| entry * units[i] * units[j]))?;
+    let p = p.map_with_location(|i, j, entry| entry * units[i] * units[j]);
+    let (x, iterations) = solve_levelled(&programme.in_units(&units, Row::levelled), &p)?;
     Ok((x.component_mul(&units), iterations))
 }
 
@@ -69,8 +59,7 @@ fn solve_levelled(programme: &Programme, p: &Matrix) -> Result<(Column, usize)> 
     // How far the constraints push x from 0, how far q pulls it, and how far it can go.
     let pushed = largest(rows.iter().map(|row| if row.is_equality { row.b } else { row.b.min(0.0) }));
     let (pulled, room) = (q.amax() / p.amax(), largest(rows.iter().map(|row| row.b)));
-    let guess =
-        [pushed.max(pulled.min(room)), pulled, 1.0].into_iter().find(|it| it.is_normal()).unwrap_or(1.0);
+    let guess = first_normal([pushed.max(pulled.min(room)), pulled]);
 
     let (mut unit, mut iterations, mut best) = (1.0 / equilibrator([guess]), 0, None);
     let (mut rescalings, usual) = (0..3, largest([p.amax() * unit * unit, q.amax() * unit]));
@@ -145,13 +134,9 @@ impl Scaled {
             SupportedConeT::NonnegativeConeT(self.rows.len() - equalities),
         ];
         let upper = sparse(n, n, |i, j| if i <= j { self.p[(i, j)] } else { 0.0 });
-        let (a, b) = (
-            sparse(self.rows.len(), n, |i, j| self.rows[i].a[j]),
-            self.rows
-                .iter()
-                .map(|row| if row.b > FAR && !row.is_equality { f64::MAX } else { row.b })
-                .collect::<Vec<_>>(),
-        );
+        let a = sparse(self.rows.len(), n, |i, j| self.rows[i].a[j]);
+        let limit = |row: &Row| if row.b > FAR && !row.is_equality { f64::MAX } else { row.b };
+        let b: Vec<f64> = self.rows.iter().map(limit).collect();
         let settings = DefaultSettings {
             verbose: false,
             tol_gap_abs: 1e-11,
@@ -191,24 +176,16 @@ impl Scaled {
             let size = Some(n + active.len()).filter(|&size| size <= MAX_SIZE_FOR_POLISHING)?;
             let kkt = Matrix::from_fn(size, size, |i, j| match (i.max(j).checked_sub(n), i.min(j)) {
                 (None, _) => self.p[(i, j)],
-                (Some(row), column) => {
-                    if column < n {
-                        self.rows[active[row]].a[column]
-                    } else {
-                        0.0
-                    }
-                }
+                (Some(row), column) if column < n => self.rows[active[row]].a[column],
+                _ => 0.0,
             });
             let wanted =
                 Column::from_fn(size, |i, _| if i < n { -self.q[i] } else { self.rows[active[i - n]].b });
             let mut both =
                 Column::from_fn(size, |i, _| if i < n { found.x[i] } else { found.z[active[i - n]] });
             // A slight softness takes rows that repeat and directions that are level. Refinement removes it.
-            let soft = kkt
-                .map_with_location(|i, j, entry| {
-                    entry + f64::from(i == j) * if i < n { 1e-13 } else { -1e-13 }
-                })
-                .lu();
+            let softness = |i: usize| if i < n { 1e-13 } else { -1e-13 };
+            let soft = kkt.map_with_location(|i, j, entry| entry + f64::from(i == j) * softness(i)).lu();
             for _ in 0..8 {
                 both += soft.solve(&(&wanted - &kkt * &both))?;
             }
@@ -227,10 +204,8 @@ impl Scaled {
             });
             let misses = (0..binds.len()).filter(|&k| !binds[k]).map(|k| (k, self.rows[k].miss(&x)));
             let broken = misses.filter(|&(_, [miss, size])| miss > slack.min(1e-9 * size));
-            let wrong: Vec<(usize, bool)> = pulling
-                .map(|(&k, &z)| (k, z < -slack))
-                .chain(broken.map(|(k, [miss, _])| (k, miss > slack)))
-                .collect();
+            let broken = broken.map(|(k, [miss, _])| (k, miss > slack));
+            let wrong: Vec<(usize, bool)> = pulling.map(|(&k, &z)| (k, z < -slack)).chain(broken).collect();
             let is_clear = wrong.iter().any(|it| it.1);
             if !is_clear && is_solved {
                 passable = Some((x, left.dot(&both.abs())));

@@ -19,7 +19,7 @@ pub(super) fn solve(programme: &Programme, context: &dyn Monitor) -> Result<Answ
         found => found,
     };
     let units = units(programme);
-    let rescaled = rescale(programme, &units);
+    let rescaled = programme.in_units(&units, levelled_by_middle);
     // Either set of units may hide a miss.
     let judge = |(x, iterations): (Column, usize)| {
         rescaled.answer((x.clone(), iterations)).and(programme.answer((x.component_mul(&units), iterations)))
@@ -34,18 +34,9 @@ pub(super) fn solve(programme: &Programme, context: &dyn Monitor) -> Result<Answ
     }
 }
 
-fn rescale(programme: &Programme, units: &Column) -> Programme {
-    let rescaled = |row: &Row| {
-        let a = row.a.component_mul(units);
-        let level = equilibrator([middle(a.as_slice())]);
-        Row { a: a * level, b: row.b * level, ..*row }
-    };
-    Programme {
-        costs: programme.costs.iter().zip(units).map(|(cost, unit)| cost * unit).collect(),
-        rows: programme.rows.iter().map(rescaled).collect(),
-        bounds: programme.bounds.iter().zip(units).map(|(ends, unit)| ends.map(|end| end / unit)).collect(),
-        ..programme.clone()
-    }
+fn levelled_by_middle(row: &Row) -> Row {
+    let level = equilibrator([middle(row.a.as_slice())]);
+    Row { a: &row.a * level, b: row.b * level, ..*row }
 }
 
 /// The least and the greatest size that is not 0; both 1 if there is none.
@@ -66,9 +57,8 @@ fn typical_limit(programme: &Programme) -> f64 {
 fn units(programme: &Programme) -> Column {
     let level = equilibrator([typical_limit(programme)]);
     let unit = |(index, [low, high]): (usize, &[f64; 2])| {
-        let widest = Some(high - low)
-            .filter(|width| width.is_normal())
-            .map_or(f64::INFINITY, |width| equilibrator([width]).recip());
+        let width = high - low;
+        let widest = if width.is_normal() { equilibrator([width]).recip() } else { f64::INFINITY };
         (equilibrator(programme.rows.iter().map(|row| row.a[index])) / level).min(widest)
     };
     let mut units = Column::from(programme.bounds.iter().enumerate().map(unit).collect::<Vec<_>>());

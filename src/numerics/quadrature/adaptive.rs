@@ -123,11 +123,9 @@ fn with_values(f: &mut Integrand, places: &[f64]) -> Result<Vec<f64>> {
 }
 
 fn too_many_features(x: f64) -> Error {
-    Error::diverged(format!(
-        "the integrand has too many jumps or peaks to resolve, as near x = {}",
-        text::short(x)
-    ))
-    .with_help("integrate over a shorter range, such as one period, or give a looser `tol`")
+    let x = text::short(x);
+    Error::diverged(format!("the integrand has too many jumps or peaks to resolve, as near x = {x}"))
+        .with_help("integrate over a shorter range, such as one period, or give a looser `tol`")
 }
 
 fn unsettled(x: f64) -> Error {
@@ -259,11 +257,8 @@ impl Work<'_, '_> {
                 return Err(unsettled(worst.map_or(place, |part| part.0)).into());
             }
             if total.error <= goal + stuck || splits >= MAX_SPLITS {
-                return if total.error <= goal + passable {
-                    Ok((total, splits))
-                } else {
-                    Err(unsettled(place).into())
-                };
+                let is_passable = total.error <= goal + passable;
+                return if is_passable { Ok((total, splits)) } else { Err(unsettled(place).into()) };
             }
             // Summing costs a pass over all, so it is done less often as they grow.
             for _ in 0..=splits / 16 {

@@ -44,11 +44,8 @@ impl Approach {
         let known: Estimate = terms.iter().copied().sum();
         let shrinks = terms[OCTAVES - 4..].windows(2).all(|pair| pair[1].gross <= 0.9999 * pair[0].gross);
         let (value, doubt) = if shrinks { limit(sums) } else { (known.value, f64::INFINITY) };
-        Ok(Ok(Estimate {
-            value,
-            error: doubt + known.error,
-            gross: known.gross + (value - known.value).abs(),
-        }))
+        let gross = known.gross + (value - known.value).abs();
+        Ok(Ok(Estimate { value, error: doubt + known.error, gross }))
     }
 }
 

@@ -101,11 +101,8 @@ impl Quadrature {
         let reach = MAX_REACH.max(largest(self.ends.into_iter().filter(|end| end.is_finite())));
         let region = [[a.min(b).max(-reach), a.max(b).min(reach)]];
         let tolerance = self.tolerance.map_or(0.0, |tolerance| 1e-3 * tolerance);
-        features.partition(
-            &region,
-            0,
-            Goal { sampling: Sampling::Adaptive, tolerance, max_work: 200_000_000 },
-        )
+        let goal = Goal { sampling: Sampling::Adaptive, tolerance, max_work: 200_000_000 };
+        features.partition(&region, 0, goal)
     }
 
     /// Whether it promises an accuracy, which a rule with a given `n` does not.
@@ -159,10 +156,8 @@ impl Quadrature {
         match (rule, self.n) {
             _ if a.is_nan() || b.is_nan() => return Err(Error::invalid("a limit of the integral is NaN")),
             (None, Some(_)) => {
-                return refuse(
-                    "the adaptive method takes no `n`",
-                    "set `tol`, or name a rule: `method: \"simpson\"`",
-                );
+                let help = "set `tol`, or name a rule: `method: \"simpson\"`";
+                return refuse("the adaptive method takes no `n`", help);
             }
             (Some(_), _) if !(b - a).is_finite() => {
                 return refuse("this rule needs a finite range", "use \"adaptive\"");
@@ -171,10 +166,8 @@ impl Quadrature {
                 return refuse("`n` and `tol` cannot both be met", "give one");
             }
             (Some(Rule::Simpson), Some(n)) if n % 2 == 1 => {
-                return refuse(
-                    "Simpson's rule needs an even `n`",
-                    "`n` counts the intervals, and each parabola spans two",
-                );
+                let help = "`n` counts the intervals, and each parabola spans two";
+                return refuse("Simpson's rule needs an even `n`", help);
             }
             (Some(rule), Some(n)) if !(1..=rule.most()).contains(&n) => {
                 return Err(Error::invalid(format!("`n` must be from 1 to {}, not {n}", rule.most())));
@@ -211,10 +204,9 @@ impl Rule {
             }
         };
         let (mut sum, mut lost, mut gross) = (0.0, 0.0, 0.0);
+        let count = n + usize::from(matches!(self, Self::Trapezoid | Self::Simpson));
         for ends in cuts.windows(2) {
-            for (share, weight) in
-                (0..n + usize::from(matches!(self, Self::Trapezoid | Self::Simpson))).map(node)
-            {
+            for (share, weight) in (0..count).map(node) {
                 let x = if share == 1.0 { ends[1] } else { ends[0] + share * (ends[1] - ends[0]) };
                 let value = f.at(x)?;
                 if !value.is_finite() {

@@ -69,10 +69,9 @@ pub(super) fn solve(
     let (mut best, mut other) = ((ends[0], f.number(ends[0])?), (ends[1], f.number(ends[1])?));
     if best.1.signum() == other.1.signum() && best.1 != 0.0 && other.1 != 0.0 {
         let [a, at_a, b, at_b] = [best.0, best.1, other.0, other.1].map(text::short);
-        return Err(Error::invalid(format!(
-            "the bracket has no sign change: f({a}) = {at_a}, and f({b}) = {at_b}"
-        ))
-        .with_help("choose ends at which f has opposite signs, or give a `start`"));
+        let message = format!("the bracket has no sign change: f({a}) = {at_a}, and f({b}) = {at_b}");
+        let help = "choose ends at which f has opposite signs, or give a `start`";
+        return Err(Error::invalid(message).with_help(help));
     }
     let [least, most] = [best.1.abs().min(other.1.abs()), best.1.abs().max(other.1.abs())];
     let mut noise = if least.is_finite() { (1e-7 * most).clamp(1e-6 * least, least) } else { 0.0 };
@@ -90,11 +89,8 @@ pub(super) fn solve(
         let rounding = (f64::EPSILON * best.0.abs()).max(f64::MIN_POSITIVE);
         let least_step = rounding.max(space.tolerance.filter(|_| is_closing).unwrap_or(0.0) / 2.0);
         if best.1 == 0.0 || half.abs() <= least_step {
-            if best.1 == 0.0
-                || is_continuous
-                || gaps.len() == 1
-                || (is_closing && is_noise(f, space, best, other)?)
-            {
+            let is_root = best.1 == 0.0 || is_continuous || gaps.len() == 1;
+            if is_root || (is_closing && is_noise(f, space, best, other)?) {
                 return Ok(Answer::of_root(&[best.0], &[best.1], budget.spent));
             }
             if !is_closing {
@@ -140,12 +136,8 @@ fn is_noise(f: &mut Sampled, space: &Space, best: Sample, other: Sample) -> Resu
 }
 
 /// A step from the best sample; NaN for none.
-fn propose(
-    f: &mut Sampled,
-    space: &Space,
-    proposal: Proposal,
-    [best, last, other]: [Sample; 3],
-) -> Result<f64> {
+fn propose(f: &mut Sampled, space: &Space, proposal: Proposal, samples: [Sample; 3]) -> Result<f64> {
+    let [best, last, other] = samples;
     // Divided differences of x as a function of f.
     let slope = |a: Sample, b: Sample| (b.0 - a.0) / (b.1 - a.1);
     Ok(match proposal {
@@ -165,13 +157,11 @@ fn propose(
 struct Jump;
 
 fn jump(a: Sample, b: Sample) -> Error {
-    let ([from, to], x) = (
-        if a.0 < b.0 { [a.1, b.1] } else { [b.1, a.1] }.map(|value| text::rounded(value, 3)),
-        text::short(a.0),
-    );
+    let [from, to] = if a.0 < b.0 { [a.1, b.1] } else { [b.1, a.1] }.map(|value| text::rounded(value, 3));
+    let x = text::short(a.0);
+    let help =
+        "that is a pole or a step; if f moves in small steps, give a `tol` that is wider than they are";
     Error::diverged(format!("the search did not converge to a root: f jumps from {from} to {to} at x = {x}"))
         .with_attachment(Jump)
-        .with_help(
-            "that is a pole or a step; if f moves in small steps, give a `tol` that is wider than they are",
-        )
+        .with_help(help)
 }

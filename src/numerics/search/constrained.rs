@@ -6,22 +6,14 @@ use super::objective::{Constraint, Objective, Point, Unbounded};
 use super::poll::PollResult;
 use super::{Budget, Sampled, unconverged};
 use crate::error::{Error, Result};
-use crate::numerics::largest;
 use crate::numerics::linear::{Column, rounding};
+use crate::numerics::{first_normal, largest, scatter};
 use crate::text;
 
-pub(super) fn add<'a>(
-    objective: &mut Objective<'a>,
-    mut function: Sampled<'a>,
-    is_equality: bool,
-) -> Result<()> {
-    let multipliers = function.at_start(&objective.space.start)? * 0.0;
-    objective.constraints.push(Constraint {
-        function,
-        is_equality,
-        scales: multipliers.add_scalar(1.0),
-        multipliers,
-    });
+pub(super) fn add<'a>(objective: &mut Objective<'a>, mut c: Sampled<'a>, is_equality: bool) -> Result<()> {
+    let multipliers = c.at_start(&objective.space.start)? * 0.0;
+    let scales = multipliers.add_scalar(1.0);
+    objective.constraints.push(Constraint { function: c, is_equality, scales, multipliers });
     Ok(())
 }
 
@@ -29,18 +21,12 @@ pub(super) fn add<'a>(
 /// unless that is only rounding.
 fn spans(function: &mut Sampled, values: &Column, x: &Column, space: &super::Space) -> Result<Column> {
     let (jacobian, sizes) = (function.jacobian(x, values, space)?, space.sizes(x));
-    let beside = function.trial(
-        space
-            .clamp(x + sizes.map_with_location(|i, _, size| 0.1 * size * crate::numerics::scatter(i)))
-            .as_slice(),
-    )?;
+    let offset = sizes.map_with_location(|i, _, size| 0.1 * size * scatter(i));
+    let beside = function.trial(space.clamp(x + offset).as_slice())?;
     Ok(values.map_with_location(|row, _, value| {
         let span =
             jacobian.row(row).transpose().component_mul(&sizes).norm().max((beside[row] - value).abs());
-        [span, if rounding::is_residue(value) { 1.0 } else { value.abs() }]
-            .into_iter()
-            .find(|it| it.is_normal())
-            .unwrap_or(1.0)
+        first_normal([span, if rounding::is_residue(value) { 1.0 } else { value.abs() }])
     }))
 }
 
@@ -110,18 +96,16 @@ fn has_finer_scale(objective: &mut Objective, point: &Point) -> Result<bool> {
     let (space, value) = (&objective.space, point.results[0]);
     let tiny = space.tiny(&point.x);
     let step = space.spread(&tiny, &vec![1e-8; tiny.len()]).component_mul(&space.sizes(&point.x));
-    Ok(!tiny.is_empty()
-        && (objective.f.trial(space.clamp(&point.x + step).as_slice())?[0] - value).abs()
-            > 1e-6 * value.abs())
+    let beside = space.clamp(&point.x + step);
+    Ok(!tiny.is_empty() && (objective.f.trial(beside.as_slice())?[0] - value).abs() > 1e-6 * value.abs())
 }
 
 /// The largest scaled miss that is not slight beside x itself. It counts no more than the constraint's value at 0.
 fn hidden_miss(objective: &mut Objective, point: &Point) -> Result<f64> {
     let (space, mut most) = (&objective.space, 0.0f64);
     let small = space.small(&point.x);
-    for (constraint, values) in
-        objective.constraints.iter_mut().zip(&point.constraints).filter(|_| !small.is_empty())
-    {
+    let all = objective.constraints.iter_mut().zip(&point.constraints);
+    for (constraint, values) in all.filter(|_| !small.is_empty()) {
         let reach = constraint.function.jacobian(&point.x, values, space)?.abs() * point.x.abs();
         let at_zero = constraint.function.trial(space.zeroed(&point.x, &small).as_slice())?;
         for (row, &value) in values.iter().enumerate() {
@@ -177,11 +161,8 @@ pub(super) fn solve_at_scale(
         match polled {
             Some(polled) if is_met => return Ok(polled),
             Some(_) if objective.penalty > 1e12 * first_penalty && is_stalled => {
-                return Err(if scaling == Scaling::BySpans {
-                    infeasible(objective, point)
-                } else {
-                    too_flat(point)
-                });
+                let is_flat = scaling == Scaling::ByFirstJacobian;
+                return Err(if is_flat { too_flat(point) } else { infeasible(objective, point) });
             }
             _ => {}
         }

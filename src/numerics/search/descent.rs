@@ -74,19 +74,11 @@ pub(super) fn descend(
         };
 
         // A simulation should not be run with wild parameters.
-        let longest = if heading == Direction::Newton && !is_plain && objective.is_exact() {
-            f64::INFINITY
-        } else {
-            0.9 / reach
-        };
-        let found = line::search(
-            objective,
-            &here,
-            &direction,
-            first.abs().min(longest),
-            if is_whole { 0.9 } else { 0.1 },
-        )?;
-        let Some(next) = found else {
+        let is_trusted = heading == Direction::Newton && !is_plain && objective.is_exact();
+        let longest = if is_trusted { f64::INFINITY } else { 0.9 / reach };
+        let flatness = if is_whole { 0.9 } else { 0.1 };
+        let Some(next) = line::search(objective, &here, &direction, first.abs().min(longest), flatness)?
+        else {
             if pairs.is_empty() && !objective.coarsen() {
                 break;
             }
@@ -113,20 +105,17 @@ pub(super) fn descend(
 /// The inverse Hessian that the pairs build up, times `downhill`, among the unknowns whose `mask` is 1.
 fn bfgs(pairs: &VecDeque<Pair>, metric: &Column, mask: &Column, downhill: &Column) -> Option<Column> {
     let masked = pairs.iter().map(|pair| (pair.step.component_mul(mask), pair.change.component_mul(mask)));
-    let curved: Vec<(Column, Column, f64)> = masked
-        .map(|(s, y)| (s.dot(&y), s, y))
-        .filter(|it| it.0.is_normal() && it.0 > 0.0)
-        .map(|(sy, s, y)| (s, y, sy))
-        .collect();
-    let (_, change, curvature) =
+    let curved: Vec<(f64, Column, Column)> =
+        masked.map(|(s, y)| (s.dot(&y), s, y)).filter(|it| it.0.is_normal() && it.0 > 0.0).collect();
+    let (curvature, _, change) =
         if metric.len() > MAX_UNKNOWNS_FOR_FIRST_BFGS_SCALE { curved.last() } else { curved.first() }?;
     let (mut direction, mut shares) = (downhill.clone(), Vec::new());
-    for (s, y, sy) in curved.iter().rev() {
+    for (sy, s, y) in curved.iter().rev() {
         shares.push(s.dot(&direction) / sy);
         direction.axpy(-shares[shares.len() - 1], y, 1.0);
     }
     direction = direction.component_mul(metric) * (curvature / change.component_mul(metric).dot(change));
-    for ((s, y, sy), share) in curved.iter().zip(shares.iter().rev()) {
+    for ((sy, s, y), share) in curved.iter().zip(shares.iter().rev()) {
         direction.axpy(share - y.dot(&direction) / sy, s, 1.0);
     }
     Some(direction)
@@ -137,11 +126,8 @@ fn newton(objective: &mut Objective, here: &Iterate, free: &[usize]) -> Result<O
     let hessian = objective.scaled_hessian(&here.point, &here.gradient, free)?;
     let sizes = objective.space.sizes(&here.point.x).select_rows(free);
     let shifts = [0.0].into_iter().chain((-16..8).map(|power| hessian.amax() * 4f64.powi(power)));
-    let factor = shifts
-        .map(|shift| &hessian + Matrix::identity(free.len(), free.len()) * shift)
-        .find_map(Matrix::cholesky);
-    let step = factor.map(|factor| {
-        -factor.solve(&here.gradient.select_rows(free).component_mul(&sizes)).component_mul(&sizes)
-    });
-    Ok(step.map(|step| objective.space.spread(free, step.as_slice())))
+    let shifted = |shift: f64| &hessian + Matrix::identity(free.len(), free.len()) * shift;
+    let Some(factor) = shifts.map(shifted).find_map(Matrix::cholesky) else { return Ok(None) };
+    let step = -factor.solve(&here.gradient.select_rows(free).component_mul(&sizes)).component_mul(&sizes);
+    Ok(Some(objective.space.spread(free, step.as_slice())))
 }

@@ -39,9 +39,8 @@ impl Outcome {
 
     /// Where another value lies: below 0 if it is clearly lower, and 0 if it is the same.
     fn gap(&self, value: f64) -> f64 {
-        Some(value - self.lowest.value)
-            .filter(|gap| gap.abs() > 1e-6 * value + self.negligible)
-            .unwrap_or(0.0)
+        let gap = value - self.lowest.value;
+        if gap.abs() > 1e-6 * value + self.negligible { gap } else { 0.0 }
     }
 
     /// Any minimum is better than an error, but a doubtful one only if it is as low.
@@ -62,12 +61,8 @@ impl<'a> Search<'a> {
         let space = self.unconstrained()?;
         let mut objective = Objective::new(self.sampled(residuals, &space)?, space, true);
         let (start, mut best) = (objective.at_start()?, None::<Outcome>);
-        let scattered =
-            if self.options.max_iterations.is_none() && start.x.len() <= MAX_UNKNOWNS_FOR_SCATTERED_STARTS {
-                8
-            } else {
-                0
-            };
+        let is_small = start.x.len() <= MAX_UNKNOWNS_FOR_SCATTERED_STARTS;
+        let scattered = if self.options.max_iterations.is_none() && is_small { 8 } else { 0 };
         for attempt in ATTEMPTS.into_iter().chain((0..scattered).map(Attempt::Scattered)) {
             objective.space = self.unconstrained()?;
             let has_answer = best.as_ref().is_some_and(|best| best.answer.is_ok());
@@ -190,11 +185,9 @@ fn doubt(objective: &Objective, here: &Point, jacobian: &Matrix) -> Result<Optio
         return Ok(None);
     }
     let rank = Svd::new(&Matrix::from_columns(&columns))?.rank(Some(1e-9));
-    Ok((rank < columns.len()).then(|| {
-        Error::invalid(format!(
-            "the residuals determine only {rank} of the {} numbers, so this fit is one of many",
-            columns.len()
-        ))
-        .with_help("fit fewer numbers, or add data that tells them apart")
-    }))
+    let count = columns.len();
+    let message =
+        format!("the residuals determine only {rank} of the {count} numbers, so this fit is one of many");
+    let help = "fit fewer numbers, or add data that tells them apart";
+    Ok((rank < count).then(|| Error::invalid(message).with_help(help)))
 }

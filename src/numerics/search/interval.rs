@@ -54,10 +54,9 @@ pub(super) fn narrow(
     ends: [f64; 2],
     budget: &mut Budget,
 ) -> Result<f64> {
-    let mut best = if narrowing == Narrowing::Bisection {
-        bisect(objective, ends, budget)?
-    } else {
-        section(objective, narrowing, ends, budget)?
+    let mut best = match narrowing {
+        Narrowing::Bisection => bisect(objective, ends, budget)?,
+        _ => section(objective, narrowing, ends, budget)?,
     };
     for end in ends {
         best =
@@ -77,9 +76,8 @@ fn resolution(objective: &Objective, x: f64) -> f64 {
 }
 
 fn bisect(objective: &mut Objective, [mut low, mut high]: [f64; 2], budget: &mut Budget) -> Result<Sample> {
-    while high - low
-        > resolution(objective, low) * if objective.space.tolerance.is_some() { 1.0 } else { 1e-3 }
-    {
+    let share = if objective.space.tolerance.is_some() { 1.0 } else { 1e-3 };
+    while high - low > resolution(objective, low) * share {
         let middle = low.midpoint(high);
         budget.spend(&[middle])?;
         let (x, value) = height(objective, middle)?;

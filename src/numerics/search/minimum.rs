@@ -34,11 +34,8 @@ impl<'a> Search<'a> {
         const MAX_DENSE: usize = 3000;
         let (space, is_free) =
             (Space::new(&self.options)?, self.equalities.len() + self.inequalities.len() == 0);
-        let default = if self.options.bracket.is_some() && is_free {
-            METHODS[0].1
-        } else {
-            Method::Descent(Direction::Bfgs)
-        };
+        let is_interval = self.options.bracket.is_some() && is_free;
+        let default = if is_interval { METHODS[0].1 } else { Method::Descent(Direction::Bfgs) };
         let (method, n) = (self.options.method(&METHODS)?.unwrap_or(default), space.len());
         if n > MAX_DENSE && matches!(method, Method::Simplex | Method::Descent(Direction::Newton)) {
             return Err(Error::invalid(format!("this method takes up to {MAX_DENSE} numbers, not {n}"))
@@ -69,9 +66,8 @@ impl<'a> Search<'a> {
             }
         }
         let equalities = std::mem::take(&mut self.equalities).into_iter().map(|given| (given, true));
-        for (given, is_equality) in
-            equalities.chain(std::mem::take(&mut self.inequalities).into_iter().map(|given| (given, false)))
-        {
+        let inequalities = std::mem::take(&mut self.inequalities).into_iter().map(|given| (given, false));
+        for (given, is_equality) in equalities.chain(inequalities) {
             let function = self.sampled(given, &objective.space)?;
             constrained::add(&mut objective, function, is_equality)?;
         }
@@ -187,11 +183,9 @@ pub(super) fn conclude(objective: &mut Objective, polled: PollResult, budget: &B
         let failure = objective.functions().find_map(|function| function.failure.take());
         let beyond =
             failure.map_or("the value is NaN or infinite".into(), |error| error.message().to_string());
-        return Err(unconverged(
-            &format!(": it ran into the edge of the closure's domain, beyond which {beyond}"),
-            point.x.as_slice(),
-        )
-        .with_help("state that limit in `bounds` or `inequalities`"));
+        let how = format!(": it ran into the edge of the closure's domain, beyond which {beyond}");
+        let help = "state that limit in `bounds` or `inequalities`";
+        return Err(unconverged(&how, point.x.as_slice()).with_help(help));
     }
     for &index in &polled.level {
         let (start, ends) = (objective.space.start[index], objective.space.bounds[index]);
@@ -206,15 +200,10 @@ pub(super) fn conclude(objective: &mut Objective, polled: PollResult, budget: &B
     }
     let warning = polled.level.first().map(|index| {
         let name = if point.x.len() == 1 { "x".into() } else { format!("x[{index}]") };
-        let message = format!(
-            "f is level in {name} beside {}, so this minimum is one of many",
-            text::list(point.x.as_slice())
-        );
-        Warning(
-            Error::invalid(message)
-                .with_attachment(Topic("level"))
-                .with_help("see that f depends on it, or start where it does"),
-        )
+        let place = text::list(point.x.as_slice());
+        let message = format!("f is level in {name} beside {place}, so this minimum is one of many");
+        let help = "see that f depends on it, or start where it does";
+        Warning(Error::invalid(message).with_attachment(Topic("level")).with_help(help))
     });
     let value = if objective.is_squares { point.value } else { point.results[0] };
     Ok(Answer { warning, ..Answer::new(point.x.as_slice(), value, budget.spent) })

@@ -48,20 +48,13 @@ pub struct Answer {
 
 impl Answer {
     pub(super) fn new(x: &[f64], value: f64, iterations: usize) -> Self {
-        Self {
-            x: x.iter().map(|x| x + 0.0).collect(),
-            value,
-            residuals: Vec::new(),
-            iterations,
-            warning: None,
-        }
+        let x = x.iter().map(|x| x + 0.0).collect();
+        Self { x, value, residuals: Vec::new(), iterations, warning: None }
     }
 
     fn of_root(x: &[f64], residuals: &[f64], iterations: usize) -> Self {
-        Self {
-            residuals: residuals.into(),
-            ..Self::new(x, super::largest(residuals.iter().copied()), iterations)
-        }
+        let value = super::largest(residuals.iter().copied());
+        Self { residuals: residuals.into(), ..Self::new(x, value, iterations) }
     }
 }
 
@@ -230,10 +223,8 @@ impl<'a> Search<'a> {
         let space = self.unconstrained()?;
         if f.rows != space.len() {
             let [given, taken] = [f.rows, space.len()].map(|count| text::count(count, "number"));
-            return Err(Error::invalid(format!(
-                "the sizes do not match: the closure takes {taken}, and gives {given}"
-            ))
-            .with_help("`fit` takes any number of residuals"));
+            let message = format!("the sizes do not match: the closure takes {taken}, and gives {given}");
+            return Err(Error::invalid(message).with_help("`fit` takes any number of residuals"));
         }
         Ok((self.sampled(f, &space)?, space))
     }

@@ -107,10 +107,8 @@ impl<'a> Objective<'a> {
     pub fn revalue(&self, point: Point) -> Point {
         let costs =
             self.constraints.iter().zip(&point.constraints).map(|(it, values)| it.cost(values, self.penalty));
-        let value = costs.fold(
-            if self.is_squares { point.results.norm_squared() } else { point.results[0] },
-            |sum, cost| sum + cost,
-        );
+        let own = if self.is_squares { point.results.norm_squared() } else { point.results[0] };
+        let value = costs.fold(own, |sum, cost| sum + cost);
         Point { value: if value.is_nan() { f64::INFINITY } else { value }, ..point }
     }
 
@@ -138,16 +136,13 @@ impl<'a> Objective<'a> {
         let hessian = match is_plain.then(|| self.f.exact_hessian(&point.x)).flatten() {
             Some(hessian) => hessian.select_columns(free),
             None => {
-                let columns = free
-                    .iter()
-                    .map(|&index| self.bend(point, gradient, index))
-                    .collect::<Result<Vec<_>>>()?;
+                let columns = free.iter().map(|&index| self.bend(point, gradient, index));
+                let columns = columns.collect::<Result<Vec<_>>>()?;
                 Matrix::from_fn(sizes.len(), free.len(), |row, column| columns[column][row])
             }
         };
-        let scaled = hessian
-            .select_rows(free)
-            .map_with_location(|i, j, entry| entry * sizes[free[i]] * sizes[free[j]]);
+        let scale = |i: usize, j: usize, entry: f64| entry * sizes[free[i]] * sizes[free[j]];
+        let scaled = hessian.select_rows(free).map_with_location(scale);
         Ok((&scaled + scaled.transpose()).map(|twice| if twice.is_finite() { twice / 2.0 } else { 0.0 }))
     }
 

@@ -205,11 +205,7 @@ impl<'a, 'b> DampedNewton<'a, 'b> {
                 break;
             } else if !self.bend(&scaled, &wanted)? && !self.f.coarsen() {
                 let miss = text::rounded(self.residual.amax(), 3);
-                return Err(unconverged(
-                    &format!(": no step lowers the residual of {miss}"),
-                    self.x.as_slice(),
-                )
-                .with_help("there may be no root; else start nearer to it"));
+                return Err(self.no_root(&format!(": no step lowers the residual of {miss}")));
             } else {
                 continue;
             }
@@ -291,10 +287,9 @@ impl<'a, 'b> DampedNewton<'a, 'b> {
 
     /// Whether each residual is no larger than the function's own roughness here, and that is slight.
     fn is_noise(&mut self) -> Result<bool> {
-        let way = self
-            .space
-            .sizes(&self.x)
-            .map_with_location(|i, _, size| size * (1.0 + 0.5 * scatter(i)).copysign(scatter(i + 7)));
+        let sizes = self.space.sizes(&self.x);
+        let way =
+            sizes.map_with_location(|i, _, size| size * (1.0 + 0.5 * scatter(i)).copysign(scatter(i + 7)));
         let spacings: &[f64] = if self.f.is_exact() { &[1e-13, 1e-10] } else { &[1e-13, 1e-10, 1e-7, 1e-5] };
         let tolerance = 1.0 / self.space.measure(&way, &self.x);
         let mut change = |offset: f64| {
@@ -315,9 +310,12 @@ impl<'a, 'b> DampedNewton<'a, 'b> {
         Ok((0..way.len()).all(|i| self.residual[i].abs() <= (4.0 * rough[i]).min(2e-3 * broad[i])))
     }
 
+    fn no_root(&self, how: &str) -> Error {
+        unconverged(how, self.x.as_slice()).with_help("there may be no root; else start nearer to it")
+    }
+
     fn fading(&self) -> Error {
-        unconverged(": f fades as x runs off, and never reaches 0", self.x.as_slice())
-            .with_help("there may be no root; else start nearer to it")
+        self.no_root(": f fades as x runs off, and never reaches 0")
     }
 
     /// The equations that are exactly 0 here, and on one side too.

@@ -22,18 +22,12 @@ pub(super) struct PollResult {
 }
 
 pub(super) fn poll(objective: &mut Objective, point: &Point) -> Result<PollResult> {
-    let mut polled = PollResult {
-        lowest: point.clone(),
-        is_kinked: false,
-        is_narrow: false,
-        is_at_edge: false,
-        level: Vec::new(),
-    };
-    let n = point.x.len();
+    let (lowest, level) = (point.clone(), Vec::new());
+    let mut polled = PollResult { lowest, is_kinked: false, is_narrow: false, is_at_edge: false, level };
     for direction in slanted_directions(objective, &mut polled)? {
         climb(objective, &direction, &mut polled)?;
     }
-    for index in 0..n {
+    for index in 0..point.x.len() {
         if climb(objective, &objective.space.spread(&[index], &[1.0]), &mut polled)? {
             polled.level.push(index);
         }
@@ -100,17 +94,13 @@ fn slanted_directions(objective: &mut Objective, polled: &mut PollResult) -> Res
 fn climb(objective: &mut Objective, direction: &Column, polled: &mut PollResult) -> Result<bool> {
     let centre = polled.lowest.clone();
     let way = direction.component_mul(&objective.space.sizes(&centre.x));
-    let nearest = objective
-        .space
-        .tolerance
-        .map_or(NEAREST, |_| 2.0 / objective.space.measure(&way, &centre.x))
-        .max(1e-15);
+    let space = &objective.space;
+    let nearest = space.tolerance.map_or(NEAREST, |_| 2.0 / space.measure(&way, &centre.x)).max(1e-15);
     // A simulation may be smooth only in small pieces.
     let least_top = if objective.is_exact() { 0.0 } else { 1e-2 };
     let (mut rises, mut is_done, mut is_level) = ([0.0; 2], [false; 2], [true; 2]);
-    for (rung, distance) in
-        (0..).map(|rung| (rung, nearest * 10f64.powi(rung))).take_while(|it| it.1 < 3.0 || it.0 == 0)
-    {
+    let rungs = (0..).map(|rung| (rung, nearest * 10f64.powi(rung)));
+    for (rung, distance) in rungs.take_while(|it| it.1 < 3.0 || it.0 == 0) {
         for (side, sign) in [1.0, -1.0].into_iter().enumerate() {
             if is_done[side] {
                 continue;

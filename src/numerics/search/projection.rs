@@ -29,21 +29,18 @@ impl ActiveSet {
     /// Takes in those that this point breaks.
     pub fn tangents(&mut self, objective: &mut Objective, point: &Point) -> Result<Tangents> {
         let mut all = Vec::new();
-        for (index, (constraint, values)) in
-            objective.constraints.iter_mut().zip(&point.constraints).enumerate()
-        {
+        for (index, constraint) in objective.constraints.iter_mut().enumerate() {
+            let values = &point.constraints[index];
             let rows = (0..values.len()).filter(|&row| constraint.is_equality || values[row] < 0.0);
             self.0.extend(rows.map(|row| (index, row)));
             all.push(constraint.function.jacobian(&point.x, values, &objective.space)?);
         }
         self.0.sort_unstable();
         self.0.dedup();
-        let (sizes, scale) = (objective.space.sizes(&point.x), |index: usize, row: usize| {
-            objective.constraints[index].scales[row]
-        });
+        let sizes = objective.space.sizes(&point.x);
         let jacobian = Matrix::from_fn(self.0.len(), sizes.len(), |at, column| {
             let (index, row) = self.0[at];
-            all[index][(row, column)] * sizes[column] * scale(index, row)
+            all[index][(row, column)] * sizes[column] * objective.constraints[index].scales[row]
         });
         Ok(Tangents { values: self.values(objective, point), jacobian })
     }
@@ -52,10 +49,8 @@ impl ActiveSet {
 impl Tangents {
     /// Whether each constraint by itself is within this distance, in sizes.
     pub fn are_within(&self, distance: f64) -> bool {
-        self.values
-            .iter()
-            .zip(self.jacobian.row_iter())
-            .all(|(value, row)| value.abs() <= distance * row.amax())
+        let mut rows = self.values.iter().zip(self.jacobian.row_iter());
+        rows.all(|(value, row)| value.abs() <= distance * row.amax())
     }
 
     /// An unknown that it would push through a bound stays there.

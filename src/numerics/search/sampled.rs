@@ -18,11 +18,8 @@ impl<F: FnMut(&[f64]) -> Result<Vec<f64>>> VectorFunction for RustFunction<F> {
     fn evaluate(&mut self, _: &[f64], x: &[f64], out: &mut [f64]) -> Result<()> {
         let values = self.0(x)?;
         if values.len() != out.len() {
-            let now = text::count(values.len(), "number");
-            return Err(Error::invalid(format!(
-                "the closure gives {now}, and at the start it gave {}",
-                out.len()
-            )));
+            let (now, first) = (text::count(values.len(), "number"), out.len());
+            return Err(Error::invalid(format!("the closure gives {now}, and at the start it gave {first}")));
         }
         out.copy_from_slice(&values);
         Ok(())
@@ -55,10 +52,9 @@ impl<'a> Sampled<'a> {
     pub fn new(given: Given<'a>, unknowns: usize, context: &'a dyn Monitor) -> Result<Self> {
         const MAX_ENTRIES: usize = 25_000_000;
         if !(1..=MAX_ENTRIES).contains(&given.rows.saturating_mul(unknowns)) {
-            let rows = given.rows;
-            return Err(Error::invalid(format!(
-                "a search takes 1 to {MAX_ENTRIES} derivatives, not {rows} x {unknowns}"
-            )));
+            let message =
+                format!("a search takes 1 to {MAX_ENTRIES} derivatives, not {} x {unknowns}", given.rows);
+            return Err(Error::invalid(message));
         }
         Ok(Self { given, context, failure: None, coarseness: 0 })
     }
@@ -117,15 +113,11 @@ impl<'a> Sampled<'a> {
     /// `here` is its value at x.
     pub fn jacobian(&mut self, x: &Column, here: &Column, space: &Space) -> Result<Matrix> {
         let mut jacobian = Matrix::zeros(here.len(), x.len());
-        let is_known = self
-            .given
-            .function
-            .exact_jacobian(&[], x.as_slice(), &mut |row, column, slope| jacobian[(row, column)] = slope);
-        if is_known && is_finite(jacobian.as_slice()) {
-            Ok(jacobian)
-        } else {
-            self.differences(x, here, space)
+        let visit = &mut |row: usize, column: usize, slope| jacobian[(row, column)] = slope;
+        if self.given.function.exact_jacobian(&[], x.as_slice(), visit) && is_finite(jacobian.as_slice()) {
+            return Ok(jacobian);
         }
+        self.differences(x, here, space)
     }
 
     pub fn exact_hessian(&mut self, x: &Column) -> Option<Matrix> {

@@ -26,11 +26,8 @@ pub(super) fn nelder_mead(
         corners.sort_by(|a, b| a.value.total_cmp(&b.value));
         let (best, worst) = (corners[0].clone(), corners[n].clone());
         objective.check_near(&best)?;
-        let width = corners
-            .iter()
-            .map(|corner| objective.space.measure(&(&corner.x - &best.x), &best.x))
-            .fold(0.0, f64::max);
-        if width <= 1.0 || worst.value - best.value <= best.noise_level() / 8.0 {
+        let widths = corners.iter().map(|corner| objective.space.measure(&(&corner.x - &best.x), &best.x));
+        if widths.fold(0.0, f64::max) <= 1.0 || worst.value - best.value <= best.noise_level() / 8.0 {
             return Ok(best);
         }
         budget.spend(best.x.as_slice())?;

@@ -4,7 +4,7 @@ use super::Options;
 use crate::check::{all_finite, positive};
 use crate::error::{Error, Result};
 use crate::numerics::linear::Column;
-use crate::numerics::{check_bounds, largest, scatter};
+use crate::numerics::{check_bounds, first_normal, largest, scatter};
 
 /// The share of its size that an unknown may be off by, without a tolerance.
 const FINE: f64 = 1e-10;
@@ -42,20 +42,12 @@ impl Space {
             }
         };
         let start: Vec<f64> = start.iter().zip(&bounds).map(|(x, &[low, high])| x.clamp(low, high)).collect();
-        let common = Some(largest(start.iter().copied())).filter(|size| size.is_normal()).unwrap_or(1.0);
+        let common = first_normal([largest(start.iter().copied())]);
         let floor = |(x, [low, high]): (&f64, &[f64; 2])| {
-            [x.abs(), if (high - low).is_finite() { high - low } else { common }, 1.0]
-                .into_iter()
-                .find(|it| it.is_normal())
-                .unwrap_or(1.0)
-                .min(1.0)
+            first_normal([x.abs(), if (high - low).is_finite() { high - low } else { common }]).min(1.0)
         };
-        Ok(Self {
-            floors: start.iter().zip(&bounds).map(floor).collect(),
-            start: start.into(),
-            bounds,
-            tolerance,
-        })
+        let floors = start.iter().zip(&bounds).map(floor).collect();
+        Ok(Self { floors, start: start.into(), bounds, tolerance })
     }
 
     pub fn len(&self) -> usize {
@@ -72,9 +64,8 @@ impl Space {
 
     /// The unknowns that are so far below their least size that the tolerance leaves them few digits.
     pub fn tiny(&self, x: &Column) -> Vec<usize> {
-        (0..x.len())
-            .filter(|&index| self.tolerance.is_none() && x[index].abs() < 1e-4 * self.floors[index])
-            .collect()
+        let is_tiny = |&index: &usize| self.tolerance.is_none() && x[index].abs() < 1e-4 * self.floors[index];
+        (0..x.len()).filter(is_tiny).collect()
     }
 
     pub fn zeroed(&self, x: &Column, indices: &[usize]) -> Column {
@@ -108,12 +99,8 @@ impl Space {
 
     /// A step's length, in tolerances.
     pub fn measure(&self, step: &Column, x: &Column) -> f64 {
-        match self.tolerance {
-            None => self.reach(step, x) / FINE,
-            Some(tolerance) => largest(
-                step.iter().zip(x).map(|(step, x)| step / tolerance.max(4.0 * f64::EPSILON * x.abs())),
-            ),
-        }
+        let Some(tolerance) = self.tolerance else { return self.reach(step, x) / FINE };
+        largest(step.iter().zip(x).map(|(step, x)| step / tolerance.max(4.0 * f64::EPSILON * x.abs())))
     }
 
     /// Whether a step is slight whatever the tolerance. One that is only within a loose tolerance may be far from the end.

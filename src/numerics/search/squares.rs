@@ -79,9 +79,8 @@ pub(super) fn descend(
     here: &mut Point,
     budget: &mut Budget,
 ) -> Result<()> {
-    for metric in
-        [first, Metric::Relative, Metric::Columns].into_iter().skip(usize::from(first == Metric::Relative))
-    {
+    let metrics = [first, Metric::Relative, Metric::Columns];
+    for metric in metrics.into_iter().skip(usize::from(first == Metric::Relative)) {
         objective.f.coarseness = 0;
         if fit(objective, metric, here, budget)? {
             break;
@@ -154,19 +153,12 @@ fn next_radius(here: &Point, next: &Point, jacobian: &Matrix, length: f64, radiu
     let (slope, gain) = (2.0 * here.results.dot(&change), here.value - next.value);
     match gain / (-slope - change.norm_squared()) {
         share if gain > 0.0 && share >= 0.75 => 2.0 * length,
-        share if gain > 0.0 && share > 0.25 => {
-            if length < 0.9 * radius {
-                2.0 * length
-            } else {
-                radius
-            }
-        }
-        // To the bottom of the parabola along the step.
+        share if gain > 0.0 && share > 0.25 && length < 0.9 * radius => 2.0 * length,
+        share if gain > 0.0 && share > 0.25 => radius,
         _ => {
-            length
-                * Some(slope / (2.0 * (slope + gain)))
-                    .filter(|share| *share > 0.1)
-                    .map_or(0.1, |share| share.min(0.5))
+            // To the bottom of the parabola along the step.
+            let bottom = slope / (2.0 * (slope + gain));
+            length * if bottom > 0.1 { bottom.min(0.5) } else { 0.1 }
         }
     }
 }

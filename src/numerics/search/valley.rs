@@ -64,11 +64,8 @@ fn has_levelled_off(objective: &mut Objective, mut point: Point, index: usize, f
     for _ in 0..200 {
         let rise = point.value / floor - 1.0;
         rises = if rise > 1.5 * last { rises + 1 } else { 0 };
-        if rises == MIN_RISES
-            || rise > 1e-2
-            || point.x[index].abs()
-                <= objective.space.start[index].abs().max(objective.space.size(index, 0.0))
-        {
+        let start = objective.space.start[index].abs().max(objective.space.size(index, 0.0));
+        if rises == MIN_RISES || rise > 1e-2 || point.x[index].abs() <= start {
             break;
         }
         last = rise.max(LEVEL);
