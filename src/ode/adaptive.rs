@@ -36,12 +36,8 @@ pub(super) fn adapt(
         // The last few steps before a stop are equal, so that none is a sliver.
         let count =
             if room.abs() > 17.0 * wanted { 17.0 } else { (room.abs() / wanted * (1.0 - 1e-9)).ceil() };
-        let end = if count <= 1.0 {
-            limit
-        } else {
-            start + if count <= 16.0 { room / count } else { wanted.copysign(room) }
-        };
-        step.span = Span { start, end, h: end - start };
+        let h = if count <= 16.0 { room / count } else { wanted.copysign(room) };
+        step.span = Span::between(start, if count <= 1.0 { limit } else { start + h });
         let length = step.span.h.abs();
         if let Some(scaling) = scaling.as_mut().filter(|scaling| !is_last_try && !scaling.suits(length)) {
             scaling.fit(step, length, step.rejected > 0)?;
@@ -107,20 +103,16 @@ fn first_length(step: &Step) -> f64 {
 fn stalled(step: &Step, control: &Control) -> Error {
     let time = text::short(step.span.start);
     if step.span.h.abs() <= 1.001 * control.min_step {
-        let message = format!(
-            "the step would have to be below `min_step` = {} at t = {time}",
-            text::short(control.min_step)
-        );
-        return Error::diverged(message)
-            .with_label(format!("for the sake of {}", step.culprit()))
-            .with_help("lower `min_step`, or loosen `rtol`; if the problem is stiff, use \"radau\"");
+        let least = text::short(control.min_step);
+        return Error::diverged(format!(
+            "the step would have to be below `min_step` = {least} at t = {time}"
+        ))
+        .with_label(format!("for the sake of {}", step.culprit()))
+        .with_help("lower `min_step`, or loosen `rtol`; if the problem is stiff, use \"radau\"");
     }
     let mut help = "the solution may have a singularity, such as a collision: stop before it with an event, or soften the force".to_owned();
-    if let Some(atol) = control.atol.filter(|&atol| atol > 0.0) {
-        help += &format!(
-            "; if a value as small as {} matters, lower `atol`, or leave it unset",
-            text::short(atol)
-        );
+    if let Some(atol) = control.atol.filter(|&atol| atol > 0.0).map(text::short) {
+        help += &format!("; if a value as small as {atol} matters, lower `atol`, or leave it unset");
     }
     Error::diverged(format!("the step shrank to nothing at t = {time}"))
         .with_label(format!("for the sake of {}", step.culprit()))

@@ -9,6 +9,10 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    pub fn between(start: f64, end: f64) -> Self {
+        Self { start, end, h: end - start }
+    }
+
     /// The time after that fraction of the step.
     pub fn at(self, fraction: f64) -> f64 {
         if fraction == 1.0 { self.end } else { self.start + fraction * self.h }
@@ -79,7 +83,7 @@ impl Clock {
     pub fn next_step(&self, stop: f64) -> Span {
         let (start, end) = (self.reached, self.tick(1));
         if stop < end && !is_same_time(stop, end) {
-            return Span { start, end: stop, h: stop - start };
+            return Span::between(start, stop);
         }
         Span { start, end, h: if self.is_on_tick() { self.dt } else { end - start } }
     }

@@ -105,17 +105,11 @@ impl Driver {
         system: &'a mut dyn System,
         y: &'a [f64],
     ) -> (&'a mut dyn Stepper, Step<'a>, &'a mut StallDetector, &'a mut Interpolant) {
-        let Self {
-            method, steppers, active, span, next, memory, slopes, tolerance, stall, interpolant, ..
-        } = self;
+        let Self { method, steppers, active, span, next, memory, slopes, tolerance, .. } = self;
         let stepper = steppers[*active].get_or_insert_with(|| method.stepper(*active == 1));
         let f = Counted { system, count: 0 };
-        (
-            &mut **stepper,
-            Step { f, span: *span, y, next, memory, slopes, tolerance, rejected: 0 },
-            stall,
-            interpolant,
-        )
+        let step = Step { f, span: *span, y, next, memory, slopes, tolerance, rejected: 0 };
+        (&mut **stepper, step, &mut self.stall, &mut self.interpolant)
     }
 
     /// Computes a step from `y`: all of `bounds` with a fixed method, and as much as is accurate with
@@ -216,7 +210,7 @@ impl Driver {
             }
             self.memory.copy_from(memory);
             self.memory.steps.next = (end - start).abs();
-            let again = self.advance(system, Span { start, end, h: end - start }, y, control)?;
+            let again = self.advance(system, Span::between(start, end), y, control)?;
             cost += Cost { steps: 0, rejected: again.rejected + 1, ..again };
             if self.span.end == end {
                 let next = &mut self.memory.steps.next;
@@ -261,10 +255,9 @@ impl Driver {
     }
 
     pub(super) fn for_repeats(&self) -> Self {
-        Self {
-            tolerance: Tolerance::new(self.tolerance.relative, self.tolerance.absolute),
-            ..Self::new(self.method.clone())
-        }
+        let mut driver = Self::new(self.method.clone());
+        driver.tolerance.reset(self.tolerance.relative, self.tolerance.absolute);
+        driver
     }
 
     /// Takes a step again that was accepted before.
@@ -345,9 +338,8 @@ fn fingerprint(step: &mut Step, side: usize) -> Result<u32> {
         step.f.system.free_acceleration(t, y, &mut free)?;
     }
     let mix = |hash: u64, x: &f64| rustc_hash::FxBuildHasher.hash_one((hash, (x + 0.0).to_bits()));
-    let hash = if is_constrained { &free[..] } else { &step.slopes.at[side][n..] }
-        .iter()
-        .fold(y.iter().fold(0, mix), mix);
+    let rates = if is_constrained { &free[..] } else { &step.slopes.at[side][n..] };
+    let hash = y.iter().chain(rates).fold(0, mix);
     Ok((hash ^ (hash >> 32)) as u32)
 }
 
@@ -367,10 +359,8 @@ fn not_finite(step: &Step) -> Failure {
     let slopes = [&ends[START]].into_iter().chain(stages).map(Vec::as_slice);
     let mut vectors = slopes.chain([&*step.next, &ends[END]]);
     let component = vectors.find_map(|vector| vector.iter().rposition(|x| !x.is_finite()));
-    Failure::NotFinite {
-        time: step.span.end,
-        component: component.filter(|&it| it < step.y.len()).unwrap_or(0),
-    }
+    let component = component.filter(|&it| it < step.y.len()).unwrap_or(0);
+    Failure::NotFinite { time: step.span.end, component }
 }
 
 /// The component to blame for a fixed step that was not solved.

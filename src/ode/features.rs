@@ -206,11 +206,9 @@ impl Call<'_> {
         let ([start, end], allowed) = (stretch, self.allowed);
         let (width, middle) = (end - start, start + SPLIT * (end - start));
         let all: Vec<Enclosure> = self.bounds.run(|slot| (self.input)(slot, stretch)).copied().collect();
-        let finding = |&output: &usize| Finding {
-            output,
-            enclosure: all[output],
-            has_jump: all[output].roughness > allowed(output),
-        };
+        let has_jump = |output: usize| all[output].roughness > allowed(output);
+        let finding =
+            |&output: &usize| Finding { output, enclosure: all[output], has_jump: has_jump(output) };
         let mut findings: Vec<Finding> = outputs.iter().map(finding).collect();
         // A branch that holds only near an end of the step has but one sample, where a ramp may be 0.
         let is_open = |it: &Finding| {

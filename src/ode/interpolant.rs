@@ -35,10 +35,9 @@ impl Interpolant {
                     (level..row).rev().find(|&it| nodes[it] != nodes[it - level]).unwrap_or(level - 1);
                 let (lower, upper) = self.coefficients.split_at_mut(row * len);
                 let inverse = 1.0 / (nodes[row] - nodes[row - level]);
-                upper[..len]
-                    .iter_mut()
-                    .zip(&lower[before * len..])
-                    .for_each(|(c, before)| *c = (*c - before) * inverse);
+                for (c, before) in upper[..len].iter_mut().zip(&lower[before * len..]) {
+                    *c = (*c - before) * inverse;
+                }
             }
         }
     }

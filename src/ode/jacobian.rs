@@ -1,11 +1,10 @@
 //! Jacobians, and the linear systems (σ M − J) Δ = r that implicit methods solve with them.
 
 use super::Linearisation;
-use crate::platform::budget;
-use crate::thresholds::MAX_UNKNOWNS_FOR_DENSE_LU;
-
 use crate::error::{Error, Result};
 use crate::numerics::{Cholesky, Field, Lu};
+use crate::platform::budget;
+use crate::thresholds::MAX_UNKNOWNS_FOR_DENSE_LU;
 
 /// Rows and columns count from the end of x, so one column serves a velocity and its position.
 #[derive(Clone, Copy)]
@@ -62,10 +61,9 @@ impl Jacobian {
     pub fn make_room(&mut self, entries: usize) -> Result<()> {
         const MAX_ENTRIES: usize = 40_000_000;
         if self.len().saturating_add(entries) > MAX_ENTRIES {
-            let error = Error::invalid(format!(
-                "an implicit method would need a Jacobian of over {MAX_ENTRIES} entries"
-            ));
-            return Err(error.with_help("use an explicit method, or give forces between pairs a `cutoff`"));
+            let message = format!("an implicit method would need a Jacobian of over {MAX_ENTRIES} entries");
+            let help = "use an explicit method, or give forces between pairs a `cutoff`";
+            return Err(Error::invalid(message).with_help(help));
         }
         let is_full = self.len() + entries > self.entries.capacity() + 18 * self.pairs.capacity();
         budget::reserve(if is_full { entries.max(self.len()) } else { 0 }, 2 * size_of::<Entry>())
@@ -108,23 +106,17 @@ impl Jacobian {
         self.weights.clear();
     }
 
-    pub(super) fn take(
-        &mut self,
-        system: &mut dyn Linearisation,
-        t: f64,
-        y: &[f64],
-        kept: f64,
-    ) -> Result<()> {
-        system.check_interrupt()?;
+    pub(super) fn take(&mut self, f: &mut dyn Linearisation, t: f64, y: &[f64], kept: f64) -> Result<()> {
+        f.check_interrupt()?;
         self.entries.clear();
         self.pairs.clear();
         self.weights.clear();
         self.inertia.clear();
         (self.lacks_energy, self.is_symmetric) = (false, false);
         (self.kept, self.depends_on_kept) = (kept, false);
-        (self.positions, self.size) = (system.positions(), y.len() - system.positions());
-        self.mass = system.mass().map(Vec::from);
-        system.linearise(t, y, self)?;
+        (self.positions, self.size) = (f.positions(), y.len() - f.positions());
+        self.mass = f.mass().map(Vec::from);
+        f.linearise(t, y, self)?;
         // Factoring costs about the entries times those of a row, or more.
         budget::check_budget((self.len() as f64).powi(2) / self.size.max(1) as f64 / 12.0)
     }
@@ -139,11 +131,8 @@ impl Jacobian {
         let mass = identity.chain(self.mass.iter().flatten().chain(&self.inertia).copied());
         let inverse = sigma.inverse();
         let slopes = self.entries.iter().copied().chain(more).map(move |it| {
-            (
-                it.row,
-                it.column,
-                T::from(-finite_or_zero(it.by_value)) - inverse * T::from(finite_or_zero(it.by_position)),
-            )
+            let by_position = inverse * T::from(finite_or_zero(it.by_position));
+            (it.row, it.column, T::from(-finite_or_zero(it.by_value)) - by_position)
         });
         mass.map(move |(row, column, value)| (row, column, sigma * T::from(value))).chain(slopes)
     }

@@ -61,14 +61,8 @@ impl Limits {
     pub fn control(self, longest: f64, horizons: [f64; 2]) -> Control {
         let min_step = self.min_step.unwrap_or(0.0);
         let max_step = self.max_step.unwrap_or(longest.max(min_step));
-        Control {
-            rtol: self.rtol.unwrap_or(Self::RTOL),
-            atol: self.atol,
-            min_step,
-            max_step,
-            blind_step: max_step,
-            horizons,
-        }
+        let rtol = self.rtol.unwrap_or(Self::RTOL);
+        Control { rtol, atol: self.atol, min_step, max_step, blind_step: max_step, horizons }
     }
 
     /// The same, where steps of `blind` are short enough to sample a pulse. They are kept to that if the

@@ -170,11 +170,8 @@ pub(super) fn unknown(name: &str, own: &[Arc<Own>], external: Option<External>) 
             .with_help(format!("did you mean `{ours}`?"));
     }
     let own = own.iter().filter(|own| own.rule().is_some()).map(|own| own.name.as_str());
-    text::unknown(
-        "integrator",
-        name,
-        METHODS.iter().map(|method| method.name).chain(["auto"]).chain(external.map(|it| it.name)).chain(own),
-    )
+    let built_in = Method::all().map(|method| method.name).chain(["auto"]).chain(external.map(|it| it.name));
+    text::unknown("integrator", name, built_in.chain(own))
 }
 
 impl Method {
@@ -221,11 +218,10 @@ impl Method {
     /// Ignores letter case, and takes `-` or a space for `_`.
     pub fn parse(given: &str, own: &OwnSteppers) -> Result<Self> {
         let (external, own) = (own.external, own.all());
-        let find_own =
-            || own.iter().find(|own| own.name == normalised(given)).map(|own| Ok(Self::Own(own.clone())));
-        find_own()
-            .or_else(|| Self::built_in(given, external))
-            .unwrap_or_else(|| Err(unknown(given, &own, external)))
+        match own.iter().find(|own| own.name == normalised(given)) {
+            Some(found) => Ok(Self::Own(found.clone())),
+            None => Self::built_in(given, external).unwrap_or_else(|| Err(unknown(given, &own, external))),
+        }
     }
 
     pub fn name(&self) -> &str {

@@ -32,10 +32,8 @@ impl OwnSteppers {
     /// Gives the name its rule, also where the name is in use already. `None` lets it be chosen before it has one.
     pub fn define(&self, name: &str, rule: Option<Arc<dyn OwnRule>>) -> Result<()> {
         let (name, mut all) = (normalised(name), self.all());
-        if name.is_empty()
-            || name == "runge_kutta"
-            || Method::built_in(&name, self.external).is_some_and(|found| found.is_ok())
-        {
+        let is_built_in = Method::built_in(&name, self.external).is_some_and(|found| found.is_ok());
+        if name.is_empty() || name == "runge_kutta" || is_built_in {
             return Err(Error::invalid(format!("a stepper cannot be named {name:?}"))
                 .with_help("choose a name that no built-in method has"));
         }
@@ -49,12 +47,9 @@ impl OwnSteppers {
     /// Refuses a name that was chosen and has got no rule.
     pub fn check(&self) -> Result<()> {
         let all = self.all();
-        let missing = all.iter().find(|own| own.rule().is_none());
-        missing.map_or(Ok(()), |own| {
-            Method::built_in(&own.name, self.external)
-                .unwrap_or_else(|| Err(unknown(&own.name, &all, self.external)))
-                .map(drop)
-        })
+        let Some(own) = all.iter().find(|own| own.rule().is_none()) else { return Ok(()) };
+        let built_in = Method::built_in(&own.name, self.external);
+        built_in.unwrap_or_else(|| Err(unknown(&own.name, &all, self.external))).map(drop)
     }
 
     /// A rule holds its script, which holds this.

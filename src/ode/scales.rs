@@ -8,7 +8,7 @@ use super::step::{START, Step};
 use super::tolerance::Scaled;
 use super::{Control, Limits, noise};
 use crate::error::{Result, has_failed};
-use crate::numerics::largest;
+use crate::numerics::{first_normal, largest};
 
 /// The absolute tolerance of what has no scale yet. It lies far below any physical quantity.
 const MIN_TOLERANCE: f64 = 1e-80;
@@ -44,8 +44,7 @@ impl Scaling {
         let len = y.len() - step.f.system.unscaled();
         if step.memory.scales.peaks.len() != len {
             // A coordinate such as sin(PI) was meant to be 0.
-            let zero = |at: usize| if at < n { 1e-14 * largest(y[..n].iter().copied()) } else { 0.0 };
-            let zeros = [zero(0), 0.0];
+            let zeros = [1e-14 * largest(y[..n].iter().copied()), 0.0];
             step.memory.scales = Scales {
                 peaks: vec![0.0; len],
                 mean_squares: vec![0.0; len],
@@ -90,11 +89,8 @@ impl Scaling {
         if measures_noise {
             // A component this faint may be nothing but rounding, which one sample often misses.
             let faint = 1e-12 * largest(step.y[others.clone()].iter().copied());
-            let is_faint = |at: usize| {
-                step.memory.scales.is_from_zero[at]
-                    && step.y[at] != 0.0
-                    && step.memory.scales.peaks[at] < faint
-            };
+            let Scales { is_from_zero, peaks, .. } = &step.memory.scales;
+            let is_faint = |at: usize| is_from_zero[at] && step.y[at] != 0.0 && peaks[at] < faint;
             let samples = if others.clone().any(is_faint) { 6 } else { 1 };
             (0..samples).try_for_each(|sample| noise::measure(step, &mut self.noise, sample))?;
             let is_fine =
@@ -216,5 +212,5 @@ impl Scaling {
 pub(super) fn overall_scale(step: &Step) -> f64 {
     let len = Some(step.f.system.positions()).filter(|&n| n > 0).unwrap_or(step.y.len());
     let sizes = step.y.iter().take(len).chain(step.memory.scales.peaks.iter().take(len));
-    Some(largest(sizes.copied())).filter(|size| size.is_normal()).map_or(1.0, |size| size.min(1.0))
+    first_normal([largest(sizes.copied())]).min(1.0)
 }

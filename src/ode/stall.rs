@@ -19,13 +19,8 @@ pub(super) struct StallDetector {
 }
 
 impl StallDetector {
-    /// `explicit` is the method, if stiffness would hold it back.
-    pub fn check(
-        &mut self,
-        step: &mut Step,
-        horizons: [f64; 2],
-        explicit: Option<&MethodInfo>,
-    ) -> Result<()> {
+    /// `ends` are the control's horizons. `explicit` is the method, if stiffness would hold it back.
+    pub fn check(&mut self, step: &mut Step, ends: [f64; 2], explicit: Option<&MethodInfo>) -> Result<()> {
         const WINDOW: u32 = 500;
         (self.covered, self.steps, self.rejected) =
             (self.covered + step.span.h.abs(), self.steps + 1, self.rejected + step.rejected);
@@ -33,7 +28,7 @@ impl StallDetector {
             return Ok(());
         }
         let (length, time) = (self.covered / f64::from(WINDOW), step.span.end);
-        let [in_all, soon] = horizons.map(|horizon| (horizon - time).abs() / length);
+        let [in_all, soon] = ends.map(|end| (end - time).abs() / length);
         let is_stiff = explicit.is_some() && in_all > 1e6 && stiffness(step)? > STIFF;
         let holds = [is_stiff, soon > 1e7 && self.rejected > u64::from(WINDOW) / 3, soon > 1e8];
         if self.streaks == [0; 3] || length > 2.0 * self.first_length {
@@ -53,10 +48,9 @@ impl StallDetector {
             _ => return Ok(()),
         };
         let [length, needed] = [length, in_all].map(|number| text::rounded(number, 2));
-        Err(error.with_label(format!(
-            "steps of {length} would number {needed} by t = {}, for the sake of {}",
-            text::short(horizons[0]),
-            step.culprit()
-        )))
+        let (end, culprit) = (text::short(ends[0]), step.culprit());
+        let label =
+            format!("steps of {length} would number {needed} by t = {end}, for the sake of {culprit}");
+        Err(error.with_label(label))
     }
 }

@@ -116,11 +116,8 @@ impl Step<'_> {
         let rate = |at: usize| self.slopes.at[START][at].abs() / self.tolerance.plain(self.y[at]);
         let fastest = || (0..self.y.len()).max_by(|&a, &b| rate(a).total_cmp(&rate(b))).unwrap_or(0);
         let component = self.tolerance.worst.get().filter(|&at| at < self.y.len()).unwrap_or_else(fastest);
-        format!(
-            "{}, which is {} there",
-            self.f.system.describe(component),
-            crate::text::short(self.y[component])
-        )
+        let value = crate::text::short(self.y[component]);
+        format!("{}, which is {value} there", self.f.system.describe(component))
     }
 
     /// Proposes the next length from an error that goes as hᵖ, and judges this step by it.

@@ -18,18 +18,11 @@ pub(super) fn stiffness(step: &mut Step) -> Result<f64> {
     let mut direction: Vec<f64> = (0..y.len()).map(crate::numerics::scatter).collect();
     let (mut moved, mut growth) = (y.to_vec(), 1.0);
     for turn in 0..TURNS {
-        moved
-            .iter_mut()
-            .zip(y)
-            .zip(direction.iter().zip(&scales))
-            .for_each(|((moved, y), (d, scale))| *moved = y + d * scale);
+        (0..y.len()).for_each(|at| moved[at] = y[at] + direction[at] * scales[at]);
         if let Err(error) = step.f.system.derivative(step.span.start, &moved, &mut direction) {
             return error.unless_fatal().map(|_| 0.0);
         }
-        direction
-            .iter_mut()
-            .zip(slope.iter().zip(&scales))
-            .for_each(|(d, (slope, scale))| *d = (*d - slope) / scale);
+        (0..y.len()).for_each(|at| direction[at] = (direction[at] - slope[at]) / scales[at]);
         let size = largest(direction.iter().copied());
         if !size.is_normal() {
             return Ok(0.0);

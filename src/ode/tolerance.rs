@@ -26,10 +26,6 @@ pub(super) struct Scaled {
 }
 
 impl Tolerance {
-    pub fn new(relative: f64, absolute: f64) -> Self {
-        Self { relative, absolute, ..Self::default() }
-    }
-
     /// Without allocating.
     pub fn reset(&mut self, relative: f64, absolute: f64) {
         (self.relative, self.absolute) = (relative, absolute);

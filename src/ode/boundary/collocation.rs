@@ -47,7 +47,7 @@ struct Curve {
 }
 
 fn spans(mesh: &[f64]) -> impl Iterator<Item = Span> {
-    mesh.windows(2).map(|ends| Span { start: ends[0], end: ends[1], h: ends[1] - ends[0] })
+    mesh.windows(2).map(|ends| Span::between(ends[0], ends[1]))
 }
 
 /// out = Σ weight × the state at each node, for weights that sum to `sum`. Differences are taken
@@ -120,8 +120,7 @@ impl Equations<'_, '_> {
 
     /// Into how many pieces each interval must go. Its error is about h/20 of its largest defect.
     fn pieces(&mut self, curve: &Curve) -> Result<Vec<usize>> {
-        let (mut state, mut slope, mut wanted) =
-            (vec![0.0; self.len], vec![0.0; self.len], vec![0.0; self.len]);
+        let [mut state, mut slope, mut wanted] = [self.len; 3].map(|len| vec![0.0; len]);
         let places = [1e-6, 0.2, 0.5, 0.8, 1.0 - 1e-6].map(|theta| (theta, weights(theta)));
         let count = |(span, states): (Span, &[f64])| {
             let mut error = 0.0;
@@ -134,11 +133,8 @@ impl Equations<'_, '_> {
                 error = largest(errors.chain([error]));
             }
             self.cost.evaluations += places.len() as u64;
-            Ok(if error.is_nan() {
-                2
-            } else {
-                (error / self.problem.tolerance).powf(0.2).ceil().clamp(1.0, 4.0) as usize
-            })
+            let needed = (error / self.problem.tolerance).powf(0.2).ceil();
+            Ok(if error.is_nan() { 2 } else { needed.clamp(1.0, 4.0) as usize })
         };
         curve.intervals().map(count).collect()
     }
@@ -148,14 +144,10 @@ impl Equations<'_, '_> {
         /// Beyond this, the bounds are most likely too wide to tell.
         const MAX_INTERVALS: usize = 10_000;
         let (len, tolerance, [a, b]) = (self.len, self.problem.tolerance, self.problem.span);
-        let Some((bounds, values)) = self
-            .problem
-            .function
-            .bounds()
-            .filter(|it| it.0.may_hide_features() && pieces.len() < MAX_INTERVALS)
-        else {
+        let Some((bounds, values)) = self.problem.function.bounds() else { return };
+        if !bounds.may_hide_features() || pieces.len() >= MAX_INTERVALS {
             return;
-        };
+        }
         let mut end = vec![0.0; len];
         for ((span, states), pieces) in curve.intervals().zip(pieces) {
             weigh(states, &EQUATIONS[STAGES], 1.0, &mut end);
@@ -252,11 +244,8 @@ const CURE: &str = "give a closer guess, such as the solution of an easier probl
 /// The places, between the ends, at which f jumps or has a narrow feature whatever y is.
 fn features(equations: &mut Equations) -> Result<Vec<f64>> {
     let ([a, b], unknowns) = (equations.problem.span, vec![Variable::Unknown; equations.len]);
-    let Some(mut features) =
-        equations.problem.function.features(&[&[Variable::Axis(0)], &unknowns[..]].concat())
-    else {
-        return Ok(Vec::new());
-    };
+    let variables = [&[Variable::Axis(0)], &unknowns[..]].concat();
+    let Some(mut features) = equations.problem.function.features(&variables) else { return Ok(Vec::new()) };
     let goal = Goal { sampling: Sampling::Adaptive, tolerance: 0.0, max_work: 100_000_000 };
     let partition = features.partition(&[[a.min(b), a.max(b)]], 0, goal)?;
     let places = [partition.jumps, partition.cuts].concat();
@@ -295,10 +284,9 @@ fn first_solution(equations: &mut Equations) -> Result<Curve> {
             return Ok(curve);
         }
         if !is_finite(&curve.values) {
-            return Err(Error::diverged(
-                "`solve_bvp` did not converge: the equation or the conditions are not finite at the guess",
-            )
-            .with_help("give another guess"));
+            let message =
+                "`solve_bvp` did not converge: the equation or the conditions are not finite at the guess";
+            return Err(Error::diverged(message).with_help("give another guess"));
         }
     }
     Err(no_convergence("Newton's method found no solution near the guess", CURE))
@@ -315,19 +303,15 @@ pub(super) fn solve(problem: &mut Boundary, units: &[f64]) -> Result<Solution> {
         let is_check = pieces.iter().all(|&count| count == 1);
         pieces.iter_mut().for_each(|count| *count += usize::from(is_check));
         let is_too_fine = spans(&curve.mesh).any(|span| span.h.abs() < 1e3 * f64::EPSILON * span.start.abs());
-        if is_too_fine
-            || disagreements > 5
-            || pieces.iter().sum::<usize>() * (STAGES + 1) * len > MAX_UNKNOWNS
-        {
+        let unknowns = pieces.iter().sum::<usize>() * (STAGES + 1) * len;
+        if is_too_fine || disagreements > 5 || unknowns > MAX_UNKNOWNS {
             break;
         }
         curve = curve.split(&pieces)?;
         let before = curve.values.clone();
         if !equations.solve(&mut curve)? {
-            return Err(no_convergence(
-                "the solution on a coarse mesh has none near it on a finer one",
-                CURE,
-            ));
+            let reason = "the solution on a coarse mesh has none near it on a finer one";
+            return Err(no_convergence(reason, CURE));
         }
         let pairs = curve.values.iter().zip(before).zip(units.iter().cycle());
         let change = largest(pairs.map(|((now, then), unit)| (now - then) / (unit + now.abs())));
@@ -340,8 +324,6 @@ pub(super) fn solve(problem: &mut Boundary, units: &[f64]) -> Result<Solution> {
         }
         disagreements += usize::from(is_check);
     }
-    Err(no_convergence(
-        &format!("the solution still changes on a mesh of {}", text::count(curve.mesh.len() - 1, "interval")),
-        CURE,
-    ))
+    let intervals = text::count(curve.mesh.len() - 1, "interval");
+    Err(no_convergence(&format!("the solution still changes on a mesh of {intervals}"), CURE))
 }

@@ -64,16 +64,8 @@ impl Boundary<'_> {
                 break;
             }
             units.iter_mut().zip(sizes).for_each(|(unit, size)| *unit = unit.min(size));
-            let Self { function, conditions, span, tolerance, context, .. } = &mut self;
-            let (span, tolerance, guess) = (*span, *tolerance, &mut |time| solution.at(time));
-            let mut again = Boundary {
-                function: *function,
-                conditions: *conditions,
-                guess,
-                span,
-                tolerance,
-                context: *context,
-            };
+            let (function, conditions) = (&mut *self.function, &mut *self.conditions);
+            let mut again = Boundary { function, conditions, guess: &mut |time| solution.at(time), ..self };
             match method.solve(&mut again, &units) {
                 Ok(better) => solution = better,
                 // It is the rounding of a number that should be 0.

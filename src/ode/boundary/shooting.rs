@@ -21,10 +21,8 @@ impl Shots<'_, '_> {
         let Boundary { function, conditions, span, tolerance, context, .. } = &mut *self.problem;
         let (allowed, unit) =
             ((share * *tolerance).min(1e-8), self.units.iter().copied().fold(1.0, f64::min));
-        let options = Options {
-            limits: Limits { rtol: Some(allowed), atol: Some(allowed * unit), ..Limits::default() },
-            ..Options::default()
-        };
+        let limits = Limits { rtol: Some(allowed), atol: Some(allowed * unit), ..Limits::default() };
+        let options = Options { limits, ..Options::default() };
         let solution = initial::solve(*function, &mut [], options, *context, start, *span)?;
         let Stats { steps, rejected, evaluations, .. } = solution.stats;
         self.cost += Cost { steps, rejected, evaluations };
@@ -76,11 +74,8 @@ pub(super) fn solve(problem: &mut Boundary, units: &[f64]) -> Result<Solution> {
     let gap = |a: &[f64], b: &[f64]| {
         largest(a.iter().zip(b).zip(units).map(|((a, b), unit)| (a - b) / (unit + b.abs())))
     };
-    let doubt = largest([
-        gap(&corrected, &start),
-        gap(rough.last(), solution.last()),
-        gap(again.last(), solution.last()),
-    ]);
+    let end = solution.last();
+    let doubt = largest([gap(&corrected, &start), gap(rough.last(), end), gap(again.last(), end)]);
     if doubt.is_nan() || doubt > 10.0 * tolerance {
         return Err(no_convergence("the far end is too sensitive to the start or to the steps", CURE));
     }

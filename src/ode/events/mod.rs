@@ -13,7 +13,7 @@ pub(crate) use state::{Arrival, EventState, Gaps};
 
 use super::Span;
 use crate::error::{Error, Result};
-use crate::numerics::narrow_bracket;
+use crate::numerics::{narrow_bracket, scatter};
 use crate::text;
 
 /// The events' functions along one step.
@@ -86,16 +86,12 @@ impl Search<'_> {
             let [still, left, right] = [0.0, -256.0, 256.0].map(|roundings| {
                 let mut values = vec![f64::NAN; self.values.len()];
                 let perturb = |(index, (y, far)): (usize, (&mut f64, &f64))| {
-                    *y += (y.abs() + far.abs() / 64.0)
-                        * roundings
-                        * f64::EPSILON
-                        * crate::numerics::scatter(index)
+                    *y += (y.abs() + far.abs() / 64.0) * roundings * f64::EPSILON * scatter(index)
                 };
-                let perturbed = self
-                    .functions
-                    .state(time)
-                    .map(|state| state.iter_mut().zip(&far).enumerate().for_each(perturb));
-                _ = perturbed.and_then(|()| self.functions.read(time, &mut values));
+                if let Ok(state) = self.functions.state(time) {
+                    state.iter_mut().zip(&far).enumerate().for_each(perturb);
+                    _ = self.functions.read(time, &mut values);
+                }
                 values
             });
             let least = |event: usize| {
@@ -107,18 +103,13 @@ impl Search<'_> {
     }
 
     fn sample(&mut self, time: f64) -> Outcome<&[f64]> {
-        self.functions
-            .state(time)
-            .map(drop)
-            .and_then(|()| self.functions.read(time, &mut self.values))
-            .map_err(|error| (None, error))?;
-        match self.values.iter().position(|value| !value.is_finite()) {
-            None => Ok(&self.values),
-            event => Err((
-                event,
-                Error::diverged(format!("an event's function is not finite at t = {}", text::short(time))),
-            )),
-        }
+        self.functions.state(time).map_err(|error| (None, error))?;
+        self.functions.read(time, &mut self.values).map_err(|error| (None, error))?;
+        let Some(event) = self.values.iter().position(|value| !value.is_finite()) else {
+            return Ok(&self.values);
+        };
+        let message = format!("an event's function is not finite at t = {}", text::short(time));
+        Err((Some(event), Error::diverged(message)))
     }
 
     /// Times closer than this are one.
@@ -170,9 +161,7 @@ impl Search<'_> {
             }
             // What fails further on may lie beyond a crossing that ends the step.
             match sampled {
-                Err((event, error)) if is_least || error.is_fatal() => {
-                    return Err((event, error));
-                }
+                Err((event, error)) if is_least || error.is_fatal() => return Err((event, error)),
                 _ if is_done => {}
                 _ => {
                     ends.push(start + (end - start) / 2.0);

@@ -113,11 +113,8 @@ impl EventState {
         if let Some(previous) = self.latest {
             gaps.last = (arrival.time - previous.time).abs();
             gaps.longest = gaps.longest.max(gaps.last);
-            gaps.crowded = if gaps.last <= (1e-5 * gaps.longest).max(1e-11 * size) {
-                gaps.crowded.saturating_add(1)
-            } else {
-                0
-            };
+            let is_crowded = gaps.last <= (1e-5 * gaps.longest).max(1e-11 * size);
+            gaps.crowded = if is_crowded { gaps.crowded.saturating_add(1) } else { 0 };
             gaps.first_crowded = if gaps.crowded == 1 { gaps.last } else { gaps.first_crowded };
         }
         let is_closing_in =
@@ -133,9 +130,7 @@ impl EventState {
 }
 
 pub(super) fn accumulation(time: f64) -> Error {
-    Error::diverged(format!(
-        "events accumulate at t = {}: the next comes at once, without end",
-        text::short(time)
-    ))
+    let time = text::short(time);
+    Error::diverged(format!("events accumulate at t = {time}: the next comes at once, without end"))
     .with_help("let the action end the bouncing once the speed is too small for the steps to follow: stop there, or take away the force")
 }

@@ -28,16 +28,13 @@ pub(super) fn check(options: &Options, start: &[f64], [from, to]: [f64; 2], may_
     options.limits.check()?;
     let times = options.times.as_deref().unwrap_or_default();
     let is_within = |&&time: &&f64| {
-        time.is_finite()
-            && ((from.min(to)..=from.max(to)).contains(&time)
-                || is_same_time(time, from)
-                || is_same_time(time, to))
+        let is_at_end = is_same_time(time, from) || is_same_time(time, to);
+        time.is_finite() && ((from.min(to)..=from.max(to)).contains(&time) || is_at_end)
     };
     if let Some(&time) = times.iter().find(|time| !is_within(time)) {
         let [time, from, to] = [time, from, to].map(text::exact);
-        return Err(Error::invalid(format!(
-            "`times` has {time}, which is outside the span from {from} to {to}"
-        )));
+        let message = format!("`times` has {time}, which is outside the span from {from} to {to}");
+        return Err(Error::invalid(message));
     }
     if !times.is_sorted_by(|a, b| (b - a) * sense([from, to]) >= 0.0) {
         return Err(Error::invalid("`times` must be in order, from t0 to t1"));
@@ -59,26 +56,19 @@ pub(super) fn choose(method: Method, mass: &Mass, len: usize) -> Result<Method> 
         _ => {
             let able: Vec<&str> =
                 Method::all().filter(|info| info.solves_dae).map(|info| info.name).collect();
-            Err(Error::invalid(format!(
-                "{} cannot solve a DAE, and `mass_matrix` is singular",
-                method.name()
-            ))
-            .with_help(format!("use one of {}", able.join(", "))))
+            let message = format!("{} cannot solve a DAE, and `mass_matrix` is singular", method.name());
+            Err(Error::invalid(message).with_help(format!("use one of {}", able.join(", "))))
         }
     }
 }
 
 pub(super) fn refuse_endless(dt: f64, [from, to]: [f64; 2]) -> Result<()> {
     let to = if to.is_finite() { to } else { from };
-    if to != from
-        && (Clock::is_too_fine(dt, from.abs().max(to.abs()))
-            || (to - from).abs() / dt > crate::platform::budget::MAX_STEPS)
-    {
-        let message =
-            format!("a run to t = {} would never end with `dt` = {}", text::short(to), text::short(dt));
-        return Err(
-            Error::invalid(message).with_help("raise `dt`, or use an adaptive method such as \"auto\"")
-        );
+    let is_too_fine = Clock::is_too_fine(dt, from.abs().max(to.abs()));
+    if to != from && (is_too_fine || (to - from).abs() / dt > crate::platform::budget::MAX_STEPS) {
+        let [to, dt] = [to, dt].map(text::short);
+        return Err(Error::invalid(format!("a run to t = {to} would never end with `dt` = {dt}"))
+            .with_help("raise `dt`, or use an adaptive method such as \"auto\""));
     }
     Ok(())
 }

@@ -3,8 +3,7 @@
 use super::mass::Mass;
 use crate::error::{Error, Result};
 use crate::kernel::{Enclosure, Scalar, Series};
-use crate::numerics::Monitor;
-use crate::numerics::VectorFunction;
+use crate::numerics::{Monitor, VectorFunction};
 use crate::ode::{
     Entry, ErrorScales, FeatureSearch, Formulas, Jacobian, Linearisation, Manifold, Rates, SAMPLES, Samples,
     Stretch, Tracing, Track, check_size, no_formula,
@@ -34,14 +33,10 @@ impl<'a> Equations<'a> {
     #[inline(never)]
     fn check_velocities(&self, t: f64, y: &[f64], slope: &[f64]) -> Result<()> {
         let n = self.positions;
-        match (0..n).find(|&i| (slope[i] - y[n + i]).abs() > 1e-14 * y[n + i].abs()) {
-            None => Ok(()),
-            Some(i) => Err(not_second_order(&format!(
-                "the derivative of y[{i}] is not y[{}] at t = {}",
-                n + i,
-                text::short(t)
-            ))),
-        }
+        let differs = |&i: &usize| (slope[i] - y[n + i]).abs() > 1e-14 * y[n + i].abs();
+        let Some(i) = (0..n).find(differs) else { return Ok(()) };
+        let t = text::short(t);
+        Err(not_second_order(&format!("the derivative of y[{i}] is not y[{}] at t = {t}", n + i)))
     }
 }
 
@@ -92,11 +87,7 @@ impl Linearisation for Equations<'_> {
             .jacobian(&[time], y, y.len(), &mut |row, column, slope| columns[column][row] = slope)?;
         for (column, slopes) in columns.iter_mut().enumerate() {
             self.mass.divide(slopes);
-            slopes
-                .iter()
-                .enumerate()
-                .filter(|(_, slope)| **slope != 0.0)
-                .for_each(|(row, &slope)| add(row, column, slope));
+            (0..y.len()).filter(|&row| slopes[row] != 0.0).for_each(|row| add(row, column, slopes[row]));
         }
         Ok(())
     }

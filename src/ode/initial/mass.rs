@@ -5,7 +5,7 @@ use nalgebra::{DMatrix, DVector, DVectorView};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
 use crate::numerics::linear::Svd;
-use crate::numerics::{Lu, Newton, Problem, VectorFunction, largest};
+use crate::numerics::{Lu, Newton, Problem, VectorFunction, first_normal, largest};
 use crate::text;
 
 pub(super) enum Mass {
@@ -25,10 +25,8 @@ impl Mass {
     pub fn new(rows: Option<Vec<Vec<f64>>>, len: usize) -> Result<Self> {
         let Some(rows) = rows else { return Ok(Self::Identity) };
         if rows.len() != len || rows.iter().any(|row| row.len() != len) {
-            return Err(Error::invalid(format!(
-                "`mass_matrix` must be {len} x {len}, as y has {}",
-                text::count(len, "number")
-            )));
+            let numbers = text::count(len, "number");
+            return Err(Error::invalid(format!("`mass_matrix` must be {len} x {len}, as y has {numbers}")));
         }
         all_finite("mass_matrix", &rows.concat())?;
         let places = (0..len).flat_map(|row| (0..len).map(move |column| (row, column)));
@@ -106,10 +104,7 @@ fn null_spaces(rows: &[Vec<f64>], entries: &[(u32, u32, f64)]) -> Result<(DMatri
         return Ok((freedoms.transpose(), freedoms));
     }
     // Each row is scaled to size 1, so that a small capacitance is not taken for none.
-    let scales: Vec<f64> = rows
-        .iter()
-        .map(|row| Some(largest(row.iter().copied())).filter(|size| size.is_normal()).unwrap_or(1.0))
-        .collect();
+    let scales: Vec<f64> = rows.iter().map(|row| first_normal([largest(row.iter().copied())])).collect();
     let Svd { u, s, vt } =
         Svd::new(&DMatrix::from_fn(len, len, |row, column| rows[row][column] / scales[row]))?;
     let empty: Vec<usize> = (0..len).filter(|&k| s[k] <= 1e-13).collect();
@@ -144,11 +139,7 @@ impl Problem for Algebraic<'_> {
         let (y, count) = (self.state(shifts), shifts.len());
         let mut along = DMatrix::zeros(y.len(), count);
         self.function.jacobian(&[self.time], y.as_slice(), y.len(), &mut |row, column, slope| {
-            along
-                .row_mut(row)
-                .iter_mut()
-                .zip(self.freedoms.row(column))
-                .for_each(|(sum, share)| *sum += slope * share);
+            (0..count).for_each(|k| along[(row, k)] += slope * self.freedoms[(column, k)]);
         })?;
         let matrix = self.equations * along;
         let entries =

@@ -148,17 +148,15 @@ impl Solution {
         };
         if pieces.is_empty() || !(is_within || is_same_time(time, start)) {
             let [time, start, end] = [time, start, end].map(text::exact);
-            return Err(Error::invalid(format!(
-                "t = {time} is outside the solution, which goes from {start} to {end}"
-            )));
+            let message = format!("t = {time} is outside the solution, which goes from {start} to {end}");
+            return Err(Error::invalid(message));
         }
-        let after = pieces
-            .partition_point(|piece| if start < end { piece.start <= time } else { piece.start >= time })
-            .max(1);
+        let has_begun = |piece: &Piece| if start < end { piece.start <= time } else { piece.start >= time };
+        let after = pieces.partition_point(has_begun).max(1);
         let piece = &pieces[after - 1];
         let coefficients = &self.coefficients
             [piece.offset..pieces.get(after).map_or(self.coefficients.len(), |next| next.offset)];
-        let span = Span { start: piece.start, end: piece.end, h: piece.end - piece.start };
+        let span = Span::between(piece.start, piece.end);
         let fraction = (time - span.start) / span.h;
         match self.replay.as_ref().filter(|_| piece.nodes.is_empty()) {
             Some(replay) => locked(replay).evaluate(span, coefficients, fraction, &mut state)?,

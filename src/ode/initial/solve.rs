@@ -9,9 +9,7 @@ use super::replay::Replay;
 use super::{Crossing, Event, Options, Solution};
 use crate::check::all_finite;
 use crate::error::{Error, Result};
-use crate::numerics::Monitor;
-use crate::numerics::VectorFunction;
-
+use crate::numerics::{Monitor, VectorFunction};
 use crate::ode::adaptive::AlgebraicJump;
 use crate::ode::{
     Clock, Control, Cost, Driver, EventFunctions, EventScan, EventState, Failure, Limits, Memory, Method,
@@ -140,13 +138,10 @@ impl Run<'_, '_> {
         self.equations.mass.settle(self.equations.function, time, &mut self.y)?;
         let is_moved = |&i: &usize| (self.y[i] - self.between[i]).abs() > 1e-6 * self.y[i].abs() + 1e-9;
         if let Some(i) = (0..self.y.len()).find(is_moved).filter(|_| is_first) {
-            let message = format!(
-                "`y0` does not meet the algebraic equations, so y[{i}] starts at {}",
-                text::short(self.y[i])
-            );
-            self.equations
-                .context
-                .warn(Error::invalid(message).with_help("start from a state that meets them"));
+            let y = text::short(self.y[i]);
+            let message = format!("`y0` does not meet the algebraic equations, so y[{i}] starts at {y}");
+            let warning = Error::invalid(message).with_help("start from a state that meets them");
+            self.equations.context.warn(warning);
         }
         Ok(())
     }
@@ -155,13 +150,11 @@ impl Run<'_, '_> {
         let [from, to] = self.span;
         let past = (self.time - from).abs().max(1.0);
         if !to.is_finite() && (past > 1e150 || self.cost.steps > 1_000_000) {
-            let message = format!(
-                "no event had ended the span by t = {}, after {} steps",
-                text::short(self.time),
-                self.cost.steps
-            );
-            return Err(Error::diverged(message)
-                .with_help("see that its function does cross zero; or give the span an end"));
+            let (time, steps) = (text::short(self.time), self.cost.steps);
+            return Err(Error::diverged(format!(
+                "no event had ended the span by t = {time}, after {steps} steps"
+            ))
+            .with_help("see that its function does cross zero; or give the span an end"));
         }
         let reach = if to.is_finite() { (to - from).abs() } else { past };
         let may_end_sooner = self.events.iter().any(|event| event.stops) && past < (to - self.time).abs();
@@ -173,14 +166,11 @@ impl Run<'_, '_> {
     fn bounds(&self, end: f64) -> Span {
         let (sense, start) = (sense(self.span), self.time);
         if self.driver.method().is_adaptive() {
-            return Span { start, end, h: end - start };
+            return Span::between(start, end);
         }
         let span = self.clock.next_step(end * sense);
-        Span {
-            start,
-            end: if is_same_time(span.end * sense, end) { end } else { span.end * sense },
-            h: span.h * sense,
-        }
+        let end = if is_same_time(span.end * sense, end) { end } else { span.end * sense };
+        Span { start, end, h: span.h * sense }
     }
 
     /// Returns whether an event has ended the solution.
@@ -250,12 +240,8 @@ impl Run<'_, '_> {
             self.solution.events.push(Crossing { index, time, state: self.between.clone() });
             if let Some(action) = &mut self.events[index].action {
                 action(time, &mut self.between)?;
-                all_finite("y", &self.between).map_err(|error| {
-                    error.with_label(format!(
-                        "after the action of event {index}, at t = {}",
-                        text::short(time)
-                    ))
-                })?;
+                let label = || format!("after the action of event {index}, at t = {}", text::short(time));
+                all_finite("y", &self.between).map_err(|error| error.in_context(label))?;
             }
         }
         // An action may also change a variable that f has captured.
@@ -264,10 +250,8 @@ impl Run<'_, '_> {
         let has_news =
             has_acted && functions.fold(self.equations.function.refresh(), |any, has_news| any | has_news);
         self.check_size()?;
-        Ok((
-            has_news || self.between != self.solution.last(),
-            fired.iter().any(|&index| self.events[index].stops),
-        ))
+        let stops = fired.iter().any(|&index| self.events[index].stops);
+        Ok((has_news || self.between != self.solution.last(), stops))
     }
 
     /// The next of `times`.
@@ -303,11 +287,9 @@ impl Run<'_, '_> {
             self.solution.drop_pieces();
         }
         if self.solution.size() > MAX_NUMBERS {
-            let message = format!(
-                "the solution has filled half a gigabyte by t = {}, with {} steps",
-                text::short(self.time),
-                self.cost.steps
-            );
+            let (time, steps) = (text::short(self.time), self.cost.steps);
+            let message =
+                format!("the solution has filled half a gigabyte by t = {time}, with {steps} steps");
             return Err(Error::invalid(message)
                 .with_help("give `times`, so that only those are kept; or take longer steps"));
         }
@@ -317,12 +299,9 @@ impl Run<'_, '_> {
     fn explain(&self, failure: Failure) -> Error {
         let (time, component) = match failure {
             Failure::Other(error) => return error,
-            Failure::NotFinite { time, component } => (time, component),
+            Failure::NotFinite { time, component } => (text::short(time), component),
         };
-        let error = Error::diverged(format!(
-            "y[{component}] or its derivative is not finite at t = {}",
-            text::short(time)
-        ));
+        let error = Error::diverged(format!("y[{component}] or its derivative is not finite at t = {time}"));
         let (method, has_grown) = (self.driver.method(), self.y.iter().any(|y| y.abs() > 1e30));
         error.with_help(match (has_grown, method.is_adaptive()) {
             (true, false) => "the solution grew without bound: lower dt; if the problem is stiff, use \"radau\" or \"backward_euler\"",

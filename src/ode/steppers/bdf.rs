@@ -39,10 +39,9 @@ fn resample(history: &mut [Vec<f64>], order: usize, ratio: f64) {
         }
         let (lower, higher) = history[..order].split_at_mut(new + 1);
         lower[new].iter_mut().for_each(|x| *x *= table[0][new]);
-        higher
-            .iter()
-            .zip(&table[0][new + 1..])
-            .for_each(|(old, &weight)| accumulate(&mut lower[new], weight, old));
+        for (old, &weight) in higher.iter().zip(&table[0][new + 1..]) {
+            accumulate(&mut lower[new], weight, old);
+        }
     }
 }
 

@@ -87,10 +87,8 @@ impl BulirschStoer {
 
         let mut factor = step.span.h;
         for (order, table) in self.middle.iter_mut().enumerate().skip(1).take(2 * run) {
-            scratch
-                .iter_mut()
-                .zip(&slopes[count / 2 + 1 - order])
-                .for_each(|(out, difference)| *out = factor * difference);
+            let differences = &slopes[count / 2 + 1 - order];
+            scratch.iter_mut().zip(differences).for_each(|(out, difference)| *out = factor * difference);
             table.add(run, scratch);
             factor *= (count / 2) as f64 / (order + 1) as f64;
             for index in 0..(count + 1).saturating_sub(2 * order) {

@@ -203,20 +203,10 @@ impl Stepper for Implicit {
             }
         };
         step.y[n..].clone_into(unknowns);
-        let accuracy = step.f.system.inherent_error()[0].max(if self.rule == Rule::LenientEuler {
-            1e-8
-        } else {
-            ACCURACY
-        });
-        let mut stage = Stage {
-            f: &mut step.f,
-            space: &mut self.space,
-            time,
-            gamma,
-            is_definite: false,
-            skipped: 0,
-            accuracy,
-        };
+        let least = if self.rule == Rule::LenientEuler { 1e-8 } else { ACCURACY };
+        let accuracy = step.f.system.inherent_error()[0].max(least);
+        let (f, space) = (&mut step.f, &mut self.space);
+        let mut stage = Stage { f, space, time, gamma, is_definite: false, skipped: 0, accuracy };
         let is_solved = match self.rule {
             Rule::LinearlyImplicitEuler => stage.one_step(unknowns, &mut step.next[n..])?,
             Rule::LenientEuler => {
@@ -255,11 +245,9 @@ impl Stepper for Implicit {
             };
             filter_again(bend, filtered);
             filter_again(filtered, bend);
-            filtered
-                .iter_mut()
-                .zip(&*bend)
-                .zip(&*rise)
-                .for_each(|((twice, thrice), rise)| *twice = rise + 3.0 * *twice - 2.0 * thrice);
+            for ((twice, thrice), rise) in filtered.iter_mut().zip(&*bend).zip(&*rise) {
+                *twice = rise + 3.0 * *twice - 2.0 * thrice;
+            }
             out.push(1.0, value);
             out.push(1.0, filtered);
         }

@@ -26,17 +26,14 @@ impl OwnTableau {
         let c = c.unwrap_or_else(|| a.iter().map(|row| row.iter().sum()).collect());
         let stages = b.len();
         if a.len() != stages || c.len() != stages || a.iter().any(|row| row.len() > stages) {
-            let message = format!(
-                "`b` has {}, so `a` must be {stages} x {stages} and `c` as long",
-                text::count(stages, "weight")
-            );
+            let weights = text::count(stages, "weight");
+            let message = format!("`b` has {weights}, so `a` must be {stages} x {stages} and `c` as long");
             return Err(Error::invalid(message).with_help("the first row of an explicit method is all zeros"));
         }
         all_finite("a", &a.concat()).and(all_finite("b", &b))?;
         if !c.iter().all(|c| (-1e-12..=1.0 + 1e-12).contains(c)) {
-            return Err(Error::invalid(
-                "each `c` must be from 0 to 1, so that its stage lies within the step",
-            ));
+            let message = "each `c` must be from 0 to 1, so that its stage lies within the step";
+            return Err(Error::invalid(message));
         }
         let sum: f64 = b.iter().sum();
         if (sum - 1.0).abs() > 1e-6 {
@@ -81,17 +78,14 @@ impl Stepper for Iterated {
                 combine(step.next, Some(step.y), h, &rows[stage], slopes);
                 last.clone_from(&slopes[stage]);
                 step.f.derivative(step.span.at(c), step.next, &mut slopes[stage])?;
-                change = largest(
-                    slopes[stage].iter().zip(&*last).map(|(new, old)| h * (new - old)).chain([change]),
-                );
+                let changes = slopes[stage].iter().zip(&*last).map(|(new, old)| h * (new - old));
+                change = largest(changes.chain([change]));
             }
             combine(step.next, Some(step.y), h, &rows[c.len()], slopes);
             let size = largest(step.next.iter().chain(step.y).copied());
             is_settled = change <= 1e-11 * size + UNRESOLVED || !is_finite(step.next);
-            if change <= 1e-16 * size
-                || (is_settled && (change >= least || change.is_nan()))
-                || change > 1e6 * least
-            {
+            let is_stalled = is_settled && (change >= least || change.is_nan());
+            if change <= 1e-16 * size || is_stalled || change > 1e6 * least {
                 break;
             }
             least = least.min(change);

@@ -162,10 +162,9 @@ impl Stages {
     #[inline(always)]
     fn defect(&mut self, newton: &mut SimplifiedNewton, step: &Step, theta: f64) -> f64 {
         let (slope, weights) = (&mut self.slopes[1], weights(theta)[1]);
-        slope
-            .iter_mut()
-            .zip(by_component(&self.rises))
-            .for_each(|(slope, rises)| *slope = dot(weights, rises));
+        for (slope, rises) in slope.iter_mut().zip(by_component(&self.rises)) {
+            *slope = dot(weights, rises);
+        }
         add_mass_times(step.f.system.mass(), &mut self.real, -1.0 / step.span.h, slope);
         newton.solve(&mut self.real);
         step.size_of(&self.real)
@@ -194,9 +193,8 @@ impl Stepper for Radau {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
         let (Self { newton, stages }, h) = (self, step.span.h.abs());
         if stages.real.len() != step.y.len() {
-            [&mut stages.rises, &mut stages.slopes]
-                .into_iter()
-                .for_each(|buffers| provide(buffers, 3, step.y.len()));
+            provide(&mut stages.rises, 3, step.y.len());
+            provide(&mut stages.slopes, 3, step.y.len());
             (stages.real, stages.complex) = (vec![0.0; step.y.len()], vec![Complex::default(); step.y.len()]);
         }
         let verdict = newton.converge(step, |newton, step| stages.solve(newton, step))?;
@@ -221,7 +219,6 @@ impl Stepper for Radau {
 
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {
         out.begin(&NODES);
-
         out.push(1.0, step.y);
         // The divided differences over the first 2, 3 and 4 nodes.
         let [_, a, b, _] = NODES;

@@ -44,21 +44,14 @@ impl RungeKutta {
             _ => stage + usize::from(stage < b.len()),
         };
         let terms = |row: &&[f64]| -> Terms {
-            row.iter()
-                .enumerate()
-                .filter(|(_, weight)| **weight != 0.0)
-                .map(|(stage, &weight)| (slot(stage), weight))
-                .collect()
+            (0..row.len()).filter(|&stage| row[stage] != 0.0).map(|stage| (slot(stage), row[stage])).collect()
         };
         let is_weighed = |stage: &usize| b.get(*stage).is_some_and(|&weight| weight != 0.0);
         Self {
             weighed_or_not: [true, false].map(|wanted| {
-                (1..=b.len())
-                    .filter(|stage| is_weighed(stage) == wanted)
-                    .map(|stage| (slot(stage), 1.0))
-                    .collect()
+                let stages = (1..=b.len()).filter(|stage| is_weighed(stage) == wanted);
+                stages.map(|stage| (slot(stage), 1.0)).collect()
             }),
-
             stages: (0..c.len()).map(|stage| (slot(stage), c[stage], terms(&a[stage]))).collect(),
             count: b.len(),
             weights: terms(&b),

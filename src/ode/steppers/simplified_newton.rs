@@ -74,11 +74,8 @@ impl SimplifiedNewton {
             verdict = run(self, step)?;
         }
         if verdict != Verdict::Accepted {
-            let is_fresh = step
-                .memory
-                .linearised_at
-                .last()
-                .is_some_and(|time| [step.span.start, step.span.end].contains(time));
+            let ends = [step.span.start, step.span.end];
+            let is_fresh = step.memory.linearised_at.last().is_some_and(|time| ends.contains(time));
             step.memory.steps.next = step.span.h.abs() / if is_fresh { 2.0 } else { 1.0 };
             step.memory.linearised_at.clear();
         }

@@ -115,12 +115,11 @@ impl Yoshida {
             if is_settled {
                 break;
             }
-            let change = largest(step.next[n..].iter_mut().zip(&self.before).zip(&self.acceleration).map(
-                |((mean, v), a)| {
-                    let old = std::mem::replace(mean, v + h / 2.0 * a);
-                    *mean - old
-                },
-            ));
+            let parts = step.next[n..].iter_mut().zip(&self.before).zip(&self.acceleration);
+            let change = largest(parts.map(|((mean, v), a)| {
+                let old = std::mem::replace(mean, v + h / 2.0 * a);
+                *mean - old
+            }));
             let size = largest(step.next[n..].iter().chain(&self.before).copied());
             is_settled =
                 change <= 1e-10 * size + UNRESOLVED * largest(step.next[..n].iter().copied()).max(1.0);

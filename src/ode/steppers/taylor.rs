@@ -16,6 +16,7 @@ pub(in crate::ode) const HIGHEST_ORDER: usize = 100;
 /// How many units a step may have. Terms that allow more may be 0 by chance.
 const FURTHEST: f64 = 8.0;
 
+#[derive(Default)]
 pub(in crate::ode) struct Taylor {
     /// `None` to follow the tolerance.
     order: Option<usize>,
@@ -78,15 +79,7 @@ fn fits(step: &Step, by_series: &[f64], unit: f64, f: &[f64]) -> Verdict {
 
 impl Taylor {
     pub fn new(order: Option<usize>) -> Self {
-        Self {
-            order,
-            series: None,
-            unit: 1.0,
-            stand_in: None,
-            stands_in: false,
-            is_doubtful: false,
-            scratch: Vec::new(),
-        }
+        Self { order, unit: 1.0, ..Self::default() }
     }
 
     fn sum_series(&mut self, step: &mut Step) -> Result<Verdict> {
@@ -99,9 +92,8 @@ impl Taylor {
         let length = step.span.h / self.unit;
         series.evaluate(length, rise, slope);
         // What rounding took from the last step is added to this one, and the new loss found by Knuth's two-sum.
-        for (((next, &y), rise), lost) in
-            step.next.iter_mut().zip(step.y).zip(&mut *rise).zip(&step.memory.history[0])
-        {
+        let parts = step.next.iter_mut().zip(step.y).zip(&mut *rise);
+        for (((next, &y), rise), lost) in parts.zip(&step.memory.history[0]) {
             let wanted = *rise + lost;
             *next = y + wanted;
             let added = *next - y;
