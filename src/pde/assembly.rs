@@ -19,13 +19,10 @@ pub(super) const CENTRE: usize = 4;
 impl Stencils {
     /// The weights that are not 0, each with the index of its node.
     pub fn row<'a>(&'a self, grid: &'a Grid, node: Node) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
-        let beside =
-            move |slot: usize| {
-                let offsets = [slot / 3, slot % 3];
-                grid.twin([0, 1].map(|at| {
-                    (node[at] + offsets[at]).checked_sub(1).unwrap_or_else(|| grid.0[at].cells - 1)
-                }))
-            };
+        let beside = move |slot: usize| {
+            let ahead = [node[0] + slot / 3, node[1] + slot % 3];
+            grid.twin([0, 1].map(|at| ahead[at].checked_sub(1).unwrap_or_else(|| grid.0[at].cells - 1)))
+        };
         let weights = self.0[grid.index(node)].iter().enumerate().filter(|weight| *weight.1 != 0.0);
         weights.map(move |(slot, &weight)| (grid.index(beside(slot)), weight))
     }
@@ -83,11 +80,6 @@ impl<'a> Assembler<'a> {
         Self { problem, corners, edges, vertices, gauss }
     }
 
-    /// The method's rule for M.
-    fn masses(&self) -> &[QuadraturePoint] {
-        if self.problem.method == Method::Elements { &self.gauss } else { &self.vertices }
-    }
-
     /// Visits each point of each cell, with its place and the indices of the cell's corners.
     fn visit(
         &self,
@@ -99,18 +91,12 @@ impl<'a> Assembler<'a> {
             self.problem.context.check_interrupt()?;
             for j in 0..grid.0[1].cells.max(1) {
                 indices.clear();
-                indices.extend(
-                    self.corners.iter().map(|corner| grid.index(grid.twin([i + corner[0], j + corner[1]]))),
-                );
+                let nodes = self.corners.iter().map(|corner| grid.twin([i + corner[0], j + corner[1]]));
+                indices.extend(nodes.map(|node| grid.index(node)));
                 for point in rule {
-                    visit(
-                        point,
-                        [
-                            grid.0[0].place(i as f64 + point.place[0]),
-                            grid.0[1].place(j as f64 + point.place[1]),
-                        ],
-                        &indices,
-                    )?;
+                    let x = grid.0[0].place(i as f64 + point.place[0]);
+                    let y = grid.0[1].place(j as f64 + point.place[1]);
+                    visit(point, [x, y], &indices)?;
                 }
             }
         }
@@ -173,7 +159,8 @@ impl<'a> Assembler<'a> {
         };
         let is_lumped = |indices: &[usize]| indices.iter().all(|&index| mean(index).is_some());
         let product = |it: &QuadraturePoint, a: usize, b: usize| it.hats[a] * it.hats[b];
-        let plain = (self.masses(), |indices: &[usize]| !is_lumped(indices));
+        let rule = if problem.method == Method::Elements { &self.gauss[..] } else { &self.vertices };
+        let plain = (rule, |indices: &[usize]| !is_lumped(indices));
         self.add(&mut matrix, plain, |_, place, _| problem.capacity(place), product)?;
         if !moments.is_empty() {
             let at_corner = |it: &QuadraturePoint, _, indices: &[usize]| {

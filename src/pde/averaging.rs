@@ -24,10 +24,8 @@ const MIN_WORK: usize = 20_000;
 static GAUSS: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| gauss_rule(4));
 /// In s, where the place is 3 s² − 2 s³. That takes the root out of the length of a chord near its tangent.
 static CHORDS: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| {
-    gauss_rule(6)
-        .into_iter()
-        .map(|(s, weight)| (s * s * (3.0 - 2.0 * s), 6.0 * s * (1.0 - s) * weight))
-        .collect()
+    let substitute = |(s, weight): (f64, f64)| (s * s * (3.0 - 2.0 * s), 6.0 * s * (1.0 - s) * weight);
+    gauss_rule(6).into_iter().map(substitute).collect()
 });
 
 /// Places, each with its weight.
@@ -96,8 +94,11 @@ impl Averager {
             budget::reserve(cells.len(), 1000)?;
             let work = MAX_WORK * counts[0].max(counts[1]).clamp(64, 512);
             (self.allowance, self.unresolved) = (work / cells.len().max(1), None);
-            self.rules =
-                cells.into_iter().map(|cell| Ok((cell, self.fit(cell, times)?))).collect::<Result<_>>()?;
+            let mut rules = BTreeMap::new();
+            for cell in cells {
+                rules.insert(cell, self.fit(cell, times)?);
+            }
+            self.rules = rules;
             self.times = Some(times);
         }
         Ok(self.rules.keys().copied().collect())
@@ -136,11 +137,8 @@ impl Averager {
 
     /// Gauss's rule between the features along one axis of a region. So many `lines` share a cell's work.
     pub fn line_rule(&mut self, region: [[f64; 2]; 3], axis: usize, lines: usize) -> Result<Vec<(f64, f64)>> {
-        let goal = Goal {
-            sampling: Sampling::Fixed,
-            tolerance: 0.0,
-            max_work: MIN_WORK.max(self.allowance / lines),
-        };
+        let max_work = MIN_WORK.max(self.allowance / lines);
+        let goal = Goal { sampling: Sampling::Fixed, tolerance: 0.0, max_work };
         let (mut cuts, mut rule) = (Vec::from(region[axis]), &GAUSS);
         for features in &mut self.features {
             if self.unresolved.is_some() {

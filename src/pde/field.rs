@@ -87,9 +87,8 @@ impl Field {
             _ => self.state.clone(),
         };
         if !is_finite(state.as_slice()) {
-            return Err(
-                Error::diverged("the solution is too large for a float").with_help("choose other units")
-            );
+            let error = Error::diverged("the solution is too large for a float");
+            return Err(error.with_help("choose other units"));
         }
         Ok(Self { time, state, ..self.clone() })
     }
@@ -98,15 +97,13 @@ impl Field {
     pub fn at_time(&self, time: f64) -> Result<Self> {
         let duration = self.problem.duration;
         if self.problem.equation == Equation::Poisson {
-            return Err(
-                Error::invalid("a solution of Poisson's equation has no time").with_help("read it with `at`")
-            );
+            let error = Error::invalid("a solution of Poisson's equation has no time");
+            return Err(error.with_help("read it with `at`"));
         }
         if !((0.0..=duration).contains(&time) || is_same_time(time, duration)) {
             let [time, duration] = [time, duration].map(text::exact);
-            return Err(Error::invalid(format!(
-                "t = {time} is outside the solution, which goes from 0 to {duration}"
-            )));
+            let message = format!("t = {time} is outside the solution, which goes from 0 to {duration}");
+            return Err(Error::invalid(message));
         }
         self.moved_to(time.min(duration))
     }
@@ -139,9 +136,8 @@ impl Field {
             Solver::Spectrum(spectrum) => &spectrum.series,
             Solver::Series(series) => series,
         };
-        Ok(grid
-            .given(point, 0.0)?
-            .unwrap_or_else(|| series.on(grid, &self.state, [&[point[0]], &[point[1]]])[0]))
+        let sum = || series.on(grid, &self.state, [&[point[0]], &[point[1]]])[0];
+        Ok(grid.given(point, 0.0)?.unwrap_or_else(sum))
     }
 
     /// The places of the nodes along x, and on a rectangle those along y.
@@ -165,9 +161,8 @@ impl Field {
             }
             Solver::Series(series) => series.on(grid, &self.state, [&across, &up]),
         };
-        grid.nodes()
-            .map(|node| Ok(grid.given(grid.place(node), 0.0)?.unwrap_or(sums[(node[0], node[1])])))
-            .collect()
+        let value = |[i, j]: [usize; 2]| Ok(grid.given(grid.place([i, j]), 0.0)?.unwrap_or(sums[(i, j)]));
+        grid.nodes().map(value).collect()
     }
 }
 

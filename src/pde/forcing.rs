@@ -36,10 +36,8 @@ pub(super) fn peaks(problem: &Problem, histories: &[Vec<f64>]) -> Vec<f64> {
 pub(super) fn longest_step(problem: &Problem, histories: &[Vec<f64>], share: f64) -> Result<f64> {
     let mut stride = SAMPLES / 128;
     for values in histories {
-        if miss(values, 2) > 0.5
-            && problem.dt.is_none()
-            && values.windows(2).filter(|pair| pair[0] != pair[1]).count() > SAMPLES / 4
-        {
+        let changes = values.windows(2).filter(|pair| pair[0] != pair[1]);
+        if miss(values, 2) > 0.5 && problem.dt.is_none() && changes.count() > SAMPLES / 4 {
             return Err(too_fast());
         }
         while stride > 1 && miss(values, stride) > share {

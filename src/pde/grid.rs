@@ -83,9 +83,8 @@ impl Axis {
             _ if self.is_periodic() && x.is_finite() => Ok(low + (x - low).rem_euclid(self.length())),
             _ => {
                 let [x, low, high] = [x, low, high].map(text::exact);
-                Err(Error::invalid(format!(
-                    "{name} = {x} is outside the domain, which goes from {low} to {high}"
-                )))
+                let message = format!("{name} = {x} is outside the domain, which goes from {low} to {high}");
+                Err(Error::invalid(message))
             }
         }
     }

@@ -19,10 +19,8 @@ impl Lift {
     /// mode decays across the domain at the rate of its own wavenumber.
     pub fn new(grid: &Grid, bases: &[impl Basis; 2]) -> Result<Self> {
         let (axes, mut lift) = (&grid.0, Self::default());
-        for ends in [[0, 0], [0, 1], [1, 0], [1, 1]]
-            .into_iter()
-            .filter(|ends| (0..2).all(|at| axes[at].is_fixed()[ends[at]]))
-        {
+        let is_given = |ends: &[usize; 2]| (0..2).all(|at| axes[at].is_fixed()[ends[at]]);
+        for ends in [[0, 0], [0, 1], [1, 0], [1, 1]].into_iter().filter(is_given) {
             let value = grid.given([0, 1].map(|at| axes[at].range[ends[at]]), 0.0)?;
             lift.add(ends.map(|end| Profile::Decay { end, rate: 0.0 }), value.unwrap_or(0.0));
         }

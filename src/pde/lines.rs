@@ -64,9 +64,8 @@ impl Lines {
         let problem = &*self.problem;
         let quantity = [&problem.initial, &problem.velocity][order];
         let (value, mut start) = (|point| quantity.at(point, 0.0), vec![None; self.weights.len()]);
-        for moment in
-            problem.averager_with_mass(quantity).weighed_moments(0.0, value, |it| problem.capacity(it))?
-        {
+        let mut averager = problem.averager_with_mass(quantity);
+        for moment in averager.weighed_moments(0.0, value, |it| problem.capacity(it))? {
             self.unknowns.number(moment.index).inspect(|&number| start[number] = Some(moment.mean()));
         }
         let nodes = self.unknowns.nodes.iter().zip(start);

@@ -5,8 +5,7 @@ use super::scale::Sizes;
 use super::schedule::Schedule;
 use super::species::Species;
 use super::step_control::{self, StepControl};
-use crate::error::ErrorKind;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::numerics::largest;
 use crate::ode::{Driver, Failure, Limits, Memory, Rates, Span, is_same_time};
 use crate::platform::budget;
@@ -52,22 +51,13 @@ impl March {
     pub fn new(mut species: Species) -> Result<Self> {
         let (mut y, schedule) = (species.start()?, Schedule::of(&species)?);
         let (method, step_control) = step_control::choose(&mut species, &y, &schedule)?;
-        let sizes = if let StepControl::Adaptive { scale, .. } = &step_control {
-            Some(scale.start(&species, &mut y))
-        } else {
-            None
+        let sizes = match &step_control {
+            StepControl::Adaptive { scale, .. } => Some(scale.start(&species, &mut y)),
+            StepControl::Fixed { .. } => None,
         };
         let now = Moment { steps: 0, ticks: 0, time: 0.0, y, memory: Memory::default(), sizes };
-        Ok(Self {
-            species,
-            schedule,
-            driver: Driver::new(method),
-            step_control,
-            checkpoints: vec![now.clone()],
-            now,
-            ahead: None,
-            stride: 1,
-        })
+        let (driver, checkpoints) = (Driver::new(method), vec![now.clone()]);
+        Ok(Self { species, schedule, driver, step_control, checkpoints, now, ahead: None, stride: 1 })
     }
 
     /// One species' values at all nodes.
@@ -108,7 +98,7 @@ impl March {
                 self.species.units.clone_from(&sizes.units);
                 let longest = self.schedule.longest_step(start, STEPS_PER_PIECE[0], max_step).min(max_step);
                 (limits.rtol, limits.atol, limits.max_step) = (Some(rtol), Some(rtol * size), Some(longest));
-                Span { start, end: stop, h: stop - start }
+                Span::between(start, stop)
             }
         };
         let control = limits.control(duration, [duration; 2]);
@@ -118,12 +108,11 @@ impl March {
                 Err(error.with_help("`reaction` may make u grow without bound: shorten `duration`"))
             }
             Err(Failure::Other(error)) => Err(error),
-            Err(Failure::NotFinite { time, component }) => Err(Error::diverged(format!(
-                "{} is not finite at t = {}",
-                self.species.describe(component),
-                text::short(time)
-            ))
-            .with_help("choose other units; or if you chose the integrator, lower `dt`")),
+            Err(Failure::NotFinite { time, component }) => {
+                let (name, time) = (self.species.describe(component), text::short(time));
+                Err(Error::diverged(format!("{name} is not finite at t = {time}"))
+                    .with_help("choose other units; or if you chose the integrator, lower `dt`"))
+            }
         }
     }
 

@@ -13,10 +13,8 @@ pub(super) struct Mesh {
 
 impl Mesh {
     pub fn of(grid: &Grid) -> Self {
-        Self {
-            knots: grid.0.each_ref().map(|axis| axis.nodes()),
-            wraps: grid.0.each_ref().map(|it| it.is_periodic()),
-        }
+        let axes = grid.0.each_ref();
+        Self { knots: axes.map(|axis| axis.nodes()), wraps: axes.map(|axis| axis.is_periodic()) }
     }
 
     /// The side at one end of an axis.

@@ -103,14 +103,9 @@ pub struct Pde {
 }
 
 impl Pde {
-    pub(crate) fn new(
-        equation: Equation,
-        domain: Vec<[f64; 2]>,
-        coefficient: Quantity,
-        duration: f64,
-    ) -> Self {
+    pub(crate) fn new(kind: Equation, domain: Vec<[f64; 2]>, coefficient: Quantity, duration: f64) -> Self {
         Self {
-            equation,
+            equation: kind,
             domain,
             cells: None,
             method: None,

@@ -47,13 +47,11 @@ pub(super) fn solve(problem: &Problem) -> Result<Vec<f64>> {
 pub(super) fn check_balance(problem: &Problem) -> Result<()> {
     let integrals = |order: usize| {
         let [across, up] = problem.grid.0.each_ref().map(|axis| axis.gauss(axis.cells.max(64), order));
-        across.iter().flat_map(|x| up.iter().map(move |y| (x, y))).try_fold(
-            [0.0; 2],
-            |[net, gross], (x, y)| {
-                let part = problem.source.at([x.0, y.0], 0.0)? * x.1 * y.1;
-                Ok::<_, Error>([net + part, gross + part.abs()])
-            },
-        )
+        let mut points = across.iter().flat_map(|x| up.iter().map(move |y| (x, y)));
+        points.try_fold([0.0; 2], |[net, gross], (x, y)| {
+            let part = problem.source.at([x.0, y.0], 0.0)? * x.1 * y.1;
+            Ok::<_, Error>([net + part, gross + part.abs()])
+        })
     };
     let mut averager = Averager::new(Mesh::of(&problem.grid), problem.source.features(), 0.0);
     let moments = averager.all_moments(|point| problem.source.at(point, 0.0))?;

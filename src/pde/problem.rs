@@ -63,23 +63,17 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(super) fn new(pde: Pde) -> Result<Self> {
-        let method = pde
-            .method
-            .as_deref()
-            .map_or(Ok(Method::Differences), |name| text::choose("method", name, &METHODS))?;
+        let method = text::choose("method", pde.method.as_deref().unwrap_or("finite_difference"), &METHODS)?;
         let (grid, is_steady) = (grid(&pde, method)?, pde.equation == Equation::Poisson);
         let is_stepped = !is_steady && matches!(method, Method::Differences | Method::Elements);
+        let stepped = "finite differences and elements in time";
         let idle = [
             ("initial", pde.initial.is_some() && is_steady, "equations in time"),
             ("reaction", pde.reaction.is_some() && is_steady, "equations in time"),
             ("velocity", pde.velocity.is_some() && pde.equation != Equation::Wave, "waves"),
             ("walks", pde.walks.is_some() && method != Method::Walks, "\"monte_carlo\""),
-            (
-                "integrator",
-                pde.integrator.is_some() && !is_stepped,
-                "finite differences and elements in time",
-            ),
-            ("dt", pde.dt.is_some() && !is_stepped, "finite differences and elements in time"),
+            ("integrator", pde.integrator.is_some() && !is_stepped, stepped),
+            ("dt", pde.dt.is_some() && !is_stepped, stepped),
         ];
         if let Some((option, _, user)) = idle.iter().find(|option| option.1) {
             return Err(Error::invalid(format!("`{option}` is only for {user}")).with_help("leave it out"));
@@ -134,13 +128,8 @@ impl Problem {
     pub(super) fn refuse(&self, case: &str) -> Error {
         let (is_steady, is_even) =
             (self.equation == Equation::Poisson, self.even_coefficient().is_ok_and(|it| it.is_some()));
-        let can = [
-            true,
-            true,
-            is_even && !self.is_driven() && !self.has_reaction,
-            is_steady,
-            is_steady && is_even && !self.is_floating(),
-        ];
+        let can_expand = is_even && !self.is_driven() && !self.has_reaction;
+        let can = [true, true, can_expand, is_steady, is_steady && is_even && !self.is_floating()];
         let able: Vec<String> =
             METHODS.iter().zip(can).filter(|it| it.1).map(|it| format!("\"{}\"", it.0.0)).collect();
         Error::invalid(format!("\"{}\" cannot take {case}", self.method_name()))
@@ -189,11 +178,7 @@ impl Problem {
 
     /// m
     pub(super) fn capacity(&self, point: [f64; 2]) -> Result<f64> {
-        if self.equation == Equation::Wave {
-            Ok(self.coefficient.positive_at(point)?.powi(-2))
-        } else {
-            Ok(1.0)
-        }
+        Ok(if self.equation == Equation::Wave { self.coefficient.positive_at(point)?.powi(-2) } else { 1.0 })
     }
 
     /// s. Poisson's source stands on the other side.
@@ -222,42 +207,34 @@ fn grid(pde: &Pde, method: Method) -> Result<Grid> {
         Method::Spectral if dimensions == 2 => (2, 2_048, 2_048 * 2_048),
         _ => (2, 1 << 22, 1 << 22),
     };
-    if counts.iter().any(|count| !(least..=longest).contains(count))
-        || counts.iter().product::<usize>() > most
-    {
-        let given: Vec<String> = counts.iter().map(usize::to_string).collect();
+    let is_allowed = |count: &usize| (least..=longest).contains(count);
+    if !counts.iter().all(is_allowed) || counts.iter().product::<usize>() > most {
+        let given = counts.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ");
         let name = METHODS[method as usize].0;
-        return Err(Error::invalid(format!(
-            "`n` must be from {least} to {longest} for \"{name}\", and {most} in all, not {}",
-            given.join(" x ")
-        )));
+        let rule = format!("from {least} to {longest} for \"{name}\", and {most} in all");
+        return Err(Error::invalid(format!("`n` must be {rule}, not {given}")));
     }
     if let Some(side) = (2 * dimensions..4).find(|&side| pde.sides[side].is_some()) {
         return Err(Error::invalid(format!("a line has no `{}`", SIDES[side]))
             .with_help("its ends are `left` and `right`"));
     }
     let axis = |at: usize| {
-        let ends =
-            [2 * at, 2 * at + 1].map(|side| match pde.sides[side].clone().unwrap_or(pde.boundary.clone()) {
-                Boundary::Value(value) => Boundary::Value(
-                    value.named(if pde.sides[side].is_some() { SIDES[side] } else { "boundary" }, dimensions),
-                ),
-                other => other,
-            });
+        let sides = [2 * at, 2 * at + 1];
+        let ends = sides.map(|side| match (pde.sides[side].clone(), pde.boundary.clone()) {
+            (Some(Boundary::Value(value)), _) => Boundary::Value(value.named(SIDES[side], dimensions)),
+            (None, Boundary::Value(value)) => Boundary::Value(value.named("boundary", dimensions)),
+            (own, common) => own.unwrap_or(common),
+        });
         if matches!(ends[0], Boundary::Periodic) != matches!(ends[1], Boundary::Periodic) {
-            return Err(Error::invalid(format!(
-                "`{}` and `{}` must both be periodic, or neither",
-                SIDES[2 * at],
-                SIDES[2 * at + 1]
-            )));
+            let [low, high] = sides.map(|side| SIDES[side]);
+            return Err(Error::invalid(format!("`{low}` and `{high}` must both be periodic, or neither")));
         }
         let axis = Axis { range: pde.domain[at], cells: counts[at], ends };
         all_finite("domain", &axis.range)?;
         if !(1e-100..1e100).contains(&axis.length()) || axis.spacing() < 1e-13 * axis.range[0].abs() {
-            return Err(Error::invalid(format!(
-                "`domain` must go from low to high, with room for its cells, not {}",
-                text::list(&axis.range)
-            )));
+            let range = text::list(&axis.range);
+            let message = format!("`domain` must go from low to high, with room for its cells, not {range}");
+            return Err(Error::invalid(message));
         }
         Ok(axis)
     };

@@ -60,11 +60,8 @@ impl Axis {
                 let (length, distance, inward) =
                     (self.length(), (x - self.range[end]).abs(), 1.0 - 2.0 * end as f64);
                 // sinh or cosh of rate (length − distance), over that of rate length.
-                let (near, echo, whole) = (
-                    (-rate * distance).exp(),
-                    (-2.0 * rate * (length - distance)).exp_m1(),
-                    (-2.0 * rate * length).exp_m1(),
-                );
+                let near = (-rate * distance).exp();
+                let [echo, whole] = [length - distance, length].map(|way| (-2.0 * rate * way).exp_m1());
                 match self.is_fixed()[1 - end] {
                     true if rate == 0.0 => [1.0 - distance / length, -inward / length],
                     true => [near * echo / whole, inward * rate * near * (2.0 + echo) / whole],

@@ -86,15 +86,12 @@ impl Quantity {
         value.and_then(|value| check(name, value)).map_err(|error| {
             let parts =
                 [("x", point[0], true), ("y", point[1], dimensions == 2), ("t", time, self.varies_in_time)];
-            let place: Vec<String> = parts
-                .iter()
-                .filter(|part| part.2)
-                .map(|part| format!("{} = {}", part.0, text::short(part.1)))
-                .collect();
-            if self.constant.is_some() {
-                error
-            } else {
-                error.in_context(|| format!("in `{name}`, at {}", place.join(", ")))
+            let shown = parts.iter().filter(|part| part.2);
+            let place: Vec<String> =
+                shown.map(|part| format!("{} = {}", part.0, text::short(part.1))).collect();
+            match self.constant {
+                Some(_) => error,
+                None => error.in_context(|| format!("in `{name}`, at {}", place.join(", "))),
             }
         })
     }

@@ -57,10 +57,7 @@ impl Reactor {
         }
         let cells = self.averager.featured_cells(time)?;
         let (mut is_averaged, mesh) = (self.averager.nodes_near(&cells, 1), &self.averager.mesh);
-        is_averaged
-            .iter_mut()
-            .zip(&self.is_active)
-            .for_each(|(is_averaged, is_active)| *is_averaged &= is_active);
+        is_averaged.iter_mut().zip(&self.is_active).for_each(|(it, is_active)| *it &= is_active);
         let (mut areas, mut points) = (vec![0.0; mesh.len()], Vec::new());
         self.averager.visit(&is_averaged, |place, shares| {
             for &(index, share) in shares {
@@ -71,11 +68,8 @@ impl Reactor {
         })?;
         points.iter_mut().for_each(|point| point.share /= areas[point.index]);
         let plain = (0..mesh.len()).filter(|&index| self.is_active[index] && !is_averaged[index]);
-        points.extend(plain.map(|index| SamplePoint {
-            index,
-            place: mesh.place(mesh.node(index)),
-            share: 1.0,
-        }));
+        let at_node = |index| SamplePoint { index, place: mesh.place(mesh.node(index)), share: 1.0 };
+        points.extend(plain.map(at_node));
         self.points = points;
         Ok(())
     }
@@ -114,9 +108,8 @@ impl Reactor {
         self.visit(time, species, |function, point, given, u| {
             function.evaluate(given, u, &mut rates)?;
             if !rates.iter().all(|rate| rate.is_finite()) && u.iter().all(|u| u.is_finite()) {
-                return Err(Error::diverged("`reaction` is not finite").with_help(
-                    "u may overshoot a little, so give it a value there too, as with `max(u, 0)`",
-                ));
+                let help = "u may overshoot a little, so give it a value there too, as with `max(u, 0)`";
+                return Err(Error::diverged("`reaction` is not finite").with_help(help));
             }
             rates.iter().enumerate().for_each(|(own, rate)| add(point.index, own, point.share * rate));
             Ok(())

@@ -76,13 +76,8 @@ impl Scale {
     }
 
     /// After a step between these times. Says whether it has changed the units of the state.
-    pub fn update(
-        &self,
-        sizes: &mut Sizes,
-        species: &Species,
-        [start, end]: [f64; 2],
-        y: &mut [f64],
-    ) -> bool {
+    pub fn update(&self, sizes: &mut Sizes, species: &Species, times: [f64; 2], y: &mut [f64]) -> bool {
+        let [start, end] = times;
         let is_wave = species.problem().equation == Equation::Wave;
         for (own, range) in species.ranges.iter().enumerate() {
             let speeds = y[species.len()..].get(range.clone()).unwrap_or_default();
@@ -127,11 +122,9 @@ impl Sizes {
     fn in_units(&self) -> impl Iterator<Item = f64> {
         let borrowed = Some(largest(self.now.iter().copied())).filter(|&it| it > MIN_SIZE).unwrap_or(1e-6);
         let each = self.now.iter().zip(&self.noise).zip(&self.units);
-        each.map(
-            move |((&size, &noise), unit)| {
-                if size > MIN_SIZE { size.max(noise) / unit } else { borrowed / unit }
-            },
-        )
+        each.map(move |((&size, &noise), unit)| {
+            (if size > MIN_SIZE { size.max(noise) } else { borrowed }) / unit
+        })
     }
 
     fn allow_for_noise(&mut self, step: f64) {

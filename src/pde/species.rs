@@ -35,13 +35,8 @@ impl Species {
         let reactor = reaction.map(|reaction| {
             Reactor::new(reaction, &problems[0], (0..problems[0].grid.len()).map(is_active).collect())
         });
-        Ok(Self {
-            ranges: all.iter().map(next).collect(),
-            units: vec![1.0; all.len()],
-            all,
-            reactor,
-            window: [f64::NEG_INFINITY, f64::INFINITY],
-        })
+        let (ranges, units) = (all.iter().map(next).collect(), vec![1.0; all.len()]);
+        Ok(Self { ranges, units, all, reactor, window: [f64::NEG_INFINITY, f64::INFINITY] })
     }
 
     /// The first one's, for what they share.
@@ -150,11 +145,8 @@ impl Linearisation for Species {
                 let index = grid.index(lines.unknowns.nodes[column as usize]);
                 for (other, slope) in jacobian[(index * count + own) * count..][..count].iter().enumerate() {
                     if let Some(number) = self.all[other].unknowns.number(index) {
-                        add(
-                            row,
-                            (self.ranges[other].start + number) as u32,
-                            mass * slope * self.units[other] / self.units[own],
-                        );
+                        let column = (self.ranges[other].start + number) as u32;
+                        add(row, column, mass * slope * self.units[other] / self.units[own]);
                     }
                 }
             }

@@ -21,11 +21,8 @@ struct Fourier {
 
 impl Fourier {
     fn new(axis: &Axis) -> Self {
-        Self {
-            axis: axis.clone(),
-            modes: axis.modes(axis.free().len()),
-            places: axis.nodes()[axis.free()].into(),
-        }
+        let places = axis.nodes()[axis.free()].into();
+        Self { axis: axis.clone(), modes: axis.modes(axis.free().len()), places }
     }
 
     /// The nodes in one period.
@@ -46,14 +43,13 @@ impl Fourier {
             (Matrix::zeros(self.axis.cells + 1, coefficients.ncols()), fft.make_output_vec());
         for (column, mut out) in coefficients.column_iter().zip(values.column_iter_mut()) {
             let mut spectrum = fft.make_input_vec();
-            self.modes
-                .iter()
-                .zip(&column)
-                .for_each(|(&mode, part)| spectrum[mode.harmonic] += self.factor(mode) * part);
+            for (&mode, part) in self.modes.iter().zip(&column) {
+                spectrum[mode.harmonic] += self.factor(mode) * part;
+            }
             let is_done = fft.process(&mut spectrum, &mut period).is_ok();
-            out.iter_mut()
-                .zip(period.iter().cycle())
-                .for_each(|(out, &value)| *out = if is_done { value } else { f64::NAN });
+            for (out, &value) in out.iter_mut().zip(period.iter().cycle()) {
+                *out = if is_done { value } else { f64::NAN };
+            }
         }
         values
     }
@@ -92,11 +88,8 @@ impl Basis for Fourier {
             let mut period = fft.make_input_vec();
             period[self.axis.free()].copy_from_slice(column.as_slice());
             for node in n + 1..self.len() {
-                period[node] = if node <= 2 * n {
-                    signs[1] * period[2 * n - node]
-                } else {
-                    signs[0] * period[4 * n - node]
-                };
+                let (sign, mirror) = if node <= 2 * n { (signs[1], n) } else { (signs[0], 2 * n) };
+                period[node] = sign * period[2 * mirror - node];
             }
             fft.process(&mut period, &mut spectrum).expect("the plan made both buffers");
             out.iter_mut().zip(&self.modes).for_each(|(out, &mode)| {

@@ -81,54 +81,42 @@ fn integrator(problem: &Problem) -> Result<Method> {
 
 fn fixed_step(species: &mut Species, y: &[f64], method: &Method, schedule: &Schedule) -> Result<f64> {
     let ([spread, reacting], problem) = (species.stiffest(y)?, species.problem());
-    let [rate, reaction_rate] = [spread + reacting, reacting]
-        .map(|stiffness| if problem.equation == Equation::Wave { stiffness.sqrt() } else { stiffness });
-    let reach = method.info().map_or(f64::INFINITY, |info| {
-        if problem.equation == Equation::Wave { info.stability } else { info.stability_in_decay() }
-    });
+    let (is_wave, name) = (problem.equation == Equation::Wave, method.name());
+    let [rate, reaction_rate] = [spread + reacting, reacting].map(|it| if is_wave { it.sqrt() } else { it });
+    let limit = |info: &MethodInfo| if is_wave { info.stability } else { info.stability_in_decay() };
+    let reach = method.info().map_or(f64::INFINITY, limit);
     let (stable, duration) = (reach / rate, problem.duration);
     let dt = match problem.dt {
         Some(dt) if dt.min(duration) > stable * (1.0 + 1e-9) => {
             let [dt, stable] = [text::short(dt), text::rounded(stable * 0.995, 3)];
-            return Err(Error::invalid(format!(
-                "{} is unstable on this grid with `dt` = {dt}: it needs at most {stable}",
-                method.name()
-            ))
-            .with_help("leave `dt` out, or use an implicit integrator"));
+            let message =
+                format!("{name} is unstable on this grid with `dt` = {dt}: it needs at most {stable}");
+            return Err(Error::invalid(message).with_help("leave `dt` out, or use an implicit integrator"));
         }
         Some(dt) => dt,
         None if stable.is_infinite() => {
-            return Err(Error::invalid(format!(
-                "no limit of stability sets the step of {}, so it needs a `dt`",
-                method.name()
-            )));
+            let message = format!("no limit of stability sets the step of {name}, so it needs a `dt`");
+            return Err(Error::invalid(message));
         }
         None => {
-            let mut longest = if problem.has_reaction {
-                (duration / 1000.0).min(0.02 / reaction_rate)
-            } else {
-                duration / 8.0
+            let mut longest = match problem.has_reaction {
+                true => (duration / 1000.0).min(0.02 / reaction_rate),
+                false => duration / 8.0,
             };
             if species.is_driven() {
-                longest = longest.min(longest_step(
-                    problem,
-                    &all_histories(species, |it| it.varies_in_time)?,
-                    5e-4,
-                )?);
+                let histories = all_histories(species, |it| it.varies_in_time)?;
+                longest = longest.min(longest_step(problem, &histories, 5e-4)?);
             }
-            let is_interrupted = problem.equation == Equation::Wave && schedule.interruptions(stable) > 0;
+            let is_interrupted = is_wave && schedule.interruptions(stable) > 0;
             let margin = if is_interrupted { 0.5 } else { 0.9 };
             duration / (duration / longest.min(margin * stable)).ceil().max(1.0)
         }
     };
     let nodes = problem.grid.len() as f64;
     if duration > 0.0 && (Clock::is_too_fine(dt, duration) || duration / dt * nodes.max(100.0) > 1e11) {
-        let steps = text::rounded(duration / dt, 2);
-        return Err(Error::invalid(format!(
-            "this would take {steps} steps of {}, which is too many",
-            text::rounded(dt, 2)
-        ))
-        .with_help("shorten `duration`, lower `n`, or use \"spectral\" or an implicit integrator"));
+        let [steps, dt] = [duration / dt, dt].map(|number| text::rounded(number, 2));
+        return Err(Error::invalid(format!("this would take {steps} steps of {dt}, which is too many"))
+            .with_help("shorten `duration`, lower `n`, or use \"spectral\" or an implicit integrator"));
     }
     Ok(dt)
 }

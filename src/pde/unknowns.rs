@@ -80,13 +80,8 @@ impl Unknowns {
     }
 
     /// Writes the values at all nodes that repeat no other, from the unknowns and their unit.
-    pub fn spread(
-        &mut self,
-        grid: &Grid,
-        (u, unit): (&[f64], f64),
-        time: f64,
-        all: &mut [f64],
-    ) -> Result<()> {
+    pub fn spread(&mut self, grid: &Grid, u: (&[f64], f64), time: f64, all: &mut [f64]) -> Result<()> {
+        let (u, unit) = u;
         self.nodes.iter().zip(u).for_each(|(&node, &value)| all[grid.index(node)] = value * unit);
         if self.time.is_none_or(|known| known != time && grid.values().any(|value| value.varies_in_time)) {
             self.read_sides(grid, time)?;
@@ -106,9 +101,8 @@ impl Unknowns {
     pub fn imbalance(&self, grid: &Grid, stiffness: &Stencils, load: &[f64], all: &[f64], out: &mut [f64]) {
         for (&node, out) in self.nodes.iter().zip(out) {
             let here = grid.index(node);
-            *out = stiffness
-                .row(grid, node)
-                .fold(load[here], |sum, (index, weight)| sum - weight * (all[index] - all[here]));
+            let row = stiffness.row(grid, node);
+            *out = row.fold(load[here], |sum, (index, weight)| sum - weight * (all[index] - all[here]));
         }
     }
 }

@@ -28,16 +28,10 @@ impl Trial {
         let modes = axis.modes(axis.cells);
         let (places, weights): (Vec<f64>, Vec<f64>) =
             axis.gauss(axis.cells.div_ceil(4).max(8), 16).into_iter().unzip();
-        let (tables, weights) =
-            ([0, 1].map(|order| axis.table(&waves(&modes), &places, order)), Column::from(weights));
-        Self {
-            norms: tables[0].map(|value| value * value).tr_mul(&weights),
-            axis: axis.clone(),
-            modes,
-            places,
-            weights,
-            tables,
-        }
+        let tables = [0, 1].map(|order| axis.table(&waves(&modes), &places, order));
+        let weights = Column::from(weights);
+        let norms = tables[0].map(|value| value * value).tr_mul(&weights);
+        Self { axis: axis.clone(), modes, places, weights, tables, norms }
     }
 }
 
@@ -80,10 +74,8 @@ pub(super) fn solve(problem: &Problem) -> Result<(Series, Matrix)> {
     // The integral of a function times that derivative of each pair of modes.
     let test = |f: Matrix, [a, b]: [usize; 2]| bases[0].tables[a].transpose() * f * &bases[1].tables[b];
     let stiffness = |slope: &dyn Fn([usize; 2]) -> Matrix| {
-        ORDERS
-            .into_iter()
-            .map(|orders| test(slope(orders).component_mul(&conductances), orders))
-            .sum::<Matrix>()
+        let term = |orders| test(slope(orders).component_mul(&conductances), orders);
+        ORDERS.into_iter().map(term).sum::<Matrix>()
     };
     let norms = &bases[0].norms * bases[1].norms.transpose();
     let supply = |point| problem.supply(point, 0.0);

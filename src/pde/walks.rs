@@ -26,9 +26,8 @@ pub(super) fn warn_of_all_nodes(problem: &Problem) {
     let count = problem.grid.len() as f64 * problem.walks as f64;
     if count > 1e7 {
         let warning = format!("reading every node takes {} walks, which is slow", text::rounded(count, 2));
-        problem
-            .context
-            .warn(Error::invalid(warning).with_help("lower `n` or `walks`, or use another method"));
+        let help = "lower `n` or `walks`, or use another method";
+        problem.context.warn(Error::invalid(warning).with_help(help));
     }
 }
 
@@ -108,10 +107,8 @@ impl Walks {
                 [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().filter(|&(at, end)| axes[at].is_fixed()[end]);
             let gaps = sides.map(|(at, end)| ((point[at] - axes[at].range[end]).abs(), at, end));
             let (radius, at, end) = gaps.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a side gives a value");
-            if radius
-                <= (1e-6 * axes[at].length().min(axes[1 - at].length()))
-                    .max(4.0 * f64::EPSILON * point[at].abs())
-            {
+            let skin = 1e-6 * axes[at].length().min(axes[1 - at].length());
+            if radius <= skin.max(4.0 * f64::EPSILON * point[at].abs()) {
                 point[at] = axes[at].range[end];
                 return Ok(sum + self.side(&problem.grid, (at, end), point)?);
             }
