@@ -42,6 +42,12 @@ pub(crate) fn probes_path(csv: &Path) -> PathBuf {
     csv.with_extension("probes.csv")
 }
 
+/// A vector takes three.
+pub(crate) fn probe_columns(name: &str, reading: &Reading) -> impl Iterator<Item = (String, f64)> {
+    let suffixes = if let Reading::Number(_) = reading { &[""][..] } else { &["_x", "_y", "_z"] };
+    suffixes.iter().zip(reading.parts()).map(move |(suffix, &x)| (format!("{name}{suffix}"), x))
+}
+
 pub(super) struct CsvWriter {
     target: Target,
     probes_path: Option<PathBuf>,
@@ -56,12 +62,9 @@ impl CsvWriter {
     /// Their file is made by the first frame that has any.
     fn probes(&mut self, frame: &Frame) -> Result<Option<&mut ProbeWriter>> {
         if let (None, Some(path), [_, ..]) = (&self.probes, &self.probes_path, frame.probes) {
-            self.probes = Some(ProbeWriter {
-                target: Target::open(Some(path))?,
-                path: path.clone(),
-                header: Vec::new(),
-                columns: FxHashMap::default(),
-            });
+            let (target, path) = (Target::open(Some(path))?, path.clone());
+            self.probes =
+                Some(ProbeWriter { target, path, header: Vec::new(), columns: FxHashMap::default() });
         }
         Ok(self.probes.as_mut())
     }
@@ -128,10 +131,8 @@ impl ProbeWriter {
         const ROW_BYTES_PER_PROBE: usize = 80;
         let time = frame.world.time();
         let ends = self.target.earlier_ends(time, ROW_BYTES_PER_PROBE * frame.probes.len());
-        let last = ends
-            .as_ref()
-            .filter(|ends| is_continued && ends.starts_with("time,"))
-            .and_then(|ends| ends.last_lines(1, "\n"));
+        let ends = ends.filter(|ends| is_continued && ends.starts_with("time,"));
+        let last = ends.as_ref().and_then(|ends| ends.last_lines(1, "\n"));
         let Some((_, place)) =
             last.filter(|(line, _)| time_of(line).is_some_and(|last| is_same_time(last, time)))
         else {
@@ -155,12 +156,11 @@ impl ProbeWriter {
         let known = self.header.len();
         let mut row = vec![None; known];
         for (name, reading) in frame.probes {
-            let suffixes = if let Reading::Number(_) = reading { &[""][..] } else { &["_x", "_y", "_z"] };
-            for (suffix, &value) in suffixes.iter().zip(reading.parts()) {
-                let at = self.column(as_text(&format!("{name}{suffix}")));
+            for (column, value) in probe_columns(name, reading) {
+                let at = self.column(as_text(&column));
                 row.resize(self.header.len(), None);
                 if row[at].replace(value).is_some() {
-                    return Err(Error::invalid(format!("two probes would fill the column `{name}{suffix}`"))
+                    return Err(Error::invalid(format!("two probes would fill the column `{column}`"))
                         .with_help("rename one of them"));
                 }
             }

@@ -53,11 +53,8 @@ impl Ends {
     }
 
     pub fn has_nothing_before(&self, time: f64) -> bool {
-        self.head
-            .lines()
-            .take(2)
-            .find_map(time_of)
-            .is_some_and(|first| first > time || is_same_time(first, time))
+        let first = self.head.lines().take(2).find_map(time_of);
+        first.is_some_and(|first| first > time || is_same_time(first, time))
     }
 
     /// The last `count` lines before `closing`, which must end the file, and where they lie.

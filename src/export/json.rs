@@ -52,26 +52,16 @@ fn probes<S: Serializer>(probes: &&[(String, Reading)], serializer: S) -> Result
 }
 
 pub(super) struct JsonWriter {
-    target: Target,
-    is_lines: bool,
-}
-
-impl JsonWriter {
-    pub fn new(target: Target, is_lines: bool) -> Self {
-        Self { target, is_lines }
-    }
+    pub target: Target,
+    pub is_lines: bool,
 }
 
 const OPENING: &str = "{\"format\": 1, \"frames\": [\n";
 const CLOSING: &str = "\n]}\n";
 
 fn encode(frame: &Frame) -> Result<String> {
-    let record = FrameRecord {
-        time: frame.world.time(),
-        energy: frame.world.energy_to_show()?,
-        bodies: frame.world,
-        probes: frame.probes,
-    };
+    let (world, probes) = (frame.world, frame.probes);
+    let record = FrameRecord { time: world.time(), energy: world.energy_to_show()?, bodies: world, probes };
     serde_json::to_string(&record).map_err(|cause| Error::invalid(format!("cannot write JSON: {cause}")))
 }
 
@@ -88,9 +78,7 @@ impl FrameWriter for JsonWriter {
             ends.as_ref().and_then(|ends| ends.last_lines(1, if self.is_lines { "\n" } else { CLOSING }));
         let is_the_same = |line: &str| {
             time_of(line).is_some_and(|last| is_same_time(last, time))
-                && bodies_of(line)
-                    .zip(bodies_of(&text))
-                    .is_some_and(|(earlier, present)| is_alike(earlier, present))
+                && bodies_of(line).zip(bodies_of(&text)).is_some_and(|(old, new)| is_alike(old, new))
         };
         let Some((_, place)) = last.filter(|(line, _)| is_the_same(line)) else { return Ok(false) };
         let len = match (self.is_lines, is_regular) {

@@ -18,7 +18,7 @@ use crate::model::BodyId;
 use crate::platform::files;
 use crate::text;
 use crate::world::{Frame, World};
-pub(crate) use csv::probes_path;
+pub(crate) use csv::{probe_columns, probes_path};
 pub(crate) use earlier::{Earlier, Guard};
 pub(crate) use figure::{Figure, Heat, Panel, Series};
 pub(crate) use page::{package, page};
@@ -70,9 +70,7 @@ impl Format {
 
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL.iter().find(|format| name.eq_ignore_ascii_case(format.0));
-        found
-            .map(|format| format.1)
-            .ok_or_else(|| text::unknown("output format", name, Self::ALL.map(|format| format.0)))
+        Ok(found.ok_or_else(|| text::unknown("output format", name, Self::ALL.map(|format| format.0)))?.1)
     }
 
     pub fn of(path: &Path) -> Result<Self> {
@@ -110,12 +108,8 @@ impl FrameWriter for PictureWriter {
         if self.recording.is_empty() {
             return Ok(());
         }
-        write_whole(
-            self.path.as_deref(),
-            &self.picture.make(&self.title, &mut self.recording)?,
-            Earlier::Frames,
-            guard,
-        )
+        let bytes = self.picture.make(&self.title, &mut self.recording)?;
+        write_whole(self.path.as_deref(), &bytes, Earlier::Frames, guard)
     }
 }
 
@@ -155,16 +149,13 @@ impl Output {
         let kind = match format {
             Format::Csv => Kind::Frames(Box::new(csv::CsvWriter::new(Target::open(path)?, path))),
             Format::Json | Format::Jsonl => {
-                Kind::Frames(Box::new(json::JsonWriter::new(Target::open(path)?, format == Format::Jsonl)))
+                let is_lines = format == Format::Jsonl;
+                Kind::Frames(Box::new(json::JsonWriter { target: Target::open(path)?, is_lines }))
             }
             Format::Picture(picture) => {
                 Target::open(path)?;
-                Kind::Frames(Box::new(PictureWriter {
-                    picture,
-                    title: title.into(),
-                    recording: Recording::new(),
-                    path: path.map(PathBuf::from),
-                }))
+                let (title, path) = (title.into(), path.map(PathBuf::from));
+                Kind::Frames(Box::new(PictureWriter { picture, title, recording: Recording::new(), path }))
             }
             Format::Toml => {
                 path.map(files::temporary_beside).transpose()?;

@@ -39,12 +39,8 @@ impl Target {
             Some((path, _)) => drop(files::temporary_beside(path)?),
             None => {}
         }
-        Ok(Self {
-            path: path.map(PathBuf::from),
-            stream: None,
-            draft: None,
-            earlier: path.filter(|path| files::is_replaced(path)).map(|_| Earlier::Frames),
-        })
+        let earlier = path.filter(|path| files::is_replaced(path)).map(|_| Earlier::Frames);
+        Ok(Self { path: path.map(PathBuf::from), stream: None, draft: None, earlier })
     }
 
     pub fn is_started(&self) -> bool {
@@ -63,13 +59,10 @@ impl Target {
 
     /// Starts with the first `len` bytes of the earlier file.
     pub fn continue_from(&mut self, len: u64) -> Result<()> {
-        let (earlier, mut stream) = (
-            File::open(self.path.clone().unwrap_or_default()),
-            BufWriter::with_capacity(BUFFER, self.start()?),
-        );
-        earlier
-            .and_then(|earlier| io::copy(&mut earlier.take(len), &mut stream))
-            .map_err(|cause| self.failure(cause))?;
+        let earlier = File::open(self.path.clone().unwrap_or_default());
+        let mut stream = BufWriter::with_capacity(BUFFER, self.start()?);
+        let copied = earlier.and_then(|earlier| io::copy(&mut earlier.take(len), &mut stream));
+        copied.map_err(|cause| self.failure(cause))?;
         (self.stream, self.earlier) = (Some(stream), Some(Earlier::Continued));
         Ok(())
     }
@@ -98,10 +91,8 @@ impl Target {
         if self.stream.is_none() {
             self.stream = Some(BufWriter::with_capacity(BUFFER, self.start()?));
         }
-        self.stream
-            .as_mut()
-            .map_or(Ok(()), |stream| stream.write_all(bytes))
-            .map_err(|cause| self.failure(cause))
+        let written = self.stream.as_mut().map_or(Ok(()), |stream| stream.write_all(bytes));
+        written.map_err(|cause| self.failure(cause))
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -112,11 +103,8 @@ impl Target {
         self.flush()?;
         self.stream = None;
         let Some((draft, path)) = self.draft.take().zip(self.path.as_ref()) else { return Ok(()) };
-        if self.earlier.map_or(Ok(true), |earlier| guard(path, earlier))? {
-            files::replace(path, draft)
-        } else {
-            Ok(())
-        }
+        let is_allowed = self.earlier.map_or(Ok(true), |earlier| guard(path, earlier))?;
+        if is_allowed { files::replace(path, draft) } else { Ok(()) }
     }
 
     fn failure(&self, cause: io::Error) -> Error {

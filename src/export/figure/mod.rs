@@ -42,13 +42,8 @@ pub(crate) struct Series {
 
 impl Series {
     pub fn new(name: impl Into<String>, points: impl IntoIterator<Item = [f64; 2]>) -> Self {
-        Self {
-            name: name.into(),
-            points: points.into_iter().collect(),
-            color: None,
-            has_line: true,
-            has_dots: false,
-        }
+        let points = points.into_iter().collect();
+        Self { name: name.into(), points, color: None, has_line: true, has_dots: false }
     }
 }
 

@@ -17,11 +17,8 @@ pub(crate) fn of_run(title: &str, recording: &Recording) -> Figure {
         let series = chart.lines.iter().map(|(name, values)| {
             Series::new(*name, animation.times.iter().zip(values).map(|(&time, &value)| [time, value]))
         });
-        Panel {
-            labels: ["time (s)".into(), chart.name.clone()],
-            series: series.collect(),
-            ..Panel::default()
-        }
+        let labels = ["time (s)".into(), chart.name.clone()];
+        Panel { labels, series: series.collect(), ..Panel::default() }
     });
     let title = if recording.has_bodies() { title.into() } else { format!("{title}: this world is empty") };
     Figure::new(title, [paths(&animation)].into_iter().chain(charts).collect())
@@ -29,13 +26,8 @@ pub(crate) fn of_run(title: &str, recording: &Recording) -> Figure {
 
 /// In the plane where the bodies spread most; or against time, if they all move along one axis.
 fn paths(animation: &Animation) -> Panel {
-    let mut instances: Vec<_> = animation
-        .instances
-        .iter()
-        .map(|span| &span.item)
-        .filter(|instance| instance.body)
-        .filter_map(|instance| Some((instance.attachment.0?, instance.color)))
-        .collect();
+    let bodies = animation.instances.iter().map(|span| &span.item).filter(|instance| instance.body);
+    let mut instances: Vec<_> = bodies.filter_map(|body| Some((body.attachment.0?, body.color))).collect();
     instances.sort_by_key(|instance| instance.0);
     instances.dedup_by_key(|instance| instance.0);
     let travel = |axis: usize| {
@@ -43,10 +35,8 @@ fn paths(animation: &Animation) -> Panel {
             trajectory.positions.iter().map(move |pos| pos[axis] - trajectory.positions[0][axis])
         }))
     };
-    let (half, moving): (_, Vec<usize>) = (
-        animation.framing.half,
-        (0..3).filter(|&axis| travel(axis) > 1e-9 * animation.framing.radius).collect(),
-    );
+    let half = animation.framing.half;
+    let moving: Vec<usize> = (0..3).filter(|&axis| travel(axis) > 1e-9 * animation.framing.radius).collect();
     let plane = match (animation.framing.flat, &moving[..]) {
         (Some(1), _) | (None, [0, 2]) => [0, 2],
         (None, _) if half[1] < 0.25 * half[0].min(half[2]) => [0, 2],
@@ -61,13 +51,8 @@ fn paths(animation: &Animation) -> Panel {
                 if let [axis] = moving[..] { [time, pos[axis]] } else { plane.map(|axis| pos[axis]) }
             };
             let label = if instances.len() <= 12 { &trajectory.label[..] } else { "" };
-            Series {
-                color: Some(color),
-                ..Series::new(
-                    label,
-                    trajectory.positions.iter().zip(&animation.times[trajectory.first..]).map(point),
-                )
-            }
+            let points = trajectory.positions.iter().zip(&animation.times[trajectory.first..]).map(point);
+            Series { color: Some(color), ..Series::new(label, points) }
         });
     let labels = if let [axis] = moving[..] { ["time (s)".into(), name(axis)] } else { plane.map(name) };
     Panel { labels, is_equal: moving.len() != 1, series: series.collect(), ..Panel::default() }

@@ -72,38 +72,32 @@ impl Scale {
 }
 
 impl Panel {
+    pub(super) fn points(&self) -> impl Iterator<Item = &[f64; 2]> + Clone {
+        self.series.iter().flat_map(|series| &series.points)
+    }
+
     /// `aspect` is the width of the place for it, over its height.
     pub(super) fn scales(&self, aspect: f64) -> [Scale; 2] {
         let mut scales = [0, 1].map(|axis| match &self.heat {
             Some(heat) => Scale::over(heat.ranges[axis].into_iter(), false, 0.0),
             None => {
-                let points = self
-                    .series
-                    .iter()
-                    .flat_map(|series| &series.points)
-                    .filter(|point| point[1 - axis].is_finite());
+                let points = self.points().filter(|point| point[1 - axis].is_finite());
                 let is_tight =
                     axis == 0 && !self.is_equal && !self.series.iter().any(|series| series.has_dots);
-                Scale::over(
-                    points.map(|point| point[axis]),
-                    self.is_log[axis],
-                    if is_tight { 0.0 } else { 0.05 },
-                )
+                let margin = if is_tight { 0.0 } else { 0.05 };
+                Scale::over(points.map(|point| point[axis]), self.is_log[axis], margin)
             }
         });
         if let ([Some(across), Some(up)], true) =
             (scales.map(|scale| scale.unit), self.is_equal && self.heat.is_none())
         {
             let spread = |axis: usize| {
-                let values = self.series.iter().flat_map(|series| &series.points).map(|point| point[axis]);
+                let values = self.points().map(|point| point[axis]);
                 values.clone().fold(f64::MIN, f64::max) > values.fold(f64::MAX, f64::min)
             };
             let sizes = [scales[0].span() * across / aspect, scales[1].span() * up];
-            let height = (0..2)
-                .filter(|&axis| spread(axis))
-                .map(|axis| sizes[axis])
-                .reduce(f64::max)
-                .unwrap_or(sizes[1]);
+            let spread_sizes = (0..2).filter(|&axis| spread(axis)).map(|axis| sizes[axis]);
+            let height = spread_sizes.reduce(f64::max).unwrap_or(sizes[1]);
             for (scale, size) in scales.iter_mut().zip([height * aspect, height]) {
                 let middle = scale.value(scale.range[0].midpoint(scale.range[1]));
                 *scale = Scale::over([middle - size / 2.0, middle + size / 2.0].into_iter(), false, 0.0);

@@ -44,28 +44,20 @@ pub(super) fn draw(figure: &Figure) -> Result<String> {
     {
         let root = SVGBackend::with_string(&mut svg, (FINE * width, FINE * height)).into_drawing_area();
         let middle = ((FINE * width / 2) as i32, (20 * FINE) as i32);
-        root.fill(&WHITE)
-            .and_then(|()| {
-                root.draw_text(
-                    &as_text(&figure.title),
-                    &words(19).pos(Pos::new(HPos::Center, VPos::Center)),
-                    middle,
-                )
-            })
-            .map_err(undrawn)?;
+        root.fill(&WHITE).map_err(undrawn)?;
+        let style = words(19).pos(Pos::new(HPos::Center, VPos::Center));
+        root.draw_text(&as_text(&figure.title), &style, middle).map_err(undrawn)?;
         let areas = root.margin(heading * FINE, 0, 0, 0).split_evenly((rows, columns));
         for (panel, area) in figure.panels.iter().zip(&areas) {
-            panel
-                .heat
-                .as_ref()
-                .map_or_else(|| draw_series(panel, area), |heat| draw_heat(panel, heat, area))?;
+            match &panel.heat {
+                Some(heat) => draw_heat(panel, heat, area)?,
+                None => draw_series(panel, area)?,
+            }
         }
         root.present().map_err(undrawn)?;
     }
-    let body = svg
-        .split_once('>')
-        .map_or("", |parts| parts.1)
-        .replace("<rect ", "<rect shape-rendering=\"crispEdges\" ");
+    let body = svg.split_once('>').map_or("", |parts| parts.1);
+    let body = body.replace("<rect ", "<rect shape-rendering=\"crispEdges\" ");
     let (wide, high) = (FINE * width, FINE * height);
     Ok(format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {wide} {high}" stroke-linejoin="round">{body}"#
@@ -139,10 +131,8 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
     let mut names = 0;
     for (index, Series { name, points, color, has_line, has_dots }) in panel.series.iter().enumerate() {
         let [r, g, b] = on_white(color.unwrap_or(HUES[index % HUES.len()]));
-        let (color, places): (_, Vec<_>) = (
-            RGBColor(r, g, b),
-            points.iter().map(|&[x, y]| (scales[0].place(x), scales[1].place(y))).collect(),
-        );
+        let color = RGBColor(r, g, b);
+        let places: Vec<_> = points.iter().map(|&[x, y]| (scales[0].place(x), scales[1].place(y))).collect();
         let stroke = color.stroke_width(if panel.series.len() > MAX_NAMES { FINE } else { FINE * 7 / 4 });
         let runs: Vec<_> = places.split(|(x, y)| !(x + y).is_finite()).map(thinned).collect();
         // A line within a pixel or two would not show.
@@ -150,16 +140,11 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
             ((a.0 - b.0) / scales[0].span() * width).hypot((a.1 - b.1) / scales[1].span() * height) < 2.0
         };
         let is_dotted = |run: &&Vec<(f64, f64)>| *has_dots || run.iter().all(|place| is_near(place, &run[0]));
-        let dots = runs
-            .iter()
-            .filter(is_dotted)
-            .flat_map(|run| if *has_dots { &run[..] } else { &run[..run.len().min(1)] });
+        let dotted = runs.iter().filter(is_dotted);
+        let dots = dotted.flat_map(|run| if *has_dots { &run[..] } else { &run[..run.len().min(1)] });
         axes.draw_series(dots.map(|&place| Circle::new(place, 3 * FINE, color.filled()))).map_err(undrawn)?;
-        let lines = runs
-            .into_iter()
-            .filter(|run| *has_line && run.len() > 1)
-            .map(|run| PathElement::new(run, stroke));
-        let drawn = axes.draw_series(lines).map_err(undrawn)?;
+        let lines = runs.into_iter().filter(|run| *has_line && run.len() > 1);
+        let drawn = axes.draw_series(lines.map(|run| PathElement::new(run, stroke))).map_err(undrawn)?;
         if !name.is_empty() && names < MAX_NAMES {
             drawn.label(shortened(name, 40)).legend(move |(x, y)| {
                 PathElement::new([(x, y), (x + 16 * FINE as i32, y)], color.stroke_width(3 * FINE))
@@ -175,7 +160,7 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
             (scales[0].share(point[0]) - corner[0]).abs() < 0.3
                 && (scales[1].share(point[1]) - corner[1]).abs() < 0.1 + 0.07 * names as f64
         };
-        panel.series.iter().flat_map(|series| &series.points).filter(is_near).count()
+        panel.points().filter(is_near).count()
     };
     let corners = [
         ([1.0, 1.0], SeriesLabelPosition::UpperRight),
@@ -183,13 +168,10 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
         ([1.0, 0.0], SeriesLabelPosition::LowerRight),
         ([0.0, 0.0], SeriesLabelPosition::LowerLeft),
     ];
-    let position = corners
-        .into_iter()
-        .min_by_key(|corner| crowd(corner.0))
-        .map_or(SeriesLabelPosition::UpperRight, |corner| corner.1);
+    let emptiest = corners.into_iter().min_by_key(|corner| crowd(corner.0));
     let mut legend = axes.configure_series_labels();
     legend
-        .position(position)
+        .position(emptiest.map_or(SeriesLabelPosition::UpperRight, |corner| corner.1))
         .label_font(words(14))
         .legend_area_size(22 * FINE)
         .margin(8 * FINE)
@@ -217,10 +199,8 @@ fn draw_heat(panel: &Panel, heat: &Heat, area: &Area) -> Result<()> {
     let middle = |cell: u32| (f64::from(cell) + 0.5) / f64::from(CELLS);
     let cells = (0..CELLS * CELLS).map(|index| {
         let (i, j) = (index / CELLS, index % CELLS);
-        Rectangle::new(
-            [0, 1].map(|far| (place(scales[0], i + far), place(scales[1], j + far))),
-            paint(values.share(heat.at([middle(i), middle(j)]))),
-        )
+        let corners = [0, 1].map(|far| (place(scales[0], i + far), place(scales[1], j + far)));
+        Rectangle::new(corners, paint(values.share(heat.at([middle(i), middle(j)]))))
     });
     draw_axes(&map, scales, &panel.labels, ROOM[0])?.draw_series(cells).map_err(undrawn)?;
 

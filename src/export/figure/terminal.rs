@@ -22,48 +22,25 @@ impl Panel {
             Some(heat) => {
                 let values = Scale::over(heat.values.iter().flatten().copied(), false, 0.0);
                 let shade = |index: usize| {
-                    let shares = [
-                        (index % width) as f64 / (width - 1) as f64,
-                        1.0 - (index / width) as f64 / (height - 1) as f64,
-                    ];
-                    SHADES[((values.share(heat.at(shares)) * SHADES.len() as f64) as usize)
-                        .min(SHADES.len() - 1)]
-                    .into()
+                    let across = (index % width) as f64 / (width - 1) as f64;
+                    let up = 1.0 - (index / width) as f64 / (height - 1) as f64;
+                    let level = (values.share(heat.at([across, up])) * SHADES.len() as f64) as usize;
+                    SHADES[level.min(SHADES.len() - 1)].into()
                 };
-                (
-                    (0..width * height).map(shade).collect(),
-                    vec![format!(
-                        "{} [{}] {}",
-                        values.label(values.range[0]),
-                        String::from_iter(SHADES),
-                        values.label(values.range[1])
-                    )],
-                )
+                let [low, high] = values.range.map(|end| values.label(end));
+                let key = format!("{low} [{}] {high}", String::from_iter(SHADES));
+                ((0..width * height).map(shade).collect(), vec![key])
             }
             None => {
                 let is_marked = !has_color && self.series.len() > 1;
                 let entry = |(index, name): (usize, &String)| {
-                    format!(
-                        "{} {}",
-                        paint(if is_marked { MARKS[index % MARKS.len()] } else { '━' }, index),
-                        as_text(name)
-                    )
+                    let mark = if is_marked { MARKS[index % MARKS.len()] } else { '━' };
+                    format!("{} {}", paint(mark, index), as_text(name))
                 };
-                let key = self
-                    .series
-                    .iter()
-                    .map(|series| &series.name)
-                    .enumerate()
-                    .filter(|it| !it.1.is_empty())
-                    .take(MARKS.len())
-                    .map(entry);
-                (
-                    self.dots([x, y], is_marked)
-                        .into_iter()
-                        .map(|(text, series)| if text == ' ' { " ".into() } else { paint(text, series) })
-                        .collect(),
-                    key.collect(),
-                )
+                let names = self.series.iter().map(|series| &series.name).enumerate();
+                let key = names.filter(|it| !it.1.is_empty()).take(MARKS.len()).map(entry);
+                let cell = |(text, series)| if text == ' ' { " ".into() } else { paint(text, series) };
+                (self.dots([x, y], is_marked).into_iter().map(cell).collect(), key.collect())
             }
         };
         let label = |row: usize| {
@@ -78,22 +55,15 @@ impl Panel {
             format!("{:>margin$} {}{}", label(row), if row % 5 == 0 { '┤' } else { '│' }, cells.concat())
         });
         let [from, to] = x.range.map(|end| x.label(end));
+        let rest = width.saturating_sub(from.len() + to.len());
         let foot = [
             format!("{:margin$} └{}", "", "─".repeat(width)),
-            format!(
-                "{:margin$}  {from}{:^rest$}{to}",
-                "",
-                as_text(&self.labels[0]),
-                rest = width.saturating_sub(from.len() + to.len())
-            ),
+            format!("{:margin$}  {from}{:^rest$}{to}", "", as_text(&self.labels[0])),
             format!("{:margin$}  {}", "", key.join("   ")),
         ];
         let lines = [as_text(&self.labels[1])].into_iter().chain(rows).chain(foot);
-        lines
-            .map(|line| line.trim_end().to_string())
-            .filter(|line| !line.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n")
+        let lines = lines.map(|line| line.trim_end().to_string()).filter(|line| !line.is_empty());
+        lines.collect::<Vec<_>>().join("\n")
     }
 
     /// Each cell's character, and the series that drew it last.
@@ -110,11 +80,8 @@ impl Panel {
             let (mut last, mut since_mark) = (None::<[f64; 2]>, 5 * index % 24);
             for to in series.points.iter().map(|&point| Some(dot(point)).filter(|[x, y]| (x + y).is_finite()))
             {
-                let Some((from, to)) =
-                    std::mem::replace(&mut last, to).filter(|_| series.has_line).or(to).zip(to)
-                else {
-                    continue;
-                };
+                let from = std::mem::replace(&mut last, to).filter(|_| series.has_line).or(to);
+                let Some((from, to)) = from.zip(to) else { continue };
                 let steps = (to[0] - from[0]).abs().max((to[1] - from[1]).abs()).ceil().clamp(1.0, 300.0);
                 for share in (0..=steps as usize).map(|step| step as f64 / steps) {
                     let [x, y] = [0, 1].map(|axis| {

@@ -109,10 +109,9 @@ impl Document {
         let word = |number: usize| (number as u32).to_le_bytes();
         let chunks =
             [(b"JSON", text), (b"BIN\0", self.bytes)].into_iter().filter(|chunk| !chunk.1.is_empty());
-        let body = chunks
-            .map(|(kind, data)| [&word(data.len())[..], kind, &data].concat())
-            .collect::<Vec<_>>()
-            .concat();
+        let chunks: Vec<_> =
+            chunks.map(|(kind, data)| [&word(data.len())[..], kind, &data].concat()).collect();
+        let body = chunks.concat();
         [&b"glTF"[..], &word(2), &word(12 + body.len()), &body].concat()
     }
 }

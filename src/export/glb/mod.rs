@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::recording::{Animation, Moment, Placement, Recording, Rgb, Sheet, Span, TUBE};
+use super::recording::{Animation, GREY, Moment, Placement, Recording, Rgb, Sheet, Span, TUBE};
 use crate::error::Error;
 use crate::geometry::{RenderMesh, Vec3, smooth_normals};
 use document::{Document, narrow};
@@ -41,28 +41,17 @@ pub(super) fn glb(title: &str, recording: &Recording) -> Vec<u8> {
     }
     let links: Vec<_> = animation.links.iter().filter(|span| !span.item.covered).collect();
     if links.len() > MAX_LINKS {
-        recording.warn(Error::invalid(format!(
-            "glTF leaves out the {} springs and rods, since they are over {MAX_LINKS}",
-            links.len()
-        )));
+        let count = links.len();
+        let message =
+            format!("glTF leaves out the {count} springs and rods, since they are over {MAX_LINKS}");
+        recording.warn(Error::invalid(message));
     }
     for span in links.iter().filter(|_| links.len() <= MAX_LINKS) {
         let (link, name) = (&span.item, if span.item.rest.is_some() { "spring" } else { "rod" });
-        let offset: Vec<usize> = link
-            .attachments
-            .iter()
-            .filter(|attachment| attachment.1 != [0.0; 3])
-            .filter_map(|attachment| attachment.0)
-            .collect();
-        let moments = writer.moments(span, &offset);
-        writer.add_mover(
-            name,
-            span,
-            link.geometry.unwrap_or(TUBE),
-            super::recording::GREY,
-            &moments,
-            |moment| animation.place_link(link, moment),
-        );
+        let offset = link.attachments.iter().filter(|attachment| attachment.1 != [0.0; 3]);
+        let moments = writer.moments(span, &offset.filter_map(|attachment| attachment.0).collect::<Vec<_>>());
+        let place = |moment| animation.place_link(link, moment);
+        writer.add_mover(name, span, link.geometry.unwrap_or(TUBE), GREY, &moments, place);
     }
     animation.sheets.iter().for_each(|span| writer.add_sheet(span));
     for span in animation.floors.iter().filter(|span| span.item.real) {
@@ -78,12 +67,8 @@ pub(super) fn glb(title: &str, recording: &Recording) -> Vec<u8> {
         const LINE_STRIP: u32 = 3;
         let positions =
             writer.document.vertices(&span.item.points.iter().map(|&point| point.into()).collect::<Vec<_>>());
-        writer.add_still(
-            "curve",
-            span,
-            json!({ "attributes": { "POSITION": positions }, "mode": LINE_STRIP }),
-            super::recording::GREY,
-        );
+        let primitive = json!({ "attributes": { "POSITION": positions }, "mode": LINE_STRIP });
+        writer.add_still("curve", span, primitive, GREY);
     }
     writer.document.into_bytes(title)
 }
@@ -113,10 +98,8 @@ impl Writer<'_> {
         let mut moments = Vec::new();
         for frame in span.first..span.last {
             let turn = |&trajectory: &usize| {
-                let (trajectory, seconds) = (
-                    &self.animation.trajectories[trajectory],
-                    self.animation.times[frame + 1] - self.animation.times[frame],
-                );
+                let trajectory = &self.animation.trajectories[trajectory];
+                let seconds = self.animation.times[frame + 1] - self.animation.times[frame];
                 let [from, to] =
                     trajectory.spins.get(frame.checked_sub(trajectory.first)?..)?.first_chunk()?;
                 Some((seconds * (from.1 + to.1).norm() / 2.0).max(from.0.angle_to(&to.0)))
@@ -124,10 +107,8 @@ impl Writer<'_> {
             let wanted = (trajectories.iter().filter_map(turn).fold(0.0, f64::max) / MAX_TURN) as usize;
             let added = wanted.min(self.spare_keys).min(2000);
             if added < wanted {
-                self.recording.warn(
-                    Error::invalid("a body turns too fast for glTF to hold all of its turns")
-                        .with_help("shorten `duration`, or raise `fps`"),
-                );
+                let warning = Error::invalid("a body turns too fast for glTF to hold all of its turns");
+                self.recording.warn(warning.with_help("shorten `duration`, or raise `fps`"));
             }
             self.spare_keys -= added;
             moments.extend((0..=added).map(|part| Moment { frame, share: part as f64 / (added + 1) as f64 }));
@@ -138,10 +119,8 @@ impl Writer<'_> {
     }
 
     fn clock(&mut self, times: &[f32]) -> usize {
-        *self
-            .clocks
-            .entry(times.iter().map(|time| time.to_bits()).collect())
-            .or_insert_with(|| self.document.keys(1, times))
+        let bits = times.iter().map(|time| time.to_bits()).collect();
+        *self.clocks.entry(bits).or_insert_with(|| self.document.keys(1, times))
     }
 
     fn add_mover<T>(
@@ -194,16 +173,10 @@ impl Writer<'_> {
         let nothing = |time: Option<f32>| if time.is_some() { &[0.0; 3][..] } else { &[] };
         let all = [before.as_slice(), times, after.as_slice()].concat();
         if all.len() > 1 || span.first > 0 {
-            let keys = [
-                self.clock(&all),
-                self.document.keys(3, &[nothing(before), scales, nothing(after)].concat()),
-            ];
-            self.document.animate(
-                node,
-                "scale",
-                keys,
-                if all.len() > times.len() { "STEP" } else { "LINEAR" },
-            );
+            let scales = [nothing(before), scales, nothing(after)].concat();
+            let keys = [self.clock(&all), self.document.keys(3, &scales)];
+            let interpolation = if all.len() > times.len() { "STEP" } else { "LINEAR" };
+            self.document.animate(node, "scale", keys, interpolation);
         }
     }
 
@@ -223,11 +196,8 @@ impl Writer<'_> {
                 "glTF holds {MAX_SHAPES} shapes of a surface, so it was thinned to one frame in {stride}"
             );
             self.recording.warn(Error::invalid(message).with_help("lower `fps` or `duration`"));
-            moments = (0..moments.len() - 1)
-                .step_by(stride)
-                .chain([moments.len() - 1])
-                .map(|index| moments[index])
-                .collect();
+            let last = moments.len() - 1;
+            moments = (0..last).step_by(stride).chain([last]).map(|index| moments[index]).collect();
         }
         let shape = |moment: Moment| {
             let corners = self.animation.corners(sheet, moment);

@@ -41,10 +41,8 @@ pub(super) fn gif(recording: &Recording) -> Result<Vec<u8>> {
     let colors: Vec<u8> =
         samples.chunk_by(|a, b| a == b).flat_map(|run| [run[0][0], run[0][1], run[0][2], 255]).collect();
     let quantiser = NeuQuant::new(1 + (colors.len() / 400_000).min(9) as i32, 254, &colors);
-    let (palette, mut indices) = (
-        [&quantiser.color_map_rgb()[..], &BACKGROUND, &BACKGROUND].concat(),
-        FxHashMap::from_iter([(BACKGROUND, 254)]),
-    );
+    let palette = [&quantiser.color_map_rgb()[..], &BACKGROUND, &BACKGROUND].concat();
+    let mut indices = FxHashMap::from_iter([(BACKGROUND, 254)]);
 
     let failed = |cause| Error::invalid(format!("cannot make a GIF: {cause}"));
     let [width, height] = SIZE.map(|side| side as u16);
@@ -59,14 +57,8 @@ pub(super) fn gif(recording: &Recording) -> Result<Vec<u8>> {
             if std::mem::replace(shown, index) == index { UNCHANGED } else { index }
         };
         let buffer = picture(index)?.into_iter().zip(&mut shown).map(change).collect();
-        let frame = gif::Frame {
-            width,
-            height,
-            delay: DELAY,
-            transparent: (index > 0).then_some(UNCHANGED),
-            buffer,
-            ..Default::default()
-        };
+        let transparent = (index > 0).then_some(UNCHANGED);
+        let frame = gif::Frame { width, height, delay: DELAY, transparent, buffer, ..Default::default() };
         encoder.write_frame(&frame).map_err(failed)?;
     }
     encoder.into_inner().map_err(failed)
@@ -74,10 +66,9 @@ pub(super) fn gif(recording: &Recording) -> Result<Vec<u8>> {
 
 fn write_on(picture: &mut [Rgb], caption: &str) -> Result<()> {
     let words = format!("<text x='10' y='19' font-size='13' font-family='DejaVu Sans'>{caption}</text>");
-    let ink = pixels(
-        &format!("<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='26'>{words}</svg>", SIZE[0]),
-        1.0,
-    )?;
+    let svg =
+        format!("<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='26'>{words}</svg>", SIZE[0]);
+    let ink = pixels(&svg, 1.0)?;
     for (rgb, ink) in picture.iter_mut().zip(ink.pixels()) {
         *rgb = rgb.map(|part| (f64::from(part) * (1.0 - 0.65 * f64::from(ink.alpha()) / 255.0)) as u8);
     }

@@ -121,11 +121,8 @@ impl Raster {
     /// `width` is in pixels.
     pub fn line(&mut self, ends: [Vec3; 2], width: f64, color: Rgb) {
         let [a, b] = ends.map(|end| self.projection.project(end));
-        let Some(along) =
-            Vec3::new(b.x - a.x, b.y - a.y, 0.0).try_normalize(0.0).map(|along| along * width / 2.0)
-        else {
-            return;
-        };
+        let Some(way) = Vec3::new(b.x - a.x, b.y - a.y, 0.0).try_normalize(0.0) else { return };
+        let along = way * width / 2.0;
         let (a, b, side) = (a - along / 2.0, b + along / 2.0, Vec3::new(-along.y, along.x, 0.0));
         for corners in [[a - side, a + side, b + side], [a - side, b + side, b - side]] {
             self.triangle(corners, [Vec3::zeros(); 3], color, Shading::Unlit);

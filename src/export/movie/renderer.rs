@@ -1,7 +1,7 @@
 //! Draws a moment of an animation as the player does, without a graphics card.
 
 use super::raster::{Fragment, Projection, Raster, Shading};
-use crate::export::recording::{Animation, BALL, GREY, Moment, Placement, Rgb};
+use crate::export::recording::{Animation, BALL, GREY, Moment, Placement, Rgb, blend};
 use crate::geometry::{Mat3, RenderMesh, Vec3, smooth_normals};
 
 pub(super) const BACKGROUND: Rgb = [247, 248, 250];
@@ -17,15 +17,9 @@ pub(super) struct Renderer<'a> {
 }
 
 fn axes(yaw: f64, pitch: f64) -> Mat3 {
-    let (right, back) = (
-        Vec3::new(yaw.cos(), 0.0, -yaw.sin()),
-        Vec3::new(yaw.sin() * pitch.cos(), pitch.sin(), yaw.cos() * pitch.cos()),
-    );
+    let right = Vec3::new(yaw.cos(), 0.0, -yaw.sin());
+    let back = Vec3::new(yaw.sin() * pitch.cos(), pitch.sin(), yaw.cos() * pitch.cos());
     Mat3::from_columns(&[right, back.cross(&right), back]).transpose()
-}
-
-fn blend(from: Rgb, to: Rgb, share: f64) -> Rgb {
-    [0, 1, 2].map(|at| (f64::from(from[at]) * (1.0 - share) + f64::from(to[at]) * share) as u8)
 }
 
 impl<'a> Renderer<'a> {
@@ -51,18 +45,10 @@ impl<'a> Renderer<'a> {
             .flat_map(|pixel| [0, 1].map(|axis| (2.0 * pixel[axis] / size[axis] as f64 - 1.0).abs()));
         projection.zoom = 0.88 / reach.fold(0.0, f64::max);
         let [x, y, z] = framing.light;
-        let light = Projection {
-            axes: axes(x.atan2(z), y.asin()),
-            target: Vec3::zeros(),
-            distance: 1e3,
-            zoom: 300.0,
-            size: [900; 2],
-        };
-        Self {
-            animation,
-            camera: Raster::new(projection),
-            light: framing.flat.is_none().then(|| Raster::new(light)),
-        }
+        let axes = axes(x.atan2(z), y.asin());
+        let light = Projection { axes, target: Vec3::zeros(), distance: 1e3, zoom: 300.0, size: [900; 2] };
+        let light = framing.flat.is_none().then(|| Raster::new(light));
+        Self { animation, camera: Raster::new(projection), light }
     }
 
     /// The pixels, by rows.
@@ -90,10 +76,8 @@ impl<'a> Renderer<'a> {
         if shading == Shading::Unlit {
             return color;
         }
-        let (point, normal) = (
-            projection.unproject(Vec3::new(column as f64 + 0.5, row as f64 + 0.5, nearness)),
-            Vec3::from(normal.map(f64::from)).normalize(),
-        );
+        let point = projection.unproject(Vec3::new(column as f64 + 0.5, row as f64 + 0.5, nearness));
+        let normal = Vec3::from(normal.map(f64::from)).normalize();
         let eye = projection.axes.row(2).transpose() * projection.distance - point;
         let normal = normal * normal.dot(&eye).signum();
         let sun = self.light.as_ref().map_or(1.0, |light| {
@@ -148,22 +132,14 @@ impl Pen<'_> {
         color: impl Fn(Vec3) -> Rgb,
         shading: Shading,
     ) {
-        let placed = geometry
-            .positions
-            .iter()
-            .zip(&geometry.normals)
-            .map(|(&position, &normal)| place(position, normal));
+        let placed = geometry.positions.iter().zip(&geometry.normals).map(|(&at, &normal)| place(at, normal));
         let (pixels, normals): (Vec<Vec3>, Vec<Vec3>) = placed
             .map(|(point, normal)| (self.raster.projection.project(self.normalised(point)), normal))
             .unzip();
         for corners in geometry.triangles.iter().map(|corners| corners.map(|corner| corner as usize)) {
             let color = color(corners.iter().map(|&corner| geometry.positions[corner]).sum());
-            self.raster.triangle(
-                corners.map(|corner| pixels[corner]),
-                corners.map(|corner| normals[corner]),
-                color,
-                shading,
-            );
+            let (pixels, normals) = (corners.map(|at| pixels[at]), corners.map(|at| normals[at]));
+            self.raster.triangle(pixels, normals, color, shading);
         }
     }
 
@@ -176,11 +152,8 @@ impl Pen<'_> {
             }
         };
         if geometry == BALL {
-            return self.raster.ball(
-                self.normalised(pos),
-                scale.x / self.animation.framing.radius,
-                |normal| color(if is_marked { rot.inverse() * normal } else { normal }),
-            );
+            let color = |normal: Vec3| color(if is_marked { rot.inverse() * normal } else { normal });
+            return self.raster.ball(self.normalised(pos), scale.x / self.animation.framing.radius, color);
         }
         let place = |position: Vec3, normal: Vec3| {
             (pos + rot * position.component_mul(&scale), rot * normal.component_div(&scale).normalize())
@@ -202,11 +175,8 @@ impl Pen<'_> {
         }
         for sheet in moment.shown(&animation.sheets) {
             let positions = animation.corners(sheet, moment);
-            let geometry = RenderMesh {
-                normals: smooth_normals(&positions, &sheet.triangles),
-                positions,
-                triangles: sheet.triangles.clone(),
-            };
+            let normals = smooth_normals(&positions, &sheet.triangles);
+            let geometry = RenderMesh { normals, positions, triangles: sheet.triangles.clone() };
             self.mesh(&geometry, |position, normal| (position, normal), |_| sheet.color, Shading::Lit);
         }
         for ends in moment.shown(&animation.wires).flat_map(|wire| wire.points.windows(2)) {
@@ -223,38 +193,21 @@ impl Pen<'_> {
             if Vec3::from(floor.normal).dot(&(eye - self.normalised(corners[0]))) > 0.0
                 && animation.framing.flat.is_none()
             {
-                self.mesh(
-                    &RenderMesh::flat(&corners),
-                    |position, normal| (position, normal),
-                    |_| floor.color.unwrap_or(GROUND),
-                    Shading::Ground,
-                );
+                let (geometry, color) = (RenderMesh::flat(&corners), floor.color.unwrap_or(GROUND));
+                self.mesh(&geometry, |position, normal| (position, normal), |_| color, Shading::Ground);
             }
             for (&a, &b) in corners.iter().zip(corners.iter().cycle().skip(1)).filter(|_| floor.real) {
-                self.line(
-                    [a, b],
-                    1.0,
-                    blend(GREY, BACKGROUND, if animation.framing.flat.is_some() { 0.0 } else { 0.5 }),
-                );
+                let paleness = if animation.framing.flat.is_some() { 0.0 } else { 0.5 };
+                self.line([a, b], 1.0, blend(GREY, BACKGROUND, paleness));
             }
         }
         for instance in moment.shown(&animation.instances).filter(|instance| instance.trail) {
-            let Some(trajectory) =
-                instance.attachment.0.map(|trajectory| &animation.trajectories[trajectory])
-            else {
-                continue;
-            };
+            let Some(index) = instance.attachment.0 else { continue };
+            let trajectory = &animation.trajectories[index];
             let path = &trajectory.positions[..=moment.frame - trajectory.first];
             for (age, ends) in path.windows(2).rev().enumerate() {
-                self.line(
-                    [ends[0], ends[1]],
-                    1.2,
-                    blend(
-                        instance.color,
-                        BACKGROUND,
-                        (0.2 + 2.0 * age as f64 / animation.times.len() as f64).min(0.75),
-                    ),
-                );
+                let paleness = (0.2 + 2.0 * age as f64 / animation.times.len() as f64).min(0.75);
+                self.line([ends[0], ends[1]], 1.2, blend(instance.color, BACKGROUND, paleness));
             }
         }
     }

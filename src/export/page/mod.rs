@@ -53,33 +53,22 @@ pub(crate) fn package(recording: &mut Recording) -> Vec<u8> {
 pub(crate) fn page(title: &str, recording: Option<&mut Recording>) -> String {
     // An import map of data URLs keeps them modules, within one file.
     let url = |source: &str| {
-        format!(
-            "data:text/javascript;base64,{}",
-            BASE64_STANDARD.encode(source.replace("from \"./", "from \"player/"))
-        )
+        let source = source.replace("from \"./", "from \"player/");
+        format!("data:text/javascript;base64,{}", BASE64_STANDARD.encode(source))
     };
     let imports: serde_json::Map<_, _> =
         MODULES.iter().map(|(name, source)| (format!("player/{name}.js"), url(source).into())).collect();
     let is_empty = recording.as_ref().is_some_and(|recording| !recording.has_bodies());
+    let data = recording.map_or_else(String::new, |recording| BASE64_STANDARD.encode(package(recording)));
     let fill = |slot: &str| match slot {
+        "animation" => data.clone(),
         "title" => super::as_text(title).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
         "style" => include_str!("../../../player/style.css").into(),
         "imports" => serde_json::json!({ "imports": imports }).to_string(),
         "notice" if is_empty => "This world is empty: it has no bodies to show.".into(),
         _ => String::new(),
     };
-    let data = recording.map_or_else(String::new, |recording| BASE64_STANDARD.encode(package(recording)));
     // In one pass, so that no text is taken for a slot.
     let pieces = include_str!("../../../player/page.html").split("@@").enumerate();
-    pieces
-        .map(|(index, piece)| {
-            if index % 2 == 0 {
-                piece.into()
-            } else if piece == "animation" {
-                data.clone()
-            } else {
-                fill(piece)
-            }
-        })
-        .collect()
+    pieces.map(|(index, piece)| if index % 2 == 0 { piece.into() } else { fill(piece) }).collect()
 }

@@ -42,16 +42,12 @@ fn pack(animation: &Animation, [pose_bits, rate_bits]: [i32; 2]) -> Vec<u8> {
     let geometries: Vec<_> = animation
         .geometries
         .iter()
-        .map(|geometry| {
-            (floats(&geometry.positions), floats(&geometry.normals), geometry.triangles.as_flattened())
-        })
+        .map(|it| (floats(&it.positions), floats(&it.normals), it.triangles.as_flattened()))
         .collect();
     let header =
         serde_json::to_vec(&(animation, trajectories, geometries)).expect("its maps have text for keys");
-    miniz_oxide::deflate::compress_to_vec_zlib(
-        &[&(header.len() as u32).to_le_bytes(), &header[..], &tracks].concat(),
-        6,
-    )
+    let bytes = [&(header.len() as u32).to_le_bytes(), &header[..], &tracks].concat();
+    miniz_oxide::deflate::compress_to_vec_zlib(&bytes, 6)
 }
 
 /// Returns the grid: its step, and then its origin.

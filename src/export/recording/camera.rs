@@ -63,11 +63,9 @@ pub(super) fn paths(animation: &Animation) -> Extent {
         };
         core.include(Vec3::from_fn(|axis, _| quantile(axis)), 0.0);
     }
-    animation
-        .trajectories
-        .iter()
-        .filter(|trajectory| trajectory.first == 0)
-        .for_each(|trajectory| core.include(trajectory.positions[0], 0.0));
+    for trajectory in animation.trajectories.iter().filter(|trajectory| trajectory.first == 0) {
+        core.include(trajectory.positions[0], 0.0);
+    }
     let slack = Vec3::repeat(0.5 * core.sizes().max());
     if slack.x == 0.0 {
         all
@@ -122,11 +120,8 @@ impl Framing {
         });
         let cutters =
             others.iter().copied().filter(|other| other.0.dot(&normal).abs() < 1.0 - 1e-9).chain(faces);
-        cutters
-            .fold(vec![foot + first, foot + second, foot - first, foot - second], clip)
-            .into_iter()
-            .map(Into::into)
-            .collect()
+        let square = vec![foot + first, foot + second, foot - first, foot - second];
+        cutters.fold(square, clip).into_iter().map(Into::into).collect()
     }
 }
 

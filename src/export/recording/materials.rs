@@ -7,8 +7,7 @@ use super::objects::{Appearance, Connector, Endpoint, Fixture, Form, Objects};
 use super::palette::{GREY, HUES};
 use super::pose::Moment;
 use super::tracks::{Animation, Attachment, Floor, Instance, Link, Sheet, Span, Wire};
-use crate::geometry::Vec3;
-use crate::geometry::{Outline, RenderMesh, Shape};
+use crate::geometry::{Outline, RenderMesh, Shape, Vec3};
 use crate::numerics::largest;
 
 /// The meshes that every animation begins with. Each has a radius or half a side of 1, but the last two are 1 high.
@@ -85,15 +84,11 @@ impl Builder<'_> {
                 Form::Solid(shape) => Vec3::repeat(shape.reach()),
             };
             has_solids |= !matches!(appearance.form, Form::Particle { .. });
-            for frame in (span.first..=span.last)
-                .step_by(1 + (span.last - span.first) / 30)
-                .filter(|_| half.amax() > 0.0)
-            {
+            let stride = 1 + (span.last - span.first) / 30;
+            for frame in (span.first..=span.last).step_by(stride).filter(|_| half.amax() > 0.0) {
                 let (pos, rot) = self.animation.place(index, Moment::on(frame));
-                let (pos, half) = (
-                    pos.sup(&centres.low).inf(&centres.high),
-                    rot.to_rotation_matrix().matrix().abs() * half,
-                );
+                let pos = pos.sup(&centres.low).inf(&centres.high);
+                let half = rot.to_rotation_matrix().matrix().abs() * half;
                 extent = Extent { low: extent.low.inf(&(pos - half)), high: extent.high.sup(&(pos + half)) };
             }
         }
@@ -125,14 +120,13 @@ impl Builder<'_> {
             };
             let triangles: Vec<[u32; 3]> =
                 given.iter().filter_map(|&[a, b, c]| Some([corner(a)?, corner(b)?, corner(c)?])).collect();
-            let color = trajectories.iter().find_map(|trajectory| colors.get(trajectory).copied()).unwrap_or(
-                HUES[(3 + span.item.0 as usize * usize::from(!self.animation.sheets.is_empty()))
-                    % HUES.len()],
-            );
+            let hue =
+                (3 + span.item.0 as usize * usize::from(!self.animation.sheets.is_empty())) % HUES.len();
+            let color = trajectories.iter().find_map(|index| colors.get(index).copied()).unwrap_or(HUES[hue]);
             self.covered.extend(&trajectories);
-            self.animation
-                .sheets
-                .extend((!triangles.is_empty()).then(|| span.with(Sheet { trajectories, triangles, color })));
+            if !triangles.is_empty() {
+                self.animation.sheets.push(span.with(Sheet { trajectories, triangles, color }));
+            }
         }
     }
 
@@ -152,15 +146,10 @@ impl Builder<'_> {
                     (BALL, Vec3::repeat(self.marker * (appearance.mass / heaviest).powf(0.1).max(0.5)))
                 }
                 Form::Particle { radius } => (BALL, Vec3::repeat(*radius)),
-                Form::Bare(sizes) => (
-                    BRICK,
-                    sizes
-                        * if self.animation.trajectories.len() == 1 {
-                            0.12 * self.animation.framing.radius
-                        } else {
-                            3.0 * self.marker
-                        },
-                ),
+                Form::Bare(sizes) if self.animation.trajectories.len() == 1 => {
+                    (BRICK, sizes * (0.12 * self.animation.framing.radius))
+                }
+                Form::Bare(sizes) => (BRICK, sizes * (3.0 * self.marker)),
                 Form::Solid(shape) => match **shape.outline() {
                     Outline::Sphere { radius } => (BALL, Vec3::repeat(radius)),
                     Outline::Cuboid { size } => (BRICK, Vec3::from(size) / 2.0),
@@ -192,18 +181,13 @@ impl Builder<'_> {
     }
 
     fn attachment(&self, (owner, local): Endpoint) -> Option<Attachment> {
-        Some(Attachment(
-            owner.map_or(Some(None), |number| self.indices.get(&number).map(|&index| Some(index)))?,
-            local.into(),
-        ))
+        let trajectory = owner.map_or(Some(None), |number| self.indices.get(&number).copied().map(Some))?;
+        Some(Attachment(trajectory, local.into()))
     }
 
     fn add_connectors(&mut self, connectors: &Spans<Connector>) {
-        let springs: FxHashSet<u64> = connectors
-            .iter()
-            .filter(|span| matches!(span.item.1, Connector::Spring(..)))
-            .map(|span| span.item.0)
-            .collect();
+        let springs = connectors.iter().filter(|span| matches!(span.item.1, Connector::Spring(..)));
+        let springs: FxHashSet<u64> = springs.map(|span| span.item.0).collect();
         let (marker, coil) = (self.marker, (springs.len() <= FEW_SPRINGS).then_some(COIL));
         let tube = (connectors.len() - springs.len() <= 3000).then_some(TUBE);
         for span in connectors {
@@ -228,34 +212,23 @@ impl Builder<'_> {
                         body: false,
                         trail: false,
                     };
-                    self.animation
-                        .instances
-                        .extend(self.attachment(endpoint).map(|attachment| span.with(instance(attachment))));
+                    let instance = self.attachment(endpoint).map(instance);
+                    self.animation.instances.extend(instance.map(|instance| span.with(instance)));
                     continue;
                 }
             };
             let [Some(a), Some(b)] = endpoints.map(|endpoint| self.attachment(endpoint)) else { continue };
-            let covered = [a, b]
-                .iter()
-                .all(|attachment| attachment.0.is_some_and(|trajectory| self.covered.contains(&trajectory)));
-            self.animation.links.push(span.with(Link {
-                attachments: [a, b],
-                geometry: geometry.filter(|_| !covered),
-                radius: radius * marker,
-                rest,
-                covered,
-            }));
+            let covered = [a, b].iter().all(|end| end.0.is_some_and(|index| self.covered.contains(&index)));
+            let geometry = geometry.filter(|_| !covered);
+            let link = Link { attachments: [a, b], geometry, radius: radius * marker, rest, covered };
+            self.animation.links.push(span.with(link));
         }
         let (animation, frames) = (&*self.animation, self.animation.times.len());
         let moments = (0..frames).step_by((frames * animation.links.len() / 200_000) | 1).map(Moment::on);
-        let mut strains: Vec<f64> = moments
-            .flat_map(|moment| {
-                moment
-                    .shown(&animation.links)
-                    .filter_map(move |link| animation.strain(link, moment))
-                    .map(f64::abs)
-            })
-            .collect();
+        let strains_at = |moment: Moment| {
+            moment.shown(&animation.links).filter_map(move |link| animation.strain(link, moment))
+        };
+        let mut strains: Vec<f64> = moments.flat_map(strains_at).map(f64::abs).collect();
         if !strains.is_empty() {
             let rank = strains.len() * 95 / 100;
             self.animation.framing.strain =
@@ -274,26 +247,14 @@ impl Builder<'_> {
             .collect();
         for span in &planes {
             let (plane, color) = span.item;
-            let others: Vec<_> = planes
-                .iter()
-                .filter(|other| other.first <= span.first && span.last <= other.last)
-                .map(|other| other.item.0)
-                .collect();
-            floors.push(span.with(Floor {
-                corners: framing.patch(plane, &others),
-                normal: plane.0.into(),
-                color,
-                real: true,
-            }));
+            let others = planes.iter().filter(|other| other.first <= span.first && span.last <= other.last);
+            let corners = framing.patch(plane, &others.map(|other| other.item.0).collect::<Vec<_>>());
+            floors.push(span.with(Floor { corners, normal: plane.0.into(), color, real: true }));
         }
         if planes.is_empty() && objects.has_gravity && framing.flat.is_none() {
             let below = Vec3::from(framing.centre) - Vec3::y() * (framing.half[1] + 0.08 * framing.radius);
-            let item = Floor {
-                corners: framing.patch((Vec3::y(), below), &[]),
-                normal: [0.0, 1.0, 0.0],
-                color: None,
-                real: false,
-            };
+            let corners = framing.patch((Vec3::y(), below), &[]);
+            let item = Floor { corners, normal: [0.0, 1.0, 0.0], color: None, real: false };
             floors.push(Span { first: 0, last: times.len() - 1, item });
         }
         floors.retain(|floor| floor.item.corners.len() >= 3);

@@ -10,8 +10,8 @@ mod tracks;
 use std::sync::Arc;
 
 pub(super) use materials::{BALL, TUBE};
-use objects::Objects;
-pub(super) use palette::{GREY, HUES, Rgb};
+use objects::{MAX_BODIES, Objects};
+pub(super) use palette::{GREY, HUES, Rgb, blend};
 pub(super) use pose::{Moment, Placement};
 pub(super) use tracks::{Animation, Sheet, Span, Trajectory};
 
@@ -86,16 +86,8 @@ impl Recording {
             - self.snapshots.drain(kept..).map(|snapshot| snapshot.weight).sum::<usize>();
         self.since_kept = if kept == 0 { 0 } else { (self.since_kept + 1) % self.stride };
         let (time, energies, probes) = (world.time(), [energy, world.kinetic_energy()], frame.probes.into());
-        self.snapshots.push(Snapshot {
-            time,
-            energies,
-            probes,
-            objects,
-            positions,
-            velocities,
-            spins,
-            weight,
-        });
+        let snapshot = Snapshot { time, energies, probes, objects, positions, velocities, spins, weight };
+        self.snapshots.push(snapshot);
         if self.weight > MAX_SAMPLES || self.snapshots.len() > MAX_FRAMES {
             self.thin();
         }
@@ -127,26 +119,16 @@ impl Recording {
     /// Says what `output` has had to leave out.
     pub(super) fn warn_of_thinning(&self, output: &str) {
         if self.stride > 1 {
-            let message = format!(
-                "the recording is too large for {output}, and was thinned to one frame in {}",
-                self.stride
-            );
-            let kept = text::count(self.snapshots.len(), "frame");
-            self.warn(
-                Error::invalid(format!("{message}: {kept} are left"))
-                    .with_help("lower `fps` or `duration`; .csv and .json keep every frame"),
-            );
+            let (stride, kept) = (self.stride, text::count(self.snapshots.len(), "frame"));
+            let warning = Error::invalid(format!(
+                "the recording is too large for {output}, and was thinned to one frame in {stride}: {kept} are left"
+            ));
+            self.warn(warning.with_help("lower `fps` or `duration`; .csv and .json keep every frame"));
         }
-        if let Some(count) = self
-            .snapshots
-            .iter()
-            .map(|snapshot| snapshot.objects.bodies)
-            .max()
-            .filter(|&count| count > objects::MAX_BODIES)
-        {
+        let count = self.snapshots.iter().map(|snapshot| snapshot.objects.bodies).max().unwrap_or(0);
+        if count > MAX_BODIES {
             self.warn(Error::invalid(format!(
-                "the recording was thinned: {output} shows the first {} of {count} bodies",
-                objects::MAX_BODIES
+                "the recording was thinned: {output} shows the first {MAX_BODIES} of {count} bodies"
             )));
         }
     }

@@ -3,14 +3,10 @@
 use std::sync::Arc;
 
 use super::palette::{self, Rgb};
-use crate::constraints::joints::{
-    distance::{ROD, ROPE},
-    hinge::HINGE,
-    slider::SLIDER,
-};
+use crate::constraints::joints::distance::{ROD, ROPE};
+use crate::constraints::joints::{hinge::HINGE, slider::SLIDER};
 use crate::curve::AnyCurve;
-use crate::geometry::Shape;
-use crate::geometry::Vec3;
+use crate::geometry::{Shape, Vec3};
 use crate::model::{Body, Effect, End, Function, JointData, Thing};
 use crate::world::World;
 
@@ -116,30 +112,17 @@ impl Objects {
                 path.iter().for_each(|path| list.add_wire(path));
             }
         }
-        list.fixtures.extend(model.planes.iter().map(|(id, plane)| {
-            (
-                Thing::from(id).number(),
-                Fixture::Plane {
-                    normal: plane.normal.into(),
-                    point: plane.point.into(),
-                    color: palette::read(plane.color.as_ref(), world),
-                },
-            )
-        }));
-        list.fixtures.extend(model.surfaces.iter().map(|(id, surface)| {
-            (
-                Thing::from(id).number(),
-                Fixture::Surface(
-                    surface.triangles.iter().map(|corners| corners.map(|corner| corner.number())).collect(),
-                ),
-            )
-        }));
-        let appearances = model
-            .bodies
-            .iter()
-            .take(MAX_BODIES)
-            .map(|(id, body)| (id.number(), appearance(body, world)))
-            .collect();
+        for (id, plane) in model.planes.iter() {
+            let color = palette::read(plane.color.as_ref(), world);
+            let plane = Fixture::Plane { normal: plane.normal.into(), point: plane.point.into(), color };
+            list.fixtures.push((Thing::from(id).number(), plane));
+        }
+        for (id, surface) in model.surfaces.iter() {
+            let triangles = surface.triangles.iter().map(|corners| corners.map(|corner| corner.number()));
+            list.fixtures.push((Thing::from(id).number(), Fixture::Surface(triangles.collect())));
+        }
+        let shown = model.bodies.iter().take(MAX_BODIES);
+        let appearances = shown.map(|(id, body)| (id.number(), appearance(body, world))).collect();
 
         let (last, mut added) = (last.cloned().unwrap_or_default(), 0);
         let objects = Self {
@@ -167,21 +150,14 @@ fn share<T: PartialEq>(parts: Vec<(u64, T)>, last: &Parts<T>, added: &mut usize)
 fn appearance(body: &Body, world: &World) -> Appearance {
     let form = match body.rigid() {
         None => Form::Particle { radius: body.radius },
-        Some(rigid) => rigid.shape.clone().map_or_else(
-            || {
-                let moments = rigid.inertia.matrix.diagonal();
-                Form::Bare(moments.map(|moment| (1.0 - 2.0 * moment / moments.sum()).max(1e-3).sqrt()))
-            },
-            Form::Solid,
-        ),
+        Some(rigid) if let Some(shape) = &rigid.shape => Form::Solid(shape.clone()),
+        Some(rigid) => {
+            let moments = rigid.inertia.matrix.diagonal();
+            Form::Bare(moments.map(|moment| (1.0 - 2.0 * moment / moments.sum()).max(1e-3).sqrt()))
+        }
     };
-    Appearance {
-        name: body.name().map(String::from),
-        color: palette::read(body.color(), world),
-        form,
-        mass: body.mass,
-        is_fixed: body.fixed,
-    }
+    let color = palette::read(body.color(), world);
+    Appearance { name: body.name().map(String::from), color, form, mass: body.mass, is_fixed: body.fixed }
 }
 
 struct Listing<'a> {

@@ -24,7 +24,11 @@ pub(crate) const GREY: Rgb = [138, 146, 158];
 pub(super) fn of_strain(share: f64) -> Rgb {
     let extreme: Rgb = if share < 0.0 { [36, 110, 235] } else { [232, 58, 48] };
     let share = if share.is_nan() { 0.0 } else { share.abs().min(1.0) };
-    [0, 1, 2].map(|at| (f64::from(GREY[at]) * (1.0 - share) + f64::from(extreme[at]) * share) as u8)
+    blend(GREY, extreme, share)
+}
+
+pub(crate) fn blend(from: Rgb, to: Rgb, share: f64) -> Rgb {
+    [0, 1, 2].map(|at| (f64::from(from[at]) * (1.0 - share) + f64::from(to[at]) * share) as u8)
 }
 
 /// A CSS colour, or [r, g, b] from 0 to 1.
@@ -34,10 +38,8 @@ pub(super) fn read(color: Option<&Value>, world: &World) -> Option<Rgb> {
     };
     let found = name.replace([' ', '_'], "").parse::<svgtypes::Color>().ok();
     if found.is_none() {
-        let warning = text::unknown("color", name, []);
-        world.host.warn(
-            warning.with_help("use a CSS name such as \"tomato\", \"#rrggbb\", or [r, g, b] from 0 to 1"),
-        );
+        let help = "use a CSS name such as \"tomato\", \"#rrggbb\", or [r, g, b] from 0 to 1";
+        world.host.warn(text::unknown("color", name, []).with_help(help));
     }
     found.map(|color| [color.red, color.green, color.blue])
 }

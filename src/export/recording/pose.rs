@@ -40,13 +40,8 @@ fn turn_between(from: (Quat, Vec3), to: (Quat, Vec3), seconds: f64, share: f64) 
 impl Animation {
     pub fn moment(&self, time: f64) -> Moment {
         let frame = self.times.partition_point(|&other| other <= time).saturating_sub(1);
-        Moment {
-            frame,
-            share: self
-                .times
-                .get(frame + 1)
-                .map_or(0.0, |next| (time - self.times[frame]) / (next - self.times[frame])),
-        }
+        let share = |next: &f64| (time - self.times[frame]) / (next - self.times[frame]);
+        Moment { frame, share: self.times.get(frame + 1).map_or(0.0, share) }
     }
 
     pub fn place(&self, index: usize, Moment { frame, share }: Moment) -> (Vec3, Quat) {
@@ -89,15 +84,10 @@ impl Animation {
         let way = (b - a).try_normalize(0.0).unwrap_or(Vec3::y());
         let rot = Quat::try_new(nalgebra::Quaternion::new(1.0 + way.y, way.z, 0.0, -way.x), 1e-9)
             .unwrap_or(Quat::from_scaled_axis(Vec3::x() * std::f64::consts::PI));
-        let color = self
-            .strain(link, moment)
-            .map_or(palette::GREY, |strain| palette::of_strain(strain / self.framing.strain));
-        Placement {
-            pos: a.lerp(&b, 0.5),
-            rot,
-            scale: Vec3::new(link.radius, (b - a).norm(), link.radius),
-            color,
-        }
+        let strain = self.strain(link, moment);
+        let color = strain.map_or(palette::GREY, |strain| palette::of_strain(strain / self.framing.strain));
+        let scale = Vec3::new(link.radius, (b - a).norm(), link.radius);
+        Placement { pos: a.lerp(&b, 0.5), rot, scale, color }
     }
 
     pub fn corners(&self, sheet: &Sheet, moment: Moment) -> Vec<Vec3> {

@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::camera::Framing;
 use super::objects::{Objects, Parts};
 use super::palette::Rgb;
-use super::{Recording, Snapshot};
-use crate::geometry::RenderMesh;
-use crate::geometry::{Quat, Vec3};
+use super::{Recording, Snapshot, materials};
+use crate::geometry::{Quat, RenderMesh, Vec3};
 use crate::world::Reading;
 
 /// A body or a moving anchor, from its first frame to its last.
+#[derive(Default)]
 pub(crate) struct Trajectory {
     /// Empty for an anchor.
     pub label: String,
@@ -130,14 +130,7 @@ impl Animation {
         let (connectors, fixtures) =
             (spans(snapshots, |objects| &objects.connectors), spans(snapshots, |objects| &objects.fixtures));
         if let Some(last) = snapshots.last() {
-            super::materials::assign(
-                &mut animation,
-                &indices,
-                &last.objects,
-                &appearances,
-                &connectors,
-                &fixtures,
-            );
+            materials::assign(&mut animation, &indices, &last.objects, &appearances, &connectors, &fixtures);
         }
         animation
     }
@@ -152,37 +145,26 @@ impl Animation {
                 });
                 let index = |(number, label)| {
                     *indices.entry(number).or_insert_with(|| {
-                        self.trajectories.push(Trajectory {
-                            label,
-                            first: frame,
-                            positions: Vec::new(),
-                            velocities: Vec::new(),
-                            spins: Vec::new(),
-                        });
+                        self.trajectories.push(Trajectory { label, first: frame, ..Trajectory::default() });
                         self.trajectories.len() - 1
                     })
                 };
-                rows = bodies
-                    .chain(snapshot.objects.paths.iter().map(|path| (path.0, String::new())))
-                    .map(index)
-                    .collect();
+                let anchors = snapshot.objects.paths.iter().map(|path| (path.0, String::new()));
+                rows = bodies.chain(anchors).map(index).collect();
             }
             for (row, (&index, &position)) in rows.iter().zip(&snapshot.positions).enumerate() {
-                let (trajectory, velocity) = (&mut self.trajectories[index], snapshot.velocities.get(row));
-                trajectory.positions.resize(frame + 1 - trajectory.first, position);
-                velocity.inspect(|&&velocity| {
-                    trajectory
-                        .velocities
-                        .resize(frame + 1 - trajectory.first, Vec3::from(velocity.map(f64::from)))
-                });
+                let trajectory = &mut self.trajectories[index];
+                let len = frame + 1 - trajectory.first;
+                trajectory.positions.resize(len, position);
+                if let Some(velocity) = snapshot.velocities.get(row) {
+                    trajectory.velocities.resize(len, Vec3::from(velocity.map(f64::from)));
+                }
             }
             for &(row, rot, omega) in &snapshot.spins {
                 let trajectory = &mut self.trajectories[rows[row]];
                 let is_flipped = trajectory.spins.last().is_some_and(|last| last.0.dot(&rot) < 0.0);
-                trajectory.spins.resize(
-                    frame + 1 - trajectory.first,
-                    (if is_flipped { Quat::new_unchecked(-*rot) } else { rot }, omega),
-                );
+                let rot = if is_flipped { Quat::new_unchecked(-*rot) } else { rot };
+                trajectory.spins.resize(frame + 1 - trajectory.first, (rot, omega));
             }
         }
         indices
@@ -219,17 +201,13 @@ fn charts(snapshots: &[Snapshot]) -> Vec<Chart> {
         energy("potential", |[total, kinetic]| total - kinetic),
     ];
     let (mut charts, mut indices) = (vec![Chart { name: "energy (J)".into(), lines }], FxHashMap::default());
-    for (frame, (name, reading)) in snapshots
-        .iter()
-        .enumerate()
-        .flat_map(|(frame, snapshot)| snapshot.probes.iter().map(move |probe| (frame, probe)))
-    {
+    let frames = snapshots.iter().enumerate();
+    let readings = frames.flat_map(|(frame, it)| it.probes.iter().map(move |probe| (frame, probe)));
+    for (frame, (name, reading)) in readings {
         let index = *indices.entry((name, reading.parts().len())).or_insert_with(|| {
             let names: &[&str] = if let Reading::Number(_) = reading { &[""] } else { &["x", "y", "z"] };
-            charts.push(Chart {
-                name: name.clone(),
-                lines: names.iter().map(|&name| (name, vec![f64::NAN; snapshots.len()])).collect(),
-            });
+            let lines = names.iter().map(|&name| (name, vec![f64::NAN; snapshots.len()])).collect();
+            charts.push(Chart { name: name.clone(), lines });
             charts.len() - 1
         });
         charts[index].lines.iter_mut().zip(reading.parts()).for_each(|(line, &part)| line.1[frame] = part);
