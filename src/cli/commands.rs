@@ -51,17 +51,16 @@ impl Script {
 
     /// The files that it names, and that they name.
     fn inputs(&self) -> Vec<PathBuf> {
-        let (mut inputs, mut scripts) =
-            (Vec::new(), vec![(self.source.clone(), self.path.clone().unwrap_or_default())]);
+        let mut inputs = Vec::new();
+        let mut scripts = vec![(self.source.clone(), self.path.clone().unwrap_or_default())];
         while let Some((source, path)) = scripts.pop() {
             let places =
                 files_named(&source).into_iter().flat_map(|name| [path.with_file_name(&name), name.into()]);
             for file in places.filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file()) {
                 if !inputs.contains(&file) {
                     inputs.push(file.clone());
-                    let is_script = file.extension().is_some_and(|ending| ending == "rhai");
-                    scripts
-                        .extend(is_script.then(|| files::read_source(&file).ok()).flatten().zip(Some(file)));
+                    let source = is_script(&file).then(|| files::read_source(&file).ok()).flatten();
+                    scripts.extend(source.zip(Some(file)));
                 }
             }
         }
@@ -70,8 +69,7 @@ impl Script {
 
     /// The names of all probes that it can add. `None` if it works one out.
     pub fn probe_names(&self) -> Option<HashSet<String>> {
-        let modules =
-            self.inputs().into_iter().filter(|file| file.extension().is_some_and(|ending| ending == "rhai"));
+        let modules = self.inputs().into_iter().filter(|file| is_script(file));
         let sources: Vec<_> =
             modules.flat_map(|file| files::read_source(&file)).chain([self.source.clone()]).collect();
         let calls = sources.iter().flat_map(|source| source.text.split("probe").skip(1));
@@ -104,15 +102,16 @@ impl Script {
     }
 }
 
+fn is_script(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| ending == "rhai")
+}
+
 /// Refuses an output that is one of the inputs.
 pub(super) fn protect_inputs(inputs: &[PathBuf], out: &Path) -> Result<()> {
     let Ok(target) = out.canonicalize() else { return Ok(()) };
     if inputs.iter().flat_map(|input| input.canonicalize()).any(|input| input == target) {
-        return Err(Error::invalid(format!(
-            "writing `{}` would destroy an input of this run",
-            out.display()
-        ))
-        .with_help("choose another name"));
+        let message = format!("writing `{}` would destroy an input of this run", out.display());
+        return Err(Error::invalid(message).with_help("choose another name"));
     }
     Ok(())
 }
@@ -135,20 +134,12 @@ pub(super) fn check(scene: &Path, arguments: &ScriptArguments, console: &Arc<Con
     session.check_params(false).map_err(Failure::Usage)?;
     let mut lines: Vec<(String, usize)> = Vec::new();
     for (job, location, compilation) in session.compilations() {
-        let verdict = compilation.map_or_else(
-            |reason| {
-                format!(
-                    "interpreted, because {}{}",
-                    reason.message(),
-                    reason.location().map_or_else(String::new, |at| format!(" ({at})"))
-                )
-            },
-            |()| "compiled".into(),
-        );
-        let line = format!(
-            "{}: {job}: {verdict}",
-            location.map_or_else(|| scene.display().to_string(), |at| at.to_string())
-        );
+        let verdict = compilation.err().map_or("compiled".into(), |reason| {
+            let place = reason.location().map_or_else(String::new, |at| format!(" ({at})"));
+            format!("interpreted, because {}{place}", reason.message())
+        });
+        let place = location.map_or_else(|| scene.display().to_string(), |at| at.to_string());
+        let line = format!("{place}: {job}: {verdict}");
         match lines.iter_mut().find(|known| known.0 == line) {
             Some(known) => known.1 += 1,
             None => lines.push((line, 1)),
@@ -182,10 +173,8 @@ pub(super) fn test(paths: &[PathBuf], interpret: bool, console: &Arc<Console>) -
         // Hooks may hold assertions too.
         let finish =
             |world: &mut World| if world.settings().duration.is_some() { world.run_to_end() } else { Ok(()) };
-        match Script::read(path)
-            .and_then(|script| script.run_in(&mut session))
-            .and_then(|()| finish(&mut session.world))
-        {
+        let set_up = Script::read(path).and_then(|script| script.run_in(&mut session));
+        match set_up.and_then(|()| finish(&mut session.world)) {
             Ok(()) => console.say(format!("ok    {}", path.display())),
             Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error.into()),
             Err(error) => {
@@ -209,12 +198,6 @@ fn collect_scripts(path: &Path, scripts: &mut Vec<PathBuf>) -> Result<()> {
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
     let mut entries = listed.map_err(|cause| Error::io("read", path, cause))?;
     entries.sort();
-    let is_wanted = |entry: &&PathBuf| {
-        if entry.is_dir() {
-            !entry.is_symlink()
-        } else {
-            entry.extension().is_some_and(|ending| ending == "rhai")
-        }
-    };
+    let is_wanted = |entry: &&PathBuf| if entry.is_dir() { !entry.is_symlink() } else { is_script(entry) };
     entries.iter().filter(is_wanted).try_for_each(|entry| collect_scripts(entry, scripts))
 }

@@ -31,9 +31,8 @@ impl Config {
             .map(|(name, x)| (name, x.map(Value::Float)));
         let others =
             [("integrator", flags.integrator.clone().map(Value::Text)), ("seed", flags.seed.map(Value::Int))];
-        config.settings.extend(
-            numbers.into_iter().chain(others).filter_map(|(name, value)| Some((name.into(), value?))),
-        );
+        let given = numbers.into_iter().chain(others).filter_map(|(name, value)| Some((name.into(), value?)));
+        config.settings.extend(given);
         config.integrator_place.take_if(|_| flags.integrator.is_some());
         Ok(config)
     }

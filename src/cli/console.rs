@@ -45,12 +45,8 @@ impl Console {
         });
         let params =
             arguments.set.iter().map(|(name, value)| (name.clone(), Param::Typed(value.clone()))).collect();
-        Options {
-            canceller: self.signals.canceller.clone(),
-            interpret: arguments.interpret,
-            params,
-            ..options
-        }
+        let canceller = self.signals.canceller.clone();
+        Options { canceller, interpret: arguments.interpret, params, ..options }
     }
 
     pub fn is_interrupted(&self) -> bool {

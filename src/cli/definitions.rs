@@ -12,11 +12,8 @@ pub(super) fn show(console: &Console) -> Outcome {
     for item in items() {
         if let Some(name) = item.section.strip_prefix("std/").filter(|name| module.as_deref() != Some(*name))
         {
-            text += &format!(
-                "{}\n/// {}\nmodule {name} {{\n",
-                if module.is_some() { "}\n" } else { "" },
-                item.doc
-            );
+            let closing = if module.is_some() { "}\n" } else { "" };
+            text += &format!("{closing}\n/// {}\nmodule {name} {{\n", item.doc);
             module = Some(name.to_owned());
             continue;
         }

@@ -53,9 +53,7 @@ const SCENES: &[(&str, &str)] = scenes![
 
 pub(super) fn find(name: &str) -> Result<&'static str> {
     let found = SCENES.iter().find(|scene| scene.0.eq_ignore_ascii_case(name.trim_end_matches(".rhai")));
-    found
-        .map(|scene| scene.1)
-        .ok_or_else(|| text::unknown("example", name, SCENES.iter().map(|scene| scene.0)))
+    Ok(found.ok_or_else(|| text::unknown("example", name, SCENES.iter().map(|scene| scene.0)))?.1)
 }
 
 pub(super) fn show(name: Option<&str>, console: &Console) -> Outcome {
@@ -65,10 +63,8 @@ pub(super) fn show(name: Option<&str>, console: &Console) -> Outcome {
         }
         // Each scene's first line says what it shows.
         None => SCENES.iter().for_each(|(name, text)| {
-            console.say(format!(
-                "{name:18}{}",
-                text.lines().next().unwrap_or_default().trim_start_matches("// ")
-            ))
+            let summary = text.lines().next().unwrap_or_default().trim_start_matches("// ");
+            console.say(format!("{name:18}{summary}"))
         }),
     }
     Ok(())

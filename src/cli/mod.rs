@@ -51,10 +51,8 @@ pub fn main() -> ExitCode {
     let command = Arguments::parse().command.unwrap_or_default();
     let (for_thread, console) = (command.clone(), Console::new());
     let thread_console = console.clone();
-    match std::thread::Builder::new()
-        .stack_size(STACK_BYTES)
-        .spawn(move || perform(for_thread, &thread_console))
-    {
+    let builder = std::thread::Builder::new().stack_size(STACK_BYTES);
+    match builder.spawn(move || perform(for_thread, &thread_console)) {
         Ok(thread) => thread.join().unwrap_or(ExitCode::from(101)),
         Err(_) => perform(command, &console),
     }

@@ -97,9 +97,9 @@ impl Recorder {
                 (Earlier::Frames, _) if resumed.is_some() => Some("cannot be continued by the resumed run"),
                 _ => None,
             };
-            why.map(|why| keep_earlier(path, why))
-                .transpose()?
-                .inspect(|warning| self.console.print_error(warning));
+            if let Some(why) = why {
+                self.console.print_error(keep_earlier(path, why)?);
+            }
             Ok(true)
         };
         let mut outputs = std::mem::take(&mut *locked(&self.outputs));

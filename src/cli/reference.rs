@@ -80,19 +80,13 @@ pub(super) fn describe(query: &str) -> Result<String> {
             || signature.starts_with(&format!("{}::", query.trim_start_matches("std/")))
     };
     let entry = |item: &Item| format!("{}\n    {}", item.signatures.join(", "), item.doc);
-    let found: Vec<String> = items
-        .iter()
-        .filter(|item| item.signatures.iter().any(|signature| is_meant(signature) || is_owned(signature)))
-        .map(entry)
-        .collect();
+    let is_found = |item: &&Item| item.signatures.iter().any(|it| is_meant(it) || is_owned(it));
+    let found: Vec<String> = items.iter().filter(is_found).map(entry).collect();
+    let names = items.iter().flat_map(|item| &item.signatures).map(|signature| name_of(signature));
     match query.rsplit_once('.') {
         _ if !found.is_empty() => Ok(found.join("\n")),
         Some((_, member)) => describe(member),
-        None => Err(text::unknown(
-            "name",
-            query,
-            items.iter().flat_map(|item| &item.signatures).map(|signature| name_of(signature)),
-        )),
+        None => Err(text::unknown("name", query, names)),
     }
 }
 

@@ -10,7 +10,7 @@ use super::config::Config;
 use super::console::Console;
 use super::recorder::{Ending, Recorder};
 use super::{Failure, Outcome, summary};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::export::{Format, Output, probes_path};
 use crate::platform::files::{self, Grant};
 use crate::script::Session;
@@ -21,7 +21,7 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     arguments.threads.into_iter().for_each(crate::limit_threads);
     let config = Config::of(&arguments.settings).map_err(Failure::Usage)?;
     let destinations = destinations(&arguments, &config).map_err(Failure::Usage)?;
-    let files_of = |&(path, format): &(Option<&Path>, Format)| {
+    let files_of = |&(path, format): &Destination| {
         path.map(PathBuf::from).into_iter().chain(path.filter(|_| format == Format::Csv).map(probes_path))
     };
     let mut options = console.script_options(&arguments.script);
@@ -43,21 +43,16 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
 
     let script = Script::read(&arguments.scene)?;
     let protect = |inputs: &[PathBuf]| {
-        destinations
-            .iter()
-            .flat_map(files_of)
-            .try_for_each(|out| protect_inputs(inputs, &out))
-            .map_err(Failure::Usage)
+        let mut outputs = destinations.iter().flat_map(files_of);
+        outputs.try_for_each(|out| protect_inputs(inputs, &out)).map_err(Failure::Usage)
     };
     protect(&script.inputs_with(arguments.settings.config.as_deref()))?;
     if !script.may_define_steppers() {
         let place = config.integrator_place.clone();
         session.world.host.steppers.check().map_err(|error| Failure::Usage(error.at(place)))?;
     }
-    let outputs = destinations
-        .iter()
-        .map(|&(path, format)| Output::open(path, format, &script.title()))
-        .collect::<Result<_>>()?;
+    let open = |&(path, format)| Output::open(path, format, &script.title());
+    let outputs = destinations.iter().map(open).collect::<Result<_>>()?;
     let shows_bar = !arguments.quiet && Console::can_show_progress();
     let (recorder, resumed) =
         (Arc::new(Recorder::new(outputs, console.clone(), shows_bar)), arguments.resume.as_deref());
@@ -94,17 +89,16 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
 }
 
 /// `None` is standard output.
-fn destinations<'a>(
-    arguments: &'a RunArguments,
-    config: &'a Config,
-) -> Result<Vec<(Option<&'a Path>, Format)>> {
+type Destination<'a> = (Option<&'a Path>, Format);
+
+fn destinations<'a>(arguments: &'a RunArguments, config: &'a Config) -> Result<Vec<Destination<'a>>> {
     let paths = if arguments.out.is_empty() { &config.out } else { &arguments.out };
     let format = arguments.format.as_deref().map(Format::named).transpose()?;
     if format.is_some() && !paths.iter().any(|path| path == Path::new("-")) {
         return Err(Error::invalid("`--format` applies only to `--out -`")
             .with_help("a file's ending gives its format"));
     }
-    let mut found: Vec<(Option<&Path>, Format)> = Vec::new();
+    let mut found: Vec<Destination> = Vec::new();
     for path in paths {
         let file = Some(path.as_path()).filter(|path| *path != Path::new("-"));
         if paths.iter().any(|other| {
@@ -145,22 +139,13 @@ fn set_up(
     Ok(stays && resume.is_none())
 }
 
-pub(super) fn simulate(
-    session: &mut Session,
-    stays: bool,
-    warn: impl Fn(crate::error::Warning),
-) -> Result<()> {
+pub(super) fn simulate(session: &mut Session, stays: bool, warn: impl Fn(Warning)) -> Result<()> {
     let world = &mut session.world;
     let (time, duration) = (world.time(), world.settings().duration());
     if !stays && time > duration && duration > 0.0 && !crate::ode::is_same_time(time, duration) {
-        let message = format!(
-            "the world is at t = {}, past its duration of {}",
-            text::short(time),
-            text::short(duration)
-        );
-        warn(crate::error::Warning(
-            Error::invalid(message).with_help("`duration` is the time at which to stop, not a length"),
-        ));
+        let (time, duration) = (text::short(time), text::short(duration));
+        let error = Error::invalid(format!("the world is at t = {time}, past its duration of {duration}"));
+        warn(Warning(error.with_help("`duration` is the time at which to stop, not a length")));
     }
     let ran = if stays { Ok(()) } else { world.run_to_end() };
     match ran {

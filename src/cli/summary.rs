@@ -2,8 +2,7 @@
 
 use crate::error::Result;
 use crate::export::label;
-use crate::text::whole_list;
-use crate::text::{count, rounded, short};
+use crate::text::{count, rounded, short, whole_list};
 use crate::world::World;
 
 /// A larger world shows its first and last bodies.
@@ -19,18 +18,12 @@ pub(super) fn of(world: &World) -> Result<String> {
     lines.extend(world.explain_contact());
     if world.body_count() > 0 {
         lines.extend(table(world)?);
-        lines.push(format!(
-            "energy = {}, momentum = {}",
-            rounded(world.energy_to_show()?, 9),
-            whole_list(world.momentum().as_slice())
-        ));
+        let energy = rounded(world.energy_to_show()?, 9);
+        lines.push(format!("energy = {energy}, momentum = {}", whole_list(world.momentum().as_slice())));
     }
-    lines.extend(
-        world
-            .read_probes()?
-            .iter()
-            .map(|(name, reading)| format!("{} = {}", printable(name), whole_list(reading.parts()))),
-    );
+    for (name, reading) in &world.read_probes()? {
+        lines.push(format!("{} = {}", printable(name), whole_list(reading.parts())));
+    }
     Ok(lines.join("\n"))
 }
 
@@ -46,12 +39,8 @@ fn table(world: &World) -> Result<Vec<String>> {
     let mut rows = vec![["body", "x", "y", "z", "vx", "vy", "vz"].map(String::from).to_vec()];
     for &id in first.iter().chain(last) {
         let (pos, vel) = (world.position(id)?, world.velocity(id)?);
-        rows.push(
-            [printable(&label(world, id)?)]
-                .into_iter()
-                .chain(pos.iter().chain(&vel).map(|&x| short(x)))
-                .collect(),
-        );
+        let numbers = pos.iter().chain(&vel).map(|&x| short(x));
+        rows.push([printable(&label(world, id)?)].into_iter().chain(numbers).collect());
     }
     if !last.is_empty() {
         rows.insert(1 + first.len(), vec![format!("({} more)", ids.len() - first.len() - last.len())]);

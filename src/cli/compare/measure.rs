@@ -23,18 +23,13 @@ impl Sample {
     }
 
     pub fn of(world: &World) -> Result<Self> {
-        let motion = |id| Ok([world.position(id)?.as_slice(), world.velocity(id)?.as_slice()].concat());
-        Ok(Self {
-            bodies: world.bodies().map(|id| Ok((id.number(), motion(id)?))).collect::<Result<_>>()?,
-            variables: world
-                .model()
-                .variables
-                .ids()
-                .iter()
-                .map(|&id| world.variable(id))
-                .collect::<Result<_>>()?,
-            energy: world.energy_to_show()?,
-        })
+        let mut bodies = BTreeMap::new();
+        for id in world.bodies() {
+            let (pos, vel) = (world.position(id)?, world.velocity(id)?);
+            bodies.insert(id.number(), [pos.as_slice(), vel.as_slice()].concat());
+        }
+        let variables = world.model().variables.ids().iter().map(|&id| world.variable(id));
+        Ok(Self { bodies, variables: variables.collect::<Result<_>>()?, energy: world.energy_to_show()? })
     }
 }
 
@@ -96,9 +91,7 @@ impl Reference {
 
     /// The largest gap in the energy, with its sign.
     pub fn drift_of(&self, ending: &Ending) -> f64 {
-        self.pairs(ending)
-            .map(|(own, other)| other.energy - own.energy)
-            .max_by(|a, b| a.abs().total_cmp(&b.abs()))
-            .unwrap_or(0.0)
+        let gaps = self.pairs(ending).map(|(own, other)| other.energy - own.energy);
+        gaps.max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0)
     }
 }

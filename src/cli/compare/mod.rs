@@ -58,38 +58,23 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
     script.run_in(&mut scene)?;
     scene.check_params(false).map_err(Failure::Usage)?;
     let world = &scene.world;
-    let length = arguments.duration.unwrap_or(if world.stays_as_set_up() {
-        world.time()
-    } else {
-        world.settings().duration()
-    });
-    let fps = Some(FRAMES as f64 / length).filter(|fps| fps.is_normal());
-    let numbers = [("duration", arguments.duration), ("fps", fps)]
-        .into_iter()
-        .filter_map(|(name, x)| Some((name, x?.into())));
-    let comparison = Comparison {
-        arguments,
-        script,
-        quiet,
-        pinned: numbers.chain([("sampling", "interpolate".into())]).collect(),
-    };
-    let methods = arguments
-        .integrators
-        .iter()
-        .map(|name| Method::parse(name, &world.host.steppers))
-        .collect::<Result<Vec<_>>>();
-    let (methods, dt) = (methods.map_err(Failure::Usage)?, world.settings().dt);
+    let own_length = if world.stays_as_set_up() { world.time() } else { world.settings().duration() };
+    let fps = Some(FRAMES as f64 / arguments.duration.unwrap_or(own_length)).filter(|fps| fps.is_normal());
+    let numbers = [("duration", arguments.duration), ("fps", fps)];
+    let numbers = numbers.into_iter().filter_map(|(name, x)| Some((name, x?.into())));
+    let pinned = numbers.chain([("sampling", "interpolate".into())]).collect();
+    let comparison = Comparison { arguments, script, quiet, pinned };
+    let methods = arguments.integrators.iter().map(|name| Method::parse(name, &world.host.steppers));
+    let methods = methods.collect::<Result<Vec<_>>>().map_err(Failure::Usage)?;
+    let dt = world.settings().dt;
     let steps = if arguments.dt.is_empty() { vec![dt, dt / 2.0] } else { arguments.dt.clone() };
 
     // Only `on_step` and `max_stretch` make the true motion depend on dt.
     let own_steps = if world.acts_on_ticks() { &steps[..] } else { &steps[..1] };
     let references =
         own_steps.iter().map(|&dt| comparison.reference(world, dt)).collect::<Result<Vec<_>>>()?;
-    let mut rows = vec![
-        ["method", "dt", "rtol", "error", "energy drift", "evaluations", "seconds", "order"]
-            .map(String::from)
-            .to_vec(),
-    ];
+    let header = ["method", "dt", "rtol", "error", "energy drift", "evaluations", "seconds", "order"];
+    let mut rows = vec![header.map(String::from).to_vec()];
     let mut all_series = Vec::new();
     for method in &methods {
         let mut series = Series { has_dots: true, ..Series::new(method.name(), []) };
@@ -97,19 +82,16 @@ pub(super) fn compare(arguments: &CompareArguments, console: &Arc<Console>) -> O
         all_series.push(series);
     }
     let Reference { ending, rtol } = &references[0];
+    let (time, bodies) = (short(ending.time), count(ending.last.bodies.len(), "body"));
     console.say(format!(
-        "t = {}: {}, against {} with rtol = {}",
-        short(ending.time),
-        count(ending.last.bodies.len(), "body"),
+        "t = {time}: {bodies}, against {} with rtol = {}",
         ending.stats.method,
         short(*rtol)
     ));
     console.say(table::align(&rows).join("\n"));
     let labels = ["work (evaluations of the forces)", "largest error (m, m/s)"].map(String::from);
-    let figure = Figure::new(
-        comparison.script.title(),
-        vec![Panel { labels, is_log: [true; 2], series: all_series, ..Panel::default() }],
-    );
+    let panel = Panel { labels, is_log: [true; 2], series: all_series, ..Panel::default() };
+    let figure = Figure::new(comparison.script.title(), vec![panel]);
     Ok(arguments.out.iter().try_for_each(|path| figure.save(path))?)
 }
 
@@ -121,10 +103,9 @@ impl Comparison<'_> {
     }
 
     fn run_in(&self, session: &mut Session, settings: &[(&str, Value)]) -> Result<Ending> {
-        settings
-            .iter()
-            .chain(&self.pinned)
-            .try_for_each(|(name, value)| session.world.pin(name, value.clone()))?;
+        for (name, value) in settings.iter().chain(&self.pinned) {
+            session.world.pin(name, value.clone())?;
+        }
         let sampler = Arc::new(Sampler::default());
         session.world.observer = Some(sampler.clone());
         let mut start = Instant::now();
@@ -141,10 +122,8 @@ impl Comparison<'_> {
     }
 
     fn reference(&self, scene: &World, dt: f64) -> Result<Reference> {
-        let rtol = self
-            .arguments
-            .reference
-            .unwrap_or(if scene.body_count() < MIN_BODIES_FOR_LOOSE_REFERENCE { 1e-13 } else { 1e-7 });
+        let usual = if scene.body_count() < MIN_BODIES_FOR_LOOSE_REFERENCE { 1e-13 } else { 1e-7 };
+        let rtol = self.arguments.reference.unwrap_or(usual);
         let settings = [
             ("integrator", "auto".into()),
             ("dt", dt.into()),
@@ -178,11 +157,8 @@ impl Comparison<'_> {
             false => (steps, vec![None]),
         };
         let (mut rows, mut last) = (Vec::new(), None);
-        for ((&dt, reference), &rtol) in steps
-            .iter()
-            .zip(references.iter().cycle())
-            .flat_map(|pair| tolerances.iter().map(move |rtol| (pair, rtol)))
-        {
+        let pairs = steps.iter().zip(references.iter().cycle());
+        for ((&dt, reference), &rtol) in pairs.flat_map(|it| tolerances.iter().map(move |rtol| (it, rtol))) {
             let mut settings = vec![("integrator", method.name().into()), ("dt", dt.into())];
             settings.extend(rtol.into_iter().flat_map(|rtol| [("rtol", rtol.into()), ("atol", Value::Unit)]));
             let outcome = self.run(&settings);
@@ -190,11 +166,8 @@ impl Comparison<'_> {
                 Method::parse(&ending.stats.method, &scene.host.steppers).is_ok_and(|used| used.is_adaptive())
             });
             let rtol = rtol.or(scene.setting("rtol")?.as_f64()).filter(|_| is_adaptive);
-            let mut row = vec![
-                method.name().into(),
-                cell((!is_adaptive || references.len() > 1).then_some(dt), short),
-                cell(rtol, short),
-            ];
+            let step = (!is_adaptive || references.len() > 1).then_some(dt);
+            let mut row = vec![method.name().into(), cell(step, short), cell(rtol, short)];
             match outcome {
                 Ok(ending) => {
                     let (error, is_clear) = reference.error_of(&ending);

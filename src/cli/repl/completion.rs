@@ -22,9 +22,8 @@ impl rustyline::hint::Hinter for Helper {
 
 impl Validator for Helper {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let goes_on = Entries::split(context.input())
-            .last()
-            .is_some_and(|entry| !is_command(entry) && is_unfinished(entry));
+        let entries = Entries::split(context.input());
+        let goes_on = entries.last().is_some_and(|entry| !is_command(entry) && is_unfinished(entry));
         Ok(if goes_on { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }
@@ -51,10 +50,8 @@ impl Completer for Helper {
             session.names_in_module(&path[path.trim_end_matches(is_word).len()..])
         } else if let Some(path) = before.strip_suffix('.') {
             // Without brackets for calls, so that completing runs nothing.
-            session.members_of(
-                path[path.trim_end_matches(|c| is_word(c) || ".[]\"".contains(c)).len()..]
-                    .trim_start_matches('['),
-            )
+            let start = path.trim_end_matches(|c| is_word(c) || ".[]\"".contains(c)).len();
+            session.members_of(path[start..].trim_start_matches('['))
         } else {
             session.names()
         };

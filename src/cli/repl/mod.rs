@@ -84,9 +84,8 @@ fn interact(shell: Shell, console: &Console) -> Result<()> {
         history.as_ref().inspect(|path| _ = editor.append_history(path));
         console.forget_interrupt();
         // A paste stops at its first error.
-        if let Err(error) =
-            Entries::split(&text).iter().try_for_each(|entry| shell.borrow_mut().perform(entry))
-        {
+        let entries = Entries::split(&text);
+        if let Err(error) = entries.iter().try_for_each(|entry| shell.borrow_mut().perform(entry)) {
             console.print_error(error);
         }
         console.forget_interrupt();

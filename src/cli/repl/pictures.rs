@@ -35,19 +35,14 @@ pub(super) fn plot(session: &mut Session, code: &str) -> Result<String> {
         let label = match &values[..] {
             [name] if name.is_string() => {
                 let (label, history) = (name.to_string(), format!("world.recorded({code})"));
-                values = vec![run(
-                    session,
-                    &format!("if {history}.t.len() < 2 {{ world.run({TIME_AHEAD}); }} {history}"),
-                )?];
+                let ahead = format!("if {history}.t.len() < 2 {{ world.run({TIME_AHEAD}); }} {history}");
+                values = vec![run(session, &ahead)?];
                 Some(label)
             }
             [value] if value.is_float() || value.is_int() || value.is::<crate::geometry::Vec3>() => {
-                values = vec![run(
-                    session,
-                    &format!(
-                        "world.probe(\":plot\", || {code}); world.run({TIME_AHEAD}); world.recorded(\":plot\")"
-                    ),
-                )?];
+                let probe = format!("world.probe(\":plot\", || {code})");
+                let ahead = format!("{probe}; world.run({TIME_AHEAD}); world.recorded(\":plot\")");
+                values = vec![run(session, &ahead)?];
                 Some(code.into())
             }
             _ => None,

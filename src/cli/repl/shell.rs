@@ -50,14 +50,8 @@ pub(super) struct Shell {
 
 impl Shell {
     pub fn new(options: Options, console: Arc<Console>) -> Self {
-        Self {
-            session: Session::new(options.clone()),
-            has_quit: false,
-            options,
-            console,
-            loaded: None,
-            past: VecDeque::new(),
-        }
+        let session = Session::new(options.clone());
+        Self { session, has_quit: false, options, console, loaded: None, past: VecDeque::new() }
     }
 
     /// Loads the scene that the REPL starts in. A mistake in it is shown, to be fixed and reloaded.
@@ -144,11 +138,10 @@ impl Shell {
             ("state" | "reload" | "reset" | "undo", _) => {
                 Err(Error::invalid(format!("`:{name}` takes no argument")))
             }
-            _ => Err(text::unknown(
-                "command",
-                &format!(":{name}"),
-                COMMANDS.iter().filter_map(|command| command.0.split(' ').next()),
-            )),
+            _ => {
+                let known = COMMANDS.iter().filter_map(|command| command.0.split(' ').next());
+                Err(text::unknown("command", &format!(":{name}"), known))
+            }
         }
     }
 
@@ -192,10 +185,8 @@ impl Shell {
                           Try `:help world`, `:help spring` or `:load example:orbit`.";
             return Ok(COMMANDS.iter().map(command).chain([advice.into()]).collect::<Vec<_>>().join("\n"));
         }
-        let as_command = COMMANDS
-            .iter()
-            .find(|known| known.0[1..].split(' ').next() == Some(name.trim_start_matches(':')))
-            .map(command);
+        let bare = name.trim_start_matches(':');
+        let as_command = COMMANDS.iter().find(|it| it.0[1..].split(' ').next() == Some(bare)).map(command);
         reference::describe(name)
             .or_else(|unknown| as_command.or_else(|| self.session.describe_function(name)).ok_or(unknown))
     }

@@ -58,9 +58,8 @@ impl Values {
                 // The shortest number within rounding, so that 0.1:0.5:5 has 0.3.
                 let blur = 4.0 * f64::EPSILON * from.abs().max(to.abs());
                 let shorter = (0..17).filter_map(|digits| format!("{x:.digits$e}").parse().ok());
-                text::exact(
-                    [0.0].into_iter().chain(shorter).find(|near: &f64| (near - x).abs() <= blur).unwrap_or(x),
-                )
+                let mut candidates = [0.0].into_iter().chain(shorter);
+                text::exact(candidates.find(|near: &f64| (near - x).abs() <= blur).unwrap_or(x))
             }
         }
     }

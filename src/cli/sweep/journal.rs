@@ -24,13 +24,8 @@ pub(super) struct Journal {
 
 impl Journal {
     pub fn open(path: Option<&Path>, stamp: String) -> Result<Self> {
-        let mut journal = Self {
-            table: Table::new(stamp),
-            path: path.map(PathBuf::from),
-            end: None,
-            is_in_the_way: false,
-            lock: None,
-        };
+        let (table, own_path) = (Table::new(stamp), path.map(PathBuf::from));
+        let mut journal = Self { table, path: own_path, end: None, is_in_the_way: false, lock: None };
         let Some(path) = path else { return Ok(journal) };
         files::temporary_beside(path)?;
         let lock_path = with_ending(path, ".lock");
@@ -44,17 +39,13 @@ impl Journal {
         if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() > 0) {
             match Table::read(path)?.filter(|earlier| earlier.stamp == journal.table.stamp) {
                 Some(earlier) => {
-                    let stale: HashSet<String> = earlier
-                        .notes()
-                        .into_iter()
-                        .filter(|note| inputs::has_changed(note))
-                        .map(String::from)
-                        .collect();
-                    let current = earlier
-                        .rows
-                        .into_iter()
-                        .filter(|(_, row)| !row.notes.iter().any(|note| stale.contains(note)));
-                    current.for_each(|(run, row)| _ = journal.table.insert(run, row));
+                    let changed = earlier.notes().into_iter().filter(|note| inputs::has_changed(note));
+                    let stale: HashSet<String> = changed.map(String::from).collect();
+                    for (run, row) in earlier.rows {
+                        if !row.notes.iter().any(|note| stale.contains(note)) {
+                            journal.table.insert(run, row);
+                        }
+                    }
                     journal.is_in_the_way = !stale.is_empty();
                 }
                 None => journal.is_in_the_way = true,

@@ -50,10 +50,8 @@ fn plan(arguments: &SweepArguments, out: Option<&Path>, console: &Arc<Console>) 
     let flags = Config::of(&SettingArguments { config: None, ..arguments.settings.clone() })?.settings;
     let is_set = |name: &&str| options.params.contains_key(*name) || flags.iter().any(|flag| flag.0 == *name);
     if let Some(name) = grid.names().find(is_set) {
-        return Err(Failure::Usage(
-            Error::invalid(format!("`{name}` is both set and varied"))
-                .with_help("leave out the flag that sets it"),
-        ));
+        let error = Error::invalid(format!("`{name}` is both set and varied"));
+        return Err(Failure::Usage(error.with_help("leave out the flag that sets it")));
     }
     options.drops_unread_history = true;
     for (name, value) in &config.params {
@@ -81,11 +79,8 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
     let share = || (shard.index..plan.grid.len()).step_by(shard.count);
     let due: Vec<usize> = share().filter(|run| !journal.table.rows.contains_key(run)).collect();
     let granted = shard::slurm_number("CPUS_PER_TASK").filter(|&cores| cores > 0);
-    let threads = arguments
-        .threads
-        .map(usize::from)
-        .or(granted)
-        .unwrap_or(thread::available_parallelism().map_or(1, usize::from));
+    let cores = granted.unwrap_or(thread::available_parallelism().map_or(1, usize::from));
+    let threads = arguments.threads.map_or(cores, usize::from);
     // Threads that no run needs serve the steps of the others.
     crate::limit_threads((threads / due.len().max(1)).try_into().unwrap_or(std::num::NonZeroUsize::MIN));
     let shows_bar = !arguments.quiet && Console::can_show_progress();
@@ -116,7 +111,7 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
     match ran {
         Err(Failure::Run(error)) if error.kind() == ErrorKind::Interrupted => {
             let error = Error::interrupted()
-                .reworded(|what| format!("{what} after {} of {} runs", rows().count(), share().len()));
+                .reworded(|what| format!("{what} after {} of {all} runs", rows().count()));
             let help = if out.is_some() {
                 "the same command goes on from there"
             } else {
@@ -126,14 +121,18 @@ pub(super) fn sweep(arguments: &SweepArguments, console: &Arc<Console>) -> Outco
         }
         ran => ran.and(written.map_err(Failure::Run))?,
     }
-    if let (Some(path), 0) = (out.filter(|path| !path.exists()), share().len()) {
+    if let Some(path) = out.filter(|path| all == 0 && !path.exists()) {
         files::write_atomically(path, &journal.table.to_bytes()?)?;
     }
     let failures: Vec<&String> = rows().filter(|row| row.has_failed).map(|row| &row.message).collect();
+    let runs = text::count(all, "run");
     if let (Some(path), false) = (out, arguments.quiet) {
-        let earlier = Some(share().len() - due.len()).filter(|&count| count > 0);
+        let earlier = Some(all - due.len()).filter(|&count| count > 0);
         let earlier = earlier.map_or_else(String::new, |count| format!(", {count} of them from before"));
-        console.say(format!("{}: {}{earlier}", path.display(), text::count(share().len(), "run")));
+        console.say(format!("{}: {runs}{earlier}", path.display()));
+    }
+    if let Some(first) = failures.first() {
+        console.print_error(format!("warning: {} of {runs} failed; the first: {first}", failures.len()));
     }
     if let Some(first) = failures.first() {
         console.print_error(format!(
@@ -207,9 +206,8 @@ pub(super) fn join(parts: &[PathBuf], out: Option<&Path>, console: &Console) -> 
         };
         if part.stamp != whole.stamp || part.notes().into_iter().any(is_known_otherwise) {
             let error = Error::invalid(format!("`{}` is part of another sweep", path.display()));
-            return Err(error
-                .with_help("all shards must have the same script, input files, grid, flags and sprung")
-                .into());
+            let help = "all shards must have the same script, input files, grid, flags and sprung";
+            return Err(error.with_help(help).into());
         }
         for (run, mut row) in part.rows {
             row.notes.retain(|note| !note.starts_with(shard::TASK));
@@ -219,10 +217,9 @@ pub(super) fn join(parts: &[PathBuf], out: Option<&Path>, console: &Console) -> 
     let whole = whole.ok_or_else(|| Error::invalid("there are no rows to join"))?;
     let runs = whole.runs().unwrap_or(0);
     if let Some(first) = (0..runs).find(|run| !whole.rows.contains_key(run)) {
-        let error = Error::invalid(format!(
-            "{} of the {runs} runs are missing; the first is run {first}",
-            runs - whole.rows.len()
-        ));
+        let missing = runs - whole.rows.len();
+        let error =
+            Error::invalid(format!("{missing} of the {runs} runs are missing; the first is run {first}"));
         return Err(error.with_help("run the shards again: each goes on where it stopped").into());
     }
     if out.is_none() {

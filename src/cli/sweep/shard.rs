@@ -52,10 +52,8 @@ impl Shard {
         let (first, step) = (first.unwrap_or(0), step.unwrap_or(1).max(1));
         let by_ends = last.map(|last| last.saturating_sub(first) / step + 1);
         let (Some(id), Some(count)) = (id, count.or(by_ends)) else {
-            return Err(Error::invalid(
-                "`--shard slurm` needs SLURM_ARRAY_TASK_ID and SLURM_ARRAY_TASK_COUNT",
-            )
-            .with_help("submit it as a job array: `sbatch --array=0-7`"));
+            let message = "`--shard slurm` needs SLURM_ARRAY_TASK_ID and SLURM_ARRAY_TASK_COUNT";
+            return Err(Error::invalid(message).with_help("submit it as a job array: `sbatch --array=0-7`"));
         };
         if let Some(earlier) = earlier.filter(|earlier| count < earlier.count) {
             return Ok(earlier);

@@ -45,12 +45,8 @@ impl Table {
     /// `None` if the file holds no row of a sweep. A last line that was cut short is dropped.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let text = files::loose_text(&files::read_bytes(path)?);
-        let mut records = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(text.as_bytes())
-            .into_records()
-            .flatten();
+        let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
+        let mut records = reader.into_records().flatten();
         let header: Vec<String> = records.next().iter().flatten().map(String::from).collect();
         let Some((names, _)) = header.split_last_chunk::<5>().filter(|parts| *parts.1 == LAST_COLUMNS) else {
             return Ok(None);
@@ -66,17 +62,9 @@ impl Table {
             if let Some(run) =
                 run.parse().ok().filter(|&run| stamp == table.stamp && Some(run) < table.runs())
             {
-                table.insert(
-                    run,
-                    Row {
-                        cells: cells.collect(),
-                        energy: energy.into(),
-                        has_failed: status != "ok",
-                        message: message.into(),
-                        probes: Vec::new(),
-                        notes,
-                    },
-                );
+                let (cells, energy, message) = (cells.collect(), energy.into(), message.into());
+                let has_failed = status != "ok";
+                table.insert(run, Row { cells, energy, has_failed, message, probes: Vec::new(), notes });
             }
         }
         Ok(table.filter(|table| !table.rows.is_empty()))
@@ -125,6 +113,8 @@ impl Table {
     }
 
     pub fn notes(&self) -> BTreeSet<&str> {
-        self.rows.values().flat_map(|row| &row.notes).map(String::as_str).collect()
+        let mut notes = BTreeSet::new();
+        notes.extend(self.rows.values().flat_map(|row| &row.notes).map(String::as_str));
+        notes
     }
 }

@@ -12,6 +12,7 @@ use crate::cli::commands::{Script, protect_inputs};
 use crate::cli::config::{Config, plain};
 use crate::cli::run::simulate;
 use crate::error::{Error, ErrorKind, Result};
+use crate::export::probe_columns;
 use crate::io::table::as_text;
 use crate::model::{Settings, Value};
 use crate::platform::threads::locked;
@@ -33,16 +34,10 @@ impl Plan {
     /// Changes with anything that could change a row.
     pub fn stamp(&self) -> String {
         let Options { params, interpret, .. } = &self.options;
-        let flags = format!(
-            "{:?}",
-            (&self.grid, &self.config.settings, params, interpret, env!("CARGO_PKG_VERSION"))
-        );
-        let contents = self.script.contents();
-        format!(
-            "{}_of_{}",
-            inputs::hash(contents.iter().map(Vec::as_slice).chain([flags.as_bytes()])),
-            self.grid.len()
-        )
+        let version = env!("CARGO_PKG_VERSION");
+        let flags = format!("{:?}", (&self.grid, &self.config.settings, params, interpret, version));
+        let hash = inputs::hash(self.script.contents().iter().map(Vec::as_slice).chain([flags.as_bytes()]));
+        format!("{hash}_of_{}", self.grid.len())
     }
 
     pub fn is_setting(&self, name: &str) -> bool {
@@ -62,9 +57,8 @@ impl Plan {
         });
         let (settings, params): (Vec<_>, Vec<_>) =
             self.grid.names().zip(&values).partition(|(name, _)| self.is_setting(name));
-        options
-            .params
-            .extend(params.into_iter().map(|(name, value)| (name.into(), Param::Typed(value.clone()))));
+        let typed = params.into_iter().map(|(name, value)| (name.into(), Param::Typed(value.clone())));
+        options.params.extend(typed);
 
         let mut session = Session::new(options.clone());
         self.config.pin(&mut session.world).map_err(Failure::Usage)?;
@@ -136,9 +130,8 @@ fn cell(value: &str) -> String {
 
 fn add_probe(row: &mut Row, name: &str, reading: &Reading) {
     row.probes.push(name.into());
-    let endings = if let Reading::Number(_) = reading { &[""][..] } else { &["_x", "_y", "_z"] };
-    for (ending, &x) in endings.iter().zip(reading.parts()) {
-        let mut column = as_text(&format!("{name}{ending}"));
+    for (column, x) in probe_columns(name, reading) {
+        let mut column = as_text(&column);
         while LAST_COLUMNS.contains(&&*column) || row.cells.iter().any(|cell| cell.0 == column) {
             column.insert_str(0, "probe_");
         }

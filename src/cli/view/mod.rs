@@ -51,10 +51,9 @@ impl Observer for FrameSink {
 
 /// In `$BROWSER`, or else the desktop's, if there is a desktop. The caller prints the address anyway.
 pub(super) fn open_browser(address: &OsStr) {
+    let displays = ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"];
     let has_desktop = cfg!(any(windows, target_os = "macos"))
-        || ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"]
-            .iter()
-            .any(|name| std::env::var_os(name).is_some());
+        || displays.iter().any(|name| std::env::var_os(name).is_some());
     match std::env::var("BROWSER").ok().filter(|browser| !browser.is_empty()) {
         Some(browser) => _ = open::with_detached(address, browser),
         None if has_desktop => _ = open::that_detached(address),
@@ -64,20 +63,15 @@ pub(super) fn open_browser(address: &OsStr) {
 
 pub(super) fn view(arguments: &ViewArguments, console: &Arc<Console>) -> Outcome {
     if arguments.scene.as_os_str() == "-" {
-        return Err(Failure::Usage(
-            Error::invalid("`view` follows a file, and cannot read standard input")
-                .with_help("for a page, use `sprung run - --out scene.html`"),
-        ));
+        let error = Error::invalid("`view` follows a file, and cannot read standard input");
+        return Err(Failure::Usage(error.with_help("for a page, use `sprung run - --out scene.html`")));
     }
     let server = Server::bind(arguments.port, &Script::read(&arguments.scene)?.title())?;
     // It goes on serving when nobody reads its output.
     console.writes_files.store(true, Relaxed);
     let state = Arc::new(Mutex::new(State::watching(&arguments.scene)));
-    let runner = Runner {
-        scene: arguments.scene.clone(),
-        options: console.script_options(&arguments.script),
-        state: state.clone(),
-    };
+    let options = console.script_options(&arguments.script);
+    let runner = Runner { scene: arguments.scene.clone(), options, state: state.clone() };
     let mut running = None::<std::thread::JoinHandle<()>>;
     console.say(format!("Showing {} at {} until Ctrl-C", arguments.scene.display(), server.address()));
     if !arguments.no_open {

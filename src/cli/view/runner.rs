@@ -77,15 +77,11 @@ impl State {
 
     pub fn status(&self) -> Json {
         let param = |(name, [default, value]): &(String, [Value; 2])| {
-            Some(
-                json!({ "name": name, "default": to_json(default)?, "value": to_json(self.chosen.get(name).unwrap_or(value))? }),
-            )
+            let value = self.chosen.get(name).unwrap_or(value);
+            Some(json!({ "name": name, "default": to_json(default)?, "value": to_json(value)? }))
         };
-        let progress = self
-            .run
-            .as_ref()
-            .map(|run| locked(&run.0.progress).clamp(0.0, 1.0))
-            .or(self.is_stale.then_some(0.0));
+        let progress = self.run.as_ref().map(|run| locked(&run.0.progress).clamp(0.0, 1.0));
+        let progress = progress.or(self.is_stale.then_some(0.0));
         let params: Vec<Json> = self.params.iter().filter_map(param).collect();
         json!({ "recording": self.recordings, "progress": progress, "error": self.error, "output": self.output, "params": params })
     }
@@ -147,9 +143,8 @@ impl Runner {
             terminal(message)
         });
         let mut state = locked(&self.state);
-        options
-            .params
-            .extend(state.chosen.iter().map(|(name, value)| (name.clone(), Param::Value(value.clone()))));
+        let chosen = state.chosen.iter().map(|(name, value)| (name.clone(), Param::Value(value.clone())));
+        options.params.extend(chosen);
         (state.is_stale, state.run) = (false, Some((sink.clone(), interrupt.clone())));
 
         let (scene, state, typed) = (self.scene.clone(), self.state.clone(), self.options.params.clone());
@@ -170,27 +165,21 @@ impl Runner {
 
             let mut state = locked(&state);
             state.run = None;
-            session
-                .files_read()
-                .into_iter()
-                .for_each(|path| _ = state.files.entry(path).or_insert_with_key(|path| stamp(path)));
+            for path in session.files_read() {
+                state.files.entry(path).or_insert_with_key(|path| stamp(path));
+            }
             if is_current {
-                let read = session.params();
+                let mut read = session.params();
                 if outcome.is_ok() {
                     state.chosen.retain(|name, _| read.iter().any(|param| param.0 == *name));
                     state.params.clear();
                 }
-                let fresh: Vec<_> = read
-                    .into_iter()
-                    .filter(|param| state.params.iter().all(|known| known.0 != param.0))
-                    .collect();
-                state.params.extend(fresh);
+                read.retain(|param| state.params.iter().all(|known| known.0 != param.0));
+                state.params.extend(read);
                 state.recordings += u64::from(recording.is_some());
                 state.recording = recording.map(Into::into).or(state.recording.take());
-                (state.error, state.output) = (
-                    outcome.err().map_or_else(String::new, |error| error.to_string()),
-                    locked(&output).clone(),
-                );
+                state.error = outcome.err().map_or_else(String::new, |error| error.to_string());
+                state.output = locked(&output).clone();
             }
         }
     }

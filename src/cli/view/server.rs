@@ -49,10 +49,8 @@ impl Server {
                     ("X-Frame-Options", "DENY"),
                     ("Cross-Origin-Resource-Policy", "same-origin"),
                 ];
-                let headers = fields
-                    .into_iter()
-                    .filter_map(|(name, value)| Header::from_bytes(name, value).ok())
-                    .collect();
+                let headers =
+                    fields.into_iter().flat_map(|(name, it)| Header::from_bytes(name, it)).collect();
                 _ = request.respond(Response::new(status.into(), headers, &body[..], Some(body.len()), None));
             });
         }
@@ -62,16 +60,12 @@ impl Server {
 /// The host's name stops a site whose own name has been pointed at loopback. The other two stop any other page.
 fn is_own(request: &Request, port: u16) -> bool {
     let values = |name: &'static str| {
-        request
-            .headers()
-            .iter()
-            .filter(move |header| header.field.equiv(name))
-            .map(|header| header.value.as_str())
+        let named = request.headers().iter().filter(move |header| header.field.equiv(name));
+        named.map(|header| header.value.as_str())
     };
     let is_here = |host: &str| {
-        ["127.0.0.1", "localhost"]
-            .iter()
-            .any(|name| host == format!("{name}:{port}") || (port == 80 && host == *name))
+        let names = ["127.0.0.1", "localhost"];
+        names.iter().any(|name| host == format!("{name}:{port}") || (port == 80 && host == *name))
     };
     values("Host").next().is_some()
         && values("Host").all(is_here)
@@ -92,11 +86,10 @@ fn answer(
         (Method::Get, "/status") => {
             (200, "application/json", locked(state).status().to_string().into_bytes().into())
         }
-        (Method::Get, "/recording") => {
-            locked(state).recording.clone().map_or(plain(404, "No run has finished."), |recording| {
-                (200, "application/octet-stream", recording)
-            })
-        }
+        (Method::Get, "/recording") => match locked(state).recording.clone() {
+            Some(recording) => (200, "application/octet-stream", recording),
+            None => plain(404, "No run has finished."),
+        },
         (Method::Post, "/params") => {
             let change = serde_json::from_reader(request.as_reader().take(MAX_BODY)).ok();
             change

@@ -54,10 +54,8 @@ impl Migration {
         let (Plain(ValueEntry::Text(name)), captures) = parts.split_first()? else { return None };
         let parameters = name.rsplit('/').next()?.split(',');
         let captures = captures.iter().zip(parameters).map(|(old, name)| self.variable(old, name));
-        Some(CapturedEntry::Closure(FunctionEntry {
-            name: name.clone(),
-            captures: captures.collect::<Option<_>>()?,
-        }))
+        let captures = captures.collect::<Option<_>>()?;
+        Some(CapturedEntry::Closure(FunctionEntry { name: name.clone(), captures }))
     }
 
     /// It was either shared with a hook of the set-up, or the closure's own.
@@ -101,10 +99,13 @@ impl Migration {
                 CapturedEntry::Curve(CurveEntry { name: name.clone(), args: self.values(args)?, samples })
             }
             ("array", Array(items)) => Array(self.values(items)?),
-            ("map", Map(entries)) => Map(entries
-                .iter()
-                .map(|(key, item)| Some((key.clone(), self.value(item)?)))
-                .collect::<Option<_>>()?),
+            ("map", Map(entries)) => {
+                let mut map = std::collections::BTreeMap::new();
+                for (key, item) in entries {
+                    map.insert(key.clone(), self.value(item)?);
+                }
+                Map(map)
+            }
             _ => return None,
         })
     }

@@ -49,12 +49,8 @@ impl Fit {
             it.count(Kind::is_value) as i64
                 - it.filled().filter(|cell| cell.bytes().any(likelier)).count() as i64
         });
-        let is_plain = records.first().is_some_and(|first| {
-            first.count(|kind| kind == Kind::Word) == width
-                && width > 1
-                && regular == records.len()
-                && regular > 1
-        });
+        let is_named = records.first().is_some_and(|first| first.count(|kind| kind == Kind::Word) == width);
+        let is_plain = is_named && width > 1 && regular == records.len() && regular > 1;
         let fit = Self {
             is_plain,
             has_header,
@@ -94,11 +90,8 @@ fn space_or_none(text: &str) -> Result<u8> {
     // Dates count beside a number.
     let numbers = |line: &str| {
         let kinds = || line.split_ascii_whitespace().filter(|it| !it.ends_with(',')).map(Kind::of);
-        if kinds().any(|kind| kind == Kind::Number) {
-            kinds().filter(|kind| kind.is_value()).count()
-        } else {
-            0
-        }
+        let has_number = kinds().any(|kind| kind == Kind::Number);
+        if has_number { kinds().filter(|kind| kind.is_value()).count() } else { 0 }
     };
     let is_named = |row: &str| {
         lines().take_while(|&line| line != row).any(|line| numbers(line) == 0 && words(line) == words(row))

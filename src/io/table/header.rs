@@ -1,6 +1,6 @@
 //! Finds a table's header: the nearest line above the rows that names their columns, and is not their units.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::columns::Columns;
 use super::records::{Kind, Record};
@@ -70,7 +70,7 @@ fn is_title(line: &Record, columns: &Columns) -> bool {
 
 /// A line that names groups of columns has fewer than the header, since it leaves cells empty or repeats them.
 fn distinct_names(line: &Record) -> usize {
-    line.filled().collect::<BTreeSet<_>>().len()
+    line.filled().collect::<FxHashSet<_>>().len()
 }
 
 /// Chooses among lines that follow each other, and could each be the header of so many `rows`.

@@ -8,9 +8,8 @@ use super::unguarded;
 /// A header as a name that a script can write: `Start Time (s)` is `start_time_s`.
 pub(crate) fn key_of(header: &str) -> String {
     let words = header.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    Some(words.collect::<Vec<_>>().join("_").to_lowercase())
-        .filter(|key| !key.is_empty())
-        .unwrap_or(header.trim().into())
+    let key = words.collect::<Vec<_>>().join("_").to_lowercase();
+    if key.is_empty() { header.trim().into() } else { key }
 }
 
 /// For each name, whether it comes more than once.
@@ -30,11 +29,8 @@ pub(super) fn keys_of(layout: &Layout, columns: &[usize]) -> Vec<String> {
     // Names that would share a key, such as `t` and `T`, stay as they are written.
     let keys: Vec<String> = names.iter().map(|name| key_of(name)).collect();
     let is_shared = repeats(&keys);
-    keys.into_iter()
-        .zip(names)
-        .zip(is_shared)
-        .map(|((key, name), is_shared)| if is_shared { name } else { key })
-        .collect()
+    let choices = keys.into_iter().zip(names).zip(is_shared);
+    choices.map(|((key, name), is_shared)| if is_shared { name } else { key }).collect()
 }
 
 /// Adds to each repeated name that of its group, from the line above. `None` if they still repeat.

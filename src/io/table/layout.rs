@@ -65,24 +65,16 @@ impl Layout {
                 // One name over `1,5` is a column with decimal commas.
                 let is_pair =
                     |it: &Record| it.width() == 2 && it.cell(1).bytes().all(|byte| byte.is_ascii_digit());
-                if delimiter == b','
-                    && first > 0
-                    && below[first - 1].width() == 1
-                    && is_pair(&below[first])
-                    && !below[first].cell(0).contains('.')
-                {
+                let is_below_one = delimiter == b',' && first > 0 && below[first - 1].width() == 1;
+                if is_below_one && is_pair(&below[first]) && !below[first].cell(0).contains('.') {
                     return Err(too_long(&below[first], 1));
                 }
-                Some(format!(
-                    "no header is above line {}, so the keys are `column_1` and so on",
-                    below[first].line
-                ))
+                let line = below[first].line;
+                Some(format!("no header is above line {line}, so the keys are `column_1` and so on"))
             }
             (line, _) => (above.iter().find(is_full).filter(|it| it.line < line)).map(|it| {
-                format!(
-                    "line {line} is taken as the header, so the numbers from line {} to there are left out",
-                    it.line
-                )
+                let left_out = format!("the numbers from line {} to there are left out", it.line);
+                format!("line {line} is taken as the header, so {left_out}")
             }),
         };
         self.warnings.extend(warning.map(|it| Error::invalid(it).with_help(ASK)));

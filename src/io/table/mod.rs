@@ -112,13 +112,10 @@ pub(crate) fn parse(bytes: &[u8], dialect: Dialect) -> Result<Table> {
         if !is_numeric
             && let Some(first) = layout.rows.first().filter(|it| units::is_quantity(it.cell(column)))
         {
-            let warning = format!(
-                "line {}: `{}` has a unit, so `{key}` is read as strings",
-                first.line,
-                first.cell(column)
-            );
-            warnings
-                .push(Error::invalid(warning).with_help("for numbers, put the unit in the header instead"));
+            let (line, text) = (first.line, first.cell(column));
+            let warning = format!("line {line}: `{text}` has a unit, so `{key}` is read as strings");
+            let help = "for numbers, put the unit in the header instead";
+            warnings.push(Error::invalid(warning).with_help(help));
         }
         warnings.extend(stray.map(|record| {
             let (line, text) = (record.line, record.cell(column));

@@ -80,12 +80,8 @@ impl Style {
             Error::invalid(format!("line {line}: the point in `{cell}` is taken as a decimal point"))
                 .with_help(ASK)
         });
-        Ok(Self {
-            told,
-            point_is_decimal: !has_commas || (has_points && delimiter == b','),
-            with_comma,
-            doubt,
-        })
+        let point_is_decimal = !has_commas || (has_points && delimiter == b',');
+        Ok(Self { told, point_is_decimal, with_comma, doubt })
     }
 
     pub fn read(&self, text: &str) -> Result<Option<Cell>> {

@@ -16,10 +16,9 @@ fn is_in(list: &str, word: &str) -> bool {
 
 fn is_simple_unit(word: &str) -> bool {
     let (symbol, lower) = (word.trim_start_matches(['°', '\u{fffd}']), word.to_lowercase());
+    let mut unprefixed = PREFIXES.split(' ').filter_map(|prefix| word.strip_prefix(prefix));
     is_in(SYMBOLS, symbol)
-        || PREFIXES
-            .split(' ')
-            .any(|prefix| word.strip_prefix(prefix).is_some_and(|rest| is_in(SYMBOLS, rest)))
+        || unprefixed.any(|rest| is_in(SYMBOLS, rest))
         || is_in(WORDS, &lower)
         || lower.strip_suffix('s').is_some_and(|singular| is_in(WORDS, singular))
 }
