@@ -51,12 +51,10 @@ impl Lowerer<'_> {
             ("map", [closure]) => Val::array(self.visit_all(closure, &mut items)?),
             ("for_each", [closure]) => self.for_each(closure, &mut items)?,
             ("filter", [closure]) => self.filter(closure, &mut items)?,
-            ("reduce" | "reduce_rev", [closure, initial @ ..]) if initial.len() < 2 => self.reduce(
-                closure,
-                &mut items,
-                initial.first().cloned().unwrap_or(Val::Unit),
-                name == "reduce_rev",
-            )?,
+            ("reduce" | "reduce_rev", [closure, initial @ ..]) if initial.len() < 2 => {
+                let initial = initial.first().cloned().unwrap_or(Val::Unit);
+                self.reduce(closure, &mut items, initial, name == "reduce_rev")?
+            }
             ("zip", [other, closure]) => self.zip(closure, &items, other)?,
             ("contains" | "index_of" | "some" | "all" | "find", [test]) => {
                 self.search(name, test, &mut items)?
@@ -92,11 +90,8 @@ impl Lowerer<'_> {
     }
 
     fn visit_all(&mut self, closure: &Val, items: &mut [Val]) -> Flow<Vec<Val>> {
-        items
-            .iter_mut()
-            .enumerate()
-            .map(|(index, item)| self.visit(closure, Vec::new(), item, index))
-            .collect()
+        let visit = |(index, item)| self.visit(closure, Vec::new(), item, index);
+        items.iter_mut().enumerate().map(visit).collect()
     }
 
     /// Here the item is always `this`, and a parameter is its index.
@@ -104,11 +99,7 @@ impl Lowerer<'_> {
         let takes_index =
             matches!(closure, Val::Closure(pointer) if self.takes(pointer, 1) && !self.takes(pointer, 0));
         for (index, item) in items.iter_mut().enumerate() {
-            self.call_closure(
-                closure,
-                takes_index.then(|| Val::int(index)).into_iter().collect(),
-                Some(item),
-            )?;
+            self.call_closure(closure, Vec::from_iter(takes_index.then(|| Val::int(index))), Some(item))?;
         }
         Ok(Val::Unit)
     }
@@ -140,11 +131,8 @@ impl Lowerer<'_> {
         };
         let takes_index = !self.takes(pointer, 2) && self.takes(pointer, 3);
         let pair = |(index, (a, b)): (usize, (&Val, &Val))| {
-            self.call_closure(
-                closure,
-                [a.clone(), b.clone()].into_iter().chain(takes_index.then(|| Val::int(index))).collect(),
-                None,
-            )
+            let args = [a.clone(), b.clone()].into_iter().chain(takes_index.then(|| Val::int(index)));
+            self.call_closure(closure, args.collect(), None)
         };
         items.iter().zip(others.iter()).enumerate().map(pair).collect::<Flow<Vec<_>>>().map(Val::array)
     }

@@ -1,7 +1,6 @@
 //! Calls: finds the function that the interpreter would find, and inlines it.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::{Arc, RwLock};
 
 use rhai::{Dynamic, Expr, FnCallExpr, ImmutableString, Module, Namespace, ScriptFuncDef};
@@ -33,22 +32,14 @@ impl Environment {
     fn of_main(closure: &Closure) -> Self {
         let state = closure.main_state();
         let imports = state.scan_imports_raw().map(|(name, module)| (name.clone(), module.clone())).collect();
-        Self {
-            is_stock: closure.runtime.plugin.is_some(),
-            libraries: state.lib.to_vec(),
-            imports,
-            constants: state.constants.clone(),
-        }
+        let is_stock = closure.runtime.plugin.is_some();
+        Self { is_stock, libraries: state.lib.to_vec(), imports, constants: state.constants.clone() }
     }
 
     fn of_module(library: &Library) -> Self {
         let module = &library.environment;
-        Self {
-            is_stock: false,
-            libraries: module.lib.to_vec(),
-            imports: module.imports.to_vec(),
-            constants: module.constants.clone(),
-        }
+        let (libraries, imports) = (module.lib.to_vec(), module.imports.to_vec());
+        Self { is_stock: false, libraries, imports, constants: module.constants.clone() }
     }
 
     pub fn function(&self, name: &str, arity: usize) -> Option<Arc<ScriptFuncDef>> {
@@ -58,10 +49,8 @@ impl Environment {
     pub fn pointer_to(&self, function: &str) -> Option<Val> {
         let functions = self.libraries.last()?;
         if self.is_stock {
-            return functions
-                .iter_script_fn_info()
-                .any(|info| info.2 == function)
-                .then(|| Val::pointer(function));
+            let is_defined = functions.iter_script_fn_info().any(|info| info.2 == function);
+            return is_defined.then(|| Val::pointer(function));
         }
         scoping::pointer_to(function, functions).map(|pointer| Val::pointer(pointer.fn_name()))
     }
@@ -77,12 +66,6 @@ impl Environment {
             None if namespace.root() == "global" => self.constants.as_ref()?.read().ok()?.get(name).cloned(),
             None => None,
         }
-    }
-}
-
-impl Val {
-    pub(super) fn pointer(name: &str) -> Self {
-        Self::Closure(Rc::new(ClosureVal { name: name.into(), curry: Vec::new() }))
     }
 }
 
@@ -146,19 +129,13 @@ impl Lowerer<'_> {
 
     fn call_qualified(&mut self, call: &FnCallExpr) -> Flow<Val> {
         let args = self.operands(&call.args)?;
-        let library = self
-            .environment
-            .module(&call.namespace)
-            .and_then(|front| locked(&self.closure.runtime.modules).behind(front));
-        match library
-            .as_ref()
-            .and_then(|library| Some((library, library.functions.get_script_fn(&call.name, args.len())?)))
+        let front = self.environment.module(&call.namespace);
+        if let Some(library) = front.and_then(|front| locked(&self.closure.runtime.modules).behind(front))
+            && let Some(def) = library.functions.get_script_fn(&call.name, args.len())
         {
-            Some((library, def)) => self.call_in(Environment::of_module(library), def, by_value(args), None),
-            None => {
-                decline(format!("it calls `{}::{}`, which no script here defines", call.namespace, call.name))
-            }
+            return self.call_in(Environment::of_module(&library), def, by_value(args), None);
         }
+        decline(format!("it calls `{}::{}`, which no script here defines", call.namespace, call.name))
     }
 
     /// As in Rhai, a first operand that is a variable is read after the others.
@@ -295,16 +272,14 @@ impl Lowerer<'_> {
         bindings: Vec<Binding>,
         this: Option<&mut Val>,
     ) -> Flow<Val> {
-        if let Some(name) = def
-            .params
-            .iter()
-            .find(|name| self.environment.is_stock && self.closure.runtime.is_hosts_variable(name))
+        if self.environment.is_stock
+            && let Some(name) = def.params.iter().find(|name| self.closure.runtime.is_hosts_variable(name))
         {
             return decline(format!("it reads the host's `{name}`"));
         }
         if bindings
             .iter()
-            .any(|it| matches!(it, Binding::Shared(variable) if self.locked.contains(&variable.slot)))
+            .any(|binding| matches!(binding, Binding::Shared(it) if self.locked.contains(&it.slot)))
         {
             return decline("a closure uses a variable while a method is being called on that variable");
         }
@@ -339,8 +314,5 @@ impl Lowerer<'_> {
 
 pub(super) fn curry(pointer: &Val, more: Vec<Binding>) -> Flow<Val> {
     let Val::Closure(closure) = pointer else { return decline(format!("it curries {}", pointer.describe())) };
-    Ok(Val::Closure(Rc::new(ClosureVal {
-        name: closure.name.clone(),
-        curry: [closure.curry.clone(), more].concat(),
-    })))
+    Ok(Val::closure(closure.name.clone(), [closure.curry.clone(), more].concat()))
 }

@@ -6,7 +6,7 @@ use rhai::Dynamic;
 
 use super::captures::{CapturedValue, Path, Seen, Shape};
 use super::chains::place;
-use super::value::{Binding, BodyPoint, ClosureVal, TablePart, Val};
+use super::value::{Binding, BodyPoint, TablePart, Val};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
 use crate::script::builtins::{Math, Matrix};
@@ -26,11 +26,8 @@ impl Lowerer<'_> {
     pub(super) fn import_if_any(&mut self, path: Path) -> Option<Val> {
         let CapturedValue { seen, slots, is_input } = self.captured_value(&path, false).clone();
         let number = |at: usize| {
-            if is_input {
-                Scalar::input(slots.start + at)
-            } else {
-                self.tracker.values[slots.start + at].into()
-            }
+            let slot = slots.start + at;
+            if is_input { Scalar::input(slot) } else { self.tracker.values[slot].into() }
         };
         let opaque = |value: Dynamic| Val::Opaque(Rc::new(value));
         Some(match seen {
@@ -50,12 +47,10 @@ impl Lowerer<'_> {
                 Val::Math(Math::Matrix(Matrix { cols, entries: (0..len).map(number).collect() }))
             }
             Seen::Array(_) | Seen::Map(_) => Val::Captured(Rc::new(path)),
-            Seen::Closure(name, captures) => Val::Closure(Rc::new(ClosureVal {
-                name,
-                curry: (0..captures)
-                    .map(|index| Binding::Outside(path.then(PathKey::Index(index))))
-                    .collect(),
-            })),
+            Seen::Closure(name, captures) => {
+                let capture = |index| Binding::Outside(path.then(PathKey::Index(index)));
+                Val::closure(name, (0..captures).map(capture).collect())
+            }
             Seen::Part(thing) => Val::Part(thing),
             Seen::Point(body) => {
                 Val::Point(Rc::new(BodyPoint { body: Val::Part(body), local: std::array::from_fn(number) }))
@@ -114,14 +109,12 @@ impl Lowerer<'_> {
                 entries.iter().map(|entry| entry.0.clone()).collect()
             }
             _ => {
-                return (0..len)
-                    .map(|index| self.get(&value, &Val::int(index)))
-                    .collect::<Flow<Vec<_>>>()
-                    .map(Val::array);
+                let items = (0..len).map(|index| self.get(&value, &Val::int(index)));
+                return items.collect::<Flow<Vec<_>>>().map(Val::array);
             }
         };
         let entry = |key: rhai::Identifier| Ok((key.clone(), self.get(&value, &Val::Text(key.into()))?));
-        keys.into_iter().map(entry).collect::<Flow<_>>().map(|entries| Val::Map(Rc::new(entries)))
+        keys.into_iter().map(entry).collect::<Flow<Vec<_>>>().map(Val::map)
     }
 
     pub(super) fn get_captured(&mut self, path: &Rc<Path>, key: &Val) -> Flow<Val> {
@@ -138,10 +131,8 @@ impl Lowerer<'_> {
                 if let CapturedValue { seen: Seen::Table(Some(shape)), slots, .. } =
                     self.captured_value(path, true).clone() =>
             {
-                self.get_in_table(
-                    &TablePart { shape, start: slots.start, len: slots.len(), offset: Scalar::ZERO },
-                    key,
-                )
+                let table = TablePart { shape, start: slots.start, len: slots.len(), offset: Scalar::ZERO };
+                self.get_in_table(&table, key)
             }
             _ => {
                 let opened = self.open(whole)?;
@@ -161,10 +152,8 @@ impl Lowerer<'_> {
             (Shape::Map(entries), Val::Text(name))
                 if let Some(at) = entries.iter().position(|entry| entry.0 == name.as_str()) =>
             {
-                (
-                    &entries[at].1,
-                    Scalar::from(entries[..at].iter().map(|entry| entry.1.size()).sum::<usize>() as f64),
-                )
+                let before: usize = entries[..at].iter().map(|entry| entry.1.size()).sum();
+                (&entries[at].1, Scalar::from(before as f64))
             }
             _ => {
                 let opened =

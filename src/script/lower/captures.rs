@@ -211,9 +211,8 @@ impl CaptureTracker {
             Root::Value(_) => false,
             Root::World(_) => true,
             Root::Store(store) => {
-                let copy = world
-                    .node(store, &path.keys)
-                    .map(|it| convert::to_dynamic(it.to_value(), &WorldSlot::vacant(world)));
+                let node = world.node(store, &path.keys);
+                let copy = node.map(|it| convert::to_dynamic(it.to_value(), &WorldSlot::vacant(world)));
                 return (read(copy.as_ref().map_err(|_| Seen::Missing)), true);
             }
         };
@@ -244,13 +243,8 @@ impl CaptureTracker {
 
     /// The keys of the map at `path`. Reading its length and each key guards them.
     pub fn keys(&self, path: &Path, world: &World) -> Vec<Identifier> {
-        self.visit(path, world, |found| {
-            found
-                .ok()
-                .and_then(|map| Some(map.read_lock::<Map>()?.keys().cloned().collect()))
-                .unwrap_or_default()
-        })
-        .0
+        let keys = |found: Found| Some(found.ok()?.read_lock::<Map>()?.keys().cloned().collect());
+        self.visit(path, world, keys).0.unwrap_or_default()
     }
 
     fn compare(&self, world: &World, values: &mut [f64]) -> Option<bool> {
@@ -274,11 +268,8 @@ impl Captures for CaptureTracker {
         if self.generation != self.closure.runtime.generation() {
             return None;
         }
-        let pause = self
-            .closure
-            .runtime
-            .pause()
-            .filter(|_| !self.roots.iter().any(|root| matches!(root, Root::World(_) | Root::Store(_))));
+        let reads_world = || self.roots.iter().any(|root| matches!(root, Root::World(_) | Root::Store(_)));
+        let pause = self.closure.runtime.pause().filter(|_| !reads_world());
         if std::mem::replace(&mut self.read_in, pause) == pause && pause.is_some() {
             return Some(false);
         }
@@ -316,22 +307,11 @@ fn follow<T>(
             None => read(Err(Seen::Foreign("a variable that is in use"))),
         };
     }
-    match (
-        keys.split_first(),
-        value.read_lock::<Array>(),
-        value.read_lock::<Map>(),
-        value.read_lock::<FnPtr>(),
-    ) {
-        (None, ..) => read(Ok(value)),
-        (Some((PathKey::Index(index), rest)), Some(items), ..) => {
-            follow(items.get(*index), rest, is_variable, read)
-        }
-        (Some((PathKey::Name(name), rest)), _, Some(entries), _) => {
-            follow(entries.get(&**name), rest, is_variable, read)
-        }
-        (Some((PathKey::Index(index), rest)), .., Some(pointer)) => {
-            follow(pointer.curry().get(*index), rest, is_variable, read)
-        }
+    let Some((key, rest)) = keys.split_first() else { return read(Ok(value)) };
+    match (key, value.read_lock::<Array>(), value.read_lock::<Map>(), value.read_lock::<FnPtr>()) {
+        (PathKey::Index(index), Some(items), ..) => follow(items.get(*index), rest, is_variable, read),
+        (PathKey::Name(name), _, Some(entries), _) => follow(entries.get(&**name), rest, is_variable, read),
+        (PathKey::Index(at), .., Some(pointer)) => follow(pointer.curry().get(*at), rest, is_variable, read),
         _ => read(Err(Seen::Missing)),
     }
 }
@@ -413,10 +393,7 @@ fn flatten(value: &Dynamic, numbers: &mut Vec<f64>, depth: usize) -> Option<Shap
         Some(Shape::Array(items.len(), item.into()))
     } else {
         let (entries, depth) = (value.read_lock::<Map>()?, depth.checked_sub(1)?);
-        entries
-            .iter()
-            .map(|(key, item)| Some((key.clone(), flatten(item, numbers, depth)?)))
-            .collect::<Option<_>>()
-            .map(Shape::Map)
+        let shapes = entries.iter().map(|(key, item)| Some((key.clone(), flatten(item, numbers, depth)?)));
+        shapes.collect::<Option<_>>().map(Shape::Map)
     }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rhai::{Expr, ImmutableString, Position};
 
-use super::value::{Val, Variable};
+use super::value::{Val, Variable, join};
 use super::{Flow, Lowerer, decline};
 use crate::error::Error;
 use crate::kernel::{Scalar, Truth};
@@ -60,10 +60,8 @@ impl Lowerer<'_> {
         if variable.is_outside {
             let name = if let Expr::Variable(variable, ..) = written { &variable.1 } else { "this" };
             let error = Error::invalid(format!("it changes the captured variable `{name}`"));
-            return self.at(
-                written.position(),
-                Err(error.with_help("keep side effects in a hook, such as `on_step`").into()),
-            );
+            let error = error.with_help("keep side effects in a hook, such as `on_step`");
+            return self.at(written.position(), Err(error.into()));
         }
         if variable.is_const {
             return decline("it changes a constant");
@@ -175,11 +173,9 @@ impl Lowerer<'_> {
 
     /// Whether `target["name"]` is `target.name`.
     fn takes_names(&mut self, target: &Val) -> bool {
-        self.is_map(target)
-            || matches!(
-                target,
-                Val::SubjectData(_) | Val::Math(Math::Vector(_) | Math::Rotation(_) | Math::Matrix(_))
-            )
+        let has_components =
+            matches!(target, Val::Math(Math::Vector(_) | Math::Rotation(_) | Math::Matrix(_)));
+        self.is_map(target) || has_components || matches!(target, Val::SubjectData(_))
     }
 
     pub(super) fn get(&mut self, target: &Val, key: &Val) -> Flow<Val> {
@@ -211,10 +207,8 @@ impl Lowerer<'_> {
             }
             (Val::Math(of), Val::Math(Math::Whole(_))) if of.as_number().is_none() => {
                 let len = if let Math::Matrix(m) = of { m.rows() } else { of.numbers()?.len() };
-                let parts = (0..len as i64)
-                    .map(|index| Ok(component(of, Key::Index(index))?.into()))
-                    .collect::<Flow<Vec<Val>>>()?;
-                self.get(&Val::array(parts), key)
+                let parts = (0..len as i64).map(|index| Ok(component(of, Key::Index(index))?.into()));
+                self.get(&Val::array(parts.collect::<Flow<Vec<Val>>>()?), key)
             }
             (Val::Opaque(value), Val::Text(name))
                 if let Some(it) = ScriptCurve::of(value).filter(|_| name == "domain") =>
@@ -255,10 +249,8 @@ impl Lowerer<'_> {
             Ok((self.equal(label, &Val::Text(key.into()))?, Some(value.clone())))
         };
         let mut cases = entries.iter().map(case).collect::<Flow<Vec<_>>>()?;
-        cases.push((
-            cases.iter().fold(Truth::TRUE, |none, case| none & !case.0),
-            is_optional.then_some(Val::Unit),
-        ));
+        let is_missing = cases.iter().fold(Truth::TRUE, |none, case| none & !case.0);
+        cases.push((is_missing, is_optional.then_some(Val::Unit)));
         self.cases(cases, &mut |this, value| value.map_or_else(|| this.throw(), Ok))
     }
 
@@ -288,10 +280,8 @@ impl Lowerer<'_> {
             }
             (Val::Array(items), Val::Math(Math::Whole(index))) => {
                 for (is_there, at) in self.places(*index, items.len()) {
-                    Rc::make_mut(items)[at] = super::value::join(
-                        &[(is_there, &value), (!is_there, &items[at])],
-                        &mut self.maybe_floats,
-                    );
+                    let item = join(&[(is_there, &value), (!is_there, &items[at])], &mut self.maybe_floats);
+                    Rc::make_mut(items)[at] = item;
                 }
             }
             (Val::Math(_), Val::Math(Math::Int(index))) => {
@@ -321,19 +311,13 @@ impl Lowerer<'_> {
 
     /// `target op= value`.
     fn combine_into(&mut self, operator: &str, target: Val, value: Val) -> Flow<Val> {
+        let overloads = self.host_functions.get(&format!("{operator}="));
+        let is_hosts = overloads.into_iter().flatten().any(|it| !it.needs_own_type);
         self.for_all_kinds(vec![target, value], &mut |this, pair| match (
             this.math(&pair[0])?,
             this.math(&pair[1])?,
         ) {
-            _ if this
-                .host_functions
-                .get(&format!("{operator}="))
-                .into_iter()
-                .flatten()
-                .any(|it| !it.needs_own_type) =>
-            {
-                decline(format!("it calls the host's `{operator}=`"))
-            }
+            _ if is_hosts => decline(format!("it calls the host's `{operator}=`")),
             (Some(a), Some(_)) if this.environment.is_stock && !matches!(a, Math::Array(_)) => {
                 this.apply(operator, pair)
             }

@@ -36,11 +36,8 @@ impl Lowerer<'_> {
         let value = self.call_closure(f, vec![form.build(&mut variables.iter().copied()).into()], None)?;
         let (result, mut outputs) = self.flattened(&value)?;
         operator.check(&form, &result)?;
-        let seeds: Vec<_> = variables
-            .iter()
-            .enumerate()
-            .map(|(direction, &variable)| (variable, direction, Scalar::ONE))
-            .collect();
+        let seeds: Vec<_> =
+            variables.iter().zip(0..).map(|(&it, direction)| (it, direction, Scalar::ONE)).collect();
         for _ in 0..if operator == Operator::Hessian { 2 } else { 1 } {
             self.spend(outputs.len() * seeds.len())?;
             outputs = tangents(&outputs, &seeds, seeds.len()).concat();

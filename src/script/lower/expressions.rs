@@ -44,7 +44,7 @@ impl Lowerer<'_> {
             Expr::Map(entries, _) => {
                 let entries =
                     entries.0.iter().map(|(key, value)| Ok((key.as_str().into(), self.expr(value)?)));
-                entries.collect::<Flow<_>>().map(|entries| Val::Map(Rc::new(entries)))
+                entries.collect::<Flow<Vec<_>>>().map(Val::map)
             }
             Expr::Variable(variable, ..) if variable.2.is_empty() => self.named(&variable.1),
             Expr::Variable(variable, ..) => self.qualified(&variable.2, &variable.1),

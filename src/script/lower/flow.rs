@@ -67,12 +67,8 @@ impl Lowerer<'_> {
             match side(self, case) {
                 Ok(value) => {
                     all_arrive &= self.path == entry;
-                    exits.push(Exit {
-                        selector,
-                        path: self.path,
-                        slots: std::mem::take(&mut self.slots),
-                        value,
-                    });
+                    let slots = std::mem::take(&mut self.slots);
+                    exits.push(Exit { selector, path: self.path, slots, value });
                 }
                 Err(Stop::Left) => all_arrive = false,
                 Err(declined) => return Err(declined),
@@ -131,21 +127,14 @@ impl Lowerer<'_> {
             Val::Math(Math::Bool(_)) => Ok(value),
             other => decline(format!("a condition must be true or false, not {}", other.describe())),
         })?;
-        if let Val::Math(Math::Bool(truth)) = truth {
-            Ok(truth)
-        } else {
-            unreachable!("booleans always merge")
-        }
+        let Val::Math(Math::Bool(truth)) = truth else { unreachable!("booleans always merge") };
+        Ok(truth)
     }
 
     pub(super) fn new_variable(&mut self, value: Val, is_outside: bool) -> Variable {
         self.slots.push(value);
-        Variable {
-            slot: self.slots.len() - 1,
-            is_outside,
-            is_const: false,
-            captured_on: Truth::Known(is_outside),
-        }
+        let captured_on = Truth::Known(is_outside);
+        Variable { slot: self.slots.len() - 1, is_outside, is_const: false, captured_on }
     }
 
     /// Runs `work`, and then drops the variables that it declared.

@@ -142,9 +142,8 @@ pub(super) fn trace(
         return first;
     }
     // A loop's bound may come from a captured float, as in `0..round(length / dx)`.
-    Some(attempt(closure, role, shapes, world, targets, true))
-        .filter(|second| second.formula.is_ok())
-        .unwrap_or(first)
+    let second = attempt(closure, role, shapes, world, targets, true);
+    if second.formula.is_ok() { second } else { first }
 }
 
 fn attempt(
@@ -192,12 +191,9 @@ fn attempt(
     let Lowerer { fault, inputs, looks_at_bodies, reads_constants, tracker, .. } = lowerer;
     // A trace that was cut short says nothing of the closure.
     let (captures, values) = tracker.finish(value.as_ref().is_err_and(Error::is_fatal));
-    Trace {
-        formula: value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies, reads_constants }),
-        values,
-        captures,
-        may_run: !closure.runtime.options.interpret,
-    }
+    let formula =
+        value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies, reads_constants });
+    Trace { formula, values, captures, may_run: !closure.runtime.options.interpret }
 }
 
 impl Lowerer<'_> {
@@ -216,10 +212,8 @@ impl Lowerer<'_> {
                 Role::Turn => "a rotation".into(),
                 _ => this.shapes.result.describe(),
             };
-            numbers.map_or_else(
-                || decline(format!("it does not give {wanted}")),
-                |all| Ok(Math::floats(all).into()),
-            )
+            let Some(numbers) = numbers else { return decline(format!("it does not give {wanted}")) };
+            Ok(Math::floats(numbers).into())
         })?;
         Ok(self.numeric(&result)?.numbers()?)
     }

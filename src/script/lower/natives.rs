@@ -1,11 +1,12 @@
 //! Operators and native functions: our built-ins by their rules, and Rhai's own by calling them.
 
+use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
 use rhai::{Array, Dynamic, FnPtr, Map, NativeCallContext, Position};
 
 use super::calls::curry;
-use super::value::{Binding, ClosureVal, Val};
+use super::value::{Binding, Val};
 use super::{Flow, Lowerer, decline};
 use crate::error::{Error, Result};
 use crate::kernel::Truth;
@@ -241,25 +242,15 @@ impl Lowerer<'_> {
             return Ok(same);
         }
         let is_plain = |value: &Val| {
-            matches!(
-                value,
-                Val::Unit
-                    | Val::Math(_)
-                    | Val::Text(_)
-                    | Val::Array(_)
-                    | Val::Subject(_)
-                    | Val::Part(_)
-                    | Val::Closure(_)
-            )
+            matches!(value, Val::Unit | Val::Math(_) | Val::Text(_) | Val::Array(_))
+                || matches!(value, Val::Subject(_) | Val::Part(_) | Val::Closure(_))
         };
         Ok(match (&a, &b) {
             (Val::Array(a), Val::Array(b)) if a.len() == b.len() => self.nested(|this| {
                 a.iter().zip(b.iter()).try_fold(Truth::TRUE, |all, (a, b)| Ok(all & this.equal(a, b)?))
             })?,
-            (Val::Unit, other @ (Val::Map(_) | Val::Opaque(_) | Val::World | Val::Point(_)))
-            | (other @ (Val::Map(_) | Val::Opaque(_) | Val::World | Val::Point(_)), Val::Unit) => {
-                Truth::Known(other.is_same(&Val::Unit))
-            }
+            (Val::Unit, Val::Map(_) | Val::Opaque(_) | Val::World | Val::Point(_))
+            | (Val::Map(_) | Val::Opaque(_) | Val::World | Val::Point(_), Val::Unit) => Truth::FALSE,
             (Val::Closure(_), Val::Closure(_)) => return decline("it compares closures"),
             _ if is_plain(&a) && is_plain(&b) => match self.math(&a)?.zip(self.math(&b)?) {
                 Some((a, b)) => (a.as_number().zip(b.as_number()).filter(|_| self.environment.is_stock))
@@ -312,10 +303,9 @@ impl Lowerer<'_> {
         // Stand-ins all print alike, so a function that may move them counts as a change.
         let may_move = REARRANGING.contains(&name)
             && !["extract", "get", "keys", "values", "options", "+"].contains(&name);
-        let after = values
-            .into_iter()
-            .next()
-            .filter(|first| (may_move && !first.is_string()) || before != Some(format!("{first:?}")));
+        let first = values.into_iter().next();
+        let after =
+            first.filter(|first| (may_move && !first.is_string()) || before != Some(format!("{first:?}")));
         Ok((self.constant(result, &stand_ins), after.map(|after| self.constant(after, &stand_ins))))
     }
 
@@ -327,21 +317,18 @@ impl Lowerer<'_> {
             Val::Math(math) => math.to_dynamic(),
             Val::Text(text) => Some(text.clone().into()),
             Val::Opaque(opaque) => Some(Dynamic::clone(opaque)),
-            Val::Array(items) => Some(
-                self.nested(|this| {
-                    items.iter().map(|item| this.for_rhai(item, stand_ins)).collect::<Flow<Array>>()
-                })?
-                .into(),
-            ),
-            Val::Map(entries) => Some(
-                self.nested(|this| {
-                    entries
-                        .iter()
-                        .map(|(key, item)| Ok((key.clone(), this.for_rhai(item, stand_ins)?)))
-                        .collect::<Flow<Map>>()
-                })?
-                .into(),
-            ),
+            Val::Array(items) => {
+                let convert =
+                    |this: &mut Self| items.iter().map(|item| this.for_rhai(item, stand_ins)).collect();
+                Some(self.nested::<Array>(convert)?.into())
+            }
+            Val::Map(entries) => Some(self.nested(|this| {
+                let mut map = Map::new();
+                for (key, item) in entries.iter() {
+                    map.insert(key.clone(), this.for_rhai(item, stand_ins)?);
+                }
+                Ok(map.into())
+            })?),
             _ => None,
         };
         Ok(known.unwrap_or_else(|| {
@@ -359,12 +346,10 @@ impl Lowerer<'_> {
         } else if let Some(items) = value.read_lock::<Array>() {
             Val::array(items.iter().map(inner))
         } else if let Some(entries) = value.read_lock::<Map>() {
-            Val::Map(Rc::new(entries.iter().map(|(key, item)| (key.clone(), inner(item))).collect()))
+            Val::map(entries.iter().map(|(key, item)| (key.clone(), inner(item))))
         } else if let Some(pointer) = value.read_lock::<FnPtr>() {
-            Val::Closure(Rc::new(ClosureVal {
-                name: pointer.fn_name().into(),
-                curry: pointer.iter_curry().map(inner).map(Binding::Value).collect(),
-            }))
+            let curry = pointer.iter_curry().map(inner).map(Binding::Value).collect();
+            Val::closure(pointer.fn_name().into(), curry)
         } else if let Ok(text) = value.as_immutable_string_ref() {
             Val::Text(text.clone())
         } else if value.is_unit() {
@@ -377,9 +362,6 @@ impl Lowerer<'_> {
 
 /// The first and last integers of a range.
 fn ends_of(range: &Dynamic) -> Option<(i64, i64)> {
-    let exclusive =
-        range.read_lock::<std::ops::Range<i64>>().map(|range| (range.start, range.end.saturating_sub(1)));
-    exclusive.or_else(|| {
-        range.read_lock::<std::ops::RangeInclusive<i64>>().map(|range| (*range.start(), *range.end()))
-    })
+    let exclusive = range.read_lock::<Range<i64>>().map(|it| (it.start, it.end.saturating_sub(1)));
+    exclusive.or_else(|| range.read_lock::<RangeInclusive<i64>>().map(|it| (*it.start(), *it.end())))
 }

@@ -9,6 +9,7 @@ use crate::constraints::joints::{hinge::HINGE, slider::SLIDER};
 use crate::kernel::{Scalar, Truth, Unary};
 use crate::model::{End, Input, JointId, Role, Value};
 use crate::script::builtins::Math;
+use crate::world::World;
 
 impl Lowerer<'_> {
     fn read(&mut self, owner: &Val, name: &str) -> Flow<Val> {
@@ -62,10 +63,8 @@ impl Lowerer<'_> {
             return decline(format!("it reads a joint's `{name}`"));
         }
         let (label, owned) = (format!("`{name}` of {owner}"), name.to_owned());
-        self.steady(
-            label.clone(),
-            Box::new(move |world| world.joint(id)?.require(&owned).map(|()| Value::Unit)),
-        )?;
+        let check = move |world: &World| world.joint(id)?.require(&owned).map(|()| Value::Unit);
+        self.steady(label.clone(), Box::new(check))?;
         let given = self.input(label, Input::Joint { id, is_speed: name == "speed" });
         if is_posed { self.coordinate_of_poses(id, given) } else { Ok(Val::float(given)) }
     }
@@ -102,7 +101,7 @@ impl Lowerer<'_> {
         let parts = vec![self.apply("dot", vec![arm.clone(), y])?, self.apply("dot", vec![arm, x])?];
         let angle = self.apply("atan2", parts)?;
         let angle = self.numeric(&angle)?.number()?;
-        Ok(Val::float(angle + ((given - angle) / TAU).unary(crate::kernel::Unary::Round) * TAU))
+        Ok(Val::float(angle + ((given - angle) / TAU).unary(Unary::Round) * TAU))
     }
 
     /// The number, if it stands for an amount about z.

@@ -142,11 +142,8 @@ impl Lowerer<'_> {
                 );
                 let mut scope = Scope::new();
                 scope.push_dynamic("iterable", iterable);
-                self.closure
-                    .runtime
-                    .engine
-                    .eval_with_scope(&mut scope, &script)
-                    .or_else(|error| decline(error.to_string()))?
+                let all = self.closure.runtime.engine.eval_with_scope(&mut scope, &script);
+                all.or_else(|error| decline(error.to_string()))?
             }
         };
         self.spend(if items.len() == MAX_TURNS { usize::MAX } else { 0 })?;
@@ -169,13 +166,11 @@ impl Lowerer<'_> {
             if do_while.is_none() && !matches!(flow.expr, Expr::Unit(_)) {
                 this.leave_unless(&flow.expr, true)?;
             }
-            if this.frame.loops.last().map_or(0, |exits| exits[0].len()).max(this.frame.returns.len())
-                > MAX_OPEN_TURNS
-            {
+            let breaks = this.frame.loops.last().map_or(0, |exits| exits[0].len());
+            if breaks.max(this.frame.returns.len()) > MAX_OPEN_TURNS {
                 let error = Error::invalid("the number of turns of this loop depends on the state");
-                return Err(error
-                    .with_help("give it a bound: `for turn in 0..20 { if done { break; } .. }`")
-                    .into());
+                let help = "give it a bound: `for turn in 0..20 { if done { break; } .. }`";
+                return Err(error.with_help(help).into());
             }
             this.loop_body(flow, do_while).map(|()| true)
         })

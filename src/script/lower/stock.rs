@@ -26,12 +26,10 @@ impl Lowerer<'_> {
     pub(super) fn refuse_host_function(&self, name: &str, first: Option<&Val>, rest: &[Val]) -> Flow<()> {
         let args = || first.into_iter().chain(rest);
         let may_be_own = args().any(|arg| matches!(arg, Val::Foreign(_) | Val::Opaque(_)));
-        let candidates = self.host_functions.get(name).into_iter().flatten();
-        if candidates.into_iter().any(|it| it.arity == args().count() && (may_be_own || !it.needs_own_type)) {
-            let error = Error::invalid(format!("it calls the host's `{name}`"));
-            return Err(error
-                .with_help("keep its result in a variable or in `world.data`, if that will do")
-                .into());
+        let mut candidates = self.host_functions.get(name).into_iter().flatten();
+        if candidates.any(|it| it.arity == args().count() && (may_be_own || !it.needs_own_type)) {
+            let help = "keep its result in a variable or in `world.data`, if that will do";
+            return Err(Error::invalid(format!("it calls the host's `{name}`")).with_help(help).into());
         }
         Ok(())
     }

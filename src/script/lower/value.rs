@@ -110,6 +110,21 @@ impl Val {
         Self::Array(Rc::new(items.into_iter().collect()))
     }
 
+    pub fn closure(name: ImmutableString, curry: Vec<Binding>) -> Self {
+        Self::Closure(Rc::new(ClosureVal { name, curry }))
+    }
+
+    pub fn pointer(name: &str) -> Self {
+        Self::closure(name.into(), Vec::new())
+    }
+
+    /// It takes the entries one by one, since `collect` would instantiate a sort for each caller.
+    pub fn map(entries: impl IntoIterator<Item = (Identifier, Self)>) -> Self {
+        let mut map = BTreeMap::new();
+        map.extend(entries);
+        Self::Map(Rc::new(map))
+    }
+
     pub fn describe(&self) -> String {
         match self {
             Self::Math(math) => return math.describe(),
@@ -202,9 +217,9 @@ fn select(condition: Truth, yes: &Val, no: &Val, maybe_floats: &mut MaybeFloats)
         (Val::Array(yes), Val::Array(no)) if yes.len() == no.len() => {
             Some(Val::array(yes.iter().zip(no.iter()).map(|(yes, no)| either(yes, no))))
         }
-        (Val::Map(yes), Val::Map(no)) if yes.keys().eq(no.keys()) => Some(Val::Map(Rc::new(
-            yes.iter().zip(no.values()).map(|((key, yes), no)| (key.clone(), either(yes, no))).collect(),
-        ))),
+        (Val::Map(yes), Val::Map(no)) if yes.keys().eq(no.keys()) => {
+            Some(Val::map(yes.iter().zip(no.values()).map(|((key, yes), no)| (key.clone(), either(yes, no)))))
+        }
         _ => None,
     }
 }
@@ -224,11 +239,8 @@ fn select_math(condition: Truth, yes: &Math, no: &Math) -> Option<Math> {
         }
         _ => {
             let number = condition.select(yes.as_number()?, no.as_number()?);
-            if yes.may_be_integer() || no.may_be_integer() {
-                Math::Whole(number)
-            } else {
-                Math::Float(number)
-            }
+            let is_whole = yes.may_be_integer() || no.may_be_integer();
+            if is_whole { Math::Whole(number) } else { Math::Float(number) }
         }
     })
 }

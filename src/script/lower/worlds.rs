@@ -130,17 +130,15 @@ impl Lowerer<'_> {
             "rot" | "omega" => self.motion(&owner, name, |component| Input::Spin { subject, component })?,
             "inertia" => {
                 let entry = |at: usize| {
-                    self.property(subject, format!("inertia {at}"), move |_, body| {
-                        body.inertia()[(at / 3, at % 3)]
-                    })
+                    let read = move |_, body: &Body| body.inertia()[(at / 3, at % 3)];
+                    self.property(subject, format!("inertia {at}"), read)
                 };
                 Val::Math(Math::Matrix(Matrix { cols: 3, entries: (0..9).map(entry).collect() }))
             }
             "restitution" | "friction" | "static_friction" => {
                 let key = name.to_owned();
-                Val::float(
-                    self.property(subject, name.into(), move |_, body| body.material().coefficient(&key)),
-                )
+                let read = move |_, body: &Body| body.material().coefficient(&key);
+                Val::float(self.property(subject, name.into(), read))
             }
             "mass" => Val::float(self.input(format!("subject {subject}: mass"), Input::Mass { subject })),
             "radius" => Val::float(self.property(subject, name.into(), |_, body| body.radius)),
@@ -195,10 +193,8 @@ impl Lowerer<'_> {
                 None => self.fault_if(condition),
             }
         }
-        Ok(join(
-            &cases.iter().map(|(condition, value)| (*condition, value)).collect::<Vec<_>>(),
-            &mut self.maybe_floats,
-        ))
+        let cases: Vec<_> = cases.iter().map(|(condition, value)| (*condition, value)).collect();
+        Ok(join(&cases, &mut self.maybe_floats))
     }
 
     fn datum_of_kind(&mut self, subject: usize, key: &ImmutableString, kind: Kind) -> Flow<Val> {
@@ -279,17 +275,11 @@ impl Lowerer<'_> {
         id: I,
         name: &str,
     ) -> Flow<Val> {
-        match tables
-            .iter()
-            .copied()
-            .flatten()
-            .find(|property| property.name == name && property.follows == Follows::Edits)
-        {
-            Some(property) => {
-                self.steady(format!("`{name}` of {owner}"), Box::new(move |world| (property.get)(world, id)))
-            }
-            None => decline(format!("it reads `{name}` of {owner}")),
-        }
+        let mut properties = tables.iter().copied().flatten();
+        let Some(property) = properties.find(|it| it.name == name && it.follows == Follows::Edits) else {
+            return decline(format!("it reads `{name}` of {owner}"));
+        };
+        self.steady(format!("`{name}` of {owner}"), Box::new(move |world| (property.get)(world, id)))
     }
 
     pub(super) fn world_property(&mut self, name: &ImmutableString) -> Flow<Val> {
@@ -324,12 +314,8 @@ impl Lowerer<'_> {
     pub(super) fn part_property(&mut self, thing: Thing, name: &str) -> Flow<Val> {
         self.looks_at_bodies = true;
         // After a restore, a part that is gone may share its number with one that is not.
-        let owner = format!(
-            "{} {}{}",
-            thing.noun(),
-            thing.number(),
-            if self.world.contains(thing) { "" } else { " (removed)" }
-        );
+        let note = if self.world.contains(thing) { "" } else { " (removed)" };
+        let owner = format!("{} {}{note}", thing.noun(), thing.number());
         match thing {
             Thing::Body(body) if matches!(name, "pos" | "vel" | "rot" | "omega" | "age") => {
                 let born = self
@@ -344,10 +330,8 @@ impl Lowerer<'_> {
             }
             Thing::Body(id) if name == "mass" => {
                 let holder = move |world: &World| {
-                    Ok(world
-                        .properties(id)?
-                        .varying_mass()
-                        .map_or(Value::Unit, |it| Value::Handle(it.into())))
+                    let variable = world.properties(id)?.varying_mass();
+                    Ok(variable.map_or(Value::Unit, |it| Value::Handle(it.into())))
                 };
                 match self.steady(format!("the kind of mass of {owner}"), Box::new(holder))? {
                     Val::Part(variable) => self.part_property(variable, "value"),
@@ -355,18 +339,14 @@ impl Lowerer<'_> {
                 }
             }
             Thing::Variable(id) if name == "value" => {
-                self.steady(
-                    owner.clone(),
-                    Box::new(move |world| world.variable_slot(id).map(|_| Value::Unit)),
-                )?;
+                let check = move |world: &World| world.variable_slot(id).map(|_| Value::Unit);
+                self.steady(owner.clone(), Box::new(check))?;
                 Ok(Val::float(self.input(owner, Input::Variable(id))))
             }
-            Thing::Body(id) => self.steady_property(
-                owner,
-                &[BODY_PROPERTIES, RIGID_PROPERTIES, BodyId::PROPERTIES],
-                id,
-                name,
-            ),
+            Thing::Body(id) => {
+                let tables = [BODY_PROPERTIES, RIGID_PROPERTIES, BodyId::PROPERTIES];
+                self.steady_property(owner, &tables, id, name)
+            }
             Thing::Plane(id) => {
                 self.steady_property(owner, &[PLANE_PROPERTIES, PlaneId::PROPERTIES], id, name)
             }

@@ -65,12 +65,8 @@ impl<'a> ScriptFactory<'a> {
 
     /// Its value comes first, since a curve copies what its closure has captured.
     fn variable(&self, index: usize, set_up: &World) -> Result<Dynamic> {
-        let (cell, entry) = self
-            .variables
-            .borrow_mut()
-            .get_mut(index)
-            .map(|it| (it.0.clone(), it.1.take()))
-            .ok_or_else(damaged)?;
+        let taken = self.variables.borrow_mut().get_mut(index).map(|it| (it.0.clone(), it.1.take()));
+        let (cell, entry) = taken.ok_or_else(damaged)?;
         if let Some(CaptureEntry { place, changes }) = entry.filter(|entry| !entry.changes.is_empty()) {
             let mut value = cell.flatten_clone();
             for ChangeEntry { at, to } in changes {
@@ -96,8 +92,11 @@ impl<'a> ScriptFactory<'a> {
             CapturedEntry::SetUp(place) => self.at(place, set_up)?,
             CapturedEntry::Array(items) => self.values(items, set_up)?.into(),
             CapturedEntry::Map(entries) => {
-                let entry = |(key, item): (&String, _)| Ok((key.into(), self.value(item, set_up)?));
-                entries.iter().map(entry).collect::<Result<Map>>()?.into()
+                let mut map = Map::new();
+                for (key, item) in entries {
+                    map.insert(key.into(), self.value(item, set_up)?);
+                }
+                map.into()
             }
             &CapturedEntry::Char(letter) => letter.into(),
             CapturedEntry::Blob(bytes) => Dynamic::from_blob(bytes.clone()),
@@ -142,13 +141,11 @@ impl<'a> ScriptFactory<'a> {
                     <= 1e-12 * largest(found)
             })
         };
-        make_curve(self.runtime, self.state, name, self.values(args, set_up)?)
-            .ok()
-            .filter(is_as_it_was)
-            .ok_or_else(|| {
-                Error::invalid("a curve that a hook added does not come out as it was")
-                    .with_help("let its closure capture numbers, not bodies: `let start = p.pos;`")
-            })
+        let made = make_curve(self.runtime, self.state, name, self.values(args, set_up)?);
+        made.ok().filter(is_as_it_was).ok_or_else(|| {
+            Error::invalid("a curve that a hook added does not come out as it was")
+                .with_help("let its closure capture numbers, not bodies: `let start = p.pos;`")
+        })
     }
 
     fn closure(&self, value: Dynamic, role: Option<Role>) -> Result<Arc<Closure>> {
@@ -164,11 +161,10 @@ impl<'a> ScriptFactory<'a> {
                 || (it.start.is_array() && self.runtime.changes(&it.place.name))
         };
         let lost = set_up.variables.iter().filter(|_| is_partial).find(may_change).map(|variable| {
-            Error::invalid(format!(
-                "a state file of format 1 does not hold captured variables, such as `{}`",
-                variable.place.name
-            ))
-            .with_help("they start as the set-up makes them")
+            let name = &variable.place.name;
+            let message =
+                format!("a state file of format 1 does not hold captured variables, such as `{name}`");
+            Error::invalid(message).with_help("they start as the set-up makes them")
         });
         let unseen = set_up.unseen.as_ref().map(|name| {
             Error::invalid(format!(

@@ -229,12 +229,8 @@ impl<'a> Search<'a> {
             (self.known.by_address.contains_key(&address), self.found.by_address.entry(address))
         {
             self.queue.push_back(*slot.insert(self.found.variables.len()));
-            self.found.variables.push(Variable {
-                cell: cell.clone(),
-                address,
-                start: cell.flatten_clone(),
-                place,
-            });
+            let variable = Variable { cell: cell.clone(), address, start: cell.flatten_clone(), place };
+            self.found.variables.push(variable);
         }
     }
 

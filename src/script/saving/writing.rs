@@ -19,26 +19,15 @@ const MAX_DEPTH: usize = 20;
 
 pub(super) fn save(runtime: &Runtime, set_up: &SetUp, world: &World) -> Result<SavedClosures> {
     for other in set_up.others.values() {
-        if other
-            .version
-            .zip(other.slot.with(|world| Ok(world.version())).ok())
-            .is_some_and(|(then, now)| then != now)
-        {
-            return Err(cannot_save(
-                &other.variable,
-                "belongs to another world, which has changed since the set-up",
-            )
-            .with_help("a state file holds one world: make the other anew each time, as with `w.fork()`"));
+        let now = other.slot.with(|world| Ok(world.version())).ok();
+        if other.version.zip(now).is_some_and(|(then, now)| then != now) {
+            let why = "belongs to another world, which has changed since the set-up";
+            let help = "a state file holds one world: make the other anew each time, as with `w.fork()`";
+            return Err(cannot_save(&other.variable, why).with_help(help));
         }
     }
-    let mut writer = Writer {
-        runtime,
-        set_up,
-        world,
-        entries: Vec::new(),
-        indices: Default::default(),
-        waiting: Vec::new(),
-    };
+    let indices = FxHashMap::default();
+    let mut writer = Writer { runtime, set_up, world, entries: Vec::new(), indices, waiting: Vec::new() };
     for variable in &set_up.variables {
         let changes = writer.changes(variable)?;
         if !changes.is_empty() {
@@ -110,25 +99,19 @@ impl Writer<'_> {
     ) -> Result<()> {
         let is_map = |value: &Dynamic| !value.is_shared() && value.is_map();
         let mut pairs = Vec::new();
-        let (maps, arrays) = (
-            now.read_lock::<Map>().zip(then.read_lock::<Map>()),
-            now.read_lock::<Array>().zip(then.read_lock::<Array>()),
-        );
+        let maps = now.read_lock::<Map>().zip(then.read_lock::<Map>());
+        let arrays = now.read_lock::<Array>().zip(then.read_lock::<Array>());
         match (&maps, &arrays) {
             (Some((now_entries, then_entries)), _) if is_map(now) && is_map(then) => {
-                let keys = now_entries
-                    .keys()
-                    .chain(then_entries.keys().filter(|key| !now_entries.contains_key(*key)));
-                pairs.extend(keys.map(|key| {
+                let removed = then_entries.keys().filter(|key| !now_entries.contains_key(*key));
+                pairs.extend(now_entries.keys().chain(removed).map(|key| {
                     (KeyEntry::Name(key.to_string()), now_entries.get(key), then_entries.get(key))
                 }));
             }
             (_, Some((now, then)))
                 if now.len() == then.len() && now.iter().chain(then.iter()).all(is_map) =>
             {
-                pairs.extend(
-                    (0..now.len()).map(|index| (KeyEntry::Index(index), now.get(index), then.get(index))),
-                );
+                pairs.extend((0..now.len()).map(|it| (KeyEntry::Index(it), now.get(it), then.get(it))));
             }
             _ if values::is_same(now, then) => {}
             _ => changes.push(ChangeEntry { at: at.clone(), to: Some(self.value(name, now, MAX_DEPTH)?) }),
@@ -216,9 +199,11 @@ impl Writer<'_> {
         Ok(if let Some(items) = value.read_lock::<Array>() {
             CapturedEntry::Array(self.values(name, &items, depth)?)
         } else if let Some(entries) = value.read_lock::<Map>() {
-            let entry =
-                |(key, item): (&rhai::Identifier, _)| Ok((key.to_string(), self.value(name, item, depth)?));
-            CapturedEntry::Map(entries.iter().map(entry).collect::<Result<_>>()?)
+            let mut map = std::collections::BTreeMap::new();
+            for (key, item) in entries.iter() {
+                map.insert(key.to_string(), self.value(name, item, depth)?);
+            }
+            CapturedEntry::Map(map)
         } else if let Some(pointer) = value.read_lock::<FnPtr>() {
             self.function(name, &pointer, &[], depth)?
         } else if !is_foreign && let Some(simple) = values::simple(value) {

@@ -6,11 +6,10 @@ use rhai::{Dynamic, GlobalRuntimeState, Map, Module, Scope};
 
 use super::Session;
 use crate::error::Result;
-use crate::geometry::Shape;
-use crate::geometry::Vec3;
+use crate::geometry::{Shape, Vec3};
 use crate::model::{Function, Role};
 use crate::platform::threads::locked;
-use crate::script::api::API;
+use crate::script::api::{API, parts_of};
 use crate::script::display::show;
 use crate::script::engine::CONSTANTS;
 use crate::script::handles::{self, WorldHandle};
@@ -50,10 +49,8 @@ impl Session {
 
     /// The name, the default and the value of each `param` that has been read.
     pub fn params(&self) -> Vec<(String, [crate::model::Value; 2])> {
-        locked(&self.runtime.params_read)
-            .iter()
-            .filter_map(|(name, values)| Some((name.clone(), values.clone()?)))
-            .collect()
+        let read = locked(&self.runtime.params_read);
+        read.iter().filter_map(|(name, values)| Some((name.clone(), values.clone()?))).collect()
     }
 
     /// What `plot` would draw of these arguments.
@@ -64,9 +61,8 @@ impl Session {
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        let other = |slot: Arc<WorldSlot>| {
-            Some((slot.with(|world| Ok(capture(world))).ok()?, slot)).map(|(kept, slot)| (slot, kept))
-        };
+        let other =
+            |slot: Arc<WorldSlot>| slot.with(|world| Ok(capture(world))).ok().map(|kept| (slot, kept));
         let variable = |(name, is_constant, value): (&str, bool, &Dynamic)| {
             let cell = if value.is_shared() { value.clone() } else { Dynamic::UNIT };
             Variable { name: name.into(), is_constant, cell, value: value.flatten_clone() }
@@ -95,11 +91,9 @@ impl Session {
             addresses.sort_unstable();
             addresses
         };
+        let version_of = |slot: &WorldSlot| slot.with(|world| Ok(world.version())).ok();
         self.world.version() != then.world.1
-            || then
-                .others
-                .iter()
-                .any(|(slot, kept)| slot.with(|world| Ok(world.version())).ok() != Some(kept.1))
+            || then.others.iter().any(|(slot, kept)| version_of(slot) != Some(kept.1))
             || self.scope.len() != then.variables.len()
             || !self.scope.iter_raw().map(|entry| entry.2).zip(then.variables.iter().rev()).all(is_same_value)
             || self.state.num_imports() != then.state.num_imports()
@@ -130,12 +124,8 @@ impl Session {
     /// What may begin an expression.
     pub fn names(&self) -> Vec<String> {
         let functions = self.runtime.functions();
-        let variables = self
-            .scope
-            .iter_raw()
-            .map(|entry| entry.0)
-            .chain(CONSTANTS.map(|constant| constant.0))
-            .chain(["world"]);
+        let constants = CONSTANTS.map(|constant| constant.0);
+        let variables = self.scope.iter_raw().map(|entry| entry.0).chain(constants).chain(["world"]);
         let scripted = functions.iter_script_fn_info().map(|info| info.2).filter(|name| !name.contains('$'));
         let imports = self.state.iter_imports().map(|(name, _)| format!("{name}::"));
         variables.chain(scripted).chain(API.names_of("")).map(String::from).chain(imports).collect()
@@ -146,7 +136,7 @@ impl Session {
         let Some((_, module)) = self.state.iter_imports().find(|import| import.0 == name) else {
             return Vec::new();
         };
-        let library = crate::platform::threads::locked(&self.runtime.modules).behind(module);
+        let library = locked(&self.runtime.modules).behind(module);
         let all = library.iter().flat_map(|library| library.functions.iter_script_fn_info());
         let functions = all.map(|info| info.2).filter(|name| !is_closure(name));
         functions.chain(module.iter_var().map(|variable| variable.0)).map(String::from).collect()
@@ -163,12 +153,8 @@ impl Session {
             .or(value.is::<Shape>().then_some("shape"))
             .or(value.is::<WorldHandle>().then_some("world"));
         let in_section = |title: &'static str| {
-            let signatures = API
-                .entries
-                .iter()
-                .filter(move |entry| entry.section == title)
-                .flat_map(|entry| &entry.signatures);
-            signatures.map(|signature| crate::script::api::parts_of(signature).1)
+            let entries = API.entries.iter().filter(move |entry| entry.section == title);
+            entries.flat_map(|entry| &entry.signatures).map(|signature| parts_of(signature).1)
         };
         let names: Vec<&str> = match (owner, value.read_lock::<Map>()) {
             (Some(owner), _) => API.names_of(owner).filter(|name| !name.is_empty()).collect(),
@@ -192,10 +178,8 @@ impl Session {
     pub fn describe_function(&self, name: &str) -> Option<String> {
         let entry = |signature: String, comments: Vec<String>| {
             let text = comments.join("\n");
-            let lines = text
-                .lines()
-                .map(|line| line.trim_start_matches('/').trim())
-                .take_while(|line| !line.is_empty());
+            let lines = text.lines().map(|line| line.trim_start_matches('/').trim());
+            let lines = lines.take_while(|line| !line.is_empty());
             format!("{signature}\n    {}", lines.collect::<Vec<_>>().join(" ")).trim_end().to_owned()
         };
         let functions = self.runtime.functions();
@@ -208,10 +192,8 @@ impl Session {
                 .filter(|function| function.name == name && !function.comments.is_empty())?;
             let params: Vec<&str> =
                 function.params_info.iter().filter_map(|param| param.split(':').next()).collect();
-            Some(entry(
-                format!("{name}({})", params.join(", ")),
-                function.comments.iter().map(ToString::to_string).collect(),
-            ))
+            let comments = function.comments.iter().map(ToString::to_string).collect();
+            Some(entry(format!("{name}({})", params.join(", ")), comments))
         };
         entries.extend(self.runtime.engine.collect_fn_metadata(None, stock, true));
         entries.sort();
@@ -226,19 +208,13 @@ impl Session {
         let mut inspect = |world: &World| {
             let model = world.model();
             let terms = model.forces.items().iter().flat_map(|term| {
-                term.effect
-                    .functions()
-                    .into_iter()
-                    .flatten()
-                    .map(|function| (term.effect.name(), function, &term.origin))
+                let functions = term.effect.functions().into_iter().flatten();
+                functions.map(|function| (term.effect.name(), function, &term.origin))
             });
             let joints = model.joints.items().iter().flat_map(|joint| {
                 joint.functions().map(|(function, role)| {
-                    (
-                        if role == Role::Path { "moving anchor" } else { joint.kind.name },
-                        function,
-                        &joint.origin,
-                    )
+                    let job = if role == Role::Path { "moving anchor" } else { joint.kind.name };
+                    (job, function, &joint.origin)
                 })
             });
             let springs = model.springs.items().iter().flat_map(|link| {
@@ -247,11 +223,8 @@ impl Session {
                     (if is_law(function) { "spring law" } else { "moving anchor" }, function, &link.origin)
                 })
             });
-            let variables = model
-                .variables
-                .items()
-                .iter()
-                .map(|variable| (variable.role().name(), &variable.function, &variable.origin));
+            let variables =
+                model.variables.items().iter().map(|it| (it.role().name(), &it.function, &it.origin));
             let conditions =
                 world.hooks().filter_map(|(_, hook)| Some(("when", hook.condition.as_ref()?, &hook.origin)));
             let mut seen = rustc_hash::FxHashSet::default();
@@ -259,11 +232,8 @@ impl Session {
                 |(_, function, _): &(_, &Arc<dyn Function>, _)| seen.insert(Arc::as_ptr(function).addr()),
             );
             found.extend(distinct.map(|(job, function, origin)| {
-                (
-                    job,
-                    function.location().filter(|at| !at.is_in_library()).or(origin.clone()),
-                    world.compilation(function),
-                )
+                let location = function.location().filter(|at| !at.is_in_library()).or(origin.clone());
+                (job, location, world.compilation(function))
             }));
         };
         inspect(&self.world);

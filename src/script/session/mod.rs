@@ -80,12 +80,11 @@ impl Session {
         if let Some(mut constants) =
             self.state.constants.as_ref().and_then(|constants| rhai::locked_write(constants))
         {
-            let declared = self
-                .scope
-                .iter_raw()
-                .filter(|entry| entry.1)
-                .map(|(name, _, value)| (name.into(), value.flatten_clone()));
-            *constants = declared.collect::<Vec<_>>().into_iter().rev().collect();
+            constants.clear();
+            // The newest comes first, and shadows the others.
+            for (name, _, value) in self.scope.iter_raw().filter(|entry| entry.1) {
+                constants.entry(name.into()).or_insert_with(|| value.flatten_clone());
+            }
         }
     }
 
