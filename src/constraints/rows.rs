@@ -43,9 +43,9 @@ impl Owner {
 pub(crate) struct Row {
     pub owner: Owner,
     pub kind: RowKind,
-    /// For each body, the force and the torque that a multiplier of 1 puts on it.
+    /// The force and the torque that a multiplier of 1 puts on each body. The solvers need one entry for each.
     pub entries: SmallVec<[(usize, Six); 2]>,
-    /// C, C′, and C″ if no body accelerates.
+    /// C, C′ = J v, and the part J′ v of C″ that remains if no body accelerates.
     pub value: f64,
     pub rate: f64,
     pub bias: f64,
@@ -81,9 +81,10 @@ impl Row {
         Self { owner, kind, entries: SmallVec::new(), value, rate: 0.0, bias: 0.0, tolerance }
     }
 
-    /// C′ = d·(u₁ − u₂), where u = v + ω × r is the velocity of a body at its point.
+    /// Starts a new row with C′ = d·(u₁ − u₂), where u = v + ω × r is the velocity of a body at its point.
     #[inline(always)]
     pub fn along(self, bodies: &Bodies, ends: [Attachment; 2], direction: Moving) -> Self {
+        debug_assert!(self.entries.is_empty(), "`along` comes before `about`");
         let (first, second) = (ends[0].motion(bodies, direction.at), ends[1].motion(bodies, -direction.at));
         let [rate, bias] = direction.dot(first.0 - second.0);
         let (both, len) = match (ends[0].body, ends[1].body) {
@@ -93,13 +94,17 @@ impl Row {
         Self { entries: SmallVec::from_buf_and_len(both, len), rate, bias, ..self }
     }
 
-    /// C′ = d·(ω₁ − ω₂)
+    /// Adds d·(ω₁ − ω₂) to C′.
     pub fn about(mut self, bodies: &Bodies, ends: [Attachment; 2], direction: Moving) -> Self {
         for (end, direction) in [(ends[0], direction), (ends[1], -direction)] {
             if let Some(body) = end.body {
                 let [rate, bias] = direction.dot(Moving::still(bodies.frames[body].omega));
                 (self.rate, self.bias) = (self.rate + rate, self.bias + bias);
-                self.entries.push((body, six(Vec3::zeros(), direction.at)));
+                let turn = six(Vec3::zeros(), direction.at);
+                match self.entries.iter_mut().find(|entry| entry.0 == body) {
+                    Some(entry) => entry.1 += turn,
+                    None => self.entries.push((body, turn)),
+                }
             }
         }
         self
@@ -210,4 +215,21 @@ pub(super) fn in_tangent_plane(rows: &[Row], first: usize, part: impl Fn(usize) 
 /// The velocity at which the first body slides over the second.
 pub(crate) fn slip(rows: &[Row], first: usize) -> Vec3 {
     in_tangent_plane(rows, first, |row| rows[row].rate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geometry::Frame;
+
+    #[test]
+    fn a_row_that_moves_and_turns_a_body_has_one_entry_for_it() {
+        let mut bodies = Bodies::default();
+        bodies.frames.push(Frame::ORIGIN);
+        let (point, axis) = (Moving::still(Vec3::x()), Moving::still(Vec3::z()));
+        let ends = [Attachment { body: Some(0), point }, Attachment { body: None, point }];
+        let row = Row::new(Owner::Joint(0), RowKind::Bilateral, 0.0, 1.0).along(&bodies, ends, axis);
+        let torque = Vec3::x().cross(&Vec3::z()) + Vec3::z();
+        assert_eq!(row.about(&bodies, ends, axis).entries[..], [(0, six(Vec3::z(), torque))]);
+    }
 }

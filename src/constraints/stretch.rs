@@ -1,6 +1,6 @@
 //! A spring's `max_stretch`. It is a rope beside the spring, whose row is solved with the joints and
 //! contacts. A chain of such ropes snaps taut too often for that, and may whip faster than a step can
-//! follow, so chains and meshes are left to `relaxation`.
+//! follow, so chains and meshes are left to `stretch_relaxation.rs`.
 
 use super::joints::{JointRows, LIMIT};
 use super::rows::Owner;

@@ -21,6 +21,8 @@ pub(crate) struct ForceType {
     /// The job of its closure, if it takes one.
     pub role: Option<Role>,
     pub needs_surface: bool,
+    /// Whether a target may be a point on a body. If not, such a target is refused.
+    pub takes_points: bool,
     /// If it has one, [`ForceElement::energy`] gives it. If not, the engine counts the force's power as work.
     pub has_potential: bool,
     /// Lays one out. It is called again after each edit of the model, so an element may keep rows.
@@ -30,9 +32,17 @@ pub(crate) struct ForceType {
 type NewElement = fn(&ElementData, &Model, &mut Stencils) -> Box<dyn ForceElement>;
 
 impl ForceType {
-    /// One with no closure, no surface and no potential.
+    /// One on whole bodies, with no closure, no surface and no potential.
     pub const fn new(name: &'static str, parameters: &'static [Parameter], element: NewElement) -> Self {
-        Self { name, parameters, role: None, needs_surface: false, has_potential: false, element }
+        Self {
+            name,
+            parameters,
+            role: None,
+            needs_surface: false,
+            takes_points: false,
+            has_potential: false,
+            element,
+        }
     }
 
     pub fn named(name: &str) -> Result<&'static Self> {

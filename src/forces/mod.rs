@@ -239,3 +239,12 @@ impl Forces {
         self.stencils.iter().filter(|stencil| stencil.runs(function)).try_for_each(Stencil::compilation)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_parameter_has_the_name_of_another_key_in_a_state_file() {
+        let taken = ["id", "enabled", "kind", "targets", "surface", "body", "stays", "turn", "recipe"];
+        assert!(super::TYPES.iter().flat_map(|it| it.parameters).all(|it| !taken.contains(&it.name)));
+    }
+}

@@ -129,7 +129,8 @@ impl Forces {
         let animation =
             forces.iter().find(|force| force.enabled && matches!(force.effect, Effect::Animation { .. }));
         Err(match model.joints.items().first() {
-            Some(joint) => not_smooth("joints, rods, ropes, beads or constraints").at(joint.origin.clone()),
+            Some(joint) => not_smooth(&format!("joints, such as {}", model.describe_joint(joint)))
+                .at(joint.origin.clone()),
             _ if model.planes.len() > 0 => not_smooth("contact with a plane"),
             _ if model.spins > 0 => not_smooth("rigid bodies"),
             _ if stage.cx.settings.particle_collisions => not_smooth("contact by `particle_collisions`"),

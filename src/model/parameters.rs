@@ -9,7 +9,7 @@ pub(crate) struct Parameter {
     pub name: &'static str,
     /// Takes the name and the value, as [`positive`](crate::check::positive) does.
     pub check: fn(&str, f64) -> Result<f64>,
-    /// A state file leaves this value out.
+    /// Scripts and state files may leave this value out.
     pub default: Option<f64>,
 }
 
@@ -36,9 +36,12 @@ impl Parameters {
         Self { names, values: values.into() }
     }
 
-    pub fn from_map(names: &'static [Parameter], map: &BTreeMap<String, f64>) -> Result<Self> {
+    pub fn from_map(owner: &str, names: &'static [Parameter], map: &BTreeMap<String, f64>) -> Result<Self> {
         let value = |Parameter { name, default, .. }: &Parameter| {
-            map.get(*name).copied().or(*default).ok_or_else(|| Error::invalid(format!("it lacks a `{name}`")))
+            map.get(*name)
+                .copied()
+                .or(*default)
+                .ok_or_else(|| Error::invalid(format!("a `{owner}` lacks its `{name}`")))
         };
         Ok(Self { names, values: names.iter().map(value).collect::<Result<_>>()? })
     }

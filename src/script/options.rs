@@ -3,7 +3,8 @@
 use rhai::{Dynamic, Map};
 
 use super::convert::{as_number, map, mismatch, number};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::model::Parameter;
 use crate::ode::Direction;
 use crate::text;
 
@@ -29,6 +30,15 @@ impl OptionMap {
 
     pub fn number(&mut self, key: &str) -> Result<Option<f64>> {
         self.read(key, number)
+    }
+
+    /// A value for each parameter of a type of force or joint, which is called `name`.
+    pub fn parameters(&mut self, name: &str, parameters: &[Parameter]) -> Result<Vec<f64>> {
+        let value = |it: &Parameter| {
+            let missing = || Error::invalid(format!("a `{name}` needs a `{}`", it.name));
+            self.number(it.name)?.or(it.default).ok_or_else(missing)
+        };
+        parameters.iter().map(value).collect()
     }
 
     pub fn read<T>(

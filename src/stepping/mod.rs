@@ -19,7 +19,7 @@ pub(crate) use corners::find_corners;
 pub(crate) use diagnosis::{NOT_FINITE, describe_method, warn_of_doubtful_settings};
 pub(crate) use history::{ContactHistory, Phase};
 pub(crate) use impacts::{Resolution, resolve_impacts};
-pub(crate) use policy::{ModelSummary, Policy, RAPIER, take_step};
+pub(crate) use policy::{ModelSummary, Policy, RAPIER, attempt_step};
 pub(crate) use rapier::Rapier;
 pub(crate) use time_stepping::TimeStepped;
 

@@ -23,7 +23,7 @@ use crate::thresholds::{
 pub(crate) const RAPIER: Method = Method::External("rapier");
 
 /// Has the driver hold a step, by the scheme that suits it.
-pub(crate) fn take_step(
+pub(crate) fn attempt_step(
     solver: ConstraintSolver,
     rapier: &mut Rapier,
     driver: &mut Driver,
@@ -151,22 +151,25 @@ impl Policy<'_> {
 
     /// What `auto` has chosen, and why.
     pub fn explain(&self, memory: &Memory) -> Option<String> {
-        let reason = match (self.rate_of_stiff_network(), memory.stiff_since()) {
-_ if !matches!(self.settings.integrator, Method::Auto) => return None,
-(Some(rate), _) => format!(
-"the springs are many and stiff ({} rad/s); it is of order 1 and damps all motion, even a spin, so set `rtol` for an accurate run",
-text::rounded(rate, 2)
-),
-_ if let Some(count) = self.size_of_pile() => format!(
-"{count} bodies fall and may pile up; it is of order 1 and its contacts are soft, so set `rtol` for an accurate run"
-),
-_ if self.method() == Method::VERLET => {
-"a tree's forces jump, which slows an adaptive method; `dt` sets its accuracy, unless you set `rtol`".into()
-}
-_ if self.method() == Method::LEAN => "the bodies are very many, and it needs half the memory of dop853".into(),
-(None, Some(time)) => format!("the motion has been stiff since t = {}", text::short(time)),
-(None, None) => "the motion is not stiff".into(),
-};
+        const CURE: &str = "so set `rtol` for an accurate run";
+        let reason = match (self.rate_of_stiff_network(), self.size_of_pile(), memory.stiff_since()) {
+            _ if !matches!(self.settings.integrator, Method::Auto) => return None,
+            (Some(rate), ..) => format!(
+                "the springs are many and stiff ({} rad/s); it is of order 1 and damps all motion, even a spin, {CURE}",
+                text::rounded(rate, 2)
+            ),
+            (_, Some(count), _) => format!(
+                "{count} bodies fall and may pile up; it is of order 1 and its contacts are soft, {CURE}"
+            ),
+            _ if self.method() == Method::VERLET => {
+                "a tree's forces jump, which slows an adaptive method; `dt` sets its accuracy, unless you set `rtol`".into()
+            }
+            _ if self.method() == Method::LEAN => {
+                "the bodies are very many, and it needs half the memory of dop853".into()
+            }
+            (.., Some(time)) => format!("the motion has been stiff since t = {}", text::short(time)),
+            _ => "the motion is not stiff".into(),
+        };
         Some(format!("auto chose {}, because {reason}", self.method().name_in_use(memory)))
     }
 }

@@ -20,7 +20,7 @@ fn first_step(world: &World, history: &ContactHistory) -> StepResult {
             steps_so_far: 0,
             wants_hits: false,
         };
-        take_step(solver, &mut Rapier::default(), &mut Driver::new(world.method()), &request).unwrap()
+        attempt_step(solver, &mut Rapier::default(), &mut Driver::new(world.method()), &request).unwrap()
     })
 }
 

@@ -6,6 +6,7 @@ use super::World;
 use super::closure::numbers_function;
 use crate::check::finite_vector;
 use crate::error::{Error, Result};
+use crate::forces::ForceType;
 use crate::forces::gravitation::GRAVITATION;
 use crate::forces::wind::WIND;
 use crate::geometry::Vec3;
@@ -71,14 +72,19 @@ impl World {
 
     fn check_element(
         &self,
-        ElementData { parameters, targets, surface, closure, .. }: &ElementData,
+        ElementData { name, parameters, targets, surface, closure }: &ElementData,
     ) -> Result<()> {
         surface.map(|surface| self.surface(surface)).transpose()?;
         parameters.check()?;
         let (is_torque, mut seen) = (matches!(closure, Some((_, Role::Torque))), FxHashSet::default());
         targets.0.iter().flatten().try_for_each(|&(body, local)| {
             let row = self.body_row(body)?;
-            local.map(|local| finite_vector("point", local)).transpose()?;
+            if local.map(|local| finite_vector("point", local)).transpose()?.is_some()
+                && !ForceType::named(name)?.takes_points
+            {
+                return Err(Error::invalid(format!("a `{name}` acts on whole bodies"))
+                    .with_help("pass the body, not a point on it"));
+            }
             is_torque.then(|| self.rigid(body, "takes a torque")).transpose()?;
             let twice =
                 || Error::invalid(format!("{} is among the targets twice", self.model().describe_row(row)));

@@ -1,5 +1,6 @@
 //! Bodies, the forces on them, and their passage through time.
 
+mod between_steps;
 mod body;
 mod closure;
 mod counters;
@@ -12,7 +13,6 @@ mod hits;
 mod hook_table;
 mod hooks;
 mod host;
-mod impacts;
 mod integrator;
 #[cfg(all(test, feature = "script"))]
 mod jacobian_tests;

@@ -83,6 +83,7 @@ fn their_parameters_are_checked_and_saved() -> Result<()> {
     let body = world.add_body(RigidBody::at([0.0; 3]))?;
     assert!(world.add_joint(body, None, Joint::planar(Vec3::y(), f64::NAN)).is_err());
     world.add_joint(body, None, Joint::planar(Vec3::y(), 0.25))?;
+    assert!(world.add_trap(Targets::point(body, Vec3::x()), 1.0).is_err());
     assert!(world.to_toml()?.contains("height = 0.25"));
     assert!(World::new().add_trap(Targets::all(), -1.0).is_err_and(|error| error.message().contains("`k`")));
     let folder = tempfile::tempdir().unwrap();

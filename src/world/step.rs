@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::model::{Motion, Sampling};
 use crate::ode::{Cost, Driver, Method, Span, is_same_time};
 use crate::platform::guard::Guard;
-use crate::stepping::{Phase, StepRequest, StepResult, take_step, warn_of_doubtful_settings};
+use crate::stepping::{Phase, StepRequest, StepResult, attempt_step, warn_of_doubtful_settings};
 use crate::text;
 
 /// What it takes to compute the step again, with the world's memory.
@@ -212,7 +212,7 @@ impl World {
         };
         let Stepper { driver, step, .. } = stepper;
         *step = world
-            .with_solver(&driver.method().clone(), |solver| take_step(solver, rapier, driver, &request))?;
+            .with_solver(&driver.method().clone(), |solver| attempt_step(solver, rapier, driver, &request))?;
         Ok(step.cost)
     }
 

@@ -3,7 +3,7 @@
 use super::{JointRows, tolerance};
 use crate::collision::RELATIVE_TOLERANCE;
 use crate::constraints::rows::{Attachment, Row, RowKind};
-use crate::geometry::{Frame, Moving, Vec3};
+use crate::geometry::{Frame, Moving, Vec3, unwrapped};
 use crate::model::{Columns, End, JointData, Model};
 
 /// The two sides of a joint of [`JointForm::Frames`], as they move.
@@ -44,6 +44,13 @@ impl JointFrames {
             omegas: sides.map(|side| side.1.omega),
             size: Some(arms.fold(0.0, f64::max)).filter(|&arm| arm > 1e-9).unwrap_or(1.0),
         }
+    }
+
+    /// About the axis, with its rate. Its whole turns are those of the joint's integrated coordinate.
+    pub fn angle(&self, joint: &JointData, model: &Model, motion: Columns) -> [f64; 2] {
+        let ([a, b], [first, second]) = (self.axes, self.omegas);
+        let angle = a[1].at.dot(&b[2].at).atan2(a[1].at.dot(&b[1].at));
+        [unwrapped(angle, motion.variable(joint.coordinate_slot(model))), b[0].at.dot(&(first - second))]
     }
 
     /// For reading a coordinate.

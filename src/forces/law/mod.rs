@@ -43,7 +43,7 @@ pub(crate) static PAIR_POTENTIAL: ForceType = law(Role::PairPotential);
 const fn law(role: Role) -> ForceType {
     const CUTOFF: &[Parameter] = &[Parameter::new("cutoff", positive).or(f64::INFINITY)];
     let plain = ForceType::new(role.name(), CUTOFF, Law::lay_out);
-    ForceType { role: Some(role), has_potential: role.is_potential(), ..plain }
+    ForceType { role: Some(role), takes_points: true, has_potential: role.is_potential(), ..plain }
 }
 
 /// The closure as a force of the type that has this role.

@@ -15,7 +15,7 @@ use crate::constraints::joints::{
     weld::WELD,
 };
 use crate::error::{Error, Result};
-use crate::model::{BodyId, JointId, JointOptions, Motor, Parameter, Role, Value};
+use crate::model::{BodyId, JointId, JointOptions, Motor, Role, Value};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
@@ -160,11 +160,7 @@ fn add_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointType) -> R
     let mut names = vec!["point", "axis", "limits", "motor", "effort", "break_force"];
     names.extend(kind.kind.parameters.iter().map(|parameter| parameter.name));
     let mut options = OptionMap::new(given, &names)?;
-    let parameter = |Parameter { name, default, .. }: &Parameter| {
-        let missing = || Error::invalid(format!("a `{}` needs a `{name}`", kind.kind.name));
-        options.number(name)?.or(*default).ok_or_else(missing)
-    };
-    let parameters = kind.kind.parameters.iter().map(parameter).collect::<Result<_>>()?;
+    let parameters = options.parameters(kind.kind.name, kind.kind.parameters)?;
     let (point, axis) = (options.read("point", convert::vector)?, options.read("axis", convert::vector)?);
     let joint = Joint {
         parameters,

@@ -364,7 +364,7 @@ impl Loader<'_> {
             let surface = || entry.surface.map(|number| self.id(number)).ok_or_else(|| lacking("surface"));
             Effect::Element(ElementData {
                 name: kind.name,
-                parameters: Parameters::from_map(kind.parameters, &entry.parameters)?,
+                parameters: Parameters::from_map(kind.name, kind.parameters, &entry.parameters)?,
                 targets: Targets(
                     entry.targets.as_ref().map(|all| all.iter().map(target).collect()).transpose()?,
                 ),

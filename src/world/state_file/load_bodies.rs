@@ -66,7 +66,7 @@ impl Loader<'_> {
         let end = |(side, end)| self.end(entry.id, end, made.and_then(|made| made.ends.get(side)));
         let ends = ends.into_iter().enumerate().map(end).collect::<Result<_>>()?;
         let mut joint = JointData::new(kind, ends, options, made.and_then(|made| made.origin.clone()));
-        joint.parameters = Parameters::from_map(kind.parameters, &parameters)?;
+        joint.parameters = Parameters::from_map(kind.name, kind.parameters, &parameters)?;
         if matches!(kind.form, JointForm::Closure | JointForm::Curve) {
             let made = made.and_then(|made| made.function.as_ref());
             let role = if kind.has_closure() { Role::Constraint } else { Role::Path };

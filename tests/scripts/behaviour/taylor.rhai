@@ -125,7 +125,7 @@ for pair in [
 }
 assert_close(taylor(|t, y| if table[0] > 0 { abs(-2) } else { floor(y) }, 0, [0, 1], #{}).last, 2, 1e-15);
 for pair in [
-    [|w, p| w.rod(p, [0, 0]), "rods"], [|w, p| w.plane(), "contact"], [|w, p| w.body(#{ shape: sphere(0.1) }), "rigid"],
+    [|w, p| w.rod(p, [0, 0]), "the rod"], [|w, p| w.plane(), "contact"], [|w, p| w.body(#{ shape: sphere(0.1) }), "rigid"],
     [|w, p| w.particle_collisions = true, "contact"], [|w, p| w.animate(p, #{ pos: |t| [t, 0] }), "animate"],
     [|w, p| w.pair_potential(#{ cutoff: 1 }, |a, b| a.pos.x), "cutoff"], [|w, p| w.gravitation(#{ theta: 0.5 }), "theta"],
     [|w, p| w.particle(#{ mass: |w| 2 - w.time }), "mass"], [|w, p| w.force(|p| [min(p.pos.x, 0), 0]), "min"],
