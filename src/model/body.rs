@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use super::data::Data;
 use super::inertia::Inertia;
-use super::material::Material;
-use super::table::VariableId;
-use super::value::Value;
+use super::{Data, Material, Value, VariableId};
 use crate::check::{non_negative, positive};
 use crate::error::{Error, Result};
 use crate::geometry::{Mat3, Shape, Vec3};

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::table::Thing;
-use super::value::Value;
+use super::{Thing, Value};
 use crate::error::{Error, Result};
 
 /// A map sorted by key. A million bodies may each have one, so it is a plain list.

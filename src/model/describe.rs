@@ -1,16 +1,12 @@
 //! How errors call the parts of a model.
 
-use super::Model;
-use super::joint::JointData;
-use super::layout::SPIN;
+use super::{JointData, Model, SPIN};
 
 impl Model {
     /// How errors call the body in this row.
     pub fn describe_row(&self, row: usize) -> String {
-        let bodies = &self.bodies;
-        bodies.items()[row]
-            .name()
-            .map_or_else(|| format!("body {}", bodies.ids()[row].number()), |name| format!("`{name}`"))
+        let (name, id) = (self.bodies.items()[row].name(), self.bodies.ids()[row]);
+        name.map_or_else(|| format!("body {}", id.number()), |name| format!("`{name}`"))
     }
 
     /// The same where the planes follow the bodies.

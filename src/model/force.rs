@@ -5,11 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Model;
-use super::function::{Function, Role};
-use super::parameters::Parameters;
-use super::spring::End;
-use super::table::{BodyId, ForceId, SurfaceId, Table};
+use super::{BodyId, End, ForceId, Function, Model, Parameters, Role, SurfaceId, Table};
 use crate::geometry::Vec3;
 use crate::source::Location;
 

@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use super::body::Body;
-use super::motion::Loads;
-use super::stage::{Context, Stage};
-use super::table::{BodyId, JointId, VariableId};
-use super::totals::Total;
+use super::{Body, BodyId, Context, JointId, Loads, Stage, Total, VariableId};
 use crate::curve::AnyCurve;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
@@ -72,9 +68,8 @@ impl Role {
 
     /// The warning for one that has no formula, from the reason.
     pub fn interpreted(self, reason: &Error) -> Error {
-        reason
-            .clone()
-            .reworded(|why| format!("this {} is interpreted, which is far slower: {why}", self.name()))
+        let reword = |why: &str| format!("this {} is interpreted, which is far slower: {why}", self.name());
+        reason.clone().reworded(reword)
     }
 
     /// How many bodies it takes.

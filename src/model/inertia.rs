@@ -28,10 +28,8 @@ impl Inertia {
             axes *= axes.determinant().signum();
         }
         let impossible = |why: &str| {
-            Error::invalid(format!(
-                "no body has this `inertia`: of its principal moments {}, {why}",
-                text::point(moments)
-            ))
+            let moments = text::point(moments);
+            Error::invalid(format!("no body has this `inertia`: of its principal moments {moments}, {why}"))
         };
         if !moments.iter().all(|moment| moment.is_normal() && *moment > 0.0) {
             return Err(impossible("one is not positive")

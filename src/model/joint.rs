@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Model;
-use super::function::{Function, Role};
-use super::motion::Columns;
-use super::parameters::{Parameter, Parameters};
-use super::spring::End;
-use super::table::BodyId;
+use super::{BodyId, Columns, End, Function, Model, Parameter, Parameters, Role};
 use crate::source::Location;
 
 /// What a model knows of a type of joint. It is part of a `JointType` in `constraints/joints/`.
@@ -104,15 +99,8 @@ impl JointData {
         options: JointOptions,
         origin: Option<Location>,
     ) -> Self {
-        Self {
-            kind,
-            ends,
-            options,
-            parameters: Parameters::default(),
-            function: None,
-            coordinate_index: 0,
-            origin,
-        }
+        let parameters = Parameters::default();
+        Self { kind, ends, options, parameters, function: None, coordinate_index: 0, origin }
     }
 
     pub fn bodies(&self) -> impl Iterator<Item = BodyId> {
@@ -139,12 +127,8 @@ impl JointData {
 impl Model {
     /// The slot of each integrated coordinate, with the value and the rate that the bodies give it.
     pub fn coordinates_in<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (usize, [f64; 2])> + 'a {
-        let joints = self
-            .joints
-            .items()
-            .iter()
-            .filter(|joint| joint.kind.integrates_coordinate())
-            .take(self.coordinates);
+        let joints = self.joints.items().iter().filter(|joint| joint.kind.integrates_coordinate());
+        let joints = joints.take(self.coordinates);
         joints.filter_map(move |joint| Some((joint.coordinate_slot(self), joint.coordinate(self, motion)?)))
     }
 }

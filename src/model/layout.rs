@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::Model;
-use super::motion::Columns;
+use super::{Columns, Model};
 use crate::geometry::{Frame, Pose, Quat, Vec3, parts_of, quaternion};
 
 /// How many slots of the motion a rigid body takes: its quaternion (w, x, y, z), and ω in world axes.
@@ -40,10 +39,8 @@ impl StateLayout {
 pub(crate) fn read_spin(slots: &[f64]) -> (Quat, Vec3) {
     let raw = quaternion(slots);
     let is_unit = (raw.norm_squared() - 1.0).abs() < 2e-15;
-    (
-        if is_unit { Quat::new_unchecked(raw) } else { Quat::new_normalize(raw) },
-        Vec3::from_column_slice(&slots[4..SPIN]),
-    )
+    let rot = if is_unit { Quat::new_unchecked(raw) } else { Quat::new_normalize(raw) };
+    (rot, Vec3::from_column_slice(&slots[4..SPIN]))
 }
 
 pub(crate) fn write_spin(slots: &mut [f64], (rot, omega): (Quat, Vec3)) {
@@ -54,12 +51,8 @@ pub(crate) fn write_spin(slots: &mut [f64], (rot, omega): (Quat, Vec3)) {
 impl Model {
     #[inline]
     pub fn layout(&self, stride: usize) -> StateLayout {
-        StateLayout {
-            stride,
-            variables: self.variables.len(),
-            spins: self.spins,
-            coordinates: self.coordinates,
-        }
+        let Self { spins, coordinates, .. } = *self;
+        StateLayout { stride, variables: self.variables.len(), spins, coordinates }
     }
 
     /// The slot of the first integrated coordinate.

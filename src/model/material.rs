@@ -1,9 +1,7 @@
 //! How things behave in contact, and the planes that bodies rest on.
 
-use super::Model;
 use super::body::check_label;
-use super::table::Thing;
-use super::value::Value;
+use super::{Model, Thing, Value};
 use crate::check::{direction, finite_vector, non_negative};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;

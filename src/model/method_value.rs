@@ -21,11 +21,8 @@ impl Value {
         let part =
             |key| entries.get(key).ok_or_else(|| Error::invalid(format!("a Butcher tableau needs `{key}`")));
         let c = part("c").ok().map(|c| c.to_numbers("c")).transpose()?;
-        Ok(Method::Tableau(Arc::new(OwnTableau::new(
-            part("a")?.to_rows("a")?,
-            part("b")?.to_numbers("b")?,
-            c,
-        )?)))
+        let (a, b) = (part("a")?.to_rows("a")?, part("b")?.to_numbers("b")?);
+        Ok(Method::Tableau(Arc::new(OwnTableau::new(a, b, c)?)))
     }
 }
 

@@ -97,12 +97,8 @@ impl Model {
     /// The bodies that a spring, a rod, a rope or a joint links directly, and that so don't collide.
     pub fn linked_pairs(&self) -> impl Iterator<Item = [BodyId; 2]> {
         let joints = self.whole_joints().map(|(_, joint)| joint).filter(|joint| !joint.kind.has_closure());
-        let ends = self
-            .springs
-            .items()
-            .iter()
-            .map(|spring| &spring.ends[..])
-            .chain(joints.map(|joint| &joint.ends[..]));
+        let springs = self.springs.items().iter().map(|spring| &spring.ends[..]);
+        let ends = springs.chain(joints.map(|joint| &joint.ends[..]));
         ends.filter_map(|ends| Some([ends[0].body()?, ends[1].body()?]))
     }
 

@@ -42,9 +42,8 @@ impl Motion {
 
     pub fn retain_slots(&mut self, keep: &[bool]) {
         let rest = self.y.split_off(6 * self.stride);
-        self.y.extend(
-            rest.iter().zip(keep.iter().chain([&true])).filter(|(_, kept)| **kept).map(|(value, _)| value),
-        );
+        let kept = rest.iter().zip(keep.iter().chain([&true])).filter(|(_, kept)| **kept);
+        self.y.extend(kept.map(|(value, _)| value));
     }
 
     pub fn push(&mut self, pos: Vec3, vel: Vec3) {

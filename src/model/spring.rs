@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Model;
-use super::function::Function;
-use super::table::BodyId;
+use super::{BodyId, Function, Model};
 use crate::check::{finite_vector, non_negative};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
@@ -64,9 +62,8 @@ impl SpringData {
         for (name, value) in [("k", self.k), ("damping", self.damping), ("rest", self.rest)] {
             non_negative(name, value)?;
         }
-        if self.max_stretch.map(|fraction| non_negative("max_stretch", fraction)).transpose()?.is_some()
-            && self.rest == 0.0
-        {
+        self.max_stretch.map(|fraction| non_negative("max_stretch", fraction)).transpose()?;
+        if self.max_stretch.is_some() && self.rest == 0.0 {
             return Err(Error::invalid("`max_stretch` is a fraction of the rest length, which is 0")
                 .with_help("give the spring a `rest`"));
         }

@@ -4,12 +4,7 @@ use std::any::Any;
 use std::cell::{Cell, OnceCell};
 use std::ops::Deref;
 
-use super::Model;
-use super::function::{Call, Input};
-use super::motion::Columns;
-use super::settings::Settings;
-use super::spring::End;
-use super::totals::Total;
+use super::{Call, Columns, End, Input, Model, Settings, Total};
 use crate::check::finite_vector;
 use crate::error::Result;
 use crate::geometry::{Vec3, parts_of};
@@ -108,13 +103,8 @@ pub(crate) struct Stage<'a> {
 impl<'a> Stage<'a> {
     #[inline]
     pub fn new(cx: &Context<'a>, time: f64, motion: Columns<'a>) -> Self {
-        Self {
-            cx: *cx,
-            time: cx.closure_time.at(time),
-            motion,
-            view: Cell::new(None),
-            totals: Default::default(),
-        }
+        let time = cx.closure_time.at(time);
+        Self { cx: *cx, time, motion, view: Cell::new(None), totals: Default::default() }
     }
 
     /// Of a state without spare places, as integrators have it.

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::{Error, Result};
+use crate::platform::budget;
+use crate::text;
 
 /// Never the same twice in one process, and never 0.
 pub(crate) fn unique_number() -> u64 {
@@ -128,16 +130,10 @@ impl<I: Id, T> Table<I, T> {
     /// Refuses one more than `most`, or than the memory allows.
     pub fn make_room(&self, most: usize) -> Result<()> {
         if self.len() >= most {
-            return Err(Error::invalid(format!(
-                "a world holds at most {}",
-                crate::text::count(most, I::NOUN)
-            )));
+            return Err(Error::invalid(format!("a world holds at most {}", text::count(most, I::NOUN))));
         }
         // The state and the workspace grow with the table.
-        crate::platform::budget::reserve(
-            if self.len().is_power_of_two() { self.len() } else { 0 },
-            2 * size_of::<T>(),
-        )
+        budget::reserve(if self.len().is_power_of_two() { self.len() } else { 0 }, 2 * size_of::<T>())
     }
 
     /// Numbers must rise.

@@ -1,7 +1,6 @@
 //! Sums over the bodies: momentum, the centre of mass and kinetic energy.
 
-use super::Model;
-use super::motion::Columns;
+use super::{Columns, Model};
 use crate::geometry::Vec3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -61,12 +61,10 @@ impl Value {
     }
 
     pub(crate) fn to_numbers(&self, name: &str) -> Result<Vec<f64>> {
+        let number = |item: &Self| item.as_f64().ok_or_else(|| item.mismatch(name, "all numbers"));
         match self {
             Self::Vector(parts) => Ok(parts.into()),
-            Self::Array(items) => items
-                .iter()
-                .map(|item| item.as_f64().ok_or_else(|| item.mismatch(name, "all numbers")))
-                .collect(),
+            Self::Array(items) => items.iter().map(number).collect(),
             _ => Err(self.mismatch(name, "an array of numbers")),
         }
     }

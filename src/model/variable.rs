@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use super::function::{Call, Function, Role};
-use super::motion::{Columns, Motion};
-use super::stage::{Context, Stage};
-use super::table::BodyId;
+use super::{BodyId, Call, Columns, Context, Function, Motion, Role, Stage};
 use crate::error::{Error, Result};
 use crate::numerics::is_finite;
 use crate::source::Location;
@@ -51,19 +48,12 @@ impl Context<'_> {
         for round in 0..=count {
             last_changed = None;
             for (slot, variable) in self.masses_that_vary() {
-                let mass = mass_in_slot(
-                    slot,
-                    &Stage::new(self, time, Columns { y, len: self.body_count(), stride }),
-                )?;
+                let columns = Columns { y, len: self.body_count(), stride };
+                let mass = mass_in_slot(slot, &Stage::new(self, time, columns))?;
                 if !(mass > 0.0 && mass.is_finite()) && is_finite(y) {
                     let row = variable.mass_of.and_then(|body| self.bodies.find(body)).unwrap_or(0);
-                    let message = format!(
-                        "the mass of {} is {} at t = {}",
-                        self.describe_row(row),
-                        text::short(mass),
-                        text::short(time)
-                    );
-                    return Err(Error::diverged(message)
+                    let (body, mass, time) = (self.describe_row(row), text::short(mass), text::short(time));
+                    return Err(Error::diverged(format!("the mass of {body} is {mass} at t = {time}"))
                         .at(variable.function.location())
                         .with_help("a mass must stay above 0: end a burn with `when`"));
                 }

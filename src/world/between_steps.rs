@@ -1,7 +1,6 @@
 //! What joints and contact do to a world between its steps: impacts, jumps and breaks.
 
-use super::World;
-use super::workspace::Workspace;
+use super::{Workspace, World};
 use crate::constraints::{ConstraintSystem, MAX_VIOLATION};
 use crate::error::{Error, Result};
 use crate::model::{Context, JointData, JointId};
@@ -63,11 +62,8 @@ impl World {
         for (id, next_jump, body) in self.model().whole_joints().filter_map(jumping).collect::<Vec<_>>() {
             for count in 0..MAX_JUMPS {
                 let applied = || Ok(self.acceleration(body)? - self.joint_reaction(id)?.0 / self.mass(body)?);
-                let Some(jump) =
-                    next_jump(self.joint(id)?, &self.stage(), is_edited && count == 0, &applied)?
-                else {
-                    break;
-                };
+                let jump = next_jump(self.joint(id)?, &self.stage(), is_edited && count == 0, &applied)?;
+                let Some(jump) = jump else { break };
                 self.edit_joint(id, |options| options.smooth_range = Some(jump.smooth_range))?;
                 let (slot, row) = (self.joint(id)?.coordinate_slot(self.model()), self.body_row(body)?);
                 self.change_motion(|motion| {
@@ -102,9 +98,7 @@ impl World {
     /// Shares a body's new velocity with those that it is joined to. Where a joint may break, that
     /// waits for the next step.
     pub(super) fn pass_on_impulse(&mut self) -> Result<()> {
-        if self.model().joints.len() == 0
-            || self.with_workspace(|workspace, _| workspace.constraints.may_break)
-        {
+        if self.model().joints.len() == 0 || self.with_workspace(|it, _| it.constraints.may_break) {
             return Ok(());
         }
         self.content.motion.compact();
@@ -118,10 +112,8 @@ impl World {
         let may_matter = |it: &mut Workspace, cx: &Context| {
             it.forces.has_branching_paths && (it.constraints.may_switch || cx.joints.len() > 0)
         };
-        if self.content.in_progress.is_some()
-            || self.context().is_frozen()
-            || !self.with_workspace(may_matter)
-        {
+        let is_in_step = self.content.in_progress.is_some();
+        if is_in_step || self.context().is_frozen() || !self.with_workspace(may_matter) {
             return Ok(f64::INFINITY);
         }
         let (corners, stop) = self

@@ -177,9 +177,8 @@ impl World {
     /// The body with this name.
     pub fn body(&self, name: &str) -> Result<BodyId> {
         let found = self.model().names.get(name).copied().filter(|&id| self.contains(id));
-        found.ok_or_else(|| {
-            text::unknown("body", name, self.model().bodies.items().iter().filter_map(Body::name))
-        })
+        let names = self.model().bodies.items().iter().filter_map(Body::name);
+        found.ok_or_else(|| text::unknown("body", name, names))
     }
 
     pub(crate) fn body_row(&self, id: BodyId) -> Result<usize> {
@@ -294,9 +293,8 @@ fn within_plane(name: &str, rate: Vec3) -> Result<Vec3> {
         if name == "vel" { (rate.xy().push(0.0), "have no z") } else { (Vec3::ith(2, rate.z), "be about z") };
     if (rate - kept).norm() > 1e-12 * rate.norm() {
         let message = format!("in a `planar` world `{name}` must {rule}, and this is {}", text::point(rate));
-        return Err(
-            Error::invalid(message).with_help("keep the motion in the xy plane, or turn `planar` off")
-        );
+        let error = Error::invalid(message);
+        return Err(error.with_help("keep the motion in the xy plane, or turn `planar` off"));
     }
     Ok(kept)
 }

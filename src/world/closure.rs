@@ -105,10 +105,8 @@ pub(super) fn numbers_function(f: impl Fn(Vec3, f64) -> Vec3 + Send + Sync + 'st
 }
 
 pub(super) fn world_function(read: impl Fn(&World) -> f64 + Send + Sync + 'static) -> Arc<dyn Function> {
-    Arc::new(Closure(
-        move |stage: &Stage, _: &Call| Vec3::new(stage.with_view(|world| read(world)), 0.0, 0.0),
-        true,
-    ))
+    let call = move |stage: &Stage, _: &Call| Vec3::new(stage.with_view(|world| read(world)), 0.0, 0.0);
+    Arc::new(Closure(call, true))
 }
 
 impl World {
@@ -242,10 +240,8 @@ impl World {
             };
             Ok(condition(&bodies.iter().map(state).collect::<Result<Vec<_>>>()?, stage.time))
         }));
-        self.add_closure_joint(JointData {
-            function: Some(function),
-            ..JointData::new(kind, ends, Default::default(), None)
-        })
+        let joint = JointData::new(kind, ends, Default::default(), None);
+        self.add_closure_joint(JointData { function: Some(function), ..joint })
     }
 
     fn add_law(

@@ -36,13 +36,8 @@ impl World {
     pub(super) fn set_up(&self) -> SetUp {
         let Counters { bodies, others, set_up } = self.content.counters;
         set_up.unwrap_or_else(|| {
-            let bytes = self
-                .model()
-                .bodies
-                .items()
-                .iter()
-                .filter_map(Body::name)
-                .flat_map(|name| name.bytes().chain([0]));
+            let names = self.model().bodies.items().iter().filter_map(Body::name);
+            let bytes = names.flat_map(|name| name.bytes().chain([0]));
             let origin = self.host.scene_hash().map(|script| [script, self.hash_of_layout()]);
             SetUp { bodies, others, names: fnv1a(bytes), origin }
         })

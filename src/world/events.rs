@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::World;
 use super::closure::world_function;
 use super::hook_table::{HookTable, Occasion};
 use super::hooks::{Action, Hook, RustAction, Trigger};
 use super::step::Stepper;
-use super::workspace::Workspace;
+use super::{Workspace, World};
 use crate::constraints::ConstraintSolver;
 use crate::dynamics::Dynamics;
 use crate::error::Result;
@@ -33,11 +32,10 @@ impl Conditions {
         let is_same = wanted().map(|(id, _)| id).eq(self.all.iter().map(|entry| entry.0));
         if !is_same {
             let mut old: rustc_hash::FxHashMap<_, _> = self.all.drain(..).collect();
-            self.all = wanted()
-                .map(|(id, function)| {
-                    (id, old.remove(&id).unwrap_or_else(|| Stencil::new(function, Role::Condition)))
-                })
-                .collect();
+            for (id, function) in wanted() {
+                let stencil = old.remove(&id).unwrap_or_else(|| Stencil::new(function, Role::Condition));
+                self.all.push((id, stencil));
+            }
         }
         self.all.iter_mut().fold(!is_same, |changed, (_, stencil)| stencil.refresh(cx) | changed)
     }
@@ -127,11 +125,8 @@ impl World {
         action: Arc<dyn Action>,
         origin: Option<Location>,
     ) -> Result<HookId> {
-        let id = self.add_hook(
-            Trigger::When { once, watcher: EventState::new(direction), is_due: false },
-            action,
-            origin,
-        );
+        let trigger = Trigger::When { once, watcher: EventState::new(direction), is_due: false };
+        let id = self.add_hook(trigger, action, origin);
         self.hook_mut(id)?.condition = Some(condition);
         Ok(id)
     }
@@ -146,12 +141,8 @@ impl World {
                 stencil.is_opaque()
                     && stencil.number(stage).is_err_and(|error| error.attachment::<Gone>().is_some())
             };
-            workspace
-                .conditions
-                .all
-                .iter_mut()
-                .filter_map(|(id, stencil)| is_gone(stencil).then_some(*id))
-                .collect()
+            let conditions = workspace.conditions.all.iter_mut();
+            conditions.filter_map(|(id, stencil)| is_gone(stencil).then_some(*id)).collect()
         });
         orphans.into_iter().try_for_each(|id| self.remove(id))
     }
@@ -178,15 +169,9 @@ impl World {
             let from = states.iter().filter_map(EventState::last_time).fold(span.start, f64::max).min(now);
             let Workspace { forces, constraints, conditions, .. } = workspace;
             let solver = ConstraintSolver::new(cx, forces, constraints, driver.method().is_adaptive());
-            let mut along = Along {
-                dynamics: Dynamics::new(solver, &step.active),
-                conditions,
-                driver,
-                start,
-                state: vec![0.0; start.len()],
-            };
-            let scan = EventScan::new(&mut along, states, span, from, now);
-            Ok(Some(NextEvent { hooks, scan: scan? }))
+            let dynamics = Dynamics::new(solver, &step.active);
+            let mut along = Along { dynamics, conditions, driver, start, state: vec![0.0; start.len()] };
+            Ok(Some(NextEvent { hooks, scan: EventScan::new(&mut along, states, span, from, now)? }))
         })
     }
 

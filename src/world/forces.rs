@@ -70,10 +70,8 @@ impl World {
         }
     }
 
-    fn check_element(
-        &self,
-        ElementData { name, parameters, targets, surface, closure }: &ElementData,
-    ) -> Result<()> {
+    fn check_element(&self, element: &ElementData) -> Result<()> {
+        let ElementData { name, parameters, targets, surface, closure } = element;
         surface.map(|surface| self.surface(surface)).transpose()?;
         parameters.check()?;
         let (is_torque, mut seen) = (matches!(closure, Some((_, Role::Torque))), FxHashSet::default());
@@ -113,10 +111,8 @@ impl World {
 
     pub(super) fn refuse_animated(&self, id: BodyId) -> Result<()> {
         if self.is_animated(id) {
-            let error = Error::invalid(format!(
-                "{} follows an animation",
-                self.model().describe_row(self.body_row(id)?)
-            ));
+            let body = self.model().describe_row(self.body_row(id)?);
+            let error = Error::invalid(format!("{body} follows an animation"));
             return Err(error.with_help("first remove or disable the handle that `animate` returned"));
         }
         Ok(())
@@ -128,15 +124,11 @@ impl World {
     }
 
     pub(super) fn enable_force(&mut self, id: ForceId, enabled: bool) -> Result<()> {
-        if self.is_retired(id) {
-            return Ok(());
-        }
-        let force = self.force(id)?.clone();
-        if force.enabled == enabled {
+        if self.is_retired(id) || self.force(id)?.enabled == enabled {
             return Ok(());
         }
         if enabled {
-            self.start_animation(&force.effect)?;
+            self.start_animation(&self.force(id)?.effect.clone())?;
         }
         let row = self.model().forces.row(id)?;
         self.edit_model().forces.enable(row, enabled);

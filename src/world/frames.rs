@@ -49,10 +49,8 @@ impl World {
             }
             _ => return,
         };
-        let help = format!(
-            "`fps` counts frames a simulated second; {} gives a thousand",
-            text::rounded(1e3 * fps / frames, 2)
-        );
+        let better = text::rounded(1e3 * fps / frames, 2);
+        let help = format!("`fps` counts frames a simulated second; {better} gives a thousand");
         self.host.warn(Error::invalid(message).with_attachment(Topic("frames")).with_help(help));
     }
 
@@ -60,9 +58,8 @@ impl World {
         self.content.frames.last = Some(time);
         self.run.closures_ran |= self.has_frame_hooks();
         let observer = self.observer.as_ref();
-        for (id, reading) in self
-            .present(time, motion, true, |frame| observer.map_or(Ok(()), |observer| observer.frame(frame)))?
-        {
+        let show = |frame: &Frame| observer.map_or(Ok(()), |observer| observer.frame(frame));
+        for (id, reading) in self.present(time, motion, true, show)? {
             if let Trigger::Probe { history: Some(history), .. } = &mut self.hook_mut(id)?.trigger {
                 let History { times, values } = Arc::make_mut(history);
                 times.push(time);
@@ -74,13 +71,12 @@ impl World {
 
     /// Ends the outputs with the state as it is, if that lies between frames. Scenes don't see it.
     pub(crate) fn show_last_state(&mut self) -> Result<()> {
-        let Some(observer) = self.observer.as_ref().filter(|observer| observer.wants_frames()) else {
-            return Ok(());
-        };
-        if self.content.frames.has_shown(self.time()) {
-            return Ok(());
+        match &self.observer {
+            Some(observer) if observer.wants_frames() && !self.content.frames.has_shown(self.time()) => {
+                self.with_present_frame(|frame, _| observer.frame(frame))
+            }
+            _ => Ok(()),
         }
-        self.with_present_frame(|frame, _| observer.frame(frame))
     }
 
     /// Gives `show` the state as a frame, and whether a run has shown that as one of its regular frames.

@@ -42,11 +42,10 @@ impl World {
         while let Some(hit) = self.hit() {
             for id in self.hook_ids(Occasion::Collision) {
                 let is_due = id.key().number >= self.content.hits.next_hook;
-                if let (Ok(hook), true) =
-                    (self.hook(id).cloned(), is_due && self.contains(hit.a) && self.contains(hit.b))
-                {
+                let has_parties = self.contains(hit.a) && self.contains(hit.b);
+                if let (Ok(hook), true) = (self.hook(id).cloned(), is_due && has_parties) {
                     self.content.hits.next_hook = id.key().number + 1;
-                    self.fire(&hook)?;
+                    self.fire_each([id], |world, _| world.call_hook(&hook))?;
                 }
             }
             self.content.hits.queue.pop_front();

@@ -89,7 +89,7 @@ impl From<Reading> for Value {
     fn from(reading: Reading) -> Self {
         match reading {
             Reading::Number(x) => x.into(),
-            Reading::Vector(v) => Vec3::from(v).into(),
+            Reading::Vector(v) => v.into(),
         }
     }
 }
@@ -141,9 +141,8 @@ impl Trigger {
 
     pub fn probe(world: &World, name: &str, keeps_history: bool) -> Result<Self> {
         if name.is_empty() || name == "time" {
-            return Err(
-                Error::invalid(format!("a probe cannot be named {name:?}")).with_help("choose another name")
-            );
+            let error = Error::invalid(format!("a probe cannot be named {name:?}"));
+            return Err(error.with_help("choose another name"));
         }
         if world.content.hooks.probe(name).is_some() {
             return Err(Error::invalid(format!("another probe has the name `{name}`")));
@@ -262,19 +261,11 @@ impl World {
 
     /// What a probe has read so far.
     pub fn recorded(&self, name: &str) -> Result<&History> {
-        let history = match &self.probe_named(name)?.trigger {
-            Trigger::Probe { history, .. } => history.as_deref(),
-            _ => None,
-        };
-        history.ok_or_else(|| {
-            Error::invalid(format!("the probe `{name}` keeps no history")).with_help(
-                "`sprung run` keeps it only if a script that is loaded by then mentions `recorded`",
-            )
-        })
-    }
-
-    pub(super) fn next_hook_time(&self) -> f64 {
-        self.content.hooks.next_due_time()
+        if let Trigger::Probe { history: Some(history), .. } = &self.probe_named(name)?.trigger {
+            return Ok(history);
+        }
+        Err(Error::invalid(format!("the probe `{name}` keeps no history"))
+            .with_help("`sprung run` keeps it only if a script that is loaded by then mentions `recorded`"))
     }
 
     /// Fires the timed hooks that are due, in order of creation, and those that they add for now.
@@ -291,10 +282,8 @@ impl World {
                 world.fire_timed(id).map(|origin| last = origin.or(last.take()))
             })?;
         }
-        let error = Error::invalid(format!(
-            "hooks keep firing at t = {}, and time does not pass",
-            text::short(self.time())
-        ));
+        let time = text::short(self.time());
+        let error = Error::invalid(format!("hooks keep firing at t = {time}, and time does not pass"));
         Err(error.with_help("give `after` a delay above 0").at(last))
     }
 
@@ -326,16 +315,6 @@ impl World {
         Ok(())
     }
 
-    pub(super) fn shortest_period(&self) -> f64 {
-        self.content.hooks.shortest_period()
-    }
-
-    pub(super) fn fire(&mut self, hook: &Hook) -> Result<()> {
-        let outcome = self.call_hook(hook);
-        self.apply_removals();
-        outcome
-    }
-
     /// What the hooks remove leaves the tables once, after the last.
     pub(super) fn fire_each(
         &mut self,
@@ -361,7 +340,6 @@ impl World {
 }
 
 pub(super) fn in_hook(error: Error, hook: &Hook, time: f64) -> Error {
-    error
-        .in_context(|| format!("in `{}`, at t = {}", hook.trigger.name(), text::short(time)))
-        .at(hook.origin.clone())
+    let context = || format!("in `{}`, at t = {}", hook.trigger.name(), text::short(time));
+    error.in_context(context).at(hook.origin.clone())
 }

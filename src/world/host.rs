@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use super::World;
-use super::state_file::Scripts;
+use super::{Scripts, World};
 use crate::error::{Error, Result, Topic, Warning};
 use crate::model::Value;
 use crate::numerics::Monitor;
@@ -65,12 +64,8 @@ impl Host {
         on_warning: impl Fn(Warning) + Send + Sync + 'static,
     ) -> Self {
         let on_warning: WarningSink = Arc::new(on_warning);
-        Self {
-            account,
-            params,
-            on_warning: Mutex::new(Some((on_warning, HashSet::new()))),
-            ..Self::default()
-        }
+        let on_warning = Mutex::new(Some((on_warning, HashSet::new())));
+        Self { account, params, on_warning, ..Self::default() }
     }
 
     pub fn add_input(&self, hash: u32) {

@@ -122,13 +122,8 @@ impl From<Integrator> for Value {
         let Integrator::RungeKutta { a, b, c } = integrator else { return integrator.to_string().into() };
         let list = |numbers: Vec<f64>| Self::Array(numbers.into_iter().map(Self::Float).collect());
         let parts = [("a", Self::Array(a.into_iter().map(list).collect())), ("b", list(b))];
-        Self::Map(
-            parts
-                .into_iter()
-                .chain(c.map(|c| ("c", list(c))))
-                .map(|(key, part)| (key.into(), part))
-                .collect(),
-        )
+        let parts = parts.into_iter().chain(c.map(|c| ("c", list(c))));
+        Self::Map(parts.map(|(key, part)| (key.into(), part)).collect())
     }
 }
 

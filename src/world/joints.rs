@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use super::World;
-use super::keyed::Keyed;
-use super::spring::Anchor;
+use super::{Anchor, Keyed, World};
 use crate::check::{direction, finite, finite_vector};
 use crate::constraints::JointType;
 use crate::constraints::joints::{
@@ -103,12 +101,8 @@ impl World {
         b: impl Into<Anchor>,
         length: Option<f64>,
     ) -> Result<JointId> {
-        self.add_distance_joint(
-            &ROD,
-            [a.into(), b.into()],
-            JointOptions { length, ..JointOptions::default() },
-            None,
-        )
+        let options = JointOptions { length, ..JointOptions::default() };
+        self.add_distance_joint(&ROD, [a.into(), b.into()], options, None)
     }
 
     /// Keeps two anchors within a distance: `length`, or else the one that they have now.
@@ -118,12 +112,8 @@ impl World {
         b: impl Into<Anchor>,
         length: Option<f64>,
     ) -> Result<JointId> {
-        self.add_distance_joint(
-            &ROPE,
-            [a.into(), b.into()],
-            JointOptions { length, ..JointOptions::default() },
-            None,
-        )
+        let options = JointOptions { length, ..JointOptions::default() };
+        self.add_distance_joint(&ROPE, [a.into(), b.into()], options, None)
     }
 
     pub(crate) fn add_distance_joint(
@@ -161,10 +151,8 @@ impl World {
         let (first, second) = (place(Some(a))?, place(b)?);
         options.axes = Some([first.1, second.1]);
         let joint = JointData::new(&kind.kind, vec![first.0, second.0], options, origin);
-        self.add_joint_data(
-            JointData { parameters: Parameters::new(kind.kind.parameters, &parameters), ..joint },
-            0.0,
-        )
+        let parameters = Parameters::new(kind.kind.parameters, &parameters);
+        self.add_joint_data(JointData { parameters, ..joint }, 0.0)
     }
 
     /// Threads the body on a wire, at its nearest point. The wire's ends stop it, unless they meet or

@@ -3,8 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::World;
-use super::spring::Anchor;
+use super::{Anchor, World};
 use crate::curve::{AnyCurve, Curve};
 use crate::error::Result;
 use crate::geometry::{Quat, Vec3};

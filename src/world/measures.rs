@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::World;
-use super::workspace::Workspace;
+use super::{Workspace, World};
 use crate::error::{Error, Result};
 use crate::forces::Stencil;
 use crate::geometry::{Quat, Vec3};
@@ -99,9 +98,8 @@ impl World {
             Ok((Loads::new(loads, len).get(row), spin.map_or(Vec3::zeros(), |spin| torques.0[spin as usize])))
         })?;
         if !force.iter().chain(&torque).all(|it| it.is_finite()) {
-            self.require_finite(false, &format!("the force on {}", self.model().describe_row(row)), || {
-                self.blame_load()
-            })?;
+            let reading = format!("the force on {}", self.model().describe_row(row));
+            self.require_finite(false, &reading, || self.blame_load())?;
         }
         if !self.is_constrained() {
             return Ok((force, torque));

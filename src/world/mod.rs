@@ -280,16 +280,13 @@ impl World {
     fn replace_content(&mut self, mut content: Content) -> Result<()> {
         let saved = content.settings.clone();
         for name in &self.pinned {
-            Arc::make_mut(&mut content.settings).set(
-                name,
-                &self.settings().get(name)?,
-                &self.host.steppers,
-            )?;
+            let value = self.settings().get(name)?;
+            Arc::make_mut(&mut content.settings).set(name, &value, &self.host.steppers)?;
         }
         if content.settings.seed != saved.seed {
             content.random = generator(content.settings.seed);
         }
-        self.removals.clear();
+        self.removals = Default::default();
         *self.edit() = content;
         self.run.stepper = None;
         self.follow_settings(&saved);
@@ -307,9 +304,8 @@ impl World {
 
     fn edit_model(&mut self) -> &mut Model {
         self.run.may_have_changed = true;
-        let revision = unique_number();
         let model = Arc::make_mut(&mut self.edit().model);
-        model.revision = revision;
+        model.revision = unique_number();
         model
     }
 

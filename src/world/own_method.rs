@@ -27,10 +27,8 @@ impl Equations<'_> {
     fn evaluate(&mut self, time: f64, state: &[&[f64]]) -> Result<Vec<f64>> {
         if state.len() != self.parts || state.iter().any(|part| part.len() != self.len) {
             let usage = ["derivative(t, y)", "acceleration(t, x, v)"][self.parts - 1];
-            return Err(Error::invalid(format!(
-                "this rule must call `{usage}`, on slices of {} numbers",
-                self.len
-            )));
+            let message = format!("this rule must call `{usage}`, on slices of {} numbers", self.len);
+            return Err(Error::invalid(message));
         }
         let mut result = vec![0.0; self.len];
         (self.slope)(time, &state.concat(), &mut result).map(|()| result)

@@ -41,11 +41,8 @@ impl World {
         let (system, forces) =
             self.with_compact_state(|mut solver, y| solver.reactions(self.time(), y, is_rough))?;
         let is_finite = system.bodies.accelerations.iter().flatten().chain(&forces).all(|it| it.is_finite());
-        self.require_finite(
-            is_finite || system.rows.is_empty(),
-            "the force of a joint or a contact",
-            || self.blame_load(),
-        )?;
+        let is_right = is_finite || system.rows.is_empty();
+        self.require_finite(is_right, "the force of a joint or a contact", || self.blame_load())?;
         Reactions::of_rows(&self.stage(), &system, &forces)
     }
 

@@ -24,10 +24,6 @@ impl Removals {
     pub fn contains(&self, thing: &Thing) -> bool {
         !self.things.is_empty() && self.things.contains(thing)
     }
-
-    pub fn clear(&mut self) {
-        *self = Self::default();
-    }
 }
 
 impl World {
@@ -131,14 +127,10 @@ impl World {
             stays(id.into()) && joint.bodies().all(|body| stays(body.into()))
         };
         let model = self.model();
-        let spins = model
-            .bodies
-            .iter()
-            .filter(|(_, body)| body.spin.is_some())
-            .flat_map(|(id, _)| [stays(id.into()); SPIN]);
+        let rigid = model.bodies.iter().filter(|(_, body)| body.spin.is_some());
         let integrated = model.joints.iter().filter(|(_, joint)| joint.kind.integrates_coordinate());
         let kept: Vec<bool> = (model.variables.iter().map(|(id, variable)| is_kept(id, variable)))
-            .chain(spins)
+            .chain(rigid.flat_map(|(id, _)| [stays(id.into()); SPIN]))
             .chain(integrated.map(|(id, joint)| is_joined(id, joint)))
             .collect();
         self.content.motion.retain_slots(&kept);

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::World;
-use super::body::Particle;
+use super::{Particle, World};
 use crate::check::{finite_vector, positive};
 use crate::error::{Error, Result};
 use crate::geometry::{Mat3, Quat, Shape, Vec3, parts_of, unit_rotation};
@@ -25,15 +24,8 @@ pub struct RigidBody {
 impl RigidBody {
     /// A body with its centre of mass here. Without a shape it does not collide.
     pub fn at(pos: impl Into<Vec3>) -> Self {
-        let particle = Particle::at(pos);
-        Self {
-            particle,
-            shape: None,
-            density: None,
-            inertia: None,
-            rot: Quat::identity(),
-            omega: Vec3::zeros(),
-        }
+        let (rot, omega) = (Quat::identity(), Vec3::zeros());
+        Self { particle: Particle::at(pos), shape: None, density: None, inertia: None, rot, omega }
     }
 
     /// Sets the shape, which gives the inertia too.
@@ -169,11 +161,9 @@ impl World {
     pub(crate) fn rigid(&self, id: BodyId, wanted: &str) -> Result<&Rigid> {
         let row = self.body_row(id)?;
         self.properties(id)?.rigid().ok_or_else(|| {
-            Error::invalid(format!(
-                "{} is a particle, and only a rigid body {wanted}",
-                self.model().describe_row(row)
-            ))
-            .with_help("make it with `body`, not `particle`")
+            let body = self.model().describe_row(row);
+            Error::invalid(format!("{body} is a particle, and only a rigid body {wanted}"))
+                .with_help("make it with `body`, not `particle`")
         })
     }
 

@@ -96,10 +96,7 @@ impl World {
         let count = (owed / dt + 1e-9).floor() as u64;
         self.refuse_endless(self.time() + owed, true)?;
         self.align_clock();
-        let mut taken = 0;
-        if count > 1 {
-            taken = self.pursue(Goal::Steps(count - 1))?;
-        }
+        let mut taken = if count > 1 { self.pursue(Goal::Steps(count - 1))? } else { 0 };
         if count > 0 && !(count > 1 && self.run.stop_requested) {
             let pose = |id| Ok((id, (self.position(id)?, self.rotation(id)?)));
             let previous = Previous(self.bodies().map(pose).collect::<Result<_>>()?);
@@ -171,10 +168,9 @@ impl World {
             self.attend_to_now()?;
             self.content.clock.follow(self.content.settings.dt);
             let end = self.end_time(goal, taken);
-            let is_done = if let Goal::Steps(count) = goal {
-                taken >= count
-            } else {
-                self.content.clock.has_reached(end)
+            let is_done = match goal {
+                Goal::Steps(count) => taken >= count,
+                _ => self.content.clock.has_reached(end),
             };
             if is_done || self.run.stop_requested {
                 return Ok(taken);
@@ -197,10 +193,8 @@ impl World {
                 return Ok(());
             }
         }
-        let error = Error::invalid(format!(
-            "impacts keep coming at t = {}, and time does not pass",
-            text::short(self.time())
-        ));
+        let time = text::short(self.time());
+        let error = Error::invalid(format!("impacts keep coming at t = {time}, and time does not pass"));
         Err(error.with_help("see that `on_collision` does not send a body back into what it has hit"))
     }
 
@@ -219,7 +213,7 @@ impl World {
     /// Refuses a run whose steps or frames are too many, or too short to move the time at its end.
     pub(super) fn refuse_endless(&self, end: f64, steps_by_dt: bool) -> Result<()> {
         let end = if end.is_finite() { end } else { self.time() };
-        let (dt, fps, period) = (self.settings().dt, self.settings().fps, self.shortest_period());
+        let (dt, fps, period) = (self.dt(), self.fps(), self.content.hooks.shortest_period());
         let (name, value, cure) = if self.takes_too_many(dt, end) && (steps_by_dt || self.acts_on_ticks()) {
             ("dt", dt, "raise `dt`, or shorten the run")
         } else if self.takes_too_many(period, end) {
@@ -229,12 +223,8 @@ impl World {
         } else {
             return Ok(());
         };
-        let message = format!(
-            "a run to t = {} would never end with `{name}` = {}",
-            text::short(end),
-            text::short(value)
-        );
-        let limit = text::short(MAX_STEPS);
+        let [end, value, limit] = [end, value, MAX_STEPS].map(text::short);
+        let message = format!("a run to t = {end} would never end with `{name}` = {value}");
         Err(Error::invalid(message).with_help(format!("{cure}: the limit is {limit} steps or frames")))
     }
 

@@ -155,10 +155,8 @@ impl World {
         if let ("integrator", Value::Text(method)) = (name, &value)
             && Method::parse(method, &self.host.steppers).is_err()
         {
-            self.host
-                .steppers
-                .define(method, None)
-                .or_else(|_| Method::parse(method, &self.host.steppers).map(drop))?;
+            let steppers = &self.host.steppers;
+            steppers.define(method, None).or_else(|_| Method::parse(method, steppers).map(drop))?;
         }
         self.pinned.retain(|pinned| *pinned != name);
         self.set(name, value)?;

@@ -81,21 +81,18 @@ impl Spring {
     }
 
     /// Resists motion along the spring's own direction.
-    pub fn damping(mut self, damping: f64) -> Self {
-        self.damping = damping;
-        self
+    pub fn damping(self, damping: f64) -> Self {
+        Self { damping, ..self }
     }
 
     /// Sets the length at which the spring has no tension.
-    pub fn rest(mut self, length: f64) -> Self {
-        self.rest = Some(length);
-        self
+    pub fn rest(self, length: f64) -> Self {
+        Self { rest: Some(length), ..self }
     }
 
     /// Keeps the spring within this fraction above its rest length, as a rope beside it would.
-    pub fn max_stretch(mut self, fraction: f64) -> Self {
-        self.max_stretch = Some(fraction);
-        self
+    pub fn max_stretch(self, fraction: f64) -> Self {
+        Self { max_stretch: Some(fraction), ..self }
     }
 }
 
@@ -108,15 +105,8 @@ impl World {
         spring: Spring,
     ) -> Result<SpringId> {
         let Spring { k, damping, rest, max_stretch, law, origin } = spring;
-        let mut spring = SpringData {
-            ends: [a.into().0, b.into().0],
-            k,
-            damping,
-            rest: rest.unwrap_or(1.0),
-            max_stretch,
-            law,
-            origin,
-        };
+        let ends = [a.into().0, b.into().0];
+        let mut spring = SpringData { ends, k, damping, rest: rest.unwrap_or(1.0), max_stretch, law, origin };
         spring.check()?;
         let [from, to] = spring.ends.each_ref().map(|end| self.end_position(end));
         let distance = (to? - from?).norm();
@@ -182,9 +172,7 @@ impl World {
     pub fn spring_tension(&self, id: SpringId) -> Result<f64> {
         let spring = self.spring(id)?;
         let tension = SpringReading::Tension.of(&self.stage(), spring)?;
-        self.require_finite(tension.is_finite(), "the tension of this spring", || {
-            Ok(Some(("spring", spring.origin.clone())))
-        })?;
-        Ok(tension)
+        let blame = || Ok(Some(("spring", spring.origin.clone())));
+        self.require_finite(tension.is_finite(), "the tension of this spring", blame).map(|()| tension)
     }
 }

@@ -185,16 +185,13 @@ impl World {
                 _ => 1.0,
             };
         }
-        Err(failure
-            .into_iter()
-            .fold(self.restless(restless), |error, cause| error.with_label(cause.message())))
+        let error = self.restless(restless);
+        Err(failure.into_iter().fold(error, |error, cause| error.with_label(cause.message())))
     }
 
     fn restless(&self, row: usize) -> Error {
-        Error::diverged(format!(
-            "there is no stable equilibrium nearby: {} keeps moving",
-            self.model().describe_row(row)
-        ))
-        .with_help("hold it with a spring, a joint or a plane; or start nearer to the rest")
+        let body = self.model().describe_row(row);
+        Error::diverged(format!("there is no stable equilibrium nearby: {body} keeps moving"))
+            .with_help("hold it with a spring, a joint or a plane; or start nearer to the rest")
     }
 }

@@ -101,12 +101,9 @@ impl World {
         let stop = self.attend_to_corners(method)?.min(self.next_stop(method));
         // An unbroken run would stop at the hook's own time, so a run that ends there does too.
         let target = if is_same_time(stop, end) { stop } else { stop.min(end) };
+        let start = self.content.clock.reached();
         let bounds = match method.is_adaptive() {
-            true => Span {
-                start: self.content.clock.reached(),
-                end: if must_land { target } else { stop },
-                h: 0.0,
-            },
+            true => Span { start, end: if must_land { target } else { stop }, h: 0.0 },
             false => self.content.clock.next_step(target),
         };
         Ok((bounds, target))
@@ -117,16 +114,10 @@ impl World {
         if stepper.next_event.is_none() {
             stepper.next_event = self.look_ahead(stepper)?;
         }
-        let next = stepper
-            .next_event
-            .as_ref()
-            .map_or(stepper.end(), NextEvent::time)
-            .max(self.content.clock.reached());
-        Ok(if next <= target || is_same_time(next, target) {
-            (next, stepper.next_event.take())
-        } else {
-            (target, None)
-        })
+        let next = stepper.next_event.as_ref().map_or(stepper.end(), NextEvent::time);
+        let next = next.max(self.content.clock.reached());
+        let comes = next <= target || is_same_time(next, target);
+        Ok(if comes { (next, stepper.next_event.take()) } else { (target, None) })
     }
 
     /// Brings the forces up to date, and drops the integrator's caches if anything has changed under it.
@@ -163,13 +154,10 @@ impl World {
         Ok(())
     }
 
-    fn has_step_hooks(&self) -> bool {
-        self.content.hooks.has(Occasion::Step)
-    }
-
     /// Whether something happens once for each `dt`, under any method.
     pub(crate) fn acts_on_ticks(&self) -> bool {
-        self.has_step_hooks() || self.with_workspace(|workspace, _| workspace.constraints.relaxes_stretch())
+        self.content.hooks.has(Occasion::Step)
+            || self.with_workspace(|it, _| it.constraints.relaxes_stretch())
     }
 
     /// Where a step must end: at a hook, a clamped frame or an expiry.
@@ -178,10 +166,8 @@ impl World {
         let expiry = self.expiry();
         let frame = if self.sampling() == Sampling::Clamp { self.next_frame_time() } else { f64::INFINITY };
         let tick = only_if(self.acts_on_ticks(), self.content.clock.tick(1));
-        self.next_hook_time()
-            .min(frame)
-            .min(tick)
-            .min(only_if(expiry.affects_others || method.is_adaptive(), expiry.time))
+        let expiry = only_if(expiry.affects_others || method.is_adaptive(), expiry.time);
+        self.content.hooks.next_due_time().min(frame).min(tick).min(expiry)
     }
 
     pub(super) fn start_of_step(&self) -> &[f64] {
@@ -200,16 +186,9 @@ impl World {
         let (rapier, world) = &mut *lent;
         let Content { memory, clock, contact: history, cost, .. } = &world.content;
         let (start, wants_hits) = (world.start_of_step(), world.hears_hits());
-        let request = StepRequest {
-            bounds,
-            start,
-            memory,
-            clock: *clock,
-            history,
-            run_end,
-            steps_so_far: cost.steps,
-            wants_hits,
-        };
+        let (clock, steps_so_far) = (*clock, cost.steps);
+        let request =
+            StepRequest { bounds, start, memory, clock, history, run_end, steps_so_far, wants_hits };
         let Stepper { driver, step, .. } = stepper;
         *step = world
             .with_solver(&driver.method().clone(), |solver| attempt_step(solver, rapier, driver, &request))?;
@@ -242,12 +221,8 @@ impl World {
     fn state_at(&self, time: f64, Stepper { driver, step, .. }: &mut Stepper) -> Result<Vec<f64>> {
         let mut state = vec![0.0; self.content.motion.y.len()];
         self.with_solver(&driver.method().clone(), |solver| {
-            driver.interpolate(
-                &mut Dynamics::new(solver, &step.active),
-                self.start_of_step(),
-                time,
-                &mut state,
-            )
+            let mut dynamics = Dynamics::new(solver, &step.active);
+            driver.interpolate(&mut dynamics, self.start_of_step(), time, &mut state)
         })?;
         Ok(state)
     }

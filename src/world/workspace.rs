@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::events::Conditions;
-use super::hook_table::HookTable;
-use super::{Content, World};
+use super::{Content, HookTable, World};
 use crate::constraints::{ConstraintSolver, Constraints, Reactions, has_joints_or_contact};
 use crate::forces::{Forces, Torques};
 use crate::model::{Context, Stage};

@@ -19,9 +19,7 @@ use crate::platform::files;
 use crate::text;
 use crate::world::counters::SetUp;
 use crate::world::hooks::{Hook, Trigger};
-use crate::world::host::Params;
-use crate::world::step::StepInProgress;
-use crate::world::{World, generator};
+use crate::world::{Params, StepInProgress, World, generator};
 
 /// What the set-up of a saved run was given from outside.
 #[derive(Default)]
@@ -129,15 +127,11 @@ impl Loader<'_> {
         let content = &mut self.world.content;
         content.motion.compact();
         let (len, now) = (content.motion.y.len(), content.clock.reached());
-        let fits = |in_progress: &Arc<StepInProgress>| {
-            let is_finite = crate::numerics::is_finite(&in_progress.start)
-                && (0.0..f64::INFINITY).contains(&in_progress.bounds.h);
-            is_finite
-                && in_progress.start.len() == len
-                && (0.0..=now).contains(&in_progress.bounds.start)
-                && now < in_progress.bounds.end
+        let fits = |StepInProgress { bounds, start }: &StepInProgress| {
+            let is_finite = crate::numerics::is_finite(start) && (0.0..f64::INFINITY).contains(&bounds.h);
+            is_finite && start.len() == len && (0.0..=now).contains(&bounds.start) && now < bounds.end
         };
-        if !memory.is_consistent(len) || !in_progress.iter().all(fits) {
+        if !memory.is_consistent(len) || !in_progress.as_deref().is_none_or(fits) {
             return Err(Error::invalid("its `memory` or `flight` does not suit its bodies and its time")
                 .with_help("delete both, and the integrator starts afresh"));
         }
@@ -156,29 +150,19 @@ impl Loader<'_> {
             None => (Role::Rate, finite("value", entry.value)?),
         };
         let function = self.function(entry.id, role, made.map(|made| &made.function), entry.recipe)?;
-        self.world.insert_variable(
-            id,
-            value,
-            Variable { function, mass_of, origin: made.and_then(|made| made.origin.clone()) },
-        )
+        let origin = made.and_then(|made| made.origin.clone());
+        self.world.insert_variable(id, value, Variable { function, mass_of, origin })
     }
 
     fn check_scene(&self, file: &StateFile) -> Result<()> {
         let saved = file.counters.set_up.clone().ok_or_else(|| Error::invalid("it lacks `set_up`"))?;
         let (saved, present) = (SetUp::restore(saved), self.set_up.set_up());
-        let describe = |set_up: SetUp| {
-            format!(
-                "{} and {}",
-                text::count(set_up.bodies as usize, "body"),
-                text::count(set_up.others as usize, "other part")
-            )
-        };
-        if describe(saved) != describe(present) {
-            return Err(another_scene(&format!(
-                "that set up {}, and this one {}",
-                describe(saved),
-                describe(present)
-            )));
+        let [then, now] = [saved, present].map(|set_up| {
+            let bodies = text::count(set_up.bodies as usize, "body");
+            format!("{bodies} and {}", text::count(set_up.others as usize, "other part"))
+        });
+        if then != now {
+            return Err(another_scene(&format!("that set up {then}, and this one {now}")));
         }
         if saved.names != present.names {
             return Err(another_scene("its bodies had other names"));
@@ -201,14 +185,12 @@ impl Loader<'_> {
             && set_up.content.random.get_word_pos() > 0
         {
             let warning = Error::invalid("the set-up has drawn other random numbers than in the saved run");
-            host.warn(
-                warning.with_help("closures see the new values; bodies and springs stay as they were saved"),
-            );
+            let help = "closures see the new values; bodies and springs stay as they were saved";
+            host.warn(warning.with_help(help));
         }
         let params = Params::restore(file.params.clone());
-        if let Some(name) =
-            params.keys().chain(host.params.keys()).find(|name| params.get(*name) != host.params.get(*name))
-        {
+        let mut names = params.keys().chain(host.params.keys());
+        if let Some(name) = names.find(|name| params.get(*name) != host.params.get(*name)) {
             let warning = Error::invalid(format!("the parameter `{name}` is not as it was in the saved run"));
             host.warn(warning.with_help(
                 "closures see the new value; bodies, springs, settings and the variables that the run has changed stay as they were saved",
@@ -258,10 +240,8 @@ impl Loader<'_> {
 
     pub(super) fn body(&self, number: u64) -> Result<BodyId> {
         let id = self.id(number);
-        self.world
-            .contains(id)
-            .then_some(id)
-            .ok_or_else(|| Error::invalid(format!("it refers to a body {number} that it lacks")))
+        let lacking = || Error::invalid(format!("it refers to a body {number} that it lacks"));
+        self.world.contains(id).then_some(id).ok_or_else(lacking)
     }
 
     /// The closure of its constructor call (the key `recipe`), or else the one that the set-up made for this part.
@@ -293,9 +273,8 @@ impl Loader<'_> {
         made: Option<&Arc<dyn Function>>,
         recipe: Option<CapturedEntry>,
     ) -> Result<Arc<dyn Function>> {
-        self.closure(role.name(), id, made.cloned(), recipe, |recipe| {
-            self.factory.function(recipe, role, self.set_up)
-        })
+        let construct = |recipe: &CapturedEntry| self.factory.function(recipe, role, self.set_up);
+        self.closure(role.name(), id, made.cloned(), recipe, construct)
     }
 
     /// `made` is the set-up's end of the part `id`.
@@ -314,19 +293,13 @@ impl Loader<'_> {
         let id = self.new_id(&self.world.model().springs, entry.id)?;
         let made = self.set_up.spring(id).ok();
         let end = |side: usize, end| self.end(entry.id, end, made.map(|spring| &spring.ends[side]));
-        let [a, b] = entry.ends;
+        let SpringEntry { ends: [a, b], k, damping, rest, max_stretch, .. } = entry;
         let law = |law: ClosureEntry| {
             self.function(entry.id, Role::SpringLaw, made.and_then(|spring| spring.law.as_ref()), law.recipe)
         };
-        let spring = SpringData {
-            ends: [end(0, a)?, end(1, b)?],
-            k: entry.k,
-            damping: entry.damping,
-            rest: entry.rest,
-            max_stretch: entry.max_stretch,
-            law: entry.law.map(law).transpose()?,
-            origin: made.and_then(|spring| spring.origin.clone()),
-        };
+        let (ends, law) = ([end(0, a)?, end(1, b)?], entry.law.map(law).transpose()?);
+        let origin = made.and_then(|spring| spring.origin.clone());
+        let spring = SpringData { ends, k, damping, rest, max_stretch, law, origin };
         spring.check()?;
         self.world.edit_model().springs.push(id, spring);
         Ok(())
@@ -343,9 +316,8 @@ impl Loader<'_> {
     fn load_force(&mut self, entry: ForceEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().forces, entry.id)?;
         let made = self.set_up.force(id).ok();
-        let [first, second] = made
-            .filter(|made| made.effect.name() == entry.kind)
-            .map_or([None; 2], |made| made.effect.functions());
+        let alike = made.filter(|made| made.effect.name() == entry.kind);
+        let [first, second] = alike.map_or([None; 2], |made| made.effect.functions());
         let function = |role: Role| self.function(entry.id, role, first, entry.recipe.clone());
         let lacking = |key: &str| Error::invalid(format!("it lacks a `{key}`"));
         let target = |target: &TargetEntry| match *target {
@@ -362,12 +334,11 @@ impl Loader<'_> {
         } else {
             let kind = ForceType::named(&entry.kind)?;
             let surface = || entry.surface.map(|number| self.id(number)).ok_or_else(|| lacking("surface"));
+            let targets = entry.targets.as_ref().map(|all| all.iter().map(target).collect());
             Effect::Element(ElementData {
                 name: kind.name,
                 parameters: Parameters::from_map(kind.name, kind.parameters, &entry.parameters)?,
-                targets: Targets(
-                    entry.targets.as_ref().map(|all| all.iter().map(target).collect()).transpose()?,
-                ),
+                targets: Targets(targets.transpose()?),
                 surface: kind.needs_surface.then(surface).transpose()?,
                 closure: kind.role.map(function).transpose()?.zip(kind.role),
             })
@@ -391,11 +362,8 @@ impl Loader<'_> {
                 return Err(Error::invalid(format!("the `watcher` of hook {} is damaged", entry.id)));
             }
             (Trigger::After { time }, _) => finite("time", *time).map(drop)?,
-            (
-                Trigger::Probe { history: history @ None, .. },
-                Some(Trigger::Probe { history: Some(_), .. }),
-            ) => {
-                *history = Some(Arc::default());
+            (Trigger::Probe { history, .. }, Some(Trigger::Probe { history: Some(_), .. })) => {
+                history.get_or_insert_default();
             }
             _ => {}
         }
@@ -403,16 +371,9 @@ impl Loader<'_> {
         let construct = |recipe: &CapturedEntry| self.factory.action(recipe, role, self.set_up);
         let action =
             self.closure(trigger.name(), entry.id, made.map(|hook| hook.action.clone()), recipe, construct)?;
-        let condition = matches!(trigger, Trigger::When { .. })
-            .then(|| {
-                self.function(
-                    entry.id,
-                    Role::Condition,
-                    made.and_then(|hook| hook.condition.as_ref()),
-                    condition_recipe,
-                )
-            })
-            .transpose()?;
+        let made_condition = made.and_then(|hook| hook.condition.as_ref());
+        let condition = || self.function(entry.id, Role::Condition, made_condition, condition_recipe);
+        let condition = matches!(trigger, Trigger::When { .. }).then(condition).transpose()?;
         let hook =
             Hook { trigger, action, condition, enabled, origin: made.and_then(|hook| hook.origin.clone()) };
         Arc::make_mut(&mut self.world.edit().hooks).push(id, hook);

@@ -13,17 +13,15 @@ use crate::geometry::{Quat, Shape};
 use crate::io::state::*;
 use crate::model::{Data, JointData, JointForm, JointOptions, Material, Parameters, Plane, Role};
 use crate::stepping::ContactHistory;
-use crate::world::body::Particle;
 use crate::world::hits::Pending;
-use crate::world::rigid::RigidBody;
+use crate::world::{Particle, RigidBody};
 
 impl Loader<'_> {
     pub(super) fn load_body(&mut self, entry: BodyEntry, shapes: &[Shape]) -> Result<()> {
         let id = self.new_id(&self.world.model().bodies, entry.id)?;
         let mut particle = Particle::at(entry.pos).vel(entry.vel).mass(entry.mass).radius(entry.radius);
-        particle = particle
-            .lifetime(entry.lifetime.unwrap_or(f64::INFINITY))
-            .material(Material::restore(entry.material));
+        particle = particle.material(Material::restore(entry.material));
+        particle.body.lifetime = entry.lifetime.unwrap_or(f64::INFINITY);
         (particle.body.fixed, particle.body.born) = (entry.fixed, finite("born", entry.born)?);
         if entry.name.is_some() || entry.color.is_some() || !entry.data.is_empty() {
             let mut data = Data::restore(entry.data);

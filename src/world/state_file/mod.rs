@@ -80,10 +80,7 @@ impl World {
         let hooks = self.hooks().flat_map(|(id, hook)| {
             [held(id, hook.action.source())].into_iter().chain(all(id, hook.condition.iter()))
         });
-        let springs = model
-            .springs
-            .iter()
-            .flat_map(|(id, spring)| all(id, spring.ends.iter().filter_map(End::path).chain(&spring.law)));
+        let springs = model.springs.iter().flat_map(|(id, spring)| all(id, spring.functions()));
         let joints = model
             .joints
             .iter()

@@ -28,16 +28,13 @@ impl World {
             return Ok(());
         }
         // Rapier trusts its own state, so a damaged one must not reach it.
-        let bytes = BASE64_STANDARD
-            .decode(&entry.data)
-            .ok()
-            .filter(|bytes| fnv1a(bytes.iter().copied()) == entry.checksum);
-        self.content.rapier = bytes
-            .and_then(|bytes| Rapier::load(self.model(), entry.is_current, &bytes))
-            .ok_or_else(|| {
-                Error::invalid("its table `rapier` is damaged")
-                    .with_help("delete that table, and contacts are found afresh")
-            })?;
+        let is_whole = |bytes: &Vec<u8>| fnv1a(bytes.iter().copied()) == entry.checksum;
+        let bytes = BASE64_STANDARD.decode(&entry.data).ok().filter(is_whole);
+        let rapier = bytes.and_then(|bytes| Rapier::load(self.model(), entry.is_current, &bytes));
+        self.content.rapier = rapier.ok_or_else(|| {
+            Error::invalid("its table `rapier` is damaged")
+                .with_help("delete that table, and contacts are found afresh")
+        })?;
         Ok(())
     }
 }

@@ -12,13 +12,12 @@ use crate::error::{Error, Result};
 use crate::geometry::Outline;
 use crate::io::state::*;
 use crate::model::{
-    BodyId, Data, Effect, ElementData, End, ForceData, Function, Id, JointData, Rigid, Settings, SpringData,
-    Surface, Target, Variable,
+    BodyId, Data, Effect, ElementData, End, ForceData, Function, Id, JointData, Plane, Rigid, Settings,
+    SpringData, Surface, Target, Variable,
 };
 use crate::platform::files;
-use crate::world::World;
-use crate::world::counters::Counters;
 use crate::world::hooks::Hook;
+use crate::world::{Counters, World};
 
 impl World {
     /// Writes the state as TOML, for [`Scene::resume`](crate::Scene::resume) or `sprung run --resume`.
@@ -93,6 +92,7 @@ impl World {
             mass_of: variable.mass_of.map(BodyId::number),
             recipe: closures.constructor(number(id), variable.function.source()),
         };
+        let plane = |(id, plane): (_, &Plane)| PlaneEntry { id: number(id), plane: plane.store() };
         let mut shapes = Shapes::default();
         let bodies =
             (0..model.bodies.len()).map(|row| self.body_entry(row, &mut shapes)).collect::<Result<_>>()?;
@@ -116,11 +116,7 @@ impl World {
                 .collect(),
             data: Data::store(&content.data),
             bodies,
-            springs: model
-                .springs
-                .iter()
-                .map(|(id, spring)| closures.spring_entry(number(id), spring))
-                .collect(),
+            springs: model.springs.iter().map(|(id, it)| closures.spring_entry(number(id), it)).collect(),
             surfaces: model.surfaces.iter().map(surface).collect(),
             forces: model.forces.iter().map(|(id, force)| closures.force_entry(number(id), force)).collect(),
             hooks: self.hooks().map(hook).collect(),
@@ -129,16 +125,8 @@ impl World {
             corners: content.closure_time.corners.store(),
             flight: content.in_progress.store(),
             shapes: shapes.outlines,
-            planes: model
-                .planes
-                .iter()
-                .map(|(id, plane)| PlaneEntry { id: number(id), plane: plane.store() })
-                .collect(),
-            joints: model
-                .joints
-                .iter()
-                .map(|(id, joint)| self.joint_entry(number(id), joint, &closures))
-                .collect(),
+            planes: model.planes.iter().map(plane).collect(),
+            joints: model.joints.iter().map(|(id, it)| self.joint_entry(number(id), it, &closures)).collect(),
             contact: content.contact.store(),
             hits: content.hits.store(),
             captures: closures.captures,
@@ -221,15 +209,8 @@ impl SavedClosures {
     fn spring_entry(&self, id: u64, spring: &SpringData) -> SpringEntry {
         let ends = spring.ends.each_ref().map(|end| self.end_entry(id, end));
         let law = spring.law.as_ref().map(|law| self.closure_entry(id, law));
-        SpringEntry {
-            id,
-            ends,
-            k: spring.k,
-            damping: spring.damping,
-            rest: spring.rest,
-            max_stretch: spring.max_stretch,
-            law,
-        }
+        let SpringData { k, damping, rest, max_stretch, .. } = *spring;
+        SpringEntry { id, ends, k, damping, rest, max_stretch, law }
     }
 
     fn force_entry(&self, id: u64, ForceData { effect, enabled, .. }: &ForceData) -> ForceEntry {

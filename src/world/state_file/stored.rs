@@ -13,9 +13,7 @@ use crate::ode::{Arrival, Clock, Direction, EventState, Gaps, Memory, Scales, Sp
 use crate::stepping::{ContactHistory, Phase};
 use crate::world::counters::{Counters, SetUp};
 use crate::world::hits::Pending;
-use crate::world::hooks::{History, Reading, Trigger};
-use crate::world::host::Param;
-use crate::world::step::StepInProgress;
+use crate::world::{History, Param, Reading, StepInProgress, Trigger};
 
 pub(crate) trait Stored {
     type Entry;
