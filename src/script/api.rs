@@ -134,17 +134,11 @@ impl Api {
     ) {
         self.document(signature, doc);
         for arity in arities(signature) {
-            self.raw(
-                parts_of(signature).1,
-                &vec![TypeId::of::<Dynamic>(); arity],
-                Receiver::Copied,
-                move |context, args| {
-                    body(&mut Args {
-                        context,
-                        values: args.iter_mut().map(|arg| arg.take().flatten()).collect(),
-                    })
-                },
-            );
+            let types = vec![TypeId::of::<Dynamic>(); arity];
+            self.raw(parts_of(signature).1, &types, Receiver::Copied, move |context, args| {
+                let values = args.iter_mut().map(|arg| arg.take().flatten()).collect();
+                body(&mut Args { context, values })
+            });
         }
     }
 
@@ -173,13 +167,8 @@ impl Api {
         receiver: Receiver,
         body: impl Fn(&mut [&mut Dynamic]) -> Result<Dynamic> + Send + Sync + 'static,
     ) {
-        self.insert(
-            name,
-            types,
-            receiver,
-            false,
-            Arc::new(move |_, args| body(args).map_err(errors::to_rhai)),
-        );
+        let call: Arc<Native> = Arc::new(move |_, args| body(args).map_err(errors::to_rhai));
+        self.insert(name, types, receiver, false, call);
     }
 
     pub fn raw(
@@ -227,20 +216,13 @@ impl Api {
             None => (Some(func), has_context),
         };
         let Some(func) = func else { return };
+        let is_pure = receiver != Receiver::Changed;
         let function = match receiver {
-            Receiver::Copied => RhaiFunc::Pure { func, has_context, is_pure: true, is_volatile: true },
-            _ => RhaiFunc::Method {
-                func,
-                has_context,
-                is_pure: receiver == Receiver::Borrowed,
-                is_volatile: true,
-            },
+            Receiver::Copied => RhaiFunc::Pure { func, has_context, is_pure, is_volatile: true },
+            _ => RhaiFunc::Method { func, has_context, is_pure, is_volatile: true },
         };
-        FuncRegistration::new(name).in_global_namespace().set_into_module_raw(
-            &mut self.module,
-            types,
-            function,
-        );
+        let registration = FuncRegistration::new(name).in_global_namespace();
+        registration.set_into_module_raw(&mut self.module, types, function);
     }
 }
 

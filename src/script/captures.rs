@@ -36,11 +36,8 @@ impl UnsharedNames {
                         ASTNode::Expr(Expr::Dot(chain, ..)) => name_of(&chain.lhs),
                         _ => None,
                     });
-                    self_captured.extend(
-                        roots
-                            .filter(|root| variables.iter().any(|variable| variable.0.name == *root))
-                            .map(String::from),
-                    );
+                    let is_shared = |root: &&str| variables.iter().any(|variable| variable.0.name == *root);
+                    self_captured.extend(roots.filter(is_shared).map(String::from));
                 }
                 _ => {}
             }

@@ -1,7 +1,7 @@
 //! A script's closure, kept by a world as a function or a hook.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use rhai::{Dynamic, FnPtr, GlobalRuntimeState, NativeCallContext, Position, ScriptFuncDef};
 
@@ -49,13 +49,10 @@ impl Deref for Closure {
 
 fn addresses(pointer: &FnPtr) -> Vec<usize> {
     let address = |capture: &Dynamic| {
-        capture
-            .is_shared()
-            .then(|| capture.read_lock::<Dynamic>())
-            .flatten()
-            .map(|cell| std::ptr::from_ref(&*cell).addr())
+        let cell = capture.is_shared().then(|| capture.read_lock::<Dynamic>()).flatten();
+        cell.map_or(0, |cell| std::ptr::from_ref(&*cell).addr())
     };
-    pointer.iter_curry().map(|capture| address(capture).unwrap_or(0)).collect()
+    pointer.iter_curry().map(address).collect()
 }
 
 impl Closure {
@@ -94,25 +91,14 @@ impl Closure {
             } else {
                 ""
             };
-            return Err(Error::invalid(format!(
-                "the closure of a {what} takes {fewer}{}",
-                text::count(all.len(), "parameter")
-            ))
-            .with_help(format!("write {}{aside}", forms.join(" or "))));
+            let most = text::count(all.len(), "parameter");
+            return Err(Error::invalid(format!("the closure of a {what} takes {fewer}{most}"))
+                .with_help(format!("write {}{aside}", forms.join(" or "))));
         };
         let mut state = main;
         (state.level, state.num_operations, state.source) = (0, Default::default(), None);
-        let addresses = addresses(&pointer);
-        Ok(Self(Arc::new(Parts {
-            runtime: runtime.clone(),
-            pointer,
-            def,
-            owner,
-            state,
-            addresses,
-            role,
-            extras,
-        })))
+        let (runtime, addresses) = (runtime.clone(), addresses(&pointer));
+        Ok(Self(Arc::new(Parts { runtime, pointer, def, owner, state, addresses, role, extras })))
     }
 
     /// Takes a closure that a script hands to a solver.
@@ -141,14 +127,13 @@ impl Closure {
         }
         let runtime = self.runtime.clone();
         let mut recent = locked(&runtime.recent_closures);
-        recent.iter().filter_map(|known| known.upgrade()).find(|known| known.is_same(&self)).unwrap_or_else(
-            || {
-                let closure = Arc::new(self);
-                recent.truncate(MAX_RECENT);
-                recent.insert(0, Arc::downgrade(&closure));
-                closure
-            },
-        )
+        if let Some(same) = recent.iter().filter_map(Weak::upgrade).find(|known| known.is_same(&self)) {
+            return same;
+        }
+        let closure = Arc::new(self);
+        recent.truncate(MAX_RECENT);
+        recent.insert(0, Arc::downgrade(&closure));
+        closure
     }
 
     fn is_same(&self, other: &Self) -> bool {
@@ -260,13 +245,8 @@ impl Closure {
     ) -> smallvec::SmallVec<[Dynamic; 3]> {
         let body = |subject: usize| {
             let body = stage.cx.bodies.ids()[call.rows[subject]];
-            Placement {
-                body,
-                local: call.points[subject],
-                moved: call.moved[subject],
-                turned: call.turned[subject],
-            }
-            .to_dynamic(slot)
+            let (local, moved, turned) = (call.points[subject], call.moved[subject], call.turned[subject]);
+            Placement { body, local, moved, turned }.to_dynamic(slot)
         };
         let mut args: smallvec::SmallVec<_> = (0..role.subjects()).map(body).collect();
         match role {
@@ -290,9 +270,8 @@ impl Function for Closure {
         if self.role.is_some_and(Role::gives_vector) {
             return convert::as_vector(&result).ok_or_else(|| self.wrong_result("a vector", &result));
         }
-        convert::as_number(&result)
-            .map(|x| Vec3::new(x, 0.0, 0.0))
-            .ok_or_else(|| self.wrong_result("a number", &result))
+        let number = convert::as_number(&result).ok_or_else(|| self.wrong_result("a number", &result))?;
+        Ok(Vec3::new(number, 0.0, 0.0))
     }
 
     fn call_for_numbers(&self, stage: &Stage) -> Result<Vec<f64>> {
@@ -303,10 +282,8 @@ impl Function for Closure {
             }
             Some(Role::Constraint) => {
                 let result = self.run_function(stage, &Call::default())?;
-                let numbers = Math::from_dynamic(&result)
-                    .as_ref()
-                    .and_then(Form::of)
-                    .and_then(|form| form.numbers_of(&result));
+                let form = Math::from_dynamic(&result).as_ref().and_then(Form::of);
+                let numbers = form.and_then(|form| form.numbers_of(&result));
                 numbers.ok_or_else(|| self.wrong_result("a number, an array or a vector", &result))
             }
             _ => Function::call(self, stage, &Call::default()).map(|vector| vector.as_slice().into()),
@@ -314,13 +291,8 @@ impl Function for Closure {
     }
 
     fn trace(&self, cx: &Context, targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
-        Some(lower::trace(
-            self,
-            self.role?,
-            &lower::Shapes::of(self.role?),
-            World::of(cx),
-            &targets.collect::<Vec<_>>(),
-        ))
+        let (role, targets) = (self.role?, targets.collect::<Vec<_>>());
+        Some(lower::trace(self, role, &lower::Shapes::of(role), World::of(cx), &targets))
     }
 
     fn location(&self) -> Option<Location> {
@@ -339,9 +311,8 @@ impl Action for Closure {
 
     fn read(&self, world: &mut World) -> Result<Reading> {
         let result = self.run_hook(world, Access::ReadOnly)?;
-        let reading = convert::as_number(&result)
-            .map(Reading::Number)
-            .or_else(|| Some(Reading::Vector(convert::as_vector(&result)?.into())));
+        let vector = || convert::as_vector(&result).map(Reading::from);
+        let reading = convert::as_number(&result).map(Reading::Number).or_else(vector);
         reading.ok_or_else(|| self.wrong_result("a number or a vector", &result))
     }
 

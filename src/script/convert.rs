@@ -11,8 +11,7 @@ use super::handles::{self, WorldHandle};
 use super::placement::Placement;
 use super::running::WorldSlot;
 use crate::error::{Error, Result};
-use crate::geometry::{Quat, Vec3};
-use crate::geometry::{Shape, unit_rotation};
+use crate::geometry::{Quat, Shape, Vec3, unit_rotation};
 use crate::model::{BodyId, Thing, Value};
 use crate::text;
 use crate::world::Snapshot;
@@ -169,10 +168,8 @@ pub(super) fn boolean(name: &str, value: &Dynamic) -> Result<bool> {
 }
 
 pub(super) fn string(name: &str, value: &Dynamic) -> Result<String> {
-    value
-        .as_immutable_string_ref()
-        .map(|text| text.to_string())
-        .map_err(|_| mismatch(name, "a string", value))
+    let text = value.as_immutable_string_ref().map_err(|_| mismatch(name, "a string", value))?;
+    Ok(text.to_string())
 }
 
 /// If the script may write there.
@@ -226,13 +223,8 @@ pub(super) fn to_value(value: &Dynamic, slot: Option<&WorldSlot>) -> Result<Valu
 }
 
 pub(super) fn to_nested_value(value: &Dynamic, slot: Option<&WorldSlot>, depth: usize) -> Result<Value> {
-    let inner = |item| {
-        to_nested_value(
-            item,
-            slot,
-            depth.checked_sub(1).ok_or_else(|| Error::invalid("this data is nested too deeply"))?,
-        )
-    };
+    let too_deep = || Error::invalid("this data is nested too deeply");
+    let inner = |item| to_nested_value(item, slot, depth.checked_sub(1).ok_or_else(too_deep)?);
     Ok(if let Ok(x) = value.as_float() {
         Value::Float(x)
     } else if let Ok(n) = value.as_int() {
@@ -252,18 +244,15 @@ pub(super) fn to_nested_value(value: &Dynamic, slot: Option<&WorldSlot>, depth: 
     } else if let Some(items) = value.read_lock::<Array>() {
         Value::Array(items.iter().map(inner).collect::<Result<_>>()?)
     } else if let Some(entries) = value.read_lock::<Map>() {
-        Value::Map(
-            entries.iter().map(|(key, item)| Ok((key.to_string(), inner(item)?))).collect::<Result<_>>()?,
-        )
+        let entries = entries.iter().map(|(key, item)| Ok((key.to_string(), inner(item)?)));
+        Value::Map(entries.collect::<Result<_>>()?)
     } else if let Some(handle) = handles::from_dynamic(value) {
         Value::Handle(slot.map_or(Ok(handle.id), |slot| handle.within(slot))?)
     } else if let Some((handle, local)) = handles::point_from_dynamic(value) {
         Value::Point(slot.map_or(Ok(handle.id), |slot| handle.within(slot))?, local.into())
     } else {
-        let error = Error::invalid("this value is not plain data");
-        return Err(
-            error.with_help("use numbers, vectors, strings, booleans and bodies, or arrays and maps of them")
-        );
+        let help = "use numbers, vectors, strings, booleans and bodies, or arrays and maps of them";
+        return Err(Error::invalid("this value is not plain data").with_help(help));
     })
 }
 
@@ -277,20 +266,16 @@ pub(super) fn to_dynamic(value: Value, slot: &Arc<WorldSlot>) -> Dynamic {
         Value::Text(text) => text.into(),
         Value::Vector(parts) => Dynamic::from(Vec3::from(parts)),
         Value::Rotation(parts) => Dynamic::from(Rotation(parts)),
-        Value::Matrix(rows) => match rows
-            .first()
-            .map(Vec::len)
-            .filter(|&cols| cols > 0 && rows.iter().all(|row| row.len() == cols))
-        {
-            Some(cols) => Dynamic::from(Matrix { cols, entries: rows.concat() }),
-            None => rows.into_iter().map(|row| row.into_iter().collect::<Dynamic>()).collect(),
+        Value::Matrix(rows) => match rows.first().map_or(0, Vec::len) {
+            cols @ 1.. if rows.iter().all(|row| row.len() == cols) => {
+                Dynamic::from(Matrix { cols, entries: rows.concat() })
+            }
+            _ => rows.into_iter().map(|row| row.into_iter().collect::<Dynamic>()).collect(),
         },
         Value::Array(items) => items.into_iter().map(|item| to_dynamic(item, slot)).collect::<Array>().into(),
-        Value::Map(entries) => entries
-            .into_iter()
-            .map(|(key, item)| (key.into(), to_dynamic(item, slot)))
-            .collect::<Map>()
-            .into(),
+        Value::Map(entries) => Dynamic::from_map(
+            entries.into_iter().map(|(key, it)| (key.into(), to_dynamic(it, slot))).collect(),
+        ),
         Value::Point(Thing::Body(id), local) => Placement::new(id, Some(local.into())).to_dynamic(slot),
         Value::Handle(thing) | Value::Point(thing, _) => handles::to_dynamic(slot, thing),
     }

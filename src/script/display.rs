@@ -8,8 +8,7 @@ use super::curves::ScriptCurve;
 use super::handles::{self, Handle, WorldHandle};
 use super::running;
 use crate::error::Result;
-use crate::geometry::Shape;
-use crate::geometry::Vec3;
+use crate::geometry::{Shape, Vec3};
 use crate::model::{BodyId, End, JointForm, JointId, Thing};
 use crate::text::{self, count, point, short};
 use crate::world::{Snapshot, World};
@@ -38,10 +37,8 @@ fn show_nested(value: &Dynamic, most: usize, depth: usize) -> String {
     } else if let Some(items) = value.read_lock::<Array>() {
         format!("[{}]", list(&mut items.iter().map(|item| show_nested(item, most, depth))))
     } else if let Some(entries) = value.read_lock::<Map>() {
-        format!(
-            "#{{{}}}",
-            list(&mut entries.iter().map(|(key, item)| format!("{key}: {}", show_nested(item, most, depth))))
-        )
+        let mut entries = entries.iter().map(|(key, it)| format!("{key}: {}", show_nested(it, most, depth)));
+        format!("#{{{}}}", list(&mut entries))
     } else if let Some(pointer) = value.read_lock::<FnPtr>() {
         show_closure(&pointer)
     } else if let Some(shape) = value.read_lock::<Shape>() {
@@ -97,10 +94,7 @@ fn show_world(world: &World) -> String {
 }
 
 fn label(world: &World, id: BodyId) -> Result<String> {
-    Ok(world
-        .properties(id)?
-        .name()
-        .map_or_else(|| format!("body {}", id.number()), |name| format!("body {name:?}")))
+    Ok(world.name(id)?.map_or_else(|| format!("body {}", id.number()), |name| format!("body {name:?}")))
 }
 
 fn show_end(world: &World, end: &End) -> Result<String> {
@@ -114,9 +108,8 @@ fn show_end(world: &World, end: &End) -> Result<String> {
 
 fn show_body(world: &World, id: BodyId) -> Result<String> {
     let (body, omega) = (world.properties(id)?, world.angular_velocity(id)?);
-    let shape = body.rigid().and_then(|rigid| rigid.shape.as_ref());
     let parts = [
-        shape.map(|shape| format!("{shape:?}")),
+        world.shape(id)?.map(|shape| format!("{shape:?}")),
         Some(format!("pos {}", point(world.position(id)?))),
         Some(if body.fixed { "fixed".into() } else { format!("vel {}", point(world.velocity(id)?)) }),
         (body.rigid().is_some() && !body.fixed).then(|| format!("omega {}", point(omega))),

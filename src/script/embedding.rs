@@ -155,8 +155,8 @@ impl Embedding {
 
     /// Runs the script in this file.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Scene> {
-        self.for_one()
-            .and_then(|(embedding, inbox)| Scene::start(Origin::File(path.as_ref().into()), embedding, inbox))
+        let (embedding, inbox) = self.for_one()?;
+        Scene::start(Origin::File(path.as_ref().into()), embedding, inbox)
     }
 
     /// Runs this script.

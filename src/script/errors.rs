@@ -111,12 +111,9 @@ fn explain(
     in_named_function: bool,
 ) -> Error {
     let failure = |message: String| Error::new(ErrorKind::Script, message);
-    let suggest = |error: Error, name: &str, known: &[String]| match text::nearest(
-        name,
-        known.iter().map(String::as_str).filter(|known| *known != name),
-    ) {
-        Some(best) => error.with_help(format!("did you mean `{best}`?")),
-        None => error,
+    let suggest = |error: Error, name: &str, known: &[String]| {
+        let others = known.iter().map(String::as_str).filter(|known| *known != name);
+        text::nearest(name, others).into_iter().fold(error, did_you_mean)
     };
     let names_before = |follows: fn(&Token) -> bool| {
         let mut names = Vec::new();
@@ -148,9 +145,8 @@ fn explain(
         }
         EvalAltResult::ErrorPropertyNotFound(name, _) => {
             let unknown = failure(format!("this map has no key `{name}`")).with_help(format!("for a key that may be missing, write `map.get(\"{name}\") ?? default`"));
-            let reads_csv = runtime.find_in_scripts(|script| script.source.text.contains("read_csv").then_some(()));
             match crate::io::table::key_of(name) {
-                key if reads_csv.is_some() && key != *name => unknown.with_help(format!("`read_csv` writes such a header as `{key}`")),
+                key if runtime.mentions("read_csv") && key != *name => unknown.with_help(format!("`read_csv` writes such a header as `{key}`")),
                 _ => suggest(unknown, name, &names_before(|next| matches!(next, Token::Colon | Token::Equals))),
             }
         }
@@ -201,20 +197,14 @@ fn explain_call(runtime: &Runtime, call: &str, variables: &[String]) -> Error {
     }
     let mut scripted = Vec::new();
     runtime.find_in_scripts(|script| {
-        let visible = script
-            .ast
-            .iter_fn_def()
-            .filter(|def| !is_closure(&def.name) && (script.is_module || path == name));
+        let is_visible = script.is_module || path == name;
+        let visible = script.ast.iter_fn_def().filter(|def| is_visible && !is_closure(&def.name));
         scripted.extend(visible.map(|def| (def.name.to_string(), def.to_string())));
         None::<()>
     });
     let own = scripted.iter().filter(|known| known.0 == name).map(|known| known.1.as_str());
-    let forms: Vec<String> = API
-        .functions_named(name)
-        .filter(|_| path == name)
-        .chain(own)
-        .map(|form| format!("`{form}`"))
-        .collect();
+    let built_in = API.functions_named(name).filter(|_| path == name);
+    let forms: Vec<String> = built_in.chain(own).map(|form| format!("`{form}`")).collect();
     let mut known =
         runtime.engine.collect_fn_metadata(None, |info| Some(info.metadata.name.to_string()), true);
     known.retain(|known| path == name && !known.contains('$'));
@@ -232,7 +222,10 @@ fn explain_call(runtime: &Runtime, call: &str, variables: &[String]) -> Error {
     let error = failure(format!("unknown function `{path}`"));
     match text::nearest(name, known.iter().chain(scripted.iter().map(|known| &known.0)).map(String::as_str)) {
         _ if is_variable => error.with_help(closure_help),
-        Some(best) => error.with_help(format!("did you mean `{best}`?")),
-        None => error,
+        best => best.into_iter().fold(error, did_you_mean),
     }
+}
+
+fn did_you_mean(error: Error, best: &str) -> Error {
+    error.with_help(format!("did you mean `{best}`?"))
 }

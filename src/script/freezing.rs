@@ -17,11 +17,8 @@ fn freeze_all<'a>(mut values: impl Iterator<Item = &'a mut Dynamic>, levels: usi
 }
 
 fn freeze_nested(value: &mut Dynamic, levels: usize) -> Result<usize> {
-    let Some(levels) =
-        levels.checked_sub(1).filter(|_| value.is_shared() || convert::as_number(value).is_none())
-    else {
-        return Ok(0);
-    };
+    let may_capture = value.is_shared() || convert::as_number(value).is_none();
+    let Some(levels) = levels.checked_sub(1).filter(|_| may_capture) else { return Ok(0) };
     if value.is_shared() {
         let in_use = || {
             Error::invalid("this closure uses a variable while a method is being called on that variable")

@@ -66,6 +66,16 @@ impl<I: Copy> Handle<I> {
     }
 }
 
+impl WorldHandle {
+    /// Gives the handle of the part that `add` makes.
+    pub fn add<I: Into<Thing>>(
+        &self,
+        add: impl FnOnce(&mut World, &WorldSlot) -> Result<I>,
+    ) -> Result<Dynamic> {
+        self.write(|world, slot| Ok(to_dynamic(slot, add(world, slot)?.into())))
+    }
+}
+
 pub(super) fn to_dynamic(slot: &Arc<WorldSlot>, thing: Thing) -> Dynamic {
     match thing {
         Thing::Body(id) => Dynamic::from(Handle::new(slot, id)),
@@ -109,9 +119,8 @@ impl Handle<Thing> {
     pub fn within(&self, slot: &WorldSlot) -> Result<Thing> {
         if running::resolve(&self.slot).0.number != slot.number {
             let error = Error::invalid(format!("this {} belongs to another world", self.id.noun()));
-            return Err(
-                error.with_help("in a fork, find a body by name, as in `copy[\"bob\"]`, or in `copy.bodies`")
-            );
+            let help = "in a fork, find a body by name, as in `copy[\"bob\"]`, or in `copy.bodies`";
+            return Err(error.with_help(help));
         }
         Ok(self.id)
     }

@@ -32,9 +32,7 @@ pub(super) fn qualified_hash(name: &str, arity: usize) -> u64 {
     let mut hash = 0;
     if let Ok(ast) = engine.compile(format!("m::f({})", vec!["0"; arity].join(", "))) {
         ast.walk(&mut |path: &[ASTNode]| {
-            if let Some(ASTNode::Expr(rhai::Expr::FnCall(call, _)) | ASTNode::Stmt(Stmt::FnCall(call, _))) =
-                path.last()
-            {
+            if let Some((call, _)) = path.last().and_then(super::lint::call_of) {
                 hash = call.hashes.native();
             }
             true

@@ -24,11 +24,8 @@ pub(super) fn check_tokens(source: &Arc<Source>, tokens: &[Lexeme]) -> Result<()
             |text: &str| text.len() - text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '_').len();
         match token {
             Token::XOr | Token::XOrAssign => {
-                return Err(refuse(
-                    "`^` is ambiguous",
-                    "write `a ** b` for a power, or `xor(a, b)` for exclusive or",
-                    at,
-                ));
+                let fix = "write `a ** b` for a power, or `xor(a, b)` for exclusive or";
+                return Err(refuse("`^` is ambiguous", fix, at));
             }
             Token::Period
                 if text.get(1..).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) =>
@@ -48,11 +45,8 @@ pub(super) fn check_tokens(source: &Arc<Source>, tokens: &[Lexeme]) -> Result<()
                         && !is_exponent(rest)
                 };
                 if rest.strip_prefix('.').is_some_and(|rest| !goes_on(rest)) {
-                    return Err(refuse(
-                        "a number needs a digit after its point",
-                        format!("write `{whole}.0`, or just `{whole}`"),
-                        at,
-                    ));
+                    let fix = format!("write `{whole}.0`, or just `{whole}`");
+                    return Err(refuse("a number needs a digit after its point", fix, at));
                 }
             }
             _ => {}
@@ -66,20 +60,14 @@ fn check_constants(source: &Arc<Source>, tokens: &[Lexeme]) -> Result<()> {
     for (name, _) in super::engine::CONSTANTS {
         let is_name = |at: usize| matches!(&tokens[at].token, Token::Identifier(word) if **word == name);
         let follows = |at: usize, kinds: &[Token]| at > 0 && kinds.contains(&tokens[at - 1].token);
-        let is_assigned = |at: usize| {
-            tokens
-                .get(at + 1)
-                .is_some_and(|next| next.token == Token::Equals || next.token.is_op_assignment())
-        };
+        let assigns = |next: &Lexeme| next.token == Token::Equals || next.token.is_op_assignment();
+        let is_assigned = |at: usize| tokens.get(at + 1).is_some_and(assigns);
         let first =
             (0..tokens.len()).find(|&at| is_name(at) && is_assigned(at) && !follows(at, &[Token::Period]));
         if let Some(at) = first.filter(|&at| !follows(at, &[Token::Let, Token::Const])) {
             let help = format!("for a variable of your own, write `let {name} = ..`");
-            return Err(refuse(
-                format!("`{name}` is a constant"),
-                help,
-                Location::new(source, tokens[at].offset),
-            ));
+            let at = Location::new(source, tokens[at].offset);
+            return Err(refuse(format!("`{name}` is a constant"), help, at));
         }
     }
     Ok(())
@@ -136,11 +124,8 @@ fn check_power(source: &Arc<Source>, tokens: &[Lexeme], call: &FnCallExpr, posit
     let written =
         source.text.get(start.offset()..operator.offset()).unwrap_or("x").trim().trim_start_matches('-');
     let after = operator.rest().get(2..).unwrap_or_default().trim_start();
-    let word = after
-        .split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.')
-        .next()
-        .filter(|word| !word.is_empty());
-    let exponent = word.unwrap_or("n");
+    let word = after.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').next();
+    let exponent = word.filter(|word| !word.is_empty()).unwrap_or("n");
     let help = format!("write `-({written} ** {exponent})` or `(-{written}) ** {exponent}`");
     Err(refuse("a minus sign before a power is ambiguous", help, start))
 }

@@ -97,13 +97,11 @@ pub(super) fn once(
 
 pub(super) fn import(runtime: &Runtime, importer: Option<&str>, path: &str) -> Result<Arc<Module>> {
     if path.starts_with("std/") {
-        let Some((name, text)) = STDLIB.iter().find(|module| module.0 == path.trim_end_matches(".rhai"))
-        else {
-            return Err(text::unknown("module", path, STDLIB.map(|module| module.0)));
-        };
-        return once(runtime, Path::new(name), || {
-            run(runtime, &Source::new(format!("{name}.rhai"), text), None)
-        });
+        let found = STDLIB.iter().find(|module| module.0 == path.trim_end_matches(".rhai"));
+        let (name, text) =
+            found.ok_or_else(|| text::unknown("module", path, STDLIB.map(|module| module.0)))?;
+        let load = || run(runtime, &Source::new(format!("{name}.rhai"), text), None);
+        return once(runtime, Path::new(name), load);
     }
     let is_importer = |script: &Script| importer.map_or(!script.is_module, |name| script.source.name == name);
     let folder =

@@ -33,11 +33,8 @@ impl Closure {
     fn renamed(&self) -> impl Iterator<Item = (usize, &str, &'static str)> {
         let (required, optional) = of(self.role);
         let written = self.def.params[self.addresses.len()..].iter().zip([required, optional].concat());
-        written
-            .enumerate()
-            .rev()
-            .map(|(at, (name, usual))| (at, name.as_str(), usual))
-            .filter(|it| it.1 != it.2)
+        let all = written.enumerate().rev().map(|(at, (name, usual))| (at, name.as_str(), usual));
+        all.filter(|it| it.1 != it.2)
     }
 
     /// Says that a parameter is a number, and why.
@@ -94,10 +91,8 @@ impl Closure {
                 let link = &Chain::of(expr).links[0];
                 let is_bodys =
                     |name: &&str| BODY_PROPERTIES.iter().chain(RIGID_PROPERTIES).any(|it| it.name == *name);
-                let method = link
-                    .method()
-                    .map(|call| call.name.as_str())
-                    .filter(|name| ["at", "to_local"].contains(name));
+                let method = link.method().map(|call| call.name.as_str());
+                let method = method.filter(|name| ["at", "to_local"].contains(name));
                 if let (None, Some(part), false) =
                     (&found, link.property().filter(is_bodys).or(method), link.is_index)
                 {
@@ -112,10 +107,8 @@ impl Closure {
     /// The same for an error of a call, in which some parameters were numbers.
     pub(super) fn blame_parameter(&self, error: Error, is_number: impl Fn(usize) -> bool) -> Error {
         let is_misused = error.attachment::<errors::NumberMisused>().is_some();
-        match self
-            .renamed()
-            .find(|&(at, name, _)| is_misused && is_number(at) && may_need_parts(&self.def, name))
-        {
+        let mut numbers = self.renamed().filter(|it| is_misused && is_number(it.0));
+        match numbers.find(|it| may_need_parts(&self.def, it.1)) {
             Some((_, name, usual)) => self.explain_number(error, name, usual),
             None => error,
         }

@@ -15,10 +15,8 @@ impl Runtime {
         let mut read = locked(&self.params_read);
         if !read.iter().any(|known| known.0 == name) {
             let plain = |value: &Dynamic| convert::to_value(value, None).ok();
-            read.push((
-                name.into(),
-                plain(&default).zip(plain(value.as_ref().unwrap_or(&default))).map(Into::into),
-            ));
+            let both = plain(&default).zip(plain(value.as_ref().unwrap_or(&default)));
+            read.push((name.into(), both.map(Into::into)));
         }
         value
     }
@@ -54,20 +52,9 @@ impl Runtime {
     /// Refuses a value that no `param` has read. Before the run, one that a hook may yet read passes.
     pub(super) fn check_params(&self, is_finished: bool) -> Result<()> {
         let read: Vec<String> = locked(&self.params_read).iter().map(|known| known.0.clone()).collect();
-        let is_mentioned = |name: &str| {
-            self.find_in_scripts(|script| {
-                script.source.text.contains(&format!("param(\"{name}\"")).then_some(())
-            })
-            .is_some()
-        };
-        let Some(name) = self
-            .options
-            .params
-            .keys()
-            .find(|name| !read.contains(name) && (is_finished || !is_mentioned(name)))
-        else {
-            return Ok(());
-        };
+        let is_mentioned = |name: &str| self.mentions(&format!("param(\"{name}\""));
+        let is_unread = |name: &&String| !read.contains(name) && (is_finished || !is_mentioned(name));
+        let Some(name) = self.options.params.keys().find(is_unread) else { return Ok(()) };
         let error = text::unknown("parameter", name, read.iter().map(String::as_str))
             .reworded(|_| format!("no `param` of the scene reads `{name}`"));
         Err(if crate::model::Settings::names().any(|setting| setting == name) {

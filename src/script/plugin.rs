@@ -53,13 +53,8 @@ impl Plugin {
             let entering: Arc<Native> = Arc::new(move |context, args| {
                 let it = context.expect("registered with a context");
                 let (engine, state) = (it.engine(), it.global_runtime_state());
-                let copy = NativeCallContext::new_with_all_fields(
-                    engine,
-                    it.fn_name(),
-                    None,
-                    state,
-                    it.call_position(),
-                );
+                let (name, position) = (it.fn_name(), it.call_position());
+                let copy = NativeCallContext::new_with_all_fields(engine, name, None, state, position);
                 plugin.enter(engine, || function(Some(copy), args))
             });
             (!is_hosts(name, types)).then_some(entering)
@@ -167,9 +162,7 @@ impl Runtime {
 
     /// An engine without Rhai's own mathematics gets ours.
     pub(super) fn has_stock_functions(&self) -> bool {
-        self.plugin.is_some()
-            && self
-                .with_engine(true, |engine| engine.eval_expression::<f64>("floor(0.5)").is_ok())
-                .unwrap_or(true)
+        let has_floor = |engine: &Engine| engine.eval_expression::<f64>("floor(0.5)").is_ok();
+        self.plugin.is_some() && self.with_engine(true, has_floor).unwrap_or(true)
     }
 }

@@ -250,11 +250,8 @@ impl Finder<'_> {
             [first, dot, dot + end_of_statement(&self.tokens[dot..])?].map(|at| self.tokens[at].offset);
         let owner = Some(&self.source.text[start..middle]).filter(|text| !text.contains('\n'))?;
         let afterwards = format!("; if type_of({COPY}) != \"body\" {{ {owner}.{name} = {COPY}.{name}; }} }}");
-        self.found.extend([
-            (start, format!("{{ let {COPY} = ")),
-            (middle, format!("; {COPY}")),
-            (end, afterwards),
-        ]);
+        let before = format!("{{ let {COPY} = ");
+        self.found.extend([(start, before), (middle, format!("; {COPY}")), (end, afterwards)]);
         Some(())
     }
 

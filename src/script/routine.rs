@@ -74,14 +74,18 @@ fn read_world(trace: &mut Trace, world: &World) -> bool {
     })
 }
 
+fn trace_now(closure: &Closure, role: Role, shapes: &Shapes) -> Trace {
+    with_world(|world| {
+        let mut trace = lower::trace(closure, role, shapes, world, &[]);
+        read_world(&mut trace, world);
+        trace
+    })
+}
+
 impl Routine {
     pub fn new(closure: Closure, parameters: Vec<Form>, result: Form) -> Self {
         let (role, shapes) = (closure.role.expect("a function has a role"), Shapes { parameters, result });
-        let trace = with_world(|world| {
-            let mut trace = lower::trace(&closure, role, &shapes, world, &[]);
-            read_world(&mut trace, world);
-            trace
-        });
+        let trace = trace_now(&closure, role, &shapes);
         Self {
             closure,
             shapes,
@@ -186,13 +190,8 @@ impl VectorFunction for Routine {
     fn evaluate(&mut self, given: &[f64], x: &[f64], out: &mut [f64]) -> Result<()> {
         if let Trace { formula: Ok(Formula { graph, value, fault, .. }), values, may_run: true, .. } =
             &mut self.trace
-            && run(
-                self.value.get_or_insert_with(|| callable(graph, value, *fault, given, x)),
-                values,
-                given,
-                x,
-                out,
-            )
+            && let compiled = self.value.get_or_insert_with(|| callable(graph, value, *fault, given, x))
+            && run(compiled, values, given, x, out)
         {
             return Ok(());
         }
@@ -211,19 +210,14 @@ impl VectorFunction for Routine {
             let (places, slopes): (_, Vec<_>) = rows
                 .flat_map(|(row, parts)| parts.into_iter().map(move |(column, slope)| ((row, column), slope)))
                 .unzip();
-            Slopes {
-                callable: callable(graph, &slopes, *fault, given, x),
-                places,
-                values: vec![0.0; slopes.len()],
-            }
+            let callable = callable(graph, &slopes, *fault, given, x);
+            Slopes { callable, places, values: vec![0.0; slopes.len()] }
         });
         let applies = run(&mut slopes.callable, values, given, x, &mut slopes.values);
         if applies {
-            slopes
-                .places
-                .iter()
-                .zip(&slopes.values)
-                .for_each(|(&(row, column), &slope)| visit(row, column, slope));
+            for (&(row, column), &slope) in slopes.places.iter().zip(&slopes.values) {
+                visit(row, column, slope);
+            }
         }
         applies
     }
@@ -278,12 +272,8 @@ impl VectorFunction for Routine {
     }
 
     fn features(&mut self, variables: &[Variable]) -> Option<Features> {
-        let enclose = |world: &World| {
-            let mut trace = lower::trace(&self.closure, Role::Routine(&ENCLOSURE), &self.shapes, world, &[]);
-            read_world(&mut trace, world);
-            trace
-        };
-        let mut enclosing = self.trace.formula.is_err().then(|| with_world(enclose));
+        let enclose = || trace_now(&self.closure, Role::Routine(&ENCLOSURE), &self.shapes);
+        let mut enclosing = self.trace.formula.is_err().then(enclose);
         let Trace { formula, values, .. } = enclosing.as_mut().unwrap_or(&mut self.trace);
         let Formula { graph, value, inputs, .. } = formula.as_mut().ok()?;
         let variable = |(slot, input): &(usize, Input)| match *input {

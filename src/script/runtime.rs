@@ -127,11 +127,8 @@ pub(super) struct Runtime {
 impl Runtime {
     pub fn new(options: Options, plugin: Option<Weak<Plugin>>) -> Arc<Self> {
         let on_message = options.on_message.clone();
-        let host = Host::new(
-            Account::new(options.budget, options.canceller.clone()),
-            options.params.clone(),
-            move |warning| on_message(Message::Warning(warning)),
-        );
+        let account = Account::new(options.budget, options.canceller.clone());
+        let host = Host::new(account, options.params.clone(), move |it| on_message(Message::Warning(it)));
         let unshared = UnsharedNames::default();
         let runtime = Arc::new(Self {
             engine: engine::build(&options, unshared.clone()),
@@ -183,15 +180,8 @@ impl Runtime {
         super::scoping::add_closure_twins(&mut ast, is_module.then_some(&source.name));
         ast.set_source(source.name.as_str());
         let switch_literals = super::internals::switch_literals(&self.engine, &tokens);
-        let script = Arc::new(Script {
-            source: source.clone(),
-            ast,
-            folder,
-            is_module,
-            insertions,
-            hash,
-            switch_literals,
-        });
+        let source = source.clone();
+        let script = Arc::new(Script { source, ast, folder, is_module, insertions, hash, switch_literals });
         locked(&self.scripts).push(script.clone());
         Ok(script)
     }
@@ -199,6 +189,10 @@ impl Runtime {
     /// Searches from the newest script back.
     pub fn find_in_scripts<T>(&self, find: impl FnMut(&Arc<Script>) -> Option<T>) -> Option<T> {
         locked(&self.scripts).iter().rev().find_map(find)
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        locked(&self.scripts).iter().any(|script| script.source.text.contains(text))
     }
 
     pub fn locate_in(&self, def: &Arc<ScriptFuncDef>, position: Position) -> Option<Location> {
@@ -209,10 +203,8 @@ impl Runtime {
 
     /// A place in a script that the host has parsed.
     pub fn locate_unseen(&self, position: Position) -> Option<Location> {
-        Some(Location::unseen(
-            position.line().filter(|_| self.plugin.is_some())?,
-            position.position().unwrap_or(1),
-        ))
+        let line = position.line().filter(|_| self.plugin.is_some())?;
+        Some(Location::unseen(line, position.position().unwrap_or(1)))
     }
 
     /// The file that a call in a script means to read.

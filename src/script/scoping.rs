@@ -37,11 +37,8 @@ impl Library {
         state.push_import("m", functions.clone());
         let found = state.get_qualified_fn(internals::qualified_hash(name, arity), false)?.0;
         let RhaiFunc::Script { env: Some(environment), .. } = &*found else { return None };
-        Some(Self {
-            functions: functions.clone(),
-            environment: environment.clone(),
-            front: front_of(functions, plugin).into(),
-        })
+        let front = front_of(functions, plugin).into();
+        Some(Self { functions: functions.clone(), environment: environment.clone(), front })
     }
 }
 
@@ -67,11 +64,8 @@ fn front_of(functions: &Arc<Module>, plugin: Option<&Weak<Plugin>>) -> Module {
             }
         });
         let function = RhaiFunc::Pure { func, has_context: true, is_pure: true, is_volatile: true };
-        FuncRegistration::new(name).set_into_module_raw(
-            &mut front,
-            vec![TypeId::of::<Dynamic>(); arity],
-            function,
-        );
+        let types = vec![TypeId::of::<Dynamic>(); arity];
+        FuncRegistration::new(name).set_into_module_raw(&mut front, types, function);
     }
     front.build_index();
     front
@@ -106,10 +100,8 @@ pub(super) fn is_closure(name: &str) -> bool {
 }
 
 fn main_state(state: &GlobalRuntimeState) -> Arc<GlobalRuntimeState> {
-    state
-        .tag
-        .read_lock::<Arc<GlobalRuntimeState>>()
-        .map_or_else(|| Arc::new(state.clone()), |main| main.clone())
+    let main = state.tag.read_lock::<Arc<GlobalRuntimeState>>();
+    main.map_or_else(|| Arc::new(state.clone()), |main| main.clone())
 }
 
 /// The state in which `caller` runs a function of this module.
@@ -127,11 +119,9 @@ pub(super) fn inside(
 /// The state in which `caller` runs a function of the main script. In the REPL, it has the latest functions.
 pub(super) fn outside(runtime: &Runtime, caller: &GlobalRuntimeState) -> GlobalRuntimeState {
     let mut state = Arc::unwrap_or_clone(main_state(caller));
-    state
-        .lib
-        .iter_mut()
-        .filter(|functions| functions.id().is_none() && runtime.plugin.is_none())
-        .for_each(|functions| *functions = runtime.functions());
+    for functions in state.lib.iter_mut().filter(|it| it.id().is_none() && runtime.plugin.is_none()) {
+        *functions = runtime.functions();
+    }
     state.level = caller.level;
     state
 }
@@ -149,11 +139,8 @@ fn call(
     position: Position,
 ) -> RhaiResult<Dynamic> {
     let context = NativeCallContext::new_with_all_fields(engine, &def.name, None, state, position);
-    FnPtr::from(def.clone()).call_raw(
-        &context,
-        this,
-        args.iter().map(|arg| (**arg).clone()).collect::<Vec<_>>(),
-    )
+    let args: Vec<_> = args.iter().map(|arg| (**arg).clone()).collect();
+    FnPtr::from(def.clone()).call_raw(&context, this, args)
 }
 
 /// Runs a closure from another file, or a function that the main script has named to a module with `Fn`.

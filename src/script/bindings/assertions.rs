@@ -50,11 +50,8 @@ fn assert_close(args: &mut Args) -> Result<Dynamic> {
         ),
         None => "their shapes differ, or they are not numbers".into(),
     };
-    Err(failure(format!(
-        "{} is not close to {}: {verdict}",
-        show(&actual, Some(12)),
-        show(&expected, Some(12))
-    )))
+    let [actual, expected] = [actual, expected].map(|value| show(&value, Some(12)));
+    Err(failure(format!("{actual} is not close to {expected}: {verdict}")))
 }
 
 /// `None` if the shapes differ.

@@ -36,14 +36,10 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
         .writable(|w, id, radius, _| w.set_radius(id, convert::number("radius", &radius)?)),
     Property::new("fixed", "", Edits, |w, id| w.is_fixed(id).map(Value::from))
         .writable(|w, id, fixed, _| w.set_fixed(id, convert::boolean("fixed", &fixed)?)),
-    Property::new("lifetime", "", Edits, |w, id| w.lifetime(id).map(Value::from)).writable(
-        |w, id, time, _| {
-            w.set_lifetime(
-                id,
-                convert::optional("lifetime", &time, convert::number)?.unwrap_or(f64::INFINITY),
-            )
-        },
-    ),
+    Property::new("lifetime", "", Edits, |w, id| w.lifetime(id).map(Value::from)).writable(|w, id, it, _| {
+        let lifetime = convert::optional("lifetime", &it, convert::number)?;
+        w.set_lifetime(id, lifetime.unwrap_or(f64::INFINITY))
+    }),
     Property::new("name", "", Edits, |w, id| w.name(id).map(Value::from)).writable(|w, id, name, _| {
         w.set_name(id, convert::optional("name", &name, convert::string)?.as_deref())
     }),
@@ -92,18 +88,14 @@ pub(super) fn register(api: &mut Api) {
         add_particle,
     );
     register_type(api, "body", PROPERTIES);
-    api.raw(
-        "set$mass",
-        &[TypeId::of::<Handle<BodyId>>(), TypeId::of::<FnPtr>()],
-        Receiver::Borrowed,
-        |context, args| {
-            let function = mass_function(&Args { context, values: Vec::new() }, args[1].take())?;
-            running::holding(args[0], |this: &Handle<BodyId>| {
-                this.write(|world, _| world.set_mass_by(this.id, world.mass_by(&function)?, Some(function)))
-            })?;
-            Ok(Dynamic::UNIT)
-        },
-    );
+    let types = [TypeId::of::<Handle<BodyId>>(), TypeId::of::<FnPtr>()];
+    api.raw("set$mass", &types, Receiver::Borrowed, |context, args| {
+        let function = mass_function(&Args { context, values: Vec::new() }, args[1].take())?;
+        running::holding(args[0], |this: &Handle<BodyId>| {
+            this.write(|world, _| world.set_mass_by(this.id, world.mass_by(&function)?, Some(function)))
+        })?;
+        Ok(Dynamic::UNIT)
+    });
 }
 
 fn mass_function(args: &Args, closure: Dynamic) -> Result<Arc<dyn Function>> {
@@ -135,7 +127,7 @@ pub(super) fn add(
         Some(closure) if closure.is_fnptr() => (None, Some(mass_function(args, closure)?)),
         mass => (mass.map(|mass| convert::number("mass", &mass)).transpose()?, None),
     };
-    this.write(|world, slot| {
+    this.add(|world, slot| {
         if options.read("fixed", convert::boolean)? == Some(true) {
             particle = particle.fixed();
         }
@@ -148,6 +140,6 @@ pub(super) fn add(
         let mass = function.as_ref().map_or(Ok(mass.unwrap_or(1.0)), |function| world.mass_by(function))?;
         let id = insert(world, particle.mass(mass), &mut options)?;
         function.map(|function| world.set_mass_by(id, mass, Some(function))).transpose()?;
-        Ok(Dynamic::from(Handle::new(slot, id)))
+        Ok(id)
     })
 }

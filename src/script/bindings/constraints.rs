@@ -9,7 +9,7 @@ use crate::model::{End, JointData, JointKind, Role};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert;
-use crate::script::handles::{Handle, WorldHandle};
+use crate::script::handles::WorldHandle;
 use crate::script::placement::Placement;
 use crate::script::running::WorldSlot;
 use crate::text;
@@ -31,7 +31,7 @@ pub(super) fn register(api: &mut Api) {
 
 fn add(this: &WorldHandle, args: &mut Args, kind: &'static JointKind) -> Result<Dynamic> {
     let (given, mut pointer) = (args.take(0), convert::closure("the last argument", args.take(1))?);
-    this.write(|world, slot| {
+    this.add(|world, slot| {
         let targets = targets(given, slot)?;
         if targets.is_empty() {
             return Err(Error::invalid(format!("this {} has no targets", kind.name))
@@ -42,18 +42,15 @@ fn add(this: &WorldHandle, args: &mut Args, kind: &'static JointKind) -> Result<
         for &(body, local) in &targets {
             pointer.add_curry(Placement::new(body, local).to_dynamic(&name));
         }
-        let function =
-            Closure::kept(args, "closure", pointer.into(), Some(Role::Constraint)).map_err(|_| {
-                let (count, what) = (targets.len(), kind.name);
-                Error::invalid(format!(
-                    "the closure of this {what} takes {count} or {}",
-                    text::count(count + 1, "parameter")
-                ))
+        let closure = Closure::kept(args, "closure", pointer.into(), Some(Role::Constraint));
+        let function = closure.map_err(|_| {
+            let (least, most) = (targets.len(), text::count(targets.len() + 1, "parameter"));
+            Error::invalid(format!("the closure of this {} takes {least} or {most}", kind.name))
                 .with_help("give it one for each target, and then optionally the time")
-            })?;
+        })?;
         let ends = targets.into_iter().map(End::from).collect();
         let mut constraint = JointData::new(kind, ends, Default::default(), args.origin());
         constraint.function = Some(function);
-        Ok(Dynamic::from(Handle::new(slot, world.add_closure_joint(constraint)?)))
+        world.add_closure_joint(constraint)
     })
 }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::model::{BodyId, Material, Plane, PlaneId, Thing, Value};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
-use crate::script::handles::{Handle, WorldHandle};
+use crate::script::handles::WorldHandle;
 use crate::script::options::OptionMap;
 use crate::world::World;
 
@@ -140,5 +140,5 @@ fn add_plane(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     for key in PLANE_OPTIONS {
         options.read(key, |key, value| assign_to_plane(&mut plane, key, value))?;
     }
-    this.write(|world, slot| Ok(Dynamic::from(Handle::new(slot, world.insert_plane(plane)?))))
+    this.add(|world, _| world.insert_plane(plane))
 }

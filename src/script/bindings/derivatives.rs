@@ -64,11 +64,8 @@ fn differences(
     let (columns, last) = (take(&mut f)?, f(x)?);
     if largest(first.iter().zip(&last).map(|(a, b)| a - b)) > 1e-10 * largest(first.iter().copied()) {
         let [first, last] = [first, &last].map(|values| text::list(values));
-        return Err(Error::invalid(format!(
-            "`f` has no derivative: at the same x it gave {first}, and then {last}"
-        ))
-        .at(closure.place())
-        .with_help(
+        let message = format!("`f` has no derivative: at the same x it gave {first}, and then {last}");
+        return Err(Error::invalid(message).at(closure.place()).with_help(
             "start each call from the same state, by `world.fork()` or `restore`, and draw no random numbers",
         ));
     }
@@ -90,10 +87,8 @@ fn differentiate(args: &mut Args, operator: Operator) -> Result<Dynamic> {
     operator.check(form, result)?;
     let rows = if operator == Operator::Hessian { x.len() } else { result.size() };
     if rows.saturating_mul(x.len()) > MAX_ITEMS {
-        return Err(Error::invalid(format!(
-            "{rows} x {} derivatives are too many: the most is {MAX_ITEMS}",
-            x.len()
-        )));
+        let message = format!("{rows} x {} derivatives are too many: the most is {MAX_ITEMS}", x.len());
+        return Err(Error::invalid(message));
     }
     crate::platform::budget::reserve(rows * x.len(), 32)?;
 
@@ -130,11 +125,8 @@ fn check(args: &mut Args) -> Result<Dynamic> {
     let (sampled, (.., claimed)) = (sample(args, 0, "f", &point)?, sample(args, 1, "df", &point)?);
     let slopes = differences(&sampled, &point, |f| difference_columns(f, &point.1, None, None))?.entries;
     if claimed.len() != slopes.len() {
-        return Err(Error::invalid(format!(
-            "`df` gives {}, and the derivative of `f` has {}",
-            text::count(claimed.len(), "number"),
-            slopes.len()
-        )));
+        let (given, needed) = (text::count(claimed.len(), "number"), slopes.len());
+        return Err(Error::invalid(format!("`df` gives {given}, and the derivative of `f` has {needed}")));
     }
     Ok(largest(claimed.iter().zip(slopes).map(|(claimed, slope)| claimed - slope)).into())
 }

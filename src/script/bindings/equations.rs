@@ -43,11 +43,8 @@ fn span(value: &Dynamic) -> Result<[f64; 2]> {
 
 fn derivative(args: &mut Args, form: &Form) -> Result<Routine> {
     let f = args.take(0);
-    Ok(Routine::new(
-        Closure::for_solver(args, "f", f, &DERIVATIVE)?,
-        vec![Form::Number, form.clone()],
-        form.clone(),
-    ))
+    let f = Closure::for_solver(args, "f", f, &DERIVATIVE)?;
+    Ok(Routine::new(f, vec![Form::Number, form.clone()], form.clone()))
 }
 
 fn event(args: &Args, given: Dynamic, form: &Form) -> Result<Event<'static>> {
@@ -57,26 +54,16 @@ fn event(args: &Args, given: Dynamic, form: &Form) -> Result<Event<'static>> {
     let when = options.take("when").ok_or_else(|| {
         Error::invalid("an event needs a `when`").with_help("write `#{ when: |t, y| y[0] }`")
     })?;
-    let condition = Routine::new(
-        Closure::for_solver(args, "when", when, &CONDITION)?,
-        vec![Form::Number, form.clone()],
-        Form::Number,
-    );
-    let (action, form) = (
-        options
-            .take("action")
-            .map(|action| Closure::for_solver(args, "action", action, &ACTION))
-            .transpose()?,
-        form.clone(),
-    );
+    let when = Closure::for_solver(args, "when", when, &CONDITION)?;
+    let condition = Routine::new(when, vec![Form::Number, form.clone()], Form::Number);
+    let action = options.take("action").map(|action| Closure::for_solver(args, "action", action, &ACTION));
+    let (action, form) = (action.transpose()?, form.clone());
     let act = |action: Closure| {
         move |time: f64, y: &mut [f64]| {
-            let result = action
-                .invoke([time.into(), form.to_dynamic(y)])
-                .and_then(|result| action.numbers_of(&form, &result));
-            y.copy_from_slice(&result.map_err(|error| {
-                error.in_context(|| format!("in an event's action, at t = {}", text::short(time)))
-            })?);
+            let result = action.invoke([time.into(), form.to_dynamic(y)]);
+            let result = result.and_then(|result| action.numbers_of(&form, &result));
+            let context = || format!("in an event's action, at t = {}", text::short(time));
+            y.copy_from_slice(&result.map_err(|error| error.in_context(context))?);
             Ok(())
         }
     };
@@ -99,9 +86,7 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
     let [rtol, atol, min_step, max_step] =
         ["rtol", "atol", "min_step", "max_step"].map(|key| given.number(key));
     let options = OdeOptions {
-        method: given
-            .read("method", convert::plain)?
-            .map(|method| method.to_method("method", &host.steppers)),
+        method: given.read("method", convert::plain)?.map(|it| it.to_method("method", &host.steppers)),
         dt: given.number("dt")?,
         limits: Limits {
             rtol: rtol?,
@@ -111,10 +96,7 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
         },
         times: given.read("times", convert::numbers)?,
         stops: given.read("stops", convert::numbers)?.unwrap_or_default(),
-        mass: given
-            .read("mass_matrix", convert::plain)?
-            .map(|mass| mass.to_rows("mass_matrix"))
-            .transpose()?,
+        mass: given.read("mass_matrix", |name, value| convert::plain(name, value)?.to_rows(name))?,
     };
     let events = given.take("events").map(convert::one_or_many).into_iter().flatten();
     let mut events = events.map(|given| event(args, given.flatten(), &form)).collect::<Result<Vec<_>>>()?;
@@ -135,25 +117,16 @@ fn solve_bvp(args: &mut Args) -> Result<Dynamic> {
         .unwrap_or(BoundaryMethod::Collocation);
     let closure =
         given.is_fnptr().then(|| Closure::for_solver(args, "guess", given.clone(), &GUESS)).transpose()?;
-    let (form, first) = Form::read(
-        "guess",
-        &closure.as_ref().map_or(Ok(given), |guess| guess.invoke_purely([span[0].into()]))?,
-    )?;
+    let first = closure.as_ref().map_or(Ok(given), |guess| guess.invoke_purely([span[0].into()]))?;
+    let (form, first) = Form::read("guess", &first)?;
 
     let conditions = Closure::for_solver(args, "conditions", conditions, &BOUNDARY)?;
-    let (residuals, _) = Form::read(
-        "conditions(ya, yb)",
-        &conditions.invoke_purely([form.to_dynamic(&first), form.to_dynamic(&first)])?,
-    )?;
+    let residuals = conditions.invoke_purely([form.to_dynamic(&first), form.to_dynamic(&first)])?;
+    let (residuals, _) = Form::read("conditions(ya, yb)", &residuals)?;
     if residuals.size() != first.len() {
-        let message = format!(
-            "the boundary conditions give {}, and y has {}",
-            text::count(residuals.size(), "residual"),
-            text::count(first.len(), "number")
-        );
-        return Err(Error::invalid(message)
-            .with_help("give one condition for each number of y")
-            .at(conditions.place()));
+        let (given, needed) = (text::count(residuals.size(), "residual"), text::count(first.len(), "number"));
+        let error = Error::invalid(format!("the boundary conditions give {given}, and y has {needed}"));
+        return Err(error.with_help("give one condition for each number of y").at(conditions.place()));
     }
     let (mut function, host) = (derivative(args, &form)?, running::runtime()?.host.clone());
     let problem = Boundary {

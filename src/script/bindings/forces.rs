@@ -14,7 +14,7 @@ use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
-use crate::script::handles::{self, Handle, WorldHandle};
+use crate::script::handles::{self, WorldHandle};
 use crate::script::options::OptionMap;
 use crate::script::running::WorldSlot;
 use crate::world::Gravitation;
@@ -101,9 +101,7 @@ fn add_effect(
     args: &Args,
     kind: impl FnOnce(&WorldSlot) -> Result<Effect>,
 ) -> Result<Dynamic> {
-    this.write(|world, slot| {
-        Ok(Dynamic::from(Handle::new(slot, world.add_effect(kind(slot)?, args.origin())?)))
-    })
+    this.add(|world, slot| world.add_effect(kind(slot)?, args.origin()))
 }
 
 fn add_law(this: &WorldHandle, args: &mut Args, role: Role) -> Result<Dynamic> {
@@ -135,11 +133,9 @@ pub(super) fn targets(given: Dynamic, slot: &WorldSlot) -> Result<Vec<(BodyId, O
 fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (particles, triangles) =
         (convert::array("particles", args.take(0))?, convert::array("triangles", args.take(1))?);
-    this.write(|world, slot| {
-        let bodies = particles
-            .iter()
-            .map(|particle| convert::body("particles", particle, slot))
-            .collect::<Result<Vec<_>>>()?;
+    this.add(|world, slot| {
+        let bodies = particles.iter().map(|particle| convert::body("particles", particle, slot));
+        let bodies = bodies.collect::<Result<Vec<_>>>()?;
         let corner = |index: &Dynamic| {
             let found =
                 convert::count("index", index).ok().and_then(|index| bodies.get(index as usize).copied());
@@ -154,8 +150,7 @@ fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
             }
             .map_err(|error| error.in_context(|| format!("in triangle {place}")))
         };
-        let triangles = triangles.iter().enumerate().map(triangle).collect::<Result<_>>()?;
-        Ok(Dynamic::from(Handle::new(slot, world.add_surface(triangles)?)))
+        world.add_surface(triangles.iter().enumerate().map(triangle).collect::<Result<_>>()?)
     })
 }
 

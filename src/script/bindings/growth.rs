@@ -44,11 +44,9 @@ pub(super) fn register(api: &mut Api) {
     api.plain("pad", &[TypeId::of::<Blob>(), INTEGER, INTEGER], Receiver::Changed, |args| {
         let (len, byte) = (length(args[1]), args[2].as_int().unwrap_or(0));
         admit_text(len)?;
-        args[0]
-            .write_lock::<Blob>()
-            .filter(|it| it.len() < len)
-            .into_iter()
-            .for_each(|mut it| it.resize(len, byte as u8));
+        if let Some(mut bytes) = args[0].write_lock::<Blob>().filter(|it| it.len() < len) {
+            bytes.resize(len, byte as u8);
+        }
         Ok(Dynamic::UNIT)
     });
     register_strings(api);

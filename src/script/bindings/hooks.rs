@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::model::{HookId, Role, Value};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
-use crate::script::handles::{Handle, WorldHandle};
+use crate::script::handles::WorldHandle;
 use crate::script::options::OptionMap;
 use crate::script::{convert, running};
 use crate::world::{Trigger, World};
@@ -53,9 +53,7 @@ pub(super) fn register(api: &mut Api) {
         |this: &WorldHandle, args| {
             let closure = args.take(0);
             let action = Closure::kept(args, "closure", closure, Some(Role::Collision))?;
-            this.write(|world, slot| {
-                Ok(Dynamic::from(Handle::new(slot, world.add_hook(Trigger::OnCollision, action, args.origin()))))
-            })
+            this.add(|world, _| Ok(world.add_hook(Trigger::OnCollision, action, args.origin())))
         },
     );
     api.method("world.on_frame(closure)", "Calls `|w| ..` at each frame. It can only read.", |this, args| {
@@ -66,12 +64,8 @@ pub(super) fn register(api: &mut Api) {
         "Reads `|w| number or vector` at each frame, as a column of the outputs.",
         |this, args| {
             let (name, runtime) = (convert::string("name", &args.take(0))?, running::runtime()?);
-            let may_be_read = runtime
-                .find_in_scripts(|script| script.source.text.contains("recorded").then_some(()))
-                .is_some();
-            add_hook(this, args, |world| {
-                Trigger::probe(world, &name, may_be_read || !runtime.options.drops_unread_history)
-            })
+            let keeps_history = runtime.mentions("recorded") || !runtime.options.drops_unread_history;
+            add_hook(this, args, |world| Trigger::probe(world, &name, keeps_history))
         },
     );
     api.method(
@@ -83,10 +77,8 @@ pub(super) fn register(api: &mut Api) {
                 let history = world.recorded(&name)?;
                 let times = history.times.iter().map(|&time| time.into()).collect();
                 let values = history.values.iter().map(|&reading| reading.into()).collect();
-                Ok(convert::to_dynamic(
-                    map_of([("t", Value::Array(times)), ("values", Value::Array(values))]),
-                    slot,
-                ))
+                let both = map_of([("t", Value::Array(times)), ("values", Value::Array(values))]);
+                Ok(convert::to_dynamic(both, slot))
             })
         },
     );
@@ -99,12 +91,7 @@ fn add_event(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (direction, once) = (options.direction()?, options.read("once", convert::boolean)?.unwrap_or(false));
     let condition = Closure::kept(args, "condition", condition, Some(Role::Condition))?;
     let action = Closure::kept(args, "the last argument", action, None)?;
-    this.write(|world, slot| {
-        Ok(Dynamic::from(Handle::new(
-            slot,
-            world.add_event(condition, direction, once, action, args.origin())?,
-        )))
-    })
+    this.add(|world, _| world.add_event(condition, direction, once, action, args.origin()))
 }
 
 fn add_hook(
@@ -114,9 +101,7 @@ fn add_hook(
 ) -> Result<Dynamic> {
     let closure = args.values.pop().unwrap_or_default();
     let action = Closure::kept(args, "the last argument", closure, None)?;
-    this.write(|world, slot| {
-        Ok(Dynamic::from(Handle::new(slot, world.add_hook(trigger(world)?, action, args.origin()))))
-    })
+    this.add(|world, _| Ok(world.add_hook(trigger(world)?, action, args.origin())))
 }
 
 /// As a collision hook gets it.

@@ -53,10 +53,8 @@ pub(super) fn register(api: &mut Api) {
 fn define(args: &mut Args) -> Result<Dynamic> {
     let (name, given) = (convert::string("name", &args.take(0))?, convert::closure("closure", args.take(1))?);
     let rule = [(&FIRST_ORDER, 1), (&SECOND_ORDER, 2)].into_iter().find_map(|(signature, parts)| {
-        Some(Rule {
-            closure: Closure::for_solver(args, "closure", given.clone().into(), signature).ok()?,
-            parts,
-        })
+        let closure = Closure::for_solver(args, "closure", given.clone().into(), signature).ok()?;
+        Some(Rule { closure, parts })
     });
     let rule = rule.ok_or_else(|| {
         Error::invalid("the closure of a stepper takes 4 or 5 parameters")
@@ -102,14 +100,10 @@ impl OwnRule for Rule {
         let (part, usage) = (Form::numbers(len), ["f.call(t, y)", "accel.call(t, x, v)"][self.parts - 1]);
         let mut slope = |args: &[&mut Dynamic]| {
             let state = args.iter().skip(1).map(|array| part.numbers_of(array)).collect::<Option<Vec<_>>>();
-            let (Some(time), Some(state)) = (
-                args.first().and_then(|time| convert::as_number(time)),
-                state.filter(|state| state.len() == self.parts),
-            ) else {
-                return Err(Error::invalid(format!(
-                    "write `{usage}`, where each part of the state is {}",
-                    part.describe()
-                )));
+            let time = args.first().and_then(|time| convert::as_number(time));
+            let (Some(time), Some(state)) = (time, state.filter(|state| state.len() == self.parts)) else {
+                let message = format!("write `{usage}`, where each part of the state is {}", part.describe());
+                return Err(Error::invalid(message));
             };
             let mut result = vec![0.0; len];
             f(time, &state.concat(), &mut result).map(|()| part.to_dynamic(&result))
@@ -119,9 +113,8 @@ impl OwnRule for Rule {
             [slope_pointer()?.into(), span.start.into()].into_iter().chain(state).chain([span.h.into()]);
         let whole = if self.parts == 1 { part.clone() } else { Form::Array(vec![part.clone(); 2]) };
         let result = SLOPE.set(&mut slope, || self.closure.evaluate(&whole, args));
-        next.copy_from_slice(&result.map_err(|error| {
-            error.in_context(|| format!("in the stepper, at t = {}", text::short(span.start)))
-        })?);
+        let context = || format!("in the stepper, at t = {}", text::short(span.start));
+        next.copy_from_slice(&result.map_err(|error| error.in_context(context))?);
         Ok(())
     }
 }

@@ -19,7 +19,7 @@ use crate::model::{BodyId, JointId, JointOptions, Motor, Role, Value};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
-use crate::script::handles::{self, Handle, WorldHandle};
+use crate::script::handles::{self, WorldHandle};
 use crate::script::options::OptionMap;
 use crate::script::running::WorldSlot;
 use crate::world::Joint;
@@ -127,9 +127,9 @@ fn add_distance_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointT
     let (length, break_force) = (options.number("length")?, options.number("break_force")?);
     let options = JointOptions { length, break_force, ..JointOptions::default() };
     let (a, b) = (args.take(0), args.take(1));
-    this.write(|world, slot| {
+    this.add(|world, slot| {
         let ends = [anchor(args, "a", a, slot)?, anchor(args, "b", b, slot)?];
-        Ok(Dynamic::from(Handle::new(slot, world.add_distance_joint(kind, ends, options, args.origin())?)))
+        world.add_distance_joint(kind, ends, options, args.origin())
     })
 }
 
@@ -148,9 +148,8 @@ fn add_bead(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         (args.take(0), ScriptCurve::read("curve", &args.take(1), Kind::Vector)?.into_function(Role::Path));
     let options =
         joint_options(&mut OptionMap::new(args.take(2), &["limits", "motor", "effort", "break_force"])?)?;
-    this.write(|world, slot| {
-        let id = world.add_bead_on(convert::body("body", &body, slot)?, wire, options, args.origin())?;
-        Ok(Dynamic::from(Handle::new(slot, id)))
+    this.add(|world, slot| {
+        world.add_bead_on(convert::body("body", &body, slot)?, wire, options, args.origin())
     })
 }
 
@@ -162,16 +161,12 @@ fn add_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointType) -> R
     let mut options = OptionMap::new(given, &names)?;
     let parameters = options.parameters(kind.kind.name, kind.kind.parameters)?;
     let (point, axis) = (options.read("point", convert::vector)?, options.read("axis", convert::vector)?);
-    let joint = Joint {
-        parameters,
-        options: joint_options(&mut options)?,
-        origin: args.origin(),
-        ..Joint::new(kind, point, axis)
-    };
+    let options = joint_options(&mut options)?;
+    let joint = Joint { kind, parameters, point, axis, options, origin: args.origin() };
     let (a, b) = (args.take(0), args.take(1));
-    this.write(|world, slot| {
+    this.add(|world, slot| {
         let (a, b) = (joined("a", &a, slot)?, convert::optional("b", &b, |name, b| joined(name, b, slot))?);
-        Ok(Dynamic::from(Handle::new(slot, world.add_joint(a, b, joint)?)))
+        world.add_joint(a, b, joint)
     })
 }
 

@@ -55,11 +55,8 @@ pub(in crate::script) fn figure(mut values: Vec<Dynamic>, state: &GlobalRuntimeS
     panel.is_equal = options.read("equal", convert::boolean)?.unwrap_or(panel.is_equal);
     if let Some(labels) = options.take("labels").map(convert::one_or_many) {
         if labels.len() != panel.series.len() {
-            return Err(Error::invalid(format!(
-                "`labels` has {}, and the plot has {} series",
-                text::count(labels.len(), "name"),
-                panel.series.len()
-            )));
+            let (given, needed) = (text::count(labels.len(), "name"), panel.series.len());
+            return Err(Error::invalid(format!("`labels` has {given}, and the plot has {needed} series")));
         }
         panel.series.iter_mut().zip(labels).for_each(|(series, label)| series.name = label.to_string());
     }
@@ -69,15 +66,11 @@ pub(in crate::script) fn figure(mut values: Vec<Dynamic>, state: &GlobalRuntimeS
     warn_of_gaps(&panel)?;
     let mut figure = Figure::new(options.read("title", convert::string)?.unwrap_or_default(), vec![panel]);
     for (side, name) in figure.size.iter_mut().zip(["width", "height"]) {
-        *side = match options.read(name, convert::count)? {
-            Some(pixels @ 250..=4000) => pixels as u32,
-            Some(pixels) => {
-                return Err(Error::invalid(format!(
-                    "`{name}` must be from 250 to 4000 pixels, not {pixels}"
-                )));
-            }
-            None => *side,
-        };
+        let Some(pixels) = options.read(name, convert::count)? else { continue };
+        if !(250..=4000).contains(&pixels) {
+            return Err(Error::invalid(format!("`{name}` must be from 250 to 4000 pixels, not {pixels}")));
+        }
+        *side = pixels as u32;
     }
     Ok(figure)
 }
@@ -133,14 +126,9 @@ fn panel_of(thing: &Dynamic, has_dots: bool) -> Result<Panel> {
     if let Some(solution) = thing.read_lock::<SolutionValue>() {
         let (solution, form) = solution.parts();
         // The steps of a high order are far apart, so it is read between them too. Dots mark only its own times.
-        let mut times: Vec<f64> = solution
-            .times()
-            .first()
-            .filter(|_| !has_dots)
-            .into_iter()
-            .flat_map(|&start| evenly([start, solution.end()]))
-            .chain(solution.times().iter().copied())
-            .collect();
+        let start = solution.times().first().filter(|_| !has_dots);
+        let between = start.into_iter().flat_map(|&start| evenly([start, solution.end()]));
+        let mut times: Vec<f64> = between.chain(solution.times().iter().copied()).collect();
         times.sort_by(f64::total_cmp);
         let (times, states) = match times.iter().map(|&time| solution.at(time)).collect::<Result<Vec<_>>>() {
             Ok(states) => (times, states),
@@ -169,11 +157,8 @@ fn panel_of(thing: &Dynamic, has_dots: bool) -> Result<Panel> {
     }
     if let Some(m) = thing.read_lock::<crate::script::builtins::MatrixValue>() {
         let values = (0..m.cols).map(|col| (0..m.rows()).map(|row| m.at(row, col)).collect()).collect();
-        return Ok(heat(
-            [m.cols, m.rows()].map(|count| [0.0, (count - 1).max(1) as f64]),
-            values,
-            ["column", "row"],
-        ));
+        let ranges = [m.cols, m.rows()].map(|count| [0.0, (count - 1).max(1) as f64]);
+        return Ok(heat(ranges, values, ["column", "row"]));
     }
     if let Some((times, values)) =
         thing.read_lock::<Map>().and_then(|map| Some((map.get("t")?.clone(), map.get("values")?.clone())))
@@ -219,17 +204,10 @@ fn series_of(name: &str, x: &[f64], y: &Dynamic, state: &GlobalRuntimeState) -> 
         all.map(|all| all.into_iter().flatten().collect())
     };
     if y.is_fnptr() {
-        let closure = Closure::new(
-            &running::runtime()?,
-            convert::closure("y", y.flatten_clone())?,
-            Some(Role::Routine(&FUNCTION)),
-            state,
-        )?;
-        return by_parts(
-            name,
-            x,
-            &x.iter().map(|&x| closure.invoke([x.into()])).collect::<Result<Vec<_>>>()?,
-        );
+        let (runtime, pointer) = (running::runtime()?, convert::closure("y", y.flatten_clone())?);
+        let closure = Closure::new(&runtime, pointer, Some(Role::Routine(&FUNCTION)), state)?;
+        let values = x.iter().map(|&x| closure.invoke([x.into()])).collect::<Result<Vec<_>>>()?;
+        return by_parts(name, x, &values);
     }
     if let Some(map) = y.read_lock::<Map>().map(|map| map.clone()).filter(|_| name.is_empty()) {
         return each(map.into_iter().map(|(key, y)| (key.into(), y)).collect());
@@ -247,10 +225,8 @@ fn series_of(name: &str, x: &[f64], y: &Dynamic, state: &GlobalRuntimeState) -> 
 fn by_parts(name: &str, x: &[f64], values: &[Dynamic]) -> Result<Vec<Series>> {
     if values.len() != x.len() {
         let (numbers, whose) = (text::count(x.len(), "number"), if name.is_empty() { "y" } else { name });
-        return Err(Error::invalid(format!(
-            "the lengths do not match: `x` has {numbers}, and `{whose}` has {}",
-            values.len()
-        )));
+        let why = format!("`x` has {numbers}, and `{whose}` has {}", values.len());
+        return Err(Error::invalid(format!("the lengths do not match: {why}")));
     }
     let form =
         values.first().map_or(Ok(Form::Number), |first| Form::read("y[0]", first).map(|read| read.0))?;

@@ -66,7 +66,7 @@ pub(super) fn register_type<I: Copy + PartialEq + Send + Sync + 'static>(
     owner: &'static str,
     properties: &'static [Property<I>],
 ) {
-    let this = TypeId::of::<Handle<I>>();
+    let (this, any) = (TypeId::of::<Handle<I>>(), TypeId::of::<Dynamic>());
     api.custom_type::<Handle<I>>(owner);
     for (op, when_same) in [("==", true), ("!=", false)] {
         api.plain(op, &[this, this], Receiver::Copied, move |args| {
@@ -85,13 +85,8 @@ pub(super) fn register_type<I: Copy + PartialEq + Send + Sync + 'static>(
     let unknown = move |args: &mut [&mut Dynamic]| {
         Err(text::unknown(&format!("{owner} property"), &args[1].to_string(), API.names_of(owner)))
     };
-    api.plain("index$get$", &[this, TypeId::of::<Dynamic>()], Receiver::Borrowed, unknown);
-    api.plain(
-        "index$set$",
-        &[this, TypeId::of::<Dynamic>(), TypeId::of::<Dynamic>()],
-        Receiver::Borrowed,
-        unknown,
-    );
+    api.plain("index$get$", &[this, any], Receiver::Borrowed, unknown);
+    api.plain("index$set$", &[this, any, any], Receiver::Borrowed, unknown);
     register_properties(api, owner, properties);
 }
 
@@ -104,14 +99,8 @@ pub(super) fn register_properties<I: Copy + Send + Sync + 'static>(
         let set = property.set.map(|set| {
             move |handle: &Handle<I>, value| handle.write(|world, slot| set(world, handle.id, value, slot))
         });
-        register_property(
-            api,
-            owner,
-            property.name,
-            property.doc,
-            Arc::new(|handle| read(property, handle)),
-            set,
-        );
+        let get: Getter<I> = Arc::new(|handle| read(property, handle));
+        register_property(api, owner, property.name, property.doc, get, set);
     }
 }
 

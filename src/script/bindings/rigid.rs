@@ -105,14 +105,8 @@ fn register_shape(api: &mut Api) {
     let set = |this: &Handle<BodyId>, shape: Dynamic| {
         this.write(|world, _| world.set_shape(this.id, convert::optional("shape", &shape, convert::shape)?))
     };
-    register_property(
-        api,
-        "body",
-        "shape",
-        "Its shape, or `()`. Writing it keeps the mass.",
-        Arc::new(get),
-        Some(set),
-    );
+    let doc = "Its shape, or `()`. Writing it keeps the mass.";
+    register_property(api, "body", "shape", doc, Arc::new(get), Some(set));
 }
 
 fn inertia(name: &str, value: &Dynamic, is_planar: bool) -> Result<Mat3> {
@@ -141,12 +135,8 @@ fn add_body(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
             shape: options.read("shape", convert::shape)?,
             density: options.number("density")?,
             inertia: options.read("inertia", |name, value| inertia(name, value, is_planar))?,
-            rot: options
-                .read("rot", |name, value| convert::rotation(name, value, is_planar))?
-                .unwrap_or_default(),
-            omega: options
-                .read("omega", |name, value| convert::axial(name, value, is_planar))?
-                .unwrap_or_default(),
+            rot: options.read("rot", |name, it| convert::rotation(name, it, is_planar))?.unwrap_or_default(),
+            omega: options.read("omega", |name, it| convert::axial(name, it, is_planar))?.unwrap_or_default(),
         })
     })
 }

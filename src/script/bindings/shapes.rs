@@ -5,8 +5,7 @@ use std::any::TypeId;
 use rhai::Dynamic;
 
 use crate::error::{Error, Result};
-use crate::geometry::Shape;
-use crate::geometry::{Quat, Vec3};
+use crate::geometry::{Quat, Shape, Vec3};
 use crate::script::api::{API, Api, Args, Receiver};
 use crate::script::convert;
 use crate::script::options::OptionMap;
@@ -84,9 +83,8 @@ fn mesh(args: &mut Args) -> Result<Dynamic> {
     let file =
         running::runtime()?.file_for(args.origin().as_ref(), &convert::string("path", &args.take(0))?)?;
     if !file.exists() {
-        return Err(
-            Error::io("read", &file, "there is no such file").with_help("a path is relative to the script")
-        );
+        let error = Error::io("read", &file, "there is no such file");
+        return Err(error.with_help("a path is relative to the script"));
     }
     Shape::mesh(file).map(Dynamic::from)
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rhai::{Dynamic, Map};
 
+use super::world::map_of;
 use crate::model::Value;
 use crate::ode::{Solution, Stats};
 use crate::script::api::{API, Api, Receiver};
@@ -49,8 +50,7 @@ const PROPERTIES: [(&str, &str, Getter); 5] = [
     ("stats", "A map of `method`, `steps`, `rejected`, `evaluations` and `compiled`.", |it| {
         let entries =
             stats_entries(it.solution.stats()).into_iter().chain([("compiled", it.is_compiled.into())]);
-        let stats = Value::Map(entries.map(|(key, value)| (key.into(), value)).collect());
-        running::current_world().map(|slot| convert::to_dynamic(stats, &slot)).unwrap_or_default()
+        running::current_world().map(|slot| convert::to_dynamic(map_of(entries), &slot)).unwrap_or_default()
     }),
 ];
 
@@ -80,12 +80,8 @@ impl SolutionValue {
     pub fn describe(&self) -> String {
         let (solution, stats) = (&self.0.solution, self.0.solution.stats());
         let last = crate::script::display::show(&self.0.form.to_dynamic(solution.last()), Some(8));
-        format!(
-            "solution by {} in {}, with y = {last} at t = {}",
-            stats.method,
-            text::count(stats.steps as usize, "step"),
-            text::short(solution.end())
-        )
+        let (steps, end) = (text::count(stats.steps as usize, "step"), text::short(solution.end()));
+        format!("solution by {} in {steps}, with y = {last} at t = {end}", stats.method)
     }
 }
 

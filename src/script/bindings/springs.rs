@@ -79,9 +79,8 @@ fn add_spring(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         return Err(Error::invalid("a spring has a `k` or a `law`, not both"));
     }
     if k.is_none() && law.is_none() && damping.is_none() {
-        return Err(
-            Error::invalid("a spring needs a stiffness `k`, or a `law`").with_help("write `#{ k: 10 }`")
-        );
+        let error = Error::invalid("a spring needs a stiffness `k`, or a `law`");
+        return Err(error.with_help("write `#{ k: 10 }`"));
     }
     let max_stretch = options.number("max_stretch")?;
     if rest.is_some() && law.is_some() && max_stretch.is_none() {
@@ -90,19 +89,10 @@ fn add_spring(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
         crate::script::running::runtime()?.host.warn(warning.at(args.origin()));
     }
     let law = law.map(|law| law as std::sync::Arc<dyn Function>);
-    let spring = Spring {
-        k: k.unwrap_or(0.0),
-        damping: damping.unwrap_or(0.0),
-        rest,
-        max_stretch,
-        law,
-        origin: args.origin(),
-    };
+    let (k, damping) = (k.unwrap_or(0.0), damping.unwrap_or(0.0));
+    let spring = Spring { k, damping, rest, max_stretch, law, origin: args.origin() };
     let (a, b) = (args.take(0), args.take(1));
-    this.write(|world, slot| {
-        let (a, b) = (anchor(args, "a", a, slot)?, anchor(args, "b", b, slot)?);
-        Ok(Dynamic::from(Handle::new(slot, world.add_spring(a, b, spring)?)))
-    })
+    this.add(|world, slot| world.add_spring(anchor(args, "a", a, slot)?, anchor(args, "b", b, slot)?, spring))
 }
 
 pub(super) fn anchor(args: &Args, name: &str, value: Dynamic, slot: &WorldSlot) -> Result<Anchor> {
@@ -110,9 +100,8 @@ pub(super) fn anchor(args: &Args, name: &str, value: Dynamic, slot: &WorldSlot) 
         return Ok(Anchor(End::Path(Closure::kept(args, name, value, Some(Role::Path))?)));
     }
     if value.is::<ScriptCurve>() {
-        return Ok(Anchor(End::Path(
-            ScriptCurve::read(name, &value, Kind::Vector)?.into_function(Role::Path),
-        )));
+        let curve = ScriptCurve::read(name, &value, Kind::Vector)?;
+        return Ok(Anchor(End::Path(curve.into_function(Role::Path))));
     }
     if value.is::<Handle<BodyId>>() {
         return convert::target(name, &value, slot).map(|target| Anchor(target.into()));

@@ -19,18 +19,13 @@ pub(super) fn register(api: &mut Api) {
     let (int, float, array) = (TypeId::of::<INT>(), TypeId::of::<FLOAT>(), TypeId::of::<Array>());
     // Integers work wherever numbers do.
     for floats in 1..7 {
-        api.raw(
-            "range",
-            &[0, 1, 2].map(|at| if floats >> at & 1 == 1 { float } else { int }),
-            Receiver::Copied,
-            |context, args| {
-                let [from, to, step] = [0, 1, 2].map(|at| convert::as_number(args[at]).unwrap_or_default());
-                let runtime = running::runtime()?;
-                context
-                    .call_native_fn("range", (from, to, step))
-                    .map_err(|error| errors::from_rhai(&runtime, *error, None))
-            },
-        );
+        let types = [0, 1, 2].map(|at| if floats >> at & 1 == 1 { float } else { int });
+        api.raw("range", &types, Receiver::Copied, |context, args| {
+            let [from, to, step] = [0, 1, 2].map(|at| convert::as_number(args[at]).unwrap_or_default());
+            let runtime = running::runtime()?;
+            let range = context.call_native_fn("range", (from, to, step));
+            range.map_err(|error| errors::from_rhai(&runtime, *error, None))
+        });
     }
     api.plain("sort", &[array], Receiver::Changed, |args| with_items(args[0], sort));
     for name in ["sort", "sort_by"] {
@@ -71,9 +66,8 @@ fn register_readers(api: &mut Api) {
     // Its `get` also takes an index before the start for the first.
     api.plain("get", &[array, int], Receiver::Borrowed, |args| {
         let item = args[0].read_lock::<Array>().zip(args[1].as_int().ok()).and_then(|(items, index)| {
-            items
-                .get(usize::try_from(if index < 0 { index + items.len() as INT } else { index }).ok()?)
-                .cloned()
+            let at = if index < 0 { index + items.len() as INT } else { index };
+            items.get(usize::try_from(at).ok()?).cloned()
         });
         Ok(item.unwrap_or_default())
     });
@@ -97,14 +91,8 @@ fn register_readers(api: &mut Api) {
         let visit: FnPtr = args[1].clone_cast();
         let Some(mut items) = args[0].write_lock::<Array>() else { return Ok(Dynamic::UNIT) };
         for (index, item) in items.iter_mut().enumerate() {
-            _ = visit.call_raw_with_extra_args(
-                "for_each",
-                context,
-                Some(item),
-                [],
-                [(index as INT).into()],
-                None,
-            )?;
+            let index = [(index as INT).into()];
+            _ = visit.call_raw_with_extra_args("for_each", context, Some(item), [], index, None)?;
         }
         Ok(Dynamic::UNIT)
     });
@@ -122,9 +110,8 @@ fn sort(items: &mut Array) -> Result<()> {
     if items.iter().all(Dynamic::is_int) {
         items.sort_by_key(|item| item.as_int().ok());
     } else if items.iter().all(|item| convert::as_number(item).is_some()) {
-        items.sort_by(|a, b| {
-            convert::as_number(a).unwrap_or_default().total_cmp(&convert::as_number(b).unwrap_or_default())
-        });
+        let number = |item: &Dynamic| convert::as_number(item).unwrap_or_default();
+        items.sort_by(|a, b| number(a).total_cmp(&number(b)));
     } else if [Dynamic::is_string, Dynamic::is_char, Dynamic::is_bool]
         .into_iter()
         .any(|is_kind| items.iter().all(is_kind))

@@ -73,16 +73,14 @@ fn read(args: &mut Args) -> Result<Dynamic> {
     const BYTES_PER_ENTRY: usize = 96;
     let (path, dialect) = (convert::string("path", &args.take(0))?, dialect(args.take(1))?);
     let bytes = files::read_bytes(&find(args, &path)?)?;
-    running::runtime()?
-        .host
-        .add_input(crate::text::fnv1a(bytes.iter().copied().filter(|&byte| byte != b'\r')));
-    let table = table::parse(&bytes, dialect).map_err(|error| {
-        error
-            .unless_fatal()
-            .map_or_else(|fatal| fatal, |it| it.reworded(|why| format!("cannot read `{path}`: {why}")))
+    let host = &running::runtime()?.host;
+    host.add_input(crate::text::fnv1a(bytes.iter().copied().filter(|&byte| byte != b'\r')));
+    let table = table::parse(&bytes, dialect).map_err(|error| match error.is_fatal() {
+        true => error,
+        false => error.reworded(|why| format!("cannot read `{path}`: {why}")),
     })?;
     for warning in table.warnings {
-        running::runtime()?.host.warn(warning.reworded(|what| format!("`{path}`, {what}")).at(args.origin()));
+        host.warn(warning.reworded(|what| format!("`{path}`, {what}")).at(args.origin()));
     }
     budget::reserve(table.rows.len(), BYTES_PER_ENTRY * table.keys.len().max(5))?;
     let value = |cell| match cell {
@@ -120,10 +118,8 @@ fn cells_of(key: &str, value: &Dynamic) -> Result<Vec<(&'static str, String)>> {
 fn write(args: &mut Args) -> Result<Dynamic> {
     let (path, rows) = (convert::path_to_write(&args.take(0))?, convert::array("rows", args.take(1))?);
     let names = |name: &str, value: &Dynamic| {
-        convert::array(name, value.clone())?
-            .iter()
-            .map(|key| convert::string(name, key))
-            .collect::<Result<Vec<_>>>()
+        let keys = convert::array(name, value.clone())?;
+        keys.iter().map(|key| convert::string(name, key)).collect::<Result<Vec<_>>>()
     };
     let columns = OptionMap::new(args.take(2), &["columns"])?.read("columns", names)?;
     let lines = match rows.first() {
@@ -140,18 +136,13 @@ fn lines_of_arrays(rows: Array, header: Option<Vec<String>>) -> Result<Vec<Vec<S
         let (name, mut line) = (format!("rows[{index}]"), Vec::new());
         for item in convert::array(&name, row)? {
             budget::spend(2)?;
-            line.extend(
-                cells_of(&name, &item)?
-                    .into_iter()
-                    .map(|cell| cell.1)
-                    .chain(item.is_unit().then(String::new)),
-            );
+            line.extend(cells_of(&name, &item)?.into_iter().map(|cell| cell.1));
+            line.extend(item.is_unit().then(String::new));
         }
         if let Some(first) = lines.first().filter(|first| first.len() != line.len()) {
+            let (count, first) = (line.len(), first.len());
             return Err(Error::invalid(format!(
-                "`{name}` fills {} columns, but the first line {}",
-                line.len(),
-                first.len()
+                "`{name}` fills {count} columns, but the first line {first}"
             )));
         }
         lines.push(line);

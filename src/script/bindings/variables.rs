@@ -1,14 +1,12 @@
 //! Numbers that a world integrates along with its motion.
 
-use rhai::Dynamic;
-
 use super::Follows::*;
 use super::properties::{Property, register_type};
 use crate::model::{Role, Value, VariableId};
 use crate::script::api::Api;
 use crate::script::closure::Closure;
 use crate::script::convert;
-use crate::script::handles::{Handle, WorldHandle};
+use crate::script::handles::WorldHandle;
 
 const PROPERTIES: &[Property<VariableId>] = &[
     Property::new("value", "Its value; writable.", Itself, |w, id| w.variable(id).map(Value::from))
@@ -26,7 +24,7 @@ pub(super) fn register(api: &mut Api) {
         |this: &WorldHandle, args| {
             let (initial, rate) = (convert::number("initial", &args.take(0))?, args.take(1));
             let rate = Closure::kept(args, "rate", rate, Some(Role::Rate))?;
-            this.write(|world, slot| Ok(Dynamic::from(Handle::new(slot, world.add_variable_of(initial, rate, args.origin())?))))
+            this.add(|world, _| world.add_variable_of(initial, rate, args.origin()))
         },
     );
     register_type(api, "variable", PROPERTIES);

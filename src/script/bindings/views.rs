@@ -163,12 +163,11 @@ impl View {
 
     /// A value as it would be kept `depth` keys into the data.
     fn to_value(&self, value: &Dynamic, depth: usize, slot: &WorldSlot) -> Result<Value> {
-        convert::to_nested_value(value, Some(slot), (convert::MAX_DEPTH + 1).saturating_sub(depth)).map_err(
-            |error| {
-                let Some(PathKey::Name(key)) = self.path.first() else { return error };
-                error.in_context(|| format!("in `{}.{key}`", self.store.name()))
-            },
-        )
+        let room = (convert::MAX_DEPTH + 1).saturating_sub(depth);
+        convert::to_nested_value(value, Some(slot), room).map_err(|error| {
+            let Some(PathKey::Name(key)) = self.path.first() else { return error };
+            error.in_context(|| format!("in `{}.{key}`", self.store.name()))
+        })
     }
 
     /// Rhai also calls this to write back an item after one of its methods, where only reading may be allowed.
@@ -202,10 +201,8 @@ impl View {
 
     fn push(&self, item: &Dynamic) -> Result<()> {
         let len = self.len()?;
-        super::growth::admit_items(
-            len + 1,
-            if len.is_power_of_two() { len * size_of::<Value>() } else { 0 },
-        )?;
+        let bytes = if len.is_power_of_two() { len * size_of::<Value>() } else { 0 };
+        super::growth::admit_items(len + 1, bytes)?;
         let push = |items: &mut Vec<Value>, item| {
             items.push(item);
             None

@@ -9,7 +9,6 @@ use rhai::Dynamic;
 use super::Follows::*;
 use super::properties::{Property, register_property, register_type};
 use crate::error::{Error, Result};
-
 use crate::model::{Settings, Value};
 use crate::script::api::{API, Api, Args, Receiver};
 use crate::script::handles::{self, Handle, WorldHandle};
@@ -75,11 +74,8 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
         Itself,
         |w, ()| {
             let stats = w.stats();
-            Ok(map_of(
-                super::solution::stats_entries(&stats)
-                    .into_iter()
-                    .chain([("together", Value::Int(stats.together as i64))]),
-            ))
+            let together = ("together", Value::Int(stats.together as i64));
+            Ok(map_of(super::solution::stats_entries(&stats).into_iter().chain([together])))
         },
     ),
 ];
@@ -121,9 +117,8 @@ fn new_world(args: &mut Args) -> Result<Dynamic> {
     let (runtime, settings) = (running::runtime()?, args.take(0));
     let mut world = World::hosted(runtime.host.clone());
     if !settings.is_unit() {
-        convert::map("settings", settings)?
-            .iter()
-            .try_for_each(|(name, value)| set_setting(&mut world, name, value))?;
+        let settings = convert::map("settings", settings)?;
+        settings.iter().try_for_each(|(name, value)| set_setting(&mut world, name, value))?;
     }
     Ok(Dynamic::from(runtime.adopt(world)))
 }
@@ -225,10 +220,8 @@ fn register_copies(api: &mut Api) {
         this.read(|world, _| Ok(Dynamic::from(world.snapshot())))
     });
     api.method("world.restore(snapshot)", "", |this: &WorldHandle, args| {
-        let snapshot = args
-            .take(0)
-            .try_cast_result::<Snapshot>()
-            .map_err(|other| convert::mismatch("snapshot", "a snapshot", &other))?;
+        let given = args.take(0).try_cast_result::<Snapshot>();
+        let snapshot = given.map_err(|other| convert::mismatch("snapshot", "a snapshot", &other))?;
         this.write(|world, _| world.restore(&snapshot).map(Dynamic::from))
     });
     api.method(
@@ -242,5 +235,7 @@ fn register_copies(api: &mut Api) {
 }
 
 pub(super) fn map_of<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    Value::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect::<BTreeMap<_, _>>())
+    let mut map = BTreeMap::new();
+    map.extend(entries.into_iter().map(|(key, value)| (key.into(), value)));
+    Value::Map(map)
 }
