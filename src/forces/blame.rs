@@ -1,7 +1,6 @@
 //! Finds the force that has given a value that is not finite.
 
-use super::Forces;
-use super::rotation::Torques;
+use super::{Forces, Torques};
 use crate::error::Result;
 use crate::model::{Culprit, Loads, Model, Stage};
 use crate::source::Location;

@@ -63,13 +63,8 @@ impl CellList {
                     for (from, to) in
                         [(first, (first + 3).min(mask + 1)), (0, (first + 3).saturating_sub(mask + 1))]
                     {
-                        add_close(
-                            pairs,
-                            point,
-                            &points[starts[from] as usize..starts[to] as usize],
-                            cutoff,
-                            is_wanted,
-                        );
+                        let others = &points[starts[from] as usize..starts[to] as usize];
+                        add_close(pairs, point, others, cutoff, is_wanted);
                     }
                 }
             }

@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use super::TYPES;
 use super::features::{Allowed, Stages};
 use super::jacobian::Assembly;
-use super::law::Scratch;
-use super::rotation::Torques;
-use super::stencil::Stencils;
 use super::symbols::Symbols;
+use super::{Scratch, Stencils, TYPES, Torques};
 use crate::error::Result;
 use crate::model::{ElementData, Function, Loads, Model, Parameter, Parameters, Role, Stage, Targets};
 use crate::ode::FeatureSearch;

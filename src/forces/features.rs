@@ -2,8 +2,7 @@
 
 use std::array::from_fn;
 
-use super::Forces;
-use super::stencil::Stencil;
+use super::{Forces, Stencil};
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::kernel::{Bounds, Enclosure};

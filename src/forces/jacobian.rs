@@ -3,9 +3,8 @@
 use nalgebra::Matrix3;
 use rustc_hash::FxHashMap;
 
-use super::element::Evaluation;
 use super::stencil::{Batch, Partial, Source, Stencil};
-use super::{Element, Forces, VaryingMass};
+use super::{Element, Evaluation, Forces, VaryingMass};
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::model::{Loads, Stage};
@@ -37,7 +36,7 @@ impl Forces {
             force.linearise(&mut at, &mut assembly).map_err(|error| error.at(origin.clone()))?;
         }
         for &(slot, rate) in &self.rates {
-            stencils[rate].visit_partials(stage, &Batch::of_numbers(1, &[]), &mut |slope| {
+            stencils[rate].visit_partials(stage, &Batch::SINGLE, &mut |slope| {
                 if let Source::State(index) = slope.source {
                     assembly.add(3 * len + slot, index, slope.value);
                 }
@@ -98,25 +97,21 @@ impl<'a> Assembly<'a> {
     /// Notes what a path follows. Its velocity is taken to follow their velocities alike.
     pub fn follow_path(&mut self, mover: Mover, path: &mut Stencil, stage: &Stage) -> Result<()> {
         let positions = 3 * self.bodies();
-        path.visit_partials(
-            stage,
-            &Batch::of_numbers(1, &[]),
-            &mut |Partial { output, source, value, .. }| {
-                let Source::State(index) = source else { return };
-                let velocity = (index < positions).then_some((output + 3, index + positions));
-                for (component, index) in velocity.into_iter().chain([(output, index)]) {
-                    self.index(mover, component)
-                        .into_iter()
-                        .for_each(|own| self.followed.entry(own).or_default().push((index, value)));
-                }
-            },
-        )
+        path.visit_partials(stage, &Batch::SINGLE, &mut |Partial { output, source, value, .. }| {
+            let Source::State(index) = source else { return };
+            let velocity = (index < positions).then_some((output + 3, index + positions));
+            for (component, index) in velocity.into_iter().chain([(output, index)]) {
+                self.index(mover, component)
+                    .into_iter()
+                    .for_each(|own| self.followed.entry(own).or_default().push((index, value)));
+            }
+        })
     }
 
     /// Notes what the mass in this slot follows.
     pub fn follow_mass(&mut self, slot: usize, mass: &mut Stencil, stage: &Stage) -> Result<()> {
         let mut followed = Vec::new();
-        mass.visit_partials(stage, &Batch::of_numbers(1, &[]), &mut |slope| {
+        mass.visit_partials(stage, &Batch::SINGLE, &mut |slope| {
             if let Source::State(index) = slope.source {
                 followed.push((index, slope.value));
             }
@@ -190,7 +185,7 @@ impl<'a> Assembly<'a> {
             }
             return;
         }
-        for (end, other, block) in [(ends[0], ends[1], block), (ends[1], ends[0], block)] {
+        for [end, other] in [ends, [ends[1], ends[0]]] {
             if let Mover::Body(body) = end {
                 self.add_block(body, other, block);
                 self.add_block(body, end, block.map(|part| -part));

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::blame::{note_culprit, spring_on};
-use super::element::Evaluation;
 use super::stencil::Task;
-use super::{Animation, Element, Forces, VaryingMass};
+use super::{Animation, Element, Evaluation, Forces, VaryingMass};
 use crate::error::Result;
 use crate::model::{Context, Loads, Settings, Stage};
 use crate::platform::simd::for_parts;

@@ -148,11 +148,8 @@ impl Forces {
     /// The elements, with what they are evaluated with, and the torques so far.
     fn split<'a>(&'a mut self, stage: &'a Stage<'a>) -> (&'a mut [Element], Evaluation<'a>, &'a mut Torques) {
         let Self { elements, masses, inverse_masses, stencils, scratch, torques, .. } = self;
-        (
-            elements,
-            Evaluation { stage, masses, inverse_masses, wants_supports: false, stencils, scratch },
-            torques,
-        )
+        let at = Evaluation { stage, masses, inverse_masses, wants_supports: false, stencils, scratch };
+        (elements, at, torques)
     }
 
     fn lay_out_variables(&mut self, model: &Model) {

@@ -1,7 +1,6 @@
 //! The parts of a state that are set, and not integrated: animations and masses.
 
-use super::stencil::{Jet, Stencil};
-use super::{Animation, Forces, VaryingMass};
+use super::{Animation, Forces, Jet, Stencil, VaryingMass};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::kernel::hash;
@@ -116,10 +115,8 @@ impl Forces {
                 let (pos, vel) = path.map_or(Ok(before.0), |path| self.stencils[path].path_motion(&stage))?;
                 let spin = turn.map_or(Ok(before.1), |turn| self.stencils[turn].turn_motion(&stage))?;
                 let is_turned = (spin.0.coords - before.1.0.coords).amax() > 1e-14 || spin.1 != before.1.1;
-                if may_follow
-                    && ((pos, vel) != before.0 || is_turned)
-                    && (pos + vel + spin.1).sum().is_finite()
-                {
+                let has_moved = (pos, vel) != before.0 || is_turned;
+                if may_follow && has_moved && (pos + vel + spin.1).sum().is_finite() {
                     (is_settled, last_moved) = (false, row);
                 }
                 set_row(y, self.masses.len(), row, pos, vel);
@@ -131,10 +128,8 @@ impl Forces {
                 return Ok(());
             }
         }
-        let error = Error::invalid(format!(
-            "the path of {} depends on where that body is",
-            cx.describe_row(last_moved)
-        ));
+        let name = cx.describe_row(last_moved);
+        let error = Error::invalid(format!("the path of {name} depends on where that body is"));
         Err(error.with_help("keep the starting point in a variable: `let start = p.pos;`"))
     }
 }

@@ -1,8 +1,7 @@
 //! How far rounding within the forces may move each acceleration, however small the motion is.
 
-use super::Forces;
 use super::features::{Bounded, Subject, read_subject};
-use super::stencil::Stencil;
+use super::{Forces, Stencil};
 use crate::model::{End, Input, Stage};
 use crate::numerics::largest;
 

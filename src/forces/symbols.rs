@@ -156,10 +156,9 @@ impl Forces {
         }
         self.springs.trace(&mut symbols, &mut self.stencils)?;
         for Element { force, name, origin } in &self.elements {
-            let traced = force.trace(&mut symbols, &mut self.stencils);
-            traced
-                .unwrap_or_else(|| Err(not_smooth(&format!("`{name}`"))))
-                .map_err(|error| error.at(origin.clone()))?;
+            let refusal = || Err(not_smooth(&format!("`{name}`")));
+            let traced = force.trace(&mut symbols, &mut self.stencils).unwrap_or_else(refusal);
+            traced.map_err(|error| error.at(origin.clone()))?;
         }
         let Symbols { mut rates, power, .. } = symbols;
         for (index, rate) in rates[3 * len..6 * len].iter_mut().enumerate() {

@@ -3,11 +3,10 @@
 
 use nalgebra::Matrix3;
 
-use super::element::{Evaluation, ForceElement, ForceType};
 use super::features::{Allowed, Calls, Stages};
 use super::jacobian::{Assembly, Mover};
-use super::rotation::Torques;
 use super::stencil::{Batch, Partial, Source, Stencils, Task};
+use super::{Evaluation, ForceElement, ForceType, Torques};
 use crate::check::non_negative;
 use crate::error::Result;
 use crate::geometry::Vec3;
@@ -37,13 +36,8 @@ impl Wind {
         let triangles: Vec<_> =
             model.surfaces.items()[surface].triangles.iter().map(|corners| corners.map(row)).collect();
         let ([density], zeros) = (data.parameters.values(), vec![0.0; 3 * triangles.len()]);
-        Box::new(Self {
-            stencil: stencils.of(data, model),
-            density,
-            triangles,
-            centers: zeros.clone(),
-            air: zeros,
-        })
+        let stencil = stencils.of(data, model);
+        Box::new(Self { stencil, density, triangles, centers: zeros.clone(), air: zeros })
     }
 
     /// Finds the triangles' centres, and the air's velocity there.
@@ -134,11 +128,8 @@ impl ForceElement for Wind {
                 stages.track(|stage| corners.iter().map(|&row| stage.component(row, axis)).sum::<f64>() / 3.0)
             };
             let [a, b, c] = corners.map(|row| stages.first().motion.pos(row));
-            calls.examine(
-                &[0, 1, 2].map(center),
-                search,
-                2.0 * allowed.least_force / (pressure * (b - a).cross(&(c - a)).norm()),
-            )
+            let gust = 2.0 * allowed.least_force / (pressure * (b - a).cross(&(c - a)).norm());
+            calls.examine(&[0, 1, 2].map(center), search, gust)
         })
     }
 }

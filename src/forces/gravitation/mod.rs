@@ -7,11 +7,9 @@ mod tree;
 
 use nalgebra::Matrix3;
 
-use super::element::{Evaluation, ForceElement, ForceType};
 use super::jacobian::{Assembly, Mover};
-use super::rotation::Torques;
-use super::stencil::Stencils;
 use super::symbols::{Symbols, difference};
+use super::{Evaluation, ForceElement, ForceType, Stencils, Torques};
 use crate::check::{finite, non_negative};
 use crate::error::{Error, Result};
 use crate::kernel::dot;

@@ -7,7 +7,7 @@ use pulp::Simd;
 use crate::error::Result;
 use crate::model::Loads;
 use crate::numerics::is_finite;
-use crate::platform::simd::{Roots, load, store};
+use crate::platform::simd::{Roots, load, processor, store};
 use crate::platform::{budget, threads};
 use crate::thresholds::{
     MAX_BODIES_FOR_SCALAR_GRAVITATION, MIN_BODIES_FOR_THREADS, MIN_BODIES_FOR_WIDE_STRIPES,
@@ -48,10 +48,8 @@ impl<const MUTUAL: bool> pulp::WithSimd for Pull<'_, '_, MUTUAL> {
     fn with_simd<S: Simd>(self, simd: S) -> [f64; 3] {
         let Self { field, body, others, loads: [fx, fy, fz] } = self;
         let (len, strength, zero) = (others[3].len(), field.g * body[3], simd.splat_f64s(0.0));
-        let (others, kept) = (
-            [&others[0][..len], &others[1][..len], &others[2][..len], others[3]],
-            if MUTUAL { len } else { 0 },
-        );
+        let others = [&others[0][..len], &others[1][..len], &others[2][..len], others[3]];
+        let kept = if MUTUAL { len } else { 0 };
         let (mut loads, mut totals, roots) =
             ([&mut fx[..kept], &mut fy[..kept], &mut fz[..kept]], [zero; 3], Roots::new(simd));
         let (width, mut first) = (2 * S::F64_LANES, 0);
@@ -81,11 +79,8 @@ impl<const MUTUAL: bool> pulp::WithSimd for Pull<'_, '_, MUTUAL> {
             }
             first += width;
         }
-        let mut total = [
-            simd.reduce_sum_f64s(totals[0]),
-            simd.reduce_sum_f64s(totals[1]),
-            simd.reduce_sum_f64s(totals[2]),
-        ];
+        let [x, y, z] = totals;
+        let mut total = [simd.reduce_sum_f64s(x), simd.reduce_sum_f64s(y), simd.reduce_sum_f64s(z)];
         for other in first..len {
             let (offset, r2) = field.offset(body, others, other);
             let weight = strength * others[3][other] / (r2 * r2.sqrt());
@@ -132,10 +127,8 @@ impl Field {
         let mut squares = [simd.splat_f64s(self.softening_squared); 2];
         for (half, square) in squares.iter_mut().enumerate() {
             for axis in 0..3 {
-                let offset = simd.sub_f64s(
-                    load::<S>(others[axis], first + half * S::F64_LANES),
-                    simd.splat_f64s(body[axis]),
-                );
+                let theirs = load::<S>(others[axis], first + half * S::F64_LANES);
+                let offset = simd.sub_f64s(theirs, simd.splat_f64s(body[axis]));
                 *square = simd.mul_add_e_f64s(offset, offset, *square);
             }
         }
@@ -153,12 +146,7 @@ impl Field {
 
     /// The force of `others` on a body.
     pub fn force_on(self, body: [f64; 4], others: PointMasses) -> [f64; 3] {
-        crate::platform::simd::processor().dispatch(Pull::<false> {
-            field: self,
-            body,
-            others,
-            loads: [&mut [], &mut [], &mut []],
-        })
+        processor().dispatch(Pull::<false> { field: self, body, others, loads: [&mut [], &mut [], &mut []] })
     }
 
     /// Adds the forces between each of `rows` and all before it.
@@ -169,12 +157,7 @@ impl Field {
             for row in rows.start.max(first + 1)..rows.end {
                 let (body, others) = (body_at(bodies, row), part_of(bodies, first..row.min(first + BLOCK)));
                 let theirs = loads.0.each_mut().map(|column| &mut column[first..]);
-                let force = crate::platform::simd::processor().dispatch(Pull::<true> {
-                    field: self,
-                    body,
-                    others,
-                    loads: theirs,
-                });
+                let force = processor().dispatch(Pull::<true> { field: self, body, others, loads: theirs });
                 loads.add(row, force.into());
             }
         }
@@ -241,10 +224,8 @@ fn by_stripes<T: Default + Send>(
 
 pub(crate) fn energy(field: Field, bodies: PointMasses) -> Result<f64> {
     let (mut total, work) = (0.0, |rows, energy: &mut f64| *energy = field.mutual_energy(bodies, rows));
-    by_stripes(bodies[3].len(), &mut Vec::new(), work, |energies| {
-        energies.iter().for_each(|energy| total += energy)
-    })
-    .map(|()| total)
+    let gather = |energies: &[f64]| energies.iter().for_each(|energy| total += energy);
+    by_stripes(bodies[3].len(), &mut Vec::new(), work, gather).map(|()| total)
 }
 
 #[derive(Default)]
@@ -266,10 +247,8 @@ impl Pairs {
             let add = |(axis, column): (usize, &mut &mut [f64])| {
                 for forces in stripes {
                     let len = forces.len() / 3;
-                    column
-                        .iter_mut()
-                        .zip(&forces[axis * len..][..len])
-                        .for_each(|(load, force)| *load += force);
+                    let forces = &forces[axis * len..][..len];
+                    column.iter_mut().zip(forces).for_each(|(load, force)| *load += force);
                 }
             };
             let columns = loads.0.iter_mut().enumerate();

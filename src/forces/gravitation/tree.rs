@@ -93,13 +93,8 @@ impl Tree {
         let center = first + moment / mass;
         let width = (high - low).max().max((center - low).sup(&(high - center)).norm());
         let far_squared = (width / self.theta).powi(2);
-        self.cells.push(Cell {
-            center,
-            mass,
-            far_squared,
-            rows: rows.start as u32..rows.end as u32,
-            after: 0,
-        });
+        let own = rows.start as u32..rows.end as u32;
+        self.cells.push(Cell { center, mass, far_squared, rows: own, after: 0 });
         if !is_in_group && points.len() <= GROUP {
             self.groups.push(Group { cell, corners: [low, high] });
         }
@@ -134,10 +129,9 @@ impl Tree {
                 index = after;
             } else {
                 if after == index + 1 {
-                    sources
-                        .iter_mut()
-                        .zip(&self.sorted)
-                        .for_each(|(column, all)| column.extend_from_slice(&all[cell.rows()]));
+                    for (column, all) in sources.iter_mut().zip(&self.sorted) {
+                        column.extend_from_slice(&all[cell.rows()]);
+                    }
                 }
                 index += 1;
             }
@@ -160,11 +154,8 @@ impl Tree {
         for groups in self.groups.chunks(AT_ONCE) {
             budget::spend(groups.len() * GROUP * USUAL_SOURCES.min(self.points.len()) / PAIRS_PER_OPERATION)?;
             threads::for_each(groups.iter().zip(&mut results), |(group, results)| {
-                work(
-                    part_of(columns(&self.sorted), self.cells[group.cell].rows()),
-                    columns(&self.sources(group)),
-                    results,
-                );
+                let own = part_of(columns(&self.sorted), self.cells[group.cell].rows());
+                work(own, columns(&self.sources(group)), results);
             });
             for (group, results) in groups.iter().zip(&results) {
                 gather(&self.points[self.cells[group.cell].rows()], results);

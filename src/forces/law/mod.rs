@@ -5,12 +5,11 @@ mod features;
 use std::sync::Arc;
 
 use super::cell_list::CellList;
-use super::element::{Evaluation, ForceElement, ForceType};
 use super::features::{Allowed, Stages};
 use super::jacobian::Assembly;
-use super::rotation::Torques;
 use super::stencil::{Batch, Partial, Pick, Source, Stencil, Stencils, Task};
 use super::symbols::{Arguments, Symbols};
+use super::{Evaluation, ForceElement, ForceType, Torques};
 use crate::check::positive;
 use crate::error::Result;
 use crate::geometry::Vec3;
@@ -80,9 +79,8 @@ impl ForceElement for Law {
         let pushed = if stencil.role.is_potential() { others } else { 0 };
         let motion = motion_of_targets(stencil, stage, &mut scratch.motion);
         self.for_each_batch(stencil, motion, &mut scratch.pairs.cells, |stencil, batch| {
-            assembly
-                .out
-                .make_room(9 * (subjects * batch.len * (subjects + others + pushed) + pushed * others))?;
+            let blocks = subjects * batch.len * (subjects + others + pushed) + pushed * others;
+            assembly.out.make_room(9 * blocks)?;
             stencil.visit_partials(stage, batch, &mut |Partial { call, output, source, value }| {
                 if let Source::State(index) = source {
                     let own = || batch.call(call, subjects, rows.as_deref()).rows[output / 3];
@@ -242,12 +240,9 @@ impl Law {
                 let mut outputs = results.each_mut().map(|column| zeroed(column, batch.len));
                 stencil.evaluate(Task::Forces, stage, batch, &mut outputs)?;
                 for (index, forces) in outputs.iter().enumerate() {
-                    let (targets, column) =
-                        (if index < 3 { firsts } else { seconds }, &mut *loads.0[index % 3]);
-                    targets
-                        .iter()
-                        .zip(&**forces)
-                        .for_each(|(&target, force)| column[target as usize] += force);
+                    let targets = if index < 3 { firsts } else { seconds };
+                    let column = &mut *loads.0[index % 3];
+                    targets.iter().zip(&**forces).for_each(|(&at, force)| column[at as usize] += force);
                 }
                 Ok(())
             }

@@ -69,17 +69,13 @@ impl Springs {
             check_size()?;
         }
         for (law, springs) in &self.groups {
-            let lines: Vec<Measured> = springs
-                .iter()
-                .map(|spring| check_size().map(|()| measure(spring.ends, symbols, &paths)))
-                .collect::<Result<_>>()?;
+            let lines = springs.iter().map(|it| check_size().map(|()| measure(it.ends, symbols, &paths)));
+            let lines = lines.collect::<Result<Vec<_>>>()?;
             let mut tensions = Vec::new();
             if let Some(law) = *law {
-                let mut calls = lines
-                    .iter()
-                    .map(|line| Arguments { numbers: [line.length, line.rate], ..Arguments::none() });
-                stencils[law]
-                    .trace(Task::Value, symbols, &mut calls, &mut |_, _, tension| tensions.extend(tension))?;
+                let call = |it: &Measured| Arguments { numbers: [it.length, it.rate], ..Arguments::none() };
+                let mut calls = lines.iter().map(call);
+                stencils[law].trace(Task::Value, symbols, &mut calls, &mut |_, _, it| tensions.extend(it))?;
             }
             tensions.resize(springs.len(), Scalar::ZERO);
             for ((spring, line), by_law) in springs.iter().zip(&lines).zip(tensions) {

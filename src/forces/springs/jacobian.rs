@@ -76,11 +76,8 @@ impl Springs {
                         }
                     }
                 };
-                stencils[law].visit_partials(
-                    stage,
-                    &Batch::of_numbers(springs.len(), &[&lengths, &rates]),
-                    &mut add,
-                )?;
+                let numbers = [&lengths[..], &rates[..]];
+                stencils[law].visit_partials(stage, &Batch::of_numbers(springs.len(), &numbers), &mut add)?;
             }
             for (index, spring) in springs.iter().enumerate() {
                 let block = lines[index].block(tensions[index], slopes[index], assembly.out);

@@ -151,9 +151,7 @@ impl Springs {
             spring.ends.iter().any(|end| matches!(*end, Place::Offset(row, _) if is_wanted(row)))
         };
         let ends = self.groups.iter().flat_map(|group| &group.1).filter(pulls).flat_map(|spring| spring.ends);
-        ends.filter_map(
-            |end| if let Place::Row(row) | Place::Offset(row, _) = end { Some(row) } else { None },
-        )
+        ends.filter_map(|it| if let Place::Row(row) | Place::Offset(row, _) = it { Some(row) } else { None })
     }
 
     /// Returns the power of dampers, laws and moving anchors, if `wants_power`.
@@ -210,12 +208,9 @@ impl Springs {
                     lengths.push(line.length);
                     rates.push(line.rate);
                 }
-                stencils[law].evaluate(
-                    Task::Value,
-                    stage,
-                    &Batch::of_numbers(springs.len(), &[lengths, rates]),
-                    &mut [by_law],
-                )?;
+                let numbers = [&lengths[..], &rates[..]];
+                let batch = Batch::of_numbers(springs.len(), &numbers);
+                stencils[law].evaluate(Task::Value, stage, &batch, &mut [by_law])?;
             }
             for (spring, by_law) in springs.iter().zip(&*by_law) {
                 let (ends, line) = measure(spring);

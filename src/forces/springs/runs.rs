@@ -60,11 +60,8 @@ impl Runs {
         };
         let mut sorted: Vec<(u64, u32)> = springs.iter().zip(0..).map(key).collect();
         sorted.sort_unstable();
-        *springs = sorted
-            .iter_mut()
-            .zip(0..)
-            .map(|((_, index), new)| springs[std::mem::replace(index, new) as usize])
-            .collect();
+        let places = sorted.iter_mut().zip(0..);
+        *springs = places.map(|((_, index), new)| springs[std::mem::replace(index, new) as usize]).collect();
         let ends = |index: u32| {
             let [a, b] = springs[index as usize].0;
             [a.min(b), a.max(b)]
@@ -91,11 +88,8 @@ impl Runs {
             let constants = fields.map(|field| {
                 runs.keep(indices.clone().map(|index| field(springs[index as usize].1)), &mut uniform)
             });
-            runs.part(part_of(first)).runs.push(Run {
-                rows: ends(first),
-                len: alike.len() as u32,
-                constants,
-            });
+            let run = Run { rows: ends(first), len: alike.len() as u32, constants };
+            runs.part(part_of(first)).runs.push(run);
         }
         runs
     }

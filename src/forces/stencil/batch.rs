@@ -91,7 +91,10 @@ pub(crate) struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    pub fn of_numbers(len: usize, numbers: &'a [&'a [f64]]) -> Self {
+    /// One call of a function that takes nothing.
+    pub const SINGLE: Self = Self::of_numbers(1, &[]);
+
+    pub const fn of_numbers(len: usize, numbers: &'a [&'a [f64]]) -> Self {
         Self { len, motion: [&[]; 6], points: &[], picks: [Pick::From(0); 2], moved: None, numbers }
     }
 
@@ -110,11 +113,9 @@ impl<'a> Batch<'a> {
             *row = rows.map_or(pick.target(index), |rows| rows[pick.target(index)] as usize);
         }
         if !self.points.is_empty() {
-            call.points
-                .iter_mut()
-                .zip(self.picks)
-                .take(subjects)
-                .for_each(|(point, pick)| *point = self.points[pick.target(index)]);
+            for (point, pick) in call.points.iter_mut().zip(self.picks).take(subjects) {
+                *point = self.points[pick.target(index)];
+            }
         }
         call.moved[1] = self.moved.map(|columns| Vec3::from(columns.map(|column| column[index])));
         call.numbers.iter_mut().zip(self.numbers).for_each(|(number, column)| *number = column[index]);

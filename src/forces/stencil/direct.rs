@@ -40,10 +40,8 @@ impl Direct<'_> {
     /// The calls of a batch. Those of a potential keep the bodies that they take where these are now.
     fn calls(&self, batch: &Batch, rows: Option<&[u32]>) -> Vec<Call> {
         let call = |index| batch.call(index, self.role.subjects(), rows);
-        (0..batch.len)
-            .map(call)
-            .map(|call| if self.role.is_potential() { self.pinned(call) } else { call })
-            .collect()
+        let calls = (0..batch.len).map(call);
+        calls.map(|call| if self.role.is_potential() { self.pinned(call) } else { call }).collect()
     }
 
     fn dependences_of(&self, calls: &[Call], others: &[usize]) -> Result<Vec<Dependence>> {
@@ -67,10 +65,8 @@ impl Direct<'_> {
         for (row, dependants) in self.dependences_of(&calls, others)? {
             let calls: Vec<Call> = dependants.iter().map(|&index| calls[index]).collect();
             let directions = if self.stage.cx.spin_index(row, 0).is_some() { 6 } else { 3 };
-            visit(
-                row,
-                self.reaction(&calls, row, directions).map_err(|error| self.in_context(error, &[row]))?,
-            );
+            let load = self.reaction(&calls, row, directions);
+            visit(row, load.map_err(|error| self.in_context(error, &[row]))?);
         }
         Ok(())
     }
@@ -78,11 +74,8 @@ impl Direct<'_> {
     /// −∂U/∂q for a body's first so many directions, where U is the sum of these pinned calls.
     fn reaction(&self, calls: &[Call], row: usize, directions: usize) -> Result<Six> {
         let energy = |stage: &Stage| {
-            calls
-                .iter()
-                .map(|call| Ok(self.function.call(stage, call)?.x))
-                .sum::<Result<f64>>()
-                .map(Vector1::new)
+            let terms = calls.iter().map(|call| Ok(self.function.call(stage, call)?.x));
+            terms.sum::<Result<f64>>().map(Vector1::new)
         };
         let (centre, mut load) = (energy(self.stage)?, Six::zeros());
         for direction in 0..directions {
@@ -104,13 +97,8 @@ impl Direct<'_> {
     ) -> Result<()> {
         let (Stage { cx, time, motion, .. }, subjects) = (self.stage, self.role.subjects());
         let task = if subjects > 0 { Task::Forces } else { Task::Value };
-        let outputs = if subjects > 0 {
-            3 * subjects
-        } else if self.role.gives_vector() {
-            3
-        } else {
-            1
-        };
+        let value_len = if self.role.gives_vector() { 3 } else { 1 };
+        let outputs = if subjects > 0 { 3 * subjects } else { value_len };
         let mut y = motion.y.to_vec();
         let mut read_rows = vec![Vec::new(); batch.len];
         for (row, dependants) in self.dependences_of(&self.calls(batch, rows), others)? {

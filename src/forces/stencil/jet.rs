@@ -27,10 +27,8 @@ impl Jet {
 
     pub fn gradient(&self, value: usize) -> impl Iterator<Item = (usize, Six)> {
         let start = move |place: usize| 3 * self.len + 6 * (place * self.len + value);
-        self.rows
-            .iter()
-            .enumerate()
-            .map(move |(place, &row)| (row, Six::from_column_slice(&self.numbers[start(place)..][..6])))
+        let slopes = move |place: usize| Six::from_column_slice(&self.numbers[start(place)..][..6]);
+        self.rows.iter().enumerate().map(move |(place, &row)| (row, slopes(place)))
     }
 
     /// Of a quaternion: the rotation, ω = 2 q′ q*, and ω′ = 2 q″ q*.

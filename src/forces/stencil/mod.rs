@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::features::Bounded;
 use super::symbols::{Arguments, Symbols};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
 use crate::kernel::Scalar;
 use crate::model::{Body, Captures, Context, Function, Loads, Model, Role, Stage};
@@ -88,13 +88,8 @@ impl Stencil {
                 let compiled = trace.formula.map(|formula| Compiled::new(formula, self.role));
                 // Only its formula gives a path's velocity on each side of a corner.
                 let may_run = trace.may_run || compiled.as_ref().is_ok_and(|it| it.is_branching_path);
-                Traced {
-                    compiled,
-                    captures: trace.captures,
-                    values: trace.values,
-                    may_run,
-                    has_warned: !trace.may_run,
-                }
+                let has_warned = !trace.may_run;
+                Traced { compiled, captures: trace.captures, values: trace.values, may_run, has_warned }
             });
         }
         if let (Some(Traced { compiled: Ok(compiled), .. }), true) =
@@ -148,11 +143,8 @@ impl Stencil {
     pub fn branch(&mut self, stage: &Stage) -> f64 {
         let Some(Traced { compiled: Ok(compiled), values, .. }) = &mut self.traced else { return f64::NAN };
         let mut branch = [0.0];
-        if compiled.run(Task::Branch, stage, &Batch::of_numbers(1, &[]), values, &mut [&mut branch]) {
-            branch[0]
-        } else {
-            f64::NAN
-        }
+        let applies = compiled.run(Task::Branch, stage, &Batch::SINGLE, values, &mut [&mut branch]);
+        if applies { branch[0] } else { f64::NAN }
     }
 
     /// How many bodies its formula reads without taking them.
@@ -180,15 +172,12 @@ impl Stencil {
             let len = compiled.value_len();
             let mut numbers = vec![0.0; len * (3 + 6 * rows.len())];
             let mut outputs: Vec<&mut [f64]> = numbers.chunks_mut(1).collect();
-            if compiled.run(Task::Jet, stage, &Batch::of_numbers(1, &[]), values, &mut outputs) {
+            if compiled.run(Task::Jet, stage, &Batch::SINGLE, values, &mut outputs) {
                 return Ok(Jet { len, rows: rows.clone(), numbers });
             }
         }
         let direct = self.direct(stage);
-        let rows = match named {
-            Some(rows) => Ok(rows),
-            None => direct.rows_read(targets),
-        };
+        let rows = named.map_or_else(|| direct.rows_read(targets), Ok);
         let jet = rows.and_then(|rows| direct.jet(rows)).map_err(|error| direct.in_context(error, &[]))?;
         self.warn_if_interpreted(&stage.cx, 1);
         Ok(jet)
@@ -229,7 +218,7 @@ impl Stencil {
 
     pub fn lone_result(&mut self, task: Task, stage: &Stage) -> Result<f64> {
         let mut result = [0.0];
-        self.evaluate(task, stage, &Batch::of_numbers(1, &[]), &mut [&mut result]).map(|()| result[0])
+        self.evaluate(task, stage, &Batch::SINGLE, &mut [&mut result]).map(|()| result[0])
     }
 
     /// Visits the derivatives of each call's forces, or of its value if it takes no body.
@@ -244,17 +233,10 @@ impl Stencil {
         {
             return Ok(());
         }
-        self.direct(stage).visit_partials(
-            batch,
-            self.rows.as_deref(),
-            &if self.is_opaque() || self.role.is_potential() {
-                self.other_rows(stage, &|_| true)
-            } else {
-                Vec::new()
-            },
-            |rows, others| self.sources(stage, batch, rows, others),
-            visit,
-        )
+        let reads_others = self.is_opaque() || self.role.is_potential();
+        let others = if reads_others { self.other_rows(stage, &|_| true) } else { Vec::new() };
+        let sources = |rows, others: &[usize]| self.sources(stage, batch, rows, others);
+        self.direct(stage).visit_partials(batch, self.rows.as_deref(), &others, sources, visit)
     }
 
     /// The wanted rows that a potential's formula reads without taking them, in order. Without a
@@ -388,12 +370,7 @@ impl Stencil {
 
     pub fn path_vector(&mut self, task: Task, stage: &Stage, quantity: &str) -> Result<Vec3> {
         let mut vector = [0.0; 3];
-        self.evaluate(
-            task,
-            stage,
-            &Batch::of_numbers(1, &[]),
-            &mut vector.each_mut().map(std::slice::from_mut),
-        )?;
+        self.evaluate(task, stage, &Batch::SINGLE, &mut vector.each_mut().map(std::slice::from_mut))?;
         self.finite_on_path(vector.into(), stage, quantity)
     }
 
@@ -402,7 +379,7 @@ impl Stencil {
             return Ok(vector);
         }
         let message = format!("this path has no finite {quantity} at t = {}", text::short(stage.time));
-        let error = Error::new(ErrorKind::Diverged, message).at(self.function.location());
+        let error = Error::diverged(message).at(self.function.location());
         Err(error.with_help("look for a division by zero, or the root of a number that is not positive"))
     }
 }

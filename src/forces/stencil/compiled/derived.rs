@@ -31,14 +31,9 @@ impl Compiled {
     }
 
     pub fn rotation_of(&self, wanted: BodyId) -> Option<[Scalar; 4]> {
-        self.rotation(|input| {
-            if let Input::Captured { body, component } = *input
-                && body == wanted
-            {
-                Some(component)
-            } else {
-                None
-            }
+        self.rotation(|input| match *input {
+            Input::Captured { body, component } if body == wanted => Some(component),
+            _ => None,
         })
     }
 
@@ -46,12 +41,8 @@ impl Compiled {
     pub fn forces(&self) -> Vec<Scalar> {
         let value = &self.formula.value;
         if !self.role.is_potential() {
-            return value
-                .iter()
-                .copied()
-                .chain(value.iter().map(|&part| -part))
-                .take(3 * self.role.subjects())
-                .collect();
+            let both = value.iter().copied().chain(value.iter().map(|&part| -part));
+            return both.take(3 * self.role.subjects()).collect();
         }
         let seed = |&(slot, kernel_input): &(usize, KernelInput)| match kernel_input {
             KernelInput::Motion { subject, component: axis @ 0..3 } => {
@@ -60,7 +51,12 @@ impl Compiled {
             _ => None,
         };
         let seeds: Vec<_> = self.kernel_inputs.iter().filter_map(seed).collect();
-        tangents(value, &seeds, 3 * self.role.subjects())[0].iter().map(|&slope| -slope).collect()
+        self.loads(&seeds, 3 * self.role.subjects())
+    }
+
+    /// −∂U/∂q, for so many directions q.
+    pub fn loads(&self, seeds: &[Seed], directions: usize) -> Vec<Scalar> {
+        tangents(&self.formula.value, seeds, directions)[0].iter().map(|&slope| -slope).collect()
     }
 
     pub fn differentiate(&mut self) -> Vec<Scalar> {
@@ -69,11 +65,9 @@ impl Compiled {
             results.extend(self.reactions().chunks(6).flat_map(|load| &load[..3]));
         }
         let kernel_inputs: Vec<_> = self.moving_inputs().collect();
-        let seeds: Vec<_> = kernel_inputs
-            .iter()
-            .enumerate()
-            .map(|(index, kernel_input)| (Scalar::input(kernel_input.0), index, Scalar::ONE))
-            .collect();
+        let seeds = kernel_inputs.iter().zip(0..);
+        let seeds: Vec<_> =
+            seeds.map(|(input, index)| (Scalar::input(input.0), index, Scalar::ONE)).collect();
         let by_result = sparse_tangents(&results, &seeds).into_iter().enumerate();
         let slopes;
         (self.slopes, slopes) = by_result
@@ -86,22 +80,14 @@ impl Compiled {
     /// τ = −∂U/∂θ
     pub fn torques(&self) -> Vec<Scalar> {
         let of_subject = |wanted: usize| {
-            let rot = self.rotation(|input| {
-                if let Input::Spin { subject, component } = *input
-                    && subject == wanted
-                {
-                    Some(component)
-                } else {
-                    None
-                }
+            let rot = self.rotation(|input| match *input {
+                Input::Spin { subject, component } if subject == wanted => Some(component),
+                _ => None,
             });
             rot.into_iter().flat_map(move |rot| turns(rot, 3 * wanted))
         };
         let seeds: Vec<Seed> = (0..self.role.subjects()).flat_map(of_subject).collect();
-        tangents(&self.formula.value, &seeds, 3 * self.role.subjects())[0]
-            .iter()
-            .map(|&slope| -slope)
-            .collect()
+        self.loads(&seeds, 3 * self.role.subjects())
     }
 
     /// Time passes, and each named body moves and turns at its velocities, which take new slots.

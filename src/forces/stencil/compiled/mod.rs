@@ -126,10 +126,8 @@ impl Compiled {
     /// Whether all that moves it is time and the poses that it names, so that its jet has a formula.
     pub fn has_jet(&self) -> bool {
         // A joint's angle only counts its whole turns there.
-        self.formula
-            .inputs
-            .iter()
-            .all(|(_, input)| matches!(input, Input::Time | Input::Captured { .. } | Input::Joint { .. }))
+        let mut inputs = self.formula.inputs.iter();
+        inputs.all(|(_, input)| matches!(input, Input::Time | Input::Captured { .. } | Input::Joint { .. }))
     }
 
     pub fn names_bodies(&self) -> bool {
@@ -200,12 +198,8 @@ impl Compiled {
                 trace_back(kernel_input, stage, rows, &mut |source, share| match output.checked_sub(own) {
                     None => visit(Partial { call, output, source, value: share * slope }),
                     Some(at) => shares[at / 3].iter().for_each(|&(row, part)| {
-                        visit(Partial {
-                            call,
-                            output: own + 3 * row + at % 3,
-                            source,
-                            value: part * share * slope,
-                        })
+                        let output = own + 3 * row + at % 3;
+                        visit(Partial { call, output, source, value: part * share * slope })
                     }),
                 });
             }
@@ -242,10 +236,7 @@ impl Compiled {
         // The rate of a variable is another function's to give.
         let reads_variables = || {
             !self.varying_masses.is_empty()
-                || self
-                    .kernel_inputs
-                    .iter()
-                    .any(|(_, kernel_input)| matches!(kernel_input, KernelInput::Variable(_)))
+                || self.kernel_inputs.iter().any(|(_, input)| matches!(input, KernelInput::Variable(_)))
                 || (self.role.is_potential() && self.reads_totals() && stage.cx.variables.len() > 0)
         };
         if task == Task::Rate && reads_variables() {
@@ -272,19 +263,12 @@ impl Compiled {
             outputs.iter().for_each(|output| backup.extend_from_slice(&output[..batch.len]));
         }
         let mut sums = smallvec::SmallVec::<[f64; 8]>::from_elem(0.0, summed.len() + 1);
-        plan.kernel.run(Rows {
-            len: batch.len,
-            uniforms: values,
-            columns: &columns,
-            outputs,
-            sums: &mut sums,
-        });
+        let rows = Rows { len: batch.len, uniforms: values, columns: &columns, outputs, sums: &mut sums };
+        plan.kernel.run(rows);
         if may_fault && sums[summed.len()] != 0.0 {
-            let saved = backup.chunks(batch.len);
-            outputs
-                .iter_mut()
-                .zip(saved)
-                .for_each(|(output, saved)| output[..batch.len].copy_from_slice(saved));
+            for (output, saved) in outputs.iter_mut().zip(backup.chunks(batch.len)) {
+                output[..batch.len].copy_from_slice(saved);
+            }
             return false;
         }
         summed.iter_mut().zip(sums).for_each(|(output, sum)| output[0] += sum);
@@ -327,11 +311,8 @@ impl Compiled {
         });
         self.formula.graph = graph;
         let columns = kernel.column_inputs().iter().map(|slot| kernel_inputs[slot]).collect();
-        let uniforms = kernel
-            .uniform_inputs()
-            .iter()
-            .filter_map(|slot| Some((*slot, *kernel_inputs.get(slot)?)))
-            .collect();
+        let slots = kernel.uniform_inputs().iter();
+        let uniforms = slots.filter_map(|slot| Some((*slot, *kernel_inputs.get(slot)?))).collect();
         self.plans.push(Plan { task, sums_first_body, kernel, columns, uniforms });
         self.plans.len() - 1
     }

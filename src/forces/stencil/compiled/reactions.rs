@@ -4,7 +4,7 @@ use super::Compiled;
 use super::derived::turns;
 use crate::forces::stencil::batch::{Batch, Source, Task};
 use crate::forces::stencil::inputs::{KernelInput, trace_back};
-use crate::kernel::{Scalar, Seed, tangents};
+use crate::kernel::{Scalar, Seed};
 use crate::model::{Input, Stage, Total};
 use crate::numerics::Six;
 
@@ -34,10 +34,7 @@ impl Compiled {
     pub fn reactions(&self) -> Vec<Scalar> {
         let mut seeds: Vec<Seed> = Vec::new();
         for (slot, input) in &self.formula.inputs {
-            let Some(place) = self.pushed.iter().position(|&kernel_input| Some(kernel_input) == owner(input))
-            else {
-                continue;
-            };
+            let Some(place) = self.pushed.iter().position(|&it| Some(it) == owner(input)) else { continue };
             match *input {
                 Input::Captured { component: axis @ 0..3, .. } | Input::Total { axis, .. } => {
                     seeds.push((Scalar::input(*slot), 6 * place + axis, Scalar::ONE))
@@ -48,7 +45,7 @@ impl Compiled {
                 _ => {}
             }
         }
-        tangents(&self.formula.value, &seeds, 6 * self.pushed.len())[0].iter().map(|&slope| -slope).collect()
+        self.loads(&seeds, 6 * self.pushed.len())
     }
 
     /// Visits the place of each thing that it pushes, with each row that gets a share of that load.
