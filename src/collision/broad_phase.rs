@@ -57,10 +57,8 @@ impl Colliders {
             }
             budget::spend(1 + 16 * (pairs.len() - before))?;
             // Each may become several rows for the solver.
-            budget::reserve(
-                if pairs.len().max(1).ilog2() > before.max(1).ilog2() { pairs.len() } else { 0 },
-                2048,
-            )?;
+            let has_doubled = pairs.len().max(1).ilog2() > before.max(1).ilog2();
+            budget::reserve(if has_doubled { pairs.len() } else { 0 }, 2048)?;
         }
         Ok(pairs)
     }
@@ -98,11 +96,8 @@ impl Colliders {
                     if it.convex.is_ball() && it.radii[0] == 0.0 { POINT_SIZE } else { it.radii[1] }
                 };
                 let size = size(p).min(size(q));
-                let relative = if Separation::is_exact(&p.convex, &q.convex) {
-                    RELATIVE_TOLERANCE
-                } else {
-                    100.0 * RELATIVE_TOLERANCE
-                };
+                let is_exact = Separation::is_exact(&p.convex, &q.convex);
+                let relative = if is_exact { RELATIVE_TOLERANCE } else { 100.0 * RELATIVE_TOLERANCE };
                 pairs.push(Pair { bodies, pieces, size, tolerance: relative * size + rounding, blend });
             }
         }

@@ -36,32 +36,27 @@ pub(crate) struct Colliders {
     pub linked: FxHashSet<[usize; 2]>,
 }
 
+/// Whether a particle can hit it.
+fn is_target(cx: &Context, body: &Body) -> bool {
+    let is_ball = cx.settings.particle_collisions && body.radius > 0.0;
+    body.rigid().map_or(is_ball, |rigid| rigid.shape.is_some()) && !body.material().is_ghost
+}
+
 impl Colliders {
     pub fn new(cx: &Context, inverse_masses: &[f64]) -> Self {
-        let (model, particles_collide) = (cx.model, cx.settings.particle_collisions);
-        let bodies = model.bodies.items();
-        let is_target = |&row: &usize| {
-            let has_surface = bodies[row]
-                .rigid()
-                .map_or(particles_collide && bodies[row].radius > 0.0, |it| it.shape.is_some());
-            has_surface && !bodies[row].material().is_ghost
-        };
-        let targets: Vec<usize> = (0..bodies.len()).filter(is_target).collect();
+        let (model, bodies) = (cx.model, cx.model.bodies.items());
+        let targets: Vec<usize> = (0..bodies.len()).filter(|&row| is_target(cx, &bodies[row])).collect();
         if targets.is_empty() && model.planes.len() == 0 {
             return Self::default();
         }
         // A true point would slip between two things that touch.
-        let largest = targets
-            .iter()
-            .filter_map(|&row| Some(bodies[row].rigid()?.shape.as_ref()?.reach()))
-            .fold(0.0, f64::max);
+        let reaches = targets.iter().filter_map(|&row| Some(bodies[row].rigid()?.shape.as_ref()?.reach()));
+        let largest = reaches.fold(0.0, f64::max);
         let min_radius = 1e-8 * largest.min(POINT_SIZE) + 2e-11 * largest;
         let ball = |radius: f64| {
             let convex = Convex::Round { half: 0.0, radius: radius.max(min_radius) };
-            Piece {
-                radii: [if radius > min_radius { radius } else { 0.0 }, radius.max(min_radius)],
-                ..Piece::new(convex, Vec3::zeros())
-            }
+            let radii = [if radius > min_radius { radius } else { 0.0 }, radius.max(min_radius)];
+            Piece { radii, ..Piece::new(convex, Vec3::zeros()) }
         };
         let of_body = |(body, &inverse_mass): (&Body, &f64)| {
             let shape = body.rigid().map_or(Some(None), |rigid| rigid.shape.clone().map(Some))?;
@@ -74,28 +69,17 @@ impl Colliders {
         let mut planes = Vec::new();
         for plane in model.planes.items() {
             let (normal, own) = (Vec3::from(plane.normal), Some(Piece::new(Convex::Ground, Vec3::zeros())));
-            planes.push(Pose {
-                pos: plane.point.into(),
-                rot: Mat3::from_columns(&[across(normal)[1], normal, across(normal)[0]]),
-            });
-            solids.push((!plane.material.is_ghost).then_some(Solid {
-                shape: None,
-                own,
-                reach: 0.0,
-                is_free: false,
-            }));
+            let rot = Mat3::from_columns(&[across(normal)[1], normal, across(normal)[0]]);
+            planes.push(Pose { pos: plane.point.into(), rot });
+            let solid = Solid { shape: None, own, reach: 0.0, is_free: false };
+            solids.push((!plane.material.is_ghost).then_some(solid));
         }
         let rows = |pair: [BodyId; 2]| {
             let [a, b] = pair.map(|id| model.bodies.find(id));
             Some([a?.min(b?), a?.max(b?)])
         };
-        Self {
-            linked: model.linked_pairs().filter(|_| !targets.is_empty()).filter_map(rows).collect(),
-            solids,
-            planes,
-            all,
-            targets,
-        }
+        let linked = model.linked_pairs().filter(|_| !targets.is_empty()).filter_map(rows).collect();
+        Self { solids, planes, all, targets, linked }
     }
 
     /// Whether any two things could ever collide.
@@ -132,24 +116,20 @@ impl Colliders {
 /// Bodies that were given no `pos` would all touch each other, and their contacts would fill the memory.
 pub(crate) fn refuse_heap_at_one_place(cx: &Context, motion: Columns) -> Result<()> {
     const MAX_AT_ONE_PLACE: usize = 64;
-    let (bodies, particles_collide) = (cx.bodies.items(), cx.settings.particle_collisions);
-    if cx.spins <= MAX_AT_ONE_PLACE && !particles_collide {
+    if cx.spins <= MAX_AT_ONE_PLACE && !cx.settings.particle_collisions {
         return Ok(());
     }
     let mut counts = rustc_hash::FxHashMap::default();
-    for (row, body) in bodies.iter().enumerate() {
-        let has_surface =
-            body.rigid().map_or(particles_collide && body.radius > 0.0, |rigid| rigid.shape.is_some());
-        if has_surface && !body.fixed && !body.material().is_ghost && body.material().group.is_none() {
+    for (row, body) in cx.bodies.items().iter().enumerate() {
+        if is_target(cx, body) && !body.fixed && body.material().group.is_none() {
             let pos = motion.pos(row);
             let count = counts.entry(<[f64; 3]>::from(pos).map(f64::to_bits)).or_insert(0);
             *count += 1;
             if *count > MAX_AT_ONE_PLACE {
-                return Err(Error::invalid(format!(
-                    "over {MAX_AT_ONE_PLACE} bodies that collide are all at {}",
-                    text::point(pos)
-                ))
-                .with_help("give each its own `pos`, or let them share a `group`"));
+                let at = text::point(pos);
+                let error =
+                    Error::invalid(format!("over {MAX_AT_ONE_PLACE} bodies that collide are all at {at}"));
+                return Err(error.with_help("give each its own `pos`, or let them share a `group`"));
             }
         }
     }

@@ -1,8 +1,6 @@
 //! The points at which a pair touches.
 
-use super::TOUCH;
-use super::broad_phase::Pair;
-use super::colliders::Colliders;
+use super::{Colliders, Pair, TOUCH};
 use crate::geometry::{FeaturePair, Frame, ManifoldPoint, Moving, Separation, Touch, manifold};
 
 /// Within so many tolerances, a point is on a face, an edge or a corner.
@@ -27,18 +25,11 @@ impl Colliders {
         }
     }
 
-    pub fn features(
-        &self,
-        ContactPoint { pair, spot, .. }: &ContactPoint,
-        frames: &[Frame],
-    ) -> Option<FeaturePair> {
+    pub fn features(&self, contact: &ContactPoint, frames: &[Frame]) -> Option<FeaturePair> {
+        let ContactPoint { pair, spot, .. } = contact;
         let tolerance = ON_FEATURE * pair.tolerance + 1.5 * spot.gap.abs().min(1e-3 * pair.size);
-        FeaturePair::new(
-            self.placed(pair, frames).each_ref(),
-            pair.bodies.map(|body| &frames[body].pose),
-            *spot,
-            tolerance,
-        )
+        let poses = pair.bodies.map(|body| &frames[body].pose);
+        FeaturePair::new(self.placed(pair, frames).each_ref(), poses, *spot, tolerance)
     }
 }
 
@@ -50,11 +41,8 @@ impl ContactPoint {
         self.features.map(|features| features.touch([a, b])).or_else(|| {
             let rate = (a.velocity_at(point) + b.velocity_at(point)) / 2.0;
             let normal = Moving { at: normal, rate: a.omega.cross(&normal) };
-            ((a.omega - b.omega).norm() < 0.2 * a.omega.norm()).then_some(Touch {
-                point: Moving { at: point, rate },
-                normal,
-                gap,
-            })
+            let turns_as_one = (a.omega - b.omega).norm() < 0.2 * a.omega.norm();
+            turns_as_one.then_some(Touch { point: Moving { at: point, rate }, normal, gap })
         })
     }
 

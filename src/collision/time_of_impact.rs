@@ -1,8 +1,6 @@
 //! Bounds on a gap between two moments, from which the time of an impact is found.
 
-use super::TOUCH;
-use super::broad_phase::Pair;
-use super::colliders::Colliders;
+use super::{Colliders, Pair, TOUCH};
 use crate::geometry::{Frame, Separation, Vec3};
 
 /// A bound on a gap between two moments: the line between its `ends`, less a parabola of depth `sag`.

@@ -4,8 +4,7 @@
 //! every integrator keeps its order.
 
 use super::rows::{Owner, Row, RowKind, in_tangent_plane, slip};
-use super::system::ConstraintSystem;
-use super::{ConstraintSolver, Constraints};
+use super::{ConstraintSolver, ConstraintSystem, Constraints, active_rows};
 use crate::collision::{ContactPoint, TOUCH, has_loops};
 use crate::error::Result;
 use crate::geometry::Vec3;
@@ -52,11 +51,8 @@ impl ActiveSet {
 
     #[inline]
     pub fn state(&self, index: usize, row: &Row) -> RowState {
-        self.states.get(index).copied().unwrap_or(if row.is_rigid() {
-            RowState::Active
-        } else {
-            RowState::Inactive
-        })
+        let by_default = || if row.is_rigid() { RowState::Active } else { RowState::Inactive };
+        self.states.get(index).copied().unwrap_or_else(by_default)
     }
 }
 
@@ -69,10 +65,8 @@ pub(crate) fn closing_time(tolerance: f64, peak_acceleration: f64, dt: f64) -> f
 impl ConstraintSystem {
     /// The shortest of its rows' closing times.
     pub fn closing_time(&self, peak_acceleration: f64, dt: f64) -> f64 {
-        self.rows
-            .iter()
-            .map(|row| closing_time(row.tolerance, peak_acceleration, dt))
-            .fold(dt / 10.0, f64::min)
+        let times = self.rows.iter().map(|row| closing_time(row.tolerance, peak_acceleration, dt));
+        times.fold(dt / 10.0, f64::min)
     }
 
     /// Needs the accelerations. Within `closing_time`, each rate is to come to 0 if its law lets it.
@@ -103,13 +97,8 @@ impl ConstraintSystem {
 
     pub fn solve_forces(&self, dt: f64, band: f64, guess: &[f64]) -> Result<ForceSolution> {
         let peak_acceleration = self.peak_acceleration();
-        self.solve_forces_within(
-            dt,
-            peak_acceleration,
-            |row| closing_time(row.tolerance, peak_acceleration, dt),
-            band,
-            guess,
-        )
+        let brief = |row: &Row| closing_time(row.tolerance, peak_acceleration, dt);
+        self.solve_forces_within(dt, peak_acceleration, brief, band, guess)
     }
 
     /// `step` is that of a method which can't shorten it where a slow slip turns quickly.
@@ -121,11 +110,9 @@ impl ConstraintSystem {
         step: Option<f64>,
     ) -> Result<ActiveSet> {
         let (Solved { multipliers, slacks, .. }, rows) = (&solution.solved, &self.rows);
-        let (mut active, mut over_step, mut is_loaded) = (
-            ActiveSet { peak_acceleration: solution.peak_acceleration, ..ActiveSet::default() },
-            None,
-            false,
-        );
+        let peak = solution.peak_acceleration;
+        let mut active = ActiveSet { peak_acceleration: peak, ..ActiveSet::default() };
+        let (mut over_step, mut is_loaded) = (None, false);
         for (index, row) in rows.iter().enumerate() {
             if let (Owner::Contact(contact), true) = (row.owner, row.is_unilateral()) {
                 is_loaded = multipliers[index] > 0.0;
@@ -135,11 +122,10 @@ impl ConstraintSystem {
                 continue;
             }
             let is_still = slacks[index].abs() <= solution.negligible;
+            let is_pressed = is_loaded || multipliers[index] > 0.0;
             let state = match row.kind {
                 _ if row.is_rigid() => RowState::Active,
-                RowKind::Unilateral { .. }
-                    if is_loaded || multipliers[index] > 0.0 || (is_still && row.is_touching()) =>
-                {
+                RowKind::Unilateral { .. } if is_pressed || (is_still && row.is_touching()) => {
                     RowState::Active
                 }
                 RowKind::Motor(most) if most > 0.0 && is_still => RowState::Active,
@@ -151,30 +137,16 @@ impl ConstraintSystem {
                     RowState::Active
                 }
                 RowKind::Friction([_, mu]) => {
-                    let (slip, slow) = (
-                        slip(rows, index),
-                        solution.peak_acceleration
-                            * closing_time(row.tolerance, solution.peak_acceleration, dt),
-                    );
-                    let floor =
-                        step.map_or(slow, |step| slow.max(2.0 * mu * solution.peak_acceleration * step));
-                    let mut heading = if slip.norm() > slow {
-                        slip
-                    } else {
-                        in_tangent_plane(rows, index, |at| slacks[at])
-                    };
+                    let (slip, slow) = (slip(rows, index), peak * closing_time(row.tolerance, peak, dt));
+                    let floor = step.map_or(slow, |step| slow.max(2.0 * mu * peak * step));
+                    let along = |slacks: &[f64]| in_tangent_plane(rows, index, |at| slacks[at]);
+                    let mut heading = if slip.norm() > slow { slip } else { along(slacks) };
                     if let Some(step) = step.filter(|_| slip.norm() < floor) {
                         let later = match over_step.take() {
                             Some(known) => known,
-                            None => self.solve_forces_within(
-                                dt,
-                                solution.peak_acceleration,
-                                |_| step,
-                                band,
-                                multipliers,
-                            )?,
+                            None => self.solve_forces_within(dt, peak, |_| step, band, multipliers)?,
                         };
-                        let slip = in_tangent_plane(rows, index, |at| later.solved.slacks[at]);
+                        let slip = along(&later.solved.slacks);
                         heading = if slip.dot(&heading) > 0.0 { slip } else { heading };
                         over_step = Some(later);
                     }
@@ -190,23 +162,19 @@ impl ConstraintSystem {
 
     /// Whether the active set's multipliers are ones that the rows can give.
     pub fn is_feasible(&self, active: &ActiveSet, forces: &[f64]) -> bool {
-        self.rows.iter().enumerate().filter(|(index, row)| active.state(*index, row) == RowState::Active).all(
-            |(index, row)| match row.law(1.0, true) {
-                Law::AtLeast(least) => forces[index] >= least,
-                Law::Within(most) => forces[index].abs() <= most,
-                Law::Friction { mu, .. } => forces[index].hypot(forces[index + 1]) <= mu * forces[index - 1],
-                Law::Equal | Law::Given(_) | Law::Idle => true,
-            },
-        )
+        active_rows(&self.rows, active, false).all(|(index, row)| match row.law(1.0, true) {
+            Law::AtLeast(least) => forces[index] >= least,
+            Law::Within(most) => forces[index].abs() <= most,
+            Law::Friction { mu, .. } => forces[index].hypot(forces[index + 1]) <= mu * forces[index - 1],
+            Law::Equal | Law::Given(_) | Law::Idle => true,
+        })
     }
 
     /// Whether an active row would part or slip. Needs the accelerations.
     pub fn would_release(&self, active: &ActiveSet, dt: f64) -> Result<bool> {
         let ForceSolution { solved, negligible, .. } = self.solve_forces(dt, 0.0, &active.multipliers)?;
-        let is_held =
-            |(index, row): &(usize, &Row)| !row.is_rigid() && active.state(*index, row) == RowState::Active;
-        let mut active_rows = self.rows.iter().enumerate().filter(is_held);
-        Ok(active_rows.any(|(index, _)| solved.slacks[index].abs() > 3.0 * negligible))
+        let mut held = active_rows(&self.rows, active, false).filter(|(_, row)| !row.is_rigid());
+        Ok(held.any(|(index, _)| solved.slacks[index].abs() > 3.0 * negligible))
     }
 }
 

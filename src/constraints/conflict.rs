@@ -1,7 +1,6 @@
 //! Says which joints and contacts don't hold, or can't.
 
-use super::rows::{Owner, Row, RowKind};
-use super::system::ConstraintSystem;
+use super::{ConstraintSystem, Owner, Row, RowKind};
 use crate::collision::NEAR;
 use crate::error::{Error, Result};
 use crate::model::{Context, Model};
@@ -22,10 +21,8 @@ impl ConstraintSystem {
 
     /// Refuses impulses that leave a row that must hold far from doing so.
     pub fn refuse_unmet(&self, cx: &Context, time: f64, laws: &[Law], solved: &Solved) -> Result<()> {
-        let least = 0.05
-            * largest(
-                self.rows.iter().zip(laws).filter(|(_, law)| **law != Law::Idle).map(|(row, _)| row.rate),
-            );
+        let acting = self.rows.iter().zip(laws).filter(|(_, law)| **law != Law::Idle);
+        let least = 0.05 * largest(acting.map(|(row, _)| row.rate));
         // Redundant rows that all hold may still disagree by their rounding.
         let is_off = |(index, row): (usize, &Row)| {
             laws[index] == Law::Equal
@@ -58,22 +55,14 @@ impl ConstraintSystem {
     /// Of the worst joint and the worst contact that are off by more than these shares of their size.
     pub fn warn_of_violations(&self, cx: &Context, time: f64, shares: [f64; 2]) {
         for (is_contact, share) in [false, true].into_iter().zip(shares) {
-            let size = |row: &Row| {
-                if let Owner::Contact(contact) = row.owner {
-                    self.contacts[contact].pair.size
-                } else {
-                    row.size()
-                }
-            };
+            let size = |row: &Row| self.contact_of(row).map_or(row.size(), |contact| contact.pair.size);
             let is_off = |row: &&Row| {
                 row.owner.is_contact() == is_contact
                     && row.violation() > share * size(row) + 20.0 * row.tolerance
             };
-            let Some(row) =
-                self.rows.iter().filter(is_off).max_by(|a, b| a.violation().total_cmp(&b.violation()))
-            else {
-                continue;
-            };
+            let worst =
+                self.rows.iter().filter(is_off).max_by(|a, b| a.violation().total_cmp(&b.violation()));
+            let Some(row) = worst else { continue };
             let (message, help) = match row.owner {
                 Owner::Contact(_) => (
                     "bodies overlap, and are moved apart without gaining speed",
@@ -84,15 +73,10 @@ impl ConstraintSystem {
                     "place them where it holds",
                 ),
             };
-            let label = format!(
-                "{} is off by {} at t = {}",
-                self.describe(cx, row.owner),
-                text::rounded(row.violation(), 3),
-                text::short(time)
-            );
-            cx.host.warn(
-                Error::invalid(message).with_label(label).with_help(help).at(Self::origin(cx, row.owner)),
-            );
+            let (name, by) = (self.describe(cx, row.owner), text::rounded(row.violation(), 3));
+            let label = format!("{name} is off by {by} at t = {}", text::short(time));
+            let warning = Error::invalid(message).with_label(label).with_help(help);
+            cx.host.warn(warning.at(Self::origin(cx, row.owner)));
         }
     }
 
@@ -104,16 +88,12 @@ impl ConstraintSystem {
         };
         if self.rows.iter().all(|row| excess(row) <= 1.0) {
             if self.deepest_share() > NEAR {
+                let label =
+                    |row: &Row| format!("at {}, at t = {}", self.describe(cx, row.owner), text::short(time));
                 let warning =
-                    Error::invalid("bodies are squeezed into each other, and cannot be moved apart");
-                let worst = self
-                    .worst()
-                    .map(|row| format!("at {}, at t = {}", self.describe(cx, row.owner), text::short(time)));
-                cx.host.warn(
-                    warning
-                        .with_label(worst.unwrap_or_default())
-                        .with_help("leave them room between what is fixed or animated"),
-                );
+                    Error::invalid("bodies are squeezed into each other, and cannot be moved apart")
+                        .with_label(self.worst().map(label).unwrap_or_default());
+                cx.host.warn(warning.with_help("leave them room between what is fixed or animated"));
             }
             return Ok(());
         }

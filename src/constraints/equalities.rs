@@ -20,8 +20,7 @@ pub(crate) fn active_rows<'a>(
     is_position: bool,
 ) -> impl Iterator<Item = (usize, &'a Row)> + Clone {
     rows.iter().enumerate().filter(move |(index, row)| {
-        active.state(*index, row) == RowState::Active
-            && (!is_position || row.kind == RowKind::Bilateral || row.is_unilateral())
+        active.state(*index, row) == RowState::Active && (!is_position || row.binds_position())
     })
 }
 
@@ -73,11 +72,8 @@ impl EqualitySolver {
             equalities.rows.push(row.scaled(bodies));
             self.wanted.push(wanted(row));
         }
-        let error = active
-            .contacts
-            .iter()
-            .map(|contact| 100.0 * contact.pair.tolerance / contact.pair.size)
-            .fold(RELATIVE_TOLERANCE, f64::max);
+        let errors = active.contacts.iter().map(|contact| 100.0 * contact.pair.tolerance / contact.pair.size);
+        let error = errors.fold(RELATIVE_TOLERANCE, f64::max);
         let solved = equalities.solve(&self.wanted, Conditioning { mass_ratio: self.mass_ratio, error });
         equalities.pushes.clear();
         solved.map(|()| &*equalities)
@@ -138,9 +134,8 @@ impl EqualitySolver {
                 self.systems[0].pushes.extend(row.entries.iter().enumerate().filter_map(push));
             }
         }
-        let equalities = self.solve(active, false, bodies, active_rows.clone().map(|it| it.1), |row| {
-            -row.acceleration(bodies)
-        })?;
+        let wanted = |row: &Row| -row.acceleration(bodies);
+        let equalities = self.solve(active, false, bodies, active_rows.clone().map(|it| it.1), wanted)?;
         for ((index, _), &force) in active_rows.zip(&equalities.multipliers) {
             forces[index] += force;
             if let Some(shares) = drag(index) {
@@ -190,12 +185,10 @@ impl ConstraintSolver<'_> {
                 write_rate(cx, body, &bodies.accelerations[body], out);
             }
             if cx.settings.track_work {
+                let rate = |body: usize| six(bodies.frames[body].vel, bodies.frames[body].omega);
                 let on_free = |row: &Row| -> f64 {
                     let free = row.entries.iter().filter(|(body, _)| bodies.mass.is_free(*body));
-                    free.map(|(body, entry)| {
-                        entry.dot(&six(bodies.frames[*body].vel, bodies.frames[*body].omega))
-                    })
-                    .sum()
+                    free.map(|(body, entry)| entry.dot(&rate(*body))).sum()
                 };
                 out[out.len() - 1] +=
                     rows.iter().zip(multipliers).map(|(row, force)| *force * on_free(row)).sum::<f64>();
@@ -218,8 +211,7 @@ impl ConstraintSolver<'_> {
         }
         self.accelerate(t, y, &mut system)?;
         self.constraints.equalities.react(&active, &mut system, &mut multipliers)?;
-        let multipliers =
-            if system.is_feasible(&active, &multipliers) { multipliers } else { active.multipliers };
-        Ok((system, multipliers))
+        let is_feasible = system.is_feasible(&active, &multipliers);
+        Ok((system, if is_feasible { multipliers } else { active.multipliers }))
     }
 }

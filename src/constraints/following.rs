@@ -1,7 +1,6 @@
 //! Paths that follow bodies. Their accelerations depend on those of the bodies, and so are found with them.
 
-use super::bodies::Bodies;
-use super::rows::{Owner, Row};
+use super::{Bodies, Owner, Row};
 use crate::error::Result;
 use crate::forces::{Forces, Jet};
 use crate::geometry::Vec3;

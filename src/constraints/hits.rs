@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::impact::Impulses;
 use super::rows::{Owner, RowKind, in_tangent_plane};
-use super::system::ConstraintSystem;
+use super::{ConstraintSystem, Impulses};
 use crate::collision::RELATIVE_TOLERANCE;
 use crate::geometry::Vec3;
 use crate::model::{BodyId, Context, Model, Thing};
@@ -14,20 +13,9 @@ impl ConstraintSystem {
     pub fn add_hits(&self, cx: &Context, time: f64, impulses: &Impulses, hits: &mut Vec<Hit>) {
         let key = |hit: &Hit| (hit.a, hit.b);
         let mut places: FxHashMap<_, usize> = hits.iter().map(key).zip(0..).collect();
-        let stops = self
-            .rows
-            .iter()
-            .enumerate()
-            .filter(|(index, row)| row.is_unilateral() && impulses.sums[*index] > 0.0);
-        let contacts: Vec<_> = stops
-            .filter_map(|(index, row)| {
-                if let Owner::Contact(contact) = row.owner {
-                    Some((index, row, &self.contacts[contact]))
-                } else {
-                    None
-                }
-            })
-            .collect();
+        let struck = |(index, row)| Some((index, row, self.contact_of(row)?));
+        let stops = self.rows.iter().enumerate().filter(|(_, row)| row.is_unilateral());
+        let contacts: Vec<_> = stops.filter(|it| impulses.sums[it.0] > 0.0).filter_map(struck).collect();
         let parties = |bodies: [usize; 2]| (cx.bodies.ids()[bodies[0]], cx.thing_at(bodies[1]));
         for &(index, row, contact) in &contacts {
             // An approach that is the error of a normal is no hit.
@@ -37,16 +25,8 @@ impl ConstraintSystem {
             let (a, b) = parties(contact.pair.bodies);
             if impulses.approaches[index] > least && !places.contains_key(&(a, b)) {
                 places.insert((a, b), hits.len());
-                let zero = Vec3::zeros();
-                hits.push(Hit {
-                    a,
-                    b,
-                    time,
-                    point: zero,
-                    normal: zero,
-                    impulse: 0.0,
-                    friction_impulse: zero,
-                });
+                let [point, normal, friction_impulse] = [Vec3::zeros(); 3];
+                hits.push(Hit { a, b, time, point, normal, impulse: 0.0, friction_impulse });
             }
         }
         for (index, row, contact) in contacts {
@@ -75,11 +55,8 @@ impl ConstraintSystem {
         for rows in self.rows.chunk_by(|a, b| a.owner == b.owner) {
             let Owner::Joint(joint) = rows[0].owner else { break };
             if let Some(limit) = model.joints.items()[joint].options.break_force {
-                let force: Vec3 = rows
-                    .iter()
-                    .zip(&multipliers[first..])
-                    .map(|(row, multiplier)| *multiplier * row.direction())
-                    .sum();
+                let parts = rows.iter().zip(&multipliers[first..]);
+                let force: Vec3 = parts.map(|(row, multiplier)| *multiplier * row.direction()).sum();
                 let load = force.norm() / (scale * limit);
                 worst = if load > worst.0 { (load, Some(joint)) } else { worst };
             }

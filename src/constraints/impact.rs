@@ -1,9 +1,6 @@
 //! Impacts: the impulses that stop an approach, and give part of it back.
 
-use super::ConstraintSolver;
-use super::active_set::closing_time;
-use super::rows::{Row, RowKind};
-use super::system::{ConstraintSystem, ROUGH};
+use super::{ConstraintSolver, ConstraintSystem, ROUGH, Row, RowKind, closing_time};
 use crate::collision::TOUCH;
 use crate::error::{Error, Result};
 use crate::model::{Context, Model};
@@ -88,12 +85,8 @@ impl ConstraintSolver<'_> {
         if !is_struck.contains(&true) {
             return Ok(Impulses::none(system.rows.len()));
         }
-        let is_still: Vec<bool> = system
-            .rows
-            .iter()
-            .zip(is_struck)
-            .map(|(row, is_struck)| window.is_closed(row) && !is_struck)
-            .collect();
+        let still = |(row, is_struck): (&Row, bool)| window.is_closed(row) && !is_struck;
+        let is_still: Vec<bool> = system.rows.iter().zip(is_struck).map(still).collect();
         let mut is_resting = vec![false; is_still.len()];
         if system.rows.iter().zip(&is_still).any(|(row, &is_still)| is_still && row.restitution() > 0.0) {
             if system.bodies.accelerations.is_empty() {
@@ -101,11 +94,9 @@ impl ConstraintSolver<'_> {
             }
             is_resting = system.loaded_rows(&is_still, window, dt)?;
         }
-        system
-            .rows
-            .iter()
-            .zip(&mut is_resting)
-            .for_each(|(row, it)| *it |= row.restitution() == 0.0 && window.is_closed(row));
+        for (row, is_resting) in system.rows.iter().zip(&mut is_resting) {
+            *is_resting |= row.restitution() == 0.0 && window.is_closed(row);
+        }
         system.collide(self.cx, t, window, &is_resting, y)
     }
 }
@@ -114,16 +105,10 @@ impl ConstraintSystem {
     /// Which of the unilateral rows that lay still before an impact bore a real load, as if they had no friction.
     fn loaded_rows(&self, is_still: &[bool], window: &ImpactWindow, dt: f64) -> Result<Vec<bool>> {
         let peak_acceleration = self.peak_acceleration();
+        let slow = |row: &Row| peak_acceleration * closing_time(row.tolerance, peak_acceleration, dt);
         let law = |(row, &is_still): (&Row, &bool)| match row.kind {
             RowKind::Bilateral => Law::Equal,
-            _ if is_still
-                && row.rate
-                    <= window
-                        .slowest()
-                        .max(peak_acceleration * closing_time(row.tolerance, peak_acceleration, dt)) =>
-            {
-                Law::AtLeast(0.0)
-            }
+            _ if is_still && row.rate <= window.slowest().max(slow(row)) => Law::AtLeast(0.0),
             _ => Law::Idle,
         };
         let offsets: Vec<f64> = self.rows.iter().map(|row| row.acceleration(&self.bodies)).collect();
@@ -170,11 +155,8 @@ impl ConstraintSystem {
                     && !window.is_closed(row);
                 *most = most.max(speed);
             }
-            let is_inelastic = self
-                .rows
-                .iter()
-                .zip(&speeds)
-                .all(|(row, &speed)| speed == 0.0 || row.restitution() <= INELASTIC);
+            let is_damped = |(row, &speed): (&Row, &f64)| speed == 0.0 || row.restitution() <= INELASTIC;
+            let is_inelastic = self.rows.iter().zip(&speeds).all(is_damped);
             // The step itself stops what is left of inelastic bounces.
             if fastest == 0.0 || impulses.is_repeated || (window.h > 0.0 && is_inelastic && round >= 3) {
                 return Ok(impulses);
@@ -194,12 +176,8 @@ impl ConstraintSystem {
                 return Ok(impulses);
             }
             let mut bounces = false;
-            for (index, row) in self
-                .rows
-                .iter()
-                .enumerate()
-                .filter(|(index, row)| speeds[*index] > 0.0 && row.restitution() > 0.0)
-            {
+            let struck = self.rows.iter().enumerate().filter(|(index, _)| speeds[*index] > 0.0);
+            for (index, row) in struck.filter(|(_, row)| row.restitution() > 0.0) {
                 (laws[index], bounces) = (Law::Given(row.restitution() * stopping.multipliers[index]), true);
             }
             if bounces {
@@ -238,11 +216,8 @@ impl ConstraintSystem {
     ) -> Result<()> {
         let solved = self.solve(laws, &self.rates(), &[], accuracy)?;
         let [linear, square] = self.energy_terms(&solved);
-        let share = match linear + square <= taken {
-            true => 1.0,
-            false => (((linear * linear + 4.0 * square * taken.max(0.0)).sqrt() - linear) / (2.0 * square))
-                .min(1.0),
-        };
+        let root = (linear * linear + 4.0 * square * taken.max(0.0)).sqrt();
+        let share = if linear + square <= taken { 1.0 } else { ((root - linear) / (2.0 * square)).min(1.0) };
         self.push(model, &solved.moves, share, y);
         impulses.add(share, &solved.multipliers);
         Ok(())

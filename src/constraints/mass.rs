@@ -22,10 +22,9 @@ impl MassOperator {
     /// For bodies that are turned as in `frames`.
     pub fn read(&mut self, cx: &Context, forces: &Forces, frames: &[Frame]) {
         self.is_planar = cx.settings.planar;
-        self.roots
-            .iter_mut()
-            .zip(&forces.inverse_masses)
-            .for_each(|(roots, inverse)| roots.0 = inverse.sqrt());
+        for (roots, inverse) in self.roots.iter_mut().zip(&forces.inverse_masses) {
+            roots.0 = inverse.sqrt();
+        }
         for &row in &forces.rigid_rows {
             let free = cx.bodies.items()[row].rigid().filter(|_| self.is_free(row));
             self.roots[row].1 =

@@ -6,8 +6,7 @@
 use smallvec::SmallVec;
 
 use super::bodies::{add_rate, rate_indices, read_rate, six};
-use super::rows::{Owner, RowKind, slip};
-use super::system::ConstraintSystem;
+use super::{ConstraintSystem, Owner, RowKind, slip};
 use crate::geometry::{Mat3, Vec3};
 use crate::model::{Context, Model};
 use crate::numerics::Six;
@@ -28,21 +27,16 @@ pub(crate) struct PenaltyContact {
 
 impl PenaltyContact {
     /// For the contact in this row, over a step of `h`. The springs' fastest rate is `stiffness`.
-    pub fn new(
-        ConstraintSystem { bodies, rows, contacts, .. }: &ConstraintSystem,
-        stop: usize,
-        h: f64,
-        stiffness: f64,
-    ) -> Option<Self> {
+    pub fn new(system: &ConstraintSystem, stop: usize, h: f64, stiffness: f64) -> Option<Self> {
+        let ConstraintSystem { bodies, rows, contacts, .. } = system;
         // One that will hardly be reached would only fill the matrix.
         if let Owner::Contact(contact) = rows[stop].owner
             && rows[stop].value + 2.0 * h * rows[stop].rate.min(0.0) > 0.5 * contacts[contact].pair.size
         {
             return None;
         }
-        let mu = rows
-            .get(stop + 1)
-            .and_then(|row| if let RowKind::Friction(mu) = row.kind { Some(mu) } else { None });
+        let next = rows.get(stop + 1).map(|row| row.kind);
+        let mu = if let Some(RowKind::Friction(mu)) = next { Some(mu) } else { None };
         let own = &rows[stop..=stop + if mu.is_some() { 2 } else { 0 }];
         let mut offset = Vec3::from_fn(|part, _| own.get(part).map_or(0.0, |row| row.rate));
         let (closing, mut entries) = (own[0].value.max(0.0) / h, SmallVec::new());
@@ -54,11 +48,8 @@ impl PenaltyContact {
                 [0, 1, 2].map(|part| own.get(part).map_or(Six::zeros(), |row| row.entries[place].1));
             let (jacobian, frame) = (Three::from_columns(&columns), &bodies.frames[body]);
             offset -= jacobian.tr_mul(&six(frame.vel, frame.omega));
-            entries.push((
-                body,
-                jacobian,
-                Three::from_columns(&columns.map(|column| bodies.mass.response(body, &column))),
-            ));
+            let responses = columns.map(|column| bodies.mass.response(body, &column));
+            entries.push((body, jacobian, Three::from_columns(&responses)));
         }
         let mass = 1.0 / own[0].mobility(bodies);
         let pressing = -((closing + own[0].rate) / h + own[0].acceleration(bodies)).min(0.0);
@@ -79,10 +70,8 @@ impl PenaltyContact {
     /// The force, and its derivatives by J v with the sign reversed. Those of friction are secants through
     /// a slip of 0, which keep Newton's method from leaping over it.
     fn force(&self, model: &Model, velocities: &[f64]) -> (Vec3, Mat3) {
-        let moving = self
-            .entries
-            .iter()
-            .map(|(body, jacobian, _)| jacobian.tr_mul(&read_rate(model, *body, velocities)));
+        let rate = |body: usize| read_rate(model, body, velocities);
+        let moving = self.entries.iter().map(|(body, jacobian, _)| jacobian.tr_mul(&rate(*body)));
         let wanted = -self.damping * (self.offset + moving.sum::<Vec3>());
 
         let share = if self.limit > 0.0 { (self.limit / wanted.yz().norm()).min(1.0) } else { 0.0 };

@@ -1,10 +1,7 @@
 //! Position correction: moves bodies out of each other and onto their joints, with no active set to go by.
 
-use super::ConstraintSolver;
 use super::bodies::{add_rate, displace, six};
-use super::projection::LOOSE;
-use super::rows::{Row, RowKind};
-use super::system::{ConstraintSystem, ROUGH};
+use super::{ConstraintSolver, ConstraintSystem, LOOSE, ROUGH, Row, RowKind};
 use crate::collision::NEAR;
 use crate::error::Result;
 use crate::geometry::{Mat3, Vec3};
@@ -47,13 +44,7 @@ impl ConstraintSolver<'_> {
             let before_last = least;
             least = least.min(worst);
             self.cx.host.check_interrupt()?;
-            let law = |row: &Row| {
-                if row.kind == RowKind::Bilateral || row.is_unilateral() {
-                    row.law(0.0, false)
-                } else {
-                    Law::Idle
-                }
-            };
+            let law = |row: &Row| if row.binds_position() { row.law(0.0, false) } else { Law::Idle };
             let (mut laws, offsets): (Vec<Law>, Vec<f64>) =
                 system.rows.iter().map(|row| (law(row), row.value)).unzip();
             let solved = system.solve(&mut laws, &offsets, &[], how.accuracy)?;
@@ -102,48 +93,35 @@ impl ConstraintSystem {
     fn trust_region_share(&self, solved: &Solved) -> f64 {
         let lengths = |row: &Row| (3.0 * row.violation()).max(0.3 * row.size()) / row.direction().norm();
         let trusted = largest(self.rows.iter().map(lengths).filter(|length| length.is_finite()));
-        let longest = largest(
-            solved.moves.iter().map(|(body, scaled)| self.bodies.mass.unscale(*body, scaled).xyz().norm()),
-        );
+        let moves = solved.moves.iter().map(|(body, scaled)| self.bodies.mass.unscale(*body, scaled));
+        let longest = largest(moves.map(|by| by.xyz().norm()));
         if longest > trusted && trusted > 0.0 { trusted / longest } else { 1.0 }
     }
 
     /// A straight chain that is too long can't tell which way to buckle. This bends it, at first by its weight.
     fn bend(&self, cx: &Context, is_first: bool, y: &mut [f64]) {
         let down = cx.settings.gravity.try_normalize(0.0).filter(|_| is_first);
-        for row in self
-            .rows
-            .iter()
-            .filter(|row| row.kind == RowKind::Bilateral && row.violation() > LOOSE * row.tolerance)
-        {
+        let is_off = |row: &&Row| row.kind == RowKind::Bilateral && row.violation() > LOOSE * row.tolerance;
+        for row in self.rows.iter().filter(is_off) {
             for &(body, _) in row.entries.iter().filter(|(body, _)| self.bodies.mass.is_free(*body)) {
                 let any = Vec3::from_fn(|axis, _| {
                     if axis == 2 && cx.settings.planar { 0.0 } else { scatter(3 * body + axis) }
                 });
-                displace(
-                    cx,
-                    body,
-                    &six(
-                        0.02 * row.size() * down.map_or(any, |down| (1.0 + any.x / 4.0) * down),
-                        Vec3::zeros(),
-                    ),
-                    y,
-                );
+                let by = 0.02 * row.size() * down.map_or(any, |down| (1.0 + any.x / 4.0) * down);
+                displace(cx, body, &six(by, Vec3::zeros()), y);
             }
         }
     }
 
     /// Whether every row acts between two free bodies.
     fn is_isolated(&self) -> bool {
-        self.rows.iter().all(|row| {
-            row.entries.len() == 2 && row.entries.iter().all(|(body, _)| self.bodies.mass.is_free(*body))
-        })
+        let is_free = |(body, _): &(usize, _)| self.bodies.mass.is_free(*body);
+        self.rows.iter().all(|row| row.entries.len() == 2 && row.entries.iter().all(is_free))
     }
 
     /// The row that is furthest from holding, by its tolerance.
     pub fn worst(&self) -> Option<&Row> {
-        self.rows
-            .iter()
-            .max_by(|a, b| (a.violation() / a.tolerance).total_cmp(&(b.violation() / b.tolerance)))
+        let excess = |row: &Row| row.violation() / row.tolerance;
+        self.rows.iter().max_by(|a, b| excess(a).total_cmp(&excess(b)))
     }
 }

@@ -1,11 +1,7 @@
 //! Puts a state back on its active rows, by the least move in the metric of the mass.
 
-use super::ConstraintSolver;
-use super::active_set::ActiveSet;
 use super::conflict::CANNOT_FOLLOW;
-use super::equalities::{EqualitySolver, active_rows};
-use super::rows::{Row, RowKind};
-use super::system::ConstraintSystem;
+use super::{ActiveSet, ConstraintSolver, ConstraintSystem, EqualitySolver, Row, RowKind, active_rows};
 use crate::error::{Error, Result};
 use crate::model::{Columns, read_spin, write_spin};
 use crate::numerics::{Law, is_finite, largest};
@@ -20,9 +16,8 @@ impl ConstraintSolver<'_> {
     /// Puts the prescribed parts of a compact state in place, and scales its quaternions to length 1.
     pub fn normalise(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
         self.forces.prescribe(self.cx, t, y)?;
-        for at in
-            self.forces.free_spins().filter_map(|(_, row)| self.cx.spin_index(row, self.cx.body_count()))
-        {
+        let cx = self.cx;
+        for at in self.forces.free_spins().filter_map(|(_, row)| cx.spin_index(row, cx.body_count())) {
             let unit = read_spin(&y[at..]);
             write_spin(&mut y[at..], unit);
         }
@@ -50,12 +45,8 @@ impl ConstraintSolver<'_> {
     fn failure(&self, active: &ActiveSet, t: f64, system: &ConstraintSystem) -> Error {
         let blamed =
             active_rows(&system.rows, active, true).map(|(_, row)| (row, row.value.abs() / row.tolerance));
-        let help = if self.is_adaptive {
-            CANNOT_FOLLOW.into()
-        } else {
-            format!("lower dt; or else {CANNOT_FOLLOW}")
-        };
-        system.conflict(self.cx, t, blamed).with_help(help)
+        let advice = if self.is_adaptive { "" } else { "lower dt; or else " };
+        system.conflict(self.cx, t, blamed).with_help(format!("{advice}{CANNOT_FOLLOW}"))
     }
 
     /// Newton's method for the positions, and then one solve for the velocities. Gives the worst row
@@ -74,11 +65,8 @@ impl ConstraintSolver<'_> {
             let rows = active_rows(&system.rows, active, true).map(|it| it.1);
             let before =
                 std::mem::replace(&mut worst, largest(rows.clone().map(|row| row.value / row.tolerance)));
-            if worst <= CLOSE
-                || !worst.is_finite()
-                || (worst <= LOOSE && worst > 0.7 * before)
-                || round == MAX_ROUNDS
-            {
+            let is_stalled = worst <= LOOSE && worst > 0.7 * before;
+            if worst <= CLOSE || !worst.is_finite() || is_stalled || round == MAX_ROUNDS {
                 break;
             }
             let solved =

@@ -1,8 +1,6 @@
 //! The forces of joints and contacts, by body and by joint.
 
-use super::bodies::{halves, six};
-use super::rows::{Owner, Row};
-use super::system::ConstraintSystem;
+use super::{ConstraintSystem, Owner, Row, halves, six};
 use crate::error::Result;
 use crate::geometry::{Frame, Vec3};
 use crate::model::{End, Model, Stage, Thing};
@@ -55,13 +53,8 @@ impl Reactions {
     /// Adds it for both sides.
     pub fn add_contact(&mut self, stage: &Stage, body: usize, contact: Contact) {
         let other = if let Thing::Body(id) = contact.other { stage.cx.bodies.find(id) } else { None };
-        let Contact { normal, friction_force, .. } = contact;
-        let reversed = Contact {
-            other: stage.cx.thing_at(body),
-            normal: -normal,
-            friction_force: -friction_force,
-            ..contact
-        };
+        let (normal, friction_force) = (-contact.normal, -contact.friction_force);
+        let reversed = Contact { other: stage.cx.thing_at(body), normal, friction_force, ..contact };
         for (body, contact) in other.map(|other| (other, reversed)).into_iter().chain([(body, contact)]) {
             let force = contact.normal_force * contact.normal + contact.friction_force;
             self.add_at(stage, body, contact.point, force, Vec3::zeros());
@@ -72,17 +65,13 @@ impl Reactions {
     pub fn of_rows(stage: &Stage, system: &ConstraintSystem, multipliers: &[f64]) -> Result<Self> {
         let (mut all, frames) = (Self::none(&stage.cx), &system.bodies.frames);
         for (index, (row, &force)) in system.rows.iter().zip(multipliers).enumerate() {
-            if let Owner::Contact(place) = row.owner {
+            if let Some(contact) = system.contact_of(row) {
                 if row.is_unilateral() && force > 0.0 {
-                    let (contact, friction_force) =
-                        (&system.contacts[place], system.friction(index, multipliers));
+                    let friction_force = system.friction(index, multipliers);
                     let ([body, other], point) = (contact.pair.bodies, contact.touch(frames).point.at);
                     let (other, normal) = (stage.cx.thing_at(other), row.direction());
-                    all.add_contact(
-                        stage,
-                        body,
-                        Contact { other, point, normal, normal_force: force, friction_force },
-                    );
+                    let contact = Contact { other, point, normal, normal_force: force, friction_force };
+                    all.add_contact(stage, body, contact);
                 }
                 continue;
             }

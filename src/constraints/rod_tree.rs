@@ -4,9 +4,8 @@
 //! inverse of a mass, as a matrix) then holds for all that hangs there. From the roots outward, each
 //! rod's tension follows. Where that might lose digits, it declines, and the general solver serves.
 
-use super::joints::tolerance;
+use super::joints::{distance::ROD, tolerance};
 use super::projection::CLOSE;
-use crate::constraints::joints::distance::ROD;
 use crate::geometry::{Mat3, Vec3};
 use crate::model::{Columns, End, Model};
 
@@ -103,10 +102,9 @@ impl RodTree {
     /// False if a rod has no direction, or can hardly be followed.
     fn fold(&mut self, is_planar: bool) -> bool {
         let free = Mat3::from_diagonal(&Vec3::new(1.0, 1.0, f64::from(!is_planar)));
-        self.mobilities
-            .iter_mut()
-            .zip(&self.inverse_masses)
-            .for_each(|(mobility, &inverse)| *mobility = inverse * free);
+        for (mobility, &inverse) in self.mobilities.iter_mut().zip(&self.inverse_masses) {
+            *mobility = inverse * free;
+        }
         let mut is_sound = true;
         for (rod, folded) in self.rods.iter().zip(&mut self.folded) {
             let n = folded.direction;

@@ -143,6 +143,10 @@ impl Row {
         matches!(self.kind, RowKind::Unilateral { .. })
     }
 
+    pub fn binds_position(&self) -> bool {
+        self.kind == RowKind::Bilateral || self.is_unilateral()
+    }
+
     pub fn restitution(&self) -> f64 {
         if let RowKind::Unilateral { restitution } = self.kind { restitution } else { 0.0 }
     }

@@ -2,9 +2,8 @@
 //! contacts. A chain of such ropes snaps taut too often for that, and may whip faster than a step can
 //! follow, so chains and meshes are left to `stretch_relaxation.rs`.
 
-use super::joints::{JointRows, LIMIT};
+use super::joints::{JointRows, LIMIT, distance::add_distance_row};
 use super::rows::Owner;
-use crate::constraints::joints::distance::add_distance_row;
 use crate::error::Result;
 use crate::model::{Context, Model, SpringData};
 use crate::numerics::DisjointSets;

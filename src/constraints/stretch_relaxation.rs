@@ -3,10 +3,8 @@
 //!
 //! Both are sweeps of projected Gauss-Seidel, which take in the joints and contacts of those bodies.
 
-use super::ConstraintSolver;
 use super::bodies::{add_rate, displace, six};
-use super::rows::{Row, RowKind};
-use super::system::ConstraintSystem;
+use super::{ConstraintSolver, ConstraintSystem, Row, RowKind};
 use crate::collision::NEAR;
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
@@ -82,10 +80,9 @@ impl Supports {
             };
             for (support, &next) in self.all[index..].iter_mut().zip(next) {
                 let change = next - std::mem::replace(&mut support.multiplier, next);
-                rows[support.row]
-                    .entries
-                    .iter()
-                    .for_each(|(body, entry)| moves[*body] += change * bodies.mass.response(*body, entry));
+                for (body, entry) in &rows[support.row].entries {
+                    moves[*body] += change * bodies.mass.response(*body, entry);
+                }
                 worst = worst.max(change.abs() * support.mobility);
             }
         }
@@ -112,10 +109,8 @@ fn relax(
         for limit in &mut *limits {
             let change = moves[limit.ends[1]].xyz() - moves[limit.ends[0]].xyz();
             let offset = if level == Level::Position { limit.offset + change } else { limit.offset };
-            if limit.pulled == 0.0
-                && level == Level::Position
-                && offset.norm_squared() <= limit.longest.powi(2)
-            {
+            let is_idle = limit.pulled == 0.0 && level == Level::Position;
+            if is_idle && offset.norm_squared() <= limit.longest.powi(2) {
                 continue;
             }
             let Some((direction, length)) = nalgebra::Unit::try_new_and_get(offset, 0.0) else { continue };
@@ -214,9 +209,8 @@ impl ConstraintSolver<'_> {
         let mut islands = DisjointSets::new(bodies.frames.len() + 1);
         let meshes = bodies.frames.len();
         for limit in limits {
-            (0..2)
-                .filter(|&side| limit.inverse_masses[side] > 0.0)
-                .for_each(|side| islands.join(limit.ends[side], meshes));
+            let sides = (0..2).filter(|&side| limit.inverse_masses[side] > 0.0);
+            sides.for_each(|side| islands.join(limit.ends[side], meshes));
         }
         rows.iter().for_each(|row| free(row).windows(2).for_each(|pair| islands.join(pair[0], pair[1])));
         let is_closed = |row: &Row| row.value <= 1e-4 * row.size();
@@ -238,11 +232,8 @@ impl ConstraintSolver<'_> {
             };
             let is_pulled = free(row).first().is_some_and(|&body| islands.root(body) == islands.root(meshes));
             let follows_normal = all.last().is_some_and(|last: &Support| last.row + 1 == index);
-            if !is_pulled
-                || mobility == 0.0
-                || (is_open && level == Level::Velocity)
-                || (is_friction && !follows_normal)
-            {
+            let is_idle = (is_open && level == Level::Velocity) || (is_friction && !follows_normal);
+            if !is_pulled || mobility == 0.0 || is_idle {
                 continue;
             }
             let slack = match level {
@@ -252,12 +243,8 @@ impl ConstraintSolver<'_> {
                 Level::Velocity if row.is_unilateral() => row.rate.max(0.0),
                 Level::Velocity => row.rate,
             };
-            all.push(Support {
-                row: index,
-                slack,
-                mobility,
-                multiplier: if is_open { 0.0 } else { duration * forces[index] },
-            });
+            let multiplier = if is_open { 0.0 } else { duration * forces[index] };
+            all.push(Support { row: index, slack, mobility, multiplier });
         }
         Ok(Supports { system, all, duration })
     }

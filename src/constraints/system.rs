@@ -1,11 +1,9 @@
 //! The constraint system: all the rows at one moment, and the multipliers that obey their laws.
 
-use super::ConstraintSolver;
-use super::active_set::ActiveSet;
 use super::bodies::{Bodies, add_rate, displace, halves};
 use super::following::{Follower, find_followers};
 use super::joints::JointRows;
-use super::rows::{Owner, Row, RowKind, slip};
+use super::{ActiveSet, ConstraintSolver, Owner, Row, RowKind, slip};
 use crate::collision::{ContactPoint, TOUCH, count_touching};
 use crate::error::Result;
 use crate::geometry::Bounds;
@@ -72,19 +70,12 @@ impl ConstraintSolver<'_> {
         self.read_joints(t, y, &mut system)?;
         let (colliders, frames) = (&self.constraints.colliders, &system.bodies.frames);
         let margin = |body: usize| share * colliders.reach(body);
-        for pair in colliders.pairs(
-            self.cx,
-            frames,
-            |body| Bounds::around(frames[body].pose.pos, margin(body)),
-            margin,
-        )? {
+        let bounds = |body: usize| Bounds::around(frames[body].pose.pos, margin(body));
+        for pair in colliders.pairs(self.cx, frames, bounds, margin)? {
             colliders.add_contacts(pair, frames, share * pair.size, &mut system.contacts);
         }
-        if wants_features {
-            system
-                .contacts
-                .iter_mut()
-                .for_each(|contact| contact.features = colliders.features(contact, frames));
+        for contact in system.contacts.iter_mut().filter(|_| wants_features) {
+            contact.features = colliders.features(contact, frames);
         }
         system.add_contact_rows();
         Ok(system)
@@ -129,6 +120,12 @@ impl ConstraintSolver<'_> {
 }
 
 impl ConstraintSystem {
+    /// The contact that a row belongs to.
+    #[inline]
+    pub fn contact_of(&self, row: &Row) -> Option<&ContactPoint> {
+        if let Owner::Contact(contact) = row.owner { Some(&self.contacts[contact]) } else { None }
+    }
+
     /// Drops the contacts that are open.
     pub fn keep_touching(&mut self) {
         self.rows.retain(|row| !row.owner.is_contact());
@@ -137,10 +134,9 @@ impl ConstraintSystem {
     }
 
     pub fn add_contact_rows(&mut self) {
-        self.contacts
-            .iter()
-            .enumerate()
-            .for_each(|(index, contact)| contact.add_rows(index, &self.bodies, &mut self.rows));
+        for (index, contact) in self.contacts.iter().enumerate() {
+            contact.add_rows(index, &self.bodies, &mut self.rows);
+        }
     }
 
     pub fn accuracy(&self) -> Accuracy {
@@ -265,9 +261,8 @@ impl ConstraintSystem {
         const MAX_ANGLE: f64 = 0.5;
         let moves = moves.map(|(body, scaled)| (body, factor * self.bodies.mass.unscale(body, &scaled)));
         let share = (MAX_ANGLE / largest(moves.clone().flat_map(|(_, by)| [by[3], by[4], by[5]]))).min(1.0);
-        moves
-            .filter(|(_, by)| *by != Six::zeros())
-            .for_each(|(body, by)| displace(cx, body, &(share * by), y));
+        let moves = moves.filter(|(_, by)| *by != Six::zeros());
+        moves.for_each(|(body, by)| displace(cx, body, &(share * by), y));
     }
 
     /// "the rod on `bob`", or "the contact of `ball` with a plane".
@@ -276,8 +271,7 @@ impl ConstraintSystem {
             Owner::Joint(index) => model.describe_joint(&model.joints.items()[index]),
             Owner::Spring(index) => {
                 let rows = model.springs.items()[index].rows(model);
-                let names: Vec<String> =
-                    rows.into_iter().flatten().map(|row| model.describe_row(row)).collect();
+                let names: Vec<_> = rows.into_iter().flatten().map(|row| model.describe_row(row)).collect();
                 format!("the `max_stretch` of the spring on {}", names.join(" and "))
             }
             Owner::Contact(index) => {

@@ -1,7 +1,6 @@
 //! Warm starting: the contact forces of one solve, as the start of the next.
 
-use super::rows::{Owner, Row};
-use super::system::ConstraintSystem;
+use super::{ConstraintSystem, Row};
 use crate::geometry::Vec3;
 
 /// The force at a point between two bodies, by their places.
@@ -12,17 +11,10 @@ impl ConstraintSystem {
     /// The forces that give these impulses within `duration`.
     pub fn contact_forces(&self, impulses: &[f64], duration: f64) -> Vec<ContactForce> {
         let loaded = |(index, row): (usize, &Row)| {
-            let (Owner::Contact(contact), true) =
-                (row.owner, row.is_unilateral() && impulses[index] * duration > 0.0)
-            else {
-                return None;
-            };
+            let is_loaded = row.is_unilateral() && impulses[index] * duration > 0.0;
+            let contact = self.contact_of(row).filter(|_| is_loaded)?;
             let force = (impulses[index] * row.direction() + self.friction(index, impulses)) / duration;
-            Some(ContactForce(
-                self.contacts[contact].pair.bodies,
-                self.contacts[contact].spot.point.into(),
-                force.into(),
-            ))
+            Some(ContactForce(contact.pair.bodies, contact.spot.point.into(), force.into()))
         };
         self.rows.iter().enumerate().filter_map(loaded).collect()
     }
@@ -30,14 +22,10 @@ impl ConstraintSystem {
     /// Multipliers for which each of the forces acts at the contact that is nearest to it.
     pub fn guess(&self, last: &[ContactForce], duration: f64, may_bear: impl Fn(usize) -> bool) -> Vec<f64> {
         let mut stops: rustc_hash::FxHashMap<_, smallvec::SmallVec<[_; 4]>> = Default::default();
-        for (index, row) in
-            self.rows.iter().enumerate().filter(|(index, _)| !last.is_empty() && may_bear(*index))
-        {
-            if let (Owner::Contact(contact), true) = (row.owner, row.is_unilateral()) {
-                stops
-                    .entry(self.contacts[contact].pair.bodies)
-                    .or_default()
-                    .push((index, self.contacts[contact].spot.point));
+        let rows = self.rows.iter().enumerate();
+        for (index, row) in rows.filter(|(index, _)| !last.is_empty() && may_bear(*index)) {
+            if let Some(contact) = self.contact_of(row).filter(|_| row.is_unilateral()) {
+                stops.entry(contact.pair.bodies).or_default().push((index, contact.spot.point));
             }
         }
         let mut guess = vec![0.0; self.rows.len()];
@@ -48,10 +36,9 @@ impl ConstraintSystem {
             let is_pressed =
                 |(stop, _): &&(usize, Vec3)| self.rows[*stop].direction().dot(&Vec3::from(*force)) > 0.0;
             let Some(&(stop, _)) = nearest.filter(is_pressed) else { continue };
-            for index in
-                (stop..self.rows.len()).take_while(|&index| self.rows[index].owner == self.rows[stop].owner)
-            {
-                guess[index] += duration * self.rows[index].direction().dot(&Vec3::from(*force));
+            let own = self.rows[stop..].iter().take_while(|row| row.owner == self.rows[stop].owner);
+            for (guess, row) in guess[stop..].iter_mut().zip(own) {
+                *guess += duration * row.direction().dot(&Vec3::from(*force));
             }
         }
         guess

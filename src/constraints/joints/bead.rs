@@ -79,12 +79,8 @@ impl<'a> Bead<'a> {
         }
         let coordinate = wire.closest(pos, Some(wire_point.distance))?;
         let (smooth_range, vel) = (wire.run_at(coordinate), motion.vel(self.row));
-        Ok((gap(smooth_range, coordinate)? < 0.5 * own).then_some(Jump {
-            smooth_range,
-            coordinate,
-            pos,
-            vel,
-        }))
+        let is_nearer = gap(smooth_range, coordinate)? < 0.5 * own;
+        Ok(is_nearer.then_some(Jump { smooth_range, coordinate, pos, vel }))
     }
 
     fn jump_at_corner(self, stage: &Stage, applied: &dyn Fn() -> Result<Vec3>) -> Result<Option<Jump>> {
@@ -110,11 +106,8 @@ impl<'a> Bead<'a> {
                 false => (run, run[end], 0.0),
             };
             let there = wire.wire_point(smooth_range, coordinate)?;
-            let vel = if stage.cx.bodies.items()[row].fixed {
-                stage.motion.vel(row)
-            } else {
-                sign * speed * there.tangent
-            };
+            let is_fixed = stage.cx.bodies.items()[row].fixed;
+            let vel = if is_fixed { stage.motion.vel(row) } else { sign * speed * there.tangent };
             return Ok(Some(Jump { smooth_range, coordinate, pos: there.point, vel }));
         }
         Ok(None)
@@ -131,10 +124,8 @@ fn add_rows(out: &mut JointRows, joint: &JointData) -> Result<()> {
         Bead::of(joint, &out.stage.cx, out.stage.motion)?;
     let (WirePoint { distance, point, tangent, bend }, bodies, owner) = (wire_point, out.bodies, out.owner);
     let center = Moving { at: bodies.frames[row].pose.pos, rate: bodies.frames[row].vel };
-    let ends = [
-        Attachment { body: Some(row), point: center },
-        Attachment { body: None, point: Moving::still(point) },
-    ];
+    let on_wire = Attachment { body: None, point: Moving::still(point) };
+    let ends = [Attachment { body: Some(row), point: center }, on_wire];
     let row = |value: f64, direction: Moving| {
         Row::new(owner, RowKind::Bilateral, value, tolerance).along(bodies, ends, direction)
     };

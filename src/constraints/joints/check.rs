@@ -25,9 +25,8 @@ impl JointData {
             _ => false,
         };
         if !is_whole {
-            return Err(Error::invalid(format!(
-                "this `{name}` lacks its ends, its axes, its length or its conditions"
-            )));
+            let message = format!("this `{name}` lacks its ends, its axes, its length or its conditions");
+            return Err(Error::invalid(message));
         }
         if *form != JointForm::Closure {
             End::check_pair(name, &self.ends)?;
@@ -46,9 +45,8 @@ impl JointData {
             self.require("limits")?;
             if !(low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY) {
                 let [low, high] = [low, high].map(text::exact);
-                return Err(Error::invalid(format!(
-                    "`limits` must be [low, high] with low ≤ high, not [{low}, {high}]"
-                )));
+                let message = format!("`limits` must be [low, high] with low ≤ high, not [{low}, {high}]");
+                return Err(Error::invalid(message));
             }
             self.joint_type().own_limits.map(|check| check([low, high])).transpose()?;
         }

@@ -34,10 +34,8 @@ impl Attachment {
 impl JointFrames {
     fn new(joint: &JointData, sides: [(Attachment, &Frame); 2]) -> Self {
         let own = joint.options.axes.unwrap_or_default();
-        let arms = sides
-            .iter()
-            .filter(|(end, _)| end.body.is_some())
-            .map(|(end, frame)| (end.point.at - frame.pose.pos).norm());
+        let on_bodies = sides.iter().filter(|(end, _)| end.body.is_some());
+        let arms = on_bodies.map(|(end, frame)| (end.point.at - frame.pose.pos).norm());
         Self {
             ends: sides.map(|side| side.0),
             axes: [0, 1].map(|side| own[side].map(|local| sides[side].1.direction(local.into()))),
@@ -72,11 +70,8 @@ impl JointRows<'_> {
 
     fn linear(&self, frames: &JointFrames, ends: [Attachment; 2], direction: Moving) -> Row {
         let [a, b] = frames.ends.map(|end| end.point.at);
-        Row::new(self.owner, RowKind::Bilateral, direction.at.dot(&(a - b)), tolerance(frames.size, a)).along(
-            self.bodies,
-            ends,
-            direction,
-        )
+        let (value, tolerance) = (direction.at.dot(&(a - b)), tolerance(frames.size, a));
+        Row::new(self.owner, RowKind::Bilateral, value, tolerance).along(self.bodies, ends, direction)
     }
 
     /// Keeps the two points together: C = a − b.
@@ -95,11 +90,8 @@ impl JointRows<'_> {
 
     /// An angle C that has this value, with C′ = d·(ω₁ − ω₂).
     pub fn angle_about(&self, frames: &JointFrames, value: f64, direction: Moving) -> Row {
-        Row::new(self.owner, RowKind::Bilateral, value, RELATIVE_TOLERANCE).about(
-            self.bodies,
-            frames.ends,
-            direction,
-        )
+        let row = Row::new(self.owner, RowKind::Bilateral, value, RELATIVE_TOLERANCE);
+        row.about(self.bodies, frames.ends, direction)
     }
 
     /// For each pair, keeps that axis p of a at right angles to that axis q of b: C = p·q.

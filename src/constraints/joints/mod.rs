@@ -16,8 +16,7 @@ pub(crate) mod weld;
 
 use std::fmt;
 
-use super::bodies::Bodies;
-use super::rows::{Owner, Row, RowKind};
+use super::{Bodies, Owner, Row, RowKind};
 use crate::collision::RELATIVE_TOLERANCE;
 use crate::error::{Error, Result};
 use crate::forces::Forces;
