@@ -1,7 +1,7 @@
 //! The Jacobian of the motion where bodies turn or constraints hold.
 
 use super::Dynamics;
-use crate::constraints::{ConstraintSystem, Owner, Row, RowState, rate_index, rate_indices};
+use crate::constraints::{ConstraintSystem, Owner, Row, active_rows, rate_index, rate_indices};
 use crate::error::Result;
 use crate::geometry::Mat3;
 use crate::model::{Model, SPIN};
@@ -12,9 +12,8 @@ use crate::thresholds::MAX_BODIES_FOR_DIFFERENCES;
 /// The indices of the state that belong to a body.
 fn indices(model: &Model, body: usize) -> impl Iterator<Item = usize> {
     let len = model.body_count();
-    (0..6)
-        .map(move |part| part * len + body)
-        .chain(model.spin_index(body, len).into_iter().flat_map(|at| at..at + SPIN))
+    let spin = model.spin_index(body, len).into_iter().flat_map(|at| at..at + SPIN);
+    (0..6).map(move |part| part * len + body).chain(spin)
 }
 
 type RatesOf<'a> = fn(&mut Dynamics<'a>, f64, &[f64], &mut [f64]) -> Result<()>;
@@ -99,12 +98,7 @@ impl<'a> Dynamics<'a> {
         self.solver.constraints.equalities.react(self.active, &mut system, &mut forces)?;
         let (bodies, active) = (&system.bodies, self.active);
         let parts = |body: usize| rate_indices(cx, body);
-        for (index, row) in system
-            .rows
-            .iter()
-            .enumerate()
-            .filter(|(index, row)| active.state(*index, row) == RowState::Active)
-        {
+        for (index, row) in active_rows(&system.rows, active, false) {
             let weight = row.mobility(bodies);
             let free = || row.entries.iter().filter(|(body, _)| bodies.mass.is_free(*body) && weight > 0.0);
             out.make_room(36 * free().count().pow(2))?;
@@ -119,12 +113,8 @@ impl<'a> Dynamics<'a> {
                 {
                     out.inertia.push((row, column, response[part] * theirs[by]));
                     if let (Some(across), true) = (across, part.max(by) < 3) {
-                        out.entries.push(Entry {
-                            row,
-                            column,
-                            by_position: pull * across[(part, by)],
-                            by_value: 0.0,
-                        });
+                        let by_position = pull * across[(part, by)];
+                        out.entries.push(Entry { row, column, by_position, by_value: 0.0 });
                     }
                 }
             }

@@ -59,12 +59,9 @@ impl Rates for Dynamics<'_> {
         let ConstraintSolver { cx, forces, constraints, is_adaptive, may_overshoot, penalties } =
             self.solver.reborrow();
         forces.with_prescribed(cx, t, y, |forces, y| {
-            ConstraintSolver { cx, forces, constraints, is_adaptive, may_overshoot, penalties }.rates(
-                self.active,
-                t,
-                y,
-                out,
-            )
+            let mut solver =
+                ConstraintSolver { cx, forces, constraints, is_adaptive, may_overshoot, penalties };
+            solver.rates(self.active, t, y, out)
         })
     }
 

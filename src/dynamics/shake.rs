@@ -53,11 +53,9 @@ impl Dynamics<'_> {
                 let pushes =
                     active_rows(&first.rows, active, true).flat_map(|(_, row)| row.scaled(&first.bodies));
                 equalities.systems[1].pushes.extend(pushes.map(|entry| entry.1));
-                first.kick(
-                    cx,
-                    equalities.solve(active, true, &first.bodies, rows, |row| -row.value / span.h)?.moves(),
-                    &mut start,
-                );
+                let solved =
+                    equalities.solve(active, true, &first.bodies, rows, |row| -row.value / span.h)?;
+                first.kick(cx, solved.moves(), &mut start);
             }
             Ok(worst <= LOOSE)
         })

@@ -10,15 +10,14 @@ use crate::curve::find_changes;
 use crate::error::Result;
 use crate::forces::{Forces, Jet};
 use crate::model::{ClosureTime, Context, Corners, Stage};
+use crate::numerics::largest;
 use crate::ode::Clock;
 
 fn is_jump(before: &Jet, after: &Jet, width: f64) -> bool {
     (0..2).any(|order| {
-        let size = |order: usize| {
-            crate::numerics::largest(before.order(order).iter().chain(after.order(order)).copied())
-        };
+        let size = |order: usize| largest(before.order(order).iter().chain(after.order(order)).copied());
         let change = before.order(order).iter().zip(after.order(order)).map(|(a, b)| a - b);
-        crate::numerics::largest(change) > 1e-10 * size(order) + 4.0 * width * size(order + 1)
+        largest(change) > 1e-10 * size(order) + 4.0 * width * size(order + 1)
     })
 }
 

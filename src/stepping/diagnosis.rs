@@ -18,25 +18,17 @@ pub(super) fn explain_blow_up(
 ) -> Error {
     // An adaptive method has tried shorter steps already.
     let is_adaptive = method.is_adaptive();
-    let not_finite = if is_adaptive {
-        NOT_FINITE.into()
-    } else {
-        format!("{NOT_FINITE}; or lower dt, if a step overshoots")
-    };
+    let advice = if is_adaptive { "" } else { "; or lower dt, if a step overshoots" };
+    let not_finite = format!("{NOT_FINITE}{advice}");
     let (bodies, time) = (cx.body_count(), text::short(time));
     let message = match (&culprit, component.checked_sub(6 * bodies)) {
         (Some(culprit), _) => {
             format!("{} reached a non-finite velocity at t = {time}", cx.describe_row(culprit.row))
         }
         (None, Some(slot)) => {
-            let error = Error::diverged(format!(
-                "{} stopped being finite at t = {time}",
-                cx.describe_component(component)
-            ));
-            let variable = cx.variables.items().get(slot);
-            return error
-                .at(variable.and_then(|variable| variable.function.location()))
-                .with_help(not_finite);
+            let message = format!("{} stopped being finite at t = {time}", cx.describe_component(component));
+            let origin = cx.variables.items().get(slot).and_then(|variable| variable.function.location());
+            return Error::diverged(message).at(origin).with_help(not_finite);
         }
         (None, None) => {
             let quantity = if component < 3 * bodies { "position" } else { "velocity" };
@@ -53,17 +45,13 @@ pub(super) fn explain_blow_up(
                 }
                 _ => &not_finite,
             };
-            error
-                .at(origin)
-                .with_label(format!("this `{name}` gave a value that is not finite"))
-                .with_help(help)
+            let label = format!("this `{name}` gave a value that is not finite");
+            error.at(origin).with_label(label).with_help(help)
         }
         (_, Some(springs)) => blame_springs(error, springs, method, cx.settings.dt),
         (culprit, None) => {
-            let label = format!(
-                "the motion grew without bound under {}",
-                describe_method(method, memory, cx.settings)
-            );
+            let method = describe_method(method, memory, cx.settings);
+            let label = format!("the motion grew without bound under {method}");
             let help = if is_adaptive {
                 "the forces themselves run away: check their signs and sizes"
             } else {
@@ -80,9 +68,8 @@ pub(crate) fn warn_of_doubtful_settings(cx: &Context, method: &Method) {
     if method.is_adaptive() {
         if let Some(force) = tree_gravitation(cx).filter(|_| !method.is_taylor()) {
             let warning = Error::invalid("a tree's forces jump, which may stall an adaptive method");
-            cx.host.warn(
-                warning.at(force.origin.clone()).with_help("use \"velocity_verlet\", or leave `theta` out"),
-            );
+            let help = "use \"velocity_verlet\", or leave `theta` out";
+            cx.host.warn(warning.at(force.origin.clone()).with_help(help));
         }
         return;
     }

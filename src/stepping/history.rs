@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::StepResult;
-use super::time_stepping::TimeStepped;
+use super::{StepResult, TimeStepped};
 use crate::constraints::ContactForce;
 use crate::numerics::is_finite;
 use crate::text;
@@ -46,13 +45,9 @@ impl ContactHistory {
     }
 
     pub fn is_consistent(&self) -> bool {
-        [self.event_rate, self.last_event, self.time_stepping_until, self.first_time_step]
-            .iter()
-            .all(|it| it.is_finite() && *it >= 0.0)
-            && self
-                .warm_start
-                .iter()
-                .all(|ContactForce(_, point, force)| is_finite(point) && is_finite(force))
+        let numbers = [self.event_rate, self.last_event, self.time_stepping_until, self.first_time_step];
+        numbers.iter().all(|it| it.is_finite() && *it >= 0.0)
+            && self.warm_start.iter().all(|ContactForce(_, at, force)| is_finite(at) && is_finite(force))
     }
 
     /// Takes in a step that has ended at `time`.

@@ -64,10 +64,8 @@ pub(super) fn event_cost(
     if active.contacts.is_empty() && system.rows.iter().any(is_bouncing) {
         return bodies / 100.0;
     }
-    1.0 + bodies / 2.0
-        + contacts as f64
-        + (in_island * in_island) as f64 / 8.0
-        + if is_stalled { MAX_EVENT_RATE / 80.0 } else { 0.0 }
+    let of_stall = if is_stalled { MAX_EVENT_RATE / 80.0 } else { 0.0 };
+    1.0 + bodies / 2.0 + contacts as f64 + (in_island * in_island) as f64 / 8.0 + of_stall
 }
 
 /// What `auto` needs to know of a model.
@@ -85,20 +83,15 @@ impl ModelSummary {
     fn of(model: &Model) -> Self {
         let is_loose = |row: &usize| {
             let body = &model.bodies.items()[*row];
-            !body.fixed
-                && !body.material().is_ghost
-                && body.rigid().is_some_and(|rigid| rigid.shape.is_some())
+            let has_shape = body.rigid().is_some_and(|rigid| rigid.shape.is_some());
+            has_shape && !body.fixed && !body.material().is_ghost
         };
         let loose = (0..model.body_count()).filter(is_loose).count();
         let pile = loose.saturating_sub(model.animated_rows().filter(is_loose).count());
         let (typical_rate, max_rate) =
             SpringRates::of(model).map_or((0.0, 0.0), |it| (it.typical_rate, it.max_rate));
-        Self {
-            revision: model.revision,
-            pile: if Rapier::suits(model) { pile } else { 0 },
-            typical_rate,
-            max_rate,
-        }
+        let pile = if Rapier::suits(model) { pile } else { 0 };
+        Self { revision: model.revision, pile, typical_rate, max_rate }
     }
 }
 

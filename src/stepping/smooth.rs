@@ -32,13 +32,8 @@ pub(crate) fn integrate(dynamics: &mut Dynamics, driver: &mut Driver, request: &
             let culprit = cx.find_culprit(|cx| {
                 let solver = ConstraintSolver { cx, ..dynamics.solver.reborrow() };
                 driver.forget();
-                _ = driver.attempt(
-                    &mut Dynamics::new(solver, dynamics.active),
-                    bounds,
-                    start,
-                    memory,
-                    &control,
-                );
+                let dynamics = &mut Dynamics::new(solver, dynamics.active);
+                _ = driver.attempt(dynamics, bounds, start, memory, &control);
             });
             explain_blow_up(cx, (driver.method(), memory), (time, component), culprit)
         }

@@ -2,8 +2,8 @@
 
 use crate::collision::{Colliders, GapBound, ON_FEATURE, Pair, bound_clearance, sag};
 use crate::constraints::{ActiveSet, ConstraintSystem, RowState, slip};
+use crate::dynamics::Dynamics;
 use crate::geometry::Separation;
-use crate::model::Context;
 
 /// The active rows at one time within a step.
 pub(crate) struct Sample {
@@ -49,13 +49,10 @@ impl Gap {
             Self::Apart(pair) | Self::Beside(pair) => pair,
         };
         colliders.add_contacts(pair, &bodies.frames, 0.0, &mut contacts);
-        contacts.iter().map(|contact| contact.spot).min_by(|a, b| a.gap.total_cmp(&b.gap)).map_or(
-            0.0,
-            |spot| {
-                let [a, b] = pair.bodies.map(|body| bodies.frames[body].velocity_at(spot.point));
-                spot.gap / spot.normal.dot(&(a - b))
-            },
-        )
+        let deepest = contacts.iter().map(|contact| contact.spot).min_by(|a, b| a.gap.total_cmp(&b.gap));
+        let Some(spot) = deepest else { return 0.0 };
+        let [a, b] = pair.bodies.map(|body| bodies.frames[body].velocity_at(spot.point));
+        spot.gap / spot.normal.dot(&(a - b))
     }
 
     pub fn between(&self, colliders: &Colliders, samples: [&Sample; 2]) -> GapBound {
@@ -79,10 +76,8 @@ impl Gap {
                 let [a, b] = pair.bodies.map(|body| &samples[0].system.bodies.frames[body]);
                 let has_corners = (0..2).all(|side| !colliders.piece(pair, side).convex.is_ball());
                 let is_long = has_corners && h * (a.omega - b.omega).norm() > MAX_ANGLE;
-                GapBound {
-                    ends: samples.map(|sample| self.at(colliders, sample)),
-                    sag: if is_long { pair.size } else { 0.0 },
-                }
+                let sag = if is_long { pair.size } else { 0.0 };
+                GapBound { ends: samples.map(|sample| self.at(colliders, sample)), sag }
             }
         }
     }
@@ -102,21 +97,14 @@ impl Guard {
         let is_moving = |&row: &usize| {
             matches!(active.state(row, &system.rows[row]), RowState::Sliding { .. } | RowState::Saturated(_))
         };
-        (0..system.rows.len())
-            .filter(is_moving)
-            .map(Self::Moving)
-            .chain((0..active.contacts.len()).map(Self::Within))
-            .collect()
+        let moving = (0..system.rows.len()).filter(is_moving).map(Self::Moving);
+        moving.chain((0..active.contacts.len()).map(Self::Within)).collect()
     }
 
     /// Its margin, and how closely the end of that is to be found.
-    pub fn at(
-        self,
-        cx: &Context,
-        colliders: &Colliders,
-        active: &ActiveSet,
-        ConstraintSystem { bodies, rows, .. }: &ConstraintSystem,
-    ) -> (f64, f64) {
+    pub fn at(self, dynamics: &Dynamics, sample: &Sample) -> (f64, f64) {
+        let (Dynamics { solver, active, .. }, ConstraintSystem { bodies, rows, .. }) =
+            (dynamics, &sample.system);
         match self {
             Self::Moving(row) => {
                 let speed = match active.state(row, &rows[row]) {
@@ -124,14 +112,14 @@ impl Guard {
                     RowState::Saturated(force) => -force.signum() * rows[row].rate,
                     RowState::Inactive | RowState::Active => 0.0,
                 };
-                let noise = rows[row].noise(bodies, cx.settings.dt);
+                let noise = rows[row].noise(bodies, solver.cx.settings.dt);
                 (speed + noise, 10.0 * noise)
             }
             Self::Within(contact) => {
                 let contact = &active.contacts[contact];
                 let point = contact.touch(&bodies.frames).point.at;
-                let [a, b] =
-                    colliders.placed(&contact.pair, &bodies.frames).map(|piece| piece.distance(point).0);
+                let pieces = solver.constraints.colliders.placed(&contact.pair, &bodies.frames);
+                let [a, b] = pieces.map(|piece| piece.distance(point).0);
                 (3.0 * ON_FEATURE * contact.pair.tolerance - a.max(b), contact.pair.tolerance)
             }
         }

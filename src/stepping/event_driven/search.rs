@@ -48,12 +48,8 @@ impl<'a> EventSearch<'a> {
         self.dynamics.check_interrupt()?;
         let (mut state, mut system) = (vec![0.0; self.start.len()], ConstraintSystem::default());
         let projection = if is_projected { Projection::Rows } else { Projection::Skipped };
-        self.driver.interpolate(
-            &mut Dynamics { projection, ..self.dynamics.reborrow() },
-            self.start,
-            time,
-            &mut state,
-        )?;
+        let dynamics = &mut Dynamics { projection, ..self.dynamics.reborrow() };
+        self.driver.interpolate(dynamics, self.start, time, &mut state)?;
         match is_projected {
             true => self.dynamics.solver.read_active(self.dynamics.active, time, &state, &mut system)?,
             false => self.dynamics.solver.read_joints(time, &state, &mut system)?,
@@ -71,21 +67,15 @@ impl<'a> EventSearch<'a> {
     pub fn first_event(&mut self) -> Result<Option<f64>> {
         let (span, dt) = (self.driver.span(), self.dynamics.solver.cx.settings.dt);
         let length = span.end - span.start;
-        let parts = if !self.driver.method().is_adaptive() {
-            1
-        } else if length > 2.0 * dt {
-            4
-        } else {
-            2
+        let parts = match self.driver.method().is_adaptive() {
+            false => 1,
+            true if length > 2.0 * dt => 4,
+            true => 2,
         };
         let mut from = self.sample(span.start)?;
         for part in 1..=parts {
-            let time = if part == parts {
-                span.end
-            } else {
-                span.start + length * f64::from(part) / f64::from(parts)
-            };
-            let to = self.sample(time)?;
+            let time = span.start + length * f64::from(part) / f64::from(parts);
+            let to = self.sample(if part == parts { span.end } else { time })?;
             if let Some(event) = self.within(&from, to.clone())? {
                 return Ok(Some(event));
             }
@@ -99,14 +89,7 @@ impl<'a> EventSearch<'a> {
     fn within(&mut self, from: &Rc<Sample>, mut to: Rc<Sample>) -> Result<Option<f64>> {
         let (active, mut event) = (self.dynamics.active, None);
         for guard in Guard::all(active, &from.system) {
-            let margin = |search: &Self, sample: &Sample| {
-                guard.at(
-                    search.dynamics.solver.cx,
-                    &search.dynamics.solver.constraints.colliders,
-                    active,
-                    &sample.system,
-                )
-            };
+            let margin = |search: &Self, sample: &Sample| guard.at(&search.dynamics, sample);
             let (first, window) = margin(self, from);
             let level = (first - window).min(0.0);
             if margin(self, &to).0 < level {
@@ -176,13 +159,8 @@ impl<'a> EventSearch<'a> {
         let rows = &from.system.rows;
         let stops = (0..rows.len())
             .filter(|&row| rows[row].is_unilateral() && active.state(row, &rows[row]) == RowState::Inactive);
-        let gap = |pair: Pair| {
-            if active_rows.contains(&(pair.bodies, pair.pieces)) {
-                Gap::Beside(pair)
-            } else {
-                Gap::Apart(pair)
-            }
-        };
+        let is_touching = |pair: Pair| active_rows.contains(&(pair.bodies, pair.pieces));
+        let gap = |pair: Pair| if is_touching(pair) { Gap::Beside(pair) } else { Gap::Apart(pair) };
         Ok(stops.map(Gap::Unilateral).chain(pairs.map(gap)).collect())
     }
 
@@ -219,12 +197,8 @@ impl<'a> EventSearch<'a> {
                 Ok(gap.at(&search.dynamics.solver.constraints.colliders, sample) - level)
             };
             let to = self.sample(to.time)?;
-            let time = self.locate(
-                [from, &to],
-                above,
-                if level == 0.0 { 1e-3 * tolerance } else { tolerance },
-                0.0,
-            )?;
+            let window = if level == 0.0 { 1e-3 * tolerance } else { tolerance };
+            let time = self.locate([from, &to], above, window, 0.0)?;
             let sunk = self.sample(time)?;
             let (constraints, dt) = (&self.dynamics.solver.constraints, self.dynamics.solver.cx.settings.dt);
             // Lifting it out again would add energy, which could keep a block rocking for ever.
@@ -262,11 +236,8 @@ impl<'a> EventSearch<'a> {
             let time = secant
                 .filter(|&time| near < time && time < far.0 && turn % 5 != 0)
                 .unwrap_or(near + (far.0 - near) / 2.0);
-            if (window > 0.0 && far.1 >= -window)
-                || far.0 - near <= width.max(self.resolution())
-                || time <= near
-                || time >= far.0
-            {
+            let is_found = (window > 0.0 && far.1 >= -window) || far.0 - near <= width.max(self.resolution());
+            if is_found || time <= near || time >= far.0 {
                 break;
             }
             let sample = self.sample(time)?;

@@ -2,17 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::constraints::{ConstraintSystem, ContactForce, ImpactWindow, Impulses, Owner, Row, RowKind};
+use crate::constraints::{ConstraintSystem, ContactForce, ImpactWindow, Impulses, Row, RowKind};
 use crate::error::Result;
 use crate::model::{Context, Model};
 use crate::numerics::{Law, Solved};
 
 impl ConstraintSystem {
     pub fn is_of_particle(&self, model: &Model, row: &Row) -> bool {
-        let Owner::Contact(contact) = row.owner else { return false };
         let is_particle =
             |&body: &usize| self.bodies.mass.is_free(body) && model.spin_index(body, 0).is_none();
-        self.contacts[contact].pair.bodies.iter().any(is_particle)
+        self.contact_of(row).is_some_and(|contact| contact.pair.bodies.iter().any(is_particle))
     }
 
     /// No impulses yet, but the speeds of what is coming on fast enough to count as a hit.
@@ -24,11 +23,9 @@ impl ConstraintSystem {
 
     /// The bodies that don't slip on each other during the step, whatever speed the forces build up.
     pub fn stuck_pairs(&self, start: &Solved) -> FxHashSet<[usize; 2]> {
-        let stuck = |(index, row): (usize, &Row)| match (row.kind, row.owner) {
-            (RowKind::Friction(_), Owner::Contact(contact)) if start.slacks[index..][..2] == [0.0; 2] => {
-                Some(self.contacts[contact].pair.bodies)
-            }
-            _ => None,
+        let stuck = |(index, row): (usize, &Row)| {
+            let is_stuck = matches!(row.kind, RowKind::Friction(_)) && start.slacks[index..][..2] == [0.0; 2];
+            Some(self.contact_of(row).filter(|_| is_stuck)?.pair.bodies)
         };
         self.rows.iter().enumerate().filter_map(stuck).collect()
     }
@@ -43,7 +40,7 @@ impl ConstraintSystem {
         stuck: &FxHashSet<[usize; 2]>,
         forces_before: &[ContactForce],
     ) -> Result<Solved> {
-        let is_stuck = |row: &Row| matches!(row.owner, Owner::Contact(contact) if stuck.contains(&self.contacts[contact].pair.bodies));
+        let is_stuck = |row: &Row| self.contact_of(row).is_some_and(|it| stuck.contains(&it.pair.bodies));
         let slow = |row: &Row| if is_stuck(row) { f64::INFINITY } else { 0.0 };
         let guess = self.guess(forces_before, 1.0, |_| true);
         let mut laws = self.laws(duration, slow, |row| guess[row] > 0.0 || window.is_closed(&self.rows[row]));

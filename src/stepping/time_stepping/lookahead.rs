@@ -34,20 +34,13 @@ impl ConstraintSystem {
             let travel = h * (frames[a].vel - frames[b].vel).norm();
             let is_straight = swing(a) + swing(b) + margins[a] + margins[b] < 0.25 * travel;
             if !(is_straight && travel > 1e-3 * pair.size && is_near_miss(colliders, &pair, frames, h)) {
-                colliders.add_contacts(
-                    pair,
-                    frames,
-                    travel + slack(a) + slack(b) + NEAR * pair.size,
-                    &mut self.contacts,
-                );
+                let margin = travel + slack(a) + slack(b) + NEAR * pair.size;
+                colliders.add_contacts(pair, frames, margin, &mut self.contacts);
             }
         }
         // A feature pair tells how a gap curves. That matters where a body turns.
-        for contact in self
-            .contacts
-            .iter_mut()
-            .filter(|contact| contact.pair.bodies.iter().any(|&body| frames[body].omega != Vec3::zeros()))
-        {
+        let turns = |&body: &usize| frames[body].omega != Vec3::zeros();
+        for contact in self.contacts.iter_mut().filter(|contact| contact.pair.bodies.iter().any(turns)) {
             // Where the point of contact races along, as on a rim that lies nearly flat, that lasts no step.
             let [a, b] = contact.pair.bodies.map(|body| &frames[body]);
             let is_steady = |features: &FeaturePair| {
@@ -66,26 +59,18 @@ impl ConstraintSystem {
         let stops = || self.rows.iter().filter(|row| row.is_unilateral());
         let of_joints =
             stops().filter(|row| !row.owner.is_contact()).map(|row| row.acceleration(&self.bodies).min(0.0));
-        largest(
-            stops()
-                .flat_map(|row| &row.entries)
-                .map(|(body, _)| self.bodies.accelerations[*body].xyz().norm())
-                .chain(of_joints),
-        )
+        let bodies = stops().flat_map(|row| &row.entries);
+        largest(bodies.map(|(body, _)| self.bodies.accelerations[*body].xyz().norm()).chain(of_joints))
     }
 
     /// Into how many parts to cut a step, so that no body that may touch turns far and no spring swings.
     pub fn parts_of_step(&self, h: f64, colliders: &Colliders, stiffness: f64) -> f64 {
         const MAX_PARTS: f64 = 64.0;
-        let turning = self
-            .contacts
-            .iter()
-            .flat_map(|contact| contact.pair.bodies)
-            .filter(|&body| colliders.swing(body) > 0.0);
+        let bodies = self.contacts.iter().flat_map(|contact| contact.pair.bodies);
+        let turning = bodies.filter(|&body| colliders.swing(body) > 0.0);
         let most_angle = if colliders.all.len() <= MAX_COLLIDERS_FOR_SMALL_TURNS { 0.03 } else { 0.2 };
         let turn_rate = largest(turning.map(|body| self.bodies.frames[body].omega.norm() / most_angle));
-        (h * if self.contacts.is_empty() { 0.0 } else { turn_rate.max(stiffness / 2.0) })
-            .ceil()
-            .clamp(1.0, MAX_PARTS)
+        let rate = if self.contacts.is_empty() { 0.0 } else { turn_rate.max(stiffness / 2.0) };
+        (h * rate).ceil().clamp(1.0, MAX_PARTS)
     }
 }

@@ -70,12 +70,8 @@ impl StepScheme for TimeStepping {
             should_continue: end.system.is_crowded() || is_implicit_network(cx, driver.method()),
             warm_start,
         };
-        Ok(StepResult {
-            cost,
-            active: solver.constraints.bilateral(),
-            time_stepped: Some(time_stepped),
-            ..StepResult::default()
-        })
+        let active = solver.constraints.bilateral();
+        Ok(StepResult { cost, active, time_stepped: Some(time_stepped), ..StepResult::default() })
     }
 }
 
@@ -118,12 +114,8 @@ impl StepEnd {
         let mut system = solver.assemble(t, state, NEAR, false)?;
         system = solver.correct_positions(t, state, system, Correction::ROUGH)?;
         if system.deepest_share() > NEAR {
-            system = solver.correct_positions(
-                t,
-                state,
-                system,
-                Correction { max_rounds: 30, ..Correction::ROUGH },
-            )?;
+            let how = Correction { max_rounds: 30, ..Correction::ROUGH };
+            system = solver.correct_positions(t, state, system, how)?;
         }
         system.refuse_violations(cx, t)?;
         let (window, mut rebounded) = (ImpactWindow { ahead: 0.0, ..start.window }, state.clone());
@@ -148,11 +140,9 @@ fn hits(cx: &Context, start: &StepStart, end: &StepEnd) -> [Vec<Hit>; 2] {
     [first, last]
 }
 
-fn broken_joint(
-    cx: &Context,
-    StepStart { system, mut impulses, bounces, .. }: StepStart,
-    end: &StepEnd,
-) -> Option<usize> {
+fn broken_joint(cx: &Context, start: StepStart, end: &StepEnd) -> Option<usize> {
+    let StepStart { system, mut impulses, bounces, .. } = start;
+
     // The joints' rows are the same at both ends.
     impulses.add(1.0, &bounces.sums);
     impulses.add(1.0, &end.impulses.sums);

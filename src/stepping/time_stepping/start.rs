@@ -77,9 +77,8 @@ impl StepStart {
                 uses_penalties,
                 is_soft,
             };
-            if !start.widen(&mut margins, &joints.bodies, &solver.constraints.colliders)
-                || widenings == MAX_WIDENINGS
-            {
+            let is_beyond = start.widen(&mut margins, &joints.bodies, &solver.constraints.colliders);
+            if !is_beyond || widenings == MAX_WIDENINGS {
                 return Ok(start);
             }
             widenings += 1;
@@ -91,10 +90,9 @@ impl StepStart {
         let (bodies, h, mut is_beyond) = (&self.system.bodies, self.span.h, false);
         let change = |(now, then): (&Frame, &Frame)| six(now.vel - then.vel, now.omega - then.omega);
         let mut changes: Vec<Six> = bodies.frames.iter().zip(&before.frames).map(change).collect();
-        self.solved
-            .moves
-            .iter()
-            .for_each(|(body, scaled)| changes[*body] += bodies.mass.unscale(*body, scaled));
+        for (body, scaled) in &self.solved.moves {
+            changes[*body] += bodies.mass.unscale(*body, scaled);
+        }
         for &body in &colliders.all {
             let (linear, angular) = halves(&changes[body]);
             let travel = h * (linear.norm() + colliders.swing(body) * angular.norm());

@@ -27,10 +27,7 @@ impl Rapier {
         let pile: Pile = postcard::from_bytes(bytes).ok()?;
         let is_current =
             is_current && pile.bodies.keys().copied().eq(model.bodies.ids().iter().map(|id| id.number()));
-        Some(Self {
-            pile: Some(Arc::new(pile)),
-            revision: is_current.then_some(model.revision),
-            is_view: false,
-        })
+        let revision = is_current.then_some(model.revision);
+        Some(Self { pile: Some(Arc::new(pile)), revision, is_view: false })
     }
 }

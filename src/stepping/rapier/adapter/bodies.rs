@@ -80,15 +80,10 @@ impl Pile {
         for (row, ((id, body), kind)) in table.iter().zip(kinds).enumerate() {
             let entry = self.bodies.entry(id.number()).or_insert_with(|| {
                 let pieces = body.rigid().and_then(|rigid| rigid.shape.as_ref()).map(|shape| shape.pieces());
-                let thickness = pieces.into_iter().flatten().map(|piece| piece.radii[0]).reduce(f64::min);
+                let thinnest = pieces.into_iter().flatten().map(|piece| piece.radii[0]).reduce(f64::min);
                 let handle = sets.bodies.insert(builder(kind).pose(BodyMotion::of_row(cx, row, start).pose));
-                Entry {
-                    handle,
-                    inertia: None,
-                    weight: [0.0; 2],
-                    thickness: thickness.unwrap_or(0.0),
-                    rail: None,
-                }
+                let thickness = thinnest.unwrap_or(0.0);
+                Entry { handle, inertia: None, weight: [0.0; 2], thickness, rail: None }
             });
             let (locks, theirs) = (locks(cx, row), &sets.bodies[entry.handle]);
             let inertia = <[[f64; 3]; 3]>::from(body.inertia());

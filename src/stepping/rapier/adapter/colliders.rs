@@ -11,7 +11,7 @@ use rapier3d_f64::prelude as rp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Pile, shapes};
+use super::{Pile, Sets, shapes};
 use crate::error::{Error, Result};
 use crate::geometry::{Shape, to_parry};
 use crate::model::{Body, BodyId, Context, Id, Material, Model, Thing};
@@ -101,10 +101,8 @@ impl Layout {
     pub fn of(model: &Model) -> Self {
         let pairs = model.linked_pairs().map(|pair| pair.map(BodyId::number).map(ColliderOwner::Body));
         let free = model.bodies.items().iter().filter(|body| !body.fixed && !body.material().is_ghost);
-        let mut radii: Vec<f64> = free
-            .map(|body| shape_of(body).map_or(body.radius, Shape::reach))
-            .filter(|&radius| radius > 0.0)
-            .collect();
+        let radii = free.map(|body| shape_of(body).map_or(body.radius, Shape::reach));
+        let mut radii: Vec<f64> = radii.filter(|&radius| radius > 0.0).collect();
         radii.sort_by(f64::total_cmp);
         Self {
             revision: Some(model.revision),
@@ -151,11 +149,8 @@ fn plans(cx: &Context, layout: &Layout) -> BTreeMap<ColliderOwner, Plan> {
         Some((ColliderOwner::Body(id.number()), form, body.material()))
     });
     let planes = model.planes.iter().map(|(id, plane)| {
-        (
-            ColliderOwner::Plane(id.key().number),
-            Form::Plane { normal: plane.normal, point: plane.point },
-            &plane.material,
-        )
+        let form = Form::Plane { normal: plane.normal, point: plane.point };
+        (ColliderOwner::Plane(id.key().number), form, &plane.material)
     });
     let owners: Vec<_> = bodies.chain(planes).filter(|(.., material)| !material.is_ghost).collect();
     let materials: Vec<_> = owners.iter().map(|&(.., material)| material).collect();
@@ -167,15 +162,15 @@ fn plans(cx: &Context, layout: &Layout) -> BTreeMap<ColliderOwner, Plan> {
         layout.linked.iter().map(|pair| pair[0]).chain(animated).collect();
     let plan = |(owner, form, material): (ColliderOwner, Form, &Material)| {
         let mut hooks = rp::ActiveHooks::empty();
-        hooks
-            .set(rp::ActiveHooks::FILTER_CONTACT_PAIRS, material.group.is_some() || watched.contains(&owner));
-        hooks.set(
-            rp::ActiveHooks::MODIFY_SOLVER_CONTACTS,
-            blendings.iter().any(|it| it.needs_callback(material)),
-        );
+        let is_filtered = material.group.is_some() || watched.contains(&owner);
+        let is_blended = blendings.iter().any(|it| it.needs_callback(material));
+        hooks.set(rp::ActiveHooks::FILTER_CONTACT_PAIRS, is_filtered);
+        hooks.set(rp::ActiveHooks::MODIFY_SOLVER_CONTACTS, is_blended);
         (owner, Plan { form, coefficients: blendings.each_ref().map(|it| it.coefficient(material)), hooks })
     };
-    owners.into_iter().map(plan).collect()
+    let mut plans = BTreeMap::new();
+    plans.extend(owners.into_iter().map(plan));
+    plans
 }
 
 impl Plan {
@@ -215,13 +210,8 @@ impl Pile {
         self.colliders.retain(|owner, entry| {
             let stays = plans.get(owner) == Some(&entry.plan);
             if !stays {
-                sets.colliders.remove(
-                    entry.handle,
-                    &mut sets.islands,
-                    &mut sets.bodies,
-                    &mut sets.soft_bodies,
-                    true,
-                );
+                let Sets { colliders, islands, bodies, soft_bodies, .. } = sets;
+                colliders.remove(entry.handle, islands, bodies, soft_bodies, true);
             }
             stays
         });
@@ -234,17 +224,13 @@ impl Pile {
             let solid = || {
                 let row = owner.row(cx.model).unwrap_or_default();
                 let shape = shape_of(&cx.bodies.items()[row]).and_then(|shape| {
-                    converted
-                        .entry(Arc::as_ptr(shape.outline()))
-                        .or_insert_with(|| shapes::convert(shape))
-                        .clone()
+                    let known = converted.entry(Arc::as_ptr(shape.outline()));
+                    known.or_insert_with(|| shapes::convert(shape)).clone()
                 });
                 shape.ok_or_else(|| {
-                    Error::invalid(format!(
-                        "the shape of {} has a piece too thin for \"rapier\"",
-                        cx.describe_row(row)
-                    ))
-                    .with_help("simplify the shape, or name another integrator")
+                    let name = cx.describe_row(row);
+                    Error::invalid(format!("the shape of {name} has a piece too thin for \"rapier\""))
+                        .with_help("simplify the shape, or name another integrator")
                 })
             };
             let collider = plan.build(solid)?.user_data(owner.tag());
@@ -281,9 +267,8 @@ impl rp::PhysicsHooks for Rules<'_> {
     }
 
     fn modify_solver_contacts(&self, context: &mut rp::ContactModificationContext) {
-        let [a, b] = self.materials(
-            [context.collider1, context.collider2].map(|it| ColliderOwner::of(&context.colliders[it])),
-        );
+        let colliders = [context.collider1, context.collider2];
+        let [a, b] = self.materials(colliders.map(|it| ColliderOwner::of(&context.colliders[it])));
         if let (Some(manifold), blend) = (context.rigid_mut(), a.blend(b)) {
             (*manifold.friction, *manifold.restitution) = (blend.friction, blend.restitution);
         }

@@ -29,10 +29,8 @@ impl Sets {
         self.narrow_phase.contact_pairs().flat_map(move |pair| {
             let [a, b] = [pair.collider1, pair.collider2].map(|it| ColliderOwner::of(&self.colliders[it]));
             let (owners, sign) = if a < b { ([a, b], 1.0) } else { ([b, a], -1.0) };
-            let spots = pair
-                .solver_manifolds()
-                .iter()
-                .flat_map(|it| it.data.solver_contacts.iter().map(move |spot| (it, spot)));
+            let manifolds = pair.solver_manifolds().iter();
+            let spots = manifolds.flat_map(|it| it.data.solver_contacts.iter().map(move |spot| (it, spot)));
             spots.filter_map(move |(manifold, spot): (&rp::ContactManifold, &rp::SolverContact)| {
                 let found = manifold.points[spot.contact_indices()[0] as usize].data;
                 let (on_a, on_b) = manifold.data.solver_contact_world_points(spot, &self.bodies);
@@ -92,14 +90,9 @@ pub(crate) struct Listener {
 impl Listener {
     /// Call this after each call to Rapier.
     pub fn note(&mut self, sets: &Sets) {
-        for contact in sets.contact_impulses() {
-            let sum = self.sums.entry(contact.owners).or_default();
-            sum.add(&Sum {
-                point: contact.impulse * contact.point,
-                normal: contact.impulse * contact.normal,
-                impulse: contact.impulse,
-                friction: contact.friction,
-            });
+        for ContactImpulse { owners, point, normal, impulse, friction, .. } in sets.contact_impulses() {
+            let more = Sum { point: impulse * point, normal: impulse * normal, impulse, friction };
+            self.sums.entry(owners).or_default().add(&more);
         }
     }
 

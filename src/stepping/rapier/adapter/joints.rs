@@ -111,12 +111,8 @@ fn plan(model: &Model, joint: &JointData) -> rp::GenericJoint {
     let (options, axis) = (&joint.options, free_axis(joint));
     let mut plan = rp::GenericJoint::new(locked_axes(joint).unwrap_or(Axes::empty()));
     // A particle is never turned, and so must not hold the other end from turning.
-    if joint
-        .bodies()
-        .filter_map(|id| model.bodies.find(id))
-        .map(|row| &model.bodies.items()[row])
-        .any(|body| body.spin.is_none() && !body.fixed)
-    {
+    let mut bodies = joint.bodies().filter_map(|id| Some(&model.bodies.items()[model.bodies.find(id)?]));
+    if bodies.any(|body| body.spin.is_none() && !body.fixed) {
         plan.locked_axes &= Axes::LIN_AXES;
     }
     [plan.local_frame2, plan.local_frame1] =
@@ -260,12 +256,9 @@ impl Pile {
                 > joint.options.length.map_or(SHARE * self.layout.unit, |length| (1.0 + SHARE) * length)
         };
         if let Some(((_, joint), _)) = cx.whole_joints().zip(self.joints.values()).find(is_open) {
-            let warning = Error::invalid(format!(
-                "a {} has given way by more than a tenth under rapier",
-                joint.kind.name
-            ));
+            let message = format!("a {} has given way by more than a tenth under rapier", joint.kind.name);
             let help = "lower dt, or use an accurate integrator, such as \"dop853\"";
-            cx.host.warn(warning.with_help(help).at(joint.origin.clone()));
+            cx.host.warn(Error::invalid(message).with_help(help).at(joint.origin.clone()));
         }
     }
 
@@ -370,10 +363,7 @@ impl<'a> Rows<'a> {
         let limit = among(data.limit_axes)
             .map(|axis| (rows.iter().fold(self.free_row(axis), without), data.limits[axis].impulse));
         let motor = among(data.motor_axes).map(|axis| (self.free_row(axis), data.motors[axis].impulse));
-        rows.iter()
-            .copied()
-            .chain(limit)
-            .chain(motor)
-            .fold([Vec3::zeros(); 2], |sum, (row, size)| plus(sum, size, row))
+        let all = rows.iter().copied().chain(limit).chain(motor);
+        all.fold([Vec3::zeros(); 2], |sum, (row, size)| plus(sum, size, row))
     }
 }

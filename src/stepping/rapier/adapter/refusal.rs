@@ -28,9 +28,8 @@ pub(crate) fn check_model(model: &Model) -> Result<()> {
             JointForm::Curve => ("", "use a `slider`, or `animate` it along the curve"),
             _ => ("", "build it from rods, ropes, hinges and sliders"),
         };
-        return Err(
-            refusal(&format!("{}{aside}", model.describe_joint(joint)), cure).at(joint.origin.clone())
-        );
+        let what = format!("{}{aside}", model.describe_joint(joint));
+        return Err(refusal(&what, cure).at(joint.origin.clone()));
     }
     if let Some(spring) = model.springs.items().iter().find(|spring| spring.max_stretch.is_some()) {
         return Err(refusal("`max_stretch`", "add a `rope` beside the spring").at(spring.origin.clone()));

@@ -105,10 +105,8 @@ impl Rapier {
         let break_force = |id: JointId| cx.joints.items()[cx.joints.find(id)?].options.break_force;
         let may_break = cx.whole_joints().any(|(_, joint)| joint.options.break_force.is_some());
         let reactions = if may_break { pile.joint_reactions(cx, stage.motion) } else { Vec::new() };
-        let overloaded = reactions
-            .into_iter()
-            .filter(|(id, force, _)| break_force(*id).is_some_and(|most| force.norm() > most));
-        (pile.listener.hits(cx, time), overloaded.map(|it| it.0).collect())
+        let broken = |(id, force, _): (JointId, Vec3, _)| (force.norm() > break_force(id)?).then_some(id);
+        (pile.listener.hits(cx, time), reactions.into_iter().filter_map(broken).collect())
     }
 
     /// Those of the last step. `None` if Rapier did not take it, or the world has changed since.
@@ -233,9 +231,8 @@ impl Pile {
         let sets = &mut self.sets;
         let (Tools { pipeline, sweeper }, rules) =
             (&mut self.tools, Rules { model: cx.model, layout: &self.layout });
-        let gravity = to_parry(cx.settings.gravity);
         pipeline.step(
-            gravity,
+            to_parry(cx.settings.gravity),
             &parameters,
             &mut sets.islands,
             &mut sets.broad_phase,
