@@ -65,7 +65,7 @@ fn bindings_call_only_public_methods_of_a_world_and_those_that_they_share() {
     let lines = code.lines().map(str::trim).filter(|line| !line.starts_with("//"));
     let code =
         lines.collect::<Vec<_>>().join(" ").replace(" .", ".").split('"').step_by(2).collect::<String>();
-    for rest in [".peek(|", ".write(|"].into_iter().flat_map(|call| code.split(call).skip(1)) {
+    for rest in [".peek(|", ".write(|", ".add(|"].into_iter().flat_map(|call| code.split(call).skip(1)) {
         assert!(["world", "_"].contains(&first_word(rest)), "name it `world`, so that this test sees it");
     }
     let found = ["w.", "world.", "World::"].into_iter().flat_map(|receiver| code.match_indices(receiver));
