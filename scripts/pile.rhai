@@ -1,4 +1,4 @@
-// Boxes and balls fall into a bin. From 100 of them on, `auto` leaves them to Rapier.
+// Boxes and balls fall into a bin. Try `--set count=1000`.
 world.gravity = [0, -9.81, 0];
 world.duration = 5;
 

@@ -8,10 +8,29 @@
 pub const MIN_NETWORK_SIZE: usize = 100;
 /// if its median rate times `dt` is above this. An explicit method would need several steps for each `dt`.
 pub const MIN_NETWORK_STIFFNESS: f64 = 10.0;
-/// From so many free shapes under gravity on, Rapier takes the steps.
-pub const MIN_PILE_SIZE: usize = 100;
 /// Beyond so many bodies dopri5 replaces dop853, since it needs half the memory.
 pub const MAX_BODIES_FOR_DOP853: usize = 300_000;
+
+// Islands and crowds.
+
+/// From so many free bodies that collide on, each island is stepped alone. Fewer share longer steps.
+pub const MIN_BODIES_FOR_ISLANDS: usize = 17;
+/// An island of more bodies stays in the crowd, and joins it when its events come too fast.
+pub const MAX_BODIES_IN_SMALL_ISLAND: usize = 8;
+/// So many bodies under gravity, each within a body's reach of another, are about to pile up, and join the crowd.
+pub const MIN_BODIES_IN_CLUSTER: usize = 32;
+/// So do islands in contact, where more than so many are alike.
+pub const MAX_ALIKE_ISLANDS: usize = 200;
+/// Bodies that more springs join keep the world's method, as do those with a spring whose rate times `dt` is higher.
+pub const MAX_SPRINGS_IN_CROWD: usize = 16;
+pub const MAX_STIFFNESS_IN_CROWD: f64 = 8.0;
+/// Up to so many hits in one `dt`, hooks hear of each at its own time, and beyond at the end of the `dt`.
+pub const MAX_TIMED_HITS: usize = 16;
+/// The crowd solver's sweeps of one island: to go beyond its bounds, it may visit so many contacts, or else take
+/// the least number; to meet them, it may take the greatest.
+pub const CHEAP_CONTACT_UPDATES: usize = 60_000;
+pub const MIN_SWEEPS: usize = 8;
+pub const MAX_SWEEPS: usize = 2000;
 
 // Event-driven steps or time-stepping.
 
@@ -90,8 +109,9 @@ pub const MIN_POINTS_IN_CELL_LIST: usize = 48;
 pub const MAX_BODIES_FOR_SCALAR_GRAVITATION: usize = 8;
 /// and from so many on, in stripes of 256 bodies in place of 128.
 pub const MIN_BODIES_FOR_WIDE_STRIPES: usize = 4096;
-/// Below so many bodies or springs, threads don't pay for waking up.
+/// Below so many bodies, contacts or springs, threads don't pay for waking up.
 pub const MIN_BODIES_FOR_THREADS: usize = 1000;
+pub const MIN_CONTACTS_FOR_THREADS: usize = 500;
 pub const MIN_SPRINGS_FOR_THREADS: usize = 40_000;
 /// A loop over fewer numbers doesn't pay for the call into SIMD code, for aligning, or for threads.
 pub const MIN_LEN_FOR_SIMD: usize = 16;

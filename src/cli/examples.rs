@@ -39,6 +39,8 @@ const SCENES: &[(&str, &str)] = scenes![
     "dominoes",
     "drape",
     "pile",
+    "wall",
+    "arch",
     "coaster",
     "brachistochrone",
     "paddle",

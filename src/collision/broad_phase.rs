@@ -63,7 +63,7 @@ impl Colliders {
         Ok(pairs)
     }
 
-    fn add_pieces(
+    pub(super) fn add_pieces(
         &self,
         model: &Model,
         frames: &[Frame],

@@ -46,7 +46,7 @@ impl Colliders {
     pub fn new(cx: &Context, inverse_masses: &[f64]) -> Self {
         let (model, bodies) = (cx.model, cx.model.bodies.items());
         let targets: Vec<usize> = (0..bodies.len()).filter(|&row| is_target(cx, &bodies[row])).collect();
-        if targets.is_empty() && model.planes.len() == 0 {
+        if model.is_collision_free || (targets.is_empty() && model.planes.len() == 0) {
             return Self::default();
         }
         // A true point would slip between two things that touch.

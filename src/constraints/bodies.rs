@@ -74,7 +74,7 @@ pub(crate) fn read_rate(model: &Model, body: usize, rates: &[f64]) -> Six {
 }
 
 #[inline]
-pub(super) fn write_rate(model: &Model, body: usize, rate: &Six, rates: &mut [f64]) {
+pub(crate) fn write_rate(model: &Model, body: usize, rate: &Six, rates: &mut [f64]) {
     (0..3).for_each(|axis| rates[axis * model.body_count() + body] = rate[axis]);
     if let Some(at) = rate_index(model, body, 3) {
         rates[at..at + 3].copy_from_slice(&rate.as_slice()[3..]);

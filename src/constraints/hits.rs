@@ -25,19 +25,14 @@ impl ConstraintSystem {
             let (a, b) = parties(contact.pair.bodies);
             if impulses.approaches[index] > least && !places.contains_key(&(a, b)) {
                 places.insert((a, b), hits.len());
-                let [point, normal, friction_impulse] = [Vec3::zeros(); 3];
-                hits.push(Hit { a, b, time, point, normal, impulse: 0.0, friction_impulse });
+                hits.push(Hit::between(cx, contact.pair.bodies, time));
             }
         }
         for (index, row, contact) in contacts {
             let Some(hit) = places.get(&parties(contact.pair.bodies)).map(|&place| &mut hits[place]) else {
                 continue;
             };
-            let (more, sum) =
-                (impulses.sums[index], hit.impulse * hit.normal + impulses.sums[index] * row.direction());
-            hit.point = hit.point.lerp(&contact.spot.point, more / (hit.impulse + more));
-            (hit.normal, hit.impulse) = (sum.try_normalize(0.0).unwrap_or(row.direction()), sum.norm());
-            hit.friction_impulse += self.friction(index, &impulses.sums);
+            hit.add(contact.spot.point, row.direction(), impulses.sums[index], self.friction(index, &impulses.sums));
         }
     }
 
@@ -84,4 +79,20 @@ pub struct Hit {
     pub impulse: f64,
     /// The impulse on `a` across the normal.
     pub friction_impulse: Vec3,
+}
+
+impl Hit {
+    /// With no impulse yet.
+    pub(crate) fn between(model: &Model, bodies: [usize; 2], time: f64) -> Self {
+        let ([point, normal, friction_impulse], a) = ([Vec3::zeros(); 3], model.bodies.ids()[bodies[0]]);
+        Self { a, b: model.thing_at(bodies[1]), time, point, normal, impulse: 0.0, friction_impulse }
+    }
+
+    /// Adds the impulse at one more point.
+    pub(crate) fn add(&mut self, point: Vec3, normal: Vec3, impulse: f64, friction: Vec3) {
+        let sum = self.impulse * self.normal + impulse * normal;
+        self.point = self.point.lerp(&point, impulse / (self.impulse + impulse));
+        (self.normal, self.impulse) = (sum.try_normalize(0.0).unwrap_or(normal), sum.norm());
+        self.friction_impulse += friction;
+    }
 }

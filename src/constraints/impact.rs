@@ -215,11 +215,15 @@ impl ConstraintSystem {
         y: &mut [f64],
     ) -> Result<()> {
         let solved = self.solve(laws, &self.rates(), &[], accuracy)?;
-        let [linear, square] = self.energy_terms(&solved);
-        let root = (linear * linear + 4.0 * square * taken.max(0.0)).sqrt();
-        let share = if linear + square <= taken { 1.0 } else { ((root - linear) / (2.0 * square)).min(1.0) };
+        let share = rebound_share(self.energy_terms(&solved), taken);
         self.push(model, &solved.moves, share, y);
         impulses.add(share, &solved.multipliers);
         Ok(())
     }
+}
+
+/// The greatest s ≤ 1 for which s `linear` + s² `square` is no more than the energy that was `taken`.
+pub(crate) fn rebound_share([linear, square]: [f64; 2], taken: f64) -> f64 {
+    let root = (linear * linear + 4.0 * square * taken.max(0.0)).sqrt();
+    if linear + square <= taken { 1.0 } else { ((root - linear) / (2.0 * square)).min(1.0) }
 }

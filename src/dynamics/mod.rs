@@ -23,9 +23,10 @@ pub(crate) struct Dynamics<'a> {
 }
 
 /// How much is done to a state that the integrator hands over.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Projection {
     /// It is put on its active rows, and its stretch is relaxed.
+    #[default]
     Full,
     /// Relaxation is no part of the path within a step.
     Rows,

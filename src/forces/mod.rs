@@ -20,6 +20,8 @@ pub(crate) mod wind;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::model::{Context, Effect, ForceData, Function, Model, Role, Stage};
@@ -73,6 +75,8 @@ struct VaryingMass {
 pub(crate) struct Forces {
     /// The revision of the model that this was laid out for.
     pub revision: Option<u64>,
+    /// Changes whenever a captured variable does.
+    pub refreshes: u64,
     stencils: Stencils,
     springs: Springs,
     /// Those with a potential come first, and are so many.
@@ -180,6 +184,7 @@ impl Forces {
         let has_changed =
             self.stencils.iter_mut().fold(false, |changed, stencil| stencil.refresh(cx) | changed);
         if has_changed {
+            self.refreshes = crate::model::unique_number();
             self.summarise();
         }
         has_changed
@@ -202,6 +207,16 @@ impl Forces {
     /// The bodies that forces move.
     pub fn free_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.masses.len()).filter(|&row| self.inverse_masses[row] > 0.0)
+    }
+
+    /// Whether a closure may read a body that it does not take, or a variable, which may follow any.
+    pub fn may_read_any_body(&self, model: &Model) -> bool {
+        model.variables.len() > 0 || self.stencils.iter().any(Stencil::may_name_bodies)
+    }
+
+    /// The closures that may read the time.
+    pub fn timed_closures(&self) -> FxHashSet<*const ()> {
+        self.stencils.iter().filter(|stencil| stencil.may_read_time()).map(Stencil::address).collect()
     }
 
     pub fn has_closures(&self) -> bool {

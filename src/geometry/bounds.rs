@@ -3,7 +3,7 @@
 use parry3d_f64::bounding_volume::Aabb;
 use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy};
 
-use super::{Vec3, from_parry, to_parry};
+use super::{Placed, Vec3, from_parry, to_parry};
 
 /// A box along the axes.
 #[derive(Clone, Copy, Debug)]
@@ -100,5 +100,12 @@ impl Tree {
                 found
             }
         }
+    }
+}
+
+impl Placed<'_> {
+    pub fn bounds(&self) -> Bounds {
+        let end = |sign: f64| Vec3::from_fn(|axis, _| self.core_support(Vec3::ith(axis, sign))[axis]);
+        Bounds { low: end(-1.0), high: end(1.0) }.widened(self.convex.rounding())
     }
 }

@@ -61,6 +61,10 @@ impl Convex {
         if let Self::Round { radius, .. } = self { *radius } else { 0.0 }
     }
 
+    pub fn is_curved(&self) -> bool {
+        !matches!(self, Self::Polytope(_) | Self::Ground)
+    }
+
     pub fn is_ball(&self) -> bool {
         matches!(self, Self::Round { half: 0.0, .. })
     }

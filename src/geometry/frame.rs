@@ -39,7 +39,7 @@ impl Pose {
 }
 
 /// A pose with its velocities, in world axes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Frame {
     pub pose: Pose,
     pub vel: Vec3,

@@ -96,6 +96,12 @@ pub(crate) struct ElementData {
     pub closure: Option<(Arc<dyn Function>, Role)>,
 }
 
+impl ElementData {
+    pub fn with_targets(&self, targets: Targets) -> Self {
+        Self { targets, parameters: self.parameters.clone(), closure: self.closure.clone(), ..*self }
+    }
+}
+
 impl Effect {
     /// The name of the call that makes it.
     pub fn name(&self) -> &'static str {

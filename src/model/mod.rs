@@ -60,6 +60,8 @@ pub(crate) struct Model {
     /// How many bodies are rigid, and how many joints have a coordinate in the state.
     pub spins: usize,
     pub coordinates: usize,
+    /// It is a part of a world that is known to touch nothing.
+    pub is_collision_free: bool,
 }
 
 impl Model {

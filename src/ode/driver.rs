@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use super::adaptive::adapt;
 use super::features::{Feature, FeatureSearch, Samples};
-use super::interpolant::Interpolant;
+use super::interpolant::{DenseOutput, DenseStep, Interpolant};
 use super::stall::StallDetector;
 use super::step::{Counted, END, START, Slopes, Step, Stepper, Verdict};
 use super::tolerance::Tolerance;
@@ -58,6 +58,8 @@ pub(crate) struct Driver {
     tolerance: Tolerance,
     interpolant: Interpolant,
     is_fitted: bool,
+    /// Takes the place of the interpolant.
+    adopted: Option<Box<dyn DenseOutput>>,
     /// What takes the place of `next`, where limits have acted.
     limited: Vec<f64>,
     is_limited: bool,
@@ -78,6 +80,7 @@ impl Driver {
             tolerance: Tolerance::default(),
             interpolant: Interpolant::default(),
             is_fitted: false,
+            adopted: None,
             limited: Vec::new(),
             is_limited: false,
             stall: StallDetector::default(),
@@ -168,7 +171,7 @@ impl Driver {
         let least = if is_implicit { 64.0 } else { 4.0 } * f64::EPSILON;
         self.tolerance.reset(control.rtol.max(least), control.atol.unwrap_or(Limits::ATOL));
         self.next.resize(y.len(), 0.0);
-        (self.span, self.is_fitted, self.is_limited) = (bounds, false, false);
+        (self.span, self.is_fitted, self.is_limited, self.adopted) = (bounds, false, false, None);
 
         let is_adaptive = self.method.is_adaptive();
         let (stepper, mut step, ..) = self.parts(system, y);
@@ -274,11 +277,20 @@ impl Driver {
     /// Stands in for [`Self::attempt`], with a step to `next` that was computed elsewhere. Its dense
     /// output is the `chord`.
     pub fn adopt_chord(&mut self, span: Span, chord: [&[f64]; 2], next: &[f64], memory: &Memory) {
-        self.forget();
-        next.clone_into(&mut self.next);
-        self.memory.copy_from(memory);
+        self.adopt(span, next.to_vec(), None, memory);
         self.interpolant.line(chord[0], chord[1]);
-        (self.span, self.is_fitted, self.is_limited) = (span, true, false);
+    }
+
+    /// The same, with any dense output.
+    pub fn adopt(&mut self, span: Span, next: Vec<f64>, output: Option<Box<dyn DenseOutput>>, memory: &Memory) {
+        self.forget();
+        self.memory.copy_from(memory);
+        (self.span, self.next, self.adopted, self.is_fitted, self.is_limited) = (span, next, output, true, false);
+    }
+
+    /// A copy of the dense output of the attempted step from `y`.
+    pub fn dense_step(&mut self, system: &mut dyn System, y: &[f64]) -> Result<DenseStep> {
+        Ok(DenseStep { span: self.span, interpolant: self.fit(system, y)?.clone() })
     }
 
     /// Makes the end of the step the start of the next.
@@ -316,6 +328,9 @@ impl Driver {
         let Span { start, end, .. } = self.span;
         if time == start || time == end {
             out.copy_from_slice(if time == start { y } else { &self.next });
+        } else if let Some(adopted) = &self.adopted {
+            adopted.evaluate(y, time, out);
+            system.project(time, out)?;
         } else {
             self.fit(system, y)?.evaluate((time - start) / (end - start), out);
             system.project(time, out)?;

@@ -1,5 +1,7 @@
 //! The state within a step, as a polynomial in the fraction θ of the step.
 
+use super::Span;
+
 /// Newton's form: c₀ + (θ − z₀) (c₁ + (θ − z₁) (c₂ + ..)), with a vector for each c.
 #[derive(Clone, Default)]
 pub(super) struct Interpolant {
@@ -70,4 +72,22 @@ pub(super) fn evaluate(nodes: &[f64], coefficients: &[f64], fraction: f64, out: 
     for (vector, node) in coefficients.chunks_exact(out.len()).zip(nodes).rev() {
         out.iter_mut().zip(vector).for_each(|(sum, c)| *sum = c + (fraction - node) * *sum);
     }
+}
+
+/// The dense output of one step, apart from the driver that took it.
+pub(crate) struct DenseStep {
+    pub span: Span,
+    pub(super) interpolant: Interpolant,
+}
+
+impl DenseStep {
+    pub fn evaluate(&self, time: f64, out: &mut Vec<f64>) {
+        out.resize(self.interpolant.len, 0.0);
+        self.interpolant.evaluate((time - self.span.start) / (self.span.end - self.span.start), out);
+    }
+}
+
+/// That of a step which no stepper took.
+pub(crate) trait DenseOutput: Send {
+    fn evaluate(&self, start: &[f64], time: f64, out: &mut [f64]);
 }

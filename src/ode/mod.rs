@@ -34,6 +34,7 @@ pub(crate) use events::{Arrival, EventFunctions, EventScan, EventState, Gaps};
 pub(crate) use features::{FeatureSearch, SAMPLES, Samples, Stretch, Track, may_hide_crossing};
 pub use initial::{Crossing, Event, Ode, Solution};
 pub(crate) use initial::{Options as OdeOptions, solve};
+pub(crate) use interpolant::{DenseOutput, DenseStep};
 pub(crate) use jacobian::{Entry, Jacobian, Pair};
 pub(crate) use limits::{Control, Limits};
 pub(crate) use memory::{Memory, Scales, Steps, Stiffness};

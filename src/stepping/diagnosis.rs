@@ -1,9 +1,10 @@
 //! Finds out why a step blew up, and warns of steps that are bound to.
 
+use crate::constraints::ConstraintSolver;
 use crate::error::Error;
 use crate::forces::SpringRates;
 use crate::forces::gravitation::tree_gravitation;
-use crate::model::{Context, Culprit, Settings};
+use crate::model::{Context, Culprit, Settings, Stage};
 use crate::ode::{Limits, Memory, Method};
 use crate::text;
 
@@ -105,4 +106,12 @@ fn blame_springs(error: Error, springs: SpringRates, method: &Method, dt: f64) -
     let (safe, dt) = (text::rounded_down(safe_step(&springs, method), 2), text::short(dt));
     let label = format!("this spring needs dt < {safe} with {}, and dt is {dt}", method.name());
     error.at(springs.origin).with_label(label).with_help("lower dt, or use integrator \"backward_euler\"")
+}
+
+/// Some of the `rates` of this compact state are not finite.
+pub(super) fn explain_bad_force(solver: &mut ConstraintSolver, t: f64, y: &[f64], rates: &[f64]) -> Error {
+    let (cx, mut again) = (solver.cx, rates.to_vec());
+    let culprit = cx.find_culprit(|cx| _ = solver.forces.rates(&Stage::compact(cx, t, y), &mut again));
+    let component = 3 * cx.body_count() + rates.iter().position(|it| !it.is_finite()).unwrap_or(0);
+    explain_blow_up(cx, (&Method::VERLET, &Memory::default()), (t, component), culprit)
 }

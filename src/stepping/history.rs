@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{StepResult, TimeStepped};
+use super::{IslandHistory, StepResult, TimeStepped};
+use crate::collision::Manifolds;
 use crate::constraints::ContactForce;
 use crate::numerics::is_finite;
 use crate::text;
@@ -32,6 +33,12 @@ pub(crate) struct ContactHistory {
     pub first_time_step: f64,
     /// The contact forces of the last step, if it was one of those.
     pub warm_start: Arc<[ContactForce]>,
+    /// Those of a crowd.
+    pub manifolds: Arc<Manifolds>,
+    /// If the last step was by islands.
+    pub islands: Option<Arc<IslandHistory>>,
+    /// Whether the state has been edited since the last step.
+    pub has_edits: bool,
 }
 
 impl ContactHistory {
@@ -47,12 +54,20 @@ impl ContactHistory {
     pub fn is_consistent(&self) -> bool {
         let numbers = [self.event_rate, self.last_event, self.time_stepping_until, self.first_time_step];
         numbers.iter().all(|it| it.is_finite() && *it >= 0.0)
+            && self.manifolds.is_consistent()
+ && self.islands.as_ref().is_none_or(|it| it.is_consistent())
             && self.warm_start.iter().all(|ContactForce(_, at, force)| is_finite(at) && is_finite(force))
     }
 
     /// Takes in a step that has ended at `time`.
     pub fn record(&mut self, step: &StepResult, time: f64, dt: f64, is_by_rapier: bool) {
-        (self.phase, self.is_rough) = (Phase::Stepped, is_by_rapier || step.time_stepped.is_some());
+        let is_time_step = step.time_stepped.is_some() || step.islands.as_ref().is_some_and(|it| it.is_rough);
+        (self.phase, self.is_rough, self.has_edits) = (Phase::Stepped, is_by_rapier || is_time_step, false);
+        self.islands = step.islands.as_ref().map(|it| it.history.clone());
+        if is_time_step {
+            self.first_time_step = if self.time_steps == 0 { time } else { self.first_time_step };
+            self.time_steps = self.time_steps.saturating_add(1);
+        }
         if step.event_cost > 0.0 {
             let decay = EVENT_RATE_DECAY * (time - self.last_event) / dt;
             self.event_rate = (self.event_rate - decay).clamp(0.0, MAX_EVENT_RATE) + step.event_cost;
@@ -61,13 +76,11 @@ impl ContactHistory {
                 self.time_stepping_until = time + TIME_STEPPING_PERIOD * dt;
             }
         }
-        if let Some(TimeStepped { should_continue, warm_start, .. }) = &step.time_stepped {
-            self.warm_start = warm_start[..].into();
+        if let Some(TimeStepped { should_continue, warm_start, manifolds, .. }) = &step.time_stepped {
+            (self.warm_start, self.manifolds) = (warm_start[..].into(), manifolds.clone());
             if *should_continue || !self.is_time_stepping(time - 1.5 * dt) {
                 self.time_stepping_until = time + TIME_STEPPING_PERIOD * dt;
             }
-            self.first_time_step = if self.time_steps == 0 { time } else { self.first_time_step };
-            self.time_steps = self.time_steps.saturating_add(1);
         } else if !self.warm_start.is_empty() {
             self.warm_start = Arc::default();
         }

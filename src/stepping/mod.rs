@@ -1,10 +1,12 @@
 //! How a step is taken. Each way is a [`StepScheme`], and `policy.rs` chooses among them.
 
 mod corners;
+mod crowd;
 mod diagnosis;
 mod event_driven;
 mod history;
 mod impacts;
+mod islands;
 mod policy;
 mod rapier;
 mod smooth;
@@ -12,16 +14,28 @@ mod smooth;
 mod tests;
 mod time_stepping;
 
-use crate::constraints::{ActiveSet, ConstraintSolver};
+use crate::constraints::{ActiveSet, ConstraintSolver, Hit};
+use crate::dynamics::{Dynamics, Projection};
 use crate::error::Result;
-use crate::ode::{Clock, Cost, Driver, Memory, Span};
+use crate::ode::{Clock, Cost, Driver, Memory, Span, is_same_time};
 pub(crate) use corners::find_corners;
 pub(crate) use diagnosis::{NOT_FINITE, describe_method, warn_of_doubtful_settings};
 pub(crate) use history::{ContactHistory, Phase};
 pub(crate) use impacts::{Resolution, resolve_impacts};
+pub(crate) use islands::{ByIslands, IslandHistory, IslandWorkspace, IslandsStepped, PartHistory, PartRun, PartStepper, SleepingIsland, Submodel};
 pub(crate) use policy::{ModelSummary, Policy, RAPIER, attempt_step};
 pub(crate) use rapier::Rapier;
 pub(crate) use time_stepping::TimeStepped;
+
+/// What a world stands for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Scope {
+    #[default]
+    Whole,
+    /// A part of another world, in a step by islands.
+    Island,
+    Crowd,
+}
 
 /// What a step starts from.
 pub(crate) struct StepRequest<'a> {
@@ -36,6 +50,7 @@ pub(crate) struct StepRequest<'a> {
     pub run_end: f64,
     pub steps_so_far: u64,
     pub wants_hits: bool,
+    pub scope: Scope,
 }
 
 /// A step that the driver holds, and that is yet to be accepted.
@@ -49,6 +64,29 @@ pub(crate) struct StepResult {
     /// What it adds to the event rate.
     pub event_cost: f64,
     pub time_stepped: Option<TimeStepped>,
+    pub islands: Option<IslandsStepped>,
+    /// How far its dense output is put on those rows.
+    pub projection: Projection,
+}
+
+impl StepResult {
+    /// The hits that are due after this time, each with its time.
+    pub fn hits_after(&self, time: f64) -> impl Iterator<Item = &(f64, Hit)> {
+        self.islands.iter().flat_map(move |it| &it.hits[it.hits.partition_point(|hit| hit.0 <= time)..])
+    }
+
+    /// The part of `span` around this time in which no velocity jumps.
+    pub fn smooth_part(&self, span: Span, time: f64) -> Span {
+        let Some(IslandsStepped { jumps, .. }) = self.islands.as_ref().filter(|it| !it.jumps.is_empty()) else { return span };
+        let (past, coming) = jumps.split_at(jumps.partition_point(|&jump| jump <= time || is_same_time(jump, time)));
+        let start = past.last().map_or(span.start, |&jump| jump.min(span.end));
+        Span { start, end: coming.first().map_or(span.end, |jump| jump.next_down().min(span.end)), h: 0.0 }
+    }
+
+    /// For its dense output.
+    pub fn dynamics<'a>(&'a self, solver: ConstraintSolver<'a>) -> Dynamics<'a> {
+        Dynamics { solver, active: &self.active, projection: self.projection }
+    }
 }
 
 /// One way to take a step. It changes nothing but its own workspace and the driver, so a step that fails leaves no trace.

@@ -3,35 +3,37 @@
 use std::cell::Cell;
 
 use super::event_driven::EventDriven;
-use super::rapier::{Rapier, STABILITY};
+use super::rapier::Rapier;
 use super::smooth::Smooth;
 use super::time_stepping::TimeStepping;
-use super::{StepRequest, StepResult, StepScheme};
+use super::crowd::Crowd;
+use super::{ByIslands, Scope, StepRequest, StepResult, StepScheme};
 use crate::constraints::{ActiveSet, ConstraintSolver, ConstraintSystem, Row};
 use crate::error::Result;
 use crate::forces::SpringRates;
 use crate::forces::gravitation::tree_gravitation;
-use crate::geometry::Vec3;
 use crate::model::{Context, Model, Settings};
 use crate::ode::{Driver, Memory, Method};
 use crate::text;
 use crate::thresholds::{
     MAX_BODIES_FOR_DOP853, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MIN_NETWORK_SIZE,
-    MIN_NETWORK_STIFFNESS, MIN_PILE_SIZE, MIN_SPRINGS_FOR_TIME_STEPPING,
+    MIN_NETWORK_STIFFNESS, MIN_SPRINGS_FOR_TIME_STEPPING,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
 
 /// Has the driver hold a step, by the scheme that suits it.
 pub(crate) fn attempt_step(
-    solver: ConstraintSolver,
-    rapier: &mut Rapier,
+    mut solver: ConstraintSolver,
+    (rapier, islands): (&mut Rapier, &mut ByIslands),
     driver: &mut Driver,
     request: &StepRequest,
 ) -> Result<StepResult> {
     let scheme: &mut dyn StepScheme = match driver.method() {
         Method::External(_) => rapier,
+        _ if request.scope == Scope::Crowd => &mut Crowd,
         _ if !solver.constraints.may_switch => &mut Smooth,
+        _ if request.scope == Scope::Whole && islands.suits(&mut solver, request)? => islands,
         method if is_implicit_network(solver.cx, method) => &mut TimeStepping,
         _ if request.history.is_time_stepping(request.bounds.start) => &mut TimeStepping,
         _ => &mut EventDriven,
@@ -72,26 +74,13 @@ pub(super) fn event_cost(
 #[derive(Clone, Copy)]
 pub(crate) struct ModelSummary {
     revision: u64,
-    /// The free bodies that collide, or 0 if Rapier would refuse something.
-    pile: usize,
     /// Of the springs.
     typical_rate: f64,
-    max_rate: f64,
 }
 
 impl ModelSummary {
     fn of(model: &Model) -> Self {
-        let is_loose = |row: &usize| {
-            let body = &model.bodies.items()[*row];
-            let has_shape = body.rigid().is_some_and(|rigid| rigid.shape.is_some());
-            has_shape && !body.fixed && !body.material().is_ghost
-        };
-        let loose = (0..model.body_count()).filter(is_loose).count();
-        let pile = loose.saturating_sub(model.animated_rows().filter(is_loose).count());
-        let (typical_rate, max_rate) =
-            SpringRates::of(model).map_or((0.0, 0.0), |it| (it.typical_rate, it.max_rate));
-        let pile = if Rapier::suits(model) { pile } else { 0 };
-        Self { revision: model.revision, pile, typical_rate, max_rate }
+        Self { revision: model.revision, typical_rate: SpringRates::of(model).map_or(0.0, |it| it.typical_rate) }
     }
 }
 
@@ -107,7 +96,6 @@ impl Policy<'_> {
     pub fn method(&self) -> Method {
         match &self.settings.integrator {
             _ if self.rate_of_stiff_network().is_some() => Method::LenientEuler,
-            _ if self.size_of_pile().is_some() => RAPIER,
             _ if self.may_be_rough() && tree_gravitation(self.model).is_some() => Method::VERLET,
             Method::Auto if self.model.body_count() > MAX_BODIES_FOR_DOP853 => Method::LEAN,
             chosen => chosen.clone(),
@@ -134,25 +122,14 @@ impl Policy<'_> {
             .filter(|rate| rate * self.settings.dt > MIN_NETWORK_STIFFNESS)
     }
 
-    /// How many bodies there are, where `auto` leaves them to Rapier.
-    fn size_of_pile(&self) -> Option<usize> {
-        let Settings { gravity, track_work, dt, .. } = self.settings;
-        let may_pile = self.model.spins >= MIN_PILE_SIZE && *gravity != Vec3::zeros() && !track_work;
-        let summary = (may_pile && self.may_be_rough()).then(|| self.summary())?;
-        (summary.pile >= MIN_PILE_SIZE && summary.max_rate * dt <= STABILITY).then_some(summary.pile)
-    }
-
     /// What `auto` has chosen, and why.
     pub fn explain(&self, memory: &Memory) -> Option<String> {
         const CURE: &str = "so set `rtol` for an accurate run";
-        let reason = match (self.rate_of_stiff_network(), self.size_of_pile(), memory.stiff_since()) {
+        let reason = match (self.rate_of_stiff_network(), memory.stiff_since()) {
             _ if !matches!(self.settings.integrator, Method::Auto) => return None,
             (Some(rate), ..) => format!(
                 "the springs are many and stiff ({} rad/s); it is of order 1 and damps all motion, even a spin, {CURE}",
                 text::rounded(rate, 2)
-            ),
-            (_, Some(count), _) => format!(
-                "{count} bodies fall and may pile up; it is of order 1 and its contacts are soft, {CURE}"
             ),
             _ if self.method() == Method::VERLET => {
                 "a tree's forces jump, which slows an adaptive method; `dt` sets its accuracy, unless you set `rtol`".into()

@@ -8,6 +8,15 @@ use crate::world::{Particle, RigidBody, Spring, World};
 
 const DT: f64 = 0.01;
 
+struct NoParts;
+
+impl PartStepper for NoParts {
+    fn run(&mut self, _: &Submodel, _: Vec<f64>, _: PartHistory, _: Span) -> Result<PartRun> {
+        unreachable!("an island has no parts")
+    }
+}
+
+/// Of a world that is one island.
 fn first_step(world: &World, history: &ContactHistory) -> StepResult {
     with_solver(world, |solver, y| {
         let request = StepRequest {
@@ -19,8 +28,10 @@ fn first_step(world: &World, history: &ContactHistory) -> StepResult {
             run_end: 1.0,
             steps_so_far: 0,
             wants_hits: false,
+            scope: Scope::Island,
         };
-        attempt_step(solver, &mut Rapier::default(), &mut Driver::new(world.method()), &request).unwrap()
+        let islands = &mut ByIslands { workspace: &mut IslandWorkspace::default(), stepper: &mut NoParts };
+ attempt_step(solver, (&mut Rapier::default(), islands), &mut Driver::new(world.method()), &request).unwrap()
     })
 }
 
@@ -127,19 +138,6 @@ fn auto_takes_backward_euler_for_a_network_that_is_both_large_and_stiff() -> Res
         assert!(world.method() == expected, "{size} springs at {rate} rad/s");
         world.set("rtol", 1e-6)?;
         assert!(world.method() == Method::Auto);
-    }
-    Ok(())
-}
-
-#[test]
-fn auto_takes_rapier_for_a_large_pile_under_gravity() -> Result<()> {
-    for (mut world, size, expected) in [
-        (falling(), MIN_PILE_SIZE, cfg!(feature = "rapier")),
-        (falling(), MIN_PILE_SIZE - 1, false),
-        (World::new(), MIN_PILE_SIZE, false),
-    ] {
-        add_balls(&mut world, size)?;
-        assert_eq!(world.method() == RAPIER, expected, "{size}");
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::model::{Context, JointData, JointId};
 use crate::ode::{Method, is_same_time};
 use crate::stepping::{
-    Phase, RAPIER, Rapier, Resolution, StepResult, TimeStepped, find_corners, resolve_impacts,
+    Phase, RAPIER, Rapier, Resolution, Scope, StepResult, TimeStepped, find_corners, resolve_impacts,
 };
 
 impl World {
@@ -26,8 +26,9 @@ impl World {
             let is_needed = if is_by_rapier {
                 self.content.cost.steps == 0
             } else {
-                self.content.contact.phase == Phase::Edited || self.may_switch()
+                !self.is_left_to_step() && (self.content.contact.phase == Phase::Edited || self.may_switch())
             };
+            self.content.contact.has_edits |= self.content.contact.phase == Phase::Edited && self.may_switch();
             if is_needed {
                 let (mut y, history) = (self.content.motion.y.clone(), &self.content.contact);
                 match self.with_fresh_solver(|solver| {
@@ -47,6 +48,12 @@ impl World {
             self.content.contact.phase = Phase::Resolved;
         }
         Ok(())
+    }
+
+    /// In a step by islands, each part resolves its own impacts, and a crowd does so as it steps.
+    fn is_left_to_step(&self) -> bool {
+        self.run.scope == Scope::Crowd
+            || (self.content.contact.islands.is_some() && self.with_workspace(|it, _| it.constraints.colliders.may_meet()))
     }
 
     /// Takes the joints that have reached the end of their smooth range on to the next.
@@ -142,15 +149,18 @@ impl World {
     }
 
     /// The world has reached the end of a step, or its cut.
-    pub(super) fn end_step(&mut self, step: StepResult) {
+    pub(super) fn end_step(&mut self, step: StepResult, method: &Method) {
         if self.content.contact.phase != Phase::Resolved {
             return;
         }
         if step.cut.is_some() {
             self.restart();
         }
-        let (time, dt, method) = (self.time(), self.settings().dt, self.method());
-        self.content.contact.record(&step, time, dt, method == RAPIER);
+        let (time, dt) = (self.time(), self.settings().dt);
+        self.content.contact.record(&step, time, dt, *method == RAPIER);
+        for (joint, options) in step.islands.into_iter().flat_map(|it| it.joints) {
+            self.edit_model().joints.items_mut()[joint].options = options;
+        }
         if let Some(TimeStepped { hits, .. }) = step.time_stepped {
             self.content.hits.queue.extend(hits.into_iter().flatten());
             if self.settings().limits.has_tolerance() && method.is_adaptive() {

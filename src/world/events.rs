@@ -164,12 +164,13 @@ impl World {
             }
             let (whole, now) = (driver.span(), self.content.clock.reached());
             let span = if end < whole.end { Span { start: whole.start, end, h: 0.0 } } else { whole };
+            let span = step.smooth_part(span, now);
             let hooks: Vec<HookId> = workspace.conditions.all.iter().map(|entry| entry.0).collect();
             let states: Vec<EventState> = hooks.iter().map(|&id| self.event_state(id)).collect();
-            let from = states.iter().filter_map(EventState::last_time).fold(span.start, f64::max).min(now);
+            let from = states.iter().filter_map(EventState::last_time).fold(span.start, f64::max).min(now.max(span.start));
             let Workspace { forces, constraints, conditions, .. } = workspace;
             let solver = ConstraintSolver::new(cx, forces, constraints, driver.method().is_adaptive());
-            let dynamics = Dynamics::new(solver, &step.active);
+            let dynamics = step.dynamics(solver);
             let mut along = Along { dynamics, conditions, driver, start, state: vec![0.0; start.len()] };
             Ok(Some(NextEvent { hooks, scan: EventScan::new(&mut along, states, span, from, now)? }))
         })

@@ -34,7 +34,7 @@ impl World {
     }
 
     pub(super) fn hears_hits(&self) -> bool {
-        self.content.hooks.on(Occasion::Collision).any(|(_, hook)| hook.enabled)
+        self.run.is_heard || self.content.hooks.on(Occasion::Collision).any(|(_, hook)| hook.enabled)
     }
 
     /// One is skipped if an earlier hook has removed a party to it.

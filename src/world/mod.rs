@@ -21,6 +21,7 @@ mod keyed;
 mod measures;
 mod method;
 mod own_method;
+mod part;
 mod parts;
 mod planes;
 mod readings;

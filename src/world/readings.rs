@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::World;
 use crate::constraints::{ConstraintSolver, ConstraintSystem, Contact, Reactions, Row};
 use crate::error::Result;
-use crate::geometry::Vec3;
+use crate::geometry::{Shape, Vec3};
 use crate::model::{BodyId, JointId};
 use crate::numerics::largest;
 use crate::stepping::RAPIER;
@@ -29,6 +29,21 @@ impl World {
         let found = Arc::new(self.rapier_reactions().unwrap_or_else(|| self.own_reactions())?);
         self.with_workspace(|workspace, _| workspace.reactions = Some((self.version, found.clone())));
         Ok(found)
+    }
+
+    /// Whether the body rests, and costs nothing until something could move it.
+    pub fn is_asleep(&self, id: BodyId) -> Result<bool> {
+        let (body, dt) = (self.properties(id)?, self.dt());
+        if body.fixed || self.is_animated(id) || self.content.cost.steps == 0 {
+            return Ok(false);
+        }
+        let size = body.rigid().and_then(|it| it.shape.as_ref()).map_or(body.radius.max(0.1), Shape::reach);
+        let speed = self.velocity(id)?.norm() + size * self.model().spin_in(self.body_row(id)?, self.content.motion.columns()).1.norm();
+        Ok(match &self.content.contact.islands {
+            Some(islands) => speed == 0.0 && islands.is_asleep(id.number()),
+            // A small world is stepped as a whole, and its steps grow long as it rests.
+            None => speed * dt <= 1e-9 * size && (self.acceleration(id)?.norm() + self.net_torque(id)?.norm() / (body.mass * size)) * dt * dt <= 1e-9 * size,
+        })
     }
 
     fn rapier_reactions(&self) -> Option<Result<Reactions>> {

@@ -12,12 +12,16 @@ use crate::model::{BodyId, Settings};
 use crate::ode::{Clock, is_same_time};
 use crate::platform::budget::MAX_STEPS;
 use crate::platform::guard::Guard;
+use crate::stepping::Scope;
 use crate::text;
 
 #[derive(Default)]
 pub(super) struct RunFlags {
     pub is_running: bool,
     stop_requested: bool,
+    pub scope: Scope,
+    /// It is a part of a world whose hooks hear of hits.
+    pub is_heard: bool,
     /// A closure may have changed a variable that a force has captured.
     pub closures_ran: bool,
     /// The state or the equations may have changed since the last step.

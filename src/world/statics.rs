@@ -74,7 +74,7 @@ impl World {
             joint.options.motor.iter_mut().for_each(|motor| motor.speed = 0.0);
         }
         copy.restart();
-        copy.content.memory = Default::default();
+        (copy.content.memory, copy.content.contact.islands) = Default::default();
         copy.set_rates(|_| 0.0, 1.0);
         copy
     }

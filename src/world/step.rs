@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use super::events::NextEvent;
 use super::hook_table::Occasion;
+use super::part::{PartWorkspaces, Parts};
 use super::{Content, World};
-use crate::dynamics::Dynamics;
 use crate::error::{Error, Result};
 use crate::model::{Motion, Sampling};
 use crate::ode::{Cost, Driver, Method, Span, is_same_time};
 use crate::platform::guard::Guard;
-use crate::stepping::{Phase, StepRequest, StepResult, attempt_step, warn_of_doubtful_settings};
+use crate::stepping::{ByIslands, IslandWorkspace, Phase, StepRequest, StepResult, attempt_step, warn_of_doubtful_settings};
 use crate::text;
 
 /// What it takes to compute the step again, with the world's memory.
@@ -35,6 +35,8 @@ pub(super) struct Stepper {
     /// Whether that is the step that the world is partway through.
     holds_step_in_progress: bool,
     next_event: Option<NextEvent>,
+    islands: IslandWorkspace,
+    parts: PartWorkspaces,
 }
 
 impl Stepper {
@@ -45,6 +47,8 @@ impl Stepper {
             seen: 0,
             holds_step_in_progress: false,
             next_event: None,
+            islands: IslandWorkspace::default(),
+            parts: PartWorkspaces::default(),
         })
     }
 
@@ -72,6 +76,11 @@ impl World {
     /// Goes to the end of a step, to an event or to `end`, whichever is first. With `must_land`, no
     /// step passes `end`. Returns how many points of the grid of `dt` it passed.
     pub(super) fn take_step(&mut self, end: f64, must_land: bool) -> Result<u64> {
+        self.take_step_with(end, must_land, &mut Self::show_frames_before)
+    }
+
+    /// Before the world moves, `look` gets the time that it goes to, and the step.
+    pub(super) fn take_step_with(&mut self, end: f64, must_land: bool, look: &mut dyn FnMut(&mut Self, f64, &mut Stepper) -> Result<()>) -> Result<u64> {
         self.content.motion.compact();
         let mut stepper = self.ready_stepper()?;
         let (bounds, target) = self.plan_step(stepper.driver.method(), end, must_land)?;
@@ -85,11 +94,12 @@ impl World {
             return Ok(0);
         }
         let (time, event) = self.next_moment(&mut stepper, target)?;
-        self.show_frames_before(time, &mut stepper)?;
-        let ticks = self.move_to(time, &mut stepper, bounds)?;
+        look(self, time, &mut stepper)?;
+        let (now, ticks) = (self.content.clock.reached(), self.move_to(time, &mut stepper, bounds)?);
+        self.content.hits.queue.extend(stepper.step.hits_after(now).take_while(|it| it.0 <= time).map(|it| it.1));
         self.content.cost += cost;
         if time >= stepper.end() {
-            self.end_step(std::mem::take(&mut stepper.step));
+            self.end_step(std::mem::take(&mut stepper.step), stepper.driver.method());
         }
         (stepper.seen, stepper.holds_step_in_progress) = (self.version, self.content.in_progress.is_some());
         self.run.stepper = Some(stepper);
@@ -109,15 +119,19 @@ impl World {
         Ok((bounds, target))
     }
 
-    /// The first of the step's next event, its end and `target`; with the event if it comes by then.
+    /// The first of the step's next event, its next hit, its end and `target`; with the event if it comes by then.
     fn next_moment(&self, stepper: &mut Stepper, target: f64) -> Result<(f64, Option<NextEvent>)> {
         if stepper.next_event.is_none() {
             stepper.next_event = self.look_ahead(stepper)?;
         }
         let next = stepper.next_event.as_ref().map_or(stepper.end(), NextEvent::time);
         let next = next.max(self.content.clock.reached());
-        let comes = next <= target || is_same_time(next, target);
-        Ok(if comes { (next, stepper.next_event.take()) } else { (target, None) })
+        let comes = |time: f64| time <= target || is_same_time(time, target);
+        Ok(match stepper.step.hits_after(self.content.clock.reached()).next() {
+            Some(&(hit, _)) if hit < next && comes(hit) => (hit, None),
+            _ if comes(next) => (next, stepper.next_event.take()),
+            _ => (target, None),
+        })
     }
 
     /// Brings the forces up to date, and drops the integrator's caches if anything has changed under it.
@@ -188,10 +202,10 @@ impl World {
         let (start, wants_hits) = (world.start_of_step(), world.hears_hits());
         let (clock, steps_so_far) = (*clock, cost.steps);
         let request =
-            StepRequest { bounds, start, memory, clock, history, run_end, steps_so_far, wants_hits };
-        let Stepper { driver, step, .. } = stepper;
-        *step = world
-            .with_solver(&driver.method().clone(), |solver| attempt_step(solver, rapier, driver, &request))?;
+            StepRequest { bounds, start, memory, clock, history, run_end, steps_so_far, wants_hits, scope: world.run.scope };
+        let Stepper { driver, step, islands, parts, .. } = stepper;
+        let islands = &mut ByIslands { workspace: islands, stepper: &mut Parts::new(world, parts) };
+        *step = world.with_solver(&driver.method().clone(), |solver| attempt_step(solver, (rapier, islands), driver, &request))?;
         Ok(step.cost)
     }
 
@@ -221,8 +235,7 @@ impl World {
     fn state_at(&self, time: f64, Stepper { driver, step, .. }: &mut Stepper) -> Result<Vec<f64>> {
         let mut state = vec![0.0; self.content.motion.y.len()];
         self.with_solver(&driver.method().clone(), |solver| {
-            let mut dynamics = Dynamics::new(solver, &step.active);
-            driver.interpolate(&mut dynamics, self.start_of_step(), time, &mut state)
+            driver.interpolate(&mut step.dynamics(solver), self.start_of_step(), time, &mut state)
         })?;
         Ok(state)
     }

@@ -189,6 +189,19 @@ impl Stencil {
         Ok((rot, self.finite_on_path(omega, stage, "angular velocity")?))
     }
 
+    pub fn address(&self) -> *const () {
+        Arc::as_ptr(&self.function).cast()
+    }
+
+    pub fn may_read_time(&self) -> bool {
+        self.compiled().is_none_or(Compiled::reads_time)
+    }
+
+    /// Whether it may read a body that it does not take.
+    pub fn may_name_bodies(&self) -> bool {
+        self.compiled().map_or_else(|| self.function.sees_world(), Compiled::names_bodies)
+    }
+
     pub fn may_read_other_bodies(&self) -> bool {
         self.role.subjects() == 2 || self.compiled().is_none_or(Compiled::names_bodies)
     }

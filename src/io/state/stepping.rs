@@ -133,6 +133,41 @@ pub(crate) struct ContactEntry {
     pub first_together: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub presses: Vec<PressEntry>,
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub manifolds: ManifoldsEntry,
+    pub islands: Option<IslandsEntry>,
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub has_edits: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ManifoldsEntry {
+    pub all: Vec<ManifoldEntry>,
+    /// Each has its two anchors, its normal, its two forces and its creep.
+    pub points: Vec<[[f64; 3]; 6]>,
+}
+
+/// Its key and the range of its points; then its position, the columns of its rotation, its axis, and its margin and overlap.
+pub(crate) type ManifoldEntry = ([u64; 6], [[f64; 3]; 6]);
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct IslandsEntry {
+    /// The bodies and the fingerprint of each.
+    pub sleepers: Vec<(Vec<u64>, u32)>,
+    pub crowd: Vec<(u64, f64)>,
+    pub homes: Vec<(u64, usize)>,
+    pub parts: Vec<IslandEntry>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct IslandEntry {
+    pub bodies: Vec<u64>,
+    pub is_crowd: bool,
+    pub memory: MemoryEntry,
+    pub contact: ContactEntry,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -4,11 +4,13 @@
 //! the method of multipliers, with Newton's method inside, so neither redundant rows nor great
 //! ratios of mass slow it much. The limits then follow the normal forces, until they settle.
 
+mod gauss_seidel;
 mod island;
 
 use super::ordering::ordered_parts;
 use super::{BlockRows, Six};
 use crate::error::Result;
+pub(crate) use gauss_seidel::{Cone, ConeLaw, GaussSeidel, SweepLimits};
 use island::Island;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

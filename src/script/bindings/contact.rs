@@ -108,7 +108,7 @@ const CONTACTS: &[Property<BodyId>] = &[Property::new(
     "A map for each point at which it is pressed: `#{other, point, normal, normal_force, friction_force}`. The normal is the way that it is pushed.",
     Forces,
     |w, id| Ok(Value::Array(w.contacts(id)?.into_iter().map(describe).collect())),
-)];
+), Property::new("asleep", "Whether it rests, and costs nothing until something could move it.", Forces, |w, id| w.is_asleep(id).map(Value::from))];
 
 fn describe(contact: Contact) -> Value {
     map_of([

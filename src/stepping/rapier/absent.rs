@@ -20,10 +20,6 @@ impl Rapier {
         Self {}
     }
 
-    pub fn suits(_: &Model) -> bool {
-        false
-    }
-
     pub fn save(&self, _: &Model) -> Result<Option<(&'static str, bool, Vec<u8>)>> {
         Ok(None)
     }

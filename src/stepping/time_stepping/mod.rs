@@ -8,10 +8,12 @@ mod impulses;
 mod lookahead;
 mod start;
 
+use std::sync::Arc;
+
 use super::policy::is_implicit_network;
 use super::smooth::integrate;
 use super::{StepRequest, StepResult, StepScheme};
-use crate::collision::NEAR;
+use crate::collision::{Manifolds, NEAR};
 use crate::constraints::{
     ConstraintSolver, ConstraintSystem, ContactForce, Correction, Hit, ImpactWindow, Impulses,
 };
@@ -33,6 +35,8 @@ pub(crate) struct TimeStepped {
     /// Whether the next steps should be of this kind too.
     pub should_continue: bool,
     pub warm_start: Vec<ContactForce>,
+    /// Those of a crowd.
+    pub manifolds: Arc<Manifolds>,
 }
 
 /// The end of a step, with what has arrived having been stopped.
@@ -69,6 +73,7 @@ impl StepScheme for TimeStepping {
             broken: broken_joint(cx, start, &end),
             should_continue: end.system.is_crowded() || is_implicit_network(cx, driver.method()),
             warm_start,
+            manifolds: Arc::default(),
         };
         let active = solver.constraints.bilateral();
         Ok(StepResult { cost, active, time_stepped: Some(time_stepped), ..StepResult::default() })

@@ -5,12 +5,13 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use crate::collision::{Manifold, Manifolds, PersistentPoint};
 use crate::constraints::{ContactForce, Hit};
-use crate::geometry::{Mesh, Outline, Part, Vec3};
+use crate::geometry::{Mesh, Outline, Part, Pose, Vec3};
 use crate::io::state::*;
 use crate::model::{Corners, Data, Id, JointOptions, Key, Material, Motor, Plane, Thing, Value};
 use crate::ode::{Arrival, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness};
-use crate::stepping::{ContactHistory, Phase};
+use crate::stepping::{ContactHistory, IslandHistory, PartHistory, Phase, SleepingIsland};
 use crate::world::counters::{Counters, SetUp};
 use crate::world::hits::Pending;
 use crate::world::{History, Param, Reading, StepInProgress, Trigger};
@@ -58,8 +59,11 @@ structs! {
     ContactHistory = ContactEntry {
         phase, event_rate as strain, last_event as strained_at, time_stepping_until as together_until,
         is_rough as was_together, time_steps as together_steps, first_time_step as first_together,
-        warm_start as presses
+        warm_start as presses, manifolds, islands, has_edits
     }
+    IslandHistory = IslandsEntry { sleepers, crowd, homes, parts }
+    Manifolds = ManifoldsEntry { all, points }
+    PartHistory = IslandEntry { bodies, is_crowd, memory, contact }
     Scales = ScalesEntry { peaks, mean_squares, is_from_zero, has_reached_zero, elapsed, changes }
     SetUp = SetUpEntry { bodies, others, names, origin }
     Span = SpanEntry { start, end, h }
@@ -148,6 +152,25 @@ others! {
     [] String = String: |it| it.clone(), |it| it;
     [] Vec3 = [f64; 3]: |it| (*it).into(), |it| it.into();
     [] ContactForce = PressEntry: |it| (it.0, it.1, it.2), |(rows, point, force)| Self(rows, point, force);
+    [] SleepingIsland = (Vec<u64>, u32):
+        |it| (it.bodies.to_vec(), it.fingerprint), |(bodies, fingerprint)| Self { bodies: bodies.into(), fingerprint };
+    [] PersistentPoint = [[f64; 3]; 6]:
+        |it| [it.anchors[0], it.anchors[1], it.normal, it.forces[0], it.forces[1], it.creep].map(Into::into),
+        |it| {
+            let [a, b, normal, first, second, creep] = it.map(Vec3::from);
+            Self { anchors: [a, b], normal, forces: [first, second], creep }
+        };
+    [] Manifold = ManifoldEntry:
+        |it| {
+            let (Manifold { key: [a, b, p, q], pose, margin, axis, overlap, points }, [x, y, z]) = (it, it.pose.rot.into());
+            let numbers = [pose.pos.into(), x, y, z, (*axis).into(), [*margin, *overlap, 0.0]];
+            ([*a, *b, *p, *q, points.start as u64, points.end as u64], numbers)
+        },
+        |([a, b, p, q, start, end], [pos, x, y, z, axis, [margin, overlap, _]])| {
+            let (pose, points) = (Pose { pos: pos.into(), rot: [x, y, z].into() }, start as usize..end as usize);
+            Self { key: [a, b, p, q], pose, margin, axis: axis.into(), overlap, points }
+        };
+    [A: Stored, B: Stored] (A, B) = (A::Entry, B::Entry): |it| (it.0.store(), it.1.store()), |(a, b)| (A::restore(a), B::restore(b));
     [] Data = DataEntry:
         |it| it.iter().map(|(key, value)| (key.into(), value.store())).collect(),
         |it| BTreeMap::<String, Value>::restore(it).into();

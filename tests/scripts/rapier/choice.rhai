@@ -1,6 +1,6 @@
-// What rapier refuses, when `auto` takes it, and that copies of a world go on alike.
+// What rapier refuses, that `auto` never takes it, and that copies of a world go on alike.
 fn heap(count) {
-    let w = new_world(#{ gravity: [0, -9.81, 0] });
+    let w = new_world(#{ gravity: [0, -9.81, 0], integrator: "rapier" });
     w.plane(#{ friction: 0.5 });
     let shapes = [cuboid([0.4, 0.3, 0.4]), sphere(0.2), cylinder(0.2, 0.3)];
     for i in 0..count {
@@ -10,7 +10,9 @@ fn heap(count) {
     w
 }
 
-assert(heap(100).stats.method == "rapier" && heap(99).stats.method != "rapier");
+let w = heap(200);
+w.integrator = "auto";
+assert(w.stats.method != "rapier");
 let refused = [
     ["track_work", |w| w.track_work = true],
     ["static_friction", |w| w.bodies[0].static_friction = 0.9],
@@ -18,15 +20,8 @@ let refused = [
     ["constraint", |w| w.constraint(w.bodies[0], |b| b.pos.x)],
     ["`mass`", |w| w.particle(#{ pos: [9, 9], mass: 1e24 })],
 ];
-let declined = [|w| w.rtol = 1e-6, |w| w.gravity = [0, 0], |w| w.bodies[0].fixed = true, |w| w.spring(w.bodies[0], [0, 9], #{ k: 1e6 })];
-for change in declined + refused.map(|it| it[1]) {
-    let w = heap(100);
-    change.call(w);
-    assert(w.stats.method != "rapier");
-}
 for trial in refused {
     let w = heap(2);
-    w.integrator = "rapier";
     trial[1].call(w);
     assert_throws(|| w.step(), trial[0]);
     assert(w.time == 0);

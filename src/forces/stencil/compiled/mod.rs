@@ -98,6 +98,10 @@ impl Compiled {
         })
     }
 
+    pub fn reads_time(&self) -> bool {
+        self.formula.inputs.iter().any(|(_, input)| matches!(input, Input::Time))
+    }
+
     pub fn reads_totals(&self) -> bool {
         self.kernel_inputs.iter().any(|(_, kernel_input)| matches!(kernel_input, KernelInput::Total { .. }))
     }

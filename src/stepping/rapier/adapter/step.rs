@@ -56,11 +56,6 @@ impl StepScheme for Rapier {
 }
 
 impl Rapier {
-    /// Whether it would refuse nothing in the model.
-    pub fn suits(model: &Model) -> bool {
-        check_model(model).is_ok()
-    }
-
     fn check(&self, cx: &Context) -> Result<()> {
         if cx.settings.track_work {
             return Err(refusal("`track_work`", "turn it off"));

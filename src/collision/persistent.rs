@@ -1,0 +1,245 @@
+//! Persistent manifolds: the contact points of each pair, kept from step to step with their forces.
+
+use std::ops::Range;
+
+use super::{BodyTree, Colliders, ContactPoint, Pair, Sweep};
+use crate::error::Result;
+use crate::geometry::{Frame, Pose, Separation, Vec3};
+use crate::model::Model;
+use crate::numerics::is_finite;
+use crate::platform::budget;
+
+/// A manifold is kept until its pieces have moved by this share of their size. On a curved piece the point of
+/// contact moves on, so an old one would act as rolling friction.
+const KEEP_FLAT: f64 = 1e-2;
+const KEEP_CURVED: f64 = 1e-3;
+/// It also lists the points within this share of the size, beyond those that are needed now.
+const SPARE: f64 = 0.05;
+/// A piece that would sink in by less than this share of the size passes by, as one does over the seam of two tiles.
+const GRAZE: f64 = 2e-3;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Manifold {
+    /// The numbers of its two bodies, or of a body and a plane; and their pieces.
+    pub key: [u64; 4],
+    /// The first body's pose in the second's axes, when its points were found.
+    pub pose: Pose,
+    /// No other point was closer than this.
+    pub margin: f64,
+    /// For one without points, a direction that parts the pieces, in the second body's axes.
+    pub axis: Vec3,
+    /// The deepest, as a share of the size, when a step last ended.
+    pub overlap: f64,
+    pub points: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct PersistentPoint {
+    /// On each body, in its axes.
+    pub anchors: [Vec3; 2],
+    /// In the second body's axes.
+    pub normal: Vec3,
+    /// On the first body, in the two halves of the last step.
+    pub forces: [Vec3; 2],
+    /// How far it has slipped by the solver's error, while it was meant to stick.
+    pub creep: Vec3,
+}
+
+impl PersistentPoint {
+    /// Its arms from the bodies' centres, its normal and its gap, where the bodies have these poses.
+    #[inline]
+    pub fn placed(&self, [a, b]: [&Pose; 2]) -> ([Vec3; 2], Vec3, f64) {
+        let (arms, normal) = ([a.rot * self.anchors[0], b.rot * self.anchors[1]], b.rot * self.normal);
+        (arms, normal, normal.dot(&((a.pos - b.pos) + (arms[0] - arms[1]))))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Manifolds {
+    /// In the order of their keys.
+    pub all: Vec<Manifold>,
+    pub points: Vec<PersistentPoint>,
+}
+
+/// The bodies at one moment, and how they may move from there.
+pub(crate) struct Scene<'a> {
+    pub model: &'a Model,
+    pub colliders: &'a Colliders,
+    pub frames: &'a [Frame],
+    pub sweeps: &'a [Sweep],
+}
+
+impl Scene<'_> {
+    /// In the order of their keys.
+    pub fn pairs(&self) -> Result<Vec<Pair>> {
+        let Self { model, colliders, frames, sweeps } = *self;
+        let bounds = |body: usize| colliders.swept_bounds(body, &frames[body].pose, sweeps[body]);
+        let all: Vec<_> = colliders.all.iter().map(|&body| (body, bounds(body))).collect();
+        let (tree, mut pairs) = (BodyTree::new(colliders, all.iter().copied()), Vec::new());
+        for &(a, own) in all.iter().filter(|it| colliders.solid(it.0).is_free) {
+            let (near, before) = (tree.near(colliders, a, &own).into_iter(), pairs.len());
+            for b in near.filter(|&b| a < b || !colliders.solid(b).is_free).chain(colliders.planes_near(own)) {
+                let travel = sweeps[a].against(sweeps[b]).travel();
+                colliders.add_pieces(model, frames, [a.min(b), a.max(b)], travel, &mut pairs);
+            }
+            budget::spend(1 + 16 * (pairs.len() - before))?;
+            let has_doubled = pairs.len().max(1).ilog2() > before.max(1).ilog2();
+            budget::reserve(if has_doubled { pairs.len() } else { 0 }, 2048)?;
+        }
+        pairs.sort_unstable_by_key(|pair| (pair.bodies, pair.pieces));
+        Ok(pairs)
+    }
+
+    fn key(&self, Pair { bodies, pieces, .. }: &Pair) -> [u64; 4] {
+        const PLANE: u64 = 1 << 62;
+        let [a, b] = bodies.map(|body| self.model.thing_at(body).number());
+        [a, if bodies[1] < self.model.body_count() { b } else { b + PLANE }, pieces[0] as u64, pieces[1] as u64]
+    }
+}
+
+impl Manifolds {
+    /// The manifold of each pair, with the forces of the old ones. With `is_stale`, none of their points is kept.
+    pub fn updated(&self, scene: &Scene, pairs: &[Pair], is_stale: bool) -> Self {
+        let mut update = Update {
+            scene,
+            frames: scene.frames.to_vec(),
+            found: Vec::new(),
+            out: Self { all: Vec::with_capacity(pairs.len()), points: Vec::with_capacity(self.points.len()) },
+        };
+        let mut rest = self.all.iter().peekable();
+        for pair in pairs {
+            let key = scene.key(pair);
+            while rest.next_if(|old| old.key < key).is_some() {}
+            let old = rest.next_if(|old| old.key == key);
+            let points = old.map_or(&[][..], |old| &self.points[old.points.clone()]);
+            match old.filter(|old| !is_stale && update.still_holds(pair, old)) {
+                Some(old) => update.keep(old, points),
+                None => update.find(pair, key, (old.map_or(0.0, |old| old.margin), points)),
+            }
+            update.look_ahead(pair);
+        }
+        update.out
+    }
+
+    pub fn is_consistent(&self) -> bool {
+        let is_whole = |it: &Manifold| {
+            self.points.get(it.points.clone()).is_some()
+                && [it.pose.pos.as_slice(), it.pose.rot.as_slice(), it.axis.as_slice(), &[it.margin]].into_iter().all(is_finite)
+        };
+        let vectors = |it: &PersistentPoint| [it.anchors, it.forces, [it.normal, it.creep]].into_iter().flatten();
+        self.all.iter().all(is_whole) && self.points.iter().flat_map(vectors).all(|it| is_finite(it.as_slice()))
+    }
+}
+
+struct Update<'a> {
+    scene: &'a Scene<'a>,
+    /// The scene's, in which one body at a time is moved ahead.
+    frames: Vec<Frame>,
+    found: Vec<ContactPoint>,
+    out: Manifolds,
+}
+
+impl Update<'_> {
+    fn sweep(&self, pair: &Pair) -> Sweep {
+        self.scene.sweeps[pair.bodies[0]].against(self.scene.sweeps[pair.bodies[1]])
+    }
+
+    fn poses(&self, pair: &Pair) -> [&Pose; 2] {
+        pair.bodies.map(|body| &self.frames[body].pose)
+    }
+
+    fn still_holds(&self, pair: &Pair, old: &Manifold) -> bool {
+        let (colliders, sweep, [a, b]) = (self.scene.colliders, self.sweep(pair), self.poses(pair));
+        if old.points.is_empty() {
+            let ([first, second], normal) = (colliders.placed(pair, &self.frames), b.rot * old.axis);
+            return !sweep.may_close(Separation { gap: first.clearance(&second, normal), normal });
+        }
+        let (pose, pieces) = (b.relative(a), [0, 1].map(|side| colliders.piece(pair, side)));
+        // No point of the smaller piece has moved further than this against the other body.
+        let center = if pieces[0].radii[1] <= pieces[1].radii[1] { pieces[0].pose.pos } else { old.pose.local(pieces[1].pose.pos) };
+        let moved = (pose.point(center) - old.pose.point(center)).norm() + pair.size * (pose.rot - old.pose.rot).norm();
+        let share = if pieces.iter().any(|it| it.convex.is_curved()) { KEEP_CURVED } else { KEEP_FLAT };
+        moved <= share * pair.size && moved + sweep.travel() <= old.margin
+    }
+
+    fn keep(&mut self, old: &Manifold, points: &[PersistentPoint]) {
+        let first = self.out.points.len();
+        self.out.points.extend_from_slice(points);
+        self.out.all.push(Manifold { points: first..self.out.points.len(), ..*old });
+    }
+
+    /// A margin shrinks slowly, since the next step is likely to need it again.
+    fn find(&mut self, pair: &Pair, key: [u64; 4], (old_margin, old): (f64, &[PersistentPoint])) {
+        let (colliders, sweep, first) = (self.scene.colliders, self.sweep(pair), self.out.points.len());
+        let margin = (sweep.travel() + SPARE * pair.size).max(if old.is_empty() { 0.0 } else { 0.9 * old_margin });
+        let apart = old.is_empty().then(|| colliders.separation(pair, &self.frames));
+        self.found.clear();
+        if apart.is_none_or(|apart| sweep.may_close(apart)) {
+            colliders.add_contacts(*pair, &self.frames, margin, &mut self.found);
+        }
+        let [a, b] = self.poses(pair).map(|it| *it);
+        let axis = match apart {
+            _ if !self.found.is_empty() => Vec3::y(),
+            apart => b.rot.tr_mul(&apart.unwrap_or_else(|| colliders.separation(pair, &self.frames)).normal),
+        };
+        for ContactPoint { spot, .. } in &self.found {
+            // A manifold's point lies on one of the two surfaces.
+            let on_first = match colliders.placed(pair, &self.frames) {
+                _ if spot.gap.abs() < 1e-5 * pair.size => true,
+                [first, _] if first.convex.is_ball() => true,
+                [_, second] if second.convex.is_ball() => false,
+                [first, second] => first.distance(spot.point).0.abs() <= second.distance(spot.point).0.abs(),
+            };
+            let point = if on_first { spot.point } else { spot.point + spot.gap * spot.normal };
+            let (anchors, zero) = ([a.local(point), b.local(point - spot.gap * spot.normal)], Vec3::zeros());
+            self.out.points.push(PersistentPoint { anchors, normal: b.rot.tr_mul(&spot.normal), forces: [zero; 2], creep: zero });
+        }
+        pass_forces_on(old, &mut self.out.points[first..]);
+        self.out.all.push(Manifold { key, pose: b.relative(&a), margin, axis, overlap: 0.0, points: first..self.out.points.len() });
+    }
+
+    /// If the last manifold's pair is about to strike, finds it again where it does.
+    fn look_ahead(&mut self, pair: &Pair) {
+        let (shift, Some(last)) = (self.sweep(pair).shift, self.out.all.last().cloned()) else { return };
+        let points = &self.out.points[last.points.clone()];
+        let is_struck = |it: &PersistentPoint| {
+            let (_, normal, gap) = it.placed(self.poses(pair));
+            gap.max(0.0) + normal.dot(&shift) < -GRAZE * pair.size
+        };
+        let is_loaded = points.iter().any(|it| it.forces[1] != Vec3::zeros());
+        if shift.norm() > 10.0 * GRAZE * pair.size && !is_loaded && points.iter().any(is_struck) && self.advance(pair, shift) {
+            let old = self.out.points.split_off(last.points.start);
+            self.out.all.pop();
+            self.find(pair, last.key, (last.margin, &old));
+            self.frames[pair.bodies[0]] = self.scene.frames[pair.bodies[0]];
+        }
+    }
+
+    /// Conservative advancement: moves the first body along `shift` to where it strikes, or has passed by.
+    /// The normal at the start would stop what only passes. False if it strikes where it is.
+    fn advance(&mut self, pair: &Pair, shift: Vec3) -> bool {
+        const MAX_STEPS: usize = 12;
+        let (start, allowance, mut share) = (self.poses(pair)[0].pos, GRAZE * pair.size, 0.0);
+        for _ in 0..MAX_STEPS {
+            let Separation { gap, normal } = self.scene.colliders.separation(pair, &self.frames);
+            let further = (gap + allowance) / (-normal.dot(&shift)).max(0.0);
+            if gap < -allowance / 2.0 || share + further >= 1.0 || further.is_nan() {
+                break;
+            }
+            share += further;
+            self.frames[pair.bodies[0]].pose.pos = start + share * shift;
+        }
+        share > 0.0
+    }
+}
+
+/// Each old point's forces go to the nearest new one, unless that faces another way.
+fn pass_forces_on(old: &[PersistentPoint], new: &mut [PersistentPoint]) {
+    for old in old.iter().filter(|it| it.forces != [Vec3::zeros(); 2]) {
+        let distance = |it: &PersistentPoint| (0..2).map(|side| (it.anchors[side] - old.anchors[side]).norm_squared()).sum::<f64>();
+        let nearest = new.iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        if let Some(new) = nearest.filter(|new| new.normal.dot(&old.normal) > 0.7) {
+            (new.forces, new.creep) = ([0, 1].map(|half| new.forces[half] + old.forces[half]), old.creep);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Where bodies may get to within a step, and which of them may then touch.
+
+use smallvec::SmallVec;
+
+use super::{Colliders, Pair};
+use crate::geometry::{Bounds, Frame, Pose, Separation, Tree, Vec3};
+use crate::model::Model;
+
+const FEW_PIECES: usize = 8;
+
+/// At the fraction θ of a step, no point of a body's surface is further than `slack` from where θ `shift` takes it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Sweep {
+    pub shift: Vec3,
+    pub slack: f64,
+}
+
+impl Sweep {
+    /// That of this body as seen from another.
+    pub fn against(self, other: Self) -> Self {
+        Self { shift: self.shift - other.shift, slack: self.slack + other.slack }
+    }
+
+    pub fn travel(self) -> f64 {
+        self.shift.norm() + self.slack
+    }
+
+    /// Whether it may carry a convex piece across the plane that parts it from another.
+    pub fn may_close(self, Separation { gap, normal }: Separation) -> bool {
+        gap + normal.dot(&self.shift).min(0.0) <= self.slack
+    }
+}
+
+/// Some bodies' boxes. Particles that can't hit each other have a tree of their own, which only shapes look into.
+pub(crate) struct BodyTree([(Vec<usize>, Tree); 2]);
+
+impl BodyTree {
+    pub fn new(colliders: &Colliders, bodies: impl Iterator<Item = (usize, Bounds)>) -> Self {
+        let mut lists: [(Vec<usize>, Vec<Bounds>); 2] = Default::default();
+        bodies.for_each(|(body, bounds)| lists[usize::from(!colliders.is_target(body))].extend([(body, bounds)]));
+        Self(lists.map(|(bodies, bounds)| (bodies, Tree::new(bounds))))
+    }
+
+    /// Those that `body` can hit, and whose boxes meet `bounds`.
+    pub fn near(&self, colliders: &Colliders, body: usize, bounds: &Bounds) -> SmallVec<[usize; 16]> {
+        let trees = &self.0[..if colliders.solid(body).shape.is_some() { 2 } else { 1 }];
+        let found = trees.iter().flat_map(|(bodies, tree)| tree.meeting(bounds).into_iter().map(|at| bodies[at]));
+        found.filter(|&other| other != body && colliders.can_hit([body, other])).collect()
+    }
+}
+
+impl Colliders {
+    fn is_target(&self, body: usize) -> bool {
+        self.solid(body).shape.is_some() || self.targets.binary_search(&body).is_ok()
+    }
+
+    fn can_hit(&self, [a, b]: [usize; 2]) -> bool {
+        let has_shape = self.solid(a).shape.is_some() || self.solid(b).shape.is_some();
+        (has_shape || (self.is_target(a) && self.is_target(b))) && !self.linked.contains(&[a.min(b), a.max(b)])
+    }
+
+    /// How far below its surface the middle of its thinnest piece lies, by its first few.
+    pub fn depth(&self, body: usize) -> f64 {
+        self.solid(body).pieces().iter().take(FEW_PIECES).map(|piece| piece.radii[0]).fold(self.reach(body), f64::min)
+    }
+
+    pub fn swept_bounds(&self, body: usize, pose: &Pose, sweep: Sweep) -> Bounds {
+        let Bounds { low, high } = match self.solid(body).pieces() {
+            pieces if pieces.len() > FEW_PIECES => Bounds::around(pose.pos, self.reach(body)),
+            pieces => pieces.iter().fold(Bounds::of([]), |all, piece| all.with(piece.on(pose).bounds())),
+        };
+        let (swept, rounding) = (Bounds { low: low + sweep.shift, high: high + sweep.shift }, 1e-10 * pose.pos.amax());
+        Bounds { low, high }.with(swept).widened(sweep.slack + rounding)
+    }
+
+    /// The planes that these bounds reach, counted after the bodies.
+    pub fn planes_near(&self, bounds: Bounds) -> impl Iterator<Item = usize> {
+        let is_near = move |&(plane, pose): &(usize, &Pose)| {
+            let normal: Vec3 = pose.rot.column(1).into();
+            self.solids[plane].is_some() && bounds.lowest(normal) <= normal.dot(&pose.pos)
+        };
+        (self.solids.len() - self.planes.len()..).zip(&self.planes).filter(is_near).map(|it| it.0)
+    }
+
+    /// Whether two bodies may touch within a step. `sweep` is that of the first against the second.
+    pub fn may_touch(&self, model: &Model, frames: &[Frame], bodies: [usize; 2], sweep: Sweep) -> bool {
+        let mut pairs = Vec::new();
+        self.add_pieces(model, frames, bodies, sweep.travel(), &mut pairs);
+        pairs.iter().any(|pair| sweep.may_close(self.separation(pair, frames)))
+    }
+
+    pub fn separation(&self, pair: &Pair, frames: &[Frame]) -> Separation {
+        let [a, b] = self.placed(pair, frames);
+        Separation::of(&a, &b)
+    }
+}

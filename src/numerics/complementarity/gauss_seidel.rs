@@ -1,0 +1,235 @@
+//! Projected Gauss-Seidel for one island, whose work goes with its rows, where a factorisation's does not.
+//!
+//! The sweeps are sped up by nonlinear conjugate gradients (Silcowitz-Hansen, Niebe and Erleben, 2010), which take a
+//! sweep's change as the gradient. Equalities are solved all at once in each sweep, so long chains don't slow it.
+
+use nalgebra::Vector3;
+
+use crate::error::Result;
+use crate::numerics::{BlockRows, Conditioning, Equalities, Six};
+
+type Three = Vector3<f64>;
+
+/// What a [`Cone`] is to obey, with w = J z + `offset`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ConeLaw {
+    pub offset: Three,
+    /// The first row has w = 0, or its λ is at one of these and against w.
+    pub bounds: [f64; 2],
+    /// The other two have w = 0, or their λ is μ times the first's and against w.
+    pub mu: f64,
+    pub guess: Three,
+}
+
+/// A bounded row on two blocks of z, with two rows of friction.
+pub(crate) struct Cone {
+    blocks: [u32; 2],
+    rows: [[Six; 2]; 3],
+    /// 1 / |J|², for the first row and for the longer of the others.
+    inverses: [f64; 2],
+    /// What its errors count for.
+    weight: f64,
+    law: ConeLaw,
+    pub multiplier: Three,
+    /// In the last sweep, and the direction of search.
+    change: Three,
+    direction: Three,
+}
+
+impl Cone {
+    pub fn new(blocks: [u32; 2], rows: [[Six; 2]; 3], weight: f64) -> Self {
+        let [normal, first, second] = rows.map(|[a, b]| a.norm_squared() + b.norm_squared());
+        let inverses = [normal, first.max(second)].map(|square| if square > 0.0 { 1.0 / square } else { 0.0 });
+        let [multiplier, change, direction] = [Three::zeros(); 3];
+        Self { blocks, rows, inverses, weight, law: ConeLaw::default(), multiplier, change, direction }
+    }
+
+    pub fn set_law(&mut self, law: ConeLaw) {
+        self.law = law;
+    }
+
+    fn is_idle(&self) -> bool {
+        self.law.bounds == [0.0; 2]
+    }
+
+    #[inline(always)]
+    fn times(&self, row: usize, z: &[Six; 2]) -> f64 {
+        let parts = self.rows[row][0].component_mul(&z[0]) + self.rows[row][1].component_mul(&z[1]);
+        (parts[0] + parts[2] + parts[4]) + (parts[1] + parts[3] + parts[5])
+    }
+
+    #[inline(always)]
+    fn push(&self, row: usize, by: f64, z: &mut [Six; 2]) {
+        *z = [z[0] + by * self.rows[row][0], z[1] + by * self.rows[row][1]];
+    }
+
+    /// Makes it obey its law. Gives the square of its change, weighted by the diagonal, and its error before.
+    #[inline(always)]
+    fn relax(&mut self, all: &mut [Six]) -> [f64; 2] {
+        let ([a, b], ConeLaw { offset, bounds, mu, .. }) = (self.blocks.map(|it| it as usize), &self.law);
+        let (mut z, before) = ([all[a], all[b]], self.multiplier);
+        let normal = (before.x - self.inverses[0] * (offset.x + self.times(0, &z))).max(bounds[0]).min(bounds[1]);
+        if normal == 0.0 && before == Three::zeros() {
+            self.change = before;
+            return [0.0; 2];
+        }
+        self.push(0, normal - before.x, &mut z);
+        let [p, q] = [1, 2].map(|row| before[row] - self.inverses[1] * (offset[row] + self.times(row, &z)));
+        let (limit, square) = (mu * normal.max(0.0), p * p + q * q);
+        let share = if square > limit * limit { limit / square.sqrt() } else { 1.0 };
+        self.multiplier = Three::new(normal, share * p, share * q);
+        self.change = self.multiplier - before;
+        self.push(1, self.change.y, &mut z);
+        self.push(2, self.change.z, &mut z);
+        [all[a], all[b]] = z;
+        let [along, across] = self.inverses.map(|inverse| if inverse > 0.0 { 1.0 / inverse } else { 0.0 });
+        let errors = Three::new(along * self.change.x, across * self.change.y, across * self.change.z);
+        [errors.dot(&self.change), self.weight * errors.amax()]
+    }
+}
+
+/// Bounds on the weighted error of each row.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SweepLimits {
+    /// It stops at this one, if that costs no more than `cheap_sweeps`,
+    pub wanted: f64,
+    pub cheap_sweeps: usize,
+    /// and else at this one, or after `max_sweeps`.
+    pub needed: f64,
+    pub max_sweeps: usize,
+}
+
+/// Finds multipliers λ, with z = Jᵀ λ, that obey the laws of the cones and the equalities.
+#[derive(Default)]
+pub(crate) struct GaussSeidel {
+    pub cones: Vec<Cone>,
+    equalities: Option<Box<EqualityRows>>,
+    pub z: Vec<Six>,
+}
+
+#[derive(Default)]
+struct EqualityRows {
+    solver: Equalities,
+    weights: Vec<f64>,
+    offsets: Vec<f64>,
+    multipliers: Vec<f64>,
+    direction: Vec<f64>,
+    residual: Vec<f64>,
+}
+
+impl EqualityRows {
+    /// As [`Cone::relax`].
+    fn relax(&mut self, z: &mut [Six]) -> [f64; 2] {
+        let (rows, mut error) = (&self.solver.rows, 0.0f64);
+        for (row, residual) in self.residual.iter_mut().enumerate() {
+            let met: f64 = rows.entries(row).map(|entry| rows.values[entry].dot(&z[rows.blocks[entry]])).sum();
+            *residual = -self.offsets[row] - met;
+        }
+        self.solver.solve_again(&self.residual);
+        self.multipliers.iter_mut().zip(&self.solver.multipliers).for_each(|(sum, more)| *sum += more);
+        self.solver.moves().for_each(|(block, by)| z[block] += by);
+        // What rows that contradict each other leave is no error of the sweeps.
+        let rows = &self.solver.rows;
+        for (row, weight) in self.weights.iter().enumerate() {
+            let met: f64 = rows.entries(row).map(|entry| rows.values[entry].dot(&z[rows.blocks[entry]])).sum();
+            error = error.max(weight * (self.residual[row] + self.offsets[row] + met).abs());
+        }
+        [self.solver.moves().map(|(_, by)| by.norm_squared()).sum(), error]
+    }
+}
+
+impl GaussSeidel {
+    pub fn new(blocks: usize) -> Self {
+        Self { z: vec![Six::zeros(); blocks], ..Self::default() }
+    }
+
+    /// Factors them. `weights` are what their errors count for.
+    pub fn set_equalities(&mut self, rows: BlockRows, weights: Vec<f64>, conditioning: Conditioning) -> Result<()> {
+        let (mut all, zeros) = (Box::<EqualityRows>::default(), vec![0.0; rows.len()]);
+        all.solver.rows = rows;
+        all.solver.solve(&zeros, conditioning)?;
+        [all.offsets, all.multipliers, all.direction, all.residual] = std::array::from_fn(|_| zeros.clone());
+        all.weights = weights;
+        self.equalities = Some(all);
+        Ok(())
+    }
+
+    /// Each equality has J z + offset = 0.
+    pub fn offsets_mut(&mut self) -> &mut [f64] {
+        self.equalities.as_mut().map_or(&mut [], |it| &mut it.offsets)
+    }
+
+    /// Those of the equalities.
+    pub fn multipliers(&self) -> &[f64] {
+        self.equalities.as_ref().map_or(&[], |it| &it.multipliers)
+    }
+
+    /// Gives the number of sweeps.
+    pub fn solve(&mut self, goal: SweepLimits) -> usize {
+        self.start_from_guess();
+        let acting: Vec<u32> = (0..).zip(&self.cones).filter(|it| !it.1.is_idle()).map(|it| it.0).collect();
+        let (mut before, mut direction) = (self.z.clone(), vec![Six::zeros(); self.z.len()]);
+        let mut last_square = 0.0;
+        for sweeps in 1.. {
+            before.copy_from_slice(&self.z);
+            let [square, error] = self.sweep(&acting);
+            let bound = if sweeps < goal.cheap_sweeps { goal.wanted } else { goal.needed };
+            if error <= bound || !square.is_finite() || sweeps >= goal.max_sweeps || acting.is_empty() {
+                return sweeps;
+            }
+            // Fletcher and Reeves's β. Where the gradient has grown, the search starts afresh.
+            let beta = if square < last_square { square / last_square } else { 0.0 };
+            last_square = square;
+            for cone in acting.iter().map(|&cone| cone as usize) {
+                let Cone { multiplier, direction, change, .. } = &mut self.cones[cone];
+                *multiplier += beta * *direction;
+                *direction = beta * *direction + *change;
+            }
+            if let Some(EqualityRows { solver, multipliers, direction, .. }) = self.equalities.as_deref_mut() {
+                for ((multiplier, direction), change) in multipliers.iter_mut().zip(direction).zip(&solver.multipliers) {
+                    *multiplier += beta * *direction;
+                    *direction = beta * *direction + change;
+                }
+            }
+            for ((z, direction), before) in self.z.iter_mut().zip(&mut direction).zip(&before) {
+                let change = *z - before;
+                *z += beta * *direction;
+                *direction = beta * *direction + change;
+            }
+        }
+        unreachable!("the sweeps are limited")
+    }
+
+    fn sweep(&mut self, acting: &[u32]) -> [f64; 2] {
+        let join = |[sum, most]: [f64; 2], [square, error]: [f64; 2]| [sum + square, most.max(error)];
+        let Self { cones, equalities, z } = self;
+        let of_cones = acting.iter().fold([0.0; 2], |all, &cone| join(all, cones[cone as usize].relax(z)));
+        equalities.as_mut().map_or(of_cones, |equalities| join(of_cones, equalities.relax(z)))
+    }
+
+    /// A guess that is too great, as after an impact, is scaled to where ½|z|² + λ·offset is least.
+    fn start_from_guess(&mut self) {
+        self.z.fill(Six::zeros());
+        let mut work = 0.0;
+        for cone in &mut self.cones {
+            cone.multiplier = if cone.is_idle() { Three::zeros() } else { cone.law.guess };
+            if cone.multiplier != Three::zeros() {
+                let [a, b] = cone.blocks.map(|it| it as usize);
+                let mut z = [self.z[a], self.z[b]];
+                (0..3).for_each(|row| cone.push(row, cone.multiplier[row], &mut z));
+                [self.z[a], self.z[b]] = z;
+                work += cone.multiplier.dot(&cone.law.offset);
+            }
+        }
+        if let Some(equalities) = &mut self.equalities {
+            equalities.multipliers.fill(0.0);
+            equalities.relax(&mut self.z);
+            return;
+        }
+        let share = -work / self.z.iter().map(Six::norm_squared).sum::<f64>();
+        if share < 0.9 {
+            self.cones.iter_mut().for_each(|cone| cone.multiplier *= share.max(0.0));
+            self.z.iter_mut().for_each(|z| *z *= share.max(0.0));
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Impacts with restitution, in the order of their times within a step.
+//!
+//! The law is that of an event-driven step: Poisson's, passed on at once through joints and loaded contacts. A
+//! body keeps one velocity for the step, so an impulse at the time τ leaves it behind by the *lag* τ Δv.
+
+use super::system::{Contact, CrowdSystem, Laws, Solution};
+use super::{MAX_ERROR, Moment};
+use crate::collision::{Manifolds, Pair};
+use crate::constraints::{halves, rebound_share, six};
+use crate::error::Result;
+use crate::geometry::Vec3;
+use crate::numerics::{ConeLaw, DisjointSets, Six};
+
+/// A group with more bodies takes all its impacts at once, twice in a step at the most.
+const SMALL_GROUP: usize = 8;
+const MAX_ROUNDS: usize = 24;
+
+pub(super) struct Bounces {
+    /// By body.
+    pub changes: Vec<Six>,
+    pub lags: Vec<Vec3>,
+    /// By contact: its impulse, and the speed at which it was struck.
+    pub impulses: Vec<Vec3>,
+    pub approaches: Vec<f64>,
+    pub joints: Vec<f64>,
+}
+
+/// The bodies that joints and loaded contacts join, which an impact reaches at once.
+struct Groups {
+    roots: Vec<usize>,
+    /// By root.
+    sizes: Vec<usize>,
+    has_joints: Vec<bool>,
+    /// By contact.
+    is_resting: Vec<bool>,
+    /// By body: what is held does not fall.
+    accelerations: Vec<Six>,
+}
+
+impl Groups {
+    fn new(system: &CrowdSystem, pairs: &[Pair], manifolds: &Manifolds) -> Self {
+        let (bodies, len) = (system.bodies, system.bodies.frames.len());
+        let is_resting = |it: &Contact| {
+            manifolds.points[it.point].forces[1] != Vec3::zeros()
+                || (it.gap <= MAX_ERROR * it.size && pairs[it.pair].blend.restitution == 0.0)
+        };
+        let is_resting: Vec<bool> = system.contacts.iter().map(is_resting).collect();
+        let mut accelerations: Vec<Six> = bodies.accelerations.iter().map(|it| six(halves(it).0, Vec3::zeros())).collect();
+        let (mut sets, mut is_joined) = (DisjointSets::new(len), vec![false; len]);
+        let mut join = |members: &mut dyn Iterator<Item = usize>| {
+            let free = members.filter(|&body| bodies.mass.is_free(body)).inspect(|&body| accelerations[body] = Six::zeros());
+            free.reduce(|a, b| (sets.join(a, b), b).1)
+        };
+        system.contacts.iter().zip(&is_resting).filter(|it| *it.1).for_each(|it| _ = join(&mut it.0.bodies.into_iter()));
+        for row in system.joints {
+            join(&mut row.entries.iter().map(|entry| entry.0)).into_iter().for_each(|body| is_joined[body] = true);
+        }
+        let (roots, mut sizes, mut has_joints) = ((0..len).map(|body| sets.root(body)).collect::<Vec<_>>(), vec![0; len], vec![false; len]);
+        for (body, &root) in roots.iter().enumerate() {
+            (sizes[root], has_joints[root]) = (sizes[root] + 1, has_joints[root] | is_joined[body]);
+        }
+        Self { roots, sizes, has_joints, is_resting, accelerations }
+    }
+}
+
+/// The impacts of one round. Each body's group and its time are known by a root.
+struct Round {
+    is_struck: Vec<bool>,
+    roots: Vec<usize>,
+    /// By root; infinite for a group that takes no part.
+    times: Vec<f64>,
+}
+
+impl Bounces {
+    pub fn find(system: &mut CrowdSystem, start: &Moment, (pairs, manifolds): (&[Pair], &Manifolds), h: f64, dt: f64) -> Result<Self> {
+        let (len, contacts) = (system.bodies.frames.len(), system.contacts);
+        let mut all = Self {
+            changes: vec![Six::zeros(); len],
+            lags: vec![Vec3::zeros(); len],
+            impulses: vec![Vec3::zeros(); contacts.len()],
+            approaches: vec![0.0; contacts.len()],
+            joints: vec![0.0; system.joints.len()],
+        };
+        let (before, slowest) = (start.velocities(), start.sinking() * dt / 2.0);
+        let is_hit = |speed: f64, contact: &Contact| speed > slowest.max(1e-6 * contact.size / dt);
+        for (approach, contact) in all.approaches.iter_mut().zip(contacts) {
+            *approach = Some(-contact.rate(&before).x).filter(|&speed| is_hit(speed / 4.0, contact)).unwrap_or(0.0);
+        }
+        if contacts.iter().all(|it| pairs[it.pair].blend.restitution == 0.0) {
+            return Ok(all);
+        }
+        let (groups, mut clocks) = (Groups::new(system, pairs, manifolds), vec![0.0f64; len]);
+        for count in 0..MAX_ROUNDS {
+            let mut velocities: Vec<Six> = before.iter().zip(&all.changes).map(|(v, change)| v + change).collect();
+            let time_of = |contact: &Contact| {
+                let is_spent = count >= 2 && contact.bodies.iter().any(|&body| groups.sizes[groups.roots[body]] > SMALL_GROUP);
+                let since = contact.bodies.map(|body| clocks[body]).into_iter().fold(0.0, f64::max);
+                let motion = [all.gap(contact), contact.rate(&velocities).x, contact.rate(&groups.accelerations).x];
+                let found = (pairs[contact.pair].blend.restitution > 0.0 && !is_spent).then(|| closing(motion, since))??;
+                (found.0 <= h && is_hit(found.1, contact)).then_some(found.0)
+            };
+            let times: Vec<Option<f64>> = contacts.iter().map(time_of).collect();
+            if times.iter().all(Option::is_none) {
+                break;
+            }
+            let round = Round::choose(system, &groups, &times, if count + 4 < MAX_ROUNDS { 1e-4 * h } else { h });
+            for body in 0..len {
+                let time = if system.bodies.mass.is_free(body) { round.times[round.roots[body]] } else { 0.0 };
+                if time.is_finite() {
+                    (clocks[body], velocities[body]) = (time, velocities[body] + time * groups.accelerations[body]);
+                }
+            }
+            all.collide(system, (pairs, &groups, &round), velocities, dt)?;
+        }
+        Ok(all)
+    }
+
+    /// As it would have been at the start, had the bodies always had their present velocities.
+    pub fn gap(&self, contact: &Contact) -> f64 {
+        contact.gap - contact.axes[0].dot(&(self.lags[contact.bodies[0]] - self.lags[contact.bodies[1]]))
+    }
+
+    /// Stops the approach, and then pushes on by the restitution times that impulse, but adds no energy.
+    fn collide(&mut self, system: &mut CrowdSystem, (pairs, groups, round): (&[Pair], &Groups, &Round), mut velocities: Vec<Six>, dt: f64) -> Result<()> {
+        let (bodies, joints, contacts) = (system.bodies, system.joints, system.contacts);
+        let root_of = |contact: &Contact| round.roots[contact.bodies[usize::from(!bodies.mass.is_free(contact.bodies[0]))]];
+        let mut wanted = vec![f64::INFINITY; velocities.len()];
+        for (at, contact) in contacts.iter().enumerate().filter(|it| round.is_struck[it.0]) {
+            let speed = -contact.rate(&velocities).x;
+            self.approaches[at] = self.approaches[at].max(speed);
+            contact.bodies.iter().for_each(|&body| wanted[body] = 1e-7 * speed.abs() / contact.size);
+        }
+        let (mut taken, mut stopping) = (vec![0.0; velocities.len()], None::<Solution>);
+        for _ in ["compression", "expansion"] {
+            let of_contact = |at: usize| {
+                let (contact, material) = (&contacts[at], pairs[contacts[at].pair].blend);
+                let given = stopping.as_ref().filter(|_| round.is_struck[at]).map(|it| material.restitution * it.contacts[at].x);
+                let takes_part = round.is_struck[at] || (groups.is_resting[at] && round.times[root_of(contact)].is_finite());
+                let bounds = given.map_or([0.0, if takes_part { f64::INFINITY } else { 0.0 }], |given| [given; 2]);
+                ConeLaw { offset: contact.rate(&velocities), bounds, mu: contact.friction(material, &velocities, dt), guess: Vec3::zeros() }
+            };
+            let of_joint = |at: usize| ConeLaw { bounds: [0.0, if joints[at].is_touching() { f64::INFINITY } else { 0.0 }], ..ConeLaw::default() };
+            let solution = system.solve(&Laws { contact: &of_contact, joint: &of_joint, needed: MAX_ERROR / dt, wanted: &|body| wanted[body] })?;
+            // A share s of it changes a group's energy by s λ·u + s² λ·(J Δv) / 2.
+            let mut terms = vec![[0.0; 2]; velocities.len()];
+            for (contact, impulse) in contacts.iter().zip(&solution.contacts).filter(|it| *it.1 != Vec3::zeros()) {
+                let [linear, square] = &mut terms[root_of(contact)];
+                *linear += impulse.dot(&contact.rate(&velocities));
+                *square += impulse.dot(&contact.rate(&solution.changes)) / 2.0;
+            }
+            let share = |root: usize| if stopping.is_some() { rebound_share(terms[root], taken[root]) } else { 1.0 };
+            for (body, change) in solution.changes.iter().enumerate().filter(|it| round.times[round.roots[it.0]].is_finite()) {
+                let (root, change) = (round.roots[body], share(round.roots[body]) * change);
+                (velocities[body], self.changes[body]) = (velocities[body] + change, self.changes[body] + change);
+                self.lags[body] += round.times[root] * halves(&change).0;
+            }
+            for ((sum, contact), impulse) in self.impulses.iter_mut().zip(contacts).zip(&solution.contacts) {
+                *sum += share(root_of(contact)) * impulse;
+            }
+            self.joints.iter_mut().zip(&solution.joints).for_each(|(sum, impulse)| *sum += impulse);
+            (taken, stopping) = (terms.iter().map(|[linear, square]| -linear - square).collect(), Some(solution));
+        }
+        Ok(())
+    }
+}
+
+impl Round {
+    /// The impacts that come first for the groups on both sides, or within `window` of that.
+    fn choose(system: &CrowdSystem, groups: &Groups, times: &[Option<f64>], window: f64) -> Self {
+        let (len, mass) = (groups.roots.len(), &system.bodies.mass);
+        let sides = |contact: &Contact| contact.bodies.into_iter().filter(|&body| mass.is_free(body)).map(|body| groups.roots[body]);
+        let due = || system.contacts.iter().zip(times).enumerate().filter_map(|(at, (contact, time))| Some((at, contact, (*time)?)));
+        let mut firsts = vec![f64::INFINITY; len];
+        due().for_each(|(_, contact, time)| sides(contact).for_each(|root| firsts[root] = firsts[root].min(time)));
+        let (mut is_struck, mut sets) = (vec![false; times.len()], DisjointSets::new(len));
+        for (at, contact, time) in due() {
+            is_struck[at] = sides(contact).all(|root| time <= firsts[root] + window || groups.sizes[root] > SMALL_GROUP);
+            sides(contact).filter(|_| is_struck[at]).reduce(|a, b| (sets.join(a, b), b).1);
+        }
+        let (roots, mut times): (Vec<usize>, _) = (groups.roots.iter().map(|&root| sets.root(root)).collect(), vec![f64::INFINITY; len]);
+        for (_, contact, time) in due().filter(|it| is_struck[it.0]) {
+            // A lag would pull joints apart, so there an impact comes at the start.
+            sides(contact).for_each(|root| times[roots[root]] = times[roots[root]].min(if groups.has_joints[root] { 0.0 } else { time }));
+        }
+        Self { is_struck, roots, times }
+    }
+}
+
+/// When a gap g + u t + a t² / 2 closes, from `since` on, and at what speed.
+fn closing([gap, rate, acceleration]: [f64; 3], since: f64) -> Option<(f64, f64)> {
+    let (gap, rate) = ((gap + since * (rate + since * acceleration / 2.0)).max(0.0), rate + since * acceleration);
+    let speed = (rate * rate - 2.0 * acceleration * gap).sqrt();
+    let delay = if rate < 0.0 { 2.0 * gap / (speed - rate) } else { -(speed + rate) / acceleration };
+    (delay >= 0.0).then_some((since + delay, speed))
+}

@@ -1,0 +1,189 @@
+//! The first half of a step: a kick with which no gap ends below 0, and the drift.
+
+use super::bounces::Bounces;
+use super::system::{Contact, CrowdSystem, Laws, Solution, wanted_accuracies};
+use super::{JOINT_ERROR, MAX_ERROR, MAX_OVERLAP, Moment};
+use crate::collision::{Colliders, Manifolds, Pair, Scene, Sweep};
+use crate::constraints::{ConstraintSolver, ConstraintSystem, Row, RowKind, halves};
+use crate::error::Result;
+use crate::geometry::{Vec3, turned};
+use crate::model::{Columns, set_row, write_spin};
+use crate::numerics::{ConeLaw, Six, largest};
+use crate::ode::Span;
+
+pub(super) struct FirstHalf {
+    pub span: Span,
+    /// Those that the step may bring together.
+    pub pairs: Vec<Pair>,
+    /// With the forces of this half.
+    pub manifolds: Manifolds,
+    pub contacts: Vec<Contact>,
+    pub bounces: Bounces,
+    pub solution: Solution,
+    /// The state at the end, with the velocities of the middle.
+    pub y: Vec<f64>,
+    /// Whether the joints hold, and no body has gone further than the search for contacts has looked.
+    pub is_sound: bool,
+}
+
+impl FirstHalf {
+    /// It looks again, further, while an impulse sends a body beyond what was looked at.
+    pub fn take(solver: &mut ConstraintSolver, start: &Moment, span: Span, old: &Manifolds) -> Result<Self> {
+        const MAX_WIDENINGS: usize = 4;
+        let mut sweeps = predict_sweeps(&solver.constraints.colliders, start, span.h);
+        for widenings in 0.. {
+            let mut half = Self::within(solver, start, span, old, &sweeps)?;
+            let is_within = !half.widen(solver, start, &mut sweeps);
+            if is_within || widenings == MAX_WIDENINGS {
+                half.is_sound &= is_within;
+                return Ok(half);
+            }
+            if std::env::var_os("DBG").is_some() { eprint!("W "); }
+        }
+        unreachable!("the widenings are limited")
+    }
+
+    fn within(solver: &mut ConstraintSolver, start: &Moment, span: Span, old: &Manifolds, sweeps: &[Sweep]) -> Result<Self> {
+        let (cx, ConstraintSystem { bodies, rows, .. }) = (solver.cx, &start.system);
+        let scene = Scene { model: cx, colliders: &solver.constraints.colliders, frames: &bodies.frames, sweeps };
+        let pairs = scene.pairs()?;
+        let mut manifolds = old.updated(&scene, &pairs, false);
+        let contacts = Contact::all(&manifolds, &pairs, &bodies.frames, |Pair { bodies: [a, b], .. }, normal| {
+            let sweep = sweeps[*a].against(sweeps[*b]);
+            sweep.slack - normal.dot(&sweep.shift).min(0.0)
+        });
+        let mut system = CrowdSystem::new(bodies, rows, &contacts, solver.constraints.equalities.mass_ratio)?;
+        let bounces = Bounces::find(&mut system, start, (&pairs, &manifolds), span.h, cx.settings.dt)?;
+        let kick = Kick::new(start, &bounces, (&pairs, &manifolds, &contacts), span.h, cx.settings.dt);
+        let (solution, y, is_sound) = kick.solve(solver, &mut system, start, span)?;
+        manifolds.points.iter_mut().for_each(|point| point.forces[0] = Vec3::zeros());
+        for ((contact, law), &impulse) in contacts.iter().zip(&kick.contacts).zip(&solution.contacts) {
+            let (point, slip) = (&mut manifolds.points[contact.point], law.offset + contact.rate(&solution.changes));
+            let is_stuck = impulse.yz().norm() < 0.999 * law.mu * impulse.x && slip.yz().norm() < MAX_ERROR * contact.size / cx.settings.dt;
+            let creep = point.creep * (1.0 - span.h / cx.settings.dt) + span.h * contact.to_world(Vec3::new(0.0, slip.y, slip.z));
+            point.forces[0] = contact.to_world(impulse) * (2.0 / span.h);
+            point.creep = if is_stuck { creep } else { Vec3::zeros() };
+        }
+        Ok(Self { span, pairs, manifolds, contacts, bounces, solution, y, is_sound })
+    }
+
+    /// Gives each body a slack for how far the impulses send it. True if one had much too little.
+    fn widen(&self, solver: &ConstraintSolver, start: &Moment, sweeps: &mut [Sweep]) -> bool {
+        let (cx, colliders, mut is_beyond) = (solver.cx, &solver.constraints.colliders, false);
+        let end = Columns::compact(&self.y, cx.body_count());
+        for &body in &colliders.all {
+            let (moved, sweep) = (end.pos(body) - start.system.bodies.frames[body].pose.pos, &mut sweeps[body]);
+            let turn = (self.span.h * cx.spin_in(body, end).1.norm()).min(2.0) * colliders.swing(body);
+            let strayed = (moved - sweep.shift).norm().max(self.bounces.lags[body].norm()) + turn;
+            // So shallow an overlap is taken back the way that it came.
+            is_beyond |= strayed > sweep.slack + 0.5 * colliders.depth(body);
+            sweep.slack = sweep.slack.max(1.25 * strayed);
+        }
+        is_beyond
+    }
+}
+
+/// A body may be stopped, so its slack includes some of its shift.
+fn predict_sweeps(colliders: &Colliders, start: &Moment, h: f64) -> Vec<Sweep> {
+    let bodies = &start.system.bodies;
+    let mut sweeps = vec![Sweep::default(); bodies.frames.len()];
+    for &body in &colliders.all {
+        let (frame, (linear, angular)) = (&bodies.frames[body], halves(&bodies.accelerations[body]));
+        let turn = (h * (frame.omega + h / 2.0 * angular).norm()).min(2.0) * colliders.swing(body);
+        let (shift, reach) = (h * frame.vel, colliders.reach(body));
+        let spare = if bodies.mass.is_free(body) { 0.005 * reach + shift.norm().min(0.2 * reach) } else { 0.0 };
+        sweeps[body] = Sweep { shift, slack: turn + h * h * linear.norm() + spare };
+    }
+    sweeps
+}
+
+/// The velocities of the middle of the step under the forces and the bounces, and the laws of the impulses.
+struct Kick<'a> {
+    velocities: Vec<Six>,
+    lags: &'a [Vec3],
+    contacts: Vec<ConeLaw>,
+    joints: Vec<ConeLaw>,
+    wanted: Vec<f64>,
+}
+
+impl<'a> Kick<'a> {
+    fn new(start: &Moment, bounces: &'a Bounces, (pairs, manifolds, contacts): (&[Pair], &Manifolds, &[Contact]), h: f64, dt: f64) -> Self {
+        let (before, accelerations) = (start.velocities(), &start.system.bodies.accelerations);
+        let changes: Vec<Six> = bounces.changes.iter().zip(accelerations).map(|(bounce, a)| bounce + h / 2.0 * a).collect();
+        let velocities: Vec<Six> = before.iter().zip(&changes).map(|(v, change)| v + change).collect();
+        let of_contact = |contact: &Contact| {
+            let (point, material) = (&manifolds.points[contact.point], pairs[contact.pair].blend);
+            let gap = bounces.gap(contact);
+            // An overlap or a creep is made good within one `dt`. The second half takes that speed back.
+            let closing = if gap > 0.0 { gap / h } else { gap.max(-2.0 * MAX_OVERLAP * contact.size) / dt };
+            let creep = contact.to_local(point.creep) / dt;
+            ConeLaw {
+                offset: contact.rate(&velocities) + Vec3::new(closing, creep.y, creep.z),
+                bounds: [0.0, f64::INFINITY],
+                mu: contact.friction(material, &before, dt),
+                guess: contact.to_local(point.forces[0]) * (h / 2.0),
+            }
+        };
+        let of_joint = |row: &Row| {
+            let curve = if row.binds_position() { h / 2.0 * row.bias } else { 0.0 };
+            let gap = if row.is_unilateral() { row.value.max(0.0) / h } else { 0.0 };
+            joint_law(row, row.rate + row.times(&changes) + curve + gap, h)
+        };
+        let (joints, wanted) = (start.system.rows.iter().map(of_joint).collect(), wanted_accuracies(contacts, &before, dt));
+        Self { contacts: contacts.iter().map(of_contact).collect(), joints, wanted, lags: &bounces.lags, velocities }
+    }
+
+    /// As in SHAKE, it is solved again until the joints hold at the end. Gives that state, and whether they do.
+    fn solve(&self, solver: &mut ConstraintSolver, system: &mut CrowdSystem, start: &Moment, span: Span) -> Result<(Solution, Vec<f64>, bool)> {
+        const MAX_ROUNDS: usize = 12;
+        let (mut joints, mut last, mut end) = (self.joints.clone(), None::<Solution>, ConstraintSystem::default());
+        for round in 1.. {
+            let contact = |at: usize| ConeLaw { guess: last.as_ref().map_or(self.contacts[at].guess, |it| it.contacts[at]), ..self.contacts[at] };
+            let needed = MAX_ERROR / solver.cx.settings.dt;
+            let solution = system.solve(&Laws { contact: &contact, joint: &|at| joints[at], needed, wanted: &|body| self.wanted[body] })?;
+            let y = self.drift(solver, start, &solution, span)?;
+            if joints.is_empty() {
+                return Ok((solution, y, true));
+            }
+            solver.read_joints(span.end, &y, &mut end)?;
+            let error = largest(end.rows.iter().map(|row| row.violation() / row.size()));
+            if error <= JOINT_ERROR || round == MAX_ROUNDS || !error.is_finite() {
+                return Ok((solution, y, error <= 1e3 * JOINT_ERROR));
+            }
+            for (at, (row, later)) in start.system.rows.iter().zip(&end.rows).enumerate() {
+                joints[at].guess.x = solution.joints[at];
+                if row.binds_position() {
+                    joints[at].offset.x = later.value / span.h - row.times(&solution.changes);
+                }
+            }
+            last = Some(solution);
+        }
+        unreachable!("the rounds are limited")
+    }
+
+    fn drift(&self, solver: &mut ConstraintSolver, start: &Moment, solution: &Solution, span: Span) -> Result<Vec<f64>> {
+        let (cx, h, mut y) = (solver.cx, span.h, start.y.clone());
+        let (len, before) = (cx.body_count(), Columns::compact(&start.y, cx.body_count()));
+        for row in solver.forces.free_rows() {
+            let (vel, omega) = halves(&(self.velocities[row] + solution.changes[row]));
+            set_row(&mut y, len, row, before.pos(row) + (h * vel - self.lags[row]), vel);
+            if let (Some(at), Some(rigid)) = (cx.spin_index(row, len), cx.bodies.items()[row].rigid()) {
+                let rot = cx.spin_in(row, before).0;
+                let spin = if cx.settings.planar { (turned(rot, h * omega), omega) } else { rigid.inertia.coast(rot, omega, h) };
+                write_spin(&mut y[at..], spin);
+            }
+        }
+        let layout = cx.layout(len);
+        layout.variables().chain(layout.coordinates()).for_each(|at| y[at] += h * start.rates[at - 3 * len]);
+        solver.normalise(span.end, &mut y).map(|()| y)
+    }
+}
+
+/// For an impulse over half of a step of `h`.
+pub(super) fn joint_law(row: &Row, offset: f64, h: f64) -> ConeLaw {
+    let bounds = match row.kind {
+        RowKind::Motor(most) => [-most * h / 2.0, most * h / 2.0],
+        _ => [0.0, f64::INFINITY],
+    };
+    ConeLaw { offset: Vec3::ith(0, offset), bounds, ..ConeLaw::default() }
+}

@@ -1,0 +1,137 @@
+//! Time-stepping for crowds: RATTLE on persistent manifolds, with work in proportion to the contacts.
+//!
+//! The first half of a step finds velocities with which no gap ends below 0, and the second stops what has
+//! arrived. It has its own integrator, velocity Verlet, and divides a step where that is too long.
+
+mod bounces;
+mod first_half;
+mod hits;
+mod second_half;
+mod separation;
+mod system;
+
+use std::sync::Arc;
+
+use super::{StepRequest, StepResult, StepScheme, TimeStepped};
+use crate::collision::Manifolds;
+use crate::constraints::{ConstraintSolver, ConstraintSystem, halves, six};
+use crate::error::Result;
+use crate::numerics::{Six, is_finite, largest};
+use crate::ode::{Clock, Cost, Driver, Span};
+use crate::platform::budget;
+use first_half::FirstHalf;
+use second_half::SecondHalf;
+
+/// The deepest overlap that a step may leave, as a share of the pair's size.
+const MAX_OVERLAP: f64 = 5e-4;
+/// The solver's error may move a contact by this share of its size in one `dt`.
+const MAX_ERROR: f64 = 2e-4;
+/// Within this share of their size, joints hold.
+const JOINT_ERROR: f64 = 1e-7;
+
+pub(crate) struct Crowd;
+
+impl StepScheme for Crowd {
+    fn step(&mut self, solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) -> Result<StepResult> {
+        budget::count_step()?;
+        let (cx, solver) = (solver.cx, &mut ConstraintSolver { may_overshoot: true, ..solver });
+        let (t, mut y, mut manifolds) = (request.bounds.start, request.start.to_vec(), request.history.manifolds.clone());
+        let energy = solver.forces.tracked_energy(cx, t, &y)?;
+        if request.history.has_edits {
+            manifolds = Arc::new(separation::after_edit(solver, t, &mut y, &manifolds)?);
+        }
+        let start = Moment::at(solver, t, y)?;
+        let mut clock = request.clock;
+        clock.move_to(t);
+        let (whole, mut cost) = (clock.next_step(request.bounds.end), Cost { steps: 1, rejected: 0, evaluations: 1 });
+        let mut parts = start.parts_of_step(solver, whole.h, &manifolds);
+        let (first, mut second) = loop {
+            cx.host.check_interrupt()?;
+            let h = whole.h / parts;
+            let span = if parts > 1.0 { Span { end: t + h, h, ..whole } } else { whole };
+            let is_last_try = h < cx.settings.dt / 1024.0 || Clock::is_too_fine(h / 8.0, whole.end);
+            if let Some(halves) = try_step(solver, &start, span, &manifolds, is_last_try)? {
+                break halves;
+            }
+            (parts, cost.rejected, cost.evaluations) = (2.0 * parts, cost.rejected + 1, cost.evaluations + 1);
+        };
+        solver.forces.count_work(cx, first.span.end, &mut second.y, energy)?;
+        driver.adopt_chord(first.span, [&start.y, &second.y], &second.y, request.memory);
+        let time_stepped = TimeStepped {
+            hits: [Vec::new(), if request.wants_hits { hits::find(cx, &first, &second) } else { Vec::new() }],
+            broken: hits::broken_joint(cx, &start, &first, &second),
+            should_continue: true,
+            manifolds: Arc::new(second.manifolds),
+            ..TimeStepped::default()
+        };
+        Ok(StepResult { cost, time_stepped: Some(time_stepped), ..StepResult::default() })
+    }
+}
+
+/// `None` if the step is too long, unless it `is_last_try`.
+fn try_step(
+    solver: &mut ConstraintSolver,
+    start: &Moment,
+    span: Span,
+    manifolds: &Manifolds,
+    is_last_try: bool,
+) -> Result<Option<(FirstHalf, SecondHalf)>> {
+    let first = FirstHalf::take(solver, start, span, manifolds)?;
+    if !(first.is_sound || is_last_try) {
+        return Ok(None);
+    }
+    let second = SecondHalf::take(solver, start, &first)?;
+    Ok((second.is_sound || is_last_try).then_some((first, second)))
+}
+
+/// A compact state with its bodies, its joints' rows, and its rates under the forces alone.
+struct Moment {
+    y: Vec<f64>,
+    /// Its accelerations leave out the gyroscopic part, which the drift takes.
+    system: ConstraintSystem,
+    rates: Vec<f64>,
+}
+
+impl Moment {
+    fn at(solver: &mut ConstraintSolver, t: f64, y: Vec<f64>) -> Result<Self> {
+        let (cx, mut system) = (solver.cx, ConstraintSystem::default());
+        let mut rates = vec![0.0; y.len() - 3 * cx.body_count()];
+        solver.read_joints(t, &y, &mut system)?;
+        solver.accelerate_into(t, &y, &mut system, &mut rates)?;
+        if !is_finite(&rates) {
+            return Err(super::diagnosis::explain_bad_force(solver, t, &y, &rates));
+        }
+        for (_, row) in solver.forces.free_spins().filter(|_| !cx.settings.planar) {
+            let (rot, omega) = cx.spin_in(row, crate::model::Columns::compact(&y, cx.body_count()));
+            let gyroscopic = cx.bodies.items()[row].rigid().map(|it| it.inertia.gyroscopic(rot, omega));
+            system.bodies.accelerations[row] -= six(Default::default(), gyroscopic.unwrap_or_default());
+        }
+        Ok(Self { y, system, rates })
+    }
+
+    fn velocities(&self) -> Vec<Six> {
+        self.system.bodies.frames.iter().map(|frame| six(frame.vel, frame.omega)).collect()
+    }
+
+    /// The greatest acceleration with which the forces may close a gap.
+    fn sinking(&self) -> f64 {
+        largest(self.system.bodies.accelerations.iter().map(|it| halves(it).0.norm()))
+    }
+
+    /// Into how many parts to cut a step, so that no body turns far and no spring swings far.
+    fn parts_of_step(&self, solver: &ConstraintSolver, h: f64, manifolds: &Manifolds) -> f64 {
+        const MAX_PARTS: f64 = 256.0;
+        /// In radians: for a body with corners near others, for one with joints, and for a spring.
+        const MAX_TURNS: [f64; 3] = [0.6, 0.1, 0.25];
+        let (frames, colliders) = (&self.system.bodies.frames, &solver.constraints.colliders);
+        let near = manifolds.all.iter().filter(|it| !it.points.is_empty()).flat_map(|it| [it.key[0], it.key[1]]);
+        let near = near.filter_map(|number| solver.cx.bodies.row_of_number(number));
+        let with_corners = near.filter(|&body| colliders.solids[body].is_some() && colliders.swing(body) > 0.0);
+        let of_contacts = largest(with_corners.map(|body| frames[body].omega.norm()));
+        // A row's curvature J′ v over its size is the square of the rate at which it turns.
+        let joints = self.system.rows.iter().filter(|row| row.binds_position());
+        let of_joints = largest(joints.map(|row| row.bias / row.size())).sqrt();
+        let rates = [of_contacts, of_joints, solver.constraints.stiffness];
+        (h * largest((0..3).map(|kind| rates[kind] / MAX_TURNS[kind]))).ceil().clamp(1.0, MAX_PARTS)
+    }
+}

@@ -1,0 +1,99 @@
+//! The second half of a step: a kick that stops what has arrived.
+
+use super::first_half::{FirstHalf, joint_law};
+use super::separation::separate;
+use super::system::{Contact, CrowdSystem, Laws, Solution, wanted_accuracies};
+use super::{MAX_ERROR, Moment};
+use crate::collision::Manifolds;
+use crate::constraints::{ConstraintSolver, ConstraintSystem, halves, write_rate};
+use crate::error::Result;
+use crate::geometry::Vec3;
+use crate::model::Columns;
+use crate::numerics::{ConeLaw, Six};
+
+pub(super) struct SecondHalf {
+    pub manifolds: Manifolds,
+    pub contacts: Vec<Contact>,
+    pub solution: Solution,
+    pub y: Vec<f64>,
+    /// Whether the forces have changed slowly enough for the step's length.
+    pub is_sound: bool,
+}
+
+impl SecondHalf {
+    pub fn take(solver: &mut ConstraintSolver, start: &Moment, first: &FirstHalf) -> Result<Self> {
+        let (cx, t, h, dt, mut y) = (solver.cx, first.span.end, first.span.h, solver.cx.settings.dt, first.y.clone());
+        let (pairs, mut manifolds, contacts) = separate(solver, t, &mut y, &first.manifolds, Some(&first.pairs))?;
+        let mut end = Moment::at(solver, t, y)?;
+        let middle = end.velocities();
+        if solver.forces.reads_velocity {
+            end.predict_forces(solver, t, &start.velocities(), &first.bounces.changes)?;
+        }
+        let ConstraintSystem { bodies, rows, .. } = &end.system;
+        let changes: Vec<Six> = (0..middle.len()).map(|body| if bodies.mass.is_free(body) { h / 2.0 * bodies.accelerations[body] } else { Six::zeros() }).collect();
+        let velocities: Vec<Six> = middle.iter().zip(&changes).map(|(v, change)| v + change).collect();
+        let of_contact = |at: usize| {
+            let (contact, material) = (&contacts[at], pairs[contacts[at].pair].blend);
+            let (forces, offset) = (manifolds.points[contact.point].forces, contact.rate(&velocities));
+            let pushed = (h / 2.0 * forces[0].dot(&contact.axes[0])).max(0.0);
+            // What is about to bounce does so in the next step.
+            let is_closed = contact.gap <= MAX_ERROR * contact.size && material.restitution == 0.0;
+            // One that is parting gives the first half's push back, or that would add energy.
+            let bounds = if pushed > 0.0 || is_closed { [-pushed, f64::INFINITY] } else { [0.0; 2] };
+            let guess = contact.to_local(if forces[1] == Vec3::zeros() { forces[0] } else { forces[1] }) * (h / 2.0);
+            ConeLaw { offset, bounds, mu: contact.friction(material, &middle, dt), guess }
+        };
+        let of_joint = |at: usize| {
+            let (row, pushed) = (&rows[at], first.solution.joints[at]);
+            let law = joint_law(row, row.rate + row.times(&changes), h);
+            let bounds = if pushed > 0.0 || row.is_touching() { [-pushed, f64::INFINITY] } else { [0.0; 2] };
+            ConeLaw { bounds: if row.is_unilateral() { bounds } else { law.bounds }, guess: Vec3::ith(0, pushed), ..law }
+        };
+        let wanted = wanted_accuracies(&contacts, &middle, dt);
+        let laws = Laws { contact: &of_contact, joint: &of_joint, needed: MAX_ERROR / dt, wanted: &|body| wanted[body] };
+        let solution = CrowdSystem::new(bodies, rows, &contacts, solver.constraints.equalities.mass_ratio)?.solve(&laws)?;
+
+        manifolds.points.iter_mut().for_each(|point| point.forces[1] = Vec3::zeros());
+        for (contact, &impulse) in contacts.iter().zip(&solution.contacts).filter(|it| it.1.x > 0.0) {
+            manifolds.points[contact.point].forces[1] = contact.to_world(impulse) * (2.0 / h);
+        }
+        manifolds.all.iter_mut().for_each(|manifold| manifold.overlap = 0.0);
+        for Contact { pair, gap, size, .. } in &contacts {
+            manifolds.all[*pair].overlap = manifolds.all[*pair].overlap.max(-gap / size);
+        }
+        let is_sound = end.follows_smoothly(solver, start, h);
+        let (len, Moment { mut y, rates, .. }) = (cx.body_count(), end);
+        for row in solver.forces.free_rows() {
+            write_rate(cx, row, &(velocities[row] + solution.changes[row]), &mut y[3 * len..]);
+        }
+        // The trapezoidal rule.
+        cx.layout(len).variables().for_each(|at| y[at] += h / 2.0 * (rates[at - 3 * len] - start.rates[at - 3 * len]));
+        let found: Vec<_> = cx.coordinates_in(Columns::compact(&y, len)).collect();
+        found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
+        solver.forces.prescribe(cx, t, &mut y)?;
+        Ok(Self { manifolds, contacts, solution, y, is_sound })
+    }
+}
+
+impl Moment {
+    /// Takes the forces at the velocities of the end, which are foreseen to change as they did in the first half.
+    fn predict_forces(&mut self, solver: &mut ConstraintSolver, t: f64, before: &[Six], bounces: &[Six]) -> Result<()> {
+        let (cx, middle, mut y) = (solver.cx, self.velocities(), self.y.clone());
+        for row in solver.forces.free_rows() {
+            write_rate(cx, row, &(2.0 * middle[row] - before[row] - bounces[row]), &mut y[3 * cx.body_count()..]);
+        }
+        let predicted = Self::at(solver, t, y)?;
+        (self.system.bodies.accelerations, self.rates) = (predicted.system.bodies.accelerations, predicted.rates);
+        Ok(())
+    }
+
+    /// The step's error in a position is about h² Δa / 6.
+    fn follows_smoothly(&self, solver: &ConstraintSolver, start: &Self, h: f64) -> bool {
+        let (colliders, [now, then]) = (&solver.constraints.colliders, [self, start].map(|it| &it.system.bodies.accelerations));
+        solver.forces.free_rows().all(|row| {
+            let reach = colliders.solids.get(row).and_then(|it| Some(it.as_ref()?.reach)).filter(|&it| it > 0.0);
+            let (size, (linear, angular)) = (reach.unwrap_or(solver.constraints.finest_length), halves(&(now[row] - then[row])));
+            h * h / 6.0 * (linear.norm() / size + angular.norm()) <= 1e-3
+        })
+    }
+}

@@ -1,0 +1,287 @@
+//! Stepping by islands: for one `dt`, each part of the world is stepped alone, by the scheme that suits it.
+//!
+//! So an event costs what its island does, a pendulum beside a heap keeps its accuracy, and what sleeps costs nothing.
+
+mod history;
+mod layout;
+mod links;
+mod partition;
+mod sleep;
+mod submodel;
+mod trajectory;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{ContactHistory, Phase, StepRequest, StepResult, StepScheme};
+use crate::constraints::{ConstraintSolver, Hit, write_rate};
+use crate::dynamics::Projection;
+use crate::error::Result;
+use crate::model::{Columns, Context, JointOptions, Stage};
+use crate::numerics::Six;
+use crate::ode::{Cost, DenseStep, Driver, Memory, Span};
+use crate::thresholds::{MAX_BODIES_IN_SMALL_ISLAND, MAX_TIMED_HITS, MIN_BODIES_FOR_ISLANDS, TIME_STEPPING_PERIOD};
+pub(crate) use history::{IslandHistory, PartHistory, SleepingIsland};
+use layout::{Layout, applied_rates};
+use partition::{Mover, Part, Partition, Partitioner};
+pub(crate) use partition::PartKind;
+pub(crate) use submodel::Submodel;
+use trajectory::Trajectory;
+
+/// Steps a part as a world of its own. Only a world can, since closures need one to read.
+pub(crate) trait PartStepper {
+    fn run(&mut self, submodel: &Submodel, y: Vec<f64>, history: PartHistory, span: Span) -> Result<PartRun>;
+}
+
+/// What a part has done in one step.
+pub(crate) struct PartRun {
+    pub y: Vec<f64>,
+    pub history: PartHistory,
+    pub steps: Vec<DenseStep>,
+    pub cost: Cost,
+    /// The change of its energy less its work, if that is tracked.
+    pub drift: f64,
+    pub hits: Vec<Hit>,
+    /// When velocities jumped.
+    pub jumps: Vec<f64>,
+    /// The joints that have changed, each with when it last did.
+    pub joints: Vec<(usize, f64, JointOptions)>,
+}
+
+/// What such a step leaves for the world.
+#[derive(Default)]
+pub(crate) struct IslandsStepped {
+    pub history: Arc<IslandHistory>,
+    /// Each with the time at which hooks are to hear of it, in order.
+    pub hits: Vec<(f64, Hit)>,
+    /// When some velocity jumps, in order.
+    pub jumps: Vec<f64>,
+    pub joints: Vec<(usize, JointOptions)>,
+    /// Whether some part was time-stepped.
+    pub is_rough: bool,
+}
+
+/// Caches.
+#[derive(Default)]
+pub(crate) struct IslandWorkspace {
+    layout: Option<Layout>,
+    /// Those of the last step, and the revision of the model that they were taken from.
+    submodels: (u64, FxHashMap<Part, Arc<Submodel>>),
+}
+
+pub(crate) struct ByIslands<'a> {
+    pub workspace: &'a mut IslandWorkspace,
+    pub stepper: &'a mut dyn PartStepper,
+}
+
+/// A part that has been stepped.
+struct Stepped {
+    part: Part,
+    submodel: Arc<Submodel>,
+    run: PartRun,
+}
+
+impl StepScheme for ByIslands<'_> {
+    fn step(&mut self, mut solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) -> Result<StepResult> {
+        let (cx, mut clock, solver) = (solver.cx, request.clock, &mut solver);
+        clock.move_to(request.bounds.start);
+        let (span, history) = (clock.next_step(request.bounds.end), request.history.islands.clone().unwrap_or_default());
+        let layout = self.layout(solver, request)?;
+        let (movers, partition, parts) = self.step_parts(solver, &layout, &history, request, span)?;
+        let mut y = request.start.to_vec();
+        parts.iter().for_each(|it| it.submodel.scatter(&it.run.y, &mut y));
+        solver.forces.prescribe(cx, span.end, &mut y)?;
+        let mut next = next_history(solver, (&layout, &movers), (&partition, &parts), span, request.start, &mut y)?;
+        let other_work = count_other_work(solver, &parts, span, request.start, &mut y)?;
+        self.workspace.layout = Some(layout);
+
+        let (mut result, mut stepped) = summarise(&parts, span);
+        let mut trajectory = Trajectory { span, parts: Vec::new(), other_work };
+        for Stepped { submodel, run, .. } in parts {
+            trajectory.parts.push((submodel, run.steps));
+            next.parts.push(run.history);
+        }
+        driver.adopt(span, y, Some(Box::new(trajectory)), request.memory);
+        stepped.history = Arc::new(next);
+        result.islands = Some(stepped);
+        Ok(result)
+    }
+}
+
+impl ByIslands<'_> {
+    fn layout(&mut self, solver: &mut ConstraintSolver, request: &StepRequest) -> Result<Layout> {
+        let stage = Stage::compact(solver.cx, request.bounds.start, request.start);
+        let sleepers = request.history.islands.as_ref().map(|it| it.sleepers.clone()).unwrap_or_default();
+        Layout::update(self.workspace.layout.take(), solver, &stage, &sleepers, request.history.has_edits)
+    }
+
+    /// Whether the world is large enough for islands to pay, or has several and some need time-stepping.
+    pub fn suits(&mut self, solver: &mut ConstraintSolver, request: &StepRequest) -> Result<bool> {
+        let (colliders, history) = (&solver.constraints.colliders, request.history);
+        if solver.cx.is_frozen() || !colliders.may_meet() {
+            return Ok(false);
+        }
+        if history.islands.is_some() || (colliders.all.len() < MIN_BODIES_FOR_ISLANDS && history.time_steps == 0) {
+            return Ok(history.islands.is_some());
+        }
+        let layout = self.layout(solver, request)?;
+        let free = || solver.constraints.colliders.all.iter().filter(|&&row| layout.is_free[row]);
+        let loose = free().filter(|&&row| !layout.links.group(row).needs_own_method).count();
+        let has_several = free().any(|&row| free().next().is_some_and(|&first| layout.links.roots[row] != layout.links.roots[first]));
+        self.workspace.layout = Some(layout);
+        Ok(loose >= MIN_BODIES_FOR_ISLANDS || (has_several && history.time_steps > 0))
+    }
+
+    /// Where a body has gone further than was foreseen, the parts are found again, and those that differ are stepped.
+    fn step_parts(
+        &mut self,
+        solver: &mut ConstraintSolver,
+        layout: &Layout,
+        history: &IslandHistory,
+        request: &StepRequest,
+        span: Span,
+    ) -> Result<(Vec<Mover>, Partition, Vec<Stepped>)> {
+        let (cx, later) = (solver.cx, prescribed_later(solver, request.start, span)?);
+        let partitioner = Partitioner { cx, colliders: &solver.constraints.colliders, layout, history, span };
+        let mut movers: Vec<Mover> = layout.moving.iter().map(|&row| partitioner.mover(row)).collect();
+        for mover in movers.iter_mut().filter(|mover| !layout.is_free[mover.row]) {
+            let states = later.iter().map(|(share, y)| (*share, Columns::compact(y, cx.body_count())));
+            states.for_each(|(share, state)| _ = partitioner.widen(mover, share, cx.frame_in(mover.row, state), 1.25));
+        }
+        let (revision, mut known) = std::mem::take(&mut self.workspace.submodels);
+        known.retain(|_, _| revision == cx.revision);
+        let mut done: FxHashMap<Part, Stepped> = FxHashMap::default();
+        for round in 0.. {
+            let (partition, mut has_widened) = (partitioner.partition(&mut movers), false);
+            for part in &partition.parts {
+                if done.contains_key(part) {
+                    continue;
+                }
+                cx.host.check_interrupt()?;
+                let submodel = known.remove(part).unwrap_or_else(|| Arc::new(Submodel::new(cx, &layout.links, part, request.start.len())));
+                let inherited = inherit(cx, history, request.history, part, &submodel, span);
+                let run = self.stepper.run(&submodel, submodel.gather(request.start), inherited, span)?;
+                // A chain of impacts would take a round for each link.
+                let is_all = part.kind == PartKind::Crowd && part.free.len() == cx.body_count();
+                has_widened |= !is_all && partitioner.widen_along(&mut movers, part, &submodel, &run, 1.25 * 2f64.powi(round / 2));
+                done.insert(part.clone(), Stepped { part: part.clone(), submodel, run });
+            }
+            if !has_widened {
+                let parts: Vec<Stepped> = partition.parts.iter().filter_map(|part| done.remove(part)).collect();
+                self.workspace.submodels = (cx.revision, parts.iter().map(|it| (it.part.clone(), it.submodel.clone())).collect());
+                return Ok((movers, partition, parts));
+            }
+        }
+        unreachable!("the sweeps only grow, until no part changes")
+    }
+}
+
+/// The state with the animated bodies where they are at some fractions of the step.
+fn prescribed_later(solver: &mut ConstraintSolver, start: &[f64], span: Span) -> Result<Vec<(f64, Vec<f64>)>> {
+    let shares = [0.25, 0.5, 0.75, 1.0].into_iter().take(if solver.forces.prescribes() { 4 } else { 0 });
+    let at = |share: f64| {
+        let mut y = start.to_vec();
+        solver.forces.prescribe(solver.cx, span.at(share), &mut y).map(|()| (share, y))
+    };
+    shares.map(at).collect()
+}
+
+/// A part that is as it was goes on. Any other takes the event rate of its busiest body, or the crowd's manifolds.
+fn inherit(cx: &Context, old: &IslandHistory, whole: &ContactHistory, part: &Part, submodel: &Submodel, span: Span) -> PartHistory {
+    let bodies: Vec<u64> = submodel.model.bodies.ids().iter().map(|id| id.number()).collect();
+    let is_crowd = part.kind == PartKind::Crowd;
+    let before = match part.kind {
+        PartKind::Crowd => old.parts.iter().find(|it| it.is_crowd),
+        PartKind::Flight => old.parts.iter().rev().take(2).find(|it| !it.is_crowd && it.bodies == bodies),
+        PartKind::Island => {
+            let parts = part.free.iter().filter_map(|&row| old.part_of(cx.bodies.ids()[row].number()));
+            parts.max_by(|a, b| a.contact.event_rate.total_cmp(&b.contact.event_rate))
+        }
+    };
+    let same = before.filter(|it| it.bodies == bodies && it.memory.is_consistent(submodel.sources.len() + 1));
+    let (mut contact, mut memory) = (before.map(|it| it.contact.clone()).unwrap_or_default(), Memory::default());
+    match same {
+        Some(same) if !whole.has_edits => memory = same.memory.clone(),
+        _ if is_crowd && !whole.has_edits => contact.phase = Phase::Resolved,
+        _ => {
+            (contact.phase, contact.warm_start, memory.steps.next) = (Phase::Edited, Arc::default(), span.h);
+            // What the step before has left is no bad start.
+            contact.is_rough |= whole.is_rough || !whole.has_edits;
+        }
+    }
+    PartHistory { bodies, is_crowd, memory, contact }
+}
+
+/// Without its parts. The islands that have come to rest are stopped in `y`.
+fn next_history(
+    solver: &mut ConstraintSolver,
+    (layout, movers): (&Layout, &[Mover]),
+    (partition, parts): (&Partition, &[Stepped]),
+    span: Span,
+    start: &[f64],
+    y: &mut [f64],
+) -> Result<IslandHistory> {
+    let (cx, len, mut crowd, mut resting) = (solver.cx, solver.cx.body_count(), partition.crowd.clone(), Vec::new());
+    let (number, mut homes) = (|row: usize| cx.bodies.ids()[row].number(), Vec::new());
+    for (home, Stepped { part, run, .. }) in parts.iter().enumerate() {
+        let ends = [Columns::compact(start, len), Columns::compact(y, len)];
+        homes.extend(part.free.iter().filter(|_| part.kind == PartKind::Island).map(|&row| (number(row), home)));
+        for island in sleep::touching_islands(cx, layout, part, run) {
+            let is_at_rest = island.is_at_rest(cx, &solver.constraints.colliders, (part, run), ends);
+            if part.kind == PartKind::Crowd && (is_at_rest || island.rows.len() > MAX_BODIES_IN_SMALL_ISLAND) {
+                let until = if is_at_rest { span.start } else { span.end + TIME_STEPPING_PERIOD * cx.settings.dt };
+                let places = island.rows.iter().filter_map(|row| partition.crowd.binary_search_by_key(row, |it| it.0).ok());
+                places.for_each(|place| crowd[place].1 = until);
+            }
+            resting.extend(is_at_rest.then_some(island.rows));
+        }
+    }
+    homes.sort_unstable();
+    resting.iter().flatten().for_each(|&row| write_rate(cx, row, &Six::zeros(), &mut y[3 * len..]));
+    let sleepers = layout.still_asleep(movers);
+    let sleepers = if resting.is_empty() {
+        sleepers
+    } else {
+        let stage = Stage::compact(cx, span.end, y);
+        let (rates, colliders) = (applied_rates(solver, &stage)?, &solver.constraints.colliders);
+        let asleep = |rows: &Vec<usize>| SleepingIsland {
+            bodies: rows.iter().map(|&row| number(row)).collect(),
+            fingerprint: layout.fingerprint(&stage, colliders, &rates, rows),
+        };
+        sleepers.iter().cloned().chain(resting.iter().map(asleep)).collect()
+    };
+    let crowd = crowd.into_iter().filter(|it| it.1 > span.end).map(|(row, until)| (number(row), until)).collect();
+    Ok(IslandHistory { sleepers, crowd, parts: Vec::new(), homes })
+}
+
+/// Adds to the work in `y` the change of energy that no part has seen, and gives it.
+fn count_other_work(solver: &mut ConstraintSolver, parts: &[Stepped], span: Span, start: &[f64], y: &mut [f64]) -> Result<f64> {
+    let (cx, work) = (solver.cx, y.len() - 1);
+    let energies = solver.forces.tracked_energy(cx, span.start, start)?.zip(solver.forces.tracked_energy(cx, span.end, y)?);
+    let drift: f64 = parts.iter().map(|it| it.run.drift).sum();
+    let other = energies.map_or(0.0, |(before, after)| (after - before) - (y[work] - start[work]) - drift);
+    y[work] += other;
+    Ok(other)
+}
+
+/// The step is cut where a joint first breaks, since the model changes there.
+fn summarise(parts: &[Stepped], span: Span) -> (StepResult, IslandsStepped) {
+    let runs = || parts.iter().map(|it| &it.run);
+    let changes = || parts.iter().flat_map(|it| it.run.joints.iter().map(|(at, time, options)| (it.submodel.joints[*at], *time, options)));
+    let end = changes().filter(|it| it.2.is_broken).map(|it| it.1).fold(span.end, f64::min);
+    let joints = changes().filter(|it| it.1 <= end).map(|(at, _, options)| (at, options.clone())).collect();
+    // A hook that edits the world has the rest of the step taken again, so many hits wait for its end.
+    let exact = || parts.iter().filter(|it| it.part.kind != PartKind::Crowd).map(|it| &it.run);
+    let are_few = exact().map(|run| run.hits.len()).sum::<usize>() <= MAX_TIMED_HITS;
+    let due = |it: &Stepped, hit: &Hit| if are_few && it.part.kind != PartKind::Crowd { hit.time.max(span.start.next_up()) } else { end };
+    let mut hits: Vec<_> = parts.iter().flat_map(|it| it.run.hits.iter().filter(|hit| hit.time <= end).map(move |hit| (due(it, hit), *hit))).collect();
+    hits.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.time.total_cmp(&b.1.time)));
+    let mut jumps: Vec<f64> = exact().flat_map(|run| &run.jumps).copied().collect();
+    jumps.sort_by(f64::total_cmp);
+    let most = |count: fn(&Cost) -> u64| runs().map(|run| count(&run.cost)).max().unwrap_or(0);
+    let cost = Cost { steps: most(|it| it.steps).max(1), rejected: most(|it| it.rejected), evaluations: most(|it| it.evaluations) };
+    let is_rough = runs().any(|run| run.history.contact.time_steps > 0);
+    let result = StepResult { cost, cut: (end < span.end).then_some(end), projection: Projection::Skipped, ..StepResult::default() };
+    (result, IslandsStepped { hits, jumps, joints, is_rough, ..IslandsStepped::default() })
+}

@@ -1,0 +1,59 @@
+//! Finds the islands that a step has left at rest, and those that are large.
+
+use super::PartRun;
+use super::layout::Layout;
+use super::partition::{Part, PartKind};
+use crate::collision::Colliders;
+use crate::model::{Columns, Context};
+use crate::numerics::DisjointSets;
+
+/// A body is at rest if it moves by less than this share of its size in one `dt`: under time-stepping, and else.
+const STILL: [f64; 2] = [1e-7, 1e-11];
+/// No island sleeps with a deeper overlap.
+const MAX_OVERLAP_AT_REST: f64 = 5e-5;
+
+/// The free bodies of a part that touch or are linked at the end of a step.
+pub(super) struct TouchingIsland {
+    pub rows: Vec<usize>,
+    /// Nothing drives it, and it need not be moved apart.
+    may_rest: bool,
+}
+
+pub(super) fn touching_islands(cx: &Context, layout: &Layout, part: &Part, run: &PartRun) -> Vec<TouchingIsland> {
+    let (mut sets, place_of) = (DisjointSets::new(part.free.len()), |row: usize| part.free.binary_search(&row).ok());
+    let mut may_rest: Vec<bool> = part.free.iter().map(|&row| !layout.links.group(row).is_driven).collect();
+    let is_animated = |row: usize| !layout.is_free[row] && !cx.bodies.items()[row].fixed;
+    for (place, &row) in part.free.iter().enumerate() {
+        sets.join(place, if part.kind == PartKind::Island { 0 } else { place_of(layout.links.roots[row]).unwrap_or(place) });
+    }
+    may_rest[0] &= part.kind != PartKind::Island || !part.held.iter().copied().any(is_animated);
+    let manifolds = &run.history.contact.manifolds;
+    for manifold in manifolds.all.iter().filter(|it| !it.points.is_empty()) {
+        let rows = [0, 1].map(|side| cx.bodies.row_of_number(manifold.key[side]));
+        let places = rows.map(|row| place_of(row?));
+        if let [Some(a), Some(b)] = places {
+            sets.join(a, b);
+        }
+        let Some(place) = places[0].or(places[1]).filter(|&place| may_rest[place]) else { continue };
+        may_rest[place] = !rows.into_iter().flatten().any(is_animated) && manifold.overlap <= MAX_OVERLAP_AT_REST;
+    }
+    let island = |places: Vec<usize>| TouchingIsland {
+        may_rest: places.iter().all(|&place| may_rest[place]),
+        rows: places.into_iter().map(|place| part.free[place]).collect(),
+    };
+    sets.groups().into_iter().map(island).collect()
+}
+
+impl TouchingIsland {
+    /// What touches nothing has no friction to stop it, and so rests only where it has no speed at all.
+    pub fn is_at_rest(&self, cx: &Context, colliders: &Colliders, (part, run): (&Part, &PartRun), ends: [Columns; 2]) -> bool {
+        let share = if part.kind == PartKind::Flight { 0.0 } else { STILL[usize::from(!run.history.contact.is_rough)] };
+        let is_still = |&row: &usize| {
+            let size = colliders.solids[row].as_ref().map(|it| it.reach).filter(|&it| it > 0.0).unwrap_or(0.1);
+            let speed = |motion: Columns| motion.vel(row).norm() + size * cx.spin_in(row, motion).1.norm();
+            let (bound, [before, after]) = (share * size / cx.settings.dt, ends.map(speed));
+            before.max(after) <= bound && after <= before.max(1e-2 * bound) && (ends[0].pos(row) - ends[1].pos(row)).norm() <= 10.0 * share * size
+        };
+        self.may_rest && self.rows.iter().all(is_still)
+    }
+}
