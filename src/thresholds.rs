@@ -26,11 +26,15 @@ pub const MAX_SPRINGS_IN_CROWD: usize = 16;
 pub const MAX_STIFFNESS_IN_CROWD: f64 = 8.0;
 /// Up to so many hits in one `dt`, hooks hear of each at its own time, and beyond at the end of the `dt`.
 pub const MAX_TIMED_HITS: usize = 16;
-/// The crowd solver's sweeps of one island: to go beyond its bounds, it may visit so many contacts, or else take
-/// the least number; to meet them, it may take the greatest.
-pub const CHEAP_CONTACT_UPDATES: usize = 60_000;
-pub const MIN_SWEEPS: usize = 8;
-pub const MAX_SWEEPS: usize = 2000;
+/// For more accuracy than it needs, the crowd solver may visit so many contacts of an island, in so many sweeps.
+pub const CHEAP_CONTACT_UPDATES: usize = 20_000;
+pub const MIN_SWEEPS: usize = 6;
+pub const MAX_CHEAP_SWEEPS: usize = 60;
+/// For the accuracy that it needs, it may take so many.
+pub const MAX_SWEEPS: usize = 1000;
+/// It turns to Newton's method where a factorisation takes no more multiplications than these: for more accuracy
+/// than it needs, for what it needs, and for an island at rest.
+pub const MAX_FACTOR_COSTS: [f64; 3] = [2e4, 1e8, 1e9];
 
 // Event-driven steps or time-stepping.
 

@@ -41,8 +41,6 @@ pub(crate) struct PersistentPoint {
     pub normal: Vec3,
     /// On the first body, in the two halves of the last step.
     pub forces: [Vec3; 2],
-    /// How far it has slipped by the solver's error, while it was meant to stick.
-    pub creep: Vec3,
 }
 
 impl PersistentPoint {
@@ -126,7 +124,7 @@ impl Manifolds {
             self.points.get(it.points.clone()).is_some()
                 && [it.pose.pos.as_slice(), it.pose.rot.as_slice(), it.axis.as_slice(), &[it.margin]].into_iter().all(is_finite)
         };
-        let vectors = |it: &PersistentPoint| [it.anchors, it.forces, [it.normal, it.creep]].into_iter().flatten();
+        let vectors = |it: &PersistentPoint| [it.anchors, it.forces, [it.normal; 2]].into_iter().flatten();
         self.all.iter().all(is_whole) && self.points.iter().flat_map(vectors).all(|it| is_finite(it.as_slice()))
     }
 }
@@ -192,7 +190,7 @@ impl Update<'_> {
             };
             let point = if on_first { spot.point } else { spot.point + spot.gap * spot.normal };
             let (anchors, zero) = ([a.local(point), b.local(point - spot.gap * spot.normal)], Vec3::zeros());
-            self.out.points.push(PersistentPoint { anchors, normal: b.rot.tr_mul(&spot.normal), forces: [zero; 2], creep: zero });
+            self.out.points.push(PersistentPoint { anchors, normal: b.rot.tr_mul(&spot.normal), forces: [zero; 2] });
         }
         pass_forces_on(old, &mut self.out.points[first..]);
         self.out.all.push(Manifold { key, pose: b.relative(&a), margin, axis, overlap: 0.0, points: first..self.out.points.len() });
@@ -239,7 +237,7 @@ fn pass_forces_on(old: &[PersistentPoint], new: &mut [PersistentPoint]) {
         let distance = |it: &PersistentPoint| (0..2).map(|side| (it.anchors[side] - old.anchors[side]).norm_squared()).sum::<f64>();
         let nearest = new.iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b)));
         if let Some(new) = nearest.filter(|new| new.normal.dot(&old.normal) > 0.7) {
-            (new.forces, new.creep) = ([0, 1].map(|half| new.forces[half] + old.forces[half]), old.creep);
+            new.forces = [0, 1].map(|half| new.forces[half] + old.forces[half]);
         }
     }
 }

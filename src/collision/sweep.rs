@@ -12,22 +12,32 @@ const FEW_PIECES: usize = 8;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sweep {
     pub shift: Vec3,
+    /// A body that is stopped falls short of that by up to the first of these. For a pair, the second is the other's.
+    pub brakes: [Vec3; 2],
     pub slack: f64,
 }
 
 impl Sweep {
     /// That of this body as seen from another.
     pub fn against(self, other: Self) -> Self {
-        Self { shift: self.shift - other.shift, slack: self.slack + other.slack }
+        Self { shift: self.shift - other.shift, brakes: [self.brakes[0], -other.brakes[0]], slack: self.slack + other.slack }
     }
 
     pub fn travel(self) -> f64 {
-        self.shift.norm() + self.slack
+        let [own, other] = self.brakes;
+        let ends = [self.shift, self.shift - own, self.shift - other, self.shift - own - other];
+        ends.iter().map(Vec3::norm_squared).fold(0.0, f64::max).sqrt() + self.slack
+    }
+
+    /// How much of a gap with this normal it may close.
+    pub fn reach_along(self, normal: Vec3) -> f64 {
+        let braking: f64 = self.brakes.iter().map(|brake| normal.dot(brake).max(0.0)).sum();
+        self.slack + (braking - normal.dot(&self.shift)).max(0.0)
     }
 
     /// Whether it may carry a convex piece across the plane that parts it from another.
     pub fn may_close(self, Separation { gap, normal }: Separation) -> bool {
-        gap + normal.dot(&self.shift).min(0.0) <= self.slack
+        gap <= self.reach_along(normal)
     }
 }
 

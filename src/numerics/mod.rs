@@ -27,7 +27,7 @@ pub(crate) use block_rows::{BlockRows, Six};
 pub(crate) use bracket::narrow_bracket;
 pub(crate) use chebyshev::Chebyshev;
 pub(crate) use cholesky::Cholesky;
-pub(crate) use complementarity::{Accuracy, Cone, ConeLaw, GaussSeidel, Law, Solved, SweepLimits, solve_laws};
+pub(crate) use complementarity::{Accuracy, Cone, ConeLaw, GaussSeidel, Law, Solved, ErrorBounds, solve_laws};
 pub(crate) use difference::{Stencil, central_jacobian, difference_columns, slope_at_zero};
 pub(crate) use disjoint_sets::DisjointSets;
 pub(crate) use equalities::{Conditioning, Equalities};

@@ -144,8 +144,8 @@ pub(crate) struct ContactEntry {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ManifoldsEntry {
     pub all: Vec<ManifoldEntry>,
-    /// Each has its two anchors, its normal, its two forces and its creep.
-    pub points: Vec<[[f64; 3]; 6]>,
+    /// Each has its two anchors, its normal and its two forces.
+    pub points: Vec<[[f64; 3]; 5]>,
 }
 
 /// Its key and the range of its points; then its position, the columns of its rotation, its axis, and its margin and overlap.

@@ -10,7 +10,7 @@ mod island;
 use super::ordering::ordered_parts;
 use super::{BlockRows, Six};
 use crate::error::Result;
-pub(crate) use gauss_seidel::{Cone, ConeLaw, GaussSeidel, SweepLimits};
+pub(crate) use gauss_seidel::{Cone, ConeLaw, GaussSeidel, ErrorBounds};
 use island::Island;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,14 +2,17 @@
 
 use super::bounces::Bounces;
 use super::system::{Contact, CrowdSystem, Laws, Solution, wanted_accuracies};
-use super::{JOINT_ERROR, MAX_ERROR, MAX_OVERLAP, Moment};
+use super::{JOINT_ERROR, MAX_ERROR, MIN_SLIP, Moment};
 use crate::collision::{Colliders, Manifolds, Pair, Scene, Sweep};
 use crate::constraints::{ConstraintSolver, ConstraintSystem, Row, RowKind, halves};
 use crate::error::Result;
-use crate::geometry::{Vec3, turned};
+use crate::geometry::{Vec3, nearest_on_segment, turned};
 use crate::model::{Columns, set_row, write_spin};
 use crate::numerics::{ConeLaw, Six, largest};
 use crate::ode::Span;
+
+/// A loaded contact counts as closed within this share of its size.
+const MAX_GAP_UNDER_LOAD: f64 = 1e-4;
 
 pub(super) struct FirstHalf {
     pub span: Span,
@@ -49,20 +52,15 @@ impl FirstHalf {
         let pairs = scene.pairs()?;
         let mut manifolds = old.updated(&scene, &pairs, false);
         let contacts = Contact::all(&manifolds, &pairs, &bodies.frames, |Pair { bodies: [a, b], .. }, normal| {
-            let sweep = sweeps[*a].against(sweeps[*b]);
-            sweep.slack - normal.dot(&sweep.shift).min(0.0)
+            sweeps[*a].against(sweeps[*b]).reach_along(normal)
         });
         let mut system = CrowdSystem::new(bodies, rows, &contacts, solver.constraints.equalities.mass_ratio)?;
         let bounces = Bounces::find(&mut system, start, (&pairs, &manifolds), span.h, cx.settings.dt)?;
-        let kick = Kick::new(start, &bounces, (&pairs, &manifolds, &contacts), span.h, cx.settings.dt);
-        let (solution, y, is_sound) = kick.solve(solver, &mut system, start, span)?;
+        let mut kick = Kick::new(start, &bounces, (&pairs, &manifolds, &contacts), span.h, cx.settings.dt);
+        let (solution, y, is_sound) = kick.solve(solver, &mut system, start, &pairs, span)?;
         manifolds.points.iter_mut().for_each(|point| point.forces[0] = Vec3::zeros());
-        for ((contact, law), &impulse) in contacts.iter().zip(&kick.contacts).zip(&solution.contacts) {
-            let (point, slip) = (&mut manifolds.points[contact.point], law.offset + contact.rate(&solution.changes));
-            let is_stuck = impulse.yz().norm() < 0.999 * law.mu * impulse.x && slip.yz().norm() < MAX_ERROR * contact.size / cx.settings.dt;
-            let creep = point.creep * (1.0 - span.h / cx.settings.dt) + span.h * contact.to_world(Vec3::new(0.0, slip.y, slip.z));
-            point.forces[0] = contact.to_world(impulse) * (2.0 / span.h);
-            point.creep = if is_stuck { creep } else { Vec3::zeros() };
+        for (contact, &impulse) in contacts.iter().zip(&solution.contacts) {
+            manifolds.points[contact.point].forces[0] = contact.to_world(impulse) * (2.0 / span.h);
         }
         Ok(Self { span, pairs, manifolds, contacts, bounces, solution, y, is_sound })
     }
@@ -74,7 +72,8 @@ impl FirstHalf {
         for &body in &colliders.all {
             let (moved, sweep) = (end.pos(body) - start.system.bodies.frames[body].pose.pos, &mut sweeps[body]);
             let turn = (self.span.h * cx.spin_in(body, end).1.norm()).min(2.0) * colliders.swing(body);
-            let strayed = (moved - sweep.shift).norm().max(self.bounces.lags[body].norm()) + turn;
+            let foreseen = nearest_on_segment((sweep.shift, sweep.shift - sweep.brakes[0]), moved);
+            let strayed = (moved - foreseen).norm().max(self.bounces.lags[body].norm()) + turn;
             // So shallow an overlap is taken back the way that it came.
             is_beyond |= strayed > sweep.slack + 0.5 * colliders.depth(body);
             sweep.slack = sweep.slack.max(1.25 * strayed);
@@ -83,7 +82,6 @@ impl FirstHalf {
     }
 }
 
-/// A body may be stopped, so its slack includes some of its shift.
 fn predict_sweeps(colliders: &Colliders, start: &Moment, h: f64) -> Vec<Sweep> {
     let bodies = &start.system.bodies;
     let mut sweeps = vec![Sweep::default(); bodies.frames.len()];
@@ -91,8 +89,9 @@ fn predict_sweeps(colliders: &Colliders, start: &Moment, h: f64) -> Vec<Sweep> {
         let (frame, (linear, angular)) = (&bodies.frames[body], halves(&bodies.accelerations[body]));
         let turn = (h * (frame.omega + h / 2.0 * angular).norm()).min(2.0) * colliders.swing(body);
         let (shift, reach) = (h * frame.vel, colliders.reach(body));
-        let spare = if bodies.mass.is_free(body) { 0.005 * reach + shift.norm().min(0.2 * reach) } else { 0.0 };
-        sweeps[body] = Sweep { shift, slack: turn + h * h * linear.norm() + spare };
+        let spare = if bodies.mass.is_free(body) { reach } else { 0.0 };
+        let brakes = [shift.cap_magnitude(spare), Vec3::zeros()];
+        sweeps[body] = Sweep { shift, brakes, slack: turn + h * h * linear.norm() + 0.005 * spare };
     }
     sweeps
 }
@@ -114,14 +113,13 @@ impl<'a> Kick<'a> {
         let of_contact = |contact: &Contact| {
             let (point, material) = (&manifolds.points[contact.point], pairs[contact.pair].blend);
             let gap = bounces.gap(contact);
-            // An overlap or a creep is made good within one `dt`. The second half takes that speed back.
-            let closing = if gap > 0.0 { gap / h } else { gap.max(-2.0 * MAX_OVERLAP * contact.size) / dt };
-            let creep = contact.to_local(point.creep) / dt;
+            // A force that followed the solver's own errors of position would make a tall stack sway ever more.
+            let is_error = point.forces[1] != Vec3::zeros() && gap < MAX_GAP_UNDER_LOAD * contact.size;
             ConeLaw {
-                offset: contact.rate(&velocities) + Vec3::new(closing, creep.y, creep.z),
+                offset: contact.rate(&velocities) + Vec3::ith(0, if is_error { 0.0 } else { gap.max(0.0) / h }),
                 bounds: [0.0, f64::INFINITY],
                 mu: contact.friction(material, &before, dt),
-                guess: contact.to_local(point.forces[0]) * (h / 2.0),
+                guess: contact.to_local(point.forces[1]) * (h / 2.0),
             }
         };
         let of_joint = |row: &Row| {
@@ -133,14 +131,24 @@ impl<'a> Kick<'a> {
         Self { contacts: contacts.iter().map(of_contact).collect(), joints, wanted, lags: &bounces.lags, velocities }
     }
 
-    /// As in SHAKE, it is solved again until the joints hold at the end. Gives that state, and whether they do.
-    fn solve(&self, solver: &mut ConstraintSolver, system: &mut CrowdSystem, start: &Moment, span: Span) -> Result<(Solution, Vec<f64>, bool)> {
+    /// It is solved again where static friction gives way and, as in SHAKE, until the joints hold at the end. Gives
+    /// that state, and whether they do.
+    fn solve(&mut self, solver: &mut ConstraintSolver, system: &mut CrowdSystem, start: &Moment, pairs: &[Pair], span: Span) -> Result<(Solution, Vec<f64>, bool)> {
         const MAX_ROUNDS: usize = 12;
-        let (mut joints, mut last, mut end) = (self.joints.clone(), None::<Solution>, ConstraintSystem::default());
+        let (mut joints, mut end, dt) = (self.joints.clone(), ConstraintSystem::default(), solver.cx.settings.dt);
         for round in 1.. {
-            let contact = |at: usize| ConeLaw { guess: last.as_ref().map_or(self.contacts[at].guess, |it| it.contacts[at]), ..self.contacts[at] };
-            let needed = MAX_ERROR / solver.cx.settings.dt;
-            let solution = system.solve(&Laws { contact: &contact, joint: &|at| joints[at], needed, wanted: &|body| self.wanted[body] })?;
+            let laws = Laws { contact: &|at| self.contacts[at], joint: &|at| joints[at], needed: MAX_ERROR / dt, wanted: &|body| self.wanted[body] };
+            let (solution, mut has_slipped) = (system.solve(&laws)?, false);
+            for ((contact, law), &impulse) in system.contacts.iter().zip(&mut self.contacts).zip(&solution.contacts) {
+                let (sliding, slip) = (pairs[contact.pair].blend.friction, || (law.offset + contact.rate(&solution.changes)).yz().norm());
+                if law.mu > sliding && impulse.yz().norm() > 0.999 * law.mu * impulse.x && slip() > MIN_SLIP * contact.size / dt {
+                    (law.mu, has_slipped) = (sliding, true);
+                }
+                law.guess = impulse;
+            }
+            if has_slipped && round < 4 {
+                continue;
+            }
             let y = self.drift(solver, start, &solution, span)?;
             if joints.is_empty() {
                 return Ok((solution, y, true));
@@ -156,7 +164,6 @@ impl<'a> Kick<'a> {
                     joints[at].offset.x = later.value / span.h - row.times(&solution.changes);
                 }
             }
-            last = Some(solution);
         }
         unreachable!("the rounds are limited")
     }

@@ -23,9 +23,12 @@ use first_half::FirstHalf;
 use second_half::SecondHalf;
 
 /// The deepest overlap that a step may leave, as a share of the pair's size.
-const MAX_OVERLAP: f64 = 5e-4;
+const MAX_OVERLAP: f64 = 8e-4;
+pub(super) const MAX_OVERLAP_AT_REST: f64 = 8e-5;
 /// The solver's error may move a contact by this share of its size in one `dt`.
 const MAX_ERROR: f64 = 2e-4;
+/// A contact slides if it moves by more than this share of its size in one `dt`.
+const MIN_SLIP: f64 = 1e-6;
 /// Within this share of their size, joints hold.
 const JOINT_ERROR: f64 = 1e-7;
 

@@ -40,7 +40,7 @@ impl SecondHalf {
             let is_closed = contact.gap <= MAX_ERROR * contact.size && material.restitution == 0.0;
             // One that is parting gives the first half's push back, or that would add energy.
             let bounds = if pushed > 0.0 || is_closed { [-pushed, f64::INFINITY] } else { [0.0; 2] };
-            let guess = contact.to_local(if forces[1] == Vec3::zeros() { forces[0] } else { forces[1] }) * (h / 2.0);
+            let guess = contact.to_local(if pushed > 0.0 { forces[0] } else { Vec3::zeros() }) * (h / 2.0);
             ConeLaw { offset, bounds, mu: contact.friction(material, &middle, dt), guess }
         };
         let of_joint = |at: usize| {
@@ -50,7 +50,7 @@ impl SecondHalf {
             ConeLaw { bounds: if row.is_unilateral() { bounds } else { law.bounds }, guess: Vec3::ith(0, pushed), ..law }
         };
         let wanted = wanted_accuracies(&contacts, &middle, dt);
-        let laws = Laws { contact: &of_contact, joint: &of_joint, needed: MAX_ERROR / dt, wanted: &|body| wanted[body] };
+        let laws = Laws { contact: &of_contact, joint: &of_joint, needed: 2.0 * MAX_ERROR / dt, wanted: &|body| wanted[body] };
         let solution = CrowdSystem::new(bodies, rows, &contacts, solver.constraints.equalities.mass_ratio)?.solve(&laws)?;
 
         manifolds.points.iter_mut().for_each(|point| point.forces[1] = Vec3::zeros());

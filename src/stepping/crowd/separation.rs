@@ -1,7 +1,7 @@
 //! Position correction: moves bodies out of each other and onto their joints, and gives them no speed.
 
 use super::system::{Contact, CrowdSystem, Laws};
-use super::{JOINT_ERROR, MAX_ERROR, MAX_OVERLAP};
+use super::{JOINT_ERROR, MAX_OVERLAP, MAX_OVERLAP_AT_REST, MIN_SLIP};
 use crate::collision::{ContactPoint, Manifolds, NEAR, Pair, Scene, Sweep};
 use crate::constraints::{ConstraintSolver, ConstraintSystem, displace, halves};
 use crate::error::Result;
@@ -46,11 +46,13 @@ pub(super) fn separate(
             with_deepest(&system, &pairs, &contacts).warn_of_violations(cx, t, [1e-3, 0.05]);
         }
         let max_rounds = if depth > NEAR || error > 1e3 * JOINT_ERROR { 60 } else { 8 };
-        if (depth <= MAX_OVERLAP && error <= JOINT_ERROR) || round >= max_rounds {
+        let is_slow = |it: &Contact| it.bodies.iter().all(|&body| frames[body].vel.norm() * cx.settings.dt < MIN_SLIP * it.size);
+        let is_parted = depth <= MAX_OVERLAP && !contacts.iter().any(|it| it.gap < -MAX_OVERLAP_AT_REST * it.size && is_slow(it));
+        if (is_parted && error <= JOINT_ERROR) || round >= max_rounds {
             with_deepest(&system, &pairs, &contacts).refuse_violations(cx, t)?;
             return Ok((pairs, manifolds, contacts));
         }
-        let moves = least_moves(&system, &contacts, solver.constraints.equalities.mass_ratio)?;
+        let moves = least_moves(&system, &contacts, if depth <= MAX_OVERLAP { MAX_OVERLAP_AT_REST } else { MAX_OVERLAP }, solver.constraints.equalities.mass_ratio)?;
         has_moved_far = colliders.all.iter().any(|&body| halves(&moves[body]).0.norm() > 0.2 * colliders.reach(body));
         for (body, by) in moves.iter().enumerate().filter(|(_, by)| **by != Six::zeros()) {
             const MAX_ANGLE: f64 = 0.5;
@@ -63,13 +65,13 @@ pub(super) fn separate(
 }
 
 /// By mass. Overlaps that are well within the bound stay, or all of a heap would have to move.
-fn least_moves(system: &ConstraintSystem, contacts: &[Contact], mass_ratio: f64) -> Result<Vec<Six>> {
+fn least_moves(system: &ConstraintSystem, contacts: &[Contact], bound: f64, mass_ratio: f64) -> Result<Vec<Six>> {
     let law = |offset: f64, most: f64| ConeLaw { offset: Vec3::ith(0, offset), bounds: [0.0, most], ..ConeLaw::default() };
     let laws = Laws {
-        contact: &|at| law(contacts[at].gap + 0.4 * MAX_OVERLAP * contacts[at].size, f64::INFINITY),
+        contact: &|at| law(contacts[at].gap + 0.3 * bound * contacts[at].size, f64::INFINITY),
         joint: &|at| law(system.rows[at].value, if system.rows[at].is_unilateral() { f64::INFINITY } else { 0.0 }),
-        needed: MAX_ERROR / 2.0,
-        wanted: &|_| MAX_ERROR / 2.0,
+        needed: 0.1 * bound,
+        wanted: &|_| 0.1 * bound,
     };
     Ok(CrowdSystem::new(&system.bodies, &system.rows, contacts, mass_ratio)?.solve(&laws)?.changes)
 }

@@ -1,14 +1,17 @@
 //! A crowd's contacts and joints at one moment, sorted into islands for the solver.
 
-use super::MAX_ERROR;
+use super::MIN_SLIP;
 use crate::model::PairMaterial;
 use crate::collision::{Manifolds, Pair};
 use crate::constraints::{Bodies, Row, RowKind, halves, six};
 use crate::error::Result;
 use crate::geometry::{Frame, Vec3, across};
-use crate::numerics::{BlockRows, Conditioning, Cone, ConeLaw, DisjointSets, GaussSeidel, SweepLimits, Six};
+use crate::numerics::{BlockRows, Conditioning, Cone, ConeLaw, DisjointSets, GaussSeidel, ErrorBounds, Six};
 use crate::platform::{budget, threads};
-use crate::thresholds::{CHEAP_CONTACT_UPDATES, MAX_SWEEPS, MIN_CONTACTS_FOR_THREADS, MIN_SWEEPS};
+use crate::thresholds::MIN_CONTACTS_FOR_THREADS;
+
+/// An island that wants no greater share of the error that is allowed is at rest.
+const AT_REST: f64 = 1e-4;
 
 /// A point of a manifold, as it lies now.
 pub(super) struct Contact {
@@ -61,7 +64,7 @@ impl Contact {
 
     /// The static coefficient, unless it slides at these velocities.
     pub fn friction(&self, material: PairMaterial, velocities: &[Six], dt: f64) -> f64 {
-        let is_sliding = || self.rate(velocities).yz().norm() > 4.0 * MAX_ERROR * self.size / dt;
+        let is_sliding = || self.rate(velocities).yz().norm() > MIN_SLIP * self.size / dt;
         if material.static_friction > material.friction && is_sliding() { material.friction } else { material.static_friction }
     }
 }
@@ -103,8 +106,8 @@ struct Island {
     contacts: Vec<usize>,
     bounded: Vec<usize>,
     rigid: Vec<usize>,
-    goal: Option<SweepLimits>,
-    sweeps: usize,
+    goal: Option<ErrorBounds>,
+    sweeps: Option<Result<usize>>,
 }
 
 pub(super) struct CrowdSystem<'a> {
@@ -147,25 +150,22 @@ impl<'a> CrowdSystem<'a> {
     pub fn solve(&mut self, laws: &Laws) -> Result<Solution> {
         for Island { solver, bodies, contacts, bounded, rigid, goal, .. } in &mut self.islands {
             let finite = bodies.iter().map(|&body| (laws.wanted)(body)).filter(|it| it.is_finite());
-            *goal = finite.reduce(f64::max).map(|wanted| SweepLimits {
-                wanted: wanted.min(laws.needed),
-                cheap_sweeps: (CHEAP_CONTACT_UPDATES / solver.cones.len().max(1)).max(MIN_SWEEPS),
-                needed: laws.needed,
-                max_sweeps: MAX_SWEEPS,
-            });
+            *goal = finite.reduce(f64::max).map(|wanted| ErrorBounds { wanted: wanted.min(laws.needed), needed: laws.needed, is_at_rest: wanted <= AT_REST * laws.needed });
             if goal.is_some() {
                 let all = contacts.iter().map(|&it| (laws.contact)(it)).chain(bounded.iter().map(|&it| (laws.joint)(it)));
                 solver.cones.iter_mut().zip(all).for_each(|(cone, law)| cone.set_law(law));
                 solver.offsets_mut().iter_mut().zip(&*rigid).for_each(|(offset, &row)| *offset = (laws.joint)(row).offset.x);
             }
         }
-        let solve = |island: &mut Island| island.sweeps = island.goal.map_or(0, |goal| island.solver.solve(goal));
+        let solve = |island: &mut Island| island.sweeps = island.goal.map(|goal| island.solver.solve(goal));
         match self.contacts.len() >= MIN_CONTACTS_FOR_THREADS {
             true => threads::for_each(self.islands.chunks_mut(8), |some| some.iter_mut().for_each(solve)),
             false => self.islands.iter_mut().for_each(solve),
         }
-        if std::env::var_os("DBG").is_some() { let it = self.islands.iter().max_by_key(|it| it.sweeps * it.contacts.len()); if let Some(it) = it { eprint!("[{}x{}] ", it.contacts.len(), it.sweeps); } }
-        budget::spend(self.islands.iter().map(|it| it.sweeps * it.bodies.len()).sum())?;
+        if std::env::var_os("DBG").is_some() { let n = |it: &Island| it.sweeps.clone().and_then(Result::ok).unwrap_or(0); let it = self.islands.iter().max_by_key(|it| n(it) * it.contacts.len()); if let Some(it) = it { eprint!("[{}x{}] ", it.contacts.len(), n(it)); } }
+        for island in &mut self.islands {
+            budget::spend(island.sweeps.take().transpose()?.unwrap_or(0) * island.bodies.len())?;
+        }
         Ok(self.solution())
     }
 

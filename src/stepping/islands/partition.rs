@@ -101,7 +101,7 @@ impl Partitioner<'_> {
         let (swing, reach) = self.solid(row).map_or((0.0, 0.0), |row| (self.colliders.swing(row), self.colliders.reach(row)));
         let slack = (h * frame.omega.norm()).min(2.0) * swing + h * h * self.cx.settings.gravity.norm() + 2e-3 * reach;
         let in_crowd_until = self.history.in_crowd_until(self.cx.bodies.ids()[row].number());
-        Mover { row, sweep: Sweep { shift: h * frame.vel, slack }, in_crowd_until }
+        Mover { row, sweep: Sweep { shift: h * frame.vel, slack, ..Sweep::default() }, in_crowd_until }
     }
 
     /// Makes its sweep hold the `frame` that it has at this share of the step, by this factor. True if it did not.

@@ -3,14 +3,13 @@
 use super::PartRun;
 use super::layout::Layout;
 use super::partition::{Part, PartKind};
+use crate::stepping::crowd::MAX_OVERLAP_AT_REST;
 use crate::collision::Colliders;
 use crate::model::{Columns, Context};
-use crate::numerics::DisjointSets;
+use crate::numerics::{DisjointSets, largest};
 
 /// A body is at rest if it moves by less than this share of its size in one `dt`: under time-stepping, and else.
-const STILL: [f64; 2] = [1e-7, 1e-11];
-/// No island sleeps with a deeper overlap.
-const MAX_OVERLAP_AT_REST: f64 = 5e-5;
+const STILL: [f64; 2] = [1e-6, 1e-11];
 
 /// The free bodies of a part that touch or are linked at the end of a step.
 pub(super) struct TouchingIsland {
@@ -48,12 +47,10 @@ impl TouchingIsland {
     /// What touches nothing has no friction to stop it, and so rests only where it has no speed at all.
     pub fn is_at_rest(&self, cx: &Context, colliders: &Colliders, (part, run): (&Part, &PartRun), ends: [Columns; 2]) -> bool {
         let share = if part.kind == PartKind::Flight { 0.0 } else { STILL[usize::from(!run.history.contact.is_rough)] };
-        let is_still = |&row: &usize| {
-            let size = colliders.solids[row].as_ref().map(|it| it.reach).filter(|&it| it > 0.0).unwrap_or(0.1);
-            let speed = |motion: Columns| motion.vel(row).norm() + size * cx.spin_in(row, motion).1.norm();
-            let (bound, [before, after]) = (share * size / cx.settings.dt, ends.map(speed));
-            before.max(after) <= bound && after <= before.max(1e-2 * bound) && (ends[0].pos(row) - ends[1].pos(row)).norm() <= 10.0 * share * size
-        };
-        self.may_rest && self.rows.iter().all(is_still)
+        let sized = self.rows.iter().map(|&row| (row, colliders.solids[row].as_ref().map(|it| it.reach).filter(|&it| it > 0.0).unwrap_or(0.1)));
+        let speed = |motion: Columns| largest(sized.clone().map(|(row, size)| motion.vel(row).norm() / size + cx.spin_in(row, motion).1.norm()));
+        let moved = || largest(sized.clone().map(|(row, size)| (ends[0].pos(row) - ends[1].pos(row)).norm() / size));
+        let [before, after] = ends.map(|motion| speed(motion) * cx.settings.dt);
+        self.may_rest && before.max(after) <= share && after <= before.max(1e-2 * share) && moved() <= 10.0 * share
     }
 }

@@ -154,11 +154,11 @@ others! {
     [] ContactForce = PressEntry: |it| (it.0, it.1, it.2), |(rows, point, force)| Self(rows, point, force);
     [] SleepingIsland = (Vec<u64>, u32):
         |it| (it.bodies.to_vec(), it.fingerprint), |(bodies, fingerprint)| Self { bodies: bodies.into(), fingerprint };
-    [] PersistentPoint = [[f64; 3]; 6]:
-        |it| [it.anchors[0], it.anchors[1], it.normal, it.forces[0], it.forces[1], it.creep].map(Into::into),
+    [] PersistentPoint = [[f64; 3]; 5]:
+        |it| [it.anchors[0], it.anchors[1], it.normal, it.forces[0], it.forces[1]].map(Into::into),
         |it| {
-            let [a, b, normal, first, second, creep] = it.map(Vec3::from);
-            Self { anchors: [a, b], normal, forces: [first, second], creep }
+            let [a, b, normal, first, second] = it.map(Vec3::from);
+            Self { anchors: [a, b], normal, forces: [first, second] }
         };
     [] Manifold = ManifoldEntry:
         |it| {

@@ -3,7 +3,7 @@ world.gravity = [0, -9.81, 0];
 world.plane(#{});
 let shapes = [cuboid([0.4, 0.3, 0.5]), sphere(0.22)];
 for i in 0..36 {
-    world.body(#{ shape: shapes[i % 2], pos: [20 + 0.6 * (i % 3), 0.4 + 0.6 * div(i, 9), 0.6 * (div(i, 3) % 3)], rot: 0.1 * i, friction: 0.5 });
+    world.body(#{ shape: shapes[i % 2], pos: [20 + 0.6 * (i % 3), 0.4 + 0.6 * div(i, 9), 0.6 * (div(i, 3) % 3)], rot: rotation([1, 2, 3], 0.1 * i), friction: 0.5 });
 }
 let ball = world.body(#{ shape: sphere(0.1), pos: [0, 1.1, 0], restitution: 0.8 });
 let sled = world.body(#{ shape: cuboid([0.4, 0.1, 0.4]), pos: [0, 0.05, 3], vel: [2, 0, 0], friction: 0.3 });

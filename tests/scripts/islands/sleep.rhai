@@ -40,7 +40,7 @@ for trial in [
 let w = yard();
 w.force(w.bodies[0], |b| [if w.time > 0.503 { 9.81 } else { 0.0 }, 0, 0]);
 let ram = w.body(#{ shape: cuboid([1, 0.5, 1]), pos: [9, 0.5, -2] });
-w.animate(ram, |t| [9, 0.5, -2 + 2 * t]);
+w.animate(ram, #{ pos: |t| [9, 0.5, -2 + 2 * t] });
 w.run(0.603);
 assert_close(w.bodies[0].pos.x, fall / 2, 1e-6);
 assert_close(w.bodies[3].pos.z, 0.206, 1e-6);

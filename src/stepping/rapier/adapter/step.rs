@@ -14,7 +14,7 @@ use crate::constraints::{ConstraintSolver, Hit, Reactions};
 use crate::error::{Error, Result};
 use crate::forces::{Forces, SpringRates};
 use crate::geometry::{Vec3, to_parry};
-use crate::model::{Columns, Context, JointId, Model, Stage};
+use crate::model::{Columns, Context, JointId, Stage};
 use crate::ode::{Cost, Driver, Failure};
 use crate::platform::budget;
 use crate::stepping::diagnosis::explain_blow_up;
