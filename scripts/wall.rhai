@@ -5,10 +5,10 @@ world.duration = 5;
 world.plane(#{ friction: 0.7 });
 
 let rows = param("rows", 25);
-let columns = param("columns", 80);
+let columns = param("columns", 81);
 let brick = cuboid([0.4, 0.2, 0.2]);
 for row in 0..rows {
-    for column in 0..columns {
+    for column in 0..columns - row % 2 {
         let x = 0.41 * (column - columns / 2 + row % 2 / 2);
         world.body(#{ shape: brick, pos: [x, 0.1 + 0.2 * row, 0], density: 1800, friction: 0.7, color: "firebrick" });
     }

@@ -34,7 +34,7 @@ pub const MAX_CHEAP_SWEEPS: usize = 60;
 pub const MAX_SWEEPS: usize = 1000;
 /// It turns to Newton's method where a factorisation takes no more multiplications than these: for more accuracy
 /// than it needs, for what it needs, and for an island at rest.
-pub const MAX_FACTOR_COSTS: [f64; 3] = [2e4, 1e8, 1e9];
+pub const MAX_FACTOR_COSTS: [f64; 3] = [2e4, 1e7, 1e9];
 
 // Event-driven steps or time-stepping.
 

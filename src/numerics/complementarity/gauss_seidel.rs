@@ -180,12 +180,11 @@ impl GaussSeidel {
         let (sweeps, error) = self.sweep_until(&acting, MAX_SWEEPS / 4, |sweeps| if sweeps < cheap { bounds.wanted } else { bounds.needed });
         let affordable = match error {
             _ if error <= bounds.wanted || !error.is_finite() => return Ok(sweeps),
-            _ if error > 4.0 * bounds.needed => MAX_FACTOR_COSTS[1],
-            _ if bounds.is_at_rest => MAX_FACTOR_COSTS[2],
+            _ if bounds.is_at_rest && error > 1e-3 * bounds.needed => MAX_FACTOR_COSTS[2],
+            _ if bounds.is_at_rest || error > 4.0 * bounds.needed => MAX_FACTOR_COSTS[1],
             _ => MAX_FACTOR_COSTS[0],
         };
         let is_solved = self.factor_cost(&acting) <= affordable && self.solve_by_newton(&acting, bounds)?;
-        if std::env::var_os("DBG").is_some() && is_solved { eprint!("N"); }
         let is_far = !is_solved && error > 4.0 * bounds.needed;
         Ok(sweeps + if is_far { self.sweep_until(&acting, MAX_SWEEPS - sweeps, |_| bounds.needed).0 } else { 0 })
     }

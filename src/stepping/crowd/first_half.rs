@@ -41,7 +41,6 @@ impl FirstHalf {
                 half.is_sound &= is_within;
                 return Ok(half);
             }
-            if std::env::var_os("DBG").is_some() { eprint!("W "); }
         }
         unreachable!("the widenings are limited")
     }

@@ -10,6 +10,8 @@ use crate::numerics::{BlockRows, Conditioning, Cone, ConeLaw, DisjointSets, Gaus
 use crate::platform::{budget, threads};
 use crate::thresholds::MIN_CONTACTS_FOR_THREADS;
 
+/// In one that moves fast, errors may be so many times as great. Position correction removes what they leave.
+const VIOLENT: f64 = 10.0;
 /// An island that wants no greater share of the error that is allowed is at rest.
 const AT_REST: f64 = 1e-4;
 
@@ -150,7 +152,7 @@ impl<'a> CrowdSystem<'a> {
     pub fn solve(&mut self, laws: &Laws) -> Result<Solution> {
         for Island { solver, bodies, contacts, bounded, rigid, goal, .. } in &mut self.islands {
             let finite = bodies.iter().map(|&body| (laws.wanted)(body)).filter(|it| it.is_finite());
-            *goal = finite.reduce(f64::max).map(|wanted| ErrorBounds { wanted: wanted.min(laws.needed), needed: laws.needed, is_at_rest: wanted <= AT_REST * laws.needed });
+            *goal = finite.reduce(f64::max).map(|wanted| ErrorBounds { wanted: wanted.min(VIOLENT * laws.needed), needed: wanted.clamp(laws.needed, VIOLENT * laws.needed), is_at_rest: wanted <= AT_REST * laws.needed });
             if goal.is_some() {
                 let all = contacts.iter().map(|&it| (laws.contact)(it)).chain(bounded.iter().map(|&it| (laws.joint)(it)));
                 solver.cones.iter_mut().zip(all).for_each(|(cone, law)| cone.set_law(law));
@@ -162,7 +164,6 @@ impl<'a> CrowdSystem<'a> {
             true => threads::for_each(self.islands.chunks_mut(8), |some| some.iter_mut().for_each(solve)),
             false => self.islands.iter_mut().for_each(solve),
         }
-        if std::env::var_os("DBG").is_some() { let n = |it: &Island| it.sweeps.clone().and_then(Result::ok).unwrap_or(0); let it = self.islands.iter().max_by_key(|it| n(it) * it.contacts.len()); if let Some(it) = it { eprint!("[{}x{}] ", it.contacts.len(), n(it)); } }
         for island in &mut self.islands {
             budget::spend(island.sweeps.take().transpose()?.unwrap_or(0) * island.bodies.len())?;
         }
