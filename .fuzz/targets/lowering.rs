@@ -2,11 +2,12 @@
 
 #![no_main]
 
+mod common;
 #[path = "../../tests/suite/closures/generator.rs"]
 mod generator;
 
 use generator::{Verdict, compare, generate};
-use sprung_fuzz::{Dice, embedding, show};
+use common::{Dice, embedding, show};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut dice = Dice(bytes);

@@ -2,9 +2,11 @@
 
 #![no_main]
 
+mod common;
+
 use std::sync::LazyLock;
 
-use sprung_fuzz::{Dice, embedding, show};
+use common::{Dice, embedding, show};
 use tempfile::TempDir;
 
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());

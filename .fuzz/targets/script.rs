@@ -2,9 +2,11 @@
 
 #![no_main]
 
+mod common;
+
 use std::sync::LazyLock;
 
-use sprung_fuzz::{Dice, embedding, show};
+use common::{Dice, embedding, show};
 
 const REFERENCE: &str = include_str!("../../docs/reference.md");
 const PRELUDE: &str = r#"
