@@ -16,7 +16,7 @@ macro_rules! sample {
 }
 
 /// A file's name, a sound text, and the script that reads it.
-const SAMPLES: [(&str, &str, &str); 8] = [
+const SAMPLES: [(&str, &str, &str); 9] = [
     (
         "a.csv",
         "Title\n\nt;x;name\n(s);(m);\n0;1,5;\"a\"\n1;-2.000,5;b\n",
@@ -24,6 +24,7 @@ const SAMPLES: [(&str, &str, &str); 8] = [
     ),
     ("a.obj", sample!("meshes/ell.obj"), r#"world.plane(); world.body(#{ shape: mesh("a.obj") });"#),
     ("a.stl", sample!("meshes/corner.stl"), r#"world.plane(); world.body(#{ shape: mesh("a.stl") });"#),
+    ("a.gltf", sample!("meshes/corner.gltf"), r#"world.plane(); world.body(#{ shape: mesh("a.gltf") });"#),
     ("a.toml", sample!("state_files/format_1.toml"), sample!("state_files/scene.rhai")),
     ("a.toml", sample!("state_files/format_1_integrator.toml"), sample!("state_files/integrator_scene.rhai")),
     ("a.toml", sample!("state_files/format_1_rigid.toml"), sample!("state_files/rigid_scene.rhai")),

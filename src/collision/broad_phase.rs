@@ -1,9 +1,10 @@
 //! The pairs of convex pieces that are close enough to need a look, by a tree of bounding boxes.
 
 use super::RELATIVE_TOLERANCE;
-use super::colliders::{Colliders, POINT_SIZE};
+use super::colliders::{Colliders, POINT_SIZE, Solid};
+use super::narrow_phase::buried_pieces;
 use crate::error::Result;
-use crate::geometry::{Bounds, Frame, Piece, Separation, Tree, Vec3};
+use crate::geometry::{Bounds, Convex, Frame, Piece, Separation, Tree, Vec3};
 use crate::model::{Model, PairMaterial};
 use crate::platform::budget;
 
@@ -28,6 +29,7 @@ impl Colliders {
         travel: impl Fn(usize) -> f64,
     ) -> Result<Vec<Pair>> {
         let (mut pairs, len) = (Vec::new(), model.body_count());
+        self.locate_fixed(frames);
         let around = |body: usize| {
             let margin = 1.0001 * self.reach(body)
                 + self.solid(body).own.as_ref().map_or(0.0, |it| it.radii[1] - it.radii[0])
@@ -80,6 +82,21 @@ impl Colliders {
         let many = usize::from(solids[1].pieces().len() > solids[0].pieces().len());
         let rounding =
             1e-12 * (poses[0].pos.amax() + poses[1].pos.amax() + solids[0].reach + solids[1].reach);
+        let mut add = |pieces: [usize; 2]| {
+            let [p, q] = [0, 1].map(|side| &solids[side].pieces()[pieces[side]]);
+            let size = |it: &Piece, solid: &Solid| match it.convex {
+                // How finely a surface is cut does not matter.
+                Convex::Triangle(_) => solid.reach,
+                _ if it.convex.is_ball() && it.radii[0] == 0.0 => POINT_SIZE,
+                _ => it.radii[1],
+            };
+            let size = size(p, solids[0]).min(size(q, solids[1]));
+            let is_exact = Separation::is_exact(&p.convex, &q.convex);
+            let relative = if is_exact { RELATIVE_TOLERANCE } else { 100.0 * RELATIVE_TOLERANCE };
+            pairs.push(Pair { bodies, pieces, size, tolerance: relative * size + rounding, blend });
+        };
+        // A piece that is deep within a mesh is near none of its triangles.
+        let mut buried = buried_pieces(solids, poses);
         for (index, piece) in solids[1 - many].pieces().iter().enumerate() {
             let center = poses[many].local(poses[1 - many].point(piece.pose.pos));
             let margin = 1.0001 * piece.radii[1] + travel + 1e-4 * solids[many].reach;
@@ -91,15 +108,10 @@ impl Colliders {
             };
             for other in near {
                 let pieces = if many == 0 { [other, index] } else { [index, other] };
-                let [p, q] = [0, 1].map(|side| &solids[side].pieces()[pieces[side]]);
-                let size = |it: &Piece| {
-                    if it.convex.is_ball() && it.radii[0] == 0.0 { POINT_SIZE } else { it.radii[1] }
-                };
-                let size = size(p).min(size(q));
-                let is_exact = Separation::is_exact(&p.convex, &q.convex);
-                let relative = if is_exact { RELATIVE_TOLERANCE } else { 100.0 * RELATIVE_TOLERANCE };
-                pairs.push(Pair { bodies, pieces, size, tolerance: relative * size + rounding, blend });
+                buried.remove(&pieces);
+                add(pieces);
             }
         }
+        buried.into_iter().for_each(add);
     }
 }

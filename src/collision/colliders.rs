@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::broad_phase::Pair;
+use super::neighbours::FixedBodies;
 use crate::error::{Error, Result};
 use crate::geometry::{Convex, Frame, Mat3, Piece, Placed, Pose, Shape, Vec3, across};
 use crate::model::{Body, BodyId, Columns, Context};
@@ -23,6 +24,10 @@ impl Solid {
     pub fn pieces(&self) -> &[Piece] {
         self.shape.as_ref().map_or(self.own.as_slice(), Shape::pieces)
     }
+
+    fn has_sheets(&self) -> bool {
+        self.shape.as_ref().is_some_and(Shape::has_sheets)
+    }
 }
 
 /// The planes are counted after the bodies.
@@ -34,6 +39,10 @@ pub(crate) struct Colliders {
     pub all: Vec<usize>,
     pub targets: Vec<usize>,
     pub linked: FxHashSet<[usize; 2]>,
+    pub(super) fixed: FixedBodies,
+    /// What a smaller particle is to an open mesh. That has no inside to push it back out of, so its radius
+    /// must be more than it can sink in.
+    least_on_sheets: Option<Piece>,
 }
 
 /// Whether a particle can hit it.
@@ -79,7 +88,15 @@ impl Colliders {
             Some([a?.min(b?), a?.max(b?)])
         };
         let linked = model.linked_pairs().filter(|_| !targets.is_empty()).filter_map(rows).collect();
-        Self { solids, planes, all, targets, linked }
+        let materials = || (0..solids.len()).map(|at| model.material_at(at));
+        let has_groups = materials().any(|material| material.group.is_some());
+        let fixed = targets.iter().copied().filter(|&row| bodies[row].fixed && bodies[row].rigid().is_some());
+        let fixed =
+            FixedBodies::new(fixed.collect(), materials().take_while(|_| has_groups).cloned().collect());
+        let has_sheets = solids.iter().flatten().any(Solid::has_sheets);
+        let least_on_sheets = has_sheets.then(|| ball(1e-4 * largest.min(POINT_SIZE)));
+        let least_on_sheets = least_on_sheets.map(|piece| Piece { radii: [0.0, piece.radii[1]], ..piece });
+        Self { solids, planes, all, targets, linked, fixed, least_on_sheets }
     }
 
     /// Whether any two things could ever collide.
@@ -105,7 +122,15 @@ impl Colliders {
     }
 
     pub fn piece(&self, pair: &Pair, side: usize) -> &Piece {
-        &self.solid(pair.bodies[side]).pieces()[pair.pieces[side]]
+        let solid = self.solid(pair.bodies[side]);
+        match (&self.least_on_sheets, &solid.own) {
+            (Some(least), Some(own))
+                if own.radii[1] < least.radii[1] && self.solid(pair.bodies[1 - side]).has_sheets() =>
+            {
+                least
+            }
+            _ => &solid.pieces()[pair.pieces[side]],
+        }
     }
 
     pub fn placed(&self, pair: &Pair, frames: &[Frame]) -> [Placed<'_>; 2] {

@@ -4,6 +4,8 @@ mod broad_phase;
 mod colliders;
 mod islands;
 mod narrow_phase;
+mod neighbours;
+mod seams;
 #[cfg(test)]
 mod tests;
 mod time_of_impact;

@@ -1,7 +1,13 @@
 //! The points at which a pair touches.
 
-use super::{Colliders, Pair, TOUCH};
-use crate::geometry::{FeaturePair, Frame, ManifoldPoint, Moving, Separation, Touch, manifold};
+use std::collections::BTreeSet;
+
+use super::colliders::Solid;
+use super::{Colliders, NEAR, Pair, TOUCH};
+use crate::geometry::{
+    Convex, Exit, FeaturePair, Frame, ManifoldPoint, ManifoldPoints, Moving, Piece, Placed, Pose, Separation,
+    Touch, Vec3, manifold,
+};
 
 /// Within so many tolerances, a point is on a face, an edge or a corner.
 pub(crate) const ON_FEATURE: f64 = 16.0;
@@ -19,10 +25,40 @@ impl Colliders {
     pub fn add_contacts(&self, pair: Pair, frames: &[Frame], margin: f64, contacts: &mut Vec<ContactPoint>) {
         let ([a, b], margin) = (self.placed(&pair, frames), margin + TOUCH * pair.tolerance);
         let radii = self.piece(&pair, 0).radii[1] + self.piece(&pair, 1).radii[1];
-        if (a.pose.pos - b.pose.pos).norm() <= radii + margin {
-            let spots = manifold(&a, &b, Separation::of(&a, &b), margin, ON_FEATURE * pair.tolerance);
-            contacts.extend(spots.into_iter().map(|spot| ContactPoint { pair, spot, features: None }));
-        }
+        let spots = self.of_buried(&pair, [&a, &b], frames).unwrap_or_else(|| {
+            if (a.pose.pos - b.pose.pos).norm() > radii + margin {
+                return ManifoldPoints::new();
+            }
+            let mut apart = Separation::of(&a, &b);
+            // From behind, a triangle is reached only through the material.
+            let is_back =
+                |piece: &Placed, normal: Vec3| piece.front().is_some_and(|it| it.dot(&normal) < -1.0 + 1e-12);
+            if is_back(&b, apart.normal) || is_back(&a, -apart.normal) {
+                return ManifoldPoints::new();
+            }
+            let mut spots = manifold(&a, &b, apart, margin, ON_FEATURE * pair.tolerance);
+            [1, 0]
+                .into_iter()
+                .for_each(|side| self.smooth_seams(&pair, side, frames, margin, (&mut apart, &mut spots)));
+            spots
+        });
+        contacts.extend(spots.into_iter().map(|spot| ContactPoint { pair, spot, features: None }));
+    }
+
+    /// A piece whose centre is within a mesh has one point, with the triangle that is its shortest way out.
+    /// `None` if neither piece is buried.
+    fn of_buried(&self, pair: &Pair, placed: [&Placed; 2], frames: &[Frame]) -> Option<ManifoldPoints> {
+        (0..2).find_map(|side| {
+            let (triangle, inner, pose) = (placed[side], placed[1 - side], &frames[pair.bodies[side]].pose);
+            triangle.front().filter(|front| front.dot(&(inner.pose.pos - triangle.pose.pos)) <= 0.0)?;
+            let solids = [side, 1 - side].map(|side| self.solid(pair.bodies[side]));
+            let exit = way_out(solids, pose, self.piece(pair, 1 - side), inner.pose.pos)?;
+            let normal = pose.rot * exit.direction;
+            let point = inner.support(-normal);
+            let gap = normal.dot(&(point - inner.pose.pos)) - exit.depth;
+            let spot = ManifoldPoint { point, normal: if side == 0 { -normal } else { normal }, gap };
+            Some((exit.piece == pair.pieces[side]).then_some(spot).into_iter().collect())
+        })
     }
 
     pub fn features(&self, contact: &ContactPoint, frames: &[Frame]) -> Option<FeaturePair> {
@@ -31,6 +67,32 @@ impl Colliders {
         let poses = pair.bodies.map(|body| &frames[body].pose);
         FeaturePair::new(self.placed(pair, frames).each_ref(), poses, *spot, tolerance)
     }
+}
+
+/// For a piece of the second solid, with its centre at `center`, out of the first, which has this pose.
+fn way_out([outer, inner]: [&Solid; 2], pose: &Pose, piece: &Piece, center: Vec3) -> Option<Exit> {
+    let shape = outer.shape.as_ref().filter(|_| !matches!(piece.convex, Convex::Ground))?;
+    // The centre of a triangle is on its body's surface, and so sinks in a little at any touch.
+    let least =
+        if matches!(piece.convex, Convex::Triangle(_)) { NEAR * inner.reach.min(outer.reach) } else { 0.0 };
+    shape.exit(pose.local(center)).filter(|exit| exit.depth >= least)
+}
+
+/// Each piece of one solid whose centre is within a mesh of the other, paired with the triangle that it leaves by.
+pub(super) fn buried_pieces(solids: [&Solid; 2], poses: [&Pose; 2]) -> BTreeSet<[usize; 2]> {
+    let mut found = BTreeSet::new();
+    for side in (0..2).filter(|&side| solids[side].shape.as_ref().is_some_and(|it| it.has_interior())) {
+        for (index, piece) in solids[1 - side].pieces().iter().enumerate() {
+            let exit = way_out(
+                [solids[side], solids[1 - side]],
+                poses[side],
+                piece,
+                poses[1 - side].point(piece.pose.pos),
+            );
+            found.extend(exit.map(|exit| if side == 0 { [exit.piece, index] } else { [index, exit.piece] }));
+        }
+    }
+    found
 }
 
 impl ContactPoint {

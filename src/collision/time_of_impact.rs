@@ -62,7 +62,11 @@ pub(crate) fn is_near_miss(colliders: &Colliders, pair: &Pair, frames: &[Frame],
     let ([mut a, b], [p, q]) =
         (colliders.placed(pair, frames), [0, 1].map(|side| colliders.piece(pair, side).radii));
     // No deeper than the two can overlap.
-    let allowance = (1e-3 * pair.size).min(p[1].min(q[1])).min(p[0].max(q[0]));
+    let thickness = p[0].max(q[0]).max(a.convex.rounding()).max(b.convex.rounding());
+    let allowance = (1e-3 * pair.size).min(p[1].min(q[1])).min(thickness);
+    if allowance <= 0.0 {
+        return false;
+    }
     let (start, travel) = (a.pose.pos, h * (frames[pair.bodies[0]].vel - frames[pair.bodies[1]].vel));
     let mut share = 0.0;
     for step in 0..MAX_STEPS {

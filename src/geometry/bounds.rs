@@ -3,7 +3,7 @@
 use parry3d_f64::bounding_volume::Aabb;
 use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy};
 
-use super::{Vec3, from_parry, to_parry};
+use super::{Pose, Vec3, from_parry, to_parry};
 
 /// A box along the axes.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +34,13 @@ impl Bounds {
 
     pub fn with(self, other: Self) -> Self {
         Self { low: self.low.inf(&other.low), high: self.high.sup(&other.high) }
+    }
+
+    /// A box along the axes of the pose that holds it.
+    pub fn within(&self, pose: &Pose) -> Self {
+        let (center, half) = (pose.local((self.low + self.high) / 2.0), (self.high - self.low) / 2.0);
+        let half = pose.rot.abs().tr_mul(&half);
+        Self { low: center - half, high: center + half }
     }
 
     /// The least of `direction`·x within it.

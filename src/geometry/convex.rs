@@ -1,12 +1,13 @@
 //! The convex pieces that every shape is made of, each in its own axes.
 
-use std::f64::consts::TAU;
+use std::f64::consts::FRAC_1_SQRT_2;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
 use super::polytope::{Polytope, greatest};
-use super::{Pose, Vec3};
+use super::triangle::Triangle;
+use super::{Bounds, Pose, Vec3, ellipsoid};
 
 #[derive(Clone)]
 pub(crate) enum Convex {
@@ -20,7 +21,10 @@ pub(crate) enum Convex {
         half: f64,
         radii: [f64; 2],
     },
+    /// By its radii along the axes.
+    Ellipsoid(Vec3),
     Polytope(Arc<Polytope>),
+    Triangle(Arc<Triangle>),
     /// All below y = 0.
     Ground,
 }
@@ -33,7 +37,7 @@ pub(crate) struct Placed<'a> {
 }
 
 /// What a core shows in some direction: a point, a segment, or a polygon with its normal.
-pub(super) struct Facet {
+pub(crate) struct Facet {
     pub corners: SmallVec<[Vec3; 8]>,
     pub normal: Option<Vec3>,
 }
@@ -44,14 +48,27 @@ pub(crate) fn nearest_on_segment((from, to): (Vec3, Vec3), point: Vec3) -> Vec3 
     if share > 0.0 { from + share.min(1.0) * along } else { from }
 }
 
+/// The point of the first segment that is nearest to the second.
+pub(super) fn nearest_between(first: (Vec3, Vec3), second: (Vec3, Vec3)) -> Vec3 {
+    let (along, other) = (first.1 - first.0, second.1 - second.0);
+    let sideways = other.cross(&along.cross(&other));
+    let share = sideways.dot(&(second.0 - first.0)) / sideways.dot(&along);
+    let on_line = first.0 + if share > 0.0 { share.min(1.0) } else { 0.0 } * along;
+    nearest_on_segment(first, nearest_on_segment(second, on_line))
+}
+
 /// The direction of a vector's part across the y axis; x where that is only rounding.
 pub(super) fn outward(v: Vec3) -> Vec3 {
-    Vec3::new(v.x, 0.0, v.z).try_normalize(1e-13 * v.y.abs()).unwrap_or(Vec3::x())
+    let length = (v.x * v.x + v.z * v.z).sqrt();
+    if length > 1e-13 * v.y.abs() { Vec3::new(v.x / length, 0.0, v.z / length) } else { Vec3::x() }
 }
 
 /// The ends of a lathed side's line, and its normal.
 pub(super) fn side_line(half: f64, radii: [f64; 2], outward: Vec3) -> ((Vec3, Vec3), Vec3) {
-    let normal = (2.0 * half * outward + (radii[0] - radii[1]) * Vec3::y()).normalize();
+    let normal = match radii[0] - radii[1] {
+        0.0 => outward,
+        taper => (2.0 * half * outward + taper * Vec3::y()).normalize(),
+    };
     ((radii[0] * outward - half * Vec3::y(), radii[1] * outward + half * Vec3::y()), normal)
 }
 
@@ -73,18 +90,24 @@ impl Convex {
             Self::Polytope(ref it) => {
                 [-it.distance(Vec3::zeros()).0, it.vertices.iter().map(Vec3::norm).fold(0.0, f64::max)]
             }
+            Self::Ellipsoid(radii) => [radii.min(), radii.max()],
+            Self::Triangle(ref it) => [0.0, it.corners.iter().map(Vec3::norm).fold(0.0, f64::max)],
             Self::Ground => [0.0, f64::INFINITY],
         }
     }
 
-    fn core_support(&self, direction: Vec3) -> Vec3 {
+    pub(super) fn core_support(&self, direction: Vec3) -> Vec3 {
         match *self {
             Self::Round { half, .. } => Vec3::ith(1, half.copysign(direction.y)),
             Self::Lathed { half, radii } => {
-                let ((low, high), _) = side_line(half, radii, outward(direction));
-                if (high - low).dot(&direction) > 0.0 { high } else { low }
+                let outward = outward(direction);
+                let rise = (radii[1] - radii[0]) * outward.dot(&direction) + 2.0 * half * direction.y;
+                let (radius, y) = if rise > 0.0 { (radii[1], half) } else { (radii[0], -half) };
+                Vec3::new(radius * outward.x, y, radius * outward.z)
             }
             Self::Polytope(ref polytope) => polytope.support(direction),
+            Self::Ellipsoid(radii) => ellipsoid::support(radii, direction),
+            Self::Triangle(ref triangle) => triangle.support(direction),
             Self::Ground => Vec3::zeros(),
         }
     }
@@ -96,6 +119,17 @@ impl Convex {
                 let offset = point - Vec3::ith(1, point.y.clamp(-half, half));
                 let any = if half == 0.0 { Vec3::y() } else { Vec3::x() };
                 (offset.norm() - radius, offset.try_normalize(0.0).unwrap_or(any))
+            }
+            Self::Lathed { half, radii: [radius, top] } if radius == top => {
+                let (outward, cap) = (outward(point), Vec3::ith(1, if point.y > 0.0 { 1.0 } else { -1.0 }));
+                match (outward.dot(&point) - radius, point.y.abs() - half) {
+                    (beside, above) if beside.min(above) > 0.0 => {
+                        let offset = beside * outward + above * cap;
+                        (offset.norm(), offset.normalize())
+                    }
+                    (beside, above) if beside > above => (beside, outward),
+                    (_, above) => (above, cap),
+                }
             }
             Self::Lathed { half, radii } => {
                 let (side, normal) = side_line(half, radii, outward(point));
@@ -111,12 +145,16 @@ impl Convex {
                 if height <= 0.0 || is_over { (height, normal) } else { (offset.norm(), offset.normalize()) }
             }
             Self::Polytope(ref polytope) => polytope.distance(point),
+            Self::Ellipsoid(radii) => ellipsoid::distance(radii, point),
+            Self::Triangle(ref triangle) => triangle.distance(point),
             Self::Ground => (point.y, Vec3::y()),
         }
     }
 
     fn facet(&self, direction: Vec3) -> Facet {
-        const RIM_POINTS: u32 = 8;
+        /// The cosines of eight points around a rim.
+        const RIM: [f64; 8] =
+            [1.0, FRAC_1_SQRT_2, 0.0, -FRAC_1_SQRT_2, -1.0, -FRAC_1_SQRT_2, 0.0, FRAC_1_SQRT_2];
         let (corners, normal) = match *self {
             Self::Round { half: 0.0, .. } => (smallvec![Vec3::zeros()], None),
             Self::Round { half, .. } => (smallvec![Vec3::ith(1, -half), Vec3::ith(1, half)], None),
@@ -125,18 +163,26 @@ impl Convex {
                 let (side, side_normal) = side_line(half, radii, first);
                 let (cap, radius) =
                     (Vec3::ith(1, direction.y.signum()), radii[usize::from(direction.y > 0.0)]);
-                let corner = |index: u32| {
-                    let (sin, cos) = (TAU * f64::from(index) / f64::from(RIM_POINTS)).sin_cos();
+                let corner = |index: usize| {
+                    let (sin, cos) = (RIM[(index + 6) % 8], RIM[index]);
                     half * cap + radius * (cos * first + sin * cap.cross(&first))
                 };
                 match radius > 0.0 && cap.dot(&direction) > side_normal.dot(&direction) {
-                    true => ((0..RIM_POINTS).map(corner).collect(), Some(cap)),
+                    true => ((0..RIM.len()).map(corner).collect(), Some(cap)),
                     false => (smallvec![side.0, side.1], None),
                 }
             }
             Self::Polytope(ref polytope) => {
                 let face = polytope.facing(direction);
                 (face.corners.iter().map(|&corner| polytope.vertices[corner]).collect(), Some(face.normal))
+            }
+            Self::Ellipsoid(radii) => (smallvec![ellipsoid::support(radii, direction)], None),
+            Self::Triangle(ref triangle) => {
+                let ([a, b, c], normal) = (triangle.corners, triangle.facing(direction));
+                (
+                    if normal == triangle.normal { smallvec![a, b, c] } else { smallvec![a, c, b] },
+                    Some(normal),
+                )
             }
             Self::Ground => (SmallVec::new(), Some(Vec3::y())),
         };
@@ -162,7 +208,51 @@ impl Placed<'_> {
         normal.dot(&offset) - self.convex.rounding() - other.convex.rounding()
     }
 
-    pub(super) fn facet(&self, direction: Vec3) -> Facet {
+    /// The point that lies furthest along the unit `direction`.
+    pub fn support(&self, direction: Vec3) -> Vec3 {
+        self.core_support(direction) + self.convex.rounding() * direction
+    }
+
+    /// The least box that holds it, but for rounding. Not for the ground.
+    pub fn bounds(&self) -> Bounds {
+        let end = |sign: f64| Vec3::from_fn(|axis, _| self.support(Vec3::ith(axis, sign))[axis]);
+        let bounds = Bounds { low: end(-1.0), high: end(1.0) };
+        bounds.widened(1e-14 * bounds.low.amax().max(bounds.high.amax()))
+    }
+
+    /// The outward normal of a triangle that has material behind it.
+    pub fn front(&self) -> Option<Vec3> {
+        match self.convex {
+            Convex::Triangle(triangle) if triangle.is_solid => Some(self.pose.rot * triangle.normal),
+            _ => None,
+        }
+    }
+
+    /// The outward normals of the flat faces whose planes pass within `distance` of a point.
+    pub fn normals_near(&self, point: Vec3, distance: f64) -> SmallVec<[Vec3; 4]> {
+        let (point, mut normals) = (self.pose.local(point), SmallVec::new());
+        let mut add = |normal: Vec3, offset: f64| {
+            normals.extend(((normal.dot(&point) - offset).abs() <= distance).then(|| self.pose.rot * normal))
+        };
+        match self.convex {
+            Convex::Polytope(polytope) => {
+                polytope.faces.iter().for_each(|face| add(face.normal, face.offset))
+            }
+            Convex::Triangle(triangle) => {
+                add(triangle.normal, 0.0);
+                (!triangle.is_solid).then(|| add(-triangle.normal, 0.0));
+            }
+            Convex::Lathed { half, radii } => {
+                add(-Vec3::y(), *half);
+                (radii[1] > 0.0).then(|| add(Vec3::y(), *half));
+            }
+            Convex::Ground => add(Vec3::y(), 0.0),
+            Convex::Round { .. } | Convex::Ellipsoid(_) => {}
+        }
+        normals
+    }
+
+    pub fn facet(&self, direction: Vec3) -> Facet {
         let mut facet = self.convex.facet(self.pose.rot.tr_mul(&direction));
         facet.corners.iter_mut().for_each(|corner| *corner = self.pose.point(*corner));
         Facet { normal: facet.normal.map(|normal| self.pose.rot * normal), ..facet }

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::convex::{outward, side_line};
+use super::polytope::greatest;
 use super::{Convex, Frame, ManifoldPoint, Moving, Placed, Pose, Vec3};
 
 /// A part of a surface, continued without end.
@@ -28,6 +29,11 @@ enum Feature {
         center: Vec3,
         axis: Vec3,
         arm: Vec3,
+    },
+    /// An ellipsoid, by the ends of its three axes.
+    Oval {
+        center: Vec3,
+        arms: [Vec3; 3],
     },
 }
 
@@ -66,6 +72,25 @@ impl Feature {
                     _ => Ball { center: point, radius: 0.0 },
                 }
             }
+            Convex::Ellipsoid(radii) => {
+                Oval { center: Vec3::zeros(), arms: [0, 1, 2].map(|axis| Vec3::ith(axis, radii[axis])) }
+            }
+            Convex::Triangle(ref triangle) => {
+                let (corners, directions) = (triangle.corners, triangle.directions());
+                let inset =
+                    |side: usize| directions[side].cross(&(point - corners[side])).dot(&triangle.normal);
+                match (0..3).filter(|&side| inset(side) <= tolerance).collect::<SmallVec<[_; 3]>>()[..] {
+                    [] => {
+                        let point = point - triangle.normal.dot(&point) * triangle.normal;
+                        Flat { point, normal: triangle.facing(normal) }
+                    }
+                    [side] => {
+                        let (from, along) = (corners[side], directions[side]);
+                        Line { point: from + along.dot(&(point - from)) * along, along, radius: 0.0 }
+                    }
+                    _ => Ball { center: greatest(corners, |it| -(it - point).norm_squared()), radius: 0.0 },
+                }
+            }
             Convex::Ground => Flat { point: Vec3::zeros(), normal: Vec3::y() },
         })
     }
@@ -79,6 +104,9 @@ impl Feature {
             Flat { point, normal } => Flat { point: pose.point(point), normal: pose.rot * normal },
             Rim { center, axis, arm } => {
                 Rim { center: pose.point(center), axis: pose.rot * axis, arm: pose.rot * arm }
+            }
+            Oval { center, arms } => {
+                Oval { center: pose.point(center), arms: arms.map(|arm| pose.rot * arm) }
             }
         }
     }
@@ -95,7 +123,7 @@ impl Feature {
             Rim { center, axis, arm } if axis.cross(&normal).norm() < PARALLEL => {
                 Ball { center: center + arm, radius: 0.0 }
             }
-            Ball { .. } | Rim { .. } => self,
+            Ball { .. } | Rim { .. } | Oval { .. } => self,
         }
     }
 
@@ -109,6 +137,15 @@ impl Feature {
                 let is_flipped =
                     axis.at.cross(&normal.at).norm() < 0.5 && down.at.dot(&(frame.pose.rot * arm)) < 0.0;
                 frame.point(center) + down * if is_flipped { -arm.norm() } else { arm.norm() }
+            }
+            // x = c − Σ aᵢ uᵢ, where u is the unit vector along the aᵢ·n.
+            Oval { center, arms } => {
+                let arms = arms.map(|arm| frame.direction(arm));
+                let parts = arms.map(|arm| arm.dot(normal));
+                let [at, rate] = [0, 1].map(|order| Vec3::from(parts.map(|part| part[order])));
+                let shares = Moving { at, rate }.unit().0;
+                let along = |axis: usize| arms[axis].times([shares.at[axis], shares.rate[axis]]);
+                frame.point(center) - along(0) - along(1) - along(2)
             }
             Ball { center: point, .. } | Line { point, .. } | Flat { point, .. } => frame.point(point),
         }
@@ -184,8 +221,8 @@ impl FeaturePair {
                 (0, top.foot(spot.normal), base)
             }
             _ => {
-                let has_rim = features.iter().any(|feature| matches!(feature, Rim { .. }));
-                let side = [0, 1].into_iter().find(|side| is_flat(1 - side)).or((!has_rim).then_some(0))?;
+                let is_curved = features.iter().any(|feature| matches!(feature, Rim { .. } | Oval { .. }));
+                let side = [0, 1].into_iter().find(|side| is_flat(1 - side)).or((!is_curved).then_some(0))?;
                 let point = spot.point - pieces[1 - side].distance(spot.point).0 * normals[1 - side];
                 (side, features[side].foot(spot.normal), Flat { point, normal: normals[1 - side] })
             }

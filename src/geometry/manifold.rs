@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::convex::{Facet, nearest_on_segment};
+use super::convex::{Facet, nearest_between, nearest_on_segment};
 use super::polytope::sides;
-use super::separation::witness;
+use super::separation::{reach, witness};
 use super::{Convex, Placed, Separation, Vec3};
 
 #[derive(Clone, Copy, Debug)]
@@ -15,7 +15,7 @@ pub(crate) struct ManifoldPoint {
     pub gap: f64,
 }
 
-type ManifoldPoints = SmallVec<[ManifoldPoint; 8]>;
+pub(crate) type ManifoldPoints = SmallVec<[ManifoldPoint; 8]>;
 
 /// The points with a gap below `margin`. Lengths within `tolerance` are alike.
 pub(crate) fn manifold(
@@ -36,7 +36,7 @@ pub(crate) fn manifold(
         }
         (_, Convex::Ground) => above(a.facet(-normal).corners, a.convex.rounding(), b.pose.pos, normal),
         _ => {
-            let mut spots = between_facets(a, b, normal, tolerance);
+            let mut spots = manifold_along(a, b, normal, tolerance);
             let is_closest = |it: &ManifoldPoint| {
                 let is_along =
                     it.normal.dot(&normal) > 1.0 - 1e-7 || a.clearance(b, it.normal) >= gap - tolerance;
@@ -44,7 +44,8 @@ pub(crate) fn manifold(
             };
             if !spots.iter().any(is_closest) {
                 // Two normals at one point would be a wedge.
-                let (closest, size) = (spot(witness(a, b, normal)), (a.pose.pos - b.pose.pos).norm());
+                let closest = spot(closest_point(a, b, apart, tolerance));
+                let size = (a.pose.pos - b.pose.pos).norm().min(2.0 * reach(a).min(reach(b)));
                 let is_elsewhere =
                     |it: &ManifoldPoint| (it.point - closest.point).cross(&normal).norm() > 0.01 * size;
                 spots.retain(|it| it.gap >= gap - tolerance && is_elsewhere(it));
@@ -55,6 +56,28 @@ pub(crate) fn manifold(
     };
     spots.retain(|spot| spot.gap <= margin);
     spots
+}
+
+/// On the surface of the second. As a rule it is the leading point of one piece, or where two edges cross.
+fn closest_point(a: &Placed, b: &Placed, Separation { gap, normal }: Separation, tolerance: f64) -> Vec3 {
+    let is_on = |piece: &Placed, point: Vec3| piece.distance(point).0.abs() <= tolerance;
+    let is_on_both = |&point: &Vec3| is_on(b, point) && is_on(a, point + gap * normal);
+    let crossing = || {
+        let (top, base) =
+            (leading_edge(&a.facet(-normal), -normal)?, leading_edge(&b.facet(normal), normal)?);
+        Some(nearest_between(base, top) + b.convex.rounding() * normal).filter(is_on_both)
+    };
+    let leading = [b.support(normal), a.support(-normal) - gap * normal].into_iter().find(is_on_both);
+    leading.or_else(crossing).unwrap_or_else(|| witness(a, b, normal))
+}
+
+/// Of a facet's edges that lie across a direction, the one that is furthest along it.
+fn leading_edge(facet: &Facet, direction: Vec3) -> Option<(Vec3, Vec3)> {
+    let is_level = |&(from, to): &(Vec3, Vec3)| {
+        (to - from).dot(&direction).powi(2) < 0.0025 * (to - from).norm_squared()
+    };
+    let lead = |(from, to): &(Vec3, Vec3)| direction.dot(&(from + to));
+    sides(&facet.corners).filter(is_level).max_by(|a, b| lead(a).total_cmp(&lead(b)))
 }
 
 /// The points of a core's corners over a plane.
@@ -72,8 +95,8 @@ fn above(
     corners.into_iter().map(spot).collect()
 }
 
-/// One facet is cut to the outline of the other, which is the flatter.
-fn between_facets(a: &Placed, b: &Placed, normal: Vec3, tolerance: f64) -> ManifoldPoints {
+/// The points of the facets that face each other along `normal`: one is cut to the outline of the other, which is the flatter.
+pub(crate) fn manifold_along(a: &Placed, b: &Placed, normal: Vec3, tolerance: f64) -> ManifoldPoints {
     const NEARLY_FLAT: f64 = 0.95;
     let (first, second) = (a.facet(-normal), b.facet(normal));
     let flatness = |facet: &Facet, sign: f64| facet.normal.map_or(0.0, |own| sign * own.dot(&normal));
@@ -100,12 +123,7 @@ fn between_lines(
     normal: Vec3,
     tolerance: f64,
 ) -> ManifoldPoints {
-    let is_level = |&(from, to): &(Vec3, Vec3)| (to - from).normalize().dot(&normal).abs() < 0.05;
-    let leading = |facet: &Facet, sign: f64| {
-        let lead = |(from, to): &(Vec3, Vec3)| sign * normal.dot(&(from + to));
-        sides(&facet.corners).filter(is_level).max_by(|a, b| lead(a).total_cmp(&lead(b)))
-    };
-    let (Some(top), Some(base)) = (leading(first, -1.0), leading(second, 1.0)) else {
+    let (Some(top), Some(base)) = (leading_edge(first, -normal), leading_edge(second, normal)) else {
         return ManifoldPoints::new();
     };
     let along = (base.1 - base.0).normalize();

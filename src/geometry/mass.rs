@@ -26,6 +26,15 @@ impl Moments {
         Self::along_axes(size.product(), size.component_mul(&size) / 12.0)
     }
 
+    pub fn ellipsoid(radii: Vec3) -> Self {
+        Self::along_axes(4.0 / 3.0 * PI * radii.product(), radii.component_mul(&radii) / 5.0)
+    }
+
+    /// Of what never moves, and so needs no centre and no inertia.
+    pub fn of_terrain(volume: f64) -> Self {
+        Self::along_axes(volume, Vec3::zeros())
+    }
+
     pub fn cylinder(r: f64, h: f64) -> Self {
         Self::lathed(PI * r * r * h, r * r / 4.0, h * h / 12.0)
     }

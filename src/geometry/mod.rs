@@ -2,9 +2,12 @@
 
 mod bounds;
 mod convex;
+mod ellipsoid;
 mod feature_pair;
 mod frame;
+mod heightfield;
 mod hull;
+mod interior;
 mod manifold;
 mod mass;
 mod mesh;
@@ -15,14 +18,17 @@ mod separation;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod triangle;
 
 pub(crate) use bounds::{Bounds, Tree};
 pub(crate) use convex::{Convex, Placed, nearest_on_segment};
 pub(crate) use feature_pair::{FeaturePair, Touch};
 pub(crate) use frame::{Frame, Moving, Pose, across};
-pub(crate) use manifold::{ManifoldPoint, manifold};
+pub(crate) use heightfield::Heightfield;
+pub(crate) use interior::Exit;
+pub(crate) use manifold::{ManifoldPoint, ManifoldPoints, manifold, manifold_along};
 pub(crate) use mesh::Mesh;
-pub(crate) use polytope::hull_planes;
+pub(crate) use polytope::{hull_planes, sides};
 pub(crate) use render_mesh::{RenderMesh, smooth_normals};
 pub(crate) use rotation::{parts_of, quaternion, turned, unit_rotation, unwrapped};
 pub(crate) use separation::Separation;

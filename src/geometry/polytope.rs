@@ -1,4 +1,4 @@
-//! Convex polyhedra: boxes, hulls, and the pieces of a mesh.
+//! Convex polyhedra: boxes and hulls.
 
 use rustc_hash::FxHashMap;
 
@@ -12,6 +12,8 @@ pub(crate) struct Polytope {
     pub faces: Vec<Face>,
     /// Of the edges, each once. Empty where they are many.
     pub directions: Vec<Vec3>,
+    /// Empty where the faces are many.
+    pub edges: Vec<Edge>,
     /// A box's half sizes.
     pub half: Option<Vec3>,
 }
@@ -21,6 +23,29 @@ pub(crate) struct Face {
     pub normal: Vec3,
     pub offset: f64,
     pub corners: Vec<usize>,
+}
+
+/// By the places of its two vertices and its two faces. It runs anticlockwise about the first face.
+#[derive(Clone, Copy)]
+pub(crate) struct Edge {
+    pub ends: [usize; 2],
+    pub faces: [usize; 2],
+}
+
+/// Up to so many faces, a walk over all features is faster than a search.
+const MAX_FACES_WITH_EDGES: usize = 64;
+
+/// Empty if the faces are many, or if a side of one has no partner.
+fn edges_of(faces: &[Face]) -> Vec<Edge> {
+    if faces.len() > MAX_FACES_WITH_EDGES {
+        return Vec::new();
+    }
+    let all = || (0..faces.len()).flat_map(|at| sides(&faces[at].corners).map(move |side| (side, at)));
+    let owners: FxHashMap<(usize, usize), usize> = all().collect();
+    let edge = |((from, to), at)| Some(Edge { ends: [from, to], faces: [at, *owners.get(&(to, from))?] });
+    let mut edges: Vec<Edge> = all().map(edge).collect::<Option<_>>().unwrap_or_default();
+    edges.retain(|edge| edge.ends[0] < edge.ends[1]);
+    edges
 }
 
 impl Face {
@@ -41,8 +66,8 @@ pub(crate) fn hull_planes(points: &[Vec3]) -> Option<Vec<(Vec3, f64)>> {
 }
 
 /// Each corner of a polygon with the next.
-pub(super) fn sides<T: Copy>(corners: &[T]) -> impl Iterator<Item = (T, T)> + Clone {
-    (0..corners.len()).map(|index| (corners[index], corners[(index + 1) % corners.len()]))
+pub(crate) fn sides<T: Copy>(corners: &[T]) -> impl Iterator<Item = (T, T)> + Clone {
+    (0..corners.len()).map(|index| (corners[index], *corners.get(index + 1).unwrap_or(&corners[0])))
 }
 
 impl Polytope {
@@ -59,7 +84,7 @@ impl Polytope {
                 break;
             }
         }
-        Self { vertices, faces, directions, half }
+        Self { edges: edges_of(&faces), vertices, faces, directions, half }
     }
 
     pub fn cuboid(half: Vec3) -> Self {
@@ -72,21 +97,6 @@ impl Polytope {
             Face { normal: Vec3::ith(axis, sign(side, 0)), offset: half[axis], corners }
         };
         Self::new(vertices.collect(), (0..6).map(face).collect(), Some(half))
-    }
-
-    /// A triangle as the base of a flat pyramid that points into its mesh, so that it has an inside.
-    /// Returns its centre too. `None` for a triangle without area.
-    pub fn beneath([a, b, c]: [Vec3; 3]) -> Option<(Self, Vec3)> {
-        let (area, lengths) = ((b - a).cross(&(c - a)), [b - c, c - a, a - b].map(|side| side.norm()));
-        let perimeter: f64 = lengths.iter().sum();
-        if area.norm() <= 1e-9 * perimeter * perimeter {
-            return None;
-        }
-        let apex = (lengths[0] * a + lengths[1] * b + lengths[2] * c - 0.2 * area) / perimeter;
-        let center = (a + b + c + apex) / 4.0;
-        let vertices = vec![a - center, b - center, c - center, apex - center];
-        let faces = [[0, 1, 2], [1, 0, 3], [2, 1, 3], [0, 2, 3]].map(|corners| face_of(&vertices, corners));
-        Some((Self::new(vertices, faces.into(), None), center))
     }
 
     /// The convex hull of points around the origin. `None` if they lie in one plane.
@@ -131,6 +141,10 @@ impl Polytope {
 
     /// Of the faces at the vertex that lies furthest along `direction`, the one that looks that way most.
     pub fn facing(&self, direction: Vec3) -> &Face {
+        if self.half.is_some() {
+            let axis = direction.iamax();
+            return &self.faces[2 * axis + usize::from(direction[axis] > 0.0)];
+        }
         let vertex = self.support(direction);
         let has_vertex = |face: &Face| face.height(vertex) >= -1e-10 * vertex.norm();
         greatest(&self.faces, |face| face.normal.dot(&direction) + if has_vertex(face) { 2.0 } else { 0.0 })
@@ -138,8 +152,16 @@ impl Polytope {
 
     /// The signed distance of a point, and the direction in which that grows.
     pub fn distance(&self, point: Vec3) -> (f64, Vec3) {
+        if let Some(half) = self.half {
+            let heights = point.abs() - half;
+            let (offset, axis) = (heights.zip_map(&point, |it, x| it.max(0.0).copysign(x)), heights.imax());
+            return match heights.iter().filter(|&&height| height > 0.0).count() {
+                0 | 1 => (heights[axis], Vec3::ith(axis, if point[axis] > 0.0 { 1.0 } else { -1.0 })),
+                _ => (offset.norm(), offset.normalize()),
+            };
+        }
         let highest = greatest(&self.faces, |face| face.height(point));
-        let edges = |face| self.edges(face);
+        let edges = |face| self.sides_of(face);
         let is_over =
             |(from, to): (Vec3, Vec3)| (to - from).cross(&(point - from)).dot(&highest.normal) >= 0.0;
         if highest.height(point) <= 0.0 || highest.height(point).is_nan() || edges(highest).all(is_over) {
@@ -151,7 +173,7 @@ impl Polytope {
         (offset.norm(), offset.try_normalize(0.0).unwrap_or(highest.normal))
     }
 
-    fn edges<'a>(&'a self, face: &'a Face) -> impl Iterator<Item = (Vec3, Vec3)> + 'a {
+    fn sides_of<'a>(&'a self, face: &'a Face) -> impl Iterator<Item = (Vec3, Vec3)> + 'a {
         sides(&face.corners).map(|(from, to)| (self.vertices[from], self.vertices[to]))
     }
 }

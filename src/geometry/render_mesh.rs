@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use super::shape::Outline;
-use super::{Convex, Pose, Shape, Vec3};
+use super::{Convex, Mesh, Pose, Shape, Vec3};
 
 const AROUND: u32 = 32;
 
@@ -20,6 +20,18 @@ impl RenderMesh {
         let mut built = Self::default();
         built.add_shape(shape, &Pose::at(Vec3::zeros()));
         built
+    }
+
+    /// The same with one vertex for each place, and no triangles that have collapsed.
+    pub(super) fn welded(shape: &Shape) -> Mesh {
+        if let Outline::Heightfield(field) = &**shape.outline() {
+            return field.top();
+        }
+        let Self { positions, triangles, .. } = Self::of(shape);
+        let corners = triangles.as_flattened().iter().map(|&at| positions[at as usize].into());
+        let mut mesh = Mesh::of_corners(&corners.collect::<Vec<_>>());
+        mesh.triangles.retain(|&[a, b, c]| a != b && b != c && c != a);
+        mesh
     }
 
     /// A convex polygon.
@@ -56,27 +68,41 @@ impl RenderMesh {
             Outline::Compound { .. } => {
                 shape.parts().iter().for_each(|(part, within)| self.add_shape(part, &pose.then(within)))
             }
+            Outline::Heightfield(field) => {
+                let (Mesh { vertices, triangles }, first) = (field.top(), self.positions.len() as u32);
+                let positions: Vec<Vec3> = vertices.into_iter().map(|node| pose.point(node.into())).collect();
+                self.normals.extend(smooth_normals(&positions, &triangles));
+                self.positions.extend(positions);
+                self.triangles.extend(triangles.iter().map(|triangle| triangle.map(|at| first + at)));
+            }
             _ if let Some(surface) = shape.surface() => {
-                surface.0.iter().for_each(|face| self.add_face(face.map(|corner| pose.point(corner))))
+                surface.iter().for_each(|face| self.add_face(face.map(|corner| pose.point(corner))))
             }
             _ => self.add_convex(&shape.pieces()[0].convex, &pose.then(&shape.pieces()[0].pose)),
         }
     }
 
     fn add_convex(&mut self, convex: &Convex, pose: &Pose) {
+        let stretch = if let Convex::Ellipsoid(radii) = *convex { radii } else { Vec3::repeat(1.0) };
         // The profile gives the radius, the height and the normal's elevation, from the bottom up.
         let mut lathe = |steps: u32, profile: &dyn Fn(f64) -> [f64; 3]| {
             self.add_grid([steps, AROUND], |share, around| {
-                let ([radius, height, elevation], out) =
-                    (profile(share), Vec3::new((TAU * around).cos(), 0.0, (TAU * around).sin()));
+                let ([radius, height, elevation], (sin, cos)) =
+                    (profile(share), (TAU * around.fract()).sin_cos());
+                let out = Vec3::new(cos, 0.0, sin);
                 let normal = out * elevation.cos() + Vec3::y() * elevation.sin();
-                [pose.point(out * radius + Vec3::y() * height), pose.rot * normal]
+                let position = (out * radius + Vec3::y() * height).component_mul(&stretch);
+                [pose.point(position), pose.rot * normal.component_div(&stretch).normalize()]
             })
         };
+        // This cosine is exactly 0 at the poles.
+        let ball = |radius: f64, angle: f64, centre: f64| {
+            [radius * (PI / 2.0 - angle.abs()).sin(), centre + radius * angle.sin(), angle]
+        };
         match *convex {
+            Convex::Ellipsoid(_) => lathe(16, &|share| ball(1.0, (share - 0.5) * PI, 0.0)),
             Convex::Round { half, radius } => {
-                let cap =
-                    |angle: f64, centre: f64| [radius * angle.cos(), centre + radius * angle.sin(), angle];
+                let cap = |angle: f64, centre: f64| ball(radius, angle, centre);
                 lathe(8, &|share| cap((share - 1.0) * PI / 2.0, -half));
                 lathe(u32::from(half > 0.0), &|share| cap(0.0, half * (2.0 * share - 1.0)));
                 lathe(8, &|share| cap(share * PI / 2.0, half));
@@ -89,6 +115,9 @@ impl RenderMesh {
                 lathe(u32::from(high > 0.0), &|share| [high * (1.0 - share), half, PI / 2.0]);
             }
             Convex::Ground => {}
+            Convex::Triangle(ref triangle) => {
+                self.add_face(triangle.corners.map(|corner| pose.point(corner)))
+            }
             Convex::Polytope(ref polytope) => {
                 polytope.triangles().for_each(|face| self.add_face(face.map(|corner| pose.point(corner))))
             }

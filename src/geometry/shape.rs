@@ -5,11 +5,15 @@ use std::sync::Arc;
 use super::mass::Moments;
 use super::mesh::{Mesh, Surface};
 use super::polytope::Polytope;
-use super::{Bounds, Convex, Mat3, Placed, Pose, Quat, Tree, Vec3, unit_rotation};
+use super::triangle::Triangle;
+use super::{Bounds, Convex, Heightfield, Mat3, Placed, Pose, Quat, RenderMesh, Tree, Vec3, unit_rotation};
 use crate::check::{all_finite, non_negative, positive};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::platform::budget;
 use crate::text;
+
+/// What a triangle takes as a piece, with its share of the tree.
+pub(super) const BYTES_PER_TRIANGLE: usize = 600;
 
 /// A solid, which gives a body its inertia and its surface. Its centre of mass is the body's origin.
 #[derive(Clone)]
@@ -22,10 +26,55 @@ struct Solid {
     tree: Tree,
     /// Those of a compound, about its centre.
     parts: Vec<(Shape, Pose)>,
-    /// That of a mesh which is not convex, about its centre.
+    /// That of a heightfield, or of a mesh which is not convex: a triangle for each piece.
     surface: Option<Surface>,
+    /// Why only a fixed body may have it.
+    terrain: Option<Terrain>,
+    /// Whether some triangles enclose material, and whether some are sheets.
+    has_interior: bool,
+    has_sheets: bool,
     reach: f64,
     depth: usize,
+}
+
+/// A shape that has no inertia, and stays where it was given.
+#[derive(Clone)]
+enum Terrain {
+    Heightfield,
+    /// With what keeps it from being a solid, and the remedy.
+    OpenMesh {
+        fault: String,
+        remedy: Option<String>,
+    },
+}
+
+/// What each kind of outline gives.
+struct Built {
+    moments: Moments,
+    pieces: Vec<Piece>,
+    parts: Vec<(Shape, Pose)>,
+    surface: Option<Surface>,
+    terrain: Option<Terrain>,
+}
+
+impl Built {
+    fn convex((moments, piece): (Moments, Piece)) -> Self {
+        Self { moments, pieces: vec![piece], parts: Vec::new(), surface: None, terrain: None }
+    }
+
+    fn triangles(moments: Moments, mut surface: Surface, terrain: Option<Terrain>) -> Result<Self> {
+        budget::reserve(surface.0.len(), BYTES_PER_TRIANGLE)?;
+        budget::spend(8 * surface.0.len())?;
+        surface.0.retain(Triangle::has_area);
+        if surface.0.is_empty() {
+            return Err(Error::invalid("the shape is degenerate: none of its triangles has an area")
+                .with_help("give it a width and a depth"));
+        }
+        let is_solid = !matches!(terrain, Some(Terrain::OpenMesh { .. }));
+        let pieces = surface.0.iter().map(|&corners| Triangle::new(corners, is_solid));
+        let pieces = pieces.map(|(triangle, center)| Piece::new(Convex::Triangle(triangle.into()), center));
+        Ok(Self { moments, pieces: pieces.collect(), parts: Vec::new(), surface: Some(surface), terrain })
+    }
 }
 
 /// A shape as it was given, which is what state files hold.
@@ -36,8 +85,10 @@ pub(crate) enum Outline {
     Capsule { radius: f64, height: f64 },
     Cylinder { radius: f64, height: f64 },
     Cone { radius: f64, height: f64 },
+    Ellipsoid { radii: [f64; 3] },
     Convex { points: Vec<[f64; 3]> },
     Mesh(Mesh),
+    Heightfield(Heightfield),
     Compound { parts: Vec<Part> },
 }
 
@@ -65,6 +116,16 @@ impl Piece {
     pub fn on(&self, body: &Pose) -> Placed<'_> {
         Placed { convex: &self.convex, pose: body.then(&self.pose) }
     }
+
+    /// How far it reaches from its body's origin, at the most.
+    fn reach(&self) -> f64 {
+        match &self.convex {
+            Convex::Triangle(it) => {
+                it.corners.iter().map(|&at| self.pose.point(at).norm()).fold(0.0, f64::max)
+            }
+            _ => self.pose.pos.norm() + self.radii[1],
+        }
+    }
 }
 
 impl std::fmt::Debug for Shape {
@@ -75,6 +136,10 @@ impl std::fmt::Debug for Shape {
             Outline::Capsule { radius, height } => write!(f, "capsule({radius}, {height})"),
             Outline::Cylinder { radius, height } => write!(f, "cylinder({radius}, {height})"),
             Outline::Cone { radius, height } => write!(f, "cone({radius}, {height})"),
+            Outline::Ellipsoid { radii: [x, y, z] } => write!(f, "ellipsoid([{x}, {y}, {z}])"),
+            Outline::Heightfield(field) => {
+                write!(f, "heightfield of {} by {} heights", field.counts()[0], field.counts()[1])
+            }
             Outline::Convex { points } => write!(f, "convex of {} points", points.len()),
             Outline::Mesh(mesh) => write!(f, "mesh of {} triangles", mesh.triangles.len()),
             Outline::Compound { parts } => write!(f, "compound of {}", text::count(parts.len(), "part")),
@@ -108,6 +173,27 @@ impl Shape {
         Self::of(Outline::Cone { radius, height })
     }
 
+    /// An ellipsoid with these radii along x, y and z.
+    pub fn ellipsoid(radii: impl Into<Vec3>) -> Result<Self> {
+        Self::of(Outline::Ellipsoid { radii: radii.into().into() })
+    }
+
+    /// Terrain for a fixed body. `heights[i][j]` is y at the i-th x and the j-th z, over a width and a depth
+    /// about the body's position.
+    ///
+    /// ```
+    /// let ramp = sprung::Shape::heightfield([[0.0, 0.0], [1.0, 1.0]], [4.0, 2.0])?;
+    /// assert_eq!(ramp.vertices()[3], sprung::Vec3::new(2.0, 1.0, 1.0));
+    /// # Ok::<(), sprung::Error>(())
+    /// ```
+    pub fn heightfield(
+        heights: impl IntoIterator<Item = impl IntoIterator<Item = f64>>,
+        size: [f64; 2],
+    ) -> Result<Self> {
+        let heights = heights.into_iter().map(|row| row.into_iter().collect()).collect();
+        Self::of(Outline::Heightfield(Heightfield { heights, size }))
+    }
+
     /// The convex hull of the points.
     pub fn convex(points: impl IntoIterator<Item = impl Into<Vec3>>) -> Result<Self> {
         Self::of(Outline::Convex { points: points.into_iter().map(|point| point.into().into()).collect() })
@@ -122,14 +208,37 @@ impl Shape {
         Self::build(Arc::new(Outline::Compound { parts }), shapes)
     }
 
-    /// The space that it fills.
+    /// The space that it fills. An open mesh fills none.
     pub fn volume(&self) -> f64 {
         self.0.moments.volume
     }
 
-    /// Where its centre of mass lay among the points or parts that it was given.
+    /// Where its centre of mass lay among the points or parts that it was given. Zero for a heightfield and
+    /// an open mesh, which are not moved.
     pub fn center(&self) -> Vec3 {
         self.0.moments.center
+    }
+
+    /// The points of its surface, in the body's axes. Those of a curved shape lie on it, 32 to a turn.
+    pub fn vertices(&self) -> Vec<Vec3> {
+        RenderMesh::welded(self).vertices.into_iter().map(Vec3::from).collect()
+    }
+
+    /// Its surface, by places in [`vertices`](Self::vertices). Each triangle runs anticlockwise, seen from outside.
+    pub fn triangles(&self) -> Vec<[usize; 3]> {
+        RenderMesh::welded(self).triangles.into_iter().map(|it| it.map(|at| at as usize)).collect()
+    }
+
+    /// Refuses terrain as the shape of a body that can move.
+    pub(crate) fn check_movable(&self, body: impl FnOnce() -> String) -> Result<()> {
+        let Some(terrain) = &self.0.terrain else { return Ok(()) };
+        let (why, remedy) = match terrain {
+            Terrain::Heightfield => ("a heightfield is for fixed bodies only", None),
+            Terrain::OpenMesh { fault, remedy } => (fault.as_str(), remedy.as_ref()),
+        };
+        let or_else = remedy.map(|remedy| format!("; or {remedy}")).unwrap_or_default();
+        Err(Error::invalid(format!("{} must be fixed to have this shape: {why}", body()))
+            .with_help(format!("give it `fixed: true`{or_else}")))
     }
 
     pub(crate) fn of(outline: impl Into<Arc<Outline>>) -> Result<Self> {
@@ -142,21 +251,38 @@ impl Shape {
     /// `shapes` are those of a compound's parts.
     fn build(outline: Arc<Outline>, shapes: Vec<Self>) -> Result<Self> {
         let depth = shapes.iter().map(|shape| shape.0.depth + 1).max().unwrap_or(0);
-        let (mut parts, mut surface) = (Vec::new(), None);
-        let (moments, pieces);
-        match &*outline {
-            Outline::Compound { parts: given } => (moments, pieces, parts) = assemble(given, shapes, depth)?,
-            Outline::Mesh(mesh) => (moments, pieces, surface) = of_mesh(mesh)?,
-            simple => (moments, pieces) = of_convex(simple).map(|(moments, piece)| (moments, vec![piece]))?,
-        }
-        let reach = pieces.iter().map(|piece| piece.pose.pos.norm() + piece.radii[1]).fold(0.0, f64::max);
+        let Built { moments, pieces, parts, surface, terrain } = match &*outline {
+            Outline::Compound { parts } => assemble(parts, shapes, depth)?,
+            Outline::Mesh(mesh) => of_mesh(mesh)?,
+            Outline::Heightfield(field) => of_heightfield(field)?,
+            simple => Built::convex(of_convex(simple)?),
+        };
+        let reach = pieces.iter().map(Piece::reach).fold(0.0, f64::max);
         let has_inertia = moments.gyration().diagonal().iter().all(|moment| moment.is_normal());
-        if !(1e-30..=1e30).contains(&reach) || !has_inertia {
+        if !(1e-30..=1e30).contains(&reach) || !(has_inertia || terrain.is_some()) {
             return Err(out_of_range());
         }
-        let tree =
-            Tree::new(pieces.iter().map(|piece| Bounds::around(piece.pose.pos, piece.radii[1])).collect());
-        Ok(Self(Arc::new(Solid { outline, moments, pieces, tree, parts, surface, reach, depth })))
+        let origin = Pose::at(Vec3::zeros());
+        let tree = Tree::new(pieces.iter().map(|piece| piece.on(&origin).bounds()).collect());
+        let [has_interior, has_sheets] = [true, false].map(|is_solid| {
+            pieces
+                .iter()
+                .any(|piece| matches!(&piece.convex, Convex::Triangle(it) if it.is_solid == is_solid))
+        });
+        let solid = Solid {
+            outline,
+            moments,
+            pieces,
+            tree,
+            parts,
+            surface,
+            terrain,
+            has_interior,
+            has_sheets,
+            reach,
+            depth,
+        };
+        Ok(Self(Arc::new(solid)))
     }
 
     pub(crate) fn outline(&self) -> &Arc<Outline> {
@@ -165,7 +291,21 @@ impl Shape {
 
     /// The inertia of a mass of 1.
     pub(crate) fn gyration(&self) -> Mat3 {
-        self.0.moments.gyration()
+        match self.0.terrain {
+            // It never turns, so that of a ball will do.
+            Some(_) => Mat3::identity() * (0.4 * self.reach().powi(2)),
+            None => self.0.moments.gyration(),
+        }
+    }
+
+    /// Whether it has triangles that enclose material.
+    pub(crate) fn has_interior(&self) -> bool {
+        self.0.has_interior
+    }
+
+    /// Whether it has the triangles of an open mesh.
+    pub(crate) fn has_sheets(&self) -> bool {
+        self.0.has_sheets
     }
 
     /// The radius of a ball about its centre that holds it.
@@ -177,8 +317,9 @@ impl Shape {
         &self.0.parts
     }
 
-    pub(super) fn surface(&self) -> Option<&Surface> {
-        self.0.surface.as_ref()
+    /// The corners of each piece, if they are the triangles of one mesh or heightfield.
+    pub(crate) fn surface(&self) -> Option<&[[Vec3; 3]]> {
+        self.0.surface.as_ref().map(|surface| &surface.0[..])
     }
 
     pub(crate) fn pieces(&self) -> &[Piece] {
@@ -195,8 +336,12 @@ impl Shape {
             Outline::Compound { .. } => {
                 self.0.parts.iter().any(|(part, pose)| part.contains(pose.local(local)))
             }
-            _ if let Some(surface) = self.surface() => surface.contains(local),
-            _ => self.pieces()[0].on(&Pose::at(Vec3::zeros())).distance(local).0 <= 1e-14 * self.reach(),
+            _ => {
+                let (rounding, origin) = (1e-14 * self.reach(), Pose::at(Vec3::zeros()));
+                let holds = |at: usize| self.pieces()[at].on(&origin).distance(local).0 <= rounding;
+                self.encloses(local)
+                    || self.tree().meeting(&Bounds::around(local, rounding)).into_iter().any(holds)
+            }
         }
     }
 }
@@ -225,13 +370,22 @@ fn of_convex(outline: &Outline) -> Result<(Moments, Piece)> {
             size.iter().try_for_each(|&side| positive("size", side).map(drop))?;
             (Moments::cuboid(size.into()), Convex::Polytope(Polytope::cuboid(Vec3::from(size) / 2.0).into()))
         }
+        Outline::Ellipsoid { radii } => {
+            radii.iter().try_for_each(|&radius| positive("radii", radius).map(drop))?;
+            match radii == [radii[0]; 3] {
+                true => round(radii[0], 0.0)?,
+                false => (Moments::ellipsoid(radii.into()), Convex::Ellipsoid(radii.into())),
+            }
+        }
         Outline::Convex { ref points } => {
             return of_hull(points)?.ok_or_else(|| {
                 Error::invalid("the shape is degenerate: its points lie in one plane, and enclose no volume")
                     .with_help("give four or more points that span all three directions")
             });
         }
-        Outline::Mesh(_) | Outline::Compound { .. } => unreachable!("these have many pieces"),
+        Outline::Mesh(_) | Outline::Heightfield(_) | Outline::Compound { .. } => {
+            unreachable!("these have many pieces")
+        }
     };
     Ok((moments, Piece::new(convex, -moments.center)))
 }
@@ -260,9 +414,16 @@ fn of_hull(points: &[[f64; 3]]) -> Result<Option<(Moments, Piece)>> {
 }
 
 /// A convex mesh is one piece, and any other has one for each triangle.
-fn of_mesh(mesh: &Mesh) -> Result<(Moments, Vec<Piece>, Option<Surface>)> {
-    const BYTES_PER_PIECE: usize = 1200;
-    let (moments, mut surface) = mesh.solid()?;
+fn of_mesh(mesh: &Mesh) -> Result<Built> {
+    mesh.check()?;
+    let (moments, mut surface) = match mesh.solid() {
+        Err(error) if error.kind() == ErrorKind::Invalid => {
+            let (fault, remedy) = (error.message().into(), error.help().map(String::from));
+            let terrain = Terrain::OpenMesh { fault, remedy };
+            return Built::triangles(Moments::of_terrain(0.0), mesh.sheet(), Some(terrain));
+        }
+        solid => solid?,
+    };
     surface.0.iter_mut().flatten().for_each(|corner| *corner -= moments.center);
     let mut corners: Vec<[f64; 3]> = surface.0.iter().flatten().map(|&corner| corner.into()).collect();
     corners.sort_unstable_by_key(|corner| corner.map(f64::to_bits));
@@ -272,17 +433,18 @@ fn of_mesh(mesh: &Mesh) -> Result<(Moments, Vec<Piece>, Option<Surface>)> {
         && (moments.volume / hull_bulk.volume - 1.0).abs() < 1e-6
     {
         hull.pose.pos = hull_bulk.center;
-        return Ok((moments, vec![hull], None));
+        return Ok(Built::convex((moments, hull)));
     }
-    budget::reserve(surface.0.len(), BYTES_PER_PIECE)?;
-    let pieces = surface.0.iter().copied().filter_map(Polytope::beneath);
-    let pieces = pieces.map(|(polytope, center)| Piece::new(Convex::Polytope(polytope.into()), center));
-    Ok((moments, pieces.collect(), Some(surface)))
+    Built::triangles(moments, surface, None)
 }
 
-type Assembled = (Moments, Vec<Piece>, Vec<(Shape, Pose)>);
+fn of_heightfield(field: &Heightfield) -> Result<Built> {
+    let block = field.block()?;
+    let volume = Moments::enclosed(block.0.iter().copied()).volume;
+    Built::triangles(Moments::of_terrain(volume), block, Some(Terrain::Heightfield))
+}
 
-fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Assembled> {
+fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Built> {
     const MAX_PIECES: usize = 2_000_000;
     const MAX_DEPTH: usize = 8;
     if parts.is_empty() {
@@ -300,11 +462,15 @@ fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Assemble
     };
     let poses = parts.iter().map(pose).collect::<Result<Vec<_>>>()?;
     let mut placed: Vec<(Shape, Pose)> = shapes.into_iter().zip(poses).collect();
-    let moments =
-        Moments::union(&placed.iter().map(|(shape, pose)| shape.0.moments.placed(pose)).collect::<Vec<_>>());
+    let terrain = placed.iter().find_map(|(shape, _)| shape.0.terrain.clone());
+    let bulks: Vec<Moments> = placed.iter().map(|(shape, pose)| shape.0.moments.placed(pose)).collect();
+    let moments = match terrain {
+        Some(_) => Moments::of_terrain(bulks.iter().map(|bulk| bulk.volume).sum()),
+        None => Moments::union(&bulks),
+    };
     placed.iter_mut().for_each(|(_, pose)| pose.pos -= moments.center);
     let pieces = placed.iter().flat_map(|(shape, pose)| {
         shape.pieces().iter().map(|piece| Piece { pose: pose.then(&piece.pose), ..piece.clone() })
     });
-    Ok((moments, pieces.collect(), placed))
+    Ok(Built { moments, pieces: pieces.collect(), parts: placed, surface: None, terrain })
 }

@@ -8,13 +8,14 @@ fn vector(size: f64) -> impl Strategy<Value = Vec3> {
 
 fn shape() -> impl Strategy<Value = Shape> {
     let sizes = prop::array::uniform3(0.2..1.0f64);
-    (0..6, sizes, prop::collection::vec(vector(0.8), 6..30)).prop_map(|(kind, [a, b, c], points)| {
+    (0..7, sizes, prop::collection::vec(vector(0.8), 6..30)).prop_map(|(kind, [a, b, c], points)| {
         match kind {
             0 => Shape::sphere(a),
             1 => Shape::cuboid([a, b, c]),
             2 => Shape::capsule(a, b),
             3 => Shape::cylinder(a, b),
             4 => Shape::cone(a, b),
+            5 => Shape::ellipsoid([a, b, c]),
             _ => Shape::convex(points),
         }
         .unwrap()

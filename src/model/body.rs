@@ -70,6 +70,12 @@ impl Body {
         self.born + self.lifetime
     }
 
+    /// Refuses terrain on a body that is not fixed.
+    pub fn check_shape(&self, describe: impl FnOnce() -> String) -> Result<()> {
+        let shape = self.rigid().and_then(|rigid| rigid.shape.as_ref()).filter(|_| !self.fixed);
+        shape.map_or(Ok(()), |shape| shape.check_movable(describe))
+    }
+
     pub fn check(&self) -> Result<()> {
         positive("mass", self.mass)?;
         non_negative("radius", self.radius)?;

@@ -270,6 +270,7 @@ impl World {
         let mut body = before.clone();
         change(&mut body);
         body.check()?;
+        body.check_shape(|| self.model().describe_row(row))?;
         self.refuse_taken_name(body.name(), Some(id))?;
         if body.fixed && !before.fixed {
             self.set_motion(id, self.position(id)?, Vec3::zeros())?;

@@ -109,11 +109,15 @@ impl World {
         if let Some(density) = density {
             let no_volume =
                 || Error::invalid("a `density` needs a `shape`").with_help("give a `shape`, or a `mass`");
-            particle.body.mass =
-                positive("density", density)? * shape.as_ref().ok_or_else(no_volume)?.volume();
+            let (density, volume) =
+                (positive("density", density)?, shape.as_ref().ok_or_else(no_volume)?.volume());
+            // An open mesh has no volume, and as a fixed body's shape it needs no mass.
+            particle.body.mass = if volume > 0.0 { density * volume } else { particle.body.mass };
         }
         particle.body.labels_mut().rigid = Some(Arc::new(Rigid::new(shape, particle.body.mass, inertia)?));
         self.check_particle(&particle)?;
+        let name = particle.body.name();
+        particle.body.check_shape(|| name.map_or("a body".into(), |name| format!("`{name}`")))?;
         let omega = self.check_rate(&particle.body, "omega", omega)?;
         Ok((particle, (unit_rotation("rot", parts_of(&rot))?, omega)))
     }

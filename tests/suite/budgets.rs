@@ -169,6 +169,28 @@ fn file_uses(stem: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_gltf_file_finds_its_buffer_beside_it_and_only_within_a_granted_folder() {
+    let top = tempfile::tempdir().unwrap();
+    let inner = top.path().join("inner");
+    std::fs::create_dir_all(inner.join("sub")).unwrap();
+    // The GLB sample ends with the buffer that the other holds as text.
+    let (text, glb) = (include_str!("../meshes/corner.gltf"), include_bytes!("../meshes/corner.glb"));
+    let uri = text.split('"').find(|word| word.starts_with("data:")).unwrap();
+    for folder in [top.path(), &inner.join("sub")] {
+        std::fs::write(folder.join("a b.bin"), &glb[glb.len() - 72..]).unwrap();
+    }
+    let load = |name: &str| {
+        std::fs::write(inner.join("sub/a.gltf"), text.replace(uri, name)).unwrap();
+        Embedding::new()
+            .read_only_folder(&inner)
+            .source(r#"assert_close(mesh("sub/a.gltf").volume, 4, 1e-14);"#)
+    };
+    assert!(load("a%20b.bin").unwrap().files().iter().any(|file| file.ends_with("a b.bin")));
+    assert_eq!(load("../../a%20b.bin").unwrap_err().kind(), ErrorKind::Denied);
+    assert!(load("absent.bin").unwrap_err().message().contains("`absent.bin`"));
+}
+
+#[test]
 fn files_are_used_only_within_a_granted_folder() {
     let top = tempfile::tempdir().unwrap();
     let inner = top.path().join("inner");

@@ -36,6 +36,35 @@ fn options_settle_a_table_and_it_is_found_beside_its_script() {
 }
 
 #[test]
+fn a_damaged_gltf_file_is_refused_with_its_fault() {
+    let sandbox = Sandbox::with_scene(r#"mesh("a.gltf");"#);
+    for (sound, damaged, words) in [
+        (r#""count": 12"#, r#""count": 15"#, "accessor 1 runs past"),
+        (r#""count": 4"#, r#""count": 3"#, "vertex 3"),
+        (r#""children": [1]"#, r#""children": [0]"#, "node 0 is in the scene twice"),
+        (r#""scene": 0"#, r#""extensionsRequired": ["KHR_draco_mesh_compression"]"#, "without compression"),
+        ("2.0", "1.0", "version 2"),
+    ] {
+        sandbox.write("a.gltf", include_str!("../meshes/corner.gltf").replace(sound, damaged));
+        sandbox.run("run scene.rhai").fails(1, words);
+    }
+}
+
+#[test]
+fn a_state_file_keeps_terrain_and_ellipsoids() {
+    let sandbox = Sandbox::with_scene(
+        r#"world.gravity = [0, -9.81, 0];
+        world.body(#{ shape: heightfield([[1, 1], [1, 1], [1, 1]], [2, 2]), fixed: true });
+        world.body(#{ shape: mesh("sheet.obj"), pos: [5, 0], fixed: true });
+        let eggs = [0, 5].map(|x| world.body(#{ shape: ellipsoid([0.3, 0.1, 0.2]), pos: [x + 0.2, 1.2, 0.1] }));
+        world.after(0.9, || print(eggs.map(|egg| round(1000 * egg.pos.y) == 1100 - 1000 * round(egg.pos.x / 5))));"#,
+    );
+    sandbox.write("sheet.obj", include_str!("../meshes/sheet.obj"));
+    sandbox.run("run scene.rhai -q --duration 0.1 --out a.toml").ok();
+    assert_eq!(sandbox.run("run scene.rhai -q --resume a.toml --duration 1").ok(), "[true, true]\n");
+}
+
+#[test]
 fn configs_meshes_and_state_files_are_read_as_windows_saves_them() {
     let sandbox = Sandbox::with_scene(r#"print(mesh("a.obj").volume); world.particle();"#);
     let utf16 = |text: &str| {

@@ -9,7 +9,7 @@ mod shells;
 #[cfg(test)]
 mod tests;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Vec3;
 use super::mass::Moments;
@@ -25,7 +25,7 @@ pub(crate) struct Mesh {
     pub triangles: Vec<[u32; 3]>,
 }
 
-/// Closed shells, whose triangles run anticlockwise seen from outside the material.
+/// Triangles. Those of closed shells run anticlockwise, seen from outside the material.
 pub(super) struct Surface(pub Vec<[Vec3; 3]>);
 
 impl Mesh {
@@ -43,11 +43,10 @@ impl Mesh {
         Self { vertices, triangles }
     }
 
-    /// Mends the surface, and finds the solid within. An error says where it is not closed.
+    /// Mends a checked surface, and finds the solid within. An error says where it is not closed.
     pub(super) fn solid(&self) -> Result<(Moments, Surface)> {
         /// Of the volume, what closing cracks may sweep at most.
         const MAX_SWEPT: f64 = 0.02;
-        self.check()?;
         let vertices: Vec<Vec3> = self.vertices.iter().map(|&vertex| vertex.into()).collect();
         let mut triangles = self.triangles.clone();
         let cracks = cracks::close(&vertices, &mut triangles)?;
@@ -68,7 +67,22 @@ impl Mesh {
         Ok((moments.ok_or_else(flat)?, surface))
     }
 
-    fn check(&self) -> Result<()> {
+    /// Those of each triangle.
+    pub(super) fn corners(&self) -> impl Iterator<Item = [Vec3; 3]> {
+        self.triangles.iter().map(|triangle| triangle.map(|at| self.vertices[at as usize].into()))
+    }
+
+    /// The triangles as they are, each once.
+    pub(super) fn sheet(&self) -> Surface {
+        let mut seen = FxHashSet::default();
+        let is_new = |&(mut triangle, _): &([u32; 3], _)| {
+            triangle.sort_unstable();
+            seen.insert(triangle)
+        };
+        Surface(self.triangles.iter().copied().zip(self.corners()).filter(is_new).map(|it| it.1).collect())
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
         const BYTES_PER_TRIANGLE: usize = 1500;
         if self.triangles.is_empty() {
             return Err(Error::invalid("the mesh has no triangles"));
@@ -83,7 +97,7 @@ impl Mesh {
 
 impl Surface {
     /// By the solid angle that it covers from there (Van Oosterom and Strackee).
-    pub fn contains(&self, point: Vec3) -> bool {
+    fn contains(&self, point: Vec3) -> bool {
         let half_angle = |corners: &[Vec3; 3]| {
             let [a, b, c] = corners.map(|corner| (corner - point).try_normalize(0.0).unwrap_or_default());
             a.dot(&b.cross(&c)).atan2(1.0 + a.dot(&b) + b.dot(&c) + c.dot(&a))

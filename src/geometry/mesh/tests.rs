@@ -162,7 +162,7 @@ fn a_shell_that_passes_through_itself_counts_the_overlap_once() {
 }
 
 #[test]
-fn a_hole_is_refused_with_its_place() {
+fn a_hole_is_refused_with_its_place_on_a_free_body() {
     let far = moved(&cube(0.0, 1.0)[2..].into(), |it| it.add_scalar(1e7));
     let thin = block([0.0; 3], [1.0, 1.0, 1e-5])[2..].into();
     for (soup, words) in [
@@ -170,7 +170,7 @@ fn a_hole_is_refused_with_its_place() {
         ([cube(0.0, 1.0), far].concat(), "[10000000, "),
         (thin, "[0, "),
     ] {
-        let error = shape_of(&soup).unwrap_err().summary();
+        let error = shape_of(&soup).unwrap().check_movable(String::new).unwrap_err().summary();
         assert!(error.contains("not closed") && error.contains(words), "{error}");
     }
 }

@@ -57,8 +57,10 @@ pub(crate) enum ShapeEntry {
     Capsule { radius: f64, height: f64 },
     Cylinder { radius: f64, height: f64 },
     Cone { radius: f64, height: f64 },
+    Ellipsoid { radii: [f64; 3] },
     Convex { points: Vec<[f64; 3]> },
     Mesh(MeshEntry),
+    Heightfield(HeightfieldEntry),
     Compound { parts: Vec<PartEntry> },
 }
 
@@ -67,6 +69,13 @@ pub(crate) enum ShapeEntry {
 pub(crate) struct MeshEntry {
     pub vertices: Vec<[f64; 3]>,
     pub triangles: Vec<[u32; 3]>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct HeightfieldEntry {
+    pub heights: Vec<Vec<f64>>,
+    pub size: [f64; 2],
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

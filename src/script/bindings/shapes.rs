@@ -1,11 +1,14 @@
 //! The shapes of rigid bodies.
 
 use std::any::TypeId;
+use std::path::Path;
 
 use rhai::Dynamic;
 
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Shape, Vec3};
+use crate::io::mesh::beside;
+use crate::platform::budget;
 use crate::script::api::{API, Api, Args, Receiver};
 use crate::script::convert;
 use crate::script::options::OptionMap;
@@ -19,11 +22,7 @@ pub(super) fn register(api: &mut Api) {
         Shape::sphere(convert::number("r", &args.take(0))?).map(Dynamic::from)
     });
     api.function("cuboid(size)", "", |args| {
-        let size = args.take(0);
-        match convert::numbers("size", &size).as_deref() {
-            Ok(&[w, h, d]) => Shape::cuboid([w, h, d]).map(Dynamic::from),
-            _ => Err(convert::mismatch("size", "three numbers, [w, h, d]", &size)),
-        }
+        Shape::cuboid(three("size", &args.take(0), "[w, h, d]")?).map(Dynamic::from)
     });
     api.function(
         "cylinder(r, h)",
@@ -32,6 +31,9 @@ pub(super) fn register(api: &mut Api) {
     );
     api.function("capsule(r, h)", "", |args| round(args, Shape::capsule));
     api.function("cone(r, h)", "", |args| round(args, Shape::cone));
+    api.function("ellipsoid(radii)", "An ellipsoid with the radii `[x, y, z]`.", |args| {
+        Shape::ellipsoid(three("radii", &args.take(0), "[x, y, z]")?).map(Dynamic::from)
+    });
     api.function("convex(points)", "The convex hull of an array of points.", |args| {
         let points = convert::array("points", args.take(0))?;
         let point = |(place, point)| convert::vector(&format!("points[{place}]"), point);
@@ -39,8 +41,13 @@ pub(super) fn register(api: &mut Api) {
     });
     api.function(
         "mesh(path)",
-        "The solid within the closed surfaces of an OBJ or STL file, convex or not. Cracks and flipped faces are mended. The path is relative to the script.",
+        "The solid within the closed surfaces of an OBJ, STL, glTF or GLB file, convex or not. Cracks and flipped faces are mended. An open mesh is a sheet, for a fixed body only. The path is relative to the script.",
         mesh,
+    );
+    api.function(
+        "heightfield(heights, size)",
+        "Terrain for a fixed body. `heights[i][j]` is y at the i-th x and the j-th z, over `[w, d]` about the body's `pos`. It is solid beneath.",
+        heightfield,
     );
     api.function(
         "compound(parts)",
@@ -54,11 +61,20 @@ pub(super) fn register(api: &mut Api) {
     api.document("shape.volume", "The space that it fills.");
     api.document(
         "shape.center",
-        "Where its centre of mass lay among its points or parts. A body with `pos: shape.center` has them where they were given.",
+        "Where its centre of mass lay among its points or parts. A body with `pos: shape.center` has them where they were given. Zero for a heightfield and an open mesh.",
     );
+    api.document(
+        "shape.vertices",
+        "Its surface: an array of points in the body's axes, and one of `[i, j, k]`, their places, anticlockwise from outside. Each read makes the array anew.",
+    );
+    api.document("shape.triangles", "");
     let read = |shape: &Dynamic, name: &str| match (convert::shape("shape", shape)?, name) {
         (shape, "volume") => Ok(shape.volume().into()),
         (shape, "center") => Ok(Dynamic::from(shape.center())),
+        (shape, "vertices") => listed(shape.vertices(), Dynamic::from),
+        (shape, "triangles") => listed(shape.triangles(), |corners| {
+            Dynamic::from_array(corners.map(|at| (at as i64).into()).into())
+        }),
         _ => Err(text::unknown("shape property", name, API.names_of("shape"))),
     };
     // Rhai falls back on the indexer for a property, and writes one back after calling a method on it.
@@ -75,18 +91,42 @@ pub(super) fn register(api: &mut Api) {
     });
 }
 
+fn listed<T>(items: Vec<T>, convert: impl Fn(T) -> Dynamic) -> Result<Dynamic> {
+    const BYTES_PER_ITEM: usize = 128;
+    budget::reserve(items.len(), BYTES_PER_ITEM)?;
+    budget::spend(8 * items.len())?;
+    Ok(Dynamic::from_array(items.into_iter().map(convert).collect()))
+}
+
+fn three(name: &str, value: &Dynamic, form: &str) -> Result<[f64; 3]> {
+    let all = convert::numbers(name, value).ok().and_then(|numbers| numbers.try_into().ok());
+    all.ok_or_else(|| convert::mismatch(name, &format!("three numbers, {form}"), value))
+}
+
+fn heightfield(args: &mut Args) -> Result<Dynamic> {
+    let given = args.take(0);
+    let rows = convert::items(&given, false)
+        .ok_or_else(|| convert::mismatch("heights", "an array of rows", &given))?;
+    let row = |(place, row)| convert::numbers(&format!("heights[{place}]"), row);
+    let heights = rows.iter().enumerate().map(row).collect::<Result<Vec<_>>>()?;
+    Shape::heightfield(heights, convert::pair("size", &args.take(1), "[w, d]")?).map(Dynamic::from)
+}
+
 fn round(args: &mut Args, make: fn(f64, f64) -> Result<Shape>) -> Result<Dynamic> {
     make(convert::number("r", &args.take(0))?, convert::number("h", &args.take(1))?).map(Dynamic::from)
 }
 
 fn mesh(args: &mut Args) -> Result<Dynamic> {
-    let file =
-        running::runtime()?.file_for(args.origin().as_ref(), &convert::string("path", &args.take(0))?)?;
+    let (runtime, origin, path) =
+        (running::runtime()?, args.origin(), convert::string("path", &args.take(0))?);
+    let file = runtime.file_for(origin.as_ref(), &path)?;
     if !file.exists() {
         let error = Error::io("read", &file, "there is no such file");
         return Err(error.with_help("a path is relative to the script"));
     }
-    Shape::mesh(file).map(Dynamic::from)
+    let beside =
+        |name: &str| runtime.file_for(origin.as_ref(), &beside(Path::new(&path), name).to_string_lossy());
+    Shape::mesh_with(&file, &beside).map(Dynamic::from)
 }
 
 fn part(given: Dynamic) -> Result<(Shape, Vec3, Quat)> {

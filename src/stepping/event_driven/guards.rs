@@ -3,7 +3,7 @@
 use crate::collision::{Colliders, GapBound, ON_FEATURE, Pair, bound_clearance, sag};
 use crate::constraints::{ActiveSet, ConstraintSystem, RowState, slip};
 use crate::dynamics::Dynamics;
-use crate::geometry::Separation;
+use crate::geometry::{Convex, Separation};
 
 /// The active rows at one time within a step.
 pub(crate) struct Sample {
@@ -28,6 +28,15 @@ impl Gap {
         match self {
             Self::Unilateral(row) => sample.system.rows[*row].tolerance,
             Self::Apart(pair) | Self::Beside(pair) => pair.tolerance,
+        }
+    }
+
+    /// The most that it falls below 0 as its pieces pass through each other. That is little for a particle and a triangle.
+    pub fn greatest_depth(&self, colliders: &Colliders) -> f64 {
+        let (Self::Apart(pair) | Self::Beside(pair)) = self else { return f64::INFINITY };
+        match [0, 1].map(|side| &colliders.piece(pair, side).convex) {
+            [Convex::Triangle(_), ball] | [ball, Convex::Triangle(_)] if ball.is_ball() => ball.rounding(),
+            _ => f64::INFINITY,
         }
     }
 

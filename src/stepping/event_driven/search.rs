@@ -181,6 +181,7 @@ impl<'a> EventSearch<'a> {
         if bound.lowest() > level || bound.lowest().is_nan() {
             return Ok(None);
         }
+        let graze = (GRAZE * tolerance).min(gap.greatest_depth(colliders) / 4.0);
         let middle = from.time + (to.time - from.time) / 2.0;
         let is_last = middle <= from.time || middle >= to.time || to.time - from.time <= self.resolution();
         let mut is_open = gap.at(colliders, to) > level;
@@ -189,7 +190,7 @@ impl<'a> EventSearch<'a> {
             is_open = gap.at(&self.dynamics.solver.constraints.colliders, &active_rows) > level;
         }
         if is_open {
-            if is_last || bound.lowest() > level - GRAZE * tolerance {
+            if is_last || bound.lowest() > level - graze {
                 return Ok(None);
             }
         } else if is_last || bound.is_monotone() || bound.sag <= tolerance {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use crate::constraints::{ContactForce, Hit};
-use crate::geometry::{Mesh, Outline, Part, Vec3};
+use crate::geometry::{Heightfield, Mesh, Outline, Part, Vec3};
 use crate::io::state::*;
 use crate::model::{Corners, Data, Id, JointOptions, Key, Material, Motor, Plane, Thing, Value};
 use crate::ode::{Arrival, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness};
@@ -46,6 +46,7 @@ structs! {
     JointOptions = FittingEntry { length, axes, limits, motor, effort, break_force, is_broken, conditions, smooth_range as run }
     StepInProgress = FlightEntry { bounds, start }
     Gaps = GapsEntry { last, longest, crowded, first_crowded }
+    Heightfield = HeightfieldEntry { heights, size }
     History = HistoryEntry { times, values }
     Hit = HitEntry { a, b, time, point, normal, impulse, friction_impulse }
     Material = MaterialEntry { restitution, friction, static_friction, is_ghost, group }
@@ -95,7 +96,8 @@ enums! {
 
     Outline = ShapeEntry {
         Sphere { radius }, Cuboid { size }, Capsule { radius, height }, Cylinder { radius, height },
-        Cone { radius, height }, Convex { points }, Mesh(mesh), Compound { parts }
+        Cone { radius, height }, Ellipsoid { radii }, Convex { points }, Mesh(mesh), Heightfield(field),
+        Compound { parts }
     }
     Param = ParamEntry { Value(value), Typed(text) }
     Phase = PhaseEntry { Edited, Stepped, Resolved }

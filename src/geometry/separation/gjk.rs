@@ -1,91 +1,12 @@
-//! The signed distance between two convex pieces: by formula for balls, capsules and planes, by separating
-//! axes for simple polyhedra, and by parry's GJK for the rest.
+//! The distance between any two convex pieces, by parry's GJK.
 
 use parry3d_f64::math::{Pose as ParryPose, Vector};
 use parry3d_f64::query::gjk::{self, CsoPoint, GJKResult, VoronoiSimplex};
 use parry3d_f64::shape::SupportMap;
 
-use super::polytope::{Polytope, greatest, sides};
-use super::{Convex, Placed, Vec3, from_parry, to_parry};
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Separation {
-    /// Negative for an overlap. Of polyhedra that are apart, it may be too low.
-    pub gap: f64,
-    /// From the second piece to the first.
-    pub normal: Vec3,
-}
-
-impl Separation {
-    /// Whether a formula gives it, and not a search.
-    pub fn is_exact(a: &Convex, b: &Convex) -> bool {
-        let is_simple =
-            |it: &Convex| matches!(it, Convex::Polytope(polytope) if !polytope.directions.is_empty());
-        a.is_ball() || b.is_ball() || matches!(b, Convex::Ground) || (is_simple(a) && is_simple(b))
-    }
-
-    /// Only `b` may be the ground.
-    pub fn of(a: &Placed, b: &Placed) -> Self {
-        let from_ball = |ball: &Placed, other: &Placed, sign: f64| {
-            let (distance, normal) = other.distance(ball.pose.pos);
-            Self { gap: distance - ball.convex.rounding(), normal: sign * normal }
-        };
-        match (a.convex, b.convex) {
-            (_, Convex::Ground) => Self::along(a, b, b.pose.rot.column(1).into()),
-            _ if a.convex.is_ball() => from_ball(a, b, 1.0),
-            _ if b.convex.is_ball() => from_ball(b, a, -1.0),
-            (Convex::Polytope(p), Convex::Polytope(q)) if p.directions.len().min(q.directions.len()) > 0 => {
-                by_axes(a, b, [p, q])
-            }
-            (Convex::Round { .. }, _) => from_capsule(a, b, 1.0).unwrap_or_else(|| by_search(a, b)),
-            (_, Convex::Round { .. }) => from_capsule(b, a, -1.0).unwrap_or_else(|| by_search(a, b)),
-            _ => by_search(a, b),
-        }
-    }
-
-    fn along(a: &Placed, b: &Placed, normal: Vec3) -> Self {
-        Self { gap: a.clearance(b, normal), normal }
-    }
-}
-
-/// The distance from a convex piece is convex along the capsule's axis, so halving finds its least.
-/// `None` where the axis itself is within the other's core.
-fn from_capsule(capsule: &Placed, other: &Placed, sign: f64) -> Option<Separation> {
-    let axis: Vec3 = capsule.pose.rot.column(1).into();
-    let mut ends = [capsule.core_support(-axis), capsule.core_support(axis)];
-    let is_rising = |point: Vec3| other.distance(point).1.dot(&axis) > 0.0;
-    if is_rising(ends[0]) || !is_rising(ends[1]) {
-        ends = [ends[usize::from(!is_rising(ends[0]))]; 2];
-    }
-    for _ in 0..if ends[0] == ends[1] { 0 } else { 44 } {
-        let middle = (ends[0] + ends[1]) / 2.0;
-        ends[usize::from(is_rising(middle))] = middle;
-    }
-    let (distance, normal) = other.distance(ends[0]);
-    let is_outside = distance + other.convex.rounding() > 1e-3 * capsule.convex.rounding();
-    is_outside.then(|| Separation { gap: distance - capsule.convex.rounding(), normal: sign * normal })
-}
-
-/// Polyhedra are parted by a face of one, or else across an edge of each.
-fn by_axes(a: &Placed, b: &Placed, [p, q]: [&Polytope; 2]) -> Separation {
-    let of_faces = (q.faces.iter().map(|face| b.pose.rot * face.normal))
-        .chain(p.faces.iter().map(|face| -(a.pose.rot * face.normal)));
-    let mut best = greatest(of_faces.map(|normal| Separation::along(a, b, normal)), |it| it.gap);
-    let rounding = 1e-13 * (a.pose.pos - b.pose.pos).norm();
-    for first in p.directions.iter().map(|direction| a.pose.rot * direction) {
-        for second in q.directions.iter().map(|direction| b.pose.rot * direction) {
-            let Some(axis) = first.cross(&second).try_normalize(1e-9) else { continue };
-            let is_symmetric = p.half.is_some() && q.half.is_some();
-            for normal in [axis, -axis] {
-                if !is_symmetric || normal.dot(&(a.pose.pos - b.pose.pos)) >= 0.0 {
-                    let found = Separation::along(a, b, normal);
-                    best = if found.gap > best.gap + rounding { found } else { best };
-                }
-            }
-        }
-    }
-    best
-}
+use super::{Separation, reach};
+use crate::geometry::polytope::{greatest, sides};
+use crate::geometry::{Convex, Placed, Pose, Vec3, from_parry, to_parry};
 
 /// A core, scaled about its origin and then moved.
 struct Probe<'a>(&'a Placed<'a>, f64, Vec3);
@@ -93,7 +14,7 @@ struct Probe<'a>(&'a Placed<'a>, f64, Vec3);
 impl SupportMap for Probe<'_> {
     fn local_support_point(&self, direction: Vector) -> Vector {
         let Self(piece, scale, shift) = *self;
-        let centered = Placed { pose: super::Pose { pos: Vec3::zeros(), ..piece.pose }, ..*piece };
+        let centered = Placed { pose: Pose { pos: Vec3::zeros(), ..piece.pose }, ..*piece };
         to_parry(scale * centered.core_support(from_parry(direction)) + shift)
     }
 }
@@ -117,11 +38,6 @@ fn closest(a: &Placed, b: &Placed, scale: f64, shift: Vec3) -> Option<Closest> {
     (distance > 1e-9 * size).then(|| Closest { distance, normal: -from_parry(normal), on_second })
 }
 
-fn reach(piece: &Placed) -> f64 {
-    let corner = piece.core_support(Vec3::new(0.6, -0.7, 0.5));
-    (corner - piece.pose.pos).norm() + piece.convex.rounding()
-}
-
 /// The distance at which GJK's normal is well defined.
 fn margin(a: &Placed, b: &Placed) -> f64 {
     1e-3 * reach(a).min(reach(b))
@@ -135,7 +51,7 @@ fn closest_along(a: &Placed, b: &Placed, normal: Vec3) -> Option<Closest> {
     Some(Closest { distance: found.distance - shift.dot(&found.normal), ..found })
 }
 
-fn by_search(a: &Placed, b: &Placed) -> Separation {
+pub(super) fn separation(a: &Placed, b: &Placed) -> Separation {
     let rounding = a.convex.rounding() + b.convex.rounding();
     let separation = |found: Closest| Separation { gap: found.distance - rounding, normal: found.normal };
     if let Some(apart) = closest(a, b, 1.0, Vec3::zeros()).filter(|it| it.distance > margin(a, b)) {
@@ -181,7 +97,7 @@ fn sharpened(a: &Placed, b: &Placed, rough: Separation) -> Separation {
 }
 
 /// Where the pieces are closest, on the surface of the second.
-pub(super) fn witness(a: &Placed, b: &Placed, normal: Vec3) -> Vec3 {
+pub(crate) fn witness(a: &Placed, b: &Placed, normal: Vec3) -> Vec3 {
     let on_core = closest_along(a, b, normal).map_or_else(|| b.core_support(normal), |it| it.on_second);
     on_core + b.convex.rounding() * normal
 }

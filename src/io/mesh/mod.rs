@@ -1,34 +1,55 @@
-//! Reads triangles from OBJ and STL files.
+//! Reads triangles from OBJ, STL and glTF files.
+
+mod gltf;
 
 use std::io::Cursor;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::geometry::{Mesh, Outline, Shape, Vec3};
 use crate::platform::files;
 
+/// Finds a file that a mesh's file names, or refuses it.
+type Locate<'a> = &'a dyn Fn(&str) -> Result<PathBuf>;
+
+/// The path of a file that is named relative to another.
+pub(crate) fn beside(file: &Path, name: &str) -> PathBuf {
+    file.parent().unwrap_or(file).join(name)
+}
+
 impl Shape {
-    /// The solid within the closed surfaces of an OBJ or STL file. Cracks and flipped faces are mended.
+    /// The solid within the closed surfaces of an OBJ, STL, glTF or GLB file. Cracks and flipped faces are mended.
+    /// An open mesh is a sheet, which only a fixed body may have.
     pub fn mesh(path: impl AsRef<Path>) -> Result<Self> {
+        Self::mesh_with(path.as_ref(), &|name| Ok(beside(path.as_ref(), name)))
+    }
+
+    pub(crate) fn mesh_with(path: &Path, locate: Locate) -> Result<Self> {
         let about_file =
-            |error: Error| error.reworded(|why| format!("cannot use `{}`: {why}", path.as_ref().display()));
-        Self::of(Outline::Mesh(Mesh::read(path.as_ref())?)).map_err(about_file)
+            |error: Error| error.reworded(|why| format!("cannot use `{}`: {why}", path.display()));
+        Self::of(Outline::Mesh(Mesh::read(path, locate)?)).map_err(about_file)
     }
 }
 
 impl Mesh {
-    pub fn read(path: &Path) -> Result<Self> {
+    fn read(path: &Path, locate: Locate) -> Result<Self> {
         let unreadable = |why: String| Error::io("read", path, why);
         let corners = match path.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {
             Some("obj") => read_obj(&with_decimal_points(&files::read_bytes(path)?)).map_err(unreadable)?,
             Some("stl") => read_stl(files::read_bytes(path)?).map_err(unreadable)?,
+            Some("gltf" | "glb") => gltf::read(path, locate)?,
             _ => {
-                return Err(unreadable("its name ends in neither .obj nor .stl".into())
-                    .with_help("export the mesh as OBJ or STL"));
+                return Err(unreadable("its name ends in none of .obj, .stl, .gltf and .glb".into())
+                    .with_help("export the mesh as glTF, OBJ or STL"));
             }
         };
         Ok(Self::of_corners(&corners))
     }
+}
+
+/// By its shortest decimals, so that 0.1 is 0.1 again.
+fn widen(x: f32) -> f64 {
+    x.to_string().parse().unwrap_or(f64::NAN)
 }
 
 /// Spaces part the numbers of both formats, so a comma can only be a decimal one.
@@ -108,8 +129,6 @@ fn read_stl(mut bytes: Vec<u8>) -> Result<Vec<[f64; 3]>, String> {
     }
     let mut reader = Cursor::new(bytes);
     let triangles = stl_io::create_stl_reader(&mut reader).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    // By its shortest decimals, so that 0.1 is 0.1 again.
-    let widen = |x: f32| x.to_string().parse().unwrap_or(f64::NAN);
     triangles
         .map(|all| all.iter().flat_map(|triangle| triangle.vertices).map(|it| it.0.map(widen)).collect())
         .map_err(|cause| format!("it is not a sound STL file, or is cut short: {cause}"))
@@ -141,7 +160,7 @@ mod tests {
 
     #[test]
     fn an_stl_file_may_hold_several_solids_or_be_binary() {
-        let text = include_str!("../../tests/meshes/corner.stl");
+        let text = include_str!("../../../tests/meshes/corner.stl");
         let beside = text
             .replace("vertex 0 ", "vertex 5 ")
             .replace("vertex 1 ", "vertex 6 ")
@@ -150,7 +169,7 @@ mod tests {
         let read = |bytes: &[u8]| {
             let path = folder.path().join("a.STL");
             std::fs::write(&path, bytes).unwrap();
-            Mesh::read(&path)
+            Mesh::read(&path, &|name| Ok(name.into()))
         };
         let both = read([text, &beside].concat().as_bytes()).unwrap();
         assert_eq!((both.vertices.len(), both.triangles.len()), (8, 8));
@@ -170,7 +189,8 @@ mod tests {
 
     #[test]
     fn an_stl_file_in_text_keeps_all_its_digits() {
-        let text = include_str!("../../tests/meshes/corner.stl").replace("vertex 1 ", "vertex 1000000.001 ");
+        let text =
+            include_str!("../../../tests/meshes/corner.stl").replace("vertex 1 ", "vertex 1000000.001 ");
         assert!(read_stl(text.clone().into()).unwrap().contains(&[1_000_000.001, 0.0, 0.0]));
         assert!(read_stl(text.replace(".001 ", " x").into()).unwrap_err().contains("needs three numbers"));
     }
