@@ -18,6 +18,13 @@ pub(crate) struct Pair {
     pub blend: PairMaterial,
 }
 
+impl Pair {
+    pub(super) fn swapped(self) -> Self {
+        let ([a, b], [p, q]) = (self.bodies, self.pieces);
+        Self { bodies: [b, a], pieces: [q, p], ..self }
+    }
+}
+
 impl Colliders {
     /// The pairs that may meet if each body's surface stays within `travel` of where it is.
     /// The centres stay within `bounds`.

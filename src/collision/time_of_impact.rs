@@ -1,7 +1,7 @@
 //! Bounds on a gap between two moments, from which the time of an impact is found.
 
 use super::{Colliders, Pair, TOUCH};
-use crate::geometry::{Frame, Separation, Vec3};
+use crate::geometry::{Convex, Frame, Separation, Vec3};
 
 /// A bound on a gap between two moments: the line between its `ends`, less a parabola of depth `sag`.
 pub(crate) struct GapBound {
@@ -28,9 +28,23 @@ pub(crate) fn sag(rise: f64, slopes: [f64; 2], h: f64) -> f64 {
     0.375 * (h * slopes[0] - rise).abs().max((h * slopes[1] - rise).abs())
 }
 
+/// The clearance along the normal at the start. That may turn with either piece: a face takes its normal
+/// along, and what rolls does not.
+pub(crate) fn bound_clearance(colliders: &Colliders, pair: &Pair, frames: [&[Frame]; 2], h: f64) -> GapBound {
+    let (first, [a, b]) =
+        (bound_in_second(colliders, pair, frames, h), pair.bodies.map(|body| &frames[0][body]));
+    let has_corners = |side| {
+        let convex = &colliders.piece(pair, side).convex;
+        !convex.is_ball() && !matches!(convex, Convex::Ground)
+    };
+    let may_differ = first.lowest() <= 0.0 && a.omega != b.omega && has_corners(0) && has_corners(1);
+    let second = may_differ.then(|| bound_in_second(colliders, &pair.swapped(), frames, h));
+    second.filter(|second| second.lowest() > first.lowest()).unwrap_or(first)
+}
+
 /// The clearance along the normal at the start, which the second piece takes along as it turns.
 /// Each point of the first piece strays only so far from its chord.
-pub(crate) fn bound_clearance(colliders: &Colliders, pair: &Pair, frames: [&[Frame]; 2], h: f64) -> GapBound {
+fn bound_in_second(colliders: &Colliders, pair: &Pair, frames: [&[Frame]; 2], h: f64) -> GapBound {
     let [[a, b], [later_a, later_b]] = frames.map(|frames| colliders.placed(pair, frames));
     let Separation { gap, normal } = Separation::of(&a, &b);
     let is_ball = [0, 1].map(|side| colliders.piece(pair, side).convex.is_ball());

@@ -148,6 +148,9 @@ fn clip(
     tolerance: f64,
 ) -> SmallVec<[Vec3; 8]> {
     for (origin, outward) in walls {
+        if corners.iter().all(|corner| outward.dot(&(corner - origin)) <= tolerance) {
+            continue;
+        }
         let mut kept = SmallVec::new();
         for (index, (from, to)) in sides(&corners).enumerate() {
             let [start, end] = [from, to].map(|corner| outward.dot(&(corner - origin)));

@@ -420,7 +420,7 @@ fn of_mesh(mesh: &Mesh) -> Result<Built> {
         Err(error) if error.kind() == ErrorKind::Invalid => {
             let (fault, remedy) = (error.message().into(), error.help().map(String::from));
             let terrain = Terrain::OpenMesh { fault, remedy };
-            return Built::triangles(Moments::of_terrain(0.0), mesh.sheet(), Some(terrain));
+            return Built::triangles(Moments::of_terrain(0.0), mesh.sheet()?, Some(terrain));
         }
         solid => solid?,
     };

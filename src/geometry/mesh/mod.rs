@@ -15,6 +15,7 @@ use super::Vec3;
 use super::mass::Moments;
 use super::polytope::sides;
 use crate::error::{Error, Result};
+use crate::numerics::DisjointSets;
 use crate::platform::budget;
 use crate::text;
 
@@ -72,14 +73,27 @@ impl Mesh {
         self.triangles.iter().map(|triangle| triangle.map(|at| self.vertices[at as usize].into()))
     }
 
-    /// The triangles as they are, each once.
-    pub(super) fn sheet(&self) -> Surface {
+    /// Each triangle once, wound as most of those that it hangs together with.
+    pub(super) fn sheet(&self) -> Result<Surface> {
         let mut seen = FxHashSet::default();
-        let is_new = |&(mut triangle, _): &([u32; 3], _)| {
+        let is_new = |&(mut triangle): &[u32; 3]| {
             triangle.sort_unstable();
             seen.insert(triangle)
         };
-        Surface(self.triangles.iter().copied().zip(self.corners()).filter(is_new).map(|it| it.1).collect())
+        let triangles: Vec<[u32; 3]> = self.triangles.iter().copied().filter(is_new).collect();
+        let mut sets = DisjointSets::new(triangles.len());
+        for uses in half_edges(&triangles)?.chunk_by(|a, b| a.edge == b.edge) {
+            if let [a, b] = uses {
+                sets.join_wound(a.triangle as usize, b.triangle as usize, a.is_forward == b.is_forward);
+            }
+        }
+        let mut votes = vec![0i64; triangles.len()];
+        let places: Vec<(usize, bool)> = (0..triangles.len()).map(|at| sets.find(at)).collect();
+        places.iter().for_each(|&(root, is_flipped)| votes[root] += if is_flipped { -1 } else { 1 });
+        let wound = |(triangle, (root, is_flipped)): ([u32; 3], (usize, bool))| {
+            reversed_if(is_flipped ^ (votes[root] < 0), triangle).map(|at| self.vertices[at as usize].into())
+        };
+        Ok(Surface(triangles.into_iter().zip(places).map(wound).collect()))
     }
 
     pub(super) fn check(&self) -> Result<()> {

@@ -24,12 +24,19 @@ pub(super) fn separation(a: &Placed, b: &Convex) -> Separation {
         return of_boxes(&a.pose, halves);
     }
     let mut best = Separation { gap: f64::NEG_INFINITY, normal: Vec3::y() };
-    let mut offer = |normal: Vec3, lead: f64| {
-        let gap = normal.dot(&(a.core_support(-normal) - b.core_support(normal)));
-        best = if gap > best.gap + lead { Separation { gap, normal } } else { best };
+    // Both ways along an axis of any length.
+    let mut offer = |axis: Vec3, length: f64, lead: f64| {
+        let (first, second, offset) =
+            (span(a.convex, a.pose.rot.tr_mul(&axis)), span(b, axis), axis.dot(&a.pose.pos));
+        for (clearance, sign) in [(offset + first[0] - second[1], 1.0), (second[0] - first[1] - offset, -1.0)]
+        {
+            if clearance > (best.gap + lead) * length {
+                best = Separation { gap: clearance / length, normal: sign / length * axis };
+            }
+        }
     };
-    for_each_normal(b, |normal| offer(normal, 0.0));
-    for_each_normal(a.convex, |normal| offer(-(a.pose.rot * normal), 0.0));
+    for_each_normal(b, |normal| offer(normal, 1.0, 0.0));
+    for_each_normal(a.convex, |normal| offer(-(a.pose.rot * normal), 1.0, 0.0));
     let (rounding, mut seconds) = (1e-13 * a.pose.pos.norm(), directions(b));
     let mut firsts: SmallVec<[Vec3; 12]> = directions(a.convex).iter().map(|it| a.pose.rot * it).collect();
     // Two triangles in one plane are parted across an edge and their normal.
@@ -38,18 +45,35 @@ pub(super) fn separation(a: &Placed, b: &Convex) -> Separation {
         seconds.push(q.normal);
     }
     for first in &firsts {
-        for axis in seconds.iter().filter_map(|second| first.cross(second).try_normalize(PARALLEL)) {
-            offer(axis, rounding);
-            offer(-axis, rounding);
+        for axis in seconds.iter().map(|second| first.cross(second)).filter(|axis| axis.norm() > PARALLEL) {
+            offer(axis, axis.norm(), rounding);
         }
     }
     best
 }
 
-fn for_each_normal(convex: &Convex, visit: impl FnMut(Vec3)) {
+/// The least and the most of `axis`·x within it.
+fn span(convex: &Convex, axis: Vec3) -> [f64; 2] {
+    let vertices = match convex {
+        Convex::Polytope(polytope) if let Some(half) = polytope.half => {
+            return [-half.dot(&axis.abs()), half.dot(&axis.abs())];
+        }
+        Convex::Polytope(polytope) => &polytope.vertices[..],
+        Convex::Triangle(triangle) => &triangle.corners,
+        _ => &[],
+    };
+    let heights = vertices.iter().map(|vertex| vertex.dot(&axis));
+    heights.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], it| [low.min(it), high.max(it)])
+}
+
+/// Of two that are opposite, one may be left out.
+fn for_each_normal(convex: &Convex, mut visit: impl FnMut(Vec3)) {
     match convex {
-        Convex::Polytope(polytope) => polytope.faces.iter().map(|face| face.normal).for_each(visit),
-        Convex::Triangle(triangle) => [triangle.normal, -triangle.normal].into_iter().for_each(visit),
+        Convex::Polytope(polytope) => {
+            let stride = if polytope.half.is_some() { 2 } else { 1 };
+            polytope.faces.iter().step_by(stride).for_each(|face| visit(face.normal))
+        }
+        Convex::Triangle(triangle) => visit(triangle.normal),
         _ => {}
     }
 }

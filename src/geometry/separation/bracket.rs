@@ -42,3 +42,15 @@ pub(super) fn narrow<T: Copy>(
             .then(|| at - sample.lean * (at - partner.at) / (sample.lean - partner.lean));
     }
 }
+
+/// Of a function of an angle, two samples that lean towards each other, by steps from `start` the way that it leans.
+pub(super) fn around_circle<T: Copy>(start: f64, probe: impl Fn(f64) -> Sample<T>) -> Option<[Sample<T>; 2]> {
+    const STEP: f64 = 0.4;
+    let mut last = probe(start);
+    let step = STEP.copysign(last.lean);
+    (0..8).find_map(|_| {
+        let next = probe(last.at + step);
+        let before = std::mem::replace(&mut last, next);
+        (next.lean * step <= 0.0).then_some(if step > 0.0 { [before, next] } else { [next, before] })
+    })
+}

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::best::Best;
-use super::bracket::{Sample, narrow};
+use super::sweep::{Sweep, Turn};
 use super::{Separation, reach, seen_from};
 use crate::geometry::polytope::{Edge, greatest};
 use crate::geometry::{Convex, Placed, Vec3};
@@ -84,62 +84,47 @@ fn walk(
     let is_over = highest < with_area
         && !edges.iter().any(|edge| (0..2).any(|side| edge.faces[side] == highest && overhangs(edge, side)));
     let of_face = Separation { gap: faces[highest].height - radius, normal: faces[highest].normal };
-    let of_edges = edges.iter().filter(|edge| overhangs(edge, 0) && overhangs(edge, 1));
-    let rounding = best.rounding;
-    let across = |edge: &Edge| {
-        across_edge(other, edge.ends.map(|end| vertices[end]), edge.faces.map(|at| &faces[at]), rounding)
-    };
-    let at_vertex = |&vertex: &Vec3| {
-        let (distance, away) = other.distance(vertex);
+    if let Some(found) = best.offer(of_face, is_over) {
+        return Some(found);
+    }
+    // Those at the highest faces are the likeliest.
+    let mut overhung: SmallVec<[&Edge; 8]> =
+        edges.iter().filter(|edge| overhangs(edge, 0) && overhangs(edge, 1)).collect();
+    let height = |edge: &Edge| faces[edge.faces[0]].height.max(faces[edge.faces[1]].height);
+    while !overhung.is_empty() {
+        let edge = overhung.swap_remove(greatest(0..overhung.len(), |&at| height(overhung[at])));
+        let (ends, sides) = (edge.ends.map(|end| vertices[end]), edge.faces.map(|at| &faces[at]));
+        let (tried, is_attained) = across_edge(other, ends, sides, best.rounding);
+        if let Some(found) = best.offer(tried, is_attained) {
+            return Some(found);
+        }
+    }
+    // The first to try is the one that leads along the best normal so far.
+    let leading = greatest(vertices, |vertex| vertex.dot(&best.found.normal));
+    let at_vertex = |vertex: &Vec3| {
+        let (distance, away) = other.distance(*vertex);
         let lead = vertices.iter().map(|it| away.dot(&(vertex - it))).fold(0.0, f64::max);
-        (Separation { gap: distance - lead, normal: -away }, lead <= rounding)
+        best.offer(Separation { gap: distance - lead, normal: -away }, lead <= best.rounding)
     };
-    let mut tries =
-        [(of_face, is_over)].into_iter().chain(of_edges.map(across)).chain(vertices.iter().map(at_vertex));
-    tries.find_map(|(tried, is_attained)| best.offer(tried, is_attained)).or_else(|| best.answer())
+    [leading].into_iter().chain(vertices).find_map(at_vertex).or_else(|| best.answer())
 }
 
 /// The greatest clearance along the normals between those of an edge's faces, and whether it is attained.
-///
-/// With w from the edge to the other's deepest point, n·w is concave along the line from one normal to the
-/// other. The clearance is greatest where w has no part across both n and the edge.
 fn across_edge(
     other: &Placed,
     [from, to]: [Vec3; 2],
     faces: [&Face; 2],
     rounding: f64,
 ) -> (Separation, bool) {
-    let (start, change, length) = (faces[0].normal, faces[1].normal - faces[0].normal, (to - from).norm());
+    let (rate, length) = (faces[1].normal - faces[0].normal, (to - from).norm());
     let along = (to - from) / length;
-    let lean = |normal: Vec3, offset: Vec3| along.cross(&normal).dot(&offset);
-    let sample = |at: f64, normal: Vec3, offset: Vec3| Sample {
-        at,
-        value: normal.dot(&offset),
-        slope: change.dot(&offset),
-        lean: lean(normal, offset),
-        found: offset,
+    // Along the straight line from one normal to the other, n·w is concave.
+    let turn = |at: f64| {
+        let normal = faces[0].normal + at * rate;
+        Turn { normal, rate, heading: along.cross(&normal) }
     };
-    let probe = |at: f64| {
-        let normal = start + at * change;
-        sample(at, normal, other.core_support(-normal) - from)
-    };
-    // The point that limits the clearance: the deepest, or one between two that are as deep.
-    let limit = |last: &Sample<Vec3>, ends: &[Sample<Vec3>; 2]| {
-        if last.lean.abs() <= 10.0 * rounding {
-            return Some(last.found);
-        }
-        let (normal, far) = (start + last.at * change, ends[usize::from(last.lean > 0.0)].found);
-        let share = last.lean / (last.lean - lean(normal, far));
-        let is_level = normal.dot(&far) <= last.value + 0.02 * rounding;
-        (is_level && (0.0..=1.0).contains(&share)).then(|| last.found.lerp(&far, share))
-    };
-    let ends = [0, 1].map(|side| sample(side as f64, faces[side].normal, faces[side].deepest - from));
-    let (last, ends) = narrow(ends, probe, |last, ends| limit(last, ends).is_some());
-    let normal = start + last.at * change;
-    let found =
-        Separation { gap: last.value / normal.norm() - other.convex.rounding(), normal: normal.normalize() };
-    (
-        found,
-        limit(&last, &ends).is_some_and(|limit| (-rounding..=length + rounding).contains(&along.dot(&limit))),
-    )
+    let sweep = Sweep { piece: other, origin: from, turn, rounding };
+    let end = |side: usize| sweep.sample(side as f64, &turn(side as f64), faces[side].deepest);
+    let (found, limit) = sweep.greatest([end(0), end(1)]);
+    (found, limit.is_some_and(|limit| (-rounding..=length + rounding).contains(&along.dot(&limit))))
 }

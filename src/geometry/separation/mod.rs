@@ -9,6 +9,7 @@ mod bracket;
 mod faceted;
 mod gjk;
 mod round;
+mod sweep;
 
 use super::{Convex, Placed, Pose, Vec3};
 pub(super) use gjk::witness;
@@ -36,7 +37,9 @@ impl Separation {
             (_, Convex::Ground) => Self::along(a, b, b.pose.rot.column(1).into()),
             _ if a.convex.is_ball() => Self::of_ball(a, b),
             _ if b.convex.is_ball() => Self::of_ball(b, a).reversed(),
-            (p, q) if axes::is_simple(p) && axes::is_simple(q) => in_axes_of_second(a, b, axes::separation),
+            (p, q) if axes::is_simple(p) && axes::is_simple(q) => {
+                axes::separation(&seen_from(b, a), b.convex).turned(&b.pose)
+            }
             _ => Self::by_features(a, b).unwrap_or_else(|| gjk::separation(a, b)),
         }
     }
@@ -74,10 +77,6 @@ impl Separation {
 /// The first piece, in the axes of the second.
 fn seen_from<'a>(second: &Placed, first: &Placed<'a>) -> Placed<'a> {
     Placed { pose: second.pose.relative(&first.pose), ..*first }
-}
-
-fn in_axes_of_second(a: &Placed, b: &Placed, find: fn(&Placed, &Convex) -> Separation) -> Separation {
-    find(&seen_from(b, a), b.convex).turned(&b.pose)
 }
 
 /// About the size of a piece.

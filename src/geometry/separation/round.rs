@@ -1,19 +1,21 @@
 //! The distance between capsules, cylinders, cones and ellipsoids.
 
 use super::best::Best;
-use super::bracket::{Sample, narrow};
-use super::{Separation, reach};
+use super::bracket::{Sample, around_circle, narrow};
+use super::sweep::{Sweep, Turn};
+use super::{Separation, reach, seen_from};
 use crate::geometry::convex::nearest_between;
-use crate::geometry::{Convex, Placed, Vec3, across};
+use crate::geometry::{Convex, Mat3, Placed, Vec3, across};
 
 /// `None` if no pair of features is seen to be the closest.
 pub(super) fn separation(a: &Placed, b: &Placed) -> Option<Separation> {
     match (a.convex, b.convex) {
         (&Convex::Round { half, radius }, _) => of_capsule(a, half, radius, b).map(|it| it.0),
         (_, &Convex::Round { half, radius }) => of_capsule(b, half, radius, a).map(|it| it.0.reversed()),
+        (&Convex::Ellipsoid(first), &Convex::Ellipsoid(second)) => of_ellipsoids([a, b], [first, second]),
         _ => {
             let mut best = Best::new([reach(a), reach(b)]);
-            for feature in [over_cap, beside_cylinder, at_tip] {
+            for feature in [over_cap, beside_cylinder, beside_cone, at_tip, rim_on_ellipsoid] {
                 let reversed = || feature(b, a).map(|(tried, is_attained)| (tried.reversed(), is_attained));
                 let mut tries = feature(a, b).into_iter().chain(std::iter::once_with(reversed).flatten());
                 if let Some(found) = tries.find_map(|(tried, is_attained)| best.offer(tried, is_attained)) {
@@ -64,6 +66,76 @@ fn beside_cylinder(a: &Placed, b: &Placed) -> Tried {
     let &Convex::Lathed { half, radii: [radius, top] } = b.convex else { return None };
     let (found, is_side) = (radius == top).then(|| of_capsule(b, half, radius, a))??;
     Some((Separation::along(a, b, -found.normal), is_side))
+}
+
+/// The planes that touch a cone's side all pass through its tip.
+fn beside_cone(a: &Placed, b: &Placed) -> Tried {
+    let &Convex::Lathed { half, radii: [radius, 0.0] } = b.convex else { return None };
+    let (piece, slant) = (&seen_from(b, a), radius.hypot(2.0 * half));
+    let (rise, run, rounding) = (radius / slant, 2.0 * half / slant, 1e-13 * (slant + reach(a)));
+    let turn = |angle: f64| {
+        let (sin, cos) = angle.sin_cos();
+        let heading = Vec3::new(-sin, 0.0, cos);
+        Turn { normal: Vec3::new(run * cos, rise, run * sin), rate: run * heading, heading }
+    };
+    let sweep = Sweep { piece, origin: Vec3::ith(1, half), turn, rounding };
+    let start = piece.pose.pos.z.atan2(piece.pose.pos.x);
+    let (found, limit) = sweep.greatest(around_circle(start, |angle| sweep.probe(angle))?);
+    let is_on_side = |limit: Vec3| (0.0..=2.0 * half).contains(&(found.gap * rise - limit.y));
+    Some((found.turned(&b.pose), limit.is_some_and(is_on_side)))
+}
+
+fn rim_on_ellipsoid(a: &Placed, b: &Placed) -> Tried {
+    matches!(a.convex, Convex::Ellipsoid(_)).then_some(())?;
+    let on_rim = |rim: Rim| {
+        let first = rim.nearest(a.pose.pos) - rim.center;
+        let second = rim.axis.cross(&first);
+        let probe = |at: f64| {
+            let (sin, cos) = at.sin_cos();
+            let (value, away) = a.distance(rim.center + cos * first + sin * second);
+            let slope = away.dot(&(cos * second - sin * first));
+            Sample { at, value, slope, lean: -slope / rim.radius, found: away }
+        };
+        let least = narrow(around_circle(0.0, probe)?, probe, |last, _| last.lean.abs() <= 1e-12).0;
+        let found = Separation::along(a, b, -least.found);
+        Some((found, found.gap >= least.value - 1e-11 * rim.radius))
+    };
+    let rims = [1.0, -1.0].map(|sign| Rim::of(b, sign * (a.pose.pos - b.pose.pos)));
+    rims.into_iter().flatten().filter_map(on_rim).find(|tried| tried.1)
+}
+
+/// Newton's method on the sphere, for the greatest n·d − Σ √(nᵀ S n), where S has the squares of the radii.
+fn of_ellipsoids([a, b]: [&Placed; 2], radii: [Vec3; 2]) -> Option<Separation> {
+    const MAX_STEPS: usize = 30;
+    let spread =
+        |rot: Mat3, radii: Vec3| rot * Mat3::from_diagonal(&radii.component_mul(&radii)) * rot.transpose();
+    let (spreads, offset) =
+        ([spread(a.pose.rot, radii[0]), spread(b.pose.rot, radii[1])], a.pose.pos - b.pose.pos);
+    let size = radii[0].max() + radii[1].max() + offset.norm();
+    let along = |normal: Vec3| {
+        let reaches = spreads.iter().map(|spread| normal.dot(&(spread * normal)).sqrt());
+        Separation { gap: normal.dot(&offset) - reaches.sum::<f64>(), normal }
+    };
+    let mut best = along(((spreads[0] + spreads[1]).try_inverse()? * offset).try_normalize(0.0)?);
+    for _ in 0..MAX_STEPS {
+        let Separation { gap, normal } = best;
+        let mut gradient = offset - gap * normal;
+        // The second term only keeps the matrix regular along the normal.
+        let mut curvature = Mat3::identity() * gap.max(0.0) + size * normal * normal.transpose();
+        for spread in &spreads {
+            let reach = normal.dot(&(spread * normal)).sqrt();
+            let point = spread * normal / reach;
+            (gradient, curvature) =
+                (gradient - point, curvature + (spread - point * point.transpose()) / reach);
+        }
+        if gradient.norm() <= 1e-11 * size {
+            return Some(best);
+        }
+        let step = curvature.try_inverse()? * gradient;
+        let mut tries = (0..20).map(|halvings| along((normal + step / f64::from(1 << halvings)).normalize()));
+        best = tries.find(|tried| tried.gap >= gap - 1e-15 * size)?;
+    }
+    None
 }
 
 fn at_tip(a: &Placed, b: &Placed) -> Tried {

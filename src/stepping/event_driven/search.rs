@@ -159,7 +159,13 @@ impl<'a> EventSearch<'a> {
         let rows = &from.system.rows;
         let stops = (0..rows.len())
             .filter(|&row| rows[row].is_unilateral() && active.state(row, &rows[row]) == RowState::Inactive);
-        let is_touching = |pair: Pair| active_rows.contains(&(pair.bodies, pair.pieces));
+        // On a floor of many pieces, most of those that a body lies on bear no load.
+        let in_contact: FxHashSet<_> = active.contacts.iter().map(|contact| contact.pair.bodies).collect();
+        let is_closed = |pair: Pair| Gap::Apart(pair).at(colliders, from) <= TOUCH * pair.tolerance;
+        let is_touching = |pair: Pair| {
+            active_rows.contains(&(pair.bodies, pair.pieces))
+                || (in_contact.contains(&pair.bodies) && is_closed(pair))
+        };
         let gap = |pair: Pair| if is_touching(pair) { Gap::Beside(pair) } else { Gap::Apart(pair) };
         Ok(stops.map(Gap::Unilateral).chain(pairs.map(gap)).collect())
     }

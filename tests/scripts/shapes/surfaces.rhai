@@ -30,8 +30,8 @@ assert_throws(|| world.body(#{ shape: field }), "heightfield is for fixed bodies
 assert_throws(|| world.body(#{ shape: sheet, name: "lid", density: 2 }), "`lid` must be fixed to have this shape: the mesh is not closed");
 assert_throws(|| world.body(#{ shape: compound([#{ shape: cube }, #{ shape: sheet }]) }), "must be fixed");
 assert_throws(|| { ground.fixed = false; }, "`ground` must be fixed");
-assert_throws(|| world.animate(ground, |t| vec3(t, 0, 0)), "`ground` must be fixed");
-assert_throws(|| { world.body().shape = sheet; }, "must be fixed");
+assert_throws(|| world.animate(ground, #{ pos: |t| vec3(t, 0, 0) }), "`ground` must be fixed");
+assert_throws(|| { let free = world.body(); free.shape = sheet; }, "must be fixed");
 assert(ground.fixed);
 
 assert_throws(|| heightfield([[0, 0]], [1, 1]), "2 by 2");
