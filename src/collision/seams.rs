@@ -62,7 +62,7 @@ impl Colliders {
         };
         let seam = Seam { mover, piece, neighbours, crack, reach };
         flip(apart, spots);
-        if let Some(shown) = seam.replacement(spots, &feet) {
+        if let Some(shown) = seam.replacement(apart.normal, spots, &feet) {
             // What is apart from the piece and yet under that face lies behind it.
             let least = if apart.gap > crack { -crack } else { f64::NEG_INFINITY };
             (*spots, apart.normal) = (seam.points_along(shown, TOUCH * pair.tolerance), shown.normal);
@@ -79,10 +79,10 @@ fn nearest_on(piece: &Placed, point: Vec3) -> Vec3 {
 }
 
 impl Seam<'_> {
-    /// If the contact is hidden, the face there that shows and leaves the greatest clearance.
-    fn replacement(&self, spots: &[ManifoldPoint], feet: &[Vec3]) -> Option<Separation> {
+    /// If the normal is hidden, the face there that shows and leaves the greatest clearance. `feet` are the points, on the piece.
+    fn replacement(&self, normal: Vec3, spots: &[ManifoldPoint], feet: &[Vec3]) -> Option<Separation> {
         let deepest = (0..spots.len()).min_by(|&a, &b| spots[a].gap.total_cmp(&spots[b].gap))?;
-        let (normal, foot) = (spots[deepest].normal, feet[deepest]);
+        let foot = feet[deepest];
         let is_hidden = match self.piece.facet(normal).normal.filter(|face| (face - normal).norm() < PARALLEL)
         {
             Some(face) => !feet.iter().any(|&foot| self.shows(&self.piece, face, foot)),
