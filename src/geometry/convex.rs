@@ -240,11 +240,15 @@ impl Placed<'_> {
             }
             Convex::Triangle(triangle) => {
                 add(triangle.normal, 0.0);
-                (!triangle.is_solid).then(|| add(-triangle.normal, 0.0));
+                if !triangle.is_solid {
+                    add(-triangle.normal, 0.0);
+                }
             }
             Convex::Lathed { half, radii } => {
                 add(-Vec3::y(), *half);
-                (radii[1] > 0.0).then(|| add(Vec3::y(), *half));
+                if radii[1] > 0.0 {
+                    add(Vec3::y(), *half);
+                }
             }
             Convex::Ground => add(Vec3::y(), 0.0),
             Convex::Round { .. } | Convex::Ellipsoid(_) => {}

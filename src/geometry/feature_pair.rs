@@ -223,7 +223,8 @@ impl FeaturePair {
             _ => {
                 let is_curved = features.iter().any(|feature| matches!(feature, Rim { .. } | Oval { .. }));
                 let side = [0, 1].into_iter().find(|side| is_flat(1 - side)).or((!is_curved).then_some(0))?;
-                let point = spot.point - pieces[1 - side].distance(spot.point).0 * normals[1 - side];
+                let (distance, away) = pieces[1 - side].distance(spot.point);
+                let point = spot.point - distance * away;
                 (side, features[side].foot(spot.normal), Flat { point, normal: normals[1 - side] })
             }
         };

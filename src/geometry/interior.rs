@@ -34,8 +34,8 @@ impl Shape {
         if !self.encloses(point) {
             return None;
         }
-        let radii = (0..=12).rev().map(|halvings| 2.0 * self.reach() / f64::from(1 << halvings));
-        radii.into_iter().find_map(|radius| self.exit_within(point, radius))
+        let mut radii = (0..=12).rev().map(|halvings| 2.0 * self.reach() / f64::from(1 << halvings));
+        radii.find_map(|radius| self.exit_within(point, radius))
     }
 
     fn exit_within(&self, point: Vec3, radius: f64) -> Option<Exit> {

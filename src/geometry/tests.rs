@@ -46,6 +46,9 @@ proptest! {
         for spot in spots {
             prop_assert!([first, second].iter().all(|piece| piece.distance(spot.point).0.abs() < 1e-5), "{spot:?}");
         }
+        // Moved off along the normal, they are that far apart.
+        first.pose.pos += 0.01 * apart.normal;
+        prop_assert!((Separation::of(&first, &second).gap - 0.01).abs() < 1e-7);
     }
 }
 

@@ -27,9 +27,14 @@ let movers = [
 for name in floors.keys() { for mover in movers { for z in [0, 0.07] {
     let w = new_world(#{ gravity: [0, -g, 0] });
     for part in floors[name] { w.body(part + #{ fixed: true }); }
-    let body = w.body(mover + #{ pos: [-0.4, 0.05, z], vel: [3, 0, 0] });
-    w.run(0.6);
-    let error = norm(body.vel - vec3(3, 0, 0)) + norm(body.pos - vec3(1.4, 0.05, z)) + norm(body.omega);
+    if z > 0 {
+        // This contact has no formula, so time-stepping takes over.
+        w.body(#{ shape: sphere(1), pos: [50, -1], fixed: true });
+        w.body(#{ shape: ellipsoid([2, 0.1, 2]), pos: [50, 0.1] });
+    }
+    let body = w.body(mover + #{ pos: [-0.3, 0.05, z], vel: [3, 0, 0] });
+    w.run(0.25);
+    let error = norm(body.vel - vec3(3, 0, 0)) + norm(body.pos - vec3(0.45, 0.05, z)) + norm(body.omega);
     assert(error < 1e-5, `${mover.shape} on ${name} is off by ${error}`);
 } } }
 
