@@ -6,6 +6,8 @@ mod islands;
 mod narrow_phase;
 mod persistent;
 mod sweep;
+mod neighbours;
+mod seams;
 #[cfg(test)]
 mod tests;
 mod time_of_impact;

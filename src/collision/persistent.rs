@@ -71,6 +71,7 @@ impl Scene<'_> {
     /// In the order of their keys.
     pub fn pairs(&self) -> Result<Vec<Pair>> {
         let Self { model, colliders, frames, sweeps } = *self;
+        colliders.locate_fixed(frames);
         let bounds = |body: usize| colliders.swept_bounds(body, &frames[body].pose, sweeps[body]);
         let all: Vec<_> = colliders.all.iter().map(|&body| (body, bounds(body))).collect();
         let (tree, mut pairs) = (BodyTree::new(colliders, all.iter().copied()), Vec::new());

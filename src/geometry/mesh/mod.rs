@@ -9,12 +9,13 @@ mod shells;
 #[cfg(test)]
 mod tests;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Vec3;
 use super::mass::Moments;
 use super::polytope::sides;
 use crate::error::{Error, Result};
+use crate::numerics::DisjointSets;
 use crate::platform::budget;
 use crate::text;
 
@@ -25,7 +26,7 @@ pub(crate) struct Mesh {
     pub triangles: Vec<[u32; 3]>,
 }
 
-/// Closed shells, whose triangles run anticlockwise seen from outside the material.
+/// Triangles. Those of closed shells run anticlockwise, seen from outside the material.
 pub(super) struct Surface(pub Vec<[Vec3; 3]>);
 
 impl Mesh {
@@ -43,11 +44,10 @@ impl Mesh {
         Self { vertices, triangles }
     }
 
-    /// Mends the surface, and finds the solid within. An error says where it is not closed.
+    /// Mends a checked surface, and finds the solid within. An error says where it is not closed.
     pub(super) fn solid(&self) -> Result<(Moments, Surface)> {
         /// Of the volume, what closing cracks may sweep at most.
         const MAX_SWEPT: f64 = 0.02;
-        self.check()?;
         let vertices: Vec<Vec3> = self.vertices.iter().map(|&vertex| vertex.into()).collect();
         let mut triangles = self.triangles.clone();
         let cracks = cracks::close(&vertices, &mut triangles)?;
@@ -68,7 +68,35 @@ impl Mesh {
         Ok((moments.ok_or_else(flat)?, surface))
     }
 
-    fn check(&self) -> Result<()> {
+    /// Those of each triangle.
+    pub(super) fn corners(&self) -> impl Iterator<Item = [Vec3; 3]> {
+        self.triangles.iter().map(|triangle| triangle.map(|at| self.vertices[at as usize].into()))
+    }
+
+    /// Each triangle once, wound as most of those that it hangs together with.
+    pub(super) fn sheet(&self) -> Result<Surface> {
+        let mut seen = FxHashSet::default();
+        let is_new = |&(mut triangle): &[u32; 3]| {
+            triangle.sort_unstable();
+            seen.insert(triangle)
+        };
+        let triangles: Vec<[u32; 3]> = self.triangles.iter().copied().filter(is_new).collect();
+        let mut sets = DisjointSets::new(triangles.len());
+        for uses in half_edges(&triangles)?.chunk_by(|a, b| a.edge == b.edge) {
+            if let [a, b] = uses {
+                sets.join_wound(a.triangle as usize, b.triangle as usize, a.is_forward == b.is_forward);
+            }
+        }
+        let mut votes = vec![0i64; triangles.len()];
+        let places: Vec<(usize, bool)> = (0..triangles.len()).map(|at| sets.find(at)).collect();
+        places.iter().for_each(|&(root, is_flipped)| votes[root] += if is_flipped { -1 } else { 1 });
+        let wound = |(triangle, (root, is_flipped)): ([u32; 3], (usize, bool))| {
+            reversed_if(is_flipped ^ (votes[root] < 0), triangle).map(|at| self.vertices[at as usize].into())
+        };
+        Ok(Surface(triangles.into_iter().zip(places).map(wound).collect()))
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
         const BYTES_PER_TRIANGLE: usize = 1500;
         if self.triangles.is_empty() {
             return Err(Error::invalid("the mesh has no triangles"));
@@ -83,7 +111,7 @@ impl Mesh {
 
 impl Surface {
     /// By the solid angle that it covers from there (Van Oosterom and Strackee).
-    pub fn contains(&self, point: Vec3) -> bool {
+    fn contains(&self, point: Vec3) -> bool {
         let half_angle = |corners: &[Vec3; 3]| {
             let [a, b, c] = corners.map(|corner| (corner - point).try_normalize(0.0).unwrap_or_default());
             a.dot(&b.cross(&c)).atan2(1.0 + a.dot(&b) + b.dot(&c) + c.dot(&a))

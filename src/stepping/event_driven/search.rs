@@ -159,7 +159,13 @@ impl<'a> EventSearch<'a> {
         let rows = &from.system.rows;
         let stops = (0..rows.len())
             .filter(|&row| rows[row].is_unilateral() && active.state(row, &rows[row]) == RowState::Inactive);
-        let is_touching = |pair: Pair| active_rows.contains(&(pair.bodies, pair.pieces));
+        // On a floor of many pieces, most of those that a body lies on bear no load.
+        let in_contact: FxHashSet<_> = active.contacts.iter().map(|contact| contact.pair.bodies).collect();
+        let is_closed = |pair: Pair| Gap::Apart(pair).at(colliders, from) <= TOUCH * pair.tolerance;
+        let is_touching = |pair: Pair| {
+            active_rows.contains(&(pair.bodies, pair.pieces))
+                || (in_contact.contains(&pair.bodies) && is_closed(pair))
+        };
         let gap = |pair: Pair| if is_touching(pair) { Gap::Beside(pair) } else { Gap::Apart(pair) };
         Ok(stops.map(Gap::Unilateral).chain(pairs.map(gap)).collect())
     }
@@ -181,6 +187,7 @@ impl<'a> EventSearch<'a> {
         if bound.lowest() > level || bound.lowest().is_nan() {
             return Ok(None);
         }
+        let graze = (GRAZE * tolerance).min(gap.greatest_depth(colliders) / 4.0);
         let middle = from.time + (to.time - from.time) / 2.0;
         let is_last = middle <= from.time || middle >= to.time || to.time - from.time <= self.resolution();
         let mut is_open = gap.at(colliders, to) > level;
@@ -189,7 +196,7 @@ impl<'a> EventSearch<'a> {
             is_open = gap.at(&self.dynamics.solver.constraints.colliders, &active_rows) > level;
         }
         if is_open {
-            if is_last || bound.lowest() > level - GRAZE * tolerance {
+            if is_last || bound.lowest() > level - graze {
                 return Ok(None);
             }
         } else if is_last || bound.is_monotone() || bound.sag <= tolerance {
