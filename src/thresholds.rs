@@ -4,21 +4,44 @@
 
 // The method that `auto` takes. All but the last apply only while no tolerance is set.
 
-/// From so many bodies and springs on, a stiff network gets backward Euler,
+/// From so many bodies and springs on, a stiff network gets sub-steps,
 pub const MIN_NETWORK_SIZE: usize = 100;
 /// if its median rate times `dt` is above this. An explicit method would need several steps for each `dt`.
 pub const MIN_NETWORK_STIFFNESS: f64 = 10.0;
+/// They are implicit once its fastest rate times `dt` is above this, times the springs for each body,
+pub const MAX_EXPLICIT_STIFFNESS: f64 = 1500.0;
+/// and times this if anything may touch, since implicit contact damps the motion.
+pub const STIFFNESS_FACTOR_WITH_CONTACT: f64 = 10.0;
 /// From so many free shapes under gravity on, Rapier takes the steps.
 pub const MIN_PILE_SIZE: usize = 100;
 /// Beyond so many bodies dopri5 replaces dop853, since it needs half the memory.
 pub const MAX_BODIES_FOR_DOP853: usize = 300_000;
+
+// Sub-steps.
+
+/// An explicit one is so long, in units of the springs' fastest rate. With any damping, up to 2 is stable.
+pub const MAX_RATE_PER_SUBSTEP: f64 = 1.5;
+/// It is shortened while its error is above this share of the greatest kinetic energy,
+pub const MAX_ENERGY_ERROR: f64 = 3e-3;
+/// down to so many in a step.
+pub const MAX_SUBSTEPS: usize = 1 << 20;
+/// An implicit one is halved while the step damps more than this share, which is 0.2% in 1,000 steps,
+pub const MAX_ENERGY_LOSS_PER_STEP: f64 = 2e-6;
+/// down to so many in a step.
+pub const MAX_IMPLICIT_SUBSTEPS: usize = 64;
+/// Two bodies are in a close encounter if an orbit at their least distance turns further than this in a step.
+pub const MAX_ANGLE_PER_KICK: f64 = 0.05;
+/// With more such pairs than this for each body, the whole step is divided.
+pub const MAX_ENCOUNTERS_PER_BODY: usize = 8;
+/// Up to so many bodies in one encounter can be left to dop853.
+pub const MAX_BODIES_IN_ADAPTIVE_ENCOUNTER: usize = 8;
 
 // Event-driven steps or time-stepping.
 
 /// With more contact points than this, in all or in one island, a step is not event-driven.
 pub const MAX_EVENT_CONTACTS: usize = 1000;
 pub const MAX_EVENT_CONTACTS_IN_ISLAND: usize = 128;
-/// From so many springs on, an implicit method with a fixed step always uses time-stepping.
+/// From so many springs on, an implicit method with a fixed step, or one with sub-steps, always uses time-stepping.
 pub const MIN_SPRINGS_FOR_TIME_STEPPING: usize = 100;
 /// Each event adds about its cost to the event rate, which falls by this much for each `dt`.
 pub const EVENT_RATE_DECAY: f64 = 50.0;

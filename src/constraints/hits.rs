@@ -25,19 +25,15 @@ impl ConstraintSystem {
             let (a, b) = parties(contact.pair.bodies);
             if impulses.approaches[index] > least && !places.contains_key(&(a, b)) {
                 places.insert((a, b), hits.len());
-                let [point, normal, friction_impulse] = [Vec3::zeros(); 3];
-                hits.push(Hit { a, b, time, point, normal, impulse: 0.0, friction_impulse });
+                hits.push(Hit::between(cx, contact.pair.bodies, time));
             }
         }
         for (index, row, contact) in contacts {
             let Some(hit) = places.get(&parties(contact.pair.bodies)).map(|&place| &mut hits[place]) else {
                 continue;
             };
-            let (more, sum) =
-                (impulses.sums[index], hit.impulse * hit.normal + impulses.sums[index] * row.direction());
-            hit.point = hit.point.lerp(&contact.spot.point, more / (hit.impulse + more));
-            (hit.normal, hit.impulse) = (sum.try_normalize(0.0).unwrap_or(row.direction()), sum.norm());
-            hit.friction_impulse += self.friction(index, &impulses.sums);
+            let push = impulses.sums[index] * row.direction();
+            hit.add(contact.spot.point, push, self.friction(index, &impulses.sums));
         }
     }
 
@@ -84,4 +80,23 @@ pub struct Hit {
     pub impulse: f64,
     /// The impulse on `a` across the normal.
     pub friction_impulse: Vec3,
+}
+
+impl Hit {
+    /// With no impulse yet.
+    pub(super) fn between(model: &Model, bodies: [usize; 2], time: f64) -> Self {
+        let (a, b) = (model.bodies.ids()[bodies[0]], model.thing_at(bodies[1]));
+        let [point, normal, friction_impulse] = [Vec3::zeros(); 3];
+        Self { a, b, time, point, normal, impulse: 0.0, friction_impulse }
+    }
+
+    /// Adds the impulses at one point.
+    pub(super) fn add(&mut self, point: Vec3, push: Vec3, friction: Vec3) {
+        let (more, sum) = (push.norm(), self.impulse * self.normal + push);
+        if more > 0.0 {
+            self.point = self.point.lerp(&point, more / (self.impulse + more));
+            (self.normal, self.impulse) = (sum.try_normalize(0.0).unwrap_or(push / more), sum.norm());
+        }
+        self.friction_impulse += friction;
+    }
 }

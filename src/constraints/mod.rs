@@ -18,6 +18,7 @@ mod rod_tree;
 mod rows;
 mod stretch;
 mod stretch_relaxation;
+mod substeps;
 mod system;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -43,6 +44,7 @@ pub(crate) use reactions::Reactions;
 use rod_tree::RodTree;
 pub(crate) use rows::{Owner, Row, RowKind, slip};
 use stretch::StretchLimits;
+use substeps::SubstepContacts;
 pub(crate) use system::{ConstraintSystem, ROUGH};
 pub(crate) use warm_start::ContactForce;
 
@@ -56,6 +58,7 @@ pub(crate) struct Constraints {
     /// Whether the active set can change.
     pub may_switch: bool,
     pub may_break: bool,
+    has_joint_limits: bool,
     has_joint_loops: bool,
     rod_tree: Option<RodTree>,
     /// The springs' fastest rate.
@@ -63,6 +66,7 @@ pub(crate) struct Constraints {
     /// See [`Model::finest_length`].
     pub finest_length: f64,
     pub equalities: EqualitySolver,
+    pub substep_contacts: SubstepContacts,
     /// Buffers, which keep their room between evaluations.
     system: ConstraintSystem,
     multipliers: Vec<f64>,
@@ -85,10 +89,8 @@ impl Constraints {
         self.colliders = Colliders::new(cx, inverse_masses);
         self.finest_length = cx.finest_length();
         self.may_break = joints().any(|joint| joint.options.break_force.is_some());
-        self.may_switch = self.colliders.may_meet()
-            || self.may_break
-            || joints().any(JointData::may_switch)
-            || !self.limits.ropes.is_empty();
+        self.has_joint_limits = joints().any(JointData::may_switch) || !self.limits.ropes.is_empty();
+        self.may_switch = self.colliders.may_meet() || self.may_break || self.has_joint_limits;
         self.has_joint_loops = has_loops(cx, inverse_masses, self.limits.links(cx));
         let free = inverse_masses.iter().filter(|&&inverse| inverse > 0.0);
         let (least, most) =
@@ -127,6 +129,8 @@ pub(crate) struct ConstraintSolver<'a> {
     pub may_overshoot: bool,
     /// Contacts that act as forces.
     pub penalties: &'a [PenaltyContact],
+    /// By body, or empty: whether its contacts and limits are left to the integrator's sub-steps.
+    pub substepped: &'a [bool],
 }
 
 impl<'a> ConstraintSolver<'a> {
@@ -136,7 +140,7 @@ impl<'a> ConstraintSolver<'a> {
         constraints: &'a mut Constraints,
         is_adaptive: bool,
     ) -> Self {
-        Self { cx, forces, constraints, is_adaptive, may_overshoot: false, penalties: &[] }
+        Self { cx, forces, constraints, is_adaptive, may_overshoot: false, penalties: &[], substepped: &[] }
     }
 
     #[inline]

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::bodies::{add_rate, rate_indices, read_rate, six};
-use super::{ConstraintSystem, Owner, RowKind, slip};
+use super::{ConstraintSystem, RowKind, slip};
 use crate::geometry::{Mat3, Vec3};
 use crate::model::{Context, Model};
 use crate::numerics::Six;
@@ -26,13 +26,17 @@ pub(crate) struct PenaltyContact {
 }
 
 impl PenaltyContact {
+    /// Whether this is the row of a contact that may close. Another would only fill the matrix.
+    pub fn is_within_reach(system: &ConstraintSystem, stop: usize, h: f64) -> bool {
+        let row = &system.rows[stop];
+        let is_near = |size: f64| row.value + 2.0 * h * row.rate.min(0.0) <= 0.5 * size;
+        row.is_unilateral() && system.contact_of(row).is_none_or(|contact| is_near(contact.pair.size))
+    }
+
     /// For the contact in this row, over a step of `h`. The springs' fastest rate is `stiffness`.
     pub fn new(system: &ConstraintSystem, stop: usize, h: f64, stiffness: f64) -> Option<Self> {
-        let ConstraintSystem { bodies, rows, contacts, .. } = system;
-        // One that will hardly be reached would only fill the matrix.
-        if let Owner::Contact(contact) = rows[stop].owner
-            && rows[stop].value + 2.0 * h * rows[stop].rate.min(0.0) > 0.5 * contacts[contact].pair.size
-        {
+        let ConstraintSystem { bodies, rows, .. } = system;
+        if !Self::is_within_reach(system, stop, h) {
             return None;
         }
         let next = rows.get(stop + 1).map(|row| row.kind);

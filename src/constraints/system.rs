@@ -68,11 +68,14 @@ impl ConstraintSolver<'_> {
     ) -> Result<ConstraintSystem> {
         let mut system = ConstraintSystem::default();
         self.read_joints(t, y, &mut system)?;
+        self.leave_limits_to_substeps(&mut system);
         let (colliders, frames) = (&self.constraints.colliders, &system.bodies.frames);
         let margin = |body: usize| share * colliders.reach(body);
         let bounds = |body: usize| Bounds::around(frames[body].pose.pos, margin(body));
         for pair in colliders.pairs(self.cx, frames, bounds, margin)? {
-            colliders.add_contacts(pair, frames, share * pair.size, &mut system.contacts);
+            if !self.is_substepped(pair.bodies.into_iter()) {
+                colliders.add_contacts(pair, frames, share * pair.size, &mut system.contacts);
+            }
         }
         for contact in system.contacts.iter_mut().filter(|_| wants_features) {
             contact.features = colliders.features(contact, frames);

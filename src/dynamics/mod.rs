@@ -1,6 +1,7 @@
 //! The equations of motion, as a system for the integrators.
 
 mod jacobian;
+mod multirate;
 mod shake;
 
 use crate::constraints::{ActiveSet, ConstraintSolver, Constraints};
@@ -56,12 +57,9 @@ impl Rates for Dynamics<'_> {
         if !self.is_bound() {
             return self.free_acceleration(t, y, out).map(|()| self.solver.add_penalty_forces(y, out));
         }
-        let ConstraintSolver { cx, forces, constraints, is_adaptive, may_overshoot, penalties } =
-            self.solver.reborrow();
-        forces.with_prescribed(cx, t, y, |forces, y| {
-            let mut solver =
-                ConstraintSolver { cx, forces, constraints, is_adaptive, may_overshoot, penalties };
-            solver.rates(self.active, t, y, out)
+        let solver = self.solver.reborrow();
+        solver.forces.with_prescribed(solver.cx, t, y, |forces, y| {
+            ConstraintSolver { forces, ..solver }.rates(self.active, t, y, out)
         })
     }
 

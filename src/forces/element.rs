@@ -8,7 +8,7 @@ use super::symbols::Symbols;
 use super::{Scratch, Stencils, TYPES, Torques};
 use crate::error::Result;
 use crate::model::{ElementData, Function, Loads, Model, Parameter, Parameters, Role, Stage, Targets};
-use crate::ode::FeatureSearch;
+use crate::ode::{FeatureSearch, Subflow};
 use crate::text;
 
 pub(crate) struct ForceType {
@@ -110,6 +110,17 @@ pub(crate) trait ForceElement: Send {
         _allowed: &Allowed,
     ) -> Result<()> {
         Ok(())
+    }
+
+    /// Its forces that would change too much within the time `h` for kicks at the ends. `held` gives the
+    /// bodies to leave out.
+    fn close_encounters(
+        &mut self,
+        _at: &Evaluation,
+        _h: f64,
+        _held: &dyn Fn() -> Vec<usize>,
+    ) -> Result<Option<Box<dyn Subflow>>> {
+        Ok(None)
     }
 
     /// Visits a bound on the rounding in its force on each row.

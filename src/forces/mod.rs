@@ -23,6 +23,7 @@ use std::sync::Arc;
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::model::{Context, Effect, ForceData, Function, Model, Role, Stage};
+use crate::ode::Subflow;
 use crate::source::Location;
 pub(crate) use blame::Suspect;
 pub(crate) use element::ForceType;
@@ -75,6 +76,8 @@ pub(crate) struct Forces {
     pub revision: Option<u64>,
     stencils: Stencils,
     springs: Springs,
+    /// A cache, since it costs a pass over the springs.
+    fastest_spring_rate: Option<f64>,
     /// Those with a potential come first, and are so many.
     elements: Vec<Element>,
     potentials: usize,
@@ -109,6 +112,7 @@ impl Forces {
         self.revision = Some(cx.revision);
         self.stencils.begin_layout();
         self.springs = Springs::new(cx, cx.springs.items(), &mut self.stencils);
+        self.fastest_spring_rate = None;
         self.lay_out_elements(cx);
         self.lay_out_variables(cx);
         for (function, role) in cx.joints.items().iter().flat_map(|joint| joint.functions()) {
@@ -202,6 +206,31 @@ impl Forces {
     /// The bodies that forces move.
     pub fn free_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.masses.len()).filter(|&row| self.inverse_masses[row] > 0.0)
+    }
+
+    pub fn is_animated(&self, row: usize) -> bool {
+        self.animations.iter().any(|animation| animation.row == row)
+    }
+
+    /// Each as often as it has springs.
+    pub fn sprung_rows(&self) -> impl Iterator<Item = usize> {
+        self.springs.rows()
+    }
+
+    pub fn fastest_spring_rate(&mut self, model: &Model) -> f64 {
+        *self.fastest_spring_rate.get_or_insert_with(|| SpringRates::of(model).map_or(0.0, |it| it.max_rate))
+    }
+
+    /// Those of the first force that has any within the time `h`, apart from the free bodies in `held`.
+    pub fn close_encounters(
+        &mut self,
+        stage: &Stage,
+        h: f64,
+        held: &dyn Fn() -> Vec<usize>,
+    ) -> Result<Option<Box<dyn Subflow>>> {
+        self.follow_masses(stage.motion);
+        let (elements, at, _) = self.split(stage);
+        elements.iter_mut().find_map(|it| it.force.close_encounters(&at, h, held).transpose()).transpose()
     }
 
     pub fn has_closures(&self) -> bool {

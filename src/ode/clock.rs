@@ -13,6 +13,12 @@ impl Span {
         Self { start, end, h: end - start }
     }
 
+    /// One of so many equal parts.
+    pub fn part(self, index: usize, count: usize) -> Self {
+        let [start, end] = [index, index + 1].map(|at| self.at(at as f64 / count as f64));
+        Self { start, end, h: self.h / count as f64 }
+    }
+
     /// The time after that fraction of the step.
     pub fn at(self, fraction: f64) -> f64 {
         if fraction == 1.0 { self.end } else { self.start + fraction * self.h }

@@ -127,6 +127,7 @@ impl Driver {
         let is_adaptive = self.method.is_adaptive();
         self.active = usize::from(is_auto && memory.stiff_since().is_some());
         self.memory.copy_from(memory);
+        self.memory.substeps.choice = self.method.choice();
         let mut cost = self.advance(system, bounds, y, control)?;
         if is_adaptive && system.may_hide_features() {
             cost = self.stop_at_features(system, y, memory, control, cost)?;
@@ -317,10 +318,23 @@ impl Driver {
         if time == start || time == end {
             out.copy_from_slice(if time == start { y } else { &self.next });
         } else {
-            self.fit(system, y)?.evaluate((time - start) / (end - start), out);
+            if self.is_fitted || !self.interpolate_by_stepper(system, y, time, out)? {
+                self.fit(system, y)?.evaluate((time - start) / (end - start), out);
+            }
             system.project(time, out)?;
         }
         system.limit(time, out).map(drop)
+    }
+
+    fn interpolate_by_stepper(
+        &mut self,
+        system: &mut dyn System,
+        y: &[f64],
+        time: f64,
+        out: &mut [f64],
+    ) -> Result<bool> {
+        let (stepper, mut step, ..) = self.parts(system, y);
+        stepper.interpolate(&mut step, time, out)
     }
 }
 

@@ -6,6 +6,7 @@ pub(crate) struct Memory {
     pub steps: Steps,
     pub stiffness: Stiffness,
     pub scales: Scales,
+    pub substeps: Substeps,
     /// What the method keeps of earlier steps.
     pub history: Vec<Vec<f64>>,
     /// The state and then the time at which the Jacobian in use was taken.
@@ -43,6 +44,25 @@ pub(crate) struct Stiffness {
     pub streak: u32,
     /// How often in a row the stiff method was tried in vain.
     pub false_alarms: u32,
+}
+
+/// The methods with sub-steps, which only `auto` takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Choice {
+    MultirateVerlet,
+    TrBdf2,
+}
+
+/// What those carry.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Substeps {
+    /// The one that took the last step.
+    pub choice: Option<Choice>,
+    /// The longest explicit and implicit sub-steps that are accurate; 0 where none has been too long.
+    pub length: f64,
+    pub implicit_length: f64,
+    /// The greatest kinetic energy so far.
+    pub peak_energy: f64,
 }
 
 /// The sizes that errors are judged against, where no `atol` is set. The lists have an item for each component.
@@ -89,15 +109,17 @@ impl Memory {
     /// Whether a saved memory suits a state of this length.
     pub fn is_consistent(&self, len: usize) -> bool {
         let Steps { next, last, last_error, .. } = self.steps;
+        let Substeps { length, implicit_length, peak_energy, .. } = self.substeps;
         [0, len + 1].contains(&self.linearised_at.len())
             && self.history.iter().all(|past| past.len() == len)
             && self.scales.is_consistent()
+            && [length, implicit_length, peak_energy].iter().all(|it| (0.0..=f64::MAX).contains(it))
             && (next >= 0.0 && last.is_finite() && last_error >= 0.0)
     }
 
     /// Without allocating.
     pub(super) fn copy_from(&mut self, other: &Self) {
-        (self.steps, self.stiffness) = (other.steps, other.stiffness);
+        (self.steps, self.stiffness, self.substeps) = (other.steps, other.stiffness, other.substeps);
         let (scales, theirs) = (&mut self.scales, &other.scales);
         (scales.elapsed, scales.changes) = (theirs.elapsed, theirs.changes);
         if !(scales.peaks.is_empty() && theirs.peaks.is_empty()) {

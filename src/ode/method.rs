@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::step::Stepper;
 use super::steppers::tableaux::{DOP853, DOPRI5, EULER, HEUN, MATSUNO, MIDPOINT, RK4};
 use super::steppers::*;
-use super::{External, OwnSteppers};
+use super::{Choice, External, OwnSteppers};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -102,8 +102,10 @@ const BACKWARD_EULER: Info =
 const LINEARLY_IMPLICIT: Info =
     Info::new("linearly_implicit_euler", 1, || Box::new(Implicit::new(Rule::LinearlyImplicitEuler))).stiff();
 
-const VERLET: Info =
-    Info::new("velocity_verlet", 2, || Box::new(Verlet::Velocity)).second_order(2.0).symplectic();
+/// These two are not in the table, since they need a world's masses and springs.
+const MULTIRATE_VERLET: Info =
+    Info::new("multirate_verlet", 2, || Box::<MultirateVerlet>::default()).second_order(f64::INFINITY);
+const TR_BDF2: Info = Info::new("tr_bdf2", 2, || Box::new(TrBdf2::new())).implicit();
 const TAYLOR: Info = Info::new("taylor", 20, || Box::new(Taylor::new(None))).adaptive();
 
 static METHODS: [Info; 24] = [
@@ -112,7 +114,7 @@ static METHODS: [Info; 24] = [
     Info::new("heun", 2, || Box::new(RungeKutta::new(&HEUN))).explicit(2.0),
     Info::new("rk4", 4, || Box::new(RungeKutta::new(&RK4))).explicit(2.8),
     Info::new("symplectic_euler", 1, || Box::new(SymplecticEuler)).second_order(2.0).symplectic(),
-    VERLET,
+    Info::new("velocity_verlet", 2, || Box::new(Verlet::Velocity)).second_order(2.0).symplectic(),
     Info::new("verlet", 2, || Box::new(Verlet::Positions)).second_order(2.0).symplectic(),
     Info::new("leapfrog", 2, || Box::new(Verlet::Leapfrog)).second_order(2.0).symplectic(),
     Info::new("yoshida4", 4, || Box::<Yoshida>::default()).second_order(1.5).symplectic(),
@@ -139,7 +141,7 @@ pub(crate) enum Method {
     /// dop853, and radau while the problem is stiff.
     #[default]
     Auto,
-    /// Backward Euler, solved less closely, and in parts where a step does not converge.
+    /// For statics: backward Euler, solved less closely, and in parts where a step does not converge.
     LenientEuler,
     /// See [`External`].
     External(&'static str),
@@ -177,7 +179,8 @@ pub(super) fn unknown(name: &str, own: &[Arc<Own>], external: Option<External>) 
 impl Method {
     /// What `auto` takes where memory matters.
     pub const LEAN: Self = Self::Named(&LEAN_CHOICE);
-    pub const VERLET: Self = Self::Named(&VERLET);
+    pub const MULTIRATE_VERLET: Self = Self::Named(&MULTIRATE_VERLET);
+    pub const TR_BDF2: Self = Self::Named(&TR_BDF2);
     pub const LINEARLY_IMPLICIT: Self = Self::Named(&LINEARLY_IMPLICIT);
 
     pub fn all() -> impl Iterator<Item = &'static MethodInfo> {
@@ -251,6 +254,14 @@ impl Method {
             Self::Named(method) => Some(method),
             Self::LenientEuler => Some(&BACKWARD_EULER),
             Self::Taylor(..) => Some(&TAYLOR),
+            _ => None,
+        }
+    }
+
+    pub fn choice(&self) -> Option<Choice> {
+        match self {
+            Self::Named(method) if method.name == MULTIRATE_VERLET.name => Some(Choice::MultirateVerlet),
+            Self::Named(method) if method.name == TR_BDF2.name => Some(Choice::TrBdf2),
             _ => None,
         }
     }

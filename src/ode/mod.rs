@@ -12,6 +12,7 @@ mod jacobian;
 mod limits;
 mod memory;
 mod method;
+mod multirate;
 mod noise;
 mod own_steppers;
 mod scales;
@@ -36,8 +37,9 @@ pub use initial::{Crossing, Event, Ode, Solution};
 pub(crate) use initial::{Options as OdeOptions, solve};
 pub(crate) use jacobian::{Entry, Jacobian, Pair};
 pub(crate) use limits::{Control, Limits};
-pub(crate) use memory::{Memory, Scales, Steps, Stiffness};
+pub(crate) use memory::{Choice, Memory, Scales, Steps, Stiffness, Substeps};
 pub(crate) use method::{Method, MethodInfo};
+pub(crate) use multirate::{Inertia, Multirate, Subflow};
 pub(crate) use own_steppers::{External, OwnSteppers};
 pub(crate) use steppers::{OwnRule, OwnTableau, Slope};
 pub(crate) use system::{ErrorScales, Formulas, Linearisation, Manifold, Rates, System};
@@ -52,7 +54,7 @@ pub struct Stats {
     pub method: String,
     /// Steps taken, short ones included.
     pub steps: u64,
-    /// Steps tried and thrown away. Methods with a fixed step reject none.
+    /// Steps tried and thrown away. A named method with a fixed step rejects none.
     pub rejected: u64,
     /// Evaluations of the forces or the derivative that all those needed, apart from Jacobians and dense output.
     pub evaluations: u64,

@@ -20,7 +20,12 @@ pub(super) trait Stepper: Send {
         step.fit_cubic(out)
     }
 
-    /// Whether that is costly, and follows from the step's start and length alone.
+    /// For a method whose dense output is no polynomial: the state at `time`. False if `fit` is to give it.
+    fn interpolate(&mut self, _step: &mut Step, _time: f64, _out: &mut [f64]) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Whether `fit` is costly, and follows from the step's start and length alone.
     fn fit_can_wait(&self) -> bool {
         false
     }

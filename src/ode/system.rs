@@ -1,13 +1,13 @@
 //! What an integrator asks of its equations: M y′ = f(t, y), where y = [x, v, the rest] and x′ = v. There need be no x.
 
-use super::{FeatureSearch, Jacobian, Samples, Span, Tracing, accumulate, not_smooth};
+use super::{FeatureSearch, Jacobian, Multirate, Samples, Span, Tracing, accumulate, not_smooth};
 use crate::error::Result;
 use crate::kernel::{Scalar, Series};
 
-/// The last three parts have defaults, which suit equations without a formula, constraints or units.
-pub(crate) trait System: Linearisation + Formulas + Manifold + ErrorScales {}
+/// The last four parts have defaults, which suit equations without a formula, constraints, units or masses.
+pub(crate) trait System: Linearisation + Formulas + Manifold + ErrorScales + Multirate {}
 
-impl<T: Linearisation + Formulas + Manifold + ErrorScales> System for T {}
+impl<T: Linearisation + Formulas + Manifold + ErrorScales + Multirate> System for T {}
 
 /// The right-hand side, which is all that an explicit method needs.
 pub(crate) trait Rates {

@@ -169,3 +169,5 @@ impl Formulas for Species {}
 impl Manifold for Species {}
 
 impl ErrorScales for Species {}
+
+impl crate::ode::Multirate for Species {}

@@ -10,14 +10,14 @@ use super::{StepRequest, StepResult, StepScheme};
 use crate::constraints::{ActiveSet, ConstraintSolver, ConstraintSystem, Row};
 use crate::error::Result;
 use crate::forces::SpringRates;
-use crate::forces::gravitation::tree_gravitation;
+use crate::forces::gravitation::{gravitation_with_theta, tree_gravitation};
 use crate::geometry::Vec3;
 use crate::model::{Context, Model, Settings};
-use crate::ode::{Driver, Memory, Method};
+use crate::ode::{Choice, Driver, Memory, Method};
 use crate::text;
 use crate::thresholds::{
-    MAX_BODIES_FOR_DOP853, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MIN_NETWORK_SIZE,
-    MIN_NETWORK_STIFFNESS, MIN_PILE_SIZE, MIN_SPRINGS_FOR_TIME_STEPPING,
+    MAX_BODIES_FOR_DOP853, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS, MIN_NETWORK_SIZE,
+    MIN_NETWORK_STIFFNESS, MIN_PILE_SIZE, MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
@@ -39,10 +39,10 @@ pub(crate) fn attempt_step(
     scheme.step(solver, driver, request)
 }
 
-/// Each event would cost such a method a factorisation.
+/// Each event would cost such a method a factorisation, or a step of many sub-steps.
 pub(super) fn is_implicit_network(model: &Model, method: &Method) -> bool {
     model.springs.len() >= MIN_SPRINGS_FOR_TIME_STEPPING
-        && method.info().is_some_and(|info| info.implicit && !info.adaptive)
+        && (*method == Method::MULTIRATE_VERLET || method.info().is_some_and(|it| it.implicit && !it.adaptive))
 }
 
 /// What an event-driven step of `h` adds to the event rate. `system` is that of its start, and it is
@@ -75,6 +75,7 @@ pub(crate) struct ModelSummary {
     /// The free bodies that collide, or 0 if Rapier would refuse something.
     pile: usize,
     /// Of the springs.
+    sprung_bodies: usize,
     typical_rate: f64,
     max_rate: f64,
 }
@@ -88,10 +89,10 @@ impl ModelSummary {
         };
         let loose = (0..model.body_count()).filter(is_loose).count();
         let pile = loose.saturating_sub(model.animated_rows().filter(is_loose).count());
-        let (typical_rate, max_rate) =
-            SpringRates::of(model).map_or((0.0, 0.0), |it| (it.typical_rate, it.max_rate));
+        let (sprung_bodies, typical_rate, max_rate) =
+            SpringRates::of(model).map_or((0, 0.0, 0.0), |it| (it.bodies, it.typical_rate, it.max_rate));
         let pile = if Rapier::suits(model) { pile } else { 0 };
-        Self { revision: model.revision, pile, typical_rate, max_rate }
+        Self { revision: model.revision, pile, sprung_bodies, typical_rate, max_rate }
     }
 }
 
@@ -99,6 +100,8 @@ impl ModelSummary {
 pub(crate) struct Policy<'a> {
     pub model: &'a Model,
     pub settings: &'a Settings,
+    /// It keeps to what it has chosen while that will do, so that bodies may come and go.
+    pub last_choice: Option<Choice>,
     /// A cache, since it costs a pass over the model.
     pub summary: &'a Cell<Option<ModelSummary>>,
 }
@@ -106,9 +109,9 @@ pub(crate) struct Policy<'a> {
 impl Policy<'_> {
     pub fn method(&self) -> Method {
         match &self.settings.integrator {
-            _ if self.rate_of_stiff_network().is_some() => Method::LenientEuler,
+            _ if self.rate_of_stiff_network().is_some() => self.method_for_network(),
             _ if self.size_of_pile().is_some() => RAPIER,
-            _ if self.may_be_rough() && tree_gravitation(self.model).is_some() => Method::VERLET,
+            _ if self.has_tree() => self.method_for_network(),
             Method::Auto if self.model.body_count() > MAX_BODIES_FOR_DOP853 => Method::LEAN,
             chosen => chosen.clone(),
         }
@@ -126,12 +129,36 @@ impl Policy<'_> {
         matches!(self.settings.integrator, Method::Auto) && !self.settings.limits.has_tolerance()
     }
 
-    /// The springs' typical rate, where `auto` leaves them to backward Euler.
+    /// The springs' fastest rate, where `auto` takes sub-steps for their sake.
     fn rate_of_stiff_network(&self) -> Option<f64> {
-        let is_large = self.model.body_count().min(self.model.springs.len()) >= MIN_NETWORK_SIZE;
-        (is_large && self.may_be_rough())
-            .then(|| self.summary().typical_rate)
-            .filter(|rate| rate * self.settings.dt > MIN_NETWORK_STIFFNESS)
+        let (is_kept, dt) = (self.last_choice.is_some(), self.settings.dt);
+        let least = if is_kept { 1 } else { MIN_NETWORK_SIZE };
+        let summary = (self.model.springs.len() >= least && self.may_be_rough()).then(|| self.summary())?;
+        let rate = if is_kept { 2.0 * summary.max_rate } else { summary.typical_rate };
+        (summary.sprung_bodies >= least && rate * dt > MIN_NETWORK_STIFFNESS).then_some(summary.max_rate)
+    }
+
+    /// Whether `auto` takes fixed steps because a tree's forces jump.
+    fn has_tree(&self) -> bool {
+        let find = if self.last_choice.is_some() { gravitation_with_theta } else { tree_gravitation };
+        self.may_be_rough() && find(self.model).is_some()
+    }
+
+    /// Explicit sub-steps cost as the fastest rate does, and a factorisation as the springs at each body do.
+    fn method_for_network(&self) -> Method {
+        let (model, settings) = (self.model, self.settings);
+        let Some(summary) = (model.springs.len() > 0).then(|| self.summary()) else {
+            return Method::MULTIRATE_VERLET;
+        };
+        let degree = (model.springs.len() as f64 / summary.sprung_bodies.max(1) as f64).max(1.0);
+        let may_touch = model.planes.len() + model.spins > 0 || settings.particle_collisions;
+        let limit = MAX_EXPLICIT_STIFFNESS * degree * if may_touch { STIFFNESS_FACTOR_WITH_CONTACT } else { 1.0 };
+        let hysteresis = match self.last_choice {
+            Some(Choice::MultirateVerlet) => 2.0,
+            Some(Choice::TrBdf2) => 0.5,
+            None => 1.0,
+        };
+        if summary.max_rate * settings.dt > hysteresis * limit { Method::TR_BDF2 } else { Method::MULTIRATE_VERLET }
     }
 
     /// How many bodies there are, where `auto` leaves them to Rapier.
@@ -148,14 +175,14 @@ impl Policy<'_> {
         let reason = match (self.rate_of_stiff_network(), self.size_of_pile(), memory.stiff_since()) {
             _ if !matches!(self.settings.integrator, Method::Auto) => return None,
             (Some(rate), ..) => format!(
-                "the springs are many and stiff ({} rad/s); it is of order 1 and damps all motion, even a spin, {CURE}",
+                "the springs are many and stiff ({} rad/s); it is of order 2 and keeps the energy to about 1%, {CURE}",
                 text::rounded(rate, 2)
             ),
             (_, Some(count), _) => format!(
                 "{count} bodies fall and may pile up; it is of order 1 and its contacts are soft, {CURE}"
             ),
-            _ if self.method() == Method::VERLET => {
-                "a tree's forces jump, which slows an adaptive method; `dt` sets its accuracy, unless you set `rtol`".into()
+            _ if self.has_tree() => {
+                "a tree's forces jump, which slows an adaptive method; it is of order 2, and close encounters get steps of their own".into()
             }
             _ if self.method() == Method::LEAN => {
                 "the bodies are very many, and it needs half the memory of dop853".into()

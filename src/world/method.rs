@@ -6,7 +6,8 @@ use crate::stepping::{Policy, describe_method};
 
 impl World {
     fn policy(&self) -> Policy<'_> {
-        Policy { model: self.model(), settings: self.settings(), summary: &self.summary }
+        let last_choice = self.content.memory.substeps.choice;
+        Policy { model: self.model(), settings: self.settings(), last_choice, summary: &self.summary }
     }
 
     pub(crate) fn method(&self) -> Method {

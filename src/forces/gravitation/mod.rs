@@ -1,5 +1,6 @@
 //! Newton's gravitation between every pair: U = −G m₁ m₂ / √(r² + ε²).
 
+mod encounters;
 mod pairs;
 #[cfg(test)]
 mod tests;
@@ -14,9 +15,10 @@ use crate::check::{finite, non_negative};
 use crate::error::{Error, Result};
 use crate::kernel::dot;
 use crate::model::{Effect, ElementData, ForceData, Loads, Model, Parameter, Stage};
-use crate::ode::{check_size, not_smooth};
+use crate::ode::{Subflow, check_size, not_smooth};
 use crate::text;
 use crate::thresholds::MIN_BODIES_IN_TREE;
+use encounters::{Attraction, Encounters};
 use pairs::{Field, Pairs, PointMasses};
 use tree::Tree;
 
@@ -43,8 +45,13 @@ fn check_theta(_: &str, theta: f64) -> Result<f64> {
 
 /// The first gravitation that a tree sums.
 pub(crate) fn tree_gravitation(model: &Model) -> Option<&ForceData> {
+    gravitation_with_theta(model).filter(|_| model.body_count() >= MIN_BODIES_IN_TREE)
+}
+
+/// The first that a tree would sum among enough bodies.
+pub(crate) fn gravitation_with_theta(model: &Model) -> Option<&ForceData> {
     let has_theta = |force: &&ForceData| matches!(&force.effect, Effect::Element(it) if force.enabled && it.name == GRAVITATION.name && it.parameters.values::<3>()[2] > 0.0);
-    (model.body_count() >= MIN_BODIES_IN_TREE).then(|| model.forces.items().iter().find(has_theta))?
+    model.forces.items().iter().find(has_theta)
 }
 
 struct Gravitation {
@@ -125,6 +132,18 @@ impl ForceElement for Gravitation {
         let distance =
             |other| ((motion.pos(other) - motion.pos(row)).norm_squared() + self.softening_squared).sqrt();
         -self.g * others.map(|other| at.masses[other] / distance(other)).sum::<f64>()
+    }
+
+    fn close_encounters(
+        &mut self,
+        at: &Evaluation,
+        h: f64,
+        held: &dyn Fn() -> Vec<usize>,
+    ) -> Result<Option<Box<dyn Subflow>>> {
+        let (g, softening_squared, is_planar) = (self.g, self.softening_squared, at.stage.cx.settings.planar);
+        let Some(tree) = &mut self.tree else { return Ok(None) };
+        let found = Encounters::find(Attraction { g, softening_squared, is_planar }, tree, at, h, held)?;
+        Ok(found.map(|it| Box::new(it) as _))
     }
 
     fn trace(&self, symbols: &mut Symbols, _: &mut Stencils) -> Option<Result<()>> {

@@ -3,11 +3,11 @@
 //! Cells are halved along their longest side. Neighbours walk the tree together, as a group, and
 //! then sum one list in SIMD lanes.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use super::pairs::{Field, PAIRS_PER_OPERATION, PointMasses, body_at, part_of};
 use crate::error::Result;
-use crate::geometry::Vec3;
+use crate::geometry::{Bounds, Vec3};
 use crate::model::Loads;
 use crate::platform::{budget, threads};
 
@@ -180,6 +180,55 @@ impl Tree {
                 loads.add(point.row, Vec3::from_fn(|axis, _| forces[axis * points.len() + index]));
             }
         })
+    }
+
+    /// Visits each two bodies whose boxes meet, by their rows.
+    pub fn for_each_overlap(
+        &mut self,
+        bodies: PointMasses,
+        bounds: impl Fn(usize) -> Bounds,
+        mut visit: impl FnMut(usize, usize) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.build(bodies);
+        let boxes: Vec<Bounds> = self.points.iter().map(|point| bounds(point.row)).collect();
+        let halves = |cell: usize| {
+            let is_leaf = self.cells[cell].after as usize == cell + 1;
+            (!is_leaf).then(|| [cell + 1, self.cells[cell + 1].after as usize])
+        };
+        let mut around = vec![Bounds::of([]); self.cells.len()];
+        for (index, cell) in self.cells.iter().enumerate().rev() {
+            let own = &boxes[cell.rows()];
+            around[index] = match halves(index) {
+                Some([a, b]) => around[a].with(around[b]),
+                None => own.iter().fold(own[0], |all, more| all.with(*more)),
+            };
+        }
+        let (mut pending, mut leaves) = (Vec::from_iter(around.first().map(|_| [0, 0])), 0usize);
+        while let Some([a, b]) = pending.pop() {
+            let mut add = |a: usize, b: usize| pending.extend(around[a].meets(&around[b]).then_some([a, b]));
+            match (halves(a), halves(b)) {
+                (Some([p, q]), _) if a == b => [[p, p], [q, q], [p, q]].into_iter().for_each(|[a, b]| add(a, b)),
+                (Some(parts), other) if other.is_none() || self.cells[a].rows.len() >= self.cells[b].rows.len() => {
+                    parts.into_iter().for_each(|part| add(part, b))
+                }
+                (_, Some(parts)) => parts.into_iter().for_each(|part| add(a, part)),
+                _ => {
+                    leaves += 1;
+                    if leaves.is_multiple_of(1024) {
+                        budget::spend(1024)?;
+                    }
+                    let others = self.cells[b].rows();
+                    for p in self.cells[a].rows().filter(|&p| boxes[p].meets(&around[b])) {
+                        for q in others.start.max(p + 1)..others.end {
+                            if boxes[p].meets(&boxes[q]) && visit(self.points[p].row, self.points[q].row).is_break() {
+                                return Ok(());
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn energy(&mut self, field: Field, bodies: PointMasses) -> Result<f64> {

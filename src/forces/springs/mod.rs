@@ -75,6 +75,12 @@ enum Place {
     Path(usize),
 }
 
+impl Place {
+    fn row(self) -> Option<usize> {
+        if let Self::Row(row) | Self::Offset(row, _) = self { Some(row) } else { None }
+    }
+}
+
 /// A spring with an anchor or a law.
 struct General {
     ends: [Place; 2],
@@ -139,6 +145,13 @@ impl Springs {
         self.is_damped
     }
 
+    /// The rows at their ends, each as often as it has springs.
+    pub fn rows(&self) -> impl Iterator<Item = usize> {
+        let ends = self.groups.iter().flat_map(|group| &group.1).flat_map(|spring| spring.ends);
+        let plain = self.plain.iter().flat_map(|(rows, _)| rows.map(|row| row as usize));
+        plain.chain(ends.filter_map(Place::row))
+    }
+
     pub fn joins_bodies(&self) -> bool {
         !self.plain.is_empty()
             || self.groups.iter().any(|(law, _)| law.is_some())
@@ -151,7 +164,7 @@ impl Springs {
             spring.ends.iter().any(|end| matches!(*end, Place::Offset(row, _) if is_wanted(row)))
         };
         let ends = self.groups.iter().flat_map(|group| &group.1).filter(pulls).flat_map(|spring| spring.ends);
-        ends.filter_map(|it| if let Place::Row(row) | Place::Offset(row, _) = it { Some(row) } else { None })
+        ends.filter_map(Place::row)
     }
 
     /// Returns the power of dampers, laws and moving anchors, if `wants_power`.

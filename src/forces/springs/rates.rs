@@ -11,8 +11,10 @@ pub(crate) struct SpringRates {
     pub min_rate: f64,
     /// and no faster than all springs at one body together (Gershgorin).
     pub max_rate: f64,
-    /// The median of that over the bodies.
+    /// The median of that over the free bodies on springs.
     pub typical_rate: f64,
+    /// How many bodies are on springs.
+    pub bodies: usize,
 }
 
 impl SpringRates {
@@ -25,9 +27,10 @@ impl SpringRates {
         model.animated_rows().for_each(|row| inverse_masses[row] = 0.0);
 
         let mut sums = vec![(0.0, 0.0); model.bodies.len()];
-        let mut fastest = (0.0, None);
+        let (mut fastest, mut is_sprung) = ((0.0, None), vec![false; sums.len()]);
         for spring in model.springs.items() {
             let rows = spring.rows(model);
+            rows.into_iter().flatten().for_each(|row| is_sprung[row] = true);
             let free = || rows.into_iter().flatten().filter(|&row| inverse_masses[row] > 0.0);
             let mobility: f64 = free().map(|row| inverse_masses[row]).sum();
             let (omega_squared, c) = (spring.k * mobility, spring.damping * mobility);
@@ -37,10 +40,13 @@ impl SpringRates {
                 fastest = (speed, Some(spring));
             }
         }
+        let (min_rate, origin) = (fastest.0, fastest.1?.origin.clone());
+        let rate = |(omega_squared, c): (f64, f64)| (c + (c * c + 4.0 * omega_squared).sqrt()) / 2.0;
+        let sprung = || (0..sums.len()).filter(|&row| is_sprung[row]);
         let mut rates: Vec<f64> =
-            sums.iter().map(|(omega_squared, c)| (c + (c * c + 4.0 * omega_squared).sqrt()) / 2.0).collect();
+            sprung().filter(|&row| inverse_masses[row] > 0.0).map(|row| rate(sums[row])).collect();
         let (max_rate, middle) = (rates.iter().copied().fold(0.0, f64::max), rates.len() / 2);
         let typical_rate = *rates.select_nth_unstable_by(middle, f64::total_cmp).1;
-        Some(Self { origin: fastest.1?.origin.clone(), min_rate: fastest.0, max_rate, typical_rate })
+        Some(Self { origin, min_rate, max_rate, typical_rate, bodies: sprung().count() })
     }
 }

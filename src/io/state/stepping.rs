@@ -21,8 +21,26 @@ pub(crate) struct MemoryEntry {
     pub stiffness: StiffnessEntry,
     #[serde(skip_serializing_if = "super::is_default")]
     pub scales: ScalesEntry,
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub substeps: SubstepsEntry,
     pub history: Vec<Vec<f64>>,
     pub linearised_at: Vec<f64>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SubstepsEntry {
+    pub choice: Option<ChoiceEntry>,
+    pub length: f64,
+    pub implicit_length: f64,
+    pub peak_energy: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ChoiceEntry {
+    MultirateVerlet,
+    TrBdf2,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

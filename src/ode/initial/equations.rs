@@ -151,6 +151,8 @@ impl Manifold for Equations<'_> {}
 
 impl ErrorScales for Equations<'_> {}
 
+impl crate::ode::Multirate for Equations<'_> {}
+
 /// The inputs of a function of (t, y) along a step: those two, and then the `values` that it has captured.
 pub(super) fn inputs<'a>(
     time: Track,

@@ -11,7 +11,7 @@ use crate::ode::{Jacobian, Span};
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::ode) enum Rule {
     BackwardEuler,
-    /// `auto`'s. Where Newton's method fails, as at a contact that jumps, it takes linearly implicit substeps.
+    /// Where Newton's method fails, as at a contact that jumps, it takes linearly implicit substeps.
     LenientEuler,
     /// One Newton step of backward Euler, from the old velocities.
     LinearlyImplicitEuler,
@@ -49,6 +49,7 @@ struct Stage<'a, 'b> {
 }
 
 const ACCURACY: f64 = 1e-12;
+const LENIENT_ACCURACY: f64 = 1e-8;
 /// A motion that has decayed to this has ended: soon after, its square underflows.
 const NOTHING: f64 = 1e-140;
 
@@ -187,6 +188,26 @@ impl Implicit {
     pub fn new(rule: Rule) -> Self {
         Self { rule, newton: Newton::default(), space: Space::default(), unknowns: Vec::new() }
     }
+
+    /// Solves one stage of another rule, from the guess in `z`. False if that fails.
+    pub(super) fn solve_stage(
+        &mut self,
+        f: &mut Counted,
+        time: f64,
+        gamma: f64,
+        base: &[f64],
+        z: &mut [f64],
+    ) -> Result<bool> {
+        let (n, accuracy) = (f.system.positions(), f.system.inherent_error()[0].max(LENIENT_ACCURACY));
+        base.clone_into(&mut self.space.base);
+        z[n..].clone_into(&mut self.unknowns);
+        let mut stage =
+            Stage { f, space: &mut self.space, time, gamma, is_definite: false, skipped: 0, accuracy };
+        let is_solved = stage.solve_by(&mut self.newton, &mut self.unknowns, &mut z[n..], 60)?;
+        stage.place(&self.unknowns);
+        z.copy_from_slice(&self.space.z);
+        Ok(is_solved)
+    }
 }
 
 impl Stepper for Implicit {
@@ -203,7 +224,7 @@ impl Stepper for Implicit {
             }
         };
         step.y[n..].clone_into(unknowns);
-        let least = if self.rule == Rule::LenientEuler { 1e-8 } else { ACCURACY };
+        let least = if self.rule == Rule::LenientEuler { LENIENT_ACCURACY } else { ACCURACY };
         let accuracy = step.f.system.inherent_error()[0].max(least);
         let (f, space) = (&mut step.f, &mut self.space);
         let mut stage = Stage { f, space, time, gamma, is_definite: false, skipped: 0, accuracy };

@@ -1,10 +1,9 @@
 //! What a step may reach, and how long it can be.
 
 use crate::collision::{Colliders, NEAR, is_near_miss};
-use crate::constraints::{ConstraintSystem, halves};
+use crate::constraints::{ConstraintSolver, ConstraintSystem, halves};
 use crate::error::Result;
 use crate::geometry::{Bounds, FeaturePair, Frame, Vec3};
-use crate::model::Model;
 use crate::numerics::largest;
 use crate::thresholds::MAX_COLLIDERS_FOR_SMALL_TURNS;
 
@@ -12,12 +11,11 @@ impl ConstraintSystem {
     /// Each body may also be moved by its length in `margins`.
     pub fn find_contacts_ahead(
         &mut self,
-        model: &Model,
-        colliders: &Colliders,
+        solver: &ConstraintSolver,
         h: f64,
         margins: &[f64],
     ) -> Result<()> {
-        let frames = &self.bodies.frames;
+        let (model, colliders, frames) = (solver.cx, &solver.constraints.colliders, &self.bodies.frames);
         let swing = |body: usize| h * frames[body].omega.norm() * colliders.swing(body);
         let slack = |body: usize| {
             swing(body) + margins[body] + h * h * halves(&self.bodies.accelerations[body]).0.norm()
@@ -31,6 +29,9 @@ impl ConstraintSystem {
             colliders.pairs(model, frames, bounds, |body| slack(body) + h * frames[body].vel.norm())?
         {
             let [a, b] = pair.bodies;
+            if solver.is_substepped([a, b].into_iter()) {
+                continue;
+            }
             let travel = h * (frames[a].vel - frames[b].vel).norm();
             let is_straight = swing(a) + swing(b) + margins[a] + margins[b] < 0.25 * travel;
             if !(is_straight && travel > 1e-3 * pair.size && is_near_miss(colliders, &pair, frames, h)) {

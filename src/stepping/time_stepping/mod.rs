@@ -18,7 +18,7 @@ use crate::constraints::{
 use crate::dynamics::Dynamics;
 use crate::error::Result;
 use crate::model::Context;
-use crate::ode::{Cost, Driver, Memory, Span};
+use crate::ode::{Cost, Driver, Memory, Method, Span};
 use start::StepStart;
 
 pub(crate) struct TimeStepping;
@@ -50,7 +50,12 @@ impl StepScheme for TimeStepping {
         driver: &mut Driver,
         request: &StepRequest,
     ) -> Result<StepResult> {
-        let (cx, solver) = (solver.cx, &mut ConstraintSolver { may_overshoot: true, ..solver });
+        let (cx, mut solver) = (solver.cx, ConstraintSolver { may_overshoot: true, ..solver });
+        let substepped = match *driver.method() == Method::MULTIRATE_VERLET {
+            true => solver.find_substepped(request.bounds, request.start)?,
+            false => Vec::new(),
+        };
+        let solver = &mut ConstraintSolver { substepped: &substepped, ..solver.reborrow() };
         let mut start = StepStart::find(solver, driver.method(), request)?;
         let pushed = start.apply_impulses(solver, request.start)?;
         let (mut state, penalties) = (pushed.clone(), start.penalty_contacts(solver.constraints.stiffness));
@@ -60,12 +65,15 @@ impl StepScheme for TimeStepping {
         if start.uses_penalties {
             start.undo_penetration(cx, &pushed, &mut state)?;
         }
+        let within = (!substepped.is_empty()).then_some(&solver.constraints.substep_contacts);
+        let hits_within = within.map_or(Vec::new(), |it| it.hits().to_vec());
+        within.into_iter().for_each(|it| start.impulses.add(1.0, &it.joint_impulses));
         let warm_start = start.system.contact_forces(&start.solved.multipliers, start.lead * start.span.h);
         let end = StepEnd::resolve(solver, &start, &warm_start, &mut state, energy)?;
         // Bounces are jumps at the ends. Between them, a cubic would pass through what a body has struck.
         driver.adopt_chord(start.span, [&start.bounced, &state], &end.rebounded, &memory);
         let time_stepped = TimeStepped {
-            hits: if request.wants_hits { hits(cx, &start, &end) } else { Default::default() },
+            hits: if request.wants_hits { hits(cx, &start, hits_within, &end) } else { Default::default() },
             broken: broken_joint(cx, start, &end),
             should_continue: end.system.is_crowded() || is_implicit_network(cx, driver.method()),
             warm_start,
@@ -132,8 +140,8 @@ impl StepEnd {
     }
 }
 
-fn hits(cx: &Context, start: &StepStart, end: &StepEnd) -> [Vec<Hit>; 2] {
-    let [mut first, mut last] = Default::default();
+fn hits(cx: &Context, start: &StepStart, within: Vec<Hit>, end: &StepEnd) -> [Vec<Hit>; 2] {
+    let [mut first, mut last] = [Vec::new(), within];
     start.system.add_hits(cx, start.span.start, &start.bounces, &mut first);
     start.system.add_hits(cx, start.span.end, &start.impulses, &mut last);
     end.system.add_hits(cx, start.span.end, &end.impulses, &mut last);

@@ -35,10 +35,10 @@ impl StepStart {
     pub fn find(solver: &mut ConstraintSolver, method: &Method, request: &StepRequest) -> Result<Self> {
         const MAX_WIDENINGS: usize = 2;
         let (cx, y, mut clock, info) = (solver.cx, request.start, request.clock, method.info());
-        let lead = info.map_or(0.5, |info| info.lead);
-        let uses_penalties =
-            solver.constraints.stiffness > 0.0 && info.is_some_and(|it| it.implicit && it.order == 1);
-        let stiffness = if uses_penalties { 0.0 } else { solver.constraints.stiffness };
+        let is_damping = info.is_some_and(|it| it.implicit && it.order == 1) || *method == Method::TR_BDF2;
+        let uses_penalties = solver.constraints.stiffness > 0.0 && is_damping;
+        let follows_springs = uses_penalties || !solver.substepped.is_empty();
+        let stiffness = if follows_springs { 0.0 } else { solver.constraints.stiffness };
         clock.move_to(request.bounds.start);
         let whole = clock.next_step(request.bounds.end);
         let joints = without_contacts(solver, whole.start, y)?;
@@ -46,7 +46,7 @@ impl StepStart {
         loop {
             let (colliders, mut system, mut bounced) =
                 (&solver.constraints.colliders, joints.clone(), y.to_vec());
-            system.find_contacts_ahead(cx, colliders, whole.h / min_parts, &margins)?;
+            system.find_contacts_ahead(solver, whole.h / min_parts, &margins)?;
             let h = whole.h / system.parts_of_step(whole.h, colliders, stiffness).max(min_parts);
             let is_divisible = !Clock::is_too_fine(h / 4.0, whole.end);
             let span =
@@ -63,6 +63,9 @@ impl StepStart {
             }
             let is_soft: Vec<bool> =
                 system.rows.iter().map(|row| uses_penalties && system.is_of_particle(cx, row)).collect();
+            // With penalty contacts the step is backward Euler's.
+            let is_penalised = |row: usize| is_soft[row] && PenaltyContact::is_within_reach(&system, row, span.h);
+            let lead = if (0..is_soft.len()).any(is_penalised) { 1.0 } else { info.map_or(0.5, |it| it.lead) };
             let solved = system.start_impulses(span.h, lead, &is_soft, &request.history.warm_start)?;
             let impulses = system.arrivals(&window);
             let start = Self {
@@ -113,8 +116,7 @@ impl StepStart {
     }
 
     pub fn penalty_contacts(&self, stiffness: f64) -> Vec<PenaltyContact> {
-        let soft =
-            (0..self.is_soft.len()).filter(|&row| self.is_soft[row] && self.system.rows[row].is_unilateral());
+        let soft = (0..self.is_soft.len()).filter(|&row| self.is_soft[row]);
         soft.filter_map(|row| PenaltyContact::new(&self.system, row, self.span.h, stiffness)).collect()
     }
 
@@ -144,5 +146,9 @@ fn without_contacts(solver: &mut ConstraintSolver, t: f64, y: &[f64]) -> Result<
     let (mut system, active) = (ConstraintSystem::default(), solver.constraints.bilateral());
     solver.read_joints(t, y, &mut system)?;
     solver.accelerate(t, y, &mut system)?;
-    solver.constraints.equalities.react(&active, &mut system, &mut Vec::new()).map(|()| system)
+    solver.constraints.equalities.react(&active, &mut system, &mut Vec::new())?;
+    solver.leave_limits_to_substeps(&mut system);
+    // The vibration of stiff springs says nothing of where a step takes their bodies.
+    (0..solver.substepped.len()).filter(|&body| solver.substepped[body]).for_each(|body| system.bodies.accelerations[body] = Six::zeros());
+    Ok(system)
 }

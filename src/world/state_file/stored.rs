@@ -9,7 +9,7 @@ use crate::constraints::{ContactForce, Hit};
 use crate::geometry::{Mesh, Outline, Part, Vec3};
 use crate::io::state::*;
 use crate::model::{Corners, Data, Id, JointOptions, Key, Material, Motor, Plane, Thing, Value};
-use crate::ode::{Arrival, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness};
+use crate::ode::{Arrival, Choice, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness, Substeps};
 use crate::stepping::{ContactHistory, Phase};
 use crate::world::counters::{Counters, SetUp};
 use crate::world::hits::Pending;
@@ -49,7 +49,7 @@ structs! {
     History = HistoryEntry { times, values }
     Hit = HitEntry { a, b, time, point, normal, impulse, friction_impulse }
     Material = MaterialEntry { restitution, friction, static_friction, is_ghost, group }
-    Memory = MemoryEntry { steps, stiffness, scales, history, linearised_at }
+    Memory = MemoryEntry { steps, stiffness, scales, substeps, history, linearised_at }
     Mesh = MeshEntry { vertices, triangles }
     Motor = MotorEntry { speed, max_force }
     Part = PartEntry { shape, pos, rot }
@@ -65,6 +65,7 @@ structs! {
     Span = SpanEntry { start, end, h }
     Steps = StepsEntry { next, last, last_error, order, alike, fingerprint }
     Stiffness = StiffnessEntry { since, steps_unchecked, streak as strikes, false_alarms }
+    Substeps = SubstepsEntry { choice, length, implicit_length, peak_energy }
     EventState = WatcherEntry {
         direction, side, is_leaving_zero as is_waking, latest, is_at_crossing, was_acted_on, has_bounced, gaps, fastest
     }
@@ -91,6 +92,7 @@ macro_rules! enums {
 }
 
 enums! {
+    Choice = ChoiceEntry { MultirateVerlet, TrBdf2 }
     Direction = DirectionEntry { Falling, Either, Rising }
 
     Outline = ShapeEntry {
