@@ -4,6 +4,7 @@ mod broad_phase;
 mod colliders;
 mod islands;
 mod narrow_phase;
+mod overlap;
 #[cfg(test)]
 mod tests;
 mod time_of_impact;
@@ -12,6 +13,7 @@ pub(crate) use broad_phase::Pair;
 pub(crate) use colliders::{Colliders, refuse_heap_at_one_place};
 pub(crate) use islands::{count_touching, has_loops};
 pub(crate) use narrow_phase::{ContactPoint, ON_FEATURE};
+pub(crate) use overlap::shapes_overlap;
 pub(crate) use time_of_impact::{GapBound, bound_clearance, is_near_miss, sag};
 /// The tolerance of a gap or a joint, as a share of the size of its bodies.
 pub(crate) const RELATIVE_TOLERANCE: f64 = 1e-9;

@@ -63,6 +63,8 @@ pub(crate) struct JointOptions {
     pub effort: f64,
     pub break_force: Option<f64>,
     pub is_broken: bool,
+    /// Whether its two bodies still collide, as those of a rope may.
+    pub collides: bool,
     /// How many numbers its closure gives.
     pub conditions: Option<usize>,
     /// The range of its coordinate that it is in now, within which its rows are smooth.

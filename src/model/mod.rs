@@ -94,10 +94,11 @@ impl Model {
         self.joints.iter().filter(|(_, joint)| !joint.options.is_broken)
     }
 
-    /// The bodies that a spring, a rod, a rope or a joint links directly, and that so don't collide.
+    /// The bodies that a spring, a rod, a rope or a joint links directly, so that they don't collide.
     pub fn linked_pairs(&self) -> impl Iterator<Item = [BodyId; 2]> {
-        let joints = self.whole_joints().map(|(_, joint)| joint).filter(|joint| !joint.kind.has_closure());
-        let springs = self.springs.items().iter().map(|spring| &spring.ends[..]);
+        let joints = self.whole_joints().map(|(_, joint)| joint);
+        let joints = joints.filter(|joint| !joint.kind.has_closure() && !joint.options.collides);
+        let springs = self.springs.items().iter().filter(|spring| !spring.collides).map(|spring| &spring.ends[..]);
         let ends = springs.chain(joints.map(|joint| &joint.ends[..]));
         ends.filter_map(|ends| Some([ends[0].body()?, ends[1].body()?]))
     }

@@ -54,6 +54,8 @@ pub(crate) struct SpringData {
     pub rest: f64,
     pub max_stretch: Option<f64>,
     pub law: Option<Arc<dyn Function>>,
+    /// Whether its two bodies still collide.
+    pub collides: bool,
     pub origin: Option<Location>,
 }
 

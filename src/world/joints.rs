@@ -127,6 +127,7 @@ impl World {
         End::check_pair(joint.kind.name, &joint.ends)?;
         let distance = (self.end_position(&joint.ends[1])? - self.end_position(&joint.ends[0])?).norm();
         joint.options.length.get_or_insert(distance);
+        joint.options.collides = joint.is(&ROPE) && self.are_rigid_and_apart(&joint.ends);
         self.add_joint_data(joint, 0.0)
     }
 

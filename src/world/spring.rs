@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::World;
 use super::closure::{numbers_function, path_function};
 use super::parts::fields;
+use crate::collision::{NEAR, shapes_overlap};
 use crate::error::Result;
 use crate::forces::SpringReading;
 use crate::geometry::Vec3;
@@ -106,17 +107,28 @@ impl World {
     ) -> Result<SpringId> {
         let Spring { k, damping, rest, max_stretch, law, origin } = spring;
         let ends = [a.into().0, b.into().0];
-        let mut spring = SpringData { ends, k, damping, rest: rest.unwrap_or(1.0), max_stretch, law, origin };
+        let mut spring = SpringData { ends, k, damping, rest: rest.unwrap_or(1.0), max_stretch, law, collides: false, origin };
         spring.check()?;
         let [from, to] = spring.ends.each_ref().map(|end| self.end_position(end));
         let distance = (to? - from?).norm();
-        spring.rest = rest.unwrap_or(distance);
+        (spring.rest, spring.collides) = (rest.unwrap_or(distance), self.are_rigid_and_apart(&spring.ends));
         spring.check()?;
         self.model().springs.make_room(100_000_000)?;
         let id = self.next_id();
         self.edit_model().springs.push(id, spring);
         max_stretch.into_iter().for_each(|_| self.restart());
         Ok(id)
+    }
+
+    /// Whether these ends are on two shapes that don't overlap, beyond how far a contact may have sunk.
+    pub(super) fn are_rigid_and_apart(&self, ends: &[End]) -> bool {
+        let (model, motion) = (self.model(), self.content.motion.columns());
+        let placed = |end: &End| {
+            let row = model.row_of(end)?;
+            Some((model.bodies.items()[row].rigid()?.shape.as_ref()?, model.frame_in(row, motion).pose))
+        };
+        let sunk = if self.content.contact.is_rough { NEAR } else { 1e-3 };
+        placed(&ends[0]).zip(placed(&ends[1])).is_some_and(|(a, b)| !shapes_overlap([a, b], sunk))
     }
 
     pub(crate) fn end_position(&self, end: &End) -> Result<Vec3> {

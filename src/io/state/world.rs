@@ -174,6 +174,8 @@ pub(crate) struct FittingEntry {
     pub effort: f64,
     pub break_force: Option<f64>,
     pub is_broken: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub collides: bool,
     pub conditions: Option<usize>,
     pub run: Option<[f64; 2]>,
 }
@@ -218,6 +220,8 @@ pub(crate) struct SpringEntry {
     pub damping: f64,
     pub rest: f64,
     pub max_stretch: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub collides: bool,
     pub law: Option<ClosureEntry>,
 }
 

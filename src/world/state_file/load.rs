@@ -293,13 +293,13 @@ impl Loader<'_> {
         let id = self.new_id(&self.world.model().springs, entry.id)?;
         let made = self.set_up.spring(id).ok();
         let end = |side: usize, end| self.end(entry.id, end, made.map(|spring| &spring.ends[side]));
-        let SpringEntry { ends: [a, b], k, damping, rest, max_stretch, .. } = entry;
+        let SpringEntry { ends: [a, b], k, damping, rest, max_stretch, collides, .. } = entry;
         let law = |law: ClosureEntry| {
             self.function(entry.id, Role::SpringLaw, made.and_then(|spring| spring.law.as_ref()), law.recipe)
         };
         let (ends, law) = ([end(0, a)?, end(1, b)?], entry.law.map(law).transpose()?);
         let origin = made.and_then(|spring| spring.origin.clone());
-        let spring = SpringData { ends, k, damping, rest, max_stretch, law, origin };
+        let spring = SpringData { ends, k, damping, rest, max_stretch, law, collides, origin };
         spring.check()?;
         self.world.edit_model().springs.push(id, spring);
         Ok(())

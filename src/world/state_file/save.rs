@@ -209,8 +209,8 @@ impl SavedClosures {
     fn spring_entry(&self, id: u64, spring: &SpringData) -> SpringEntry {
         let ends = spring.ends.each_ref().map(|end| self.end_entry(id, end));
         let law = spring.law.as_ref().map(|law| self.closure_entry(id, law));
-        let SpringData { k, damping, rest, max_stretch, .. } = *spring;
-        SpringEntry { id, ends, k, damping, rest, max_stretch, law }
+        let SpringData { k, damping, rest, max_stretch, collides, .. } = *spring;
+        SpringEntry { id, ends, k, damping, rest, max_stretch, collides, law }
     }
 
     fn force_entry(&self, id: u64, ForceData { effect, enabled, .. }: &ForceData) -> ForceEntry {

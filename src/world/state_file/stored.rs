@@ -43,7 +43,7 @@ structs! {
     Clock = ClockEntry { reached, origin, dt, ticks }
     Corners = CornersEntry { since, until }
     Counters = CountersEntry { bodies, others, set_up }
-    JointOptions = FittingEntry { length, axes, limits, motor, effort, break_force, is_broken, conditions, smooth_range as run }
+    JointOptions = FittingEntry { length, axes, limits, motor, effort, break_force, is_broken, collides, conditions, smooth_range as run }
     StepInProgress = FlightEntry { bounds, start }
     Gaps = GapsEntry { last, longest, crowded, first_crowded }
     History = HistoryEntry { times, values }
