@@ -164,12 +164,12 @@ impl World {
 
     /// Call this at the end of a step by any method. It queues Rapier's hits, and breaks its joints.
     pub(super) fn keep_rapier_step(&mut self, method: &Method) -> Result<()> {
-        if !matches!(method, Method::External(_)) {
+        if *method != RAPIER {
             self.content.rapier = Rapier::default();
             return Ok(());
         }
         let (hits, broken) = self.content.rapier.hits_and_breaks(&self.stage(), self.time());
         self.content.hits.queue.extend(hits);
-        broken.into_iter().try_for_each(|id| self.edit_joint(id, |options| options.is_broken = true))
+        broken.into_iter().try_for_each(|id| self.model().joints.row(id).map(|row| self.break_joint(row)))
     }
 }

@@ -11,10 +11,12 @@ use rapier3d_f64::prelude as rp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::near_miss::{MovingPart, is_near_miss};
 use super::{Pile, Sets, shapes};
+use crate::constraints::joints::slider::SLIDER;
 use crate::error::{Error, Result};
 use crate::geometry::{Shape, to_parry};
-use crate::model::{Body, BodyId, Context, Id, Material, Model, Thing};
+use crate::model::{Body, BodyId, Context, Id, JointData, Material, Model, Thing};
 
 /// What owns a collider, by its number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -89,11 +91,14 @@ pub(crate) struct Layout {
     pub revision: Option<u64>,
     /// The size of a typical body, to which Rapier's margins are scaled.
     pub unit: f64,
+    /// The greatest mass of a free body that collides, over the least.
+    pub mass_ratio: f64,
+    pub has_angular_limits: bool,
     /// Each pair that is directly linked, in both orders.
     linked: FxHashSet<[ColliderOwner; 2]>,
 }
 
-fn shape_of(body: &Body) -> Option<&Shape> {
+pub(super) fn shape_of(body: &Body) -> Option<&Shape> {
     body.rigid()?.shape.as_ref()
 }
 
@@ -101,12 +106,17 @@ impl Layout {
     pub fn of(model: &Model) -> Self {
         let pairs = model.linked_pairs().map(|pair| pair.map(BodyId::number).map(ColliderOwner::Body));
         let free = model.bodies.items().iter().filter(|body| !body.fixed && !body.material().is_ghost);
+        let masses = || free.clone().map(|body| body.mass);
+        let mass_ratio = masses().fold(0.0, f64::max) / masses().fold(f64::INFINITY, f64::min);
+        let is_limited = |joint: &JointData| joint.options.limits.is_some() && !joint.is(&SLIDER);
         let radii = free.map(|body| shape_of(body).map_or(body.radius, Shape::reach));
         let mut radii: Vec<f64> = radii.filter(|&radius| radius > 0.0).collect();
         radii.sort_by(f64::total_cmp);
         Self {
             revision: Some(model.revision),
             unit: radii.get(radii.len() / 2).map_or(1.0, |radius| 2.0 * radius),
+            mass_ratio,
+            has_angular_limits: model.whole_joints().any(|(_, joint)| is_limited(joint)),
             linked: pairs.flat_map(|[a, b]| [[a, b], [b, a]]).collect(),
         }
     }
@@ -244,12 +254,44 @@ impl Pile {
         }
         Ok(has_changed)
     }
+
+    /// Has the contacts of what moves checked for near misses. Rapier does not look ahead for an animated
+    /// body, so that gets a skin as thick as its travel, which [`Rules`] takes off again.
+    pub fn ready_colliders(&mut self, cx: &Context, h: f64) {
+        /// A slower body keeps its contact points from step to step, which is cheaper.
+        const MIN_TRAVEL: f64 = 0.02;
+        let Sets { bodies, colliders, .. } = &mut self.sets;
+        for Entry { handle, plan } in self.colliders.values() {
+            let (Form::Solid { reach } | Form::Particle { radius: reach, .. }) = plan.form else { continue };
+            let Some(body) = colliders[*handle].parent().map(|it| &bodies[it]).filter(|it| !it.is_fixed()) else {
+                continue;
+            };
+            let travel = h * body.linvel().length();
+            let skin = if body.is_kinematic() { travel + h * reach * body.angvel().length() } else { 0.0 };
+            let mut hooks = plan.hooks;
+            if skin > 0.0 || travel * cx.settings.dt / h > MIN_TRAVEL * reach {
+                hooks |= rp::ActiveHooks::MODIFY_SOLVER_CONTACTS;
+            }
+            if (colliders[*handle].active_hooks(), colliders[*handle].contact_skin()) != (hooks, skin) {
+                let collider = &mut colliders[*handle];
+                collider.set_active_hooks(hooks);
+                collider.set_contact_skin(skin);
+                // Only a move brings its bounding box up to date.
+                if skin > 0.0 {
+                    collider.set_position(*collider.position());
+                }
+            }
+        }
+    }
 }
 
 /// Rapier's callbacks.
 pub(crate) struct Rules<'a> {
     pub model: &'a Model,
     pub layout: &'a Layout,
+    /// The length of the step, and how deep a contact lies under its weight.
+    pub h: f64,
+    pub sinking: f64,
 }
 
 impl Rules<'_> {
@@ -267,10 +309,28 @@ impl rp::PhysicsHooks for Rules<'_> {
     }
 
     fn modify_solver_contacts(&self, context: &mut rp::ContactModificationContext) {
-        let colliders = [context.collider1, context.collider2];
-        let [a, b] = self.materials(colliders.map(|it| ColliderOwner::of(&context.colliders[it])));
-        if let (Some(manifold), blend) = (context.rigid_mut(), a.blend(b)) {
-            (*manifold.friction, *manifold.restitution) = (blend.friction, blend.restitution);
+        let (bodies, all) = (context.bodies, context.colliders);
+        let colliders = [context.collider1, context.collider2].map(|it| &all[it]);
+        let [a, b] = self.materials(colliders.map(ColliderOwner::of));
+        let (Some(manifold), blend) = (context.rigid_mut(), a.blend(b)) else { return };
+        (*manifold.friction, *manifold.restitution) = (blend.friction, blend.restitution);
+        let skin = colliders[0].contact_skin() + colliders[1].contact_skin();
+        manifold.solver_contacts.iter_mut().for_each(|contact| contact.dist += skin);
+        let velocity = |side: usize, point| {
+            colliders[side].parent().map_or(Default::default(), |it| bodies[it].velocity_at_point(point))
+        };
+        let closes = |it: &&rp::SolverContact| {
+            let closing = manifold.normal.dot(velocity(0, it.anchor1) - velocity(1, it.anchor2));
+            self.h * closing > it.dist.max(0.0) + self.sinking
+        };
+        if let Some(contact) = manifold.solver_contacts.iter().find(closes)
+            && colliders.iter().all(|it| it.parent().is_some())
+        {
+            let parts = [(0, contact.anchor1), (1, contact.anchor2)];
+            let parts = parts.map(|(side, point)| MovingPart::at(colliders[side], bodies, point));
+            if is_near_miss(&parts, self.h, self.sinking) {
+                manifold.solver_contacts.clear();
+            }
         }
     }
 }

@@ -9,23 +9,22 @@ use serde::{Deserialize, Serialize};
 use super::colliders::ColliderOwner;
 use super::{Pile, Sets};
 use crate::constraints::{Contact, Hit};
-use crate::error::Error;
 use crate::geometry::{Vec3, from_parry};
-use crate::model::{Columns, Context, Model};
+use crate::model::{Columns, Model};
 
 /// A point at which two things pressed, with the impulses on the first.
-struct ContactImpulse {
-    owners: [ColliderOwner; 2],
-    point: Vec3,
-    normal: Vec3,
-    depth: f64,
+pub(super) struct ContactImpulse {
+    pub owners: [ColliderOwner; 2],
+    pub point: Vec3,
+    pub normal: Vec3,
+    pub depth: f64,
     impulse: f64,
     friction: Vec3,
 }
 
 impl Sets {
     /// Those of the last call to Rapier. A plane is always the second owner.
-    fn contact_impulses(&self) -> impl Iterator<Item = ContactImpulse> {
+    pub(super) fn contact_impulses(&self) -> impl Iterator<Item = ContactImpulse> {
         self.narrow_phase.contact_pairs().flat_map(move |pair| {
             let [a, b] = [pair.collider1, pair.collider2].map(|it| ColliderOwner::of(&self.colliders[it]));
             let (owners, sign) = if a < b { ([a, b], 1.0) } else { ([b, a], -1.0) };
@@ -135,16 +134,6 @@ impl Listener {
 }
 
 impl Pile {
-    /// Rapier's contacts give under a great load. That lasts, so a look now and then finds it.
-    pub fn warn_of_sinking(&self, cx: &Context, steps: u64) {
-        const PERIOD: u64 = 32;
-        let is_due = steps % PERIOD == PERIOD - 1;
-        if is_due && self.sets.contact_impulses().any(|contact| contact.depth > self.layout.unit / 4.0) {
-            let warning = Error::invalid("bodies have sunk in by a quarter of their usual size under rapier");
-            cx.host.warn(warning.with_help("lower dt, or use an accurate integrator, such as \"dop853\""));
-        }
-    }
-
     /// The mean forces of the step.
     pub fn contacts(&self, model: &Model) -> Vec<(usize, Contact)> {
         let contact = |ContactImpulse { owners: [a, b], point, normal, impulse, friction, .. }| {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::applied::Applied;
 use super::bodies::{BodyMotion, builder};
+use super::warnings::CURE;
 use super::{Pile, SUBSTEPS, from_rotation, rotation_of, to_pose};
 use crate::constraints::joints::{
     ball::BALL_JOINT,
@@ -47,7 +48,7 @@ fn holds(joint: &JointData) -> [Hold; 2] {
     })
 }
 
-fn local_point(end: &End) -> Vec3 {
+pub(super) fn local_point(end: &End) -> Vec3 {
     if let End::Offset(_, point) | End::Point(point) = end { *point } else { Vec3::zeros() }
 }
 
@@ -257,8 +258,7 @@ impl Pile {
         };
         if let Some(((_, joint), _)) = cx.whole_joints().zip(self.joints.values()).find(is_open) {
             let message = format!("a {} has given way by more than a tenth under rapier", joint.kind.name);
-            let help = "lower dt, or use an accurate integrator, such as \"dop853\"";
-            cx.host.warn(Error::invalid(message).with_help(help).at(joint.origin.clone()));
+            cx.host.warn(Error::invalid(message).with_help(CURE).at(joint.origin.clone()));
         }
     }
 

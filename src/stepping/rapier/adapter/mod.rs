@@ -6,9 +6,11 @@ mod bodies;
 mod colliders;
 mod contacts;
 mod joints;
+mod near_miss;
 mod refusal;
 mod shapes;
 mod step;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

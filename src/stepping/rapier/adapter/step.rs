@@ -186,6 +186,7 @@ impl Pile {
         const MAX_GROWTH: f64 = 4.0;
         let (span, start) = (request.bounds, Columns::compact(request.start, cx.body_count()));
         self.ready_bodies(cx, start, applied, span.h);
+        self.ready_colliders(cx, span.h);
         self.ready_joints(cx, start, applied, span.h);
         // The hits of a step that was given up are heard of with this one's.
         if span.start >= self.last.span.end {
@@ -201,8 +202,7 @@ impl Pile {
             Taken { span, input_hash, gravity: cx.settings.gravity.into(), summed: count as f64 * substep };
         self.solve(cx, request, substep, count, 1.0)?;
         self.restore_rods(cx);
-        self.warn_of_gaps(cx);
-        self.warn_of_sinking(cx, request.steps_so_far);
+        self.warn_of_errors(cx, start, request.steps_so_far);
         Ok(())
     }
 
@@ -224,13 +224,19 @@ impl Pile {
             friction_model: rp::FrictionModel::Coulomb,
             ..Default::default()
         };
+        // Its cap on the speed of corrections is a length, which it takes for an angle too.
+        if self.layout.has_angular_limits {
+            parameters.normalized_max_corrective_velocity = f64::MAX;
+        }
         // Contacts are springs: Rapier's own, and stiffer where `dt` is shorter than its usual step.
         for softness in [&mut parameters.contact_softness, &mut parameters.static_contact_softness] {
             softness.natural_frequency *= (rp::IntegrationParameters::default().dt / cx.settings.dt).max(1.0);
         }
         let sets = &mut self.sets;
-        let (Tools { pipeline, sweeper }, rules) =
-            (&mut self.tools, Rules { model: cx.model, layout: &self.layout });
+        let frequency = std::f64::consts::TAU * parameters.contact_softness.natural_frequency;
+        let sinking = cx.settings.gravity.norm() / (frequency * frequency);
+        let rules = Rules { model: cx.model, layout: &self.layout, h: parameters.dt, sinking };
+        let Tools { pipeline, sweeper } = &mut self.tools;
         pipeline.step(
             to_parry(cx.settings.gravity),
             &parameters,
