@@ -1,4 +1,4 @@
-// Stiff cloth at one step a frame, where an explicit method would need about fifty.
+// Stiff cloth at one step a frame, where an explicit method would need a far shorter `dt`.
 import "std/build" as build;
 let n = param("n", 16);
 
@@ -6,7 +6,7 @@ world.gravity = [0, -9.81, 0];
 world.dt = 1 / 60;
 world.duration = 2;
 
-// `auto` sees how stiff the springs are, and takes backward Euler.
+// `auto` sees how stiff the springs are, and divides each step as they need.
 let cloth = build::cloth(world, #{
     rows: n, cols: n, size: [1, 1], mass: 0.2, k: 500, damping: 0.05, pin: [[0, 0], [0, n - 1]],
 });

@@ -3,7 +3,7 @@
 //! That follows from the state at the step's start alone. While it lasts the motion is smooth, so
 //! every integrator keeps its order.
 
-use super::rows::{Owner, Row, RowKind, in_tangent_plane, slip};
+use super::rows::{Owner, Row, RowKind, in_tangent_plane, normal_row, slip};
 use super::{ConstraintSolver, ConstraintSystem, Constraints, active_rows};
 use crate::collision::{ContactPoint, TOUCH, has_loops};
 use crate::error::Result;
@@ -165,7 +165,9 @@ impl ConstraintSystem {
         active_rows(&self.rows, active, false).all(|(index, row)| match row.law(1.0, true) {
             Law::AtLeast(least) => forces[index] >= least,
             Law::Within(most) => forces[index].abs() <= most,
-            Law::Friction { mu, .. } => forces[index].hypot(forces[index + 1]) <= mu * forces[index - 1],
+            Law::Friction { mu, .. } => {
+                forces[index].hypot(forces[index + 1]) <= mu * forces[normal_row(&self.rows, index)]
+            }
             Law::Equal | Law::Given(_) | Law::Idle => true,
         })
     }

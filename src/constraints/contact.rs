@@ -1,4 +1,5 @@
-//! The rows of a contact point: Signorini's condition along the normal, and Coulomb's friction across it.
+//! The rows of a contact point: Signorini's condition along the normal, Coulomb's friction across it, and the
+//! same law for a torque against rolling.
 
 use super::bodies::Bodies;
 use super::rows::{Attachment, Owner, Row, RowKind};
@@ -21,6 +22,18 @@ impl ContactPoint {
             let [first, second] = across(normal.at).map(Moving::still);
             add(RowKind::Friction([blend.static_friction, blend.friction]), 0.0, first);
             add(RowKind::SecondFriction, 0.0, second);
+        }
+        // C′ is the rate of rolling times the pair's size, so it is a speed, as the other rows' are.
+        if blend.rolling_friction > 0.0
+            && !self.pair.bodies.iter().any(|&it| bodies.mass.is_free_particle(it))
+        {
+            let kinds =
+                [RowKind::Friction([blend.rolling_friction / self.pair.size; 2]), RowKind::SecondFriction];
+            for (kind, axis) in kinds.into_iter().zip(across(normal.at)) {
+                let (at, row) =
+                    (self.pair.size * axis, Row::new(Owner::Contact(index), kind, 0.0, self.pair.tolerance));
+                rows.push(row.about(bodies, ends, Moving { at, rate: -at.dot(&normal.rate) * normal.at }));
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use super::active_set::{ActiveSet, RowState};
 use super::bodies::{Bodies, six, write_rate};
 use super::following::follow;
 use super::rod_tree::RodTree;
-use super::rows::{Row, RowKind, slip};
+use super::rows::{Row, RowKind, friction_rows, normal_row, slip};
 use super::system::ConstraintSystem;
 use super::{ConstraintSolver, Constraints};
 use crate::collision::RELATIVE_TOLERANCE;
@@ -27,22 +27,24 @@ pub(crate) fn active_rows<'a>(
 /// The direction of sliding. Past a stop it is mirrored, so that the motion stays smooth and the
 /// stop can be found.
 fn sliding_direction(rows: &[Row], first: usize, heading: Vec3, floor: f64) -> Vec3 {
-    let (normal, slip) = (rows[first - 1].direction(), slip(rows, first));
+    let (normal, slip) = (rows[normal_row(rows, first)].direction(), slip(rows, first));
     let heading = (heading - heading.dot(&normal) * normal).try_normalize(0.0).unwrap_or_default();
     let ahead = slip.dot(&heading);
     (slip + (ahead.abs().max(floor) - ahead) * heading).try_normalize(0.0).unwrap_or(heading)
 }
 
-/// For a contact whose friction slides, the friction on its next two rows for each unit of its force.
-fn drag(rows: &[Row], active: &ActiveSet, stop: usize) -> Option<[f64; 2]> {
-    let friction = rows.get(stop + 1)?;
-    let (RowKind::Friction([_, mu]), RowState::Sliding { heading, floor }) =
-        (friction.kind, active.state(stop + 1, friction))
-    else {
-        return None;
+/// The rows of a contact's frictions that slide, each with its multiplier for a unit of the contact's force.
+fn drag(rows: &[Row], active: &ActiveSet, stop: usize) -> impl Iterator<Item = (usize, f64)> {
+    let sliding = move |first: usize| {
+        let (RowKind::Friction([_, mu]), RowState::Sliding { heading, floor }) =
+            (rows[first].kind, active.state(first, &rows[first]))
+        else {
+            return None;
+        };
+        let direction = sliding_direction(rows, first, heading, floor);
+        Some([first, first + 1].map(|row| (row, -mu * direction.dot(&rows[row].axis()))))
     };
-    let direction = sliding_direction(rows, stop + 1, heading, floor);
-    Some([1, 2].map(|ahead| -mu * direction.dot(&rows[stop + ahead].direction())))
+    friction_rows(rows, stop).filter(move |_| rows[stop].is_unilateral()).filter_map(sliding).flatten()
 }
 
 /// Solves for the active rows, which are equalities for as long as the active set lasts.
@@ -121,15 +123,14 @@ impl EqualitySolver {
         forces: &mut [f64],
     ) -> Result<()> {
         let (active_rows, drag) = (active_rows(rows, active, false), |stop: usize| drag(rows, active, stop));
-        if !active.contacts.is_empty() && active_rows.clone().any(|(index, _)| drag(index).is_some()) {
+        if !active.contacts.is_empty() && active_rows.clone().any(|(index, _)| drag(index).next().is_some()) {
             for (index, row) in active_rows.clone() {
                 let push = |(place, (body, entry)): (usize, &(usize, Six))| {
-                    let friction = |[p, q]: [f64; 2]| {
-                        p * rows[index + 1].entries[place].1 + q * rows[index + 2].entries[place].1
-                    };
-                    bodies.mass.is_free(*body).then(|| {
-                        bodies.mass.scale(*body, &(entry + drag(index).map_or(Six::zeros(), friction)))
-                    })
+                    let friction = drag(index).map(|(row, share)| share * rows[row].entries[place].1);
+                    bodies
+                        .mass
+                        .is_free(*body)
+                        .then(|| bodies.mass.scale(*body, &(entry + friction.sum::<Six>())))
                 };
                 self.systems[0].pushes.extend(row.entries.iter().enumerate().filter_map(push));
             }
@@ -138,9 +139,7 @@ impl EqualitySolver {
         let equalities = self.solve(active, false, bodies, active_rows.clone().map(|it| it.1), wanted)?;
         for ((index, _), &force) in active_rows.zip(&equalities.multipliers) {
             forces[index] += force;
-            if let Some(shares) = drag(index) {
-                forces[index + 1..].iter_mut().zip(shares).for_each(|(sum, share)| *sum += share * force);
-            }
+            drag(index).for_each(|(row, share)| forces[row] += share * force);
         }
         for (body, scaled) in equalities.moves() {
             let change = bodies.mass.unscale(body, &scaled);

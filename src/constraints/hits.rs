@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::rows::{Owner, RowKind, in_tangent_plane};
+use super::rows::{Owner, friction_rows, in_tangent_plane};
 use super::{ConstraintSystem, Impulses};
 use crate::collision::RELATIVE_TOLERANCE;
 use crate::geometry::Vec3;
@@ -39,10 +39,8 @@ impl ConstraintSystem {
 
     /// On the first body of the contact in this row.
     pub fn friction(&self, stop: usize, multipliers: &[f64]) -> Vec3 {
-        match self.rows.get(stop + 1).map(|row| row.kind) {
-            Some(RowKind::Friction(_)) => in_tangent_plane(&self.rows, stop + 1, |row| multipliers[row]),
-            _ => Vec3::zeros(),
-        }
+        let sliding = friction_rows(&self.rows, stop).find(|&first| !self.rows[first].resists_rolling());
+        sliding.map_or(Vec3::zeros(), |first| in_tangent_plane(&self.rows, first, |row| multipliers[row]))
     }
 
     /// The joint that is furthest beyond `scale` times its `break_force`.

@@ -36,6 +36,10 @@ impl MassOperator {
         self.roots[body].0 > 0.0
     }
 
+    pub fn is_free_particle(&self, body: usize) -> bool {
+        self.is_free(body) && self.roots[body].1.is_none()
+    }
+
     /// Sᵀ j
     #[inline(always)]
     pub fn scale(&self, body: usize, row: &Six) -> Six {

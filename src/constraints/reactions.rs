@@ -65,7 +65,7 @@ impl Reactions {
     pub fn of_rows(stage: &Stage, system: &ConstraintSystem, multipliers: &[f64]) -> Result<Self> {
         let (mut all, frames) = (Self::none(&stage.cx), &system.bodies.frames);
         for (index, (row, &force)) in system.rows.iter().zip(multipliers).enumerate() {
-            if let Some(contact) = system.contact_of(row) {
+            if let Some(contact) = system.contact_of(row).filter(|_| !row.resists_rolling()) {
                 if row.is_unilateral() && force > 0.0 {
                     let friction_force = system.friction(index, multipliers);
                     let ([body, other], point) = (contact.pair.bodies, contact.touch(frames).point.at);
@@ -75,7 +75,8 @@ impl Reactions {
                 }
                 continue;
             }
-            row.entries.iter().for_each(|(body, entry)| all.on_bodies[*body] += force * entry);
+            let on_bodies = row.entries.iter().filter(|entry| entry.0 < stage.cx.body_count());
+            on_bodies.for_each(|(body, entry)| all.on_bodies[*body] += force * entry);
             if let Owner::Joint(joint) = row.owner {
                 let (push, turn) = on_first_end(stage, &stage.cx.joints.items()[joint].ends[0], row, frames)?;
                 let sums = &mut all.on_joints[joint];

@@ -19,7 +19,8 @@ pub(crate) enum RowKind {
     Motor(f64),
     /// A force that is given.
     Effort(f64),
-    /// Friction, on this row and the next, with the coefficients at rest and in sliding. It follows its contact's unilateral row.
+    /// Friction, on this row and the next, with the coefficients at rest and in sliding. That against sliding
+    /// follows its contact's unilateral row, and that against rolling comes last.
     Friction([f64; 2]),
     SecondFriction,
 }
@@ -139,6 +140,16 @@ impl Row {
         self.entries.first().map_or(Vec3::zeros(), |(_, entry)| halves(entry).0)
     }
 
+    /// The same, or for a friction against rolling, about which it turns that body.
+    pub fn axis(&self) -> Vec3 {
+        if self.resists_rolling() { halves(&self.entries[0].1).1.normalize() } else { self.direction() }
+    }
+
+    pub fn resists_rolling(&self) -> bool {
+        matches!(self.kind, RowKind::Friction(_) | RowKind::SecondFriction)
+            && self.direction() == Vec3::zeros()
+    }
+
     pub fn is_unilateral(&self) -> bool {
         matches!(self.kind, RowKind::Unilateral { .. })
     }
@@ -213,10 +224,22 @@ impl Row {
 
 /// The vector that has these parts along the friction rows from `first` on.
 pub(super) fn in_tangent_plane(rows: &[Row], first: usize, part: impl Fn(usize) -> f64) -> Vec3 {
-    part(first) * rows[first].direction() + part(first + 1) * rows[first + 1].direction()
+    part(first) * rows[first].axis() + part(first + 1) * rows[first + 1].axis()
 }
 
-/// The velocity at which the first body slides over the second.
+/// The unilateral row whose force bounds the friction from `first` on.
+pub(crate) fn normal_row(rows: &[Row], first: usize) -> usize {
+    if rows[first - 1].is_unilateral() { first - 1 } else { first - 3 }
+}
+
+/// The first row of each friction of the contact in this row.
+pub(super) fn friction_rows(rows: &[Row], stop: usize) -> impl Iterator<Item = usize> + Clone {
+    let is_friction =
+        |&first: &usize| rows.get(first).is_some_and(|row| matches!(row.kind, RowKind::Friction(_)));
+    [stop + 1, stop + 3].into_iter().take_while(is_friction)
+}
+
+/// The velocity at which the first body slides over the second, or the like for its rolling.
 pub(crate) fn slip(rows: &[Row], first: usize) -> Vec3 {
     in_tangent_plane(rows, first, |row| rows[row].rate)
 }

@@ -4,6 +4,7 @@
 //! Both are sweeps of projected Gauss-Seidel, which take in the joints and contacts of those bodies.
 
 use super::bodies::{add_rate, displace, six};
+use super::rows::normal_row;
 use super::{ConstraintSolver, ConstraintSystem, Row, RowKind};
 use crate::collision::NEAR;
 use crate::error::{Error, Result};
@@ -71,7 +72,8 @@ impl Supports {
                 RowKind::Unilateral { .. } => &[wanted.max(0.0)],
                 RowKind::Motor(most) => &[wanted.clamp(-most * self.duration, most * self.duration)],
                 RowKind::Friction([at_rest, sliding]) => {
-                    let (second, normal) = (trial(&self.all[index + 1]), self.all[index - 1].multiplier);
+                    let behind = self.all[index].row - normal_row(rows, self.all[index].row);
+                    let (second, normal) = (trial(&self.all[index + 1]), self.all[index - behind].multiplier);
                     let size = wanted.hypot(second);
                     let share = if size <= at_rest * normal { 1.0 } else { sliding * normal / size };
                     &[share * wanted, share * second]

@@ -3,6 +3,7 @@
 use super::bodies::{Bodies, add_rate, displace, halves};
 use super::following::{Follower, find_followers};
 use super::joints::JointRows;
+use super::rows::normal_row;
 use super::{ActiveSet, ConstraintSolver, Owner, Row, RowKind, slip};
 use crate::collision::{ContactPoint, TOUCH, count_touching};
 use crate::error::Result;
@@ -191,7 +192,7 @@ impl ConstraintSystem {
     ) -> Vec<Law> {
         let law = |(index, row): (usize, &Row)| match row.kind {
             RowKind::Unilateral { .. } if !takes_part(index) => Law::Idle,
-            RowKind::Friction(_) if !takes_part(index - 1) => Law::Idle,
+            RowKind::Friction(_) if !takes_part(normal_row(&self.rows, index)) => Law::Idle,
             RowKind::Friction(_) => row.law(duration, slip(&self.rows, index).norm() <= slow(row)),
             _ => row.law(duration, false),
         };
@@ -220,7 +221,7 @@ impl ConstraintSystem {
                     (law, self.rows[index].kind)
                     && *mu > sliding
                     && solved.slacks[index..][..2] != [0.0; 2]
-                    && solved.multipliers[index - 1] > 0.0
+                    && solved.multipliers[normal_row(&self.rows, index)] > 0.0
                 {
                     (*mu, *may_stick, has_slipped) = (sliding, false, true);
                 }

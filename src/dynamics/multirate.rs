@@ -47,7 +47,8 @@ impl Multirate for Dynamics<'_> {
         let (cx, active, substepped) = (self.solver.cx, self.active, self.solver.substepped);
         // The flow knows nothing of joints and contacts.
         let held = || {
-            let joined = cx.whole_joints().flat_map(|(_, joint)| &joint.ends).filter_map(|end| cx.row_of(end));
+            let joined =
+                cx.whole_joints().flat_map(|(_, joint)| &joint.ends).filter_map(|end| cx.row_of(end));
             let touching = active.contacts.iter().flat_map(|contact| contact.pair.bodies);
             joined.chain(touching).chain((0..substepped.len()).filter(|&row| substepped[row])).collect()
         };

@@ -18,6 +18,8 @@ pub struct Material {
     pub friction: Option<f64>,
     /// The coefficient of friction at rest, which is otherwise the same.
     pub static_friction: Option<f64>,
+    /// A length: the torque against rolling is at most this times the normal force.
+    pub rolling_friction: Option<f64>,
     /// It passes through the others of this group.
     pub group: Option<String>,
     pub(crate) is_ghost: bool,
@@ -29,11 +31,18 @@ pub(crate) struct PairMaterial {
     pub restitution: f64,
     pub friction: f64,
     pub static_friction: f64,
+    pub rolling_friction: f64,
 }
 
 impl Material {
-    pub(crate) const PLAIN: &Self =
-        &Self { restitution: None, friction: None, static_friction: None, is_ghost: false, group: None };
+    pub(crate) const PLAIN: &Self = &Self {
+        restitution: None,
+        friction: None,
+        static_friction: None,
+        rolling_friction: None,
+        is_ghost: false,
+        group: None,
+    };
 
     /// Sets the restitution.
     pub fn restitution(self, restitution: f64) -> Self {
@@ -48,6 +57,11 @@ impl Material {
     /// Sets the coefficient of friction at rest.
     pub fn static_friction(self, friction: f64) -> Self {
         Self { static_friction: Some(friction), ..self }
+    }
+
+    /// Sets the length of rolling friction.
+    pub fn rolling_friction(self, length: f64) -> Self {
+        Self { rolling_friction: Some(length), ..self }
     }
 
     /// Sets whether it collides at all.
@@ -65,12 +79,13 @@ impl Material {
         Self { group: Some(name.into()), ..self }
     }
 
-    /// One of its three coefficients by name, as it acts against a surface that sets none.
+    /// One of its coefficients by name, as it acts against a surface that sets none.
     pub(crate) fn coefficient(&self, name: &str) -> f64 {
         let own = self.blend(Self::PLAIN);
         match name {
             "restitution" => own.restitution,
             "friction" => own.friction,
+            "rolling_friction" => own.rolling_friction,
             _ => own.static_friction,
         }
     }
@@ -80,6 +95,7 @@ impl Material {
             ("restitution", self.restitution),
             ("friction", self.friction),
             ("static_friction", self.static_friction),
+            ("rolling_friction", self.rolling_friction),
         ] {
             value.map(|value| non_negative(name, value)).transpose()?;
         }
@@ -100,7 +116,8 @@ impl Material {
         };
         let friction = mean(|it| it.friction);
         let static_friction = mean(|it| it.static_friction.or(it.friction)).max(friction);
-        PairMaterial { restitution: mean(|it| it.restitution), friction, static_friction }
+        let (restitution, rolling_friction) = (mean(|it| it.restitution), mean(|it| it.rolling_friction));
+        PairMaterial { restitution, friction, static_friction, rolling_friction }
     }
 
     pub(crate) fn passes_through(&self, other: &Self) -> bool {

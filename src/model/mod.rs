@@ -98,7 +98,8 @@ impl Model {
     pub fn linked_pairs(&self) -> impl Iterator<Item = [BodyId; 2]> {
         let joints = self.whole_joints().map(|(_, joint)| joint);
         let joints = joints.filter(|joint| !joint.kind.has_closure() && !joint.options.collides);
-        let springs = self.springs.items().iter().filter(|spring| !spring.collides).map(|spring| &spring.ends[..]);
+        let springs =
+            self.springs.items().iter().filter(|spring| !spring.collides).map(|spring| &spring.ends[..]);
         let ends = springs.chain(joints.map(|joint| &joint.ends[..]));
         ends.filter_map(|ends| Some([ends[0].body()?, ends[1].body()?]))
     }

@@ -16,8 +16,9 @@ use crate::model::{Context, Model, Settings};
 use crate::ode::{Choice, Driver, Memory, Method};
 use crate::text;
 use crate::thresholds::{
-    MAX_BODIES_FOR_DOP853, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS, MIN_NETWORK_SIZE,
-    MIN_NETWORK_STIFFNESS, MIN_PILE_SIZE, MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
+    MAX_BODIES_FOR_DOP853, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS,
+    MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS, MIN_PILE_SIZE, MIN_SPRINGS_FOR_TIME_STEPPING,
+    STIFFNESS_FACTOR_WITH_CONTACT,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
@@ -42,7 +43,8 @@ pub(crate) fn attempt_step(
 /// Each event would cost such a method a factorisation, or a step of many sub-steps.
 pub(super) fn is_implicit_network(model: &Model, method: &Method) -> bool {
     model.springs.len() >= MIN_SPRINGS_FOR_TIME_STEPPING
-        && (*method == Method::MULTIRATE_VERLET || method.info().is_some_and(|it| it.implicit && !it.adaptive))
+        && (*method == Method::MULTIRATE_VERLET
+            || method.info().is_some_and(|it| it.implicit && !it.adaptive))
 }
 
 /// What an event-driven step of `h` adds to the event rate. `system` is that of its start, and it is
@@ -152,13 +154,18 @@ impl Policy<'_> {
         };
         let degree = (model.springs.len() as f64 / summary.sprung_bodies.max(1) as f64).max(1.0);
         let may_touch = model.planes.len() + model.spins > 0 || settings.particle_collisions;
-        let limit = MAX_EXPLICIT_STIFFNESS * degree * if may_touch { STIFFNESS_FACTOR_WITH_CONTACT } else { 1.0 };
+        let limit =
+            MAX_EXPLICIT_STIFFNESS * degree * if may_touch { STIFFNESS_FACTOR_WITH_CONTACT } else { 1.0 };
         let hysteresis = match self.last_choice {
             Some(Choice::MultirateVerlet) => 2.0,
             Some(Choice::TrBdf2) => 0.5,
             None => 1.0,
         };
-        if summary.max_rate * settings.dt > hysteresis * limit { Method::TR_BDF2 } else { Method::MULTIRATE_VERLET }
+        if summary.max_rate * settings.dt > hysteresis * limit {
+            Method::TR_BDF2
+        } else {
+            Method::MULTIRATE_VERLET
+        }
     }
 
     /// How many bodies there are, where `auto` leaves them to Rapier.

@@ -115,10 +115,10 @@ fn frequent_events_start_a_period_of_time_stepping_and_rare_ones_do_not() -> Res
 }
 
 #[test]
-fn auto_takes_backward_euler_for_a_network_that_is_both_large_and_stiff() -> Result<()> {
+fn auto_takes_substeps_for_a_network_that_is_both_large_and_stiff() -> Result<()> {
     let (size, rate) = (MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS / DT);
     for (size, rate, expected) in [
-        (size, 1.01 * rate, Method::LenientEuler),
+        (size, 1.01 * rate, Method::MULTIRATE_VERLET),
         (size, 0.99 * rate, Method::Auto),
         (size - 1, 1.01 * rate, Method::Auto),
     ] {

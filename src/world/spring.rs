@@ -107,7 +107,16 @@ impl World {
     ) -> Result<SpringId> {
         let Spring { k, damping, rest, max_stretch, law, origin } = spring;
         let ends = [a.into().0, b.into().0];
-        let mut spring = SpringData { ends, k, damping, rest: rest.unwrap_or(1.0), max_stretch, law, collides: false, origin };
+        let mut spring = SpringData {
+            ends,
+            k,
+            damping,
+            rest: rest.unwrap_or(1.0),
+            max_stretch,
+            law,
+            collides: false,
+            origin,
+        };
         spring.check()?;
         let [from, to] = spring.ends.each_ref().map(|end| self.end_position(end));
         let distance = (to? - from?).norm();

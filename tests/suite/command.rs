@@ -162,7 +162,7 @@ fn the_summary_says_what_auto_chose_and_why() {
         sandbox
             .run("run example:stiff_cloth --duration 0.1")
             .ok()
-            .contains("auto chose backward_euler, because the springs")
+            .contains("auto chose multirate_verlet, because the springs")
     );
     assert!(sandbox.run("run example:rocket").ok().contains("auto chose dop853, because"));
 }

@@ -35,6 +35,39 @@ fn a_resumed_run_equals_an_unbroken_one_under_every_integrator() {
 }
 
 #[test]
+fn stiff_networks_resume_with_their_substeps() {
+    for (k, rest) in [("1e4", "world.plane(#{ point: [0, -0.05, 0], friction: 0.5 });"), ("1e12", "")] {
+        let sandbox = Sandbox::with_scene(&format!(
+            r#"import "std/build" as build; world.gravity = [0, -9.81, 0]; {rest}
+            for p in build::chain(world, #{{ links: 100, k: {k} }}).particles {{ p.vel = [0, 20 * p.pos.x]; }}"#
+        ));
+        sandbox.run("run scene.rhai --duration 0.12 --out whole.toml").ok();
+        sandbox.run("run scene.rhai --duration 0.07 --out half.toml").ok();
+        sandbox.run("run scene.rhai --resume half.toml --duration 0.12 --out rest.toml").ok();
+        assert!(sandbox.read("rest.toml") == sandbox.read("whole.toml"), "{k}");
+    }
+}
+
+#[test]
+fn a_link_from_a_file_that_does_not_say_it_collides_lets_its_bodies_pass() {
+    for link in ["spring(a, b, #{ k: 0 })", "rope(a, b, #{ length: 5 })"] {
+        let sandbox = Sandbox::with_scene(&format!(
+            "let a = world.body(#{{ shape: sphere(0.2), vel: [1, 0], rolling_friction: 0.1 }});
+            let b = world.body(#{{ shape: sphere(0.2), pos: [1, 0] }});
+            world.{link}; world.after(0.9, || print([round(10 * b.vel.x), round(10 * a.rolling_friction)]));"
+        ));
+        sandbox.run("run scene.rhai --duration 0.1 --out new.toml").ok();
+        sandbox.write("old.toml", sandbox.read("new.toml").replace("collides = true\n", ""));
+        for (file, expected) in [("new", "[5, 1]\n"), ("old", "[0, 1]\n")] {
+            assert_eq!(
+                sandbox.run(&format!("run scene.rhai -q --resume {file}.toml --duration 1")).ok(),
+                expected
+            );
+        }
+    }
+}
+
+#[test]
 fn taylor_resumes_with_its_compensated_sums_and_a_tree_with_its_theta() {
     let bodies =
         "for i in 1..=n { world.particle(#{ pos: [sin(i), cos(2 * i), sin(3 * i)], vel: [cos(i), 0] }); }";

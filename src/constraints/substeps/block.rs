@@ -67,7 +67,8 @@ impl Block {
             terms.extend(rate_indices(model, body).map(term));
             free_bodies.extend(is_free.then_some(body));
             for (at, row) in rows.iter().enumerate() {
-                let (entry, response) = (&row.entries[place].1, bodies.mass.response(body, &row.entries[place].1));
+                let (entry, response) =
+                    (&row.entries[place].1, bodies.mass.response(body, &row.entries[place].1));
                 for (part, term) in terms[first..].iter_mut().enumerate() {
                     (term.jacobian[at], term.response[at]) = (entry[part], response[part]);
                 }

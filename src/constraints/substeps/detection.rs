@@ -61,7 +61,8 @@ impl ConstraintSolver<'_> {
             let (colliders, frames) = (&self.constraints.colliders, &system.bodies.frames);
             let (fall, mut margins) = (span.h * cx.settings.gravity.norm(), vec![0.0; frames.len()]);
             for &body in &colliders.all {
-                margins[body] = span.h * (speed(colliders, body, &frames[body]) + fall) + NEAR * colliders.reach(body);
+                margins[body] =
+                    span.h * (speed(colliders, body, &frames[body]) + fall) + NEAR * colliders.reach(body);
             }
             let mut islands = DisjointSets::new(marks.len());
             for Pair { bodies: [a, b], .. } in pairs_within(cx, colliders, frames, &margins)? {
@@ -102,7 +103,8 @@ impl SubstepContacts {
             *travel = h * (x[row] * x[row] + up[row] * up[row] + z[row] * z[row]).sqrt();
         }
         for &row in solver.forces.rigid_rows.iter().filter(|&&row| colliders.solids[row].is_some()) {
-            let omega = rate_index(cx, row, 3).map_or(Vec3::zeros(), |at| Vec3::from_row_slice(&y[3 * len + at..][..3]));
+            let omega = rate_index(cx, row, 3)
+                .map_or(Vec3::zeros(), |at| Vec3::from_row_slice(&y[3 * len + at..][..3]));
             self.travel[row] += h * colliders.swing(row) * omega.norm();
         }
     }
@@ -138,7 +140,8 @@ impl SubstepContacts {
     fn find_candidates(&mut self, solver: &ConstraintSolver, span: Span) -> Result<()> {
         let (cx, colliders, frames) = (solver.cx, &solver.constraints.colliders, &self.system.bodies.frames);
         let left = self.step.end - span.start;
-        let mean = colliders.all.iter().map(|&body| self.travel[body]).sum::<f64>() / colliders.all.len().max(1) as f64;
+        let mean = colliders.all.iter().map(|&body| self.travel[body]).sum::<f64>()
+            / colliders.all.len().max(1) as f64;
         let fall = left * left * cx.settings.gravity.norm();
         self.margins.resize(frames.len(), 0.0);
         for &body in &colliders.all {
@@ -146,8 +149,11 @@ impl SubstepContacts {
             self.margins[body] = (ahead + NEAR * colliders.reach(body)).max(2.0 * self.odometers[body]);
         }
         let pairs = pairs_within(cx, colliders, frames, &self.margins)?.into_iter();
-        let known: rustc_hash::FxHashMap<_, _> =
-            self.candidates.iter().filter_map(|it| Some(((it.pair.bodies, it.pair.pieces), it.manifold?))).collect();
+        let known: rustc_hash::FxHashMap<_, _> = self
+            .candidates
+            .iter()
+            .filter_map(|it| Some(((it.pair.bodies, it.pair.pieces), it.manifold?)))
+            .collect();
         let mut before: Vec<_> = self.manifolds.drain(..).map(Some).collect();
         self.candidates.clear();
         for pair in pairs.filter(|pair| solver.is_substepped(pair.bodies.into_iter())) {
@@ -166,20 +172,31 @@ impl SubstepContacts {
         let (Candidate { pair, due, manifold }, ConstraintSystem { bodies, contacts, rows, .. }) =
             (&mut self.candidates[index], &mut self.system);
         let both = |of: &[f64]| of[pair.bodies[0]] + of[pair.bodies[1]];
-        let (reach, [a, b]) = (1.5 * both(&self.travel) + REUSE * pair.size, colliders.placed(pair, &bodies.frames));
+        let (reach, [a, b]) =
+            (1.5 * both(&self.travel) + REUSE * pair.size, colliders.placed(pair, &bodies.frames));
         let gap = Separation::of(&a, &b).gap;
         contacts.clear();
         if gap <= reach {
             colliders.add_contacts(*pair, &bodies.frames, reach, contacts);
         }
         // A particle's rows on a plane never change.
-        let is_steady = matches!(b.convex, Convex::Ground) && a.convex.is_ball() && cx.spin_index(pair.bodies[0], 0).is_none();
-        *due = if is_steady && !contacts.is_empty() { f64::INFINITY } else { both(&self.odometers) + gap.max(reach) };
+        let is_steady = matches!(b.convex, Convex::Ground)
+            && a.convex.is_ball()
+            && cx.spin_index(pair.bodies[0], 0).is_none();
+        *due = if is_steady && !contacts.is_empty() {
+            f64::INFINITY
+        } else {
+            both(&self.odometers) + gap.max(reach)
+        };
         if contacts.is_empty() && manifold.is_none() {
             return false;
         }
         let place = *manifold.get_or_insert_with(|| {
-            self.manifolds.push(Manifold { bodies: pair.bodies, points: SmallVec::new(), blocks: Vec::new() });
+            self.manifolds.push(Manifold {
+                bodies: pair.bodies,
+                points: SmallVec::new(),
+                blocks: Vec::new(),
+            });
             self.manifolds.len() - 1
         });
         let Manifold { points, blocks, .. } = &mut self.manifolds[place];

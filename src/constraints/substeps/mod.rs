@@ -99,7 +99,8 @@ impl SubstepContacts {
             if round == 0 {
                 self.bounce(cx, h, before, y);
             }
-            let least_rate = |block: &Block| Some(-block.gap / h * if block.gap < 0.0 { RECOVERY } else { 1.0 });
+            let least_rate =
+                |block: &Block| Some(-block.gap / h * if block.gap < 0.0 { RECOVERY } else { 1.0 });
             if !self.solve(cx, Stage::Start, round == 0, least_rate, &mut y[n..]) {
                 break;
             }
@@ -123,7 +124,10 @@ impl SubstepContacts {
         solver.read_joints(t, y, &mut self.system)?;
         let ConstraintSystem { bodies, rows, .. } = &self.system;
         let mut before = vec![Default::default(); rows.len()];
-        self.limits.drain(..).zip(self.limit_rows.drain(..)).for_each(|(block, row)| before[row] = block.impulses);
+        self.limits
+            .drain(..)
+            .zip(self.limit_rows.drain(..))
+            .for_each(|(block, row)| before[row] = block.impulses);
         self.joint_impulses.resize(rows.len(), 0.0);
         for (index, row) in rows.iter().enumerate() {
             if row.is_unilateral()
@@ -187,7 +191,8 @@ impl SubstepContacts {
     pub fn stop_approaches(&mut self, cx: &Context, before: &[f64], velocities: &mut [f64]) {
         let is_closed = |block: &Block| {
             let has_bounced = block.impulses[Stage::Bounce as usize][0] > 0.0;
-            block.impulses[Stage::Start as usize][0] > 0.0 || (block.gap <= TOUCH * block.tolerance && !has_bounced)
+            block.impulses[Stage::Start as usize][0] > 0.0
+                || (block.gap <= TOUCH * block.tolerance && !has_bounced)
         };
         self.solve(cx, Stage::End, true, |block| is_closed(block).then_some(0.0), velocities);
         self.count_work(cx, Stage::End, before, velocities);
@@ -259,7 +264,8 @@ impl SubstepContacts {
                 if block.strike[1] <= slowest.max(1e3 * block.tolerance / self.step.h) {
                     continue;
                 }
-                let along = |at: usize| block.impulses.iter().map(|it| it[at]).sum::<f64>() * block.directions[at];
+                let along =
+                    |at: usize| block.impulses.iter().map(|it| it[at]).sum::<f64>() * block.directions[at];
                 let (push, friction) = (along(0), along(1) + along(2));
                 if push == Vec3::zeros() {
                     continue;

@@ -53,7 +53,8 @@ impl Attraction {
         let mut offset = b.pos - a.pos;
         let r2 = offset.norm_squared() + self.softening_squared;
         offset.z = if self.is_planar { 0.0 } else { offset.z };
-        let strength = |own: &Star, other: &Star| if own.is_free { self.g * other.mass / (r2 * r2.sqrt()) } else { 0.0 };
+        let strength =
+            |own: &Star, other: &Star| if own.is_free { self.g * other.mass / (r2 * r2.sqrt()) } else { 0.0 };
         [strength(a, b) * offset, -strength(b, a) * offset]
     }
 
@@ -124,7 +125,7 @@ impl Attraction {
         }
         for half in [span.part(0, 2), span.part(1, 2)] {
             let (fast, slow): (smallvec::SmallVec<[Pair; 2]>, smallvec::SmallVec<[Pair; 2]>) =
-                pairs.iter().partition(|&&[a, b]| self.is_close(&stars[a], &stars[b], half.h));
+                pairs.iter().copied().partition(|&[a, b]| self.is_close(&stars[a], &stars[b], half.h));
             self.kick(stars, &slow, half.h / 2.0);
             self.evolve(stars, &fast, half, depth + 1)?;
             self.kick(stars, &slow, half.h / 2.0);
@@ -135,7 +136,8 @@ impl Attraction {
     /// By dop853, in the frame of the heaviest star and in the cluster's own units.
     fn integrate(self, stars: &mut [Star], pairs: &[Pair], span: Span) -> Result<()> {
         let origin = *stars.iter().max_by(|a, b| a.mass.total_cmp(&b.mass)).expect("a cluster has stars");
-        let size = largest(stars.iter().map(|star| (star.pos - origin.pos).norm())) + self.softening_squared.sqrt();
+        let size =
+            largest(stars.iter().map(|star| (star.pos - origin.pos).norm())) + self.softening_squared.sqrt();
         let speed = size / span.h;
         let scaled = |star: &Star| [(star.pos - origin.pos) / size, (star.vel - origin.vel) / speed];
         let start: Vec<f64> = stars.iter().flat_map(scaled).flat_map(<[f64; 3]>::from).collect();
@@ -179,7 +181,9 @@ impl Encounters {
     ) -> Result<Option<Self>> {
         let (motion, masses, len) = (at.stage.motion, at.masses, at.masses.len());
         // A pair is close only within the reach of its heavier body.
-        let reach = |mass: f64| (law.close_cubed(2.0 * mass, h).powf(2.0 / 3.0) - law.softening_squared).max(0.0).sqrt();
+        let reach = |mass: f64| {
+            (law.close_cubed(2.0 * mass, h).powf(2.0 / 3.0) - law.softening_squared).max(0.0).sqrt()
+        };
         if reach(largest(masses.iter().copied())) == 0.0 || !is_finite(&motion.y[..6 * len]) {
             return Ok(None);
         }
@@ -194,11 +198,18 @@ impl Encounters {
             Bounds::of([pos, pos + h * (motion.vel(row) - common)]).widened(margin)
         };
         let mut is_held = vec![false; len];
-        held().into_iter().filter(|&row| row < len).for_each(|row| is_held[row] = at.inverse_masses[row] > 0.0);
-        let (mut found, mut places) = (Self { law, stars: Vec::new(), pairs: Vec::new(), len, is_crowded: false }, vec![None; len]);
+        held()
+            .into_iter()
+            .filter(|&row| row < len)
+            .for_each(|row| is_held[row] = at.inverse_masses[row] > 0.0);
+        let (mut found, mut places) =
+            (Self { law, stars: Vec::new(), pairs: Vec::new(), len, is_crowded: false }, vec![None; len]);
         tree.for_each_overlap(super::bodies(at.stage, masses), bounds, |a, b| {
             let both = [star(a), star(b)];
-            if !(is_held[a] || is_held[b]) && (both[0].is_free || both[1].is_free) && law.is_close(&both[0], &both[1], h) {
+            if !(is_held[a] || is_held[b])
+                && (both[0].is_free || both[1].is_free)
+                && law.is_close(&both[0], &both[1], h)
+            {
                 found.pairs.push(both.map(|star| {
                     *places[star.row].get_or_insert_with(|| {
                         found.stars.push(star);

@@ -207,8 +207,12 @@ impl Tree {
         while let Some([a, b]) = pending.pop() {
             let mut add = |a: usize, b: usize| pending.extend(around[a].meets(&around[b]).then_some([a, b]));
             match (halves(a), halves(b)) {
-                (Some([p, q]), _) if a == b => [[p, p], [q, q], [p, q]].into_iter().for_each(|[a, b]| add(a, b)),
-                (Some(parts), other) if other.is_none() || self.cells[a].rows.len() >= self.cells[b].rows.len() => {
+                (Some([p, q]), _) if a == b => {
+                    [[p, p], [q, q], [p, q]].into_iter().for_each(|[a, b]| add(a, b))
+                }
+                (Some(parts), other)
+                    if other.is_none() || self.cells[a].rows.len() >= self.cells[b].rows.len() =>
+                {
                     parts.into_iter().for_each(|part| add(part, b))
                 }
                 (_, Some(parts)) => parts.into_iter().for_each(|part| add(a, part)),
@@ -220,7 +224,9 @@ impl Tree {
                     let others = self.cells[b].rows();
                     for p in self.cells[a].rows().filter(|&p| boxes[p].meets(&around[b])) {
                         for q in others.start.max(p + 1)..others.end {
-                            if boxes[p].meets(&boxes[q]) && visit(self.points[p].row, self.points[q].row).is_break() {
+                            if boxes[p].meets(&boxes[q])
+                                && visit(self.points[p].row, self.points[q].row).is_break()
+                            {
                                 return Ok(());
                             }
                         }

@@ -83,6 +83,7 @@ pub(crate) struct MaterialEntry {
     pub restitution: Option<f64>,
     pub friction: Option<f64>,
     pub static_friction: Option<f64>,
+    pub rolling_friction: Option<f64>,
     #[serde(skip_serializing_if = "is_default")]
     pub is_ghost: bool,
     pub group: Option<String>,

@@ -106,7 +106,8 @@ impl Island {
             let is_double = matches!(law, Law::Friction { .. });
             let both = |of: &[f64]| Two::new(of[row], if is_double { of[row + 1] } else { 0.0 });
             let length = rows.weight(row).max(if is_double { rows.weight(row + 1) } else { 0.0 }).sqrt();
-            let follows_normal = self.groups.last().is_some_and(|last| last.row + 1 == row);
+            let follows_normal =
+                self.groups.last().is_some_and(|last| last.row + 1 + usize::from(last.is_friction()) == row);
             if length == 0.0 || (is_double && !follows_normal) {
                 continue;
             }
@@ -262,9 +263,8 @@ impl Island {
 
     /// The limit that the normal force sets for this group's friction.
     fn cone(&self, index: usize) -> f64 {
-        let (Law::Friction { mu, .. }, normal) = (self.groups[index].law, &self.groups[index - 1]) else {
-            return 0.0;
-        };
+        let Law::Friction { mu, .. } = self.groups[index].law else { return 0.0 };
+        let normal = &self.groups[index - 1 - usize::from(self.groups[index - 1].is_friction())];
         mu * normal.multiplier.x.max(0.0) / normal.length * self.groups[index].length
     }
 

@@ -24,6 +24,7 @@ pub(crate) enum Law {
     /// w = 0, or λ is at this limit and against w.
     Within(f64),
     /// The same for this row and the next together, with μ times the λ of the row before as the limit.
+    /// Two in a row share that row.
     Friction { mu: f64, may_stick: bool },
 }
 

@@ -44,7 +44,10 @@ struct Substep {
 /// How a try at a step went.
 enum Outcome {
     /// With the mean error in the energy, and the greatest kinetic energy.
-    Finished { error: f64, energy: f64 },
+    Finished {
+        error: f64,
+        energy: f64,
+    },
     Unstable,
 }
 
@@ -57,7 +60,8 @@ pub(super) fn stable_count(rate: f64, h: f64) -> usize {
 impl Substep {
     /// Goes on from `end`. False if the sub-step is too long to be taken.
     fn take(&mut self, step: &mut Step, index: usize, count: usize) -> Result<bool> {
-        let (n, span, system) = (step.f.system.positions(), step.span.part(index, count), &mut *step.f.system);
+        let (n, span, system) =
+            (step.f.system.positions(), step.span.part(index, count), &mut *step.f.system);
         std::mem::swap(&mut self.start, &mut self.end);
         (self.index, self.span) = (None, span);
         let (start, end, [first, last]) = (&mut self.start, &mut self.end, &mut self.accelerations);
@@ -70,7 +74,8 @@ impl Substep {
         }
         self.encounters = system.close_encounters(span, start)?;
         if let Some(encounters) = &self.encounters {
-            if encounters.is_crowded() {
+            // Forces that are not finite are the driver's to report.
+            if encounters.is_crowded() && is_finite(first) {
                 return Ok(false);
             }
             encounters.remove_forces(start, first);
@@ -235,7 +240,8 @@ impl Stepper for MultirateVerlet {
     }
 
     fn interpolate(&mut self, step: &mut Step, time: f64, out: &mut [f64]) -> Result<bool> {
-        let wanted = (((time - step.span.start) / step.span.h * self.count as f64) as usize).min(self.count - 1);
+        let wanted =
+            (((time - step.span.start) / step.span.h * self.count as f64) as usize).min(self.count - 1);
         let checkpoint = wanted / self.stride();
         let mut next = checkpoint * self.stride();
         match self.substep.index.filter(|index| (next..=wanted).contains(index)) {

@@ -59,7 +59,8 @@ impl TrBdf2 {
             return Ok(None);
         }
         let bend = |at: usize| slope[n + at] - GAMMA * (step.next[n + at] - start[n + at]);
-        let damped = self.inertia.masses.iter().enumerate().map(|(at, mass)| mass * bend(at).powi(2) / 2.0).sum();
+        let damped =
+            self.inertia.masses.iter().enumerate().map(|(at, mass)| mass * bend(at).powi(2) / 2.0).sum();
         step.f.system.project(span.end, step.next)?;
         Ok(Some(damped))
     }
@@ -84,7 +85,8 @@ impl Stepper for TrBdf2 {
         }
         let (n, h, kept) = (step.f.system.positions(), step.span.h.abs(), step.memory.substeps);
         step.f.system.measure_inertia(step.y, &mut self.inertia);
-        let mut count = if kept.implicit_length > 0.0 { (h / kept.implicit_length - 1e-6).ceil() as usize } else { 1 };
+        let mut count =
+            if kept.implicit_length > 0.0 { (h / kept.implicit_length - 1e-6).ceil() as usize } else { 1 };
         count = count.clamp(1, MAX_IMPLICIT_SUBSTEPS);
         let (mut before, mut is_solved) = (f64::INFINITY, false);
         while count <= MAX_IMPLICIT_SUBSTEPS {
@@ -92,7 +94,8 @@ impl Stepper for TrBdf2 {
             is_solved = damped.is_some();
             if let Some(damped) = damped {
                 let energies = [step.y, &*step.next].map(|y| self.inertia.kinetic_energy(&y[n..]));
-                let energy = energies.into_iter().fold(kept.peak_energy.max(self.inertia.least_energy), f64::max);
+                let energy =
+                    energies.into_iter().fold(kept.peak_energy.max(self.inertia.least_energy), f64::max);
                 // Half the length damps an eighth as much of a slow motion, and no less of a fast one.
                 let is_fast = damped > before / 2.0 || count == MAX_IMPLICIT_SUBSTEPS;
                 let allowed = if is_fast { MAX_ENERGY_ERROR } else { MAX_ENERGY_LOSS_PER_STEP } * energy;
@@ -100,7 +103,8 @@ impl Stepper for TrBdf2 {
                     let has_room = is_fast || 16.0 * damped < allowed;
                     let next = if has_room { count / 2 } else { count };
                     let kept = &mut step.memory.substeps;
-                    (kept.implicit_length, kept.peak_energy) = (if next > 1 { h / next as f64 } else { 0.0 }, energy);
+                    (kept.implicit_length, kept.peak_energy) =
+                        (if next > 1 { h / next as f64 } else { 0.0 }, energy);
                     return Ok(Verdict::Accepted);
                 }
                 if is_fast {

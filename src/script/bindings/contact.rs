@@ -14,7 +14,8 @@ use crate::script::handles::WorldHandle;
 use crate::script::options::OptionMap;
 use crate::world::World;
 
-pub(super) const OPTIONS: [&str; 5] = ["restitution", "friction", "static_friction", "collide", "group"];
+pub(super) const OPTIONS: [&str; 6] =
+    ["restitution", "friction", "static_friction", "rolling_friction", "collide", "group"];
 
 /// What has a material.
 pub(in crate::script) trait Collider: Copy + Into<Thing> + 'static {
@@ -32,6 +33,13 @@ pub(in crate::script) trait Collider: Copy + Into<Thing> + 'static {
             Ok(w.material(id)?.coefficient("static_friction").into())
         })
         .writable(|w, id, value, _| edit(w, id, "static_friction", &value)),
+        Property::new(
+            "rolling_friction",
+            "The same. A length: between rigid bodies and planes, the torque against rolling is at most this times the normal force.",
+            Edits,
+            |w, id: Self| Ok(w.material(id)?.coefficient("rolling_friction").into()),
+        )
+        .writable(|w, id, value, _| edit(w, id, "rolling_friction", &value)),
         Property::new(
             "collide",
             "The same. Nothing hits one with `collide: false`, and things that share a `group` name pass through each other.",
@@ -59,6 +67,7 @@ fn assign(material: &mut Material, key: &str, value: &Dynamic) -> Result<()> {
         "restitution" => material.restitution = number()?,
         "friction" => material.friction = number()?,
         "static_friction" => material.static_friction = number()?,
+        "rolling_friction" => material.rolling_friction = number()?,
         "collide" => material.is_ghost = !convert::boolean(key, value)?,
         _ => material.group = convert::optional(key, value, convert::string)?,
     }

@@ -135,7 +135,7 @@ impl Lowerer<'_> {
                 };
                 Val::Math(Math::Matrix(Matrix { cols: 3, entries: (0..9).map(entry).collect() }))
             }
-            "restitution" | "friction" | "static_friction" => {
+            "restitution" | "friction" | "static_friction" | "rolling_friction" => {
                 let key = name.to_owned();
                 let read = move |_, body: &Body| body.material().coefficient(&key);
                 Val::float(self.property(subject, name.into(), read))

@@ -24,7 +24,8 @@ impl ConstraintSystem {
     /// The bodies that don't slip on each other during the step, whatever speed the forces build up.
     pub fn stuck_pairs(&self, start: &Solved) -> FxHashSet<[usize; 2]> {
         let stuck = |(index, row): (usize, &Row)| {
-            let is_stuck = matches!(row.kind, RowKind::Friction(_)) && start.slacks[index..][..2] == [0.0; 2];
+            let is_sliding = matches!(row.kind, RowKind::Friction(_)) && !row.resists_rolling();
+            let is_stuck = is_sliding && start.slacks[index..][..2] == [0.0; 2];
             Some(self.contact_of(row).filter(|_| is_stuck)?.pair.bodies)
         };
         self.rows.iter().enumerate().filter_map(stuck).collect()

@@ -9,12 +9,7 @@ use crate::thresholds::MAX_COLLIDERS_FOR_SMALL_TURNS;
 
 impl ConstraintSystem {
     /// Each body may also be moved by its length in `margins`.
-    pub fn find_contacts_ahead(
-        &mut self,
-        solver: &ConstraintSolver,
-        h: f64,
-        margins: &[f64],
-    ) -> Result<()> {
+    pub fn find_contacts_ahead(&mut self, solver: &ConstraintSolver, h: f64, margins: &[f64]) -> Result<()> {
         let (model, colliders, frames) = (solver.cx, &solver.constraints.colliders, &self.bodies.frames);
         let swing = |body: usize| h * frames[body].omega.norm() * colliders.swing(body);
         let slack = |body: usize| {

@@ -64,8 +64,10 @@ impl StepStart {
             let is_soft: Vec<bool> =
                 system.rows.iter().map(|row| uses_penalties && system.is_of_particle(cx, row)).collect();
             // With penalty contacts the step is backward Euler's.
-            let is_penalised = |row: usize| is_soft[row] && PenaltyContact::is_within_reach(&system, row, span.h);
-            let lead = if (0..is_soft.len()).any(is_penalised) { 1.0 } else { info.map_or(0.5, |it| it.lead) };
+            let is_penalised =
+                |row: usize| is_soft[row] && PenaltyContact::is_within_reach(&system, row, span.h);
+            let lead =
+                if (0..is_soft.len()).any(is_penalised) { 1.0 } else { info.map_or(0.5, |it| it.lead) };
             let solved = system.start_impulses(span.h, lead, &is_soft, &request.history.warm_start)?;
             let impulses = system.arrivals(&window);
             let start = Self {
@@ -149,6 +151,8 @@ fn without_contacts(solver: &mut ConstraintSolver, t: f64, y: &[f64]) -> Result<
     solver.constraints.equalities.react(&active, &mut system, &mut Vec::new())?;
     solver.leave_limits_to_substeps(&mut system);
     // The vibration of stiff springs says nothing of where a step takes their bodies.
-    (0..solver.substepped.len()).filter(|&body| solver.substepped[body]).for_each(|body| system.bodies.accelerations[body] = Six::zeros());
+    (0..solver.substepped.len())
+        .filter(|&body| solver.substepped[body])
+        .for_each(|body| system.bodies.accelerations[body] = Six::zeros());
     Ok(system)
 }

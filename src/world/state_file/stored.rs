@@ -9,7 +9,9 @@ use crate::constraints::{ContactForce, Hit};
 use crate::geometry::{Mesh, Outline, Part, Vec3};
 use crate::io::state::*;
 use crate::model::{Corners, Data, Id, JointOptions, Key, Material, Motor, Plane, Thing, Value};
-use crate::ode::{Arrival, Choice, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness, Substeps};
+use crate::ode::{
+    Arrival, Choice, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness, Substeps,
+};
 use crate::stepping::{ContactHistory, Phase};
 use crate::world::counters::{Counters, SetUp};
 use crate::world::hits::Pending;
@@ -48,7 +50,7 @@ structs! {
     Gaps = GapsEntry { last, longest, crowded, first_crowded }
     History = HistoryEntry { times, values }
     Hit = HitEntry { a, b, time, point, normal, impulse, friction_impulse }
-    Material = MaterialEntry { restitution, friction, static_friction, is_ghost, group }
+    Material = MaterialEntry { restitution, friction, static_friction, rolling_friction, is_ghost, group }
     Memory = MemoryEntry { steps, stiffness, scales, substeps, history, linearised_at }
     Mesh = MeshEntry { vertices, triangles }
     Motor = MotorEntry { speed, max_force }

@@ -55,10 +55,10 @@ w.spring(w.particle(#{ pos: [1, 0] }), [0, 0], #{ k: 1e10, damping: 2e5 });
 w.run(0.3);
 assert(w.stats.evaluations < 200_000 && abs(w.energy) < 1e-6);
 
-// A stiff network gets backward Euler, unless a tolerance is set.
+// A stiff network gets sub-steps, unless a tolerance is set.
 let w = new_world();
 build::chain(w, #{ links: 120, k: 1e5 });
-assert(w.stats.method == "backward_euler");
+assert(w.stats.method == "multirate_verlet");
 w.rtol = 1e-6;
 assert(w.stats.method == "dop853");
 

@@ -45,7 +45,7 @@ for pair in [[0.25, 1e-3], [0.5, 5e-3], [1, 3e-2]] {
     let error = sqrt(squares.reduce(|sum, square| sum + square, 0) / 3000);
     assert(error < pair[1] && error > pair[1] / 100, `${error} at ${pair[0]}`);
     assert_close(w.energy / direct.energy, 1, pair[1]);
-    assert(w.stats.method == "velocity_verlet");
+    assert(w.stats.method == "multirate_verlet");
 }
 assert_throws(|| world.gravitation(#{ theta: 1.5 }), "from 0 to 1");
 

@@ -14,6 +14,7 @@ assert(heap(100).stats.method == "rapier" && heap(99).stats.method != "rapier");
 let refused = [
     ["track_work", |w| w.track_work = true],
     ["static_friction", |w| w.bodies[0].static_friction = 0.9],
+    ["rolling_friction", |w| w.bodies[0].rolling_friction = 0.01],
     ["max_stretch", |w| w.spring(w.bodies[0], w.bodies[1], #{ k: 1, max_stretch: 0.1 })],
     ["constraint", |w| w.constraint(w.bodies[0], |b| b.pos.x)],
     ["`mass`", |w| w.particle(#{ pos: [9, 9], mass: 1e24 })],

@@ -89,8 +89,8 @@ assert(!collides(grain, grain, false, free) && !collides(#{}, grain, true, free)
 assert(!collides(solid + #{ collide: false }, solid, false, free));
 assert(!collides(solid + #{ group: "a" }, solid + #{ group: "a" }, false, free));
 assert(collides(solid + #{ group: "a" }, solid + #{ group: "b" }, false, free));
-assert(!collides(solid, solid, false, |w, a, b| w.spring(a, b, #{ k: 0 })));
-assert(!collides(solid, solid, false, |w, a, b| w.rope(a, b, #{ length: 5 })));
+assert(collides(solid, solid, false, |w, a, b| w.spring(a, b, #{ k: 0 })));
+assert(collides(solid, solid, false, |w, a, b| w.rope(a, b, #{ length: 5 })));
 assert(!collides(solid, solid, false, |w, a, b| w.slider(a, b, #{ axis: [1, 0, 0] })));
 
 // A bat at 2 m/s sends an elastic ball off at 4, and a turntable carries a box round.

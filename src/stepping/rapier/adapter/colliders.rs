@@ -263,7 +263,8 @@ impl Pile {
         let Sets { bodies, colliders, .. } = &mut self.sets;
         for Entry { handle, plan } in self.colliders.values() {
             let (Form::Solid { reach } | Form::Particle { radius: reach, .. }) = plan.form else { continue };
-            let Some(body) = colliders[*handle].parent().map(|it| &bodies[it]).filter(|it| !it.is_fixed()) else {
+            let Some(body) = colliders[*handle].parent().map(|it| &bodies[it]).filter(|it| !it.is_fixed())
+            else {
                 continue;
             };
             let travel = h * body.linvel().length();

@@ -18,6 +18,9 @@ fn check_friction(material: &Material, owner: impl FnOnce() -> String) -> Result
         let what = format!("the `static_friction` of {}, which differs from its `friction`", owner());
         return Err(refusal(&what, "give `friction` alone"));
     }
+    if !material.is_ghost && material.rolling_friction.is_some_and(|it| it > 0.0) {
+        return Err(refusal(&format!("the `rolling_friction` of {}", owner()), "leave it out"));
+    }
     Ok(())
 }
 

@@ -31,17 +31,20 @@ impl Pile {
 
     /// Its contacts give under a great load. Unless `is_any`, only those of a light body and a heavy one count.
     fn warn_of_sinking(&self, cx: &Context, is_any: bool) {
-        let free = |owner: ColliderOwner| owner.row(cx).map(|row| &cx.bodies.items()[row]).filter(|it| !it.fixed);
+        let free =
+            |owner: ColliderOwner| owner.row(cx).map(|row| &cx.bodies.items()[row]).filter(|it| !it.fixed);
         for ContactImpulse { owners, depth, .. } in self.sets.contact_impulses() {
             if is_any && depth > self.layout.unit / 4.0 {
-                let warning = Error::invalid("bodies have sunk in by a quarter of their usual size under rapier");
+                let warning =
+                    Error::invalid("bodies have sunk in by a quarter of their usual size under rapier");
                 return cx.host.warn(warning.with_help(CURE));
             }
             if let [Some(a), Some(b)] = owners.map(free) {
                 let (light, heavy) = if a.mass < b.mass { (a, b) } else { (b, a) };
                 let size = shape_of(light).map_or(light.radius, |shape| shape.reach());
                 if heavy.mass > MAX_MASS_RATIO * light.mass && size > 0.0 && depth > size / 10.0 {
-                    let warning = Error::invalid("a heavy body has sunk into one over 100 times lighter under rapier");
+                    let warning =
+                        Error::invalid("a heavy body has sunk into one over 100 times lighter under rapier");
                     return cx.host.warn(warning.with_help(CURE));
                 }
             }
@@ -55,12 +58,15 @@ impl Pile {
             let pieces = shape_of(&cx.bodies.items()[row]).into_iter().flat_map(|shape| shape.pieces());
             pieces.filter(|piece| matches!(piece.convex, Convex::Lathed { .. })).any(|piece| {
                 let placed = piece.on(&cx.frame_in(row, motion).pose);
-                placed.pose.rot.column(1).dot(&normal).abs() < 0.95 && placed.distance(point).0 < 0.1 * piece.radii[0]
+                placed.pose.rot.column(1).dot(&normal).abs() < 0.95
+                    && placed.distance(point).0 < 0.1 * piece.radii[0]
             })
         };
-        let is_wrong = |it: ContactImpulse| it.owners.into_iter().any(|owner| lies_on_side(owner, it.point, it.normal));
+        let is_wrong =
+            |it: ContactImpulse| it.owners.into_iter().any(|owner| lies_on_side(owner, it.point, it.normal));
         if self.sets.contact_impulses().any(is_wrong) {
-            let warning = Error::invalid("a cylinder or a cone on its side may start to roll by itself under rapier");
+            let warning =
+                Error::invalid("a cylinder or a cone on its side may start to roll by itself under rapier");
             cx.host.warn(warning.with_help("use a `capsule`, or an accurate integrator, such as \"dop853\""));
         }
     }
@@ -71,10 +77,13 @@ fn warn_of_spins(cx: &Context, motion: Columns) {
     for (row, body) in cx.bodies.items().iter().enumerate().filter(|(_, body)| !body.fixed) {
         let Some(rigid) = body.rigid() else { continue };
         let (rot, omega) = cx.spin_in(row, motion);
-        let is_tumbling = !cx.settings.planar && rigid.inertia.gyroscopic(rot, omega).norm() > 0.01 * omega.norm_squared();
+        let is_tumbling =
+            !cx.settings.planar && rigid.inertia.gyroscopic(rot, omega).norm() > 0.01 * omega.norm_squared();
         let most = if is_tumbling { 0.25 } else { 0.5 };
         if omega.norm() * cx.settings.dt > most && !cx.animated_rows().any(|it| it == row) {
-            let message = format!("a body turns by over {most} rad in a step, so its angle and its spin drift under rapier");
+            let message = format!(
+                "a body turns by over {most} rad in a step, so its angle and its spin drift under rapier"
+            );
             return cx.host.warn(Error::invalid(message).with_help(CURE));
         }
     }
@@ -104,7 +113,9 @@ fn warn_of_swings(cx: &Context, motion: Columns) {
     };
     if let Some((_, joint)) = cx.whole_joints().find(|(_, joint)| of_joint(joint) > MAX_LOSS) {
         let (name, percent) = (joint.kind.name, text::short(100.0 * MAX_LOSS));
-        let message = format!("a {name} swings so fast that it loses over {percent}% of its speed in each step under rapier");
+        let message = format!(
+            "a {name} swings so fast that it loses over {percent}% of its speed in each step under rapier"
+        );
         cx.host.warn(Error::invalid(message).with_help(CURE).at(joint.origin.clone()));
     }
 }

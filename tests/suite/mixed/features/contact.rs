@@ -20,6 +20,9 @@ pub const ALL: &[Feature] = &[
     feature("floor", &[Rough, External], |s| floor(s, "")),
     feature("slope", &[Rough, External], |s| floor(s, "normal: [-0.01, 1, 0], point: [0, -0.12, 0]")),
     feature("floor with static friction", &[Rough, External, NoRapier], |s| floor(s, "static_friction: 1")),
+    feature("floor with rolling friction", &[Rough, External, NoRapier], |s| {
+        floor(s, "rolling_friction: 0.02")
+    }),
     feature("bodies that collide", &[Rough], |s| {
         format!(
             "let it = #{{ {} }}; for p in b {{ p.collide = true; p.friction = it.friction; p.restitution = it.restitution; }}",

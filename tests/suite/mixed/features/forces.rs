@@ -80,8 +80,8 @@ pub const ALL: &[Feature] = &[
         format!("world.gravitation(#{{ G: {}, softening: 0.2 }});", s.number(0.02, 0.2))
     }),
     feature("gravitation by a tree", &[Rough, External, Unaccounted], |s| {
-        // A tree's jumps stall an adaptive method, and make `auto` take one that stiff springs defeat.
-        let theta = if s.plan.is_adaptive() || s.plan.has(Stiff) { 0.0 } else { 0.5 };
+        // A tree's jumps stall an adaptive method.
+        let theta = if s.plan.is_adaptive() { 0.0 } else { 0.5 };
         format!("world.gravitation(#{{ G: 0.05, softening: 0.2, theta: {theta} }});")
     }),
     feature("drag", &[External, Costly], |_| "world.force(|p| -0.4 * p.vel);".into()),
