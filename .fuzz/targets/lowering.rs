@@ -6,8 +6,8 @@ mod common;
 #[path = "../../tests/suite/closures/generator.rs"]
 mod generator;
 
-use generator::{Verdict, compare, generate};
 use common::{Dice, embedding, show};
+use generator::{Verdict, compare, generate};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut dice = Dice(bytes);

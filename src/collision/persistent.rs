@@ -77,7 +77,8 @@ impl Scene<'_> {
         let (tree, mut pairs) = (BodyTree::new(colliders, all.iter().copied()), Vec::new());
         for &(a, own) in all.iter().filter(|it| colliders.solid(it.0).is_free) {
             let (near, before) = (tree.near(colliders, a, &own).into_iter(), pairs.len());
-            for b in near.filter(|&b| a < b || !colliders.solid(b).is_free).chain(colliders.planes_near(own)) {
+            for b in near.filter(|&b| a < b || !colliders.solid(b).is_free).chain(colliders.planes_near(own))
+            {
                 let travel = sweeps[a].against(sweeps[b]).travel();
                 colliders.add_pieces(model, frames, [a.min(b), a.max(b)], travel, &mut pairs);
             }
@@ -92,7 +93,12 @@ impl Scene<'_> {
     fn key(&self, Pair { bodies, pieces, .. }: &Pair) -> [u64; 4] {
         const PLANE: u64 = 1 << 62;
         let [a, b] = bodies.map(|body| self.model.thing_at(body).number());
-        [a, if bodies[1] < self.model.body_count() { b } else { b + PLANE }, pieces[0] as u64, pieces[1] as u64]
+        [
+            a,
+            if bodies[1] < self.model.body_count() { b } else { b + PLANE },
+            pieces[0] as u64,
+            pieces[1] as u64,
+        ]
     }
 }
 
@@ -123,10 +129,13 @@ impl Manifolds {
     pub fn is_consistent(&self) -> bool {
         let is_whole = |it: &Manifold| {
             self.points.get(it.points.clone()).is_some()
-                && [it.pose.pos.as_slice(), it.pose.rot.as_slice(), it.axis.as_slice(), &[it.margin]].into_iter().all(is_finite)
+                && [it.pose.pos.as_slice(), it.pose.rot.as_slice(), it.axis.as_slice(), &[it.margin]]
+                    .into_iter()
+                    .all(is_finite)
         };
         let vectors = |it: &PersistentPoint| [it.anchors, it.forces, [it.normal; 2]].into_iter().flatten();
-        self.all.iter().all(is_whole) && self.points.iter().flat_map(vectors).all(|it| is_finite(it.as_slice()))
+        self.all.iter().all(is_whole)
+            && self.points.iter().flat_map(vectors).all(|it| is_finite(it.as_slice()))
     }
 }
 
@@ -155,8 +164,13 @@ impl Update<'_> {
         }
         let (pose, pieces) = (b.relative(a), [0, 1].map(|side| colliders.piece(pair, side)));
         // No point of the smaller piece has moved further than this against the other body.
-        let center = if pieces[0].radii[1] <= pieces[1].radii[1] { pieces[0].pose.pos } else { old.pose.local(pieces[1].pose.pos) };
-        let moved = (pose.point(center) - old.pose.point(center)).norm() + pair.size * (pose.rot - old.pose.rot).norm();
+        let center = if pieces[0].radii[1] <= pieces[1].radii[1] {
+            pieces[0].pose.pos
+        } else {
+            old.pose.local(pieces[1].pose.pos)
+        };
+        let moved = (pose.point(center) - old.pose.point(center)).norm()
+            + pair.size * (pose.rot - old.pose.rot).norm();
         let share = if pieces.iter().any(|it| it.convex.is_curved()) { KEEP_CURVED } else { KEEP_FLAT };
         moved <= share * pair.size && moved + sweep.travel() <= old.margin
     }
@@ -170,7 +184,8 @@ impl Update<'_> {
     /// A margin shrinks slowly, since the next step is likely to need it again.
     fn find(&mut self, pair: &Pair, key: [u64; 4], (old_margin, old): (f64, &[PersistentPoint])) {
         let (colliders, sweep, first) = (self.scene.colliders, self.sweep(pair), self.out.points.len());
-        let margin = (sweep.travel() + SPARE * pair.size).max(if old.is_empty() { 0.0 } else { 0.9 * old_margin });
+        let margin =
+            (sweep.travel() + SPARE * pair.size).max(if old.is_empty() { 0.0 } else { 0.9 * old_margin });
         let apart = old.is_empty().then(|| colliders.separation(pair, &self.frames));
         self.found.clear();
         if apart.is_none_or(|apart| sweep.may_close(apart)) {
@@ -191,10 +206,21 @@ impl Update<'_> {
             };
             let point = if on_first { spot.point } else { spot.point + spot.gap * spot.normal };
             let (anchors, zero) = ([a.local(point), b.local(point - spot.gap * spot.normal)], Vec3::zeros());
-            self.out.points.push(PersistentPoint { anchors, normal: b.rot.tr_mul(&spot.normal), forces: [zero; 2] });
+            self.out.points.push(PersistentPoint {
+                anchors,
+                normal: b.rot.tr_mul(&spot.normal),
+                forces: [zero; 2],
+            });
         }
         pass_forces_on(old, &mut self.out.points[first..]);
-        self.out.all.push(Manifold { key, pose: b.relative(&a), margin, axis, overlap: 0.0, points: first..self.out.points.len() });
+        self.out.all.push(Manifold {
+            key,
+            pose: b.relative(&a),
+            margin,
+            axis,
+            overlap: 0.0,
+            points: first..self.out.points.len(),
+        });
     }
 
     /// If the last manifold's pair is about to strike, finds it again where it does.
@@ -206,7 +232,11 @@ impl Update<'_> {
             gap.max(0.0) + normal.dot(&shift) < -GRAZE * pair.size
         };
         let is_loaded = points.iter().any(|it| it.forces[1] != Vec3::zeros());
-        if shift.norm() > 10.0 * GRAZE * pair.size && !is_loaded && points.iter().any(is_struck) && self.advance(pair, shift) {
+        if shift.norm() > 10.0 * GRAZE * pair.size
+            && !is_loaded
+            && points.iter().any(is_struck)
+            && self.advance(pair, shift)
+        {
             let old = self.out.points.split_off(last.points.start);
             self.out.all.pop();
             self.find(pair, last.key, (last.margin, &old));
@@ -235,7 +265,9 @@ impl Update<'_> {
 /// Each old point's forces go to the nearest new one, unless that faces another way.
 fn pass_forces_on(old: &[PersistentPoint], new: &mut [PersistentPoint]) {
     for old in old.iter().filter(|it| it.forces != [Vec3::zeros(); 2]) {
-        let distance = |it: &PersistentPoint| (0..2).map(|side| (it.anchors[side] - old.anchors[side]).norm_squared()).sum::<f64>();
+        let distance = |it: &PersistentPoint| {
+            (0..2).map(|side| (it.anchors[side] - old.anchors[side]).norm_squared()).sum::<f64>()
+        };
         let nearest = new.iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b)));
         if let Some(new) = nearest.filter(|new| new.normal.dot(&old.normal) > 0.7) {
             new.forces = [0, 1].map(|half| new.forces[half] + old.forces[half]);

@@ -20,7 +20,11 @@ pub(crate) struct Sweep {
 impl Sweep {
     /// That of this body as seen from another.
     pub fn against(self, other: Self) -> Self {
-        Self { shift: self.shift - other.shift, brakes: [self.brakes[0], -other.brakes[0]], slack: self.slack + other.slack }
+        Self {
+            shift: self.shift - other.shift,
+            brakes: [self.brakes[0], -other.brakes[0]],
+            slack: self.slack + other.slack,
+        }
     }
 
     pub fn travel(self) -> f64 {
@@ -47,14 +51,17 @@ pub(crate) struct BodyTree([(Vec<usize>, Tree); 2]);
 impl BodyTree {
     pub fn new(colliders: &Colliders, bodies: impl Iterator<Item = (usize, Bounds)>) -> Self {
         let mut lists: [(Vec<usize>, Vec<Bounds>); 2] = Default::default();
-        bodies.for_each(|(body, bounds)| lists[usize::from(!colliders.is_target(body))].extend([(body, bounds)]));
+        bodies.for_each(|(body, bounds)| {
+            lists[usize::from(!colliders.is_target(body))].extend([(body, bounds)])
+        });
         Self(lists.map(|(bodies, bounds)| (bodies, Tree::new(bounds))))
     }
 
     /// Those that `body` can hit, and whose boxes meet `bounds`.
     pub fn near(&self, colliders: &Colliders, body: usize, bounds: &Bounds) -> SmallVec<[usize; 16]> {
         let trees = &self.0[..if colliders.solid(body).shape.is_some() { 2 } else { 1 }];
-        let found = trees.iter().flat_map(|(bodies, tree)| tree.meeting(bounds).into_iter().map(|at| bodies[at]));
+        let found =
+            trees.iter().flat_map(|(bodies, tree)| tree.meeting(bounds).into_iter().map(|at| bodies[at]));
         found.filter(|&other| other != body && colliders.can_hit([body, other])).collect()
     }
 }
@@ -66,12 +73,18 @@ impl Colliders {
 
     fn can_hit(&self, [a, b]: [usize; 2]) -> bool {
         let has_shape = self.solid(a).shape.is_some() || self.solid(b).shape.is_some();
-        (has_shape || (self.is_target(a) && self.is_target(b))) && !self.linked.contains(&[a.min(b), a.max(b)])
+        (has_shape || (self.is_target(a) && self.is_target(b)))
+            && !self.linked.contains(&[a.min(b), a.max(b)])
     }
 
     /// How far below its surface the middle of its thinnest piece lies, by its first few.
     pub fn depth(&self, body: usize) -> f64 {
-        self.solid(body).pieces().iter().take(FEW_PIECES).map(|piece| piece.radii[0]).fold(self.reach(body), f64::min)
+        self.solid(body)
+            .pieces()
+            .iter()
+            .take(FEW_PIECES)
+            .map(|piece| piece.radii[0])
+            .fold(self.reach(body), f64::min)
     }
 
     pub fn swept_bounds(&self, body: usize, pose: &Pose, sweep: Sweep) -> Bounds {
@@ -79,7 +92,8 @@ impl Colliders {
             pieces if pieces.len() > FEW_PIECES => Bounds::around(pose.pos, self.reach(body)),
             pieces => pieces.iter().fold(Bounds::of([]), |all, piece| all.with(piece.on(pose).bounds())),
         };
-        let (swept, rounding) = (Bounds { low: low + sweep.shift, high: high + sweep.shift }, 1e-10 * pose.pos.amax());
+        let (swept, rounding) =
+            (Bounds { low: low + sweep.shift, high: high + sweep.shift }, 1e-10 * pose.pos.amax());
         Bounds { low, high }.with(swept).widened(sweep.slack + rounding)
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::rows::{Owner, RowKind, in_tangent_plane};
+use super::rows::{Owner, friction_rows, in_tangent_plane};
 use super::{ConstraintSystem, Impulses};
 use crate::collision::RELATIVE_TOLERANCE;
 use crate::geometry::Vec3;
@@ -32,16 +32,15 @@ impl ConstraintSystem {
             let Some(hit) = places.get(&parties(contact.pair.bodies)).map(|&place| &mut hits[place]) else {
                 continue;
             };
-            hit.add(contact.spot.point, row.direction(), impulses.sums[index], self.friction(index, &impulses.sums));
+            let push = impulses.sums[index] * row.direction();
+            hit.add(contact.spot.point, push, self.friction(index, &impulses.sums));
         }
     }
 
     /// On the first body of the contact in this row.
     pub fn friction(&self, stop: usize, multipliers: &[f64]) -> Vec3 {
-        match self.rows.get(stop + 1).map(|row| row.kind) {
-            Some(RowKind::Friction(_)) => in_tangent_plane(&self.rows, stop + 1, |row| multipliers[row]),
-            _ => Vec3::zeros(),
-        }
+        let sliding = friction_rows(&self.rows, stop).find(|&first| !self.rows[first].resists_rolling());
+        sliding.map_or(Vec3::zeros(), |first| in_tangent_plane(&self.rows, first, |row| multipliers[row]))
     }
 
     /// The joint that is furthest beyond `scale` times its `break_force`.
@@ -84,15 +83,18 @@ pub struct Hit {
 impl Hit {
     /// With no impulse yet.
     pub(crate) fn between(model: &Model, bodies: [usize; 2], time: f64) -> Self {
-        let ([point, normal, friction_impulse], a) = ([Vec3::zeros(); 3], model.bodies.ids()[bodies[0]]);
-        Self { a, b: model.thing_at(bodies[1]), time, point, normal, impulse: 0.0, friction_impulse }
+        let (a, b) = (model.bodies.ids()[bodies[0]], model.thing_at(bodies[1]));
+        let [point, normal, friction_impulse] = [Vec3::zeros(); 3];
+        Self { a, b, time, point, normal, impulse: 0.0, friction_impulse }
     }
 
-    /// Adds the impulse at one more point.
-    pub(crate) fn add(&mut self, point: Vec3, normal: Vec3, impulse: f64, friction: Vec3) {
-        let sum = self.impulse * self.normal + impulse * normal;
-        self.point = self.point.lerp(&point, impulse / (self.impulse + impulse));
-        (self.normal, self.impulse) = (sum.try_normalize(0.0).unwrap_or(normal), sum.norm());
+    /// Adds the impulses at one point.
+    pub(crate) fn add(&mut self, point: Vec3, push: Vec3, friction: Vec3) {
+        let (more, sum) = (push.norm(), self.impulse * self.normal + push);
+        if more > 0.0 {
+            self.point = self.point.lerp(&point, more / (self.impulse + more));
+            (self.normal, self.impulse) = (sum.try_normalize(0.0).unwrap_or(push / more), sum.norm());
+        }
         self.friction_impulse += friction;
     }
 }

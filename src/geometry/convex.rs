@@ -79,7 +79,7 @@ impl Convex {
     }
 
     pub fn is_curved(&self) -> bool {
-        !matches!(self, Self::Polytope(_) | Self::Ground)
+        !matches!(self, Self::Polytope(_) | Self::Triangle(_) | Self::Ground)
     }
 
     pub fn is_ball(&self) -> bool {

@@ -130,6 +130,7 @@ impl Driver {
         let is_adaptive = self.method.is_adaptive();
         self.active = usize::from(is_auto && memory.stiff_since().is_some());
         self.memory.copy_from(memory);
+        self.memory.substeps.choice = self.method.choice();
         let mut cost = self.advance(system, bounds, y, control)?;
         if is_adaptive && system.may_hide_features() {
             cost = self.stop_at_features(system, y, memory, control, cost)?;
@@ -282,10 +283,17 @@ impl Driver {
     }
 
     /// The same, with any dense output.
-    pub fn adopt(&mut self, span: Span, next: Vec<f64>, output: Option<Box<dyn DenseOutput>>, memory: &Memory) {
+    pub fn adopt(
+        &mut self,
+        span: Span,
+        next: Vec<f64>,
+        output: Option<Box<dyn DenseOutput>>,
+        memory: &Memory,
+    ) {
         self.forget();
         self.memory.copy_from(memory);
-        (self.span, self.next, self.adopted, self.is_fitted, self.is_limited) = (span, next, output, true, false);
+        (self.span, self.next, self.adopted, self.is_fitted, self.is_limited) =
+            (span, next, output, true, false);
     }
 
     /// A copy of the dense output of the attempted step from `y`.
@@ -332,10 +340,23 @@ impl Driver {
             adopted.evaluate(y, time, out);
             system.project(time, out)?;
         } else {
-            self.fit(system, y)?.evaluate((time - start) / (end - start), out);
+            if self.is_fitted || !self.interpolate_by_stepper(system, y, time, out)? {
+                self.fit(system, y)?.evaluate((time - start) / (end - start), out);
+            }
             system.project(time, out)?;
         }
         system.limit(time, out).map(drop)
+    }
+
+    fn interpolate_by_stepper(
+        &mut self,
+        system: &mut dyn System,
+        y: &[f64],
+        time: f64,
+        out: &mut [f64],
+    ) -> Result<bool> {
+        let (stepper, mut step, ..) = self.parts(system, y);
+        stepper.interpolate(&mut step, time, out)
     }
 }
 

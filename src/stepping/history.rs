@@ -55,7 +55,7 @@ impl ContactHistory {
         let numbers = [self.event_rate, self.last_event, self.time_stepping_until, self.first_time_step];
         numbers.iter().all(|it| it.is_finite() && *it >= 0.0)
             && self.manifolds.is_consistent()
- && self.islands.as_ref().is_none_or(|it| it.is_consistent())
+            && self.islands.as_ref().is_none_or(|it| it.is_consistent())
             && self.warm_start.iter().all(|ContactForce(_, at, force)| is_finite(at) && is_finite(force))
     }
 

@@ -22,7 +22,10 @@ pub(crate) use corners::find_corners;
 pub(crate) use diagnosis::{NOT_FINITE, describe_method, warn_of_doubtful_settings};
 pub(crate) use history::{ContactHistory, Phase};
 pub(crate) use impacts::{Resolution, resolve_impacts};
-pub(crate) use islands::{ByIslands, IslandHistory, IslandWorkspace, IslandsStepped, PartHistory, PartRun, PartStepper, SleepingIsland, Submodel};
+pub(crate) use islands::{
+    ByIslands, IslandHistory, IslandWorkspace, IslandsStepped, PartHistory, PartRun, PartStepper,
+    SleepingIsland, Submodel,
+};
 pub(crate) use policy::{ModelSummary, Policy, RAPIER, attempt_step};
 pub(crate) use rapier::Rapier;
 pub(crate) use time_stepping::TimeStepped;
@@ -77,8 +80,12 @@ impl StepResult {
 
     /// The part of `span` around this time in which no velocity jumps.
     pub fn smooth_part(&self, span: Span, time: f64) -> Span {
-        let Some(IslandsStepped { jumps, .. }) = self.islands.as_ref().filter(|it| !it.jumps.is_empty()) else { return span };
-        let (past, coming) = jumps.split_at(jumps.partition_point(|&jump| jump <= time || is_same_time(jump, time)));
+        let Some(IslandsStepped { jumps, .. }) = self.islands.as_ref().filter(|it| !it.jumps.is_empty())
+        else {
+            return span;
+        };
+        let (past, coming) =
+            jumps.split_at(jumps.partition_point(|&jump| jump <= time || is_same_time(jump, time)));
         let start = past.last().map_or(span.start, |&jump| jump.min(span.end));
         Span { start, end: coming.first().map_or(span.end, |jump| jump.next_down().min(span.end)), h: 0.0 }
     }

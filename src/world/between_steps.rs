@@ -28,7 +28,8 @@ impl World {
             } else {
                 !self.is_left_to_step() && (self.content.contact.phase == Phase::Edited || self.may_switch())
             };
-            self.content.contact.has_edits |= self.content.contact.phase == Phase::Edited && self.may_switch();
+            self.content.contact.has_edits |=
+                self.content.contact.phase == Phase::Edited && self.may_switch();
             if is_needed {
                 let (mut y, history) = (self.content.motion.y.clone(), &self.content.contact);
                 match self.with_fresh_solver(|solver| {
@@ -53,7 +54,8 @@ impl World {
     /// In a step by islands, each part resolves its own impacts, and a crowd does so as it steps.
     fn is_left_to_step(&self) -> bool {
         self.run.scope == Scope::Crowd
-            || (self.content.contact.islands.is_some() && self.with_workspace(|it, _| it.constraints.colliders.may_meet()))
+            || (self.content.contact.islands.is_some()
+                && self.with_workspace(|it, _| it.constraints.colliders.may_meet()))
     }
 
     /// Takes the joints that have reached the end of their smooth range on to the next.
@@ -174,12 +176,12 @@ impl World {
 
     /// Call this at the end of a step by any method. It queues Rapier's hits, and breaks its joints.
     pub(super) fn keep_rapier_step(&mut self, method: &Method) -> Result<()> {
-        if !matches!(method, Method::External(_)) {
+        if *method != RAPIER {
             self.content.rapier = Rapier::default();
             return Ok(());
         }
         let (hits, broken) = self.content.rapier.hits_and_breaks(&self.stage(), self.time());
         self.content.hits.queue.extend(hits);
-        broken.into_iter().try_for_each(|id| self.edit_joint(id, |options| options.is_broken = true))
+        broken.into_iter().try_for_each(|id| self.model().joints.row(id).map(|row| self.break_joint(row)))
     }
 }

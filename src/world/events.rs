@@ -167,7 +167,11 @@ impl World {
             let span = step.smooth_part(span, now);
             let hooks: Vec<HookId> = workspace.conditions.all.iter().map(|entry| entry.0).collect();
             let states: Vec<EventState> = hooks.iter().map(|&id| self.event_state(id)).collect();
-            let from = states.iter().filter_map(EventState::last_time).fold(span.start, f64::max).min(now.max(span.start));
+            let from = states
+                .iter()
+                .filter_map(EventState::last_time)
+                .fold(span.start, f64::max)
+                .min(now.max(span.start));
             let Workspace { forces, constraints, conditions, .. } = workspace;
             let solver = ConstraintSolver::new(cx, forces, constraints, driver.method().is_adaptive());
             let dynamics = step.dynamics(solver);

@@ -38,11 +38,18 @@ impl World {
             return Ok(false);
         }
         let size = body.rigid().and_then(|it| it.shape.as_ref()).map_or(body.radius.max(0.1), Shape::reach);
-        let speed = self.velocity(id)?.norm() + size * self.model().spin_in(self.body_row(id)?, self.content.motion.columns()).1.norm();
+        let speed = self.velocity(id)?.norm()
+            + size * self.model().spin_in(self.body_row(id)?, self.content.motion.columns()).1.norm();
         Ok(match &self.content.contact.islands {
             Some(islands) => speed == 0.0 && islands.is_asleep(id.number()),
             // A small world is stepped as a whole, and its steps grow long as it rests.
-            None => speed * dt <= 1e-9 * size && (self.acceleration(id)?.norm() + self.net_torque(id)?.norm() / (body.mass * size)) * dt * dt <= 1e-9 * size,
+            None => {
+                speed * dt <= 1e-9 * size
+                    && (self.acceleration(id)?.norm() + self.net_torque(id)?.norm() / (body.mass * size))
+                        * dt
+                        * dt
+                        <= 1e-9 * size
+            }
         })
     }
 

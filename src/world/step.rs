@@ -14,7 +14,9 @@ use crate::error::{Error, Result};
 use crate::model::{Motion, Sampling};
 use crate::ode::{Cost, Driver, Method, Span, is_same_time};
 use crate::platform::guard::Guard;
-use crate::stepping::{ByIslands, IslandWorkspace, Phase, StepRequest, StepResult, attempt_step, warn_of_doubtful_settings};
+use crate::stepping::{
+    ByIslands, IslandWorkspace, Phase, StepRequest, StepResult, attempt_step, warn_of_doubtful_settings,
+};
 use crate::text;
 
 /// What it takes to compute the step again, with the world's memory.
@@ -80,7 +82,12 @@ impl World {
     }
 
     /// Before the world moves, `look` gets the time that it goes to, and the step.
-    pub(super) fn take_step_with(&mut self, end: f64, must_land: bool, look: &mut dyn FnMut(&mut Self, f64, &mut Stepper) -> Result<()>) -> Result<u64> {
+    pub(super) fn take_step_with(
+        &mut self,
+        end: f64,
+        must_land: bool,
+        look: &mut dyn FnMut(&mut Self, f64, &mut Stepper) -> Result<()>,
+    ) -> Result<u64> {
         self.content.motion.compact();
         let mut stepper = self.ready_stepper()?;
         let (bounds, target) = self.plan_step(stepper.driver.method(), end, must_land)?;
@@ -96,7 +103,10 @@ impl World {
         let (time, event) = self.next_moment(&mut stepper, target)?;
         look(self, time, &mut stepper)?;
         let (now, ticks) = (self.content.clock.reached(), self.move_to(time, &mut stepper, bounds)?);
-        self.content.hits.queue.extend(stepper.step.hits_after(now).take_while(|it| it.0 <= time).map(|it| it.1));
+        self.content
+            .hits
+            .queue
+            .extend(stepper.step.hits_after(now).take_while(|it| it.0 <= time).map(|it| it.1));
         self.content.cost += cost;
         if time >= stepper.end() {
             self.end_step(std::mem::take(&mut stepper.step), stepper.driver.method());
@@ -201,11 +211,22 @@ impl World {
         let Content { memory, clock, contact: history, cost, .. } = &world.content;
         let (start, wants_hits) = (world.start_of_step(), world.hears_hits());
         let (clock, steps_so_far) = (*clock, cost.steps);
-        let request =
-            StepRequest { bounds, start, memory, clock, history, run_end, steps_so_far, wants_hits, scope: world.run.scope };
+        let request = StepRequest {
+            bounds,
+            start,
+            memory,
+            clock,
+            history,
+            run_end,
+            steps_so_far,
+            wants_hits,
+            scope: world.run.scope,
+        };
         let Stepper { driver, step, islands, parts, .. } = stepper;
         let islands = &mut ByIslands { workspace: islands, stepper: &mut Parts::new(world, parts) };
-        *step = world.with_solver(&driver.method().clone(), |solver| attempt_step(solver, (rapier, islands), driver, &request))?;
+        *step = world.with_solver(&driver.method().clone(), |solver| {
+            attempt_step(solver, (rapier, islands), driver, &request)
+        })?;
         Ok(step.cost)
     }
 

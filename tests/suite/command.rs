@@ -10,7 +10,7 @@ fn a_bad_start_and_a_crowd_are_reported() {
         .fails(0, "the contact of `ball` with a plane is off by 1");
     let stretched = "world.rod(world.particle(#{}), [3, 0], #{ length: 1 });";
     Sandbox::with_scene(stretched).run("run scene.rhai").fails(0, "the rod on body 0 is off by 2");
-    let crowd = "world.plane(#{}); for i in 0..1200 { world.particle(#{ pos: [i, 0] }); }";
+    let crowd = "world.plane(#{}); for i in 0..1200 { world.particle(#{ pos: [i, 0], vel: [0, 0, 1] }); }";
     assert!(
         Sandbox::with_scene(crowd)
             .run("run scene.rhai --duration 0.1")
@@ -162,7 +162,7 @@ fn the_summary_says_what_auto_chose_and_why() {
         sandbox
             .run("run example:stiff_cloth --duration 0.1")
             .ok()
-            .contains("auto chose backward_euler, because the springs")
+            .contains("auto chose multirate_verlet, because the springs")
     );
     assert!(sandbox.run("run example:rocket").ok().contains("auto chose dop853, because"));
 }

@@ -7,8 +7,8 @@ use nalgebra::Vector3;
 
 use super::{Accuracy, Law, solve_laws};
 use crate::error::Result;
-use crate::thresholds::{CHEAP_CONTACT_UPDATES, MAX_CHEAP_SWEEPS, MAX_FACTOR_COSTS, MAX_SWEEPS, MIN_SWEEPS};
 use crate::numerics::{BlockRows, Conditioning, Equalities, Six};
+use crate::thresholds::{CHEAP_CONTACT_UPDATES, MAX_CHEAP_SWEEPS, MAX_FACTOR_COSTS, MAX_SWEEPS, MIN_SWEEPS};
 
 type Three = Vector3<f64>;
 
@@ -45,7 +45,17 @@ impl Cone {
         let squares = [normal, first.max(second)];
         let inverses = squares.map(|square| if square > 0.0 { 1.0 / square } else { 0.0 });
         let [multiplier, change, direction] = [Three::zeros(); 3];
-        Self { blocks, rows, squares, inverses, weight, law: ConeLaw::default(), multiplier, change, direction }
+        Self {
+            blocks,
+            rows,
+            squares,
+            inverses,
+            weight,
+            law: ConeLaw::default(),
+            multiplier,
+            change,
+            direction,
+        }
     }
 
     pub fn set_law(&mut self, law: ConeLaw) {
@@ -73,9 +83,11 @@ impl Cone {
     /// Makes it obey its law. Gives the square of its change, weighted by the diagonal, and its error before.
     #[inline(always)]
     fn relax(&mut self, all: &mut [Six]) -> [f64; 2] {
-        let (a, b, ConeLaw { offset, bounds, mu, .. }) = (self.blocks[0] as usize, self.blocks[1] as usize, &self.law);
+        let (a, b, ConeLaw { offset, bounds, mu, .. }) =
+            (self.blocks[0] as usize, self.blocks[1] as usize, &self.law);
         let (mut z, before) = ([all[a], all[b]], self.multiplier);
-        let normal = (before.x - self.inverses[0] * (offset.x + self.times(0, &z))).max(bounds[0]).min(bounds[1]);
+        let normal =
+            (before.x - self.inverses[0] * (offset.x + self.times(0, &z))).max(bounds[0]).min(bounds[1]);
         if normal == 0.0 && before == Three::zeros() {
             self.change = before;
             return [0.0; 2];
@@ -130,7 +142,8 @@ impl EqualityRows {
     fn relax(&mut self, z: &mut [Six]) -> [f64; 2] {
         let (rows, mut error) = (&self.solver.rows, 0.0f64);
         for (row, residual) in self.residual.iter_mut().enumerate() {
-            let met: f64 = rows.entries(row).map(|entry| rows.values[entry].dot(&z[rows.blocks[entry]])).sum();
+            let met: f64 =
+                rows.entries(row).map(|entry| rows.values[entry].dot(&z[rows.blocks[entry]])).sum();
             *residual = -self.offsets[row] - met;
         }
         self.solver.solve_again(&self.residual);
@@ -139,7 +152,8 @@ impl EqualityRows {
         // What rows that contradict each other leave is no error of the sweeps.
         let rows = &self.solver.rows;
         for (row, weight) in self.weights.iter().enumerate() {
-            let met: f64 = rows.entries(row).map(|entry| rows.values[entry].dot(&z[rows.blocks[entry]])).sum();
+            let met: f64 =
+                rows.entries(row).map(|entry| rows.values[entry].dot(&z[rows.blocks[entry]])).sum();
             error = error.max(weight * (self.residual[row] + self.offsets[row] + met).abs());
         }
         [self.solver.moves().map(|(_, by)| by.norm_squared()).sum(), error]
@@ -152,7 +166,12 @@ impl GaussSeidel {
     }
 
     /// Factors them. `weights` are what their errors count for.
-    pub fn set_equalities(&mut self, rows: BlockRows, weights: Vec<f64>, conditioning: Conditioning) -> Result<()> {
+    pub fn set_equalities(
+        &mut self,
+        rows: BlockRows,
+        weights: Vec<f64>,
+        conditioning: Conditioning,
+    ) -> Result<()> {
         let (mut all, zeros) = (Box::<EqualityRows>::default(), vec![0.0; rows.len()]);
         all.solver.rows = rows;
         all.solver.solve(&zeros, conditioning)?;
@@ -177,7 +196,9 @@ impl GaussSeidel {
         self.start_from_guess();
         let acting: Vec<u32> = (0..).zip(&self.cones).filter(|it| !it.1.is_idle()).map(|it| it.0).collect();
         let cheap = (CHEAP_CONTACT_UPDATES / acting.len().max(1)).clamp(MIN_SWEEPS, MAX_CHEAP_SWEEPS);
-        let (sweeps, error) = self.sweep_until(&acting, MAX_SWEEPS / 4, |sweeps| if sweeps < cheap { bounds.wanted } else { bounds.needed });
+        let (sweeps, error) = self.sweep_until(&acting, MAX_SWEEPS / 4, |sweeps| {
+            if sweeps < cheap { bounds.wanted } else { bounds.needed }
+        });
         let affordable = match error {
             _ if error <= bounds.wanted || !error.is_finite() => return Ok(sweeps),
             _ if bounds.is_at_rest && error > 1e-3 * bounds.needed => MAX_FACTOR_COSTS[2],
@@ -186,7 +207,8 @@ impl GaussSeidel {
         };
         let is_solved = self.factor_cost(&acting) <= affordable && self.solve_by_newton(&acting, bounds)?;
         let is_far = !is_solved && error > 4.0 * bounds.needed;
-        Ok(sweeps + if is_far { self.sweep_until(&acting, MAX_SWEEPS - sweeps, |_| bounds.needed).0 } else { 0 })
+        Ok(sweeps
+            + if is_far { self.sweep_until(&acting, MAX_SWEEPS - sweeps, |_| bounds.needed).0 } else { 0 })
     }
 
     /// Gives their number, and the error that is left.
@@ -207,8 +229,11 @@ impl GaussSeidel {
                 *multiplier += beta * *direction;
                 *direction = beta * *direction + *change;
             }
-            if let Some(EqualityRows { solver, multipliers, direction, .. }) = self.equalities.as_deref_mut() {
-                for ((multiplier, direction), change) in multipliers.iter_mut().zip(direction).zip(&solver.multipliers) {
+            if let Some(EqualityRows { solver, multipliers, direction, .. }) = self.equalities.as_deref_mut()
+            {
+                for ((multiplier, direction), change) in
+                    multipliers.iter_mut().zip(direction).zip(&solver.multipliers)
+                {
                     *multiplier += beta * *direction;
                     *direction = beta * *direction + change;
                 }
@@ -232,19 +257,31 @@ impl GaussSeidel {
     /// The multiplications of a factorisation, by the widest level of a breadth-first search from a far block.
     fn factor_cost(&self, acting: &[u32]) -> f64 {
         let (len, cones) = (self.z.len(), acting.iter().map(|&it| &self.cones[it as usize]));
-        let mut links: Vec<[usize; 2]> = cones.map(|it| it.blocks.map(|block| block as usize)).filter(|it| !it.contains(&0)).collect();
+        let mut links: Vec<[usize; 2]> =
+            cones.map(|it| it.blocks.map(|block| block as usize)).filter(|it| !it.contains(&0)).collect();
         if let Some(rows) = self.equalities.as_ref().map(|it| &it.solver.rows) {
-            links.extend((0..rows.len()).filter_map(|row| <[usize; 2]>::try_from(&rows.blocks[rows.entries(row)]).ok()));
+            links.extend(
+                (0..rows.len())
+                    .filter_map(|row| <[usize; 2]>::try_from(&rows.blocks[rows.entries(row)]).ok()),
+            );
         }
         links.dedup();
         let mut neighbours = vec![Vec::new(); len];
-        links.into_iter().flat_map(|[a, b]| [[a, b], [b, a]]).for_each(|[from, to]| neighbours[from].push(to));
+        links
+            .into_iter()
+            .flat_map(|[a, b]| [[a, b], [b, a]])
+            .for_each(|[from, to]| neighbours[from].push(to));
         let search = |start: usize| {
             let (mut level, mut is_seen, mut widest, mut last) = (vec![start], vec![false; len], 1, start);
             is_seen[start] = true;
             while let Some(&any) = level.last() {
                 (widest, last) = (widest.max(level.len()), any);
-                level = level.iter().flat_map(|&it| &neighbours[it]).copied().filter(|&it| !std::mem::replace(&mut is_seen[it], true)).collect();
+                level = level
+                    .iter()
+                    .flat_map(|&it| &neighbours[it])
+                    .copied()
+                    .filter(|&it| !std::mem::replace(&mut is_seen[it], true))
+                    .collect();
             }
             (last, widest)
         };
@@ -254,7 +291,8 @@ impl GaussSeidel {
 
     /// From the multipliers so far. False if it has failed, and changed nothing.
     fn solve_by_newton(&mut self, acting: &[u32], bounds: ErrorBounds) -> Result<bool> {
-        let (mut rows, mut laws, mut offsets, mut guess) = (BlockRows::default(), Vec::new(), Vec::new(), Vec::new());
+        let (mut rows, mut laws, mut offsets, mut guess) =
+            (BlockRows::default(), Vec::new(), Vec::new(), Vec::new());
         let count = |cone: &Cone| if cone.law.mu > 0.0 { 3 } else { 1 };
         for cone in acting.iter().map(|&it| &self.cones[it as usize]) {
             let normal = match cone.law.bounds {
@@ -262,18 +300,32 @@ impl GaussSeidel {
                 [least, most] if least == most => Law::Given(most),
                 [_, most] => Law::Within(most),
             };
-            for (row, law) in [normal, Law::Friction { mu: cone.law.mu, may_stick: false }, Law::Idle].into_iter().enumerate().take(count(cone)) {
-                rows.push(cone.blocks.iter().map(|&it| it as usize).zip(cone.rows[row]).filter(|it| it.0 > 0));
+            for (row, law) in [normal, Law::Friction { mu: cone.law.mu, may_stick: false }, Law::Idle]
+                .into_iter()
+                .enumerate()
+                .take(count(cone))
+            {
+                rows.push(
+                    cone.blocks.iter().map(|&it| it as usize).zip(cone.rows[row]).filter(|it| it.0 > 0),
+                );
                 laws.push(law);
-offsets.push(cone.law.offset[row]);
-guess.push(cone.multiplier[row]);
+                offsets.push(cone.law.offset[row]);
+                guess.push(cone.multiplier[row]);
             }
         }
-        if let Some(EqualityRows { solver: Equalities { rows: own, .. }, offsets: own_offsets, multipliers, .. }) = self.equalities.as_deref() {
-            (0..own.len()).for_each(|row| rows.push(own.entries(row).map(|entry| (own.blocks[entry], own.values[entry]))));
+        if let Some(EqualityRows {
+            solver: Equalities { rows: own, .. },
+            offsets: own_offsets,
+            multipliers,
+            ..
+        }) = self.equalities.as_deref()
+        {
+            (0..own.len()).for_each(|row| {
+                rows.push(own.entries(row).map(|entry| (own.blocks[entry], own.values[entry])))
+            });
             laws.resize(rows.len(), Law::Equal);
-offsets.extend(own_offsets);
-guess.extend(multipliers);
+            offsets.extend(own_offsets);
+            guess.extend(multipliers);
         }
         let accuracy = match bounds.is_at_rest {
             true => Accuracy { motion: 1e-10, friction: 1e-6, friction_rounds: 10 },

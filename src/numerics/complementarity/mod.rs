@@ -10,7 +10,7 @@ mod island;
 use super::ordering::ordered_parts;
 use super::{BlockRows, Six};
 use crate::error::Result;
-pub(crate) use gauss_seidel::{Cone, ConeLaw, GaussSeidel, ErrorBounds};
+pub(crate) use gauss_seidel::{Cone, ConeLaw, ErrorBounds, GaussSeidel};
 use island::Island;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +26,7 @@ pub(crate) enum Law {
     /// w = 0, or λ is at this limit and against w.
     Within(f64),
     /// The same for this row and the next together, with μ times the λ of the row before as the limit.
+    /// Two in a row share that row.
     Friction { mu: f64, may_stick: bool },
 }
 

@@ -45,14 +45,22 @@ impl FirstHalf {
         unreachable!("the widenings are limited")
     }
 
-    fn within(solver: &mut ConstraintSolver, start: &Moment, span: Span, old: &Manifolds, sweeps: &[Sweep]) -> Result<Self> {
+    fn within(
+        solver: &mut ConstraintSolver,
+        start: &Moment,
+        span: Span,
+        old: &Manifolds,
+        sweeps: &[Sweep],
+    ) -> Result<Self> {
         let (cx, ConstraintSystem { bodies, rows, .. }) = (solver.cx, &start.system);
-        let scene = Scene { model: cx, colliders: &solver.constraints.colliders, frames: &bodies.frames, sweeps };
+        let scene =
+            Scene { model: cx, colliders: &solver.constraints.colliders, frames: &bodies.frames, sweeps };
         let pairs = scene.pairs()?;
         let mut manifolds = old.updated(&scene, &pairs, false);
-        let contacts = Contact::all(&manifolds, &pairs, &bodies.frames, |Pair { bodies: [a, b], .. }, normal| {
-            sweeps[*a].against(sweeps[*b]).reach_along(normal)
-        });
+        let contacts =
+            Contact::all(&manifolds, &pairs, &bodies.frames, |Pair { bodies: [a, b], .. }, normal| {
+                sweeps[*a].against(sweeps[*b]).reach_along(normal)
+            });
         let mut system = CrowdSystem::new(bodies, rows, &contacts, solver.constraints.equalities.mass_ratio)?;
         let bounces = Bounces::find(&mut system, start, (&pairs, &manifolds), span.h, cx.settings.dt)?;
         let mut kick = Kick::new(start, &bounces, (&pairs, &manifolds, &contacts), span.h, cx.settings.dt);
@@ -69,7 +77,8 @@ impl FirstHalf {
         let (cx, colliders, mut is_beyond) = (solver.cx, &solver.constraints.colliders, false);
         let end = Columns::compact(&self.y, cx.body_count());
         for &body in &colliders.all {
-            let (moved, sweep) = (end.pos(body) - start.system.bodies.frames[body].pose.pos, &mut sweeps[body]);
+            let (moved, sweep) =
+                (end.pos(body) - start.system.bodies.frames[body].pose.pos, &mut sweeps[body]);
             let turn = (self.span.h * cx.spin_in(body, end).1.norm()).min(2.0) * colliders.swing(body);
             let foreseen = nearest_on_segment((sweep.shift, sweep.shift - sweep.brakes[0]), moved);
             let strayed = (moved - foreseen).norm().max(self.bounces.lags[body].norm()) + turn;
@@ -105,9 +114,16 @@ struct Kick<'a> {
 }
 
 impl<'a> Kick<'a> {
-    fn new(start: &Moment, bounces: &'a Bounces, (pairs, manifolds, contacts): (&[Pair], &Manifolds, &[Contact]), h: f64, dt: f64) -> Self {
+    fn new(
+        start: &Moment,
+        bounces: &'a Bounces,
+        (pairs, manifolds, contacts): (&[Pair], &Manifolds, &[Contact]),
+        h: f64,
+        dt: f64,
+    ) -> Self {
         let (before, accelerations) = (start.velocities(), &start.system.bodies.accelerations);
-        let changes: Vec<Six> = bounces.changes.iter().zip(accelerations).map(|(bounce, a)| bounce + h / 2.0 * a).collect();
+        let changes: Vec<Six> =
+            bounces.changes.iter().zip(accelerations).map(|(bounce, a)| bounce + h / 2.0 * a).collect();
         let velocities: Vec<Six> = before.iter().zip(&changes).map(|(v, change)| v + change).collect();
         let of_contact = |contact: &Contact| {
             let (point, material) = (&manifolds.points[contact.point], pairs[contact.pair].blend);
@@ -115,7 +131,8 @@ impl<'a> Kick<'a> {
             // A force that followed the solver's own errors of position would make a tall stack sway ever more.
             let is_error = point.forces[1] != Vec3::zeros() && gap < MAX_GAP_UNDER_LOAD * contact.size;
             ConeLaw {
-                offset: contact.rate(&velocities) + Vec3::ith(0, if is_error { 0.0 } else { gap.max(0.0) / h }),
+                offset: contact.rate(&velocities)
+                    + Vec3::ith(0, if is_error { 0.0 } else { gap.max(0.0) / h }),
                 bounds: [0.0, f64::INFINITY],
                 mu: contact.friction(material, &before, dt),
                 guess: contact.to_local(point.forces[1]) * (h / 2.0),
@@ -126,21 +143,48 @@ impl<'a> Kick<'a> {
             let gap = if row.is_unilateral() { row.value.max(0.0) / h } else { 0.0 };
             joint_law(row, row.rate + row.times(&changes) + curve + gap, h)
         };
-        let (joints, wanted) = (start.system.rows.iter().map(of_joint).collect(), wanted_accuracies(contacts, &before, dt));
-        Self { contacts: contacts.iter().map(of_contact).collect(), joints, wanted, lags: &bounces.lags, velocities }
+        let (joints, wanted) =
+            (start.system.rows.iter().map(of_joint).collect(), wanted_accuracies(contacts, &before, dt));
+        Self {
+            contacts: contacts.iter().map(of_contact).collect(),
+            joints,
+            wanted,
+            lags: &bounces.lags,
+            velocities,
+        }
     }
 
     /// It is solved again where static friction gives way and, as in SHAKE, until the joints hold at the end. Gives
     /// that state, and whether they do.
-    fn solve(&mut self, solver: &mut ConstraintSolver, system: &mut CrowdSystem, start: &Moment, pairs: &[Pair], span: Span) -> Result<(Solution, Vec<f64>, bool)> {
+    fn solve(
+        &mut self,
+        solver: &mut ConstraintSolver,
+        system: &mut CrowdSystem,
+        start: &Moment,
+        pairs: &[Pair],
+        span: Span,
+    ) -> Result<(Solution, Vec<f64>, bool)> {
         const MAX_ROUNDS: usize = 12;
-        let (mut joints, mut end, dt) = (self.joints.clone(), ConstraintSystem::default(), solver.cx.settings.dt);
+        let (mut joints, mut end, dt) =
+            (self.joints.clone(), ConstraintSystem::default(), solver.cx.settings.dt);
         for round in 1.. {
-            let laws = Laws { contact: &|at| self.contacts[at], joint: &|at| joints[at], needed: MAX_ERROR / dt, wanted: &|body| self.wanted[body] };
+            let laws = Laws {
+                contact: &|at| self.contacts[at],
+                joint: &|at| joints[at],
+                needed: MAX_ERROR / dt,
+                wanted: &|body| self.wanted[body],
+            };
             let (solution, mut has_slipped) = (system.solve(&laws)?, false);
-            for ((contact, law), &impulse) in system.contacts.iter().zip(&mut self.contacts).zip(&solution.contacts) {
-                let (sliding, slip) = (pairs[contact.pair].blend.friction, || (law.offset + contact.rate(&solution.changes)).yz().norm());
-                if law.mu > sliding && impulse.yz().norm() > 0.999 * law.mu * impulse.x && slip() > MIN_SLIP * contact.size / dt {
+            for ((contact, law), &impulse) in
+                system.contacts.iter().zip(&mut self.contacts).zip(&solution.contacts)
+            {
+                let (sliding, slip) = (pairs[contact.pair].blend.friction, || {
+                    (law.offset + contact.rate(&solution.changes)).yz().norm()
+                });
+                if law.mu > sliding
+                    && impulse.yz().norm() > 0.999 * law.mu * impulse.x
+                    && slip() > MIN_SLIP * contact.size / dt
+                {
                     (law.mu, has_slipped) = (sliding, true);
                 }
                 law.guess = impulse;
@@ -167,7 +211,13 @@ impl<'a> Kick<'a> {
         unreachable!("the rounds are limited")
     }
 
-    fn drift(&self, solver: &mut ConstraintSolver, start: &Moment, solution: &Solution, span: Span) -> Result<Vec<f64>> {
+    fn drift(
+        &self,
+        solver: &mut ConstraintSolver,
+        start: &Moment,
+        solution: &Solution,
+        span: Span,
+    ) -> Result<Vec<f64>> {
         let (cx, h, mut y) = (solver.cx, span.h, start.y.clone());
         let (len, before) = (cx.body_count(), Columns::compact(&start.y, cx.body_count()));
         for row in solver.forces.free_rows() {
@@ -175,7 +225,11 @@ impl<'a> Kick<'a> {
             set_row(&mut y, len, row, before.pos(row) + (h * vel - self.lags[row]), vel);
             if let (Some(at), Some(rigid)) = (cx.spin_index(row, len), cx.bodies.items()[row].rigid()) {
                 let rot = cx.spin_in(row, before).0;
-                let spin = if cx.settings.planar { (turned(rot, h * omega), omega) } else { rigid.inertia.coast(rot, omega, h) };
+                let spin = if cx.settings.planar {
+                    (turned(rot, h * omega), omega)
+                } else {
+                    rigid.inertia.coast(rot, omega, h)
+                };
                 write_spin(&mut y[at..], spin);
             }
         }

@@ -35,10 +35,16 @@ const JOINT_ERROR: f64 = 1e-7;
 pub(crate) struct Crowd;
 
 impl StepScheme for Crowd {
-    fn step(&mut self, solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) -> Result<StepResult> {
+    fn step(
+        &mut self,
+        solver: ConstraintSolver,
+        driver: &mut Driver,
+        request: &StepRequest,
+    ) -> Result<StepResult> {
         budget::count_step()?;
         let (cx, solver) = (solver.cx, &mut ConstraintSolver { may_overshoot: true, ..solver });
-        let (t, mut y, mut manifolds) = (request.bounds.start, request.start.to_vec(), request.history.manifolds.clone());
+        let (t, mut y, mut manifolds) =
+            (request.bounds.start, request.start.to_vec(), request.history.manifolds.clone());
         let energy = solver.forces.tracked_energy(cx, t, &y)?;
         if request.history.has_edits {
             manifolds = Arc::new(separation::after_edit(solver, t, &mut y, &manifolds)?);
@@ -46,7 +52,8 @@ impl StepScheme for Crowd {
         let start = Moment::at(solver, t, y)?;
         let mut clock = request.clock;
         clock.move_to(t);
-        let (whole, mut cost) = (clock.next_step(request.bounds.end), Cost { steps: 1, rejected: 0, evaluations: 1 });
+        let (whole, mut cost) =
+            (clock.next_step(request.bounds.end), Cost { steps: 1, rejected: 0, evaluations: 1 });
         let mut parts = start.parts_of_step(solver, whole.h, &manifolds);
         let (first, mut second) = loop {
             cx.host.check_interrupt()?;
@@ -127,9 +134,11 @@ impl Moment {
         /// In radians: for a body with corners near others, for one with joints, and for a spring.
         const MAX_TURNS: [f64; 3] = [0.6, 0.1, 0.25];
         let (frames, colliders) = (&self.system.bodies.frames, &solver.constraints.colliders);
-        let near = manifolds.all.iter().filter(|it| !it.points.is_empty()).flat_map(|it| [it.key[0], it.key[1]]);
+        let near =
+            manifolds.all.iter().filter(|it| !it.points.is_empty()).flat_map(|it| [it.key[0], it.key[1]]);
         let near = near.filter_map(|number| solver.cx.bodies.row_of_number(number));
-        let with_corners = near.filter(|&body| colliders.solids[body].is_some() && colliders.swing(body) > 0.0);
+        let with_corners =
+            near.filter(|&body| colliders.solids[body].is_some() && colliders.swing(body) > 0.0);
         let of_contacts = largest(with_corners.map(|body| frames[body].omega.norm()));
         // A row's curvature J′ v over its size is the square of the rate at which it turns.
         let joints = self.system.rows.iter().filter(|row| row.binds_position());

@@ -22,15 +22,26 @@ pub(super) struct SecondHalf {
 
 impl SecondHalf {
     pub fn take(solver: &mut ConstraintSolver, start: &Moment, first: &FirstHalf) -> Result<Self> {
-        let (cx, t, h, dt, mut y) = (solver.cx, first.span.end, first.span.h, solver.cx.settings.dt, first.y.clone());
-        let (pairs, mut manifolds, contacts) = separate(solver, t, &mut y, &first.manifolds, Some(&first.pairs))?;
+        let (cx, t, h, dt, mut y) =
+            (solver.cx, first.span.end, first.span.h, solver.cx.settings.dt, first.y.clone());
+        let (pairs, mut manifolds, contacts) =
+            separate(solver, t, &mut y, &first.manifolds, Some(&first.pairs))?;
         let mut end = Moment::at(solver, t, y)?;
         let middle = end.velocities();
         if solver.forces.reads_velocity {
             end.predict_forces(solver, t, &start.velocities(), &first.bounces.changes)?;
         }
         let ConstraintSystem { bodies, rows, .. } = &end.system;
-        let changes: Vec<Six> = (0..middle.len()).map(|body| if bodies.mass.is_free(body) { h / 2.0 * bodies.accelerations[body] } else { Six::zeros() }).collect();
+        let changes: Vec<Six> =
+            (0..middle.len())
+                .map(|body| {
+                    if bodies.mass.is_free(body) {
+                        h / 2.0 * bodies.accelerations[body]
+                    } else {
+                        Six::zeros()
+                    }
+                })
+                .collect();
         let velocities: Vec<Six> = middle.iter().zip(&changes).map(|(v, change)| v + change).collect();
         let of_contact = |at: usize| {
             let (contact, material) = (&contacts[at], pairs[contacts[at].pair].blend);
@@ -47,11 +58,21 @@ impl SecondHalf {
             let (row, pushed) = (&rows[at], first.solution.joints[at]);
             let law = joint_law(row, row.rate + row.times(&changes), h);
             let bounds = if pushed > 0.0 || row.is_touching() { [-pushed, f64::INFINITY] } else { [0.0; 2] };
-            ConeLaw { bounds: if row.is_unilateral() { bounds } else { law.bounds }, guess: Vec3::ith(0, pushed), ..law }
+            ConeLaw {
+                bounds: if row.is_unilateral() { bounds } else { law.bounds },
+                guess: Vec3::ith(0, pushed),
+                ..law
+            }
         };
         let wanted = wanted_accuracies(&contacts, &middle, dt);
-        let laws = Laws { contact: &of_contact, joint: &of_joint, needed: 2.0 * MAX_ERROR / dt, wanted: &|body| wanted[body] };
-        let solution = CrowdSystem::new(bodies, rows, &contacts, solver.constraints.equalities.mass_ratio)?.solve(&laws)?;
+        let laws = Laws {
+            contact: &of_contact,
+            joint: &of_joint,
+            needed: 2.0 * MAX_ERROR / dt,
+            wanted: &|body| wanted[body],
+        };
+        let solution = CrowdSystem::new(bodies, rows, &contacts, solver.constraints.equalities.mass_ratio)?
+            .solve(&laws)?;
 
         manifolds.points.iter_mut().for_each(|point| point.forces[1] = Vec3::zeros());
         for (contact, &impulse) in contacts.iter().zip(&solution.contacts).filter(|it| it.1.x > 0.0) {
@@ -67,7 +88,9 @@ impl SecondHalf {
             write_rate(cx, row, &(velocities[row] + solution.changes[row]), &mut y[3 * len..]);
         }
         // The trapezoidal rule.
-        cx.layout(len).variables().for_each(|at| y[at] += h / 2.0 * (rates[at - 3 * len] - start.rates[at - 3 * len]));
+        cx.layout(len)
+            .variables()
+            .for_each(|at| y[at] += h / 2.0 * (rates[at - 3 * len] - start.rates[at - 3 * len]));
         let found: Vec<_> = cx.coordinates_in(Columns::compact(&y, len)).collect();
         found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
         solver.forces.prescribe(cx, t, &mut y)?;
@@ -77,22 +100,37 @@ impl SecondHalf {
 
 impl Moment {
     /// Takes the forces at the velocities of the end, which are foreseen to change as they did in the first half.
-    fn predict_forces(&mut self, solver: &mut ConstraintSolver, t: f64, before: &[Six], bounces: &[Six]) -> Result<()> {
+    fn predict_forces(
+        &mut self,
+        solver: &mut ConstraintSolver,
+        t: f64,
+        before: &[Six],
+        bounces: &[Six],
+    ) -> Result<()> {
         let (cx, middle, mut y) = (solver.cx, self.velocities(), self.y.clone());
         for row in solver.forces.free_rows() {
-            write_rate(cx, row, &(2.0 * middle[row] - before[row] - bounces[row]), &mut y[3 * cx.body_count()..]);
+            write_rate(
+                cx,
+                row,
+                &(2.0 * middle[row] - before[row] - bounces[row]),
+                &mut y[3 * cx.body_count()..],
+            );
         }
         let predicted = Self::at(solver, t, y)?;
-        (self.system.bodies.accelerations, self.rates) = (predicted.system.bodies.accelerations, predicted.rates);
+        (self.system.bodies.accelerations, self.rates) =
+            (predicted.system.bodies.accelerations, predicted.rates);
         Ok(())
     }
 
     /// The step's error in a position is about h² Δa / 6.
     fn follows_smoothly(&self, solver: &ConstraintSolver, start: &Self, h: f64) -> bool {
-        let (colliders, [now, then]) = (&solver.constraints.colliders, [self, start].map(|it| &it.system.bodies.accelerations));
+        let (colliders, [now, then]) =
+            (&solver.constraints.colliders, [self, start].map(|it| &it.system.bodies.accelerations));
         solver.forces.free_rows().all(|row| {
-            let reach = colliders.solids.get(row).and_then(|it| Some(it.as_ref()?.reach)).filter(|&it| it > 0.0);
-            let (size, (linear, angular)) = (reach.unwrap_or(solver.constraints.finest_length), halves(&(now[row] - then[row])));
+            let reach =
+                colliders.solids.get(row).and_then(|it| Some(it.as_ref()?.reach)).filter(|&it| it > 0.0);
+            let (size, (linear, angular)) =
+                (reach.unwrap_or(solver.constraints.finest_length), halves(&(now[row] - then[row])));
             h * h / 6.0 * (linear.norm() / size + angular.norm()) <= 1e-3
         })
     }

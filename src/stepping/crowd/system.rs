@@ -1,12 +1,12 @@
 //! A crowd's contacts and joints at one moment, sorted into islands for the solver.
 
 use super::MIN_SLIP;
-use crate::model::PairMaterial;
 use crate::collision::{Manifolds, Pair};
 use crate::constraints::{Bodies, Row, RowKind, halves, six};
 use crate::error::Result;
 use crate::geometry::{Frame, Vec3, across};
-use crate::numerics::{BlockRows, Conditioning, Cone, ConeLaw, DisjointSets, GaussSeidel, ErrorBounds, Six};
+use crate::model::PairMaterial;
+use crate::numerics::{BlockRows, Conditioning, Cone, ConeLaw, DisjointSets, ErrorBounds, GaussSeidel, Six};
 use crate::platform::{budget, threads};
 use crate::thresholds::MIN_CONTACTS_FOR_THREADS;
 
@@ -31,9 +31,16 @@ pub(super) struct Contact {
 
 impl Contact {
     /// Those whose gap is within `margin`.
-    pub fn all(manifolds: &Manifolds, pairs: &[Pair], frames: &[Frame], margin: impl Fn(&Pair, Vec3) -> f64) -> Vec<Self> {
+    pub fn all(
+        manifolds: &Manifolds,
+        pairs: &[Pair],
+        frames: &[Frame],
+        margin: impl Fn(&Pair, Vec3) -> f64,
+    ) -> Vec<Self> {
         let mut all = Vec::with_capacity(manifolds.points.len());
-        for (pair, (manifold, own @ &Pair { bodies, size, .. })) in manifolds.all.iter().zip(pairs).enumerate() {
+        for (pair, (manifold, own @ &Pair { bodies, size, .. })) in
+            manifolds.all.iter().zip(pairs).enumerate()
+        {
             let [a, b] = bodies.map(|body| &frames[body].pose);
             for point in manifold.points.clone() {
                 let kept = &manifolds.points[point];
@@ -67,7 +74,11 @@ impl Contact {
     /// The static coefficient, unless it slides at these velocities.
     pub fn friction(&self, material: PairMaterial, velocities: &[Six], dt: f64) -> f64 {
         let is_sliding = || self.rate(velocities).yz().norm() > MIN_SLIP * self.size / dt;
-        if material.static_friction > material.friction && is_sliding() { material.friction } else { material.static_friction }
+        if material.static_friction > material.friction && is_sliding() {
+            material.friction
+        } else {
+            material.static_friction
+        }
     }
 }
 
@@ -120,14 +131,23 @@ pub(super) struct CrowdSystem<'a> {
 }
 
 impl<'a> CrowdSystem<'a> {
-    pub fn new(bodies: &'a Bodies, joints: &'a [Row], contacts: &'a [Contact], mass_ratio: f64) -> Result<Self> {
+    pub fn new(
+        bodies: &'a Bodies,
+        joints: &'a [Row],
+        contacts: &'a [Contact],
+        mass_ratio: f64,
+    ) -> Result<Self> {
         let (mut islands, places) = find_islands(bodies, joints, contacts);
         let block = |body: usize| places[body].map_or(0, |place| place[1]);
         for island in &mut islands {
             island.solver = GaussSeidel::new(island.bodies.len() + 1);
             island.solver.cones.reserve_exact(island.contacts.len() + island.bounded.len());
-            for Contact { bodies: pair, arms, axes, size, .. } in island.contacts.iter().map(|&it| &contacts[it]) {
-                let entry = |side: usize, axis: Vec3| bodies.mass.scale(pair[side], &six(axis, arms[side].cross(&axis)));
+            for Contact { bodies: pair, arms, axes, size, .. } in
+                island.contacts.iter().map(|&it| &contacts[it])
+            {
+                let entry = |side: usize, axis: Vec3| {
+                    bodies.mass.scale(pair[side], &six(axis, arms[side].cross(&axis)))
+                };
                 let rows = axes.map(|axis| [entry(0, axis), entry(1, -axis)]);
                 island.solver.cones.push(Cone::new(pair.map(block), rows, 1.0 / size));
             }
@@ -140,7 +160,9 @@ impl<'a> CrowdSystem<'a> {
             }
             if !island.rigid.is_empty() {
                 let (mut rows, rigid) = (BlockRows::default(), island.rigid.iter().map(|&it| &joints[it]));
-                rigid.clone().for_each(|row| rows.push(row.scaled(bodies).map(|(body, entry)| (block(body) as usize, entry))));
+                rigid.clone().for_each(|row| {
+                    rows.push(row.scaled(bodies).map(|(body, entry)| (block(body) as usize, entry)))
+                });
                 let weights = rigid.map(|row| 1.0 / row.size()).collect();
                 island.solver.set_equalities(rows, weights, Conditioning { mass_ratio, error: 1e-6 })?;
             }
@@ -152,11 +174,22 @@ impl<'a> CrowdSystem<'a> {
     pub fn solve(&mut self, laws: &Laws) -> Result<Solution> {
         for Island { solver, bodies, contacts, bounded, rigid, goal, .. } in &mut self.islands {
             let finite = bodies.iter().map(|&body| (laws.wanted)(body)).filter(|it| it.is_finite());
-            *goal = finite.reduce(f64::max).map(|wanted| ErrorBounds { wanted: wanted.min(VIOLENT * laws.needed), needed: wanted.clamp(laws.needed, VIOLENT * laws.needed), is_at_rest: wanted <= AT_REST * laws.needed });
+            *goal = finite.reduce(f64::max).map(|wanted| ErrorBounds {
+                wanted: wanted.min(VIOLENT * laws.needed),
+                needed: wanted.clamp(laws.needed, VIOLENT * laws.needed),
+                is_at_rest: wanted <= AT_REST * laws.needed,
+            });
             if goal.is_some() {
-                let all = contacts.iter().map(|&it| (laws.contact)(it)).chain(bounded.iter().map(|&it| (laws.joint)(it)));
+                let all = contacts
+                    .iter()
+                    .map(|&it| (laws.contact)(it))
+                    .chain(bounded.iter().map(|&it| (laws.joint)(it)));
                 solver.cones.iter_mut().zip(all).for_each(|(cone, law)| cone.set_law(law));
-                solver.offsets_mut().iter_mut().zip(&*rigid).for_each(|(offset, &row)| *offset = (laws.joint)(row).offset.x);
+                solver
+                    .offsets_mut()
+                    .iter_mut()
+                    .zip(&*rigid)
+                    .for_each(|(offset, &row)| *offset = (laws.joint)(row).offset.x);
             }
         }
         let solve = |island: &mut Island| island.sweeps = island.goal.map(|goal| island.solver.solve(goal));
@@ -176,22 +209,37 @@ impl<'a> CrowdSystem<'a> {
             joints: vec![0.0; self.joints.len()],
             changes: vec![Six::zeros(); self.bodies.frames.len()],
         };
-        for Island { solver, bodies, contacts, bounded, rigid, .. } in self.islands.iter().filter(|it| it.goal.is_some()) {
+        for Island { solver, bodies, contacts, bounded, rigid, .. } in
+            self.islands.iter().filter(|it| it.goal.is_some())
+        {
             let (of_contacts, of_joints) = solver.cones.split_at(contacts.len());
             contacts.iter().zip(of_contacts).for_each(|(&at, cone)| all.contacts[at] = cone.multiplier);
             bounded.iter().zip(of_joints).for_each(|(&at, cone)| all.joints[at] = cone.multiplier.x);
             rigid.iter().zip(solver.multipliers()).for_each(|(&at, &multiplier)| all.joints[at] = multiplier);
-            bodies.iter().zip(&solver.z[1..]).for_each(|(&body, z)| all.changes[body] = self.bodies.mass.unscale(body, z));
+            bodies
+                .iter()
+                .zip(&solver.z[1..])
+                .for_each(|(&body, z)| all.changes[body] = self.bodies.mass.unscale(body, z));
         }
         all
     }
 }
 
 /// With each body's island, and its block there.
-fn find_islands(bodies: &Bodies, joints: &[Row], contacts: &[Contact]) -> (Vec<Island>, Vec<Option<[u32; 2]>>) {
-    let (mut sets, is_free) = (DisjointSets::new(bodies.frames.len()), |body: &usize| bodies.mass.is_free(*body));
-    let of_row = |row: &Row| row.entries.iter().map(|entry| entry.0).filter(is_free).collect::<smallvec::SmallVec<[_; 2]>>();
-    contacts.iter().filter(|it| it.bodies.iter().all(is_free)).for_each(|it| sets.join(it.bodies[0], it.bodies[1]));
+fn find_islands(
+    bodies: &Bodies,
+    joints: &[Row],
+    contacts: &[Contact],
+) -> (Vec<Island>, Vec<Option<[u32; 2]>>) {
+    let (mut sets, is_free) =
+        (DisjointSets::new(bodies.frames.len()), |body: &usize| bodies.mass.is_free(*body));
+    let of_row = |row: &Row| {
+        row.entries.iter().map(|entry| entry.0).filter(is_free).collect::<smallvec::SmallVec<[_; 2]>>()
+    };
+    contacts
+        .iter()
+        .filter(|it| it.bodies.iter().all(is_free))
+        .for_each(|it| sets.join(it.bodies[0], it.bodies[1]));
     joints.iter().for_each(|row| of_row(row).windows(2).for_each(|pair| sets.join(pair[0], pair[1])));
     let (mut islands, mut places) = (Vec::<Island>::new(), vec![None; bodies.frames.len()]);
     let mut homes = vec![usize::MAX; bodies.frames.len()];
@@ -208,7 +256,8 @@ fn find_islands(bodies: &Bodies, joints: &[Row], contacts: &[Contact]) -> (Vec<I
         *home
     };
     for (index, contact) in contacts.iter().enumerate() {
-        let home = contact.bodies.into_iter().filter(is_free).fold(None, |_, body| Some(enter(&mut islands, body)));
+        let home =
+            contact.bodies.into_iter().filter(is_free).fold(None, |_, body| Some(enter(&mut islands, body)));
         home.into_iter().for_each(|home| islands[home].contacts.push(index));
     }
     for (index, row) in joints.iter().enumerate().filter(|(_, row)| !matches!(row.kind, RowKind::Effort(_))) {

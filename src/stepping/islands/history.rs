@@ -46,7 +46,7 @@ impl IslandHistory {
 
     pub fn is_consistent(&self) -> bool {
         self.sleepers.iter().all(|island| !island.bodies.is_empty())
- && self.crowd.iter().all(|it| it.1.is_finite())
+            && self.crowd.iter().all(|it| it.1.is_finite())
             && self.parts.iter().all(|part| part.contact.islands.is_none() && part.contact.is_consistent())
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHasher;
 
 use super::history::SleepingIsland;
-use super::partition::Mover;
 use super::links::{Attachment, Links};
+use super::partition::Mover;
 use crate::collision::{BodyTree, Colliders, Sweep};
 use crate::constraints::{ConstraintSolver, read_rate};
 use crate::error::Result;
@@ -40,7 +40,13 @@ pub(super) struct Layout {
 
 impl Layout {
     /// Brings it up to date for this state. An island whose surroundings have changed wakes.
-    pub fn update(known: Option<Self>, solver: &mut ConstraintSolver, stage: &Stage, history: &Arc<[SleepingIsland]>, is_edited: bool) -> Result<Self> {
+    pub fn update(
+        known: Option<Self>,
+        solver: &mut ConstraintSolver,
+        stage: &Stage,
+        history: &Arc<[SleepingIsland]>,
+        is_edited: bool,
+    ) -> Result<Self> {
         let (cx, motion) = (solver.cx, stage.motion);
         let key = ([cx.revision, solver.forces.refreshes], cx.settings.gravity, cx.settings.planar);
         let Some(mut layout) = known.filter(|it| it.key == key) else {
@@ -58,7 +64,12 @@ impl Layout {
         Ok(layout)
     }
 
-    fn new(solver: &mut ConstraintSolver, stage: &Stage, history: &Arc<[SleepingIsland]>, key: ([u64; 2], Vec3, bool)) -> Result<Self> {
+    fn new(
+        solver: &mut ConstraintSolver,
+        stage: &Stage,
+        history: &Arc<[SleepingIsland]>,
+        key: ([u64; 2], Vec3, bool),
+    ) -> Result<Self> {
         let (cx, colliders) = (solver.cx, &solver.constraints.colliders);
         let frames = (0..cx.body_count()).map(|row| cx.frame_in(row, stage.motion));
         let mut layout = Self {
@@ -79,26 +90,45 @@ impl Layout {
     fn take_sleepers(&mut self, solver: &ConstraintSolver, history: &Arc<[SleepingIsland]>) {
         let (cx, colliders) = (solver.cx, &solver.constraints.colliders);
         let mut is_taken = vec![false; cx.body_count()];
-        let mut row = |&number: &u64| cx.bodies.row_of_number(number).filter(|&row| self.is_free[row] && !std::mem::replace(&mut is_taken[row], true));
-        let sleeper = |(place, island): (usize, &SleepingIsland)| Some(Sleeper { rows: island.bodies.iter().map(&mut row).collect::<Option<_>>()?, place });
-        (self.sleepers, self.history) = (history.iter().enumerate().filter_map(sleeper).collect(), history.clone());
+        let mut row = |&number: &u64| {
+            cx.bodies
+                .row_of_number(number)
+                .filter(|&row| self.is_free[row] && !std::mem::replace(&mut is_taken[row], true))
+        };
+        let sleeper = |(place, island): (usize, &SleepingIsland)| {
+            Some(Sleeper { rows: island.bodies.iter().map(&mut row).collect::<Option<_>>()?, place })
+        };
+        (self.sleepers, self.history) =
+            (history.iter().enumerate().filter_map(sleeper).collect(), history.clone());
         self.find_homes(cx);
         let rests = |&&row: &&usize| self.homes[row].is_some() || cx.bodies.items()[row].fixed;
-        let bounds = |&row: &usize| (row, colliders.swept_bounds(row, &self.frames[row].pose, Sweep::default()));
+        let bounds =
+            |&row: &usize| (row, colliders.swept_bounds(row, &self.frames[row].pose, Sweep::default()));
         self.resting = BodyTree::new(colliders, colliders.all.iter().filter(rests).map(bounds));
     }
 
     fn find_homes(&mut self, cx: &Context) {
         self.homes = vec![None; cx.body_count()];
-        (0..).zip(&self.sleepers).for_each(|(home, sleeper)| sleeper.rows.iter().for_each(|&row| self.homes[row] = Some(home)));
-        self.moving = (0..cx.body_count()).filter(|&row| self.homes[row].is_none() && !cx.bodies.items()[row].fixed).collect();
+        (0..)
+            .zip(&self.sleepers)
+            .for_each(|(home, sleeper)| sleeper.rows.iter().for_each(|&row| self.homes[row] = Some(home)));
+        self.moving = (0..cx.body_count())
+            .filter(|&row| self.homes[row].is_none() && !cx.bodies.items()[row].fixed)
+            .collect();
     }
 
-    fn check_sleepers(&mut self, solver: &mut ConstraintSolver, stage: &Stage, may_differ: bool) -> Result<()> {
+    fn check_sleepers(
+        &mut self,
+        solver: &mut ConstraintSolver,
+        stage: &Stage,
+        may_differ: bool,
+    ) -> Result<()> {
         if may_differ && !self.sleepers.is_empty() {
             let (rates, sleepers) = (applied_rates(solver, stage)?, std::mem::take(&mut self.sleepers));
             let colliders = &solver.constraints.colliders;
-            let is_same = |it: &Sleeper| self.fingerprint(stage, colliders, &rates, &it.rows) == self.history[it.place].fingerprint;
+            let is_same = |it: &Sleeper| {
+                self.fingerprint(stage, colliders, &rates, &it.rows) == self.history[it.place].fingerprint
+            };
             self.sleepers = sleepers.into_iter().filter(is_same).collect();
             self.find_homes(solver.cx);
         }
@@ -110,14 +140,19 @@ impl Layout {
         if movers.len() == self.moving.len() && self.sleepers.len() == self.history.len() {
             return self.history.clone();
         }
-        let asleep = self.sleepers.iter().filter(|it| movers.binary_search_by_key(&it.rows[0], |mover| mover.row).is_err());
+        let asleep = self
+            .sleepers
+            .iter()
+            .filter(|it| movers.binary_search_by_key(&it.rows[0], |mover| mover.row).is_err());
         asleep.map(|it| self.history[it.place].clone()).collect()
     }
 
     /// Of all that acts on these bodies, where they have these `rates` without joints and contacts.
     pub fn fingerprint(&self, stage: &Stage, colliders: &Colliders, rates: &[f64], rows: &[usize]) -> u32 {
         let (cx, mut hasher) = (&stage.cx, FxHasher::default());
-        let mut add = |numbers: &[f64]| numbers.iter().for_each(|x| (x + 0.0).to_bits().rotate_left(32).hash(&mut hasher));
+        let mut add = |numbers: &[f64]| {
+            numbers.iter().for_each(|x| (x + 0.0).to_bits().rotate_left(32).hash(&mut hasher))
+        };
         for &row in rows {
             let (group, frame) = (self.links.group(row), cx.frame_in(row, stage.motion));
             add_body(cx, colliders, row, stage.motion, &mut add);
@@ -129,15 +164,24 @@ impl Layout {
                 let options = &joint.options;
                 add(&[options.length.unwrap_or(none), options.effort, options.break_force.unwrap_or(none)]);
                 add(&options.limits.unwrap_or([none; 2]));
- add(&[options.motor.map_or(none, |it| it.max_force)]);
+                add(&[options.motor.map_or(none, |it| it.max_force)]);
                 joint.ends.iter().for_each(|end| add(stage.position_of(end).unwrap_or_default().as_slice()));
             }
             if colliders.solids[row].is_some() {
-                let bounds = colliders.swept_bounds(row, &frame.pose, Sweep { slack: 0.02 * colliders.reach(row), ..Sweep::default() });
-                let fixed = self.resting.near(colliders, row, &bounds).into_iter().filter(|&other| !self.is_free[other]);
+                let bounds = colliders.swept_bounds(
+                    row,
+                    &frame.pose,
+                    Sweep { slack: 0.02 * colliders.reach(row), ..Sweep::default() },
+                );
+                let fixed = self
+                    .resting
+                    .near(colliders, row, &bounds)
+                    .into_iter()
+                    .filter(|&other| !self.is_free[other]);
                 fixed.for_each(|other| add_body(cx, colliders, other, stage.motion, &mut add));
                 for plane in colliders.planes_near(bounds.widened(1e-9)) {
-                    add(&[self.frames[plane].pose.pos.as_slice(), self.frames[plane].pose.rot.as_slice()].concat());
+                    add(&[self.frames[plane].pose.pos.as_slice(), self.frames[plane].pose.rot.as_slice()]
+                        .concat());
                     add_material(cx, plane, &mut add);
                 }
             }
@@ -162,6 +206,15 @@ fn add_body(cx: &Context, colliders: &Colliders, row: usize, motion: Columns, ad
 
 fn add_material(cx: &Context, index: usize, add: &mut dyn FnMut(&[f64])) {
     let material = cx.material_at(index);
-    let group = material.group.iter().flat_map(|name| name.bytes()).fold(0.0, |all, byte| crate::kernel::hash(all, byte.into()));
-    add(&[material.friction.unwrap_or(-1.0), material.static_friction.unwrap_or(-1.0), group]);
+    let group = material
+        .group
+        .iter()
+        .flat_map(|name| name.bytes())
+        .fold(0.0, |all, byte| crate::kernel::hash(all, byte.into()));
+    add(&[
+        material.friction.unwrap_or(-1.0),
+        material.static_friction.unwrap_or(-1.0),
+        material.rolling_friction.unwrap_or(-1.0),
+        group,
+    ]);
 }

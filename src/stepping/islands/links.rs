@@ -56,16 +56,24 @@ impl Links {
             let rows: Vec<usize> = bodies.filter_map(|id| model.bodies.find(id)).collect();
             links.attachments.extend(rows.iter().map(|&row| (row, attachment)));
             mark.is_driven |= rows.iter().any(|row| !is_free(row) && !model.bodies.items()[*row].fixed);
-            marks.extend(rows.into_iter().filter(is_free).reduce(|a, b| (sets.join(a, b), b).1).map(|row| (row, mark)));
+            marks.extend(
+                rows.into_iter().filter(is_free).reduce(|a, b| (sets.join(a, b), b).1).map(|row| (row, mark)),
+            );
         };
         for (at, joint) in model.joints.items().iter().enumerate().filter(|it| !it.1.options.is_broken) {
             link(Attachment::Joint(at), &mut joint.bodies(), of_joint(joint));
         }
         for (at, spring) in model.springs.items().iter().enumerate() {
-            link(Attachment::Spring(at), &mut spring.bodies(), Group { is_driven: spring.functions().any(is_timed), ..of_spring(spring, solver) });
+            link(
+                Attachment::Spring(at),
+                &mut spring.bodies(),
+                Group { is_driven: spring.functions().any(is_timed), ..of_spring(spring, solver) },
+            );
         }
         let mut is_all_driven = false;
-        for (at, ForceData { effect, .. }) in model.forces.items().iter().enumerate().filter(|it| it.1.enabled) {
+        for (at, ForceData { effect, .. }) in
+            model.forces.items().iter().enumerate().filter(|it| it.1.enabled)
+        {
             let is_driven = effect.functions().into_iter().flatten().any(is_timed);
             let mark = Group { is_driven, ..Group::default() };
             match effect {
@@ -85,11 +93,20 @@ impl Links {
         links.roots = (0..len).map(|row| sets.root(row)).collect();
         links.groups = vec![Group { is_driven: is_all_driven || links.is_whole, ..Group::default() }; len];
         forces.free_rows().for_each(|row| links.groups[links.roots[row]].bodies += 1);
-        for (row, mark) in marks {
+        // The crowd has no rolling friction. A pair has it if either side does.
+        let rolls = |&at: &usize| model.material_at(at).rolling_friction.is_some_and(|it| it > 0.0);
+        let all_roll =
+            (0..len + model.planes.len()).filter(|&at| at >= len || !is_free(&at)).any(|at| rolls(&at));
+        let rolling = forces.free_rows().filter(|row| all_roll || rolls(row));
+        for (row, mark) in marks
+            .into_iter()
+            .chain(rolling.map(|row| (row, Group { needs_own_method: true, ..Group::default() })))
+        {
             let group = &mut links.groups[links.roots[row]];
             group.springs += mark.springs;
             group.needs_own_method |= mark.needs_own_method || group.springs > MAX_SPRINGS_IN_CROWD;
-            (group.may_switch, group.is_driven) = (group.may_switch | mark.may_switch, group.is_driven | mark.is_driven);
+            (group.may_switch, group.is_driven) =
+                (group.may_switch | mark.may_switch, group.is_driven | mark.is_driven);
         }
         links
     }
@@ -105,16 +122,24 @@ impl Links {
 }
 
 fn of_joint(joint: &JointData) -> Group {
-    let is_driven = joint.functions().next().is_some() || joint.options.motor.is_some_and(|it| it.speed != 0.0);
-    Group { needs_own_method: joint.kind.has_closure(), may_switch: joint.may_switch(), is_driven, ..Group::default() }
+    let is_driven =
+        joint.functions().next().is_some() || joint.options.motor.is_some_and(|it| it.speed != 0.0);
+    Group {
+        needs_own_method: joint.kind.has_closure(),
+        may_switch: joint.may_switch(),
+        is_driven,
+        ..Group::default()
+    }
 }
 
 fn of_spring(spring: &SpringData, solver: &ConstraintSolver) -> Group {
-    let mobility: f64 = spring.rows(solver.cx).into_iter().flatten().map(|row| solver.forces.inverse_masses[row]).sum();
+    let mobility: f64 =
+        spring.rows(solver.cx).into_iter().flatten().map(|row| solver.forces.inverse_masses[row]).sum();
     let rate = (spring.k * mobility).sqrt() + spring.damping * mobility;
     Group {
         springs: 1,
-        needs_own_method: spring.max_stretch.is_some() || rate * solver.cx.settings.dt > MAX_STIFFNESS_IN_CROWD,
+        needs_own_method: spring.max_stretch.is_some()
+            || rate * solver.cx.settings.dt > MAX_STIFFNESS_IN_CROWD,
         may_switch: spring.max_stretch.is_some(),
         ..Group::default()
     }

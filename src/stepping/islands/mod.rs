@@ -21,11 +21,13 @@ use crate::error::Result;
 use crate::model::{Columns, Context, JointOptions, Stage};
 use crate::numerics::Six;
 use crate::ode::{Cost, DenseStep, Driver, Memory, Span};
-use crate::thresholds::{MAX_BODIES_IN_SMALL_ISLAND, MAX_TIMED_HITS, MIN_BODIES_FOR_ISLANDS, TIME_STEPPING_PERIOD};
+use crate::thresholds::{
+    MAX_BODIES_IN_SMALL_ISLAND, MAX_TIMED_HITS, MIN_BODIES_FOR_ISLANDS, TIME_STEPPING_PERIOD,
+};
 pub(crate) use history::{IslandHistory, PartHistory, SleepingIsland};
 use layout::{Layout, applied_rates};
-use partition::{Mover, Part, Partition, Partitioner};
 pub(crate) use partition::PartKind;
+use partition::{Mover, Part, Partition, Partitioner};
 pub(crate) use submodel::Submodel;
 use trajectory::Trajectory;
 
@@ -83,16 +85,23 @@ struct Stepped {
 }
 
 impl StepScheme for ByIslands<'_> {
-    fn step(&mut self, mut solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) -> Result<StepResult> {
+    fn step(
+        &mut self,
+        mut solver: ConstraintSolver,
+        driver: &mut Driver,
+        request: &StepRequest,
+    ) -> Result<StepResult> {
         let (cx, mut clock, solver) = (solver.cx, request.clock, &mut solver);
         clock.move_to(request.bounds.start);
-        let (span, history) = (clock.next_step(request.bounds.end), request.history.islands.clone().unwrap_or_default());
+        let (span, history) =
+            (clock.next_step(request.bounds.end), request.history.islands.clone().unwrap_or_default());
         let layout = self.layout(solver, request)?;
         let (movers, partition, parts) = self.step_parts(solver, &layout, &history, request, span)?;
         let mut y = request.start.to_vec();
         parts.iter().for_each(|it| it.submodel.scatter(&it.run.y, &mut y));
         solver.forces.prescribe(cx, span.end, &mut y)?;
-        let mut next = next_history(solver, (&layout, &movers), (&partition, &parts), span, request.start, &mut y)?;
+        let mut next =
+            next_history(solver, (&layout, &movers), (&partition, &parts), span, request.start, &mut y)?;
         let other_work = count_other_work(solver, &parts, span, request.start, &mut y)?;
         self.workspace.layout = Some(layout);
 
@@ -122,13 +131,17 @@ impl ByIslands<'_> {
         if solver.cx.is_frozen() || !colliders.may_meet() {
             return Ok(false);
         }
-        if history.islands.is_some() || (colliders.all.len() < MIN_BODIES_FOR_ISLANDS && history.time_steps == 0) {
+        if history.islands.is_some()
+            || (colliders.all.len() < MIN_BODIES_FOR_ISLANDS && history.time_steps == 0)
+        {
             return Ok(history.islands.is_some());
         }
         let layout = self.layout(solver, request)?;
         let free = || solver.constraints.colliders.all.iter().filter(|&&row| layout.is_free[row]);
         let loose = free().filter(|&&row| !layout.links.group(row).needs_own_method).count();
-        let has_several = free().any(|&row| free().next().is_some_and(|&first| layout.links.roots[row] != layout.links.roots[first]));
+        let has_several = free().any(|&row| {
+            free().next().is_some_and(|&first| layout.links.roots[row] != layout.links.roots[first])
+        });
         self.workspace.layout = Some(layout);
         Ok(loose >= MIN_BODIES_FOR_ISLANDS || (has_several && history.time_steps > 0))
     }
@@ -147,7 +160,9 @@ impl ByIslands<'_> {
         let mut movers: Vec<Mover> = layout.moving.iter().map(|&row| partitioner.mover(row)).collect();
         for mover in movers.iter_mut().filter(|mover| !layout.is_free[mover.row]) {
             let states = later.iter().map(|(share, y)| (*share, Columns::compact(y, cx.body_count())));
-            states.for_each(|(share, state)| _ = partitioner.widen(mover, share, cx.frame_in(mover.row, state), 1.25));
+            states.for_each(|(share, state)| {
+                _ = partitioner.widen(mover, share, cx.frame_in(mover.row, state), 1.25)
+            });
         }
         let (revision, mut known) = std::mem::take(&mut self.workspace.submodels);
         known.retain(|_, _| revision == cx.revision);
@@ -159,17 +174,28 @@ impl ByIslands<'_> {
                     continue;
                 }
                 cx.host.check_interrupt()?;
-                let submodel = known.remove(part).unwrap_or_else(|| Arc::new(Submodel::new(cx, &layout.links, part, request.start.len())));
+                let submodel = known
+                    .remove(part)
+                    .unwrap_or_else(|| Arc::new(Submodel::new(cx, &layout.links, part, request.start.len())));
                 let inherited = inherit(cx, history, request.history, part, &submodel, span);
                 let run = self.stepper.run(&submodel, submodel.gather(request.start), inherited, span)?;
                 // A chain of impacts would take a round for each link.
                 let is_all = part.kind == PartKind::Crowd && part.free.len() == cx.body_count();
-                has_widened |= !is_all && partitioner.widen_along(&mut movers, part, &submodel, &run, 1.25 * 2f64.powi(round / 2));
+                has_widened |= !is_all
+                    && partitioner.widen_along(
+                        &mut movers,
+                        part,
+                        &submodel,
+                        &run,
+                        1.25 * 2f64.powi(round / 2),
+                    );
                 done.insert(part.clone(), Stepped { part: part.clone(), submodel, run });
             }
             if !has_widened {
-                let parts: Vec<Stepped> = partition.parts.iter().filter_map(|part| done.remove(part)).collect();
-                self.workspace.submodels = (cx.revision, parts.iter().map(|it| (it.part.clone(), it.submodel.clone())).collect());
+                let parts: Vec<Stepped> =
+                    partition.parts.iter().filter_map(|part| done.remove(part)).collect();
+                self.workspace.submodels =
+                    (cx.revision, parts.iter().map(|it| (it.part.clone(), it.submodel.clone())).collect());
                 return Ok((movers, partition, parts));
             }
         }
@@ -178,7 +204,11 @@ impl ByIslands<'_> {
 }
 
 /// The state with the animated bodies where they are at some fractions of the step.
-fn prescribed_later(solver: &mut ConstraintSolver, start: &[f64], span: Span) -> Result<Vec<(f64, Vec<f64>)>> {
+fn prescribed_later(
+    solver: &mut ConstraintSolver,
+    start: &[f64],
+    span: Span,
+) -> Result<Vec<(f64, Vec<f64>)>> {
     let shares = [0.25, 0.5, 0.75, 1.0].into_iter().take(if solver.forces.prescribes() { 4 } else { 0 });
     let at = |share: f64| {
         let mut y = start.to_vec();
@@ -188,7 +218,14 @@ fn prescribed_later(solver: &mut ConstraintSolver, start: &[f64], span: Span) ->
 }
 
 /// A part that is as it was goes on. Any other takes the event rate of its busiest body, or the crowd's manifolds.
-fn inherit(cx: &Context, old: &IslandHistory, whole: &ContactHistory, part: &Part, submodel: &Submodel, span: Span) -> PartHistory {
+fn inherit(
+    cx: &Context,
+    old: &IslandHistory,
+    whole: &ContactHistory,
+    part: &Part,
+    submodel: &Submodel,
+    span: Span,
+) -> PartHistory {
     let bodies: Vec<u64> = submodel.model.bodies.ids().iter().map(|id| id.number()).collect();
     let is_crowd = part.kind == PartKind::Crowd;
     let before = match part.kind {
@@ -200,7 +237,8 @@ fn inherit(cx: &Context, old: &IslandHistory, whole: &ContactHistory, part: &Par
         }
     };
     let same = before.filter(|it| it.bodies == bodies && it.memory.is_consistent(submodel.sources.len() + 1));
-    let (mut contact, mut memory) = (before.map(|it| it.contact.clone()).unwrap_or_default(), Memory::default());
+    let (mut contact, mut memory) =
+        (before.map(|it| it.contact.clone()).unwrap_or_default(), Memory::default());
     match same {
         Some(same) if !whole.has_edits => memory = same.memory.clone(),
         _ if is_crowd && !whole.has_edits => contact.phase = Phase::Resolved,
@@ -222,16 +260,24 @@ fn next_history(
     start: &[f64],
     y: &mut [f64],
 ) -> Result<IslandHistory> {
-    let (cx, len, mut crowd, mut resting) = (solver.cx, solver.cx.body_count(), partition.crowd.clone(), Vec::new());
+    let (cx, len, mut crowd, mut resting) =
+        (solver.cx, solver.cx.body_count(), partition.crowd.clone(), Vec::new());
     let (number, mut homes) = (|row: usize| cx.bodies.ids()[row].number(), Vec::new());
     for (home, Stepped { part, run, .. }) in parts.iter().enumerate() {
         let ends = [Columns::compact(start, len), Columns::compact(y, len)];
-        homes.extend(part.free.iter().filter(|_| part.kind == PartKind::Island).map(|&row| (number(row), home)));
+        homes.extend(
+            part.free.iter().filter(|_| part.kind == PartKind::Island).map(|&row| (number(row), home)),
+        );
         for island in sleep::touching_islands(cx, layout, part, run) {
             let is_at_rest = island.is_at_rest(cx, &solver.constraints.colliders, (part, run), ends);
-            if part.kind == PartKind::Crowd && (is_at_rest || island.rows.len() > MAX_BODIES_IN_SMALL_ISLAND) {
-                let until = if is_at_rest { span.start } else { span.end + TIME_STEPPING_PERIOD * cx.settings.dt };
-                let places = island.rows.iter().filter_map(|row| partition.crowd.binary_search_by_key(row, |it| it.0).ok());
+            if part.kind == PartKind::Crowd && (is_at_rest || island.rows.len() > MAX_BODIES_IN_SMALL_ISLAND)
+            {
+                let until =
+                    if is_at_rest { span.start } else { span.end + TIME_STEPPING_PERIOD * cx.settings.dt };
+                let places = island
+                    .rows
+                    .iter()
+                    .filter_map(|row| partition.crowd.binary_search_by_key(row, |it| it.0).ok());
                 places.for_each(|place| crowd[place].1 = until);
             }
             resting.extend(is_at_rest.then_some(island.rows));
@@ -251,14 +297,24 @@ fn next_history(
         };
         sleepers.iter().cloned().chain(resting.iter().map(asleep)).collect()
     };
-    let crowd = crowd.into_iter().filter(|it| it.1 > span.end).map(|(row, until)| (number(row), until)).collect();
+    let crowd =
+        crowd.into_iter().filter(|it| it.1 > span.end).map(|(row, until)| (number(row), until)).collect();
     Ok(IslandHistory { sleepers, crowd, parts: Vec::new(), homes })
 }
 
 /// Adds to the work in `y` the change of energy that no part has seen, and gives it.
-fn count_other_work(solver: &mut ConstraintSolver, parts: &[Stepped], span: Span, start: &[f64], y: &mut [f64]) -> Result<f64> {
+fn count_other_work(
+    solver: &mut ConstraintSolver,
+    parts: &[Stepped],
+    span: Span,
+    start: &[f64],
+    y: &mut [f64],
+) -> Result<f64> {
     let (cx, work) = (solver.cx, y.len() - 1);
-    let energies = solver.forces.tracked_energy(cx, span.start, start)?.zip(solver.forces.tracked_energy(cx, span.end, y)?);
+    let energies = solver
+        .forces
+        .tracked_energy(cx, span.start, start)?
+        .zip(solver.forces.tracked_energy(cx, span.end, y)?);
     let drift: f64 = parts.iter().map(|it| it.run.drift).sum();
     let other = energies.map_or(0.0, |(before, after)| (after - before) - (y[work] - start[work]) - drift);
     y[work] += other;
@@ -268,20 +324,38 @@ fn count_other_work(solver: &mut ConstraintSolver, parts: &[Stepped], span: Span
 /// The step is cut where a joint first breaks, since the model changes there.
 fn summarise(parts: &[Stepped], span: Span) -> (StepResult, IslandsStepped) {
     let runs = || parts.iter().map(|it| &it.run);
-    let changes = || parts.iter().flat_map(|it| it.run.joints.iter().map(|(at, time, options)| (it.submodel.joints[*at], *time, options)));
+    let changes = || {
+        parts.iter().flat_map(|it| {
+            it.run.joints.iter().map(|(at, time, options)| (it.submodel.joints[*at], *time, options))
+        })
+    };
     let end = changes().filter(|it| it.2.is_broken).map(|it| it.1).fold(span.end, f64::min);
     let joints = changes().filter(|it| it.1 <= end).map(|(at, _, options)| (at, options.clone())).collect();
     // A hook that edits the world has the rest of the step taken again, so many hits wait for its end.
     let exact = || parts.iter().filter(|it| it.part.kind != PartKind::Crowd).map(|it| &it.run);
     let are_few = exact().map(|run| run.hits.len()).sum::<usize>() <= MAX_TIMED_HITS;
-    let due = |it: &Stepped, hit: &Hit| if are_few && it.part.kind != PartKind::Crowd { hit.time.max(span.start.next_up()) } else { end };
-    let mut hits: Vec<_> = parts.iter().flat_map(|it| it.run.hits.iter().filter(|hit| hit.time <= end).map(move |hit| (due(it, hit), *hit))).collect();
+    let due = |it: &Stepped, hit: &Hit| {
+        if are_few && it.part.kind != PartKind::Crowd { hit.time.max(span.start.next_up()) } else { end }
+    };
+    let mut hits: Vec<_> = parts
+        .iter()
+        .flat_map(|it| it.run.hits.iter().filter(|hit| hit.time <= end).map(move |hit| (due(it, hit), *hit)))
+        .collect();
     hits.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.time.total_cmp(&b.1.time)));
     let mut jumps: Vec<f64> = exact().flat_map(|run| &run.jumps).copied().collect();
     jumps.sort_by(f64::total_cmp);
     let most = |count: fn(&Cost) -> u64| runs().map(|run| count(&run.cost)).max().unwrap_or(0);
-    let cost = Cost { steps: most(|it| it.steps).max(1), rejected: most(|it| it.rejected), evaluations: most(|it| it.evaluations) };
+    let cost = Cost {
+        steps: most(|it| it.steps).max(1),
+        rejected: most(|it| it.rejected),
+        evaluations: most(|it| it.evaluations),
+    };
     let is_rough = runs().any(|run| run.history.contact.time_steps > 0);
-    let result = StepResult { cost, cut: (end < span.end).then_some(end), projection: Projection::Skipped, ..StepResult::default() };
+    let result = StepResult {
+        cost,
+        cut: (end < span.end).then_some(end),
+        projection: Projection::Skipped,
+        ..StepResult::default()
+    };
     (result, IslandsStepped { hits, jumps, joints, is_rough, ..IslandsStepped::default() })
 }

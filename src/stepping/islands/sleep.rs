@@ -3,10 +3,10 @@
 use super::PartRun;
 use super::layout::Layout;
 use super::partition::{Part, PartKind};
-use crate::stepping::crowd::MAX_OVERLAP_AT_REST;
 use crate::collision::Colliders;
 use crate::model::{Columns, Context};
 use crate::numerics::{DisjointSets, largest};
+use crate::stepping::crowd::MAX_OVERLAP_AT_REST;
 
 /// A body is at rest if it moves by less than this share of its size in one `dt`: under time-stepping, and else.
 const STILL: [f64; 2] = [1e-6, 1e-11];
@@ -18,12 +18,25 @@ pub(super) struct TouchingIsland {
     may_rest: bool,
 }
 
-pub(super) fn touching_islands(cx: &Context, layout: &Layout, part: &Part, run: &PartRun) -> Vec<TouchingIsland> {
-    let (mut sets, place_of) = (DisjointSets::new(part.free.len()), |row: usize| part.free.binary_search(&row).ok());
+pub(super) fn touching_islands(
+    cx: &Context,
+    layout: &Layout,
+    part: &Part,
+    run: &PartRun,
+) -> Vec<TouchingIsland> {
+    let (mut sets, place_of) =
+        (DisjointSets::new(part.free.len()), |row: usize| part.free.binary_search(&row).ok());
     let mut may_rest: Vec<bool> = part.free.iter().map(|&row| !layout.links.group(row).is_driven).collect();
     let is_animated = |row: usize| !layout.is_free[row] && !cx.bodies.items()[row].fixed;
     for (place, &row) in part.free.iter().enumerate() {
-        sets.join(place, if part.kind == PartKind::Island { 0 } else { place_of(layout.links.roots[row]).unwrap_or(place) });
+        sets.join(
+            place,
+            if part.kind == PartKind::Island {
+                0
+            } else {
+                place_of(layout.links.roots[row]).unwrap_or(place)
+            },
+        );
     }
     may_rest[0] &= part.kind != PartKind::Island || !part.held.iter().copied().any(is_animated);
     let manifolds = &run.history.contact.manifolds;
@@ -34,7 +47,8 @@ pub(super) fn touching_islands(cx: &Context, layout: &Layout, part: &Part, run: 
             sets.join(a, b);
         }
         let Some(place) = places[0].or(places[1]).filter(|&place| may_rest[place]) else { continue };
-        may_rest[place] = !rows.into_iter().flatten().any(is_animated) && manifold.overlap <= MAX_OVERLAP_AT_REST;
+        may_rest[place] =
+            !rows.into_iter().flatten().any(is_animated) && manifold.overlap <= MAX_OVERLAP_AT_REST;
     }
     let island = |places: Vec<usize>| TouchingIsland {
         may_rest: places.iter().all(|&place| may_rest[place]),
@@ -45,12 +59,34 @@ pub(super) fn touching_islands(cx: &Context, layout: &Layout, part: &Part, run: 
 
 impl TouchingIsland {
     /// What touches nothing has no friction to stop it, and so rests only where it has no speed at all.
-    pub fn is_at_rest(&self, cx: &Context, colliders: &Colliders, (part, run): (&Part, &PartRun), ends: [Columns; 2]) -> bool {
-        let share = if part.kind == PartKind::Flight { 0.0 } else { STILL[usize::from(!run.history.contact.is_rough)] };
-        let sized = self.rows.iter().map(|&row| (row, colliders.solids[row].as_ref().map(|it| it.reach).filter(|&it| it > 0.0).unwrap_or(0.1)));
-        let speed = |motion: Columns| largest(sized.clone().map(|(row, size)| motion.vel(row).norm() / size + cx.spin_in(row, motion).1.norm()));
-        let moved = || largest(sized.clone().map(|(row, size)| (ends[0].pos(row) - ends[1].pos(row)).norm() / size));
+    pub fn is_at_rest(
+        &self,
+        cx: &Context,
+        colliders: &Colliders,
+        (part, run): (&Part, &PartRun),
+        ends: [Columns; 2],
+    ) -> bool {
+        let share = if part.kind == PartKind::Flight {
+            0.0
+        } else {
+            STILL[usize::from(!run.history.contact.is_rough)]
+        };
+        let sized = self.rows.iter().map(|&row| {
+            (row, colliders.solids[row].as_ref().map(|it| it.reach).filter(|&it| it > 0.0).unwrap_or(0.1))
+        });
+        let speed = |motion: Columns| {
+            largest(
+                sized
+                    .clone()
+                    .map(|(row, size)| motion.vel(row).norm() / size + cx.spin_in(row, motion).1.norm()),
+            )
+        };
+        let moved =
+            || largest(sized.clone().map(|(row, size)| (ends[0].pos(row) - ends[1].pos(row)).norm() / size));
         let [before, after] = ends.map(|motion| speed(motion) * cx.settings.dt);
-        self.may_rest && before.max(after) <= share && after <= before.max(1e-2 * share) && moved() <= 10.0 * share
+        self.may_rest
+            && before.max(after) <= share
+            && after <= before.max(1e-2 * share)
+            && moved() <= 10.0 * share
     }
 }

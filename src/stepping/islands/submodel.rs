@@ -22,18 +22,22 @@ impl Submodel {
             let (model, all) = (Arc::new(whole.clone()), (0..len - 1).collect::<Vec<_>>());
             return Self { model, sources: all.clone(), own: all, joints: (0..whole.joints.len()).collect() };
         }
-        let mut attached: Vec<Attachment> = part.free.iter().flat_map(|&row| links.attached_to(row)).collect();
+        let mut attached: Vec<Attachment> =
+            part.free.iter().flat_map(|&row| links.attached_to(row)).collect();
         attached.sort_unstable();
         attached.dedup();
         let mut rows = [&part.free[..], &part.held].concat();
-        rows.extend(attached.iter().flat_map(|&it| bodies_of(whole, it)).filter_map(|id| whole.bodies.find(id)));
+        rows.extend(
+            attached.iter().flat_map(|&it| bodies_of(whole, it)).filter_map(|id| whole.bodies.find(id)),
+        );
         rows.sort_unstable();
         rows.dedup();
 
         let is_collision_free = part.kind == PartKind::Flight;
         let planes = if is_collision_free { Default::default() } else { whole.planes.clone() };
         let mut model = Model { revision: unique_number(), planes, is_collision_free, ..Model::default() };
-        rows.iter().for_each(|&row| model.bodies.push(whole.bodies.ids()[row], whole.bodies.items()[row].clone()));
+        rows.iter()
+            .for_each(|&row| model.bodies.push(whole.bodies.ids()[row], whole.bodies.items()[row].clone()));
         let mut joints = Vec::new();
         for &attachment in &attached {
             match attachment {
@@ -41,7 +45,9 @@ impl Submodel {
                     model.joints.push(whole.joints.ids()[at], whole.joints.items()[at].clone());
                     joints.push(at);
                 }
-                Attachment::Spring(at) => model.springs.push(whole.springs.ids()[at], whole.springs.items()[at].clone()),
+                Attachment::Spring(at) => {
+                    model.springs.push(whole.springs.ids()[at], whole.springs.items()[at].clone())
+                }
                 Attachment::Force(_) | Attachment::Target(..) => {}
             }
         }
@@ -53,12 +59,18 @@ impl Submodel {
             own.extend(is_own.then_some(sources.len()));
             sources.push(source);
         };
-        let rows: Vec<(usize, bool)> = rows.into_iter().map(|row| (row, part.free.binary_search(&row).is_ok())).collect();
+        let rows: Vec<(usize, bool)> =
+            rows.into_iter().map(|row| (row, part.free.binary_search(&row).is_ok())).collect();
         (0..6).for_each(|column| rows.iter().for_each(|&(row, is_free)| add(column * count + row, is_free)));
         for &(row, is_free) in &rows {
-            whole.spin_index(row, count).into_iter().flat_map(|at| at..at + SPIN).for_each(|at| add(at, is_free));
+            whole
+                .spin_index(row, count)
+                .into_iter()
+                .flat_map(|at| at..at + SPIN)
+                .for_each(|at| add(at, is_free));
         }
-        let integrated = joints.iter().map(|&at| &whole.joints.items()[at]).filter(|it| it.kind.integrates_coordinate());
+        let integrated =
+            joints.iter().map(|&at| &whole.joints.items()[at]).filter(|it| it.kind.integrates_coordinate());
         integrated.for_each(|joint| add(6 * count + joint.coordinate_slot(whole), true));
         Self { model: Arc::new(model), sources, own, joints }
     }
@@ -89,7 +101,10 @@ fn bodies_of(model: &Model, attachment: Attachment) -> Vec<crate::model::BodyId>
 /// Those on its free bodies, and the animations of the others.
 fn add_forces(model: &mut Model, whole: &Model, links: &Links, attached: &[Attachment], rows: &[usize]) {
     let is_animation = |at: usize| matches!(whole.forces.items()[at].effect, Effect::Animation { .. });
-    let animations = rows.iter().flat_map(|&row| links.attached_to(row)).filter(|it| matches!(*it, Attachment::Force(at) if is_animation(at)));
+    let animations = rows
+        .iter()
+        .flat_map(|&row| links.attached_to(row))
+        .filter(|it| matches!(*it, Attachment::Force(at) if is_animation(at)));
     let with_target = |attachment: Attachment| match attachment {
         Attachment::Force(at) => Some((at, None)),
         Attachment::Target(at, place) => Some((at, Some(place))),
@@ -101,12 +116,15 @@ fn add_forces(model: &mut Model, whole: &Model, links: &Links, attached: &[Attac
     let mut surfaces = Vec::new();
     for same in all.chunk_by(|a, b| a.0 == b.0) {
         let (id, force) = (whole.forces.ids()[same[0].0], &whole.forces.items()[same[0].0]);
-        let effect = match &force.effect {
-            Effect::Element(data) if let (Some(listed), Some(_)) = (&data.targets.0, same[0].1) => {
-                Effect::Element(data.with_targets(Targets(Some(same.iter().filter_map(|it| Some(listed[it.1?])).collect()))))
-            }
-            effect => effect.clone(),
-        };
+        let effect =
+            match &force.effect {
+                Effect::Element(data) if let (Some(listed), Some(_)) = (&data.targets.0, same[0].1) => {
+                    Effect::Element(data.with_targets(Targets(Some(
+                        same.iter().filter_map(|it| Some(listed[it.1?])).collect(),
+                    ))))
+                }
+                effect => effect.clone(),
+            };
         if let Effect::Element(data) = &effect {
             surfaces.extend(data.surface.and_then(|surface| whole.surfaces.find(surface)));
         }
@@ -114,5 +132,7 @@ fn add_forces(model: &mut Model, whole: &Model, links: &Links, attached: &[Attac
     }
     surfaces.sort_unstable();
     surfaces.dedup();
-    surfaces.into_iter().for_each(|at| model.surfaces.push(whole.surfaces.ids()[at], whole.surfaces.items()[at].clone()));
+    surfaces
+        .into_iter()
+        .for_each(|at| model.surfaces.push(whole.surfaces.ids()[at], whole.surfaces.items()[at].clone()));
 }

@@ -10,7 +10,9 @@ use crate::constraints::{ContactForce, Hit};
 use crate::geometry::{Heightfield, Mesh, Outline, Part, Pose, Vec3};
 use crate::io::state::*;
 use crate::model::{Corners, Data, Id, JointOptions, Key, Material, Motor, Plane, Thing, Value};
-use crate::ode::{Arrival, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness};
+use crate::ode::{
+    Arrival, Choice, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness, Substeps,
+};
 use crate::stepping::{ContactHistory, IslandHistory, PartHistory, Phase, SleepingIsland};
 use crate::world::counters::{Counters, SetUp};
 use crate::world::hits::Pending;
@@ -44,14 +46,14 @@ structs! {
     Clock = ClockEntry { reached, origin, dt, ticks }
     Corners = CornersEntry { since, until }
     Counters = CountersEntry { bodies, others, set_up }
-    JointOptions = FittingEntry { length, axes, limits, motor, effort, break_force, is_broken, conditions, smooth_range as run }
+    JointOptions = FittingEntry { length, axes, limits, motor, effort, break_force, is_broken, collides, conditions, smooth_range as run }
     StepInProgress = FlightEntry { bounds, start }
     Gaps = GapsEntry { last, longest, crowded, first_crowded }
     Heightfield = HeightfieldEntry { heights, size }
     History = HistoryEntry { times, values }
     Hit = HitEntry { a, b, time, point, normal, impulse, friction_impulse }
-    Material = MaterialEntry { restitution, friction, static_friction, is_ghost, group }
-    Memory = MemoryEntry { steps, stiffness, scales, history, linearised_at }
+    Material = MaterialEntry { restitution, friction, static_friction, rolling_friction, is_ghost, group }
+    Memory = MemoryEntry { steps, stiffness, scales, substeps, history, linearised_at }
     Mesh = MeshEntry { vertices, triangles }
     Motor = MotorEntry { speed, max_force }
     Part = PartEntry { shape, pos, rot }
@@ -70,6 +72,7 @@ structs! {
     Span = SpanEntry { start, end, h }
     Steps = StepsEntry { next, last, last_error, order, alike, fingerprint }
     Stiffness = StiffnessEntry { since, steps_unchecked, streak as strikes, false_alarms }
+    Substeps = SubstepsEntry { choice, length, implicit_length, peak_energy }
     EventState = WatcherEntry {
         direction, side, is_leaving_zero as is_waking, latest, is_at_crossing, was_acted_on, has_bounced, gaps, fastest
     }
@@ -96,6 +99,7 @@ macro_rules! enums {
 }
 
 enums! {
+    Choice = ChoiceEntry { MultirateVerlet, TrBdf2 }
     Direction = DirectionEntry { Falling, Either, Rising }
 
     Outline = ShapeEntry {
