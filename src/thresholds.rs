@@ -79,6 +79,8 @@ pub const MAX_CONTACTS_FOR_SHORT_STEPS: usize = 16;
 
 /// Up to so many, an event-driven step solves for forces to 1e-12, and beyond to 1e-10.
 pub const MAX_CONTACTS_FOR_FINE_FORCES: usize = 16;
+/// Where a factorisation would take more multiplications than this, as in a large heap, sweeps alone find them.
+pub const MAX_FACTOR_COST_FOR_FORCES: f64 = 1e8;
 /// Up to so many, the moment at which one parts or slips is found 100,000 times more closely.
 pub const MAX_CONTACTS_FOR_FINE_RELEASE: usize = 8;
 /// Up to so many, time-stepping solves for impulses to 1e-8, and beyond to 1e-6.

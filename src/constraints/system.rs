@@ -12,11 +12,11 @@ use crate::model::{Context, Model, Stage};
 use crate::numerics::{Accuracy, BlockRows, Law, Six, Solved, largest, solve_laws};
 use crate::thresholds::{
     MAX_CONTACTS_FOR_FINE_FORCES, MAX_CONTACTS_FOR_FINE_IMPULSES, MAX_EVENT_CONTACTS,
-    MAX_EVENT_CONTACTS_IN_ISLAND,
+    MAX_EVENT_CONTACTS_IN_ISLAND, MAX_FACTOR_COST_FOR_FORCES,
 };
 
 /// What time-stepping needs of a solve among many contacts.
-pub(crate) const ROUGH: Accuracy = Accuracy { motion: 1e-6, friction: 1e-3, friction_rounds: 2 };
+pub(crate) const ROUGH: Accuracy = Accuracy::new(1e-6, 1e-3, 2);
 
 /// The joints' rows come first, and the contacts' last.
 #[derive(Clone, Default)]
@@ -145,16 +145,16 @@ impl ConstraintSystem {
 
     pub fn accuracy(&self) -> Accuracy {
         if self.contacts.len() <= MAX_CONTACTS_FOR_FINE_FORCES {
-            Accuracy { motion: 1e-12, friction: 1e-9, friction_rounds: 60 }
+            Accuracy::new(1e-12, 1e-9, 60)
         } else {
-            Accuracy { motion: 1e-10, friction: 1e-6, friction_rounds: 25 }
+            Accuracy { max_factor_cost: MAX_FACTOR_COST_FOR_FORCES, ..Accuracy::new(1e-10, 1e-6, 25) }
         }
     }
 
     /// For time-stepping.
     pub fn rough_accuracy(&self) -> Accuracy {
         if self.contacts.len() <= MAX_CONTACTS_FOR_FINE_IMPULSES {
-            Accuracy { motion: 1e-8, friction: 1e-5, friction_rounds: 20 }
+            Accuracy::new(1e-8, 1e-5, 20)
         } else {
             ROUGH
         }

@@ -37,7 +37,12 @@ impl Envelope {
         self.firsts = firsts;
         let len = self.starts[self.firsts.len()];
         budget::reserve(if len > self.lower.capacity() { len } else { 0 }, 2 * size_of::<f64>())?;
-        budget::check_budget((len as f64).powi(2) / self.firsts.len().max(1) as f64 / 2.0)
+        budget::check_budget(self.factor_cost())
+    }
+
+    /// In multiplications.
+    pub fn factor_cost(&self) -> f64 {
+        (self.starts[self.firsts.len()] as f64).powi(2) / self.firsts.len().max(1) as f64 / 2.0
     }
 
     /// Makes it `diagonal` times the identity.

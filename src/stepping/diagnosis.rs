@@ -113,5 +113,5 @@ pub(super) fn explain_bad_force(solver: &mut ConstraintSolver, t: f64, y: &[f64]
     let (cx, mut again) = (solver.cx, rates.to_vec());
     let culprit = cx.find_culprit(|cx| _ = solver.forces.rates(&Stage::compact(cx, t, y), &mut again));
     let component = 3 * cx.body_count() + rates.iter().position(|it| !it.is_finite()).unwrap_or(0);
-    explain_blow_up(cx, (&Method::VERLET, &Memory::default()), (t, component), culprit)
+    explain_blow_up(cx, (&Method::MULTIRATE_VERLET, &Memory::default()), (t, component), culprit)
 }

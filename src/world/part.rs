@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::step::Stepper;
 use super::{Workspace, World};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Motion;
 use crate::ode::{Cost, DenseStep, Span};
 use crate::stepping::{ContactHistory, PartHistory, PartRun, PartStepper, Scope, Submodel};
@@ -58,12 +58,9 @@ impl PartStepper for Parts<'_> {
 
 impl World {
     fn run_as_part(&mut self, bodies: Vec<u64>, span: Span) -> Result<PartRun> {
-        let balance = |world: &Self| {
-            world
-                .settings()
-                .track_work
-                .then(|| Ok(world.energy_to_show()? - world.work()?))
-                .unwrap_or(Ok(0.0))
+        let balance = |world: &Self| match world.settings().track_work {
+            true => Ok::<_, Error>(world.energy_to_show()? - world.work()?),
+            false => Ok(0.0),
         };
         let (mut steps, mut jumps, mut joints, before) = (Vec::new(), Vec::new(), Vec::new(), balance(self)?);
         let mut model = self.content.model.clone();

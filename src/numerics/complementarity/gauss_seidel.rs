@@ -328,8 +328,8 @@ impl GaussSeidel {
             guess.extend(multipliers);
         }
         let accuracy = match bounds.is_at_rest {
-            true => Accuracy { motion: 1e-10, friction: 1e-6, friction_rounds: 10 },
-            false => Accuracy { motion: 1e-7, friction: 1e-4, friction_rounds: 4 },
+            true => Accuracy::new(1e-10, 1e-6, 10),
+            false => Accuracy::new(1e-7, 1e-4, 4),
         };
         let solved = solve_laws(&rows, &laws, &offsets, &guess, accuracy)?;
         if solved.is_met {

@@ -11,7 +11,7 @@ use super::{Accuracy, Law, Solved};
 use crate::error::Result;
 use crate::numerics::envelope::Envelope;
 use crate::numerics::{BlockRows, Six, largest};
-use crate::thresholds::MAX_GROUPS_WITHOUT_SWEEPS;
+use crate::thresholds::{MAX_GROUPS_WITHOUT_SWEEPS, MAX_SWEEPS};
 
 type Two = Vector2<f64>;
 
@@ -173,10 +173,14 @@ impl Island {
                     if may_stick && !is_warm { f64::INFINITY } else { self.cone(index) };
             }
         }
+        if self.matrix.factor_cost() > accuracy.max_factor_cost && self.frictions().next().is_some() {
+            self.sweep(accuracy.motion, MAX_SWEEPS);
+            return self.report(1e-3 * largest(self.z.iter().copied()), solved);
+        }
         // Sweeps share a load unevenly, which would show in a body or two.
         let is_large = self.groups.len() > MAX_GROUPS_WITHOUT_SWEEPS;
         if self.groups.len() == 1 || (is_large && self.frictions().next().is_some()) {
-            self.sweep(accuracy.motion);
+            self.sweep(accuracy.motion, 100);
         }
         let (mut is_met, mut last_error, mut trust, mut scale) = (false, f64::INFINITY, 1.0, 0.0);
         let mut mismatch = f64::INFINITY;
@@ -210,8 +214,13 @@ impl Island {
         }
         solved.is_met &= is_met;
         solved.is_settled &= mismatch <= 1e-3 * scale;
+        self.report(1e4 * accuracy.motion * scale, solved);
+    }
+
+    /// A slack up to `error` counts as 0.
+    fn report(&self, error: f64, solved: &mut Solved) {
         for group in &self.groups {
-            let is_error = group.slack.norm() <= 1e4 * accuracy.motion * scale;
+            let is_error = group.slack.norm() <= error;
             for part in 0..if group.is_friction() { 2 } else { 1 } {
                 solved.multipliers[group.row + part] = group.multiplier[part] / group.length;
                 solved.slacks[group.row + part] =
@@ -221,12 +230,11 @@ impl Island {
     }
 
     /// Projected Gauss-Seidel. It is cheap, and soon has the limits of friction about right.
-    fn sweep(&mut self, accuracy: f64) {
-        const MAX_SWEEPS: usize = 100;
+    fn sweep(&mut self, accuracy: f64, most: usize) {
         for group in &self.groups {
             add_transposed(&self.entries[group.entries.clone()], group.multiplier, &mut self.z);
         }
-        for _ in 0..MAX_SWEEPS {
+        for _ in 0..most {
             let mut moved = 0.0f64;
             for index in 0..self.groups.len() {
                 if self.groups[index].is_friction() {

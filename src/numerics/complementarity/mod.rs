@@ -36,6 +36,14 @@ pub(crate) struct Accuracy {
     pub friction: f64,
     /// For so many rounds the limits of friction follow the normal forces.
     pub friction_rounds: usize,
+    /// An island whose factorisation would take more multiplications gets only sweeps, and falls short of the rest.
+    pub max_factor_cost: f64,
+}
+
+impl Accuracy {
+    pub const fn new(motion: f64, friction: f64, friction_rounds: usize) -> Self {
+        Self { motion, friction, friction_rounds, max_factor_cost: f64::INFINITY }
+    }
 }
 
 pub(crate) struct Solved {
@@ -108,7 +116,7 @@ mod tests {
                 }
                 laws.extend([Law::AtLeast(0.0), Law::Friction { mu: *mu, may_stick: false }, Law::Idle]);
             }
-            let solved = solve_laws(&rows, &laws, &offsets, &[], Accuracy { motion: 1e-12, friction: 1e-11, friction_rounds: 200 }).unwrap();
+            let solved = solve_laws(&rows, &laws, &offsets, &[], Accuracy::new(1e-12, 1e-11, 200)).unwrap();
             prop_assert!(solved.is_met);
             prop_assert!(solved.is_settled);
             let slack = |row: usize| {
