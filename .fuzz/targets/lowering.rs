@@ -2,7 +2,7 @@
 
 #![no_main]
 
-mod common;
+pub mod common;
 #[path = "../../tests/suite/closures/generator.rs"]
 mod generator;
 

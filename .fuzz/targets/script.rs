@@ -2,7 +2,7 @@
 
 #![no_main]
 
-mod common;
+pub mod common;
 
 use std::sync::LazyLock;
 

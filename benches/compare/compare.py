@@ -39,9 +39,11 @@ CASES = {
     "taylor-first": Case("arenstorf", "heyoka", 5e-7, 3, "method=taylor", counts_set_up=True),
     "solar": Case("solar", "rebound", 2e-14, 1.5),
     "chain": Case("chain", "mujoco", 1e-6, 2),
-    "pile": Case("pile", "mujoco", 0.05, 0.9),
-    "pile-rapier": Case("pile", "rapier", 0.05, 1 / 1.15),
-    "pile-rapier-default": Case("pile", "rapier-default", 0.05),
+    "pile": Case("pile", "mujoco", 0.002, 3),
+    "pile-rapier": Case("pile", "rapier", 0.05, 1 / 1.15, "method=rapier"),
+    "pile-rapier-default": Case("pile", "rapier-default", 0.05, 0, "method=rapier"),
+    "heap": Case("heap", "our-rapier", 0, 1),
+    "heap-worst-frame": Case("heap", "our-rapier", 0, 0.5, "count=60 measure=worst"),
     "arenstorf-diffsol": Case("arenstorf", "diffsol", 5e-6),
     "pleiades-diffsol": Case("pleiades", "diffsol", 2e-7),
     "robertson-diffsol": Case("robertson", "diffsol", 5e-8),
@@ -94,6 +96,8 @@ def compare(folder: Path, name: str) -> bool:
     command = sprung(folder, case.scene, case.params)
     if case.peer == "interpreter":
         other = [*command, "--interpret"]
+    elif case.peer == "our-rapier":
+        other = [*command, "--set=method=rapier"]
     elif case.peer.startswith(("diffsol", "rapier")):
         other = [str(folder / "examples" / "peers"), case.scene, case.peer]
     else:
