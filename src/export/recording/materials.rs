@@ -81,6 +81,10 @@ impl Builder<'_> {
                 Form::Solid(shape) if let Outline::Cuboid { size } = **shape.outline() => {
                     Vec3::from(size) / 2.0
                 }
+                Form::Solid(shape) if let Some(triangles) = shape.surface() => triangles
+                    .as_flattened()
+                    .iter()
+                    .fold(Vec3::zeros(), |half, corner| half.sup(&corner.abs())),
                 Form::Solid(shape) => Vec3::repeat(shape.reach()),
             };
             has_solids |= !matches!(appearance.form, Form::Particle { .. });
