@@ -63,9 +63,12 @@ impl Multirate for Dynamics<'_> {
         if self.solver.substepped.is_empty() { Ok(()) } else { self.solver.keep_gaps_open(span, before, y) }
     }
 
-    fn stop_approaches(&mut self, before: &[f64], velocities: &mut [f64]) {
-        if !self.solver.substepped.is_empty() {
-            self.solver.constraints.substep_contacts.stop_approaches(self.solver.cx, before, velocities);
+    fn stop_approaches(&mut self, before: &[f64], velocities: &mut [f64]) -> f64 {
+        match self.solver.substepped.is_empty() {
+            true => 0.0,
+            false => {
+                self.solver.constraints.substep_contacts.stop_approaches(self.solver.cx, before, velocities)
+            }
         }
     }
 }

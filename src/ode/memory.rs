@@ -63,6 +63,8 @@ pub(crate) struct Substeps {
     pub implicit_length: f64,
     /// The greatest kinetic energy so far.
     pub peak_energy: f64,
+    /// Whether an implicit step has damped what the last edit set vibrating.
+    pub is_settled: bool,
 }
 
 /// The sizes that errors are judged against, where no `atol` is set. The lists have an item for each component.
@@ -99,6 +101,7 @@ impl Memory {
     pub fn restart(&mut self) {
         self.history.clear();
         self.linearised_at.clear();
+        self.substeps.is_settled = false;
     }
 
     /// When `auto` turned to its stiff method.

@@ -30,8 +30,11 @@ pub(crate) trait Multirate {
         Ok(())
     }
 
-    /// After its second kick: the impulses that stop what has arrived.
-    fn stop_approaches(&mut self, _before: &[f64], _velocities: &mut [f64]) {}
+    /// After its second kick: the impulses that stop what has arrived. Gives the energy that a shorter
+    /// sub-step would have kept.
+    fn stop_approaches(&mut self, _before: &[f64], _velocities: &mut [f64]) -> f64 {
+        0.0
+    }
 }
 
 /// Some of the forces, with the motion under them alone.

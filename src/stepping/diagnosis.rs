@@ -68,7 +68,7 @@ pub(crate) fn warn_of_doubtful_settings(cx: &Context, method: &Method) {
     if method.is_adaptive() {
         if let Some(force) = tree_gravitation(cx).filter(|_| !method.is_taylor()) {
             let warning = Error::invalid("a tree's forces jump, which may stall an adaptive method");
-            let help = "use \"velocity_verlet\", or leave `theta` out";
+            let help = "use \"auto\" with no tolerance, or leave `theta` out";
             cx.host.warn(warning.at(force.origin.clone()).with_help(help));
         }
         return;

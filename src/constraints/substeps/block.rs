@@ -48,8 +48,16 @@ pub(super) struct Block {
     pub least_rate: Option<f64>,
     /// When the solver last looked at it.
     pub visit: usize,
-    /// Of a bounce within the sub-step: how long after its start, and at what speed.
-    pub strike: [f64; 2],
+    pub strike: Strike,
+}
+
+/// How a gap closes within a sub-step. The speed is 0 if it does not.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Strike {
+    pub speed: f64,
+    /// Of a bounce: after what share of the sub-step it comes, and what the first kick has added to the rate.
+    pub share: f64,
+    pub kick: f64,
 }
 
 impl Block {
@@ -96,7 +104,7 @@ impl Block {
             impulses: [[0.0; ROWS]; 3],
             least_rate: None,
             visit: 0,
-            strike: [0.0; 2],
+            strike: Strike::default(),
         };
         if !rows[0].owner.is_contact() {
             block.drift = rows[0].rate - block.rate(velocities);
@@ -108,6 +116,11 @@ impl Block {
     #[inline]
     pub fn rate(&self, velocities: &[f64]) -> f64 {
         self.terms.iter().fold(self.drift, |sum, term| sum + term.jacobian[0] * velocities[term.index])
+    }
+
+    /// The change in that rate for a unit of impulse.
+    pub fn normal_mobility(&self) -> f64 {
+        self.mobility[0][0]
     }
 
     /// The power of a stage's impulses on the free bodies at these velocities.

@@ -102,7 +102,9 @@ impl SubstepContacts {
         for (row, travel) in self.travel[..len].iter_mut().enumerate() {
             *travel = h * (x[row] * x[row] + up[row] * up[row] + z[row] * z[row]).sqrt();
         }
-        for &row in solver.forces.rigid_rows.iter().filter(|&&row| colliders.solids[row].is_some()) {
+        for &row in
+            solver.forces.rigid_rows.iter().filter(|&&row| matches!(colliders.solids.get(row), Some(Some(_))))
+        {
             let omega = rate_index(cx, row, 3)
                 .map_or(Vec3::zeros(), |at| Vec3::from_row_slice(&y[3 * len + at..][..3]));
             self.travel[row] += h * colliders.swing(row) * omega.norm();

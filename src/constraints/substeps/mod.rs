@@ -17,7 +17,7 @@ use crate::geometry::Vec3;
 use crate::model::Context;
 use crate::numerics::is_finite;
 use crate::ode::Span;
-use block::{Block, Stage};
+use block::{Block, Stage, Strike};
 use detection::{Candidate, Manifold};
 
 /// A workspace, which holds nothing from one step to the next.
@@ -36,6 +36,8 @@ pub(crate) struct SubstepContacts {
     /// By body: the solver's visit that last pushed it.
     pushes: Vec<usize>,
     system: ConstraintSystem,
+    /// The energy of this sub-step's bounces that were too low to follow.
+    lost: f64,
     hits: Vec<Hit>,
     hit_places: FxHashMap<[usize; 2], usize>,
     /// By row of the joints, summed over the step.
@@ -87,7 +89,7 @@ impl SubstepContacts {
         /// The share of an overlap that one sub-step pushes out.
         const RECOVERY: f64 = 0.2;
         let (cx, n, h) = (solver.cx, 3 * solver.cx.body_count(), span.h);
-        self.read_limits(solver, span.start, y)?;
+        self.read_limits(solver, span, y)?;
         for round in 0..MAX_ROUNDS {
             self.measure_travel(solver, h, y);
             if !is_finite(&self.travel) {
@@ -96,20 +98,18 @@ impl SubstepContacts {
             if !self.detect(solver, span, y)? && round > 0 {
                 break;
             }
-            if round == 0 {
-                self.bounce(cx, h, before, y);
-            }
+            let has_bounced = round == 0 && self.bounce(cx, h, before, y);
             let least_rate =
                 |block: &Block| Some(-block.gap / h * if block.gap < 0.0 { RECOVERY } else { 1.0 });
-            if !self.solve(cx, Stage::Start, round == 0, least_rate, &mut y[n..]) {
+            if !self.solve(cx, Stage::Start, round == 0, least_rate, &mut y[n..]) && !has_bounced {
                 break;
             }
         }
         self.odometers.iter_mut().zip(&self.travel).for_each(|(odometer, travel)| *odometer += travel);
         let velocities = &mut y[n..];
         for block in self.blocks() {
-            if block.strike[1] == 0.0 && block.impulses[Stage::Start as usize][0] > 0.0 {
-                block.strike[1] = -block.rate(before);
+            if block.strike.speed == 0.0 && block.impulses[Stage::Start as usize][0] > 0.0 {
+                block.strike.speed = -block.rate(before);
             }
             block.gap += h * block.rate(velocities);
         }
@@ -117,11 +117,11 @@ impl SubstepContacts {
         Ok(())
     }
 
-    fn read_limits(&mut self, solver: &mut ConstraintSolver, t: f64, y: &[f64]) -> Result<()> {
+    fn read_limits(&mut self, solver: &mut ConstraintSolver, span: Span, y: &[f64]) -> Result<()> {
         if !solver.constraints.has_joint_limits {
             return Ok(());
         }
-        solver.read_joints(t, y, &mut self.system)?;
+        solver.read_joints(span.start, y, &mut self.system)?;
         let ConstraintSystem { bodies, rows, .. } = &self.system;
         let mut before = vec![Default::default(); rows.len()];
         self.limits
@@ -134,7 +134,8 @@ impl SubstepContacts {
                 && solver.is_substepped(row.entries.iter().map(|entry| entry.0))
                 && let Some(mut block) = Block::new(solver, bodies, &rows[index..=index], y)
             {
-                block.impulses = before[index];
+                // A rope bends away from its tangent within the drift.
+                (block.impulses, block.gap) = (before[index], row.value + span.h * span.h / 2.0 * row.bias);
                 self.limits.push(block);
                 self.limit_rows.push(index);
             }
@@ -143,11 +144,11 @@ impl SubstepContacts {
     }
 
     /// Newton's law of restitution, at the time τ and the speed at which a steady acceleration closes the gap.
-    /// An impulse P then moves its body by (h − τ) P / m, so a bounce keeps its energy.
-    fn bounce(&mut self, cx: &Context, h: f64, before: &mut [f64], y: &mut [f64]) {
-        let (n, mut is_any_struck) = (3 * cx.body_count(), false);
+    /// An impulse P then moves its body by (h − τ) P / m, so a bounce keeps its energy. False if there is none.
+    fn bounce(&mut self, cx: &Context, h: f64, before: &mut [f64], y: &mut [f64]) -> bool {
+        let (n, mut is_any_struck, mut lost) = (3 * cx.body_count(), false, 0.0);
         for block in self.blocks() {
-            (block.strike, block.least_rate) = ([0.0; 2], None);
+            (block.strike, block.least_rate) = (Strike::default(), None);
             block.impulses[Stage::Bounce as usize] = Default::default();
             if block.restitution == 0.0 {
                 continue;
@@ -155,20 +156,28 @@ impl SubstepContacts {
             let (gap, first, mean) = (block.gap.max(0.0), block.rate(before), block.rate(&y[n..]));
             let acceleration = 2.0 * (mean - first) / h;
             let speed = (first * first - 2.0 * acceleration * gap).max(0.0).sqrt();
-            // A lower bounce would be over within the sub-step.
-            if gap + h * mean < 0.0 && first < speed && block.restitution * speed > h * acceleration.abs() {
-                block.strike = [(2.0 * gap / (speed - first)).min(h), speed];
+            if gap + h * mean >= 0.0 {
+                continue;
+            }
+            if first < speed && block.restitution * speed > h * acceleration.abs() {
+                let share = (2.0 * gap / (speed - first) / h).min(1.0);
+                block.strike = Strike { speed, share, kick: mean - first };
                 (block.least_rate, is_any_struck) = (Some(mean + (1.0 + block.restitution) * speed), true);
+            } else {
+                // It would be over within the sub-step. That counts as far as it would keep more than it loses.
+                let kept = (2.0 * block.restitution.powi(2) - 1.0).max(0.0);
+                lost += kept * speed * speed / (2.0 * block.normal_mobility());
             }
         }
+        self.lost = lost;
         if !is_any_struck {
-            return;
+            return false;
         }
         let kick: Vec<f64> = y[n..].iter().zip(&*before).map(|(after, before)| after - before).collect();
         self.solve(cx, Stage::Bounce, false, |block| block.least_rate, &mut y[n..]);
         let (mut shifts, mut work) = (vec![0.0; before.len()], 0.0);
         for block in self.blocks().filter(|block| block.least_rate.is_some()) {
-            let (impulses, time) = (block.impulses[Stage::Bounce as usize], block.strike[0]);
+            let (impulses, time) = (block.impulses[Stage::Bounce as usize], h * block.strike.share);
             block.apply(&impulses.map(|impulse| -time * impulse), &mut shifts);
             let powers = [&*before, &y[n..], &kick].map(|velocities| block.power(Stage::Bounce, velocities));
             work += (powers[0] + powers[1]) / 2.0 + (2.0 * time / h - 0.5) * powers[2];
@@ -185,10 +194,12 @@ impl SubstepContacts {
             y[y.len() - 1] += work;
             before[before.len() - 1] += work;
         }
+        true
     }
 
     /// See [`crate::ode::Multirate::stop_approaches`].
-    pub fn stop_approaches(&mut self, cx: &Context, before: &[f64], velocities: &mut [f64]) {
+    pub fn stop_approaches(&mut self, cx: &Context, before: &[f64], velocities: &mut [f64]) -> f64 {
+        self.correct_bounces(before, velocities);
         let is_closed = |block: &Block| {
             let has_bounced = block.impulses[Stage::Bounce as usize][0] > 0.0;
             block.impulses[Stage::Start as usize][0] > 0.0
@@ -200,6 +211,23 @@ impl SubstepContacts {
             self.joint_impulses[row] += block.impulses.iter().map(|impulses| impulses[0]).sum::<f64>();
         }
         self.note_hits(cx);
+        self.lost
+    }
+
+    /// A bounce takes the acceleration to be steady. Where the second kick changes the rate by δ more than the
+    /// first, it adds the energy P δ τ / h, which this takes back.
+    fn correct_bounces(&mut self, before: &[f64], velocities: &mut [f64]) {
+        let bounced = |block: &&mut Block| block.impulses[Stage::Bounce as usize][0] > 0.0;
+        let excess = |block: &mut Block| {
+            let change = block.rate(velocities) - block.rate(before) - block.strike.kick;
+            block.restitution * block.impulses[Stage::Bounce as usize][0] * change * block.strike.share
+        };
+        let excesses: Vec<f64> = self.blocks().filter(bounced).map(excess).collect();
+        for (block, excess) in self.blocks().filter(bounced).zip(excesses) {
+            let (rate, mobility) = (block.rate(velocities), block.normal_mobility());
+            let corrected = (rate * rate - 2.0 * mobility * excess).max(0.0).sqrt().copysign(rate);
+            block.apply(&[(corrected - rate) / mobility, 0.0, 0.0, 0.0, 0.0], velocities);
+        }
     }
 
     /// With `applies_guess`, the blocks' impulses are not yet in the velocities. Says whether any pushes.
@@ -261,7 +289,7 @@ impl SubstepContacts {
         let slowest = 2.0 * self.step.h * cx.settings.gravity.norm();
         for Manifold { bodies, points, blocks } in &self.manifolds {
             for (block, &point) in blocks.iter().zip(points) {
-                if block.strike[1] <= slowest.max(1e3 * block.tolerance / self.step.h) {
+                if block.strike.speed <= slowest.max(1e3 * block.tolerance / self.step.h) {
                     continue;
                 }
                 let along =

@@ -34,6 +34,7 @@ pub(crate) struct SubstepsEntry {
     pub length: f64,
     pub implicit_length: f64,
     pub peak_energy: f64,
+    pub is_settled: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

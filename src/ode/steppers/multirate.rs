@@ -39,11 +39,13 @@ struct Substep {
     drifted: Vec<f64>,
     /// The acceleration at `end`, if it serves the next sub-step too.
     carried: Vec<f64>,
+    /// The energy of the bounces that were too brief for it.
+    lost: f64,
 }
 
 /// How a try at a step went.
 enum Outcome {
-    /// With the mean error in the energy, and the greatest kinetic energy.
+    /// With the greatest kinetic energy, and the mean error as a share of that.
     Finished {
         error: f64,
         energy: f64,
@@ -107,7 +109,7 @@ impl Substep {
             encounters.remove_forces(end, last);
         }
         advance(&mut end[n..], &self.drifted, span.h / 2.0, last);
-        system.stop_approaches(&self.drifted, &mut end[n..]);
+        self.lost = system.stop_approaches(&self.drifted, &mut end[n..]);
         if system.is_constrained() {
             system.project(span.end, end)?;
         }
@@ -115,16 +117,14 @@ impl Substep {
         Ok(true)
     }
 
-    /// Its error in the energy, and the kinetic energy at its end.
+    /// Its error in the energy, and the kinetic energy of its drift.
     fn measure(&self, Inertia { masses, frame, .. }: &Inertia) -> [f64; 2] {
-        let ([first, last], n) = (&self.accelerations, self.end.len() - masses.len());
-        let len = masses.len();
-        let (first, last, frame) = (&first[..len], &last[..len], &frame[..len]);
-        let (kicked, velocities) = (&self.kicked[..len], &self.end[n..][..len]);
+        let ([first, last], len) = (&self.accelerations, masses.len());
+        let (first, last, frame, kicked) = (&first[..len], &last[..len], &frame[..len], &self.kicked[..len]);
         let (mut error, mut energy) = (0.0, 0.0);
         for at in 0..len {
-            let speed = velocities[at] - frame[at];
-            error += masses[at] * (last[at] - first[at]) * (kicked[at] - frame[at]);
+            let speed = kicked[at] - frame[at];
+            error += masses[at] * (last[at] - first[at]) * speed;
             energy += masses[at] * speed * speed;
         }
         [(error * self.span.h).abs() / 8.0, energy / 2.0]
@@ -162,6 +162,8 @@ impl MultirateVerlet {
     }
 
     fn try_count(&mut self, step: &mut Step) -> Result<Outcome> {
+        /// Losses add up from step to step, and the other error does not.
+        const WEIGHT_OF_LOSS: f64 = 100.0;
         let (n, stride) = (step.f.system.positions(), self.stride());
         let (mut error, mut energy) = (0.0, step.memory.substeps.peak_energy.max(self.inertia.least_energy));
         step.f.system.begin_substeps(step.span);
@@ -182,10 +184,13 @@ impl MultirateVerlet {
                 return Ok(Outcome::Unstable);
             }
             let [own_error, own_energy] = self.substep.measure(&self.inertia);
-            (error, energy) = (error + own_error / self.count as f64, energy.max(own_energy));
-            // A stable vibration gives (h ω)² / 4 of its energy.
-            if own_error > 4.0 * energy || !(own_error + own_energy).is_finite() {
+            energy = energy.max(own_energy);
+            // A vibration gives (h ω)² / 4 of its energy, and is stable below 1.
+            if own_error > 2.0 * energy || !(own_error + own_energy).is_finite() {
                 return Ok(Outcome::Unstable);
+            }
+            if energy > 0.0 {
+                error += (own_error / self.count as f64 + WEIGHT_OF_LOSS * self.substep.lost) / energy;
             }
         }
         Ok(Outcome::Finished { error, energy })
@@ -197,6 +202,7 @@ impl MultirateVerlet {
         step.next.copy_from_slice(end);
         step.slopes.is_known[END] = !carried.is_empty();
         if step.slopes.is_known[END] {
+            step.f.count -= 1;
             step.slopes.at[END].clear();
             step.slopes.at[END].extend(end[n..2 * n].iter().chain(carried));
         }
@@ -217,15 +223,16 @@ impl Stepper for MultirateVerlet {
         for tries in 1.. {
             let growth = match self.try_count(step)? {
                 Outcome::Finished { error, energy } => {
-                    let excess = if error > 0.0 { error / (MAX_ENERGY_ERROR * energy) } else { 0.0 };
-                    if excess <= 1.0 || self.count >= (MAX_REFINEMENT * stable.max(32)).min(MAX_SUBSTEPS) {
+                    let excess = error / MAX_ENERGY_ERROR;
+                    let is_finest = self.count >= MAX_REFINEMENT * stable.max(32) && error < 0.5;
+                    if excess <= 1.0 || is_finest || self.count == MAX_SUBSTEPS {
                         let kept = &mut step.memory.substeps;
                         let at_length = excess * (kept.length * self.count as f64 / h).powi(2);
                         kept.length *= if at_length < 0.1 && accurate > stable { 2.0 } else { 1.0 };
                         kept.peak_energy = energy;
                         break;
                     }
-                    (1.3 * excess.sqrt()).min(8.0)
+                    (1.3 * excess.sqrt()).min(4.0)
                 }
                 Outcome::Unstable if !is_finite(&self.substep.end) && tries >= MAX_TRIES_NOT_FINITE => break,
                 Outcome::Unstable if self.count == MAX_SUBSTEPS => return Err(too_stiff(step.span)),

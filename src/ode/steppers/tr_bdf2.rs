@@ -59,17 +59,23 @@ impl TrBdf2 {
             return Ok(None);
         }
         let bend = |at: usize| slope[n + at] - GAMMA * (step.next[n + at] - start[n + at]);
+        // A stiff body that turns loses three times the bend's kinetic energy.
         let damped =
-            self.inertia.masses.iter().enumerate().map(|(at, mass)| mass * bend(at).powi(2) / 2.0).sum();
+            self.inertia.masses.iter().enumerate().map(|(at, mass)| 1.5 * mass * bend(at).powi(2)).sum();
         step.f.system.project(span.end, step.next)?;
         Ok(Some(damped))
     }
 
     fn try_count(&mut self, step: &mut Step, count: usize) -> Result<Option<f64>> {
         step.next.copy_from_slice(step.y);
-        let mut damped = 0.0;
-        for index in 0..count {
-            let Some(more) = self.substep(step, step.span.part(index, count))? else { return Ok(None) };
+        let (mut spans, mut damped) = (Vec::from_iter((0..count).map(|it| step.span.part(it, count))), 0.0);
+        // After an edit the springs are not stretched as the motion needs, which would cost a loss of order 2.
+        if !step.memory.substeps.is_settled {
+            let (whole, brief) = (spans[0], spans[0].part(0, 16));
+            spans.splice(..1, [brief, Span { start: brief.end, h: whole.h - brief.h, ..whole }]);
+        }
+        for span in spans {
+            let Some(more) = self.substep(step, span)? else { return Ok(None) };
             damped += more;
         }
         Ok(Some(damped))
@@ -100,11 +106,12 @@ impl Stepper for TrBdf2 {
                 let is_fast = damped > before / 2.0 || count == MAX_IMPLICIT_SUBSTEPS;
                 let allowed = if is_fast { MAX_ENERGY_ERROR } else { MAX_ENERGY_LOSS_PER_STEP } * energy;
                 if damped <= allowed {
-                    let has_room = is_fast || 16.0 * damped < allowed;
+                    let has_room = is_fast || 10.0 * damped < allowed;
                     let next = if has_room { count / 2 } else { count };
                     let kept = &mut step.memory.substeps;
                     (kept.implicit_length, kept.peak_energy) =
                         (if next > 1 { h / next as f64 } else { 0.0 }, energy);
+                    kept.is_settled = true;
                     return Ok(Verdict::Accepted);
                 }
                 if is_fast {

@@ -67,7 +67,7 @@ structs! {
     Span = SpanEntry { start, end, h }
     Steps = StepsEntry { next, last, last_error, order, alike, fingerprint }
     Stiffness = StiffnessEntry { since, steps_unchecked, streak as strikes, false_alarms }
-    Substeps = SubstepsEntry { choice, length, implicit_length, peak_energy }
+    Substeps = SubstepsEntry { choice, length, implicit_length, peak_energy, is_settled }
     EventState = WatcherEntry {
         direction, side, is_leaving_zero as is_waking, latest, is_at_crossing, was_acted_on, has_bounced, gaps, fastest
     }

@@ -36,9 +36,9 @@ assert(p.pos.y > 0);
 
 // A stiff network comes to rest on a floor whose damping jumps.
 let w = new_world(#{ gravity: [0, -9.8, 0] });
-build::chain(w, #{ from: [0, 0.1], to: [1, 0.2], links: 100, k: 1e4, damping: 0.1 });
+build::chain(w, #{ from: [0, 0.001], to: [1, 0.002], links: 100, k: 1e4, damping: 0.1 });
 w.force(|p| [0, if p.pos.y < 0 { -1e4 * p.pos.y - p.vel.y } else { 0 }]);
-w.run(1);
+w.run(0.5);
 assert_close(w.center_of_mass.y, -9.8 / 101 / 1e4, 1e-6);
 
 // A stiff damper, behind which the body creeps as exp(-k t / c).

@@ -31,7 +31,7 @@ w.run(0.05);
 assert_close(planets.map(|p, i| p.pos.norm() / radii[i]), radii.map(|r| 1), 2e-3);
 
 // The method stays when bodies leave.
-for i in 0..50 { w.bodies[0].remove(); }
+for i in 0..50 { w.remove(w.bodies[0]); }
 assert(w.stats.method == "multirate_verlet");
 
 let w = among_dust();

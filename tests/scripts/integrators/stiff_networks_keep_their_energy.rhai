@@ -52,7 +52,7 @@ let w = spinning(1e5, 6);
 w.step();
 for i in 0..300 { w.particle(#{ pos: [9, i] }); }
 assert(w.stats.method == "multirate_verlet");
-for i in 0..50 { w.bodies[0].remove(); }
+for i in 0..50 { w.remove(w.bodies[0]); }
 w.step();
 assert(w.stats.method == "multirate_verlet");
 let fork = w.fork();

@@ -11,7 +11,7 @@ use rapier3d_f64::prelude as rp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::near_miss::{MovingPart, is_near_miss};
+use super::near_miss::is_near_miss;
 use super::{Pile, Sets, shapes};
 use crate::constraints::joints::slider::SLIDER;
 use crate::error::{Error, Result};
@@ -326,12 +326,9 @@ impl rp::PhysicsHooks for Rules<'_> {
         };
         if let Some(contact) = manifold.solver_contacts.iter().find(closes)
             && colliders.iter().all(|it| it.parent().is_some())
+            && is_near_miss(colliders, bodies, contact, [self.h, self.sinking])
         {
-            let parts = [(0, contact.anchor1), (1, contact.anchor2)];
-            let parts = parts.map(|(side, point)| MovingPart::at(colliders[side], bodies, point));
-            if is_near_miss(&parts, self.h, self.sinking) {
-                manifold.solver_contacts.clear();
-            }
+            manifold.solver_contacts.clear();
         }
     }
 }

@@ -8,8 +8,8 @@ use rapier3d_f64::parry::bounding_volume::Aabb;
 use rapier3d_f64::parry::query;
 use rapier3d_f64::prelude as rp;
 
-/// The convex part of a collider that has a contact, and how it moves.
-pub(super) struct MovingPart<'a> {
+/// A convex part of a collider, and how it moves.
+struct MovingPart<'a> {
     shape: &'a dyn rp::Shape,
     pose: Pose,
     center: Vector,
@@ -18,27 +18,21 @@ pub(super) struct MovingPart<'a> {
 }
 
 impl<'a> MovingPart<'a> {
-    /// The one nearest to a point on the collider.
-    pub fn at(collider: &'a rp::Collider, bodies: &rp::RigidBodySet, point: Vector) -> Self {
-        let (mut shape, mut pose) = (collider.shape(), *collider.position());
-        if let Some(compound) = shape.as_compound() {
-            let local = pose.inverse_transform_point(point);
-            let around = Aabb::from_half_extents(
-                local,
-                Vector::splat(1e-6 * compound.local_aabb().extents().length()),
-            );
-            let parts =
-                compound.bvh().intersect_aabb(&around).map(|index| &compound.shapes()[index as usize]);
-            let distance =
-                |(pose, shape): &(Pose, rp::SharedShape)| shape.distance_to_point(pose, local, true);
-            if let Some(part) = parts.min_by(|a, b| distance(a).total_cmp(&distance(b))) {
-                (shape, pose) = (&*part.1, pose * part.0);
-            }
-        }
+    /// Those that meet at a point on the collider, as triangles do at an edge.
+    fn all_at(collider: &'a rp::Collider, bodies: &rp::RigidBodySet, point: Vector) -> Vec<Self> {
         let body = collider.parent().map(|parent| &bodies[parent]).filter(|body| !body.is_fixed());
         let [center, vel, omega] =
             body.map_or([Vector::ZERO; 3], |it| [it.translation(), it.linvel(), it.angvel()]);
-        Self { shape, pose, center, vel, omega }
+        let whole = Self { shape: collider.shape(), pose: *collider.position(), center, vel, omega };
+        let Some(compound) = whole.shape.as_compound() else { return vec![whole] };
+        let (local, margin) =
+            (whole.pose.inverse_transform_point(point), 1e-7 * compound.local_aabb().extents().length());
+        let around = Aabb::from_half_extents(local, Vector::splat(margin));
+        let parts = compound.bvh().intersect_aabb(&around).map(|index| &compound.shapes()[index as usize]);
+        parts
+            .filter(|(pose, shape)| shape.distance_to_point(pose, local, true) <= margin)
+            .map(|(pose, shape)| Self { shape: &**shape, pose: whole.pose * *pose, ..whole })
+            .collect()
     }
 
     fn pose_after(&self, time: f64) -> Pose {
@@ -60,9 +54,31 @@ impl<'a> MovingPart<'a> {
     }
 }
 
-/// Whether two parts that seem to close within `h` only pass or graze each other. `sinking` is how deep a
-/// contact lies under its weight.
-pub(super) fn is_near_miss([a, b]: &[MovingPart; 2], h: f64, sinking: f64) -> bool {
+#[derive(PartialEq)]
+enum Course {
+    /// Or it can't be told.
+    Hit,
+    /// They seem to close in, but only pass or graze each other.
+    NearMiss,
+    /// They don't even seem to.
+    Clear,
+}
+
+/// Whether a contact that seems to close within `h` does not. `sinking` is how deep one lies under its weight.
+pub(super) fn is_near_miss(
+    colliders: [&rp::Collider; 2],
+    bodies: &rp::RigidBodySet,
+    contact: &rp::SolverContact,
+    [h, sinking]: [f64; 2],
+) -> bool {
+    let [first, second] = [(0, contact.anchor1), (1, contact.anchor2)]
+        .map(|(side, point)| MovingPart::all_at(colliders[side], bodies, point));
+    let courses: Vec<Course> =
+        first.iter().flat_map(|a| second.iter().map(move |b| course(a, b, h, sinking))).collect();
+    courses.contains(&Course::NearMiss) && !courses.contains(&Course::Hit)
+}
+
+fn course(a: &MovingPart, b: &MovingPart, h: f64, sinking: f64) -> Course {
     const MAX_STEPS: usize = 12;
     let size = a.radius().min(b.radius());
     // No deeper than the two can overlap. A point has to stay clear.
@@ -72,22 +88,22 @@ pub(super) fn is_near_miss([a, b]: &[MovingPart; 2], h: f64, sinking: f64) -> bo
     // Another corner of a body that tumbles may come first.
     let swing = a.omega.length() * a.radius() + b.omega.length() * b.radius();
     if !(a.is_ball() || b.is_ball() || swing < 0.25 * (a.vel - b.vel).length()) {
-        return false;
+        return Course::Hit;
     }
     let mut time = 0.0;
     for step in 0..MAX_STEPS {
         let found =
             query::contact(&a.pose_after(time), a.shape, &b.pose_after(time), b.shape, f64::MAX.sqrt());
-        let Ok(Some(contact)) = found else { return false };
+        let Ok(Some(contact)) = found else { return Course::Hit };
         if contact.dist <= deepest {
-            return false;
+            return Course::Hit;
         }
         let closing =
             contact.normal1.dot(a.velocity_at(contact.point1, time) - b.velocity_at(contact.point2, time));
         time += (contact.dist + allowance) / closing.max(0.0);
         if time >= h {
-            return step > 0;
+            return if step > 0 { Course::NearMiss } else { Course::Clear };
         }
     }
-    false
+    Course::Hit
 }
