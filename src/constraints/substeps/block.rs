@@ -38,6 +38,8 @@ pub(super) struct Block {
     /// The part of the gap's rate that no velocity of the state gives, as that of a moving anchor.
     pub drift: f64,
     pub gap: f64,
+    /// What the drift adds to that beyond its rate, as a rope's end leaves the arc.
+    pub bend: f64,
     pub tolerance: f64,
     pub restitution: f64,
     /// Those of its forces on the first body.
@@ -98,6 +100,7 @@ impl Block {
             free_bodies,
             drift: 0.0,
             gap: rows[0].value,
+            bend: 0.0,
             tolerance: rows[0].tolerance,
             restitution: rows[0].restitution(),
             directions: [0, 1, 2].map(|at| rows.get(at).map_or(Vec3::zeros(), Row::direction)),

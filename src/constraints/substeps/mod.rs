@@ -99,8 +99,7 @@ impl SubstepContacts {
                 break;
             }
             let has_bounced = round == 0 && self.bounce(cx, h, before, y);
-            let least_rate =
-                |block: &Block| Some(-block.gap / h * if block.gap < 0.0 { RECOVERY } else { 1.0 });
+            let least_rate = |block: &Block| Some(-(block.gap.max(RECOVERY * block.gap) + block.bend) / h);
             if !self.solve(cx, Stage::Start, round == 0, least_rate, &mut y[n..]) && !has_bounced {
                 break;
             }
@@ -134,8 +133,7 @@ impl SubstepContacts {
                 && solver.is_substepped(row.entries.iter().map(|entry| entry.0))
                 && let Some(mut block) = Block::new(solver, bodies, &rows[index..=index], y)
             {
-                // A rope bends away from its tangent within the drift.
-                (block.impulses, block.gap) = (before[index], row.value + span.h * span.h / 2.0 * row.bias);
+                (block.impulses, block.bend) = (before[index], span.h * span.h / 2.0 * row.bias);
                 self.limits.push(block);
                 self.limit_rows.push(index);
             }

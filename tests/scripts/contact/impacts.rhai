@@ -59,7 +59,7 @@ assert_close([p.vel.norm(), rope.tension], [0.6, 0.36], 1e-8);
 let w = new_world(#{});
 let ball = |x, y, more| #{ shape: sphere(0.1), pos: [x, y], vel: [-x, 0] } + more;
 let movers = [#{ group: "a" }, #{ collide: false }, #{}, #{}].map(|more, i| [w.body(ball.call(1, i, more)), w.body(ball.call(-1, i, more))]);
-w.spring(movers[2][0], movers[2][1], #{ k: 0 });
+w.slider(movers[2][0], movers[2][1]);
 w.run(2);
 assert_close(movers.map(|pair| pair[0].pos.x), [-1, -1, -1, 0.1], 1e-9);
 

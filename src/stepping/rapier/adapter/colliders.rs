@@ -290,7 +290,7 @@ impl Pile {
 pub(crate) struct Rules<'a> {
     pub model: &'a Model,
     pub layout: &'a Layout,
-    /// The length of the step, and how deep a contact lies under its weight.
+    /// How far Rapier looks ahead in time, and how deep a contact lies under its weight.
     pub h: f64,
     pub sinking: f64,
 }

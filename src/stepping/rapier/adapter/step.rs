@@ -224,9 +224,10 @@ impl Pile {
             friction_model: rp::FrictionModel::Coulomb,
             ..Default::default()
         };
-        // Its cap on the speed of corrections is a length, which it takes for an angle too.
+        // Its cap on the speed of corrections goes as the bodies' size, and serves angles too: those need 1 rad/s.
         if self.layout.has_angular_limits {
-            parameters.normalized_max_corrective_velocity = f64::MAX;
+            let cap = &mut parameters.normalized_max_corrective_velocity;
+            *cap = cap.max(1.0 / self.layout.unit);
         }
         // Contacts are springs: Rapier's own, and stiffer where `dt` is shorter than its usual step.
         for softness in [&mut parameters.contact_softness, &mut parameters.static_contact_softness] {
@@ -235,7 +236,8 @@ impl Pile {
         let sets = &mut self.sets;
         let frequency = std::f64::consts::TAU * parameters.contact_softness.natural_frequency;
         let sinking = cx.settings.gravity.norm() / (frequency * frequency);
-        let rules = Rules { model: cx.model, layout: &self.layout, h: parameters.dt, sinking };
+        // Its last pass slows what would close within one more substep.
+        let rules = Rules { model: cx.model, layout: &self.layout, h: parameters.dt + substep, sinking };
         let Tools { pipeline, sweeper } = &mut self.tools;
         pipeline.step(
             to_parry(cx.settings.gravity),
