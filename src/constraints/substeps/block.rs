@@ -38,6 +38,8 @@ pub(super) struct Block {
     /// The part of the gap's rate that no velocity of the state gives, as that of a moving anchor.
     pub drift: f64,
     pub gap: f64,
+    /// What the drift adds to that beyond its rate, as a rope's end leaves the arc.
+    pub bend: f64,
     pub tolerance: f64,
     pub restitution: f64,
     /// Those of its forces on the first body.
@@ -48,8 +50,16 @@ pub(super) struct Block {
     pub least_rate: Option<f64>,
     /// When the solver last looked at it.
     pub visit: usize,
-    /// Of a bounce within the sub-step: how long after its start, and at what speed.
-    pub strike: [f64; 2],
+    pub strike: Strike,
+}
+
+/// How a gap closes within a sub-step. The speed is 0 if it does not.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Strike {
+    pub speed: f64,
+    /// Of a bounce: after what share of the sub-step it comes, and what the first kick has added to the rate.
+    pub share: f64,
+    pub kick: f64,
 }
 
 impl Block {
@@ -90,13 +100,14 @@ impl Block {
             free_bodies,
             drift: 0.0,
             gap: rows[0].value,
+            bend: 0.0,
             tolerance: rows[0].tolerance,
             restitution: rows[0].restitution(),
             directions: [0, 1, 2].map(|at| rows.get(at).map_or(Vec3::zeros(), Row::direction)),
             impulses: [[0.0; ROWS]; 3],
             least_rate: None,
             visit: 0,
-            strike: [0.0; 2],
+            strike: Strike::default(),
         };
         if !rows[0].owner.is_contact() {
             block.drift = rows[0].rate - block.rate(velocities);
@@ -108,6 +119,11 @@ impl Block {
     #[inline]
     pub fn rate(&self, velocities: &[f64]) -> f64 {
         self.terms.iter().fold(self.drift, |sum, term| sum + term.jacobian[0] * velocities[term.index])
+    }
+
+    /// The change in that rate for a unit of impulse.
+    pub fn normal_mobility(&self) -> f64 {
+        self.mobility[0][0]
     }
 
     /// The power of a stage's impulses on the free bodies at these velocities.
