@@ -2,7 +2,7 @@
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use sprung::{Embedding, Material, RigidBody, Shape, World};
+use sprung::{Embedding, Material, Particle, RigidBody, Shape, World};
 
 fn main() {
     sprung::limit_threads(std::num::NonZeroUsize::MIN);
@@ -40,13 +40,26 @@ fn time_steps(bencher: Bencher, mut world: World) {
     bencher.counter(ItemsCount::new(world.bodies().count())).bench_local(|| world.step().unwrap());
 }
 
-#[divan::bench(args = [100, 1_000, 10_000], max_time = 1, min_time = 0.3)]
-fn step_of_boxes_on_a_floor(bencher: Bencher, count: u32) {
+fn boxes_on_a_floor(count: u32, speed: f64) -> World {
     let (mut world, cube) = (falling_world(), Shape::cuboid([1.0; 3]).unwrap());
     world.add_plane([0.0, 1.0, 0.0], [0.0; 3], Material::default().friction(0.5)).unwrap();
     for index in 0..count {
         let pos = [1.5 * f64::from(index % 100), 0.5, 1.5 * f64::from(index / 100)];
-        world.add_body(RigidBody::at(pos).shape(cube.clone())).unwrap();
+        world.add_body(RigidBody::at(pos).vel([speed, 0.0, 0.0]).shape(cube.clone())).unwrap();
     }
+    world
+}
+
+#[divan::bench(args = [100, 1_000, 10_000, 100_000], max_time = 1, min_time = 0.3)]
+fn step_of_sliding_boxes(bencher: Bencher, count: u32) {
+    time_steps(bencher, boxes_on_a_floor(count, 20.0));
+}
+
+/// Beside them a particle falls, so that each step has something to do.
+#[divan::bench(args = [1_000, 10_000, 100_000], max_time = 1, min_time = 0.3)]
+fn step_of_sleeping_boxes(bencher: Bencher, count: u32) {
+    let mut world = boxes_on_a_floor(count, 0.0);
+    world.add_particle(Particle::at([-9.0, 1e6, 0.0])).unwrap();
+    world.steps(3).unwrap();
     time_steps(bencher, world);
 }

@@ -1,11 +1,11 @@
-// A wrecking ball swings into a wall of 2,000 bricks, which sleep until it strikes.
+// A wrecking ball swings into a wall, which sleeps until it is struck. `--set rows=25 --set columns=81` makes 2,000 bricks.
 world.gravity = [0, -9.81, 0];
 world.dt = 1 / 60;
-world.duration = 5;
+world.duration = 4;
 world.plane(#{ friction: 0.7 });
 
-let rows = param("rows", 25);
-let columns = param("columns", 81);
+let rows = param("rows", 10);
+let columns = param("columns", 16);
 let brick = cuboid([0.4, 0.2, 0.2]);
 for row in 0..rows {
     for column in 0..columns - row % 2 {

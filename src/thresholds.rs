@@ -57,7 +57,7 @@ pub const MAX_CHEAP_SWEEPS: usize = 60;
 pub const MAX_SWEEPS: usize = 1000;
 /// It turns to Newton's method where a factorisation takes no more multiplications than these: for more accuracy
 /// than it needs, for what it needs, and for an island at rest.
-pub const MAX_FACTOR_COSTS: [f64; 3] = [2e4, 1e7, 1e9];
+pub const MAX_FACTOR_COSTS: [f64; 3] = [2e4, 2e6, 1e9];
 
 // Event-driven steps or time-stepping.
 
@@ -79,8 +79,8 @@ pub const MAX_CONTACTS_FOR_SHORT_STEPS: usize = 16;
 
 /// Up to so many, an event-driven step solves for forces to 1e-12, and beyond to 1e-10.
 pub const MAX_CONTACTS_FOR_FINE_FORCES: usize = 16;
-/// Where a factorisation would take more multiplications than this, as in a large heap, sweeps alone find them.
-pub const MAX_FACTOR_COST_FOR_FORCES: f64 = 1e8;
+/// Beyond, the factorisations for one island may take so many multiplications. In a large heap, sweeps find the forces.
+pub const MAX_WORK_FOR_FORCES: f64 = 1e9;
 /// Up to so many, the moment at which one parts or slips is found 100,000 times more closely.
 pub const MAX_CONTACTS_FOR_FINE_RELEASE: usize = 8;
 /// Up to so many, time-stepping solves for impulses to 1e-8, and beyond to 1e-6.

@@ -12,7 +12,7 @@ use crate::model::{Context, Model, Stage};
 use crate::numerics::{Accuracy, BlockRows, Law, Six, Solved, largest, solve_laws};
 use crate::thresholds::{
     MAX_CONTACTS_FOR_FINE_FORCES, MAX_CONTACTS_FOR_FINE_IMPULSES, MAX_EVENT_CONTACTS,
-    MAX_EVENT_CONTACTS_IN_ISLAND, MAX_FACTOR_COST_FOR_FORCES,
+    MAX_EVENT_CONTACTS_IN_ISLAND, MAX_WORK_FOR_FORCES,
 };
 
 /// What time-stepping needs of a solve among many contacts.
@@ -147,7 +147,7 @@ impl ConstraintSystem {
         if self.contacts.len() <= MAX_CONTACTS_FOR_FINE_FORCES {
             Accuracy::new(1e-12, 1e-9, 60)
         } else {
-            Accuracy { max_factor_cost: MAX_FACTOR_COST_FOR_FORCES, ..Accuracy::new(1e-10, 1e-6, 25) }
+            Accuracy { max_work: MAX_WORK_FOR_FORCES, ..Accuracy::new(1e-10, 1e-6, 25) }
         }
     }
 

@@ -256,8 +256,9 @@ impl Reader<'_> {
             )
             .with_help("export it without compression or sparse accessors"));
         };
+        type Reader = fn(&[u8]) -> f64;
         // The size, the value that stands for 1, and how to read it.
-        let (size, unit, number): (usize, f64, fn(&[u8]) -> f64) = match accessor.component_type {
+        let (size, unit, number): (usize, f64, Reader) = match accessor.component_type {
             _ if accessor.r#type != kind => return Err(fault(&format!("is not of the type {kind}"))),
             5120 => (1, 127.0, |it| (it[0] as i8).into()),
             5121 => (1, 255.0, |it| it[0].into()),

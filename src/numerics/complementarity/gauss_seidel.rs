@@ -328,8 +328,8 @@ impl GaussSeidel {
             guess.extend(multipliers);
         }
         let accuracy = match bounds.is_at_rest {
-            true => Accuracy::new(1e-10, 1e-6, 10),
-            false => Accuracy::new(1e-7, 1e-4, 4),
+            true => Accuracy { max_work: 50.0 * MAX_FACTOR_COSTS[2], ..Accuracy::new(1e-10, 1e-6, 10) },
+            false => Accuracy { max_work: 50.0 * MAX_FACTOR_COSTS[1], ..Accuracy::new(1e-7, 1e-4, 4) },
         };
         let solved = solve_laws(&rows, &laws, &offsets, &guess, accuracy)?;
         if solved.is_met {

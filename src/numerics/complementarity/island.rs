@@ -49,6 +49,7 @@ pub(super) struct Island {
     z: Vec<f64>,
     step: Vec<f64>,
     stiffness: f64,
+    factors_left: f64,
 }
 
 impl Group {
@@ -163,6 +164,7 @@ impl Island {
 
     pub fn solve(&mut self, accuracy: Accuracy, solved: &mut Solved) {
         const MORE_ROUNDS: usize = 25;
+        const MIN_FACTORS: f64 = 30.0;
         let is_warm = self.groups.iter().any(|group| group.multiplier != Two::zeros());
         if !is_warm && self.largest_violation() == 0.0 && self.groups.iter().all(|group| group.limit == 0.0) {
             return;
@@ -173,7 +175,8 @@ impl Island {
                     if may_stick && !is_warm { f64::INFINITY } else { self.cone(index) };
             }
         }
-        if self.matrix.factor_cost() > accuracy.max_factor_cost && self.frictions().next().is_some() {
+        self.factors_left = accuracy.max_work / self.matrix.factor_cost();
+        if self.factors_left < MIN_FACTORS && self.frictions().next().is_some() {
             self.sweep(accuracy.motion, MAX_SWEEPS);
             return self.report(1e-3 * largest(self.z.iter().copied()), solved);
         }
@@ -196,7 +199,7 @@ impl Island {
             }
             let is_close = round >= accuracy.friction_rounds
                 || mismatch <= accuracy.friction.max(1e-15 * self.stiffness) * scale;
-            if is_met && is_close {
+            if (is_met && is_close) || self.factors_left < 0.0 {
                 break;
             }
             let is_swinging = !is_close && self.follow_cones(trust);
@@ -315,6 +318,7 @@ impl Island {
         const MAX_STEPS: usize = 20;
         for _ in 0..MAX_STEPS {
             self.newton_step();
+            self.factors_left -= 1.0;
             let is_last = largest(self.step.iter().copied()) <= accuracy * largest(self.z.iter().copied());
             for group in &mut self.groups {
                 group.change = times(&self.entries[group.entries.clone()], &self.step);

@@ -36,13 +36,14 @@ pub(crate) struct Accuracy {
     pub friction: f64,
     /// For so many rounds the limits of friction follow the normal forces.
     pub friction_rounds: usize,
-    /// An island whose factorisation would take more multiplications gets only sweeps, and falls short of the rest.
-    pub max_factor_cost: f64,
+    /// The multiplications that an island's factorisations may take in all. One that can afford only a few gets sweeps
+    /// alone. Either may fall short of the rest.
+    pub max_work: f64,
 }
 
 impl Accuracy {
     pub const fn new(motion: f64, friction: f64, friction_rounds: usize) -> Self {
-        Self { motion, friction, friction_rounds, max_factor_cost: f64::INFINITY }
+        Self { motion, friction, friction_rounds, max_work: f64::INFINITY }
     }
 }
 

@@ -33,6 +33,7 @@ pub(super) fn separate(
 ) -> Result<(Vec<Pair>, Manifolds, Vec<Contact>)> {
     let (cx, mut system, mut last) = (solver.cx, ConstraintSystem::default(), None::<Manifolds>);
     let (mut pairs, mut has_moved_far) = (known.unwrap_or_default().to_vec(), known.is_none());
+    let mut past = Vec::new();
     for round in 0.. {
         cx.host.check_interrupt()?;
         solver.read_joints(t, y, &mut system)?;
@@ -60,7 +61,11 @@ pub(super) fn separate(
         };
         let is_parted = depth <= MAX_OVERLAP
             && !contacts.iter().any(|it| it.gap < -MAX_OVERLAP_AT_REST * it.size && is_slow(it));
-        if (is_parted && error <= JOINT_ERROR) || round >= max_rounds {
+        // What is squeezed gets no better.
+        past.push(depth.max(error));
+        let is_stalled =
+            past.len() > 3 && known.is_some() && past[past.len() - 1] > 0.9 * past[past.len() - 4];
+        if (is_parted && error <= JOINT_ERROR) || round >= max_rounds || is_stalled {
             with_deepest(&system, &pairs, &contacts).refuse_violations(cx, t)?;
             return Ok((pairs, manifolds, contacts));
         }

@@ -46,6 +46,7 @@ let w = ball_on(#{ rolling_friction: 0.02 }, [0, -g, 0], #{ vel: [0.5, 0, 0], om
 let feet = [];
 for i in 0..144 { feet.push(#{ shape: sphere(0.05), pos: [i % 12 * 0.2, 0, div(i, 12) * 0.2] }); }
 w.body(#{ shape: compound(feet), pos: [9, 0.05, 0], rolling_friction: 0 });
+w.variable(0, |w| 0.0);    // It makes one island of the two.
 w.run(0.5);
 assert(w.stats.together == 50);
 assert_close(w.bodies[0].pos.x, 0.25 * 0.14 / (2 * 0.02 * g), 4e-4);
