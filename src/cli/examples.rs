@@ -41,6 +41,7 @@ const SCENES: &[(&str, &str)] = scenes![
     "pile",
     "wall",
     "arch",
+    "car",
     "coaster",
     "brachistochrone",
     "paddle",

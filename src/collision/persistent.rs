@@ -18,6 +18,9 @@ const SPARE: f64 = 0.05;
 /// A piece that would sink in by less than this share of the size passes by, as one does over the seam of two tiles.
 const GRAZE: f64 = 2e-3;
 
+/// Added to a plane's number in a key.
+const PLANE: u64 = 1 << 62;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Manifold {
     /// The numbers of its two bodies, or of a body and a plane; and their pieces.
@@ -31,6 +34,17 @@ pub(crate) struct Manifold {
     /// The deepest, as a share of the size, when a step last ended.
     pub overlap: f64,
     pub points: Range<usize>,
+}
+
+impl Manifold {
+    /// Their places in this model, if it has both.
+    pub fn bodies(&self, model: &Model) -> Option<[usize; 2]> {
+        let place = |number: u64| match number.checked_sub(PLANE) {
+            Some(plane) => Some(model.body_count() + model.planes.row_of_number(plane)?),
+            None => model.bodies.row_of_number(number),
+        };
+        Some([model.bodies.row_of_number(self.key[0])?, place(self.key[1])?])
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -91,7 +105,6 @@ impl Scene<'_> {
     }
 
     fn key(&self, Pair { bodies, pieces, .. }: &Pair) -> [u64; 4] {
-        const PLANE: u64 = 1 << 62;
         let [a, b] = bodies.map(|body| self.model.thing_at(body).number());
         [
             a,

@@ -198,9 +198,23 @@ impl ConstraintSolver<'_> {
 
     /// The rows that carry a load at this state, and their multipliers. After time-stepping, the state `is_rough`.
     pub fn reactions(&mut self, t: f64, y: &[f64], is_rough: bool) -> Result<(ConstraintSystem, Vec<f64>)> {
+        self.other_reactions(t, y, is_rough, (&|_| false, Vec::new()))
+    }
+
+    /// The same, where the contacts of some bodies are known to put these loads on them.
+    pub fn other_reactions(
+        &mut self,
+        t: f64,
+        y: &[f64],
+        is_rough: bool,
+        (is_known, known_loads): (&dyn Fn(usize) -> bool, Vec<Six>),
+    ) -> Result<(ConstraintSystem, Vec<f64>)> {
         let (band, mut active, mut multipliers) =
             (if is_rough { 1e-3 } else { 0.0 }, ActiveSet::default(), Vec::new());
-        let mut system = self.assemble(t, y, band, true)?;
+        let mut system = ConstraintSystem { known_loads, ..self.assemble(t, y, band, true)? };
+        if !system.known_loads.is_empty() {
+            system.keep_contacts(|contact| !contact.pair.bodies.into_iter().any(is_known));
+        }
         if self.constraints.may_switch {
             active = self.find_active_set(t, y, &mut system, band)?.0;
             self.read_active(&active, t, y, &mut system)?;

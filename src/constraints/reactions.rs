@@ -1,8 +1,9 @@
 //! The forces of joints and contacts, by body and by joint.
 
 use super::{ConstraintSystem, Owner, Row, halves, six};
+use crate::collision::Manifolds;
 use crate::error::Result;
-use crate::geometry::{Frame, Vec3};
+use crate::geometry::{Frame, Pose, Vec3};
 use crate::model::{End, Model, Stage, Thing};
 use crate::numerics::Six;
 
@@ -62,8 +63,36 @@ impl Reactions {
         }
     }
 
-    pub fn of_rows(stage: &Stage, system: &ConstraintSystem, multipliers: &[f64]) -> Result<Self> {
-        let (mut all, frames) = (Self::none(&stage.cx), &system.bodies.frames);
+    /// The mean forces of a crowd's last step, at those of its points that still touch.
+    pub fn of_manifolds(stage: &Stage, manifolds: &Manifolds, planes: &[Pose]) -> Self {
+        let (cx, mut all) = (&stage.cx, Self::none(&stage.cx));
+        let pose = |at: usize| match at.checked_sub(cx.body_count()) {
+            Some(plane) => planes.get(plane).copied(),
+            None => Some(cx.frame_in(at, stage.motion).pose),
+        };
+        for manifold in &manifolds.all {
+            let Some([a, b]) = manifold.bodies(cx) else { continue };
+            let (Some(first), Some(second)) = (pose(a), pose(b)) else { continue };
+            for point in &manifolds.points[manifold.points.clone()] {
+                let ((arms, normal, gap), force) =
+                    (point.placed([&first, &second]), (point.forces[0] + point.forces[1]) / 2.0);
+                let normal_force = normal.dot(&force);
+                if normal_force > 0.0 && gap <= manifold.margin {
+                    let (other, point, friction_force) =
+                        (cx.thing_at(b), first.pos + arms[0], force - normal_force * normal);
+                    all.add_contact(stage, a, Contact { other, point, normal, normal_force, friction_force });
+                }
+            }
+        }
+        all
+    }
+
+    pub fn loads(&self) -> Vec<Six> {
+        self.on_bodies.clone()
+    }
+
+    pub fn with_rows(self, stage: &Stage, system: &ConstraintSystem, multipliers: &[f64]) -> Result<Self> {
+        let (mut all, frames) = (self, &system.bodies.frames);
         for (index, (row, &force)) in system.rows.iter().zip(multipliers).enumerate() {
             if let Some(contact) = system.contact_of(row).filter(|_| !row.resists_rolling()) {
                 if row.is_unilateral() && force > 0.0 {

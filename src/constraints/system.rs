@@ -26,6 +26,8 @@ pub(crate) struct ConstraintSystem {
     pub rows: Vec<Row>,
     /// They are found with the accelerations.
     pub followers: Vec<Follower>,
+    /// Forces and torques of contacts that have no rows, by body. They count among the applied ones.
+    pub known_loads: Vec<Six>,
 }
 
 /// These take a compact state whose prescribed parts are in place.
@@ -94,13 +96,17 @@ impl ConstraintSolver<'_> {
         system: &mut ConstraintSystem,
         rates: &mut [f64],
     ) -> Result<()> {
-        let (stage, ConstraintSystem { bodies, rows, followers, .. }) =
+        let (stage, ConstraintSystem { bodies, rows, followers, known_loads, .. }) =
             (&Stage::compact(self.cx, t, y), system);
         self.forces.rates(stage, rates)?;
         self.add_penalty_forces(y, rates);
         bodies.read_accelerations(self.cx, rates);
         for (body, acceleration) in self.forces.animated_accelerations(stage)? {
             bodies.accelerations[body] = acceleration;
+        }
+        for (body, load) in known_loads.iter().enumerate() {
+            let change = bodies.mass.response(body, load);
+            bodies.accelerations[body] += change;
         }
         *followers = find_followers(stage, self.forces, rows)?;
         for row in rows {
@@ -132,8 +138,12 @@ impl ConstraintSystem {
 
     /// Drops the contacts that are open.
     pub fn keep_touching(&mut self) {
+        self.keep_contacts(|contact| contact.spot.gap <= TOUCH * contact.pair.tolerance);
+    }
+
+    pub fn keep_contacts(&mut self, keep: impl FnMut(&ContactPoint) -> bool) {
         self.rows.retain(|row| !row.owner.is_contact());
-        self.contacts.retain(|contact| contact.spot.gap <= TOUCH * contact.pair.tolerance);
+        self.contacts.retain(keep);
         self.add_contact_rows();
     }
 

@@ -33,12 +33,26 @@ pub(crate) fn attempt_step(
         Method::External(_) => rapier,
         _ if request.scope == Scope::Crowd => &mut Crowd,
         _ if !solver.constraints.may_switch => &mut Smooth,
-        _ if request.scope == Scope::Whole && islands.suits(&mut solver, request)? => islands,
+        _ if request.scope == Scope::Whole && islands.suits(&mut solver, request)? => &mut *islands,
         method if is_implicit_network(solver.cx, method) => &mut TimeStepping,
         _ if request.history.is_time_stepping(request.bounds.start) => &mut TimeStepping,
         _ => &mut EventDriven,
     };
-    scheme.step(solver, driver, request)
+    let step = scheme.step(solver.reborrow(), driver, request)?;
+    let is_whole = request.scope == Scope::Whole && step.time_stepped.is_some();
+    if is_whole && islands.has_mechanism(&mut solver, request)? {
+        islands.step(solver, driver, request)
+    } else {
+        Ok(step)
+    }
+}
+
+/// Whether `auto` leaves an island with joints to the crowd solver, in place of time-stepping by its own method. That
+/// divides a step until the forces change little, which a small, fast mechanism needs.
+pub(super) fn gives_mechanisms_to_crowd(cx: &Context) -> bool {
+    matches!(cx.settings.integrator, Method::Auto)
+        && !cx.settings.limits.has_tolerance()
+        && cx.joints.len() > 0
 }
 
 /// Each event would cost such a method a factorisation, or a step of many sub-steps.

@@ -60,12 +60,30 @@ impl World {
 
     fn own_reactions(&self) -> Result<Reactions> {
         let is_rough = self.content.contact.is_rough;
-        let (system, forces) =
-            self.with_compact_state(|mut solver, y| solver.reactions(self.time(), y, is_rough))?;
+        // A crowd's velocities are too rough to tell which contacts hold, so its last step does.
+        let crowd = self.content.contact.islands.iter().flat_map(|it| &it.parts).find(|part| part.is_crowd);
+        let (model, stage) = (self.model(), self.stage());
+        let is_known = |row: usize| {
+            let is_free = model
+                .bodies
+                .items()
+                .get(row)
+                .is_some_and(|body| !body.fixed && !self.is_animated(model.bodies.ids()[row]));
+            is_free
+                && crowd.is_some_and(|crowd| {
+                    crowd.bodies.binary_search(&model.bodies.ids()[row].number()).is_ok()
+                })
+        };
+        let (known, (system, forces)) = self.with_compact_state(|mut solver, y| {
+            let planes = &solver.constraints.colliders.planes;
+            let known = crowd.map(|crowd| Reactions::of_manifolds(&stage, &crowd.contact.manifolds, planes));
+            let loads = known.as_ref().map_or(Vec::new(), Reactions::loads);
+            Ok((known, solver.other_reactions(self.time(), y, is_rough, (&is_known, loads))?))
+        })?;
         let is_finite = system.bodies.accelerations.iter().flatten().chain(&forces).all(|it| it.is_finite());
         let is_right = is_finite || system.rows.is_empty();
         self.require_finite(is_right, "the force of a joint or a contact", || self.blame_load())?;
-        Reactions::of_rows(&self.stage(), &system, &forces)
+        known.unwrap_or_else(|| Reactions::none(model)).with_rows(&stage, &system, &forces)
     }
 
     /// The force of a joint on its first body, and its torque about the joint's point. Both include

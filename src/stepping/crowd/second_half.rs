@@ -131,7 +131,7 @@ impl Moment {
                 colliders.solids.get(row).and_then(|it| Some(it.as_ref()?.reach)).filter(|&it| it > 0.0);
             let (size, (linear, angular)) =
                 (reach.unwrap_or(solver.constraints.finest_length), halves(&(now[row] - then[row])));
-            h * h / 6.0 * (linear.norm() / size + angular.norm()) <= 1e-3
+            h * h / 6.0 * (linear.norm() / size + angular.norm()) <= 3e-4
         })
     }
 }

@@ -86,7 +86,9 @@ impl Contact {
 pub(super) fn wanted_accuracies(contacts: &[Contact], velocities: &[Six], dt: f64) -> Vec<f64> {
     let mut wanted = vec![1e-9 / dt; velocities.len()];
     for contact in contacts {
-        let own = 2e-3 * contact.rate(velocities).norm() / contact.size;
+        let speed = velocities[contact.bodies[0]].xyz().norm();
+        let own =
+            (2e-3 * contact.rate(velocities).norm() + 1e-4 * speed.min(contact.size / dt)) / contact.size;
         contact.bodies.iter().for_each(|&body| wanted[body] = wanted[body].max(own));
     }
     wanted

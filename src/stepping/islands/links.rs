@@ -115,6 +115,12 @@ impl Links {
         &self.groups[self.roots[row]]
     }
 
+    /// Whether some of these bodies have joints, and all may join the crowd.
+    pub fn is_mechanism(&self, rows: &[usize]) -> bool {
+        rows.iter().all(|&row| !self.group(row).needs_own_method)
+            && rows.iter().flat_map(|&row| self.attached_to(row)).any(|it| matches!(it, Attachment::Joint(_)))
+    }
+
     pub fn attached_to(&self, row: usize) -> impl Iterator<Item = Attachment> {
         let rest = &self.attachments[self.attachments.partition_point(|it| it.0 < row)..];
         rest.iter().take_while(move |it| it.0 == row).map(|it| it.1)

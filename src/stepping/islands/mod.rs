@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::policy::gives_mechanisms_to_crowd;
 use super::{ContactHistory, Phase, StepRequest, StepResult, StepScheme};
 use crate::constraints::{ConstraintSolver, Hit, write_rate};
 use crate::dynamics::Projection;
@@ -22,7 +23,8 @@ use crate::model::{Columns, Context, JointOptions, Stage};
 use crate::numerics::Six;
 use crate::ode::{Cost, DenseStep, Driver, Memory, Span};
 use crate::thresholds::{
-    MAX_BODIES_IN_SMALL_ISLAND, MAX_TIMED_HITS, MIN_BODIES_FOR_ISLANDS, TIME_STEPPING_PERIOD,
+    EVENT_RATE_DECAY, MAX_BODIES_IN_SMALL_ISLAND, MAX_EVENT_RATE, MAX_TIMED_HITS, MIN_BODIES_FOR_ISLANDS,
+    TIME_STEPPING_PERIOD,
 };
 pub(crate) use history::{IslandHistory, PartHistory, SleepingIsland};
 use layout::{Layout, applied_rates};
@@ -146,6 +148,20 @@ impl ByIslands<'_> {
         Ok(loose >= MIN_BODIES_FOR_ISLANDS || (has_several && history.time_steps > 0))
     }
 
+    /// Whether it has bodies with joints that collide, and that the crowd solver is to take from time-stepping.
+    pub fn has_mechanism(&mut self, solver: &mut ConstraintSolver, request: &StepRequest) -> Result<bool> {
+        if !gives_mechanisms_to_crowd(solver.cx)
+            || solver.cx.is_frozen()
+            || !solver.constraints.colliders.may_meet()
+        {
+            return Ok(false);
+        }
+        let layout = self.layout(solver, request)?;
+        let has_one = layout.links.is_mechanism(&solver.forces.free_rows().collect::<Vec<_>>());
+        self.workspace.layout = Some(layout);
+        Ok(has_one)
+    }
+
     /// Where a body has gone further than was foreseen, the parts are found again, and those that differ are stepped.
     fn step_parts(
         &mut self,
@@ -179,6 +195,14 @@ impl ByIslands<'_> {
                     .unwrap_or_else(|| Arc::new(Submodel::new(cx, &layout.links, part, request.start.len())));
                 let inherited = inherit(cx, history, request.history, part, &submodel, span);
                 let run = self.stepper.run(&submodel, submodel.gather(request.start), inherited, span)?;
+                let is_time_stepped = part.kind == PartKind::Island && run.history.contact.time_steps > 0;
+                if is_time_stepped && gives_mechanisms_to_crowd(cx) && layout.links.is_mechanism(&part.free) {
+                    let own = movers.iter_mut().filter(|mover| part.free.binary_search(&mover.row).is_ok());
+                    own.for_each(|mover| {
+                        mover.in_crowd_until = span.start + TIME_STEPPING_PERIOD * cx.settings.dt
+                    });
+                    has_widened = true;
+                }
                 // A chain of impacts would take a round for each link.
                 let is_all = part.kind == PartKind::Crowd && part.free.len() == cx.body_count();
                 has_widened |= !is_all
@@ -239,6 +263,17 @@ fn inherit(
     let same = before.filter(|it| it.bodies == bodies && it.memory.is_consistent(submodel.sources.len() + 1));
     let (mut contact, mut memory) =
         (before.map(|it| it.contact.clone()).unwrap_or_default(), Memory::default());
+    // A mechanism that has just left the crowd goes back to it soon, if its events are still too many.
+    if before.is_none() && whole.is_rough && submodel.model.joints.len() > 0 && gives_mechanisms_to_crowd(cx)
+    {
+        let was_in_crowd = |crowd: &PartHistory| {
+            part.free.iter().any(|&row| crowd.bodies.binary_search(&cx.bodies.ids()[row].number()).is_ok())
+        };
+        if old.parts.last().is_some_and(|last| last.is_crowd && was_in_crowd(last)) {
+            (contact.event_rate, contact.last_event) =
+                (MAX_EVENT_RATE - TIME_STEPPING_PERIOD * EVENT_RATE_DECAY, span.start);
+        }
+    }
     match same {
         Some(same) if !whole.has_edits => memory = same.memory.clone(),
         _ if is_crowd && !whole.has_edits => contact.phase = Phase::Resolved,
