@@ -74,6 +74,8 @@ pub const MAX_EVENT_RATE: f64 = 5000.0;
 pub const TIME_STEPPING_PERIOD: f64 = 20.0;
 /// In an island of more contact points than this, a step below `dt` / 2 counts as an event.
 pub const MAX_CONTACTS_FOR_SHORT_STEPS: usize = 16;
+/// Under `auto`, so does a step of bodies with joints and contacts, if over so many would fit in `dt`.
+pub const MAX_STEPS_OF_MECHANISM: f64 = 25.0;
 
 // The accuracy of contact, which costs more than in proportion to the contact points.
 

@@ -17,7 +17,8 @@ use crate::ode::{Choice, Driver, Memory, Method};
 use crate::text;
 use crate::thresholds::{
     MAX_BODIES_FOR_DOP853, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS,
-    MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS, MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
+    MAX_STEPS_OF_MECHANISM, MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS, MIN_SPRINGS_FOR_TIME_STEPPING,
+    STIFFNESS_FACTOR_WITH_CONTACT,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
@@ -73,7 +74,9 @@ pub(super) fn event_cost(
 ) -> f64 {
     let (bodies, [contacts, in_island], dt) =
         (cx.body_count() as f64, system.count_touching(), cx.settings.dt);
-    if !(is_cut || is_stalled || (in_island > MAX_CONTACTS_FOR_SHORT_STEPS && h < dt / 2.0)) {
+    let is_short = (in_island > MAX_CONTACTS_FOR_SHORT_STEPS && h < dt / 2.0)
+        || (contacts > 0 && h < dt / MAX_STEPS_OF_MECHANISM && gives_mechanisms_to_crowd(cx));
+    if !(is_cut || is_stalled || is_short) {
         return 0.0;
     }
     // Time-stepping would take steps no longer than the time between the bounces of one body.

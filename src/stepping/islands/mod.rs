@@ -263,9 +263,12 @@ fn inherit(
     let same = before.filter(|it| it.bodies == bodies && it.memory.is_consistent(submodel.sources.len() + 1));
     let (mut contact, mut memory) =
         (before.map(|it| it.contact.clone()).unwrap_or_default(), Memory::default());
-    // A mechanism that has just left the crowd goes back to it soon, if its events are still too many.
-    if before.is_none() && whole.is_rough && submodel.model.joints.len() > 0 && gives_mechanisms_to_crowd(cx)
-    {
+    // A mechanism keeps the time-stepping that the world had begun. One that has just left the crowd goes back soon,
+    // if its events are still too many.
+    if before.is_none() && submodel.model.joints.len() > 0 && gives_mechanisms_to_crowd(cx) {
+        if whole.islands.is_none() {
+            contact.time_stepping_until = whole.time_stepping_until;
+        }
         let was_in_crowd = |crowd: &PartHistory| {
             part.free.iter().any(|&row| crowd.bodies.binary_search(&cx.bodies.ids()[row].number()).is_ok())
         };
