@@ -63,6 +63,6 @@ w.plane(#{ friction: 0.5 });
 for i in 0..40 { w.body(#{ shape: cube, pos: [i % 20, 0.5 + div(i, 20), 0], friction: 0.5 }); }
 let ball = w.body(#{ shape: sphere(0.2), pos: [5.1, 2.2, 0], vel: [1, 0, 0], omega: [0, 0, -5] });
 w.run(0.2);
-let on_floor = w.bodies.map(|b| sum(b.contacts.filter(|c| c.point.y < 0.1).map(|c| c.normal_force) + [0]));
+let on_floor = w.bodies.map(|b| b.contacts.filter(|c| c.point.y < 0.1).reduce(|all, c| all + c.normal_force, 0));
 assert(!ball.asleep && !w.bodies[0].asleep);
 assert_close(sum(on_floor), 41 * 9.81, 0.005 * 41 * 9.81);
