@@ -58,6 +58,8 @@ pub const MAX_SWEEPS: usize = 1000;
 /// It turns to Newton's method where a factorisation takes no more multiplications than these: for more accuracy
 /// than it needs, for what it needs, and for an island at rest.
 pub const MAX_FACTOR_COSTS: [f64; 3] = [2e4, 2e6, 1e9];
+/// In an island without impacts, the first of those is this, so that nothing creeps.
+pub const MAX_FACTOR_COST_WITHOUT_IMPACTS: f64 = 1e6;
 
 // Event-driven steps or time-stepping.
 

@@ -8,7 +8,10 @@ use nalgebra::Vector3;
 use super::{Accuracy, Law, solve_laws};
 use crate::error::Result;
 use crate::numerics::{BlockRows, Conditioning, Equalities, Six};
-use crate::thresholds::{CHEAP_CONTACT_UPDATES, MAX_CHEAP_SWEEPS, MAX_FACTOR_COSTS, MAX_SWEEPS, MIN_SWEEPS};
+use crate::thresholds::{
+    CHEAP_CONTACT_UPDATES, MAX_CHEAP_SWEEPS, MAX_FACTOR_COST_WITHOUT_IMPACTS, MAX_FACTOR_COSTS, MAX_SWEEPS,
+    MIN_SWEEPS,
+};
 
 type Three = Vector3<f64>;
 
@@ -203,6 +206,7 @@ impl GaussSeidel {
             _ if error <= bounds.wanted || !error.is_finite() => return Ok(sweeps),
             _ if bounds.is_at_rest && error > 1e-3 * bounds.needed => MAX_FACTOR_COSTS[2],
             _ if bounds.is_at_rest || error > 4.0 * bounds.needed => MAX_FACTOR_COSTS[1],
+            _ if bounds.wanted < 1e-2 * bounds.needed => MAX_FACTOR_COST_WITHOUT_IMPACTS,
             _ => MAX_FACTOR_COSTS[0],
         };
         let is_solved = self.factor_cost(&acting) <= affordable && self.solve_by_newton(&acting, bounds)?;

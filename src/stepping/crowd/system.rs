@@ -82,14 +82,17 @@ impl Contact {
     }
 }
 
-/// For each body, a small share of the speeds at its contacts, so that an island comes to a true rest.
+/// For each body, a small share of the speeds at which it is struck. Without impacts, what friction holds is not to creep.
 pub(super) fn wanted_accuracies(contacts: &[Contact], velocities: &[Six], dt: f64) -> Vec<f64> {
     let mut wanted = vec![1e-9 / dt; velocities.len()];
     for contact in contacts {
-        let speed = velocities[contact.bodies[0]].xyz().norm();
-        let own =
-            (2e-3 * contact.rate(velocities).norm() + 1e-4 * speed.min(contact.size / dt)) / contact.size;
-        contact.bodies.iter().for_each(|&body| wanted[body] = wanted[body].max(own));
+        let approach = -contact.rate(velocities).x;
+        let of_impact =
+            if approach * dt > contact.gap.max(0.0) { 2e-3 * approach / contact.size } else { 0.0 };
+        for &body in &contact.bodies {
+            let is_moving = velocities[body].xyz().norm() * dt > 1e-5 * contact.size;
+            wanted[body] = wanted[body].max(of_impact).max(if is_moving { 5e-8 / dt } else { 0.0 });
+        }
     }
     wanted
 }

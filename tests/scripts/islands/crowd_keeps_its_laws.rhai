@@ -57,7 +57,7 @@ w.body(#{ shape: sphere(0.05), pos: [-0.12, 0.12, 0.12], vel: [500, 0, 0], mass:
 w.run(0.05);
 assert(w.stats.together > 0 && w.bodies.all(|b| b.fixed || b.pos.x < 0.951));
 
-// The floor bears a heap that is still awake, since a ball rolls in it.
+// The floor bears a heap that is still awake, since a ball rolls in it. Its forces then read to a few percent.
 let w = new_world(#{ gravity: [0, -9.81, 0] });
 w.plane(#{ friction: 0.5 });
 for i in 0..40 { w.body(#{ shape: cube, pos: [i % 20, 0.5 + div(i, 20), 0], friction: 0.5 }); }
@@ -65,4 +65,4 @@ let ball = w.body(#{ shape: sphere(0.2), pos: [5.1, 2.2, 0], vel: [1, 0, 0], ome
 w.run(0.2);
 let on_floor = w.bodies.map(|b| b.contacts.filter(|c| c.point.y < 0.1).reduce(|all, c| all + c.normal_force, 0));
 assert(!ball.asleep && !w.bodies[0].asleep);
-assert_close(sum(on_floor), 41 * 9.81, 0.005 * 41 * 9.81);
+assert_close(sum(on_floor), 41 * 9.81, 0.02 * 41 * 9.81);
