@@ -55,11 +55,11 @@ pub const MIN_SWEEPS: usize = 6;
 pub const MAX_CHEAP_SWEEPS: usize = 60;
 /// For the accuracy that it needs, it may take so many.
 pub const MAX_SWEEPS: usize = 1000;
-/// It turns to Newton's method where a factorisation takes no more multiplications than these: for more accuracy
-/// than it needs, for what it needs, and for an island at rest.
-pub const MAX_FACTOR_COSTS: [f64; 3] = [2e4, 2e6, 1e9];
-/// In an island without impacts, the first of those is this, so that nothing creeps.
-pub const MAX_FACTOR_COST_WITHOUT_IMPACTS: f64 = 1e6;
+/// It turns to Newton's method where a factorisation takes no more multiplications than these: so that nothing creeps
+/// in an island without impacts, where sweeps are slow, and where they are slow in an island at rest.
+pub const MAX_CHEAP_FACTOR_COST: f64 = 1e5;
+pub const MAX_FACTOR_COST: f64 = 2e6;
+pub const MAX_FACTOR_COST_AT_REST: f64 = 1e9;
 
 // Event-driven steps or time-stepping.
 
@@ -70,6 +70,8 @@ pub const MAX_EVENT_CONTACTS_IN_ISLAND: usize = 128;
 pub const MIN_SPRINGS_FOR_TIME_STEPPING: usize = 100;
 /// Each event adds about its cost to the event rate, which falls by this much for each `dt`.
 pub const EVENT_RATE_DECAY: f64 = 50.0;
+/// Under `auto`, each joint adds this to that cost, unless the island is small.
+pub const EVENT_COST_OF_JOINT: f64 = 10.0;
 /// Above this event rate, time-stepping takes over,
 pub const MAX_EVENT_RATE: f64 = 5000.0;
 /// for so many `dt`.

@@ -25,11 +25,29 @@ impl Pair {
     }
 }
 
+/// For one body, whose pairs have taken their number from `before` to `now`. Each may become several rows for the solver.
+pub(super) fn charge_for_pairs(before: usize, now: usize) -> Result<()> {
+    budget::spend(1 + 16 * (now - before))?;
+    budget::reserve(if now.max(1).ilog2() > before.max(1).ilog2() { now } else { 0 }, 2048)
+}
+
 impl Colliders {
     /// The pairs that may meet if each body's surface stays within `travel` of where it is.
     /// The centres stay within `bounds`.
     pub fn pairs(
         &self,
+        model: &Model,
+        frames: &[Frame],
+        bounds: impl Fn(usize) -> Bounds,
+        travel: impl Fn(usize) -> f64,
+    ) -> Result<Vec<Pair>> {
+        self.pairs_without(&|_| false, model, frames, bounds, travel)
+    }
+
+    /// The same, without the bodies that it `skips`.
+    pub fn pairs_without(
+        &self,
+        skips: &dyn Fn(usize) -> bool,
         model: &Model,
         frames: &[Frame],
         bounds: impl Fn(usize) -> Bounds,
@@ -45,11 +63,12 @@ impl Colliders {
             let Bounds { low, high } = bounds(body);
             Bounds { low: low.add_scalar(-margin), high: high.add_scalar(margin) }
         };
-        let tree = Tree::new(self.targets.iter().map(|&body| around(body)).collect());
+        let targets: Vec<usize> = self.targets.iter().copied().filter(|&body| !skips(body)).collect();
+        let tree = Tree::new(targets.iter().map(|&body| around(body)).collect());
         let is_particle = |body: usize| self.solid(body).shape.is_none();
-        for &a in &self.all {
-            let (own, is_target, before) = (around(a), self.targets.binary_search(&a).is_ok(), pairs.len());
-            for b in tree.meeting(&own).into_iter().map(|index| self.targets[index]) {
+        for a in self.all.iter().copied().filter(|&body| !skips(body)) {
+            let (own, is_target, before) = (around(a), targets.binary_search(&a).is_ok(), pairs.len());
+            for b in tree.meeting(&own).into_iter().map(|index| targets[index]) {
                 let is_new = if is_target { a < b } else { !is_particle(b) };
                 if is_new
                     && (self.solid(a).is_free || self.solid(b).is_free)
@@ -64,10 +83,7 @@ impl Colliders {
                     self.add_pieces(model, frames, [a, len + plane], travel(a), &mut pairs);
                 }
             }
-            budget::spend(1 + 16 * (pairs.len() - before))?;
-            // Each may become several rows for the solver.
-            let has_doubled = pairs.len().max(1).ilog2() > before.max(1).ilog2();
-            budget::reserve(if has_doubled { pairs.len() } else { 0 }, 2048)?;
+            charge_for_pairs(before, pairs.len())?;
         }
         Ok(pairs)
     }
@@ -80,17 +96,17 @@ impl Colliders {
         travel: f64,
         pairs: &mut Vec<Pair>,
     ) {
-        let [first, second] = bodies.map(|body| model.material_at(body));
+        let (first, second) = (model.material_at(bodies[0]), model.material_at(bodies[1]));
         if first.passes_through(second) {
             return;
         }
-        let (blend, solids) = (first.blend(second), bodies.map(|body| self.solid(body)));
-        let poses = bodies.map(|body| &frames[body].pose);
+        let (blend, solids) = (first.blend(second), [self.solid(bodies[0]), self.solid(bodies[1])]);
+        let poses = [&frames[bodies[0]].pose, &frames[bodies[1]].pose];
         let many = usize::from(solids[1].pieces().len() > solids[0].pieces().len());
         let rounding =
             1e-12 * (poses[0].pos.amax() + poses[1].pos.amax() + solids[0].reach + solids[1].reach);
         let mut add = |pieces: [usize; 2]| {
-            let [p, q] = [0, 1].map(|side| &solids[side].pieces()[pieces[side]]);
+            let (p, q) = (&solids[0].pieces()[pieces[0]], &solids[1].pieces()[pieces[1]]);
             let size = |it: &Piece, solid: &Solid| match it.convex {
                 // How finely a surface is cut does not matter.
                 Convex::Triangle(_) => solid.reach,
@@ -102,6 +118,9 @@ impl Colliders {
             let relative = if is_exact { RELATIVE_TOLERANCE } else { 100.0 * RELATIVE_TOLERANCE };
             pairs.push(Pair { bodies, pieces, size, tolerance: relative * size + rounding, blend });
         };
+        if solids[many].pieces().len() == 1 {
+            return add([0, 0]);
+        }
         // A piece that is deep within a mesh is near none of its triangles.
         let mut buried = buried_pieces(solids, poses);
         for (index, piece) in solids[1 - many].pieces().iter().enumerate() {

@@ -1,5 +1,7 @@
 //! What can collide: the solid of each body and plane.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::broad_phase::Pair;
@@ -10,19 +12,22 @@ use crate::model::{Body, BodyId, Columns, Context};
 use crate::text;
 
 /// What stands in for the size of a point, where a tolerance needs one.
-pub(super) const POINT_SIZE: f64 = 0.1;
+pub(crate) const POINT_SIZE: f64 = 0.1;
 
 pub(crate) struct Solid {
     pub shape: Option<Shape>,
     /// A particle's ball, or a plane's ground.
-    pub own: Option<Piece>,
+    pub own: Option<Arc<Piece>>,
     pub reach: f64,
     pub is_free: bool,
 }
 
 impl Solid {
     pub fn pieces(&self) -> &[Piece] {
-        self.shape.as_ref().map_or(self.own.as_slice(), Shape::pieces)
+        match &self.shape {
+            Some(shape) => shape.pieces(),
+            None => self.own.as_deref().map_or(&[], std::slice::from_ref),
+        }
     }
 
     fn has_sheets(&self) -> bool {
@@ -67,9 +72,14 @@ impl Colliders {
             let radii = [if radius > min_radius { radius } else { 0.0 }, radius.max(min_radius)];
             Piece { radii, ..Piece::new(convex, Vec3::zeros()) }
         };
+        // Particles in a row mostly have one radius.
+        let mut last = (0.0, Arc::new(ball(0.0)));
         let of_body = |(body, &inverse_mass): (&Body, &f64)| {
             let shape = body.rigid().map_or(Some(None), |rigid| rigid.shape.clone().map(Some))?;
-            let own = shape.is_none().then(|| ball(body.radius));
+            if shape.is_none() && last.0 != body.radius {
+                last = (body.radius, Arc::new(ball(body.radius)));
+            }
+            let own = shape.is_none().then(|| last.1.clone());
             let reach = shape.as_ref().map_or(body.radius, Shape::reach);
             (!body.material().is_ghost).then_some(Solid { shape, own, reach, is_free: inverse_mass > 0.0 })
         };
@@ -77,7 +87,8 @@ impl Colliders {
         let all = (0..solids.len()).filter(|&row| solids[row].is_some()).collect();
         let mut planes = Vec::new();
         for plane in model.planes.items() {
-            let (normal, own) = (Vec3::from(plane.normal), Some(Piece::new(Convex::Ground, Vec3::zeros())));
+            let (normal, own) =
+                (Vec3::from(plane.normal), Some(Arc::new(Piece::new(Convex::Ground, Vec3::zeros()))));
             let rot = Mat3::from_columns(&[across(normal)[1], normal, across(normal)[0]]);
             planes.push(Pose { pos: plane.point.into(), rot });
             let solid = Solid { shape: None, own, reach: 0.0, is_free: false };
@@ -121,6 +132,7 @@ impl Colliders {
         }
     }
 
+    #[inline]
     pub fn piece(&self, pair: &Pair, side: usize) -> &Piece {
         let solid = self.solid(pair.bodies[side]);
         match (&self.least_on_sheets, &solid.own) {
@@ -133,8 +145,12 @@ impl Colliders {
         }
     }
 
+    #[inline]
     pub fn placed(&self, pair: &Pair, frames: &[Frame]) -> [Placed<'_>; 2] {
-        [0, 1].map(|side| self.piece(pair, side).on(&frames[pair.bodies[side]].pose))
+        [
+            self.piece(pair, 0).on(&frames[pair.bodies[0]].pose),
+            self.piece(pair, 1).on(&frames[pair.bodies[1]].pose),
+        ]
     }
 }
 

@@ -4,9 +4,11 @@ mod broad_phase;
 mod colliders;
 mod islands;
 mod narrow_phase;
+mod neighbour_list;
 mod neighbours;
 mod overlap;
 mod persistent;
+mod resting;
 mod seams;
 mod sweep;
 #[cfg(test)]
@@ -14,11 +16,13 @@ mod tests;
 mod time_of_impact;
 
 pub(crate) use broad_phase::Pair;
-pub(crate) use colliders::{Colliders, refuse_heap_at_one_place};
+pub(crate) use colliders::{Colliders, POINT_SIZE, refuse_heap_at_one_place};
 pub(crate) use islands::{count_touching, has_loops};
 pub(crate) use narrow_phase::{ContactPoint, ON_FEATURE};
+pub(crate) use neighbour_list::NeighbourList;
 pub(crate) use overlap::shapes_overlap;
 pub(crate) use persistent::{Manifold, Manifolds, PersistentPoint, Scene};
+pub(crate) use resting::{Changes, RestingBodies};
 pub(crate) use sweep::{BodyTree, Sweep};
 pub(crate) use time_of_impact::{GapBound, bound_clearance, is_near_miss, sag};
 /// The tolerance of a gap or a joint, as a share of the size of its bodies.

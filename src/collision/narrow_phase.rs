@@ -23,20 +23,39 @@ pub(crate) struct ContactPoint {
 impl Colliders {
     /// Adds those whose gap is below `margin`, or closed.
     pub fn add_contacts(&self, pair: Pair, frames: &[Frame], margin: f64, contacts: &mut Vec<ContactPoint>) {
-        let ([a, b], margin) = (self.placed(&pair, frames), margin + TOUCH * pair.tolerance);
+        let placed = self.placed(&pair, frames);
+        self.add_contacts_of(
+            (&pair, &placed),
+            || Separation::of(&placed[0], &placed[1]),
+            frames,
+            margin,
+            contacts,
+        );
+    }
+
+    /// The same, for one who may know the `separation` already.
+    pub(super) fn add_contacts_of(
+        &self,
+        (&pair, [a, b]): (&Pair, &[Placed; 2]),
+        separation: impl FnOnce() -> Separation,
+        frames: &[Frame],
+        margin: f64,
+        contacts: &mut Vec<ContactPoint>,
+    ) {
+        let margin = margin + TOUCH * pair.tolerance;
         let radii = self.piece(&pair, 0).radii[1] + self.piece(&pair, 1).radii[1];
-        let spots = self.of_buried(&pair, [&a, &b], frames).unwrap_or_else(|| {
+        let spots = self.of_buried(&pair, [a, b], frames).unwrap_or_else(|| {
             if (a.pose.pos - b.pose.pos).norm() > radii + margin {
                 return ManifoldPoints::new();
             }
-            let mut apart = Separation::of(&a, &b);
+            let mut apart = separation();
             // From behind, a triangle is reached only through the material.
             let is_back =
                 |piece: &Placed, normal: Vec3| piece.front().is_some_and(|it| it.dot(&normal) < -1.0 + 1e-12);
-            if is_back(&b, apart.normal) || is_back(&a, -apart.normal) {
+            if is_back(b, apart.normal) || is_back(a, -apart.normal) {
                 return ManifoldPoints::new();
             }
-            let mut spots = manifold(&a, &b, apart, margin, ON_FEATURE * pair.tolerance);
+            let mut spots = manifold(a, b, apart, margin, ON_FEATURE * pair.tolerance);
             [1, 0]
                 .into_iter()
                 .for_each(|side| self.smooth_seams(&pair, side, frames, margin, (&mut apart, &mut spots)));

@@ -1,18 +1,22 @@
 //! Persistent manifolds: the contact points of each pair, kept from step to step with their forces.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{BodyTree, Colliders, ContactPoint, Pair, Sweep};
+use super::broad_phase::charge_for_pairs;
+use super::{Colliders, ContactPoint, NeighbourList, Pair, Sweep};
 use crate::error::Result;
-use crate::geometry::{Frame, Pose, Separation, Vec3};
+use crate::geometry::{Bounds, Convex, Frame, Pose, Separation, Vec3};
 use crate::model::Model;
 use crate::numerics::is_finite;
-use crate::platform::budget;
+use crate::platform::threads;
+use crate::thresholds::MIN_CONTACTS_FOR_THREADS;
 
 /// A manifold is kept until its pieces have moved by this share of their size. On a curved piece the point of
-/// contact moves on, so an old one would act as rolling friction.
+/// contact moves on, so an old one would give a torque. A ball's is quickly found.
 const KEEP_FLAT: f64 = 1e-2;
-const KEEP_CURVED: f64 = 1e-3;
+const KEEP_CURVED: f64 = 3e-4;
+const KEEP_BALL: f64 = 1e-5;
 /// It also lists the points within this share of the size, beyond those that are needed now.
 const SPARE: f64 = 0.05;
 /// A piece that would sink in by less than this share of the size passes by, as one does over the seam of two tiles.
@@ -55,6 +59,8 @@ pub(crate) struct PersistentPoint {
     pub normal: Vec3,
     /// On the first body, in the two halves of the last step.
     pub forces: [Vec3; 2],
+    /// Against rolling, in the later of those.
+    pub torque: Vec3,
 }
 
 impl PersistentPoint {
@@ -83,29 +89,36 @@ pub(crate) struct Scene<'a> {
 
 impl Scene<'_> {
     /// In the order of their keys.
-    pub fn pairs(&self) -> Result<Vec<Pair>> {
+    pub fn pairs(&self, neighbours: &mut NeighbourList) -> Result<Vec<Pair>> {
         let Self { model, colliders, frames, sweeps } = *self;
         colliders.locate_fixed(frames);
-        let bounds = |body: usize| colliders.swept_bounds(body, &frames[body].pose, sweeps[body]);
-        let all: Vec<_> = colliders.all.iter().map(|&body| (body, bounds(body))).collect();
-        let (tree, mut pairs) = (BodyTree::new(colliders, all.iter().copied()), Vec::new());
-        for &(a, own) in all.iter().filter(|it| colliders.solid(it.0).is_free) {
-            let (near, before) = (tree.near(colliders, a, &own).into_iter(), pairs.len());
-            for b in near.filter(|&b| a < b || !colliders.solid(b).is_free).chain(colliders.planes_near(own))
-            {
-                let travel = sweeps[a].against(sweeps[b]).travel();
-                colliders.add_pieces(model, frames, [a.min(b), a.max(b)], travel, &mut pairs);
+        let mut bounds = vec![Bounds::of([]); model.body_count()];
+        colliders
+            .all
+            .iter()
+            .for_each(|&body| bounds[body] = colliders.swept_bounds(body, &frames[body].pose, sweeps[body]));
+        neighbours.update(colliders, &bounds)?;
+        let mut pairs = Vec::with_capacity(neighbours.len() / 2);
+        for (&a, near) in colliders.all.iter().zip(neighbours.of_each()) {
+            let (before, near) = (pairs.len(), near.iter().copied().filter(|&b| bounds[a].meets(&bounds[b])));
+            for b in near.chain(colliders.planes_near(bounds[a]).filter(|_| colliders.solid(a).is_free)) {
+                let first = pairs.len();
+                colliders.add_pieces(
+                    model,
+                    frames,
+                    [a, b],
+                    sweeps[a].against(sweeps[b]).travel(),
+                    &mut pairs,
+                );
+                pairs[first..].sort_unstable_by_key(|pair| pair.pieces);
             }
-            budget::spend(1 + 16 * (pairs.len() - before))?;
-            let has_doubled = pairs.len().max(1).ilog2() > before.max(1).ilog2();
-            budget::reserve(if has_doubled { pairs.len() } else { 0 }, 2048)?;
+            charge_for_pairs(before, pairs.len())?;
         }
-        pairs.sort_unstable_by_key(|pair| (pair.bodies, pair.pieces));
         Ok(pairs)
     }
 
     fn key(&self, Pair { bodies, pieces, .. }: &Pair) -> [u64; 4] {
-        let [a, b] = bodies.map(|body| self.model.thing_at(body).number());
+        let (a, b) = (self.model.thing_at(bodies[0]).number(), self.model.thing_at(bodies[1]).number());
         [
             a,
             if bodies[1] < self.model.body_count() { b } else { b + PLANE },
@@ -118,25 +131,58 @@ impl Scene<'_> {
 impl Manifolds {
     /// The manifold of each pair, with the forces of the old ones. With `is_stale`, none of their points is kept.
     pub fn updated(&self, scene: &Scene, pairs: &[Pair], is_stale: bool) -> Self {
-        let mut update = Update {
-            scene,
-            frames: scene.frames.to_vec(),
-            found: Vec::new(),
-            out: Self { all: Vec::with_capacity(pairs.len()), points: Vec::with_capacity(self.points.len()) },
-        };
-        let mut rest = self.all.iter().peekable();
+        let count = if pairs.len() < MIN_CONTACTS_FOR_THREADS { 1 } else { 4 * threads::count() - 3 };
+        let mut parts: Vec<_> =
+            pairs.chunks(pairs.len().div_ceil(count).max(1)).map(|pairs| (pairs, Self::default())).collect();
+        threads::for_each(parts.iter_mut(), |(pairs, out)| *out = self.updated_part(scene, pairs, is_stale));
+        let joined = parts.into_iter().map(|part| part.1).reduce(|mut all, Self { all: more, points }| {
+            let shift = all.points.len();
+            all.all.extend(
+                more.into_iter()
+                    .map(|it| Manifold { points: it.points.start + shift..it.points.end + shift, ..it }),
+            );
+            all.points.extend(points);
+            all
+        });
+        joined.unwrap_or_default()
+    }
+
+    fn updated_part(&self, scene: &Scene, pairs: &[Pair], is_stale: bool) -> Self {
+        let points = Vec::with_capacity(self.points.len().min(4 * pairs.len()) + pairs.len() / 4);
+        let out = Self { all: Vec::with_capacity(pairs.len()), points };
+        let mut update = Update { scene, frames: Cow::Borrowed(scene.frames), found: Vec::new(), out };
+        let first = scene.key(&pairs[0]);
+        let mut rest = self.all[self.all.partition_point(|old| old.key < first)..].iter().peekable();
         for pair in pairs {
             let key = scene.key(pair);
             while rest.next_if(|old| old.key < key).is_some() {}
             let old = rest.next_if(|old| old.key == key);
             let points = old.map_or(&[][..], |old| &self.points[old.points.clone()]);
             match old.filter(|old| !is_stale && update.still_holds(pair, old)) {
-                Some(old) => update.keep(old, points),
+                Some(old) => update.out.push(old, self),
                 None => update.find(pair, key, (old.map_or(0.0, |old| old.margin), points)),
             }
             update.look_ahead(pair);
         }
         update.out
+    }
+
+    /// Adds one of `other`'s, whose key comes after all that it has.
+    pub fn push(&mut self, manifold: &Manifold, other: &Self) {
+        let first = self.points.len();
+        self.points.extend_from_slice(&other.points[manifold.points.clone()]);
+        self.all.push(Manifold { points: first..self.points.len(), ..*manifold });
+    }
+
+    /// Where several have a key, the first one's.
+    pub fn merged(parts: &[&Self]) -> Self {
+        let mut all: Vec<_> =
+            parts.iter().flat_map(|&part| part.all.iter().map(move |it| (it, part))).collect();
+        all.sort_by_key(|it| it.0.key);
+        all.dedup_by_key(|it| it.0.key);
+        let mut merged = Self::default();
+        all.into_iter().for_each(|(manifold, part)| merged.push(manifold, part));
+        merged
     }
 
     pub fn is_consistent(&self) -> bool {
@@ -146,7 +192,8 @@ impl Manifolds {
                     .into_iter()
                     .all(is_finite)
         };
-        let vectors = |it: &PersistentPoint| [it.anchors, it.forces, [it.normal; 2]].into_iter().flatten();
+        let vectors =
+            |it: &PersistentPoint| [it.anchors, it.forces, [it.normal, it.torque]].into_iter().flatten();
         self.all.iter().all(is_whole)
             && self.points.iter().flat_map(vectors).all(|it| is_finite(it.as_slice()))
     }
@@ -155,7 +202,7 @@ impl Manifolds {
 struct Update<'a> {
     scene: &'a Scene<'a>,
     /// The scene's, in which one body at a time is moved ahead.
-    frames: Vec<Frame>,
+    frames: Cow<'a, [Frame]>,
     found: Vec<ContactPoint>,
     out: Manifolds,
 }
@@ -166,7 +213,7 @@ impl Update<'_> {
     }
 
     fn poses(&self, pair: &Pair) -> [&Pose; 2] {
-        pair.bodies.map(|body| &self.frames[body].pose)
+        [&self.frames[pair.bodies[0]].pose, &self.frames[pair.bodies[1]].pose]
     }
 
     fn still_holds(&self, pair: &Pair, old: &Manifold) -> bool {
@@ -175,7 +222,7 @@ impl Update<'_> {
             let ([first, second], normal) = (colliders.placed(pair, &self.frames), b.rot * old.axis);
             return !sweep.may_close(Separation { gap: first.clearance(&second, normal), normal });
         }
-        let (pose, pieces) = (b.relative(a), [0, 1].map(|side| colliders.piece(pair, side)));
+        let (pose, pieces) = (b.relative(a), [colliders.piece(pair, 0), colliders.piece(pair, 1)]);
         // No point of the smaller piece has moved further than this against the other body.
         let center = if pieces[0].radii[1] <= pieces[1].radii[1] {
             pieces[0].pose.pos
@@ -184,14 +231,13 @@ impl Update<'_> {
         };
         let moved = (pose.point(center) - old.pose.point(center)).norm()
             + pair.size * (pose.rot - old.pose.rot).norm();
-        let share = if pieces.iter().any(|it| it.convex.is_curved()) { KEEP_CURVED } else { KEEP_FLAT };
+        let share_of = |convex: &Convex| match convex.is_curved() {
+            true if convex.is_ball() => KEEP_BALL,
+            true => KEEP_CURVED,
+            false => KEEP_FLAT,
+        };
+        let share = share_of(&pieces[0].convex).min(share_of(&pieces[1].convex));
         moved <= share * pair.size && moved + sweep.travel() <= old.margin
-    }
-
-    fn keep(&mut self, old: &Manifold, points: &[PersistentPoint]) {
-        let first = self.out.points.len();
-        self.out.points.extend_from_slice(points);
-        self.out.all.push(Manifold { points: first..self.out.points.len(), ..*old });
     }
 
     /// A margin shrinks slowly, since the next step is likely to need it again.
@@ -199,19 +245,16 @@ impl Update<'_> {
         let (colliders, sweep, first) = (self.scene.colliders, self.sweep(pair), self.out.points.len());
         let margin =
             (sweep.travel() + SPARE * pair.size).max(if old.is_empty() { 0.0 } else { 0.9 * old_margin });
-        let apart = old.is_empty().then(|| colliders.separation(pair, &self.frames));
+        let (placed, [&a, &b]) = (colliders.placed(pair, &self.frames), self.poses(pair));
+        let apart = Separation::of(&placed[0], &placed[1]);
         self.found.clear();
-        if apart.is_none_or(|apart| sweep.may_close(apart)) {
-            colliders.add_contacts(*pair, &self.frames, margin, &mut self.found);
+        if !old.is_empty() || sweep.may_close(apart) {
+            colliders.add_contacts_of((pair, &placed), || apart, &self.frames, margin, &mut self.found);
         }
-        let [a, b] = self.poses(pair).map(|it| *it);
-        let axis = match apart {
-            _ if !self.found.is_empty() => Vec3::y(),
-            apart => b.rot.tr_mul(&apart.unwrap_or_else(|| colliders.separation(pair, &self.frames)).normal),
-        };
+        let axis = if self.found.is_empty() { b.rot.tr_mul(&apart.normal) } else { Vec3::y() };
         for ContactPoint { spot, .. } in &self.found {
             // A manifold's point lies on one of the two surfaces.
-            let on_first = match colliders.placed(pair, &self.frames) {
+            let on_first = match &placed {
                 _ if spot.gap.abs() < 1e-5 * pair.size => true,
                 [first, _] if first.convex.is_ball() => true,
                 [_, second] if second.convex.is_ball() => false,
@@ -223,6 +266,7 @@ impl Update<'_> {
                 anchors,
                 normal: b.rot.tr_mul(&spot.normal),
                 forces: [zero; 2],
+                torque: zero,
             });
         }
         pass_forces_on(old, &mut self.out.points[first..]);
@@ -238,22 +282,20 @@ impl Update<'_> {
 
     /// If the last manifold's pair is about to strike, finds it again where it does.
     fn look_ahead(&mut self, pair: &Pair) {
-        let (shift, Some(last)) = (self.sweep(pair).shift, self.out.all.last().cloned()) else { return };
+        let shift = self.sweep(pair).shift;
+        let is_fast = shift.norm_squared() > (10.0 * GRAZE * pair.size).powi(2);
+        let Some(last) = self.out.all.last().filter(|_| is_fast).cloned() else { return };
         let points = &self.out.points[last.points.clone()];
         let is_struck = |it: &PersistentPoint| {
             let (_, normal, gap) = it.placed(self.poses(pair));
             gap.max(0.0) + normal.dot(&shift) < -GRAZE * pair.size
         };
         let is_loaded = points.iter().any(|it| it.forces[1] != Vec3::zeros());
-        if shift.norm() > 10.0 * GRAZE * pair.size
-            && !is_loaded
-            && points.iter().any(is_struck)
-            && self.advance(pair, shift)
-        {
+        if !is_loaded && points.iter().any(is_struck) && self.advance(pair, shift) {
             let old = self.out.points.split_off(last.points.start);
             self.out.all.pop();
             self.find(pair, last.key, (last.margin, &old));
-            self.frames[pair.bodies[0]] = self.scene.frames[pair.bodies[0]];
+            self.frames.to_mut()[pair.bodies[0]] = self.scene.frames[pair.bodies[0]];
         }
     }
 
@@ -269,7 +311,7 @@ impl Update<'_> {
                 break;
             }
             share += further;
-            self.frames[pair.bodies[0]].pose.pos = start + share * shift;
+            self.frames.to_mut()[pair.bodies[0]].pose.pos = start + share * shift;
         }
         share > 0.0
     }
@@ -283,7 +325,8 @@ fn pass_forces_on(old: &[PersistentPoint], new: &mut [PersistentPoint]) {
         };
         let nearest = new.iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b)));
         if let Some(new) = nearest.filter(|new| new.normal.dot(&old.normal) > 0.7) {
-            new.forces = [0, 1].map(|half| new.forces[half] + old.forces[half]);
+            new.forces = [new.forces[0] + old.forces[0], new.forces[1] + old.forces[1]];
+            new.torque += old.torque;
         }
     }
 }

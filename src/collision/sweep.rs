@@ -1,7 +1,5 @@
 //! Where bodies may get to within a step, and which of them may then touch.
 
-use smallvec::SmallVec;
-
 use super::{Colliders, Pair};
 use crate::geometry::{Bounds, Frame, Pose, Separation, Tree, Vec3};
 use crate::model::Model;
@@ -57,24 +55,27 @@ impl BodyTree {
         Self(lists.map(|(bodies, bounds)| (bodies, Tree::new(bounds))))
     }
 
-    /// Those that `body` can hit, and whose boxes meet `bounds`.
-    pub fn near(&self, colliders: &Colliders, body: usize, bounds: &Bounds) -> SmallVec<[usize; 16]> {
-        let trees = &self.0[..if colliders.solid(body).shape.is_some() { 2 } else { 1 }];
-        let found =
-            trees.iter().flat_map(|(bodies, tree)| tree.meeting(bounds).into_iter().map(|at| bodies[at]));
-        found.filter(|&other| other != body && colliders.can_hit([body, other])).collect()
+    /// Adds those that `body` can hit, and whose boxes meet `bounds`, in no order.
+    pub fn add_near(&self, colliders: &Colliders, body: usize, bounds: &Bounds, found: &mut Vec<usize>) {
+        for (bodies, tree) in &self.0[..if colliders.solid(body).shape.is_some() { 2 } else { 1 }] {
+            tree.visit_meeting(bounds, &mut |at| {
+                found.extend(
+                    Some(bodies[at]).filter(|&other| other != body && colliders.can_hit([body, other])),
+                )
+            });
+        }
     }
 }
 
 impl Colliders {
-    fn is_target(&self, body: usize) -> bool {
+    pub(super) fn is_target(&self, body: usize) -> bool {
         self.solid(body).shape.is_some() || self.targets.binary_search(&body).is_ok()
     }
 
-    fn can_hit(&self, [a, b]: [usize; 2]) -> bool {
+    pub(super) fn can_hit(&self, [a, b]: [usize; 2]) -> bool {
         let has_shape = self.solid(a).shape.is_some() || self.solid(b).shape.is_some();
         (has_shape || (self.is_target(a) && self.is_target(b)))
-            && !self.linked.contains(&[a.min(b), a.max(b)])
+            && (self.linked.is_empty() || !self.linked.contains(&[a.min(b), a.max(b)]))
     }
 
     /// How far below its surface the middle of its thinnest piece lies, by its first few.
@@ -89,6 +90,7 @@ impl Colliders {
 
     pub fn swept_bounds(&self, body: usize, pose: &Pose, sweep: Sweep) -> Bounds {
         let Bounds { low, high } = match self.solid(body).pieces() {
+            [piece] => piece.on(pose).bounds(),
             pieces if pieces.len() > FEW_PIECES => Bounds::around(pose.pos, self.reach(body)),
             pieces => pieces.iter().fold(Bounds::of([]), |all, piece| all.with(piece.on(pose).bounds())),
         };

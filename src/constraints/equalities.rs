@@ -211,10 +211,8 @@ impl ConstraintSolver<'_> {
     ) -> Result<(ConstraintSystem, Vec<f64>)> {
         let (band, mut active, mut multipliers) =
             (if is_rough { 1e-3 } else { 0.0 }, ActiveSet::default(), Vec::new());
-        let mut system = ConstraintSystem { known_loads, ..self.assemble(t, y, band, true)? };
-        if !system.known_loads.is_empty() {
-            system.keep_contacts(|contact| !contact.pair.bodies.into_iter().any(is_known));
-        }
+        let mut system =
+            ConstraintSystem { known_loads, ..self.assemble_without(is_known, t, y, band, true)? };
         if self.constraints.may_switch {
             active = self.find_active_set(t, y, &mut system, band)?.0;
             self.read_active(&active, t, y, &mut system)?;

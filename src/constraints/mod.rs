@@ -24,7 +24,7 @@ mod system;
 pub(crate) mod tests;
 mod warm_start;
 
-use crate::collision::{Colliders, has_loops};
+use crate::collision::{Colliders, NeighbourList, has_loops};
 use crate::forces::{Forces, SpringRates};
 use crate::model::{Context, JointData, Model, Settings};
 use crate::thresholds::MIN_ROD_TREE_MASS_RATIO;
@@ -52,6 +52,7 @@ pub(crate) use warm_start::ContactForce;
 #[derive(Default)]
 pub(crate) struct Constraints {
     pub colliders: Colliders,
+    pub neighbours: NeighbourList,
     limits: StretchLimits,
     /// Whether the model has joints, ropes of `max_stretch`, or anything that may collide.
     pub is_active: bool,
@@ -86,7 +87,7 @@ impl Constraints {
             return;
         }
         let joints = || cx.whole_joints().map(|(_, joint)| joint);
-        self.colliders = Colliders::new(cx, inverse_masses);
+        (self.colliders, self.neighbours) = (Colliders::new(cx, inverse_masses), NeighbourList::default());
         self.finest_length = cx.finest_length();
         self.may_break = joints().any(|joint| joint.options.break_force.is_some());
         self.has_joint_limits = joints().any(JointData::may_switch) || !self.limits.ropes.is_empty();

@@ -31,6 +31,8 @@ pub(crate) struct Reactions {
     pub on_joints: Vec<(Vec3, Vec3)>,
     /// By body.
     pub contacts: Vec<Vec<Contact>>,
+    /// By body, or empty: whether its contacts were left out.
+    pub unread: Vec<bool>,
 }
 
 impl Reactions {
@@ -39,6 +41,7 @@ impl Reactions {
             on_bodies: vec![Six::zeros(); model.body_count()],
             on_joints: vec![Default::default(); model.joints.len()],
             contacts: vec![Vec::new(); model.body_count()],
+            unread: Vec::new(),
         }
     }
 
@@ -64,8 +67,8 @@ impl Reactions {
     }
 
     /// The mean forces of a crowd's last step, at those of its points that still touch.
-    pub fn of_manifolds(stage: &Stage, manifolds: &Manifolds, planes: &[Pose]) -> Self {
-        let (cx, mut all) = (&stage.cx, Self::none(&stage.cx));
+    pub fn add_manifolds(&mut self, stage: &Stage, manifolds: &Manifolds, planes: &[Pose]) {
+        let (cx, all) = (&stage.cx, self);
         let pose = |at: usize| match at.checked_sub(cx.body_count()) {
             Some(plane) => planes.get(plane).copied(),
             None => Some(cx.frame_in(at, stage.motion).pose),
@@ -76,15 +79,16 @@ impl Reactions {
             for point in &manifolds.points[manifold.points.clone()] {
                 let ((arms, normal, gap), force) =
                     (point.placed([&first, &second]), (point.forces[0] + point.forces[1]) / 2.0);
-                let normal_force = normal.dot(&force);
+                let (normal_force, torque) = (normal.dot(&force), point.torque);
                 if normal_force > 0.0 && gap <= manifold.margin {
                     let (other, point, friction_force) =
                         (cx.thing_at(b), first.pos + arms[0], force - normal_force * normal);
                     all.add_contact(stage, a, Contact { other, point, normal, normal_force, friction_force });
+                    let sides = [(a, torque), (b, -torque)].into_iter().filter(|it| it.0 < cx.body_count());
+                    sides.for_each(|(body, torque)| all.add_at(stage, body, point, Vec3::zeros(), torque));
                 }
             }
         }
-        all
     }
 
     pub fn loads(&self) -> Vec<Six> {

@@ -69,13 +69,25 @@ impl ConstraintSolver<'_> {
         share: f64,
         wants_features: bool,
     ) -> Result<ConstraintSystem> {
+        self.assemble_without(&|_| false, t, y, share, wants_features)
+    }
+
+    /// The same, without the contacts of the bodies that it `skips`.
+    pub(super) fn assemble_without(
+        &mut self,
+        skips: &dyn Fn(usize) -> bool,
+        t: f64,
+        y: &[f64],
+        share: f64,
+        wants_features: bool,
+    ) -> Result<ConstraintSystem> {
         let mut system = ConstraintSystem::default();
         self.read_joints(t, y, &mut system)?;
         self.leave_limits_to_substeps(&mut system);
         let (colliders, frames) = (&self.constraints.colliders, &system.bodies.frames);
         let margin = |body: usize| share * colliders.reach(body);
         let bounds = |body: usize| Bounds::around(frames[body].pose.pos, margin(body));
-        for pair in colliders.pairs(self.cx, frames, bounds, margin)? {
+        for pair in colliders.pairs_without(skips, self.cx, frames, bounds, margin)? {
             if !self.is_substepped(pair.bodies.into_iter()) {
                 colliders.add_contacts(pair, frames, share * pair.size, &mut system.contacts);
             }

@@ -48,8 +48,14 @@ impl Bounds {
         direction.component_mul(&self.low).inf(&direction.component_mul(&self.high)).sum()
     }
 
+    #[inline]
     pub fn meets(&self, other: &Self) -> bool {
         (0..3).all(|axis| self.low[axis] <= other.high[axis] && other.low[axis] <= self.high[axis])
+    }
+
+    #[inline]
+    pub fn holds(&self, other: &Self) -> bool {
+        (0..3).all(|axis| self.low[axis] <= other.low[axis] && other.high[axis] <= self.high[axis])
     }
 
     pub fn meets_segment(&self, from: Vec3, to: Vec3) -> bool {
@@ -69,7 +75,7 @@ impl Bounds {
 
 pub(crate) enum Tree {
     Few(Vec<Bounds>),
-    Many(Box<Bvh>),
+    Many(Box<DynamicTree>),
 }
 
 impl Tree {
@@ -78,8 +84,7 @@ impl Tree {
         if all.len() <= FEW {
             return Self::Few(all);
         }
-        let leaves = all.into_iter().map(Bounds::to_parry).enumerate();
-        Self::Many(Box::new(Bvh::from_iter(BvhBuildStrategy::Binned, leaves)))
+        Self::Many(Box::new(DynamicTree::new(all.into_iter().enumerate().collect())))
     }
 
     /// The places of those that a segment comes within `margin` of.
@@ -88,7 +93,7 @@ impl Tree {
         match self {
             Self::Few(all) => (0..all.len()).filter(|&index| is_near(all[index])).collect(),
             Self::Many(tree) => {
-                let leaves = tree.leaves(|node| {
+                let leaves = tree.0.leaves(|node| {
                     is_near(Bounds { low: from_parry(node.mins()), high: from_parry(node.maxs()) })
                 });
                 leaves.map(|index| index as usize).collect()
@@ -98,14 +103,44 @@ impl Tree {
 
     /// The places of those that meet `bounds`, in order.
     pub fn meeting(&self, bounds: &Bounds) -> smallvec::SmallVec<[usize; 16]> {
+        let mut found = smallvec::SmallVec::new();
+        self.visit_meeting(bounds, &mut |index| found.push(index));
+        found.sort_unstable();
+        found
+    }
+
+    /// The same, in no order.
+    pub fn visit_meeting(&self, bounds: &Bounds, visit: &mut dyn FnMut(usize)) {
         match self {
-            Self::Few(all) => (0..all.len()).filter(|&index| all[index].meets(bounds)).collect(),
-            Self::Many(tree) => {
-                let mut found: smallvec::SmallVec<_> =
-                    tree.intersect_aabb(&bounds.to_parry()).map(|index| index as usize).collect();
-                found.sort_unstable();
-                found
-            }
+            Self::Few(all) => (0..all.len()).filter(|&index| all[index].meets(bounds)).for_each(visit),
+            Self::Many(tree) => tree.visit_meeting(bounds, visit),
+        }
+    }
+}
+
+/// One that boxes may enter and leave.
+#[derive(Default)]
+pub(crate) struct DynamicTree(Bvh);
+
+impl DynamicTree {
+    pub fn new(all: Vec<(usize, Bounds)>) -> Self {
+        Self(Bvh::from_iter(
+            BvhBuildStrategy::Binned,
+            all.into_iter().map(|(place, bounds)| (place, bounds.to_parry())),
+        ))
+    }
+
+    pub fn insert(&mut self, place: usize, bounds: Bounds) {
+        self.0.insert(bounds.to_parry(), place as u32);
+    }
+
+    pub fn remove(&mut self, place: usize) {
+        self.0.remove(place as u32);
+    }
+
+    pub fn visit_meeting(&self, bounds: &Bounds, visit: &mut dyn FnMut(usize)) {
+        if !self.0.is_empty() {
+            self.0.intersect_aabb(&bounds.to_parry()).for_each(|place| visit(place as usize));
         }
     }
 }

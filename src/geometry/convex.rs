@@ -219,8 +219,18 @@ impl Placed<'_> {
 
     /// The least box that holds it, but for rounding. Not for the ground.
     pub fn bounds(&self) -> Bounds {
+        let (Pose { pos, rot }, axis) = (&self.pose, self.pose.rot.column(1).abs());
+        let around = |half: Vec3| Bounds { low: pos - half, high: pos + half };
         let end = |sign: f64| Vec3::from_fn(|axis, _| self.support(Vec3::ith(axis, sign))[axis]);
-        let bounds = Bounds { low: end(-1.0), high: end(1.0) };
+        let bounds = match *self.convex {
+            Convex::Round { half, radius } => around((half * axis).add_scalar(radius)),
+            Convex::Lathed { half, radii: [radius, top] } if radius == top => {
+                let rim = rot.column(0).zip_map(&rot.column(2), |x, z| (x * x + z * z).sqrt());
+                around(half * axis + radius * rim)
+            }
+            Convex::Polytope(ref polytope) if let Some(half) = polytope.half => around(rot.abs() * half),
+            _ => Bounds { low: end(-1.0), high: end(1.0) },
+        };
         bounds.widened(1e-14 * bounds.low.amax().max(bounds.high.amax()))
     }
 

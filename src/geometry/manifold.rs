@@ -17,6 +17,10 @@ pub(crate) struct ManifoldPoint {
 
 pub(crate) type ManifoldPoints = SmallVec<[ManifoldPoint; 8]>;
 
+/// Two edges lie side by side if the sine between them is below this; for a look ahead, below that.
+const MAX_TILT: f64 = 0.05;
+const MAX_TILT_AHEAD: f64 = 0.3;
+
 /// The points with a gap below `margin`. Lengths within `tolerance` are alike.
 pub(crate) fn manifold(
     a: &Placed,
@@ -36,7 +40,8 @@ pub(crate) fn manifold(
         }
         (_, Convex::Ground) => above(a.facet(-normal).corners, a.convex.rounding(), b.pose.pos, normal),
         _ => {
-            let mut spots = manifold_along(a, b, normal, tolerance);
+            let looks_ahead = margin > 1e-2 * reach(a).min(reach(b));
+            let mut spots = points_along([a, b], normal, tolerance, looks_ahead);
             let is_closest = |it: &ManifoldPoint| {
                 let is_along =
                     it.normal.dot(&normal) > 1.0 - 1e-7 || a.clearance(b, it.normal) >= gap - tolerance;
@@ -63,8 +68,10 @@ fn closest_point(a: &Placed, b: &Placed, Separation { gap, normal }: Separation,
     let is_on = |piece: &Placed, point: Vec3| piece.distance(point).0.abs() <= tolerance;
     let is_on_both = |&point: &Vec3| is_on(b, point) && is_on(a, point + gap * normal);
     let crossing = || {
-        let (top, base) =
-            (leading_edge(&a.facet(-normal), -normal)?, leading_edge(&b.facet(normal), normal)?);
+        let (top, base) = (
+            leading_edge(&a.facet(-normal), -normal, MAX_TILT)?,
+            leading_edge(&b.facet(normal), normal, MAX_TILT)?,
+        );
         Some(nearest_between(base, top) + b.convex.rounding() * normal).filter(is_on_both)
     };
     let leading = [b.support(normal), a.support(-normal) - gap * normal].into_iter().find(is_on_both);
@@ -72,9 +79,9 @@ fn closest_point(a: &Placed, b: &Placed, Separation { gap, normal }: Separation,
 }
 
 /// Of a facet's edges that lie across a direction, the one that is furthest along it.
-fn leading_edge(facet: &Facet, direction: Vec3) -> Option<(Vec3, Vec3)> {
+fn leading_edge(facet: &Facet, direction: Vec3, max_tilt: f64) -> Option<(Vec3, Vec3)> {
     let is_level = |&(from, to): &(Vec3, Vec3)| {
-        (to - from).dot(&direction).powi(2) < 0.0025 * (to - from).norm_squared()
+        (to - from).dot(&direction).powi(2) < max_tilt * max_tilt * (to - from).norm_squared()
     };
     let lead = |(from, to): &(Vec3, Vec3)| direction.dot(&(from + to));
     sides(&facet.corners).filter(is_level).max_by(|a, b| lead(a).total_cmp(&lead(b)))
@@ -97,12 +104,16 @@ fn above(
 
 /// The points of the facets that face each other along `normal`: one is cut to the outline of the other, which is the flatter.
 pub(crate) fn manifold_along(a: &Placed, b: &Placed, normal: Vec3, tolerance: f64) -> ManifoldPoints {
+    points_along([a, b], normal, tolerance, false)
+}
+
+fn points_along([a, b]: [&Placed; 2], normal: Vec3, tolerance: f64, looks_ahead: bool) -> ManifoldPoints {
     const NEARLY_FLAT: f64 = 0.95;
     let (first, second) = (a.facet(-normal), b.facet(normal));
     let flatness = |facet: &Facet, sign: f64| facet.normal.map_or(0.0, |own| sign * own.dot(&normal));
     let (first_flatness, second_flatness) = (flatness(&first, -1.0), flatness(&second, 1.0));
     if first_flatness.max(second_flatness) < NEARLY_FLAT {
-        return between_lines(&first, &second, [a, b].map(|it| it.convex.rounding()), normal, tolerance);
+        return between_lines([(a, &first), (b, &second)], normal, tolerance, looks_ahead);
     }
     let (base, top, rounding, sign) = match first_flatness > second_flatness {
         true => (first, second, b.convex.rounding(), -1.0),
@@ -115,25 +126,39 @@ pub(crate) fn manifold_along(a: &Placed, b: &Placed, normal: Vec3, tolerance: f6
     spots
 }
 
-/// The ends of the stretch that two edges share, where they lie side by side.
+/// The ends of the stretch that two edges share, where they lie side by side. One point alone would let a piece tilt into the other.
 fn between_lines(
-    first: &Facet,
-    second: &Facet,
-    roundings: [f64; 2],
+    [(a, first), (b, second)]: [(&Placed, &Facet); 2],
     normal: Vec3,
     tolerance: f64,
+    looks_ahead: bool,
 ) -> ManifoldPoints {
-    let (Some(top), Some(base)) = (leading_edge(first, -normal), leading_edge(second, normal)) else {
+    let (max_tilt, roundings) =
+        (if looks_ahead { MAX_TILT_AHEAD } else { MAX_TILT }, [a.convex.rounding(), b.convex.rounding()]);
+    let (Some(top), Some(base)) =
+        (leading_edge(first, -normal, max_tilt), leading_edge(second, normal, max_tilt))
+    else {
         return ManifoldPoints::new();
     };
     let along = (base.1 - base.0).normalize();
-    if along.cross(&(top.1 - top.0).normalize()).norm() > 0.05 {
+    if along.cross(&(top.1 - top.0).normalize()).norm() > max_tilt {
         return ManifoldPoints::new();
     }
+    let radius = |piece: &Placed, point: Vec3| match piece.convex {
+        Convex::Lathed { .. } if looks_ahead => piece.pose.local(point).xz().norm(),
+        _ => 0.0,
+    };
     let spot = |end: Vec3| {
-        let offset = end - nearest_on_segment(base, end);
-        let own = offset.try_normalize(0.0).filter(|own| roundings != [0.0; 2] && own.dot(&normal) > 0.9);
-        let gap = own.map_or(normal.dot(&offset) + offset.cross(&normal).norm(), |_| offset.norm());
+        let foot = nearest_on_segment(base, end);
+        let (offset, bend) = (end - foot, radius(a, end) + radius(b, foot));
+        let own = offset
+            .try_normalize(0.0)
+            .filter(|own| roundings != [0.0; 2] && bend == 0.0 && own.dot(&normal) > 0.9);
+        // Sides with these radii part with the square of the distance across.
+        let (across, radii) =
+            (offset.cross(&normal).norm(), if bend > 0.0 { bend + roundings[0] + roundings[1] } else { 0.0 });
+        let gap =
+            own.map_or(normal.dot(&offset) + across.min(across * across / (2.0 * radii)), |_| offset.norm());
         let normal = own.unwrap_or(normal);
         ManifoldPoint { point: end - roundings[0] * normal, normal, gap: gap - roundings[0] - roundings[1] }
     };

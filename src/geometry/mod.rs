@@ -20,7 +20,7 @@ mod shape;
 mod tests;
 mod triangle;
 
-pub(crate) use bounds::{Bounds, Tree};
+pub(crate) use bounds::{Bounds, DynamicTree, Tree};
 pub(crate) use convex::{Convex, Placed, nearest_on_segment};
 pub(crate) use feature_pair::{FeaturePair, Touch};
 pub(crate) use frame::{Frame, Moving, Pose, across};

@@ -106,15 +106,18 @@ pub(crate) struct Piece {
     pub pose: Pose,
     /// How far its surface is from its origin, at the least and at the most.
     pub radii: [f64; 2],
+    /// Its pose is known to be its body's.
+    pub is_centered: bool,
 }
 
 impl Piece {
     pub fn new(convex: Convex, pos: Vec3) -> Self {
-        Self { radii: convex.radii(), convex, pose: Pose::at(pos) }
+        Self { radii: convex.radii(), convex, pose: Pose::at(pos), is_centered: pos == Vec3::zeros() }
     }
 
+    #[inline]
     pub fn on(&self, body: &Pose) -> Placed<'_> {
-        Placed { convex: &self.convex, pose: body.then(&self.pose) }
+        Placed { convex: &self.convex, pose: if self.is_centered { *body } else { body.then(&self.pose) } }
     }
 
     /// How far it reaches from its body's origin, at the most.
@@ -432,7 +435,7 @@ fn of_mesh(mesh: &Mesh) -> Result<Built> {
     if let Some((hull_bulk, mut hull)) = of_hull(&corners)?
         && (moments.volume / hull_bulk.volume - 1.0).abs() < 1e-6
     {
-        hull.pose.pos = hull_bulk.center;
+        (hull.pose.pos, hull.is_centered) = (hull_bulk.center, false);
         return Ok(Built::convex((moments, hull)));
     }
     Built::triangles(moments, surface, None)
@@ -470,7 +473,11 @@ fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Built> {
     };
     placed.iter_mut().for_each(|(_, pose)| pose.pos -= moments.center);
     let pieces = placed.iter().flat_map(|(shape, pose)| {
-        shape.pieces().iter().map(|piece| Piece { pose: pose.then(&piece.pose), ..piece.clone() })
+        shape.pieces().iter().map(|piece| Piece {
+            pose: pose.then(&piece.pose),
+            is_centered: false,
+            ..piece.clone()
+        })
     });
     Ok(Built { moments, pieces: pieces.collect(), parts: placed, surface: None, terrain })
 }

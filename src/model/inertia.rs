@@ -11,6 +11,8 @@ pub(crate) struct Inertia {
     /// The principal axes, as columns, and their moments.
     pub axes: Mat3,
     pub moments: Vec3,
+    /// S in I⁻¹ = S Sᵀ.
+    root: Mat3,
 }
 
 impl Inertia {
@@ -40,7 +42,12 @@ impl Inertia {
             return Err(impossible("one is more than the sum of the other two")
                 .with_help("check the moments, or give a `shape` and leave `inertia` out"));
         }
-        Ok(Self { matrix, axes, moments })
+        Ok(Self {
+            matrix,
+            axes,
+            moments,
+            root: axes * Mat3::from_diagonal(&moments.map(|it| it.sqrt().recip())),
+        })
     }
 
     /// I ω, in world axes.
@@ -73,7 +80,7 @@ impl Inertia {
             let z = rot.row(2).transpose();
             return Mat3::from_diagonal(&Vec3::ith(2, z.dot(&(self.matrix * z)).sqrt().recip()));
         }
-        rot * self.axes * Mat3::from_diagonal(&self.moments.map(|moment| moment.sqrt().recip()))
+        rot * self.root
     }
 
     /// The rotation and ω after a time `h` without a torque. The energy is split into that of a ball
@@ -85,7 +92,9 @@ impl Inertia {
         for (index, share) in [(least, 0.5), (most, 1.0), (least, 0.5)] {
             let (axis, excess) =
                 (rot * self.axes.column(index), 1.0 / self.moments[index] - 1.0 / self.moments[middle]);
-            rot = turned(rot, share * h * excess * axis.dot(&momentum) * axis);
+            if excess != 0.0 {
+                rot = turned(rot, share * h * excess * axis.dot(&momentum) * axis);
+            }
         }
         rot = turned(rot, h / self.moments[middle] * momentum);
         (rot, self.response(rot, momentum, false))

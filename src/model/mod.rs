@@ -3,6 +3,7 @@
 mod body;
 mod data;
 mod describe;
+mod edits;
 mod force;
 mod function;
 mod inertia;
@@ -49,6 +50,7 @@ pub(crate) use variable::{Drift, Variable};
 pub(crate) struct Model {
     /// Changes with every edit, so that workspaces know when to lay themselves out again.
     pub revision: u64,
+    pub edits: edits::Edits,
     pub bodies: Table<BodyId, Body>,
     pub names: FxHashMap<String, BodyId>,
     pub springs: Table<SpringId, SpringData>,

@@ -38,6 +38,12 @@ impl BlockRows {
         row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]
     }
 
+    /// One row of J z.
+    #[inline]
+    pub(super) fn times(&self, row: usize, z: &[Six]) -> f64 {
+        self.entries(row).map(|entry| self.values[entry].dot(&z[self.blocks[entry]])).sum()
+    }
+
     /// The square of a row's length.
     pub fn weight(&self, row: usize) -> f64 {
         self.values[self.entries(row)].iter().map(Six::norm_squared).sum()

@@ -71,11 +71,11 @@ impl Envelope {
         }
     }
 
-    /// Adds `factor` times `values` to a row, from `column` on, left of the diagonal.
+    /// Adds `values` to a row, from `column` on, left of the diagonal.
     #[inline]
-    pub fn add_run(&mut self, row: usize, column: usize, factor: f64, values: &[f64]) {
+    pub fn add_run(&mut self, row: usize, column: usize, values: &[f64]) {
         let run = &mut self.lower[self.starts[row + 1] + column - row..];
-        run.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+        run.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
     }
 
     /// The least ratio of a pivot to the diagonal's entry. It gives up once that is below `floor`.

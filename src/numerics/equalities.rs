@@ -3,9 +3,11 @@
 //! Where rows are redundant, the diagonal of J Bᵀ is raised a little, and the answer refined. That
 //! leads to the least λ, which shares a load as equal springs would.
 //!
+//! Rows that join bodies in trees go to [`Articulation`], and all others to a general factor.
 //! The rows on one body make a dense block of J Bᵀ. So the z of a hub, a body with very many rows, stays
 //! among the unknowns, with the equations Bᵀ λ − z = 0.
 
+use super::articulation::Articulation;
 use super::envelope::Envelope;
 use super::ordering::ordered_parts;
 use super::{BlockRows, Six, largest};
@@ -20,6 +22,8 @@ pub(crate) struct Equalities {
     pub multipliers: Vec<f64>,
     /// The `ends` and `blocks` that all below was laid out for.
     pattern: [Vec<usize>; 2],
+    is_symmetric: bool,
+    articulation: Option<Articulation>,
     blocks: Vec<usize>,
     /// For each entry, its place among `blocks`; for each row, its place in the matrix.
     slots: Vec<usize>,
@@ -50,6 +54,20 @@ impl Equalities {
         let (rows, len) = (&self.rows, self.rows.len());
         self.pattern = Default::default();
         (self.blocks, self.slots) = rows.used_blocks();
+        self.is_symmetric = self.pushes.is_empty();
+        self.articulation =
+            self.is_symmetric.then(|| Articulation::new(rows, &self.slots, self.blocks.len())).flatten();
+        if self.articulation.is_some() {
+            (self.places, self.residual, self.hubs) = ((0..len).collect(), vec![0.0; len], Vec::new());
+        } else {
+            self.lay_out_matrix()?;
+        }
+        self.pattern = [self.rows.ends.clone(), self.rows.blocks.clone()];
+        Ok(())
+    }
+
+    fn lay_out_matrix(&mut self) -> Result<()> {
+        let (rows, len) = (&self.rows, self.rows.len());
         self.columns = vec![Vec::new(); self.blocks.len()];
         for row in 0..len {
             rows.entries(row).for_each(|entry| self.columns[self.slots[entry]].push((row, entry)));
@@ -81,14 +99,16 @@ impl Equalities {
         }
         self.hubs.iter().for_each(|(first, column)| firsts[*first..][..6].fill(column[0].0));
         self.residual.resize(size, 0.0);
-        self.matrix.lay_out(firsts)?;
-        self.pattern = [rows.ends.clone(), rows.blocks.clone()];
-        Ok(())
+        self.matrix.lay_out(firsts)
     }
 
     fn factor(&mut self, softness: f64, floor: f64) -> f64 {
         let Self { rows, pushes, columns, hubs, matrix, places, weights, .. } = self;
-        let is_symmetric = pushes.is_empty();
+        let (is_symmetric, shift) =
+            (self.is_symmetric, |weight: f64| if weight == 0.0 { 1.0 } else { softness * weight });
+        if let Some(articulation) = &mut self.articulation {
+            return articulation.factor(rows, &self.slots, (weights, shift), floor);
+        }
         let pushes = if is_symmetric { &rows.values } else { &*pushes };
         matrix.reset(0.0, is_symmetric);
         for column in columns {
@@ -108,15 +128,34 @@ impl Equalities {
             }
         }
         for (&place, &weight) in places.iter().zip(&*weights) {
-            matrix.diagonal[place] += if weight == 0.0 { 1.0 } else { softness * weight };
+            matrix.diagonal[place] += shift(weight);
         }
         matrix.factor(floor)
     }
 
     /// Where rows contradict each other, they are met as nearly as can be.
     pub fn solve(&mut self, wanted: &[f64], conditioning: Conditioning) -> Result<()> {
-        if self.pattern[0] != self.rows.ends || self.pattern[1] != self.rows.blocks || self.places.is_empty()
-        {
+        self.solve_with(wanted, conditioning, 0.01)
+    }
+
+    /// To about nine digits.
+    pub(super) fn solve_roughly(&mut self, wanted: &[f64], conditioning: Conditioning) -> Result<()> {
+        self.solve_with(wanted, conditioning, 1e-6)
+    }
+
+    /// Moves `z` by the least that gives J z the value that it has at `base`. False, with nothing done, unless the rows
+    /// are independent and join trees.
+    #[inline(always)]
+    pub(super) fn project_on_trees(&mut self, z: &mut [Six], base: &[Six]) -> bool {
+        let Some(articulation) = self.articulation.as_mut().filter(|_| self.is_sound) else { return false };
+        articulation.project(&self.blocks, z, base);
+        true
+    }
+
+    /// Answers are refined unless all pivots are above `sound_pivot`.
+    fn solve_with(&mut self, wanted: &[f64], conditioning: Conditioning, sound_pivot: f64) -> Result<()> {
+        let is_same = self.pattern[0] == self.rows.ends && self.pattern[1] == self.rows.blocks;
+        if !is_same || self.places.is_empty() || self.is_symmetric != self.pushes.is_empty() {
             self.analyse()?;
         }
         // A row that nothing can follow is left out.
@@ -129,7 +168,7 @@ impl Equalities {
         if least_pivot < least_sound {
             self.factor(floor.max(conditioning.error.min(0.01) * conditioning.mass_ratio), 0.0);
         }
-        self.is_sound = least_pivot > 0.01;
+        self.is_sound = least_pivot > sound_pivot.max(least_sound);
         self.solve_again(wanted);
         Ok(())
     }
@@ -171,7 +210,10 @@ impl Equalities {
 
     fn correct(&mut self) {
         self.hubs.iter().for_each(|(first, _)| self.residual[*first..][..6].fill(0.0));
-        self.matrix.solve(&mut self.residual);
+        match &mut self.articulation {
+            Some(articulation) => articulation.solve(&mut self.residual),
+            None => self.matrix.solve(&mut self.residual),
+        }
         let pushes = if self.pushes.is_empty() { &self.rows.values } else { &self.pushes };
         for (row, multiplier) in self.multipliers.iter_mut().enumerate() {
             let change = self.residual[self.places[row]];
@@ -188,8 +230,46 @@ impl Equalities {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
     use crate::numerics::scatter;
+
+    proptest! {
+           #![proptest_config(crate::testing::seeded(50))]
+
+           /// Each body hangs from an earlier one by up to five rows, which come in any order, and may be held by one more.
+           #[test]
+           fn a_tree_gives_back_known_multipliers(joints in prop::collection::vec((0..99usize, 1..6usize, any::<bool>()), 1..20)) {
+               let (mut system, mut seed) = (Equalities::default(), 0);
+               let mut six = || {
+    seed += 6;
+    Six::from_fn(|at, _| scatter(seed + at))
+    };
+               for round in 0..5 {
+                   for (child, &(parent, rows, is_held)) in (1..).zip(&joints) {
+                       if round < rows {
+                           system.rows.push([(child, six()), (parent % child, six())].into_iter());
+                       } else if is_held && round == rows {
+                           system.rows.push([(child, six())].into_iter());
+                       }
+                   }
+               }
+               let (rows, mut moves) = (&system.rows, vec![Six::zeros(); joints.len() + 1]);
+               for row in 0..rows.len() {
+                   rows.entries(row).for_each(|entry| moves[rows.blocks[entry]] += scatter(row) * rows.values[entry]);
+               }
+               let wanted: Vec<f64> = (0..rows.len()).map(|row| rows.times(row, &moves)).collect();
+               system.solve(&wanted, Conditioning { mass_ratio: 1.0, error: 1e-9 }).unwrap();
+               prop_assert!(system.moves().all(|(block, found)| (found - moves[block]).norm() < 1e-7));
+               // A motion that the rows alone can give has no part that they allow.
+               system.solve_roughly(&wanted, Conditioning { mass_ratio: 1.0, error: 1e-9 }).unwrap();
+               let base: Vec<Six> = moves.iter().map(|_| six()).collect();
+               let mut z: Vec<Six> = base.iter().zip(&moves).map(|(base, by)| base + by).collect();
+               prop_assume!(system.project_on_trees(&mut z, &base));
+               prop_assert!(z.iter().zip(&base).all(|(z, base)| (z - base).norm() < 1e-7));
+           }
+       }
 
     /// Each row joins the hub, block 0, to a block of its own, but for two that hold the hub alone.
     #[test]

@@ -1,5 +1,6 @@
 //! General numerical tools.
 
+mod articulation;
 mod block_rows;
 mod bracket;
 mod chebyshev;
@@ -28,7 +29,7 @@ pub(crate) use bracket::narrow_bracket;
 pub(crate) use chebyshev::Chebyshev;
 pub(crate) use cholesky::Cholesky;
 pub(crate) use complementarity::{
-    Accuracy, Cone, ConeLaw, ErrorBounds, GaussSeidel, Law, Solved, solve_laws,
+    Accuracy, Cone, ConeLaw, ErrorBounds, Five, GaussSeidel, Law, Solved, solve_laws,
 };
 pub(crate) use difference::{Stencil, central_jacobian, difference_columns, slope_at_zero};
 pub(crate) use disjoint_sets::DisjointSets;

@@ -5,3 +5,4 @@ pub(crate) mod files;
 pub(crate) mod guard;
 pub(crate) mod simd;
 pub(crate) mod threads;
+pub(crate) mod wide;

@@ -24,7 +24,7 @@ pub(crate) use history::{ContactHistory, Phase};
 pub(crate) use impacts::{Resolution, resolve_impacts};
 pub(crate) use islands::{
     ByIslands, IslandHistory, IslandWorkspace, IslandsStepped, PartHistory, PartRun, PartStepper,
-    SleepingIsland, Submodel,
+    SleepingBodies, SleepingIsland, Submodel,
 };
 pub(crate) use policy::{ModelSummary, Policy, RAPIER, attempt_step};
 pub(crate) use rapier::Rapier;
@@ -54,6 +54,15 @@ pub(crate) struct StepRequest<'a> {
     pub steps_so_far: u64,
     pub wants_hits: bool,
     pub scope: Scope,
+}
+
+impl StepRequest<'_> {
+    /// Its bounds, cut at the next point of the grid of `dt`.
+    fn to_next_tick(&self) -> Span {
+        let mut clock = self.clock;
+        clock.move_to(self.bounds.start);
+        clock.next_step(self.bounds.end)
+    }
 }
 
 /// A step that the driver holds, and that is yet to be accepted.

@@ -16,9 +16,9 @@ use crate::model::{Context, Model, Settings};
 use crate::ode::{Choice, Driver, Memory, Method};
 use crate::text;
 use crate::thresholds::{
-    MAX_BODIES_FOR_DOP853, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS,
-    MAX_STEPS_OF_MECHANISM, MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS, MIN_SPRINGS_FOR_TIME_STEPPING,
-    STIFFNESS_FACTOR_WITH_CONTACT,
+    EVENT_COST_OF_JOINT, MAX_BODIES_FOR_DOP853, MAX_BODIES_IN_SMALL_ISLAND, MAX_CONTACTS_FOR_SHORT_STEPS,
+    MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS, MAX_STEPS_OF_MECHANISM, MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS,
+    MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
@@ -51,9 +51,12 @@ pub(crate) fn attempt_step(
 /// Whether `auto` leaves an island with joints to the crowd solver, in place of time-stepping by its own method. That
 /// divides a step until the forces change little, which a small, fast mechanism needs.
 pub(super) fn gives_mechanisms_to_crowd(cx: &Context) -> bool {
-    matches!(cx.settings.integrator, Method::Auto)
-        && !cx.settings.limits.has_tolerance()
-        && cx.joints.len() > 0
+    may_be_rough(cx.settings) && cx.joints.len() > 0
+}
+
+/// Whether `auto` may give up accuracy for speed.
+fn may_be_rough(settings: &Settings) -> bool {
+    matches!(settings.integrator, Method::Auto) && !settings.limits.has_tolerance()
 }
 
 /// Each event would cost such a method a factorisation, or a step of many sub-steps.
@@ -85,7 +88,9 @@ pub(super) fn event_cost(
         return bodies / 100.0;
     }
     let of_stall = if is_stalled { MAX_EVENT_RATE / 80.0 } else { 0.0 };
-    1.0 + bodies / 2.0 + contacts as f64 + (in_island * in_island) as f64 / 8.0 + of_stall
+    let is_large = cx.body_count() > MAX_BODIES_IN_SMALL_ISLAND && gives_mechanisms_to_crowd(cx);
+    let of_joints = if is_large { EVENT_COST_OF_JOINT * cx.joints.len() as f64 } else { 0.0 };
+    1.0 + of_joints + bodies / 2.0 + contacts as f64 + (in_island * in_island) as f64 / 8.0 + of_stall
 }
 
 /// What `auto` needs to know of a model.
@@ -119,8 +124,7 @@ pub(crate) struct Policy<'a> {
 impl Policy<'_> {
     pub fn method(&self) -> Method {
         match &self.settings.integrator {
-            _ if self.rate_of_stiff_network().is_some() => self.method_for_network(),
-            _ if self.has_tree() => self.method_for_network(),
+            _ if self.rate_of_stiff_network().is_some() || self.has_tree() => self.method_for_network(),
             Method::Auto if self.model.body_count() > MAX_BODIES_FOR_DOP853 => Method::LEAN,
             chosen => chosen.clone(),
         }
@@ -133,16 +137,12 @@ impl Policy<'_> {
         summary
     }
 
-    /// Whether `auto` may give up accuracy for speed.
-    fn may_be_rough(&self) -> bool {
-        matches!(self.settings.integrator, Method::Auto) && !self.settings.limits.has_tolerance()
-    }
-
     /// The springs' fastest rate, where `auto` takes sub-steps for their sake.
     fn rate_of_stiff_network(&self) -> Option<f64> {
         let (is_kept, dt) = (self.last_choice.is_some(), self.settings.dt);
         let least = if is_kept { 1 } else { MIN_NETWORK_SIZE };
-        let summary = (self.model.springs.len() >= least && self.may_be_rough()).then(|| self.summary())?;
+        let summary =
+            (self.model.springs.len() >= least && may_be_rough(self.settings)).then(|| self.summary())?;
         let rate = if is_kept { 2.0 * summary.max_rate } else { summary.typical_rate };
         (summary.sprung_bodies >= least && rate * dt > MIN_NETWORK_STIFFNESS).then_some(summary.max_rate)
     }
@@ -150,7 +150,7 @@ impl Policy<'_> {
     /// Whether `auto` takes fixed steps because a tree's forces jump.
     fn has_tree(&self) -> bool {
         let find = if self.last_choice.is_some() { gravitation_with_theta } else { tree_gravitation };
-        self.may_be_rough() && find(self.model).is_some()
+        may_be_rough(self.settings) && find(self.model).is_some()
     }
 
     /// Explicit sub-steps cost as the fastest rate does, and a factorisation as the springs at each body do.

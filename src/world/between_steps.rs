@@ -161,7 +161,7 @@ impl World {
         let (time, dt) = (self.time(), self.settings().dt);
         self.content.contact.record(&step, time, dt, *method == RAPIER);
         for (joint, options) in step.islands.into_iter().flat_map(|it| it.joints) {
-            self.edit_model().joints.items_mut()[joint].options = options;
+            self.set_joint_options(joint, options);
         }
         if let Some(TimeStepped { hits, .. }) = step.time_stepped {
             self.content.hits.queue.extend(hits.into_iter().flatten());

@@ -133,7 +133,7 @@ impl World {
         self.restart();
         let vel = self.check_rate(&body, "vel", vel).unwrap_or(vel);
         self.content.motion.push(pos, vel);
-        let model = self.edit_model();
+        let model = self.edit_model_at((!body.fixed).then_some([id]));
         model.names.extend(body.name().map(|name| (name.to_owned(), id)));
         model.bodies.push(id, body);
     }
@@ -279,7 +279,7 @@ impl World {
         if (body.fixed, body.radius, body.material()) != (before.fixed, before.radius, before.material()) {
             self.restart();
         }
-        let model = self.edit_model();
+        let model = self.edit_model_at((!body.fixed && !before.fixed).then_some([id]));
         if body.name() != before.name() {
             before.name().and_then(|name| model.names.remove(name));
             model.names.extend(body.name().map(|name| (name.to_owned(), id)));

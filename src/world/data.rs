@@ -171,7 +171,7 @@ impl World {
         refuse_nan_entry(Store::Data(owner).name(), first, &given)?;
         self.node(Store::Data(owner), &path[..rest.len()])?;
         let data = match owner.map(|id| self.body_row(id)).transpose()? {
-            Some(row) => &mut self.edit_model().bodies.items_mut()[row].labels_mut().data,
+            Some(row) => &mut self.edit_model_at(Some(owner)).bodies.items_mut()[row].labels_mut().data,
             None => Arc::make_mut(&mut self.edit().data),
         };
         let place = rest.iter().try_fold(data.entry(first), |value, key| match (value, key) {

@@ -200,10 +200,11 @@ impl World {
             joint.coordinate_index = self.model().coordinates;
             let at = joint.coordinate_slot(self.model());
             self.content.motion.insert_slots(at, &[finite(name, coordinate)?]);
-            self.edit_model().coordinates += 1;
+            self.edit_model_at(Some(joint.bodies())).coordinates += 1;
         }
         self.restart();
-        self.edit_model().joints.push(id, joint);
+        let model = self.edit_model_at(Some(joint.bodies()));
+        model.joints.push(id, joint);
         Ok(())
     }
 
@@ -216,6 +217,11 @@ impl World {
         Ok(joint)
     }
 
+    pub(super) fn set_joint_options(&mut self, row: usize, options: JointOptions) {
+        let bodies: Vec<BodyId> = self.model().joints.items()[row].bodies().collect();
+        self.edit_model_at(Some(bodies)).joints.items_mut()[row].options = options;
+    }
+
     pub(super) fn edit_joint(&mut self, id: JointId, change: impl FnOnce(&mut JointOptions)) -> Result<()> {
         let (joint, row) = (self.joint(id)?, self.model().joints.row(id)?);
         let mut options = joint.options.clone();
@@ -223,7 +229,7 @@ impl World {
         joint.check_options(&options)?;
         if options != joint.options {
             self.restart();
-            self.edit_model().joints.items_mut()[row].options = options;
+            self.set_joint_options(row, options);
         }
         Ok(())
     }

@@ -104,7 +104,7 @@ impl World {
         if !self.is_constrained() {
             return Ok((force, torque));
         }
-        let (push, turn) = self.reactions()?.on(row);
+        let (push, turn) = self.reactions_on(Some(row))?.on(row);
         Ok((force + push, torque + if spin.is_some() { turn } else { Vec3::zeros() }))
     }
 

@@ -46,7 +46,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use crate::error::{Error, Result};
-use crate::model::{ClosureTime, Data, Model, Motion, Settings, unique_number};
+use crate::model::{BodyId, ClosureTime, Data, Model, Motion, Settings, unique_number};
 use crate::ode::{Clock, Cost, FrameClock, Memory};
 use crate::stepping::{ContactHistory, ModelSummary, Rapier};
 pub use body::Particle;
@@ -304,9 +304,17 @@ impl World {
     }
 
     fn edit_model(&mut self) -> &mut Model {
+        self.edit_model_at(None::<[BodyId; 0]>)
+    }
+
+    /// See [`Model::revise_at`]. Without `bodies`, the edit may touch anything.
+    fn edit_model_at(&mut self, bodies: Option<impl IntoIterator<Item = BodyId>>) -> &mut Model {
         self.run.may_have_changed = true;
         let model = Arc::make_mut(&mut self.edit().model);
-        model.revision = unique_number();
+        match bodies {
+            Some(bodies) => model.revise_at(bodies),
+            None => model.revise(),
+        }
         model
     }
 

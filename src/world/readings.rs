@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::geometry::{Shape, Vec3};
 use crate::model::{BodyId, JointId};
 use crate::numerics::largest;
-use crate::stepping::RAPIER;
+use crate::stepping::{Phase, RAPIER, SleepingIsland};
 
 impl World {
     fn with_compact_state<T>(&self, work: impl FnOnce(ConstraintSolver, &[f64]) -> T) -> T {
@@ -19,16 +19,55 @@ impl World {
 
     /// The forces of all joints and contacts now.
     pub(super) fn reactions(&self) -> Result<Arc<Reactions>> {
+        self.reactions_on(None)
+    }
+
+    /// They are right for the body in this row, or for all. The first reading leaves out the other sleeping islands.
+    pub(super) fn reactions_on(&self, row: Option<usize>) -> Result<Arc<Reactions>> {
         let known = self.with_fresh_workspace(|workspace, _| {
             let known = workspace.reactions.clone();
             known.filter(|(version, _)| *version == self.version && !workspace.forces.calls_closures)
         });
-        if let Some((_, known)) = known {
-            return Ok(known);
-        }
-        let found = Arc::new(self.rapier_reactions().unwrap_or_else(|| self.own_reactions())?);
+        // What is fixed or animated may bear any island.
+        let row = row.filter(|&row| self.is_free(row));
+        let unread = match known {
+            Some((_, known)) if known.unread.is_empty() || row.is_some_and(|row| !known.unread[row]) => {
+                return Ok(known);
+            }
+            Some(_) => Vec::new(),
+            None => row.map_or(Vec::new(), |row| self.sleepers_apart_from(row)),
+        };
+        let found = Arc::new(self.rapier_reactions().unwrap_or_else(|| self.own_reactions(unread))?);
         self.with_workspace(|workspace, _| workspace.reactions = Some((self.version, found.clone())));
         Ok(found)
+    }
+
+    fn is_free(&self, row: usize) -> bool {
+        self.with_workspace(|it, _| it.forces.inverse_masses[row] > 0.0)
+    }
+
+    /// None, if an edit may have woken any.
+    fn sleepers(&self) -> &[SleepingIsland] {
+        let (contact, revision) = (&self.content.contact, self.model().revision);
+        let is_edited = contact.phase == Phase::Edited
+            || contact.has_edits
+            || self.run.checked.as_ref().is_some_and(|it| it.0 != revision);
+        contact.islands.as_ref().filter(|_| !is_edited).map_or(&[], |it| &it.sleepers)
+    }
+
+    /// By row; or empty, if there are none, or a step in progress may have brought any into touch.
+    fn sleepers_apart_from(&self, row: usize) -> Vec<bool> {
+        let (sleepers, bodies) = (self.sleepers(), &self.model().bodies);
+        if sleepers.is_empty() || self.content.in_progress.is_some() {
+            return Vec::new();
+        }
+        let (mut all, own) = (vec![false; bodies.len()], bodies.ids()[row].number());
+        let others = sleepers.iter().filter(|it| it.bodies.binary_search(&own).is_err());
+        others
+            .flat_map(|it| it.bodies.iter())
+            .filter_map(|&it| bodies.row_of_number(it))
+            .for_each(|row| all[row] = true);
+        all
     }
 
     /// Whether the body rests, and costs nothing until something could move it.
@@ -41,7 +80,9 @@ impl World {
         let speed = self.velocity(id)?.norm()
             + size * self.model().spin_in(self.body_row(id)?, self.content.motion.columns()).1.norm();
         Ok(match &self.content.contact.islands {
-            Some(islands) => speed == 0.0 && islands.is_asleep(id.number()),
+            Some(islands) => {
+                speed == 0.0 && self.with_workspace(|it, _| it.sleeping.contains(islands, id.number()))
+            }
             // A small world is stepped as a whole, and its steps grow long as it rests.
             None => {
                 speed * dt <= 1e-9 * size
@@ -58,39 +99,46 @@ impl World {
         (self.method() == RAPIER).then(|| self.content.rapier.reactions(&self.stage(), is_in_step))?
     }
 
-    fn own_reactions(&self) -> Result<Reactions> {
+    fn own_reactions(&self, unread: Vec<bool>) -> Result<Reactions> {
         let is_rough = self.content.contact.is_rough;
+        let (model, stage, mut known) = (self.model(), self.stage(), Reactions::none(self.model()));
         // A crowd's velocities are too rough to tell which contacts hold, so its last step does.
-        let crowd = self.content.contact.islands.iter().flat_map(|it| &it.parts).find(|part| part.is_crowd);
-        let (model, stage) = (self.model(), self.stage());
-        let is_known = |row: usize| {
-            let is_free = model
-                .bodies
-                .items()
-                .get(row)
-                .is_some_and(|body| !body.fixed && !self.is_animated(model.bodies.ids()[row]));
-            is_free
-                && crowd.is_some_and(|crowd| {
-                    crowd.bodies.binary_search(&model.bodies.ids()[row].number()).is_ok()
-                })
-        };
-        let (known, (system, forces)) = self.with_compact_state(|mut solver, y| {
-            let planes = &solver.constraints.colliders.planes;
-            let known = crowd.map(|crowd| Reactions::of_manifolds(&stage, &crowd.contact.manifolds, planes));
-            let loads = known.as_ref().map_or(Vec::new(), Reactions::loads);
-            Ok((known, solver.other_reactions(self.time(), y, is_rough, (&is_known, loads))?))
+        let crowd = self.content.contact.islands.iter().flat_map(|it| &it.parts).filter(|part| part.is_crowd);
+        let sleepers = self.sleepers().iter().filter_map(|it| Some((&it.bodies[..], it.manifolds.as_ref()?)));
+        let (mut are_known, mut kept) = (unread.clone(), Vec::new());
+        are_known.resize(model.body_count(), false);
+        for (bodies, manifolds) in crowd.map(|it| (&it.bodies[..], &it.contact.manifolds)).chain(sleepers) {
+            let rows = bodies
+                .iter()
+                .filter_map(|&it| model.bodies.row_of_number(it))
+                .filter(|&row| self.is_free(row));
+            let new = rows.filter(|&row| !std::mem::replace(&mut are_known[row], true)).count();
+            kept.extend((new > 0).then_some(manifolds));
+        }
+        let (system, forces) = self.with_compact_state(|mut solver, y| {
+            kept.iter().for_each(|manifolds| {
+                known.add_manifolds(&stage, manifolds, &solver.constraints.colliders.planes)
+            });
+            let loads = if kept.is_empty() { Vec::new() } else { known.loads() };
+            solver.other_reactions(self.time(), y, is_rough, (&|row| are_known[row], loads))
         })?;
         let is_finite = system.bodies.accelerations.iter().flatten().chain(&forces).all(|it| it.is_finite());
         let is_right = is_finite || system.rows.is_empty();
         self.require_finite(is_right, "the force of a joint or a contact", || self.blame_load())?;
-        known.unwrap_or_else(|| Reactions::none(model)).with_rows(&stage, &system, &forces)
+        let mut all = known.with_rows(&stage, &system, &forces)?;
+        all.unread = unread;
+        Ok(all)
     }
 
     /// The force of a joint on its first body, and its torque about the joint's point. Both include
     /// its limits, its motor and its effort.
     pub fn joint_reaction(&self, id: JointId) -> Result<(Vec3, Vec3)> {
-        self.joint(id)?;
-        Ok(self.reactions()?.on_joints[self.model().joints.row(id)?])
+        let free = self
+            .joint(id)?
+            .bodies()
+            .filter_map(|id| self.model().bodies.find(id))
+            .find(|&row| self.is_free(row));
+        Ok(self.reactions_on(free)?.on_joints[self.model().joints.row(id)?])
     }
 
     /// A rod's or a rope's pull; negative when a rod pushes.
@@ -119,7 +167,11 @@ impl World {
     /// Where others press on the body.
     pub fn contacts(&self, id: BodyId) -> Result<Vec<Contact>> {
         let row = self.body_row(id)?;
-        Ok(if self.is_constrained() { self.reactions()?.contacts[row].clone() } else { Vec::new() })
+        Ok(if self.is_constrained() {
+            self.reactions_on(Some(row))?.contacts[row].clone()
+        } else {
+            Vec::new()
+        })
     }
 
     /// How far the worst of the rods, ropes, joints and constraints is from holding: a length, an

@@ -134,7 +134,10 @@ impl World {
             .chain(integrated.map(|(id, joint)| is_joined(id, joint)))
             .collect();
         self.content.motion.retain_slots(&kept);
-        let model = self.edit_model();
+        // A free body takes along only what acts on its own island.
+        let is_free = |thing: &Thing| matches!(*thing, Thing::Body(id) if self.properties(id).is_ok_and(|it| !it.fixed));
+        let are_free_bodies = removals.iter().all(is_free);
+        let model = self.edit_model_at(are_free_bodies.then_some([]));
         model.joints.retain(|id, joint| is_joined(id, joint));
         model.planes.retain(|id, _| stays(id.into()));
         model.variables.retain(|id, variable| is_kept(id, variable));

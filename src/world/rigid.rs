@@ -129,7 +129,7 @@ impl World {
         self.insert_particle(id, particle);
         let at = self.model().first_coordinate();
         self.content.motion.insert_slots(at, &slots);
-        self.edit_model().spins += 1;
+        self.edit_model_at(Some([id])).spins += 1;
     }
 
     /// The position and velocity of a point that is given in the body's axes.

@@ -163,7 +163,9 @@ impl World {
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {
         let mut taken = 0;
         loop {
-            if self.run.checked.as_ref().is_none_or(|checked| checked.0 != self.model().revision) {
+            // A few new bodies make no heap.
+            let edited = self.run.checked.as_ref().and_then(|checked| self.model().edited_since(checked.0));
+            if edited.is_none_or(|rows| rows.len() > 16) {
                 refuse_heap_at_one_place(&self.context(), self.content.motion.columns())?;
             }
             self.resolve_impacts_with_hooks()?;

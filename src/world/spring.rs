@@ -124,7 +124,8 @@ impl World {
         spring.check()?;
         self.model().springs.make_room(100_000_000)?;
         let id = self.next_id();
-        self.edit_model().springs.push(id, spring);
+        let model = self.edit_model_at(Some(spring.bodies()));
+        model.springs.push(id, spring);
         max_stretch.into_iter().for_each(|_| self.restart());
         Ok(id)
     }
@@ -163,7 +164,8 @@ impl World {
             self.restart();
         }
         let row = self.model().springs.row(id)?;
-        self.edit_model().springs.items_mut()[row] = spring;
+        let model = self.edit_model_at(Some(spring.bodies()));
+        model.springs.items_mut()[row] = spring;
         Ok(())
     }
 

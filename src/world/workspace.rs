@@ -8,6 +8,7 @@ use crate::constraints::{ConstraintSolver, Constraints, Reactions, has_joints_or
 use crate::forces::{Forces, Torques};
 use crate::model::{Context, Stage};
 use crate::ode::Method;
+use crate::stepping::SleepingBodies;
 
 /// Everything that is derived from a world to make it fast. It is never saved or copied.
 #[derive(Default)]
@@ -19,6 +20,7 @@ pub(super) struct Workspace {
     pub net_forces: ((Vec<f64>, Torques), Option<u64>),
     /// The same for the joints and contacts.
     pub reactions: Option<(u64, Arc<Reactions>)>,
+    pub sleeping: SleepingBodies,
     /// A captured variable has changed since the last step.
     has_news: bool,
 }

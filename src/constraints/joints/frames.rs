@@ -32,15 +32,20 @@ impl Attachment {
 }
 
 impl JointFrames {
-    fn new(joint: &JointData, sides: [(Attachment, &Frame); 2]) -> Self {
-        let own = joint.options.axes.unwrap_or_default();
-        let on_bodies = sides.iter().filter(|(end, _)| end.body.is_some());
-        let arms = on_bodies.map(|(end, frame)| (end.point.at - frame.pose.pos).norm());
+    #[inline(always)]
+    fn new(joint: &JointData, [(first, a), (second, b)]: [(Attachment, &Frame); 2]) -> Self {
+        let own = joint.options.axes.as_ref().unwrap_or(&[[[0.0; 3]; 3]; 2]);
+        let axes = |frame: &Frame, [p, q, r]: &[[f64; 3]; 3]| {
+            [frame.direction((*p).into()), frame.direction((*q).into()), frame.direction((*r).into())]
+        };
+        let arm = |end: &Attachment, frame: &Frame| {
+            end.body.map_or(0.0, |_| (end.point.at - frame.pose.pos).norm())
+        };
         Self {
-            ends: sides.map(|side| side.0),
-            axes: [0, 1].map(|side| own[side].map(|local| sides[side].1.direction(local.into()))),
-            omegas: sides.map(|side| side.1.omega),
-            size: Some(arms.fold(0.0, f64::max)).filter(|&arm| arm > 1e-9).unwrap_or(1.0),
+            ends: [first, second],
+            axes: [axes(a, &own[0]), axes(b, &own[1])],
+            omegas: [a.omega, b.omega],
+            size: Some(arm(&first, a).max(arm(&second, b))).filter(|&arm| arm > 1e-9).unwrap_or(1.0),
         }
     }
 
@@ -69,7 +74,7 @@ impl JointRows<'_> {
     }
 
     fn linear(&self, frames: &JointFrames, ends: [Attachment; 2], direction: Moving) -> Row {
-        let [a, b] = frames.ends.map(|end| end.point.at);
+        let (a, b) = (frames.ends[0].point.at, frames.ends[1].point.at);
         let (value, tolerance) = (direction.at.dot(&(a - b)), tolerance(frames.size, a));
         Row::new(self.owner, RowKind::Bilateral, value, tolerance).along(self.bodies, ends, direction)
     }

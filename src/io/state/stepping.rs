@@ -163,8 +163,8 @@ pub(crate) struct ContactEntry {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ManifoldsEntry {
     pub all: Vec<ManifoldEntry>,
-    /// Each has its two anchors, its normal and its two forces.
-    pub points: Vec<[[f64; 3]; 5]>,
+    /// Each has its two anchors, its normal, its two forces and its torque.
+    pub points: Vec<[[f64; 3]; 6]>,
 }
 
 /// Its key and the range of its points; then its position, the columns of its rotation, its axis, and its margin and overlap.
@@ -173,11 +173,18 @@ pub(crate) type ManifoldEntry = ([u64; 6], [[f64; 3]; 6]);
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct IslandsEntry {
-    /// The bodies and the fingerprint of each.
-    pub sleepers: Vec<(Vec<u64>, u32)>,
+    pub sleepers: Vec<SleeperEntry>,
     pub crowd: Vec<(u64, f64)>,
     pub homes: Vec<(u64, usize)>,
     pub parts: Vec<IslandEntry>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SleeperEntry {
+    pub bodies: Vec<u64>,
+    pub fingerprint: u32,
+    pub manifolds: Option<ManifoldsEntry>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use super::{Accuracy, Law, Solved};
 use crate::error::Result;
 use crate::numerics::envelope::Envelope;
 use crate::numerics::{BlockRows, Six, largest};
+use crate::platform::simd;
 use crate::thresholds::{MAX_GROUPS_WITHOUT_SWEEPS, MAX_SWEEPS};
 
 type Two = Vector2<f64>;
@@ -46,6 +47,8 @@ pub(super) struct Island {
     /// Where each block's columns start.
     starts: Vec<usize>,
     matrix: Envelope,
+    /// A buffer for the entries of the rows that hold, times the root of their stiffness.
+    stiff_rows: Vec<Six>,
     z: Vec<f64>,
     step: Vec<f64>,
     stiffness: f64,
@@ -76,17 +79,20 @@ impl Group {
     }
 }
 
+/// `z` has three numbers to spare at its end, so a block of width 3 is read as one of 6, whose rows end in zeros.
+#[inline]
 fn times(entries: &[Entry], z: &[f64]) -> Two {
-    let product = |entry: &Entry, row: usize| -> f64 {
-        entry.rows[row].as_slice().iter().zip(&z[entry.start..][..entry.width]).map(|(a, b)| a * b).sum()
-    };
-    entries.iter().map(|entry| Two::new(product(entry, 0), product(entry, 1))).sum()
+    entries.iter().fold(Two::zeros(), |sum, Entry { start, rows, .. }| {
+        let z = Six::from_column_slice(&z[*start..][..6]);
+        sum + Two::new(rows[0].dot(&z), rows[1].dot(&z))
+    })
 }
 
+#[inline]
 fn add_transposed(entries: &[Entry], by: Two, z: &mut [f64]) {
     for entry in entries {
         let sum = by.x * entry.rows[0] + by.y * entry.rows[1];
-        z[entry.start..][..entry.width].iter_mut().zip(sum.as_slice()).for_each(|(z, part)| *z += part);
+        z[entry.start..][..6].iter_mut().zip(sum.as_slice()).for_each(|(z, part)| *z += part);
     }
 }
 
@@ -157,7 +163,7 @@ impl Island {
             }
         }
         self.z.clear();
-        self.z.resize(self.starts[widths.len()], 0.0);
+        self.z.resize(self.starts[widths.len()] + 3, 0.0);
         let firsts = widths.iter().zip(reaches).flat_map(|(&width, first)| std::iter::repeat_n(first, width));
         self.matrix.lay_out(firsts.collect())
     }
@@ -183,7 +189,7 @@ impl Island {
         // Sweeps share a load unevenly, which would show in a body or two.
         let is_large = self.groups.len() > MAX_GROUPS_WITHOUT_SWEEPS;
         if self.groups.len() == 1 || (is_large && self.frictions().next().is_some()) {
-            self.sweep(accuracy.motion, 100);
+            self.sweep(accuracy.motion, if accuracy.is_swept { 1 } else { 100 });
         }
         let (mut is_met, mut last_error, mut trust, mut scale) = (false, f64::INFINITY, 1.0, 0.0);
         let mut mismatch = f64::INFINITY;
@@ -334,35 +340,58 @@ impl Island {
     }
 
     fn newton_step(&mut self) {
-        let Self { groups, entries, matrix, z, step, stiffness, .. } = self;
-        step.clear();
-        step.extend(z.iter().map(|z| -z));
-        matrix.reset(1.0, true);
-        for group in groups {
-            let entries = &entries[group.entries.clone()];
-            let (force, directions) = group.project(group.multiplier - *stiffness * group.slack);
-            add_transposed(entries, force, step);
-            for (direction, share) in directions.into_iter().filter(|it| it.1 > 0.0) {
-                let along = |entry: &Entry| direction.x * entry.rows[0] + direction.y * entry.rows[1];
-                for (index, entry) in entries.iter().enumerate() {
-                    let (own, weight) = (along(entry), *stiffness * share);
-                    for other in &entries[..index] {
-                        let theirs = along(other);
-                        let theirs = &theirs.as_slice()[..other.width];
-                        for at in 0..entry.width {
-                            matrix.add_run(entry.start + at, other.start, weight * own[at], theirs);
+        self.step.clear();
+        self.step.extend(self.z.iter().map(|z| -z));
+        self.matrix.reset(1.0, true);
+        simd::widest(
+            #[inline(always)]
+            || self.assemble(),
+        );
+        self.matrix.factor(0.0);
+        self.matrix.solve(&mut self.step);
+    }
+
+    /// Adds the groups' forces to the step, and their stiffness to the matrix. Those between the same bodies are summed first.
+    #[inline(always)]
+    fn assemble(&mut self) {
+        let Self { groups, entries, matrix, stiff_rows, step, stiffness, .. } = self;
+        let starts = |group: &Group| entries[group.entries.clone()].iter().map(|entry| entry.start);
+        for same in groups.chunk_by(|a, b| starts(a).eq(starts(b))) {
+            stiff_rows.clear();
+            for group in same {
+                let entries = &entries[group.entries.clone()];
+                let (force, directions) = group.project(group.multiplier - *stiffness * group.slack);
+                add_transposed(entries, force, step);
+                for (direction, share) in directions.into_iter().filter(|it| it.1 > 0.0) {
+                    let scaled = (*stiffness * share).sqrt() * direction;
+                    stiff_rows.extend(
+                        entries.iter().map(|entry| scaled.x * entry.rows[0] + scaled.y * entry.rows[1]),
+                    );
+                }
+            }
+            let own = &entries[same[0].entries.clone()]
+                [..if stiff_rows.is_empty() { 0 } else { same[0].entries.len() }];
+            for (index, entry) in own.iter().enumerate() {
+                for (other_index, other) in own[..=index].iter().enumerate() {
+                    let mut sums = [[0.0; 6]; 6];
+                    for row in stiff_rows.chunks_exact(own.len()) {
+                        let (first, second) = (row[index].data.0[0], row[other_index].data.0[0]);
+                        for (sums, factor) in sums.iter_mut().zip(first) {
+                            (0..6).for_each(|at| sums[at] += factor * second[at]);
                         }
                     }
-                    for at in 0..entry.width {
-                        let row = entry.start + at;
-                        matrix.add_run(row, entry.start, weight * own[at], &own.as_slice()[..at]);
-                        matrix.diagonal[row] += weight * own[at] * own[at];
+                    for (at, sums) in sums.iter().enumerate().take(entry.width) {
+                        let is_diagonal = other_index == index;
+                        matrix.add_run(
+                            entry.start + at,
+                            other.start,
+                            &sums[..if is_diagonal { at } else { other.width }],
+                        );
+                        matrix.diagonal[entry.start + at] += if is_diagonal { sums[at] } else { 0.0 };
                     }
                 }
             }
         }
-        matrix.factor(0.0);
-        matrix.solve(step);
     }
 
     /// The share of the step at which the function is least, and whether the function is one

@@ -4,13 +4,17 @@
 //! the method of multipliers, with Newton's method inside, so neither redundant rows nor great
 //! ratios of mass slow it much. The limits then follow the normal forces, until they settle.
 
+mod batches;
+mod cone;
+mod finish;
 mod gauss_seidel;
 mod island;
 
 use super::ordering::ordered_parts;
 use super::{BlockRows, Six};
 use crate::error::Result;
-pub(crate) use gauss_seidel::{Cone, ConeLaw, ErrorBounds, GaussSeidel};
+pub(crate) use cone::{Cone, ConeLaw, Five};
+pub(crate) use gauss_seidel::{ErrorBounds, GaussSeidel};
 use island::Island;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,11 +43,13 @@ pub(crate) struct Accuracy {
     /// The multiplications that an island's factorisations may take in all. One that can afford only a few gets sweeps
     /// alone. Either may fall short of the rest.
     pub max_work: f64,
+    /// The guess comes from sweeps, so more of them would not help.
+    pub is_swept: bool,
 }
 
 impl Accuracy {
     pub const fn new(motion: f64, friction: f64, friction_rounds: usize) -> Self {
-        Self { motion, friction, friction_rounds, max_work: f64::INFINITY }
+        Self { motion, friction, friction_rounds, max_work: f64::INFINITY, is_swept: false }
     }
 }
 

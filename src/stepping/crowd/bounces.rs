@@ -3,13 +3,14 @@
 //! The law is that of an event-driven step: Poisson's, passed on at once through joints and loaded contacts. A
 //! body keeps one velocity for the step, so an impulse at the time τ leaves it behind by the *lag* τ Δv.
 
-use super::system::{Contact, CrowdSystem, Laws, Solution};
+use super::contact::Contact;
+use super::system::{CrowdRows, CrowdSystem, Laws, STRICT, Solution};
 use super::{MAX_ERROR, Moment};
 use crate::collision::{Manifolds, Pair};
 use crate::constraints::{halves, rebound_share, six};
 use crate::error::Result;
 use crate::geometry::Vec3;
-use crate::numerics::{ConeLaw, DisjointSets, Six};
+use crate::numerics::{ConeLaw, DisjointSets, Five, Six};
 
 /// A group with more bodies takes all its impacts at once, twice in a step at the most.
 const SMALL_GROUP: usize = 8;
@@ -20,7 +21,7 @@ pub(super) struct Bounces {
     pub changes: Vec<Six>,
     pub lags: Vec<Vec3>,
     /// By contact: its impulse, and the speed at which it was struck.
-    pub impulses: Vec<Vec3>,
+    pub impulses: Vec<Five>,
     pub approaches: Vec<f64>,
     pub joints: Vec<f64>,
 }
@@ -38,7 +39,7 @@ struct Groups {
 }
 
 impl Groups {
-    fn new(system: &CrowdSystem, pairs: &[Pair], manifolds: &Manifolds) -> Self {
+    fn new(system: CrowdRows, pairs: &[Pair], manifolds: &Manifolds) -> Self {
         let (bodies, len) = (system.bodies, system.bodies.frames.len());
         let is_resting = |it: &Contact| {
             manifolds.points[it.point].forces[1] != Vec3::zeros()
@@ -90,13 +91,13 @@ impl Bounces {
         h: f64,
         dt: f64,
     ) -> Result<Self> {
-        let (len, contacts) = (system.bodies.frames.len(), system.contacts);
+        let (len, contacts) = (system.rows.bodies.frames.len(), system.rows.contacts);
         let mut all = Self {
             changes: vec![Six::zeros(); len],
             lags: vec![Vec3::zeros(); len],
-            impulses: vec![Vec3::zeros(); contacts.len()],
+            impulses: vec![Five::zeros(); contacts.len()],
             approaches: vec![0.0; contacts.len()],
-            joints: vec![0.0; system.joints.len()],
+            joints: vec![0.0; system.rows.joints.len()],
         };
         let (before, slowest) = (start.velocities(), start.sinking() * dt / 2.0);
         let is_hit = |speed: f64, contact: &Contact| speed > slowest.max(1e-6 * contact.size / dt);
@@ -107,7 +108,7 @@ impl Bounces {
         if contacts.iter().all(|it| pairs[it.pair].blend.restitution == 0.0) {
             return Ok(all);
         }
-        let (groups, mut clocks) = (Groups::new(system, pairs, manifolds), vec![0.0f64; len]);
+        let (groups, mut clocks) = (Groups::new(system.rows, pairs, manifolds), vec![0.0f64; len]);
         for count in 0..MAX_ROUNDS {
             let mut velocities: Vec<Six> =
                 before.iter().zip(&all.changes).map(|(v, change)| v + change).collect();
@@ -125,11 +126,15 @@ impl Bounces {
             if times.iter().all(Option::is_none) {
                 break;
             }
-            let round =
-                Round::choose(system, &groups, &times, if count + 4 < MAX_ROUNDS { 1e-4 * h } else { h });
+            let round = Round::choose(
+                system.rows,
+                &groups,
+                &times,
+                if count + 4 < MAX_ROUNDS { 1e-4 * h } else { h },
+            );
             for body in 0..len {
                 let time =
-                    if system.bodies.mass.is_free(body) { round.times[round.roots[body]] } else { 0.0 };
+                    if system.rows.bodies.mass.is_free(body) { round.times[round.roots[body]] } else { 0.0 };
                 if time.is_finite() {
                     (clocks[body], velocities[body]) =
                         (time, velocities[body] + time * groups.accelerations[body]);
@@ -153,24 +158,27 @@ impl Bounces {
         mut velocities: Vec<Six>,
         dt: f64,
     ) -> Result<()> {
-        let (bodies, joints, contacts) = (system.bodies, system.joints, system.contacts);
+        let CrowdRows { bodies, joints, contacts, .. } = system.rows;
         let root_of = |contact: &Contact| {
             round.roots[contact.bodies[usize::from(!bodies.mass.is_free(contact.bodies[0]))]]
         };
-        let mut wanted = vec![f64::INFINITY; velocities.len()];
+        let (mut wanted, needed) = (vec![f64::INFINITY; velocities.len()], MAX_ERROR / dt);
         for (at, contact) in contacts.iter().enumerate().filter(|it| round.is_struck[it.0]) {
             let speed = -contact.rate(&velocities).x;
             self.approaches[at] = self.approaches[at].max(speed);
-            contact.bodies.iter().for_each(|&body| wanted[body] = 1e-7 * speed.abs() / contact.size);
+            contact
+                .bodies
+                .iter()
+                .for_each(|&body| wanted[body] = (1e-7 * speed.abs() / contact.size).min(STRICT * needed));
         }
         let (mut taken, mut stopping) = (vec![0.0; velocities.len()], None::<Solution>);
         for _ in ["compression", "expansion"] {
             let of_contact = |at: usize| {
-                let (contact, material) = (&contacts[at], pairs[contacts[at].pair].blend);
+                let (contact, pair) = (&contacts[at], &pairs[contacts[at].pair]);
                 let given = stopping
                     .as_ref()
                     .filter(|_| round.is_struck[at])
-                    .map(|it| material.restitution * it.contacts[at].x);
+                    .map(|it| pair.blend.restitution * it.contacts[at].x);
                 let takes_part = round.is_struck[at]
                     || (groups.is_resting[at] && round.times[root_of(contact)].is_finite());
                 let bounds =
@@ -178,45 +186,59 @@ impl Bounces {
                 ConeLaw {
                     offset: contact.rate(&velocities),
                     bounds,
-                    mu: contact.friction(material, &velocities, dt),
-                    guess: Vec3::zeros(),
+                    mu: contact.friction(pair, &velocities, dt),
+                    multiplier: Five::zeros(),
                 }
             };
+            // A limit that is closed may be parting already.
+            let limits: Vec<Option<f64>> = joints
+                .iter()
+                .map(|row| row.is_touching().then(|| (row.rate + row.times(&self.changes)).max(0.0)))
+                .collect();
             let of_joint = |at: usize| ConeLaw {
-                bounds: [0.0, if joints[at].is_touching() { f64::INFINITY } else { 0.0 }],
+                offset: Five::ith(0, limits[at].unwrap_or(0.0)),
+                bounds: [0.0, if limits[at].is_some() { f64::INFINITY } else { 0.0 }],
                 ..ConeLaw::default()
             };
-            let solution = system.solve(&Laws {
-                contact: &of_contact,
-                joint: &of_joint,
-                needed: MAX_ERROR / dt,
-                wanted: &|body| wanted[body],
-            })?;
+            let solution =
+                system.solve(&Laws { contact: &of_contact, joint: &of_joint, needed, wanted: &wanted })?;
             // A share s of it changes a group's energy by s λ·u + s² λ·(J Δv) / 2.
             let mut terms = vec![[0.0; 2]; velocities.len()];
             for (contact, impulse) in
-                contacts.iter().zip(&solution.contacts).filter(|it| *it.1 != Vec3::zeros())
+                contacts.iter().zip(&solution.contacts).filter(|it| *it.1 != Five::zeros())
             {
                 let [linear, square] = &mut terms[root_of(contact)];
                 *linear += impulse.dot(&contact.rate(&velocities));
                 *square += impulse.dot(&contact.rate(&solution.changes)) / 2.0;
             }
-            let share =
-                |root: usize| if stopping.is_some() { rebound_share(terms[root], taken[root]) } else { 1.0 };
+            for ((row, impulse), rate) in joints.iter().zip(&solution.joints).zip(&limits) {
+                let body = row.entries.iter().map(|entry| entry.0).find(|&body| bodies.mass.is_free(body));
+                if let Some((body, rate)) = body.zip(*rate) {
+                    let [linear, square] = &mut terms[round.roots[body]];
+                    (*linear, *square) =
+                        (*linear + impulse * rate, *square + impulse * row.times(&solution.changes) / 2.0);
+                }
+            }
+            let shares: Vec<f64> =
+                terms.iter().zip(&taken).map(|(&terms, &taken)| rebound_share(terms, taken)).collect();
             for (body, change) in
                 solution.changes.iter().enumerate().filter(|it| round.times[round.roots[it.0]].is_finite())
             {
-                let (root, change) = (round.roots[body], share(round.roots[body]) * change);
+                let (root, change) = (round.roots[body], shares[round.roots[body]] * change);
                 (velocities[body], self.changes[body]) =
                     (velocities[body] + change, self.changes[body] + change);
                 self.lags[body] += round.times[root] * halves(&change).0;
             }
             for ((sum, contact), impulse) in self.impulses.iter_mut().zip(contacts).zip(&solution.contacts) {
-                *sum += share(root_of(contact)) * impulse;
+                *sum += shares[root_of(contact)] * impulse;
             }
             self.joints.iter_mut().zip(&solution.joints).for_each(|(sum, impulse)| *sum += impulse);
-            (taken, stopping) =
-                (terms.iter().map(|[linear, square]| -linear - square).collect(), Some(solution));
+            taken = terms
+                .iter()
+                .zip(&shares)
+                .map(|([linear, square], share)| -share * (linear + share * square))
+                .collect();
+            stopping = Some(solution);
         }
         Ok(())
     }
@@ -224,7 +246,7 @@ impl Bounces {
 
 impl Round {
     /// The impacts that come first for the groups on both sides, or within `window` of that.
-    fn choose(system: &CrowdSystem, groups: &Groups, times: &[Option<f64>], window: f64) -> Self {
+    fn choose(system: CrowdRows, groups: &Groups, times: &[Option<f64>], window: f64) -> Self {
         let (len, mass) = (groups.roots.len(), &system.bodies.mass);
         let sides = |contact: &Contact| {
             contact.bodies.into_iter().filter(|&body| mass.is_free(body)).map(|body| groups.roots[body])

@@ -1,14 +1,15 @@
 //! The first half of a step: a kick with which no gap ends below 0, and the drift.
 
 use super::bounces::Bounces;
-use super::system::{Contact, CrowdSystem, Laws, Solution, wanted_accuracies};
-use super::{JOINT_ERROR, MAX_ERROR, MIN_SLIP, Moment};
+use super::contact::{Contact, wanted_accuracies};
+use super::system::{CrowdSystem, Laws, Solution};
+use super::{JOINT_ERROR, MAX_ERROR, MIN_SLIP, Moment, sort_into_islands};
 use crate::collision::{Colliders, Manifolds, Pair, Scene, Sweep};
 use crate::constraints::{ConstraintSolver, ConstraintSystem, Row, RowKind, halves};
 use crate::error::Result;
 use crate::geometry::{Vec3, nearest_on_segment, turned};
 use crate::model::{Columns, set_row, write_spin};
-use crate::numerics::{ConeLaw, Six, largest};
+use crate::numerics::{ConeLaw, Five, Six, largest};
 use crate::ode::Span;
 
 /// A loaded contact counts as closed within this share of its size.
@@ -36,8 +37,8 @@ impl FirstHalf {
         let mut sweeps = predict_sweeps(&solver.constraints.colliders, start, span.h);
         for widenings in 0.. {
             let mut half = Self::within(solver, start, span, old, &sweeps)?;
-            let is_within = !half.widen(solver, start, &mut sweeps);
-            if is_within || widenings == MAX_WIDENINGS {
+            let is_within = half.is_sound && !half.widen(solver, start, &mut sweeps);
+            if is_within || !half.is_sound || widenings == MAX_WIDENINGS {
                 half.is_sound &= is_within;
                 return Ok(half);
             }
@@ -52,22 +53,21 @@ impl FirstHalf {
         old: &Manifolds,
         sweeps: &[Sweep],
     ) -> Result<Self> {
-        let (cx, ConstraintSystem { bodies, rows, .. }) = (solver.cx, &start.system);
+        let (cx, bodies) = (solver.cx, &start.system.bodies);
         let scene =
             Scene { model: cx, colliders: &solver.constraints.colliders, frames: &bodies.frames, sweeps };
-        let pairs = scene.pairs()?;
+        let pairs = scene.pairs(&mut solver.constraints.neighbours)?;
         let mut manifolds = old.updated(&scene, &pairs, false);
-        let contacts =
-            Contact::all(&manifolds, &pairs, &bodies.frames, |Pair { bodies: [a, b], .. }, normal| {
-                sweeps[*a].against(sweeps[*b]).reach_along(normal)
-            });
-        let mut system = CrowdSystem::new(bodies, rows, &contacts, solver.constraints.equalities.mass_ratio)?;
+        let contacts = Contact::all(&manifolds, &pairs, bodies, |Pair { bodies: [a, b], .. }, normal| {
+            sweeps[*a].against(sweeps[*b]).reach_along(normal)
+        });
+        let mut system = sort_into_islands(solver, &start.system, &contacts);
         let bounces = Bounces::find(&mut system, start, (&pairs, &manifolds), span.h, cx.settings.dt)?;
         let mut kick = Kick::new(start, &bounces, (&pairs, &manifolds, &contacts), span.h, cx.settings.dt);
         let (solution, y, is_sound) = kick.solve(solver, &mut system, start, &pairs, span)?;
         manifolds.points.iter_mut().for_each(|point| point.forces[0] = Vec3::zeros());
-        for (contact, &impulse) in contacts.iter().zip(&solution.contacts) {
-            manifolds.points[contact.point].forces[0] = contact.to_world(impulse) * (2.0 / span.h);
+        for (contact, impulse) in contacts.iter().zip(&solution.contacts) {
+            contact.keep(impulse, &mut manifolds.points[contact.point], 0, span.h / 2.0);
         }
         Ok(Self { span, pairs, manifolds, contacts, bounces, solution, y, is_sound })
     }
@@ -126,16 +126,15 @@ impl<'a> Kick<'a> {
             bounces.changes.iter().zip(accelerations).map(|(bounce, a)| bounce + h / 2.0 * a).collect();
         let velocities: Vec<Six> = before.iter().zip(&changes).map(|(v, change)| v + change).collect();
         let of_contact = |contact: &Contact| {
-            let (point, material) = (&manifolds.points[contact.point], pairs[contact.pair].blend);
-            let gap = bounces.gap(contact);
+            let (point, gap) = (&manifolds.points[contact.point], bounces.gap(contact));
             // A force that followed the solver's own errors of position would make a tall stack sway ever more.
             let is_error = point.forces[1] != Vec3::zeros() && gap < MAX_GAP_UNDER_LOAD * contact.size;
             ConeLaw {
                 offset: contact.rate(&velocities)
-                    + Vec3::ith(0, if is_error { 0.0 } else { gap.max(0.0) / h }),
+                    + Five::ith(0, if is_error { 0.0 } else { gap.max(0.0) / h }),
                 bounds: [0.0, f64::INFINITY],
-                mu: contact.friction(material, &before, dt),
-                guess: contact.to_local(point.forces[1]) * (h / 2.0),
+                mu: contact.friction(&pairs[contact.pair], &before, dt),
+                multiplier: contact.impulse(point, 1, h / 2.0),
             }
         };
         let of_joint = |row: &Row| {
@@ -165,50 +164,102 @@ impl<'a> Kick<'a> {
         span: Span,
     ) -> Result<(Solution, Vec<f64>, bool)> {
         const MAX_ROUNDS: usize = 12;
-        let (mut joints, mut end, dt) =
-            (self.joints.clone(), ConstraintSystem::default(), solver.cx.settings.dt);
+        /// After these, only the rigid rows are solved again.
+        const MAX_FULL_ROUNDS: usize = 4;
+        /// From a joint that is further off, the rounds may diverge.
+        const MAX_MISS: f64 = 0.1;
+        let (mut end, dt) = (ConstraintSystem::default(), solver.cx.settings.dt);
+        let mut solution = self.with_laws(dt, |laws| system.solve(laws))?;
         for round in 1.. {
-            let laws = Laws {
-                contact: &|at| self.contacts[at],
-                joint: &|at| joints[at],
-                needed: MAX_ERROR / dt,
-                wanted: &|body| self.wanted[body],
-            };
-            let (solution, mut has_slipped) = (system.solve(&laws)?, false);
-            for ((contact, law), &impulse) in
-                system.contacts.iter().zip(&mut self.contacts).zip(&solution.contacts)
+            let mut errors = vec![0.0; self.velocities.len()];
+            if !(self.give_way(system.rows.contacts, pairs, &solution, dt, &mut errors)
+                && round < MAX_FULL_ROUNDS)
             {
-                let (sliding, slip) = (pairs[contact.pair].blend.friction, || {
-                    (law.offset + contact.rate(&solution.changes)).yz().norm()
-                });
-                if law.mu > sliding
-                    && impulse.yz().norm() > 0.999 * law.mu * impulse.x
-                    && slip() > MIN_SLIP * contact.size / dt
-                {
-                    (law.mu, has_slipped) = (sliding, true);
+                let y = self.drift(solver, start, &solution, span)?;
+                if self.joints.is_empty() {
+                    return Ok((solution, y, true));
                 }
-                law.guess = impulse;
-            }
-            if has_slipped && round < 4 {
-                continue;
-            }
-            let y = self.drift(solver, start, &solution, span)?;
-            if joints.is_empty() {
-                return Ok((solution, y, true));
-            }
-            solver.read_joints(span.end, &y, &mut end)?;
-            let error = largest(end.rows.iter().map(|row| row.violation() / row.size()));
-            if error <= JOINT_ERROR || round == MAX_ROUNDS || !error.is_finite() {
-                return Ok((solution, y, error <= 1e3 * JOINT_ERROR));
-            }
-            for (at, (row, later)) in start.system.rows.iter().zip(&end.rows).enumerate() {
-                joints[at].guess.x = solution.joints[at];
-                if row.binds_position() {
-                    joints[at].offset.x = later.value / span.h - row.times(&solution.changes);
+                solver.read_joints(span.end, &y, &mut end)?;
+                let [rigid, bounded] =
+                    self.follow_joints([&start.system.rows, &end.rows], &solution, span.h, &mut errors);
+                let has_settled =
+                    rigid <= JOINT_ERROR && (bounded <= JOINT_ERROR || round >= MAX_FULL_ROUNDS);
+                if has_settled || round == MAX_ROUNDS || !(rigid + bounded).is_finite() || rigid > MAX_MISS {
+                    return Ok((solution, y, rigid <= 1e3 * JOINT_ERROR && bounded <= 50.0 * MAX_ERROR));
                 }
             }
+            self.contacts
+                .iter_mut()
+                .zip(&solution.contacts)
+                .for_each(|(law, impulse)| law.multiplier = *impulse);
+            self.joints
+                .iter_mut()
+                .zip(&solution.joints)
+                .for_each(|(law, impulse)| law.multiplier.x = *impulse);
+            let most = if round < MAX_FULL_ROUNDS { f64::INFINITY } else { f64::MIN_POSITIVE };
+            self.with_laws(dt, |laws| {
+                system.solve_again(laws, &|body| errors[body].min(most), &mut solution)
+            })?;
         }
         unreachable!("the rounds are limited")
+    }
+
+    fn with_laws<T>(&self, dt: f64, solve: impl FnOnce(&Laws) -> T) -> T {
+        solve(&Laws {
+            contact: &|at| self.contacts[at],
+            joint: &|at| self.joints[at],
+            needed: MAX_ERROR / dt,
+            wanted: &self.wanted,
+        })
+    }
+
+    /// Gives the kinetic coefficient to what static friction does not hold. True if there is any.
+    fn give_way(
+        &mut self,
+        contacts: &[Contact],
+        pairs: &[Pair],
+        solution: &Solution,
+        dt: f64,
+        errors: &mut [f64],
+    ) -> bool {
+        let mut has_slipped = false;
+        for ((contact, law), impulse) in contacts.iter().zip(&mut self.contacts).zip(&solution.contacts) {
+            let (sliding, slip) = (pairs[contact.pair].blend.friction, || {
+                (law.offset + contact.rate(&solution.changes)).yz().norm()
+            });
+            if law.mu[0] > sliding
+                && impulse.yz().norm() > 0.999 * law.mu[0] * impulse.x
+                && slip() > MIN_SLIP * contact.size / dt
+            {
+                (law.mu[0], has_slipped) = (sliding, true);
+                contact.bodies.iter().for_each(|&body| errors[body] = f64::INFINITY);
+            }
+        }
+        has_slipped
+    }
+
+    /// Aims at what the rows have missed at the end. Gives the greatest share of its size by which a bilateral row is
+    /// violated, and a unilateral one.
+    fn follow_joints(
+        &mut self,
+        [start, end]: [&[Row]; 2],
+        solution: &Solution,
+        h: f64,
+        errors: &mut [f64],
+    ) -> [f64; 2] {
+        let mut worst = [0.0; 2];
+        for ((row, later), law) in
+            start.iter().zip(end).zip(&mut self.joints).filter(|it| it.0.0.binds_position())
+        {
+            law.offset.x = later.value / h - row.times(&solution.changes);
+            let (error, worst) =
+                (later.violation() / later.size(), &mut worst[usize::from(row.is_unilateral())]);
+            *worst = largest([*worst, error]);
+            for (body, _) in row.entries.iter().filter(|_| error > JOINT_ERROR) {
+                errors[*body] = errors[*body].max(error / h);
+            }
+        }
+        worst
     }
 
     fn drift(
@@ -245,5 +296,5 @@ pub(super) fn joint_law(row: &Row, offset: f64, h: f64) -> ConeLaw {
         RowKind::Motor(most) => [-most * h / 2.0, most * h / 2.0],
         _ => [0.0, f64::INFINITY],
     };
-    ConeLaw { offset: Vec3::ith(0, offset), bounds, ..ConeLaw::default() }
+    ConeLaw { offset: Five::ith(0, offset), bounds, ..ConeLaw::default() }
 }

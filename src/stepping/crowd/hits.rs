@@ -3,11 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::Moment;
+use super::contact::Contact;
 use super::first_half::FirstHalf;
 use super::second_half::SecondHalf;
-use super::system::Contact;
 use crate::constraints::Hit;
-use crate::geometry::Vec3;
 use crate::model::{Columns, Context};
 
 /// One for each two things that struck each other, at the end of the step.
@@ -30,11 +29,7 @@ pub(super) fn find(cx: &Context, first: &FirstHalf, second: &SecondHalf) -> Vec<
         let Contact { bodies, arms, axes, .. } = contact;
         if let Some(&place) = places.get(bodies) {
             let point = Columns::compact(&second.y, cx.body_count()).pos(bodies[0]) + arms[0];
-            hits[place].add(
-                point,
-                impulse.x * axes[0],
-                contact.to_world(Vec3::new(0.0, impulse.y, impulse.z)),
-            );
+            hits[place].add(point, impulse.x * axes[0], contact.across(impulse.y, impulse.z));
         }
     }
     hits

@@ -4,8 +4,10 @@
 //! arrived. It has its own integrator, velocity Verlet, and divides a step where that is too long.
 
 mod bounces;
+mod contact;
 mod first_half;
 mod hits;
+mod joint_rate;
 mod second_half;
 mod separation;
 mod system;
@@ -19,8 +21,11 @@ use crate::error::Result;
 use crate::numerics::{Six, is_finite, largest};
 use crate::ode::{Clock, Cost, Driver, Span};
 use crate::platform::budget;
+use contact::Contact;
 use first_half::FirstHalf;
+use joint_rate::joint_rate;
 use second_half::SecondHalf;
+use system::{CrowdRows, CrowdSystem};
 
 /// The deepest overlap that a step may leave, as a share of the pair's size.
 const MAX_OVERLAP: f64 = 8e-4;
@@ -29,7 +34,7 @@ pub(super) const MAX_OVERLAP_AT_REST: f64 = 8e-5;
 const MAX_ERROR: f64 = 2e-4;
 /// A contact slides if it moves by more than this share of its size in one `dt`.
 const MIN_SLIP: f64 = 1e-6;
-/// Within this share of their size, joints hold.
+/// Within this share of their size, joints hold. Their limits, and ropes, are as contacts.
 const JOINT_ERROR: f64 = 1e-7;
 
 pub(crate) struct Crowd;
@@ -50,17 +55,25 @@ impl StepScheme for Crowd {
             manifolds = Arc::new(separation::after_edit(solver, t, &mut y, &manifolds)?);
         }
         let start = Moment::at(solver, t, y)?;
-        let mut clock = request.clock;
-        clock.move_to(t);
-        let (whole, mut cost) =
-            (clock.next_step(request.bounds.end), Cost { steps: 1, rejected: 0, evaluations: 1 });
+        let (whole, mut cost) = (request.to_next_tick(), Cost { steps: 1, rejected: 0, evaluations: 1 });
         let mut parts = start.parts_of_step(solver, whole.h, &manifolds);
         let (first, mut second) = loop {
             cx.host.check_interrupt()?;
             let h = whole.h / parts;
             let span = if parts > 1.0 { Span { end: t + h, h, ..whole } } else { whole };
             let is_last_try = h < cx.settings.dt / 1024.0 || Clock::is_too_fine(h / 8.0, whole.end);
-            if let Some(halves) = try_step(solver, &start, span, &manifolds, is_last_try)? {
+            let doubts = match is_last_try {
+                true => Doubts::None,
+                // Shorter steps don't help what was squeezed already.
+                false
+                    if manifolds.all.iter().any(|it| it.overlap > 2.0 * MAX_OVERLAP)
+                        || cost.rejected >= 4 =>
+                {
+                    Doubts::ButOverlaps
+                }
+                false => Doubts::All,
+            };
+            if let Some(halves) = try_step(solver, &start, span, &manifolds, doubts)? {
                 break halves;
             }
             (parts, cost.rejected, cost.evaluations) = (2.0 * parts, cost.rejected + 1, cost.evaluations + 1);
@@ -78,20 +91,36 @@ impl StepScheme for Crowd {
     }
 }
 
-/// `None` if the step is too long, unless it `is_last_try`.
+/// What may show that a step is too long: joints that don't hold, forces that change fast, and deep overlaps.
+#[derive(Clone, Copy, PartialEq)]
+enum Doubts {
+    All,
+    ButOverlaps,
+    None,
+}
+
+/// `None` if the step is too long.
 fn try_step(
     solver: &mut ConstraintSolver,
     start: &Moment,
     span: Span,
     manifolds: &Manifolds,
-    is_last_try: bool,
+    doubts: Doubts,
 ) -> Result<Option<(FirstHalf, SecondHalf)>> {
     let first = FirstHalf::take(solver, start, span, manifolds)?;
-    if !(first.is_sound || is_last_try) {
+    if !first.is_sound && doubts != Doubts::None {
         return Ok(None);
     }
-    let second = SecondHalf::take(solver, start, &first)?;
-    Ok((second.is_sound || is_last_try).then_some((first, second)))
+    Ok(SecondHalf::take(solver, start, &first, doubts)?.map(|second| (first, second)))
+}
+
+fn sort_into_islands<'a>(
+    solver: &ConstraintSolver,
+    system: &'a ConstraintSystem,
+    contacts: &'a [Contact],
+) -> CrowdSystem<'a> {
+    let mass_ratio = solver.constraints.equalities.mass_ratio;
+    CrowdSystem::new(CrowdRows { bodies: &system.bodies, joints: &system.rows, contacts, mass_ratio })
 }
 
 /// A compact state with its bodies, its joints' rows, and its rates under the forces alone.
@@ -140,10 +169,7 @@ impl Moment {
         let with_corners =
             near.filter(|&body| colliders.solids[body].is_some() && colliders.swing(body) > 0.0);
         let of_contacts = largest(with_corners.map(|body| frames[body].omega.norm()));
-        // A row's curvature J′ v over its size is the square of the rate at which it turns.
-        let joints = self.system.rows.iter().filter(|row| row.binds_position());
-        let of_joints = largest(joints.map(|row| row.bias / row.size())).sqrt();
-        let rates = [of_contacts, of_joints, solver.constraints.stiffness];
+        let rates = [of_contacts, joint_rate(solver.cx, &self.system, h), solver.constraints.stiffness];
         (h * largest((0..3).map(|kind| rates[kind] / MAX_TURNS[kind]))).ceil().clamp(1.0, MAX_PARTS)
     }
 }

@@ -1,35 +1,45 @@
 //! The second half of a step: a kick that stops what has arrived.
 
+use super::contact::{Contact, wanted_accuracies};
 use super::first_half::{FirstHalf, joint_law};
-use super::separation::separate;
-use super::system::{Contact, CrowdSystem, Laws, Solution, wanted_accuracies};
-use super::{MAX_ERROR, Moment};
+use super::separation::{Separated, after_drift};
+use super::system::{Laws, Solution};
+use super::{Doubts, MAX_ERROR, Moment, sort_into_islands};
 use crate::collision::Manifolds;
 use crate::constraints::{ConstraintSolver, ConstraintSystem, halves, write_rate};
 use crate::error::Result;
-use crate::geometry::Vec3;
 use crate::model::Columns;
-use crate::numerics::{ConeLaw, Six};
+use crate::numerics::{ConeLaw, Five, Six};
 
 pub(super) struct SecondHalf {
     pub manifolds: Manifolds,
     pub contacts: Vec<Contact>,
     pub solution: Solution,
     pub y: Vec<f64>,
-    /// Whether the forces have changed slowly enough for the step's length.
-    pub is_sound: bool,
 }
 
 impl SecondHalf {
-    pub fn take(solver: &mut ConstraintSolver, start: &Moment, first: &FirstHalf) -> Result<Self> {
+    /// `None` if the step is too long, for the `doubts` that count.
+    pub fn take(
+        solver: &mut ConstraintSolver,
+        start: &Moment,
+        first: &FirstHalf,
+        doubts: Doubts,
+    ) -> Result<Option<Self>> {
         let (cx, t, h, dt, mut y) =
             (solver.cx, first.span.end, first.span.h, solver.cx.settings.dt, first.y.clone());
-        let (pairs, mut manifolds, contacts) =
-            separate(solver, t, &mut y, &first.manifolds, Some(&first.pairs))?;
+        let Some(Separated { pairs, mut manifolds, contacts, .. }) =
+            after_drift(solver, &mut y, first, doubts == Doubts::All)?
+        else {
+            return Ok(None);
+        };
         let mut end = Moment::at(solver, t, y)?;
         let middle = end.velocities();
         if solver.forces.reads_velocity {
             end.predict_forces(solver, t, &start.velocities(), &first.bounces.changes)?;
+        }
+        if doubts != Doubts::None && !end.follows_smoothly(solver, start, h) {
+            return Ok(None);
         }
         let ConstraintSystem { bodies, rows, .. } = &end.system;
         let changes: Vec<Six> =
@@ -44,15 +54,15 @@ impl SecondHalf {
                 .collect();
         let velocities: Vec<Six> = middle.iter().zip(&changes).map(|(v, change)| v + change).collect();
         let of_contact = |at: usize| {
-            let (contact, material) = (&contacts[at], pairs[contacts[at].pair].blend);
-            let (forces, offset) = (manifolds.points[contact.point].forces, contact.rate(&velocities));
-            let pushed = (h / 2.0 * forces[0].dot(&contact.axes[0])).max(0.0);
+            let (contact, pair) = (&contacts[at], &pairs[contacts[at].pair]);
+            let given = contact.impulse(&manifolds.points[contact.point], 0, h / 2.0);
+            let (pushed, offset) = (given.x.max(0.0), contact.rate(&velocities));
             // What is about to bounce does so in the next step.
-            let is_closed = contact.gap <= MAX_ERROR * contact.size && material.restitution == 0.0;
+            let is_closed = contact.gap <= MAX_ERROR * contact.size && pair.blend.restitution == 0.0;
             // One that is parting gives the first half's push back, or that would add energy.
             let bounds = if pushed > 0.0 || is_closed { [-pushed, f64::INFINITY] } else { [0.0; 2] };
-            let guess = contact.to_local(if pushed > 0.0 { forces[0] } else { Vec3::zeros() }) * (h / 2.0);
-            ConeLaw { offset, bounds, mu: contact.friction(material, &middle, dt), guess }
+            let multiplier = if pushed > 0.0 { given } else { Five::zeros() };
+            ConeLaw { offset, bounds, mu: contact.friction(pair, &middle, dt), multiplier }
         };
         let of_joint = |at: usize| {
             let (row, pushed) = (&rows[at], first.solution.joints[at]);
@@ -60,29 +70,23 @@ impl SecondHalf {
             let bounds = if pushed > 0.0 || row.is_touching() { [-pushed, f64::INFINITY] } else { [0.0; 2] };
             ConeLaw {
                 bounds: if row.is_unilateral() { bounds } else { law.bounds },
-                guess: Vec3::ith(0, pushed),
+                multiplier: Five::ith(0, pushed),
                 ..law
             }
         };
         let wanted = wanted_accuracies(&contacts, &middle, dt);
-        let laws = Laws {
-            contact: &of_contact,
-            joint: &of_joint,
-            needed: 2.0 * MAX_ERROR / dt,
-            wanted: &|body| wanted[body],
-        };
-        let solution = CrowdSystem::new(bodies, rows, &contacts, solver.constraints.equalities.mass_ratio)?
-            .solve(&laws)?;
+        let laws =
+            Laws { contact: &of_contact, joint: &of_joint, needed: 2.0 * MAX_ERROR / dt, wanted: &wanted };
+        let solution = sort_into_islands(solver, &end.system, &contacts).solve(&laws)?;
 
-        manifolds.points.iter_mut().for_each(|point| point.forces[1] = Vec3::zeros());
-        for (contact, &impulse) in contacts.iter().zip(&solution.contacts).filter(|it| it.1.x > 0.0) {
-            manifolds.points[contact.point].forces[1] = contact.to_world(impulse) * (2.0 / h);
+        manifolds.points.iter_mut().for_each(|point| (point.forces[1], point.torque) = Default::default());
+        for (contact, impulse) in contacts.iter().zip(&solution.contacts).filter(|it| it.1.x > 0.0) {
+            contact.keep(impulse, &mut manifolds.points[contact.point], 1, h / 2.0);
         }
         manifolds.all.iter_mut().for_each(|manifold| manifold.overlap = 0.0);
         for Contact { pair, gap, size, .. } in &contacts {
             manifolds.all[*pair].overlap = manifolds.all[*pair].overlap.max(-gap / size);
         }
-        let is_sound = end.follows_smoothly(solver, start, h);
         let (len, Moment { mut y, rates, .. }) = (cx.body_count(), end);
         for row in solver.forces.free_rows() {
             write_rate(cx, row, &(velocities[row] + solution.changes[row]), &mut y[3 * len..]);
@@ -94,7 +98,7 @@ impl SecondHalf {
         let found: Vec<_> = cx.coordinates_in(Columns::compact(&y, len)).collect();
         found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
         solver.forces.prescribe(cx, t, &mut y)?;
-        Ok(Self { manifolds, contacts, solution, y, is_sound })
+        Ok(Some(Self { manifolds, contacts, solution, y }))
     }
 }
 

@@ -1,12 +1,23 @@
 //! Position correction: moves bodies out of each other and onto their joints, and gives them no speed.
 
-use super::system::{Contact, CrowdSystem, Laws};
-use super::{JOINT_ERROR, MAX_OVERLAP, MAX_OVERLAP_AT_REST, MIN_SLIP};
+use super::contact::Contact;
+use super::first_half::FirstHalf;
+use super::system::Laws;
+use super::{JOINT_ERROR, MAX_OVERLAP, MAX_OVERLAP_AT_REST, MIN_SLIP, sort_into_islands};
 use crate::collision::{ContactPoint, Manifolds, NEAR, Pair, Scene, Sweep};
-use crate::constraints::{ConstraintSolver, ConstraintSystem, displace, halves};
+use crate::constraints::{ConstraintSolver, ConstraintSystem, Row, RowKind, displace, halves};
 use crate::error::Result;
-use crate::geometry::{ManifoldPoint, Vec3};
-use crate::numerics::{ConeLaw, Six, largest};
+use crate::geometry::ManifoldPoint;
+use crate::numerics::{ConeLaw, Five, Six, largest};
+
+/// The pairs, their manifolds and their contacts, with the bodies and the joints' rows.
+#[derive(Default)]
+pub(super) struct Separated {
+    pub pairs: Vec<Pair>,
+    pub manifolds: Manifolds,
+    pub contacts: Vec<Contact>,
+    system: ConstraintSystem,
+}
 
 /// Also makes the velocities ones that the joints allow.
 pub(super) fn after_edit(
@@ -16,113 +27,194 @@ pub(super) fn after_edit(
     old: &Manifolds,
 ) -> Result<Manifolds> {
     solver.forces.prescribe(solver.cx, t, y)?;
-    let (_, manifolds, _) = separate(solver, t, y, old, None)?;
+    let mut found = Separated::default();
+    found.look(solver, (t, y), f64::INFINITY, Some((old, true)))?;
+    found.with_deepest().warn_of_violations(solver.cx, t, [1e-3, 0.05]);
+    found.correct(solver, t, y, false)?;
+    found.with_deepest().refuse_violations(solver.cx, t)?;
     if solver.cx.joints.len() > 0 {
         solver.project_velocities(t, y)?;
     }
-    Ok(manifolds)
+    Ok(found.manifolds)
 }
 
-/// Gives the pairs, their manifolds and their contacts after that. Without the `known` pairs, anything may have changed.
-pub(super) fn separate(
+/// If it `may_refuse`, `None` where the step has left a piece so deep in another that it may come out on the wrong side, or not at all.
+pub(super) fn after_drift(
     solver: &mut ConstraintSolver,
-    t: f64,
     y: &mut [f64],
-    old: &Manifolds,
-    known: Option<&[Pair]>,
-) -> Result<(Vec<Pair>, Manifolds, Vec<Contact>)> {
-    let (cx, mut system, mut last) = (solver.cx, ConstraintSystem::default(), None::<Manifolds>);
-    let (mut pairs, mut has_moved_far) = (known.unwrap_or_default().to_vec(), known.is_none());
-    let mut past = Vec::new();
-    for round in 0.. {
-        cx.host.check_interrupt()?;
-        solver.read_joints(t, y, &mut system)?;
-        let (colliders, frames) = (&solver.constraints.colliders, &system.bodies.frames);
-        let mut sweeps = vec![Sweep::default(); frames.len()];
-        colliders
-            .all
-            .iter()
-            .filter(|&&body| colliders.solid(body).is_free)
-            .for_each(|&body| sweeps[body].slack = 0.005 * colliders.reach(body));
-        let scene = Scene { model: cx, colliders, frames, sweeps: &sweeps };
-        if has_moved_far {
-            pairs = scene.pairs()?;
-        }
-        let manifolds = last.as_ref().unwrap_or(old).updated(&scene, &pairs, round == 0 && known.is_none());
-        let contacts = Contact::all(&manifolds, &pairs, frames, |pair, _| NEAR / 2.0 * pair.size);
-        let depth = largest(contacts.iter().map(|it| it.gap.min(0.0) / it.size));
-        let error = largest(system.rows.iter().map(|row| row.violation() / row.size()));
-        if round == 0 && known.is_none() {
-            with_deepest(&system, &pairs, &contacts).warn_of_violations(cx, t, [1e-3, 0.05]);
-        }
-        let max_rounds = if depth > NEAR || error > 1e3 * JOINT_ERROR { 60 } else { 8 };
-        let is_slow = |it: &Contact| {
-            it.bodies.iter().all(|&body| frames[body].vel.norm() * cx.settings.dt < MIN_SLIP * it.size)
-        };
-        let is_parted = depth <= MAX_OVERLAP
-            && !contacts.iter().any(|it| it.gap < -MAX_OVERLAP_AT_REST * it.size && is_slow(it));
-        // What is squeezed gets no better.
-        past.push(depth.max(error));
-        let is_stalled =
-            past.len() > 3 && known.is_some() && past[past.len() - 1] > 0.9 * past[past.len() - 4];
-        if (is_parted && error <= JOINT_ERROR) || round >= max_rounds || is_stalled {
-            with_deepest(&system, &pairs, &contacts).refuse_violations(cx, t)?;
-            return Ok((pairs, manifolds, contacts));
-        }
-        let moves = least_moves(
-            &system,
-            &contacts,
-            if depth <= MAX_OVERLAP { MAX_OVERLAP_AT_REST } else { MAX_OVERLAP },
-            solver.constraints.equalities.mass_ratio,
-        )?;
-        has_moved_far =
-            colliders.all.iter().any(|&body| halves(&moves[body]).0.norm() > 0.2 * colliders.reach(body));
-        for (body, by) in moves.iter().enumerate().filter(|(_, by)| **by != Six::zeros()) {
-            const MAX_ANGLE: f64 = 0.5;
-            displace(cx, body, &((MAX_ANGLE / halves(by).1.norm()).min(1.0) * by), y);
-        }
-        solver.forces.prescribe(cx, t, y)?;
-        last = Some(manifolds);
+    first: &FirstHalf,
+    may_refuse: bool,
+) -> Result<Option<Separated>> {
+    let (t, mut found) = (first.span.end, Separated { pairs: first.pairs.clone(), ..Separated::default() });
+    found.look(solver, (t, y), FAR_MOVE, Some((&first.manifolds, false)))?;
+    let is_through = |Contact { pair, gap, size, .. }: &Contact| {
+        let half_width = |side: usize| solver.constraints.colliders.piece(&found.pairs[*pair], side).radii[0];
+        *gap < -NEAR * size && *gap < -0.5 * (half_width(0) + half_width(1))
+    };
+    if may_refuse && found.contacts.iter().any(is_through) {
+        return Ok(None);
     }
-    unreachable!("the rounds are limited")
+    if found.correct(solver, t, y, true)? > NEAR / 4.0 && may_refuse {
+        return Ok(None);
+    }
+    found.with_deepest().refuse_violations(solver.cx, t).map(|()| Some(found))
 }
 
-/// By mass. Overlaps that are well within the bound stay, or all of a heap would have to move.
+/// Moves within this share of a body's reach leave its manifolds as they are, and within that its pairs.
+const SMALL_MOVE: f64 = 3e-3;
+const FAR_MOVE: f64 = 0.2;
+
+impl Separated {
+    /// After bodies have `moved` by this share. Other manifolds than its own come with whether they are stale.
+    fn look(
+        &mut self,
+        solver: &mut ConstraintSolver,
+        (t, y): (f64, &[f64]),
+        moved: f64,
+        old: Option<(&Manifolds, bool)>,
+    ) -> Result<()> {
+        solver.read_joints(t, y, &mut self.system)?;
+        let (colliders, frames) = (&solver.constraints.colliders, &self.system.bodies.frames);
+        if moved > SMALL_MOVE {
+            let mut sweeps = vec![Sweep::default(); frames.len()];
+            let free = colliders.all.iter().filter(|&&body| colliders.solid(body).is_free);
+            free.for_each(|&body| sweeps[body].slack = 0.005 * colliders.reach(body));
+            let scene = Scene { model: solver.cx, colliders, frames, sweeps: &sweeps };
+            if moved > FAR_MOVE {
+                self.pairs = scene.pairs(&mut solver.constraints.neighbours)?;
+            }
+            let (old, is_stale) = old.unwrap_or((&self.manifolds, false));
+            self.manifolds = old.updated(&scene, &self.pairs, is_stale);
+        }
+        self.contacts =
+            Contact::all(&self.manifolds, &self.pairs, &self.system.bodies, |pair, _| NEAR / 2.0 * pair.size);
+        Ok(())
+    }
+
+    /// Gives the depth that is left. Where it `may_stall`, it stops once its rounds gain little.
+    fn correct(
+        &mut self,
+        solver: &mut ConstraintSolver,
+        t: f64,
+        y: &mut [f64],
+        may_stall: bool,
+    ) -> Result<f64> {
+        let (cx, mut past, mut is_squeezed, mut moved) = (solver.cx, Vec::new(), false, 0.0);
+        loop {
+            let ([depth, depth_at_rest], error) =
+                (depths(&self.system, &self.contacts, cx.settings.dt), joint_error(&self.system.rows));
+            let is_parted = depth <= MAX_OVERLAP && depth_at_rest <= MAX_OVERLAP_AT_REST;
+            // What is squeezed gets no better. Then the joints come first.
+            past.push(if is_squeezed { error } else { depth.max(error) });
+            let max_rounds = if depth > MAX_OVERLAP || error > 1e3 * JOINT_ERROR { 60 } else { 8 };
+            let is_stalled = past.len() > max_rounds
+                || (may_stall && matches!(past[..], [.., then, _, _, now] if now > 0.9 * then));
+            if (error <= JOINT_ERROR && (is_parted || is_stalled || is_squeezed))
+                || (is_stalled && is_squeezed)
+            {
+                return Ok(depth);
+            }
+            if is_stalled {
+                (is_squeezed, past) = (true, Vec::new());
+            }
+            cx.host.check_interrupt()?;
+            let bound = if depth <= MAX_OVERLAP { MAX_OVERLAP_AT_REST } else { MAX_OVERLAP };
+            let moves = least_moves(
+                solver,
+                &self.system,
+                &self.contacts,
+                (!is_parted && !is_squeezed).then_some(bound),
+            )?;
+            moved += apply(solver, &moves, y);
+            solver.forces.prescribe(cx, t, y)?;
+            self.look(solver, (t, y), moved, None)?;
+            moved = if moved > SMALL_MOVE { 0.0 } else { moved };
+        }
+    }
+
+    /// For messages: the joints' rows, and the limits and the deepest contact if they are deep.
+    fn with_deepest(&self) -> ConstraintSystem {
+        let Self { pairs, contacts, system, .. } = self;
+        let deepest = contacts
+            .iter()
+            .filter(|it| it.gap < -NEAR * it.size)
+            .min_by(|a, b| (a.gap / a.size).total_cmp(&(b.gap / b.size)));
+        let is_off = |row: &&Row| {
+            row.violation() > if row.is_unilateral() { NEAR * row.size() } else { row.tolerance }
+        };
+        let mut all = ConstraintSystem {
+            rows: system.rows.iter().filter(is_off).cloned().collect(),
+            ..ConstraintSystem::default()
+        };
+        if let Some(&Contact { pair, bodies, arms, axes, gap, .. }) = deepest {
+            let spot = ManifoldPoint {
+                point: system.bodies.frames[bodies[0]].pose.pos + arms[0],
+                normal: axes[0],
+                gap,
+            };
+            (all.bodies, all.contacts) =
+                (system.bodies.clone(), vec![ContactPoint { pair: pairs[pair], spot, features: None }]);
+            all.add_contact_rows();
+        }
+        all
+    }
+}
+
+/// Gives the greatest share of its reach by which a body's surface moves.
+fn apply(solver: &ConstraintSolver, moves: &[Six], y: &mut [f64]) -> f64 {
+    const MAX_ANGLE: f64 = 0.5;
+    for (body, by) in moves.iter().enumerate().filter(|(_, by)| **by != Six::zeros()) {
+        displace(solver.cx, body, &((MAX_ANGLE / halves(by).1.norm()).min(1.0) * by), y);
+    }
+    let colliders = &solver.constraints.colliders;
+    largest(colliders.all.iter().map(|&body| {
+        let (shift, turn) = halves(&moves[body]);
+        (shift.norm() + turn.norm() * colliders.swing(body)) / colliders.reach(body).max(f64::MIN_POSITIVE)
+    }))
+}
+
+/// The deepest overlap or violated limit as a share of its size: of all, and of those at rest.
+fn depths(system: &ConstraintSystem, contacts: &[Contact], dt: f64) -> [f64; 2] {
+    let is_slow = |body: usize, size: f64| system.bodies.frames[body].vel.norm() * dt < MIN_SLIP * size;
+    let of_contacts = contacts.iter().filter(|it| it.gap < -MAX_OVERLAP_AT_REST * it.size || it.gap.is_nan());
+    let of_contacts =
+        of_contacts.map(|it| (it.gap / it.size, it.bodies.iter().all(|&body| is_slow(body, it.size))));
+    let of_limits = system.rows.iter().filter(|row| row.is_unilateral());
+    let of_limits = of_limits
+        .map(|row| (row.violation() / row.size(), row.entries.iter().all(|it| is_slow(it.0, row.size()))));
+    of_contacts.chain(of_limits).fold([0.0; 2], |[all, at_rest], (depth, is_slow)| {
+        [largest([all, depth]), if is_slow { largest([at_rest, depth]) } else { at_rest }]
+    })
+}
+
+fn joint_error(rows: &[Row]) -> f64 {
+    largest(rows.iter().filter(|row| row.kind == RowKind::Bilateral).map(|row| row.value / row.size()))
+}
+
+/// By mass. Overlaps that are well within the `bound` stay, or all of a heap would have to move. Without one, only the
+/// bilateral rows count.
 fn least_moves(
+    solver: &ConstraintSolver,
     system: &ConstraintSystem,
     contacts: &[Contact],
-    bound: f64,
-    mass_ratio: f64,
+    bound: Option<f64>,
 ) -> Result<Vec<Six>> {
-    let law = |offset: f64, most: f64| ConeLaw {
-        offset: Vec3::ith(0, offset),
-        bounds: [0.0, most],
-        ..ConeLaw::default()
+    let law = |offset: f64, is_bounded: bool| {
+        let most = if is_bounded && bound.is_some() { f64::INFINITY } else { 0.0 };
+        ConeLaw { offset: Five::ith(0, offset), bounds: [0.0, most], ..ConeLaw::default() }
     };
+    let (contacts, bound) = bound.map_or((&[][..], MAX_OVERLAP), |bound| (contacts, bound));
+    let (room, needed) = (|contact: &Contact| contact.gap + 0.3 * bound * contact.size, 0.25 * bound);
+    let mut wanted = vec![f64::INFINITY; system.bodies.frames.len()];
+    let violated = system.rows.iter().filter(|row| row.violation() > JOINT_ERROR * row.size());
+    let of_joints = violated.flat_map(|row| row.entries.iter().map(|entry| entry.0));
+    let of_contacts = contacts.iter().filter(|it| room(it) < 0.0).flat_map(|it| it.bodies);
+    of_joints.chain(of_contacts).for_each(|body| wanted[body] = needed / 3.0);
     let laws = Laws {
-        contact: &|at| law(contacts[at].gap + 0.3 * bound * contacts[at].size, f64::INFINITY),
-        joint: &|at| {
-            law(system.rows[at].value, if system.rows[at].is_unilateral() { f64::INFINITY } else { 0.0 })
-        },
-        needed: 0.1 * bound,
-        wanted: &|_| 0.1 * bound,
+        contact: &|at| law(room(&contacts[at]), true),
+        joint: &|at| law(system.rows[at].value, system.rows[at].is_unilateral()),
+        needed,
+        wanted: &wanted,
     };
-    Ok(CrowdSystem::new(&system.bodies, &system.rows, contacts, mass_ratio)?.solve(&laws)?.changes)
-}
-
-/// For messages: the joints' rows, and that of the deepest contact if it is deep.
-fn with_deepest(system: &ConstraintSystem, pairs: &[Pair], contacts: &[Contact]) -> ConstraintSystem {
-    let deepest = contacts
-        .iter()
-        .filter(|it| it.gap < -NEAR * it.size)
-        .min_by(|a, b| (a.gap / a.size).total_cmp(&(b.gap / b.size)));
-    let mut all = ConstraintSystem { rows: system.rows.clone(), ..ConstraintSystem::default() };
-    if let Some(&Contact { pair, bodies, arms, axes, gap, .. }) = deepest {
-        let spot =
-            ManifoldPoint { point: system.bodies.frames[bodies[0]].pose.pos + arms[0], normal: axes[0], gap };
-        (all.bodies, all.contacts) =
-            (system.bodies.clone(), vec![ContactPoint { pair: pairs[pair], spot, features: None }]);
-        all.add_contact_rows();
-    }
-    all
+    Ok(sort_into_islands(solver, system, contacts).solve(&laws)?.changes)
 }

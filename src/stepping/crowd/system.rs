@@ -1,115 +1,35 @@
 //! A crowd's contacts and joints at one moment, sorted into islands for the solver.
 
-use super::MIN_SLIP;
-use crate::collision::{Manifolds, Pair};
-use crate::constraints::{Bodies, Row, RowKind, halves, six};
+use super::contact::Contact;
+use crate::constraints::{Bodies, Row, RowKind};
 use crate::error::Result;
-use crate::geometry::{Frame, Vec3, across};
-use crate::model::PairMaterial;
-use crate::numerics::{BlockRows, Conditioning, Cone, ConeLaw, DisjointSets, ErrorBounds, GaussSeidel, Six};
+use crate::numerics::{
+    BlockRows, Conditioning, Cone, ConeLaw, DisjointSets, ErrorBounds, Five, GaussSeidel, Six,
+};
 use crate::platform::{budget, threads};
 use crate::thresholds::MIN_CONTACTS_FOR_THREADS;
 
-/// In one that moves fast, errors may be so many times as great. Position correction removes what they leave.
-const VIOLENT: f64 = 10.0;
-/// An island that wants no greater share of the error that is allowed is at rest.
-const AT_REST: f64 = 1e-4;
-
-/// A point of a manifold, as it lies now.
-pub(super) struct Contact {
-    /// Its places among the pairs, and among the manifolds' points.
-    pub pair: usize,
-    pub point: usize,
-    pub bodies: [usize; 2],
-    /// From each body's centre.
-    pub arms: [Vec3; 2],
-    /// The normal, and two directions across it.
-    pub axes: [Vec3; 3],
-    pub gap: f64,
-    pub size: f64,
-}
-
-impl Contact {
-    /// Those whose gap is within `margin`.
-    pub fn all(
-        manifolds: &Manifolds,
-        pairs: &[Pair],
-        frames: &[Frame],
-        margin: impl Fn(&Pair, Vec3) -> f64,
-    ) -> Vec<Self> {
-        let mut all = Vec::with_capacity(manifolds.points.len());
-        for (pair, (manifold, own @ &Pair { bodies, size, .. })) in
-            manifolds.all.iter().zip(pairs).enumerate()
-        {
-            let [a, b] = bodies.map(|body| &frames[body].pose);
-            for point in manifold.points.clone() {
-                let kept = &manifolds.points[point];
-                let (arms, normal, gap) = kept.placed([a, b]);
-                if gap <= margin(own, normal) || kept.forces[0] != Vec3::zeros() {
-                    let [first, second] = across(normal);
-                    all.push(Self { pair, point, bodies, arms, axes: [normal, first, second], gap, size });
-                }
-            }
-        }
-        all
-    }
-
-    pub fn to_local(&self, vector: Vec3) -> Vec3 {
-        Vec3::from(self.axes.map(|axis| axis.dot(&vector)))
-    }
-
-    pub fn to_world(&self, local: Vec3) -> Vec3 {
-        local.x * self.axes[0] + local.y * self.axes[1] + local.z * self.axes[2]
-    }
-
-    /// J v
-    pub fn rate(&self, velocities: &[Six]) -> Vec3 {
-        let [a, b] = [0, 1].map(|side| {
-            let (linear, angular) = halves(&velocities[self.bodies[side]]);
-            linear + angular.cross(&self.arms[side])
-        });
-        self.to_local(a - b)
-    }
-
-    /// The static coefficient, unless it slides at these velocities.
-    pub fn friction(&self, material: PairMaterial, velocities: &[Six], dt: f64) -> f64 {
-        let is_sliding = || self.rate(velocities).yz().norm() > MIN_SLIP * self.size / dt;
-        if material.static_friction > material.friction && is_sliding() {
-            material.friction
-        } else {
-            material.static_friction
-        }
-    }
-}
-
-/// For each body, a small share of the speeds at which it is struck. Without impacts, what friction holds is not to creep.
-pub(super) fn wanted_accuracies(contacts: &[Contact], velocities: &[Six], dt: f64) -> Vec<f64> {
-    let mut wanted = vec![1e-9 / dt; velocities.len()];
-    for contact in contacts {
-        let approach = -contact.rate(velocities).x;
-        let of_impact =
-            if approach * dt > contact.gap.max(0.0) { 2e-3 * approach / contact.size } else { 0.0 };
-        for &body in &contact.bodies {
-            let is_moving = velocities[body].xyz().norm() * dt > 1e-5 * contact.size;
-            wanted[body] = wanted[body].max(of_impact).max(if is_moving { 5e-8 / dt } else { 0.0 });
-        }
-    }
-    wanted
-}
+/// In an island with fast impacts, errors may be so many times what is wanted, up to so many times what is needed
+/// elsewhere. Position correction removes what they leave.
+const VIOLENT: [f64; 2] = [3.0, 10.0];
+/// An island that wants no greater share of what is needed has no impacts, or is at rest.
+pub(super) const STRICT: f64 = 3e-4;
+const AT_REST: f64 = 7.5e-6;
 
 /// What a solve is to find.
 pub(super) struct Laws<'a> {
-    pub contact: &'a dyn Fn(usize) -> ConeLaw,
+    pub contact: &'a (dyn Fn(usize) -> ConeLaw + Sync),
     /// For a joint's row. A rigid one needs only its offset.
-    pub joint: &'a dyn Fn(usize) -> ConeLaw,
+    pub joint: &'a (dyn Fn(usize) -> ConeLaw + Sync),
     /// Bounds on each row's error over its size: what is `needed`, and by body what is `wanted` in its island.
+    /// An island in which no body wants a finite one is left out.
     pub needed: f64,
-    pub wanted: &'a dyn Fn(usize) -> f64,
+    pub wanted: &'a [f64],
 }
 
 pub(super) struct Solution {
-    /// By contact, along its axes.
-    pub contacts: Vec<Vec3>,
+    /// By contact, along its rows.
+    pub contacts: Vec<Five>,
     pub joints: Vec<f64>,
     /// M⁻¹ Jᵀ λ, by body.
     pub changes: Vec<Six>,
@@ -124,152 +44,184 @@ struct Island {
     contacts: Vec<usize>,
     bounded: Vec<usize>,
     rigid: Vec<usize>,
-    goal: Option<ErrorBounds>,
+    /// If it has just been solved.
     sweeps: Option<Result<usize>>,
 }
 
-pub(super) struct CrowdSystem<'a> {
+#[derive(Clone, Copy)]
+pub(super) struct CrowdRows<'a> {
     pub bodies: &'a Bodies,
     pub joints: &'a [Row],
     pub contacts: &'a [Contact],
+    pub mass_ratio: f64,
+}
+
+pub(super) struct CrowdSystem<'a> {
+    pub rows: CrowdRows<'a>,
     islands: Vec<Island>,
+    /// Each body's block in its island.
+    blocks: Vec<u32>,
 }
 
 impl<'a> CrowdSystem<'a> {
-    pub fn new(
-        bodies: &'a Bodies,
-        joints: &'a [Row],
-        contacts: &'a [Contact],
-        mass_ratio: f64,
-    ) -> Result<Self> {
-        let (mut islands, places) = find_islands(bodies, joints, contacts);
-        let block = |body: usize| places[body].map_or(0, |place| place[1]);
-        for island in &mut islands {
-            island.solver = GaussSeidel::new(island.bodies.len() + 1);
-            island.solver.cones.reserve_exact(island.contacts.len() + island.bounded.len());
-            for Contact { bodies: pair, arms, axes, size, .. } in
-                island.contacts.iter().map(|&it| &contacts[it])
-            {
-                let entry = |side: usize, axis: Vec3| {
-                    bodies.mass.scale(pair[side], &six(axis, arms[side].cross(&axis)))
-                };
-                let rows = axes.map(|axis| [entry(0, axis), entry(1, -axis)]);
-                island.solver.cones.push(Cone::new(pair.map(block), rows, 1.0 / size));
-            }
-            for row in island.bounded.iter().map(|&it| &joints[it]) {
-                let (mut blocks, mut rows) = ([0; 2], [[Six::zeros(); 2]; 3]);
-                for (side, (body, entry)) in row.scaled(bodies).take(2).enumerate() {
-                    (blocks[side], rows[0][side]) = (block(body), entry);
-                }
-                island.solver.cones.push(Cone::new(blocks, rows, 1.0 / row.size()));
-            }
-            if !island.rigid.is_empty() {
-                let (mut rows, rigid) = (BlockRows::default(), island.rigid.iter().map(|&it| &joints[it]));
-                rigid.clone().for_each(|row| {
-                    rows.push(row.scaled(bodies).map(|(body, entry)| (block(body) as usize, entry)))
-                });
-                let weights = rigid.map(|row| 1.0 / row.size()).collect();
-                island.solver.set_equalities(rows, weights, Conditioning { mass_ratio, error: 1e-6 })?;
-            }
-        }
-        Ok(Self { bodies, joints, contacts, islands })
+    pub fn new(rows: CrowdRows<'a>) -> Self {
+        let (islands, blocks) = find_islands(rows);
+        Self { rows, islands, blocks }
     }
 
-    /// Leaves out the islands in which no body wants a finite accuracy.
     pub fn solve(&mut self, laws: &Laws) -> Result<Solution> {
-        for Island { solver, bodies, contacts, bounded, rigid, goal, .. } in &mut self.islands {
-            let finite = bodies.iter().map(|&body| (laws.wanted)(body)).filter(|it| it.is_finite());
-            *goal = finite.reduce(f64::max).map(|wanted| ErrorBounds {
-                wanted: wanted.min(VIOLENT * laws.needed),
-                needed: wanted.clamp(laws.needed, VIOLENT * laws.needed),
+        let mut solution = Solution {
+            contacts: vec![Five::zeros(); self.rows.contacts.len()],
+            joints: vec![0.0; self.rows.joints.len()],
+            changes: vec![Six::zeros(); self.rows.bodies.frames.len()],
+        };
+        self.solve_again(laws, &|_| f64::INFINITY, &mut solution).map(|()| solution)
+    }
+
+    /// The laws have changed by these `errors`, by body. Where they are within what the last solve left, only the rigid
+    /// rows follow them, since the others would never settle.
+    pub fn solve_again(
+        &mut self,
+        laws: &Laws,
+        errors: &(dyn Fn(usize) -> f64 + Sync),
+        solution: &mut Solution,
+    ) -> Result<()> {
+        let (rows, blocks) = (self.rows, &self.blocks);
+        let solve = |island: &mut Island| {
+            let error = island.bodies.iter().map(|&body| errors(body)).fold(0.0, f64::max);
+            let finite = island.bodies.iter().map(|&body| laws.wanted[body]).filter(|it| it.is_finite());
+            let goal = finite.reduce(f64::max).filter(|_| error > 0.0).map(|wanted| ErrorBounds {
+                wanted: wanted.min(VIOLENT[1] * laws.needed),
+                needed: (VIOLENT[0] * wanted).clamp(laws.needed, VIOLENT[1] * laws.needed),
+                is_strict: wanted <= STRICT * laws.needed,
                 is_at_rest: wanted <= AT_REST * laws.needed,
             });
-            if goal.is_some() {
-                let all = contacts
-                    .iter()
-                    .map(|&it| (laws.contact)(it))
-                    .chain(bounded.iter().map(|&it| (laws.joint)(it)));
-                solver.cones.iter_mut().zip(all).for_each(|(cone, law)| cone.set_law(law));
-                solver
-                    .offsets_mut()
-                    .iter_mut()
-                    .zip(&*rigid)
-                    .for_each(|(offset, &row)| *offset = (laws.joint)(row).offset.x);
-            }
-        }
-        let solve = |island: &mut Island| island.sweeps = island.goal.map(|goal| island.solver.solve(goal));
-        match self.contacts.len() >= MIN_CONTACTS_FOR_THREADS {
-            true => threads::for_each(self.islands.chunks_mut(8), |some| some.iter_mut().for_each(solve)),
+            island.sweeps = goal.map(|goal| island.solve((rows, blocks), laws, goal, error));
+        };
+        match rows.contacts.len() + rows.joints.len() >= MIN_CONTACTS_FOR_THREADS {
+            true => threads::for_each(self.islands.chunks_mut(4), |some| some.iter_mut().for_each(solve)),
             false => self.islands.iter_mut().for_each(solve),
         }
         for island in &mut self.islands {
-            budget::spend(island.sweeps.take().transpose()?.unwrap_or(0) * island.bodies.len())?;
+            if let Some(sweeps) = island.sweeps.take() {
+                budget::spend(sweeps? * island.bodies.len())?;
+                island.write(rows.bodies, solution);
+            }
         }
-        Ok(self.solution())
-    }
-
-    fn solution(&self) -> Solution {
-        let mut all = Solution {
-            contacts: vec![Vec3::zeros(); self.contacts.len()],
-            joints: vec![0.0; self.joints.len()],
-            changes: vec![Six::zeros(); self.bodies.frames.len()],
-        };
-        for Island { solver, bodies, contacts, bounded, rigid, .. } in
-            self.islands.iter().filter(|it| it.goal.is_some())
-        {
-            let (of_contacts, of_joints) = solver.cones.split_at(contacts.len());
-            contacts.iter().zip(of_contacts).for_each(|(&at, cone)| all.contacts[at] = cone.multiplier);
-            bounded.iter().zip(of_joints).for_each(|(&at, cone)| all.joints[at] = cone.multiplier.x);
-            rigid.iter().zip(solver.multipliers()).for_each(|(&at, &multiplier)| all.joints[at] = multiplier);
-            bodies
-                .iter()
-                .zip(&solver.z[1..])
-                .for_each(|(&body, z)| all.changes[body] = self.bodies.mass.unscale(body, z));
-        }
-        all
+        Ok(())
     }
 }
 
-/// With each body's island, and its block there.
-fn find_islands(
-    bodies: &Bodies,
-    joints: &[Row],
-    contacts: &[Contact],
-) -> (Vec<Island>, Vec<Option<[u32; 2]>>) {
-    let (mut sets, is_free) =
-        (DisjointSets::new(bodies.frames.len()), |body: &usize| bodies.mass.is_free(*body));
-    let of_row = |row: &Row| {
-        row.entries.iter().map(|entry| entry.0).filter(is_free).collect::<smallvec::SmallVec<[_; 2]>>()
-    };
-    contacts
-        .iter()
-        .filter(|it| it.bodies.iter().all(is_free))
-        .for_each(|it| sets.join(it.bodies[0], it.bodies[1]));
-    joints.iter().for_each(|row| of_row(row).windows(2).for_each(|pair| sets.join(pair[0], pair[1])));
-    let (mut islands, mut places) = (Vec::<Island>::new(), vec![None; bodies.frames.len()]);
-    let mut homes = vec![usize::MAX; bodies.frames.len()];
-    let mut enter = |islands: &mut Vec<Island>, body: usize| {
-        let home = &mut homes[sets.root(body)];
-        if *home == usize::MAX {
-            *home = islands.len();
-            islands.push(Island::default());
-        }
-        places[body].get_or_insert_with(|| {
-            islands[*home].bodies.push(body);
-            [*home as u32, islands[*home].bodies.len() as u32]
+impl Island {
+    fn prepare(&mut self, rows: CrowdRows, blocks: &[u32]) -> Result<()> {
+        let (CrowdRows { bodies, joints, contacts, mass_ratio }, solver) = (rows, &mut self.solver);
+        *solver = GaussSeidel::new(self.bodies.len() + 1);
+        let of_contacts = self
+            .contacts
+            .iter()
+            .map(|&it| &contacts[it])
+            .map(|it| Cone::new([blocks[it.bodies[0]], blocks[it.bodies[1]]], 1.0 / it.size));
+        let of_joints = self.bounded.iter().map(|&it| &joints[it]).map(|row| {
+            let block = |side: usize| row.entries.get(side).map_or(0, |entry| blocks[entry.0]);
+            Cone::new([block(0), block(1)], 1.0 / row.size())
         });
-        *home
-    };
-    for (index, contact) in contacts.iter().enumerate() {
-        let home =
-            contact.bodies.into_iter().filter(is_free).fold(None, |_, body| Some(enter(&mut islands, body)));
-        home.into_iter().for_each(|home| islands[home].contacts.push(index));
+        solver.cones = of_contacts.chain(of_joints).collect();
+        if self.rigid.is_empty() {
+            return Ok(());
+        }
+        let (mut matrix, rigid) = (BlockRows::default(), self.rigid.iter().map(|&it| &joints[it]));
+        rigid.for_each(|row| {
+            matrix.push(row.scaled(bodies).map(|(body, entry)| (blocks[body] as usize, entry)))
+        });
+        solver.set_equalities(matrix, Conditioning { mass_ratio, error: 1e-6 })
     }
-    for (index, row) in joints.iter().enumerate().filter(|(_, row)| !matches!(row.kind, RowKind::Effort(_))) {
-        if let Some(home) = of_row(row).into_iter().fold(None, |_, body| Some(enter(&mut islands, body))) {
-            let Island { rigid, bounded, .. } = &mut islands[home];
+
+    /// Gives the number of sweeps.
+    fn solve(
+        &mut self,
+        (rows, blocks): (CrowdRows, &[u32]),
+        laws: &Laws,
+        goal: ErrorBounds,
+        error: f64,
+    ) -> Result<usize> {
+        if self.solver.z.is_empty() {
+            self.prepare(rows, blocks)?;
+        }
+        let Self { solver, contacts, bounded, rigid, .. } = self;
+        solver
+            .offsets_mut()
+            .iter_mut()
+            .zip(&*rigid)
+            .for_each(|(offset, &row)| *offset = (laws.joint)(row).offset.x);
+        if error <= solver.error.max(f64::MIN_POSITIVE) {
+            solver.solve_equalities();
+            return Ok(1);
+        }
+        let (of_contacts, of_joints) = solver.cones.split_at_mut(contacts.len());
+        of_contacts.iter_mut().zip(&*contacts).for_each(|(cone, &at)| cone.law = (laws.contact)(at));
+        of_joints.iter_mut().zip(&*bounded).for_each(|(cone, &at)| cone.law = (laws.joint)(at));
+        let of_joint = |row: &Row, side: usize| {
+            row.entries.get(side).map_or(Six::zeros(), |(body, entry)| rows.bodies.mass.scale(*body, entry))
+        };
+        solver.solve(
+            &|cone: usize, row: usize| match contacts.get(cone) {
+                Some(&at) => rows.contacts[at].entries(row, rows.bodies),
+                None => [0, 1].map(|side| of_joint(&rows.joints[bounded[cone - contacts.len()]], side)),
+            },
+            goal,
+        )
+    }
+
+    fn write(&self, Bodies { mass, .. }: &Bodies, all: &mut Solution) {
+        let (of_contacts, of_joints) = self.solver.cones.split_at(self.contacts.len());
+        self.contacts.iter().zip(of_contacts).for_each(|(&at, cone)| all.contacts[at] = cone.law.multiplier);
+        self.bounded.iter().zip(of_joints).for_each(|(&at, cone)| all.joints[at] = cone.law.multiplier.x);
+        self.rigid
+            .iter()
+            .zip(self.solver.multipliers())
+            .for_each(|(&at, &multiplier)| all.joints[at] = multiplier);
+        self.bodies
+            .iter()
+            .zip(&self.solver.z[1..])
+            .for_each(|(&body, z)| all.changes[body] = mass.unscale(body, z));
+    }
+}
+
+/// With each body's block in its island.
+fn find_islands(CrowdRows { bodies, joints, contacts, .. }: CrowdRows) -> (Vec<Island>, Vec<u32>) {
+    let (len, is_free) = (bodies.frames.len(), |body: &usize| bodies.mass.is_free(*body));
+    let (mut sets, mut is_bound) = (DisjointSets::new(len), vec![false; len]);
+    // Gives one of them that is free.
+    let mut join = |a: Option<usize>, b: usize| {
+        if !is_free(&b) {
+            return a;
+        }
+        is_bound[b] = true;
+        a.into_iter().for_each(|a| sets.join(a, b));
+        Some(b)
+    };
+    let of_contacts: Vec<_> = contacts.iter().map(|it| it.bodies.into_iter().fold(None, &mut join)).collect();
+    let of_row = |row: &Row| match row.kind {
+        RowKind::Effort(_) => None,
+        _ => row.entries.iter().map(|entry| entry.0).fold(None, &mut join),
+    };
+    let of_rows: Vec<_> = joints.iter().map(of_row).collect();
+    let (mut islands, mut homes, mut blocks) = (Vec::<Island>::new(), vec![0; len], vec![0; len]);
+    for body in (0..len).filter(|&body| is_bound[body]) {
+        // A set's root is its first item.
+        let root = sets.root(body);
+        homes[body] = if root == body { islands.len() } else { homes[root] };
+        islands.extend((root == body).then(Island::default));
+        islands[homes[body]].bodies.push(body);
+        blocks[body] = islands[homes[body]].bodies.len() as u32;
+    }
+    for (index, body) in of_contacts.into_iter().enumerate() {
+        body.into_iter().for_each(|body| islands[homes[body]].contacts.push(index));
+    }
+    for (index, (row, body)) in joints.iter().zip(of_rows).enumerate() {
+        if let Some(Island { rigid, bounded, .. }) = body.map(|body| &mut islands[homes[body]]) {
             if row.is_rigid() { rigid } else { bounded }.push(index);
         }
     }
-    (islands, places)
+    (islands, blocks)
 }

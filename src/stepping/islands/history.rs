@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
+use crate::collision::Manifolds;
 use crate::ode::Memory;
 use crate::stepping::ContactHistory;
 
@@ -20,6 +23,8 @@ pub(crate) struct SleepingIsland {
     pub bodies: Arc<[u64]>,
     /// Of all that could move it. It wakes when that changes.
     pub fingerprint: u32,
+    /// With their forces, for one that is too large to solve again on each reading.
+    pub manifolds: Option<Arc<Manifolds>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,6 +36,20 @@ pub(crate) struct PartHistory {
     pub contact: ContactHistory,
 }
 
+/// A cache: the bodies of some sleeping islands.
+#[derive(Default)]
+pub(crate) struct SleepingBodies(Arc<[SleepingIsland]>, FxHashSet<u64>);
+
+impl SleepingBodies {
+    pub fn contains(&mut self, IslandHistory { sleepers, .. }: &IslandHistory, body: u64) -> bool {
+        if !Arc::ptr_eq(&self.0, sleepers) {
+            *self =
+                Self(sleepers.clone(), sleepers.iter().flat_map(|it| it.bodies.iter().copied()).collect());
+        }
+        self.1.contains(&body)
+    }
+}
+
 impl IslandHistory {
     pub fn in_crowd_until(&self, body: u64) -> f64 {
         self.crowd.binary_search_by_key(&body, |it| it.0).map_or(f64::NEG_INFINITY, |at| self.crowd[at].1)
@@ -40,12 +59,10 @@ impl IslandHistory {
         self.parts.get(self.homes[self.homes.binary_search_by_key(&body, |it| it.0).ok()?].1)
     }
 
-    pub fn is_asleep(&self, body: u64) -> bool {
-        self.sleepers.iter().any(|island| island.bodies.binary_search(&body).is_ok())
-    }
-
     pub fn is_consistent(&self) -> bool {
-        self.sleepers.iter().all(|island| !island.bodies.is_empty())
+        self.sleepers
+            .iter()
+            .all(|island| !island.bodies.is_empty() && island.manifolds.iter().all(|it| it.is_consistent()))
             && self.crowd.iter().all(|it| it.1.is_finite())
             && self.parts.iter().all(|part| part.contact.islands.is_none() && part.contact.is_consistent())
     }

@@ -4,25 +4,28 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHasher;
+use smallvec::SmallVec;
 
 use super::history::SleepingIsland;
 use super::links::{Attachment, Links};
 use super::partition::Mover;
-use crate::collision::{BodyTree, Colliders, Sweep};
+use crate::collision::{Changes, Colliders, NEAR, RestingBodies, Sweep};
 use crate::constraints::{ConstraintSolver, read_rate};
 use crate::error::Result;
 use crate::geometry::{Frame, Vec3};
 use crate::model::{Columns, Context, Stage};
 
 pub(super) struct Sleeper {
-    pub rows: Vec<usize>,
+    pub rows: SmallVec<[usize; 2]>,
     /// Its place in the history.
     pub place: usize,
 }
 
+#[derive(Default)]
 pub(super) struct Layout {
     /// The revisions of the model and of the captured variables, and the settings, that it was made for.
-    key: ([u64; 2], Vec3, bool),
+    revision: u64,
+    key: (u64, Vec3, f64, [bool; 2]),
     history: Arc<[SleepingIsland]>,
     pub links: Links,
     pub is_free: Vec<bool>,
@@ -33,7 +36,8 @@ pub(super) struct Layout {
     /// By row, its place among them.
     pub homes: Vec<Option<usize>>,
     /// Those bodies, and the fixed ones.
-    pub resting: BodyTree,
+    pub resting: RestingBodies,
+    resting_rows: Vec<usize>,
     /// All the others.
     pub moving: Vec<usize>,
 }
@@ -47,48 +51,39 @@ impl Layout {
         history: &Arc<[SleepingIsland]>,
         is_edited: bool,
     ) -> Result<Self> {
-        let (cx, motion) = (solver.cx, stage.motion);
-        let key = ([cx.revision, solver.forces.refreshes], cx.settings.gravity, cx.settings.planar);
-        let Some(mut layout) = known.filter(|it| it.key == key) else {
-            return Self::new(solver, stage, history, key);
-        };
-        layout.moving.iter().for_each(|&row| layout.frames[row] = cx.frame_in(row, motion));
-        if is_edited && (0..cx.body_count()).any(|row| layout.frames[row] != cx.frame_in(row, motion)) {
-            return Self::new(solver, stage, history, key);
+        let (cx, motion, settings) = (solver.cx, stage.motion, solver.cx.settings);
+        let key = (
+            solver.forces.refreshes,
+            settings.gravity,
+            settings.dt,
+            [settings.planar, settings.particle_collisions],
+        );
+        let known = known.filter(|it| it.key == key).and_then(|it| Some((cx.edited_since(it.revision)?, it)));
+        // `None` stands for all.
+        let (mut touched, mut layout) =
+            known.map_or((None, Self { key, ..Self::default() }), |(rows, it)| (Some(rows), it));
+        let is_revised =
+            std::mem::replace(&mut layout.revision, cx.revision) != cx.revision || touched.is_none();
+        if is_revised {
+            layout.links = Links::new(solver);
+            layout.is_free = solver.forces.inverse_masses.iter().map(|&it| it > 0.0).collect();
+            layout.frames.resize(cx.body_count(), Frame::ORIGIN);
+            layout.frames.extend(solver.constraints.colliders.planes.iter().copied().map(Frame::still));
         }
-        if !Arc::ptr_eq(&layout.history, history) {
-            (0..cx.body_count()).for_each(|row| layout.frames[row] = cx.frame_in(row, motion));
-            layout.take_sleepers(solver, history);
-            layout.check_sleepers(solver, stage, is_edited)?;
+        let are_same = !is_revised && Arc::ptr_eq(&layout.history, history);
+        if are_same && (!is_edited || layout.resting.are_in_place(cx, motion, &layout.resting_rows)) {
+            layout.moving.iter().for_each(|&row| layout.frames[row] = cx.frame_in(row, motion));
+            return Ok(layout);
         }
-        Ok(layout)
+        (0..cx.body_count()).for_each(|row| layout.frames[row] = cx.frame_in(row, motion));
+        layout.take_sleepers(cx, history);
+        let changes = layout.sort_bodies(&solver.constraints.colliders, stage);
+        touched = touched.filter(|_| !changes.is_of_fixed && !layout.links.is_whole);
+        touched.iter_mut().filter(|_| is_edited || is_revised).for_each(|rows| rows.extend(&changes.rows));
+        layout.check_sleepers(solver, stage, touched).map(|()| layout)
     }
 
-    fn new(
-        solver: &mut ConstraintSolver,
-        stage: &Stage,
-        history: &Arc<[SleepingIsland]>,
-        key: ([u64; 2], Vec3, bool),
-    ) -> Result<Self> {
-        let (cx, colliders) = (solver.cx, &solver.constraints.colliders);
-        let frames = (0..cx.body_count()).map(|row| cx.frame_in(row, stage.motion));
-        let mut layout = Self {
-            key,
-            history: history.clone(),
-            links: Links::new(solver),
-            is_free: solver.forces.inverse_masses.iter().map(|&it| it > 0.0).collect(),
-            frames: frames.chain(colliders.planes.iter().copied().map(Frame::still)).collect(),
-            sleepers: Vec::new(),
-            homes: Vec::new(),
-            resting: BodyTree::new(colliders, std::iter::empty()),
-            moving: Vec::new(),
-        };
-        layout.take_sleepers(solver, history);
-        layout.check_sleepers(solver, stage, true).map(|()| layout)
-    }
-
-    fn take_sleepers(&mut self, solver: &ConstraintSolver, history: &Arc<[SleepingIsland]>) {
-        let (cx, colliders) = (solver.cx, &solver.constraints.colliders);
+    fn take_sleepers(&mut self, cx: &Context, history: &Arc<[SleepingIsland]>) {
         let mut is_taken = vec![false; cx.body_count()];
         let mut row = |&number: &u64| {
             cx.bodies
@@ -98,39 +93,51 @@ impl Layout {
         let sleeper = |(place, island): (usize, &SleepingIsland)| {
             Some(Sleeper { rows: island.bodies.iter().map(&mut row).collect::<Option<_>>()?, place })
         };
-        (self.sleepers, self.history) =
-            (history.iter().enumerate().filter_map(sleeper).collect(), history.clone());
-        self.find_homes(cx);
-        let rests = |&&row: &&usize| self.homes[row].is_some() || cx.bodies.items()[row].fixed;
-        let bounds =
-            |&row: &usize| (row, colliders.swept_bounds(row, &self.frames[row].pose, Sweep::default()));
-        self.resting = BodyTree::new(colliders, colliders.all.iter().filter(rests).map(bounds));
+        self.sleepers.clear();
+        self.sleepers.extend(history.iter().enumerate().filter_map(sleeper));
+        self.history = history.clone();
     }
 
-    fn find_homes(&mut self, cx: &Context) {
+    /// Into those that rest and those that move.
+    fn sort_bodies(&mut self, colliders: &Colliders, stage: &Stage) -> Changes {
+        let cx = &stage.cx;
         self.homes = vec![None; cx.body_count()];
         (0..)
             .zip(&self.sleepers)
             .for_each(|(home, sleeper)| sleeper.rows.iter().for_each(|&row| self.homes[row] = Some(home)));
-        self.moving = (0..cx.body_count())
-            .filter(|&row| self.homes[row].is_none() && !cx.bodies.items()[row].fixed)
-            .collect();
+        (self.resting_rows, self.moving) =
+            (0..cx.body_count()).partition(|&row| self.homes[row].is_some() || cx.bodies.items()[row].fixed);
+        self.resting.update(cx, colliders, stage.motion, &self.resting_rows)
     }
 
+    /// Wakes the islands of the bodies in these `rows`, or of any, if their fingerprints have changed.
     fn check_sleepers(
         &mut self,
         solver: &mut ConstraintSolver,
         stage: &Stage,
-        may_differ: bool,
+        rows: Option<Vec<usize>>,
     ) -> Result<()> {
-        if may_differ && !self.sleepers.is_empty() {
-            let (rates, sleepers) = (applied_rates(solver, stage)?, std::mem::take(&mut self.sleepers));
-            let colliders = &solver.constraints.colliders;
-            let is_same = |it: &Sleeper| {
-                self.fingerprint(stage, colliders, &rates, &it.rows) == self.history[it.place].fingerprint
-            };
-            self.sleepers = sleepers.into_iter().filter(is_same).collect();
-            self.find_homes(solver.cx);
+        let mut are_suspect = vec![rows.is_none(); self.sleepers.len()];
+        rows.into_iter()
+            .flatten()
+            .filter_map(|row| self.homes[row])
+            .for_each(|home| are_suspect[home] = true);
+        if !are_suspect.contains(&true) {
+            return Ok(());
+        }
+        let (rates, sleepers) = (applied_rates(solver, stage)?, std::mem::take(&mut self.sleepers));
+        let (colliders, before) = (&solver.constraints.colliders, sleepers.len());
+        let is_same = |it: &Sleeper| {
+            self.fingerprint(stage, colliders, &rates, &it.rows) == self.history[it.place].fingerprint
+        };
+        self.sleepers = sleepers
+            .into_iter()
+            .zip(are_suspect)
+            .filter(|(it, is_suspect)| !is_suspect || is_same(it))
+            .map(|it| it.0)
+            .collect();
+        if self.sleepers.len() < before {
+            self.sort_bodies(colliders, stage);
         }
         Ok(())
     }
@@ -171,7 +178,7 @@ impl Layout {
                 let bounds = colliders.swept_bounds(
                     row,
                     &frame.pose,
-                    Sweep { slack: 0.02 * colliders.reach(row), ..Sweep::default() },
+                    Sweep { slack: NEAR * colliders.reach(row), ..Sweep::default() },
                 );
                 let fixed = self
                     .resting

@@ -93,15 +93,7 @@ impl Links {
         links.roots = (0..len).map(|row| sets.root(row)).collect();
         links.groups = vec![Group { is_driven: is_all_driven || links.is_whole, ..Group::default() }; len];
         forces.free_rows().for_each(|row| links.groups[links.roots[row]].bodies += 1);
-        // The crowd has no rolling friction. A pair has it if either side does.
-        let rolls = |&at: &usize| model.material_at(at).rolling_friction.is_some_and(|it| it > 0.0);
-        let all_roll =
-            (0..len + model.planes.len()).filter(|&at| at >= len || !is_free(&at)).any(|at| rolls(&at));
-        let rolling = forces.free_rows().filter(|row| all_roll || rolls(row));
-        for (row, mark) in marks
-            .into_iter()
-            .chain(rolling.map(|row| (row, Group { needs_own_method: true, ..Group::default() })))
-        {
+        for (row, mark) in marks {
             let group = &mut links.groups[links.roots[row]];
             group.springs += mark.springs;
             group.needs_own_method |= mark.needs_own_method || group.springs > MAX_SPRINGS_IN_CROWD;

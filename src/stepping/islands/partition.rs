@@ -190,6 +190,7 @@ impl Partitioner<'_> {
                 4
             }
         };
+        let mut near = Vec::new();
         for (place, mover) in solids() {
             let (a, own, is_in_crowd) = (mover.row, bounds(mover), self.is_in_crowd(mover.in_crowd_until));
             let may_touch = |b: usize, other: Sweep| match a < b {
@@ -215,9 +216,8 @@ impl Partitioner<'_> {
             all.contact_points[place] +=
                 colliders.planes_near(own).map(|plane| points([a, plane])).sum::<usize>();
             let around = own.widened(if may_pile { 2.0 * colliders.reach(a) } else { 0.0 });
-            for (b, other) in
-                tree.near(colliders, a, &around).into_iter().filter_map(|b| Some((b, place_of(b)?)))
-            {
+            tree.add_near(colliders, a, &around, &mut near);
+            for (b, other) in near.drain(..).filter_map(|b| Some((b, place_of(b)?))) {
                 let ([p, q], is_other_free) =
                     ([a, b].map(|body| colliders.reach(body)), colliders.solid(b).is_free);
                 if may_pile

@@ -1,12 +1,17 @@
 //! Finds the islands that a step has left at rest, and those that are large.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use super::PartRun;
 use super::layout::Layout;
 use super::partition::{Part, PartKind};
-use crate::collision::Colliders;
+use crate::collision::{Colliders, Manifolds, POINT_SIZE};
 use crate::model::{Columns, Context};
 use crate::numerics::{DisjointSets, largest};
 use crate::stepping::crowd::MAX_OVERLAP_AT_REST;
+use crate::thresholds::MAX_BODIES_IN_SMALL_ISLAND;
 
 /// A body is at rest if it moves by less than this share of its size in one `dt`: under time-stepping, and else.
 const STILL: [f64; 2] = [1e-6, 1e-11];
@@ -72,7 +77,14 @@ impl TouchingIsland {
             STILL[usize::from(!run.history.contact.is_rough)]
         };
         let sized = self.rows.iter().map(|&row| {
-            (row, colliders.solids[row].as_ref().map(|it| it.reach).filter(|&it| it > 0.0).unwrap_or(0.1))
+            (
+                row,
+                colliders.solids[row]
+                    .as_ref()
+                    .map(|it| it.reach)
+                    .filter(|&it| it > 0.0)
+                    .unwrap_or(POINT_SIZE),
+            )
         });
         let speed = |motion: Columns| {
             largest(
@@ -89,4 +101,23 @@ impl TouchingIsland {
             && after <= before.max(1e-2 * share)
             && moved() <= 10.0 * share
     }
+}
+
+/// For each of these islands, its own of the crowd's manifolds, if it is large.
+pub(super) fn manifolds_to_keep(
+    cx: &Context,
+    islands: &[Vec<usize>],
+    crowd: &Manifolds,
+) -> Vec<Option<Arc<Manifolds>>> {
+    let large = islands.iter().enumerate().filter(|it| it.1.len() > MAX_BODIES_IN_SMALL_ISLAND);
+    let homes: FxHashMap<u64, usize> = large
+        .flat_map(|(home, rows)| rows.iter().map(move |&row| (cx.bodies.ids()[row].number(), home)))
+        .collect();
+    let mut all = vec![None::<Manifolds>; islands.len()];
+    for manifold in crowd.all.iter().filter(|it| !it.points.is_empty()) {
+        if let Some(&home) = homes.get(&manifold.key[0]).or(homes.get(&manifold.key[1])) {
+            all[home].get_or_insert_default().push(manifold, crowd);
+        }
+    }
+    all.into_iter().map(|it| it.map(Arc::new)).collect()
 }

@@ -34,13 +34,12 @@ impl StepStart {
     /// It looks again while the step turns out too long, or an impulse sends a body beyond what was looked at.
     pub fn find(solver: &mut ConstraintSolver, method: &Method, request: &StepRequest) -> Result<Self> {
         const MAX_WIDENINGS: usize = 2;
-        let (cx, y, mut clock, info) = (solver.cx, request.start, request.clock, method.info());
+        let (cx, y, info) = (solver.cx, request.start, method.info());
         let is_damping = info.is_some_and(|it| it.implicit && it.order == 1) || *method == Method::TR_BDF2;
         let uses_penalties = solver.constraints.stiffness > 0.0 && is_damping;
         let follows_springs = uses_penalties || !solver.substepped.is_empty();
         let stiffness = if follows_springs { 0.0 } else { solver.constraints.stiffness };
-        clock.move_to(request.bounds.start);
-        let whole = clock.next_step(request.bounds.end);
+        let whole = request.to_next_tick();
         let joints = without_contacts(solver, whole.start, y)?;
         let (mut margins, mut min_parts, mut widenings) = (vec![0.0; joints.bodies.frames.len()], 1.0, 0);
         loop {

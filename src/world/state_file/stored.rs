@@ -66,6 +66,7 @@ structs! {
     }
     IslandHistory = IslandsEntry { sleepers, crowd, homes, parts }
     Manifolds = ManifoldsEntry { all, points }
+    SleepingIsland = SleeperEntry { bodies, fingerprint, manifolds }
     PartHistory = IslandEntry { bodies, is_crowd, memory, contact }
     Scales = ScalesEntry { peaks, mean_squares, is_from_zero, has_reached_zero, elapsed, changes }
     SetUp = SetUpEntry { bodies, others, names, origin }
@@ -158,13 +159,11 @@ others! {
     [] String = String: |it| it.clone(), |it| it;
     [] Vec3 = [f64; 3]: |it| (*it).into(), |it| it.into();
     [] ContactForce = PressEntry: |it| (it.0, it.1, it.2), |(rows, point, force)| Self(rows, point, force);
-    [] SleepingIsland = (Vec<u64>, u32):
-        |it| (it.bodies.to_vec(), it.fingerprint), |(bodies, fingerprint)| Self { bodies: bodies.into(), fingerprint };
-    [] PersistentPoint = [[f64; 3]; 5]:
-        |it| [it.anchors[0], it.anchors[1], it.normal, it.forces[0], it.forces[1]].map(Into::into),
+    [] PersistentPoint = [[f64; 3]; 6]:
+        |it| [it.anchors[0], it.anchors[1], it.normal, it.forces[0], it.forces[1], it.torque].map(Into::into),
         |it| {
-            let [a, b, normal, first, second] = it.map(Vec3::from);
-            Self { anchors: [a, b], normal, forces: [first, second] }
+            let [a, b, normal, first, second, torque] = it.map(Vec3::from);
+            Self { anchors: [a, b], normal, forces: [first, second], torque }
         };
     [] Manifold = ManifoldEntry:
         |it| {

@@ -1,0 +1,38 @@
+// Each edit wakes the sleepers that it could move, and no others.
+let w = new_world(#{ gravity: [1, -9.81, 0] });
+let cube = cuboid([1, 1, 1]);
+let tables = [];
+let lower = [];
+let upper = [];
+for i in 0..20 {
+    tables.push(w.body(#{ shape: cuboid([3, 1, 2]), pos: [0, -0.5, 3 * i], fixed: true, friction: 0.5 }));
+    lower.push(w.body(#{ shape: cube, pos: [0, 0.5, 3 * i] }));
+    upper.push(w.body(#{ shape: cube, pos: [0, 1.5, 3 * i], friction: 0.5 }));
+}
+let far = w.particle(#{ pos: [-50, 0, 0] });
+let slack = w.spring(upper[8], [0, 9, 24], #{ k: 0, rest: 0 });
+let edits = [
+    || w.remove(lower[0]),
+    || w.remove(tables[1]),
+    || tables[2].pos = [0, -0.6, 6],
+    || tables[3].friction = 0.001,
+    || upper[4].friction = 0.001,
+    || upper[5].vel = [0, 1, 0],
+    || w.spring(upper[6], [0, 9, 18], #{ k: 3, rest: 0 }),
+    || tables[7].fixed = false,
+    || slack.k = 3,
+    || w.body(#{ shape: sphere(0.3), pos: [-0.9, 1.5, 27], vel: [5, 0, 0] }),
+    || w.rod(upper[10], w.particle(#{ pos: [0, 4, 30], vel: [0, 9, 0] })),
+];
+w.run(0.1);
+for (edit, at) in edits {
+    far.mass += 1;
+    w.remove(w.particle(#{ pos: [-60, 0, 0] }));
+    w.run(0.02);
+    assert(upper.extract(at).all(|body| body.asleep), `before edit ${at}`);
+    let before = upper[at].pos;
+    edit.call();
+    w.run(0.1);
+    assert((upper[at].pos - before).norm() > 1e-3, `edit ${at}`);
+}
+assert_close(upper[19].pos, [0, 1.5, 57], 1e-9);
