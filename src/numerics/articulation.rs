@@ -116,10 +116,9 @@ impl Articulation {
             link.conjugates = link.entries;
             for other in siblings {
                 let share = other.inverse * dot(&other.responses, [a, b]);
-                for side in 0..2 {
-                    responses[side] -= share * other.responses[side];
-                    link.conjugates[side] -= share * other.conjugates[side];
-                }
+                let less = |[a, b]: [Six; 2], [p, q]: &[Six; 2]| [a - share * p, b - share * q];
+                (responses, link.conjugates) =
+                    (less(responses, &other.responses), less(link.conjugates, &other.conjugates));
             }
             let (weight, shift) = (weights[link.row], shift(weights[link.row]));
             let pivot = dot(&responses, [a, b]) + shift;

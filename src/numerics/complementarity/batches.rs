@@ -76,9 +76,9 @@ impl<const N: usize> Row<N> {
         let step = beta * (last - Wide::load(simd, &self.previous, lane));
         last.store(&mut self.previous, lane);
         let (mut first, mut second) = (Wide::load(simd, &self.offset, lane), Wide::splat(simd, 0.0));
-        for part in 0..6 {
-            first = first.plus_product(Wide::load(simd, &self.entries[0][part], lane), z[0][part]);
-            second = second.plus_product(Wide::load(simd, &self.entries[1][part], lane), z[1][part]);
+        for (part, (&a, &b)) in z[0].iter().zip(&z[1]).enumerate() {
+            first = first.plus_product(Wide::load(simd, &self.entries[0][part], lane), a);
+            second = second.plus_product(Wide::load(simd, &self.entries[1][part], lane), b);
         }
         [step, last + step, last + step - inverse * (first + second)]
     }
@@ -88,11 +88,8 @@ impl<const N: usize> Row<N> {
     fn set<S: Simd>(&mut self, z: &mut Blocks<S>, [before, after]: [Wide<S>; 2], lane: usize) -> Wide<S> {
         let change = after - before;
         after.store(&mut self.multiplier, lane);
-        for part in 0..6 {
-            z[0][part] =
-                z[0][part].plus_product(change, Wide::load(change.simd, &self.entries[0][part], lane));
-            z[1][part] =
-                z[1][part].plus_product(change, Wide::load(change.simd, &self.entries[1][part], lane));
+        for (z, entry) in z.as_flattened_mut().iter_mut().zip(self.entries.as_flattened()) {
+            *z = z.plus_product(change, Wide::load(change.simd, entry, lane));
         }
         change
     }

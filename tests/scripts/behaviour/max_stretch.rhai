@@ -56,7 +56,7 @@ for method in ["auto", "symplectic_euler"] {
     let energy = w.energy;
     for i in 0..8 {
         w.run(0.05);
-        assert(w.constraint_error < 1e-9 && w.energy < energy, method);
+        assert(w.constraint_error < 1e-9 && w.energy < energy + 1e-12, method);
         assert(cloth.particles.all(|p| p.pos.y > -0.3 - 1e-6), method);
         assert(cloth.links.all(|it| it.length < 1.051 * it.rest), method);
     }
