@@ -148,6 +148,10 @@ pub const MIN_BODIES_FOR_WIDE_STRIPES: usize = 4096;
 pub const MIN_BODIES_FOR_THREADS: usize = 1000;
 pub const MIN_CONTACTS_FOR_THREADS: usize = 500;
 pub const MIN_SPRINGS_FOR_THREADS: usize = 40_000;
+/// A crowd's island with twice so many contacts is cut into domains, which threads sweep side by side.
+pub const MIN_CONTACTS_IN_DOMAIN: usize = 400;
+/// A crowd keeps a thread awake through its step for each so many bodies.
+pub const BODIES_FOR_EACH_THREAD: usize = 200;
 /// A loop over fewer numbers doesn't pay for the call into SIMD code, for aligning, or for threads.
 pub const MIN_LEN_FOR_SIMD: usize = 16;
 pub const MIN_LEN_FOR_ALIGNING: usize = 1024;

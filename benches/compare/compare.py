@@ -49,8 +49,9 @@ CASES = {
     "robertson-diffsol": Case("robertson", "diffsol", 5e-8),
     "vanderpol-diffsol": Case("vanderpol", "diffsol", 5e-6),
 }
-THREADED = {"gravitation": 10_000, "tree": 100_000, "cloth": 256 * 256}
+THREADED = {"gravitation": 10_000, "tree": 100_000, "cloth": 256 * 256, "heap": 1000}
 SMALLEST = {"gravitation": 1000, "tree": 10_000, "cutoff": 10_000, "cloth": 10_000, "chain": 1000}
+HEAP_FRAMES = 45
 
 
 def measure(command: list[str]) -> Result:
@@ -119,7 +120,8 @@ def compare(folder: Path, name: str) -> bool:
 def threads(folder: Path) -> None:
     head("Scene", "Bodies", "One thread", "Two", "Ratio")
     for kind, count in THREADED.items():
-        runs = fastest([sprung(folder, "scale", f"kind={kind} count={count}", n) for n in (1, 2)])
+        scene, params = ("heap", "") if kind == "heap" else ("scale", f"kind={kind} count={count}")
+        runs = fastest([sprung(folder, scene, params, n) for n in (1, 2)])
         one, two = (run["seconds"] for run in runs)
         row(kind, f"{count:,}", duration(one), duration(two), f"{one / two:.2f}")
 
@@ -130,6 +132,9 @@ def scale(folder: Path) -> None:
         for count in (smallest, 10 * smallest, 100 * smallest):
             run = measure(sprung(folder, "scale", f"kind={kind} count={count}"))
             row(kind, f"{count:,}", duration(run["seconds"]), f"{run['megabytes']:,.0f} MB")
+    for count in (1000, 10_000, 100_000):
+        run = measure(sprung(folder, "heap", f"count={count} frames={HEAP_FRAMES}"))
+        row("heap", f"{count:,}", duration(run["seconds"] / HEAP_FRAMES), f"{run['megabytes']:,.0f} MB")
 
 
 def main() -> int:

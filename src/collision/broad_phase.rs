@@ -25,9 +25,8 @@ impl Pair {
     }
 }
 
-/// For one body, whose pairs have taken their number from `before` to `now`. Each may become several rows for the solver.
-pub(super) fn charge_for_pairs(before: usize, now: usize) -> Result<()> {
-    budget::spend(1 + 16 * (now - before))?;
+/// As their number grows from `before` to `now`. Each may become several rows for the solver.
+pub(super) fn make_room_for_pairs(before: usize, now: usize) -> Result<()> {
     budget::reserve(if now.max(1).ilog2() > before.max(1).ilog2() { now } else { 0 }, 2048)
 }
 
@@ -83,7 +82,8 @@ impl Colliders {
                     self.add_pieces(model, frames, [a, len + plane], travel(a), &mut pairs);
                 }
             }
-            charge_for_pairs(before, pairs.len())?;
+            budget::spend(1 + 16 * (pairs.len() - before))?;
+            make_room_for_pairs(before, pairs.len())?;
         }
         Ok(pairs)
     }

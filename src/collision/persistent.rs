@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::broad_phase::charge_for_pairs;
+use super::broad_phase::make_room_for_pairs;
 use super::{Colliders, ContactPoint, NeighbourList, Pair, Sweep};
 use crate::error::Result;
 use crate::geometry::{Bounds, Convex, Frame, Pose, Separation, Vec3};
 use crate::model::Model;
 use crate::numerics::is_finite;
-use crate::platform::threads;
+use crate::platform::{budget, threads};
 use crate::thresholds::MIN_CONTACTS_FOR_THREADS;
 
 /// A manifold is kept until its pieces have moved by this share of their size. On a curved piece the point of
@@ -98,23 +98,22 @@ impl Scene<'_> {
             .iter()
             .for_each(|&body| bounds[body] = colliders.swept_bounds(body, &frames[body].pose, sweeps[body]));
         neighbours.update(colliders, &bounds)?;
-        let mut pairs = Vec::with_capacity(neighbours.len() / 2);
-        for (&a, near) in colliders.all.iter().zip(neighbours.of_each()) {
-            let (before, near) = (pairs.len(), near.iter().copied().filter(|&b| bounds[a].meets(&bounds[b])));
-            for b in near.chain(colliders.planes_near(bounds[a]).filter(|_| colliders.solid(a).is_free)) {
-                let first = pairs.len();
-                colliders.add_pieces(
-                    model,
-                    frames,
-                    [a, b],
-                    sweeps[a].against(sweeps[b]).travel(),
-                    &mut pairs,
-                );
-                pairs[first..].sort_unstable_by_key(|pair| pair.pieces);
-            }
-            charge_for_pairs(before, pairs.len())?;
-        }
-        Ok(pairs)
+        let meet = |&&[a, b]: &&[usize; 2]| {
+            bounds
+                .get(b)
+                .map_or_else(|| colliders.is_near_plane(&bounds[a], b), |other| bounds[a].meets(other))
+        };
+        let pairs = threads::try_concat(neighbours.pairs.len(), MIN_CONTACTS_FOR_THREADS, |range, pairs| {
+            neighbours.pairs[range].iter().filter(meet).try_for_each(|&[a, b]| {
+                let before = pairs.len();
+                colliders.add_pieces(model, frames, [a, b], sweeps[a].against(sweeps[b]).travel(), pairs);
+                pairs[before..].sort_unstable_by_key(|pair| pair.pieces);
+                make_room_for_pairs(before, pairs.len())
+            })
+        })?;
+        // Only this thread has the budget.
+        budget::spend(colliders.all.len() + 16 * pairs.len())?;
+        make_room_for_pairs(0, pairs.len()).map(|()| pairs)
     }
 
     fn key(&self, Pair { bodies, pieces, .. }: &Pair) -> [u64; 4] {
@@ -135,7 +134,10 @@ impl Manifolds {
         let mut parts: Vec<_> =
             pairs.chunks(pairs.len().div_ceil(count).max(1)).map(|pairs| (pairs, Self::default())).collect();
         threads::for_each(parts.iter_mut(), |(pairs, out)| *out = self.updated_part(scene, pairs, is_stale));
+        let total: usize = parts.iter().map(|part| part.1.points.len()).sum();
         let joined = parts.into_iter().map(|part| part.1).reduce(|mut all, Self { all: more, points }| {
+            all.all.reserve(pairs.len() - all.all.len());
+            all.points.reserve(total - all.points.len());
             let shift = all.points.len();
             all.all.extend(
                 more.into_iter()

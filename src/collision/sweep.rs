@@ -101,11 +101,13 @@ impl Colliders {
 
     /// The planes that these bounds reach, counted after the bodies.
     pub fn planes_near(&self, bounds: Bounds) -> impl Iterator<Item = usize> {
-        let is_near = move |&(plane, pose): &(usize, &Pose)| {
-            let normal: Vec3 = pose.rot.column(1).into();
-            self.solids[plane].is_some() && bounds.lowest(normal) <= normal.dot(&pose.pos)
-        };
-        (self.solids.len() - self.planes.len()..).zip(&self.planes).filter(is_near).map(|it| it.0)
+        let planes = self.solids.len() - self.planes.len()..self.solids.len();
+        planes.filter(move |&plane| self.solids[plane].is_some() && self.is_near_plane(&bounds, plane))
+    }
+
+    pub(super) fn is_near_plane(&self, bounds: &Bounds, plane: usize) -> bool {
+        let Pose { pos, rot } = &self.planes[plane + self.planes.len() - self.solids.len()];
+        bounds.lowest(rot.column(1).into()) <= rot.column(1).dot(pos)
     }
 
     /// Whether two bodies may touch within a step. `sweep` is that of the first against the second.

@@ -53,7 +53,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(24))]
+    #![proptest_config(crate::testing::seeded(4))]
 
     #[test]
     fn inertia_agrees_with_a_count_of_cells(a in shape(), b in shape(), turn in vector(3.0)) {

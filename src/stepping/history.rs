@@ -33,12 +33,15 @@ pub(crate) struct ContactHistory {
     pub first_time_step: f64,
     /// The contact forces of the last step, if it was one of those.
     pub warm_start: Arc<[ContactForce]>,
-    /// Those of a crowd.
+    /// Those of a crowd, and the rate at which its loaded links vibrate.
     pub manifolds: Arc<Manifolds>,
+    pub load_rate: f64,
     /// If the last step was by islands.
     pub islands: Option<Arc<IslandHistory>>,
     /// Whether the state has been edited since the last step.
     pub has_edits: bool,
+    /// Whether the model has, if that step was by islands.
+    pub is_revised: bool,
 }
 
 impl ContactHistory {
@@ -52,7 +55,13 @@ impl ContactHistory {
     }
 
     pub fn is_consistent(&self) -> bool {
-        let numbers = [self.event_rate, self.last_event, self.time_stepping_until, self.first_time_step];
+        let numbers = [
+            self.event_rate,
+            self.last_event,
+            self.time_stepping_until,
+            self.first_time_step,
+            self.load_rate,
+        ];
         numbers.iter().all(|it| it.is_finite() && *it >= 0.0)
             && self.manifolds.is_consistent()
             && self.islands.as_ref().is_none_or(|it| it.is_consistent())
@@ -63,7 +72,7 @@ impl ContactHistory {
     pub fn record(&mut self, step: &StepResult, time: f64, dt: f64, is_by_rapier: bool) {
         let is_time_step = step.time_stepped.is_some() || step.islands.as_ref().is_some_and(|it| it.is_rough);
         (self.phase, self.is_rough, self.has_edits) = (Phase::Stepped, is_by_rapier || is_time_step, false);
-        self.islands = step.islands.as_ref().map(|it| it.history.clone());
+        (self.islands, self.is_revised) = (step.islands.as_ref().map(|it| it.history.clone()), false);
         if is_time_step {
             self.first_time_step = if self.time_steps == 0 { time } else { self.first_time_step };
             self.time_steps = self.time_steps.saturating_add(1);
@@ -76,8 +85,11 @@ impl ContactHistory {
                 self.time_stepping_until = time + TIME_STEPPING_PERIOD * dt;
             }
         }
-        if let Some(TimeStepped { should_continue, warm_start, manifolds, .. }) = &step.time_stepped {
-            (self.warm_start, self.manifolds) = (warm_start[..].into(), manifolds.clone());
+        if let Some(TimeStepped { should_continue, warm_start, manifolds, load_rate, .. }) =
+            &step.time_stepped
+        {
+            (self.warm_start, self.manifolds, self.load_rate) =
+                (warm_start[..].into(), manifolds.clone(), load_rate.min(f64::MAX));
             if *should_continue || !self.is_time_stepping(time - 1.5 * dt) {
                 self.time_stepping_until = time + TIME_STEPPING_PERIOD * dt;
             }

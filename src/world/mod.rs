@@ -310,6 +310,7 @@ impl World {
     /// See [`Model::revise_at`]. Without `bodies`, the edit may touch anything.
     fn edit_model_at(&mut self, bodies: Option<impl IntoIterator<Item = BodyId>>) -> &mut Model {
         self.run.may_have_changed = true;
+        self.content.contact.is_revised |= self.content.contact.islands.is_some();
         let model = Arc::make_mut(&mut self.edit().model);
         match bodies {
             Some(bodies) => model.revise_at(bodies),

@@ -48,10 +48,8 @@ impl World {
 
     /// None, if an edit may have woken any.
     fn sleepers(&self) -> &[SleepingIsland] {
-        let (contact, revision) = (&self.content.contact, self.model().revision);
-        let is_edited = contact.phase == Phase::Edited
-            || contact.has_edits
-            || self.run.checked.as_ref().is_some_and(|it| it.0 != revision);
+        let contact = &self.content.contact;
+        let is_edited = contact.phase == Phase::Edited || contact.has_edits || contact.is_revised;
         contact.islands.as_ref().filter(|_| !is_edited).map_or(&[], |it| &it.sleepers)
     }
 

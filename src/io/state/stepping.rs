@@ -157,6 +157,10 @@ pub(crate) struct ContactEntry {
     pub islands: Option<IslandsEntry>,
     #[serde(skip_serializing_if = "super::is_default")]
     pub has_edits: bool,
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub is_revised: bool,
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub load_rate: f64,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -45,6 +45,6 @@ impl Cone {
 
 /// Gives the entries of a row, from the place of its cone and its own place there. They are found anew for each
 /// solve, since that is faster than to read them from memory.
-pub(crate) trait ConeRows: Fn(usize, usize) -> [Six; 2] {}
+pub(crate) trait ConeRows: Fn(usize, usize) -> [Six; 2] + Sync {}
 
-impl<F: Fn(usize, usize) -> [Six; 2]> ConeRows for F {}
+impl<F: Fn(usize, usize) -> [Six; 2] + Sync> ConeRows for F {}

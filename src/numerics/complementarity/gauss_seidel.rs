@@ -5,19 +5,15 @@
 
 use std::cell::Cell;
 
-use pulp::Simd;
-
-use super::batches::Batches;
 use super::cone::{Cone, ConeRows, Five};
+use super::domains::{Domains, IsDone};
 use crate::error::Result;
 use crate::numerics::{BlockRows, Conditioning, Equalities, Six};
-use crate::platform::simd;
 use crate::thresholds::{
     CHEAP_CONTACT_UPDATES, MAX_CHEAP_FACTOR_COST, MAX_CHEAP_SWEEPS, MAX_FACTOR_COST, MAX_FACTOR_COST_AT_REST,
     MAX_SWEEPS, MIN_SWEEPS,
 };
 
-const LANES: usize = 8;
 /// An error of so many times the root mean square is an outlier.
 const OUTLIER: f64 = 16.0;
 
@@ -40,6 +36,8 @@ pub(crate) struct GaussSeidel {
     pub cones: Vec<Cone>,
     pub(super) equalities: Option<Box<EqualityRows>>,
     pub z: Vec<Six>,
+    /// By block, its domain, where threads may share the sweeps; else empty. Equalities allow none.
+    pub homes: Vec<u8>,
     /// What the last solve has left.
     pub error: f64,
 }
@@ -52,111 +50,19 @@ pub(super) struct EqualityRows {
     residual: Vec<f64>,
 }
 
-/// The room for one solve after another.
-#[derive(Default)]
-struct SweepBuffers {
-    wide: Batches<LANES>,
-    /// The cones that would have a batch to themselves.
-    single: Batches<1>,
-    /// By block, the colours that it has; and by colour, its cones.
-    used: Vec<u64>,
-    colours: Vec<Vec<u32>>,
-    /// z after the sweep before.
-    previous: Vec<Six>,
-}
-
 thread_local! {
-    static BUFFERS: Cell<SweepBuffers> = Cell::default();
+    static DOMAINS: Cell<Domains> = Cell::default();
 }
 
 impl EqualityRows {
     /// Moves z onto them, and adds the multipliers that do so.
     #[inline(never)]
-    fn relax(&mut self, z: &mut [Six]) {
+    pub fn relax(&mut self, z: &mut [Six]) {
         let Self { solver, offsets, multipliers, residual } = self;
         (0..offsets.len()).for_each(|row| residual[row] = -offsets[row] - solver.rows.times(row, z));
         solver.solve_again(residual);
         multipliers.iter_mut().zip(&solver.multipliers).for_each(|(sum, more)| *sum += more);
         solver.moves().for_each(|(block, by)| z[block] += by);
-    }
-}
-
-impl SweepBuffers {
-    /// Gives each cone that acts the first colour that neither of its blocks has, and makes batches of one colour.
-    fn fill(&mut self, cones: &[Cone], rows: &impl ConeRows, z: &mut [Six]) {
-        const SPARE_COLOUR: usize = u64::BITS as usize;
-        self.used.clear();
-        self.used.resize(z.len(), 0);
-        self.colours.resize_with(SPARE_COLOUR + 1, Vec::new);
-        let (mut frictions, mut colours) = (0, 0);
-        for (place, cone) in (0..).zip(cones).filter(|it| !it.1.is_idle()) {
-            let (a, b) = (cone.blocks[0] as usize, cone.blocks[1] as usize);
-            let colour = (self.used[a] | self.used[b]).trailing_ones();
-            let bit = 1u64.checked_shl(colour).unwrap_or(0);
-            (self.used[a], self.used[b]) = (self.used[a] | bit, self.used[b] | bit);
-            self.used[0] = 0;
-            self.colours[colour as usize].push(place);
-            (frictions, colours) = (frictions.max(cone.frictions()), colours.max(colour as usize + 1));
-        }
-        self.wide.clear(
-            frictions,
-            self.colours[..colours.min(SPARE_COLOUR)].iter().map(|it| it.len().div_ceil(LANES)).sum(),
-        );
-        self.single.clear(frictions, 0);
-        for (colour, places) in self.colours[..colours].iter_mut().enumerate() {
-            for places in places.chunks(if colour == SPARE_COLOUR { 1 } else { LANES }) {
-                match places.len() {
-                    1 => self.single.push(places, cones, rows, z),
-                    _ => self.wide.push(places, cones, rows, z),
-                }
-            }
-            places.clear();
-        }
-    }
-}
-
-/// From the number of sweeps, the greatest error, and the sum of the errors' squares.
-type IsDone<'a> = dyn Fn(usize, f64, f64) -> bool + 'a;
-
-/// Sweeps until it `is_done`, or `most` times.
-struct Sweeps<'a> {
-    solver: &'a mut GaussSeidel,
-    buffers: &'a mut SweepBuffers,
-    most: usize,
-    is_done: &'a IsDone<'a>,
-}
-
-impl pulp::WithSimd for Sweeps<'_> {
-    /// Their number, and the error that is left.
-    type Output = (usize, f64);
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> (usize, f64) {
-        let (GaussSeidel { equalities, z, .. }, SweepBuffers { wide, single, previous, .. }) =
-            (self.solver, self.buffers);
-        previous.clone_from(z);
-        let (mut sweeps, mut since_restart, mut beta) = (0, 0.0, 0.0);
-        loop {
-            let (first, second) = (wide.sweep(simd, z, beta), single.sweep(pulp::Scalar, z, beta));
-            let (agreement, error) = (first[0] + second[0], first[1].max(second[1]));
-            sweeps += 1;
-            if !agreement.is_finite()
-                || (self.is_done)(sweeps, error, first[2] + second[2])
-                || sweeps >= self.most
-            {
-                return (sweeps, if agreement.is_finite() { error } else { f64::NAN });
-            }
-            if let Some(equalities) = equalities
-                && !equalities.solver.project_on_trees(z, previous)
-            {
-                equalities.relax(z);
-            }
-            since_restart = if agreement < 0.0 { 0.0 } else { since_restart + 1.0 };
-            beta = if sweeps == 1 { 0.0 } else { since_restart / (since_restart + 2.5) };
-            for (z, previous) in z.iter_mut().zip(previous.iter_mut()) {
-                (*z, *previous) = (*z + beta * (*z - *previous), *z);
-            }
-        }
     }
 }
 
@@ -189,10 +95,10 @@ impl GaussSeidel {
     /// Gives the number of sweeps. Where they are slow, as in a tall stack, Newton's method takes over if it can afford to.
     pub fn solve(&mut self, rows: &impl ConeRows, bounds: ErrorBounds) -> Result<usize> {
         const MAX_CONES_KEPT: usize = 50_000;
-        let mut buffers = BUFFERS.take();
-        let sweeps = self.solve_in(rows, bounds, &mut buffers);
+        let mut domains = DOMAINS.take();
+        let sweeps = self.solve_in(rows, bounds, &mut domains);
         if self.cones.len() <= MAX_CONES_KEPT {
-            BUFFERS.set(buffers);
+            DOMAINS.set(domains);
         }
         sweeps
     }
@@ -206,9 +112,9 @@ impl GaussSeidel {
         &mut self,
         rows: &impl ConeRows,
         bounds: ErrorBounds,
-        buffers: &mut SweepBuffers,
+        domains: &mut Domains,
     ) -> Result<usize> {
-        let acting = self.start_from_guess(rows, buffers);
+        let acting = self.start_from_guess(rows, domains);
         self.error = 0.0;
         if acting == 0 {
             return Ok(1);
@@ -230,7 +136,7 @@ impl GaussSeidel {
         let is_done = |sweeps, error, squares| {
             error <= bounds.wanted || (sweeps >= cheap && is_close(sweeps, error, squares, close))
         };
-        let (mut sweeps, error) = self.sweep_until(buffers, MAX_SWEEPS / 4, &is_done);
+        let (mut sweeps, error) = self.sweep_until(domains, MAX_SWEEPS / 4, &is_done);
         let is_far = sweeps == MAX_SWEEPS / 4 && error > 4.0 * bounds.needed;
         let affordable = match error {
             _ if error <= bounds.wanted || !error.is_finite() => return Ok(sweeps),
@@ -244,7 +150,7 @@ impl GaussSeidel {
             self.error = bounds.wanted;
         } else if is_far {
             let is_done = |_, error, squares| is_close(MAX_SWEEPS, error, squares, bounds.needed);
-            sweeps += self.sweep_until(buffers, MAX_SWEEPS - sweeps, &is_done).0;
+            sweeps += self.sweep_until(domains, MAX_SWEEPS - sweeps, &is_done).0;
         }
         if is_far {
             self.add_no_energy(rows);
@@ -281,15 +187,13 @@ impl GaussSeidel {
         own.zip(multipliers).for_each(|(base, found)| *base += share * (found - *base));
     }
 
-    fn sweep_until(&mut self, buffers: &mut SweepBuffers, most: usize, is_done: &IsDone) -> (usize, f64) {
-        let found = simd::processor().dispatch(Sweeps { solver: self, buffers, most, is_done });
-        buffers.wide.write_multipliers(&mut self.cones);
-        buffers.single.write_multipliers(&mut self.cones);
+    fn sweep_until(&mut self, domains: &mut Domains, most: usize, is_done: &IsDone) -> (usize, f64) {
+        let found = domains.sweep((&mut self.z, &self.homes), self.equalities.as_deref_mut(), most, is_done);
+        domains.write_multipliers(&mut self.cones);
         self.error = found.1;
         if let Some(equalities) = &mut self.equalities {
             self.z.fill(Six::zeros());
-            buffers.wide.add_impulses(&mut self.z);
-            buffers.single.add_impulses(&mut self.z);
+            domains.add_impulses(&mut self.z);
             equalities.multipliers.fill(0.0);
             equalities.relax(&mut self.z);
         }
@@ -298,7 +202,7 @@ impl GaussSeidel {
 
     /// A guess that is too great, as after an impact, is scaled to where ½|z|² + λ·offset is least. Gives the number
     /// of cones that act.
-    fn start_from_guess(&mut self, rows: &impl ConeRows, buffers: &mut SweepBuffers) -> usize {
+    fn start_from_guess(&mut self, rows: &impl ConeRows, domains: &mut Domains) -> usize {
         let (mut work, mut acting) = (0.0, 0);
         for cone in &mut self.cones {
             let used = if cone.is_idle() { 0 } else { 1 + 2 * cone.frictions() };
@@ -307,8 +211,7 @@ impl GaussSeidel {
             (work, acting) =
                 (work + cone.law.multiplier.dot(&cone.law.offset), acting + usize::from(used > 0));
         }
-        self.z.fill(Six::zeros());
-        buffers.fill(&self.cones, rows, &mut self.z);
+        domains.fill(&self.cones, &self.homes, rows, &mut self.z);
         if let Some(equalities) = &mut self.equalities {
             equalities.multipliers.fill(0.0);
             equalities.relax(&mut self.z);
@@ -316,8 +219,7 @@ impl GaussSeidel {
         }
         let share = (-work / self.z.iter().map(Six::norm_squared).sum::<f64>()).max(0.0);
         if share < 0.9 && work != 0.0 {
-            buffers.wide.scale_multipliers(share);
-            buffers.single.scale_multipliers(share);
+            domains.scale_multipliers(share);
             self.z.iter_mut().for_each(|z| *z *= share);
         }
         acting

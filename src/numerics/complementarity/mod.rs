@@ -6,6 +6,7 @@
 
 mod batches;
 mod cone;
+mod domains;
 mod finish;
 mod gauss_seidel;
 mod island;

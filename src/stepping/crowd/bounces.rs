@@ -5,7 +5,7 @@
 
 use super::contact::Contact;
 use super::system::{CrowdRows, CrowdSystem, Laws, STRICT, Solution};
-use super::{MAX_ERROR, Moment};
+use super::{MAX_ERROR, MIN_SLIP, Moment};
 use crate::collision::{Manifolds, Pair};
 use crate::constraints::{halves, rebound_share, six};
 use crate::error::Result;
@@ -24,6 +24,8 @@ pub(super) struct Bounces {
     pub impulses: Vec<Five>,
     pub approaches: Vec<f64>,
     pub joints: Vec<f64>,
+    /// Elastic impacts were too many to take one after another. Others may go on for ever.
+    pub has_too_many: bool,
 }
 
 /// The bodies that joints and loaded contacts join, which an impact reaches at once.
@@ -98,9 +100,10 @@ impl Bounces {
             impulses: vec![Five::zeros(); contacts.len()],
             approaches: vec![0.0; contacts.len()],
             joints: vec![0.0; system.rows.joints.len()],
+            has_too_many: false,
         };
-        let (before, slowest) = (start.velocities(), start.sinking() * dt / 2.0);
-        let is_hit = |speed: f64, contact: &Contact| speed > slowest.max(1e-6 * contact.size / dt);
+        let (before, slowest) = (start.velocities(), start.slowest_hit(dt));
+        let is_hit = |speed: f64, contact: &Contact| speed > slowest.max(MIN_SLIP * contact.size / dt);
         for (approach, contact) in all.approaches.iter_mut().zip(contacts) {
             *approach =
                 Some(-contact.rate(&before).x).filter(|&speed| is_hit(speed / 4.0, contact)).unwrap_or(0.0);
@@ -120,12 +123,19 @@ impl Bounces {
                     [all.gap(contact), contact.rate(&velocities).x, contact.rate(&groups.accelerations).x];
                 let found = (pairs[contact.pair].blend.restitution > 0.0 && !is_spent)
                     .then(|| closing(motion, since))??;
-                (found.0 <= h && is_hit(found.1, contact)).then_some(found.0)
+                // Joints bend the paths, so there one that seems just to miss the step may fall within it.
+                let has_joints = contact.bodies.iter().any(|&body| groups.has_joints[groups.roots[body]]);
+                (found.0 <= if has_joints { 1.2 * h } else { h } && is_hit(found.1, contact))
+                    .then_some(found.0)
             };
             let times: Vec<Option<f64>> = contacts.iter().map(time_of).collect();
             if times.iter().all(Option::is_none) {
                 break;
             }
+            let is_elastic = |(contact, time): (&Contact, &Option<f64>)| {
+                time.is_some() && pairs[contact.pair].blend.restitution > 0.99
+            };
+            all.has_too_many |= count + 1 == MAX_ROUNDS && contacts.iter().zip(&times).any(is_elastic);
             let round = Round::choose(
                 system.rows,
                 &groups,

@@ -1,10 +1,12 @@
 //! A point of a manifold as it lies now, with its rows: the normal, two against sliding and two against rolling.
 
 use super::MIN_SLIP;
-use crate::collision::{Manifolds, Pair, PersistentPoint};
+use crate::collision::{Manifolds, NEAR, Pair, PersistentPoint};
 use crate::constraints::{Bodies, halves, six};
 use crate::geometry::{Vec3, across};
 use crate::numerics::{Five, Six};
+use crate::platform::threads;
+use crate::thresholds::MIN_CONTACTS_FOR_THREADS;
 
 pub(super) struct Contact {
     /// Its places among the pairs, and among the manifolds' points.
@@ -27,34 +29,44 @@ impl Contact {
         manifolds: &Manifolds,
         pairs: &[Pair],
         Bodies { frames, mass, .. }: &Bodies,
-        margin: impl Fn(&Pair, Vec3) -> f64,
+        margin: impl Fn(&Pair, Vec3) -> f64 + Sync,
     ) -> Vec<Self> {
-        let mut all = Vec::with_capacity(manifolds.points.len());
-        for (pair, (manifold, own @ &Pair { bodies, size, blend, .. })) in
-            manifolds.all.iter().zip(pairs).enumerate()
-        {
-            for point in manifold.points.clone() {
-                let kept = &manifolds.points[point];
-                let (arms, normal, gap) = kept.placed([&frames[bodies[0]].pose, &frames[bodies[1]].pose]);
-                if gap <= margin(own, normal) || kept.forces[0] != Vec3::zeros() {
-                    let rolls =
-                        blend.rolling_friction > 0.0 && !bodies.iter().any(|&it| mass.is_free_particle(it));
-                    let ([first, second], rolling) =
-                        (across(normal), if rolls { blend.rolling_friction / size } else { 0.0 });
-                    all.push(Self {
-                        pair,
-                        point,
-                        bodies,
-                        arms,
-                        axes: [normal, first, second],
-                        gap,
-                        size,
-                        rolling,
-                    });
+        threads::concat(pairs.len(), MIN_CONTACTS_FOR_THREADS, |range, all| {
+            for pair in range {
+                let (manifold, own @ &Pair { bodies, size, blend, .. }) =
+                    (&manifolds.all[pair], &pairs[pair]);
+                for point in manifold.points.clone() {
+                    let kept = &manifolds.points[point];
+                    let (mut arms, normal, gap) =
+                        kept.placed([&frames[bodies[0]].pose, &frames[bodies[1]].pose]);
+                    if gap <= margin(own, normal) || kept.forces[0] != Vec3::zeros() {
+                        // Impulses at one point keep the angular momentum.
+                        let apart =
+                            (frames[bodies[0]].pose.pos - frames[bodies[1]].pose.pos) + (arms[0] - arms[1]);
+                        if apart.norm_squared() < (NEAR * size).powi(2)
+                            && mass.is_free(bodies[0])
+                            && mass.is_free(bodies[1])
+                        {
+                            arms = [arms[0] - apart / 2.0, arms[1] + apart / 2.0];
+                        }
+                        let rolls = blend.rolling_friction > 0.0
+                            && !bodies.iter().any(|&it| mass.is_free_particle(it));
+                        let ([first, second], rolling) =
+                            (across(normal), if rolls { blend.rolling_friction / size } else { 0.0 });
+                        all.push(Self {
+                            pair,
+                            point,
+                            bodies,
+                            arms,
+                            axes: [normal, first, second],
+                            gap,
+                            size,
+                            rolling,
+                        });
+                    }
                 }
             }
-        }
-        all
+        })
     }
 
     #[inline]
@@ -94,6 +106,21 @@ impl Contact {
     pub fn rate(&self, velocities: &[Six]) -> Five {
         let ((u, p), (v, q)) = (halves(&velocities[self.bodies[0]]), halves(&velocities[self.bodies[1]]));
         self.along_rows((u + p.cross(&self.arms[0])) - (v + q.cross(&self.arms[1])), || self.size * (p - q))
+    }
+
+    /// J′ v, from the turning that its bodies share, as a box does with a turntable. A ball's own is no part of it.
+    pub fn curvature(&self, velocities: &[Six]) -> Five {
+        let (p, q) = (halves(&velocities[self.bodies[0]]).1, halves(&velocities[self.bodies[1]]).1);
+        let shared = if p.norm_squared() < q.norm_squared() { p } else { q };
+        let is_shared = (p - q).norm_squared() < 0.01 * shared.norm_squared();
+        self.along_rows(
+            if is_shared {
+                shared.cross(&shared.cross(&(self.arms[0] - self.arms[1])))
+            } else {
+                Vec3::zeros()
+            },
+            Vec3::zeros,
+        )
     }
 
     /// Of one row of J, as solvers take them.

@@ -11,6 +11,8 @@ use crate::geometry::{Vec3, nearest_on_segment, turned};
 use crate::model::{Columns, set_row, write_spin};
 use crate::numerics::{ConeLaw, Five, Six, largest};
 use crate::ode::Span;
+use crate::platform::threads;
+use crate::thresholds::MIN_CONTACTS_FOR_THREADS;
 
 /// A loaded contact counts as closed within this share of its size.
 const MAX_GAP_UNDER_LOAD: f64 = 1e-4;
@@ -28,6 +30,8 @@ pub(super) struct FirstHalf {
     pub y: Vec<f64>,
     /// Whether the joints hold, and no body has gone further than the search for contacts has looked.
     pub is_sound: bool,
+    /// Whether one has gone a little further, so that it may touch what is not among the pairs.
+    pub has_strayed: bool,
 }
 
 impl FirstHalf {
@@ -69,11 +73,11 @@ impl FirstHalf {
         for (contact, impulse) in contacts.iter().zip(&solution.contacts) {
             contact.keep(impulse, &mut manifolds.points[contact.point], 0, span.h / 2.0);
         }
-        Ok(Self { span, pairs, manifolds, contacts, bounces, solution, y, is_sound })
+        Ok(Self { span, pairs, manifolds, contacts, bounces, solution, y, is_sound, has_strayed: false })
     }
 
     /// Gives each body a slack for how far the impulses send it. True if one had much too little.
-    fn widen(&self, solver: &ConstraintSolver, start: &Moment, sweeps: &mut [Sweep]) -> bool {
+    fn widen(&mut self, solver: &ConstraintSolver, start: &Moment, sweeps: &mut [Sweep]) -> bool {
         let (cx, colliders, mut is_beyond) = (solver.cx, &solver.constraints.colliders, false);
         let end = Columns::compact(&self.y, cx.body_count());
         for &body in &colliders.all {
@@ -84,6 +88,7 @@ impl FirstHalf {
             let strayed = (moved - foreseen).norm().max(self.bounces.lags[body].norm()) + turn;
             // So shallow an overlap is taken back the way that it came.
             is_beyond |= strayed > sweep.slack + 0.5 * colliders.depth(body);
+            self.has_strayed |= strayed > sweep.slack;
             sweep.slack = sweep.slack.max(1.25 * strayed);
         }
         is_beyond
@@ -131,6 +136,7 @@ impl<'a> Kick<'a> {
             let is_error = point.forces[1] != Vec3::zeros() && gap < MAX_GAP_UNDER_LOAD * contact.size;
             ConeLaw {
                 offset: contact.rate(&velocities)
+                    + h / 2.0 * contact.curvature(&velocities)
                     + Five::ith(0, if is_error { 0.0 } else { gap.max(0.0) / h }),
                 bounds: [0.0, f64::INFINITY],
                 mu: contact.friction(&pairs[contact.pair], &before, dt),
@@ -145,7 +151,9 @@ impl<'a> Kick<'a> {
         let (joints, wanted) =
             (start.system.rows.iter().map(of_joint).collect(), wanted_accuracies(contacts, &before, dt));
         Self {
-            contacts: contacts.iter().map(of_contact).collect(),
+            contacts: threads::concat(contacts.len(), MIN_CONTACTS_FOR_THREADS, |range, all| {
+                all.extend(contacts[range].iter().map(of_contact))
+            }),
             joints,
             wanted,
             lags: &bounces.lags,

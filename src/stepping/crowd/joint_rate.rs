@@ -1,8 +1,9 @@
-//! How fast a crowd's joints turn, which bounds its step.
+//! How fast a crowd's joints turn and vibrate, which bounds its step.
 
 use super::MAX_OVERLAP;
-use crate::constraints::{ConstraintSystem, Row};
-use crate::model::Model;
+use crate::constraints::{ConstraintSystem, Owner, Row, halves};
+use crate::geometry::Vec3;
+use crate::model::{End, Model};
 use crate::numerics::{DisjointSets, largest};
 
 /// A link that holds hardly any of its mechanism's energy counts for this share of its rate.
@@ -39,11 +40,7 @@ pub(super) fn joint_rate(
         let (square, own) = ((row.bias / row.size()).abs(), free(row));
         let is_linear = row.direction().amax() > 0.0;
         let arm = |body: usize| {
-            if is_linear {
-                row.size()
-            } else {
-                items[body].rigid().map_or(0.0, |it| (it.inertia.moments.max() / items[body].mass).sqrt())
-            }
+            if is_linear { row.size() } else { (moment(model, body) / items[body].mass).sqrt() }
         };
         let energy = own
             .iter()
@@ -52,4 +49,63 @@ pub(super) fn joint_rate(
         let share = own.first().map_or(1.0, |&body| energy / energies[mechanisms.root(body)]);
         (square * share.min(1.0).max(MIN_WEIGHT.powi(2))).sqrt()
     }))
+}
+
+/// What the joints' forces do to one body.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    /// The stiffness against turning, Σ F r, and against moving sideways, Σ F / l.
+    turning: f64,
+    sideways: f64,
+    /// How many joints are off its centre, and the longest arm.
+    arms: u32,
+    arm: f64,
+}
+
+/// A loaded link vibrates as a taut string does, and a light one under a heavy load fast. Gives about the highest rate,
+/// from the joints' impulses in the halves of a step of `h`. A swing under a link's own weight holds its energy, and so
+/// counts several times.
+pub(super) fn load_rate(
+    model: &Model,
+    ConstraintSystem { bodies, rows, .. }: &ConstraintSystem,
+    impulses: [&[f64]; 2],
+    h: f64,
+) -> f64 {
+    const WEIGHT_OF_SWING: f64 = 7.0;
+    let (mut loads, mut swing, mut first) =
+        (vec![Load::default(); if rows.is_empty() { 0 } else { model.body_count() }], 0.0f64, 0);
+    for own in rows.chunk_by(|a, b| a.owner == b.owner) {
+        // An impact is in one half only.
+        let lasting = |at: usize| {
+            if impulses[0][at].abs() < impulses[1][at].abs() { impulses[0][at] } else { impulses[1][at] }
+        };
+        let force =
+            (first..).zip(own).map(|(at, row)| 2.0 / h * lasting(at) * row.direction()).sum::<Vec3>().norm();
+        first += own.len();
+        let locked = own.iter().filter(|row| row.is_rigid() && row.direction() == Vec3::zeros()).count();
+        let (Owner::Joint(joint), ..3) = (own[0].owner, locked) else { continue };
+        for end in &model.joints.items()[joint].ends {
+            let Some(row) = model.row_of(end).filter(|&row| bodies.mass.is_free(row)) else { continue };
+            let (body, load, size) = (&model.bodies.items()[row], &mut loads[row], own[0].size());
+            let arm = if let End::Offset(_, local) = end { local.norm() } else { 0.0 };
+            (load.turning, load.arms, load.arm) =
+                (load.turning + force * arm, load.arms + u32::from(arm > 1e-9), load.arm.max(arm));
+            load.sideways += if arm < 0.5 * size { force / size } else { 0.0 };
+            let (gravity, gyration) =
+                (halves(&bodies.accelerations[row]).0.norm(), moment(model, row) / body.mass);
+            swing = swing.max(gravity.min(force / body.mass) * size / (size * size + gyration));
+        }
+    }
+    let square = |(row, load): (usize, &Load)| {
+        let mass = model.bodies.items()[row].mass;
+        // On one such joint it turns about that, and between two about its centre.
+        let inertia = moment(model, row) + if load.arms == 1 { mass * load.arm * load.arm } else { 0.0 };
+        2.0 * load.sideways / mass + if load.arms > 0 && inertia > 0.0 { load.turning / inertia } else { 0.0 }
+    };
+    largest(loads.iter().enumerate().map(square)).sqrt().max(WEIGHT_OF_SWING * swing.sqrt())
+}
+
+/// The greatest moment of inertia, which for a link is that across it.
+fn moment(model: &Model, row: usize) -> f64 {
+    model.bodies.items()[row].rigid().map_or(0.0, |it| it.inertia.moments.max())
 }

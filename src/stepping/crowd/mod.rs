@@ -20,10 +20,11 @@ use crate::constraints::{ConstraintSolver, ConstraintSystem, halves, six};
 use crate::error::Result;
 use crate::numerics::{Six, is_finite, largest};
 use crate::ode::{Clock, Cost, Driver, Span};
-use crate::platform::budget;
+use crate::platform::{budget, threads};
+use crate::thresholds::BODIES_FOR_EACH_THREAD;
 use contact::Contact;
 use first_half::FirstHalf;
-use joint_rate::joint_rate;
+use joint_rate::{joint_rate, load_rate};
 use second_half::SecondHalf;
 use system::{CrowdRows, CrowdSystem};
 
@@ -46,56 +47,64 @@ impl StepScheme for Crowd {
         driver: &mut Driver,
         request: &StepRequest,
     ) -> Result<StepResult> {
-        budget::count_step()?;
-        let (cx, solver) = (solver.cx, &mut ConstraintSolver { may_overshoot: true, ..solver });
-        let (t, mut y, mut manifolds) =
-            (request.bounds.start, request.start.to_vec(), request.history.manifolds.clone());
-        let energy = solver.forces.tracked_energy(cx, t, &y)?;
-        if request.history.has_edits {
-            manifolds = Arc::new(separation::after_edit(solver, t, &mut y, &manifolds)?);
-        }
-        let start = Moment::at(solver, t, y)?;
-        let (whole, mut cost) = (request.to_next_tick(), Cost { steps: 1, rejected: 0, evaluations: 1 });
-        let mut parts = start.parts_of_step(solver, whole.h, &manifolds);
-        let (first, mut second) = loop {
-            cx.host.check_interrupt()?;
-            let h = whole.h / parts;
-            let span = if parts > 1.0 { Span { end: t + h, h, ..whole } } else { whole };
-            let is_last_try = h < cx.settings.dt / 1024.0 || Clock::is_too_fine(h / 8.0, whole.end);
-            let doubts = match is_last_try {
-                true => Doubts::None,
-                // Shorter steps don't help what was squeezed already.
-                false
-                    if manifolds.all.iter().any(|it| it.overlap > 2.0 * MAX_OVERLAP)
-                        || cost.rejected >= 4 =>
-                {
-                    Doubts::ButOverlaps
-                }
-                false => Doubts::All,
-            };
-            if let Some(halves) = try_step(solver, &start, span, &manifolds, doubts)? {
-                break halves;
-            }
-            (parts, cost.rejected, cost.evaluations) = (2.0 * parts, cost.rejected + 1, cost.evaluations + 1);
-        };
-        solver.forces.count_work(cx, first.span.end, &mut second.y, energy)?;
-        driver.adopt_chord(first.span, [&start.y, &second.y], &second.y, request.memory);
-        let time_stepped = TimeStepped {
-            hits: [Vec::new(), if request.wants_hits { hits::find(cx, &first, &second) } else { Vec::new() }],
-            broken: hits::broken_joint(cx, &start, &first, &second),
-            should_continue: true,
-            manifolds: Arc::new(second.manifolds),
-            ..TimeStepped::default()
-        };
-        Ok(StepResult { cost, time_stepped: Some(time_stepped), ..StepResult::default() })
+        threads::keep_awake(solver.cx.body_count() / BODIES_FOR_EACH_THREAD, || step(solver, driver, request))
     }
 }
 
-/// What may show that a step is too long: joints that don't hold, forces that change fast, and deep overlaps.
+fn step(solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) -> Result<StepResult> {
+    budget::count_step()?;
+    let (cx, solver) = (solver.cx, &mut ConstraintSolver { may_overshoot: true, ..solver });
+    let (t, mut y, mut manifolds) =
+        (request.bounds.start, request.start.to_vec(), request.history.manifolds.clone());
+    let energy = solver.forces.tracked_energy(cx, t, &y)?;
+    if request.history.has_edits {
+        manifolds = Arc::new(separation::after_edit(solver, t, &mut y, &manifolds)?);
+    }
+    let start = Moment::at(solver, t, y)?;
+    let (whole, mut cost) = (request.to_next_tick(), Cost { steps: 1, rejected: 0, evaluations: 1 });
+    let mut parts = start.parts_of_step(solver, whole.h, &manifolds, request.history.load_rate);
+    let (first, mut second) = loop {
+        cx.host.check_interrupt()?;
+        let h = whole.h / parts;
+        let span = if parts > 1.0 { Span { end: t + h, h, ..whole } } else { whole };
+        let is_last_try = h < cx.settings.dt / 1024.0 || Clock::is_too_fine(h / 8.0, whole.end);
+        let doubts = match is_last_try {
+            true => Doubts::None,
+            // Shorter steps don't help what was squeezed already.
+            false if manifolds.all.iter().any(|it| it.overlap > 2.0 * MAX_OVERLAP) || cost.rejected >= 4 => {
+                Doubts::Firm
+            }
+            false => Doubts::All,
+        };
+        if let Some(halves) = try_step(solver, &start, span, &manifolds, doubts)? {
+            break halves;
+        }
+        (parts, cost.rejected, cost.evaluations) = (2.0 * parts, cost.rejected + 1, cost.evaluations + 1);
+    };
+    solver.forces.count_work(cx, first.span.end, &mut second.y, energy)?;
+    driver.adopt_chord(first.span, [&start.y, &second.y], &second.y, request.memory);
+    let time_stepped = TimeStepped {
+        hits: [Vec::new(), if request.wants_hits { hits::find(cx, &first, &second) } else { Vec::new() }],
+        broken: hits::broken_joint(cx, &start, &first, &second),
+        should_continue: true,
+        load_rate: load_rate(
+            cx,
+            &start.system,
+            [&first.solution.joints, &second.solution.joints],
+            first.span.h,
+        ),
+        manifolds: Arc::new(second.manifolds),
+        ..TimeStepped::default()
+    };
+    Ok(StepResult { cost, time_stepped: Some(time_stepped), ..StepResult::default() })
+}
+
+/// What may show that a step is too long: joints that don't hold, and forces that change fast. Unless that has
+/// not helped, so may deep overlaps and too many bounces.
 #[derive(Clone, Copy, PartialEq)]
 enum Doubts {
     All,
-    ButOverlaps,
+    Firm,
     None,
 }
 
@@ -108,7 +117,7 @@ fn try_step(
     doubts: Doubts,
 ) -> Result<Option<(FirstHalf, SecondHalf)>> {
     let first = FirstHalf::take(solver, start, span, manifolds)?;
-    if !first.is_sound && doubts != Doubts::None {
+    if (!first.is_sound && doubts != Doubts::None) || (first.bounces.has_too_many && doubts == Doubts::All) {
         return Ok(None);
     }
     Ok(SecondHalf::take(solver, start, &first, doubts)?.map(|second| (first, second)))
@@ -152,16 +161,16 @@ impl Moment {
         self.system.bodies.frames.iter().map(|frame| six(frame.vel, frame.omega)).collect()
     }
 
-    /// The greatest acceleration with which the forces may close a gap.
-    fn sinking(&self) -> f64 {
-        largest(self.system.bodies.accelerations.iter().map(|it| halves(it).0.norm()))
+    /// A slower approach is one that the forces may build up within a step, and does not bounce.
+    fn slowest_hit(&self, dt: f64) -> f64 {
+        dt / 2.0 * largest(self.system.bodies.accelerations.iter().map(|it| halves(it).0.norm()))
     }
 
     /// Into how many parts to cut a step, so that no body turns far and no spring swings far.
-    fn parts_of_step(&self, solver: &ConstraintSolver, h: f64, manifolds: &Manifolds) -> f64 {
+    fn parts_of_step(&self, solver: &ConstraintSolver, h: f64, manifolds: &Manifolds, load_rate: f64) -> f64 {
         const MAX_PARTS: f64 = 256.0;
-        /// In radians: for a body with corners near others, for one with joints, and for a spring.
-        const MAX_TURNS: [f64; 3] = [0.6, 0.1, 0.25];
+        /// In radians: for a body with corners near others, for one with joints, for a spring, and for a link under load.
+        const MAX_TURNS: [f64; 4] = [0.6, 0.1, 0.25, 1.0];
         let (frames, colliders) = (&self.system.bodies.frames, &solver.constraints.colliders);
         let near =
             manifolds.all.iter().filter(|it| !it.points.is_empty()).flat_map(|it| [it.key[0], it.key[1]]);
@@ -169,7 +178,8 @@ impl Moment {
         let with_corners =
             near.filter(|&body| colliders.solids[body].is_some() && colliders.swing(body) > 0.0);
         let of_contacts = largest(with_corners.map(|body| frames[body].omega.norm()));
-        let rates = [of_contacts, joint_rate(solver.cx, &self.system, h), solver.constraints.stiffness];
-        (h * largest((0..3).map(|kind| rates[kind] / MAX_TURNS[kind]))).ceil().clamp(1.0, MAX_PARTS)
+        let rates =
+            [of_contacts, joint_rate(solver.cx, &self.system, h), solver.constraints.stiffness, load_rate];
+        (h * largest((0..4).map(|kind| rates[kind] / MAX_TURNS[kind]))).ceil().clamp(1.0, MAX_PARTS)
     }
 }

@@ -4,7 +4,7 @@ use super::contact::{Contact, wanted_accuracies};
 use super::first_half::{FirstHalf, joint_law};
 use super::separation::{Separated, after_drift};
 use super::system::{Laws, Solution};
-use super::{Doubts, MAX_ERROR, Moment, sort_into_islands};
+use super::{Doubts, MAX_ERROR, MIN_SLIP, Moment, sort_into_islands};
 use crate::collision::Manifolds;
 use crate::constraints::{ConstraintSolver, ConstraintSystem, halves, write_rate};
 use crate::error::Result;
@@ -53,14 +53,18 @@ impl SecondHalf {
                 })
                 .collect();
         let velocities: Vec<Six> = middle.iter().zip(&changes).map(|(v, change)| v + change).collect();
+        let slowest_hit = start.slowest_hit(dt);
         let of_contact = |at: usize| {
             let (contact, pair) = (&contacts[at], &pairs[contacts[at].pair]);
             let given = contact.impulse(&manifolds.points[contact.point], 0, h / 2.0);
             let (pushed, offset) = (given.x.max(0.0), contact.rate(&velocities));
             // What is about to bounce does so in the next step.
+            let is_bouncing = pair.blend.restitution > 0.0
+                && -contact.rate(&middle).x > slowest_hit.max(MIN_SLIP * contact.size / dt);
             let is_closed = contact.gap <= MAX_ERROR * contact.size && pair.blend.restitution == 0.0;
             // One that is parting gives the first half's push back, or that would add energy.
-            let bounds = if pushed > 0.0 || is_closed { [-pushed, f64::INFINITY] } else { [0.0; 2] };
+            let bounds =
+                if (pushed > 0.0 && !is_bouncing) || is_closed { [-pushed, f64::INFINITY] } else { [0.0; 2] };
             let multiplier = if pushed > 0.0 { given } else { Five::zeros() };
             ConeLaw { offset, bounds, mu: contact.friction(pair, &middle, dt), multiplier }
         };

@@ -4,10 +4,11 @@ use super::contact::Contact;
 use super::first_half::FirstHalf;
 use super::system::Laws;
 use super::{JOINT_ERROR, MAX_OVERLAP, MAX_OVERLAP_AT_REST, MIN_SLIP, sort_into_islands};
-use crate::collision::{ContactPoint, Manifolds, NEAR, Pair, Scene, Sweep};
+use crate::collision::{ContactPoint, Manifolds, NEAR, POINT_SIZE, Pair, Scene, Sweep};
 use crate::constraints::{ConstraintSolver, ConstraintSystem, Row, RowKind, displace, halves};
 use crate::error::Result;
 use crate::geometry::ManifoldPoint;
+use crate::model::{Columns, set_row};
 use crate::numerics::{ConeLaw, Five, Six, largest};
 
 /// The pairs, their manifolds and their contacts, with the bodies and the joints' rows.
@@ -28,7 +29,7 @@ pub(super) fn after_edit(
 ) -> Result<Manifolds> {
     solver.forces.prescribe(solver.cx, t, y)?;
     let mut found = Separated::default();
-    found.look(solver, (t, y), f64::INFINITY, Some((old, true)))?;
+    found.look(solver, (t, y), Change::Pairs, Some((old, true)))?;
     found.with_deepest().warn_of_violations(solver.cx, t, [1e-3, 0.05]);
     found.correct(solver, t, y, false)?;
     found.with_deepest().refuse_violations(solver.cx, t)?;
@@ -46,7 +47,8 @@ pub(super) fn after_drift(
     may_refuse: bool,
 ) -> Result<Option<Separated>> {
     let (t, mut found) = (first.span.end, Separated { pairs: first.pairs.clone(), ..Separated::default() });
-    found.look(solver, (t, y), FAR_MOVE, Some((&first.manifolds, false)))?;
+    let change = if first.has_strayed { Change::Pairs } else { Change::Manifolds };
+    found.look(solver, (t, y), change, Some((&first.manifolds, false)))?;
     let is_through = |Contact { pair, gap, size, .. }: &Contact| {
         let half_width = |side: usize| solver.constraints.colliders.piece(&found.pairs[*pair], side).radii[0];
         *gap < -NEAR * size && *gap < -0.5 * (half_width(0) + half_width(1))
@@ -60,27 +62,34 @@ pub(super) fn after_drift(
     found.with_deepest().refuse_violations(solver.cx, t).map(|()| Some(found))
 }
 
-/// Moves within this share of a body's reach leave its manifolds as they are, and within that its pairs.
+/// Moves within this share of a body's reach leave its pairs and their manifolds as they are.
 const SMALL_MOVE: f64 = 3e-3;
-const FAR_MOVE: f64 = 0.2;
+
+/// What may have changed, with all that comes before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Change {
+    Gaps,
+    Manifolds,
+    Pairs,
+}
 
 impl Separated {
-    /// After bodies have `moved` by this share. Other manifolds than its own come with whether they are stale.
+    /// Other manifolds than its own come with whether they are stale.
     fn look(
         &mut self,
         solver: &mut ConstraintSolver,
         (t, y): (f64, &[f64]),
-        moved: f64,
+        change: Change,
         old: Option<(&Manifolds, bool)>,
     ) -> Result<()> {
         solver.read_joints(t, y, &mut self.system)?;
         let (colliders, frames) = (&solver.constraints.colliders, &self.system.bodies.frames);
-        if moved > SMALL_MOVE {
+        if change >= Change::Manifolds {
             let mut sweeps = vec![Sweep::default(); frames.len()];
             let free = colliders.all.iter().filter(|&&body| colliders.solid(body).is_free);
             free.for_each(|&body| sweeps[body].slack = 0.005 * colliders.reach(body));
             let scene = Scene { model: solver.cx, colliders, frames, sweeps: &sweeps };
-            if moved > FAR_MOVE {
+            if change == Change::Pairs {
                 self.pairs = scene.pairs(&mut solver.constraints.neighbours)?;
             }
             let (old, is_stale) = old.unwrap_or((&self.manifolds, false));
@@ -91,13 +100,13 @@ impl Separated {
         Ok(())
     }
 
-    /// Gives the depth that is left. Where it `may_stall`, it stops once its rounds gain little.
+    /// Gives the depth that is left. Within a step, it stops once its rounds gain little.
     fn correct(
         &mut self,
         solver: &mut ConstraintSolver,
         t: f64,
         y: &mut [f64],
-        may_stall: bool,
+        is_in_step: bool,
     ) -> Result<f64> {
         let (cx, mut past, mut is_squeezed, mut moved) = (solver.cx, Vec::new(), false, 0.0);
         loop {
@@ -108,7 +117,7 @@ impl Separated {
             past.push(if is_squeezed { error } else { depth.max(error) });
             let max_rounds = if depth > MAX_OVERLAP || error > 1e3 * JOINT_ERROR { 60 } else { 8 };
             let is_stalled = past.len() > max_rounds
-                || (may_stall && matches!(past[..], [.., then, _, _, now] if now > 0.9 * then));
+                || (is_in_step && matches!(past[..], [.., then, _, _, now] if now > 0.9 * then));
             if (error <= JOINT_ERROR && (is_parted || is_stalled || is_squeezed))
                 || (is_stalled && is_squeezed)
             {
@@ -119,15 +128,18 @@ impl Separated {
             }
             cx.host.check_interrupt()?;
             let bound = if depth <= MAX_OVERLAP { MAX_OVERLAP_AT_REST } else { MAX_OVERLAP };
-            let moves = least_moves(
+            let mut moves = least_moves(
                 solver,
                 &self.system,
                 &self.contacts,
                 (!is_parted && !is_squeezed).then_some(bound),
             )?;
-            moved += apply(solver, &moves, y);
+            moved += apply(solver, &mut moves, is_in_step, y);
+            if is_in_step {
+                pay_for_lifts(solver, &moves, y);
+            }
             solver.forces.prescribe(cx, t, y)?;
-            self.look(solver, (t, y), moved, None)?;
+            self.look(solver, (t, y), if moved > SMALL_MOVE { Change::Pairs } else { Change::Gaps }, None)?;
             moved = if moved > SMALL_MOVE { 0.0 } else { moved };
         }
     }
@@ -160,17 +172,38 @@ impl Separated {
     }
 }
 
-/// Gives the greatest share of its reach by which a body's surface moves.
-fn apply(solver: &ConstraintSolver, moves: &[Six], y: &mut [f64]) -> f64 {
+/// Gives the greatest share of its reach by which a body's surface moves. Where it `is_limited`, none goes so far that it
+/// could pass through what is not among its contacts.
+fn apply(solver: &ConstraintSolver, moves: &mut [Six], is_limited: bool, y: &mut [f64]) -> f64 {
     const MAX_ANGLE: f64 = 0.5;
+    let colliders = &solver.constraints.colliders;
+    let furthest = largest(colliders.all.iter().map(|&body| {
+        let ((shift, turn), reach) = (halves(&moves[body]), colliders.reach(body));
+        let most = (0.5 * colliders.depth(body)).max(NEAR * if reach > 0.0 { reach } else { POINT_SIZE });
+        let distance = shift.norm() + turn.norm() * colliders.swing(body);
+        if is_limited && distance > most {
+            moves[body] *= most / distance;
+        }
+        distance / reach.max(f64::MIN_POSITIVE)
+    }));
     for (body, by) in moves.iter().enumerate().filter(|(_, by)| **by != Six::zeros()) {
         displace(solver.cx, body, &((MAX_ANGLE / halves(by).1.norm()).min(1.0) * by), y);
     }
-    let colliders = &solver.constraints.colliders;
-    largest(colliders.all.iter().map(|&body| {
-        let (shift, turn) = halves(&moves[body]);
-        (shift.norm() + turn.norm() * colliders.swing(body)) / colliders.reach(body).max(f64::MIN_POSITIVE)
-    }))
+    furthest
+}
+
+/// A body in flight gets the speed that it would have at its new height, v² + 2 g·δ, or each bounce might add energy.
+fn pay_for_lifts(solver: &ConstraintSolver, moves: &[Six], y: &mut [f64]) {
+    let (len, gravity) = (solver.cx.body_count(), solver.cx.settings.gravity);
+    let Some(down) = gravity.try_normalize(0.0) else { return };
+    for row in solver.forces.free_rows() {
+        let state = Columns::compact(y, len);
+        let (pos, vel, gain) = (state.pos(row), state.vel(row), 2.0 * gravity.dot(&halves(&moves[row]).0));
+        let speed = down.dot(&vel);
+        if gain != 0.0 && speed * speed > 4.0 * gain.abs() {
+            set_row(y, len, row, pos, vel + speed * ((1.0 + gain / (speed * speed)).sqrt() - 1.0) * down);
+        }
+    }
 }
 
 /// The deepest overlap or violated limit as a share of its size: of all, and of those at rest.

@@ -3,11 +3,12 @@
 use super::contact::Contact;
 use crate::constraints::{Bodies, Row, RowKind};
 use crate::error::Result;
+use crate::geometry::{Bounds, Vec3};
 use crate::numerics::{
     BlockRows, Conditioning, Cone, ConeLaw, DisjointSets, ErrorBounds, Five, GaussSeidel, Six,
 };
 use crate::platform::{budget, threads};
-use crate::thresholds::MIN_CONTACTS_FOR_THREADS;
+use crate::thresholds::{MIN_CONTACTS_FOR_THREADS, MIN_CONTACTS_IN_DOMAIN};
 
 /// In an island with fast impacts, errors may be so many times what is wanted, up to so many times what is needed
 /// elsewhere. Position correction removes what they leave.
@@ -98,9 +99,17 @@ impl<'a> CrowdSystem<'a> {
             });
             island.sweeps = goal.map(|goal| island.solve((rows, blocks), laws, goal, error));
         };
-        match rows.contacts.len() + rows.joints.len() >= MIN_CONTACTS_FOR_THREADS {
-            true => threads::for_each(self.islands.chunks_mut(4), |some| some.iter_mut().for_each(solve)),
-            false => self.islands.iter_mut().for_each(solve),
+        // An island with several domains has all threads to itself.
+        let (large, mut small): (Vec<_>, Vec<_>) =
+            self.islands.iter_mut().partition(|island| island.cuts() > 0);
+        large.into_iter().for_each(solve);
+        match small.iter().map(|it| it.contacts.len() + it.rigid.len()).sum::<usize>()
+            >= MIN_CONTACTS_FOR_THREADS
+        {
+            true => threads::for_each(small.chunks_mut(4), |some| {
+                some.iter_mut().for_each(|island| solve(island))
+            }),
+            false => small.into_iter().for_each(solve),
         }
         for island in &mut self.islands {
             if let Some(sweeps) = island.sweeps.take() {
@@ -113,8 +122,16 @@ impl<'a> CrowdSystem<'a> {
 }
 
 impl Island {
+    /// How often it is cut in halves.
+    fn cuts(&self) -> u32 {
+        let domains = (self.contacts.len() / MIN_CONTACTS_IN_DOMAIN).max(1);
+        // Each further cut needs eight times the contacts, since one thread sweeps those between domains.
+        if self.rigid.is_empty() { domains.ilog2().div_ceil(3).min(4) } else { 0 }
+    }
+
     fn prepare(&mut self, rows: CrowdRows, blocks: &[u32]) -> Result<()> {
-        let (CrowdRows { bodies, joints, contacts, mass_ratio }, solver) = (rows, &mut self.solver);
+        let (CrowdRows { bodies, joints, contacts, mass_ratio }, cuts, solver) =
+            (rows, self.cuts(), &mut self.solver);
         *solver = GaussSeidel::new(self.bodies.len() + 1);
         let of_contacts = self
             .contacts
@@ -126,6 +143,12 @@ impl Island {
             Cone::new([block(0), block(1)], 1.0 / row.size())
         });
         solver.cones = of_contacts.chain(of_joints).collect();
+        if cuts > 0 {
+            let mut places: Vec<_> =
+                (1..).zip(&self.bodies).map(|(block, &body)| (block, bodies.frames[body].pose.pos)).collect();
+            solver.homes = vec![0; places.len() + 1];
+            bisect(&mut places, cuts, &mut solver.homes);
+        }
         if self.rigid.is_empty() {
             return Ok(());
         }
@@ -158,7 +181,10 @@ impl Island {
             return Ok(1);
         }
         let (of_contacts, of_joints) = solver.cones.split_at_mut(contacts.len());
-        of_contacts.iter_mut().zip(&*contacts).for_each(|(cone, &at)| cone.law = (laws.contact)(at));
+        let part = if solver.homes.is_empty() { usize::MAX } else { MIN_CONTACTS_IN_DOMAIN };
+        threads::for_each(of_contacts.chunks_mut(part).zip(contacts.chunks(part)), |(cones, places)| {
+            cones.iter_mut().zip(places).for_each(|(cone, &at)| cone.law = (laws.contact)(at))
+        });
         of_joints.iter_mut().zip(&*bounded).for_each(|(cone, &at)| cone.law = (laws.joint)(at));
         let of_joint = |row: &Row, side: usize| {
             row.entries.get(side).map_or(Six::zeros(), |(body, entry)| rows.bodies.mass.scale(*body, entry))
@@ -185,6 +211,17 @@ impl Island {
             .zip(&self.solver.z[1..])
             .for_each(|(&body, z)| all.changes[body] = mass.unscale(body, z));
     }
+}
+
+/// Cuts these blocks in halves across their longest side, so many times. Each cut is one bit of their homes.
+fn bisect(places: &mut [(usize, Vec3)], cuts: u32, homes: &mut [u8]) {
+    let Some(bit) = cuts.checked_sub(1).filter(|_| places.len() > 1) else { return };
+    let Bounds { low, high } = Bounds::of(places.iter().map(|it| it.1));
+    let (axis, middle) = ((high - low).imax(), places.len() / 2);
+    places.select_nth_unstable_by(middle, |a, b| a.1[axis].total_cmp(&b.1[axis]));
+    let (first, second) = places.split_at_mut(middle);
+    second.iter().for_each(|it| homes[it.0] |= 1 << bit);
+    [first, second].into_iter().for_each(|half| bisect(half, bit, homes));
 }
 
 /// With each body's block in its island.

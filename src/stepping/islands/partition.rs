@@ -222,6 +222,7 @@ impl Partitioner<'_> {
                     ([a, b].map(|body| colliders.reach(body)), colliders.solid(b).is_free);
                 if may_pile
                     && is_other_free
+                    && !cx.material_at(a).passes_through(cx.material_at(b))
                     && (layout.frames[a].pose.pos - layout.frames[b].pose.pos).norm() < p + q + p.min(q)
                 {
                     all.clusters.join(place, other);

@@ -37,6 +37,7 @@ pub(crate) struct TimeStepped {
     pub warm_start: Vec<ContactForce>,
     /// Those of a crowd.
     pub manifolds: Arc<Manifolds>,
+    pub load_rate: f64,
 }
 
 /// The end of a step, with what has arrived having been stopped.
@@ -81,7 +82,7 @@ impl StepScheme for TimeStepping {
             broken: broken_joint(cx, start, &end),
             should_continue: end.system.is_crowded() || is_implicit_network(cx, driver.method()),
             warm_start,
-            manifolds: Arc::default(),
+            ..TimeStepped::default()
         };
         let active = solver.constraints.bilateral();
         Ok(StepResult { cost, active, time_stepped: Some(time_stepped), ..StepResult::default() })

@@ -36,3 +36,18 @@ for (edit, at) in edits {
     assert((upper[at].pos - before).norm() > 1e-3, `edit ${at}`);
 }
 assert_close(upper[19].pos, [0, 1.5, 57], 1e-9);
+
+// A large island sleeps with its forces, which an edit outdates, in a fork too.
+let w = new_world(#{ gravity: [0, -9.81, 0] });
+w.plane(#{ friction: 0.5 });
+for row in 0..9 {
+    for i in 0..9 - row { w.body(#{ shape: cube, pos: [1.05 * (i + row / 2), 0.5 + row, 0], friction: 0.5 }); }
+}
+w.run(0.5);
+for it in [w.fork(), w] {
+    let top = it.bodies[-1];
+    assert(top.asleep);
+    assert_close(sum(top.contacts.map(|c| c.normal_force)), 9.81, 1e-3);
+    top.mass = 10;
+    assert_close(sum(top.contacts.map(|c| c.normal_force)), 98.1, 1e-2);
+}
