@@ -53,12 +53,14 @@ pub const MAX_TIMED_HITS: usize = 16;
 pub const CHEAP_CONTACT_UPDATES: usize = 20_000;
 pub const MIN_SWEEPS: usize = 6;
 pub const MAX_CHEAP_SWEEPS: usize = 60;
+/// An island without impacts takes more before it turns to Newton's method, unless it has no more contacts than this.
+pub const MAX_CONES_FOR_EARLY_NEWTON: usize = 64;
 /// For the accuracy that it needs, it may take so many.
 pub const MAX_SWEEPS: usize = 1000;
 /// It turns to Newton's method where a factorisation takes no more multiplications than these: so that nothing creeps
 /// in an island without impacts, where sweeps are slow, and where they are slow in an island at rest.
 pub const MAX_CHEAP_FACTOR_COST: f64 = 1e5;
-pub const MAX_FACTOR_COST: f64 = 2e6;
+pub const MAX_FACTOR_COST: f64 = 1e7;
 pub const MAX_FACTOR_COST_AT_REST: f64 = 1e9;
 
 // Event-driven steps or time-stepping.

@@ -145,6 +145,17 @@ impl Colliders {
         }
     }
 
+    /// How deep a pair may overlap before its shortest way out is on the other side. A plane and a solid mesh have no other.
+    #[inline]
+    pub fn depth_to_middle(&self, pair: &Pair) -> f64 {
+        let of = |piece: &Piece| match &piece.convex {
+            Convex::Ground => f64::INFINITY,
+            Convex::Triangle(triangle) if triangle.is_solid => f64::INFINITY,
+            convex => piece.radii[0].max(convex.rounding()),
+        };
+        of(self.piece(pair, 0)) + of(self.piece(pair, 1))
+    }
+
     #[inline]
     pub fn placed(&self, pair: &Pair, frames: &[Frame]) -> [Placed<'_>; 2] {
         [

@@ -108,6 +108,10 @@ impl Scene<'_> {
                 let before = pairs.len();
                 colliders.add_pieces(model, frames, [a, b], sweeps[a].against(sweeps[b]).travel(), pairs);
                 pairs[before..].sort_unstable_by_key(|pair| pair.pieces);
+                // Overlaps go by the size, and must stay well short of the middle of what is thin.
+                pairs[before..]
+                    .iter_mut()
+                    .for_each(|pair| pair.size = pair.size.min(50.0 * colliders.depth_to_middle(pair)));
                 make_room_for_pairs(before, pairs.len())
             })
         })?;
@@ -305,7 +309,8 @@ impl Update<'_> {
     /// The normal at the start would stop what only passes. False if it strikes where it is.
     fn advance(&mut self, pair: &Pair, shift: Vec3) -> bool {
         const MAX_STEPS: usize = 12;
-        let (start, allowance, mut share) = (self.poses(pair)[0].pos, GRAZE * pair.size, 0.0);
+        let allowance = (GRAZE * pair.size).min(0.25 * self.scene.colliders.depth_to_middle(pair));
+        let (start, mut share) = (self.poses(pair)[0].pos, 0.0);
         for _ in 0..MAX_STEPS {
             let Separation { gap, normal } = self.scene.colliders.separation(pair, &self.frames);
             let further = (gap + allowance) / (-normal.dot(&shift)).max(0.0);

@@ -32,6 +32,14 @@ impl MassOperator {
         }
     }
 
+    /// Gives each free body a mass of 1, until it is read again.
+    pub fn level(&mut self) {
+        for (root, turning) in self.roots.iter_mut().filter(|it| it.0 > 0.0) {
+            turning.iter_mut().for_each(|turning| *turning /= *root);
+            *root = 1.0;
+        }
+    }
+
     pub fn is_free(&self, body: usize) -> bool {
         self.roots[body].0 > 0.0
     }

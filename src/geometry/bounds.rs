@@ -124,6 +124,12 @@ pub(crate) struct DynamicTree(Bvh);
 
 impl DynamicTree {
     pub fn new(all: Vec<(usize, Bounds)>) -> Self {
+        // Of fewer than three, parry's builder takes the places to be 0 and 1.
+        if all.len() < 3 {
+            let mut tree = Self::default();
+            all.into_iter().for_each(|(place, bounds)| tree.insert(place, bounds));
+            return tree;
+        }
         Self(Bvh::from_iter(
             BvhBuildStrategy::Binned,
             all.into_iter().map(|(place, bounds)| (place, bounds.to_parry())),
@@ -141,6 +147,37 @@ impl DynamicTree {
     pub fn visit_meeting(&self, bounds: &Bounds, visit: &mut dyn FnMut(usize)) {
         if !self.0.is_empty() {
             self.0.intersect_aabb(&bounds.to_parry()).for_each(|place| visit(place as usize));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(300))]
+
+        #[test]
+        fn a_tree_finds_the_boxes_that_are_in_it(
+            first in prop::collection::btree_set(0..8usize, 0..5), toggled in prop::collection::vec(0..8usize, 0..30),
+        ) {
+            let (bounds, mut held) = (|place: usize| Bounds::around(Vec3::ith(place % 3, place as f64), 0.8), first);
+            let mut tree = DynamicTree::new(held.iter().map(|&place| (place, bounds(place))).collect());
+            for place in toggled {
+                if held.insert(place) {
+                    tree.insert(place, bounds(place));
+                } else {
+                    held.remove(&place);
+                    tree.remove(place);
+                }
+                let (probe, mut found) = (bounds(place).widened(3.0), Vec::new());
+                tree.visit_meeting(&probe, &mut |it| found.push(it));
+                found.sort_unstable();
+                prop_assert!(found.iter().eq(held.iter().filter(|&&it| bounds(it).meets(&probe))));
+            }
         }
     }
 }

@@ -305,3 +305,24 @@ fn a_changed_module_or_table_is_warned_of() {
         assert_eq!(said.contains("has changed"), in_module != in_table, "{said}");
     }
 }
+
+/// The heap is large enough to be cut into domains, and the wall sleeps with its manifolds until the ball arrives.
+#[test]
+fn a_heap_and_a_sleeping_wall_resume_to_the_same_bits_on_any_number_of_threads() {
+    let sandbox = Sandbox::with_scene(
+        "world.gravity = [0, -9.81, 0]; world.plane(#{ friction: 0.5 });
+        for i in 0..432 {
+            let pos = vec3(0.19 * (i % 12), 0.1 + 0.15 * div(i, 144), 0.19 * (div(i, 12) % 12)) + vec3(0.09, 0, 0.09) * div(i, 144);
+            world.body(#{ shape: sphere(0.094), pos: pos, vel: [0, -1, 0], friction: 0.5, rolling_friction: 0.001 });
+        }
+        let wall = [];
+        for i in 0..36 { wall.push(world.body(#{ shape: cuboid([1, 1, 1]), pos: [-20, 0.5 + div(i, 6), 1.01 * (i % 6) + 0.3 * (div(i, 6) % 2)] })); }
+        world.body(#{ shape: sphere(0.5), pos: [-22.4, 3, 3], vel: [10, 0, 0] });
+        for time in [0.08, 0.19] { world.after(time, || print(wall[0].asleep)); }",
+    );
+    let printed = sandbox.run("run scene.rhai -q --threads 1 --duration 0.2 --out whole.toml").ok();
+    assert_eq!(printed, "true\nfalse\n");
+    sandbox.run("run scene.rhai --threads 2 --duration 0.1 --out half.toml").ok();
+    sandbox.run("run scene.rhai --threads 2 --resume half.toml --duration 0.2 --out rest.toml").ok();
+    assert!(sandbox.read("rest.toml") == sandbox.read("whole.toml"));
+}

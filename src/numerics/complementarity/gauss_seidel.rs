@@ -10,8 +10,8 @@ use super::domains::{Domains, IsDone};
 use crate::error::Result;
 use crate::numerics::{BlockRows, Conditioning, Equalities, Six};
 use crate::thresholds::{
-    CHEAP_CONTACT_UPDATES, MAX_CHEAP_FACTOR_COST, MAX_CHEAP_SWEEPS, MAX_FACTOR_COST, MAX_FACTOR_COST_AT_REST,
-    MAX_SWEEPS, MIN_SWEEPS,
+    CHEAP_CONTACT_UPDATES, MAX_CHEAP_FACTOR_COST, MAX_CHEAP_SWEEPS, MAX_CONES_FOR_EARLY_NEWTON,
+    MAX_FACTOR_COST, MAX_FACTOR_COST_AT_REST, MAX_SWEEPS, MIN_SWEEPS,
 };
 
 /// An error of so many times the root mean square is an outlier.
@@ -121,6 +121,8 @@ impl GaussSeidel {
         }
         let cheap = (CHEAP_CONTACT_UPDATES / acting).clamp(MIN_SWEEPS, MAX_CHEAP_SWEEPS);
         let close = match bounds {
+            // Newton's method soon costs less than more sweeps.
+            _ if bounds.is_strict && acting <= MAX_CONES_FOR_EARLY_NEWTON => bounds.needed,
             ErrorBounds { is_at_rest: true, wanted, .. } => wanted,
             ErrorBounds { is_strict: true, wanted, needed, .. } => wanted.max(0.02 * needed),
             ErrorBounds { needed, .. } => needed,

@@ -26,6 +26,8 @@ pub(super) struct Bounces {
     pub joints: Vec<f64>,
     /// Elastic impacts were too many to take one after another. Others may go on for ever.
     pub has_too_many: bool,
+    /// Whether there were any of those.
+    pub has_elastic: bool,
 }
 
 /// The bodies that joints and loaded contacts join, which an impact reaches at once.
@@ -101,6 +103,7 @@ impl Bounces {
             approaches: vec![0.0; contacts.len()],
             joints: vec![0.0; system.rows.joints.len()],
             has_too_many: false,
+            has_elastic: false,
         };
         let (before, slowest) = (start.velocities(), start.slowest_hit(dt));
         let is_hit = |speed: f64, contact: &Contact| speed > slowest.max(MIN_SLIP * contact.size / dt);
@@ -135,7 +138,9 @@ impl Bounces {
             let is_elastic = |(contact, time): (&Contact, &Option<f64>)| {
                 time.is_some() && pairs[contact.pair].blend.restitution > 0.99
             };
-            all.has_too_many |= count + 1 == MAX_ROUNDS && contacts.iter().zip(&times).any(is_elastic);
+            let has_elastic = contacts.iter().zip(&times).any(is_elastic);
+            (all.has_elastic, all.has_too_many) =
+                (all.has_elastic || has_elastic, has_elastic && count + 1 == MAX_ROUNDS);
             let round = Round::choose(
                 system.rows,
                 &groups,

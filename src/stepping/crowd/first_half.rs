@@ -41,7 +41,9 @@ impl FirstHalf {
         let mut sweeps = predict_sweeps(&solver.constraints.colliders, start, span.h);
         for widenings in 0.. {
             let mut half = Self::within(solver, start, span, old, &sweeps)?;
-            let is_within = half.is_sound && !half.widen(solver, start, &mut sweeps);
+            // A shallow overlap is taken back the way that it came. But that does work, which a scene without losses would keep.
+            let leeway = if half.bounces.has_elastic && widenings < MAX_WIDENINGS - 1 { 0.0 } else { 0.5 };
+            let is_within = half.is_sound && !half.widen(solver, start, &mut sweeps, leeway);
             if is_within || !half.is_sound || widenings == MAX_WIDENINGS {
                 half.is_sound &= is_within;
                 return Ok(half);
@@ -76,8 +78,14 @@ impl FirstHalf {
         Ok(Self { span, pairs, manifolds, contacts, bounces, solution, y, is_sound, has_strayed: false })
     }
 
-    /// Gives each body a slack for how far the impulses send it. True if one had much too little.
-    fn widen(&mut self, solver: &ConstraintSolver, start: &Moment, sweeps: &mut [Sweep]) -> bool {
+    /// Gives each body a slack for how far the impulses send it. True if one lacked more than this share of its depth.
+    fn widen(
+        &mut self,
+        solver: &ConstraintSolver,
+        start: &Moment,
+        sweeps: &mut [Sweep],
+        leeway: f64,
+    ) -> bool {
         let (cx, colliders, mut is_beyond) = (solver.cx, &solver.constraints.colliders, false);
         let end = Columns::compact(&self.y, cx.body_count());
         for &body in &colliders.all {
@@ -86,8 +94,7 @@ impl FirstHalf {
             let turn = (self.span.h * cx.spin_in(body, end).1.norm()).min(2.0) * colliders.swing(body);
             let foreseen = nearest_on_segment((sweep.shift, sweep.shift - sweep.brakes[0]), moved);
             let strayed = (moved - foreseen).norm().max(self.bounces.lags[body].norm()) + turn;
-            // So shallow an overlap is taken back the way that it came.
-            is_beyond |= strayed > sweep.slack + 0.5 * colliders.depth(body);
+            is_beyond |= strayed > sweep.slack + leeway * colliders.depth(body);
             self.has_strayed |= strayed > sweep.slack;
             sweep.slack = sweep.slack.max(1.25 * strayed);
         }

@@ -50,8 +50,7 @@ pub(super) fn after_drift(
     let change = if first.has_strayed { Change::Pairs } else { Change::Manifolds };
     found.look(solver, (t, y), change, Some((&first.manifolds, false)))?;
     let is_through = |Contact { pair, gap, size, .. }: &Contact| {
-        let half_width = |side: usize| solver.constraints.colliders.piece(&found.pairs[*pair], side).radii[0];
-        *gap < -NEAR * size && *gap < -0.5 * (half_width(0) + half_width(1))
+        *gap < -0.5 * solver.constraints.colliders.depth_to_middle(&found.pairs[*pair]).min(*size)
     };
     if may_refuse && found.contacts.iter().any(is_through) {
         return Ok(None);
@@ -127,6 +126,10 @@ impl Separated {
                 (is_squeezed, past) = (true, Vec::new());
             }
             cx.host.check_interrupt()?;
+            // A light body between heavy ones would pass their moves on too slowly.
+            if is_in_step && past.len() > 2 && solver.constraints.equalities.mass_ratio < 0.05 {
+                self.system.bodies.mass.level();
+            }
             let bound = if depth <= MAX_OVERLAP { MAX_OVERLAP_AT_REST } else { MAX_OVERLAP };
             let mut moves = least_moves(
                 solver,
