@@ -33,7 +33,7 @@ pub(crate) struct ContactHistory {
     pub first_time_step: f64,
     /// The contact forces of the last step, if it was one of those.
     pub warm_start: Arc<[ContactForce]>,
-    /// Those of a crowd, and the rate at which its loaded links vibrate.
+    /// Those of a crowd, and the steps in a unit of time that its loaded links and elastic bounces need.
     pub manifolds: Arc<Manifolds>,
     pub load_rate: f64,
     /// If the last step was by islands.

@@ -5,7 +5,7 @@
 
 use super::contact::Contact;
 use super::system::{CrowdRows, CrowdSystem, Laws, STRICT, Solution};
-use super::{MAX_ERROR, MIN_SLIP, Moment};
+use super::{MAX_ERROR, Moment};
 use crate::collision::{Manifolds, Pair};
 use crate::constraints::{halves, rebound_share, six};
 use crate::error::Result;
@@ -105,8 +105,10 @@ impl Bounces {
             has_too_many: false,
             has_elastic: false,
         };
-        let (before, slowest) = (start.velocities(), start.slowest_hit(dt));
-        let is_hit = |speed: f64, contact: &Contact| speed > slowest.max(MIN_SLIP * contact.size / dt);
+        let before = start.velocities();
+        let is_hit = |speed: f64, contact: &Contact| {
+            speed > start.slowest_hit(contact, pairs[contact.pair].blend.restitution, h, dt)
+        };
         for (approach, contact) in all.approaches.iter_mut().zip(contacts) {
             *approach =
                 Some(-contact.rate(&before).x).filter(|&speed| is_hit(speed / 4.0, contact)).unwrap_or(0.0);
@@ -136,7 +138,7 @@ impl Bounces {
                 break;
             }
             let is_elastic = |(contact, time): (&Contact, &Option<f64>)| {
-                time.is_some() && pairs[contact.pair].blend.restitution > 0.99
+                time.is_some() && pairs[contact.pair].blend.restitution > super::ELASTIC_RESTITUTION
             };
             let has_elastic = contacts.iter().zip(&times).any(is_elastic);
             (all.has_elastic, all.has_too_many) =

@@ -37,6 +37,8 @@ const MAX_ERROR: f64 = 2e-4;
 const MIN_SLIP: f64 = 1e-6;
 /// Within this share of their size, joints hold. Their limits, and ropes, are as contacts.
 const JOINT_ERROR: f64 = 1e-7;
+/// Above this, a bounce loses too little to hide a step's error in the energy.
+const ELASTIC_RESTITUTION: f64 = 0.99;
 
 pub(crate) struct Crowd;
 
@@ -92,7 +94,8 @@ fn step(solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) ->
             &start.system,
             [&first.solution.joints, &second.solution.joints],
             first.span.h,
-        ),
+        )
+        .max(second.bounce_rate),
         manifolds: Arc::new(second.manifolds),
         ..TimeStepped::default()
     };
@@ -162,8 +165,12 @@ impl Moment {
     }
 
     /// A slower approach is one that the forces may build up within a step, and does not bounce.
-    fn slowest_hit(&self, dt: f64) -> f64 {
-        dt / 2.0 * largest(self.system.bodies.accelerations.iter().map(|it| halves(it).0.norm()))
+    fn slowest_hit(&self, contact: &Contact, restitution: f64, h: f64, dt: f64) -> f64 {
+        let acceleration = largest(
+            contact.bodies.iter().map(|&body| halves(&self.system.bodies.accelerations[body]).0.norm()),
+        );
+        let step = if restitution > ELASTIC_RESTITUTION { h } else { dt };
+        (step / 2.0 * acceleration).max(MIN_SLIP * contact.size / dt)
     }
 
     /// Into how many parts to cut a step, so that no body turns far and no spring swings far.

@@ -4,7 +4,7 @@ use super::contact::{Contact, wanted_accuracies};
 use super::first_half::{FirstHalf, joint_law};
 use super::separation::{Separated, after_drift};
 use super::system::{Laws, Solution};
-use super::{Doubts, MAX_ERROR, MIN_SLIP, Moment, sort_into_islands};
+use super::{Doubts, ELASTIC_RESTITUTION, MAX_ERROR, Moment, sort_into_islands};
 use crate::collision::Manifolds;
 use crate::constraints::{ConstraintSolver, ConstraintSystem, halves, write_rate};
 use crate::error::Result;
@@ -15,6 +15,8 @@ pub(super) struct SecondHalf {
     pub manifolds: Manifolds,
     pub contacts: Vec<Contact>,
     pub solution: Solution,
+    /// The steps in a unit of time that elastic bounces need.
+    pub bounce_rate: f64,
     pub y: Vec<f64>,
 }
 
@@ -41,6 +43,8 @@ impl SecondHalf {
         if doubts != Doubts::None && !end.follows_smoothly(solver, start, h) {
             return Ok(None);
         }
+        let is_elastic = pairs.iter().any(|pair| pair.blend.restitution > ELASTIC_RESTITUTION);
+        let bounce_rate = if is_elastic { end.bounce_rate(solver, start, h) } else { 0.0 };
         let ConstraintSystem { bodies, rows, .. } = &end.system;
         let changes: Vec<Six> =
             (0..middle.len())
@@ -53,14 +57,13 @@ impl SecondHalf {
                 })
                 .collect();
         let velocities: Vec<Six> = middle.iter().zip(&changes).map(|(v, change)| v + change).collect();
-        let slowest_hit = start.slowest_hit(dt);
         let of_contact = |at: usize| {
             let (contact, pair) = (&contacts[at], &pairs[contacts[at].pair]);
             let given = contact.impulse(&manifolds.points[contact.point], 0, h / 2.0);
             let (pushed, offset) = (given.x.max(0.0), contact.rate(&velocities));
             // What is about to bounce does so in the next step.
             let is_bouncing = pair.blend.restitution > 0.0
-                && -contact.rate(&middle).x > slowest_hit.max(MIN_SLIP * contact.size / dt);
+                && -contact.rate(&middle).x > start.slowest_hit(contact, pair.blend.restitution, h, dt);
             let is_closed = contact.gap <= MAX_ERROR * contact.size && pair.blend.restitution == 0.0;
             // One that is parting gives the first half's push back, or that would add energy.
             let bounds =
@@ -102,7 +105,7 @@ impl SecondHalf {
         let found: Vec<_> = cx.coordinates_in(Columns::compact(&y, len)).collect();
         found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
         solver.forces.prescribe(cx, t, &mut y)?;
-        Ok(Some(Self { manifolds, contacts, solution, y }))
+        Ok(Some(Self { manifolds, contacts, solution, bounce_rate, y }))
     }
 }
 
@@ -128,6 +131,23 @@ impl Moment {
         (self.system.bodies.accelerations, self.rates) =
             (predicted.system.bodies.accelerations, predicted.rates);
         Ok(())
+    }
+
+    /// A bounce within a step errs by about (hω)² of its energy, where ω is the forces' frequency.
+    /// For forces of position, ω² is the Rayleigh quotient |Δa·Δx| / Δx·Δx.
+    fn bounce_rate(&self, solver: &ConstraintSolver, start: &Self, h: f64) -> f64 {
+        /// The largest hω: for the fastest spring, and for the quotient, which is a mean.
+        const MAX_TURNS: [f64; 2] = [0.02, 0.01];
+        let (mut work, mut square) = (0.0, 0.0);
+        for row in solver.forces.free_rows().filter(|_| !solver.forces.reads_velocity) {
+            let [now, then] = [self, start].map(|it| halves(&it.system.bodies.accelerations[row]).0);
+            let moved = h * self.system.bodies.frames[row].vel;
+            work += (now - then).dot(&moved);
+            // The second term keeps it finite for bodies at rest.
+            square += moved.norm_squared() + (h * h * now).norm_squared();
+        }
+        let mean = if square > 0.0 { (f64::abs(work) / square).sqrt() } else { 0.0 };
+        (solver.constraints.stiffness / MAX_TURNS[0]).max(mean / MAX_TURNS[1])
     }
 
     /// The step's error in a position is about h² Δa / 6.
