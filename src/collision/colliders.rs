@@ -156,6 +156,24 @@ impl Colliders {
         of(self.piece(pair, 0)) + of(self.piece(pair, 1))
     }
 
+    /// Whether a piece's centre goes through a sheet, on a straight way between two moments.
+    pub fn passes_sheet(&self, pairs: &[Pair], moments: [&[Frame]; 2]) -> bool {
+        let passes = |pair: &Pair, side: usize| match [side, 1 - side]
+            .map(|side| &self.piece(pair, side).convex)
+        {
+            // A triangle's centre is on its body's surface, and so sinks in a little at any touch.
+            [Convex::Triangle(sheet), other] if !sheet.is_solid && !matches!(other, Convex::Triangle(_)) => {
+                let [from, to] = moments.map(|frames| {
+                    let placed = self.placed(pair, frames);
+                    placed[side].pose.local(placed[1 - side].pose.pos)
+                });
+                sheet.is_pierced(from, to)
+            }
+            _ => false,
+        };
+        self.least_on_sheets.is_some() && pairs.iter().any(|pair| passes(pair, 0) || passes(pair, 1))
+    }
+
     #[inline]
     pub fn placed(&self, pair: &Pair, frames: &[Frame]) -> [Placed<'_>; 2] {
         [

@@ -64,6 +64,11 @@ impl Colliders {
         contacts.extend(spots.into_iter().map(|spot| ContactPoint { pair, spot, features: None }));
     }
 
+    /// Whether one piece is within a mesh and leaves it by the other. Their distance does not show that.
+    pub(super) fn is_buried(&self, pair: &Pair, [a, b]: &[Placed; 2], frames: &[Frame]) -> bool {
+        self.of_buried(pair, [a, b], frames).is_some_and(|spots| !spots.is_empty())
+    }
+
     /// A piece whose centre is within a mesh has one point, with the triangle that is its shortest way out.
     /// `None` if neither piece is buried.
     fn of_buried(&self, pair: &Pair, placed: [&Placed; 2], frames: &[Frame]) -> Option<ManifoldPoints> {

@@ -225,8 +225,9 @@ impl Update<'_> {
     fn still_holds(&self, pair: &Pair, old: &Manifold) -> bool {
         let (colliders, sweep, [a, b]) = (self.scene.colliders, self.sweep(pair), self.poses(pair));
         if old.points.is_empty() {
-            let ([first, second], normal) = (colliders.placed(pair, &self.frames), b.rot * old.axis);
-            return !sweep.may_close(Separation { gap: first.clearance(&second, normal), normal });
+            let (placed, normal) = (colliders.placed(pair, &self.frames), b.rot * old.axis);
+            let apart = Separation { gap: placed[0].clearance(&placed[1], normal), normal };
+            return !sweep.may_close(apart) && !colliders.is_buried(pair, &placed, &self.frames);
         }
         let (pose, pieces) = (b.relative(a), [colliders.piece(pair, 0), colliders.piece(pair, 1)]);
         // No point of the smaller piece has moved further than this against the other body.
@@ -254,7 +255,7 @@ impl Update<'_> {
         let (placed, [&a, &b]) = (colliders.placed(pair, &self.frames), self.poses(pair));
         let apart = Separation::of(&placed[0], &placed[1]);
         self.found.clear();
-        if !old.is_empty() || sweep.may_close(apart) {
+        if !old.is_empty() || sweep.may_close(apart) || colliders.is_buried(pair, &placed, &self.frames) {
             colliders.add_contacts_of((pair, &placed), || apart, &self.frames, margin, &mut self.found);
         }
         let axis = if self.found.is_empty() { b.rot.tr_mul(&apart.normal) } else { Vec3::y() };

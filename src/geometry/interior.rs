@@ -53,8 +53,13 @@ impl Shape {
         let mut order: Vec<usize> = (0..exits.len()).collect();
         sort_by_score(&mut order, &|&at| exits[at].depth);
         // Where shells overlap, a triangle may lie within the material.
-        let is_open =
-            |exit: &Exit| !self.encloses(point + (exit.depth + 1e-9 * self.reach()) * exit.direction);
+        let is_open = |exit: &Exit| {
+            let (foot, step) = (point + exit.depth * exit.direction, 1e-9 * self.reach());
+            let placed = self.pieces()[exit.piece].on(&Pose::at(Vec3::zeros()));
+            // Straight on from a sharp crease lies its other wall, so the triangle's own front counts too.
+            let is_free = |front: Vec3| !self.encloses(foot.lerp(&placed.pose.pos, 1e-3) + step * front);
+            !self.encloses(foot + step * exit.direction) || placed.front().is_some_and(is_free)
+        };
         order.into_iter().find(|&at| is_open(&exits[at])).map(|at| exits.swap_remove(at))
     }
 }

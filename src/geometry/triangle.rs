@@ -39,6 +39,13 @@ impl Triangle {
         [0, 1, 2].map(|at| (self.corners[(at + 1) % 3] - self.corners[at]).normalize())
     }
 
+    /// Whether a segment goes from one side to the other through it, or through its edge.
+    pub fn is_pierced(&self, from: Vec3, to: Vec3) -> bool {
+        let [before, after] = [from, to].map(|end| self.normal.dot(&end));
+        before * after < 0.0
+            && self.distance(from.lerp(&to, before / (before - after))).0 <= 1e-9 * self.corners[0].norm()
+    }
+
     /// The distance of a point, and the direction in which that grows.
     pub fn distance(&self, point: Vec3) -> (f64, Vec3) {
         let normal = self.facing(point);

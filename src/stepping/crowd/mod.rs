@@ -102,8 +102,8 @@ fn step(solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) ->
     Ok(StepResult { cost, time_stepped: Some(time_stepped), ..StepResult::default() })
 }
 
-/// What may show that a step is too long: joints that don't hold, and forces that change fast. Unless that has
-/// not helped, so may deep overlaps and too many bounces.
+/// What may show that a step is too long: joints that don't hold, a way through a sheet, and forces that change fast.
+/// Unless that has not helped, so may deep overlaps and too many bounces.
 #[derive(Clone, Copy, PartialEq)]
 enum Doubts {
     All,
