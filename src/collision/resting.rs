@@ -126,10 +126,10 @@ impl RestingBodies {
     /// Those that `body` can hit, and whose boxes meet `bounds`, in order.
     pub fn near(&self, colliders: &Colliders, body: usize, bounds: &Bounds) -> SmallVec<[usize; 16]> {
         let mut found = SmallVec::<[usize; 16]>::new();
-        for tree in &self.trees[..if colliders.solid(body).shape.is_some() { 2 } else { 1 }] {
+        for tree in colliders.trees_for(body, &self.trees) {
             tree.visit_meeting(bounds, &mut |leaf| found.push(self.rows[leaf]));
         }
-        found.retain(|&mut other| other != body && colliders.can_hit([body, other]));
+        found.retain(|&mut other| colliders.can_hit([body, other]));
         found.sort_unstable();
         found
     }

@@ -57,11 +57,9 @@ impl BodyTree {
 
     /// Adds those that `body` can hit, and whose boxes meet `bounds`, in no order.
     pub fn add_near(&self, colliders: &Colliders, body: usize, bounds: &Bounds, found: &mut Vec<usize>) {
-        for (bodies, tree) in &self.0[..if colliders.solid(body).shape.is_some() { 2 } else { 1 }] {
+        for (bodies, tree) in colliders.trees_for(body, &self.0) {
             tree.visit_meeting(bounds, &mut |at| {
-                found.extend(
-                    Some(bodies[at]).filter(|&other| other != body && colliders.can_hit([body, other])),
-                )
+                found.extend(Some(bodies[at]).filter(|&other| colliders.can_hit([body, other])))
             });
         }
     }
@@ -72,9 +70,15 @@ impl Colliders {
         self.solid(body).shape.is_some() || self.targets.binary_search(&body).is_ok()
     }
 
+    /// Of the trees of the targets and of the other particles, those that a body must search.
+    pub(super) fn trees_for<'a, T>(&self, body: usize, trees: &'a [T; 2]) -> &'a [T] {
+        &trees[..if self.solid(body).shape.is_some() { 2 } else { 1 }]
+    }
+
     pub(super) fn can_hit(&self, [a, b]: [usize; 2]) -> bool {
         let has_shape = self.solid(a).shape.is_some() || self.solid(b).shape.is_some();
-        (has_shape || (self.is_target(a) && self.is_target(b)))
+        a != b
+            && (has_shape || (self.is_target(a) && self.is_target(b)))
             && (self.linked.is_empty() || !self.linked.contains(&[a.min(b), a.max(b)]))
     }
 

@@ -236,40 +236,40 @@ mod tests {
     use crate::numerics::scatter;
 
     proptest! {
-           #![proptest_config(crate::testing::seeded(50))]
+        #![proptest_config(crate::testing::seeded(50))]
 
-           /// Each body hangs from an earlier one by up to five rows, which come in any order, and may be held by one more.
-           #[test]
-           fn a_tree_gives_back_known_multipliers(joints in prop::collection::vec((0..99usize, 1..6usize, any::<bool>()), 1..20)) {
-               let (mut system, mut seed) = (Equalities::default(), 0);
-               let mut six = || {
-    seed += 6;
-    Six::from_fn(|at, _| scatter(seed + at))
-    };
-               for round in 0..5 {
-                   for (child, &(parent, rows, is_held)) in (1..).zip(&joints) {
-                       if round < rows {
-                           system.rows.push([(child, six()), (parent % child, six())].into_iter());
-                       } else if is_held && round == rows {
-                           system.rows.push([(child, six())].into_iter());
-                       }
-                   }
-               }
-               let (rows, mut moves) = (&system.rows, vec![Six::zeros(); joints.len() + 1]);
-               for row in 0..rows.len() {
-                   rows.entries(row).for_each(|entry| moves[rows.blocks[entry]] += scatter(row) * rows.values[entry]);
-               }
-               let wanted: Vec<f64> = (0..rows.len()).map(|row| rows.times(row, &moves)).collect();
-               system.solve(&wanted, Conditioning { mass_ratio: 1.0, error: 1e-9 }).unwrap();
-               prop_assert!(system.moves().all(|(block, found)| (found - moves[block]).norm() < 1e-7));
-               // A motion that the rows alone can give has no part that they allow.
-               system.solve_roughly(&wanted, Conditioning { mass_ratio: 1.0, error: 1e-9 }).unwrap();
-               let base: Vec<Six> = moves.iter().map(|_| six()).collect();
-               let mut z: Vec<Six> = base.iter().zip(&moves).map(|(base, by)| base + by).collect();
-               prop_assume!(system.project_on_trees(&mut z, &base));
-               prop_assert!(z.iter().zip(&base).all(|(z, base)| (z - base).norm() < 1e-7));
-           }
-       }
+        /// Each body hangs from an earlier one by up to five rows, which come in any order, and may be held by one more.
+        #[test]
+        fn a_tree_gives_back_known_multipliers(joints in prop::collection::vec((0..99usize, 1..6usize, any::<bool>()), 1..20)) {
+            let (mut system, mut seed) = (Equalities::default(), 0);
+            let mut six = || {
+                seed += 6;
+                Six::from_fn(|at, _| scatter(seed + at))
+            };
+            for round in 0..5 {
+                for (child, &(parent, rows, is_held)) in (1..).zip(&joints) {
+                    if round < rows {
+                        system.rows.push([(child, six()), (parent % child, six())].into_iter());
+                    } else if is_held && round == rows {
+                        system.rows.push([(child, six())].into_iter());
+                    }
+                }
+            }
+            let (rows, mut moves) = (&system.rows, vec![Six::zeros(); joints.len() + 1]);
+            for row in 0..rows.len() {
+                rows.entries(row).for_each(|entry| moves[rows.blocks[entry]] += scatter(row) * rows.values[entry]);
+            }
+            let wanted: Vec<f64> = (0..rows.len()).map(|row| rows.times(row, &moves)).collect();
+            system.solve(&wanted, Conditioning { mass_ratio: 1.0, error: 1e-9 }).unwrap();
+            prop_assert!(system.moves().all(|(block, found)| (found - moves[block]).norm() < 1e-7));
+            // A motion that the rows alone can give has no part that they allow.
+            system.solve_roughly(&wanted, Conditioning { mass_ratio: 1.0, error: 1e-9 }).unwrap();
+            let base: Vec<Six> = moves.iter().map(|_| six()).collect();
+            let mut z: Vec<Six> = base.iter().zip(&moves).map(|(base, by)| base + by).collect();
+            prop_assume!(system.project_on_trees(&mut z, &base));
+            prop_assert!(z.iter().zip(&base).all(|(z, base)| (z - base).norm() < 1e-7));
+        }
+    }
 
     /// Each row joins the hub, block 0, to a block of its own, but for two that hold the hub alone.
     #[test]

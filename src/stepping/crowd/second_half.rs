@@ -41,8 +41,8 @@ impl SecondHalf {
             end.predict_forces(solver, t, &start.velocities(), &first.bounces.changes)?;
         }
         let moments = [start, &end].map(|it| &it.system.bodies.frames[..]);
-        let is_through = solver.constraints.colliders.passes_sheet(&first.pairs, moments);
-        if doubts != Doubts::None && (is_through || !end.follows_smoothly(solver, start, h)) {
+        let is_through = || solver.constraints.colliders.passes_sheet(&first.pairs, moments);
+        if doubts != Doubts::None && (is_through() || !end.follows_smoothly(solver, start, h)) {
             return Ok(None);
         }
         let is_elastic = pairs.iter().any(|pair| pair.blend.restitution > ELASTIC_RESTITUTION);
