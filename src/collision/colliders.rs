@@ -8,11 +8,11 @@ use super::broad_phase::Pair;
 use super::neighbours::FixedBodies;
 use crate::error::{Error, Result};
 use crate::geometry::{Convex, Frame, Mat3, Piece, Placed, Pose, Shape, Vec3, across};
-use crate::model::{Body, BodyId, Columns, Context};
+use crate::model::{Body, BodyId, Columns, Context, Mark};
 use crate::text;
 
 /// What stands in for the size of a point, where a tolerance needs one.
-pub(crate) const POINT_SIZE: f64 = 0.1;
+pub(super) const POINT_SIZE: f64 = 0.1;
 
 pub(crate) struct Solid {
     pub shape: Option<Shape>,
@@ -48,12 +48,47 @@ pub(crate) struct Colliders {
     /// What a smaller particle is to an open mesh. That has no inside to push it back out of, so its radius
     /// must be more than it can sink in.
     least_on_sheets: Option<Piece>,
+    /// The greatest reach of a shape.
+    largest: f64,
+    mark: Mark,
 }
 
 /// Whether a particle can hit it.
 fn is_target(cx: &Context, body: &Body) -> bool {
     let is_ball = cx.settings.particle_collisions && body.radius > 0.0;
     body.rigid().map_or(is_ball, |rigid| rigid.shape.is_some()) && !body.material().is_ghost
+}
+
+/// One that is to collide as if its radius were at least `least`.
+fn ball(radius: f64, least: f64) -> Piece {
+    let mut ball = Piece::new(Convex::Round { half: 0.0, radius: radius.max(least) }, Vec3::zeros());
+    ball.radii = [if radius > least { radius } else { 0.0 }, radius.max(least)];
+    ball
+}
+
+/// Makes a body's solid from it and its inverse mass, among shapes of which the `largest` has this reach.
+fn solid_maker(largest: f64) -> impl FnMut(&Body, f64) -> Option<Solid> {
+    // A true point would slip between two things that touch.
+    let least = 1e-8 * largest.min(POINT_SIZE) + 2e-11 * largest;
+    // Particles in a row mostly have one radius.
+    let mut last = (0.0, Arc::new(ball(0.0, least)));
+    move |body, inverse_mass| {
+        let shape = body.rigid().map_or(Some(None), |rigid| rigid.shape.clone().map(Some))?;
+        if shape.is_none() && last.0 != body.radius {
+            last = (body.radius, Arc::new(ball(body.radius, least)));
+        }
+        let own = shape.is_none().then(|| last.1.clone());
+        let reach = shape.as_ref().map_or(body.radius, Shape::reach);
+        (!body.material().is_ghost).then_some(Solid { shape, own, reach, is_free: inverse_mass > 0.0 })
+    }
+}
+
+fn linked_rows(cx: &Context) -> FxHashSet<[usize; 2]> {
+    let rows = |pair: [BodyId; 2]| {
+        let [a, b] = pair.map(|id| cx.bodies.find(id));
+        Some([a?.min(b?), a?.max(b?)])
+    };
+    cx.linked_pairs().filter_map(rows).collect()
 }
 
 impl Colliders {
@@ -63,27 +98,11 @@ impl Colliders {
         if model.is_collision_free || (targets.is_empty() && model.planes.len() == 0) {
             return Self::default();
         }
-        // A true point would slip between two things that touch.
         let reaches = targets.iter().filter_map(|&row| Some(bodies[row].rigid()?.shape.as_ref()?.reach()));
         let largest = reaches.fold(0.0, f64::max);
-        let min_radius = 1e-8 * largest.min(POINT_SIZE) + 2e-11 * largest;
-        let ball = |radius: f64| {
-            let convex = Convex::Round { half: 0.0, radius: radius.max(min_radius) };
-            let radii = [if radius > min_radius { radius } else { 0.0 }, radius.max(min_radius)];
-            Piece { radii, ..Piece::new(convex, Vec3::zeros()) }
-        };
-        // Particles in a row mostly have one radius.
-        let mut last = (0.0, Arc::new(ball(0.0)));
-        let of_body = |(body, &inverse_mass): (&Body, &f64)| {
-            let shape = body.rigid().map_or(Some(None), |rigid| rigid.shape.clone().map(Some))?;
-            if shape.is_none() && last.0 != body.radius {
-                last = (body.radius, Arc::new(ball(body.radius)));
-            }
-            let own = shape.is_none().then(|| last.1.clone());
-            let reach = shape.as_ref().map_or(body.radius, Shape::reach);
-            (!body.material().is_ghost).then_some(Solid { shape, own, reach, is_free: inverse_mass > 0.0 })
-        };
-        let mut solids: Vec<Option<Solid>> = bodies.iter().zip(inverse_masses).map(of_body).collect();
+        let mut solid_of = solid_maker(largest);
+        let mut solids: Vec<_> =
+            bodies.iter().zip(inverse_masses).map(|(body, &it)| solid_of(body, it)).collect();
         let all = (0..solids.len()).filter(|&row| solids[row].is_some()).collect();
         let mut planes = Vec::new();
         for plane in model.planes.items() {
@@ -94,20 +113,49 @@ impl Colliders {
             let solid = Solid { shape: None, own, reach: 0.0, is_free: false };
             solids.push((!plane.material.is_ghost).then_some(solid));
         }
-        let rows = |pair: [BodyId; 2]| {
-            let [a, b] = pair.map(|id| model.bodies.find(id));
-            Some([a?.min(b?), a?.max(b?)])
-        };
-        let linked = model.linked_pairs().filter(|_| !targets.is_empty()).filter_map(rows).collect();
+        let linked = if targets.is_empty() { FxHashSet::default() } else { linked_rows(cx) };
         let materials = || (0..solids.len()).map(|at| model.material_at(at));
         let has_groups = materials().any(|material| material.group.is_some());
         let fixed = targets.iter().copied().filter(|&row| bodies[row].fixed && bodies[row].rigid().is_some());
         let fixed =
             FixedBodies::new(fixed.collect(), materials().take_while(|_| has_groups).cloned().collect());
         let has_sheets = solids.iter().flatten().any(Solid::has_sheets);
-        let least_on_sheets = has_sheets.then(|| ball(1e-4 * largest.min(POINT_SIZE)));
-        let least_on_sheets = least_on_sheets.map(|piece| Piece { radii: [0.0, piece.radii[1]], ..piece });
-        Self { solids, planes, all, targets, linked, fixed, least_on_sheets }
+        let least_on_sheets = has_sheets.then(|| ball(0.0, 1e-4 * largest.min(POINT_SIZE)));
+        Self { solids, planes, all, targets, linked, fixed, least_on_sheets, largest, mark: cx.mark() }
+    }
+
+    /// Follows the model's edits. Those of a few free bodies leave the rest as they are.
+    pub fn update(&mut self, cx: &Context, inverse_masses: &[f64]) {
+        let rows = cx.edited_since(self.mark.revision).filter(|_| cx.keeps_rows_of(self.mark));
+        if rows.and_then(|rows| self.update_rows(cx, inverse_masses, rows)).is_none() {
+            *self = Self::new(cx, inverse_masses);
+        }
+    }
+
+    /// `None` where a body's edit bears on the others.
+    fn update_rows(&mut self, cx: &Context, inverse_masses: &[f64], mut rows: Vec<usize>) -> Option<()> {
+        let mut solid_of = solid_maker(self.largest);
+        let reach = |solid: &Option<Solid>| solid.as_ref().map(|it| it.shape.as_ref().map(Shape::reach));
+        rows.sort_unstable();
+        rows.dedup();
+        for row in rows.into_iter().filter(|&row| !cx.bodies.items()[row].fixed) {
+            let (body, is_new) = (&cx.bodies.items()[row], row >= self.mark.bodies);
+            let solid = solid_of(body, inverse_masses[row]);
+            self.fixed.set_material(row, is_new, body.material())?;
+            if is_new {
+                (reach(&solid).flatten() <= Some(self.largest)).then_some(())?;
+                self.all.extend(solid.is_some().then_some(row));
+                self.targets.extend(is_target(cx, body).then_some(row));
+                self.solids.insert(row, solid);
+            } else {
+                let was = (reach(&self.solids[row]), self.targets.binary_search(&row).is_ok());
+                (was == (reach(&solid), is_target(cx, body))).then_some(())?;
+                self.solids[row] = solid;
+            }
+        }
+        self.linked = if self.targets.is_empty() { FxHashSet::default() } else { linked_rows(cx) };
+        self.mark = cx.mark();
+        Some(())
     }
 
     /// Whether any two things could ever collide.
@@ -122,6 +170,11 @@ impl Colliders {
 
     pub fn reach(&self, body: usize) -> f64 {
         self.solid(body).reach
+    }
+
+    /// Its reach, or what stands in for it where it is a point or has no solid.
+    pub fn size(&self, body: usize) -> f64 {
+        self.solids[body].as_ref().map(|it| it.reach).filter(|&it| it > 0.0).unwrap_or(POINT_SIZE)
     }
 
     /// How far its surface moves when it turns by a radian, at the most. A ball's stays where it is.

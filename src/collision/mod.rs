@@ -16,7 +16,7 @@ mod tests;
 mod time_of_impact;
 
 pub(crate) use broad_phase::Pair;
-pub(crate) use colliders::{Colliders, POINT_SIZE, refuse_heap_at_one_place};
+pub(crate) use colliders::{Colliders, refuse_heap_at_one_place};
 pub(crate) use islands::{count_touching, has_loops};
 pub(crate) use narrow_phase::{ContactPoint, ON_FEATURE};
 pub(crate) use neighbour_list::NeighbourList;

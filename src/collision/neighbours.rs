@@ -30,6 +30,15 @@ impl FixedBodies {
         Self { rows, materials, index: RwLock::default() }
     }
 
+    /// Of a body that is not one of them. `None` if it is the first with a group.
+    pub fn set_material(&mut self, row: usize, is_new: bool, material: &Material) -> Option<()> {
+        if self.materials.is_empty() {
+            return material.group.is_none().then_some(());
+        }
+        self.materials.splice(row..row + usize::from(!is_new), [material.clone()]);
+        Some(())
+    }
+
     fn with_index<T>(&self, read: impl FnOnce(&Index) -> Option<T>) -> Option<T> {
         self.index.read().unwrap_or_else(PoisonError::into_inner).as_ref().and_then(read)
     }

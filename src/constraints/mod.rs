@@ -87,7 +87,8 @@ impl Constraints {
             return;
         }
         let joints = || cx.whole_joints().map(|(_, joint)| joint);
-        (self.colliders, self.neighbours) = (Colliders::new(cx, inverse_masses), NeighbourList::default());
+        self.colliders.update(cx, inverse_masses);
+        self.neighbours = NeighbourList::default();
         self.finest_length = cx.finest_length();
         self.may_break = joints().any(|joint| joint.options.break_force.is_some());
         self.has_joint_limits = joints().any(JointData::may_switch) || !self.limits.ropes.is_empty();

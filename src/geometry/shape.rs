@@ -107,12 +107,16 @@ pub(crate) struct Piece {
     /// How far its surface is from its origin, at the least and at the most.
     pub radii: [f64; 2],
     /// Its pose is known to be its body's.
-    pub is_centered: bool,
+    is_centered: bool,
 }
 
 impl Piece {
     pub fn new(convex: Convex, pos: Vec3) -> Self {
         Self { radii: convex.radii(), convex, pose: Pose::at(pos), is_centered: pos == Vec3::zeros() }
+    }
+
+    fn with_pose(self, pose: Pose) -> Self {
+        Self { pose, is_centered: false, ..self }
     }
 
     #[inline]
@@ -432,11 +436,11 @@ fn of_mesh(mesh: &Mesh) -> Result<Built> {
     corners.sort_unstable_by_key(|corner| corner.map(f64::to_bits));
     corners.dedup();
     // Small shells far apart may have too thin a hull.
-    if let Some((hull_bulk, mut hull)) = of_hull(&corners)?
+    if let Some((hull_bulk, hull)) = of_hull(&corners)?
         && (moments.volume / hull_bulk.volume - 1.0).abs() < 1e-6
     {
-        (hull.pose.pos, hull.is_centered) = (hull_bulk.center, false);
-        return Ok(Built::convex((moments, hull)));
+        let pose = Pose { pos: hull_bulk.center, ..hull.pose };
+        return Ok(Built::convex((moments, hull.with_pose(pose))));
     }
     Built::triangles(moments, surface, None)
 }
@@ -473,11 +477,7 @@ fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Built> {
     };
     placed.iter_mut().for_each(|(_, pose)| pose.pos -= moments.center);
     let pieces = placed.iter().flat_map(|(shape, pose)| {
-        shape.pieces().iter().map(|piece| Piece {
-            pose: pose.then(&piece.pose),
-            is_centered: false,
-            ..piece.clone()
-        })
+        shape.pieces().iter().map(|piece| piece.clone().with_pose(pose.then(&piece.pose)))
     });
     Ok(Built { moments, pieces: pieces.collect(), parts: placed, surface: None, terrain })
 }

@@ -9,7 +9,25 @@ const MAX_EDITS: usize = 1024;
 #[derive(Clone, Default)]
 pub(crate) struct Edits(Vec<(u64, Option<BodyId>)>);
 
+/// A model as a cache has last seen it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mark {
+    pub revision: u64,
+    pub bodies: usize,
+    last_body: Option<BodyId>,
+}
+
 impl Model {
+    pub fn mark(&self) -> Mark {
+        let last_body = self.bodies.ids().last().copied();
+        Mark { revision: self.revision, bodies: self.body_count(), last_body }
+    }
+
+    /// Whether no body has left since then.
+    pub fn keeps_rows_of(&self, mark: Mark) -> bool {
+        mark.bodies > 0 && self.bodies.ids().get(mark.bodies - 1).copied() == mark.last_body
+    }
+
     /// For an edit that may touch anything.
     pub fn revise(&mut self) {
         (self.revision, self.edits) = (unique_number(), Edits::default());

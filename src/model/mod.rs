@@ -25,6 +25,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use body::{Body, Rigid};
 pub(crate) use data::{Data, refuse_nan_entry, search_entries};
+pub(crate) use edits::Mark;
 use force::ForceTable;
 pub use force::Targets;
 pub(crate) use force::{Effect, ElementData, ForceData, Surface, Target};

@@ -35,7 +35,7 @@ pub(crate) struct ContactHistory {
     pub warm_start: Arc<[ContactForce]>,
     /// Those of a crowd, and the steps in a unit of time that its loaded links and elastic bounces need.
     pub manifolds: Arc<Manifolds>,
-    pub load_rate: f64,
+    pub step_rate: f64,
     /// If the last step was by islands.
     pub islands: Option<Arc<IslandHistory>>,
     /// Whether the state has been edited since the last step.
@@ -60,7 +60,7 @@ impl ContactHistory {
             self.last_event,
             self.time_stepping_until,
             self.first_time_step,
-            self.load_rate,
+            self.step_rate,
         ];
         numbers.iter().all(|it| it.is_finite() && *it >= 0.0)
             && self.manifolds.is_consistent()
@@ -85,11 +85,11 @@ impl ContactHistory {
                 self.time_stepping_until = time + TIME_STEPPING_PERIOD * dt;
             }
         }
-        if let Some(TimeStepped { should_continue, warm_start, manifolds, load_rate, .. }) =
+        if let Some(TimeStepped { should_continue, warm_start, manifolds, step_rate, .. }) =
             &step.time_stepped
         {
-            (self.warm_start, self.manifolds, self.load_rate) =
-                (warm_start[..].into(), manifolds.clone(), load_rate.min(f64::MAX));
+            (self.warm_start, self.manifolds, self.step_rate) =
+                (warm_start[..].into(), manifolds.clone(), step_rate.min(f64::MAX));
             if *should_continue || !self.is_time_stepping(time - 1.5 * dt) {
                 self.time_stepping_until = time + TIME_STEPPING_PERIOD * dt;
             }

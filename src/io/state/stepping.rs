@@ -160,7 +160,7 @@ pub(crate) struct ContactEntry {
     #[serde(skip_serializing_if = "super::is_default")]
     pub is_revised: bool,
     #[serde(skip_serializing_if = "super::is_default")]
-    pub load_rate: f64,
+    pub step_rate: f64,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

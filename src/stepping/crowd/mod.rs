@@ -64,7 +64,7 @@ fn step(solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) ->
     }
     let start = Moment::at(solver, t, y)?;
     let (whole, mut cost) = (request.to_next_tick(), Cost { steps: 1, rejected: 0, evaluations: 1 });
-    let mut parts = start.parts_of_step(solver, whole.h, &manifolds, request.history.load_rate);
+    let mut parts = start.parts_of_step(solver, whole.h, &manifolds, request.history.step_rate);
     let (first, mut second) = loop {
         cx.host.check_interrupt()?;
         let h = whole.h / parts;
@@ -89,7 +89,7 @@ fn step(solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) ->
         hits: [Vec::new(), if request.wants_hits { hits::find(cx, &first, &second) } else { Vec::new() }],
         broken: hits::broken_joint(cx, &start, &first, &second),
         should_continue: true,
-        load_rate: load_rate(
+        step_rate: load_rate(
             cx,
             &start.system,
             [&first.solution.joints, &second.solution.joints],
@@ -174,7 +174,7 @@ impl Moment {
     }
 
     /// Into how many parts to cut a step, so that no body turns far and no spring swings far.
-    fn parts_of_step(&self, solver: &ConstraintSolver, h: f64, manifolds: &Manifolds, load_rate: f64) -> f64 {
+    fn parts_of_step(&self, solver: &ConstraintSolver, h: f64, manifolds: &Manifolds, step_rate: f64) -> f64 {
         const MAX_PARTS: f64 = 256.0;
         /// In radians: for a body with corners near others, for one with joints, for a spring, and for a link under load.
         const MAX_TURNS: [f64; 4] = [0.6, 0.1, 0.25, 1.0];
@@ -186,7 +186,7 @@ impl Moment {
             near.filter(|&body| colliders.solids[body].is_some() && colliders.swing(body) > 0.0);
         let of_contacts = largest(with_corners.map(|body| frames[body].omega.norm()));
         let rates =
-            [of_contacts, joint_rate(solver.cx, &self.system, h), solver.constraints.stiffness, load_rate];
+            [of_contacts, joint_rate(solver.cx, &self.system, h), solver.constraints.stiffness, step_rate];
         (h * largest((0..4).map(|kind| rates[kind] / MAX_TURNS[kind]))).ceil().clamp(1.0, MAX_PARTS)
     }
 }

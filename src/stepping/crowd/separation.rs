@@ -4,7 +4,7 @@ use super::contact::Contact;
 use super::first_half::FirstHalf;
 use super::system::Laws;
 use super::{JOINT_ERROR, MAX_OVERLAP, MAX_OVERLAP_AT_REST, MIN_SLIP, sort_into_islands};
-use crate::collision::{ContactPoint, Manifolds, NEAR, POINT_SIZE, Pair, Scene, Sweep};
+use crate::collision::{ContactPoint, Manifolds, NEAR, Pair, Scene, Sweep};
 use crate::constraints::{ConstraintSolver, ConstraintSystem, Row, RowKind, displace, halves};
 use crate::error::Result;
 use crate::geometry::ManifoldPoint;
@@ -182,7 +182,7 @@ fn apply(solver: &ConstraintSolver, moves: &mut [Six], is_limited: bool, y: &mut
     let colliders = &solver.constraints.colliders;
     let furthest = largest(colliders.all.iter().map(|&body| {
         let ((shift, turn), reach) = (halves(&moves[body]), colliders.reach(body));
-        let most = (0.5 * colliders.depth(body)).max(NEAR * if reach > 0.0 { reach } else { POINT_SIZE });
+        let most = (0.5 * colliders.depth(body)).max(NEAR * colliders.size(body));
         let distance = shift.norm() + turn.norm() * colliders.swing(body);
         if is_limited && distance > most {
             moves[body] *= most / distance;

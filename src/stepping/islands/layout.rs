@@ -13,7 +13,7 @@ use crate::collision::{Changes, Colliders, NEAR, RestingBodies, Sweep};
 use crate::constraints::{ConstraintSolver, read_rate};
 use crate::error::Result;
 use crate::geometry::{Frame, Vec3};
-use crate::model::{Columns, Context, Stage};
+use crate::model::{Columns, Context, Mark, Stage};
 
 pub(super) struct Sleeper {
     pub rows: SmallVec<[usize; 2]>,
@@ -23,8 +23,8 @@ pub(super) struct Sleeper {
 
 #[derive(Default)]
 pub(super) struct Layout {
-    /// The revisions of the model and of the captured variables, and the settings, that it was made for.
-    revision: u64,
+    /// The model, the revision of the captured variables, and the settings, that it was made for.
+    mark: Mark,
     key: (u64, Vec3, f64, [bool; 2]),
     history: Arc<[SleepingIsland]>,
     pub links: Links,
@@ -58,21 +58,27 @@ impl Layout {
             settings.dt,
             [settings.planar, settings.particle_collisions],
         );
-        let known = known.filter(|it| it.key == key).and_then(|it| Some((cx.edited_since(it.revision)?, it)));
+        let known =
+            known.filter(|it| it.key == key).and_then(|it| Some((cx.edited_since(it.mark.revision)?, it)));
         // `None` stands for all.
         let (mut touched, mut layout) =
             known.map_or((None, Self { key, ..Self::default() }), |(rows, it)| (Some(rows), it));
-        let is_revised =
-            std::mem::replace(&mut layout.revision, cx.revision) != cx.revision || touched.is_none();
+        let before = std::mem::replace(&mut layout.mark, cx.mark());
+        let is_revised = before.revision != cx.revision || touched.is_none();
         if is_revised {
             layout.links = Links::new(solver);
             layout.is_free = solver.forces.inverse_masses.iter().map(|&it| it > 0.0).collect();
             layout.frames.resize(cx.body_count(), Frame::ORIGIN);
             layout.frames.extend(solver.constraints.colliders.planes.iter().copied().map(Frame::still));
         }
-        let are_same = !is_revised && Arc::ptr_eq(&layout.history, history);
+        let are_same = touched.is_some() && cx.keeps_rows_of(before) && Arc::ptr_eq(&layout.history, history);
         if are_same && (!is_edited || layout.resting.are_in_place(cx, motion, &layout.resting_rows)) {
+            layout.homes.resize(cx.body_count(), None);
+            layout.moving.extend(before.bodies..cx.body_count());
             layout.moving.iter().for_each(|&row| layout.frames[row] = cx.frame_in(row, motion));
+            if is_revised {
+                layout.check_sleepers(solver, stage, touched.filter(|_| !layout.links.is_whole))?;
+            }
             return Ok(layout);
         }
         (0..cx.body_count()).for_each(|row| layout.frames[row] = cx.frame_in(row, motion));
@@ -208,6 +214,10 @@ fn add_body(cx: &Context, colliders: &Colliders, row: usize, motion: Columns, ad
     [motion.pos(row), motion.vel(row), omega].iter().for_each(|it| add(it.as_slice()));
     add(rot.coords.as_slice());
     add(&[body.mass, colliders.solids[row].as_ref().map_or(-1.0, |solid| solid.reach)]);
+    if let Some(shape) = body.rigid().and_then(|it| it.shape.as_ref()).filter(|_| !body.fixed) {
+        add(&[shape.volume()]);
+        add(shape.gyration().as_slice());
+    }
     add_material(cx, row, add);
 }
 

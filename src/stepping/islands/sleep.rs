@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::PartRun;
 use super::layout::Layout;
 use super::partition::{Part, PartKind};
-use crate::collision::{Colliders, Manifolds, POINT_SIZE};
+use crate::collision::{Colliders, Manifolds};
 use crate::model::{Columns, Context};
 use crate::numerics::{DisjointSets, largest};
 use crate::stepping::crowd::MAX_OVERLAP_AT_REST;
@@ -76,16 +76,7 @@ impl TouchingIsland {
         } else {
             STILL[usize::from(!run.history.contact.is_rough)]
         };
-        let sized = self.rows.iter().map(|&row| {
-            (
-                row,
-                colliders.solids[row]
-                    .as_ref()
-                    .map(|it| it.reach)
-                    .filter(|&it| it > 0.0)
-                    .unwrap_or(POINT_SIZE),
-            )
-        });
+        let sized = self.rows.iter().map(|&row| (row, colliders.size(row)));
         let speed = |motion: Columns| {
             largest(
                 sized

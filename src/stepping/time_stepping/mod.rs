@@ -37,7 +37,7 @@ pub(crate) struct TimeStepped {
     pub warm_start: Vec<ContactForce>,
     /// Those of a crowd.
     pub manifolds: Arc<Manifolds>,
-    pub load_rate: f64,
+    pub step_rate: f64,
 }
 
 /// The end of a step, with what has arrived having been stopped.

@@ -62,7 +62,7 @@ structs! {
     ContactHistory = ContactEntry {
         phase, event_rate as strain, last_event as strained_at, time_stepping_until as together_until,
         is_rough as was_together, time_steps as together_steps, first_time_step as first_together,
-        warm_start as presses, manifolds, islands, has_edits, is_revised, load_rate
+        warm_start as presses, manifolds, islands, has_edits, is_revised, step_rate
     }
     IslandHistory = IslandsEntry { sleepers, crowd, homes, parts }
     Manifolds = ManifoldsEntry { all, points }
