@@ -29,6 +29,7 @@ mod pde;
 mod platform;
 #[cfg(feature = "script")]
 mod script;
+mod sensitivity;
 mod source;
 mod stepping;
 #[cfg(test)]
@@ -62,8 +63,8 @@ pub use rhai;
 pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyState, Equations, Gravitation, History, Integrator, Joint, Particle, Reading, RigidBody,
-    Snapshot, Spring, World,
+    Anchor, BodyState, Component, Equations, Gravitation, History, Integrator, Joint, Modes, Particle,
+    Reading, RigidBody, Snapshot, Spring, World,
 };
 
 #[cfg(all(doctest, feature = "script"))]

@@ -162,3 +162,16 @@ pub const MIN_LEN_FOR_THREADS: usize = 1 << 17;
 pub const MIN_ROWS_FOR_COLUMNS: usize = 6;
 /// A Taylor series with more multiplications keeps its loops, since unrolled code would outgrow the cache.
 pub const MAX_UNROLLED_MULTIPLICATIONS: usize = 5000;
+
+/// Beyond 32 MB of states, the derivative of a run keeps fewer, and takes the steps between them twice.
+pub(crate) const MAX_NUMBERS_IN_CHECKPOINTS: usize = 1 << 22;
+
+/// The derivatives of joints and contacts are solved with dense rows, so beyond this they are left to differences.
+pub(crate) const MAX_ROWS_WITH_DERIVATIVES: usize = 1500;
+
+/// Beyond this, a few modes are found by iteration on sparse factors; and beyond that, only a few can be.
+pub(crate) const MAX_FREEDOMS_FOR_DENSE_MODES: usize = 300;
+pub(crate) const MAX_FREEDOMS_FOR_ALL_MODES: usize = 3000;
+
+/// Beyond this, a minimum of a simulation with exact derivatives is confirmed along a few directions, and not along each unknown.
+pub(crate) const MAX_UNKNOWNS_FOR_FULL_POLL: usize = 8;

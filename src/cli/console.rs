@@ -3,12 +3,13 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::ScriptArguments;
 use super::signals::Signals;
+use crate::platform::threads::locked;
 use crate::script::{Message, Options};
 use crate::world::Param;
 
@@ -22,6 +23,8 @@ pub(super) struct Console {
     /// Why standard output could not be written.
     pub failure: OnceLock<io::Error>,
     bar: OnceLock<ProgressBar>,
+    /// That of a search which is running.
+    search: Mutex<Option<ProgressBar>>,
 }
 
 impl Console {
@@ -33,6 +36,7 @@ impl Console {
             is_closed: false.into(),
             failure: OnceLock::new(),
             bar: OnceLock::new(),
+            search: Mutex::default(),
         })
     }
 
@@ -46,7 +50,10 @@ impl Console {
         let params =
             arguments.set.iter().map(|(name, value)| (name.clone(), Param::Typed(value.clone()))).collect();
         let canceller = self.signals.canceller.clone();
-        Options { canceller, interpret: arguments.interpret, params, ..options }
+        let console = self.clone();
+        let on_progress =
+            Self::can_show_progress().then(|| Arc::new(move |line| console.show_search(line)) as _);
+        Options { on_progress, canceller, interpret: arguments.interpret, params, ..options }
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -80,7 +87,8 @@ impl Console {
     }
 
     fn without_bar(&self, write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-        match self.bar.get() {
+        let search = locked(&self.search).clone();
+        match search.as_ref().or(self.bar.get()) {
             Some(bar) => bar.suspend(write),
             None => write(),
         }
@@ -103,6 +111,14 @@ impl Console {
         });
         bar.set_message(message);
         bar.set_position(position);
+    }
+
+    fn show_search(&self, line: Option<String>) {
+        let mut search = locked(&self.search);
+        match line {
+            Some(line) => search.get_or_insert_with(ProgressBar::new_spinner).set_message(line),
+            None => search.take().into_iter().for_each(|spinner| spinner.finish_and_clear()),
+        }
     }
 
     pub fn end_progress(&self) {

@@ -24,7 +24,7 @@ pub(crate) enum RowState {
 }
 
 /// By default, only what holds whatever the force.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ActiveSet {
     pub contacts: Vec<ContactPoint>,
     /// For each row of the joints and these contacts.

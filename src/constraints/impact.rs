@@ -1,8 +1,9 @@
 //! Impacts: the impulses that stop an approach, and give part of it back.
 
 use super::{ConstraintSolver, ConstraintSystem, ROUGH, Row, RowKind, closing_time};
-use crate::collision::TOUCH;
+use crate::collision::{ContactPoint, TOUCH};
 use crate::error::{Error, Result};
+use crate::kernel::tracking;
 use crate::model::{Context, Model};
 use crate::numerics::{Accuracy, Law, Solved, largest};
 use crate::text;
@@ -59,11 +60,42 @@ pub(crate) struct Impulses {
     pub approaches: Vec<f64>,
     /// An open gap would close twice within the step, which is therefore too long.
     pub is_repeated: bool,
+    /// Those that they are the sum of, while a derivative is being taken.
+    pub solves: Vec<ImpulseSolve>,
+}
+
+/// One solve of an impact, of which this share was applied.
+pub(crate) struct ImpulseSolve {
+    pub laws: Vec<Law>,
+    pub multipliers: Vec<f64>,
+    pub slacks: Vec<f64>,
+    pub share: f64,
+}
+
+/// An impact as its derivative needs it, with the states before and after.
+pub(crate) struct ImpactRecord {
+    pub contacts: Vec<ContactPoint>,
+    pub approaches: Vec<f64>,
+    pub solves: Vec<ImpulseSolve>,
+    pub before: Vec<f64>,
+    pub after: Vec<f64>,
 }
 
 impl Impulses {
     pub fn none(rows: usize) -> Self {
-        Self { sums: vec![0.0; rows], approaches: vec![0.0; rows], is_repeated: false }
+        Self { sums: vec![0.0; rows], approaches: vec![0.0; rows], is_repeated: false, solves: Vec::new() }
+    }
+
+    fn add_solve(&mut self, share: f64, laws: &[Law], Solved { multipliers, slacks, .. }: &Solved) {
+        self.add(share, multipliers);
+        if tracking::is_live() {
+            self.solves.push(ImpulseSolve {
+                laws: laws.into(),
+                multipliers: multipliers.clone(),
+                slacks: slacks.clone(),
+                share,
+            });
+        }
     }
 
     pub fn add(&mut self, share: f64, multipliers: &[f64]) {
@@ -171,7 +203,7 @@ impl ConstraintSystem {
             self.refuse_unmet(cx, time, &laws, &stopping)?;
             let taken = -self.energy_terms(&stopping).iter().sum::<f64>();
             self.push(cx, &stopping.moves, 1.0, y);
-            impulses.add(1.0, &stopping.multipliers);
+            impulses.add_solve(1.0, &laws, &stopping);
             if is_last {
                 return Ok(impulses);
             }
@@ -217,7 +249,7 @@ impl ConstraintSystem {
         let solved = self.solve(laws, &self.rates(), &[], accuracy)?;
         let share = rebound_share(self.energy_terms(&solved), taken);
         self.push(model, &solved.moves, share, y);
-        impulses.add(share, &solved.multipliers);
+        impulses.add_solve(share, laws, &solved);
         Ok(())
     }
 }

@@ -34,7 +34,7 @@ pub(crate) use conflict::MAX_VIOLATION;
 use equalities::EqualitySolver;
 pub(crate) use equalities::active_rows;
 pub use hits::Hit;
-pub(crate) use impact::{ImpactWindow, Impulses, rebound_share};
+pub(crate) use impact::{ImpactRecord, ImpactWindow, ImpulseSolve, Impulses, rebound_share};
 pub(crate) use joints::JointType;
 pub(crate) use penalty::PenaltyContact;
 pub(crate) use position_correction::Correction;
@@ -42,7 +42,7 @@ pub(crate) use projection::{CLOSE, LOOSE};
 pub use reactions::Contact;
 pub(crate) use reactions::Reactions;
 use rod_tree::RodTree;
-pub(crate) use rows::{Owner, Row, RowKind, slip};
+pub(crate) use rows::{Owner, Row, RowKind, normal_row, slip};
 use stretch::StretchLimits;
 use substeps::SubstepContacts;
 pub(crate) use system::{ConstraintSystem, ROUGH};
@@ -110,6 +110,11 @@ impl Constraints {
     /// The active set of the rows that hold whatever the force.
     pub fn bilateral(&self) -> ActiveSet {
         ActiveSet { has_loops: self.has_joint_loops, ..ActiveSet::default() }
+    }
+
+    /// The places of the springs whose `max_stretch` is a row.
+    pub fn ropes(&self) -> &[usize] {
+        &self.limits.ropes
     }
 
     /// Whether some limits on stretch act after each `dt`.

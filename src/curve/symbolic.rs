@@ -3,7 +3,7 @@
 use super::{AnyCurve, Point, series};
 use crate::error::Result;
 use crate::geometry::Vec3;
-use crate::kernel::{External, Scalar, cross, dot, norm};
+use crate::kernel::{External, Graph, Scalar, cross, dot, norm, tracking};
 
 /// What a formula asks of a curve.
 #[derive(Clone, Copy)]
@@ -20,6 +20,11 @@ enum Query {
 
 struct Call(AnyCurve, Query);
 
+struct Variations {
+    terms: Vec<(Scalar, AnyCurve)>,
+    _curve: AnyCurve,
+}
+
 impl AnyCurve {
     fn ask(&self, query: Query, u: Scalar) -> Scalar {
         Scalar::call(Call(self.clone(), query), [u, Scalar::ZERO, Scalar::ZERO])
@@ -31,10 +36,30 @@ impl AnyCurve {
 
     /// x, y, z and w of a derivative, or with `order` 0 of the value. A formula has NaN for an error.
     pub fn parts(&self, u: Scalar, order: usize) -> Result<[Scalar; 4]> {
+        // A formula must not hold a constant for what has derivatives.
+        let u = if Graph::is_recording() && self.is_tracked() { u.independent() } else { u };
         match u.constant() {
             Some(u) => self.derivative(u, order).map(|point| point.data.0[0].map(Scalar::from)),
             None => self.as_plain(order).map(|(curve, order)| curve.plain_parts(u, order)),
         }
+    }
+
+    /// The same on a number that may be tracked, with the derivatives by its own points too.
+    pub fn tracked_parts(&self, u: Scalar, order: usize) -> Result<[Scalar; 4]> {
+        let (values, (curve, order)) = (self.derivative(u.value(), order)?, self.as_plain(order)?);
+        let part = |part| {
+            Call(curve.clone(), Query::Part { order, part }).call_tracked([u, Scalar::ZERO, Scalar::ZERO])
+        };
+        Ok(std::array::from_fn(|at| part(at).with_value(values[at])))
+    }
+
+    /// Notes that it changes by Σ sⱼ (cⱼ − c), where each sⱼ is tracked and has the value 0.
+    pub fn track(&self, terms: Vec<(Scalar, Self)>) {
+        tracking::add_note(self.address(), Variations { terms, _curve: self.clone() });
+    }
+
+    pub fn is_tracked(&self) -> bool {
+        tracking::note::<Variations>(self.address()).is_some()
     }
 
     /// |c′ × c″| / |c′|³. Where the curve stops it is the limit, which a formula leaves to the interpreter.
@@ -110,6 +135,17 @@ impl External for Call {
                 v.map(|part| Some(moves.select(part / rate, 0.0)))
             }
         }
+    }
+
+    fn variation(&self, args: [f64; 3]) -> Scalar {
+        let (Query::Part { .. }, Some(note)) = (self.1, tracking::note::<Variations>(self.0.address()))
+        else {
+            return Scalar::ZERO;
+        };
+        let here = self.call(args);
+        note.terms.iter().fold(Scalar::ZERO, |sum, (share, other)| {
+            sum + *share * (Self(other.clone(), self.1).call(args) - here)
+        })
     }
 
     fn branch(&self, [u, ..]: [Scalar; 3]) -> Option<Scalar> {

@@ -78,7 +78,7 @@ pub(super) fn read_subject(stage: &Stage, input: &Input, subjects: &[Subject]) -
             stage.component(subjects[subject].0, component)
         }
         Input::Mass { subject } => stage.cx.mass_in(subjects[subject].0, stage.motion),
-        Input::Property { subject, ref read } => {
+        Input::Property { subject, ref read, .. } => {
             read(bodies.ids()[subjects[subject].0], &bodies.items()[subjects[subject].0])
         }
         _ => return None,

@@ -104,7 +104,7 @@ impl Symbols<'_> {
                 self.tracing.state[component * self.masses.len() + call.rows[subject]].plus(arm.into())
             }
             Input::Spin { subject, component } => self.stage.component(call.rows[subject], component).into(),
-            Input::Property { subject, ref read } => {
+            Input::Property { subject, ref read, .. } => {
                 read(bodies.ids()[call.rows[subject]], &bodies.items()[call.rows[subject]]).into()
             }
             Input::Mass { subject } => self.masses[call.rows[subject]].into(),

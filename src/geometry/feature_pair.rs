@@ -8,7 +8,7 @@ use super::{Convex, Frame, ManifoldPoint, Moving, Placed, Pose, Vec3};
 
 /// A part of a surface, continued without end.
 #[derive(Clone, Copy, Debug)]
-enum Feature {
+pub(crate) enum Feature {
     /// A vertex has no radius.
     Ball {
         center: Vec3,
@@ -111,7 +111,7 @@ impl Feature {
         }
     }
 
-    fn radius(self) -> f64 {
+    pub fn radius(self) -> f64 {
         if let Ball { radius, .. } | Line { radius, .. } = self { radius } else { 0.0 }
     }
 
@@ -165,10 +165,10 @@ const PARALLEL: f64 = 1e-3;
 /// Each feature is in the axes of its body.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FeaturePair {
-    top: Feature,
-    base: Feature,
+    pub top: Feature,
+    pub base: Feature,
     /// The top is of the second body.
-    is_swapped: bool,
+    pub is_swapped: bool,
 }
 
 /// A contact as it moves on.

@@ -22,7 +22,7 @@ mod triangle;
 
 pub(crate) use bounds::{Bounds, DynamicTree, Tree};
 pub(crate) use convex::{Convex, Placed, nearest_on_segment};
-pub(crate) use feature_pair::{FeaturePair, Touch};
+pub(crate) use feature_pair::{Feature, FeaturePair, Touch};
 pub(crate) use frame::{Frame, Moving, Pose, across};
 pub(crate) use heightfield::Heightfield;
 pub(crate) use interior::Exit;

@@ -208,7 +208,7 @@ pub(super) fn wave_slope(x: Scalar) -> Option<Scalar> {
 }
 
 /// [dz/dx, dz/dy] for z = op(x, y). What is not used stays out of the program.
-fn partials(op: Binary, x: Scalar, y: Scalar, z: Scalar) -> Option<[Scalar; 2]> {
+pub(super) fn partials(op: Binary, x: Scalar, y: Scalar, z: Scalar) -> Option<[Scalar; 2]> {
     Some(match op {
         Binary::Add => [Scalar::ONE, Scalar::ONE],
         Binary::First => [Scalar::ONE, Scalar::ZERO],

@@ -16,6 +16,22 @@ pub(crate) trait External: Send + Sync {
     /// Its derivative by each argument; `None` for 0.
     fn partials(&self, args: [Scalar; 3], result: Scalar) -> [Option<Scalar>; 3];
 
+    /// The same as `call`, on numbers that may be tracked.
+    fn call_tracked(&self, args: [Scalar; 3]) -> Scalar {
+        let values = args.map(Scalar::value);
+        let result = self.call(values);
+        let terms = self.partials(values.map(Scalar::from), result.into()).into_iter().zip(args);
+        let moved = terms
+            .filter(|term| term.1.is_tracked())
+            .filter_map(|(partial, arg)| Some(partial?.value() * arg.variation()));
+        moved.fold(self.variation(values), |sum, term| sum + term).with_value(result)
+    }
+
+    /// 0, with the derivatives that it has by the tracked numbers that it is made of.
+    fn variation(&self, _args: [f64; 3]) -> Scalar {
+        Scalar::ZERO
+    }
+
     /// A number that changes wherever it or its slope may jump.
     fn branch(&self, _args: [Scalar; 3]) -> Option<Scalar> {
         None
@@ -37,6 +53,9 @@ impl Scalar {
     pub(super) fn call_shared(external: Callee, args: [Self; 3]) -> Self {
         if let [Some(a), Some(b), Some(c)] = args.map(Self::constant) {
             return external.call([a, b, c]).into();
+        }
+        if args.iter().any(|arg| arg.is_tracked()) {
+            return external.call_tracked(args);
         }
         let args = args.map(Self::node);
         Self::Node(Graph::recording(|graph| {

@@ -1,6 +1,6 @@
 //! The hash-consed graph that arithmetic on `Scalar`s is recorded into.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -31,6 +31,7 @@ pub(crate) struct Graph {
 
 thread_local! {
     static RECORDING: RefCell<Graph> = RefCell::default();
+    static IS_RECORDING: Cell<bool> = const { Cell::new(false) };
 }
 
 impl Graph {
@@ -38,8 +39,15 @@ impl Graph {
     pub fn record<T>(&mut self, build: impl FnOnce() -> T) -> T {
         let mut swap = || RECORDING.with_borrow_mut(|recording| std::mem::swap(recording, self));
         swap();
-        let _swap_back = Guard::new((), |()| swap());
+        let _swap_back = Guard::new(IS_RECORDING.replace(true), |was_recording| {
+            IS_RECORDING.set(*was_recording);
+            swap();
+        });
         build()
+    }
+
+    pub fn is_recording() -> bool {
+        IS_RECORDING.get()
     }
 
     /// The size of the graph that is being recorded.

@@ -7,6 +7,7 @@ mod analysis;
 mod callable;
 mod columns;
 mod derivative;
+mod evaluator;
 mod external;
 mod graph;
 mod indicators;
@@ -22,11 +23,13 @@ mod tape;
 mod template;
 #[cfg(test)]
 mod tests;
+pub(crate) mod tracking;
 mod vector;
 
 pub(crate) use analysis::{branches, degree};
 pub(crate) use callable::Callable;
 pub(crate) use derivative::{Seed, sparse_tangents, tangents};
+pub(crate) use evaluator::{Branches, Evaluator};
 pub(crate) use external::External;
 pub(crate) use graph::Graph;
 pub(crate) use indicators::{Usage, indicators};

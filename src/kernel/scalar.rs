@@ -1,4 +1,4 @@
-//! Numbers and truths that are either known now or nodes of the graph being recorded.
+//! Numbers and truths that are known now, or nodes of the graph being recorded. A known number may be tracked.
 //!
 //! Arithmetic on known values is plain IEEE arithmetic and needs no graph. So a formula written
 //! once on `Scalar`s serves the interpreter and the compiler, and gives the same bits in both.
@@ -13,6 +13,8 @@ use super::op::{Binary, Node, Op, Unary};
 pub(crate) enum Scalar {
     Known(f64),
     Node(Node),
+    /// With its id on the tape. It never meets a node.
+    Tracked(f64, u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +37,7 @@ impl PartialEq for Scalar {
         match (*self, *other) {
             (Self::Known(a), Self::Known(b)) => a.to_bits() == b.to_bits(),
             (Self::Node(a), Self::Node(b)) => a == b,
+            (Self::Tracked(a, i), Self::Tracked(b, j)) => (a.to_bits(), i) == (b.to_bits(), j),
             _ => false,
         }
     }
@@ -62,7 +65,7 @@ impl Scalar {
     pub fn constant(self) -> Option<f64> {
         match self {
             Self::Known(x) => Some(x),
-            Self::Node(_) => None,
+            Self::Node(_) | Self::Tracked(..) => None,
         }
     }
 
@@ -75,7 +78,9 @@ impl Scalar {
 
     pub(super) fn node(self) -> Node {
         match self {
-            Self::Known(x) => Graph::recording(|graph| graph.intern(Entry::Constant(x.to_bits()))),
+            Self::Known(x) | Self::Tracked(x, _) => {
+                Graph::recording(|graph| graph.intern(Entry::Constant(x.to_bits())))
+            }
             Self::Node(node) => node,
         }
     }
@@ -91,6 +96,7 @@ impl Scalar {
     pub fn unary(self, op: Unary) -> Self {
         match self {
             Self::Known(x) => Self::Known(op.apply(x)),
+            Self::Tracked(..) => self.tracked_unary(op),
             Self::Node(node) => match (op, self.negation_of()) {
                 (Unary::Neg, Some(positive)) => positive,
                 _ => Self::Node(push(Op::Unary(op, node))),
@@ -102,12 +108,17 @@ impl Scalar {
     pub fn binary(self, op: Binary, other: Self) -> Self {
         match (self, other) {
             (Self::Known(a), Self::Known(b)) => Self::Known(op.apply(a, b)),
-            _ => self.simplified(op, other).unwrap_or_else(|| {
-                let (a, b) = (self.node(), other.node());
-                let commutes = matches!(op, Binary::Add | Binary::Mul);
-                Self::Node(push(if commutes && a > b { Op::Binary(op, b, a) } else { Op::Binary(op, a, b) }))
-            }),
+            (Self::Node(_), _) | (_, Self::Node(_)) => self.recorded_binary(op, other),
+            _ => self.tracked_binary(op, other),
         }
+    }
+
+    fn recorded_binary(self, op: Binary, other: Self) -> Self {
+        self.simplified(op, other).unwrap_or_else(|| {
+            let (a, b) = (self.node(), other.node());
+            let commutes = matches!(op, Binary::Add | Binary::Mul);
+            Self::Node(push(if commutes && a > b { Op::Binary(op, b, a) } else { Op::Binary(op, a, b) }))
+        })
     }
 
     /// Signs move outward, so that the forces on the two bodies of a pair share their nodes.
@@ -199,6 +210,9 @@ impl Scalar {
     }
 
     fn extreme(self, wins: Truth, other: Self) -> Self {
+        if (self.is_tracked() || other.is_tracked()) && self.value() == other.value() && self != other {
+            return Self::derived(other.value(), [self, other], [0.5; 2]);
+        }
         let chosen = (wins | self.is_nan()).select(self, other);
         let is_operand = chosen == self || chosen == other;
         if let (Self::Node(node), false) = (chosen.negation_of().unwrap_or(chosen), is_operand) {
@@ -231,8 +245,10 @@ impl Scalar {
 
     fn compare(self, op: Binary, other: Self) -> Truth {
         match (self, other) {
-            (Self::Known(a), Self::Known(b)) => Truth::Known(op.apply(a, b).to_bits() != 0),
-            _ => Truth::Node(push(Op::Binary(op, self.node(), other.node()))),
+            (Self::Node(_), _) | (_, Self::Node(_)) => {
+                Truth::Node(push(Op::Binary(op, self.node(), other.node())))
+            }
+            _ => Truth::Known(op.apply(self.value(), other.value()).to_bits() != 0),
         }
     }
 }
@@ -254,6 +270,7 @@ macro_rules! arithmetic {
     ($($operator:ident $method:ident),*) => {$(
         impl<T: Into<Scalar>> $operator<T> for Scalar {
             type Output = Scalar;
+            #[inline]
             fn $method(self, other: T) -> Scalar {
                 self.binary(Binary::$operator, other.into())
             }
@@ -261,6 +278,7 @@ macro_rules! arithmetic {
 
         impl $operator<Scalar> for f64 {
             type Output = Scalar;
+            #[inline]
             fn $method(self, other: Scalar) -> Scalar {
                 Scalar::Known(self).binary(Binary::$operator, other)
             }

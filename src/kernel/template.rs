@@ -15,7 +15,7 @@ pub(crate) struct Template<'a> {
 
 fn truth(copy: Scalar) -> Truth {
     match copy {
-        Scalar::Known(mask) => Truth::Known(mask.to_bits() != 0),
+        Scalar::Known(mask) | Scalar::Tracked(mask, _) => Truth::Known(mask.to_bits() != 0),
         Scalar::Node(node) => Truth::Node(node),
     }
 }

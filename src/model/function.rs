@@ -151,6 +151,11 @@ pub(crate) trait Function: Send + Sync {
         None
     }
 
+    /// Whether it may read a tracked number that is not its world's.
+    fn is_tracked(&self) -> bool {
+        self.curve().is_some_and(AnyCurve::is_tracked)
+    }
+
     /// Whether it can read bodies other than those that it takes.
     fn sees_world(&self) -> bool {
         true
@@ -205,6 +210,17 @@ pub(crate) struct Formula {
 
 type PropertyReader = Arc<dyn Fn(BodyId, &Body) -> f64 + Send + Sync>;
 
+/// Where a body's tracks have a number.
+#[derive(Clone)]
+pub(crate) enum PropertyName {
+    Untracked,
+    Own(String),
+    /// An entry of the matrix, by rows.
+    Inertia(usize),
+    /// A key of its `data`, and an item of that.
+    Datum(String, usize),
+}
+
 /// An input of a formula that the world supplies. A `component` is 0 to 2 for a position, 3 to 5
 /// for a velocity, 6 to 9 for a quaternion and 10 to 12 for ω.
 #[derive(Clone)]
@@ -230,6 +246,7 @@ pub(crate) enum Input {
     Property {
         subject: usize,
         read: PropertyReader,
+        name: PropertyName,
     },
     Mass {
         subject: usize,
@@ -256,6 +273,9 @@ pub(crate) trait Captures: Send {
     /// Writes the present values to their slots, and says whether any changed.
     /// `None` means that the function must be traced again.
     fn refresh(&mut self, cx: &Context, values: &mut [f64]) -> Option<bool>;
+
+    /// Gives the slots the derivatives of what they hold.
+    fn track(&mut self, _cx: &Context, _slots: &mut [Scalar]) {}
 
     /// Whether the trace suits these bodies too.
     fn suits(&self, targets: &mut dyn Iterator<Item = &Body>) -> bool;

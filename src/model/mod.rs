@@ -18,6 +18,7 @@ mod spring;
 mod stage;
 mod table;
 mod totals;
+mod tracked;
 mod value;
 mod variable;
 
@@ -29,7 +30,7 @@ pub(crate) use edits::Mark;
 use force::ForceTable;
 pub use force::Targets;
 pub(crate) use force::{Effect, ElementData, ForceData, Surface, Target};
-pub(crate) use function::{Call, Captures, Formula, Function, Input, Role, Signature, Trace};
+pub(crate) use function::{Call, Captures, Formula, Function, Input, PropertyName, Role, Signature, Trace};
 pub use joint::Motor;
 pub(crate) use joint::{Coordinate, JointData, JointForm, JointKind, JointOptions};
 pub(crate) use layout::{SPIN, read_spin, write_spin};
@@ -44,6 +45,7 @@ pub(crate) use stage::{ClosureTime, Context, Corners, Culprit, Stage};
 pub use table::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
 pub(crate) use table::{Gone, Id, Key, Table, gone, unique_number};
 pub(crate) use totals::Total;
+pub(crate) use tracked::{Tracked, Tracks};
 pub use value::Value;
 pub(crate) use variable::{Drift, Variable};
 

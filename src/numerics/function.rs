@@ -54,6 +54,11 @@ pub(crate) trait VectorFunction {
         false
     }
 
+    /// Whether `exact_jacobian` works, as it may for a simulation too.
+    fn has_exact_slopes(&self) -> bool {
+        self.is_exact()
+    }
+
     /// Reads again what it has captured, and says whether that may have changed.
     fn refresh(&mut self) -> bool {
         true

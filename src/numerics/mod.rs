@@ -21,6 +21,8 @@ mod ordering;
 #[cfg(feature = "toolbox")]
 mod programme;
 mod quadrature;
+#[cfg(feature = "toolbox")]
+pub(crate) mod samples;
 mod search;
 mod sparse;
 
@@ -44,7 +46,7 @@ pub(crate) use newton::{Newton, Problem};
 pub use programme::Programme;
 pub use quadrature::Quadrature;
 pub use search::{Answer, Search};
-pub(crate) use search::{Given, Options as SearchOptions};
+pub(crate) use search::{Exhausted, Given, Options as SearchOptions};
 
 use crate::error::{Error, Result};
 use crate::text;

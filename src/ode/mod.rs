@@ -42,7 +42,7 @@ pub(crate) use memory::{Choice, Memory, Scales, Steps, Stiffness, Substeps};
 pub(crate) use method::{Method, MethodInfo};
 pub(crate) use multirate::{Inertia, Multirate, Subflow};
 pub(crate) use own_steppers::{External, OwnSteppers};
-pub(crate) use steppers::{OwnRule, OwnTableau, Slope};
+pub(crate) use steppers::{Coefficients, OwnRule, OwnTableau, Slope, YOSHIDA, tableaux};
 pub(crate) use system::{ErrorScales, Formulas, Linearisation, Manifold, Rates, System};
 pub(crate) use tracing::{Tracing, check_size, no_formula, not_smooth};
 pub(crate) use vectors::accumulate;

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc};
 
-use super::{bindings, builtins, display, errors, running};
+use super::{bindings, builtins, display, errors, running, tracking};
 use crate::error::Result;
 use crate::source::Location;
 
@@ -37,9 +37,10 @@ pub(crate) fn parts_of(signature: &str) -> (&str, &str) {
 impl Registry {
     /// Functions that an `adapter` gives have a context.
     pub(super) fn new(adapter: Option<Adapter>) -> Self {
-        let mut api = Api { module: Module::new(), entries: Vec::new(), section: "", adapter };
+        let mut api =
+            Api { module: Module::new(), entries: Vec::new(), section: "", adapter, tracks_itself: false };
         bindings::register(&mut api);
-        builtins::register(&mut api);
+        api.tracking_themselves(builtins::register);
         // These go on from the last section of the built-ins.
         bindings::register_numerics(&mut api);
         api.module.build_index();
@@ -100,9 +101,17 @@ pub(super) struct Api {
     entries: Vec<Entry>,
     section: &'static str,
     adapter: Option<Adapter>,
+    tracks_itself: bool,
 }
 
 impl Api {
+    /// For functions that carry derivatives themselves, or only move values about. All others get a rule from `tracking/`.
+    pub fn tracking_themselves(&mut self, register: fn(&mut Self)) {
+        self.tracks_itself = true;
+        register(self);
+        self.tracks_itself = false;
+    }
+
     pub fn section(&mut self, title: &'static str) {
         self.section = title;
     }
@@ -211,6 +220,8 @@ impl Api {
         has_context: bool,
         func: Arc<Native>,
     ) {
+        let wrapped = if self.tracks_itself { None } else { tracking::wrap(name, types, &func) };
+        let (func, has_context) = wrapped.map_or((func, has_context), |wrapped| (wrapped, true));
         let (func, has_context) = match &self.adapter {
             Some(adapt) => (adapt(name, types, func), true),
             None => (Some(func), has_context),

@@ -12,7 +12,7 @@ use super::placement::Placement;
 use super::running::{self, Access, WorldSlot};
 use super::runtime::Runtime;
 use super::scoping::{self, Library};
-use super::{bindings, convert, errors, lower, parameters};
+use super::{bindings, convert, errors, lower, parameters, tracking};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::model::{Body, Call, Context, Function, Role, Signature, Stage, Trace};
@@ -221,8 +221,10 @@ impl Closure {
 
     fn run_hook(&self, world: &mut World, access: Access) -> Result<Dynamic> {
         let hit = world.hit().filter(|_| self.role == Some(Role::Collision));
+        let tracked = if hit.is_some() { world.tracked_hit() } else { Default::default() };
         running::with_world(world, &self.runtime, access, |slot| {
-            let hit = hit.map(|hit| convert::to_dynamic(bindings::describe_hit(hit), slot));
+            let mut hit = hit.map(|hit| convert::to_dynamic(bindings::describe_hit(hit), slot));
+            hit.iter_mut().for_each(|hit| tracking::attach(hit, &tracked));
             self.invoke(hit.into_iter().chain([Dynamic::from(WorldHandle::new(slot, ()))]).take(self.extras))
         })
     }
@@ -295,6 +297,10 @@ impl Function for Closure {
         Some(lower::trace(self, role, &lower::Shapes::of(role), World::of(cx), &targets))
     }
 
+    fn is_tracked(&self) -> bool {
+        (0..self.addresses.len()).any(|index| tracking::holds_tracked(&self.capture(index), false))
+    }
+
     fn location(&self) -> Option<Location> {
         self.place()
     }
@@ -311,6 +317,7 @@ impl Action for Closure {
 
     fn read(&self, world: &mut World) -> Result<Reading> {
         let result = self.run_hook(world, Access::ReadOnly)?;
+        tracking::keep_reading(world, &result);
         let vector = || convert::as_vector(&result).map(Reading::from);
         let reading = convert::as_number(&result).map(Reading::Number).or_else(vector);
         reading.ok_or_else(|| self.wrong_result("a number or a vector", &result))

@@ -8,8 +8,9 @@ use super::builtins::{Checks, Math, Rotation};
 use super::convert;
 use crate::curve::{AnyCurve, Point};
 use crate::error::{Error, Result};
-use crate::kernel::Scalar;
+use crate::kernel::{Scalar, tracking};
 use crate::model::{Function, Role};
+use crate::sensitivity::unsupported;
 use crate::text;
 use crate::world::Keyed;
 
@@ -83,7 +84,9 @@ impl ScriptCurve {
     }
 
     fn value(&self, curve: &AnyCurve, u: &Math, order: usize, checks: &mut Checks) -> Result<Math> {
-        let [x, y, z, w] = curve.parts(u.number()?, order)?;
+        let u = u.number()?;
+        let is_tracked = super::tracking::is_on() && (u.is_tracked() || curve.is_tracked());
+        let [x, y, z, w] = if is_tracked { curve.tracked_parts(u, order) } else { curve.parts(u, order) }?;
         checks.fault = checks.fault | x.is_nan();
         Ok(match self.kind {
             _ if curve.is_rotation() && order == 0 => Math::Rotation([w, x, y, z]),
@@ -94,6 +97,9 @@ impl ScriptCurve {
 
     /// The methods that take numbers which need not be known yet. `None` for any other.
     pub fn ask(&self, method: &str, args: &[Math], checks: &mut Checks) -> Option<Result<Math>> {
+        if matches!(method, "closest" | "frame") && self.curve.is_tracked() {
+            tracking::lose(unsupported(&format!("`{method}` of a curve whose points are tracked")));
+        }
         let mut number = |found: Result<Scalar>| {
             found.inspect(|x| checks.fault = checks.fault | x.is_nan()).map(Math::Float)
         };

@@ -35,6 +35,7 @@ mod scoping;
 mod session;
 mod sites;
 mod tokens;
+mod tracking;
 
 pub use embedding::{Embedding, Message};
 pub use package::Package;

@@ -16,10 +16,11 @@ use crate::platform::threads::locked;
 use crate::source::Source;
 use crate::text;
 
-pub(crate) const STDLIB: [(&str, &str); 6] = [
+pub(crate) const STDLIB: [(&str, &str); 7] = [
     ("std/forces", include_str!("../../stdlib/forces.rhai")),
     ("std/build", include_str!("../../stdlib/build.rhai")),
     ("std/orbits", include_str!("../../stdlib/orbits.rhai")),
+    ("std/control", include_str!("../../stdlib/control.rhai")),
     ("std/constants", include_str!("../../stdlib/constants.rhai")),
     ("std/easing", include_str!("../../stdlib/easing.rhai")),
     ("std/blending", include_str!("../../stdlib/blending.rhai")),

@@ -8,12 +8,14 @@ use super::builtins::Form;
 use super::closure::Closure;
 use super::lower::{self, Shapes};
 use super::running;
+use super::tracking::{self, Differentiated};
 use crate::curve::Expression;
 use crate::error::Result;
 use crate::kernel::{Bounds, Callable, Graph, Scalar, Series, Template, Truth, sparse_tangents};
 use crate::model::{Formula, Function, Input, Role, Signature, Trace};
 use crate::numerics::{Features, Variable, VectorFunction, largest};
 use crate::platform::threads::locked;
+use crate::sensitivity;
 use crate::source::Location;
 use crate::text;
 use crate::world::World;
@@ -139,6 +141,20 @@ impl Routine {
         Ok(Expression { graph, outputs: value, fault, values })
     }
 
+    /// Its formula on tracked numbers.
+    pub fn into_tracked(mut self) -> Result<sensitivity::Expression> {
+        let role = self.closure.role.expect("a function has a role");
+        let reads_world =
+            self.trace.formula.iter().flat_map(|it| &it.inputs).any(|it| !matches!(it.1, Input::Number(_)));
+        with_world(|world| match reads_world && world.is_tracked() {
+            true => {
+                Err(sensitivity::unsupported(&format!("a {} that reads the motion of a world", role.name()))
+                    .at(self.closure.place()))
+            }
+            false => sensitivity::Expression::of_trace(&mut self.trace, role, &world.context()),
+        })
+    }
+
     /// Makes it the gradient of what it was, by the first `count` numbers. It can then only be differentiated.
     fn into_gradient(mut self, count: usize) -> Self {
         if let Ok(Formula { graph, value, .. }) = &mut self.trace.formula {
@@ -160,25 +176,47 @@ impl Routine {
         let mut numbers = given.iter().chain(x).map(|&number| Scalar::from(number));
         let args: Vec<Dynamic> =
             self.shapes.parameters.iter().filter_map(|form| form.build(&mut numbers).to_dynamic()).collect();
-        let has_stepped = &self.closure.runtime.host.has_stepped;
-        let result = if self.has_callers_rights {
-            has_stepped.store(false, Ordering::Relaxed);
-            let result = self.closure.invoke(args);
-            // A simulation spends its time in the engine, so it loses nothing by being interpreted.
-            self.has_warned |= has_stepped.swap(true, Ordering::Relaxed);
-            result.and_then(|result| self.closure.numbers_of(&self.shapes.result, &result))
-        } else {
-            self.closure.evaluate(&self.shapes.result, args)
+        let result = match self.has_callers_rights {
+            true => self
+                .noting_steps(|closure| closure.invoke(args))
+                .and_then(|it| self.closure.numbers_of(&self.shapes.result, &it)),
+            false => self.closure.evaluate(&self.shapes.result, args),
         };
         let role = self.closure.role.expect("a function has a role");
         let result = result.map_err(|error| match given {
             &[time] => error.in_context(|| format!("in the {}, at t = {}", role.name(), text::short(time))),
             _ => error,
         })?;
-        if let (Err(reason), false) = (&self.trace.formula, std::mem::replace(&mut self.has_warned, true)) {
-            self.closure.runtime.host.warn(role.interpreted(reason));
-        }
+        self.warn_if_interpreted();
         Ok(result)
+    }
+
+    /// The same on tracked numbers: its values, and its Jacobian by rows or why that is not exact.
+    pub fn call_tracked(&mut self, x: &[f64]) -> Result<(Vec<f64>, Result<Vec<f64>>)> {
+        let form = self.shapes.parameters[0].clone();
+        let Differentiated { result, slopes } =
+            self.noting_steps(|closure| tracking::differentiate(closure, &form, x))?;
+        let values = self.closure.numbers_of(&self.shapes.result, &result)?;
+        self.warn_if_interpreted();
+        Ok((values, slopes))
+    }
+
+    /// A simulation spends its time in the engine, so it loses nothing by being interpreted.
+    fn noting_steps<T>(&mut self, call: impl FnOnce(&Closure) -> T) -> T {
+        let has_stepped = &self.closure.runtime.host.has_stepped;
+        has_stepped.store(false, Ordering::Relaxed);
+        let result = call(&self.closure);
+        self.has_warned |= has_stepped.swap(true, Ordering::Relaxed);
+        result
+    }
+
+    fn warn_if_interpreted(&mut self) {
+        if let (Err(reason), false) = (&self.trace.formula, std::mem::replace(&mut self.has_warned, true)) {
+            self.closure
+                .runtime
+                .host
+                .warn(self.closure.role.expect("a function has a role").interpreted(reason));
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use rhai::Dynamic;
 
 use super::runtime::Runtime;
+use super::tracking;
 use crate::error::{Error, Result};
 use crate::model::Role;
 use crate::platform::budget;
@@ -90,6 +91,8 @@ fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
     }
     let (account, is_hook) =
         (level.runtime.host.account.clone(), matches!(level.access, Access::Hook | Access::ReadOnly));
+    let is_suspended = tracking::inherits_suspension() || matches!(level.access, Access::Function(_));
+    let run = || tracking::suspended(is_suspended, run);
     LEVELS.with_borrow_mut(|levels| levels.push(level));
     let _leave = Guard::new((), |()| drop(LEVELS.with_borrow_mut(Vec::pop)));
     stacker::maybe_grow(1 << 20, 32 << 20, || {

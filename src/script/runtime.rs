@@ -28,10 +28,14 @@ use crate::world::{Host, Params, World};
 
 pub(super) type Extension = Arc<dyn Fn(&mut Engine) + Send + Sync>;
 
+/// Shows a line that says how far a long search has come, and with `None` clears it.
+pub(crate) type Progress = Arc<dyn Fn(Option<String>) + Send + Sync>;
+
 /// How a scene is to be run.
 #[derive(Clone)]
 pub(crate) struct Options {
     pub on_message: Arc<dyn Fn(Message) + Send + Sync>,
+    pub on_progress: Option<Progress>,
     pub canceller: Canceller,
     pub budget: Option<Budget>,
     pub files: Grant,
@@ -49,6 +53,7 @@ impl Options {
     pub fn new(on_message: impl Fn(Message) + Send + Sync + 'static) -> Self {
         Self {
             on_message: Arc::new(on_message),
+            on_progress: None,
             canceller: Canceller::new(),
             budget: None,
             files: Grant::Everything,

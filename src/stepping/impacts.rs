@@ -3,12 +3,15 @@
 use super::history::{ContactHistory, Phase};
 use crate::collision::NEAR;
 use crate::constraints::{
-    ConstraintSolver, ConstraintSystem, Correction, Hit, ImpactWindow, Row, RowKind, closing_time, slip,
+    ConstraintSolver, ConstraintSystem, Correction, Hit, ImpactRecord, ImpactWindow, Row, RowKind,
+    closing_time, slip,
 };
 use crate::error::{Result, has_failed};
+use crate::kernel::tracking;
 
 pub(crate) enum Resolution {
-    Done(Vec<Hit>),
+    /// The records are kept while a derivative is being taken.
+    Done(Vec<Hit>, Vec<ImpactRecord>),
     /// This joint gives way, and all is to be done again without it.
     Breaks(usize),
 }
@@ -22,14 +25,17 @@ pub(crate) fn resolve_impacts(
     wants_hits: bool,
 ) -> Result<Resolution> {
     let (cx, is_edited, mut hits) = (solver.cx, history.phase == Phase::Edited, Vec::new());
+    let mut records = Vec::new();
     solver.forces.prescribe(cx, t, y)?;
     if is_edited || !history.is_time_stepping(t) {
         let energy = solver.forces.tracked_energy(cx, t, y)?;
         let mut system = correct_positions(&mut solver, t, y, history)?;
         if is_by_rapier {
-            return Ok(Resolution::Done(hits));
+            return Ok(Resolution::Done(hits, records));
         }
-        if let Some(joint) = apply_impacts(&mut solver, t, y, &mut system, wants_hits.then_some(&mut hits))? {
+        if let Some(joint) =
+            apply_impacts(&mut solver, t, y, &mut system, wants_hits.then_some(&mut hits), &mut records)?
+        {
             return Ok(Resolution::Breaks(joint));
         }
         // Correction stops short of what a step's projection reaches.
@@ -40,9 +46,11 @@ pub(crate) fn resolve_impacts(
     }
     if solver.constraints.may_break {
         let (system, forces) = solver.reactions(t, y, history.is_rough)?;
-        return Ok(system.overloaded(cx, &forces, 1.0).map_or(Resolution::Done(hits), Resolution::Breaks));
+        return Ok(system
+            .overloaded(cx, &forces, 1.0)
+            .map_or(Resolution::Done(hits, records), Resolution::Breaks));
     }
-    Ok(Resolution::Done(hits))
+    Ok(Resolution::Done(hits, records))
 }
 
 fn correct_positions(
@@ -68,12 +76,20 @@ fn apply_impacts(
     y: &mut [f64],
     system: &mut ConstraintSystem,
     mut hits: Option<&mut Vec<Hit>>,
+    records: &mut Vec<ImpactRecord>,
 ) -> Result<Option<usize>> {
     const MAX_ROUNDS: usize = 30;
     let cx = solver.cx;
     for round in 1.. {
         system.keep_touching();
-        let impulses = solver.impact(t, y, system, &ImpactWindow::default())?;
+        let before = if tracking::is_live() { y.to_vec() } else { Vec::new() };
+        let mut impulses = solver.impact(t, y, system, &ImpactWindow::default())?;
+        if !impulses.solves.is_empty() {
+            let (colliders, mut contacts) = (&solver.constraints.colliders, system.contacts.clone());
+            contacts.iter_mut().for_each(|it| it.features = colliders.features(it, &system.bodies.frames));
+            let (approaches, solves) = (impulses.approaches.clone(), std::mem::take(&mut impulses.solves));
+            records.push(ImpactRecord { contacts, approaches, solves, before, after: y.into() });
+        }
         // A blow counts as a force that lasts for dt.
         if let Some(joint) = system.overloaded(cx, &impulses.sums, cx.settings.dt) {
             return Ok(Some(joint));

@@ -39,7 +39,10 @@ impl World {
                         self.break_joint(joint);
                         continue;
                     }
-                    Resolution::Done(hits) => self.content.hits.queue.extend(hits),
+                    Resolution::Done(hits, impacts) => {
+                        self.content.hits.queue.extend(hits);
+                        self.track_impacts(&y, &impacts);
+                    }
                 }
                 if y != self.content.motion.y {
                     self.edit().motion.y = y;
@@ -85,6 +88,7 @@ impl World {
     }
 
     pub(super) fn break_joint(&mut self, joint: usize) {
+        self.refuse_tracking("a joint that breaks");
         self.edit_model().joints.items_mut()[joint].options.is_broken = true;
         self.restart();
     }

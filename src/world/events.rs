@@ -204,6 +204,7 @@ impl World {
                 Trigger::When { once: false, is_due, .. } => *is_due = false,
                 _ => world.remove_later(id.into()),
             }
+            hook.condition.iter().for_each(|condition| world.follow_condition(condition));
             world.call_hook(&hook)
         })
     }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::World;
 use super::hook_table::Occasion;
 use super::hooks::{History, Reading, Trigger, in_hook};
+use super::step::Stepper;
 use crate::error::{Error, Result, Topic};
-use crate::model::{HookId, Motion, Sampling, Value};
+use crate::model::{HookId, Motion, Sampling, Tracks, Value};
 use crate::platform::guard::Guard;
 use crate::text;
 
@@ -54,16 +55,20 @@ impl World {
         self.host.warn(Error::invalid(message).with_attachment(Topic("frames")).with_help(help));
     }
 
-    pub(super) fn show_frame(&mut self, time: f64, motion: Motion) -> Result<()> {
+    /// It lies within the stepper's step, or else is now.
+    pub(super) fn show_frame(&mut self, time: f64, motion: Motion, stepper: Option<&Stepper>) -> Result<()> {
+        let mut tracks = self.tracks_of_frame(time, &motion.y, stepper);
         self.content.frames.last = Some(time);
         self.run.closures_ran |= self.has_frame_hooks();
         let observer = self.observer.as_ref();
         let show = |frame: &Frame| observer.map_or(Ok(()), |observer| observer.frame(frame));
-        for (id, reading) in self.present(time, motion, true, show)? {
+        for (id, reading) in self.present((time, motion, &mut tracks), true, show)? {
             if let Trigger::Probe { history: Some(history), .. } = &mut self.hook_mut(id)?.trigger {
                 let History { times, values } = Arc::make_mut(history);
                 times.push(time);
                 values.push(reading);
+                let place = values.len() - 1;
+                tracks.iter().for_each(|view| self.add_tracked_reading(id, place, view));
             }
         }
         Ok(())
@@ -82,7 +87,10 @@ impl World {
     /// Gives `show` the state as a frame, and whether a run has shown that as one of its regular frames.
     pub(crate) fn with_present_frame(&self, show: impl FnOnce(&Frame, bool) -> Result<()>) -> Result<()> {
         let is_shown = self.content.frames.has_shown(self.time());
-        self.present(self.time(), self.content.motion.clone(), false, |frame| show(frame, is_shown)).map(drop)
+        self.present((self.time(), self.content.motion.clone(), &mut None), false, |frame| {
+            show(frame, is_shown)
+        })
+        .map(drop)
     }
 
     /// The probes' values now, by name.
@@ -107,16 +115,18 @@ impl World {
         view
     }
 
+    /// The hooks see the `tracks`, if there are any, and leave their readings in them.
     fn present(
         &self,
-        time: f64,
-        motion: Motion,
+        (time, motion, tracks): (f64, Motion, &mut Option<Arc<Tracks>>),
         is_regular: bool,
         show: impl FnOnce(&Frame) -> Result<()>,
     ) -> Result<Vec<(HookId, Reading)>> {
         let mut view = Guard::new(self.frame_view(time, motion), |view| view.workspace.swap(&self.workspace));
         view.workspace.swap(&self.workspace);
+        tracks.iter_mut().for_each(|tracks| std::mem::swap(tracks, &mut view.content.tracks));
         let readings = self.call_frame_hooks(&mut view, is_regular)?;
+        tracks.iter_mut().for_each(|tracks| *tracks = view.content.tracks.clone());
         if self.observer.is_some() {
             show(&Frame { world: &view, probes: &self.named(&readings) })?;
         }
@@ -128,7 +138,10 @@ impl World {
         for (id, hook) in self.content.hooks.on(Occasion::Frame).filter(|(_, hook)| hook.enabled) {
             let outcome = match hook.trigger {
                 Trigger::OnFrame if is_regular => hook.action.call(view, false),
-                Trigger::Probe { .. } => hook.action.read(view).map(|reading| readings.push((id, reading))),
+                Trigger::Probe { .. } => hook.action.read(view).map(|reading| {
+                    view.keep_tracked_reading(id);
+                    readings.push((id, reading));
+                }),
                 _ => Ok(()),
             };
             outcome.map_err(|error| in_hook(error, hook, view.time()))?;

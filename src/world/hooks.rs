@@ -259,6 +259,12 @@ impl World {
         self.content.hooks.probe(name).ok_or_else(|| text::unknown("probe", name, names))
     }
 
+    pub(crate) fn probe_id(&self, name: &str) -> Option<HookId> {
+        self.hooks()
+            .find(|it| matches!(&it.1.trigger, Trigger::Probe { name: own, .. } if own == name))
+            .map(|it| it.0)
+    }
+
     /// What a probe has read so far.
     pub fn recorded(&self, name: &str) -> Result<&History> {
         if let Trigger::Probe { history: Some(history), .. } = &self.probe_named(name)?.trigger {
@@ -299,6 +305,7 @@ impl World {
             Trigger::Every { .. } => Arc::make_mut(&mut self.content.hooks).count_firing(id),
             _ => self.remove_later(id.into()),
         }
+        self.follow_hook(id, if let Trigger::Every { fired, .. } = hook.trigger { fired } else { 0 });
         let now = std::mem::replace(&mut self.content.time, hook.trigger.due());
         Guard::new(self, |world| world.content.time = now).call_hook(&hook).map(|()| hook.origin)
     }
@@ -331,6 +338,7 @@ impl World {
             return Ok(());
         }
         self.run.closures_ran = true;
+        self.before_tracked_hook(hook.action.source().is_some());
         hook.action.call(self, true).map_err(|error| in_hook(error, hook, self.time()))
     }
 

@@ -20,6 +20,7 @@ mod joints;
 mod keyed;
 mod measures;
 mod method;
+mod modes;
 mod own_method;
 mod part;
 mod parts;
@@ -35,6 +36,7 @@ mod spring;
 mod state_file;
 mod statics;
 mod step;
+mod tracking;
 mod variable;
 mod workspace;
 
@@ -46,7 +48,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use crate::error::{Error, Result};
-use crate::model::{BodyId, ClosureTime, Data, Model, Motion, Settings, unique_number};
+use crate::model::{BodyId, ClosureTime, Data, Model, Motion, Settings, Tracks, unique_number};
 use crate::ode::{Clock, Cost, FrameClock, Memory};
 use crate::stepping::{ContactHistory, ModelSummary, Rapier};
 pub use body::Particle;
@@ -62,12 +64,15 @@ pub(crate) use host::{Host, Param, Params};
 pub use integrator::Integrator;
 pub use joints::Joint;
 pub(crate) use keyed::Keyed;
+pub use modes::Modes;
 pub use own_method::Equations;
 pub use rigid::RigidBody;
 use run::{Previous, RunFlags};
 pub use spring::{Anchor, Spring};
 pub(crate) use state_file::{ClosureFactory, PartClosure, SavedClosures, Scripts, Stored};
 use step::StepInProgress;
+pub use tracking::Component;
+pub(crate) use tracking::within;
 use workspace::Workspace;
 
 /// Bodies, the forces between them, and the settings that move them through time.
@@ -130,6 +135,9 @@ struct Content {
     hits: hits::Pending,
     rapier: Rapier,
     closure_time: ClosureTime,
+    /// While a derivative is being taken: its tracked numbers, and the start of the step in progress.
+    tracks: Arc<Tracks>,
+    tracked_start: Option<Arc<crate::sensitivity::State>>,
 }
 
 /// Which world this is, and which it was forked or restored from.
@@ -210,6 +218,8 @@ impl World {
             hits: Default::default(),
             rapier: Default::default(),
             closure_time: Default::default(),
+            tracks: Arc::default(),
+            tracked_start: None,
         };
         Self::assemble(content, Identity { number: unique_number(), ancestors: Arc::default() }, host)
     }
@@ -255,6 +265,8 @@ impl World {
             hits: Default::default(),
             rapier: content.rapier.for_view(),
             contact: content.contact.clone(),
+            tracks: content.tracks.clone(),
+            tracked_start: None,
             ..*content
         };
         Self {

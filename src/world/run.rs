@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::World;
 use super::step::Stepper;
+use super::tracking::{Recorder, note_failure};
 use crate::check::non_negative;
 use crate::collision::refuse_heap_at_one_place;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
+use crate::kernel::Scalar;
 use crate::model::{BodyId, Settings};
 use crate::ode::{Clock, is_same_time};
 use crate::platform::budget::MAX_STEPS;
@@ -27,6 +29,7 @@ pub(super) struct RunFlags {
     /// The state or the equations may have changed since the last step.
     pub may_have_changed: bool,
     pub stepper: Option<Box<Stepper>>,
+    pub recorder: Option<Box<Recorder>>,
     /// The model's revision and the settings that were last checked.
     pub checked: Option<(u64, Arc<Settings>)>,
 }
@@ -79,6 +82,7 @@ impl World {
     fn align_clock(&mut self) {
         self.content.clock.follow(self.content.settings.dt);
         self.content.clock.align();
+        self.align_tracked_grid();
     }
 
     fn show_time_as(&mut self, time: f64) {
@@ -157,7 +161,25 @@ impl World {
         self.content.counters.set_up = Some(self.set_up());
         self.content.previous = None;
         (self.run.is_running, self.run.stop_requested, self.run.closures_ran) = (true, false, true);
-        Guard::new(self, |world| world.run.is_running = false).as_one_call(|world| world.run_loop(goal))
+        let tracked_end = self.tracked_end(goal);
+        Guard::new(self, |world| world.run.is_running = false).as_one_call(|world| {
+            let taken = world.run_loop(goal).map_err(note_failure)?;
+            if !world.run.stop_requested {
+                world.follow_time(tracked_end);
+            }
+            world.end_recording();
+            Ok(taken)
+        })
+    }
+
+    /// 0, with the derivatives of the time at which the run is to end.
+    fn tracked_end(&self, goal: Goal) -> Scalar {
+        let lag = |name| self.tracked(None, name).variation();
+        match goal {
+            Goal::Steps(_) => lag("grid"),
+            Goal::Time(_) => lag("time") + lag("duration"),
+            Goal::Duration => Scalar::ZERO,
+        }
     }
 
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {
@@ -242,7 +264,7 @@ impl World {
         self.fire_timed_hooks()?;
         let frame = self.next_frame_time();
         if self.content.clock.has_reached(frame) {
-            self.show_frame(frame, self.content.motion.clone())?;
+            self.show_frame(frame, self.content.motion.clone(), None)?;
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ impl World {
     /// Moves the bodies to a nearby stable rest, and stops them. Time and variables stay as they are,
     /// motors hold still, and no joint breaks. If there is no such rest, nothing is changed.
     pub fn equilibrium(&mut self) -> Result<()> {
-        self.as_one_call(Self::come_to_rest)
+        self.as_one_call(|world| world.track_equilibrium(Self::come_to_rest))
     }
 
     fn come_to_rest(&mut self) -> Result<()> {
@@ -53,7 +53,7 @@ impl World {
         Ok(())
     }
 
-    fn frozen(&self) -> Self {
+    pub(super) fn frozen(&self) -> Self {
         let (mut copy, may_switch) = (self.fork(), self.may_switch());
         let settings = Settings {
             // With contact a Jacobian is costly, and one for each step will do.
@@ -105,7 +105,7 @@ impl World {
     }
 
     /// The greatest acceleration that the forces would give without joints and contacts.
-    fn pull(&self) -> Result<f64> {
+    pub(super) fn pull(&self) -> Result<f64> {
         let (y, positions) = (&self.content.motion.y, 3 * self.body_count());
         let mut rates = vec![0.0; y.len() - positions];
         self.with_fresh_workspace(|workspace, now| {

@@ -101,6 +101,7 @@ impl World {
             return Ok(0);
         }
         let (time, event) = self.next_moment(&mut stepper, target)?;
+        self.before_tracked_step(is_rejoined);
         look(self, time, &mut stepper)?;
         let (now, ticks) = (self.content.clock.reached(), self.move_to(time, &mut stepper, bounds)?);
         self.content
@@ -108,6 +109,7 @@ impl World {
             .queue
             .extend(stepper.step.hits_after(now).take_while(|it| it.0 <= time).map(|it| it.1));
         self.content.cost += cost;
+        self.after_tracked_step(&stepper, now);
         if time >= stepper.end() {
             self.end_step(std::mem::take(&mut stepper.step), stepper.driver.method());
         }
@@ -268,7 +270,11 @@ impl World {
                 return Ok(());
             }
             self.host.check_interrupt()?;
-            self.show_frame(time, Motion { y: self.state_at(time, stepper)?, ..self.content.motion })?;
+            self.show_frame(
+                time,
+                Motion { y: self.state_at(time, stepper)?, ..self.content.motion },
+                Some(stepper),
+            )?;
         }
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// Each uses only those before it. The files directly in `src/` lie below all of them.
-const FOLDERS: [&str; 18] = [
+const FOLDERS: [&str; 19] = [
     "platform",
     "kernel",
     "numerics",
@@ -17,6 +17,7 @@ const FOLDERS: [&str; 18] = [
     "constraints",
     "dynamics",
     "stepping",
+    "sensitivity",
     "io",
     "world",
     "export",

@@ -38,12 +38,29 @@ pub(crate) struct Series {
     pub color: Option<[u8; 3]>,
     pub has_line: bool,
     pub has_dots: bool,
+    /// How far each point's bar reaches up and down; empty for none.
+    pub errors: Vec<f64>,
+    /// The radius of a dot, or without dots the width of the line, in pixels.
+    pub size: Option<f64>,
 }
 
 impl Series {
     pub fn new(name: impl Into<String>, points: impl IntoIterator<Item = [f64; 2]>) -> Self {
         let points = points.into_iter().collect();
-        Self { name: name.into(), points, color: None, has_line: true, has_dots: false }
+        Self {
+            name: name.into(),
+            points,
+            color: None,
+            has_line: true,
+            has_dots: false,
+            errors: Vec::new(),
+            size: None,
+        }
+    }
+
+    /// The lower and the upper end of each error bar.
+    fn bars(&self) -> impl Iterator<Item = [[f64; 2]; 2]> + Clone {
+        self.points.iter().zip(&self.errors).map(|(&[x, y], error)| [[x, y - error], [x, y + error]])
     }
 }
 

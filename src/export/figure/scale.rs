@@ -81,7 +81,8 @@ impl Panel {
         let mut scales = [0, 1].map(|axis| match &self.heat {
             Some(heat) => Scale::over(heat.ranges[axis].into_iter(), false, 0.0),
             None => {
-                let points = self.points().filter(|point| point[1 - axis].is_finite());
+                let ends = self.series.iter().flat_map(|series| series.bars()).flatten();
+                let points = self.points().copied().chain(ends).filter(|point| point[1 - axis].is_finite());
                 let is_tight =
                     axis == 0 && !self.is_equal && !self.series.iter().any(|series| series.has_dots);
                 let margin = if is_tight { 0.0 } else { 0.05 };

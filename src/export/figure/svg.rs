@@ -129,11 +129,28 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
     let scales = panel.scales(width / height);
     let mut axes = draw_axes(area, scales, &panel.labels, left)?;
     let mut names = 0;
-    for (index, Series { name, points, color, has_line, has_dots }) in panel.series.iter().enumerate() {
+    for (index, series @ Series { name, points, color, has_line, has_dots, size, .. }) in
+        panel.series.iter().enumerate()
+    {
         let [r, g, b] = on_white(color.unwrap_or(HUES[index % HUES.len()]));
         let color = RGBColor(r, g, b);
         let places: Vec<_> = points.iter().map(|&[x, y]| (scales[0].place(x), scales[1].place(y))).collect();
-        let stroke = color.stroke_width(if panel.series.len() > MAX_NAMES { FINE } else { FINE * 7 / 4 });
+        let sized =
+            |is_meant: bool| size.filter(|_| is_meant).map(|pixels| (pixels * f64::from(FINE)).ceil() as u32);
+        let usual = if panel.series.len() > MAX_NAMES { FINE } else { FINE * 7 / 4 };
+        let (stroke, radius) =
+            (color.stroke_width(sized(!has_dots).unwrap_or(usual)), sized(*has_dots).unwrap_or(3 * FINE));
+        let (cap, mut bars) = (3.0 * scales[0].span() / width, Vec::new());
+        for [[x, low], [_, high]] in series.bars() {
+            // On a logarithmic axis, a bar that reaches below 0 ends at the frame.
+            let (x, low, high) =
+                (scales[0].place(x), scales[1].place(low).max(scales[1].range[0]), scales[1].place(high));
+            let strokes =
+                [[(x, low), (x, high)], [(x - cap, low), (x + cap, low)], [(x - cap, high), (x + cap, high)]];
+            bars.extend(strokes.into_iter().filter(|_| (x + low + high).is_finite()));
+        }
+        axes.draw_series(bars.into_iter().map(|ends| PathElement::new(ends, color.stroke_width(FINE))))
+            .map_err(undrawn)?;
         let runs: Vec<_> = places.split(|(x, y)| !(x + y).is_finite()).map(thinned).collect();
         // A line within a pixel or two would not show.
         let is_near = |a: &(f64, f64), b: &(f64, f64)| {
@@ -142,7 +159,7 @@ fn draw_series(panel: &Panel, area: &Area) -> Result<()> {
         let is_dotted = |run: &&Vec<(f64, f64)>| *has_dots || run.iter().all(|place| is_near(place, &run[0]));
         let dotted = runs.iter().filter(is_dotted);
         let dots = dotted.flat_map(|run| if *has_dots { &run[..] } else { &run[..run.len().min(1)] });
-        axes.draw_series(dots.map(|&place| Circle::new(place, 3 * FINE, color.filled()))).map_err(undrawn)?;
+        axes.draw_series(dots.map(|&place| Circle::new(place, radius, color.filled()))).map_err(undrawn)?;
         let lines = runs.into_iter().filter(|run| *has_line && run.len() > 1);
         let drawn = axes.draw_series(lines.map(|run| PathElement::new(run, stroke))).map_err(undrawn)?;
         if !name.is_empty() && names < MAX_NAMES {

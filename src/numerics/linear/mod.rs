@@ -12,6 +12,7 @@
 
 mod eliminations;
 mod factors;
+pub(crate) mod modes;
 mod polynomial;
 pub(crate) mod rounding;
 mod spectrum;
@@ -69,10 +70,15 @@ pub(crate) fn check_sides(rows: usize, given: usize) -> Result<()> {
 
 /// Apart from rounding.
 pub(crate) fn check_symmetric(name: &str, a: &Matrix) -> Result<()> {
+    check_symmetric_within(name, a, 1e-12)
+}
+
+/// The error that it allows is a share of the sizes of an entry's row and column.
+fn check_symmetric_within(name: &str, a: &Matrix, share: f64) -> Result<()> {
     check_entries(name, a).and(check_square(name, a.nrows(), a.ncols()))?;
     let sizes: Vec<f64> = a.column_iter().map(|column| column.amax().sqrt()).collect();
     let mut places = (0..a.nrows()).flat_map(|i| (0..i).map(move |j| (i, j)));
-    match places.find(|&(i, j)| (a[(i, j)] - a[(j, i)]).abs() > 1e-12 * sizes[i] * sizes[j]) {
+    match places.find(|&(i, j)| (a[(i, j)] - a[(j, i)]).abs() > share * sizes[i] * sizes[j]) {
         None => Ok(()),
         Some((i, j)) => {
             let [below, above] = [a[(i, j)], a[(j, i)]].map(text::exact);

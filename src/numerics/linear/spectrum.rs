@@ -6,7 +6,7 @@
 use faer::{MatRef, Side};
 
 use super::rounding::Lines;
-use super::{Matrix, check_entries, check_sides, check_square, check_symmetric, equilibrator};
+use super::{Matrix, check_entries, check_sides, check_square, equilibrator};
 use crate::check::non_negative;
 use crate::error::{Error, Result, Warning};
 use crate::numerics::Complex;
@@ -110,23 +110,58 @@ pub struct Eigen {
 }
 
 impl Eigen {
-    /// Refuses a matrix that is not symmetric.
+    /// Refuses a matrix that is further from symmetric than the error of finite differences.
     pub fn new(a: &Matrix) -> Result<Self> {
-        check_symmetric("a", a).map_err(|error| match error.help() {
-            None if a.sum().is_finite() => error.with_help("`eigenvalues` takes any square matrix"),
-            _ => error,
-        })?;
+        let a = &symmetric_part("a", a)?;
         super::check_budget(a, 3.0)?;
         let level = equilibrator(a.iter().copied());
         let eigen = view(&(a * level)).self_adjoint_eigen(Side::Lower).map_err(unfinished)?;
-        let mut vectors = copy(eigen.U());
-        for mut vector in vectors.column_iter_mut() {
-            let most = vector.amax();
-            vector *=
-                vector.iter().find(|part| part.abs() > most * (1.0 - 1e-9)).map_or(1.0, |part| part.signum());
-        }
-        Ok(Self { values: eigen.S().column_vector().iter().map(|value| value / level).collect(), vectors })
+        Ok(Self {
+            values: eigen.S().column_vector().iter().map(|value| value / level).collect(),
+            vectors: upright(copy(eigen.U())),
+        })
     }
+
+    /// Solves A x = λ M x, where M is positive definite. Each vector has xᵀ M x = 1.
+    pub fn generalised(a: &Matrix, m: &Matrix) -> Result<Self> {
+        let (a, m) = (symmetric_part("a", a)?, symmetric_part("m", m)?);
+        if a.nrows() != m.nrows() {
+            return Err(Error::invalid(format!(
+                "the sizes do not match: `a` has {} rows, and `m` has {}",
+                a.nrows(),
+                m.nrows()
+            )));
+        }
+        super::check_budget(&a, 3.0)?;
+        // With M = L Lᵀ and x = L⁻ᵀ z, it is L⁻¹ A L⁻ᵀ z = λ z.
+        let back = m
+            .cholesky()
+            .and_then(|it| it.l().solve_lower_triangular(&Matrix::identity(a.nrows(), a.nrows())));
+        let back = back.ok_or_else(|| {
+            Error::invalid("`m` must be positive definite").with_help("give every coordinate a mass")
+        })?;
+        let reduced = &back * a * back.transpose();
+        let Self { values, vectors } = Self::new(&((&reduced + reduced.transpose()) / 2.0))?;
+        Ok(Self { values, vectors: upright(back.tr_mul(&vectors)) })
+    }
+}
+
+fn symmetric_part(name: &str, a: &Matrix) -> Result<Matrix> {
+    super::check_symmetric_within(name, a, 1e-5).map_err(|error| match error.help() {
+        None if a.sum().is_finite() => error.with_help("`eigenvalues` takes any square matrix"),
+        _ => error,
+    })?;
+    Ok(a.map_with_location(|i, j, entry| entry.midpoint(a[(j, i)])))
+}
+
+/// Makes the largest part of each column positive.
+fn upright(mut vectors: Matrix) -> Matrix {
+    for mut vector in vectors.column_iter_mut() {
+        let most = vector.amax();
+        vector *=
+            vector.iter().find(|part| part.abs() > most * (1.0 - 1e-9)).map_or(1.0, |part| part.signum());
+    }
+    vectors
 }
 
 /// Of any square matrix, as `[re, im]`, ascending by the real part and then the imaginary one.

@@ -119,7 +119,9 @@ fn judge(objective: &mut Objective, mut point: Point, budget: &mut Budget) -> Re
             objective.f.jacobian(&lowest.x, &lowest.results, &objective.space)?
         };
         let warning = answer.warning.clone().or(doubt(objective, &lowest, &jacobian)?.map(Warning));
-        let answer = Ok(Answer { residuals: lowest.results.as_slice().into(), warning, ..answer });
+        let (residuals, covariance) =
+            (lowest.results.as_slice().into(), covariance(&jacobian, lowest.value)?);
+        let answer = Ok(Answer { residuals, covariance, warning, ..answer });
         return Ok(Outcome { answer, lowest, negligible });
     }
 }
@@ -172,6 +174,20 @@ fn fit_linear_part(objective: &mut Objective, start: &Point) -> Result<Option<Po
         Err(error) => return error.unless_fatal().map(|_| None),
     };
     Ok(Some(objective.at(&start.x + step)?).filter(|point| point.value < start.value))
+}
+
+/// The columns are scaled to length 1 for it, so that the unknowns' units don't matter.
+fn covariance(jacobian: &Matrix, squares: f64) -> Result<Option<Vec<Vec<f64>>>> {
+    let ((rows, cols), lengths) =
+        (jacobian.shape(), jacobian.column_iter().map(|it| it.norm()).collect::<Vec<_>>());
+    if rows <= cols || !lengths.iter().all(|it| it.is_normal()) {
+        return Ok(None);
+    }
+    let svd = Svd::new(&jacobian.map_with_location(|_, col, entry| entry / lengths[col]))?;
+    let root = svd.vt.map_with_location(|row, col, entry| entry / svd.s[row] / lengths[col]);
+    let all = root.tr_mul(&root) * (squares / (rows - cols) as f64);
+    Ok((svd.rank(Some(1e-9)) == cols)
+        .then(|| all.column_iter().map(|it| it.iter().copied().collect()).collect()))
 }
 
 /// Says so if some mix of the unknowns leaves the residuals as they are.

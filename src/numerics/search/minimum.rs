@@ -155,7 +155,11 @@ pub(super) fn confirm(
 }
 
 fn refuse_pole(objective: &mut Objective, point: &Point) -> Result<()> {
-    let count = if objective.is_squares { 0 } else { point.x.len().min(20) };
+    let count = if objective.is_squares {
+        0
+    } else {
+        point.x.len().min(if objective.f.is_costly() { 2 } else { 20 })
+    };
     for (index, side) in (0..count).flat_map(|index| [(index, 1.0), (index, -1.0)]) {
         let size = objective.space.size(index, point.x[index]);
         let tolerance = objective.space.tolerance.unwrap_or(0.0);

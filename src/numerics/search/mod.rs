@@ -42,14 +42,17 @@ pub struct Answer {
     pub residuals: Vec<f64>,
     /// How many steps the method took.
     pub iterations: usize,
+    /// Of a fit, by rows: s² (JᵀJ)⁻¹, with s² = `value` / (m − n) for m residuals and n unknowns. It has none unless
+    /// m > n and J has full rank.
+    pub covariance: Option<Vec<Vec<f64>>>,
     /// Says so if the problem does not determine `x`.
     pub warning: Option<Warning>,
 }
 
 impl Answer {
-    pub(super) fn new(x: &[f64], value: f64, iterations: usize) -> Self {
+    pub(crate) fn new(x: &[f64], value: f64, iterations: usize) -> Self {
         let x = x.iter().map(|x| x + 0.0).collect();
-        Self { x, value, residuals: Vec::new(), iterations, warning: None }
+        Self { x, value, residuals: Vec::new(), iterations, covariance: None, warning: None }
     }
 
     fn of_root(x: &[f64], residuals: &[f64], iterations: usize) -> Self {
@@ -113,6 +116,12 @@ impl Options {
     }
 }
 
+/// Marks the error of a search that has used all its iterations, with the point that it had reached.
+pub(crate) struct Exhausted {
+    pub x: Vec<f64>,
+    pub iterations: usize,
+}
+
 struct Budget {
     spent: usize,
     most: usize,
@@ -123,6 +132,7 @@ impl Budget {
     fn spend(&mut self, x: &[f64]) -> Result<()> {
         if self.spent == self.most {
             return Err(unconverged(&format!(" in {}", text::count(self.most, "iteration")), x)
+                .with_attachment(Exhausted { x: x.into(), iterations: self.spent })
                 .with_help("start nearer, try another method, or raise `max_iterations`"));
         }
         self.spent += 1;

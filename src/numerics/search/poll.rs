@@ -24,10 +24,30 @@ pub(super) struct PollResult {
 pub(super) fn poll(objective: &mut Objective, point: &Point) -> Result<PollResult> {
     let (lowest, level) = (point.clone(), Vec::new());
     let mut polled = PollResult { lowest, is_kinked: false, is_narrow: false, is_at_edge: false, level };
+    if objective.f.is_costly() {
+        return poll_briefly(objective, polled);
+    }
     for direction in slanted_directions(objective, &mut polled)? {
         climb(objective, &direction, &mut polled)?;
     }
     for index in 0..point.x.len() {
+        if climb(objective, &objective.space.spread(&[index], &[1.0]), &mut polled)? {
+            polled.level.push(index);
+        }
+    }
+    Ok(polled)
+}
+
+/// Downhill, along two diagonals, and along a few of the unknowns that the slope says nothing of.
+fn poll_briefly(objective: &mut Objective, mut polled: PollResult) -> Result<PollResult> {
+    let (gradient, x) = (objective.gradient(&polled.lowest)?, polled.lowest.x.clone());
+    let downhill = objective.space.open_part(&x, &-&gradient).component_mul(&objective.space.sizes(&x));
+    let diagonal = |row: usize| Column::from_fn(x.len(), |at, _| if at & row == 0 { 1.0 } else { -1.0 });
+    let diagonals = [0, 1].map(|row| objective.space.open_part(&x, &diagonal(row)));
+    for direction in [downhill].into_iter().chain(diagonals).filter(|it| it.amax() > 0.0) {
+        climb(objective, &(&direction / direction.amax()), &mut polled)?;
+    }
+    for index in (0..x.len()).filter(|&index| gradient[index] == 0.0).take(4) {
         if climb(objective, &objective.space.spread(&[index], &[1.0]), &mut polled)? {
             polled.level.push(index);
         }
@@ -128,7 +148,7 @@ fn climb(objective: &mut Objective, direction: &Column, polled: &mut PollResult)
 /// the scale, and gives the point to go on from.
 pub(super) fn look_closer(objective: &mut Objective, point: &Point) -> Result<Option<Point>> {
     let tiny = objective.space.tiny(&point.x);
-    if tiny.is_empty() {
+    if tiny.is_empty() || objective.f.is_costly() {
         return Ok(None);
     }
     let zeroed = objective.at(objective.space.zeroed(&point.x, &tiny))?;

@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::numerics::linear::{Column, Matrix};
 use crate::numerics::{Monitor, VectorFunction, is_finite};
 use crate::text;
+use crate::thresholds::MAX_UNKNOWNS_FOR_FULL_POLL;
 
 /// A function, and how many numbers it gives.
 pub(crate) struct Given<'a> {
@@ -41,6 +42,7 @@ const STEPS: [f64; 3] = [6e-6, 3e-4, 1e-2];
 
 pub(super) struct Sampled<'a> {
     given: Given<'a>,
+    unknowns: usize,
     context: &'a dyn Monitor,
     /// Why the latest trial that failed did so.
     pub failure: Option<Error>,
@@ -56,7 +58,7 @@ impl<'a> Sampled<'a> {
                 format!("a search takes 1 to {MAX_ENTRIES} derivatives, not {} x {unknowns}", given.rows);
             return Err(Error::invalid(message));
         }
-        Ok(Self { given, context, failure: None, coarseness: 0 })
+        Ok(Self { given, unknowns, context, failure: None, coarseness: 0 })
     }
 
     /// Another function of the same search.
@@ -66,6 +68,13 @@ impl<'a> Sampled<'a> {
 
     pub fn is_exact(&self) -> bool {
         self.given.function.is_exact()
+    }
+
+    /// Whether it is a simulation of many unknowns whose derivatives are exact, and far cheaper than a call for each.
+    pub fn is_costly(&self) -> bool {
+        self.unknowns > MAX_UNKNOWNS_FOR_FULL_POLL
+            && !self.is_exact()
+            && self.given.function.has_exact_slopes()
     }
 
     pub fn at(&mut self, x: &[f64]) -> Result<Column> {
@@ -105,7 +114,7 @@ impl<'a> Sampled<'a> {
 
     /// Takes longer steps for differences, if it uses any and there are longer ones.
     pub fn coarsen(&mut self) -> bool {
-        let can = !self.is_exact() && self.coarseness + 1 < STEPS.len();
+        let can = !self.is_exact() && !self.is_costly() && self.coarseness + 1 < STEPS.len();
         self.coarseness += usize::from(can);
         can
     }
@@ -114,7 +123,11 @@ impl<'a> Sampled<'a> {
     pub fn jacobian(&mut self, x: &Column, here: &Column, space: &Space) -> Result<Matrix> {
         let mut jacobian = Matrix::zeros(here.len(), x.len());
         let visit = &mut |row: usize, column: usize, slope| jacobian[(row, column)] = slope;
-        if self.given.function.exact_jacobian(&[], x.as_slice(), visit) && is_finite(jacobian.as_slice()) {
+        // Long steps see the trend of a function that is smooth only in small pieces.
+        if self.coarseness == 0
+            && self.given.function.exact_jacobian(&[], x.as_slice(), visit)
+            && is_finite(jacobian.as_slice())
+        {
             return Ok(jacobian);
         }
         self.differences(x, here, space)

@@ -105,6 +105,13 @@ impl Solution {
         (self.pieces, self.coefficients) = (None, Vec::new());
     }
 
+    /// Its steps. One that an event has ended reaches beyond the start of the next.
+    pub(crate) fn steps(&self) -> Result<Vec<Span>> {
+        let pieces =
+            self.pieces.as_ref().ok_or_else(|| Error::invalid("this solution has too many steps to keep"))?;
+        Ok(pieces.iter().map(|piece| Span::between(piece.start, piece.end)).collect())
+    }
+
     /// The times that were asked for, or else the start and the end of each step.
     pub fn times(&self) -> &[f64] {
         &self.times

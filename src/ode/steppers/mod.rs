@@ -12,7 +12,7 @@ mod rattle;
 mod runge_kutta;
 mod simplified_newton;
 mod symplectic;
-pub(super) mod tableaux;
+pub(crate) mod tableaux;
 mod taylor;
 mod tr_bdf2;
 
@@ -25,7 +25,9 @@ pub(super) use multirate::MultirateVerlet;
 pub(super) use own::Own;
 pub(crate) use own::{OwnRule, OwnTableau, Slope};
 pub(super) use radau::Radau;
+pub(crate) use runge_kutta::Coefficients;
 pub(super) use runge_kutta::RungeKutta;
+pub(crate) use symplectic::YOSHIDA;
 pub(super) use symplectic::{ConstantAcceleration, SymplecticEuler, Verlet, Yoshida};
 pub(super) use taylor::{HIGHEST_ORDER, Taylor};
 pub(super) use tr_bdf2::TrBdf2;

@@ -44,10 +44,13 @@ impl OwnTableau {
         Ok(Self { a, b, c: c.iter().map(|c| c.clamp(0.0, 1.0)).collect() })
     }
 
+    pub fn is_explicit(&self) -> bool {
+        self.c[0] == 0.0
+            && self.a.iter().enumerate().all(|(stage, row)| row[stage..].iter().all(|&a| a == 0.0))
+    }
+
     pub(in crate::ode) fn stepper(&self) -> Box<dyn Stepper> {
-        let is_explicit =
-            self.a.iter().enumerate().all(|(stage, row)| row[stage..].iter().all(|&a| a == 0.0));
-        if !is_explicit || self.c[0] != 0.0 {
+        if !self.is_explicit() {
             let terms = |row: &Vec<f64>| row.iter().copied().enumerate().collect();
             let rows = self.a.iter().chain([&self.b]).map(terms).collect();
             return Box::new(Iterated { rows, c: self.c.clone(), slopes: Vec::new(), last: Vec::new() });

@@ -10,7 +10,7 @@ use crate::ode::vectors::{combine, fold_terms};
 
 /// kᵢ = f(t + cᵢ h, y + h Σ aᵢⱼ kⱼ), and y′ = y + h Σ bᵢ kᵢ. The stage after the last that `b` weighs
 /// is the slope at the step's end, and those after it serve dense output alone.
-pub(in crate::ode) struct Coefficients<'a> {
+pub(crate) struct Coefficients<'a> {
     pub a: &'a [&'a [f64]],
     pub b: &'a [f64],
     pub c: &'a [f64],

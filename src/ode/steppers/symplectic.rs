@@ -91,7 +91,7 @@ impl Stepper for Verlet {
     }
 }
 
-pub(super) const YOSHIDA: f64 = 1.351_207_191_959_657_5;
+pub(crate) const YOSHIDA: f64 = 1.351_207_191_959_657_5;
 
 /// Three drift-kick-drift steps of w h, (1 − 2w) h and w h, with w = 1 / (2 − ∛2). A kick takes a at
 /// the mean of the velocities before and after it, found by iteration, since only a symmetric step

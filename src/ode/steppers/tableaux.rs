@@ -4,13 +4,13 @@ use super::runge_kutta::Coefficients;
 
 const PLAIN: Coefficients = Coefficients { a: &[], b: &[], c: &[], errors: &[], dense: &[] };
 
-pub(in crate::ode) const EULER: Coefficients = Coefficients { a: &[&[]], b: &[1.0], c: &[0.0], ..PLAIN };
-pub(in crate::ode) const MIDPOINT: Coefficients =
+pub(crate) const EULER: Coefficients = Coefficients { a: &[&[]], b: &[1.0], c: &[0.0], ..PLAIN };
+pub(crate) const MIDPOINT: Coefficients =
     Coefficients { a: &[&[], &[0.5]], b: &[0.0, 1.0], c: &[0.0, 0.5], ..PLAIN };
-pub(in crate::ode) const HEUN: Coefficients =
+pub(crate) const HEUN: Coefficients =
     Coefficients { a: &[&[], &[1.0]], b: &[0.5, 0.5], c: &[0.0, 1.0], ..PLAIN };
-pub(in crate::ode) const MATSUNO: Coefficients = Coefficients { b: &[0.0, 1.0], ..HEUN };
-pub(in crate::ode) const RK4: Coefficients = Coefficients {
+pub(crate) const MATSUNO: Coefficients = Coefficients { b: &[0.0, 1.0], ..HEUN };
+pub(crate) const RK4: Coefficients = Coefficients {
     a: &[&[], &[0.5], &[0.0, 0.5], &[0.0, 0.0, 1.0]],
     b: &[1.0 / 6.0, 1.0 / 3.0, 1.0 / 3.0, 1.0 / 6.0],
     c: &[0.0, 0.5, 0.5, 1.0],
@@ -18,7 +18,7 @@ pub(in crate::ode) const RK4: Coefficients = Coefficients {
 };
 
 /// Dormand and Prince (1980), with Shampine's dense output of order 4.
-pub(in crate::ode) const DOPRI5: Coefficients = Coefficients {
+pub(crate) const DOPRI5: Coefficients = Coefficients {
     a: &[
         &[],
         &[1.0 / 5.0],
@@ -51,7 +51,7 @@ pub(in crate::ode) const DOPRI5: Coefficients = Coefficients {
 
 /// Hairer, Nørsett and Wanner's DOP853: order 8, estimates of orders 5 and 3, dense output of order 7.
 #[rustfmt::skip]
-pub(in crate::ode) const DOP853: Coefficients = Coefficients {
+pub(crate) const DOP853: Coefficients = Coefficients {
     a: &[
         &[],
         &[0.05260015195876773],

@@ -3,9 +3,11 @@
 use rhai::Dynamic;
 
 use super::forces::targets;
+use super::world::map_of;
 use crate::constraints::joints::closure::{CONSTRAINT, INEQUALITY};
 use crate::error::{Error, Result};
-use crate::model::{End, JointData, JointKind, Role};
+use crate::geometry::Vec3;
+use crate::model::{End, JointData, JointKind, Role, Value};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert;
@@ -13,6 +15,7 @@ use crate::script::handles::WorldHandle;
 use crate::script::placement::Placement;
 use crate::script::running::WorldSlot;
 use crate::text;
+use crate::world::Modes;
 
 pub(super) fn register(api: &mut Api) {
     api.section("Constraints and statics");
@@ -26,6 +29,19 @@ pub(super) fn register(api: &mut Api) {
         "world.equilibrium()",
         "Moves the bodies to a nearby stable rest, and stops them.",
         |this: &WorldHandle, _| this.write(|world, _| world.equilibrium().map(Dynamic::from)),
+    );
+    api.method(
+        "world.modes(n?)",
+        "The n slowest small vibrations about the present positions, with joints and resting contacts held: `#{frequencies, shapes, turns}`. Frequencies are in Hz, ascending, and 0 for a free motion. `shapes[k]` has a displacement for each of `bodies`, and `turns[k]` a rotation vector.",
+        |this: &WorldHandle, args| {
+            let count = convert::optional("n", &args.take(0), convert::count)?.map(|count| count as usize);
+            this.read(|world, slot| {
+                let Modes { frequencies, shapes, turns } = world.modes(count)?;
+                let vectors = |all: Vec<Vec<Vec3>>| Value::Array(all.into_iter().map(|it| Value::Array(it.into_iter().map(Value::from).collect())).collect());
+                let frequencies = Value::Array(frequencies.into_iter().map(Value::from).collect());
+                Ok(convert::to_dynamic(map_of([("frequencies", frequencies), ("shapes", vectors(shapes)), ("turns", vectors(turns))]), slot))
+            })
+        },
     );
 }
 

@@ -13,12 +13,13 @@ use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::options::OptionMap;
 use crate::script::routine::Routine;
-use crate::script::running;
+use crate::script::{running, tracking};
 use crate::text;
 
-const DERIVATIVE: Signature = Signature { name: "derivative", parameters: &["t", "y"] };
-const CONDITION: Signature = Signature { name: "condition", parameters: &["t", "y"] };
-const ACTION: Signature = Signature { name: "solution's event", parameters: &["t", "y"] };
+pub(in crate::script) const DERIVATIVE: Signature = Signature { name: "derivative", parameters: &["t", "y"] };
+pub(in crate::script) const CONDITION: Signature = Signature { name: "condition", parameters: &["t", "y"] };
+pub(in crate::script) const ACTION: Signature =
+    Signature { name: "solution's event", parameters: &["t", "y"] };
 const BOUNDARY: Signature = Signature { name: "boundary condition", parameters: &["ya", "yb"] };
 const GUESS: Signature = Signature { name: "guess", parameters: &["t"] };
 
@@ -78,6 +79,7 @@ fn event(args: &Args, given: Dynamic, form: &Form) -> Result<Event<'static>> {
 fn solve_ode(args: &mut Args) -> Result<Dynamic> {
     const OPTIONS: [&str; 10] =
         ["method", "dt", "rtol", "atol", "min_step", "max_step", "times", "stops", "events", "mass_matrix"];
+    let tracked = if tracking::is_on() { args.values.clone() } else { Vec::new() };
     let ((form, start), span, host) =
         (Form::read("y0", &args.take(1))?, span(&args.take(2))?, running::runtime()?.host.clone());
     let mut given = OptionMap::new(args.take(3), &OPTIONS)?;
@@ -102,8 +104,12 @@ fn solve_ode(args: &mut Args) -> Result<Dynamic> {
     let mut events = events.map(|given| event(args, given.flatten(), &form)).collect::<Result<Vec<_>>>()?;
     Routine::with_kept(f, vec![Form::Number, form.clone()], form.clone(), |f| {
         let is_compiled = f.is_exact();
+        let (method, limits) =
+            (options.method.clone().and_then(Result::ok).unwrap_or_default(), options.limits);
         let solution = ode::solve(f, &mut events, options, &*host, &start, span)?;
-        Ok(Dynamic::from(SolutionValue::new(solution, form, is_compiled)))
+        let track = || tracking::track_solution(args, &tracked, (&solution, &form), (&method, limits));
+        let tracked = (!tracked.is_empty()).then(track).flatten();
+        Ok(Dynamic::from(SolutionValue::new(solution, form, is_compiled).with_derivatives(tracked)))
     })
 }
 

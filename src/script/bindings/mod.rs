@@ -31,11 +31,12 @@ mod world;
 
 pub(super) use contact::Collider;
 pub(super) use curves::{is_maker as makes_curve, make as make_curve};
+pub(super) use equations::{ACTION, CONDITION, DERIVATIVE};
 pub(super) use hooks::describe_hit;
 pub(super) use numerics::{FieldValue, LuValue, register as register_numerics};
 #[cfg(feature = "cli")]
 pub(super) use plots::figure;
-pub(super) use properties::{Follows, Property};
+pub(super) use properties::{FROM_GETTER, Follows, Property};
 pub(super) use solution::SolutionValue;
 pub(super) use {
     bodies::PROPERTIES as BODY_PROPERTIES, contact::PLANE_PROPERTIES, forces::PROPERTIES as FORCE_PROPERTIES,
@@ -66,9 +67,10 @@ pub(super) fn register(api: &mut Api) {
     tables::register(api);
     assertions::register(api);
     general::register(api);
-    stock::register(api);
-    growth::register(api);
-    views::register(api);
+    api.tracking_themselves(stock::register);
+    api.tracking_themselves(growth::register);
+    views::register_getters(api);
+    api.tracking_themselves(views::register);
 }
 
 /// Whether a property of this name works out the forces, and so runs their closures.
@@ -80,4 +82,18 @@ pub(super) fn follows_forces(name: &str) -> bool {
         || has(RIGID_PROPERTIES, name)
         || has(SPRING_PROPERTIES, name)
         || has(JOINT_PROPERTIES, name)
+}
+
+/// Whether a property of this name is kept as it was set or stepped, and does not follow from others.
+pub(super) fn is_kept(name: &str) -> bool {
+    fn follows_others<I>(properties: &[Property<I>], name: &str) -> bool {
+        properties.iter().any(|property| property.name == name && property.follows != Follows::Edits)
+    }
+    let is_derived = matches!(name, "inertia" | "contacts")
+        || follows_others(BODY_PROPERTIES, name)
+        || follows_others(RIGID_PROPERTIES, name)
+        || follows_others(SPRING_PROPERTIES, name)
+        || follows_others(JOINT_PROPERTIES, name)
+        || follows_others(WORLD_PROPERTIES, name);
+    matches!(name, "pos" | "vel" | "rot" | "omega") || !is_derived
 }

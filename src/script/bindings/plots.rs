@@ -3,6 +3,7 @@
 use rhai::{Array, Dynamic, GlobalRuntimeState, Map};
 
 use super::{FieldValue, SolutionValue};
+use crate::check::non_negative;
 use crate::error::{Error, Result};
 use crate::export::{Figure, Heat, Panel, Series};
 use crate::model::{Role, Signature};
@@ -24,7 +25,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Plots");
     api.function(
         "plot(path, x, y?, options?)",
-        "Writes an .svg or a .png. `y` is an array of numbers or of vectors, a closure of x, or an array or a map of such series. In place of both it takes a curve, a solution, a field, a matrix, what `recorded` gives, or an array of values or points. The options are `#{title, x_label, y_label, labels, log_x, log_y, equal, style: \"lines\" | \"points\" | \"both\", width, height}`.",
+        "Writes an .svg or a .png. `y` is an array of numbers or of vectors, a closure of x, or an array or a map of such series. A series may be `#{x, y, errors, style, size}`, with error bars and an x of its own, and then needs no x before it. In place of both it takes a curve, a solution, a field, a matrix, what `recorded` gives, or an array of values or points. The options are `#{title, x_label, y_label, labels, log_x, log_y, equal, style: \"lines\" | \"points\" | \"both\", width, height}`.",
         |args| {
             let path = convert::path_to_write(&args.take(0))?;
             Figure::is_png(&path)?;
@@ -36,16 +37,20 @@ pub(super) fn register(api: &mut Api) {
 /// From the arguments that follow the path.
 pub(in crate::script) fn figure(mut values: Vec<Dynamic>, state: &GlobalRuntimeState) -> Result<Figure> {
     let is_series = |(key, value): (&rhai::Identifier, &Dynamic)| {
-        (value.is_array() && key != "labels") || value.is_fnptr()
+        (value.is_array() && key != "labels") || value.is_fnptr() || value.is_map()
     };
     let is_options = |value: &Dynamic| value.read_lock::<Map>().is_some_and(|map| !map.iter().any(is_series));
     let has_options = values.len() == 3 || (values.len() == 2 && is_options(&values[1]));
     let mut options = OptionMap::new(values.pop_if(|_| has_options).unwrap_or_default(), &OPTIONS)?;
-    let styles = [("lines", (true, false)), ("points", (false, true)), ("both", (true, true))];
-    let style = options.read("style", |name, value| convert::choice(name, value, &styles))?;
+    let style = options.read("style", read_style)?;
     let mut panel = match &values[..] {
-        [thing] => panel_of(thing, style.is_some_and(|(_, has_dots)| has_dots))?,
-        [x, y] => lines(["x", "y"], series_of("", &convert::numbers("x", x)?, y, state)?),
+        [own] if has_own_series(own) => lines(["x", "y"], series_of("", &[], own, style, state)?),
+        [thing] => {
+            let mut panel = panel_of(thing, style.is_some_and(|(_, has_dots)| has_dots))?;
+            set_style(&mut panel.series, style);
+            panel
+        }
+        [x, y] => lines(["x", "y"], series_of("", &convert::numbers("x", x)?, y, style, state)?),
         _ => return Err(Error::invalid("a plot takes one thing, or x and y; and then its options")),
     };
     for (axis, [label, log]) in [["x_label", "log_x"], ["y_label", "log_y"]].into_iter().enumerate() {
@@ -60,9 +65,6 @@ pub(in crate::script) fn figure(mut values: Vec<Dynamic>, state: &GlobalRuntimeS
         }
         panel.series.iter_mut().zip(labels).for_each(|(series, label)| series.name = label.to_string());
     }
-    if let Some(style) = style {
-        panel.series.iter_mut().for_each(|series| (series.has_line, series.has_dots) = style);
-    }
     warn_of_gaps(&panel)?;
     let mut figure = Figure::new(options.read("title", convert::string)?.unwrap_or_default(), vec![panel]);
     for (side, name) in figure.size.iter_mut().zip(["width", "height"]) {
@@ -73,6 +75,82 @@ pub(in crate::script) fn figure(mut values: Vec<Dynamic>, state: &GlobalRuntimeS
         *side = pixels as u32;
     }
     Ok(figure)
+}
+
+/// Whether it has a line, and whether it has dots.
+type Style = (bool, bool);
+
+fn read_style(name: &str, value: &Dynamic) -> Result<Style> {
+    convert::choice(
+        name,
+        value,
+        &[("lines", (true, false)), ("points", (false, true)), ("both", (true, true))],
+    )
+}
+
+fn set_style(all: &mut [Series], style: Option<Style>) {
+    all.iter_mut().for_each(|series| {
+        (series.has_line, series.has_dots) = style.unwrap_or((series.has_line, series.has_dots))
+    });
+}
+
+const SERIES_KEYS: [&str; 5] = ["x", "y", "errors", "style", "size"];
+
+/// Whether it is a map that describes one series. One with only `x` and `y` could name two, where x is given beside it.
+fn is_own_series(value: &Dynamic, may_name_series: bool) -> bool {
+    let has = |map: &Map, keys: &[&str]| keys.iter().any(|key| map.contains_key(*key));
+    value.read_lock::<Map>().is_some_and(|map| {
+        let has_options =
+            map.contains_key("errors") && map.keys().all(|key| SERIES_KEYS.contains(&key.as_str()));
+        let has_style = SERIES_KEYS[3..]
+            .iter()
+            .any(|key| map.get(*key).is_some_and(|it| !it.is_array() && !it.is_fnptr()));
+        has(&map, &["y"]) && (!may_name_series || has_options || has_style)
+    })
+}
+
+/// Whether it is such a map, or an array or a map of those.
+fn has_own_series(value: &Dynamic) -> bool {
+    let is_own = |item: &Dynamic| is_own_series(item, false);
+    let in_array = || value.read_lock::<Array>().is_some_and(|items| items.iter().any(is_own));
+    is_own(value) || in_array() || value.read_lock::<Map>().is_some_and(|map| map.values().any(is_own))
+}
+
+fn own_series(
+    name: &str,
+    x: &[f64],
+    given: Dynamic,
+    style: Option<Style>,
+    state: &GlobalRuntimeState,
+) -> Result<Vec<Series>> {
+    let mut options = OptionMap::new(given, &SERIES_KEYS)?;
+    let x = options.read("x", convert::numbers)?.unwrap_or_else(|| x.into());
+    if x.is_empty() {
+        return Err(Error::invalid("this series needs an `x`"));
+    }
+    let errors = options.read("errors", |name, value| match convert::as_number(value) {
+        Some(error) => Ok(vec![error; x.len()]),
+        None => convert::numbers(name, value),
+    })?;
+    if let Some(errors) = errors.as_ref().filter(|it| it.len() != x.len()) {
+        let (numbers, given) = (text::count(x.len(), "number"), errors.len());
+        return Err(Error::invalid(format!(
+            "the lengths do not match: `x` has {numbers}, and `errors` has {given}"
+        )));
+    }
+    errors.iter().flatten().try_for_each(|&error| non_negative("errors", error).map(drop))?;
+    let size = options.number("size")?;
+    if let Some(size) = size.filter(|size| !(0.1..=100.0).contains(size)) {
+        return Err(Error::invalid(format!(
+            "`size` must be from 0.1 to 100 pixels, not {}",
+            text::exact(size)
+        )));
+    }
+    let style = options.read("style", read_style)?.or(style).or(errors.as_ref().map(|_| (false, true)));
+    let mut all = series_of(name, &x, &options.take("y").unwrap_or_default(), style, state)?;
+    all.iter_mut()
+        .for_each(|series| (series.errors, series.size) = (errors.clone().unwrap_or_default(), size));
+    Ok(all)
 }
 
 fn warn_of_gaps(panel: &Panel) -> Result<()> {
@@ -198,27 +276,44 @@ fn path_through(points: &[crate::geometry::Vec3]) -> Panel {
     }
 }
 
-fn series_of(name: &str, x: &[f64], y: &Dynamic, state: &GlobalRuntimeState) -> Result<Vec<Series>> {
+fn series_of(
+    name: &str,
+    x: &[f64],
+    y: &Dynamic,
+    style: Option<Style>,
+    state: &GlobalRuntimeState,
+) -> Result<Vec<Series>> {
     let each = |named: Vec<(String, Dynamic)>| {
-        let all = named.iter().map(|(name, y)| series_of(name, x, y, state)).collect::<Result<Vec<_>>>();
-        all.map(|all| all.into_iter().flatten().collect())
+        let one = |(name, y): &(String, Dynamic)| match is_own_series(y, false) {
+            true => own_series(name, x, y.flatten_clone(), style, state),
+            false => series_of(name, x, y, style, state),
+        };
+        named.iter().map(one).collect::<Result<Vec<_>>>().map(|all| all.into_iter().flatten().collect())
+    };
+    let styled = |values: &[Dynamic]| {
+        let mut all = by_parts(name, x, values)?;
+        set_style(&mut all, style);
+        Ok(all)
     };
     if y.is_fnptr() {
         let (runtime, pointer) = (running::runtime()?, convert::closure("y", y.flatten_clone())?);
         let closure = Closure::new(&runtime, pointer, Some(Role::Routine(&FUNCTION)), state)?;
-        let values = x.iter().map(|&x| closure.invoke([x.into()])).collect::<Result<Vec<_>>>()?;
-        return by_parts(name, x, &values);
+        return styled(&x.iter().map(|&x| closure.invoke([x.into()])).collect::<Result<Vec<_>>>()?);
+    }
+    if is_own_series(y, !x.is_empty()) {
+        return own_series(name, x, y.flatten_clone(), style, state);
     }
     if let Some(map) = y.read_lock::<Map>().map(|map| map.clone()).filter(|_| name.is_empty()) {
         return each(map.into_iter().map(|(key, y)| (key.into(), y)).collect());
     }
     let items = convert::items(y, false)
         .ok_or_else(|| convert::mismatch("y", "an array, a closure, or a map of those", y))?;
-    let is_series = |item: &Dynamic| item.is_fnptr() || (items.len() != x.len() && item.is_array());
+    let is_series =
+        |item: &Dynamic| item.is_fnptr() || item.is_map() || (items.len() != x.len() && item.is_array());
     if name.is_empty() && !items.is_empty() && items.iter().all(is_series) {
         return each(items.into_iter().enumerate().map(|(index, y)| (format!("y[{index}]"), y)).collect());
     }
-    by_parts(name, x, &items)
+    styled(&items)
 }
 
 /// A series for each number of the values, which are all of one form.

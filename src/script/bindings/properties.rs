@@ -57,7 +57,7 @@ impl<I> Property<I> {
 
 /// After `p.data.len()` Rhai writes `data` back, in case the method changed it. This tag on what
 /// getters return tells that from an assignment, so that a force may still read such things.
-const FROM_GETTER: i32 = 0x5370;
+pub(in crate::script) const FROM_GETTER: i32 = 0x5370;
 
 type Getter<I> = Arc<dyn Fn(&Handle<I>) -> Result<Dynamic> + Send + Sync>;
 

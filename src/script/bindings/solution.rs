@@ -6,11 +6,13 @@ use std::sync::{Arc, OnceLock};
 use rhai::{Dynamic, Map};
 
 use super::world::map_of;
+use crate::kernel::{Scalar, tracking};
 use crate::model::Value;
 use crate::ode::{Solution, Stats};
 use crate::script::api::{API, Api, Receiver};
-use crate::script::builtins::Form;
+use crate::script::builtins::{Form, Math};
 use crate::script::{convert, running};
+use crate::sensitivity::{TrackedSolution, unsupported};
 use crate::text;
 
 #[derive(Clone)]
@@ -20,31 +22,79 @@ struct Parts {
     solution: Solution,
     form: Form,
     is_compiled: bool,
+    /// With the number of its tape, and its `times`.
+    tracked: OnceLock<(u64, TrackedSolution, Option<Vec<Scalar>>)>,
     /// Each property once it has been read, shared so that `s.y[i]` does not copy them all.
     properties: [OnceLock<Dynamic>; PROPERTIES.len()],
+}
+
+impl Parts {
+    fn tracked(&self) -> Option<&TrackedSolution> {
+        self.tracked.get().filter(|it| it.0 == tracking::epoch()).map(|it| &it.1)
+    }
+
+    /// Each time that it reports.
+    fn times(&self) -> Vec<Scalar> {
+        let (times, asked) =
+            (self.solution.times(), self.tracked().and(self.tracked.get()).and_then(|it| it.2.as_ref()));
+        match (asked, self.tracked()) {
+            (Some(asked), _) => {
+                asked.iter().zip(times).map(|(asked, &time)| asked.with_value(time)).collect()
+            }
+            (_, Some(tracked)) => {
+                tracked.nodes().zip(times).map(|(node, &time)| node.t.with_value(time)).collect()
+            }
+            _ => times.iter().map(|&time| time.into()).collect(),
+        }
+    }
+
+    fn state(&self, numbers: impl IntoIterator<Item = Scalar>) -> Dynamic {
+        self.form.build(&mut numbers.into_iter()).to_dynamic().unwrap_or_default()
+    }
+
+    /// The state at a time, where it has these values.
+    fn at(&self, time: Scalar, values: &[f64]) -> Dynamic {
+        let tracked = self.tracked().and_then(|it| it.at(time, values).map_err(tracking::lose).ok());
+        tracked.map_or_else(|| self.form.to_dynamic(values), |numbers| self.state(numbers))
+    }
+}
+
+fn float(number: Scalar) -> Dynamic {
+    Math::Float(number).to_dynamic().unwrap_or_default()
 }
 
 type Getter = fn(&Parts) -> Dynamic;
 
 const PROPERTIES: [(&str, &str, Getter); 5] = [
     ("t", "The `times`, or else the start and the end of each step; and the state at each.", |it| {
-        it.solution.times().iter().copied().collect()
+        it.times().into_iter().map(float).collect()
     }),
-    ("y", "", |it| it.solution.states().map(|state| it.form.to_dynamic(state)).collect()),
-    ("last", "The state where it ends.", |it| it.form.to_dynamic(it.solution.last())),
+    ("y", "", |it| {
+        it.times().into_iter().zip(it.solution.states()).map(|(time, state)| it.at(time, state)).collect()
+    }),
+    ("last", "The state where it ends.", |it| {
+        it.at(it.tracked().map_or(Scalar::ZERO, |tracked| tracked.last.t), it.solution.last())
+    }),
     (
         "events",
         "`#{index, t, y}` for each event, in order of time. `y` is the state before its action.",
         |it| {
-            let entry = |event: &crate::ode::Crossing| {
+            let entry = |(place, event): (usize, &crate::ode::Crossing)| {
+                let tracked = it.tracked().and_then(|tracked| tracked.events.get(place));
                 let parts = [
                     ("index", Dynamic::from(event.index as i64)),
-                    ("t", event.time.into()),
-                    ("y", it.form.to_dynamic(&event.state)),
+                    ("t", float(tracked.map_or(event.time.into(), |state| state.t))),
+                    (
+                        "y",
+                        tracked.map_or_else(
+                            || it.form.to_dynamic(&event.state),
+                            |state| it.state(state.y.clone()),
+                        ),
+                    ),
                 ];
                 Dynamic::from(parts.into_iter().map(|(key, part)| (key.into(), part)).collect::<Map>())
             };
-            it.solution.events().iter().map(entry).collect()
+            it.solution.events().iter().enumerate().map(entry).collect()
         },
     ),
     ("stats", "A map of `method`, `steps`, `rejected`, `evaluations` and `compiled`.", |it| {
@@ -70,7 +120,24 @@ impl SolutionValue {
     }
 
     pub(super) fn new(solution: Solution, form: Form, is_compiled: bool) -> Self {
-        Self(Arc::new(Parts { solution, form, is_compiled, properties: Default::default() }))
+        Self(Arc::new(Parts {
+            solution,
+            form,
+            is_compiled,
+            tracked: OnceLock::new(),
+            properties: Default::default(),
+        }))
+    }
+
+    pub(super) fn with_derivatives(self, tracked: Option<(TrackedSolution, Option<Vec<Scalar>>)>) -> Self {
+        tracked
+            .into_iter()
+            .for_each(|(solution, times)| _ = self.0.tracked.set((tracking::epoch(), solution, times)));
+        self
+    }
+
+    pub fn is_tracked(&self) -> bool {
+        self.0.tracked().is_some()
     }
 
     pub(super) fn parts(&self) -> (&Solution, &Form) {
@@ -104,7 +171,15 @@ pub(super) fn register(api: &mut Api) {
         "solution.at(t)",
         "The state at any time that it covers, from the method's dense output.",
         |SolutionValue(parts), args| {
-            Ok(parts.form.to_dynamic(&parts.solution.at(convert::number("t", &args.take(0))?)?))
+            let given = args.take(0);
+            let time = Math::from_argument(&given).and_then(|it| it.as_number()).filter(|it| it.is_tracked());
+            let values = parts.solution.at(convert::number("t", &given)?)?;
+            if time.is_some() && parts.tracked().is_none() {
+                tracking::lose(
+                    unsupported("the time in `at`, of a solution that has no other").at(args.origin()),
+                );
+            }
+            Ok(parts.at(time.unwrap_or(convert::number("t", &given)?.into()), &values))
         },
     );
 }

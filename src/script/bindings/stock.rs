@@ -9,8 +9,10 @@ use rhai::{Array, Dynamic, Engine, FLOAT, FnPtr, INT, ImmutableString, Map, Nati
 
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
+use crate::kernel::tracking::lose;
 use crate::script::api::{Api, Receiver};
-use crate::script::{convert, display, errors, running};
+use crate::script::{convert, display, errors, running, tracking};
+use crate::sensitivity::unsupported;
 
 pub(super) fn register(api: &mut Api) {
     api.plain("to_json", &[TypeId::of::<Map>()], Receiver::Copied, |args| {
@@ -18,13 +20,33 @@ pub(super) fn register(api: &mut Api) {
     });
     let (int, float, array) = (TypeId::of::<INT>(), TypeId::of::<FLOAT>(), TypeId::of::<Array>());
     // Integers work wherever numbers do.
-    for floats in 1..7 {
+    for floats in 1..8 {
         let types = [0, 1, 2].map(|at| if floats >> at & 1 == 1 { float } else { int });
         api.raw("range", &types, Receiver::Copied, |context, args| {
             let [from, to, step] = [0, 1, 2].map(|at| convert::as_number(args[at]).unwrap_or_default());
             let runtime = running::runtime()?;
-            let range = context.call_native_fn("range", (from, to, step));
+            if tracking::is_on() && args.iter().any(|arg| tracking::holds_tracked(arg, false)) {
+                lose(
+                    unsupported("`range`")
+                        .with_help("count with integers, or use `linspace`")
+                        .at(runtime.locate_call(context)),
+                );
+            }
+            let range = call_stock(context, &mut [&mut from.into(), &mut to.into(), &mut step.into()]);
             range.map_err(|error| errors::from_rhai(&runtime, *error, None))
+        });
+    }
+    // Text has no derivative, and nothing tells where it came from.
+    let text = TypeId::of::<ImmutableString>();
+    for name in ["parse_float", "parse_json"] {
+        api.native(name, &[text], move |context, args| {
+            if tracking::is_on() {
+                lose(
+                    unsupported(&format!("`{name}`"))
+                        .at(running::runtime().ok().and_then(|it| it.locate_call(context))),
+                );
+            }
+            call_stock(context, args)
         });
     }
     api.plain("sort", &[array], Receiver::Changed, |args| with_items(args[0], sort));
@@ -38,8 +60,9 @@ pub(super) fn register(api: &mut Api) {
     }
     register_readers(api);
     // Stock Rhai's give a float, unlike our functions of the same names.
-    for (name, kind) in
-        ["floor", "ceiling", "round", "int"].into_iter().flat_map(|name| [(name, int), (name, float)])
+    for (name, kind) in ["floor", "ceiling", "round", "int", "fraction"]
+        .into_iter()
+        .flat_map(|name| [(name, int), (name, float)])
     {
         api.native(&format!("get${name}"), &[kind], move |context, args| {
             context.call_native_fn_raw(name, false, &mut [&mut args[0].clone()])
@@ -60,6 +83,14 @@ pub(super) fn register(api: &mut Api) {
     }
 }
 
+/// Calls Rhai's own function of the same name.
+fn call_stock(context: &NativeCallContext, args: &mut [&mut Dynamic]) -> errors::RhaiResult<Dynamic> {
+    static STOCK: LazyLock<Engine> = LazyLock::new(Engine::new);
+    let (name, state) = (context.fn_name(), context.global_runtime_state());
+    NativeCallContext::new_with_all_fields(&STOCK, name, None, state, context.call_position())
+        .call_native_fn_raw(name, true, args)
+}
+
 /// Stock Rhai refuses these on a constant, though they need not change it.
 fn register_readers(api: &mut Api) {
     let (int, array) = (TypeId::of::<INT>(), TypeId::of::<Array>());
@@ -78,13 +109,10 @@ fn register_readers(api: &mut Api) {
     let ranges = [TypeId::of::<Range<INT>>(), TypeId::of::<RangeInclusive<INT>>()];
     for rest in [&[int][..], &[int, int], &ranges[..1], &ranges[1..]] {
         api.native("extract", &[&[array], rest].concat(), |context, args| {
-            static STOCK: LazyLock<Engine> = LazyLock::new(Engine::new);
             let mut copy = args[0].is_read_only().then(|| args[0].clone());
             let mut args: Vec<&mut Dynamic> = args.iter_mut().map(|arg| &mut **arg).collect();
             copy.iter_mut().for_each(|copy| args[0] = copy);
-            let state = context.global_runtime_state();
-            NativeCallContext::new_with_all_fields(&STOCK, "extract", None, state, context.call_position())
-                .call_native_fn_raw("extract", true, &mut args)
+            call_stock(context, &mut args)
         });
     }
     api.native("for_each", &[array, TypeId::of::<FnPtr>()], |context, args| {

@@ -19,6 +19,7 @@ use crate::script::errors::{RhaiResult, to_rhai};
 use crate::script::handles::{Handle, WorldHandle};
 use crate::script::running::{self, WorldSlot};
 use crate::script::sites::Use;
+use crate::script::tracking;
 use crate::world::{Node, PathKey, Store};
 
 const VIEW: TypeId = TypeId::of::<View>();
@@ -33,10 +34,13 @@ struct View {
     uses: Arc<[Use]>,
 }
 
-pub(super) fn register(api: &mut Api) {
+pub(super) fn register_getters(api: &mut Api) {
     register_getter(api, WORLD_PROPERTIES, "bodies", |()| Store::Bodies);
     register_getter(api, WORLD_PROPERTIES, "data", |()| Store::Data(None));
     register_getter(api, BODY_PROPERTIES, "data", |id: BodyId| Store::Data(Some(id)));
+}
+
+pub(super) fn register(api: &mut Api) {
     let mut method =
         |name, arity: usize, body: fn(&View, &NativeCallContext, &[&mut Dynamic]) -> RhaiResult<Dynamic>| {
             let types = [vec![VIEW], vec![ANY; arity]].concat();
@@ -50,9 +54,10 @@ pub(super) fn register(api: &mut Api) {
         view.look_up(context, args[0], |found, _| found.is_some().into())
     });
     method("get", 1, |view, context, args| {
-        view.look_up(context, args[0], |found, slot| {
+        let item = view.look_up(context, args[0], |found, slot| {
             convert::to_dynamic(found.map_or(Value::Unit, Node::to_value), slot)
-        })
+        })?;
+        Ok(view.child(context, args[0])?.tagged(item))
     });
     method("push", 1, |view, _, args| view.push(args[0]).map(Dynamic::from).map_err(to_rhai));
     method("pop", 0, |view, _, _| view.pop().map_err(to_rhai));
@@ -141,14 +146,29 @@ impl View {
         let found = self.read(|node, slot| {
             let node = node.get(child.path.last()?)?;
             Some(if child.will_do(node) {
-                Dynamic::from(child)
+                Dynamic::from(child.clone())
             } else {
                 convert::to_dynamic(node.to_value(), slot)
             })
         });
         let missing = || EvalAltResult::ErrorPropertyNotFound(key.to_string(), Position::NONE).into();
         let absent = (self.next_use() == Some(Use::Update)).then_some(Dynamic::UNIT);
-        found.map_err(to_rhai)?.or(absent).ok_or_else(missing)
+        found.map_err(to_rhai)?.or(absent).ok_or_else(missing).map(|item| child.tagged(item))
+    }
+
+    /// A copy of what it shows, with the derivatives of that.
+    fn tagged(&self, mut item: Dynamic) -> Dynamic {
+        tracking::tag_datum(&self.world, self.store, &self.path, &mut item);
+        item
+    }
+
+    fn item(&self, index: usize) -> Self {
+        Self { path: self.path.iter().cloned().chain([PathKey::Index(index)]).collect(), ..self.clone() }
+    }
+
+    /// It has just been set to this value.
+    fn track(&self, value: &Dynamic) {
+        tracking::track_datum(&self.world, self.store, &self.path, value);
     }
 
     fn look_up(
@@ -181,7 +201,7 @@ impl View {
             }
             self.world.write(|world, _| world.set_in_data(owner, &child.path, value))
         };
-        set().map_err(to_rhai)
+        set().map(|()| child.track(value)).map_err(to_rhai)
     }
 
     fn edit_items(
@@ -207,10 +227,13 @@ impl View {
             items.push(item);
             None
         };
-        self.edit_items(item, push).map(drop)
+        self.edit_items(item, push).map(|_| self.item(len).track(item))
     }
 
     fn pop(&self) -> Result<Dynamic> {
-        self.edit_items(&Dynamic::UNIT, |items, _| items.pop())
+        let last = self.item(self.len()?.saturating_sub(1));
+        let item = last.tagged(self.edit_items(&Dynamic::UNIT, |items, _| items.pop())?);
+        last.track(&Dynamic::UNIT);
+        Ok(item)
     }
 }

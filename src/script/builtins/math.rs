@@ -1,10 +1,13 @@
 //! The values that built-ins work on, and their forms in Rhai.
 
+use std::array::from_fn;
+
 use rhai::{Array, Dynamic};
 
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::kernel::{Scalar, Truth};
+use crate::script::tracking;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,23 +59,41 @@ impl Math {
     const MAX_DEPTH: usize = 16;
 
     pub fn from_dynamic(value: &Dynamic) -> Option<Self> {
-        Self::from_nested(value, Self::MAX_DEPTH)
+        Self::from_nested(value, Self::MAX_DEPTH, false)
     }
 
-    fn from_nested(value: &Dynamic, depth: usize) -> Option<Self> {
+    /// With the derivatives that its tags give.
+    pub fn from_tracked(value: &Dynamic) -> Option<Self> {
+        Self::from_nested(value, Self::MAX_DEPTH, true)
+    }
+
+    /// With those, while the interpreter carries them.
+    #[inline]
+    pub fn from_argument(value: &Dynamic) -> Option<Self> {
+        Self::from_nested(value, Self::MAX_DEPTH, tracking::is_on())
+    }
+
+    fn from_nested(value: &Dynamic, depth: usize, is_tracked: bool) -> Option<Self> {
+        let number =
+            |index: usize, x: f64| if is_tracked { tracking::number_of(value, index, x) } else { x.into() };
         Some(if let Ok(x) = value.as_float() {
-            Self::Float(x.into())
+            Self::Float(number(0, x))
         } else if let Ok(n) = value.as_int() {
             Self::Int(n)
         } else if let Some(v) = value.read_lock::<Vec3>() {
-            Self::Vector([v.x, v.y, v.z].map(Scalar::from))
+            Self::Vector(from_fn(|at| number(at, v[at])))
         } else if let Some(items) = value.read_lock::<Array>() {
             let depth = depth.checked_sub(1)?;
-            Self::Array(items.iter().map(|item| Self::from_nested(item, depth)).collect::<Option<_>>()?)
+            Self::Array(
+                items.iter().map(|item| Self::from_nested(item, depth, is_tracked)).collect::<Option<_>>()?,
+            )
         } else if let Some(q) = value.read_lock::<Rotation>() {
-            Self::Rotation(q.0.map(Scalar::from))
+            Self::Rotation(from_fn(|at| number(at, q.0[at])))
         } else if let Some(m) = value.read_lock::<MatrixValue>() {
-            Self::Matrix(m.map(Scalar::from))
+            Self::Matrix(Matrix {
+                cols: m.cols,
+                entries: m.entries.iter().enumerate().map(|(at, &x)| number(at, x)).collect(),
+            })
         } else {
             Self::Bool(Truth::Known(value.as_bool().ok()?))
         })
@@ -80,20 +101,24 @@ impl Math {
 
     /// `None` if any part is not known yet.
     pub fn to_dynamic(&self) -> Option<Dynamic> {
-        Some(match self {
-            Self::Bool(truth) => truth.constant()?.into(),
-            Self::Int(n) => (*n).into(),
-            Self::Whole(x) | Self::Float(x) => x.constant()?.into(),
-            Self::Vector([x, y, z]) => Dynamic::from(Vec3::new(x.constant()?, y.constant()?, z.constant()?)),
-            Self::Rotation([w, x, y, z]) => {
-                Dynamic::from(Rotation([w.constant()?, x.constant()?, y.constant()?, z.constant()?]))
+        let known = |x: &Scalar| (!matches!(x, Scalar::Node(_))).then(|| x.value());
+        let (value, numbers): (Dynamic, &[Scalar]) = match self {
+            Self::Bool(truth) => (truth.constant()?.into(), &[]),
+            Self::Int(n) => ((*n).into(), &[]),
+            Self::Whole(x) | Self::Float(x) => (known(x)?.into(), std::slice::from_ref(x)),
+            Self::Vector(all @ [x, y, z]) => (Dynamic::from(Vec3::new(known(x)?, known(y)?, known(z)?)), all),
+            Self::Rotation(all @ [w, x, y, z]) => {
+                (Dynamic::from(Rotation([known(w)?, known(x)?, known(y)?, known(z)?])), all)
             }
             Self::Matrix(m) => {
-                let entries = m.entries.iter().map(|entry| entry.constant()).collect::<Option<_>>()?;
-                Dynamic::from(MatrixValue { cols: m.cols, entries })
+                let entries = m.entries.iter().map(known).collect::<Option<_>>()?;
+                (Dynamic::from(MatrixValue { cols: m.cols, entries }), &m.entries)
             }
-            Self::Array(items) => items.iter().map(Self::to_dynamic).collect::<Option<Array>>()?.into(),
-        })
+            Self::Array(items) => {
+                (items.iter().map(Self::to_dynamic).collect::<Option<Array>>()?.into(), &[])
+            }
+        };
+        Some(tracking::tagged(value, numbers))
     }
 
     /// A result that the interpreter holds as an integer, where one fits.
@@ -142,7 +167,8 @@ impl Math {
 
     /// A whole number from 0 to `most`, which must be known now.
     pub fn count(&self, name: &str, most: usize) -> Result<usize> {
-        match self.number()?.constant() {
+        let n = self.number()?;
+        match if n.is_tracked() { Some(n.value()) } else { n.constant() } {
             Some(n) if n.fract() == 0.0 && (0.0..=most as f64).contains(&n) => Ok(n as usize),
             Some(n) => Err(Error::invalid(format!(
                 "`{name}` must be a whole number from 0 to {most}, not {}",

@@ -12,6 +12,7 @@ mod numbers;
 mod operators;
 mod register;
 mod rotations;
+mod statistics;
 mod systems;
 mod vectors;
 
@@ -78,8 +79,9 @@ impl Builtin {
 
 /// The one section whose rules may warn.
 const SYSTEMS: &str = "Linear algebra";
-const SECTIONS: [(&str, &[Builtin]); 6] = [
+const SECTIONS: [(&str, &[Builtin]); 7] = [
     ("Numbers", numbers::ALL),
+    ("Numbers", statistics::ALL),
     ("Numbers", noise::ALL),
     ("Vectors", vectors::ALL),
     ("Rotations", rotations::ALL),

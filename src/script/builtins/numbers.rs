@@ -93,13 +93,6 @@ pub(super) const ALL: &[Builtin] = &[
     ),
     builtin("smoothstep(u)", "", |a, _| a[0].number().map(smoothstep)),
     builtin("linspace(a, b, n)", "n evenly spaced numbers or vectors, with both ends.", linspace),
-    builtin("sum(array)", "The sum of numbers or vectors; 0 for none.", |a, checks| match &a[0] {
-        Math::Array(items) if items.is_empty() => Ok(Math::Int(0)),
-        Math::Array(items) => {
-            items[1..].iter().try_fold(items[0].clone(), |sum, item| arithmetic("+", &sum, item, checks))
-        }
-        other => Err(other.expected("an array")),
-    }),
 ];
 
 fn unary(args: &[Math], op: Unary) -> Result<Math> {
@@ -154,14 +147,14 @@ fn is_even(n: &Math, checks: &mut Checks) -> Result<Truth> {
     Ok(remainder.equals(0.0))
 }
 
-fn least(a: &Math, b: &Math) -> Result<Math> {
+pub(super) fn least(a: &Math, b: &Math) -> Result<Math> {
     match (a, b) {
         (Math::Int(a), Math::Int(b)) => Ok(Math::Int(*a.min(b))),
         _ => Ok(like([a, b], a.number()?.min(b.number()?))),
     }
 }
 
-fn greatest(a: &Math, b: &Math) -> Result<Math> {
+pub(super) fn greatest(a: &Math, b: &Math) -> Result<Math> {
     match (a, b) {
         (Math::Int(a), Math::Int(b)) => Ok(Math::Int(*a.max(b))),
         _ => Ok(like([a, b], a.number()?.max(b.number()?))),

@@ -12,7 +12,7 @@ use crate::geometry::Vec3;
 use crate::platform::budget;
 use crate::script::api::{Api, Receiver};
 use crate::script::convert::describe;
-use crate::script::running;
+use crate::script::{running, tracking};
 use crate::text;
 
 const NUMBERS: [TypeId; 2] = [TypeId::of::<INT>(), TypeId::of::<FLOAT>()];
@@ -42,7 +42,7 @@ fn to_math(args: &[&mut Dynamic]) -> Result<SmallVec<[Math; 2]>> {
             // It is copied, and so is a result of its size.
             budget::reserve(len, 48).and_then(|()| budget::spend(len / 8))?;
         }
-        Math::from_dynamic(arg).ok_or_else(|| {
+        Math::from_argument(arg).ok_or_else(|| {
             let what = if arg.is_array() { "an array of other things".into() } else { describe(arg) };
             Error::invalid(format!("expected numbers, not {what}"))
         })
@@ -218,8 +218,15 @@ fn register_components(api: &mut Api) {
         api.plain("index$get$", &[owner, ANY], Receiver::Borrowed, |args| {
             if let (Some(m), Ok(index)) = (args[0].read_lock::<MatrixValue>(), args[1].as_int()) {
                 // Without a copy of the whole matrix.
-                let row = &m.entries[position(Key::Index(index), &[], m.rows())? * m.cols..][..m.cols];
-                return Ok(row.iter().map(|&entry| Dynamic::from(entry)).collect());
+                let start = position(Key::Index(index), &[], m.rows())? * m.cols;
+                let entry = |at: usize| match tracking::is_on() {
+                    true => tracking::tagged(
+                        m.entries[at].into(),
+                        &[tracking::number_of(args[0], at, m.entries[at])],
+                    ),
+                    false => m.entries[at].into(),
+                };
+                return Ok((start..start + m.cols).map(entry).collect());
             }
             key_of(args[1], |key| component(&to_math(&args[..1])?[0], key))
         });

@@ -2,8 +2,9 @@
 
 use super::{Builtin, Checks, Math, Matrix, builtin};
 use crate::error::{Error, Result};
-use crate::kernel::{Scalar, Truth};
+use crate::kernel::{Scalar, Truth, tracking};
 use crate::numerics::linear::{self, Factors, check_sides, check_square, rounding};
+use crate::sensitivity::unsupported;
 
 const MAX_COMPILED: usize = 12;
 
@@ -58,6 +59,12 @@ impl Matrix<Scalar> {
     }
 
     pub fn to_dense(&self) -> Result<linear::Matrix> {
+        if self.entries.iter().any(|entry| entry.is_tracked()) {
+            tracking::lose(unsupported(&format!(
+                "a system that is nearly singular, or beyond {MAX_COMPILED} x {MAX_COMPILED},"
+            )));
+            return self.map(|entry| Scalar::from(entry.value())).to_dense();
+        }
         let entries: Option<Vec<f64>> = self.entries.iter().map(|entry| entry.constant()).collect();
         let entries = entries.ok_or_else(|| {
             let most = format!("{MAX_COMPILED} x {MAX_COMPILED}");

@@ -12,6 +12,7 @@ use rhai::{Array, Dynamic, FnPtr, Identifier, ImmutableString, Map};
 use super::worlds::DataKinds;
 use crate::error::Result;
 use crate::geometry::Vec3;
+use crate::kernel::{Scalar, tracking};
 use crate::model::{Body, Captures, Context, Thing, Value};
 use crate::script::builtins::{MatrixValue, Rotation};
 use crate::script::closure::Closure;
@@ -19,7 +20,9 @@ use crate::script::convert;
 use crate::script::curves::ScriptCurve;
 use crate::script::handles::{self, Note, WorldHandle};
 use crate::script::running::WorldSlot;
-use crate::world::{PathKey, Store, World};
+use crate::script::tracking::{attach, count_floats, number_of, tracked};
+use crate::sensitivity::unsupported;
+use crate::world::{PathKey, Store, World, within};
 
 pub(super) type WorldReader = Box<dyn Fn(&World) -> Result<Value> + Send>;
 
@@ -27,7 +30,8 @@ pub(super) enum Root {
     Capture(usize),
     /// A module's variable, or a `global::` constant.
     Value(Dynamic),
-    World(WorldReader),
+    /// With the owner and the name under which the world's tracks may have it.
+    World(WorldReader, Option<(Option<Thing>, String)>),
     /// It may be large, so only the parts that are used are read.
     Store(Store),
 }
@@ -198,7 +202,7 @@ impl CaptureTracker {
             Root::Capture(index) => self.closure.capture(*index),
             Root::Value(value) => value.clone(),
             Root::Store(_) => Dynamic::UNIT,
-            Root::World(read) => read(world).map_or(Dynamic::from(Unreadable), |value| {
+            Root::World(read, _) => read(world).map_or(Dynamic::from(Unreadable), |value| {
                 convert::to_dynamic(value, &WorldSlot::vacant(world))
             }),
         });
@@ -209,7 +213,7 @@ impl CaptureTracker {
         let mut is_variable = match self.roots[path.root] {
             Root::Capture(index) => self.closure.addresses[index] != 0,
             Root::Value(_) => false,
-            Root::World(_) => true,
+            Root::World(..) => true,
             Root::Store(store) => {
                 let node = world.node(store, &path.keys);
                 let copy = node.map(|it| convert::to_dynamic(it.to_value(), &WorldSlot::vacant(world)));
@@ -235,6 +239,10 @@ impl CaptureTracker {
         let (start, mut values) = (self.values.len(), std::mem::take(&mut self.values));
         let (seen, is_variable) = self.look_at(path, as_table, world, &mut values);
         self.values = values;
+        // A tracked number is an input, so that its derivative reaches the formula.
+        let is_tracked = |found: Found| found.is_ok_and(|it| !tracked(it).is_nothing());
+        let has_numbers = self.values.len() > start && tracking::epoch() != 0;
+        let is_variable = is_variable || (has_numbers && self.visit(path, world, is_tracked).0);
         if is_variable {
             self.guards.push(Guard { path: path.clone(), seen: seen.clone(), start });
         }
@@ -268,7 +276,7 @@ impl Captures for CaptureTracker {
         if self.generation != self.closure.runtime.generation() {
             return None;
         }
-        let reads_world = || self.roots.iter().any(|root| matches!(root, Root::World(_) | Root::Store(_)));
+        let reads_world = || self.roots.iter().any(|root| matches!(root, Root::World(..) | Root::Store(_)));
         let pause = self.closure.runtime.pause().filter(|_| !reads_world());
         if std::mem::replace(&mut self.read_in, pause) == pause && pause.is_some() {
             return Some(false);
@@ -279,9 +287,52 @@ impl Captures for CaptureTracker {
         outcome
     }
 
+    fn track(&mut self, cx: &Context, slots: &mut [Scalar]) {
+        let world = World::of(cx);
+        (0..self.guards.len()).for_each(|index| self.resolve(self.guards[index].path.root, world));
+        for Guard { path, seen, start } in &self.guards {
+            if matches!(seen, Seen::Array(_) | Seen::Map(_) | Seen::Closure(..)) {
+                continue;
+            }
+            let (Ok(mut value), _) = self.visit(path, world, |found| found.map(Dynamic::flatten_clone))
+            else {
+                continue;
+            };
+            match &self.roots[path.root] {
+                &Root::Store(store) => attach(&mut value, world.tracked_datum(store, &path.keys)),
+                Root::World(_, Some((owner, name))) => {
+                    attach(&mut value, within(world.kept_for_closure(*owner, name), &path.keys))
+                }
+                _ => {}
+            }
+            if self.guards_floats && !tracked(&value).is_nothing() {
+                tracking::lose(
+                    unsupported("a closure that compiles only with its floats as constants")
+                        .at(self.closure.place()),
+                );
+            }
+            track_numbers(&value, &mut slots[*start..].iter_mut());
+        }
+        self.resolved.fill(None);
+    }
+
     fn suits(&self, targets: &mut dyn Iterator<Item = &Body>) -> bool {
         let targets: Vec<&Body> = if self.data_kinds.is_empty() { Vec::new() } else { targets.collect() };
         self.data_kinds.iter().all(|found| *found == DataKinds::of(&found.key, &targets))
+    }
+}
+
+/// Takes as many slots as the value has numbers.
+fn track_numbers<'a>(value: &Dynamic, slots: &mut impl Iterator<Item = &'a mut Scalar>) {
+    if let Some(items) = value.read_lock::<Array>() {
+        return items.iter().for_each(|item| track_numbers(item, slots));
+    }
+    if let Some(entries) = value.read_lock::<Map>() {
+        return entries.values().for_each(|item| track_numbers(item, slots));
+    }
+    let is_counted = value.is_int() || value.is_bool();
+    for (index, slot) in slots.take(if is_counted { 1 } else { count_floats(value) }).enumerate() {
+        *slot = if is_counted { *slot } else { number_of(value, index, slot.value()) };
     }
 }
 

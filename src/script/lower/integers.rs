@@ -14,7 +14,7 @@ pub(super) struct MaybeFloats(FxHashSet<(bool, u64)>);
 
 fn key(x: Scalar) -> (bool, u64) {
     match x {
-        Scalar::Known(x) => (false, x.to_bits()),
+        Scalar::Known(x) | Scalar::Tracked(x, _) => (false, x.to_bits()),
         Scalar::Node(node) => (true, node.into()),
     }
 }

@@ -8,7 +8,7 @@ use super::captures::{Path, Root, WorldReader};
 use super::value::{Val, join};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
-use crate::model::{Body, BodyId, Input, PlaneId, Settings, Thing, Total, Value};
+use crate::model::{Body, BodyId, Input, PlaneId, PropertyName, Settings, Thing, Total, Value};
 use crate::script::bindings::{
     BODY_PROPERTIES, Collider, FORCE_PROPERTIES, Follows, JOINT_PROPERTIES, PLANE_PROPERTIES, Property,
     RIGID_PROPERTIES, SPRING_PROPERTIES, WORLD_PROPERTIES,
@@ -84,7 +84,20 @@ impl Lowerer<'_> {
         name: String,
         read: impl Fn(BodyId, &Body) -> f64 + Send + Sync + 'static,
     ) -> Scalar {
-        self.input(format!("subject {subject}: {name}"), Input::Property { subject, read: Arc::new(read) })
+        self.named_property(subject, name.clone(), PropertyName::Own(name), read)
+    }
+
+    fn named_property(
+        &mut self,
+        subject: usize,
+        label: String,
+        name: PropertyName,
+        read: impl Fn(BodyId, &Body) -> f64 + Send + Sync + 'static,
+    ) -> Scalar {
+        self.input(
+            format!("subject {subject}: {label}"),
+            Input::Property { subject, read: Arc::new(read), name },
+        )
     }
 
     pub(super) fn flag(
@@ -93,7 +106,10 @@ impl Lowerer<'_> {
         name: String,
         holds: impl Fn(BodyId, &Body) -> bool + Send + Sync + 'static,
     ) -> Truth {
-        self.property(subject, name, move |id, body| f64::from(holds(id, body))).equals(1.0)
+        self.named_property(subject, name, PropertyName::Untracked, move |id, body| {
+            f64::from(holds(id, body))
+        })
+        .equals(1.0)
     }
 
     fn vector(&mut self, name: &str, input: impl Fn(usize) -> Input) -> Val {
@@ -131,7 +147,7 @@ impl Lowerer<'_> {
             "inertia" => {
                 let entry = |at: usize| {
                     let read = move |_, body: &Body| body.inertia()[(at / 3, at % 3)];
-                    self.property(subject, format!("inertia {at}"), read)
+                    self.named_property(subject, format!("inertia {at}"), PropertyName::Inertia(at), read)
                 };
                 Val::Math(Math::Matrix(Matrix { cols: 3, entries: (0..9).map(entry).collect() }))
             }
@@ -199,8 +215,8 @@ impl Lowerer<'_> {
 
     fn datum_of_kind(&mut self, subject: usize, key: &ImmutableString, kind: Kind) -> Flow<Val> {
         let mut part = |at: usize| {
-            let key = key.clone();
-            self.property(subject, format!("data {key} {at}"), move |_, body| {
+            let (key, name) = (key.clone(), PropertyName::Datum(key.to_string(), at));
+            self.named_property(subject, format!("data {key} {at}"), name, move |_, body| {
                 datum(body, &key).and_then(|value| part_of(value, at)).unwrap_or(0.0)
             })
         };
@@ -259,7 +275,18 @@ impl Lowerer<'_> {
 
     /// Something of the world that only an edit changes. It is tracked as a captured variable is.
     pub(super) fn steady(&mut self, name: String, read: WorldReader) -> Flow<Val> {
-        self.tracked(name, Root::World(read))
+        self.tracked(name, Root::World(read, None))
+    }
+
+    /// The same for a property that may have derivatives, of a part or of the world.
+    fn steady_kept(
+        &mut self,
+        label: String,
+        owner: Option<Thing>,
+        name: &str,
+        read: WorldReader,
+    ) -> Flow<Val> {
+        self.tracked(label, Root::World(read, Some((owner, name.into()))))
     }
 
     fn tracked(&mut self, name: String, root: Root) -> Flow<Val> {
@@ -272,14 +299,19 @@ impl Lowerer<'_> {
         &mut self,
         owner: String,
         tables: &[&'static [Property<I>]],
-        id: I,
+        (id, thing): (I, Option<Thing>),
         name: &str,
     ) -> Flow<Val> {
         let mut properties = tables.iter().copied().flatten();
         let Some(property) = properties.find(|it| it.name == name && it.follows == Follows::Edits) else {
             return decline(format!("it reads `{name}` of {owner}"));
         };
-        self.steady(format!("`{name}` of {owner}"), Box::new(move |world| (property.get)(world, id)))
+        self.steady_kept(
+            format!("`{name}` of {owner}"),
+            thing,
+            name,
+            Box::new(move |world| (property.get)(world, id)),
+        )
     }
 
     pub(super) fn world_property(&mut self, name: &ImmutableString) -> Flow<Val> {
@@ -295,11 +327,14 @@ impl Lowerer<'_> {
             "momentum" => self
                 .require_velocity(name)
                 .map(|()| self.vector(name, |axis| Input::Total { total: Total::Momentum, axis })),
-            _ if is_setting => {
-                self.steady(format!("the setting `{name}`"), Box::new(move |world| world.setting(&owned)))
-            }
+            _ if is_setting => self.steady_kept(
+                format!("the setting `{name}`"),
+                None,
+                name,
+                Box::new(move |world| world.setting(&owned)),
+            ),
             _ if WORLD_PROPERTIES.iter().any(|property| property.name == name) => {
-                self.steady_property("the world".into(), &[WORLD_PROPERTIES], (), name)
+                self.steady_property("the world".into(), &[WORLD_PROPERTIES], ((), None), name)
             }
             _ => self.named_body(name),
         }
@@ -318,8 +353,12 @@ impl Lowerer<'_> {
         let owner = format!("{} {}{note}", thing.noun(), thing.number());
         match thing {
             Thing::Body(body) if matches!(name, "pos" | "vel" | "rot" | "omega" | "age") => {
-                let born = self
-                    .steady(owner.clone(), Box::new(move |world| Ok(world.properties(body)?.born.into())))?;
+                let born = self.steady_kept(
+                    owner.clone(),
+                    Some(thing),
+                    "born",
+                    Box::new(move |world| Ok(world.properties(body)?.born.into())),
+                )?;
                 if name == "age" {
                     return Ok(Val::float(self.time() - self.numeric(&born)?.number()?));
                 }
@@ -335,7 +374,7 @@ impl Lowerer<'_> {
                 };
                 match self.steady(format!("the kind of mass of {owner}"), Box::new(holder))? {
                     Val::Part(variable) => self.part_property(variable, "value"),
-                    _ => self.steady_property(owner, &[BODY_PROPERTIES], id, name),
+                    _ => self.steady_property(owner, &[BODY_PROPERTIES], (id, Some(thing)), name),
                 }
             }
             Thing::Variable(id) if name == "value" => {
@@ -345,15 +384,15 @@ impl Lowerer<'_> {
             }
             Thing::Body(id) => {
                 let tables = [BODY_PROPERTIES, RIGID_PROPERTIES, BodyId::PROPERTIES];
-                self.steady_property(owner, &tables, id, name)
+                self.steady_property(owner, &tables, (id, Some(thing)), name)
             }
             Thing::Plane(id) => {
-                self.steady_property(owner, &[PLANE_PROPERTIES, PlaneId::PROPERTIES], id, name)
+                self.steady_property(owner, &[PLANE_PROPERTIES, PlaneId::PROPERTIES], (id, Some(thing)), name)
             }
             Thing::Joint(id) if matches!(name, "angle" | "offset" | "speed") => {
                 self.coordinate(id, &owner, name)
             }
-            Thing::Joint(id) => self.steady_property(owner, &[JOINT_PROPERTIES], id, name),
+            Thing::Joint(id) => self.steady_property(owner, &[JOINT_PROPERTIES], (id, Some(thing)), name),
             Thing::Spring(_) if name == "length" => {
                 let mut position = |end| match self.part_property(thing, end)? {
                     Val::Part(body) => self.part_property(body, "pos"),
@@ -363,8 +402,8 @@ impl Lowerer<'_> {
                 let ends = vec![position("a")?, position("b")?];
                 self.apply("distance", ends)
             }
-            Thing::Spring(id) => self.steady_property(owner, &[SPRING_PROPERTIES], id, name),
-            Thing::Force(id) => self.steady_property(owner, &[FORCE_PROPERTIES], id, name),
+            Thing::Spring(id) => self.steady_property(owner, &[SPRING_PROPERTIES], (id, Some(thing)), name),
+            Thing::Force(id) => self.steady_property(owner, &[FORCE_PROPERTIES], (id, Some(thing)), name),
             Thing::Hook(_) | Thing::Surface(_) | Thing::Variable(_) => {
                 decline(format!("it reads `{name}` of {owner}"))
             }

@@ -101,7 +101,7 @@ fn ask(this: &ScriptCurve, args: &mut Args) -> Result<Dynamic> {
     let method = args.context.fn_name();
     let name = if method == "closest" { "point" } else { "u" };
     let math =
-        |value| Math::from_dynamic(value).ok_or_else(|| convert::mismatch(name, "made of numbers", value));
+        |value| Math::from_argument(value).ok_or_else(|| convert::mismatch(name, "made of numbers", value));
     let args = args.values.iter().map(math).collect::<Result<Vec<_>>>()?;
     let answer = this.ask(method, &args, &mut Checks::new()).expect("registered by its name")?;
     Ok(answer.to_dynamic().expect("known arguments give a known result"))

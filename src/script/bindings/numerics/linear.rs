@@ -62,8 +62,9 @@ pub(super) fn register(api: &mut Api) {
         let Svd { u, s, vt } = Svd::new(&dense("a", &args.take(0))?)?;
         Ok(map([("u", from_dense(&u)), ("s", s.into_iter().collect()), ("vt", from_dense(&vt))]))
     });
-    api.function("eigen(a)", "Of a symmetric matrix: `#{values, vectors}`, ascending, with the vectors as the columns of a matrix.", |args| {
-        let Eigen { values, vectors } = Eigen::new(&dense("a", &args.take(0))?)?;
+    api.function("eigen(a, m?)", "Of a symmetric matrix: `#{values, vectors}`, ascending, with the vectors as the columns of a matrix. With a mass matrix it solves A x = λ M x, and xᵀ M x is 1.", |args| {
+        let (a, m) = (dense("a", &args.take(0))?, convert::optional("m", &args.take(1), dense)?);
+        let Eigen { values, vectors } = m.map_or_else(|| Eigen::new(&a), |m| Eigen::generalised(&a, &m))?;
         Ok(map([("values", values.into_iter().collect()), ("vectors", from_dense(&vectors))]))
     });
     api.function(

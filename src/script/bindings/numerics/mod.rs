@@ -4,6 +4,8 @@ mod field_data;
 mod fields;
 mod linear;
 mod programmes;
+mod samples;
+mod searched;
 mod searches;
 
 use rhai::{Dynamic, Map};
@@ -19,6 +21,7 @@ use crate::script::running;
 
 pub(in crate::script) fn register(api: &mut Api) {
     linear::register(api);
+    samples::register(api);
     searches::register(api);
     programmes::register(api);
     fields::register(api);

@@ -1,0 +1,121 @@
+//! The derivatives of the impulses that the engine has solved for. Each row keeps the case of its law that held then.
+
+use super::Mechanics;
+use super::rows::{Entries, Kind, Row, normal_row};
+use super::stage::Stage;
+use crate::constraints::ImpulseSolve;
+use crate::error::Result;
+use crate::kernel::Scalar;
+use crate::kernel::tracking::sparse_jacobian;
+use crate::numerics::Law;
+use crate::sensitivity::algebra::SoftFactors;
+
+/// What a row's impulse λ and its rate w after that obey.
+#[derive(Clone, Copy)]
+enum Case {
+    Given(Scalar),
+    /// w = 0
+    Stopped,
+    /// λ = −μ λₙ w / |w|, for the two rows from `first` on.
+    Sliding {
+        first: usize,
+        mu: Scalar,
+    },
+}
+
+fn cases(rows: &[Row], solve: &ImpulseSolve, last: &[Scalar]) -> Vec<Case> {
+    let case = |index: usize| {
+        let first = index - usize::from(matches!(rows[index].kind, Kind::SecondFriction));
+        match (solve.laws[first], rows[first].kind) {
+            (Law::Equal, _) => Case::Stopped,
+            (Law::AtLeast(least), _) if solve.multipliers[index] > least => Case::Stopped,
+            (Law::Given(_), Kind::Unilateral { restitution }) => Case::Given(restitution * last[index]),
+            (Law::Friction { mu, .. }, Kind::Friction(both))
+                if solve.multipliers[normal_row(rows, first)] > 0.0 =>
+            {
+                let is_stuck = solve.slacks[first..][..2] == [0.0; 2];
+                if is_stuck {
+                    Case::Stopped
+                } else {
+                    Case::Sliding { first, mu: both[usize::from(mu <= both[1].value())] }
+                }
+            }
+            _ => Case::Given(Scalar::ZERO),
+        }
+    };
+    (0..rows.len()).map(case).collect()
+}
+
+/// The rows at one pose, with the rates that the impulses so far have left them.
+pub(super) struct Impact<'a> {
+    stage: &'a Stage<'a>,
+    pub rows: Vec<Row>,
+    responses: Vec<Entries>,
+    mobilities: Vec<Vec<Scalar>>,
+    /// Of the last solve, with the energy that it took.
+    last: (Vec<Scalar>, Scalar),
+    pub sums: Vec<Scalar>,
+}
+
+impl<'a> Impact<'a> {
+    pub fn new(stage: &'a Stage<'a>, rows: Vec<Row>) -> Self {
+        let responses: Vec<Entries> = rows.iter().map(|row| stage.responses(&row.entries)).collect();
+        let (mobilities, zeros) =
+            (stage.mobilities(&rows.iter().collect::<Vec<_>>(), &responses), vec![Scalar::ZERO; rows.len()]);
+        Self { stage, rows, responses, mobilities, last: (zeros.clone(), Scalar::ZERO), sums: zeros }
+    }
+
+    /// How much each row's rate changes.
+    fn changes(&self, impulses: &[Scalar]) -> Vec<Scalar> {
+        let change = |line: &Vec<Scalar>| {
+            line.iter().zip(impulses).fold(Scalar::ZERO, |sum, (&a, &impulse)| sum + a * impulse)
+        };
+        self.mobilities.iter().map(change).collect()
+    }
+
+    /// One step of Newton's method from the engine's impulses gives them their derivatives.
+    pub fn add(&mut self, solve: &ImpulseSolve) -> Result<()> {
+        let cases = cases(&self.rows, solve, &self.last.0);
+        let residuals = |impulses: &[Scalar]| {
+            let rates: Vec<Scalar> =
+                self.rows.iter().zip(self.changes(impulses)).map(|(row, change)| row.rate + change).collect();
+            let residual = |(index, case): (usize, &Case)| match *case {
+                Case::Given(impulse) => impulses[index] - impulse,
+                Case::Stopped => rates[index],
+                Case::Sliding { first, mu } => {
+                    let speed = crate::kernel::norm(&rates[first..][..2]);
+                    impulses[index] + mu * impulses[normal_row(&self.rows, first)] * rates[index] / speed
+                }
+            };
+            Ok(cases.iter().enumerate().map(residual).collect())
+        };
+        let mut jacobian = vec![vec![Scalar::ZERO; cases.len()]; cases.len()];
+        for (row, column, slope) in sparse_jacobian(&solve.multipliers, residuals)?.1 {
+            jacobian[row as usize][column as usize] = slope.into();
+        }
+        let engines: Vec<Scalar> = solve.multipliers.iter().map(|&it| it.into()).collect();
+        let steps =
+            SoftFactors::new(jacobian).solve(residuals(&engines)?.iter().map(|it| it.variation()).collect());
+        let impulses: Vec<Scalar> =
+            engines.iter().zip(steps).map(|(&impulse, step)| impulse - step).collect();
+
+        // A share s of them changes the energy by s `linear` + s² `square`, and a rebound gives back no more than was taken.
+        let (changes, with) =
+            (self.changes(&impulses), |rates: &[Scalar]| crate::kernel::dot(rates, &impulses));
+        let (linear, square) =
+            (with(&self.rows.iter().map(|row| row.rate).collect::<Vec<_>>()), with(&changes) / 2.0);
+        let share = match solve.share < 1.0 - 1e-9 {
+            true => ((linear * linear + 4.0 * square * self.last.1).sqrt() - linear) / (2.0 * square),
+            false => Scalar::ONE,
+        };
+        self.rows.iter_mut().zip(changes).for_each(|(row, change)| row.rate = row.rate + share * change);
+        self.sums.iter_mut().zip(&impulses).for_each(|(sum, &impulse)| *sum = *sum + share * impulse);
+        self.last = (impulses, -(linear + square));
+        Ok(())
+    }
+
+    pub fn apply(&self, mechanics: &Mechanics, y: &mut [Scalar]) {
+        let kicks = self.stage.motions(&self.responses, &self.sums);
+        (0..mechanics.bodies.len()).for_each(|body| mechanics.add_rate(y, body, kicks[body]));
+    }
+}
