@@ -129,6 +129,8 @@ pub const MAX_UNKNOWNS_FOR_EAGER_JACOBIAN: usize = 300;
 pub const MAX_UNKNOWNS_FOR_CHEAP_STIFF_STEPS: usize = 64;
 /// Beyond so many, BFGS takes its scale from the newest pair, since a few pairs stand for a large matrix.
 pub const MAX_UNKNOWNS_FOR_FIRST_BFGS_SCALE: usize = 20;
+/// Beyond so many, small starts count as chance. On 100 controls that start as a sine, that saves nine steps in ten.
+pub(crate) const MAX_UNKNOWNS_WITH_OWN_SCALES: usize = 20;
 /// Up to so many, a fit can afford to start again from scattered points.
 pub const MAX_UNKNOWNS_FOR_SCATTERED_STARTS: usize = 100;
 /// Up to so many, a dense Newton step checks the distance to a fixed point.
@@ -167,7 +169,9 @@ pub const MAX_UNROLLED_MULTIPLICATIONS: usize = 5000;
 pub(crate) const MAX_NUMBERS_IN_CHECKPOINTS: usize = 1 << 22;
 
 /// The derivatives of joints and contacts are solved with dense rows, so beyond this they are left to differences.
-pub(crate) const MAX_ROWS_WITH_DERIVATIVES: usize = 1500;
+pub(crate) const MAX_ROWS_WITH_DERIVATIVES: usize = 9000;
+/// A world is stepped as a whole for a derivative, which costs more than islands do with each body.
+pub(crate) const MAX_COLLIDERS_WITH_DERIVATIVES: usize = 500;
 
 /// Beyond this, a few modes are found by iteration on sparse factors; and beyond that, only a few can be.
 pub(crate) const MAX_FREEDOMS_FOR_DENSE_MODES: usize = 300;

@@ -44,6 +44,9 @@ CASES = {
     "pile-rapier-default": Case("pile", "rapier-default", 0.05, 0, "method=rapier"),
     "heap": Case("heap", "our-rapier", 0, 1),
     "heap-worst-frame": Case("heap", "our-rapier", 0, 0.5, "count=60 measure=worst"),
+    "gradient": Case("gradient", "jax", 1e-5, 3),
+    "gradient-first": Case("gradient", "jax", 1e-5, 20, counts_set_up=True),
+    "gradient-cost": Case("gradient", "our-run", 1e-5, 0.2),
     "arenstorf-diffsol": Case("arenstorf", "diffsol", 5e-6),
     "pleiades-diffsol": Case("pleiades", "diffsol", 2e-7),
     "robertson-diffsol": Case("robertson", "diffsol", 5e-8),
@@ -99,6 +102,8 @@ def compare(folder: Path, name: str) -> bool:
         other = [*command, "--interpret"]
     elif case.peer == "our-rapier":
         other = [*command, "--set=method=rapier"]
+    elif case.peer == "our-run":
+        other = [*command, "--set=work=run"]
     elif case.peer.startswith(("diffsol", "rapier")):
         other = [str(folder / "examples" / "peers"), case.scene, case.peer]
     else:

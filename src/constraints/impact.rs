@@ -1,7 +1,7 @@
 //! Impacts: the impulses that stop an approach, and give part of it back.
 
-use super::{ConstraintSolver, ConstraintSystem, ROUGH, Row, RowKind, closing_time};
-use crate::collision::{ContactPoint, TOUCH};
+use super::{ConstraintSolver, ConstraintSystem, ImpulseSolve, ROUGH, Row, RowKind, closing_time};
+use crate::collision::TOUCH;
 use crate::error::{Error, Result};
 use crate::kernel::tracking;
 use crate::model::{Context, Model};
@@ -64,38 +64,14 @@ pub(crate) struct Impulses {
     pub solves: Vec<ImpulseSolve>,
 }
 
-/// One solve of an impact, of which this share was applied.
-pub(crate) struct ImpulseSolve {
-    pub laws: Vec<Law>,
-    pub multipliers: Vec<f64>,
-    pub slacks: Vec<f64>,
-    pub share: f64,
-}
-
-/// An impact as its derivative needs it, with the states before and after.
-pub(crate) struct ImpactRecord {
-    pub contacts: Vec<ContactPoint>,
-    pub approaches: Vec<f64>,
-    pub solves: Vec<ImpulseSolve>,
-    pub before: Vec<f64>,
-    pub after: Vec<f64>,
-}
-
 impl Impulses {
     pub fn none(rows: usize) -> Self {
         Self { sums: vec![0.0; rows], approaches: vec![0.0; rows], is_repeated: false, solves: Vec::new() }
     }
 
-    fn add_solve(&mut self, share: f64, laws: &[Law], Solved { multipliers, slacks, .. }: &Solved) {
-        self.add(share, multipliers);
-        if tracking::is_live() {
-            self.solves.push(ImpulseSolve {
-                laws: laws.into(),
-                multipliers: multipliers.clone(),
-                slacks: slacks.clone(),
-                share,
-            });
-        }
+    pub fn add_solve(&mut self, share: f64, laws: &[Law], solved: &Solved) {
+        self.add(share, &solved.multipliers);
+        self.solves.extend(tracking::is_live().then(|| ImpulseSolve::new(laws, solved, share)));
     }
 
     pub fn add(&mut self, share: f64, multipliers: &[f64]) {

@@ -38,7 +38,7 @@ impl AnyCurve {
     }
 
     /// Its inverse, by Newton's method within a bracket; and the ends of the span that it lies in.
-    fn parameter_at(&self, s: f64) -> Result<(f64, [f64; 2])> {
+    pub(super) fn parameter_at(&self, s: f64) -> Result<(f64, [f64; 2])> {
         const MAX_STEPS: usize = 100;
         let table = self.length_table()?;
         let span = table.span_at_length(s);

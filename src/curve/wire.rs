@@ -129,13 +129,23 @@ impl Wire<'_> {
         16.0 * f64::EPSILON * self.length().max(distance.abs())
     }
 
+    fn within(&self, run: [f64; 2], distance: f64) -> f64 {
+        distance.min(run[1] - self.epsilon(distance)).max(run[0] + self.epsilon(distance))
+    }
+
     /// Beyond the ends of its run, it goes straight on.
     pub fn wire_point(&self, run: [f64; 2], distance: f64) -> Result<WirePoint> {
-        let within = distance.min(run[1] - self.epsilon(distance)).max(run[0] + self.epsilon(distance));
+        let within = self.within(run, distance);
         let wire_point = self.curve.wire_point(within - self.lap(within))?;
         let bend = if (run[0]..=run[1]).contains(&distance) { wire_point.bend } else { Vec3::zeros() };
         let point = wire_point.point + (distance - within) * wire_point.tangent;
         Ok(WirePoint { distance, point, bend, ..wire_point })
+    }
+
+    /// The curve's own parameter there.
+    pub fn parameter(&self, run: [f64; 2], distance: f64) -> Result<f64> {
+        let within = self.within(run, distance);
+        Ok(self.curve.parameter_at((within - self.lap(within)).clamp(0.0, self.length()))?.0)
     }
 
     /// The place nearest to a point, by Newton's method from a `guess`.

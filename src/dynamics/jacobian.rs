@@ -2,11 +2,12 @@
 
 use super::Dynamics;
 use crate::constraints::{ConstraintSystem, Owner, Row, active_rows, rate_index, rate_indices};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::geometry::Mat3;
 use crate::model::{Model, SPIN};
-use crate::numerics::central_jacobian;
+use crate::numerics::{central_jacobian, is_finite};
 use crate::ode::{Entry, Jacobian, Manifold, Rates};
+use crate::sensitivity::motion_jacobian;
 use crate::thresholds::MAX_BODIES_FOR_DIFFERENCES;
 
 /// The indices of the state that belong to a body.
@@ -14,6 +15,18 @@ fn indices(model: &Model, body: usize) -> impl Iterator<Item = usize> {
     let len = model.body_count();
     let spin = model.spin_index(body, len).into_iter().flat_map(|at| at..at + SPIN);
     (0..6).map(move |part| part * len + body).chain(spin)
+}
+
+/// The row counts from the end of the positions, and the column from the start of the state.
+fn add_slope(out: &mut Jacobian, positions: usize, (row, column): (usize, usize), slope: f64) {
+    let (column, by_position, by_value) =
+        column.checked_sub(positions).map_or((column, slope, 0.0), |column| (column, 0.0, slope));
+    out.entries.extend((slope != 0.0).then_some(Entry {
+        row: row as u32,
+        column: column as u32,
+        by_position,
+        by_value,
+    }));
 }
 
 type RatesOf<'a> = fn(&mut Dynamics<'a>, f64, &[f64], &mut [f64]) -> Result<()>;
@@ -27,7 +40,7 @@ impl<'a> Dynamics<'a> {
             let free = self.solver.forces.free_rows();
             let columns =
                 free.flat_map(|body| indices(cx, body)).chain(6 * len..6 * len + cx.variables.len());
-            return self.add_differences(t, y, &columns.collect::<Vec<_>>(), Self::acceleration, out);
+            return self.add_whole(t, y, &columns.collect::<Vec<_>>(), out);
         }
         self.solver.forces.at_stage(cx, t, y, |forces, stage| forces.linearise(stage, out))?;
         let mut turning: Vec<usize> = self.solver.forces.rows_that_turn_bodies().collect();
@@ -52,6 +65,30 @@ impl<'a> Dynamics<'a> {
         Ok(())
     }
 
+    /// Exactly, unless something has no formula.
+    fn add_whole(&mut self, t: f64, y: &[f64], columns: &[usize], out: &mut Jacobian) -> Result<()> {
+        let exact = self
+            .solver
+            .penalties
+            .is_empty()
+            .then(|| motion_jacobian(&self.solver, self.active, (t, y), columns));
+        match exact.map(|it| it.map_err(Error::unless_fatal)) {
+            Some(Ok(slopes)) if is_finite(&slopes) => {
+                for (at, slope) in slopes.into_iter().enumerate() {
+                    add_slope(
+                        out,
+                        self.positions(),
+                        (at / columns.len(), columns[at % columns.len()]),
+                        slope,
+                    );
+                }
+                Ok(())
+            }
+            Some(Err(Err(fatal))) => Err(fatal),
+            _ => self.add_differences(t, y, columns, Self::acceleration, out),
+        }
+    }
+
     fn add_differences(
         &mut self,
         t: f64,
@@ -68,11 +105,8 @@ impl<'a> Dynamics<'a> {
             rates(self, t, &state, found)
         };
         central_jacobian(&start, y.len() - positions, evaluate, &mut |row, place, slope| {
-            let (column, by_position, by_value) = columns[place]
-                .checked_sub(positions)
-                .map_or((columns[place], slope, 0.0), |column| (column, 0.0, slope));
-            if slope != 0.0 && row + 1 < y.len() - positions {
-                out.entries.push(Entry { row: row as u32, column: column as u32, by_position, by_value });
+            if row + 1 < y.len() - positions {
+                add_slope(out, positions, (row, columns[place]), slope);
             }
         })
     }

@@ -11,5 +11,5 @@ pub(crate) fn norm(v: &[Scalar]) -> Scalar {
 }
 
 pub(crate) fn cross(u: [Scalar; 3], v: [Scalar; 3]) -> [Scalar; 3] {
-    [(1, 2), (2, 0), (0, 1)].map(|(i, j)| u[i] * v[j] - u[j] * v[i])
+    [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]]
 }

@@ -296,6 +296,11 @@ impl Driver {
             (span, next, output, true, false);
     }
 
+    /// That of the attempted step.
+    pub fn division(&self) -> Option<super::Division> {
+        self.steppers[self.active].as_ref()?.division()
+    }
+
     /// A copy of the dense output of the attempted step from `y`.
     pub fn dense_step(&mut self, system: &mut dyn System, y: &[f64]) -> Result<DenseStep> {
         Ok(DenseStep { span: self.span, interpolant: self.fit(system, y)?.clone() })

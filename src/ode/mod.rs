@@ -40,7 +40,7 @@ pub(crate) use jacobian::{Entry, Jacobian, Pair};
 pub(crate) use limits::{Control, Limits};
 pub(crate) use memory::{Choice, Memory, Scales, Steps, Stiffness, Substeps};
 pub(crate) use method::{Method, MethodInfo};
-pub(crate) use multirate::{Inertia, Multirate, Subflow};
+pub(crate) use multirate::{Division, Inertia, Multirate, Subflow};
 pub(crate) use own_steppers::{External, OwnSteppers};
 pub(crate) use steppers::{Coefficients, OwnRule, OwnTableau, Slope, YOSHIDA, tableaux};
 pub(crate) use system::{ErrorScales, Formulas, Linearisation, Manifold, Rates, System};

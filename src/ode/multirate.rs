@@ -65,3 +65,23 @@ impl Inertia {
         parts.map(|((mass, frame), v)| mass * (v - frame).powi(2) / 2.0).sum()
     }
 }
+
+/// The sub-steps of a step: those of TR-BDF2, or else of Verlet's method.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Division {
+    pub count: usize,
+    pub is_implicit: bool,
+    /// Whether a brief one is cut off the first.
+    pub starts_briefly: bool,
+}
+
+impl Division {
+    /// Into so many parts the first is cut for that.
+    pub const BRIEF: usize = 16;
+
+    /// As shares of the step.
+    pub fn ends(self) -> impl Iterator<Item = f64> {
+        let brief = self.starts_briefly.then_some(1.0 / Self::BRIEF as f64);
+        brief.into_iter().chain((1..=self.count).map(|it| it as f64)).map(move |it| it / self.count as f64)
+    }
+}

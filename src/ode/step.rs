@@ -30,6 +30,11 @@ pub(super) trait Stepper: Send {
         false
     }
 
+    /// How its last step was divided, if it takes sub-steps.
+    fn division(&self) -> Option<super::Division> {
+        None
+    }
+
     /// Drops caches, since the equations may have changed.
     fn forget(&mut self) {}
 }

@@ -3,6 +3,7 @@
 pub(crate) mod budget;
 pub(crate) mod files;
 pub(crate) mod guard;
+pub(crate) mod pairs;
 pub(crate) mod simd;
 pub(crate) mod threads;
 pub(crate) mod wide;

@@ -73,6 +73,51 @@ impl<S: Simd> Wide<S> {
     pub fn sqrt(self) -> Self {
         Self { lanes: self.simd.sqrt_f64s(self.lanes), ..self }
     }
+
+    #[inline(always)]
+    pub fn where_zero(self, then: Self, otherwise: Self) -> Self {
+        let is_zero = self.simd.equal_f64s(self.lanes, self.simd.splat_f64s(0.0));
+        Self { lanes: self.simd.select_f64s(is_zero, then.lanes, otherwise.lanes), ..self }
+    }
+}
+
+/// A vector in each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Wide3<S: Simd>(pub [Wide<S>; 3]);
+
+impl<S: Simd> Wide3<S> {
+    /// From three columns that are `stride` apart.
+    #[inline(always)]
+    pub fn load(simd: S, numbers: &[f64], at: usize, stride: usize) -> Self {
+        Self([
+            Wide::load(simd, numbers, at),
+            Wide::load(simd, numbers, at + stride),
+            Wide::load(simd, numbers, at + 2 * stride),
+        ])
+    }
+
+    #[inline(always)]
+    pub fn store(self, numbers: &mut [f64], at: usize, stride: usize) {
+        for (axis, part) in self.0.into_iter().enumerate() {
+            part.store(numbers, at + axis * stride);
+        }
+    }
+
+    #[inline(always)]
+    pub fn dot(self, Self([x, y, z]): Self) -> Wide<S> {
+        self.0[0] * x + self.0[1] * y + self.0[2] * z
+    }
+
+    #[inline(always)]
+    pub fn times(self, factor: Wide<S>) -> Self {
+        Self([self.0[0] * factor, self.0[1] * factor, self.0[2] * factor])
+    }
+
+    /// self + factor other
+    #[inline(always)]
+    pub fn plus(self, factor: Wide<S>, Self([x, y, z]): Self) -> Self {
+        Self([self.0[0] + factor * x, self.0[1] + factor * y, self.0[2] + factor * z])
+    }
 }
 
 /// Moves items of six numbers into the lanes of six vectors, and back.

@@ -1,4 +1,4 @@
-//! Vectors, rotations and small linear systems on tracked numbers.
+//! Vectors, matrices and rotations on tracked numbers.
 
 use std::array::from_fn;
 use std::ops::{Add, AddAssign, Mul, Neg, Sub};
@@ -243,59 +243,4 @@ impl Sub for Moving {
     fn sub(self, other: Self) -> Self {
         Self { at: self.at - other.at, rate: self.rate - other.rate }
     }
-}
-
-/// Gauss's factors, without pivoting, of a matrix whose rows may repeat each other.
-///
-/// A little is added to the diagonal, and its effect is then taken out. That gives the solution of least weighted norm.
-pub(super) struct SoftFactors {
-    rows: Vec<Vec<Scalar>>,
-    softness: Vec<Scalar>,
-}
-
-impl SoftFactors {
-    pub fn new(mut rows: Vec<Vec<Scalar>>) -> Self {
-        const SOFTNESS: f64 = 1e-8;
-        let size = rows.len();
-        let largest = crate::numerics::largest((0..size).map(|at| rows[at][at].value()));
-        let softness: Vec<Scalar> = (0..size).map(|at| SOFTNESS * rows[at][at]).collect();
-        let is_void: Vec<bool> = (0..size).map(|at| rows[at][at].value().abs() <= 1e-20 * largest).collect();
-        (0..size).for_each(|at| rows[at][at] = rows[at][at] + softness[at]);
-        for k in 0..size {
-            let (pivots, below) = rows[k..].split_first_mut().expect("k is a row");
-            // A row that nothing can follow gets no multiplier.
-            pivots[k] = if is_void[k] { Scalar::ZERO } else { 1.0 / pivots[k] };
-            let columns: Vec<usize> = (k + 1..size).filter(|&col| !is_zero(pivots[col])).collect();
-            for row in below.iter_mut().filter(|row| !is_zero(row[k])) {
-                row[k] = row[k] * pivots[k];
-                columns.iter().for_each(|&col| row[col] = row[col] - row[k] * pivots[col]);
-            }
-        }
-        Self { rows, softness }
-    }
-
-    pub fn solve(&self, wanted: Vec<Scalar>) -> Vec<Scalar> {
-        let first = self.substitute(wanted);
-        let correction =
-            self.substitute(first.iter().zip(&self.softness).map(|(&x, &soft)| soft * x).collect());
-        first.into_iter().zip(correction).map(|(x, more)| x + more).collect()
-    }
-
-    fn substitute(&self, mut x: Vec<Scalar>) -> Vec<Scalar> {
-        let less = |start: Scalar, row: &[Scalar], x: &[Scalar]| {
-            row.iter().zip(x).filter(|it| !is_zero(*it.0)).fold(start, |sum, (&a, &x)| sum - a * x)
-        };
-        for (k, row) in self.rows.iter().enumerate() {
-            x[k] = less(x[k], &row[..k], &x);
-        }
-        for (k, row) in self.rows.iter().enumerate().rev() {
-            x[k] = less(x[k], &row[k + 1..], &x[k + 1..]) * row[k];
-        }
-        x
-    }
-}
-
-#[inline]
-fn is_zero(x: Scalar) -> bool {
-    x.constant() == Some(0.0)
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::scheme::Rates;
+use super::scheme::{Rates, dop853, substeps, within_verlet};
 use super::{Scheme, State, System};
 use crate::error::{Error, Result};
 use crate::kernel::tracking::{Vector, briefly};
 use crate::kernel::{Branches, Scalar};
 use crate::numerics::largest;
-use crate::ode::Span;
+use crate::ode::{Division, Span};
+use crate::platform::simd::widest;
 use crate::text;
 
 #[derive(Clone)]
@@ -34,12 +35,11 @@ pub(super) enum Part {
     Step {
         end: f64,
         held: Arc<[f64]>,
+        /// In place of a stiff scheme.
+        is_explicit: bool,
     },
     /// At the state `y` the rates may jump, from those of the first outcomes to those of the second.
-    Switch {
-        outcomes: [Arc<[f64]>; 2],
-        y: Vec<f64>,
-    },
+    Switch { outcomes: [Arc<[f64]>; 2], y: Vec<f64> },
     /// Makes the time follow the leg's.
     End,
 }
@@ -59,13 +59,21 @@ impl Leg {
     pub(super) fn take(&self, part: &Part, t: Scalar, y: Vector) -> Result<Arrival> {
         let system = &*self.system;
         let (time, next, errors) = match part {
+            Part::Whole if matches!(self.scheme, Scheme::Jump(_)) => {
+                return self
+                    .scheme
+                    .step(&Rates { system, held: &[] }, t, Scalar::ZERO, &y)
+                    .map(|(y, errors)| (t, y, errors));
+            }
             Part::Whole => (self.reach, self.discrete(t, y)?.0, Vec::new()),
             Part::Begin => {
                 (t.value().into(), self.delayed(t, self.settled(t, y)?, -t.variation())?, Vec::new())
             }
-            Part::Step { end, held } => {
+            Part::Step { end, held, is_explicit } => {
                 let (start, h) = (t.value().into(), (end - t.value()).into());
-                let (next, errors) = self.scheme.step(&Rates { system, held }, start, h, &y)?;
+                let f = &Rates { system, held };
+                let (next, errors) =
+                    if *is_explicit { dop853(f, start, h, &y) } else { self.scheme.step(f, start, h, &y) }?;
                 ((*end).into(), next, errors)
             }
             Part::Switch { outcomes, y: values } => {
@@ -97,6 +105,19 @@ impl Leg {
             return Ok((self.scheme.step(f, t, (self.reach - t).with_value(self.span.h), &y)?.0, None));
         }
         let h = (self.end - t).with_value(self.span.h);
+        if let Scheme::Divided(division) = self.scheme
+            && !division.is_implicit
+        {
+            let count = division
+                .ends()
+                .take_while(|end| t.value() + end * h.value() <= self.reach.value())
+                .count()
+                .min(division.count - 1);
+            let (length, y) = (h / division.count as f64, substeps(f, division, (t, h), &y, count)?);
+            let start = t + count as f64 * length;
+            return within_verlet(f, (start, length), &y, self.reach - start)
+                .map(|[state, slope]| (state, Some(slope)));
+        }
         let next = projected(f.system, self.end, self.scheme.step(f, t, h, &y)?.0)?;
         let (first, last, u) = (f.at(t, &y)?, f.at(self.end, &next)?, (self.reach - t) / h);
         let mix = |base: &Vector, [rise, early, late]: [Scalar; 3]| {
@@ -169,21 +190,41 @@ impl Leg {
     /// The relative error that its own steps may make.
     pub(super) fn tolerance(&self) -> f64 {
         let asked = if let Scheme::Accurate { limits, .. } = &self.scheme { limits.rtol } else { None };
-        asked.unwrap_or(1.0).clamp(1e-13, 1e-8)
+        asked.unwrap_or(1.0).clamp(1e-13, 1e-8).max(self.system.noise())
     }
 
     /// Refuses a state that is not the engine's. `steps` have been taken since the last that was.
     pub(super) fn check(&self, [start, ours, engines]: [&[f64]; 3], steps: usize) -> Result<()> {
-        let gap = |a: &[f64], b: &[f64]| largest(a.iter().zip(b).map(|(a, b)| a - b));
-        let (size, change) = (largest(start.iter().chain(engines).copied()), gap(start, engines));
+        // As in `largest`, but in one pass.
+        let [size, change, gap] = widest(
+            #[inline(always)]
+            || {
+                let (mut size, mut change, mut gap) = (0, 0, 0);
+                for ((start, ours), engines) in start.iter().zip(ours).zip(engines) {
+                    size = size.max(start.abs().to_bits()).max(engines.abs().to_bits());
+                    change = change.max((start - engines).abs().to_bits());
+                    gap = gap.max((ours - engines).abs().to_bits());
+                }
+                [size, change, gap]
+            },
+        )
+        .map(f64::from_bits);
         let rounding = if self.system.needs_projection() { 1e-7 } else { 1e-11 } * size;
         let allowed = match &self.scheme {
             Scheme::Accurate { limits, .. } => {
                 (1e3 * limits.rtol.unwrap_or(0.0)).max(1e-5) * size + 1e3 * limits.atol.unwrap_or(0.0)
             }
+            // The engine filters what is stiff out of their dense output.
+            Scheme::Implicit(_)
+            | Scheme::LinearlyImplicitEuler
+            | Scheme::Divided(Division { is_implicit: true, .. })
+                if self.reach.value() != self.span.end =>
+            {
+                1e-2 * change + rounding
+            }
             _ => 1e-5 * change + rounding,
         };
-        if gap(ours, engines) <= allowed * steps as f64 {
+        if gap <= allowed * steps as f64 {
             return Ok(());
         }
         let time = text::short(self.reach.value());

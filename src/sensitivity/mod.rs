@@ -11,14 +11,19 @@ mod leg;
 mod mechanics;
 mod scheme;
 mod segment;
+mod soft_factors;
+mod time_step;
 
 pub(crate) use algebra::{Matrix, Rotation, Triple};
 pub(crate) use expression::{Expression, Expressions};
 pub(crate) use initial_value::{Equation, TrackedEvent, TrackedSolution};
 pub(crate) use leg::Leg;
-pub(crate) use mechanics::{Mechanics, Regime, Transition, pose_of, read_state, track_joint};
+pub(crate) use mechanics::{
+    Mechanics, Regime, Transition, motion_jacobian, pose_of, read_state, track_joint,
+};
 pub(crate) use scheme::Scheme;
 pub(crate) use segment::Segment;
+pub(crate) use time_step::{TimeStep, numbers};
 
 use crate::error::{Error, Result};
 use crate::kernel::tracking::{self, Vector};
@@ -39,6 +44,11 @@ pub(crate) trait System: Send + Sync {
     }
 
     fn has_branches(&self) -> bool;
+
+    /// The relative rounding error of its derivatives, where that is unusually large.
+    fn noise(&self) -> f64 {
+        0.0
+    }
 
     /// Whether `project` does anything.
     fn needs_projection(&self) -> bool {

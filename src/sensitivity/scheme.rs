@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{System, implicit};
+use super::leg::projected;
+use super::{State, System, implicit};
 use crate::error::Result;
 use crate::kernel::tracking::Vector;
 use crate::kernel::{Branches, Scalar};
 use crate::numerics::largest;
-use crate::ode::{Coefficients, Limits, Method, OwnTableau, YOSHIDA, tableaux};
+use crate::ode::{Coefficients, Division, Driver, Limits, Method, OwnTableau, YOSHIDA, tableaux};
 
 /// How a step is taken again.
 #[derive(Clone)]
@@ -16,10 +17,15 @@ pub(crate) enum Scheme {
     RungeKutta(&'static Coefficients<'static>),
     Tableau(Arc<OwnTableau>),
     Implicit(&'static implicit::Tableau),
+    LinearlyImplicitEuler,
     SymplecticEuler,
     ConstantAcceleration,
     Verlet,
     Yoshida,
+    /// The sub-steps that the engine took.
+    Divided(Division),
+    /// It takes no time, and keeps to the engine's values by itself.
+    Jump(Arc<dyn Fn(State) -> Result<Vec<Scalar>> + Send + Sync>),
     /// Steps of its own, which follow the motion and its derivatives within a tolerance.
     Accurate {
         is_stiff: bool,
@@ -34,7 +40,11 @@ pub(crate) enum Scheme {
 
 impl Scheme {
     /// `is_stiff` says whether `auto` has found the motion to be.
-    pub fn of(method: &Method, is_stiff: bool, limits: Limits) -> Self {
+    pub fn of(driver: &Driver, is_stiff: bool, limits: Limits) -> Self {
+        driver.division().map_or_else(|| Self::of_method(driver.method(), is_stiff, limits), Self::Divided)
+    }
+
+    pub fn of_method(method: &Method, is_stiff: bool, limits: Limits) -> Self {
         let is_stiff = is_stiff || method.info().is_some_and(|it| it.implicit);
         match (method, method.info().map_or("", |it| it.name)) {
             _ if method.is_adaptive() => Self::Accurate { is_stiff, limits },
@@ -48,11 +58,16 @@ impl Scheme {
             (_, "constant_acceleration") => Self::ConstantAcceleration,
             (_, "velocity_verlet" | "verlet" | "leapfrog") => Self::Verlet,
             (_, "yoshida4") => Self::Yoshida,
-            (_, "backward_euler" | "linearly_implicit_euler") => Self::Implicit(&implicit::BACKWARD_EULER),
+            (_, "linearly_implicit_euler") => Self::LinearlyImplicitEuler,
+            (_, "backward_euler") => Self::Implicit(&implicit::BACKWARD_EULER),
             (_, "implicit_midpoint") => Self::Implicit(&implicit::MIDPOINT),
             (_, "implicit_trapezoid") => Self::Implicit(&implicit::TRAPEZOID),
             _ => Self::StandIn { is_stiff, name: method.name().into() },
         }
+    }
+
+    pub fn is_stiff(&self) -> bool {
+        matches!(self, Self::Accurate { is_stiff: true, .. } | Self::StandIn { is_stiff: true, .. })
     }
 
     /// Whether it takes the engine's own step.
@@ -66,6 +81,7 @@ impl Scheme {
             Self::RungeKutta(it) => runge_kutta(f, (it.a, it.b, it.c), t, h, y)?.0,
             Self::Tableau(it) => runge_kutta(f, (&it.a, &it.b, &it.c), t, h, y)?.0,
             Self::Implicit(tableau) => tableau.step(f, t, h, y)?,
+            Self::LinearlyImplicitEuler => implicit::linearly_implicit_euler(f, t, h, y)?,
             Self::SymplecticEuler => f
                 .system
                 .rattle(t, h, y, false)
@@ -76,9 +92,9 @@ impl Scheme {
             }
             Self::Verlet => f.system.rattle(t, h, y, true).unwrap_or_else(|| verlet(f, t, h, y))?,
             Self::Yoshida => yoshida(f, t, h, y)?,
-            Self::Accurate { is_stiff: true, .. } | Self::StandIn { is_stiff: true, .. } => {
-                return doubled_radau(f, t, h, y);
-            }
+            Self::Divided(division) => substeps(f, *division, (t, h), y, usize::MAX)?,
+            Self::Jump(jump) => Vector::of(&jump(State { t, y: y.scalars() })?),
+            _ if self.is_stiff() => return doubled_radau(f, t, h, y),
             Self::Accurate { .. } | Self::StandIn { .. } => return dop853(f, t, h, y),
         };
         Ok((next, Vec::new()))
@@ -129,7 +145,7 @@ fn runge_kutta(
     Ok((next, slopes))
 }
 
-fn dop853(f: &Rates, t: Scalar, h: Scalar, y: &Vector) -> Result<(Vector, Vec<Vector>)> {
+pub(super) fn dop853(f: &Rates, t: Scalar, h: Scalar, y: &Vector) -> Result<(Vector, Vec<Vector>)> {
     let Coefficients { a, b, c, errors, .. } = tableaux::DOP853;
     let ((next, slopes), zero) = (runge_kutta(f, (a, b, c), t, h, y)?, Vector::known(vec![0.0; y.len()]));
     Ok((next, errors.iter().map(|weights| zero.plus(h, &weighed(weights, &slopes))).collect()))
@@ -149,6 +165,38 @@ fn verlet(f: &Rates, t: Scalar, h: Scalar, y: &Vector) -> Result<Vector> {
     Ok(f.kick(&moved, h / 2.0, &f.at(t + h, &f.kick(&moved, h / 2.0, &before))?))
 }
 
+/// The state after the first `count` of them, or after all.
+pub(super) fn substeps(
+    f: &Rates,
+    division: Division,
+    (t, h): (Scalar, Scalar),
+    y: &Vector,
+    count: usize,
+) -> Result<Vector> {
+    let (mut y, mut reached) = (y.clone(), 0.0);
+    for end in division.ends().take(count) {
+        let (start, length) = (t + reached * h, (end - std::mem::replace(&mut reached, end)) * h);
+        let scheme = if division.is_implicit { Scheme::Implicit(&implicit::TR_BDF2) } else { Scheme::Verlet };
+        y = projected(f.system, start + length, scheme.step(f, start, length, &y)?.0)?;
+    }
+    Ok(y)
+}
+
+/// The dense output of a sub-step of Verlet's after a time `s`, and its slope.
+pub(super) fn within_verlet(
+    f: &Rates,
+    (t, h): (Scalar, Scalar),
+    y: &Vector,
+    s: Scalar,
+) -> Result<[Vector; 2]> {
+    let first = f.at(t, y)?;
+    let last = f.at(t + h, &f.kick(&f.drift(&f.kick(y, h / 2.0, &first), h), h / 2.0, &first))?;
+    let (moved, share, n) = (f.drift(&f.kick(y, s / 2.0, &first), s), s / h, f.system.positions());
+    let state = f.kick(&f.kick(&moved, (1.0 - share) * s / 2.0, &first), share * s / 2.0, &last);
+    let slope = f.drift(&first, s).plus_within(n..y.len(), n, share, &[(1.0, &last), (-1.0, &first)]);
+    Ok([state, slope])
+}
+
 /// A kick takes the forces at the mean of the velocities before and after it. Their derivatives settle a round after they do.
 fn yoshida(f: &Rates, t: Scalar, h: Scalar, y: &Vector) -> Result<Vector> {
     const W: f64 = YOSHIDA;
@@ -157,7 +205,7 @@ fn yoshida(f: &Rates, t: Scalar, h: Scalar, y: &Vector) -> Result<Vector> {
         for end in [W, 1.0 - W, 1.0] {
             let start = std::mem::replace(&mut reached, end);
             let Some(next) = f.system.rattle(t + start * h, (end - start) * h, &y, true) else { break };
-            y = super::leg::projected(f.system, t + end * h, next?)?;
+            y = projected(f.system, t + end * h, next?)?;
             if end == 1.0 {
                 return Ok(y);
             }

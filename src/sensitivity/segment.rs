@@ -7,14 +7,18 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::leg::{Arrival, Part};
-use super::{Leg, State};
+use super::{Leg, Scheme, State};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Scalar;
 use crate::kernel::tracking::{self, Block, Sweep, Vector};
 use crate::numerics::largest;
+use crate::ode::tableaux;
 use crate::platform::budget;
 use crate::text;
 use crate::thresholds::MAX_NUMBERS_IN_CHECKPOINTS;
+
+/// What a segment or a record of impulses keeps for each number of the state, with its equations.
+const BYTES_PER_NUMBER: usize = 80;
 
 pub(crate) struct Segment {
     start: State,
@@ -27,15 +31,24 @@ pub(crate) struct Segment {
 
 impl Segment {
     pub fn new(start: State) -> Self {
+        tracking::hold(BYTES_PER_NUMBER * start.y.len());
         Self { last: start.values(), start, legs: Vec::new(), checkpoints: Vec::new(), stride: 1 }
     }
 
+    /// If the time that it reaches can be moved.
     pub fn last_leg(&mut self) -> Option<&mut Leg> {
-        self.legs.last_mut()
+        self.legs.last_mut().filter(|leg| !matches!(leg.scheme, Scheme::Jump(_)))
+    }
+
+    pub fn end_time(&self) -> Scalar {
+        self.time_before(self.legs.len())
     }
 
     /// `end` is the engine's state after the leg.
     pub fn add(&mut self, leg: Leg, end: &[f64]) {
+        if matches!(leg.scheme, Scheme::Jump(_)) {
+            tracking::hold(BYTES_PER_NUMBER * end.len());
+        }
         let start = std::mem::replace(&mut self.last, end.into());
         self.checkpoints.extend(self.legs.len().is_multiple_of(self.stride).then_some(start));
         self.legs.push(leg);
@@ -174,14 +187,20 @@ fn push_accurately(
         plan.push(Part::Begin);
     }
     let (mut h, mut held) = (end - start, leg.outcomes(start, &at.y, &[])?);
+    // An explicit step is far cheaper, and often will do where the engine's was short.
+    let mut is_explicit = leg.scheme.is_stiff();
     while at.t.value() != end {
         let now = at.t.value();
         let mut until = if h.abs() * 1.01 >= (end - now).abs() { end } else { now + h };
-        let step = |end: f64| Part::Step { end, held: held.clone() };
+        let step = |end: f64| Part::Step { end, held: held.clone(), is_explicit };
         let (mut next, share) = match push_part(leg, &step(until), &at, sweep) {
             Err(error) if error.kind() == ErrorKind::Diverged => (at.clone(), f64::NAN),
             outcome => outcome?,
         };
+        if is_explicit && (share > 1.0 || share.is_nan()) {
+            is_explicit = false;
+            continue;
+        }
         h = (until - now)
             * if share.is_nan() { 0.25 } else { (0.8 * share.powf(-1.0 / 7.0)).clamp(0.2, 5.0) };
         let is_shortest = (until - now).abs() <= 1e-12 * (end - start).abs() + 1e-14 * now.abs();
@@ -221,15 +240,32 @@ fn push_accurately(
     Ok((at, plan))
 }
 
-/// The first time, by halving, at which some branch has changed.
+/// The first time, by halving, at which some branch has changed. What is left soon needs only a step of low order.
 fn locate_switch(leg: &Leg, from: &Carried, mut after: f64, held: &Arc<[f64]>) -> Result<f64> {
-    let mut before = from.t.value();
-    for _ in 0..42 {
+    let (mut before, mut start, last) = (from.t.value(), from.y.clone(), after);
+    let mut leg = leg.clone();
+    for round in 0..36 {
+        match round {
+            6 if !leg.scheme.is_stiff() => leg.scheme = Scheme::RungeKutta(&tableaux::RK4),
+            18 => leg.scheme = Scheme::RungeKutta(&tableaux::EULER),
+            _ => {}
+        }
         let end = before.midpoint(after);
-        let (_, y) = values_after(leg, &Part::Step { end, held: held.clone() }, from.t, &from.y)?;
-        *(if leg.has_switched(end, &y, held)? { &mut after } else { &mut before }) = end;
+        let (_, y) = values_after(
+            &leg,
+            &Part::Step { end, held: held.clone(), is_explicit: false },
+            before.into(),
+            &start,
+        )?;
+        if leg.has_switched(end, &y, held)? {
+            after = end;
+        } else {
+            (before, start) = (end, y);
+        }
     }
-    Ok(after)
+    // The step that is taken may lag behind these.
+    let later = after + 16.0 * (after - before);
+    Ok(if (last - later) * (last - from.t.value()) > 0.0 { later } else { last })
 }
 
 impl Replay {
@@ -242,12 +278,7 @@ impl Replay {
     }
 
     /// Goes back from the end of the leg before `legs.end`, to a checkpoint.
-    fn pull_legs(
-        &self,
-        legs: std::ops::Range<usize>,
-        adjoint: &mut Vec<f64>,
-        sweep: &mut Sweep,
-    ) -> Result<()> {
+    fn pull_legs(&self, legs: std::ops::Range<usize>, adjoint: &mut [f64], sweep: &mut Sweep) -> Result<()> {
         let (segment, mut starts) = (&self.segment, Vec::new());
         let mut y = Rc::new(segment.checkpoints[legs.start / segment.stride].clone());
         for index in legs.clone() {

@@ -54,6 +54,13 @@ impl ContactHistory {
         Self { phase: Phase::Stepped, is_rough: last.is_rough, ..Self::default() }
     }
 
+    /// For a world that has been stepped by islands, and goes on as a whole from `time`.
+    pub fn leave_islands(&mut self, time: f64, dt: f64) {
+        let time_stepping_until = if self.is_rough { time + TIME_STEPPING_PERIOD * dt } else { 0.0 };
+        let Self { is_rough, time_steps, first_time_step, .. } = *self;
+        *self = Self { time_stepping_until, is_rough, time_steps, first_time_step, ..Self::default() };
+    }
+
     pub fn is_consistent(&self) -> bool {
         let numbers = [
             self.event_rate,

@@ -85,10 +85,7 @@ fn apply_impacts(
         let before = if tracking::is_live() { y.to_vec() } else { Vec::new() };
         let mut impulses = solver.impact(t, y, system, &ImpactWindow::default())?;
         if !impulses.solves.is_empty() {
-            let (colliders, mut contacts) = (&solver.constraints.colliders, system.contacts.clone());
-            contacts.iter_mut().for_each(|it| it.features = colliders.features(it, &system.bodies.frames));
-            let (approaches, solves) = (impulses.approaches.clone(), std::mem::take(&mut impulses.solves));
-            records.push(ImpactRecord { contacts, approaches, solves, before, after: y.into() });
+            records.push(system.record(&solver.constraints.colliders, &mut impulses, [&before, y]));
         }
         // A blow counts as a force that lasts for dt.
         if let Some(joint) = system.overloaded(cx, &impulses.sums, cx.settings.dt) {

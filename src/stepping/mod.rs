@@ -54,6 +54,8 @@ pub(crate) struct StepRequest<'a> {
     pub steps_so_far: u64,
     pub wants_hits: bool,
     pub scope: Scope,
+    /// A derivative is being taken, which needs the world stepped as a whole.
+    pub is_tracked: bool,
 }
 
 impl StepRequest<'_> {

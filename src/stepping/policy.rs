@@ -17,8 +17,8 @@ use crate::ode::{Choice, Driver, Memory, Method};
 use crate::text;
 use crate::thresholds::{
     EVENT_COST_OF_JOINT, MAX_BODIES_FOR_DOP853, MAX_BODIES_IN_SMALL_ISLAND, MAX_CONTACTS_FOR_SHORT_STEPS,
-    MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS, MAX_STEPS_OF_MECHANISM, MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS,
-    MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
+    MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS, MAX_STEPS_OF_MECHANISM, MIN_BODIES_FOR_ISLANDS, MIN_NETWORK_SIZE,
+    MIN_NETWORK_STIFFNESS, MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
@@ -30,18 +30,18 @@ pub(crate) fn attempt_step(
     driver: &mut Driver,
     request: &StepRequest,
 ) -> Result<StepResult> {
+    let may_divide = request.scope == Scope::Whole && !request.is_tracked;
     let scheme: &mut dyn StepScheme = match driver.method() {
         Method::External(_) => rapier,
         _ if request.scope == Scope::Crowd => &mut Crowd,
         _ if !solver.constraints.may_switch => &mut Smooth,
-        _ if request.scope == Scope::Whole && islands.suits(&mut solver, request)? => &mut *islands,
+        _ if may_divide && islands.suits(&mut solver, request)? => &mut *islands,
         method if is_implicit_network(solver.cx, method) => &mut TimeStepping,
         _ if request.history.is_time_stepping(request.bounds.start) => &mut TimeStepping,
         _ => &mut EventDriven,
     };
     let step = scheme.step(solver.reborrow(), driver, request)?;
-    let is_whole = request.scope == Scope::Whole && step.time_stepped.is_some();
-    if is_whole && islands.has_mechanism(&mut solver, request)? {
+    if may_divide && step.time_stepped.is_some() && islands.has_mechanism(&mut solver, request)? {
         islands.step(solver, driver, request)
     } else {
         Ok(step)
@@ -73,7 +73,7 @@ pub(super) fn event_cost(
     system: &ConstraintSystem,
     active: &ActiveSet,
     h: f64,
-    [is_cut, is_stalled]: [bool; 2],
+    [is_cut, is_stalled, is_tracked]: [bool; 3],
 ) -> f64 {
     let (bodies, [contacts, in_island], dt) =
         (cx.body_count() as f64, system.count_touching(), cx.settings.dt);
@@ -84,13 +84,18 @@ pub(super) fn event_cost(
     }
     // Time-stepping would take steps no longer than the time between the bounces of one body.
     let is_bouncing = |row: &Row| row.is_touching() && row.rate > 4.0 * active.peak_acceleration * dt;
+    // Islands would each have had a rate of their own.
+    let is_for_islands = is_tracked && cx.body_count() >= MIN_BODIES_FOR_ISLANDS;
+    let share = if is_for_islands { ((2 + in_island) as f64 / bodies).min(1.0) } else { 1.0 };
     if active.contacts.is_empty() && system.rows.iter().any(is_bouncing) {
-        return bodies / 100.0;
+        return share * share * bodies / 100.0;
     }
     let of_stall = if is_stalled { MAX_EVENT_RATE / 80.0 } else { 0.0 };
     let is_large = cx.body_count() > MAX_BODIES_IN_SMALL_ISLAND && gives_mechanisms_to_crowd(cx);
     let of_joints = if is_large { EVENT_COST_OF_JOINT * cx.joints.len() as f64 } else { 0.0 };
-    1.0 + of_joints + bodies / 2.0 + contacts as f64 + (in_island * in_island) as f64 / 8.0 + of_stall
+    share
+        * (1.0 + share * (of_joints + bodies / 2.0 + contacts as f64) + (in_island * in_island) as f64 / 8.0)
+        + of_stall
 }
 
 /// What `auto` needs to know of a model.

@@ -29,6 +29,7 @@ fn first_step(world: &World, history: &ContactHistory) -> StepResult {
             steps_so_far: 0,
             wants_hits: false,
             scope: Scope::Island,
+            is_tracked: false,
         };
         let islands = &mut ByIslands { workspace: &mut IslandWorkspace::default(), stepper: &mut NoParts };
         attempt_step(solver, (&mut Rapier::default(), islands), &mut Driver::new(world.method()), &request)

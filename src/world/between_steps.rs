@@ -76,6 +76,7 @@ impl World {
                 let applied = || Ok(self.acceleration(body)? - self.joint_reaction(id)?.0 / self.mass(body)?);
                 let jump = next_jump(self.joint(id)?, &self.stage(), is_edited && count == 0, &applied)?;
                 let Some(jump) = jump else { break };
+                self.refuse_tracking("a bead that passes a corner");
                 self.edit_joint(id, |options| options.smooth_range = Some(jump.smooth_range))?;
                 let (slot, row) = (self.joint(id)?.coordinate_slot(self.model()), self.body_row(body)?);
                 self.change_motion(|motion| {
@@ -88,7 +89,7 @@ impl World {
     }
 
     pub(super) fn break_joint(&mut self, joint: usize) {
-        self.refuse_tracking("a joint that breaks");
+        self.follow_break(joint);
         self.edit_model().joints.items_mut()[joint].options.is_broken = true;
         self.restart();
     }

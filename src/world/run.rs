@@ -30,6 +30,8 @@ pub(super) struct RunFlags {
     pub may_have_changed: bool,
     pub stepper: Option<Box<Stepper>>,
     pub recorder: Option<Box<Recorder>>,
+    /// Its steps are part of a derivative.
+    pub is_tracked: bool,
     /// The model's revision and the settings that were last checked.
     pub checked: Option<(u64, Arc<Settings>)>,
 }

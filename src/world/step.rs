@@ -89,6 +89,7 @@ impl World {
         look: &mut dyn FnMut(&mut Self, f64, &mut Stepper) -> Result<()>,
     ) -> Result<u64> {
         self.content.motion.compact();
+        self.choose_tracked_stepping();
         let mut stepper = self.ready_stepper()?;
         let (bounds, target) = self.plan_step(stepper.driver.method(), end, must_land)?;
         let is_rejoined = self.rejoin_step(&mut stepper, end)?;
@@ -223,6 +224,7 @@ impl World {
             steps_so_far,
             wants_hits,
             scope: world.run.scope,
+            is_tracked: world.run.is_tracked,
         };
         let Stepper { driver, step, islands, parts, .. } = stepper;
         let islands = &mut ByIslands { workspace: islands, stepper: &mut Parts::new(world, parts) };

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use super::derivative::{partials, slope};
 use super::{Binary, Scalar, Unary};
 use crate::error::{Error, Result};
+use crate::platform::budget;
 use crate::platform::guard::Guard;
 pub(crate) use sparse::sparse_jacobian;
 pub(crate) use sweep::{Sweep, jacobian};
@@ -23,6 +24,7 @@ pub(crate) use vector::Vector;
 /// Half a gigabyte of entries.
 const MAX_ENTRIES: usize = 1 << 24;
 const MAX_IDS: u32 = 1 << 27;
+const MAX_BYTES_IN_BLOCKS: usize = 1 << 30;
 
 /// Id 0 stands for a number that is not tracked.
 #[derive(Clone, Copy)]
@@ -59,6 +61,7 @@ struct Tape {
     entries: Vec<Entry>,
     blocks: Vec<PlacedBlock>,
     next_id: u32,
+    bytes_in_blocks: usize,
     /// Why the derivatives are not whole.
     loss: Option<Error>,
     /// The numbers of a script's values, and the place of the first among those of all tapes.
@@ -118,6 +121,19 @@ pub(crate) fn place_loss(place: impl FnOnce(Error) -> Error) {
     }
 }
 
+/// Counts memory that a block will keep for as long as the tape lasts.
+pub(crate) fn hold(bytes: usize) {
+    const ASKED: usize = 1 << 26;
+    let (before, after) = TAPE.with_borrow(|tape| (tape.bytes_in_blocks, tape.bytes_in_blocks + bytes));
+    let is_refused = before / ASKED != after / ASKED && budget::reserve(2 * ASKED, 1).is_err();
+    TAPE.with_borrow_mut(|tape| {
+        tape.bytes_in_blocks = after;
+        if is_refused || after > MAX_BYTES_IN_BLOCKS {
+            tape.overflow();
+        }
+    });
+}
+
 /// Keeps numbers for a value that has room only for their place, which is below 2³¹.
 pub(crate) fn store(numbers: &[Scalar]) -> usize {
     TAPE.with_borrow_mut(|tape| {
@@ -153,10 +169,14 @@ pub(crate) fn note<T: Any>(address: usize) -> Option<Rc<T>> {
 impl Tape {
     #[cold]
     fn overflow(&mut self) {
-        self.loss.get_or_insert_with(|| Error::invalid("its record of operations has grown too long"));
+        self.loss.get_or_insert_with(|| {
+            Error::invalid("its record of operations has grown too long")
+                .with_help("each hook and each call of `step` or `run` keeps a copy of the state: use fewer")
+        });
     }
 
     /// Gives 0 once the tape is full.
+    #[inline]
     fn new_ids(&mut self, count: usize) -> u32 {
         if self.next_id as usize + count > MAX_IDS as usize || self.entries.len() > MAX_ENTRIES {
             self.overflow();
@@ -245,12 +265,7 @@ impl Scalar {
     /// A number that has these derivatives by two others.
     #[inline]
     pub fn derived(value: f64, [a, b]: [Self; 2], partials: [f64; 2]) -> Self {
-        let id = |parent: Self, partial: f64| if partial == 0.0 { 0 } else { parent.id() };
-        match ([id(a, partials[0]), id(b, partials[1])], partials) {
-            ([0, 0], _) => Self::Known(value),
-            ([id, 0], [1.0, _]) | ([0, id], [_, 1.0]) => Self::Tracked(value, id),
-            (parents, _) => Self::with_id(value, push_entry(parents, partials)),
-        }
+        Self::with_id(value, id_of_sum(a.id(), b.id(), partials[0], partials[1]))
     }
 
     pub(super) fn tracked_unary(self, op: Unary) -> Self {
@@ -263,22 +278,36 @@ impl Scalar {
         Self::derived(y, [self, Self::ZERO], [slope, 0.0])
     }
 
+    #[inline]
     pub(super) fn tracked_binary(self, op: Binary, other: Self) -> Self {
-        let (x, y) = (self.value(), other.value());
-        let (z, partials) = match op {
+        let (x, y, ids) = (self.value(), other.value(), [self.id(), other.id()]);
+        let (z, [by_x, by_y]) = match op {
             Binary::Add => (x + y, [1.0, 1.0]),
             Binary::Sub => (x - y, [1.0, -1.0]),
             Binary::Mul => (x * y, [y, x]),
             Binary::Div => (x / y, [1.0 / y, -(x / y) / y]),
-            _ => {
-                let z = op.apply(x, y);
-                (z, partials(op, x.into(), y.into(), z.into()).map_or([0.0; 2], |it| it.map(Self::value)))
-            }
+            _ => with_partials(op, x, y),
         };
-        Self::derived(z, [self, other], partials)
+        Self::with_id(z, id_of_sum(ids[0], ids[1], by_x, by_y))
     }
 }
 
+fn with_partials(op: Binary, x: f64, y: f64) -> (f64, [f64; 2]) {
+    let z = op.apply(x, y);
+    (z, partials(op, x.into(), y.into(), z.into()).map_or([0.0; 2], |it| it.map(Scalar::value)))
+}
+
+/// That of a number with these partial derivatives by two others. Its arguments all fit in registers.
+#[inline(never)]
+fn id_of_sum(a: u32, b: u32, by_a: f64, by_b: f64) -> u32 {
+    match ([if by_a == 0.0 { 0 } else { a }, if by_b == 0.0 { 0 } else { b }], [by_a, by_b]) {
+        ([0, 0], _) => 0,
+        ([id, 0], [1.0, _]) | ([0, id], [_, 1.0]) => id,
+        (parents, partials) => push_entry(parents, partials),
+    }
+}
+
+#[inline]
 fn push_entry(parents: [u32; 2], partials: [f64; 2]) -> u32 {
     TAPE.with_borrow_mut(|tape| {
         let id = tape.new_ids(1);

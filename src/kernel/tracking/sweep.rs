@@ -43,6 +43,32 @@ impl Sweep {
         }
     }
 
+    /// One lane of the ids from `first` on; zeros if they are not tracked.
+    #[inline(always)]
+    pub fn read_lane(&self, first: u32, lane: usize, out: &mut [f64]) {
+        let range = self.range(first, out.len());
+        match (first, self.lanes) {
+            (0, _) => out.fill(0.0),
+            (_, 1) => out.copy_from_slice(&self.numbers[range]),
+            _ => out
+                .iter_mut()
+                .zip(self.numbers[range].chunks(self.lanes))
+                .for_each(|(out, it)| *out = it[lane]),
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_to_lane(&mut self, first: u32, lane: usize, amounts: &[f64]) {
+        let range = self.range(first, amounts.len());
+        match self.lanes {
+            1 => self.numbers[range].iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount),
+            lanes => self.numbers[range]
+                .chunks_mut(lanes)
+                .zip(amounts)
+                .for_each(|(sums, amount)| sums[lane] += amount),
+        }
+    }
+
     /// From `mark` to the end of the tape.
     pub fn forward(&mut self, mark: Mark) -> Result<()> {
         let (end, mut reached) = (Mark::now(), mark.entries);
@@ -73,10 +99,10 @@ impl Sweep {
         let (numbers, lanes) = (&mut self.numbers, self.lanes);
         TAPE.with_borrow(|tape| {
             for &Entry { id, parents, partials } in &tape.entries[range] {
-                for lane in 0..lanes {
-                    let part =
-                        |side: usize| times(partials[side], numbers[parents[side] as usize * lanes + lane]);
-                    numbers[id as usize * lanes + lane] = part(0) + part(1);
+                let (earlier, own) = numbers.split_at_mut(id as usize * lanes);
+                let [a, b] = parents.map(|parent| &earlier[parent as usize * lanes..][..lanes]);
+                for (tangent, (&a, &b)) in own.iter_mut().zip(a.iter().zip(b)) {
+                    *tangent = times(partials[0], a) + times(partials[1], b);
                 }
             }
         });
@@ -87,11 +113,10 @@ impl Sweep {
         let (numbers, lanes) = (&mut self.numbers, self.lanes);
         TAPE.with_borrow(|tape| {
             for &Entry { id, parents, partials } in tape.entries[range].iter().rev() {
-                for lane in 0..lanes {
-                    let adjoint = numbers[id as usize * lanes + lane];
-                    for side in (0..2).filter(|_| adjoint != 0.0) {
-                        numbers[parents[side] as usize * lanes + lane] += partials[side] * adjoint;
-                    }
+                let (earlier, own) = numbers.split_at_mut(id as usize * lanes);
+                for (parent, partial) in parents.into_iter().zip(partials) {
+                    let sums = &mut earlier[parent as usize * lanes..][..lanes];
+                    sums.iter_mut().zip(&*own).for_each(|(sum, &adjoint)| *sum += times(partial, adjoint));
                 }
             }
         });

@@ -8,6 +8,8 @@ use smallvec::SmallVec;
 use super::{Block, PlacedBlock, Scalar, Sweep, TAPE, push_entry};
 use crate::error::Result;
 
+use crate::platform::simd::widest;
+
 #[derive(Clone)]
 pub(crate) struct Vector {
     pub values: Rc<Vec<f64>>,
@@ -63,11 +65,13 @@ impl Vector {
     /// The same for the numbers in `part`, to which those of the terms from `start` on are added.
     pub fn plus_within(&self, part: Range<usize>, start: usize, h: Scalar, terms: &[(f64, &Self)]) -> Self {
         let terms = terms.iter().filter(|term| term.0 != 0.0);
-        let (mut values, mut rate) =
-            (self.values.to_vec(), vec![0.0; if h.is_tracked() { part.len() } else { 0 }]);
+        let mut rate = vec![0.0; if h.is_tracked() { part.len() } else { 0 }];
+        let mut values = self.values.to_vec();
         for (weight, vector) in terms.clone() {
             add_multiple(&mut values[part.clone()], h.value() * weight, &vector.values[start..]);
-            add_multiple(&mut rate, *weight, &vector.values[start..]);
+            if h.is_tracked() {
+                add_multiple(&mut rate, *weight, &vector.values[start..]);
+            }
         }
         let tracked = terms.filter(|term| term.1.first != 0);
         let terms = tracked.map(|(weight, it)| (h.value() * weight, it.first + start as u32)).collect();
@@ -75,9 +79,11 @@ impl Vector {
     }
 }
 
-#[inline]
 fn add_multiple(sum: &mut [f64], factor: f64, term: &[f64]) {
-    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += factor * term);
+    widest(
+        #[inline(always)]
+        move || sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += factor * term),
+    );
 }
 
 struct Sum {

@@ -7,7 +7,7 @@ use super::line::{self, Iterate};
 use super::objective::{Objective, Point};
 use crate::error::Result;
 use crate::numerics::linear::{Column, Matrix};
-use crate::thresholds::MAX_UNKNOWNS_FOR_FIRST_BFGS_SCALE;
+use crate::thresholds::{MAX_UNKNOWNS_FOR_FIRST_BFGS_SCALE, MAX_UNKNOWNS_WITH_OWN_SCALES};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Direction {
@@ -35,7 +35,7 @@ pub(super) fn descend(
     budget: &mut Budget,
 ) -> Result<Point> {
     let mut here = Iterate { gradient: objective.gradient(&point)?, point };
-    let metric = objective.space.sizes(&here.point.x).map(|size| size * size);
+    let metric = scales(objective.space.sizes(&here.point.x)).map(|size| size * size);
     let most_pairs = if heading == Direction::Bfgs { (4000 / metric.len()).clamp(20, 500) } else { 1 };
     let (mut pairs, mut last_direction, mut idle) = (VecDeque::<Pair>::new(), None::<Column>, 0);
     while idle < MAX_IDLE {
@@ -100,6 +100,15 @@ pub(super) fn descend(
         (here, last_direction) = (next, Some(direction));
     }
     Ok(here.point)
+}
+
+/// Among many unknowns, as in a signal that passes 0, some are small by chance. They get the median's scale.
+fn scales(sizes: Column) -> Column {
+    if sizes.len() <= MAX_UNKNOWNS_WITH_OWN_SCALES {
+        return sizes;
+    }
+    let median = *sizes.as_slice().to_vec().select_nth_unstable_by(sizes.len() / 2, f64::total_cmp).1;
+    sizes.map(|size| if size > 1e-3 * median { size.max(median) } else { size })
 }
 
 /// The inverse Hessian that the pairs build up, times `downhill`, among the unknowns whose `mask` is 1.

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::numerics::is_finite;
 use crate::ode::step::{END, START, Step, Stepper, Verdict};
 use crate::ode::vectors::{accumulate, advance};
-use crate::ode::{Inertia, Span, Subflow};
+use crate::ode::{Division, Inertia, Span, Subflow};
 use crate::text;
 use crate::thresholds::{MAX_ENERGY_ERROR, MAX_RATE_PER_SUBSTEP, MAX_SUBSTEPS};
 
@@ -244,6 +244,10 @@ impl Stepper for MultirateVerlet {
         }
         self.finish(step);
         Ok(Verdict::Accepted)
+    }
+
+    fn division(&self) -> Option<Division> {
+        Some(Division { count: self.count, ..Division::default() })
     }
 
     fn interpolate(&mut self, step: &mut Step, time: f64, out: &mut [f64]) -> Result<bool> {

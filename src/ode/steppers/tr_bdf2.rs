@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::ode::interpolant::Interpolant;
 use crate::ode::step::{Step, Stepper, Verdict};
 use crate::ode::vectors::{accumulate, advance};
-use crate::ode::{Inertia, Span};
+use crate::ode::{Division, Inertia, Span};
 use crate::thresholds::{MAX_ENERGY_ERROR, MAX_ENERGY_LOSS_PER_STEP, MAX_IMPLICIT_SUBSTEPS, MAX_SUBSTEPS};
 
 /// With this, both stages have the same matrix.
@@ -19,6 +19,7 @@ pub(in crate::ode) struct TrBdf2 {
     implicit: Implicit,
     explicit: MultirateVerlet,
     is_explicit: bool,
+    division: Division,
     inertia: Inertia,
     slope: Vec<f64>,
     base: Vec<f64>,
@@ -32,6 +33,7 @@ impl TrBdf2 {
             implicit: Implicit::new(Rule::LenientEuler),
             explicit: MultirateVerlet::default(),
             is_explicit: false,
+            division: Division::default(),
             inertia: Inertia::default(),
             slope: Vec::new(),
             base: Vec::new(),
@@ -70,8 +72,10 @@ impl TrBdf2 {
         step.next.copy_from_slice(step.y);
         let (mut spans, mut damped) = (Vec::from_iter((0..count).map(|it| step.span.part(it, count))), 0.0);
         // After an edit the springs are not stretched as the motion needs, which would cost a loss of order 2.
-        if !step.memory.substeps.is_settled {
-            let (whole, brief) = (spans[0], spans[0].part(0, 16));
+        self.division =
+            Division { count, is_implicit: true, starts_briefly: !step.memory.substeps.is_settled };
+        if self.division.starts_briefly {
+            let (whole, brief) = (spans[0], spans[0].part(0, Division::BRIEF));
             spans.splice(..1, [brief, Span { start: brief.end, h: whole.h - brief.h, ..whole }]);
         }
         for span in spans {
@@ -128,6 +132,10 @@ impl Stepper for TrBdf2 {
             // A force that jumps may leave the stages with no solution.
             (false, false) => self.implicit.step(step),
         }
+    }
+
+    fn division(&self) -> Option<Division> {
+        if self.is_explicit { self.explicit.division() } else { Some(self.division) }
     }
 
     fn fit(&mut self, step: &mut Step, out: &mut Interpolant) -> Result<()> {

@@ -61,7 +61,7 @@ pub(in crate::script) fn track_solution(
         let (y, span) = (numbers(&given[1]), numbers(&given[2]));
         let positions = if method.is_second_order() { y.len() / 2 } else { 0 };
         let equation = Equation { f: expression(given[0].clone(), &DERIVATIVE, form)?, positions };
-        let scheme = Scheme::of(method, solution.stats().method == "radau", limits);
+        let scheme = Scheme::of_method(method, solution.stats().method == "radau", limits);
         TrackedSolution::new((equation, scheme), &events, solution, (State { t: span[0], y }, span[1]))
     };
     let found = track().map_err(|reason| tracking::lose(reason.at(args.origin()))).ok()?;

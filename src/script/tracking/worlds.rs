@@ -300,7 +300,8 @@ fn set(call: &mut Call) -> RhaiResult<Dynamic> {
 
 fn run(call: &mut Call) -> RhaiResult<Dynamic> {
     _ = with_owner(call.argument(0), |world, _, _| {
-        Ok(world.track(None, "duration", tracked(call.argument(1))))
+        world.track(None, "duration", tracked(call.argument(1)));
+        Ok(())
     });
     call.plain()
 }
@@ -349,14 +350,20 @@ fn apply_impulse(call: &mut Call) -> RhaiResult<Dynamic> {
 /// Gives an item of `data` its derivatives.
 pub(in crate::script) fn tag_datum(world: &WorldHandle, store: Store, path: &[PathKey], item: &mut Dynamic) {
     if is_on() {
-        _ = world.peek(|world, _| Ok(attach(item, world.tracked_datum(store, path))));
+        _ = world.peek(|world, _| {
+            attach(item, world.tracked_datum(store, path));
+            Ok(())
+        });
     }
 }
 
 /// Keeps those of an item that has just been set.
 pub(in crate::script) fn track_datum(world: &WorldHandle, store: Store, path: &[PathKey], item: &Dynamic) {
     if is_on() {
-        _ = running::resolve(&world.slot).0.with(|world| Ok(world.track_datum(store, path, tracked(item))));
+        _ = running::resolve(&world.slot).0.with(|world| {
+            world.track_datum(store, path, tracked(item));
+            Ok(())
+        });
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::stage::{Call, Six, Stage};
+use super::stage::{Attached, Call, Six, Stage};
 use super::{End, Expression, Maker, triple};
 use crate::error::Result;
 use crate::kernel::{Branches, Scalar};
@@ -99,11 +99,7 @@ impl Stage<'_> {
     }
 
     /// Its ends, the vector from the first to the second, its length, and its tension.
-    pub fn measure(
-        &self,
-        spring: &Spring,
-        branches: &mut Branches,
-    ) -> ([(Option<usize>, Moving, Triple); 2], Triple, [Scalar; 2]) {
+    pub fn measure(&self, spring: &Spring, branches: &mut Branches) -> ([Attached; 2], Triple, [Scalar; 2]) {
         let ends = spring.ends.each_ref().map(|end| self.attach(end, branches));
         let offset = ends[1].1 - ends[0].1;
         let length = offset.at.norm();

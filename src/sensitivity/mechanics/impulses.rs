@@ -1,14 +1,15 @@
 //! The derivatives of the impulses that the engine has solved for. Each row keeps the case of its law that held then.
 
-use super::Mechanics;
 use super::rows::{Entries, Kind, Row, normal_row};
 use super::stage::Stage;
-use crate::constraints::ImpulseSolve;
-use crate::error::Result;
+use crate::constraints::{ImpactRecord, ImpulseSolve};
+use crate::error::{Error, Result};
 use crate::kernel::Scalar;
 use crate::kernel::tracking::sparse_jacobian;
-use crate::numerics::Law;
-use crate::sensitivity::algebra::SoftFactors;
+use crate::numerics::{Law, largest};
+use crate::sensitivity::State;
+use crate::sensitivity::soft_factors::{SoftFactors, SparseRow, times};
+use crate::text;
 
 /// What a row's impulse λ and its rate w after that obey.
 #[derive(Clone, Copy)]
@@ -23,17 +24,22 @@ enum Case {
     },
 }
 
-fn cases(rows: &[Row], solve: &ImpulseSolve, last: &[Scalar]) -> Vec<Case> {
+fn cases(rows: &[Row], solve: &ImpulseSolve, last: &[Scalar], duration: Scalar) -> Vec<Case> {
+    let still = 1e-9 * largest(rows.iter().map(|row| row.rate.value()));
     let case = |index: usize| {
         let first = index - usize::from(matches!(rows[index].kind, Kind::SecondFriction));
         match (solve.laws[first], rows[first].kind) {
             (Law::Equal, _) => Case::Stopped,
             (Law::AtLeast(least), _) if solve.multipliers[index] > least => Case::Stopped,
+            (Law::Within(limit), _) if solve.multipliers[index].abs() < limit => Case::Stopped,
+            (Law::Within(_), Kind::Motor(most)) => {
+                Case::Given(solve.multipliers[index] * duration * most / most.value())
+            }
             (Law::Given(_), Kind::Unilateral { restitution }) => Case::Given(restitution * last[index]),
             (Law::Friction { mu, .. }, Kind::Friction(both))
                 if solve.multipliers[normal_row(rows, first)] > 0.0 =>
             {
-                let is_stuck = solve.slacks[first..][..2] == [0.0; 2];
+                let is_stuck = solve.slacks[first].hypot(solve.slacks[first + 1]) <= still;
                 if is_stuck {
                     Case::Stopped
                 } else {
@@ -51,7 +57,7 @@ pub(super) struct Impact<'a> {
     stage: &'a Stage<'a>,
     pub rows: Vec<Row>,
     responses: Vec<Entries>,
-    mobilities: Vec<Vec<Scalar>>,
+    mobilities: Vec<SparseRow>,
     /// Of the last solve, with the energy that it took.
     last: (Vec<Scalar>, Scalar),
     pub sums: Vec<Scalar>,
@@ -67,15 +73,12 @@ impl<'a> Impact<'a> {
 
     /// How much each row's rate changes.
     fn changes(&self, impulses: &[Scalar]) -> Vec<Scalar> {
-        let change = |line: &Vec<Scalar>| {
-            line.iter().zip(impulses).fold(Scalar::ZERO, |sum, (&a, &impulse)| sum + a * impulse)
-        };
-        self.mobilities.iter().map(change).collect()
+        self.mobilities.iter().map(|row| times(row, impulses)).collect()
     }
 
     /// One step of Newton's method from the engine's impulses gives them their derivatives.
-    pub fn add(&mut self, solve: &ImpulseSolve) -> Result<()> {
-        let cases = cases(&self.rows, solve, &self.last.0);
+    fn add(&mut self, solve: &ImpulseSolve, duration: Scalar) -> Result<()> {
+        let cases = cases(&self.rows, solve, &self.last.0, duration);
         let residuals = |impulses: &[Scalar]| {
             let rates: Vec<Scalar> =
                 self.rows.iter().zip(self.changes(impulses)).map(|(row, change)| row.rate + change).collect();
@@ -83,19 +86,21 @@ impl<'a> Impact<'a> {
                 Case::Given(impulse) => impulses[index] - impulse,
                 Case::Stopped => rates[index],
                 Case::Sliding { first, mu } => {
-                    let speed = crate::kernel::norm(&rates[first..][..2]);
-                    impulses[index] + mu * impulses[normal_row(&self.rows, first)] * rates[index] / speed
+                    let slip = [first, first + 1].map(|row| rates[row].with_value(solve.slacks[row]));
+                    impulses[index]
+                        + mu * impulses[normal_row(&self.rows, first)] * slip[index - first]
+                            / crate::kernel::norm(&slip)
                 }
             };
             Ok(cases.iter().enumerate().map(residual).collect())
         };
-        let mut jacobian = vec![vec![Scalar::ZERO; cases.len()]; cases.len()];
+        let mut jacobian = vec![SparseRow::new(); cases.len()];
         for (row, column, slope) in sparse_jacobian(&solve.multipliers, residuals)?.1 {
-            jacobian[row as usize][column as usize] = slope.into();
+            jacobian[row as usize].push((column as usize, slope.into()));
         }
         let engines: Vec<Scalar> = solve.multipliers.iter().map(|&it| it.into()).collect();
-        let steps =
-            SoftFactors::new(jacobian).solve(residuals(&engines)?.iter().map(|it| it.variation()).collect());
+        let steps = SoftFactors::new(&jacobian, None, self.stage.softness)
+            .solve(residuals(&engines)?.iter().map(|it| it.variation()).collect());
         let impulses: Vec<Scalar> =
             engines.iter().zip(steps).map(|(&impulse, step)| impulse - step).collect();
 
@@ -114,8 +119,22 @@ impl<'a> Impact<'a> {
         Ok(())
     }
 
-    pub fn apply(&self, mechanics: &Mechanics, y: &mut [Scalar]) {
-        let kicks = self.stage.motions(&self.responses, &self.sums);
-        (0..mechanics.bodies.len()).for_each(|body| mechanics.add_rate(y, body, kicks[body]));
+    /// Applies them to the state, which must come to the engine's. `duration` is 1, and grows as the step does.
+    pub fn resolve(&mut self, record: &ImpactRecord, duration: Scalar, state: &mut State) -> Result<()> {
+        let time = text::short(state.t.value());
+        let unruled =
+            || Error::invalid(format!("the impact at t = {time} does something that carries no derivative"));
+        if self.rows.len() != record.approaches.len() {
+            return Err(unruled());
+        }
+        record.solves.iter().try_for_each(|solve| self.add(solve, duration))?;
+        self.stage.mechanics.kick(&mut state.y, &self.stage.motions(&self.responses, &self.sums));
+        let gap = |from: &[f64]| largest(from.iter().zip(&record.after).map(|(from, to)| from - to));
+        let (miss, size) = (gap(&state.values()), largest(record.after.iter().copied()));
+        if miss.is_nan() || miss > 1e-6 * size + 1e-2 * gap(&record.before) {
+            return Err(unruled());
+        }
+        state.adopt(&record.after);
+        Ok(())
     }
 }

@@ -4,16 +4,17 @@ use std::array::from_fn;
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use super::bead::Bead;
 use super::rows::{Attachment, Kind, Row, add_entry};
 use super::stage::{Call, Frame, Stage};
 use super::{End, Expression, Maker, triple};
 use crate::error::Result;
-use crate::kernel::{Binary, Branches, Scalar};
+use crate::kernel::{Binary, Branches, Scalar, tracking};
 use crate::model::{Input, JointData, JointForm, JointId, Role, SpringData, SpringId};
 use crate::sensitivity::algebra::{Moving, Triple};
 use crate::sensitivity::unsupported;
 
-const LIMIT: Kind = Kind::Unilateral { restitution: Scalar::ZERO };
+pub(super) const LIMIT: Kind = Kind::Unilateral { restitution: Scalar::ZERO };
 
 pub(super) struct Joint {
     /// A spring's rope has none.
@@ -26,24 +27,80 @@ pub(super) enum Form {
     Distance { ends: [End; 2], length: Scalar, kind: Kind },
     Closure { function: Arc<Expression>, kind: Kind },
     Frames(Box<Frames>),
+    Bead(Box<Bead>),
 }
 
 pub(super) struct Frames {
     name: &'static str,
     pub ends: [End; 2],
     axes: [[Triple; 3]; 2],
+    drive: Drive,
+}
+
+/// What acts on a joint's one coordinate.
+pub(super) struct Drive {
     limits: Option<[Scalar; 2]>,
     /// The speed, and the greatest force.
     motor: Option<[Scalar; 2]>,
     effort: Scalar,
-    /// Where the state holds a hinge's angle.
-    pub angle_at: Option<usize>,
+    /// Where the state holds the coordinate, if it does.
+    pub place: Option<usize>,
+}
+
+impl Drive {
+    /// `free` is the coordinate's own row. An effort of 0 goes to the second list.
+    pub fn add_rows(&self, free: &Row, [rows, idle]: [&mut Vec<Row>; 2]) {
+        let bound = |kind: Kind, limit: Scalar| Row { kind, value: free.value - limit, ..free.clone() };
+        match self.limits {
+            Some([low, high]) if low.value() == high.value() => rows.push(bound(Kind::Bilateral, low)),
+            Some([low, high]) => {
+                rows.extend(low.value().is_finite().then(|| bound(LIMIT, low)));
+                rows.extend(high.value().is_finite().then(|| bound(LIMIT, high).reversed()));
+            }
+            None => {}
+        }
+        let driven = |kind: Kind, speed: Scalar| Row {
+            kind,
+            value: Scalar::ZERO,
+            rate: free.rate - speed,
+            ..free.clone()
+        };
+        rows.extend(self.motor.map(|[speed, most]| driven(Kind::Motor(most), speed)));
+        if self.effort.constant() != Some(0.0) {
+            if self.effort.value() == 0.0 { idle } else { rows }
+                .push(driven(Kind::Effort(self.effort), Scalar::ZERO));
+        }
+    }
+}
+
+impl Joint {
+    pub fn place_of_coordinate(&self) -> Option<usize> {
+        match &self.form {
+            Form::Frames(frames) => frames.drive.place,
+            Form::Bead(bead) => bead.drive.place,
+            _ => None,
+        }
+    }
 }
 
 impl Maker<'_> {
     pub(super) fn joint(&mut self, id: JointId, joint: &JointData) -> Result<Joint> {
         let (own, options, name) = (self.tracks.of(id), &joint.options, joint.kind.name);
         let kind = if matches!(name, "rope" | "inequality") { LIMIT } else { Kind::Bilateral };
+        let motor = own.entry("motor");
+        let drive = Drive {
+            limits: options
+                .limits
+                .map(|limits| from_fn(|at| own.entry("limits").item(at).number(limits[at]))),
+            motor: options.motor.map(|it| {
+                [motor.entry("speed").number(it.speed), motor.entry("max_force").number(it.max_force)]
+            }),
+            effort: own.entry("effort").number(options.effort),
+            place: joint
+                .kind
+                .integrates_coordinate()
+                .then(|| 6 * self.cx.body_count() + joint.coordinate_slot(self.cx)),
+        };
         let form = match (joint.kind.form, &joint.function, options.axes) {
             _ if options.is_broken && !joint.kind.integrates_coordinate() => Form::Broken,
             (JointForm::Distance, ..) => {
@@ -56,24 +113,27 @@ impl Maker<'_> {
             (JointForm::Frames, _, Some(axes))
                 if matches!(name, "hinge" | "slider" | "ball_joint" | "weld") =>
             {
-                let motor = own.entry("motor");
                 Form::Frames(Box::new(Frames {
                     name: if options.is_broken { "" } else { name },
                     ends: self.ends(&joint.ends, own)?,
                     axes: from_fn(|side| {
                         from_fn(|at| triple(own.entry("axes").item(side).item(at), axes[side][at].into()))
                     }),
-                    limits: options
-                        .limits
-                        .map(|limits| from_fn(|at| own.entry("limits").item(at).number(limits[at]))),
-                    motor: options.motor.map(|it| {
-                        [motor.entry("speed").number(it.speed), motor.entry("max_force").number(it.max_force)]
-                    }),
-                    effort: own.entry("effort").number(options.effort),
-                    angle_at: joint
-                        .kind
-                        .integrates_coordinate()
-                        .then(|| 6 * self.cx.body_count() + joint.coordinate_slot(self.cx)),
+                    drive,
+                }))
+            }
+            (JointForm::Curve, Some(function), _) if !options.is_broken => {
+                let (Some(curve), Some(run)) = (function.curve(), options.smooth_range) else {
+                    return Err(unsupported("this `bead`"));
+                };
+                if curve.is_tracked() && options.limits.is_some() {
+                    return Err(unsupported("a limit along a wire that changes with the inputs"));
+                }
+                Form::Bead(Box::new(Bead {
+                    ends: self.ends(&joint.ends, own)?,
+                    curve: curve.clone(),
+                    run,
+                    drive,
                 }))
             }
             _ => return Err(unsupported(&format!("a `{name}`"))),
@@ -127,7 +187,9 @@ impl<'a> Sides<'a> {
 
     /// That of a hinge's angle, or of a slider's offset.
     fn coordinate(&self, joint: &Frames) -> Option<Row> {
-        let Some(at) = joint.angle_at else { return (joint.name == "slider").then(|| self.offset_along(0)) };
+        let Some(at) = joint.drive.place else {
+            return (joint.name == "slider").then(|| self.offset_along(0));
+        };
         let [a, b] = self.axes;
         let angle = a[1].at.dot(b[2].at).binary(Binary::Atan2, a[1].at.dot(b[1].at));
         let turns = ((self.stage.y[at].value() - angle.value()) / TAU).round();
@@ -138,8 +200,22 @@ impl<'a> Sides<'a> {
 impl Stage<'_> {
     /// Its value and its rate.
     pub fn coordinate(&self, joint: &Joint) -> Option<[Scalar; 2]> {
-        let Form::Frames(frames) = &joint.form else { return None };
-        Sides::new(self, frames).coordinate(frames).map(|row| [row.value, row.rate])
+        match &joint.form {
+            Form::Frames(frames) => {
+                Sides::new(self, frames).coordinate(frames).map(|row| [row.value, row.rate])
+            }
+            Form::Bead(bead) => bead.coordinate(self),
+            _ => None,
+        }
+    }
+
+    /// One of the two, as users read it.
+    pub fn read_coordinate(&self, id: JointId, is_speed: bool) -> Option<Scalar> {
+        let joint = self.mechanics.joint(id)?.1;
+        if !is_speed && matches!(&joint.form, Form::Bead(bead) if bead.curve.is_tracked()) {
+            tracking::lose(unsupported("the `offset` along a wire that changes with the inputs"));
+        }
+        Some(self.coordinate(joint)?[usize::from(is_speed)])
     }
 
     /// With the efforts of 0 apart, since the engine has no rows for those.
@@ -160,6 +236,7 @@ impl Stage<'_> {
                     self.add_closure_rows(function, *kind, &mut rows, branches)
                 }
                 Form::Frames(frames) => self.add_frame_rows(frames, [&mut rows, &mut idle]),
+                Form::Bead(bead) => bead.add_rows(self, [&mut rows, &mut idle]),
             }
             rows[firsts[0]..].iter_mut().chain(&mut idle[firsts[1]..]).for_each(|row| row.owner = owner);
         }
@@ -212,7 +289,7 @@ impl Stage<'_> {
         rows.extend(
             [[0, 1], [0, 2], [1, 2]].into_iter().take(right_angles).map(|pair| sides.right_angle(pair)),
         );
-        if let ("ball_joint", Some([_, most])) = (joint.name, joint.limits) {
+        if let ("ball_joint", Some([_, most])) = (joint.name, joint.drive.limits) {
             let [[a, ..], [b, ..]] = sides.axes;
             let (toward, sine) = a.cross(b).unit();
             rows.push(
@@ -220,26 +297,6 @@ impl Stage<'_> {
                     .about(self, sides.ends, toward),
             );
         }
-        let Some(free) = sides.coordinate(joint) else { return };
-        let bound = |kind: Kind, limit: Scalar| Row { kind, value: free.value - limit, ..free.clone() };
-        match joint.limits {
-            Some([low, high]) if low.value() == high.value() => rows.push(bound(Kind::Bilateral, low)),
-            Some([low, high]) => {
-                rows.extend(low.value().is_finite().then(|| bound(LIMIT, low)));
-                rows.extend(high.value().is_finite().then(|| bound(LIMIT, high).reversed()));
-            }
-            None => {}
-        }
-        let driven = |kind: Kind, speed: Scalar| Row {
-            kind,
-            value: Scalar::ZERO,
-            rate: free.rate - speed,
-            ..free.clone()
-        };
-        rows.extend(joint.motor.map(|[speed, most]| driven(Kind::Motor(most), speed)));
-        if joint.effort.constant() != Some(0.0) {
-            if joint.effort.value() == 0.0 { idle } else { rows }
-                .push(driven(Kind::Effort(joint.effort), Scalar::ZERO));
-        }
+        sides.coordinate(joint).into_iter().for_each(|free| joint.drive.add_rows(&free, [rows, idle]));
     }
 }

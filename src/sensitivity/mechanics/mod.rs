@@ -1,8 +1,10 @@
 //! A world's equations of motion on tracked numbers. Each formula is the twin of one in `forces/` or `constraints/`.
 
+mod bead;
 mod contact;
 mod forces;
 mod impulses;
+mod jacobian;
 mod joints;
 mod plain_springs;
 mod readings;
@@ -10,6 +12,7 @@ mod regime;
 mod rows;
 mod stage;
 mod statics;
+mod time_stepping;
 mod tracks;
 mod transition;
 
@@ -27,6 +30,7 @@ use crate::model::{
     VariableId,
 };
 use forces::{Element, Spring};
+pub(crate) use jacobian::motion_jacobian;
 use joints::Joint;
 use plain_springs::PlainSprings;
 pub(crate) use regime::Regime;
@@ -53,6 +57,9 @@ pub(crate) struct Mechanics {
     /// The ropes of `max_stretch` come last.
     joints: Vec<Joint>,
     has_branches: bool,
+    has_free_spins: bool,
+    /// The least mass of a free body over the greatest.
+    mass_ratio: f64,
     /// The time that closures see, if that stands still.
     frozen_at: Option<f64>,
 }
@@ -262,8 +269,12 @@ impl Mechanics {
             return Err(unsupported("beside joints or contact, a path or a constraint that branches"));
         }
         let count = cx.body_count() + cx.planes.len();
+        let inverses = || inverse_masses.iter().copied().filter(|&it| it > 0.0);
+        let most = inverses().fold(f64::MIN_POSITIVE, f64::max);
         let mut mechanics = Self {
             revision: cx.revision,
+            mass_ratio: inverses().fold(f64::INFINITY, f64::min).min(most) / most,
+            has_free_spins: bodies.iter().any(|it| it.is_free && it.rigid.is_some()),
             rows: cx.bodies.ids().iter().copied().zip(0..).collect(),
             bodies,
             planes: cx.planes.iter().map(|(id, plane)| plane_pose(plane, tracks.of(id))).collect(),

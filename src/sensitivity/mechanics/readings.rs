@@ -43,7 +43,7 @@ impl Mechanics {
                 stage.measure(spring, branches).2[usize::from(name == "tension")].into()
             }
             (Some(Thing::Joint(id)), "angle" | "offset" | "speed") => {
-                stage.coordinate(self.joint(id)?.1)?[usize::from(name == "speed")].into()
+                stage.read_coordinate(id, name == "speed")?.into()
             }
             (Some(Thing::Joint(id)), "distance") => {
                 let Form::Distance { ends, .. } = &self.joint(id)?.1.form else { return None };
@@ -85,7 +85,7 @@ impl Mechanics {
             &rows.iter().filter(|it| matches!(it.kind, Kind::Bilateral)).collect::<Vec<_>>(),
             |row| -row.rate,
         );
-        (0..self.bodies.len()).for_each(|body| self.add_rate(&mut state.y, body, kicks[body]));
+        self.kick(&mut state.y, &kicks);
     }
 }
 
@@ -137,6 +137,7 @@ impl Regime {
                 let ends = match &joint.form {
                     Form::Distance { ends, .. } => ends,
                     Form::Frames(frames) => &frames.ends,
+                    Form::Bead(bead) => &bead.ends,
                     _ => return None,
                 };
                 let [a, b] = ends.each_ref().map(|end| stage.attach(end, branches));

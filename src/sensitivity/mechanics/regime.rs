@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::contact::Contact;
 use super::forces::Loads;
-use super::joints::Form;
-use super::rows::{Kind, Row, add_entry, normal_row, slip};
+
+use super::rows::{Kind, Row, add_entry, dot, normal_row, slip};
 use super::stage::{Six, Stage};
 use super::{Mechanics, PlainSprings};
 use crate::constraints::{ActiveSet, RowState};
@@ -13,9 +13,10 @@ use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::kernel::tracking::Vector;
 use crate::kernel::{Branches, Scalar};
+use crate::model::JointId;
 use crate::numerics::largest;
-use crate::sensitivity::System;
 use crate::sensitivity::algebra::{Rotation, Triple};
+use crate::sensitivity::{State, System};
 use crate::thresholds::MAX_ROWS_WITH_DERIVATIVES;
 
 pub(crate) struct Regime {
@@ -50,18 +51,9 @@ impl Regime {
         self.mechanics.joints.len() + self.contacts.len() > 0
     }
 
-    fn has_free_spins(&self) -> bool {
-        self.mechanics.bodies.iter().any(|it| it.is_free && it.rigid.is_some())
-    }
-
     pub(super) fn state(&self, index: usize, row: &Row) -> RowState {
-        let is_rigid = matches!(row.kind, Kind::Bilateral)
-            || matches!(row.kind, Kind::Motor(most) if most.value() == f64::INFINITY);
-        self.active.states.get(index).copied().unwrap_or(if is_rigid {
-            RowState::Active
-        } else {
-            RowState::Inactive
-        })
+        let usual = if row.is_rigid() { RowState::Active } else { RowState::Inactive };
+        self.active.states.get(index).copied().unwrap_or(usual)
     }
 
     pub(super) fn rows(&self, stage: &Stage, branches: &mut Branches) -> Vec<Row> {
@@ -150,8 +142,17 @@ impl Regime {
             }
         }
         let active: Vec<&Row> = held.iter().map(|it| &rows[it.0]).collect();
-        let (forces, changes) =
-            stage.solve(&active, &responses, |row| -(row.bias + row.times(&accelerations)));
+        // Redundant rows share a load by their own mobilities, whatever friction adds to those.
+        let own = |row: &&Row| {
+            row.entries
+                .iter()
+                .filter(|it| stage.is_free(it.0))
+                .fold(Scalar::ZERO, |sum, &(body, entry)| sum + dot(entry, stage.response(body, entry)))
+        };
+        let weights: Option<Vec<Scalar>> =
+            held.iter().any(|it| !it.1.is_empty()).then(|| active.iter().map(own).collect());
+        let (forces, changes) = stage
+            .solve(&active, (&responses, weights.as_deref()), |row| -(row.bias + row.times(&accelerations)));
         for ((index, drag), force) in held.into_iter().zip(forces) {
             multipliers[index] = force;
             drag.into_iter().for_each(|(row, share)| multipliers[row] = share * force);
@@ -161,6 +162,20 @@ impl Regime {
             .zip(changes)
             .for_each(|(sum, change)| (0..2).for_each(|half| sum[half] += change[half]));
         Reactions { loads, rows, multipliers, accelerations }
+    }
+
+    pub(super) fn reactions_at(&self, state: &State) -> Reactions {
+        let (mut y, branches) = (state.y.clone(), &mut Branches::default());
+        self.mechanics.prescribe(state.t, &mut y, branches);
+        self.reactions(&self.mechanics.stage(state.t, &y), branches)
+    }
+
+    /// The size of the force in a joint, by which it breaks.
+    pub fn load_of(&self, joint: JointId, state: &State) -> Scalar {
+        let (Reactions { rows, multipliers, .. }, place) =
+            (self.reactions_at(state), self.mechanics.joint(joint).map(|it| it.0));
+        let own = rows.iter().zip(multipliers).filter(|it| Some(it.0.owner) == place);
+        own.filter_map(|(row, force)| Some(row.entries.first()?.1[0] * force)).sum::<Triple>().norm()
     }
 
     /// For a kick, the bodies do not turn as they would without torques.
@@ -192,37 +207,36 @@ impl Regime {
         rates
     }
 
-    /// Where the state holds each hinge's angle, with the value and the rate that the bodies give it.
+    /// Where the state holds each hinge's angle or bead's offset, with the value and the rate that the bodies give it.
     fn angles<'a>(&'a self, stage: &'a Stage) -> impl Iterator<Item = (usize, [Scalar; 2])> + 'a {
-        self.mechanics.joints.iter().filter_map(|joint| {
-            let Form::Frames(frames) = &joint.form else { return None };
-            Some((frames.angle_at?, stage.coordinate(joint)?))
-        })
+        self.mechanics
+            .joints
+            .iter()
+            .filter_map(|joint| Some((joint.place_of_coordinate()?, stage.coordinate(joint)?)))
     }
 
-    /// Newton's method for the positions, and then one solve for the velocities. The derivatives need a round even where the values don't.
     pub(super) fn project_onto_rows(&self, t: Scalar, y: &mut [Scalar]) {
+        self.project_positions(t, y);
+        let stage = self.mechanics.stage(t, y);
+        let rows = self.rows(&stage, &mut Branches::default());
+        let kicks = stage.least_motion(&self.active_rows(&rows, false), |row| -row.rate);
+        self.mechanics.kick(y, &kicks);
+    }
+
+    /// By Newton's method. The derivatives need a round even where the values don't.
+    pub(super) fn project_positions(&self, t: Scalar, y: &mut [Scalar]) {
         const MAX_ROUNDS: usize = 12;
-        let (mechanics, mut is_position, mut last) = (&*self.mechanics, true, f64::INFINITY);
-        for round in 0..=MAX_ROUNDS {
-            let stage = mechanics.stage(t, y);
+        let mut last = f64::INFINITY;
+        for _ in 0..MAX_ROUNDS {
+            let stage = self.mechanics.stage(t, y);
             let rows = self.rows(&stage, &mut Branches::default());
-            let active = self.active_rows(&rows, is_position);
-            let motions = stage.least_motion(&active, |row| -if is_position { row.value } else { row.rate });
-            let change = if is_position { Mechanics::displace } else { Mechanics::add_rate };
-            (0..mechanics.bodies.len())
-                .filter(|&it| mechanics.bodies[it].is_free)
-                .for_each(|body| change(mechanics, y, body, motions[body]));
-            if !is_position {
+            let moves = stage.least_motion(&self.active_rows(&rows, true), |row| -row.value);
+            self.mechanics.displace(y, &moves);
+            let moved = largest(moves.iter().flatten().map(|it| it.value().amax()));
+            let size = largest(y[..self.positions()].iter().map(|it| it.value()));
+            if !(moved > 1e-9 * size && moved < 0.7 * std::mem::replace(&mut last, moved)) {
                 return;
             }
-            let (moved, size) = (
-                largest(motions.iter().flatten().map(|it| it.value().amax())),
-                largest(y[..self.positions()].iter().map(|it| it.value())),
-            );
-            is_position = moved > 1e-9 * size
-                && moved < 0.7 * std::mem::replace(&mut last, moved)
-                && round + 1 < MAX_ROUNDS;
         }
     }
 
@@ -271,8 +285,8 @@ impl Regime {
             }
             let rows = self.rows(&mechanics.stage(t + h, &y), branches);
             let active = self.active_rows(&rows, true);
-            let kicks = first.solve(&active, &responses, |row| -row.value / h).1;
-            (0..mechanics.bodies.len()).for_each(|body| mechanics.add_rate(&mut start, body, kicks[body]));
+            let kicks = first.solve(&active, (&responses, None), |row| -row.value / h).1;
+            mechanics.kick(&mut start, &kicks);
             let is_close = largest(active.iter().map(|row| row.value.value())) < 1e-11;
             rounds_left = if is_close { rounds_left.min(3) } else { rounds_left } - 1;
         }
@@ -304,8 +318,20 @@ impl System for Regime {
         self.mechanics.has_branches
     }
 
+    /// How redundant rows share a load is known only to about half the digits.
+    fn noise(&self) -> f64 {
+        let sliding = self.active.states.iter().filter(|it| matches!(it, RowState::Sliding { .. }));
+        if sliding.count() > 3 {
+            1e-6
+        } else if self.active.has_loops {
+            1e-8
+        } else {
+            0.0
+        }
+    }
+
     fn needs_projection(&self) -> bool {
-        self.is_bound() || self.has_free_spins() || self.mechanics.prescribes()
+        self.is_bound() || self.mechanics.has_free_spins || self.mechanics.prescribes()
     }
 
     fn project(&self, t: Scalar, y: &mut [Scalar]) -> Result<()> {
@@ -323,7 +349,7 @@ impl System for Regime {
     }
 
     fn rattle(&self, t: Scalar, h: Scalar, y: &Vector, is_symmetric: bool) -> Option<Result<Vector>> {
-        if !self.is_bound() && !self.has_free_spins() {
+        if !self.is_bound() && !self.mechanics.has_free_spins {
             return None;
         }
         let kick_at = |t, y: &[Scalar]| self.rates_of(t, y, true, &mut Branches::default());

@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::stage::{Six, Stage};
 use crate::kernel::Scalar;
-use crate::sensitivity::algebra::{Moving, SoftFactors, Triple};
+use crate::sensitivity::algebra::{Moving, Triple};
+use crate::sensitivity::soft_factors::{SoftFactors, SparseRow};
 
 pub(super) type Entries = SmallVec<[(usize, Six); 2]>;
 
@@ -105,6 +106,11 @@ impl Row {
         matches!(self.kind, Kind::Unilateral { .. })
     }
 
+    pub fn is_rigid(&self) -> bool {
+        matches!(self.kind, Kind::Bilateral)
+            || matches!(self.kind, Kind::Motor(most) if most.value() == f64::INFINITY)
+    }
+
     pub fn binds_position(&self) -> bool {
         matches!(self.kind, Kind::Bilateral | Kind::Unilateral { .. })
     }
@@ -131,19 +137,16 @@ impl Stage<'_> {
     }
 
     /// How much each row changes for a unit of each response.
-    pub fn mobilities(&self, rows: &[&Row], responses: &[Entries]) -> Vec<Vec<Scalar>> {
+    pub fn mobilities(&self, rows: &[&Row], responses: &[Entries]) -> Vec<SparseRow> {
         let mut on_body: Vec<SmallVec<[(usize, &Six); 4]>> = vec![SmallVec::new(); self.frames.len()];
         for (column, response) in responses.iter().enumerate() {
             response.iter().for_each(|(body, motion)| on_body[*body].push((column, motion)));
         }
         let of = |row: &&Row| {
-            let mut line = vec![Scalar::ZERO; responses.len()];
-            for &(body, entry) in &row.entries {
-                on_body[body]
-                    .iter()
-                    .for_each(|&(column, motion)| line[column] = line[column] + dot(entry, *motion));
-            }
-            line
+            let through = |&(body, entry): &(usize, Six)| {
+                on_body[body].iter().map(move |&(column, motion)| (column, dot(entry, *motion)))
+            };
+            row.entries.iter().flat_map(through).collect()
         };
         rows.iter().map(of).collect()
     }
@@ -163,10 +166,10 @@ impl Stage<'_> {
     pub fn solve(
         &self,
         rows: &[&Row],
-        responses: &[Entries],
+        (responses, weights): (&[Entries], Option<&[Scalar]>),
         wanted: impl Fn(&Row) -> Scalar,
     ) -> (Vec<Scalar>, Vec<Six>) {
-        let multipliers = SoftFactors::new(self.mobilities(rows, responses))
+        let multipliers = SoftFactors::new(&self.mobilities(rows, responses), weights, self.softness)
             .solve(rows.iter().map(|row| wanted(row)).collect());
         let motions = self.motions(responses, &multipliers);
         (multipliers, motions)
@@ -174,6 +177,11 @@ impl Stage<'_> {
 
     /// The least motion, by mass, for which the rows change by `wanted`.
     pub fn least_motion(&self, rows: &[&Row], wanted: impl Fn(&Row) -> Scalar) -> Vec<Six> {
-        self.solve(rows, &rows.iter().map(|row| self.responses(&row.entries)).collect::<Vec<_>>(), wanted).1
+        self.solve(
+            rows,
+            (&rows.iter().map(|row| self.responses(&row.entries)).collect::<Vec<_>>(), None),
+            wanted,
+        )
+        .1
     }
 }

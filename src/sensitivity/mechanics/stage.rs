@@ -10,6 +10,9 @@ use crate::sensitivity::algebra::{Moving, Rotation, Triple};
 /// A force and a torque, or the like of velocities or accelerations.
 pub(super) type Six = [Triple; 2];
 
+/// The body of an end, its point, and the acceleration that a path gives it.
+pub(super) type Attached = (Option<usize>, Moving, Triple);
+
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
     pub pos: Triple,
@@ -54,6 +57,8 @@ pub(super) struct Stage<'a> {
     pub t: Scalar,
     pub y: &'a [Scalar],
     pub frames: Vec<Frame>,
+    /// That of redundant rows.
+    pub softness: f64,
 }
 
 /// The arguments of one call of a closure.
@@ -93,7 +98,18 @@ impl Mechanics {
         };
         let planes = self.planes.iter().map(|&(pos, rot)| Frame { pos, rot, ..Frame::ORIGIN });
         let frames = self.bodies.iter().enumerate().map(frame).chain(planes).collect();
-        Stage { mechanics: self, t: self.frozen_at.map_or(t, Scalar::from), y, frames }
+        Stage {
+            mechanics: self,
+            t: self.frozen_at.map_or(t, Scalar::from),
+            y,
+            frames,
+            softness: (1e-7 * self.mass_ratio).max(1e-13),
+        }
+    }
+
+    /// For time-stepping, whose redundant rows contradict each other a little.
+    pub(super) fn rough_stage<'a>(&'a self, t: Scalar, y: &'a [Scalar]) -> Stage<'a> {
+        Stage { softness: (1e-4 * self.mass_ratio).max(1e-10), ..self.stage(t, y) }
     }
 
     pub(super) fn prescribes(&self) -> bool {
@@ -133,12 +149,24 @@ impl Mechanics {
         }
     }
 
-    /// Moves and turns a body.
-    pub(super) fn displace(&self, y: &mut [Scalar], row: usize, [linear, angular]: Six) {
-        self.set_columns(y, 0, row, self.columns(y, 0, row) + linear);
-        if let Some(rigid) = &self.bodies[row].rigid {
-            let turned = Rotation::of(&y[rigid.at..]).turned(angular);
-            y[rigid.at..][..4].copy_from_slice(&turned.parts());
+    pub(super) fn kick(&self, y: &mut [Scalar], by_body: &[Six]) {
+        (0..self.bodies.len()).for_each(|row| self.add_rate(y, row, by_body[row]));
+    }
+
+    /// Moves and turns the free bodies, which keep their angular momenta.
+    pub(super) fn displace(&self, y: &mut [Scalar], by_body: &[Six]) {
+        for (row, (body, &[linear, angular])) in
+            self.bodies.iter().zip(by_body).enumerate().filter(|it| it.1.0.is_free)
+        {
+            self.set_columns(y, 0, row, self.columns(y, 0, row) + linear);
+            let Some(rigid) = &body.rigid else { continue };
+            let (rot, mut omega) = (Rotation::of(&y[rigid.at..]), Triple::of(&y[rigid.at + 4..]));
+            let turned = rot.turned(angular);
+            if !self.is_planar {
+                let momentum = rot.turn(rigid.inertia.times(rot.conjugate().turn(omega)));
+                omega = turned.turn(rigid.inverse.times(turned.conjugate().turn(momentum)));
+            }
+            y[rigid.at..][..7].copy_from_slice(&[&turned.parts()[..], &omega.0].concat());
         }
     }
 }
@@ -209,10 +237,7 @@ impl Stage<'_> {
                 slot.map_or(missing, |slot| self.y[6 * mechanics.bodies.len() + slot])
             }
             Input::Total { total, axis } => self.total(total).0[axis],
-            Input::Joint { id, is_speed } => mechanics
-                .joint(id)
-                .and_then(|it| self.coordinate(it.1))
-                .map_or(missing, |it| it[usize::from(is_speed)]),
+            Input::Joint { id, is_speed } => self.read_coordinate(id, is_speed).unwrap_or(missing),
             Input::Property { .. } => missing,
         }
     }
@@ -270,8 +295,7 @@ impl Stage<'_> {
         (rot, rates.map(|rate| rate.times(rot.conjugate()).v * 2.0))
     }
 
-    /// The body of an end, its point, and the acceleration that a path gives it.
-    pub fn attach(&self, end: &End, branches: &mut Branches) -> (Option<usize>, Moving, Triple) {
+    pub fn attach(&self, end: &End, branches: &mut Branches) -> Attached {
         match end {
             &End::Body(row) => {
                 (Some(row), Moving { at: self.frames[row].pos, rate: self.frames[row].vel }, Triple::ZERO)

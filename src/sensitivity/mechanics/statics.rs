@@ -37,11 +37,13 @@ impl Regime {
     /// The state after these moves, put on the active rows, and at rest.
     fn moved(&self, state: &State, moves: &[Scalar]) -> Result<Vec<Scalar>> {
         let (mechanics, mut y) = (&*self.mechanics, state.y.clone());
+        let mut by_body = vec![[Triple::ZERO; 2]; mechanics.bodies.len()];
         for (row, at) in self.freedoms().0 {
             let turn =
                 mechanics.bodies[row].rigid.as_ref().map_or(Triple::ZERO, |_| Triple::of(&moves[at + 3..]));
-            mechanics.displace(&mut y, row, [Triple::of(&moves[at..]), turn]);
+            by_body[row] = [Triple::of(&moves[at..]), turn];
         }
+        mechanics.displace(&mut y, &by_body);
         self.project(state.t, &mut y).map(|()| y)
     }
 
@@ -122,7 +124,7 @@ impl Mechanics {
                 .iter()
                 .zip(amounts)
                 .for_each(|((body, by), &amount)| moves.add(*body, six(by).map(|it| it * amount)));
-            moves.0.into_iter().enumerate().for_each(|(body, by)| self.displace(&mut y, body, by));
+            self.displace(&mut y, &moves.0);
             let stage = self.stage(state.t, &y);
             let (mut loads, [mut rows, _]) = (stage.loads(branches), stage.joint_rows(branches));
             stage.add_contact_rows(&contacts, &mut rows);

@@ -1,6 +1,5 @@
 //! Between a world's tracks, which go by handle, and its state, which goes by row.
 
-use super::joints::Form;
 use super::{Mechanics, triple};
 use crate::geometry::parts_of;
 use crate::kernel::Scalar;
@@ -64,8 +63,8 @@ impl Mechanics {
             tracks.set(Some(variable.id.into()), "value", value.into());
         }
         for joint in &self.joints {
-            if let (Form::Frames(frames), Some(id)) = (&joint.form, joint.id) {
-                frames.angle_at.into_iter().for_each(|at| tracks.set(Some(id.into()), "turns", y[at].into()));
+            if let Some((id, at)) = joint.id.zip(joint.place_of_coordinate()) {
+                tracks.set(Some(id.into()), "turns", y[at].into());
             }
         }
     }

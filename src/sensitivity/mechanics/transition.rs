@@ -11,12 +11,15 @@ use crate::collision::{Colliders, ON_FEATURE};
 use crate::constraints::{ImpactRecord, RowState};
 use crate::error::{Error, Result};
 use crate::geometry::{Frame, Vec3};
-use crate::kernel::tracking::{briefly, slope_at_zero};
+use crate::kernel::tracking::{briefly, slope_at_zero, sparse_jacobian};
 use crate::kernel::{Branches, Scalar};
 use crate::model::Tracked;
 use crate::numerics::{DisjointSets, largest};
 use crate::sensitivity::{State, System, Triple};
 use crate::text;
+
+/// A guard that reaches 0 within this share of `dt` may be the cause. One that is not does no harm, as nothing jumps with it.
+const NEAR: f64 = 0.1;
 
 type Guard<'a> = Box<dyn Fn(&State) -> Result<Scalar> + 'a>;
 
@@ -32,6 +35,8 @@ pub(crate) struct Transition<'a> {
     pub arrival: Option<(&'a Regime, Vec<f64>)>,
     /// Whether that step was cut short by an event.
     pub is_cut: bool,
+    /// Whether the slope is that of a fixed step's dense output.
+    pub is_discrete: bool,
     pub impacts: &'a [ImpactRecord],
     /// The engine's colliders, and the frames of its bodies.
     pub colliders: (&'a Colliders, &'a [Frame]),
@@ -39,13 +44,15 @@ pub(crate) struct Transition<'a> {
     pub values: &'a [f64],
     pub next: &'a dyn Fn() -> Result<Regime>,
     pub dt: f64,
+    /// Whether the step was one of time-stepping, which leaves bodies a little within each other.
+    pub is_rough: bool,
     pub wants_hits: bool,
 }
 
 /// Two bodies that have struck each other, and what is tracked of their hit.
 pub(crate) type TrackedHit = ([usize; 2], Tracked);
 
-fn rows_with(mechanics: &Mechanics, contacts: &[Contact], state: &State) -> Vec<Row> {
+pub(super) fn rows_with(mechanics: &Mechanics, contacts: &[Contact], state: &State) -> Vec<Row> {
     let (mut y, branches) = (state.y.clone(), &mut Branches::default());
     mechanics.prescribe(state.t, &mut y, branches);
     let stage = mechanics.stage(state.t, &y);
@@ -54,8 +61,66 @@ fn rows_with(mechanics: &Mechanics, contacts: &[Contact], state: &State) -> Vec<
     rows
 }
 
-fn bodies_of(row: &Row) -> Vec<usize> {
+pub(super) fn bodies_of(row: &Row) -> Vec<usize> {
     row.entries.iter().map(|it| it.0).collect()
+}
+
+/// The rows that begin an impact, the fastest first. Others may be struck in its course.
+pub(super) fn struck_first(rows: &[Row], record: &ImpactRecord) -> Vec<usize> {
+    let begins = |&at: &usize| {
+        record.approaches.get(at) > Some(&0.0) && rows[at].is_unilateral() && rows[at].rate.value() < 0.0
+    };
+    let mut struck: Vec<usize> = (0..rows.len()).filter(begins).collect();
+    struck.sort_by(|&a, &b| rows[a].rate.value().total_cmp(&rows[b].rate.value()));
+    struck
+}
+
+/// A number of the row at `index` and of those after it, for which only the rows of its own contact are made.
+fn guard_of_row<'a>(
+    (mechanics, contacts): (&'a Mechanics, &'a [Contact]),
+    (rows, index): (&[Row], usize),
+    read: impl Fn(&[Row], usize) -> Scalar + 'a,
+) -> Cause<'a> {
+    let (owner, joints) = (rows[index].owner, mechanics.joints.len());
+    let first_of = |owner: usize| rows.partition_point(|row| row.owner < owner);
+    let (own, place) = match owner.checked_sub(joints) {
+        Some(contact) => (&contacts[contact..=contact], index - first_of(owner) + first_of(joints)),
+        None => (&[][..], index),
+    };
+    Cause {
+        guard: Box::new(move |at| Ok(read(&rows_with(mechanics, own, at), place))),
+        bodies: bodies_of(&rows[index]),
+    }
+}
+
+impl Mechanics {
+    /// Of things that are each about some bodies, the first on each island of the `links`, with the places of that
+    /// island's numbers in the state. One that is about no body is about all.
+    pub(super) fn first_of_each_island<T>(
+        &self,
+        things: impl Iterator<Item = (T, Vec<usize>)>,
+        links: impl Iterator<Item = Vec<usize>>,
+    ) -> Vec<(T, Vec<usize>)> {
+        let (count, is_free) =
+            (self.bodies.len(), |body: &usize| self.bodies.get(*body).is_some_and(|it| it.is_free));
+        let (mut islands, mut seen, mut chosen) = (DisjointSets::new(count), Vec::new(), Vec::new());
+        for mut bodies in links {
+            bodies.retain(is_free);
+            bodies.windows(2).for_each(|pair| islands.join(pair[0], pair[1]));
+        }
+        for (thing, bodies) in things {
+            let root = bodies.into_iter().find(is_free).map(|body| islands.root(body));
+            if !seen.contains(&root) && (root.is_some() || seen.is_empty()) {
+                seen.push(root);
+                let places = (0..count).filter(|&body| Some(islands.root(body)) == root).flat_map(|body| {
+                    let spin = self.bodies[body].rigid.as_ref().map_or(0..0, |it| it.at..it.at + 7);
+                    (0..6).map(move |column| column * count + body).chain(spin)
+                });
+                chosen.push((thing, places.collect()));
+            }
+        }
+        chosen
+    }
 }
 
 impl Transition<'_> {
@@ -68,7 +133,7 @@ impl Transition<'_> {
             let causes = self.causes(regime, slope, contacts.first().map_or(&[], Vec::as_slice), state)?;
             is_explained = !causes.is_empty() || !self.is_cut;
             // The first takes the whole world along. Those of other islands move only their own bodies, and back again below.
-            for (index, (Cause { guard, .. }, places)) in causes.into_iter().enumerate() {
+            for (index, (guard, places)) in causes.into_iter().enumerate() {
                 let delay = state.time_to(slope, &guard)?;
                 if index == 0 {
                     state.delay(delay, slope);
@@ -85,10 +150,16 @@ impl Transition<'_> {
         }
         mechanics.prescribe(state.t, &mut state.y, &mut Branches::default());
         let (positions, mut hits) = (3 * mechanics.bodies.len(), Vec::new());
-        let moved = largest(
-            state.y[..positions].iter().zip(self.values).map(|(ours, engines)| ours.value() - engines),
-        );
-        if moved > 1e-6 * largest(self.values[..positions].iter().copied()).max(1e-3) {
+        let is_moved = |state: &State| {
+            let moved = largest(
+                state.y[..positions].iter().zip(self.values).map(|(ours, engines)| ours.value() - engines),
+            );
+            !self.is_rough && moved > 1e-6 * largest(self.values[..positions].iter().copied()).max(1e-3)
+        };
+        if is_moved(state) {
+            (self.next)()?.project_positions(state.t, &mut state.y);
+        }
+        if is_moved(state) {
             return Err(Error::invalid(format!(
                 "bodies had to be moved onto their joints or out of each other at t = {time}"
             )));
@@ -98,26 +169,17 @@ impl Transition<'_> {
             let before = state.clone();
             let stage = mechanics.stage(before.t, &before.y);
             let mut impact = Impact::new(&stage, rows_with(mechanics, contacts, &before));
-            record.solves.iter().try_for_each(|solve| impact.add(solve))?;
-            impact.apply(mechanics, &mut state.y);
-            let size = largest(record.before.iter().chain(&record.after).copied());
-            if largest(state.y.iter().zip(&record.after).map(|(ours, engines)| ours.value() - engines))
-                > 1e-6 * size
-            {
-                return Err(Error::invalid(format!(
-                    "the impact at t = {time} does something that carries no derivative"
-                )));
-            }
+            impact.resolve(record, Scalar::ONE, state)?;
             if self.wants_hits {
                 hits.extend(tracked_hits(&stage, &impact, contacts));
             }
         }
         state.adopt(self.values);
         if let Some((_, before)) = self.arrival.as_ref().filter(|_| !delays.is_empty() || !is_explained) {
-            let after = state.slope(&(self.next)()?)?;
-            let (jump, size) =
-                (largest(before.iter().zip(&after).map(|(a, b)| a - b)), largest(before.iter().copied()));
-            if !is_explained && jump > 1e-4 * size.max(mechanics.gravity.value().norm()) {
+            let next = (self.next)()?;
+            let (after, size) =
+                (state.slope(&next)?, largest(before.iter().copied()).max(mechanics.gravity.value().norm()));
+            if !is_explained && free_jump(&next, state, [before, &after])? > 1e-3 * size {
                 return Err(Error::invalid(format!(
                     "the contacts change at t = {time} in a way that carries no derivative"
                 )));
@@ -136,21 +198,15 @@ impl Transition<'_> {
         slope: &[f64],
         struck: &'a [Contact],
         state: &State,
-    ) -> Result<Vec<(Cause<'a>, Vec<usize>)>> {
-        let (mechanics, count) = (self.mechanics, self.mechanics.bodies.len());
-        let links = |contacts| {
-            briefly(|_| rows_with(mechanics, contacts, state).iter().map(bodies_of).collect::<Vec<_>>())
-        };
-        let (of_impact, mut causes) = (links(struck), Vec::new());
-        if let Some(record) = self.impacts.first() {
-            let mut rows: Vec<usize> =
-                (0..of_impact.len()).filter(|&row| record.approaches[row] > 0.0).collect();
-            rows.sort_by(|&a, &b| record.approaches[b].total_cmp(&record.approaches[a]));
-            causes.extend(rows.into_iter().map(|row| Cause {
-                guard: Box::new(move |at| Ok(rows_with(mechanics, struck, at)[row].value)),
-                bodies: of_impact[row].clone(),
-            }));
-        }
+    ) -> Result<Vec<(Guard<'a>, Vec<usize>)>> {
+        let mechanics = self.mechanics;
+        let [of_impact, held] =
+            [struck, &regime.contacts].map(|contacts| briefly(|_| rows_with(mechanics, contacts, state)));
+        let gap =
+            |row: usize| guard_of_row((mechanics, struck), (&of_impact, row), |rows, at| rows[at].value);
+        let mut causes: Vec<Cause> =
+            self.impacts.iter().take(1).flat_map(|it| struck_first(&of_impact, it)).map(gap).collect();
+        let mut near = Vec::new();
         for cause in if self.is_cut { self.candidates(regime, slope, state) } else { Vec::new() } {
             let margin = briefly(|_| (cause.guard)(state))?.value();
             let rate = slope_at_zero(|delay| {
@@ -158,45 +214,48 @@ impl Transition<'_> {
                 later.delay(delay, slope);
                 (cause.guard)(&later)
             })?;
-            causes.extend((margin.abs() < 1e-3 * self.dt * rate.abs()).then_some(cause));
+            near.extend(
+                (margin.abs() < NEAR * self.dt * rate.abs()).then_some(((margin / rate).abs(), cause)),
+            );
         }
-        let (mut islands, is_free) = (DisjointSets::new(count), |body: &usize| {
-            mechanics.bodies.get(*body).is_some_and(|it| it.is_free)
-        });
-        for mut bodies in of_impact.into_iter().chain(links(&regime.contacts)) {
-            bodies.retain(is_free);
-            bodies.windows(2).for_each(|pair| islands.join(pair[0], pair[1]));
-        }
-        let (mut seen, mut chosen) = (Vec::new(), Vec::new());
-        for cause in causes {
-            let root = cause.bodies.iter().find(|it| is_free(it)).map(|&body| islands.root(body));
-            // One that is about no body is about all.
-            if !seen.contains(&root) && (root.is_some() || seen.is_empty()) {
-                seen.push(root);
-                let places = (0..count).filter(|&body| Some(islands.root(body)) == root).flat_map(|body| {
-                    let spin = mechanics.bodies[body].rigid.as_ref().map_or(0..0, |it| it.at..it.at + 7);
-                    (0..6).map(move |column| column * count + body).chain(spin)
-                });
-                chosen.push((cause, places.collect()));
-            }
-        }
-        Ok(chosen)
+        near.sort_by(|a, b| a.0.total_cmp(&b.0));
+        causes.extend(near.into_iter().map(|it| it.1));
+        let causes = causes.into_iter().map(|it| (it.guard, it.bodies));
+        Ok(mechanics.first_of_each_island(causes, of_impact.iter().chain(&held).map(bodies_of)))
     }
 
     /// The guards of an active set, each of which is 0 where that ends.
     fn candidates<'a>(&'a self, regime: &'a Regime, slope: &[f64], state: &State) -> Vec<Cause<'a>> {
         let (mechanics, mut causes) = (self.mechanics, Vec::new());
-        let rows_at = move |at: &State| rows_with(mechanics, &regime.contacts, at);
+        let mut earlier = state.clone();
+        briefly(|_| earlier.delay((-1e-3 * self.dt).into(), slope));
+        let is_near = |[was, is]: [f64; 2]| 1e-3 * is.abs() < 2.0 * NEAR * (is - was).abs();
+        let [then, now] = [&earlier, state].map(|at| briefly(|_| rows_with(mechanics, &regime.contacts, at)));
+        for (index, row) in now.iter().enumerate() {
+            let read = match regime.state(index, row) {
+                RowState::Sliding { heading, .. } => Some(heading),
+                RowState::Saturated(_) => None,
+                _ => continue,
+            };
+            let read = move |rows: &[Row], at: usize| {
+                read.map_or(rows[at].rate, |heading| slip(rows, at).dot(heading.into()))
+            };
+            if is_near([&then, &now].map(|rows| briefly(|_| read(rows, index).value()))) {
+                causes.push(guard_of_row((mechanics, &regime.contacts), (&now, index), read));
+            }
+        }
         let mut add = |bodies, guard: Guard<'a>| causes.push(Cause { guard, bodies });
-        for (index, row) in briefly(|_| rows_at(state)).iter().enumerate() {
-            match (regime.state(index, row), row.kind) {
-                (RowState::Sliding { heading, .. }, _) => {
-                    add(bodies_of(row), Box::new(move |at| Ok(slip(&rows_at(at), index).dot(heading.into()))))
+        // No force jumps where a row lets go, but a fixed step's dense output has a slope of its own.
+        if self.is_discrete && !regime.is_bilateral() {
+            let [was, is] = [&earlier, state].map(|at| briefly(|_| regime.reactions_at(at).multipliers));
+            for (index, row) in now
+                .iter()
+                .enumerate()
+                .filter(|(index, row)| row.is_unilateral() && regime.state(*index, row) == RowState::Active)
+            {
+                if is_near([was[index].value(), is[index].value()]) {
+                    add(bodies_of(row), Box::new(move |at| Ok(regime.reactions_at(at).multipliers[index])));
                 }
-                (RowState::Saturated(_), _) => {
-                    add(bodies_of(row), Box::new(move |at| Ok(rows_at(at)[index].rate)))
-                }
-                _ => {}
             }
         }
         let (colliders, frames) = self.colliders;
@@ -224,8 +283,6 @@ impl Transition<'_> {
             regime.rates(at.t, &at.y, &mut branches).map(|_| branches.seen.unwrap_or_default())
         };
         if regime.has_branches() {
-            let mut earlier = state.clone();
-            briefly(|_| earlier.delay((-1e-3 * self.dt).into(), slope));
             let [then, now] = [&earlier, state].map(|at| briefly(|_| seen(at)).unwrap_or_default());
             for (index, _) in then.iter().zip(&now).enumerate().filter(|(_, (then, now))| then.0 != now.0) {
                 let level = now[index].1.value();
@@ -236,11 +293,19 @@ impl Transition<'_> {
     }
 }
 
+/// How much of the jump between two slopes the new rows leave free. They take the rest out of the derivatives, whenever it comes.
+fn free_jump(next: &Regime, state: &State, [before, after]: [&[f64]; 2]) -> Result<f64> {
+    let (_, left) = sparse_jacobian(&[0.0], |delay| {
+        let mut y: Vec<Scalar> =
+            (0..before.len()).map(|at| state.y[at].value() + (before[at] - after[at]) * delay[0]).collect();
+        next.project(state.t, &mut y).map(|()| y)
+    })?;
+    Ok(largest(left.iter().map(|it| it.2)))
+}
+
 /// How much more the contacts of a pair could bear before they slip.
 fn friction_left(regime: &Regime, of: &Contact, state: &State) -> Scalar {
-    let (mut y, branches) = (state.y.clone(), &mut Branches::default());
-    regime.mechanics.prescribe(state.t, &mut y, branches);
-    let reactions = regime.reactions(&regime.mechanics.stage(state.t, &y), branches);
+    let reactions = regime.reactions_at(state);
     let (mut pressing, mut friction) = (Scalar::ZERO, Triple::ZERO);
     for (row, &force) in reactions.rows.iter().zip(&reactions.multipliers) {
         let contact = row.owner.checked_sub(regime.mechanics.joints.len()).map(|at| &regime.contacts[at]);

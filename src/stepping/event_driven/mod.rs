@@ -64,7 +64,8 @@ fn follow(
         let h = length / 8.0;
         if !is_stalled || tries == MAX_TRIES || h < brief || is_adaptive {
             let cost = Cost { steps: 1, rejected: cost.rejected + cost.steps - 1, ..cost };
-            let event_cost = event_cost(cx, system, active, length, [cut.is_some(), is_stalled]);
+            let event_cost =
+                event_cost(cx, system, active, length, [cut.is_some(), is_stalled, request.is_tracked]);
             return Ok(StepResult { cost, cut, event_cost, ..StepResult::default() });
         }
         (bounds, tries) = (Span { start: bounds.start, end: bounds.start + h, h }, tries + 1);

@@ -40,7 +40,7 @@ impl ConstraintSystem {
         duration: f64,
         stuck: &FxHashSet<[usize; 2]>,
         forces_before: &[ContactForce],
-    ) -> Result<Solved> {
+    ) -> Result<(Solved, Vec<Law>)> {
         let is_stuck = |row: &Row| self.contact_of(row).is_some_and(|it| stuck.contains(&it.pair.bodies));
         let slow = |row: &Row| if is_stuck(row) { f64::INFINITY } else { 0.0 };
         let guess = self.guess(forces_before, 1.0, |_| true);
@@ -51,7 +51,7 @@ impl ConstraintSystem {
         }
         let guess: Vec<f64> = guess.iter().map(|force| duration * force).collect();
         let solved = self.solve(&mut laws, &self.rates(), &guess, self.rough_accuracy())?;
-        self.refuse_unmet(cx, time, &laws, &solved).map(|()| solved)
+        self.refuse_unmet(cx, time, &laws, &solved).map(|()| (solved, laws))
     }
 
     /// The impulses with which a step that moves by h v + `lead` h² a keeps every law.
@@ -61,7 +61,7 @@ impl ConstraintSystem {
         lead: f64,
         is_soft: &[bool],
         last: &[ContactForce],
-    ) -> Result<Solved> {
+    ) -> Result<(Solved, Vec<Law>)> {
         let offset = |row: &Row| match row.is_rigid() {
             true => row.rate,
             false => row.rate + lead * h * row.acceleration(&self.bodies) + row.value.max(0.0) / h,
@@ -70,6 +70,6 @@ impl ConstraintSystem {
             (self.rows.iter().map(offset).collect(), 1e-3 * h * self.sinking());
         let mut laws = self.laws(lead * h, |_| slow, |row| !is_soft[row]);
         let guess = self.guess(last, lead * h, |row| laws[row] != Law::Idle);
-        self.solve(&mut laws, &offsets, &guess, self.rough_accuracy())
+        self.solve(&mut laws, &offsets, &guess, self.rough_accuracy()).map(|solved| (solved, laws))
     }
 }

@@ -15,10 +15,12 @@ use super::smooth::integrate;
 use super::{StepRequest, StepResult, StepScheme};
 use crate::collision::{Manifolds, NEAR};
 use crate::constraints::{
-    ConstraintSolver, ConstraintSystem, ContactForce, Correction, Hit, ImpactWindow, Impulses,
+    ConstraintSolver, ConstraintSystem, ContactForce, Correction, Hit, ImpactRecord, ImpactWindow, Impulses,
+    TimeStepRecord,
 };
 use crate::dynamics::Dynamics;
 use crate::error::Result;
+use crate::kernel::tracking;
 use crate::model::Context;
 use crate::ode::{Cost, Driver, Memory, Method, Span};
 use start::StepStart;
@@ -38,6 +40,8 @@ pub(crate) struct TimeStepped {
     /// Those of a crowd.
     pub manifolds: Arc<Manifolds>,
     pub step_rate: f64,
+    /// While a derivative is being taken, unless springs have passed its loads on.
+    pub record: Option<Arc<TimeStepRecord>>,
 }
 
 /// The end of a step, with what has arrived having been stopped.
@@ -46,6 +50,7 @@ struct StepEnd {
     impulses: Impulses,
     /// The state after the bounces there.
     rebounded: Vec<f64>,
+    record: Option<[ImpactRecord; 2]>,
 }
 
 impl StepScheme for TimeStepping {
@@ -74,7 +79,24 @@ impl StepScheme for TimeStepping {
         let hits_within = within.map_or(Vec::new(), |it| it.hits().to_vec());
         within.into_iter().for_each(|it| start.impulses.add(1.0, &it.joint_impulses));
         let warm_start = start.system.contact_forces(&start.solved.multipliers, start.lead * start.span.h);
-        let end = StepEnd::resolve(solver, &start, &warm_start, &mut state, energy)?;
+        let integrated =
+            (request.is_tracked && penalties.is_empty() && substepped.is_empty()).then(|| state.clone());
+        let mut end = StepEnd::resolve(solver, &start, &warm_start, &mut state, energy)?;
+        let record = integrated.zip(end.record.take()).map(|(integrated, of_end)| {
+            let (colliders, StepStart { system, bounces, bounced, impulses, lead, .. }) =
+                (&solver.constraints.colliders, &mut start);
+            let start = [
+                system.record(colliders, bounces, [request.start, bounced]),
+                system.record(colliders, impulses, [bounced, &pushed]),
+            ];
+            Arc::new(TimeStepRecord {
+                start,
+                lead: *lead,
+                integrated,
+                end: of_end,
+                finals: [state.clone(), end.rebounded.clone()],
+            })
+        });
         // Bounces are jumps at the ends. Between them, a cubic would pass through what a body has struck.
         driver.adopt_chord(start.span, [&start.bounced, &state], &end.rebounded, &memory);
         let time_stepped = TimeStepped {
@@ -82,6 +104,7 @@ impl StepScheme for TimeStepping {
             broken: broken_joint(cx, start, &end),
             should_continue: end.system.is_crowded() || is_implicit_network(cx, driver.method()),
             warm_start,
+            record,
             ..TimeStepped::default()
         };
         let active = solver.constraints.bilateral();
@@ -135,14 +158,24 @@ impl StepEnd {
         let (window, mut rebounded) = (ImpactWindow { ahead: 0.0, ..start.window }, state.clone());
         let mut impulses = solver.impact(t, &mut rebounded, &mut system, &window)?;
         let stuck = start.system.stuck_pairs(&start.solved);
-        let stopping = system.end_impulses(cx, t, &window, (1.0 - start.lead) * h, &stuck, warm_start)?;
-        impulses.add(1.0, &stopping.multipliers);
+        let (stopping, laws) =
+            system.end_impulses(cx, t, &window, (1.0 - start.lead) * h, &stuck, warm_start)?;
+        let before = tracking::is_live().then(|| [state.clone(), rebounded.clone()]);
         for state in [state, &mut rebounded] {
             system.kick(cx, stopping.moves.iter().copied(), state);
             solver.forces.count_work(cx, t, state, energy)?;
         }
+        let record = before.map(|[corrected, bounced]| {
+            let (colliders, mut stops) = (&solver.constraints.colliders, Impulses::none(laws.len()));
+            stops.add_solve(1.0, &laws, &stopping);
+            [
+                system.record(colliders, &mut impulses, [&corrected, &bounced]),
+                system.record(colliders, &mut stops, [&bounced, &rebounded]),
+            ]
+        });
+        impulses.add(1.0, &stopping.multipliers);
         solver.project(&solver.constraints.bilateral(), t, &mut rebounded)?;
-        Ok(Self { system, impulses, rebounded })
+        Ok(Self { system, impulses, rebounded, record })
     }
 }
 

@@ -8,7 +8,7 @@ use crate::constraints::{
 use crate::error::Result;
 use crate::geometry::Frame;
 use crate::model::Context;
-use crate::numerics::{Six, Solved};
+use crate::numerics::{Law, Six, Solved};
 use crate::ode::{Clock, Method, Span};
 use crate::stepping::StepRequest;
 
@@ -23,6 +23,7 @@ pub(crate) struct StepStart {
     pub bounced: Vec<f64>,
     /// The impulses that keep every gap open, and those of them that have been applied.
     pub solved: Solved,
+    laws: Vec<Law>,
     pub impulses: Impulses,
     /// Stiff springs pass loads on within a step, which no impulse at its start can foresee.
     pub uses_penalties: bool,
@@ -67,7 +68,8 @@ impl StepStart {
                 |row: usize| is_soft[row] && PenaltyContact::is_within_reach(&system, row, span.h);
             let lead =
                 if (0..is_soft.len()).any(is_penalised) { 1.0 } else { info.map_or(0.5, |it| it.lead) };
-            let solved = system.start_impulses(span.h, lead, &is_soft, &request.history.warm_start)?;
+            let (solved, laws) =
+                system.start_impulses(span.h, lead, &is_soft, &request.history.warm_start)?;
             let impulses = system.arrivals(&window);
             let start = Self {
                 span,
@@ -77,6 +79,7 @@ impl StepStart {
                 bounces,
                 bounced,
                 solved,
+                laws,
                 impulses,
                 uses_penalties,
                 is_soft,
@@ -111,7 +114,7 @@ impl StepStart {
         let (cx, t, mut state) = (solver.cx, self.span.start, self.bounced.clone());
         let energy = solver.forces.tracked_energy(cx, t, y)?;
         self.system.push(cx, &self.solved.moves, 1.0, &mut state);
-        self.impulses.add(1.0, &self.solved.multipliers);
+        self.impulses.add_solve(1.0, &self.laws, &self.solved);
         solver.forces.count_work(cx, t, &mut self.bounced, energy)?;
         solver.forces.count_work(cx, t, &mut state, energy).map(|()| state)
     }

@@ -7,9 +7,12 @@ use crate::error::{Error, Result};
 use crate::kernel::{Scalar, tracking};
 use crate::model::{Function, HookId, Tracked, Tracks};
 use crate::ode::{Limits, Method};
-use crate::sensitivity::{Leg, Mechanics, Regime, Scheme, Segment, State, System, Transition, unsupported};
+use crate::sensitivity::{
+    Leg, Mechanics, Regime, Scheme, Segment, State, System, TimeStep, Transition, numbers, unsupported,
+};
 use crate::stepping::Scope;
 use crate::text;
+use crate::thresholds::MAX_COLLIDERS_WITH_DERIVATIVES;
 use crate::world::World;
 use crate::world::step::Stepper;
 
@@ -35,6 +38,10 @@ pub(super) struct Arrival {
 }
 
 impl Recording {
+    fn segment(&mut self) -> &mut Segment {
+        self.segment.get_or_insert_with(|| Segment::new(self.state.clone()))
+    }
+
     /// Puts the steps so far on the tape.
     fn flush(&mut self) -> &mut State {
         self.segment.take().into_iter().for_each(|segment| self.state = segment.finish());
@@ -46,11 +53,6 @@ impl Arrival {
     fn slope(&self, state: &State) -> Result<Vec<f64>> {
         self.slope.clone().map_or_else(|| state.slope(&*self.regime), Ok)
     }
-}
-
-/// A state without the work.
-fn numbers(y: &[f64]) -> &[f64] {
-    &y[..y.len() - 1]
 }
 
 impl World {
@@ -96,6 +98,20 @@ impl World {
         }
     }
 
+    /// A world whose steps are part of a derivative is stepped as a whole, unless it is too large for that.
+    pub(in crate::world) fn choose_tracked_stepping(&mut self) {
+        self.run.is_tracked = tracking::is_live()
+            && self.run.scope == Scope::Whole
+            && (self.recorder().recording.is_some() || (!self.recorder().is_passive && self.is_tracked()))
+            && self
+                .with_workspace(|it, _| it.constraints.colliders.all.len() <= MAX_COLLIDERS_WITH_DERIVATIVES);
+        if self.run.is_tracked && self.content.contact.islands.is_some() {
+            let (time, dt) = (self.time(), self.settings().dt);
+            self.edit().contact.leave_islands(time, dt);
+            self.restart();
+        }
+    }
+
     /// Before the world moves along a step. One that `is_rejoined` is taken from its own start, if it is discrete.
     pub(in crate::world) fn before_tracked_step(&mut self, is_rejoined: bool) {
         self.record(false, |world, recording| {
@@ -114,21 +130,19 @@ impl World {
         reach: Scalar,
     ) -> Result<(Leg, Arc<Regime>)> {
         let (method, span) = (driver.method(), driver.span());
-        let scheme = match (step.islands.is_some(), step.time_stepped.is_some()) {
+        let scheme = match step.islands {
             _ if matches!(method, Method::External(_)) => {
                 return Err(unsupported(&format!("`{}`", method.name())));
             }
             _ if self.with_workspace(|it, _| it.constraints.relaxes_stretch()) => {
                 return Err(unsupported("`max_stretch` in a chain or a mesh"));
             }
-            (true, _) => return Err(unsupported("contact among 17 bodies or more")),
-            (_, true) => {
+            Some(_) => {
                 return Err(unsupported(&format!(
-                    "time-stepping, which takes over at t = {},",
-                    text::short(span.start)
+                    "contact among more than {MAX_COLLIDERS_WITH_DERIVATIVES} bodies"
                 )));
             }
-            _ => Scheme::of(method, self.content.memory.stiff_since().is_some(), self.settings().limits),
+            _ => Scheme::of(driver, self.content.memory.stiff_since().is_some(), self.settings().limits),
         };
         let rest =
             Scheme::Accurate { is_stiff: false, limits: Limits { rtol: Some(1e-4), ..Limits::default() } };
@@ -141,6 +155,38 @@ impl World {
         let (is_fresh, end) =
             (recording.is_fresh || !regime.is_bilateral(), self.grid_lag().with_value(span.end));
         Ok((Leg { system: regime.clone(), scheme, span, reach, end, is_fresh }, regime))
+    }
+
+    /// If the driver's step is one of time-stepping, over this leg.
+    fn time_step(
+        &self,
+        recording: &Recording,
+        stepper: &Stepper,
+        (leg, regime): (&Leg, &Arc<Regime>),
+    ) -> Result<Option<TimeStep>> {
+        let Some(stepped) = &stepper.step.time_stepped else { return Ok(None) };
+        let refuse =
+            |what: &str| Err(unsupported(&format!("{what}, as at t = {},", text::short(leg.span.start))));
+        match stepped.record.clone() {
+            None => refuse("the contact of a stiff network of springs"),
+            Some(_) if recording.lacks_start => {
+                refuse("a step of time-stepping that began before the derivative did")
+            }
+            Some(record)
+                if self.hears_hits()
+                    && record
+                        .start
+                        .iter()
+                        .chain(&record.end)
+                        .any(|it| it.approaches.iter().any(|&speed| speed > 0.0)) =>
+            {
+                refuse("`on_collision` in time-stepping")
+            }
+            Some(record) => {
+                let start = recording.segment.as_ref().map_or(recording.state.t, Segment::end_time);
+                Ok(Some(TimeStep { regime: regime.clone(), record, leg: leg.clone(), start }))
+            }
+        }
     }
 
     fn grid_lag(&self) -> Scalar {
@@ -160,14 +206,28 @@ impl World {
         self.record(false, |world, recording| {
             let now = world.content.clock.reached();
             let (leg, regime) = world.leg(recording, stepper, world.grid_lag().with_value(world.time()))?;
-            let (is_cut, mut slope) = (stepper.step.cut.is_some_and(|cut| now >= cut), None);
-            if leg.scheme.is_discrete() && world.content.in_progress.is_some() {
-                slope = leg.dense_slope(numbers(world.start_of_step()))?;
+            let is_cut = stepper.step.cut.is_some_and(|cut| now >= cut);
+            let time_step = world.time_step(recording, stepper, (&leg, &regime))?;
+            let is_partway = world.content.in_progress.is_some();
+            if is_partway && (leg.scheme.is_discrete() || time_step.is_some()) {
                 world.edit_tracks();
                 world.content.tracked_start = Some(Arc::new(recording.flush().clone()));
             }
-            let segment = recording.segment.get_or_insert_with(|| Segment::new(recording.state.clone()));
-            segment.add(leg, numbers(&world.content.motion.y));
+            let slope = match time_step {
+                Some(step) if is_partway => {
+                    let (state, slope) =
+                        step.within(recording.flush().clone(), numbers(&world.content.motion.y))?;
+                    recording.state = state;
+                    Some(slope)
+                }
+                Some(step) => Some(step.add_to(recording.segment())?),
+                None => {
+                    let slope =
+                        if is_partway { leg.dense_slope(numbers(world.start_of_step()))? } else { None };
+                    recording.segment().add(leg, numbers(&world.content.motion.y));
+                    slope
+                }
+            };
             let recorder = world.recorder();
             (recorder.arrival, recorder.has_moved) = (Some(Arrival { regime, slope, is_cut }), now > from);
             recording.is_fresh = false;
@@ -192,8 +252,13 @@ impl World {
             world.with_fresh_solver(|mut solver| {
                 solver.read_joints(world.time(), &world.content.motion.y, &mut system)
             })?;
-            let arrival =
-                arrival.as_ref().map(|it| it.slope(state).map(|slope| (&*it.regime, slope))).transpose()?;
+            let (is_rough, is_discrete) =
+                (world.content.contact.is_rough, arrival.as_ref().is_some_and(|it| it.slope.is_some()));
+            let arrival = arrival
+                .as_ref()
+                .filter(|_| !is_rough)
+                .map(|it| it.slope(state).map(|slope| (&*it.regime, slope)))
+                .transpose()?;
             let hits = world.with_workspace(|workspace, cx| {
                 let (colliders, next) =
                     ((&workspace.constraints.colliders, &system.bodies.frames[..]), &|| {
@@ -201,8 +266,20 @@ impl World {
                     });
                 let (mechanics, values, dt, wants_hits) =
                     (&*mechanics, numbers(y), cx.settings.dt, world.hears_hits());
-                Transition { mechanics, arrival, is_cut, impacts, colliders, values, next, dt, wants_hits }
-                    .apply(state)
+                Transition {
+                    mechanics,
+                    arrival,
+                    is_cut,
+                    is_discrete,
+                    impacts,
+                    colliders,
+                    values,
+                    next,
+                    dt,
+                    is_rough,
+                    wants_hits,
+                }
+                .apply(state)
             })?;
             let hits = hits
                 .into_iter()
@@ -251,7 +328,9 @@ impl World {
         self.record(time.is_tracked(), |world, recording| {
             if let Some(leg) = recording.segment.as_mut().and_then(Segment::last_leg) {
                 leg.reach = time.with_value(leg.reach.value());
-            } else if recording.state.t.id() != time.id() {
+            } else if recording.segment.as_ref().map_or(recording.state.t, Segment::end_time).id()
+                != time.id()
+            {
                 world.delay(recording, |state, _| Ok((time - state.t).variation()))?;
                 recording.state.t = time.with_value(recording.state.t.value());
             }
@@ -289,7 +368,32 @@ impl World {
         }
     }
 
-    /// A joint has broken, or the like.
+    /// Makes it the time at which this joint's load reaches its limit, unless an edit has overloaded it.
+    pub(in crate::world) fn follow_break(&mut self, joint: usize) {
+        self.record(false, |world, recording| {
+            let id = world.model().joints.ids()[joint];
+            let limit = world.joint(id)?.options.break_force.unwrap_or_default();
+            let limit = world.tracked(Some(id.into()), "break_force").number(limit);
+            let arrival = world.recorder().arrival.as_ref().map(|it| it.regime.clone());
+            let regime = arrival
+                .clone()
+                .map_or_else(|| world.present_regime(&recording.mechanics).map(Arc::new), Ok)?;
+            let excess = |state: &State| Ok(regime.load_of(id, state) - limit);
+            let share = excess(recording.flush())?.value() / limit.value();
+            match arrival {
+                _ if world.content.contact.is_rough => {
+                    Err(unsupported("a joint that breaks in time-stepping"))
+                }
+                Some(_) if share.abs() < 1e-4 => {
+                    world.delay(recording, |state, slope| state.time_to(slope, &excess))
+                }
+                None if share > 0.0 => Ok(()),
+                _ => Err(unsupported("a joint that breaks by a blow")),
+            }
+        });
+    }
+
+    /// Something has happened that has no rule.
     pub(in crate::world) fn refuse_tracking(&mut self, what: &str) {
         self.record(false, |_, _| Err(unsupported(what)));
     }
@@ -308,9 +412,14 @@ impl World {
         self.record(false, |world, recording| {
             let mut state = recording.flush().clone();
             if let Some(stepper) = stepper {
-                let mut segment = Segment::new(state);
-                segment.add(world.leg(recording, stepper, time.into())?.0, numbers(y));
-                state = segment.finish();
+                let (leg, regime) = world.leg(recording, stepper, time.into())?;
+                state = if let Some(step) = world.time_step(recording, stepper, (&leg, &regime))? {
+                    step.within(state, numbers(y))?.0
+                } else {
+                    let mut segment = Segment::new(state);
+                    segment.add(leg, numbers(y));
+                    segment.finish()
+                };
             } else if state.t.is_tracked() {
                 let regime = world.present_regime(&recording.mechanics)?;
                 state.delay(-state.t.variation(), &state.slope(&regime)?);

@@ -118,7 +118,8 @@ pub fn run(plan: &Plan) -> Checked {
         gains_no_energy(&scene, &sandbox, &whole)?;
     }
     repeats_exactly(&scene, &sandbox, &whole)?;
-    agrees_with_the_interpreter(plan, &sandbox)
+    agrees_with_the_interpreter(plan, &sandbox)?;
+    has_true_derivatives(&scene)
 }
 
 fn keeps_its_constraints(run: &Run) -> Checked {
@@ -180,4 +181,41 @@ fn agrees_with_the_interpreter(plan: &Plan, sandbox: &Sandbox) -> Checked {
     let interpreted = apart("--interpret")?;
     let agrees = interpreted < 1e-5 || interpreted < 100.0 * apart("--set nudge=1e-7")?;
     require(agrees, "interpreter", || format!("it ends {interpreted:e} away"))
+}
+
+/// Follows a scene. It prints the derivative of a sum over the state by a push, if that is exact, and then three differences.
+const SLOPES: &str = r#"
+world.duration = 0;
+let start = world.snapshot();
+let outcome = |push| {
+    world.restore(start);
+    for (p, i) in b { if !p.fixed { p.vel += push * vec3(sin(i + 1), cos(3 * i), 0); } }
+    world.run(duration);
+    let total = 0;
+    for (p, i) in world.bodies { total += dot(p.pos + 0.1 * p.vel + 0.01 * p.omega, vec3(cos(i), sin(2 * i + 1), 0.5)); }
+    total
+};
+try {
+    print(derivative(outcome, 0, #{ method: "exact" }));
+    for h in [1e-3, 1e-5, 1e-7] { print(derivative(outcome, 0, #{ method: "central", h: h })); }
+} catch (error) {
+    assert(error.contains("can't be exact"), error);
+}
+"#;
+
+/// A derivative that is called exact is that of differences.
+fn has_true_derivatives(scene: &Scene) -> Checked {
+    let plan = &scene.plan;
+    // Each takes seven runs or more.
+    if plan.has(Trait::Interpreted) || plan.count > if plan.is_implicit() { 4 } else { 13 } {
+        return Ok(());
+    }
+    let ran = Sandbox::with_scene(&(scene.script.clone() + SLOPES))
+        .limited("-t 120", &["run", "scene.rhai", "--quiet"]);
+    require(ran.status == 0, "derivative", || ran.stderr.clone())?;
+    let slopes: Vec<f64> = ran.stdout.lines().map(|line| line.parse().unwrap()).collect();
+    let agrees = |exact: &f64| slopes[1..].iter().any(|it| (it - exact).abs() < 1e-3 * (exact.abs() + 0.1));
+    require(slopes.first().is_none_or(agrees), "derivative", || {
+        format!("the exact one and the differences are {slopes:?}")
+    })
 }

@@ -74,11 +74,14 @@ impl Tally {
     }
 }
 
+/// Of a point and its results.
+type Score = fn(&[f64], &[f64]) -> f64;
+
 pub(super) struct Searched {
     pub routine: Routine,
     pub tally: Rc<RefCell<Tally>>,
     /// What the search makes least, from its results. A constraint has none.
-    pub score: Option<fn(&[f64], &[f64]) -> f64>,
+    pub score: Option<Score>,
     pub has_slopes: bool,
 }
 
