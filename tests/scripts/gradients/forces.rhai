@@ -47,9 +47,9 @@ slopes::agree("potential", |x| {
 slopes::agree("pair cutoff", |x| {
     let w = new_world(#{rtol: 1e-11});
     let ps = [0, 1, 2].map(|i| w.particle(#{ pos: [1.2 * i, 0.1 * i * i], vel: [-0.5 * i * x[2], 0] }));
-    w.pair_potential(#{ cutoff: x[1] }, |a, b| 10 * x[0] * (x[1] - distance(a.pos, b.pos)) ** 2);
+    w.pair_force(#{ cutoff: x[1] }, |a, b| x[0] * (a.pos - b.pos));
     w.run(2);
-    [ps[0].pos.x, ps[2].pos.y, w.energy]
+    [ps[0].pos.x, ps[2].pos.y]
 }, [0.3, 1.0, 1]);
 
 slopes::agree("gravitation", |x| {
