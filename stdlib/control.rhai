@@ -1,5 +1,5 @@
 //! Linear-quadratic regulators. The system is x′ = A x + B u, or x ← A x + B u in discrete time, and the cost is the
-//! integral or the sum of xᵀ Q x + uᵀ R u. Each argument is a matrix or an array of rows.
+//! integral or the sum of xᵀ Q x + uᵀ R u. Each argument is a matrix or an array of rows. For one control, `b` may be a flat array and `r` a number.
 
 /// The gain K of the control u = −K x that costs least, in continuous time.
 fn lqr(a, b, q, r) {
@@ -23,7 +23,7 @@ fn dlqr(a, b, q, r) {
 
 // The matrices, with G = B R⁻¹ Bᵀ.
 private fn problem(a, b, q, r) {
-    let it = #{ a: matrix(a), b: matrix(b), q: matrix(q), r: matrix(r) };
+    let it = #{ a: as_matrix(a), b: as_matrix(b), q: as_matrix(q), r: as_matrix(r) };
     let n = it.a.rows;
     let m = it.b.cols;
     assert(it.a.cols == n && it.b.rows == n, "`a` must be square, and `b` must have as many rows");
@@ -37,6 +37,12 @@ private fn problem(a, b, q, r) {
     it.g = it.b * solve(it.r, transpose(it.b));
     it.one = identity(n);
     it
+}
+
+private fn as_matrix(given) {
+    let is_number = |it| type_of(it) in ["i64", "f64"];
+    if is_number.call(given) { return matrix([[given]]); }
+    matrix(if type_of(given) == "array" && given.all(is_number) { given.map(|it| [it]) } else { given })
 }
 
 // By the signs of Gauss's pivots.

@@ -51,7 +51,10 @@ const SCENES: &[(&str, &str)] = scenes![
     "cooling_plate",
     "soap_film",
     "fit_spring",
-    "launch_angle"
+    "launch_angle",
+    "trick_shot",
+    "fit_pendulum",
+    "swing_up"
 ];
 
 pub(super) fn find(name: &str) -> Result<&'static str> {

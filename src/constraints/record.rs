@@ -2,7 +2,7 @@
 
 use super::{ConstraintSystem, Impulses, Owner};
 use crate::collision::{Colliders, ContactPoint};
-use crate::numerics::{Law, Solved};
+use crate::numerics::{Law, Solved, largest};
 
 /// One solve for impulses, of which this share was applied.
 pub(crate) struct ImpulseSolve {
@@ -37,11 +37,12 @@ impl ConstraintSystem {
     ) -> ImpactRecord {
         let (mut solves, mut approaches) =
             (std::mem::take(&mut impulses.solves), impulses.approaches.clone());
+        let rounding = 1e-13 * largest(solves.iter().flat_map(|it| it.multipliers.iter().copied()));
         let mut is_used = vec![false; self.contacts.len()];
         for (index, row) in self.rows.iter().enumerate() {
             if let Owner::Contact(contact) = row.owner {
                 is_used[contact] |=
-                    approaches[index] > 0.0 || solves.iter().any(|it| it.multipliers[index] != 0.0);
+                    approaches[index] > 0.0 || solves.iter().any(|it| it.multipliers[index].abs() > rounding);
             }
         }
         let is_kept =

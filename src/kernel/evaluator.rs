@@ -1,11 +1,12 @@
 //! Runs a formula on tracked numbers, and can hold each of its branches as it was.
 
+use super::External;
 use super::graph::Graph;
 use super::op::{Binary, Op, Unary, mask};
 use super::program::{Extracted, Output, Step, extract};
 use super::scalar::Scalar;
 
-/// The comparisons and roundings of some formulas, in the order in which they are met.
+/// The comparisons, roundings and pieces of curves of some formulas, in the order in which they are met.
 #[derive(Default)]
 pub(crate) struct Branches<'a> {
     /// The outcomes to go on with, whatever the numbers say.
@@ -37,6 +38,30 @@ impl<'a> Branches<'a> {
     }
 }
 
+/// Beyond the piece that is held, the function goes straight on. Pieces count up with the first argument.
+fn call_on_piece(callee: &dyn External, [u, second, third]: [Scalar; 3], branches: &mut Branches) -> Scalar {
+    let piece = |u: f64| callee.piece([u, second.value(), third.value()]);
+    let own = piece(u.value());
+    let way = branches.decide(own, || u) - own;
+    if way == 0.0 || !way.is_finite() {
+        return callee.call_tracked([u, second, third]);
+    }
+    let is_reached = |distance: f64| (piece(u.value() + distance.copysign(way)) - own) / way >= 1.0;
+    let (mut short, mut far) = (0.0, f64::EPSILON * u.value().abs().max(1e-30));
+    while !is_reached(far) && far.is_finite() {
+        (short, far) = (far, 16.0 * far);
+    }
+    for _ in 0..52 {
+        let middle = short.midpoint(far);
+        *(if is_reached(middle) { &mut far } else { &mut short }) = middle;
+    }
+    let edge = u.value() + far.copysign(way);
+    let at_edge = callee.call_tracked([u.with_value(edge), second, third]);
+    let [slope, ..] =
+        callee.partials([edge, second.value(), third.value()].map(Scalar::from), at_edge.value().into());
+    at_edge.with_value(at_edge.value() + slope.map_or(0.0, Scalar::value) * (u.value() - edge))
+}
+
 pub(crate) struct Evaluator(Extracted);
 
 impl Evaluator {
@@ -50,7 +75,9 @@ impl Evaluator {
             matches!(
                 step,
                 Step::Op(
-                    Op::Unary(Floor | Ceil | Trunc | Round, _) | Op::Binary(Less | LessOrEqual | Rem, ..)
+                    Op::Unary(Floor | Ceil | Trunc | Round, _)
+                        | Op::Binary(Less | LessOrEqual | Rem, ..)
+                        | Op::Call { .. }
                 )
             )
         })
@@ -87,7 +114,7 @@ impl Evaluator {
                     input(start as usize + (of(index).value() as usize).min(len as usize - 1))
                 }
                 Step::Op(Op::Call { callee, args }) => {
-                    data.callees[callee as usize].call_tracked(args.map(of))
+                    call_on_piece(&*data.callees[callee as usize], args.map(of), branches)
                 }
             });
         }

@@ -70,7 +70,7 @@ impl Corners {
 }
 
 /// Where closures see another time than the integrator's.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct ClosureTime {
     pub frozen_at: Option<f64>,
     pub corners: Corners,
@@ -79,7 +79,7 @@ pub(crate) struct ClosureTime {
 impl ClosureTime {
     /// A time at a corner is moved to the step's own side of it.
     #[inline]
-    fn at(&self, time: f64) -> f64 {
+    pub fn at(&self, time: f64) -> f64 {
         let reach = 4.0 * Corners::BLUR * time;
         match (self.frozen_at, self.corners.since, self.corners.until) {
             (Some(frozen), ..) => frozen,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::scheme::{Rates, dop853, substeps, within_verlet};
 use super::{Scheme, State, System};
 use crate::error::{Error, Result};
-use crate::kernel::tracking::{Vector, briefly};
+use crate::kernel::tracking::{Vector, briefly, sparse_jacobian};
 use crate::kernel::{Branches, Scalar};
 use crate::numerics::largest;
 use crate::ode::{Division, Span};
@@ -135,12 +135,17 @@ impl Leg {
         if !self.scheme.is_discrete() || self.reach.value() == self.span.end {
             return Ok(None);
         }
-        briefly(|_| {
-            Ok(self
-                .discrete(self.span.start.into(), Vector::known(start.into()))?
-                .1
-                .map(|it| it.values.to_vec()))
-        })
+        let (y, slope) = briefly(|_| self.discrete(self.span.start.into(), Vector::known(start.into())))?;
+        let Some(slope) = slope.map(|it| it.values) else { return Ok(None) };
+        // The engine puts its dense output on the constraints.
+        let (_, entries) = sparse_jacobian(&[0.0], |delay| {
+            let mut later: Vec<Scalar> =
+                y.values.iter().zip(&*slope).map(|(&y, &rate)| y + rate * delay[0]).collect();
+            self.system.project(self.reach.value() + delay[0], &mut later).map(|()| later)
+        })?;
+        let mut slope = vec![0.0; y.len()];
+        entries.into_iter().for_each(|(row, _, rate)| slope[row as usize] = rate);
+        Ok(Some(slope))
     }
 
     /// Each branch that changes adds its saltation term, (f⁻ − f⁺) δt.
@@ -224,7 +229,8 @@ impl Leg {
             }
             _ => 1e-5 * change + rounding,
         };
-        if gap <= allowed * steps as f64 {
+        let at_rest = 1e-9 * self.system.load() * (self.reach.value() - self.span.start).abs();
+        if gap <= (allowed + at_rest) * steps as f64 {
             return Ok(());
         }
         let time = text::short(self.reach.value());

@@ -7,19 +7,22 @@ mod algebra;
 mod expression;
 mod implicit;
 mod initial_value;
+mod jumps;
 mod leg;
 mod mechanics;
 mod scheme;
 mod segment;
 mod soft_factors;
+mod tangents;
 mod time_step;
 
 pub(crate) use algebra::{Matrix, Rotation, Triple};
 pub(crate) use expression::{Expression, Expressions};
 pub(crate) use initial_value::{Equation, TrackedEvent, TrackedSolution};
+use jumps::free_jump;
 pub(crate) use leg::Leg;
 pub(crate) use mechanics::{
-    Mechanics, Regime, Transition, motion_jacobian, pose_of, read_state, track_joint,
+    Mechanics, Regime, Transition, capsule_moments, motion_jacobian, pose_of, read_state, track_joint,
 };
 pub(crate) use scheme::Scheme;
 pub(crate) use segment::Segment;
@@ -47,6 +50,11 @@ pub(crate) trait System: Send + Sync {
 
     /// The relative rounding error of its derivatives, where that is unusually large.
     fn noise(&self) -> f64 {
+        0.0
+    }
+
+    /// The size of the accelerations that may cancel in it.
+    fn load(&self) -> f64 {
         0.0
     }
 

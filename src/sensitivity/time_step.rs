@@ -25,7 +25,7 @@ type End = fn(&Regime, &TimeStepRecord, Scalar, &mut State) -> Result<Vec<Scalar
 
 impl TimeStep {
     fn h(&self) -> Scalar {
-        (self.leg.end - self.start).with_value(self.leg.span.h)
+        self.leg.end - self.start
     }
 
     /// `is_inner` asks for the state on the step's side of the bounces, between which its dense output is a line.
@@ -56,7 +56,7 @@ impl TimeStep {
         let (record, span) = (&self.record, self.leg.span);
         self.regime.slope_after_time_step(
             &record.start[0].after,
-            span.h,
+            self.h().value(),
             numbers(&record.finals[0]),
             span.end,
         )
@@ -68,7 +68,7 @@ impl TimeStep {
         first.add(self.jump(self.start, Regime::start_time_step, true), numbers(&self.record.start[0].after));
         self.add_up_to_end(&mut whole, true);
         let ((a, b), t) = ((first.finish().y, whole.finish().y), self.leg.reach);
-        let (share, h) = ((t - self.start) / self.h(), self.leg.span.h);
+        let (share, h) = ((t - self.start) / self.h(), self.h().value());
         let mut state = State { t, y: a.iter().zip(&b).map(|(&a, &b)| a + share * (b - a)).collect() };
         self.regime.project(t, &mut state.y)?;
         state.adopt(values);

@@ -27,7 +27,7 @@ fn add_variations(call: &Call, curve: &AnyCurve) -> Result<()> {
     const MAX_NUMBERS: usize = 3000;
     let not_linear = || {
         Error::invalid(format!(
-            "a `{}` curve carries a derivative only if it is linear in what is tracked",
+            "a `{}` curve carries a derivative only by its points and tangents, and only if it is linear in those; its `times`, knots and weights carry none",
             call.name()
         ))
     };

@@ -73,7 +73,7 @@ pub(super) fn differentiate(closure: &Closure, form: &Form, x: &[f64]) -> Result
     })
 }
 
-/// A host's own functions, and text that is run as code, may take a number past its derivative.
+/// A host's own functions, text that is run as code, and bytes may take a number past its derivative.
 fn refuse_unseen_code(closure: &Closure) {
     let runtime = &closure.runtime;
     let functions = runtime.host_functions();
@@ -82,7 +82,9 @@ fn refuse_unseen_code(closure: &Closure) {
     };
     if runtime.plugin.is_some() {
         tracking::lose(crate::sensitivity::unsupported("a host's own engine"));
-    } else if let Some(name) = functions.keys().map(String::as_str).chain(["eval"]).filter(is_called).min() {
+    } else if let Some(name) =
+        functions.keys().map(String::as_str).chain(["eval", "write_le", "write_be"]).filter(is_called).min()
+    {
         tracking::lose(Error::invalid(format!("the script calls `{name}`, which carries no derivative")));
     }
 }

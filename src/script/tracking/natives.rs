@@ -61,7 +61,9 @@ impl Call<'_, '_> {
     }
 
     pub fn refusal(&self) -> crate::error::Error {
-        unsupported(&format!("`{}`", self.name().trim_start_matches("get$").trim_start_matches("set$")))
+        let name =
+            if self.name().starts_with("index$") { self.argument(1).to_string() } else { self.name().into() };
+        unsupported(&format!("`{}`", name.trim_start_matches("get$").trim_start_matches("set$")))
     }
 }
 

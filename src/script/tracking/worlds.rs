@@ -19,7 +19,7 @@ use crate::script::builtins::Math;
 use crate::script::errors::RhaiResult;
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::running;
-use crate::sensitivity::{Triple, unsupported};
+use crate::sensitivity::{Triple, capsule_moments, unsupported};
 use crate::world::{PathKey, Store, World};
 
 const HANDLES: [TypeId; 9] = [
@@ -39,7 +39,7 @@ pub(super) fn rule_for(name: &str, types: &[TypeId]) -> Option<Option<Rule>> {
     let is_method = types.first().is_some_and(|owner| HANDLES.contains(owner));
     Some(Some(match (is_method, name) {
         (false, "new_world") => new_world,
-        (false, "sphere" | "cuboid" | "cylinder" | "cone" | "ellipsoid") => make_shape,
+        (false, "sphere" | "cuboid" | "capsule" | "cylinder" | "cone" | "ellipsoid") => make_shape,
         (false, "index$get$") if types[0] == TypeId::of::<Shape>() => read_shape,
         (false, _) => return None,
         (
@@ -108,7 +108,8 @@ fn make_shape(call: &mut Call) -> RhaiResult<Dynamic> {
         if let Some((shape, sizes)) =
             result.read_lock::<Shape>().zip(sizes.filter(|it| it.0.iter().any(|it| it.is_tracked())))
         {
-            let scale = Triple(sizes.0.map(|size| size / size.value()));
+            let scale =
+                Triple(sizes.0.map(|size| if size.is_tracked() { size / size.value() } else { Scalar::ONE }));
             tracking::add_note(Arc::as_ptr(shape.outline()).addr(), (shape.clone(), scale));
         }
         Ok(())
@@ -116,7 +117,11 @@ fn make_shape(call: &mut Call) -> RhaiResult<Dynamic> {
 }
 
 fn volume_of(shape: &Shape) -> Scalar {
-    scale_of(shape).map_or(Scalar::ONE, |it| it.0[0] * it.0[1] * it.0[2]) * shape.volume()
+    let scale = scale_of(shape).unwrap_or(Triple([Scalar::ONE; 3]));
+    capsule_moments(shape, scale).map_or_else(
+        || scale.0[0] * scale.0[1] * scale.0[2] * shape.volume(),
+        |it| it.0.with_value(shape.volume()),
+    )
 }
 
 fn read_shape(call: &mut Call) -> RhaiResult<Dynamic> {

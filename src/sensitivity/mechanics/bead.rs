@@ -6,7 +6,7 @@ use super::joints::{Drive, LIMIT};
 use super::rows::{Attachment, Kind, Row};
 use super::stage::Stage;
 use crate::curve::AnyCurve;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::{Branches, Scalar, tracking};
 use crate::sensitivity::algebra::{Moving, Triple};
 
@@ -35,7 +35,7 @@ impl Bead {
         let nearest = wire.near(self.run, guess, center.at.value())?;
         let jet = |u: Scalar| {
             let order = |order: usize| self.curve.tracked_parts(u, order).map(|parts| Triple::of(&parts));
-            Ok::<_, crate::Error>([order(0)?, order(1)?, order(2)?])
+            Ok::<_, Error>([order(0)?, order(1)?, order(2)?])
         };
         // One step of Newton's method on (x − r)·r′ = 0 gives the parameter its derivatives.
         let u = wire.parameter(self.run, nearest.distance)?;

@@ -5,8 +5,8 @@ use super::stage::Stage;
 use crate::constraints::{ImpactRecord, ImpulseSolve};
 use crate::error::{Error, Result};
 use crate::kernel::Scalar;
-use crate::kernel::tracking::sparse_jacobian;
-use crate::numerics::{Law, largest};
+use crate::kernel::tracking::{briefly, sparse_jacobian};
+use crate::numerics::{Law, largest, scatter};
 use crate::sensitivity::State;
 use crate::sensitivity::soft_factors::{SoftFactors, SparseRow, times};
 use crate::text;
@@ -61,6 +61,7 @@ pub(super) struct Impact<'a> {
     /// Of the last solve, with the energy that it took.
     last: (Vec<Scalar>, Scalar),
     pub sums: Vec<Scalar>,
+    is_ambiguous: bool,
 }
 
 impl<'a> Impact<'a> {
@@ -68,12 +69,34 @@ impl<'a> Impact<'a> {
         let responses: Vec<Entries> = rows.iter().map(|row| stage.responses(&row.entries)).collect();
         let (mobilities, zeros) =
             (stage.mobilities(&rows.iter().collect::<Vec<_>>(), &responses), vec![Scalar::ZERO; rows.len()]);
-        Self { stage, rows, responses, mobilities, last: (zeros.clone(), Scalar::ZERO), sums: zeros }
+        Self {
+            stage,
+            rows,
+            responses,
+            mobilities,
+            last: (zeros.clone(), Scalar::ZERO),
+            sums: zeros,
+            is_ambiguous: false,
+        }
     }
 
     /// How much each row's rate changes.
     fn changes(&self, impulses: &[Scalar]) -> Vec<Scalar> {
         self.mobilities.iter().map(|row| times(row, impulses)).collect()
+    }
+
+    /// Whether it matters how redundant rows share an impulse, to the motion or to the rebound. The laws don't settle that.
+    fn depends_on_sharing(&self, jacobian: &[SparseRow], factors: &SoftFactors) -> bool {
+        let any: Vec<Scalar> = (0..jacobian.len()).map(|at| scatter(at).into()).collect();
+        let settled = factors.solve(jacobian.iter().map(|row| times(row, &any)).collect());
+        let open: Vec<Scalar> = any.iter().zip(settled).map(|(&any, settled)| any - settled).collect();
+        let rebound = |(row, &share): (&Row, &Scalar)| match row.kind {
+            Kind::Unilateral { restitution } if row.rate.value() < 0.0 => restitution * share,
+            _ => Scalar::ZERO,
+        };
+        let effect = |impulses: &[Scalar]| largest(self.changes(impulses).iter().map(|it| it.value()));
+        effect(&open).max(effect(&self.rows.iter().zip(&open).map(rebound).collect::<Vec<_>>()))
+            > 1e-3 * effect(&any)
     }
 
     /// One step of Newton's method from the engine's impulses gives them their derivatives.
@@ -99,8 +122,10 @@ impl<'a> Impact<'a> {
             jacobian[row as usize].push((column as usize, slope.into()));
         }
         let engines: Vec<Scalar> = solve.multipliers.iter().map(|&it| it.into()).collect();
-        let steps = SoftFactors::new(&jacobian, None, self.stage.softness)
-            .solve(residuals(&engines)?.iter().map(|it| it.variation()).collect());
+        let factors = SoftFactors::new(&jacobian, None, self.stage.softness);
+        let steps = factors.solve(residuals(&engines)?.iter().map(|it| it.variation()).collect());
+        self.is_ambiguous |=
+            !self.stage.is_rough && briefly(|_| self.depends_on_sharing(&jacobian, &factors));
         let impulses: Vec<Scalar> =
             engines.iter().zip(steps).map(|(&impulse, step)| impulse - step).collect();
 
@@ -128,6 +153,11 @@ impl<'a> Impact<'a> {
             return Err(unruled());
         }
         record.solves.iter().try_for_each(|solve| self.add(solve, duration))?;
+        if self.is_ambiguous {
+            return Err(Error::invalid(format!(
+                "the impact at t = {time} depends on how its points of contact share the blow, which the laws leave open"
+            )));
+        }
         self.stage.mechanics.kick(&mut state.y, &self.stage.motions(&self.responses, &self.sums));
         let gap = |from: &[f64]| largest(from.iter().zip(&record.after).map(|(from, to)| from - to));
         let (miss, size) = (gap(&state.values()), largest(record.after.iter().copied()));

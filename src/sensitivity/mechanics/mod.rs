@@ -16,6 +16,7 @@ mod time_stepping;
 mod tracks;
 mod transition;
 
+use std::f64::consts::PI;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -23,11 +24,11 @@ use rustc_hash::FxHashMap;
 use super::expression::Expression;
 use super::{Expressions, Matrix, Rotation, Triple, unsupported};
 use crate::error::Result;
-use crate::geometry::{Mat3, Vec3};
+use crate::geometry::{Mat3, Outline, Shape, Vec3};
 use crate::kernel::Scalar;
 use crate::model::{
-    self, BodyId, Context, Effect, Function, Input, JointId, Material, PropertyName, Role, Tracked, Tracks,
-    VariableId,
+    self, BodyId, ClosureTime, Context, Effect, Function, Input, JointId, Material, PropertyName, Role,
+    Tracked, Tracks, VariableId,
 };
 use forces::{Element, Spring};
 pub(crate) use jacobian::motion_jacobian;
@@ -60,8 +61,7 @@ pub(crate) struct Mechanics {
     has_free_spins: bool,
     /// The least mass of a free body over the greatest.
     mass_ratio: f64,
-    /// The time that closures see, if that stands still.
-    frozen_at: Option<f64>,
+    pub closure_time: ClosureTime,
 }
 
 struct Body {
@@ -174,6 +174,15 @@ fn triple(tracked: &Tracked, value: Vec3) -> Triple {
     Triple(tracked.numbers(value.into()))
 }
 
+/// A capsule's caps stay round as it stretches. Gives its volume, and its moments of inertia for a unit of mass.
+pub(crate) fn capsule_moments(shape: &Shape, scale: Triple) -> Option<(Scalar, Triple)> {
+    let Outline::Capsule { radius, height } = **shape.outline() else { return None };
+    let (r, h) = (radius * scale.0[0], height * scale.0[1]);
+    let (tube, ball) = (PI * r * r * h, 4.0 / 3.0 * PI * r * r * r);
+    let across = tube * (h * h / 12.0 + r * r / 4.0) + ball * (0.4 * r * r + h * h / 4.0 + 0.375 * h * r);
+    Some((tube + ball, Triple([across, (tube / 2.0 + 0.4 * ball) * r * r, across]) * (1.0 / (tube + ball))))
+}
+
 impl Body {
     fn new(cx: &Context, row: usize, own: &Tracked, is_free: bool) -> Result<Self> {
         let (body, len) = (&cx.bodies.items()[row], cx.body_count());
@@ -185,7 +194,14 @@ impl Body {
             (own.entry("mass").number(body.mass), triple(own.entry("scale"), Vec3::repeat(1.0)));
         let rigid = body.rigid().zip(cx.spin_index(row, len)).map(|(rigid, at)| {
             let given = rigid.inertia.matrix;
-            let inertia = if rigid.follows_mass {
+            let capsule = rigid
+                .shape
+                .as_ref()
+                .filter(|_| rigid.follows_mass)
+                .and_then(|shape| capsule_moments(shape, scale));
+            let inertia = if let Some((_, moments)) = capsule {
+                Matrix::from_fn(|i, j| (f64::from(i == j) * mass * moments.0[i]).with_value(given[(i, j)]))
+            } else if rigid.follows_mass {
                 // Stretching scales the second moments C, and I = tr(C) − C.
                 let moments = (given.trace() / 2.0 * Mat3::identity() - given) / body.mass;
                 let stretched = Matrix::from_fn(|i, j| mass * scale.0[i] * scale.0[j] * moments[(i, j)]);
@@ -290,7 +306,7 @@ impl Mechanics {
             variables,
             joints,
             has_branches,
-            frozen_at: cx.closure_time.frozen_at,
+            closure_time: *cx.closure_time,
         };
         mechanics.plain_springs = PlainSprings::of(&mechanics).map(Arc::new);
         Ok(mechanics)

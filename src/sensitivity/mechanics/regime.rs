@@ -330,6 +330,10 @@ impl System for Regime {
         }
     }
 
+    fn load(&self) -> f64 {
+        self.active.peak_acceleration.max(self.mechanics.gravity.value().norm())
+    }
+
     fn needs_projection(&self) -> bool {
         self.is_bound() || self.mechanics.has_free_spins || self.mechanics.prescribes()
     }

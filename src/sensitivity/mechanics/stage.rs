@@ -59,6 +59,7 @@ pub(super) struct Stage<'a> {
     pub frames: Vec<Frame>,
     /// That of redundant rows.
     pub softness: f64,
+    pub is_rough: bool,
 }
 
 /// The arguments of one call of a closure.
@@ -100,16 +101,20 @@ impl Mechanics {
         let frames = self.bodies.iter().enumerate().map(frame).chain(planes).collect();
         Stage {
             mechanics: self,
-            t: self.frozen_at.map_or(t, Scalar::from),
+            t: self
+                .closure_time
+                .frozen_at
+                .map_or(t.with_value(self.closure_time.at(t.value())), Scalar::from),
             y,
             frames,
             softness: (1e-7 * self.mass_ratio).max(1e-13),
+            is_rough: false,
         }
     }
 
     /// For time-stepping, whose redundant rows contradict each other a little.
     pub(super) fn rough_stage<'a>(&'a self, t: Scalar, y: &'a [Scalar]) -> Stage<'a> {
-        Stage { softness: (1e-4 * self.mass_ratio).max(1e-10), ..self.stage(t, y) }
+        Stage { softness: (1e-4 * self.mass_ratio).max(1e-10), is_rough: true, ..self.stage(t, y) }
     }
 
     pub(super) fn prescribes(&self) -> bool {
@@ -245,7 +250,7 @@ impl Stage<'_> {
     /// That of the time, or of a part of a body's pose.
     pub fn rate_of(&self, input: &Input) -> Scalar {
         let Input::Captured { body, component } = *input else {
-            return f64::from(self.mechanics.frozen_at.is_none()).into();
+            return f64::from(self.mechanics.closure_time.frozen_at.is_none()).into();
         };
         let Some(frame) = self.mechanics.rows.get(&body).map(|&row| &self.frames[row]) else {
             return Scalar::ZERO;

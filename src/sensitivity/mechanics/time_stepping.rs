@@ -9,7 +9,7 @@ use super::impulses::Impact;
 use super::rows::{Kind, Row};
 use super::transition::{bodies_of, rows_with, struck_first};
 use crate::constraints::{ImpactRecord, TimeStepRecord};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::{Branches, Scalar};
 use crate::sensitivity::{State, System};
 
@@ -91,7 +91,7 @@ impl Regime {
             for (delay, places) in &delays {
                 places.iter().for_each(|&at| state.y[at] = state.y[at] + sign * slope[at] * *delay);
             }
-            Ok::<_, crate::Error>(())
+            Ok::<_, Error>(())
         };
         shift(state, 1.0)?;
         let (before, rows) = (state.y.clone(), rows_with(mechanics, &contacts, state));

@@ -11,11 +11,11 @@ use crate::collision::{Colliders, ON_FEATURE};
 use crate::constraints::{ImpactRecord, RowState};
 use crate::error::{Error, Result};
 use crate::geometry::{Frame, Vec3};
-use crate::kernel::tracking::{briefly, slope_at_zero, sparse_jacobian};
+use crate::kernel::tracking::{briefly, slope_at_zero};
 use crate::kernel::{Branches, Scalar};
 use crate::model::Tracked;
 use crate::numerics::{DisjointSets, largest};
-use crate::sensitivity::{State, System, Triple};
+use crate::sensitivity::{State, System, Triple, free_jump};
 use crate::text;
 
 /// A guard that reaches 0 within this share of `dt` may be the cause. One that is not does no harm, as nothing jumps with it.
@@ -179,7 +179,9 @@ impl Transition<'_> {
             let next = (self.next)()?;
             let (after, size) =
                 (state.slope(&next)?, largest(before.iter().copied()).max(mechanics.gravity.value().norm()));
-            if !is_explained && free_jump(&next, state, [before, &after])? > 1e-3 * size {
+            if !is_explained
+                && free_jump(&next, (state.t.value(), &state.values()), [before, &after])? > 1e-3 * size
+            {
                 return Err(Error::invalid(format!(
                     "the contacts change at t = {time} in a way that carries no derivative"
                 )));
@@ -291,16 +293,6 @@ impl Transition<'_> {
         }
         causes
     }
-}
-
-/// How much of the jump between two slopes the new rows leave free. They take the rest out of the derivatives, whenever it comes.
-fn free_jump(next: &Regime, state: &State, [before, after]: [&[f64]; 2]) -> Result<f64> {
-    let (_, left) = sparse_jacobian(&[0.0], |delay| {
-        let mut y: Vec<Scalar> =
-            (0..before.len()).map(|at| state.y[at].value() + (before[at] - after[at]) * delay[0]).collect();
-        next.project(state.t, &mut y).map(|()| y)
-    })?;
-    Ok(largest(left.iter().map(|it| it.2)))
 }
 
 /// How much more the contacts of a pair could bear before they slip.

@@ -61,8 +61,13 @@ impl World {
         if !tracking::is_live() || !self.run.is_running || self.run.scope != Scope::Whole {
             return;
         }
-        let revision = self.model().revision;
-        if self.recorder().recording.as_ref().is_some_and(|it| it.mechanics.revision != revision) {
+        let now = (self.model().revision, self.content.closure_time);
+        if self
+            .recorder()
+            .recording
+            .as_ref()
+            .is_some_and(|it| (it.mechanics.revision, it.mechanics.closure_time) != now)
+        {
             self.end_recording();
         }
         let recording = match self.recorder().recording.take() {

@@ -72,3 +72,15 @@ for options in [#{ method: "rk4", dt: 0.01 }, #{}, #{ method: "radau" }] {
     let decay = |v| solve_ode(|t, y| -v[0] * y, v[1], [0, 2], options).last;
     assert_close(gradient(decay, [0.7, 3], exact), [-6 * exp(-1.4), exp(-1.4)], 1e-7);
 }
+
+// A particle rests, is pushed, and slides v² / (2 μ g).
+let shove = |friction| {
+    let w = new_world(#{ gravity: [0, -G] });
+    w.plane(#{ friction: friction });
+    let p = w.particle();
+    w.run(0.5);
+    p.vel = [3, 0];
+    w.run(1);
+    p.pos.x
+};
+assert_close(derivative(shove, 0.7, exact), -4.5 / (0.49 * G), 1e-7);

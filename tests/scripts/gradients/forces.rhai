@@ -112,3 +112,21 @@ slopes::agree("stiff", |x| {
     w.run(1);
     p.pos
 }, [1, 1]);
+
+slopes::agree("keys at another speed", |x| {
+    let w = slopes::world_with(#{});
+    let p = w.particle();
+    let keys = linear([[1, 0], [2, 0], [1, 0]]);
+    w.spring(p, |t| keys.at(x[0] * t), #{ k: 3, damping: 2 });
+    w.run(2);
+    p.pos
+}, [0.7]);
+
+slopes::agree("a table that loops", |x| {
+    let w = slopes::world_with(#{});
+    let p = w.particle(#{ vel: [x[0], 0] });
+    let saw = linear([0, 1], #{ outside: "loop" });
+    w.force(|p| [saw.at(p.pos.x), 0]);
+    w.run(2);
+    p.pos
+}, [0.7]);

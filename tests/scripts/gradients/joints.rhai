@@ -77,3 +77,20 @@ slopes::agree("equilibrium", |x| {
     w.equilibrium();
     [p.pos.x, p.pos.y, q.pos.y, r.tension]
 }, [40, 1, 2]);
+
+slopes::agree("a rod on keys", |x| {
+    let w = slopes::world_with(#{});
+    let p = w.particle();
+    w.rod(p, linear([[0, 1], [x[0], 1], [0, 1]]));
+    w.run(1.5);
+    p.pos
+}, [0.7]);
+
+slopes::agree("a capsule", |x| {
+    let w = slopes::world_with(#{});
+    w.plane(#{ point: [0, -0.4], restitution: 0.5 });
+    let pole = w.body(#{ shape: capsule(x[0], x[1]), density: 100, pos: [0.4, 0], rot: rotation([0, 0, 1], PI / 2) });
+    w.hinge(pole, #{ point: [0, 0] });
+    w.run(0.3);
+    [pole.pos.y, pole.mass, pole.inertia[1][1]]
+}, [0.1, 0.6]);

@@ -18,5 +18,5 @@ assert_close(eigen([[2, 1 + 1e-8], [1, 2]]).values, [1, 3], 1e-7);
 
 // Riccati's equation for one number: x′ = x + u gives K = 1 + √2, and x ← x + u the golden ratio less 1.
 assert_close(control::lqr([[1]], [[1]], [[1]], [[1]])[0], [1 + sqrt(2)], 1e-10);
-assert_close(control::dlqr([[1]], [[1]], [[1]], [[1]])[0], [(sqrt(5) - 1) / 2], 1e-10);
+assert_close(control::dlqr([[1]], [1], [[1]], 1)[0], [(sqrt(5) - 1) / 2], 1e-10);
 assert_throws(|| control::lqr([[1]], [[0]], [[1]], [[1]]));
