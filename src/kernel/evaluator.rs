@@ -33,6 +33,11 @@ impl<'a> Branches<'a> {
         self.held.get(self.count - 1).copied().unwrap_or(outcome)
     }
 
+    /// Whether each takes its own outcome, unseen.
+    pub fn are_free(&self) -> bool {
+        self.held.is_empty() && self.seen.is_none()
+    }
+
     pub fn less(&mut self, a: Scalar, b: Scalar) -> bool {
         self.decide(f64::from(a.value() < b.value()), || a - b) != 0.0
     }
@@ -81,6 +86,11 @@ impl Evaluator {
                 )
             )
         })
+    }
+
+    /// Whether it reads an array or a curve, whose tracked numbers are no plain inputs.
+    pub fn has_look_ups(&self) -> bool {
+        self.0.program.steps.iter().any(|step| matches!(step, Step::Op(Op::Load { .. } | Op::Call { .. })))
     }
 
     /// A truth is a known mask.

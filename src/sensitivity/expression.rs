@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::body_law::{BodyLaw, Source};
 use crate::error::{Error, Result};
+use crate::kernel::tracking::Vector;
 use crate::kernel::{Branches, Evaluator, Scalar, tangents};
 use crate::model::{Captures, Context, Formula, Function, Input, Role, Total, Trace};
+use crate::thresholds::MIN_ROWS_FOR_COLUMNS;
 
 struct Code {
     /// It gives the values; then for each the gradient by the moving inputs; then each one's second derivative along their rates.
@@ -15,6 +18,7 @@ struct Code {
     /// By slot.
     inputs: Vec<Option<Input>>,
     moving: Vec<usize>,
+    body_law: Option<Arc<BodyLaw>>,
 }
 
 pub(crate) struct Expression {
@@ -22,7 +26,7 @@ pub(crate) struct Expression {
     /// What it has captured, by slot.
     captured: Vec<Scalar>,
     /// For each slot that is a property of a body: its values by row.
-    properties: FxHashMap<usize, Vec<Scalar>>,
+    properties: FxHashMap<usize, Arc<[Scalar]>>,
 }
 
 /// What an expression gives.
@@ -93,7 +97,13 @@ impl Code {
         });
         let mut inputs = vec![None; slots];
         listed.iter().for_each(|(slot, input)| inputs[*slot] = Some(input.clone()));
-        Ok(Self { evaluator: Evaluator::new(graph, &outputs), len: value.len(), inputs, moving })
+        Ok(Self {
+            evaluator: Evaluator::new(graph, &outputs),
+            len: value.len(),
+            inputs,
+            moving,
+            body_law: None,
+        })
     }
 }
 
@@ -146,6 +156,28 @@ impl Expression {
         Results { code, numbers: code.evaluator.run(&input, branches) }
     }
 
+    /// The forces on the particles in these rows, if it is a [`BodyLaw`].
+    pub(super) fn forces_on(
+        &self,
+        rows: &Arc<[usize]>,
+        (t, y): (Scalar, &Vector),
+        masses: &Arc<[Scalar]>,
+    ) -> Option<Vector> {
+        let source = |(slot, input): (usize, &Option<Input>)| match *input {
+            None => Source::Uniform(self.captured[slot]),
+            Some(Input::Motion { component, .. }) => Source::State(component),
+            Some(Input::Mass { .. }) => Source::Each(masses.clone()),
+            Some(Input::Property { .. }) => Source::Each(self.properties[&slot].clone()),
+            Some(_) => Source::Uniform(t),
+        };
+        BodyLaw::forces(
+            self.code.body_law.as_ref()?,
+            self.code.inputs.iter().enumerate().map(source).collect(),
+            rows,
+            y,
+        )
+    }
+
     /// Of one that takes only numbers: `first`, and then the `rest`.
     pub(super) fn of_numbers(&self, first: Scalar, rest: &[Scalar], branches: &mut Branches) -> Vec<Scalar> {
         let read = |input: &Input| if let Input::Number(at @ 1..) = *input { rest[at - 1] } else { first };
@@ -184,9 +216,13 @@ impl Expressions {
                 || Error::invalid(format!("a {} that is written in Rust carries no derivative", role.name()));
             let Trace { formula, values, captures, .. } =
                 function.trace(cx, &mut bodies()).ok_or_else(in_rust)?;
-            let code =
-                Code::new(&mut formula.map_err(|reason| not_compiled(role, &reason))?, values.len(), role);
-            let code = Arc::new(code.map_err(|error| error.at(function.location()))?);
+            let mut formula = formula.map_err(|reason| not_compiled(role, &reason))?;
+            let mut code =
+                Code::new(&mut formula, values.len(), role).map_err(|error| error.at(function.location()))?;
+            if targets.len() >= MIN_ROWS_FOR_COLUMNS && !code.evaluator.has_look_ups() {
+                code.body_law = BodyLaw::new(&mut formula, values.len(), role).map(Arc::new);
+            }
+            let code = Arc::new(code);
             self.0.insert(key, Traced { _function: function.clone(), values, captures, code });
         }
         let Traced { values, captures, code, .. } = self.0.get_mut(&key).expect("it has just been traced");
@@ -196,7 +232,7 @@ impl Expressions {
             for &row in targets {
                 column[row] = property(row, name, read(cx.bodies.ids()[row], &cx.bodies.items()[row]));
             }
-            Some((slot, column))
+            Some((slot, column.into()))
         };
         let properties = code.inputs.iter().enumerate().filter_map(column).collect();
         Ok(Expression { code: code.clone(), captured: captured(cx, &mut **captures, values), properties })

@@ -4,6 +4,7 @@
 //! again on tracked numbers, which must arrive where the engine did. Events are worked out as they happen.
 
 mod algebra;
+mod body_law;
 mod expression;
 mod implicit;
 mod initial_value;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::stage::{Attached, Call, Six, Stage};
-use super::{End, Expression, Maker, triple};
+use super::{End, Expression, Maker, Mechanics, triple};
 use crate::error::Result;
+use crate::kernel::tracking::Vector;
 use crate::kernel::{Branches, Scalar};
 use crate::model::{ElementData, Input, Role, SpringData, SpringId, Tracked};
 use crate::sensitivity::algebra::{Moving, Triple};
@@ -20,14 +21,56 @@ pub(super) struct Spring {
 }
 
 pub(super) enum Element {
-    Law { role: Role, function: Arc<Expression>, targets: Vec<End>, cutoff: Option<Scalar> },
-    Gravitation { g: Scalar, softening: Scalar },
-    Wind { density: Scalar, air: Arc<Expression>, triangles: Vec<[usize; 3]> },
+    Law {
+        role: Role,
+        function: Arc<Expression>,
+        targets: Vec<End>,
+        rows: Arc<[usize]>,
+        cutoff: Option<Scalar>,
+    },
+    Gravitation {
+        g: Scalar,
+        softening: Scalar,
+    },
+    Wind {
+        density: Scalar,
+        air: Arc<Expression>,
+        triangles: Vec<[usize; 3]>,
+    },
 }
 
 impl Element {
     pub fn has_cutoff(&self) -> bool {
         matches!(self, Self::Law { cutoff: Some(_), .. })
+    }
+}
+
+impl Mechanics {
+    /// In a world of plain springs: the other forces on the particles, in three columns, or none.
+    pub(super) fn other_forces(&self, t: Scalar, y: &Vector, branches: &mut Branches) -> Vec<Scalar> {
+        if self.elements.is_empty() {
+            return Vec::new();
+        }
+        let (n, may_compile) = (self.bodies.len(), branches.are_free() || !self.has_branches);
+        let compiled = |element: &Element| {
+            let Element::Law { function, rows, .. } = element else { return None };
+ let function = Some(function).filter(|_| !rows.is_empty())?;
+            Some((function.forces_on(rows, (self.time(t), y), &self.masses)?, rows.clone()))
+        };
+        let mut forces = vec![Scalar::ZERO; 3 * n];
+        if let Some(all) =
+            may_compile.then(|| self.elements.iter().map(compiled).collect::<Option<Vec<_>>>()).flatten()
+        {
+            for (own, rows) in all {
+                let places = (0..3).flat_map(|axis| rows.iter().map(move |row| axis * n + row));
+                places.enumerate().for_each(|(at, place)| forces[place] = forces[place].plus(own.at(at)));
+            }
+        } else {
+            let mut loads = Loads(vec![[Triple::ZERO; 2]; n]);
+            self.stage(t, &y.scalars()).add_elements(&mut loads, branches);
+            loads.0.iter().enumerate().for_each(|(row, load)| self.set_columns(&mut forces, 0, row, load[0]));
+        }
+        forces
     }
 }
 
@@ -71,7 +114,13 @@ impl Maker<'_> {
                 let cutoff =
                     (cutoff.is_finite() && role.subjects() == 2).then(|| own.entry("cutoff").number(cutoff));
                 let targets = rows.iter().enumerate().map(target).collect();
-                Element::Law { role, function: self.expression(function, role, &rows)?, targets, cutoff }
+                Element::Law {
+                    role,
+                    function: self.expression(function, role, &rows)?,
+                    targets,
+                    rows: rows.into(),
+                    cutoff,
+                }
             }
             (name, _) => return Err(unsupported(&format!("`{name}`"))),
         })

@@ -43,6 +43,7 @@ pub(crate) struct Mechanics {
     pub revision: u64,
     bodies: Vec<Body>,
     rows: FxHashMap<BodyId, usize>,
+    masses: Arc<[Scalar]>,
     /// The point and the rotation of each, which takes y to its normal.
     planes: Vec<(Triple, Rotation)>,
     /// Of the bodies, and then of the planes: restitution, friction, static friction and rolling friction.
@@ -289,6 +290,7 @@ impl Mechanics {
         let most = inverses().fold(f64::MIN_POSITIVE, f64::max);
         let mut mechanics = Self {
             revision: cx.revision,
+            masses: bodies.iter().map(|it| it.mass).collect(),
             mass_ratio: inverses().fold(f64::INFINITY, f64::min).min(most) / most,
             has_free_spins: bodies.iter().any(|it| it.is_free && it.rigid.is_some()),
             rows: cx.bodies.ids().iter().copied().zip(0..).collect(),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use pulp::{Simd, WithSimd};
 
-use super::forces::Loads;
 use super::{End, Mechanics};
 use crate::error::Result;
 use crate::kernel::Scalar;
@@ -162,11 +161,10 @@ impl PlainSprings {
         rates
     }
 
-    /// `others` are the loads of all other forces, if there are any.
-    pub fn derivative(this: &Arc<Self>, y: &Vector, others: Loads) -> Vector {
-        let axes = (0..3).filter(|_| !others.0.is_empty());
-        let others: Vec<Column> =
-            axes.map(|axis| Column::of(others.0.iter().map(|load| load[0].0[axis]))).collect();
+    /// `others` are all other forces in three columns, if there are any.
+    pub fn derivative(this: &Arc<Self>, y: &Vector, others: &[Scalar]) -> Vector {
+        let others =
+            others.chunks(this.counts()[0].max(1)).map(|column| Column::of(column.iter().copied())).collect();
         let mut block =
             Linearised { springs: this.clone(), y: y.first, lines: Vec::new(), forces: Vec::new(), others };
         Vector::of_block(

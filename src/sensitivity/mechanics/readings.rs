@@ -1,5 +1,6 @@
 //! What can be read off a world, on tracked numbers.
 
+use super::contact::Contact;
 use super::joints::Form;
 use super::regime::Reactions;
 use super::rows::{Kind, Row};
@@ -8,24 +9,33 @@ use super::{Mechanics, Regime};
 use crate::error::Result;
 use crate::kernel::{Branches, Scalar};
 use crate::model::{BodyId, Thing, Total, Tracked};
+use crate::numerics::largest;
 use crate::sensitivity::expression::Expression;
-use crate::sensitivity::{Expressions, State, Triple};
+use crate::sensitivity::{Expressions, State, System, Triple};
+
+impl Stage<'_> {
+    fn kinetic_energy(&self) -> Scalar {
+        let of = |row: usize| {
+            let frame = &self.frames[row];
+            frame.mass * frame.vel.dot(frame.vel) + self.spin_momentum(row, frame.omega).dot(frame.omega)
+        };
+        self.own_rows().fold(Scalar::ZERO, |sum, row| sum + of(row) / 2.0)
+    }
+}
 
 impl Mechanics {
+    pub fn energy(&self, state: &State) -> Scalar {
+        let stage = self.stage(state.t, &state.y);
+        stage.kinetic_energy() + stage.potential_energy()
+    }
+
     /// `None` if it needs the forces, or has no rule.
     pub fn reading(&self, owner: Option<Thing>, name: &str, state: &State) -> Option<Tracked> {
         let (stage, branches) = (self.stage(state.t, &state.y), &mut Branches::default());
-        let kinetic = || {
-            let of = |row: usize| {
-                let frame = &stage.frames[row];
-                frame.mass * frame.vel.dot(frame.vel) + stage.spin_momentum(row, frame.omega).dot(frame.omega)
-            };
-            stage.own_rows().fold(Scalar::ZERO, |sum, row| sum + of(row) / 2.0)
-        };
         Some(match (owner, name) {
-            (None, "kinetic_energy") => kinetic().into(),
+            (None, "kinetic_energy") => stage.kinetic_energy().into(),
             (None, "potential_energy") => stage.potential_energy().into(),
-            (None, "energy") => (kinetic() + stage.potential_energy()).into(),
+            (None, "energy") => self.energy(state).into(),
             (None, "momentum") => Tracked::items(stage.total(Total::Momentum).0),
             (None, "center_of_mass") => Tracked::items(stage.total(Total::CenterOfMass).0),
             (None, "angular_momentum") => Tracked::items(self.angular_momentum_about(Triple::ZERO, state).0),
@@ -110,6 +120,44 @@ fn load_on(reactions: &Reactions, body: usize, counts: impl Fn(&Row) -> bool) ->
 }
 
 impl Regime {
+    /// The rate of the energy, by a central difference of tracked numbers over so brief a time that it keeps about nine digits.
+    pub fn power(&self, state: &State, dt: f64) -> Result<Scalar> {
+        let rates = self.rates(state.t, &state.y, &mut Branches::default())?;
+        let [size, speed] = [&state.y, &rates].map(|it| largest(it.iter().map(|it| it.value())));
+        let h = (1e-5 * size / speed).min(1e-3 * dt).max(1e-6 * dt);
+        let [before, after] = [-h, h].map(|h| {
+            let mut later = State {
+                t: state.t + h,
+                y: state.y.iter().zip(&rates).map(|(&y, &rate)| y + h * rate).collect(),
+            };
+            self.mechanics.prescribe(later.t, &mut later.y, &mut Branches::default());
+            self.mechanics.energy(&later)
+        });
+        Ok((after - before) / (2.0 * h))
+    }
+
+    /// Each point at which this body is pressed.
+    pub fn contacts_of(&self, id: BodyId, state: &State) -> Vec<Tracked> {
+        let (mechanics, reactions) = (&*self.mechanics, self.reactions_at(state));
+        let (stage, body) = (mechanics.stage(state.t, &state.y), mechanics.rows.get(&id).copied());
+        let of = |(index, contact): (usize, &Contact)| {
+            let (body, owner) =
+                (body.filter(|it| contact.bodies.contains(it))?, mechanics.joints.len() + index);
+            let [push, friction] = [true, false].map(|is_normal| {
+                load_on(&reactions, body, |row| row.owner == owner && row.is_unilateral() == is_normal)[0]
+            });
+            let vectors =
+                [("point", stage.touch(contact).0.at), ("normal", push.unit()), ("friction_force", friction)];
+            Some(Tracked::entries(
+                vectors
+                    .map(|(name, it)| (name, Tracked::items(it.0)))
+                    .into_iter()
+                    .chain([("normal_force", push.norm().into())]),
+            ))
+        };
+        self.contacts.iter().enumerate().filter_map(of).collect()
+    }
+
     /// Those that need the forces.
     pub fn reading(&self, owner: Thing, name: &str, state: &State) -> Option<Tracked> {
         let (mechanics, branches) = (&*self.mechanics, &mut Branches::default());

@@ -306,12 +306,7 @@ impl System for Regime {
         let Some(springs) = self.mechanics.plain_springs.as_ref().filter(|_| !self.is_bound()) else {
             return Ok(Vector::of(&self.rates(t, &y.scalars(), branches)?));
         };
-        let mut loads = Loads(Vec::new());
-        if !self.mechanics.elements.is_empty() {
-            loads.0.resize(self.mechanics.bodies.len(), [Triple::ZERO; 2]);
-            self.mechanics.stage(t, &y.scalars()).add_elements(&mut loads, branches);
-        }
-        Ok(PlainSprings::derivative(springs, y, loads))
+        Ok(PlainSprings::derivative(springs, y, &self.mechanics.other_forces(t, y, branches)))
     }
 
     fn has_branches(&self) -> bool {

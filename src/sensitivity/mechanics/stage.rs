@@ -101,15 +101,17 @@ impl Mechanics {
         let frames = self.bodies.iter().enumerate().map(frame).chain(planes).collect();
         Stage {
             mechanics: self,
-            t: self
-                .closure_time
-                .frozen_at
-                .map_or(t.with_value(self.closure_time.at(t.value())), Scalar::from),
+            t: self.time(t),
             y,
             frames,
             softness: (1e-7 * self.mass_ratio).max(1e-13),
             is_rough: false,
         }
+    }
+
+    /// As closures see it.
+    pub(super) fn time(&self, t: Scalar) -> Scalar {
+        self.closure_time.frozen_at.map_or(t.with_value(self.closure_time.at(t.value())), Scalar::from)
     }
 
     /// For time-stepping, whose redundant rows contradict each other a little.

@@ -1,5 +1,6 @@
 //! The tracked twins of a world's edits and readings, where those do more than keep a value.
 
+use super::recording::ROUGH_WORK;
 use crate::error::Result;
 use crate::kernel::{Branches, Scalar, tracking};
 use crate::model::{BodyId, End, Thing, Tracked};
@@ -115,15 +116,24 @@ impl World {
         if !self.is_tracked() {
             return Ok(Tracked::Nothing);
         }
+        if name == "work" && self.tracked(None, ROUGH_WORK).is_nothing() {
+            return Ok(self.tracked(None, name).clone());
+        }
         let (mechanics, mut state) = self.tracked_present()?;
         if let Some(reading) = mechanics.reading(owner, name, &state) {
             return Ok(reading);
         }
         let regime = self.present_regime(&mechanics)?;
         crate::sensitivity::System::project(&regime, state.t, &mut state.y)?;
-        owner
-            .and_then(|owner| regime.reading(owner, name, &state))
-            .ok_or_else(|| unsupported(&format!("`{name}`")))
+        let reading = match (owner, name) {
+            (None, "power") => Some(regime.power(&state, self.settings().dt)?.into()),
+            (Some(Thing::Body(id)), "contacts") => {
+                let contacts = regime.contacts_of(id, &state);
+                (contacts.len() == self.contacts(id)?.len()).then(|| Tracked::items(contacts))
+            }
+            _ => owner.and_then(|owner| regime.reading(owner, name, &state)),
+        };
+        reading.ok_or_else(|| unsupported(&format!("`{name}`")))
     }
 
     pub(crate) fn tracked_angular_momentum(&mut self, point: Triple) -> Result<Triple> {

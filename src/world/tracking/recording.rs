@@ -27,7 +27,12 @@ pub(super) struct Recording {
     is_fresh: bool,
     /// The engine is partway through a step whose start is not tracked.
     lacks_start: bool,
+    /// The energy less the work, which stays the same, if the work is tracked.
+    balance: Option<Scalar>,
 }
+
+/// Among the world's tracks, it tells that the balance has not held closely enough to give the work its derivatives.
+pub(super) const ROUGH_WORK: &str = "rough work";
 
 /// How the last step has ended.
 pub(super) struct Arrival {
@@ -42,6 +47,20 @@ impl Recording {
         self.segment.get_or_insert_with(|| Segment::new(self.state.clone()))
     }
 
+    /// `work` is the engine's.
+    fn write(&self, state: &State, work: f64, tracks: &mut Tracks) {
+        self.mechanics.write_state(state, tracks);
+        let Some(balance) = self.balance else { return };
+        let energy = self.mechanics.energy(state);
+        let found = energy - balance;
+        if (found.value() - work).abs() > 1e-5 * work.abs() + 1e-7 * energy.value().abs()
+            && found.is_tracked()
+        {
+            tracks.set(None, ROUGH_WORK, found.into());
+        }
+        tracks.set(None, "work", found.with_value(work).into());
+    }
+
     /// Puts the steps so far on the tape.
     fn flush(&mut self) -> &mut State {
         self.segment.take().into_iter().for_each(|segment| self.state = segment.finish());
@@ -53,6 +72,10 @@ impl Arrival {
     fn slope(&self, state: &State) -> Result<Vec<f64>> {
         self.slope.clone().map_or_else(|| state.slope(&*self.regime), Ok)
     }
+}
+
+fn work_in(y: &[f64]) -> f64 {
+    y[y.len() - 1]
 }
 
 impl World {
@@ -76,6 +99,10 @@ impl World {
                 return self.recorder().is_passive = true;
             }
             None => self.tracked_present().map(|(mechanics, state)| Recording {
+                balance: self.settings().track_work.then(|| {
+                    mechanics.energy(&state)
+                        - self.tracked(None, "work").number(work_in(&self.content.motion.y))
+                }),
                 mechanics,
                 state,
                 segment: None,
@@ -99,7 +126,7 @@ impl World {
         (recorder.is_passive, recorder.arrival) = (false, None);
         if let Some(mut recording) = recorder.recording.take() {
             recording.flush();
-            recording.mechanics.write_state(&recording.state, self.edit_tracks());
+            recording.write(&recording.state, work_in(&self.content.motion.y), self.edit_tracks());
         }
     }
 
@@ -430,7 +457,7 @@ impl World {
                 state.delay(-state.t.variation(), &state.slope(&regime)?);
                 regime.project(state.t, &mut state.y)?;
             }
-            recording.mechanics.write_state(&state, &mut tracks);
+            recording.write(&state, work_in(y), &mut tracks);
             Ok(())
         });
         Some(Arc::new(tracks))

@@ -51,3 +51,16 @@ for it in [w.fork(), w] {
     top.mass = 10;
     assert_close(sum(top.contacts.map(|c| c.normal_force)), 98.1, 1e-2);
 }
+
+// A sleeping box that gets a lower shape falls onto the floor.
+{
+    let w = new_world(#{ gravity: [0, -9.81, 0] });
+    w.plane(#{ friction: 0.5 });
+    let boxes = [];
+    for i in 0..30 { boxes.push(w.body(#{ shape: cuboid([1, 2, 1]), pos: [4 * i, 1, 0] })); }
+    w.run(0.5);
+    assert(boxes[3].asleep);
+    boxes[3].shape = cuboid([2, 1, 1]);
+    w.run(1);
+    assert_close([boxes[3].pos.y, boxes[4].pos.y], [0.5, 1], 1e-4);
+}

@@ -130,3 +130,14 @@ slopes::agree("a table that loops", |x| {
     w.run(2);
     p.pos
 }, [0.7]);
+
+slopes::agree("many particles", |x| {
+    let w = new_world(#{ integrator: "rk4", gravity: [0, -9.81] });
+    let ps = [];
+    for i in 0..24 { ps.push(w.particle(#{ pos: [i, 0], vel: [0.1 * i, 0], mass: x[0] + i % 2, data: #{ q: x[1] * i } })); }
+    for i in 1..24 { w.spring(ps[i], ps[i - 1], #{ k: 9 * x[0], damping: x[1] }); }
+    w.force(|p, t| -x[2] * p.vel.norm() * p.vel + vec3(p.mass * sin(x[1] * t), 0, 0));
+    w.potential(ps.extract(2), |p| p.data.q * p.pos.y ** 2 * p.pos.x / 100);
+    w.run(x[3]);
+    ps[5].pos + ps[23].vel
+}, [1, 0.3, 0.2, 0.305]);

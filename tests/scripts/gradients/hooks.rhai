@@ -107,3 +107,15 @@ slopes::agree("interp", |x| {
     o.a += m[0][0];
     (solve(m, [1, 2])[0] + v.norm() + a[0] * o.a + x[0].fraction)
 }, [0.7, 1.2]);
+
+slopes::agree("power, work and contacts", |x| {
+    let w = slopes::world_with(#{ track_work: true });
+    w.plane(#{ friction: x[0], normal: [0.1, 1] });
+    let p = w.particle(#{ vel: [3, -0.3], mass: x[1] });
+    w.spring(p, |t| [x[2] * t, 1], #{ k: 4, damping: 0.5 });
+    w.after(0.1, || p.apply_impulse([1, -0.1]));
+    w.probe("work", |w| w.work);
+    w.run(0.3);
+    let touch = p.contacts[0];
+    [w.power, w.work, sum(w.recorded("work").values), touch.normal_force, touch.friction_force.x, touch.point.x]
+}, [0.3, 2, 1]);
