@@ -53,8 +53,9 @@ impl Mechanics {
         }
         let (n, may_compile) = (self.bodies.len(), branches.are_free() || !self.has_branches);
         let compiled = |element: &Element| {
-            let Element::Law { function, rows, .. } = element else { return None };
- let function = Some(function).filter(|_| !rows.is_empty())?;
+            let Element::Law { function, targets, rows, .. } = element else { return None };
+            let is_on_centres = !rows.is_empty() && targets.iter().all(|it| matches!(it, End::Body(_)));
+            let function = Some(function).filter(|_| is_on_centres)?;
             Some((function.forces_on(rows, (self.time(t), y), &self.masses)?, rows.clone()))
         };
         let mut forces = vec![Scalar::ZERO; 3 * n];

@@ -127,6 +127,10 @@ impl World {
         if let Some(mut recording) = recorder.recording.take() {
             recording.flush();
             recording.write(&recording.state, work_in(&self.content.motion.y), self.edit_tracks());
+            // These serve again, unless something is edited.
+            if recording.mechanics.revision == self.model().revision && self.functions().next().is_none() {
+                self.recorder().present = Some((self.version, recording.mechanics, recording.state));
+            }
         }
     }
 
