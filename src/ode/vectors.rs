@@ -2,6 +2,9 @@
 
 use crate::platform::simd::for_parts;
 
+/// So many numbers of a long state are folded at a time.
+const BLOCK: usize = 128;
+
 /// Makes at least `count` buffers, each of length `len`.
 pub(super) fn provide(buffers: &mut Vec<Vec<f64>>, count: usize, len: usize) {
     buffers.resize_with(buffers.len().max(count), Vec::new);
@@ -78,7 +81,19 @@ pub(super) fn fold_terms(
                 out,
                 #[inline(always)]
                 |start, out| {
-                    let rest = part::<16>((start, out), terms, k, add, finish);
+                    let (blocks, rest) = out.split_at_mut(if out.len() < BLOCK { 0 } else { out.len() });
+                    // The compiler vectorises only loops whose length it does not know.
+                    for (at, out) in (start..).step_by(BLOCK).zip(blocks.chunks_mut(BLOCK)) {
+                        let mut folds = [0.0; BLOCK];
+                        let (folds, first) = (&mut folds[..out.len()], &k[0][at..]);
+                        for &(index, weight) in terms {
+                            for ((fold, &slope), &first) in folds.iter_mut().zip(&k[index][at..]).zip(first) {
+                                *fold = add(*fold, weight, slope, first);
+                            }
+                        }
+                        finish(out, at, folds);
+                    }
+                    let rest = part::<16>((start, rest), terms, k, add, finish);
                     let rest = part::<4>(rest, terms, k, add, finish);
                     part::<1>(rest, terms, k, add, finish);
                 },
@@ -102,6 +117,6 @@ pub(super) fn combine(out: &mut [f64], y: Option<&[f64]>, h: f64, terms: &[(usiz
         k,
         |sum, weight, slope, _| sum + weight * slope,
         #[inline(always)]
-        |out, at, sums| advance_few(out, y.map_or(&[0.0; 16], |y| &y[at..at + sums.len()]), h, sums),
+        |out, at, sums| advance_few(out, y.map_or(&[0.0; BLOCK], |y| &y[at..at + sums.len()]), h, sums),
     );
 }
