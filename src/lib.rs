@@ -43,8 +43,8 @@ pub use curve::{Curve, CurveValue, Ends, Outside, Points, Spacing};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use geometry::{Mat3, Quat, Shape, Vec3};
 pub use model::{
-    BodyId, ForceId, HookId, JointId, Material, Motor, Plane, PlaneId, Sampling, SpringId, SurfaceId,
-    Targets, Thing, Value, VariableId,
+    BodyId, Element, ForceId, HookId, JointId, Material, Motor, Plane, PlaneId, Sampling, SpringId,
+    SurfaceId, SurfaceOptions, Targets, Thing, Value, VariableId,
 };
 /// The version whose types stand in ours.
 pub use nalgebra;

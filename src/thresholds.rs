@@ -10,6 +10,9 @@ pub const MIN_NETWORK_SIZE: usize = 100;
 pub const MIN_NETWORK_STIFFNESS: f64 = 10.0;
 /// They are implicit once its fastest rate times `dt` is above this, times the springs for each body,
 pub const MAX_EXPLICIT_STIFFNESS: f64 = 1500.0;
+/// or in their place times this for elements, or this if their damping needs a Hessian in each sub-step,
+pub const DEGREE_OF_ELEMENTS: f64 = 3.0;
+pub const DEGREE_OF_DAMPED_ELEMENTS: f64 = 0.1;
 /// and times this if anything may touch, since implicit contact damps the motion.
 pub const STIFFNESS_FACTOR_WITH_CONTACT: f64 = 10.0;
 /// Beyond so many bodies dopri5 replaces dop853, since it needs half the memory.
@@ -148,10 +151,11 @@ pub const MIN_POINTS_IN_CELL_LIST: usize = 48;
 pub const MAX_BODIES_FOR_SCALAR_GRAVITATION: usize = 8;
 /// and from so many on, in stripes of 256 bodies in place of 128.
 pub const MIN_BODIES_FOR_WIDE_STRIPES: usize = 4096;
-/// Below so many bodies, contacts or springs, threads don't pay for waking up.
+/// Below so many bodies, contacts, springs or elements, threads don't pay for waking up.
 pub const MIN_BODIES_FOR_THREADS: usize = 1000;
 pub const MIN_CONTACTS_FOR_THREADS: usize = 500;
 pub const MIN_SPRINGS_FOR_THREADS: usize = 40_000;
+pub const MIN_ELEMENTS_FOR_THREADS: usize = 4000;
 /// A crowd's island with twice so many contacts is cut into domains, which threads sweep side by side.
 pub const MIN_CONTACTS_IN_DOMAIN: usize = 400;
 /// A crowd keeps a thread awake through its step for each so many bodies.

@@ -1,6 +1,8 @@
-//! Particles joined by springs. `mass` is the total, and `k` and `damping` are each spring's. Each
-//! builder also takes `radius`, `friction` and `restitution` for its particles, and returns a map of
-//! `particles` and `links`, and `surface` if it has one.
+//! Particles joined by springs. `mass` is the total, and `k` and `damping` are each spring's. Each builder also takes
+//! `radius`, `friction`, `restitution`, `collide` and `group` for its particles, and returns a map of `particles` and
+//! `links`. A cloth and a lattice also have a `surface`, for which they take `thickness` and `color`.
+
+import "std/grids" as grids;
 
 /// A sheet, from `#{rows: 16, cols: 16, size: [1, 1], origin: [0, 0, 0], axes: [x, z], mass: 1, k,
 /// damping: 0, shear: true, bend: true, max_stretch, pin: [[row, col]]}`. Particle `row * cols + col`
@@ -8,28 +10,14 @@
 fn cloth(world, given) {
     let it = options(given, particle_defaults() + #{
         rows: 16, cols: 16, size: [1, 1], origin: [0, 0, 0], axes: [[1, 0, 0], [0, 0, 1]],
-        mass: 1, k: (), damping: 0, shear: true, bend: true, max_stretch: (), pin: [],
+        mass: 1, k: (), damping: 0, shear: true, bend: true, max_stretch: (), pin: [], thickness: 0, color: (),
     });
-    assert(is_list(it.size, 2), "`size` must be [width, depth]");
-    assert(is_list(it.axes, 2), "`axes` must be two vectors");
-    let counts = [count(it.rows, "rows", 2), count(it.cols, "cols", 2)];
+    let counts = [grids::count(it.rows, "rows", 2), grids::count(it.cols, "cols", 2)];
     let offsets = [[1, 0], [0, 1]];
     if it.shear { offsets.append([[1, 1], [1, -1]]); }
     if it.bend { offsets.append([[2, 0], [0, 2]]); }
-    let edges = [it.size[0] * vec3(it.axes[0]), it.size[1] * vec3(it.axes[1])];
-    assert(edges[0].cross(edges[1]).norm() > 0, "`size` and `axes` must span an area");
-    let sheet = grid(world, it, counts, edges, offsets);
-
-    let cols = counts[1];
-    let triangles = [];
-    for row in 1..counts[0] {
-        for col in 1..cols {
-            let last = row * cols + col;
-            triangles.push([last - cols - 1, last - cols, last]);
-            triangles.push([last - cols - 1, last, last - 1]);
-        }
-    }
-    sheet.surface = world.surface(sheet.particles, triangles);
+    let sheet = grid(world, it, counts, grids::edges_of_sheet(it.size, it.axes), offsets);
+    sheet.surface = grids::surface(world, it, sheet.particles, grids::triangles(0, counts, [counts[1], 1]));
     sheet
 }
 
@@ -47,7 +35,7 @@ fn chain(world, given) {
     assert(type_of(it.pin) == "array", "`pin` must be an array of indices");
     it.origin = it.from;
     it.pin = it.pin.map(|place| if type_of(place) == "array" { place } else { [place] });
-    grid(world, it, [count(it.links, "links", 1) + 1], [vec3(it.to) - it.from], [[1]])
+    grid(world, it, [grids::count(it.links, "links", 1) + 1], [vec3(it.to) - it.from], [[1]])
 }
 
 /// A block, from `#{counts: [4, 4, 4], size: [1, 1, 1], origin: [0, 0, 0], mass: 1, k, damping: 0,
@@ -55,61 +43,55 @@ fn chain(world, given) {
 /// `(i * counts[1] + j) * counts[2] + l` is the i-th along x, the j-th along y and the l-th along z.
 fn lattice(world, given) {
     let it = options(given, particle_defaults() + #{
-        counts: [4, 4, 4], size: [1, 1, 1], origin: [0, 0, 0], mass: 1, k: (), damping: 0, pin: [],
+        counts: [4, 4, 4], size: [1, 1, 1], origin: [0, 0, 0], mass: 1, k: (), damping: 0, pin: [], thickness: 0, color: (),
     });
-    assert(is_list(it.counts, 3), "`counts` must be three numbers");
+    assert(grids::is_list(it.counts, 3), "`counts` must be three numbers");
     let size = vec3(it.size);
     let offsets = [[0, 0, 1], [0, 1, -1], [0, 1, 0], [0, 1, 1]];
     for j in -1..=1 {
         for l in -1..=1 { offsets.push([1, j, l]); }
     }
     let edges = [vec3(size.x, 0, 0), vec3(0, size.y, 0), vec3(0, 0, size.z)];
-    grid(world, it, it.counts.map(|n| count(n, "counts", 1)), edges, offsets)
+    let counts = it.counts.map(|n| grids::count(n, "counts", 1));
+    let block = grid(world, it, counts, edges, offsets);
+
+    // A block that is one particle thick has one side there.
+    let strides = [counts[1] * counts[2], counts[2], 1];
+    let faces = [];
+    for axis in 0..3 {
+        let u = (axis + 1) % 3;
+        let v = (axis + 2) % 3;
+        faces.append(grids::triangles(0, [counts[u], counts[v]], [strides[u], strides[v]]));
+        if counts[axis] > 1 {
+            faces.append(grids::triangles((counts[axis] - 1) * strides[axis], [counts[v], counts[u]], [strides[v], strides[u]]));
+        }
+    }
+    block.surface = grids::surface(world, it, block.particles, faces);
+    block
 }
 
 private fn particle_defaults() {
-    #{ radius: 0, friction: (), restitution: () }
+    #{ radius: 0, friction: (), restitution: (), collide: true, group: () }
 }
 
-private fn is_list(value, len) {
-    type_of(value) == "array" && value.len() == len
-}
-
-private fn is_number(value) {
-    type_of(value) in ["i64", "f64"] && is_finite(value)
-}
-
-private fn count(n, name, least) {
-    assert(is_number(n) && n >= least && n == floor(n), "`" + name + "` must be a whole number, " + least + " or more");
-    to_int(n)
-}
-
-// Particles on a grid with `counts` points along `edges`, the last index running fastest. A link
-// joins each pair that lies one of `offsets` apart.
+// Particles on a grid of `points`. A link joins each pair that lies one of `offsets` apart.
 private fn grid(world, it, counts, edges, offsets) {
     // Everything is checked first, so that a mistake adds nothing to the world.
-    let total = counts.reduce(|product, n| product * n, 1);
-    assert(total <= 10_000_000, `${total} particles are too many: the most is 10000000`);
-    assert(is_number(it.mass) && it.mass > 0, "`mass` must be a positive number");
+    let points = grids::points(it.origin, counts, edges);
+    let total = points.len();
+    assert(grids::is_number(it.mass) && it.mass > 0, "`mass` must be a positive number");
     let has_rods = it.get("has_rods") ?? false;
-    assert(has_rods || is_number(it.k) && it.k >= 0, "the springs need a stiffness `k`, 0 or more");
-    assert(is_number(it.damping) && it.damping >= 0, "`damping` must be a number, 0 or more");
+    assert(has_rods || grids::is_number(it.k) && it.k >= 0, "the springs need a stiffness `k`, 0 or more");
+    assert(grids::is_number(it.damping) && it.damping >= 0, "`damping` must be a number, 0 or more");
     let limit = it.get("max_stretch");
-    assert(limit == () || is_number(limit) && limit >= 0, "`max_stretch` must be a number, 0 or more");
-    assert(is_finite((edges.sum() + it.origin).norm()), "the positions must be finite");
+    assert(limit == () || grids::is_number(limit) && limit >= 0, "`max_stretch` must be a number, 0 or more");
+    grids::check_surface(it);
     assert(type_of(it.pin) == "array", "`pin` must be an array of places");
     let pins = it.pin.map(|place| index_of_pin(place, counts));
 
-    let points = [vec3(it.origin)];
-    for (n, axis) in counts {
-        let longer = [];
-        for point in points {
-            for i in 0..n { longer.push(point + edges[axis] * i / max(n - 1, 1)); }
-        }
-        points = longer;
-    }
     // The first particle checks the options that all share.
     let particle = #{ mass: it.mass / total, radius: it.radius, friction: it.friction, restitution: it.restitution };
+    particle += #{ collide: it.collide, group: it.group };
     let particles = [];
     for point in points {
         particle.pos = point;
@@ -142,7 +124,7 @@ private fn grid(world, it, counts, edges, offsets) {
 
 // A negative index counts from the end.
 private fn index_of_pin(place, counts) {
-    assert(is_list(place, counts.len()), `each ``pin`` needs ${counts.len()} indices, and one is ${place}`);
+    assert(grids::is_list(place, counts.len()), `each ``pin`` needs ${counts.len()} indices, and one is ${place}`);
     let index = 0;
     for (n, axis) in counts {
         let i = place[axis];

@@ -20,7 +20,7 @@ pub(crate) use colliders::{Colliders, refuse_heap_at_one_place};
 pub(crate) use islands::{count_touching, has_loops};
 pub(crate) use narrow_phase::{ContactPoint, ON_FEATURE};
 pub(crate) use neighbour_list::NeighbourList;
-pub(crate) use overlap::shapes_overlap;
+pub(crate) use overlap::{overlapping_pairs, shapes_overlap};
 pub(crate) use persistent::{Manifold, Manifolds, PersistentPoint, Scene};
 pub(crate) use resting::{Changes, RestingBodies};
 pub(crate) use sweep::{BodyTree, Sweep};

@@ -5,7 +5,7 @@ use crate::constraints::{ConstraintSystem, Owner, Row, active_rows, rate_index, 
 use crate::error::{Error, Result};
 use crate::geometry::Mat3;
 use crate::model::{Model, SPIN};
-use crate::numerics::{central_jacobian, is_finite};
+use crate::numerics::{central_jacobian, is_finite, largest};
 use crate::ode::{Entry, Jacobian, Manifold, Rates};
 use crate::sensitivity::motion_jacobian;
 use crate::thresholds::MAX_BODIES_FOR_DIFFERENCES;
@@ -50,10 +50,15 @@ impl<'a> Dynamics<'a> {
             out.expand_pairs().retain(|it| {
                 it.column as usize >= 3 * len || turning.binary_search(&(it.column as usize % len)).is_err()
             });
-            let columns: Vec<usize> = turning.iter().flat_map(|&body| indices(cx, body)).collect();
-            self.add_differences(t, y, &columns, Self::free_acceleration, out)?;
+            if self.solver.forces.others_couple_bodies || cx.variables.len() > 0 {
+                let columns: Vec<usize> = turning.iter().flat_map(|&body| indices(cx, body)).collect();
+                self.add_differences(t, y, &columns, Self::rates_for_differences, out)?;
+            } else {
+                self.add_own_differences(t, y, &turning, out)?;
+            }
             self.weight_spins(out);
         }
+        self.solver.forces.at_stage(cx, t, y, |forces, stage| forces.linearise_turning(stage, out))?;
         self.solver.penalties.iter().for_each(|penalty| penalty.add_jacobian(cx, &y[3 * len..], out));
         if is_bound {
             self.add_active_rows(t, y, out)?;
@@ -109,6 +114,40 @@ impl<'a> Dynamics<'a> {
                 add_slope(out, positions, (row, columns[place]), slope);
             }
         })
+    }
+
+    fn rates_for_differences(&mut self, t: f64, y: &[f64], out: &mut [f64]) -> Result<()> {
+        self.solver
+            .forces
+            .at_stage(self.solver.cx, t, y, |forces, stage| forces.rates_for_differences(stage, out))
+    }
+
+    /// Where each of these rigid bodies feels only its own motion, one difference serves them all.
+    fn add_own_differences(&mut self, t: f64, y: &[f64], bodies: &[usize], out: &mut Jacobian) -> Result<()> {
+        let (positions, mut state) = (self.positions(), y.to_vec());
+        let places: Vec<Vec<usize>> =
+            bodies.iter().map(|&body| indices(self.solver.cx, body).collect()).collect();
+        let floors: Vec<f64> = places.iter().map(|own| 1e-3 * largest(own.iter().map(|&at| y[at]))).collect();
+        let mut sides = [vec![0.0; y.len() - positions], vec![0.0; y.len() - positions]];
+        for part in 0..6 + SPIN {
+            let h = |body: usize| f64::EPSILON.cbrt() * y[places[body][part]].abs().max(floors[body]);
+            for (sign, side) in [-1.0, 1.0, 0.0].into_iter().zip(0..) {
+                (0..bodies.len())
+                    .for_each(|body| state[places[body][part]] = y[places[body][part]] + sign * h(body));
+                sides.get_mut(side).map(|rates| self.rates_for_differences(t, &state, rates)).transpose()?;
+            }
+            for (body, own) in places.iter().enumerate() {
+                for row in own[3..].iter().map(|at| at - positions) {
+                    add_slope(
+                        out,
+                        positions,
+                        (row, own[part]),
+                        (sides[1][row] - sides[0][row]) / (2.0 * h(body)),
+                    );
+                }
+            }
+        }
+        Ok(())
     }
 
     /// With these, the rows of ω are nearly symmetric, and those of the rotations hardly count.

@@ -22,6 +22,8 @@ pub(crate) struct ForceType {
     pub takes_points: bool,
     /// If it has one, [`ForceElement::energy`] gives it. If not, the engine counts the force's power as work.
     pub has_potential: bool,
+    /// Whether [`ForceElement::linearise`] covers rigid bodies too, so that no differences are taken of it.
+    pub knows_turns: bool,
     /// Lays one out. It is called again after each edit of the model, so an element may keep rows.
     pub element: NewElement,
 }
@@ -38,6 +40,7 @@ impl ForceType {
             needs_surface: false,
             takes_points: false,
             has_potential: false,
+            knows_turns: false,
             element,
         }
     }
@@ -55,6 +58,7 @@ impl ForceType {
             targets: Targets::all(),
             surface: None,
             closure: function.zip(self.role),
+            elements: None,
         }
     }
 }
@@ -78,7 +82,7 @@ pub(crate) trait ForceElement: Send {
     fn add_to(&mut self, at: &mut Evaluation, loads: &mut Loads, torques: &mut Torques) -> Result<()>;
 
     /// Adds the derivatives of its forces by positions and velocities, for implicit methods. Those by the
-    /// motion of a rigid body are found by differences.
+    /// motion of a rigid body are found by differences, unless its type `knows_turns`.
     fn linearise(&mut self, at: &mut Evaluation, assembly: &mut Assembly) -> Result<()>;
 
     /// Its potential energy.

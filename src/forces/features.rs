@@ -162,14 +162,18 @@ impl Forces {
         self.stencils.iter_mut().any(Stencil::may_hide_features)
     }
 
-    /// Whether a pulse may escape the search: in a function that can't be bounded, in a pair that it
-    /// leaves out, or along an animation, which the dense output does not follow.
+    /// Whether a pulse may escape the search: in a function that can't be bounded, in a pair, an element
+    /// or a pressure, which it leaves out, or along an animation, which the dense output does not follow.
     pub fn is_blind(&mut self) -> bool {
         let is_animated = !self.animations.is_empty();
         self.stencils.iter_mut().any(|stencil| {
-            let is_of_pairs = stencil.role.subjects() == 2;
+            if stencil.role == Role::Element {
+                return stencil.may_read_time();
+            }
+            let is_left_out =
+                stencil.role.subjects() == 2 || (stencil.role == Role::Pressure && stencil.may_read_time());
             stencil.bounded().is_none_or(|Bounded { bounds, .. }| {
-                is_of_pairs || bounds.has_calls() || (is_animated && bounds.may_hide_features())
+                is_left_out || bounds.has_calls() || (is_animated && bounds.may_hide_features())
             })
         })
     }

@@ -3,7 +3,7 @@
 use nalgebra::Matrix3;
 use rustc_hash::FxHashMap;
 
-use super::stencil::{Batch, Partial, Source, Stencil};
+use super::stencil::{Batch, Node, Partial, Source, Stencil};
 use super::{Element, Evaluation, Forces, VaryingMass};
 use crate::error::Result;
 use crate::geometry::Vec3;
@@ -12,7 +12,7 @@ use crate::ode::{Entry, Jacobian, Pair};
 
 impl Forces {
     /// The derivatives of the accelerations and of the variables' rates, as if no body turned. Nothing
-    /// depends on the work, so Newton's method can do without its row.
+    /// depends on the work, so Newton's method can do without its row. It leaves out [`Self::linearise_turning`].
     pub fn linearise(&mut self, stage: &Stage, out: &mut Jacobian) -> Result<()> {
         let len = self.masses.len();
         let mut forces = vec![0.0; if self.varying_masses.is_empty() { 0 } else { 3 * len }];
@@ -32,7 +32,7 @@ impl Forces {
         }
         self.springs.linearise(stage, stencils, &mut assembly)?;
         let mut at = Evaluation { stage, masses, inverse_masses, wants_supports: false, stencils, scratch };
-        for Element { force, origin, .. } in &mut self.elements {
+        for Element { force, origin, .. } in &mut self.elements[self.turning..] {
             force.linearise(&mut at, &mut assembly).map_err(|error| error.at(origin.clone()))?;
         }
         for &(slot, rate) in &self.rates {
@@ -41,6 +41,20 @@ impl Forces {
                     assembly.add(3 * len + slot, index, slope.value);
                 }
             })?;
+        }
+        assembly.finish();
+        Ok(())
+    }
+
+    /// Adds the derivatives of the forces that know them by turns too.
+    pub fn linearise_turning(&mut self, stage: &Stage, out: &mut Jacobian) -> Result<()> {
+        let Self { stencils, scratch, masses, inverse_masses, turning: turning @ 1.., .. } = self else {
+            return Ok(());
+        };
+        let mut assembly = Assembly::new(out, inverse_masses, stage.motion.y.len());
+        let mut at = Evaluation { stage, masses, inverse_masses, wants_supports: false, stencils, scratch };
+        for Element { force, origin, .. } in &mut self.elements[..*turning] {
+            force.linearise(&mut at, &mut assembly).map_err(|error| error.at(origin.clone()))?;
         }
         assembly.finish();
         Ok(())
@@ -169,6 +183,48 @@ impl<'a> Assembly<'a> {
                 }
             }
         }
+    }
+
+    /// How the force or the torque at one node changes with another node, and with its rate. Their `body` is a row.
+    pub fn add_between_nodes(&mut self, stage: &Stage, [node, other]: [Node; 2], block: Block) {
+        if !node.is_turn && !other.is_turn {
+            return self.add_block(node.body, Mover::Body(other.body), block);
+        }
+        let (cx, len) = (&stage.cx, self.bodies());
+        let place = |Node { body, is_turn }: Node| match is_turn {
+            _ if self.inverse_masses[body] == 0.0 => None,
+            true => cx.spin_index(body, len).map(|at| (at + 4, 1)),
+            false => Some((3 * len + body, len)),
+        };
+        // Each is the index of a rate, with the stride of its parts.
+        let (Some((first, stride)), Some((by, by_stride))) = (place(node), place(other)) else { return };
+        let mobility = match cx.bodies.items()[node.body].rigid().filter(|_| node.is_turn) {
+            Some(rigid) => rigid.inertia.inverse(cx.spin_in(node.body, stage.motion).0, cx.settings.planar),
+            None => Matrix3::identity() * self.inverse_masses[node.body],
+        };
+        let [by_pose, by_rate] = block.map(|part| mobility * part);
+        let mut add = |index: usize, slopes: Vec3| {
+            (0..3).for_each(|axis| self.add(first + axis * stride - 3 * len, index, slopes[axis]))
+        };
+        (0..3).for_each(|axis| add(by + axis * by_stride, by_rate.column(axis).into()));
+        if other.is_turn {
+            // A change of the quaternion q turns the body by 2 Im(dq q*) / |q|².
+            let q = crate::geometry::quaternion(&stage.motion.y[by - 4..]);
+            let scaled = 2.0 / q.norm_squared() * by_pose;
+            let by_vector = scaled * (q.w * Matrix3::identity() + q.imag().cross_matrix());
+            add(by - 4, -scaled * q.imag());
+            (0..3).for_each(|axis| add(by - 3 + axis, by_vector.column(axis).into()));
+        } else {
+            (0..3).for_each(|axis| add(axis * len + other.body, by_pose.column(axis).into()));
+        }
+    }
+
+    /// For forces that change by `factor` g gᵀ with the positions, where g has three columns.
+    pub fn add_outer(&mut self, factor: f64, g: &[f64], is_planar: bool) {
+        let inverses = self.inverse_masses.iter().cycle().take(self.bodies() * if is_planar { 2 } else { 3 });
+        let parts =
+            inverses.zip(g).map(|(&inverse, &g)| (factor * inverse * g, if inverse > 0.0 { g } else { 0.0 }));
+        self.out.outer_products.push(parts.unzip());
     }
 
     /// For a force on the first end, and its opposite on the second, that changes by `block` with the

@@ -12,13 +12,33 @@ use crate::platform::simd::for_parts;
 impl Forces {
     /// Writes the rates of all that follows the positions, under the forces alone.
     pub fn rates(&mut self, stage: &Stage, out: &mut [f64]) -> Result<()> {
+        self.rates_under(stage, out, |forces, loads| {
+            forces.add_to(stage, loads, stage.cx.settings.track_work)
+        })
+    }
+
+    /// The same, without the work, and without the forces that know their derivatives by turns.
+    pub fn rates_for_differences(&mut self, stage: &Stage, out: &mut [f64]) -> Result<()> {
+        self.rates_under(stage, out, |forces, loads| {
+            forces.add_springs(stage, loads, false)?;
+            forces.add_elements(forces.turning..forces.elements.len(), stage, loads, false).map(|()| 0.0)
+        })
+    }
+
+    #[inline(always)]
+    fn rates_under(
+        &mut self,
+        stage: &Stage,
+        out: &mut [f64],
+        add: impl FnOnce(&mut Self, &mut Loads) -> Result<f64>,
+    ) -> Result<()> {
         let (cx, bodies) = (&stage.cx, stage.cx.body_count());
         for_parts(
             out,
             #[inline(always)]
             |_, part| part.fill(0.0),
         );
-        let power = self.add_to(stage, &mut Loads::new(out, bodies), cx.settings.track_work)?;
+        let power = add(self, &mut Loads::new(out, bodies))?;
         self.divide_by_mass(&mut out[..3 * bodies], cx.settings);
         out[out.len() - 1] = power;
         let slots = &mut out[3 * bodies..];

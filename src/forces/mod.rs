@@ -3,6 +3,7 @@
 mod blame;
 mod cell_list;
 mod element;
+pub(crate) mod elements;
 #[cfg(test)]
 pub(crate) mod example;
 mod features;
@@ -11,6 +12,7 @@ mod jacobian;
 pub(crate) mod law;
 mod loads;
 mod prescribed;
+pub(crate) mod pressure;
 mod rotation;
 mod rounding;
 mod springs;
@@ -47,6 +49,8 @@ static TYPES: &[&ForceType] = &[
     &law::PAIR_POTENTIAL,
     &gravitation::GRAVITATION,
     &wind::WIND,
+    &pressure::PRESSURE,
+    &elements::ELEMENT_POTENTIAL,
     #[cfg(test)]
     &example::TRAP,
 ];
@@ -85,6 +89,10 @@ pub(crate) struct Forces {
     /// Those with a potential come first, and are so many.
     elements: Vec<Element>,
     potentials: usize,
+    /// So many of the first know their derivatives by turns.
+    turning: usize,
+    /// The bodies of `element_potential`s.
+    element_rows: Vec<usize>,
     /// In order of creation.
     animations: Vec<Animation>,
     /// (slot, stencil) of each variable that is integrated.
@@ -101,6 +109,8 @@ pub(crate) struct Forces {
     pub next_expiry: f64,
     pub reads_velocity: bool,
     pub couples_bodies: bool,
+    /// The same, without those that know their turns.
+    pub others_couple_bodies: bool,
     /// Some closure is called rather than compiled, so it may read or change anything.
     pub calls_closures: bool,
     pub has_opaque_closures: bool,
@@ -130,7 +140,8 @@ impl Forces {
 
     /// A disabled one gets its stencils too, which tell whether its closures compile.
     fn lay_out_elements(&mut self, model: &Model) {
-        let mut others = Vec::new();
+        let [mut potentials, mut others] = [Vec::new(), Vec::new()];
+        self.element_rows = model.element_potentials().flat_map(|it| it.1.targets.rows(model)).collect();
         self.elements.clear();
         self.animations.clear();
         for ForceData { effect, enabled, origin } in model.forces.items() {
@@ -138,7 +149,11 @@ impl Forces {
                 Effect::Element(data) => {
                     let kind = ForceType::named(data.name).expect("a force is made by a registered type");
                     let force = (kind.element)(data, model, &mut self.stencils);
-                    let list = if kind.has_potential { &mut self.elements } else { &mut others };
+                    let list = match kind {
+                        ForceType { knows_turns: true, .. } => &mut self.elements,
+                        ForceType { has_potential: true, .. } => &mut potentials,
+                        _ => &mut others,
+                    };
                     list.extend(enabled.then(|| Element { force, name: kind.name, origin: origin.clone() }));
                 }
                 Effect::Animation { body, path, turn } => {
@@ -149,6 +164,8 @@ impl Forces {
                 }
             }
         }
+        self.turning = self.elements.len();
+        self.elements.append(&mut potentials);
         self.potentials = self.elements.len();
         self.elements.append(&mut others);
     }
@@ -203,9 +220,10 @@ impl Forces {
         self.reads_velocity = self.springs.is_damped()
             || self.elements.iter().any(|it| it.force.reads_velocity())
             || all().any(Stencil::may_read_velocity);
-        self.couples_bodies = self.springs.joins_bodies()
-            || self.elements.iter().any(|it| it.force.couples_bodies())
-            || all().any(Stencil::may_read_other_bodies);
+        self.others_couple_bodies = self.springs.joins_bodies()
+            || self.elements[self.turning..].iter().any(|it| it.force.couples_bodies())
+            || all().any(|it| it.role != Role::Element && it.may_read_other_bodies());
+        self.couples_bodies = self.others_couple_bodies || self.turning > 0;
     }
 
     /// The bodies that forces move.
@@ -227,9 +245,9 @@ impl Forces {
         self.animations.iter().any(|animation| animation.row == row)
     }
 
-    /// Each as often as it has springs.
+    /// The bodies on springs or in elements, some more than once.
     pub fn sprung_rows(&self) -> impl Iterator<Item = usize> {
-        self.springs.rows()
+        self.springs.rows().chain(self.element_rows.iter().copied())
     }
 
     pub fn fastest_spring_rate(&mut self, model: &Model) -> f64 {
@@ -285,7 +303,8 @@ impl Forces {
 mod tests {
     #[test]
     fn no_parameter_has_the_name_of_another_key_in_a_state_file() {
-        let taken = ["id", "enabled", "kind", "targets", "surface", "body", "stays", "turn", "recipe"];
+        let taken =
+            ["id", "enabled", "kind", "targets", "surface", "body", "stays", "turn", "recipe", "elements"];
         assert!(super::TYPES.iter().flat_map(|it| it.parameters).all(|it| !taken.contains(&it.name)));
     }
 }

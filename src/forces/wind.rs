@@ -30,11 +30,7 @@ struct Wind {
 
 impl Wind {
     fn lay_out(data: &ElementData, model: &Model, stencils: &mut Stencils) -> Box<dyn ForceElement> {
-        let surface =
-            data.surface.and_then(|id| model.surfaces.find(id)).expect("a surface takes its forces with it");
-        let row = |id| model.bodies.find(id).expect("a body takes its triangles with it");
-        let triangles: Vec<_> =
-            model.surfaces.items()[surface].triangles.iter().map(|corners| corners.map(row)).collect();
+        let triangles = data.surface_in(model).rows(model);
         let ([density], zeros) = (data.parameters.values(), vec![0.0; 3 * triangles.len()]);
         let stencil = stencils.of(data, model);
         Box::new(Self { stencil, density, triangles, centers: zeros.clone(), air: zeros })

@@ -1,7 +1,7 @@
 //! The broad phase: which boxes overlap.
 
 use parry3d_f64::bounding_volume::Aabb;
-use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy};
+use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy, BvhNode};
 
 use super::{Pose, Vec3, from_parry, to_parry};
 
@@ -97,6 +97,26 @@ impl Tree {
                     is_near(Bounds { low: from_parry(node.mins()), high: from_parry(node.maxs()) })
                 });
                 leaves.map(|index| index as usize).collect()
+            }
+        }
+    }
+
+    /// The place of the item with the least `distance`, which is never less than that of its box from the point.
+    pub fn nearest(&self, point: Vec3, distance: &dyn Fn(usize) -> f64) -> Option<usize> {
+        match self {
+            Self::Few(all) => {
+                (0..all.len()).map(|at| (distance(at), at)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)
+            }
+            Self::Many(tree) => {
+                let from_box = |node: &BvhNode, _| {
+                    (from_parry(node.mins()) - point)
+                        .sup(&(point - from_parry(node.maxs())))
+                        .sup(&Vec3::zeros())
+                        .norm()
+                };
+                tree.0
+                    .find_best(f64::MAX, from_box, |leaf, _| Some(distance(leaf as usize)))
+                    .map(|it| it.0 as usize)
             }
         }
     }

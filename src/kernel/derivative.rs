@@ -136,10 +136,11 @@ fn or_zero(condition: Truth, x: Scalar) -> Scalar {
 fn differentiate(node: Node, op: Op, known: &[Option<Tangent>]) -> Option<Tangent> {
     let tangent = |node: Node| known[node as usize].as_ref();
     let result = Scalar::Node(node);
-    if let Some((sign, base, exponent)) = Graph::recording(|graph| graph.powers.get(&node).copied()) {
-        let (tangent, base) = (tangent(base)?, Scalar::Node(base));
-        let lower = if exponent < 0.0 { result * (1.0 / base) } else { sign * base.pow(exponent - 1.0) };
-        return Some(tangent.scaled(exponent * lower));
+    if op.operands().all(|operand| tangent(operand).is_none()) {
+        return None;
+    }
+    if let Some((base, slope)) = power_rule(node) {
+        return Some(tangent(base)?.scaled(slope));
     }
     match op {
         Op::Unary(op, x) => Some(tangent(x)?.scaled(slope(op, Scalar::of(x), result)?)),
@@ -159,13 +160,20 @@ fn differentiate(node: Node, op: Op, known: &[Option<Tangent>]) -> Option<Tangen
             Tangent::select(Scalar::of(yes).equals(Scalar::of(no)), mean.as_ref(), chosen.as_ref())
         }
         Op::Load { .. } => None,
-        Op::Call { args, .. } if args.iter().all(|&arg| tangent(arg).is_none()) => None,
+
         Op::Call { callee: index, args } => {
             let partials = callee(index).partials(args.map(Scalar::of), result);
             let part = |(arg, partial): (Node, Option<Scalar>)| Some(tangent(arg)?.scaled(partial?));
             args.into_iter().zip(partials).map(part).fold(None, Tangent::sum)
         }
     }
+}
+
+/// If the node is a power written out: its base, and its slope by that.
+pub(super) fn power_rule(node: Node) -> Option<(Node, Scalar)> {
+    let (sign, base, exponent) = Graph::recording(|graph| graph.powers.get(&node).copied())?;
+    let (x, y) = (Scalar::Node(base), Scalar::Node(node));
+    Some((base, exponent * if exponent < 0.0 { y * (1.0 / x) } else { sign * x.pow(exponent - 1.0) }))
 }
 
 /// dy/dx for y = op(x); `None` where y is a step function.
@@ -194,7 +202,7 @@ pub(super) fn slope(op: Unary, x: Scalar, y: Scalar) -> Option<Scalar> {
         Unary::Asinh => (x * x + 1.0).pow(-0.5),
         Unary::Acosh => (x * x - 1.0).pow(-0.5),
         Unary::Atanh => x.abs().at_most(1.0).select(1.0 / (1.0 - x * x), f64::NAN),
-        Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Round | Unary::Not => return None,
+        Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Round | Unary::Not | Unary::Freeze => return None,
     })
 }
 

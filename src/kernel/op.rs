@@ -50,6 +50,8 @@ pub(crate) enum Unary {
     Acosh,
     Atanh,
     Not,
+    /// The operand, without its derivatives.
+    Freeze,
 }
 
 impl Unary {
@@ -80,6 +82,7 @@ impl Unary {
             Self::Asinh => x.asinh(),
             Self::Acosh => x.acosh(),
             Self::Atanh => x.atanh(),
+            Self::Freeze => x,
             Self::Not => f64::from_bits(!x.to_bits()),
         }
     }

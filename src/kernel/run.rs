@@ -1,16 +1,18 @@
 //! Runs a program on the best back end at hand.
 
+use std::sync::Arc;
+
 use super::columns::ColumnMachine;
 use super::graph::Graph;
 #[cfg(feature = "jit")]
-use super::jit::Native;
+use super::jit::{Native, Scratch};
 use super::program::{Extracted, Output, extract};
 use super::tape;
 use crate::thresholds::MIN_ROWS_FOR_COLUMNS;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Backend {
-    /// Cranelift's code, where the feature and the machine allow it.
+    /// Machine code, where the feature and the machine allow it.
     Native,
     /// Each operation over a block of rows.
     Columns,
@@ -31,19 +33,27 @@ pub(crate) struct Rows<'a, 'b> {
 
 /// Some outputs of a graph, ready to run. It owns its scratch space, so a run allocates nothing.
 pub(crate) struct Kernel {
-    code: Extracted,
+    code: Arc<Extracted>,
     registers: Vec<f64>,
     columns: Option<ColumnMachine>,
     #[cfg(feature = "jit")]
-    native: (std::sync::Arc<Native>, Vec<usize>),
+    native: (Arc<Native>, Scratch),
 }
 
 impl Kernel {
     pub fn new(graph: &mut Graph, outputs: &[Output], varies: impl Fn(usize) -> bool) -> Self {
-        let code = extract(graph, outputs, varies);
+        Self::of(Arc::new(extract(graph, outputs, varies)))
+    }
+
+    /// The same code with scratch space of its own, for another thread.
+    pub fn fork(&self) -> Self {
+        Self::of(self.code.clone())
+    }
+
+    fn of(code: Arc<Extracted>) -> Self {
         Self {
             #[cfg(feature = "jit")]
-            native: (Native::shared(&code.program), Vec::new()),
+            native: (Native::shared(&code.program), Scratch::default()),
             registers: Vec::new(),
             columns: None,
             code,
@@ -68,7 +78,7 @@ impl Kernel {
         backend: Backend,
         #[cfg_attr(not(feature = "jit"), expect(unused_mut))] mut rows: Rows,
     ) {
-        let Extracted { program, data, .. } = &self.code;
+        let Extracted { program, data, .. } = &*self.code;
         match backend {
             Backend::Native => {
                 #[cfg(feature = "jit")]

@@ -38,11 +38,22 @@ pub(super) fn run_rows(program: &Program, data: &Data, registers: &mut [f64], ro
 #[inline(always)]
 fn apply(op: Op, data: &Data, registers: &[f64], uniforms: &[f64]) -> f64 {
     let value = |node: u32| registers[node as usize];
+    let operands = match op {
+        Op::Unary(_, a) | Op::Load { index: a, .. } => [value(a), 0.0, 0.0],
+        Op::Binary(_, a, b) => [value(a), value(b), 0.0],
+        Op::Select(a, b, c) | Op::Call { args: [a, b, c], .. } => [value(a), value(b), value(c)],
+    };
+    apply_to(op, data, operands, uniforms)
+}
+
+/// From the values of as many operands as it has.
+#[inline(always)]
+pub(super) fn apply_to(op: Op, data: &Data, [a, b, c]: [f64; 3], uniforms: &[f64]) -> f64 {
     match op {
-        Op::Unary(op, a) => op.apply(value(a)),
-        Op::Binary(op, a, b) => op.apply(value(a), value(b)),
-        Op::Select(condition, yes, no) => op::select(value(condition), value(yes), value(no)),
-        Op::Load { start, len, index } => op::load(&uniforms[start as usize..][..len as usize], value(index)),
-        Op::Call { callee, args } => data.callees[callee as usize].call(args.map(value)),
+        Op::Unary(op, _) => op.apply(a),
+        Op::Binary(op, ..) => op.apply(a, b),
+        Op::Select(..) => op::select(a, b, c),
+        Op::Load { start, len, .. } => op::load(&uniforms[start as usize..][..len as usize], a),
+        Op::Call { callee, .. } => data.callees[callee as usize].call([a, b, c]),
     }
 }

@@ -1,11 +1,11 @@
-//! Forces other than springs, animations and surfaces.
+//! Forces other than springs, and animations.
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{BodyId, End, ForceId, Function, Model, Parameters, Role, SurfaceId, Table};
+use super::{BodyId, Elements, End, ForceId, Function, Model, Parameters, Role, Surface, SurfaceId, Table};
 use crate::geometry::Vec3;
 use crate::source::Location;
 
@@ -94,11 +94,21 @@ pub(crate) struct ElementData {
     /// The force is removed with it.
     pub surface: Option<SurfaceId>,
     pub closure: Option<(Arc<dyn Function>, Role)>,
+    /// Their bodies are the targets. One goes with any of its bodies.
+    pub elements: Option<Arc<Elements>>,
 }
 
 impl ElementData {
     pub fn with_targets(&self, targets: Targets) -> Self {
-        Self { targets, parameters: self.parameters.clone(), closure: self.closure.clone(), ..*self }
+        let (parameters, closure, elements) =
+            (self.parameters.clone(), self.closure.clone(), self.elements.clone());
+        Self { targets, parameters, closure, elements, ..*self }
+    }
+
+    /// For a type that needs one.
+    pub fn surface_in<'a>(&self, model: &'a Model) -> &'a Surface {
+        let row = self.surface.and_then(|id| model.surfaces.find(id));
+        &model.surfaces.items()[row.expect("a surface takes its forces with it")]
     }
 }
 
@@ -158,9 +168,4 @@ impl ForceTable {
             !ids.is_empty()
         });
     }
-}
-
-#[derive(Clone)]
-pub(crate) struct Surface {
-    pub triangles: Vec<[BodyId; 3]>,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Body, BodyId, Context, JointId, Loads, Stage, Total, VariableId};
+use super::{Body, BodyId, Context, ElementCall, ElementForm, JointId, Loads, Stage, Total, VariableId};
 use crate::curve::AnyCurve;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
@@ -17,6 +17,10 @@ pub(crate) enum Role {
     Torque,
     PairForce,
     PairPotential,
+    /// An element to its energy.
+    Element,
+    /// A volume to the pressure within it.
+    Pressure,
     /// (length, rate) to tension.
     SpringLaw,
     /// Time to position.
@@ -52,6 +56,8 @@ impl Role {
             Self::Potential => "potential",
             Self::PairForce => "pair_force",
             Self::PairPotential => "pair_potential",
+            Self::Element => "element_potential",
+            Self::Pressure => "pressure",
             Self::SpringLaw => "spring law",
             Self::Path => "path",
             Self::Torque => "torque",
@@ -82,7 +88,7 @@ impl Role {
     }
 
     pub const fn is_potential(self) -> bool {
-        matches!(self, Self::Potential | Self::PairPotential)
+        matches!(self, Self::Potential | Self::PairPotential | Self::Element)
     }
 
     pub fn gives_vector(self) -> bool {
@@ -116,7 +122,7 @@ pub(crate) struct Call {
     pub turned: [Option<Quat>; 2],
     /// The point on it that is meant, in its axes.
     pub points: [Option<Vec3>; 2],
-    /// A spring's length and rate, or the position for a wind.
+    /// A spring's length and rate, the position for a wind, or the volume for a pressure.
     pub numbers: Vec3,
     /// It is known that no mass varies and no body turns, so a loop over bodies need not ask.
     pub is_plain: bool,
@@ -131,8 +137,18 @@ pub(crate) trait Function: Send + Sync {
         self.call(stage, &Call::default()).map(|vector| vector.as_slice().into())
     }
 
-    /// The function as a formula, for the bodies in `targets`. `None` if it can only be called.
-    fn trace(&self, _cx: &Context, _targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
+    /// The energy of an element.
+    fn call_element(&self, _stage: &Stage, _element: &ElementCall) -> Result<f64> {
+        Err(Error::invalid("this closure takes no element"))
+    }
+
+    /// The function as a formula, for the bodies in `targets`, and for elements of this `form`. `None` if it can only be called.
+    fn trace(
+        &self,
+        _cx: &Context,
+        _targets: &mut dyn Iterator<Item = &Body>,
+        _form: Option<&Arc<ElementForm>>,
+    ) -> Option<Trace> {
         None
     }
 
@@ -226,7 +242,7 @@ pub(crate) enum PropertyName {
 #[derive(Clone)]
 pub(crate) enum Input {
     Time,
-    /// One of [`Call::numbers`].
+    /// One of [`Call::numbers`], or of an element's.
     Number(usize),
     Motion {
         subject: usize,

@@ -64,6 +64,11 @@ impl Inertia {
             * self.axes.tr_mul(&rot.inverse_transform_vector(&torque)).component_div(&self.moments))
     }
 
+    /// The matrix of [`Self::response`].
+    pub fn inverse(&self, rot: Quat, is_planar: bool) -> Mat3 {
+        Mat3::from_columns(&[0, 1, 2].map(|axis| self.response(rot, Vec3::ith(axis, 1.0), is_planar)))
+    }
+
     /// −I⁻¹ (ω × I ω), by Euler's equations. It is exactly 0 where the moments are equal.
     pub fn gyroscopic(&self, rot: Quat, omega: Vec3) -> Vec3 {
         let (own, moments) = (self.axes.tr_mul(&rot.inverse_transform_vector(&omega)), self.moments);

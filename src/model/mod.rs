@@ -4,6 +4,7 @@ mod body;
 mod data;
 mod describe;
 mod edits;
+mod elements;
 mod force;
 mod function;
 mod inertia;
@@ -16,6 +17,7 @@ mod parameters;
 mod settings;
 mod spring;
 mod stage;
+mod surface;
 mod table;
 mod totals;
 mod tracked;
@@ -27,9 +29,11 @@ use rustc_hash::FxHashMap;
 pub(crate) use body::{Body, Rigid};
 pub(crate) use data::{Data, refuse_nan_entry, search_entries};
 pub(crate) use edits::Mark;
+pub use elements::Element;
+pub(crate) use elements::{ElementCall, ElementForm, ElementGroup, Elements};
 use force::ForceTable;
 pub use force::Targets;
-pub(crate) use force::{Effect, ElementData, ForceData, Surface, Target};
+pub(crate) use force::{Effect, ElementData, ForceData, Target};
 pub(crate) use function::{Call, Captures, Formula, Function, Input, PropertyName, Role, Signature, Trace};
 pub use joint::Motor;
 pub(crate) use joint::{Coordinate, JointData, JointForm, JointKind, JointOptions};
@@ -42,6 +46,8 @@ pub use settings::Sampling;
 pub(crate) use settings::Settings;
 pub(crate) use spring::{End, SpringData};
 pub(crate) use stage::{ClosureTime, Context, Corners, Culprit, Stage};
+pub use surface::SurfaceOptions;
+pub(crate) use surface::{Surface, area_of, signed_volume_of};
 pub use table::{BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, VariableId};
 pub(crate) use table::{Gone, Id, Key, Table, gone, unique_number};
 pub(crate) use totals::Total;
@@ -101,14 +107,28 @@ impl Model {
         self.joints.iter().filter(|(_, joint)| !joint.options.is_broken)
     }
 
-    /// The bodies that a spring, a rod, a rope or a joint links directly, so that they don't collide.
+    /// The `element_potential`s that act.
+    pub fn element_potentials(&self) -> impl Iterator<Item = (&ForceData, &ElementData, &Elements)> {
+        self.forces.items().iter().filter_map(|force| match &force.effect {
+            Effect::Element(data) if force.enabled => Some((force, data, &**data.elements.as_ref()?)),
+            _ => None,
+        })
+    }
+
+    /// The springs, with four for each element.
+    pub fn elastic_links(&self) -> usize {
+        self.springs.len() + 4 * self.element_potentials().map(|it| it.2.len()).sum::<usize>()
+    }
+
+    /// The bodies that a spring, a rod, a rope, a joint or elements link directly, so that they don't collide.
     pub fn linked_pairs(&self) -> impl Iterator<Item = [BodyId; 2]> {
         let joints = self.whole_joints().map(|(_, joint)| joint);
         let joints = joints.filter(|joint| !joint.kind.has_closure() && !joint.options.collides);
         let springs =
             self.springs.items().iter().filter(|spring| !spring.collides).map(|spring| &spring.ends[..]);
         let ends = springs.chain(joints.map(|joint| &joint.ends[..]));
-        ends.filter_map(|ends| Some([ends[0].body()?, ends[1].body()?]))
+        let overlaps = self.element_potentials().flat_map(|it| it.2.overlaps.iter().copied());
+        ends.filter_map(|ends| Some([ends[0].body()?, ends[1].body()?])).chain(overlaps)
     }
 
     /// After a removal.

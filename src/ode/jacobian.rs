@@ -36,6 +36,8 @@ pub(crate) struct Jacobian {
     /// Those in one place add up.
     pub entries: Vec<Entry>,
     pub pairs: Vec<Pair>,
+    /// For each (u, w), the first accelerations change by u wᵀ with the first positions. No sparse matrix could hold that.
+    pub outer_products: Vec<(Vec<f64>, Vec<f64>)>,
     /// How many there are, for the rows of `pairs`.
     pub bodies: usize,
     /// C as (row, column, value), where the true Jacobian is (I + C)⁻¹ times `entries`: a great mass in
@@ -110,6 +112,7 @@ impl Jacobian {
         f.check_interrupt()?;
         self.entries.clear();
         self.pairs.clear();
+        self.outer_products.clear();
         self.weights.clear();
         self.inertia.clear();
         (self.lacks_energy, self.is_symmetric) = (false, false);
@@ -147,8 +150,8 @@ impl Jacobian {
         }
     }
 
-    /// Solves for all of y, where `divide` solves the reduced system.
-    pub(super) fn solve<T: Field>(&self, sigma: T, rhs: &mut [T], divide: impl FnOnce(&mut [T])) {
+    /// Solves for all of y, where `divide` solves the sparse part of the reduced system.
+    pub(super) fn solve<T: Field>(&self, sigma: T, rhs: &mut [T], mut divide: impl FnMut(&mut [T])) {
         let (x, rest) = rhs.split_at_mut(self.positions);
         self.weigh(rest);
         if x.is_empty() {
@@ -160,13 +163,42 @@ impl Jacobian {
         all.filter(|entry| entry.by_position != 0.0).for_each(|entry| {
             rest[entry.row as usize] += T::from(finite_or_zero(entry.by_position)) * x[entry.column as usize];
         });
-        divide(rest);
+        for (u, w) in &self.outer_products {
+            let along = product(w, x);
+            rest.iter_mut().zip(u).for_each(|(rest, &u)| *rest += T::from(u) * along);
+        }
+        self.solve_reduced(sigma, rest, divide);
         x.iter_mut().zip(rest).for_each(|(x, v)| *x += inverse * *v);
+    }
+
+    /// Adds the outer products to a solve of the sparse part, one by one, by Sherman and Morrison's formula.
+    fn solve_reduced<T: Field>(&self, sigma: T, rhs: &mut [T], mut divide: impl FnMut(&mut [T])) {
+        let mut responses: Vec<Vec<T>> = Vec::new();
+        let mut solve = |vector: &mut [T], responses: &[Vec<T>]| {
+            divide(vector);
+            for (response, (_, w)) in responses.iter().zip(&self.outer_products) {
+                let share = product(w, vector) * (sigma - product(w, response)).inverse();
+                vector.iter_mut().zip(response).for_each(|(part, &more)| *part += share * more);
+            }
+        };
+        for (u, _) in &self.outer_products {
+            let mut response: Vec<T> =
+                (0..rhs.len()).map(|at| u.get(at).copied().unwrap_or(0.0).into()).collect();
+            solve(&mut response, &responses);
+            responses.push(response);
+        }
+        solve(rhs, &responses);
     }
 
     pub(super) fn factor<T: Field>(&self, sigma: T, lu: &mut Lu<T>) -> bool {
         lu.factor(self.size, self.reduced(sigma, self.entries_of_pairs()))
     }
+}
+
+fn product<T: Field>(real: &[f64], other: &[T]) -> T {
+    let mut sum = T::from(0.0);
+    real.iter().zip(other).for_each(|(&a, &b)| sum += T::from(a) * b);
+    sum
 }
 
 /// out += factor M x
@@ -225,11 +257,16 @@ impl Factors {
     /// Applies σ (σ M − J)⁻¹ to all of y.
     pub fn filter(&mut self, jacobian: &Jacobian, vector: &mut [f64]) {
         vector.iter_mut().for_each(|x| *x *= self.sigma);
-        jacobian.solve(self.sigma, vector, |reduced| self.divide(jacobian, reduced, 0.05));
+        jacobian.solve(self.sigma, vector, |reduced| self.divide_sparse(jacobian, reduced, 0.05));
     }
 
     /// Solves the reduced system, to a relative `accuracy` at least.
     pub fn divide(&mut self, jacobian: &Jacobian, rhs: &mut [f64], accuracy: f64) {
+        jacobian.solve_reduced(self.sigma, rhs, |rhs| self.divide_sparse(jacobian, rhs, accuracy));
+    }
+
+    /// The same, without its outer products.
+    pub fn divide_sparse(&mut self, jacobian: &Jacobian, rhs: &mut [f64], accuracy: f64) {
         if self.uses_cholesky {
             rhs.iter_mut().zip(&jacobian.weights).for_each(|(r, weight)| *r *= weight);
             if self.cholesky.solve(rhs, accuracy) {

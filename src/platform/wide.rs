@@ -58,6 +58,39 @@ impl<S: Simd> Wide<S> {
         super::simd::store::<S>(numbers, at, self.lanes);
     }
 
+    /// A number in all lanes.
+    #[inline(always)]
+    pub fn constant(self, number: f64) -> Self {
+        Self::splat(self.simd, number)
+    }
+
+    /// The numbers at the first of these places.
+    #[inline(always)]
+    pub fn gather(simd: S, numbers: &[f64], places: &[u32]) -> Self {
+        let mut all = Self::splat(simd, 0.0);
+        for (lane, &place) in cast_slice_mut(from_mut(&mut all.lanes)).iter_mut().zip(&places[..S::F64_LANES])
+        {
+            *lane = numbers[place as usize];
+        }
+        all
+    }
+
+    #[inline(always)]
+    pub fn numbers(&self) -> &[f64] {
+        cast_slice(from_ref(&self.lanes))
+    }
+
+    #[inline(always)]
+    pub fn greatest(self) -> f64 {
+        self.simd.reduce_max_f64s(self.lanes)
+    }
+
+    #[inline(always)]
+    pub fn where_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        let is_less = self.simd.less_than_f64s(self.lanes, other.lanes);
+        Self { lanes: self.simd.select_f64s(is_less, then.lanes, otherwise.lanes), ..self }
+    }
+
     /// self + a b
     #[inline(always)]
     pub fn plus_product(self, a: Self, b: Self) -> Self {
@@ -106,6 +139,12 @@ impl<S: Simd> Wide3<S> {
     #[inline(always)]
     pub fn dot(self, Self([x, y, z]): Self) -> Wide<S> {
         self.0[0] * x + self.0[1] * y + self.0[2] * z
+    }
+
+    #[inline(always)]
+    pub fn cross(self, Self([x, y, z]): Self) -> Self {
+        let Self([a, b, c]) = self;
+        Self([b * z - c * y, c * x - a * z, a * y - b * x])
     }
 
     #[inline(always)]

@@ -14,8 +14,8 @@ use super::runtime::Runtime;
 use super::scoping::{self, Library};
 use super::{bindings, convert, errors, lower, parameters, tracking};
 use crate::error::{Error, Result};
-use crate::geometry::Vec3;
-use crate::model::{Body, Call, Context, Function, Role, Signature, Stage, Trace};
+use crate::geometry::{Quat, Vec3};
+use crate::model::{Body, Call, Context, ElementCall, ElementForm, Function, Role, Signature, Stage, Trace};
 use crate::platform::threads::locked;
 use crate::source::Location;
 use crate::text;
@@ -122,7 +122,8 @@ impl Closure {
     /// One law on many springs is one function.
     pub fn shared(self) -> Arc<Self> {
         const MAX_RECENT: usize = 8;
-        if self.role.is_none_or(|role| role.subjects() > 0 || role == Role::Collision) {
+        if self.role.is_none_or(|role| role.subjects() > 0 || matches!(role, Role::Collision | Role::Element))
+        {
             return Arc::new(self);
         }
         let runtime = self.runtime.clone();
@@ -253,6 +254,7 @@ impl Closure {
         let mut args: smallvec::SmallVec<_> = (0..role.subjects()).map(body).collect();
         match role {
             Role::SpringLaw => args.extend([call.numbers.x.into(), call.numbers.y.into()]),
+            Role::Pressure => args.push(call.numbers.x.into()),
             Role::Wind => args.push(Dynamic::from(call.numbers)),
             _ => {}
         }
@@ -292,9 +294,45 @@ impl Function for Closure {
         }
     }
 
-    fn trace(&self, cx: &Context, targets: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
+    fn call_element(&self, stage: &Stage, element: &ElementCall) -> Result<f64> {
+        let argument = |slot: &Arc<WorldSlot>| {
+            let body = |&(row, pos, rot): &(usize, Vec3, Quat)| {
+                Placement {
+                    body: stage.cx.bodies.ids()[row],
+                    local: None,
+                    moved: Some(pos),
+                    turned: Some(rot),
+                }
+                .to_dynamic(slot)
+            };
+            let values =
+                element.values().into_iter().map(|(key, it)| (key.into(), convert::to_dynamic(it, slot)));
+            Dynamic::from_map(
+                values.chain([("bodies".into(), element.bodies.iter().map(body).collect())]).collect(),
+            )
+        };
+        let result = stage.with_view(|view| {
+            running::with_world(view, &self.runtime, Access::Function(Role::Element), |slot| {
+                self.invoke([argument(slot), stage.time.into()].into_iter().take(1 + self.extras))
+            })
+        })?;
+        convert::as_number(&result).ok_or_else(|| self.wrong_result("a number", &result))
+    }
+
+    fn trace(
+        &self,
+        cx: &Context,
+        targets: &mut dyn Iterator<Item = &Body>,
+        form: Option<&Arc<ElementForm>>,
+    ) -> Option<Trace> {
         let (role, targets) = (self.role?, targets.collect::<Vec<_>>());
-        Some(lower::trace(self, role, &lower::Shapes::of(role), World::of(cx), &targets))
+        Some(lower::trace(
+            self,
+            role,
+            &lower::Shapes { element: form.cloned(), ..lower::Shapes::of(role) },
+            World::of(cx),
+            &targets,
+        ))
     }
 
     fn is_tracked(&self) -> bool {

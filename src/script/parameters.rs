@@ -22,6 +22,8 @@ pub(super) fn of(role: Option<Role>) -> (&'static [&'static str], &'static [&'st
         Some(Role::Force | Role::Potential) => (&["p"], &["t"]),
         Some(Role::PairForce | Role::PairPotential) => (&["a", "b"], &["t"]),
         Some(Role::SpringLaw) => (&["length", "rate"], &["t"]),
+        Some(Role::Element) => (&["e"], &["t"]),
+        Some(Role::Pressure) => (&["volume"], &["t"]),
         Some(Role::Torque) => (&["b"], &["t"]),
         Some(Role::Path | Role::Turn | Role::Constraint) => (&[], &["t"]),
         Some(Role::Wind) => (&["pos"], &["t"]),

@@ -86,7 +86,8 @@ fn trace_now(closure: &Closure, role: Role, shapes: &Shapes) -> Trace {
 
 impl Routine {
     pub fn new(closure: Closure, parameters: Vec<Form>, result: Form) -> Self {
-        let (role, shapes) = (closure.role.expect("a function has a role"), Shapes { parameters, result });
+        let (role, shapes) =
+            (closure.role.expect("a function has a role"), Shapes { parameters, result, element: None });
         let trace = trace_now(&closure, role, &shapes);
         Self {
             closure,
@@ -263,7 +264,7 @@ impl VectorFunction for Routine {
     /// At the tip of `norm` or `abs` the rules lose the curvature of a smooth `norm(x) ** 2`. So where two
     /// points a hair away agree with each other and not with x, they are right.
     fn exact_hessian(&mut self, x: &[f64]) -> Option<Vec<f64>> {
-        let Shapes { parameters, result } = &self.shapes;
+        let Shapes { parameters, result, .. } = &self.shapes;
         let make =
             || Self::new(self.closure.clone(), parameters.clone(), result.clone()).into_gradient(x.len());
         let gradient = self.gradient.get_or_insert_with(|| Box::new(make()));

@@ -214,6 +214,8 @@ impl Runtime {
 
     /// The file that a call in a script means to read.
     pub fn file_for(&self, origin: Option<&Location>, path: &str) -> Result<PathBuf> {
+        // The standard library reads files for the main script.
+        let origin = origin.filter(|at| !at.file().starts_with("std/"));
         let folder = self.find_in_scripts(|script| {
             let is_caller = origin.map_or(!script.is_module, |at| at.file() == script.source.name);
             is_caller.then(|| script.folder.clone())

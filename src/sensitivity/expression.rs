@@ -7,12 +7,13 @@ use rustc_hash::FxHashMap;
 use super::body_law::{BodyLaw, Source};
 use crate::error::{Error, Result};
 use crate::kernel::tracking::Vector;
-use crate::kernel::{Branches, Evaluator, Scalar, tangents};
-use crate::model::{Captures, Context, Formula, Function, Input, Role, Total, Trace};
+use crate::kernel::{Branches, Evaluator, Scalar, gradient, tangents};
+use crate::model::{Captures, Context, ElementForm, Formula, Function, Input, Role, Total, Trace};
 use crate::thresholds::MIN_ROWS_FOR_COLUMNS;
 
 struct Code {
-    /// It gives the values; then for each the gradient by the moving inputs; then each one's second derivative along their rates.
+    /// It gives the values; then for each the gradient by the moving inputs; then each one's second derivative along their rates,
+    /// or for an element the gradient's derivative along them.
     evaluator: Evaluator,
     len: usize,
     /// By slot.
@@ -44,6 +45,11 @@ impl Results<'_> {
         let Code { len, inputs, moving, .. } = self.code;
         let inputs = moving.iter().filter_map(|&slot| inputs[slot].as_ref());
         inputs.zip(self.numbers[len + value * moving.len()..].iter().copied())
+    }
+
+    /// Of an element's energy.
+    pub fn rates_of_gradient(&self) -> &[Scalar] {
+        &self.numbers[1 + self.code.moving.len()..]
     }
 
     /// Σ ∂²f/∂xᵢ∂xⱼ xᵢ′ xⱼ′
@@ -84,13 +90,19 @@ impl Code {
                 || (is_followed && matches!(input, Input::Time))
         };
         let moving: Vec<usize> = listed.iter().filter(|it| moves(&it.1)).map(|it| it.0).collect();
+        graph.separate_singular_values();
         let outputs = graph.record(|| {
+            let inputs: Vec<Scalar> = moving.iter().map(|&slot| Scalar::input(slot)).collect();
             let each: Vec<_> =
-                moving.iter().enumerate().map(|(at, &slot)| (Scalar::input(slot), at, Scalar::ONE)).collect();
+                inputs.iter().enumerate().map(|(at, &input)| (input, at, Scalar::ONE)).collect();
+            let along: Vec<_> =
+                each.iter().map(|&(input, at, _)| (input, 0, Scalar::input(slots + at))).collect();
+            if role == Role::Element {
+                let slopes = gradient(value[0], &inputs);
+                return [value.clone(), slopes.clone(), tangents(&slopes, &along, 1).concat()].concat();
+            }
             let mut outputs = [value.clone(), tangents(value, &each, moving.len()).concat()].concat();
             if is_followed {
-                let along: Vec<_> =
-                    each.iter().map(|&(input, at, _)| (input, 0, Scalar::input(slots + at))).collect();
                 outputs.extend(tangents(&tangents(value, &along, 1).concat(), &along, 1).concat());
             }
             outputs
@@ -142,7 +154,7 @@ impl Expression {
     /// `read` gives an input that the world supplies, and `rate` the rate of one that moves. `rows` are those of its bodies.
     pub(super) fn run(
         &self,
-        rows: [usize; 2],
+        rows: &[usize],
         [read, rate]: [&dyn Fn(&Input) -> Scalar; 2],
         branches: &mut Branches,
     ) -> Results<'_> {
@@ -181,13 +193,23 @@ impl Expression {
     /// Of one that takes only numbers: `first`, and then the `rest`.
     pub(super) fn of_numbers(&self, first: Scalar, rest: &[Scalar], branches: &mut Branches) -> Vec<Scalar> {
         let read = |input: &Input| if let Input::Number(at @ 1..) = *input { rest[at - 1] } else { first };
-        self.run([0; 2], [&read, &read], branches).numbers
+        self.run(&[0; 2], [&read, &read], branches).numbers
     }
 }
 
+/// A closure, its job, and the form of the elements that it takes.
+pub(super) type Usage<'a> = (&'a Arc<dyn Function>, Role, Option<&'a Arc<ElementForm>>);
+
+/// What tells one from another.
+pub(super) type UsageKey = (usize, Role, usize);
+
+pub(super) fn key_of((function, role, form): Usage) -> UsageKey {
+    (Arc::as_ptr(function).addr(), role, form.map_or(0, |it| Arc::as_ptr(it).addr()))
+}
+
 struct Traced {
-    /// It keeps the address from being used again.
-    _function: Arc<dyn Function>,
+    /// They keep their addresses from being used again.
+    _usage: (Arc<dyn Function>, Option<Arc<ElementForm>>),
     values: Vec<f64>,
     captures: Box<dyn Captures>,
     code: Arc<Code>,
@@ -195,19 +217,18 @@ struct Traced {
 
 /// The traces of a world's closures, which last from hook to hook.
 #[derive(Default)]
-pub(crate) struct Expressions(FxHashMap<(usize, Role), Traced>);
+pub(crate) struct Expressions(FxHashMap<UsageKey, Traced>);
 
 impl Expressions {
     /// `property` gives a property of the body in a row, from its name and the engine's value.
     pub(super) fn of(
         &mut self,
         cx: &Context,
-        (function, role): (&Arc<dyn Function>, Role),
+        usage @ (function, role, form): Usage,
         targets: &[usize],
         property: &dyn Fn(usize, &crate::model::PropertyName, f64) -> Scalar,
     ) -> Result<Expression> {
-        let (key, bodies) =
-            ((Arc::as_ptr(function).addr(), role), || targets.iter().map(|&row| &cx.bodies.items()[row]));
+        let (key, bodies) = (key_of(usage), || targets.iter().map(|&row| &cx.bodies.items()[row]));
         let is_true = |it: &mut Traced| {
             it.captures.refresh(cx, &mut it.values).is_some() && it.captures.suits(&mut bodies())
         };
@@ -215,15 +236,15 @@ impl Expressions {
             let in_rust =
                 || Error::invalid(format!("a {} that is written in Rust carries no derivative", role.name()));
             let Trace { formula, values, captures, .. } =
-                function.trace(cx, &mut bodies()).ok_or_else(in_rust)?;
+                function.trace(cx, &mut bodies(), form).ok_or_else(in_rust)?;
             let mut formula = formula.map_err(|reason| not_compiled(role, &reason))?;
             let mut code =
                 Code::new(&mut formula, values.len(), role).map_err(|error| error.at(function.location()))?;
-            if targets.len() >= MIN_ROWS_FOR_COLUMNS && !code.evaluator.has_look_ups() {
+            if targets.len() >= MIN_ROWS_FOR_COLUMNS && form.is_none() && !code.evaluator.has_look_ups() {
                 code.body_law = BodyLaw::new(&mut formula, values.len(), role).map(Arc::new);
             }
             let code = Arc::new(code);
-            self.0.insert(key, Traced { _function: function.clone(), values, captures, code });
+            self.0.insert(key, Traced { _usage: (function.clone(), form.cloned()), values, captures, code });
         }
         let Traced { values, captures, code, .. } = self.0.get_mut(&key).expect("it has just been traced");
         let column = |(slot, input): (usize, &Option<Input>)| {

@@ -104,7 +104,7 @@ fn safe_step(springs: &SpringRates, method: &Method) -> f64 {
 
 fn blame_springs(error: Error, springs: SpringRates, method: &Method, dt: f64) -> Error {
     let (safe, dt) = (text::rounded_down(safe_step(&springs, method), 2), text::short(dt));
-    let label = format!("this spring needs dt < {safe} with {}, and dt is {dt}", method.name());
+    let label = format!("this {} needs dt < {safe} with {}, and dt is {dt}", springs.name, method.name());
     error.at(springs.origin).with_label(label).with_help("lower dt, or use integrator \"backward_euler\"")
 }
 

@@ -16,9 +16,10 @@ use crate::model::{Context, Model, Settings};
 use crate::ode::{Choice, Driver, Memory, Method};
 use crate::text;
 use crate::thresholds::{
-    EVENT_COST_OF_JOINT, MAX_BODIES_FOR_DOP853, MAX_BODIES_IN_SMALL_ISLAND, MAX_CONTACTS_FOR_SHORT_STEPS,
-    MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS, MAX_STEPS_OF_MECHANISM, MIN_BODIES_FOR_ISLANDS, MIN_NETWORK_SIZE,
-    MIN_NETWORK_STIFFNESS, MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
+    DEGREE_OF_DAMPED_ELEMENTS, DEGREE_OF_ELEMENTS, EVENT_COST_OF_JOINT, MAX_BODIES_FOR_DOP853,
+    MAX_BODIES_IN_SMALL_ISLAND, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS,
+    MAX_STEPS_OF_MECHANISM, MIN_BODIES_FOR_ISLANDS, MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS,
+    MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
@@ -61,7 +62,7 @@ fn may_be_rough(settings: &Settings) -> bool {
 
 /// Each event would cost such a method a factorisation, or a step of many sub-steps.
 pub(super) fn is_implicit_network(model: &Model, method: &Method) -> bool {
-    model.springs.len() >= MIN_SPRINGS_FOR_TIME_STEPPING
+    model.elastic_links() >= MIN_SPRINGS_FOR_TIME_STEPPING
         && (*method == Method::MULTIRATE_VERLET
             || method.info().is_some_and(|it| it.implicit && !it.adaptive))
 }
@@ -147,7 +148,7 @@ impl Policy<'_> {
         let (is_kept, dt) = (self.last_choice.is_some(), self.settings.dt);
         let least = if is_kept { 1 } else { MIN_NETWORK_SIZE };
         let summary =
-            (self.model.springs.len() >= least && may_be_rough(self.settings)).then(|| self.summary())?;
+            (self.model.elastic_links() >= least && may_be_rough(self.settings)).then(|| self.summary())?;
         let rate = if is_kept { 2.0 * summary.max_rate } else { summary.typical_rate };
         (summary.sprung_bodies >= least && rate * dt > MIN_NETWORK_STIFFNESS).then_some(summary.max_rate)
     }
@@ -161,10 +162,15 @@ impl Policy<'_> {
     /// Explicit sub-steps cost as the fastest rate does, and a factorisation as the springs at each body do.
     fn method_for_network(&self) -> Method {
         let (model, settings) = (self.model, self.settings);
-        let Some(summary) = (model.springs.len() > 0).then(|| self.summary()) else {
+        let Some(summary) = (model.elastic_links() > 0).then(|| self.summary()) else {
             return Method::MULTIRATE_VERLET;
         };
-        let degree = (model.springs.len() as f64 / summary.sprung_bodies.max(1) as f64).max(1.0);
+        let of_elements = model.element_potentials().map(|it| match it.1.parameters.values() {
+            [0.0] => DEGREE_OF_ELEMENTS,
+            _ => DEGREE_OF_DAMPED_ELEMENTS,
+        });
+        let of_springs = (model.springs.len() as f64 / summary.sprung_bodies.max(1) as f64).max(1.0);
+        let degree = of_elements.reduce(f64::min).unwrap_or(of_springs);
         let may_touch = model.planes.len() + model.spins > 0 || settings.particle_collisions;
         let limit =
             MAX_EXPLICIT_STIFFNESS * degree * if may_touch { STIFFNESS_FACTOR_WITH_CONTACT } else { 1.0 };
@@ -186,7 +192,8 @@ impl Policy<'_> {
         let reason = match (self.rate_of_stiff_network(), memory.stiff_since()) {
             _ if !matches!(self.settings.integrator, Method::Auto) => return None,
             (Some(rate), ..) => format!(
-                "the springs are many and stiff ({} rad/s); it is of order 2 and keeps the energy to about 1%, {CURE}",
+                "the {} are many and stiff ({} rad/s); it is of order 2 and keeps the energy to about 1%, {CURE}",
+if self.model.elastic_links() > 2 * self.model.springs.len() { "elements" } else { "springs" },
                 text::rounded(rate, 2)
             ),
             _ if self.has_tree() => {

@@ -47,7 +47,7 @@ impl BodyState {
         Self { id, pos, vel, mass, radius: body.radius, rot, omega }
     }
 
-    fn at_rest(stage: &Stage, call: &Call, subject: usize) -> Self {
+    pub(super) fn at_rest(stage: &Stage, call: &Call, subject: usize) -> Self {
         Self { vel: Vec3::zeros(), omega: Vec3::zeros(), ..Self::of(stage, call, subject) }
     }
 }

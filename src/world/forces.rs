@@ -1,16 +1,16 @@
-//! Forces other than springs, animations and surfaces: adding and switching them.
+//! Forces other than springs, and animations: adding and switching them.
 
 use rustc_hash::FxHashSet;
 
 use super::World;
-use super::closure::numbers_function;
+
 use crate::check::finite_vector;
 use crate::error::{Error, Result};
 use crate::forces::ForceType;
 use crate::forces::gravitation::GRAVITATION;
-use crate::forces::wind::WIND;
+
 use crate::geometry::Vec3;
-use crate::model::{BodyId, Effect, ElementData, ForceData, ForceId, Role, Surface, SurfaceId};
+use crate::model::{BodyId, Effect, ElementData, ForceData, ForceId, Role};
 use crate::source::Location;
 
 /// A pull of G m₁ m₂ r / (r² + softening²)^(3/2) between all bodies, to add with [`World::add_gravitation`].
@@ -51,10 +51,16 @@ impl World {
         self.add_effect(Effect::Element(gravitation.into()), None)
     }
 
-    pub(crate) fn add_effect(&mut self, effect: Effect, origin: Option<Location>) -> Result<ForceId> {
+    pub(crate) fn add_effect(&mut self, mut effect: Effect, origin: Option<Location>) -> Result<ForceId> {
         self.apply_removals();
         self.check_effect(&effect)?;
         self.start_animation(&effect)?;
+        if let Effect::Element(data) = &mut effect {
+            if let Some((_, Role::Pressure)) = data.closure {
+                data.surface_in(self.model()).require_closed(self.model())?;
+            }
+            self.measure_elements(data)?;
+        }
         let id = self.next_id();
         self.edit_model().forces.push(id, ForceData { effect, enabled: true, origin });
         Ok(id)
@@ -71,7 +77,7 @@ impl World {
     }
 
     fn check_element(&self, element: &ElementData) -> Result<()> {
-        let ElementData { name, parameters, targets, surface, closure } = element;
+        let ElementData { name, parameters, targets, surface, closure, .. } = element;
         surface.map(|surface| self.surface(surface)).transpose()?;
         parameters.check()?;
         let (is_torque, mut seen) = (matches!(closure, Some((_, Role::Torque))), FxHashSet::default());
@@ -133,40 +139,5 @@ impl World {
         let row = self.model().forces.row(id)?;
         self.edit_model().forces.enable(row, enabled);
         Ok(())
-    }
-
-    /// Adds triangles of bodies, for [`add_wind`](Self::add_wind) and for pictures.
-    pub fn add_surface(&mut self, triangles: Vec<[BodyId; 3]>) -> Result<SurfaceId> {
-        for (index, [a, b, c]) in triangles.iter().enumerate() {
-            [a, b, c].into_iter().try_for_each(|&corner| self.body_row(corner).map(drop))?;
-            if a == b || b == c || c == a {
-                return Err(Error::invalid(format!("triangle {index} has the same particle at two corners")));
-            }
-        }
-        let id = self.next_id();
-        self.edit_model().surfaces.push(id, Surface { triangles });
-        Ok(id)
-    }
-
-    /// The surface's triangles. One goes when a corner of it is removed.
-    pub fn surface_triangles(&self, id: SurfaceId) -> Result<&[[BodyId; 3]]> {
-        Ok(&self.surface(id)?.triangles)
-    }
-
-    /// Adds air of this density, whose velocity the closure gives for a place and the time. It pushes each
-    /// triangle along its normal n with ½ ρ A |u·n| u·n, where u is relative to the triangle.
-    pub fn add_wind(
-        &mut self,
-        surface: SurfaceId,
-        density: f64,
-        velocity: impl Fn(Vec3, f64) -> Vec3 + Send + Sync + 'static,
-    ) -> Result<ForceId> {
-        let wind = WIND.data(&[density], Some(numbers_function(velocity)));
-        self.add_effect(Effect::Element(ElementData { surface: Some(surface), ..wind }), None)
-    }
-
-    pub(crate) fn surface(&self, id: SurfaceId) -> Result<&Surface> {
-        self.refuse_removed(id)?;
-        Ok(&self.model().surfaces.items()[self.model().surfaces.row(id)?])
     }
 }

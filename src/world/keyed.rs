@@ -9,7 +9,8 @@ use crate::error::Result;
 use crate::geometry::{Quat, Vec3};
 use crate::kernel::{Graph, Scalar, Unary};
 use crate::model::{
-    Body, BodyId, Call, Captures, Context, Effect, End, ForceId, Formula, Function, Input, Stage, Trace,
+    Body, BodyId, Call, Captures, Context, Effect, ElementForm, End, ForceId, Formula, Function, Input,
+    Stage, Trace,
 };
 
 /// A curve as a function of time.
@@ -59,7 +60,12 @@ impl Function for Keyed {
         Ok(self.value(stage.time.into())?.into_iter().filter_map(Scalar::constant).collect())
     }
 
-    fn trace(&self, _: &Context, _: &mut dyn Iterator<Item = &Body>) -> Option<Trace> {
+    fn trace(
+        &self,
+        _: &Context,
+        _: &mut dyn Iterator<Item = &Body>,
+        _: Option<&Arc<ElementForm>>,
+    ) -> Option<Trace> {
         let mut graph = Graph::default();
         let traced = graph.record(|| self.value(Scalar::input(0)).map(|value| (value[0].is_nan(), value)));
         let inputs = vec![(0, Input::Time)];

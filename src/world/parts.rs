@@ -67,7 +67,8 @@ impl World {
         match thing.into() {
             Thing::Body(id) => Ok(self.properties(id)?.material()),
             Thing::Plane(id) => Ok(&self.plane(id)?.material),
-            other => Err(lacks(other, "material", "a body or a plane")),
+            Thing::Surface(id) => Ok(&self.surface(id)?.options.material),
+            other => Err(lacks(other, "material", "a body, a plane or a surface")),
         }
     }
 
@@ -75,8 +76,9 @@ impl World {
     pub fn set_material(&mut self, thing: impl Into<Thing>, material: Material) -> Result<()> {
         match thing.into() {
             Thing::Body(id) => self.edit_body(id, |body| body.labels_mut().material = material),
+            Thing::Surface(id) => self.set_surface_material(id, material),
             Thing::Plane(id) => self.set_plane(id, Plane { material, ..self.plane(id)?.clone() }),
-            other => Err(lacks(other, "material", "a body or a plane")),
+            other => Err(lacks(other, "material", "a body, a plane or a surface")),
         }
     }
 }

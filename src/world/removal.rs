@@ -41,7 +41,7 @@ impl World {
         }
     }
 
-    /// Removes a body with its springs, joints and triangles, or any other part.
+    /// Removes a body with its springs, joints, elements and triangles, or any other part.
     pub fn remove(&mut self, thing: impl Into<Thing>) -> Result<()> {
         self.remove_all([thing])
     }
@@ -147,11 +147,17 @@ impl World {
         model.springs.retain(|id, spring| stays(id.into()) && spring.bodies().all(|body| stays(body.into())));
         model.surfaces.retain(|id, surface| {
             surface.triangles.retain(|corners| corners.iter().all(|&corner| stays(corner.into())));
+            surface.rest.retain(|corner| stays(corner.0.into()));
             stays(id.into())
         });
         model.forces.retain(|id, force| {
             let has_subject = match &mut force.effect {
-                Effect::Element(ElementData { targets: Targets(bodies), surface, .. }) => {
+                Effect::Element(ElementData { targets: Targets(bodies), surface, elements, .. }) => {
+                    if let Some(all) =
+                        elements.as_mut().filter(|_| bodies.iter().flatten().any(|it| !stays(it.0.into())))
+                    {
+                        *all = Arc::new(all.retain(&|body| stays(body.into())));
+                    }
                     bodies.iter_mut().for_each(|bodies| bodies.retain(|&(body, _)| stays(body.into())));
                     let is_retired =
                         bodies.as_ref().is_some_and(Vec::is_empty) && counters.came_after_set_up(id);

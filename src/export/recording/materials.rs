@@ -7,8 +7,8 @@ use super::objects::{Appearance, Connector, Endpoint, Fixture, Form, Objects};
 use super::palette::{GREY, HUES};
 use super::pose::Moment;
 use super::tracks::{Animation, Attachment, Floor, Instance, Link, Sheet, Span, Wire};
-use crate::geometry::{Outline, RenderMesh, Shape, Vec3};
-use crate::numerics::largest;
+use crate::geometry::{Bounds, Outline, RenderMesh, Shape, Vec3};
+use crate::numerics::{DisjointSets, largest};
 
 /// The meshes that every animation begins with. Each has a radius or half a side of 1, but the last two are 1 high.
 pub(crate) const BALL: usize = 0;
@@ -42,6 +42,7 @@ pub(super) fn assign(
     let mut builder = Builder { animation, indices, covered: FxHashSet::default(), marker: 0.0 };
     builder.set_framing(objects, appearances, connectors, fixtures);
     builder.add_sheets(appearances, fixtures);
+    builder.cover_interiors(appearances, connectors, fixtures);
     builder.add_bodies(appearances);
     builder.add_connectors(connectors);
     builder.add_floors(objects, fixtures);
@@ -50,7 +51,7 @@ pub(super) fn assign(
 struct Builder<'a> {
     animation: &'a mut Animation,
     indices: &'a FxHashMap<u64, usize>,
-    /// The trajectories of the corners of surfaces.
+    /// The trajectories of the corners of surfaces, and of the particles within those.
     covered: FxHashSet<usize>,
     /// The radius for what has none.
     marker: f64,
@@ -97,7 +98,8 @@ impl Builder<'_> {
             }
         }
         let is_across = |axis: usize| centres.sizes()[axis] <= 1e-6 * extent.sizes().amax();
-        let is_plain = !has_solids && !fixtures.iter().any(|span| matches!(span.item.1, Fixture::Surface(_)));
+        let is_plain =
+            !has_solids && !fixtures.iter().any(|span| matches!(span.item.1, Fixture::Surface(..)));
         let flat = match () {
             _ if objects.is_planar || (is_plain && is_across(2)) => Some(2),
             _ => (is_plain && is_across(1) && fixtures.is_empty()).then_some(1),
@@ -113,7 +115,7 @@ impl Builder<'_> {
             .filter_map(|span| Some((self.indices[&span.item.0], span.item.1.color?)))
             .collect();
         for span in fixtures {
-            let Fixture::Surface(given) = &span.item.1 else { continue };
+            let Fixture::Surface(given, color) = &span.item.1 else { continue };
             let (mut trajectories, mut corners) = (Vec::new(), FxHashMap::default());
             let mut corner = |number: u64| {
                 let trajectory = *self.indices.get(&number)?;
@@ -126,11 +128,44 @@ impl Builder<'_> {
                 given.iter().filter_map(|&[a, b, c]| Some([corner(a)?, corner(b)?, corner(c)?])).collect();
             let hue =
                 (3 + span.item.0 as usize * usize::from(!self.animation.sheets.is_empty())) % HUES.len();
-            let color = trajectories.iter().find_map(|index| colors.get(index).copied()).unwrap_or(HUES[hue]);
+            let color = color
+                .or_else(|| trajectories.iter().find_map(|index| colors.get(index).copied()))
+                .unwrap_or(HUES[hue]);
             self.covered.extend(&trajectories);
             if !triangles.is_empty() {
                 self.animation.sheets.push(span.with(Sheet { trajectories, triangles, color }));
             }
+        }
+    }
+
+    /// Those are the particles in elements with a corner, and those that springs lead to within a surface's box.
+    fn cover_interiors(
+        &mut self,
+        appearances: &Spans<Appearance>,
+        connectors: &Spans<Connector>,
+        fixtures: &Spans<Fixture>,
+    ) {
+        let particles = appearances.iter().filter(|span| matches!(span.item.1.form, Form::Particle { .. }));
+        let particles: FxHashSet<u64> = particles.map(|span| span.item.0).collect();
+        let index = |number: &u64| self.indices.get(number).copied().filter(|_| particles.contains(number));
+        let mut linked = DisjointSets::new(self.animation.trajectories.len());
+        for span in fixtures {
+            if let Fixture::Elements(bodies) = &span.item.1 {
+                bodies.iter().filter_map(index).reduce(|a, b| (linked.join(a, b), b).1);
+            }
+        }
+        for span in connectors {
+            if let Connector::Spring(ends, _) = span.item.1 {
+                ends.iter().filter_map(|end| index(&end.0?)).reduce(|a, b| (linked.join(a, b), b).1);
+            }
+        }
+        let groups = linked.groups();
+        let animation = &*self.animation;
+        for Span { first, item: Sheet { trajectories, .. }, .. } in &animation.sheets {
+            let place = |index: usize| animation.place(index, Moment::on(*first)).0;
+            let bounds = Bounds::of(trajectories.iter().map(|&index| place(index)));
+            let own = groups.iter().filter(|group| group.binary_search(&trajectories[0]).is_ok()).flatten();
+            self.covered.extend(own.filter(|&&index| bounds.holds(&Bounds::around(place(index), 0.0))));
         }
     }
 

@@ -7,7 +7,7 @@ use crate::constraints::joints::distance::{ROD, ROPE};
 use crate::constraints::joints::{hinge::HINGE, slider::SLIDER};
 use crate::curve::AnyCurve;
 use crate::geometry::{Shape, Vec3};
-use crate::model::{Body, Effect, End, Function, JointData, Thing};
+use crate::model::{Body, Effect, ElementData, End, Function, JointData, Thing};
 use crate::world::World;
 
 pub(super) const MAX_BODIES: usize = 100_000;
@@ -63,8 +63,14 @@ pub(super) enum Connector {
 
 #[derive(Clone)]
 pub(super) enum Fixture {
-    Plane { normal: Vec3, point: Vec3, color: Option<Rgb> },
-    Surface(Vec<[u64; 3]>),
+    Plane {
+        normal: Vec3,
+        point: Vec3,
+        color: Option<Rgb>,
+    },
+    Surface(Vec<[u64; 3]>, Option<Rgb>),
+    /// The bodies of an `element_potential`.
+    Elements(Vec<u64>),
     Wire(AnyCurve),
 }
 
@@ -74,7 +80,8 @@ impl PartialEq for Fixture {
             (Self::Plane { normal, point, color }, Self::Plane { normal: n, point: p, color: c }) => {
                 (normal, point, color) == (n, p, c)
             }
-            (Self::Surface(triangles), Self::Surface(others)) => triangles == others,
+            (Self::Surface(triangles, color), Self::Surface(others, c)) => (triangles, color) == (others, c),
+            (Self::Elements(bodies), Self::Elements(others)) => bodies == others,
             (Self::Wire(curve), Self::Wire(other)) => curve.address() == other.address(),
             _ => false,
         }
@@ -119,7 +126,14 @@ impl Objects {
         }
         for (id, surface) in model.surfaces.iter() {
             let triangles = surface.triangles.iter().map(|corners| corners.map(|corner| corner.number()));
-            list.fixtures.push((Thing::from(id).number(), Fixture::Surface(triangles.collect())));
+            let color = palette::read(surface.options.color.as_ref(), world);
+            list.fixtures.push((Thing::from(id).number(), Fixture::Surface(triangles.collect(), color)));
+        }
+        for (id, force) in model.forces.iter() {
+            if let Effect::Element(data @ ElementData { elements: Some(_), .. }) = &force.effect {
+                let bodies = data.targets.0.iter().flatten().map(|target| target.0.number());
+                list.fixtures.push((Thing::from(id).number(), Fixture::Elements(bodies.collect())));
+            }
         }
         let shown = model.bodies.iter().take(MAX_BODIES);
         let appearances = shown.map(|(id, body)| (id.number(), appearance(body, world))).collect();

@@ -1,25 +1,26 @@
-//! Bounds on how fast a network of springs vibrates.
+//! Bounds on how fast a network of springs and elements vibrates.
 
 use crate::model::Model;
 use crate::source::Location;
 
 /// How fast the springs' modes x″ + c x′ + ω² x = 0 are.
 pub(crate) struct SpringRates {
-    /// Of the stiffest spring.
+    /// Of the stiffest spring or `element_potential`, and which of those it is.
     pub origin: Option<Location>,
+    pub name: &'static str,
     /// The fastest mode is no slower than that spring alone,
     pub min_rate: f64,
     /// and no faster than all springs at one body together (Gershgorin).
     pub max_rate: f64,
     /// The median of that over the free bodies on springs.
     pub typical_rate: f64,
-    /// How many bodies are on springs.
+    /// How many bodies are on springs or in elements. A rigid one in an element counts for four.
     pub bodies: usize,
 }
 
 impl SpringRates {
     pub fn of(model: &Model) -> Option<Self> {
-        if model.springs.len() == 0 {
+        if model.elastic_links() == 0 {
             return None;
         }
         let mut inverse_masses: Vec<f64> =
@@ -27,26 +28,43 @@ impl SpringRates {
         model.animated_rows().for_each(|row| inverse_masses[row] = 0.0);
 
         let mut sums = vec![(0.0, 0.0); model.bodies.len()];
-        let (mut fastest, mut is_sprung) = ((0.0, None), vec![false; sums.len()]);
-        for spring in model.springs.items() {
-            let rows = spring.rows(model);
-            rows.into_iter().flatten().for_each(|row| is_sprung[row] = true);
-            let free = || rows.into_iter().flatten().filter(|&row| inverse_masses[row] > 0.0);
-            let mobility: f64 = free().map(|row| inverse_masses[row]).sum();
-            let (omega_squared, c) = (spring.k * mobility, spring.damping * mobility);
-            free().for_each(|row| sums[row] = (sums[row].0 + omega_squared, sums[row].1 + c));
+        let (mut fastest, mut counts) = ((0.0, None), vec![0; sums.len()]);
+        let mut add = |rows: &mut dyn Iterator<Item = usize>, (omega_squared, c): (f64, f64), culprit| {
+            rows.for_each(|row| sums[row] = (sums[row].0 + omega_squared, sums[row].1 + c));
             let speed = omega_squared.sqrt().max((c + (c * c - 4.0 * omega_squared).max(0.0).sqrt()) / 2.0);
             if speed > fastest.0 {
-                fastest = (speed, Some(spring));
+                fastest = (speed, Some(culprit));
+            }
+        };
+        for spring in model.springs.items() {
+            let rows = spring.rows(model);
+            rows.into_iter().flatten().for_each(|row| counts[row] = 1);
+            let free = || rows.into_iter().flatten().filter(|&row| inverse_masses[row] > 0.0);
+            let mobility: f64 = free().map(|row| inverse_masses[row]).sum();
+            add(&mut free(), (spring.k * mobility, spring.damping * mobility), (&spring.origin, "spring"));
+        }
+        for (force, data, elements) in model.element_potentials() {
+            let (rows, square, [damping]) =
+                (data.targets.rows(model), elements.rate.powi(2), data.parameters.values());
+            rows.iter().for_each(|&row| counts[row] = if model.spin_index(row, 0).is_some() { 4 } else { 1 });
+            if rows.iter().any(|&row| inverse_masses[row] > 0.0) {
+                add(&mut rows.into_iter(), (square, damping * square), (&force.origin, data.name));
             }
         }
-        let (min_rate, origin) = (fastest.0, fastest.1?.origin.clone());
+        let (min_rate, (origin, name)) = (fastest.0, fastest.1?);
         let rate = |(omega_squared, c): (f64, f64)| (c + (c * c + 4.0 * omega_squared).sqrt()) / 2.0;
-        let sprung = || (0..sums.len()).filter(|&row| is_sprung[row]);
+        let sprung = || (0..sums.len()).filter(|&row| counts[row] > 0);
         let mut rates: Vec<f64> =
             sprung().filter(|&row| inverse_masses[row] > 0.0).map(|row| rate(sums[row])).collect();
         let (max_rate, middle) = (rates.iter().copied().fold(0.0, f64::max), rates.len() / 2);
         let typical_rate = *rates.select_nth_unstable_by(middle, f64::total_cmp).1;
-        Some(Self { origin, min_rate, max_rate, typical_rate, bodies: sprung().count() })
+        Some(Self {
+            origin: origin.clone(),
+            name,
+            min_rate,
+            max_rate,
+            typical_rate,
+            bodies: counts.iter().sum(),
+        })
     }
 }

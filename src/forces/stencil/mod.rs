@@ -16,12 +16,13 @@ use super::symbols::{Arguments, Symbols};
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
 use crate::kernel::Scalar;
-use crate::model::{Body, Captures, Context, Function, Loads, Model, Role, Stage};
+use crate::model::{Body, Captures, Context, ElementForm, Function, Loads, Model, Role, Stage};
 use crate::numerics::Six;
 use crate::ode::{no_formula, not_smooth};
 use crate::text;
 pub(crate) use batch::{Batch, Partial, Pick, Source, Task};
 use compiled::Compiled;
+pub(crate) use compiled::element::{ElementCode, Feed, Node, Order};
 use direct::Direct;
 pub(crate) use jet::{Jet, changed_length};
 pub(crate) use set::Stencils;
@@ -33,6 +34,10 @@ pub(crate) struct Stencil {
     pub rows: Option<Vec<u32>>,
     /// For each target, the point on its body that is meant; empty if none has one.
     pub points: Vec<Option<Vec3>>,
+    /// That of the elements whose energy it is.
+    form: Option<Arc<ElementForm>>,
+    /// Counts the changes in what it reads.
+    pub version: u64,
     /// `None` before the first refresh, and for a function that can't be traced at all.
     traced: Option<Traced>,
     targets_changed: bool,
@@ -60,6 +65,8 @@ impl Stencil {
             role,
             rows: Some(Vec::new()),
             points: Vec::new(),
+            form: None,
+            version: 0,
             traced: None,
             targets_changed: true,
         }
@@ -84,7 +91,7 @@ impl Stencil {
             captures.refresh(cx, values).filter(|_| !targets_changed || captures.suits(&mut bodies()))
         });
         if refreshed.is_none() {
-            self.traced = self.function.trace(cx, &mut bodies()).map(|trace| {
+            self.traced = self.function.trace(cx, &mut bodies(), self.form.as_ref()).map(|trace| {
                 let compiled = trace.formula.map(|formula| Compiled::new(formula, self.role));
                 // Only its formula gives a path's velocity on each side of a corner.
                 let may_run = trace.may_run || compiled.as_ref().is_ok_and(|it| it.is_branching_path);
@@ -93,11 +100,32 @@ impl Stencil {
             });
         }
         if let (Some(Traced { compiled: Ok(compiled), .. }), true) =
-            (&mut self.traced, targets_changed || refreshed.is_none())
+            (&mut self.traced, self.form.is_none() && (targets_changed || refreshed.is_none()))
         {
             compiled.read_properties(cx, self.rows.as_deref());
         }
+        self.version += u64::from(refreshed != Some(false) && self.traced.is_some());
         refreshed.unwrap_or(true)
+    }
+
+    /// The kernels of an element's energy, if it has a formula, and their uniform inputs at this stage.
+    pub fn element_code(&mut self, stage: &Stage) -> Result<Option<(&mut ElementCode, &[f64])>> {
+        let (Some(Traced { compiled: Ok(compiled), values, .. }), Some(form)) =
+            (&mut self.traced, &self.form)
+        else {
+            return Ok(None);
+        };
+        if compiled.reads_totals() || !compiled.posed_bodies().is_empty() {
+            let error = Error::invalid("an element's energy may depend on the motion of its own bodies only");
+            return Err(error
+                .at(self.function.location())
+                .with_help("list each body that it reads in `bodies`"));
+        }
+        let code = compiled.element_code(values.len(), form.arity);
+        for (&slot, input) in &code.inputs {
+            values[slot] = stage.read(input).unwrap_or_default();
+        }
+        Ok(Some((code, values)))
     }
 
     fn compiled(&self) -> Option<&Compiled> {
@@ -125,7 +153,7 @@ impl Stencil {
     }
 
     pub fn bounded(&mut self) -> Option<Bounded<'_>> {
-        let Traced { compiled, values, .. } = self.traced.as_mut()?;
+        let Traced { compiled, values, .. } = self.traced.as_mut().filter(|_| self.form.is_none())?;
         Some(compiled.as_mut().ok()?.bounded(values))
     }
 
@@ -366,7 +394,7 @@ impl Stencil {
     }
 
     /// Only after calls that worked: a closure with a mistake gets its error, and no warning too.
-    fn warn_if_interpreted(&mut self, cx: &Context, calls: usize) {
+    pub fn warn_if_interpreted(&mut self, cx: &Context, calls: usize) {
         if let Some(Traced { compiled: Err(reason), has_warned: has_warned @ false, .. }) = &mut self.traced
             && calls > 0
         {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Stencil;
-use crate::model::{ElementData, Function, Model, Role};
+use crate::model::{ElementData, ElementForm, Function, Model, Role};
 
 #[derive(Default)]
 pub(crate) struct Stencils {
@@ -48,6 +48,21 @@ impl Stencils {
         }
         let index = self.push(function, role, rows);
         self.all[index].points = if points.iter().any(Option::is_some) { points } else { Vec::new() };
+        index
+    }
+
+    /// The same for those of its elements that have this form.
+    pub fn of_elements(&mut self, data: &ElementData, form: &Arc<ElementForm>, model: &Model) -> usize {
+        let &(ref function, role) = data.closure.as_ref().expect("a type with a role gets a closure");
+        let index = self.push(
+            function,
+            role,
+            Some(data.targets.rows(model).into_iter().map(|row| row as u32).collect()),
+        );
+        let stencil = &mut self.all[index];
+        if stencil.form.replace(form.clone()).as_ref() != Some(form) {
+            stencil.traced = None;
+        }
         index
     }
 

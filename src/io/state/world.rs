@@ -230,6 +230,35 @@ pub(crate) struct SpringEntry {
 pub(crate) struct SurfaceEntry {
     pub id: u64,
     pub triangles: Vec<[u64; 3]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub thickness: f64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub material: MaterialEntry,
+    pub color: Option<ValueEntry>,
+    /// Each corner, and where it was when the surface was made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rest: Vec<(u64, [f64; 3])>,
+    #[serde(default)]
+    pub rest_volume: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ElementsEntry {
+    pub rate: f64,
+    pub overlaps: Vec<[u64; 2]>,
+    pub groups: Vec<ElementGroupEntry>,
+}
+
+/// Elements whose values differ from `form` in their numbers alone. The lists have element after element.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ElementGroupEntry {
+    pub arity: usize,
+    pub form: ValueEntry,
+    pub places: Vec<u32>,
+    pub bodies: Vec<u64>,
+    pub numbers: Vec<f64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -240,6 +269,7 @@ pub(crate) struct ForceEntry {
     pub kind: String,
     pub targets: Option<Vec<TargetEntry>>,
     pub surface: Option<u64>,
+    pub elements: Option<ElementsEntry>,
     #[serde(flatten)]
     pub parameters: BTreeMap<String, f64>,
     /// An animation's. If it `stays`, it has no path, and the entry no recipe.

@@ -46,6 +46,7 @@ pub(super) fn unary(op: Unary, x: &Enclosure, node: u32) -> Enclosure {
     let skips_the_middle = || x.width() > MAX_E_FOLDS * x.magnitudes()[0].max(1.0);
     match op {
         Neg => x.negated(),
+        Freeze => *x,
         Abs if x.range[0] >= 0.0 => *x,
         Abs if x.range[1] <= 0.0 => x.negated(),
         Abs => {

@@ -218,6 +218,7 @@ impl Emitter<'_, '_> {
 
     fn unary(&mut self, op: Unary, x: Value) -> Value {
         match op {
+            Unary::Freeze => x,
             Unary::Neg => self.builder.ins().fneg(x),
             Unary::Abs => self.builder.ins().fabs(x),
             Unary::Sqrt => self.builder.ins().sqrt(x),

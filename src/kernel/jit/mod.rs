@@ -1,10 +1,15 @@
-//! The native back end: compiles programs with Cranelift, keeps the code, and calls it.
+//! The native back end: compiles programs, keeps the code, and calls it. Cranelift writes the code for one row and
+//! for two, and `wide.rs` that for more.
 #![allow(unsafe_code)]
 
 mod cache;
 mod emit;
 mod pipeline;
 mod series;
+#[cfg(target_arch = "x86_64")]
+mod wide;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
@@ -13,7 +18,7 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, default_libcall_names};
+use cranelift_module::{FuncId, Module, default_libcall_names};
 
 use super::external::Callee;
 use super::program::{Data, Program, Step};
@@ -33,13 +38,24 @@ type Entry = unsafe extern "C" fn(
     *const Callee,
 );
 
-/// A program's machine code. Each of its two forms is compiled when it is first needed.
+/// A program's machine code. Each of its forms is compiled when it is first needed.
 pub(super) struct Native {
     program: Program,
     columns_needed: usize,
     constants_needed: usize,
     two_rows: OnceLock<Option<Code>>,
     one_row: OnceLock<Option<Code>>,
+    /// For four lanes and for eight.
+    #[cfg(target_arch = "x86_64")]
+    wide: [OnceLock<Option<wide::Wide>>; 2],
+}
+
+/// What a run needs room for.
+#[derive(Default)]
+pub(super) struct Scratch {
+    addresses: Vec<usize>,
+    #[cfg(target_arch = "x86_64")]
+    wide: [Vec<f64>; 2],
 }
 
 impl Native {
@@ -53,6 +69,8 @@ impl Native {
             constants_needed: program.steps.iter().filter(|step| matches!(step, Step::Constant(_))).count(),
             two_rows: OnceLock::new(),
             one_row: OnceLock::new(),
+            #[cfg(target_arch = "x86_64")]
+            wide: Default::default(),
         })
     }
 
@@ -76,8 +94,7 @@ impl Native {
     }
 
     /// False, with nothing done, on a machine where Cranelift can't make or run code.
-    /// `addresses` is scratch space.
-    pub fn run(&self, data: &Data, rows: &mut Rows, addresses: &mut Vec<usize>) -> bool {
+    pub fn run(&self, data: &Data, rows: &mut Rows, scratch: &mut Scratch) -> bool {
         let (program, Data { constants, callees }) = (&self.program, data);
         assert!(
             rows.uniforms.len() >= program.uniforms_needed
@@ -90,21 +107,35 @@ impl Native {
                 && rows.columns.iter().all(|column| column.len() >= rows.len)
                 && rows.outputs.iter().all(|output| output.len() >= rows.len)
         );
-        let (paired, has_odd_row) = (rows.len & !1, rows.len % 2 == 1);
+        #[cfg(target_arch = "x86_64")]
+        let wide = wide::lanes().filter(|&lanes| rows.len >= lanes).and_then(|lanes| {
+            let code = self.wide[lanes / 8].get_or_init(|| wide::Wide::new(program, lanes));
+            Some((code.as_ref()?, rows.len / lanes * lanes))
+        });
+        #[cfg(target_arch = "x86_64")]
+        let first = wide.map_or(0, |it| it.1);
+        #[cfg(not(target_arch = "x86_64"))]
+        let first = 0;
+        let (paired, has_odd_row, addresses) = (rows.len & !1, rows.len % 2 == 1, &mut scratch.addresses);
         let entry = |code: &OnceLock<Option<Code>>, lanes| {
             code.get_or_init(|| Code::of_program(program, lanes)).as_ref().map(|code| code.entry)
         };
-        let two_rows = if paired > 0 { entry(&self.two_rows, 2) } else { None };
+        let two_rows = if paired > first { entry(&self.two_rows, 2) } else { None };
         let one_row = if has_odd_row { entry(&self.one_row, 1) } else { None };
-        if two_rows.is_some() != (paired > 0) || one_row.is_some() != has_odd_row {
+        if two_rows.is_some() != (paired > first) || one_row.is_some() != has_odd_row {
             return false;
         }
         addresses.clear();
         addresses.extend(rows.columns.iter().map(|column| column.as_ptr().expose_provenance()));
         addresses.extend(rows.outputs.iter_mut().map(|output| output.as_mut_ptr().expose_provenance()));
+        #[cfg(target_arch = "x86_64")]
+        if let Some((wide, len)) = wide {
+            // SAFETY: the assertion above measured the columns and the outputs.
+            unsafe { wide.run((program, data), (rows, len), addresses, &mut scratch.wide) };
+        }
         let (columns, outputs) = addresses.split_at(rows.columns.len());
         let (constants, callees) = (constants.as_ptr(), callees.as_ptr());
-        for (entry, start, end) in [(two_rows, 0, paired), (one_row, paired, rows.len)] {
+        for (entry, start, end) in [(two_rows, first, paired), (one_row, paired, rows.len)] {
             let Some(entry) = entry else { continue };
             let (uniforms, sums) = (rows.uniforms.as_ptr(), rows.sums.as_mut_ptr());
             // SAFETY: the code touches only what the assertion above measured: the rows from `start`
@@ -130,8 +161,7 @@ impl Code {
 
     /// `emit` writes the body of a function with the parameters of `Entry`.
     fn compile(emit: impl FnOnce(&mut FunctionBuilder, &[Value])) -> Option<Self> {
-        static ISA: LazyLock<Option<OwnedTargetIsa>> = LazyLock::new(host_isa);
-        let mut module = JITModule::new(JITBuilder::with_isa(ISA.clone()?, default_libcall_names()));
+        let mut module = new_module()?;
         let mut context = module.make_context();
         context.func.signature.params.extend([AbiParam::new(types::I64); 8]);
         let mut scratch = FunctionBuilderContext::new();
@@ -146,8 +176,21 @@ impl Code {
         builder.finalize(module.target_config());
         let id = module.declare_anonymous_function(&context.func.signature).ok()?;
         module.define_function(id, &mut context).ok()?;
+        Self::finish(module, id)
+    }
+
+    /// Of machine code that was written elsewhere. Its caller gives `entry` the type that it has.
+    #[cfg(target_arch = "x86_64")]
+    fn of_bytes(bytes: &[u8]) -> Option<Self> {
+        let mut module = new_module()?;
+        let id = module.declare_anonymous_function(&module.make_signature()).ok()?;
+        module.define_function_bytes(id, 64, bytes, &[]).ok()?;
+        Self::finish(module, id)
+    }
+
+    fn finish(mut module: JITModule, id: FuncId) -> Option<Self> {
         module.finalize_definitions().ok()?;
-        // SAFETY: the function has the parameters of `Entry`, in the host's C convention.
+        // SAFETY: it is a function. One from `compile` has the parameters of `Entry`, in the host's C convention.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
         Some(Self { entry, module: Mutex::new(Some(module)) })
     }
@@ -160,6 +203,11 @@ impl Drop for Code {
             unsafe { module.free_memory() };
         }
     }
+}
+
+fn new_module() -> Option<JITModule> {
+    static ISA: LazyLock<Option<OwnedTargetIsa>> = LazyLock::new(host_isa);
+    Some(JITModule::new(JITBuilder::with_isa(ISA.clone()?, default_libcall_names())))
 }
 
 fn host_isa() -> Option<OwnedTargetIsa> {

@@ -49,7 +49,7 @@ impl SimplifiedNewton {
 
     pub fn solve(&mut self, rhs: &mut [f64]) {
         self.jacobian.solve(self.sigma.unwrap_or(f64::NAN), rhs, |reduced| {
-            self.factors.divide(&self.jacobian, reduced, 1e-12)
+            self.factors.divide_sparse(&self.jacobian, reduced, 1e-12)
         });
     }
 

@@ -55,7 +55,7 @@ pub(in crate::script) trait Collider: Copy + Into<Thing> + 'static {
 impl Collider for BodyId {}
 impl Collider for PlaneId {}
 
-fn edit(world: &mut World, id: impl Collider, key: &str, value: &Dynamic) -> Result<()> {
+pub(super) fn edit(world: &mut World, id: impl Copy + Into<Thing>, key: &str, value: &Dynamic) -> Result<()> {
     let mut material = world.material(id)?.clone();
     assign(&mut material, key, value)?;
     world.set_material(id, material)

@@ -7,14 +7,14 @@ use rhai::Dynamic;
 use super::Follows::*;
 use super::properties::{Property, register_type};
 use crate::error::{Error, Result};
-use crate::forces::{law::law_data, wind::WIND};
+use crate::forces::law::law_data;
 use crate::geometry::Vec3;
-use crate::model::{BodyId, Effect, ElementData, ForceId, Function, Role, SurfaceId, Targets, Thing, Value};
+use crate::model::{BodyId, Effect, ForceId, Function, Role, Targets, Value};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert;
 use crate::script::curves::{Kind, ScriptCurve};
-use crate::script::handles::{self, WorldHandle};
+use crate::script::handles::WorldHandle;
 use crate::script::options::OptionMap;
 use crate::script::running::WorldSlot;
 use crate::world::Gravitation;
@@ -22,7 +22,7 @@ use crate::world::Gravitation;
 pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
     Property::new(
         "enabled",
-        "Whether it acts; writable. Every call above but `surface` returns such a handle.",
+        "Whether it acts; writable. Every call that adds a force returns such a handle.",
         Edits,
         |w, id| w.is_enabled(id).map(Value::from),
     )
@@ -34,12 +34,6 @@ pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
         |w, id| w.is_compiled(id).map(Value::from),
     ),
 ];
-
-const SURFACE_PROPERTIES: &[Property<SurfaceId>] =
-    &[Property::new("triangles", "An array of three bodies for each triangle.", Positions, |w, id| {
-        let corners = |triangle: &[BodyId; 3]| Value::Array(triangle.map(Value::from).into());
-        Ok(Value::Array(w.surface_triangles(id)?.iter().map(corners).collect()))
-    })];
 
 pub(super) fn register(api: &mut Api) {
     api.section("Forces");
@@ -78,25 +72,14 @@ pub(super) fn register(api: &mut Api) {
         },
     );
     api.method(
-        "world.surface(particles, triangles)",
-        "Triangles, each three indices into `particles`, for `wind`.",
-        add_surface,
-    );
-    api.method(
-        "world.wind(surface, velocity, options?)",
-        "Air of velocity `|pos, t| vector` and `#{density: 1.2}` pushes each triangle along its normal n with ½ ρ A |u·n| u·n, where u is relative to the triangle.",
-        add_wind,
-    );
-    api.method(
         "world.animate(body, options)",
         "`#{pos: |t| vector, rot: |t| rotation}` drives a body, which then pushes others and is not pushed. Each may be a curve of time instead. What is left out stays as it is.",
         animate,
     );
     register_type(api, "force", PROPERTIES);
-    register_type(api, "surface", SURFACE_PROPERTIES);
 }
 
-fn add_effect(
+pub(super) fn add_effect(
     this: &WorldHandle,
     args: &Args,
     kind: impl FnOnce(&WorldSlot) -> Result<Effect>,
@@ -128,50 +111,6 @@ pub(super) fn targets(given: Dynamic, slot: &WorldSlot) -> Result<Vec<(BodyId, O
         })
     };
     convert::one_or_many(given).iter().map(body).collect()
-}
-
-fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
-    let (particles, triangles) =
-        (convert::array("particles", args.take(0))?, convert::array("triangles", args.take(1))?);
-    this.add(|world, slot| {
-        let bodies = particles.iter().map(|particle| convert::body("particles", particle, slot));
-        let bodies = bodies.collect::<Result<Vec<_>>>()?;
-        let corner = |index: &Dynamic| {
-            let found =
-                convert::count("index", index).ok().and_then(|index| bodies.get(index as usize).copied());
-            found.ok_or_else(|| {
-                convert::mismatch("index", &format!("a whole number below {}", bodies.len()), index)
-            })
-        };
-        let triangle = |(place, triangle): (usize, &Dynamic)| {
-            match triangle.read_lock::<rhai::Array>().as_deref().map(Vec::as_slice) {
-                Some([a, b, c]) => corner(a).and_then(|a| Ok([a, corner(b)?, corner(c)?])),
-                _ => Err(convert::mismatch("triangle", "three indices, [i, j, k]", triangle)),
-            }
-            .map_err(|error| error.in_context(|| format!("in triangle {place}")))
-        };
-        world.add_surface(triangles.iter().enumerate().map(triangle).collect::<Result<_>>()?)
-    })
-}
-
-fn add_wind(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
-    let (given, velocity) = (args.take(0), args.take(1));
-    if let Some(steady) = convert::as_vector(&velocity) {
-        let help = format!("for a steady wind, write `|pos| {:?}`", steady.as_slice());
-        return Err(convert::mismatch("velocity", "a closure", &velocity).with_help(help));
-    }
-    let velocity: Arc<Closure> = Closure::kept(args, "velocity", velocity, Some(Role::Wind))?;
-    let density = OptionMap::new(args.take(2), &["density"])?.number("density")?.unwrap_or(1.2);
-    add_effect(this, args, |slot| {
-        match handles::from_dynamic(&given).map(|handle| handle.within(slot)).transpose()? {
-            Some(Thing::Surface(surface)) => Ok(Effect::Element(ElementData {
-                surface: Some(surface),
-                ..WIND.data(&[density], Some(velocity))
-            })),
-            _ => Err(convert::mismatch("surface", "a surface", &given)
-                .with_help("pass what `world.surface(..)` returned, or `cloth.surface`")),
-        }
-    })
 }
 
 fn animate(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {

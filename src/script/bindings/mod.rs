@@ -21,6 +21,7 @@ mod plots;
 mod properties;
 mod rigid;
 mod shapes;
+mod soft;
 mod solution;
 mod springs;
 mod stock;
@@ -52,6 +53,7 @@ pub(super) fn register(api: &mut Api) {
     rigid::register(api);
     shapes::register(api);
     contact::register(api);
+    soft::register(api);
     springs::register(api);
     joints::register(api);
     constraints::register(api);

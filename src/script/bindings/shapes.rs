@@ -68,6 +68,14 @@ pub(super) fn register(api: &mut Api) {
         "Its surface: an array of points in the body's axes, and one of `[i, j, k]`, their places, anticlockwise from outside. Each read makes the array anew.",
     );
     api.document("shape.triangles", "");
+    api.method(
+        "shape.signed_distance(point)",
+        "How far a point in the body's axes is from its surface, negative within it; and the nearest point there.",
+        |shape: &Shape, args| Ok(shape.signed_distance(finite_point(args)?).0.into()),
+    );
+    api.method("shape.closest(point)", "", |shape: &Shape, args| {
+        Ok(Dynamic::from(shape.signed_distance(finite_point(args)?).1))
+    });
     let read = |shape: &Dynamic, name: &str| match (convert::shape("shape", shape)?, name) {
         (shape, "volume") => Ok(shape.volume().into()),
         (shape, "center") => Ok(Dynamic::from(shape.center())),
@@ -89,6 +97,10 @@ pub(super) fn register(api: &mut Api) {
             .then_some(Dynamic::UNIT)
             .ok_or_else(|| Error::invalid("a shape cannot be changed").with_help("make another"))
     });
+}
+
+fn finite_point(args: &mut Args) -> Result<Vec3> {
+    crate::check::finite_vector("point", convert::vector("point", &args.take(0))?)
 }
 
 fn listed<T>(items: Vec<T>, convert: impl Fn(T) -> Dynamic) -> Result<Dynamic> {

@@ -2,7 +2,7 @@
 
 use super::{Builtin, Checks, Math, Matrix, builtin};
 use crate::error::{Error, Result};
-use crate::kernel::{Scalar, Truth, tracking};
+use crate::kernel::{Scalar, Truth, polar_factor, singular_values, tracking};
 use crate::numerics::linear::{self, Factors, check_sides, check_square, rounding};
 use crate::sensitivity::unsupported;
 
@@ -23,6 +23,16 @@ pub(super) const ALL: &[Builtin] = &[
             let identity = Matrix::from_fn(a.cols, a.cols, |row, col| f64::from(row == col).into());
             solve(&a, &identity, checks).map(Math::Matrix)
         },
+    ),
+    builtin(
+        "singular_values(a)",
+        "Of a 3 × 3 matrix, the greatest first. An energy of them has finite derivatives where they are equal.",
+        |a, _| spatial(&a[0]).map(|a| Math::floats(singular_values(&a.entries))),
+    ),
+    builtin(
+        "polar(a)",
+        "Of a 3 × 3 matrix: the matrix R of the rotation that is nearest to it. Rᵀ A is symmetric.",
+        |a, _| spatial(&a[0]).map(|a| Math::Matrix(Matrix { cols: 3, entries: polar_factor(&a.entries) })),
     ),
     builtin(
         "solve(a, b)",
@@ -76,6 +86,13 @@ impl Matrix<Scalar> {
 
 fn square(a: &Math) -> Result<Matrix<Scalar>> {
     a.matrix().and_then(|a| check_square("a", a.rows(), a.cols).map(|()| a))
+}
+
+fn spatial(a: &Math) -> Result<Matrix<Scalar>> {
+    match a.matrix()? {
+        a if (a.rows(), a.cols) == (3, 3) => Ok(a),
+        a => Err(Math::Matrix(a).expected("a 3 x 3 matrix").with_help("`svd` takes any size")),
+    }
 }
 
 /// The rows of [A | B] with A made triangular, by scaled partial pivoting.

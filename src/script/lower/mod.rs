@@ -36,7 +36,7 @@ use super::plugin::HostFunction;
 use super::running;
 use crate::error::{Error, Result};
 use crate::kernel::{Graph, Scalar, Truth};
-use crate::model::{Body, Formula, Input, Role, Trace};
+use crate::model::{Body, ElementForm, Formula, Input, Role, Trace};
 use crate::world::World;
 use calls::Environment;
 use captures::{CaptureTracker, CapturedValue, Path, Root};
@@ -116,6 +116,8 @@ struct Lowerer<'a> {
 pub(super) struct Shapes {
     pub parameters: Vec<Form>,
     pub result: Form,
+    /// That of the element which it takes.
+    pub element: Option<Arc<ElementForm>>,
 }
 
 impl Shapes {
@@ -123,9 +125,14 @@ impl Shapes {
         let parameters = match role {
             Role::SpringLaw => vec![Form::Number; 2],
             Role::Wind => vec![Form::Vector],
+            Role::Pressure => vec![Form::Number],
             _ => Vec::new(),
         };
-        Self { parameters, result: if role.gives_vector() { Form::Vector } else { Form::Number } }
+        Self {
+            parameters,
+            result: if role.gives_vector() { Form::Vector } else { Form::Number },
+            element: None,
+        }
     }
 }
 
@@ -237,6 +244,7 @@ impl Lowerer<'_> {
             (self.shapes, (0..self.role.subjects()).map(Val::Subject).collect::<Vec<_>>());
         let mut numbers = (0..).map(|index| self.new_input(Input::Number(index)));
         args.extend(shapes.parameters.iter().map(|form| Val::from(form.build(&mut numbers))));
+        args.extend(shapes.element.as_ref().map(|form| Val::element(form, &mut numbers)));
         if self.closure.extras > 0 {
             args.push(if self.role.takes_world() { Val::World } else { Val::float(self.time()) });
         }

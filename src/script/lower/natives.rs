@@ -141,6 +141,12 @@ impl Lowerer<'_> {
             ("to_local", Val::Subject(_) | Val::Part(Thing::Body(_)) | Val::Point(_), [point]) => {
                 self.localise(first, point)?
             }
+            ("svd", _, []) if self.math(first)?.is_some_and(|it| it.to_dynamic().is_none()) => {
+                let vectors =
+                    Val::Foreign("singular vectors, which have no derivatives at rest; `polar` gives U Vᵀ");
+                let values = self.apply("singular_values", vec![first.clone()])?;
+                Val::map([("s".into(), values), ("u".into(), vectors.clone()), ("vt".into(), vectors)])
+            }
             ("Fn", Val::Text(name), []) => Val::pointer(name),
             ("==", _, [other]) => Val::truth(self.equal(first, other)?),
             ("!=", _, [other]) => Val::truth(!self.equal(first, other)?),

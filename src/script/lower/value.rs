@@ -8,7 +8,7 @@ use rhai::{Dynamic, Identifier, ImmutableString};
 use super::captures::{Path, Shape};
 use super::integers::MaybeFloats;
 use crate::kernel::{Scalar, Truth};
-use crate::model::Thing;
+use crate::model::{ElementForm, Thing, Value};
 use crate::script::builtins::{Math, Matrix};
 use crate::script::curves::ScriptCurve;
 
@@ -123,6 +123,37 @@ impl Val {
         let mut map = BTreeMap::new();
         map.extend(entries);
         Self::Map(Rc::new(map))
+    }
+
+    /// An element of this form. Its bodies are the subjects.
+    pub fn element(form: &ElementForm, numbers: &mut dyn Iterator<Item = Scalar>) -> Self {
+        let mut element = Self::like(&form.values, numbers);
+        if let Self::Map(entries) = &mut element {
+            Rc::make_mut(entries).insert("bodies".into(), Self::array((0..form.arity).map(Self::Subject)));
+        }
+        element
+    }
+
+    /// The value, with other numbers.
+    fn like(value: &Value, numbers: &mut dyn Iterator<Item = Scalar>) -> Self {
+        let mut next = |_| numbers.next().unwrap_or(Scalar::ZERO);
+        match value {
+            Value::Bool(_) => Self::truth(next(0).equals(1.0)),
+            Value::Int(_) => Self::Math(Math::Whole(next(0))),
+            Value::Float(_) => Self::float(next(0)),
+            Value::Vector(_) => Self::Math(Math::Vector(std::array::from_fn(next))),
+            Value::Rotation(_) => Self::Math(Math::Rotation(std::array::from_fn(next))),
+            Value::Matrix(rows) => {
+                let entries = (0..rows.iter().map(Vec::len).sum()).map(next).collect();
+                Self::Math(Math::Matrix(Matrix { cols: rows.first().map_or(1, Vec::len).max(1), entries }))
+            }
+            Value::Text(text) => Self::Text(text.into()),
+            Value::Array(items) => Self::array(items.iter().map(|item| Self::like(item, numbers))),
+            Value::Map(entries) => {
+                Self::map(entries.iter().map(|(key, item)| (key.into(), Self::like(item, numbers))))
+            }
+            Value::Unit | Value::Handle(_) | Value::Point(..) => Self::Unit,
+        }
     }
 
     pub fn describe(&self) -> String {

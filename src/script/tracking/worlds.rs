@@ -47,7 +47,8 @@ pub(super) fn rule_for(name: &str, types: &[TypeId]) -> Option<Option<Rule>> {
             "index$get$" | "index$set$" | "contains" | "remove" | "fork" | "snapshot" | "restore" | "stop"
             | "save",
         ) => return Some(None),
-        (_, "when" | "on_step" | "on_frame" | "on_collision" | "probe" | "surface") => return Some(None),
+        (_, "when" | "on_step" | "on_frame" | "on_collision" | "probe") => return Some(None),
+        (_, "surface" | "pressure" | "element_potential") => add_part,
         (_, "step" | "equilibrium") => |call| call.plain(),
         (_, "particle" | "body" | "plane" | "spring" | "variable" | "every" | "after" | "animate") => {
             add_part
@@ -199,6 +200,18 @@ fn add_part(call: &mut Call) -> RhaiResult<Dynamic> {
                         .filter(|it| it.is_fnptr())
                         .into_iter()
                         .for_each(|_| world.track_prescribed(id, &[]));
+                }
+                ("surface", Some(Thing::Surface(id)))
+                    if let Some(friction) =
+                        option("friction").and_then(number).filter(|it| it.is_tracked()) =>
+                {
+                    for corner in world.surface(id)?.corners() {
+                        if world.material(corner)?.friction == Some(friction.value())
+                            && world.tracked(Some(corner.into()), "friction").is_nothing()
+                        {
+                            world.track(Some(corner.into()), "friction", friction.into());
+                        }
+                    }
                 }
                 (name @ ("spring" | "rod" | "rope"), Some(part)) => {
                     [("a", first), ("b", call.argument(2))]

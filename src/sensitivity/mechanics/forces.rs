@@ -37,6 +37,11 @@ pub(super) enum Element {
         air: Arc<Expression>,
         triangles: Vec<[usize; 3]>,
     },
+    Pressure {
+        law: Arc<Expression>,
+        triangles: Vec<[usize; 3]>,
+    },
+    Groups(Vec<super::elements::Group>),
 }
 
 impl Element {
@@ -98,13 +103,15 @@ impl Maker<'_> {
                 }
             }
             ("wind", Some((air, role))) => {
-                let surface =
-                    data.surface.and_then(|id| cx.surfaces.find(id)).map(|at| &cx.surfaces.items()[at]);
-                let corners = surface.iter().flat_map(|it| &it.triangles);
-                let triangles = corners.map(|it| it.map(|id| cx.bodies.find(id).unwrap_or(0))).collect();
+                let triangles = data.surface_in(cx).rows(cx);
                 let density = own.entry("density").number(data.parameters.values::<1>()[0]);
                 Element::Wind { density, air: self.expression(air, *role, &[])?, triangles }
             }
+            (_, Some((law, role @ Role::Pressure))) => Element::Pressure {
+                law: self.expression(law, *role, &[])?,
+                triangles: crate::forces::pressure::pressed_triangles(data, cx),
+            },
+            (_, Some((_, Role::Element))) => Element::Groups(self.groups(data, own)?),
             (name, &Some((ref function, role))) if name == role.name() => {
                 let (rows, [cutoff]) = (data.targets.rows(cx), data.parameters.values());
                 let target =
@@ -244,6 +251,10 @@ impl Stage<'_> {
                     loads.0[a][0] += force;
                     loads.0[b][0] += -force;
                 }),
+                Element::Pressure { law, triangles } => self.add_pressure(law, triangles, loads, branches),
+                Element::Groups(groups) => {
+                    groups.iter().for_each(|group| self.add_group(group, loads, branches))
+                }
                 Element::Wind { density, air, triangles } => {
                     triangles
                         .iter()
@@ -343,6 +354,9 @@ impl Stage<'_> {
                     let distance = (offset.dot(offset) + softening * softening).sqrt();
                     energy = energy - g * self.frames[a].mass * self.frames[b].mass / distance;
                 }),
+                Element::Groups(groups) => {
+                    energy = groups.iter().fold(energy, |sum, it| sum + self.energy_of_group(it, branches))
+                }
                 _ => {}
             }
         }

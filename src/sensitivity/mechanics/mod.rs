@@ -2,6 +2,7 @@
 
 mod bead;
 mod contact;
+mod elements;
 mod forces;
 mod impulses;
 mod jacobian;
@@ -30,6 +31,7 @@ use crate::model::{
     self, BodyId, ClosureTime, Context, Effect, Function, Input, JointId, Material, PropertyName, Role,
     Tracked, Tracks, VariableId,
 };
+use crate::sensitivity::expression::{Usage, UsageKey, key_of};
 use forces::{Element, Spring};
 pub(crate) use jacobian::motion_jacobian;
 use joints::Joint;
@@ -112,7 +114,7 @@ struct Maker<'a> {
     tracks: &'a Tracks,
     bodies: &'a [Body],
     expressions: &'a mut Expressions,
-    made: FxHashMap<(usize, Role), Arc<Expression>>,
+    made: FxHashMap<UsageKey, Arc<Expression>>,
 }
 
 impl Maker<'_> {
@@ -122,8 +124,15 @@ impl Maker<'_> {
         role: Role,
         targets: &[usize],
     ) -> Result<Arc<Expression>> {
-        let (key, cx, tracks, bodies) =
-            ((Arc::as_ptr(function).addr(), role), self.cx, self.tracks, self.bodies);
+        self.expression_for((function, role, None), targets)
+    }
+
+    fn expression_for(
+        &mut self,
+        usage @ (function, role, _): Usage,
+        targets: &[usize],
+    ) -> Result<Arc<Expression>> {
+        let (key, cx, tracks, bodies) = (key_of(usage), self.cx, self.tracks, self.bodies);
         if let Some(made) = self.made.get(&key).filter(|_| targets.is_empty()) {
             return Ok(made.clone());
         }
@@ -146,7 +155,7 @@ impl Maker<'_> {
                 },
             }
         };
-        let made = Arc::new(self.expressions.of(cx, (function, role), targets, &property)?);
+        let made = Arc::new(self.expressions.of(cx, usage, targets, &property)?);
         let is_moving = |body: BodyId| cx.bodies.find(body).is_some_and(|row| !cx.bodies.items()[row].fixed);
         if matches!(role, Role::Path | Role::Turn)
             && made.inputs().any(|it| matches!(*it, Input::Captured { body, .. } if is_moving(body)))
@@ -277,7 +286,7 @@ impl Mechanics {
         }
         let has_branches =
             maker.made.values().any(|it| it.has_branches()) || elements.iter().any(Element::has_cutoff);
-        let has_corners = |(key, path): (&(usize, Role), &Arc<Expression>)| {
+        let has_corners = |(key, path): (&UsageKey, &Arc<Expression>)| {
             matches!(key.1, Role::Path | Role::Turn | Role::Constraint)
                 && path.has_branches()
                 && path.is_tracked()

@@ -24,6 +24,12 @@ impl Stage<'_> {
 }
 
 impl Mechanics {
+    /// The "area" of some triangles, or else their signed volume.
+    pub fn measure(&self, triangles: &[[usize; 3]], name: &str, state: &State) -> Scalar {
+        let stage = self.stage(state.t, &state.y);
+        if name == "area" { stage.area_of(triangles) } else { stage.signed_volume_of(triangles) }
+    }
+
     pub fn energy(&self, state: &State) -> Scalar {
         let stage = self.stage(state.t, &state.y);
         stage.kinetic_energy() + stage.potential_energy()
@@ -106,7 +112,7 @@ impl Expressions {
         cx: &crate::model::Context,
         function: &std::sync::Arc<dyn crate::model::Function>,
     ) -> Result<Expression> {
-        self.of(cx, (function, crate::model::Role::Condition), &[], &|_, _, value| value.into())
+        self.of(cx, (function, crate::model::Role::Condition, None), &[], &|_, _, value| value.into())
     }
 }
 

@@ -41,7 +41,7 @@ impl Frame {
     }
 
     /// As [`Input`] counts them.
-    fn component(&self, component: usize) -> Scalar {
+    pub fn component(&self, component: usize) -> Scalar {
         match component {
             0..3 => self.pos.0[component],
             3..Input::ROT => self.vel.0[component - 3],
@@ -270,7 +270,7 @@ impl Stage<'_> {
         call: &Call,
         branches: &mut Branches,
     ) -> crate::sensitivity::expression::Results<'e> {
-        expression.run(call.rows, [&|input| self.read(input, call), &|input| self.rate_of(input)], branches)
+        expression.run(&call.rows, [&|input| self.read(input, call), &|input| self.rate_of(input)], branches)
     }
 
     pub fn number(&self, expression: &Expression, branches: &mut Branches) -> Scalar {

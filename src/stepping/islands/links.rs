@@ -79,7 +79,14 @@ impl Links {
             match effect {
                 Effect::Animation { body, .. } => link(Attachment::Force(at), &mut [*body].into_iter(), mark),
                 Effect::Element(data) => match (listed_bodies(model, data), couples_bodies(data)) {
-                    (Some(bodies), true) => link(Attachment::Force(at), &mut bodies.into_iter(), mark),
+                    (Some(bodies), true) => {
+                        let mark = data.elements.as_ref().map_or(mark, |it| Group {
+                            springs: 4 * it.len(),
+                            needs_own_method: true,
+                            ..mark
+                        });
+                        link(Attachment::Force(at), &mut bodies.into_iter(), mark)
+                    }
                     (Some(bodies), false) => (0..).zip(bodies).for_each(|(place, body)| {
                         link(Attachment::Target(at, place), &mut [body].into_iter(), mark)
                     }),

@@ -11,8 +11,9 @@ use crate::forces::ForceType;
 use crate::geometry::{Outline, Shape};
 use crate::io::state::*;
 use crate::model::{
-    BodyId, Data, Effect, ElementData, End, ForceData, Function, Id, Key, Parameters, Role, Settings,
-    SpringData, Surface, Table, Targets, Thing, Value, Variable,
+    BodyId, Data, Effect, ElementData, ElementForm, ElementGroup, Elements, End, ForceData, Function, Id,
+    Key, Parameters, Role, Settings, SpringData, Surface, SurfaceOptions, Table, Targets, Thing, Value,
+    Variable,
 };
 use crate::ode::{Clock, Cost, FrameClock, Memory};
 use crate::platform::files;
@@ -309,8 +310,40 @@ impl Loader<'_> {
         let id = self.new_id(&self.world.model().surfaces, entry.id)?;
         let triangle = |&[a, b, c]: &[u64; 3]| Ok([self.body(a)?, self.body(b)?, self.body(c)?]);
         let triangles = entry.triangles.iter().map(triangle).collect::<Result<_>>()?;
-        self.world.edit_model().surfaces.push(id, Surface { triangles });
+        let rest = entry
+            .rest
+            .iter()
+            .map(|&(number, pos)| Ok((self.body(number)?, pos.into())))
+            .collect::<Result<_>>()?;
+        let SurfaceEntry { thickness, material, color, rest_volume, .. } = entry;
+        let options =
+            SurfaceOptions { thickness, material: Stored::restore(material), color: Stored::restore(color) };
+        options.check()?;
+        self.world.edit_model().surfaces.push(id, Surface { triangles, options, rest, rest_volume });
         Ok(())
+    }
+
+    fn elements(&self, entry: &ElementsEntry) -> Result<Arc<Elements>> {
+        let group = |it: &ElementGroupEntry| {
+            let group = ElementGroup {
+                form: Arc::new(ElementForm { arity: it.arity, values: Stored::restore(it.form.clone()) }),
+                places: it.places.clone(),
+                bodies: it.bodies.iter().map(|&number| self.body(number)).collect::<Result<_>>()?,
+                numbers: it.numbers.clone(),
+            };
+            Some(group)
+                .filter(ElementGroup::is_consistent)
+                .ok_or_else(|| Error::invalid("its `elements` are damaged"))
+        };
+        Ok(Arc::new(Elements {
+            groups: entry.groups.iter().map(group).collect::<Result<_>>()?,
+            rate: crate::check::non_negative("rate", entry.rate)?,
+            overlaps: entry
+                .overlaps
+                .iter()
+                .map(|&[a, b]| Ok([self.body(a)?, self.body(b)?]))
+                .collect::<Result<_>>()?,
+        }))
     }
 
     fn load_force(&mut self, entry: ForceEntry) -> Result<()> {
@@ -334,6 +367,7 @@ impl Loader<'_> {
         } else {
             let kind = ForceType::named(&entry.kind)?;
             let surface = || entry.surface.map(|number| self.id(number)).ok_or_else(|| lacking("surface"));
+            let elements = || self.elements(entry.elements.as_ref().ok_or_else(|| lacking("elements"))?);
             let targets = entry.targets.as_ref().map(|all| all.iter().map(target).collect());
             Effect::Element(ElementData {
                 name: kind.name,
@@ -341,6 +375,7 @@ impl Loader<'_> {
                 targets: Targets(targets.transpose()?),
                 surface: kind.needs_surface.then(surface).transpose()?,
                 closure: kind.role.map(function).transpose()?.zip(kind.role),
+                elements: (kind.role == Some(Role::Element)).then(elements).transpose()?,
             })
         };
         self.world.check_effect(&effect)?;

@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::geometry::Outline;
 use crate::io::state::*;
 use crate::model::{
-    BodyId, Data, Effect, ElementData, End, ForceData, Function, Id, JointData, Plane, Rigid, Settings,
-    SpringData, Surface, Target, Variable,
+    BodyId, Data, Effect, ElementData, ElementGroup, Elements, End, ForceData, Function, Id, JointData,
+    Plane, Rigid, Settings, SpringData, Surface, Target, Variable,
 };
 use crate::platform::files;
 use crate::world::hooks::Hook;
@@ -78,6 +78,11 @@ impl World {
         let surface = |(id, surface): (_, &Surface)| SurfaceEntry {
             id: number(id),
             triangles: surface.triangles.iter().map(|corners| corners.map(BodyId::number)).collect(),
+            thickness: surface.options.thickness,
+            material: surface.options.material.store(),
+            color: surface.options.color.store(),
+            rest: surface.rest.iter().map(|&(id, pos)| (id.number(), pos.into())).collect(),
+            rest_volume: surface.rest_volume,
         };
         let hook = |(id, hook): (_, &Hook)| HookEntry {
             id: number(id),
@@ -221,7 +226,8 @@ impl SavedClosures {
             None => TargetEntry::Body(body.number()),
         };
         match effect {
-            Effect::Element(ElementData { parameters, targets, surface, .. }) => ForceEntry {
+            Effect::Element(ElementData { parameters, targets, surface, elements, .. }) => ForceEntry {
+                elements: elements.as_deref().map(elements_entry),
                 targets: targets.0.as_ref().map(|all| all.iter().map(target).collect()),
                 surface: surface.map(number),
                 parameters: parameters.to_map(),
@@ -235,6 +241,18 @@ impl SavedClosures {
             },
         }
     }
+}
+
+fn elements_entry(Elements { groups, rate, overlaps }: &Elements) -> ElementsEntry {
+    let group = |it: &ElementGroup| ElementGroupEntry {
+        arity: it.form.arity,
+        form: it.form.values.store(),
+        places: it.places.clone(),
+        bodies: it.bodies.iter().map(|body| body.number()).collect(),
+        numbers: it.numbers.clone(),
+    };
+    let overlaps = overlaps.iter().map(|pair| pair.map(BodyId::number)).collect();
+    ElementsEntry { rate: *rate, overlaps, groups: groups.iter().map(group).collect() }
 }
 
 fn number(id: impl Id) -> u64 {

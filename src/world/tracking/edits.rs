@@ -120,6 +120,11 @@ impl World {
             return Ok(self.tracked(None, name).clone());
         }
         let (mechanics, mut state) = self.tracked_present()?;
+        if let (Some(Thing::Surface(id)), "area" | "volume") = (owner, name) {
+            let surface = self.surface(id)?;
+            let sign = if name == "area" { 1.0 } else { surface.orientation() };
+            return Ok((sign * mechanics.measure(&surface.rows(self.model()), name, &state)).into());
+        }
         if let Some(reading) = mechanics.reading(owner, name, &state) {
             return Ok(reading);
         }

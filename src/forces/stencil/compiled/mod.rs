@@ -3,6 +3,7 @@
 mod bounds;
 mod copies;
 mod derived;
+pub(super) mod element;
 mod reactions;
 
 use super::batch::{Batch, Partial, Source, Task};
@@ -38,6 +39,7 @@ pub(crate) struct Compiled {
     /// For a potential, the x of each body that it names, and of the centre of mass if it reads that.
     pushed: Vec<KernelInput>,
     bounds: Option<Bounds>,
+    element: Option<element::ElementCode>,
     /// It is a path or a rotation that follows the time alone, and has branches.
     pub is_branching_path: bool,
 }
@@ -72,6 +74,7 @@ impl Compiled {
             is_branching_path: is_path
                 && formula.graph.record(|| branches_in_time(&formula.value, &formula.inputs).is_some()),
             bounds: None,
+            element: None,
             pushed: if role.is_potential() { reactions::pushed(&formula.inputs) } else { Vec::new() },
             formula,
             role,
@@ -86,6 +89,10 @@ impl Compiled {
         }
     }
 
+    pub fn element_code(&mut self, slots: usize, arity: usize) -> &mut element::ElementCode {
+        self.element.get_or_insert_with(|| element::ElementCode::new(&mut self.formula, slots, arity))
+    }
+
     pub fn reads_velocity(&self) -> bool {
         self.formula.inputs.iter().any(|(_, input)| match *input {
             Input::Motion { component, .. }
@@ -93,7 +100,7 @@ impl Compiled {
             | Input::Captured { component, .. } => matches!(component, 3..Input::ROT | Input::OMEGA..),
             Input::Joint { is_speed, .. } => is_speed,
             Input::Total { total, .. } => total == Total::Momentum,
-            Input::Number(_) => true,
+            Input::Number(_) => !matches!(self.role, Role::Element | Role::Pressure),
             Input::Time | Input::Property { .. } | Input::Mass { .. } | Input::Variable(_) => false,
         })
     }
