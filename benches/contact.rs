@@ -27,6 +27,37 @@ fn cloth_over_a_sphere(bencher: Bencher) {
     time_scene(bencher, include_str!("../scripts/drape.rhai"));
 }
 
+/// A sheet lands edge first, for 0.3 s. Contact between its own particles should cost under six times as much.
+#[divan::bench(args = [false, true], sample_count = 3)]
+fn sheet_presses_on_itself(bencher: Bencher, collides: bool) {
+    let script = format!(
+        r#"import "std/build" as build;
+        world.gravity = [0, -9.81, 0];
+        world.dt = 1 / 60;
+        world.duration = 0.3;
+        world.integrator = "linearly_implicit_euler";
+        world.particle_collisions = {collides};
+        world.body(#{{ shape: capsule(0.08, 1.4), rot: rotation([1, 0, 0], PI / 2), pos: [0, 0.3, 0], fixed: true, friction: 0.5 }});
+        world.plane(#{{ friction: 0.5 }});
+        build::cloth(world, #{{ rows: 32, cols: 32, size: [1.5, 1], origin: [-0.1, 0.5, -0.5], axes: [vec3(0.2, 1, 0).normalize(), [0, 0, 1]],
+            mass: 0.3, k: 200, damping: 0.02, radius: 0.4 / 32, friction: 0.3 }});"#
+    );
+    time_scene(bencher, &script);
+}
+
+/// One simulated second of a block of about 5,000 or 50,000 tetrahedra.
+#[divan::bench(args = [10, 21], sample_count = 3)]
+fn solid_bounces(bencher: Bencher, cells: u32) {
+    let script = format!(
+        r#"import "std/soft" as soft;
+        world.gravity = [0, -9.81, 0];
+        world.duration = 1;
+        world.plane(#{{ friction: 0.5 }});
+        soft::solid(world, #{{ origin: [0, 0.3, 0], size: [0.5, 0.5, 0.5], counts: [{cells} + 1, {cells}, {cells} + 1], density: 1000, young: 1e5 }});"#
+    );
+    time_scene(bencher, &script);
+}
+
 fn falling_world() -> World {
     let mut world = World::new();
     world.set("gravity", [0.0, -9.81, 0.0]).unwrap();

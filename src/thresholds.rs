@@ -151,10 +151,11 @@ pub const MIN_POINTS_IN_CELL_LIST: usize = 48;
 pub const MAX_BODIES_FOR_SCALAR_GRAVITATION: usize = 8;
 /// and from so many on, in stripes of 256 bodies in place of 128.
 pub const MIN_BODIES_FOR_WIDE_STRIPES: usize = 4096;
-/// Below so many bodies, contacts, springs or elements, threads don't pay for waking up.
+/// Below so many bodies, contacts, springs, faces or elements, threads don't pay for waking up.
 pub const MIN_BODIES_FOR_THREADS: usize = 1000;
 pub const MIN_CONTACTS_FOR_THREADS: usize = 500;
 pub const MIN_SPRINGS_FOR_THREADS: usize = 40_000;
+pub const MIN_FACES_FOR_THREADS: usize = 2000;
 pub const MIN_ELEMENTS_FOR_THREADS: usize = 4000;
 /// A crowd's island with twice so many contacts is cut into domains, which threads sweep side by side.
 pub const MIN_CONTACTS_IN_DOMAIN: usize = 400;

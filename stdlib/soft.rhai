@@ -12,7 +12,7 @@ fn solid(world, given) {
     let nodes = if it.shape == () { nodes_of_block(it) } else { nodes_of_shape(it) };
     let thickness = it.thickness ?? 0.05 * least(nodes.step);
     nodes.cut_into_tetrahedra(it.shape);
-    assert(!nodes.elements.is_empty(), "no element fits in this shape: it must be closed, and thicker than `spacing`");
+    assert(max(nodes.volumes) > 0, "no element fits in this shape: it must be closed, and thicker than `spacing`");
 
     let made = add_mesh(world, it, nodes.take(), thickness);
     // Lamé's constants. The energy is that of Smith, de Goes and Kim (2018).
@@ -27,7 +27,7 @@ fn solid(world, given) {
         let shear = 2 / 3 * (stretch - 3 - ln((stretch + 1) / 4)) - growth;
         e.volume * (mu * shear + (lambda + 5 / 6 * mu) / 2 * growth ** 2)
     });
-    made
+    made.take()
 }
 
 /// A thin plate or shell of this `thickness`, which stretches, and bends with the stiffness E t³ / 12 (1 − ν²): a sheet,
@@ -69,7 +69,7 @@ fn shell(world, given) {
         }
         area / 2 * (energy + bending * dot(curvature, g * curvature))
     });
-    made
+    made.take()
 }
 
 /// A round Cosserat rod, which stretches, bends and twists, from `#{radius, links: 20, from: [0, 0, 0], to: [1, 0, 0]}`
@@ -117,7 +117,7 @@ fn strand(world, given) {
         let turn = now.turn - e.rest.turn;
         (offset.dot(forces * offset) + turn.dot(torques * turn)) / (2 * step)
     });
-    #{ bodies: bodies, elements: elements, force: force }
+    #{ bodies: bodies.take(), elements: elements.take(), force: force }
 }
 
 // The offset and the turn from one body to the next, in the axes halfway between them.
@@ -174,7 +174,7 @@ private fn is_pinned(pin, pos) {
     answer
 }
 
-// A particle for each point that has a volume. The elements and the triangles list points by their places.
+// A particle for each point that has a volume. The elements, the whole cells and the triangles list points by their places.
 private fn add_mesh(world, it, nodes, thickness) {
     let pins = [];
     for (point, at) in nodes.points { pins.push(nodes.volumes[at] > 0 && is_pinned(it.pin, point)); }
@@ -191,14 +191,31 @@ private fn add_mesh(world, it, nodes, thickness) {
         all.push(particles.len() - 1);
     }
     let handles = all.map(|at| particles[at]);
-    let elements = nodes.elements.take();
-    for at in 0..elements.len() {
-        let c = elements[at].bodies;
-        elements[at].bodies = [handles[c[0]], handles[c[1]], handles[c[2]], handles[c[3]]];
-        if c.len() == 6 { elements[at].bodies.append([handles[c[4]], handles[c[5]]]); }
+    let elements = [];
+    for cell in nodes.remove("cells") ?? [] {
+        let first = cell[0];
+        let kind = nodes.kinds[cell[1]];
+        let a = handles[first + kind.ends[0]];
+        let b = handles[first + kind.ends[1]];
+        let last = handles[first + kind.ring[5]];
+        let volume = kind.volume;
+        for (inverse, k) in kind.inverses {
+            let next = handles[first + kind.ring[k]];
+            elements.push(#{ bodies: [a, b, last, next], inverse: inverse, volume: volume });
+            last = next;
+        }
+    }
+    for element in nodes.elements.take() {
+        let c = element.bodies;
+        element.bodies = if c.len() == 4 {
+            [handles[c[0]], handles[c[1]], handles[c[2]], handles[c[3]]]
+        } else {
+            [handles[c[0]], handles[c[1]], handles[c[2]], handles[c[3]], handles[c[4]], handles[c[5]]]
+        };
+        elements.push(element.take());
     }
     it.thickness = thickness;
-    #{ particles: particles, elements: elements, surface: grids::surface(world, it, handles, nodes.triangles) }
+    #{ particles: particles, elements: elements.take(), surface: grids::surface(world, it, handles, nodes.triangles) }
 }
 
 private fn nodes_of_sheet(it) {
@@ -297,54 +314,60 @@ private fn grid(origin, counts, size) {
 private fn cut_into_tetrahedra(shape) {
     let counts = this.counts;
     let strides = [counts[1] * counts[2], counts[2], 1];
-    let cells = [];
-    for octant in 0..8 { cells.push(cell([octant >> 2, (octant >> 1) % 2, octant % 2], strides, this.step)); }
-    let corners = [0, 1, strides[1], strides[1] + 1];
-    corners.append(corners + strides[0]);
+    let kinds = [];
+    for octant in 0..8 { kinds.push(cell([octant >> 2, (octant >> 1) % 2, octant % 2], strides, this.step)); }
     let depths = this.depths;
-    let volumes = [];
-    volumes.pad(depths.len(), 0.0);
+    let volumes = zeros(depths.len());
     this.volumes = volumes;
-    let share = this.step.x * this.step.y * this.step.z / 24;
-    let elements = [];
+    let share = kinds[0].volume / 2;
+    let cells = [];
+    let across = strides[0];
     for i in 0..counts[0] - 1 {
         for j in 0..counts[1] - 1 {
+            let row = i * across + j * strides[1];
+            let quadrant = floor(2 * i / (counts[0] - 1)) * 4 + floor(2 * j / (counts[1] - 1)) * 2;
+            // The least and the greatest depth on each square along this row of cells.
+            let lines = [0, strides[1], across, across + strides[1]].map(|start| depths.extract(row + start, counts[2]));
+            let lows = lines.reduce(|a, b| a.zip(b, |x, y| min(x, y)), lines[0]);
+            let highs = lines.reduce(|a, b| a.zip(b, |x, y| max(x, y)), lines[0]);
             for l in 0..counts[2] - 1 {
-                let first = i * strides[0] + j * strides[1] + l;
-                let own = [];
-                for corner in corners { own.push(depths[first + corner]); }
-                if min(own) > 0 { continue; }
-                let is_within = max(own) < 0;
-                let octant = floor(2 * i / (counts[0] - 1)) * 4 + floor(2 * j / (counts[1] - 1)) * 2 + floor(2 * l / (counts[2] - 1));
-                for element in cells[octant] {
-                    element.bodies = element.bodies + first;
-                    if !is_within && shape != () { this.clip(element.bodies, shape); continue; }
-                    if !is_within { this.note_faces(element.bodies); }
-                    for at in element.bodies { volumes[at] += share; }
-                    elements.push(element);
+                if lows[l] > 0 && lows[l + 1] > 0 { continue; }
+                let first = row + l;
+                let octant = if 2 * l < counts[2] - 1 { quadrant } else { quadrant + 1 };
+                if highs[l] >= 0 || highs[l + 1] >= 0 {
+                    for corners in kinds[octant].corners {
+                        if shape == () { this.note_faces(corners + first); } else { this.clip(corners + first, shape); }
+                    }
+                    if shape != () { continue; }
                 }
+                for at in kinds[octant].ends { volumes[first + at] += 3 * share; }
+                for at in kinds[octant].ring { volumes[first + at] += share; }
+                cells.push([first, octant]);
             }
         }
     }
     volumes.pad(this.volumes.len(), 0.0);
     this.volumes = this.volumes + volumes;
-    elements.append(this.elements.take());
-    this.elements = elements.take();
+    this.kinds = kinds;
+    this.cells = cells.take();
     this.triangles = this.faces.values();
     let shift = this.shift;
     if shift != () { this.points = this.points.map(|x| x + shift); }
 }
 
-// Its tetrahedra, whose corners count from the cell's first. `corner` is where its diagonal ends.
+// Each of its tetrahedra has both `ends` of the diagonal, and two neighbours of the `ring` of its other corners. All
+// count from the cell's first point. `corner` is where the diagonal ends.
 private fn cell(corner, strides, step) {
-    [[0, 1, 2], [1, 2, 0], [2, 0, 1], [0, 2, 1], [1, 0, 2], [2, 1, 0]].map(|order| {
-        let path = [1 - corner];
-        for axis in order { path.push(path[-1]); path[-1][axis] = corner[axis]; }
-        let edges = |path| matrix([1, 2, 3].map(|k| path[k] - path[0])) * diagonal(step);
-        if determinant(edges.call(path)) < 0 { path = [path[1], path[0], path[2], path[3]]; }
-        let rest = edges.call(path);
-        #{ bodies: path.map(|at| at[0] * strides[0] + at[1] * strides[1] + at[2]), inverse: inverse(rest), volume: determinant(rest) / 6 }
-    })
+    let ends = [1 - corner, corner];
+    let ring = [[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 0, 1]].map(|way| ends[0] + way * (2 * corner - 1));
+    // In a mirror image they go round the other way.
+    if sum(corner) % 2 == 0 { ring.reverse(); }
+    let all = [0, 1, 2, 3, 4, 5].map(|k| [ends[0], ends[1], ring[k - 1], ring[k]]);
+    let place = |at| at[0] * strides[0] + at[1] * strides[1] + at[2];
+    #{
+        ends: ends.map(place), ring: ring.map(place), corners: all.map(|c| c.map(place)), volume: step.x * step.y * step.z / 6,
+        inverses: all.map(|c| inverse(matrix([1, 2, 3].map(|k| c[k] - c[0])) * diagonal(step))),
+    }
 }
 
 // Keeps the part of a tetrahedron that is within the shape. Its neighbours split their shared edges in the same order.

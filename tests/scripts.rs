@@ -1,4 +1,5 @@
 //! Each script under `tests/scripts/` is two tests, such as `scripts::rigid/bounces::compiled` and `::interpreted`.
+//! Those under `soft/` are only the first.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -30,7 +31,10 @@ fn main() -> ExitCode {
         let name =
             script.strip_prefix(&root).unwrap().with_extension("").to_string_lossy().replace('\\', "/");
         let needs_rapier = name.starts_with("rapier/") || name == "rigid/rest";
-        for (way, flags) in [("compiled", &[][..]), ("interpreted", &["--interpret"])] {
+        // Differences of an interpreted energy are too slow for a mesh.
+        let ways = if name.starts_with("soft/") { 1 } else { 2 };
+        for (way, flags) in [("compiled", &[][..]), ("interpreted", &["--interpret"])].into_iter().take(ways)
+        {
             let script = script.clone();
             let trial = Trial::test(format!("scripts::{name}::{way}"), move || run(&script, flags));
             trials.push(trial.with_ignored_flag(needs_rapier && !cfg!(feature = "rapier")));

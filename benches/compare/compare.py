@@ -40,6 +40,8 @@ CASES = {
     "solar": Case("solar", "rebound", 2e-14, 1.5),
     "chain": Case("chain", "mujoco", 1e-6, 2),
     "pile": Case("pile", "mujoco", 0.002, 3),
+    "jelly": Case("jelly", "numba", 1e-3, 1),
+    "drape": Case("drape", "mujoco", 1e-4, 3),
     "pile-rapier": Case("pile", "rapier", 0.05, 1 / 1.15, "method=rapier"),
     "pile-rapier-default": Case("pile", "rapier-default", 0.05, 0, "method=rapier"),
     "heap": Case("heap", "our-rapier", 0, 1),

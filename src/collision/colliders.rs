@@ -67,7 +67,7 @@ fn ball(radius: f64, least: f64) -> Piece {
 }
 
 /// Makes a body's solid from it and its inverse mass, among shapes of which the `largest` has this reach.
-fn solid_maker(largest: f64) -> impl FnMut(&Body, f64) -> Option<Solid> {
+pub(super) fn solid_maker(largest: f64) -> impl FnMut(&Body, f64) -> Option<Solid> {
     // A true point would slip between two things that touch.
     let least = 1e-8 * largest.min(POINT_SIZE) + 2e-11 * largest;
     // Particles in a row mostly have one radius.

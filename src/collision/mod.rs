@@ -9,7 +9,9 @@ mod neighbours;
 mod overlap;
 mod persistent;
 mod resting;
+mod schedule;
 mod seams;
+mod surfaces;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -23,6 +25,10 @@ pub(crate) use neighbour_list::NeighbourList;
 pub(crate) use overlap::{overlapping_pairs, shapes_overlap};
 pub(crate) use persistent::{Manifold, Manifolds, PersistentPoint, Scene};
 pub(crate) use resting::{Changes, RestingBodies};
+pub(crate) use schedule::Schedule;
+pub(crate) use surfaces::{
+    NearPairs, ObstaclePair, ObstacleTouch, SurfacePair, Surfaces, Sweeps, reach_of, vector_at,
+};
 pub(crate) use sweep::{BodyTree, Sweep};
 pub(crate) use time_of_impact::{GapBound, bound_clearance, is_near_miss, sag};
 /// The tolerance of a gap or a joint, as a share of the size of its bodies.

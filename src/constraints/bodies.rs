@@ -41,6 +41,12 @@ impl Bodies {
         self.mass.read(cx, forces, &self.frames);
     }
 
+    /// Reads all but the particles again.
+    pub fn read_rigid(&mut self, stage: &Stage, forces: &Forces) {
+        forces.rigid_rows.iter().for_each(|&row| self.frames[row] = stage.cx.frame_in(row, stage.motion));
+        self.mass.read_turns(&stage.cx, forces, &self.frames);
+    }
+
     /// Takes them from the rates of a state, which start at its velocities.
     pub fn read_accelerations(&mut self, model: &Model, rates: &[f64]) {
         self.accelerations.clear();

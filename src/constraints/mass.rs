@@ -25,6 +25,11 @@ impl MassOperator {
         for (roots, inverse) in self.roots.iter_mut().zip(&forces.inverse_masses) {
             roots.0 = inverse.sqrt();
         }
+        self.read_turns(cx, forces, frames);
+    }
+
+    /// The same, where no mass has changed.
+    pub fn read_turns(&mut self, cx: &Context, forces: &Forces, frames: &[Frame]) {
         for &row in &forces.rigid_rows {
             let free = cx.bodies.items()[row].rigid().filter(|_| self.is_free(row));
             self.roots[row].1 =

@@ -25,7 +25,7 @@ mod system;
 pub(crate) mod tests;
 mod warm_start;
 
-use crate::collision::{Colliders, NeighbourList, has_loops};
+use crate::collision::{Colliders, NeighbourList, Surfaces, has_loops};
 use crate::forces::{Forces, SpringRates};
 use crate::model::{Context, JointData, Model, Settings};
 use crate::thresholds::MIN_ROD_TREE_MASS_RATIO;
@@ -37,7 +37,7 @@ pub(crate) use equalities::active_rows;
 pub use hits::Hit;
 pub(crate) use impact::{ImpactWindow, Impulses, rebound_share};
 pub(crate) use joints::JointType;
-pub(crate) use penalty::PenaltyContact;
+pub(crate) use penalty::{Loading, PenaltyContact};
 pub(crate) use position_correction::Correction;
 pub(crate) use projection::{CLOSE, LOOSE};
 pub use reactions::Contact;
@@ -47,6 +47,7 @@ use rod_tree::RodTree;
 pub(crate) use rows::{Owner, Row, RowKind, normal_row, slip};
 use stretch::StretchLimits;
 use substeps::SubstepContacts;
+pub(crate) use substeps::{Outcome, SurfaceForce, SurfaceHistory, Trial};
 pub(crate) use system::{ConstraintSystem, ROUGH};
 pub(crate) use warm_start::ContactForce;
 
@@ -54,6 +55,7 @@ pub(crate) use warm_start::ContactForce;
 #[derive(Default)]
 pub(crate) struct Constraints {
     pub colliders: Colliders,
+    pub surfaces: Surfaces,
     pub neighbours: NeighbourList,
     limits: StretchLimits,
     /// Whether the model has joints, ropes of `max_stretch`, or anything that may collide.
@@ -69,13 +71,13 @@ pub(crate) struct Constraints {
     /// See [`Model::finest_length`].
     pub finest_length: f64,
     pub equalities: EqualitySolver,
-    pub substep_contacts: SubstepContacts,
+    substep_contacts: Option<Box<SubstepContacts>>,
     /// Buffers, which keep their room between evaluations.
     system: ConstraintSystem,
     multipliers: Vec<f64>,
 }
 
-/// Whether there may be any, apart from the ropes of `max_stretch`.
+/// Whether there may be any, apart from the ropes of `max_stretch` and the faces of surfaces.
 pub(crate) fn has_joints_or_contact(model: &Model, settings: &Settings) -> bool {
     model.joints.len() + model.planes.len() + model.spins > 0 || settings.particle_collisions
 }
@@ -84,7 +86,10 @@ impl Constraints {
     pub fn lay_out(&mut self, cx: &Context, inverse_masses: &[f64]) {
         (self.may_switch, self.rod_tree) = (false, None);
         self.limits = StretchLimits::new(cx, inverse_masses);
-        self.is_active = has_joints_or_contact(cx, cx.settings) || !self.limits.ropes.is_empty();
+        (self.surfaces, self.substep_contacts) = (Surfaces::new(cx, inverse_masses), None);
+        self.is_active = has_joints_or_contact(cx, cx.settings)
+            || !self.limits.ropes.is_empty()
+            || self.surfaces.is_active();
         if !self.is_active {
             return;
         }
@@ -105,8 +110,8 @@ impl Constraints {
             && cx.spins == 0
             && self.equalities.mass_ratio > MIN_ROD_TREE_MASS_RATIO;
         self.rod_tree = is_plain.then(|| RodTree::new(cx, inverse_masses)).flatten();
-        self.stiffness =
-            self.may_switch.then(|| SpringRates::of(cx)).flatten().map_or(0.0, |rates| rates.max_rate);
+        let may_touch = self.may_switch || self.surfaces.is_active();
+        self.stiffness = may_touch.then(|| SpringRates::of(cx)).flatten().map_or(0.0, |rates| rates.max_rate);
     }
 
     /// The active set of the rows that hold whatever the force.

@@ -5,24 +5,36 @@
 
 use smallvec::SmallVec;
 
-use super::bodies::{add_rate, rate_indices, read_rate, six};
-use super::{ConstraintSystem, RowKind, slip};
-use crate::geometry::{Mat3, Vec3};
-use crate::model::{Context, Model};
+use super::bodies::{rate_indices, six};
+use super::{ConstraintSystem, RowKind};
+use crate::geometry::Vec3;
+use crate::model::Context;
 use crate::numerics::Six;
 use crate::ode::{Entry, Jacobian};
 
-/// Along the normal and the two tangents.
-type Three = nalgebra::Matrix6x3<f64>;
+/// For each velocity of a free body: its place, and its columns of J and of J M⁻¹.
+type Terms = SmallVec<[(u32, Vec3, Vec3); 3]>;
 
+/// Its vectors are along the normal and the two tangents.
+#[derive(Clone)]
 pub(crate) struct PenaltyContact {
-    /// For each free body J and M⁻¹ J.
-    entries: SmallVec<[(usize, Three, Three); 1]>,
+    terms: Terms,
     /// With J v: the gap at the step's end over the step's length, and the slip.
     offset: Vec3,
     damping: f64,
     /// The most friction, from the load at the step's start.
     limit: f64,
+}
+
+/// How a contact stands at the start of a step.
+pub(crate) struct Loading {
+    pub gap: f64,
+    pub rates: Vec3,
+    /// The force that would hold it.
+    pub load: Vec3,
+    pub mass: f64,
+    /// At rest and in sliding.
+    pub friction: [f64; 2],
 }
 
 impl PenaltyContact {
@@ -34,7 +46,12 @@ impl PenaltyContact {
     }
 
     /// For the contact in this row, over a step of `h`. The springs' fastest rate is `stiffness`.
-    pub fn new(system: &ConstraintSystem, stop: usize, h: f64, stiffness: f64) -> Option<Self> {
+    pub fn new(
+        cx: &Context,
+        system: &ConstraintSystem,
+        stop: usize,
+        [h, stiffness]: [f64; 2],
+    ) -> Option<Self> {
         let ConstraintSystem { bodies, rows, .. } = system;
         if !Self::is_within_reach(system, stop, h) {
             return None;
@@ -42,71 +59,89 @@ impl PenaltyContact {
         let next = rows.get(stop + 1).map(|row| row.kind);
         let mu = if let Some(RowKind::Friction(mu)) = next { Some(mu) } else { None };
         let own = &rows[stop..=stop + if mu.is_some() { 2 } else { 0 }];
-        let mut offset = Vec3::from_fn(|part, _| own.get(part).map_or(0.0, |row| row.rate));
-        let (closing, mut entries) = (own[0].value.max(0.0) / h, SmallVec::new());
-        offset.x += closing;
+        let (mut terms, mut moving) = (Terms::new(), Vec3::zeros());
         for (place, &(body, _)) in
             own[0].entries.iter().enumerate().filter(|(_, entry)| bodies.mass.is_free(entry.0))
         {
             let columns =
                 [0, 1, 2].map(|part| own.get(part).map_or(Six::zeros(), |row| row.entries[place].1));
-            let (jacobian, frame) = (Three::from_columns(&columns), &bodies.frames[body]);
-            offset -= jacobian.tr_mul(&six(frame.vel, frame.omega));
-            let responses = columns.map(|column| bodies.mass.response(body, &column));
-            entries.push((body, jacobian, Three::from_columns(&responses)));
+            let (responses, frame) =
+                (columns.map(|column| bodies.mass.response(body, &column)), &bodies.frames[body]);
+            let across = |of: &[Six; 3], part: usize| Vec3::from_fn(|row, _| of[row][part]);
+            terms.extend(
+                rate_indices(cx, body)
+                    .map(|(part, at)| (at, across(&columns, part), across(&responses, part))),
+            );
+            moving += Vec3::from(columns.map(|column| column.dot(&six(frame.vel, frame.omega))));
         }
-        let mass = 1.0 / own[0].mobility(bodies);
-        let pressing = -((closing + own[0].rate) / h + own[0].acceleration(bodies)).min(0.0);
-        let limit = mu.map_or(0.0, |mu| {
-            mu[usize::from(slip(rows, stop + 1).norm() > 1e-3 * h * pressing)] * mass * pressing
-        });
-        let damping = mass * (1.0 + (h * stiffness).powi(2)) / h;
+        let (gap, mass) = (own[0].value, 1.0 / own[0].mobility(bodies));
+        let rates = Vec3::from_fn(|part, _| own.get(part).map_or(0.0, |row| row.rate));
+        let mut load =
+            Vec3::from_fn(|part, _| own.get(part).map_or(0.0, |row| -mass * row.acceleration(bodies)));
+        load.x = (load.x - mass * (gap.max(0.0) / h + rates.x) / h).max(0.0);
+        let loading = Loading { gap, rates, load, mass, friction: mu.unwrap_or_default() };
+        mass.is_finite().then(|| Self::with(terms, moving, loading, [h, stiffness]))
+    }
+
+    /// The same from its terms, and the velocities at the start.
+    pub fn with_terms(terms: Terms, velocities: &[f64], loading: Loading, step: [f64; 2]) -> Self {
+        let moving = rates_of(&terms, velocities);
+        Self::with(terms, moving, loading, step)
+    }
+
+    /// Of the rates, the terms give those that are `moving`.
+    fn with(terms: Terms, moving: Vec3, loading: Loading, [h, stiffness]: [f64; 2]) -> Self {
+        let Loading { gap, mut rates, load, mass, friction } = loading;
+        let (slow, damping) = (1e-3 * h * load.x / mass, mass * (1.0 + (h * stiffness).powi(2)) / h);
+        let limit = friction[usize::from(rates.yz().norm() > slow)] * load.x;
+        rates.x += gap.max(0.0) / h;
+        let mut offset = rates - moving;
         // It gives the load that is expected without giving way.
-        if closing + own[0].rate >= -1e-3 * h * pressing {
-            let sideways = Vec3::from_fn(|part, _| {
-                own.get(part).filter(|_| part > 0).map_or(0.0, |row| mass * row.acceleration(bodies))
-            });
-            offset += (sideways.cap_magnitude(limit) - Vec3::ith(0, mass * pressing)) / damping;
+        if rates.x >= -slow {
+            offset -= (Vec3::new(0.0, load.y, load.z).cap_magnitude(limit) + Vec3::ith(0, load.x)) / damping;
         }
-        mass.is_finite().then_some(Self { entries, offset, damping, limit })
+        Self { terms, offset, damping, limit }
+    }
+
+    /// Its force at these velocities, if it is closed.
+    pub fn load(&self, velocities: &[f64]) -> Vec3 {
+        Some(self.force(velocities).0).filter(|force| force.x > 0.0).unwrap_or_default()
     }
 
     /// The force, and its derivatives by J v with the sign reversed. Those of friction are secants through
     /// a slip of 0, which keep Newton's method from leaping over it.
-    fn force(&self, model: &Model, velocities: &[f64]) -> (Vec3, Mat3) {
-        let rate = |body: usize| read_rate(model, body, velocities);
-        let moving = self.entries.iter().map(|(body, jacobian, _)| jacobian.tr_mul(&rate(*body)));
-        let wanted = -self.damping * (self.offset + moving.sum::<Vec3>());
-
+    fn force(&self, velocities: &[f64]) -> (Vec3, Vec3) {
+        let wanted = -self.damping * (self.offset + rates_of(&self.terms, velocities));
         let share = if self.limit > 0.0 { (self.limit / wanted.yz().norm()).min(1.0) } else { 0.0 };
-        let slopes =
-            Mat3::from_diagonal(&(self.damping * Vec3::new(f64::from(wanted.x >= 0.0), share, share)));
-        (Vec3::new(wanted.x.max(0.0), share * wanted.y, share * wanted.z), slopes)
+        let shares = Vec3::new(f64::from(wanted.x >= 0.0), share, share);
+        (shares.component_mul(&wanted), self.damping * shares)
     }
 
     pub fn add_to(&self, cx: &Context, velocities: &[f64], out: &mut [f64]) {
-        let force = self.force(cx, velocities).0;
-        for (body, jacobian, response) in self.entries.iter().filter(|_| force != Vec3::zeros()) {
-            add_rate(cx, *body, &(response * force), out);
-            if cx.settings.track_work {
-                out[out.len() - 1] += (jacobian * force).dot(&read_rate(cx, *body, velocities));
-            }
+        let force = self.force(velocities).0;
+        self.terms.iter().for_each(|(at, _, response)| out[*at as usize] += response.dot(&force));
+        if cx.settings.track_work {
+            out[out.len() - 1] += force.dot(&rates_of(&self.terms, velocities));
         }
     }
 
     /// Zeros too, so that the pattern of the matrix stays the same within a step.
-    pub fn add_jacobian(&self, model: &Model, velocities: &[f64], out: &mut Jacobian) {
-        let slopes = self.force(model, velocities).1;
-        let parts = |body: usize| rate_indices(model, body);
-        for (body, _, response) in &self.entries {
-            for (other, jacobian, _) in &self.entries {
-                let block = -response * slopes * jacobian.transpose();
-                for (part, row) in parts(*body) {
-                    let entry =
-                        |(by, column)| Entry { row, column, by_position: 0.0, by_value: block[(part, by)] };
-                    out.entries.extend(parts(*other).map(entry));
-                }
-            }
+    pub fn add_jacobian(&self, velocities: &[f64], out: &mut Jacobian) {
+        let slopes = self.force(velocities).1;
+        for &(row, _, response) in &self.terms {
+            let scaled = -response.component_mul(&slopes);
+            let entry = |&(column, jacobian, _): &(u32, Vec3, Vec3)| Entry {
+                row,
+                column,
+                by_position: 0.0,
+                by_value: scaled.dot(&jacobian),
+            };
+            out.entries.extend(self.terms.iter().map(entry));
         }
     }
+}
+
+/// J v
+fn rates_of(terms: &Terms, velocities: &[f64]) -> Vec3 {
+    terms.iter().map(|(at, jacobian, _)| velocities[*at as usize] * jacobian).sum()
 }

@@ -182,7 +182,7 @@ fn penalty(world: &World) -> (Vec<f64>, [Vec<f64>; 2]) {
         let (cx, mut system) = (solver.cx, solver.assemble(0.0, &y, 0.0, false).unwrap());
         solver.accelerate(0.0, &y, &mut system).unwrap();
         let (contact, velocities) =
-            (PenaltyContact::new(&system, 0, 0.01, 300.0).unwrap(), &y[3 * cx.body_count()..]);
+            (PenaltyContact::new(cx, &system, 0, [0.01, 300.0]).unwrap(), &y[3 * cx.body_count()..]);
         let len = velocities.len();
         let nudged = |column: usize, by: f64| {
             let (mut velocities, mut out) = (velocities.to_vec(), vec![0.0; len]);
@@ -191,7 +191,7 @@ fn penalty(world: &World) -> (Vec<f64>, [Vec<f64>; 2]) {
             out
         };
         let (mut jacobian, mut exact) = (Jacobian::default(), vec![0.0; len * len]);
-        contact.add_jacobian(cx, velocities, &mut jacobian);
+        contact.add_jacobian(velocities, &mut jacobian);
         jacobian
             .entries
             .iter()

@@ -4,7 +4,7 @@ use super::Dynamics;
 use crate::constraints::{ConstraintSystem, Owner, Row, active_rows, rate_index, rate_indices};
 use crate::error::{Error, Result};
 use crate::geometry::Mat3;
-use crate::model::{Model, SPIN};
+use crate::model::{Columns, Model, SPIN};
 use crate::numerics::{central_jacobian, is_finite, largest};
 use crate::ode::{Entry, Jacobian, Manifold, Rates};
 use crate::sensitivity::motion_jacobian;
@@ -59,9 +59,11 @@ impl<'a> Dynamics<'a> {
             self.weight_spins(out);
         }
         self.solver.forces.at_stage(cx, t, y, |forces, stage| forces.linearise_turning(stage, out))?;
-        self.solver.penalties.iter().for_each(|penalty| penalty.add_jacobian(cx, &y[3 * len..], out));
+        self.solver.penalties.iter().for_each(|penalty| penalty.add_jacobian(&y[3 * len..], out));
         if is_bound {
             self.add_active_rows(t, y, out)?;
+        } else if has_penalties && !cx.settings.planar {
+            self.weigh_by_inertia(y, out);
         }
         if cx.settings.planar {
             let is_across = |index: u32| (2 * len..3 * len).contains(&(index as usize));
@@ -158,6 +160,41 @@ impl<'a> Dynamics<'a> {
                 out.weights[at - 4..at].fill(1e-6 * moment);
                 out.weights[at..at + 3].fill(moment);
             }
+        }
+    }
+
+    /// Turns the rows of ω into torques over their weights, so that a line search can follow the energy.
+    fn weigh_by_inertia(&self, y: &[f64], out: &mut Jacobian) {
+        let (cx, mut ratios) = (self.solver.cx, rustc_hash::FxHashMap::default());
+        for (_, body) in self.solver.forces.free_spins() {
+            let (Some(at), inertia) = (rate_index(cx, body, 3), cx.bodies.items()[body].inertia()) else {
+                continue;
+            };
+            let rot = cx.spin_in(body, Columns::compact(y, cx.body_count())).0.to_rotation_matrix();
+            let ratio = rot * inertia * rot.transpose() / out.weights[at];
+            for (row, col) in (0..9).map(|part| (part % 3, part / 3)) {
+                out.inertia.push((
+                    (at + row) as u32,
+                    (at + col) as u32,
+                    ratio[(row, col)] - f64::from(row == col),
+                ));
+            }
+            ratios.extend((0..3).map(|col| ((at + col) as u32, (at as u32, ratio.column(col).into_owned()))));
+        }
+        for place in (0..out.entries.len()).take_while(|_| !ratios.is_empty()) {
+            let entry = out.entries[place];
+            let Some(&(first, column)) = ratios.get(&entry.row) else { continue };
+            let part = |at: u32| {
+                let share = column[at as usize];
+                Entry {
+                    row: first + at,
+                    by_position: share * entry.by_position,
+                    by_value: share * entry.by_value,
+                    ..entry
+                }
+            };
+            out.entries[place] = part(0);
+            out.entries.extend([part(1), part(2)]);
         }
     }
 

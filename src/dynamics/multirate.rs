@@ -56,18 +56,25 @@ impl Multirate for Dynamics<'_> {
     }
 
     fn begin_substeps(&mut self, step: Span) {
-        self.solver.constraints.substep_contacts.begin(step);
+        if !self.solver.substepped.is_empty() {
+            self.solver.with_substep_contacts(|contacts, _| contacts.begin(step));
+        }
     }
 
     fn keep_gaps_open(&mut self, span: Span, before: &mut [f64], y: &mut [f64]) -> Result<()> {
-        if self.solver.substepped.is_empty() { Ok(()) } else { self.solver.keep_gaps_open(span, before, y) }
+        match self.solver.substepped.is_empty() {
+            true => Ok(()),
+            false => {
+                self.solver.with_substep_contacts(|it, solver| it.keep_gaps_open(solver, span, before, y))
+            }
+        }
     }
 
     fn stop_approaches(&mut self, before: &[f64], velocities: &mut [f64]) -> f64 {
         match self.solver.substepped.is_empty() {
             true => 0.0,
             false => {
-                self.solver.constraints.substep_contacts.stop_approaches(self.solver.cx, before, velocities)
+                self.solver.with_substep_contacts(|it, solver| it.stop_approaches(solver, before, velocities))
             }
         }
     }

@@ -125,8 +125,8 @@ proptest! {
         let rows: Vec<[f64; 2]> = (0..len).map(|row| [(row % 11) as f64 * 0.5 - 2.0, (row as f64).sin() * 3.0]).collect();
         let expected: Vec<f64> = rows.iter().map(|row| formula.at(row[0], row[1])).collect();
         let (total, size) = (expected.iter().sum::<f64>(), expected.iter().map(|x| x.abs()).sum::<f64>());
-        for backend in [Backend::Native, Backend::Columns, Backend::Tape] {
-            let (values, sum) = run(backend, &rows, |inputs| formula.evaluate(inputs));
+        let on_each = |backend| crate::platform::simd::on_each_processor(|| (backend, run(backend, &rows, |inputs| formula.evaluate(inputs))));
+        for (backend, (values, sum)) in [Backend::Native, Backend::Columns, Backend::Tape].into_iter().flat_map(on_each) {
             for (value, expected) in values.iter().zip(&expected) {
                 prop_assert!(value == expected || (value.is_nan() && expected.is_nan()), "{backend:?}: {value} is not {expected}");
             }
@@ -163,12 +163,18 @@ proptest! {
         // A formula such as sqrt(x - x) has no derivative by the chain rule.
         if value.abs() < 1e6 && expected.is_finite() && (slope.is_finite() || expected != 0.0) {
             prop_assert!((slope - expected).abs() <= 1e-6 * (1.0 + expected.abs()), "{slope} is not {expected}");
+            let reverse = |inputs: [Scalar; 3]| super::gradient(formula.evaluate(inputs), &inputs[..2])[0];
+            let reversed = run(Backend::Tape, &[[x, y]], reverse).0[0];
+            prop_assert!(!reversed.is_finite() || (reversed - slope).abs() <= 1e-6 * (1.0 + slope.abs()), "{reversed} is not {slope}");
         }
     }
 }
 
 #[test]
 fn the_branch_not_taken_does_not_spoil_a_derivative() {
+    let reverse =
+        |[x, y, _]: [Scalar; 3]| super::gradient(x.less(0.0).select(2.0 * x, x.sqrt() * y), &[x, y])[0];
+    assert_eq!(run(Backend::Tape, &[[-1.0, 1.0]], reverse).0, [2.0]);
     assert_eq!(slope_in_x(|[x, y, _]| x.less(0.0).select(2.0 * x, x.sqrt() * y), -1.0, 1.0), 2.0);
     assert_eq!(slope_in_x(|[x, ..]| x.max(Scalar::ZERO).pow(1.5), -1.0, 0.0), 0.0);
 }

@@ -47,7 +47,8 @@ impl<S: Simd> LaneMatrix<S> {
         let p = &mut self.scratch[first..len];
         let half = dot(self.zero, p, w) * self.zero.constant(-0.5);
         add_scaled(p, half, w);
-        for (at, row) in self.entries.chunks_exact_mut(len).skip(first).enumerate() {
+        for at in 0..len - first {
+            let row = &mut self.entries[(first + at) * len..][..len];
             let (by_p, by_w) = (self.zero - w[at], self.zero - p[at]);
             for ((entry, &p), &w) in row[first..].iter_mut().zip(&*p).zip(w) {
                 *entry = entry.plus_product(by_p, p).plus_product(by_w, w);
@@ -55,47 +56,57 @@ impl<S: Simd> LaneMatrix<S> {
         }
     }
 
+    /// The greatest entry from `first` on.
+    #[inline(always)]
+    fn size(&self, first: usize) -> Wide<S> {
+        let mut size = self.zero.constant(1e-150);
+        for row in first..self.len {
+            let mut own = self.zero;
+            for entry in &self.row(row)[first..=row] {
+                own = own.max(entry.abs());
+            }
+            size = size.max(own);
+        }
+        size
+    }
+
     /// Sets the negative eigenvalues of its part from `first` on to 0.
     #[inline(always)]
     pub fn keep_positive(&mut self, first: usize) {
-        let mut size = self.zero.constant(1e-150);
-        for row in first..self.len {
-            for entry in &self.row(row)[first..=row] {
-                size = size.max(entry.abs());
-            }
-        }
-        if self.is_definite(first, size * size.constant(1e-11)) {
+        let (len, size) = (self.len, self.size(first));
+        self.scratch[..len * len].copy_from_slice(&self.entries);
+        if self.eliminate(first, size) {
             return;
         }
         self.diagonalise(first, size);
         let (len, (vectors, values)) = (self.len, self.scratch.split_at_mut(self.len * self.len));
-        for (at, value) in values.iter_mut().enumerate().skip(first) {
+        for (value, at) in values[first..len].iter_mut().zip(first..) {
             *value = self.entries[at * len + at].max(self.zero);
         }
-        for (row, entries) in self.entries.chunks_exact_mut(len).enumerate().skip(first) {
-            entries[first..].fill(self.zero);
-            for (vector, &value) in vectors.chunks_exact(len).zip(&*values).skip(first) {
-                add_scaled(&mut entries[first..], value * vector[row], &vector[first..]);
+        for row in first..len {
+            let entries = &mut self.entries[row * len..][first..len];
+            entries.fill(self.zero);
+            for at in first..len {
+                add_scaled(entries, values[at] * vectors[at * len + row], &vectors[at * len..][first..len]);
             }
         }
     }
 
-    /// Whether Cholesky's factor of that part, plus `shift` I, exists in every lane.
+    /// Gauss's elimination on the lower half of `scratch`. Says whether all pivots are positive, but for rounding.
     #[inline(always)]
-    fn is_definite(&mut self, first: usize, shift: Wide<S>) -> bool {
-        let (len, factor) = (self.len, &mut self.scratch);
-        for row in first..len {
-            for col in first..=row {
-                let known =
-                    dot(self.zero, &factor[row * len..][first..col], &factor[col * len..][first..col]);
-                let left = self.entries[row * len + col] - known;
-                factor[row * len + col] = if col < row {
-                    left * factor[col * len + col]
-                } else if (self.zero - left - shift).greatest() < 0.0 {
-                    shift.constant(1.0) / (left + shift).sqrt()
-                } else {
-                    return false;
-                };
+    fn eliminate(&mut self, first: usize, size: Wide<S>) -> bool {
+        let (len, shift, mut least) = (self.len, size * size.constant(1e-11), size);
+        let (all, column) = self.scratch.split_at_mut(len * len);
+        for col in first..len {
+            let pivot = all[col * len + col] + shift;
+            let scale = size.constant(-1.0) / pivot.max(shift);
+            least = least.min(pivot);
+            for row in col + 1..len {
+                column[row] = all[row * len + col];
+                add_scaled(&mut all[row * len..][col + 1..=row], scale * column[row], &column[col + 1..=row]);
+            }
+            if (self.zero - least).greatest() >= 0.0 {
+                return false;
             }
         }
         true
@@ -158,11 +169,19 @@ fn rotate_rows<S: Simd>(
 
 #[inline(always)]
 pub(crate) fn dot<S: Simd>(zero: Wide<S>, a: &[Wide<S>], b: &[Wide<S>]) -> Wide<S> {
-    let mut sum = zero;
-    for (&a, &b) in a.iter().zip(b) {
-        sum = sum.plus_product(a, b);
+    // Three sums, so that none waits for the one before.
+    let ([mut x, mut y, mut z], b) = ([zero; 3], &b[..a.len()]);
+    for at in (0..a.len() / 3).map(|at| 3 * at) {
+        (x, y, z) = (
+            x.plus_product(a[at], b[at]),
+            y.plus_product(a[at + 1], b[at + 1]),
+            z.plus_product(a[at + 2], b[at + 2]),
+        );
     }
-    sum
+    for at in a.len() / 3 * 3..a.len() {
+        x = x.plus_product(a[at], b[at]);
+    }
+    x + y + z
 }
 
 #[inline(always)]

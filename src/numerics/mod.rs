@@ -13,6 +13,7 @@ mod equalities;
 mod features;
 mod function;
 mod gauss;
+pub(crate) mod lane_blocks;
 pub(crate) mod lane_matrices;
 pub mod linear;
 mod lu;

@@ -42,10 +42,10 @@ pub(crate) use memory::{Choice, Memory, Scales, Steps, Stiffness, Substeps};
 pub(crate) use method::{Method, MethodInfo};
 pub(crate) use multirate::{Division, Inertia, Multirate, Subflow};
 pub(crate) use own_steppers::{External, OwnSteppers};
-pub(crate) use steppers::{Coefficients, OwnRule, OwnTableau, Slope, YOSHIDA, tableaux};
+pub(crate) use steppers::{Coefficients, OwnRule, OwnTableau, Slope, YOSHIDA, stable_count, tableaux};
 pub(crate) use system::{ErrorScales, Formulas, Linearisation, Manifold, Rates, System};
 pub(crate) use tracing::{Tracing, check_size, no_formula, not_smooth};
-pub(crate) use vectors::accumulate;
+pub(crate) use vectors::{accumulate, advance};
 
 /// The work that an integrator has done.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -60,7 +60,7 @@ pub(crate) struct Inertia {
 }
 
 impl Inertia {
-    pub(super) fn kinetic_energy(&self, velocities: &[f64]) -> f64 {
+    pub fn kinetic_energy(&self, velocities: &[f64]) -> f64 {
         let parts = self.masses.iter().zip(&self.frame).zip(velocities);
         parts.map(|((mass, frame), v)| mass * (v - frame).powi(2) / 2.0).sum()
     }

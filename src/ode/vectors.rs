@@ -13,7 +13,7 @@ pub(super) fn provide(buffers: &mut Vec<Vec<f64>>, count: usize, len: usize) {
 
 /// out = y + h k
 #[inline]
-pub(super) fn advance(out: &mut [f64], y: &[f64], h: f64, k: &[f64]) {
+pub(crate) fn advance(out: &mut [f64], y: &[f64], h: f64, k: &[f64]) {
     for_parts(
         out,
         #[inline(always)]

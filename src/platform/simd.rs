@@ -26,6 +26,18 @@ pub(crate) fn for_parts(out: &mut [f64], work: impl Fn(usize, &mut [f64]) + Sync
     });
 }
 
+/// Starts to bring the first of these numbers into the cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(crate) fn prefetch(numbers: &[f64]) {
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code)]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing that the program sees.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(numbers.as_ptr().cast());
+    }
+}
+
 /// How many numbers come before a new line of the cache. A store across two lines costs far more.
 #[inline(always)]
 pub(crate) fn before_alignment(numbers: &[f64]) -> usize {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{IslandHistory, StepResult, TimeStepped};
 use crate::collision::Manifolds;
-use crate::constraints::ContactForce;
+use crate::constraints::{ContactForce, SurfaceHistory};
 use crate::numerics::is_finite;
 use crate::text;
 use crate::thresholds::{EVENT_RATE_DECAY, MAX_EVENT_RATE, TIME_STEPPING_PERIOD};
@@ -36,6 +36,7 @@ pub(crate) struct ContactHistory {
     /// Those of a crowd, and the steps in a unit of time that its loaded links and elastic bounces need.
     pub manifolds: Arc<Manifolds>,
     pub step_rate: f64,
+    pub surfaces: SurfaceHistory,
     /// If the last step was by islands.
     pub islands: Option<Arc<IslandHistory>>,
     /// Whether the state has been edited since the last step.
@@ -51,14 +52,21 @@ impl ContactHistory {
 
     /// For a step that starts from rest, where that one ended.
     pub fn after(last: &Self) -> Self {
-        Self { phase: Phase::Stepped, is_rough: last.is_rough, ..Self::default() }
+        Self {
+            phase: Phase::Stepped,
+            is_rough: last.is_rough,
+            surfaces: last.surfaces.without_contacts(),
+            ..Self::default()
+        }
     }
 
     /// For a world that has been stepped by islands, and goes on as a whole from `time`.
     pub fn leave_islands(&mut self, time: f64, dt: f64) {
         let time_stepping_until = if self.is_rough { time + TIME_STEPPING_PERIOD * dt } else { 0.0 };
         let Self { is_rough, time_steps, first_time_step, .. } = *self;
-        *self = Self { time_stepping_until, is_rough, time_steps, first_time_step, ..Self::default() };
+        let surfaces = self.surfaces.without_contacts();
+        *self =
+            Self { time_stepping_until, is_rough, time_steps, first_time_step, surfaces, ..Self::default() };
     }
 
     pub fn is_consistent(&self) -> bool {
@@ -71,13 +79,15 @@ impl ContactHistory {
         ];
         numbers.iter().all(|it| it.is_finite() && *it >= 0.0)
             && self.manifolds.is_consistent()
+            && self.surfaces.is_consistent()
             && self.islands.as_ref().is_none_or(|it| it.is_consistent())
             && self.warm_start.iter().all(|ContactForce(_, at, force)| is_finite(at) && is_finite(force))
     }
 
     /// Takes in a step that has ended at `time`.
     pub fn record(&mut self, step: &StepResult, time: f64, dt: f64, is_by_rapier: bool) {
-        let is_time_step = step.time_stepped.is_some() || step.islands.as_ref().is_some_and(|it| it.is_rough);
+        let is_time_step = step.is_rough();
+        self.surfaces = step.surfaces.clone().unwrap_or_default();
         (self.phase, self.is_rough, self.has_edits) = (Phase::Stepped, is_by_rapier || is_time_step, false);
         (self.islands, self.is_revised) = (step.islands.as_ref().map(|it| it.history.clone()), false);
         if is_time_step {
@@ -97,7 +107,7 @@ impl ContactHistory {
         {
             (self.warm_start, self.manifolds, self.step_rate) =
                 (warm_start[..].into(), manifolds.clone(), step_rate.min(f64::MAX));
-            if *should_continue || !self.is_time_stepping(time - 1.5 * dt) {
+            if *should_continue || self.surfaces.is_touching || !self.is_time_stepping(time - 1.5 * dt) {
                 self.time_stepping_until = time + TIME_STEPPING_PERIOD * dt;
             }
         } else if !self.warm_start.is_empty() {

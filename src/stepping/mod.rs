@@ -7,14 +7,16 @@ mod event_driven;
 mod history;
 mod impacts;
 mod islands;
+mod overshoot;
 mod policy;
 mod rapier;
 mod smooth;
+mod surfaces;
 #[cfg(test)]
 mod tests;
 mod time_stepping;
 
-use crate::constraints::{ActiveSet, ConstraintSolver, Hit};
+use crate::constraints::{ActiveSet, ConstraintSolver, Hit, SurfaceHistory};
 use crate::dynamics::{Dynamics, Projection};
 use crate::error::Result;
 use crate::ode::{Clock, Cost, Driver, Memory, Span, is_same_time};
@@ -49,6 +51,8 @@ pub(crate) struct StepRequest<'a> {
     pub memory: &'a Memory,
     pub clock: Clock,
     pub history: &'a ContactHistory,
+    /// Its surfaces, once the start has been checked.
+    pub surfaces: &'a SurfaceHistory,
     /// The time at which the run ends.
     pub run_end: f64,
     pub steps_so_far: u64,
@@ -79,6 +83,8 @@ pub(crate) struct StepResult {
     pub event_cost: f64,
     pub time_stepped: Option<TimeStepped>,
     pub islands: Option<IslandsStepped>,
+    /// If the faces of surfaces have been seen to.
+    pub surfaces: Option<SurfaceHistory>,
     /// How far its dense output is put on those rows.
     pub projection: Projection,
 }
@@ -99,6 +105,20 @@ impl StepResult {
             jumps.split_at(jumps.partition_point(|&jump| jump <= time || is_same_time(jump, time)));
         let start = past.last().map_or(span.start, |&jump| jump.min(span.end));
         Span { start, end: coming.first().map_or(span.end, |jump| jump.next_down().min(span.end)), h: 0.0 }
+    }
+
+    /// The chord of a step in which surfaces touch may take them through each other, which this undoes in `y`.
+    pub fn untangle(&self, solver: &mut ConstraintSolver, start: &[f64], y: &mut [f64]) -> Result<()> {
+        let Some(surfaces) = self.surfaces.as_ref().filter(|_| self.is_rough()) else { return Ok(()) };
+        solver.with_substep_contacts(|contacts, solver| {
+            contacts.go_to(solver, start, &surfaces.crushed);
+            contacts.untangle(solver, y)
+        })
+    }
+
+    /// Whether it, or some island's step, was by time-stepping.
+    pub fn is_rough(&self) -> bool {
+        self.time_stepped.is_some() || self.islands.as_ref().is_some_and(|it| it.is_rough)
     }
 
     /// For its dense output.

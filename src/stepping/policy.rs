@@ -4,8 +4,10 @@ use std::cell::Cell;
 
 use super::crowd::Crowd;
 use super::event_driven::EventDriven;
+use super::overshoot::{WithoutOvershoot, pair_potential};
 use super::rapier::Rapier;
 use super::smooth::Smooth;
+use super::surfaces::AmongSurfaces;
 use super::time_stepping::TimeStepping;
 use super::{ByIslands, Scope, StepRequest, StepResult, StepScheme};
 use crate::constraints::{ActiveSet, ConstraintSolver, ConstraintSystem, Row};
@@ -32,16 +34,26 @@ pub(crate) fn attempt_step(
     request: &StepRequest,
 ) -> Result<StepResult> {
     let may_divide = request.scope == Scope::Whole && !request.is_tracked;
+    let time_stepping = &mut TimeStepping { needs_surfaces: false };
     let scheme: &mut dyn StepScheme = match driver.method() {
-        Method::External(_) => rapier,
-        _ if request.scope == Scope::Crowd => &mut Crowd,
+        Method::External(_) => return rapier.step(solver, driver, request),
+        _ if request.scope == Scope::Crowd => return Crowd.step(solver, driver, request),
         _ if !solver.constraints.may_switch => &mut Smooth,
-        _ if may_divide && islands.suits(&mut solver, request)? => &mut *islands,
-        method if is_implicit_network(solver.cx, method) => &mut TimeStepping,
-        _ if request.history.is_time_stepping(request.bounds.start) => &mut TimeStepping,
+        _ if may_divide && islands.suits(&mut solver, request)? => {
+            return islands.step(solver, driver, request);
+        }
+        method if is_implicit_network(solver.cx, method) => time_stepping,
+        _ if request.history.is_time_stepping(request.bounds.start) => time_stepping,
         _ => &mut EventDriven,
     };
-    let step = scheme.step(solver.reborrow(), driver, request)?;
+    let mut among_surfaces = AmongSurfaces(scheme);
+    let scheme: &mut dyn StepScheme =
+        if solver.constraints.surfaces.is_active() { &mut among_surfaces } else { &mut *among_surfaces.0 };
+    let may_overshoot = *driver.method() == Method::LINEARLY_IMPLICIT && !solver.cx.is_frozen();
+    let step = match may_overshoot.then(|| pair_potential(solver.cx)).flatten() {
+        Some(force) => WithoutOvershoot { scheme, force }.step(solver.reborrow(), driver, request)?,
+        None => scheme.step(solver.reborrow(), driver, request)?,
+    };
     if may_divide && step.time_stepped.is_some() && islands.has_mechanism(&mut solver, request)? {
         islands.step(solver, driver, request)
     } else {
@@ -65,6 +77,24 @@ pub(super) fn is_implicit_network(model: &Model, method: &Method) -> bool {
     model.elastic_links() >= MIN_SPRINGS_FOR_TIME_STEPPING
         && (*method == Method::MULTIRATE_VERLET
             || method.info().is_some_and(|it| it.implicit && !it.adaptive))
+}
+
+/// Whether contacts on stiff springs act within the method's solve. Only one that damps brings them to rest.
+pub(super) fn uses_penalties(solver: &ConstraintSolver, method: &Method) -> bool {
+    let is_damping =
+        method.info().is_some_and(|it| it.implicit && it.order == 1) || *method == Method::TR_BDF2;
+    solver.constraints.stiffness > 0.0 && is_damping
+}
+
+/// Whether time-stepping leaves the contacts of what is soft to Gauss-Seidel. The exact solver has no penalties for
+/// rigid bodies, and its cost has no bound where a network presses on itself.
+pub(super) fn needs_substep_contacts(solver: &ConstraintSolver, method: &Method) -> bool {
+    let cx = solver.cx;
+    let is_soft = || {
+        cx.element_potentials().next().is_some()
+            || (cx.settings.particle_collisions && is_implicit_network(cx, method))
+    };
+    *method == Method::MULTIRATE_VERLET || (uses_penalties(solver, method) && is_soft())
 }
 
 /// What an event-driven step of `h` adds to the event rate. `system` is that of its start, and it is

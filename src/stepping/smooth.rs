@@ -1,6 +1,7 @@
 //! A step in which no constraint can become active or inactive: the integrator's own.
 
 use super::diagnosis::explain_blow_up;
+
 use super::{StepRequest, StepResult, StepScheme};
 use crate::constraints::ConstraintSolver;
 use crate::dynamics::Dynamics;

@@ -25,6 +25,8 @@ fn first_step(world: &World, history: &ContactHistory) -> StepResult {
             memory: &Memory::default(),
             clock: Clock::new(0.0, DT),
             history,
+            surfaces: &history.surfaces,
+
             run_end: 1.0,
             steps_so_far: 0,
             wants_hits: false,

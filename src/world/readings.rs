@@ -113,11 +113,15 @@ impl World {
             let new = rows.filter(|&row| !std::mem::replace(&mut are_known[row], true)).count();
             kept.extend((new > 0).then_some(manifolds));
         }
+        let contact = &self.content.contact;
+        let parts = contact.islands.iter().flat_map(|it| &it.parts).map(|part| &part.contact);
+        let of_faces: Vec<_> = parts.chain([contact]).flat_map(|it| it.surfaces.forces.iter()).collect();
+        of_faces.iter().for_each(|force| force.add_to(&stage, &mut known));
         let (system, forces) = self.with_compact_state(|mut solver, y| {
             kept.iter().for_each(|manifolds| {
                 known.add_manifolds(&stage, manifolds, &solver.constraints.colliders.planes)
             });
-            let loads = if kept.is_empty() { Vec::new() } else { known.loads() };
+            let loads = if kept.is_empty() && of_faces.is_empty() { Vec::new() } else { known.loads() };
             solver.other_reactions(self.time(), y, is_rough, (&|row| are_known[row], loads))
         })?;
         let is_finite = system.bodies.accelerations.iter().flatten().chain(&forces).all(|it| it.is_finite());

@@ -55,9 +55,11 @@ impl World {
 
     pub(super) fn frozen(&self) -> Self {
         let (mut copy, may_switch) = (self.fork(), self.may_switch());
+        let is_soft = self.model().element_potentials().next().is_some()
+            || self.with_workspace(|it, _| it.constraints.surfaces.is_active());
         let settings = Settings {
-            // With contact a Jacobian is costly, and one for each step will do.
-            integrator: if may_switch { Method::LINEARLY_IMPLICIT } else { Method::LenientEuler },
+            // With contact a Jacobian is costly, and one for each step will do, unless the contacts are part of the solve.
+            integrator: if may_switch && !is_soft { Method::LINEARLY_IMPLICIT } else { Method::LenientEuler },
             limits: Limits::default(),
             track_work: false,
             sampling: Sampling::Interpolate,

@@ -220,6 +220,7 @@ impl World {
             memory,
             clock,
             history,
+            surfaces: &history.surfaces,
             run_end,
             steps_so_far,
             wants_hits,
@@ -259,8 +260,14 @@ impl World {
 
     fn state_at(&self, time: f64, Stepper { driver, step, .. }: &mut Stepper) -> Result<Vec<f64>> {
         let mut state = vec![0.0; self.content.motion.y.len()];
-        self.with_solver(&driver.method().clone(), |solver| {
-            driver.interpolate(&mut step.dynamics(solver), self.start_of_step(), time, &mut state)
+        self.with_solver(&driver.method().clone(), |mut solver| {
+            driver.interpolate(
+                &mut step.dynamics(solver.reborrow()),
+                self.start_of_step(),
+                time,
+                &mut state,
+            )?;
+            step.untangle(&mut solver, self.start_of_step(), &mut state)
         })?;
         Ok(state)
     }

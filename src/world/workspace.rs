@@ -121,7 +121,8 @@ impl World {
     /// Whether it has joints, ropes of `max_stretch`, or anything that may collide.
     pub(super) fn is_constrained(&self) -> bool {
         has_joints_or_contact(self.model(), self.settings())
-            || (self.model().springs.len() > 0 && self.with_workspace(|it, _| it.constraints.is_active))
+            || (self.model().springs.len() + self.model().surfaces.len() > 0
+                && self.with_workspace(|it, _| it.constraints.is_active))
     }
 
     /// Whether a constraint can become active or inactive.

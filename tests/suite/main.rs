@@ -25,6 +25,8 @@ mod own_engine;
 mod panics;
 #[cfg(feature = "cli")]
 mod pictures;
+#[cfg(feature = "cli")]
+mod piercing;
 #[cfg(all(feature = "cli", feature = "rapier"))]
 mod rapier_warnings;
 #[cfg(feature = "cli")]

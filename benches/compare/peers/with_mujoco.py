@@ -41,4 +41,17 @@ def pile() -> dict[str, float]:
     return {"seconds": seconds, "error": abs(data.qpos[1::7].mean() - 2.5)}
 
 
-common.serve(chain, pile)
+def drape() -> dict[str, float]:
+    spacing = 1 / (common.SIDE - 1)
+    bodies = f"""<geom type="plane" size="0 0 1" zaxis="0 1 0"/>
+        <geom type="sphere" size=".2" pos=".5 .2 .5" friction=".4"/>
+        <flexcomp name="cloth" type="grid" dim="2" count="{common.SIDE} {common.SIDE} 1" spacing="{spacing} {spacing} 1"
+            pos=".5 .5 .5" zaxis="0 1 0" radius=".001" mass=".2">
+            <edge equality="true"/><contact friction=".4" selfcollide="auto"/>
+        </flexcomp>"""
+    option = 'solver="CG" tolerance="1e-6" jacobian="sparse"'
+    seconds, _, data = simulate(bodies, 0.002, 1000, option, '<size memory="1G"/>')
+    return {"seconds": seconds, "error": max(0.0, -data.flexvert_xpos[:, 1].min())}
+
+
+common.serve(chain, pile, drape)

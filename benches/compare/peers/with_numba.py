@@ -1,5 +1,7 @@
 """Loops as one would write them for Numba. The pairs' loop may reorder its sums, and so uses SIMD."""
 
+from itertools import permutations
+
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +10,9 @@ from . import common
 from .common import BODIES, BODY_DT, BODY_STEPS, DAMPING, GRAVITY, KNOT_MASS, KNOTS, SOFTENING, STIFFNESS, Array
 
 CLOTH_DT, CLOTH_STEPS, CLOTH_MEAN_HEIGHT = 2e-5, 2000, -0.007821143066851128
+JELLY_SIDE, JELLY_ROUNDS, SHEAR, BULK = 20, 20, 1e5 / 2.6, 1e5 * 0.3 / 0.52 + 1e5 / 2.6
+
+Triple = tuple[float, float, float]
 
 
 @numba.njit(fastmath=True, error_model="numpy")
@@ -58,6 +63,41 @@ def hang(x: Array, firsts: NDArray[np.uint32], seconds: NDArray[np.uint32], rest
     return x
 
 
+@numba.njit(inline="always")
+def combine(u: Triple, v: Triple, w: Triple, a: float, b: float, c: float) -> Triple:
+    return (a * u[0] + b * v[0] + c * w[0], a * u[1] + b * v[1] + c * w[1], a * u[2] + b * v[2] + c * w[2])
+
+
+@numba.njit(inline="always")
+def cross(u: Triple, v: Triple) -> Triple:
+    return (u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0])
+
+
+@numba.njit(inline="always")
+def offset(x: Array, start: int, end: int) -> Triple:
+    return (x[end, 0] - x[start, 0], x[end, 1] - x[start, 1], x[end, 2] - x[start, 2])
+
+
+@numba.njit(fastmath=True)
+def elastic_forces(x: Array, corners: NDArray[np.int64], inverses: Array, volumes: Array, f: Array) -> None:
+    """Of Neo-Hookean tetrahedra, whose stress is P = mu F + (lambda (J - 1) - mu) cof F."""
+    f[:] = 0
+    for e in range(len(corners)):
+        first, m = corners[e, 0], inverses[e]
+        u, v, w = offset(x, first, corners[e, 1]), offset(x, first, corners[e, 2]), offset(x, first, corners[e, 3])
+        a = combine(u, v, w, m[0, 0], m[1, 0], m[2, 0])
+        b = combine(u, v, w, m[0, 1], m[1, 1], m[2, 1])
+        c = combine(u, v, w, m[0, 2], m[1, 2], m[2, 2])
+        bc, ca, ab = cross(b, c), cross(c, a), cross(a, b)
+        s = BULK * (a[0] * bc[0] + a[1] * bc[1] + a[2] * bc[2] - 1) - SHEAR
+        p = (combine(a, bc, bc, SHEAR, s, 0.0), combine(b, ca, ca, SHEAR, s, 0.0), combine(c, ab, ab, SHEAR, s, 0.0))
+        for i in range(3):
+            pull = combine(p[0], p[1], p[2], m[i, 0], m[i, 1], m[i, 2])
+            for k in range(3):
+                f[corners[e, i + 1], k] -= volumes[e] * pull[k]
+                f[first, k] += volumes[e] * pull[k]
+
+
 def nbody() -> dict[str, float]:
     seconds, _ = common.best(
         lambda: lambda: leapfrog(np.array(common.CLUSTER.T, float, order="C"), np.zeros((3, BODIES)))
@@ -71,4 +111,17 @@ def cloth() -> dict[str, float]:
     return {"seconds": seconds, "error": abs(x[:, 1].mean() - CLOTH_MEAN_HEIGHT)}
 
 
-common.serve(nbody, cloth)
+def jelly() -> dict[str, float]:
+    """The forces alone, for one tetrahedron."""
+    n = JELLY_SIDE
+    rest, strides = np.array(list(np.ndindex(n, n, n))) / (n - 1), [n * n, n, 1]
+    firsts = np.array(list(np.ndindex(n - 1, n - 1, n - 1))) @ strides
+    paths = np.array([np.cumsum([0, *order]) for order in permutations(strides)])
+    corners = (firsts[:, None, None] + paths).reshape(-1, 4)
+    edges = (rest[corners[:, 1:]] - rest[corners[:, :1]]).transpose(0, 2, 1)
+    arguments = (1.01 * rest, corners, np.linalg.inv(edges), abs(np.linalg.det(edges)) / 6, np.zeros_like(rest))
+    seconds, _ = common.best(lambda: lambda: [elastic_forces(*arguments) for _ in range(JELLY_ROUNDS)])
+    return {"seconds": seconds / JELLY_ROUNDS / len(corners)}
+
+
+common.serve(nbody, cloth, jelly)

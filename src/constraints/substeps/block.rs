@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::constraints::{Bodies, ConstraintSolver, Row, RowKind, rate_indices};
+use crate::constraints::{Bodies, ConstraintSolver, Loading, PenaltyContact, Row, RowKind, rate_indices};
 use crate::geometry::Vec3;
 
 /// A unilateral row, and two for each kind of friction.
@@ -41,6 +41,8 @@ pub(super) struct Block {
     /// What the drift adds to that beyond its rate, as a rope's end leaves the arc.
     pub bend: f64,
     pub tolerance: f64,
+    /// A move by less than this does not matter.
+    pub slack: f64,
     pub restitution: f64,
     /// Those of its forces on the first body.
     pub directions: [Vec3; 3],
@@ -48,6 +50,8 @@ pub(super) struct Block {
     pub impulses: [PerRow; 3],
     /// The least rate that the present solve allows, if it takes part.
     pub least_rate: Option<f64>,
+    /// The place of the penalty that has stood for it.
+    pub penalty: Option<u32>,
     /// When the solver last looked at it.
     pub visit: usize,
     pub strike: Strike,
@@ -64,8 +68,8 @@ pub(super) struct Strike {
 
 impl Block {
     /// `None` if the rows can move nothing.
-    pub fn new(solver: &ConstraintSolver, bodies: &Bodies, rows: &[Row], y: &[f64]) -> Option<Self> {
-        let (model, velocities) = (solver.cx.model, &y[3 * solver.cx.body_count()..]);
+    pub fn new(solver: &ConstraintSolver, bodies: &Bodies, rows: &[Row], velocities: &[f64]) -> Option<Self> {
+        let model = solver.cx.model;
         let (mut terms, mut free_bodies) = (SmallVec::<[Term; 3]>::new(), SmallVec::new());
         for (place, &(body, _)) in rows[0].entries.iter().enumerate() {
             let (is_free, first) = (bodies.mass.is_free(body), terms.len());
@@ -102,10 +106,12 @@ impl Block {
             gap: rows[0].value,
             bend: 0.0,
             tolerance: rows[0].tolerance,
+            slack: 0.0,
             restitution: rows[0].restitution(),
             directions: [0, 1, 2].map(|at| rows.get(at).map_or(Vec3::zeros(), Row::direction)),
             impulses: [[0.0; ROWS]; 3],
             least_rate: None,
+            penalty: None,
             visit: 0,
             strike: Strike::default(),
         };
@@ -113,6 +119,60 @@ impl Block {
             block.drift = rows[0].rate - block.rate(velocities);
         }
         (mobility[0][0] > 0.0).then_some(block)
+    }
+
+    /// What takes the place of the block `before`, with its impulses or else the `guess`. If those are in the
+    /// velocities, they stay so.
+    pub fn succeed(
+        before: Option<Self>,
+        mut made: Option<Self>,
+        guess: Option<Vec3>,
+        velocities: Option<&mut [f64]>,
+    ) -> Option<Self> {
+        if let Some(block) = &mut made {
+            block.penalty = before.as_ref().and_then(|it| it.penalty);
+            for stage in [Stage::Start, Stage::End] {
+                let impulse =
+                    before.as_ref().map(|it| it.impulse_on_first(stage)).or(guess).unwrap_or_default();
+                let parts = block.directions.map(|direction| direction.dot(&impulse));
+                if parts[0] > 0.0 {
+                    block.impulses[stage as usize][..3].copy_from_slice(&parts);
+                }
+            }
+        }
+        if let Some(velocities) = velocities {
+            before.iter().for_each(|it| it.take_back(velocities));
+            made.iter().for_each(|it| it.apply(&it.impulses[Stage::Start as usize], velocities));
+        }
+        made
+    }
+
+    pub fn impulse_on_first(&self, stage: Stage) -> Vec3 {
+        self.directions
+            .iter()
+            .zip(self.impulses[stage as usize])
+            .map(|(direction, impulse)| impulse * direction)
+            .sum()
+    }
+
+    /// Takes the impulses of the start out of the velocities.
+    pub fn take_back(&self, velocities: &mut [f64]) {
+        self.apply(&self.impulses[Stage::Start as usize].map(|impulse| -impulse), velocities);
+    }
+
+    /// For a step from these velocities, with the impulses of the start as the load to expect.
+    pub fn as_penalty(&self, velocities: &[f64], [h, stiffness]: [f64; 2]) -> PenaltyContact {
+        let three = |of: &PerRow| Vec3::from_row_slice(&of[..3]);
+        let free = self.terms.iter().filter(|term| term.is_free);
+        let terms = free.map(|it| (it.index as u32, three(&it.jacobian), three(&it.response))).collect();
+        let loading = Loading {
+            gap: self.gap,
+            rates: self.terms.iter().map(|it| velocities[it.index] * three(&it.jacobian)).sum(),
+            load: three(&self.impulses[Stage::Start as usize]) / h,
+            mass: 1.0 / self.normal_mobility(),
+            friction: self.frictions.first().copied().unwrap_or_default(),
+        };
+        PenaltyContact::with_terms(terms, velocities, loading, [h, stiffness])
     }
 
     /// Of the gap.
@@ -137,8 +197,8 @@ impl Block {
         self.terms.iter().for_each(|term| velocities[term.index] += dot(&term.response, impulses));
     }
 
-    /// One pass of projected Gauss-Seidel. Says whether it changed anything that matters.
-    pub fn relax(&mut self, stage: Stage, least_rate: f64, velocities: &mut [f64]) -> bool {
+    /// One pass of projected Gauss-Seidel. Says whether it changed anything that matters to a move of `h`.
+    pub fn relax(&mut self, stage: Stage, least_rate: f64, h: f64, velocities: &mut [f64]) -> bool {
         const ACCURACY: f64 = 1e-6;
         let (mut rates, mut changes) = ([0.0; ROWS], [0.0; ROWS]);
         self.terms.iter().for_each(|term| add_scaled(&mut rates, velocities[term.index], &term.jacobian));
@@ -166,7 +226,7 @@ impl Block {
         }
         add_scaled(impulses, 1.0, &changes);
         impulses[0] = normal;
-        let matters = worst > ACCURACY * normal.abs() * mobility[0][0];
+        let matters = worst > ACCURACY * normal.abs() * mobility[0][0] && h * worst >= self.slack;
         if worst > 0.0 {
             self.apply(&changes, velocities);
         }

@@ -5,12 +5,14 @@ use smallvec::SmallVec;
 
 use super::SubstepContacts;
 use super::block::Block;
-use crate::collision::{Colliders, NEAR, Pair};
-use crate::constraints::{ConstraintSolver, ConstraintSystem, RowKind, rate_index};
+use super::obstacle_contact::Move;
+use super::point::{PointBlock, Velocities};
+use super::self_contact::Maker;
+use crate::collision::{ContactPoint, Pair, is_near_miss, vector_at};
+use crate::constraints::{ConstraintSolver, ConstraintSystem};
 use crate::error::Result;
-use crate::geometry::{Bounds, Convex, Frame, Separation, Vec3};
+use crate::geometry::{Convex, Separation, Vec3};
 use crate::model::{Context, Stage};
-use crate::numerics::DisjointSets;
 use crate::ode::Span;
 
 /// A contact's rows stand while its bodies travel this share of its size.
@@ -18,201 +20,219 @@ const REUSE: f64 = 3e-3;
 
 /// Two pieces that may touch within the step.
 pub(super) struct Candidate {
-    pub pair: Pair,
-    /// The reading of both odometers together at which it must be looked at again.
-    due: f64,
-    /// Its place among the manifolds, once it has come close.
-    manifold: Option<usize>,
+    pair: Pair,
+    /// Whether a point block will do for it.
+    is_point: bool,
+    /// Its place among those or the manifolds, once it has come close.
+    place: Option<usize>,
 }
 
 /// The points at which a pair touches, or nearly does.
+#[derive(Default)]
 pub(super) struct Manifold {
     pub bodies: [usize; 2],
     pub points: SmallVec<[Vec3; 1]>,
     pub blocks: Vec<Block>,
 }
 
-/// How fast any point of a body's surface moves.
-fn speed(colliders: &Colliders, body: usize, frame: &Frame) -> f64 {
-    frame.vel.norm() + colliders.swing(body) * frame.omega.norm()
-}
-
-fn pairs_within(cx: &Context, colliders: &Colliders, frames: &[Frame], margins: &[f64]) -> Result<Vec<Pair>> {
-    let bounds = |body: usize| Bounds::around(frames[body].pose.pos, margins[body]);
-    colliders.pairs(cx, frames, bounds, |body| margins[body])
-}
-
-impl ConstraintSolver<'_> {
-    /// Marks the bodies whose contacts are left to sub-steps: those on springs, and those near them, directly
-    /// or not. A rigid body with a joint needs the exact solver. The list is empty if there are none.
-    pub fn find_substepped(&mut self, span: Span, y: &[f64]) -> Result<Vec<bool>> {
-        let (cx, mut system) = (self.cx, ConstraintSystem::default());
-        let mut is_eligible: Vec<bool> = self.forces.inverse_masses.iter().map(|&it| it > 0.0).collect();
-        for row in cx.whole_joints().flat_map(|(_, joint)| &joint.ends).filter_map(|end| cx.row_of(end)) {
-            is_eligible[row] &= cx.bodies.items()[row].spin.is_none();
-        }
-        let mut marks = vec![false; cx.body_count()];
-        self.forces.sprung_rows().for_each(|row| marks[row] = is_eligible[row]);
-        if !marks.contains(&true) {
-            return Ok(Vec::new());
-        }
-        if self.constraints.colliders.all.iter().any(|&body| is_eligible[body] && !marks[body]) {
-            self.read_joints(span.start, y, &mut system)?;
-            let (colliders, frames) = (&self.constraints.colliders, &system.bodies.frames);
-            let (fall, mut margins) = (span.h * cx.settings.gravity.norm(), vec![0.0; frames.len()]);
-            for &body in &colliders.all {
-                margins[body] =
-                    span.h * (speed(colliders, body, &frames[body]) + fall) + NEAR * colliders.reach(body);
-            }
-            let mut islands = DisjointSets::new(marks.len());
-            for Pair { bodies: [a, b], .. } in pairs_within(cx, colliders, frames, &margins)? {
-                if is_eligible[a] && is_eligible.get(b) == Some(&true) {
-                    islands.join(a, b);
-                }
-            }
-            for island in islands.groups() {
-                let is_marked = island.iter().any(|&body| marks[body]);
-                island.into_iter().for_each(|body| marks[body] = is_marked);
-            }
-        }
-        Ok(marks)
-    }
-
-    /// Whether a contact or a limit between these bodies is left to the sub-steps.
-    pub fn is_substepped(&self, mut bodies: impl Iterator<Item = usize>) -> bool {
-        bodies.any(|body| self.substepped.get(body) == Some(&true))
-    }
-
-    /// Makes the rows of those limits idle. They keep their places.
-    pub fn leave_limits_to_substeps(&self, system: &mut ConstraintSystem) {
-        let limits = system.rows.iter_mut().filter(|row| row.is_unilateral());
-        for row in limits.filter(|row| self.is_substepped(row.entries.iter().map(|entry| entry.0))) {
-            row.kind = RowKind::Effort(0.0);
-        }
-    }
+fn is_particle(cx: &Context, body: usize) -> bool {
+    cx.bodies.items().get(body).is_some_and(|it| it.spin.is_none())
 }
 
 impl SubstepContacts {
-    /// Reads how far each body would drift from `y` within `h`.
-    pub(super) fn measure_travel(&mut self, solver: &ConstraintSolver, h: f64, y: &[f64]) {
-        let (cx, colliders, len) = (solver.cx, &solver.constraints.colliders, solver.cx.body_count());
-        self.travel.resize(len + colliders.planes.len(), 0.0);
-        self.odometers.resize(self.travel.len(), 0.0);
-        let [x, up, z] = [3, 4, 5].map(|column| &y[column * len..][..len]);
-        for (row, travel) in self.travel[..len].iter_mut().enumerate() {
-            *travel = h * (x[row] * x[row] + up[row] * up[row] + z[row] * z[row]).sqrt();
+    /// Brings the blocks up to date for the move from `y`, which `travel` has measured. Says whether any is new.
+    pub(super) fn detect(
+        &mut self,
+        solver: &mut ConstraintSolver,
+        span: Span,
+        y: &mut [f64],
+    ) -> Result<bool> {
+        let (cx, len) = (solver.cx, solver.cx.body_count());
+        let is_beyond = self.travel.is_beyond(len, span.h, y);
+        if is_beyond {
+            self.read_bodies(solver, span.start, y, true);
+            self.travel.look_ahead(solver, [span.h, self.step.end - span.start], y);
+            self.find_candidates(solver, y)?;
         }
-        for &row in
-            solver.forces.rigid_rows.iter().filter(|&&row| matches!(colliders.solids.get(row), Some(Some(_))))
-        {
-            let omega = rate_index(cx, row, 3)
-                .map_or(Vec3::zeros(), |at| Vec3::from_row_slice(&y[3 * len + at..][..3]));
-            self.travel[row] += h * colliders.swing(row) * omega.norm();
-        }
-    }
-
-    /// Brings the blocks up to date for that travel. Says whether any is new.
-    pub(super) fn detect(&mut self, solver: &mut ConstraintSolver, span: Span, y: &[f64]) -> Result<bool> {
-        let is_beyond = |&body: &usize| self.odometers[body] + self.travel[body] > self.margins[body];
-        let mut is_read = self.margins.is_empty() || solver.constraints.colliders.all.iter().any(is_beyond);
-        if is_read {
-            self.read_bodies(solver, span.start, y);
-            self.find_candidates(solver, span)?;
+        let (candidates, readings) = (&self.candidates, &self.travel.readings);
+        let due = self.schedule.due(self.travel.longest, |at| {
+            readings[candidates[at].pair.bodies[0]] + readings[candidates[at].pair.bodies[1]]
+        });
+        let due_faces = self.obstacles.due(&self.travel);
+        if !is_beyond && due.len() + due_faces.len() > 0 {
+            self.read_bodies(solver, span.start, y, false);
         }
         let mut has_news = false;
-        for index in 0..self.candidates.len() {
-            let Candidate { pair: Pair { bodies: [a, b], .. }, due, .. } = self.candidates[index];
-            if self.odometers[a] + self.odometers[b] + self.travel[a] + self.travel[b] > due {
-                if !std::mem::replace(&mut is_read, true) {
-                    self.read_bodies(solver, span.start, y);
-                }
-                has_news |= self.look_at(index, solver, y);
-            }
+        for index in due {
+            has_news |= self.look_at(index as usize, solver, span.h, y);
+        }
+        let (surfaces, (positions, all)) = (&solver.constraints.surfaces, y.split_at_mut(3 * len));
+        let maker =
+            Maker { cx, surfaces, inverse_masses: &solver.forces.inverse_masses, guesses: &self.guesses };
+        let (now, velocities) = (
+            Move { bodies: &self.system.bodies, positions, h: span.h },
+            &mut Velocities { all, given: &mut self.given, len },
+        );
+        for place in due_faces {
+            has_news |=
+                self.obstacles.look_at(place as usize, (solver, &maker), (now, &self.travel), velocities);
+        }
+        if surfaces.has_thickness() {
+            self.own.near.aim_at(positions, velocities.all, span.h);
+            has_news |= self.own.detect(&maker, velocities)?;
         }
         Ok(has_news)
     }
 
-    fn read_bodies(&mut self, solver: &mut ConstraintSolver, t: f64, y: &[f64]) {
-        let stage = Stage::compact(solver.cx, t, y);
+    /// Unless it reads `all`, a particle's frame is left to the pairs that need it.
+    pub(super) fn read_bodies(&mut self, solver: &mut ConstraintSolver, t: f64, y: &[f64], all: bool) {
+        let (stage, bodies) = (Stage::compact(solver.cx, t, y), &mut self.system.bodies);
         solver.forces.follow_masses(stage.motion);
-        self.system.bodies.read(&stage, solver.forces, &solver.constraints.colliders.planes);
+        match all || solver.cx.variables.len() > 0 {
+            true => bodies.read(&stage, solver.forces, &solver.constraints.colliders.planes),
+            false => bodies.read_rigid(&stage, solver.forces),
+        }
     }
 
-    /// The broad phase, for the rest of the step. A body at rest may be set going by the others.
-    fn find_candidates(&mut self, solver: &ConstraintSolver, span: Span) -> Result<()> {
-        let (cx, colliders, frames) = (solver.cx, &solver.constraints.colliders, &self.system.bodies.frames);
-        let left = self.step.end - span.start;
-        let mean = colliders.all.iter().map(|&body| self.travel[body]).sum::<f64>()
-            / colliders.all.len().max(1) as f64;
-        let fall = left * left * cx.settings.gravity.norm();
-        self.margins.resize(frames.len(), 0.0);
-        for &body in &colliders.all {
-            let ahead = 1.5 * (self.travel[body] + mean) * (left / span.h).max(1.0) + fall;
-            self.margins[body] = (ahead + NEAR * colliders.reach(body)).max(2.0 * self.odometers[body]);
-        }
-        let pairs = pairs_within(cx, colliders, frames, &self.margins)?.into_iter();
+    /// The broad phase, for as far as `travel` has looked ahead.
+    fn find_candidates(&mut self, solver: &ConstraintSolver, y: &mut [f64]) -> Result<()> {
+        let (cx, len, travel) = (solver.cx, solver.cx.body_count(), &self.travel);
+        let pairs = solver.constraints.colliders.pairs(
+            cx,
+            &self.system.bodies.frames,
+            |body| travel.boxes[body],
+            |body| travel.margins[body],
+        )?;
         let known: rustc_hash::FxHashMap<_, _> = self
             .candidates
-            .iter()
-            .filter_map(|it| Some(((it.pair.bodies, it.pair.pieces), it.manifold?)))
+            .drain(..)
+            .filter_map(|it| Some(((it.pair.bodies, it.pair.pieces), it.place?)))
             .collect();
-        let mut before: Vec<_> = self.manifolds.drain(..).map(Some).collect();
-        self.candidates.clear();
-        for pair in pairs.filter(|pair| solver.is_substepped(pair.bodies.into_iter())) {
-            let kept = known.get(&(pair.bodies, pair.pieces)).and_then(|&place| before[place].take());
-            let manifold = kept.as_ref().map(|_| self.manifolds.len());
-            self.manifolds.extend(kept);
-            self.candidates.push(Candidate { pair, due: -1.0, manifold });
+        let (mut manifolds, mut points) =
+            (std::mem::take(&mut self.manifolds), std::mem::take(&mut self.points));
+        self.point_bodies.clear();
+        for pair in pairs.into_iter().filter(|pair| solver.is_substepped(pair.bodies.into_iter())) {
+            let stays = |body: usize| cx.bodies.items().get(body).is_none_or(|it| it.fixed);
+            let is_point = pair.blend.restitution == 0.0
+                && pair.bodies.iter().all(|&it| is_particle(cx, it) || stays(it));
+            let place = known.get(&(pair.bodies, pair.pieces)).map(|&place| match is_point {
+                true => self.add_point(pair.bodies, std::mem::replace(&mut points[place], PointBlock::IDLE)),
+                false => self.add_manifold(std::mem::take(&mut manifolds[place])),
+            });
+            self.candidates.push(Candidate { pair, is_point, place });
         }
-        self.odometers.fill(0.0);
-        Ok(())
+        self.schedule.reset(self.candidates.len());
+        let (positions, all) = y.split_at_mut(3 * len);
+        let velocities = &mut Velocities { all, given: &mut self.given, len };
+        for left in points.iter_mut().filter(|it| it.is_loaded()) {
+            left.set_impulse(Vec3::zeros(), velocities);
+        }
+        // Bodies are read before that, but only their places count.
+        let now = Move { bodies: &self.system.bodies, positions, h: 0.0 };
+        self.obstacles.find_pairs(
+            (cx, &solver.constraints.surfaces),
+            (now, &self.travel),
+            &mut self.guesses,
+            velocities,
+        )
+    }
+
+    fn add_point(&mut self, bodies: [usize; 2], block: PointBlock) -> usize {
+        self.points.push(block);
+        self.point_bodies.push(bodies);
+        self.points.len() - 1
+    }
+
+    fn add_manifold(&mut self, manifold: Manifold) -> usize {
+        self.manifolds.push(manifold);
+        self.manifolds.len() - 1
     }
 
     /// The narrow phase. Says whether the pair has gained points.
-    fn look_at(&mut self, index: usize, solver: &ConstraintSolver, y: &[f64]) -> bool {
-        let (cx, colliders) = (solver.cx, &solver.constraints.colliders);
-        let (Candidate { pair, due, manifold }, ConstraintSystem { bodies, contacts, rows, .. }) =
-            (&mut self.candidates[index], &mut self.system);
-        let both = |of: &[f64]| of[pair.bodies[0]] + of[pair.bodies[1]];
-        let (reach, [a, b]) =
-            (1.5 * both(&self.travel) + REUSE * pair.size, colliders.placed(pair, &bodies.frames));
-        let gap = Separation::of(&a, &b).gap;
-        contacts.clear();
-        if gap <= reach {
-            colliders.add_contacts(*pair, &bodies.frames, reach, contacts);
-        }
-        // A particle's rows on a plane never change.
-        let is_steady = matches!(b.convex, Convex::Ground)
-            && a.convex.is_ball()
-            && cx.spin_index(pair.bodies[0], 0).is_none();
-        *due = if is_steady && !contacts.is_empty() {
-            f64::INFINITY
-        } else {
-            both(&self.odometers) + gap.max(reach)
-        };
-        if contacts.is_empty() && manifold.is_none() {
+    fn look_at(&mut self, index: usize, solver: &ConstraintSolver, h: f64, y: &mut [f64]) -> bool {
+        let Candidate { pair, is_point, place } = self.candidates[index];
+        self.find_contacts(index, solver, h, y);
+        if self.system.contacts.is_empty() && place.is_none() {
             return false;
         }
-        let place = *manifold.get_or_insert_with(|| {
-            self.manifolds.push(Manifold {
-                bodies: pair.bodies,
-                points: SmallVec::new(),
-                blocks: Vec::new(),
-            });
-            self.manifolds.len() - 1
+        let place = place.unwrap_or_else(|| match is_point {
+            true => self.add_point(pair.bodies, PointBlock::IDLE),
+            false => self.add_manifold(Manifold { bodies: pair.bodies, ..Manifold::default() }),
         });
+        self.candidates[index].place = Some(place);
+        let (len, ConstraintSystem { bodies, contacts, rows, .. }) =
+            (solver.cx.body_count(), &mut self.system);
+        let (positions, all) = y.split_at_mut(3 * len);
+        if is_point {
+            let block =
+                contacts.first().map_or(PointBlock::IDLE, |contact| point_block(solver, contact, positions));
+            let is_new = self.points[place].mass == 0.0 && block.mass > 0.0;
+            self.points[place].replace(block, None, &mut Velocities { all, given: &mut self.given, len });
+            return is_new;
+        }
         let Manifold { points, blocks, .. } = &mut self.manifolds[place];
-        let before: SmallVec<[_; 4]> = blocks.drain(..).map(|block| block.impulses).collect();
+        let before: SmallVec<[_; 4]> =
+            blocks.drain(..).map(|block| (block.impulses, block.penalty)).collect();
         points.clear();
         for contact in &*contacts {
             rows.clear();
             contact.add_rows(0, bodies, rows);
-            if let Some(block) = Block::new(solver, bodies, rows, y) {
+            if let Some(block) = Block::new(solver, bodies, rows, all) {
                 blocks.push(block);
                 points.push(contact.spot.point);
             }
         }
-        blocks.iter_mut().zip(&before).for_each(|(block, impulses)| block.impulses = *impulses);
+        blocks.iter_mut().zip(&before).for_each(|(block, kept)| (block.impulses, block.penalty) = *kept);
         blocks.len() > before.len()
     }
+
+    /// Leaves a candidate's points in the system, and sets when it is next due.
+    fn find_contacts(&mut self, index: usize, solver: &ConstraintSolver, h: f64, y: &[f64]) {
+        let (cx, colliders, len) = (solver.cx, &solver.constraints.colliders, solver.cx.body_count());
+        let (Candidate { pair, place, .. }, ConstraintSystem { bodies, contacts, .. }) =
+            (&self.candidates[index], &mut self.system);
+        for &body in pair.bodies.iter().filter(|&&body| body < len) {
+            let frame = &mut bodies.frames[body];
+            (frame.pose.pos, frame.vel) = (vector_at(y, len, body), vector_at(&y[3 * len..], len, body));
+        }
+        let (both, frames) = (|of: &[f64]| of[pair.bodies[0]] + of[pair.bodies[1]], &bodies.frames);
+        let is_straight = pair.bodies.iter().all(|&body| frames[body].omega == Vec3::zeros());
+        let way = match pair.bodies.map(|body| frames[body].vel) {
+            [a, b] if is_straight => h * (a - b).norm(),
+            _ => both(&self.travel.moves),
+        };
+        let (reach, [a, b]) = (1.5 * way + REUSE * pair.size, colliders.placed(pair, frames));
+        let gap = Separation::of(&a, &b).gap;
+        let may_pass =
+            place.is_none() && is_straight && way > 0.1 * pair.size.min(gap.max(0.0) + pair.size / 10.0);
+        contacts.clear();
+        if gap <= reach && !(may_pass && is_near_miss(colliders, pair, frames, h)) {
+            colliders.add_contacts(*pair, frames, reach, contacts);
+        }
+        // A particle's rows on a plane never change.
+        let is_steady = matches!(b.convex, Convex::Ground) && is_particle(cx, pair.bodies[0]);
+        let due = match contacts.is_empty() {
+            false if is_steady => f64::INFINITY,
+            false => both(&self.travel.odometers) + gap.max(reach),
+            true => both(&self.travel.odometers) + gap.max(REUSE * pair.size),
+        };
+        self.schedule.postpone(index, due);
+    }
+}
+
+fn point_block(
+    solver: &ConstraintSolver,
+    ContactPoint { pair, spot, .. }: &ContactPoint,
+    positions: &[f64],
+) -> PointBlock {
+    let (cx, [a, b]) = (solver.cx, pair.bodies);
+    let terms = [(a, 1.0), (b, -1.0)]
+        .map(|(body, sign)| (body as u32, if is_particle(cx, body) { sign } else { 0.0 }));
+    let mut block =
+        PointBlock::new(&terms, (spot.normal, 0.0), &solver.forces.inverse_masses, cx.settings.planar);
+    block.set_gap(spot.gap, spot.normal, positions);
+    let share = if terms.iter().all(|term| term.1 != 0.0) { 1e-4 } else { 1e-6 };
+    (block.friction, block.tolerance) =
+        ([pair.blend.static_friction, pair.blend.friction], share * pair.size);
+    block
 }

@@ -7,11 +7,12 @@ use nalgebra::Vector1;
 use smallvec::SmallVec;
 
 use crate::error::Result;
-use crate::forces::stencil::{ElementCode, Feed, Node, Order};
+use crate::forces::stencil::{ElementCode, Feed, Node, Order, reads_other_bodies};
 use crate::geometry::{Vec3, turned};
 use crate::kernel::{Kernel, Rows};
-use crate::model::{ElementCall, ElementGroup, Function, Input, Stage};
-use crate::numerics::slope_at_zero;
+use crate::model::{Columns, ElementCall, ElementGroup, Function, Input, Stage};
+use crate::numerics::{scatter, slope_at_zero};
+use crate::platform::simd::prefetch;
 use crate::text;
 
 pub(super) const BLOCK: usize = 128;
@@ -76,20 +77,46 @@ impl Runner {
         let first = crate::platform::simd::before_alignment(&self.gathered);
         let (mut buffers, mut columns) =
             (self.gathered[first..].chunks_mut(STRIDE), SmallVec::<[&[f64]; 32]>::new());
-        for feed in feeds {
-            let (source, body) = match *feed {
-                Feed::Pose { body, component } => (block.state.columns[component], body),
-                Feed::Mass { body } => (block.state.masses, body),
-                Feed::Hoisted(column) => {
-                    columns.push(&hoisted[column * BLOCK..][..BLOCK]);
-                    continue;
+        // Those come from far memory, while the positions are gathered.
+        let mut lines = hoisted[..code.hoisted * BLOCK].chunks(8);
+        let is_same_body = |a: &Feed, b: &Feed| matches!((a, b), (Feed::Pose { body, .. }, Feed::Pose { body: other, .. }) if body == other);
+        for feeds in feeds.chunk_by(is_same_body).flat_map(|same| same.chunks(3)) {
+            let (Feed::Pose { body, .. } | Feed::Mass { body }) = feeds[0] else {
+                let Feed::Hoisted(column) = feeds[0] else { continue };
+                columns.push(&hoisted[column * BLOCK..][..BLOCK]);
+                continue;
+            };
+            let rows = &block.rows[body][padded.clone()];
+            let source = |feed: &Feed| {
+                if let Feed::Pose { component, .. } = *feed {
+                    block.state.columns[component]
+                } else {
+                    block.state.masses
                 }
             };
-            let (buffer, rows) = (buffers.next().unwrap_or_default(), &block.rows[body][padded.clone()]);
-            for (numbers, rows) in buffer.as_chunks_mut::<8>().0.iter_mut().zip(rows.as_chunks::<8>().0) {
-                numbers.iter_mut().zip(rows).for_each(|(number, &row)| *number = source[row as usize]);
+            if let [x, y, z] = feeds {
+                let ([x, y, z], [a, b, c]) =
+                    ([x, y, z].map(source), [(); 3].map(|()| buffers.next().unwrap_or_default()));
+                let (y, z) = (&y[..x.len()], &z[..x.len()]);
+                let outs = a
+                    .as_chunks_mut::<4>()
+                    .0
+                    .iter_mut()
+                    .zip(b.as_chunks_mut::<4>().0)
+                    .zip(c.as_chunks_mut::<4>().0);
+                for (((a, b), c), rows) in outs.zip(rows.as_chunks::<4>().0) {
+                    lines.by_ref().take(2).for_each(prefetch);
+                    for (at, row) in rows.map(|row| row as usize).into_iter().enumerate() {
+                        (a[at], b[at], c[at]) = (x[row], y[row], z[row]);
+                    }
+                }
+                columns.extend([&*a, &*b, &*c]);
+                continue;
             }
-            columns.push(buffer);
+            for (source, buffer) in feeds.iter().map(source).zip(buffers.by_ref()) {
+                buffer.iter_mut().zip(rows).for_each(|(number, &row)| *number = source[row as usize]);
+                columns.push(buffer);
+            }
         }
         let (outputs, mut faults) = (&mut out.chunks_mut(STRIDE).collect::<SmallVec<[_; 24]>>(), [0.0]);
         let rows = Rows { len: padded.len(), uniforms, columns: &columns, outputs, sums: &mut faults };
@@ -139,6 +166,27 @@ impl Caller<'_> {
             results.into_iter().enumerate().for_each(|(column, result)| out[column * STRIDE + at] = result);
         }
         Ok(())
+    }
+
+    /// Moves every body of the world a little, and holds those of an element in place.
+    pub fn refuse_other_bodies(&self, block: &Block, element: usize) -> Result<()> {
+        let Stage { cx, time, motion, .. } = self.stage;
+        let rows = block.rows.iter().map(|rows| rows[element] as usize);
+        let bodies: Vec<_> = rows.map(|row| (row, motion.pos(row), cx.spin_in(row, *motion).0)).collect();
+        let call =
+            ElementCall { form: &self.group.form, numbers: self.group.numbers_of(element), bodies: &bodies };
+        let mut y = motion.y.to_vec();
+        for row in (0..motion.len).filter(|row| bodies.iter().all(|it| it.0 != *row)) {
+            (0..3).for_each(|axis| {
+                y[axis * motion.stride + row] +=
+                    1e-4 * (2.0 + scatter(3 * row + axis)) * motion.pos(row).amax().max(1.0)
+            });
+        }
+        let moved = Stage::new(cx, *time, Columns { y: &y, ..*motion });
+        match [self.stage, &moved].map(|stage| self.function.call_element(stage, &call)) {
+            [Ok(before), Ok(after)] if (before - after).abs() > 0.0 => Err(reads_other_bodies(self.function)),
+            _ => Ok(()),
+        }
     }
 
     fn results(&self, block: &Block, element: usize, order: Order) -> Result<Vec<f64>> {

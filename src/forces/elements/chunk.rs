@@ -161,8 +161,16 @@ impl Chunk {
     }
 
     fn add_gradients(&mut self, block: &Block, columns: &[f64]) {
-        let (count, first) = (block.nodes.len(), block.elements.start - self.elements.start);
-        let (nodes, gradients) = (columns.as_chunks::<{ 3 * STRIDE }>().0, &mut self.gradients[..]);
+        match block.nodes.len() {
+            4 => self.add_gradients_of(4, block, columns),
+            count => self.add_gradients_of(count, block, columns),
+        }
+    }
+
+    #[inline(always)]
+    fn add_gradients_of(&mut self, count: usize, block: &Block, columns: &[f64]) {
+        let first = block.elements.start - self.elements.start;
+        let (nodes, gradients) = (&columns.as_chunks::<{ 3 * STRIDE }>().0[..count], &mut self.gradients[..]);
         for (at, places) in
             (0..block.elements.len().min(BLOCK)).zip(self.places[first * count..].chunks_exact(count))
         {
@@ -181,9 +189,10 @@ impl Chunk {
                 let [a, b] = [3 * row + at % 3, 3 * col + at / 3];
                 &columns[(a.max(b) * (a.max(b) + 1) / 2 + a.min(b)) * STRIDE..][..STRIDE]
             });
-            for at in 0..block.elements.len() {
-                let (places, slopes) =
-                    (&self.places[(first + at) * count..], Mat3::from_fn(|a, b| entries[3 * b + a][at]));
+            for (at, places) in
+                self.places[first * count..].chunks(count).take(block.elements.len()).enumerate()
+            {
+                let slopes = Mat3::from_fn(|a, b| entries[3 * b + a][at]);
                 let coupling =
                     &mut self.couplings[self.pairs[(first + at) * count * (count + 1) / 2 + pair] as usize];
                 coupling.slopes[which] += if places[row] < places[col] { slopes.transpose() } else { slopes };

@@ -7,6 +7,7 @@ use pulp::{Simd, WithSimd};
 
 use super::block::{Block, STRIDE};
 use crate::model::Input;
+use crate::numerics::lane_blocks::LaneBlocks;
 use crate::numerics::lane_matrices::{LaneMatrix, add_scaled, dot};
 use crate::platform::simd::processor;
 use crate::platform::wide::{Wide, Wide3};
@@ -32,8 +33,18 @@ impl WithSimd for Work<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self(block, mut task) = self;
-        let (len, zero) = (3 * block.nodes.len(), Wide::splat(simd, 0.0));
+        // With the size known, the loops of a tetrahedron unroll.
+        match (self.0.nodes.len(), self.1) {
+            (4, task @ Use::Damp { .. }) => Self(self.0, task).run(simd, 12),
+            (nodes, task) => Self(self.0, task).run(simd, 3 * nodes),
+        }
+    }
+}
+
+impl Work<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S, len: usize) {
+        let (Self(block, mut task), zero) = (self, Wide::splat(simd, 0.0));
         let mut lanes = Lanes {
             block,
             len,
@@ -45,6 +56,7 @@ impl WithSimd for Work<'_> {
             first: 0,
         };
         let (mut velocities, mut forces) = (vec![zero; len], vec![zero; len]);
+        let (mut blocks, mut inverses) = (LaneBlocks::new(simd, len / 3), vec![zero; len / 3]);
         for at in (0..block.elements.len()).step_by(S::F64_LANES) {
             match &mut task {
                 Use::Soften(hessians, kept) => {
@@ -53,8 +65,18 @@ impl WithSimd for Work<'_> {
                     lanes.write(hessians, at, [*kept, 1.0 - *kept]);
                 }
                 Use::Damp { hessians, time, gradients, power } => {
-                    lanes.keep_deformation(hessians, at);
-                    let rates = lanes.damp(at, &mut velocities, &mut forces) * zero.constant(*time);
+                    lanes.find_rigid_motions(at);
+                    for (place, inverse) in inverses.iter_mut().enumerate() {
+                        *inverse = zero.constant(1.0) / lanes.scales[3 * place];
+                    }
+                    blocks.read(&hessians[at..], STRIDE, &inverses);
+                    let mut rates = lanes.damp(Some(&blocks), at, &mut velocities, &mut forces);
+                    if !blocks.is_definite_across(&lanes.reflections) {
+                        lanes.read(hessians, at);
+                        lanes.keep_deformation();
+                        rates = lanes.damp(None, at, &mut velocities, &mut forces);
+                    }
+                    let rates = rates * zero.constant(*time);
                     **power -= rates.numbers().iter().take(block.elements.len() - at).sum::<f64>();
                     for (column, &force) in forces.iter().enumerate() {
                         let place = column * STRIDE + at;
@@ -64,7 +86,9 @@ impl WithSimd for Work<'_> {
                     }
                 }
                 Use::DampingMatrices { hessians, time, out } => {
-                    lanes.keep_deformation(hessians, at);
+                    lanes.find_rigid_motions(at);
+                    lanes.read(hessians, at);
+                    lanes.keep_deformation();
                     lanes.turn_back();
                     lanes.write(out, at, [0.0, *time]);
                 }
@@ -133,7 +157,7 @@ impl<S: Simd> Lanes<'_, S> {
         Wide3(parts)
     }
 
-    /// Writes the six rigid motions to `reflections`. The last is the turn about the longest arm, which moves no body of a line.
+    /// Writes the six rigid motions to `reflections`, orthonormal or 0. The last is the turn about the longest arm, which moves no body of a line.
     #[inline(always)]
     fn find_rigid_motions(&mut self, at: usize) {
         let (zero, one, len) = (self.zero, self.zero.constant(1.0), self.len);
@@ -148,20 +172,43 @@ impl<S: Simd> Lanes<'_, S> {
             square = square.max(own);
         }
         let size = square.where_zero(one, square.sqrt());
-        let along @ Wide3([x, y, z]) = longest.times(one / size);
+        let inverse = one / size;
+        let along @ Wide3([x, y, z]) = longest.times(inverse);
         let (high, low) = (x.abs(), z.abs());
         let across = Wide3([
             low.where_less(high, zero - y, zero),
             low.where_less(high, x, zero - z),
             low.where_less(high, zero, y),
         ]);
+        let (mut middle, mut count) = (Wide3([zero; 3]), 0.0);
+        for node in self.block.nodes.iter().filter(|node| !node.is_turn) {
+            (middle, count) = (middle.plus(one, arms[node.body]), count + 1.0);
+        }
+        let (to_middle, shift) =
+            (one.constant(-1.0 / f64::max(count, 1.0)), one.constant(f64::max(count, 1.0).sqrt().recip()));
         self.reflections.fill(zero);
         for (place, node) in self.block.nodes.iter().enumerate() {
             for (which, axis) in [across, along.cross(across), along].into_iter().enumerate() {
-                let motion = if node.is_turn { axis } else { axis.cross(arms[node.body]).times(one / size) };
+                let motion = if node.is_turn {
+                    axis
+                } else {
+                    axis.cross(arms[node.body].plus(to_middle, middle)).times(inverse)
+                };
                 self.reflections[(3 + which) * len + 3 * place..][..3].copy_from_slice(&motion.0);
-                self.reflections[which * len + 3 * place + which] = if node.is_turn { zero } else { one };
+                self.reflections[which * len + 3 * place + which] = if node.is_turn { zero } else { shift };
                 self.scales[3 * place + which] = if node.is_turn { size } else { one };
+            }
+        }
+        // Turns about the middle are orthogonal to shifts. Gram and Schmidt's method makes them so to each other.
+        for axis in 3..6 {
+            let (turn, later) = self.reflections[axis * len..].split_at_mut(len);
+            let length = dot(zero, turn, turn).sqrt();
+            let scale = length.where_less(one.constant(1e-7), zero, one / length);
+            for part in &mut *turn {
+                *part = *part * scale;
+            }
+            for other in later.chunks_exact_mut(len) {
+                add_scaled(other, zero - dot(zero, other, turn), turn);
             }
         }
     }
@@ -194,12 +241,10 @@ impl<S: Simd> Lanes<'_, S> {
 
     /// Leaves K⁺ in the part of the matrix from `first` on.
     #[inline(always)]
-    fn keep_deformation(&mut self, hessians: &[f64], at: usize) {
-        self.find_rigid_motions(at);
+    fn keep_deformation(&mut self) {
         self.find_reflections();
-        self.read(hessians, at);
-        for (axis, w) in self.reflections.chunks_exact(self.len).enumerate().take(self.len) {
-            self.matrix.reflect(w, axis.min(self.first));
+        for axis in 0..self.len.min(6) {
+            self.matrix.reflect(&self.reflections[axis * self.len..][..self.len], axis.min(self.first));
         }
         for rigid in self.first..self.len.min(6) {
             for other in self.first..self.len {
@@ -222,27 +267,39 @@ impl<S: Simd> Lanes<'_, S> {
         }
     }
 
-    /// Writes Pᵀ K⁺ P v to `forces`, and gives its product with v.
+    /// Writes Pᵀ K⁺ P v to `forces`, and gives its product with v. For a `whole` K that is definite, the reflections are
+    /// still the rigid motions, and I − w wᵀ takes those out.
     #[inline(always)]
-    fn damp(&self, at: usize, velocities: &mut [Wide<S>], forces: &mut [Wide<S>]) -> Wide<S> {
-        let (zero, first, reflections) =
-            (self.zero, self.first, self.reflections.chunks_exact(self.len).take(self.len));
+    fn damp(
+        &self,
+        whole: Option<&LaneBlocks<S>>,
+        at: usize,
+        velocities: &mut [Wide<S>],
+        forces: &mut [Wide<S>],
+    ) -> Wide<S> {
+        let (zero, first, len) = (self.zero, self.first, self.len);
         for (place, node) in self.block.nodes.iter().enumerate() {
             let rate = self.gather(node.body, if node.is_turn { Input::OMEGA } else { 3 }, at);
             velocities[3 * place..][..3].copy_from_slice(&rate.times(self.scales[3 * place]).0);
         }
-        for w in reflections.clone() {
+        for axis in 0..len.min(6) {
+            let w = &self.reflections[axis * len..][..len];
             add_scaled(velocities, zero - dot(zero, velocities, w), w);
         }
-        for (row, force) in forces.iter_mut().enumerate() {
-            *force = if row < first {
-                zero
-            } else {
-                dot(zero, &self.matrix.row(row)[first..], &velocities[first..])
-            };
+        if let Some(whole) = whole {
+            whole.multiply(velocities, forces);
+        } else {
+            for (row, force) in forces.iter_mut().enumerate() {
+                *force = if row < first {
+                    zero
+                } else {
+                    dot(zero, &self.matrix.row(row)[first..], &velocities[first..])
+                };
+            }
         }
         let power = dot(zero, forces, velocities);
-        for w in reflections.rev() {
+        for axis in (0..len.min(6)).rev() {
+            let w = &self.reflections[axis * len..][..len];
             add_scaled(forces, zero - dot(zero, forces, w), w);
         }
         for (force, &scale) in forces.iter_mut().zip(&self.scales) {

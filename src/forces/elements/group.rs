@@ -142,6 +142,9 @@ impl Group {
         let (state, mut buffers) = (&State { columns, masses: &[] }, Default::default());
         let whole = &Block { elements: 0..len, rows: &self.rows, nodes: &self.nodes, state };
         let last = if is_estimate { MAX_CALLED_FOR_ESTIMATE } else { len };
+        if is_estimate && stencil.function.sees_world() {
+            (0..len.min(last)).try_for_each(|element| caller.refuse_other_bodies(whole, element))?;
+        }
         for chunk in &mut self.chunks {
             chunk.run(job, whole, &mut buffers, &mut |block, order, out| {
                 let elements = block.elements.start..block.elements.end.min(last);

@@ -48,7 +48,7 @@ struct ElementPotential {
 impl ElementPotential {
     fn new(data: &ElementData, model: &Model, stencils: &mut Stencils) -> Self {
         let mut groups = Vec::new();
-        for table in &data.elements {
+        if let Some(table) = &data.elements {
             for (index, group) in table.groups.iter().enumerate().filter(|it| it.1.len() > 0) {
                 groups.push(Group::new(table, index, stencils.of_elements(data, &group.form, model), model));
             }

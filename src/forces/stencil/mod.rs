@@ -58,6 +58,11 @@ fn targets<'a>(model: &'a Model, rows: Option<&'a [u32]>) -> impl Iterator<Item 
     listed.chain(if rows.is_none() { all } else { &[] })
 }
 
+pub(crate) fn reads_other_bodies(function: &dyn Function) -> Error {
+    let error = Error::invalid("an element's energy may depend on the motion of its own bodies only");
+    error.at(function.location()).with_help("list each body that it reads in `bodies`")
+}
+
 impl Stencil {
     pub fn new(function: &Arc<dyn Function>, role: Role) -> Self {
         Self {
@@ -116,10 +121,7 @@ impl Stencil {
             return Ok(None);
         };
         if compiled.reads_totals() || !compiled.posed_bodies().is_empty() {
-            let error = Error::invalid("an element's energy may depend on the motion of its own bodies only");
-            return Err(error
-                .at(self.function.location())
-                .with_help("list each body that it reads in `bodies`"));
+            return Err(reads_other_bodies(&*self.function));
         }
         let code = compiled.element_code(values.len(), form.arity);
         for (&slot, input) in &code.inputs {

@@ -161,7 +161,20 @@ pub(crate) struct ContactEntry {
     pub is_revised: bool,
     #[serde(skip_serializing_if = "super::is_default")]
     pub step_rate: f64,
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub surfaces: SurfaceContactEntry,
 }
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SurfaceContactEntry {
+    pub is_touching: bool,
+    pub forces: Vec<SurfaceForceEntry>,
+    pub crushed: Vec<u64>,
+}
+
+/// Its bodies, what tells it from others between those, their weights, its normal and its force.
+pub(crate) type SurfaceForceEntry = ([u64; 4], [u32; 2], [f64; 4], [f64; 3], [f64; 3]);
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -178,6 +178,10 @@ impl Problem for Stage<'_, '_> {
     }
 
     fn slope(&self, residual: &[f64], direction: &[f64]) -> Option<f64> {
+        let mut residual = std::borrow::Cow::from(residual);
+        if !self.space.jacobian.inertia.is_empty() {
+            self.space.jacobian.weigh(residual.to_mut());
+        }
         let rows = residual.iter().zip(direction).zip(&self.space.jacobian.weights).take(residual.len() - 1);
         let has_energy = self.is_definite && !self.space.jacobian.lacks_energy;
         has_energy.then(|| rows.map(|((r, d), mass)| r * d * mass).sum())

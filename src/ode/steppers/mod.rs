@@ -22,6 +22,7 @@ pub(super) use doubling::Doubling;
 pub(super) use extrapolation::BulirschStoer;
 pub(super) use implicit::{Implicit, Rule};
 pub(super) use multirate::MultirateVerlet;
+pub(crate) use multirate::stable_count;
 pub(super) use own::Own;
 pub(crate) use own::{OwnRule, OwnTableau, Slope};
 pub(super) use radau::Radau;

@@ -54,7 +54,7 @@ enum Outcome {
 }
 
 /// The fewest sub-steps that keep vibrations of this rate stable, and give a slow one its period.
-pub(super) fn stable_count(rate: f64, h: f64) -> usize {
+pub(crate) fn stable_count(rate: f64, h: f64) -> usize {
     let angle = rate * h.abs();
     (angle / MAX_RATE_PER_SUBSTEP).max((5.0 * angle).min(8.0)).ceil().clamp(1.0, MAX_SUBSTEPS as f64) as usize
 }

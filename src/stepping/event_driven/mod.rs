@@ -34,7 +34,7 @@ impl StepScheme for EventDriven {
                 result => return Ok(StepResult { active, ..result? }),
             }
         }
-        TimeStepping.step(solver, driver, request)
+        TimeStepping { needs_surfaces: false }.step(solver, driver, request)
     }
 }
 

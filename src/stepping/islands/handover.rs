@@ -63,6 +63,8 @@ pub(super) fn inherit(
                 (MAX_EVENT_RATE - TIME_STEPPING_PERIOD * EVENT_RATE_DECAY, span.start);
         }
     }
+    let is_own = |number: &u64| submodel.model.surfaces.row_of_number(*number).is_some();
+    contact.surfaces.crushed = whole.surfaces.crushed.iter().copied().filter(is_own).collect();
     match same {
         Some(same) if !whole.has_edits => memory = same.memory.clone(),
         _ if is_crowd && !whole.has_edits => contact.phase = Phase::Resolved,

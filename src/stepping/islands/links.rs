@@ -12,6 +12,8 @@ use crate::thresholds::{MAX_SPRINGS_IN_CROWD, MAX_STIFFNESS_IN_CROWD};
 pub(super) enum Attachment {
     Joint(usize),
     Spring(usize),
+    /// One whose faces collide.
+    Surface(usize),
     /// A force that is taken whole: an animation, or one that couples its bodies.
     Force(usize),
     /// A force on each body alone, and this body's place among its targets.
@@ -68,6 +70,16 @@ impl Links {
                 Attachment::Spring(at),
                 &mut spring.bodies(),
                 Group { is_driven: spring.functions().any(is_timed), ..of_spring(spring, solver) },
+            );
+        }
+        for sheet in &solver.constraints.surfaces.sheets {
+            // Nothing would wake it where a face is struck between its corners.
+            let mark =
+                Group { needs_own_method: true, may_switch: true, is_driven: true, ..Group::default() };
+            link(
+                Attachment::Surface(sheet.place),
+                &mut sheet.rows.iter().map(|&row| model.bodies.ids()[row]),
+                mark,
             );
         }
         let mut is_all_driven = false;

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::policy::gives_mechanisms_to_crowd;
 use super::{StepRequest, StepResult, StepScheme};
-use crate::constraints::{ConstraintSolver, Hit};
+use crate::constraints::{ConstraintSolver, Constraints, Hit, SurfaceHistory};
 use crate::dynamics::Projection;
 use crate::error::Result;
 use crate::model::{Columns, JointOptions, Stage};
@@ -168,7 +168,8 @@ impl ByIslands<'_> {
         span: Span,
     ) -> Result<(Vec<Mover>, Partition, Vec<Stepped>)> {
         let (cx, later) = (solver.cx, prescribed_later(solver, request.start, span)?);
-        let partitioner = Partitioner { cx, colliders: &solver.constraints.colliders, layout, history, span };
+        let Constraints { colliders, surfaces, .. } = &*solver.constraints;
+        let partitioner = Partitioner { cx, colliders, surfaces, layout, history, span };
         let mut movers: Vec<Mover> = layout.moving.iter().map(|&row| partitioner.mover(row)).collect();
         for mover in movers.iter_mut().filter(|mover| !layout.is_free[mover.row]) {
             let states = later.iter().map(|(share, y)| (*share, Columns::compact(y, cx.body_count())));
@@ -286,8 +287,10 @@ fn summarise(parts: &[Stepped], span: Span) -> (StepResult, IslandsStepped) {
         evaluations: most(|it| it.evaluations),
     };
     let is_rough = runs().any(|run| run.history.contact.time_steps > 0);
+    let crushed = runs().flat_map(|run| &run.history.contact.surfaces.crushed).copied().collect();
     let result = StepResult {
         cost,
+        surfaces: Some(SurfaceHistory { crushed, ..SurfaceHistory::default() }),
         cut: (end < span.end).then_some(end),
         projection: Projection::Skipped,
         ..StepResult::default()

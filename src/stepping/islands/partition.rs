@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::history::IslandHistory;
 use super::layout::Layout;
 use super::{PartRun, Submodel};
-use crate::collision::{BodyTree, Colliders, Sweep};
-use crate::geometry::Frame;
+use crate::collision::{BodyTree, Colliders, Surfaces, Sweep};
+use crate::geometry::{Bounds, Frame, Tree};
 use crate::model::{BodyId, Columns, Context};
 use crate::numerics::DisjointSets;
 use crate::ode::Span;
@@ -60,6 +60,7 @@ struct Island {
     contact_points: usize,
     in_crowd_until: f64,
     is_in_cluster: bool,
+    is_near_faces: bool,
 }
 
 /// What the movers may touch, by their places in the list.
@@ -69,6 +70,8 @@ struct Neighbours {
     clusters: DisjointSets,
     held: Vec<(usize, usize)>,
     contact_points: Vec<usize>,
+    /// Those that may touch the faces of a surface.
+    near_faces: Vec<usize>,
     /// The sleeping islands that they may touch.
     woken: BTreeSet<usize>,
 }
@@ -76,6 +79,7 @@ struct Neighbours {
 pub(super) struct Partitioner<'a> {
     pub cx: &'a Context<'a>,
     pub colliders: &'a Colliders,
+    pub surfaces: &'a Surfaces,
     pub layout: &'a Layout,
     pub history: &'a IslandHistory,
     pub span: Span,
@@ -172,6 +176,7 @@ impl Partitioner<'_> {
             clusters: sets(),
             held: Vec::new(),
             contact_points,
+            near_faces: Vec::new(),
             woken: BTreeSet::new(),
         };
         let place_of = |row: usize| movers.binary_search_by_key(&row, |mover| mover.row).ok();
@@ -239,7 +244,48 @@ impl Partitioner<'_> {
                 .into_iter()
                 .for_each(|root| all.islands.join(place, root));
         }
+        self.add_faces(movers, &mut all);
         all
+    }
+
+    /// The faces of a surface may touch whatever meets its box.
+    fn add_faces(&self, movers: &[Mover], all: &mut Neighbours) {
+        let Self { colliders, surfaces, layout, .. } = self;
+        let place_of = |row: usize| movers.binary_search_by_key(&row, |mover| mover.row).ok();
+        let bounds = |row: usize| {
+            let (pose, sweep) =
+                (&layout.frames[row].pose, place_of(row).map_or(Sweep::default(), |it| movers[it].sweep));
+            self.solid(row)
+                .map_or(Bounds::around(pose.pos, 0.0), |row| colliders.swept_bounds(row, pose, sweep))
+        };
+        // A sheet counts as one of its corners: a free one, or else one that moves.
+        let rank = |row: &usize| (!layout.is_free[*row], place_of(*row).is_none());
+        let corners: Vec<_> =
+            surfaces.sheets.iter().map(|sheet| sheet.rows.iter().copied().min_by_key(rank)).collect();
+        let boxes: Vec<Bounds> = surfaces.sheets.iter().map(|sheet| sheet.bounds(&bounds)).collect();
+        let (tree, thick) =
+            (Tree::new(boxes.clone()), (0..boxes.len()).filter(|&it| surfaces.sheets[it].thickness > 0.0));
+        let others = thick.filter_map(|it| Some((corners[it]?, boxes[it])));
+        for (a, own) in others.chain(surfaces.obstacles.iter().map(|it| (it.row, bounds(it.row)))) {
+            for b in
+                tree.meeting(&own.widened(0.02 * own.size())).into_iter().filter_map(|sheet| corners[sheet])
+            {
+                for (row, other) in [(a, b), (b, a)] {
+                    match (place_of(row).filter(|_| layout.is_free[row]), place_of(other)) {
+                        (Some(place), Some(other)) if layout.is_free[movers[other].row] => {
+                            all.islands.join(place, other)
+                        }
+                        (Some(place), _) if !layout.is_free[other] => {
+                            all.held.push((place, other));
+                            all.contact_points[place] += 1;
+                        }
+                        (None, Some(_)) => all.woken.extend(layout.homes[row]),
+                        _ => {}
+                    }
+                    all.near_faces.extend(place_of(row).filter(|_| layout.is_free[row]));
+                }
+            }
+        }
     }
 
     fn islands(&self, movers: &[Mover], neighbours: &mut Neighbours) -> Vec<Island> {
@@ -261,6 +307,7 @@ impl Partitioner<'_> {
             island.is_in_cluster |= !self.is_in_crowd(mover.in_crowd_until)
                 && weights[neighbours.clusters.root(place)] >= MIN_BODIES_IN_CLUSTER;
         }
+        neighbours.near_faces.iter().for_each(|&place| islands[homes[place]].is_near_faces = true);
         neighbours.held.iter().for_each(|&(place, row)| islands[homes[place]].held.push(row));
         islands
     }
@@ -276,8 +323,10 @@ impl Partitioner<'_> {
         let renewed = self.span.start + TIME_STEPPING_PERIOD * self.cx.settings.dt;
         for island in islands {
             let groups = || island.free.iter().map(|&row| self.layout.links.group(row));
-            let (is_in_crowd, needs_own_method) =
-                (self.is_in_crowd(island.in_crowd_until), groups().any(|it| it.needs_own_method));
+            let (is_in_crowd, needs_own_method) = (
+                self.is_in_crowd(island.in_crowd_until),
+                island.is_near_faces || groups().any(|it| it.needs_own_method),
+            );
             let is_common = || {
                 island.contact_points > 0
                     && alike.get(&self.likeness(&island)).is_some_and(|&count| count > MAX_ALIKE_ISLANDS)

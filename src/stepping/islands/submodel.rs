@@ -24,6 +24,8 @@ impl Submodel {
         }
         let mut attached: Vec<Attachment> =
             part.free.iter().flat_map(|&row| links.attached_to(row)).collect();
+        let held = part.held.iter().flat_map(|&row| links.attached_to(row));
+        attached.extend(held.filter(|it| matches!(it, Attachment::Surface(_))));
         attached.sort_unstable();
         attached.dedup();
         let mut rows = [&part.free[..], &part.held].concat();
@@ -48,7 +50,7 @@ impl Submodel {
                 Attachment::Spring(at) => {
                     model.springs.push(whole.springs.ids()[at], whole.springs.items()[at].clone())
                 }
-                Attachment::Force(_) | Attachment::Target(..) => {}
+                Attachment::Surface(_) | Attachment::Force(_) | Attachment::Target(..) => {}
             }
         }
         add_forces(&mut model, whole, links, &attached, &rows);
@@ -91,6 +93,7 @@ fn bodies_of(model: &Model, attachment: Attachment) -> Vec<crate::model::BodyId>
     match attachment {
         Attachment::Joint(at) => model.joints.items()[at].bodies().collect(),
         Attachment::Spring(at) => model.springs.items()[at].bodies().collect(),
+        Attachment::Surface(at) => model.surfaces.items()[at].corners(),
         Attachment::Force(at) if let Effect::Element(data) = &model.forces.items()[at].effect => {
             listed_bodies(model, data).unwrap_or_default()
         }
@@ -98,7 +101,7 @@ fn bodies_of(model: &Model, attachment: Attachment) -> Vec<crate::model::BodyId>
     }
 }
 
-/// Those on its free bodies, and the animations of the others.
+/// Those on its free bodies, the animations of the others, and the surfaces that they need or that collide.
 fn add_forces(model: &mut Model, whole: &Model, links: &Links, attached: &[Attachment], rows: &[usize]) {
     let is_animation = |at: usize| matches!(whole.forces.items()[at].effect, Effect::Animation { .. });
     let animations = rows
@@ -108,12 +111,14 @@ fn add_forces(model: &mut Model, whole: &Model, links: &Links, attached: &[Attac
     let with_target = |attachment: Attachment| match attachment {
         Attachment::Force(at) => Some((at, None)),
         Attachment::Target(at, place) => Some((at, Some(place))),
-        Attachment::Joint(_) | Attachment::Spring(_) => None,
+        Attachment::Joint(_) | Attachment::Spring(_) | Attachment::Surface(_) => None,
     };
     let mut all: Vec<_> = attached.iter().copied().chain(animations).filter_map(with_target).collect();
     all.extend(links.general.iter().map(|&at| (at, None)));
     all.sort_unstable();
-    let mut surfaces = Vec::new();
+    let colliding =
+        attached.iter().filter_map(|it| if let Attachment::Surface(at) = it { Some(*at) } else { None });
+    let mut surfaces: Vec<usize> = colliding.collect();
     for same in all.chunk_by(|a, b| a.0 == b.0) {
         let (id, force) = (whole.forces.ids()[same[0].0], &whole.forces.items()[same[0].0]);
         let effect =

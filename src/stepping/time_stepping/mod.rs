@@ -5,27 +5,31 @@
 //! within the step.
 
 mod impulses;
+mod integration;
 mod lookahead;
 mod start;
 
 use std::sync::Arc;
 
-use super::policy::is_implicit_network;
-use super::smooth::integrate;
+use super::policy::{is_implicit_network, needs_substep_contacts, uses_penalties};
 use super::{StepRequest, StepResult, StepScheme};
 use crate::collision::{Manifolds, NEAR};
 use crate::constraints::{
     ConstraintSolver, ConstraintSystem, ContactForce, Correction, Hit, ImpactRecord, ImpactWindow, Impulses,
     TimeStepRecord,
 };
-use crate::dynamics::Dynamics;
-use crate::error::Result;
+
+use crate::error::{ErrorKind, Result};
 use crate::kernel::tracking;
 use crate::model::Context;
-use crate::ode::{Cost, Driver, Memory, Method, Span};
+use crate::ode::{Clock, Driver, Method, Span};
+use integration::integrate_step;
 use start::StepStart;
 
-pub(crate) struct TimeStepping;
+pub(crate) struct TimeStepping {
+    /// Otherwise it may leave the faces of surfaces out, and its result says so.
+    pub needs_surfaces: bool,
+}
 
 /// What such a step leaves for the world.
 #[derive(Default)]
@@ -54,30 +58,56 @@ struct StepEnd {
 }
 
 impl StepScheme for TimeStepping {
+    /// A step is taken again, shorter, if its penalties defeat Newton's method or its surfaces jam.
     fn step(
         &mut self,
-        solver: ConstraintSolver,
+        mut solver: ConstraintSolver,
         driver: &mut Driver,
         request: &StepRequest,
     ) -> Result<StepResult> {
+        const MAX_QUARTERINGS: usize = 2;
+        let (mut bounds, method) = (request.bounds, driver.method().clone());
+        for _ in 0..MAX_QUARTERINGS {
+            let request = &StepRequest { bounds, ..*request };
+            bounds = request.to_next_tick().part(0, 4);
+            match self.try_step(solver.reborrow(), driver, request) {
+                Err(error)
+                    if error.kind() == ErrorKind::Diverged
+                        && uses_penalties(&solver, &method)
+                        && !Clock::is_too_fine(bounds.h, bounds.end) => {}
+                Ok((_, true))
+                    if method != Method::MULTIRATE_VERLET && !Clock::is_too_fine(bounds.h, bounds.end) => {}
+                result => return Ok(result?.0),
+            }
+        }
+        Ok(self.try_step(solver, driver, &StepRequest { bounds, ..*request })?.0)
+    }
+}
+
+impl TimeStepping {
+    /// Says too whether surfaces have jammed.
+    fn try_step(
+        &self,
+        solver: ConstraintSolver,
+        driver: &mut Driver,
+        request: &StepRequest,
+    ) -> Result<(StepResult, bool)> {
         let (cx, mut solver) = (solver.cx, ConstraintSolver { may_overshoot: true, ..solver });
-        let substepped = match *driver.method() == Method::MULTIRATE_VERLET {
-            true => solver.find_substepped(request.bounds, request.start)?,
+        let substepped = match self.needs_surfaces || needs_substep_contacts(&solver, driver.method()) {
+            true => solver.find_substepped(request.to_next_tick(), request.start)?,
             false => Vec::new(),
         };
         let solver = &mut ConstraintSolver { substepped: &substepped, ..solver.reborrow() };
         let mut start = StepStart::find(solver, driver.method(), request)?;
         let pushed = start.apply_impulses(solver, request.start)?;
-        let (mut state, penalties) = (pushed.clone(), start.penalty_contacts(solver.constraints.stiffness));
+        let (mut state, penalties) =
+            (pushed.clone(), start.penalty_contacts(cx, solver.constraints.stiffness));
         let softened = ConstraintSolver { penalties: &penalties, ..solver.reborrow() };
-        let (cost, memory) = integrate_over(softened, driver, request, start.span, &mut state)?;
+        let (cost, memory) = integrate_step(softened, driver, request, &start, &mut state)?;
         let energy = solver.forces.tracked_energy(cx, start.span.end, &state)?;
         if start.uses_penalties {
             start.undo_penetration(cx, &pushed, &mut state)?;
         }
-        let within = (!substepped.is_empty()).then_some(&solver.constraints.substep_contacts);
-        let hits_within = within.map_or(Vec::new(), |it| it.hits().to_vec());
-        within.into_iter().for_each(|it| start.impulses.add(1.0, &it.joint_impulses));
         let warm_start = start.system.contact_forces(&start.solved.multipliers, start.lead * start.span.h);
         let integrated =
             (request.is_tracked && penalties.is_empty() && substepped.is_empty()).then(|| state.clone());
@@ -97,6 +127,15 @@ impl StepScheme for TimeStepping {
                 finals: [state.clone(), end.rebounded.clone()],
             })
         });
+        let (mut hits_within, mut surfaces, mut is_jammed) = (Vec::new(), None, false);
+        if !substepped.is_empty() {
+            solver.with_substep_contacts(|contacts, solver| {
+                start.impulses.add(1.0, &contacts.joint_impulses);
+                (hits_within, surfaces) = (contacts.hits.all.clone(), Some(contacts.surface_history()));
+                is_jammed = contacts.is_jammed;
+                contacts.untangle(solver, &mut end.rebounded)
+            })?;
+        }
         // Bounces are jumps at the ends. Between them, a cubic would pass through what a body has struck.
         driver.adopt_chord(start.span, [&start.bounced, &state], &end.rebounded, &memory);
         let time_stepped = TimeStepped {
@@ -108,33 +147,11 @@ impl StepScheme for TimeStepping {
             ..TimeStepped::default()
         };
         let active = solver.constraints.bilateral();
-        Ok(StepResult { cost, active, time_stepped: Some(time_stepped), ..StepResult::default() })
+        Ok((
+            StepResult { cost, active, time_stepped: Some(time_stepped), surfaces, ..StepResult::default() },
+            is_jammed,
+        ))
     }
-}
-
-/// The integrator's own steps over the span, with the joints and no contacts but the solver's penalties.
-fn integrate_over(
-    solver: ConstraintSolver,
-    driver: &mut Driver,
-    request: &StepRequest,
-    span: Span,
-    state: &mut Vec<f64>,
-) -> Result<(Cost, Memory)> {
-    let (mut memory, mut cost, mut time) = (request.memory.clone(), Cost::default(), span.start);
-    let active = solver.constraints.bilateral();
-    let dynamics = &mut Dynamics::new(solver, &active);
-    memory.restart();
-    driver.forget();
-    while time < span.end {
-        let bounds =
-            Span { start: time, h: if driver.method().is_adaptive() { 0.0 } else { span.h }, ..span };
-        cost +=
-            integrate(dynamics, driver, &StepRequest { bounds, start: state, memory: &memory, ..*request })?;
-        time = driver.span().end;
-        driver.accept(state, &mut memory);
-    }
-    memory.restart();
-    Ok((cost, memory))
 }
 
 impl StepEnd {

@@ -11,6 +11,7 @@ use crate::model::Context;
 use crate::numerics::{Law, Six, Solved};
 use crate::ode::{Clock, Method, Span};
 use crate::stepping::StepRequest;
+use crate::stepping::policy::uses_penalties;
 
 pub(crate) struct StepStart {
     pub span: Span,
@@ -36,8 +37,7 @@ impl StepStart {
     pub fn find(solver: &mut ConstraintSolver, method: &Method, request: &StepRequest) -> Result<Self> {
         const MAX_WIDENINGS: usize = 2;
         let (cx, y, info) = (solver.cx, request.start, method.info());
-        let is_damping = info.is_some_and(|it| it.implicit && it.order == 1) || *method == Method::TR_BDF2;
-        let uses_penalties = solver.constraints.stiffness > 0.0 && is_damping;
+        let uses_penalties = uses_penalties(solver, method);
         let follows_springs = uses_penalties || !solver.substepped.is_empty();
         let stiffness = if follows_springs { 0.0 } else { solver.constraints.stiffness };
         let whole = request.to_next_tick();
@@ -119,9 +119,9 @@ impl StepStart {
         solver.forces.count_work(cx, t, &mut state, energy).map(|()| state)
     }
 
-    pub fn penalty_contacts(&self, stiffness: f64) -> Vec<PenaltyContact> {
+    pub fn penalty_contacts(&self, cx: &Context, stiffness: f64) -> Vec<PenaltyContact> {
         let soft = (0..self.is_soft.len()).filter(|&row| self.is_soft[row]);
-        soft.filter_map(|row| PenaltyContact::new(&self.system, row, self.span.h, stiffness)).collect()
+        soft.filter_map(|row| PenaltyContact::new(cx, &self.system, row, [self.span.h, stiffness])).collect()
     }
 
     /// Takes back what the penalty contacts have given way by on the way from `pushed` to `state`.

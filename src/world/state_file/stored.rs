@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use crate::collision::{Manifold, Manifolds, PersistentPoint};
-use crate::constraints::{ContactForce, Hit};
+use crate::constraints::{ContactForce, Hit, SurfaceForce, SurfaceHistory};
 use crate::geometry::{Heightfield, Mesh, Outline, Part, Pose, Vec3};
 use crate::io::state::*;
 use crate::model::{Corners, Data, Id, JointOptions, Key, Material, Motor, Plane, Thing, Value};
@@ -62,8 +62,10 @@ structs! {
     ContactHistory = ContactEntry {
         phase, event_rate as strain, last_event as strained_at, time_stepping_until as together_until,
         is_rough as was_together, time_steps as together_steps, first_time_step as first_together,
-        warm_start as presses, manifolds, islands, has_edits, is_revised, step_rate
+        warm_start as presses, manifolds, islands, has_edits, is_revised, step_rate, surfaces
     }
+    SurfaceHistory = SurfaceContactEntry { is_touching, forces, crushed }
+
     IslandHistory = IslandsEntry { sleepers, crowd, homes, parts }
     Manifolds = ManifoldsEntry { all, points }
     SleepingIsland = SleeperEntry { bodies, fingerprint, manifolds }
@@ -159,6 +161,9 @@ others! {
     [] String = String: |it| it.clone(), |it| it;
     [] Vec3 = [f64; 3]: |it| (*it).into(), |it| it.into();
     [] ContactForce = PressEntry: |it| (it.0, it.1, it.2), |(rows, point, force)| Self(rows, point, force);
+        [] SurfaceForce = SurfaceForceEntry:
+        |it| (it.bodies, it.feature, it.weights, it.normal, it.force),
+        |(bodies, feature, weights, normal, force)| Self { bodies, feature, weights, normal, force };
     [] PersistentPoint = [[f64; 3]; 6]:
         |it| [it.anchors[0], it.anchors[1], it.normal, it.forces[0], it.forces[1], it.torque].map(Into::into),
         |it| {

@@ -37,6 +37,12 @@ pub(crate) fn check_model(model: &Model) -> Result<()> {
     if let Some(spring) = model.springs.items().iter().find(|spring| spring.max_stretch.is_some()) {
         return Err(refusal("`max_stretch`", "add a `rope` beside the spring").at(spring.origin.clone()));
     }
+    if model.surfaces.items().iter().any(|it| it.options.thickness > 0.0 && !it.options.material.is_ghost) {
+        return Err(refusal(
+            "a surface with a `thickness`",
+            "give it `collide: false`, and only its particles collide",
+        ));
+    }
     model.planes.items().iter().try_for_each(|plane| check_friction(&plane.material, || "a plane".into()))?;
     for (row, body) in model.bodies.items().iter().enumerate() {
         check_friction(body.material(), || model.describe_row(row))?;

@@ -76,6 +76,17 @@ pub const ALL: &[Feature] = &[
     feature("wind", &[Spatial, Rough, External, Driven], |_| {
         cloth(3, "k: 10") + " world.wind(it.surface, |pos, t| [1, 3 * sin(5 * t), pos.x]);"
     }),
+    feature("elements", &[Rough], |s| {
+        let ([p, q], damping) = (s.two(), s.random.pick(&[0.0, 0.01]));
+        format!(
+            "world.element_potential([#{{ bodies: [{p}, {q}], k: 8 }}], #{{ damping: {damping} }},
+                |e| e.k * (distance(e.bodies[0].pos, e.bodies[1].pos) - 0.4) ** 2);"
+        )
+    }),
+    feature("thick cloth", &[Spatial, Rough, NoRapier], |s| {
+        let side = s.random.pick(&[3, 5]);
+        cloth(side, "k: 10, damping: 0.05, thickness: 0.01")
+    }),
     feature("gravitation", &[], |s| {
         format!("world.gravitation(#{{ G: {}, softening: 0.2 }});", s.number(0.02, 0.2))
     }),
