@@ -30,6 +30,8 @@ pub const MAX_SUBSTEPS: usize = 1 << 20;
 pub const MAX_ENERGY_LOSS_PER_STEP: f64 = 2e-6;
 /// down to so many in a step.
 pub const MAX_IMPLICIT_SUBSTEPS: usize = 64;
+/// Where the least mass over the greatest is below this, the sweeps over their contacts get a correction of scale.
+pub const MIN_MASS_RATIO_FOR_PLAIN_SWEEPS: f64 = 0.02;
 /// Two bodies are in a close encounter if an orbit at their least distance turns further than this in a step.
 pub const MAX_ANGLE_PER_KICK: f64 = 0.05;
 /// With more such pairs than this for each body, the whole step is divided.

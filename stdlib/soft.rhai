@@ -87,8 +87,8 @@ fn strand(world, given) {
     let area = PI * it.radius ** 2;
     let moment = area * it.radius ** 2 / 4;
 
-    // The bodies next to the ends reach out to them.
-    let inner = capsule(it.radius, step);
+    // The capsules overlap, so that stretch opens no gap. Those next to the ends reach out to them.
+    let inner = capsule(it.radius, if links > 1 { 1.25 * step } else { step });
     let shapes = [if links > 1 { sphere(it.radius) } else { inner }, capsule(it.radius, 2 * step), inner];
     let bodies = [];
     for i in 0..=links {

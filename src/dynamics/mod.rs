@@ -14,7 +14,7 @@ use crate::ode::{
     ErrorScales, FeatureSearch, Formulas, Jacobian, Linearisation, Manifold, Rates, Samples, Span, Tracing,
 };
 use crate::platform::simd::for_parts;
-use crate::thresholds::{MAX_BODIES_FOR_DIFFERENCES, MAX_COLLIDERS_FOR_STIFF_METHOD};
+use crate::thresholds::{MAX_BODIES_FOR_DIFFERENCES, MAX_COLLIDERS_FOR_STIFF_METHOD, MIN_NETWORK_SIZE};
 
 /// They are smooth, since one active set holds throughout.
 pub(crate) struct Dynamics<'a> {
@@ -104,7 +104,14 @@ impl Linearisation for Dynamics<'_> {
         let is_heap = || {
             *stiffness == 0.0 && colliders.may_meet() && colliders.all.len() > MAX_COLLIDERS_FOR_STIFF_METHOD
         };
-        self.is_constrained() && (is_heap() || self.solver.cx.body_count() > MAX_BODIES_FOR_DIFFERENCES)
+        // A mesh that was really stiff would have got sub-steps.
+        let cx = self.solver.cx;
+        let is_mesh = || {
+            cx.element_potentials().next().is_some()
+                && cx.elastic_links() >= MIN_NETWORK_SIZE
+                && !cx.settings.limits.has_tolerance()
+        };
+        is_mesh() || (self.is_constrained() && (is_heap() || cx.body_count() > MAX_BODIES_FOR_DIFFERENCES))
     }
 
     /// What penalty contacts leave is taken back.

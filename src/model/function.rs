@@ -50,6 +50,11 @@ pub(crate) struct Signature {
 }
 
 impl Role {
+    /// "a force", or "an element_potential".
+    pub fn with_article(self) -> String {
+        format!("{} {}", if self.name().starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" }, self.name())
+    }
+
     pub const fn name(self) -> &'static str {
         match self {
             Self::Force => "force",

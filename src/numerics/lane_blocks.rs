@@ -160,22 +160,23 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(100))]
+            #![proptest_config(crate::testing::seeded(100))]
 
-        #[test]
-        fn it_multiplies_and_finds_what_is_definite(numbers in prop::collection::vec(-1.0..1.0f64, 81), shift in -1.0..4.0f64) {
-            let (half, simd) = (SMatrix::<f64, 9, 9>::from_vec(numbers), pulp::Scalar::new());
-            let (matrix, lanes) = (half + half.transpose() + SMatrix::identity() * shift, |x: f64| Wide::splat(simd, x));
-            let columns: Vec<f64> = (0..9).flat_map(|row| (0..=row).map(move |col| matrix[(row, col)])).collect();
-            let (mut blocks, mut product) = (LaneBlocks::new(simd, 3), [lanes(0.0); 9]);
-            blocks.read(&columns, 1, &[lanes(1.0); 3]);
-            blocks.multiply(&std::array::from_fn::<_, 9, _>(|at| lanes(half[at])), &mut product);
-            prop_assert!((SVector::from(product.map(Wide::greatest)) - matrix * half.column(0)).amax() < 1e-12);
+            #[test]
+            fn it_multiplies_and_finds_what_is_definite(numbers in prop::collection::vec(-1.0..1.0f64, 81), shift in -1.0..4.0f64) {
+                let (half, simd) = (SMatrix::<f64, 9, 9>::from_vec(numbers), pulp::Scalar::new());
+                let (matrix, lanes) = (half + half.transpose() + SMatrix::identity() * shift, |x: f64| Wide::splat(simd, x));
+                let columns: Vec<f64> = (0..9).flat_map(|row| (0..=row).map(move |col| matrix[(row, col)])).collect();
+                let (mut blocks, mut product) = (LaneBlocks::new(simd, 3), [lanes(0.0); 9]);
+                blocks.read(&columns, 1, &[lanes(1.0); 3]);
+                blocks.multiply(&std::array::from_fn::<_, 9, _>(|at| lanes(half[at])), &mut product);
+                prop_assert!((SVector::from(product.map(Wide::greatest)) - matrix * half.column(0)).amax() < 1e-12);
 
-            let first_axes: Vec<_> = (0..54).map(|at| lanes(f64::from(at % 10 == 0))).collect();
-            let least = matrix.fixed_view::<3, 3>(6, 6).into_owned().symmetric_eigenvalues().min();
-            let is_definite = blocks.is_definite_across(&first_axes);
-            prop_assert!(if is_definite { least > -1e-9 } else { least < 0.3 });
+                let first_axes: Vec<_> = (0..54).map(|at| lanes(f64::from(at % 10 == 0))).collect();
+                let least = matrix.fixed_view::<3, 3>(6, 6).into_owned().symmetric_eigenvalues().min();
+                let is_definite = blocks.is_definite_across(&first_axes);
+                let is_right = if is_definite { least > -1e-9 } else { least < 0.3 };
+    prop_assert!(is_right);
+            }
         }
-    }
 }

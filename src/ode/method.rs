@@ -102,6 +102,9 @@ const BACKWARD_EULER: Info =
 const LINEARLY_IMPLICIT: Info =
     Info::new("linearly_implicit_euler", 1, || Box::new(Implicit::new(Rule::LinearlyImplicitEuler))).stiff();
 
+const FEW_NEWTON_STEPS: Info =
+    Info::new(LINEARLY_IMPLICIT.name, 1, || Box::new(Implicit::new(Rule::FewNewtonSteps))).stiff();
+
 /// These two are not in the table, since they need a world's masses and springs.
 const MULTIRATE_VERLET: Info =
     Info::new("multirate_verlet", 2, || Box::<MultirateVerlet>::default()).second_order(f64::INFINITY);
@@ -182,6 +185,8 @@ impl Method {
     pub const MULTIRATE_VERLET: Self = Self::Named(&MULTIRATE_VERLET);
     pub const TR_BDF2: Self = Self::Named(&TR_BDF2);
     pub const LINEARLY_IMPLICIT: Self = Self::Named(&LINEARLY_IMPLICIT);
+    /// What stands in for that where it must find which contacts close.
+    pub const FEW_NEWTON_STEPS: Self = Self::Named(&FEW_NEWTON_STEPS);
 
     pub fn all() -> impl Iterator<Item = &'static MethodInfo> {
         METHODS.iter()

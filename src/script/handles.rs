@@ -59,7 +59,7 @@ impl<I: Copy> Handle<I> {
         let reader = match access {
             Access::Script | Access::Hook => return slot.with(|world| write(world, &slot)),
             Access::ReadOnly => "a probe or a frame hook".into(),
-            Access::Function(role) => format!("a {}", role.name()),
+            Access::Function(role) => role.with_article(),
         };
         let error = Error::invalid(format!("{reader} can only read the world, and cannot write to it"));
         Err(error.with_help("change the world from a hook: `every`, `after` or `on_step`"))

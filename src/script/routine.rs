@@ -148,10 +148,11 @@ impl Routine {
         let reads_world =
             self.trace.formula.iter().flat_map(|it| &it.inputs).any(|it| !matches!(it.1, Input::Number(_)));
         with_world(|world| match reads_world && world.is_tracked() {
-            true => {
-                Err(sensitivity::unsupported(&format!("a {} that reads the motion of a world", role.name()))
-                    .at(self.closure.place()))
-            }
+            true => Err(sensitivity::unsupported(&format!(
+                "{} that reads the motion of a world",
+                role.with_article()
+            ))
+            .at(self.closure.place())),
             false => sensitivity::Expression::of_trace(&mut self.trace, role, &world.context()),
         })
     }

@@ -81,8 +81,8 @@ impl Code {
             |input: &Input| matches!(input, Input::Joint { .. } | Input::Variable(_) | Input::Total { .. });
         if is_followed && listed.iter().any(|it| is_unruled(&it.1)) {
             return Err(super::unsupported(&format!(
-                "a {} that reads a joint, a variable or a total",
-                role.name()
+                "{} that reads a joint, a variable or a total",
+                role.with_article()
             )));
         }
         let moves = |input: &Input| {
@@ -233,8 +233,12 @@ impl Expressions {
             it.captures.refresh(cx, &mut it.values).is_some() && it.captures.suits(&mut bodies())
         };
         if !self.0.get_mut(&key).is_some_and(is_true) {
-            let in_rust =
-                || Error::invalid(format!("a {} that is written in Rust carries no derivative", role.name()));
+            let in_rust = || {
+                Error::invalid(format!(
+                    "{} that is written in Rust carries no derivative",
+                    role.with_article()
+                ))
+            };
             let Trace { formula, values, captures, .. } =
                 function.trace(cx, &mut bodies(), form).ok_or_else(in_rust)?;
             let mut formula = formula.map_err(|reason| not_compiled(role, &reason))?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{IslandHistory, StepResult, TimeStepped};
 use crate::collision::Manifolds;
-use crate::constraints::{ContactForce, SurfaceHistory};
+use crate::constraints::{ContactForce, SurfaceForce, SurfaceHistory};
 use crate::numerics::is_finite;
 use crate::text;
 use crate::thresholds::{EVENT_RATE_DECAY, MAX_EVENT_RATE, TIME_STEPPING_PERIOD};
@@ -48,6 +48,12 @@ pub(crate) struct ContactHistory {
 impl ContactHistory {
     pub fn is_time_stepping(&self, time: f64) -> bool {
         time < self.time_stepping_until
+    }
+
+    /// Those on the faces of surfaces, in the whole world or its islands.
+    pub fn surface_forces(&self) -> impl Iterator<Item = &SurfaceForce> {
+        let parts = self.islands.iter().flat_map(|it| &it.parts).map(|part| &part.contact);
+        parts.chain([self]).flat_map(|it| it.surfaces.forces.iter())
     }
 
     /// For a step that starts from rest, where that one ended.

@@ -39,6 +39,12 @@ impl World {
     /// The `count` slowest small vibrations about the present positions, or all of them. Joints and resting contacts
     /// hold, and damping plays no part. An unstable state is an error.
     pub fn modes(&self, count: Option<usize>) -> Result<Modes> {
+        if self.content.contact.surface_forces().next().is_some() {
+            let error = Error::invalid("`modes` can't hold the contacts of a surface's triangles");
+            return Err(error.with_help(
+                "pin the particles that rest on something, and give the surface `collide: false`",
+            ));
+        }
         let mut rest = self.fork();
         rest.apply_removals();
         let mut rest = rest.frozen();
@@ -77,12 +83,14 @@ impl World {
                 .map(|body| system.bodies.accelerations[body].xyz().norm()),
         );
         let zero = precision * bound + (10.0 * unrest / size).min(1e-9 * bound);
-        let problem = Eigenproblem {
-            size: freedoms.len(),
-            stiffness,
-            rows: held_rows(&system, &forces, &freedoms),
-            noise: 1e-7 * bound,
+        let rows = held_rows(&system, &forces, &freedoms);
+        // A slender rod buckles by a mode that is very soft beside its others.
+        let noise = if rows.is_empty() {
+            (1e2 * (precision * bound + unrest / size)).min(1e-7 * bound)
+        } else {
+            1e-7 * bound
         };
+        let problem = Eigenproblem { size: freedoms.len(), stiffness, rows, noise };
         let found = problem.least(count)?.ok_or_else(|| {
             Error::invalid("this state is unstable, so it has no small vibrations")
                 .with_help("call `equilibrium()` first")

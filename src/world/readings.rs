@@ -113,9 +113,7 @@ impl World {
             let new = rows.filter(|&row| !std::mem::replace(&mut are_known[row], true)).count();
             kept.extend((new > 0).then_some(manifolds));
         }
-        let contact = &self.content.contact;
-        let parts = contact.islands.iter().flat_map(|it| &it.parts).map(|part| &part.contact);
-        let of_faces: Vec<_> = parts.chain([contact]).flat_map(|it| it.surfaces.forces.iter()).collect();
+        let of_faces: Vec<_> = self.content.contact.surface_forces().collect();
         of_faces.iter().for_each(|force| force.add_to(&stage, &mut known));
         let (system, forces) = self.with_compact_state(|mut solver, y| {
             kept.iter().for_each(|manifolds| {

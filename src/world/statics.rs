@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::World;
+use crate::collision::NEAR;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Columns, SPIN, Sampling, Settings};
 use crate::numerics::largest;
@@ -28,10 +29,10 @@ impl World {
         const MAX_FALLS: usize = 20;
         self.apply_removals();
         let (mut rest, size) = (self.frozen(), self.model().finest_length());
-        rest.descend(size, false)?;
+        let pull = rest.descend(size, None)?;
         for falls in 0.. {
             let mut nudged = rest.fork();
-            nudged.descend(size, true)?;
+            nudged.descend(size, Some(pull))?;
             match nudged.distance_from(&rest.content.motion.y, size) {
                 (moved, _) if moved < 100.0 * NUDGE * size => break,
                 (_, row) if falls == MAX_FALLS => return Err(self.restless(row)),
@@ -45,7 +46,7 @@ impl World {
             workspace.forces.prescribe(&stage.cx, time, &mut motion.y)
         })?;
         self.change_motion(|own| *own = motion)?;
-        self.content.previous = None;
+        (self.content.previous, self.content.contact.surfaces) = (None, rest.content.contact.surfaces);
         if let Some(before) = before {
             let work = self.work()? + self.energy()? - before;
             self.content.motion.set_work(work);
@@ -129,16 +130,17 @@ impl World {
         Ok(self.time())
     }
 
-    fn descend(&mut self, size: f64, is_nudged: bool) -> Result<()> {
+    /// Gives the pull at its start. A nudge comes with that of the first descent, since what is left at rest sets no scale.
+    fn descend(&mut self, size: f64, nudge: Option<f64>) -> Result<f64> {
         const GROWTH: f64 = 1.5;
         const QUIET_STEPS: u32 = 8;
         self.resolve_impacts()?;
         self.set_rates(|_| 0.0, 1.0);
-        let (start, pull) = (self.content.motion.y.clone(), self.pull()?);
+        let (start, pull) = (self.content.motion.y.clone(), self.pull()?.max(nudge.unwrap_or(0.0)));
         let mut h = Some(0.01 * (size / pull).sqrt()).filter(|h| h.is_normal()).unwrap_or(self.settings().dt);
         // Contacts are held to their own tolerance, which is wider.
         let (first_h, noise) = (h, if self.may_switch() { 300.0 } else { 1.0 });
-        if is_nudged {
+        if nudge.is_some() {
             self.set_rates(|index| NUDGE * size / h * crate::numerics::scatter(index), size);
             self.creep(h)?;
         }
@@ -153,7 +155,7 @@ impl World {
             let (moved, row) = self.distance_from(&before.motion.y, size);
 
             let elapsed = match outcome {
-                Err(_) if quiet >= QUIET_STEPS / 2 => return self.replace_content(before),
+                Err(_) if quiet >= QUIET_STEPS / 2 => return self.replace_content(before).map(|()| pull),
                 Ok(elapsed) if moved <= STRIDE * size.max(way) => elapsed,
                 outcome => {
                     (failure, h) = (outcome.err(), h / 3.0);
@@ -172,12 +174,12 @@ impl World {
             let (pace, far) =
                 (moved / (h * h), largest(before.motion.y[..3 * self.body_count()].iter().copied()));
             let slack = (noise * STILL * size + 0.1 * STILL * pull * h * h)
-                * if self.content.contact.is_rough { 1e5 } else { 1.0 };
+                * if self.content.contact.is_rough && self.may_bear()? { 1e5 } else { 1.0 };
             quiet = if moved <= slack + 1e-14 * far { quiet + 1 } else { 0 };
             if (quiet >= QUIET_STEPS && h > 1e4 * first_h)
                 || (quiet > 0 && h * h * self.pull()? >= 100.0 * size)
             {
-                return Ok(());
+                return Ok(pull);
             }
             // Where the way gets steeper, a longer step would lead up to the summit.
             h *= match pace / std::mem::replace(&mut last_pace, pace) {
@@ -189,6 +191,15 @@ impl World {
         }
         let error = self.restless(restless);
         Err(failure.into_iter().fold(error, |error, cause| error.with_label(cause.message())))
+    }
+
+    /// Whether it has any joint, or a contact that is nearly closed.
+    fn may_bear(&self) -> Result<bool> {
+        let system =
+            self.with_fresh_solver(|mut solver| solver.assemble(0.0, &self.content.motion.y, NEAR, false))?;
+        Ok(!system.rows.is_empty()
+            || self.content.contact.surfaces.is_touching
+            || self.content.contact.islands.is_some())
     }
 
     fn restless(&self, row: usize) -> Error {

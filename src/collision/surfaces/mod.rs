@@ -3,6 +3,7 @@
 mod clearances;
 mod obstacles;
 mod pairs;
+mod seams;
 mod tangles;
 mod tree;
 
@@ -12,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::colliders::{Solid, solid_maker};
-use crate::geometry::{Bounds, Closest, Vec3};
+use crate::geometry::{Bounds, Vec3};
 use crate::model::{Context, Material, Surface, Thing};
 use crate::numerics::DisjointSets;
 pub(crate) use obstacles::{ObstaclePair, ObstacleTouch, Sweeps};
@@ -68,8 +69,8 @@ pub(crate) struct Surfaces {
     /// By row: a body that springs or elements join it to, the same for all of those. It is empty if no obstacle is a particle.
     roots: Vec<usize>,
     is_free: Vec<bool>,
-    /// By row: the other ends of its edges. It is empty if nothing has a thickness.
-    neighbours: Vec<SmallVec<[u32; 8]>>,
+    /// By row: the faces that have it as a corner.
+    around: Vec<SmallVec<[u32; 8]>>,
 }
 
 fn has_thick_surfaces(model: &crate::model::Model) -> bool {
@@ -93,39 +94,11 @@ impl Surfaces {
             return Self::default();
         }
         all.is_free = inverse_masses.iter().map(|&inverse| inverse > 0.0).collect();
-        all.neighbours = vec![SmallVec::new(); if all.has_thickness() { cx.body_count() } else { 0 }];
-        for face in &all.faces[..if all.neighbours.is_empty() { 0 } else { all.faces.len() }] {
-            for [from, to] in
-                (0..3).filter(|&at| face.owns_edge[at]).map(|at| [face.rows[at], face.rows[(at + 1) % 3]])
-            {
-                all.neighbours[from as usize].push(to);
-                all.neighbours[to as usize].push(from);
-            }
+        all.around = vec![SmallVec::new(); cx.body_count()];
+        for (face, place) in all.faces.iter().zip(0..) {
+            face.rows.iter().for_each(|&row| all.around[row as usize].push(place));
         }
         all
-    }
-
-    /// Whether a face next to an edge or a corner of the pair is nearer than that. Such a pair would be a bump on a
-    /// flat surface, and the face has a pair of its own.
-    pub fn is_shadowed(&self, pair: &SurfacePair, closest: &Closest, positions: &[f64]) -> bool {
-        const SLOPE: f64 = 0.02;
-        let (first, at) =
-            (pair.features as usize, |row: u32| vector_at(positions, positions.len() / 3, row as usize));
-        let is_passed = |side: Range<usize>, towards_other: Vec3| {
-            let ends: SmallVec<[_; 3]> =
-                side.map(|it| (pair.rows[it], closest.weights[it].abs())).filter(|it| it.1 > 0.0).collect();
-            let ([(own, _)] | [(own, _), _]) = ends[..] else { return false };
-            let point: Vec3 = ends.iter().map(|&(row, weight)| weight * at(row)).sum();
-            let is_beside = |row: &&u32| {
-                !pair.rows.contains(row)
-                    && ends[1..].iter().all(|end| self.neighbours[end.0 as usize].contains(row))
-            };
-            let mut offsets =
-                self.neighbours[own as usize].iter().filter(is_beside).map(|&row| at(row) - point);
-            offsets.any(|offset| towards_other.dot(&offset) > SLOPE * offset.norm())
-        };
-        let is_within_face = first == 1 && !closest.weights.contains(&0.0);
-        !is_within_face && (is_passed(first..4, closest.normal) || is_passed(0..first, -closest.normal))
     }
 
     pub fn is_active(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Where a convex piece touches the edges or the inside of a face. The face's corners collide as particles.
 
-use super::{Face, Obstacle, Surfaces};
+use super::seams::FLUSH;
+use super::{Obstacle, Surfaces};
 use crate::error::Result;
 use crate::geometry::{Bounds, Convex, Piece, Placed, Pose, Tree, Vec3, barycentric, closest_shares};
 use crate::model::Model;
@@ -17,7 +18,9 @@ pub(crate) struct ObstaclePair {
 }
 
 /// How a face's corners and an obstacle are placed before a move, and after it.
-pub(crate) struct Sweeps {
+pub(crate) struct Sweeps<'a> {
+    /// Those of all bodies before it.
+    pub positions: &'a [f64],
     pub corners: [[Vec3; 3]; 2],
     pub poses: [Pose; 2],
 }
@@ -125,44 +128,69 @@ impl Surfaces {
             (&self.faces[pair.face], &self.obstacles[pair.obstacle].solid.pieces()[pair.piece]);
         let frames = sweeps.poses.map(|pose| piece.on(&pose).pose);
         let ends = [0, 1].map(|time| sweeps.corners[time].map(|corner| frames[time].local(corner)));
-        // A triangle has no inside to push an edge back out of, so edges keep a little away from it.
-        let skin =
-            if let Convex::Triangle(_) = piece.convex { radius.max(0.2 * pair.allowance()) } else { radius };
-        let piece = Placed { convex: &piece.convex, pose: Pose::at(Vec3::zeros()) };
-        let near = Near { piece, ends, skin, reach: skin + pair.allowance(), depth: 0.5 * pair.size };
+        let (placed, piece) =
+            (piece.on(&sweeps.poses[0]), Placed { convex: &piece.convex, pose: Pose::at(Vec3::zeros()) });
+        // A triangle has no inside to push an edge back out of, so edges keep a little away from it: less, if they lie flat on it.
+        let skin_of = |above: Option<Vec3>| match piece.convex {
+            Convex::Triangle(_) => radius.max(if above.is_some() { 3e-4 } else { 5e-3 } * pair.size),
+            _ => radius,
+        };
+        let above = side_of_triangle(piece.convex, &ends[0], pair.size);
+        let skin = skin_of(above);
+        let near = Near { piece, ends, skin, above, reach: skin + pair.allowance(), depth: 0.5 * pair.size };
 
         let away = piece.distance(ends[0].iter().sum::<Vec3>() / 3.0).1;
         let [before, after] = ends.map(|corners| near.clearance(away, &corners));
         if before.min(after) > near.reach {
             return before - skin;
         }
-        let mut add = |feature: u32, weights: [f64; 3], normal: Vec3, point: Vec3| {
+        let mut add = |feature: u32, weights: [f64; 3], [normal, point]: [Vec3; 2], skin: f64| {
             let own: Vec3 = (0..3).map(|at| weights[at] * ends[0][at]).sum();
             let (gap, point) = (normal.dot(&(own - point)) - skin, frames[0].point(point));
             visit(ObstacleTouch { feature, weights, normal: frames[0].rot * normal, point, gap });
         };
-        self.visit_edges(face, &near, &mut add);
-        near.visit_inside(&mut add);
-        pair.allowance()
-    }
-
-    fn visit_edges(&self, face: &Face, near: &Near, add: &mut Add) {
         for (at, next) in [(0, 1), (1, 2), (2, 0)].into_iter().filter(|it| face.owns_edge[it.0]) {
-            let Some((share, normal, point)) = near.of_edge(near.ends.map(|it| [it[at], it[next]])) else {
-                continue;
-            };
+            let edge = ends.map(|it| [it[at], it[next]]);
             // A flag may be pinned within its pole.
             let is_buried = |end: usize| {
-                !self.is_free[face.rows[end] as usize]
-                    && near.piece.distance(near.ends[0][end]).0 <= near.reach
+                !self.is_free[face.rows[end] as usize] && near.piece.distance(ends[0][end]).0 <= near.reach
             };
-            if !is_buried(at) && !is_buried(next) {
-                let mut weights = [0.0; 3];
-                (weights[at], weights[next]) = (1.0 - share, share);
-                add(at as u32, weights, normal, point);
-            }
+            let Some((share, normal, point)) =
+                near.of_edge(edge).filter(|_| !is_buried(at) && !is_buried(next))
+            else {
+                continue;
+            };
+            let above = side_of_triangle(near.piece.convex, &edge[0], pair.size);
+            let (mut weights, skin) = ([0.0; 3], skin_of(above));
+            (weights[at], weights[next]) = (1.0 - share, share);
+            let flat = || {
+                let own = (
+                    &[face.rows[at], face.rows[next]][..],
+                    sweeps.corners[0][at].lerp(&sweeps.corners[0][next], share),
+                );
+                let found = self.flat_normal(
+                    own,
+                    (&placed, frames[0].rot * normal),
+                    [skin, pair.size],
+                    sweeps.positions,
+                );
+                found.map(|normal| frames[0].rot.tr_mul(&normal))
+            };
+            add(at as u32, weights, [above.or_else(flat).unwrap_or(normal), point], skin);
         }
+        near.visit_inside(&mut |feature, weights, normal, point| {
+            add(feature, weights, [normal, point], skin)
+        });
+        pair.allowance()
     }
+}
+
+/// The normal of a piece that is a triangle, towards these points, if they all lie on one side of it.
+fn side_of_triangle(convex: &Convex, points: &[Vec3], size: f64) -> Option<Vec3> {
+    let Convex::Triangle(triangle) = convex else { return None };
+    let side = if triangle.is_solid { 1.0 } else { triangle.normal.dot(&points.iter().sum()).signum() };
+    let least = if triangle.is_solid { -FLUSH * size } else { 0.0 };
+    points.iter().all(|point| side * triangle.normal.dot(point) >= least).then(|| side * triangle.normal)
 }
 
 /// Takes a feature, the weights of the face's corners, the normal, and the point on the piece.
@@ -175,6 +203,8 @@ struct Near<'a> {
     /// The distance to keep, and that within which it touches.
     skin: f64,
     reach: f64,
+    /// See [`side_of_triangle`].
+    above: Option<Vec3>,
     /// What is deeper than this was placed so, and is let be.
     depth: f64,
 }
@@ -264,6 +294,9 @@ impl Near<'_> {
         for (corner, feature) in self.piece.facet(side * first).corners.into_iter().zip(3..) {
             let heights = [first.dot(&(self.ends[0][0] - corner)), last.dot(&(self.ends[1][0] - corner))];
             let side = match self.piece.convex {
+                _ if let Some(above) = self.above.filter(|it| first.dot(it).abs() > 0.1) => {
+                    first.dot(&above).signum()
+                }
                 Convex::Triangle(_) if heights[0].abs() > 0.5 * self.skin => heights[0].signum(),
                 _ => self.piece.front().map_or(side, |front| first.dot(&front).signum()),
             };

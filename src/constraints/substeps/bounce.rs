@@ -5,6 +5,14 @@ use super::block::{Block, Stage, Strike};
 use crate::constraints::{displace, read_rate};
 use crate::model::Context;
 
+/// When a bounce comes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Timing {
+    Exact,
+    /// For a step that is yet to be taken, since a shift would put its start within what is struck.
+    AtStart,
+}
+
 /// Moves each body of a state by its part of `shifts`, which are laid out as velocities are.
 pub(super) fn shift_all(cx: &Context, shifts: &[f64], y: &mut [f64]) {
     for body in (0..cx.body_count()).take_while(|_| !shifts.is_empty()) {
@@ -18,7 +26,13 @@ pub(super) fn shift_all(cx: &Context, shifts: &[f64], y: &mut [f64]) {
 impl SubstepContacts {
     /// Newton's law of restitution, at the time τ and the speed at which a steady acceleration closes the gap.
     /// An impulse P then moves its body by (h − τ) P / m, so a bounce keeps its energy. False if there is none.
-    pub(super) fn bounce(&mut self, cx: &Context, h: f64, before: &mut [f64], y: &mut [f64]) -> bool {
+    pub(super) fn bounce(
+        &mut self,
+        cx: &Context,
+        (h, timing): (f64, Timing),
+        before: &mut [f64],
+        y: &mut [f64],
+    ) -> bool {
         let (n, mut is_any_struck, mut lost) = (3 * cx.body_count(), false, 0.0);
         for block in self.blocks() {
             (block.strike, block.least_rate) = (Strike::default(), None);
@@ -33,7 +47,8 @@ impl SubstepContacts {
                 continue;
             }
             if first < speed && block.restitution * speed > h * acceleration.abs() {
-                let share = (2.0 * gap / (speed - first) / h).min(1.0);
+                let share =
+                    if timing == Timing::Exact { (2.0 * gap / (speed - first) / h).min(1.0) } else { 0.0 };
                 block.strike = Strike { speed, share, kick: mean - first };
                 (block.least_rate, is_any_struck) = (Some(mean + (1.0 + block.restitution) * speed), true);
             } else {

@@ -209,6 +209,27 @@ impl SubstepContacts {
         if gap <= reach && !(may_pass && is_near_miss(colliders, pair, frames, h)) {
             colliders.add_contacts(*pair, frames, reach, contacts);
         }
+        // Among triangles, the narrow phase has seen to the seams.
+        for (side, piece) in [(0, &b), (1, &a)]
+            .into_iter()
+            .filter(|it| pair.bodies[1] < len && !is_particle(cx, pair.bodies[1 - it.0]))
+        {
+            let (corner, sign) = (pair.bodies[side], if side == 0 { 1.0 } else { -1.0 });
+            for ContactPoint { spot, .. } in contacts
+                .iter_mut()
+                .filter(|_| is_particle(cx, corner) && !matches!(piece.convex, Convex::Triangle(_)))
+            {
+                let (own, radius) =
+                    ((&[corner as u32][..], frames[corner].pose.pos), cx.bodies.items()[corner].radius);
+                let (size, old) = (colliders.piece(pair, 1 - side).radii[1], sign * spot.normal);
+                if let Some(normal) =
+                    solver.constraints.surfaces.flat_normal(own, (piece, old), [radius, size], &y[..3 * len])
+                {
+                    (spot.normal, spot.gap) =
+                        (sign * normal, (spot.gap + radius) * normal.dot(&old) - radius);
+                }
+            }
+        }
         // A particle's rows on a plane never change.
         let is_steady = matches!(b.convex, Convex::Ground) && is_particle(cx, pair.bodies[0]);
         let due = match contacts.is_empty() {

@@ -11,6 +11,7 @@ mod hits;
 mod membership;
 mod obstacle_contact;
 mod point;
+mod rescale;
 mod self_contact;
 mod solve;
 mod surface_force;
@@ -23,7 +24,9 @@ use crate::collision::{Schedule, TOUCH};
 use crate::error::Result;
 use crate::model::Context;
 use crate::ode::{Span, accumulate};
+use crate::thresholds::MIN_MASS_RATIO_FOR_PLAIN_SWEEPS;
 use block::{Block, Stage};
+use bounce::Timing;
 use detection::{Candidate, Manifold};
 use hits::Hits;
 use obstacle_contact::ObstacleContact;
@@ -34,7 +37,7 @@ pub(crate) use surface_force::{SurfaceForce, SurfaceHistory};
 use travel::Travel;
 pub(crate) use whole_steps::{Outcome, Trial};
 
-/// The share of an overlap that is pushed out in a sub-step; or by a point block, which keeps the speed, in a `dt`.
+/// The share of an overlap that is pushed out in a sub-step; or, where the speed stays and would show, in a `dt`.
 const RECOVERY: f64 = 0.2;
 /// The sweeps over point blocks in a solve. The next sub-step goes on with it, so it needs fewer than a whole step.
 const SWEEPS_IN_SUBSTEP: usize = 4;
@@ -147,7 +150,8 @@ impl SubstepContacts {
         if self.has_points() {
             accumulate(&mut y[n..2 * n], 0.5, &self.given);
         }
-        let Some(is_checked) = self.open_gaps(solver, SWEEPS_IN_SUBSTEP, Some(before), y)? else {
+        let Some(is_checked) = self.open_gaps(solver, SWEEPS_IN_SUBSTEP, Some((before, Timing::Exact)), y)?
+        else {
             return Ok(());
         };
         if span.end == self.step.end {
@@ -165,11 +169,12 @@ impl SubstepContacts {
         &mut self,
         solver: &mut ConstraintSolver,
         sweeps: usize,
-        mut before: Option<&mut [f64]>,
+        mut before: Option<(&mut [f64], Timing)>,
         y: &mut [f64],
     ) -> Result<Option<bool>> {
         /// An impulse may send a body towards what has not been looked at.
         const MAX_ROUNDS: usize = 4;
+        const MAX_RESCALINGS: usize = 6;
         let (cx, n, span @ Span { h, .. }) = (solver.cx, 3 * solver.cx.body_count(), self.substep);
         self.read_limits(solver, span, y)?;
         for round in 0..=MAX_ROUNDS {
@@ -183,13 +188,35 @@ impl SubstepContacts {
             if !self.detect(solver, span, y)? && round > 0 {
                 return Ok(Some(true));
             }
-            let has_bounced = before.take().is_some_and(|before| self.bounce(cx, h, before, y));
-            let least_rate = |block: &Block| Some(-(block.gap.max(RECOVERY * block.gap) + block.bend) / h);
-            self.pose(Stage::Start, round == 0, least_rate, &mut y[n..]);
-            let (per_gap, per_overlap) = (-1.0 / h, -RECOVERY / cx.settings.dt.max(h));
-            self.pose_points(round == 0, &y[..n], |gap| gap * if gap > 0.0 { per_gap } else { per_overlap });
+            let has_bounced =
+                before.take().is_some_and(|(before, timing)| self.bounce(cx, (h, timing), before, y));
+            let (dt, slow) = (cx.settings.dt.max(h), 0.01 * cx.settings.dt * cx.settings.gravity.norm());
+            let least_rate = |gap: f64| {
+                if gap > 0.0 { -gap / h } else { (-RECOVERY * gap / h).min(slow - RECOVERY * gap / dt) }
+            };
+            let keeps_speed = self.has_points();
+            let of_block = |block: &Block| {
+                Some(
+                    if keeps_speed {
+                        least_rate(block.gap)
+                    } else {
+                        -block.gap.max(RECOVERY * block.gap) / h
+                    } - block.bend / h,
+                )
+            };
+            self.pose(Stage::Start, round == 0, of_block, &mut y[n..]);
+            self.pose_points(round == 0, &y[..n], least_rate);
             if !self.solve(Stage::Start, h, sweeps, &mut y[n..]) && !has_bounced {
                 return Ok(Some(self.own.blocks.is_empty()));
+            }
+            let is_uneven =
+                keeps_speed && solver.constraints.equalities.mass_ratio < MIN_MASS_RATIO_FOR_PLAIN_SWEEPS;
+            for _ in (0..MAX_RESCALINGS).take_while(|_| is_uneven) {
+                let are_merged = sweeps == SWEEPS_IN_SUBSTEP && span.start != self.step.start;
+                if !self.rescale(&solver.forces.inverse_masses, are_merged, &mut y[n..]) {
+                    break;
+                }
+                self.solve(Stage::Start, h, sweeps, &mut y[n..]);
             }
         }
         Ok(Some(false))

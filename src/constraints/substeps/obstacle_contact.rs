@@ -45,7 +45,7 @@ pub(super) struct Move<'a> {
     pub h: f64,
 }
 
-impl Move<'_> {
+impl<'a> Move<'a> {
     fn pose(&self, cx: &Context, row: usize) -> Pose {
         match cx.bodies.items()[row].spin {
             Some(_) => self.bodies.frames[row].pose,
@@ -53,7 +53,7 @@ impl Move<'_> {
         }
     }
 
-    fn sweeps(&self, cx: &Context, [a, b, c, obstacle]: [u32; 4], velocities: &[f64]) -> Sweeps {
+    fn sweeps(&self, cx: &Context, [a, b, c, obstacle]: [u32; 4], velocities: &[f64]) -> Sweeps<'a> {
         let (len, obstacle) = (cx.body_count(), obstacle as usize);
         let from = [a, b, c].map(|row| vector_at(self.positions, len, row as usize));
         let to = [(0, a), (1, b), (2, c)]
@@ -62,14 +62,21 @@ impl Move<'_> {
             self.pose(cx, obstacle),
             rate_index(cx, obstacle, 3).map(|at| Vec3::from_row_slice(&velocities[at..][..3])),
         );
+        // A ball is the same however it turns.
+        let is_ball = || {
+            cx.bodies.items()[obstacle]
+                .rigid()
+                .and_then(|it| it.shape.as_ref())
+                .is_some_and(|it| matches!(it.pieces(), [only] if only.convex.is_ball()))
+        };
         let turned = omega
-            .filter(|it| *it != Vec3::zeros())
+            .filter(|it| *it != Vec3::zeros() && !is_ball())
             .map(|it| Quat::from_scaled_axis(self.h * it).to_rotation_matrix() * first.rot);
         let last = Pose {
             pos: first.pos + self.h * vector_at(velocities, len, obstacle),
             rot: turned.unwrap_or(first.rot),
         };
-        Sweeps { corners: [from, to], poses: [first, last] }
+        Sweeps { positions: self.positions, corners: [from, to], poses: [first, last] }
     }
 }
 

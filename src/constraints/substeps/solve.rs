@@ -40,7 +40,7 @@ impl SubstepContacts {
         self.point_lists().into_iter().flatten().for_each(|block| block.impulse *= factor);
     }
 
-    /// For a move of `h`. Point blocks take part in the first so many sweeps. Says whether anything may push.
+    /// For a move of `h`. Those of faces take part in the first so many sweeps, and with 0 no point block does. Says whether anything may push.
     pub(super) fn solve(&mut self, stage: Stage, h: f64, point_sweeps: usize, all: &mut [f64]) -> bool {
         const MAX_SWEEPS: usize = 50;
         let (mut pushes, mut given) = (std::mem::take(&mut self.pushes), std::mem::take(&mut self.given));
@@ -48,7 +48,11 @@ impl SubstepContacts {
         let (mut clock, mut is_pushed) = (self.clock + 1, point_sweeps > 0 && self.has_points());
         for sweep in 0..MAX_SWEEPS {
             let at_start = clock;
-            for list in self.point_lists().into_iter().filter(|_| sweep < point_sweeps) {
+            for list in self.point_lists().into_iter().take(if sweep < point_sweeps {
+                3
+            } else {
+                point_sweeps.min(1)
+            }) {
                 list.iter_mut().for_each(|block| block.sweep(h, (&mut clock, &mut pushes), velocities));
             }
             for block in self.blocks() {

@@ -4,7 +4,7 @@
 //! other methods take steps as short as sub-steps are.
 
 use super::block::{Block, Stage};
-use super::bounce::shift_all;
+use super::bounce::{Timing, shift_all};
 use super::point::PointBlock;
 use super::{SWEEPS_IN_STEP, SubstepContacts};
 use crate::collision::vector_at;
@@ -66,8 +66,8 @@ impl SubstepContacts {
             let change = (h * vector_at(&rates, len, row)).cap_magnitude(fall / h);
             (0..3).for_each(|axis| ahead[n + axis * len + row] += change[axis]);
         }
-        self.open_gaps(solver, SWEEPS_IN_STEP, Some(&mut y[n..]), &mut ahead)?;
-        shift_all(cx, &std::mem::take(&mut self.shifts), y);
+        self.open_gaps(solver, SWEEPS_IN_STEP, Some((&mut y[n..], Timing::AtStart)), &mut ahead)?;
+
         let mut pressed = y[n..].to_vec();
         accumulate(&mut pressed, h, &rates);
         accumulate(&mut pressed[..n], 1.0, &self.given);
@@ -148,7 +148,7 @@ impl SubstepContacts {
         let mut pushed = mean.clone();
         self.begin_substep(solver, span, lead * h, start);
         accumulate(&mut pushed[n..2 * n], 1.0, &self.given);
-        let bouncing = trial.penalties.is_none().then_some(&mut before[..]);
+        let bouncing = trial.penalties.is_none().then_some((&mut before[..], Timing::Exact));
         let Some(is_checked) = self.open_gaps(solver, SWEEPS_IN_STEP, bouncing, &mut pushed)? else {
             return Ok(Outcome::Untouched);
         };

@@ -15,6 +15,8 @@ pub(in crate::ode) enum Rule {
     LenientEuler,
     /// One Newton step of backward Euler, from the old velocities.
     LinearlyImplicitEuler,
+    /// A few, each downhill, whether or not they converge.
+    FewNewtonSteps,
     Midpoint,
     Trapezoid,
 }
@@ -219,7 +221,9 @@ impl Stepper for Implicit {
         let (span, n, unknowns) = (step.span, step.f.system.positions(), &mut self.unknowns);
         step.y.clone_into(&mut self.space.base);
         let (time, gamma) = match self.rule {
-            Rule::BackwardEuler | Rule::LenientEuler | Rule::LinearlyImplicitEuler => (span.end, span.h),
+            Rule::BackwardEuler | Rule::LenientEuler | Rule::LinearlyImplicitEuler | Rule::FewNewtonSteps => {
+                (span.end, span.h)
+            }
             Rule::Midpoint => (span.at(0.5), span.h / 2.0),
             Rule::Trapezoid => {
                 step.use_start_slope()?;
@@ -234,6 +238,9 @@ impl Stepper for Implicit {
         let mut stage = Stage { f, space, time, gamma, is_definite: false, skipped: 0, accuracy };
         let is_solved = match self.rule {
             Rule::LinearlyImplicitEuler => stage.one_step(unknowns, &mut step.next[n..])?,
+            Rule::FewNewtonSteps => {
+                stage.solve_by(&mut self.newton, unknowns, &mut step.next[n..], 6).map(|_| true)?
+            }
             Rule::LenientEuler => {
                 let is_solved = stage.solve_by(&mut self.newton, unknowns, &mut step.next[n..], 60)?;
                 step.rejected += u64::from(!is_solved);

@@ -44,8 +44,8 @@ pub(super) fn register(api: &mut Api) {
 fn uniform() -> Result<f64> {
     if let Access::Function(role) = running::access() {
         let error = Error::invalid(format!(
-            "a {} cannot draw random numbers: an integrator needs the same answer each time it asks",
-            role.name()
+            "{} cannot draw random numbers: an integrator needs the same answer each time it asks",
+            role.with_article()
         ));
         return Err(error.with_help(
             "draw them in `world.every(..)` and keep them in `world.data`, or use the smooth `noise(x)`",

@@ -122,7 +122,7 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
     }
     let is_dynamic = matches!(property.follows, Follows::OwnVelocity | Follows::Velocities | Follows::Forces);
     if is_dynamic && let (_, Access::Function(role)) = running::resolve(&handle.slot) {
-        let refusal = || Error::invalid(format!("a {} cannot read `{}`", role.name(), property.name));
+        let refusal = || Error::invalid(format!("{} cannot read `{}`", role.with_article(), property.name));
         if property.follows == Follows::Forces && !role.may_read_forces() {
             return Err(refusal().with_help(
                 "that depends on the forces being worked out; store it from a hook in `world.data`",
@@ -137,7 +137,8 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
         && let (_, Access::Function(role)) = running::resolve(&handle.slot)
         && role.is_potential()
     {
-        let error = Error::invalid(format!("a {} cannot read a joint's `{}`", role.name(), property.name));
+        let error =
+            Error::invalid(format!("{} cannot read a joint's `{}`", role.with_article(), property.name));
         return Err(error.with_help(
             "read it in a `torque` or a `force`, or write the energy from the body's `rot` and `pos`",
         ));

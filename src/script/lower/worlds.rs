@@ -120,7 +120,7 @@ impl Lowerer<'_> {
         if self.role.may_read_velocity() {
             Ok(())
         } else {
-            decline(format!("a {} cannot read `{name}`", self.role.name()))
+            decline(format!("{} cannot read `{name}`", self.role.with_article()))
         }
     }
 

@@ -48,9 +48,12 @@ fn integrate_in_parts(
     let (cx, mut cost, mut memory, mut is_pushed) =
         (solver.cx, Cost::default(), request.memory.clone(), false);
     // Only Newton's method finds which of these contacts close, and where it fails the correction must do.
-    let mut lenient = (*driver.method() != Method::TR_BDF2).then(|| Driver::new(Method::LenientEuler));
+    let (is_linear, is_lenient) =
+        (*driver.method() == Method::LINEARLY_IMPLICIT, *driver.method() == Method::TR_BDF2);
+    let mut lenient = (!is_lenient)
+        .then(|| Driver::new(if is_linear { Method::FEW_NEWTON_STEPS } else { Method::LenientEuler }));
     // The steps of statics are very long.
-    let most_tries = if cx.is_frozen() { 6 } else { 3 };
+    let most_tries = if cx.is_frozen() { 6 } else { 3 - usize::from(is_linear) };
     solver.with_substep_contacts(|contacts, _| contacts.begin(start.span));
     for span in (0..count).map(|index| start.span.part(index, count)) {
         if start.uses_penalties {
@@ -66,7 +69,10 @@ fn integrate_in_parts(
             let own = penalties.len();
             penalties.extend_from_slice(solver.penalties);
             let softened = ConstraintSolver { penalties: &penalties, substepped: &[], ..solver.reborrow() };
-            let driver = lenient.as_mut().filter(|_| own > 0).unwrap_or(driver);
+            let driver = lenient
+                .as_mut()
+                .filter(|_| own > 0 || (start.uses_penalties && !is_linear))
+                .unwrap_or(driver);
             let (more, next) =
                 integrate_over(softened, driver, &StepRequest { memory: &memory, ..*request }, span, state)?;
             cost += more;

@@ -8,8 +8,8 @@ use crate::constraints::{
 use crate::error::Result;
 use crate::geometry::Frame;
 use crate::model::Context;
-use crate::numerics::{Law, Six, Solved};
-use crate::ode::{Clock, Method, Span};
+use crate::numerics::{Law, Six, Solved, largest};
+use crate::ode::{Clock, Method, Span, stable_count};
 use crate::stepping::StepRequest;
 use crate::stepping::policy::uses_penalties;
 
@@ -42,7 +42,8 @@ impl StepStart {
         let stiffness = if follows_springs { 0.0 } else { solver.constraints.stiffness };
         let whole = request.to_next_tick();
         let joints = without_contacts(solver, whole.start, y)?;
-        let (mut margins, mut min_parts, mut widenings) = (vec![0.0; joints.bodies.frames.len()], 1.0, 0);
+        let mut min_parts = parts_for_faces(solver, method, &joints.bodies, whole.h);
+        let (mut margins, mut widenings) = (vec![0.0; joints.bodies.frames.len()], 0);
         loop {
             let (colliders, mut system, mut bounced) =
                 (&solver.constraints.colliders, joints.clone(), y.to_vec());
@@ -143,6 +144,25 @@ impl StepStart {
         self.impulses.add(1.0, &solved.multipliers);
         Ok(())
     }
+}
+
+/// Into how many parts to cut a step, so that nothing that may touch a face turns far in one move.
+fn parts_for_faces(solver: &ConstraintSolver, method: &Method, bodies: &Bodies, h: f64) -> f64 {
+    const MAX_ANGLE: f64 = 0.1;
+    let (constraints, is_multirate) = (&*solver.constraints, *method == Method::MULTIRATE_VERLET);
+    let rows = constraints
+        .surfaces
+        .obstacles
+        .iter()
+        .filter(|it| it.solid.shape.is_some() && !solver.substepped.is_empty())
+        .map(|it| it.row);
+    let near = rows.filter(|&row| {
+        (solver.substepped[row] || solver.forces.is_animated(row)) && constraints.colliders.swing(row) > 0.0
+    });
+    let moves = if is_multirate || method.is_adaptive() { stable_count(constraints.stiffness, h) } else { 1 };
+    (largest(near.map(|row| bodies.frames[row].omega.norm())) * h / (MAX_ANGLE * moves as f64))
+        .ceil()
+        .clamp(1.0, 64.0)
 }
 
 /// The joints' rows, and the accelerations under the forces and the joints.

@@ -84,3 +84,40 @@ fn error_of(w) {
     for p in it.particles { p.pos.y -= 0.1; }
     assert(error_of(w).contains("tangled"));
 }
+
+// Nothing catches on the inner edges of a flat cloth, and a cloth does not on those of a heightfield.
+for shape in [cuboid([0.3, 0.05, 0.3]), sphere(0.025), cylinder(0.15, 0.05)] {
+    let w = new_world(#{ gravity: [0, -10, 0] });
+    floor(w, #{ rows: 16, cols: 6 });
+    let it = w.body(#{ shape: shape, pos: [0, 0.025, 0.02], vel: [3, 0, 0] });
+    w.run(0.5);
+    assert_close(it.vel, [3, 0, 0], 0.01);
+}
+// A ball and a cylinder come to roll on it, at 5/7 and 2/3 of their speed.
+for each in [[sphere(0.025), 5 / 7], [cylinder(0.025, 0.1), 2 / 3]] {
+    let w = new_world(#{ gravity: [0, -10, 0] });
+    floor(w, #{ rows: 16, cols: 6, friction: 0.3 });
+    let it = w.body(#{ shape: each[0], rot: rotation([1, 0, 0], PI / 2), pos: [0, 0.025, 0.02], vel: [3, 0, 0] });
+    w.run(0.5);
+    assert_close(it.vel.x, 3 * each[1], 0.03);
+}
+{
+    let w = new_world(#{ gravity: [0, -10, 0] });
+    w.body(#{ shape: heightfield(zeros(8).map(|x| zeros(8)), [3, 3]), fixed: true });
+    let cloth = build::cloth(w, #{ rows: 4, cols: 4, size: [0.3, 0.3], origin: [-1, 0.001, 0.02], k: 500, damping: 0.1 });
+    for p in cloth.particles { p.vel = [2, 0, 0]; }
+    w.run(0.8);
+    assert_close(w.momentum, [2, 0, 0], 0.02);
+}
+
+// A heavy box lands on two light cloths, and is not thrown back as by a spring.
+{
+    let w = new_world(#{ gravity: [0, -10, 0] });
+    w.plane();
+    for i in 0..2 { build::cloth(w, #{ rows: 4, cols: 4, size: [0.5, 0.5], origin: [0.03 * i, 0.02 + 0.02 * i, 0.05 * i], k: 100, thickness: 0.01 }); }
+    let it = w.body(#{ shape: cuboid([0.3, 0.2, 0.3]), pos: [0.3, 0.3, 0.3], mass: 500, vel: [0, -5, 0] });
+    for frame in 0..20 {
+        w.run(0.02);
+        assert(it.vel.y < 2, `it rises at ${it.vel.y} m/s`);
+    }
+}
