@@ -168,7 +168,7 @@ impl Surfaces {
                     &[face.rows[at], face.rows[next]][..],
                     sweeps.corners[0][at].lerp(&sweeps.corners[0][next], share),
                 );
-                let found = self.flat_normal(
+                let found = self.true_normal(
                     own,
                     (&placed, frames[0].rot * normal),
                     [skin, pair.size],
@@ -176,7 +176,9 @@ impl Surfaces {
                 );
                 found.map(|normal| frames[0].rot.tr_mul(&normal))
             };
-            add(at as u32, weights, [above.or_else(flat).unwrap_or(normal), point], skin);
+            if let Some(normal) = above.or_else(flat) {
+                add(at as u32, weights, [normal, point], skin);
+            }
         }
         near.visit_inside(&mut |feature, weights, normal, point| {
             add(feature, weights, [normal, point], skin)

@@ -52,9 +52,9 @@ impl Surfaces {
         !is_within_face && (is_passed(first..4, closest.normal) || is_passed(0..first, -closest.normal))
     }
 
-    /// What stands in for the `normal` from a piece to a `point` of an edge or a corner: that of a face there, if the
-    /// piece lies to one side of it. The surface is `skin` thick, and the contact has this `size`.
-    pub fn flat_normal(
+    /// The `normal` from a piece to a `point` of an edge or a corner; or that of a face there, if the piece lies to one side
+    /// of it. A round piece touches that face elsewhere, and gets none. The surface is `skin` thick, and the contact has this `size`.
+    pub fn true_normal(
         &self,
         (rows, point): (&[u32], Vec3),
         (piece, normal): (&Placed, Vec3),
@@ -74,8 +74,17 @@ impl Surfaces {
             let size = size.min(Bounds::of([at(0), at(1), at(2)]).size());
             Some(((own.dot(&(point - piece.support(own))) - skin) / size, own))
         };
-        let (clearance, own) = self.faces_at(rows).filter_map(plane).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let is_passed = || clearance > -0.1 && self.is_passed((rows, &[]), point, -normal, positions);
-        (clearance.abs() <= FLUSH || is_passed()).then_some(own)
+        let Some((clearance, own)) = self.faces_at(rows).filter_map(plane).max_by(|a, b| a.0.total_cmp(&b.0))
+        else {
+            return Some(normal);
+        };
+        let is_passed =
+            |deepest: f64| clearance > -deepest && self.is_passed((rows, &[]), point, -normal, positions);
+        match piece.convex {
+            Convex::Round { .. } | Convex::Lathed { .. } | Convex::Ellipsoid(_) => {
+                (!is_passed(5.0 * FLUSH)).then_some(normal)
+            }
+            _ => Some(if clearance.abs() <= FLUSH || is_passed(0.1) { own } else { normal }),
+        }
     }
 }

@@ -11,7 +11,7 @@ use super::self_contact::Maker;
 use crate::collision::{ContactPoint, Pair, is_near_miss, vector_at};
 use crate::constraints::{ConstraintSolver, ConstraintSystem};
 use crate::error::Result;
-use crate::geometry::{Convex, Separation, Vec3};
+use crate::geometry::{Convex, Placed, Separation, Vec3};
 use crate::model::{Context, Stage};
 use crate::ode::Span;
 
@@ -209,27 +209,7 @@ impl SubstepContacts {
         if gap <= reach && !(may_pass && is_near_miss(colliders, pair, frames, h)) {
             colliders.add_contacts(*pair, frames, reach, contacts);
         }
-        // Among triangles, the narrow phase has seen to the seams.
-        for (side, piece) in [(0, &b), (1, &a)]
-            .into_iter()
-            .filter(|it| pair.bodies[1] < len && !is_particle(cx, pair.bodies[1 - it.0]))
-        {
-            let (corner, sign) = (pair.bodies[side], if side == 0 { 1.0 } else { -1.0 });
-            for ContactPoint { spot, .. } in contacts
-                .iter_mut()
-                .filter(|_| is_particle(cx, corner) && !matches!(piece.convex, Convex::Triangle(_)))
-            {
-                let (own, radius) =
-                    ((&[corner as u32][..], frames[corner].pose.pos), cx.bodies.items()[corner].radius);
-                let (size, old) = (colliders.piece(pair, 1 - side).radii[1], sign * spot.normal);
-                if let Some(normal) =
-                    solver.constraints.surfaces.flat_normal(own, (piece, old), [radius, size], &y[..3 * len])
-                {
-                    (spot.normal, spot.gap) =
-                        (sign * normal, (spot.gap + radius) * normal.dot(&old) - radius);
-                }
-            }
-        }
+        contacts.retain_mut(|contact| smooth_corner(solver, contact, [&a, &b], &y[..3 * len]).is_some());
         // A particle's rows on a plane never change.
         let is_steady = matches!(b.convex, Convex::Ground) && is_particle(cx, pair.bodies[0]);
         let due = match contacts.is_empty() {
@@ -239,6 +219,32 @@ impl SubstepContacts {
         };
         self.schedule.postpone(index, due);
     }
+}
+
+/// Gives a surface's corner the normal that its faces allow, if they do any. Among triangles, the narrow phase has seen to that.
+fn smooth_corner(
+    solver: &ConstraintSolver,
+    ContactPoint { pair, spot, .. }: &mut ContactPoint,
+    pieces: [&Placed; 2],
+    positions: &[f64],
+) -> Option<()> {
+    let (cx, constraints, are_particles) =
+        (solver.cx, &*solver.constraints, pair.bodies.map(|body| is_particle(solver.cx, body)));
+    let (side, sign) = if are_particles[0] { (0, 1.0) } else { (1, -1.0) };
+    if are_particles[0] == are_particles[1]
+        || matches!(pieces[1 - side].convex, Convex::Triangle(_) | Convex::Ground)
+    {
+        return Some(());
+    }
+    let (corner, old) = (pair.bodies[side], sign * spot.normal);
+    let sizes @ [radius, _] =
+        [cx.bodies.items()[corner].radius, constraints.colliders.piece(pair, 1 - side).radii[1]];
+    let own = (&[corner as u32][..], pieces[side].pose.pos);
+    let normal = constraints.surfaces.true_normal(own, (pieces[1 - side], old), sizes, positions)?;
+    if normal != old {
+        (spot.normal, spot.gap) = (sign * normal, (spot.gap + radius) * normal.dot(&old) - radius);
+    }
+    Some(())
 }
 
 fn point_block(
