@@ -13,11 +13,11 @@ beam.force.enabled = false;
 
 let fibre = vec3(1, param("slant", 0.0), 0).normalize();
 world.element_potential(beam.elements, |e| {
-    let x = e.bodies.map(|p| p.pos);
-    let f = transpose(e.inverse * matrix([x[1] - x[0], x[2] - x[0], x[3] - x[0]]));    // the deformation gradient
+    let rest = soft::edges(e.rest);
+    let f = soft::edges(e.bodies.map(|p| p.pos)) * inverse(rest);    // the deformation gradient
     let strains = singular_values(f).map(|stretch| (stretch - 1) ** 2);
     let along = (f * fibre).norm() - 1;
-    e.volume * (5e4 * sum(strains) + 5e5 * along ** 2)
+    abs(determinant(rest)) / 6 * (5e4 * sum(strains) + 5e5 * along ** 2)
 });
 
 let tip = beam.particles[-1];

@@ -10,24 +10,26 @@ import "std/grids" as grids;
 fn solid(world, given) {
     let it = material(given, #{ origin: (), size: (), counts: (), shape: (), pos: (), spacing: (), thickness: () });
     let nodes = if it.shape == () { nodes_of_block(it) } else { nodes_of_shape(it) };
-    let thickness = it.thickness ?? 0.05 * least(nodes.step);
-    nodes.cut_into_tetrahedra(it.shape);
-    assert(max(nodes.volumes) > 0, "no element fits in this shape: it must be closed, and thicker than `spacing`");
-
-    let made = add_mesh(world, it, nodes.take(), thickness);
+    it.thickness = it.thickness ?? 0.05 * nodes.spacing;
+    let made = add_mesh(world, it, nodes.take());
     // Lamé's constants. The energy is that of Smith, de Goes and Kim (2018).
     let mu = it.young / (2 + 2 * it.poisson);
     let lambda = 2 * mu * it.poisson / (1 - 2 * it.poisson);
     made.force = world.element_potential(made.elements, #{ damping: it.damping }, |e| {
-        let x = e.bodies.map(|p| p.pos);
-        // The transpose of the deformation gradient.
-        let f = e.inverse * matrix([x[1] - x[0], x[2] - x[0], x[3] - x[0]]);
+        // The deformation gradient. What depends on `e.rest` alone is worked out once.
+        let f = edges(e.bodies.map(|p| p.pos)) * inverse(edges(e.rest));
         let stretch = trace(transpose(f) * f);
         let growth = determinant(f) - 1;
         let shear = 2 / 3 * (stretch - 3 - ln((stretch + 1) / 4)) - growth;
-        e.volume * (mu * shear + (lambda + 5 / 6 * mu) / 2 * growth ** 2)
+        abs(determinant(edges(e.rest))) / 6 * (mu * shear + (lambda + 5 / 6 * mu) / 2 * growth ** 2)
     });
     made.take()
+}
+
+/// The matrix whose columns are a tetrahedron's edges from the first of its four points. A solid's element has those
+/// points at rest in `rest`.
+fn edges(x) {
+    transpose(matrix([x[1] - x[0], x[2] - x[0], x[3] - x[0]]))
 }
 
 /// A thin plate or shell of this `thickness`, which stretches, and bends with the stiffness E t³ / 12 (1 − ν²): a sheet,
@@ -37,9 +39,7 @@ fn shell(world, given) {
     let it = material(given, #{ thickness: (), rows: (), cols: (), size: (), origin: [0, 0, 0], axes: (), mesh: () });
     require_positive(it, ["thickness"]);
     let nodes = if it.mesh == () { nodes_of_sheet(it) } else { nodes_of_mesh(it) };
-    nodes.join_triangles(it.thickness);
-
-    let made = add_mesh(world, it, nodes.take(), it.thickness);
+    let made = add_mesh(world, it, nodes.take());
     let poisson = it.poisson;
     let stretching = it.young * it.thickness / (1 - poisson ** 2);
     let bending = stretching * it.thickness ** 2 / 12;
@@ -90,31 +90,34 @@ fn strand(world, given) {
     // The capsules overlap, so that stretch opens no gap. Those next to the ends reach out to them.
     let inner = capsule(it.radius, if links > 1 { 1.25 * step } else { step });
     let shapes = [if links > 1 { sphere(it.radius) } else { inner }, capsule(it.radius, 2 * step), inner];
+    let body = #{ friction: it.friction, collide: it.collide, group: it.group, color: it.color ?? "#d9822b" };
+    let upright = rotation([0, 0, 1], -PI / 2);
+    let moments = vec3(step ** 2 / 12 + it.radius ** 2 / 4, it.radius ** 2 / 2, step ** 2 / 12 + it.radius ** 2 / 4);
+    let poses = linspace(line.domain[0], line.domain[1], links + 1).map(|s| #{ pos: line.at(s), rot: line.frame(s) * upright });
+    let pins = poses.map(|pose| is_pinned(it.pin, pose.pos));
     let bodies = [];
-    for i in 0..=links {
+    for (pose, i) in poses {
         let from_end = min(i, links - i);
-        let s = min(line.domain[0] + i * step, line.domain[1]);
-        let mass = it.density * area * if from_end == 0 { step / 2 } else { step };
-        let across = mass * (step ** 2 / 12 + it.radius ** 2 / 4);
-        bodies.push(world.body(#{
-            pos: line.at(s), rot: line.frame(s) * rotation([0, 0, 1], -PI / 2), shape: shapes[min(from_end, 2)],
-            mass: mass, inertia: [across, mass * it.radius ** 2 / 2, across], fixed: is_pinned(it.pin, line.at(s)),
-            friction: it.friction, collide: it.collide, group: it.group, color: it.color ?? "#d9822b",
-        }));
+        if from_end < 3 {
+            body.shape = shapes[from_end];
+            body.mass = it.density * area * if from_end == 0 { step / 2 } else { step };
+            body.inertia = body.mass * moments;
+        }
+        body += pose;
+        body.fixed = pins[i];
+        bodies.push(world.body(body));
     }
     let elements = [];
-    for i in 0..links {
-        let ends = [bodies[i], bodies[i + 1]];
-        elements.push(#{ bodies: ends, rest: link(ends[0], ends[1]) });
-    }
+    for i in 0..links { elements.push(#{ bodies: bodies.extract(i, 2), rest: poses.extract(i, 2) }); }
     // Against shear, stretch and shear; and against bending, twist and bending. 0.9 is a circle's shear coefficient.
     let shear = it.young / (2 + 2 * it.poisson);
     let forces = diagonal(area * [0.9 * shear, it.young, 0.9 * shear]);
     let torques = diagonal(moment * [it.young, 2 * shear, it.young]);
     let force = world.element_potential(elements, #{ damping: it.damping }, |e| {
         let now = link(e.bodies[0], e.bodies[1]);
-        let offset = now.offset - e.rest.offset;
-        let turn = now.turn - e.rest.turn;
+        let rest = link(e.rest[0], e.rest[1]);
+        let offset = now.offset - rest.offset;
+        let turn = now.turn - rest.turn;
         (offset.dot(forces * offset) + turn.dot(torques * turn)) / (2 * step)
     });
     #{ bodies: bodies.take(), elements: elements.take(), force: force }
@@ -164,267 +167,76 @@ private fn refuse(it, names, reason) {
     for name in names { assert(it[name] == (), "`" + name + "` " + reason); }
 }
 
-private fn least(v) {
-    min(v.x, min(v.y, v.z))
-}
-
 private fn is_pinned(pin, pos) {
     let answer = if pin == () { false } else { pin.call(pos) };
     assert(type_of(answer) == "bool", "`pin` must give true or false");
     answer
 }
 
-// A particle for each point that has a volume. The elements, the whole cells and the triangles list points by their places.
-private fn add_mesh(world, it, nodes, thickness) {
+// `nodes` is a mesh. Each unit of its `shares` has the volume `scale`.
+private fn add_mesh(world, it, nodes) {
+    let points = nodes.points.take();
     let pins = [];
-    for (point, at) in nodes.points { pins.push(nodes.volumes[at] > 0 && is_pinned(it.pin, point)); }
+    if it.pin == () { pins.pad(points.len(), false); } else { pins = points.map(|x| is_pinned(it.pin, x)); }
     let particle = #{ friction: it.friction, collide: it.collide, group: it.group };
+    let mass = it.density * nodes.scale;
     let particles = [];
-    let all = [];
-    for (volume, at) in nodes.volumes {
-        if volume > 0 {
-            particle.pos = nodes.points[at];
-            particle.mass = it.density * volume;
-            particle.fixed = pins[at];
-            particles.push(world.particle(particle));
-        }
-        all.push(particles.len() - 1);
+    for (share, at) in nodes.shares {
+        particle.pos = points[at];
+        particle.mass = mass * share;
+        particle.fixed = pins[at];
+        particles.push(world.particle(particle));
     }
-    let handles = all.map(|at| particles[at]);
+    let corners = nodes.elements.take();
+    let rests = gather(points, corners);
     let elements = [];
-    for cell in nodes.remove("cells") ?? [] {
-        let first = cell[0];
-        let kind = nodes.kinds[cell[1]];
-        let a = handles[first + kind.ends[0]];
-        let b = handles[first + kind.ends[1]];
-        let last = handles[first + kind.ring[5]];
-        let volume = kind.volume;
-        for (inverse, k) in kind.inverses {
-            let next = handles[first + kind.ring[k]];
-            elements.push(#{ bodies: [a, b, last, next], inverse: inverse, volume: volume });
-            last = next;
-        }
-    }
-    for element in nodes.elements.take() {
-        let c = element.bodies;
-        element.bodies = if c.len() == 4 {
-            [handles[c[0]], handles[c[1]], handles[c[2]], handles[c[3]]]
-        } else {
-            [handles[c[0]], handles[c[1]], handles[c[2]], handles[c[3]], handles[c[4]], handles[c[5]]]
-        };
-        elements.push(element.take());
-    }
-    it.thickness = thickness;
-    #{ particles: particles, elements: elements.take(), surface: grids::surface(world, it, handles, nodes.triangles) }
+    for (bodies, at) in gather(particles, corners) { elements.push(#{ bodies: bodies.take(), rest: rests[at].take() }); }
+    #{ particles: particles, elements: elements.take(), surface: grids::surface(world, it, particles, nodes.triangles.take()) }
 }
 
 private fn nodes_of_sheet(it) {
     let counts = [grids::count(it.rows ?? 16, "rows", 2), grids::count(it.cols ?? 16, "cols", 2)];
-    let edges = grids::edges_of_sheet(it.size ?? [1, 1], it.axes ?? [[1, 0, 0], [0, 0, 1]]);
-    #{ points: grids::points(it.origin, counts, edges), triangles: grids::triangles(0, counts, [counts[1], 1]) }
+    let along = grids::edges_of_sheet(it.size ?? [1, 1], it.axes ?? [[1, 0, 0], [0, 0, 1]]);
+    let nodes = surface_mesh(grids::points([0, 0], counts, [vec3(1, 0, 0), vec3(0, 1, 0)]), grids::triangles(0, counts, [counts[1], 1]));
+    nodes.points = grids::points(it.origin, counts, along);
+    nodes.scale = it.thickness * cross(along[0], along[1]).norm();
+    nodes.take()
 }
 
 private fn nodes_of_mesh(it) {
     refuse(it, ["rows", "cols", "size", "axes"], "is for a sheet, and can't go with a `mesh`");
     let shape = if type_of(it.mesh) == "string" { mesh(it.mesh) } else { it.mesh };
     assert(type_of(shape) == "shape", "`mesh` must be the path of a file, or a shape");
-    let shift = shape.center + vec3(it.origin);
-    #{ points: shape.vertices.map(|x| x + shift), triangles: shape.triangles }
+    let nodes = surface_mesh(shape.vertices, shape.triangles);
+    nodes.points = shifted(nodes.points, shape.center + vec3(it.origin));
+    nodes.scale = it.thickness;
+    nodes.take()
 }
 
-// An element is a triangle, and the point beyond each side. At a rim that is the triangle's own corner again.
-private fn join_triangles(thickness) {
-    let points = this.points;
-    let count = points.len();
-    let volumes = [];
-    volumes.pad(count, 0.0);
-    let waiting = #{};
-    let patches = [];
-    for (t, at) in this.triangles {
-        patches.push([t[0], t[1], t[2], t[0], t[1], t[2]]);
-        let share = thickness / 6 * cross(points[t[1]] - points[t[0]], points[t[2]] - points[t[0]]).norm();
-        for i in 0..3 {
-            volumes[t[i]] += share;
-            let a = t[i - 1];
-            let b = t[i - 2];
-            let key = to_string(if a < b { a * count + b } else { b * count + a });
-            let other = waiting.remove(key);
-            if other == () { waiting[key] = [at, i]; continue; }
-            patches[at][3 + i] = patches[other[0]][other[1]];
-            patches[other[0]][3 + other[1]] = t[i];
-        }
-    }
-    let elements = [];
-    for c in patches {
-        elements.push(#{ bodies: c, rest: [points[c[0]], points[c[1]], points[c[2]], points[c[3]], points[c[4]], points[c[5]]] });
-    }
-    this.elements = elements.take();
-    this.volumes = volumes.take();
-}
-
-// A grid, with the signed distance of each point from the surface. Only its sign counts here.
 private fn nodes_of_block(it) {
     refuse(it, ["pos", "spacing"], "goes with a `shape`; a block takes `origin`, `size` and `counts`");
     let counts = it.counts ?? [4, 4, 4];
-    assert(grids::is_list(counts, 3), "`counts` must be three numbers");
     let size = vec3(it.size ?? [1, 1, 1]);
-    assert(least(size) > 0, "`size` must be three positive numbers");
-    let nodes = grid(it.origin ?? [0, 0, 0], counts.map(|n| grids::count(n, "counts", 2)), size);
-    let last = nodes.counts - 1;
-    for i in 0..=last[0] {
-        for j in 0..=last[1] {
-            for l in 0..=last[2] { nodes.depths.push(if i % last[0] * (j % last[1]) * (l % last[2]) == 0 { 0 } else { -1 }); }
-        }
-    }
-    nodes
+    assert(min([size.x, size.y, size.z]) > 0, "`size` must be three positive numbers");
+    let nodes = volume_mesh(counts);
+    counts = counts.map(|n| to_int(n));
+    nodes.points = grids::points(it.origin ?? [0, 0, 0], counts, [vec3(size.x, 0, 0), vec3(0, size.y, 0), vec3(0, 0, size.z)]);
+    nodes.scale = size.x * size.y * size.z;
+    nodes.spacing = min([0, 1, 2].map(|axis| size[axis] / (counts[axis] - 1)));
+    nodes.take()
 }
 
-// A point that is close to the surface is moved onto it, so that no cut leaves a sliver.
 private fn nodes_of_shape(it) {
     refuse(it, ["origin", "size", "counts"], "is for a block; a `shape` takes `pos` and `spacing`");
-    assert(type_of(it.shape) == "shape", "`shape` must be a shape, such as `sphere(0.1)` or `mesh(path)`");
     require_positive(it, ["spacing"]);
-    let shape = it.shape;
-    let vertices = shape.vertices;
-    let ranges = [0, 1, 2].map(|axis| vertices.map(|x| x[axis]));
-    let low = vec3(ranges.map(|range| min(range)));
-    let size = vec3(ranges.map(|range| max(range))) - low;
-    let cells = [0, 1, 2].map(|axis| max(1, round(size[axis] / it.spacing)));
-    let step = vec3([0, 1, 2].map(|axis| size[axis] / cells[axis]));
-    assert(least(step) > 0, "this shape is flat: make a `shell` of it");
-    let nodes = grid(low - step, cells.map(|n| to_int(min(n, 1e8)) + 3), size + 2 * step);
-    let near = 0.3 * least(step);
-    for at in 0..nodes.points.len() {
-        let depth = shape.signed_distance(nodes.points[at]);
-        if abs(depth) < near { nodes.points[at] = shape.closest(nodes.points[at]); }
-        nodes.depths.push(if abs(depth) < near { 0 } else { depth });
-    }
-    nodes.shift = vec3(it.pos ?? [0, 0, 0]);
-    nodes
+    let nodes = volume_mesh(it.shape, it.spacing);
+    nodes.points = shifted(nodes.points, vec3(it.pos ?? [0, 0, 0]));
+    nodes.scale = 1;
+    nodes.spacing = it.spacing;
+    nodes.take()
 }
 
-private fn grid(origin, counts, size) {
-    let points = grids::points(origin, counts, [vec3(size.x, 0, 0), vec3(0, size.y, 0), vec3(0, 0, size.z)]);
-    let step = vec3([0, 1, 2].map(|axis| size[axis] / (counts[axis] - 1)));
-    #{ counts: counts, step: step, points: points, depths: [], shift: (), cuts: #{}, faces: #{}, elements: [], volumes: [] }
-}
-
-// Each cell is six tetrahedra around its diagonal, which points away from the middle of the grid, so that the mesh has
-// the symmetry of a box. Those that the surface crosses are clipped.
-private fn cut_into_tetrahedra(shape) {
-    let counts = this.counts;
-    let strides = [counts[1] * counts[2], counts[2], 1];
-    let kinds = [];
-    for octant in 0..8 { kinds.push(cell([octant >> 2, (octant >> 1) % 2, octant % 2], strides, this.step)); }
-    let depths = this.depths;
-    let volumes = zeros(depths.len());
-    this.volumes = volumes;
-    let share = kinds[0].volume / 2;
-    let cells = [];
-    let across = strides[0];
-    for i in 0..counts[0] - 1 {
-        for j in 0..counts[1] - 1 {
-            let row = i * across + j * strides[1];
-            let quadrant = floor(2 * i / (counts[0] - 1)) * 4 + floor(2 * j / (counts[1] - 1)) * 2;
-            // The least and the greatest depth on each square along this row of cells.
-            let lines = [0, strides[1], across, across + strides[1]].map(|start| depths.extract(row + start, counts[2]));
-            let lows = lines.reduce(|a, b| a.zip(b, |x, y| min(x, y)), lines[0]);
-            let highs = lines.reduce(|a, b| a.zip(b, |x, y| max(x, y)), lines[0]);
-            for l in 0..counts[2] - 1 {
-                if lows[l] > 0 && lows[l + 1] > 0 { continue; }
-                let first = row + l;
-                let octant = if 2 * l < counts[2] - 1 { quadrant } else { quadrant + 1 };
-                if highs[l] >= 0 || highs[l + 1] >= 0 {
-                    for corners in kinds[octant].corners {
-                        if shape == () { this.note_faces(corners + first); } else { this.clip(corners + first, shape); }
-                    }
-                    if shape != () { continue; }
-                }
-                for at in kinds[octant].ends { volumes[first + at] += 3 * share; }
-                for at in kinds[octant].ring { volumes[first + at] += share; }
-                cells.push([first, octant]);
-            }
-        }
-    }
-    volumes.pad(this.volumes.len(), 0.0);
-    this.volumes = this.volumes + volumes;
-    this.kinds = kinds;
-    this.cells = cells.take();
-    this.triangles = this.faces.values();
-    let shift = this.shift;
-    if shift != () { this.points = this.points.map(|x| x + shift); }
-}
-
-// Each of its tetrahedra has both `ends` of the diagonal, and two neighbours of the `ring` of its other corners. All
-// count from the cell's first point. `corner` is where the diagonal ends.
-private fn cell(corner, strides, step) {
-    let ends = [1 - corner, corner];
-    let ring = [[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 0, 1]].map(|way| ends[0] + way * (2 * corner - 1));
-    // In a mirror image they go round the other way.
-    if sum(corner) % 2 == 0 { ring.reverse(); }
-    let all = [0, 1, 2, 3, 4, 5].map(|k| [ends[0], ends[1], ring[k - 1], ring[k]]);
-    let place = |at| at[0] * strides[0] + at[1] * strides[1] + at[2];
-    #{
-        ends: ends.map(place), ring: ring.map(place), corners: all.map(|c| c.map(place)), volume: step.x * step.y * step.z / 6,
-        inverses: all.map(|c| inverse(matrix([1, 2, 3].map(|k| c[k] - c[0])) * diagonal(step))),
-    }
-}
-
-// Keeps the part of a tetrahedron that is within the shape. Its neighbours split their shared edges in the same order.
-private fn clip(c, shape) {
-    let d = [this.depths[c[0]], this.depths[c[1]], this.depths[c[2]], this.depths[c[3]]];
-    if min(d) >= 0 && max(d) > 0 { return; }
-    let first = ();
-    for inner in 0..if max(d) > 0 { 4 } else { 0 } {
-        for outer in 0..if d[inner] < 0 { 4 } else { 0 } {
-            let key = c[inner] * 1_000_000_000 + c[outer];
-            if d[outer] > 0 && (first == () || key < first[0]) { first = [key, inner, outer]; }
-        }
-    }
-    if first != () {
-        let cut = this.cut(to_string(first[0]), c[first[1]], c[first[2]], shape);
-        for end in 1..3 {
-            let half = c;
-            half[first[end]] = cut;
-            this.clip(half, shape);
-        }
-        return;
-    }
-    let x = [this.points[c[0]], this.points[c[1]], this.points[c[2]], this.points[c[3]]];
-    let rest = matrix([x[1] - x[0], x[2] - x[0], x[3] - x[0]]);
-    let volume = abs(determinant(rest)) / 6;
-    // One with all its corners on the surface may be flat, or bridge a hollow.
-    if min(d) == 0 && (volume < 0.03 * this.step.x * this.step.y * this.step.z || shape.signed_distance(sum(x) / 4) >= 0) { return; }
-    for at in c { this.volumes[at] += volume / 4; }
-    this.note_faces(c);
-    this.elements.push(#{ bodies: c, inverse: inverse(rest), volume: volume });
-}
-
-// The point where an edge crosses the surface, by the method of false position.
-private fn cut(key, inner, outer, shape) {
-    if !(key in this.cuts) {
-        let ends = [this.points[inner], this.points[outer]];
-        let depths = [this.depths[inner], this.depths[outer]];
-        let share = depths[0] / (depths[0] - depths[1]);
-        let depth = shape.signed_distance(lerp(ends[0], ends[1], share));
-        share += depth / (depths[0] - depths[1]);
-        this.cuts[key] = this.points.len();
-        this.points.push(lerp(ends[0], ends[1], clamp(share, 0.15, 0.85)));
-        this.depths.push(0);
-        this.volumes.push(0.0);
-    }
-    this.cuts[key]
-}
-
-// The surface is the faces that only one tetrahedron has.
-private fn note_faces(c) {
-    let on = [this.depths[c[0]] == 0, this.depths[c[1]] == 0, this.depths[c[2]] == 0, this.depths[c[3]] == 0];
-    if !(on[0] && on[1] && (on[2] || on[3]) || on[2] && on[3] && (on[0] || on[1])) { return; }
-    for f in [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]] {
-        if on[f[0]] && on[f[1]] && on[f[2]] {
-            let face = [c[f[0]], c[f[1]], c[f[2]]];
-            let key = `${min(face)} ${max(face)} ${sum(face)}`;
-            if this.faces.remove(key) == () { this.faces[key] = face; }
-        }
-    }
+private fn shifted(points, shift) {
+    assert(is_finite(shift.norm()), "the positions must be finite");
+    points.map(|x| x + shift)
 }

@@ -19,21 +19,6 @@ impl Shape {
         self.tree().meeting(&ray).into_iter().map(|at| crossing(&surface[at], point)).sum::<i32>() > 0
     }
 
-    /// The distance of a point from its surface, which is negative within it; and the nearest point there. Both points
-    /// are in the body's axes. Within a compound, it is measured in the part that holds the point deepest.
-    pub fn signed_distance(&self, point: impl Into<Vec3>) -> (f64, Vec3) {
-        let (point, origin) = (point.into(), Pose::at(Vec3::zeros()));
-        let of_part = |(part, pose): &(Self, Pose)| {
-            let (distance, nearest) = part.signed_distance(pose.local(point));
-            (distance, pose.point(nearest))
-        };
-        self.parts().iter().map(of_part).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_else(|| {
-            let of_piece = |at: usize| self.pieces()[at].on(&origin).distance(point);
-            let (distance, away) = of_piece(self.tree().nearest(point, &|at| of_piece(at).0).unwrap_or(0));
-            (if self.encloses(point) { -distance } else { distance }, point - distance * away)
-        })
-    }
-
     /// `None` for a point that is within no mesh or heightfield of the shape.
     pub(crate) fn exit(&self, point: Vec3) -> Option<Exit> {
         if !self.has_interior() || point.norm() > self.reach() {

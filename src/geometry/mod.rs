@@ -11,6 +11,8 @@ mod interior;
 mod manifold;
 mod mass;
 mod mesh;
+#[cfg(feature = "script")]
+pub(crate) mod meshing;
 mod polytope;
 mod proximity;
 mod render_mesh;

@@ -17,7 +17,7 @@ use crate::check::non_negative;
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::model::{Columns, Drift, ElementData, Elements, Function, Loads, Model, Parameter, Role, Stage};
-use crate::numerics::slope_at_zero;
+use crate::numerics::{largest, slope_at_zero};
 use chunk::{Coupling, Job};
 use group::Group;
 pub(crate) use rate::fastest_rate;
@@ -41,6 +41,8 @@ pub(crate) fn element_data(elements: Elements, damping: f64, energy: Arc<dyn Fun
 struct ElementPotential {
     groups: Vec<Group>,
     damping: f64,
+    /// See [`fastest_rate`].
+    rate: f64,
     /// That of the damping, as `add_to` last found it.
     power: f64,
 }
@@ -53,7 +55,8 @@ impl ElementPotential {
                 groups.push(Group::new(table, index, stencils.of_elements(data, &group.form, model), model));
             }
         }
-        Self { groups, damping: data.parameters.values::<1>()[0], power: 0.0 }
+        let rate = data.elements.as_ref().map_or(0.0, |table| table.rate);
+        Self { groups, damping: data.parameters.values::<1>()[0], rate, power: 0.0 }
     }
 
     /// Gives the sum of the chunks' totals.
@@ -119,6 +122,16 @@ impl ForceElement for ElementPotential {
         };
         let later = |delay: f64| drift.after(delay, &mut held_still);
         Ok(power + slope_at_zero(later, Vector1::new(now), stage.time.abs().max(1.0))?.x)
+    }
+
+    /// A turned axis or a length at rest is rounded as the largest coordinate is, and the force is m ω² times that.
+    fn visit_rounding(&self, stage: &Stage, _: &mut Stencils, visit: &mut dyn FnMut(usize, f64)) {
+        for chunk in self.chunks() {
+            let rows = || chunk.nodes.iter().filter(|node| !node.is_turn).map(|node| node.body);
+            let error =
+                f64::EPSILON * self.rate.powi(2) * largest(rows().map(|row| stage.motion.pos(row).amax()));
+            rows().for_each(|row| visit(row, error * stage.cx.bodies.items()[row].mass));
+        }
     }
 
     fn reads_velocity(&self) -> bool {

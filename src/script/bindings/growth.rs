@@ -113,7 +113,7 @@ fn admit_text(bytes: usize) -> Result<()> {
 }
 
 /// The bytes that a copy allocates. Strings are shared.
-fn size_of_copy(value: &Dynamic, depth: usize) -> usize {
+pub(super) fn size_of_copy(value: &Dynamic, depth: usize) -> usize {
     let Some(depth) = depth.checked_sub(1) else { return 0 };
     let of_item = |item: &Dynamic| size_of::<Dynamic>() + size_of_copy(item, depth);
     (value.read_lock::<Array>().map(|items| 32 + items.iter().map(of_item).sum::<usize>()))

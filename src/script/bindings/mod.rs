@@ -15,6 +15,7 @@ mod growth;
 mod hooks;
 mod integrators;
 mod joints;
+mod meshes;
 mod numerics;
 #[cfg(feature = "pictures")]
 mod plots;
@@ -54,6 +55,7 @@ pub(super) fn register(api: &mut Api) {
     shapes::register(api);
     contact::register(api);
     soft::register(api);
+    meshes::register(api);
     springs::register(api);
     joints::register(api);
     constraints::register(api);

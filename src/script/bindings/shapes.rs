@@ -68,21 +68,11 @@ pub(super) fn register(api: &mut Api) {
         "Its surface: an array of points in the body's axes, and one of `[i, j, k]`, their places, anticlockwise from outside. Each read makes the array anew.",
     );
     api.document("shape.triangles", "");
-    api.method(
-        "shape.signed_distance(point)",
-        "How far a point in the body's axes is from its surface, negative within it; and the nearest point there.",
-        |shape: &Shape, args| Ok(shape.signed_distance(finite_point(args)?).0.into()),
-    );
-    api.method("shape.closest(point)", "", |shape: &Shape, args| {
-        Ok(Dynamic::from(shape.signed_distance(finite_point(args)?).1))
-    });
     let read = |shape: &Dynamic, name: &str| match (convert::shape("shape", shape)?, name) {
         (shape, "volume") => Ok(shape.volume().into()),
         (shape, "center") => Ok(Dynamic::from(shape.center())),
         (shape, "vertices") => listed(shape.vertices(), Dynamic::from),
-        (shape, "triangles") => listed(shape.triangles(), |corners| {
-            Dynamic::from_array(corners.map(|at| (at as i64).into()).into())
-        }),
+        (shape, "triangles") => listed(shape.triangles(), |corners| places(corners.map(|at| at as usize))),
         _ => Err(text::unknown("shape property", name, API.names_of("shape"))),
     };
     // Rhai falls back on the indexer for a property, and writes one back after calling a method on it.
@@ -99,11 +89,11 @@ pub(super) fn register(api: &mut Api) {
     });
 }
 
-fn finite_point(args: &mut Args) -> Result<Vec3> {
-    crate::check::finite_vector("point", convert::vector("point", &args.take(0))?)
+pub(super) fn places<const N: usize>(all: [usize; N]) -> Dynamic {
+    Dynamic::from_array(all.map(|at| (at as i64).into()).into())
 }
 
-fn listed<T>(items: Vec<T>, convert: impl Fn(T) -> Dynamic) -> Result<Dynamic> {
+pub(super) fn listed<T>(items: Vec<T>, convert: impl Fn(T) -> Dynamic) -> Result<Dynamic> {
     const BYTES_PER_ITEM: usize = 128;
     budget::reserve(items.len(), BYTES_PER_ITEM)?;
     budget::spend(8 * items.len())?;

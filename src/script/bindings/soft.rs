@@ -107,8 +107,8 @@ fn element(given: &Dynamic, slot: &WorldSlot) -> Result<Element> {
 }
 
 fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
-    let (particles, triangles) =
-        (convert::array("particles", args.take(0))?, convert::array("triangles", args.take(1))?);
+    let particles = convert::array("particles", args.take(0))?;
+    let triangles = super::meshes::triangles(args.take(1), particles.len())?;
     let mut options = OptionMap::new(args.take(2), &["thickness", "friction", "collide", "group", "color"])?;
     let options = SurfaceOptions {
         thickness: options.number("thickness")?.unwrap_or(0.0),
@@ -118,21 +118,8 @@ fn add_surface(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     this.add(|world, slot| {
         let bodies = particles.iter().map(|particle| convert::body("particles", particle, slot));
         let bodies = bodies.collect::<Result<Vec<_>>>()?;
-        let corner = |index: &Dynamic| {
-            let found =
-                convert::count("index", index).ok().and_then(|index| bodies.get(index as usize).copied());
-            found.ok_or_else(|| {
-                convert::mismatch("index", &format!("a whole number below {}", bodies.len()), index)
-            })
-        };
-        let triangle = |(place, triangle): (usize, &Dynamic)| {
-            match triangle.read_lock::<rhai::Array>().as_deref().map(Vec::as_slice) {
-                Some([a, b, c]) => corner(a).and_then(|a| Ok([a, corner(b)?, corner(c)?])),
-                _ => Err(convert::mismatch("triangle", "three indices, [i, j, k]", triangle)),
-            }
-            .map_err(|error| error.in_context(|| format!("in triangle {place}")))
-        };
-        world.add_surface_with(triangles.iter().enumerate().map(triangle).collect::<Result<_>>()?, options)
+        world
+            .add_surface_with(triangles.iter().map(|corners| corners.map(|at| bodies[at])).collect(), options)
     })
 }
 

@@ -85,7 +85,8 @@ pub const ALL: &[Feature] = &[
     }),
     feature("thick cloth", &[Spatial, Rough, NoRapier], |s| {
         let side = s.random.pick(&[3, 5]);
-        cloth(side, "k: 10, damping: 0.05, thickness: 0.01")
+        // Above the other cloths, since it can't start within them.
+        cloth(side, "k: 10, damping: 0.05, thickness: 0.01").replace("-1.6, 0.1,", "-1.6, 0.3,")
     }),
     feature("gravitation", &[], |s| {
         format!("world.gravitation(#{{ G: {}, softening: 0.2 }});", s.number(0.02, 0.2))
