@@ -22,6 +22,8 @@ pub const MAX_BODIES_FOR_DOP853: usize = 300_000;
 
 /// An explicit one is so long, in units of the springs' fastest rate. With any damping, up to 2 is stable.
 pub const MAX_RATE_PER_SUBSTEP: f64 = 1.5;
+/// The same at a body on many springs, where only a bound on that rate is known.
+pub const MAX_BOUND_PER_SUBSTEP: f64 = 1.98;
 /// It is shortened while its error is above this share of the greatest kinetic energy,
 pub const MAX_ENERGY_ERROR: f64 = 3e-3;
 /// down to so many in a step.

@@ -46,7 +46,7 @@ impl Schedule {
             #[inline(always)]
             || {
                 let (runs, rest) = self.earliest.as_chunks_mut::<RUN>();
-                let (mut items, first) = (Vec::new(), runs.len() * RUN);
+                let (mut items, first) = (Vec::with_capacity(runs.len() * RUN / 4), runs.len() * RUN);
                 for (place, run) in runs.iter().enumerate() {
                     let mut mask = 0u64;
                     for (at, &earliest) in run.iter().enumerate() {

@@ -251,7 +251,9 @@ impl Forces {
     }
 
     pub fn fastest_spring_rate(&mut self, model: &Model) -> f64 {
-        *self.fastest_spring_rate.get_or_insert_with(|| SpringRates::of(model).map_or(0.0, |it| it.max_rate))
+        *self
+            .fastest_spring_rate
+            .get_or_insert_with(|| SpringRates::of(model).map_or(0.0, |it| it.rate_for_substeps))
     }
 
     /// Those of the first force that has any within the time `h`, apart from the free bodies in `held`.

@@ -9,6 +9,8 @@ use crate::geometry::{Quat, Vec3};
 
 pub(crate) const MAX_BODIES_IN_ELEMENT: usize = 8;
 const MAX_GROUPS: usize = 256;
+/// Elements change their order only within so many.
+pub(crate) const ELEMENTS_IN_CHUNK: usize = 1024;
 
 /// A few bodies that share an energy, for [`World::add_element_potential`](crate::World::add_element_potential).
 #[derive(Clone, Debug)]
@@ -92,16 +94,51 @@ impl ElementGroup {
             && (self.bodies.len(), self.numbers.len()) == (arity * self.len(), own.len() * self.len())
     }
 
-    fn retain(&self, stays: &dyn Fn(BodyId) -> bool) -> Self {
+    fn bodies_of(&self, element: usize) -> &[BodyId] {
+        &self.bodies[element * self.form.arity..][..self.form.arity]
+    }
+
+    fn select(&self, elements: impl Iterator<Item = usize>) -> Self {
         let mut kept = Self::empty(self.form.clone());
-        for (element, bodies) in self.bodies.chunks(self.form.arity).enumerate() {
-            if bodies.iter().all(|&body| stays(body)) {
-                kept.places.push(self.places[element]);
-                kept.bodies.extend(bodies);
-                kept.numbers.extend(self.numbers_of(element));
-            }
+        for element in elements {
+            kept.places.push(self.places[element]);
+            kept.bodies.extend(self.bodies_of(element));
+            kept.numbers.extend(self.numbers_of(element));
         }
         kept
+    }
+
+    fn retain(&self, stays: &dyn Fn(BodyId) -> bool) -> Self {
+        self.select(
+            (0..self.len()).filter(|&element| self.bodies_of(element).iter().all(|&body| stays(body))),
+        )
+    }
+
+    /// Puts first the fours in which each element has the next bodies, as along a row of a grid. SIMD reads those whole.
+    fn sorted_into_runs(&self) -> Self {
+        let key = |element: usize| {
+            let (bodies, mut offsets) = (self.bodies_of(element), [0; MAX_BODIES_IN_ELEMENT]);
+            let first = bodies[0].number();
+            offsets
+                .iter_mut()
+                .zip(bodies)
+                .for_each(|(offset, body)| *offset = body.number().wrapping_sub(first));
+            (offsets, first, element)
+        };
+        let mut order = Vec::with_capacity(self.len());
+        for start in (0..self.len()).step_by(ELEMENTS_IN_CHUNK) {
+            let mut keys: Vec<_> = (start..self.len().min(start + ELEMENTS_IN_CHUNK)).map(key).collect();
+            keys.sort_unstable();
+            let mut others = Vec::new();
+            for run in keys.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1) {
+                let (fours, rest) = run.split_at(run.len() / 4 * 4);
+                order.extend(fours.iter().map(|key| key.2));
+                others.extend(rest.iter().map(|key| key.2));
+            }
+            others.sort_unstable();
+            order.append(&mut others);
+        }
+        self.select(order.into_iter())
     }
 
     fn empty(form: Arc<ElementForm>) -> Self {
@@ -116,6 +153,7 @@ impl Elements {
             let added = element.and_then(|element| all.push(element, place));
             added.map_err(|error| error.in_context(|| format!("in element {place}")))?;
         }
+        all.groups.iter_mut().for_each(|group| *group = group.sorted_into_runs());
         Ok(all)
     }
 

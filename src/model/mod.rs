@@ -30,7 +30,7 @@ pub(crate) use body::{Body, Rigid};
 pub(crate) use data::{Data, refuse_nan_entry, search_entries};
 pub(crate) use edits::Mark;
 pub use elements::Element;
-pub(crate) use elements::{ElementCall, ElementForm, ElementGroup, Elements};
+pub(crate) use elements::{ELEMENTS_IN_CHUNK, ElementCall, ElementForm, ElementGroup, Elements};
 use force::ForceTable;
 pub use force::Targets;
 pub(crate) use force::{Effect, ElementData, ForceData, Target};

@@ -97,6 +97,11 @@ impl Driver {
         Span { h: if self.method.is_adaptive() { 0.0 } else { self.span.h }, ..self.span }
     }
 
+    /// The state at the end of that step, before any limit on stretch.
+    pub fn end(&self) -> &[f64] {
+        &self.next
+    }
+
     /// Call this when the system or the state may have changed from outside.
     pub fn forget(&mut self) {
         self.slopes.is_known = [false; 2];

@@ -38,6 +38,22 @@ pub(crate) fn prefetch(numbers: &[f64]) {
     }
 }
 
+/// Adds four `parts` to four `sums`. Our level of optimisation would do that one by one.
+#[inline(always)]
+pub(crate) fn add_four(sums: &mut [f64], parts: &[f64]) {
+    for (sums, parts) in sums[..4].as_chunks_mut::<2>().0.iter_mut().zip(parts[..4].as_chunks::<2>().0) {
+        #[cfg(target_arch = "x86_64")]
+        #[expect(unsafe_code)]
+        // SAFETY: every x86-64 processor has SSE2.
+        unsafe {
+            use pulp::bytemuck::cast;
+            *sums = cast(std::arch::x86_64::_mm_add_pd(cast(*sums), cast(*parts)));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
+    }
+}
+
 /// How many numbers come before a new line of the cache. A store across two lines costs far more.
 #[inline(always)]
 pub(crate) fn before_alignment(numbers: &[f64]) -> usize {

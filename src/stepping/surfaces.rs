@@ -60,6 +60,12 @@ fn first_touch(
     } else {
         1
     };
+    if count == 1 && whole.h > 0.0 && whole.end == driver.span().end && !solver.constraints.relaxes_stretch()
+    {
+        let is_clear =
+            solver.with_substep_contacts(|it, solver| it.is_clear(solver, whole, [start, driver.end()]))?;
+        return Ok((!is_clear).then_some(whole.start));
+    }
     let (mut from, mut to) = (start.to_vec(), start.to_vec());
     for span in (0..count).map(|index| whole.part(index, count)).filter(|span| span.h > 0.0) {
         driver.interpolate(&mut step.dynamics(solver.reborrow()), start, span.end, &mut to)?;

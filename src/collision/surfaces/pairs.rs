@@ -268,6 +268,7 @@ impl NearPairs {
             pair.features.approach([&from, &to], pair.features.closest(&from), limit, 1.02 * limit).is_none()
         };
         let found = threads::try_concat(tasks.len(), 1, |range, out: &mut Vec<SurfacePair>| {
+            out.reserve(self.pairs.len() * 5 / 4 * range.len() / tasks.len());
             let (mut items, mut clearances, mut has_room) = (Vec::new(), Clearances::default(), true);
             let mut visit = |clusters: [usize; 2]| {
                 let count = out.len();

@@ -6,13 +6,14 @@ use std::ops::Range;
 use nalgebra::Vector1;
 use smallvec::SmallVec;
 
+use super::runs::gather;
 use crate::error::Result;
 use crate::forces::stencil::{ElementCode, Feed, Node, Order, reads_other_bodies};
 use crate::geometry::{Vec3, turned};
 use crate::kernel::{Kernel, Rows};
 use crate::model::{Columns, ElementCall, ElementGroup, Function, Input, Stage};
 use crate::numerics::{scatter, slope_at_zero};
-use crate::platform::simd::prefetch;
+use crate::platform::simd;
 use crate::text;
 
 pub(super) const BLOCK: usize = 128;
@@ -49,7 +50,7 @@ impl Block<'_> {
 /// So many columns of zeros, which start on a line of the cache.
 pub(super) fn zeroed(buffer: &mut Vec<f64>, columns: usize) -> &mut [f64] {
     buffer.resize(buffer.len().max(columns * STRIDE + 8), 0.0);
-    let first = crate::platform::simd::before_alignment(buffer);
+    let first = simd::before_alignment(buffer);
     let all = &mut buffer[first..][..columns * STRIDE];
     all.fill(0.0);
     all
@@ -74,11 +75,12 @@ impl Runner {
         let (kernel, feeds) = code.kernel(order).expect("it is derived before it is run");
         let padded = block.padded();
         self.gathered.resize(self.gathered.len().max(feeds.len() * STRIDE + 8), 0.0);
-        let first = crate::platform::simd::before_alignment(&self.gathered);
+        let first = simd::before_alignment(&self.gathered);
         let (mut buffers, mut columns) =
             (self.gathered[first..].chunks_mut(STRIDE), SmallVec::<[&[f64]; 32]>::new());
         // Those come from far memory, while the positions are gathered.
-        let mut lines = hoisted[..code.hoisted * BLOCK].chunks(8);
+        let mut needed =
+            hoisted[..code.hoisted * BLOCK].chunks((code.hoisted.max(1) * BLOCK).div_ceil(block.rows.len()));
         let is_same_body = |a: &Feed, b: &Feed| matches!((a, b), (Feed::Pose { body, .. }, Feed::Pose { body: other, .. }) if body == other);
         for feeds in feeds.chunk_by(is_same_body).flat_map(|same| same.chunks(3)) {
             let (Feed::Pose { body, .. } | Feed::Mass { body }) = feeds[0] else {
@@ -95,21 +97,8 @@ impl Runner {
                 }
             };
             if let [x, y, z] = feeds {
-                let ([x, y, z], [a, b, c]) =
-                    ([x, y, z].map(source), [(); 3].map(|()| buffers.next().unwrap_or_default()));
-                let (y, z) = (&y[..x.len()], &z[..x.len()]);
-                let outs = a
-                    .as_chunks_mut::<4>()
-                    .0
-                    .iter_mut()
-                    .zip(b.as_chunks_mut::<4>().0)
-                    .zip(c.as_chunks_mut::<4>().0);
-                for (((a, b), c), rows) in outs.zip(rows.as_chunks::<4>().0) {
-                    lines.by_ref().take(2).for_each(prefetch);
-                    for (at, row) in rows.map(|row| row as usize).into_iter().enumerate() {
-                        (a[at], b[at], c[at]) = (x[row], y[row], z[row]);
-                    }
-                }
+                let [a, b, c] = [(); 3].map(|()| buffers.next().unwrap_or_default());
+                gather([source(x), source(y), source(z)], rows, [a, b, c], needed.next().unwrap_or_default());
                 columns.extend([&*a, &*b, &*c]);
                 continue;
             }

@@ -7,11 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::block::{BLOCK, Block, STRIDE, zeroed};
 use super::definite::{self, Use};
+use super::runs::scatter;
 use crate::error::Result;
 use crate::forces::stencil::{Node, Order};
 use crate::geometry::Mat3;
-
-pub(super) const CHUNK: usize = 8 * BLOCK;
 
 #[derive(Clone, Copy)]
 pub(super) enum Job {
@@ -48,13 +47,14 @@ pub(super) struct Coupling {
 
 pub(super) struct Chunk {
     pub elements: Range<usize>,
-    /// Their `body` is a row.
+    /// Their `body` is a row. They are in its order.
     pub nodes: Vec<Node>,
-    /// Those of each element, by their places there.
-    places: Vec<u16>,
+    /// For each node of an element, its place there in each element.
+    places: Vec<Vec<u16>>,
     /// The energy, or the power of the damping.
     pub total: f64,
-    pub gradients: Vec<[f64; 3]>,
+    /// By axis.
+    pub gradients: [Vec<f64>; 3],
     pub couplings: Vec<Coupling>,
     /// For each pair of each element's nodes, its place among those.
     pairs: Vec<u32>,
@@ -65,22 +65,24 @@ pub(super) type Evaluate<'a> = dyn FnMut(&Block, Order, &mut [f64]) -> Result<bo
 
 impl Chunk {
     pub fn new(elements: Range<usize>, rows: &[Vec<u32>], own: &[Node]) -> Self {
-        let (mut known, mut nodes, mut places) = (FxHashMap::default(), Vec::new(), Vec::new());
-        for element in elements.clone() {
-            places.extend(own.iter().map(|node| {
-                let node = Node { body: rows[node.body][element] as usize, ..*node };
-                *known.entry(node).or_insert_with(|| {
-                    nodes.push(node);
-                    nodes.len() as u16 - 1
-                })
-            }));
-        }
+        let rows_of = |node: &Node| &rows[node.body][elements.clone()];
+        let key = |node: &Node, row: u32| u64::from(node.is_turn) << 32 | u64::from(row);
+        let mut keys: Vec<u64> =
+            own.iter().flat_map(|node| rows_of(node).iter().map(move |&row| key(node, row))).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        let places_of = |node: &Node| {
+            rows_of(node).iter().map(|&row| keys.partition_point(|&it| it < key(node, row)) as u16).collect()
+        };
+        let places = own.iter().map(places_of).collect();
+        let nodes =
+            keys.iter().map(|&key| Node { body: key as u32 as usize, is_turn: key >> 32 == 1 }).collect();
         Self {
             elements,
             nodes,
             places,
             total: 0.0,
-            gradients: Vec::new(),
+            gradients: Default::default(),
             couplings: Vec::new(),
             pairs: Vec::new(),
         }
@@ -138,8 +140,10 @@ impl Chunk {
         match job {
             Job::Energy => {}
             Job::Forces { .. } => {
-                self.gradients.clear();
-                self.gradients.resize(self.nodes.len(), [0.0; 3]);
+                for parts in &mut self.gradients {
+                    parts.clear();
+                    parts.resize(self.nodes.len(), 0.0);
+                }
             }
             Job::Stiffness { .. } if self.pairs.is_empty() => self.find_couplings(count),
             Job::Stiffness { .. } => self.couplings.iter_mut().for_each(|it| it.slopes = [Mat3::zeros(); 2]),
@@ -148,10 +152,10 @@ impl Chunk {
 
     fn find_couplings(&mut self, count: usize) {
         let mut known = FxHashMap::default();
-        for places in self.places.chunks(count) {
+        for element in 0..self.elements.len() {
             for (row, col) in (0..count).flat_map(|row| (0..=row).map(move |col| (row, col))) {
-                let (nodes, is_diagonal) =
-                    ([places[row].max(places[col]), places[row].min(places[col])], row == col);
+                let [a, b] = [row, col].map(|node| self.places[node][element]);
+                let (nodes, is_diagonal) = ([a.max(b), a.min(b)], row == col);
                 self.pairs.push(*known.entry((nodes, is_diagonal)).or_insert_with(|| {
                     self.couplings.push(Coupling { nodes, is_diagonal, slopes: [Mat3::zeros(); 2] });
                     self.couplings.len() as u32 - 1
@@ -161,23 +165,10 @@ impl Chunk {
     }
 
     fn add_gradients(&mut self, block: &Block, columns: &[f64]) {
-        match block.nodes.len() {
-            4 => self.add_gradients_of(4, block, columns),
-            count => self.add_gradients_of(count, block, columns),
-        }
-    }
-
-    #[inline(always)]
-    fn add_gradients_of(&mut self, count: usize, block: &Block, columns: &[f64]) {
-        let first = block.elements.start - self.elements.start;
-        let (nodes, gradients) = (&columns.as_chunks::<{ 3 * STRIDE }>().0[..count], &mut self.gradients[..]);
-        for (at, places) in
-            (0..block.elements.len().min(BLOCK)).zip(self.places[first * count..].chunks_exact(count))
-        {
-            for (&place, parts) in places.iter().zip(nodes) {
-                let [x, y, z] = &mut gradients[place as usize];
-                (*x, *y, *z) = (*x + parts[at], *y + parts[STRIDE + at], *z + parts[2 * STRIDE + at]);
-            }
+        let (first, len) = (block.elements.start - self.elements.start, block.elements.len().min(BLOCK));
+        let [x, y, z] = &mut self.gradients;
+        for (places, parts) in self.places.iter().zip(columns.as_chunks::<STRIDE>().0.as_chunks::<3>().0) {
+            scatter([&parts[0], &parts[1], &parts[2]], &places[first..][..len], [x, y, z]);
         }
     }
 
@@ -189,13 +180,15 @@ impl Chunk {
                 let [a, b] = [3 * row + at % 3, 3 * col + at / 3];
                 &columns[(a.max(b) * (a.max(b) + 1) / 2 + a.min(b)) * STRIDE..][..STRIDE]
             });
-            for (at, places) in
-                self.places[first * count..].chunks(count).take(block.elements.len()).enumerate()
-            {
+            for at in 0..block.elements.len() {
                 let slopes = Mat3::from_fn(|a, b| entries[3 * b + a][at]);
                 let coupling =
                     &mut self.couplings[self.pairs[(first + at) * count * (count + 1) / 2 + pair] as usize];
-                coupling.slopes[which] += if places[row] < places[col] { slopes.transpose() } else { slopes };
+                coupling.slopes[which] += if self.places[row][first + at] < self.places[col][first + at] {
+                    slopes.transpose()
+                } else {
+                    slopes
+                };
             }
         }
     }

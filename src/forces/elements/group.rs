@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::block::{self, BLOCK, Block, Caller, Runner, State};
-use super::chunk::{CHUNK, Chunk, Job};
+use super::chunk::{Chunk, Job};
 use crate::error::Result;
 use crate::forces::stencil::{Node, Order, Stencil};
 use crate::geometry::parts_of;
-use crate::model::{Elements, Model, Stage};
+use crate::model::{ELEMENTS_IN_CHUNK as CHUNK, Elements, Model, Stage};
 use crate::platform::threads::{self, locked};
 use crate::platform::{budget, simd};
 use crate::thresholds::MIN_ELEMENTS_FOR_THREADS;

@@ -5,6 +5,7 @@ mod chunk;
 mod definite;
 mod group;
 mod rate;
+mod runs;
 
 use std::sync::Arc;
 
@@ -76,10 +77,11 @@ impl ForceElement for ElementPotential {
     fn add_to(&mut self, at: &mut Evaluation, loads: &mut Loads, torques: &mut Torques) -> Result<()> {
         self.power = self.run(at.stage, at.stencils, Job::Forces { damping: self.damping })?;
         for chunk in self.chunks() {
-            for (node, &gradient) in chunk.nodes.iter().zip(&chunk.gradients) {
+            let [x, y, z] = &chunk.gradients;
+            for (((node, &x), &y), &z) in chunk.nodes.iter().zip(x).zip(y).zip(z) {
                 match node.is_turn {
-                    true => torques.add(at.stage, node.body, -Vec3::from(gradient)),
-                    false => loads.add(node.body, -Vec3::from(gradient)),
+                    true => torques.add(at.stage, node.body, -Vec3::new(x, y, z)),
+                    false => loads.add(node.body, -Vec3::new(x, y, z)),
                 }
             }
         }

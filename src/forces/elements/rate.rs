@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::ElementPotential;
-use super::chunk::{Coupling, Job};
+use super::chunk::Job;
 use crate::error::Result;
 use crate::forces::stencil::{Node, Stencils};
 use crate::geometry::{Mat3, Vec3};
@@ -42,7 +42,10 @@ pub(crate) fn fastest_rate(data: &ElementData, stage: &Stage) -> Result<f64> {
         };
         let places: Vec<usize> = chunk.nodes.iter().map(place).collect();
         let finite = chunk.couplings.iter().filter(|it| it.slopes[0].sum().is_finite());
-        couplings.extend(finite.map(|it| (it.nodes.map(|node| places[node as usize]), it)));
+        couplings.extend(
+            finite
+                .map(|it| (it.nodes.map(|node| places[node as usize] as u32), it.is_diagonal, it.slopes[0])),
+        );
     }
     let mut forces: Vec<Vec3> =
         (0..mobilities.len()).map(|at| Vec3::from_fn(|axis, _| scatter(3 * at + axis))).collect();
@@ -55,7 +58,8 @@ pub(crate) fn fastest_rate(data: &ElementData, stage: &Stage) -> Result<f64> {
             return Ok(0.0);
         }
         forces.fill(Vec3::zeros());
-        for &([a, b], Coupling { is_diagonal, slopes: [stiffness, _], .. }) in &couplings {
+        for (nodes, is_diagonal, stiffness) in &couplings {
+            let [a, b] = nodes.map(|node| node as usize);
             forces[a] += stiffness * moves[b];
             if !is_diagonal {
                 forces[b] += stiffness.tr_mul(&moves[a]);

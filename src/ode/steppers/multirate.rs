@@ -8,6 +8,7 @@ use crate::numerics::is_finite;
 use crate::ode::step::{END, START, Step, Stepper, Verdict};
 use crate::ode::vectors::{accumulate, advance};
 use crate::ode::{Division, Inertia, Span, Subflow};
+use crate::platform::simd;
 use crate::text;
 use crate::thresholds::{MAX_ENERGY_ERROR, MAX_RATE_PER_SUBSTEP, MAX_SUBSTEPS};
 
@@ -95,9 +96,16 @@ impl Substep {
         }
 
         // The forces are taken at the velocities that a second kick like the first would give.
-        end[n..].clone_into(&mut self.drifted);
-        accumulate(&mut end[n..], 1.0, &self.kicked);
-        accumulate(&mut end[n..], -1.0, &start[n..]);
+        self.drifted.resize(first.len(), 0.0);
+        simd::widest(
+            #[inline(always)]
+            || {
+                let parts = end[n..].iter_mut().zip(&mut self.drifted).zip(&self.kicked).zip(&start[n..]);
+                for (((rate, drifted), kicked), before) in parts {
+                    (*drifted, *rate) = (*rate, *rate + kicked - before);
+                }
+            },
+        );
         last.resize(first.len(), 0.0);
         system.kick(span.end, end, last)?;
         step.f.count += 1;
@@ -119,15 +127,31 @@ impl Substep {
 
     /// Its error in the energy, and the kinetic energy of its drift.
     fn measure(&self, Inertia { masses, frame, .. }: &Inertia) -> [f64; 2] {
+        const LANES: usize = 8;
         let ([first, last], len) = (&self.accelerations, masses.len());
         let (first, last, frame, kicked) = (&first[..len], &last[..len], &frame[..len], &self.kicked[..len]);
-        let (mut error, mut energy) = (0.0, 0.0);
-        for at in 0..len {
+        let (mut error, mut energy) = ([0.0; LANES], [0.0; LANES]);
+        simd::widest(
+            #[inline(always)]
+            || {
+                let whole = len / LANES;
+                let [m, a, b, v, u] =
+                    [&masses[..], first, last, kicked, frame].map(|all| &all.as_chunks::<LANES>().0[..whole]);
+                for at in 0..whole {
+                    for lane in 0..LANES {
+                        let speed = v[at][lane] - u[at][lane];
+                        error[lane] += m[at][lane] * (b[at][lane] - a[at][lane]) * speed;
+                        energy[lane] += m[at][lane] * speed * speed;
+                    }
+                }
+            },
+        );
+        for at in len / LANES * LANES..len {
             let speed = kicked[at] - frame[at];
-            error += masses[at] * (last[at] - first[at]) * speed;
-            energy += masses[at] * speed * speed;
+            error[0] += masses[at] * (last[at] - first[at]) * speed;
+            energy[0] += masses[at] * speed * speed;
         }
-        [(error * self.span.h).abs() / 8.0, energy / 2.0]
+        [(error.iter().sum::<f64>() * self.span.h).abs() / 8.0, energy.iter().sum::<f64>() / 2.0]
     }
 
     /// The state at `time` within it: the same kicks and drift, with accelerations that are linear in time.
