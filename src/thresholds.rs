@@ -22,8 +22,9 @@ pub const MAX_BODIES_FOR_DOP853: usize = 300_000;
 
 /// An explicit one is so long, in units of the springs' fastest rate. With any damping, up to 2 is stable.
 pub const MAX_RATE_PER_SUBSTEP: f64 = 1.5;
-/// The same at a body on many springs, where only a bound on that rate is known.
-pub const MAX_BOUND_PER_SUBSTEP: f64 = 1.98;
+/// The same for Gershgorin's bound on that rate, at a body on so many springs or more. In a grid with diagonals, no mode
+/// is above 0.87 of the bound, whatever its shape.
+pub const MAX_BOUNDS_PER_SUBSTEP: [(usize, f64); 2] = [(5, 1.98), (8, 2.28)];
 /// It is shortened while its error is above this share of the greatest kinetic energy,
 pub const MAX_ENERGY_ERROR: f64 = 3e-3;
 /// down to so many in a step.

@@ -137,13 +137,22 @@ pub(crate) struct ModelSummary {
     sprung_bodies: usize,
     typical_rate: f64,
     max_rate: f64,
+    /// Whether elements or a thick surface may hit something else. Such contacts are time-stepped, so a high order gains nothing.
+    is_soft_in_contact: bool,
 }
 
 impl ModelSummary {
     fn of(model: &Model) -> Self {
         let (sprung_bodies, typical_rate, max_rate) =
             SpringRates::of(model).map_or((0, 0.0, 0.0), |it| (it.bodies, it.typical_rate, it.max_rate));
-        Self { revision: model.revision, sprung_bodies, typical_rate, max_rate }
+        let surfaces = || model.surfaces.items().iter().filter(|it| !it.options.material.is_ghost);
+        let is_soft =
+            model.element_potentials().next().is_some() || surfaces().any(|it| it.options.thickness > 0.0);
+        let has_obstacles = model.planes.len() > 0
+            || surfaces().count() > 1
+            || model.bodies.items().iter().any(|body| body.rigid().is_some_and(|it| it.shape.is_some()));
+        let is_soft_in_contact = is_soft && has_obstacles;
+        Self { revision: model.revision, sprung_bodies, typical_rate, max_rate, is_soft_in_contact }
     }
 }
 
@@ -180,7 +189,9 @@ impl Policy<'_> {
         let summary =
             (self.model.elastic_links() >= least && may_be_rough(self.settings)).then(|| self.summary())?;
         let rate = if is_kept { 2.0 * summary.max_rate } else { summary.typical_rate };
-        (summary.sprung_bodies >= least && rate * dt > MIN_NETWORK_STIFFNESS).then_some(summary.max_rate)
+        let is_stiff = rate * dt > MIN_NETWORK_STIFFNESS;
+        let is_soft_in_contact = summary.is_soft_in_contact && summary.sprung_bodies >= MIN_NETWORK_SIZE;
+        (summary.sprung_bodies >= least && (is_stiff || is_soft_in_contact)).then_some(summary.max_rate)
     }
 
     /// Whether `auto` takes fixed steps because a tree's forces jump.
@@ -221,6 +232,9 @@ impl Policy<'_> {
         const CURE: &str = "so set `rtol` for an accurate run";
         let reason = match (self.rate_of_stiff_network(), memory.stiff_since()) {
             _ if !matches!(self.settings.integrator, Method::Auto) => return None,
+            (Some(rate), ..) if rate * self.settings.dt <= MIN_NETWORK_STIFFNESS => {
+                format!("a soft thing of many parts may hit something; it is of order 2 and keeps the energy to about 1%, {CURE}")
+            }
             (Some(rate), ..) => format!(
                 "the {} are many and stiff ({} rad/s); it is of order 2 and keeps the energy to about 1%, {CURE}",
 if self.model.elastic_links() > 2 * self.model.springs.len() { "elements" } else { "springs" },

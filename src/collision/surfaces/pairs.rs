@@ -309,7 +309,14 @@ impl NearPairs {
     pub fn approaching(&mut self, surfaces: &Surfaces) -> Result<Vec<(usize, SurfacePair)>> {
         self.refresh(surfaces)?;
         let Self { schedule, pairs, readings, odometers, clearances, .. } = self;
-        let (due, mut all) = (schedule.due(self.longest, |place| pairs[place].reading(readings)), Vec::new());
+        let (due, mut all) = (
+            schedule.due(
+                self.longest,
+                #[inline(always)]
+                |place| pairs[place].reading(readings),
+            ),
+            Vec::new(),
+        );
         for (features, _) in PAIRS.into_iter().take_while(|_| !due.is_empty()) {
             let places: Vec<usize> =
                 due.iter().map(|&it| it as usize).filter(|&it| pairs[it].features == features).collect();

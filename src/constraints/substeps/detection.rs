@@ -55,9 +55,11 @@ impl SubstepContacts {
             self.find_candidates(solver, y)?;
         }
         let (candidates, readings) = (&self.candidates, &self.travel.readings);
-        let due = self.schedule.due(self.travel.longest, |at| {
-            readings[candidates[at].pair.bodies[0]] + readings[candidates[at].pair.bodies[1]]
-        });
+        let due = self.schedule.due(
+            self.travel.longest,
+            #[inline(always)]
+            |at| readings[candidates[at].pair.bodies[0]] + readings[candidates[at].pair.bodies[1]],
+        );
         let due_faces = self.obstacles.due(&self.travel);
         if !is_beyond && due.len() + due_faces.len() > 0 {
             self.read_bodies(solver, span.start, y, false);

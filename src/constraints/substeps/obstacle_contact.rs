@@ -123,7 +123,11 @@ impl ObstacleContact {
 
     pub fn due(&mut self, travel: &Travel) -> Vec<u32> {
         let rows = &self.rows;
-        self.schedule.due(travel.longest, |place| reading(rows[place], &travel.readings))
+        self.schedule.due(
+            travel.longest,
+            #[inline(always)]
+            |place| reading(rows[place], &travel.readings),
+        )
     }
 
     pub fn advance(&mut self, travel: &Travel) {

@@ -2,7 +2,7 @@
 
 use crate::model::Model;
 use crate::source::Location;
-use crate::thresholds::{MAX_BOUND_PER_SUBSTEP, MAX_RATE_PER_SUBSTEP};
+use crate::thresholds::{MAX_BOUNDS_PER_SUBSTEP, MAX_RATE_PER_SUBSTEP};
 
 /// How fast the springs' modes x″ + c x′ + ω² x = 0 are.
 pub(crate) struct SpringRates {
@@ -59,8 +59,10 @@ impl SpringRates {
         let sprung = || (0..sums.len()).filter(|&row| counts[row] > 0);
         let free = || sprung().filter(|&row| inverse_masses[row] > 0.0);
         let mut rates: Vec<f64> = free().map(|row| rate(sums[row])).collect();
-        let share =
-            |row: usize| if degrees[row] > 5 { MAX_RATE_PER_SUBSTEP / MAX_BOUND_PER_SUBSTEP } else { 1.0 };
+        let share = |row: usize| {
+            let limit = MAX_BOUNDS_PER_SUBSTEP.iter().rfind(|it| degrees[row] >= it.0);
+            limit.map_or(1.0, |it| MAX_RATE_PER_SUBSTEP / it.1)
+        };
         let rate_for_substeps = free().map(|row| share(row) * rate(sums[row])).fold(0.0, f64::max);
         let (max_rate, middle) = (rates.iter().copied().fold(0.0, f64::max), rates.len() / 2);
         let typical_rate = *rates.select_nth_unstable_by(middle, f64::total_cmp).1;
