@@ -180,15 +180,12 @@ impl Chunk {
                 let [a, b] = [3 * row + at % 3, 3 * col + at / 3];
                 &columns[(a.max(b) * (a.max(b) + 1) / 2 + a.min(b)) * STRIDE..][..STRIDE]
             });
-            for at in 0..block.elements.len() {
+            let places = self.places[row][first..].iter().zip(&self.places[col][first..]);
+            for (at, (own, other)) in places.take(block.elements.len()).enumerate() {
                 let slopes = Mat3::from_fn(|a, b| entries[3 * b + a][at]);
                 let coupling =
                     &mut self.couplings[self.pairs[(first + at) * count * (count + 1) / 2 + pair] as usize];
-                coupling.slopes[which] += if self.places[row][first + at] < self.places[col][first + at] {
-                    slopes.transpose()
-                } else {
-                    slopes
-                };
+                coupling.slopes[which] += if own < other { slopes.transpose() } else { slopes };
             }
         }
     }

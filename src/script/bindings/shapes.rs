@@ -72,7 +72,7 @@ pub(super) fn register(api: &mut Api) {
         (shape, "volume") => Ok(shape.volume().into()),
         (shape, "center") => Ok(Dynamic::from(shape.center())),
         (shape, "vertices") => listed(shape.vertices(), Dynamic::from),
-        (shape, "triangles") => listed(shape.triangles(), |corners| places(corners.map(|at| at as usize))),
+        (shape, "triangles") => listed(shape.triangles(), places),
         _ => Err(text::unknown("shape property", name, API.names_of("shape"))),
     };
     // Rhai falls back on the indexer for a property, and writes one back after calling a method on it.
