@@ -102,7 +102,6 @@ impl Tree {
     }
 
     /// The place of the item with the least `distance`, which is never less than that of its box from the point.
-    #[cfg(feature = "script")]
     pub fn nearest(&self, point: Vec3, distance: &dyn Fn(usize) -> f64) -> Option<usize> {
         match self {
             Self::Few(all) => {

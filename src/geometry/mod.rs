@@ -11,7 +11,6 @@ mod interior;
 mod manifold;
 mod mass;
 mod mesh;
-#[cfg(feature = "script")]
 pub(crate) mod meshing;
 mod polytope;
 mod proximity;

@@ -20,6 +20,7 @@ mod jacobian_tests;
 mod joints;
 mod keyed;
 mod measures;
+mod mechanisms;
 mod method;
 mod modes;
 mod own_method;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::World;
 use crate::error::{Error, Result};
-use crate::model::{Function, Material, Plane, Thing};
+use crate::model::{ForceId, Function, JointId, Material, Plane, PlaneId, SpringId, Thing};
 
 /// The getter and the setter of each field of a part, from the methods that read and edit the whole.
 macro_rules! fields {
@@ -28,6 +28,26 @@ fn lacks(thing: Thing, what: &str, owners: &str) -> Error {
 
 /// # Parts of any kind
 impl World {
+    /// The rods, ropes, joints and constraints, in order of creation.
+    pub fn joints(&self) -> impl Iterator<Item = JointId> {
+        self.model().joints.ids().iter().copied().filter(|&id| self.contains(id))
+    }
+
+    /// The springs, in order of creation.
+    pub fn springs(&self) -> impl Iterator<Item = SpringId> {
+        self.model().springs.ids().iter().copied().filter(|&id| self.contains(id))
+    }
+
+    /// The planes, in order of creation.
+    pub fn planes(&self) -> impl Iterator<Item = PlaneId> {
+        self.model().planes.ids().iter().copied().filter(|&id| self.contains(id))
+    }
+
+    /// The other forces, and the animations, in order of creation.
+    pub fn forces(&self) -> impl Iterator<Item = ForceId> {
+        self.model().forces.ids().iter().copied().filter(|&id| self.contains(id))
+    }
+
     /// Whether a force acts, or a hook or a probe is called.
     pub fn is_enabled(&self, thing: impl Into<Thing>) -> Result<bool> {
         match thing.into() {

@@ -11,7 +11,7 @@ use crate::numerics::largest;
 use crate::stepping::{Phase, RAPIER, SleepingIsland};
 
 impl World {
-    fn with_compact_state<T>(&self, work: impl FnOnce(ConstraintSolver, &[f64]) -> T) -> T {
+    pub(super) fn with_compact_state<T>(&self, work: impl FnOnce(ConstraintSolver, &[f64]) -> T) -> T {
         let mut motion = self.content.motion.clone();
         motion.compact();
         self.with_fresh_solver(|solver| work(solver, &motion.y))

@@ -38,12 +38,16 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     .writable(|w, id, length, _| w.set_joint_length(id, convert::number("length", &length)?)),
     Property::new(
         "angle",
-        "How far `a` has turned about a hinge, whole turns included, or moved along a slider, from where it was placed, or a bead from the start of its wire; and the rate of that.",
+        "How far `a` has turned about a hinge, whole turns included, or moved along a slider, from where it was placed, or a bead from the start of its wire; and the rate of that. Those of a hinge or a slider are writable: the side of `a` moves, and other joints keep their values, unless they are in a closed loop with it.",
         Joints,
         |w, id| w.joint_angle(id).map(Value::from),
-    ),
-    Property::new("offset", "", Joints, |w, id| w.joint_offset(id).map(Value::from)),
-    Property::new("speed", "", Velocities, |w, id| Ok(w.joint_motion(id)?.1.into())),
+    )
+    .writable(|w, id, angle, _| w.set_joint_angle(id, convert::number("angle", &angle)?)),
+    Property::new("offset", "", Joints, |w, id| w.joint_offset(id).map(Value::from))
+        .writable(|w, id, offset, _| w.set_joint_offset(id, convert::number("offset", &offset)?)),
+    Property::new("speed", "", Velocities, |w, id| Ok(w.joint_motion(id)?.1.into()))
+        .writable(|w, id, speed, _| w.set_joint_speed(id, convert::number("speed", &speed)?)),
+    Property::new("acceleration", "The rate of `speed`.", Forces, |w, id| w.joint_acceleration(id).map(Value::from)),
     Property::new(
         "effort",
         "A torque about a hinge's axis, or a force along a slider's or a wire, on `a`; writable. `b` gets the opposite.",

@@ -15,6 +15,7 @@ mod growth;
 mod hooks;
 mod integrators;
 mod joints;
+mod mechanisms;
 mod meshes;
 mod numerics;
 #[cfg(feature = "pictures")]
@@ -58,6 +59,7 @@ pub(super) fn register(api: &mut Api) {
     meshes::register(api);
     springs::register(api);
     joints::register(api);
+    mechanisms::register(api);
     constraints::register(api);
     forces::register(api);
     variables::register(api);

@@ -114,6 +114,18 @@ pub(super) fn read_tagged<I: Copy + 'static>(property: &Property<I>, owner: &Dyn
     running::holding(owner, |handle| read(property, handle)).map(tagged)
 }
 
+/// What depends on the forces can't be read while they are being worked out.
+pub(super) fn refuse_among_forces(slot: &Arc<WorldSlot>, name: &str) -> Result<()> {
+    match running::resolve(slot).1 {
+        Access::Function(role) if !role.may_read_forces() => {
+            Err(Error::invalid(format!("{} cannot read `{name}`", role.with_article())).with_help(
+                "that depends on the forces being worked out; store it from a hook in `world.data`",
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> {
     if let ("pos", Note::Placed(placement)) = (property.name, &handle.note)
         && let Some(pos) = placement.moved
@@ -123,10 +135,8 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
     let is_dynamic = matches!(property.follows, Follows::OwnVelocity | Follows::Velocities | Follows::Forces);
     if is_dynamic && let (_, Access::Function(role)) = running::resolve(&handle.slot) {
         let refusal = || Error::invalid(format!("{} cannot read `{}`", role.with_article(), property.name));
-        if property.follows == Follows::Forces && !role.may_read_forces() {
-            return Err(refusal().with_help(
-                "that depends on the forces being worked out; store it from a hook in `world.data`",
-            ));
+        if property.follows == Follows::Forces {
+            refuse_among_forces(&handle.slot, property.name)?;
         }
         if !role.may_read_velocity() {
             return Err(refusal()

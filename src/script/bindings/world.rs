@@ -9,12 +9,16 @@ use rhai::Dynamic;
 use super::Follows::*;
 use super::properties::{Property, register_property, register_type};
 use crate::error::{Error, Result};
-use crate::model::{Settings, Value};
+use crate::model::{Settings, Thing, Value};
 use crate::script::api::{API, Api, Args, Receiver};
 use crate::script::handles::{self, Handle, WorldHandle};
 use crate::script::{convert, running};
 use crate::text;
 use crate::world::{Snapshot, World};
+
+fn list(parts: impl Iterator<Item = impl Into<Thing>>) -> Result<Value> {
+    Ok(Value::Array(parts.map(|part| Value::Handle(part.into())).collect()))
+}
 
 pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
     Property::new(
@@ -25,9 +29,13 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
     )
     .writable(|w, (), data, slot| w.set_data(convert::data("world.data", data, slot)?)),
     Property::new("time", "The simulated time.", Itself, |w, ()| Ok(w.time().into())),
-    Property::new("bodies", "An array of the bodies, in order of creation.", Edits, |w, ()| {
-        Ok(Value::Array(w.bodies().map(Value::from).collect()))
+    Property::new("bodies", "An array of those parts, in order of creation.", Edits, |w, ()| {
+        list(w.bodies())
     }),
+    Property::new("joints", "", Edits, |w, ()| list(w.joints())),
+    Property::new("springs", "", Edits, |w, ()| list(w.springs())),
+    Property::new("planes", "", Edits, |w, ()| list(w.planes())),
+    Property::new("forces", "", Edits, |w, ()| list(w.forces())),
     Property::new("energy", "Kinetic plus potential energy.", Velocities, |w, ()| {
         w.energy().map(Value::from)
     }),

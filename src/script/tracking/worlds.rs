@@ -293,6 +293,15 @@ fn get(call: &mut Call) -> RhaiResult<Dynamic> {
 }
 
 fn set(call: &mut Call) -> RhaiResult<Dynamic> {
+    let posed = match &call.name()["set$".len()..] {
+        name @ ("angle" | "offset" | "speed") => {
+            with_owner(call.argument(0), |world, owner, _| match (owner, number(call.argument(1))) {
+                (Some(Thing::Joint(id)), Some(value)) => world.tracks_after_posing(id, name, value),
+                _ => Ok(Vec::new()),
+            })
+        }
+        _ => Ok(Vec::new()),
+    };
     // Its tag has replaced that of a value which Rhai only writes back.
     if call.argument(1).tag() < 0 {
         call.argument_mut(1).set_tag(FROM_GETTER);
@@ -300,6 +309,7 @@ fn set(call: &mut Call) -> RhaiResult<Dynamic> {
     call.then(|call, _| {
         let (name, value) = (&call.name()["set$".len()..], call.argument(1));
         with_owner(call.argument(0), |world, owner, local| {
+            posed?.into_iter().for_each(|(part, name, value)| world.track(Some(part), name, value));
             // A view of `data` has made its changes already.
             let is_view = matches!(name, "data" | "bodies") && !value.is_map();
             let is_writable = (is_kept(name) || matches!(name, "inertia" | "length"))

@@ -209,7 +209,13 @@ impl Stage<'_> {
         }
     }
 
-    /// One of the two, as users read it.
+    /// That of a hinge's angle or a slider's offset.
+    pub fn coordinate_row(&self, id: JointId) -> Option<Row> {
+        let Form::Frames(frames) = &self.mechanics.joint(id)?.1.form else { return None };
+        Sides::new(self, frames).coordinate(frames)
+    }
+
+    /// Its value or its rate, as users read them.
     pub fn read_coordinate(&self, id: JointId, is_speed: bool) -> Option<Scalar> {
         let joint = self.mechanics.joint(id)?.1;
         if !is_speed && matches!(&joint.form, Form::Bead(bead) if bead.curve.is_tracked()) {

@@ -176,6 +176,10 @@ impl Regime {
                 let weight = [mechanics.gravity * stage.frames[row].mass, Triple::ZERO];
                 reactions.loads.0[row][half] + load_on(&reactions, row, |_| true)[half] + weight[half]
             }
+            (Thing::Joint(id), "acceleration") => {
+                let row = stage.coordinate_row(id)?;
+                return Some((row.bias + row.times(&reactions.accelerations)).into());
+            }
             (Thing::Joint(id), "tension") => {
                 let place = mechanics.joint(id)?.0;
                 return Some(

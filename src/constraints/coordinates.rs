@@ -1,0 +1,175 @@
+//! Joint coordinates as rows: to pose a closed loop, and for the efforts that a motion needs.
+
+use super::bodies::six;
+use super::following::follow;
+use super::joints::JointRows;
+use super::{CLOSE, ConstraintSolver, ConstraintSystem, LOOSE, Owner, Row, RowKind};
+use crate::error::{Error, Result};
+use crate::model::{Columns, JointData, JointOptions, Stage};
+use crate::numerics::{Six, largest};
+use crate::platform::budget;
+
+/// A joint by its place, with the value and the rate that its coordinate is to have.
+pub(crate) type Target = (usize, [f64; 2]);
+
+/// These take a compact state, and joints that have a coordinate and are not broken.
+impl ConstraintSolver<'_> {
+    /// The joints' rows, but for limits and motors that may give way. The last are the coordinates of these `joints`,
+    /// as bilateral rows, in place of all that drives them.
+    fn read_coordinates(&mut self, t: f64, y: &[f64], joints: &[usize]) -> Result<ConstraintSystem> {
+        let (cx, mut system, mut coordinates) = (self.cx, ConstraintSystem::default(), Vec::new());
+        let (stage, mut is_listed) = (&Stage::compact(cx, t, y), vec![false; cx.joints.len()]);
+        joints.iter().for_each(|&joint| is_listed[joint] = true);
+        self.read_joints(t, y, &mut system)?;
+        system.rows.retain(|row| {
+            matches!(row.owner, Owner::Joint(joint) if !is_listed[joint])
+                && (row.is_rigid() || matches!(row.kind, RowKind::Effort(_)))
+        });
+        for &index in joints {
+            let (joint, mut rows) = (&cx.joints.items()[index], Vec::new());
+            // An effort has the coordinate's own row.
+            let options = JointOptions { limits: None, motor: None, effort: 1.0, ..joint.options.clone() };
+            let (owner, bodies, may_overshoot) = (Owner::Joint(index), &system.bodies, self.may_overshoot);
+            let mut out =
+                JointRows { stage, forces: self.forces, bodies, may_overshoot, owner, rows: &mut rows };
+            (joint.joint_type().add_rows)(&mut out, &JointData { options, ..joint.clone() })?;
+            let [value, _] = joint.coordinate(cx, stage.motion).unwrap_or_default();
+            for row in rows {
+                match row.kind {
+                    RowKind::Bilateral => system.rows.push(row),
+                    RowKind::Effort(_) => coordinates.push(Row { kind: RowKind::Bilateral, value, ..row }),
+                    _ => {}
+                }
+            }
+        }
+        system.rows.append(&mut coordinates);
+        budget::spend(system.rows.len()).map(|()| system)
+    }
+
+    /// Moves the bodies until the coordinates are as wanted, by Newton's method. The first gets there in short steps, so
+    /// that a loop keeps to its branch. False if it can't.
+    pub fn pose(&mut self, t: f64, y: &mut [f64], targets: &[Target]) -> Result<bool> {
+        /// In radians, or as a share of the joint's size.
+        const STEP: f64 = 0.05;
+        const MAX_STEPS: f64 = 4000.0;
+        const MAX_ROUNDS: usize = 30;
+        let (cx, active, len) = (self.cx, self.constraints.bilateral(), self.cx.body_count());
+        let joints: Vec<usize> = targets.iter().map(|it| it.0).collect();
+        let mut system = self.read_coordinates(t, y, &joints)?;
+        let driven = &system.rows[system.rows.len() - joints.len()];
+        let way = targets[0].1[0] - driven.value;
+        let steps = (way.abs() / (STEP * driven.size())).ceil().max(1.0);
+        if steps > MAX_STEPS {
+            return Err(Error::invalid("a joint in a closed loop can't be moved so far at once")
+                .with_help("set a nearer value first"));
+        }
+        let holds = |row: &&Row| row.kind == RowKind::Bilateral;
+        for left in (0..steps as usize).rev() {
+            cx.host.check_interrupt()?;
+            for round in 0.. {
+                system = self.read_coordinates(t, y, &joints)?;
+                let first = system.rows.len() - joints.len();
+                for (row, (_, [value, rate])) in system.rows[first..].iter_mut().zip(targets) {
+                    (row.value, row.rate) = (row.value - value, row.rate - rate);
+                }
+                system.rows[first].value += way * left as f64 / steps;
+                let rows = system.rows.iter().filter(holds);
+                let worst = largest(rows.clone().map(|row| row.value / row.tolerance));
+                if worst <= CLOSE || (worst <= LOOSE && (left > 0 || round == MAX_ROUNDS)) {
+                    break;
+                }
+                if round == MAX_ROUNDS || !worst.is_finite() {
+                    return Ok(false);
+                }
+                let solved =
+                    self.constraints
+                        .equalities
+                        .solve(&active, true, &system.bodies, rows, |row| -row.value)?;
+                system.shift(cx, solved.moves(), 1.0, y);
+            }
+            let found: Vec<_> = cx.coordinates_in(Columns::compact(y, len)).collect();
+            found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
+        }
+        let (rows, mut changes) =
+            (system.rows.iter().filter(holds), vec![Six::zeros(); system.bodies.frames.len()]);
+        let solved =
+            self.constraints
+                .equalities
+                .solve(&active, false, &system.bodies, rows.clone(), |row| -row.rate)?;
+        solved.moves().for_each(|(body, scaled)| changes[body] = system.bodies.mass.unscale(body, &scaled));
+        system.kick(cx, solved.moves(), y);
+        let speeds = system.bodies.frames.iter().map(|frame| six(frame.vel, frame.omega).amax());
+        let scale = largest(speeds.chain(targets.iter().map(|it| it.1[1])));
+        Ok(largest(rows.map(|row| row.rate + row.times(&changes))) <= 1e-6 * scale)
+    }
+
+    /// The second derivative of a joint's coordinate, where joints and contacts put these `loads` on the bodies.
+    pub fn coordinate_acceleration(
+        &mut self,
+        t: f64,
+        y: &[f64],
+        joint: usize,
+        loads: Vec<Six>,
+    ) -> Result<f64> {
+        let mut system = ConstraintSystem { known_loads: loads, ..self.read_coordinates(t, y, &[joint])? };
+        system.rows.drain(..system.rows.len() - 1);
+        self.accelerate(t, y, &mut system)?;
+        follow(&system.followers, &mut system.bodies, &mut system.rows, &mut Vec::new());
+        Ok(system.rows[0].acceleration(&system.bodies))
+    }
+
+    /// The efforts that give these joints these accelerations.
+    pub fn inverse_dynamics(
+        &mut self,
+        t: f64,
+        y: &[f64],
+        joints: &[usize],
+        wanted: &[f64],
+    ) -> Result<Vec<f64>> {
+        let mut system = self.read_coordinates(t, y, joints)?;
+        self.accelerate(t, y, &mut system)?;
+        follow(&system.followers, &mut system.bodies, &mut system.rows, &mut Vec::new());
+        let first = system.rows.len() - joints.len();
+        system.rows[first..].iter_mut().zip(wanted).for_each(|(row, wanted)| row.bias -= wanted);
+        self.efforts(&system, joints.len())
+    }
+
+    /// Column j has the efforts that give joint j an acceleration of 1, at rest and with no forces.
+    pub fn mass_matrix(&mut self, t: f64, y: &[f64], joints: &[usize]) -> Result<Vec<Vec<f64>>> {
+        budget::reserve(joints.len() * joints.len(), 32)?;
+        let mut system = self.read_coordinates(t, y, joints)?;
+        system.bodies.accelerations = vec![Six::zeros(); system.bodies.frames.len()];
+        let first = system.rows.len() - joints.len();
+        let column = |driven: usize| {
+            self.cx.host.check_interrupt().and_then(|()| budget::spend(system.rows.len()))?;
+            system.rows.iter_mut().enumerate().for_each(|(at, row)| row.bias = -f64::from(at == driven));
+            self.efforts(&system, joints.len())
+        };
+        let columns = (first..first + joints.len()).map(column).collect::<Result<Vec<_>>>()?;
+        // Rounding leaves it not quite symmetric.
+        let row = |i: usize| (0..joints.len()).map(|j| (columns[i][j] + columns[j][i]) / 2.0).collect();
+        Ok((0..joints.len()).map(row).collect())
+    }
+
+    /// The multipliers of so many last rows, where no rigid row accelerates.
+    fn efforts(
+        &mut self,
+        ConstraintSystem { bodies, rows, .. }: &ConstraintSystem,
+        count: usize,
+    ) -> Result<Vec<f64>> {
+        let (active, rigid) = (self.constraints.bilateral(), rows.iter().filter(|row| row.is_rigid()));
+        let solved = self
+            .constraints
+            .equalities
+            .solve(&active, false, bodies, rigid.clone(), |row| -row.acceleration(bodies))?;
+        let mut changes = vec![Six::zeros(); bodies.frames.len()];
+        solved.moves().for_each(|(body, scaled)| changes[body] = bodies.mass.unscale(body, &scaled));
+        let scale = largest(rigid.clone().map(|row| row.acceleration(bodies)));
+        if largest(rigid.map(|row| row.acceleration(bodies) + row.times(&changes))) > 1e-6 * scale {
+            return Err(Error::invalid("these joints can't move independently of each other").with_help(
+                "list only joints that are free to move, and of a closed loop one for each freedom",
+            ));
+        }
+        Ok(solved.multipliers[solved.multipliers.len() - count..].into())
+    }
+}

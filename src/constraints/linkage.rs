@@ -1,0 +1,85 @@
+//! How joints link the bodies: which of them close loops, and what hangs on each of the others.
+
+use crate::model::{End, JointData, Model};
+
+/// A spanning forest. Its nodes are the bodies' rows, and then the *ground*, which stands for all that is not free.
+pub(crate) struct Linkage {
+    /// Each node comes after its parent.
+    order: Vec<usize>,
+    /// By node: its parent, and the joint to that.
+    parents: Vec<Option<(usize, usize)>>,
+    roots: Vec<usize>,
+    /// By joint.
+    pub is_in_loop: Vec<bool>,
+}
+
+impl Linkage {
+    /// Ropes and inequalities link nothing, since they may be slack.
+    pub fn new(model: &Model, inverse_masses: &[f64]) -> Self {
+        let ground = model.body_count();
+        let node = |end: &End| model.row_of(end).filter(|&row| inverse_masses[row] > 0.0).unwrap_or(ground);
+        let holds = |joint: &JointData| !joint.options.is_broken && !joint.joint_type().is_unilateral;
+        let mut edges = Vec::new();
+        for (index, joint) in model.joints.items().iter().enumerate().filter(|it| holds(it.1)) {
+            match joint.kind.has_closure() {
+                // It may read where a body is, as well as how far from another.
+                true => edges.extend(joint.ends.iter().map(|end| ([node(end), ground], index))),
+                false => edges.push(([node(&joint.ends[0]), node(&joint.ends[1])], index)),
+            }
+        }
+        let mut neighbours = vec![Vec::new(); ground + 1];
+        for &([a, b], joint) in &edges {
+            neighbours[a].push((b, joint));
+            neighbours[b].push((a, joint));
+        }
+        let (mut order, mut parents, mut roots) = (Vec::new(), vec![None; ground + 1], vec![0; ground + 1]);
+        let mut depths = vec![usize::MAX; ground + 1];
+        for root in (0..=ground).rev() {
+            if depths[root] != usize::MAX {
+                continue;
+            }
+            let mut next = order.len();
+            (depths[root], roots[root]) = (0, root);
+            order.push(root);
+            while let Some(&at) = order.get(next) {
+                for &(other, joint) in &neighbours[at] {
+                    if depths[other] == usize::MAX {
+                        (depths[other], parents[other], roots[other]) =
+                            (depths[at] + 1, Some((at, joint)), root);
+                        order.push(other);
+                    }
+                }
+                next += 1;
+            }
+        }
+        // Each other edge closes a loop with the paths from its ends to where those meet.
+        let mut is_in_loop = vec![false; model.joints.len()];
+        for ([mut a, mut b], joint) in edges {
+            if parents[a] == Some((b, joint)) || parents[b] == Some((a, joint)) {
+                continue;
+            }
+            is_in_loop[joint] = true;
+            while a != b {
+                let deeper = if depths[a] > depths[b] { &mut a } else { &mut b };
+                let Some((parent, joint)) = parents[*deeper] else { break };
+                (*deeper, is_in_loop[joint]) = (parent, true);
+            }
+        }
+        Self { order, parents, roots, is_in_loop }
+    }
+
+    /// For a joint in no loop, whose first body is in row `a`: the bodies on that side; or, if that side is grounded,
+    /// those on the other. The flag is true for the first.
+    pub fn free_side(&self, joint: usize, a: usize) -> (Vec<usize>, bool) {
+        let mut is_beyond = vec![false; self.parents.len()];
+        for &node in &self.order {
+            is_beyond[node] =
+                self.parents[node].is_some_and(|(parent, via)| via == joint || is_beyond[parent]);
+        }
+        let ground = self.parents.len() - 1;
+        let root = is_beyond.iter().position(|&it| it).map_or(ground, |node| self.roots[node]);
+        let takes_beyond = is_beyond[a] || root == ground;
+        let side = (0..ground).filter(|&row| self.roots[row] == root && is_beyond[row] == takes_beyond);
+        (side.collect(), is_beyond[a] || root != ground)
+    }
+}
