@@ -48,10 +48,12 @@ impl Schedule {
                 let (runs, rest) = self.earliest.as_chunks_mut::<RUN>();
                 let (mut items, first) = (Vec::with_capacity(runs.len() * RUN / 4), runs.len() * RUN);
                 for (place, run) in runs.iter().enumerate() {
-                    let mut mask = 0u64;
-                    for (at, &earliest) in run.iter().enumerate() {
-                        mask |= if earliest < after { 1 << at } else { 0 };
+                    let mut flags = [0; RUN];
+                    for (flag, &earliest) in flags.iter_mut().zip(run) {
+                        *flag = -i8::from(earliest < after);
                     }
+                    let halves = flags.as_chunks().0;
+                    let mut mask = simd::sign_bits(halves[0]) | simd::sign_bits(halves[1]) << 16;
                     while mask != 0 {
                         items.push(place as u32 * RUN as u32 + mask.trailing_zeros());
                         mask &= mask - 1;

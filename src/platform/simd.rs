@@ -54,6 +54,33 @@ pub(crate) fn add_four(sums: &mut [f64], parts: &[f64]) {
     }
 }
 
+/// The lesser of each two; the second, if one is NaN.
+#[inline(always)]
+pub(crate) fn least_of(a: [f32; 4], b: [f32; 4]) -> [f32; 4] {
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code)]
+    // SAFETY: every x86-64 processor has SSE.
+    unsafe {
+        use pulp::bytemuck::cast;
+        cast(std::arch::x86_64::_mm_min_ps(cast(a), cast(b)))
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    std::array::from_fn(|at| if a[at] < b[at] { a[at] } else { b[at] })
+}
+
+/// A bit for each of these that is negative.
+#[inline(always)]
+pub(crate) fn sign_bits(lanes: [i8; 16]) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code)]
+    // SAFETY: every x86-64 processor has SSE2.
+    unsafe {
+        std::arch::x86_64::_mm_movemask_epi8(pulp::bytemuck::cast(lanes)) as u32
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    lanes.iter().rev().fold(0, |bits, &lane| bits << 1 | u32::from(lane < 0))
+}
+
 /// How many numbers come before a new line of the cache. A store across two lines costs far more.
 #[inline(always)]
 pub(crate) fn before_alignment(numbers: &[f64]) -> usize {

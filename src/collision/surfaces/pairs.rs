@@ -50,9 +50,11 @@ impl SurfacePair {
     /// The greatest of these numbers on each side, added up.
     #[inline(always)]
     pub fn reading(&self, of_row: &[f64]) -> f64 {
-        let ([a, b, c, d], most) = (self.rows, |a: f64, b: f64| if a > b { a } else { b });
-        let [a, b, c, d] = [of_row[a as usize], of_row[b as usize], of_row[c as usize], of_row[d as usize]];
-        if self.features == Features::Edges { most(a, b) + most(c, d) } else { a + most(b, most(c, d)) }
+        // The second corner goes to its side without a branch, since the kinds follow no pattern.
+        let (second, most) =
+            (usize::from(self.features == Features::Edges), |a: f64, b: f64| if a > b { a } else { b });
+        let at = |corner: usize| of_row[self.rows[corner] as usize];
+        most(at(0), at(second)) + most(at(second + 1), most(at(2), at(3)))
     }
 }
 

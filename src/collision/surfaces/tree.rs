@@ -5,6 +5,7 @@
 
 use super::{Surfaces, vector_at};
 use crate::geometry::{Bounds, Vec3};
+use crate::platform::simd;
 
 const LANES: usize = 16;
 const LEAF: u32 = 1 << 31;
@@ -34,8 +35,8 @@ impl MovingBox {
 
     #[inline(always)]
     fn with(mut self, other: &Self) -> Self {
-        for (own, &other) in self.0.iter_mut().zip(&other.0) {
-            *own = if *own < other { *own } else { other };
+        for (own, &other) in self.0.as_chunks_mut().0.iter_mut().zip(other.0.as_chunks().0) {
+            *own = simd::least_of(*own, other);
         }
         self
     }
@@ -88,8 +89,8 @@ impl Items {
     /// A bit for each lane that meets the box, and has none of these corners.
     #[inline(always)]
     fn meeting(&self, MovingBox(other): &MovingBox, [a, b]: [u32; 2]) -> u32 {
-        let mut mask = 0;
-        for lane in 0..LANES {
+        let mut flags = [0; LANES];
+        for (lane, flag) in flags.iter_mut().enumerate() {
             let mut is_out = false;
             for side in 0..6 {
                 is_out |= (self.boxes[side][lane] > -other[OPPOSITE[side]])
@@ -98,9 +99,9 @@ impl Items {
             for rows in &self.rows {
                 is_out |= (rows[lane] == a) | (rows[lane] == b);
             }
-            mask |= if is_out { 0 } else { 1 << lane };
+            *flag = i8::from(is_out) - 1;
         }
-        mask & ((1 << self.len) - 1)
+        simd::sign_bits(flags) & ((1 << self.len) - 1)
     }
 }
 
@@ -258,7 +259,7 @@ impl FaceTree {
     pub fn list(&self, [a, b]: [usize; 2], kinds: [Kind; 2], out: &mut Vec<[Item; 2]>) {
         out.clear();
         let both = [[a, b], [b, a]];
-        crate::platform::simd::widest(
+        simd::widest(
             #[inline(always)]
             || {
                 for &[a, b] in &both[..if a == b || kinds[0] == kinds[1] { 1 } else { 2 }] {

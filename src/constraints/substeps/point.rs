@@ -6,19 +6,22 @@
 use crate::constraints::{Loading, PenaltyContact};
 use crate::geometry::{Vec3, across};
 
-/// Up to four particles, or fewer and something that stands still.
+/// Up to four particles, or fewer and something that stands still. A sweep that passes it over reads only the first four fields.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(super) struct PointBlock {
     pub rows: [u32; 4],
     len: usize,
+    /// When the solver last looked at it.
+    pub visit: usize,
+    /// 1 / Σ w² / m; or 0 if it takes no part.
+    pub mass: f64,
     /// The gap is n · Σ w x − `offset`.
     pub weights: [f64; 4],
     pub normal: Vec3,
     offset: f64,
     /// w / m
     responses: [f64; 4],
-    /// 1 / Σ w² / m; or 0 if it takes no part.
-    pub mass: f64,
     /// At rest and in sliding.
     pub friction: [f64; 2],
     /// An error in the gap that does not matter.
@@ -30,8 +33,6 @@ pub(super) struct PointBlock {
     is_closed: bool,
     /// The place of the penalty that has stood for it.
     pub penalty: Option<u32>,
-    /// When the solver last looked at it.
-    pub visit: usize,
 }
 
 /// The velocities of a state, and the part of them that the impulses of point blocks have given.
