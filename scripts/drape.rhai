@@ -2,7 +2,6 @@
 import "std/build" as build;
 
 world.gravity = [0, -9.81, 0];
-world.integrator = "backward_euler";
 world.dt = 1 / 60;
 world.duration = 3;
 

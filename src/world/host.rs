@@ -30,7 +30,7 @@ pub(crate) struct Host {
     pub steppers: OwnSteppers,
     /// With the warnings that it has had.
     on_warning: Mutex<Option<(WarningSink, HashSet<String>)>>,
-    /// Set by each step of a world or a solver.
+    /// Set by each step of a world or a solver, and by work on a mechanism's coordinates.
     pub has_stepped: AtomicBool,
     pub scripts: OnceLock<Weak<dyn Scripts>>,
     /// How many parts but bodies a scene had once it was loaded.
