@@ -1,12 +1,14 @@
 //! Joint coordinates as rows: to pose a closed loop, and for the efforts that a motion needs.
 
+use rustc_hash::FxHashSet;
+
 use super::bodies::six;
 use super::following::follow;
 use super::joints::JointRows;
 use super::{CLOSE, ConstraintSolver, ConstraintSystem, LOOSE, Owner, Row, RowKind};
 use crate::error::{Error, Result};
 use crate::model::{Columns, JointData, JointOptions, Stage};
-use crate::numerics::{Six, largest};
+use crate::numerics::{DisjointSets, Law, Six, largest};
 use crate::platform::budget;
 
 /// A joint by its place, with the value and the rate that its coordinate is to have.
@@ -126,6 +128,7 @@ impl ConstraintSolver<'_> {
         joints: &[usize],
         wanted: &[f64],
     ) -> Result<Vec<f64>> {
+        self.refuse_bounded_rows(t, y, joints)?;
         let mut system = self.read_coordinates(t, y, joints)?;
         self.accelerate(t, y, &mut system)?;
         follow(&system.followers, &mut system.bodies, &mut system.rows, &mut Vec::new());
@@ -137,6 +140,7 @@ impl ConstraintSolver<'_> {
     /// Column j has the efforts that give joint j an acceleration of 1, at rest and with no forces.
     pub fn mass_matrix(&mut self, t: f64, y: &[f64], joints: &[usize]) -> Result<Vec<Vec<f64>>> {
         budget::reserve(joints.len() * joints.len(), 32)?;
+        self.refuse_bounded_rows(t, y, joints)?;
         let mut system = self.read_coordinates(t, y, joints)?;
         system.bodies.accelerations = vec![Six::zeros(); system.bodies.frames.len()];
         let first = system.rows.len() - joints.len();
@@ -149,6 +153,39 @@ impl ConstraintSolver<'_> {
         // Rounding leaves it not quite symmetric.
         let row = |i: usize| (0..joints.len()).map(|j| (columns[i][j] + columns[j][i]) / 2.0).collect();
         Ok((0..joints.len()).map(row).collect())
+    }
+
+    /// Whether a taut rope, a limit or a weak motor holds depends on the motion, so there is no one answer beside them.
+    fn refuse_bounded_rows(&mut self, t: f64, y: &[f64], joints: &[usize]) -> Result<()> {
+        let (mut system, mut sets) = (ConstraintSystem::default(), DisjointSets::new(self.cx.body_count()));
+        self.read_joints(t, y, &mut system)?;
+        let listed: FxHashSet<usize> = joints.iter().copied().collect();
+        let is_listed = |row: &Row| matches!(row.owner, Owner::Joint(joint) if listed.contains(&joint));
+        let free = |row: &Row| {
+            Vec::from_iter(row.entries.iter().map(|it| it.0).filter(|&it| system.bodies.mass.is_free(it)))
+        };
+        for row in system.rows.iter().filter(|row| row.is_rigid()) {
+            free(row).windows(2).for_each(|pair| sets.join(pair[0], pair[1]));
+        }
+        let mechanisms: FxHashSet<usize> = system
+            .rows
+            .iter()
+            .filter(|row| is_listed(row) && row.is_rigid())
+            .flat_map(free)
+            .map(|it| sets.root(it))
+            .collect();
+        let is_bounded = |row: &Row| row.is_touching() || matches!(row.law(1.0, true), Law::Within(_));
+        let mut bounded = system.rows.iter().filter(|row| is_bounded(row) && !is_listed(row));
+        match bounded.find(|row| free(row).into_iter().any(|it| mechanisms.contains(&sets.root(it)))) {
+            Some(row) => Err(Error::invalid(format!(
+                "{} may hold or give way, so the efforts have no one value",
+                system.describe(self.cx, row.owner)
+            ))
+            .with_help(
+                "list a joint that is at a limit or has a `max_force` too, and use a `rod` for a taut rope",
+            )),
+            None => Ok(()),
+        }
     }
 
     /// The multipliers of so many last rows, where no rigid row accelerates.
@@ -167,7 +204,7 @@ impl ConstraintSolver<'_> {
         let scale = largest(rigid.clone().map(|row| row.acceleration(bodies)));
         if largest(rigid.map(|row| row.acceleration(bodies) + row.times(&changes))) > 1e-6 * scale {
             return Err(Error::invalid("these joints can't move independently of each other").with_help(
-                "list only joints that are free to move, and of a closed loop one for each freedom",
+                "list only joints that can move; of a closed loop, one for each freedom, and any with a motor",
             ));
         }
         Ok(solved.multipliers[solved.multipliers.len() - count..].into())

@@ -1,5 +1,8 @@
 //! How joints link the bodies: which of them close loops, and what hangs on each of the others.
 
+use std::collections::VecDeque;
+
+use super::joints::distance::ROPE;
 use crate::model::{End, JointData, Model};
 
 /// A spanning forest. Its nodes are the bodies' rows, and then the *ground*, which stands for all that is not free.
@@ -14,7 +17,7 @@ pub(crate) struct Linkage {
 }
 
 impl Linkage {
-    /// Ropes and inequalities link nothing, since they may be slack.
+    /// Ropes and inequalities close no loop, since they may be slack. What hangs on a rope alone is linked by it.
     pub fn new(model: &Model, inverse_masses: &[f64]) -> Self {
         let ground = model.body_count();
         let node = |end: &End| model.row_of(end).filter(|&row| inverse_masses[row] > 0.0).unwrap_or(ground);
@@ -27,29 +30,34 @@ impl Linkage {
                 false => edges.push(([node(&joint.ends[0]), node(&joint.ends[1])], index)),
             }
         }
-        let mut neighbours = vec![Vec::new(); ground + 1];
-        for &([a, b], joint) in &edges {
-            neighbours[a].push((b, joint));
-            neighbours[b].push((a, joint));
-        }
+        let ropes =
+            model.joints.items().iter().enumerate().filter(|it| it.1.is(&ROPE) && !it.1.options.is_broken);
+        let ropes: Vec<_> =
+            ropes.map(|(index, it)| ([node(&it.ends[0]), node(&it.ends[1])], index)).collect();
+        let [firm, loose] = [&edges, &ropes].map(|edges| {
+            let mut neighbours = vec![Vec::new(); ground + 1];
+            for &([a, b], joint) in edges {
+                neighbours[a].push((a, b, joint));
+                neighbours[b].push((b, a, joint));
+            }
+            neighbours
+        });
         let (mut order, mut parents, mut roots) = (Vec::new(), vec![None; ground + 1], vec![0; ground + 1]);
         let mut depths = vec![usize::MAX; ground + 1];
         for root in (0..=ground).rev() {
             if depths[root] != usize::MAX {
                 continue;
             }
-            let mut next = order.len();
             (depths[root], roots[root]) = (0, root);
             order.push(root);
-            while let Some(&at) = order.get(next) {
-                for &(other, joint) in &neighbours[at] {
-                    if depths[other] == usize::MAX {
-                        (depths[other], parents[other], roots[other]) =
-                            (depths[at] + 1, Some((at, joint)), root);
-                        order.push(other);
-                    }
+            let (mut joints, mut ropes) = (VecDeque::from(firm[root].clone()), loose[root].clone());
+            while let Some((from, to, joint)) = joints.pop_front().or_else(|| ropes.pop()) {
+                if depths[to] == usize::MAX {
+                    (depths[to], parents[to], roots[to]) = (depths[from] + 1, Some((from, joint)), root);
+                    order.push(to);
+                    joints.extend(&firm[to]);
+                    ropes.extend(&loose[to]);
                 }
-                next += 1;
             }
         }
         // Each other edge closes a loop with the paths from its ends to where those meet.

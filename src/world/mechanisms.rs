@@ -54,14 +54,14 @@ impl World {
         self.with_compact_state(|mut solver, y| solver.coordinate_acceleration(self.time(), y, joint, loads))
     }
 
-    /// The mass matrix in these joints' coordinates, by rows. A joint that is not listed moves freely.
+    /// The mass matrix in these joints' coordinates, by rows. A joint that is not listed moves freely, or as its motor says.
     pub fn mass_matrix(&self, joints: &[JointId]) -> Result<Vec<Vec<f64>>> {
         let rows = self.rows_of_coordinates(joints)?;
         self.with_compact_state(|mut solver, y| solver.mass_matrix(self.time(), y, &rows))
     }
 
     /// The efforts that give these joints these accelerations now, against gravity and the other forces. Contacts are left
-    /// out, as are these joints' own limits, motors and efforts. A joint that is not listed moves freely.
+    /// out, as are these joints' own limits, motors and efforts. A joint that is not listed moves freely, or as its motor says.
     pub fn inverse_dynamics(&self, joints: &[JointId], accelerations: &[f64]) -> Result<Vec<f64>> {
         let rows = self.rows_of_coordinates(joints)?;
         all_finite("accelerations", accelerations)?;
@@ -104,6 +104,13 @@ impl World {
         let mut motion = self.content.motion.clone();
         motion.compact();
         let (model, joint) = (self.model(), self.joint(id)?);
+        if !joint.bodies().filter_map(|body| model.bodies.find(body)).any(|row| self.is_free(row)) {
+            return Err(Error::invalid(format!(
+                "{} joins nothing that can move",
+                model.describe_joint(joint)
+            ))
+            .with_help("its bodies are fixed or animated"));
+        }
         if linkage.is_in_loop[row] {
             let held = model.joints.items().iter().enumerate();
             let held = held.filter(|&(at, joint)| !linkage.is_in_loop[at] && !joint.options.is_broken);
@@ -112,9 +119,8 @@ impl World {
             if !self.with_fresh_solver(|mut solver| solver.pose(self.time(), &mut motion.y, &targets))? {
                 let message =
                     format!("{} is in a closed loop that can't follow it there", model.describe_joint(joint));
-                return Err(
-                    Error::invalid(message).with_help("the loop is rigid, or this is beyond its reach")
-                );
+                return Err(Error::invalid(message)
+                    .with_help("the loop is rigid, or this is beyond its reach or at a dead point"));
             }
         } else {
             let changes = [0, 1].map(|at| Scalar::from(wanted[at] - now[at]));

@@ -42,7 +42,7 @@ impl World {
         Ok(found)
     }
 
-    fn is_free(&self, row: usize) -> bool {
+    pub(super) fn is_free(&self, row: usize) -> bool {
         self.with_workspace(|it, _| it.forces.inverse_masses[row] > 0.0)
     }
 

@@ -12,7 +12,7 @@ use crate::script::running::WorldSlot;
 pub(super) fn register(api: &mut Api) {
     api.method(
         "world.mass_matrix(joints)",
-        "The mass matrix in the coordinates of an array of hinges, sliders and beads. A joint that is not listed moves freely.",
+        "The mass matrix in the coordinates of an array of hinges, sliders and beads. A joint that is not listed moves freely, or as its motor says.",
         |this: &WorldHandle, args| {
             let given = args.take(0);
 super::properties::refuse_among_forces(&this.slot, "mass_matrix")?;

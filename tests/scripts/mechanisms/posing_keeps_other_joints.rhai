@@ -105,4 +105,23 @@ for round in 0..6 {
     w.run(2);
     assert_close(pivot.angle, -atan(0.2), 1e-7);
 }
+// A load on a rope goes along. While the rope is taut, or a joint that is not listed is at its limit, the efforts are refused.
+{
+    let w = new_world(#{ gravity: [0, -10, 0] });
+    let arm = w.body(#{ pos: [1, 0] });
+    let shoulder = w.hinge(arm, #{ point: [0, 0] });
+    let load = w.particle(#{ pos: [1, -1] });
+    let rope = w.rope(arm, load);
+    shoulder.angle = PI / 2;
+    assert_close(load.pos, [1, 1, 0], 1e-12);
+    shoulder.angle = 0;
+    assert_throws(|| w.inverse_dynamics([shoulder], [0]), "may hold or give way");
+    rope.length = 2;
+    assert_close(w.inverse_dynamics([shoulder], [0]), [10], 1e-9);
+    let elbow = w.hinge(w.body(#{ pos: [2, 0] }), arm, #{ point: [1, 0], limits: [0, 1] });
+    assert_throws(|| w.mass_matrix([shoulder]), "may hold or give way");
+    assert_close(w.inverse_dynamics([shoulder, elbow], [0, 0]), [30, 10], 1e-9);
+    let stuck = w.hinge(w.body(#{ fixed: true }));
+    assert_throws(|| { stuck.angle = 1; }, "nothing that can move");
+}
 world.duration = 0;
