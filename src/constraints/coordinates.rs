@@ -2,17 +2,24 @@
 
 use rustc_hash::FxHashSet;
 
-use super::bodies::six;
+use super::bodies::{Bodies, six};
 use super::following::follow;
 use super::joints::JointRows;
 use super::{CLOSE, ConstraintSolver, ConstraintSystem, LOOSE, Owner, Row, RowKind};
 use crate::error::{Error, Result};
-use crate::model::{Columns, JointData, JointOptions, Stage};
-use crate::numerics::{DisjointSets, Law, Six, largest};
+use crate::model::{JointData, JointOptions, Stage};
+use crate::numerics::{DisjointSets, Equalities, Law, Six, largest};
 use crate::platform::budget;
 
 /// A joint by its place, with the value and the rate that its coordinate is to have.
 pub(crate) type Target = (usize, [f64; 2]);
+
+/// M⁻¹ Jᵀ λ
+fn changes_by_body(solved: &Equalities, bodies: &Bodies) -> Vec<Six> {
+    let mut changes = vec![Six::zeros(); bodies.frames.len()];
+    solved.moves().for_each(|(body, scaled)| changes[body] = bodies.mass.unscale(body, &scaled));
+    changes
+}
 
 /// These take a compact state, and joints that have a coordinate and are not broken.
 impl ConstraintSolver<'_> {
@@ -55,7 +62,7 @@ impl ConstraintSolver<'_> {
         const STEP: f64 = 0.05;
         const MAX_STEPS: f64 = 4000.0;
         const MAX_ROUNDS: usize = 30;
-        let (cx, active, len) = (self.cx, self.constraints.bilateral(), self.cx.body_count());
+        let (cx, active) = (self.cx, self.constraints.bilateral());
         let joints: Vec<usize> = targets.iter().map(|it| it.0).collect();
         let mut system = self.read_coordinates(t, y, &joints)?;
         let driven = &system.rows[system.rows.len() - joints.len()];
@@ -89,16 +96,14 @@ impl ConstraintSolver<'_> {
                         .solve(&active, true, &system.bodies, rows, |row| -row.value)?;
                 system.shift(cx, solved.moves(), 1.0, y);
             }
-            let found: Vec<_> = cx.coordinates_in(Columns::compact(y, len)).collect();
-            found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
+            cx.update_coordinates(y);
         }
-        let (rows, mut changes) =
-            (system.rows.iter().filter(holds), vec![Six::zeros(); system.bodies.frames.len()]);
+        let rows = system.rows.iter().filter(holds);
         let solved =
             self.constraints
                 .equalities
                 .solve(&active, false, &system.bodies, rows.clone(), |row| -row.rate)?;
-        solved.moves().for_each(|(body, scaled)| changes[body] = system.bodies.mass.unscale(body, &scaled));
+        let changes = changes_by_body(solved, &system.bodies);
         system.kick(cx, solved.moves(), y);
         let speeds = system.bodies.frames.iter().map(|frame| six(frame.vel, frame.omega).amax());
         let scale = largest(speeds.chain(targets.iter().map(|it| it.1[1])));
@@ -199,8 +204,7 @@ impl ConstraintSolver<'_> {
             .constraints
             .equalities
             .solve(&active, false, bodies, rigid.clone(), |row| -row.acceleration(bodies))?;
-        let mut changes = vec![Six::zeros(); bodies.frames.len()];
-        solved.moves().for_each(|(body, scaled)| changes[body] = bodies.mass.unscale(body, &scaled));
+        let changes = changes_by_body(solved, bodies);
         let scale = largest(rigid.clone().map(|row| row.acceleration(bodies)));
         if largest(rigid.map(|row| row.acceleration(bodies) + row.times(&changes))) > 1e-6 * scale {
             return Err(Error::invalid("these joints can't move independently of each other").with_help(

@@ -3,7 +3,7 @@
 use super::conflict::CANNOT_FOLLOW;
 use super::{ActiveSet, ConstraintSolver, ConstraintSystem, EqualitySolver, Row, RowKind, active_rows};
 use crate::error::{Error, Result};
-use crate::model::{Columns, read_spin, write_spin};
+use crate::model::{read_spin, write_spin};
 use crate::numerics::{Law, is_finite, largest};
 
 /// A projection goes on until the worst row is within this share of its tolerance.
@@ -37,8 +37,7 @@ impl ConstraintSolver<'_> {
                 _ => Err(solver.failure(active, t, system)),
             })?;
         }
-        let found: Vec<_> = self.cx.coordinates_in(Columns::compact(y, len)).collect();
-        found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
+        self.cx.update_coordinates(y);
         Ok(())
     }
 

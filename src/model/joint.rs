@@ -127,6 +127,13 @@ impl JointData {
 }
 
 impl Model {
+    /// Gives each integrated coordinate of a compact state the value that the bodies give it.
+    pub fn update_coordinates(&self, y: &mut [f64]) {
+        let len = self.body_count();
+        let found: Vec<_> = self.coordinates_in(Columns::compact(y, len)).collect();
+        found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
+    }
+
     /// The slot of each integrated coordinate, with the value and the rate that the bodies give it.
     pub fn coordinates_in<'a>(&'a self, motion: Columns<'a>) -> impl Iterator<Item = (usize, [f64; 2])> + 'a {
         let joints = self.joints.items().iter().filter(|joint| joint.kind.integrates_coordinate());

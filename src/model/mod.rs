@@ -107,6 +107,11 @@ impl Model {
         self.joints.iter().filter(|(_, joint)| !joint.options.is_broken)
     }
 
+    /// Whether any surface that collides has a thickness.
+    pub fn has_thick_surfaces(&self) -> bool {
+        self.surfaces.items().iter().any(|it| it.options.thickness > 0.0 && !it.options.material.is_ghost)
+    }
+
     /// The `element_potential`s that act.
     pub fn element_potentials(&self) -> impl Iterator<Item = (&ForceData, &ElementData, &Elements)> {
         self.forces.items().iter().filter_map(|force| match &force.effect {

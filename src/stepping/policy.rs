@@ -145,11 +145,10 @@ impl ModelSummary {
     fn of(model: &Model) -> Self {
         let (sprung_bodies, typical_rate, max_rate) =
             SpringRates::of(model).map_or((0, 0.0, 0.0), |it| (it.bodies, it.typical_rate, it.max_rate));
-        let surfaces = || model.surfaces.items().iter().filter(|it| !it.options.material.is_ghost);
-        let is_soft =
-            model.element_potentials().next().is_some() || surfaces().any(|it| it.options.thickness > 0.0);
+        let surfaces = model.surfaces.items().iter().filter(|it| !it.options.material.is_ghost);
+        let is_soft = model.element_potentials().next().is_some() || model.has_thick_surfaces();
         let has_obstacles = model.planes.len() > 0
-            || surfaces().count() > 1
+            || surfaces.count() > 1
             || model.bodies.items().iter().any(|body| body.rigid().is_some_and(|it| it.shape.is_some()));
         let is_soft_in_contact = is_soft && has_obstacles;
         Self { revision: model.revision, sprung_bodies, typical_rate, max_rate, is_soft_in_contact }

@@ -73,10 +73,6 @@ pub(crate) struct Surfaces {
     around: Vec<SmallVec<[u32; 8]>>,
 }
 
-fn has_thick_surfaces(model: &crate::model::Model) -> bool {
-    model.surfaces.items().iter().any(|it| it.options.thickness > 0.0 && !it.options.material.is_ghost)
-}
-
 impl Surfaces {
     pub fn new(cx: &Context, inverse_masses: &[f64]) -> Self {
         let mut all = Self::default();
@@ -86,7 +82,7 @@ impl Surfaces {
             return all;
         }
         all.find_obstacles(cx, inverse_masses, &mut colliding().flat_map(|it| it.1.rows(cx)));
-        if all.obstacles.is_empty() && !has_thick_surfaces(cx) {
+        if all.obstacles.is_empty() && !cx.has_thick_surfaces() {
             return Self::default();
         }
         colliding().for_each(|(id, surface)| all.add_sheet(cx, Thing::from(id).number(), surface));

@@ -13,6 +13,9 @@ use crate::platform::threads::{self, locked};
 use crate::platform::{budget, simd};
 use crate::thresholds::MIN_ELEMENTS_FOR_THREADS;
 
+// The hoisted values are laid out by blocks, so each chunk must start one.
+const _: () = assert!(CHUNK.is_multiple_of(BLOCK));
+
 pub(super) struct Group {
     pub stencil: usize,
     /// With its place there.

@@ -15,7 +15,7 @@ pub(super) fn register(api: &mut Api) {
         "The mass matrix in the coordinates of an array of hinges, sliders and beads. A joint that is not listed moves freely, or as its motor says.",
         |this: &WorldHandle, args| {
             let given = args.take(0);
-super::properties::refuse_among_forces(&this.slot, "mass_matrix")?;
+            super::properties::refuse_among_forces(&this.slot, "mass_matrix")?;
             this.read(|world, slot| Ok(convert::to_dynamic(Value::Matrix(world.mass_matrix(&joints(&given, slot)?)?), slot)))
         },
     );

@@ -8,7 +8,6 @@ use super::{Doubts, ELASTIC_RESTITUTION, MAX_ERROR, Moment, sort_into_islands};
 use crate::collision::Manifolds;
 use crate::constraints::{ConstraintSolver, ConstraintSystem, halves, write_rate};
 use crate::error::Result;
-use crate::model::Columns;
 use crate::numerics::{ConeLaw, Five, Six};
 
 pub(super) struct SecondHalf {
@@ -104,8 +103,7 @@ impl SecondHalf {
         cx.layout(len)
             .variables()
             .for_each(|at| y[at] += h / 2.0 * (rates[at - 3 * len] - start.rates[at - 3 * len]));
-        let found: Vec<_> = cx.coordinates_in(Columns::compact(&y, len)).collect();
-        found.into_iter().for_each(|(slot, [coordinate, _])| y[6 * len + slot] = coordinate);
+        cx.update_coordinates(&mut y);
         solver.forces.prescribe(cx, t, &mut y)?;
         Ok(Some(Self { manifolds, contacts, solution, bounce_rate, y }))
     }
