@@ -17,7 +17,7 @@ import { UNTURNED, add, clamp, mix, rotate, times, unit } from "./math.js";
  * @typedef {{ centre: Vec, half: Vec, radius: number, flat: number | null, angles: Vec, light: Vec, grid: number, strain: number, speed: number }} Framing
  * @typedef {[positions: number[], normals: number[], triangles: number[]]} Geometry
  * @typedef {{ times: number[], instances: Instance[], links: Link[], sheets: Sheet[], floors: Floor[], wires: (Span & { points: Vec[] })[],
- *   charts: Chart[], framing: Framing, trajectories: Trajectory[], geometries: Geometry[] }} Animation
+ *   charts: Chart[], framing: Framing, upright: Vec, trajectories: Trajectory[], geometries: Geometry[] }} Animation
  */
 
 /** @type {(packed: Blob) => Promise<Animation>} */

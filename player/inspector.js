@@ -33,6 +33,13 @@ export function pick(pose, camera, [x, y]) {
 
 const ROWS = [["pos", "pos (m)"], ["vel", "vel (m/s)"], ["rot", "rot (w x y z)"], ["omega", "omega (1/s)"]];
 
+/** Undoes the turn that has put up along y, for a vector or a quaternion. @type {(upright: Vec, parts: Vec) => Vec} */
+function inWorldAxes([x, y, z, w], parts) {
+  if (parts.length === 3) return rotate([-x, -y, -z, w], parts);
+  const [a, b, c, d] = parts;
+  return [w * a - d * x - y * c + z * b, w * b - d * y - z * a + x * c, w * c - d * z - x * b + y * a, w * d + x * a + y * b + z * c];
+}
+
 /** At the frame, and not between two. @type {(holder: HTMLElement, pose: Pose, selected: number | null) => void} */
 export function showBody(holder, { animation, moment: { frame } }, selected) {
   if (selected === null) return holder.replaceChildren(make("p", {}, animation.trajectories.length > 0 ? "Click a body to read its state." : ""));
@@ -40,7 +47,7 @@ export function showBody(holder, { animation, moment: { frame } }, selected) {
   const rows = ROWS.filter(([name]) => trajectory.tracks[name]).flatMap(([name, label]) => {
     // Digits below the track's grid would be noise.
     const grain = 10 ** Math.ceil(Math.log10(trajectory.tracks[name].step));
-    const parts = sample(trajectory, name, { frame, share: 0 }).map((part) => format(grain > 0 ? Math.round(part / grain) * grain : part, 5));
+    const parts = inWorldAxes(animation.upright, sample(trajectory, name, { frame, share: 0 })).map((part) => format(grain > 0 ? Math.round(part / grain) * grain : part, 5));
     return [make("dt", {}, label), make("dd", {}, (name === "rot" ? [parts[3], ...parts.slice(0, 3)] : parts).join(", "))];
   });
   const isThere = frame >= trajectory.first && frame < trajectory.first + trajectory.count;

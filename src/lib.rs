@@ -43,8 +43,8 @@ pub use curve::{Curve, CurveValue, Ends, Outside, Points, Spacing};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use geometry::{Mat3, Quat, Shape, Vec3};
 pub use model::{
-    BodyId, Element, ForceId, HookId, JointId, Material, Motor, Plane, PlaneId, Sampling, SpringId,
-    SurfaceId, SurfaceOptions, Targets, Thing, Value, VariableId,
+    BodyId, Element, ForceId, HookId, JointId, JointSpring, Material, Motor, Plane, PlaneId, Sampling, Servo,
+    Signal, SpringId, SurfaceId, SurfaceOptions, Targets, Thing, Value, VariableId,
 };
 /// The version whose types stand in ours.
 pub use nalgebra;
@@ -63,8 +63,8 @@ pub use rhai;
 pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyState, Component, Equations, Gravitation, History, Integrator, Joint, Modes, Particle,
-    Reading, RigidBody, Snapshot, Spring, World,
+    Anchor, BodyState, Component, Equations, Gravitation, History, Integrator, Joint, LoadedModel,
+    ModelOptions, Modes, Particle, Reading, RigidBody, Snapshot, Spring, World,
 };
 
 #[cfg(all(doctest, feature = "script"))]

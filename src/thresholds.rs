@@ -91,6 +91,13 @@ pub const MAX_CONTACTS_FOR_SHORT_STEPS: usize = 16;
 /// Under `auto`, so does a step of bodies with joints and contacts, if over so many would fit in `dt`.
 pub const MAX_STEPS_OF_MECHANISM: f64 = 25.0;
 
+// Machines, whose joints have servos, damping, armature or gears.
+
+/// From so many joint axes on, `auto` time-steps one in joint coordinates if it may hit something, or is stiff.
+pub const MIN_AXES_OF_LARGE_MACHINE: usize = 12;
+/// It is stiff if the rate of a servo or of damping, times `dt`, is above this.
+pub const MIN_MACHINE_STIFFNESS: f64 = 10.0;
+
 // The accuracy of contact, which costs more than in proportion to the contact points.
 
 /// Up to so many, an event-driven step solves for forces to 1e-12, and beyond to 1e-10.

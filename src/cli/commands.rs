@@ -20,7 +20,7 @@ pub(super) struct Script {
 }
 
 impl Script {
-    /// A file, `example:NAME`, or `-` for standard input.
+    /// A file, `example:NAME`, or `-` for standard input. A model file gets a script that loads it.
     pub fn read(scene: &Path) -> Result<Self> {
         let name = scene.to_string_lossy();
         Ok(match name.strip_prefix("example:") {
@@ -28,6 +28,15 @@ impl Script {
             None if name == "-" => {
                 let read = || files::read_source_from(std::io::stdin(), Path::new("<stdin>"));
                 Self { source: super::signals::while_idle(read)?, path: None }
+            }
+            None if is_model(scene) => {
+                files::read_bytes(scene)?;
+                let file = serde_json::Value::from(scene.file_name().unwrap_or_default().to_string_lossy());
+                let text = format!("world.gravity = [0, 0, -9.81];\nworld.load_model({file});\n");
+                Self {
+                    source: Source::new(scene.with_extension("rhai").display().to_string(), &text),
+                    path: Some(scene.into()),
+                }
             }
             None => {
                 let offer_example = |error: Error| match examples::find(&name) {
@@ -100,6 +109,12 @@ impl Script {
     pub fn run_in(&self, session: &mut Session) -> Result<()> {
         session.run(&self.source, self.path.as_deref()).map(drop)
     }
+}
+
+fn is_model(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| {
+        ["urdf", "xml", "mjcf", "xacro"].iter().any(|it| ending.eq_ignore_ascii_case(it))
+    })
 }
 
 fn is_script(file: &Path) -> bool {

@@ -115,7 +115,7 @@ impl Colliders {
         }
         let linked = if targets.is_empty() { FxHashSet::default() } else { linked_rows(cx) };
         let materials = || (0..solids.len()).map(|at| model.material_at(at));
-        let has_groups = materials().any(|material| material.group.is_some());
+        let has_groups = materials().any(|material| material.is_filtered());
         let fixed = targets.iter().copied().filter(|&row| bodies[row].fixed && bodies[row].rigid().is_some());
         let fixed =
             FixedBodies::new(fixed.collect(), materials().take_while(|_| has_groups).cloned().collect());
@@ -180,7 +180,7 @@ impl Colliders {
     /// How far its surface moves when it turns by a radian, at the most. A ball's stays where it is.
     pub fn swing(&self, body: usize) -> f64 {
         match self.solid(body).pieces() {
-            [piece] if piece.convex.is_ball() => 0.0,
+            [piece] if piece.convex.is_ball() && piece.pose.pos == Vec3::zeros() => 0.0,
             _ => self.reach(body),
         }
     }
@@ -244,7 +244,7 @@ pub(crate) fn refuse_heap_at_one_place(cx: &Context, motion: Columns) -> Result<
     }
     let mut counts = rustc_hash::FxHashMap::default();
     for (row, body) in cx.bodies.items().iter().enumerate() {
-        if is_target(cx, body) && !body.fixed && body.material().group.is_none() {
+        if is_target(cx, body) && !body.fixed && !body.material().is_filtered() {
             let pos = motion.pos(row);
             let count = counts.entry(<[f64; 3]>::from(pos).map(f64::to_bits)).or_insert(0);
             *count += 1;

@@ -14,8 +14,13 @@ pub(crate) fn has_loops(
     let node = |body: Option<usize>| {
         body.filter(|&body| body < ground && inverse_masses[body] > 0.0).unwrap_or(ground)
     };
-    let joints =
-        model.whole_joints().map(|(_, joint)| [0, 1].map(|side| model.row_of(joint.ends.get(side)?)));
+    let joints = model
+        .joints
+        .items()
+        .iter()
+        .enumerate()
+        .filter(|(place, it)| !it.options.is_broken && model.leads(*place));
+    let joints = joints.map(|(_, joint)| [0, 1].map(|side| model.row_of(joint.ends.get(side)?)));
     let mut islands = DisjointSets::new(ground + 1);
     joints.chain(more.map(|link| link.map(Some))).any(|link| {
         let [a, b] = link.map(|body| islands.root(node(body)));

@@ -33,7 +33,7 @@ impl FixedBodies {
     /// Of a body that is not one of them. `None` if it is the first with a group.
     pub fn set_material(&mut self, row: usize, is_new: bool, material: &Material) -> Option<()> {
         if self.materials.is_empty() {
-            return material.group.is_none().then_some(());
+            return (!material.is_filtered()).then_some(());
         }
         self.materials.splice(row..row + usize::from(!is_new), [material.clone()]);
         Some(())

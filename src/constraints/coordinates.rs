@@ -7,7 +7,7 @@ use super::following::follow;
 use super::joints::JointRows;
 use super::{CLOSE, ConstraintSolver, ConstraintSystem, LOOSE, Owner, Row, RowKind};
 use crate::error::{Error, Result};
-use crate::model::{JointData, JointOptions, Stage};
+use crate::model::Stage;
 use crate::numerics::{DisjointSets, Equalities, Law, Six, largest};
 use crate::platform::budget;
 
@@ -17,7 +17,7 @@ pub(crate) type Target = (usize, [f64; 2]);
 /// M⁻¹ Jᵀ λ
 fn changes_by_body(solved: &Equalities, bodies: &Bodies) -> Vec<Six> {
     let mut changes = vec![Six::zeros(); bodies.frames.len()];
-    solved.moves().for_each(|(body, scaled)| changes[body] = bodies.mass.unscale(body, &scaled));
+    bodies.mass.motions(solved.moves()).for_each(|(body, change)| changes[body] = change);
     changes
 }
 
@@ -26,32 +26,29 @@ impl ConstraintSolver<'_> {
     /// The joints' rows, but for limits and motors that may give way. The last are the coordinates of these `joints`,
     /// as bilateral rows, in place of all that drives them.
     fn read_coordinates(&mut self, t: f64, y: &[f64], joints: &[usize]) -> Result<ConstraintSystem> {
-        let (cx, mut system, mut coordinates) = (self.cx, ConstraintSystem::default(), Vec::new());
-        let (stage, mut is_listed) = (&Stage::compact(cx, t, y), vec![false; cx.joints.len()]);
-        joints.iter().for_each(|&joint| is_listed[joint] = true);
-        self.read_joints(t, y, &mut system)?;
-        system.rows.retain(|row| {
-            matches!(row.owner, Owner::Joint(joint) if !is_listed[joint])
-                && (row.is_rigid() || matches!(row.kind, RowKind::Effort(_)))
-        });
-        for &index in joints {
-            let (joint, mut rows) = (&cx.joints.items()[index], Vec::new());
-            // An effort has the coordinate's own row.
-            let options = JointOptions { limits: None, motor: None, effort: 1.0, ..joint.options.clone() };
-            let (owner, bodies, may_overshoot) = (Owner::Joint(index), &system.bodies, self.may_overshoot);
-            let mut out =
-                JointRows { stage, forces: self.forces, bodies, may_overshoot, owner, rows: &mut rows };
-            (joint.joint_type().add_rows)(&mut out, &JointData { options, ..joint.clone() })?;
-            let [value, _] = joint.coordinate(cx, stage.motion).unwrap_or_default();
-            for row in rows {
-                match row.kind {
-                    RowKind::Bilateral => system.rows.push(row),
-                    RowKind::Effort(_) => coordinates.push(Row { kind: RowKind::Bilateral, value, ..row }),
-                    _ => {}
-                }
-            }
+        let (cx, mut system) = (self.cx, ConstraintSystem::default());
+        let mut passive: Vec<bool> =
+            cx.joints.items().iter().map(|it| it.options.actuator.is_some()).collect();
+        joints.iter().for_each(|&joint| passive[joint] = true);
+        let stage = &Stage::compact(cx, t, y);
+        self.forces.follow_masses(stage.motion);
+        system.bodies.read(stage, self.forces, &self.constraints.colliders.planes);
+        let mut out = JointRows {
+            passive: &passive,
+            ..JointRows::new(stage, self.forces, &system.bodies, self.may_overshoot, &mut system.rows)
+        };
+        out.add_joints(true)?;
+        let mut coordinates = out.coordinates;
+        system.rows.retain(|row| row.is_rigid() || matches!(row.kind, RowKind::Effort(_)));
+        for &joint in joints {
+            let lacking = || {
+                Error::invalid(format!(
+                    "{} acts on a joint that is broken",
+                    cx.describe_joint(&cx.joints.items()[joint])
+                ))
+            };
+            system.rows.push(coordinates[joint].take().ok_or_else(lacking)?);
         }
-        system.rows.append(&mut coordinates);
         budget::spend(system.rows.len()).map(|()| system)
     }
 
@@ -206,7 +203,10 @@ impl ConstraintSolver<'_> {
             .solve(&active, false, bodies, rigid.clone(), |row| -row.acceleration(bodies))?;
         let changes = changes_by_body(solved, bodies);
         let scale = largest(rigid.clone().map(|row| row.acceleration(bodies)));
-        if largest(rigid.map(|row| row.acceleration(bodies) + row.times(&changes))) > 1e-6 * scale {
+        if largest(
+            rigid.filter(|row| !row.is_armature()).map(|row| row.acceleration(bodies) + row.times(&changes)),
+        ) > 1e-6 * scale
+        {
             return Err(Error::invalid("these joints can't move independently of each other").with_help(
                 "list only joints that can move; of a closed loop, one for each freedom, and any with a motor",
             ));

@@ -132,7 +132,10 @@ impl EqualitySolver {
                         .is_free(*body)
                         .then(|| bodies.mass.scale(*body, &(entry + friction.sum::<Six>())))
                 };
-                self.systems[0].pushes.extend(row.entries.iter().enumerate().filter_map(push));
+                match row.is_armature() {
+                    true => self.systems[0].pushes.extend(row.scaled(bodies).map(|it| it.1)),
+                    false => self.systems[0].pushes.extend(row.entries.iter().enumerate().filter_map(push)),
+                }
             }
         }
         let wanted = |row: &Row| -row.acceleration(bodies);
@@ -141,8 +144,7 @@ impl EqualitySolver {
             forces[index] += force;
             drag(index).for_each(|(row, share)| forces[row] += share * force);
         }
-        for (body, scaled) in equalities.moves() {
-            let change = bodies.mass.unscale(body, &scaled);
+        for (body, change) in bodies.mass.motions(equalities.moves()) {
             bodies.accelerations[body] += change;
         }
         Ok(())
@@ -179,7 +181,7 @@ impl ConstraintSolver<'_> {
             }
             let Constraints { equalities, multipliers, .. } = &mut *solver.constraints;
             equalities.react(active, system, multipliers)?;
-            let ConstraintSystem { bodies, rows, .. } = system;
+            let ConstraintSystem { bodies, rows, .. } = &*system;
             for body in (0..cx.body_count()).filter(|&body| bodies.mass.is_free(body)) {
                 write_rate(cx, body, &bodies.accelerations[body], out);
             }
@@ -190,7 +192,8 @@ impl ConstraintSolver<'_> {
                     free.map(|(body, entry)| entry.dot(&rate(*body))).sum()
                 };
                 out[out.len() - 1] +=
-                    rows.iter().zip(multipliers).map(|(row, force)| *force * on_free(row)).sum::<f64>();
+                    rows.iter().zip(&*multipliers).map(|(row, force)| *force * on_free(row)).sum::<f64>()
+                        + system.stored_power(&Stage::compact(cx, t, y), multipliers);
             }
             Ok(())
         })

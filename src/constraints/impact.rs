@@ -115,7 +115,7 @@ impl ConstraintSystem {
         let peak_acceleration = self.peak_acceleration();
         let slow = |row: &Row| peak_acceleration * closing_time(row.tolerance, peak_acceleration, dt);
         let law = |(row, &is_still): (&Row, &bool)| match row.kind {
-            RowKind::Bilateral => Law::Equal,
+            RowKind::Bilateral | RowKind::Armature { .. } => Law::Equal,
             _ if is_still && row.rate <= window.slowest().max(slow(row)) => Law::AtLeast(0.0),
             _ => Law::Idle,
         };

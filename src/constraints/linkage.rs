@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::joints::distance::ROPE;
-use crate::model::{End, JointData, Model};
+use crate::model::{End, JointData, JointForm, Model};
 
 /// A spanning forest. Its nodes are the bodies' rows, and then the *ground*, which stands for all that is not free.
 pub(crate) struct Linkage {
@@ -23,7 +23,9 @@ impl Linkage {
         let node = |end: &End| model.row_of(end).filter(|&row| inverse_masses[row] > 0.0).unwrap_or(ground);
         let holds = |joint: &JointData| !joint.options.is_broken && !joint.joint_type().is_unilateral;
         let mut edges = Vec::new();
-        for (index, joint) in model.joints.items().iter().enumerate().filter(|it| holds(it.1)) {
+        for (index, joint) in
+            model.joints.items().iter().enumerate().filter(|it| holds(it.1) && model.leads(it.0))
+        {
             match joint.kind.has_closure() {
                 // It may read where a body is, as well as how far from another.
                 true => edges.extend(joint.ends.iter().map(|end| ([node(end), ground], index))),
@@ -72,6 +74,11 @@ impl Linkage {
                 let Some((parent, joint)) = parents[*deeper] else { break };
                 (*deeper, is_in_loop[joint]) = (parent, true);
             }
+        }
+        for (place, joint) in
+            model.joints.items().iter().enumerate().filter(|it| it.1.kind.form == JointForm::Series)
+        {
+            is_in_loop[place] = model.linked_to(joint).any(|it| is_in_loop[it.0]);
         }
         Self { order, parents, roots, is_in_loop }
     }

@@ -74,6 +74,15 @@ impl MassOperator {
         six(*root * linear, turning.as_ref().map_or(Vec3::zeros(), |root| root * angular))
     }
 
+    /// The same for a solution, without its rotors.
+    #[inline(always)]
+    pub fn motions(
+        &self,
+        moves: impl Iterator<Item = (usize, Six)> + Clone,
+    ) -> impl Iterator<Item = (usize, Six)> + Clone {
+        moves.filter(|it| it.0 < self.roots.len()).map(|(body, scaled)| (body, self.unscale(body, &scaled)))
+    }
+
     /// M⁻¹ j
     pub fn response(&self, body: usize, row: &Six) -> Six {
         self.unscale(body, &self.scale(body, row))

@@ -25,11 +25,12 @@ mod substeps;
 mod system;
 #[cfg(test)]
 pub(crate) mod tests;
+mod trees;
 mod warm_start;
 
 use crate::collision::{Colliders, NeighbourList, Surfaces, has_loops};
 use crate::forces::{Forces, SpringRates};
-use crate::model::{Context, JointData, Model, Settings};
+use crate::model::{Context, End, JointData, JointForm, Model, Settings};
 use crate::thresholds::MIN_ROD_TREE_MASS_RATIO;
 pub(crate) use active_set::{ActiveSet, RowState, closing_time};
 pub(crate) use bodies::{Bodies, displace, halves, rate_index, rate_indices, read_rate, six, write_rate};
@@ -52,6 +53,7 @@ use stretch::StretchLimits;
 use substeps::SubstepContacts;
 pub(crate) use substeps::{Outcome, SurfaceForce, SurfaceHistory, Trial};
 pub(crate) use system::{ConstraintSystem, ROUGH};
+pub(crate) use trees::{Combination, Configuration, JointTrees, TreeLoads};
 pub(crate) use warm_start::ContactForce;
 
 /// A model's joints and colliders, laid out for evaluation.
@@ -66,6 +68,9 @@ pub(crate) struct Constraints {
     /// Whether the active set can change.
     pub may_switch: bool,
     pub may_break: bool,
+    /// The model in joint coordinates, if some joint [`JointData::is_of_machine`].
+    pub trees: Option<Box<JointTrees>>,
+    has_couplings: bool,
     has_joint_limits: bool,
     has_joint_loops: bool,
     rod_tree: Option<RodTree>,
@@ -85,9 +90,23 @@ pub(crate) fn has_joints_or_contact(model: &Model, settings: &Settings) -> bool 
     model.joints.len() + model.planes.len() + model.spins > 0 || settings.particle_collisions
 }
 
+/// The least of I / m r², where a body's joint is r from its centre. A point mass on a hinge turns as easily as a light
+/// body moves.
+fn least_gyration(model: &Model, inverse_masses: &[f64]) -> f64 {
+    let ratio = |end: &End| {
+        let (End::Offset(_, arm), Some(row)) = (end, model.row_of(end)) else { return None };
+        Some(
+            model.bodies.items()[row].rigid()?.inertia.moments.min() * inverse_masses[row]
+                / arm.norm_squared(),
+        )
+        .filter(|&it| it > 0.0)
+    };
+    model.whole_joints().flat_map(|it| &it.1.ends).filter_map(ratio).fold(1.0, f64::min)
+}
+
 impl Constraints {
     pub fn lay_out(&mut self, cx: &Context, inverse_masses: &[f64]) {
-        (self.may_switch, self.rod_tree) = (false, None);
+        (self.may_switch, self.trees, self.rod_tree) = (false, None, None);
         self.limits = StretchLimits::new(cx, inverse_masses);
         (self.surfaces, self.substep_contacts) = (Surfaces::new(cx, inverse_masses), None);
         self.is_active = has_joints_or_contact(cx, cx.settings)
@@ -101,13 +120,19 @@ impl Constraints {
         self.neighbours = NeighbourList::default();
         self.finest_length = cx.finest_length();
         self.may_break = joints().any(|joint| joint.options.break_force.is_some());
+        self.trees = joints()
+            .any(JointData::is_of_machine)
+            .then(|| JointTrees::new(cx, inverse_masses))
+            .flatten()
+            .map(Box::new);
+        self.has_couplings = joints().any(|joint| joint.kind.form == JointForm::Coupling);
         self.has_joint_limits = joints().any(JointData::may_switch) || !self.limits.ropes.is_empty();
         self.may_switch = self.colliders.may_meet() || self.may_break || self.has_joint_limits;
         self.has_joint_loops = has_loops(cx, inverse_masses, self.limits.links(cx));
         let free = inverse_masses.iter().filter(|&&inverse| inverse > 0.0);
         let (least, most) =
             free.fold((f64::INFINITY, 0.0f64), |(least, most), &it| (least.min(it), most.max(it)));
-        self.equalities.mass_ratio = (least / most).min(1.0);
+        self.equalities.mass_ratio = (least / most).min(1.0).min(1e4 * least_gyration(cx, inverse_masses));
         let is_plain = !self.may_switch
             && !self.has_joint_loops
             && cx.spins == 0

@@ -93,8 +93,8 @@ impl ConstraintSystem {
     fn trust_region_share(&self, solved: &Solved) -> f64 {
         let lengths = |row: &Row| (3.0 * row.violation()).max(0.3 * row.size()) / row.direction().norm();
         let trusted = largest(self.rows.iter().map(lengths).filter(|length| length.is_finite()));
-        let moves = solved.moves.iter().map(|(body, scaled)| self.bodies.mass.unscale(*body, scaled));
-        let longest = largest(moves.map(|by| by.xyz().norm()));
+        let longest =
+            largest(self.bodies.mass.motions(solved.moves.iter().copied()).map(|(_, by)| by.xyz().norm()));
         if longest > trusted && trusted > 0.0 { trusted / longest } else { 1.0 }
     }
 

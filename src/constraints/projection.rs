@@ -4,7 +4,7 @@ use super::conflict::CANNOT_FOLLOW;
 use super::{ActiveSet, ConstraintSolver, ConstraintSystem, EqualitySolver, Row, RowKind, active_rows};
 use crate::error::{Error, Result};
 use crate::model::{read_spin, write_spin};
-use crate::numerics::{Law, is_finite, largest};
+use crate::numerics::{Law, Six, is_finite, largest};
 
 /// A projection goes on until the worst row is within this share of its tolerance.
 pub(crate) const CLOSE: f64 = 1e-4;
@@ -95,11 +95,21 @@ impl ConstraintSolver<'_> {
         Ok(worst)
     }
 
-    /// Shares a jump in some body's velocity with those that it is joined to.
-    pub fn project_velocities(&mut self, t: f64, y: &mut [f64]) -> Result<()> {
+    /// Shares a jump in the velocities of one body with those that it is joined to.
+    pub fn project_velocities(&mut self, t: f64, y: &mut [f64], jump: Option<(usize, Six)>) -> Result<()> {
         let mut system = ConstraintSystem::default();
         self.read_joints(t, y, &mut system)?;
-        let law = |row: &Row| (if row.kind == RowKind::Bilateral { Law::Equal } else { Law::Idle }, row.rate);
+        let law = |row: &Row| match row.kind {
+            RowKind::Bilateral => (Law::Equal, row.rate),
+            RowKind::Armature { .. } => (
+                Law::Equal,
+                row.entries
+                    .iter()
+                    .filter_map(|(own, entry)| Some(entry.dot(&jump.filter(|it| it.0 == *own)?.1)))
+                    .sum(),
+            ),
+            _ => (Law::Idle, row.rate),
+        };
         let (mut laws, rates): (Vec<Law>, Vec<f64>) = system.rows.iter().map(law).unzip();
         let solved = system.solve(&mut laws, &rates, &[], system.accuracy())?;
         system.push(self.cx, &solved.moves, 1.0, y);

@@ -4,7 +4,7 @@ use super::{ConstraintSystem, Owner, Row, halves, six};
 use crate::collision::Manifolds;
 use crate::error::Result;
 use crate::geometry::{Frame, Pose, Vec3};
-use crate::model::{End, Model, Stage, Thing};
+use crate::model::{End, JointForm, Model, Stage, Thing};
 use crate::numerics::Six;
 
 /// A point at which a body is pressed by another, or by a plane.
@@ -31,6 +31,8 @@ pub(crate) struct Reactions {
     pub on_joints: Vec<(Vec3, Vec3)>,
     /// By body.
     pub contacts: Vec<Vec<Contact>>,
+    /// What goes into the joints' springs and rotors.
+    pub stored_power: f64,
     /// By body, or empty: whether its contacts were left out.
     pub unread: Vec<bool>,
 }
@@ -41,6 +43,7 @@ impl Reactions {
             on_bodies: vec![Six::zeros(); model.body_count()],
             on_joints: vec![Default::default(); model.joints.len()],
             contacts: vec![Vec::new(); model.body_count()],
+            stored_power: 0.0,
             unread: Vec::new(),
         }
     }
@@ -96,7 +99,8 @@ impl Reactions {
     }
 
     pub fn with_rows(self, stage: &Stage, system: &ConstraintSystem, multipliers: &[f64]) -> Result<Self> {
-        let (mut all, frames) = (self, &system.bodies.frames);
+        let (mut all, frames) =
+            (Self { stored_power: system.stored_power(stage, multipliers), ..self }, &system.bodies.frames);
         for (index, (row, &force)) in system.rows.iter().zip(multipliers).enumerate() {
             if let Some(contact) = system.contact_of(row).filter(|_| !row.resists_rolling()) {
                 if row.is_unilateral() && force > 0.0 {
@@ -111,9 +115,15 @@ impl Reactions {
             let on_bodies = row.entries.iter().filter(|entry| entry.0 < stage.cx.body_count());
             on_bodies.for_each(|(body, entry)| all.on_bodies[*body] += force * entry);
             if let Owner::Joint(joint) = row.owner {
-                let (push, turn) = on_first_end(stage, &stage.cx.joints.items()[joint].ends[0], row, frames)?;
-                let sums = &mut all.on_joints[joint];
-                *sums = (sums.0 + force * push, sums.1 + force * turn);
+                // The joints of a series all bear one load.
+                let own = &stage.cx.joints.items()[joint];
+                let others =
+                    stage.cx.linked_to(own).filter(|it| own.kind.form == JointForm::Series && it.0 != joint);
+                for (joint, data) in others.map(|it| (it.0, it.1)).chain([(joint, own)]) {
+                    let (push, turn) = on_first_end(stage, &data.ends[0], row, frames)?;
+                    let sums = &mut all.on_joints[joint];
+                    *sums = (sums.0 + force * push, sums.1 + force * turn);
+                }
             }
         }
         Ok(all)

@@ -19,6 +19,11 @@ pub(crate) enum RowKind {
     Motor(f64),
     /// A force that is given.
     Effort(f64),
+    /// The rate changes as that of a rotor with this inertia does. Solvers take the rotors as bodies after the planes.
+    Armature {
+        inertia: f64,
+        rotor: usize,
+    },
     /// Friction, on this row and the next, with the coefficients at rest and in sliding. That against sliding
     /// follows its contact's unilateral row, and that against rolling comes last.
     Friction([f64; 2]),
@@ -101,14 +106,18 @@ impl Row {
             if let Some(body) = end.body {
                 let [rate, bias] = direction.dot(Moving::still(bodies.frames[body].omega));
                 (self.rate, self.bias) = (self.rate + rate, self.bias + bias);
-                let turn = six(Vec3::zeros(), direction.at);
-                match self.entries.iter_mut().find(|entry| entry.0 == body) {
-                    Some(entry) => entry.1 += turn,
-                    None => self.entries.push((body, turn)),
-                }
+                self.add_entry(body, six(Vec3::zeros(), direction.at));
             }
         }
         self
+    }
+
+    #[inline]
+    pub fn add_entry(&mut self, body: usize, load: Six) {
+        match self.entries.iter_mut().find(|entry| entry.0 == body) {
+            Some(entry) => entry.1 += load,
+            None => self.entries.push((body, load)),
+        }
     }
 
     /// The row of −C.
@@ -132,7 +141,17 @@ impl Row {
     #[inline(always)]
     pub fn scaled<'a>(&'a self, bodies: &'a Bodies) -> impl Iterator<Item = (usize, Six)> + 'a {
         let free = self.entries.iter().filter(|(body, _)| bodies.mass.is_free(*body));
-        free.map(|(body, entry)| (*body, bodies.mass.scale(*body, entry)))
+        let rotor = match self.kind {
+            RowKind::Armature { inertia, rotor } => {
+                Some((bodies.frames.len() + rotor, Six::ith(0, -inertia.sqrt().recip())))
+            }
+            _ => None,
+        };
+        free.map(|(body, entry)| (*body, bodies.mass.scale(*body, entry))).chain(rotor)
+    }
+
+    pub fn is_armature(&self) -> bool {
+        matches!(self.kind, RowKind::Armature { .. })
     }
 
     /// In which it pushes its first body.
@@ -155,7 +174,7 @@ impl Row {
     }
 
     pub fn binds_position(&self) -> bool {
-        self.kind == RowKind::Bilateral || self.is_unilateral()
+        self.kind == RowKind::Bilateral || self.is_unilateral() || self.is_armature()
     }
 
     pub fn restitution(&self) -> f64 {
@@ -181,7 +200,7 @@ impl Row {
 
     /// Whether it holds whatever the force.
     pub fn is_rigid(&self) -> bool {
-        matches!(self.kind, RowKind::Bilateral | RowKind::Motor(f64::INFINITY))
+        matches!(self.kind, RowKind::Bilateral | RowKind::Motor(f64::INFINITY) | RowKind::Armature { .. })
     }
 
     /// How far the position is from one that it allows.

@@ -78,7 +78,7 @@ impl Supports {
                     let share = if size <= at_rest * normal { 1.0 } else { sliding * normal / size };
                     &[share * wanted, share * second]
                 }
-                RowKind::SecondFriction | RowKind::Effort(_) => &[],
+                RowKind::SecondFriction | RowKind::Effort(_) | RowKind::Armature { .. } => &[],
             };
             for (support, &next) in self.all[index..].iter_mut().zip(next) {
                 let change = next - std::mem::replace(&mut support.multiplier, next);

@@ -1,6 +1,6 @@
 //! The constraint system: all the rows at one moment, and the multipliers that obey their laws.
 
-use super::bodies::{Bodies, add_rate, displace, halves};
+use super::bodies::{Bodies, add_rate, displace, halves, six};
 use super::following::{Follower, find_followers};
 use super::joints::JointRows;
 use super::rows::normal_row;
@@ -41,9 +41,8 @@ impl ConstraintSolver<'_> {
         bodies.read(stage, forces, &constraints.colliders.planes);
         rows.clear();
         contacts.clear();
-        let mut out =
-            JointRows { stage, forces, bodies, may_overshoot: *may_overshoot, owner: Owner::Joint(0), rows };
-        out.add_joints()?;
+        let mut out = JointRows::new(stage, forces, bodies, *may_overshoot, rows);
+        out.add_joints(constraints.has_couplings)?;
         constraints.limits.add_ropes(&mut out)
     }
 
@@ -205,6 +204,29 @@ impl ConstraintSystem {
         largest(pressing.chain(free.map(|(body, _)| halves(&self.bodies.accelerations[*body]).0.norm())))
     }
 
+    /// The power that goes into the joints' springs and rotors, where the rows have these forces.
+    pub fn stored_power(&self, stage: &Stage, forces: &[f64]) -> f64 {
+        let rate = |(body, entry): &(usize, Six)| {
+            entry.dot(&six(self.bodies.frames[*body].vel, self.bodies.frames[*body].omega))
+        };
+        let rotors = self.rows.iter().zip(forces).filter(|it| it.0.is_armature());
+        rotors.fold(stage.cx.joint_spring_energy(stage.motion)[1], |sum, (row, force)| {
+            sum - force * row.entries.iter().map(rate).sum::<f64>()
+        })
+    }
+
+    /// The fastest rate that a joint's spring, servo or damping gives its two bodies, if they had no other joints.
+    pub fn drive_rate(&self, model: &Model) -> f64 {
+        let rate = |row: &Row| {
+            let (Owner::Joint(joint), RowKind::Effort(_)) = (row.owner, row.kind) else { return None };
+            let options = &model.joints.items()[joint].options;
+            let ([k, damping], inertia) =
+                (options.gains(), 1.0 / row.mobility(&self.bodies) + options.armature);
+            Some((k.abs() / inertia).sqrt() + damping.abs() / inertia)
+        };
+        largest(self.rows.iter().filter_map(rate))
+    }
+
     /// For forces over a `duration`. A contact that `takes_part` leaves out has no friction either.
     pub fn laws(
         &self,
@@ -257,23 +279,23 @@ impl ConstraintSystem {
     }
 
     /// Applies a solution's impulses to the state.
-    pub fn kick(&self, model: &Model, moves: impl Iterator<Item = (usize, Six)>, y: &mut [f64]) {
+    pub fn kick(&self, model: &Model, moves: impl Iterator<Item = (usize, Six)> + Clone, y: &mut [f64]) {
         let velocities = &mut y[3 * model.body_count()..];
-        moves.for_each(|(body, scaled)| {
-            add_rate(model, body, &self.bodies.mass.unscale(body, &scaled), velocities)
-        });
+        self.bodies.mass.motions(moves).for_each(|(body, change)| add_rate(model, body, &change, velocities));
     }
 
     /// Applies a share of them to the state, and to the system's own rates.
     pub fn push(&mut self, model: &Model, moves: &[(usize, Six)], share: f64, y: &mut [f64]) {
         self.kick(model, moves.iter().map(|(body, scaled)| (*body, share * scaled)), y);
         let mut changes = vec![Six::zeros(); self.bodies.frames.len()];
-        for (body, scaled) in moves {
-            changes[*body] = self.bodies.mass.unscale(*body, &(share * scaled));
-            let (frame, (linear, angular)) = (&mut self.bodies.frames[*body], halves(&changes[*body]));
+        for (body, change) in
+            self.bodies.mass.motions(moves.iter().map(|(body, scaled)| (*body, share * scaled)))
+        {
+            changes[body] = change;
+            let (frame, (linear, angular)) = (&mut self.bodies.frames[body], halves(&change));
             (frame.vel, frame.omega) = (frame.vel + linear, frame.omega + angular);
         }
-        self.rows.iter_mut().for_each(|row| row.rate += row.times(&changes));
+        self.rows.iter_mut().filter(|row| !row.is_armature()).for_each(|row| row.rate += row.times(&changes));
     }
 
     /// Moves the bodies by a solution, as far as its rows can be trusted.
@@ -285,7 +307,7 @@ impl ConstraintSystem {
         y: &mut [f64],
     ) {
         const MAX_ANGLE: f64 = 0.5;
-        let moves = moves.map(|(body, scaled)| (body, factor * self.bodies.mass.unscale(body, &scaled)));
+        let moves = self.bodies.mass.motions(moves).map(|(body, by)| (body, factor * by));
         let share = (MAX_ANGLE / largest(moves.clone().flat_map(|(_, by)| [by[3], by[4], by[5]]))).min(1.0);
         let moves = moves.filter(|(_, by)| *by != Six::zeros());
         moves.for_each(|(body, by)| displace(cx, body, &(share * by), y));

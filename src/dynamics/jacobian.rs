@@ -1,9 +1,13 @@
 //! The Jacobian of the motion where bodies turn or constraints hold.
 
+use nalgebra::Quaternion;
+
 use super::Dynamics;
-use crate::constraints::{ConstraintSystem, Owner, Row, active_rows, rate_index, rate_indices};
+use crate::constraints::{
+    Bodies, ConstraintSystem, Owner, Row, RowKind, active_rows, halves, rate_index, rate_indices,
+};
 use crate::error::{Error, Result};
-use crate::geometry::Mat3;
+use crate::geometry::{Mat3, parts_of, quaternion};
 use crate::model::{Columns, Model, SPIN};
 use crate::numerics::{central_jacobian, is_finite, largest};
 use crate::ode::{Entry, Jacobian, Manifold, Rates};
@@ -216,7 +220,9 @@ impl<'a> Dynamics<'a> {
             for ((body, own), (other, theirs)) in
                 free().flat_map(|own| free().map(move |theirs| (own, theirs)))
             {
-                let response = PENALTY / weight * bodies.mass.response(*body, own);
+                let inertia =
+                    if let RowKind::Armature { inertia, .. } = row.kind { inertia } else { PENALTY / weight };
+                let response = inertia * bodies.mass.response(*body, own);
                 let pull = if body == other { -1.0 } else { 1.0 } * self.solver.forces.inverse_masses[*body];
                 for ((part, row), (by, column)) in
                     parts(*body).flat_map(|own| parts(*other).map(move |theirs| (own, theirs)))
@@ -229,9 +235,35 @@ impl<'a> Dynamics<'a> {
                 }
             }
         }
+        system.rows.iter().try_for_each(|row| add_gains(cx, bodies, row, y, out))?;
         out.drop_weights();
         Ok(())
     }
+}
+
+/// A joint's effort falls by k for each unit of its coordinate, and by its damping for each unit of its speed.
+fn add_gains(model: &Model, bodies: &Bodies, row: &Row, y: &[f64], out: &mut Jacobian) -> Result<()> {
+    let (Owner::Joint(joint), RowKind::Effort(_)) = (row.owner, row.kind) else { return Ok(()) };
+    let ([k, damping], len) = (model.joints.items()[joint].options.gains(), model.body_count());
+    let free =
+        || row.entries.iter().filter(|(body, _)| bodies.mass.is_free(*body) && [k, damping] != [0.0; 2]);
+    out.make_room(60 * free().count().pow(2))?;
+    for ((body, own), (other, theirs)) in free().flat_map(|own| free().map(move |theirs| (own, theirs))) {
+        let response = bodies.mass.response(*body, own);
+        for (part, row) in rate_indices(model, *body) {
+            let mut add = |column: usize, slope: f64| {
+                add_slope(out, 3 * len, (row as usize, column), -response[part] * slope)
+            };
+            rate_indices(model, *other).for_each(|(by, at)| add(3 * len + at as usize, damping * theirs[by]));
+            (0..3).for_each(|axis| add(axis * len + other, k * theirs[axis]));
+            // A change δq of the quaternion is a turn by 2 δq q*.
+            if let Some(at) = model.spin_index(*other, len) {
+                let slopes = Quaternion::from_imag(2.0 * k * halves(theirs).1) * quaternion(&y[at..]);
+                (at..).zip(parts_of(&slopes)).for_each(|(column, slope)| add(column, slope));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn transverse_stiffness(model: &Model, row: &Row, tension: f64) -> Option<Mat3> {

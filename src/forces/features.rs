@@ -195,7 +195,9 @@ impl Forces {
         for stencil in self.stencils.iter_mut() {
             let allowed = match stencil.role {
                 Role::Rate => rate,
-                Role::Path | Role::Turn | Role::Constraint | Role::Mass => other,
+                Role::Path | Role::Turn | Role::Constraint | Role::Mass | Role::Effort | Role::Target => {
+                    other
+                }
                 _ => continue,
             };
             Calls::of(stencil, stages).map_or(Ok(()), |mut calls| calls.examine(&[], search, allowed))?;

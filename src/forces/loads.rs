@@ -174,7 +174,8 @@ impl Forces {
         let gravity = stage.cx.settings.gravity;
         let height = stage.cx.masses(stage.motion).fold(0.0, |sum, (m, x, _)| sum - m * gravity.dot(&x));
         self.follow_masses(stage.motion);
-        let springs = self.springs.energy(stage, &mut self.stencils)?;
+        let springs =
+            self.springs.energy(stage, &mut self.stencils)? + stage.cx.joint_spring_energy(stage.motion)[0];
         Ok(height
             + (0..self.potentials)
                 .try_fold(springs, |sum, index| self.energy_of(index, stage).map(|it| sum + it))?)

@@ -24,9 +24,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::error::Result;
-use crate::geometry::Vec3;
-use crate::model::{Context, Effect, ForceData, Function, Model, Role, Stage};
+use crate::error::{Error, Result};
+use crate::geometry::{Quat, Vec3, quaternion};
+use crate::model::{
+    Context, Effect, ForceData, Function, JointData, Model, Role, Signal, SignalSource, Stage,
+};
 use crate::ode::Subflow;
 use crate::source::Location;
 pub(crate) use blame::Suspect;
@@ -282,6 +284,34 @@ impl Forces {
     ) -> Result<Jet> {
         let index = self.stencils.shared(function, role);
         self.stencils[index].jet(stage, targets)
+    }
+
+    /// The value of a joint's effort or, at `place` 1, of its target or its control. It must be a number.
+    #[inline]
+    pub fn signal(&mut self, signal: &Signal, joint: &JointData, place: usize, stage: &Stage) -> Result<f64> {
+        let Some(function) = signal.function() else { return Ok(signal.number().unwrap_or_default()) };
+        let role = joint.signal_roles()[place];
+        let index = self.stencils.shared(function, role);
+        let value = self.stencils[index].number(stage)?;
+        if !value.is_finite() && crate::numerics::is_finite(stage.motion.y) {
+            let (owner, time) = (stage.cx.describe_joint(joint), crate::text::short(stage.time));
+            return Err(Error::diverged(format!(
+                "the {} of {owner} is not finite at t = {time}",
+                role.name()
+            ))
+            .at(function.location())
+            .with_help("look for a division by zero, or the root of a number that is not positive"));
+        }
+        Ok(value)
+    }
+
+    /// The same for a ball joint's target.
+    pub fn turn_signal(&mut self, signal: &Signal, stage: &Stage) -> Result<Quat> {
+        match &signal.0 {
+            SignalSource::Function(function) => Ok(self.jet(function, Role::Turn, stage, &[])?.turning().0),
+            SignalSource::Rotation(parts) => Ok(Quat::new_normalize(quaternion(parts))),
+            SignalSource::Number(_) => Ok(Quat::identity()),
+        }
     }
 
     /// The position and velocity of a moving anchor.

@@ -19,6 +19,12 @@ impl Pose {
         Self { pos, rot: rot.to_rotation_matrix().into_inner() }
     }
 
+    pub fn rotation(&self) -> Quat {
+        Quat::new_normalize(*Quat::from_rotation_matrix(&nalgebra::Rotation3::from_matrix_unchecked(
+            self.rot,
+        )))
+    }
+
     pub fn point(&self, local: Vec3) -> Vec3 {
         self.pos + self.rot * local
     }

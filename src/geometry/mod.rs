@@ -16,6 +16,7 @@ mod polytope;
 mod proximity;
 mod render_mesh;
 mod rotation;
+mod screw;
 mod separation;
 mod shape;
 #[cfg(test)]
@@ -34,6 +35,7 @@ pub(crate) use polytope::{hull_planes, sides};
 pub(crate) use proximity::{Closest, Features, barycentric, closest_shares, piercing};
 pub(crate) use render_mesh::{RenderMesh, smooth_normals};
 pub(crate) use rotation::{parts_of, quaternion, turned, unit_rotation, unwrapped};
+pub(crate) use screw::Screw;
 pub(crate) use separation::Separation;
 pub use shape::Shape;
 pub(crate) use shape::{Outline, Part, Piece};

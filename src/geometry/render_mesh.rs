@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use super::shape::Outline;
-use super::{Convex, Mesh, Pose, Shape, Vec3};
+use super::{Convex, Mesh, Part, Pose, Quat, Shape, Vec3, quaternion};
 
 const AROUND: u32 = 32;
 
@@ -22,7 +22,45 @@ impl RenderMesh {
         built
     }
 
-    /// The same with one vertex for each place, and no triangles that have collapsed.
+    /// A mesh is drawn as it was given, and is smooth but for its creases.
+    pub fn of_part(Part { shape, pos, rot }: &Part) -> Self {
+        let (mut built, pose) =
+            (Self::default(), Pose::new((*pos).into(), Quat::new_normalize(quaternion(rot))));
+        match &**shape {
+            Outline::Mesh(mesh) => built.add_mesh(mesh, &pose),
+            _ => Shape::of(shape.clone())
+                .iter()
+                .for_each(|shape| built.add_shape(shape, &pose.then(&Pose::at(shape.center())))),
+        }
+        built
+    }
+
+    fn add_mesh(&mut self, Mesh { vertices, triangles }: &Mesh, pose: &Pose) {
+        const MIN_COSINE: f64 = 0.85;
+        // For each of the mesh's vertices: those made of it, each with the normal of its first face.
+        let mut made = vec![smallvec::SmallVec::<[(u32, Vec3); 2]>::new(); vertices.len()];
+        for triangle in triangles {
+            let [a, b, c] = triangle.map(|at| pose.point(vertices[at as usize].into()));
+            let area = (b - a).cross(&(c - a));
+            let Some(normal) = area.try_normalize(0.0).filter(|it| it.sum().is_finite()) else { continue };
+            let corners = [(triangle[0], a), (triangle[1], b), (triangle[2], c)].map(|(vertex, position)| {
+                let own = &mut made[vertex as usize];
+                let known = own.iter().find(|it| it.1.dot(&normal) > MIN_COSINE).map(|it| it.0);
+                let index = known.unwrap_or_else(|| {
+                    own.push((self.positions.len() as u32, normal));
+                    self.positions.push(position);
+                    self.normals.push(Vec3::zeros());
+                    self.positions.len() as u32 - 1
+                });
+                self.normals[index as usize] += area;
+                index
+            });
+            self.triangles.push(corners);
+        }
+        self.normals.iter_mut().for_each(|normal| *normal = normal.try_normalize(0.0).unwrap_or(Vec3::y()));
+    }
+
+    /// That of a shape, with one vertex for each place, and no triangles that have collapsed.
     pub(super) fn welded(shape: &Shape) -> Mesh {
         if let Outline::Heightfield(field) = &**shape.outline() {
             return field.top();
@@ -65,7 +103,7 @@ impl RenderMesh {
 
     fn add_shape(&mut self, shape: &Shape, pose: &Pose) {
         match &**shape.outline() {
-            Outline::Compound { .. } => {
+            Outline::Compound { .. } | Outline::Placed { .. } => {
                 shape.parts().iter().for_each(|(part, within)| self.add_shape(part, &pose.then(within)))
             }
             Outline::Heightfield(field) => {

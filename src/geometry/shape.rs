@@ -80,16 +80,39 @@ impl Built {
 /// A shape as it was given, which is what state files hold.
 #[derive(Debug)]
 pub(crate) enum Outline {
-    Sphere { radius: f64 },
-    Cuboid { size: [f64; 3] },
-    Capsule { radius: f64, height: f64 },
-    Cylinder { radius: f64, height: f64 },
-    Cone { radius: f64, height: f64 },
-    Ellipsoid { radii: [f64; 3] },
-    Convex { points: Vec<[f64; 3]> },
+    Sphere {
+        radius: f64,
+    },
+    Cuboid {
+        size: [f64; 3],
+    },
+    Capsule {
+        radius: f64,
+        height: f64,
+    },
+    Cylinder {
+        radius: f64,
+        height: f64,
+    },
+    Cone {
+        radius: f64,
+        height: f64,
+    },
+    Ellipsoid {
+        radii: [f64; 3],
+    },
+    Convex {
+        points: Vec<[f64; 3]>,
+    },
     Mesh(Mesh),
     Heightfield(Heightfield),
-    Compound { parts: Vec<Part> },
+    Compound {
+        parts: Vec<Part>,
+    },
+    /// The same, but its parts stay where they are given. It is for a link whose centre of mass is known.
+    Placed {
+        parts: Vec<Part>,
+    },
 }
 
 #[derive(Debug)]
@@ -97,6 +120,18 @@ pub(crate) struct Part {
     pub shape: Arc<Outline>,
     pub pos: [f64; 3],
     pub rot: [f64; 4],
+}
+
+impl Part {
+    /// Refuses one that [`RenderMesh::of_part`] could not draw.
+    pub fn check_drawable(&self) -> Result<()> {
+        all_finite("pos", &self.pos).and(unit_rotation("rot", self.rot))?;
+        if let Outline::Mesh(mesh) = &*self.shape {
+            mesh.check()
+        } else {
+            Shape::of(self.shape.clone()).map(drop)
+        }
+    }
 }
 
 /// A convex part of a shape.
@@ -149,7 +184,9 @@ impl std::fmt::Debug for Shape {
             }
             Outline::Convex { points } => write!(f, "convex of {} points", points.len()),
             Outline::Mesh(mesh) => write!(f, "mesh of {} triangles", mesh.triangles.len()),
-            Outline::Compound { parts } => write!(f, "compound of {}", text::count(parts.len(), "part")),
+            Outline::Compound { parts } | Outline::Placed { parts } => {
+                write!(f, "compound of {}", text::count(parts.len(), "part"))
+            }
         }
     }
 }
@@ -208,11 +245,23 @@ impl Shape {
 
     /// Shapes of one density, each with the place of its centre and its rotation. An overlap counts twice.
     pub fn compound(parts: impl IntoIterator<Item = (Shape, Vec3, Quat)>) -> Result<Self> {
+        Self::of_parts(parts, |parts| Outline::Compound { parts })
+    }
+
+    /// The same, which is not moved to put its centre at the origin.
+    pub(crate) fn placed(parts: impl IntoIterator<Item = (Shape, Vec3, Quat)>) -> Result<Self> {
+        Self::of_parts(parts, |parts| Outline::Placed { parts })
+    }
+
+    fn of_parts(
+        parts: impl IntoIterator<Item = (Shape, Vec3, Quat)>,
+        outline: fn(Vec<Part>) -> Outline,
+    ) -> Result<Self> {
         let part = |(shape, pos, rot): (Shape, Vec3, Quat)| {
             (Part { shape: shape.outline().clone(), pos: pos.into(), rot: super::parts_of(&rot) }, shape)
         };
         let (parts, shapes) = parts.into_iter().map(part).unzip();
-        Self::build(Arc::new(Outline::Compound { parts }), shapes)
+        Self::build(Arc::new(outline(parts)), shapes)
     }
 
     /// The space that it fills. An open mesh fills none.
@@ -236,6 +285,13 @@ impl Shape {
         RenderMesh::welded(self).triangles.into_iter().map(|it| it.map(|at| at as usize)).collect()
     }
 
+    /// Its surface, where its points were given.
+    pub(crate) fn mesh_as_given(&self) -> Mesh {
+        let mut mesh = RenderMesh::welded(self);
+        mesh.vertices.iter_mut().for_each(|vertex| *vertex = (Vec3::from(*vertex) + self.center()).into());
+        mesh
+    }
+
     /// Refuses terrain as the shape of a body that can move.
     pub(crate) fn check_movable(&self, body: impl FnOnce() -> String) -> Result<()> {
         let Some(terrain) = &self.0.terrain else { return Ok(()) };
@@ -250,7 +306,11 @@ impl Shape {
 
     pub(crate) fn of(outline: impl Into<Arc<Outline>>) -> Result<Self> {
         let outline = outline.into();
-        let parts = if let Outline::Compound { parts } = &*outline { &parts[..] } else { &[] };
+        let parts = if let Outline::Compound { parts } | Outline::Placed { parts } = &*outline {
+            &parts[..]
+        } else {
+            &[]
+        };
         let shapes = parts.iter().map(|part| Self::of(part.shape.clone())).collect::<Result<_>>()?;
         Self::build(outline, shapes)
     }
@@ -259,7 +319,8 @@ impl Shape {
     fn build(outline: Arc<Outline>, shapes: Vec<Self>) -> Result<Self> {
         let depth = shapes.iter().map(|shape| shape.0.depth + 1).max().unwrap_or(0);
         let Built { moments, pieces, parts, surface, terrain } = match &*outline {
-            Outline::Compound { parts } => assemble(parts, shapes, depth)?,
+            Outline::Compound { parts } => assemble(parts, shapes, depth, true)?,
+            Outline::Placed { parts } => assemble(parts, shapes, depth, false)?,
             Outline::Mesh(mesh) => of_mesh(mesh)?,
             Outline::Heightfield(field) => of_heightfield(field)?,
             simple => Built::convex(of_convex(simple)?),
@@ -340,7 +401,7 @@ impl Shape {
 
     pub(crate) fn contains(&self, local: Vec3) -> bool {
         match &*self.0.outline {
-            Outline::Compound { .. } => {
+            Outline::Compound { .. } | Outline::Placed { .. } => {
                 self.0.parts.iter().any(|(part, pose)| part.contains(pose.local(local)))
             }
             _ => {
@@ -390,7 +451,7 @@ fn of_convex(outline: &Outline) -> Result<(Moments, Piece)> {
                     .with_help("give four or more points that span all three directions")
             });
         }
-        Outline::Mesh(_) | Outline::Heightfield(_) | Outline::Compound { .. } => {
+        Outline::Mesh(_) | Outline::Heightfield(_) | Outline::Compound { .. } | Outline::Placed { .. } => {
             unreachable!("these have many pieces")
         }
     };
@@ -451,7 +512,7 @@ fn of_heightfield(field: &Heightfield) -> Result<Built> {
     Built::triangles(Moments::of_terrain(volume), block, Some(Terrain::Heightfield))
 }
 
-fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Built> {
+fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize, is_centered: bool) -> Result<Built> {
     const MAX_PIECES: usize = 2_000_000;
     const MAX_DEPTH: usize = 8;
     if parts.is_empty() {
@@ -471,10 +532,13 @@ fn assemble(parts: &[Part], shapes: Vec<Shape>, depth: usize) -> Result<Built> {
     let mut placed: Vec<(Shape, Pose)> = shapes.into_iter().zip(poses).collect();
     let terrain = placed.iter().find_map(|(shape, _)| shape.0.terrain.clone());
     let bulks: Vec<Moments> = placed.iter().map(|(shape, pose)| shape.0.moments.placed(pose)).collect();
-    let moments = match terrain {
+    let mut moments = match terrain {
         Some(_) => Moments::of_terrain(bulks.iter().map(|bulk| bulk.volume).sum()),
         None => Moments::union(&bulks),
     };
+    if !is_centered {
+        moments.center = Vec3::zeros();
+    }
     placed.iter_mut().for_each(|(_, pose)| pose.pos -= moments.center);
     let pieces = placed.iter().flat_map(|(shape, pose)| {
         shape.pieces().iter().map(|piece| piece.clone().with_pose(pose.then(&piece.pose)))

@@ -6,7 +6,7 @@ use super::inertia::Inertia;
 use super::{Data, Material, Value, VariableId};
 use crate::check::{non_negative, positive};
 use crate::error::{Error, Result};
-use crate::geometry::{Mat3, Shape, Vec3};
+use crate::geometry::{Mat3, Part, Shape, Vec3};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Body {
@@ -31,6 +31,16 @@ pub(crate) struct Labels {
     pub varying_mass: Option<VariableId>,
     pub rigid: Option<Arc<Rigid>>,
     pub material: Material,
+    /// What pictures show in place of its shape.
+    pub visuals: Option<Arc<[Visual]>>,
+}
+
+/// A mesh or a simple shape in a body's axes, which is only drawn.
+#[derive(Debug)]
+pub(crate) struct Visual {
+    pub part: Part,
+    /// Red, green and blue, from 0 to 1.
+    pub color: Option<[f64; 3]>,
 }
 
 impl Body {
@@ -52,6 +62,10 @@ impl Body {
 
     pub fn rigid(&self) -> Option<&Rigid> {
         self.labels.as_ref()?.rigid.as_deref()
+    }
+
+    pub fn visuals(&self) -> Option<&Arc<[Visual]>> {
+        self.labels.as_ref()?.visuals.as_ref()
     }
 
     pub fn inertia(&self) -> Mat3 {

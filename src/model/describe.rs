@@ -19,7 +19,7 @@ impl Model {
     pub fn describe_joint(&self, joint: &JointData) -> String {
         let rows = joint.bodies().filter_map(|id| self.bodies.find(id));
         let bodies: Vec<String> = rows.map(|row| self.describe_row(row)).collect();
-        format!("the {} on {}", joint.kind.name, bodies.join(" and "))
+        format!("the {} on {}", joint.kind.label(), bodies.join(" and "))
     }
 
     /// Of a compact state.

@@ -29,6 +29,9 @@ pub(crate) enum Role {
     Turn,
     /// Time to the numbers that a constraint bounds. Its targets are bound to it as captures.
     Constraint,
+    /// The time, and its joint, to a joint's effort; or to a servo's target or an actuator's control.
+    Effort,
+    Target,
     /// Position to the air's velocity.
     Wind,
     /// The world to a variable's rate.
@@ -68,6 +71,8 @@ impl Role {
             Self::Torque => "torque",
             Self::Turn => "rotation in time",
             Self::Constraint => "constraint",
+            Self::Effort => "effort",
+            Self::Target => "target",
             Self::Wind => "wind",
             Self::Rate => "variable",
             Self::Mass => "mass",
@@ -154,6 +159,11 @@ pub(crate) trait Function: Send + Sync {
         _targets: &mut dyn Iterator<Item = &Body>,
         _form: Option<&Arc<ElementForm>>,
     ) -> Option<Trace> {
+        None
+    }
+
+    /// For one that takes its joint as a parameter, and has yet to be given this one: the function that has.
+    fn for_joint(&self, _joint: JointId) -> Option<Arc<dyn Function>> {
         None
     }
 

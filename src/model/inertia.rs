@@ -16,7 +16,7 @@ pub(crate) struct Inertia {
 }
 
 impl Inertia {
-    /// Refuses one that no body can have.
+    /// Refuses one that is not symmetric and positive definite.
     pub fn new(matrix: Mat3) -> Result<Self> {
         crate::check::all_finite("inertia", matrix.as_slice())?;
         if (matrix - matrix.transpose()).amax() > 1e-9 * matrix.amax() {
@@ -29,18 +29,9 @@ impl Inertia {
             (axes, moments) = (found.eigenvectors, found.eigenvalues * matrix.amax());
             axes *= axes.determinant().signum();
         }
-        let impossible = |why: &str| {
-            let moments = text::point(moments);
-            Error::invalid(format!("no body has this `inertia`: of its principal moments {moments}, {why}"))
-        };
         if !moments.iter().all(|moment| moment.is_normal() && *moment > 0.0) {
-            return Err(impossible("one is not positive")
+            return Err(impossible(moments, "one is not positive")
                 .with_help("even a thin rod has a small moment about its length"));
-        }
-        // The margin lets a flat plate's moments be rounded to three digits.
-        if moments.max() > 1.005 * (moments.sum() - moments.max()) {
-            return Err(impossible("one is more than the sum of the other two")
-                .with_help("check the moments, or give a `shape` and leave `inertia` out"));
         }
         Ok(Self {
             matrix,
@@ -48,6 +39,16 @@ impl Inertia {
             moments,
             root: axes * Mat3::from_diagonal(&moments.map(|it| it.sqrt().recip())),
         })
+    }
+
+    /// Refuses one that no body can have. The equations of motion take it, and model files may hold it.
+    pub fn check_triangle(&self) -> Result<()> {
+        // The margin lets a flat plate's moments be rounded to three digits.
+        if self.moments.max() > 1.005 * (self.moments.sum() - self.moments.max()) {
+            return Err(impossible(self.moments, "one is more than the sum of the other two")
+                .with_help("check the moments, or give a `shape` and leave `inertia` out"));
+        }
+        Ok(())
     }
 
     /// I ω, in world axes.
@@ -104,4 +105,11 @@ impl Inertia {
         rot = turned(rot, h / self.moments[middle] * momentum);
         (rot, self.response(rot, momentum, false))
     }
+}
+
+fn impossible(moments: Vec3, why: &str) -> Error {
+    Error::invalid(format!(
+        "no body has this `inertia`: of its principal moments {}, {why}",
+        text::point(moments)
+    ))
 }

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{BodyId, Columns, End, Function, Model, Parameter, Parameters, Role};
+use super::{
+    Actuator, BodyId, Columns, End, Function, JointId, JointSpring, Model, Parameter, Parameters, Role,
+    Servo, Signal,
+};
+use crate::geometry::{Mat3, Pose, Screw};
 use crate::source::Location;
 
 /// What a model knows of a type of joint. It is part of a `JointType` in `constraints/joints/`.
@@ -26,6 +30,10 @@ pub(crate) enum JointForm {
     Closure,
     /// A body and a curve. The second end is the start of the curve.
     Curve,
+    /// As `Frames`, with all coordinates at 0. It is linked to each joint of its series, itself included.
+    Series,
+    /// The joints that it is linked to, and their weights. The ends are their bodies.
+    Coupling,
 }
 
 /// The one motion that a joint leaves free.
@@ -41,6 +49,11 @@ pub(crate) struct Coordinate {
 impl JointKind {
     pub const fn new(name: &'static str, form: JointForm) -> Self {
         Self { name, form, parameters: &[], coordinate: None }
+    }
+
+    /// What users call it.
+    pub fn label(&self) -> &'static str {
+        self.name.trim_start_matches("serial_")
     }
 
     pub fn has_closure(&self) -> bool {
@@ -60,7 +73,14 @@ pub(crate) struct JointOptions {
     pub axes: Option<[[[f64; 3]; 3]; 2]>,
     pub limits: Option<[f64; 2]>,
     pub motor: Option<Motor>,
-    pub effort: f64,
+    pub effort: Signal,
+    pub damping: f64,
+    pub friction: f64,
+    pub armature: f64,
+    pub spring: Option<JointSpring>,
+    /// A joint has at most one of these two.
+    pub servo: Option<Servo>,
+    pub actuator: Option<Box<Actuator>>,
     pub break_force: Option<f64>,
     pub is_broken: bool,
     /// Whether its two bodies still collide, as those of a rope may.
@@ -89,6 +109,8 @@ pub(crate) struct JointData {
     pub parameters: Parameters,
     /// Its closure, or its curve.
     pub function: Option<Arc<dyn Function>>,
+    /// The joints without which it is removed, each with a weight.
+    pub linked: Vec<(JointId, f64)>,
     /// Its place among the integrated coordinates, if it has one.
     pub coordinate_index: usize,
     pub origin: Option<Location>,
@@ -102,7 +124,16 @@ impl JointData {
         origin: Option<Location>,
     ) -> Self {
         let parameters = Parameters::default();
-        Self { kind, ends, options, parameters, function: None, coordinate_index: 0, origin }
+        Self {
+            kind,
+            ends,
+            options,
+            parameters,
+            function: None,
+            linked: Vec::new(),
+            coordinate_index: 0,
+            origin,
+        }
     }
 
     pub fn bodies(&self) -> impl Iterator<Item = BodyId> {
@@ -112,7 +143,32 @@ impl JointData {
     pub fn functions(&self) -> impl Iterator<Item = (&Arc<dyn Function>, Role)> {
         let paths = self.ends.iter().filter_map(|end| Some((end.path()?, Role::Path)));
         let closure = self.function.iter().filter(|_| self.kind.has_closure());
-        paths.chain(closure.map(|function| (function, Role::Constraint)))
+        let signals =
+            [Some(&self.options.effort), self.options.command()].into_iter().zip(self.signal_roles());
+        let signals = signals.filter_map(|(signal, role)| Some((signal?.function()?, role)));
+        paths.chain(closure.map(|function| (function, Role::Constraint))).chain(signals)
+    }
+
+    /// The same with its curve.
+    pub fn functions_and_curve(&self) -> impl Iterator<Item = &Arc<dyn Function>> {
+        self.functions().map(|it| it.0).chain(self.function.iter().filter(|_| !self.kind.has_closure()))
+    }
+
+    /// Its point and its three directions, as a pose in the axes of one side's body.
+    pub fn frame_on(&self, side: usize) -> Option<Pose> {
+        let (End::Offset(_, pos) | End::Point(pos)) = *self.ends.get(side)? else { return None };
+        Some(Pose { pos, rot: Mat3::from(self.options.axes?[side]) })
+    }
+
+    /// The axis of a hinge or a slider, in the same axes.
+    pub fn screw(&self, side: usize) -> Option<Screw> {
+        let (frame, turns) = (self.frame_on(side)?, self.kind.coordinate.as_ref()?.name == "angle");
+        Some(Screw { point: frame.pos, direction: frame.rot.column(0).into(), turns })
+    }
+
+    /// The pose of one side's body in the other's axes, with the joint at 0.
+    pub fn zero_pose(&self, side: usize) -> Option<Pose> {
+        Some(self.frame_on(1 - side)?.then(&self.frame_on(side)?.relative(&Pose::at(Default::default()))))
     }
 
     /// Its coordinate and the rate of that.
@@ -127,6 +183,24 @@ impl JointData {
 }
 
 impl Model {
+    /// The place of each joint that it is linked to, with that joint and its weight.
+    pub fn linked_to<'a>(
+        &'a self,
+        joint: &'a JointData,
+    ) -> impl Iterator<Item = (usize, &'a JointData, f64)> {
+        let places = joint.linked.iter().filter_map(|&(id, weight)| Some((self.joints.find(id)?, weight)));
+        places.map(|(place, weight)| (place, &self.joints.items()[place], weight))
+    }
+
+    /// Whether the joint in this place holds its ends together. A coupling does not, and of a series the first does.
+    pub fn leads(&self, place: usize) -> bool {
+        let joint = &self.joints.items()[place];
+        joint
+            .linked
+            .first()
+            .is_none_or(|first| joint.kind.form == JointForm::Series && first.0 == self.joints.ids()[place])
+    }
+
     /// Gives each integrated coordinate of a compact state the value that the bodies give it.
     pub fn update_coordinates(&self, y: &mut [f64]) {
         let len = self.body_count();

@@ -1,7 +1,9 @@
 //! How things behave in contact, and the planes that bodies rest on.
 
+use std::sync::Arc;
+
 use super::body::check_label;
-use super::{Model, Thing, Value};
+use super::{Filter, FrictionSource, Model, Thing, Value};
 use crate::check::{direction, finite_vector, non_negative};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
@@ -23,6 +25,7 @@ pub struct Material {
     /// It passes through the others of this group.
     pub group: Option<String>,
     pub(crate) is_ghost: bool,
+    pub(crate) filter: Option<Arc<Filter>>,
 }
 
 /// The coefficients of a pair.
@@ -42,6 +45,7 @@ impl Material {
         rolling_friction: None,
         is_ghost: false,
         group: None,
+        filter: None,
     };
 
     /// Sets the restitution.
@@ -114,14 +118,33 @@ impl Material {
             (Some(a), Some(b)) if a != b => (a * b).sqrt(),
             (a, b) => a.or(b).unwrap_or(0.0),
         };
-        let friction = mean(|it| it.friction);
-        let static_friction = mean(|it| it.static_friction.or(it.friction)).max(friction);
+        let coefficient = |of: fn(&Self) -> Option<f64>| match self.friction_source(other) {
+            Some(FrictionSource::Side(side)) => of([self, other][side]).unwrap_or(0.0),
+            Some(FrictionSource::Value(value)) => value,
+            None => mean(of),
+        };
+        let friction = coefficient(|it| it.friction);
+        let static_friction = coefficient(|it| it.static_friction.or(it.friction)).max(friction);
         let (restitution, rolling_friction) = (mean(|it| it.restitution), mean(|it| it.rolling_friction));
         PairMaterial { restitution, friction, static_friction, rolling_friction }
     }
 
+    pub(crate) fn friction_source(&self, other: &Self) -> Option<FrictionSource> {
+        Filter::friction_source(
+            [self.filter.as_ref()?, other.filter.as_ref()?],
+            [self.friction, other.friction],
+        )
+    }
+
+    /// Whether it passes through anything, unless it is a ghost.
+    pub(crate) fn is_filtered(&self) -> bool {
+        self.group.is_some() || self.filter.is_some()
+    }
+
+    #[inline]
     pub(crate) fn passes_through(&self, other: &Self) -> bool {
-        self.group.is_some() && self.group == other.group
+        (self.group.is_some() && self.group == other.group)
+            || self.filter.as_ref().zip(other.filter.as_ref()).is_some_and(|(a, b)| a.passes_through(b))
     }
 }
 

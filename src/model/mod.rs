@@ -3,8 +3,10 @@
 mod body;
 mod data;
 mod describe;
+mod drive;
 mod edits;
 mod elements;
+mod filter;
 mod force;
 mod function;
 mod inertia;
@@ -26,15 +28,19 @@ mod variable;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use body::{Body, Rigid};
+pub(crate) use body::{Body, Rigid, Visual};
 pub(crate) use data::{Data, refuse_nan_entry, search_entries};
+pub(crate) use drive::{Actuator, LinearLaw, SignalSource};
+pub use drive::{JointSpring, Servo, Signal};
 pub(crate) use edits::Mark;
 pub use elements::Element;
 pub(crate) use elements::{ELEMENTS_IN_CHUNK, ElementCall, ElementForm, ElementGroup, Elements};
+pub(crate) use filter::{Filter, FrictionSource};
 use force::ForceTable;
 pub use force::Targets;
 pub(crate) use force::{Effect, ElementData, ForceData, Target};
 pub(crate) use function::{Call, Captures, Formula, Function, Input, PropertyName, Role, Signature, Trace};
+pub(crate) use inertia::Inertia;
 pub use joint::Motor;
 pub(crate) use joint::{Coordinate, JointData, JointForm, JointKind, JointOptions};
 pub(crate) use layout::{SPIN, read_spin, write_spin};
@@ -133,7 +139,7 @@ impl Model {
             self.springs.items().iter().filter(|spring| !spring.collides).map(|spring| &spring.ends[..]);
         let ends = springs.chain(joints.map(|joint| &joint.ends[..]));
         let overlaps = self.element_potentials().flat_map(|it| it.2.overlaps.iter().copied());
-        ends.filter_map(|ends| Some([ends[0].body()?, ends[1].body()?])).chain(overlaps)
+        ends.filter_map(|ends| Some([ends[0].body()?, ends.get(1)?.body()?])).chain(overlaps)
     }
 
     /// After a removal.

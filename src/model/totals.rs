@@ -49,6 +49,8 @@ impl Model {
 
     pub fn kinetic_energy_in(&self, motion: Columns) -> f64 {
         let moving = self.free_masses(motion).fold(0.0, |sum, (m, _, v)| sum + m * v.norm_squared() / 2.0);
-        self.free_spins(motion).fold(moving, |sum, (momentum, omega)| sum + momentum.dot(&omega) / 2.0)
+        self.free_spins(motion).fold(moving + self.armature_energy(motion), |sum, (momentum, omega)| {
+            sum + momentum.dot(&omega) / 2.0
+        })
     }
 }

@@ -33,7 +33,7 @@ pub(crate) use bracket::narrow_bracket;
 pub(crate) use chebyshev::Chebyshev;
 pub(crate) use cholesky::Cholesky;
 pub(crate) use complementarity::{
-    Accuracy, Cone, ConeLaw, ErrorBounds, Five, GaussSeidel, Law, Solved, solve_laws,
+    Accuracy, Cone, ConeLaw, ErrorBounds, Five, GaussSeidel, Law, Solved, solve_laws, sweep_laws,
 };
 pub(crate) use difference::{Stencil, central_jacobian, difference_columns, slope_at_zero};
 pub(crate) use disjoint_sets::DisjointSets;

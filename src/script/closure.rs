@@ -12,10 +12,12 @@ use super::placement::Placement;
 use super::running::{self, Access, WorldSlot};
 use super::runtime::Runtime;
 use super::scoping::{self, Library};
-use super::{bindings, convert, errors, lower, parameters, tracking};
+use super::{bindings, convert, errors, handles, lower, parameters, tracking};
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
-use crate::model::{Body, Call, Context, ElementCall, ElementForm, Function, Role, Signature, Stage, Trace};
+use crate::model::{
+    Body, Call, Context, ElementCall, ElementForm, Function, JointId, Role, Signature, Stage, Trace,
+};
 use crate::platform::threads::locked;
 use crate::source::Location;
 use crate::text;
@@ -24,6 +26,7 @@ use crate::world::{Action, Reading, World};
 #[derive(Clone)]
 pub(super) struct Closure(Arc<Parts>);
 
+#[derive(Clone)]
 pub(super) struct Parts {
     pub runtime: Arc<Runtime>,
     pub pointer: FnPtr,
@@ -38,6 +41,8 @@ pub(super) struct Parts {
     pub role: Option<Role>,
     /// How many optional parameters it takes: the time, or a hook's hit and world.
     pub extras: usize,
+    /// That of an effort or a target which takes its joint.
+    pub joint: Option<JointId>,
 }
 
 impl Deref for Closure {
@@ -98,7 +103,17 @@ impl Closure {
         let mut state = main;
         (state.level, state.num_operations, state.source) = (0, Default::default(), None);
         let (runtime, addresses) = (runtime.clone(), addresses(&pointer));
-        Ok(Self(Arc::new(Parts { runtime, pointer, def, owner, state, addresses, role, extras })))
+        Ok(Self(Arc::new(Parts {
+            runtime,
+            pointer,
+            def,
+            owner,
+            state,
+            addresses,
+            role,
+            extras,
+            joint: None,
+        })))
     }
 
     /// Takes a closure that a script hands to a solver.
@@ -139,7 +154,7 @@ impl Closure {
 
     fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.def, &other.def)
-            && self.role == other.role
+            && (self.role, self.joint) == (other.role, other.joint)
             && self.addresses == other.addresses
             && !self.addresses.contains(&0)
     }
@@ -261,6 +276,7 @@ impl Closure {
         args.extend((self.extras > 0).then(|| {
             if role.takes_world() { Dynamic::from(WorldHandle::new(slot, ())) } else { stage.time.into() }
         }));
+        args.extend(self.joint.map(|id| handles::to_dynamic(slot, id.into())));
         args
     }
 }
@@ -333,6 +349,13 @@ impl Function for Closure {
             World::of(cx),
             &targets,
         ))
+    }
+
+    fn for_joint(&self, joint: JointId) -> Option<Arc<dyn Function>> {
+        let takes_it = matches!(self.role, Some(Role::Effort | Role::Target))
+            && self.extras == 2
+            && self.joint != Some(joint);
+        takes_it.then(|| Arc::new(Self(Arc::new(Parts { joint: Some(joint), ..Parts::clone(self) }))) as _)
     }
 
     fn is_tracked(&self) -> bool {

@@ -12,7 +12,7 @@ use crate::kernel::{Scalar, tracking};
 use crate::model::{Function, Role};
 use crate::sensitivity::unsupported;
 use crate::text;
-use crate::world::Keyed;
+use crate::world::{Gives, Keyed};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -79,8 +79,12 @@ impl ScriptCurve {
 
     /// As a world's path or rotation in time. A number is a rotation's angle about z.
     pub fn into_function(self, role: Role) -> Arc<dyn Function> {
-        let (curve, is_angle) = (self.curve.clone(), role == Role::Turn && self.kind == Kind::Number);
-        Arc::new(Keyed { curve, is_angle, source: Some(Box::new(self)) })
+        let gives = match (self.kind, role) {
+            (Kind::Number, Role::Turn) => Gives::Turn,
+            (Kind::Number, _) => Gives::Number,
+            _ => Gives::Point,
+        };
+        Arc::new(Keyed { curve: self.curve.clone(), gives, source: Some(Box::new(self)) })
     }
 
     fn value(&self, curve: &AnyCurve, u: &Math, order: usize, checks: &mut Checks) -> Result<Math> {

@@ -124,6 +124,7 @@ fn show_joint(world: &World, id: JointId) -> Result<String> {
     let ends = match joint.function {
         Some(_) if joint.kind.form == JointForm::Curve => format!("on {}", ends[0]),
         Some(_) => format!("on {}", ends.join(" and ")),
+        None if joint.kind.form == JointForm::Coupling => format!("on {}", ends.join(" and ")),
         None => format!("from {}", ends.join(" to ")),
     };
     let coordinate = |name| world.joint_motion(id).map(|(value, _)| format!(" ({name} {})", short(value)));

@@ -26,6 +26,7 @@ pub(super) fn of(role: Option<Role>) -> (&'static [&'static str], &'static [&'st
         Some(Role::Pressure) => (&["volume"], &["t"]),
         Some(Role::Torque) => (&["b"], &["t"]),
         Some(Role::Path | Role::Turn | Role::Constraint) => (&[], &["t"]),
+        Some(Role::Effort | Role::Target) => (&[], &["t", "joint"]),
         Some(Role::Wind) => (&["pos"], &["t"]),
     }
 }

@@ -1,5 +1,6 @@
 //! How a step is taken. Each way is a [`StepScheme`], and `policy.rs` chooses among them.
 
+mod articulated;
 mod corners;
 mod crowd;
 mod diagnosis;

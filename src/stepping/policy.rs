@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::articulated::Articulated;
 use super::crowd::Crowd;
 use super::event_driven::EventDriven;
 use super::overshoot::{WithoutOvershoot, pair_potential};
@@ -20,8 +21,8 @@ use crate::text;
 use crate::thresholds::{
     DEGREE_OF_DAMPED_ELEMENTS, DEGREE_OF_ELEMENTS, EVENT_COST_OF_JOINT, MAX_BODIES_FOR_DOP853,
     MAX_BODIES_IN_SMALL_ISLAND, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS,
-    MAX_STEPS_OF_MECHANISM, MIN_BODIES_FOR_ISLANDS, MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS,
-    MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
+    MAX_STEPS_OF_MECHANISM, MIN_AXES_OF_LARGE_MACHINE, MIN_BODIES_FOR_ISLANDS, MIN_MACHINE_STIFFNESS,
+    MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS, MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
@@ -38,9 +39,14 @@ pub(crate) fn attempt_step(
     let scheme: &mut dyn StepScheme = match driver.method() {
         Method::External(_) => return rapier.step(solver, driver, request),
         _ if request.scope == Scope::Crowd => return Crowd.step(solver, driver, request),
-        _ if !solver.constraints.may_switch => &mut Smooth,
+        method if !solver.constraints.may_switch && !suits_joint_coordinates(&solver, method, request) => {
+            &mut Smooth
+        }
         _ if may_divide && islands.suits(&mut solver, request)? => {
             return islands.step(solver, driver, request);
+        }
+        method if suits_joint_coordinates(&solver, method, request) => {
+            return Articulated.step(solver, driver, request);
         }
         method if is_implicit_network(solver.cx, method) => time_stepping,
         _ if request.history.is_time_stepping(request.bounds.start) => time_stepping,
@@ -65,6 +71,35 @@ pub(crate) fn attempt_step(
 /// divides a step until the forces change little, which a small, fast mechanism needs.
 pub(super) fn gives_mechanisms_to_crowd(cx: &Context) -> bool {
     may_be_rough(cx.settings) && cx.joints.len() > 0
+}
+
+/// Whether `auto` time-steps a machine in joint coordinates: one that is time-stepped anyway, a large one that may hit
+/// something, and a stiff one for which an implicit method would be costly.
+fn suits_joint_coordinates(solver: &ConstraintSolver, method: &Method, request: &StepRequest) -> bool {
+    let (cx, constraints) = (solver.cx, &*solver.constraints);
+    let Some(trees) = constraints
+        .trees
+        .as_ref()
+        .filter(|_| may_be_rough(cx.settings) && method.is_adaptive() && !request.is_tracked)
+    else {
+        return false;
+    };
+    let (may_meet, is_stiff) =
+        (constraints.colliders.may_meet(), trees.drive_rate * cx.settings.dt > MIN_MACHINE_STIFFNESS);
+    let is_large = trees.joint_axes >= MIN_AXES_OF_LARGE_MACHINE;
+    let is_wanted = (may_meet && (is_large || is_stiff))
+        || (is_stiff && is_large)
+        || (constraints.may_switch && request.history.is_time_stepping(request.bounds.start));
+    let has_soft_parts = constraints.surfaces.is_active()
+        || constraints.relaxes_stretch()
+        || !constraints.ropes().is_empty()
+        || cx.element_potentials().next().is_some();
+    let has_varying_mass = || cx.variables.items().iter().any(|it| it.mass_of.is_some());
+    is_wanted
+        && !has_soft_parts
+        && !constraints.may_break
+        && !solver.forces.has_following_paths
+        && !has_varying_mass()
 }
 
 /// Whether `auto` may give up accuracy for speed.

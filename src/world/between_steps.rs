@@ -3,7 +3,7 @@
 use super::{Workspace, World};
 use crate::constraints::{ConstraintSystem, MAX_VIOLATION};
 use crate::error::{Error, Result};
-use crate::model::{Context, JointData, JointId};
+use crate::model::{Context, JointData, JointId, Role};
 use crate::ode::{Method, is_same_time};
 use crate::stepping::{
     Phase, RAPIER, Rapier, Resolution, Scope, StepResult, TimeStepped, find_corners, resolve_impacts,
@@ -96,7 +96,9 @@ impl World {
 
     /// A closure that has come to read other numbers may leave its constraint violated, as an edit does.
     pub(super) fn notice_moved_constraints(&mut self, method: &Method) -> Result<()> {
-        let has_closures = self.model().joints.items().iter().any(|joint| joint.functions().next().is_some());
+        let binds = |role: Role| matches!(role, Role::Path | Role::Constraint);
+        let has_closures =
+            self.model().joints.items().iter().any(|joint| joint.functions().any(|it| binds(it.1)));
         if has_closures && self.content.in_progress.is_none() && *method != RAPIER {
             let mut system = ConstraintSystem::default();
             self.with_solver(method, |mut solver| {
@@ -111,13 +113,13 @@ impl World {
 
     /// Shares a body's new velocity with those that it is joined to. Where a joint may break, that
     /// waits for the next step.
-    pub(super) fn pass_on_impulse(&mut self) -> Result<()> {
+    pub(super) fn pass_on_impulse(&mut self, jump: (usize, crate::numerics::Six)) -> Result<()> {
         if self.model().joints.len() == 0 || self.with_workspace(|it, _| it.constraints.may_break) {
             return Ok(());
         }
         self.content.motion.compact();
         let mut y = self.content.motion.y.clone();
-        self.with_fresh_solver(|mut solver| solver.project_velocities(self.time(), &mut y))?;
+        self.with_fresh_solver(|mut solver| solver.project_velocities(self.time(), &mut y, Some(jump)))?;
         self.change_motion(|motion| motion.y = y)
     }
 

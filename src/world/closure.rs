@@ -99,6 +99,10 @@ pub(super) fn path_function(path: impl Fn(f64) -> Vec3 + Send + Sync + 'static) 
     Arc::new(Closure(move |stage: &Stage, _: &Call| path(stage.time), false))
 }
 
+pub(super) fn turn_function(rot: impl Fn(f64) -> Quat + Send + Sync + 'static) -> Arc<dyn Function> {
+    Arc::new(Numbers(move |stage: &Stage| Ok(parts_of(&rot(stage.time)).into())))
+}
+
 /// Of [`Call::numbers`] and the time.
 pub(super) fn numbers_function(f: impl Fn(Vec3, f64) -> Vec3 + Send + Sync + 'static) -> Arc<dyn Function> {
     Arc::new(Closure(move |stage: &Stage, call: &Call| f(call.numbers, stage.time), false))
@@ -190,7 +194,7 @@ impl World {
         path: impl Fn(f64) -> Vec3 + Send + Sync + 'static,
         rot: impl Fn(f64) -> Quat + Send + Sync + 'static,
     ) -> Result<ForceId> {
-        let turn = Arc::new(Numbers(move |stage: &Stage| Ok(parts_of(&rot(stage.time)).into())));
+        let turn = turn_function(rot);
         self.add_effect(Effect::Animation { body, path: Some(path_function(path)), turn: Some(turn) }, None)
     }
 

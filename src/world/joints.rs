@@ -17,7 +17,8 @@ use crate::curve::Curve;
 use crate::error::{Error, Result};
 use crate::geometry::{Vec3, across};
 use crate::model::{
-    BodyId, Coordinate, End, Function, JointData, JointId, JointOptions, Motor, Parameters, gone,
+    BodyId, Coordinate, End, Function, JointData, JointForm, JointId, JointOptions, Motor, Parameters,
+    Signal, gone,
 };
 use crate::source::Location;
 
@@ -68,9 +69,9 @@ impl Joint {
         Self { axis: Some(axis.into()), ..self }
     }
 
-    /// Sets a steady torque about a hinge's axis, or a force along a slider's, on the first body.
-    pub fn effort(mut self, effort: f64) -> Self {
-        self.options.effort = effort;
+    /// Sets a torque about a hinge's axis, or a force along a slider's, on the first body.
+    pub fn effort(mut self, effort: impl Into<Signal>) -> Self {
+        self.options.effort = effort.into();
         self
     }
 
@@ -196,6 +197,7 @@ impl World {
 
     pub(super) fn insert_joint(&mut self, id: JointId, mut joint: JointData, coordinate: f64) -> Result<()> {
         joint.check()?;
+        joint.options.bind_signals(id);
         if let Some(Coordinate { name, is_integrated: true, .. }) = joint.kind.coordinate {
             joint.coordinate_index = self.model().coordinates;
             let at = joint.coordinate_slot(self.model());
@@ -211,7 +213,14 @@ impl World {
     pub(crate) fn joint(&self, id: JointId) -> Result<&JointData> {
         self.refuse_removed(id)?;
         let joint = &self.model().joints.items()[self.model().joints.row(id)?];
-        if joint.bodies().any(|body| self.refuse_removed(body).is_err()) {
+        let is_gone = |id: JointId| {
+            let others =
+                self.model().joints.find(id).map_or(&[][..], |row| &self.model().joints.items()[row].linked);
+            others.iter().map(|it| it.0).chain([id]).any(|id| self.refuse_removed(id).is_err())
+        };
+        if joint.bodies().any(|body| self.refuse_removed(body).is_err())
+            || joint.linked.iter().any(|it| is_gone(it.0))
+        {
             return Err(gone(id.into()));
         }
         Ok(joint)
@@ -227,8 +236,24 @@ impl World {
         let mut options = joint.options.clone();
         change(&mut options);
         joint.check_options(&options)?;
+        options.bind_signals(id);
+        if joint.kind.form == JointForm::Frames
+            && (joint.joint_type().needs_rigid)(&options, 0)
+            && joint.kind.coordinate.is_none()
+        {
+            joint
+                .bodies()
+                .filter(|&body| self.is_fixed(body).is_ok_and(|it| !it))
+                .try_for_each(|body| self.rigid(body, "takes these options of a joint").map(drop))?;
+        }
         if options != joint.options {
+            // A new command moves nothing, so contacts that have been resolved stay so.
+            let is_command =
+                self.content.in_progress.is_none() && options.differs_in_signals_alone(&joint.options);
+            let kept = Some(self.content.contact.phase)
+                .filter(|_| is_command && joint.is_of_machine() && self.content.contact.is_rough);
             self.restart();
+            self.content.contact.phase = kept.unwrap_or(self.content.contact.phase);
             self.set_joint_options(row, options);
         }
         Ok(())
@@ -242,7 +267,7 @@ impl World {
 
     /// The name of the script call that makes such a joint: `"rod"`, `"hinge"`, `"constraint"` and so on.
     pub fn joint_kind(&self, id: JointId) -> Result<&'static str> {
-        Ok(self.joint(id)?.kind.name)
+        Ok(self.joint(id)?.kind.label())
     }
 
     /// The joint's first end. A constraint has none.
@@ -263,17 +288,6 @@ impl World {
     /// Sets [`joint_length`](Self::joint_length).
     pub fn set_joint_length(&mut self, id: JointId, length: f64) -> Result<()> {
         self.edit_joint(id, |options| options.length = Some(length))
-    }
-
-    /// The torque about a hinge's axis, or the force along a slider's or a wire, on its first body.
-    pub fn joint_effort(&self, id: JointId) -> Result<f64> {
-        Ok(self.joint_with(id, "effort")?.options.effort)
-    }
-
-    /// Sets [`joint_effort`](Self::joint_effort).
-    pub fn set_joint_effort(&mut self, id: JointId, effort: f64) -> Result<()> {
-        self.joint_with(id, "effort")?;
-        self.edit_joint(id, |options| options.effort = effort)
     }
 
     /// The lowest and the highest angle or offset.

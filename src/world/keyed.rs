@@ -16,22 +16,31 @@ use crate::model::{
 /// A curve as a function of time.
 pub(crate) struct Keyed {
     pub curve: AnyCurve,
-    /// It gives a number, which is a turn about z.
-    pub is_angle: bool,
+    pub gives: Gives,
     pub source: Option<Box<dyn Any + Send + Sync>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Gives {
+    /// A position or a rotation, as its curve does.
+    Point,
+    Number,
+    /// The turn about z by its number.
+    Turn,
 }
 
 impl Keyed {
     pub(super) fn shared(curve: &AnyCurve) -> Arc<dyn Function> {
-        Arc::new(Self { curve: curve.clone(), is_angle: false, source: None })
+        Arc::new(Self { curve: curve.clone(), gives: Gives::Point, source: None })
     }
 
     /// A position, or a quaternion as w, x, y and z.
     fn value(&self, time: Scalar) -> Result<Vec<Scalar>> {
         let [x, y, z, w] = self.curve.parts(time, 0)?;
-        Ok(match (self.curve.is_rotation(), self.is_angle) {
+        Ok(match (self.curve.is_rotation(), self.gives) {
             (true, _) => vec![w, x, y, z],
-            (_, true) => {
+            (_, Gives::Number) => vec![x],
+            (_, Gives::Turn) => {
                 vec![(x / 2.0).unary(Unary::Cos), Scalar::ZERO, Scalar::ZERO, (x / 2.0).unary(Unary::Sin)]
             }
             _ => vec![x, y, z],

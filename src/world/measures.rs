@@ -10,7 +10,7 @@ use crate::model::{BodyId, Columns, Function, Loads, Role, Stage, Total};
 use crate::numerics::slope_at_zero;
 
 impl World {
-    /// Σ (m v² + ω·I ω)/2, over the bodies that are not animated.
+    /// Σ (m v² + ω·I ω)/2, over the bodies that are not animated, and the like for the joints' armature.
     pub fn kinetic_energy(&self) -> f64 {
         self.model().kinetic_energy_in(self.content.motion.columns())
     }
@@ -66,6 +66,7 @@ impl World {
         })?;
         if self.is_constrained() {
             let (motion, loads) = (self.content.motion.columns(), self.reactions()?);
+            power += loads.stored_power;
             for row in self.model().own_rows() {
                 let (force, torque) = loads.on(row);
                 power += force.dot(&motion.vel(row)) + torque.dot(&self.model().spin_in(row, motion).1);

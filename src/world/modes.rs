@@ -90,7 +90,12 @@ impl World {
         } else {
             1e-7 * bound
         };
-        let problem = Eigenproblem { size: freedoms.len(), stiffness, rows, noise };
+        let problem = Eigenproblem {
+            size: freedoms.len() + system.rows.iter().filter(|row| row.is_armature()).count(),
+            stiffness,
+            rows,
+            noise,
+        };
         let found = problem.least(count)?.ok_or_else(|| {
             Error::invalid("this state is unstable, so it has no small vibrations")
                 .with_help("call `equilibrium()` first")
@@ -146,7 +151,8 @@ impl World {
             let mut loads: Vec<Six> =
                 (0..len).map(|body| six(Columns::compact(&pushes, len).pos(body), torque(body))).collect();
             solver.read_active(active, t, &y, &mut system)?;
-            for (row, force) in system.rows.iter().zip(forces) {
+            for (row, held) in system.rows.iter().zip(forces) {
+                let force = if let RowKind::Effort(effort) = &row.kind { effort } else { held };
                 row.entries
                     .iter()
                     .filter(|it| it.0 < len)
@@ -168,30 +174,38 @@ impl World {
     }
 }
 
-/// The rows that hold, in the coordinates of the freedoms.
+/// The rows that hold, in the coordinates of the freedoms and then of the rotors.
 fn held_rows(system: &ConstraintSystem, forces: &[f64], freedoms: &[Freedom]) -> Vec<Vec<(u32, f64)>> {
     let is_pressed = |row: usize| {
         let owner = system.rows[row].owner;
         forces[row] > 0.0 || (owner.is_contact() && system.rows[row].is_touching())
     };
     let holds = |index: usize| match system.rows[index].kind {
-        RowKind::Bilateral => true,
+        RowKind::Bilateral | RowKind::Armature { .. } => true,
         RowKind::Motor(most) => forces[index].abs() < most,
         RowKind::Unilateral { .. } => is_pressed(index),
         RowKind::Friction(_) => is_pressed(normal_row(&system.rows, index)),
         RowKind::SecondFriction => is_pressed(normal_row(&system.rows, index - 1)),
         RowKind::Effort(_) => false,
     };
+    let mut rotors = freedoms.len() as u32..;
     let scaled = |index: usize| {
         let of_body = |&(body, entry): &(usize, Six)| {
             let own = freedoms.partition_point(|it| it.0 < body)..freedoms.partition_point(|it| it.0 <= body);
             own.map(move |at| (at as u32, freedoms[at].1.dot(&entry), freedoms[at].1.norm() * entry.norm()))
+        };
+        let rotor = match system.rows[index].kind {
+            RowKind::Armature { inertia, .. } => {
+                Some((rotors.next().unwrap_or_default(), inertia.sqrt().recip(), 0.0))
+            }
+            _ => None,
         };
         let parts: Vec<_> = system.rows[index]
             .entries
             .iter()
             .flat_map(of_body)
             .filter(|it| it.1.abs() > 1e-13 * it.2)
+            .chain(rotor)
             .collect();
         let length = parts.iter().map(|it| it.1 * it.1).sum::<f64>().sqrt();
         parts.into_iter().map(|it| (it.0, it.1 / length)).collect::<Vec<_>>()

@@ -28,9 +28,13 @@ fn lacks(thing: Thing, what: &str, owners: &str) -> Error {
 
 /// # Parts of any kind
 impl World {
-    /// The rods, ropes, joints and constraints, in order of creation.
+    /// The rods, ropes, joints, gears and constraints, in order of creation.
     pub fn joints(&self) -> impl Iterator<Item = JointId> {
-        self.model().joints.ids().iter().copied().filter(|&id| self.contains(id))
+        self.model()
+            .joints
+            .iter()
+            .filter(|it| it.1.options.actuator.is_none() && self.contains(it.0))
+            .map(|it| it.0)
     }
 
     /// The springs, in order of creation.

@@ -8,8 +8,7 @@ use rustc_hash::FxHashSet;
 use super::World;
 use crate::error::Result;
 use crate::model::{
-    BodyId, Effect, ElementData, ForceId, JointData, JointId, SPIN, Targets, Thing, Variable, VariableId,
-    gone,
+    BodyId, Effect, ElementData, ForceId, JointId, SPIN, Targets, Thing, Variable, VariableId, gone,
 };
 
 /// What has been removed, and is still in the tables.
@@ -123,22 +122,29 @@ impl World {
         let is_kept = |id: VariableId, variable: &Variable| {
             stays(id.into()) && variable.mass_of.is_none_or(|body| stays(body.into()))
         };
-        let is_joined = |id: JointId, joint: &JointData| {
-            stays(id.into()) && joint.bodies().all(|body| stays(body.into()))
-        };
+        let mut lost = FxHashSet::default();
+        // A joint is linked to earlier ones, or to its series.
+        for (id, joint) in self.model().joints.iter() {
+            let has_links = joint.linked.iter().all(|it| stays(it.0.into()) && !lost.contains(&it.0));
+            lost.extend(
+                (!(has_links && stays(id.into()) && joint.bodies().all(|body| stays(body.into()))))
+                    .then_some(id),
+            );
+        }
+        let is_joined = |id: JointId| !lost.contains(&id);
         let model = self.model();
         let rigid = model.bodies.iter().filter(|(_, body)| body.spin.is_some());
         let integrated = model.joints.iter().filter(|(_, joint)| joint.kind.integrates_coordinate());
         let kept: Vec<bool> = (model.variables.iter().map(|(id, variable)| is_kept(id, variable)))
             .chain(rigid.flat_map(|(id, _)| [stays(id.into()); SPIN]))
-            .chain(integrated.map(|(id, joint)| is_joined(id, joint)))
+            .chain(integrated.map(|(id, _)| is_joined(id)))
             .collect();
         self.content.motion.retain_slots(&kept);
         // A free body takes along only what acts on its own island.
         let is_free = |thing: &Thing| matches!(*thing, Thing::Body(id) if self.properties(id).is_ok_and(|it| !it.fixed));
         let are_free_bodies = removals.iter().all(is_free);
         let model = self.edit_model_at(are_free_bodies.then_some([]));
-        model.joints.retain(|id, joint| is_joined(id, joint));
+        model.joints.retain(|id, _| is_joined(id));
         model.planes.retain(|id, _| stays(id.into()));
         model.variables.retain(|id, variable| is_kept(id, variable));
         model.bodies.retain(|id, _| stays(id.into()));

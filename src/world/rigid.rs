@@ -7,7 +7,7 @@ use super::{Particle, World};
 use crate::check::{finite_vector, positive};
 use crate::error::{Error, Result};
 use crate::geometry::{Mat3, Quat, Shape, Vec3, parts_of, unit_rotation};
-use crate::model::{BodyId, Material, Rigid, SPIN, Value, write_spin};
+use crate::model::{BodyId, Inertia, Material, Rigid, SPIN, Value, write_spin};
 
 /// A rigid body, to add with [`World::add_body`]. It has mass 1 and is at rest unless told.
 #[derive(Clone, Debug)]
@@ -97,6 +97,11 @@ impl RigidBody {
 impl World {
     /// Adds a rigid body.
     pub fn add_body(&mut self, body: RigidBody) -> Result<BodyId> {
+        body.inertia.map(|given| Inertia::new(given)?.check_triangle()).transpose()?;
+        self.add_body_of_any_inertia(body)
+    }
+
+    pub(super) fn add_body_of_any_inertia(&mut self, body: RigidBody) -> Result<BodyId> {
         let (mut particle, spin) = self.check_rigid_body(body)?;
         particle.body.born = self.time();
         let id = self.next_body_id();
@@ -196,6 +201,7 @@ impl World {
     /// Sets a rigid body's inertia. `None` takes it from the shape again, so that it follows the mass.
     pub fn set_inertia(&mut self, id: BodyId, given: Option<Mat3>) -> Result<()> {
         let rigid = Rigid::new(self.rigid(id, "has an `inertia`")?.shape.clone(), self.mass(id)?, given)?;
+        rigid.inertia.check_triangle()?;
         self.edit_body(id, |body| body.labels_mut().rigid = Some(Arc::new(rigid)))
     }
 
@@ -239,6 +245,9 @@ impl World {
         let push = Vec3::new(impulse.x, impulse.y, if is_planar { 0.0 } else { impulse.z });
         self.set_velocity(id, self.velocity(id)? + push / self.mass(id)?)?;
         self.set_spin(id, (rot, omega))?;
-        self.pass_on_impulse()
+        self.pass_on_impulse((
+            self.body_row(id)?,
+            crate::constraints::six(push / self.mass(id)?, turn.unwrap_or_default()),
+        ))
     }
 }

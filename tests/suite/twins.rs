@@ -10,7 +10,7 @@ use sprung::{
 };
 
 /// The private methods that a binding shares with its twin.
-const SHARED: [&str; 14] = [
+const SHARED: [&str; 16] = [
     // These take a script's closure, and its place in the source.
     "add_effect",
     "add_hook",
@@ -19,6 +19,7 @@ const SHARED: [&str; 14] = [
     "add_closure_joint",
     "add_distance_joint",
     "add_bead_on",
+    "add_gear_at",
     "mass_by",
     "set_mass_by",
     // These keep a script's loop over bodies or data linear.
@@ -26,6 +27,8 @@ const SHARED: [&str; 14] = [
     "node",
     "set_in_data",
     "edit_in_data",
+    // It asks the script's host for each file.
+    "load_model_with",
     // `World::new`, within a scene.
     "hosted",
 ];

@@ -140,8 +140,7 @@ fn add_rows(out: &mut JointRows, joint: &JointData) -> Result<()> {
             out.rows.push(if end == 0 { limit } else { limit.reversed() });
         }
     }
-    out.add_coordinate(&free, &joint.options);
-    Ok(())
+    out.add_coordinate(&free, joint)
 }
 
 fn next_jump(

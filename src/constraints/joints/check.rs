@@ -1,9 +1,13 @@
 //! Refuses a joint that lacks a part of its form, or whose options can't be right.
 
-use crate::check::{finite, non_negative, positive};
+use super::series::Series;
+use crate::check::{all_finite, finite, non_negative, positive};
 use crate::error::{Error, Result};
-use crate::geometry::Mat3;
-use crate::model::{End, JointData, JointForm, JointKind, JointOptions, Motor};
+use crate::geometry::{Mat3, unit_rotation};
+use crate::model::{
+    Actuator, End, JointData, JointForm, JointKind, JointOptions, JointSpring, Model, Motor, Servo, Signal,
+    SignalSource,
+};
 use crate::text;
 
 impl JointData {
@@ -19,7 +23,10 @@ impl JointData {
                     && options.smooth_range.is_some_and(|[low, high]| low <= high)
             }
             (JointForm::Distance, [_, _]) => options.length.is_some(),
-            (JointForm::Frames, [first, _]) => {
+            (JointForm::Coupling, [_, ..]) => {
+                !self.linked.is_empty() && self.linked.iter().all(|it| it.1.is_finite())
+            }
+            (JointForm::Frames | JointForm::Series, [first, _]) => {
                 first.body().is_some() && options.axes.is_some_and(|both| both.iter().all(is_orthonormal))
             }
             _ => false,
@@ -28,7 +35,7 @@ impl JointData {
             let message = format!("this `{name}` lacks its ends, its axes, its length or its conditions");
             return Err(Error::invalid(message));
         }
-        if *form != JointForm::Closure {
+        if !matches!(form, JointForm::Closure | JointForm::Coupling) {
             End::check_pair(name, &self.ends)?;
         }
         self.parameters.check()?;
@@ -55,8 +62,72 @@ impl JointData {
             finite("speed", speed)?;
             (max_force != f64::INFINITY).then(|| non_negative("max_force", max_force)).transpose()?;
         }
-        (finite("effort", options.effort)? != 0.0).then(|| self.require("effort")).transpose()?;
+        self.check_drive(options)?;
+        options.break_force.map(|_| self.require("break_force")).transpose()?;
         let break_force = options.break_force.filter(|&it| it != f64::INFINITY);
         break_force.map(|force| positive("break_force", force)).transpose().map(drop)
+    }
+
+    fn check_drive(&self, options: &JointOptions) -> Result<()> {
+        let number = |name: &str, signal: &Signal| match signal.0 {
+            SignalSource::Number(number) => finite(name, number).map(drop),
+            SignalSource::Rotation(_) => {
+                Err(Error::invalid(format!("`{name}` must be a number, not a rotation")))
+            }
+            SignalSource::Function(_) => Ok(()),
+        };
+        number("effort", &options.effort)?;
+        (!options.effort.is_zero()).then(|| self.require("effort")).transpose()?;
+        for (name, value) in
+            [("damping", options.damping), ("friction", options.friction), ("armature", options.armature)]
+        {
+            (non_negative(name, value)? > 0.0)
+                .then(|| positive(name, value).and_then(|_| self.require(name)))
+                .transpose()?;
+        }
+        if let Some(JointSpring { k, rest }) = options.spring {
+            self.require("spring").and(non_negative("k", k)).and(finite("rest", rest))?;
+        }
+        if let Some(Servo { target, k, damping, max_force }) = &options.servo {
+            self.require("servo").and(non_negative("k", *k)).and(non_negative("damping", *damping))?;
+            (*max_force != f64::INFINITY).then(|| non_negative("max_force", *max_force)).transpose()?;
+            match (&target.0, &self.kind.coordinate) {
+                (_, Some(_)) => number("target", target)?,
+                (SignalSource::Rotation(parts), None) => unit_rotation("target", *parts).map(drop)?,
+                (SignalSource::Number(_), None) => {
+                    return Err(Error::invalid("the `target` of a ball_joint must be a rotation"));
+                }
+                (SignalSource::Function(_), None) => {}
+            }
+        }
+        if let Some(Actuator { control, control_range, gain, law }) = options.actuator.as_deref() {
+            self.require("control").and(number("control", control))?;
+            all_finite("gain", &[*gain, law.force, law.k, law.damping])?;
+            if ![control_range, &law.bounds].iter().all(|[low, high]| low <= high) {
+                return Err(Error::invalid("the ranges of an actuator must be [low, high] with low ≤ high"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a series or a coupling whose joints are not all there, before it or beside it.
+    pub fn check_links(&self, place: usize, model: &Model) -> Result<()> {
+        let fits = |(at, other, _): (usize, &JointData, f64)| match self.kind.form {
+            JointForm::Series => {
+                other.kind.form == JointForm::Series
+                    && other.linked == self.linked
+                    && other.bodies().eq(self.bodies())
+            }
+            JointForm::Coupling => {
+                at < place && other.kind.coordinate.is_some() && other.kind.form != JointForm::Coupling
+            }
+            _ => false,
+        };
+        let is_whole = model.linked_to(self).filter(|&it| fits(it)).count() == self.linked.len();
+        let is_series = || model.linked_to(self).any(|it| it.0 == place) && Series::of(self, model).is_some();
+        if is_whole && (self.kind.form != JointForm::Series || is_series()) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("{} lacks the joints that it goes with", model.describe_joint(self))))
     }
 }

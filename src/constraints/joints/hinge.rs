@@ -23,6 +23,5 @@ fn add_rows(out: &mut JointRows, joint: &JointData) -> Result<()> {
     let [angle, _] = frames.angle(joint, &out.stage.cx, out.stage.motion);
     out.add_point(&frames);
     out.add_right_angles(&frames, SAME_AXIS);
-    out.add_coordinate(&out.angle_about(&frames, angle, frames.axes[1][0]), &joint.options);
-    Ok(())
+    out.add_coordinate(&out.angle_about(&frames, angle, frames.axes[1][0]), joint)
 }

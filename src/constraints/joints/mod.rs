@@ -4,11 +4,14 @@ pub(crate) mod ball;
 pub(crate) mod bead;
 mod check;
 pub(crate) mod closure;
+pub(crate) mod coupling;
 pub(crate) mod distance;
+mod drive;
 #[cfg(test)]
 pub(crate) mod example;
 mod frames;
 pub(crate) mod hinge;
+pub(crate) mod series;
 pub(crate) mod slider;
 #[cfg(test)]
 mod tests;
@@ -35,6 +38,11 @@ static TYPES: &[&JointType] = &[
     &bead::BEAD,
     &closure::CONSTRAINT,
     &closure::INEQUALITY,
+    &series::SERIAL_HINGE,
+    &series::SERIAL_SLIDER,
+    &coupling::GEAR,
+    &coupling::TENDON,
+    &coupling::ACTUATOR,
     #[cfg(test)]
     &example::PLANAR,
 ];
@@ -85,15 +93,26 @@ impl JointType {
         found.ok_or_else(|| text::unknown("joint", name, TYPES.iter().map(|it| it.kind.name)))
     }
 
+    /// Or else only by a model file.
+    fn is_made_by_call(&self) -> bool {
+        self.kind.coordinate.is_none() || !matches!(self.kind.form, JointForm::Series | JointForm::Coupling)
+    }
+
     /// Whether it has this option or property.
     fn has(&self, part: &str) -> bool {
         let JointKind { form, coordinate, .. } = &self.kind;
         match part {
             "length" | "tension" => *form == JointForm::Distance,
-            "a" | "break_force" => *form != JointForm::Closure,
-            "b" => matches!(form, JointForm::Distance | JointForm::Frames),
+            "a" => !matches!(form, JointForm::Closure | JointForm::Coupling),
+            "break_force" => matches!(form, JointForm::Distance | JointForm::Frames | JointForm::Curve),
+            "b" => matches!(form, JointForm::Distance | JointForm::Frames | JointForm::Series),
             "limits" => coordinate.is_some() || self.own_limits.is_some(),
-            "motor" | "effort" | "speed" => coordinate.is_some(),
+            "control" => std::ptr::eq(self, &coupling::ACTUATOR),
+            "servo" | "target" if self.has("control") => false,
+            "servo" | "target" | "damping" | "armature" => {
+                coordinate.is_some() || std::ptr::eq(self, &ball::BALL_JOINT)
+            }
+            "motor" | "effort" | "speed" | "friction" | "spring" => coordinate.is_some(),
             _ => coordinate.as_ref().is_some_and(|coordinate| coordinate.name == part),
         }
     }
@@ -121,17 +140,21 @@ impl JointData {
         if self.joint_type().has(part) {
             return Ok(());
         }
-        let names: Vec<String> =
-            TYPES.iter().filter(|it| it.has(part)).map(|it| format!("`{}`", it.kind.name)).collect();
-        Err(Error::invalid(format!("this `{}` has no `{part}`", self.kind.name))
+        let names: Vec<String> = TYPES
+            .iter()
+            .filter(|it| it.has(part) && (it.is_made_by_call() || part == "control"))
+            .map(|it| format!("`{}`", it.kind.name))
+            .collect();
+        Err(Error::invalid(format!("this `{}` has no `{part}`", self.kind.label()))
             .with_help(format!("that belongs to: {}", names.join(", "))))
     }
 
     /// Whether some row of it may become active or inactive.
     pub fn may_switch(&self) -> bool {
-        let JointOptions { limits, motor, smooth_range, .. } = &self.options;
+        let JointOptions { limits, motor, friction, smooth_range, .. } = &self.options;
         self.joint_type().is_unilateral
             || limits.is_some()
+            || *friction > 0.0
             || motor.is_some_and(|motor| motor.max_force.is_finite())
             || smooth_range.is_some_and(|range| range.iter().any(|end| end.is_finite()))
     }
@@ -146,35 +169,49 @@ pub(crate) struct JointRows<'a> {
     pub may_overshoot: bool,
     pub owner: Owner,
     pub rows: &'a mut Vec<Row>,
+    /// By joint, or empty: the row of its coordinate, once it has been added.
+    pub coordinates: Vec<Option<Row>>,
+    /// By joint, or empty: whether its limits and all that drives it are left out.
+    pub passive: &'a [bool],
 }
 
 /// A limit does not bounce.
 pub(crate) const LIMIT: RowKind = RowKind::Unilateral { restitution: 0.0 };
 
-impl JointRows<'_> {
-    pub fn add_joints(&mut self) -> Result<()> {
-        let joints = self.stage.cx.model.joints.items().iter().enumerate();
-        joints.filter(|(_, joint)| !joint.options.is_broken).try_for_each(|(index, joint)| {
-            self.owner = Owner::Joint(index);
-            (joint.joint_type().add_rows)(self, joint).map_err(|error| error.at(joint.origin.clone()))
-        })
+impl<'a> JointRows<'a> {
+    pub fn new(
+        stage: &'a Stage<'a>,
+        forces: &'a mut Forces,
+        bodies: &'a Bodies,
+        may_overshoot: bool,
+        rows: &'a mut Vec<Row>,
+    ) -> Self {
+        Self {
+            stage,
+            forces,
+            bodies,
+            may_overshoot,
+            owner: Owner::Joint(0),
+            rows,
+            coordinates: Vec::new(),
+            passive: &[],
+        }
     }
 
-    /// Adds the limits, the motor and the effort along the row of a joint's coordinate.
-    pub fn add_coordinate(&mut self, free: &Row, options: &JointOptions) {
-        let bound = |kind: RowKind, limit: f64| Row { kind, value: free.value - limit, ..free.clone() };
-        match options.limits {
-            Some([low, high]) if low == high => self.rows.push(bound(RowKind::Bilateral, low)),
-            Some([low, high]) => {
-                self.rows.extend(low.is_finite().then(|| bound(LIMIT, low)));
-                self.rows.extend(high.is_finite().then(|| bound(LIMIT, high).reversed()));
-            }
-            None => {}
+    /// Couplings need the `coordinates` to be kept.
+    pub fn add_joints(&mut self, keeps_coordinates: bool) -> Result<()> {
+        self.coordinates.resize(if keeps_coordinates { self.stage.cx.joints.len() } else { 0 }, None);
+        (0..self.stage.cx.joints.len()).try_for_each(|place| self.add_joint(place))
+    }
+
+    #[inline]
+    pub fn add_joint(&mut self, place: usize) -> Result<()> {
+        let joint = &self.stage.cx.model.joints.items()[place];
+        if joint.options.is_broken {
+            return Ok(());
         }
-        let driven =
-            |kind: RowKind, speed: f64| Row { kind, value: 0.0, rate: free.rate - speed, ..free.clone() };
-        self.rows.extend(options.motor.map(|motor| driven(RowKind::Motor(motor.max_force), motor.speed)));
-        self.rows.extend((options.effort != 0.0).then(|| driven(RowKind::Effort(options.effort), 0.0)));
+        self.owner = Owner::Joint(place);
+        (joint.joint_type().add_rows)(self, joint).map_err(|error| error.at(joint.origin.clone()))
     }
 }
 

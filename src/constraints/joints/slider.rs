@@ -23,6 +23,5 @@ fn add_rows(out: &mut JointRows, joint: &JointData) -> Result<()> {
     let [along, across @ ..] = [0, 1, 2].map(|axis| out.offset_along(&frames, axis));
     out.rows.extend(across);
     out.add_right_angles(&frames, NO_TURN);
-    out.add_coordinate(&along, &joint.options);
-    Ok(())
+    out.add_coordinate(&along, joint)
 }

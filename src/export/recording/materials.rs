@@ -8,6 +8,7 @@ use super::palette::{GREY, HUES};
 use super::pose::Moment;
 use super::tracks::{Animation, Attachment, Floor, Instance, Link, Sheet, Span, Wire};
 use crate::geometry::{Bounds, Outline, RenderMesh, Shape, Vec3};
+use crate::model::Visual;
 use crate::numerics::{DisjointSets, largest};
 
 /// The meshes that every animation begins with. Each has a radius or half a side of 1, but the last two are 1 high.
@@ -34,12 +35,22 @@ pub(super) fn assign(
     animation.geometries = basics.iter().flatten().map(RenderMesh::of).chain([RenderMesh::coil()]).collect();
     for span in fixtures {
         if let Fixture::Wire(curve) = &span.item.1 {
-            let points =
-                curve.sample(600).unwrap_or_default().iter().map(|point| point.xyz().into()).collect();
+            let points = curve
+                .sample(600)
+                .unwrap_or_default()
+                .iter()
+                .map(|point| (animation.upright * point.xyz()).into())
+                .collect();
             animation.wires.push(span.with(Wire { points }));
         }
     }
-    let mut builder = Builder { animation, indices, covered: FxHashSet::default(), marker: 0.0 };
+    let mut builder = Builder {
+        animation,
+        indices,
+        covered: FxHashSet::default(),
+        visuals: FxHashMap::default(),
+        marker: 0.0,
+    };
     builder.set_framing(objects, appearances, connectors, fixtures);
     builder.add_sheets(appearances, fixtures);
     builder.cover_interiors(appearances, connectors, fixtures);
@@ -53,11 +64,21 @@ struct Builder<'a> {
     indices: &'a FxHashMap<u64, usize>,
     /// The trajectories of the corners of surfaces, and of the particles within those.
     covered: FxHashSet<usize>,
+    /// The mesh of each visual so far.
+    visuals: FxHashMap<*const Visual, usize>,
     /// The radius for what has none.
     marker: f64,
 }
 
 impl Builder<'_> {
+    fn geometry_of(&mut self, visual: &Visual) -> usize {
+        let geometries = &mut self.animation.geometries;
+        *self.visuals.entry(visual).or_insert_with(|| {
+            geometries.push(RenderMesh::of_part(&visual.part));
+            geometries.len() - 1
+        })
+    }
+
     fn set_framing(
         &mut self,
         objects: &Objects,
@@ -67,7 +88,11 @@ impl Builder<'_> {
     ) {
         let mut centres = camera::paths(self.animation);
         let markers = connectors.iter().filter_map(|span| {
-            if let Connector::Marker((None, point)) = span.item.1 { Some(point) } else { None }
+            if let Connector::Marker((None, point)) = span.item.1 {
+                Some(self.animation.upright * point)
+            } else {
+                None
+            }
         });
         let on_wires =
             self.animation.wires.iter().flat_map(|wire| &wire.item.points).map(|&point| point.into());
@@ -77,6 +102,12 @@ impl Builder<'_> {
         for span in appearances {
             let (index, (_, appearance)) = (self.indices[&span.item.0], span.item);
             let half = match &appearance.form {
+                _ if let Some(visuals) = &appearance.visuals.0 => {
+                    let meshes: Vec<usize> = visuals.iter().map(|visual| self.geometry_of(visual)).collect();
+                    let points =
+                        meshes.into_iter().flat_map(|mesh| &self.animation.geometries[mesh].positions);
+                    points.fold(Vec3::zeros(), |half, point| half.sup(&point.abs()))
+                }
                 Form::Particle { radius } => Vec3::repeat(*radius),
                 Form::Bare(_) => Vec3::zeros(),
                 Form::Solid(shape) if let Outline::Cuboid { size } = **shape.outline() => {
@@ -180,6 +211,32 @@ impl Builder<'_> {
             (largest(appearances.iter().map(|span| span.item.1.mass)), FxHashMap::default());
         for span in appearances {
             let (trajectory, (number, appearance)) = (self.indices[&span.item.0], span.item);
+            if let Some(visuals) = &appearance.visuals.0 {
+                let hue = loose.binary_search(number).map_or(GREY, |rank| HUES[rank % HUES.len()]);
+                for visual in visuals.iter() {
+                    let (geometry, own) = (
+                        self.geometry_of(visual),
+                        visual.color.map(|rgb| rgb.map(|part| (255.0 * part).round() as u8)),
+                    );
+                    let (attachment, color) =
+                        (Attachment(Some(trajectory), [0.0; 3]), appearance.color.or(own).unwrap_or(hue));
+                    let instance = Instance {
+                        attachment,
+                        geometry,
+                        scale: [1.0; 3],
+                        color,
+                        marked: false,
+                        covered: false,
+                        body: true,
+                        trail: false,
+                    };
+                    self.animation.instances.extend(
+                        (!self.animation.geometries[geometry].triangles.is_empty())
+                            .then(|| span.with(instance)),
+                    );
+                }
+                continue;
+            }
             let (geometry, scale) = match &appearance.form {
                 Form::Particle { radius: 0.0 } => {
                     (BALL, Vec3::repeat(self.marker * (appearance.mass / heaviest).powf(0.1).max(0.5)))
@@ -221,7 +278,10 @@ impl Builder<'_> {
 
     fn attachment(&self, (owner, local): Endpoint) -> Option<Attachment> {
         let trajectory = owner.map_or(Some(None), |number| self.indices.get(&number).copied().map(Some))?;
-        Some(Attachment(trajectory, local.into()))
+        Some(Attachment(
+            trajectory,
+            if trajectory.is_some() { local } else { self.animation.upright * local }.into(),
+        ))
     }
 
     fn add_connectors(&mut self, connectors: &Spans<Connector>) {
@@ -276,11 +336,13 @@ impl Builder<'_> {
     }
 
     fn add_floors(&mut self, objects: &Objects, fixtures: &Spans<Fixture>) {
-        let Animation { framing, floors, times, .. } = &mut *self.animation;
+        let Animation { framing, floors, times, upright, .. } = &mut *self.animation;
         let planes: Vec<Span<_>> = fixtures
             .iter()
             .filter_map(|span| match span.item.1 {
-                Fixture::Plane { normal, point, color } => Some(span.with(((normal, point), color))),
+                Fixture::Plane { normal, point, color } => {
+                    Some(span.with(((*upright * normal, *upright * point), color)))
+                }
                 _ => None,
             })
             .collect();
@@ -290,7 +352,7 @@ impl Builder<'_> {
             let corners = framing.patch(plane, &others.map(|other| other.item.0).collect::<Vec<_>>());
             floors.push(span.with(Floor { corners, normal: plane.0.into(), color, real: true }));
         }
-        if planes.is_empty() && objects.has_gravity && framing.flat.is_none() {
+        if planes.is_empty() && objects.gravity != Vec3::zeros() && framing.flat.is_none() {
             let below = Vec3::from(framing.centre) - Vec3::y() * (framing.half[1] + 0.08 * framing.radius);
             let corners = framing.patch((Vec3::y(), below), &[]);
             let item = Floor { corners, normal: [0.0, 1.0, 0.0], color: None, real: false };

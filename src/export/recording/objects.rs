@@ -7,7 +7,7 @@ use crate::constraints::joints::distance::{ROD, ROPE};
 use crate::constraints::joints::{hinge::HINGE, slider::SLIDER};
 use crate::curve::AnyCurve;
 use crate::geometry::{Shape, Vec3};
-use crate::model::{Body, Effect, ElementData, End, Function, JointData, Thing};
+use crate::model::{Body, Effect, ElementData, End, Function, JointData, JointForm, Thing, Visual};
 use crate::world::World;
 
 pub(super) const MAX_BODIES: usize = 100_000;
@@ -37,11 +37,22 @@ impl PartialEq for Form {
     }
 }
 
+/// What is drawn in place of its form, if anything.
+#[derive(Clone)]
+pub(super) struct Visuals(pub Option<Arc<[Visual]>>);
+
+impl PartialEq for Visuals {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub(super) struct Appearance {
     pub name: Option<String>,
     pub color: Option<Rgb>,
     pub form: Form,
+    pub visuals: Visuals,
     pub mass: f64,
     pub is_fixed: bool,
 }
@@ -94,7 +105,7 @@ pub(super) struct Objects {
     /// How many the world has, shown or not.
     pub bodies: usize,
     pub is_planar: bool,
-    pub has_gravity: bool,
+    pub gravity: Vec3,
     pub appearances: Parts<Appearance>,
     pub connectors: Parts<Connector>,
     pub fixtures: Parts<Fixture>,
@@ -143,7 +154,7 @@ impl Objects {
             revision: model.revision,
             bodies: model.bodies.len(),
             is_planar: settings.planar,
-            has_gravity: settings.gravity.y < 0.0,
+            gravity: settings.gravity,
             appearances: share(appearances, &last.appearances, &mut added),
             connectors: share(list.connectors, &last.connectors, &mut added),
             fixtures: share(list.fixtures, &last.fixtures, &mut added),
@@ -171,7 +182,14 @@ fn appearance(body: &Body, world: &World) -> Appearance {
         }
     };
     let color = palette::read(body.color(), world);
-    Appearance { name: body.name().map(String::from), color, form, mass: body.mass, is_fixed: body.fixed }
+    Appearance {
+        name: body.name().map(String::from),
+        color,
+        form,
+        visuals: Visuals(body.visuals().cloned()),
+        mass: body.mass,
+        is_fixed: body.fixed,
+    }
 }
 
 struct Listing<'a> {
@@ -229,6 +247,12 @@ impl Listing<'_> {
     fn add_joint(&mut self, owner: u64, joint: &JointData) {
         if let Some(function) = &joint.function {
             return self.add_wire(function);
+        }
+        let has_looks = |id| self.world.properties(id).is_ok_and(|body| body.visuals().is_some());
+        if joint.kind.form == JointForm::Coupling
+            || (joint.kind.form != JointForm::Distance && joint.bodies().all(has_looks))
+        {
+            return;
         }
         let endpoints = self.endpoints(owner, &joint.ends);
         match joint {

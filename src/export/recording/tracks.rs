@@ -115,6 +115,9 @@ pub(crate) struct Animation {
     /// The energy, and then each probe.
     pub charts: Vec<Chart>,
     pub framing: Framing,
+    /// The turn from the world's axes to those of everything here, in which up is y.
+    #[serde(serialize_with = "as_parts")]
+    pub upright: Quat,
 }
 
 impl Animation {
@@ -125,6 +128,7 @@ impl Animation {
             charts: charts(snapshots),
             ..Self::default()
         };
+        animation.upright = snapshots.last().map_or(Quat::identity(), |last| upright(&last.objects));
         let indices = animation.split_tracks(snapshots);
         let appearances = spans(snapshots, |objects| &objects.appearances);
         let (connectors, fixtures) =
@@ -155,13 +159,14 @@ impl Animation {
             for (row, (&index, &position)) in rows.iter().zip(&snapshot.positions).enumerate() {
                 let trajectory = &mut self.trajectories[index];
                 let len = frame + 1 - trajectory.first;
-                trajectory.positions.resize(len, position);
+                trajectory.positions.resize(len, self.upright * position);
                 if let Some(velocity) = snapshot.velocities.get(row) {
-                    trajectory.velocities.resize(len, Vec3::from(velocity.map(f64::from)));
+                    trajectory.velocities.resize(len, self.upright * Vec3::from(velocity.map(f64::from)));
                 }
             }
             for &(row, rot, omega) in &snapshot.spins {
-                let trajectory = &mut self.trajectories[rows[row]];
+                let (trajectory, rot, omega) =
+                    (&mut self.trajectories[rows[row]], self.upright * rot, self.upright * omega);
                 let is_flipped = trajectory.spins.last().is_some_and(|last| last.0.dot(&rot) < 0.0);
                 let rot = if is_flipped { Quat::new_unchecked(-*rot) } else { rot };
                 trajectory.spins.resize(frame + 1 - trajectory.first, (rot, omega));
@@ -169,6 +174,20 @@ impl Animation {
         }
         indices
     }
+}
+
+/// The shortest turn after which gravity is along −y. A planar world stays in its plane.
+fn upright(Objects { gravity, is_planar, .. }: &Objects) -> Quat {
+    let up = (-Vec3::new(gravity.x, gravity.y, if *is_planar { 0.0 } else { gravity.z }))
+        .try_normalize(0.0)
+        .unwrap_or(Vec3::y());
+    let halfway = nalgebra::Quaternion::from_parts(1.0 + up.y, up.cross(&Vec3::y()));
+    Quat::try_new(halfway, 1e-9).unwrap_or(Quat::from_scaled_axis(Vec3::z() * std::f64::consts::PI))
+}
+
+/// As x, y, z and w.
+fn as_parts<S: serde::Serializer>(rot: &Quat, serializer: S) -> Result<S::Ok, S::Error> {
+    rot.coords.as_slice().serialize(serializer)
 }
 
 /// A part that changes begins a new span.

@@ -96,7 +96,7 @@ impl Mesh {
         Ok(Surface(triangles.into_iter().zip(places).map(wound).collect()))
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         const BYTES_PER_TRIANGLE: usize = 1500;
         if self.triangles.is_empty() {
             return Err(Error::invalid("the mesh has no triangles"));

@@ -1,5 +1,6 @@
-//! Reads triangles from OBJ, STL and glTF files.
+//! Reads triangles from OBJ, STL, glTF and COLLADA files.
 
+mod collada;
 mod gltf;
 
 use std::io::Cursor;
@@ -10,7 +11,7 @@ use crate::geometry::{Mesh, Outline, Shape, Vec3};
 use crate::platform::files;
 
 /// Finds a file that a mesh's file names, or refuses it.
-type Locate<'a> = &'a dyn Fn(&str) -> Result<PathBuf>;
+pub(super) type Locate<'a> = &'a dyn Fn(&str) -> Result<PathBuf>;
 
 /// The path of a file that is named relative to another.
 pub(crate) fn beside(file: &Path, name: &str) -> PathBuf {
@@ -18,7 +19,7 @@ pub(crate) fn beside(file: &Path, name: &str) -> PathBuf {
 }
 
 impl Shape {
-    /// The solid within the closed surfaces of an OBJ, STL, glTF or GLB file. Cracks and flipped faces are mended.
+    /// The solid within the closed surfaces of an OBJ, STL, glTF, GLB or COLLADA file. Cracks and flipped faces are mended.
     /// An open mesh is a sheet, which only a fixed body may have.
     pub fn mesh(path: impl AsRef<Path>) -> Result<Self> {
         Self::mesh_with(path.as_ref(), &|name| Ok(beside(path.as_ref(), name)))
@@ -32,14 +33,28 @@ impl Shape {
 }
 
 impl Mesh {
-    fn read(path: &Path, locate: Locate) -> Result<Self> {
+    /// A mesh for each colour that a COLLADA file has. Any other file is one mesh.
+    pub(super) fn read_patches(path: &Path, locate: Locate) -> Result<Vec<(Self, Option<[f64; 3]>)>> {
+        if !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("dae")) {
+            return Ok(vec![(Self::read(path, locate)?, None)]);
+        }
+        let mut patches = collada::read(path)?;
+        patches.sort_by_key(|it| it.1.map(|rgb| rgb.map(f64::to_bits)));
+        let whole = |same: &[collada::Patch]| {
+            Self::of_corners(&same.iter().flat_map(|it| it.0.iter().copied()).collect::<Vec<_>>())
+        };
+        Ok(patches.chunk_by(|a, b| a.1 == b.1).map(|same| (whole(same), same[0].1)).collect())
+    }
+
+    pub(super) fn read(path: &Path, locate: Locate) -> Result<Self> {
         let unreadable = |why: String| Error::io("read", path, why);
         let corners = match path.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {
             Some("obj") => read_obj(&with_decimal_points(&files::read_bytes(path)?)).map_err(unreadable)?,
             Some("stl") => read_stl(files::read_bytes(path)?).map_err(unreadable)?,
             Some("gltf" | "glb") => gltf::read(path, locate)?,
+            Some("dae") => collada::read(path)?.into_iter().flat_map(|it| it.0).collect(),
             _ => {
-                return Err(unreadable("its name ends in none of .obj, .stl, .gltf and .glb".into())
+                return Err(unreadable("its name ends in none of .obj, .stl, .gltf, .glb and .dae".into())
                     .with_help("export the mesh as glTF, OBJ or STL"));
             }
         };

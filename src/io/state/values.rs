@@ -62,6 +62,7 @@ pub(crate) enum ShapeEntry {
     Mesh(MeshEntry),
     Heightfield(HeightfieldEntry),
     Compound { parts: Vec<PartEntry> },
+    Placed { parts: Vec<PartEntry> },
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -96,4 +97,18 @@ pub(crate) struct MaterialEntry {
     #[serde(skip_serializing_if = "is_default")]
     pub is_ghost: bool,
     pub group: Option<String>,
+    pub filter: Option<FilterEntry>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FilterEntry {
+    pub model: u64,
+    pub link: u32,
+    pub skips: Vec<u32>,
+    pub masks: [u32; 2],
+    pub part: u32,
+    pub pairs: Vec<(u32, f64)>,
+    pub priority: Option<i64>,
+    pub is_frictionless: bool,
 }

@@ -116,6 +116,15 @@ pub(crate) struct BodyEntry {
     #[serde(default, skip_serializing_if = "is_default")]
     pub material: MaterialEntry,
     pub rigid: Option<RigidEntry>,
+    /// Those of a body that the set-up makes are left out.
+    pub visuals: Option<Vec<VisualEntry>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct VisualEntry {
+    pub part: PartEntry,
+    pub color: Option<[f64; 3]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -162,6 +171,12 @@ pub(crate) struct JointEntry {
     pub parameters: BTreeMap<String, f64>,
     pub fitting: FittingEntry,
     pub recipe: Option<CapturedEntry>,
+    /// The ids of the joints of its series or its coupling, with their weights.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub linked: Vec<(u64, f64)>,
+    /// They replace the effort of its `fitting`, and the target or the control.
+    pub effort: Option<ClosureEntry>,
+    pub command: Option<ClosureEntry>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -171,7 +186,16 @@ pub(crate) struct FittingEntry {
     pub axes: Option<[[[f64; 3]; 3]; 2]>,
     pub limits: Option<[f64; 2]>,
     pub motor: Option<MotorEntry>,
-    pub effort: f64,
+    pub effort: SignalEntry,
+    #[serde(skip_serializing_if = "is_default")]
+    pub damping: f64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub friction: f64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub armature: f64,
+    pub spring: Option<JointSpringEntry>,
+    pub servo: Option<ServoEntry>,
+    pub actuator: Option<ActuatorEntry>,
     pub break_force: Option<f64>,
     pub is_broken: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -185,6 +209,54 @@ pub(crate) struct FittingEntry {
 pub(crate) struct MotorEntry {
     pub speed: f64,
     pub max_force: f64,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum SignalEntry {
+    Number(f64),
+    /// w, x, y, z
+    Rotation([f64; 4]),
+}
+
+impl Default for SignalEntry {
+    fn default() -> Self {
+        Self::Number(0.0)
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct JointSpringEntry {
+    pub k: f64,
+    pub rest: f64,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ServoEntry {
+    pub target: SignalEntry,
+    pub k: f64,
+    pub damping: f64,
+    pub max_force: f64,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ActuatorEntry {
+    pub control: SignalEntry,
+    pub control_range: [f64; 2],
+    pub gain: f64,
+    pub law: LinearLawEntry,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LinearLawEntry {
+    pub force: f64,
+    pub k: f64,
+    pub damping: f64,
+    pub bounds: [f64; 2],
 }
 
 /// A point on a body, in the body's axes.

@@ -10,6 +10,7 @@ mod domains;
 mod finish;
 mod gauss_seidel;
 mod island;
+mod sweeps;
 
 use super::ordering::ordered_parts;
 use super::{BlockRows, Six};
@@ -17,6 +18,7 @@ use crate::error::Result;
 pub(crate) use cone::{Cone, ConeLaw, Five};
 pub(crate) use gauss_seidel::{ErrorBounds, GaussSeidel};
 use island::Island;
+pub(crate) use sweeps::sweep_laws;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Law {

@@ -3,6 +3,9 @@
 use rhai::Dynamic;
 
 use super::Follows::*;
+use super::drives::{
+    OPTIONS, describe_servo, joint_options, limits, motor, register_setters, signal, spring, target,
+};
 use super::properties::{Property, register_type};
 use super::springs::{anchor, describe_end};
 use super::world::map_of;
@@ -14,7 +17,7 @@ use crate::constraints::joints::{
     slider::SLIDER,
     weld::WELD,
 };
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{BodyId, JointId, JointOptions, Motor, Role, Value};
 use crate::script::api::{Api, Args};
 use crate::script::convert;
@@ -48,14 +51,19 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     Property::new("speed", "", Velocities, |w, id| Ok(w.joint_motion(id)?.1.into()))
         .writable(|w, id, speed, _| w.set_joint_speed(id, convert::number("speed", &speed)?)),
     Property::new("acceleration", "The rate of `speed`.", Forces, |w, id| w.joint_acceleration(id).map(Value::from)),
-    Property::new(
-        "effort",
-        "A torque about a hinge's axis, or a force along a slider's or a wire, on `a`; writable. `b` gets the opposite.",
-        Edits,
-        |w, id| w.joint_effort(id).map(Value::from),
-    )
-    .writable(|w, id, effort, _| w.set_joint_effort(id, convert::number("effort", &effort)?)),
-    Property::new("limits", "Its options; writable, and `()` for none.", Edits, |w, id| {
+    Property::new("effort", "A torque about a hinge's axis, or a force along a slider's or a wire, on `a`. `b` gets the opposite. Write a number, a curve, or a closure `|t|` or `|t, joint|`; it reads as its value now.", Edits, |w, id| w.joint_effort(id).map(Value::from))
+        .writable(|w, id, effort, _| w.set_joint_effort(id, signal(None, "effort", &effort, Role::Effort)?)),
+    Property::new("target", "The same for its servo's target, and for the input of an actuator from a model file.", Edits, |w, id| w.joint_target(id))
+        .writable(|w, id, given, _| w.set_joint_target(id, target(None, &given, w.joint_kind(id)?, w.planar())?)),
+    Property::new("control", "", Edits, |w, id| w.joint_control(id).map(Value::from))
+        .writable(|w, id, control, _| w.set_joint_control(id, signal(None, "control", &control, Role::Target)?)),
+    Property::new("damping", "Its options; writable.", Edits, |w, id| w.joint_damping(id).map(Value::from))
+        .writable(|w, id, given, _| w.set_joint_damping(id, convert::number("damping", &given)?)),
+    Property::new("friction", "", Edits, |w, id| w.joint_friction(id).map(Value::from))
+        .writable(|w, id, given, _| w.set_joint_friction(id, convert::number("friction", &given)?)),
+    Property::new("armature", "", Edits, |w, id| w.joint_armature(id).map(Value::from))
+        .writable(|w, id, given, _| w.set_joint_armature(id, convert::number("armature", &given)?)),
+Property::new("limits", "Its options; writable, and `()` for none.", Edits, |w, id| {
         Ok(w.joint_limits(id)?.map(|both| Value::Array(both.map(Value::from).into())).into())
     })
     .writable(|w, id, given, _| w.set_joint_limits(id, convert::optional("limits", &given, limits)?)),
@@ -64,6 +72,12 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
         Ok(w.joint_motor(id)?.map(describe).into())
     })
     .writable(|w, id, given, _| w.set_joint_motor(id, convert::optional("motor", &given, motor)?)),
+    Property::new("servo", "", Edits, describe_servo).writable(|w, id, given, _| match given.is_unit() {
+        true => w.set_joint_servo(id, None),
+        false => Err(convert::mismatch("servo", "a map, #{ target, k, damping, max_force }", &given)),
+    }),
+    Property::new("spring", "", Edits, |w, id| Ok(w.joint_spring(id)?.map(|it| map_of([("k", it.k.into()), ("rest", it.rest.into())])).into()))
+        .writable(|w, id, given, _| w.set_joint_spring(id, convert::optional("spring", &given, spring)?)),
     Property::new("break_force", "", Edits, |w, id| w.joint_break_force(id).map(Value::from)).writable(
         |w, id, force, _| w.set_joint_break_force(id, convert::optional("break_force", &force, convert::number)?),
     ),
@@ -91,13 +105,13 @@ pub(super) fn register(api: &mut Api) {
     api.method("world.rope(a, b, options?)", "", |this, args| add_distance_joint(this, args, &ROPE));
     api.method(
         "world.hinge(a, b?, options?)",
-        "Joins `a` to `b`, or to the world. The options are `#{point: a.pos, axis, limits: [low, high], motor: #{speed, max_force: INF}, effort: 0, break_force}`, in world axes as the bodies are placed. A hinge's axis is z unless given, and a slider's x.",
+        "Joins `a` to `b`, or to the world. The options are `#{point: a.pos, axis, limits: [low, high], motor: #{speed, max_force: INF}, effort: 0, servo: #{target, k, damping: 0, max_force: INF}, spring: #{k, rest: 0}, damping: 0, friction: 0, armature: 0, break_force}`, in world axes as the bodies are placed. `friction` is a dry torque or force, and `armature` the inertia of a rotor that follows `speed`. A hinge's axis is z unless given, and a slider's x.",
         |this, args| add_joint(this, args, &HINGE),
     );
     api.method("world.slider(a, b?, options?)", "", |this, args| add_joint(this, args, &SLIDER));
     api.method(
         "world.ball_joint(a, b?, options?)",
-        "The same, free to turn about `point`. `limits: [0, angle]` bounds the swing of `axis`, which runs from the point to `a` unless given.",
+        "The same, free to turn about `point`. `limits: [0, angle]` bounds the swing of `axis`, which runs from the point to `a` unless given. It takes `damping`, `armature`, and a `servo` whose target is a rotation from where `a` was placed, in the axes of `b`.",
         |this, args| add_joint(this, args, &BALL_JOINT),
     );
     api.method("world.weld(a, b?, options?)", "The same, with no freedom.", |this, args| {
@@ -105,25 +119,11 @@ pub(super) fn register(api: &mut Api) {
     });
     api.method(
         "world.bead(body, curve, options?)",
-        "Threads a body on a curve, at its nearest point. The ends stop it, unless they meet or the curve extends. The options are a slider's `#{limits, motor, effort, break_force}`, by the distance along the wire.",
+        "Threads a body on a curve, at its nearest point. The ends stop it, unless they meet or the curve extends. The options are a slider's but for `point` and `axis`, by the distance along the wire.",
         add_bead,
     );
     register_type(api, "joint", PROPERTIES);
-}
-
-fn limits(name: &str, value: &Dynamic) -> Result<[f64; 2]> {
-    convert::pair(name, value, "[low, high]")
-}
-
-fn motor(name: &str, value: &Dynamic) -> Result<Motor> {
-    if !value.is_map() {
-        return Err(convert::mismatch(name, "a map, #{ speed, max_force }", value));
-    }
-    let mut options = OptionMap::new(value.clone(), &["speed", "max_force"])?;
-    let speed = options.number("speed")?.ok_or_else(|| {
-        Error::invalid("a `motor` needs a `speed`").with_help("for a steady torque or force, set `effort`")
-    })?;
-    Ok(Motor { speed, max_force: options.number("max_force")?.unwrap_or(f64::INFINITY) })
+    register_setters(api);
 }
 
 fn add_distance_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointType) -> Result<Dynamic> {
@@ -137,21 +137,11 @@ fn add_distance_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointT
     })
 }
 
-fn joint_options(options: &mut OptionMap) -> Result<JointOptions> {
-    Ok(JointOptions {
-        limits: options.read("limits", limits)?,
-        motor: options.read("motor", motor)?,
-        effort: options.number("effort")?.unwrap_or(0.0),
-        break_force: options.number("break_force")?,
-        ..JointOptions::default()
-    })
-}
-
 fn add_bead(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let (body, wire) =
         (args.take(0), ScriptCurve::read("curve", &args.take(1), Kind::Vector)?.into_function(Role::Path));
-    let options =
-        joint_options(&mut OptionMap::new(args.take(2), &["limits", "motor", "effort", "break_force"])?)?;
+    let options = OptionMap::new(args.take(2), &OPTIONS)
+        .and_then(|mut given| joint_options(args, &mut given, "bead", false))?;
     this.add(|world, slot| {
         world.add_bead_on(convert::body("body", &body, slot)?, wire, options, args.origin())
     })
@@ -160,12 +150,13 @@ fn add_bead(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
 fn add_joint(this: &WorldHandle, args: &mut Args, kind: &'static JointType) -> Result<Dynamic> {
     let has_options = args.values.len() == 3 || args.values[1..].last().is_some_and(Dynamic::is_map);
     let given = args.values.pop_if(|_| has_options).unwrap_or_default();
-    let mut names = vec!["point", "axis", "limits", "motor", "effort", "break_force"];
+    let mut names = [&["point", "axis"][..], &OPTIONS].concat();
     names.extend(kind.kind.parameters.iter().map(|parameter| parameter.name));
     let mut options = OptionMap::new(given, &names)?;
     let parameters = options.parameters(kind.kind.name, kind.kind.parameters)?;
     let (point, axis) = (options.read("point", convert::vector)?, options.read("axis", convert::vector)?);
-    let options = joint_options(&mut options)?;
+    let options =
+        joint_options(args, &mut options, kind.kind.name, this.peek(|world, _| Ok(world.planar()))?)?;
     let joint = Joint { kind, parameters, point, axis, options, origin: args.origin() };
     let (a, b) = (args.take(0), args.take(1));
     this.add(|world, slot| {

@@ -8,6 +8,7 @@ mod constraints;
 mod contact;
 mod curves;
 mod derivatives;
+mod drives;
 mod equations;
 mod forces;
 mod general;
@@ -39,7 +40,7 @@ pub(super) use hooks::describe_hit;
 pub(super) use numerics::{FieldValue, LuValue, register as register_numerics};
 #[cfg(feature = "cli")]
 pub(super) use plots::figure;
-pub(super) use properties::{FROM_GETTER, Follows, Property};
+pub(super) use properties::{FROM_GETTER, Follows, Property, is_signal};
 pub(super) use solution::SolutionValue;
 pub(super) use {
     bodies::PROPERTIES as BODY_PROPERTIES, contact::PLANE_PROPERTIES, forces::PROPERTIES as FORCE_PROPERTIES,

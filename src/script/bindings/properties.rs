@@ -7,7 +7,7 @@ use rhai::Dynamic;
 
 use crate::error::{Error, Result};
 use crate::geometry::Shape;
-use crate::model::Value;
+use crate::model::{Role, Value};
 use crate::script::api::{API, Api, Receiver};
 use crate::script::convert;
 use crate::script::handles::{Handle, Note};
@@ -126,6 +126,11 @@ pub(super) fn refuse_among_forces(slot: &Arc<WorldSlot>, name: &str) -> Result<(
     }
 }
 
+/// Whether a closure may give this property of a joint.
+pub(in crate::script) fn is_signal(name: &str) -> bool {
+    matches!(name, "effort" | "target" | "control" | "servo")
+}
+
 fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> {
     if let ("pos", Note::Placed(placement)) = (property.name, &handle.note)
         && let Some(pos) = placement.moved
@@ -143,15 +148,12 @@ fn read<I: Copy>(property: &Property<I>, handle: &Handle<I>) -> Result<Dynamic> 
                 .with_help("it may depend on positions and time alone; what needs a velocity is a `force`"));
         }
     }
-    if property.follows == Follows::Joints
-        && let (_, Access::Function(role)) = running::resolve(&handle.slot)
-        && role.is_potential()
+    if is_signal(property.name)
+        && let (_, Access::Function(role @ (Role::Effort | Role::Target))) = running::resolve(&handle.slot)
     {
         let error =
             Error::invalid(format!("{} cannot read a joint's `{}`", role.with_article(), property.name));
-        return Err(error.with_help(
-            "read it in a `torque` or a `force`, or write the energy from the body's `rot` and `pos`",
-        ));
+        return Err(error.with_help("keep the value in a variable or a function, and let both use that"));
     }
     let get = |world: &World, slot: &Arc<WorldSlot>| match &handle.note {
         Note::Placed(placement) if let Some(value) = placement.read(property.name, world, slot)? => Ok(value),

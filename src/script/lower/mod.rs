@@ -248,6 +248,7 @@ impl Lowerer<'_> {
         if self.closure.extras > 0 {
             args.push(if self.role.takes_world() { Val::World } else { Val::float(self.time()) });
         }
+        args.extend(self.closure.joint.map(|id| Val::Part(id.into())));
         args
     }
 

@@ -7,7 +7,7 @@ use super::value::{BodyPoint, Val};
 use super::{Flow, Lowerer, decline};
 use crate::constraints::joints::{hinge::HINGE, slider::SLIDER};
 use crate::kernel::{Scalar, Truth, Unary};
-use crate::model::{End, Input, JointId, Role, Value};
+use crate::model::{End, Input, JointForm, JointId, Role, Value};
 use crate::script::builtins::Math;
 use crate::world::World;
 
@@ -56,9 +56,9 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A joint's `angle`, `offset` or `speed`. Only a constraint's formula knows their derivatives.
+    /// A joint's `angle`, `offset` or `speed`. A constraint or a potential gets it from the poses, for its derivatives.
     pub(super) fn coordinate(&mut self, id: JointId, owner: &str, name: &str) -> Flow<Val> {
-        let is_posed = self.role == Role::Constraint && name != "speed";
+        let is_posed = (self.role == Role::Constraint || self.role.is_potential()) && name != "speed";
         if !self.role.may_read_velocity() && !is_posed {
             return decline(format!("it reads a joint's `{name}`"));
         }
@@ -75,7 +75,9 @@ impl Lowerer<'_> {
         if let Some(coordinate) =
             joint.kind.coordinate.as_ref().filter(|_| !joint.is(&HINGE) && !joint.is(&SLIDER))
         {
-            return decline(format!("it reads a {}'s `{}`", joint.kind.name, coordinate.name));
+            let aside =
+                if joint.kind.form == JointForm::Series { ", which is one of several in series" } else { "" };
+            return decline(format!("it reads the `{}` of a {}{aside}", coordinate.name, joint.kind.label()));
         }
         let constant = |parts: [f64; 3]| Val::Math(Math::Vector(parts.map(Scalar::Known)));
         let mut sides = Vec::new();

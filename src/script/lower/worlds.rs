@@ -8,10 +8,10 @@ use super::captures::{Path, Root, WorldReader};
 use super::value::{Val, join};
 use super::{Flow, Lowerer, decline};
 use crate::kernel::{Scalar, Truth};
-use crate::model::{Body, BodyId, Input, PlaneId, PropertyName, Settings, Thing, Total, Value};
+use crate::model::{Body, BodyId, Input, PlaneId, PropertyName, Role, Settings, Thing, Total, Value};
 use crate::script::bindings::{
     BODY_PROPERTIES, Collider, FORCE_PROPERTIES, Follows, JOINT_PROPERTIES, PLANE_PROPERTIES, Property,
-    RIGID_PROPERTIES, SPRING_PROPERTIES, WORLD_PROPERTIES,
+    RIGID_PROPERTIES, SPRING_PROPERTIES, WORLD_PROPERTIES, is_signal,
 };
 use crate::script::builtins::{Math, Matrix};
 use crate::world::{Store, World};
@@ -391,6 +391,17 @@ impl Lowerer<'_> {
             }
             Thing::Joint(id) if matches!(name, "angle" | "offset" | "speed") => {
                 self.coordinate(id, &owner, name)
+            }
+            Thing::Joint(id) if is_signal(name) => {
+                let has_functions =
+                    move |world: &World| Ok(world.joint(id)?.functions().next().is_some().into());
+                let is_steady = self
+                    .steady(format!("the kind of drive of {owner}"), Box::new(has_functions))?
+                    .is_same(&Val::truth(Truth::FALSE));
+                if !is_steady || matches!(self.role, Role::Effort | Role::Target) {
+                    return decline(format!("it reads `{name}` of {owner}"));
+                }
+                self.steady_property(owner, &[JOINT_PROPERTIES], (id, Some(thing)), name)
             }
             Thing::Joint(id) => self.steady_property(owner, &[JOINT_PROPERTIES], (id, Some(thing)), name),
             Thing::Spring(_) if name == "length" => {

@@ -212,8 +212,10 @@ impl ClosureFactory for ScriptFactory<'_> {
     fn function(&self, constructor: &CapturedEntry, role: Role, set_up: &World) -> Result<Arc<dyn Function>> {
         let value = self.value(constructor, set_up)?;
         let Some(curve) = ScriptCurve::of(&value) else { return Ok(self.closure(value, Some(role))?) };
-        let suits = (role, curve.kind) == (Role::Path, Kind::Vector)
-            || (role == Role::Turn && curve.kind != Kind::Vector);
+        let suits = matches!(
+            (role, curve.kind),
+            (Role::Path, Kind::Vector) | (Role::Effort | Role::Target, Kind::Number)
+        ) || (role == Role::Turn && curve.kind != Kind::Vector);
         suits.then(|| curve.into_function(role)).ok_or_else(damaged)
     }
 

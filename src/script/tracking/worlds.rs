@@ -14,7 +14,7 @@ use crate::kernel::{Scalar, Unary, tracking};
 use crate::model::{
     BodyId, ForceId, HookId, JointId, PlaneId, SpringId, SurfaceId, Thing, Tracked, VariableId,
 };
-use crate::script::bindings::{FROM_GETTER, is_kept};
+use crate::script::bindings::{FROM_GETTER, is_kept, is_signal};
 use crate::script::builtins::Math;
 use crate::script::errors::RhaiResult;
 use crate::script::handles::{self, Handle, WorldHandle};
@@ -61,6 +61,7 @@ pub(super) fn rule_for(name: &str, types: &[TypeId]) -> Option<Option<Rule>> {
         (_, "force" | "torque" | "potential" | "pair_force" | "pair_potential" | "gravitation" | "wind") => {
             add_part
         }
+        (_, "gear") => add_gear,
         (_, "run") => run,
         (_, "recorded") => recorded,
         (_, "at" | "to_local" | "angular_momentum_about") => convert_point,
@@ -158,6 +159,13 @@ fn keep(world: &mut World, owner: Option<Thing>, name: &str, value: &Dynamic) ->
             Scalar::ZERO,
             (angle / 2.0).unary(Unary::Sin),
         ]),
+        ("target", _) => {
+            let mut servo = world.tracked(owner, "servo").clone();
+            *servo.entry_mut("target") = tracked(value);
+            let kept = ["target", "k", "damping", "max_force"].map(|name| (name, servo.entry(name).clone()));
+            world.track(owner, "servo", Tracked::entries(kept));
+            return Ok(());
+        }
         ("omega", Some(rate)) => Tracked::items(Triple::along(2, rate).0),
         ("inertia", Some(moment)) => diagonal(Triple([moment; 3])),
         ("inertia", _) if let Some(moments) = vector(value) => diagonal(moments),
@@ -256,6 +264,24 @@ fn add_part(call: &mut Call) -> RhaiResult<Dynamic> {
     })
 }
 
+fn add_gear(call: &mut Call) -> RhaiResult<Dynamic> {
+    call.then(|call, gear| {
+        with_owner(gear, |world, owner, _| {
+            let (Some(Thing::Joint(id)), Some(ratio)) = (owner, number(call.argument(3))) else {
+                return Ok(());
+            };
+            if world.is_tracked() || ratio.is_tracked() {
+                let [first, second] = [0, 1].map(|at| world.joint(id).map(|it| it.linked[at].0));
+                let origin =
+                    world.tracked_joint_motion(first?)?[0] - ratio * world.tracked_joint_motion(second?)?[0];
+                world.track(owner, "weights", Tracked::items([Scalar::ONE, -ratio]));
+                world.track(owner, "origin", origin.into());
+            }
+            Ok(())
+        })
+    })
+}
+
 fn get(call: &mut Call) -> RhaiResult<Dynamic> {
     call.then(|call, result| {
         let name = &call.name()["get$".len()..];
@@ -279,6 +305,14 @@ fn get(call: &mut Call) -> RhaiResult<Dynamic> {
                 ("mass", Some(Thing::Body(id)), _) if world.properties(id)?.varying_mass().is_some() => {
                     world.tracked_reading(owner, name)?
                 }
+                (_, Some(Thing::Joint(id)), _)
+                    if is_signal(name)
+                        && world.is_tracked()
+                        && world.joint(id)?.functions().next().is_some() =>
+                {
+                    return Err(unsupported(&format!("reading the `{name}` of a joint that has a closure")));
+                }
+                ("target", Some(Thing::Joint(_)), _) => world.tracked(owner, "servo").entry("target").clone(),
                 ("length", Some(Thing::Joint(_)), _) => world.tracked(owner, name).clone(),
                 _ if is_kept(name) => {
                     attach(result, world.tracked(owner, name));

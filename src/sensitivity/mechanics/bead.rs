@@ -2,7 +2,8 @@
 //! curve is linear in its points.
 
 use super::End;
-use super::joints::{Drive, LIMIT};
+use super::drive::Drive;
+use super::joints::LIMIT;
 use super::rows::{Attachment, Kind, Row};
 use super::stage::Stage;
 use crate::curve::AnyCurve;
@@ -61,7 +62,9 @@ impl Bead {
         self.place(stage).map_err(tracking::lose).ok().map(|it| [it.distance, it.speed])
     }
 
-    pub fn add_rows(&self, stage: &Stage, [rows, idle]: [&mut Vec<Row>; 2]) {
+    /// The last is that of its coordinate.
+    pub fn rows(&self, stage: &Stage) -> Vec<Row> {
+        let mut rows = Vec::new();
         let Place { ends, distance, tangent, normals, .. } = self.place(stage).unwrap_or_else(|error| {
             tracking::lose(error);
             let still = Moving::still(Triple::ZERO);
@@ -86,6 +89,7 @@ impl Bead {
             let limit = Row { kind: LIMIT, value: distance - self.run[end], ..free.clone() };
             rows.push(if end == 0 { limit } else { limit.reversed() });
         }
-        self.drive.add_rows(&free, [rows, idle]);
+        rows.push(free);
+        rows
     }
 }

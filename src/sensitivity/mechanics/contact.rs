@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::geometry::Feature::{self, *};
 use crate::geometry::{FeaturePair, Vec3};
 use crate::kernel::Scalar;
+use crate::model::FrictionSource;
 use crate::sensitivity::algebra::{Moving, Triple};
 use crate::sensitivity::unsupported;
 
@@ -33,9 +34,20 @@ impl Mechanics {
                 [Some(a), Some(b)] if a != b => (a * b).sqrt(),
                 [a, b] => a.or(b).unwrap_or(Scalar::ZERO),
             };
-        let (restitution, sliding, rolling_friction) = (mean(|it| it[0]), mean(|it| it[1]), mean(|it| it[3]));
+        let source = self
+            .filtered
+            .get(&bodies[0])
+            .zip(self.filtered.get(&bodies[1]))
+            .and_then(|(a, b)| a.friction_source(b));
+        let friction = |of: fn(&[Option<Scalar>; 4]) -> Option<Scalar>| match source {
+            Some(FrictionSource::Side(side)) => of(&self.materials[bodies[side]]).unwrap_or(Scalar::ZERO),
+            Some(FrictionSource::Value(value)) => value.into(),
+            None => mean(of),
+        };
+        let (restitution, sliding, rolling_friction) =
+            (mean(|it| it[0]), friction(|it| it[1]), mean(|it| it[3]));
         let at_rest =
-            Some(mean(|it| it[2].or(it[1]))).filter(|it| it.value() > sliding.value()).unwrap_or(sliding);
+            Some(friction(|it| it[2].or(it[1]))).filter(|it| it.value() > sliding.value()).unwrap_or(sliding);
         if [restitution, at_rest, rolling_friction].iter().any(|it| it.is_tracked() && it.value() == 0.0) {
             return Err(Error::invalid("a restitution or a friction has no derivative at 0")
                 .with_help("start a little above 0"));

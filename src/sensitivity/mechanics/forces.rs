@@ -330,7 +330,8 @@ impl Stage<'_> {
     pub fn potential_energy(&self) -> Scalar {
         let (mechanics, branches) = (self.mechanics, &mut Branches::default());
         let frames = self.frames[..mechanics.bodies.len()].iter();
-        let mut energy = frames.fold(Scalar::ZERO, |sum, it| sum - it.mass * mechanics.gravity.dot(it.pos));
+        let mut energy = frames
+            .fold(self.energies_of_joints()[1], |sum, it| sum - it.mass * mechanics.gravity.dot(it.pos));
         for spring in &mechanics.springs {
             let stretch = self.measure(spring, branches).2[0] - spring.rest;
             energy = energy + spring.k * stretch * stretch / 2.0;

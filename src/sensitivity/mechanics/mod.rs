@@ -2,6 +2,7 @@
 
 mod bead;
 mod contact;
+mod drive;
 mod elements;
 mod forces;
 mod impulses;
@@ -11,6 +12,7 @@ mod plain_springs;
 mod readings;
 mod regime;
 mod rows;
+mod series;
 mod stage;
 mod statics;
 mod time_stepping;
@@ -50,6 +52,8 @@ pub(crate) struct Mechanics {
     planes: Vec<(Triple, Rotation)>,
     /// Of the bodies, and then of the planes: restitution, friction, static friction and rolling friction.
     materials: Vec<[Option<Scalar>; 4]>,
+    /// Those that are from model files, whose rules choose between the frictions of a pair.
+    filtered: FxHashMap<usize, Material>,
     gravity: Triple,
     is_planar: bool,
     springs: Vec<Spring>,
@@ -307,6 +311,11 @@ impl Mechanics {
             planes: cx.planes.iter().map(|(id, plane)| plane_pose(plane, tracks.of(id))).collect(),
             materials: (0..count)
                 .map(|at| coefficients(cx.material_at(at), tracks.of(cx.thing_at(at))))
+                .collect(),
+            filtered: (0..count)
+                .map(|at| (at, cx.material_at(at)))
+                .filter(|it| it.1.filter.is_some())
+                .map(|(at, it)| (at, it.clone()))
                 .collect(),
             gravity: triple(tracks.owned_by(None).entry("gravity"), cx.settings.gravity),
             is_planar: cx.settings.planar,

@@ -3,7 +3,7 @@
 use super::contact::Contact;
 use super::joints::Form;
 use super::regime::Reactions;
-use super::rows::{Kind, Row};
+use super::rows::{Kind, Row, dot};
 use super::stage::{Six, Stage};
 use super::{Mechanics, Regime};
 use crate::error::Result;
@@ -19,7 +19,7 @@ impl Stage<'_> {
             let frame = &self.frames[row];
             frame.mass * frame.vel.dot(frame.vel) + self.spin_momentum(row, frame.omega).dot(frame.omega)
         };
-        self.own_rows().fold(Scalar::ZERO, |sum, row| sum + of(row) / 2.0)
+        self.own_rows().fold(self.energies_of_joints()[0], |sum, row| sum + of(row) / 2.0)
     }
 }
 
@@ -90,17 +90,21 @@ impl Mechanics {
         let (before, branches) = (state.y.clone(), &mut Branches::default());
         let stage = self.stage(state.t, &before);
         let Some(&row) = self.rows.get(&id).filter(|&&row| stage.is_free(row)) else { return };
-        self.add_rate(
-            &mut state.y,
-            row,
-            stage.response(row, [impulse, (point - stage.frames[row].pos).cross(impulse)]),
-        );
+        let jump = stage.response(row, [impulse, (point - stage.frames[row].pos).cross(impulse)]);
+        self.add_rate(&mut state.y, row, jump);
         let struck = self.stage(state.t, &state.y);
         let [rows, _] = struck.joint_rows(branches);
-        let kicks = struck.least_motion(
-            &rows.iter().filter(|it| matches!(it.kind, Kind::Bilateral)).collect::<Vec<_>>(),
-            |row| -row.rate,
-        );
+        let miss = |it: &Row| match it.kind {
+            Kind::Armature(_) => it
+                .entries
+                .iter()
+                .filter(|entry| entry.0 == row)
+                .fold(Scalar::ZERO, |sum, entry| sum + dot(entry.1, jump)),
+            _ => it.rate,
+        };
+        let held: Vec<_> =
+            rows.iter().filter(|it| matches!(it.kind, Kind::Bilateral | Kind::Armature(_))).collect();
+        let kicks = struck.least_motion(&held, |row| -miss(row));
         self.kick(&mut state.y, &kicks);
     }
 }
@@ -177,7 +181,7 @@ impl Regime {
                 reactions.loads.0[row][half] + load_on(&reactions, row, |_| true)[half] + weight[half]
             }
             (Thing::Joint(id), "acceleration") => {
-                let row = stage.coordinate_row(id)?;
+                let row = stage.coordinate_row(mechanics.joint(id)?.0)?;
                 return Some((row.bias + row.times(&reactions.accelerations)).into());
             }
             (Thing::Joint(id), "tension") => {

@@ -212,7 +212,8 @@ impl Regime {
         self.mechanics
             .joints
             .iter()
-            .filter_map(|joint| Some((joint.place_of_coordinate()?, stage.coordinate(joint)?)))
+            .enumerate()
+            .filter_map(|(place, joint)| Some((joint.place_of_coordinate()?, stage.coordinate(place)?)))
     }
 
     pub(super) fn project_onto_rows(&self, t: Scalar, y: &mut [Scalar]) {

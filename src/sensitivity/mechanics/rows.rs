@@ -18,6 +18,7 @@ pub(super) enum Kind {
     },
     Motor(Scalar),
     Effort(Scalar),
+    Armature(Scalar),
     /// At rest, and in sliding.
     Friction([Scalar; 2]),
     SecondFriction,
@@ -107,12 +108,12 @@ impl Row {
     }
 
     pub fn is_rigid(&self) -> bool {
-        matches!(self.kind, Kind::Bilateral)
+        matches!(self.kind, Kind::Bilateral | Kind::Armature(_))
             || matches!(self.kind, Kind::Motor(most) if most.value() == f64::INFINITY)
     }
 
     pub fn binds_position(&self) -> bool {
-        matches!(self.kind, Kind::Bilateral | Kind::Unilateral { .. })
+        matches!(self.kind, Kind::Bilateral | Kind::Unilateral { .. } | Kind::Armature(_))
     }
 }
 
@@ -136,19 +137,20 @@ impl Stage<'_> {
             .collect()
     }
 
-    /// How much each row changes for a unit of each response.
+    /// How much each row changes for a unit of the response of each.
     pub fn mobilities(&self, rows: &[&Row], responses: &[Entries]) -> Vec<SparseRow> {
         let mut on_body: Vec<SmallVec<[(usize, &Six); 4]>> = vec![SmallVec::new(); self.frames.len()];
         for (column, response) in responses.iter().enumerate() {
             response.iter().for_each(|(body, motion)| on_body[*body].push((column, motion)));
         }
-        let of = |row: &&Row| {
+        let of = |(at, row): (usize, &&Row)| {
             let through = |&(body, entry): &(usize, Six)| {
                 on_body[body].iter().map(move |&(column, motion)| (column, dot(entry, *motion)))
             };
-            row.entries.iter().flat_map(through).collect()
+            let rotor = if let Kind::Armature(inertia) = row.kind { Some((at, 1.0 / inertia)) } else { None };
+            row.entries.iter().flat_map(through).chain(rotor).collect()
         };
-        rows.iter().map(of).collect()
+        rows.iter().enumerate().map(of).collect()
     }
 
     /// For each body, the sum of the responses times their multipliers.

@@ -128,7 +128,8 @@ impl Mechanics {
             let stage = self.stage(state.t, &y);
             let (mut loads, [mut rows, _]) = (stage.loads(branches), stage.joint_rows(branches));
             stage.add_contact_rows(&contacts, &mut rows);
-            for (row, &force) in rows.iter().zip(multipliers) {
+            for (row, &held) in rows.iter().zip(multipliers) {
+                let force = if let Kind::Effort(effort) = row.kind { effort } else { held.into() };
                 row.entries
                     .iter()
                     .filter(|it| stage.is_free(it.0))

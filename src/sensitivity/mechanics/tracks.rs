@@ -102,5 +102,6 @@ pub(crate) fn track_joint(
         (local(point - pos), Tracked::items([axis, first, second].map(local)))
     };
     let (a, b) = (side(&ends[0]), side(&ends[1]));
-    vec![("a", a.0), ("b", b.0), ("axes", Tracked::items([a.1, b.1]))]
+    let turned = Tracked::items(ends.iter().filter_map(pose).flat_map(|it| it.1.parts()));
+    vec![("is_turned", turned), ("a", a.0), ("b", b.0), ("axes", Tracked::items([a.1, b.1]))]
 }

@@ -34,7 +34,7 @@ pub(super) fn after_edit(
     found.correct(solver, t, y, false)?;
     found.with_deepest().refuse_violations(solver.cx, t)?;
     if solver.cx.joints.len() > 0 {
-        solver.project_velocities(t, y)?;
+        solver.project_velocities(t, y, None)?;
     }
     Ok(found.manifolds)
 }

@@ -13,7 +13,7 @@ use crate::collision::{Changes, Colliders, NEAR, RestingBodies, Sweep};
 use crate::constraints::{ConstraintSolver, read_rate};
 use crate::error::Result;
 use crate::geometry::{Frame, Vec3};
-use crate::model::{Columns, Context, Mark, Stage};
+use crate::model::{Columns, Context, Mark, Signal, SignalSource, Stage};
 
 pub(super) struct Sleeper {
     pub rows: SmallVec<[usize; 2]>,
@@ -175,9 +175,25 @@ impl Layout {
                 let Attachment::Joint(at) = attachment else { continue };
                 let (joint, none) = (&cx.joints.items()[at], f64::NEG_INFINITY);
                 let options = &joint.options;
-                add(&[options.length.unwrap_or(none), options.effort, options.break_force.unwrap_or(none)]);
+                add(&[
+                    options.length.unwrap_or(none),
+                    options.effort.number().unwrap_or(none),
+                    options.break_force.unwrap_or(none),
+                ]);
                 add(&options.limits.unwrap_or([none; 2]));
                 add(&[options.motor.map_or(none, |it| it.max_force)]);
+                if joint.is_of_machine() || options.friction > 0.0 {
+                    let command = options.command().map(|it| &it.0);
+                    let law = options.active_law(options.command().and_then(Signal::number).unwrap_or(1.0));
+                    add(&[
+                        options.friction,
+                        options.passive_law().force,
+                        options.gains()[0],
+                        law.force,
+                        law.bounds[1],
+                    ]);
+                    add(if let Some(SignalSource::Rotation(parts)) = command { parts } else { &[] });
+                }
                 joint.ends.iter().for_each(|end| add(stage.position_of(end).unwrap_or_default().as_slice()));
             }
             if colliders.solids[row].is_some() {

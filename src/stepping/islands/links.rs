@@ -142,7 +142,7 @@ fn of_joint(joint: &JointData) -> Group {
     let is_driven =
         joint.functions().next().is_some() || joint.options.motor.is_some_and(|it| it.speed != 0.0);
     Group {
-        needs_own_method: joint.kind.has_closure(),
+        needs_own_method: joint.kind.has_closure() || joint.is_of_machine(),
         may_switch: joint.may_switch(),
         is_driven,
         ..Group::default()

@@ -26,6 +26,15 @@ impl Submodel {
             part.free.iter().flat_map(|&row| links.attached_to(row)).collect();
         let held = part.held.iter().flat_map(|&row| links.attached_to(row));
         attached.extend(held.filter(|it| matches!(it, Attachment::Surface(_))));
+        let of_joint = |it: &Attachment| {
+            if let Attachment::Joint(at) = it { Some(&whole.joints.items()[*at]) } else { None }
+        };
+        // A gear needs its joints, of which some may be on animated bodies alone.
+        for _ in 0..2 {
+            let linked: Vec<_> =
+                attached.iter().filter_map(of_joint).flat_map(|it| whole.linked_to(it)).collect();
+            attached.extend(linked.into_iter().map(|it| Attachment::Joint(it.0)));
+        }
         attached.sort_unstable();
         attached.dedup();
         let mut rows = [&part.free[..], &part.held].concat();

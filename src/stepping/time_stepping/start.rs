@@ -39,9 +39,10 @@ impl StepStart {
         let (cx, y, info) = (solver.cx, request.start, method.info());
         let uses_penalties = uses_penalties(solver, method);
         let follows_springs = uses_penalties || !solver.substepped.is_empty();
-        let stiffness = if follows_springs { 0.0 } else { solver.constraints.stiffness };
         let whole = request.to_next_tick();
         let joints = without_contacts(solver, whole.start, y)?;
+        let stiffness =
+            if follows_springs { 0.0 } else { solver.constraints.stiffness.max(joints.drive_rate(cx)) };
         let mut min_parts = parts_for_faces(solver, method, &joints.bodies, whole.h);
         let (mut margins, mut widenings) = (vec![0.0; joints.bodies.frames.len()], 0);
         loop {
@@ -98,9 +99,10 @@ impl StepStart {
         let (bodies, h, mut is_beyond) = (&self.system.bodies, self.span.h, false);
         let change = |(now, then): (&Frame, &Frame)| six(now.vel - then.vel, now.omega - then.omega);
         let mut changes: Vec<Six> = bodies.frames.iter().zip(&before.frames).map(change).collect();
-        for (body, scaled) in &self.solved.moves {
-            changes[*body] += bodies.mass.unscale(*body, scaled);
-        }
+        bodies
+            .mass
+            .motions(self.solved.moves.iter().copied())
+            .for_each(|(body, change)| changes[body] += change);
         for &body in &colliders.all {
             let (linear, angular) = halves(&changes[body]);
             let travel = h * (linear.norm() + colliders.swing(body) * angular.norm());

@@ -112,6 +112,13 @@ impl Loader<'_> {
         file.bodies.into_iter().try_for_each(|entry| self.load_body(entry, &shapes))?;
         file.planes.into_iter().try_for_each(|entry| self.load_plane(entry))?;
         file.joints.into_iter().try_for_each(|entry| self.load_joint(entry))?;
+        let model = self.world.model();
+        model
+            .joints
+            .items()
+            .iter()
+            .enumerate()
+            .try_for_each(|(place, joint)| joint.check_links(place, model))?;
         file.springs.into_iter().try_for_each(|entry| self.load_spring(entry))?;
         file.surfaces.into_iter().try_for_each(|entry| self.load_surface(entry))?;
         file.forces.into_iter().try_for_each(|entry| self.load_force(entry))?;

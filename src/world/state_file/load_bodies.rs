@@ -11,7 +11,9 @@ use crate::constraints::JointType;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Shape};
 use crate::io::state::*;
-use crate::model::{Data, JointData, JointForm, JointOptions, Material, Parameters, Plane, Role};
+use crate::model::{
+    Data, JointData, JointForm, JointOptions, Material, Parameters, Plane, Role, Signal, SignalSource, Visual,
+};
 use crate::stepping::ContactHistory;
 use crate::world::hits::Pending;
 use crate::world::{Particle, RigidBody};
@@ -28,6 +30,11 @@ impl Loader<'_> {
             data.visit_handles(&|thing| self.set_up.restamp(thing));
             let labels = particle.body.labels_mut();
             (labels.name, labels.color, labels.data) = (entry.name, Stored::restore(entry.color), data);
+        }
+        let made = || self.set_up.properties(id).ok()?.visuals().cloned();
+        if let Some(visuals) = entry.visuals.map(<Arc<[Visual]>>::restore).or_else(made) {
+            visuals.iter().try_for_each(|visual| visual.part.check_drawable())?;
+            particle.body.labels_mut().visuals = Some(visuals);
         }
         let Some(RigidEntry { rot: [w, x, y, z], omega, shape, inertia, follows_mass }) = entry.rigid else {
             self.world.check_particle(&particle)?;
@@ -58,7 +65,19 @@ impl Loader<'_> {
 
     pub(super) fn load_joint(&mut self, entry: JointEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().joints, entry.id)?;
-        let JointEntry { kind, ends, angle, offset, parameters, fitting: options, recipe, .. } = entry;
+        let JointEntry {
+            kind,
+            ends,
+            angle,
+            offset,
+            parameters,
+            fitting: options,
+            recipe,
+            linked,
+            effort,
+            command,
+            ..
+        } = entry;
         let (kind, options) = (&JointType::named(&kind)?.kind, JointOptions::restore(options));
         let made = self.set_up.joint(id).ok().filter(|made| made.kind.name == kind.name);
         let end = |(side, end)| self.end(entry.id, end, made.and_then(|made| made.ends.get(side)));
@@ -69,6 +88,20 @@ impl Loader<'_> {
             let made = made.and_then(|made| made.function.as_ref());
             let role = if kind.has_closure() { Role::Constraint } else { Role::Path };
             joint.function = Some(self.function(entry.id, role, made, recipe)?);
+        }
+        joint.linked = linked.into_iter().map(|(number, weight)| (self.id(number), weight)).collect();
+        let (roles, made) = (
+            joint.signal_roles(),
+            made.map_or([None; 2], |it| [Some(&it.options.effort), it.options.command()]),
+        );
+        for (at, (signal, closure)) in
+            joint.options.signals_mut().into_iter().zip([effort, command]).enumerate()
+        {
+            if let Some((signal, closure)) = signal.zip(closure) {
+                let function =
+                    self.function(entry.id, roles[at], made[at].and_then(Signal::function), closure.recipe)?;
+                *signal = Signal(SignalSource::Function(function));
+            }
         }
         self.world.insert_joint(id, joint, angle.or(offset).unwrap_or(0.0))
     }

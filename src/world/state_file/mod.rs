@@ -15,7 +15,7 @@ use super::World;
 use super::hooks::Action;
 use crate::error::Result;
 use crate::io::state::{CaptureEntry, CapturedEntry};
-use crate::model::{End, Function, Id, Role};
+use crate::model::{Function, Id, Role};
 pub(crate) use stored::Stored;
 
 /// What a state file needs of the scripts whose closures a world holds.
@@ -81,10 +81,7 @@ impl World {
             [held(id, hook.action.source())].into_iter().chain(all(id, hook.condition.iter()))
         });
         let springs = model.springs.iter().flat_map(|(id, spring)| all(id, spring.functions()));
-        let joints = model
-            .joints
-            .iter()
-            .flat_map(|(id, joint)| all(id, joint.ends.iter().filter_map(End::path).chain(&joint.function)));
+        let joints = model.joints.iter().flat_map(|(id, joint)| all(id, joint.functions_and_curve()));
         let forces = model
             .forces
             .iter()

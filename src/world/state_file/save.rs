@@ -166,6 +166,11 @@ impl World {
             color: body.color().map(Stored::store),
             data: body.data().map(Stored::store).unwrap_or_default(),
             material: body.material().store(),
+            // They may be large, and the set-up makes its own again.
+            visuals: body
+                .visuals()
+                .filter(|_| bodies.ids()[row].number() >= self.set_up().bodies)
+                .map(Stored::store),
             rigid: body.rigid().zip(self.model().spin_index(row, motion.stride)).map(rigid).transpose()?,
         })
     }
@@ -185,6 +190,13 @@ impl World {
             parameters: joint.parameters.to_map(),
             fitting: joint.options.store(),
             recipe: closures.constructor_of(id, joint.function.as_ref()),
+            linked: joint.linked.store(),
+            effort: joint.options.effort.function().map(|it| closures.closure_entry(id, it)),
+            command: joint
+                .options
+                .command()
+                .and_then(|it| it.function())
+                .map(|it| closures.closure_entry(id, it)),
         }
     }
 }

@@ -9,7 +9,10 @@ use crate::collision::{Manifold, Manifolds, PersistentPoint};
 use crate::constraints::{ContactForce, Hit, SurfaceForce, SurfaceHistory};
 use crate::geometry::{Heightfield, Mesh, Outline, Part, Pose, Vec3};
 use crate::io::state::*;
-use crate::model::{Corners, Data, Id, JointOptions, Key, Material, Motor, Plane, Thing, Value};
+use crate::model::{
+    Actuator, Corners, Data, Filter, Id, JointOptions, JointSpring, Key, LinearLaw, Material, Motor, Plane,
+    Servo, Signal, SignalSource, Thing, Value, Visual,
+};
 use crate::ode::{
     Arrival, Choice, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness, Substeps,
 };
@@ -46,13 +49,19 @@ structs! {
     Clock = ClockEntry { reached, origin, dt, ticks }
     Corners = CornersEntry { since, until }
     Counters = CountersEntry { bodies, others, set_up }
-    JointOptions = FittingEntry { length, axes, limits, motor, effort, break_force, is_broken, collides, conditions, smooth_range as run }
+    JointSpring = JointSpringEntry { k, rest }
+    Servo = ServoEntry { target, k, damping, max_force }
+    Actuator = ActuatorEntry { control, control_range, gain, law }
+    LinearLaw = LinearLawEntry { force, k, damping, bounds }
+    Filter = FilterEntry { model, link, skips, masks, part, pairs, priority, is_frictionless }
+    Visual = VisualEntry { part, color }
+    JointOptions = FittingEntry { length, axes, limits, motor, effort, damping, friction, armature, spring, servo, actuator, break_force, is_broken, collides, conditions, smooth_range as run }
     StepInProgress = FlightEntry { bounds, start }
     Gaps = GapsEntry { last, longest, crowded, first_crowded }
     Heightfield = HeightfieldEntry { heights, size }
     History = HistoryEntry { times, values }
     Hit = HitEntry { a, b, time, point, normal, impulse, friction_impulse }
-    Material = MaterialEntry { restitution, friction, static_friction, rolling_friction, is_ghost, group }
+    Material = MaterialEntry { restitution, friction, static_friction, rolling_friction, is_ghost, group, filter }
     Memory = MemoryEntry { steps, stiffness, scales, substeps, history, linearised_at }
     Mesh = MeshEntry { vertices, triangles }
     Motor = MotorEntry { speed, max_force }
@@ -108,7 +117,7 @@ enums! {
     Outline = ShapeEntry {
         Sphere { radius }, Cuboid { size }, Capsule { radius, height }, Cylinder { radius, height },
         Cone { radius, height }, Ellipsoid { radii }, Convex { points }, Mesh(mesh), Heightfield(field),
-        Compound { parts }
+        Compound { parts }, Placed { parts }
     }
     Param = ParamEntry { Value(value), Typed(text) }
     Phase = PhaseEntry { Edited, Stepped, Resolved }
@@ -159,6 +168,15 @@ others! {
     [] i64 = i64: |it| *it, |it| it;
     [] f64 = f64: |it| *it, |it| it;
     [] String = String: |it| it.clone(), |it| it;
+    // The joint's entry has the closure of a function.
+    [] Signal = SignalEntry: |it| match it.0 {
+        SignalSource::Rotation(parts) => SignalEntry::Rotation(parts),
+        _ => SignalEntry::Number(it.number().unwrap_or_default()),
+    }, |it| match it {
+        SignalEntry::Rotation(parts) => Self(SignalSource::Rotation(parts)),
+        SignalEntry::Number(number) => number.into(),
+    };
+    [] Box<Actuator> = ActuatorEntry: |it| Actuator::store(it), |it| Box::new(Actuator::restore(it));
     [] Vec3 = [f64; 3]: |it| (*it).into(), |it| it.into();
     [] ContactForce = PressEntry: |it| (it.0, it.1, it.2), |(rows, point, force)| Self(rows, point, force);
         [] SurfaceForce = SurfaceForceEntry:

@@ -66,13 +66,7 @@ impl World {
         (model.springs.items().iter().flat_map(|it| it.functions()))
             .chain(model.forces.items().iter().flat_map(|it| it.effect.functions()).flatten())
             .chain(model.variables.items().iter().map(|it| &it.function))
-            .chain(
-                model
-                    .joints
-                    .items()
-                    .iter()
-                    .flat_map(|it| it.ends.iter().filter_map(|end| end.path()).chain(&it.function)),
-            )
+            .chain(model.joints.items().iter().flat_map(|it| it.functions_and_curve()))
             .chain(self.hooks().filter_map(|it| it.1.condition.as_ref()))
     }
 

@@ -25,7 +25,7 @@ impl Applied {
     pub fn new(cx: &Context, forces: &mut Forces, start: Columns, span: Span) -> Result<Self> {
         let (model, mut end) = (cx.model, start.y.to_vec());
         let mut applied = Self { loads: Vec::new(), end: Vec::new(), paths: Vec::new() };
-        let has_effort = cx.whole_joints().any(|(_, joint)| joint.options.effort != 0.0);
+        let has_effort = cx.whole_joints().any(|(_, joint)| !joint.options.effort.is_zero());
         if has_effort || model.springs.len() + model.forces.len() + model.variables.len() > 0 {
             let (time, mut y) = (span.at(LEAD), start.y.to_vec());
             cx.drift(&mut y, start.len, LEAD * span.h);
@@ -63,7 +63,7 @@ fn loads(forces: &mut Forces, stage: &Stage) -> Result<Vec<[Vec3; 2]>> {
         if forces.inverse_masses[row] > 0.0 { [applied.get(row), torque] } else { [Vec3::zeros(); 2] }
     };
     let mut loads: Vec<_> = cx.bodies.items().iter().enumerate().map(on).collect();
-    for (_, joint) in cx.whole_joints().filter(|(_, joint)| joint.options.effort != 0.0) {
+    for (_, joint) in cx.whole_joints().filter(|(_, joint)| !joint.options.effort.is_zero()) {
         let ([force, torque], point) = effort(cx, joint, motion);
         for (row, sign) in joint.bodies().filter_map(|id| cx.bodies.find(id)).zip([1.0, -1.0]) {
             loads[row][0] += sign * force;

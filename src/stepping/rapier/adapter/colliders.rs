@@ -172,7 +172,7 @@ fn plans(cx: &Context, layout: &Layout) -> BTreeMap<ColliderOwner, Plan> {
         layout.linked.iter().map(|pair| pair[0]).chain(animated).collect();
     let plan = |(owner, form, material): (ColliderOwner, Form, &Material)| {
         let mut hooks = rp::ActiveHooks::empty();
-        let is_filtered = material.group.is_some() || watched.contains(&owner);
+        let is_filtered = material.is_filtered() || watched.contains(&owner);
         let is_blended = blendings.iter().any(|it| it.needs_callback(material));
         hooks.set(rp::ActiveHooks::FILTER_CONTACT_PAIRS, is_filtered);
         hooks.set(rp::ActiveHooks::MODIFY_SOLVER_CONTACTS, is_blended);

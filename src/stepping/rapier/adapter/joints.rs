@@ -67,7 +67,7 @@ fn placed(model: &Model, joint: &JointData, side: usize, motion: Columns) -> (Ve
 
 /// The force on the first body and the torque about its point, and that point.
 pub(crate) fn effort(model: &Model, joint: &JointData, motion: Columns) -> ([Vec3; 2], Vec3) {
-    let push = joint.options.effort * placed(model, joint, 1, motion).1[0].at;
+    let push = joint.options.effort.number().unwrap_or_default() * placed(model, joint, 1, motion).1[0].at;
     let wrench = if joint.is(&HINGE) { [Vec3::zeros(), push] } else { [push, Vec3::zeros()] };
     (wrench, placed(model, joint, 0, motion).0)
 }

@@ -29,10 +29,26 @@ pub(crate) fn check_model(model: &Model) -> Result<()> {
         let (aside, cure) = match joint.kind.form {
             JointForm::Closure => (", which is a closure", "build it from rods, ropes and joints"),
             JointForm::Curve => ("", "use a `slider`, or `animate` it along the curve"),
+            JointForm::Series => (", which is one of several in series", "put a body between them"),
             _ => ("", "build it from rods, ropes, hinges and sliders"),
         };
         let what = format!("{}{aside}", model.describe_joint(joint));
         return Err(refusal(&what, cure).at(joint.origin.clone()));
+    }
+    if let Some((_, joint)) =
+        model.whole_joints().find(|it| it.1.is_of_machine() || it.1.options.friction > 0.0)
+    {
+        let options = &joint.options;
+        let parts = [
+            ("`servo`", options.servo.is_some()),
+            ("`spring`", options.spring.is_some()),
+            ("`damping`", options.damping > 0.0),
+            ("`friction`", options.friction > 0.0),
+            ("`armature`", options.armature > 0.0),
+        ];
+        let part = parts.into_iter().find(|it| it.1).map_or("closure for the `effort`", |it| it.0);
+        return Err(refusal(&format!("the {part} of {}", model.describe_joint(joint)), "leave it out")
+            .at(joint.origin.clone()));
     }
     if let Some(spring) = model.springs.items().iter().find(|spring| spring.max_stretch.is_some()) {
         return Err(refusal("`max_stretch`", "add a `rope` beside the spring").at(spring.origin.clone()));
