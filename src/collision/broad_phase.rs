@@ -62,7 +62,8 @@ impl Colliders {
             let Bounds { low, high } = bounds(body);
             Bounds { low: low.add_scalar(-margin), high: high.add_scalar(margin) }
         };
-        let targets: Vec<usize> = self.targets.iter().copied().filter(|&body| !skips(body)).collect();
+        let targets: Vec<usize> =
+            self.targets.iter().copied().filter(|&body| !self.is_one_group && !skips(body)).collect();
         let tree = Tree::new(targets.iter().map(|&body| around(body)).collect());
         let is_particle = |body: usize| self.solid(body).shape.is_none();
         for a in self.all.iter().copied().filter(|&body| !skips(body)) {

@@ -8,7 +8,7 @@ use super::broad_phase::Pair;
 use super::neighbours::FixedBodies;
 use crate::error::{Error, Result};
 use crate::geometry::{Convex, Frame, Mat3, Piece, Placed, Pose, Shape, Vec3, across};
-use crate::model::{Body, BodyId, Columns, Context, Mark};
+use crate::model::{Body, BodyId, Columns, Context, Mark, Material};
 use crate::text;
 
 /// What stands in for the size of a point, where a tolerance needs one.
@@ -44,6 +44,8 @@ pub(crate) struct Colliders {
     pub all: Vec<usize>,
     pub targets: Vec<usize>,
     pub linked: FxHashSet<[usize; 2]>,
+    /// Whether all those bodies pass through each other, as the links of a model may.
+    pub(super) is_one_group: bool,
     pub(super) fixed: FixedBodies,
     /// What a smaller particle is to an open mesh. That has no inside to push it back out of, so its radius
     /// must be more than it can sink in.
@@ -103,7 +105,7 @@ impl Colliders {
         let mut solid_of = solid_maker(largest);
         let mut solids: Vec<_> =
             bodies.iter().zip(inverse_masses).map(|(body, &it)| solid_of(body, it)).collect();
-        let all = (0..solids.len()).filter(|&row| solids[row].is_some()).collect();
+        let all: Vec<usize> = (0..solids.len()).filter(|&row| solids[row].is_some()).collect();
         let mut planes = Vec::new();
         for plane in model.planes.items() {
             let (normal, own) =
@@ -121,7 +123,19 @@ impl Colliders {
             FixedBodies::new(fixed.collect(), materials().take_while(|_| has_groups).cloned().collect());
         let has_sheets = solids.iter().flatten().any(Solid::has_sheets);
         let least_on_sheets = has_sheets.then(|| ball(0.0, 1e-4 * largest.min(POINT_SIZE)));
-        Self { solids, planes, all, targets, linked, fixed, least_on_sheets, largest, mark: cx.mark() }
+        let is_one_group = Material::all_pass_through(all.iter().map(|&row| model.material_at(row)));
+        Self {
+            solids,
+            planes,
+            all,
+            targets,
+            linked,
+            is_one_group,
+            fixed,
+            least_on_sheets,
+            largest,
+            mark: cx.mark(),
+        }
     }
 
     /// Follows the model's edits. Those of a few free bodies leave the rest as they are.
@@ -154,6 +168,7 @@ impl Colliders {
             }
         }
         self.linked = if self.targets.is_empty() { FxHashSet::default() } else { linked_rows(cx) };
+        self.is_one_group = Material::all_pass_through(self.all.iter().map(|&row| cx.material_at(row)));
         self.mark = cx.mark();
         Some(())
     }
@@ -161,7 +176,7 @@ impl Colliders {
     /// Whether any two things could ever collide.
     pub fn may_meet(&self) -> bool {
         let is_any_free = self.all.iter().any(|&body| self.solid(body).is_free);
-        is_any_free && (!self.planes.is_empty() || self.all.len() > 1)
+        is_any_free && (!self.planes.is_empty() || (self.all.len() > 1 && !self.is_one_group))
     }
 
     pub fn solid(&self, body: usize) -> &Solid {

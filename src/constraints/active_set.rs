@@ -44,6 +44,11 @@ pub(crate) struct ForceSolution {
 }
 
 impl ActiveSet {
+    /// Whether it has loops, and joints alone close them.
+    pub fn is_linkage(&self) -> bool {
+        self.has_loops && self.contacts.is_empty()
+    }
+
     /// Whether it holds a row whose force is bounded.
     pub fn has_limits(&self, rows: &[Row]) -> bool {
         rows.iter().zip(&self.states).any(|(row, state)| *state == RowState::Active && !row.is_rigid())

@@ -11,7 +11,7 @@ use crate::collision::RELATIVE_TOLERANCE;
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::model::Stage;
-use crate::numerics::{Conditioning, Equalities, Six, is_finite};
+use crate::numerics::{Conditioning, Equalities, Six, is_finite, largest};
 
 /// The active rows; with `is_position`, only those that bind positions.
 pub(crate) fn active_rows<'a>(
@@ -65,7 +65,7 @@ impl EqualitySolver {
         is_position: bool,
         bodies: &Bodies,
         rows: impl Iterator<Item = &'a Row>,
-        wanted: impl Fn(&Row) -> f64,
+        mut wanted: impl FnMut(&Row) -> f64,
     ) -> Result<&Equalities> {
         let equalities = &mut self.systems[usize::from(is_position)];
         equalities.rows.clear();
@@ -79,6 +79,15 @@ impl EqualitySolver {
         let solved = equalities.solve(&self.wanted, Conditioning { mass_ratio: self.mass_ratio, error });
         equalities.pushes.clear();
         solved.map(|()| &*equalities)
+    }
+
+    /// The last answer, where a loop of joints is near a dead point made good to within what is `negligible`.
+    pub fn near_dead_point(&mut self, active: &ActiveSet, is_position: bool, negligible: f64) -> &Equalities {
+        let equalities = &mut self.systems[usize::from(is_position)];
+        if active.is_linkage() {
+            equalities.meet_weak_rows(&self.wanted, self.mass_ratio, negligible);
+        }
+        equalities
     }
 
     /// Writes the multipliers to `forces`, and adds their accelerations to the bodies'.
@@ -103,7 +112,11 @@ impl EqualitySolver {
                 _ => {}
             }
         }
-        self.solve_active_rows(active, bodies, rows, forces)?;
+        // An effort alone would throw a light link far faster than its rotor lets it go, and the difference has lost digits.
+        let is_heavy = |row: &Row| matches!(row.kind, RowKind::Armature { inertia, .. } if inertia * row.mobility(bodies) > 1e5);
+        for _ in 0..if rows.iter().any(is_heavy) { 3 } else { 1 } {
+            self.solve_active_rows(active, bodies, rows, forces)?;
+        }
         let mut passed_on = Vec::new();
         for _ in 0..MAX_ROUNDS {
             if !follow(followers, bodies, rows, &mut passed_on) {
@@ -138,8 +151,14 @@ impl EqualitySolver {
                 }
             }
         }
-        let wanted = |row: &Row| -row.acceleration(bodies);
-        let equalities = self.solve(active, false, bodies, active_rows.clone().map(|it| it.1), wanted)?;
+        // A rotor has the acceleration that the multipliers so far have given it.
+        let mut known = active_rows.clone().map(|(index, _)| forces[index]);
+        let wanted = |row: &Row| match (row.kind, known.next()) {
+            (RowKind::Armature { inertia, .. }, Some(force)) => -row.acceleration(bodies) - force / inertia,
+            _ => -row.acceleration(bodies),
+        };
+        self.solve(active, false, bodies, active_rows.clone().map(|it| it.1), wanted)?;
+        let equalities = self.near_dead_point(active, false, 1e-9 * largest(self.wanted.iter().copied()));
         for ((index, _), &force) in active_rows.zip(&equalities.multipliers) {
             forces[index] += force;
             drag(index).for_each(|(row, share)| forces[row] += share * force);

@@ -1,8 +1,12 @@
 //! Puts a state back on its active rows, by the least move in the metric of the mass.
 
+use nalgebra::Quaternion;
+
+use super::bodies::{halves, read_rate, six, write_rate};
 use super::conflict::CANNOT_FOLLOW;
 use super::{ActiveSet, ConstraintSolver, ConstraintSystem, EqualitySolver, Row, RowKind, active_rows};
 use crate::error::{Error, Result};
+use crate::geometry::{Vec3, parts_of, quaternion};
 use crate::model::{read_spin, write_spin};
 use crate::numerics::{Law, Six, is_finite, largest};
 
@@ -58,18 +62,23 @@ impl ConstraintSolver<'_> {
         system: &mut ConstraintSystem,
     ) -> Result<f64> {
         const MAX_ROUNDS: usize = 40;
-        let (cx, mut worst) = (self.cx, f64::INFINITY);
+        let (cx, mut worst, mut is_slow) = (self.cx, f64::INFINITY, false);
         for round in 0.. {
             self.read_active(active, t, y, system)?;
             let rows = active_rows(&system.rows, active, true).map(|it| it.1);
             let before =
                 std::mem::replace(&mut worst, largest(rows.clone().map(|row| row.value / row.tolerance)));
-            let is_stalled = worst <= LOOSE && worst > 0.7 * before;
+            let is_stalled = worst <= LOOSE && worst > 0.7 * before && (is_slow || !active.is_linkage());
+            is_slow |= worst > 0.1 * before;
             if worst <= CLOSE || !worst.is_finite() || is_stalled || round == MAX_ROUNDS {
                 break;
             }
-            let solved =
-                self.constraints.equalities.solve(active, true, &system.bodies, rows, |row| -row.value)?;
+            self.constraints.equalities.solve(active, true, &system.bodies, rows, |row| -row.value)?;
+            let solved = self.constraints.equalities.near_dead_point(
+                active,
+                true,
+                if is_slow { 0.0 } else { f64::INFINITY },
+            );
             system.shift(cx, solved.moves(), 1.0, y);
             let is_plain = || {
                 !self.constraints.may_switch
@@ -87,12 +96,67 @@ impl ConstraintSolver<'_> {
             self.forces.prescribe(cx, t, y)?;
         }
         let rows = active_rows(&system.rows, active, false).map(|it| it.1);
-        if rows.clone().any(|row| row.rate.abs() > 1e-3 * row.noise(&system.bodies, cx.settings.dt)) {
-            let solved =
-                self.constraints.equalities.solve(active, false, &system.bodies, rows, |row| -row.rate)?;
-            system.kick(cx, solved.moves(), y);
+        let negligible = |row: &Row| 1e-3 * row.noise(&system.bodies, cx.settings.dt);
+        if let Some(row) = rows.clone().find(|row| row.rate.abs() > negligible(row)) {
+            self.constraints.equalities.solve(active, false, &system.bodies, rows, |row| -row.rate)?;
+            system.kick(
+                cx,
+                self.constraints.equalities.near_dead_point(active, false, negligible(row)).moves(),
+                y,
+            );
         }
         Ok(worst)
+    }
+
+    /// Takes from a small change of the state `y` the part that a projection would take back.
+    pub fn keep_tangent_part(
+        &mut self,
+        active: &ActiveSet,
+        t: f64,
+        y: &[f64],
+        change: &mut [f64],
+    ) -> Result<()> {
+        let (cx, len, y) = (self.cx, self.cx.body_count(), &mut y.to_vec()[..]);
+        self.normalise(t, y)?;
+        self.with_system(|solver, system| {
+            solver.project_onto_rows(active, t, y, system)?;
+            let spin = |body: usize| cx.spin_index(body, len).map(|at| (at, quaternion(&y[at..])));
+            let mut twists = [
+                vec![Six::zeros(); system.bodies.frames.len()],
+                vec![Six::zeros(); system.bodies.frames.len()],
+            ];
+            for body in 0..len {
+                // A change δq of the quaternion is a turn by 2 δq q*.
+                let turn = spin(body).map_or(Vec3::zeros(), |(at, rot)| {
+                    2.0 * (quaternion(&change[at..]) * rot.conjugate()).imag()
+                });
+                twists[0][body] = six(Vec3::from_fn(|axis, _| change[axis * len + body]), turn);
+                twists[1][body] = read_rate(cx, body, &change[3 * len..]);
+            }
+            for twists in &mut twists {
+                let (equalities, rows) = (
+                    &mut solver.constraints.equalities,
+                    active_rows(&system.rows, active, true).map(|it| it.1),
+                );
+                equalities.solve(active, true, &system.bodies, rows, |row| -row.times(twists))?;
+                let negligible = 1e-12 * largest(twists.iter().map(Six::amax));
+                system
+                    .bodies
+                    .mass
+                    .motions(equalities.near_dead_point(active, true, negligible).moves())
+                    .for_each(|(body, by)| twists[body] += by);
+            }
+            for (body, (shift, kick)) in twists[0].iter().zip(&twists[1]).enumerate().take(len) {
+                (0..3).for_each(|axis| change[axis * len + body] = shift[axis]);
+                write_rate(cx, body, kick, &mut change[3 * len..]);
+                if let Some((at, rot)) = spin(body) {
+                    change[at..at + 4]
+                        .copy_from_slice(&parts_of(&(Quaternion::from_imag(halves(shift).1 / 2.0) * rot)));
+                }
+            }
+            change[cx.layout(len).coordinates()].fill(0.0);
+            Ok(())
+        })
     }
 
     /// Shares a jump in the velocities of one body with those that it is joined to.

@@ -40,7 +40,10 @@ impl<'a> Dynamics<'a> {
         let (cx, len, is_bound) = (self.solver.cx, self.solver.cx.body_count(), self.is_bound());
         let has_penalties = !self.solver.penalties.is_empty();
         out.lacks_energy = cx.variables.len() > 0 || is_bound || (self.is_constrained() && !has_penalties);
-        if is_bound && len <= MAX_BODIES_FOR_DIFFERENCES {
+        let has_whole = is_bound && len <= MAX_BODIES_FOR_DIFFERENCES;
+        // The rough one lacks the stiffness of a slip that ends.
+        out.is_rough = has_whole && out.may_be_rough && !has_penalties && self.active.contacts.is_empty();
+        if has_whole && !out.is_rough {
             let free = self.solver.forces.free_rows();
             let columns =
                 free.flat_map(|body| indices(cx, body)).chain(6 * len..6 * len + cx.variables.len());

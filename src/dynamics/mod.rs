@@ -181,6 +181,14 @@ impl Manifold for Dynamics<'_> {
         }
     }
 
+    fn may_be_singular(&self) -> bool {
+        self.active.is_linkage() && self.projection != Projection::Skipped
+    }
+
+    fn keep_tangent_part(&mut self, t: f64, y: &[f64], error: &mut [f64]) -> Result<()> {
+        self.solver.keep_tangent_part(self.active, t, y, error)
+    }
+
     fn has_limits(&self) -> bool {
         self.solver.constraints.relaxes_stretch()
     }

@@ -177,7 +177,9 @@ impl<'a> Element<'a> {
     /// The numbers in an attribute or a text, which is called `what`.
     pub fn parse(self, what: &str, text: &str) -> Result<Vec<f64>> {
         let number = |word: &str| {
-            word.parse().ok().filter(|x: &f64| !x.is_nan()).ok_or_else(|| {
+            // As typed by hand: `0.07, 0` and `-1.57.`
+            let bare = word.strip_suffix(',').or(word.strip_suffix('.')).unwrap_or(word);
+            bare.parse().ok().filter(|x: &f64| !x.is_nan()).ok_or_else(|| {
                 let error = self.error(format!("`{what}` must hold numbers, and `{word}` is none"));
                 match () {
                     _ if text.contains('$') => unexpanded(self),
@@ -198,9 +200,12 @@ impl<'a> Element<'a> {
             .transpose()
     }
 
-    /// They must be finite.
+    /// They must be finite. The last of three may be typed twice.
     pub fn numbers<const N: usize>(self, attribute: &str) -> Result<Option<[f64; N]>> {
-        let whole = |found: Vec<f64>| {
+        let whole = |mut found: Vec<f64>| {
+            if N == 3 && matches!(found[..], [_, _, last, again] if last == again) {
+                found.pop();
+            }
             crate::check::all_finite(attribute, &found).map_err(|error| error.at(self.at()))?;
             let wanted = crate::text::count(N, "number");
             found.try_into().map_err(|found: Vec<f64>| {

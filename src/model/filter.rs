@@ -31,6 +31,19 @@ impl Filter {
         self.pairs.iter().find(|pair| pair.0 == other.part).map(|pair| pair.1)
     }
 
+    /// Whether they are of one model, and either of one link or of masks that never meet.
+    pub fn all_pass_through<'a>(mut all: impl Iterator<Item = Option<&'a Self>>) -> bool {
+        let Some(first) = all.next().flatten().filter(|it| it.pairs.is_empty()) else { return false };
+        let (mut masks, mut is_one_link) = (first.masks, true);
+        all.all(|other| {
+            other.filter(|it| it.model == first.model && it.pairs.is_empty()).is_some_and(|it| {
+                (masks, is_one_link) =
+                    ([masks[0] | it.masks[0], masks[1] | it.masks[1]], is_one_link && it.link == first.link);
+                is_one_link || masks[0] & masks[1] == 0
+            })
+        })
+    }
+
     #[inline]
     pub fn passes_through(&self, other: &Self) -> bool {
         let is_masked = (self.masks[0] & other.masks[1]) | (self.masks[1] & other.masks[0]) == 0;

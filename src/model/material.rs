@@ -141,6 +141,13 @@ impl Material {
         self.group.is_some() || self.filter.is_some()
     }
 
+    /// True only if each of them passes through each other. It finds the common cases, in one pass.
+    pub(crate) fn all_pass_through<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> bool {
+        let Some(first) = all.clone().next().filter(|it| it.is_filtered()) else { return false };
+        let is_group = first.group.is_some() && all.clone().all(|it| it.group == first.group);
+        is_group || Filter::all_pass_through(all.map(|it| it.filter.as_deref()))
+    }
+
     #[inline]
     pub(crate) fn passes_through(&self, other: &Self) -> bool {
         (self.group.is_some() && self.group == other.group)

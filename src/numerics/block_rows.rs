@@ -13,6 +13,14 @@ pub(crate) struct BlockRows {
 }
 
 impl BlockRows {
+    pub fn with_capacity(rows: usize, entries: usize) -> Self {
+        Self {
+            ends: Vec::with_capacity(rows),
+            blocks: Vec::with_capacity(entries),
+            values: Vec::with_capacity(entries),
+        }
+    }
+
     pub fn clear(&mut self) {
         self.ends.clear();
         self.blocks.clear();

@@ -175,7 +175,6 @@ impl Equalities {
 
     /// With the same rows and factors.
     pub fn solve_again(&mut self, wanted: &[f64]) {
-        const MAX_REFINEMENTS: usize = 60;
         self.multipliers.clear();
         self.multipliers.resize(wanted.len(), 0.0);
         self.moves.clear();
@@ -186,6 +185,12 @@ impl Equalities {
             }
             return self.correct();
         }
+        self.refine(wanted);
+    }
+
+    /// Gives the size of the residual, before and after.
+    fn refine(&mut self, wanted: &[f64]) -> [f64; 2] {
+        const MAX_REFINEMENTS: usize = 60;
         let whole = self.measure(wanted);
         let mut left = whole;
         for _ in 0..MAX_REFINEMENTS {
@@ -194,6 +199,21 @@ impl Equalities {
             if !(left > 2e-16 * whole && left < 0.7 * before) {
                 break;
             }
+        }
+        [whole, left]
+    }
+
+    /// Meets rows that the last solve took for redundant, though they are only nearly so, as near a dead point. Nothing
+    /// changes if it has left no more than is `negligible`, or if they contradict each other.
+    pub fn meet_weak_rows(&mut self, wanted: &[f64], mass_ratio: f64, negligible: f64) {
+        if self.is_sound || largest(self.places.iter().map(|&place| self.residual[place])) <= negligible {
+            return;
+        }
+        let last = (self.multipliers.clone(), self.moves.clone());
+        self.factor((1e-11 * mass_ratio).max(1e-14), 0.0);
+        let [before, after] = self.refine(wanted);
+        if after.is_nan() || after > 0.01 * before {
+            (self.multipliers, self.moves) = last;
         }
     }
 

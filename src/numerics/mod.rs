@@ -20,6 +20,7 @@ mod lu;
 mod monitor;
 mod newton;
 mod ordering;
+mod packed;
 #[cfg(feature = "toolbox")]
 mod programme;
 mod quadrature;
@@ -44,6 +45,7 @@ pub(crate) use gauss::gauss_rule;
 pub(crate) use lu::{Complex, Field, Lu};
 pub(crate) use monitor::Monitor;
 pub(crate) use newton::{Newton, Problem};
+pub(crate) use packed::Packed;
 #[cfg(feature = "toolbox")]
 pub use programme::Programme;
 pub use quadrature::Quadrature;

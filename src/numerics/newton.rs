@@ -47,6 +47,16 @@ pub(crate) struct Newton {
 impl Newton {
     /// Whether it converged. If the first residual is not finite, x is left so too.
     pub fn solve(&mut self, problem: &mut dyn Problem, x: &mut [f64], max_steps: usize) -> Result<bool> {
+        self.solve_while(problem, x, |_, count| count < max_steps)
+    }
+
+    /// The same, for as long as it `may_go_on` after so many steps.
+    pub fn solve_while<P: Problem + ?Sized>(
+        &mut self,
+        problem: &mut P,
+        x: &mut [f64],
+        may_go_on: impl Fn(&P, usize) -> bool,
+    ) -> Result<bool> {
         for buffer in [&mut self.residual, &mut self.trial, &mut self.tolerances] {
             buffer.resize(x.len(), 0.0);
         }
@@ -56,7 +66,10 @@ impl Newton {
             return Ok(false);
         }
         let mut is_reused = false;
-        for _ in 0..max_steps {
+        for count in 0.. {
+            if !may_go_on(problem, count) {
+                break;
+            }
             if !is_reused {
                 if !problem.linearise(x)? {
                     return Ok(self.residual.iter().all(|&r| r == 0.0));
@@ -99,7 +112,7 @@ impl Newton {
     }
 
     /// Takes a share of the correction. Where R fails there, it is NaN.
-    fn try_share(&mut self, problem: &mut dyn Problem, x: &[f64], share: f64) -> Result<()> {
+    fn try_share(&mut self, problem: &mut (impl Problem + ?Sized), x: &[f64], share: f64) -> Result<()> {
         for ((trial, x), change) in self.trial.iter_mut().zip(x).zip(&self.correction) {
             *trial = x - share * change;
         }
@@ -110,7 +123,7 @@ impl Newton {
     }
 
     /// The length of the next correction over that of this one.
-    fn contraction(&mut self, problem: &mut dyn Problem) -> f64 {
+    fn contraction(&mut self, problem: &mut (impl Problem + ?Sized)) -> f64 {
         self.next_correction.clone_from(&self.residual);
         problem.solve(&mut self.next_correction);
         let length = |change: &[f64]| self.in_tolerances(change).map(|part| part * part).sum::<f64>();
@@ -118,7 +131,12 @@ impl Newton {
     }
 
     /// Halves the step until the next correction is shorter (Deuflhard's test, which no scaling of R changes).
-    fn contract(&mut self, problem: &mut dyn Problem, x: &[f64], least_share: f64) -> Result<Option<f64>> {
+    fn contract(
+        &mut self,
+        problem: &mut (impl Problem + ?Sized),
+        x: &[f64],
+        least_share: f64,
+    ) -> Result<Option<f64>> {
         let mut share = 1.0;
         while share >= least_share {
             self.try_share(problem, x, share)?;
@@ -133,7 +151,12 @@ impl Newton {
 
     /// Goes to where the energy is about level, from a slope of `steepest`. Unlike the residual, the
     /// energy falls on the way over a ridge, such as that of a spring that buckles.
-    fn descend(&mut self, problem: &mut dyn Problem, x: &[f64], steepest: f64) -> Result<Option<f64>> {
+    fn descend(
+        &mut self,
+        problem: &mut (impl Problem + ?Sized),
+        x: &[f64],
+        steepest: f64,
+    ) -> Result<Option<f64>> {
         let (mut low, mut high, mut share) = (0.0, 1.0, 1.0);
         for _ in 0..40 {
             self.try_share(problem, x, share)?;

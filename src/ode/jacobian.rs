@@ -53,6 +53,9 @@ pub(crate) struct Jacobian {
     pub kept: f64,
     /// Whether `kept` made a difference.
     pub depends_on_kept: bool,
+    /// Whether it only serves an iteration, so that a rough one may do; and whether it is one, of which the whole would cost far more.
+    pub may_be_rough: bool,
+    pub is_rough: bool,
     positions: usize,
     size: usize,
     mass: Option<Vec<(u32, u32, f64)>>,
@@ -115,7 +118,7 @@ impl Jacobian {
         self.outer_products.clear();
         self.weights.clear();
         self.inertia.clear();
-        (self.lacks_energy, self.is_symmetric) = (false, false);
+        (self.lacks_energy, self.is_symmetric, self.is_rough) = (false, false, false);
         (self.kept, self.depends_on_kept) = (kept, false);
         (self.positions, self.size) = (f.positions(), y.len() - f.positions());
         self.mass = f.mass().map(Vec::from);

@@ -25,6 +25,8 @@ pub(crate) struct Steps {
     pub alike: u8,
     /// Of the state and the slope at which `history` ends.
     pub fingerprint: u32,
+    /// How many Jacobians are to be whole, counting the one in use, since a rough one has failed.
+    pub whole_jacobians: u8,
 }
 
 impl Steps {

@@ -44,7 +44,10 @@ pub(super) fn choose_method(step: &mut Step) -> Result<()> {
     seen.steps_unchecked = seen.steps_unchecked.saturating_add(1);
     if seen.steps_unchecked >= INTERVAL {
         let (found, is_stiff) = (stiffness(step)?, seen.since.is_some());
-        let worthwhile = if step.y.len() <= MAX_UNKNOWNS_FOR_CHEAP_STIFF_STEPS { STIFF } else { 8.0 * STIFF };
+        // With constraints, an explicit step has factors to find too.
+        let cost = if step.f.system.is_constrained() { 3.0 } else { 8.0 };
+        let worthwhile =
+            if step.y.len() <= MAX_UNKNOWNS_FOR_CHEAP_STIFF_STEPS { STIFF } else { cost * STIFF };
         // Accuracy too can hold steps to the fast rate, while the state hardly moves in one.
         let crawls = || {
             found * largest(step.y.iter().copied())

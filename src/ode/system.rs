@@ -113,6 +113,16 @@ pub(crate) trait Manifold: Rates {
         Ok(())
     }
 
+    /// Whether the rates may be ill-conditioned across the surface, as at a linkage's dead point.
+    fn may_be_singular(&self) -> bool {
+        false
+    }
+
+    /// Takes from an error of y the part that `project` would take back.
+    fn keep_tangent_part(&mut self, _t: f64, _y: &[f64], _error: &mut [f64]) -> Result<()> {
+        Ok(())
+    }
+
     fn has_limits(&self) -> bool {
         false
     }

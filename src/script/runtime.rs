@@ -268,6 +268,13 @@ impl Runtime {
         run()
     }
 
+    /// Runs native code, for script code that waits for it.
+    pub fn paused<T>(&self, run: impl FnOnce() -> T) -> T {
+        self.runs[1].fetch_add(1, Ordering::AcqRel);
+        let _end = Guard::new((), |()| _ = self.runs[0].fetch_add(1, Ordering::AcqRel));
+        run()
+    }
+
     /// While this stays the same number, no captured variable changes. `None` while script code runs.
     pub fn pause(&self) -> Option<u64> {
         let [ended, begun] = [1, 0].map(|index| self.runs[index].load(Ordering::Acquire));

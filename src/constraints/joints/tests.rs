@@ -37,6 +37,7 @@ fn joined(kind: &'static JointType) -> Result<World> {
             let id = scratch.add_constraint(&[a, b], condition)?;
             world.add_closure_joint(JointData { kind: &kind.kind, ..scratch.joint(id)?.clone() })?
         }
+        JointForm::Series | JointForm::Coupling => unreachable!("these are made of other joints"),
         JointForm::Curve => {
             let pos = world.position(a)?;
             let helix = move |u: f64| pos + Vec3::new(u.cos() - 1.0, u.sin(), 0.3 * u);
@@ -49,7 +50,7 @@ fn joined(kind: &'static JointType) -> Result<World> {
 
 /// Gives each type's state: as it was placed, and then on its rows.
 fn for_each_type(check: impl Fn(&JointType, &mut ConstraintSolver, [Vec<f64>; 2])) {
-    for kind in TYPES {
+    for kind in TYPES.iter().filter(|it| !matches!(it.kind.form, JointForm::Series | JointForm::Coupling)) {
         with_solver(&joined(kind).unwrap(), |mut solver, y| {
             let mut projected = y.clone();
             solver.project(&solver.constraints.bilateral(), 0.0, &mut projected).unwrap();

@@ -3,23 +3,24 @@
 //! Sᵀ takes a load from the leaves to the root, and S a motion back out, each in time linear in the axes. Between the
 //! two the mass is the identity, as the solvers want it.
 
-use nalgebra::Matrix6;
-
 use super::JointTrees;
 use super::kinematics::at_point;
 use crate::constraints::{halves, six};
 use crate::geometry::{Mat3, Vec3};
 use crate::model::Context;
-use crate::numerics::{BlockRows, Six};
+use crate::numerics::{BlockRows, Packed, Six};
 
 #[derive(Default)]
 pub(super) struct Buffers {
     /// By link, in world axes about its centre.
     inertias: Vec<Mat3>,
-    /// By axis.
-    articulated: Vec<Matrix6<f64>>,
-    /// One scaled row, and the blocks that it has touched.
-    row: Vec<Six>,
+    /// By axis, the columns of its articulated inertia.
+    articulated: Vec<[Packed; 6]>,
+    /// By axis, what a pass has found for it.
+    pub(super) passed: Vec<Packed>,
+    accelerations: Vec<Packed>,
+    /// By block, up to three scaled rows; and the blocks that they have touched.
+    rows: Vec<[Six; 3]>,
     touched: Vec<usize>,
 }
 
@@ -27,16 +28,36 @@ pub(super) struct Buffers {
 #[derive(Clone)]
 pub(crate) struct TreeLoads {
     /// By axis: the spatial force on the links that it is the last to move, and the effort along it.
-    spatial: Vec<Six>,
+    spatial: Vec<Packed>,
     pub efforts: Vec<f64>,
 }
 
 impl TreeLoads {
     pub fn less(mut self, other: &Self) -> Self {
-        self.spatial.iter_mut().zip(&other.spatial).for_each(|(own, other)| *own -= other);
+        self.spatial.iter_mut().zip(&other.spatial).for_each(|(own, other)| *own = *own - *other);
         self.efforts.iter_mut().zip(&other.efforts).for_each(|(own, other)| *own -= other);
         self
     }
+
+    #[inline(always)]
+    fn add(&mut self, (axis, force): (usize, Packed)) {
+        self.spatial[axis] = self.spatial[axis] + force;
+    }
+}
+
+/// The columns of a body's spatial inertia, about an origin from which its centre is at `arm`.
+#[inline(always)]
+fn spatial_inertia(mass: f64, own: &Mat3, arm: Vec3) -> [Packed; 6] {
+    let ([[a, b, c]], [[x, y, z]]) = (arm.data.0, (mass * arm).data.0);
+    let (xy, xz, yz) = (own.m12 - x * b, own.m13 - x * c, own.m23 - y * c);
+    [
+        Packed::of(&Six::new(mass, 0.0, 0.0, 0.0, z, -y)),
+        Packed::of(&Six::new(0.0, mass, 0.0, -z, 0.0, x)),
+        Packed::of(&Six::new(0.0, 0.0, mass, y, -x, 0.0)),
+        Packed::of(&Six::new(0.0, -z, y, own.m11 + y * b + z * c, xy, xz)),
+        Packed::of(&Six::new(z, 0.0, -x, xy, own.m22 + x * a + z * c, yz)),
+        Packed::of(&Six::new(-y, x, 0.0, xz, yz, own.m33 + x * a + y * b)),
+    ]
 }
 
 impl JointTrees {
@@ -44,142 +65,163 @@ impl JointTrees {
     pub fn factor(&mut self, cx: &Context, mut added: impl FnMut(usize, f64) -> f64) {
         let Buffers { inertias, articulated, .. } = &mut self.buffers;
         articulated.clear();
-        articulated.resize(self.axes.len(), Matrix6::zeros());
+        articulated.resize(self.axes.len(), Default::default());
         inertias.clear();
         for link in &self.links {
             let (body, (pos, rot)) = (&cx.bodies.items()[link.row], self.poses[link.row]);
-            let (rot, arm) = (rot.to_rotation_matrix().into_inner(), (pos - link.origin).cross_matrix());
-            let (inertia, moment) = (rot * body.inertia() * rot.transpose(), body.mass * arm);
+            let rot = rot.to_rotation_matrix().into_inner();
+            let inertia = rot * body.inertia() * rot.transpose();
             inertias.push(inertia);
-            if let Some(sum) = link.last_axis.map(|axis| &mut articulated[axis]) {
-                let about_origin = inertia - moment * arm;
-                for col in 0..3 {
-                    sum[(col, col)] += body.mass;
-                    for row in 0..3 {
-                        sum[(row, 3 + col)] -= moment[(row, col)];
-                        sum[(3 + row, col)] += moment[(row, col)];
-                        sum[(3 + row, 3 + col)] += about_origin[(row, col)];
-                    }
-                }
+            if let Some(axis) = link.last_axis {
+                let own = spatial_inertia(body.mass, &inertia, pos - link.origin);
+                articulated[axis].iter_mut().zip(own).for_each(|(sum, own)| *sum = *sum + own);
             }
         }
         for (at, axis) in self.axes.iter_mut().enumerate().rev() {
             let (earlier, [own, ..]) = articulated.split_at_mut(at) else { break };
-            let momentum = *own * axis.twist;
-            let pivot = momentum.dot(&axis.twist).max(0.0);
+            let [[a, b, c, d, e, f]] = axis.twist.unpacked().data.0;
+            let momentum = (own[0] * a + own[1] * b) + (own[2] * c + own[3] * d) + (own[4] * e + own[5] * f);
+            let pivot = momentum.dot(axis.twist).max(0.0);
             let inverse = 1.0 / (pivot + added(at, pivot)).max(f64::MIN_POSITIVE);
-            (axis.response, axis.inverse_root) = (inverse * momentum, inverse.sqrt());
+            (axis.response, axis.inverse_root) = (momentum * inverse, inverse.sqrt());
             if let Some(parent) = axis.parent {
-                for col in 0..6 {
-                    (0..6).for_each(|row| {
-                        earlier[parent][(row, col)] += own[(row, col)] - axis.response[row] * momentum[col]
-                    });
+                for ((sum, own), &part) in
+                    earlier[parent].iter_mut().zip(&*own).zip(&momentum.unpacked().data.0[0])
+                {
+                    *sum = *sum + *own - axis.response * part;
                 }
             }
         }
     }
 
     pub fn no_loads(&self) -> TreeLoads {
-        TreeLoads { spatial: vec![Six::zeros(); self.len()], efforts: vec![0.0; self.len()] }
+        TreeLoads { spatial: vec![Packed::default(); self.len()], efforts: vec![0.0; self.len()] }
     }
 
     /// The axis that moves a body last, and the spatial force of a force and a torque about its centre.
-    #[inline]
-    fn spatial_force(&self, row: usize, load: &Six) -> Option<(usize, Six)> {
+    #[inline(always)]
+    fn spatial_force(&self, row: usize, load: &Six) -> Option<(usize, Packed)> {
         let (link, (force, torque)) = (&self.links[(*self.places.get(row)?)?], halves(load));
-        Some((link.last_axis?, six(force, torque + (self.poses[row].0 - link.origin).cross(&force))))
+        Some((
+            link.last_axis?,
+            Packed::of(&six(force, torque + (self.poses[row].0 - link.origin).cross(&force))),
+        ))
     }
 
     /// What is no link takes none.
     #[inline]
     pub fn add_load(&self, loads: &mut TreeLoads, row: usize, load: &Six) {
-        self.spatial_force(row, load).into_iter().for_each(|(axis, force)| loads.spatial[axis] += force);
+        self.spatial_force(row, load).into_iter().for_each(|force| loads.add(force));
     }
 
     /// The same for a force at a point.
     pub fn add_force_at(&self, loads: &mut TreeLoads, row: usize, point: Vec3, force: Vec3) {
-        let arm = point - self.poses.get(row).map_or(point, |pose| pose.0);
-        self.add_load(loads, row, &six(force, arm.cross(&force)));
+        if let Some(pose) = self.poses.get(row) {
+            self.add_load(loads, row, &six(force, (point - pose.0).cross(&force)));
+        }
     }
 
     /// Adds the weights, less the forces that would keep these speeds steady. It needs the factors.
-    pub fn add_inertial_loads(&self, cx: &Context, speeds: &[f64], loads: &mut TreeLoads) {
-        let (velocities, mut accelerations, mut carrier) =
-            (self.velocities(speeds), Vec::<Six>::with_capacity(self.len()), Six::zeros());
-        for (axis, &speed) in self.axes.iter().zip(speeds) {
-            carrier = if axis.is_carried {
-                axis.parent.map_or(Six::zeros(), |parent| velocities[parent])
-            } else {
-                carrier
-            };
-            let ((vel, omega), (slide, turn)) = (halves(&carrier), halves(&(speed * axis.twist)));
+    pub fn add_inertial_loads(&mut self, cx: &Context, speeds: &[f64], loads: &mut TreeLoads) {
+        self.find_velocities(speeds);
+        let Buffers { passed: velocities, accelerations, inertias, .. } = &mut self.buffers;
+        let mut carrier = Packed::default();
+        accelerations.resize(self.axes.len(), carrier);
+        for (at, (axis, &speed)) in self.axes.iter().zip(speeds).enumerate() {
+            carrier = if axis.is_carried { axis.of_parent(velocities) } else { carrier };
+            let ((vel, omega), (slide, turn)) =
+                (halves(&carrier.unpacked()), halves(&(axis.twist * speed).unpacked()));
             let own = six(omega.cross(&slide) + vel.cross(&turn), omega.cross(&turn));
-            accelerations.push(axis.parent.map_or(own, |parent| accelerations[parent] + own));
+            accelerations[at] = axis.of_parent(accelerations) + Packed::of(&own);
         }
-        for (link, inertia) in self.links.iter().zip(&self.buffers.inertias) {
+        for (link, inertia) in self.links.iter().zip(&*inertias) {
             let Some(axis) = link.last_axis else { continue };
             let arm = self.poses[link.row].0 - link.origin;
             let ((vel, omega), (linear, angular)) =
-                (at_point(&velocities[axis], arm), at_point(&accelerations[axis], arm));
+                (at_point(velocities[axis], arm), at_point(accelerations[axis], arm));
             let force = cx.bodies.items()[link.row].mass * (cx.settings.gravity - linear - omega.cross(&vel));
-            loads.spatial[axis] +=
-                six(force, arm.cross(&force) - inertia * angular - omega.cross(&(inertia * omega)));
+            loads.add((
+                axis,
+                Packed::of(&six(
+                    force,
+                    arm.cross(&force) - inertia * angular - omega.cross(&(inertia * omega)),
+                )),
+            ));
         }
     }
 
     /// Sᵀ times the impulse of these loads over this time.
-    pub fn scale(&self, TreeLoads { mut spatial, efforts }: TreeLoads, time: f64) -> Vec<Six> {
+    pub fn scale(&self, mut loads: TreeLoads, time: f64) -> Vec<Six> {
         let mut scaled = vec![Six::zeros(); self.blocks];
         for (at, axis) in self.axes.iter().enumerate().rev() {
-            let (force, effort) = (spatial[at], efforts[at] + spatial[at].dot(&axis.twist));
-            scaled[axis.place / 6][axis.place % 6] = time * effort * axis.inverse_root;
-            axis.parent.into_iter().for_each(|parent| spatial[parent] += force - effort * axis.response);
+            let (force, effort) = (loads.spatial[at], loads.efforts[at] + loads.spatial[at].dot(axis.twist));
+            scaled[axis.block][axis.slot] = time * effort * axis.inverse_root;
+            axis.parent.into_iter().for_each(|parent| loads.add((parent, force - axis.response * effort)));
         }
         scaled
     }
 
     /// S z: the change of each axis's speed.
-    pub fn unscale(&self, scaled: &[Six]) -> Vec<f64> {
-        let (mut changes, mut spatial) =
-            (Vec::with_capacity(self.len()), Vec::<Six>::with_capacity(self.len()));
-        for axis in &self.axes {
-            let carried = axis.parent.map_or(Six::zeros(), |parent| spatial[parent]);
-            let change =
-                scaled[axis.place / 6][axis.place % 6] * axis.inverse_root - axis.response.dot(&carried);
-            changes.push(change);
-            spatial.push(carried + change * axis.twist);
+    pub fn unscale(&mut self, scaled: &[Six]) -> Vec<f64> {
+        let (mut changes, spatial) = (vec![0.0; self.len()], &mut self.buffers.passed);
+        spatial.resize(self.axes.len(), Packed::default());
+        for (at, (axis, change)) in self.axes.iter().zip(&mut changes).enumerate() {
+            let carried = axis.of_parent(spatial);
+            *change = scaled[axis.block][axis.slot] * axis.inverse_root - axis.response.dot(carried);
+            spatial[at] = carried + axis.twist * *change;
         }
         changes
     }
 
-    /// Adds Sᵀ j to the matrix, for the row j that has these loads on bodies and these efforts along axes.
-    pub fn push_row(
-        &mut self,
-        matrix: &mut BlockRows,
-        loads: &[(usize, Six)],
-        efforts: impl Iterator<Item = (usize, f64)>,
-    ) {
-        let (mut row, mut touched) =
-            (std::mem::take(&mut self.buffers.row), std::mem::take(&mut self.buffers.touched));
-        row.resize(self.blocks, Six::zeros());
-        let of_loads = loads
-            .iter()
-            .filter_map(|(body, load)| self.spatial_force(*body, load))
-            .map(|(axis, force)| (axis, force, 0.0));
-        for (first, mut force, mut given) in
-            of_loads.chain(efforts.map(|(axis, effort)| (axis, Six::zeros(), effort)))
-        {
-            let mut next = Some(first);
-            while let Some(axis) = next.map(|at| &self.axes[at]) {
-                let (effort, block) = (std::mem::take(&mut given) + force.dot(&axis.twist), axis.place / 6);
-                row[block][axis.place % 6] += effort * axis.inverse_root;
-                touched.extend((touched.last() != Some(&block)).then_some(block));
-                (force, next) = (force - effort * axis.response, axis.parent);
-            }
+    /// How these loads change the speeds in this time.
+    pub fn changes(&mut self, loads: TreeLoads, time: f64) -> Vec<f64> {
+        let scaled = self.scale(loads, time);
+        self.unscale(&scaled)
+    }
+
+    /// Adds Sᵀ j to the matrix for each row j that has these loads. All are on the same bodies.
+    pub fn push_loads<const N: usize>(&mut self, matrix: &mut BlockRows, rows: [&[(usize, Six)]; N]) {
+        for (entry, &(body, _)) in rows[0].iter().enumerate() {
+            let Some(axis) = self.places.get(body).and_then(|it| self.links[(*it)?].last_axis) else {
+                continue;
+            };
+            let force = |row: usize| self.spatial_force(body, &rows[row][entry].1).unwrap_or_default().1;
+            self.pass_to_root::<N>(axis, std::array::from_fn(force), 0.0);
         }
+        self.push_touched(matrix, N);
+    }
+
+    /// The same for a row that has these efforts along axes.
+    pub fn push_efforts(&mut self, matrix: &mut BlockRows, efforts: impl Iterator<Item = (usize, f64)>) {
+        efforts.for_each(|(axis, effort)| self.pass_to_root(axis, [Packed::default()], effort));
+        self.push_touched(matrix, 1);
+    }
+
+    /// The rows go together, since each step of one waits for the last.
+    #[inline(always)]
+    fn pass_to_root<const N: usize>(&mut self, first: usize, mut forces: [Packed; N], mut given: f64) {
+        let (Buffers { rows, touched, .. }, mut next) = (&mut self.buffers, Some(first));
+        rows.resize(self.blocks, Default::default());
+        while let Some(axis) = next.map(|at| &self.axes[at]) {
+            for (force, row) in forces.iter_mut().zip(&mut rows[axis.block]) {
+                let effort = given + force.dot(axis.twist);
+                row[axis.slot] += effort * axis.inverse_root;
+                *force = *force - axis.response * effort;
+            }
+            if touched.last() != Some(&axis.block) {
+                touched.push(axis.block);
+            }
+            (given, next) = (0.0, axis.parent);
+        }
+    }
+
+    fn push_touched(&mut self, matrix: &mut BlockRows, count: usize) {
+        let Buffers { rows, touched, .. } = &mut self.buffers;
         touched.sort_unstable();
         touched.dedup();
-        matrix.push(touched.drain(..).map(|block| (block, std::mem::take(&mut row[block]))));
-        (self.buffers.row, self.buffers.touched) = (row, touched);
+        (0..count).for_each(|at| {
+            matrix.push(touched.iter().map(|&block| (block, std::mem::take(&mut rows[block][at]))))
+        });
+        touched.clear();
     }
 }

@@ -4,11 +4,11 @@ use nalgebra::Matrix6;
 
 use super::{JointTrees, Link};
 use crate::constraints::{halves, six};
-use crate::geometry::{Quat, Vec3, turned};
-use crate::model::{Columns, Context, read_spin, set_row, write_spin};
-use crate::numerics::Six;
+use crate::geometry::{Quat, Vec3, quaternion, turned};
+use crate::model::{Columns, Context, set_row, write_spin};
+use crate::numerics::{Packed, Six};
 
-#[derive(Clone)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Configuration {
     /// By axis. That of a ball joint's axis is 0.
     pub values: Vec<f64>,
@@ -18,8 +18,8 @@ pub(crate) struct Configuration {
 
 /// The velocity at a point, and ω, from a spatial velocity whose origin is `arm` away from that.
 #[inline(always)]
-pub(super) fn at_point(spatial: &Six, arm: Vec3) -> (Vec3, Vec3) {
-    let (linear, angular) = halves(spatial);
+pub(super) fn at_point(spatial: Packed, arm: Vec3) -> (Vec3, Vec3) {
+    let (linear, angular) = halves(&spatial.unpacked());
     (linear + angular.cross(&arm), angular)
 }
 
@@ -27,12 +27,16 @@ impl JointTrees {
     /// The configuration and the speeds of a state.
     pub fn read(&mut self, cx: &Context, motion: Columns) -> (Configuration, Vec<f64>) {
         let pose = |row: usize| (motion.pos(row), cx.spin_in(row, motion).0);
+        // The last step has mostly left the links where this one starts.
+        let mut has_moved = false;
         for link in &mut self.links {
-            link.origin = motion.pos(link.root);
-            link.parent.into_iter().for_each(|row| self.poses[row] = pose(row));
+            if let Some(row) = link.parent.filter(|&row| self.places[row].is_none()) {
+                has_moved |= std::mem::replace(&mut self.poses[row], pose(row)) != pose(row);
+            }
             // In a planar world no axis gives a free body its z.
             if link.screws.len() == 2 && self.axes[link.screws.start].joint.is_none() {
-                link.zero.0.z = motion.pos(link.row).z;
+                has_moved |=
+                    std::mem::replace(&mut link.zero.0.z, motion.pos(link.row).z) != motion.pos(link.row).z;
             }
         }
         let turn = |link: &Link| match link.turns.is_empty() {
@@ -59,11 +63,12 @@ impl JointTrees {
                         };
                 }
             }
-            self.place(&configuration);
+            (has_moved || configuration != self.configuration).then(|| self.place(&configuration));
             let is_in_place = |link: &Link| {
                 let ((pos, rot), (wanted, turn)) = (self.poses[link.row], pose(link.row));
-                (pos - wanted).amax() <= 1e-10 * (wanted - link.origin).amax() + 1e-13 * wanted.amax()
-                    && (rot.inverse() * turn).imag().amax() <= 1e-10
+                (pos == wanted
+                    || (pos - wanted).amax() <= 1e-10 * (wanted - link.origin).amax() + 1e-13 * wanted.amax())
+                    && (rot == turn || (rot.inverse() * turn).imag().amax() <= 1e-10)
             };
             if self.links.iter().all(is_in_place) {
                 break;
@@ -78,14 +83,12 @@ impl JointTrees {
         for link in &self.links {
             let (pos, own) = (motion.pos(link.row), link.screws.start..link.turns.end);
             let of_body = |row: usize| {
-                six(
-                    motion.vel(row) + cx.spin_in(row, motion).1.cross(&(pos - motion.pos(row))),
-                    cx.spin_in(row, motion).1,
-                )
+                let omega = cx.spin_in(row, motion).1;
+                six(motion.vel(row) + omega.cross(&(pos - motion.pos(row))), omega)
             };
             let relative = of_body(link.row) - link.parent.map_or(Six::zeros(), of_body);
             let twist = |axis: usize| {
-                let (linear, angular) = at_point(&self.axes[axis].twist, pos - link.origin);
+                let (linear, angular) = at_point(self.axes[axis].twist, pos - link.origin);
                 six(linear, angular)
             };
             if own.len() == 1 || !link.turns.is_empty() {
@@ -96,13 +99,12 @@ impl JointTrees {
                 }
                 continue;
             }
-            let (mut gram, mut along) = (Matrix6::identity(), Six::zeros());
-            let twists: smallvec::SmallVec<[Six; 6]> = own.clone().map(twist).collect();
-            for (row, twist) in twists.iter().enumerate() {
-                along[row] = twist.dot(&relative);
-                (0..=row).for_each(|col| {
-                    gram[(row, col)] = twist.dot(&twists[col]) * if col == row { 1.0 + 1e-15 } else { 1.0 }
-                });
+            let (mut gram, mut along, mut twists) = (Matrix6::zeros(), Six::zeros(), [Packed::default(); 6]);
+            for (row, axis) in own.clone().enumerate() {
+                twists[row] = Packed::of(&twist(axis));
+                along[row] = twists[row].dot(Packed::of(&relative));
+                (0..=row).for_each(|col| gram[(row, col)] = twists[row].dot(twists[col]));
+                gram[(row, row)] *= 1.0 + 1e-15;
             }
             solve_by_cholesky(&mut gram, &mut along, own.len());
             speeds[own.clone()].copy_from_slice(&along.as_slice()[..own.len()]);
@@ -130,23 +132,34 @@ impl JointTrees {
 
     /// Finds the poses of the links, and the twists of the axes.
     pub fn place(&mut self, configuration: &Configuration) {
-        for (link, turn) in self.links.iter().zip(&configuration.turns) {
-            let (mut pos, mut rot) = link.parent.map_or_else(Default::default, |row| self.poses[row]);
+        self.configuration.values.clone_from(&configuration.values);
+        self.configuration.turns.clone_from(&configuration.turns);
+        for (place, turn) in configuration.turns.iter().enumerate() {
+            let link = &self.links[place];
+            let mut origin = (link.root != place).then(|| self.links[link.root].origin);
+            // The point `local`, in the axes that have been reached, is at `pos`.
+            let ((mut pos, mut rot), mut local) =
+                (link.parent.map_or_else(Default::default, |row| self.poses[row]), Vec3::zeros());
             for at in link.screws.start..link.turns.end {
-                let (axis, is_screw) = (&mut self.axes[at], at < link.screws.end);
-                let (direction, point) = (rot * axis.screw.direction, pos + rot * axis.screw.point);
+                let (axis, value) = (&mut self.axes[at], configuration.values[at]);
+                let direction = rot * axis.screw.direction;
                 if !axis.screw.turns {
-                    (axis.twist, pos) =
-                        (six(direction, Vec3::zeros()), pos + configuration.values[at] * direction);
+                    (axis.twist, pos) = (Packed::of(&six(direction, Vec3::zeros())), pos + value * direction);
                     continue;
                 }
-                axis.twist = six(direction.cross(&(link.origin - point)), direction);
-                if is_screw || at + 1 == link.turns.end {
-                    rot *= if is_screw { axis.screw.rotation(configuration.values[at]) } else { *turn };
-                    pos = point - rot * axis.screw.point;
+                if axis.screw.point != local {
+                    (pos, local) = (pos + rot * (axis.screw.point - local), axis.screw.point);
+                }
+                axis.twist =
+                    Packed::of(&six(direction.cross(&(*origin.get_or_insert(pos) - pos)), direction));
+                if at < link.screws.end || at + 1 == link.turns.end {
+                    rot *= if at < link.screws.end { axis.screw.rotation(value) } else { *turn };
                 }
             }
-            self.poses[link.row] = (pos + rot * link.zero.0, Quat::new_normalize(*(rot * link.zero.1)));
+            let (pos, rot) = (pos + rot * (link.zero.0 - local), rot * link.zero.1);
+            let is_unit = (rot.norm_squared() - 1.0).abs() < 1e-15;
+            self.poses[link.row] = (pos, if is_unit { rot } else { Quat::new_normalize(*rot) });
+            self.links[place].origin = origin.unwrap_or(pos);
         }
     }
 
@@ -155,40 +168,47 @@ impl JointTrees {
         row.map_or(Quat::identity(), |row| self.poses[row].1)
     }
 
-    /// The spatial velocity after each axis.
-    pub(super) fn velocities(&self, speeds: &[f64]) -> Vec<Six> {
-        let mut velocities = Vec::<Six>::with_capacity(self.len());
-        for (axis, &speed) in self.axes.iter().zip(speeds) {
-            velocities
-                .push(axis.parent.map_or(Six::zeros(), |parent| velocities[parent]) + speed * axis.twist);
+    /// Leaves the spatial velocity after each axis in the buffers.
+    pub(super) fn find_velocities(&mut self, speeds: &[f64]) {
+        let velocities = &mut self.buffers.passed;
+        velocities.resize(self.axes.len(), Packed::default());
+        for (at, (axis, &speed)) in self.axes.iter().zip(speeds).enumerate() {
+            velocities[at] = axis.of_parent(velocities) + axis.twist * speed;
         }
-        velocities
+    }
+
+    /// Its velocity and ω, by those.
+    #[inline(always)]
+    fn velocity_of(&self, link: &Link) -> (Vec3, Vec3) {
+        let spatial = link.last_axis.map_or(Packed::default(), |axis| self.buffers.passed[axis]);
+        at_point(spatial, self.poses[link.row].0 - link.origin)
     }
 
     /// The velocity and ω of each of so many bodies, where it is a link.
-    pub fn body_velocities(&self, speeds: &[f64], len: usize) -> Vec<Six> {
-        let (spatial, mut all) = (self.velocities(speeds), vec![Six::zeros(); len]);
-        for (link, axis) in self.links.iter().filter_map(|link| Some((link, link.last_axis?))) {
-            let (vel, omega) = at_point(&spatial[axis], self.poses[link.row].0 - link.origin);
+    pub fn body_velocities(&mut self, speeds: &[f64], len: usize) -> Vec<Six> {
+        self.find_velocities(speeds);
+        let mut all = vec![Six::zeros(); len];
+        for link in &self.links {
+            let (vel, omega) = self.velocity_of(link);
             all[link.row] = six(vel, omega);
         }
         all
     }
 
-    /// Writes the links as last placed, which was at this configuration, to a compact state.
-    pub fn write(&self, cx: &Context, configuration: &Configuration, speeds: &[f64], y: &mut [f64]) {
-        let (len, velocities) = (cx.body_count(), self.body_velocities(speeds, cx.body_count()));
-        for &Link { row, .. } in &self.links {
-            let ((pos, rot), (vel, omega)) = (self.poses[row], halves(&velocities[row]));
+    /// Writes the links as last placed to a compact state.
+    pub fn write(&mut self, cx: &Context, speeds: &[f64], y: &mut [f64]) {
+        self.find_velocities(speeds);
+        let len = cx.body_count();
+        for link @ &Link { row, .. } in &self.links {
+            let ((pos, rot), (vel, omega)) = (self.poses[row], self.velocity_of(link));
             set_row(y, len, row, pos, vel);
             if let Some(at) = cx.spin_index(row, len) {
                 // q and −q are one rotation, but a chord between them is none.
-                let rot =
-                    if read_spin(&y[at..]).0.dot(&rot) < 0.0 { Quat::new_unchecked(-*rot) } else { rot };
+                let rot = if quaternion(&y[at..]).dot(&rot) < 0.0 { Quat::new_unchecked(-*rot) } else { rot };
                 write_spin(&mut y[at..], (rot, omega));
             }
         }
-        for (axis, &value) in self.axes.iter().zip(&configuration.values) {
+        for (axis, &value) in self.axes.iter().zip(&self.configuration.values) {
             if let Some(joint) =
                 axis.joint.map(|place| &cx.joints.items()[place]).filter(|it| it.kind.integrates_coordinate())
             {

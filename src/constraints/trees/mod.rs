@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::joints::{ball::BALL_JOINT, coupling::GEAR, weld::WELD};
 use crate::geometry::{Pose, Quat, Screw, Vec3};
 use crate::model::{Context, JointData, JointForm};
-use crate::numerics::{DisjointSets, Six};
+use crate::numerics::{DisjointSets, Packed};
 pub(crate) use dynamics::TreeLoads;
 pub(crate) use kinematics::Configuration;
 
@@ -25,13 +25,22 @@ struct Axis {
     /// The place of the joint whose coordinate it is.
     joint: Option<usize>,
     /// Where it lies in a scaled vector, whose blocks have six numbers each.
-    place: usize,
+    block: usize,
+    slot: usize,
     /// Whether the axis before it carries it. The three of a ball joint don't carry each other.
     is_carried: bool,
-    twist: Six,
+    twist: Packed,
     /// The momentum of the articulated body beyond it at a speed of 1, over the pivot; and one over the pivot's root.
-    response: Six,
+    response: Packed,
     inverse_root: f64,
+}
+
+impl Axis {
+    /// Of a vector for each axis, that of the one before it; 0 at a root.
+    #[inline(always)]
+    fn of_parent(&self, all: &[Packed]) -> Packed {
+        self.parent.map_or(Packed::default(), |parent| all[parent])
+    }
 }
 
 struct Link {
@@ -45,7 +54,7 @@ struct Link {
     last_axis: Option<usize>,
     /// Its pose in its parent's axes, with all its coordinates at 0.
     zero: (Vec3, Quat),
-    /// The row of its tree's first body.
+    /// The place of its tree's first link, and a point that moves with that.
     root: usize,
     origin: Vec3,
 }
@@ -88,6 +97,8 @@ pub(crate) struct JointTrees {
     /// Whether the state holds the angle of a joint that has broken.
     pub has_loose_angles: bool,
     blocks: usize,
+    /// As last placed.
+    configuration: Configuration,
     buffers: dynamics::Buffers,
 }
 
@@ -170,6 +181,7 @@ impl JointTrees {
             has_explicit_forces,
             has_loose_angles,
             blocks: 0,
+            configuration: Configuration::default(),
             buffers,
         };
         for root in [ground].into_iter().chain((0..ground).filter(|&row| inverse_masses[row] > 0.0)) {
@@ -208,17 +220,18 @@ impl JointTrees {
         joint: Option<usize>,
         is_carried: bool,
     ) -> usize {
-        let next = self.axes.last().map_or(0, |last| last.place + 1);
+        let next = self.axes.last().map_or(0, |last| 6 * last.block + last.slot + 1);
         let place =
             if parent.is_some_and(|it| it + 1 == self.axes.len()) { next } else { next.next_multiple_of(6) };
         self.axes.push(Axis {
             screw,
             parent,
             joint,
-            place,
+            block: place / 6,
+            slot: place % 6,
             is_carried,
-            twist: Six::zeros(),
-            response: Six::zeros(),
+            twist: Packed::default(),
+            response: Packed::default(),
             inverse_root: 0.0,
         });
         self.blocks = place / 6 + 1;
@@ -234,8 +247,11 @@ impl JointTrees {
         (pivot, turns): (Vec3, Range<usize>),
     ) {
         let above = parent.and_then(|parent| self.places[parent]).map(|link| &self.links[link]);
-        let (mut last_axis, root, first) =
-            (above.and_then(|it| it.last_axis), above.map_or(row, |it| it.root), self.axes.len());
+        let (mut last_axis, root, first) = (
+            above.and_then(|it| it.last_axis),
+            above.map_or(self.links.len(), |it| it.root),
+            self.axes.len(),
+        );
         for &(screw, joint) in screws {
             last_axis = Some(self.add_axis(screw, last_axis, joint, true));
         }

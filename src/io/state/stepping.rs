@@ -64,6 +64,7 @@ pub(crate) struct StepsEntry {
     pub last_error: f64,
     pub order: u8,
     pub alike: u8,
+    pub whole_jacobians: u8,
     pub fingerprint: u32,
 }
 

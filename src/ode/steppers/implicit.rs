@@ -91,8 +91,23 @@ impl Stage<'_, '_> {
         scratch: &mut [f64],
         most_iterations: usize,
     ) -> Result<bool> {
-        let (is_solved, first) =
-            (newton.solve(self, unknowns, most_iterations)?, unknowns.len() - self.f.system.tallies());
+        const MAX_ROUGH_ITERATIONS: usize = 14;
+        let first = unknowns.len() - self.f.system.tallies();
+        scratch.copy_from_slice(unknowns);
+        self.space.jacobian.may_be_rough = true;
+        let mut is_solved = newton.solve_while(self, unknowns, |this, count| {
+            count
+                < if this.space.jacobian.is_rough {
+                    most_iterations.min(MAX_ROUGH_ITERATIONS)
+                } else {
+                    most_iterations
+                }
+        })?;
+        self.space.jacobian.may_be_rough = false;
+        if !is_solved && self.space.jacobian.is_rough {
+            unknowns.copy_from_slice(scratch);
+            is_solved = newton.solve(self, unknowns, most_iterations)?;
+        }
         if is_solved && first < unknowns.len() {
             self.residual(unknowns, scratch)?;
             accumulate(&mut unknowns[first..], -self.gamma, &scratch[first..]);

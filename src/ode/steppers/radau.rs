@@ -206,7 +206,8 @@ impl Stepper for Radau {
         if verdict == Verdict::Accepted {
             step.predict_step(error, 4, !step.memory.history.is_empty());
             let steps = &mut step.memory.steps;
-            if newton.rate > 1e-3 {
+            // With constraints, a Jacobian costs as much as many iterations.
+            if newton.rate > if step.f.system.is_constrained() { 0.02 } else { 1e-3 } {
                 step.memory.linearised_at.clear();
             } else if (h..1.2 * h).contains(&steps.next) {
                 // So the factors serve again.

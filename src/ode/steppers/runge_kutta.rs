@@ -93,10 +93,30 @@ impl RungeKutta {
         Ok(())
     }
 
-    fn estimate(&mut self, step: &Step, which: usize) -> f64 {
+    fn estimate(&mut self, step: &mut Step, which: usize, is_projected: bool) -> Result<f64> {
         self.scratch.resize(step.y.len(), 0.0);
         combine(&mut self.scratch, None, step.span.h, &self.errors[which], &step.slopes.at);
-        step.size_of(&self.scratch)
+        if is_projected {
+            step.f.system.keep_tangent_part(step.span.end, step.next, &mut self.scratch)?;
+        }
+        Ok(step.size_of(&self.scratch))
+    }
+
+    /// In tolerances. Where it is too large, what the projection takes back does not count.
+    fn error(&mut self, step: &mut Step) -> Result<f64> {
+        let mut error_of = |step: &mut Step, is_projected: bool| {
+            let fifth = self.estimate(step, 0, is_projected)?;
+            if self.errors.len() == 1 || fifth == 0.0 {
+                return Ok(fifth);
+            }
+            Ok(fifth / (1.0 + (0.1 * self.estimate(step, 1, is_projected)? / fifth).powi(2)).sqrt())
+                as Result<f64>
+        };
+        let error = error_of(step, false)?;
+        if error > 1.0 && error.is_finite() && step.f.system.may_be_singular() {
+            return error_of(step, true).map(|tangent| tangent.min(error));
+        }
+        Ok(error)
     }
 
     /// The estimates don't weigh some stages, nor the end. If only those meet a stiff contact, they throw
@@ -125,13 +145,11 @@ impl Stepper for RungeKutta {
             0 => Verdict::Accepted,
             1 => {
                 step.find_slope(END)?;
-                let error = self.estimate(step, 0);
+                let error = self.error(step)?;
                 step.judge(error, 5)
             }
             _ => {
-                let (fifth, third) = (self.estimate(step, 0), self.estimate(step, 1));
-                let error =
-                    if fifth == 0.0 { 0.0 } else { fifth / (1.0 + (0.1 * third / fifth).powi(2)).sqrt() };
+                let error = self.error(step)?;
                 let stage_outlier = if error <= 1.0 { self.stage_outlier(step)? } else { 0.0 };
                 let verdict = step.judge(if stage_outlier <= 1.0 { error } else { 1e4 * stage_outlier }, 8);
                 if verdict == Verdict::Accepted {

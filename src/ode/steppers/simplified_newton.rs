@@ -5,6 +5,9 @@ use crate::ode::Jacobian;
 use crate::ode::jacobian::Factors;
 use crate::ode::step::{Step, Verdict};
 
+/// After so many, a rough one is tried again.
+const WHOLE_JACOBIANS: u8 = 4;
+
 #[derive(Default)]
 pub(super) struct SimplifiedNewton {
     pub jacobian: Jacobian,
@@ -29,12 +32,13 @@ impl SimplifiedNewton {
     /// Factors σ M − J, with the Jacobian that the memory names, or else that of the step's start.
     /// `None` if that is singular; true if the factors are new.
     pub fn prepare(&mut self, step: &mut Step, sigma: f64) -> Result<Option<bool>> {
-        let point = &mut step.memory.linearised_at;
+        let (point, wholes) = (&mut step.memory.linearised_at, &mut step.memory.steps.whole_jacobians);
         if point.is_empty() {
+            *wholes = wholes.saturating_sub(1);
             point.extend(step.y.iter().chain([&step.span.start]));
         }
-        if self.taken_at != *point {
-            self.sigma = None;
+        if self.taken_at != *point || self.jacobian.may_be_rough != (*wholes == 0) {
+            (self.sigma, self.jacobian.may_be_rough) = (None, *wholes == 0);
             self.forget();
             self.jacobian.take(step.f.system, point[step.y.len()], &point[..step.y.len()], 1.0)?;
             self.taken_at.clone_from(point);
@@ -73,9 +77,13 @@ impl SimplifiedNewton {
             step.memory.linearised_at.extend(step.next.iter().chain([&step.span.end]));
             verdict = run(self, step)?;
         }
+        let ends = [step.span.start, step.span.end];
+        let is_fresh = step.memory.linearised_at.last().is_some_and(|time| ends.contains(time));
+        if verdict != Verdict::Accepted && is_fresh && self.jacobian.is_rough {
+            step.memory.steps.whole_jacobians = WHOLE_JACOBIANS;
+            verdict = run(self, step)?;
+        }
         if verdict != Verdict::Accepted {
-            let ends = [step.span.start, step.span.end];
-            let is_fresh = step.memory.linearised_at.last().is_some_and(|time| ends.contains(time));
             step.memory.steps.next = step.span.h.abs() / if is_fresh { 2.0 } else { 1.0 };
             step.memory.linearised_at.clear();
         }

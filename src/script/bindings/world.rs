@@ -171,7 +171,7 @@ fn register_running(api: &mut Api) {
                 convert::count("n", n)
                     .map_err(|error| error.with_help("to advance by a time, use `run(seconds)`"))
             })?;
-            this.write(|world, _| world.steps(count).map(Dynamic::from))
+            running::runtime()?.paused(|| this.write(|world, _| world.steps(count).map(Dynamic::from)))
         },
     );
     api.method(
@@ -179,7 +179,7 @@ fn register_running(api: &mut Api) {
         "Advances by exactly that time, with a short last step if need be.",
         |this: &WorldHandle, args| {
             let seconds = convert::number("seconds", &args.take(0))?;
-            this.write(|world, _| world.run(seconds).map(Dynamic::from))
+            running::runtime()?.paused(|| this.write(|world, _| world.run(seconds).map(Dynamic::from)))
         },
     );
     api.method(

@@ -76,7 +76,6 @@ impl<'a> WarmStart<'a> {
 }
 
 /// The rows of one step, for the change of the speeds. Those of the system come first.
-#[derive(Default)]
 pub(super) struct Problem {
     matrix: BlockRows,
     laws: Vec<Law>,
@@ -108,24 +107,34 @@ impl Problem {
         at: &Middle,
         warm_start: &WarmStart,
     ) -> Self {
-        let mut problem =
-            Self { multipliers: system.guess(warm_start.contacts, at.h, |_| true), ..Self::default() };
+        let room = system.rows.len() + 8;
+        let mut problem = Self {
+            matrix: BlockRows::with_capacity(room, 4 * room),
+            laws: Vec::with_capacity(room),
+            offsets: Vec::with_capacity(room),
+            multipliers: system.guess(warm_start.contacts, at.h, |_| true),
+            overlaps: Vec::with_capacity(room),
+            keys: Vec::new(),
+            approaches: Vec::with_capacity(room),
+        };
         keys_of(&system.rows)
             .zip(&mut problem.multipliers)
             .for_each(|((key, _), guess)| *guess = at.h * warm_start.force(key));
-        (0..system.rows.len()).for_each(|index| problem.add_row(trees, &system.rows, index, at));
+        for own in system.rows.chunk_by(|a, b| a.owner == b.owner) {
+            match own {
+                [normal, first, second] if normal.owner.is_contact() => {
+                    trees.push_loads(&mut problem.matrix, [normal, first, second].map(|it| &it.entries[..]))
+                }
+                _ => own.iter().for_each(|row| trees.push_loads(&mut problem.matrix, [&row.entries[..]])),
+            }
+        }
+        (0..system.rows.len()).for_each(|index| problem.add_law(&system.rows, index, at));
         (0..trees.combinations.len()).for_each(|index| problem.add_coordinate(trees, index, at, warm_start));
         problem
     }
 
     /// A gap may close by the middle of the next step, and no further.
-    fn add_row(
-        &mut self,
-        trees: &mut JointTrees,
-        rows: &[Row],
-        index: usize,
-        &Middle { cx, h, .. }: &Middle,
-    ) {
+    fn add_law(&mut self, rows: &[Row], index: usize, &Middle { cx, h, .. }: &Middle) {
         let (row, dt) = (&rows[index], cx.settings.dt);
         let slow = (dt * cx.settings.gravity.norm()).max(1e-6 * row.size() / dt);
         let (mut offset, mut approach) = (row.rate + h / 2.0 * row.bias, (0.0, 1.0));
@@ -148,11 +157,6 @@ impl Problem {
             }
         }
         let is_at_rest = matches!(row.kind, RowKind::Friction(_)) && slip(rows, index).norm() <= 1e-2 * slow;
-        trees.push_row(
-            &mut self.matrix,
-            if matches!(row.kind, RowKind::Effort(_)) { &[] } else { &row.entries },
-            [].into_iter(),
-        );
         self.laws.push(row.law(h, is_at_rest));
         self.offsets.push(offset);
         self.overlaps.push(if row.is_unilateral() { -row.value - SLOP * row.size() } else { 0.0 });
@@ -195,9 +199,8 @@ impl Problem {
         rows.extend((options.friction > 0.0).then(|| (FRICTION, bounded(options.friction), rate, 0.0)));
         for (number, law, offset, overlap) in rows {
             let terms = trees.combinations[index].terms.clone();
-            trees.push_row(
+            trees.push_efforts(
                 &mut self.matrix,
-                &[],
                 terms.into_iter().map(|(axis, weight)| (axis, if number == HIGH { -weight } else { weight })),
             );
             self.laws.push(law);

@@ -25,6 +25,8 @@ const MAX_TURNS: [f64; 2] = [0.1, 0.25];
 /// What the change of the applied forces within a step may leave: in radians, or as a share of the scene's finest length.
 const MAX_ERROR: f64 = 1e-4;
 const MAX_PARTS: f64 = 1024.0;
+/// A gap is taken as flat where its bodies turn by less in a step. A body that pivots so loses up to 0.2% of its weight's work.
+const MIN_TURN_FOR_CURVATURE: f64 = 0.004;
 
 pub(crate) struct Articulated;
 
@@ -168,14 +170,9 @@ impl<'a> Step<'a> {
     }
 
     /// The state at the end of this time, at these speeds, with the trees as they are placed.
-    fn state(
-        &mut self,
-        start: &[f64],
-        time: f64,
-        (configuration, speeds): (&Configuration, &[f64]),
-    ) -> Result<Vec<f64>> {
+    fn state(&mut self, start: &[f64], time: f64, speeds: &[f64]) -> Result<Vec<f64>> {
         let (cx, mut y) = (self.solver.cx, start.to_vec());
-        self.trees.write(cx, configuration, speeds, &mut y);
+        self.trees.write(cx, speeds, &mut y);
         y[6 * cx.body_count()..]
             .iter_mut()
             .zip(&self.rates)
@@ -207,7 +204,7 @@ impl<'a> Step<'a> {
             let mut loads = with_drives(self, applied.clone());
             self.trees.add_inertial_loads(cx, speeds, &mut loads);
             warm_start.add_to(self.trees, &system.rows, &mut loads);
-            self.foreseen = self.trees.unscale(&self.trees.scale(loads, h));
+            self.foreseen = self.trees.changes(loads, h);
             if !self.drives.saturate((&self.middle, speeds), &self.foreseen, false) {
                 break;
             }
@@ -215,19 +212,16 @@ impl<'a> Step<'a> {
         }
         let before = may_change.then(|| with_drives(self, applied.clone()));
 
-        let (halfway, middle): (Vec<f64>, _) = (
-            speeds.iter().zip(&self.foreseen).map(|(speed, change)| speed + change / 2.0).collect(),
-            self.middle.clone(),
-        );
-        let y = self.state(y, self.span.at(0.5), (&middle, &halfway))?;
+        let halfway: Vec<f64> =
+            speeds.iter().zip(&self.foreseen).map(|(speed, change)| speed + change / 2.0).collect();
+        let y = self.state(y, self.span.at(0.5), &halfway)?;
         let stage = &Stage::compact(cx, self.span.at(0.5), &y);
         self.read_system(stage, system)?;
         let (mut loads, mut error) = (applied, 0.0);
         if let Some(before) = before {
-            self.drives.read(&mut self.solver, self.trees, stage, (&middle, &halfway))?;
+            self.drives.read(&mut self.solver, self.trees, stage, (&self.middle, &halfway))?;
             loads = self.applied_loads(stage, system)?;
-            let changes =
-                self.trees.unscale(&self.trees.scale(with_drives(self, loads.clone()).less(&before), h));
+            let changes = self.trees.changes(with_drives(self, loads.clone()).less(&before), h);
             let size = |axis: usize| -> f64 {
                 if self.trees.is_linear(axis) { self.solver.constraints.finest_length } else { 1.0 }
             };
@@ -250,12 +244,13 @@ impl<'a> Step<'a> {
         const MAX_RELEASES: usize = 3;
         let (cx, h, speeds, len) = (self.solver.cx, self.span.h, self.speeds, system.bodies.frames.len());
         let gained = self.trees.body_velocities(&self.foreseen, len);
-        system.bodies.accelerations = gained.iter().map(|change| change / h).collect();
+        system.bodies.accelerations.clear();
+        system.bodies.accelerations.extend(gained.iter().map(|change| change * (1.0 / h)));
         self.solver
             .constraints
             .colliders
             .may_meet()
-            .then(|| system.find_contacts_ahead(&self.solver, h, &vec![0.0; len]))
+            .then(|| system.find_contacts_ahead(&self.solver, h, &vec![0.0; len], MIN_TURN_FOR_CURVATURE))
             .transpose()?;
         system.rows.iter_mut().for_each(|row| row.rate -= row.times(&gained) / 2.0);
 
@@ -298,7 +293,7 @@ impl<'a> Step<'a> {
             *value = limits.map_or(*value, |[low, high]| value.clamp(low, high));
         }
         self.trees.place(&end);
-        let y = self.state(y, self.span.end, (&end, &ends))?;
+        let y = self.state(y, self.span.end, &ends)?;
         if !is_finite(&y) {
             let (time, at) =
                 (crate::text::short(self.span.start), y.iter().position(|it| !it.is_finite()).unwrap_or(0));

@@ -3,13 +3,19 @@
 use crate::collision::{Colliders, NEAR, is_near_miss};
 use crate::constraints::{ConstraintSolver, ConstraintSystem, halves};
 use crate::error::Result;
-use crate::geometry::{Bounds, FeaturePair, Frame, Vec3};
+use crate::geometry::{Bounds, FeaturePair, Frame};
 use crate::numerics::largest;
 use crate::thresholds::MAX_COLLIDERS_FOR_SMALL_TURNS;
 
 impl ConstraintSystem {
-    /// Each body may also be moved by its length in `margins`.
-    pub fn find_contacts_ahead(&mut self, solver: &ConstraintSolver, h: f64, margins: &[f64]) -> Result<()> {
+    /// Each body may also be moved by its length in `margins`. How a gap curves is found where a body turns by over `least_turn`.
+    pub fn find_contacts_ahead(
+        &mut self,
+        solver: &ConstraintSolver,
+        h: f64,
+        margins: &[f64],
+        least_turn: f64,
+    ) -> Result<()> {
         let (model, colliders, frames) = (solver.cx, &solver.constraints.colliders, &self.bodies.frames);
         let swing = |body: usize| h * frames[body].omega.norm() * colliders.swing(body);
         let slack = |body: usize| {
@@ -34,8 +40,8 @@ impl ConstraintSystem {
                 colliders.add_contacts(pair, frames, margin, &mut self.contacts);
             }
         }
-        // A feature pair tells how a gap curves. That matters where a body turns.
-        let turns = |&body: &usize| frames[body].omega != Vec3::zeros();
+
+        let turns = |&body: &usize| (h * frames[body].omega).norm_squared() > least_turn * least_turn;
         for contact in self.contacts.iter_mut().filter(|contact| contact.pair.bodies.iter().any(turns)) {
             // Where the point of contact races along, as on a rim that lies nearly flat, that lasts no step.
             let [a, b] = contact.pair.bodies.map(|body| &frames[body]);

@@ -48,7 +48,7 @@ impl StepStart {
         loop {
             let (colliders, mut system, mut bounced) =
                 (&solver.constraints.colliders, joints.clone(), y.to_vec());
-            system.find_contacts_ahead(solver, whole.h / min_parts, &margins)?;
+            system.find_contacts_ahead(solver, whole.h / min_parts, &margins, 0.0)?;
             let h = whole.h / system.parts_of_step(whole.h, colliders, stiffness).max(min_parts);
             let is_divisible = !Clock::is_too_fine(h / 4.0, whole.end);
             let span =

@@ -222,9 +222,7 @@ impl World {
                 };
                 match bodies[set.owner] {
                     _ if rank == 0 => bodies[set.owner] = Some(body),
-                    Some(first) if set.owner != 0 => {
-                        _ = self.add_joint(body, Some(first), Joint::weld())?
-                    }
+                    Some(first) if set.owner != 0 => _ = self.add_joint(body, Some(first), Joint::weld())?,
                     _ => {}
                 }
                 added.push((body, set.owner));

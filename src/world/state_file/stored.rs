@@ -82,7 +82,7 @@ structs! {
     Scales = ScalesEntry { peaks, mean_squares, is_from_zero, has_reached_zero, elapsed, changes }
     SetUp = SetUpEntry { bodies, others, names, origin }
     Span = SpanEntry { start, end, h }
-    Steps = StepsEntry { next, last, last_error, order, alike, fingerprint }
+    Steps = StepsEntry { next, last, last_error, order, alike, fingerprint, whole_jacobians }
     Stiffness = StiffnessEntry { since, steps_unchecked, streak as strikes, false_alarms }
     Substeps = SubstepsEntry { choice, length, implicit_length, peak_energy, is_settled }
     EventState = WatcherEntry {

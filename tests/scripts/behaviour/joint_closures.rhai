@@ -12,8 +12,9 @@ let coil = w.torque(wheel, |b| [0, 0, -2 * hinge.angle]);
 w.run(2);
 assert_close([hinge.angle, hinge.speed], [10 * sin(2), 10 * cos(2)], 1e-7);
 assert(coil.compiled == compiles && `${hinge}`.contains("angle 9.09"), `${hinge}`);
+let kinetic = w.energy;
 w.potential(wheel, |b| hinge.angle ** 2);
-assert_throws(|| w.energy, "cannot read a joint's `angle`");
+assert_close(w.energy - kinetic, hinge.angle ** 2, 1e-9);
 
 // A slider, critically damped, under a steady effort: 1 - (1 + t) exp(-t).
 let w = new_world(exact);

@@ -48,7 +48,7 @@ let mass = settings.mass;
 settings.dry = 6;
 assert(mass.call() == 6);
 let joint = w.hinge(w.body(#{ mass: 1 }));
-assert_throws(|| { joint.effort = |t| joint.angle; }, "must be a number, not a closure");
+assert_throws(|| { joint.damping = |t| joint.angle; }, "must be a number, not a closure");
 
 // A parameter that is a number is named as the cause.
 fn energy(a, b) { distance(a.pos, b.pos) ** 2 }
