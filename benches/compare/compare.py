@@ -42,6 +42,7 @@ CASES = {
     "pile": Case("pile", "mujoco", 0.002, 3),
     "jelly": Case("jelly", "numba", 1e-3, 1),
     "drape": Case("drape", "mujoco", 1e-4, 3),
+    "figure": Case("figure", "mujoco", 1e-8, 1),
     "pile-rapier": Case("pile", "rapier", 0.05, 1 / 1.15, "method=rapier"),
     "pile-rapier-default": Case("pile", "rapier-default", 0.05, 0, "method=rapier"),
     "heap": Case("heap", "our-rapier", 0, 1),

@@ -102,7 +102,9 @@ def by_pinocchio(path: Path, random: np.random.Generator) -> State:
             del leaders[name]
     gears, speeds = gears[:, gears.any(axis=0)], np.zeros(model.nv)
     speeds[[it.idx_v for it in leaders.values()]] = random.uniform(-2, 2, len(leaders))
-    speeds = gears @ speeds[[at for at in range(model.nv) if at not in {single[it].idx_v for it in {*single} - {*leaders}}]]
+    speeds = (
+        gears @ speeds[[at for at in range(model.nv) if at not in {single[it].idx_v for it in {*single} - {*leaders}}]]
+    )
     for name, joint in single.items():
         value = values[name]
         q[joint.idx_q : joint.idx_q + joint.nq] = [value] if joint.nq == 1 else [np.cos(value), np.sin(value)]
@@ -120,7 +122,9 @@ def by_pinocchio(path: Path, random: np.random.Generator) -> State:
         if np.linalg.eigvalsh(mass)[0] > 1e-12 * np.trace(mass):
             found = gears @ np.linalg.solve(mass, efforts)
             accelerations = {name: found[it.idx_v] for name, it in leaders.items()}
-    joints = {name: (values[name], speeds[it.idx_v], tags[name].get("type") != "prismatic") for name, it in leaders.items()}
+    joints = {
+        name: (values[name], speeds[it.idx_v], tags[name].get("type") != "prismatic") for name, it in leaders.items()
+    }
     return State(joints, {}, links, accelerations)
 
 

@@ -34,6 +34,9 @@ const SCENES: &[(&str, &str)] = scenes![
     "four_bar",
     "slider_crank",
     "cart_pole",
+    "arm",
+    "walker",
+    "gear_train",
     "cradle",
     "slope",
     "dominoes",
@@ -59,6 +62,7 @@ const SCENES: &[(&str, &str)] = scenes![
     "launch_angle",
     "trick_shot",
     "fit_pendulum",
+    "identify",
     "swing_up"
 ];
 

@@ -52,7 +52,7 @@ impl Colliders {
         bounds: impl Fn(usize) -> Bounds,
         travel: impl Fn(usize) -> f64,
     ) -> Result<Vec<Pair>> {
-        let (mut pairs, len) = (Vec::new(), model.body_count());
+        let (mut pairs, len) = (Vec::with_capacity(self.all.len().min(16)), model.body_count());
         self.locate_fixed(frames);
         let around = |body: usize| {
             let margin = 1.0001 * self.reach(body)

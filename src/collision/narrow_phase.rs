@@ -44,24 +44,25 @@ impl Colliders {
     ) {
         let margin = margin + TOUCH * pair.tolerance;
         let radii = self.piece(&pair, 0).radii[1] + self.piece(&pair, 1).radii[1];
-        let spots = self.of_buried(&pair, [a, b], frames).unwrap_or_else(|| {
-            if (a.pose.pos - b.pose.pos).norm() > radii + margin {
-                return ManifoldPoints::new();
-            }
-            let mut apart = separation();
-            // From behind, a triangle is reached only through the material.
-            let is_back =
-                |piece: &Placed, normal: Vec3| piece.front().is_some_and(|it| it.dot(&normal) < -1.0 + 1e-12);
-            if is_back(b, apart.normal) || is_back(a, -apart.normal) {
-                return ManifoldPoints::new();
-            }
-            let mut spots = manifold(a, b, apart, margin, ON_FEATURE * pair.tolerance);
-            [1, 0]
-                .into_iter()
-                .for_each(|side| self.smooth_seams(&pair, side, frames, margin, (&mut apart, &mut spots)));
-            spots
-        });
-        contacts.extend(spots.into_iter().map(|spot| ContactPoint { pair, spot, features: None }));
+        let contact = |&spot: &ManifoldPoint| ContactPoint { pair, spot, features: None };
+        if let Some(spots) = self.of_buried(&pair, [a, b], frames) {
+            return contacts.extend(spots.iter().map(contact));
+        }
+        if (a.pose.pos - b.pose.pos).norm() > radii + margin {
+            return;
+        }
+        let mut apart = separation();
+        // From behind, a triangle is reached only through the material.
+        let is_back =
+            |piece: &Placed, normal: Vec3| piece.front().is_some_and(|it| it.dot(&normal) < -1.0 + 1e-12);
+        if apart.gap > margin || is_back(b, apart.normal) || is_back(a, -apart.normal) {
+            return;
+        }
+        let mut spots = manifold(a, b, apart, margin, ON_FEATURE * pair.tolerance);
+        for side in [1, 0] {
+            self.smooth_seams(&pair, side, frames, margin, (&mut apart, &mut spots));
+        }
+        contacts.extend(spots.iter().map(contact));
     }
 
     /// Whether one piece is within a mesh and leaves it by the other. Their distance does not show that.

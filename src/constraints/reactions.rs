@@ -1,6 +1,6 @@
 //! The forces of joints and contacts, by body and by joint.
 
-use super::{ConstraintSystem, Owner, Row, halves, six};
+use super::{ConstraintSystem, Owner, Row, RowKind, halves, six};
 use crate::collision::Manifolds;
 use crate::error::Result;
 use crate::geometry::{Frame, Pose, Vec3};
@@ -33,6 +33,8 @@ pub(crate) struct Reactions {
     pub contacts: Vec<Vec<Contact>>,
     /// What goes into the joints' springs and rotors.
     pub stored_power: f64,
+    /// The acceleration of each joint that has a rotor, by its place. A light link's own would lose digits.
+    pub of_rotors: Vec<(usize, f64)>,
     /// By body, or empty: whether its contacts were left out.
     pub unread: Vec<bool>,
 }
@@ -43,6 +45,7 @@ impl Reactions {
             on_bodies: vec![Six::zeros(); model.body_count()],
             on_joints: vec![Default::default(); model.joints.len()],
             contacts: vec![Vec::new(); model.body_count()],
+            of_rotors: Vec::new(),
             stored_power: 0.0,
             unread: Vec::new(),
         }
@@ -115,6 +118,9 @@ impl Reactions {
             let on_bodies = row.entries.iter().filter(|entry| entry.0 < stage.cx.body_count());
             on_bodies.for_each(|(body, entry)| all.on_bodies[*body] += force * entry);
             if let Owner::Joint(joint) = row.owner {
+                if let RowKind::Armature { inertia, .. } = row.kind {
+                    all.of_rotors.push((joint, -force / inertia));
+                }
                 // The joints of a series all bear one load.
                 let own = &stage.cx.joints.items()[joint];
                 let others =

@@ -46,6 +46,9 @@ pub(crate) struct Stiffness {
     pub streak: u32,
     /// How often in a row the stiff method was tried in vain.
     pub false_alarms: u32,
+    /// h ρ of the explicit method when it was left, and the stiff method's step when that was; 0 if not known.
+    pub explicit_reach: f64,
+    pub stiff_step: f64,
 }
 
 /// The methods with sub-steps, which only `auto` takes.

@@ -44,17 +44,26 @@ pub(super) fn choose_method(step: &mut Step) -> Result<()> {
     seen.steps_unchecked = seen.steps_unchecked.saturating_add(1);
     if seen.steps_unchecked >= INTERVAL {
         let (found, is_stiff) = (stiffness(step)?, seen.since.is_some());
-        // With constraints, an explicit step has factors to find too.
-        let cost = if step.f.system.is_constrained() { 3.0 } else { 8.0 };
-        let worthwhile =
-            if step.y.len() <= MAX_UNKNOWNS_FOR_CHEAP_STIFF_STEPS { STIFF } else { cost * STIFF };
+        // What a stiff step costs, in explicit ones. With constraints, those have factors to find too.
+        let cost = match step.f.system.is_constrained() {
+            _ if step.y.len() <= MAX_UNKNOWNS_FOR_CHEAP_STIFF_STEPS => 1.0,
+            true => 3.0,
+            false => 8.0,
+        };
+        let is_known = cost > 1.0 && seen.explicit_reach > 0.0;
+        let worthwhile = cost * if is_known { seen.explicit_reach.min(STIFF) } else { STIFF };
+        let was_better = cost > 1.0 && found > 0.05 && cost * step.span.h.abs() < seen.stiff_step;
         // Accuracy too can hold steps to the fast rate, while the state hardly moves in one.
         let crawls = || {
             found * largest(step.y.iter().copied())
                 > 1e3 * step.span.h.abs() * largest(step.slopes.at[START].iter().copied())
         };
-        let speaks_for_other =
-            if is_stiff { found < worthwhile } else { found > STIFF || (found > 0.2 && crawls()) };
+        let speaks_for_other = if is_stiff {
+            found < worthwhile
+        } else {
+            found > STIFF || was_better || (found > 0.2 && crawls())
+        };
+        seen.stiff_step = if was_better { seen.stiff_step } else { 0.0 };
         (seen.steps_unchecked, seen.streak) =
             (0, if speaks_for_other { seen.streak.saturating_add(1) } else { 0 });
         if is_stiff && found > 10.0 * worthwhile {
@@ -63,6 +72,8 @@ pub(super) fn choose_method(step: &mut Step) -> Result<()> {
         if seen.streak >= if is_stiff { 2 } else { 1 << seen.false_alarms.min(10) } {
             (seen.since, seen.streak) = ((!is_stiff).then_some(step.span.end), 0);
             seen.false_alarms = seen.false_alarms.saturating_add(is_stiff.into());
+            (seen.explicit_reach, seen.stiff_step) =
+                if is_stiff { (0.0, step.span.h.abs()) } else { (found, 0.0) };
             step.memory.restart();
         }
     }

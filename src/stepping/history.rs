@@ -122,10 +122,11 @@ impl ContactHistory {
     }
 
     /// For the summary, if any step was by time-stepping.
-    pub fn explain(&self, dt: f64) -> Option<String> {
+    pub fn explain(&self, dt: f64, has_machine: bool) -> Option<String> {
+        let or_machine = if has_machine { ", or the machine has many joints" } else { "" };
         (self.time_steps > 0).then(|| {
             format!(
-                "time-stepping solved the contacts together in {}, from t = {}, as they were too many or too tangled to locate one by one; there impacts are timed to within dt = {}",
+                "time-stepping solved the contacts together in {}, from t = {}, as they were too many or too tangled to locate one by one{or_machine}; there impacts are timed to within dt = {}",
                 text::count(self.time_steps as usize, "step"),
                 text::short(self.first_time_step),
                 text::short(dt)

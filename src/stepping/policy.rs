@@ -73,8 +73,8 @@ pub(super) fn gives_mechanisms_to_crowd(cx: &Context) -> bool {
     may_be_rough(cx.settings) && cx.joints.len() > 0
 }
 
-/// Whether `auto` time-steps a machine in joint coordinates: one that is time-stepped anyway, a large one that may hit
-/// something, and a stiff one for which an implicit method would be costly.
+/// Whether `auto` time-steps a machine in joint coordinates: one that is time-stepped anyway, and a large one that is
+/// stiff or may hit something.
 fn suits_joint_coordinates(solver: &ConstraintSolver, method: &Method, request: &StepRequest) -> bool {
     let (cx, constraints) = (solver.cx, &*solver.constraints);
     let Some(trees) = constraints
@@ -84,11 +84,9 @@ fn suits_joint_coordinates(solver: &ConstraintSolver, method: &Method, request: 
     else {
         return false;
     };
-    let (may_meet, is_stiff) =
-        (constraints.colliders.may_meet(), trees.drive_rate * cx.settings.dt > MIN_MACHINE_STIFFNESS);
-    let is_large = trees.joint_axes >= MIN_AXES_OF_LARGE_MACHINE;
-    let is_wanted = (may_meet && (is_large || is_stiff))
-        || (is_stiff && is_large)
+    let is_stiff = trees.drive_rate * cx.settings.dt > MIN_MACHINE_STIFFNESS;
+    let is_wanted = (trees.joint_axes >= MIN_AXES_OF_LARGE_MACHINE
+        && (is_stiff || constraints.colliders.may_meet()))
         || (constraints.may_switch && request.history.is_time_stepping(request.bounds.start));
     let has_soft_parts = constraints.surfaces.is_active()
         || constraints.relaxes_stretch()

@@ -9,7 +9,11 @@ use crate::numerics::is_finite;
 impl World {
     /// The rate of a hinge's, a slider's or a bead's speed.
     pub fn joint_acceleration(&self, id: JointId) -> Result<f64> {
-        let (joint, loads) = (self.rows_of_coordinates(&[id])?[0], self.reactions()?.loads());
+        let (joint, reactions) = (self.rows_of_coordinates(&[id])?[0], self.reactions()?);
+        if let Some(&(_, acceleration)) = reactions.of_rotors.iter().find(|it| it.0 == joint) {
+            return Ok(acceleration);
+        }
+        let loads = reactions.loads();
         self.with_compact_state(|mut solver, y| solver.coordinate_acceleration(self.time(), y, joint, loads))
     }
 

@@ -29,6 +29,8 @@ impl World {
     }
 
     pub(crate) fn explain_contact(&self) -> Option<String> {
-        self.content.contact.explain(self.settings().dt)
+        self.content
+            .contact
+            .explain(self.settings().dt, self.model().joints.items().iter().any(|it| it.is_of_machine()))
     }
 }

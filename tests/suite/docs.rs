@@ -25,7 +25,9 @@ fn blocks(language: &str) -> Vec<String> {
 #[test]
 fn scripts_run_without_warnings() {
     for script in blocks("rhai") {
-        let ran = Sandbox::with_scene(&script).run("run scene.rhai");
+        let sandbox = Sandbox::with_scene(&script);
+        sandbox.write("pendulum.urdf", &blocks("xml")[0]);
+        let ran = sandbox.run("run scene.rhai");
         assert_eq!((ran.status, &*ran.stderr), (0, ""), "{script}");
     }
 }
@@ -34,6 +36,7 @@ fn scripts_run_without_warnings() {
 fn commands_succeed() {
     for block in blocks("sh") {
         let sandbox = Sandbox::new();
+        sandbox.write("pendulum.urdf", &blocks("xml")[0]);
         fs::create_dir(sandbox.path("scripts")).unwrap();
         fs::copy(in_project("scripts/cloth.rhai"), sandbox.path("scripts/cloth.rhai")).unwrap();
         for args in block

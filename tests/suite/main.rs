@@ -20,6 +20,8 @@ mod limits;
 #[cfg(all(feature = "cli", unix))]
 mod mixed;
 #[cfg(feature = "cli")]
+mod models;
+#[cfg(feature = "cli")]
 mod outputs;
 mod own_engine;
 mod panics;

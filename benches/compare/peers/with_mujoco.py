@@ -5,6 +5,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from mujoco import rollout
 
 from . import common
 
@@ -54,4 +55,16 @@ def drape() -> dict[str, float]:
     return {"seconds": seconds, "error": max(0.0, -data.flexvert_xpos[:, 1].min())}
 
 
-common.serve(chain, pile, drape)
+def figure() -> dict[str, float]:
+    spec = mujoco.MjSpec.from_file("scenes/figure.xml")
+    for name in sorted(joint.name for joint in spec.joints if joint.name):
+        spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT).set_to_position(kp=20)
+    model, kind = spec.compile(), mujoco.mjtState.mjSTATE_FULLPHYSICS
+    data, start = mujoco.MjData(model), np.zeros(mujoco.mj_stateSize(model, kind))
+    mujoco.mj_getState(model, data, start, kind)
+    targets = 0.5 * np.sin(3 * 0.002 * np.arange(2500)[:, None] + np.arange(model.nu))
+    seconds, _ = common.best(lambda: lambda: rollout.rollout(model, data, start, targets))
+    return {"seconds": seconds}
+
+
+common.serve(chain, pile, drape, figure)

@@ -14,7 +14,7 @@ use crate::numerics::{BlockRows, Packed, Six};
 pub(super) struct Buffers {
     /// By link, in world axes about its centre.
     inertias: Vec<Mat3>,
-    /// By axis, the columns of its articulated inertia.
+    /// By axis, the columns of its articulated inertia. Between uses they are 0.
     articulated: Vec<[Packed; 6]>,
     /// By axis, what a pass has found for it.
     pub(super) passed: Vec<Packed>,
@@ -64,7 +64,6 @@ impl JointTrees {
     /// For the links as last placed. `added` gives what is to be added to an axis's diagonal entry, from its pivot.
     pub fn factor(&mut self, cx: &Context, mut added: impl FnMut(usize, f64) -> f64) {
         let Buffers { inertias, articulated, .. } = &mut self.buffers;
-        articulated.clear();
         articulated.resize(self.axes.len(), Default::default());
         inertias.clear();
         for link in &self.links {
@@ -79,14 +78,14 @@ impl JointTrees {
         }
         for (at, axis) in self.axes.iter_mut().enumerate().rev() {
             let (earlier, [own, ..]) = articulated.split_at_mut(at) else { break };
-            let [[a, b, c, d, e, f]] = axis.twist.unpacked().data.0;
+            let (own, [[a, b, c, d, e, f]]) = (std::mem::take(own), axis.twist.unpacked().data.0);
             let momentum = (own[0] * a + own[1] * b) + (own[2] * c + own[3] * d) + (own[4] * e + own[5] * f);
             let pivot = momentum.dot(axis.twist).max(0.0);
             let inverse = 1.0 / (pivot + added(at, pivot)).max(f64::MIN_POSITIVE);
             (axis.response, axis.inverse_root) = (momentum * inverse, inverse.sqrt());
             if let Some(parent) = axis.parent {
                 for ((sum, own), &part) in
-                    earlier[parent].iter_mut().zip(&*own).zip(&momentum.unpacked().data.0[0])
+                    earlier[parent].iter_mut().zip(&own).zip(&momentum.unpacked().data.0[0])
                 {
                     *sum = *sum + *own - axis.response * part;
                 }

@@ -101,6 +101,9 @@ pub(crate) fn gather<'a>(
     properties: &'a [Vec<f64>],
     buffers: &'a mut Vec<Vec<f64>>,
 ) -> SmallVec<[&'a [f64]; 16]> {
+    if kernel_inputs.is_empty() {
+        return SmallVec::new();
+    }
     buffers.resize(buffers.len().max(kernel_inputs.len()), Vec::new());
     let column = |(&kernel_input, buffer): (&KernelInput, &'a mut Vec<f64>)| -> &'a [f64] {
         let (source, pick) = match (kernel_input, batch.moved) {

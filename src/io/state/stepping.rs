@@ -75,6 +75,8 @@ pub(crate) struct StiffnessEntry {
     pub steps_unchecked: u32,
     pub strikes: u32,
     pub false_alarms: u32,
+    pub explicit_reach: f64,
+    pub stiff_step: f64,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

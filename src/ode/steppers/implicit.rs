@@ -1,6 +1,6 @@
 //! Implicit methods with a fixed step. Each solves M (z − base) = γ f(τ, z) for one state z.
 
-use crate::error::Result;
+use crate::error::{Result, has_failed};
 use crate::numerics::{Newton, Problem, is_finite, largest};
 use crate::ode::interpolant::Interpolant;
 use crate::ode::jacobian::{Factors, add_mass_times};
@@ -52,6 +52,8 @@ struct Stage<'a, 'b> {
 
 const ACCURACY: f64 = 1e-12;
 const LENIENT_ACCURACY: f64 = 1e-8;
+/// With a rough Jacobian. After that the whole one is taken.
+const MAX_ROUGH_ITERATIONS: usize = 14;
 /// A motion that has decayed to this has ended: soon after, its square underflows.
 const NOTHING: f64 = 1e-140;
 
@@ -69,18 +71,57 @@ impl Stage<'_, '_> {
 
     /// False if the matrix is singular.
     fn one_step(&mut self, unknowns: &mut [f64], correction: &mut [f64]) -> Result<bool> {
-        self.residual(unknowns, correction)?;
-        if is_finite(correction) {
+        for may_be_rough in [true, false] {
+            self.residual(unknowns, correction)?;
+            if !is_finite(correction) {
+                break;
+            }
+            self.space.jacobian.may_be_rough = may_be_rough;
             self.take_jacobian(0.0)?;
             let Space { jacobian, factors, .. } = &mut *self.space;
-            if !factors.factor(jacobian, 1.0 / self.gamma) {
-                return Ok(false);
+            let (is_regular, is_rough) = (factors.factor(jacobian, 1.0 / self.gamma), jacobian.is_rough);
+            if is_regular && !is_rough {
+                self.divide(correction);
             }
-            jacobian.weigh(correction);
-            factors.divide(jacobian, correction, ACCURACY);
+            match (is_regular, is_rough) {
+                (false, false) => return Ok(false),
+                (true, _) if !is_rough || self.divide_by_true_slope(unknowns, correction)? => break,
+                _ => {}
+            }
         }
         accumulate(unknowns, -1.0, correction);
         Ok(true)
+    }
+
+    fn divide(&mut self, rhs: &mut [f64]) {
+        self.space.jacobian.weigh(rhs);
+        self.space.factors.divide(&self.space.jacobian, rhs, ACCURACY);
+    }
+
+    /// Divides the residual by its true Jacobian: central differences multiply by that, and the rough one corrects
+    /// what is left. False if that does not converge.
+    fn divide_by_true_slope(&mut self, unknowns: &[f64], correction: &mut [f64]) -> Result<bool> {
+        const SHARE: f64 = 1e-3;
+        let residual = correction.to_vec();
+        let [mut moved, mut side, mut left] = [(); 3].map(|()| residual.clone());
+        self.divide(correction);
+        for _ in 0..MAX_ROUGH_ITERATIONS {
+            left.copy_from_slice(&residual);
+            for sign in [1.0, -1.0] {
+                advance(&mut moved, unknowns, sign * SHARE, correction);
+                if has_failed(self.residual(&moved, &mut side))? {
+                    return Ok(false);
+                }
+                accumulate(&mut left, -sign / (2.0 * SHARE), &side);
+            }
+            self.divide(&mut left);
+            accumulate(correction, 1.0, &left);
+            let size = largest(correction.iter().copied()) + 1e-3 * largest(unknowns.iter().copied());
+            if largest(left.iter().copied()) <= 1e-8 * size {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Newton's method passes over the tallies, which follow from the rest.
@@ -91,7 +132,6 @@ impl Stage<'_, '_> {
         scratch: &mut [f64],
         most_iterations: usize,
     ) -> Result<bool> {
-        const MAX_ROUGH_ITERATIONS: usize = 14;
         let first = unknowns.len() - self.f.system.tallies();
         scratch.copy_from_slice(unknowns);
         self.space.jacobian.may_be_rough = true;

@@ -83,7 +83,7 @@ structs! {
     SetUp = SetUpEntry { bodies, others, names, origin }
     Span = SpanEntry { start, end, h }
     Steps = StepsEntry { next, last, last_error, order, alike, fingerprint, whole_jacobians }
-    Stiffness = StiffnessEntry { since, steps_unchecked, streak as strikes, false_alarms }
+    Stiffness = StiffnessEntry { since, steps_unchecked, streak as strikes, false_alarms, explicit_reach, stiff_step }
     Substeps = SubstepsEntry { choice, length, implicit_length, peak_energy, is_settled }
     EventState = WatcherEntry {
         direction, side, is_leaving_zero as is_waking, latest, is_at_crossing, was_acted_on, has_bounced, gaps, fastest

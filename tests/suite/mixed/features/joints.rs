@@ -81,6 +81,34 @@ pub const ALL: &[Feature] = &[
     }),
     feature("slider", &[Rigid, External], |s| joint(s, "slider", "limits: [-0.1, 0.1]", "")),
     feature("slider with an effort", &[Rigid, External, Driven], |s| joint(s, "slider", "effort: 2", "")),
+    feature("hinge with a servo", &[Rigid, External, NoRapier, Driven], |s| {
+        joint(
+            s,
+            "hinge",
+            "armature: 0.01, servo: #{ target: |t| 0.3 * sin(4 * t), k: 3, damping: 0.1, max_force: 1 }",
+            "",
+        )
+    }),
+    feature("hinge with a spring and a rotor", &[Rigid, External, NoRapier], |s| {
+        joint(s, "hinge", "armature: 0.02, spring: #{ k: 0.5, rest: 0.2 }", "")
+    }),
+    feature("hinge with a potential", &[Rigid, External], |s| {
+        joint(s, "hinge", "", "world.potential(p, |p| 0.1 * j.angle ** 2);")
+    }),
+    feature("slider with friction", &[Rigid, External, NoRapier, Driven], |s| {
+        joint(s, "slider", "friction: 0.5, damping: 0.3, effort: |t, j| sin(5 * t) - j.offset", "")
+    }),
+    feature("ball joint with a servo", &[Rigid, External, NoRapier, Driven], |s| {
+        joint(s, "ball_joint", "damping: 0.02, servo: #{ target: rotation([0, 0, 1], 0.3), k: 0.5 }", "")
+    }),
+    feature("gear", &[Rigid, External, NoRapier, Driven], |s| {
+        joint(
+            s,
+            "hinge",
+            "",
+            "world.gear(world.hinge(world.body(#{ pos: [0, 7], inertia: [0.01, 0.01, 0.01] })), j, -2);",
+        )
+    }),
     feature("weld", &[Rigid, External], |s| joint(s, "weld", "", "")),
     feature("bead", &[Rough, External, NoRapier], |s| {
         let kind = s.random.pick(&["cubic_spline", "linear"]);
