@@ -23,6 +23,29 @@ pub(crate) struct ContactPoint {
 impl Colliders {
     /// Adds those whose gap is below `margin`, or closed.
     pub fn add_contacts(&self, pair: Pair, frames: &[Frame], margin: f64, contacts: &mut Vec<ContactPoint>) {
+        let (piece, [own, other]) = (self.piece(&pair, 0), pair.bodies.map(|body| &frames[body].pose));
+        // The limbs of a figure on a floor need no search.
+        if let (&Convex::Round { half, radius }, Convex::Ground) =
+            (&piece.convex, &self.piece(&pair, 1).convex)
+            && half > 0.0
+        {
+            let (center, arm, normal) = (
+                own.point(piece.pose.pos),
+                own.rot * (half * piece.pose.rot.column(1)),
+                Vec3::from(other.rot.column(1)),
+            );
+            for end in [center - arm, center + arm] {
+                let spot = ManifoldPoint {
+                    point: end - radius * normal,
+                    normal,
+                    gap: normal.dot(&(end - other.pos)) - radius,
+                };
+                if spot.gap <= margin + TOUCH * pair.tolerance {
+                    contacts.push(ContactPoint { pair, spot, features: None });
+                }
+            }
+            return;
+        }
         let placed = self.placed(&pair, frames);
         self.add_contacts_of(
             (&pair, &placed),

@@ -54,9 +54,15 @@ impl World {
         Ok(())
     }
 
-    /// In a step by islands, each part resolves its own impacts, and a crowd does so as it steps.
+    /// In a step by islands, each part resolves its own impacts, and time-stepping does so as it steps.
     fn is_left_to_step(&self) -> bool {
+        let history = &self.content.contact;
+        let is_plain = || self.with_workspace(|it, _| !it.constraints.may_break && !it.forces.prescribes());
         self.run.scope == Scope::Crowd
+            || (history.phase == Phase::Stepped
+                && history.is_time_stepping(self.time())
+                && crate::kernel::tracking::epoch() == 0
+                && is_plain())
             || (self.content.contact.islands.is_some()
                 && self.with_workspace(|it, _| it.constraints.colliders.may_meet()))
     }

@@ -92,5 +92,8 @@ fn an_embedded_script_loads_only_within_its_folder_and_its_budget() {
 
     let bodies = r#"<body><joint/><geom size="1" contype="0"/></body>"#.repeat(5000);
     sandbox.write("models/large.xml", format!("<mujoco><worldbody>{bodies}</worldbody></mujoco>"));
-    assert_eq!(load(granted().budget(Budget::default().operations(2000)), "large.xml"), Err(ErrorKind::Budget));
+    assert_eq!(
+        load(granted().budget(Budget::default().operations(2000)), "large.xml"),
+        Err(ErrorKind::Budget)
+    );
 }

@@ -140,6 +140,10 @@ impl JointData {
         if self.joint_type().has(part) {
             return Ok(());
         }
+        if self.kind.form == JointForm::Series && part == "break_force" {
+            return Err(Error::invalid("a joint in series with others has no `break_force`")
+                .with_help("put a link with a mass between them"));
+        }
         let names: Vec<String> = TYPES
             .iter()
             .filter(|it| it.has(part) && (it.is_made_by_call() || part == "control"))

@@ -140,7 +140,10 @@ fn read(joint: &JointData, model: &Model, motion: Columns) -> [f64; 2] {
             series.axes.iter().position(|it| it.1.is_some_and(is_own))?,
             series.solve_at([&a, &b], model, motion),
         );
-        Some([solution.values[at], rates[at]])
+        // One that is right keeps its bits, so that a second reading is no edit.
+        let known = motion.variable(joint.coordinate_slot(model));
+        let is_right = (solution.values[at] - known).abs() <= 4e-15 * (1.0 + known.abs());
+        Some([if is_right { known } else { solution.values[at] }, rates[at]])
     });
     found.unwrap_or([f64::NAN; 2])
 }

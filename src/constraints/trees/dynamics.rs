@@ -9,11 +9,12 @@ use crate::constraints::{halves, six};
 use crate::geometry::{Mat3, Vec3};
 use crate::model::Context;
 use crate::numerics::{BlockRows, Packed, Six};
+use crate::platform::simd::widest;
 
 #[derive(Default)]
 pub(super) struct Buffers {
     /// By link, in world axes about its centre.
-    inertias: Vec<Mat3>,
+    pub(super) inertias: Vec<Mat3>,
     /// By axis, the columns of its articulated inertia. Between uses they are 0.
     articulated: Vec<[Packed; 6]>,
     /// By axis, what a pass has found for it.
@@ -28,11 +29,17 @@ pub(super) struct Buffers {
 #[derive(Clone)]
 pub(crate) struct TreeLoads {
     /// By axis: the spatial force on the links that it is the last to move, and the effort along it.
-    spatial: Vec<Packed>,
+    pub(super) spatial: Vec<Packed>,
     pub efforts: Vec<f64>,
 }
 
 impl TreeLoads {
+    pub fn with(mut self, other: &Self) -> Self {
+        self.spatial.iter_mut().zip(&other.spatial).for_each(|(own, other)| *own = *own + *other);
+        self.efforts.iter_mut().zip(&other.efforts).for_each(|(own, other)| *own += other);
+        self
+    }
+
     pub fn less(mut self, other: &Self) -> Self {
         self.spatial.iter_mut().zip(&other.spatial).for_each(|(own, other)| *own = *own - *other);
         self.efforts.iter_mut().zip(&other.efforts).for_each(|(own, other)| *own -= other);
@@ -62,35 +69,41 @@ fn spatial_inertia(mass: f64, own: &Mat3, arm: Vec3) -> [Packed; 6] {
 
 impl JointTrees {
     /// For the links as last placed. `added` gives what is to be added to an axis's diagonal entry, from its pivot.
-    pub fn factor(&mut self, cx: &Context, mut added: impl FnMut(usize, f64) -> f64) {
-        let Buffers { inertias, articulated, .. } = &mut self.buffers;
-        articulated.resize(self.axes.len(), Default::default());
-        inertias.clear();
-        for link in &self.links {
-            let (body, (pos, rot)) = (&cx.bodies.items()[link.row], self.poses[link.row]);
-            let rot = rot.to_rotation_matrix().into_inner();
-            let inertia = rot * body.inertia() * rot.transpose();
-            inertias.push(inertia);
-            if let Some(axis) = link.last_axis {
-                let own = spatial_inertia(body.mass, &inertia, pos - link.origin);
-                articulated[axis].iter_mut().zip(own).for_each(|(sum, own)| *sum = *sum + own);
-            }
-        }
-        for (at, axis) in self.axes.iter_mut().enumerate().rev() {
-            let (earlier, [own, ..]) = articulated.split_at_mut(at) else { break };
-            let (own, [[a, b, c, d, e, f]]) = (std::mem::take(own), axis.twist.unpacked().data.0);
-            let momentum = (own[0] * a + own[1] * b) + (own[2] * c + own[3] * d) + (own[4] * e + own[5] * f);
-            let pivot = momentum.dot(axis.twist).max(0.0);
-            let inverse = 1.0 / (pivot + added(at, pivot)).max(f64::MIN_POSITIVE);
-            (axis.response, axis.inverse_root) = (momentum * inverse, inverse.sqrt());
-            if let Some(parent) = axis.parent {
-                for ((sum, own), &part) in
-                    earlier[parent].iter_mut().zip(&own).zip(&momentum.unpacked().data.0[0])
-                {
-                    *sum = *sum + *own - axis.response * part;
+    pub fn factor(&mut self, mut added: impl FnMut(usize, f64) -> f64) {
+        widest(
+            #[inline(always)]
+            || {
+                let Buffers { inertias, articulated, .. } = &mut self.buffers;
+                articulated.resize(self.axes.len(), Default::default());
+                inertias.clear();
+                for link in &self.links {
+                    let (pos, rot) = self.poses[link.row];
+                    let rot = rot.to_rotation_matrix().into_inner();
+                    let inertia = rot * link.inertia * rot.transpose();
+                    inertias.push(inertia);
+                    if let Some(axis) = link.last_axis {
+                        let own = spatial_inertia(link.mass, &inertia, pos - link.origin);
+                        articulated[axis].iter_mut().zip(own).for_each(|(sum, own)| *sum = *sum + own);
+                    }
                 }
-            }
-        }
+                for (at, axis) in self.axes.iter_mut().enumerate().rev() {
+                    let (earlier, [own, ..]) = articulated.split_at_mut(at) else { break };
+                    let (own, [[a, b, c, d, e, f]]) = (std::mem::take(own), axis.twist.unpacked().data.0);
+                    let momentum =
+                        (own[0] * a + own[1] * b) + (own[2] * c + own[3] * d) + (own[4] * e + own[5] * f);
+                    let pivot = momentum.dot(axis.twist).max(0.0);
+                    let inverse = 1.0 / (pivot + added(at, pivot)).max(f64::MIN_POSITIVE);
+                    (axis.response, axis.inverse_root) = (momentum * inverse, inverse.sqrt());
+                    if let Some(parent) = axis.parent {
+                        for ((sum, own), &part) in
+                            earlier[parent].iter_mut().zip(&own).zip(&momentum.unpacked().data.0[0])
+                        {
+                            *sum = *sum + *own - axis.response * part;
+                        }
+                    }
+                }
+            },
+        )
     }
 
     pub fn no_loads(&self) -> TreeLoads {
@@ -122,31 +135,36 @@ impl JointTrees {
 
     /// Adds the weights, less the forces that would keep these speeds steady. It needs the factors.
     pub fn add_inertial_loads(&mut self, cx: &Context, speeds: &[f64], loads: &mut TreeLoads) {
-        self.find_velocities(speeds);
-        let Buffers { passed: velocities, accelerations, inertias, .. } = &mut self.buffers;
-        let mut carrier = Packed::default();
-        accelerations.resize(self.axes.len(), carrier);
-        for (at, (axis, &speed)) in self.axes.iter().zip(speeds).enumerate() {
-            carrier = if axis.is_carried { axis.of_parent(velocities) } else { carrier };
-            let ((vel, omega), (slide, turn)) =
-                (halves(&carrier.unpacked()), halves(&(axis.twist * speed).unpacked()));
-            let own = six(omega.cross(&slide) + vel.cross(&turn), omega.cross(&turn));
-            accelerations[at] = axis.of_parent(accelerations) + Packed::of(&own);
-        }
-        for (link, inertia) in self.links.iter().zip(&*inertias) {
-            let Some(axis) = link.last_axis else { continue };
-            let arm = self.poses[link.row].0 - link.origin;
-            let ((vel, omega), (linear, angular)) =
-                (at_point(velocities[axis], arm), at_point(accelerations[axis], arm));
-            let force = cx.bodies.items()[link.row].mass * (cx.settings.gravity - linear - omega.cross(&vel));
-            loads.add((
-                axis,
-                Packed::of(&six(
-                    force,
-                    arm.cross(&force) - inertia * angular - omega.cross(&(inertia * omega)),
-                )),
-            ));
-        }
+        widest(
+            #[inline(always)]
+            || {
+                self.find_velocities(speeds);
+                let Buffers { passed: velocities, accelerations, inertias, .. } = &mut self.buffers;
+                let mut carrier = Packed::default();
+                accelerations.resize(self.axes.len(), carrier);
+                for (at, (axis, &speed)) in self.axes.iter().zip(speeds).enumerate() {
+                    carrier = if axis.is_carried { axis.of_parent(velocities) } else { carrier };
+                    let ((vel, omega), (slide, turn)) =
+                        (halves(&carrier.unpacked()), halves(&(axis.twist * speed).unpacked()));
+                    let own = six(omega.cross(&slide) + vel.cross(&turn), omega.cross(&turn));
+                    accelerations[at] = axis.of_parent(accelerations) + Packed::of(&own);
+                }
+                for (link, inertia) in self.links.iter().zip(&*inertias) {
+                    let Some(axis) = link.last_axis else { continue };
+                    let arm = self.poses[link.row].0 - link.origin;
+                    let ((vel, omega), (linear, angular)) =
+                        (at_point(velocities[axis], arm), at_point(accelerations[axis], arm));
+                    let force = link.mass * (cx.settings.gravity - linear - omega.cross(&vel));
+                    loads.add((
+                        axis,
+                        Packed::of(&six(
+                            force,
+                            arm.cross(&force) - inertia * angular - omega.cross(&(inertia * omega)),
+                        )),
+                    ));
+                }
+            },
+        )
     }
 
     /// Sᵀ times the impulse of these loads over this time.
@@ -180,14 +198,20 @@ impl JointTrees {
 
     /// Adds Sᵀ j to the matrix for each row j that has these loads. All are on the same bodies.
     pub fn push_loads<const N: usize>(&mut self, matrix: &mut BlockRows, rows: [&[(usize, Six)]; N]) {
-        for (entry, &(body, _)) in rows[0].iter().enumerate() {
-            let Some(axis) = self.places.get(body).and_then(|it| self.links[(*it)?].last_axis) else {
-                continue;
-            };
-            let force = |row: usize| self.spatial_force(body, &rows[row][entry].1).unwrap_or_default().1;
-            self.pass_to_root::<N>(axis, std::array::from_fn(force), 0.0);
-        }
-        self.push_touched(matrix, N);
+        widest(
+            #[inline(always)]
+            || {
+                for (entry, &(body, _)) in rows[0].iter().enumerate() {
+                    let Some(axis) = self.places.get(body).and_then(|it| self.links[(*it)?].last_axis) else {
+                        continue;
+                    };
+                    let force =
+                        |row: usize| self.spatial_force(body, &rows[row][entry].1).unwrap_or_default().1;
+                    self.pass_to_root::<N>(axis, std::array::from_fn(force), 0.0);
+                }
+                self.push_touched(matrix, N);
+            },
+        )
     }
 
     /// The same for a row that has these efforts along axes.

@@ -7,6 +7,7 @@ use crate::constraints::{halves, six};
 use crate::geometry::{Quat, Vec3, quaternion, turned};
 use crate::model::{Columns, Context, set_row, write_spin};
 use crate::numerics::{Packed, Six};
+use crate::platform::simd::widest;
 
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Configuration {
@@ -53,14 +54,13 @@ impl JointTrees {
         for trusts_state in [true, false] {
             for link in &self.links {
                 for axis in link.screws.clone() {
-                    configuration.values[axis] =
-                        match self.axes[axis].joint.map(|place| &cx.joints.items()[place]) {
-                            Some(joint) if trusts_state && joint.kind.integrates_coordinate() => {
-                                motion.variable(joint.coordinate_slot(cx))
-                            }
-                            Some(joint) => joint.coordinate(cx, motion).unwrap_or_default()[0],
-                            None => motion.pos(link.row)[axis - link.screws.start],
-                        };
+                    configuration.values[axis] = match (self.axes[axis].variable, self.axes[axis].joint) {
+                        (Some(slot), _) if trusts_state => motion.variable(slot),
+                        (_, Some(place)) => {
+                            cx.joints.items()[place].coordinate(cx, motion).unwrap_or_default()[0]
+                        }
+                        _ => motion.pos(link.row)[axis - link.screws.start],
+                    };
                 }
             }
             (has_moved || configuration != self.configuration).then(|| self.place(&configuration));
@@ -132,35 +132,41 @@ impl JointTrees {
 
     /// Finds the poses of the links, and the twists of the axes.
     pub fn place(&mut self, configuration: &Configuration) {
-        self.configuration.values.clone_from(&configuration.values);
-        self.configuration.turns.clone_from(&configuration.turns);
-        for (place, turn) in configuration.turns.iter().enumerate() {
-            let link = &self.links[place];
-            let mut origin = (link.root != place).then(|| self.links[link.root].origin);
-            // The point `local`, in the axes that have been reached, is at `pos`.
-            let ((mut pos, mut rot), mut local) =
-                (link.parent.map_or_else(Default::default, |row| self.poses[row]), Vec3::zeros());
-            for at in link.screws.start..link.turns.end {
-                let (axis, value) = (&mut self.axes[at], configuration.values[at]);
-                let direction = rot * axis.screw.direction;
-                if !axis.screw.turns {
-                    (axis.twist, pos) = (Packed::of(&six(direction, Vec3::zeros())), pos + value * direction);
-                    continue;
+        widest(
+            #[inline(always)]
+            || {
+                self.configuration.values.clone_from(&configuration.values);
+                self.configuration.turns.clone_from(&configuration.turns);
+                for (place, turn) in configuration.turns.iter().enumerate() {
+                    let link = &self.links[place];
+                    let mut origin = (link.root != place).then(|| self.links[link.root].origin);
+                    // The point `local`, in the axes that have been reached, is at `pos`.
+                    let ((mut pos, mut rot), mut local) =
+                        (link.parent.map_or_else(Default::default, |row| self.poses[row]), Vec3::zeros());
+                    for at in link.screws.start..link.turns.end {
+                        let (axis, value) = (&mut self.axes[at], configuration.values[at]);
+                        let direction = rot * axis.screw.direction;
+                        if !axis.screw.turns {
+                            (axis.twist, pos) =
+                                (Packed::of(&six(direction, Vec3::zeros())), pos + value * direction);
+                            continue;
+                        }
+                        if axis.screw.point != local {
+                            (pos, local) = (pos + rot * (axis.screw.point - local), axis.screw.point);
+                        }
+                        axis.twist =
+                            Packed::of(&six(direction.cross(&(*origin.get_or_insert(pos) - pos)), direction));
+                        if at < link.screws.end || at + 1 == link.turns.end {
+                            rot *= if at < link.screws.end { axis.screw.rotation(value) } else { *turn };
+                        }
+                    }
+                    let (pos, rot) = (pos + rot * (link.zero.0 - local), rot * link.zero.1);
+                    let is_unit = (rot.norm_squared() - 1.0).abs() < 1e-15;
+                    self.poses[link.row] = (pos, if is_unit { rot } else { Quat::new_normalize(*rot) });
+                    self.links[place].origin = origin.unwrap_or(pos);
                 }
-                if axis.screw.point != local {
-                    (pos, local) = (pos + rot * (axis.screw.point - local), axis.screw.point);
-                }
-                axis.twist =
-                    Packed::of(&six(direction.cross(&(*origin.get_or_insert(pos) - pos)), direction));
-                if at < link.screws.end || at + 1 == link.turns.end {
-                    rot *= if at < link.screws.end { axis.screw.rotation(value) } else { *turn };
-                }
-            }
-            let (pos, rot) = (pos + rot * (link.zero.0 - local), rot * link.zero.1);
-            let is_unit = (rot.norm_squared() - 1.0).abs() < 1e-15;
-            self.poses[link.row] = (pos, if is_unit { rot } else { Quat::new_normalize(*rot) });
-            self.links[place].origin = origin.unwrap_or(pos);
-        }
+            },
+        )
     }
 
     /// That of a link or of its parent, as last placed; the world's for none.
@@ -179,7 +185,7 @@ impl JointTrees {
 
     /// Its velocity and ω, by those.
     #[inline(always)]
-    fn velocity_of(&self, link: &Link) -> (Vec3, Vec3) {
+    pub(super) fn velocity_of(&self, link: &Link) -> (Vec3, Vec3) {
         let spatial = link.last_axis.map_or(Packed::default(), |axis| self.buffers.passed[axis]);
         at_point(spatial, self.poses[link.row].0 - link.origin)
     }
@@ -209,11 +215,7 @@ impl JointTrees {
             }
         }
         for (axis, &value) in self.axes.iter().zip(&self.configuration.values) {
-            if let Some(joint) =
-                axis.joint.map(|place| &cx.joints.items()[place]).filter(|it| it.kind.integrates_coordinate())
-            {
-                y[6 * len + joint.coordinate_slot(cx)] = value;
-            }
+            axis.variable.into_iter().for_each(|slot| y[6 * len + slot] = value);
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A body that hangs from nothing has the six axes of a free joint. Joints that close loops are left as rows.
 
 mod dynamics;
+mod energy;
 mod kinematics;
 
 use std::ops::Range;
@@ -10,7 +11,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::joints::{ball::BALL_JOINT, coupling::GEAR, weld::WELD};
-use crate::geometry::{Pose, Quat, Screw, Vec3};
+use crate::geometry::{Mat3, Pose, Quat, Screw, Vec3};
 use crate::model::{Context, JointData, JointForm};
 use crate::numerics::{DisjointSets, Packed};
 pub(crate) use dynamics::TreeLoads;
@@ -24,6 +25,8 @@ struct Axis {
     parent: Option<usize>,
     /// The place of the joint whose coordinate it is.
     joint: Option<usize>,
+    /// Where the state holds that, among its variables.
+    variable: Option<usize>,
     /// Where it lies in a scaled vector, whose blocks have six numbers each.
     block: usize,
     slot: usize,
@@ -45,6 +48,8 @@ impl Axis {
 
 struct Link {
     row: usize,
+    mass: f64,
+    inertia: Mat3,
     /// The row of the body that it hangs from, which may be a fixed one.
     parent: Option<usize>,
     /// Its hinges and sliders, and then the axes that turn it about a point.
@@ -207,6 +212,16 @@ impl JointTrees {
         Some(&self.combinations[(*self.combination_places.get(joint)?)?])
     }
 
+    /// The axis whose coordinate this is, if it is no coupling.
+    pub fn axis_of(&self, combination: &Combination) -> Option<usize> {
+        Some(combination.terms.first()?.0).filter(|&axis| self.axes[axis].joint == Some(combination.joint))
+    }
+
+    /// Whether all that moves hangs together.
+    pub fn is_one_tree(&self) -> bool {
+        self.links.iter().all(|link| link.root == 0)
+    }
+
     /// Whether it slides, so that its coordinate is a length.
     pub fn is_linear(&self, axis: usize) -> bool {
         !self.axes[axis].screw.turns
@@ -227,6 +242,7 @@ impl JointTrees {
             screw,
             parent,
             joint,
+            variable: None,
             block: place / 6,
             slot: place % 6,
             is_carried,
@@ -241,6 +257,7 @@ impl JointTrees {
     /// With these hinges and sliders, and then turns about these axes of its parent through `pivot`.
     fn push_link(
         &mut self,
+        cx: &Context,
         (row, parent): (usize, Option<usize>),
         zero: Pose,
         screws: &[(Screw, Option<usize>)],
@@ -265,8 +282,15 @@ impl JointTrees {
         }
         let (screws, turns) = (first..first + screws.len(), first + screws.len()..self.axes.len());
         self.places[row] = Some(self.links.len());
+        for axis in &mut self.axes[screws.clone()] {
+            let joint = axis.joint.map(|place| &cx.joints.items()[place]);
+            axis.variable =
+                joint.filter(|it| it.kind.integrates_coordinate()).map(|it| it.coordinate_slot(cx));
+        }
         self.links.push(Link {
             row,
+            mass: cx.bodies.items()[row].mass,
+            inertia: cx.bodies.items()[row].inertia(),
             parent,
             screws,
             turns,
@@ -283,7 +307,7 @@ impl JointTrees {
         });
         let (slides, turns) = if cx.settings.planar { (&slides[..2], 2..3) } else { (&slides[..], 0..3) };
         let turns = if cx.bodies.items()[row].rigid().is_some() { turns } else { 0..0 };
-        self.push_link((row, None), Pose::at(Vec3::zeros()), slides, (Vec3::zeros(), turns));
+        self.push_link(cx, (row, None), Pose::at(Vec3::zeros()), slides, (Vec3::zeros(), turns));
     }
 
     /// The body in `row` is on this `side` of the joint in `place`.
@@ -309,7 +333,7 @@ impl JointTrees {
             first_axis: first,
             carrier: parent,
         }));
-        self.push_link((row, parent), zero, &screws, (joint.frame_on(1 - side)?.pos, turns));
+        self.push_link(cx, (row, parent), zero, &screws, (joint.frame_on(1 - side)?.pos, turns));
         self.joint_axes += self.axes.len() - first;
         for (at, axis) in self.axes.iter().enumerate().skip(first) {
             let (options, (linear, angular)) =

@@ -48,6 +48,10 @@ pub(crate) struct Link {
     pub joints: Vec<LinkJoint>,
     pub mass: MassProperties,
     pub geoms: Vec<Geom>,
+    /// Whether it only lies between two joints of one MJCF body.
+    pub is_spacer: bool,
+    /// Whether it is a fixed body of its own, for the user to move.
+    pub is_held: bool,
     pub at: Location,
 }
 
@@ -167,6 +171,8 @@ impl Link {
             joints: Vec::new(),
             mass: MassProperties::default(),
             geoms: Vec::new(),
+            is_spacer: false,
+            is_held: false,
             at,
         }
     }

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::numerics::packed::sum_of;
 use crate::numerics::{BlockRows, Packed, Six};
 use crate::platform::budget;
+use crate::platform::simd::widest;
 
 /// A row with bounds, or the two rows of a friction.
 struct Group<'a> {
@@ -94,10 +95,11 @@ fn groups<'a>(rows: &'a BlockRows, laws: &[Law]) -> Vec<Group<'a>> {
 }
 
 /// False if they have not settled. `z` changes only if they have.
+#[inline(always)]
 fn sweep(groups: &[Group], offsets: &[f64], multipliers: &mut [f64], z: &mut [Six]) -> bool {
     const MAX_SWEEPS: usize = 100;
     /// The last change of z, as a share of the largest part of it that one group gives.
-    const SETTLED: f64 = 1e-3;
+    const SETTLED: f64 = 3e-3;
     let sums = &mut z.iter().map(Packed::of).collect::<Vec<_>>()[..];
     groups.iter().for_each(|group| group.exert(group.own(multipliers), sums));
     for _ in 0..MAX_SWEEPS {
@@ -137,7 +139,12 @@ pub(crate) fn sweep_laws(
 ) -> Result<()> {
     budget::spend(1 + rows.len())?;
     // Equalities are to hold exactly, and sweeps are slow on them.
-    if !laws.contains(&Law::Equal) && sweep(&groups(rows, laws), offsets, multipliers, z) {
+    if !laws.contains(&Law::Equal)
+        && widest(
+            #[inline(always)]
+            || sweep(&groups(rows, laws), offsets, multipliers, z),
+        )
+    {
         return Ok(());
     }
     let offsets: Vec<f64> =

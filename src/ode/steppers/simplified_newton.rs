@@ -19,8 +19,12 @@ pub(super) struct SimplifiedNewton {
     /// The sizes of the last residual at the step's end, and whether one of them did not shrink.
     residual: Vec<f64>,
     is_stalling: bool,
-    /// The last correction in tolerances, and that over the one before.
+    /// The last correction, in tolerances.
     correction: Option<f64>,
+    /// The one before the last, and whether they are judged in pairs.
+    earlier: Option<f64>,
+    is_paired: bool,
+    /// By how much they shrink in a turn.
     pub rate: f64,
 }
 
@@ -68,7 +72,7 @@ impl SimplifiedNewton {
     ) -> Result<Verdict> {
         let mut run = |this: &mut Self, step: &mut Step| {
             this.residual.clear();
-            (this.correction, this.rate) = (None, 0.0);
+            (this.correction, this.earlier, this.is_paired, this.rate) = (None, None, false, 0.0);
             iterate(this, step)
         };
         let mut verdict = run(self, step)?;
@@ -114,13 +118,31 @@ impl SimplifiedNewton {
         if correction == 0.0 || !correction.is_finite() {
             return Some(Verdict::of(correction));
         }
-        self.rate = correction / self.correction.replace(correction)?;
-        let remaining = self.rate / (1.0 - self.rate) * correction;
-        // Corrections that are only rounding don't shrink.
-        if self.rate >= 1.0 || (self.rate > 0.5 && correction < 0.1) {
-            return Some(accepted_if(correction < 0.1));
+        let last = self.correction.replace(correction)?;
+        let earlier = self.earlier.replace(last);
+        if !self.is_paired {
+            self.rate = correction / last;
+            let remaining = self.rate / (1.0 - self.rate) * correction;
+            // Corrections that are only rounding don't shrink.
+            let is_solved = if self.rate >= 1.0 || (self.rate > 0.5 && correction < 0.1) {
+                correction < 0.1
+            } else if remaining <= goal || remaining * self.rate.powi(turns_left) > goal {
+                remaining <= goal.max(0.01)
+            } else {
+                return None;
+            };
+            // Where a stiff joint turns, an error passes from along it to across it and back, and grows on one of the ways.
+            self.is_paired = !is_solved && step.f.system.is_constrained() && turns_left > 0;
+            if !self.is_paired {
+                return Some(accepted_if(is_solved));
+            }
         }
-        (remaining <= goal || remaining * self.rate.powi(turns_left) > goal)
-            .then(|| accepted_if(remaining <= goal.max(0.01)))
+        let ratio = correction / earlier?;
+        let remaining = ratio / (1.0 - ratio) * (correction + last);
+        self.rate = ratio.sqrt();
+        let is_hopeless = ratio >= 1.0 || remaining * self.rate.powi(turns_left) > goal.max(0.01);
+        (remaining <= goal || is_hopeless)
+            .then(|| accepted_if(ratio < 1.0 && remaining <= goal.max(0.01)))
+            .or((turns_left == 0).then_some(Verdict::Accepted))
     }
 }

@@ -232,6 +232,15 @@ impl Problem {
             .map(|()| Some(scaled))
     }
 
+    /// About what the impacts and the friction take from the kinetic energy.
+    pub fn loss(&self) -> f64 {
+        self.multipliers
+            .iter()
+            .zip(&self.offsets)
+            .map(|(impulse, rate)| (-impulse * rate / 2.0).max(0.0))
+            .sum()
+    }
+
     /// For the next step.
     pub fn forces(&self, system: &ConstraintSystem, h: f64) -> Vec<ContactForce> {
         let (own, rest) = self.multipliers.split_at(system.rows.len());

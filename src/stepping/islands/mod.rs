@@ -134,6 +134,9 @@ impl ByIslands<'_> {
         {
             return Ok(history.islands.is_some());
         }
+        if solver.constraints.trees.as_ref().is_some_and(|it| it.is_one_tree()) {
+            return Ok(false);
+        }
         let layout = self.layout(solver, request)?;
         let free = || solver.constraints.colliders.all.iter().filter(|&&row| layout.is_free[row]);
         let loose = free().filter(|&&row| !layout.links.group(row).needs_own_method).count();

@@ -1,5 +1,6 @@
 //! A loaded model's bodies and planes, with their shapes, their looks and their rules of contact.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -107,21 +108,21 @@ struct Colliders(FxHashMap<(*const Outline, bool), Vec<Shape>>);
 impl Colliders {
     /// A fixed mesh of a URDF is taken as it is. Any other is convex: in MJCF as a whole, and in URDF piece by piece.
     fn of(&mut self, outline: &Arc<Outline>, is_fixed: bool, is_mjcf: bool) -> Result<&[Shape]> {
-        let key = (Arc::as_ptr(outline), is_fixed);
-        if !self.0.contains_key(&key) {
-            let hull = |points: &[[f64; 3]]| Shape::convex(points.iter().copied());
-            let shapes = match &**outline {
-                Outline::Mesh(mesh) if is_mjcf => vec![hull(&mesh.vertices)?],
-                Outline::Mesh(mesh) if !is_fixed => pieces_of(mesh)
-                    .iter()
-                    .map(|it| hull(it))
-                    .collect::<Result<_>>()
-                    .or_else(|error| error.unless_fatal().and_then(|_| Ok(vec![hull(&mesh.vertices)?])))?,
-                _ => vec![Shape::of(outline.clone())?],
-            };
-            self.0.insert(key, shapes);
-        }
-        Ok(&self.0[&key])
+        let place = match self.0.entry((Arc::as_ptr(outline), is_fixed)) {
+            Entry::Occupied(known) => return Ok(known.into_mut()),
+            Entry::Vacant(place) => place,
+        };
+        let hull = |points: &[[f64; 3]]| Shape::convex(points.iter().copied());
+        let shapes = match &**outline {
+            Outline::Mesh(mesh) if is_mjcf => vec![hull(&mesh.vertices)?],
+            Outline::Mesh(mesh) if !is_fixed => pieces_of(mesh)
+                .iter()
+                .map(|it| hull(it))
+                .collect::<Result<_>>()
+                .or_else(|error| error.unless_fatal().and_then(|_| Ok(vec![hull(&mesh.vertices)?])))?,
+            _ => vec![Shape::of(outline.clone())?],
+        };
+        Ok(place.insert(shapes))
     }
 }
 
@@ -169,7 +170,10 @@ impl World {
             .moving()
             .filter(|&it| description.skips_parents && plan.chains[it].1 != 0 && !plan.is_free(it))
         {
-            skips[owner].push(plan.chains[owner].1 as u32);
+            let bases = std::iter::successors(Some(plan.chains[owner].1), |&it| {
+                description.links[it].is_spacer.then(|| plan.chains[it].1)
+            });
+            skips[owner].extend(bases.filter(|&it| it != 0).map(|it| it as u32));
         }
         let model = self.content.counters.others + self.content.counters.bodies;
         for own in sets.iter().enumerate().collect::<Vec<_>>().chunk_by(|a, b| a.1.owner == b.1.owner) {
@@ -299,6 +303,9 @@ impl World {
                 .fixed()
                 .mass(Some(mass.mass).filter(|it| it.is_normal()).unwrap_or(1.0))
                 .inertia(Mat3::identity()),
+            false if rank == 0 && description.links[set.owner].is_held => {
+                body.fixed().mass(mass.mass).inertia(mass.inertia)
+            }
             false => body.mass(mass.mass).inertia(mass.inertia),
         };
         let is_bare = parts.is_empty();

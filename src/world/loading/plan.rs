@@ -67,13 +67,27 @@ fn has_coordinate(joint: &LinkJoint) -> bool {
 }
 
 /// Frees the roots or holds them. One without a mass or a joint is scenery, and stays.
-fn set_fixed(description: &mut Description, is_fixed: bool) {
+fn set_fixed(description: &mut Description, is_fixed: bool) -> Result<()> {
     let is_scenery = description.links.iter().all(|link| link.mass.mass == 0.0 && link.joints.is_empty());
-    for link in description.links.iter_mut().skip(1).filter(|link| link.parent == 0) {
+    for link in description.links.iter_mut().skip(1).filter(|link| link.parent == 0 && !link.is_held) {
         link.joints.retain(|joint| !is_fixed || joint.freedom != Freedom::Free);
         if !is_fixed && !is_scenery && link.joints.is_empty() {
             link.joints.push(LinkJoint::new(None, Freedom::Free, Vec3::x(), link.at.clone()));
         }
+    }
+    let mut roots = description
+        .links
+        .iter()
+        .skip(1)
+        .filter(|link| link.parent == 0 && !link.is_held)
+        .flat_map(|link| &link.joints);
+    match roots.clone().next() {
+        Some(joint) if !is_fixed && roots.all(|it| it.freedom != Freedom::Free) => {
+            Err(Error::invalid("`fixed: false` finds no root to let go, since this joint is on the world")
+                .at(joint.at.clone())
+                .with_help("put the model in a `<body>` that has a mass and no joint"))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -106,6 +120,15 @@ fn start_values(description: &Description) -> Vec<Vec<f64>> {
         let value = (gear.origin - others.sum::<f64>()) / gear.terms[0].1;
         if let Some(&(link, at)) = places.get(gear.terms[0].0.as_str()) {
             values[link][at] = within(&description.links[link].joints[at], value);
+            // Where the follower's limits forbid that, the leader gives way.
+            let excess = gear.terms[0].1 * (values[link][at] - value);
+            if let [_, (name, weight)] = &gear.terms[..]
+                && let Some(&(link, at)) = places.get(name.as_str())
+                && *weight != 0.0
+            {
+                values[link][at] =
+                    within(&description.links[link].joints[at], values[link][at] - excess / weight);
+            }
         }
     }
     values
@@ -118,7 +141,7 @@ impl Plan {
         fixed: Option<bool>,
         host: &dyn Monitor,
     ) -> Result<Self> {
-        fixed.into_iter().for_each(|is_fixed| set_fixed(&mut description, is_fixed));
+        fixed.map(|is_fixed| set_fixed(&mut description, is_fixed)).transpose()?;
         let (start_values, len) = (start_values(&description), description.links.len());
         let zero = Configuration::of(&description, origin, |_, _| 0.0);
         let reference = Configuration::of(&description, origin, |_, joint| joint.reference);
@@ -196,7 +219,8 @@ impl Plan {
                     .with_help("put a `<body>` with a mass between them"));
             }
             let is_used = |&link: &usize| {
-                !self.description.links[link].geoms.is_empty()
+                link != owner
+                    || !self.description.links[link].geoms.is_empty()
                     || self.description.loops.iter().any(|it| it.links.contains(&link))
             };
             let (MassProperties { mass: 0.0, inertia, .. }, &[child]) =

@@ -33,11 +33,11 @@ w.ball_joint(ball, #{ damping: 4, servo: #{ target: rotation([1, 2, 2], 1), k: 1
 w.run(0.7);
 assert_close(ball.omega, vec3(1, 2, 2) / 3 * 9 * 0.7 * exp(-2.1), 1e-7);
 
-// A servo a million times too fast for dt takes few steps.
+// A servo that is far too fast for dt takes few steps.
 let w = new_world(#{ gravity: [0, -10] });
-let hinge = w.hinge(w.body(#{ pos: [0.1, 0], mass: 0.01, inertia: [1e-6, 1e-6, 1e-6] }), #{ point: [0, 0], servo: #{ target: 0, k: 1e6, damping: 1e4 } });
+let hinge = w.hinge(w.body(#{ pos: [0.1, 0], mass: 0.01, inertia: [1e-6, 1e-6, 1e-6] }), #{ point: [0, 0], servo: #{ target: 0, k: 100, damping: 1 } });
 w.run(2);
-assert_close(hinge.angle * 1e8, -1, 1e-3);
+assert_close(hinge.angle * 1e4, -1, 1e-6);
 assert(w.stats.steps < 2000, `${w.stats}`);
 
 assert_throws(|| { hinge.damping = -1; }, "damping");

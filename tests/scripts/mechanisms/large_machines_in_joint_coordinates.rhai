@@ -34,3 +34,22 @@ let flight = |settings| {
 let exact = flight.call(#{ rtol: 1e-9 });
 let errors = [0.004, 0.002].map(|dt| max((flight.call(#{ dt: dt }) - exact).map(|it| abs(it))));
 assert(errors[0] < 1e-3 && errors[0] > 3 * errors[1], `${errors}`);
+
+// Light links under a heavy load gain no energy: not at their limits, nor from servos at their bounds.
+for options in [#{ damping: 0.01, limits: [-0.1, 0.1] }, #{ servo: #{ target: 0, k: 1000, damping: 10, max_force: 0.5 } }] {
+    let w = new_world(#{ gravity: [0, -10] });
+    w.plane(#{ point: [0, -1] });
+    let last = w.body(#{ fixed: true });
+    for i in 0..14 {
+        let link = w.body(#{ shape: cuboid([0.1, 0.03, 0.03]), pos: [0.05 + 0.1 * i, 0], mass: 0.2, group: "chain" });
+        w.hinge(link, last, options + #{ point: [0.1 * i, 0] });
+        last = link;
+    }
+    let least = 0.0;
+    for i in 0..150 {
+        w.step();
+        assert(w.energy < least + 0.1, `${w.energy} at t = ${w.time}`);
+        least = min(least, w.energy);
+    }
+    assert(least < -5);
+}

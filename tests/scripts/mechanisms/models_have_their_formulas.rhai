@@ -40,3 +40,13 @@ assert_close([model.joints.x.acceleration, y.acceleration], [(3 + 8 * 0.5) / 2, 
 assert_close(model.links.second.vel, [0, 3, 0], 1e-12);
 
 assert_close(mesh("../../models/wedge.dae").volume, 0.2 * 0.2 * 0.3 / 6, 1e-12);
+
+// A mocap body is moved by hand, and a body may have a slide and a ball joint.
+let w = new_world();
+let model = w.load_model("../../models/mixed_joints.xml");
+w.run(1);
+assert_close(model.joints.lift.offset, -2.5 * (1 - cos(2)), 1e-6);
+let handle = model.links.handle.body;
+handle.pos.z += 1e-4;
+w.step();
+assert_close([model.links.held.pos.z, model.links.top.pos.x], [0.5001, 0], 1e-7);

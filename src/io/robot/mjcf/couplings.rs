@@ -31,6 +31,8 @@ type Terms = Vec<(String, f64)>;
 #[derive(Default)]
 pub(super) struct Couplings<'a> {
     pub joints: FxHashMap<&'a str, Joint>,
+    /// The names of the ball joints and the free ones.
+    pub wider_joints: Vec<&'a str>,
     pub sites: FxHashMap<&'a str, Site>,
     /// The fixed ones.
     tendons: FxHashMap<&'a str, Terms>,
@@ -105,6 +107,12 @@ impl<'a> Couplings<'a> {
     fn terms(&self, element: Element, attribute: &str) -> Result<Terms> {
         if attribute.starts_with("tendon") {
             return find(&self.tendons, "fixed tendon", element, attribute).cloned();
+        }
+        if self.wider_joints.contains(&element.required(attribute)?) {
+            return Err(unsupported(
+                element,
+                &format!("a `<{}>` on a ball joint or a free one", element.name()),
+            ));
         }
         find(&self.joints, "hinge or slide", element, attribute)?;
         Ok(vec![(element.required(attribute)?.into(), 1.0)])

@@ -100,7 +100,18 @@ impl<'a> Reader<'a, '_> {
             let pose = scope.frame.then(&settings.pose(&own)?);
             let (outer, origin) = (scope.outer.then(&pose), Pose::at(Vec3::zeros()));
             let is_global = settings.compiler.choice("coordinate", &["local", "global"])? == "global";
-            let link = self.description.add(Link::new(body.get("name"), scope.link, pose, body.at()))?;
+            let (mut parent, mut pose) = (scope.link, pose);
+            for _ in 1..body.all("joint").count() {
+                parent = self
+                    .description
+                    .add(Link { is_spacer: true, ..Link::new(None, parent, pose, body.at()) })?;
+                pose = origin;
+            }
+            let mut link = Link::new(body.get("name"), parent, pose, body.at());
+            link.is_held = body.get("mocap") == Some("true") && parent == 0;
+            link.joints
+                .extend(link.is_held.then(|| LinkJoint::new(None, Freedom::Free, Vec3::x(), body.at())));
+            let link = self.description.add(link)?;
             scope = Scope {
                 link,
                 class: body.get("childclass").or(scope.class),
@@ -132,7 +143,10 @@ impl<'a> Reader<'a, '_> {
                 "joint" | "freejoint" if scope.link == 0 => {
                     return Err(element.error("a joint must be within a `<body>`"));
                 }
-                "freejoint" => link.joints.push(LinkJoint::new(None, Freedom::Free, Vec3::x(), element.at())),
+                "freejoint" => {
+                    link.joints.push(LinkJoint::new(None, Freedom::Free, Vec3::x(), element.at()));
+                    self.couplings.wider_joints.extend(element.get("name"));
+                }
                 "joint" => self.add_joint(element, &scope)?,
                 "site" if let Some(name) = element.get("name") => {
                     let pose = scope.frame.then(&settings.pose(&settings.layers(
@@ -198,8 +212,13 @@ impl<'a> Reader<'a, '_> {
             let force_range = self.settings.range(&layers, "actuatorfrc")?;
             self.couplings.joints.insert(name, couplings::Joint { reference, rest, force_range });
         }
+        self.couplings.wider_joints.extend(element.get("name").filter(|_| unit == 0.0));
         let joint = LinkJoint::new(element.get("name").map(String::from), freedom, axis, element.at());
-        self.description.links[scope.link].joints.push(LinkJoint { point, reference, options, ..joint });
+        let links = &mut self.description.links;
+        let spacers =
+            (0..scope.link).rev().take_while(|&it| links[it].is_spacer && links[it].joints.is_empty());
+        let link = spacers.last().unwrap_or(scope.link);
+        links[link].joints.push(LinkJoint { point, reference, options, ..joint });
         Ok(())
     }
 
@@ -211,7 +230,13 @@ impl<'a> Reader<'a, '_> {
             compiler.number("boundinertia", 0.0)?,
             compiler.get("balanceinertia") == Some("true"),
         );
-        for MassProperties { mass, inertia, .. } in links.iter_mut().map(|link| &mut link.mass) {
+        for Link { mass: MassProperties { mass, center, inertia }, pose, .. } in
+            links.iter_mut().filter(|it| !it.is_spacer)
+        {
+            // MuJoCo takes the centre of a body without mass to be its `pos`, in its own axes.
+            if *mass == 0.0 && least_mass > 0.0 {
+                *center = pose.pos;
+            }
             *mass = mass.max(least_mass);
             if let Some(mut found) =
                 inertia.try_symmetric_eigen(0.0, 200).filter(|_| least_moment > 0.0 || balances)
