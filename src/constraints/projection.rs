@@ -119,7 +119,10 @@ impl ConstraintSolver<'_> {
         let (cx, len, y) = (self.cx, self.cx.body_count(), &mut y.to_vec()[..]);
         self.normalise(t, y)?;
         self.with_system(|solver, system| {
-            solver.project_onto_rows(active, t, y, system)?;
+            let worst = solver.project_onto_rows(active, t, y, system)?;
+            if worst.is_nan() || worst > LOOSE {
+                return Ok(());
+            }
             let spin = |body: usize| cx.spin_index(body, len).map(|at| (at, quaternion(&y[at..])));
             let mut twists = [
                 vec![Six::zeros(); system.bodies.frames.len()],

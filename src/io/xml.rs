@@ -200,10 +200,10 @@ impl<'a> Element<'a> {
             .transpose()
     }
 
-    /// They must be finite. The last of three may be typed twice.
+    /// They must be finite. After three may come a stray 0, or the last again.
     pub fn numbers<const N: usize>(self, attribute: &str) -> Result<Option<[f64; N]>> {
         let whole = |mut found: Vec<f64>| {
-            if N == 3 && matches!(found[..], [_, _, last, again] if last == again) {
+            if N == 3 && matches!(found[..], [_, _, last, again] if again == last || again == 0.0) {
                 found.pop();
             }
             crate::check::all_finite(attribute, &found).map_err(|error| error.at(self.at()))?;

@@ -251,7 +251,7 @@ fn a_damaged_rigid_part_is_refused() {
         ("shape = 1", "shape = 99", "shape 99"),
         ("radius = 0.1", "radius = -0.1", "must be"),
         ("rot = [1.0, 0.0, 0.0, 0.0]", "rot = [0.0, 0.0, 0.0, 0.0]", "`rot`"),
-        ("[0.0, 0.0, 2.0]]", "[0.0, 0.0, 9.0]]", "`inertia`"),
+        ("[0.0, 0.0, 2.0]]", "[0.0, 0.0, -2.0]]", "`inertia`"),
         ("restitution = 0.5", "restitution = 5.0", "`restitution`"),
         ("normal = [0.0, 1.0, 0.0]", "normal = [0.0, 0.0, 0.0]", "`normal`"),
         ("{ body = 4,", "{ body = 44,", "body 44"),

@@ -214,9 +214,12 @@ impl JointTrees {
         )
     }
 
-    /// The same for a row that has these efforts along axes.
-    pub fn push_efforts(&mut self, matrix: &mut BlockRows, efforts: impl Iterator<Item = (usize, f64)>) {
-        efforts.for_each(|(axis, effort)| self.pass_to_root(axis, [Packed::default()], effort));
+    /// The same for the row of one of the `combinations`, times `sign`.
+    pub fn push_coordinate(&mut self, matrix: &mut BlockRows, combination: usize, sign: f64) {
+        for term in 0..self.combinations[combination].terms.len() {
+            let (axis, weight) = self.combinations[combination].terms[term];
+            self.pass_to_root(axis, [Packed::default()], sign * weight);
+        }
         self.push_touched(matrix, 1);
     }
 

@@ -98,18 +98,16 @@ fn groups<'a>(rows: &'a BlockRows, laws: &[Law]) -> Vec<Group<'a>> {
 #[inline(always)]
 fn sweep(groups: &[Group], offsets: &[f64], multipliers: &mut [f64], z: &mut [Six]) -> bool {
     const MAX_SWEEPS: usize = 100;
-    /// The last change of z, as a share of the largest part of it that one group gives.
-    const SETTLED: f64 = 3e-3;
+    /// The work λ·w that the multipliers still do, as a share of |Jᵀ λ|². Where they nearly cancel, that is far more than
+    /// their last change suggests.
+    const SETTLED: f64 = 6e-3;
     let sums = &mut z.iter().map(Packed::of).collect::<Vec<_>>()[..];
     groups.iter().for_each(|group| group.exert(group.own(multipliers), sums));
     for _ in 0..MAX_SWEEPS {
         let (mut change, mut size) = (0.0, 0.0);
         for group in groups {
             let (last, next) = (group.own(multipliers), group.best(offsets, multipliers, sums));
-            let measure = |most: f64, [a, b]: [f64; 2]| {
-                let own = (a * a + b * b) * group.weight;
-                if own > most { own } else { most }
-            };
+            let measure = |sum: f64, [a, b]: [f64; 2]| sum + (a * a + b * b) * group.weight;
             size = measure(size, next);
             if next != last {
                 let step = [next[0] - last[0], next[1] - last[1]];
@@ -120,7 +118,9 @@ fn sweep(groups: &[Group], offsets: &[f64], multipliers: &mut [f64], z: &mut [Si
                 }
             }
         }
-        if change <= SETTLED * SETTLED * size {
+        let added = |(sum, given): (&Packed, &Six)| (*sum - Packed::of(given)).dot(*sum - Packed::of(given));
+        let total = || sums.iter().zip(&*z).map(added).sum::<f64>();
+        if change <= 4.0 * SETTLED * SETTLED * size && change * size <= (SETTLED * total()).powi(2) {
             z.iter_mut().zip(sums).for_each(|(z, sum)| *z = sum.unpacked());
             return true;
         }

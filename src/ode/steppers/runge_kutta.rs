@@ -102,21 +102,27 @@ impl RungeKutta {
         Ok(step.size_of(&self.scratch))
     }
 
-    /// In tolerances. Where it is too large, what the projection takes back does not count.
-    fn error(&mut self, step: &mut Step) -> Result<f64> {
-        let mut error_of = |step: &mut Step, is_projected: bool| {
-            let fifth = self.estimate(step, 0, is_projected)?;
-            if self.errors.len() == 1 || fifth == 0.0 {
-                return Ok(fifth);
-            }
-            Ok(fifth / (1.0 + (0.1 * self.estimate(step, 1, is_projected)? / fifth).powi(2)).sqrt())
-                as Result<f64>
-        };
-        let error = error_of(step, false)?;
-        if error > 1.0 && error.is_finite() && step.f.system.may_be_singular() {
-            return error_of(step, true).map(|tangent| tangent.min(error));
+    /// In tolerances.
+    fn error(&mut self, step: &mut Step, is_projected: bool) -> Result<f64> {
+        let fifth = self.estimate(step, 0, is_projected)?;
+        if self.errors.len() == 1 || fifth == 0.0 {
+            return Ok(fifth);
         }
-        Ok(error)
+        Ok(fifth / (1.0 + (0.1 * self.estimate(step, 1, is_projected)? / fifth).powi(2)).sqrt())
+    }
+
+    /// Whether an `error` that is too large lies all in what the projection takes back. The next step is then as long
+    /// as this one: a shorter one would only come nearer to a dead point, where the noise is greater.
+    fn is_projected_away(&mut self, step: &mut Step, error: f64) -> Result<bool> {
+        let is_gone = error > 1.0
+            && error.is_finite()
+            && step.f.system.may_be_singular()
+            && self.error(step, true)? <= 1.0;
+        if is_gone {
+            let (steps, h) = (&mut step.memory.steps, step.span.h);
+            (steps.next, steps.last, steps.last_error) = (steps.next.max(h.abs()), h, 1.0);
+        }
+        Ok(is_gone)
     }
 
     /// The estimates don't weigh some stages, nor the end. If only those meet a stiff contact, they throw
@@ -141,23 +147,23 @@ impl Stepper for RungeKutta {
     fn step(&mut self, step: &mut Step) -> Result<Verdict> {
         step.use_start_slope()?;
         self.advance(&mut step.f, step.span, step.y, &mut step.slopes.at, step.next)?;
-        Ok(match self.errors.len() {
-            0 => Verdict::Accepted,
-            1 => {
-                step.find_slope(END)?;
-                let error = self.error(step)?;
-                step.judge(error, 5)
-            }
-            _ => {
-                let error = self.error(step)?;
-                let stage_outlier = if error <= 1.0 { self.stage_outlier(step)? } else { 0.0 };
-                let verdict = step.judge(if stage_outlier <= 1.0 { error } else { 1e4 * stage_outlier }, 8);
-                if verdict == Verdict::Accepted {
-                    step.predict_step(error, 8, step.memory.steps.last_error > 0.0);
-                }
-                verdict
-            }
-        })
+        if self.errors.is_empty() {
+            return Ok(Verdict::Accepted);
+        }
+        (self.errors.len() == 1).then(|| step.find_slope(END)).transpose()?;
+        let error = self.error(step, false)?;
+        if self.is_projected_away(step, error)? {
+            return step.find_slope(END).map(|_| Verdict::Accepted);
+        }
+        if self.errors.len() == 1 {
+            return Ok(step.judge(error, 5));
+        }
+        let stage_outlier = if error <= 1.0 { self.stage_outlier(step)? } else { 0.0 };
+        let verdict = step.judge(if stage_outlier <= 1.0 { error } else { 1e4 * stage_outlier }, 8);
+        if verdict == Verdict::Accepted {
+            step.predict_step(error, 8, step.memory.steps.last_error > 0.0);
+        }
+        Ok(verdict)
     }
 
     fn fit_can_wait(&self) -> bool {

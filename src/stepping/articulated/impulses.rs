@@ -114,7 +114,7 @@ impl Problem {
             offsets: Vec::with_capacity(room),
             multipliers: system.guess(warm_start.contacts, at.h, |_| true),
             overlaps: Vec::with_capacity(room),
-            keys: Vec::new(),
+            keys: Vec::with_capacity(8),
             approaches: Vec::with_capacity(room),
         };
         keys_of(&system.rows)
@@ -169,45 +169,32 @@ impl Problem {
         let (value, rate) =
             (combination.of(&at.configuration.values) - combination.origin, combination.of(at.speeds));
         let reach: f64 = combination.terms.iter().map(|&(axis, weight)| weight.abs() * at.reach[axis]).sum();
-        let (limits, mut rows) = (
-            if combination.is_gear { Some([0.0; 2]) } else { options.limits },
-            smallvec::SmallVec::<[_; 4]>::new(),
-        );
-        match limits {
-            Some([low, high]) if low == high => rows.push((LOW, Law::Equal, rate + (value - low) / h, 0.0)),
-            Some([low, high]) => {
-                for (number, gap, rate) in [(LOW, value - low, rate), (HIGH, high - value, -rate)] {
-                    let may_act =
-                        gap < h * (reach - rate) || (gap < 1e-3 && warm_start.force((joint, number)) > 0.0);
-                    rows.extend(may_act.then_some((
-                        number,
-                        Law::AtLeast(0.0),
-                        rate + gap.max(0.0) / h,
-                        -gap - SLOP,
-                    )));
-                }
-            }
-            None => {}
-        }
-        let bounded = |most: f64| if most == f64::INFINITY { Law::Equal } else { Law::Within(h * most) };
-        rows.extend(
-            options
-                .motor
-                .filter(|it| it.max_force > 0.0)
-                .map(|it| (MOTOR, bounded(it.max_force), rate - it.speed, 0.0)),
-        );
-        rows.extend((options.friction > 0.0).then(|| (FRICTION, bounded(options.friction), rate, 0.0)));
-        for (number, law, offset, overlap) in rows {
-            let terms = trees.combinations[index].terms.clone();
-            trees.push_efforts(
-                &mut self.matrix,
-                terms.into_iter().map(|(axis, weight)| (axis, if number == HIGH { -weight } else { weight })),
-            );
+        let limits = if combination.is_gear { Some([0.0; 2]) } else { options.limits };
+        let mut add = |number: usize, law: Law, offset: f64, overlap: f64| {
+            trees.push_coordinate(&mut self.matrix, index, if number == HIGH { -1.0 } else { 1.0 });
             self.laws.push(law);
             self.offsets.push(offset);
             self.multipliers.push(h * warm_start.force((joint, number)));
             self.overlaps.push(overlap);
             self.keys.push((joint, number));
+        };
+        match limits {
+            Some([low, high]) if low == high => add(LOW, Law::Equal, rate + (value - low) / h, 0.0),
+            Some([low, high]) => {
+                for (number, gap, rate) in [(LOW, value - low, rate), (HIGH, high - value, -rate)] {
+                    if gap < h * (reach - rate) || (gap < 1e-3 && warm_start.force((joint, number)) > 0.0) {
+                        add(number, Law::AtLeast(0.0), rate + gap.max(0.0) / h, -gap - SLOP);
+                    }
+                }
+            }
+            None => {}
+        }
+        let bounded = |most: f64| if most == f64::INFINITY { Law::Equal } else { Law::Within(h * most) };
+        if let Some(motor) = options.motor.filter(|it| it.max_force > 0.0) {
+            add(MOTOR, bounded(motor.max_force), rate - motor.speed, 0.0);
+        }
+        if options.friction > 0.0 {
+            add(FRICTION, bounded(options.friction), rate, 0.0);
         }
     }
 

@@ -17,10 +17,13 @@ impl ConstraintSystem {
         least_turn: f64,
     ) -> Result<()> {
         let (model, colliders, frames) = (solver.cx, &solver.constraints.colliders, &self.bodies.frames);
-        let swing = |body: usize| h * frames[body].omega.norm() * colliders.swing(body);
-        let slack = |body: usize| {
-            swing(body) + margins[body] + h * h * halves(&self.bodies.accelerations[body]).0.norm()
-        };
+        let mut travels = vec![[0.0; 2]; frames.len()];
+        for &body in &colliders.all {
+            let swing = h * frames[body].omega.norm() * colliders.swing(body);
+            travels[body] = [swing, h * h * halves(&self.bodies.accelerations[body]).0.norm()];
+        }
+        let swing = |body: usize| travels[body][0];
+        let slack = |body: usize| swing(body) + margins[body] + travels[body][1];
         let bounds = |body: usize| {
             let (Frame { pose, vel, .. }, slack) =
                 (&frames[body], slack(body) + NEAR * colliders.reach(body));

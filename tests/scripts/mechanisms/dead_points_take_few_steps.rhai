@@ -1,5 +1,5 @@
 // A row of parallelograms passes the position in which all its bars lie on one line. It swings as one pendulum.
-for count in [1, 6] {
+for count in [1, 6, 7] {
     let w = new_world(#{ gravity: [0, -10], planar: true });
     let cranks = [];
     for i in 0..=count {
@@ -11,6 +11,8 @@ for count in [1, 6] {
     }
     let k = 10 * (1.5 * count + 0.5) / (4 / 3 * count + 1 / 3);
     let angle = solve_ode(|t, y| [y[1], k * sin(y[0])], [0, 2], [0, 2], #{ rtol: 1e-12 }).last[0];
+    // A hook makes the steps fall elsewhere.
+    if count == 7 { w.on_step(|| ()); }
     w.run(2);
     assert(angle > 2 * PI);
     for (crank, i) in cranks { assert_close(crank.pos, [i + sin(angle) / 2, cos(angle) / 2, 0], 1e-5); }

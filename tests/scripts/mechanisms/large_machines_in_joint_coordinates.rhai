@@ -48,7 +48,8 @@ for options in [#{ damping: 0.01, limits: [-0.1, 0.1] }, #{ servo: #{ target: 0,
     let least = 0.0;
     for i in 0..150 {
         w.step();
-        assert(w.energy < least + 0.1, `${w.energy} at t = ${w.time}`);
+        // A servo may give back what it has stored.
+        assert(w.energy < 0.1 + if "servo" in options { 0.0 } else { least }, `${w.energy} at t = ${w.time}`);
         least = min(least, w.energy);
     }
     assert(least < -5);

@@ -63,7 +63,9 @@ impl<'a, 'b> Geoms<'a, 'b> {
             self.surface(element, layers, assets)?,
         );
         let (outline, pose, mass) = match self.shape(element, layers, has_mass, assets) {
-            Err(error) if contact.is_none() && !has_mass && error.kind() != crate::ErrorKind::Invalid => {
+            Err(error)
+                if contact.is_none() && !has_mass && error.kind() != crate::error::ErrorKind::Invalid =>
+            {
                 assets.host.warn(
                     error
                         .unless_fatal()?
