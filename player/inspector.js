@@ -5,6 +5,7 @@ import { add, format, rotate } from "./math.js";
 import { sample, shown } from "./animation.js";
 
 /** @typedef {import("./animation.js").Pose} Pose */
+/** @typedef {import("./math.js").Vec} Vec */
 
 /** A click within so many half heights of a small body finds it. */
 const SLACK = 0.03;
