@@ -2,13 +2,13 @@
 
 import { STYLE } from "./gl.js";
 import { UNTURNED, add, cross, dot, mix, times, turnFromY, unit } from "./math.js";
-import { GREY, sample, shown, normalised, strainColor } from "./animation.js";
+import { GREY, sample, shadeColor, shown, normalised, strainColor } from "./animation.js";
 
 /**
  * @typedef {import("./math.js").Vec} Vec
  * @typedef {import("./animation.js").Pose} Pose
  * @typedef {import("./animation.js").Geometry} Geometry
- * @typedef {{ trails: boolean, springs: boolean, selected: number | null, ground: Vec }} Choices
+ * @typedef {{ trails: boolean, springs: boolean, selected: number | null, coloring: number | null, ground: Vec }} Choices
  * @typedef {{ geometry: Geometry, copy: number[] }} Shape A mesh of this moment alone.
  * @typedef {{ copies: number[][], sheets: Shape[], floors: Shape[], lines: number[], guides: number[] }} DrawList
  *   `copies` are by geometry. Floors and guides cast no shadows.
@@ -26,12 +26,13 @@ export function makeDrawList(pose, camera, choices) {
     const isSelected = instance.body && instance.attachment[0] === choices.selected;
     if (instance.covered && !isSelected) continue;
     const style = instance.geometry === BALL ? (instance.marked ? STYLE.markedBall : STYLE.ball) : instance.marked && instance.geometry === TUBE ? STYLE.markedTube : STYLE.plain;
-    const color = isSelected ? mix(instance.color, SELECTED, 0.8) : instance.color;
+    const own = instance.tinted && choices.coloring !== null ? shadeColor(sample(animation.trajectories[Number(instance.attachment[0])], "shades", moment)[choices.coloring]) : instance.color;
+    const color = isSelected ? mix(own, SELECTED, 0.8) : own;
     list.copies[instance.geometry].push(...pose.position(instance.attachment), ...pose.rotation(instance.attachment), ...times(instance.scale, 1 / animation.framing.radius), ...color, style);
     if (isSelected || (instance.trail && choices.trails)) addTrail(list.guides, pose, Number(instance.attachment[0]), color);
   }
   for (const link of shown(animation.links, moment)) if (choices.springs || !link.covered) addLink(list, pose, link);
-  if (!choices.springs) list.sheets = shown(animation.sheets, moment).map((sheet) => shapeOf(sheet.trajectories.map((trajectory) => pose.centre(trajectory)), sheet.triangles, sheet.color, STYLE.plain));
+  if (!choices.springs) list.sheets = shown(animation.sheets, moment).map((sheet) => shapeOf(sheet.trajectories.map((trajectory) => pose.image(pose.centre(trajectory), pose.centre(sheet.trajectories[0]))), sheet.triangles, sheet.color, STYLE.plain));
   for (const wire of shown(animation.wires, moment)) addPath(list.lines, wire.points.map((point) => normalised(animation, point)), [...GREY, 1], 2);
   for (const floor of shown(animation.floors, moment)) {
     const corners = floor.corners.map((corner) => normalised(animation, corner));
@@ -55,7 +56,7 @@ function addTrail(lines, pose, index, color) {
   let later = pose.centre(index);
   for (let frame = moment.frame - (moment.frame % stride); frame >= trajectory.first; frame -= stride) {
     const point = normalised(animation, sample(trajectory, "pos", { frame, share: 0 }));
-    lines.push(...later, ...point, ...color, Math.max(0.25, 0.85 - (2 * (moment.frame - frame)) / animation.times.length), 1.5);
+    lines.push(...later, ...pose.image(point, later), ...color, Math.max(0.25, 0.85 - (2 * (moment.frame - frame)) / animation.times.length), 1.5);
     later = point;
   }
 }
@@ -63,7 +64,8 @@ function addTrail(lines, pose, index, color) {
 /** @type {(list: DrawList, pose: Pose, link: import("./animation.js").Link) => void} */
 function addLink(list, pose, { attachments, geometry, radius, rest }) {
   const { framing } = pose.animation;
-  const [from, to] = attachments.map((attachment) => pose.position(attachment));
+  const from = pose.position(attachments[0]);
+  const to = pose.image(pose.position(attachments[1]), from);
   const [along, thickness] = [add(to, from, -1), radius / framing.radius];
   const length = Math.hypot(...along);
   const color = rest === null ? GREY : strainColor((length * framing.radius - rest) / (rest || framing.radius) / framing.strain);

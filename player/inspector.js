@@ -43,7 +43,7 @@ function inWorldAxes([x, y, z, w], parts) {
 
 /** At the frame, and not between two. @type {(holder: HTMLElement, pose: Pose, selected: number | null) => void} */
 export function showBody(holder, { animation, moment: { frame } }, selected) {
-  if (selected === null) return holder.replaceChildren(make("p", {}, animation.trajectories.length > 0 ? "Click a body to read its state." : ""));
+  if (selected === null) return holder.replaceChildren(make("p", {}, animation.instances.length > 0 ? "Click a body to read its state." : ""));
   const trajectory = animation.trajectories[selected];
   const rows = ROWS.filter(([name]) => trajectory.tracks[name]).flatMap(([name, label]) => {
     // Digits below the track's grid would be noise.

@@ -4,6 +4,7 @@ import { axesOf, matrixOf } from "./camera.js";
 import { fitPixels } from "./dom.js";
 import { LINE, Mesh, SOLID, compile, use } from "./gl.js";
 import { add, times, unit } from "./math.js";
+import { SwarmRenderer } from "./swarm.js";
 
 const SHADOW_SIDE = 2048;
 const STRIP = [0, -1, 0, 0, 1, 0, 1, -1, 0, 1, 1, 0];
@@ -17,6 +18,7 @@ export class Renderer {
     this.gl = gl;
     this.solid = compile(gl, SOLID);
     this.line = compile(gl, LINE);
+    this.swarm = new SwarmRenderer(gl);
     /** @type {Mesh[]} One for each geometry of the animation, and then for the shapes of the moment. */
     this.meshes = [];
     this.strips = [0, 1].map(() => new Mesh(gl, this.line));
@@ -44,19 +46,21 @@ export class Renderer {
     return (this.meshes[index] ??= new Mesh(this.gl, this.solid));
   }
 
-  /** @param {import("./animation.js").Geometry[]} geometries */
-  load(geometries) {
+  /** @param {import("./animation.js").Animation} animation */
+  load({ geometries, swarm }) {
+    if (swarm) this.swarm.load(swarm);
     geometries.forEach((geometry, index) => this.mesh(index).shape(geometry));
   }
 
   /**
    * @param {import("./draw_list.js").DrawList} list
-   * @param {import("./animation.js").Framing} framing
+   * @param {import("./animation.js").Pose} pose
    * @param {import("./camera.js").Camera} camera
    * @param {number[]} background
+   * @param {number | null} coloring
    */
-  draw({ copies, sheets, floors, lines, guides }, framing, camera, background) {
-    const { gl, canvas } = this;
+  draw({ copies, sheets, floors, lines, guides }, pose, camera, background, coloring) {
+    const [{ gl, canvas }, { framing }] = [this, pose.animation];
     fitPixels(canvas);
     copies.forEach((all, index) => this.mesh(index).place(all));
     [...sheets, ...floors].forEach(({ geometry, copy }, index) => {
@@ -75,6 +79,7 @@ export class Renderer {
 
     gl.clearColor(background[0] / 255, background[1] / 255, background[2] / 255, 1);
     this.begin(null, [canvas.width, canvas.height], this.depths[0]);
+    this.swarm.draw(pose, coloring, camera.matrix(), canvas.height);
     const [across, above, behind] = camera.axes;
     this.drawAll({
       view: camera.matrix(),

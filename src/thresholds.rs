@@ -15,6 +15,12 @@ pub const DEGREE_OF_ELEMENTS: f64 = 3.0;
 pub const DEGREE_OF_DAMPED_ELEMENTS: f64 = 0.1;
 /// and times this if anything may touch, since implicit contact damps the motion.
 pub const STIFFNESS_FACTOR_WITH_CONTACT: f64 = 10.0;
+/// From so many bodies on, pairs with a cutoff get sub-steps too, since each crossing of it slows an adaptive method;
+pub const MIN_BODIES_WITH_CUTOFF: usize = 1000;
+/// or from so many, if they have sums over neighbours.
+pub const MIN_BODIES_WITH_SUMS: usize = 100;
+/// With a bath, a step is at most so long in units of 1 / `rate`. Bodies then diffuse too fast by 0.5% at most.
+pub const MAX_BATH_DECAY_PER_STEP: f64 = 0.25;
 /// Beyond so many bodies dopri5 replaces dop853, since it needs half the memory.
 pub const MAX_BODIES_FOR_DOP853: usize = 300_000;
 
@@ -126,6 +132,8 @@ pub const MAX_COLLIDERS_FOR_STIFF_METHOD: usize = 6;
 
 /// Fewer bodies are summed directly despite a `theta`, which is as fast, and has no jumps.
 pub const MIN_BODIES_IN_TREE: usize = 100;
+/// The Jacobian of forces that read sums takes twelve evaluations for each body, so beyond this there is none.
+pub const MAX_BODIES_FOR_JACOBIAN_OF_SUMS: usize = 2000;
 /// Among more bodies than this, the search for features skips the pairs whose offset hardly changes.
 pub const MAX_BODIES_FOR_ALL_PAIR_FEATURES: usize = 8;
 
@@ -157,18 +165,23 @@ pub const MIN_BODIES_FOR_LOOSE_REFERENCE: usize = 100;
 
 // These change only the speed, and the last bits.
 
-/// Below so many points, trying every pair is faster than a cell list.
-pub const MIN_POINTS_IN_CELL_LIST: usize = 48;
+/// A kernel over close pairs takes so many bodies at a time, which keeps its columns in the first-level cache.
+pub const POINTS_IN_TILE: usize = 256;
+/// A closure over all pairs is cut into a part for each so many bodies, and a kernel's rows into parts of so many.
+pub const BODIES_FOR_EACH_STRIPE: usize = 128;
+pub const ROWS_IN_PART: usize = 2048;
 /// Gravitation among more bodies than this runs in SIMD lanes,
 pub const MAX_BODIES_FOR_SCALAR_GRAVITATION: usize = 8;
 /// and from so many on, in stripes of 256 bodies in place of 128.
 pub const MIN_BODIES_FOR_WIDE_STRIPES: usize = 4096;
-/// Below so many bodies, contacts, springs, faces or elements, threads don't pay for waking up.
+/// Below so many bodies, contacts, springs, faces, elements, close pairs or operations of a kernel, threads don't pay for waking up.
 pub const MIN_BODIES_FOR_THREADS: usize = 1000;
 pub const MIN_CONTACTS_FOR_THREADS: usize = 500;
 pub const MIN_SPRINGS_FOR_THREADS: usize = 40_000;
 pub const MIN_FACES_FOR_THREADS: usize = 2000;
 pub const MIN_ELEMENTS_FOR_THREADS: usize = 4000;
+pub const MIN_PAIRS_FOR_THREADS: usize = 30_000;
+pub const MIN_OPERATIONS_FOR_THREADS: usize = 400_000;
 /// A crowd's island with twice so many contacts is cut into domains, which threads sweep side by side.
 pub const MIN_CONTACTS_IN_DOMAIN: usize = 400;
 /// A crowd keeps a thread awake through its step for each so many bodies.

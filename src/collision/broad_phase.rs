@@ -3,8 +3,9 @@
 use super::RELATIVE_TOLERANCE;
 use super::colliders::{Colliders, POINT_SIZE, Solid};
 use super::narrow_phase::buried_pieces;
+use super::periodic_tree::PeriodicTree;
 use crate::error::Result;
-use crate::geometry::{Bounds, Convex, Frame, Piece, Separation, Tree, Vec3};
+use crate::geometry::{Bounds, Convex, Frame, Piece, Separation, Vec3};
 use crate::model::{Model, PairMaterial};
 use crate::platform::budget;
 
@@ -16,12 +17,22 @@ pub(crate) struct Pair {
     pub size: f64,
     pub tolerance: f64,
     pub blend: PairMaterial,
+    /// From the second body to the image of it that is meant. Only particles have images.
+    pub shift: Vec3,
 }
 
 impl Pair {
     pub(super) fn swapped(self) -> Self {
         let ([a, b], [p, q]) = (self.bodies, self.pieces);
-        Self { bodies: [b, a], pieces: [q, p], ..self }
+        Self { bodies: [b, a], pieces: [q, p], shift: -self.shift, ..self }
+    }
+
+    /// Those of the first body, and of the second's image.
+    #[inline]
+    pub fn frames(&self, frames: &[Frame]) -> [Frame; 2] {
+        let mut both = self.bodies.map(|body| frames[body]);
+        both[1].pose.pos += self.shift;
+        both
     }
 }
 
@@ -64,19 +75,21 @@ impl Colliders {
         };
         let targets: Vec<usize> =
             self.targets.iter().copied().filter(|&body| !self.is_one_group && !skips(body)).collect();
-        let tree = Tree::new(targets.iter().map(|&body| around(body)).collect());
+        let tree = PeriodicTree::new(targets.iter().map(|&body| around(body)).collect(), self.period);
         let is_particle = |body: usize| self.solid(body).shape.is_none();
         for a in self.all.iter().copied().filter(|&body| !skips(body)) {
             let (own, is_target, before) = (around(a), targets.binary_search(&a).is_ok(), pairs.len());
-            for b in tree.meeting(&own).into_iter().map(|index| targets[index]) {
+            tree.visit_meeting(&own, |index, shift| {
+                let (b, first) = (targets[index], pairs.len());
                 let is_new = if is_target { a < b } else { !is_particle(b) };
                 if is_new
                     && (self.solid(a).is_free || self.solid(b).is_free)
                     && !self.linked.contains(&[a.min(b), a.max(b)])
                 {
                     self.add_pieces(model, frames, [a.min(b), a.max(b)], travel(a) + travel(b), &mut pairs);
+                    pairs[first..].iter_mut().for_each(|pair| pair.shift = shift);
                 }
-            }
+            })?;
             for (plane, pose) in self.planes.iter().enumerate().filter(|_| self.solid(a).is_free) {
                 let normal: Vec3 = pose.rot.column(1).into();
                 if self.solids[len + plane].is_some() && own.lowest(normal) <= normal.dot(&pose.pos) {
@@ -117,7 +130,14 @@ impl Colliders {
             let size = size(p, solids[0]).min(size(q, solids[1]));
             let is_exact = Separation::is_exact(&p.convex, &q.convex);
             let relative = if is_exact { RELATIVE_TOLERANCE } else { 100.0 * RELATIVE_TOLERANCE };
-            pairs.push(Pair { bodies, pieces, size, tolerance: relative * size + rounding, blend });
+            pairs.push(Pair {
+                bodies,
+                pieces,
+                size,
+                tolerance: relative * size + rounding,
+                blend,
+                shift: Vec3::zeros(),
+            });
         };
         if solids[many].pieces().len() == 1 {
             return add([0, 0]);

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::broad_phase::Pair;
 use super::neighbours::FixedBodies;
 use crate::error::{Error, Result};
-use crate::geometry::{Convex, Frame, Mat3, Piece, Placed, Pose, Shape, Vec3, across};
+use crate::geometry::{Convex, Frame, Mat3, Period, Piece, Placed, Pose, Shape, Vec3, across};
 use crate::model::{Body, BodyId, Columns, Context, Mark, Material};
 use crate::text;
 
@@ -52,6 +52,7 @@ pub(crate) struct Colliders {
     least_on_sheets: Option<Piece>,
     /// The greatest reach of a shape.
     largest: f64,
+    pub(super) period: Period,
     mark: Mark,
 }
 
@@ -134,6 +135,7 @@ impl Colliders {
             fixed,
             least_on_sheets,
             largest,
+            period: cx.settings.periodic,
             mark: cx.mark(),
         }
     }
@@ -244,10 +246,11 @@ impl Colliders {
 
     #[inline]
     pub fn placed(&self, pair: &Pair, frames: &[Frame]) -> [Placed<'_>; 2] {
-        [
-            self.piece(pair, 0).on(&frames[pair.bodies[0]].pose),
-            self.piece(pair, 1).on(&frames[pair.bodies[1]].pose),
-        ]
+        let mut second = self.piece(pair, 1).on(&frames[pair.bodies[1]].pose);
+        if self.period.repeats() {
+            second.pose.pos += pair.shift;
+        }
+        [self.piece(pair, 0).on(&frames[pair.bodies[0]].pose), second]
     }
 }
 

@@ -7,6 +7,7 @@ mod narrow_phase;
 mod neighbour_list;
 mod neighbours;
 mod overlap;
+mod periodic_tree;
 mod persistent;
 mod resting;
 mod schedule;

@@ -112,8 +112,8 @@ impl Colliders {
     pub fn features(&self, contact: &ContactPoint, frames: &[Frame]) -> Option<FeaturePair> {
         let ContactPoint { pair, spot, .. } = contact;
         let tolerance = ON_FEATURE * pair.tolerance + 1.5 * spot.gap.abs().min(1e-3 * pair.size);
-        let poses = pair.bodies.map(|body| &frames[body].pose);
-        FeaturePair::new(self.placed(pair, frames).each_ref(), poses, *spot, tolerance)
+        let poses = pair.frames(frames).map(|frame| frame.pose);
+        FeaturePair::new(self.placed(pair, frames).each_ref(), poses.each_ref(), *spot, tolerance)
     }
 }
 
@@ -146,8 +146,7 @@ pub(super) fn buried_pieces(solids: [&Solid; 2], poses: [&Pose; 2]) -> BTreeSet<
 impl ContactPoint {
     /// Without a feature pair, how it moves on is known only where the two turn as one.
     pub fn moving_touch(&self, frames: &[Frame]) -> Option<Touch> {
-        let ([a, b], ManifoldPoint { point, normal, gap }) =
-            (self.pair.bodies.map(|body| &frames[body]), self.spot);
+        let ([a, b], ManifoldPoint { point, normal, gap }) = (&self.pair.frames(frames), self.spot);
         self.features.map(|features| features.touch([a, b])).or_else(|| {
             let rate = (a.velocity_at(point) + b.velocity_at(point)) / 2.0;
             let normal = Moving { at: normal, rate: a.omega.cross(&normal) };

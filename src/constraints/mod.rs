@@ -196,6 +196,15 @@ impl<'a> ConstraintSolver<'a> {
         self.cx.joints.len() + active.contacts.len() + self.constraints.limits.ropes.len() > 0
     }
 
+    /// Whether the accelerations follow from the time and the positions alone, while no row is active.
+    #[inline]
+    pub fn ignores_velocity(&self) -> bool {
+        !self.forces.reads_velocity
+            && self.forces.free_spins().next().is_none()
+            && !self.cx.settings.track_work
+            && self.cx.variables.len() == 0
+    }
+
     /// Lends the buffer for a constraint system.
     pub fn with_system<T>(&mut self, work: impl FnOnce(&mut Self, &mut ConstraintSystem) -> T) -> T {
         let mut system = std::mem::take(&mut self.constraints.system);

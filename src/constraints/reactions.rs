@@ -33,6 +33,8 @@ pub(crate) struct Reactions {
     pub contacts: Vec<Vec<Contact>>,
     /// What goes into the joints' springs and rotors.
     pub stored_power: f64,
+    /// Σ r · f of those between bodies, with r from centre to centre.
+    pub virial: f64,
     /// The acceleration of each joint that has a rotor, by its place. A light link's own would lose digits.
     pub of_rotors: Vec<(usize, f64)>,
     /// By body, or empty: whether its contacts were left out.
@@ -47,6 +49,7 @@ impl Reactions {
             contacts: vec![Vec::new(); model.body_count()],
             of_rotors: Vec::new(),
             stored_power: 0.0,
+            virial: 0.0,
             unread: Vec::new(),
         }
     }
@@ -63,6 +66,11 @@ impl Reactions {
     /// Adds it for both sides.
     pub fn add_contact(&mut self, stage: &Stage, body: usize, contact: Contact) {
         let other = if let Thing::Body(id) = contact.other { stage.cx.bodies.find(id) } else { None };
+        let offset = other.map(|other| {
+            stage.cx.settings.periodic.nearest(stage.motion.pos(body) - stage.motion.pos(other))
+        });
+        self.virial += offset
+            .map_or(0.0, |it| it.dot(&(contact.normal_force * contact.normal + contact.friction_force)));
         let (normal, friction_force) = (-contact.normal, -contact.friction_force);
         let reversed = Contact { other: stage.cx.thing_at(body), normal, friction_force, ..contact };
         for (body, contact) in other.map(|other| (other, reversed)).into_iter().chain([(body, contact)]) {
@@ -116,7 +124,11 @@ impl Reactions {
                 continue;
             }
             let on_bodies = row.entries.iter().filter(|entry| entry.0 < stage.cx.body_count());
-            on_bodies.for_each(|(body, entry)| all.on_bodies[*body] += force * entry);
+            let origin = on_bodies.clone().next().map(|it| stage.motion.pos(it.0)).unwrap_or_default();
+            for (body, entry) in on_bodies {
+                all.on_bodies[*body] += force * entry;
+                all.virial += force * (stage.motion.pos(*body) - origin).dot(&entry.xyz());
+            }
             if let Owner::Joint(joint) = row.owner {
                 if let RowKind::Armature { inertia, .. } = row.kind {
                     all.of_rotors.push((joint, -force / inertia));

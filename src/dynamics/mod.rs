@@ -86,10 +86,7 @@ impl Rates for Dynamics<'_> {
     }
 
     fn ignores_velocity(&self) -> bool {
-        !self.solver.forces.reads_velocity
-            && !self.is_constrained()
-            && !self.solver.cx.settings.track_work
-            && self.solver.cx.variables.len() == 0
+        self.solver.ignores_velocity() && !self.is_bound()
     }
 }
 
@@ -111,7 +108,10 @@ impl Linearisation for Dynamics<'_> {
                 && cx.elastic_links() >= MIN_NETWORK_SIZE
                 && !cx.settings.limits.has_tolerance()
         };
-        is_mesh() || (self.is_constrained() && (is_heap() || cx.body_count() > MAX_BODIES_FOR_DIFFERENCES))
+        let has_many_sums = self.solver.forces.reads_sums() && cx.body_count() > MAX_BODIES_FOR_DIFFERENCES;
+        is_mesh()
+            || has_many_sums
+            || (self.is_constrained() && (is_heap() || cx.body_count() > MAX_BODIES_FOR_DIFFERENCES))
     }
 
     /// What penalty contacts leave is taken back.

@@ -35,7 +35,8 @@ impl Multirate for Dynamics<'_> {
                 };
             }
         }
-        let (fall, noise) = (cx.settings.gravity.norm() * cx.settings.dt, 1e-13 * rate);
+        let (fall, noise) =
+            (cx.settings.gravity.norm() * cx.settings.dt, 1e-13 * rate.max(10.0 / cx.settings.dt));
         out.least_energy = (total * fall * fall + spread * noise * noise) / 2.0;
     }
 

@@ -17,6 +17,8 @@ pub(crate) struct ForceType {
     pub parameters: &'static [Parameter],
     /// The job of its closure, if it takes one.
     pub role: Option<Role>,
+    /// A parameter that may be given in place of the closure.
+    pub instead_of_closure: Option<&'static str>,
     pub needs_surface: bool,
     /// Whether a target may be a point on a body. If not, such a target is refused.
     pub takes_points: bool,
@@ -25,7 +27,7 @@ pub(crate) struct ForceType {
     /// Whether [`ForceElement::linearise`] covers rigid bodies too, so that no differences are taken of it.
     pub knows_turns: bool,
     /// Lays one out. It is called again after each edit of the model, so an element may keep rows.
-    pub element: NewElement,
+    pub element: Option<NewElement>,
 }
 
 type NewElement = fn(&ElementData, &Model, &mut Stencils) -> Box<dyn ForceElement>;
@@ -33,15 +35,21 @@ type NewElement = fn(&ElementData, &Model, &mut Stencils) -> Box<dyn ForceElemen
 impl ForceType {
     /// One on whole bodies, with no closure, no surface and no potential.
     pub const fn new(name: &'static str, parameters: &'static [Parameter], element: NewElement) -> Self {
+        Self { element: Some(element), ..Self::without_loads(name, parameters) }
+    }
+
+    /// A sum or a bath, which is no element.
+    pub const fn without_loads(name: &'static str, parameters: &'static [Parameter]) -> Self {
         Self {
             name,
             parameters,
             role: None,
+            instead_of_closure: None,
             needs_surface: false,
             takes_points: false,
             has_potential: false,
             knows_turns: false,
-            element,
+            element: None,
         }
     }
 
@@ -90,7 +98,12 @@ pub(crate) trait ForceElement: Send {
         Ok(0.0)
     }
 
-    /// How fast that changes other than by the bodies' motion.
+    /// Σ r · f, as far as it acts between bodies, with r from centre to centre. It may add anything to the loads.
+    fn virial(&mut self, _at: &mut Evaluation, _loads: &mut Loads, _torques: &mut Torques) -> Result<f64> {
+        Ok(0.0)
+    }
+
+    /// How fast its energy changes other than by the bodies' motion.
     fn explicit_power(&mut self, _at: &mut Evaluation) -> Result<f64> {
         Ok(0.0)
     }
@@ -144,4 +157,16 @@ pub(crate) trait ForceElement: Send {
     fn has_cutoff(&self) -> bool {
         false
     }
+}
+
+/// The virial of a force that acts between bodies alone, and sees no images.
+pub(super) fn virial_of_loads(
+    force: &mut dyn ForceElement,
+    at: &mut Evaluation,
+    torques: &mut Torques,
+) -> Result<f64> {
+    let (motion, mut forces) = (at.stage.motion, vec![0.0; 3 * at.masses.len()]);
+    let loads = &mut Loads::new(&mut forces, motion.len);
+    force.add_to(at, loads, torques)?;
+    Ok((0..motion.len).map(|row| (motion.pos(row) - motion.pos(0)).dot(&loads.get(row))).sum())
 }

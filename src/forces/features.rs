@@ -67,7 +67,7 @@ impl<'a> Stages<'a> {
 }
 
 /// An input that belongs to a body that the call takes.
-pub(super) fn read_subject(stage: &Stage, input: &Input, subjects: &[Subject]) -> Option<f64> {
+pub(crate) fn read_subject(stage: &Stage, input: &Input, subjects: &[Subject]) -> Option<f64> {
     let bodies = &stage.cx.bodies;
     Some(match *input {
         Input::Motion { subject, component } if subjects[subject].1.is_some() => {
@@ -131,10 +131,7 @@ impl<'a> Calls<'a> {
 impl Stencil {
     /// Among so many `bodies`.
     pub fn targets(&self, bodies: usize) -> Vec<Subject> {
-        let subject = |target: usize| {
-            let row = self.rows.as_ref().map_or(target, |rows| rows[target] as usize);
-            (row, self.points.get(target).copied().flatten())
-        };
+        let subject = |target: usize| (self.row_of(target), self.points.get(target).copied().flatten());
         (0..self.rows.as_ref().map_or(bodies, Vec::len)).map(subject).collect()
     }
 
@@ -166,16 +163,21 @@ impl Forces {
     /// or a pressure, which it leaves out, or along an animation, which the dense output does not follow.
     pub fn is_blind(&mut self) -> bool {
         let is_animated = !self.animations.is_empty();
-        self.stencils.iter_mut().any(|stencil| {
-            if stencil.role == Role::Element {
-                return stencil.may_read_time();
-            }
-            let is_left_out =
-                stencil.role.subjects() == 2 || (stencil.role == Role::Pressure && stencil.may_read_time());
-            stencil.bounded().is_none_or(|Bounded { bounds, .. }| {
-                is_left_out || bounds.has_calls() || (is_animated && bounds.may_hide_features())
+        self.reads_sums()
+            || self.stencils.iter_mut().any(|stencil| {
+                if stencil.role.is_sum() {
+                    return false;
+                }
+                if stencil.role == Role::Element {
+                    return stencil.may_read_time();
+                }
+                let is_left_out = stencil.role.subjects() == 2
+                    || stencil.role == Role::WallDrag
+                    || (stencil.role == Role::Pressure && stencil.may_read_time());
+                stencil.bounded().is_none_or(|Bounded { bounds, .. }| {
+                    is_left_out || bounds.has_calls() || (is_animated && bounds.may_hide_features())
+                })
             })
-        })
     }
 
     pub fn find_features(&mut self, stages: &Stages, search: &mut FeatureSearch) -> Result<()> {
@@ -203,12 +205,15 @@ impl Forces {
             Calls::of(stencil, stages).map_or(Ok(()), |mut calls| calls.examine(&[], search, allowed))?;
         }
         self.springs.find_features(stages, &mut self.stencils, search, least_force)?;
+        for &place in &self.read_sums {
+            self.sums[place].find_features(stages, &mut self.stencils, search, &allowed)?;
+        }
         self.elements
             .iter()
             .try_for_each(|it| it.force.find_features(stages, &mut self.stencils, search, &allowed))
     }
 
     pub fn has_cutoff(&self) -> bool {
-        self.elements.iter().any(|it| it.force.has_cutoff())
+        self.reads_sums() || self.elements.iter().any(|it| it.force.has_cutoff())
     }
 }

@@ -5,10 +5,12 @@ use rustc_hash::FxHashMap;
 
 use super::stencil::{Batch, Node, Partial, Source, Stencil};
 use super::{Element, Evaluation, Forces, VaryingMass};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::model::{Loads, Stage};
+use crate::numerics::central_jacobian;
 use crate::ode::{Entry, Jacobian, Pair};
+use crate::thresholds::MAX_BODIES_FOR_JACOBIAN_OF_SUMS;
 
 impl Forces {
     /// The derivatives of the accelerations and of the variables' rates, as if no body turned. Nothing
@@ -21,6 +23,9 @@ impl Forces {
         }
         out.weights.extend(self.masses.iter().cycle().take(3 * len));
         out.weights.resize(stage.motion.y.len() - 3 * len, 1.0);
+        if self.reads_sums() {
+            return self.linearise_by_differences(stage, out);
+        }
         let Self { stencils, scratch, masses, inverse_masses, .. } = self;
         let mut assembly = Assembly::new(out, inverse_masses, stage.motion.y.len());
         for (row, path) in self.animations.iter().filter_map(|it| Some((it.row, it.path?))) {
@@ -42,6 +47,33 @@ impl Forces {
                 }
             })?;
         }
+        assembly.finish();
+        Ok(())
+    }
+
+    /// Through its sums a force follows the neighbours of its neighbours, which leaves the Jacobian far from sparse.
+    fn linearise_by_differences(&mut self, stage: &Stage, out: &mut Jacobian) -> Result<()> {
+        let (cx, len, mut y) = (&stage.cx, self.masses.len(), stage.motion.y.to_vec());
+        if len > MAX_BODIES_FOR_JACOBIAN_OF_SUMS {
+            let message = format!(
+                "implicit methods, `equilibrium` and `modes` take forces that read a sum among at most {MAX_BODIES_FOR_JACOBIAN_OF_SUMS} bodies, and there are {len}"
+            );
+            return Err(Error::invalid(message).with_help("use integrator \"auto\" or \"velocity_verlet\""));
+        }
+        let parts = 0..if self.reads_velocity { 6 } else { 3 };
+        let of_bodies = self.free_rows().flat_map(|row| parts.clone().map(move |part| part * len + row));
+        let columns: Vec<usize> = of_bodies.chain(self.rates.iter().map(|it| 6 * len + it.0)).collect();
+        let (start, inverse_masses) =
+            (columns.iter().map(|&index| y[index]).collect::<Vec<_>>(), self.inverse_masses.clone());
+        let (mut assembly, rows) = (Assembly::new(out, &inverse_masses, y.len()), y.len() - 3 * len);
+        let evaluate = |values: &[f64], rates: &mut [f64]| {
+            columns.iter().zip(values).for_each(|(&index, &value)| y[index] = value);
+            cx.host.check_interrupt()?;
+            self.at_stage(cx, stage.time, &y, |forces, stage| forces.rates_for_differences(stage, rates))
+        };
+        central_jacobian(&start, rows, evaluate, &mut |row, place, slope| {
+            assembly.add(row, columns[place], slope)
+        })?;
         assembly.finish();
         Ok(())
     }

@@ -21,7 +21,8 @@ impl Forces {
     pub fn rates_for_differences(&mut self, stage: &Stage, out: &mut [f64]) -> Result<()> {
         self.rates_under(stage, out, |forces, loads| {
             forces.add_springs(stage, loads, false)?;
-            forces.add_elements(forces.turning..forces.elements.len(), stage, loads, false).map(|()| 0.0)
+            forces.add_elements(forces.turning..forces.elements.len(), stage, loads, false)?;
+            forces.pull_through_sums(stage, loads, false).map(|_| 0.0)
         })
     }
 
@@ -56,10 +57,17 @@ impl Forces {
     pub fn add_to(&mut self, stage: &Stage, loads: &mut Loads, wants_power: bool) -> Result<f64> {
         let (mut power, all) = (self.add_springs(stage, loads, wants_power)?, self.elements.len());
         if !wants_power {
-            return self.add_elements(0..all, stage, loads, false).map(|()| 0.0);
+            self.add_elements(0..all, stage, loads, false)?;
+            return if self.reads_sums() {
+                self.pull_through_sums(stage, loads, false).map(|_| 0.0)
+            } else {
+                Ok(0.0)
+            };
         }
         let potentials = self.potentials;
         self.add_elements(0..potentials, stage, loads, true)?;
+        power += self.explicit_power_of_sums(stage)?;
+        self.pull_through_sums(stage, loads, false)?;
         let (elements, mut at, _) = self.split(stage);
         for element in &mut elements[..potentials] {
             power += element.force.explicit_power(&mut at)?;
@@ -78,13 +86,32 @@ impl Forces {
     /// Adds the same forces, and leaves out none on the bodies that are fixed or animated.
     pub fn add_with_supports(&mut self, stage: &Stage, loads: &mut Loads) -> Result<()> {
         self.add_springs(stage, loads, false)?;
-        self.add_elements(0..self.elements.len(), stage, loads, true)
+        self.add_elements(0..self.elements.len(), stage, loads, true)?;
+        self.pull_through_sums(stage, loads, false).map(drop)
+    }
+
+    /// Σ r · f over the forces between bodies, with r from centre to centre.
+    pub fn virial(&mut self, stage: &Stage) -> Result<f64> {
+        let mut unused = vec![0.0; 3 * self.masses.len()];
+        let loads = &mut Loads::new(&mut unused, self.masses.len());
+        self.add_springs(stage, loads, false)?;
+        let mut virial = self.springs.virial(stage, &mut self.stencils)?;
+        let (elements, at, torques) = self.split(stage);
+        let mut at = Evaluation { wants_supports: true, ..at };
+        for Element { force, origin, .. } in elements {
+            virial += force.virial(&mut at, loads, torques).map_err(|error| error.at(origin.clone()))?;
+        }
+        Ok(virial + self.pull_through_sums(stage, loads, true)?)
     }
 
     /// Starts the sum.
     fn add_springs(&mut self, stage: &Stage, loads: &mut Loads, wants_power: bool) -> Result<f64> {
         self.follow_masses(stage.motion);
         self.torques.clear(stage);
+        if self.reads_sums() {
+            self.scratch.adjoints = Default::default();
+            self.provide_read_sums(stage)?;
+        }
         let power =
             self.springs.add_to(stage, &mut self.stencils, (loads, &mut self.torques), wants_power)?;
         if stage.cx.culprit.is_some() {
@@ -130,6 +157,9 @@ impl Forces {
 
     /// Writes each variable's rate to its slot.
     pub fn add_rates(&mut self, stage: &Stage, out: &mut [f64]) -> Result<()> {
+        if !self.rates.is_empty() {
+            self.provide_read_sums(stage)?;
+        }
         // While time is frozen, so are the variables.
         self.rates.iter().filter(|_| !stage.cx.is_frozen()).try_for_each(|&(slot, stencil)| {
             self.stencils[stencil].number(stage).map(|rate| out[slot] = rate)
@@ -186,6 +216,7 @@ impl Forces {
     }
 
     pub fn energy_of(&mut self, index: usize, stage: &Stage) -> Result<f64> {
+        self.provide_read_sums(stage)?;
         let (elements, mut at, _) = self.split(stage);
         elements[index].force.energy(&mut at).map_err(|error| error.at(elements[index].origin.clone()))
     }

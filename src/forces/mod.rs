@@ -1,7 +1,7 @@
 //! A model's forces, laid out for evaluation.
 
+pub(crate) mod bath;
 mod blame;
-mod cell_list;
 mod element;
 pub(crate) mod elements;
 #[cfg(test)]
@@ -11,13 +11,16 @@ pub(crate) mod gravitation;
 mod jacobian;
 pub(crate) mod law;
 mod loads;
+mod pairs;
 mod prescribed;
 pub(crate) mod pressure;
 mod rotation;
 mod rounding;
 mod springs;
 mod stencil;
+pub(crate) mod sums;
 mod symbols;
+pub(crate) mod walls;
 pub(crate) mod wind;
 
 use std::sync::Arc;
@@ -35,6 +38,8 @@ pub(crate) use blame::Suspect;
 pub(crate) use element::ForceType;
 use element::{Evaluation, ForceElement};
 pub(crate) use features::Stages;
+#[cfg(feature = "script")]
+pub(crate) use features::read_subject;
 use law::Scratch;
 pub(crate) use rotation::Torques;
 use springs::Springs;
@@ -49,6 +54,11 @@ static TYPES: &[&ForceType] = &[
     &law::POTENTIAL,
     &law::PAIR_FORCE,
     &law::PAIR_POTENTIAL,
+    &sums::PAIR_SUM,
+    &sums::VECTOR_PAIR_SUM,
+    &sums::WALL_SUM,
+    &walls::WALL_DRAG,
+    &bath::BATH,
     &gravitation::GRAVITATION,
     &wind::WIND,
     &pressure::PRESSURE,
@@ -95,6 +105,10 @@ pub(crate) struct Forces {
     turning: usize,
     /// The bodies of `element_potential`s.
     element_rows: Vec<usize>,
+    /// In order of creation; and the places of those that the equations of motion read.
+    sums: Vec<sums::Sum>,
+    read_sums: Vec<usize>,
+    baths: Vec<bath::Bath>,
     /// In order of creation.
     animations: Vec<Animation>,
     /// (slot, stencil) of each variable that is integrated.
@@ -135,6 +149,7 @@ impl Forces {
             self.stencils.shared(function, role);
         }
         self.stencils.end_layout();
+        self.scratch.lists.drop_unused();
         self.lay_out_bodies(cx);
         self.refresh(cx);
         self.summarise();
@@ -146,11 +161,21 @@ impl Forces {
         self.element_rows = model.element_potentials().flat_map(|it| it.1.targets.rows(model)).collect();
         self.elements.clear();
         self.animations.clear();
-        for ForceData { effect, enabled, origin } in model.forces.items() {
+        self.sums.clear();
+        self.baths.clear();
+        for (id, force @ ForceData { effect, enabled, origin }) in model.forces.iter() {
             match effect {
+                Effect::Element(data) if data.role().is_some_and(Role::is_sum) => {
+                    self.sums.push(sums::Sum::new((id, force), data, model, &mut self.stencils))
+                }
                 Effect::Element(data) => {
                     let kind = ForceType::named(data.name).expect("a force is made by a registered type");
-                    let force = (kind.element)(data, model, &mut self.stencils);
+                    let Some(lay_out) = kind.element else {
+                        let bath = bath::Bath::new(data, origin.clone(), model, &mut self.stencils);
+                        self.baths.extend(enabled.then_some(bath));
+                        continue;
+                    };
+                    let force = lay_out(data, model, &mut self.stencils);
                     let list = match kind {
                         ForceType { knows_turns: true, .. } => &mut self.elements,
                         ForceType { has_potential: true, .. } => &mut potentials,
@@ -214,6 +239,7 @@ impl Forces {
     }
 
     fn summarise(&mut self) {
+        self.read_sums = self.find_read_sums();
         let all = || self.stencils.iter();
         self.calls_closures = all().any(|stencil| !stencil.is_compiled());
         self.has_opaque_closures = all().any(Stencil::is_opaque);
@@ -223,6 +249,7 @@ impl Forces {
             || self.elements.iter().any(|it| it.force.reads_velocity())
             || all().any(Stencil::may_read_velocity);
         self.others_couple_bodies = self.springs.joins_bodies()
+            || self.reads_sums()
             || self.elements[self.turning..].iter().any(|it| it.force.couples_bodies())
             || all().any(|it| it.role != Role::Element && it.may_read_other_bodies());
         self.couples_bodies = self.others_couple_bodies || self.turning > 0;
@@ -235,7 +262,13 @@ impl Forces {
 
     /// Whether a closure may read a body that it does not take, or a variable, which may follow any.
     pub fn may_read_any_body(&self, model: &Model) -> bool {
-        model.variables.len() > 0 || self.stencils.iter().any(Stencil::may_name_bodies)
+        model.variables.len() > 0
+            || self.reads_sums()
+            || self.stencils.iter().any(|it| it.role == Role::WallDrag || it.may_name_bodies())
+    }
+
+    pub fn has_baths(&self) -> bool {
+        !self.baths.is_empty()
     }
 
     /// The closures that may read the time.
@@ -247,9 +280,9 @@ impl Forces {
         self.animations.iter().any(|animation| animation.row == row)
     }
 
-    /// The bodies on springs or in elements, some more than once.
+    /// The bodies on springs, in elements or with sums, some more than once.
     pub fn sprung_rows(&self) -> impl Iterator<Item = usize> {
-        self.springs.rows().chain(self.element_rows.iter().copied())
+        self.springs.rows().chain(self.element_rows.iter().copied()).chain(self.summed_rows())
     }
 
     pub fn fastest_spring_rate(&mut self, model: &Model) -> f64 {
@@ -292,6 +325,7 @@ impl Forces {
         let Some(function) = signal.function() else { return Ok(signal.number().unwrap_or_default()) };
         let role = joint.signal_roles()[place];
         let index = self.stencils.shared(function, role);
+        self.provide_read_sums(stage)?;
         let value = self.stencils[index].number(stage)?;
         if !value.is_finite() && crate::numerics::is_finite(stage.motion.y) {
             let (owner, time) = (stage.cx.describe_joint(joint), crate::text::short(stage.time));

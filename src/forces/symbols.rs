@@ -82,6 +82,12 @@ impl Symbols<'_> {
                 state[component * len + model.bodies.find(body)?]
             }
             Input::Variable(id) => state[6 * len + model.variables.find(id)?],
+            Input::Total { total: Total::KineticEnergy, .. } => {
+                let squares = (3 * len..6 * len).filter(|at| self.is_free[at % len]);
+                squares.fold(Scalar::ZERO, |sum, at| {
+                    sum.plus(self.masses[at % len] / 2.0 * state[at] * state[at])
+                })
+            }
             Input::Total { total, axis } => {
                 let (first, whole) =
                     if total == Total::Momentum { (3, 1.0) } else { (0, self.masses.iter().sum()) };
@@ -132,6 +138,8 @@ impl Forces {
             Some(joint) => not_smooth(&format!("joints, such as {}", model.describe_joint(joint)))
                 .at(joint.origin.clone()),
             _ if model.planes.len() > 0 => not_smooth("contact with a plane"),
+            _ if self.reads_sums() => not_smooth("a `pair_sum` or a `wall_sum`"),
+            _ if stage.cx.settings.periodic.repeats() => not_smooth("space that is `periodic`"),
             _ if model.spins > 0 => not_smooth("rigid bodies"),
             _ if stage.cx.settings.particle_collisions => not_smooth("contact by `particle_collisions`"),
             _ if let Some(force) = animation => not_smooth("`animate`").at(force.origin.clone()),

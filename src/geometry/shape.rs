@@ -399,6 +399,14 @@ impl Shape {
         &self.0.tree
     }
 
+    /// The signed distance of a point in its axes from the nearest piece, and the direction in which that grows. It may be
+    /// `None` beyond `reach`.
+    pub(crate) fn distance_within(&self, local: Vec3, reach: f64) -> Option<(f64, Vec3)> {
+        let origin = Pose::at(Vec3::zeros());
+        let near = self.tree().meeting(&Bounds::around(local, reach)).into_iter();
+        near.map(|at| self.pieces()[at].on(&origin).distance(local)).min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
     pub(crate) fn contains(&self, local: Vec3) -> bool {
         match &*self.0.outline {
             Outline::Compound { .. } | Outline::Placed { .. } => {

@@ -94,7 +94,7 @@ impl Tangent {
             return Self { scale: self.scale * factor, ..self.clone() };
         }
         let is_zero = |x: Scalar| x.negation_of().unwrap_or(x).vanishes();
-        let product = |part: Scalar| or_zero(!(is_zero(part) | is_zero(factor)), part * factor);
+        let product = |part: Scalar| (part * factor).or_zero(!(is_zero(part) | is_zero(factor)));
         Self::new(Self::components(Some(self)).map(|(direction, part)| (direction, product(part))))
     }
 
@@ -113,24 +113,20 @@ impl Tangent {
         }
         Some(Self::merge(yes, no, |yes, no| match (yes, no) {
             (Some(yes), Some(no)) => Some(condition.select(yes, no)),
-            (Some(yes), None) => Some(or_zero(condition, yes)),
-            (None, no) => no.map(|no| or_zero(!condition, no)),
+            (Some(yes), None) => Some(yes.or_zero(condition)),
+            (None, no) => no.map(|no| no.or_zero(!condition)),
         }))
     }
 }
 
 /// `a + b`, built so that `-a + -b` is the negation of the same node.
-fn symmetric_sum(a: Scalar, b: Scalar) -> Scalar {
+pub(super) fn symmetric_sum(a: Scalar, b: Scalar) -> Scalar {
     match (a.negation_of(), b.negation_of()) {
         (Some(a), Some(b)) => -(a + b),
         (Some(a), None) if a.node() < b.node() => -(a - b),
         (None, Some(b)) if b.node() < a.node() => -(b - a),
         _ => a + b,
     }
-}
-
-fn or_zero(condition: Truth, x: Scalar) -> Scalar {
-    x.negation_of().map_or_else(|| condition.select(x, 0.0), |x| -condition.select(x, 0.0))
 }
 
 fn differentiate(node: Node, op: Op, known: &[Option<Tangent>]) -> Option<Tangent> {

@@ -3,6 +3,7 @@
 //! Arithmetic on [`Scalar`]s inside [`Graph::record`] builds a graph. A [`Kernel`] runs part of a
 //! graph over rows of inputs.
 
+mod accumulation;
 mod analysis;
 mod callable;
 mod columns;
@@ -22,6 +23,7 @@ mod run;
 mod scalar;
 mod series;
 mod singular;
+mod substitution;
 mod tape;
 mod template;
 #[cfg(test)]
@@ -29,6 +31,7 @@ mod tests;
 pub(crate) mod tracking;
 mod vector;
 
+pub(crate) use accumulation::Reduction;
 pub(crate) use analysis::{branches, degree};
 pub(crate) use callable::Callable;
 pub(crate) use derivative::{Seed, sparse_tangents, tangents};
@@ -39,11 +42,12 @@ pub(crate) use graph::Graph;
 pub(crate) use hoisting::Change;
 pub(crate) use indicators::{Usage, indicators};
 pub(crate) use interval::{Bounds, Cause, Enclosure};
-pub(crate) use op::{Binary, Unary, hash};
+pub(crate) use op::{Binary, Unary, hash, mix};
 pub(crate) use program::Output;
 pub(crate) use run::{Kernel, Rows};
 pub(crate) use scalar::{Scalar, Truth};
 pub(crate) use series::{Obstacle, Series};
 pub(crate) use singular::{polar_factor, singular_values};
+pub(crate) use substitution::{Substitution, reads_sign_of_zero};
 pub(crate) use template::Template;
 pub(crate) use vector::{cross, dot, norm};

@@ -139,14 +139,17 @@ fn power(base: f64, exponent: f64) -> f64 {
     by_products.and_then(Scalar::constant).unwrap_or_else(|| base.powf(exponent))
 }
 
-/// Mixes with the multipliers of SplitMix64. Adding zero makes -0 and 0 one lattice point.
+/// Scrambles the bits, with the multipliers of SplitMix64.
+#[inline]
+pub(crate) fn mix(bits: u64) -> u64 {
+    let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}
+
+/// Adding zero makes -0 and 0 one lattice point.
 pub(crate) fn hash(a: f64, b: f64) -> f64 {
-    fn mix(bits: u64) -> u64 {
-        let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        bits ^ (bits >> 31)
-    }
     let bits = mix(mix((a + 0.0).to_bits()) ^ (b + 0.0).to_bits());
     (bits >> 11) as f64 / (1u64 << 52) as f64 - 1.0
 }

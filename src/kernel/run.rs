@@ -6,9 +6,10 @@ use super::columns::ColumnMachine;
 use super::graph::Graph;
 #[cfg(feature = "jit")]
 use super::jit::{Native, Scratch};
-use super::program::{Extracted, Output, extract};
+use super::program::{Extracted, Output, Program, extract};
 use super::tape;
-use crate::thresholds::MIN_ROWS_FOR_COLUMNS;
+use crate::platform::threads;
+use crate::thresholds::{MIN_OPERATIONS_FOR_THREADS, MIN_ROWS_FOR_COLUMNS, ROWS_IN_PART};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Backend {
@@ -42,21 +43,24 @@ pub(crate) struct Kernel {
 
 impl Kernel {
     pub fn new(graph: &mut Graph, outputs: &[Output], varies: impl Fn(usize) -> bool) -> Self {
-        Self::of(Arc::new(extract(graph, outputs, varies)))
-    }
-
-    /// The same code with scratch space of its own, for another thread.
-    pub fn fork(&self) -> Self {
-        Self::of(self.code.clone())
-    }
-
-    fn of(code: Arc<Extracted>) -> Self {
+        let code = Arc::new(extract(graph, outputs, varies));
         Self {
             #[cfg(feature = "jit")]
             native: (Native::shared(&code.program), Scratch::default()),
             registers: Vec::new(),
             columns: None,
             code,
+        }
+    }
+
+    /// The same code with scratch space of its own, for another thread.
+    pub fn fork(&self) -> Self {
+        Self {
+            #[cfg(feature = "jit")]
+            native: (self.native.0.clone(), Scratch::default()),
+            registers: Vec::new(),
+            columns: None,
+            code: self.code.clone(),
         }
     }
 
@@ -69,8 +73,44 @@ impl Kernel {
         &self.code.uniform_inputs
     }
 
+    /// Many rows are cut into parts for threads. Their sums are added in order.
+    #[inline]
     pub fn run(&mut self, rows: Rows) {
+        let Program { steps, sum_sinks, .. } = &self.code.program;
+        let is_short = rows.len < 2 * ROWS_IN_PART || rows.len * steps.len() < MIN_OPERATIONS_FOR_THREADS;
+        if is_short || (sum_sinks.is_empty() && threads::count() == 1) {
+            self.run_here(rows)
+        } else {
+            self.run_in_parts(rows)
+        }
+    }
+
+    /// On the calling thread.
+    pub fn run_here(&mut self, rows: Rows) {
         self.run_on(Backend::Native, rows);
+    }
+
+    fn run_in_parts(&self, Rows { len, uniforms, columns, outputs, sums }: Rows) {
+        let in_part = ROWS_IN_PART.max((len / 64).next_multiple_of(8));
+        let mut parts: Vec<_> =
+            (0..len.div_ceil(in_part)).map(|_| (Vec::new(), vec![0.0; sums.len()])).collect();
+        for output in outputs {
+            parts
+                .iter_mut()
+                .zip(output[..len].chunks_mut(in_part))
+                .for_each(|(part, output)| part.0.push(output));
+        }
+        threads::for_each(parts.iter_mut().enumerate(), |(index, (outputs, sums))| {
+            let columns = &columns.iter().map(|column| &column[index * in_part..]).collect::<Vec<_>>();
+            self.fork().run_here(Rows {
+                len: in_part.min(len - index * in_part),
+                uniforms,
+                columns,
+                outputs,
+                sums,
+            });
+        });
+        parts.iter().for_each(|part| sums.iter_mut().zip(&part.1).for_each(|(sum, more)| *sum += more));
     }
 
     pub(super) fn run_on(

@@ -179,6 +179,11 @@ impl Scalar {
         }
     }
 
+    /// 0 unless the condition holds. The sign stays outside, so that a number and its opposite share the node.
+    pub fn or_zero(self, condition: Truth) -> Self {
+        self.negation_of().map_or_else(|| condition.select(self, 0.0), |x| -condition.select(x, 0.0))
+    }
+
     pub fn pow(self, exponent: impl Into<Self>) -> Self {
         self.binary(Binary::Pow, exponent.into())
     }

@@ -105,6 +105,16 @@ impl ElementData {
         Self { targets, parameters, closure, elements, ..*self }
     }
 
+    /// That of its closure.
+    pub fn role(&self) -> Option<Role> {
+        self.closure.as_ref().map(|it| it.1)
+    }
+
+    /// For a closure of pairs. It may be infinite.
+    pub fn cutoff(&self) -> Option<f64> {
+        self.role().filter(|role| role.subjects() == 2).map(|_| self.parameters.values::<1>()[0])
+    }
+
     /// For a type that needs one.
     pub fn surface_in<'a>(&self, model: &'a Model) -> &'a Surface {
         let row = self.surface.and_then(|id| model.surfaces.find(id));

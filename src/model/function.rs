@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Body, BodyId, Context, ElementCall, ElementForm, JointId, Loads, Stage, Total, VariableId};
+use super::{
+    Body, BodyId, Context, ElementCall, ElementForm, ForceId, JointId, Loads, Stage, Total, VariableId,
+};
 use crate::curve::AnyCurve;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
@@ -17,6 +19,14 @@ pub(crate) enum Role {
     Torque,
     PairForce,
     PairPotential,
+    /// A body and its neighbour to a term of a sum: a number, or a vector.
+    PairSum,
+    VectorPairSum,
+    /// The distance from a wall to a term of a sum, or to a coefficient of drag.
+    WallSum,
+    WallDrag,
+    /// The time to a bath's k T.
+    Temperature,
     /// An element to its energy.
     Element,
     /// A volume to the pressure within it.
@@ -42,6 +52,9 @@ pub(crate) enum Role {
     Condition,
     /// A hook that takes the hit.
     Collision,
+    /// Hooks that only read the world, at each frame: for a number or a vector, and for nothing.
+    Probe,
+    FrameHook,
     /// A function that a solver calls, and no world keeps.
     Routine(&'static Signature),
 }
@@ -64,6 +77,12 @@ impl Role {
             Self::Potential => "potential",
             Self::PairForce => "pair_force",
             Self::PairPotential => "pair_potential",
+            Self::PairSum | Self::VectorPairSum => "pair_sum",
+            Self::WallSum => "wall_sum",
+            Self::WallDrag => "wall_drag",
+            Self::Temperature => "temperature",
+            Self::Probe => "probe",
+            Self::FrameHook => "frame hook",
             Self::Element => "element_potential",
             Self::Pressure => "pressure",
             Self::SpringLaw => "spring law",
@@ -92,7 +111,7 @@ impl Role {
     pub fn subjects(self) -> usize {
         match self {
             Self::Force | Self::Torque | Self::Potential => 1,
-            Self::PairForce | Self::PairPotential => 2,
+            Self::PairForce | Self::PairPotential | Self::PairSum | Self::VectorPairSum => 2,
             _ => 0,
         }
     }
@@ -102,17 +121,33 @@ impl Role {
     }
 
     pub fn gives_vector(self) -> bool {
-        matches!(self, Self::Force | Self::Torque | Self::PairForce | Self::Path | Self::Wind)
+        matches!(
+            self,
+            Self::Force | Self::Torque | Self::PairForce | Self::VectorPairSum | Self::Path | Self::Wind
+        )
+    }
+
+    pub fn is_sum(self) -> bool {
+        matches!(self, Self::PairSum | Self::VectorPairSum | Self::WallSum)
+    }
+
+    pub fn is_of_frames(self) -> bool {
+        matches!(self, Self::Probe | Self::FrameHook)
+    }
+
+    /// The derivatives of these are taken by their own bodies alone.
+    pub fn may_read_sums(self) -> bool {
+        !matches!(self, Self::Element | Self::Path | Self::Turn | Self::Constraint | Self::Mass)
     }
 
     /// Whether its optional last parameter is the world, and not the time.
     pub fn takes_world(self) -> bool {
-        matches!(self, Self::Rate | Self::Mass | Self::Condition)
+        matches!(self, Self::Rate | Self::Mass | Self::Condition) || self.is_of_frames()
     }
 
     /// The others are part of working out the forces.
     pub fn may_read_forces(self) -> bool {
-        matches!(self, Self::Condition | Self::Routine(_))
+        matches!(self, Self::Condition | Self::Routine(_)) || self.is_of_frames()
     }
 
     /// The engine differentiates these along the motion, and has no acceleration to do it with.
@@ -190,6 +225,11 @@ pub(crate) trait Function: Send + Sync {
     /// Whether it can read bodies other than those that it takes.
     fn sees_world(&self) -> bool {
         true
+    }
+
+    /// The sums that it reads, if it does not see the world.
+    fn sums(&self) -> &[ForceId] {
+        &[]
     }
 
     /// Adds the force on every body. It is here so that a Rust closure is inlined into the loop.
@@ -278,9 +318,22 @@ pub(crate) enum Input {
         subject: usize,
         read: PropertyReader,
         name: PropertyName,
+        /// The same for the same property of another subject.
+        label: String,
     },
     Mass {
         subject: usize,
+    },
+    /// One number of a sum over neighbours, of a body that the function takes or names.
+    Sum {
+        subject: usize,
+        sum: ForceId,
+        axis: usize,
+    },
+    NamedSum {
+        body: BodyId,
+        sum: ForceId,
+        axis: usize,
     },
     Variable(VariableId),
     /// The motion of a body that the function names.
@@ -297,6 +350,38 @@ pub(crate) enum Input {
 impl Input {
     pub const ROT: usize = 6;
     pub const OMEGA: usize = 10;
+
+    /// Which of the bodies that the function takes it belongs to.
+    pub fn subject(&self) -> Option<usize> {
+        match *self {
+            Self::Motion { subject, .. }
+            | Self::Spin { subject, .. }
+            | Self::Property { subject, .. }
+            | Self::Mass { subject }
+            | Self::Sum { subject, .. } => Some(subject),
+            _ => None,
+        }
+    }
+
+    /// With the axis.
+    pub fn sum(&self) -> Option<(ForceId, usize)> {
+        if let Self::Sum { sum, axis, .. } | Self::NamedSum { sum, axis, .. } = *self {
+            Some((sum, axis))
+        } else {
+            None
+        }
+    }
+
+    /// Whether both are one property of their subjects, other than a position or a velocity.
+    pub fn reads_the_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Spin { component, .. }, Self::Spin { component: other, .. }) => component == other,
+            (Self::Property { label, .. }, Self::Property { label: other, .. }) => label == other,
+            (Self::Mass { .. }, Self::Mass { .. }) => true,
+            (Self::Sum { .. }, Self::Sum { .. }) => self.sum() == other.sum(),
+            _ => false,
+        }
+    }
 }
 
 /// Keeps a trace true as the variables that it read change.

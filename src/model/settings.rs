@@ -3,7 +3,7 @@
 use super::value::Value;
 use crate::check::{finite_vector, non_negative, positive};
 use crate::error::{Error, Result};
-use crate::geometry::Vec3;
+use crate::geometry::{Period, Vec3};
 use crate::ode::{Limits, Method, OwnSteppers};
 use crate::text;
 
@@ -31,6 +31,7 @@ pub(crate) struct Settings {
     pub track_work: bool,
     pub planar: bool,
     pub particle_collisions: bool,
+    pub periodic: Period,
 }
 
 impl Default for Settings {
@@ -47,13 +48,14 @@ impl Default for Settings {
             track_work: false,
             planar: false,
             particle_collisions: false,
+            periodic: Period::default(),
         }
     }
 }
 
 impl Settings {
     /// Each name, with its description for the reference.
-    pub const ALL: [(&str, &str); 14] = [
+    pub const ALL: [(&str, &str); 15] = [
         ("gravity", "Uniform gravity, `[0, 0, 0]` at first. Its potential is −m g·x."),
         (
             "integrator",
@@ -80,6 +82,10 @@ impl Settings {
             "Whether bodies move in the xy plane alone. `rot`, `omega` and `inertia` may then be given as numbers, about z.",
         ),
         ("particle_collisions", "Whether particles with a radius hit each other. Off at first."),
+        (
+            "periodic",
+            "`[lx, ly, lz]`: space repeats after these lengths, or not along an axis with `INF`, as at first. Pair closures, springs and colliding particles see the nearest image. `pos` is never wrapped.",
+        ),
     ];
 
     pub fn names() -> impl Iterator<Item = &'static str> + Clone {
@@ -115,6 +121,7 @@ impl Settings {
             "track_work" => Some(self.track_work.into()),
             "planar" => Some(self.planar.into()),
             "particle_collisions" => Some(self.particle_collisions.into()),
+            "periodic" => self.periodic.repeats().then_some(self.periodic.0.into()),
             _ => return Err(Self::unknown(name)),
         })
     }
@@ -124,6 +131,7 @@ impl Settings {
             "rtol" => Value::Float(Limits::RTOL),
             "atol" => Value::Float(Limits::ATOL),
             "duration" => Value::Float(self.duration()),
+            "periodic" => self.periodic.0.into(),
             _ => Value::Unit,
         }))
     }
@@ -156,6 +164,15 @@ impl Settings {
             ("track_work", &Value::Bool(on)) => self.track_work = on,
             ("planar", &Value::Bool(on)) => self.planar = on,
             ("particle_collisions", &Value::Bool(on)) => self.particle_collisions = on,
+            ("periodic", Value::Unit) => self.periodic = Period::default(),
+            ("periodic", _) => {
+                let mismatch =
+                    || value.mismatch(name, "a length for each axis").with_help("write it as [10, 10, INF]");
+                self.periodic = Period(value.as_vec3().ok_or_else(mismatch)?.into());
+                if matches!(value, Value::Array(lengths) if lengths.len() == 2) {
+                    self.periodic.0[2] = f64::INFINITY;
+                }
+            }
             ("sampling", _) => return Err(value.mismatch(name, "a string")),
             ("seed", _) => return Err(value.mismatch(name, "an integer")),
             ("track_work" | "planar" | "particle_collisions", _) => {
@@ -179,6 +196,15 @@ impl Settings {
         }
         for (name, value) in [("rtol", rtol), ("atol", atol), ("duration", duration)] {
             value.map(|value| non_negative(name, value)).transpose()?;
+        }
+        if let Some(&length) =
+            self.periodic.0.iter().find(|&&it| !(it.is_normal() && it > 0.0) && it != f64::INFINITY)
+        {
+            let error = Error::invalid(format!(
+                "each length of `periodic` must be positive, and one is {}",
+                text::short(length)
+            ));
+            return Err(error.with_help("write INF for an axis that does not repeat"));
         }
         finite_vector("gravity", self.gravity).map(drop)
     }

@@ -1,10 +1,10 @@
 //! What the equations of motion are evaluated with: a model in its context, at one moment.
 
 use std::any::Any;
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Deref;
 
-use super::{Call, Columns, End, Input, Model, Settings, Total};
+use super::{Call, Columns, End, Input, KnownSums, Model, Settings, Total};
 use crate::check::finite_vector;
 use crate::error::Result;
 use crate::geometry::{Vec3, parts_of};
@@ -97,14 +97,22 @@ pub(crate) struct Stage<'a> {
     pub motion: Columns<'a>,
     /// The owner's copy of itself at this stage, once a closure has needed one.
     pub view: Cell<Option<Box<dyn Any>>>,
-    totals: [OnceCell<(Vec3, Vec3)>; 2],
+    pub sums: RefCell<KnownSums>,
+    totals: [OnceCell<(Vec3, Vec3)>; 3],
 }
 
 impl<'a> Stage<'a> {
     #[inline]
     pub fn new(cx: &Context<'a>, time: f64, motion: Columns<'a>) -> Self {
         let time = cx.closure_time.at(time);
-        Self { cx: *cx, time, motion, view: Cell::new(None), totals: Default::default() }
+        Self {
+            cx: *cx,
+            time,
+            motion,
+            view: Cell::new(None),
+            sums: RefCell::default(),
+            totals: Default::default(),
+        }
     }
 
     /// Of a state without spare places, as integrators have it.
@@ -132,7 +140,11 @@ impl<'a> Stage<'a> {
             Input::Joint { id, is_speed } => (model.joints.find(id))
                 .and_then(|row| model.joints.items()[row].coordinate(model, self.motion))
                 .map_or(f64::NAN, |both| both[usize::from(is_speed)]),
+            Input::NamedSum { body, sum, axis } => {
+                model.bodies.find(body).zip(self.sum(sum)).map_or(f64::NAN, |(row, it)| it.at(row)[axis])
+            }
             Input::Number(_)
+            | Input::Sum { .. }
             | Input::Spin { .. }
             | Input::Motion { .. }
             | Input::Property { .. }

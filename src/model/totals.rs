@@ -7,6 +7,8 @@ use crate::geometry::Vec3;
 pub(crate) enum Total {
     CenterOfMass,
     Momentum,
+    /// It is in x.
+    KineticEnergy,
 }
 
 impl Model {
@@ -37,6 +39,7 @@ impl Model {
     pub fn total(&self, total: Total, motion: Columns) -> (Vec3, Vec3) {
         match total {
             Total::Momentum => (self.free_masses(motion).map(|(m, _, v)| m * v).sum(), Vec3::zeros()),
+            Total::KineticEnergy => (Vec3::x() * self.kinetic_energy_in(motion), Vec3::zeros()),
             Total::CenterOfMass => {
                 let add = |sum: (f64, Vec3, Vec3), (m, x, v): (f64, Vec3, Vec3)| {
                     (sum.0 + m, sum.1 + m * x, sum.2 + m * v)

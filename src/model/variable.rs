@@ -97,6 +97,16 @@ impl<'a> Drift<'a> {
         self.along(&rates, delay, evaluate)
     }
 
+    /// The same, with the bodies held still.
+    pub fn after_standing<T>(&self, delay: f64, evaluate: impl FnOnce(&Stage) -> Result<T>) -> Result<T> {
+        let variables = self.stage.cx.layout(self.stage.motion.stride).variables();
+        self.after(delay, |later| {
+            let mut y = self.stage.motion.y.to_vec();
+            y[variables.clone()].copy_from_slice(&later.motion.y[variables]);
+            evaluate(&Stage::new(&later.cx, later.time, super::Columns { y: &y, ..later.motion }))
+        })
+    }
+
     fn along<T>(&self, rates: &[f64], delay: f64, evaluate: impl FnOnce(&Stage) -> Result<T>) -> Result<T> {
         let (cx, time, mut motion) = (&self.stage.cx, self.stage.time + delay, self.stage.motion.to_motion());
         cx.drift(&mut motion.y, motion.stride, delay);

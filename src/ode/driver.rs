@@ -108,6 +108,16 @@ impl Driver {
         self.steppers.iter_mut().flatten().for_each(|stepper| stepper.forget());
     }
 
+    /// The same where only the velocities have changed, to these. With `None`, the accelerations may follow them.
+    pub fn follow_velocities(&mut self, velocities: Option<&[f64]>) {
+        let kept = velocities.filter(|_| self.slopes.is_known[START]);
+        self.forget();
+        if let Some(velocities) = kept {
+            self.slopes.at[START][..velocities.len()].copy_from_slice(velocities);
+            self.slopes.is_known[START] = true;
+        }
+    }
+
     fn parts<'a>(
         &'a mut self,
         system: &'a mut dyn System,

@@ -1,7 +1,7 @@
 //! A script's closure, kept by a world as a function or a hook.
 
 use std::ops::Deref;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use rhai::{Dynamic, FnPtr, GlobalRuntimeState, NativeCallContext, Position, ScriptFuncDef};
 
@@ -43,6 +43,8 @@ pub(super) struct Parts {
     pub extras: usize,
     /// That of an effort or a target which takes its joint.
     pub joint: Option<JointId>,
+    /// The kernels of a probe or a frame hook.
+    measure: Arc<Mutex<lower::Measure>>,
 }
 
 impl Deref for Closure {
@@ -113,6 +115,7 @@ impl Closure {
             role,
             extras,
             joint: None,
+            measure: Arc::default(),
         })))
     }
 
@@ -245,6 +248,28 @@ impl Closure {
         })
     }
 
+    /// Lends its kernels, if it has any as a probe or a frame hook. Those carry no derivatives.
+    fn with_measure<T>(
+        &self,
+        role: Role,
+        world: &World,
+        work: impl FnOnce(&mut lower::Measure) -> T,
+    ) -> Option<T> {
+        if self.runtime.options.interpret || crate::kernel::tracking::epoch() != 0 {
+            return None;
+        }
+        let mut measure = std::mem::take(&mut *locked(&self.measure));
+        let result = measure.refresh(self, role, world).then(|| work(&mut measure));
+        *locked(&self.measure) = measure;
+        result
+    }
+
+    /// `None` if the interpreter must run it.
+    fn measure(&self, role: Role, world: &mut World) -> Result<Option<Vec<f64>>> {
+        world.apply_removals();
+        self.with_measure(role, world, |it| it.read(world)).unwrap_or(Ok(None))
+    }
+
     fn run_function(&self, stage: &Stage, call: &Call) -> Result<Dynamic> {
         let role = self.role.expect("a function has a role");
         stage.with_view(|view| {
@@ -269,7 +294,7 @@ impl Closure {
         let mut args: smallvec::SmallVec<_> = (0..role.subjects()).map(body).collect();
         match role {
             Role::SpringLaw => args.extend([call.numbers.x.into(), call.numbers.y.into()]),
-            Role::Pressure => args.push(call.numbers.x.into()),
+            Role::Pressure | Role::WallSum | Role::WallDrag => args.push(call.numbers.x.into()),
             Role::Wind => args.push(Dynamic::from(call.numbers)),
             _ => {}
         }
@@ -286,6 +311,9 @@ impl Function for Closure {
         let result = self.run_function(stage, call)?;
         if self.role == Some(Role::Torque) && convert::as_number(&result).is_some() {
             return convert::axial("torque", &result, stage.cx.settings.planar);
+        }
+        if self.role == Some(Role::VectorPairSum) && convert::as_number(&result) == Some(0.0) {
+            return Ok(Vec3::zeros());
         }
         if self.role.is_some_and(Role::gives_vector) {
             return convert::as_vector(&result).ok_or_else(|| self.wrong_result("a vector", &result));
@@ -373,15 +401,27 @@ impl Function for Closure {
 
 impl Action for Closure {
     fn call(&self, world: &mut World, may_write: bool) -> Result<()> {
+        if !may_write && self.measure(Role::FrameHook, world)?.is_some() {
+            return Ok(());
+        }
         self.run_hook(world, if may_write { Access::Hook } else { Access::ReadOnly }).map(drop)
     }
 
     fn read(&self, world: &mut World) -> Result<Reading> {
+        match self.measure(Role::Probe, world)?.as_deref() {
+            Some(&[number]) => return Ok(Reading::Number(number)),
+            Some(&[x, y, z]) => return Ok(Reading::Vector([x, y, z])),
+            _ => {}
+        }
         let result = self.run_hook(world, Access::ReadOnly)?;
         tracking::keep_reading(world, &result);
         let vector = || convert::as_vector(&result).map(Reading::from);
         let reading = convert::as_number(&result).map(Reading::Number).or_else(vector);
         reading.ok_or_else(|| self.wrong_result("a number or a vector", &result))
+    }
+
+    fn is_compiled(&self, role: Role, world: &World) -> bool {
+        self.with_measure(role, world, |_| ()).is_some()
     }
 
     fn source(&self) -> Option<&dyn std::any::Any> {

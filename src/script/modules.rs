@@ -16,10 +16,11 @@ use crate::platform::threads::locked;
 use crate::source::Source;
 use crate::text;
 
-pub(crate) const STDLIB: [(&str, &str); 9] = [
+pub(crate) const STDLIB: [(&str, &str); 10] = [
     ("std/forces", include_str!("../../stdlib/forces.rhai")),
     ("std/build", include_str!("../../stdlib/build.rhai")),
     ("std/soft", include_str!("../../stdlib/soft.rhai")),
+    ("std/fluids", include_str!("../../stdlib/fluids.rhai")),
     ("std/grids", include_str!("../../stdlib/grids.rhai")),
     ("std/orbits", include_str!("../../stdlib/orbits.rhai")),
     ("std/control", include_str!("../../stdlib/control.rhai")),

@@ -18,14 +18,19 @@ pub(super) fn of(role: Option<Role>) -> (&'static [&'static str], &'static [&'st
     match role {
         Some(Role::Routine(signature)) => (signature.parameters, &[]),
         Some(Role::Collision) => (&[], &["hit", "w"]),
-        None | Some(Role::Rate | Role::Mass | Role::Condition) => (&[], &["w"]),
+        None | Some(Role::Rate | Role::Mass | Role::Condition | Role::Probe | Role::FrameHook) => {
+            (&[], &["w"])
+        }
         Some(Role::Force | Role::Potential) => (&["p"], &["t"]),
-        Some(Role::PairForce | Role::PairPotential) => (&["a", "b"], &["t"]),
+        Some(Role::PairForce | Role::PairPotential | Role::PairSum | Role::VectorPairSum) => {
+            (&["a", "b"], &["t"])
+        }
+        Some(Role::WallSum | Role::WallDrag) => (&["distance"], &["t"]),
         Some(Role::SpringLaw) => (&["length", "rate"], &["t"]),
         Some(Role::Element) => (&["e"], &["t"]),
         Some(Role::Pressure) => (&["volume"], &["t"]),
         Some(Role::Torque) => (&["b"], &["t"]),
-        Some(Role::Path | Role::Turn | Role::Constraint) => (&[], &["t"]),
+        Some(Role::Path | Role::Turn | Role::Constraint | Role::Temperature) => (&[], &["t"]),
         Some(Role::Effort | Role::Target) => (&[], &["t", "joint"]),
         Some(Role::Wind) => (&["pos"], &["t"]),
     }
@@ -47,7 +52,8 @@ impl Closure {
         let meaning = if usual == "t" { "the time".into() } else { format!("the number `{usual}`") };
         let cure = match role {
             Role::Force | Role::Potential => format!("; for two bodies, use `pair_{}`", role.name()),
-            Role::Routine(_) | Role::PairForce | Role::PairPotential => String::new(),
+            Role::Routine(_) => String::new(),
+            _ if role.subjects() == 2 => String::new(),
             _ => "; capture the bodies that it needs".into(),
         };
         let all = [required, optional].concat().join(", ");
@@ -56,7 +62,9 @@ impl Closure {
 
     /// Refuses a closure that takes the time, or another number, for a body.
     pub(super) fn check_parameters(&self) -> Result<()> {
-        for (_, name, usual) in self.renamed().filter(|it| ["t", "length", "rate"].contains(&it.2)) {
+        for (_, name, usual) in
+            self.renamed().filter(|it| ["t", "length", "rate", "distance"].contains(&it.2))
+        {
             if let Some((part, place)) = self.use_as_body(&self.def, name, 3) {
                 let error = Error::new(ErrorKind::Script, format!("a number has no `{part}`")).at(place);
                 return Err(self.explain_number(error, name, usual));

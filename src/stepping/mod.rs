@@ -9,6 +9,7 @@ mod history;
 mod impacts;
 mod islands;
 mod overshoot;
+mod periodic;
 mod policy;
 mod rapier;
 mod smooth;
@@ -29,6 +30,7 @@ pub(crate) use islands::{
     ByIslands, IslandHistory, IslandWorkspace, IslandsStepped, PartHistory, PartRun, PartStepper,
     SleepingBodies, SleepingIsland, Submodel,
 };
+pub(crate) use periodic::{check_periodic, check_periodic_force, check_periodic_forces};
 pub(crate) use policy::{ModelSummary, Policy, RAPIER, attempt_step};
 pub(crate) use rapier::Rapier;
 pub(crate) use time_stepping::TimeStepped;

@@ -14,15 +14,17 @@ use super::{ByIslands, Scope, StepRequest, StepResult, StepScheme};
 use crate::constraints::{ActiveSet, ConstraintSolver, ConstraintSystem, Row};
 use crate::error::Result;
 use crate::forces::SpringRates;
+use crate::forces::bath::fastest_bath;
 use crate::forces::gravitation::{gravitation_with_theta, tree_gravitation};
-use crate::model::{Context, Model, Settings};
+use crate::model::{Context, ElementData, Model, Role, Settings};
 use crate::ode::{Choice, Driver, Memory, Method};
 use crate::text;
 use crate::thresholds::{
     DEGREE_OF_DAMPED_ELEMENTS, DEGREE_OF_ELEMENTS, EVENT_COST_OF_JOINT, MAX_BODIES_FOR_DOP853,
     MAX_BODIES_IN_SMALL_ISLAND, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS,
-    MAX_STEPS_OF_MECHANISM, MIN_AXES_OF_LARGE_MACHINE, MIN_BODIES_FOR_ISLANDS, MIN_MACHINE_STIFFNESS,
-    MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS, MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
+    MAX_STEPS_OF_MECHANISM, MIN_AXES_OF_LARGE_MACHINE, MIN_BODIES_FOR_ISLANDS, MIN_BODIES_WITH_CUTOFF,
+    MIN_BODIES_WITH_SUMS, MIN_MACHINE_STIFFNESS, MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS,
+    MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
@@ -106,10 +108,41 @@ fn may_be_rough(settings: &Settings) -> bool {
 }
 
 /// Each event would cost such a method a factorisation, or a step of many sub-steps.
-pub(super) fn is_implicit_network(model: &Model, method: &Method) -> bool {
-    model.elastic_links() >= MIN_SPRINGS_FOR_TIME_STEPPING
-        && (*method == Method::MULTIRATE_VERLET
-            || method.info().is_some_and(|it| it.implicit && !it.adaptive))
+pub(super) fn is_implicit_network(cx: &Context, method: &Method) -> bool {
+    steps_sums_in_substeps(cx)
+        || cx.elastic_links() >= MIN_SPRINGS_FOR_TIME_STEPPING
+            && (*method == Method::MULTIRATE_VERLET
+                || method.info().is_some_and(|it| it.implicit && !it.adaptive))
+}
+
+/// Whether `auto` steps a liquid or the like, whose contacts are then solved in each sub-step.
+pub(super) fn steps_sums_in_substeps(cx: &Context) -> bool {
+    may_be_rough(cx.settings) && has_many_sums(cx)
+}
+
+fn count_targets(model: &Model, data: &ElementData) -> usize {
+    data.targets.0.as_ref().map_or(model.body_count(), Vec::len)
+}
+
+/// Whether many bodies have a sum over their neighbours, and some force may read it.
+fn has_many_sums(model: &Model) -> bool {
+    let is_large_sum = |it: &ElementData| {
+        it.role().is_some_and(Role::is_sum) && count_targets(model, it) >= MIN_BODIES_WITH_SUMS
+    };
+    let is_law = |it: &ElementData| it.role().is_some_and(|role| role.subjects() > 0 && !role.is_sum());
+    model.body_count() >= MIN_BODIES_WITH_SUMS
+        && model.enabled_elements().any(is_large_sum)
+        && model.enabled_elements().any(is_law)
+}
+
+/// The same for a force on pairs within a cutoff.
+fn has_many_close_pairs(model: &Model) -> bool {
+    let is_large = |it: &ElementData| {
+        it.cutoff().is_some_and(f64::is_finite)
+            && !it.role().is_some_and(Role::is_sum)
+            && count_targets(model, it) >= MIN_BODIES_WITH_CUTOFF
+    };
+    model.body_count() >= MIN_BODIES_WITH_CUTOFF && model.enabled_elements().any(is_large)
 }
 
 /// Whether contacts on stiff springs act within the method's solve. Only one that damps brings them to rest.
@@ -201,7 +234,11 @@ pub(crate) struct Policy<'a> {
 impl Policy<'_> {
     pub fn method(&self) -> Method {
         match &self.settings.integrator {
-            _ if self.rate_of_stiff_network().is_some() || self.has_tree() => self.method_for_network(),
+            Method::Auto if fastest_bath(self.model).is_some() => Method::MULTIRATE_VERLET,
+            _ if may_be_rough(self.settings) && has_many_sums(self.model) => Method::MULTIRATE_VERLET,
+            _ if self.rate_of_stiff_network().is_some() || self.has_tree() || self.has_close_pairs() => {
+                self.method_for_network()
+            }
             Method::Auto if self.model.body_count() > MAX_BODIES_FOR_DOP853 => Method::LEAN,
             chosen => chosen.clone(),
         }
@@ -230,6 +267,10 @@ impl Policy<'_> {
     fn has_tree(&self) -> bool {
         let find = if self.last_choice.is_some() { gravitation_with_theta } else { tree_gravitation };
         may_be_rough(self.settings) && find(self.model).is_some()
+    }
+
+    fn has_close_pairs(&self) -> bool {
+        may_be_rough(self.settings) && (has_many_close_pairs(self.model) || has_many_sums(self.model))
     }
 
     /// Explicit sub-steps cost as the fastest rate does, and a factorisation as the springs at each body do.
@@ -264,6 +305,8 @@ impl Policy<'_> {
         const CURE: &str = "so set `rtol` for an accurate run";
         let reason = match (self.rate_of_stiff_network(), memory.stiff_since()) {
             _ if !matches!(self.settings.integrator, Method::Auto) => return None,
+ _ if fastest_bath(self.model).is_some() => "a bath needs fixed steps; it is of order 2, and divides them where the forces need it".into(),
+ (None, _) if self.has_close_pairs() => format!("many bodies act on each other within a cutoff; it is of order 2 and keeps the energy to about 1%, {CURE}"),
             (Some(rate), ..) if rate * self.settings.dt <= MIN_NETWORK_STIFFNESS => {
                 format!("a soft thing of many parts may hit something; it is of order 2 and keeps the energy to about 1%, {CURE}")
             }

@@ -33,7 +33,7 @@ pub struct BodyState {
 
 impl BodyState {
     #[inline(always)]
-    fn of(stage: &Stage, call: &Call, subject: usize) -> Self {
+    pub(super) fn of(stage: &Stage, call: &Call, subject: usize) -> Self {
         let (row, bodies) = (call.rows[subject], &stage.cx.bodies);
         let (id, body) = (bodies.ids()[row], &bodies.items()[row]);
         let (mut pos, mut vel) = (stage.motion.pos(row), stage.motion.vel(row));
@@ -58,7 +58,9 @@ impl Stage<'_> {
         let kept = self.view.take().and_then(|view| view.downcast().ok());
         let mut view =
             kept.unwrap_or_else(|| Box::new(World::of(&self.cx).view(self.time, self.motion.to_motion())));
+        self.sums.swap(&view.lent_sums);
         let result = read(&mut view);
+        self.sums.swap(&view.lent_sums);
         self.view.set(Some(view));
         result
     }
@@ -108,6 +110,16 @@ pub(super) fn numbers_function(f: impl Fn(Vec3, f64) -> Vec3 + Send + Sync + 'st
     Arc::new(Closure(move |stage: &Stage, call: &Call| f(call.numbers, stage.time), false))
 }
 
+/// Of two bodies and the time.
+pub(super) fn pair_function(
+    f: impl Fn(&BodyState, &BodyState, f64) -> Vec3 + Send + Sync + 'static,
+) -> Arc<dyn Function> {
+    let call = move |stage: &Stage, call: &Call| {
+        f(&BodyState::of(stage, call, 0), &BodyState::of(stage, call, 1), stage.time)
+    };
+    Arc::new(Closure(call, false))
+}
+
 pub(super) fn world_function(read: impl Fn(&World) -> f64 + Send + Sync + 'static) -> Arc<dyn Function> {
     let call = move |stage: &Stage, _: &Call| Vec3::new(stage.with_view(|world| read(world)), 0.0, 0.0);
     Arc::new(Closure(call, true))
@@ -148,9 +160,10 @@ impl World {
         cutoff: Option<f64>,
         force: impl Fn(&BodyState, &BodyState, f64) -> Vec3 + Send + Sync + 'static,
     ) -> Result<ForceId> {
-        self.add_law(Role::PairForce, targets.into(), cutoff, move |stage, call| {
-            force(&BodyState::of(stage, call, 0), &BodyState::of(stage, call, 1), stage.time)
-        })
+        self.add_effect(
+            Effect::Element(law_data(Role::PairForce, pair_function(force), targets.into(), cutoff)),
+            None,
+        )
     }
 
     /// Adds an energy for each body. Its force is found by finite differences.

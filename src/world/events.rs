@@ -67,6 +67,9 @@ impl EventFunctions for Along<'_> {
 
     fn read(&mut self, time: f64, values: &mut [f64]) -> Result<()> {
         let stage = Stage::compact(self.dynamics.solver.cx, time, &self.state);
+        self.dynamics.solver.forces.provide_sums(&stage, &|id| {
+            self.conditions.all.iter().any(|it| !it.1.is_opaque() && it.1.may_read_sum(id))
+        })?;
         let mut pairs = self.conditions.all.iter_mut().zip(values);
         pairs.try_for_each(|((_, stencil), value)| stencil.number(&stage).map(|found| *value = found))
     }

@@ -80,6 +80,7 @@ impl World {
         let ElementData { name, parameters, targets, surface, closure, .. } = element;
         surface.map(|surface| self.surface(surface)).transpose()?;
         parameters.check()?;
+        crate::stepping::check_periodic_force(element, self.settings())?;
         let (is_torque, mut seen) = (matches!(closure, Some((_, Role::Torque))), FxHashSet::default());
         targets.0.iter().flatten().try_for_each(|&(body, local)| {
             let row = self.body_row(body)?;

@@ -7,7 +7,7 @@ use super::hook_table::Occasion;
 use crate::check::{non_negative, positive};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
-use crate::model::{Function, HookId, Id, Value};
+use crate::model::{Function, HookId, Id, Role, Value};
 use crate::ode::EventState;
 use crate::platform::guard::Guard;
 use crate::source::Location;
@@ -20,6 +20,11 @@ pub(crate) trait Action: Send + Sync {
 
     /// The closure's value, for a probe.
     fn read(&self, world: &mut World) -> Result<Reading>;
+
+    /// Whether it runs compiled in this role, which is that of a probe or of a frame hook.
+    fn is_compiled(&self, _role: Role, _world: &World) -> bool {
+        false
+    }
 
     /// The script's value that it is, which a state file can hold.
     fn source(&self) -> Option<&dyn std::any::Any> {

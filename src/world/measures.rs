@@ -58,6 +58,15 @@ impl World {
         Ok(self.model().total(Total::CenterOfMass, self.content.motion.columns()).0)
     }
 
+    /// Σ r · f over all forces between bodies, with r from centre to centre. The pressure is (Σ m v² + virial) / 3V.
+    pub fn virial(&self) -> Result<f64> {
+        let mut virial = self.with_fresh_workspace(|workspace, stage| workspace.forces.virial(stage))?;
+        if self.is_constrained() {
+            virial += self.reactions()?.virial;
+        }
+        self.require_finite(virial.is_finite(), "the virial", || self.blame_load()).map(|()| virial)
+    }
+
     /// The rate at which `energy` changes: the power of all that has no potential.
     pub fn power(&self) -> Result<f64> {
         let mut loads = vec![0.0; 3 * self.body_count()];

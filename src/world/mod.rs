@@ -1,5 +1,6 @@
 //! Bodies, the forces on them, and their passage through time.
 
+mod bath;
 mod between_steps;
 mod body;
 mod closure;
@@ -41,6 +42,7 @@ mod spring;
 mod state_file;
 mod statics;
 mod step;
+mod sums;
 mod surfaces;
 mod tracking;
 mod variable;
@@ -54,9 +56,11 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use crate::error::{Error, Result};
-use crate::model::{BodyId, ClosureTime, Data, Model, Motion, Settings, Tracks, unique_number};
-use crate::ode::{Clock, Cost, FrameClock, Memory};
+use crate::model::{BodyId, ClosureTime, Data, KnownSums, Model, Motion, Settings, Tracks, unique_number};
+use crate::ode::{Clock, Cost, FrameClock, Memory, Span};
 use crate::stepping::{ContactHistory, ModelSummary, Rapier};
+#[cfg(feature = "script")]
+pub(crate) use bath::bath_data;
 pub use body::Particle;
 pub use closure::BodyState;
 use counters::Counters;
@@ -112,6 +116,8 @@ pub struct World {
     pub(crate) script_slot: Option<Weak<dyn Any + Send + Sync>>,
     workspace: RefCell<Option<Box<Workspace>>>,
     summary: Cell<Option<ModelSummary>>,
+    /// In a view of a stage, the sums that are known there.
+    lent_sums: RefCell<KnownSums>,
 }
 
 /// All that a fork copies and a snapshot keeps. The large parts are shared until one is edited.
@@ -134,6 +140,8 @@ struct Content {
     memory: Memory,
     /// The step that the world is partway through.
     in_progress: Option<Arc<StepInProgress>>,
+    /// The step before which a bath has changed the velocities, and after which it has yet to.
+    bath_step: Option<Span>,
     /// What `advance` has yet to simulate.
     carry: f64,
     /// The bodies and their motion one step ago, for `advance`.
@@ -219,6 +227,7 @@ impl World {
             cost: Cost::default(),
             memory: Memory::default(),
             in_progress: None,
+            bath_step: None,
             carry: 0.0,
             previous: None,
             contact: Default::default(),
@@ -246,6 +255,7 @@ impl World {
             script_slot: None,
             workspace: RefCell::new(None),
             summary: Cell::new(None),
+            lent_sums: RefCell::default(),
         }
     }
 

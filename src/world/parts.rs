@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::World;
+use super::hooks::Hook;
+use super::{Trigger, World};
 use crate::error::{Error, Result};
-use crate::model::{ForceId, Function, JointId, Material, Plane, PlaneId, SpringId, Thing};
+use crate::model::{ForceId, Function, JointId, Material, Plane, PlaneId, Role, SpringId, Thing};
 
 /// The getter and the setter of each field of a part, from the methods that read and edit the whole.
 macro_rules! fields {
@@ -70,8 +71,8 @@ impl World {
         }
     }
 
-    /// Whether all the script closures of a force, a spring, a joint or a variable run compiled, or the condition
-    /// of a `when` does. A Rust closure is called as it is, and does not count as compiled.
+    /// Whether all the script closures of a force, a spring, a joint or a variable run compiled, or a probe, a frame
+    /// hook or the condition of a `when` does. A Rust closure is called as it is, and does not count as compiled.
     pub fn is_compiled(&self, thing: impl Into<Thing>) -> Result<bool> {
         let compiles = |function: &Arc<dyn Function>| self.compilation(function).is_ok();
         Ok(match thing.into() {
@@ -81,7 +82,11 @@ impl World {
             Thing::Variable(id) => {
                 compiles(&self.model().variables.items()[self.variable_slot(id)?].function)
             }
-            Thing::Hook(id) => self.hook(id)?.condition.as_ref().is_some_and(compiles),
+            Thing::Hook(id) => match self.hook(id)? {
+                Hook { trigger: Trigger::Probe { .. }, action, .. } => action.is_compiled(Role::Probe, self),
+                Hook { trigger: Trigger::OnFrame, action, .. } => action.is_compiled(Role::FrameHook, self),
+                hook => hook.condition.as_ref().is_some_and(compiles),
+            },
             other => return Err(lacks(other, "closure", "a force, a spring, a joint, a variable or a hook")),
         })
     }

@@ -192,6 +192,7 @@ impl World {
             if edited.is_none_or(|rows| rows.len() > 16) {
                 refuse_heap_at_one_place(&self.context(), self.content.motion.columns())?;
             }
+            self.end_bath_step()?;
             self.resolve_impacts_with_hooks()?;
             self.fire_events()?;
             self.fire_step_hooks()?;
@@ -206,6 +207,9 @@ impl World {
                 return Ok(taken);
             }
             self.host.check_interrupt()?;
+            if self.begin_bath_step(end)? {
+                continue;
+            }
             taken = taken.saturating_add(self.step_toward(end)?);
             if let Some(observer) = &self.observer {
                 observer.progress(self.time(), end);

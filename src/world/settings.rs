@@ -65,6 +65,16 @@ impl World {
         self.edit_settings("duration", |settings| settings.duration = Some(duration))
     }
 
+    /// The length after which space repeats along each axis; infinite where it does not, as at first.
+    pub fn periodic(&self) -> Vec3 {
+        self.settings().periodic.0.into()
+    }
+
+    /// Sets [`periodic`](Self::periodic). Pair closures, springs and colliding particles then see the nearest image.
+    pub fn set_periodic(&mut self, lengths: impl Into<Vec3>) -> Result<()> {
+        self.set("periodic", lengths.into())
+    }
+
     settings! {
         /// The length of a fixed method's step, and how far [`step`](Self::step) goes. 0.01 at first.
         dt, set_dt, dt: f64;
@@ -121,6 +131,9 @@ impl World {
             if settings.planar && !self.settings().planar {
                 self.check_planar()?;
             }
+            if settings.periodic != self.settings().periodic {
+                crate::stepping::check_periodic_forces(self.model(), &settings)?;
+            }
             let content = self.edit();
             if name == "seed" {
                 content.random = generator(settings.seed);
@@ -133,7 +146,8 @@ impl World {
 
     /// Restarts the integrator, if the settings that it heeds are no longer these.
     pub(super) fn follow_settings(&mut self, before: &Settings) {
-        let laid_out = |it: &Settings| (it.planar, it.particle_collisions, it.integrator.is_taylor());
+        let laid_out =
+            |it: &Settings| (it.planar, it.particle_collisions, it.periodic, it.integrator.is_taylor());
         if laid_out(before) != laid_out(self.settings()) {
             // These are laid out with the model.
             self.edit_model();

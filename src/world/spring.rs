@@ -119,7 +119,7 @@ impl World {
         };
         spring.check()?;
         let [from, to] = spring.ends.each_ref().map(|end| self.end_position(end));
-        let distance = (to? - from?).norm();
+        let distance = self.settings().periodic.nearest(to? - from?).norm();
         (spring.rest, spring.collides) = (rest.unwrap_or(distance), self.are_rigid_and_apart(&spring.ends));
         spring.check()?;
         self.model().springs.make_room(100_000_000)?;

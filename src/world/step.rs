@@ -120,7 +120,7 @@ impl World {
     }
 
     /// The bounds of the next step, and the time beyond which the world is not to follow it.
-    fn plan_step(&mut self, method: &Method, end: f64, must_land: bool) -> Result<(Span, f64)> {
+    pub(super) fn plan_step(&mut self, method: &Method, end: f64, must_land: bool) -> Result<(Span, f64)> {
         let stop = self.attend_to_corners(method)?.min(self.next_stop(method));
         // An unbroken run would stop at the hook's own time, so a run that ends there does too.
         let target = if is_same_time(stop, end) { stop } else { stop.min(end) };
@@ -175,6 +175,7 @@ impl World {
         let now = (self.model().revision, self.content.settings.clone());
         if !self.run.checked.as_ref().is_some_and(|then| then.0 == now.0 && Arc::ptr_eq(&then.1, &now.1)) {
             self.settings().limits.check()?;
+            crate::stepping::check_periodic(&self.stage())?;
             warn_of_doubtful_settings(&self.context(), &self.method());
             self.run.checked = Some(now);
         }
@@ -187,14 +188,14 @@ impl World {
             || self.with_workspace(|it, _| it.constraints.relaxes_stretch())
     }
 
-    /// Where a step must end: at a hook, a clamped frame or an expiry.
+    /// Where a step must end: at a hook, a clamped frame, an expiry, or where a bath acts.
     fn next_stop(&self, method: &Method) -> f64 {
         let only_if = |matters: bool, time: f64| if matters { time } else { f64::INFINITY };
-        let expiry = self.expiry();
+        let (expiry, bath) = (self.expiry(), self.content.bath_step.map_or(f64::INFINITY, |step| step.end));
         let frame = if self.sampling() == Sampling::Clamp { self.next_frame_time() } else { f64::INFINITY };
         let tick = only_if(self.acts_on_ticks(), self.content.clock.tick(1));
         let expiry = only_if(expiry.affects_others || method.is_adaptive(), expiry.time);
-        self.content.hooks.next_due_time().min(frame).min(tick).min(expiry)
+        self.content.hooks.next_due_time().min(frame).min(tick).min(expiry).min(bath)
     }
 
     pub(super) fn start_of_step(&self) -> &[f64] {
@@ -279,11 +280,9 @@ impl World {
                 return Ok(());
             }
             self.host.check_interrupt()?;
-            self.show_frame(
-                time,
-                Motion { y: self.state_at(time, stepper)?, ..self.content.motion },
-                Some(stepper),
-            )?;
+            let mut y = self.state_at(time, stepper)?;
+            self.complete_frame(&mut y)?;
+            self.show_frame(time, Motion { y, ..self.content.motion }, Some(stepper))?;
         }
     }
 

@@ -6,7 +6,7 @@ use super::events::Conditions;
 use super::{Content, HookTable, World};
 use crate::constraints::{ConstraintSolver, Constraints, Reactions, has_joints_or_contact};
 use crate::forces::{Forces, Torques};
-use crate::model::{Context, Stage};
+use crate::model::{Context, Stage, SumValues};
 use crate::ode::Method;
 use crate::stepping::SleepingBodies;
 
@@ -20,6 +20,8 @@ pub(super) struct Workspace {
     pub net_forces: ((Vec<f64>, Torques), Option<u64>),
     /// The same for the joints and contacts.
     pub reactions: Option<(u64, Arc<Reactions>)>,
+    /// The sums that have been read, after that version.
+    pub sums: Option<(u64, Vec<Arc<SumValues>>)>,
     pub sleeping: SleepingBodies,
     /// A captured variable has changed since the last step.
     has_news: bool,
@@ -30,7 +32,7 @@ impl Workspace {
     pub fn refresh(&mut self, cx: &Context, hooks: &HookTable) {
         if self.forces.refresh(cx) {
             self.has_news = true;
-            (self.net_forces.1, self.reactions) = (None, None);
+            (self.net_forces.1, self.reactions, self.sums) = (None, None, None);
         }
         self.has_news |= self.conditions.refresh(cx, hooks);
     }

@@ -1,6 +1,7 @@
 //! The player, as one HTML file. Its source is the folder `player/`.
 
 mod package;
+mod swarm;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -13,7 +14,7 @@ macro_rules! modules {
     };
 }
 
-const MODULES: [(&str, &str); 13] = modules![
+const MODULES: [(&str, &str); 14] = modules![
     "camera",
     "charts",
     "dom",
@@ -26,6 +27,7 @@ const MODULES: [(&str, &str); 13] = modules![
     "animation",
     "renderer",
     "draw_list",
+    "swarm",
     "transport"
 ];
 
@@ -36,7 +38,7 @@ const MAX_BYTES: usize = 18_000_000;
 pub(crate) fn package(recording: &mut Recording) -> Vec<u8> {
     loop {
         let (animation, mut bytes) = (Animation::of(recording), Vec::new());
-        for packing in package::packings(&animation) {
+        for packing in package::packings(animation) {
             bytes = packing;
             if bytes.len() <= MAX_BYTES {
                 break;

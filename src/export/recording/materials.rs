@@ -229,6 +229,7 @@ impl Builder<'_> {
                         covered: false,
                         body: true,
                         trail: false,
+                        tinted: false,
                     };
                     self.animation.instances.extend(
                         (!self.animation.geometries[geometry].triangles.is_empty())
@@ -271,6 +272,7 @@ impl Builder<'_> {
                 marked: !is_particle && !appearance.is_fixed && matches!(geometry, BALL | TUBE),
                 covered: self.covered.contains(&trajectory),
                 body: true,
+                tinted: is_crowd && rank.is_some(),
                 trail: rank.is_some() && loose.len() <= if is_particle { FEW_BODIES } else { 3 },
             }));
         }
@@ -310,6 +312,7 @@ impl Builder<'_> {
                         covered: false,
                         body: false,
                         trail: false,
+                        tinted: false,
                     };
                     let instance = self.attachment(endpoint).map(instance);
                     self.animation.instances.extend(instance.map(|instance| span.with(instance)));

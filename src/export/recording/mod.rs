@@ -1,9 +1,11 @@
 //! Frames kept in memory, for outputs that need the whole run. A long run is thinned as it goes.
 
 mod camera;
+mod colorings;
 mod materials;
 mod objects;
 mod palette;
+mod periodic;
 mod pose;
 mod tracks;
 
@@ -13,16 +15,19 @@ pub(super) use materials::{BALL, TUBE};
 use objects::{MAX_BODIES, Objects};
 pub(super) use palette::{GREY, HUES, Rgb, blend};
 pub(super) use pose::{Moment, Placement};
-pub(super) use tracks::{Animation, Sheet, Span, Trajectory};
+pub(super) use tracks::{Animation, Instance, Sheet, Span, Trajectory};
 
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
+use crate::model::{SumValues, Thing};
 use crate::text;
-use crate::world::{Frame, Host, Reading};
+use crate::world::{Frame, Host, Reading, World};
 
 /// Bodies times frames. A 64 × 64 cloth over 10 s fits.
 const MAX_SAMPLES: usize = 3_000_000;
 const MAX_FRAMES: usize = 20_000;
+/// So many of the first may colour particles.
+const MAX_SUMS: usize = 4;
 
 struct Snapshot {
     time: f64,
@@ -33,6 +38,10 @@ struct Snapshot {
     /// Those of the bodies in `objects`, and then of the moving anchors.
     positions: Vec<Vec3>,
     velocities: Vec<[f32; 3]>,
+    /// The size of each sum, for those bodies; with the number of its handle.
+    sums: Vec<(u64, Vec<f32>)>,
+    /// The positions are wrapped into it.
+    cell: periodic::Cell,
     /// With the row of each rigid body.
     spins: Vec<(usize, Quat, Vec3)>,
     /// What it counts for, towards `MAX_SAMPLES`.
@@ -76,6 +85,13 @@ impl Recording {
         for (_, end) in &objects.paths {
             positions.push(world.end_position(end)?);
         }
+        let cell = periodic::Cell::new(
+            world.settings().periodic,
+            self.snapshots.last().map(|last| last.cell),
+            &positions,
+        );
+        positions.iter_mut().for_each(|point| cell.wrap(point));
+        let sums = sizes_of_sums(world, velocities.len())?;
         let energy = world.energy().or_else(|error| error.unless_fatal().map(|_| f64::NAN))?;
         let weight = positions.len() + spins.len() + frame.probes.len() + added;
 
@@ -86,7 +102,8 @@ impl Recording {
             - self.snapshots.drain(kept..).map(|snapshot| snapshot.weight).sum::<usize>();
         self.since_kept = if kept == 0 { 0 } else { (self.since_kept + 1) % self.stride };
         let (time, energies, probes) = (world.time(), [energy, world.kinetic_energy()], frame.probes.into());
-        let snapshot = Snapshot { time, energies, probes, objects, positions, velocities, spins, weight };
+        let snapshot =
+            Snapshot { time, energies, probes, objects, positions, velocities, sums, cell, spins, weight };
         self.snapshots.push(snapshot);
         if self.weight > MAX_SAMPLES || self.snapshots.len() > MAX_FRAMES {
             self.thin();
@@ -132,4 +149,21 @@ impl Recording {
             )));
         }
     }
+}
+
+/// Of the first so many bodies. One that fails is the run's to report.
+fn sizes_of_sums(world: &World, bodies: usize) -> Result<Vec<(u64, Vec<f32>)>> {
+    let mut ids: Vec<_> = world.forces().filter(|&id| world.sum_data(id).is_ok()).collect();
+    ids.truncate(MAX_SUMS);
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let all = world
+        .sum_values(&|id| ids.contains(&id))
+        .or_else(|error| error.unless_fatal().map(|_| Vec::new()))?;
+    let sizes = |it: &Arc<SumValues>| {
+        let size = |row: usize| if it.width() == 1 { it.at(row).x } else { it.at(row).norm() } as f32;
+        (Thing::from(it.id).number(), (0..bodies).map(size).collect())
+    };
+    Ok(all.iter().filter(|it| ids.contains(&it.id)).map(sizes).collect())
 }

@@ -27,6 +27,13 @@ pub(super) fn of_strain(share: f64) -> Rgb {
     blend(GREY, extreme, share)
 }
 
+/// From blue, at 0, through green to yellow.
+pub(super) fn of_shade(share: f64) -> Rgb {
+    const SCALE: [Rgb; 3] = [[48, 96, 204], [44, 186, 168], [250, 212, 60]];
+    let upper = usize::from(share >= 0.5);
+    blend(SCALE[upper], SCALE[upper + 1], 2.0 * share - upper as f64)
+}
+
 pub(crate) fn blend(from: Rgb, to: Rgb, share: f64) -> Rgb {
     [0, 1, 2].map(|at| (f64::from(from[at]) * (1.0 - share) + f64::from(to[at]) * share) as u8)
 }

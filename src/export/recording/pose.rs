@@ -54,7 +54,8 @@ impl Animation {
             }
             (spin, _) => spin.map_or(Quat::identity(), |spin| spin.0),
         };
-        (trajectory.positions[here].lerp(&trajectory.positions[next], share), rot)
+        let [from, to] = [here, next].map(|at| trajectory.positions[at]);
+        (from.lerp(&self.image(to, from, frame), share), rot)
     }
 
     fn locate(&self, Attachment(trajectory, local): Attachment, moment: Moment) -> (Vec3, Quat) {
@@ -64,7 +65,8 @@ impl Animation {
     }
 
     pub fn ends(&self, link: &Link, moment: Moment) -> [Vec3; 2] {
-        link.attachments.map(|attachment| self.locate(attachment, moment).0)
+        let [a, b] = link.attachments.map(|attachment| self.locate(attachment, moment).0);
+        [a, self.image(b, a, moment.frame)]
     }
 
     /// Of a spring. One with no rest length is measured against the scene.
@@ -75,7 +77,7 @@ impl Animation {
 
     pub fn place_instance(&self, instance: &Instance, moment: Moment) -> Placement {
         let (pos, rot) = self.locate(instance.attachment, moment);
-        Placement { pos, rot, scale: instance.scale.into(), color: instance.color }
+        Placement { pos, rot, scale: instance.scale.into(), color: self.color_of(instance, moment) }
     }
 
     pub fn place_link(&self, link: &Link, moment: Moment) -> Placement {
@@ -91,6 +93,11 @@ impl Animation {
     }
 
     pub fn corners(&self, sheet: &Sheet, moment: Moment) -> Vec<Vec3> {
-        sheet.trajectories.iter().map(|&trajectory| self.place(trajectory, moment).0).collect()
+        let first = self.place(sheet.trajectories[0], moment).0;
+        sheet
+            .trajectories
+            .iter()
+            .map(|&trajectory| self.image(self.place(trajectory, moment).0, first, moment.frame))
+            .collect()
     }
 }

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::camera::Framing;
-use super::objects::{Objects, Parts};
+use super::colorings::Coloring;
+use super::objects::{Appearance, Form, Objects, Parts};
 use super::palette::Rgb;
 use super::{Recording, Snapshot, materials};
 use crate::geometry::{Quat, RenderMesh, Vec3};
@@ -21,6 +22,8 @@ pub(crate) struct Trajectory {
     pub positions: Vec<Vec3>,
     /// Empty for an anchor.
     pub velocities: Vec<Vec3>,
+    /// For each frame, the size of each sum that may colour it.
+    pub sums: Vec<f32>,
     /// The rotation and the angular velocity; empty unless it is rigid.
     pub spins: Vec<(Quat, Vec3)>,
 }
@@ -57,6 +60,8 @@ pub(crate) struct Instance {
     /// It is a body, and not a marker.
     pub body: bool,
     pub trail: bool,
+    /// It is a particle in a crowd, and takes the colorings.
+    pub tinted: bool,
 }
 
 /// A mesh that is stretched along y between two attachments, or else a line.
@@ -115,6 +120,11 @@ pub(crate) struct Animation {
     /// The energy, and then each probe.
     pub charts: Vec<Chart>,
     pub framing: Framing,
+    /// The speed, and then each sum; and the one that is shown at first.
+    pub colorings: Vec<Coloring>,
+    pub coloring: Option<usize>,
+    /// For each frame, the offsets by which space repeats. It is empty if that never does.
+    pub periods: Vec<Vec<[f64; 3]>>,
     /// The turn from the world's axes to those of everything here, in which up is y.
     #[serde(serialize_with = "as_parts")]
     pub upright: Quat,
@@ -129,18 +139,28 @@ impl Animation {
             ..Self::default()
         };
         animation.upright = snapshots.last().map_or(Quat::identity(), |last| upright(&last.objects));
-        let indices = animation.split_tracks(snapshots);
+        let mut sums: Vec<u64> = snapshots.iter().flat_map(|it| &it.sums).map(|it| it.0).collect();
+        sums.sort_unstable();
+        sums.dedup();
+        sums.truncate(super::MAX_SUMS);
+        let names = ["speed".into()].into_iter().chain((1..=sums.len()).map(|place| format!("sum {place}")));
+        animation.colorings = names.map(|name| Coloring { name, range: [0.0; 2] }).collect();
+        let indices = animation.split_tracks(snapshots, &sums);
+        animation.add_cells(snapshots);
         let appearances = spans(snapshots, |objects| &objects.appearances);
         let (connectors, fixtures) =
             (spans(snapshots, |objects| &objects.connectors), spans(snapshots, |objects| &objects.fixtures));
         if let Some(last) = snapshots.last() {
             materials::assign(&mut animation, &indices, &last.objects, &appearances, &connectors, &fixtures);
         }
+        let is_colored =
+            |it: &Appearance| it.color.is_some() && matches!(it.form, Form::Particle { .. }) && !it.is_fixed;
+        animation.scale_colorings(appearances.iter().any(|span| is_colored(&span.item.1)));
         animation
     }
 
     /// Returns the index of each number's trajectory.
-    fn split_tracks(&mut self, snapshots: &[Snapshot]) -> FxHashMap<u64, usize> {
+    fn split_tracks(&mut self, snapshots: &[Snapshot], sums: &[u64]) -> FxHashMap<u64, usize> {
         let (mut indices, mut rows) = (FxHashMap::default(), Vec::new());
         for (frame, snapshot) in snapshots.iter().enumerate() {
             if frame == 0 || !Arc::ptr_eq(&snapshot.objects, &snapshots[frame - 1].objects) {
@@ -160,6 +180,10 @@ impl Animation {
                 let trajectory = &mut self.trajectories[index];
                 let len = frame + 1 - trajectory.first;
                 trajectory.positions.resize(len, self.upright * position);
+                trajectory.sums.resize((len - 1) * sums.len(), f32::NAN);
+                let size =
+                    |number: &u64| snapshot.sums.iter().find(|it| it.0 == *number)?.1.get(row).copied();
+                trajectory.sums.extend(sums.iter().map(|number| size(number).unwrap_or(f32::NAN)));
                 if let Some(velocity) = snapshot.velocities.get(row) {
                     trajectory.velocities.resize(len, self.upright * Vec3::from(velocity.map(f64::from)));
                 }

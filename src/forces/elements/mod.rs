@@ -17,7 +17,7 @@ use super::{Evaluation, ForceElement, ForceType, Torques};
 use crate::check::non_negative;
 use crate::error::Result;
 use crate::geometry::Vec3;
-use crate::model::{Columns, Drift, ElementData, Elements, Function, Loads, Model, Parameter, Role, Stage};
+use crate::model::{Drift, ElementData, Elements, Function, Loads, Model, Parameter, Role, Stage};
 use crate::numerics::{largest, slope_at_zero};
 use chunk::{Coupling, Job};
 use group::Group;
@@ -88,6 +88,10 @@ impl ForceElement for ElementPotential {
         Ok(())
     }
 
+    fn virial(&mut self, at: &mut Evaluation, _: &mut Loads, torques: &mut Torques) -> Result<f64> {
+        super::element::virial_of_loads(self, at, torques)
+    }
+
     /// It leaves out how the damping changes with the positions.
     fn linearise(&mut self, at: &mut Evaluation, assembly: &mut Assembly) -> Result<()> {
         self.run(at.stage, at.stencils, Job::Stiffness { damping: self.damping, kept: assembly.out.kept })?;
@@ -116,13 +120,8 @@ impl ForceElement for ElementPotential {
             return Ok(self.power);
         }
         let (drift, now, power) = (Drift::from(stage)?, self.run(stage, stencils, Job::Energy)?, self.power);
-        let mut held_still = |later: &Stage| {
-            let mut y = stage.motion.y.to_vec();
-            y[variables.clone()].copy_from_slice(&later.motion.y[variables.clone()]);
-            let stage = Stage::new(&later.cx, later.time, Columns { y: &y, ..later.motion });
-            self.run(&stage, stencils, Job::Energy).map(Vector1::new)
-        };
-        let later = |delay: f64| drift.after(delay, &mut held_still);
+        let mut energy = |later: &Stage| self.run(later, stencils, Job::Energy).map(Vector1::new);
+        let later = |delay: f64| drift.after_standing(delay, &mut energy);
         Ok(power + slope_at_zero(later, Vector1::new(now), stage.time.abs().max(1.0))?.x)
     }
 

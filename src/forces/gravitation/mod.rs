@@ -99,6 +99,10 @@ impl ForceElement for Gravitation {
         }
     }
 
+    fn virial(&mut self, at: &mut Evaluation, _: &mut Loads, torques: &mut Torques) -> Result<f64> {
+        super::element::virial_of_loads(self, at, torques)
+    }
+
     /// The pull G m₁ m₂ d / r³ changes with d by G m₁ m₂ (I − 3 d dᵀ / r²) / r³.
     fn linearise(&mut self, at: &mut Evaluation, assembly: &mut Assembly) -> Result<()> {
         let Evaluation { stage, masses, .. } = *at;

@@ -3,10 +3,10 @@
 use std::array::from_fn;
 
 use crate::error::Result;
-use crate::forces::cell_list::CellList;
 use crate::forces::features::{Allowed, Calls, Stages, Subject};
+use crate::forces::pairs::VerletList;
 use crate::forces::stencil::Stencil;
-use crate::geometry::Vec3;
+use crate::geometry::{Period, Vec3};
 use crate::model::Role;
 use crate::ode::{FeatureSearch, SAMPLES};
 use crate::thresholds::MAX_BODIES_FOR_ALL_PAIR_FEATURES;
@@ -19,7 +19,10 @@ pub(crate) fn examine_law(
     allowed: &Allowed,
 ) -> Result<()> {
     let (role, targets) = (stencil.role, stencil.targets(allowed.forces.len()));
-    let mut calls = Calls::of(stencil, stages);
+    let period = stages.first().cx.settings.periodic;
+    // The search knows nothing of images, nor of what a sum's terms do.
+    let is_examined = !role.is_sum() && (role.subjects() == 1 || !period.repeats());
+    let mut calls = is_examined.then(|| Calls::of(stencil, stages)).flatten();
     if calls.is_none() && cutoff.is_none() {
         return Ok(());
     }
@@ -36,7 +39,7 @@ pub(crate) fn examine_law(
         return targets.iter().try_for_each(|&target| examine(&[target], search));
     }
     let paths: Vec<[Vec3; SAMPLES]> = targets.iter().map(|&target| stages.positions(target)).collect();
-    for_each_pair(&paths, cutoff, &mut |[a, b], gaps| {
+    for_each_pair(&paths, (cutoff, period), &mut |[a, b], gaps| {
         if let Some((place, width)) = cutoff.and_then(|cutoff| passage(gaps, cutoff)) {
             search.end_at(place, width);
         }
@@ -48,12 +51,13 @@ pub(crate) fn examine_law(
 /// end. Among many, it leaves out those whose offset hardly changes.
 fn for_each_pair(
     paths: &[[Vec3; SAMPLES]],
-    cutoff: Option<f64>,
+    (cutoff, period): (Option<f64>, Period),
     visit: &mut dyn FnMut([usize; 2], [Vec3; 2]) -> Result<()>,
 ) -> Result<()> {
     const MIN_CHANGE: f64 = 0.02;
     let mut consider = |a: usize, b: usize| {
-        let gaps = [0, SAMPLES - 1].map(|at| paths[b][at] - paths[a][at]);
+        let shift = period.shift(paths[b][SAMPLES / 2] - paths[a][SAMPLES / 2]);
+        let gaps = [0, SAMPLES - 1].map(|at| paths[b][at] - paths[a][at] - shift);
         let is_still = (gaps[1] - gaps[0]).norm_squared() <= MIN_CHANGE.powi(2) * gaps[0].norm_squared();
         if paths.len() > MAX_BODIES_FOR_ALL_PAIR_FEATURES && is_still { Ok(()) } else { visit([a, b], gaps) }
     };
@@ -67,9 +71,9 @@ fn for_each_pair(
     };
     let reach = cutoff + 2.0 * (1..SAMPLES).map(travel).fold(0.0, f64::max);
     let columns: [Vec<f64>; 3] = from_fn(|axis| paths.iter().map(|path| path[0][axis]).collect());
-    CellList::default().for_each_block(columns.each_ref().map(Vec::as_slice), reach, |firsts, seconds| {
-        firsts.iter().zip(seconds).try_for_each(|(&a, &b)| consider(a as usize, b as usize))
-    })
+    let mut list = VerletList::default();
+    list.build(columns.each_ref().map(Vec::as_slice), reach, 0.0, period)?;
+    (0..paths.len()).try_for_each(|a| list.neighbours(a).filter(|&b| b > a).try_for_each(|b| consider(a, b)))
 }
 
 /// For a pair that is beyond the cutoff at both ends of a step, and plainly within it between them: the

@@ -1,36 +1,33 @@
 //! A user's force, torque or potential, over its targets or their pairs.
 
 mod features;
+mod formulas;
 
 use std::sync::Arc;
 
-use super::cell_list::CellList;
 use super::features::{Allowed, Stages};
 use super::jacobian::Assembly;
-use super::stencil::{Batch, Partial, Pick, Source, Stencil, Stencils, Task};
-use super::symbols::{Arguments, Symbols};
+use super::pairs::{ClosePairs, VerletLists};
+use super::stencil::{Batch, PairJob, Partial, Pick, Source, Stencil, Stencils, Task};
+use super::sums::Adjoints;
+use super::symbols::Symbols;
 use super::{Evaluation, ForceElement, ForceType, Torques};
 use crate::check::positive;
 use crate::error::Result;
 use crate::geometry::Vec3;
 use crate::model::{ElementData, Function, Loads, Model, Parameter, Role, Stage, Targets};
-use crate::ode::{FeatureSearch, not_smooth};
-use features::examine_law;
+use crate::ode::FeatureSearch;
+pub(super) use features::examine_law;
 
-/// Buffers that all laws share.
+/// Buffers that all laws and sums share.
 #[derive(Default)]
 pub(crate) struct Scratch {
     /// The motion of listed targets, and the forces on them.
-    motion: [Vec<f64>; 6],
+    pub motion: [Vec<f64>; 6],
     loads: Vec<f64>,
-    pairs: PairScratch,
-}
-
-#[derive(Default)]
-struct PairScratch {
-    cells: CellList,
-    results: [Vec<f64>; 6],
-    moved: [Vec<f64>; 3],
+    pub lists: VerletLists,
+    /// What the potentials have left for the pass back through the sums.
+    pub adjoints: Adjoints,
 }
 
 pub(crate) static FORCE: ForceType = law(Role::Force);
@@ -58,14 +55,160 @@ pub(crate) fn law_data(
 struct Law {
     stencil: usize,
     cutoff: Option<f64>,
+    /// The key of its Verlet list.
+    key: u64,
+}
+
+/// The calls of a law at one stage.
+struct Calls<'a> {
+    /// Of its targets.
+    motion: [&'a [f64]; 6],
+    /// Where its pairs have a cutoff, or images.
+    pairs: Option<ClosePairs<'a>>,
+}
+
+type Visitor<'a> = &'a mut dyn FnMut(&mut Stencil, &Batch) -> Result<()>;
+
+impl Calls<'_> {
+    fn targets(&self) -> usize {
+        self.motion[0].len()
+    }
+
+    /// Covers each target, or each pair once with the earlier target first.
+    fn for_each_batch(&self, stencil: &mut Stencil, visit: Visitor) -> Result<()> {
+        if let Some(pairs) = &self.pairs {
+            return pairs.for_each_batch(stencil, pairs.targets(), visit);
+        }
+        let (len, subjects, points) = (self.targets(), stencil.role.subjects(), stencil.points.clone());
+        let mut visit = |len: usize, picks: [Pick; 2]| {
+            crate::platform::budget::spend(1 + len / 32)?;
+            visit(stencil, &Batch { points: &points, ..Batch::of_bodies(len, self.motion, picks) })
+        };
+        match subjects {
+            _ if len < subjects => Ok(()),
+            1 => visit(len, [Pick::From(0); 2]),
+            _ => (1..len)
+                .try_for_each(|second| visit(len - second, [Pick::One(second - 1), Pick::From(second)])),
+        }
+    }
+
+    /// Visits the batches whose calls add up to the energy, with their signs. With a cutoff, each pair
+    /// counts less what it would at that distance.
+    fn for_each_term(
+        &self,
+        stencil: &mut Stencil,
+        visit: &mut dyn FnMut(&mut Stencil, &Batch, f64) -> Result<()>,
+    ) -> Result<()> {
+        self.for_each_batch(stencil, &mut |stencil, batch| match &self.pairs {
+            Some(pairs) => pairs.for_each_term(batch, &mut |batch, sign| visit(stencil, batch, sign)),
+            None => visit(stencil, batch, 1.0),
+        })
+    }
+
+    /// Whether a kernel over close pairs has added to the `outputs`.
+    fn run_on_pairs(
+        &self,
+        job: PairJob,
+        stage: &Stage,
+        stencil: &mut Stencil,
+        outputs: &mut [&mut [f64]],
+    ) -> bool {
+        self.pairs.as_ref().is_some_and(|pairs| stencil.run_on_pairs(job, stage, pairs, &[], outputs))
+    }
+
+    /// `loads` are by target. Gives the virial of close pairs, if that is wanted.
+    fn add_forces(
+        &self,
+        (stage, stencil): (&Stage, &mut Stencil),
+        wants_virial: bool,
+        (loads, adjoints): (&mut Loads, &mut Adjoints),
+    ) -> Result<f64> {
+        if let Some(pairs) = &self.pairs {
+            return pairs.add_forces((stage, stencil), &[], wants_virial, (loads, adjoints));
+        }
+        if !stencil.add_all_pairs(stage, self.motion, loads)? {
+            self.for_each_batch(stencil, &mut |stencil, batch| match batch.picks {
+                [Pick::One(first), _] => {
+                    let [(a0, b0), (a1, b1), (a2, b2)] =
+                        loads.0.each_mut().map(|column| column[first..].split_at_mut(1));
+                    stencil.evaluate(Task::Forces, stage, batch, &mut [a0, a1, a2, b0, b1, b2])
+                }
+                _ => stencil.evaluate(Task::Forces, stage, batch, &mut loads.0),
+            })?;
+        }
+        if stencil.role.is_potential() && stencil.may_read_sums(stage) {
+            self.for_each_batch(stencil, &mut |stencil, batch| {
+                stencil.visit_sum_slopes(stage, batch, &mut |place, slope| adjoints.add(stage, place, slope))
+            })?;
+        }
+        Ok(0.0)
+    }
+
+    fn add_torques(
+        &self,
+        task: Task,
+        stage: &Stage,
+        stencil: &mut Stencil,
+        torques: &mut Torques,
+    ) -> Result<()> {
+        let (len, subjects) = (self.targets(), stencil.role.subjects());
+        let mut results = vec![0.0; 3 * subjects * len];
+        let on_targets = &mut Loads::new(&mut results, len);
+        if self.run_on_pairs(PairJob::Torques, stage, stencil, &mut on_targets.0) {
+            (0..len).for_each(|target| torques.add(stage, stencil.row_of(target), on_targets.get(target)));
+            return Ok(());
+        }
+        self.for_each_batch(stencil, &mut |stencil, batch| {
+            let outputs =
+                &mut zeroed(&mut results, 3 * subjects * batch.len).chunks_mut(batch.len).collect::<Vec<_>>();
+            stencil.evaluate(task, stage, batch, outputs)?;
+            for (pick, parts) in batch.picks.iter().zip(outputs.chunks(3)) {
+                for (call, ((&x, &y), &z)) in parts[0].iter().zip(&*parts[1]).zip(&*parts[2]).enumerate() {
+                    torques.add(stage, stencil.row_of(pick.target(call)), Vec3::new(x, y, z));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Adds the loads of a potential on these `others`, which it reads without taking them.
+    fn add_reactions(
+        &self,
+        (stage, stencil): (&Stage, &mut Stencil),
+        others: &[usize],
+        (loads, torques): (&mut Loads, &mut Torques),
+    ) -> Result<()> {
+        self.for_each_term(stencil, &mut |stencil, batch, sign| {
+            stencil.visit_reactions(stage, batch, others, &mut |row, load| {
+                loads.add(row, sign * load.xyz());
+                torques.add(stage, row, sign * load.fixed_rows::<3>(3));
+            })
+        })
+    }
+
+    /// Σ r · f of the loads of a potential on each body alone, with r from that body to the `others`.
+    fn virial_of_reactions(&self, stage: &Stage, stencil: &mut Stencil, others: &[usize]) -> Result<f64> {
+        let (points, mut virial) = (stencil.points.clone(), 0.0);
+        for target in 0..self.targets() {
+            let batch =
+                Batch { points: &points, ..Batch::of_bodies(1, self.motion, [Pick::From(target); 2]) };
+            let own = stage.motion.pos(stencil.row_of(target));
+            let mut add = |row: usize, load: crate::numerics::Six| {
+                virial += (stage.motion.pos(row) - own).dot(&load.xyz())
+            };
+            stencil.visit_reactions(stage, &batch, others, &mut add)?;
+        }
+        Ok(virial)
+    }
 }
 
 impl ForceElement for Law {
     fn add_to(&mut self, at: &mut Evaluation, loads: &mut Loads, torques: &mut Torques) -> Result<()> {
-        let Evaluation { stage, inverse_masses, wants_supports, stencils, scratch, .. } = at;
-        let is_wanted = |row: usize| *wants_supports || inverse_masses[row] > 0.0;
-        self.add_on_targets(stage, stencils, scratch, (loads, torques))?;
-        self.add_reactions(stage, stencils, scratch, &is_wanted, (loads, torques))
+        self.add(at, false, (loads, torques)).map(drop)
+    }
+
+    fn virial(&mut self, at: &mut Evaluation, loads: &mut Loads, torques: &mut Torques) -> Result<f64> {
+        self.add(at, true, (loads, torques))
     }
 
     fn linearise(&mut self, at: &mut Evaluation, assembly: &mut Assembly) -> Result<()> {
@@ -77,8 +220,8 @@ impl ForceElement for Law {
         let (subjects, rows) = (stencil.role.subjects(), stencil.rows.clone());
         let others = stencil.count_of_others(stage.motion.len);
         let pushed = if stencil.role.is_potential() { others } else { 0 };
-        let motion = motion_of_targets(stencil, stage, &mut scratch.motion);
-        self.for_each_batch(stencil, motion, &mut scratch.pairs.cells, |stencil, batch| {
+        let calls = self.calls(stage, stencil, (&mut scratch.motion, &mut scratch.lists))?;
+        calls.for_each_batch(stencil, &mut |stencil, batch| {
             let blocks = subjects * batch.len * (subjects + others + pushed) + pushed * others;
             assembly.out.make_room(9 * blocks)?;
             stencil.visit_partials(stage, batch, &mut |Partial { call, output, source, value }| {
@@ -92,11 +235,11 @@ impl ForceElement for Law {
     }
 
     fn energy(&mut self, at: &mut Evaluation) -> Result<f64> {
-        self.total(Task::Value, at.stage, &mut at.stencils[self.stencil], at.scratch)
+        self.total(Task::Value, at)
     }
 
     fn explicit_power(&mut self, at: &mut Evaluation) -> Result<f64> {
-        self.total(Task::Rate, at.stage, &mut at.stencils[self.stencil], at.scratch)
+        if at.stencils[self.stencil].is_steady(at.stage) { Ok(0.0) } else { self.total(Task::Rate, at) }
     }
 
     fn trace(&self, symbols: &mut Symbols, stencils: &mut Stencils) -> Option<Result<()>> {
@@ -138,211 +281,92 @@ impl ForceElement for Law {
 impl Law {
     fn lay_out(data: &ElementData, model: &Model, stencils: &mut Stencils) -> Box<dyn ForceElement> {
         let (stencil, [cutoff]) = (stencils.of(data, model), data.parameters.values());
-        let has_cutoff = cutoff.is_finite() && stencils[stencil].role.subjects() == 2;
-        Box::new(Self { stencil, cutoff: has_cutoff.then_some(cutoff) })
+        let is_of_pairs = stencils[stencil].role.subjects() == 2;
+        let key = if is_of_pairs { VerletLists::key(&stencils[stencil], cutoff) } else { 0 };
+        Box::new(Self { stencil, cutoff: (is_of_pairs && cutoff.is_finite()).then_some(cutoff), key })
     }
 
-    fn add_on_targets(
+    #[inline]
+    fn calls<'a>(
         &self,
-        stage: &Stage,
-        stencils: &mut Stencils,
-        scratch: &mut Scratch,
+        stage: &Stage<'a>,
+        stencil: &Stencil,
+        (buffers, lists): (&'a mut [Vec<f64>; 6], &'a mut VerletLists),
+    ) -> Result<Calls<'a>> {
+        let motion = motion_of_targets(stencil, stage, buffers);
+        let has_images = stencil.role.subjects() == 2 && stage.cx.settings.periodic.repeats();
+        let cutoff = self.cutoff.or(has_images.then_some(f64::INFINITY));
+        let pairs = cutoff.map(|cutoff| lists.close_pairs(self.key, stage, motion, cutoff)).transpose()?;
+        Ok(Calls { motion, pairs })
+    }
+
+    /// Gives the virial, if that is wanted.
+    fn add(
+        &self,
+        at: &mut Evaluation,
+        wants_virial: bool,
         (loads, torques): (&mut Loads, &mut Torques),
-    ) -> Result<()> {
-        let stencil = &mut stencils[self.stencil];
-        if stencil.role.is_potential() && !torques.0.is_empty() && stencil.may_read_own_rotation() {
-            self.add_torques(Task::Torques, stage, stencil, scratch, torques)?;
-        }
-        if stencil.role == Role::Torque {
-            return self.add_torques(Task::Value, stage, stencil, scratch, torques);
-        }
+    ) -> Result<f64> {
+        let Evaluation { stage, inverse_masses, wants_supports, stencils, scratch, .. } = at;
+        let (stage, stencil, Scratch { motion, loads: buffer, lists, adjoints }) =
+            (*stage, &mut stencils[self.stencil], &mut **scratch);
         if stencil.call_for_all(stage, loads)? {
-            return Ok(());
+            return Ok(0.0);
         }
-        let motion = motion_of_targets(stencil, stage, &mut scratch.motion);
-        if stencil.rows.is_none() {
-            return self.add_forces(stage, stencil, motion, &mut scratch.pairs, loads);
+        let (role, calls) = (stencil.role, self.calls(stage, stencil, (motion, lists))?);
+        if role == Role::Torque {
+            return calls.add_torques(Task::Value, stage, stencil, torques).map(|()| 0.0);
         }
-        let len = motion[0].len();
-        let mut on_targets = Loads::new(zeroed(&mut scratch.loads, 3 * len), len);
-        self.add_forces(stage, stencil, motion, &mut scratch.pairs, &mut on_targets)?;
-        for (target, &row) in stencil.rows.iter().flatten().enumerate() {
-            loads.add(row as usize, on_targets.get(target));
-            if let Some(&Some(local)) = stencil.points.get(target) {
-                torques.add_at(stage, row as usize, local, on_targets.get(target));
-            }
+        if role.is_potential() && !torques.0.is_empty() && stencil.may_read_own_rotation() {
+            calls.add_torques(Task::Torques, stage, stencil, torques)?;
         }
-        Ok(())
-    }
-
-    /// Adds the loads of a potential on the wanted bodies that it reads without taking them.
-    fn add_reactions(
-        &self,
-        stage: &Stage,
-        stencils: &mut Stencils,
-        scratch: &mut Scratch,
-        is_wanted: &dyn Fn(usize) -> bool,
-        (loads, torques): (&mut Loads, &mut Torques),
-    ) -> Result<()> {
-        let stencil = &mut stencils[self.stencil];
-        let others =
-            if stencil.role.is_potential() { stencil.other_rows(stage, is_wanted) } else { Vec::new() };
-        if others.is_empty() {
-            return Ok(());
-        }
-        self.for_each_term(stage, stencil, scratch, |stencil, batch, sign| {
-            stencil.visit_reactions(stage, batch, &others, &mut |row, load| {
-                loads.add(row, sign * load.xyz());
-                torques.add(stage, row, sign * load.fixed_rows::<3>(3));
-            })
-        })
-    }
-
-    fn add_torques(
-        &self,
-        task: Task,
-        stage: &Stage,
-        stencil: &mut Stencil,
-        scratch: &mut Scratch,
-        torques: &mut Torques,
-    ) -> Result<()> {
-        let motion = motion_of_targets(stencil, stage, &mut scratch.motion);
-        let (PairScratch { cells, results, .. }, subjects) = (&mut scratch.pairs, stencil.role.subjects());
-        self.for_each_batch(stencil, motion, cells, |stencil, batch| {
-            let mut outputs = results.each_mut().map(|column| zeroed(column, batch.len));
-            stencil.evaluate(task, stage, batch, &mut outputs[..3 * subjects])?;
-            for (subject, parts) in outputs.chunks(3).enumerate().take(subjects) {
-                for (call, ((&x, &y), &z)) in parts[0].iter().zip(&*parts[1]).zip(&*parts[2]).enumerate() {
-                    let row = batch.call(call, subjects, stencil.rows.as_deref()).rows[subject];
-                    torques.add(stage, row, Vec3::new(x, y, z));
+        let (len, mut virial) = (calls.targets(), 0.0);
+        if stencil.rows.is_none() && !wants_virial {
+            calls.add_forces((stage, stencil), false, (loads, adjoints))?;
+        } else {
+            let on_targets = &mut Loads::new(zeroed(buffer, 3 * len), len);
+            virial = calls.add_forces((stage, stencil), wants_virial, (on_targets, adjoints))?;
+            for target in 0..len {
+                let (row, force) = (stencil.row_of(target), on_targets.get(target));
+                loads.add(row, force);
+                if let Some(&Some(local)) = stencil.points.get(target) {
+                    torques.add_at(stage, row, local, force);
+                }
+                // Offsets run between centres. Close pairs have counted them from point to point.
+                if wants_virial && role.subjects() == 2 {
+                    let counted = if calls.pairs.is_some() { target } else { 0 };
+                    virial += (stage.motion.pos(row) - Vec3::from_fn(|axis, _| calls.motion[axis][counted]))
+                        .dot(&force);
                 }
             }
-            Ok(())
-        })
-    }
-
-    fn add_forces(
-        &self,
-        stage: &Stage,
-        stencil: &mut Stencil,
-        motion: [&[f64]; 6],
-        scratch: &mut PairScratch,
-        loads: &mut Loads,
-    ) -> Result<()> {
-        let PairScratch { cells, results, .. } = scratch;
-        self.for_each_batch(stencil, motion, cells, |stencil, batch| match batch.picks {
-            [Pick::One(first), _] => {
-                let [(a0, b0), (a1, b1), (a2, b2)] =
-                    loads.0.each_mut().map(|column| column[first..].split_at_mut(1));
-                stencil.evaluate(Task::Forces, stage, batch, &mut [a0, a1, a2, b0, b1, b2])
+        }
+        let is_wanted = |row: usize| *wants_supports || inverse_masses[row] > 0.0;
+        let others = if role.is_potential() { stencil.other_rows(stage, &is_wanted) } else { Vec::new() };
+        match role {
+            _ if others.is_empty() => {}
+            Role::Potential if wants_virial => {
+                virial += calls.virial_of_reactions(stage, stencil, &others)?
             }
-            [Pick::List(firsts), Pick::List(seconds)] => {
-                let mut outputs = results.each_mut().map(|column| zeroed(column, batch.len));
-                stencil.evaluate(Task::Forces, stage, batch, &mut outputs)?;
-                for (index, forces) in outputs.iter().enumerate() {
-                    let targets = if index < 3 { firsts } else { seconds };
-                    let column = &mut *loads.0[index % 3];
-                    targets.iter().zip(&**forces).for_each(|(&at, force)| column[at as usize] += force);
-                }
-                Ok(())
-            }
-            _ => stencil.evaluate(Task::Forces, stage, batch, &mut loads.0),
-        })
+            _ => calls.add_reactions((stage, stencil), &others, (loads, torques))?,
+        }
+        Ok(virial)
     }
 
-    fn add_formulas(&self, symbols: &mut Symbols, stencils: &mut Stencils) -> Result<()> {
-        if self.cutoff.is_some() {
-            return Err(not_smooth("a `cutoff`"));
+    fn total(&self, task: Task, Evaluation { stage, stencils, scratch, .. }: &mut Evaluation) -> Result<f64> {
+        let (stencil, Scratch { motion, loads: buffer, lists, .. }) =
+            (&mut stencils[self.stencil], &mut **scratch);
+        let (calls, mut total) = (self.calls(stage, stencil, (motion, lists))?, 0.0);
+        if task == Task::Value
+            && calls.run_on_pairs(PairJob::Value, stage, stencil, &mut [zeroed(buffer, calls.targets())])
+        {
+            return Ok(buffer.iter().sum());
         }
-        let stencil = &mut stencils[self.stencil];
-        let (role, points) = (stencil.role, stencil.points.clone());
-        let rows = stencil.rows.clone().unwrap_or_else(|| (0..symbols.stage.motion.len as u32).collect());
-        let call = |targets: [usize; 2]| Arguments {
-            rows: targets.map(|target| rows[target] as usize),
-            arms: targets.map(|target| points.get(target).copied().flatten().unwrap_or_default()),
-            ..Arguments::none()
-        };
-        let seconds =
-            |first: usize| if role.subjects() == 1 { first..first + 1 } else { first + 1..rows.len() };
-        let calls =
-            || (0..rows.len()).flat_map(|first| seconds(first).map(move |second| [first, second])).map(call);
-        stencil.trace(Task::Forces, symbols, &mut calls(), &mut |symbols, call, forces| {
-            let add = if role.is_potential() { Symbols::add_force } else { Symbols::add_working_force };
-            call.rows.iter().zip(forces.as_chunks().0).for_each(|(&row, &force)| add(symbols, row, force));
-        })?;
-        if role.is_potential() && !stencil.other_rows(symbols.stage, &|_| true).is_empty() {
-            stencil.trace_reactions(symbols, &mut calls())?;
-        }
-        if role.is_potential() && symbols.power.is_some() {
-            stencil.trace(Task::Rate, symbols, &mut calls(), &mut |symbols, _, rate| {
-                symbols.add_power(|| rate[0])
-            })?;
-        }
-        Ok(())
-    }
-
-    fn total(&self, task: Task, stage: &Stage, stencil: &mut Stencil, scratch: &mut Scratch) -> Result<f64> {
-        let (mut total, mut results) = (0.0, std::mem::take(&mut scratch.loads));
-        self.for_each_term(stage, stencil, scratch, |stencil, batch, sign| {
-            stencil.evaluate(task, stage, batch, &mut [zeroed(&mut results, batch.len)])?;
-            total += sign * results.iter().sum::<f64>();
+        calls.for_each_term(stencil, &mut |stencil, batch, sign| {
+            stencil.evaluate(task, stage, batch, &mut [zeroed(buffer, batch.len)])?;
+            total += sign * buffer.iter().sum::<f64>();
             Ok(())
         })?;
-        scratch.loads = results;
         Ok(total)
-    }
-
-    /// Visits the batches whose calls add up to the energy, with their signs. With a cutoff, each pair
-    /// counts less what it would at that distance.
-    fn for_each_term(
-        &self,
-        stage: &Stage,
-        stencil: &mut Stencil,
-        scratch: &mut Scratch,
-        mut visit: impl FnMut(&mut Stencil, &Batch, f64) -> Result<()>,
-    ) -> Result<()> {
-        let motion = motion_of_targets(stencil, stage, &mut scratch.motion);
-        let PairScratch { cells, moved, .. } = &mut scratch.pairs;
-        self.for_each_batch(stencil, motion, cells, |stencil, batch| {
-            visit(stencil, batch, 1.0)?;
-            if let (Some(cutoff), [Pick::List(firsts), Pick::List(seconds)]) = (self.cutoff, batch.picks) {
-                moved.iter_mut().for_each(Vec::clear);
-                for (&first, &second) in firsts.iter().zip(seconds) {
-                    let [a, b] =
-                        [first, second].map(|target| Vec3::from_fn(|axis, _| motion[axis][target as usize]));
-                    let at_cutoff = a + cutoff * (b - a).try_normalize(0.0).unwrap_or(Vec3::x());
-                    moved.iter_mut().zip(&at_cutoff).for_each(|(column, &x)| column.push(x));
-                }
-                visit(stencil, &Batch { moved: Some(moved.each_ref().map(Vec::as_slice)), ..*batch }, -1.0)?;
-            }
-            Ok(())
-        })
-    }
-
-    /// Covers each target, or each pair once with the earlier target first.
-    fn for_each_batch(
-        &self,
-        stencil: &mut Stencil,
-        motion: [&[f64]; 6],
-        cells: &mut CellList,
-        mut visit: impl FnMut(&mut Stencil, &Batch) -> Result<()>,
-    ) -> Result<()> {
-        let (len, subjects, points) = (motion[0].len(), stencil.role.subjects(), stencil.points.clone());
-        let mut visit = |len: usize, picks: [Pick; 2]| {
-            crate::platform::budget::spend(1 + len / 32)?;
-            visit(stencil, &Batch { points: &points, ..Batch::of_bodies(len, motion, picks) })
-        };
-        match self.cutoff {
-            _ if len < subjects => Ok(()),
-            _ if subjects == 1 => visit(len, [Pick::From(0); 2]),
-            None => (1..len)
-                .try_for_each(|second| visit(len - second, [Pick::One(second - 1), Pick::From(second)])),
-            Some(cutoff) => {
-                cells.for_each_block([motion[0], motion[1], motion[2]], cutoff, |firsts, seconds| {
-                    visit(firsts.len(), [Pick::List(firsts), Pick::List(seconds)])
-                })
-            }
-        }
     }
 }
 
@@ -352,7 +376,7 @@ fn zeroed(buffer: &mut Vec<f64>, len: usize) -> &mut [f64] {
     buffer
 }
 
-fn motion_of_targets<'a>(
+pub(super) fn motion_of_targets<'a>(
     stencil: &Stencil,
     stage: &Stage<'a>,
     buffers: &'a mut [Vec<f64>; 6],

@@ -41,7 +41,7 @@ impl Springs {
         assembly.out.make_room(18 * self.plain.len())?;
         for &(rows, constants) in &self.plain {
             let [a, b] = rows.map(|row| row as usize);
-            let line = Line::between(rows, stage.motion);
+            let line = Line::of(rows, stage);
             let block = line.block(constants.tension(&line), [constants.k, constants.damping], assembly.out);
             assembly.add_pair([Mover::Body(a), Mover::Body(b)], block);
         }

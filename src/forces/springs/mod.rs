@@ -10,7 +10,7 @@ use super::rotation::Torques;
 use super::stencil::{Batch, Stencils, Task};
 use crate::error::Result;
 use crate::geometry::Vec3;
-use crate::model::{Columns, End, Loads, Model, Role, SpringData, Stage};
+use crate::model::{End, Loads, Model, Role, SpringData, Stage};
 pub(crate) use rates::SpringRates;
 use runs::Runs;
 
@@ -47,9 +47,14 @@ struct Line {
 
 impl Line {
     #[inline(always)]
-    fn between(rows: [u32; 2], motion: Columns) -> Self {
-        let [a, b] = rows.map(|row| row as usize);
-        Self::new(motion.pos(b) - motion.pos(a), motion.vel(b) - motion.vel(a))
+    fn of(rows: [u32; 2], stage: &Stage) -> Self {
+        Self::of_ends(rows.map(|row| (stage.motion.pos(row as usize), stage.motion.vel(row as usize))), stage)
+    }
+
+    /// To the nearest image of the second.
+    #[inline(always)]
+    fn of_ends([a, b]: [(Vec3, Vec3); 2], stage: &Stage) -> Self {
+        Self::new(stage.cx.settings.periodic.nearest(b.0 - a.0), b.1 - a.1)
     }
 
     #[inline]
@@ -175,9 +180,17 @@ impl Springs {
         (loads, torques): (&mut Loads, &mut Torques),
         wants_power: bool,
     ) -> Result<f64> {
-        self.runs.add_to(&self.plain, stage.motion, loads);
-        let damper =
-            |&(rows, constants): &Plain| -constants.damping * Line::between(rows, stage.motion).rate.powi(2);
+        if stage.cx.settings.periodic.repeats() {
+            for &(rows, constants) in &self.plain {
+                let line = Line::of(rows, stage);
+                let pull = constants.tension(&line) * line.direction;
+                loads.add(rows[0] as usize, pull);
+                loads.add(rows[1] as usize, -pull);
+            }
+        } else {
+            self.runs.add_to(&self.plain, stage.motion, loads);
+        }
+        let damper = |&(rows, constants): &Plain| -constants.damping * Line::of(rows, stage).rate.powi(2);
         let mut power = if wants_power && self.is_damped { self.plain.iter().map(damper).sum() } else { 0.0 };
         self.for_each_general(stage, stencils, |spring, ends, line, tension| {
             let elastic = spring.constants.k * (line.length - spring.constants.rest);
@@ -208,7 +221,7 @@ impl Springs {
         }
         let measure = |spring: &General| {
             let ends = spring.ends.map(|place| motion_of(place, stage, &self.paths));
-            (ends, Line::new(ends[1].0 - ends[0].0, ends[1].1 - ends[0].1))
+            (ends, Line::of_ends(ends, stage))
         };
         let [lengths, rates, by_law] = &mut self.scratch;
         for (law, springs) in &self.groups {
@@ -249,9 +262,23 @@ impl Springs {
             self.groups.iter().flat_map(|(_, springs)| springs).map(|spring| (spring.ends, spring.constants));
         for (ends, constants) in plain.chain(general) {
             let [a, b] = ends.map(|place| motion_of(place, stage, &self.paths).0);
-            visit(constants, (b - a).norm());
+            visit(constants, stage.cx.settings.periodic.nearest(b - a).norm());
         }
         Ok(())
+    }
+
+    /// Σ r · f of those between two bodies, with r from centre to centre.
+    pub fn virial(&mut self, stage: &Stage, stencils: &mut Stencils) -> Result<f64> {
+        let lines = self.plain.iter().map(|&(rows, constants)| (Line::of(rows, stage), constants));
+        let mut virial =
+            lines.fold(0.0, |sum, (line, constants)| sum - constants.tension(&line) * line.length);
+        self.for_each_general(stage, stencils, |spring, ends, line, tension| {
+            if let [Some(a), Some(b)] = spring.ends.map(Place::row) {
+                let arms = (ends[1].0 - stage.motion.pos(b)) - (ends[0].0 - stage.motion.pos(a));
+                virial -= tension * (line.length - arms.dot(&line.direction));
+            }
+        })?;
+        Ok(virial)
     }
 
     pub fn energy(&mut self, stage: &Stage, stencils: &mut Stencils) -> Result<f64> {
@@ -286,9 +313,7 @@ impl SpringReading {
             (Self::Length, _) => {
                 springs.for_each_length(stage, &mut stencils, |_, length| reading = length)?
             }
-            (Self::Tension, Some(&(rows, constants))) => {
-                reading = constants.tension(&Line::between(rows, stage.motion))
-            }
+            (Self::Tension, Some(&(rows, constants))) => reading = constants.tension(&Line::of(rows, stage)),
             (Self::Tension, None) => {
                 springs.for_each_general(stage, &mut stencils, |_, _, _, tension| reading = tension)?
             }

@@ -15,6 +15,8 @@ pub(crate) enum Task {
     /// For a potential, the force and the torque on each body that it reads without taking it, summed
     /// over the calls: six outputs a body.
     Reactions,
+    /// For a potential, its slope by each input that is a sum.
+    SumSlopes,
     /// What a [`Jet`](super::Jet) holds.
     Jet,
     /// How fast its value changes with time and with the bodies that it names. For a potential, all
@@ -67,7 +69,8 @@ pub(crate) enum Pick<'a> {
 }
 
 impl Pick<'_> {
-    fn target(self, call: usize) -> usize {
+    #[inline]
+    pub fn target(self, call: usize) -> usize {
         match self {
             Self::One(target) => target,
             Self::From(first) => first + call,

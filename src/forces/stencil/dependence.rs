@@ -31,12 +31,12 @@ impl Direct<'_> {
         }
     }
 
-    /// Evaluates on a copy of the stage, whose state `change` has changed.
+    /// Evaluates on a copy of the stage, whose state `change` has changed. The sums stay as they are.
     fn altered<T>(&self, change: impl FnOnce(&mut [f64]), evaluate: impl FnOnce(&Stage) -> T) -> T {
         let Stage { cx, time, motion, .. } = self.stage;
         let mut y = motion.y.to_vec();
         change(&mut y);
-        evaluate(&Stage::new(cx, *time, Columns { y: &y, ..*motion }))
+        evaluate(&Stage::new(cx, *time, Columns { y: &y, ..*motion }).with_sums_of(self.stage))
     }
 
     /// Evaluates with one body moved or turned.

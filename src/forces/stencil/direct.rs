@@ -44,7 +44,7 @@ impl Direct<'_> {
         calls.map(|call| if self.role.is_potential() { self.pinned(call) } else { call }).collect()
     }
 
-    fn dependences_of(&self, calls: &[Call], others: &[usize]) -> Result<Vec<Dependence>> {
+    pub fn dependences_of(&self, calls: &[Call], others: &[usize]) -> Result<Vec<Dependence>> {
         self.dependences(others, calls.len(), |stage, index| {
             let call = &calls[index];
             self.function
@@ -106,6 +106,8 @@ impl Direct<'_> {
         }
         for (index, read_rows) in read_rows.iter().enumerate() {
             let mut call = batch.call(index, subjects, rows);
+            // The second body moves with its image.
+            let shift = call.moved[1].take().map(|image| image - self.position(&call, 1));
             let (sources, call_rows) = (sources_of(call.rows, read_rows), call.rows);
             let pushed = if self.role.is_potential() { &read_rows[..] } else { &[] };
             let read = |source: &Source| match *source {
@@ -123,6 +125,8 @@ impl Direct<'_> {
                 let stage = Stage::new(cx, *time, Columns::compact(&y, motion.len));
                 let (direct, (own, reactions)) =
                     (Direct { stage: &stage, ..*self }, out.split_at_mut(outputs));
+                let call =
+                    Call { moved: [None, shift.map(|shift| direct.position(&call, 1) + shift)], ..call };
                 let results = direct.perform(task, call)?;
                 own.iter_mut().zip(results.iter().flatten()).for_each(|(out, result)| *out = *result);
                 for (out, &row) in reactions.chunks_mut(3).zip(pushed) {
@@ -160,7 +164,7 @@ impl Direct<'_> {
         let value = self.function.call(self.stage, &call)?;
         Ok(match task {
             Task::Torques => [self.torque(call, 0, value.x)?, self.torque(call, 1, value.x)?],
-            Task::Value | Task::Reactions | Task::Partials | Task::Jet | Task::Branch => {
+            Task::Value | Task::Reactions | Task::SumSlopes | Task::Partials | Task::Jet | Task::Branch => {
                 [value, Vec3::zeros()]
             }
             Task::Forces if !self.role.is_potential() => [value, -value],
@@ -172,7 +176,7 @@ impl Direct<'_> {
         })
     }
 
-    fn position(&self, call: &Call, subject: usize) -> Vec3 {
+    pub fn position(&self, call: &Call, subject: usize) -> Vec3 {
         let (Stage { cx, motion, .. }, row) = (self.stage, call.rows[subject]);
         let placed =
             || call.points[subject].map_or(motion.pos(row), |local| cx.point_in(row, local, *motion).0);
@@ -225,17 +229,16 @@ impl Direct<'_> {
     }
 
     fn rate(&self, call: Call, value: Vec3) -> Result<Vec3> {
-        let (drift, first) = (Drift::from(self.stage)?, 6 * self.stage.motion.stride);
-        let variables = first..first + self.stage.cx.variables.len();
-        let evaluate = |later: &Stage| {
-            if !self.role.is_potential() {
-                return self.function.call(later, &call);
-            }
-            // What the bodies' motion changes is the work of the potential's forces.
-            let mut y = self.stage.motion.y.to_vec();
-            y[variables.clone()].copy_from_slice(&later.motion.y[variables.clone()]);
-            self.function.call(&Stage::new(&later.cx, later.time, Columns { y: &y, ..later.motion }), &call)
+        let drift = Drift::from(self.stage)?;
+        // What the bodies' motion changes of a potential is the work of its forces, and its sums count for themselves.
+        let standing = |later: &Stage| {
+            self.function
+                .call(&Stage::new(&later.cx, later.time, later.motion).with_sums_of(self.stage), &call)
         };
-        slope_at_zero(|delay| drift.after(delay, evaluate), value, self.stage.time.abs().max(1.0))
+        let after = |delay| match self.role.is_potential() {
+            true => drift.after_standing(delay, standing),
+            false => drift.after(delay, |later| self.function.call(later, &call)),
+        };
+        slope_at_zero(after, value, self.stage.time.abs().max(1.0))
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::batch::{Batch, Pick, Source};
-use crate::model::{BodyId, Input, JointId, Stage, Total, VariableId};
+use crate::model::{BodyId, ForceId, Input, JointId, Stage, Total, VariableId};
 
 /// Where a slot's value comes from.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +32,11 @@ pub(crate) enum KernelInput {
         total: Total,
         axis: usize,
     },
+    NamedSum {
+        body: BodyId,
+        sum: ForceId,
+        axis: usize,
+    },
     CenterVelocity(usize),
     Variable(VariableId),
 }
@@ -51,6 +56,12 @@ pub(crate) fn trace_back(
         KernelInput::Captured { body, component } => cx.bodies.find(body).map(|row| component * len + row),
         KernelInput::Property { subject, .. } => cx.mass_slot(rows[subject]).map(|slot| 6 * len + slot),
         KernelInput::Variable(id) => cx.variables.find(id).map(|slot| 6 * len + slot),
+        KernelInput::Total { total: Total::KineticEnergy, .. } => {
+            let places = cx.own_rows().flat_map(|row| (3..6).map(move |part| (row, part * len + row)));
+            return places.for_each(|(row, at)| {
+                visit(Source::State(at), cx.mass_in(row, stage.motion) * stage.motion.y[at])
+            });
+        }
         KernelInput::Total { total, axis } => {
             let masses = (0..len).map(|row| cx.mass_in(row, stage.motion));
             let (first, whole) = if total == Total::Momentum { (3, 1.0) } else { (0, masses.clone().sum()) };
@@ -61,6 +72,7 @@ pub(crate) fn trace_back(
         KernelInput::Time
         | KernelInput::TimeRate
         | KernelInput::Joint { .. }
+        | KernelInput::NamedSum { .. }
         | KernelInput::CenterVelocity(_) => None,
     };
     index.into_iter().for_each(|index| visit(Source::State(index), 1.0));
@@ -85,6 +97,9 @@ pub(crate) fn fill_uniforms(
             KernelInput::Property { column, .. } => properties[column][first],
             KernelInput::Captured { body, component } => {
                 stage.read(&Input::Captured { body, component }).unwrap_or(f64::NAN)
+            }
+            KernelInput::NamedSum { body, sum, axis } => {
+                stage.read(&Input::NamedSum { body, sum, axis }).unwrap_or(f64::NAN)
             }
             KernelInput::Variable(id) => stage.read(&Input::Variable(id)).unwrap_or(f64::NAN),
             KernelInput::Total { total, axis } => stage.total(total).0[axis],

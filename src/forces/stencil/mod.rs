@@ -8,21 +8,24 @@ mod direct;
 mod inputs;
 mod jet;
 mod set;
+mod sums;
 
 use std::sync::Arc;
 
 use super::features::Bounded;
+use super::pairs::ClosePairs;
 use super::symbols::{Arguments, Symbols};
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
 use crate::kernel::Scalar;
-use crate::model::{Body, Captures, Context, ElementForm, Function, Loads, Model, Role, Stage};
+use crate::model::{Body, Captures, Context, ElementForm, Function, Input, Loads, Model, Role, Stage};
 use crate::numerics::Six;
 use crate::ode::{no_formula, not_smooth};
 use crate::text;
 pub(crate) use batch::{Batch, Partial, Pick, Source, Task};
 use compiled::Compiled;
 pub(crate) use compiled::element::{ElementCode, Feed, Node, Order};
+pub(crate) use compiled::pairs::PairJob;
 use direct::Direct;
 pub(crate) use jet::{Jet, changed_length};
 pub(crate) use set::Stencils;
@@ -154,7 +157,20 @@ impl Stencil {
         self.compiled().is_none()
     }
 
+    #[inline]
+    pub fn row_of(&self, target: usize) -> usize {
+        self.rows.as_ref().map_or(target, |rows| rows[target] as usize)
+    }
+
+    /// Whether it is known to change with nothing but the bodies and the sums.
+    pub fn is_steady(&self, stage: &Stage) -> bool {
+        self.compiled().is_some_and(|it| !it.reads_time() && !it.reads_variables(stage))
+    }
+
     pub fn bounded(&mut self) -> Option<Bounded<'_>> {
+        if self.has_sum_inputs() {
+            return None;
+        }
         let Traced { compiled, values, .. } = self.traced.as_mut().filter(|_| self.form.is_none())?;
         Some(compiled.as_mut().ok()?.bounded(values))
     }
@@ -252,6 +268,36 @@ impl Stencil {
         self.direct(stage).evaluate(task, batch, self.rows.as_deref(), outputs)?;
         self.warn_if_interpreted(&stage.cx, batch.len);
         Ok(())
+    }
+
+    /// Adds to `outputs`, which are by target. False, with those as they were, if that takes calls.
+    pub fn run_on_pairs(
+        &mut self,
+        job: PairJob,
+        stage: &Stage,
+        pairs: &ClosePairs,
+        weights: &[&[f64]],
+        outputs: &mut [&mut [f64]],
+    ) -> bool {
+        let Some(Traced { compiled: Ok(compiled), values, may_run: true, .. }) = &mut self.traced else {
+            return false;
+        };
+        // The kernels have no slopes by the sums of other bodies.
+        let needs_slopes = matches!(job, PairJob::Forces { .. }) && self.role != Role::PairForce;
+        !(needs_slopes && compiled.inputs().any(|input| matches!(input, Input::NamedSum { .. })))
+            && compiled.run_on_pairs(job, (stage, pairs), (weights, values), outputs)
+    }
+
+    /// The same for the forces between all of many targets, which have this `motion`.
+    pub fn add_all_pairs(&mut self, stage: &Stage, motion: [&[f64]; 6], loads: &mut Loads) -> Result<bool> {
+        let are_many =
+            self.role.subjects() == 2 && motion[0].len() >= 2 * crate::thresholds::BODIES_FOR_EACH_STRIPE;
+        match &mut self.traced {
+            Some(Traced { compiled: Ok(compiled), values, may_run: true, .. }) if are_many => {
+                compiled.add_all_pairs(stage, motion, values, loads)
+            }
+            _ => Ok(false),
+        }
     }
 
     /// The value of a function that takes nothing and gives one number.

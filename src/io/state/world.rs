@@ -61,6 +61,8 @@ pub(crate) struct StateFile {
     #[serde(default, skip_serializing_if = "is_default")]
     pub corners: CornersEntry,
     pub flight: Option<FlightEntry>,
+    /// The start and the end of a step, if a bath has acted before it and not yet after it.
+    pub bath_step: Option<[f64; 2]>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub captures: Vec<CaptureEntry>,
     /// It was of format 1, which held only those of closures that hooks had made.

@@ -20,9 +20,12 @@ const PROPERTIES: &[Property<HookId>] = &[
         w.is_enabled(id).map(Value::from)
     })
     .writable(|w, id, enabled, _| w.set_enabled(id, convert::boolean("enabled", &enabled)?)),
-    Property::new("compiled", "Whether the condition of a `when` runs compiled.", Forces, |w, id| {
-        w.is_compiled(id).map(Value::from)
-    }),
+    Property::new(
+        "compiled",
+        "Whether a probe, a frame hook or the condition of a `when` runs compiled.",
+        Forces,
+        |w, id| w.is_compiled(id).map(Value::from),
+    ),
 ];
 
 pub(super) fn register(api: &mut Api) {

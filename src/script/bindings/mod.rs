@@ -6,6 +6,7 @@ mod assertions;
 mod bodies;
 mod constraints;
 mod contact;
+mod crowds;
 mod curves;
 mod derivatives;
 mod drives;
@@ -63,6 +64,7 @@ pub(super) fn register(api: &mut Api) {
     mechanisms::register(api);
     constraints::register(api);
     forces::register(api);
+    crowds::register(api);
     variables::register(api);
     hooks::register(api);
     integrators::register(api);

@@ -65,6 +65,12 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
         |w, ()| w.power().map(Value::from),
     ),
     Property::new(
+        "virial",
+        "Σ r·f over all forces between bodies, with r from centre to centre. The pressure is (Σ m v² + `virial`) / 3V.",
+        Forces,
+        |w, ()| w.virial().map(Value::from),
+    ),
+    Property::new(
         "work",
         "The integral of `power`, so that `energy - work` is constant between edits. It needs `track_work`.",
         Velocities,

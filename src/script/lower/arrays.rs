@@ -70,7 +70,13 @@ impl Lowerer<'_> {
     }
 
     /// As Rhai does it: the item is `this`, or the next parameter, which its index may follow.
-    fn visit(&mut self, closure: &Val, mut args: Vec<Val>, item: &mut Val, index: usize) -> Flow<Val> {
+    pub(super) fn visit(
+        &mut self,
+        closure: &Val,
+        mut args: Vec<Val>,
+        item: &mut Val,
+        index: Val,
+    ) -> Flow<Val> {
         let Val::Closure(pointer) = closure else {
             return decline(format!("it passes {} where a closure belongs", closure.describe()));
         };
@@ -84,13 +90,13 @@ impl Lowerer<'_> {
         }
         args.push(item.clone());
         if !self.takes(pointer, args.len()) && self.takes(pointer, args.len() + 1) {
-            args.push(Val::int(index));
+            args.push(index);
         }
         self.call_closure(closure, args, None)
     }
 
     fn visit_all(&mut self, closure: &Val, items: &mut [Val]) -> Flow<Vec<Val>> {
-        let visit = |(index, item)| self.visit(closure, Vec::new(), item, index);
+        let visit = |(index, item)| self.visit(closure, Vec::new(), item, Val::int(index));
         items.iter_mut().enumerate().map(visit).collect()
     }
 
@@ -122,7 +128,9 @@ impl Lowerer<'_> {
         let len = items.len();
         (0..len)
             .map(|turn| if is_reversed { len - 1 - turn } else { turn })
-            .try_fold(initial, |so_far, index| self.visit(closure, vec![so_far], &mut items[index], index))
+            .try_fold(initial, |so_far, index| {
+                self.visit(closure, vec![so_far], &mut items[index], Val::int(index))
+            })
     }
 
     fn zip(&mut self, closure: &Val, items: &[Val], other: &Val) -> Flow<Val> {
@@ -147,7 +155,7 @@ impl Lowerer<'_> {
                 let mut item = item.clone();
                 let verdict = match is_found {
                     true => Val::truth(Truth::Known(name == "all")),
-                    false if by_closure => this.visit(test, Vec::new(), &mut item, index)?,
+                    false if by_closure => this.visit(test, Vec::new(), &mut item, Val::int(index))?,
                     false => this.apply("==", vec![item.clone(), test.clone()])?,
                 };
                 Ok(Val::array([verdict, item]))

@@ -127,6 +127,11 @@ impl Lowerer<'_> {
                 Ok(self.import(path.then(PathKey::Index(place(*index, len)?))))
             }
             (Seen::Array(len), Val::Text(name)) if name == "len" => Ok(Val::int(len)),
+            (Seen::Array(len), &Val::Math(Math::Whole(index)))
+                if let Some(body) = self.subject_at(path, len, index) =>
+            {
+                Ok(body)
+            }
             (Seen::Array(_), Val::Math(Math::Whole(_)))
                 if let CapturedValue { seen: Seen::Table(Some(shape)), slots, .. } =
                     self.captured_value(path, true).clone() =>

@@ -188,13 +188,13 @@ impl CaptureTracker {
         self.values.len() - 1
     }
 
-    pub fn finish(mut self, is_stale: bool) -> (Box<dyn Captures>, Vec<f64>) {
+    pub fn finish(mut self, is_stale: bool) -> (Self, Vec<f64>) {
         if is_stale {
             self.generation = u64::MAX;
         }
         self.resolved.fill(None);
         let values = std::mem::take(&mut self.values);
-        (Box::new(self), values)
+        (self, values)
     }
 
     fn resolve(&mut self, root: usize, world: &World) {
@@ -253,6 +253,26 @@ impl CaptureTracker {
     pub fn keys(&self, path: &Path, world: &World) -> Vec<Identifier> {
         let keys = |found: Found| Some(found.ok()?.read_lock::<Map>()?.keys().cloned().collect());
         self.visit(path, world, keys).0.unwrap_or_default()
+    }
+
+    /// The row of each item of the array at `path`. `None` if one is no body of this world.
+    pub fn rows_at(&mut self, path: &Path, world: &World) -> Option<Vec<usize>> {
+        if let (Root::Store(Store::Bodies), []) = (&self.roots[path.root], &path.keys[..]) {
+            return Some((0..world.body_count()).collect());
+        }
+        let row = |item: &Dynamic| {
+            let handle = item
+                .read_lock::<handles::Handle<crate::model::BodyId>>()
+                .filter(|it| it.note == Note::None)?;
+            let is_own = handle.slot.number == world.identity().number
+                || world.identity().descends_from(handle.slot.number);
+            world.model().bodies.find(handle.id).filter(|_| is_own)
+        };
+        self.resolve(path.root, world);
+        let (rows, _) =
+            self.visit(path, world, |found| found.ok()?.read_lock::<Array>()?.iter().map(row).collect());
+        self.resolved.fill(None);
+        rows
     }
 
     fn compare(&self, world: &World, values: &mut [f64]) -> Option<bool> {

@@ -188,6 +188,7 @@ impl Lowerer<'_> {
             (&Val::SubjectData(subject), Val::Text(key)) => self.subject_data(subject, key, false),
             (&Val::Part(thing), Val::Text(name)) => self.part_property(thing, name),
             (Val::Point(point), Val::Text(name)) => self.point_property(point, name),
+            (Val::Each(_), Val::Text(name)) if name == "len" => self.apply("len", vec![target.clone()]),
             (Val::Map(_) | Val::Captured(_), Val::Label(..)) => self.get_by_label(target, key, false),
             (Val::Captured(path), _) => self.get_captured(path, key),
             (Val::Table(part), _) => self.get_in_table(part, key),

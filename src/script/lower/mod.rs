@@ -15,10 +15,13 @@ mod derivatives;
 mod expressions;
 mod flow;
 mod integers;
+mod measure;
 mod natives;
+mod reductions;
 mod rigid;
 mod statements;
 mod stock;
+mod sums;
 mod switch;
 #[cfg(test)]
 mod tests;
@@ -42,6 +45,8 @@ use calls::Environment;
 use captures::{CaptureTracker, CapturedValue, Path, Root};
 use flow::Exit;
 use integers::MaybeFloats;
+pub(super) use measure::Measure;
+use reductions::{Domain, Pass};
 use value::{Binding, Val, Variable};
 
 /// The engine owns the loops over bodies and pairs, so a formula beyond this is a misuse.
@@ -110,6 +115,9 @@ struct Lowerer<'a> {
     fault: Truth,
     maybe_floats: MaybeFloats,
     fuel: usize,
+    /// The loops over many bodies so far, and that which the present code is in.
+    passes: Vec<Pass>,
+    domain: Option<Domain>,
 }
 
 /// The numbers that a closure takes, after its bodies, and those that it gives.
@@ -125,7 +133,7 @@ impl Shapes {
         let parameters = match role {
             Role::SpringLaw => vec![Form::Number; 2],
             Role::Wind => vec![Form::Vector],
-            Role::Pressure => vec![Form::Number],
+            Role::Pressure | Role::WallSum | Role::WallDrag => vec![Form::Number],
             _ => Vec::new(),
         };
         Self {
@@ -144,12 +152,16 @@ pub(super) fn trace(
     world: &World,
     targets: &[&Body],
 ) -> Trace {
-    let first = attempt(closure, role, shapes, world, targets, false);
+    let attempt = |guards_floats: bool| {
+        let (formula, (captures, values), _) = attempt(closure, role, shapes, world, targets, guards_floats);
+        Trace { formula, values, captures: Box::new(captures), may_run: !closure.runtime.options.interpret }
+    };
+    let first = attempt(false);
     if first.formula.is_ok() || first.values.is_empty() {
         return first;
     }
     // A loop's bound may come from a captured float, as in `0..round(length / dx)`.
-    let second = attempt(closure, role, shapes, world, targets, true);
+    let second = attempt(true);
     if second.formula.is_ok() { second } else { first }
 }
 
@@ -160,7 +172,7 @@ fn attempt(
     world: &World,
     targets: &[&Body],
     guards_floats: bool,
-) -> Trace {
+) -> (Result<Formula>, (CaptureTracker, Vec<f64>), Vec<Pass>) {
     let mut lowerer = Lowerer {
         closure,
         role,
@@ -187,6 +199,8 @@ fn attempt(
         fault: Truth::FALSE,
         maybe_floats: MaybeFloats::default(),
         fuel: FUEL,
+        passes: Vec::new(),
+        domain: None,
     };
     let mut graph = Graph::default();
     let value = running::without_world(world, &closure.runtime, role, || {
@@ -195,12 +209,12 @@ fn attempt(
             Stop::Left => Error::invalid("it always throws").at(closure.place()),
         })
     });
-    let Lowerer { fault, inputs, looks_at_bodies, reads_constants, tracker, .. } = lowerer;
+    let Lowerer { fault, inputs, looks_at_bodies, reads_constants, tracker, passes, .. } = lowerer;
     // A trace that was cut short says nothing of the closure.
-    let (captures, values) = tracker.finish(value.as_ref().is_err_and(Error::is_fatal));
+    let captures = tracker.finish(value.as_ref().is_err_and(Error::is_fatal));
     let formula =
         value.map(|value| Formula { graph, value, fault, inputs, looks_at_bodies, reads_constants });
-    Trace { formula, values, captures, may_run: !closure.runtime.options.interpret }
+    (formula, captures, passes)
 }
 
 impl Lowerer<'_> {
@@ -213,6 +227,9 @@ impl Lowerer<'_> {
         let latest = self.environment.function(&closure.def.name, closure.def.params.len());
         let result = self.call_function(latest.as_ref().unwrap_or(&closure.def), bindings, None)?;
 
+        if self.role == Role::FrameHook {
+            return Ok(Vec::new());
+        }
         let result = self.for_each_kind(result, &mut |this, result| {
             let numbers = this.math(&result)?.map(|math| this.numbers_of(&math)).transpose()?.flatten();
             let wanted = match this.role {
@@ -232,6 +249,10 @@ impl Lowerer<'_> {
             Role::Torque if result.as_number().is_some() => {
                 return Ok(self.about_z(result)?.map(|z| vec![Scalar::ZERO, Scalar::ZERO, z]));
             }
+            Role::VectorPairSum if result.as_number().and_then(Scalar::constant) == Some(0.0) => {
+                return Ok(Some(vec![Scalar::ZERO; 3]));
+            }
+            Role::Probe if result.as_number().is_none() => Some(Form::Vector),
             Role::Constraint => Form::of(result),
             _ => Some(self.shapes.result.clone()),
         };

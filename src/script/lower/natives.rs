@@ -91,6 +91,9 @@ impl Lowerer<'_> {
             });
         }
         self.refuse_host_function(name, Some(first), &rest)?;
+        if let Some(result) = self.each_method(name, first, &rest)? {
+            return Ok((result, false));
+        }
         if let Some(result) = self.stock(name, first, &rest)? {
             return Ok((result, false));
         }
@@ -147,6 +150,7 @@ impl Lowerer<'_> {
                 let values = self.apply("singular_values", vec![first.clone()])?;
                 Val::map([("s".into(), values), ("u".into(), vectors.clone()), ("vt".into(), vectors)])
             }
+            ("of", &Val::Part(Thing::Force(sum)), [body]) => self.sum_of(sum, body)?,
             ("Fn", Val::Text(name), []) => Val::pointer(name),
             ("==", _, [other]) => Val::truth(self.equal(first, other)?),
             ("!=", _, [other]) => Val::truth(!self.equal(first, other)?),

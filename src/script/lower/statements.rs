@@ -65,7 +65,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn declare(&mut self, name: &Ident, value: Val, is_const: bool) {
+    pub(super) fn declare(&mut self, name: &Ident, value: Val, is_const: bool) {
         let variable = Variable { is_const, ..self.new_variable(value, false) };
         self.frame.variables.push((name.name.clone(), variable));
     }
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
 
     /// One turn, with the paths that `continue` joined in at its end. As in Rhai, they skip the test
     /// of a `do` loop, which goes on while that gives `do_while`.
-    fn loop_body(&mut self, flow: &FlowControl, do_while: Option<bool>) -> Flow<()> {
+    pub(super) fn loop_body(&mut self, flow: &FlowControl, do_while: Option<bool>) -> Flow<()> {
         self.scoped(|this| {
             let ended = this
                 .block(flow.body.statements())
@@ -109,6 +109,9 @@ impl Lowerer<'_> {
     fn for_loop(&mut self, item: &Ident, counter: Option<&Ident>, flow: &FlowControl) -> Flow<Val> {
         let source = self.expr(&flow.expr)?;
         self.for_each_kind(source, &mut |this, source| {
+            if let Some(each) = this.each_of(&source) {
+                return this.reduce_loop(&each, (item, counter), flow);
+            }
             let mut items = this.items_of(source)?.into_iter().enumerate();
             this.scoped(|this| {
                 // One variable for all turns, as in Rhai: closures that capture it share it.

@@ -39,6 +39,8 @@ pub(super) enum Val {
     Captured(Rc<Path>),
     /// An array or map at a varying place in a captured table.
     Table(Rc<TablePart>),
+    /// An array that a probe has made of a long one.
+    Each(Rc<super::reductions::Each>),
     /// One of several values of different kinds, under conditions that exclude each other.
     Mixed(Rc<Vec<(Truth, Val)>>),
     /// Something that can't be compiled, in words. Holding it is fine; using it is not.
@@ -162,7 +164,7 @@ impl Val {
             Self::Part(thing) => return format!("a {}", thing.noun()),
             Self::Unit => "()",
             Self::Text(_) | Self::Label(..) => "a string",
-            Self::Array(_) => "an array",
+            Self::Array(_) | Self::Each(_) => "an array",
             Self::Map(_) | Self::SubjectData(_) => "a map",
             Self::Captured(_) | Self::Table(_) => "an array or a map",
             Self::Closure(_) => "a closure",
@@ -195,6 +197,7 @@ impl Val {
             (Self::Point(a), Self::Point(b)) => Rc::ptr_eq(a, b),
             (Self::Captured(a), Self::Captured(b)) => a == b,
             (Self::Table(a), Self::Table(b)) => Rc::ptr_eq(a, b),
+            (Self::Each(a), Self::Each(b)) => Rc::ptr_eq(a, b),
             (Self::Mixed(a), Self::Mixed(b)) => Rc::ptr_eq(a, b),
             (Self::Foreign(a), Self::Foreign(b)) => a == b,
             _ => false,

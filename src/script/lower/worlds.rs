@@ -96,7 +96,7 @@ impl Lowerer<'_> {
     ) -> Scalar {
         self.input(
             format!("subject {subject}: {label}"),
-            Input::Property { subject, read: Arc::new(read), name },
+            Input::Property { subject, read: Arc::new(read), name, label },
         )
     }
 
@@ -303,7 +303,9 @@ impl Lowerer<'_> {
         name: &str,
     ) -> Flow<Val> {
         let mut properties = tables.iter().copied().flatten();
-        let Some(property) = properties.find(|it| it.name == name && it.follows == Follows::Edits) else {
+        let Some(property) = properties
+            .find(|it| it.name == name && (it.follows == Follows::Edits || self.role.is_of_frames()))
+        else {
             return decline(format!("it reads `{name}` of {owner}"));
         };
         self.steady_kept(
@@ -321,7 +323,13 @@ impl Lowerer<'_> {
             "time" => Ok(Val::float(self.time())),
             "data" => self.tracked("the world's `data`".into(), Root::Store(Store::Data(None))),
             "bodies" => self.tracked("the world's `bodies`".into(), Root::Store(Store::Bodies)),
-            "center_of_mass" => {
+            "kinetic_energy" if !self.role.is_of_frames() => {
+                self.require_velocity(name)?;
+                Ok(Val::float(
+                    self.input(name.to_string(), Input::Total { total: Total::KineticEnergy, axis: 0 }),
+                ))
+            }
+            "center_of_mass" if !self.role.is_of_frames() => {
                 Ok(self.vector(name, |axis| Input::Total { total: Total::CenterOfMass, axis }))
             }
             "momentum" => self
@@ -338,6 +346,17 @@ impl Lowerer<'_> {
             }
             _ => self.named_body(name),
         }
+    }
+
+    /// From one point to the nearest image of another.
+    fn nearest_distance(&mut self, ends: Vec<Val>) -> Flow<Val> {
+        let (offset, period) = (self.apply("-", ends)?, self.world_property(&"periodic".into())?);
+        let (offset, period) = (self.numeric(&offset)?.vector()?, self.numeric(&period)?.vector()?);
+        let nearest = [0, 1, 2].map(|axis| {
+            let shift = (offset[axis] / period[axis]).unary(crate::kernel::Unary::Round) * period[axis];
+            offset[axis] - period[axis].less(f64::INFINITY).select(shift, 0.0)
+        });
+        self.apply("norm", vec![Val::Math(Math::Vector(nearest))])
     }
 
     pub(super) fn named_body(&mut self, name: &ImmutableString) -> Flow<Val> {
@@ -411,7 +430,12 @@ impl Lowerer<'_> {
                     point => Ok(point),
                 };
                 let ends = vec![position("a")?, position("b")?];
-                self.apply("distance", ends)
+                let repeats = Box::new(|world: &World| Ok(world.settings().periodic.repeats().into()));
+                match self.steady("whether space repeats".into(), repeats)?.is_same(&Val::truth(Truth::TRUE))
+                {
+                    true => self.nearest_distance(ends),
+                    false => self.apply("distance", ends),
+                }
             }
             Thing::Spring(id) => self.steady_property(owner, &[SPRING_PROPERTIES], (id, Some(thing)), name),
             Thing::Force(id) => self.steady_property(owner, &[FORCE_PROPERTIES], (id, Some(thing)), name),

@@ -112,7 +112,9 @@ impl Maker<'_> {
                 triangles: crate::forces::pressure::pressed_triangles(data, cx),
             },
             (_, Some((_, Role::Element))) => Element::Groups(self.groups(data, own)?),
-            (name, &Some((ref function, role))) if name == role.name() => {
+            (name, &Some((ref function, role)))
+                if name == role.name() && role.subjects() > 0 && !role.is_sum() =>
+            {
                 let (rows, [cutoff]) = (data.targets.rows(cx), data.parameters.values());
                 let target =
                     |(at, &row): (usize, &usize)| match data.targets.0.as_ref().and_then(|it| it[at].1) {

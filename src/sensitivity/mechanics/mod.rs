@@ -258,6 +258,9 @@ impl Mechanics {
         expressions: &mut Expressions,
         (inverse_masses, ropes): (&[f64], &[usize]),
     ) -> Result<Self> {
+        if cx.settings.periodic.repeats() {
+            return Err(unsupported("space that is `periodic`"));
+        }
         let body =
             |(row, &id): (usize, &BodyId)| Body::new(cx, row, tracks.of(id), inverse_masses[row] > 0.0);
         let bodies = cx.bodies.ids().iter().enumerate().map(body).collect::<Result<Vec<_>>>()?;

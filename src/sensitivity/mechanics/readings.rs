@@ -14,7 +14,7 @@ use crate::sensitivity::expression::Expression;
 use crate::sensitivity::{Expressions, State, System, Triple};
 
 impl Stage<'_> {
-    fn kinetic_energy(&self) -> Scalar {
+    pub(super) fn kinetic_energy(&self) -> Scalar {
         let of = |row: usize| {
             let frame = &self.frames[row];
             frame.mass * frame.vel.dot(frame.vel) + self.spin_momentum(row, frame.omega).dot(frame.omega)

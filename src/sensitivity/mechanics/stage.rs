@@ -221,6 +221,7 @@ impl Stage<'_> {
         let frames = &self.frames[..self.mechanics.bodies.len()];
         match total {
             Total::Momentum => self.own_rows().map(|row| frames[row].vel * frames[row].mass).sum(),
+            Total::KineticEnergy => Triple::along(0, self.kinetic_energy()),
             Total::CenterOfMass => {
                 frames.iter().map(|it| it.pos * it.mass).sum::<Triple>() * (1.0 / self.whole_mass())
             }
@@ -245,7 +246,7 @@ impl Stage<'_> {
             }
             Input::Total { total, axis } => self.total(total).0[axis],
             Input::Joint { id, is_speed } => self.read_coordinate(id, is_speed).unwrap_or(missing),
-            Input::Property { .. } => missing,
+            Input::Property { .. } | Input::Sum { .. } | Input::NamedSum { .. } => missing,
         }
     }
 

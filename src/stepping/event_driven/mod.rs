@@ -48,8 +48,8 @@ fn follow(
     const MAX_TRIES: usize = 4;
     let (cx, active, is_adaptive) = (dynamics.solver.cx, dynamics.active, driver.method().is_adaptive());
     let (mut bounds, mut cost, mut tries) = (request.bounds, Cost::default(), 1);
-    // The integrator sees no error in what is prescribed, nor in a force on a body that is held.
-    if is_adaptive && dynamics.solver.forces.has_closures() {
+    // The integrator sees no error in what is prescribed, nor in a force on a body that is held. A long flight would pass many images.
+    if is_adaptive && (dynamics.solver.forces.has_closures() || cx.settings.periodic.repeats()) {
         bounds.end = bounds.end.min(bounds.start + 4.0 * cx.settings.dt);
     }
     let brief = system.closing_time(active.peak_acceleration, cx.settings.dt);

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use crate::constraints::ConstraintSolver;
-use crate::model::{BodyId, Effect, ElementData, ForceData, Function, JointData, Model, SpringData};
+use crate::forces::bath::BATH;
+use crate::model::{BodyId, Effect, ElementData, ForceData, Function, JointData, Model, Role, SpringData};
 use crate::numerics::DisjointSets;
+use crate::stepping::policy::steps_sums_in_substeps;
 use crate::thresholds::{MAX_SPRINGS_IN_CROWD, MAX_STIFFNESS_IN_CROWD};
 
 /// By its place in the model's table.
@@ -90,6 +92,9 @@ impl Links {
             let mark = Group { is_driven, ..Group::default() };
             match effect {
                 Effect::Animation { body, .. } => link(Attachment::Force(at), &mut [*body].into_iter(), mark),
+                // A bath acts between the steps of the whole world, and a sum matters only where it is read.
+                Effect::Element(data) if data.name == BATH.name => is_all_driven = true,
+                Effect::Element(data) if data.role().is_some_and(Role::is_sum) => {}
                 Effect::Element(data) => match (listed_bodies(model, data), couples_bodies(data)) {
                     (Some(bodies), true) => {
                         let mark = data.elements.as_ref().map_or(mark, |it| Group {
@@ -108,9 +113,14 @@ impl Links {
             }
         }
         forces.free_rows().filter(|_| links.is_whole).reduce(|a, b| (sets.join(a, b), b).1);
+        let needs_own_method = forces.reads_sums() && steps_sums_in_substeps(solver.cx);
         links.attachments.sort_unstable();
         links.roots = (0..len).map(|row| sets.root(row)).collect();
-        links.groups = vec![Group { is_driven: is_all_driven || links.is_whole, ..Group::default() }; len];
+        links.groups =
+            vec![
+                Group { is_driven: is_all_driven || links.is_whole, needs_own_method, ..Group::default() };
+                len
+            ];
         forces.free_rows().for_each(|row| links.groups[links.roots[row]].bodies += 1);
         for (row, mark) in marks {
             let group = &mut links.groups[links.roots[row]];

@@ -20,7 +20,7 @@ use super::{StepRequest, StepResult, StepScheme};
 use crate::constraints::{ConstraintSolver, Constraints, Hit, SurfaceHistory};
 use crate::dynamics::Projection;
 use crate::error::Result;
-use crate::model::{Columns, JointOptions, Stage};
+use crate::model::{Columns, Context, JointOptions, Stage};
 use crate::ode::{Cost, DenseStep, Driver, Span};
 use crate::thresholds::{MAX_TIMED_HITS, MIN_BODIES_FOR_ISLANDS, TIME_STEPPING_PERIOD};
 use handover::{inherit, next_history};
@@ -126,7 +126,7 @@ impl ByIslands<'_> {
     /// Whether the world is large enough for islands to pay, or has several and some need time-stepping.
     pub fn suits(&mut self, solver: &mut ConstraintSolver, request: &StepRequest) -> Result<bool> {
         let (colliders, history) = (&solver.constraints.colliders, request.history);
-        if solver.cx.is_frozen() || !colliders.may_meet() {
+        if !may_divide(solver.cx) || !colliders.may_meet() {
             return Ok(false);
         }
         if history.islands.is_some()
@@ -150,7 +150,7 @@ impl ByIslands<'_> {
     /// Whether it has bodies with joints that collide, and that the crowd solver is to take from time-stepping.
     pub fn has_mechanism(&mut self, solver: &mut ConstraintSolver, request: &StepRequest) -> Result<bool> {
         if !gives_mechanisms_to_crowd(solver.cx)
-            || solver.cx.is_frozen()
+            || !may_divide(solver.cx)
             || !solver.constraints.colliders.may_meet()
         {
             return Ok(false);
@@ -225,6 +225,11 @@ impl ByIslands<'_> {
         }
         unreachable!("the sweeps only grow, until no part changes")
     }
+}
+
+/// The search for islands sees no images.
+fn may_divide(cx: &Context) -> bool {
+    !cx.is_frozen() && !(cx.settings.periodic.repeats() && cx.settings.particle_collisions)
 }
 
 /// The state with the animated bodies where they are at some fractions of the step.

@@ -226,6 +226,10 @@ impl Loader<'_> {
         content.counters = Stored::restore(file.counters.clone());
         content.step_hooks_due = file.step_hooks_due;
         content.closure_time.corners = Stored::restore(file.corners.clone());
+        if let Some([start, end]) = file.bath_step {
+            non_negative("bath_step", end - start)?;
+            content.bath_step = Some(crate::ode::Span::between(start, end));
+        }
         content.carry = non_negative("carry", file.carry)?;
         Ok(())
     }
@@ -373,6 +377,9 @@ impl Loader<'_> {
             }
         } else {
             let kind = ForceType::named(&entry.kind)?;
+            let role = kind
+                .role
+                .filter(|_| kind.instead_of_closure.is_none_or(|key| !entry.parameters.contains_key(key)));
             let surface = || entry.surface.map(|number| self.id(number)).ok_or_else(|| lacking("surface"));
             let elements = || self.elements(entry.elements.as_ref().ok_or_else(|| lacking("elements"))?);
             let targets = entry.targets.as_ref().map(|all| all.iter().map(target).collect());
@@ -381,7 +388,7 @@ impl Loader<'_> {
                 parameters: Parameters::from_map(kind.name, kind.parameters, &entry.parameters)?,
                 targets: Targets(targets.transpose()?),
                 surface: kind.needs_surface.then(surface).transpose()?,
-                closure: kind.role.map(function).transpose()?.zip(kind.role),
+                closure: role.map(function).transpose()?.zip(role),
                 elements: (kind.role == Some(Role::Element)).then(elements).transpose()?,
             })
         };

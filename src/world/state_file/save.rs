@@ -129,6 +129,7 @@ impl World {
             memory: content.memory.store(),
             corners: content.closure_time.corners.store(),
             flight: content.in_progress.store(),
+            bath_step: content.bath_step.map(|step| [step.start, step.end]),
             shapes: shapes.outlines,
             planes: model.planes.iter().map(plane).collect(),
             joints: model.joints.iter().map(|(id, it)| self.joint_entry(number(id), it, &closures)).collect(),

@@ -44,6 +44,10 @@ impl Compiled {
             let both = value.iter().copied().chain(value.iter().map(|&part| -part));
             return both.take(3 * self.role.subjects()).collect();
         }
+        self.forces_of(value[0])
+    }
+
+    pub fn forces_of(&self, energy: Scalar) -> Vec<Scalar> {
         let seed = |&(slot, kernel_input): &(usize, KernelInput)| match kernel_input {
             KernelInput::Motion { subject, component: axis @ 0..3 } => {
                 Some((Scalar::input(slot), 3 * subject + axis, Scalar::ONE))
@@ -51,7 +55,25 @@ impl Compiled {
             _ => None,
         };
         let seeds: Vec<_> = self.kernel_inputs.iter().filter_map(seed).collect();
-        self.loads(&seeds, 3 * self.role.subjects())
+        tangents(&[energy], &seeds, 3 * self.role.subjects())[0].iter().map(|&slope| -slope).collect()
+    }
+
+    /// By the input in each slot, if there is one.
+    pub fn slopes_by(&self, energy: Scalar, slots: impl Iterator<Item = Option<usize>>) -> Vec<Scalar> {
+        let slots: Vec<_> = slots.collect();
+        let seeds = slots
+            .iter()
+            .enumerate()
+            .filter_map(|(at, slot)| Some((Scalar::input((*slot)?), at, Scalar::ONE)));
+        tangents(&[energy], &seeds.collect::<Vec<Seed>>(), slots.len()).concat()
+    }
+
+    /// By each of [`Self::sums_of_subjects`], of one subject.
+    pub fn slopes_by_sums_of(&self, subject: usize, energy: Scalar) -> Vec<Scalar> {
+        let slot = |sum| {
+            self.formula.inputs.iter().find(|it| (it.1.subject(), it.1.sum()) == (Some(subject), Some(sum)))
+        };
+        self.slopes_by(energy, self.sums_of_subjects().into_iter().map(|sum| slot(sum).map(|it| it.0)))
     }
 
     /// −∂U/∂q, for so many directions q.

@@ -1,15 +1,17 @@
 //! Derives kernels from a function's formula, and feeds them from the world.
 
+mod all_pairs;
 mod bounds;
 mod copies;
 mod derived;
 pub(super) mod element;
+pub(super) mod pairs;
 mod reactions;
 
 use super::batch::{Batch, Partial, Source, Task};
 use super::inputs::{KernelInput, fill_uniforms, gather, trace_back};
 use crate::kernel::{Bounds, Kernel, Output, Rows, Scalar, Truth, branches, tangents};
-use crate::model::{BodyId, Formula, Input, Model, Role, Stage, Total};
+use crate::model::{BodyId, ForceId, Formula, Input, Model, Role, Stage, Total};
 
 /// A kernel for one task and one shape of batch.
 struct Plan {
@@ -27,13 +29,18 @@ pub(crate) struct Compiled {
     /// For each input that is a property, its value for each target.
     properties: Vec<Vec<f64>>,
     plans: Vec<Plan>,
+    pair_plans: Vec<pairs::PairPlan>,
     gathered: Vec<Vec<f64>>,
     /// The outputs before a run that may fault.
     backup: Vec<f64>,
     /// (column of `properties`, target, slot in the state) of each mass that varies.
     varying_masses: Vec<(usize, usize, usize)>,
-    /// (column of `properties`, component, each target's row) for what it reads of rotations.
-    spins: Vec<(usize, usize, Vec<usize>)>,
+    /// (column of `properties`, component) for what it reads of rotations.
+    spins: Vec<(usize, usize)>,
+    /// (input, stamp of the values in its column of `properties`) for each that is a sum.
+    sums: Vec<(usize, u64)>,
+    /// Each target's, if it reads either.
+    rows: Vec<usize>,
     /// For each output of [`Task::Partials`], the result and the input that it belongs to.
     slopes: Vec<(usize, KernelInput)>,
     /// For a potential, the x of each body that it names, and of the centre of mass if it reads that.
@@ -57,9 +64,11 @@ impl Compiled {
                 Input::Number(index) => KernelInput::Number(index),
                 Input::Motion { subject, component } => KernelInput::Motion { subject, component },
                 Input::Joint { id, is_speed } => KernelInput::Joint { id, is_speed },
-                Input::Property { subject, .. } | Input::Spin { subject, .. } | Input::Mass { subject } => {
-                    KernelInput::Property { subject, column }
-                }
+                Input::Property { subject, .. }
+                | Input::Spin { subject, .. }
+                | Input::Mass { subject }
+                | Input::Sum { subject, .. } => KernelInput::Property { subject, column },
+                Input::NamedSum { body, sum, axis } => KernelInput::NamedSum { body, sum, axis },
                 Input::Variable(id) => KernelInput::Variable(id),
                 Input::Captured { body, component } => KernelInput::Captured { body, component },
                 Input::Total { total, axis } => KernelInput::Total { total, axis },
@@ -81,6 +90,9 @@ impl Compiled {
             kernel_inputs,
             properties,
             plans: Vec::new(),
+            pair_plans: Vec::new(),
+            sums: Vec::new(),
+            rows: Vec::new(),
             gathered: Vec::new(),
             backup: Vec::new(),
             varying_masses: Vec::new(),
@@ -99,10 +111,32 @@ impl Compiled {
             | Input::Spin { component, .. }
             | Input::Captured { component, .. } => matches!(component, 3..Input::ROT | Input::OMEGA..),
             Input::Joint { is_speed, .. } => is_speed,
-            Input::Total { total, .. } => total == Total::Momentum,
-            Input::Number(_) => !matches!(self.role, Role::Element | Role::Pressure),
+            Input::Total { total, .. } => total != Total::CenterOfMass,
+            Input::Number(_) => !matches!(self.role, Role::Element | Role::Pressure | Role::WallSum),
+            // The sum has a stencil of its own.
+            Input::Sum { .. } | Input::NamedSum { .. } => false,
             Input::Time | Input::Property { .. } | Input::Mass { .. } | Input::Variable(_) => false,
         })
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        self.formula.inputs.iter().map(|it| &it.1)
+    }
+
+    /// Each sum and axis that it reads of the bodies that it takes.
+    pub fn sums_of_subjects(&self) -> Vec<(ForceId, usize)> {
+        let mut all = Vec::new();
+        for sum in self.inputs().filter(|input| input.subject().is_some()).filter_map(Input::sum) {
+            all.extend((!all.contains(&sum)).then_some(sum));
+        }
+        all
+    }
+
+    /// Whether it follows a variable, whose rate is another function's to give.
+    pub fn reads_variables(&self, stage: &Stage) -> bool {
+        !self.varying_masses.is_empty()
+            || self.inputs().any(|input| matches!(input, Input::Variable(_)))
+            || (self.role.is_potential() && self.reads_totals() && stage.cx.variables.len() > 0)
     }
 
     pub fn reads_time(&self) -> bool {
@@ -153,6 +187,7 @@ impl Compiled {
         };
         self.varying_masses.clear();
         self.spins.clear();
+        self.sums.clear();
         for (index, ((_, input), column)) in self.formula.inputs.iter().zip(&mut self.properties).enumerate()
         {
             column.clear();
@@ -160,7 +195,8 @@ impl Compiled {
                 Input::Property { read, .. } => {
                     column.extend(rows().map(|row| read(bodies.ids()[row], &bodies.items()[row])))
                 }
-                &Input::Spin { component, .. } => self.spins.push((index, component, rows().collect())),
+                &Input::Spin { component, .. } => self.spins.push((index, component)),
+                Input::Sum { .. } | Input::NamedSum { .. } => self.sums.push((index, 0)),
                 Input::Mass { .. } => {
                     column.extend(rows().map(|row| bodies.items()[row].mass));
                     let slots = rows()
@@ -171,6 +207,31 @@ impl Compiled {
                 _ => {}
             }
         }
+        self.rows = rows().take_while(|_| self.spins.len() + self.sums.len() > 0).collect();
+    }
+
+    /// Reads the properties that change within a step. False if the stage lacks a sum.
+    #[inline]
+    fn follow_stage(&mut self, stage: &Stage) -> bool {
+        for &(column, target, slot) in &self.varying_masses {
+            self.properties[column][target] = stage.motion.variable(slot);
+        }
+        for &(column, component) in &self.spins {
+            self.properties[column].clear();
+            self.properties[column].extend(self.rows.iter().map(|&row| stage.component(row, component)));
+        }
+        for (index, stamp) in &mut self.sums {
+            let (input, column) = (&self.formula.inputs[*index].1, &mut self.properties[*index]);
+            let Some((values, axis)) = input.sum().and_then(|(id, axis)| Some((stage.sum(id)?, axis))) else {
+                return false;
+            };
+            if input.subject().is_some() && std::mem::replace(stamp, values.stamp) != values.stamp {
+                let source = values.column(axis);
+                column.clear();
+                column.extend(self.rows.iter().map(|&row| source[row]));
+            }
+        }
+        true
     }
 
     fn plan(&mut self, task: Task, sums_first_body: bool, values: &mut Vec<f64>) -> usize {
@@ -231,7 +292,12 @@ impl Compiled {
         self.kernel_inputs
             .iter()
             .zip(inputs)
-            .filter(|(_, input)| !matches!(input, Input::Time | Input::Property { .. } | Input::Spin { .. }))
+            .filter(|(_, input)| {
+                !matches!(
+                    input,
+                    Input::Time | Input::Property { .. } | Input::Spin { .. } | Input::Sum { .. }
+                )
+            })
             .map(|(kernel_input, _)| *kernel_input)
     }
 
@@ -244,21 +310,8 @@ impl Compiled {
         values: &mut Vec<f64>,
         outputs: &mut [&mut [f64]],
     ) -> bool {
-        // The rate of a variable is another function's to give.
-        let reads_variables = || {
-            !self.varying_masses.is_empty()
-                || self.kernel_inputs.iter().any(|(_, input)| matches!(input, KernelInput::Variable(_)))
-                || (self.role.is_potential() && self.reads_totals() && stage.cx.variables.len() > 0)
-        };
-        if task == Task::Rate && reads_variables() {
+        if (task == Task::Rate && self.reads_variables(stage)) || !self.follow_stage(stage) {
             return false;
-        }
-        for &(column, target, slot) in &self.varying_masses {
-            self.properties[column][target] = stage.motion.variable(slot);
-        }
-        for (column, component, rows) in &self.spins {
-            self.properties[*column].clear();
-            self.properties[*column].extend(rows.iter().map(|&row| stage.component(row, *component)));
         }
         let sums_first_body = batch.sums_first_body();
         let index = self.plan(task, sums_first_body, values);
@@ -294,6 +347,10 @@ impl Compiled {
                 Task::Forces => self.forces(),
                 Task::Torques => self.torques(),
                 Task::Reactions => self.reactions(),
+                Task::SumSlopes => self.slopes_by(
+                    self.formula.value[0],
+                    self.formula.inputs.iter().filter(|it| it.1.sum().is_some()).map(|it| Some(it.0)),
+                ),
                 Task::Rate => {
                     let seeds = self.drift(values);
                     tangents(&self.formula.value, &seeds, 1).concat()
