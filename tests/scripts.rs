@@ -1,5 +1,5 @@
 //! Each script under `tests/scripts/` is two tests, such as `scripts::rigid/bounces::compiled` and `::interpreted`.
-//! Those under `soft/` are only the first.
+//! Those under `soft/` and `crowds/compiled/` are only the first.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -31,8 +31,8 @@ fn main() -> ExitCode {
         let name =
             script.strip_prefix(&root).unwrap().with_extension("").to_string_lossy().replace('\\', "/");
         let needs_rapier = name.starts_with("rapier/") || name == "rigid/rest";
-        // Differences of an interpreted energy are too slow for a mesh.
-        let ways = if name.starts_with("soft/") { 1 } else { 2 };
+        // Differences of an interpreted energy are too slow for a mesh or a crowd.
+        let ways = if name.starts_with("soft/") || name.starts_with("crowds/compiled/") { 1 } else { 2 };
         for (way, flags) in [("compiled", &[][..]), ("interpreted", &["--interpret"])].into_iter().take(ways)
         {
             let script = script.clone();

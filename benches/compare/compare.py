@@ -42,6 +42,7 @@ CASES = {
     "pile": Case("pile", "mujoco", 0.002, 3),
     "jelly": Case("jelly", "numba", 1e-3, 1),
     "drape": Case("drape", "mujoco", 1e-4, 3),
+    "melt": Case("melt", "lammps", 1e-3, 1.2),
     "figure": Case("figure", "mujoco", 1e-8, 1),
     "pile-rapier": Case("pile", "rapier", 0.05, 1 / 1.15, "method=rapier"),
     "pile-rapier-default": Case("pile", "rapier-default", 0.05, 0, "method=rapier"),
@@ -55,7 +56,7 @@ CASES = {
     "robertson-diffsol": Case("robertson", "diffsol", 5e-8),
     "vanderpol-diffsol": Case("vanderpol", "diffsol", 5e-6),
 }
-THREADED = {"gravitation": 10_000, "tree": 100_000, "cloth": 256 * 256, "heap": 1000}
+THREADED = {"gravitation": 10_000, "tree": 100_000, "cloth": 256 * 256, "heap": 1000, "melt": 32_000}
 SMALLEST = {"gravitation": 1000, "tree": 10_000, "cutoff": 10_000, "cloth": 10_000, "chain": 1000}
 HEAP_FRAMES = 45
 
@@ -128,7 +129,7 @@ def compare(folder: Path, name: str) -> bool:
 def threads(folder: Path) -> None:
     head("Scene", "Bodies", "One thread", "Two", "Ratio")
     for kind, count in THREADED.items():
-        scene, params = ("heap", "") if kind == "heap" else ("scale", f"kind={kind} count={count}")
+        scene, params = (kind, "") if kind in ("heap", "melt") else ("scale", f"kind={kind} count={count}")
         runs = fastest([sprung(folder, scene, params, n) for n in (1, 2)])
         one, two = (run["seconds"] for run in runs)
         row(kind, f"{count:,}", duration(one), duration(two), f"{one / two:.2f}")

@@ -8,7 +8,7 @@ use super::{Element, Evaluation, Forces, VaryingMass};
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
 use crate::model::{Loads, Stage};
-use crate::numerics::central_jacobian;
+use crate::numerics::{central_jacobian, largest};
 use crate::ode::{Entry, Jacobian, Pair};
 use crate::thresholds::MAX_BODIES_FOR_JACOBIAN_OF_SUMS;
 
@@ -60,7 +60,8 @@ impl Forces {
             );
             return Err(Error::invalid(message).with_help("use integrator \"auto\" or \"velocity_verlet\""));
         }
-        let parts = 0..if self.reads_velocity { 6 } else { 3 };
+        let parts =
+            (0..if self.reads_velocity { 6 } else { 3 }).filter(|part| part % 3 < 2 || !cx.settings.planar);
         let of_bodies = self.free_rows().flat_map(|row| parts.clone().map(move |part| part * len + row));
         let columns: Vec<usize> = of_bodies.chain(self.rates.iter().map(|it| 6 * len + it.0)).collect();
         let (start, inverse_masses) =
@@ -76,6 +77,45 @@ impl Forces {
         })?;
         assembly.finish();
         Ok(())
+    }
+
+    /// A lower bound on the rate of the fastest vibration, by the power method on differences of the accelerations.
+    pub fn estimate_fastest_rate(&mut self, stage: &Stage, nudge: f64) -> Result<f64> {
+        const ROUNDS: usize = 6;
+        let (cx, start, n) = (&stage.cx, stage.motion.y, 3 * self.masses.len());
+        let inverse_masses = self.inverse_masses.clone();
+        let mut accelerations = |direction: &[f64], length: f64| {
+            let (mut y, mut rates) = (start.to_vec(), vec![0.0; start.len() - n]);
+            y.iter_mut().zip(direction).for_each(|(x, part)| *x += length * part);
+            self.at_stage(cx, stage.time, &y, |forces, stage| forces.rates(stage, &mut rates))?;
+            Ok::<_, Error>(rates)
+        };
+        let here = accelerations(&[], 0.0)?;
+        let mut change = |direction: &[f64], length: f64| {
+            let there = accelerations(direction, length)?;
+            Ok::<Vec<f64>, Error>(there.iter().zip(&here).take(n).map(|(a, b)| (a - b) / length).collect())
+        };
+        // The Jacobian is symmetric in this norm.
+        let size = |all: &[f64]| {
+            let weighted = all.iter().zip(inverse_masses.iter().cycle()).filter(|it| *it.1 > 0.0);
+            weighted.map(|(x, inverse)| x * x / inverse).sum::<f64>().sqrt()
+        };
+        let is_free =
+            |at: usize| inverse_masses[at % (n / 3)] > 0.0 && (at < 2 * n / 3 || !cx.settings.planar);
+        let mut direction: Vec<f64> =
+            (0..n).map(|at| if is_free(at) { ((at * at) as f64).cos() } else { 0.0 }).collect();
+        for _ in 0..ROUNDS {
+            let most = largest(direction.iter().copied());
+            if !most.is_normal() {
+                return Ok(0.0);
+            }
+            direction = change(&direction, nudge / most)?;
+        }
+        // A jump in a force would look the steeper, the less the bodies are moved.
+        let most = largest(direction.iter().copied()).max(f64::MIN_POSITIVE);
+        let [near, far] =
+            [size(&change(&direction, nudge / most)?), size(&change(&direction, 8.0 * nudge / most)?)];
+        Ok(if near < 2.0 * far { (near.min(far) / size(&direction)).sqrt() } else { 0.0 })
     }
 
     /// Adds the derivatives of the forces that know them by turns too.

@@ -54,46 +54,35 @@ pub(crate) fn add_four(sums: &mut [f64], parts: &[f64]) {
     }
 }
 
-/// Copies the records at these `places` to columns that are `stride` apart. A record is `width` fours of numbers, and
-/// the places come in fours too.
-pub(crate) fn gather_fours(
-    records: &[[f64; 4]],
-    width: usize,
-    places: &[u32],
-    columns: &mut [f64],
-    stride: usize,
-) {
-    let (places, arch) = (places.as_chunks::<4>().0, processor());
-    for (four, columns) in columns.chunks_exact_mut(4 * stride).enumerate().take(width) {
-        let record = |place: u32| &records[width * place as usize + four];
-        let (first, second) = columns.split_at_mut(2 * stride);
-        let ((a, b), (c, d)) = (first.split_at_mut(stride), second.split_at_mut(stride));
-        let [a, b, c, d] = [a, b, c, d].map(|column| column.as_chunks_mut::<4>().0);
-        let rows = places.iter().zip(a.iter_mut().zip(b).zip(c.iter_mut().zip(d)));
-        #[cfg(target_arch = "x86_64")]
-        if let Some(simd) = pulp::x86::V3::try_new().filter(|_| !matches!(arch, pulp::Arch::Scalar)) {
-            use pulp::bytemuck::{cast, cast_ref};
-            simd.vectorize(
-                #[inline(always)]
-                move || {
-                    for (&[p, q, r, s], ((a, b), (c, d))) in rows {
-                        let (p, q, r, s) = (record(p), record(q), record(r), record(s));
-                        for (half, [low, high]) in [[a, b], [c, d]].into_iter().enumerate() {
-                            let part = |record: &[f64; 4]| cast(cast_ref::<_, [[f64; 2]; 2]>(record)[half]);
-                            let even = simd.avx._mm256_set_m128d(part(r), part(p));
-                            let odd = simd.avx._mm256_set_m128d(part(s), part(q));
-                            *low = cast(simd.avx._mm256_unpacklo_pd(even, odd));
-                            *high = cast(simd.avx._mm256_unpackhi_pd(even, odd));
-                        }
+/// Copies the records at these `places`, which come in fours, to four columns that are `stride` apart.
+pub(crate) fn gather_fours(records: &[[f64; 4]], places: &[u32], columns: &mut [f64], stride: usize) {
+    let (places, record) = (places.as_chunks::<4>().0, move |place: u32| &records[place as usize]);
+    let (first, second) = columns.split_at_mut(2 * stride);
+    let ((a, b), (c, d)) = (first.split_at_mut(stride), second.split_at_mut(stride));
+    let [a, b, c, d] = [a, b, c, d].map(|column| column.as_chunks_mut::<4>().0);
+    let rows = places.iter().zip(a.iter_mut().zip(b).zip(c.iter_mut().zip(d)));
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new().filter(|_| !matches!(processor(), pulp::Arch::Scalar)) {
+        use pulp::bytemuck::{cast, cast_ref};
+        simd.vectorize(
+            #[inline(always)]
+            move || {
+                for (&[p, q, r, s], ((a, b), (c, d))) in rows {
+                    let (p, q, r, s) = (record(p), record(q), record(r), record(s));
+                    for (half, [low, high]) in [[a, b], [c, d]].into_iter().enumerate() {
+                        let part = |record: &[f64; 4]| cast(cast_ref::<_, [[f64; 2]; 2]>(record)[half]);
+                        let even = simd.avx._mm256_set_m128d(part(r), part(p));
+                        let odd = simd.avx._mm256_set_m128d(part(s), part(q));
+                        *low = cast(simd.avx._mm256_unpacklo_pd(even, odd));
+                        *high = cast(simd.avx._mm256_unpackhi_pd(even, odd));
                     }
-                },
-            );
-            continue;
-        }
-        _ = arch;
-        for (places, ((a, b), (c, d))) in rows {
-            (0..4).for_each(|lane| [a[lane], b[lane], c[lane], d[lane]] = *record(places[lane]));
-        }
+                }
+            },
+        );
+        return;
+    }
+    for (places, ((a, b), (c, d))) in rows {
+        (0..4).for_each(|lane| [a[lane], b[lane], c[lane], d[lane]] = *record(places[lane]));
     }
 }
 

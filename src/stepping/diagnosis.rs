@@ -1,9 +1,9 @@
 //! Finds out why a step blew up, and warns of steps that are bound to.
 
 use crate::constraints::ConstraintSolver;
-use crate::error::Error;
-use crate::forces::SpringRates;
+use crate::error::{Error, Result};
 use crate::forces::gravitation::tree_gravitation;
+use crate::forces::{Forces, SpringRates};
 use crate::model::{Context, Culprit, Settings, Stage};
 use crate::ode::{Limits, Memory, Method};
 use crate::text;
@@ -82,6 +82,25 @@ pub(crate) fn warn_of_doubtful_settings(cx: &Context, method: &Method) {
         cx.host.warn(blame_springs(warning, springs, method, settings.dt));
     }
     settings.limits.ignored_by(method.name()).into_iter().for_each(|warning| cx.host.warn(warning));
+}
+
+/// Too long a step makes a liquid boil, and never overflow. How stiff it is shows only once it has moved.
+pub(crate) fn warn_of_stiff_sums(forces: &mut Forces, stage: &Stage, method: &Method) -> Result<()> {
+    let (cx, dt) = (&stage.cx, stage.cx.settings.dt);
+    if !forces.reads_sums() || method.is_adaptive() || !stability(method).is_normal() {
+        return Ok(());
+    }
+    let cutoff = cx.enabled_elements().filter_map(|it| it.cutoff()).fold(f64::MAX, f64::min);
+    if 1.12 * stability(method) < dt * forces.estimate_fastest_rate(stage, 1e-6 * cutoff)? {
+        let (name, dt) = (method.name(), text::short(dt));
+        let warning = Error::invalid(format!(
+            "dt = {dt} is too long for {name} with the forces that read a sum: they will gain energy"
+        ));
+        cx.host.warn(
+            warning.with_help("use integrator \"auto\", which finds the step that they need; or lower dt"),
+        );
+    }
+    Ok(())
 }
 
 /// "rk4 with dt = 0.01"

@@ -23,7 +23,7 @@ use crate::dynamics::{Dynamics, Projection};
 use crate::error::Result;
 use crate::ode::{Clock, Cost, Driver, Memory, Span, is_same_time};
 pub(crate) use corners::find_corners;
-pub(crate) use diagnosis::{NOT_FINITE, describe_method, warn_of_doubtful_settings};
+pub(crate) use diagnosis::{NOT_FINITE, describe_method, warn_of_doubtful_settings, warn_of_stiff_sums};
 pub(crate) use history::{ContactHistory, Phase};
 pub(crate) use impacts::{Resolution, resolve_impacts};
 pub(crate) use islands::{

@@ -17,10 +17,15 @@ pub(super) struct WithoutOvershoot<'a> {
     pub force: &'a ForceData,
 }
 
-pub(super) fn pair_potential(model: &Model) -> Option<&ForceData> {
-    model.forces.items().iter().filter(|force| force.enabled).find(
-        |force| matches!(&force.effect, Effect::Element(data) if matches!(data.closure, Some((_, Role::PairPotential)))),
-    )
+/// A potential of pairs, or one that may read a sum over them.
+pub(super) fn pair_potential<'a>(model: &'a Model, forces: &Forces) -> Option<&'a ForceData> {
+    let is_of_pairs = |role| role == Role::PairPotential || (role == Role::Potential && forces.reads_sums());
+    model
+        .forces
+        .items()
+        .iter()
+        .filter(|force| force.enabled)
+        .find(|force| matches!(&force.effect, Effect::Element(data) if data.role().is_some_and(is_of_pairs)))
 }
 
 impl StepScheme for WithoutOvershoot<'_> {
@@ -64,7 +69,7 @@ impl StepScheme for WithoutOvershoot<'_> {
         );
         let error = Error::diverged(message).at(self.force.origin.clone());
         Err(error
-            .with_label("this `pair_potential` is too stiff for it")
+            .with_label("this potential is too stiff for it")
             .with_help("lower its stiffness or dt, or use integrator \"auto\""))
     }
 }

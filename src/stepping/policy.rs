@@ -58,7 +58,7 @@ pub(crate) fn attempt_step(
     let scheme: &mut dyn StepScheme =
         if solver.constraints.surfaces.is_active() { &mut among_surfaces } else { &mut *among_surfaces.0 };
     let may_overshoot = *driver.method() == Method::LINEARLY_IMPLICIT && !solver.cx.is_frozen();
-    let step = match may_overshoot.then(|| pair_potential(solver.cx)).flatten() {
+    let step = match may_overshoot.then(|| pair_potential(solver.cx, solver.forces)).flatten() {
         Some(force) => WithoutOvershoot { scheme, force }.step(solver.reborrow(), driver, request)?,
         None => scheme.step(solver.reborrow(), driver, request)?,
     };

@@ -19,7 +19,7 @@ const BODIES: &str = "
     let c = world.particle(#{ pos: point.call() + [0, 2], vel: point.call() });
     let d = world.particle(#{ pos: [0, 0, 3], fixed: true });";
 
-const FORCES: [&str; 14] = [
+const FORCES: [&str; 16] = [
     "world.spring(a, b, #{ k: 3, damping: 0.4, rest: 4 }); world.spring(a, d, #{ k: 2, damping: 0.1, rest: 1 });",
     "world.spring([3, 1], a, #{ k: 3, damping: 0.4, rest: 1 });",
     "world.spring(a, |t| c.pos + [0, 2 + sin(t)], #{ k: 3, damping: 0.4, rest: 1 });",
@@ -32,6 +32,8 @@ const FORCES: [&str; 14] = [
     "world.pair_potential([a, c, b], #{ cutoff: 9 }, |p, q| p.mass * q.mass / p.pos.distance(q.pos));",
     "world.wind(world.surface([a, b, c], [[0, 1, 2]]), |pos| [pos.y, fuel.value, 3 * pos.x]);",
     "world.element_potential([#{ bodies: [a, c, d, b] }], |e| determinant(matrix([1, 2, 3].map(|i| e.bodies[i].pos - e.bodies[0].pos))) ** 2);",
+    "world.plane(#{ point: [0, -5, 0] }); world.wall_drag(#{ cutoff: 20 }, |distance| 9 / distance);",
+    "let n = world.pair_sum(#{ cutoff: 9 }, |p, q| q.vel / p.pos.distance(q.pos)); world.force(|p| n.of(p) * p.pos.x);",
     "world.animate(d, #{ pos: |t| 2 * c.pos }); world.spring(a, d, #{ k: 3, damping: 0.4, rest: 1 });",
     "world.force(a, |p| { let parts = [p.pos.x, c.vel.y]; parts.sort(); parts });",
 ];

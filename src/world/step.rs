@@ -11,11 +11,13 @@ use super::hook_table::Occasion;
 use super::part::{PartWorkspaces, Parts};
 use super::{Content, World};
 use crate::error::{Error, Result};
+use crate::model::Settings;
 use crate::model::{Motion, Sampling};
 use crate::ode::{Cost, Driver, Method, Span, is_same_time};
 use crate::platform::guard::Guard;
 use crate::stepping::{
     ByIslands, IslandWorkspace, Phase, StepRequest, StepResult, attempt_step, warn_of_doubtful_settings,
+    warn_of_stiff_sums,
 };
 use crate::text;
 
@@ -116,6 +118,9 @@ impl World {
         }
         (stepper.seen, stepper.holds_step_in_progress) = (self.version, self.content.in_progress.is_some());
         self.run.stepper = Some(stepper);
+        if ticks > 0 {
+            self.check_stability()?;
+        }
         event.map_or(Ok(()), |event| self.meet(event)).map(|()| ticks)
     }
 
@@ -180,6 +185,16 @@ impl World {
             self.run.checked = Some(now);
         }
         Ok(())
+    }
+
+    /// After 1, 10, 100 steps and so on of a method that the scene has named.
+    fn check_stability(&self) -> Result<()> {
+        let Settings { integrator, dt, .. } = self.settings();
+        let steps = ((self.time() / dt + 0.5) as u64).max(1);
+        if steps != 10u64.pow(steps.ilog10()) || *integrator == Method::Auto || self.is_tracked() {
+            return Ok(());
+        }
+        self.with_workspace(|it, _| warn_of_stiff_sums(&mut it.forces, &self.stage(), integrator))
     }
 
     /// Whether something happens once for each `dt`, under any method.

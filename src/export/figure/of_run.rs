@@ -51,7 +51,11 @@ fn paths(animation: &Animation) -> Panel {
                 if let [axis] = moving[..] { [time, pos[axis]] } else { plane.map(|axis| pos[axis]) }
             };
             let label = if instances.len() <= 12 { &trajectory.label[..] } else { "" };
-            let points = trajectory.positions.iter().zip(&animation.times[trajectory.first..]).map(point);
+            let mut points = Vec::new();
+            for (pos, frame) in trajectory.positions.iter().zip(trajectory.first..) {
+                points.push(point((pos, &animation.times[frame])));
+                points.extend(animation.wraps_after(trajectory, frame).then_some([f64::NAN; 2]));
+            }
             Series { color: Some(color), ..Series::new(label, points) }
         });
     let labels = if let [axis] = moving[..] { ["time (s)".into(), name(axis)] } else { plane.map(name) };

@@ -112,6 +112,10 @@ impl Writer<'_> {
             }
             self.spare_keys -= added;
             moments.extend((0..=added).map(|part| Moment { frame, share: part as f64 / (added + 1) as f64 }));
+            // It then jumps across the box, where it would glide.
+            let wraps = |&it: &usize| self.animation.wraps_after(&self.animation.trajectories[it], frame);
+            let last = Moment { frame, share: 1.0 - 0.002 / (added + 1) as f64 };
+            moments.extend(trajectories.iter().any(wraps).then_some(last));
         }
         moments.push(Moment::on(span.last));
         moments.dedup_by_key(|moment| self.seconds(*moment));

@@ -207,7 +207,11 @@ impl Pen<'_> {
             let path = &trajectory.positions[..=moment.frame - trajectory.first];
             for (age, ends) in path.windows(2).rev().enumerate() {
                 let paleness = (0.2 + 2.0 * age as f64 / animation.times.len() as f64).min(0.75);
-                self.line([ends[0], ends[1]], 1.2, blend(instance.color, BACKGROUND, paleness));
+                self.line(
+                    [ends[0], animation.image(ends[1], ends[0], moment.frame)],
+                    1.2,
+                    blend(instance.color, BACKGROUND, paleness),
+                );
             }
         }
     }

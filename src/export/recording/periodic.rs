@@ -2,7 +2,7 @@
 
 use super::Snapshot;
 use super::camera::Extent;
-use super::tracks::{Animation, Span, Wire};
+use super::tracks::{Animation, Span, Trajectory, Wire};
 use crate::geometry::{Period, Vec3};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -72,6 +72,13 @@ impl Animation {
                 self.wires.push(Span { first, last: first + alike.len() - 1, item });
             }
         }
+    }
+
+    /// Whether the body leaves the box before the next frame, and comes back on the other side.
+    pub fn wraps_after(&self, trajectory: &Trajectory, frame: usize) -> bool {
+        let ends =
+            frame.checked_sub(trajectory.first).and_then(|at| trajectory.positions.get(at..)?.first_chunk());
+        !self.periods.is_empty() && ends.is_some_and(|&[from, to]| self.image(to, from, frame) != to)
     }
 
     /// The image of `point` that is nearest to `origin`, in this frame.

@@ -1,6 +1,7 @@
 //! The pairs of a closure's targets that lie within a cutoff, and the forces on them.
 
 mod cells;
+mod search;
 mod verlet_list;
 
 use std::hash::BuildHasher;

@@ -4,9 +4,10 @@
 //! the cutoff has the same bits whenever the list was built, and on any number of threads.
 
 use super::cells::Cells;
+use super::search::{Candidates, Search};
 use crate::error::{Error, Result};
 use crate::geometry::{Period, Vec3};
-use crate::platform::simd::{sign_bits, widest};
+use crate::platform::simd::widest;
 use crate::platform::{budget, threads};
 use crate::thresholds::{MIN_BODIES_FOR_THREADS, POINTS_IN_TILE};
 
@@ -31,7 +32,7 @@ impl Tile {
     }
 
     /// From the neighbours of each point from the place `first` on, which end in `all` at `ends`.
-    fn new(first: usize, all: &[u32], ends: &[usize], padding: u32) -> Self {
+    pub(super) fn new(first: usize, all: &[u32], ends: &[usize], padding: u32) -> Self {
         let start = |row: usize| row.checked_sub(1).map_or(0, |before| ends[before]);
         let mut rows: Vec<usize> = (0..ends.len()).collect();
         rows.sort_by_key(|&row| std::cmp::Reverse(ends[row] - start(row)));
@@ -148,107 +149,6 @@ fn make_room(cells: &Cells) -> Result<()> {
         return Err(error.with_help("lower the `cutoff`, and see that each body has its own `pos`"));
     }
     budget::reserve(candidates / 6, size_of::<u32>()).and_then(|()| budget::spend(1 + cells.order.len()))
-}
-
-struct Search<'a> {
-    cells: &'a Cells,
-    sorted: Vec<Vec3>,
-    reach: f64,
-    period: Period,
-}
-
-/// The points around one cell, in the order of their indices.
-#[derive(Default)]
-struct Candidates {
-    /// Each one's index, and in the low half its place.
-    keys: Vec<u64>,
-    /// From a point of the cell. They are padded to a multiple of 64.
-    offsets: [Vec<f64>; 3],
-    /// Negative for those within reach of a point.
-    flags: Vec<i8>,
-    /// The neighbours of a tile's points so far.
-    found: Vec<u32>,
-}
-
-impl Search<'_> {
-    fn tile(&self, first: usize, candidates: &mut Candidates) -> Tile {
-        let (last, mut ends) =
-            (self.sorted.len().min(first + POINTS_IN_TILE), Vec::with_capacity(POINTS_IN_TILE));
-        candidates.found.clear();
-        while first + ends.len() < last {
-            let cell = self.cells.rest_of_cell(first + ends.len());
-            let origin = self.sorted[cell.start].map(|x| if x.is_finite() { x } else { 0.0 });
-            self.gather(cell.start, origin, candidates);
-            for place in cell.start..cell.end.min(last) {
-                self.flag(self.period.nearest(self.sorted[place] - origin), candidates);
-                candidates.keep_flagged(place as u32);
-                ends.push(candidates.found.len());
-            }
-        }
-        Tile::new(first, &candidates.found, &ends, self.sorted.len() as u32)
-    }
-
-    fn gather(&self, place: usize, origin: Vec3, Candidates { keys, offsets, flags, .. }: &mut Candidates) {
-        keys.clear();
-        for cell in self.cells.around(place) {
-            keys.extend(cell.map(|place| u64::from(self.cells.order[place]) << 32 | place as u64));
-        }
-        // Each cell is in order already, and this sort merges such runs.
-        keys.sort();
-        flags.resize(keys.len().next_multiple_of(64), 0);
-        for (axis, offsets) in offsets.iter_mut().enumerate() {
-            offsets.clear();
-            offsets.extend(keys.iter().map(|&key| self.sorted[key as u32 as usize][axis] - origin[axis]));
-            if self.period.0[axis].is_finite() {
-                let nearest = nearest_along(self.period.0[axis]);
-                offsets.iter_mut().for_each(|offset| *offset = nearest(*offset));
-            }
-            offsets.resize(flags.len(), f64::NAN);
-        }
-    }
-
-    fn flag(&self, own: Vec3, Candidates { offsets: [x, y, z], flags, .. }: &mut Candidates) {
-        let (all, limit) = (flags.iter_mut().zip(x.iter().zip(&*y).zip(&*z)), self.reach * self.reach);
-        // With fewer cells, the image that is nearest to one point of a cell need not be so to the others.
-        let is_narrow = self.cells.counts.iter().any(|&count| count < 4);
-        let [u, v, w] = self.period.0.map(nearest_along);
-        widest(
-            #[inline(always)]
-            || match is_narrow {
-                true => all.for_each(|(flag, ((x, y), z))| {
-                    *flag =
-                        -i8::from(u(x - own.x).powi(2) + v(y - own.y).powi(2) + w(z - own.z).powi(2) < limit)
-                }),
-                false => all.for_each(|(flag, ((x, y), z))| {
-                    *flag = -i8::from((x - own.x).powi(2) + (y - own.y).powi(2) + (z - own.z).powi(2) < limit)
-                }),
-            },
-        );
-    }
-}
-
-/// [`Period::nearest`] along one axis, without a branch.
-#[inline(always)]
-fn nearest_along(length: f64) -> impl Fn(f64) -> f64 {
-    let (inverse, length) = (1.0 / length, if length.is_finite() { length } else { 0.0 });
-    move |offset| offset - (offset * inverse + Period::ROUNDER - Period::ROUNDER) * length
-}
-
-impl Candidates {
-    fn keep_flagged(&mut self, own: u32) {
-        let (mut end, flags) = (self.found.len(), self.flags.as_chunks::<64>().0);
-        for (flags, keys) in flags.iter().zip(self.keys.chunks(64)) {
-            let quarters = flags.as_chunks::<16>().0.iter().rev();
-            let mut bits = quarters.fold(0, |bits, &quarter| bits << 16 | u64::from(sign_bits(quarter)));
-            self.found.resize(self.found.len().max(end + 64), 0);
-            while bits != 0 {
-                let place = keys[bits.trailing_zeros() as usize] as u32;
-                self.found[end] = place;
-                (end, bits) = (end + usize::from(place != own), bits & (bits - 1));
-            }
-        }
-        self.found.truncate(end);
-    }
 }
 
 #[cfg(test)]

@@ -75,6 +75,7 @@ impl Plan {
             Trait::Rough => self.method == "taylor",
             Trait::NoRapier => self.method == "rapier",
             Trait::Stiff => !STIFF.contains(&self.method),
+            Trait::FixedStep => self.is_adaptive(),
             Trait::Spatial => self.is_planar,
             Trait::Driven | Trait::External | Trait::Unaccounted | Trait::Interpreted | Trait::Costly => {
                 false

@@ -59,7 +59,7 @@ pub(super) struct PairPlan {
     /// For each of the kernel's columns, the side and the place among those.
     columns: Vec<(usize, usize)>,
     uniforms: Vec<(usize, KernelInput)>,
-    /// For each point in the order of the list, its quantities in fours.
+    /// For each four of the quantities, those of each point in the order of the list, and then the padding.
     records: Vec<[f64; 4]>,
     /// For each tile, a column for each output.
     results: Vec<f64>,
@@ -289,25 +289,25 @@ impl PairPlan {
 
     /// Each source is by target; `None` stands for the index. The padding is NaN, and so close to nothing.
     fn pack(&mut self, sources: &[Option<&[f64]>], order: &[u32]) {
-        let (width, in_part) = (self.width(), 4 * MIN_BODIES_FOR_THREADS);
-        self.records.resize(width * (order.len() + 1), [0.0; 4]);
-        let (records, padding) = self.records.split_at_mut(width * order.len());
-        padding.fill([f64::NAN; 4]);
-        threads::for_each(
-            records.chunks_mut(width * in_part).zip(order.chunks(in_part)),
-            |(records, order)| {
-                for (place, source) in sources.iter().enumerate() {
-                    let numbers =
-                        records.as_flattened_mut()[place..].iter_mut().step_by(4 * width).zip(order);
-                    match source {
-                        Some(source) => {
-                            numbers.for_each(|(number, &target)| *number = source[target as usize])
+        let (len, in_part) = (order.len() + 1, 4 * MIN_BODIES_FOR_THREADS);
+        self.records.resize(self.width() * len, [0.0; 4]);
+        for (records, sources) in self.records.chunks_mut(len).zip(sources.chunks(4)) {
+            records[len - 1] = [f64::NAN; 4];
+            threads::for_each(
+                records[..len - 1].chunks_mut(in_part).zip(order.chunks(in_part)),
+                |(records, order)| {
+                    for (place, source) in sources.iter().enumerate() {
+                        let both = records.iter_mut().zip(order);
+                        match source {
+                            Some(source) => {
+                                both.for_each(|(record, &target)| record[place % 4] = source[target as usize])
+                            }
+                            None => both.for_each(|(record, &target)| record[place % 4] = target.into()),
                         }
-                        None => numbers.for_each(|(number, &target)| *number = target.into()),
                     }
-                }
-            },
-        );
+                },
+            );
+        }
     }
 
     fn run(
@@ -356,17 +356,29 @@ impl PairPlan {
         results: &mut [f64],
         (kernel, buffer): &mut (Kernel, Vec<f64>),
     ) -> f64 {
+        // Columns that were a power of two apart would all compete for the same few lines of the cache.
+        const STRIDE: usize = POINTS_IN_TILE + 8;
         let (width, mut faults) = (self.width(), [0.0]);
-        buffer.resize(8 * width * POINTS_IN_TILE + 8, 0.0);
+        buffer.resize(8 * width * STRIDE + 8, 0.0);
         let first = before_alignment(buffer);
-        let (own, others) = buffer[first..].split_at_mut(4 * width * POINTS_IN_TILE);
-        gather_fours(&self.records, width, &tile.own, own, POINTS_IN_TILE);
+        let (own, others) = buffer[first..].split_at_mut(4 * width * STRIDE);
+        let gather = |places: &[u32], columns: &mut [f64]| {
+            for (records, columns) in
+                self.records.chunks(self.records.len() / width).zip(columns.chunks_mut(4 * STRIDE))
+            {
+                gather_fours(records, places, columns, STRIDE);
+            }
+        };
+        gather(&tile.own, own);
         results.fill(0.0);
         let outputs = &mut results.chunks_mut(POINTS_IN_TILE).collect::<SmallVec<[_; 8]>>();
         for diagonal in tile.diagonals() {
-            gather_fours(&self.records, width, diagonal, others, POINTS_IN_TILE);
-            let column = |&(side, place): &(usize, usize)| &[&*own, &*others][side][place * POINTS_IN_TILE..];
-            let columns = &self.columns.iter().map(column).collect::<SmallVec<[_; 24]>>();
+            gather(diagonal, others);
+            let mut columns = SmallVec::<[&[f64]; 24]>::new();
+            for &(side, place) in &self.columns {
+                columns.push(&(if side == OWN { &*own } else { &*others })[place * STRIDE..]);
+            }
+            let columns = &columns;
             kernel.run_here(Rows { len: diagonal.len(), uniforms, columns, outputs, sums: &mut faults });
         }
         faults[0]

@@ -151,6 +151,24 @@ pub const ALL: &[Feature] = &[
             s.any()
         )
     }),
+    feature("potential of sums", &[Costly, Rough], |_| {
+        "let near = world.pair_sum(#{ cutoff: 0.8 }, |p, q| (0.64 - (p.pos - q.pos).norm_squared()) ** 4);
+        world.potential(|p| 20 * sqrt(0.1 + near.of(p)));"
+            .into()
+    }),
+    feature("force of a sum", &[Costly, Rough, Driven], |_| {
+        "let slip = world.pair_sum(b, #{ cutoff: 0.7 }, |p, q| (q.vel - p.vel) * (0.7 - distance(p.pos, q.pos)) ** 3);
+        world.force(b, |p| 30 * slip.of(p));".into()
+    }),
+    feature("soft walls", &[Costly, Rough, Driven, External], |_| {
+        "let near = world.wall_sum(b, #{ cutoff: 0.3 }, |d| (0.3 - d) ** 4);
+        world.potential(b, |p| 50 * near.of(p));
+        world.wall_drag(b, #{ cutoff: 0.3 }, |d| 20 * (0.3 - d) ** 4);"
+            .into()
+    }),
+    feature("bath", &[FixedStep, External, Driven], |s| {
+        format!("world.bath(#{{ temperature: {}, rate: 3 }});", s.random.pick(&["0.5", "|t| 1 + t"]))
+    }),
     feature("variable", &[External, Driven], |s| {
         format!(
             "let p = {}; let v = world.variable(1, || -p.vel.x); world.force(p, |p| [3 * v.value, 0]);",

@@ -17,6 +17,8 @@ pub enum Trait {
     Spatial,
     /// It needs a method for stiff forces.
     Stiff,
+    /// Adaptive methods refuse it.
+    FixedStep,
     /// `taylor` refuses it.
     Rough,
     /// `rapier` refuses it.
