@@ -56,7 +56,7 @@ function showKeys({ framing, links, floors, trajectories, colorings: all }) {
   if (choices.coloring !== null) {
     const [{ name, range }, [low, , high]] = [all[choices.coloring], find("scale").children];
     const digits = Math.min(2 + Math.max(Math.ceil(Math.log10(Math.abs(range[1]) / (range[1] - range[0]))) || 0, 0), 7);
-    [low.textContent, high.textContent] = [`${name} ${format(range[0], digits)}`, format(range[1], digits)];
+    [low.textContent, high.textContent] = [`${name}: ${format(range[0], digits)}`, format(range[1], digits)];
   }
   const [squeezed, , stretched] = find("strain").children;
   [squeezed.textContent, stretched.textContent] = [`strain −${format(100 * framing.strain, 2)}%`, `+${format(100 * framing.strain, 2)}%`];

@@ -2,13 +2,13 @@
 // Try: sprung view example:birds --set alignment=0.2
 world.periodic = [40, 20, 40];
 world.duration = 20;
-world.fps = 30;
-world.dt = 1 / 30;
+world.fps = 25;
+world.dt = 0.04;
 
 let count = param("birds", 5000);
 for i in 0..count {
     let heading = normalize(vec3(random_normal(), random_normal(), random_normal()));
-    world.particle(#{ pos: [40 * random(), 20 * random(), 40 * random()], vel: 3 * heading, radius: 0.12 });
+    world.particle(#{ pos: [40 * random(), 20 * random(), 40 * random()], vel: 3 * heading, radius: 0.15, color: "midnightblue" });
 }
 
 // A neighbour counts for less the further off it is, so that no force jumps.

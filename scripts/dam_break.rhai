@@ -9,9 +9,9 @@ world.plane(#{ friction: 0.3 });
 world.plane(#{ normal: [1, 0, 0] });
 world.plane(#{ normal: [-1, 0, 0], point: [1, 0, 0] });
 
-let water = fluids::liquid(world, #{ size: [0.36, 0.5, 0.05], spacing: param("spacing", 0.02), viscosity: 1 });
+let water = fluids::liquid(world, #{ size: [0.36, 0.54, 0.05], spacing: param("spacing", 0.018), viscosity: 1 });
 let crate = world.body(#{
-    name: "box", shape: cuboid([0.16, 0.1, 0.05]), density: param("density", 400), pos: [0.2, 0.55, 0], color: "peru"
+    name: "box", shape: cuboid([0.16, 0.1, 0.05]), density: param("density", 400), pos: [0.2, 0.59, 0], color: "peru"
 });
 
 world.probe("front", || max(water.particles.map(|p| p.pos.x)));

@@ -65,6 +65,26 @@ test("a page draws, scrubs, steps, plays and reads a body", async () => {
   });
 });
 
+test("a crowd is drawn within its periodic box, and coloured by its speed or by a sum", async () => {
+  sprung(["run", "-", "--out", "crowd.html"], `
+    world.periodic = [16, 16, 16]; world.duration = 1; world.fps = 4;
+    for i in 0..4096 { world.particle(#{ pos: vec3(i % 16, div(i, 16) % 16, div(i, 256)) + [0.5, 0.5, 0.5], vel: [32, 0, 0], radius: 0.4, color: "red" }); }
+    world.pair_sum(#{ cutoff: 1.1 }, |a, b| a.id);`);
+  await visit(pathToFileURL(path("crowd.html")).href, async (page) => {
+    await says(page, "#time", "t = 0 s");
+    const start = await redSpot(page);
+    await page.keyboard.press("End");
+    await says(page, "#time", "t = 1 s");
+    const end = await redSpot(page);
+    assert(start.count > 10000 && Math.abs(end.count / start.count - 1) < 0.02 && Math.abs(end.x - start.x) < 2, JSON.stringify([start, end]));
+    for (const name of ["speed", "sum 1"]) {
+      await page.keyboard.press("c");
+      await says(page, "#scale", name);
+      assert((await redSpot(page)).count < 10);
+    }
+  });
+});
+
 test("a page of an empty world says so", async () => {
   sprung(["run", "-", "--out", "empty.html"], "");
   await visit(pathToFileURL(path("empty.html")).href, async (page) => {

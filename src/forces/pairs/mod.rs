@@ -178,9 +178,10 @@ impl ClosePairs<'_> {
                     stencil.visit_sum_slopes(stage, batch, &mut |place, slope| add(place, sign * slope))
                 })?;
             }
+            let forces =
+                |call: usize| [0, 3].map(|first| Vec3::from_fn(|axis, _| outputs[first + axis][call]));
             for call in 0..batch.len {
-                let [a, b] = batch.picks.map(|pick| pick.target(call));
-                let [on_a, on_b] = [0, 3].map(|first| Vec3::from_fn(|axis, _| outputs[first + axis][call]));
+                let ([a, b], [on_a, on_b]) = (batch.picks.map(|pick| pick.target(call)), forces(call));
                 loads.add(a, on_a);
                 loads.add(b, on_b);
                 virial += self.offset(a, b).dot(&(on_a - on_b)) / 2.0;

@@ -20,6 +20,7 @@ pub(super) struct Candidates {
     keys: Vec<u64>,
     /// Room for sorting.
     spare: Vec<u64>,
+    positions: [Vec<f64>; 3],
     /// From a point of the cell, in units of the reach. They are padded to a multiple of 16.
     offsets: [Vec<f32>; 3],
     /// Negative for those within reach of a point.
@@ -57,7 +58,7 @@ impl Search<'_> {
         &self,
         place: usize,
         origin: Vec3,
-        Candidates { keys, spare, offsets, flags, .. }: &mut Candidates,
+        Candidates { keys, spare, positions, offsets, flags, .. }: &mut Candidates,
     ) {
         keys.clear();
         for cell in self.cells.around(place) {
@@ -65,15 +66,23 @@ impl Search<'_> {
         }
         radix_sort(keys, spare);
         flags.resize(keys.len().next_multiple_of(16), 0);
-        for column in offsets.iter_mut() {
-            column.resize(flags.len(), 0.0);
-            column[keys.len()..].fill(f32::NAN);
+        let [x, y, z] = positions.each_mut().map(|column| {
+            column.resize(keys.len(), 0.0);
+            column.iter_mut()
+        });
+        for (&key, ((x, y), z)) in keys.iter().zip(x.zip(y).zip(z)) {
+            [*x, *y, *z] = self.sorted[key as u32 as usize].into();
         }
-        let ([x, y, z], [u, v, w], scale) = (offsets, self.period.0.map(nearest_along), 1.0 / self.reach);
-        for (&key, ((x, y), z)) in keys.iter().zip(x.iter_mut().zip(y).zip(z)) {
-            let offset = self.sorted[key as u32 as usize] - origin;
-            (*x, *y, *z) =
-                ((u(offset.x) * scale) as f32, (v(offset.y) * scale) as f32, (w(offset.z) * scale) as f32);
+        for (axis, (offsets, positions)) in offsets.iter_mut().zip(&*positions).enumerate() {
+            offsets.resize(flags.len(), 0.0);
+            offsets[keys.len()..].fill(f32::NAN);
+            let (nearest, origin, scale) =
+                (nearest_along(self.period.0[axis]), origin[axis], 1.0 / self.reach);
+            let both = offsets.iter_mut().zip(positions);
+            widest(
+                #[inline(always)]
+                move || both.for_each(|(offset, x)| *offset = (nearest(x - origin) * scale) as f32),
+            );
         }
     }
 

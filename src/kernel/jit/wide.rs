@@ -154,6 +154,8 @@ struct Writer<'a> {
     values: Vec<Value>,
     /// By register. The last is kept for sums.
     holders: Vec<Option<usize>>,
+    /// The value that the mask register of AVX-512 holds.
+    mask: Option<usize>,
     free_slots: Vec<usize>,
     frame_len: usize,
 }
@@ -167,6 +169,7 @@ impl<'a> Writer<'a> {
             assembler,
             lanes,
             values: vec![Value::default(); program.steps.len() + BITS.len()],
+            mask: None,
             free_slots: Vec::new(),
             frame_len: ARGUMENTS + program.sum_sinks.len(),
         };
@@ -228,8 +231,14 @@ impl<'a> Writer<'a> {
             Instruction::Round(mode) => out.round(mode, target, a),
             Instruction::Sqrt => out.vector(x86::SQRT, target, 0, Operand::Register(a)),
             Instruction::Copy => out.vector(x86::LOAD, target, 0, Operand::Register(a)),
-            Instruction::Select => out.select(target, sources),
+            Instruction::Select => out.select(target, sources, self.mask == Some(operands[0])),
             Instruction::Call => out.vector(x86::LOAD, target, 0, result),
+        }
+        match instruction {
+            Instruction::Compare(_) => self.mask = Some(step),
+            Instruction::Select => self.mask = Some(operands[0]),
+            Instruction::Call => self.mask = None,
+            _ => {}
         }
     }
 

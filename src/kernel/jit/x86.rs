@@ -143,9 +143,12 @@ impl Assembler {
         self.bytes.push(mode);
     }
 
-    pub fn select(&mut self, target: u8, [condition, yes, no]: [u8; 3]) {
+    /// `is_in_mask` if the last comparison or selection had this condition.
+    pub fn select(&mut self, target: u8, [condition, yes, no]: [u8; 3], is_in_mask: bool) {
         if self.lanes == 8 {
-            self.vector(VECTOR_TO_MASK, 1, 0, Operand::Register(condition));
+            if !is_in_mask {
+                self.vector(VECTOR_TO_MASK, 1, 0, Operand::Register(condition));
+            }
             self.masked(BLEND_BY_MASK, [target, no], Operand::Register(yes), 1);
         } else {
             self.vector(BLEND_BY_VECTOR, target, no, Operand::Register(yes));

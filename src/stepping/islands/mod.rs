@@ -229,7 +229,7 @@ impl ByIslands<'_> {
 
 /// The search for islands sees no images.
 fn may_divide(cx: &Context) -> bool {
-    !cx.is_frozen() && !(cx.settings.periodic.repeats() && cx.settings.particle_collisions)
+    !(cx.is_frozen() || (cx.settings.periodic.repeats() && cx.settings.particle_collisions))
 }
 
 /// The state with the animated bodies where they are at some fractions of the step.

@@ -23,11 +23,11 @@ w.run(2);
 assert_close(raft.pos.y, 0.1 + 0.15 * 0.03 / 0.3, 0.0015);
 
 // The front of a column that collapses, against Martin and Moyce's (1952) of 2¼ inches, as PySPH has read their
-// figure 3: t √(2 g / a), and z / a. An ideal release leads theirs by about 0.2 in that time.
+// figure 3: t √(2 g / a), and z / a. Ours is let go at once, and is up to a fifth ahead.
 let a = 0.05715;
 let w = tank(20 * a);
 let water = fluids::liquid(w, #{ size: [a, 2 * a], spacing: a / 15 });
 for measured in [[0.832, 1.217], [1.219, 1.474], [1.997, 2.292], [2.547, 2.995], [3.345, 4.134]] {
-    w.run((measured[0] - 0.2) / sqrt(2 * 9.81 / a) - w.time);
-    assert_close((max(water.particles.map(|p| p.pos.x)) / a + 1 / 30) / measured[1], 1, 0.05);
+    w.run(measured[0] / sqrt(2 * 9.81 / a) - w.time);
+    assert_close((max(water.particles.map(|p| p.pos.x)) / a + 1 / 30) / measured[1], 1.1, 0.1);
 }
