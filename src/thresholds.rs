@@ -19,6 +19,10 @@ pub const STIFFNESS_FACTOR_WITH_CONTACT: f64 = 10.0;
 pub const MIN_BODIES_WITH_CUTOFF: usize = 1000;
 /// or from so many, if they have sums over neighbours.
 pub const MIN_BODIES_WITH_SUMS: usize = 100;
+/// So many will do, if they have sums over walls; or once the rejected steps times the bodies are more than so many
+/// for each `dt`. By then a `dt` takes about 10 ms, a thousand times as long as a sub-step.
+pub const MIN_BODIES_FOR_SUBSTEPS: usize = 16;
+pub const MAX_REJECTED_WORK: f64 = 500.0;
 /// With a bath, a step is at most so long in units of 1 / `rate`. Bodies then diffuse too fast by 0.5% at most.
 pub const MAX_BATH_DECAY_PER_STEP: f64 = 0.25;
 /// Beyond so many bodies dopri5 replaces dop853, since it needs half the memory.

@@ -17,7 +17,7 @@ fn liquid(world, given) {
     let spacing = 1.0 * it.spacing;
     let dimensions = if world.planar { 2 } else { 3 };
     let counts = [0, 1, 2].map(|axis| if axis < dimensions { round(size[axis] / spacing) } else { 1 });
-    assert(min(counts) >= 1, "each side of a liquid's `size` must be at least its `spacing`");
+    assert(min(counts) >= 1, "each side of a liquid's `size` must be at least its `spacing`; for two dimensions, set `world.planar` first");
     assert(counts[0] * 1.0 * counts[1] * counts[2] <= 1e7, "a liquid has at most ten million particles: raise its `spacing`");
 
     let gravity = world.gravity;

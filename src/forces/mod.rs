@@ -229,8 +229,13 @@ impl Forces {
 
     /// Reads captured variables again, and says whether any has changed.
     pub fn refresh(&mut self, cx: &Context) -> bool {
-        let has_changed =
-            self.stencils.iter_mut().fold(false, |changed, stencil| stencil.refresh(cx) | changed);
+        self.refresh_some(cx, |_| true)
+    }
+
+    /// The same for the closures of some roles.
+    pub fn refresh_some(&mut self, cx: &Context, is_wanted: fn(Role) -> bool) -> bool {
+        let wanted = self.stencils.iter_mut().filter(|stencil| is_wanted(stencil.role));
+        let has_changed = wanted.fold(false, |changed, stencil| stencil.refresh(cx) | changed);
         if has_changed {
             self.refreshes = crate::model::unique_number();
             self.summarise();

@@ -1,8 +1,10 @@
 //! Recognises the turn of a loop that only adds to a variable, or keeps the least or the greatest.
 
+use rustc_hash::FxHashMap;
+
 use super::analysis::nodes_of;
 use super::graph::Entry;
-use super::op::{Binary, Op};
+use super::op::{Binary, Node, Op};
 use super::scalar::{Scalar, Truth, entry};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,27 +34,32 @@ impl Reduction {
 
     /// The reduction that turns `before` into `after`, and its term, which reads none of the `variables`.
     pub fn find(before: Scalar, after: Scalar, variables: &[Scalar]) -> Option<(Self, Scalar)> {
-        let is_free = |x: Scalar| Self::is_free(x, variables);
-        let all = [Self::Sum, Self::Least, Self::Greatest];
-        all.into_iter().find_map(|it| Some((it, it.term(before, after, &is_free)?)))
+        let bound = bound_nodes(after, variables);
+        let find = |kind: Self| {
+            let mut terms = FxHashMap::from_iter([(before.node(), Scalar::from(kind.identity()))]);
+            for &node in &bound {
+                let free = |node| bound.binary_search(&node).is_err().then(|| Scalar::of(node));
+                let term = kind.term([before, Scalar::of(node)], &|node| terms.get(&node).copied(), &free);
+                terms.extend(term.map(|term| (node, term)));
+            }
+            Some((kind, *terms.get(&after.node())?))
+        };
+        [Self::Sum, Self::Least, Self::Greatest].into_iter().find_map(find)
     }
 
     /// Whether `x` reads none of the `variables`.
     pub fn is_free(x: Scalar, variables: &[Scalar]) -> bool {
-        let nodes = nodes_of(&[x]);
-        variables.iter().all(|variable| nodes.binary_search(&variable.node()).is_err())
+        bound_nodes(x, variables).is_empty()
     }
 
-    fn term(self, before: Scalar, after: Scalar, is_free: &dyn Fn(Scalar) -> bool) -> Option<Scalar> {
-        if after == before {
-            return Some(self.identity().into());
-        }
-        let (Entry::Op(op), term) =
-            (entry(after.node()), |node| self.term(before, Scalar::of(node), is_free))
-        else {
-            return None;
-        };
-        let free = |node| Some(Scalar::of(node)).filter(|&it| is_free(it));
+    /// That of one node, from the `term` of each of its operands, or from those that are `free`.
+    fn term(
+        self,
+        [before, after]: [Scalar; 2],
+        term: &dyn Fn(Node) -> Option<Scalar>,
+        free: &dyn Fn(Node) -> Option<Scalar>,
+    ) -> Option<Scalar> {
+        let Entry::Op(op) = entry(after.node()) else { return None };
         match (self, op) {
             (_, Op::Select(condition, yes, no)) if free(condition).is_some() => {
                 Some(Truth::Node(condition).select(term(yes)?, term(no)?))
@@ -76,4 +83,15 @@ impl Reduction {
             _ => None,
         }
     }
+}
+
+/// The nodes of `x` that read any of the `variables`, in order.
+fn bound_nodes(x: Scalar, variables: &[Scalar]) -> Vec<Node> {
+    let (variables, mut bound) = (variables.iter().map(|it| it.node()).collect::<Vec<_>>(), Vec::new());
+    for node in nodes_of(&[x]) {
+        let reads_one =
+            matches!(entry(node), Entry::Op(op) if op.operands().any(|it| bound.binary_search(&it).is_ok()));
+        bound.extend((reads_one || variables.contains(&node)).then_some(node));
+    }
+    bound
 }

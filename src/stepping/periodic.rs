@@ -3,7 +3,7 @@
 use super::RAPIER;
 use crate::error::{Error, Result};
 use crate::forces::gravitation::GRAVITATION;
-use crate::model::{Effect, ElementData, End, Model, Settings, Stage};
+use crate::model::{Effect, ElementData, End, Model, Settings, SpringData, Stage};
 use crate::text;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -116,6 +116,14 @@ fn check_spans(stage: &Stage) -> Result<()> {
     if let Some(spring) = cx.springs.items().iter().find(|it| it.max_stretch.is_some() && straddles(&it.ends))
     {
         return Err(refusal("the `max_stretch` of this spring").at(spring.origin.clone()));
+    }
+    let is_too_long = |it: &&SpringData| it.rest > half_period(cx.settings) && straddles(&it.ends);
+    if let Some(spring) = cx.springs.items().iter().find(is_too_long) {
+        let error =
+            Error::invalid("the `rest` of this spring is over half a period, and its ends see nearer images");
+        return Err(error
+            .at(spring.origin.clone())
+            .with_help("set `periodic` before adding the spring, or shorten it"));
     }
     let is_wide = |bodies: &[crate::model::BodyId]| {
         bodies.iter().any(|&it| straddles(&[End::Body(bodies[0]), End::Body(it)]))

@@ -17,14 +17,14 @@ use crate::forces::SpringRates;
 use crate::forces::bath::fastest_bath;
 use crate::forces::gravitation::{gravitation_with_theta, tree_gravitation};
 use crate::model::{Context, ElementData, Model, Role, Settings};
-use crate::ode::{Choice, Driver, Memory, Method};
+use crate::ode::{Choice, Cost, Driver, Memory, Method};
 use crate::text;
 use crate::thresholds::{
     DEGREE_OF_DAMPED_ELEMENTS, DEGREE_OF_ELEMENTS, EVENT_COST_OF_JOINT, MAX_BODIES_FOR_DOP853,
     MAX_BODIES_IN_SMALL_ISLAND, MAX_CONTACTS_FOR_SHORT_STEPS, MAX_EVENT_RATE, MAX_EXPLICIT_STIFFNESS,
-    MAX_STEPS_OF_MECHANISM, MIN_AXES_OF_LARGE_MACHINE, MIN_BODIES_FOR_ISLANDS, MIN_BODIES_WITH_CUTOFF,
-    MIN_BODIES_WITH_SUMS, MIN_MACHINE_STIFFNESS, MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS,
-    MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
+    MAX_REJECTED_WORK, MAX_STEPS_OF_MECHANISM, MIN_AXES_OF_LARGE_MACHINE, MIN_BODIES_FOR_ISLANDS,
+    MIN_BODIES_FOR_SUBSTEPS, MIN_BODIES_WITH_CUTOFF, MIN_BODIES_WITH_SUMS, MIN_MACHINE_STIFFNESS,
+    MIN_NETWORK_SIZE, MIN_NETWORK_STIFFNESS, MIN_SPRINGS_FOR_TIME_STEPPING, STIFFNESS_FACTOR_WITH_CONTACT,
 };
 
 pub(crate) const RAPIER: Method = Method::External("rapier");
@@ -126,23 +126,28 @@ fn count_targets(model: &Model, data: &ElementData) -> usize {
 
 /// Whether many bodies have a sum over their neighbours, and some force may read it.
 fn has_many_sums(model: &Model) -> bool {
+    // Contact with a wall is time-stepped, so a high order gains nothing there.
     let is_large_sum = |it: &ElementData| {
-        it.role().is_some_and(Role::is_sum) && count_targets(model, it) >= MIN_BODIES_WITH_SUMS
+        let least =
+            if it.role() == Some(Role::WallSum) { MIN_BODIES_FOR_SUBSTEPS } else { MIN_BODIES_WITH_SUMS };
+        it.role().is_some_and(Role::is_sum) && count_targets(model, it) >= least
     };
     let is_law = |it: &ElementData| it.role().is_some_and(|role| role.subjects() > 0 && !role.is_sum());
-    model.body_count() >= MIN_BODIES_WITH_SUMS
+    model.body_count() >= MIN_BODIES_FOR_SUBSTEPS
         && model.enabled_elements().any(is_large_sum)
         && model.enabled_elements().any(is_law)
 }
 
-/// The same for a force on pairs within a cutoff.
-fn has_many_close_pairs(model: &Model) -> bool {
-    let is_large = |it: &ElementData| {
-        it.cutoff().is_some_and(f64::is_finite)
-            && !it.role().is_some_and(Role::is_sum)
-            && count_targets(model, it) >= MIN_BODIES_WITH_CUTOFF
-    };
-    model.body_count() >= MIN_BODIES_WITH_CUTOFF && model.enabled_elements().any(is_large)
+/// Whether so many bodies have a force that may act on pairs within a cutoff.
+fn has_close_pairs(model: &Model, least: usize) -> bool {
+    let is_large =
+        |it: &ElementData| it.cutoff().is_some_and(f64::is_finite) && count_targets(model, it) >= least;
+    let is_law = |it: &ElementData| it.role().is_some_and(|role| role.subjects() > 0 && !role.is_sum());
+    let is_sum = |it: &ElementData| it.role().is_some_and(Role::is_sum);
+    model.body_count() >= least
+        && model
+            .enabled_elements()
+            .any(|it| is_large(it) && (!is_sum(it) || model.enabled_elements().any(is_law)))
 }
 
 /// Whether contacts on stiff springs act within the method's solve. Only one that damps brings them to rest.
@@ -270,7 +275,16 @@ impl Policy<'_> {
     }
 
     fn has_close_pairs(&self) -> bool {
-        may_be_rough(self.settings) && (has_many_close_pairs(self.model) || has_many_sums(self.model))
+        let least = if self.last_choice.is_some() { MIN_BODIES_FOR_SUBSTEPS } else { MIN_BODIES_WITH_CUTOFF };
+        may_be_rough(self.settings) && (has_close_pairs(self.model, least) || has_many_sums(self.model))
+    }
+
+    /// Whether `auto` is to give up its adaptive method, because pairs cross a cutoff so often.
+    pub fn is_slowed_by_cutoff(&self, cost: Cost, time: f64) -> bool {
+        let wasted = cost.rejected as f64 * self.model.body_count() as f64;
+        wasted > MAX_REJECTED_WORK * (time / self.settings.dt).max(1.0)
+            && may_be_rough(self.settings)
+            && has_close_pairs(self.model, MIN_BODIES_FOR_SUBSTEPS)
     }
 
     /// Explicit sub-steps cost as the fastest rate does, and a factorisation as the springs at each body do.
@@ -305,14 +319,18 @@ impl Policy<'_> {
         const CURE: &str = "so set `rtol` for an accurate run";
         let reason = match (self.rate_of_stiff_network(), memory.stiff_since()) {
             _ if !matches!(self.settings.integrator, Method::Auto) => return None,
- _ if fastest_bath(self.model).is_some() => "a bath needs fixed steps; it is of order 2, and divides them where the forces need it".into(),
- (None, _) if self.has_close_pairs() => format!("many bodies act on each other within a cutoff; it is of order 2 and keeps the energy to about 1%, {CURE}"),
+            _ if fastest_bath(self.model).is_some() => {
+                "a bath needs fixed steps; it is of order 2, and divides them where the forces need it".into()
+            }
+            (None, _) if self.has_close_pairs() => format!(
+                "many bodies act on each other within a cutoff; it is of order 2 and keeps the energy to about 1%, {CURE}"
+            ),
             (Some(rate), ..) if rate * self.settings.dt <= MIN_NETWORK_STIFFNESS => {
                 format!("a soft thing of many parts may hit something; it is of order 2 and keeps the energy to about 1%, {CURE}")
             }
             (Some(rate), ..) => format!(
                 "the {} are many and stiff ({} rad/s); it is of order 2 and keeps the energy to about 1%, {CURE}",
-if self.model.elastic_links() > 2 * self.model.springs.len() { "elements" } else { "springs" },
+                if self.model.elastic_links() > 2 * self.model.springs.len() { "elements" } else { "springs" },
                 text::rounded(rate, 2)
             ),
             _ if self.has_tree() => {

@@ -1,7 +1,7 @@
 //! The method that steps a world, and what it has done.
 
-use super::World;
-use crate::ode::{Method, Stats};
+use super::{Content, World};
+use crate::ode::{Choice, Method, Stats};
 use crate::stepping::{Policy, describe_method};
 
 impl World {
@@ -12,6 +12,18 @@ impl World {
 
     pub(crate) fn method(&self) -> Method {
         self.policy().method()
+    }
+
+    /// Between two steps: lets `auto` turn to sub-steps, if a cutoff slows it.
+    pub(super) fn reconsider_method(&mut self) {
+        let Content { cost, memory, in_progress, time, .. } = &self.content;
+        if memory.substeps.choice.is_none()
+            && in_progress.is_none()
+            && self.policy().is_slowed_by_cutoff(*cost, *time)
+        {
+            self.restart();
+            self.content.memory.substeps.choice = Some(Choice::MultirateVerlet);
+        }
     }
 
     /// The integrator's counters.

@@ -207,6 +207,7 @@ impl World {
                 return Ok(taken);
             }
             self.host.check_interrupt()?;
+            self.reconsider_method();
             if self.begin_bath_step(end)? {
                 continue;
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::closure::{BodyState, numbers_function, pair_function};
 use super::{Reading, Workspace, World};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::forces::law::law_data;
 use crate::forces::sums::{PAIR_SUM, VECTOR_PAIR_SUM, WALL_SUM};
 use crate::forces::walls::WALL_DRAG;
@@ -173,9 +173,33 @@ impl World {
         self.refuse_removed(id).and_then(|()| self.model().sum_data(id))
     }
 
-    /// Whether this is a view of a stage at which the sum is known.
-    pub(crate) fn is_lent(&self, sum: ForceId) -> bool {
-        self.lent_sums.borrow().get(sum).is_some()
+    /// Refuses a closure that may not read the sum. One that is a sum itself sees a stage with the earlier ones alone.
+    pub(crate) fn check_reader_of_sum(&self, sum: ForceId, role: Role) -> Result<()> {
+        self.sum_data(sum)?;
+        if !role.may_read_sums() {
+            return Err(Error::invalid(format!("{} cannot read a sum", role.with_article()))
+                .with_help("read it in a `force` or a `potential`, or store it from a hook in `data`"));
+        }
+        match role.is_sum() && self.lent_sums.borrow().get(sum).is_none() {
+            true => Err(Error::invalid("a sum may read only those that were added before it")),
+            false => Ok(()),
+        }
+    }
+
+    /// Which of these two forms suits a closure: the one that has a formula, or else what the first pairs give.
+    pub(crate) fn gives_vectors(&self, targets: &Targets, [number, vector]: &[Arc<dyn Function>; 2]) -> bool {
+        const TRIED: usize = 8;
+        let (cx, rows) = (self.context(), targets.rows(self.model()));
+        let has_formula = |function: &Arc<dyn Function>| {
+            let trace = function.trace(&cx, &mut rows.iter().map(|&row| &cx.bodies.items()[row]), None);
+            trace.is_some_and(|it| it.formula.is_ok())
+        };
+        let is_vector = |&second: &usize| {
+            let (stage, call) = (self.stage(), Call { rows: [rows[0], second], ..Call::default() });
+            stage.sums.borrow_mut().all = self.sum_values(&|_| true).unwrap_or_default();
+            number.call(&stage, &call).is_err() && vector.call(&stage, &call).is_ok()
+        };
+        !has_formula(number) && (has_formula(vector) || rows.iter().skip(1).take(TRIED).any(is_vector))
     }
 
     /// Those that are wanted, and some others, for all bodies now.
@@ -187,11 +211,15 @@ impl World {
 
     /// Lends the present stage, with the sums that were worked out for this version of the world.
     fn with_known_sums<T>(&self, work: impl FnOnce(&mut Forces, &Stage) -> T) -> T {
-        self.with_fresh_workspace(|Workspace { forces, sums, .. }, stage| {
+        let lend = |workspace: &mut Workspace, stage: &Stage| {
+            // A force may have captured the very closure that asks, which Rhai then has locked.
+            workspace.refresh_forces(&stage.cx, Role::is_sum);
+            let Workspace { forces, sums, .. } = workspace;
             stage.sums.borrow_mut().all = sums.take().filter(|it| it.0 == self.version).unwrap_or_default().1;
             let result = work(forces, stage);
             *sums = Some((self.version, stage.sums.take().all));
             result
-        })
+        };
+        self.host.account.during(|| self.with_workspace(|workspace, _| lend(workspace, &self.stage())))
     }
 }

@@ -6,7 +6,7 @@ use super::events::Conditions;
 use super::{Content, HookTable, World};
 use crate::constraints::{ConstraintSolver, Constraints, Reactions, has_joints_or_contact};
 use crate::forces::{Forces, Torques};
-use crate::model::{Context, Stage, SumValues};
+use crate::model::{Context, Role, Stage, SumValues};
 use crate::ode::Method;
 use crate::stepping::SleepingBodies;
 
@@ -30,11 +30,15 @@ pub(super) struct Workspace {
 impl Workspace {
     /// Reads captured variables again.
     pub fn refresh(&mut self, cx: &Context, hooks: &HookTable) {
-        if self.forces.refresh(cx) {
+        self.refresh_forces(cx, |_| true);
+        self.has_news |= self.conditions.refresh(cx, hooks);
+    }
+
+    pub fn refresh_forces(&mut self, cx: &Context, is_wanted: fn(Role) -> bool) {
+        if self.forces.refresh_some(cx, is_wanted) {
             self.has_news = true;
             (self.net_forces.1, self.reactions, self.sums) = (None, None, None);
         }
-        self.has_news |= self.conditions.refresh(cx, hooks);
     }
 }
 

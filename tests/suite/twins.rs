@@ -10,7 +10,7 @@ use sprung::{
 };
 
 /// The private methods that a binding shares with its twin.
-const SHARED: [&str; 16] = [
+const SHARED: [&str; 18] = [
     // These take a script's closure, and its place in the source.
     "add_effect",
     "add_hook",
@@ -22,6 +22,8 @@ const SHARED: [&str; 16] = [
     "add_gear_at",
     "mass_by",
     "set_mass_by",
+    "gives_vectors",
+    "check_reader_of_sum",
     // These keep a script's loop over bodies or data linear.
     "remove_all_later",
     "node",

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::forces::ForceType;
 use crate::forces::sums::{PAIR_SUM, VECTOR_PAIR_SUM, WALL_SUM};
 use crate::forces::walls::WALL_DRAG;
-use crate::model::{Call, Effect, ElementData, ForceId, Function, Role, Targets, Value};
+use crate::model::{Effect, ElementData, ForceId, Function, Role, Targets, Value};
 use crate::script::api::{Api, Args};
 use crate::script::closure::Closure;
 use crate::script::convert;
@@ -77,7 +77,7 @@ fn add_pair_sum(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     let both: [Arc<dyn Function>; 2] = [kept(&PAIR_SUM)?, kept(&VECTOR_PAIR_SUM)?];
     let cutoff = cutoff(args, &PAIR_SUM)?;
     add_on_targets(this, args, |world, targets| {
-        let which = usize::from(gives_vectors(world, &targets, &both));
+        let which = usize::from(world.gives_vectors(&targets, &both));
         Ok(ElementData {
             targets,
             ..[&PAIR_SUM, &VECTOR_PAIR_SUM][which].data(&cutoff, Some(both[which].clone()))
@@ -85,39 +85,14 @@ fn add_pair_sum(this: &WorldHandle, args: &mut Args) -> Result<Dynamic> {
     })
 }
 
-/// By which of the two has a formula; or else by what the first pairs give.
-fn gives_vectors(world: &World, targets: &Targets, [number, vector]: &[Arc<dyn Function>; 2]) -> bool {
-    const TRIED: usize = 8;
-    let (cx, rows) = (world.context(), targets.rows(world.model()));
-    let has_formula = |function: &Arc<dyn Function>| {
-        let trace = function.trace(&cx, &mut rows.iter().map(|&row| &cx.bodies.items()[row]), None);
-        trace.is_some_and(|it| it.formula.is_ok())
-    };
-    let is_vector = |&second: &usize| {
-        let (stage, call) = (world.stage(), Call { rows: [rows[0], second], ..Call::default() });
-        stage.sums.borrow_mut().all = world.sum_values(&|_| true).unwrap_or_default();
-        number.call(&stage, &call).is_err() && vector.call(&stage, &call).is_ok()
-    };
-    !has_formula(number) && (has_formula(vector) || rows.iter().skip(1).take(TRIED).any(is_vector))
-}
-
 fn read_sum(this: &Handle<ForceId>, args: &mut Args) -> Result<Dynamic> {
     let (given, (_, access)) = (args.take(0), running::resolve(&this.slot));
     this.read(|world, slot| {
-        world.sum_data(this.id)?;
-        match access {
-            Access::Function(role) if !role.may_read_sums() => {
-                Err(Error::invalid(format!("{} cannot read a sum", role.with_article()))
-                    .with_help("read it in a `force` or a `potential`, or store it from a hook in `data`"))
-            }
-            Access::Function(role) if role.is_sum() && !world.is_lent(this.id) => {
-                Err(Error::invalid("a sum may read only those that were added before it"))
-            }
-            _ => {
-                let value = world.sum_of(this.id, convert::target("body", &given, slot)?.0)?;
-                Ok(convert::to_dynamic(Value::from(value), slot))
-            }
+        if let Access::Function(role) = access {
+            world.check_reader_of_sum(this.id, role)?;
         }
+        let value = world.sum_of(this.id, convert::target("body", &given, slot)?.0)?;
+        Ok(convert::to_dynamic(Value::from(value), slot))
     })
 }
 

@@ -13,6 +13,7 @@ refuses("half a period", |w, a, b, c| { w.pair_force(#{ cutoff: 1.9 }, |a, b| b.
 refuses("plane", |w, a, b, c| w.plane(#{ normal: [1, 0, 0] }));
 refuses("half a period", |w, a, b, c| w.rod(a, b));
 refuses("half a period", |w, a, b, c| w.element_potential([#{ bodies: [a, b, c] }], |e| e.bodies[0].pos.x));
+refuses("half a period", |w, a, b, c| w.spring(a, b, #{ k: 1, rest: 3.8 }));
 refuses("shape", |w, a, b, c| w.body(#{ shape: sphere(0.3), pos: [1, 1, 1] }));
 refuses("periodic", |w, a, b, c| w.integrator = "taylor");
 for bad in [[0, 1, 1], [-1, 1, 1], [1, 0.0 / 0.0, 1], "big"] { refuses("periodic", |w, a, b, c| w.periodic = bad); }

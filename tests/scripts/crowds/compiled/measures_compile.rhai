@@ -34,3 +34,10 @@ assert(w.force(|p| p.mass * (25 / w.kinetic_energy - 1) * p.vel).compiled);
 w.run(1);
 assert_close(w.kinetic_energy, 25 + 75 * exp(-2), 1e-6);
 world.duration = 0;
+
+// Two loops count each pair of a ring twice.
+let w = new_world();
+for i in 0..24 { w.particle(#{ pos: [cos(TAU * i / 24), sin(TAU * i / 24)] }); }
+w.probe("near", |w| { let count = 0; for a in w.bodies { for b in w.bodies { if distance(a.pos, b.pos) < 0.3 { count += 1; } } } count });
+w.step();
+assert_close(w.recorded("near").values[0], 3 * 24, 0);
