@@ -23,7 +23,7 @@ fn main() -> sprung::Result<()> {
     for frame in (0u32..).take_while(|_| start.elapsed().as_secs_f64() < seconds) {
         if stamps(&scene) != seen {
             // A script with a mistake leaves the old scene playing.
-            match scene.reload() {
+            match scene.hot_reload() {
                 Ok(()) => is_playing = true,
                 Err(error) => eprintln!("{error}"),
             }

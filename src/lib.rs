@@ -38,13 +38,16 @@ mod text;
 mod thresholds;
 mod world;
 
+pub use collision::Touch;
 pub use constraints::{Contact, Hit};
 pub use curve::{Curve, CurveValue, Ends, Outside, Points, Spacing};
 pub use error::{Error, ErrorKind, Result, Warning};
-pub use geometry::{Mat3, Quat, Shape, Vec3};
+pub use geometry::{Mat3, Quat, RenderMesh, Shape, Vec3, rotation_from, vector_from};
+/// The types by which vectors and rotations go to other libraries.
+pub use mint;
 pub use model::{
-    BodyId, Element, ForceId, HookId, JointId, JointSpring, Material, Motor, Plane, PlaneId, Sampling, Servo,
-    Signal, SpringId, SurfaceId, SurfaceOptions, Targets, Thing, Value, VariableId,
+    BodyId, Element, ForceId, HookId, JointId, JointSpring, Lock, Material, Motor, Plane, PlaneId, Sampling,
+    Servo, Signal, SpringId, SurfaceId, SurfaceOptions, Targets, Thing, Value, VariableId,
 };
 /// The version whose types stand in ours.
 pub use nalgebra;
@@ -63,8 +66,9 @@ pub use rhai;
 pub use script::{Embedding, Message, Package, Scene};
 pub use source::Location;
 pub use world::{
-    Anchor, BodyState, Component, Equations, Gravitation, History, Integrator, Joint, LoadedModel,
-    ModelOptions, Modes, Particle, Reading, RigidBody, Snapshot, Spring, World,
+    Anchor, BodyState, Component, ContactEvent, Drawer, Drawing, Equations, Gravitation, History, Integrator,
+    Joint, LoadedModel, ModelOptions, Modes, Particle, Query, QueryHit, Reading, RigidBody, Snapshot, Spring,
+    Symbol, SymbolVector, SymbolicBody, World,
 };
 
 #[cfg(all(doctest, feature = "script"))]

@@ -56,6 +56,8 @@ pub const MAX_BODIES_IN_ADAPTIVE_ENCOUNTER: usize = 8;
 
 /// From so many free bodies that collide on, each island is stepped alone. Fewer share longer steps.
 pub const MIN_BODIES_FOR_ISLANDS: usize = 17;
+/// The same beside a kinematic body, which is steered at each step. There a stack of so many bodies joins the crowd.
+pub const MIN_BODIES_IN_STEERED_STACK: usize = 4;
 /// An island of more bodies stays in the crowd, and joins it when its events come too fast.
 pub const MAX_BODIES_IN_SMALL_ISLAND: usize = 8;
 /// So many bodies under gravity, each within a body's reach of another, are about to pile up, and join the crowd.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::broad_phase::Pair;
 use super::neighbours::FixedBodies;
 use crate::error::{Error, Result};
-use crate::geometry::{Convex, Frame, Mat3, Period, Piece, Placed, Pose, Shape, Vec3, across};
+use crate::geometry::{Convex, Frame, Period, Piece, Placed, Pose, Shape, Vec3};
 use crate::model::{Body, BodyId, Columns, Context, Mark, Material};
 use crate::text;
 
@@ -59,7 +59,7 @@ pub(crate) struct Colliders {
 /// Whether a particle can hit it.
 fn is_target(cx: &Context, body: &Body) -> bool {
     let is_ball = cx.settings.particle_collisions && body.radius > 0.0;
-    body.rigid().map_or(is_ball, |rigid| rigid.shape.is_some()) && !body.material().is_ghost
+    body.rigid().map_or(is_ball, |rigid| rigid.shape.is_some()) && !body.material().pushes_nothing()
 }
 
 /// One that is to collide as if its radius were at least `least`.
@@ -82,11 +82,16 @@ pub(super) fn solid_maker(largest: f64) -> impl FnMut(&Body, f64) -> Option<Soli
         }
         let own = shape.is_none().then(|| last.1.clone());
         let reach = shape.as_ref().map_or(body.radius, Shape::reach);
-        (!body.material().is_ghost).then_some(Solid { shape, own, reach, is_free: inverse_mass > 0.0 })
+        (!body.material().pushes_nothing()).then_some(Solid {
+            shape,
+            own,
+            reach,
+            is_free: inverse_mass > 0.0,
+        })
     }
 }
 
-fn linked_rows(cx: &Context) -> FxHashSet<[usize; 2]> {
+pub(super) fn linked_rows(cx: &Context) -> FxHashSet<[usize; 2]> {
     let rows = |pair: [BodyId; 2]| {
         let [a, b] = pair.map(|id| cx.bodies.find(id));
         Some([a?.min(b?), a?.max(b?)])
@@ -109,12 +114,9 @@ impl Colliders {
         let all: Vec<usize> = (0..solids.len()).filter(|&row| solids[row].is_some()).collect();
         let mut planes = Vec::new();
         for plane in model.planes.items() {
-            let (normal, own) =
-                (Vec3::from(plane.normal), Some(Arc::new(Piece::new(Convex::Ground, Vec3::zeros()))));
-            let rot = Mat3::from_columns(&[across(normal)[1], normal, across(normal)[0]]);
-            planes.push(Pose { pos: plane.point.into(), rot });
-            let solid = Solid { shape: None, own, reach: 0.0, is_free: false };
-            solids.push((!plane.material.is_ghost).then_some(solid));
+            let (solid, pose) = Solid::of_plane(plane);
+            planes.push(pose);
+            solids.push((!plane.material.pushes_nothing()).then_some(solid));
         }
         let linked = if targets.is_empty() { FxHashSet::default() } else { linked_rows(cx) };
         let materials = || (0..solids.len()).map(|at| model.material_at(at));
@@ -194,12 +196,8 @@ impl Colliders {
         self.solids[body].as_ref().map(|it| it.reach).filter(|&it| it > 0.0).unwrap_or(POINT_SIZE)
     }
 
-    /// How far its surface moves when it turns by a radian, at the most. A ball's stays where it is.
     pub fn swing(&self, body: usize) -> f64 {
-        match self.solid(body).pieces() {
-            [piece] if piece.convex.is_ball() && piece.pose.pos == Vec3::zeros() => 0.0,
-            _ => self.reach(body),
-        }
+        self.solid(body).swing()
     }
 
     #[inline]

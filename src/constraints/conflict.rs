@@ -44,6 +44,12 @@ impl ConstraintSystem {
         }))
     }
 
+    pub fn crushed(&self, model: &Model, time: f64, row: &Row) -> Error {
+        Error::diverged("a kinematic or animated body crushes a body that has no way out")
+            .with_label(format!("at {}, at t = {}", self.describe(model, row.owner), text::short(time)))
+            .with_help("stop it in time, or drive it by a `slider` whose motor has a `max_force`")
+    }
+
     fn origin(model: &Model, owner: Owner) -> Option<Location> {
         match owner {
             Owner::Joint(joint) => model.joints.items()[joint].origin.clone(),

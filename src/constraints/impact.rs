@@ -146,6 +146,7 @@ impl ConstraintSystem {
             false if is_resting.contains(&true) => self.rough_accuracy(),
             false => Accuracy { motion: 1e-9, ..ROUGH },
         };
+        let (mut unmet, is_driven) = (0, || cx.animated_rows().next().is_some());
         for round in 0..MAX_ROUNDS {
             cx.host.check_interrupt()?;
             let least = 1e3 * accuracy.motion * first;
@@ -177,6 +178,13 @@ impl ConstraintSystem {
             let mut laws = self.laws(0.0, |row| 1e3 * row.noise(&self.bodies, dt), takes_part);
             let stopping = self.solve(&mut laws, &self.rates(), &[], accuracy)?;
             self.refuse_unmet(cx, time, &laws, &stopping)?;
+            // Only what can't be pushed can keep an approach up for so long.
+            let stuck =
+                (0..speeds.len()).find(|&row| speeds[row] > 0.0 && stopping.slacks[row] < -0.01 * fastest);
+            unmet = if stuck.is_some() && !stopping.is_met { unmet + 1 } else { 0 };
+            if let Some(row) = stuck.filter(|_| unmet >= 3 && window.h == 0.0 && is_driven()) {
+                return Err(self.crushed(cx, time, &self.rows[row]));
+            }
             let taken = -self.energy_terms(&stopping).iter().sum::<f64>();
             self.push(cx, &stopping.moves, 1.0, y);
             impulses.add_solve(1.0, &laws, &stopping);
@@ -193,6 +201,9 @@ impl ConstraintSystem {
             }
         }
         let struck = self.rows.iter().find(|row| window.approach(row, self, dt) > 0.0);
+        if let Some(row) = struck.filter(|_| is_driven()) {
+            return Err(self.crushed(cx, time, row));
+        }
         let error =
             Error::diverged(format!("an impact at t = {} bounces to and fro without end", text::short(time)));
         let error = struck

@@ -3,7 +3,7 @@
 use super::bodies::{halves, six};
 use crate::forces::Forces;
 use crate::geometry::{Frame, Mat3, Vec3};
-use crate::model::Context;
+use crate::model::{Context, Lock};
 use crate::numerics::Six;
 
 /// S in M⁻¹ = S Sᵀ. It has a block for each body, and a block of zeros for each plane.
@@ -12,16 +12,21 @@ pub(crate) struct MassOperator {
     /// For moving, and for turning.
     roots: Vec<(f64, Option<Mat3>)>,
     is_planar: bool,
+    /// By body, or empty if none has one.
+    locks: Vec<Lock>,
 }
 
 impl MassOperator {
     pub fn new(len: usize) -> Self {
-        Self { roots: vec![(0.0, None); len], is_planar: false }
+        Self { roots: vec![(0.0, None); len], is_planar: false, locks: Vec::new() }
     }
 
     /// For bodies that are turned as in `frames`.
     pub fn read(&mut self, cx: &Context, forces: &Forces, frames: &[Frame]) {
         self.is_planar = cx.settings.planar;
+        if self.locks.is_empty() && !forces.locked_rows.is_empty() {
+            self.locks.extend(cx.bodies.items().iter().map(|body| body.lock));
+        }
         for (roots, inverse) in self.roots.iter_mut().zip(&forces.inverse_masses) {
             roots.0 = inverse.sqrt();
         }
@@ -59,6 +64,16 @@ impl MassOperator {
         let ((root, turning), (linear, angular)) = (&self.roots[body], halves(row));
         let scaled =
             six(*root * linear, turning.as_ref().map_or(Vec3::zeros(), |root| root.tr_mul(&angular)));
+        if let Some(&lock) = self.locks.get(body).filter(|it| !it.is_none()) {
+            let held = |part: usize| {
+                [lock, Lock::PLANAR]
+                    .iter()
+                    .take(1 + usize::from(self.is_planar))
+                    .any(|it| [it.pos, it.rot][part / 3][part % 3])
+            };
+            let is_rounding = (0..6).all(|part| held(part) || row[part].abs() <= 1e-12 * row.amax());
+            return Six::from_fn(|part, _| if is_rounding || held(part) { 0.0 } else { scaled[part] });
+        }
         if !self.is_planar {
             return scaled;
         }

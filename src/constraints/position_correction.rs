@@ -77,13 +77,14 @@ fn restore_angular_momentum(cx: &Context, before: &[f64], y: &mut [f64]) {
         inertia += *mass * (arm.norm_squared() * Mat3::identity() - arm * arm.transpose());
         inertia += rot * cx.bodies.items()[*body].inertia() * rot.transpose();
     }
+    let is_unlocked = moved.iter().all(|it| cx.bodies.items()[it.0].lock.is_none());
     let omega = match cx.settings.planar {
         true => Vec3::ith(2, lost.z / inertia[(2, 2)]),
         false => {
             (inertia + 1e-12 * inertia.trace() * Mat3::identity()).try_inverse().unwrap_or_default() * lost
         }
     };
-    for (body, _, frame) in moved.iter().filter(|_| omega.norm().is_finite()) {
+    for (body, _, frame) in moved.iter().filter(|_| omega.norm().is_finite() && is_unlocked) {
         add_rate(cx, *body, &six(omega.cross(&(frame.pose.pos - center)), omega), &mut y[3 * len..]);
     }
 }
@@ -105,7 +106,11 @@ impl ConstraintSystem {
         for row in self.rows.iter().filter(is_off) {
             for &(body, _) in row.entries.iter().filter(|(body, _)| self.bodies.mass.is_free(*body)) {
                 let any = Vec3::from_fn(|axis, _| {
-                    if axis == 2 && cx.settings.planar { 0.0 } else { scatter(3 * body + axis) }
+                    if (axis == 2 && cx.settings.planar) || cx.bodies.items()[body].lock.pos[axis] {
+                        0.0
+                    } else {
+                        scatter(3 * body + axis)
+                    }
                 });
                 let by = 0.02 * row.size() * down.map_or(any, |down| (1.0 + any.x / 4.0) * down);
                 displace(cx, body, &six(by, Vec3::zeros()), y);

@@ -44,6 +44,7 @@ pub(crate) struct RodTree {
 impl RodTree {
     /// For joints that close no loop. `None` unless all are rods between particles or fixed points.
     pub fn new(model: &Model, inverse_masses: &[f64]) -> Option<Self> {
+        (!model.has_locks()).then_some(())?;
         let (mut pos, mut ends) = (vec![Vec3::zeros(); inverse_masses.len()], Vec::new());
         for (_, joint) in model.whole_joints() {
             let length = joint.options.length.filter(|_| joint.is(&ROD))?;

@@ -72,6 +72,11 @@ impl<'a> Dynamics<'a> {
         } else if has_penalties && !cx.settings.planar {
             self.weigh_by_inertia(y, out);
         }
+        if !self.solver.forces.locked_rows.is_empty() {
+            let is_locked = |at: usize| at < 3 * len && cx.bodies.items()[at % len].lock.pos[at / len];
+            out.expand_pairs()
+                .retain(|entry| !is_locked(entry.row as usize) && !is_locked(entry.column as usize));
+        }
         if cx.settings.planar {
             let is_across = |index: u32| (2 * len..3 * len).contains(&(index as usize));
             out.expand_pairs().retain(|entry| !is_across(entry.row) && !is_across(entry.column));

@@ -51,7 +51,12 @@ impl Multirate for Dynamics<'_> {
             let joined =
                 cx.whole_joints().flat_map(|(_, joint)| &joint.ends).filter_map(|end| cx.row_of(end));
             let touching = active.contacts.iter().flat_map(|contact| contact.pair.bodies);
-            joined.chain(touching).chain((0..substepped.len()).filter(|&row| substepped[row])).collect()
+            let locked = (0..cx.body_count()).filter(|&row| !cx.bodies.items()[row].lock.is_none());
+            joined
+                .chain(touching)
+                .chain(locked)
+                .chain((0..substepped.len()).filter(|&row| substepped[row]))
+                .collect()
         };
         self.solver.forces.close_encounters(&Stage::compact(cx, span.start, y), span.h, &held)
     }

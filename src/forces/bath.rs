@@ -144,6 +144,11 @@ impl Forces {
                 w[at] = if is_planar { w[at] } else { factors[0] * w[at] + kick.z };
             }
         });
+        for &(row, locked) in &self.locked_rows {
+            (0..3)
+                .filter(|&axis| locked[axis] && inverse_masses[row] > 0.0)
+                .for_each(|axis| y[(3 + axis) * len + row] = 0.0);
+        }
         for (_, row) in self.free_spins().filter(|it| baths[it.1][0] > 0.0) {
             if let (Some(at), Some(rigid)) = (cx.spin_index(row, len), cx.bodies.items()[row].rigid()) {
                 let ((rot, omega), [a, b]) = (read_spin(&y[at..]), change.factors(baths[row][0]));

@@ -195,9 +195,12 @@ impl Forces {
         self.hold(loads);
     }
 
-    /// Clears the rows of the bodies that forces don't move.
+    /// Clears the rows of the bodies that forces don't move, and the axes that are locked.
     pub fn hold(&self, rates: &mut Loads) {
         rates.0.iter_mut().for_each(|column| self.held_rows.iter().for_each(|&row| column[row] = 0.0));
+        for &(row, locked) in &self.locked_rows {
+            (0..3).filter(|&axis| locked[axis]).for_each(|axis| rates.0[axis][row] = 0.0);
+        }
     }
 
     pub fn potential_energy(&mut self, stage: &Stage) -> Result<f64> {

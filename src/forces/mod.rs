@@ -73,7 +73,7 @@ struct Element {
     origin: Option<Location>,
 }
 
-/// With the stencils of what it drives.
+/// With the stencils of what it drives. A kinematic body has none.
 #[derive(Clone, Copy)]
 struct Animation {
     row: usize,
@@ -121,6 +121,8 @@ pub(crate) struct Forces {
     /// As `add_to` last found them.
     pub torques: Torques,
     held_rows: Vec<usize>,
+    /// Each with the axes along which it is locked.
+    pub locked_rows: Vec<(usize, [bool; 3])>,
     scratch: Scratch,
     pub next_expiry: f64,
     pub reads_velocity: bool,
@@ -191,6 +193,7 @@ impl Forces {
                 }
             }
         }
+        self.animations.extend(model.kinematic_rows().map(|row| Animation { row, path: None, turn: None }));
         self.turning = self.elements.len();
         self.elements.append(&mut potentials);
         self.potentials = self.elements.len();
@@ -224,6 +227,8 @@ impl Forces {
         self.animations.iter().for_each(|animation| self.inverse_masses[animation.row] = 0.0);
         self.rigid_rows = (0..bodies.len()).filter(|&row| bodies[row].spin.is_some()).collect();
         self.held_rows = (0..bodies.len()).filter(|&row| self.inverse_masses[row] == 0.0).collect();
+        self.locked_rows =
+            (0..).zip(bodies).filter(|it| !it.1.lock.is_none()).map(|(row, it)| (row, it.lock.pos)).collect();
         self.next_expiry = bodies.iter().map(|body| body.expiry()).fold(f64::INFINITY, f64::min);
     }
 

@@ -112,8 +112,19 @@ impl Forces {
             for &Animation { row, path, turn } in &self.animations {
                 let stage = Stage::compact(cx, time, y);
                 let before = ((stage.motion.pos(row), stage.motion.vel(row)), cx.spin_in(row, stage.motion));
-                let (pos, vel) = path.map_or(Ok(before.0), |path| self.stencils[path].path_motion(&stage))?;
-                let spin = turn.map_or(Ok(before.1), |turn| self.stencils[turn].turn_motion(&stage))?;
+                let launch = cx.bodies.items()[row]
+                    .kinematic
+                    .then(|| cx.launches.get(&cx.bodies.ids()[row].number()))
+                    .flatten();
+                let own = launch.map_or(before, |launch| {
+                    let ((pos, rot), rate) = (
+                        launch.pose_at(cx.closure_time.frozen_at.unwrap_or(time)),
+                        f64::from(!cx.is_frozen()),
+                    );
+                    ((pos, rate * launch.vel), (rot, rate * launch.omega))
+                });
+                let (pos, vel) = path.map_or(Ok(own.0), |path| self.stencils[path].path_motion(&stage))?;
+                let spin = turn.map_or(Ok(own.1), |turn| self.stencils[turn].turn_motion(&stage))?;
                 let is_turned = (spin.0.coords - before.1.0.coords).amax() > 1e-14 || spin.1 != before.1.1;
                 let has_moved = (pos, vel) != before.0 || is_turned;
                 if may_follow && has_moved && (pos + vel + spin.1).sum().is_finite() {

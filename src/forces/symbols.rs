@@ -140,6 +140,9 @@ impl Forces {
             _ if model.planes.len() > 0 => not_smooth("contact with a plane"),
             _ if self.reads_sums() => not_smooth("a `pair_sum` or a `wall_sum`"),
             _ if stage.cx.settings.periodic.repeats() => not_smooth("space that is `periodic`"),
+            _ if model.has_locks() || model.kinematic_rows().next().is_some() => {
+                not_smooth("a body that is `kinematic` or has a `lock`")
+            }
             _ if model.spins > 0 => not_smooth("rigid bodies"),
             _ if stage.cx.settings.particle_collisions => not_smooth("contact by `particle_collisions`"),
             _ if let Some(force) = animation => not_smooth("`animate`").at(force.origin.clone()),

@@ -57,7 +57,7 @@ pub(super) struct Walls {
 
 impl Walls {
     pub fn new(data: &ElementData, model: &Model) -> Self {
-        let bodies = model.bodies.items().iter().enumerate().filter(|it| !it.1.material().is_ghost);
+        let bodies = model.bodies.items().iter().enumerate().filter(|it| !it.1.material().pushes_nothing());
         let shapes = bodies.filter_map(|(row, body)| Some((row, body.rigid()?.shape.clone()?))).collect();
         let [cutoff] = data.parameters.values();
         Self { rows: data.targets.rows(model), cutoff, shapes, near: Vec::new(), distances: Vec::new() }
@@ -75,7 +75,8 @@ impl Walls {
                 distances.push(distance);
             }
         };
-        for (place, plane) in (cx.body_count()..).zip(cx.planes.items()).filter(|it| !it.1.material.is_ghost)
+        for (place, plane) in
+            (cx.body_count()..).zip(cx.planes.items()).filter(|it| !it.1.material.pushes_nothing())
         {
             let (normal, point) = (Vec3::from(plane.normal), Vec3::from(plane.point));
             rows.iter()

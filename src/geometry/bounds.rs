@@ -1,5 +1,7 @@
 //! The broad phase: which boxes overlap.
 
+use std::cell::{Cell, RefCell};
+
 use parry3d_f64::bounding_volume::Aabb;
 use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy, BvhNode};
 
@@ -73,6 +75,26 @@ impl Bounds {
     }
 }
 
+/// How far a box of these `half` sizes goes along a ray before it meets the box from `low` to `high`, or a little less.
+#[inline]
+fn entry_into_boxes((origin, direction): (Vec3, Vec3), half: Vec3) -> impl Fn(Vec3, Vec3) -> Option<f64> {
+    let (inverse, half) = (
+        direction.map(|it| (1.0 / it).clamp(-1e200, 1e200)),
+        half.add_scalar(1e-12 * origin.amax() + 1e-100),
+    );
+    let (ahead, behind) = (origin + half, origin - half);
+    move |low, high| {
+        let (mut entry, mut exit) = (0.0, f64::INFINITY);
+        for axis in 0..3 {
+            let (a, b) =
+                ((low[axis] - ahead[axis]) * inverse[axis], (high[axis] - behind[axis]) * inverse[axis]);
+            let (near, far) = (if a < b { a } else { b }, if a > b { a } else { b });
+            (entry, exit) = (if near > entry { near } else { entry }, if far < exit { far } else { exit });
+        }
+        Some(entry * (1.0 - 1e-12)).filter(|&entry| entry <= exit)
+    }
+}
+
 pub(crate) enum Tree {
     Few(Vec<Bounds>),
     Many(Box<DynamicTree>),
@@ -98,6 +120,19 @@ impl Tree {
                 });
                 leaves.map(|index| index as usize).collect()
             }
+        }
+    }
+
+    /// See [`DynamicTree::visit_along`].
+    pub fn visit_along(&self, ray: (Vec3, Vec3), half: Vec3, bound: &Cell<f64>, visit: impl FnMut(usize)) {
+        match self {
+            Self::Few(all) => {
+                let entry = entry_into_boxes(ray, half);
+                (0..all.len())
+                    .filter(|&at| entry(all[at].low, all[at].high).is_some_and(|it| it <= bound.get()))
+                    .for_each(visit)
+            }
+            Self::Many(tree) => tree.visit_along(ray, half, bound, visit),
         }
     }
 
@@ -158,6 +193,37 @@ impl DynamicTree {
 
     pub fn insert(&mut self, place: usize, bounds: Bounds) {
         self.0.insert(bounds.to_parry(), place as u32);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Inserts these boxes, or moves those that it has.
+    pub fn move_all(&mut self, all: Vec<(usize, Bounds)>) {
+        if 16 * all.len() < self.0.leaf_count() as usize {
+            return all.into_iter().for_each(|(place, bounds)| self.insert(place, bounds));
+        }
+        all.into_iter().for_each(|(place, bounds)| {
+            _ = self.0.insert_or_update_partially(bounds.to_parry(), place as u32, 0.0)
+        });
+        self.0.refit(&mut Default::default());
+    }
+
+    /// Visits those that a box of these `half` sizes meets along a ray, within the `bound`, which `visit` may lower.
+    /// The nearer ones tend to come first.
+    #[inline]
+    pub fn visit_along(&self, ray: (Vec3, Vec3), half: Vec3, bound: &Cell<f64>, visit: impl FnMut(usize)) {
+        let (entry, visit) = (entry_into_boxes(ray, half), RefCell::new(visit));
+        let cost = |node: &BvhNode, _| {
+            entry(from_parry(node.mins()), from_parry(node.maxs()))
+                .filter(|&it| it <= bound.get())
+                .unwrap_or(f64::INFINITY)
+        };
+        self.0.find_best(f64::MAX, cost, |leaf, _| {
+            visit.borrow_mut()(leaf as usize);
+            Some(bound.get().next_up().min(f64::MAX))
+        });
     }
 
     pub fn remove(&mut self, place: usize) {

@@ -13,7 +13,7 @@ pub(crate) struct Exit {
 
 impl Shape {
     /// Whether the point is within its own closed surface: a ray along y leaves that more often than it enters.
-    pub(super) fn encloses(&self, point: Vec3) -> bool {
+    pub(crate) fn encloses(&self, point: Vec3) -> bool {
         let Some(surface) = self.surface().filter(|_| self.has_interior()) else { return false };
         let ray = Bounds { low: point, high: Vec3::new(point.x, point.y.max(self.reach()), point.z) };
         self.tree().meeting(&ray).into_iter().map(|at| crossing(&surface[at], point)).sum::<i32>() > 0

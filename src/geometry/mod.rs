@@ -15,6 +15,7 @@ pub(crate) mod meshing;
 mod period;
 mod polytope;
 mod proximity;
+mod ray;
 mod render_mesh;
 mod rotation;
 mod screw;
@@ -35,7 +36,9 @@ pub(crate) use mesh::Mesh;
 pub(crate) use period::Period;
 pub(crate) use polytope::{hull_planes, sides};
 pub(crate) use proximity::{Closest, Features, barycentric, closest_shares, piercing};
-pub(crate) use render_mesh::{RenderMesh, smooth_normals};
+pub(crate) use ray::Entry;
+pub use render_mesh::RenderMesh;
+pub(crate) use render_mesh::smooth_normals;
 pub(crate) use rotation::{parts_of, quaternion, turned, unit_rotation, unwrapped};
 pub(crate) use screw::Screw;
 pub(crate) use separation::Separation;
@@ -50,6 +53,16 @@ pub type Quat = nalgebra::UnitQuaternion<f64>;
 
 /// A 3 x 3 matrix, such as an inertia.
 pub type Mat3 = nalgebra::Matrix3<f64>;
+
+/// A vector from one of any library that converts to `mint`, such as glam's `DVec3`.
+pub fn vector_from(vector: impl Into<mint::Vector3<f64>>) -> Vec3 {
+    vector.into().into()
+}
+
+/// The same for a quaternion, which is scaled to length 1.
+pub fn rotation_from(quaternion: impl Into<mint::Quaternion<f64>>) -> Quat {
+    Quat::new_normalize(quaternion.into().into())
+}
 
 pub(crate) fn to_parry(v: Vec3) -> parry3d_f64::math::Vector {
     <[f64; 3]>::from(v).into()

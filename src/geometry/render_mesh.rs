@@ -7,23 +7,27 @@ use super::{Convex, Mesh, Part, Pose, Quat, Shape, Vec3, quaternion};
 
 const AROUND: u32 = 32;
 
-/// Its triangles run anticlockwise, seen from outside.
-#[derive(Clone, Default)]
-pub(crate) struct RenderMesh {
+/// Triangles to draw.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct RenderMesh {
+    /// Of its vertices.
     pub positions: Vec<Vec3>,
+    /// One for each of those, of length 1.
     pub normals: Vec<Vec3>,
+    /// By the places of their vertices. They run anticlockwise, seen from outside.
     pub triangles: Vec<[u32; 3]>,
 }
 
 impl RenderMesh {
-    pub fn of(shape: &Shape) -> Self {
+    pub(crate) fn of(shape: &Shape) -> Self {
         let mut built = Self::default();
         built.add_shape(shape, &Pose::at(Vec3::zeros()));
         built
     }
 
     /// A mesh is drawn as it was given, and is smooth but for its creases.
-    pub fn of_part(Part { shape, pos, rot }: &Part) -> Self {
+    pub(crate) fn of_part(Part { shape, pos, rot }: &Part) -> Self {
         let (mut built, pose) =
             (Self::default(), Pose::new((*pos).into(), Quat::new_normalize(quaternion(rot))));
         match &**shape {
@@ -73,14 +77,14 @@ impl RenderMesh {
     }
 
     /// A convex polygon.
-    pub fn flat(corners: &[Vec3]) -> Self {
+    pub(crate) fn flat(corners: &[Vec3]) -> Self {
         let mut built = Self::default();
         corners.windows(2).skip(1).for_each(|side| built.add_face([corners[0], side[0], side[1]]));
         built
     }
 
     /// A helix of radius 1 from y = −½ to ½, with straight ends. Its wire is round once y is stretched 16 times.
-    pub fn coil() -> Self {
+    pub(crate) fn coil() -> Self {
         const TURNS: f64 = 9.0;
         const RINGS: u32 = 160;
         let centre = |share: f64| {

@@ -394,6 +394,11 @@ impl Shape {
         &self.0.pieces
     }
 
+    /// Its only piece, if that has the body's pose.
+    pub(crate) fn centered_convex(&self) -> Option<&Convex> {
+        if let [piece] = self.pieces() { piece.is_centered.then_some(&piece.convex) } else { None }
+    }
+
     /// Of the pieces.
     pub(crate) fn tree(&self) -> &Tree {
         &self.0.tree

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::inertia::Inertia;
-use super::{Data, Material, Value, VariableId};
+use super::{Data, Lock, Material, Value, VariableId};
 use crate::check::{non_negative, positive};
 use crate::error::{Error, Result};
 use crate::geometry::{Mat3, Part, Shape, Vec3};
@@ -16,6 +16,8 @@ pub(crate) struct Body {
     /// Infinite for a body that stays.
     pub lifetime: f64,
     pub fixed: bool,
+    pub kinematic: bool,
+    pub lock: Lock,
     /// Its place among the rigid bodies.
     pub spin: Option<u32>,
     pub labels: Option<Arc<Labels>>,
@@ -80,6 +82,20 @@ impl Body {
         Arc::make_mut(self.labels.get_or_insert_default())
     }
 
+    /// Gives its inertia the axes that it is locked about.
+    pub fn lock_inertia(&mut self) {
+        let lock = self.lock.rot;
+        if self.rigid().is_some_and(|it| it.inertia.locked != lock) {
+            self.labels_mut().rigid.iter_mut().for_each(|it| Arc::make_mut(it).inertia.locked = lock);
+        }
+    }
+
+    /// True only if no edit has changed how it collides or looks.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let own = |it: &Self| (it.radius, it.fixed, it.kinematic, it.labels.as_ref().map(Arc::as_ptr));
+        own(self) == own(other)
+    }
+
     pub fn expiry(&self) -> f64 {
         self.born + self.lifetime
     }
@@ -95,6 +111,11 @@ impl Body {
         non_negative("radius", self.radius)?;
         if self.lifetime != f64::INFINITY {
             positive("lifetime", self.lifetime)?;
+        }
+        if self.fixed && self.kinematic {
+            return Err(
+                Error::invalid("a body is `fixed` or `kinematic`, not both").with_help("leave one out")
+            );
         }
         check_label(self.name(), self.color())?;
         self.material().check()?;

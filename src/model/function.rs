@@ -50,8 +50,9 @@ pub(crate) enum Role {
     Mass,
     /// The world to the number whose crossing of zero is an event.
     Condition,
-    /// A hook that takes the hit.
+    /// Hooks that take the hit, and the touch.
     Collision,
+    Touch,
     /// Hooks that only read the world, at each frame: for a number or a vector, and for nothing.
     Probe,
     FrameHook,
@@ -97,6 +98,7 @@ impl Role {
             Self::Mass => "mass",
             Self::Condition => "condition",
             Self::Collision => "collision hook",
+            Self::Touch => "touch hook",
             Self::Routine(signature) => signature.name,
         }
     }

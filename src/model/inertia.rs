@@ -1,5 +1,6 @@
 //! A rigid body's inertia, and how it turns with and without a torque.
 
+use super::Lock;
 use crate::error::{Error, Result};
 use crate::geometry::{Mat3, Quat, Vec3, turned};
 use crate::text;
@@ -13,6 +14,8 @@ pub(crate) struct Inertia {
     pub moments: Vec3,
     /// S in I⁻¹ = S Sᵀ.
     root: Mat3,
+    /// The axes of the world about which it can't turn.
+    pub locked: [bool; 3],
 }
 
 impl Inertia {
@@ -37,6 +40,7 @@ impl Inertia {
             matrix,
             axes,
             moments,
+            locked: [false; 3],
             root: axes * Mat3::from_diagonal(&moments.map(|it| it.sqrt().recip())),
         })
     }
@@ -58,6 +62,10 @@ impl Inertia {
 
     /// I⁻¹ τ, in world axes. In the plane it turns about z alone.
     pub fn response(&self, rot: Quat, torque: Vec3, is_planar: bool) -> Vec3 {
+        if self.is_locked() {
+            let root = self.locked_root(rot.to_rotation_matrix().matrix(), is_planar);
+            return root * root.tr_mul(&torque);
+        }
         if is_planar {
             return Vec3::ith(2, torque.z / self.momentum(rot, Vec3::z()).z);
         }
@@ -72,6 +80,9 @@ impl Inertia {
 
     /// −I⁻¹ (ω × I ω), by Euler's equations. It is exactly 0 where the moments are equal.
     pub fn gyroscopic(&self, rot: Quat, omega: Vec3) -> Vec3 {
+        if self.is_locked() {
+            return self.response(rot, self.momentum(rot, omega).cross(&omega), false);
+        }
         let (own, moments) = (self.axes.tr_mul(&rot.inverse_transform_vector(&omega)), self.moments);
         let part = |axis: usize, _| {
             let [next, last] = [1, 2].map(|ahead| (axis + ahead) % 3);
@@ -82,6 +93,9 @@ impl Inertia {
 
     /// S in I⁻¹ = S Sᵀ, in world axes.
     pub fn root_of_inverse(&self, rot: &Mat3, is_planar: bool) -> Mat3 {
+        if self.is_locked() {
+            return self.locked_root(rot, is_planar);
+        }
         if is_planar {
             let z = rot.row(2).transpose();
             return Mat3::from_diagonal(&Vec3::ith(2, z.dot(&(self.matrix * z)).sqrt().recip()));
@@ -89,9 +103,35 @@ impl Inertia {
         rot * self.root
     }
 
+    #[inline]
+    fn is_locked(&self) -> bool {
+        self.locked != [false; 3]
+    }
+
+    /// The same for the block of I on the free axes. With I = L Lᵀ there, S is L⁻ᵀ.
+    fn locked_root(&self, rot: &Mat3, is_planar: bool) -> Mat3 {
+        let is_free = |axis: usize| !(self.locked[axis] || (is_planar && Lock::PLANAR.rot[axis]));
+        let kept = |all: Mat3, rest: f64| {
+            Mat3::from_fn(
+                |i, j| if is_free(i) && is_free(j) { all[(i, j)] } else { f64::from(i == j) * rest },
+            )
+        };
+        let lower =
+            kept(rot * self.matrix * rot.transpose(), self.moments.max()).cholesky().map(|it| it.unpack());
+        kept(
+            lower.and_then(|it| it.solve_lower_triangular(&Mat3::identity())).unwrap_or_default().transpose(),
+            0.0,
+        )
+    }
+
     /// The rotation and ω after a time `h` without a torque. The energy is split into that of a ball
     /// and two rests, each an exact turn, which is symplectic and keeps the angular momentum.
     pub fn coast(&self, mut rot: Quat, omega: Vec3, h: f64) -> (Quat, Vec3) {
+        if self.is_locked() {
+            // The midpoint rule, which is exact about one axis.
+            let mean = omega + h / 2.0 * self.gyroscopic(rot, omega);
+            return (turned(rot, h * mean), omega + h * self.gyroscopic(turned(rot, h / 2.0 * mean), mean));
+        }
         let (momentum, mut order) = (self.momentum(rot, omega), [0, 1, 2]);
         order.sort_by(|&a, &b| self.moments[a].total_cmp(&self.moments[b]));
         let [least, middle, most] = order;

@@ -24,6 +24,12 @@ pub struct Material {
     pub rolling_friction: Option<f64>,
     /// It passes through the others of this group.
     pub group: Option<String>,
+    /// The layer that it lies in. Without one, that is `"default"`.
+    pub layer: Option<String>,
+    /// The only layers that it collides with. Both sides must agree.
+    pub hits: Option<Vec<String>>,
+    /// It pushes nothing, and tells what it overlaps. Only a body can be one.
+    pub is_sensor: bool,
     pub(crate) is_ghost: bool,
     pub(crate) filter: Option<Arc<Filter>>,
 }
@@ -45,6 +51,9 @@ impl Material {
         rolling_friction: None,
         is_ghost: false,
         group: None,
+        layer: None,
+        hits: None,
+        is_sensor: false,
         filter: None,
     };
 
@@ -81,6 +90,41 @@ impl Material {
     /// Lets it pass through the others of this group.
     pub fn group(self, name: impl Into<String>) -> Self {
         Self { group: Some(name.into()), ..self }
+    }
+
+    /// Puts it in this layer.
+    pub fn layer(self, name: impl Into<String>) -> Self {
+        Self { layer: Some(name.into()), ..self }
+    }
+
+    /// Lets it collide only with these layers.
+    pub fn hits(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { hits: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Sets whether it is a sensor.
+    pub fn sensor(self, is_sensor: bool) -> Self {
+        Self { is_sensor, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn pushes_nothing(&self) -> bool {
+        self.is_ghost || self.is_sensor
+    }
+
+    pub(crate) fn lies_in(&self, layers: &[String]) -> bool {
+        layers.iter().any(|name| name == self.layer.as_deref().unwrap_or("default"))
+    }
+
+    /// For what is no body.
+    pub(crate) fn refuse_sensor(&self) -> Result<()> {
+        match self.is_sensor {
+            true => {
+                Err(Error::invalid("only a body can be a `sensor`")
+                    .with_help("use a fixed body with a `cuboid`"))
+            }
+            false => Ok(()),
+        }
     }
 
     /// One of its coefficients by name, as it acts against a surface that sets none.
@@ -138,7 +182,7 @@ impl Material {
 
     /// Whether it passes through anything, unless it is a ghost.
     pub(crate) fn is_filtered(&self) -> bool {
-        self.group.is_some() || self.filter.is_some()
+        self.group.is_some() || self.filter.is_some() || self.hits.is_some()
     }
 
     /// True only if each of them passes through each other. It finds the common cases, in one pass.
@@ -151,6 +195,8 @@ impl Material {
     #[inline]
     pub(crate) fn passes_through(&self, other: &Self) -> bool {
         (self.group.is_some() && self.group == other.group)
+            || self.hits.as_ref().is_some_and(|layers| !other.lies_in(layers))
+            || other.hits.as_ref().is_some_and(|layers| !self.lies_in(layers))
             || self.filter.as_ref().zip(other.filter.as_ref()).is_some_and(|(a, b)| a.passes_through(b))
     }
 }
@@ -182,7 +228,7 @@ impl Plane {
     pub(crate) fn checked(self) -> Result<Self> {
         finite_vector("point", self.point.into())?;
         check_label(self.name.as_deref(), self.color.as_ref())?;
-        self.material.check()?;
+        self.material.check().and(self.material.refuse_sensor())?;
         Ok(Self { normal: direction("normal", self.normal.into())?.into(), ..self })
     }
 }
@@ -193,6 +239,14 @@ impl Model {
         match index.checked_sub(self.body_count()) {
             Some(plane) => &self.planes.items()[plane].material,
             None => self.bodies.items()[index].material(),
+        }
+    }
+
+    pub fn index_of(&self, thing: Thing) -> Option<usize> {
+        match thing {
+            Thing::Body(id) => self.bodies.find(id),
+            Thing::Plane(id) => Some(self.body_count() + self.planes.find(id)?),
+            _ => None,
         }
     }
 

@@ -12,6 +12,7 @@ mod function;
 mod inertia;
 mod joint;
 mod layout;
+mod lock;
 mod material;
 mod method_value;
 mod motion;
@@ -45,6 +46,8 @@ pub(crate) use inertia::Inertia;
 pub use joint::Motor;
 pub(crate) use joint::{Coordinate, JointData, JointForm, JointKind, JointOptions};
 pub(crate) use layout::{SPIN, read_spin, write_spin};
+pub use lock::Lock;
+pub(crate) use lock::{Launch, Launches, unlocked};
 pub(crate) use material::PairMaterial;
 pub use material::{Material, Plane};
 pub(crate) use motion::{Columns, Loads, Motion, set_row};
@@ -94,11 +97,21 @@ impl Model {
         self.bodies.find(end.body()?)
     }
 
+    /// With the kinematic ones.
     pub fn animated_rows(&self) -> impl Iterator<Item = usize> {
-        self.forces.items().iter().filter_map(|force| match force.effect {
+        let animated = self.forces.items().iter().filter_map(|force| match force.effect {
             Effect::Animation { body, .. } if force.enabled => self.bodies.find(body),
             _ => None,
-        })
+        });
+        animated.chain(self.kinematic_rows())
+    }
+
+    pub fn kinematic_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.body_count()).filter(|&row| self.bodies.items()[row].kinematic)
+    }
+
+    pub fn has_locks(&self) -> bool {
+        self.bodies.items().iter().any(|body| !body.lock.is_none())
     }
 
     /// The least length that the scene gives, or 1 m.
@@ -117,7 +130,10 @@ impl Model {
 
     /// Whether any surface that collides has a thickness.
     pub fn has_thick_surfaces(&self) -> bool {
-        self.surfaces.items().iter().any(|it| it.options.thickness > 0.0 && !it.options.material.is_ghost)
+        self.surfaces
+            .items()
+            .iter()
+            .any(|it| it.options.thickness > 0.0 && !it.options.material.pushes_nothing())
     }
 
     /// The `element_potential`s that act.

@@ -17,6 +17,7 @@ pub(crate) struct Context<'a> {
     pub model: &'a Model,
     pub settings: &'a Settings,
     pub closure_time: &'a ClosureTime,
+    pub launches: &'a super::Launches,
     /// Takes warnings, and may end the work.
     pub host: &'a dyn Monitor,
     /// What the user's closures may read beyond the model. Only they know its type.

@@ -36,6 +36,7 @@ impl SurfaceOptions {
     pub(crate) fn check(&self) -> Result<()> {
         non_negative("thickness", self.thickness)?;
         check_label(None, self.color.as_ref())?;
+        self.material.refuse_sensor()?;
         self.material.check()
     }
 }

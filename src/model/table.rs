@@ -142,6 +142,12 @@ impl<I: Id, T> Table<I, T> {
         self.items.push(item);
     }
 
+    /// For one that was pushed out of order.
+    pub fn move_last_to(&mut self, row: usize) {
+        self.ids[row..].rotate_right(1);
+        self.items[row..].rotate_right(1);
+    }
+
     pub fn row_of_number(&self, number: u64) -> Option<usize> {
         // Until something in the middle is removed, the row follows from the number.
         let guess = number.checked_sub(self.ids.first()?.key().number)? as usize;

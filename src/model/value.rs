@@ -38,6 +38,11 @@ pub enum Value {
 }
 
 impl Value {
+    /// The body, if it is the handle of one.
+    pub fn as_body(&self) -> Option<super::BodyId> {
+        if let Self::Handle(super::Thing::Body(id)) = *self { Some(id) } else { None }
+    }
+
     /// The number, whether it is an integer or a float.
     pub fn as_f64(&self) -> Option<f64> {
         match *self {

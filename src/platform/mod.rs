@@ -5,5 +5,6 @@ pub(crate) mod files;
 pub(crate) mod guard;
 pub(crate) mod pairs;
 pub(crate) mod simd;
+pub(crate) mod stack;
 pub(crate) mod threads;
 pub(crate) mod wide;

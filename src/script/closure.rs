@@ -140,8 +140,9 @@ impl Closure {
     /// One law on many springs is one function.
     pub fn shared(self) -> Arc<Self> {
         const MAX_RECENT: usize = 8;
-        if self.role.is_none_or(|role| role.subjects() > 0 || matches!(role, Role::Collision | Role::Element))
-        {
+        if self.role.is_none_or(|role| {
+            role.subjects() > 0 || matches!(role, Role::Collision | Role::Touch | Role::Element)
+        }) {
             return Arc::new(self);
         }
         let runtime = self.runtime.clone();
@@ -240,9 +241,10 @@ impl Closure {
 
     fn run_hook(&self, world: &mut World, access: Access) -> Result<Dynamic> {
         let hit = world.hit().filter(|_| self.role == Some(Role::Collision));
+        let touch = world.touch().filter(|_| self.role == Some(Role::Touch)).map(bindings::describe_touch);
         let tracked = if hit.is_some() { world.tracked_hit() } else { Default::default() };
         running::with_world(world, &self.runtime, access, |slot| {
-            let mut hit = hit.map(|hit| convert::to_dynamic(bindings::describe_hit(hit), slot));
+            let mut hit = hit.map(bindings::describe_hit).or(touch).map(|it| convert::to_dynamic(it, slot));
             hit.iter_mut().for_each(|hit| tracking::attach(hit, &tracked));
             self.invoke(hit.into_iter().chain([Dynamic::from(WorldHandle::new(slot, ()))]).take(self.extras))
         })

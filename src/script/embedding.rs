@@ -75,6 +75,7 @@ pub struct Embedding {
     has_listener: bool,
     has_canceller: bool,
     preparations: Vec<Preparation>,
+    finishes: Vec<Preparation>,
 }
 
 impl Default for Embedding {
@@ -95,7 +96,13 @@ impl Embedding {
     pub fn new() -> Self {
         let options =
             Options { budget: Some(Budget::default()), files: Grant::Nothing, ..Options::new(drop) };
-        Self { options, has_listener: false, has_canceller: false, preparations: Vec::new() }
+        Self {
+            options,
+            has_listener: false,
+            has_canceller: false,
+            preparations: Vec::new(),
+            finishes: Vec::new(),
+        }
     }
 
     /// Any file and no budget, as the `sprung` command gives.
@@ -153,6 +160,12 @@ impl Embedding {
         self
     }
 
+    /// The same after the script, whose bodies it can find by name and attach things to. A [`Package`] has no such step.
+    pub fn finish(mut self, finish: impl Fn(&mut World) -> Result<()> + Send + Sync + 'static) -> Self {
+        self.finishes.push(Arc::new(finish));
+        self
+    }
+
     /// Runs the script in this file.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Scene> {
         let (embedding, inbox) = self.for_one()?;
@@ -183,6 +196,10 @@ impl Embedding {
             own.options.on_message = Arc::new(move |message| inbox.push(message));
         }
         Ok((own, inbox))
+    }
+
+    pub(super) fn finish_world(&self, world: &mut World) -> Result<()> {
+        self.finishes.iter().try_for_each(|finish| finish(world))
     }
 
     pub(super) fn prepare_world(&self, world: &mut World) -> Result<()> {

@@ -16,13 +16,14 @@ use crate::platform::threads::locked;
 use crate::source::Source;
 use crate::text;
 
-pub(crate) const STDLIB: [(&str, &str); 10] = [
+pub(crate) const STDLIB: [(&str, &str); 11] = [
     ("std/forces", include_str!("../../stdlib/forces.rhai")),
     ("std/build", include_str!("../../stdlib/build.rhai")),
     ("std/soft", include_str!("../../stdlib/soft.rhai")),
     ("std/fluids", include_str!("../../stdlib/fluids.rhai")),
     ("std/grids", include_str!("../../stdlib/grids.rhai")),
     ("std/orbits", include_str!("../../stdlib/orbits.rhai")),
+    ("std/character", include_str!("../../stdlib/character.rhai")),
     ("std/control", include_str!("../../stdlib/control.rhai")),
     ("std/constants", include_str!("../../stdlib/constants.rhai")),
     ("std/easing", include_str!("../../stdlib/easing.rhai")),

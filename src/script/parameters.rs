@@ -18,6 +18,7 @@ pub(super) fn of(role: Option<Role>) -> (&'static [&'static str], &'static [&'st
     match role {
         Some(Role::Routine(signature)) => (signature.parameters, &[]),
         Some(Role::Collision) => (&[], &["hit", "w"]),
+        Some(Role::Touch) => (&[], &["touch", "w"]),
         None | Some(Role::Rate | Role::Mass | Role::Condition | Role::Probe | Role::FrameHook) => {
             (&[], &["w"])
         }

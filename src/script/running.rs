@@ -95,7 +95,7 @@ fn enter<T>(level: Level, run: impl FnOnce() -> Result<T>) -> Result<T> {
     let run = || tracking::suspended(is_suspended, run);
     LEVELS.with_borrow_mut(|levels| levels.push(level));
     let _leave = Guard::new((), |()| drop(LEVELS.with_borrow_mut(Vec::pop)));
-    stacker::maybe_grow(1 << 20, 32 << 20, || {
+    crate::platform::stack::with_room(1 << 20, || {
         account.call(|| if is_hook { budget::patiently(run) } else { run() })
     })
 }

@@ -2,18 +2,21 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rhai::{Dynamic, FuncArgs};
 
 use super::embedding::{Embedding, Inbox, Message};
 use super::session::Session;
 use crate::error::Result;
+use crate::io::state::{StateFile, cannot_resume};
 use crate::model::Value;
 use crate::platform::budget::Budget;
 use crate::platform::files;
 use crate::source::Source;
-use crate::world::{Param, World};
+use crate::world::{Numbering, Param, World};
 
+#[derive(Clone)]
 pub(super) enum Origin {
     File(PathBuf),
     Text(Arc<Source>),
@@ -47,6 +50,8 @@ pub struct Scene {
     embedding: Embedding,
     inbox: Inbox,
     session: Session,
+    /// Its world as the set-up left it, by which a reload tells what the run has changed.
+    loaded: World,
 }
 
 impl Scene {
@@ -61,7 +66,8 @@ impl Scene {
     }
 
     pub(super) fn start(origin: Origin, embedding: Embedding, inbox: Inbox) -> Result<Self> {
-        Ok(Self { session: set_up(&origin, &embedding)?, origin, embedding, inbox })
+        let session = set_up(&origin, &embedding, None)?;
+        Ok(Self { loaded: session.world.fork(), session, origin, embedding, inbox })
     }
 
     /// The scene's `world`.
@@ -87,15 +93,73 @@ impl Scene {
     /// Reads the script again and runs its set-up, from time 0. If that fails, or a parameter is
     /// one that the script never reads, the scene stays as it was.
     pub fn reload(&mut self) -> Result<()> {
-        self.session = set_up(&self.origin, &self.embedding)?;
-        Ok(())
+        self.restart(self.origin.clone())
     }
 
     /// The same with another script, which is the scene's from then on.
     pub fn reload_source(&mut self, text: &str) -> Result<()> {
-        let origin = Origin::text(text);
-        (self.session, self.origin) = (set_up(&origin, &self.embedding)?, origin);
+        self.restart(Origin::text(text))
+    }
+
+    fn restart(&mut self, origin: Origin) -> Result<()> {
+        let session = set_up(&origin, &self.embedding, None)?;
+        self.replace(session.world.fork(), session);
+        self.origin = origin;
         Ok(())
+    }
+
+    fn replace(&mut self, loaded: World, mut session: Session) {
+        session.world.take_host_state(&mut self.session.world);
+        (self.loaded, self.session) = (loaded, session);
+    }
+
+    /// Reads the script again, and keeps the state: the time, and the motion and the handles of the bodies that are still
+    /// there. Forces, constants and hooks are the new script's. If that fails, the scene stays as it was.
+    ///
+    /// ```
+    /// let script = |g| format!("world.gravity = [0, {g}]; world.particle(#{{ name: `ball` }});");
+    /// let mut scene = sprung::Scene::from_source(&script(-2))?;
+    /// let ball = scene.world().body("ball")?;
+    /// scene.world_mut().run(1.0)?;
+    /// scene.hot_reload_source(&script(2))?;
+    /// scene.world_mut().run(1.0)?;
+    /// assert!((scene.world().position(ball)?.y + 2.0).abs() < 1e-12);
+    /// # Ok::<(), sprung::Error>(())
+    /// ```
+    pub fn hot_reload(&mut self) -> Result<()> {
+        self.take_over_by(self.origin.clone())
+    }
+
+    /// The same with another script, which is the scene's from then on.
+    pub fn hot_reload_source(&mut self, text: &str) -> Result<()> {
+        self.take_over_by(Origin::text(text))
+    }
+
+    /// Handles are chosen before the script runs, so where its parts have changed it runs a second time.
+    fn take_over_by(&mut self, origin: Origin) -> Result<()> {
+        let (loaded, present) = (&self.loaded, &self.session.world);
+        let guess = Numbering::as_before(loaded, present);
+        let mut session = set_up(&origin, &self.embedding, Some(guess.clone()))?;
+        if let Some(numbering) = guess.corrected(&session.world, loaded, present) {
+            session = self.set_up_again(&origin, numbering)?;
+        }
+        let fresh = session.world.fork();
+        session.world.take_over(loaded, present)?;
+        self.replace(fresh, session);
+        self.origin = origin;
+        Ok(())
+    }
+
+    /// What it prints and warns of has been heard already.
+    fn set_up_again(&self, origin: &Origin, numbering: Numbering) -> Result<Session> {
+        let (mut quiet, is_heard) = (self.embedding.clone(), Arc::new(AtomicBool::new(false)));
+        let (listen, is_on) = (quiet.options.on_message.clone(), is_heard.clone());
+        quiet.options.on_message = Arc::new(move |message| {
+            if is_on.load(Ordering::Relaxed) {
+                listen(message)
+            }
+        });
+        set_up(origin, &quiet, Some(numbering)).inspect(|_| is_heard.store(true, Ordering::Relaxed))
     }
 
     /// The script's file, and those that it has read: what to watch, to know when to reload.
@@ -123,9 +187,28 @@ impl Scene {
     }
 
     /// Goes on from a state file that this scene saved, with [`World::save`] or `--out FILE.toml`.
-    /// Call it on a scene that has just been loaded, and has the host's closures again. A bad file changes nothing.
+    /// A bad file changes nothing.
     pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        self.session.resume(path.as_ref())
+        self.load_state(StateFile::read(path.as_ref())?).map_err(|why| cannot_resume(path.as_ref(), why))
+    }
+
+    /// The same from what [`World::to_bytes`] has given, with the variables that closures have captured. When it rolls
+    /// a scene back, the handles of that moment are valid again.
+    pub fn restore_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        self.load_state(StateFile::from_bytes(bytes)?)
+    }
+
+    fn load_state(&mut self, file: StateFile) -> Result<()> {
+        let numbering = (file.created != self.loaded.unusual_numbers())
+            .then(|| Numbering::of_file(&file.created, self.world().stamp()));
+        let Some(numbering) = numbering.flatten() else { return self.session.load(file) };
+        let mut session = self.set_up_again(&self.origin, numbering)?;
+        let loaded = session.world.fork();
+        session.world.share_registry(self.world());
+        session.load(file)?;
+        self.replace(loaded, session);
+        self.world_mut().take_events();
+        Ok(())
     }
 
     /// What was printed and warned of since the last call. The latest 10,000 messages are kept.
@@ -140,14 +223,18 @@ impl std::fmt::Debug for Scene {
     }
 }
 
-fn set_up(origin: &Origin, embedding: &Embedding) -> Result<Session> {
+fn set_up(origin: &Origin, embedding: &Embedding, numbering: Option<Numbering>) -> Result<Session> {
     let mut session = Session::new(embedding.options.clone());
+    numbering.into_iter().for_each(|it| session.world.follow_numbering(it));
     embedding.prepare_world(&mut session.world)?;
     let _ = match origin {
         Origin::File(path) => session.run(&files::read_source(path)?, Some(path))?,
         Origin::Text(source) => session.run(source, None)?,
     };
     session.check_params(false)?;
+    embedding.finish_world(&mut session.world)?;
+    session.world.end_numbering();
+    session.world.end_script();
     session.world.note_load();
     Ok(session)
 }

@@ -68,13 +68,13 @@ pub(crate) fn check_periodic(stage: &Stage) -> Result<()> {
 }
 
 fn check_colliders(model: &Model, settings: &Settings) -> Result<()> {
-    for plane in model.planes.items().iter().filter(|it| !it.material.is_ghost) {
+    for plane in model.planes.items().iter().filter(|it| !it.material.pushes_nothing()) {
         if let Some((axis, _)) = settings.periodic.axes().find(|it| plane.normal[it.0].abs() > 1e-12) {
             let (what, axis) = (format!("a plane with the normal {}", text::point(plane.normal)), AXES[axis]);
             return Err(unfit(&what, &format!("give {axis} a period of INF, or let the plane run along it")));
         }
     }
-    let bodies = || model.bodies.items().iter().enumerate().filter(|it| !it.1.material().is_ghost);
+    let bodies = || model.bodies.items().iter().enumerate().filter(|it| !it.1.material().pushes_nothing());
     let solids = || bodies().filter(|it| it.1.rigid().is_none_or(|rigid| rigid.shape.is_some()));
     for (row, body) in solids().filter(|it| it.1.rigid().is_some()) {
         let can_hit = |(other, it): (usize, &crate::model::Body)| {

@@ -102,6 +102,11 @@ fn suits_joint_coordinates(solver: &ConstraintSolver, method: &Method, request: 
         && !has_varying_mass()
 }
 
+/// Whether `auto` keeps each step short, as a game needs. A body that is steered at each step ends each step there.
+pub(super) fn is_steered(cx: &Context) -> bool {
+    may_be_rough(cx.settings) && cx.bodies.items().iter().any(|body| body.kinematic)
+}
+
 /// Whether `auto` may give up accuracy for speed.
 fn may_be_rough(settings: &Settings) -> bool {
     matches!(settings.integrator, Method::Auto) && !settings.limits.has_tolerance()
@@ -216,7 +221,7 @@ impl ModelSummary {
     fn of(model: &Model) -> Self {
         let (sprung_bodies, typical_rate, max_rate) =
             SpringRates::of(model).map_or((0, 0.0, 0.0), |it| (it.bodies, it.typical_rate, it.max_rate));
-        let surfaces = model.surfaces.items().iter().filter(|it| !it.options.material.is_ghost);
+        let surfaces = model.surfaces.items().iter().filter(|it| !it.options.material.pushes_nothing());
         let is_soft = model.element_potentials().next().is_some() || model.has_thick_surfaces();
         let has_obstacles = model.planes.len() > 0
             || surfaces.count() > 1

@@ -7,7 +7,7 @@ use super::parts::fields;
 use crate::check::finite_vector;
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
-use crate::model::{Body, BodyId, Material, Value};
+use crate::model::{Body, BodyId, Lock, Material, Value, unlocked};
 use crate::text;
 
 /// A point mass, to add with [`World::add_particle`]. It has mass 1 and is at rest unless told.
@@ -28,6 +28,8 @@ impl Particle {
             born: 0.0,
             lifetime: f64::INFINITY,
             fixed: false,
+            kinematic: false,
+            lock: Lock::default(),
             spin: None,
             labels: None,
         };
@@ -55,6 +57,18 @@ impl Particle {
     /// Holds the particle where it is.
     pub fn fixed(mut self) -> Self {
         self.body.fixed = true;
+        self
+    }
+
+    /// Lets it go on at its own velocity. It pushes others, and is not pushed.
+    pub fn kinematic(mut self) -> Self {
+        self.body.kinematic = true;
+        self
+    }
+
+    /// Keeps it from moving along some axes.
+    pub fn lock(mut self, lock: Lock) -> Self {
+        self.body.lock = lock;
         self
     }
 
@@ -92,13 +106,14 @@ impl Particle {
 }
 
 impl World {
-    /// Checks a body's `vel` or `omega`.
+    /// Checks a body's `vel` or `omega`, and leaves out its parts along locked axes.
     pub(super) fn check_rate(&self, body: &Body, name: &str, rate: Vec3) -> Result<Vec3> {
         if finite_vector(name, rate)? != Vec3::zeros() && body.fixed {
             let article = if name == "vel" { "a" } else { "an" };
             return Err(Error::invalid(format!("a fixed body cannot have {article} `{name}`"))
-                .with_help("move it with `animate`, or unfix it"));
+                .with_help("make it `kinematic`, move it with `animate`, or unfix it"));
         }
+        let rate = unlocked(rate, if name == "vel" { body.lock.pos } else { body.lock.rot });
         if self.settings().planar { within_plane(name, rate) } else { Ok(rate) }
     }
 
@@ -118,7 +133,8 @@ impl World {
         particle.body.born = self.time();
         let id = self.next_body_id();
         self.insert_particle(id, particle);
-        Ok(id)
+        self.sort_last_body();
+        self.launch(id).map(|()| id)
     }
 
     pub(super) fn check_particle(&self, particle: &Particle) -> Result<()> {
@@ -129,7 +145,8 @@ impl World {
         self.refuse_taken_name(particle.body.name(), None)
     }
 
-    pub(super) fn insert_particle(&mut self, id: BodyId, Particle { pos, vel, body }: Particle) {
+    pub(super) fn insert_particle(&mut self, id: BodyId, Particle { pos, vel, mut body }: Particle) {
+        body.lock_inertia();
         self.restart();
         let vel = self.check_rate(&body, "vel", vel).unwrap_or(vel);
         self.content.motion.push(pos, vel);
@@ -208,8 +225,7 @@ impl World {
     /// Moves the body, and keeps its velocity.
     pub fn set_position(&mut self, id: BodyId, pos: impl Into<Vec3>) -> Result<()> {
         self.set_motion(id, finite_vector("pos", pos.into())?, self.velocity(id)?)?;
-        // A jump is drawn as one.
-        self.content.previous = None;
+        self.draw_as_jump(id);
         Ok(())
     }
 
@@ -225,7 +241,8 @@ impl World {
         if (pos, vel) == (self.position(id)?, self.velocity(id)?) {
             return Ok(());
         }
-        self.change_motion(|motion| motion.set(row, pos, vel))
+        self.change_motion(|motion| motion.set(row, pos, vel))?;
+        self.launch(id)
     }
 
     /// The body's name, if it has one.
@@ -269,6 +286,8 @@ impl World {
         let before = self.properties(id)?.clone();
         let mut body = before.clone();
         change(&mut body);
+        body.kinematic &= before.fixed || !body.fixed;
+        body.lock_inertia();
         body.check()?;
         body.check_shape(|| self.model().describe_row(row))?;
         self.refuse_taken_name(body.name(), Some(id))?;
@@ -276,16 +295,19 @@ impl World {
             self.set_motion(id, self.position(id)?, Vec3::zeros())?;
             self.set_spin(id, (self.rotation(id)?, Vec3::zeros()))?;
         }
-        if (body.fixed, body.radius, body.material()) != (before.fixed, before.radius, before.material()) {
+        let kind = |it: &Body| (it.fixed, it.kinematic, it.lock, it.radius);
+        if kind(&body) != kind(&before) || body.material() != before.material() {
             self.restart();
         }
-        let model = self.edit_model_at((!body.fixed && !before.fixed).then_some([id]));
+        let model = self.edit_model_at(
+            (!body.fixed && !before.fixed && body.kinematic == before.kinematic).then_some([id]),
+        );
         if body.name() != before.name() {
             before.name().and_then(|name| model.names.remove(name));
             model.names.extend(body.name().map(|name| (name.to_owned(), id)));
         }
         model.bodies.items_mut()[row] = body;
-        Ok(())
+        if before.kinematic { Ok(()) } else { self.launch(id) }
     }
 }
 

@@ -58,9 +58,13 @@ impl Stage<'_> {
         let kept = self.view.take().and_then(|view| view.downcast().ok());
         let mut view =
             kept.unwrap_or_else(|| Box::new(World::of(&self.cx).view(self.time, self.motion.to_motion())));
-        self.sums.swap(&view.lent_sums);
+        let swap = |view: &World| {
+            self.sums.swap(&view.lent_sums);
+            World::of(&self.cx).query_tree.swap(&view.query_tree);
+        };
+        swap(&view);
         let result = read(&mut view);
-        self.sums.swap(&view.lent_sums);
+        swap(&view);
         self.view.set(Some(view));
         result
     }

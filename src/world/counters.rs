@@ -1,7 +1,10 @@
 //! The numbers of a world's handles, and the fingerprint of its set-up.
 
+use std::sync::Arc;
+
 use super::World;
-use crate::model::{Body, BodyId, Id, Key};
+use super::state_file::Made;
+use crate::model::{Body, Id};
 use crate::text::fnv1a;
 
 /// How many handles have been given out.
@@ -39,6 +42,7 @@ impl World {
             let names = self.model().bodies.items().iter().filter_map(Body::name);
             let bytes = names.flat_map(|name| name.bytes().chain([0]));
             let origin = self.host.scene_hash().map(|script| [script, self.hash_of_layout()]);
+            let bodies = self.content.created.as_ref().map_or(bodies, |all| all.len() as u64);
             SetUp { bodies, others, names: fnv1a(bytes), origin }
         })
     }
@@ -53,13 +57,19 @@ impl World {
         fnv1a(numbers.flat_map(|x| (x as f32).to_le_bytes()))
     }
 
-    pub(super) fn next_body_id(&mut self) -> BodyId {
-        self.content.counters.bodies += 1;
-        BodyId::from_key(Key { number: self.content.counters.bodies - 1, stamp: self.stamp })
+    /// A script may add closures after it has run the world, and it makes those again too.
+    pub(crate) fn end_script(&mut self) {
+        if self.has_run() {
+            self.content.made_by_set_up = Some(Arc::new(Made::of(self)));
+        }
     }
 
-    pub(super) fn next_id<I: Id>(&mut self) -> I {
-        self.content.counters.others += 1;
-        I::from_key(Key { number: self.content.counters.others - 1, stamp: self.stamp })
+    /// What the world has now is its set-up, unless it has had one.
+    pub(super) fn end_set_up(&mut self) {
+        if !self.has_run() {
+            self.tell_of_set_up();
+            self.content.made_by_set_up = Some(Arc::new(Made::of(self)));
+            self.content.counters.set_up = Some(self.set_up());
+        }
     }
 }

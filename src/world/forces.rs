@@ -105,19 +105,24 @@ impl World {
             path.as_ref().map_or(Ok((self.position(body)?, Vec3::zeros())), |path| self.path_motion(path))?;
         let spin =
             turn.as_ref().map_or(Ok((self.rotation(body)?, Vec3::zeros())), |turn| self.turn_motion(turn))?;
-        self.edit_body(body, |body| body.fixed = false)?;
+        self.edit_body(body, |body| (body.fixed, body.kinematic, body.lock) = Default::default())?;
         self.set_spin(body, spin)?;
         let row = self.body_row(body)?;
         self.change_motion(|motion| motion.set(row, pos, vel))
     }
 
+    /// Or kinematic.
     pub(super) fn is_animated(&self, id: BodyId) -> bool {
+        self.has_animation(id) || self.properties(id).is_ok_and(|body| body.kinematic)
+    }
+
+    fn has_animation(&self, id: BodyId) -> bool {
         let mut animations = self.model().forces.animations_of(id).iter();
         animations.any(|&animation| self.force(animation).is_ok_and(|force| force.enabled))
     }
 
     pub(super) fn refuse_animated(&self, id: BodyId) -> Result<()> {
-        if self.is_animated(id) {
+        if self.has_animation(id) {
             let body = self.model().describe_row(self.body_row(id)?);
             let error = Error::invalid(format!("{body} follows an animation"));
             return Err(error.with_help("first remove or disable the handle that `animate` returned"));

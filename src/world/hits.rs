@@ -34,7 +34,10 @@ impl World {
     }
 
     pub(super) fn hears_hits(&self) -> bool {
-        self.run.is_heard || self.content.hooks.on(Occasion::Collision).any(|(_, hook)| hook.enabled)
+        self.run.is_heard
+            || self.content.touches.is_some()
+            || self.events.is_some()
+            || self.content.hooks.on(Occasion::Collision).any(|(_, hook)| hook.enabled)
     }
 
     /// One is skipped if an earlier hook has removed a party to it.
@@ -49,6 +52,7 @@ impl World {
                 }
             }
             self.content.hits.queue.pop_front();
+            self.events.iter_mut().for_each(|events| events.push(super::ContactEvent::Hit(hit)));
             self.content.hits.next_hook = 0;
         }
         Ok(())

@@ -15,6 +15,7 @@ pub(super) enum Occasion {
     Step,
     Frame,
     Collision,
+    Touch,
     Event,
 }
 
@@ -26,7 +27,7 @@ pub(super) struct HookTable {
     table: Table<HookId, Hook>,
     /// Their rows stay until they are half of the table.
     removed: FxHashSet<HookId>,
-    by_occasion: [Index; 4],
+    by_occasion: [Index; 5],
     by_due_time: Index,
     by_period: Index,
     probes: FxHashMap<String, HookId>,
@@ -95,6 +96,7 @@ impl HookTable {
             Trigger::OnStep => Occasion::Step,
             Trigger::OnFrame | Trigger::Probe { .. } => Occasion::Frame,
             Trigger::OnCollision => Occasion::Collision,
+            Trigger::OnTouch => Occasion::Touch,
             Trigger::When { .. } => Occasion::Event,
         };
         update(&mut self.by_occasion[occasion as usize], 0.0);

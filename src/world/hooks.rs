@@ -122,6 +122,7 @@ pub(crate) enum Trigger {
     OnStep,
     OnFrame,
     OnCollision,
+    OnTouch,
     When {
         once: bool,
         watcher: EventState,
@@ -163,6 +164,7 @@ impl Trigger {
             Self::OnStep => "on_step",
             Self::OnFrame => "on_frame",
             Self::OnCollision => "on_collision",
+            Self::OnTouch => "on_touch",
             Self::When { .. } => "when",
             Self::Probe { .. } => "probe",
         }

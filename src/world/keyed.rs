@@ -48,7 +48,7 @@ impl Keyed {
     }
 }
 
-struct Unchanging;
+pub(super) struct Unchanging;
 
 impl Captures for Unchanging {
     fn refresh(&mut self, _: &Context, _: &mut [f64]) -> Option<bool> {

@@ -132,11 +132,11 @@ impl World {
     /// The body's acceleration: 0 if it is fixed, and its path's if it is animated.
     pub fn acceleration(&self, id: BodyId) -> Result<Vec3> {
         let body = self.properties(id)?;
-        if body.fixed {
+        if body.fixed || body.kinematic {
             return Ok(Vec3::zeros());
         }
         if !self.is_animated(id) {
-            let free = self.net_force(id)? / self.mass(id)?;
+            let free = crate::model::unlocked(self.net_force(id)? / self.mass(id)?, body.lock.pos);
             return Ok(if self.settings().planar { free.xy().push(0.0) } else { free });
         }
         // The path may follow other bodies, so the whole world moves on.

@@ -7,6 +7,7 @@ mod closure;
 mod counters;
 mod data;
 mod diagnosis;
+mod drawing;
 mod drives;
 mod elements;
 mod events;
@@ -21,17 +22,21 @@ mod integrator;
 mod jacobian_tests;
 mod joints;
 mod keyed;
+mod kinematic;
 mod loading;
 mod measures;
 mod mechanisms;
 mod method;
 mod modes;
+mod numbering;
 mod own_method;
 mod part;
 mod parts;
 mod planes;
 mod posing;
+mod queries;
 mod readings;
+mod reload;
 mod removal;
 mod rigid;
 mod run;
@@ -44,6 +49,9 @@ mod statics;
 mod step;
 mod sums;
 mod surfaces;
+mod symbol;
+mod symbolic;
+mod touches;
 mod tracking;
 mod variable;
 mod workspace;
@@ -56,7 +64,9 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use crate::error::{Error, Result};
-use crate::model::{BodyId, ClosureTime, Data, KnownSums, Model, Motion, Settings, Tracks, unique_number};
+use crate::model::{
+    BodyId, ClosureTime, Data, KnownSums, Launches, Model, Motion, Settings, Tracks, unique_number,
+};
 use crate::ode::{Clock, Cost, FrameClock, Memory, Span};
 use crate::stepping::{ContactHistory, ModelSummary, Rapier};
 #[cfg(feature = "script")]
@@ -65,6 +75,7 @@ pub use body::Particle;
 pub use closure::BodyState;
 use counters::Counters;
 pub(crate) use data::{Node, PathKey, Store};
+pub use drawing::{Drawer, Drawing};
 pub use forces::Gravitation;
 pub(crate) use frames::{Frame, Observer};
 use hook_table::HookTable;
@@ -76,12 +87,17 @@ pub use joints::Joint;
 pub(crate) use keyed::{Gives, Keyed};
 pub use loading::{LoadedModel, ModelOptions};
 pub use modes::Modes;
+pub(crate) use numbering::Numbering;
 pub use own_method::Equations;
+pub use queries::{Query, QueryHit};
 pub use rigid::RigidBody;
 use run::{Previous, RunFlags};
 pub use spring::{Anchor, Spring};
 pub(crate) use state_file::{ClosureFactory, PartClosure, SavedClosures, Scripts, Stored};
 use step::StepInProgress;
+pub use symbol::{Symbol, SymbolVector};
+pub use symbolic::SymbolicBody;
+pub use touches::ContactEvent;
 pub use tracking::Component;
 pub(crate) use tracking::within;
 use workspace::Workspace;
@@ -118,6 +134,12 @@ pub struct World {
     summary: Cell<Option<ModelSummary>>,
     /// In a view of a stage, the sums that are known there.
     lent_sums: RefCell<KnownSums>,
+    query_tree: Cell<queries::KnownTree>,
+    /// Those that the host has yet to take, if it wants them.
+    events: Option<Vec<ContactEvent>>,
+    registry: Arc<state_file::Registry>,
+    /// While a script is being reloaded.
+    numbering: Option<Box<Numbering>>,
 }
 
 /// All that a fork copies and a snapshot keeps. The large parts are shared until one is edited.
@@ -148,6 +170,13 @@ struct Content {
     previous: Option<Arc<Previous>>,
     contact: ContactHistory,
     hits: hits::Pending,
+    touches: Option<touches::Touches>,
+    launches: Arc<Launches>,
+    /// For restoring a state: what the set-up made, and the calls of registered functions since, in order.
+    made_by_set_up: Option<Arc<state_file::Made>>,
+    additions: Arc<Vec<state_file::Addition>>,
+    /// The numbers of the set-up's bodies in order of creation, if a reload has chosen them.
+    created: Option<Arc<Vec<u64>>>,
     rapier: Rapier,
     closure_time: ClosureTime,
     /// While a derivative is being taken: its tracked numbers, and the start of the step in progress.
@@ -231,6 +260,11 @@ impl World {
             carry: 0.0,
             previous: None,
             contact: Default::default(),
+            touches: None,
+            launches: Arc::default(),
+            made_by_set_up: None,
+            additions: Arc::default(),
+            created: None,
             hits: Default::default(),
             rapier: Default::default(),
             closure_time: Default::default(),
@@ -256,12 +290,18 @@ impl World {
             workspace: RefCell::new(None),
             summary: Cell::new(None),
             lent_sums: RefCell::default(),
+            query_tree: Cell::default(),
+            events: None,
+            registry: Arc::default(),
+            numbering: None,
         }
     }
 
     /// An independent copy. The handles made so far are valid in both.
     pub fn fork(&self) -> Self {
-        Self::assemble(self.content.clone(), self.identity.heir(unique_number()), self.host.clone())
+        let fork =
+            Self::assemble(self.content.clone(), self.identity.heir(unique_number()), self.host.clone());
+        Self { registry: self.registry.clone(), ..fork }
     }
 
     /// This world at another moment, for closures to read.
@@ -282,6 +322,11 @@ impl World {
             hits: Default::default(),
             rapier: content.rapier.for_view(),
             contact: content.contact.clone(),
+            touches: None,
+            launches: content.launches.clone(),
+            made_by_set_up: None,
+            additions: content.additions.clone(),
+            created: None,
             tracks: content.tracks.clone(),
             tracked_start: None,
             ..*content
@@ -302,6 +347,7 @@ impl World {
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
         self.refuse_in_hook("restore")?;
         self.replace_content(snapshot.content.clone())?;
+        self.take_events();
         self.identity = snapshot.identity.heir(self.identity.number);
         self.stamp = unique_number();
         Ok(())
@@ -319,6 +365,7 @@ impl World {
         self.removals = Default::default();
         *self.edit() = content;
         self.run.stepper = None;
+        self.query_tree.get_mut().iter_mut().for_each(|known| known.1.mark_all(true));
         self.follow_settings(&saved);
         Ok(())
     }

@@ -60,7 +60,8 @@ impl World {
         let mass = &system.bodies.mass;
         let coordinates = (0..len)
             .flat_map(|body| (0..6).map(move |part| (body, mass.unscale(body, &Six::ith(part, 1.0)))));
-        let is_allowed = |(_, by): &Freedom| *by != Six::zeros() && !(self.planar() && by[2] != 0.0);
+        let is_allowed =
+            |(body, by): &Freedom| mass.scale(*body, by) != Six::zeros() && !(self.planar() && by[2] != 0.0);
         let freedoms: Vec<Freedom> = coordinates.filter(is_allowed).collect();
         let (active, size) = (
             ActiveSet { contacts: system.contacts.clone(), ..ActiveSet::default() },

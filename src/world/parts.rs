@@ -72,7 +72,7 @@ impl World {
     }
 
     /// Whether all the script closures of a force, a spring, a joint or a variable run compiled, or a probe, a frame
-    /// hook or the condition of a `when` does. A Rust closure is called as it is, and does not count as compiled.
+    /// hook or the condition of a `when` does. A Rust closure counts only if it is [symbolic](Self::add_symbolic_force).
     pub fn is_compiled(&self, thing: impl Into<Thing>) -> Result<bool> {
         let compiles = |function: &Arc<dyn Function>| self.compilation(function).is_ok();
         Ok(match thing.into() {

@@ -143,6 +143,11 @@ impl World {
         // A free body takes along only what acts on its own island.
         let is_free = |thing: &Thing| matches!(*thing, Thing::Body(id) if self.properties(id).is_ok_and(|it| !it.fixed));
         let are_free_bodies = removals.iter().all(is_free);
+        if self.content.launches.keys().any(|&number| self.model().bodies.row_of_number(number).is_none()) {
+            let model = self.content.model.clone();
+            Arc::make_mut(&mut self.content.launches)
+                .retain(|&number, _| model.bodies.row_of_number(number).is_some());
+        }
         let model = self.edit_model_at(are_free_bodies.then_some([]));
         model.joints.retain(|id, _| is_joined(id));
         model.planes.retain(|id, _| stays(id.into()));

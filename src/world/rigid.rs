@@ -7,7 +7,7 @@ use super::{Particle, World};
 use crate::check::{finite_vector, positive};
 use crate::error::{Error, Result};
 use crate::geometry::{Mat3, Quat, Shape, Vec3, parts_of, unit_rotation};
-use crate::model::{BodyId, Inertia, Material, Rigid, SPIN, Value, write_spin};
+use crate::model::{BodyId, Inertia, Lock, Material, Rigid, SPIN, Value, unlocked, write_spin};
 
 /// A rigid body, to add with [`World::add_body`]. It has mass 1 and is at rest unless told.
 #[derive(Clone, Debug)]
@@ -68,6 +68,16 @@ impl RigidBody {
         Self { particle: self.particle.fixed(), ..self }
     }
 
+    /// Lets it go on at its own velocities. It pushes others, and is not pushed.
+    pub fn kinematic(self) -> Self {
+        Self { particle: self.particle.kinematic(), ..self }
+    }
+
+    /// Keeps it from moving along some axes, and from turning about some.
+    pub fn lock(self, lock: Lock) -> Self {
+        Self { particle: self.particle.lock(lock), ..self }
+    }
+
     /// Names the body, for [`World::body`], errors and outputs.
     pub fn name(self, name: impl Into<String>) -> Self {
         Self { particle: self.particle.name(name), ..self }
@@ -106,7 +116,8 @@ impl World {
         particle.body.born = self.time();
         let id = self.next_body_id();
         self.insert_rigid_body(id, particle, spin);
-        Ok(id)
+        self.sort_last_body();
+        self.launch(id).map(|()| id)
     }
 
     pub(super) fn check_rigid_body(&self, body: RigidBody) -> Result<(Particle, (Quat, Vec3))> {
@@ -179,7 +190,7 @@ impl World {
     /// Turns a rigid body, and keeps its angular velocity.
     pub fn set_rotation(&mut self, id: BodyId, rot: Quat) -> Result<()> {
         self.set_spin(id, (unit_rotation("rot", parts_of(&rot))?, self.angular_velocity(id)?))?;
-        self.content.previous = None;
+        self.draw_as_jump(id);
         Ok(())
     }
 
@@ -195,7 +206,8 @@ impl World {
         self.rigid(id, "turns")?;
         self.refuse_animated(id)?;
         let at = self.model().spin_index(self.body_row(id)?, self.content.motion.stride).unwrap_or_default();
-        self.change_motion(|motion| write_spin(&mut motion.y[at..], spin))
+        self.change_motion(|motion| write_spin(&mut motion.y[at..], spin))?;
+        self.launch(id)
     }
 
     /// Sets a rigid body's inertia. `None` takes it from the shape again, so that it follows the mass.
@@ -230,7 +242,7 @@ impl World {
     }
 
     /// Changes the body's momentum at once, at a point in the world or else at its centre of mass.
-    /// Its joints pass the impulse on. A fixed or animated body is not moved.
+    /// Its joints pass the impulse on. A fixed, kinematic or animated body is not moved.
     pub fn apply_impulse(&mut self, id: BodyId, impulse: impl Into<Vec3>, point: Option<Vec3>) -> Result<()> {
         self.apply_removals();
         let (impulse, pos) = (finite_vector("impulse", impulse.into())?, self.position(id)?);
@@ -242,7 +254,7 @@ impl World {
         let (rot, omega) = self.spin(id)?;
         let turn = body.rigid().map(|rigid| rigid.inertia.response(rot, arm.cross(&impulse), is_planar));
         let omega = finite_vector("omega", omega + turn.unwrap_or_default())?;
-        let push = Vec3::new(impulse.x, impulse.y, if is_planar { 0.0 } else { impulse.z });
+        let push = unlocked(unlocked(impulse, body.lock.pos), [false, false, is_planar]);
         self.set_velocity(id, self.velocity(id)? + push / self.mass(id)?)?;
         self.set_spin(id, (rot, omega))?;
         self.pass_on_impulse((

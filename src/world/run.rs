@@ -37,6 +37,7 @@ pub(super) struct RunFlags {
 }
 
 /// The poses one step ago, to draw between.
+#[derive(Clone)]
 pub(super) struct Previous(Vec<(BodyId, (Vec3, Quat))>);
 
 #[derive(Clone, Copy)]
@@ -130,6 +131,16 @@ impl World {
         Ok(self.drawn_from(id).and_then(|((_, rot), share)| rot.try_slerp(&now, share, 1e-12)).unwrap_or(now))
     }
 
+    /// A body that is put somewhere is drawn there at once.
+    pub(super) fn draw_as_jump(&mut self, id: BodyId) {
+        let pose = self.position(id).and_then(|pos| Ok((pos, self.rotation(id)?)));
+        if let (Some(Previous(poses)), Ok(pose)) = (self.content.previous.as_mut().map(Arc::make_mut), pose)
+            && let Ok(place) = poses.binary_search_by_key(&id.number(), |pose| pose.0.number())
+        {
+            poses[place].1 = pose;
+        }
+    }
+
     /// The body's pose one step ago, and how far to go from there.
     fn drawn_from(&self, id: BodyId) -> Option<((Vec3, Quat), f64)> {
         let poses = &self.content.previous.as_ref()?.0;
@@ -159,8 +170,7 @@ impl World {
         let is_on_grid = |world: &Self| matches!(goal, Goal::Steps(_)) || !world.method().is_adaptive();
         self.refuse_endless(end, self.takes_too_many(self.settings().dt, end) && is_on_grid(self))?;
         self.apply_removals();
-        self.tell_of_set_up();
-        self.content.counters.set_up = Some(self.set_up());
+        self.end_set_up();
         self.content.previous = None;
         (self.run.is_running, self.run.stop_requested, self.run.closures_ran) = (true, false, true);
         let tracked_end = self.tracked_end(goal);
@@ -185,7 +195,8 @@ impl World {
     }
 
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {
-        let mut taken = 0;
+        const MAX_ROUNDS: usize = 10_000;
+        let (mut taken, mut rounds) = (0, 0);
         loop {
             // A few new bodies make no heap.
             let edited = self.run.checked.as_ref().and_then(|checked| self.model().edited_since(checked.0));
@@ -194,9 +205,22 @@ impl World {
             }
             self.end_bath_step()?;
             self.resolve_impacts_with_hooks()?;
+            self.fire_touches()?;
             self.fire_events()?;
             self.fire_step_hooks()?;
             self.attend_to_now()?;
+            rounds = if self.notice_touches()? { rounds + 1 } else { 0 };
+            if rounds > MAX_ROUNDS {
+                let error = Error::invalid(format!(
+                    "touches keep coming at t = {}, and time does not pass",
+                    text::short(self.time())
+                ));
+                return Err(
+                    error.with_help("see that `on_touch` does not move a body in and out of a sensor")
+                );
+            } else if rounds > 0 {
+                continue;
+            }
             self.content.clock.follow(self.content.settings.dt);
             let end = self.end_time(goal, taken);
             let is_done = match goal {

@@ -86,12 +86,13 @@ impl World {
     fn set_rates(&mut self, rate: impl Fn(usize) -> f64, size: f64) {
         let (len, is_planar) = (self.body_count(), self.settings().planar);
         for row in self.with_workspace(|workspace, _| workspace.forces.free_rows().collect::<Vec<_>>()) {
+            let lock = self.model().bodies.items()[row].lock;
             let (spin, y) = (self.model().spin_index(row, len), &mut self.edit().motion.y);
             for axis in 0..3 {
                 let at = (3 + axis) * len + row;
-                y[at] = if is_planar && axis == 2 { 0.0 } else { rate(at) };
+                y[at] = if (is_planar && axis == 2) || lock.pos[axis] { 0.0 } else { rate(at) };
                 if let Some(at) = spin.map(|spin| spin + SPIN - 3 + axis) {
-                    y[at] = if is_planar && axis < 2 { 0.0 } else { rate(at) / size };
+                    y[at] = if (is_planar && axis < 2) || lock.rot[axis] { 0.0 } else { rate(at) / size };
                 }
             }
         }

@@ -39,6 +39,8 @@ pub(super) struct Stepper {
     /// Whether that is the step that the world is partway through.
     holds_step_in_progress: bool,
     next_event: Option<NextEvent>,
+    /// Those of the step, each with the time at which hooks are to hear of it.
+    pub touches: Option<Vec<(f64, crate::collision::Touch)>>,
     islands: IslandWorkspace,
     parts: PartWorkspaces,
 }
@@ -51,6 +53,7 @@ impl Stepper {
             seen: 0,
             holds_step_in_progress: false,
             next_event: None,
+            touches: None,
             islands: IslandWorkspace::default(),
             parts: PartWorkspaces::default(),
         })
@@ -100,6 +103,7 @@ impl World {
             return Ok(0);
         }
         let cost = if is_rejoined { Cost::default() } else { self.attempt(&mut stepper, bounds, end)? };
+        self.find_touches(&mut stepper, is_rejoined)?;
         if !self.begin_step(&mut stepper.step, is_rejoined) {
             return Ok(0);
         }
@@ -112,6 +116,7 @@ impl World {
             .queue
             .extend(stepper.step.hits_after(now).take_while(|it| it.0 <= time).map(|it| it.1));
         self.content.cost += cost;
+        self.reach_touches(&stepper, time)?;
         self.after_tracked_step(&stepper, now);
         if time >= stepper.end() {
             self.end_step(std::mem::take(&mut stepper.step), stepper.driver.method());
@@ -145,8 +150,9 @@ impl World {
         let next = stepper.next_event.as_ref().map_or(stepper.end(), NextEvent::time);
         let next = next.max(self.content.clock.reached());
         let comes = |time: f64| time <= target || is_same_time(time, target);
-        Ok(match stepper.step.hits_after(self.content.clock.reached()).next() {
-            Some(&(hit, _)) if hit < next && comes(hit) => (hit, None),
+        let hit = stepper.step.hits_after(self.content.clock.reached()).next().map(|it| it.0);
+        Ok(match hit.into_iter().chain(self.next_touch_time(stepper)).reduce(f64::min) {
+            Some(hit) if hit < next && comes(hit) => (hit, None),
             _ if comes(next) => (next, stepper.next_event.take()),
             _ => (target, None),
         })
@@ -181,6 +187,7 @@ impl World {
         if !self.run.checked.as_ref().is_some_and(|then| then.0 == now.0 && Arc::ptr_eq(&then.1, &now.1)) {
             self.settings().limits.check()?;
             crate::stepping::check_periodic(&self.stage())?;
+            self.refuse_unfit_locks()?;
             warn_of_doubtful_settings(&self.context(), &self.method());
             self.run.checked = Some(now);
         }
@@ -243,7 +250,8 @@ impl World {
             scope: world.run.scope,
             is_tracked: world.run.is_tracked,
         };
-        let Stepper { driver, step, islands, parts, .. } = stepper;
+        let Stepper { driver, step, islands, parts, touches, .. } = stepper;
+        *touches = None;
         let islands = &mut ByIslands { workspace: islands, stepper: &mut Parts::new(world, parts) };
         *step = world.with_solver(&driver.method().clone(), |solver| {
             attempt_step(solver, (rapier, islands), driver, &request)
@@ -274,7 +282,7 @@ impl World {
         Ok(false)
     }
 
-    fn state_at(&self, time: f64, Stepper { driver, step, .. }: &mut Stepper) -> Result<Vec<f64>> {
+    pub(super) fn state_at(&self, time: f64, Stepper { driver, step, .. }: &mut Stepper) -> Result<Vec<f64>> {
         let mut state = vec![0.0; self.content.motion.y.len()];
         self.with_solver(&driver.method().clone(), |mut solver| {
             driver.interpolate(

@@ -56,6 +56,9 @@ impl World {
             if own.group == before.group {
                 next.group.clone_from(&now.group);
             }
+            if (&own.layer, &own.hits) == (&before.layer, &before.hits) {
+                (next.layer, next.hits) = (now.layer.clone(), now.hits.clone());
+            }
             if next != *own {
                 self.set_material(id, next)?;
             }

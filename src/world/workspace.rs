@@ -53,8 +53,8 @@ pub(super) struct Expiry {
 impl World {
     #[inline]
     pub(crate) fn context(&self) -> Context<'_> {
-        let Content { model, settings, closure_time, .. } = &self.content;
-        Context { model, settings, closure_time, host: &*self.host, owner: self, culprit: None }
+        let Content { model, settings, closure_time, launches, .. } = &self.content;
+        Context { model, settings, closure_time, launches, host: &*self.host, owner: self, culprit: None }
     }
 
     /// The world that has made this context.

@@ -14,6 +14,7 @@ mod embedding;
 mod errors;
 #[cfg(feature = "cli")]
 mod files;
+mod hosts;
 mod layers;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod limits;

@@ -76,8 +76,11 @@ pub(crate) struct Surfaces {
 impl Surfaces {
     pub fn new(cx: &Context, inverse_masses: &[f64]) -> Self {
         let mut all = Self::default();
-        let colliding =
-            || cx.surfaces.iter().filter(|it| !it.1.options.material.is_ghost && !it.1.triangles.is_empty());
+        let colliding = || {
+            cx.surfaces
+                .iter()
+                .filter(|it| !it.1.options.material.pushes_nothing() && !it.1.triangles.is_empty())
+        };
         if cx.is_collision_free || colliding().next().is_none() {
             return all;
         }
@@ -148,8 +151,10 @@ impl Surfaces {
     fn add_sheet(&mut self, cx: &Context, number: u64, surface: &Surface) {
         let (first, given) = (self.faces.len(), &surface.options.material);
         let (mut vertices, mut edges, mut last) = (FxHashSet::default(), FxHashSet::default(), None);
-        for rows in
-            surface.rows(cx).into_iter().filter(|rows| rows.iter().all(|&row| !cx.material_at(row).is_ghost))
+        for rows in surface
+            .rows(cx)
+            .into_iter()
+            .filter(|rows| rows.iter().all(|&row| !cx.material_at(row).pushes_nothing()))
         {
             let own = cx.material_at(rows[0]);
             if last.replace(own) != Some(own) {

@@ -1,9 +1,11 @@
 //! The parts that joints between two frames are built from. Side `a` is the first body, and `b` the second or the world.
 
+use std::f64::consts::PI;
+
 use super::{JointRows, tolerance};
 use crate::collision::RELATIVE_TOLERANCE;
 use crate::constraints::rows::{Attachment, Row, RowKind};
-use crate::geometry::{Frame, Moving, Vec3, unwrapped};
+use crate::geometry::{Frame, Mat3, Moving, Quat, Vec3, unwrapped};
 use crate::model::{Columns, End, JointData, Model};
 
 /// The two sides of a joint of [`JointForm::Frames`], as they move.
@@ -101,9 +103,29 @@ impl JointRows<'_> {
 
     /// For each pair, keeps that axis p of a at right angles to that axis q of b: C = p·q.
     pub fn add_right_angles(&mut self, frames: &JointFrames, pairs: &[[usize; 2]]) {
+        if pairs.iter().any(|&[axis, _]| frames.axes[0][axis].at.dot(&frames.axes[1][axis].at) < 0.5) {
+            return self.add_turn_back(frames, pairs);
+        }
         for &[of_a, of_b] in pairs {
             let (p, q) = (frames.axes[0][of_a], frames.axes[1][of_b]);
             self.rows.push(self.angle_about(frames, p.at.dot(&q.at), p.cross(q)));
+        }
+    }
+
+    /// The right angles hold after half a turn too. So after an edit far from them, C is the turn from b's axes to a's.
+    #[cold]
+    fn add_turn_back(&mut self, frames: &JointFrames, pairs: &[[usize; 2]]) {
+        let [a, b] = frames.axes.map(|side| side.map(|it| it.at));
+        let turn = match pairs == SAME_AXIS {
+            true => Quat::rotation_between(&b[0], &a[0]).map_or(PI * b[1], |it| it.scaled_axis()),
+            false => Quat::from_basis_unchecked(
+                &[0, 1, 2].map(|axis| Mat3::from_columns(&a) * Vec3::from(b.map(|it| it[axis]))),
+            )
+            .scaled_axis(),
+        };
+        for &[first, second] in pairs {
+            let about = frames.axes[1][first].cross(frames.axes[1][second]);
+            self.rows.push(self.angle_about(frames, turn.dot(&about.at), about));
         }
     }
 }

@@ -36,7 +36,7 @@ pub(super) struct Manifold {
 }
 
 fn is_particle(cx: &Context, body: usize) -> bool {
-    cx.bodies.items().get(body).is_some_and(|it| it.spin.is_none())
+    cx.bodies.items().get(body).is_some_and(|it| it.spin.is_none() && it.lock.is_none())
 }
 
 impl SubstepContacts {

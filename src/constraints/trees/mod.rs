@@ -129,8 +129,9 @@ fn is_branch(cx: &Context, joint: &JointData, inverse_masses: &[f64]) -> bool {
 }
 
 impl JointTrees {
-    /// `None` where a rotor or a coupling is on a joint that closes a loop.
+    /// `None` where a rotor or a coupling is on a joint that closes a loop, or a body has a lock.
     pub fn new(cx: &Context, inverse_masses: &[f64]) -> Option<Self> {
+        (!cx.has_locks()).then_some(())?;
         let (ground, joints) = (cx.body_count(), cx.joints.items());
         let node = |joint: &JointData, side: usize| {
             cx.row_of(&joint.ends[side]).filter(|&row| inverse_masses[row] > 0.0).unwrap_or(ground)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::palette::{self, Rgb};
+use super::palette::Rgb;
 use crate::constraints::joints::distance::{ROD, ROPE};
 use crate::constraints::joints::{hinge::HINGE, slider::SLIDER};
 use crate::curve::AnyCurve;
@@ -131,13 +131,13 @@ impl Objects {
             }
         }
         for (id, plane) in model.planes.iter() {
-            let color = palette::read(plane.color.as_ref(), world);
+            let color = world.rgb(plane.color.as_ref());
             let plane = Fixture::Plane { normal: plane.normal.into(), point: plane.point.into(), color };
             list.fixtures.push((Thing::from(id).number(), plane));
         }
         for (id, surface) in model.surfaces.iter() {
             let triangles = surface.triangles.iter().map(|corners| corners.map(|corner| corner.number()));
-            let color = palette::read(surface.options.color.as_ref(), world);
+            let color = world.rgb(surface.options.color.as_ref());
             list.fixtures.push((Thing::from(id).number(), Fixture::Surface(triangles.collect(), color)));
         }
         for (id, force) in model.forces.iter() {
@@ -181,7 +181,7 @@ fn appearance(body: &Body, world: &World) -> Appearance {
             Form::Bare(moments.map(|moment| (1.0 - 2.0 * moment / moments.sum()).max(1e-3).sqrt()))
         }
     };
-    let color = palette::read(body.color(), world);
+    let color = world.rgb(body.color());
     Appearance {
         name: body.name().map(String::from),
         color,

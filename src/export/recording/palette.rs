@@ -1,9 +1,5 @@
 //! Colours that read well on light and on dark.
 
-use crate::model::Value;
-use crate::text;
-use crate::world::World;
-
 pub(crate) type Rgb = [u8; 3];
 
 pub(crate) const HUES: [Rgb; 8] = [
@@ -36,17 +32,4 @@ pub(super) fn of_shade(share: f64) -> Rgb {
 
 pub(crate) fn blend(from: Rgb, to: Rgb, share: f64) -> Rgb {
     [0, 1, 2].map(|at| (f64::from(from[at]) * (1.0 - share) + f64::from(to[at]) * share) as u8)
-}
-
-/// A CSS colour, or [r, g, b] from 0 to 1.
-pub(super) fn read(color: Option<&Value>, world: &World) -> Option<Rgb> {
-    let Value::Text(name) = color? else {
-        return color?.as_vec3().map(|rgb| rgb.map(|part| (255.0 * part).round() as u8).into());
-    };
-    let found = name.replace([' ', '_'], "").parse::<svgtypes::Color>().ok();
-    if found.is_none() {
-        let help = "use a CSS name such as \"tomato\", \"#rrggbb\", or [r, g, b] from 0 to 1";
-        world.host.warn(text::unknown("color", name, []).with_help(help));
-    }
-    found.map(|color| [color.red, color.green, color.blue])
 }

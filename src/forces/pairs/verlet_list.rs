@@ -58,7 +58,7 @@ pub(crate) struct VerletList {
     pub order: Vec<u32>,
     pub tiles: Vec<Tile>,
     /// By index: the point's tile times [`POINTS_IN_TILE`], plus its row there.
-    rows: Vec<u32>,
+    pub rows: Vec<u32>,
     /// Where the points were when it was built, and what it was built for.
     positions: [Vec<f64>; 3],
     cutoff: f64,

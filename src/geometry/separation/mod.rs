@@ -40,7 +40,14 @@ impl Separation {
             (p, q) if axes::is_simple(p) && axes::is_simple(q) => {
                 axes::separation(&seen_from(b, a), b.convex).turned(&b.pose)
             }
-            _ => Self::by_features(a, b).unwrap_or_else(|| gjk::separation(a, b)),
+            _ => match Self::by_features(a, b) {
+                Some(found) if found.gap > -0.01 * reach(a).min(reach(b)) => found,
+                // A deep overlap is only the best among its neighbours, and the pieces may be apart on another side.
+                found => {
+                    let searched = gjk::separation(a, b);
+                    found.filter(|it| it.gap / 2.0 > searched.gap).unwrap_or(searched)
+                }
+            },
         }
     }
 

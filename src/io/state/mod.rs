@@ -17,9 +17,11 @@ pub(crate) use values::*;
 pub(crate) use world::*;
 
 use crate::error::{Error, Result};
-use crate::platform::files;
+use crate::platform::{files, stack};
 
 pub(crate) const FORMAT: i64 = 2;
+/// For the deepest value that the reader takes.
+const STACK: usize = 16 << 20;
 
 #[derive(serde::Deserialize)]
 struct Header {
@@ -48,6 +50,30 @@ impl StateFile {
             _ => Err(refusal(&format!("it is not a state file, which begins with `format = {FORMAT}`"))
                 .with_help("write one with `--out FILE.toml`")),
         }
+    }
+}
+
+/// It begins a state in memory. MessagePack follows, with the keys of the file.
+const SIGNATURE: &[u8] = b"sprung\0";
+
+impl StateFile {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(1024 + 400 * self.bodies.len());
+        bytes.extend(SIGNATURE);
+        let written = stack::with_room(STACK, || rmp_serde::encode::write_named(&mut bytes, self));
+        written.map(|()| bytes).map_err(|cause| Error::invalid(format!("cannot save the world: {cause}")))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let foreign =
+            || Error::invalid("these bytes are no saved world").with_help("pass what `to_bytes` has given");
+        let bytes = bytes.strip_prefix(SIGNATURE).ok_or_else(foreign)?;
+        let read = stack::with_room(STACK, || rmp_serde::from_slice::<Self>(bytes));
+        let file = read.map_err(|cause| {
+            Error::invalid(format!("cannot read the saved world: {cause}"))
+                .with_help("it is damaged or cut short, or from a later sprung")
+        })?;
+        Some(file).filter(|it| it.format == FORMAT).ok_or_else(|| foreign().with_help("upgrade sprung"))
     }
 }
 

@@ -260,3 +260,21 @@ pub(crate) struct RapierEntry {
     #[serde(default)]
     pub data: String,
 }
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TouchesEntry {
+    pub pairs: Vec<(u64, super::HandleEntry)>,
+    pub reached: Vec<TouchEntry>,
+    pub queue: Vec<TouchEntry>,
+    pub next_hook: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TouchEntry {
+    pub a: u64,
+    pub b: super::HandleEntry,
+    pub begins: bool,
+    pub time: f64,
+}

@@ -97,6 +97,12 @@ pub(crate) struct MaterialEntry {
     #[serde(skip_serializing_if = "is_default")]
     pub is_ghost: bool,
     pub group: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub layer: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hits: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_sensor: bool,
     pub filter: Option<FilterEntry>,
 }
 

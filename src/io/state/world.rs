@@ -11,6 +11,7 @@ use super::*;
 #[serde(default)]
 pub(crate) struct GivenEntry {
     pub params: BTreeMap<String, ParamEntry>,
+    pub created: Vec<u64>,
     pub pinned: BTreeSet<String>,
     pub settings: DataEntry,
 }
@@ -33,6 +34,9 @@ pub(crate) struct StateFile {
     /// The settings that came from flags or a config file.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pinned: BTreeSet<String>,
+    /// The ids of the set-up's bodies in order of creation, if a reload has kept them from counting up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub created: Vec<u64>,
     pub params: BTreeMap<String, ParamEntry>,
     pub clock: ClockEntry,
     pub counters: CountersEntry,
@@ -56,6 +60,7 @@ pub(crate) struct StateFile {
     pub contact: ContactEntry,
     #[serde(default, skip_serializing_if = "is_default")]
     pub hits: HitsEntry,
+    pub touches: Option<TouchesEntry>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub memory: MemoryEntry,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -65,6 +70,8 @@ pub(crate) struct StateFile {
     pub bath_step: Option<[f64; 2]>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub captures: Vec<CaptureEntry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub additions: Vec<AdditionEntry>,
     /// It was of format 1, which held only those of closures that hooks had made.
     #[serde(skip)]
     pub lacks_captures: bool,
@@ -111,6 +118,11 @@ pub(crate) struct BodyEntry {
     pub fixed: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub born: f64,
+    /// Of a kinematic body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch: Option<LaunchEntry>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lock: LockEntry,
     pub lifetime: Option<f64>,
     pub color: Option<ValueEntry>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -385,6 +397,7 @@ pub(crate) enum TriggerEntry {
     OnStep,
     OnFrame,
     OnCollision,
+    OnTouch,
     When {
         once: bool,
         watcher: WatcherEntry,
@@ -418,4 +431,33 @@ pub(crate) struct VariableEntry {
     pub value: f64,
     pub mass_of: Option<u64>,
     pub recipe: Option<CapturedEntry>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LockEntry {
+    pub pos: [bool; 3],
+    pub rot: [bool; 3],
+}
+
+/// How a kinematic body was last set going.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LaunchEntry {
+    pub time: f64,
+    pub pos: [f64; 3],
+    pub vel: [f64; 3],
+    /// w, x, y, z
+    pub rot: [f64; 4],
+    pub omega: [f64; 3],
+}
+
+/// A call of a function that the host has registered, which has made the parts with these ids, the last left out.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AdditionEntry {
+    pub name: String,
+    pub argument: ValueEntry,
+    pub first_body: u64,
+    pub parts: [u64; 2],
 }

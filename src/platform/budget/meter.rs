@@ -170,7 +170,7 @@ impl Meter {
         if self.account.canceller.is_cancelled() && self.operations >= self.grace {
             return Err(Error::interrupted());
         }
-        if stacker::remaining_stack().is_some_and(|left| left < MIN_STACK) {
+        if crate::platform::stack::remaining().is_some_and(|left| left < MIN_STACK) {
             let message = "functions call each other too deeply for this thread";
             let help = "check that the recursion ends; or let the host use a thread with a larger stack";
             return Err(Error::new(ErrorKind::Budget, message).with_help(help));

@@ -8,8 +8,9 @@ use rhai::{Dynamic, FnPtr};
 use super::Follows::*;
 use super::contact;
 use super::properties::{Property, register_type};
+use super::world::map_of;
 use crate::error::Result;
-use crate::model::{BodyId, Function, Role, Value};
+use crate::model::{BodyId, Function, Lock, Role, Value};
 use crate::script::api::{Api, Args, Receiver};
 use crate::script::closure::Closure;
 use crate::script::convert;
@@ -47,6 +48,18 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
         .writable(|w, id, color, _| w.set_color(id, convert::optional("color", &color, convert::plain)?)),
     Property::new("data", "", Edits, |w, id| w.body_data(id).map(Value::Map))
         .writable(|w, id, data, slot| w.set_body_data(id, convert::data("data", data, slot)?)),
+    Property::new("kinematic", "An option; writable. Such a body goes on at its `vel` and `omega`, pushes others, and is not pushed.", Edits, |w, id| w.is_kinematic(id).map(Value::from))
+        .writable(|w, id, it, _| w.set_kinematic(id, convert::boolean("kinematic", &it)?)),
+    Property::new(
+        "lock",
+        "An option; writable. `#{pos: [x, y, z], rot: [x, y, z]}` are booleans that freeze its motion along, or about, the world's axes. `true` stands for all three.",
+        Edits,
+        |w, id| {
+            let axes = |locked: [bool; 3]| Value::Array(locked.map(Value::from).into());
+            w.lock(id).map(|lock| map_of([("pos", axes(lock.pos)), ("rot", axes(lock.rot))]))
+        },
+    )
+    .writable(|w, id, it, _| w.set_lock(id, lock("lock", &it)?)),
     Property::new(
         "id",
         "A number that is never reused. Outputs show it for a body with no name.",
@@ -78,7 +91,8 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
 ];
 
 /// The options of particles and of rigid bodies alike.
-const OPTIONS: [&str; 8] = ["pos", "vel", "mass", "fixed", "lifetime", "name", "color", "data"];
+const OPTIONS: [&str; 10] =
+    ["pos", "vel", "mass", "fixed", "kinematic", "lock", "lifetime", "name", "color", "data"];
 
 pub(super) fn register(api: &mut Api) {
     api.section("Particles");
@@ -96,6 +110,24 @@ pub(super) fn register(api: &mut Api) {
         })?;
         Ok(Dynamic::UNIT)
     });
+}
+
+fn lock(name: &str, given: &Dynamic) -> Result<Lock> {
+    let axes = |key: &str, value: &Dynamic| {
+        let each = |items: rhai::Array| {
+            items.iter().map(|it| it.as_bool().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
+        };
+        let found = value.as_bool().ok().map(|it| [it; 3]).or_else(|| each(value.clone().try_cast()?));
+        found.ok_or_else(|| convert::mismatch(key, "three booleans, as in [true, false, true]", value))
+    };
+    if !given.is_map() && !given.is_unit() {
+        return Err(convert::mismatch(name, "a map, as in #{ rot: [true, false, true] }", given));
+    }
+    let mut options = OptionMap::new(given.clone(), &["pos", "rot"])?;
+    Ok(Lock {
+        pos: options.read("pos", axes)?.unwrap_or_default(),
+        rot: options.read("rot", axes)?.unwrap_or_default(),
+    })
 }
 
 fn mass_function(args: &Args, closure: Dynamic) -> Result<Arc<dyn Function>> {
@@ -131,6 +163,10 @@ pub(super) fn add(
         if options.read("fixed", convert::boolean)? == Some(true) {
             particle = particle.fixed();
         }
+        if options.read("kinematic", convert::boolean)? == Some(true) {
+            particle = particle.kinematic();
+        }
+        particle = options.read("lock", lock)?.into_iter().fold(particle, Particle::lock);
         particle = options.number("lifetime")?.into_iter().fold(particle, Particle::lifetime);
         particle = options.read("name", convert::string)?.into_iter().fold(particle, Particle::name);
         particle = options.read("color", convert::plain)?.into_iter().fold(particle, Particle::color);

@@ -14,8 +14,17 @@ use crate::script::handles::WorldHandle;
 use crate::script::options::OptionMap;
 use crate::world::World;
 
-pub(super) const OPTIONS: [&str; 6] =
-    ["restitution", "friction", "static_friction", "rolling_friction", "collide", "group"];
+pub(super) const OPTIONS: [&str; 9] = [
+    "restitution",
+    "friction",
+    "static_friction",
+    "rolling_friction",
+    "collide",
+    "group",
+    "layer",
+    "hits",
+    "sensor",
+];
 
 /// What has a material.
 pub(in crate::script) trait Collider: Copy + Into<Thing> + 'static {
@@ -49,6 +58,17 @@ pub(in crate::script) trait Collider: Copy + Into<Thing> + 'static {
         .writable(|w, id, value, _| edit(w, id, "collide", &value)),
         Property::new("group", "", Edits, |w, id: Self| Ok(w.material(id)?.group.clone().into()))
             .writable(|w, id, value, _| edit(w, id, "group", &value)),
+        Property::new(
+            "layer",
+            "The same. It lies in the layer of this name, or else in `\"default\"`. With `hits`, an array of names, it collides only with those layers. Both sides must agree.",
+            Edits,
+            |w, id: Self| Ok(w.material(id)?.layer.clone().into()),
+        )
+        .writable(|w, id, value, _| edit(w, id, "layer", &value)),
+        Property::new("hits", "", Edits, |w, id: Self| {
+            Ok(w.material(id)?.hits.clone().map_or(Value::Unit, |names| Value::Array(names.into_iter().map(Value::Text).collect())))
+        })
+        .writable(|w, id, value, _| edit(w, id, "hits", &value)),
     ];
 }
 
@@ -69,9 +89,20 @@ fn assign(material: &mut Material, key: &str, value: &Dynamic) -> Result<()> {
         "static_friction" => material.static_friction = number()?,
         "rolling_friction" => material.rolling_friction = number()?,
         "collide" => material.is_ghost = !convert::boolean(key, value)?,
+        "sensor" => material.is_sensor = convert::boolean(key, value)?,
+        "layer" => material.layer = convert::optional(key, value, convert::string)?,
+        "hits" => material.hits = convert::optional(key, value, names)?,
         _ => material.group = convert::optional(key, value, convert::string)?,
     }
     Ok(())
+}
+
+/// One, or an array of them.
+pub(super) fn names(key: &str, value: &Dynamic) -> Result<Vec<String>> {
+    let one = |value: &Dynamic| convert::string(key, value);
+    value
+        .read_lock::<rhai::Array>()
+        .map_or_else(|| Ok(vec![one(value)?]), |items| items.iter().map(one).collect())
 }
 
 pub(super) fn material(options: &mut OptionMap) -> Result<Material> {
@@ -113,6 +144,13 @@ fn assign_to_plane(plane: &mut Plane, key: &str, value: &Dynamic) -> Result<()> 
 }
 
 const CONTACTS: &[Property<BodyId>] = &[
+    Property::new(
+        "sensor",
+        "An option; writable. A sensor pushes nothing, and `on_touch` tells what enters and leaves it.",
+        Edits,
+        |w, id| Ok(w.material(id)?.is_sensor.into()),
+    )
+    .writable(|w, id, value, _| edit(w, id, "sensor", &value)),
     Property::new(
         "contacts",
         "A map for each point at which it is pressed: `#{other, point, normal, normal_force, friction_force}`. The normal is the way that it is pushed.",

@@ -5,6 +5,7 @@ use rhai::Dynamic;
 use super::Follows::{Edits, Forces};
 use super::properties::{Property, register_type};
 use super::world::map_of;
+use crate::collision::Touch;
 use crate::constraints::Hit;
 use crate::error::Result;
 use crate::model::{HookId, Role, Value};
@@ -57,6 +58,15 @@ pub(super) fn register(api: &mut Api) {
             let closure = args.take(0);
             let action = Closure::kept(args, "closure", closure, Some(Role::Collision))?;
             this.add(|world, _| Ok(world.add_hook(Trigger::OnCollision, action, args.origin())))
+        },
+    );
+    api.method(
+        "world.on_touch(closure)",
+        "Calls `|touch|` or `|touch, w|` with `#{a, b, begins, time}` when two things begin to touch, and when they cease to. A sensor is `a`, and `b` may be a plane. Removing one ends its touches.",
+        |this: &WorldHandle, args| {
+            let closure = args.take(0);
+            let action = Closure::kept(args, "closure", closure, Some(Role::Touch))?;
+            this.add(|world, _| Ok(world.add_hook(Trigger::OnTouch, action, args.origin())))
         },
     );
     api.method("world.on_frame(closure)", "Calls `|w| ..` at each frame. It can only read.", |this, args| {
@@ -118,4 +128,9 @@ pub(in crate::script) fn describe_hit(hit: Hit) -> Value {
         ("impulse", hit.impulse.into()),
         ("friction_impulse", hit.friction_impulse.into()),
     ])
+}
+
+/// The same for a touch.
+pub(in crate::script) fn describe_touch(Touch { a, b, begins, time }: Touch) -> Value {
+    map_of([("a", a.into()), ("b", Value::Handle(b)), ("begins", begins.into()), ("time", time.into())])
 }

@@ -23,6 +23,7 @@ mod numerics;
 #[cfg(feature = "pictures")]
 mod plots;
 mod properties;
+mod queries;
 mod rigid;
 mod shapes;
 mod soft;
@@ -37,7 +38,7 @@ mod world;
 pub(super) use contact::Collider;
 pub(super) use curves::{is_maker as makes_curve, make as make_curve};
 pub(super) use equations::{ACTION, CONDITION, DERIVATIVE};
-pub(super) use hooks::describe_hit;
+pub(super) use hooks::{describe_hit, describe_touch};
 pub(super) use numerics::{FieldValue, LuValue, register as register_numerics};
 #[cfg(feature = "cli")]
 pub(super) use plots::figure;
@@ -57,6 +58,7 @@ pub(super) fn register(api: &mut Api) {
     rigid::register(api);
     shapes::register(api);
     contact::register(api);
+    queries::register(api);
     soft::register(api);
     meshes::register(api);
     springs::register(api);

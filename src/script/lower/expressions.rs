@@ -25,7 +25,7 @@ impl Lowerer<'_> {
             return decline("it nests too deeply, or recurses to a depth that depends on the state");
         }
         self.depth += 1;
-        let result = stacker::maybe_grow(512 << 10, 8 << 20, || work(self));
+        let result = crate::platform::stack::with_room(512 << 10, || work(self));
         self.depth -= 1;
         result
     }

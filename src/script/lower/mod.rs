@@ -17,6 +17,7 @@ mod flow;
 mod integers;
 mod measure;
 mod natives;
+mod rays;
 mod reductions;
 mod rigid;
 mod statements;

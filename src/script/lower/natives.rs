@@ -151,6 +151,9 @@ impl Lowerer<'_> {
                 Val::map([("s".into(), values), ("u".into(), vectors.clone()), ("vt".into(), vectors)])
             }
             ("of", &Val::Part(Thing::Force(sum)), [body]) => self.sum_of(sum, body)?,
+            ("ray", Val::World, [origin, direction, options @ ..]) if options.len() < 2 => {
+                self.ray(origin, direction, options.first())?
+            }
             ("Fn", Val::Text(name), []) => Val::pointer(name),
             ("==", _, [other]) => Val::truth(self.equal(first, other)?),
             ("!=", _, [other]) => Val::truth(!self.equal(first, other)?),

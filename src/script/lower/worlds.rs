@@ -162,6 +162,7 @@ impl Lowerer<'_> {
             "age" => Val::float(self.time() - self.property(subject, "born".into(), |_, body| body.born)),
             "id" => Val::Math(Math::Whole(self.subject_id(subject))),
             "fixed" => Val::truth(self.flag(subject, name.into(), |_, body| body.fixed)),
+            "kinematic" => Val::truth(self.flag(subject, name.into(), |_, body| body.kinematic)),
             "removed" => Val::truth(Truth::FALSE),
             "name" => Val::Label(subject, None),
             "data" => Val::SubjectData(subject),

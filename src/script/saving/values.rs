@@ -20,7 +20,7 @@ use crate::world::{Snapshot, Stored};
 
 /// Values nest as deeply as scripts like.
 pub(super) fn deeper<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 4 << 20, work)
+    crate::platform::stack::with_room(128 << 10, work)
 }
 
 /// What a part of a world holds, as the value that the script gave it.

@@ -13,6 +13,7 @@ use super::runtime::{Options, Runtime, Script};
 use super::saving::{Backup, ScriptFactory};
 use super::{convert, errors};
 use crate::error::Result;
+use crate::io::state::{StateFile, cannot_resume};
 use crate::model::Value;
 use crate::platform::threads::locked;
 use crate::source::Source;
@@ -46,7 +47,7 @@ impl Session {
     /// the working folder.
     pub fn run(&mut self, source: &Arc<Source>, path: Option<&Path>) -> Result<Dynamic> {
         // The deepest script that the limits allow needs more than a thread's usual stack.
-        stacker::maybe_grow(32 << 20, 64 << 20, || self.parse_and_run(source, path))
+        crate::platform::stack::with_room(32 << 20, || self.parse_and_run(source, path))
     }
 
     fn parse_and_run(&mut self, source: &Arc<Source>, path: Option<&Path>) -> Result<Dynamic> {
@@ -134,10 +135,15 @@ impl Session {
     }
 
     pub fn resume(&mut self, path: &Path) -> Result<()> {
+        self.world.end_script();
+        self.load(StateFile::read(path)?).map_err(|why| cannot_resume(path, why))
+    }
+
+    pub fn load(&mut self, file: StateFile) -> Result<()> {
         self.world.tell_of_set_up();
         let backup = Backup::of_set_up(&self.runtime);
         let factory = ScriptFactory::new(&self.runtime, &self.state, self.slot.clone());
-        let resumed = self.runtime.host.account.during(|| self.world.resume(path, &factory));
+        let resumed = self.runtime.host.account.during(|| self.world.load(file, &factory));
         resumed.inspect_err(|_| backup.restore(&self.runtime))
     }
 

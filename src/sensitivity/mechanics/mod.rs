@@ -261,6 +261,9 @@ impl Mechanics {
         if cx.settings.periodic.repeats() {
             return Err(unsupported("space that is `periodic`"));
         }
+        if cx.has_locks() || cx.kinematic_rows().next().is_some() {
+            return Err(unsupported("a body that is `kinematic` or has a `lock`"));
+        }
         let body =
             |(row, &id): (usize, &BodyId)| Body::new(cx, row, tracks.of(id), inverse_masses[row] > 0.0);
         let bodies = cx.bodies.ids().iter().enumerate().map(body).collect::<Result<Vec<_>>>()?;

@@ -234,16 +234,18 @@ fn add_body(cx: &Context, colliders: &Colliders, row: usize, motion: Columns, ad
         add(&[shape.volume()]);
         add(shape.gyration().as_slice());
     }
+    if !body.lock.is_none() {
+        [body.lock.pos, body.lock.rot].iter().for_each(|axes| add(&axes.map(f64::from)));
+    }
     add_material(cx, row, add);
 }
 
 fn add_material(cx: &Context, index: usize, add: &mut dyn FnMut(&[f64])) {
     let material = cx.material_at(index);
-    let group = material
-        .group
-        .iter()
-        .flat_map(|name| name.bytes())
-        .fold(0.0, |all, byte| crate::kernel::hash(all, byte.into()));
+    let hash = |name: &String| name.bytes().fold(0.0, |all, byte| crate::kernel::hash(all, byte.into()));
+    let group = material.group.as_ref().map_or(0.0, hash);
+    material.layer.iter().for_each(|name| add(&[hash(name)]));
+    material.hits.iter().for_each(|names| add(&names.iter().map(hash).chain([-1.0]).collect::<Vec<_>>()));
     add(&[
         material.friction.unwrap_or(-1.0),
         material.static_friction.unwrap_or(-1.0),

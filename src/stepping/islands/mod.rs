@@ -15,14 +15,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::policy::gives_mechanisms_to_crowd;
+use super::policy::{gives_mechanisms_to_crowd, is_steered};
 use super::{StepRequest, StepResult, StepScheme};
 use crate::constraints::{ConstraintSolver, Constraints, Hit, SurfaceHistory};
 use crate::dynamics::Projection;
 use crate::error::Result;
 use crate::model::{Columns, Context, JointOptions, Stage};
 use crate::ode::{Cost, DenseStep, Driver, Span};
-use crate::thresholds::{MAX_TIMED_HITS, MIN_BODIES_FOR_ISLANDS, TIME_STEPPING_PERIOD};
+use crate::thresholds::{
+    MAX_TIMED_HITS, MIN_BODIES_FOR_ISLANDS, MIN_BODIES_IN_STEERED_STACK, TIME_STEPPING_PERIOD,
+};
 use handover::{inherit, next_history};
 pub(crate) use history::{IslandHistory, PartHistory, SleepingBodies, SleepingIsland};
 use layout::Layout;
@@ -129,12 +131,13 @@ impl ByIslands<'_> {
         if !may_divide(solver.cx) || !colliders.may_meet() {
             return Ok(false);
         }
-        if history.islands.is_some()
-            || (colliders.all.len() < MIN_BODIES_FOR_ISLANDS && history.time_steps == 0)
-        {
-            return Ok(history.islands.is_some());
+        if history.islands.is_some() {
+            return Ok(true);
         }
-        if solver.constraints.trees.as_ref().is_some_and(|it| it.is_one_tree()) {
+        let least = if is_steered(solver.cx) { MIN_BODIES_IN_STEERED_STACK } else { MIN_BODIES_FOR_ISLANDS };
+        if (colliders.all.len() < least && history.time_steps == 0)
+            || solver.constraints.trees.as_ref().is_some_and(|it| it.is_one_tree())
+        {
             return Ok(false);
         }
         let layout = self.layout(solver, request)?;
@@ -144,7 +147,7 @@ impl ByIslands<'_> {
             free().next().is_some_and(|&first| layout.links.roots[row] != layout.links.roots[first])
         });
         self.workspace.layout = Some(layout);
-        Ok(loose >= MIN_BODIES_FOR_ISLANDS || (has_several && history.time_steps > 0))
+        Ok(loose >= least || (has_several && history.time_steps > 0))
     }
 
     /// Whether it has bodies with joints that collide, and that the crowd solver is to take from time-stepping.

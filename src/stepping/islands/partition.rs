@@ -12,9 +12,10 @@ use crate::geometry::{Bounds, Frame, Tree};
 use crate::model::{BodyId, Columns, Context};
 use crate::numerics::DisjointSets;
 use crate::ode::Span;
+use crate::stepping::policy::is_steered;
 use crate::thresholds::{
     MAX_ALIKE_ISLANDS, MAX_BODIES_IN_SMALL_ISLAND, MAX_EVENT_CONTACTS_IN_ISLAND, MIN_BODIES_IN_CLUSTER,
-    MIN_SPRINGS_FOR_TIME_STEPPING, TIME_STEPPING_PERIOD,
+    MIN_BODIES_IN_STEERED_STACK, MIN_SPRINGS_FOR_TIME_STEPPING, TIME_STEPPING_PERIOD,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -321,6 +322,7 @@ impl Partitioner<'_> {
         let (mut flight, mut crowd, mut parts, mut times) =
             (empty(PartKind::Flight), empty(PartKind::Crowd), Vec::new(), Vec::new());
         let renewed = self.span.start + TIME_STEPPING_PERIOD * self.cx.settings.dt;
+        let is_steered = std::cell::LazyCell::new(|| is_steered(self.cx));
         for island in islands {
             let groups = || island.free.iter().map(|&row| self.layout.links.group(row));
             let (is_in_crowd, needs_own_method) = (
@@ -335,11 +337,18 @@ impl Partitioner<'_> {
                 island.free.len() > MAX_BODIES_IN_SMALL_ISLAND
                     && island.free.iter().any(|&row| self.is_time_stepping(row))
             };
+            // Each body of a stack lies on a face.
+            let is_steered_stack = || {
+                island.free.len() >= MIN_BODIES_IN_STEERED_STACK
+                    && island.contact_points >= 4 * island.free.len()
+                    && *is_steered
+            };
             let joins = || {
                 island.contact_points > MAX_EVENT_CONTACTS_IN_ISLAND
                     || island.is_in_cluster
                     || is_common()
                     || is_busy()
+                    || is_steered_stack()
             };
             let part = if is_in_crowd || (!needs_own_method && joins()) {
                 // What touches the crowd and can't join it takes all of the crowd along.

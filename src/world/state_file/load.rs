@@ -3,8 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::ClosureFactory;
+use rustc_hash::FxHashMap;
+
+use super::registry::place_of;
 use super::stored::Stored;
+use super::{Addition, ClosureFactory, Made};
 use crate::check::{finite, non_negative, positive};
 use crate::error::{Error, Result};
 use crate::forces::ForceType;
@@ -12,30 +15,32 @@ use crate::geometry::{Outline, Shape};
 use crate::io::state::*;
 use crate::model::{
     BodyId, Data, Effect, ElementData, ElementForm, ElementGroup, Elements, End, ForceData, Function, Id,
-    Key, Parameters, Role, Settings, SpringData, Surface, SurfaceOptions, Table, Targets, Thing, Value,
-    Variable,
+    Key, Model, Parameters, Role, Settings, SpringData, Surface, SurfaceOptions, Table, Targets, Thing,
+    Value, Variable,
 };
 use crate::ode::{Clock, Cost, FrameClock, Memory};
 use crate::platform::files;
 use crate::text;
 use crate::world::counters::SetUp;
-use crate::world::hooks::{Hook, Trigger};
-use crate::world::{Params, StepInProgress, World, generator};
+use crate::world::hooks::{Action, Hook, Trigger};
+use crate::world::{Content, HookTable, Numbering, Params, StepInProgress, World, generator};
 
 /// What the set-up of a saved run was given from outside.
 #[derive(Default)]
 pub(crate) struct Given {
     pub params: Params,
     pinned: Vec<(String, Value)>,
+    created: Vec<u64>,
 }
 
 impl World {
     /// What the run that saved this file was given. What is wrong with the file is for `resume` to say.
     pub(crate) fn given_in(path: &Path) -> Given {
-        let GivenEntry { params, pinned, settings } =
+        let GivenEntry { params, created, pinned, settings } =
             files::read_source(path).and_then(|source| files::parse_toml(&source)).unwrap_or_default();
         let settings = settings.into_iter().filter(|(name, _)| pinned.contains(name));
         Given {
+            created,
             params: Stored::restore(params),
             pinned: settings.map(|(name, value)| (name, Value::restore(value))).collect(),
         }
@@ -43,19 +48,59 @@ impl World {
 
     /// Pins what that run had pinned, so that the set-up reads the same settings and draws the same random numbers.
     pub(crate) fn pin_as_given(&mut self, given: Given) {
+        if !given.created.is_empty() && self.body_count() == 0 {
+            Numbering::of_file(&given.created, self.stamp)
+                .into_iter()
+                .for_each(|it| self.follow_numbering(it));
+        }
         for (name, value) in given.pinned {
             _ = self.pin(&name, value);
         }
     }
 
-    pub(crate) fn resume(&mut self, path: &Path, factory: &dyn ClosureFactory) -> Result<()> {
+    /// Goes on from a file that [`save`](Self::save) has written. A world with a script needs
+    /// [`Scene::resume`](crate::Scene::resume). A bad file changes nothing.
+    pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        self.load_without_script(StateFile::read(path.as_ref())?)
+            .map_err(|why| cannot_resume(path.as_ref(), why))
+    }
+
+    /// The same from what [`to_bytes`](Self::to_bytes) has given, in a new world or to roll this one back. There the
+    /// handles of that moment are valid again, and doing the same again gives out the same ones.
+    pub fn restore_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        self.load_without_script(StateFile::from_bytes(bytes)?)
+    }
+
+    fn load_without_script(&mut self, file: StateFile) -> Result<()> {
+        match self.scripts() {
+            Some(_) => Err(needs_script().with_help("call the `Scene`'s method of this name")),
+            None => self.load(file, &NoScript),
+        }
+    }
+
+    pub(crate) fn load(&mut self, mut file: StateFile, factory: &dyn ClosureFactory) -> Result<()> {
         self.refuse_in_hook("resume")?;
-        let file = StateFile::read(path)?;
-        let (world, is_partial) = (World::hosted(self.host.clone()), file.lacks_captures);
-        let mut loader = Loader { set_up: self, factory, world, is_partial };
-        loader.load(file).map_err(|why| cannot_resume(path, why))?;
-        let content = loader.world.content;
-        self.replace_content(content)
+        self.apply_removals();
+        let (mut world, is_partial) = (World::hosted(self.host.clone()), file.lacks_captures);
+        let mut additions = Vec::<Addition>::restore(std::mem::take(&mut file.additions));
+        additions.iter_mut().for_each(|it| it.argument.visit_handles(&|thing| self.restamp(thing)));
+        (world.stamp, world.registry, world.content.additions) =
+            (self.stamp, self.registry.clone(), additions.into());
+        let made = self.content.made_by_set_up.clone().unwrap_or_else(|| Arc::new(Made::of(self)));
+        let mut loader = Loader { set_up: self, made, added: Default::default(), factory, world, is_partial };
+        loader.check_scene(&file).or_else(|error| {
+            // Without a script, all but the set-up's closures is in the file.
+            loader.made = Arc::new(Made { stamp: self.stamp, ..Made::default() });
+            if self.scripts().is_none() && file.counters.set_up.is_some() { Ok(()) } else { Err(error) }
+        })?;
+        loader.load(file)?;
+        let content = Content {
+            made_by_set_up: Some(loader.made),
+            created: self.content.created.clone(),
+            ..loader.world.content
+        };
+        self.end_numbering();
+        self.replace_content(content).map(|()| _ = self.take_events())
     }
 
     /// What the set-up made keeps its handle, since closures have captured it.
@@ -74,7 +119,13 @@ impl World {
             Thing::Plane(_) => stamp(&model.planes, number),
             Thing::Hook(_) => stamp(&self.content.hooks, number),
         };
-        thing.key_mut().stamp = known.unwrap_or(self.stamp);
+        let (is_body, set_up) = (matches!(thing, Thing::Body(_)), self.content.counters.set_up);
+        let is_of_set_up = set_up.is_some_and(|it| number < if is_body { it.bodies } else { it.others });
+        let of_set_up = |it: &Arc<Made>| {
+            it.other_stamps.get(&(is_body, number)).copied().or(is_of_set_up.then_some(it.stamp))
+        };
+        thing.key_mut().stamp =
+            self.content.made_by_set_up.as_ref().and_then(of_set_up).or(known).unwrap_or(self.stamp);
     }
 
     /// Its handles will be valid once this world has resumed.
@@ -85,14 +136,37 @@ impl World {
     }
 }
 
+fn needs_script() -> Error {
+    Error::invalid("a world with a script is restored by its `Scene`")
+}
+
+struct NoScript;
+
+impl ClosureFactory for NoScript {
+    fn captures(&self, captures: Vec<CaptureEntry>, _: bool, _: &World) -> Result<()> {
+        if captures.is_empty() { Ok(()) } else { Err(needs_script()) }
+    }
+
+    fn function(&self, _: &CapturedEntry, _: Role, _: &World) -> Result<Arc<dyn Function>> {
+        Err(needs_script())
+    }
+
+    fn action(&self, _: &CapturedEntry, _: Option<Role>, _: &World) -> Result<Arc<dyn Action>> {
+        Err(needs_script())
+    }
+}
+
 fn another_scene(detail: &str) -> Error {
     Error::invalid(format!("it was saved from another scene: {detail}"))
-        .with_help("resume with the script, files, parameters and seed that saved it; a host must also add its own closures again first")
+        .with_help("resume with the script, files, parameters and seed that saved it; a host must also `register` its own closures, or add them again, first")
 }
 
 /// Builds the saved world beside the one that was set up, from which it takes the closures.
 pub(super) struct Loader<'a> {
     pub set_up: &'a World,
+    /// By the set-up, and by the additions that have been made again.
+    pub made: Arc<Made>,
+    added: FxHashMap<usize, Made>,
     factory: &'a dyn ClosureFactory,
     pub world: World,
     /// The file does not say which variables closures share, so those of the set-up beat its constructor calls.
@@ -101,14 +175,12 @@ pub(super) struct Loader<'a> {
 
 impl Loader<'_> {
     fn load(&mut self, file: StateFile) -> Result<()> {
-        self.check_scene(&file)?;
         self.load_scalars(&file)?;
         self.factory.captures(file.captures, self.is_partial, self.set_up)?;
         let mut data = Data::restore(file.data);
         data.visit_handles(&|thing| self.set_up.restamp(thing));
         self.world.set_data(data.into())?;
-        let shapes =
-            file.shapes.into_iter().map(Outline::restore).map(Shape::of).collect::<Result<Vec<_>>>()?;
+        let shapes = self.shapes(file.shapes, &file.bodies)?;
         file.bodies.into_iter().try_for_each(|entry| self.load_body(entry, &shapes))?;
         file.planes.into_iter().try_for_each(|entry| self.load_plane(entry))?;
         file.joints.into_iter().try_for_each(|entry| self.load_joint(entry))?;
@@ -126,8 +198,53 @@ impl Loader<'_> {
         file.variables.into_iter().try_for_each(|entry| self.load_variable(entry))?;
         self.world.content.motion.set_work(finite("work", file.work)?);
         self.load_contact(Stored::restore(file.contact), Stored::restore(file.hits))?;
+        file.touches.map_or(Ok(()), |entry| self.load_touches(Stored::restore(entry)))?;
         self.load_integrator(Stored::restore(file.memory), Stored::restore(file.flight))?;
         file.rapier.map_or(Ok(()), |blob| self.world.load_rapier(&blob))
+    }
+
+    /// Those that the present world has already are not built again.
+    fn shapes(&self, entries: Vec<ShapeEntry>, bodies: &[BodyEntry]) -> Result<Vec<Shape>> {
+        let mut present = vec![None; entries.len()];
+        for (number, place) in bodies.iter().filter_map(|it| Some((it.id, it.rigid.as_ref()?.shape?))) {
+            if let Some(slot @ None) = present.get_mut(place) {
+                *slot = self.set_up.shape(self.id(number)).ok().flatten();
+            }
+        }
+        let shape = |(entry, present): (ShapeEntry, Option<&Shape>)| match present
+            .filter(|it| it.outline().store() == entry)
+        {
+            Some(same) => Ok(same.clone()),
+            None => Shape::of(Outline::restore(entry)),
+        };
+        entries.into_iter().zip(present).map(shape).collect()
+    }
+
+    /// The part with this number as the set-up or a registered function makes it, for its closures and its place in the source.
+    pub(super) fn made<I: Id, T: Clone>(
+        &mut self,
+        number: u64,
+        table: for<'t> fn(&'t Model, &'t HookTable) -> &'t Table<I, T>,
+    ) -> Result<Option<T>> {
+        let find = |model: &Model, hooks: &HookTable| {
+            table(model, hooks).row_of_number(number).map(|row| table(model, hooks).items()[row].clone())
+        };
+        let (present, additions) = (&self.set_up.content, self.world.content.additions.clone());
+        let Some(place) = place_of(&additions, number) else {
+            let is_of_script = self.set_up.scripts().is_some()
+                && present.counters.set_up.is_none_or(|it| number < it.others);
+            return Ok(find(&self.made.model, &self.made.hooks)
+                .or_else(|| find(&present.model, &present.hooks).filter(|_| is_of_script)));
+        };
+        let is_present = place_of(&present.additions, number)
+            .is_some_and(|own| present.additions[own] == additions[place]);
+        if let Some(found) = find(&present.model, &present.hooks).filter(|_| is_present) {
+            return Ok(Some(found));
+        }
+        if !self.added.contains_key(&place) {
+            self.added.insert(place, self.world.add_again(&additions[place])?);
+        }
+        Ok(find(&self.added[&place].model, &self.added[&place].hooks))
     }
 
     /// Last, since every edit clears it.
@@ -150,9 +267,8 @@ impl Loader<'_> {
     fn load_variable(&mut self, entry: VariableEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().variables, entry.id)?;
         let mass_of = entry.mass_of.map(|number| self.body(number)).transpose()?;
-        let variables = &self.set_up.model().variables;
-        let made =
-            variables.find(id).map(|slot| &variables.items()[slot]).filter(|made| made.mass_of == mass_of);
+        let made = self.made(entry.id, |model, _| &model.variables)?;
+        let made = made.as_ref().filter(|made| made.mass_of == mass_of);
         let (role, value) = match mass_of {
             Some(_) => (Role::Mass, positive("mass", entry.value)?),
             None => (Role::Rate, finite("value", entry.value)?),
@@ -303,7 +419,8 @@ impl Loader<'_> {
 
     fn load_spring(&mut self, entry: SpringEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().springs, entry.id)?;
-        let made = self.set_up.spring(id).ok();
+        let made = self.made(entry.id, |model, _| &model.springs)?;
+        let made = made.as_ref();
         let end = |side: usize, end| self.end(entry.id, end, made.map(|spring| &spring.ends[side]));
         let SpringEntry { ends: [a, b], k, damping, rest, max_stretch, collides, .. } = entry;
         let law = |law: ClosureEntry| {
@@ -359,7 +476,8 @@ impl Loader<'_> {
 
     fn load_force(&mut self, entry: ForceEntry) -> Result<()> {
         let id = self.new_id(&self.world.model().forces, entry.id)?;
-        let made = self.set_up.force(id).ok();
+        let made = self.made(entry.id, |model, _| &model.forces)?;
+        let made = made.as_ref();
         let alike = made.filter(|made| made.effect.name() == entry.kind);
         let [first, second] = alike.map_or([None; 2], |made| made.effect.functions());
         let function = |role: Role| self.function(entry.id, role, first, entry.recipe.clone());
@@ -402,7 +520,8 @@ impl Loader<'_> {
         let id = self.new_id(&self.world.content.hooks, entry.id)?;
         let HookEntry { enabled, trigger, recipe, condition_recipe, .. } = entry;
         let mut trigger = Trigger::restore(trigger);
-        let made = self.set_up.hook(id).ok().filter(|hook| hook.trigger.name() == trigger.name());
+        let made = self.made(entry.id, |_, hooks| hooks)?;
+        let made = made.as_ref().filter(|hook| hook.trigger.name() == trigger.name());
         match (&mut trigger, made.map(|hook| &hook.trigger)) {
             (Trigger::Every { start, period, .. }, _) => {
                 finite("start", *start).and(positive("period", *period)).map(drop)?
@@ -416,7 +535,11 @@ impl Loader<'_> {
             }
             _ => {}
         }
-        let role = matches!(trigger, Trigger::OnCollision).then_some(Role::Collision);
+        let role = match trigger {
+            Trigger::OnCollision => Some(Role::Collision),
+            Trigger::OnTouch => Some(Role::Touch),
+            _ => None,
+        };
         let construct = |recipe: &CapturedEntry| self.factory.action(recipe, role, self.set_up);
         let action =
             self.closure(trigger.name(), entry.id, made.map(|hook| hook.action.clone()), recipe, construct)?;

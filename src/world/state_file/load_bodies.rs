@@ -12,10 +12,12 @@ use crate::error::{Error, Result};
 use crate::geometry::{Quat, Shape};
 use crate::io::state::*;
 use crate::model::{
-    Data, JointData, JointForm, JointOptions, Material, Parameters, Plane, Role, Signal, SignalSource, Visual,
+    BodyId, Data, JointData, JointForm, JointOptions, Material, Parameters, Plane, Role, Signal,
+    SignalSource, Thing, Visual,
 };
 use crate::stepping::ContactHistory;
 use crate::world::hits::Pending;
+use crate::world::touches::Touches;
 use crate::world::{Particle, RigidBody};
 
 impl Loader<'_> {
@@ -25,13 +27,21 @@ impl Loader<'_> {
         particle = particle.material(Material::restore(entry.material));
         particle.body.lifetime = entry.lifetime.unwrap_or(f64::INFINITY);
         (particle.body.fixed, particle.body.born) = (entry.fixed, finite("born", entry.born)?);
+        (particle.body.kinematic, particle.body.lock) = (entry.launch.is_some(), Stored::restore(entry.lock));
+        if let Some(launch) = entry.launch {
+            all_finite("launch", &[&[launch.time][..], &launch.pos, &launch.vel, &launch.omega].concat())?;
+            crate::geometry::unit_rotation("launch", launch.rot)?;
+            Arc::make_mut(&mut self.world.content.launches).insert(entry.id, Stored::restore(launch));
+        }
         if entry.name.is_some() || entry.color.is_some() || !entry.data.is_empty() {
             let mut data = Data::restore(entry.data);
             data.visit_handles(&|thing| self.set_up.restamp(thing));
             let labels = particle.body.labels_mut();
             (labels.name, labels.color, labels.data) = (entry.name, Stored::restore(entry.color), data);
         }
-        let made = || self.set_up.properties(id).ok()?.visuals().cloned();
+        let made = || {
+            self.made.model.bodies.items()[self.made.model.bodies.row_of_number(entry.id)?].visuals().cloned()
+        };
         if let Some(visuals) = entry.visuals.map(<Arc<[Visual]>>::restore).or_else(made) {
             visuals.iter().try_for_each(|visual| visual.part.check_drawable())?;
             particle.body.labels_mut().visuals = Some(visuals);
@@ -79,7 +89,8 @@ impl Loader<'_> {
             ..
         } = entry;
         let (kind, options) = (&JointType::named(&kind)?.kind, JointOptions::restore(options));
-        let made = self.set_up.joint(id).ok().filter(|made| made.kind.name == kind.name);
+        let made = self.made(entry.id, |model, _| &model.joints)?;
+        let made = made.as_ref().filter(|made| made.kind.name == kind.name);
         let end = |(side, end)| self.end(entry.id, end, made.and_then(|made| made.ends.get(side)));
         let ends = ends.into_iter().enumerate().map(end).collect::<Result<_>>()?;
         let mut joint = JointData::new(kind, ends, options, made.and_then(|made| made.origin.clone()));
@@ -104,6 +115,16 @@ impl Loader<'_> {
             }
         }
         self.world.insert_joint(id, joint, angle.or(offset).unwrap_or(0.0))
+    }
+
+    pub(super) fn load_touches(&mut self, mut touches: Touches) -> Result<()> {
+        let restamped = |a: BodyId, mut b: Thing| (self.id(a.number()), (self.set_up.restamp(&mut b), b).1);
+        touches.pairs = touches.pairs.0.values().map(|&(a, b)| restamped(a, b)).collect();
+        for touch in touches.reached.iter_mut().chain(&mut touches.queue) {
+            (touch.a, touch.b) = finite("touches", touch.time).map(|_| restamped(touch.a, touch.b))?;
+        }
+        self.world.content.touches = Some(touches);
+        Ok(())
     }
 
     pub(super) fn load_contact(&mut self, record: ContactHistory, mut hits: Pending) -> Result<()> {

@@ -3,6 +3,7 @@
 mod load;
 mod load_bodies;
 mod rapier;
+mod registry;
 mod save;
 mod stored;
 
@@ -16,6 +17,7 @@ use super::hooks::Action;
 use crate::error::Result;
 use crate::io::state::{CaptureEntry, CapturedEntry};
 use crate::model::{Function, Id, Role};
+pub(super) use registry::{Addition, Made, Registry};
 pub(crate) use stored::Stored;
 
 /// What a state file needs of the scripts whose closures a world holds.

@@ -23,12 +23,18 @@ impl World {
     /// Writes the state as TOML, for [`Scene::resume`](crate::Scene::resume) or `sprung run --resume`.
     /// A failure leaves an earlier file whole.
     ///
-    /// The file holds no Rust closures or curves, so the host must add them again before it resumes.
-    /// A world that has gained one since its first step is refused.
+    /// The file holds no Rust closures or curves. They must come from a [registered](Self::register) function, or else be
+    /// added before the first step, and again before resuming.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, text) = (path.as_ref(), self.to_toml()?);
         self.spare_file_of_other_set_up(path)?;
         files::write_atomically(path, text.as_bytes())
+    }
+
+    /// The same state in memory, for [`restore_bytes`](Self::restore_bytes) or
+    /// [`Scene::restore_bytes`](crate::Scene::restore_bytes). Later versions of sprung read it too.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.to_file()?.to_bytes()
     }
 
     /// A file that needs closures which loading the scene does not bring must not replace one that needs others, or none.
@@ -49,7 +55,9 @@ impl World {
     }
 
     fn hosts_closure_from(&self, first_part: u64) -> Option<PartClosure<'_>> {
-        self.closures().find(|held| held.source.is_none() && held.part >= first_part)
+        let is_registered = |part: u64| super::registry::place_of(&self.content.additions, part).is_some();
+        self.closures()
+            .find(|held| held.source.is_none() && held.part >= first_part && !is_registered(held.part))
     }
 
     fn save_closures(&self) -> Result<SavedClosures> {
@@ -59,7 +67,7 @@ impl World {
                 held.noun
             );
             return Err(Error::invalid(message).with_help(
-                "add it before the first step, as in `Embedding::prepare`, or remove it before saving",
+                "add it by `add_registered`, or before the first step, as in `Embedding::prepare`",
             ));
         }
         self.tell_of_set_up();
@@ -113,6 +121,8 @@ impl World {
             last_frame: content.frames.last.filter(|_| self.has_frame_hooks()),
             step_hooks_due: content.step_hooks_due,
             pinned: settings.clone().filter(|name| self.pinned.contains(name)).map(String::from).collect(),
+            created: self.unusual_numbers().into(),
+            additions: self.live_additions().store(),
             params: self.host.params.store(),
             clock: content.clock.store(),
             counters: Counters { set_up: Some(self.set_up()), ..content.counters }.store(),
@@ -135,11 +145,18 @@ impl World {
             joints: model.joints.iter().map(|(id, it)| self.joint_entry(number(id), it, &closures)).collect(),
             contact: content.contact.store(),
             hits: content.hits.store(),
+            touches: content.touches.store(),
             captures: closures.captures,
             lacks_captures: false,
             rapier: self.save_rapier()?,
             end: EndMark { complete: true },
         })
+    }
+
+    /// Whether a script makes this body again.
+    fn is_of_set_up(&self, id: BodyId) -> bool {
+        let of_set_up = |it: &Arc<super::Made>| it.model.bodies.find(id).is_some();
+        self.scripts().is_some() && self.content.made_by_set_up.as_ref().is_none_or(of_set_up)
     }
 
     fn body_entry(&self, row: usize, shapes: &mut Shapes) -> Result<BodyEntry> {
@@ -163,15 +180,19 @@ impl World {
             radius: body.radius,
             fixed: body.fixed,
             born: body.born,
+            launch: self
+                .content
+                .launches
+                .get(&bodies.ids()[row].number())
+                .filter(|_| body.kinematic)
+                .map(Stored::store),
+            lock: body.lock.store(),
             lifetime: body.lifetime.is_finite().then_some(body.lifetime),
             color: body.color().map(Stored::store),
             data: body.data().map(Stored::store).unwrap_or_default(),
             material: body.material().store(),
             // They may be large, and the set-up makes its own again.
-            visuals: body
-                .visuals()
-                .filter(|_| bodies.ids()[row].number() >= self.set_up().bodies)
-                .map(Stored::store),
+            visuals: body.visuals().filter(|_| !self.is_of_set_up(bodies.ids()[row])).map(Stored::store),
             rigid: body.rigid().zip(self.model().spin_index(row, motion.stride)).map(rigid).transpose()?,
         })
     }
@@ -281,7 +302,7 @@ fn to_text(value: &impl serde::Serialize) -> Result<String> {
 struct Shapes {
     outlines: Vec<ShapeEntry>,
     by_address: FxHashMap<*const Outline, usize>,
-    by_text: FxHashMap<String, usize>,
+    by_bytes: FxHashMap<Vec<u8>, usize>,
 }
 
 impl Shapes {
@@ -290,10 +311,13 @@ impl Shapes {
             return Ok(place);
         }
         let entry = outline.store();
-        let place = *self.by_text.entry(to_text(&entry)?).or_insert_with(|| {
-            self.outlines.push(entry);
-            self.outlines.len() - 1
-        });
+        let place = *self
+            .by_bytes
+            .entry(rmp_serde::to_vec(&entry).map_err(|cause| Error::invalid(cause.to_string()))?)
+            .or_insert_with(|| {
+                self.outlines.push(entry);
+                self.outlines.len() - 1
+            });
         self.by_address.insert(Arc::as_ptr(outline), place);
         Ok(place)
     }

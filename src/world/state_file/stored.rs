@@ -5,13 +5,14 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use crate::collision::{Manifold, Manifolds, PersistentPoint};
+use super::Addition;
+use crate::collision::{Manifold, Manifolds, PersistentPoint, Touch, Touching};
 use crate::constraints::{ContactForce, Hit, SurfaceForce, SurfaceHistory};
-use crate::geometry::{Heightfield, Mesh, Outline, Part, Pose, Vec3};
+use crate::geometry::{Heightfield, Mesh, Outline, Part, Pose, Quat, Vec3, parts_of, quaternion};
 use crate::io::state::*;
 use crate::model::{
-    Actuator, Corners, Data, Filter, Id, JointOptions, JointSpring, Key, LinearLaw, Material, Motor, Plane,
-    Servo, Signal, SignalSource, Thing, Value, Visual,
+    Actuator, BodyId, Corners, Data, Filter, Id, JointOptions, JointSpring, Key, Launch, LinearLaw, Lock,
+    Material, Motor, Plane, Servo, Signal, SignalSource, Thing, Value, Visual,
 };
 use crate::ode::{
     Arrival, Choice, Clock, Direction, EventState, Gaps, Memory, Scales, Span, Steps, Stiffness, Substeps,
@@ -19,6 +20,7 @@ use crate::ode::{
 use crate::stepping::{ContactHistory, IslandHistory, PartHistory, Phase, SleepingIsland};
 use crate::world::counters::{Counters, SetUp};
 use crate::world::hits::Pending;
+use crate::world::touches::Touches;
 use crate::world::{History, Param, Reading, StepInProgress, Trigger};
 
 pub(crate) trait Stored {
@@ -61,7 +63,12 @@ structs! {
     Heightfield = HeightfieldEntry { heights, size }
     History = HistoryEntry { times, values }
     Hit = HitEntry { a, b, time, point, normal, impulse, friction_impulse }
-    Material = MaterialEntry { restitution, friction, static_friction, rolling_friction, is_ghost, group, filter }
+    Material = MaterialEntry { restitution, friction, static_friction, rolling_friction, is_ghost, group, layer, hits, is_sensor, filter }
+    Addition = AdditionEntry { name, argument, first_body, parts }
+    Lock = LockEntry { pos, rot }
+    Launch = LaunchEntry { time, pos, vel, rot, omega }
+    Touch = TouchEntry { a, b, begins, time }
+    Touches = TouchesEntry { pairs, reached, queue, next_hook }
     Memory = MemoryEntry { steps, stiffness, scales, substeps, history, linearised_at }
     Mesh = MeshEntry { vertices, triangles }
     Motor = MotorEntry { speed, max_force }
@@ -126,7 +133,7 @@ enums! {
         Body(id), Spring(id), Force(id), Hook(id), Surface(id), Variable(id), Joint(id), Plane(id)
     }
     Trigger = TriggerEntry {
-        Every { start, period, fired }, After { time }, OnStep, OnFrame, OnCollision,
+        Every { start, period, fired }, After { time }, OnStep, OnFrame, OnCollision, OnTouch,
         When { once, watcher, is_due }, Probe { name, history }
     }
     Value = ValueEntry {
@@ -178,6 +185,8 @@ others! {
     };
     [] Box<Actuator> = ActuatorEntry: |it| Actuator::store(it), |it| Box::new(Actuator::restore(it));
     [] Vec3 = [f64; 3]: |it| (*it).into(), |it| it.into();
+    [] Quat = [f64; 4]: |it| parts_of(it), |it| Quat::new_unchecked(quaternion(&it));
+    [] Touching = Vec<(u64, HandleEntry)>: |it| store_all(it.0.values()), |it| restore_all::<(BodyId, Thing), _>(it);
     [] ContactForce = PressEntry: |it| (it.0, it.1, it.2), |(rows, point, force)| Self(rows, point, force);
         [] SurfaceForce = SurfaceForceEntry:
         |it| (it.bodies, it.feature, it.weights, it.normal, it.force),

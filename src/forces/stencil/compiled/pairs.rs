@@ -338,12 +338,17 @@ impl PairPlan {
             },
         );
         let applies = *locked(&faults) == 0.0;
-        for (tile, results) in list.tiles.iter().zip(results.chunks(in_tile)).filter(|_| applies) {
-            for (output, results) in outputs.iter_mut().zip(results.chunks(POINTS_IN_TILE)) {
-                let targets = tile.own.iter().filter_map(|&place| list.order.get(place as usize));
-                targets.zip(results).for_each(|(&target, result)| output[target as usize] += result);
-            }
+        let (results, in_part) = (&*results, 4 * MIN_BODIES_FOR_THREADS);
+        let mut parts: Vec<Vec<&mut [f64]>> = list.rows.chunks(in_part).map(|_| Vec::new()).collect();
+        for output in outputs.iter_mut().filter(|_| applies) {
+            parts.iter_mut().zip(output.chunks_mut(in_part)).for_each(|(part, output)| part.push(output));
         }
+        threads::for_each(parts.into_iter().zip(list.rows.chunks(in_part)), |(outputs, rows)| {
+            for (output, first) in outputs.into_iter().zip((0..).step_by(POINTS_IN_TILE)) {
+                let place = |row: usize| row / POINTS_IN_TILE * in_tile + first + row % POINTS_IN_TILE;
+                output.iter_mut().zip(rows).for_each(|(sum, &row)| *sum += results[place(row as usize)]);
+            }
+        });
         self.results = all;
         applies
     }

@@ -26,7 +26,10 @@ impl Applied {
         let (model, mut end) = (cx.model, start.y.to_vec());
         let mut applied = Self { loads: Vec::new(), end: Vec::new(), paths: Vec::new() };
         let has_effort = cx.whole_joints().any(|(_, joint)| !joint.options.effort.is_zero());
-        if has_effort || model.springs.len() + model.forces.len() + model.variables.len() > 0 {
+        if has_effort
+            || forces.prescribes()
+            || model.springs.len() + model.forces.len() + model.variables.len() > 0
+        {
             let (time, mut y) = (span.at(LEAD), start.y.to_vec());
             cx.drift(&mut y, start.len, LEAD * span.h);
             forces.prescribe(cx, time, &mut y)?;

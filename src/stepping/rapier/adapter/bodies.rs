@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::applied::Applied;
 use super::{Pile, Sets, from_rotation, rotation_of, to_pose, to_rotation};
 use crate::geometry::{Mat3, Quat, Vec3, from_parry, to_parry};
-use crate::model::{Columns, Context, Model, set_row, write_spin};
+use crate::model::{Columns, Context, Lock, Model, set_row, unlocked, write_spin};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Entry {
@@ -17,7 +17,7 @@ pub(crate) struct Entry {
     weight: [f64; 2],
     /// The radius of a ball within each piece of its shape.
     thickness: f64,
-    /// In a planar world, the joint that keeps its z. Rapier's own lock would take away its friction.
+    /// The joint that keeps its locked coordinates, or its z in a planar world. Rapier's own lock would take away its friction.
     rail: Option<rp::ImpulseJointHandle>,
 }
 
@@ -90,15 +90,22 @@ impl Pile {
             if (theirs.body_type(), theirs.locked_axes(), entry.inertia) != (kind, locks, Some(inertia)) {
                 sets.bodies[entry.handle].set_body_type(kind, true);
                 sets.bodies[entry.handle].set_locked_axes(locks, true);
+                // They would turn it about its locked axes.
+                sets.bodies[entry.handle].enable_gyroscopic_forces(body.lock.rot == [false; 3]);
                 (entry.inertia, entry.weight, has_changed) = (Some(inertia), [0.0; 2], true);
             }
-            if entry.rail.is_some() != cx.settings.planar {
+            let held =
+                RAIL_AXES.into_iter().zip(lock_of(cx, row).pos).filter(|it| it.1).map(|it| it.0).collect();
+            let rail = entry.rail.and_then(|rail| sets.joints.get(rail));
+            if rail.map_or(rp::JointAxesMask::empty(), |it| it.data.locked_axes) != held {
                 has_changed = true;
                 if let Some(rail) = entry.rail.take() {
                     sets.joints.remove(rail, true);
-                } else {
-                    let (ground, rail) = (sets.ground(), rp::GenericJoint::new(rp::JointAxesMask::LIN_Z));
-                    entry.rail = Some(sets.joints.insert(ground, entry.handle, rail, true));
+                }
+                if !held.is_empty() {
+                    let ground = sets.ground();
+                    entry.rail =
+                        Some(sets.joints.insert(ground, entry.handle, rp::GenericJoint::new(held), true));
                 }
             }
         }
@@ -116,10 +123,10 @@ impl Pile {
             };
             moving.impose(bodies, entry.handle);
             entry.update_masses(bodies, cx, row, start);
-            let level = Vector::Z * moving.pose.translation.z;
-            let is_off = |rail: &_| joints.get(*rail).is_some_and(|it| it.data.local_anchor1() != level);
+            let level = |rail: &rp::ImpulseJoint| held_by(rail) * moving.pose.translation;
+            let is_off = |rail: &_| joints.get(*rail).is_some_and(|it| it.data.local_anchor1() != level(it));
             if let Some(rail) = entry.rail.filter(is_off).and_then(|rail| joints.get_mut(rail, false)) {
-                rail.data.set_local_anchor1(level);
+                rail.data.set_local_anchor1(level(rail));
             }
             if !bodies[entry.handle].is_dynamic() {
                 continue;
@@ -148,8 +155,10 @@ impl Pile {
             let body = &self.sets.bodies[entry.handle];
             let mut moving = BodyMotion::of(body);
             if let Some(rail) = entry.rail.and_then(|rail| self.sets.joints.get(rail)) {
-                (moving.pose.translation.z, moving.vel.z) = (rail.data.local_anchor1().z, 0.0);
-                moving.omega *= Vector::Z;
+                let free = Vector::ONE - held_by(rail);
+                moving.pose.translation = free * moving.pose.translation + rail.data.local_anchor1();
+                moving.vel *= free;
+                moving.omega *= Vector::from(body.is_rotation_locked().map(|it| f64::from(!it)));
             }
             body.is_dynamic().then_some((row, moving))
         })
@@ -172,28 +181,45 @@ impl Pile {
 }
 
 impl Entry {
-    /// Rapier would take (I⁻¹)zz for a body that turns about z alone, and not 1 / Izz. So in the plane
-    /// all three moments are Izz.
+    /// Rapier would take (I⁻¹)zz for a body that turns about z alone, and not 1 / Izz. So all three moments of a body
+    /// with one free axis are that about the axis.
     fn update_masses(&mut self, bodies: &mut rp::RigidBodySet, cx: &Context, row: usize, motion: Columns) {
         let inertia = || cx.bodies.items()[row].rigid().map(|rigid| &rigid.inertia);
-        let planar = cx.settings.planar.then(inertia).flatten();
-        let about_z = planar.map_or(0.0, |inertia| inertia.momentum(cx.spin_in(row, motion).0, Vec3::z()).z);
+        let axis = unlocked(Vec3::repeat(1.0), lock_of(cx, row).rot);
+        let on_axis = (axis.sum() == 1.0).then(inertia).flatten();
+        let moment =
+            on_axis.map_or(0.0, |inertia| inertia.momentum(cx.spin_in(row, motion).0, axis).dot(&axis));
         let mass = cx.mass_in(row, motion);
-        if mass == self.weight[0] && (about_z - self.weight[1]).abs() <= 1e-12 * about_z {
+        if mass == self.weight[0] && (moment - self.weight[1]).abs() <= 1e-12 * moment {
             return;
         }
-        self.weight = [mass, about_z];
-        let (moments, axes) = (inertia().filter(|_| planar.is_none()))
-            .map_or((Vec3::repeat(about_z), Mat3::identity()), |inertia| (inertia.moments, inertia.axes));
+        self.weight = [mass, moment];
+        let (moments, axes) = (inertia().filter(|_| on_axis.is_none()))
+            .map_or((Vec3::repeat(moment), Mat3::identity()), |inertia| (inertia.moments, inertia.axes));
         let (moments, frame) = (to_parry(moments), to_rotation(rotation_of(axes)));
         let properties = rp::MassProperties::with_principal_inertia_frame(Vector::ZERO, mass, moments, frame);
         bodies[self.handle].set_additional_mass_properties(properties, true);
     }
 }
 
+fn lock_of(cx: &Context, row: usize) -> Lock {
+    let (own, planar) =
+        (cx.bodies.items()[row].lock, if cx.settings.planar { Lock::PLANAR } else { Lock::default() });
+    let either = |a: [bool; 3], b: [bool; 3]| [0, 1, 2].map(|axis| a[axis] || b[axis]);
+    Lock { pos: either(own.pos, planar.pos), rot: either(own.rot, planar.rot) }
+}
+
 fn locks(cx: &Context, row: usize) -> rp::LockedAxes {
     use rp::LockedAxes as Axes;
-    let mut locks = Axes::empty();
-    locks.set(Axes::ROTATION_LOCKED_X | Axes::ROTATION_LOCKED_Y, cx.settings.planar);
-    if cx.bodies.items()[row].spin.is_none() { locks | Axes::ROTATION_LOCKED } else { locks }
+    let axes = [Axes::ROTATION_LOCKED_X, Axes::ROTATION_LOCKED_Y, Axes::ROTATION_LOCKED_Z];
+    let is_particle = cx.bodies.items()[row].spin.is_none();
+    axes.into_iter().zip(lock_of(cx, row).rot).filter(|it| it.1 || is_particle).map(|it| it.0).collect()
+}
+
+const RAIL_AXES: [rp::JointAxesMask; 3] =
+    [rp::JointAxesMask::LIN_X, rp::JointAxesMask::LIN_Y, rp::JointAxesMask::LIN_Z];
+
+/// 1 along the axes that a rail holds, and 0 along the others.
+fn held_by(rail: &rp::ImpulseJoint) -> Vector {
+    RAIL_AXES.map(|axis| f64::from(rail.data.locked_axes.contains(axis))).into()
 }

@@ -105,7 +105,8 @@ pub(super) fn shape_of(body: &Body) -> Option<&Shape> {
 impl Layout {
     pub fn of(model: &Model) -> Self {
         let pairs = model.linked_pairs().map(|pair| pair.map(BodyId::number).map(ColliderOwner::Body));
-        let free = model.bodies.items().iter().filter(|body| !body.fixed && !body.material().is_ghost);
+        let free =
+            model.bodies.items().iter().filter(|body| !body.fixed && !body.material().pushes_nothing());
         let masses = || free.clone().map(|body| body.mass);
         let mass_ratio = masses().fold(0.0, f64::max) / masses().fold(f64::INFINITY, f64::min);
         let is_limited = |joint: &JointData| joint.options.limits.is_some() && !joint.is(&SLIDER);
@@ -162,7 +163,7 @@ fn plans(cx: &Context, layout: &Layout) -> BTreeMap<ColliderOwner, Plan> {
         let form = Form::Plane { normal: plane.normal, point: plane.point };
         (ColliderOwner::Plane(id.key().number), form, &plane.material)
     });
-    let owners: Vec<_> = bodies.chain(planes).filter(|(.., material)| !material.is_ghost).collect();
+    let owners: Vec<_> = bodies.chain(planes).filter(|(.., material)| !material.pushes_nothing()).collect();
     let materials: Vec<_> = owners.iter().map(|&(.., material)| material).collect();
     let blendings =
         [Blending::new(&materials, |it| it.friction), Blending::new(&materials, |it| it.restitution)];

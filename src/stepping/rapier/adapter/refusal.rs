@@ -14,11 +14,12 @@ pub(crate) fn refusal(what: &str, cure: &str) -> Error {
 }
 
 fn check_friction(material: &Material, owner: impl FnOnce() -> String) -> Result<()> {
-    if !material.is_ghost && material.static_friction.is_some_and(|it| Some(it) != material.friction) {
+    if !material.pushes_nothing() && material.static_friction.is_some_and(|it| Some(it) != material.friction)
+    {
         let what = format!("the `static_friction` of {}, which differs from its `friction`", owner());
         return Err(refusal(&what, "give `friction` alone"));
     }
-    if !material.is_ghost && material.rolling_friction.is_some_and(|it| it > 0.0) {
+    if !material.pushes_nothing() && material.rolling_friction.is_some_and(|it| it > 0.0) {
         return Err(refusal(&format!("the `rolling_friction` of {}", owner()), "leave it out"));
     }
     Ok(())
@@ -53,7 +54,12 @@ pub(crate) fn check_model(model: &Model) -> Result<()> {
     if let Some(spring) = model.springs.items().iter().find(|spring| spring.max_stretch.is_some()) {
         return Err(refusal("`max_stretch`", "add a `rope` beside the spring").at(spring.origin.clone()));
     }
-    if model.surfaces.items().iter().any(|it| it.options.thickness > 0.0 && !it.options.material.is_ghost) {
+    if model
+        .surfaces
+        .items()
+        .iter()
+        .any(|it| it.options.thickness > 0.0 && !it.options.material.pushes_nothing())
+    {
         return Err(refusal(
             "a surface with a `thickness`",
             "give it `collide: false`, and only its particles collide",

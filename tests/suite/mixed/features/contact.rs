@@ -43,6 +43,19 @@ pub const ALL: &[Feature] = &[
         let stack = "for i in 0..3 { world.body(#{ shape: cuboid([0.4, 0.2, 0.4]), pos: [-4, 0.1 + 0.2 * i, 0], friction: 0.5 }); }";
         format!("{} {stack}", floor(s, ""))
     }),
+    feature("kinematic paddle", &[Rough, External, Driven], |s| {
+        format!(
+            "world.body(#{{ shape: cuboid([0.1, 0.3, 0.3]), pos: [-5, 4, 0], vel: [-1, 0, 0], omega: [0, 0, 1], kinematic: true, {} }});
+            world.spring(world.body(#{{ shape: sphere(0.1), pos: [-5.18, 4, 0], lock: #{{ rot: [true, true, false] }} }}), b[0], #{{ k: 1 }});",
+            material(s)
+        )
+    }),
+    feature("sensor and ray", &[Rough], |_| {
+        "b[0].collide = true; world.data.touches = 0;
+        world.body(#{ shape: sphere(0.3), pos: b[0].pos, fixed: true, sensor: true });
+        world.on_touch(|touch, w| w.data.touches += 1 + (w.ray([-9, 1, 0], [1, 0, 0])?.distance ?? 0));"
+            .into()
+    }),
     feature("animated paddle", &[Rough, External, Driven], |s| {
         format!(
             "let it = world.body(#{{ shape: cuboid([0.1, 0.3, 0.3]), {} }});
