@@ -13,6 +13,12 @@ pub(crate) const MAX_VIOLATION: f64 = 1e5;
 
 pub(super) const CANNOT_FOLLOW: &str = "see that they can follow what is animated or moves with time; a straight chain can't tell which way to buckle, so start it a little bent";
 
+pub(crate) fn crushed(place: &str, time: f64) -> Error {
+    Error::diverged("a kinematic or animated body crushes a body that has no way out")
+        .with_label(format!("at {place}, at t = {}", text::short(time)))
+        .with_help("stop it in time, or drive it by a `slider` whose motor has a `max_force`")
+}
+
 impl ConstraintSystem {
     /// The deepest overlap, as a share of its pair's size.
     pub fn deepest_share(&self) -> f64 {
@@ -45,9 +51,7 @@ impl ConstraintSystem {
     }
 
     pub fn crushed(&self, model: &Model, time: f64, row: &Row) -> Error {
-        Error::diverged("a kinematic or animated body crushes a body that has no way out")
-            .with_label(format!("at {}, at t = {}", self.describe(model, row.owner), text::short(time)))
-            .with_help("stop it in time, or drive it by a `slider` whose motor has a `max_force`")
+        crushed(&self.describe(model, row.owner), time)
     }
 
     fn origin(model: &Model, owner: Owner) -> Option<Location> {

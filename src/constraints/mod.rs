@@ -35,6 +35,7 @@ use crate::thresholds::MIN_ROD_TREE_MASS_RATIO;
 pub(crate) use active_set::{ActiveSet, RowState, closing_time};
 pub(crate) use bodies::{Bodies, displace, halves, rate_index, rate_indices, read_rate, six, write_rate};
 pub(crate) use conflict::MAX_VIOLATION;
+pub(crate) use conflict::crushed;
 use equalities::EqualitySolver;
 pub(crate) use equalities::active_rows;
 pub use hits::Hit;

@@ -16,8 +16,9 @@ use std::sync::Arc;
 
 use super::{StepRequest, StepResult, StepScheme, TimeStepped};
 use crate::collision::Manifolds;
-use crate::constraints::{ConstraintSolver, ConstraintSystem, halves, six};
+use crate::constraints::{ConstraintSolver, ConstraintSystem, crushed, halves, six};
 use crate::error::Result;
+use crate::model::Columns;
 use crate::numerics::{Six, is_finite, largest};
 use crate::ode::{Clock, Cost, Driver, Span};
 use crate::platform::{budget, threads};
@@ -83,6 +84,7 @@ fn step(solver: ConstraintSolver, driver: &mut Driver, request: &StepRequest) ->
         }
         (parts, cost.rejected, cost.evaluations) = (2.0 * parts, cost.rejected + 1, cost.evaluations + 1);
     };
+    start.refuse_crush(solver, first.span, &second.y)?;
     solver.forces.count_work(cx, first.span.end, &mut second.y, energy)?;
     driver.adopt_chord(first.span, [&start.y, &second.y], &second.y, request.memory);
     let time_stepped = TimeStepped {
@@ -153,11 +155,26 @@ impl Moment {
             return Err(super::diagnosis::explain_bad_force(solver, t, &y, &rates));
         }
         for (_, row) in solver.forces.free_spins().filter(|_| !cx.settings.planar) {
-            let (rot, omega) = cx.spin_in(row, crate::model::Columns::compact(&y, cx.body_count()));
+            let (rot, omega) = cx.spin_in(row, Columns::compact(&y, cx.body_count()));
             let gyroscopic = cx.bodies.items()[row].rigid().map(|it| it.inertia.gyroscopic(rot, omega));
             system.bodies.accelerations[row] -= six(Default::default(), gyroscopic.unwrap_or_default());
         }
         Ok(Self { y, system, rates })
+    }
+
+    /// Between two things that can't yield, impulses grow without bound, and shoot bodies out far faster than anything came.
+    fn refuse_crush(&self, solver: &ConstraintSolver, span: Span, y: &[f64]) -> Result<()> {
+        let (cx, bodies) = (solver.cx, &self.system.bodies);
+        if !solver.forces.prescribes() {
+            return Ok(());
+        }
+        let (rows, end) = (0..cx.body_count(), Columns::compact(y, cx.body_count()));
+        let by_forces =
+            |row: usize| bodies.frames[row].vel.norm() + span.h * halves(&bodies.accelerations[row]).0.norm();
+        let given = largest(rows.map(by_forces).chain(cx.animated_rows().map(|row| end.vel(row).norm())));
+        let limit = (1e3 * given).max(1e3);
+        let shot = solver.forces.free_rows().find(|&row| end.vel(row).norm() > limit);
+        shot.map_or(Ok(()), |row| Err(crushed(&cx.describe_row(row), span.start)))
     }
 
     fn velocities(&self) -> Vec<Six> {

@@ -29,10 +29,10 @@ for method in ["auto", "rapier"] {
 }
 
 // A press can't be stopped.
-for shape in [cuboid([1, 1, 1]), sphere(0.5)] {
+for pile in [[cuboid([1, 1, 1]), 1], [sphere(0.5), 1], [cuboid([1, 1, 1]), 4]] {
     let w = new_world(#{ gravity: [0, -10, 0] });
     w.plane(#{});
-    w.body(#{ shape: shape, pos: [0, 0.5, 0] });
-    w.body(#{ shape: cuboid([2, 1, 2]), pos: [0, 2, 0], vel: [0, -1, 0], kinematic: true });
+    for i in 0..pile[1] { w.body(#{ shape: pile[0], pos: [0, 0.5 + i, 0] }); }
+    w.body(#{ shape: cuboid([2, 1, 2]), pos: [0, 1 + pile[1], 0], vel: [0, -1, 0], kinematic: true });
     assert_throws(|| w.run(1), "crushes");
 }
