@@ -24,3 +24,36 @@ export function fitPixels(canvas) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.max(1, Math.round(side * devicePixelRatio)));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
 }
+
+/** It leaves text that is the same alone, so that it can be selected. @type {(element: Element, text: string) => void} */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** Hides the element when there is no text. @type {(id: string, text: string) => void} */
+export function tell(id, text) {
+  setText(find(id), text);
+  find(id).hidden = text === "";
+}
+
+/** @type {(element: Element) => boolean} */
+export function isInSight(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+/** A bar of one colour, or one that goes through several. @type {(colors: number[][]) => HTMLElement} */
+export function colorBar(colors) {
+  const bar = make("i");
+  bar.style.background = `linear-gradient(to right, ${[...colors, ...(colors.length > 1 ? [] : colors)].map((color) => `rgb(${color})`)})`;
+  return bar;
+}
+
+/** @type {(text: string) => Uint8Array<ArrayBuffer>} */
+export function fromBase64(text) {
+  const letters = atob(text);
+  return new Uint8Array(letters.length).map((_, index) => letters.charCodeAt(index));
+}
+
+/** @type {(bytes: Uint8Array<ArrayBuffer>) => ReadableStream<Uint8Array<ArrayBuffer>>} */
+export const inflate = (bytes) => new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));

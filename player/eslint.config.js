@@ -4,5 +4,6 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   { languageOptions: { globals: globals.browser } },
-  { files: ["tests/*.js"], languageOptions: { globals: globals.node } },
+  { files: ["playground/*.js"], languageOptions: { globals: { BUILT: "readonly" } } },
+  { files: ["tests/*.js", "build.js"], languageOptions: { globals: globals.node } },
 ];

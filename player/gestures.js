@@ -1,17 +1,26 @@
-// The mouse and fingers, on the view.
+// The mouse, fingers and keys.
 
 import { add, mix } from "./math.js";
 
-/** @typedef {import("./math.js").Vec} Vec */
+/**
+ * @typedef {import("./math.js").Vec} Vec
+ * @typedef {{ move: (place: Vec) => void, end: () => void }} Drag
+ * @typedef {{ click: () => void, drag: Drag | null }} Press What follows if the pointer stays, and if it moves. Without a drag, the camera moves.
+ */
+
+/** A pointer that moves by less, in half heights, has clicked. */
+const STILL = 0.02;
 
 /**
  * @param {HTMLElement} view
  * @param {import("./camera.js").Camera} camera
- * @param {{ moved: () => void, clicked: (place: Vec) => void }} on
+ * @param {{ moved: () => void, pressed: (place: Vec) => Press }} on
  */
-export function listen(view, camera, on) {
+export function listenToPointers(view, camera, on) {
   /** @type {Map<number, Vec>} */
   const pointers = new Map();
+  /** @type {Press | null} */
+  let press = null;
   let travel = 0;
 
   /** In half heights from the middle. @type {(event: MouseEvent) => Vec} */
@@ -21,7 +30,8 @@ export function listen(view, camera, on) {
   }
 
   view.addEventListener("pointerdown", (event) => {
-    travel = pointers.size > 0 || event.button !== 0 ? Infinity : 0;
+    press?.drag?.end();
+    [press, travel] = [pointers.size > 0 || event.button !== 0 || event.shiftKey ? null : on.pressed(placeOf(event)), 0];
     pointers.set(event.pointerId, placeOf(event));
     view.setPointerCapture(event.pointerId);
   });
@@ -30,23 +40,45 @@ export function listen(view, camera, on) {
     if (!from) return;
     const [right, up] = add(to, from, -1);
     const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
-    if (other) {
+    pointers.set(event.pointerId, to);
+    if ((travel += Math.hypot(right, up)) < STILL) return;
+    if (press?.drag) press.drag.move(to);
+    else if (other) {
       camera.pan(right / 2, up / 2);
       camera.zoom(Math.hypot(...add(from, other, -1)) / (Math.hypot(...add(to, other, -1)) || 1), mix(to, other, 0.5));
     } else if (event.shiftKey || event.buttons > 1) camera.pan(right, up);
     else camera.orbit(right, up);
-    pointers.set(event.pointerId, to);
-    travel += Math.hypot(right, up);
     on.moved();
   });
-  view.addEventListener("pointerup", (event) => {
-    if (pointers.delete(event.pointerId) && travel < 0.02) on.clicked(placeOf(event));
-  });
-  view.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
+  for (const kind of /** @type {const} */ (["pointerup", "pointercancel"])) {
+    view.addEventListener(kind, (event) => {
+      if (pointers.delete(event.pointerId) && travel < STILL && kind === "pointerup") press?.click();
+      press?.drag?.end();
+      press = null;
+    });
+  }
   view.addEventListener("contextmenu", (event) => event.preventDefault());
   view.addEventListener("wheel", (event) => {
     event.preventDefault();
     camera.zoom(Math.exp(event.deltaY * (event.deltaMode === 0 ? 0.0015 : 0.05)), placeOf(event));
     on.moved();
   }, { passive: false });
+}
+
+/** The keys are named in lower case. @type {(keys: Record<string, (event: KeyboardEvent) => void>) => void} */
+export function listenToKeys(keys) {
+  const TYPED = "input:not([type=range], [type=checkbox]), [contenteditable], dialog";
+  // A control that was reached by the keys keeps those that work it. One that was clicked keeps none.
+  let wasTabbedTo = false;
+  addEventListener("pointerdown", () => (wasTabbedTo = false), true);
+  addEventListener("keydown", (event) => {
+    const [key, target] = [event.key.toLowerCase(), event.target instanceof HTMLElement ? event.target : document.body];
+    wasTabbedTo ||= key === "tab";
+    if ((key === "enter" || key === "escape") && target.matches("#params input")) target.blur();
+    const isOwn = target.closest(TYPED) || (wasTabbedTo && target.matches(key === " " ? "button, select, [type=checkbox]" : key.length > 1 ? "select, #params input" : "select"));
+    if (isOwn || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(keys, key)) return;
+    event.preventDefault();
+    if (!wasTabbedTo) target.blur();
+    keys[key](event);
+  });
 }

@@ -4,6 +4,9 @@
 
 const HEAD = "#version 300 es\nprecision highp float;\n";
 
+/** Among the geometries that every clip begins with. */
+export const [BALL, TUBE] = [0, 2];
+
 /** A copy's `style`. */
 export const STYLE = { plain: 0, ball: 1, markedBall: 2, markedTube: 3, ground: 4 };
 
@@ -118,7 +121,7 @@ export class Mesh {
     gl.bufferData(target, buffer === 2 ? new Uint32Array(numbers) : new Float32Array(numbers), gl.DYNAMIC_DRAW);
   }
 
-  /** @param {import("./animation.js").Geometry} geometry */
+  /** @param {import("./messages.js").Geometry} geometry */
   shape(geometry) {
     geometry.forEach((numbers, buffer) => this.fill(buffer, numbers));
     this.corners = geometry[2].length;

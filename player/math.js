@@ -41,3 +41,30 @@ export function format(x, digits = 4) {
   const isPlain = rounded === 0 || (Math.abs(rounded) >= 1e-3 && Math.abs(rounded) < 1e6);
   return isPlain ? String(rounded) : rounded.toExponential().replace("e+", "e");
 }
+
+/** @type {(q: Vec, v: Vec) => Vec} */
+export const unrotate = ([x, y, z, w], v) => rotate([-x, -y, -z, w], v);
+
+/** The digits that tell apart two numbers of this size which are a `gap` apart. @type {(size: number, gap: number) => number} */
+export const digitsFor = (size, gap) => clamp(Math.ceil(Math.log10(Math.abs(size / gap))) || 0, 0, 14);
+
+/** The place of the last that is not above `x`, or 0; and the share of the way from there to the next. @type {(sorted: ArrayLike<number>, x: number) => { frame: number, share: number }} */
+export function locate(sorted, x) {
+  let frame = 0;
+  for (let end = sorted.length; end - frame > 1; ) {
+    const middle = (frame + end) >> 1;
+    if (sorted[middle] <= x) frame = middle;
+    else end = middle;
+  }
+  return { frame, share: clamp((x - sorted[frame]) / (sorted[frame + 1] - sorted[frame]), 0, 1) || 0 };
+}
+
+/** The least and the greatest, without gaps. @type {(values: Iterable<number | null>) => Vec} */
+export function rangeOf(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) if (value !== null) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  return [low, high];
+}
+
+/** As in "time (s)". @type {(name: string, unit: string) => string} */
+export const labelled = (name, unit) => (unit ? `${name} (${unit})` : name);

@@ -19,9 +19,11 @@ export class Renderer {
     this.solid = compile(gl, SOLID);
     this.line = compile(gl, LINE);
     this.swarm = new SwarmRenderer(gl);
-    /** @type {Mesh[]} One for each geometry of the animation, and then for the shapes of the moment. */
+    /** @type {Mesh[]} One for each geometry of the scenery, and then for the shapes of the moment. */
     this.meshes = [];
-    this.strips = [0, 1].map(() => new Mesh(gl, this.line));
+    /** Whose geometries those are. @type {import("./messages.js").Scenery | null} */
+    this.scenery = null;
+    this.strips = [0, 1, 2].map(() => new Mesh(gl, this.line));
     for (const strip of this.strips) strip.shape([STRIP, STRIP, [0, 1, 2, 2, 1, 3]]);
     // The second stands in for the first while that is drawn.
     this.depths = [SHADOW_SIDE, 1].map((side) => {
@@ -46,28 +48,23 @@ export class Renderer {
     return (this.meshes[index] ??= new Mesh(this.gl, this.solid));
   }
 
-  /** @param {import("./animation.js").Animation} animation */
-  load({ geometries, swarm }) {
-    if (swarm) this.swarm.load(swarm);
-    geometries.forEach((geometry, index) => this.mesh(index).shape(geometry));
-  }
-
   /**
    * @param {import("./draw_list.js").DrawList} list
-   * @param {import("./animation.js").Pose} pose
+   * @param {import("./pose.js").Pose} pose
    * @param {import("./camera.js").Camera} camera
    * @param {number[]} background
    * @param {number | null} coloring
    */
-  draw({ copies, sheets, floors, lines, guides }, pose, camera, background, coloring) {
-    const [{ gl, canvas }, { framing }] = [this, pose.animation];
+  draw({ copies, sheets, floors, lines, guides, marks }, pose, camera, background, coloring) {
+    const [{ gl, canvas }, { framing }] = [this, pose.clip];
     fitPixels(canvas);
+    if (this.scenery !== pose.scenery) (this.scenery = pose.scenery).geometries.forEach((geometry, index) => this.mesh(index).shape(geometry));
     copies.forEach((all, index) => this.mesh(index).place(all));
     [...sheets, ...floors].forEach(({ geometry, copy }, index) => {
       this.mesh(copies.length + index).shape(geometry);
       this.mesh(copies.length + index).place(copy);
     });
-    [lines, guides].forEach((all, index) => this.strips[index].place(all));
+    [lines, guides, marks].forEach((all, index) => this.strips[index].place(all));
     const casters = copies.length + sheets.length;
 
     const [right, up, back] = axesOf(Math.atan2(framing.light[0], framing.light[2]), Math.asin(framing.light[1]));
@@ -91,6 +88,9 @@ export class Renderer {
       light: camera.isFlat ? unit(add(add(behind, above, 0.6), across, -0.4)) : framing.light,
       grid: [...framing.centre.map((x) => (x / framing.grid) % 1), framing.radius / framing.grid],
     }, casters + floors.length, 2);
+    gl.disable(gl.DEPTH_TEST);
+    this.strips[2].draw();
+    gl.enable(gl.DEPTH_TEST);
   }
 
   /** @param {WebGLFramebuffer | null} target @param {number[]} size @param {WebGLTexture} shadows */

@@ -1,6 +1,6 @@
 // Very many particles, drawn as points that look like balls. The graphics card moves them between two frames.
 
-import { SCALE } from "./animation.js";
+import { SCALE } from "./pose.js";
 import { compile, use } from "./gl.js";
 import { times } from "./math.js";
 
@@ -38,9 +38,11 @@ export class SwarmRenderer {
     this.array = gl.createVertexArray();
     /** All frames, the colours and the radii. */
     this.buffers = [0, 1, 2].map(() => gl.createBuffer());
+    /** @type {import("./messages.js").Swarm | null} */
+    this.loaded = null;
   }
 
-  /** @param {import("./animation.js").Swarm} swarm */
+  /** @param {import("./messages.js").Swarm} swarm */
   load({ levels, colors, radii }) {
     [levels, colors, radii].forEach((numbers, index) => {
       this.gl.bindBuffer(this.gl.ARRAY_BUFFER, this.buffers[index]);
@@ -48,9 +50,10 @@ export class SwarmRenderer {
     });
   }
 
-  /** @param {import("./animation.js").Pose} pose @param {number | null} coloring @param {number[]} view @param {number} height In pixels. */
-  draw({ animation: { swarm, periods, colorings, framing }, moment: { frame, share } }, coloring, view, height) {
+  /** @param {import("./pose.js").Pose} pose @param {number | null} coloring @param {number[]} view @param {number} height In pixels. */
+  draw({ clip: { swarm, periods, colorings, framing }, moment: { frame, share } }, coloring, view, height) {
     if (!swarm || frame < swarm.first || frame > swarm.last) return;
+    if (this.loaded !== swarm) this.load((this.loaded = swarm));
     const { gl } = this;
     const stride = 2 * (3 + colorings.length);
     const [here, next] = [frame, Math.min(frame + 1, swarm.last)].map((it) => (it - swarm.first) * swarm.count * stride);

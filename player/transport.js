@@ -1,18 +1,26 @@
 // The playhead, with its buttons and keys.
 
-import { find, make } from "./dom.js";
-import { clamp, format } from "./math.js";
-import { momentAt } from "./animation.js";
+import { find, make, setText } from "./dom.js";
+import { clamp, digitsFor, format, locate } from "./math.js";
+
+/** @typedef {import("./film.js").Film} Film */
 
 const SPEEDS = [0.05, 0.1, 0.25, 0.5, 1, 2, 4, 10];
 
 export class Transport {
+  /** It may lie beyond the frames that have come so far. */
   time = 0;
   isPlaying = !matchMedia("(prefers-reduced-motion: reduce)").matches;
-  /** @type {import("./animation.js").Animation | null} */
-  animation = null;
+  /** More frames will come, so it waits at the last. */
+  isOpen = false;
+  /** @type {Film | null} */
+  film = null;
+  /** The film's own speed, as the list of speeds has it. */
+  usual = 0;
   scrub = /** @type {HTMLInputElement} */ (find("scrub"));
   speed = /** @type {HTMLSelectElement} */ (find("speed"));
+  /** Called when it has played to the end. True if a new film will come instead of this one again. */
+  onEnd = () => false;
 
   /** @param {() => void} changed */
   constructor(changed) {
@@ -24,23 +32,24 @@ export class Transport {
     /** @type {Record<string, (event: KeyboardEvent) => void>} */
     this.keys = {
       " ": () => this.toggle(),
-      ArrowLeft: (event) => this.step(event.shiftKey ? -10 : -1),
-      ArrowRight: (event) => this.step(event.shiftKey ? 10 : 1),
-      ArrowUp: () => this.hurry(1),
-      ArrowDown: () => this.hurry(-1),
-      Home: () => this.goTo(0),
-      End: () => this.goTo(Infinity),
+      arrowleft: (event) => this.step(event.shiftKey ? -10 : -1),
+      arrowright: (event) => this.step(event.shiftKey ? 10 : 1),
+      arrowup: () => this.hurry(1),
+      arrowdown: () => this.hurry(-1),
+      home: () => this.goTo(0),
+      end: () => this.goTo(Infinity),
     };
   }
 
-  /** It keeps its time and its speed. @param {import("./animation.js").Animation} animation */
-  load(animation) {
-    const chosen = this.animation ? this.speed.selectedIndex : SPEEDS.indexOf(1);
-    this.animation = animation;
-    this.speed.replaceChildren(...SPEEDS.map((speed) => make("option", {}, `${format(speed * animation.framing.speed, 3)}×`)));
-    this.speed.selectedIndex = chosen;
-    this.scrub.max = String(animation.times.length - 1);
-    this.time = clamp(this.time, animation.times[0], animation.times[animation.times.length - 1]);
+  /** Simulated seconds for each real one. */
+  get rate() {
+    return this.usual * SPEEDS[this.speed.selectedIndex];
+  }
+
+  /** A new film plays from its start. While it is paused, the playhead keeps its time. @param {Film} film */
+  load(film) {
+    if (this.isPlaying || !this.film) this.time = film.start;
+    this.film = film;
   }
 
   /** @param {number} time */
@@ -50,17 +59,17 @@ export class Transport {
 
   /** @param {number} frame */
   goTo(frame) {
-    if (this.animation) this.seek(this.animation.times[clamp(frame, 0, this.animation.times.length - 1)]);
+    if (this.film) this.seek(this.film.times[clamp(frame, 0, this.film.times.length - 1)]);
   }
 
   /** @param {number} frames */
   step(frames) {
-    if (this.animation) this.goTo(momentAt(this.animation, this.time).frame + frames);
+    if (this.film) this.goTo(locate(this.film.times, this.time).frame + frames);
   }
 
   toggle() {
-    if (this.isPlaying) return this.step(0);
-    this.isPlaying = true;
+    if (this.isPlaying) this.step(0);
+    else this.isPlaying = true;
     this.changed();
   }
 
@@ -69,14 +78,20 @@ export class Transport {
     this.speed.selectedIndex = clamp(this.speed.selectedIndex + notches, 0, SPEEDS.length - 1);
   }
 
-  /** Plays on for so many real seconds, in a loop. @param {import("./animation.js").Animation} animation @param {number} seconds */
-  advance(animation, seconds) {
-    const [start, end] = [animation.times[0], animation.times[animation.times.length - 1]];
-    if (this.isPlaying) this.time = this.time >= end ? start : Math.min(end, this.time + seconds * animation.framing.speed * SPEEDS[this.speed.selectedIndex]);
-    const moment = momentAt(animation, this.time);
-    this.scrub.value = String(moment.frame);
-    find("time").textContent = `t = ${format(animation.times[moment.frame])} s`;
-    find("play").textContent = this.isPlaying && end > start ? "Pause" : "Play";
+  /** Plays on for so many real seconds, in a loop. @param {Film} film @param {number} seconds @returns {import("./film.js").Moment} */
+  advance(film, seconds) {
+    const { start, end, times, latest } = film;
+    if (this.usual !== latest.speed) {
+      const chosen = this.usual ? this.speed.selectedIndex : SPEEDS.indexOf(1);
+      this.speed.replaceChildren(...SPEEDS.map((speed) => make("option", {}, `${format(speed * latest.speed, 3)}×`)));
+      [this.usual, this.speed.selectedIndex] = [latest.speed, chosen];
+    }
+    if (this.isPlaying) this.time = this.time >= end && !this.isOpen && !this.onEnd() ? start : clamp(this.time + seconds * this.rate, start, end);
+    const moment = locate(times, this.time);
+    const [time, gap] = [times[moment.frame], Math.min(...[-1, 1].map((side) => Math.abs(times[moment.frame + side] - times[moment.frame]) || Infinity))];
+    [this.scrub.max, this.scrub.value] = [String(times.length - 1), String(moment.frame)];
+    setText(find("time"), `t = ${format(time, Math.max(4, digitsFor(time, gap) + 1))} ${latest.units.time}`);
+    setText(find("play"), this.isPlaying && (end > start || this.isOpen) ? "Pause" : "Play");
     return moment;
   }
 }

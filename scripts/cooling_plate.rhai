@@ -13,6 +13,7 @@ for t in [0, 10, 60, 300, 1200] { print(`after ${t} s the spot is at ${round(20 
 
 // In the end only the slowest mode is left.
 print(`it decays at ${ln(excess.call(1100) / excess.call(1200)) / 100} per second; the slowest mode does at ${STEEL * (PI / WIDTH) ** 2}`);
+show(plate);
 world.duration = 0;
 
 let picture = param("plot", "");

@@ -1,5 +1,6 @@
 // The outer planets for 550 years: a symplectic method keeps their energy, even with long steps.
-// Units are AU, days and solar masses. The state on 5 September 1994 is from Hairer, Lubich and Wanner.
+// The state on 5 September 1994 is from Hairer, Lubich and Wanner.
+world.units = #{ length: "AU", time: "d", mass: "M☉" };
 world.integrator = "yoshida4";
 world.dt = 50;
 world.duration = 200000;

@@ -1,7 +1,7 @@
 // A plucked string, by the wave equation. The corner splits in two, and after one period the string is back in its shape.
 const LENGTH = 0.65;
 const SPEED = 143;    // a guitar's A string: 110 Hz
-let pluck = param("pluck", 0.2) * LENGTH;
+let pluck = param("pluck", 0.2, #{ min: 0.01, max: 0.99 }) * LENGTH;
 let period = 2 * LENGTH / SPEED;
 
 let string = solve_wave(#{
@@ -9,12 +9,5 @@ let string = solve_wave(#{
     initial: |x| 0.05 * min(x / pluck, (LENGTH - x) / (LENGTH - pluck)),
 });
 print(`at the pluck: ${string.at_time(period / 2).at(pluck)} m after half a period, and ${string.at(pluck)} m after a whole one`);
-
-// Beads show it, slowed down to one period in two seconds.
-let places = linspace(0, LENGTH, 41);
-let beads = places.map(|x| world.particle(#{ pos: [x, string.at_time(0).at(x)], radius: 0.006, fixed: true }));
-world.duration = 2;
-world.every(1 / 60, |w| {
-    let now = string.at_time(w.time / 2 % 1 * period);
-    for (bead, i) in beads { bead.pos = [places[i], now.at(places[i])]; }
-});
+show(string);
+world.duration = 0;

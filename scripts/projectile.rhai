@@ -3,7 +3,7 @@
 world.gravity = [0, -9.81, 0];
 world.duration = 3;
 
-let angle = to_radians(param("angle", 45));
+let angle = to_radians(param("angle", 45, #{ label: "angle (°)" }));
 let launch = param("speed", 20) * [cos(angle), sin(angle)];
 let ball = world.particle(#{ name: "in air", vel: launch, mass: 0.145 });
 let twin = world.particle(#{ name: "in vacuum", vel: launch, mass: 0.145 });

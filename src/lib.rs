@@ -15,12 +15,14 @@ mod constraints;
 mod curve;
 mod dynamics;
 mod error;
-#[cfg(feature = "pictures")]
+#[cfg(feature = "player")]
 mod export;
 mod forces;
 mod geometry;
 mod io;
 mod kernel;
+#[cfg(any(feature = "cli", feature = "playground"))]
+mod live;
 mod model;
 mod numerics;
 mod ode;
@@ -46,8 +48,8 @@ pub use geometry::{Mat3, Quat, RenderMesh, Shape, Vec3, rotation_from, vector_fr
 /// The types by which vectors and rotations go to other libraries.
 pub use mint;
 pub use model::{
-    BodyId, Element, ForceId, HookId, JointId, JointSpring, Lock, Material, Motor, Plane, PlaneId, Sampling,
-    Servo, Signal, SpringId, SurfaceId, SurfaceOptions, Targets, Thing, Value, VariableId,
+    BodyId, Camera, Element, ForceId, HookId, JointId, JointSpring, Lock, Material, Motor, Plane, PlaneId,
+    Sampling, Servo, Signal, SpringId, SurfaceId, SurfaceOptions, Targets, Thing, Units, Value, VariableId,
 };
 /// The version whose types stand in ours.
 pub use nalgebra;

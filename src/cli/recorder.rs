@@ -70,6 +70,10 @@ impl Recorder {
         Ok(())
     }
 
+    pub fn note_failure(&self, error: &Error) {
+        locked(&self.outputs).iter_mut().for_each(|output| output.note_failure(error));
+    }
+
     /// Closes every output, whatever else fails. Without a `world`, no state file is written.
     pub fn finish(
         &self,

@@ -26,6 +26,7 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     };
     let mut options = console.script_options(&arguments.script);
     options.drops_unread_history = true;
+    options.keeps_exhibits = destinations.iter().any(|(_, format)| matches!(format, Format::Picture(_)));
     // A script may save to the state file as it goes, since that is written only at the end.
     options.files =
         Grant::all_but(destinations.iter().filter(|(_, format)| *format != Format::Toml).flat_map(files_of));
@@ -76,6 +77,9 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
         Err(Failure::Run(error)) if error.kind() == ErrorKind::Interrupted => Ending::Interrupted,
         Err(_) => Ending::Failed,
     };
+    if let Err(Failure::Run(error)) = &outcome {
+        recorder.note_failure(error);
+    }
     let closed = recorder.finish(has_state.then_some(&session.world), ending, resumed, &inputs);
     if let (Err(_), Err(error)) = (&outcome, &closed) {
         console.print_error(error);

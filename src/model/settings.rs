@@ -1,5 +1,8 @@
 //! A world's settings, by name. Scripts, flags, config files and state files all come through here.
 
+use std::sync::Arc;
+
+use super::picture::{Camera, Units};
 use super::value::Value;
 use crate::check::{finite_vector, non_negative, positive};
 use crate::error::{Error, Result};
@@ -32,6 +35,9 @@ pub(crate) struct Settings {
     pub planar: bool,
     pub particle_collisions: bool,
     pub periodic: Period,
+    pub camera: Camera,
+    /// `None` until someone sets them.
+    pub units: Option<Arc<Units>>,
 }
 
 impl Default for Settings {
@@ -49,13 +55,15 @@ impl Default for Settings {
             planar: false,
             particle_collisions: false,
             periodic: Period::default(),
+            camera: Camera::default(),
+            units: None,
         }
     }
 }
 
 impl Settings {
     /// Each name, with its description for the reference.
-    pub const ALL: [(&str, &str); 15] = [
+    pub const ALL: [(&str, &str); 17] = [
         ("gravity", "Uniform gravity, `[0, 0, 0]` at first. Its potential is −m g·x."),
         (
             "integrator",
@@ -85,6 +93,14 @@ impl Settings {
         (
             "periodic",
             "`[lx, ly, lz]`: space repeats after these lengths, or not along an axis with `INF`, as at first. Pair closures, springs and colliding particles see the nearest image. `pos` is never wrapped.",
+        ),
+        (
+            "camera",
+            "`#{from, to, up}`: the first view of pictures. Without `up`, that is against gravity; without the others, the view frames what moves.",
+        ),
+        (
+            "units",
+            "`#{length, time, mass}`: the names of the units, for the labels of pictures. SI at first. They convert nothing.",
         ),
     ];
 
@@ -122,6 +138,8 @@ impl Settings {
             "planar" => Some(self.planar.into()),
             "particle_collisions" => Some(self.particle_collisions.into()),
             "periodic" => self.periodic.repeats().then_some(self.periodic.0.into()),
+            "camera" => (self.camera != Camera::default()).then(|| self.camera.to_value()),
+            "units" => self.units.as_ref().map(|units| units.to_value()),
             _ => return Err(Self::unknown(name)),
         })
     }
@@ -132,6 +150,8 @@ impl Settings {
             "atol" => Value::Float(Limits::ATOL),
             "duration" => Value::Float(self.duration()),
             "periodic" => self.periodic.0.into(),
+            "camera" => self.camera.to_value(),
+            "units" => Units::default().to_value(),
             _ => Value::Unit,
         }))
     }
@@ -173,6 +193,8 @@ impl Settings {
                     self.periodic.0[2] = f64::INFINITY;
                 }
             }
+            ("camera", _) => self.camera = Camera::read(value)?,
+            ("units", _) => self.units = Some(Units::read(value)?.into()),
             ("sampling", _) => return Err(value.mismatch(name, "a string")),
             ("seed", _) => return Err(value.mismatch(name, "an integer")),
             ("track_work" | "planar" | "particle_collisions", _) => {
@@ -206,6 +228,7 @@ impl Settings {
             ));
             return Err(error.with_help("write INF for an axis that does not repeat"));
         }
+        self.camera.check()?;
         finite_vector("gravity", self.gravity).map(drop)
     }
 }

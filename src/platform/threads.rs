@@ -27,6 +27,13 @@ pub(crate) fn locked<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Lets up to so much time pass. A browser's thread cannot sleep, so there its caller spins.
+pub(crate) fn rest(time: std::time::Duration) {
+    if !cfg!(target_family = "wasm") {
+        std::thread::sleep(time);
+    }
+}
+
 pub(crate) fn count() -> usize {
     match LIMIT.load(Ordering::Relaxed) {
         1 => 1,

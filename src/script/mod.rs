@@ -6,6 +6,7 @@ mod builtins;
 mod captures;
 mod chain;
 mod closure;
+mod control;
 mod convert;
 mod curves;
 mod display;
@@ -47,5 +48,9 @@ pub(crate) use {
     session::Checkpoint,
     tokens::{files_named, is_unfinished},
 };
-#[cfg(any(test, feature = "cli"))]
-pub(crate) use {runtime::Options, session::Session};
+#[cfg(any(test, feature = "player"))]
+pub(crate) use {
+    params::ParamRead,
+    runtime::Options,
+    session::{SavedRun, Session},
+};

@@ -140,7 +140,7 @@ fn run(runtime: &Runtime, source: &Arc<Source>, folder: Option<&Path>) -> Result
 pub(super) fn find_file(runtime: &Runtime, folder: Option<&Path>, path: &str) -> Result<PathBuf> {
     let name = if path.ends_with(".rhai") { path.into() } else { format!("{path}.rhai") };
     let file = runtime.options.files.to_read(folder, &name)?;
-    locked(&runtime.files_read).insert(file.clone());
+    runtime.note_read(&file);
     if file.is_file() {
         return Ok(file);
     }

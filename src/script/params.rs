@@ -2,27 +2,50 @@
 
 use rhai::Dynamic;
 
+use super::control::Control;
 use super::runtime::Runtime;
 use super::{convert, running};
 use crate::error::Result;
+use crate::model::Value;
 use crate::platform::threads::locked;
 use crate::text;
 use crate::world::Param;
 
+/// A `param`, as a scene has read it.
+#[derive(Clone)]
+pub(crate) struct ParamRead {
+    pub name: String,
+    /// Its default and its value, where those are plain data.
+    pub values: Option<[Value; 2]>,
+    pub control: Control,
+    /// Its value is that of a control.
+    pub is_chosen: bool,
+}
+
 impl Runtime {
-    pub(super) fn param(&self, name: &str, default: Dynamic) -> Result<Dynamic> {
-        let value = self.value_of(name, default.clone());
+    pub(super) fn param(&self, name: &str, default: Dynamic, options: Dynamic) -> Result<Dynamic> {
+        let (control, plain) =
+            (Control::read(options, &default)?, |it: &Dynamic| convert::to_value(it, None).ok());
+        control.admit(name, &default)?;
+        let admitted = |given: Option<&Param>| {
+            let value = self.value_of(name, given, default.clone())?;
+            control.admit(name, &value).map(|()| value)
+        };
+        // A control's value lapses when the script changes the default, or no longer allows it.
+        let choice = self.options.chosen.get(name).filter(|[then, _]| plain(&default).as_ref() == Some(then));
+        let chosen = choice.and_then(|[_, value]| admitted(Some(&Param::Value(value.clone()))).ok());
+        let (is_chosen, value) =
+            (chosen.is_some(), chosen.map_or_else(|| admitted(self.options.params.get(name)), Ok));
         let mut read = locked(&self.params_read);
-        if !read.iter().any(|known| known.0 == name) {
-            let plain = |value: &Dynamic| convert::to_value(value, None).ok();
-            let both = plain(&default).zip(plain(value.as_ref().unwrap_or(&default)));
-            read.push((name.into(), both.map(Into::into)));
+        if !read.iter().any(|known| known.name == name) {
+            let values = plain(&default).zip(plain(value.as_ref().unwrap_or(&default))).map(Into::into);
+            read.push(ParamRead { name: name.into(), values, control, is_chosen });
         }
         value
     }
 
-    fn value_of(&self, name: &str, default: Dynamic) -> Result<Dynamic> {
-        let given = match self.options.params.get(name) {
+    fn value_of(&self, name: &str, given: Option<&Param>, default: Dynamic) -> Result<Dynamic> {
+        let given = match given {
             None => return Ok(default),
             Some(Param::Value(value)) => convert::to_dynamic(value.clone(), &running::current_world()?),
             Some(Param::Typed(text)) if default.is_string() => {
@@ -51,7 +74,7 @@ impl Runtime {
 
     /// Refuses a value that no `param` has read. Before the run, one that a hook may yet read passes.
     pub(super) fn check_params(&self, is_finished: bool) -> Result<()> {
-        let read: Vec<String> = locked(&self.params_read).iter().map(|known| known.0.clone()).collect();
+        let read: Vec<String> = locked(&self.params_read).iter().map(|known| known.name.clone()).collect();
         let is_mentioned = |name: &str| self.mentions(&format!("param(\"{name}\""));
         let is_unread = |name: &&String| !read.contains(name) && (is_finished || !is_mentioned(name));
         let Some(name) = self.options.params.keys().find(is_unread) else { return Ok(()) };

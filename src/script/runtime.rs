@@ -1,6 +1,7 @@
 //! What a scene's scripts, closures and modules share.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
@@ -31,11 +32,15 @@ pub(super) type Extension = Arc<dyn Fn(&mut Engine) + Send + Sync>;
 /// Shows a line that says how far a long search has come, and with `None` clears it.
 pub(crate) type Progress = Arc<dyn Fn(Option<String>) + Send + Sync>;
 
+/// Hears of each file that a script asks for, before it is read.
+pub(crate) type Reader = Arc<dyn Fn(&Path) + Send + Sync>;
+
 /// How a scene is to be run.
 #[derive(Clone)]
 pub(crate) struct Options {
     pub on_message: Arc<dyn Fn(Message) + Send + Sync>,
     pub on_progress: Option<Progress>,
+    pub on_read: Option<Reader>,
     pub canceller: Canceller,
     pub budget: Option<Budget>,
     pub files: Grant,
@@ -45,7 +50,11 @@ pub(crate) struct Options {
     pub interpret: bool,
     /// Probes keep no history unless a script can ask for it, so that memory stays flat.
     pub drops_unread_history: bool,
+    /// A player will show what `show` and `plot` give it.
+    pub keeps_exhibits: bool,
     pub params: Params,
+    /// What controls have set: each with the default that it stands in for. They count before `params`.
+    pub chosen: BTreeMap<String, [crate::model::Value; 2]>,
 }
 
 impl Options {
@@ -54,13 +63,16 @@ impl Options {
         Self {
             on_message: Arc::new(on_message),
             on_progress: None,
+            on_read: None,
             canceller: Canceller::new(),
             budget: None,
             files: Grant::Everything,
             extensions: Vec::new(),
             interpret: false,
             drops_unread_history: false,
+            keeps_exhibits: false,
             params: Params::default(),
+            chosen: BTreeMap::new(),
         }
     }
 }
@@ -105,8 +117,7 @@ pub(super) struct Runtime {
     pub plugin: Option<Weak<Plugin>>,
     pub host: Arc<Host>,
     pub options: Options,
-    /// Each with its default and its value, where those are plain data.
-    pub params_read: Mutex<Vec<(String, Option<[crate::model::Value; 2]>)>>,
+    pub params_read: Mutex<Vec<super::params::ParamRead>>,
     /// The files that scripts have asked for, found or not.
     pub files_read: Mutex<std::collections::BTreeSet<PathBuf>>,
     pub modules: Mutex<Modules>,
@@ -221,8 +232,13 @@ impl Runtime {
             is_caller.then(|| script.folder.clone())
         });
         let file = self.options.files.to_read(folder.flatten().as_deref(), path)?;
-        locked(&self.files_read).insert(file.clone());
+        self.note_read(&file);
         Ok(file)
+    }
+
+    pub fn note_read(&self, file: &Path) {
+        locked(&self.files_read).insert(file.into());
+        self.options.on_read.iter().for_each(|listen| listen(file));
     }
 
     /// Rhai does not know the file of a closure, so the place must also spell the function's name.

@@ -22,6 +22,10 @@ pub(crate) trait Observer: Send + Sync {
     fn frame(&self, frame: &Frame) -> Result<()>;
     /// A step has ended at `time`, of a run that ends at `end`.
     fn progress(&self, time: f64, end: f64);
+    /// Whether [`World::run_part`] is to return, between two steps.
+    fn wants_pause(&self) -> bool {
+        false
+    }
 }
 
 impl World {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::{Scripts, World};
 use crate::error::{Error, Result, Topic, Warning};
-use crate::model::Value;
+use crate::model::{Exhibit, Value};
 use crate::numerics::Monitor;
 use crate::ode::{External, OwnSteppers};
 use crate::platform::budget::{self, Account, Canceller};
@@ -39,6 +39,8 @@ pub(crate) struct Host {
     pub script_hash: OnceLock<u32>,
     /// The sum of the same of the modules and tables that it has read.
     inputs_hash: AtomicU32,
+    /// What the scene has put in the player, oldest first.
+    pub exhibits: Mutex<Vec<Arc<Exhibit>>>,
 }
 
 impl Default for Host {
@@ -53,6 +55,7 @@ impl Default for Host {
             parts_at_load: OnceLock::new(),
             script_hash: OnceLock::new(),
             inputs_hash: AtomicU32::default(),
+            exhibits: Mutex::default(),
         }
     }
 }
@@ -66,6 +69,23 @@ impl Host {
         let on_warning: WarningSink = Arc::new(on_warning);
         let on_warning = Mutex::new(Some((on_warning, HashSet::new())));
         Self { account, params, on_warning, ..Self::default() }
+    }
+
+    /// A figure takes the place of one with the same path.
+    pub fn exhibit(&self, new: Exhibit) {
+        const MAX_EXHIBITS: usize = 24;
+        let mut all = locked(&self.exhibits);
+        if let Exhibit::Figure { path, .. } = &new {
+            all.retain(|old| !matches!(&**old, Exhibit::Figure { path: other, .. } if other == path));
+        }
+        all.push(Arc::new(new));
+        if all.len() > MAX_EXHIBITS {
+            all.remove(0);
+            drop(all);
+            self.warn(Error::invalid(format!(
+                "the player shows only the last {MAX_EXHIBITS} plots, fields and curves"
+            )));
+        }
     }
 
     pub fn add_input(&self, hash: u32) {

@@ -46,6 +46,8 @@ enum Goal {
     Time(f64),
     /// The `duration` setting, which a hook may change.
     Duration,
+    /// The same, but it pauses at this time, or when the observer asks.
+    Part(f64),
 }
 
 impl World {
@@ -80,6 +82,15 @@ impl World {
         self.pursue(Goal::Duration)?;
         self.show_time_as(self.settings().duration());
         Ok(())
+    }
+
+    /// A part of [`run_to_end`](Self::run_to_end), up to `limit` or the end of the fixed step that passes it.
+    /// The parts give the same trajectory as the whole. True if the run is over.
+    pub(crate) fn run_part(&mut self, limit: f64) -> Result<bool> {
+        self.warn_of_frame_count();
+        self.pursue(Goal::Part(limit))?;
+        self.show_time_as(self.settings().duration());
+        Ok(self.run.stop_requested || self.content.clock.has_reached(self.settings().duration()))
     }
 
     fn align_clock(&mut self) {
@@ -190,13 +201,13 @@ impl World {
         match goal {
             Goal::Steps(_) => lag("grid"),
             Goal::Time(_) => lag("time") + lag("duration"),
-            Goal::Duration => Scalar::ZERO,
+            Goal::Duration | Goal::Part(_) => Scalar::ZERO,
         }
     }
 
     fn run_loop(&mut self, goal: Goal) -> Result<u64> {
         const MAX_ROUNDS: usize = 10_000;
-        let (mut taken, mut rounds) = (0, 0);
+        let (mut taken, mut rounds, mut has_stepped) = (0, 0, false);
         loop {
             // A few new bodies make no heap.
             let edited = self.run.checked.as_ref().and_then(|checked| self.model().edited_since(checked.0));
@@ -225,6 +236,10 @@ impl World {
             let end = self.end_time(goal, taken);
             let is_done = match goal {
                 Goal::Steps(count) => taken >= count,
+                Goal::Part(limit) => {
+                    let is_paused = has_stepped && self.observer.as_ref().is_some_and(|it| it.wants_pause());
+                    is_paused || self.content.clock.has_reached(end.min(limit))
+                }
                 _ => self.content.clock.has_reached(end),
             };
             if is_done || self.run.stop_requested {
@@ -235,7 +250,11 @@ impl World {
             if self.begin_bath_step(end)? {
                 continue;
             }
-            taken = taken.saturating_add(self.step_toward(end)?);
+            let target = match goal {
+                Goal::Part(limit) if limit < end && self.method().is_adaptive() => limit,
+                _ => end,
+            };
+            (taken, has_stepped) = (taken.saturating_add(self.step_toward(target)?), true);
             if let Some(observer) = &self.observer {
                 observer.progress(self.time(), end);
             }
@@ -261,7 +280,7 @@ impl World {
         match goal {
             Goal::Steps(count) => self.content.clock.tick(count.saturating_sub(taken)),
             Goal::Time(end) => end,
-            Goal::Duration => self.settings().duration(),
+            Goal::Duration | Goal::Part(_) => self.settings().duration(),
         }
     }
 

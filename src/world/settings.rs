@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Integrator, World, generator};
 use crate::error::Result;
 use crate::geometry::Vec3;
-use crate::model::{Sampling, Settings, Value};
+use crate::model::{Camera, Sampling, Settings, Units, Value};
 use crate::ode::{Limits, Memory, Method};
 
 /// The getter and the setter of each setting that is a field as it stands.
@@ -75,7 +75,19 @@ impl World {
         self.set("periodic", lengths.into())
     }
 
+    /// The names of the units, for the labels of pictures. SI at first.
+    pub fn units(&self) -> Units {
+        self.settings().units.as_deref().cloned().unwrap_or_default()
+    }
+
+    /// Sets [`units`](Self::units).
+    pub fn set_units(&mut self, units: Units) -> Result<()> {
+        self.edit_settings("units", |settings| settings.units = Some(units.into()))
+    }
+
     settings! {
+        /// The first view of pictures.
+        camera, set_camera, camera: Camera;
         /// The length of a fixed method's step, and how far [`step`](Self::step) goes. 0.01 at first.
         dt, set_dt, dt: f64;
         /// An adaptive method's absolute tolerance. Without one, it follows the scene's own scales.

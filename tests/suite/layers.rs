@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// Each uses only those before it. The files directly in `src/` lie below all of them.
-const FOLDERS: [&str; 19] = [
+const FOLDERS: [&str; 20] = [
     "platform",
     "kernel",
     "numerics",
@@ -22,6 +22,7 @@ const FOLDERS: [&str; 19] = [
     "world",
     "export",
     "script",
+    "live",
     "cli",
 ];
 

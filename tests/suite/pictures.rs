@@ -118,31 +118,72 @@ fn the_repl_plots_and_views_the_run_ahead_and_goes_back() {
 }
 
 #[test]
+fn a_parameter_keeps_to_its_range_and_its_choices() {
+    let sandbox = Sandbox::with_scene(
+        r#"print(param("k", 2.0, #{ min: 1, max: 3 }) * param("n", 1, #{ choices: [1, 10] }));"#,
+    );
+    assert!(sandbox.run("run scene.rhai --set k=3 --set n=10.0").ok().starts_with("30"));
+    sandbox.run("run scene.rhai --set k=3.5").fails(1, "from 1 to 3");
+    sandbox.run("run scene.rhai --set n=2").fails(1, "one of 1, 10");
+}
+
+#[test]
+fn units_label_a_plot_and_are_saved_with_the_camera() {
+    let scene = r#"world.units.length = "<AU>"; world.units.time = ""; world.camera = #{ up: [0, 0, 1] };"#;
+    let sandbox = Sandbox::with_scene(&format!("{FALL}; {scene}"));
+    sandbox.run("run scene.rhai --out a.svg --out a.toml").ok();
+    let svg = sandbox.read("a.svg");
+    assert!(svg.contains("(&lt;AU&gt;)") && !svg.contains("(s)") && !svg.contains("(J)"));
+    let mut world = sprung::World::new();
+    world.set_units(sprung::Units { mass: "t".into(), ..Default::default() }).unwrap();
+    world.set_camera(sprung::Camera { up: Some(sprung::Vec3::z()), ..Default::default() }).unwrap();
+    let mut restored = sprung::World::new();
+    restored.restore_bytes(&world.to_bytes().unwrap()).unwrap();
+    assert_eq!((restored.units(), restored.camera()), (world.units(), world.camera()));
+    for (code, words) in [
+        ("world.camera = #{ from: [1, 2], to: [1, 2] }", "same point"),
+        ("world.camera = #{ up: [0, 0] }", "no direction"),
+        ("world.camera = #{ form: [1, 0] }", "`from`"),
+        ("world.units = #{ time: 1 }", "strings"),
+        ("show(1)", "a field"),
+    ] {
+        sandbox.feed(&["eval", code], "").fails(1, words);
+    }
+}
+
+#[test]
 fn the_live_view_serves_only_its_own_page() {
     let sandbox = Sandbox::with_scene(FALL);
     let mut server =
         sandbox.command(&["view", "scene.rhai", "--no-open"]).stdout(Stdio::piped()).spawn().unwrap();
     let line = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let host = line.split('/').nth(2).unwrap();
+    let (host, token) = (line.split('/').nth(2).unwrap(), line.split('/').nth(3).unwrap());
     let status = |request: &str, fields: &str| {
         let (mut stream, mut response) = (TcpStream::connect(host).ok()?, [0; 12]);
-        write!(stream, "{request} HTTP/1.1\r\n{fields}\r\nContent-Length: 4\r\n\r\nnull").ok()?;
+        // The server may answer before it has read all.
+        _ = stream.write_all(format!("{request} HTTP/1.1\r\n{fields}\r\n\r\n").as_bytes());
         stream.read_exact(&mut response).ok().map(|()| String::from_utf8_lossy(&response[9..]).into_owned())
     };
-    let own = format!("Host: {host}");
+    let (own, page) = (format!("Host: {host}"), format!("GET /{token}/"));
+    let upgrade = "Connection: upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==";
     let cases = [
-        ("GET /", own.clone(), "200"),
-        ("POST /params", format!("{own}\r\nOrigin: http://{host}"), "200"),
-        ("GET /scene.rhai", own.clone(), "404"),
-        ("GET /../scene.rhai", own.clone(), "404"),
-        ("GET /status", "Host: other.example".into(), "403"),
-        ("POST /params", format!("{own}\r\nOrigin: http://other.example"), "403"),
-        ("POST /params", format!("{own}\r\nOrigin: null"), "403"),
-        ("GET /recording", format!("{own}\r\nSec-Fetch-Site: cross-site"), "403"),
+        ("GET /".into(), own.clone(), "403"),
+        ("GET /socket".into(), format!("{own}\r\n{upgrade}"), "403"),
+        (format!("GET /{}/", "0".repeat(32)), own.clone(), "403"),
+        (format!("{page}scene.rhai"), own.clone(), "404"),
+        (format!("{page}../scene.rhai"), own.clone(), "404"),
+        (page.clone(), "Host: other.example".into(), "403"),
+        (format!("{page}socket"), format!("{own}\r\n{upgrade}\r\nOrigin: http://other.example"), "403"),
+        (format!("{page}socket"), format!("{own}\r\n{upgrade}\r\nOrigin: null"), "403"),
+        (format!("POST /{token}/"), format!("{own}\r\nContent-Length: {}", 1u64 << 60), "405"),
+        (page.clone(), format!("{own}{}", "\r\nA: b".repeat(1000)), "431"),
+        (format!("{page}{}", "a".repeat(70_000)), own.clone(), "414"),
+        (format!("{page}socket"), format!("{own}\r\n{upgrade}\r\nOrigin: http://{host}"), "101"),
+        (page, own.clone(), "200"),
     ];
     let found = cases.each_ref().map(|(request, fields, _)| status(request, fields).unwrap_or_default());
     server.kill().and_then(|()| server.wait()).unwrap();
-    assert!(host.starts_with("127.0.0.1:"));
+    assert!(host.starts_with("127.0.0.1:") && token.len() == 32);
     assert_eq!(found, cases.map(|case| case.2));
 }
 

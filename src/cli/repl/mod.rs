@@ -25,7 +25,10 @@ use entries::Entries;
 use shell::Shell;
 
 pub(super) fn run(scene: Option<PathBuf>, arguments: &ScriptArguments, console: &Arc<Console>) -> Outcome {
-    let mut shell = Shell::new(console.script_options(arguments), console.clone());
+    let mut shell = Shell::new(
+        crate::script::Options { keeps_exhibits: true, ..console.script_options(arguments) },
+        console.clone(),
+    );
     if let Some(scene) = scene {
         shell.open(&scene)?;
     }

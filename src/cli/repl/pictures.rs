@@ -2,12 +2,14 @@
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
-use crate::cli::view::FrameSink;
 use crate::error::{Error, Result};
-use crate::export::page;
+use crate::export::{Recording, page};
+use crate::platform::threads::locked;
 use crate::script::Session;
 use crate::source::Source;
+use crate::world::{Frame, Observer};
 
 /// The rest of the duration; or once that is over, as long again.
 const TIME_AHEAD: &str =
@@ -54,19 +56,33 @@ pub(super) fn plot(session: &mut Session, code: &str) -> Result<String> {
     Ok(figure.panels[0].to_text(std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none()))
 }
 
+struct FrameSink(Mutex<Recording>);
+
+impl Observer for FrameSink {
+    fn wants_frames(&self) -> bool {
+        true
+    }
+
+    fn frame(&self, frame: &Frame) -> Result<()> {
+        locked(&self.0).record(frame)
+    }
+
+    fn progress(&self, _: f64, _: f64) {}
+}
+
 /// Returns the page, which is a temporary file that stays.
 pub(super) fn view(session: &mut Session, seconds: &str) -> Result<PathBuf> {
-    let sink = FrameSink::new();
+    let sink = Arc::new(FrameSink(Recording::for_player().into()));
     on_trial(session, |session| {
         session.world.observer = Some(sink.clone());
-        session.world.with_present_frame(
-            |frame, is_shown| if is_shown { sink.recording().record(frame) } else { Ok(()) },
-        )?;
+        session
+            .world
+            .with_present_frame(|frame, is_shown| if is_shown { sink.frame(frame) } else { Ok(()) })?;
         _ = run(session, &format!("world.run({});", if seconds.is_empty() { TIME_AHEAD } else { seconds }))?;
         session.world.show_last_state()
     })?;
     let failed = |cause: std::io::Error| Error::io("write a page in", &std::env::temp_dir(), cause);
     let mut file = tempfile::Builder::new().prefix("sprung-").suffix(".html").tempfile().map_err(failed)?;
-    file.write_all(page("sprung", Some(&mut sink.recording())).as_bytes()).map_err(failed)?;
+    file.write_all(page("sprung", Some(&mut locked(&sink.0)), None).as_bytes()).map_err(failed)?;
     file.keep().map(|kept| kept.1).map_err(|error| failed(error.error))
 }

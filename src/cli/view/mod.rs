@@ -1,51 +1,58 @@
-//! `sprung view`: serves the player, and runs the scene again whenever its files or its parameters change.
+//! `sprung view`: serves the player, and runs the scene again whenever its files change.
 
-mod runner;
 mod server;
+mod watcher;
 
 use std::ffi::OsStr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 use super::arguments::ViewArguments;
 use super::commands::Script;
 use super::console::Console;
-use super::{Failure, Outcome, STACK_BYTES};
-use crate::error::{Error, Result};
-use crate::export::Recording;
+use super::{Failure, Outcome};
+use crate::error::Error;
+use crate::live::{Command, Live};
+use crate::platform::budget::Canceller;
 use crate::platform::threads::locked;
-use crate::world::{Frame, Observer};
-use runner::{Runner, State};
+use crate::script::{Options, Session};
 use server::Server;
+use watcher::Watcher;
 
-/// Records a run, and knows what share of it is done.
-pub(super) struct FrameSink {
-    recording: Mutex<Recording>,
-    progress: Mutex<f64>,
+const POLL_INTERVAL: Duration = Duration::from_millis(15);
+/// Work that has heard no command for so long is ended by one that starts the scene afresh.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+enum Event {
+    Command(Command),
+    Saved,
+    Quit,
 }
 
-impl FrameSink {
-    pub fn new() -> Arc<Self> {
-        Arc::new(Self { recording: Recording::new().into(), progress: Mutex::new(0.0) })
-    }
-
-    pub fn recording(&self) -> MutexGuard<'_, Recording> {
-        locked(&self.recording)
-    }
+/// How other threads reach the engine.
+struct Inbox {
+    events: mpsc::Sender<Event>,
+    canceller: Canceller,
+    /// Since when the engine has been at one piece of work, and whether a command would undo that.
+    busy: Mutex<Option<(Instant, bool)>>,
 }
 
-impl Observer for FrameSink {
-    fn wants_frames(&self) -> bool {
-        true
+impl Inbox {
+    fn post(&self, event: Event) {
+        let is_urgent = !matches!(event, Event::Command(_));
+        let undoes = matches!(event, Event::Command(Command::Choose { .. } | Command::Restart { .. }));
+        _ = self.events.send(event);
+        locked(&self.busy).iter_mut().for_each(|busy| busy.1 |= undoes);
+        if is_urgent {
+            self.canceller.cancel();
+        }
     }
 
-    fn frame(&self, frame: &Frame) -> Result<()> {
-        self.recording().record(frame)
-    }
-
-    fn progress(&self, time: f64, end: f64) {
-        *locked(&self.progress) = time / end;
+    fn end_needless_work(&self) {
+        if locked(&self.busy).is_some_and(|(since, is_needless)| is_needless && since.elapsed() > PATIENCE) {
+            self.canceller.cancel();
+        }
     }
 }
 
@@ -62,28 +69,59 @@ pub(super) fn open_browser(address: &OsStr) {
 }
 
 pub(super) fn view(arguments: &ViewArguments, console: &Arc<Console>) -> Outcome {
-    if arguments.scene.as_os_str() == "-" {
+    let scene = arguments.scene.clone();
+    if scene.as_os_str() == "-" {
         let error = Error::invalid("`view` follows a file, and cannot read standard input");
         return Err(Failure::Usage(error.with_help("for a page, use `sprung run - --out scene.html`")));
     }
-    let server = Server::bind(arguments.port, &Script::read(&arguments.scene)?.title())?;
+    let (sender, events) = mpsc::channel();
+    let inbox = Arc::new(Inbox { events: sender, canceller: Canceller::new(), busy: Mutex::default() });
+    let Server { address, feed } =
+        Server::start(arguments.port, &Script::read(&scene)?.title(), inbox.clone())?;
     // It goes on serving when nobody reads its output.
     console.writes_files.store(true, Relaxed);
-    let state = Arc::new(Mutex::new(State::watching(&arguments.scene)));
-    let options = console.script_options(&arguments.script);
-    let runner = Runner { scene: arguments.scene.clone(), options, state: state.clone() };
-    let mut running = None::<std::thread::JoinHandle<()>>;
-    console.say(format!("Showing {} at {} until Ctrl-C", arguments.scene.display(), server.address()));
+    console.say(format!("Showing {} at {address} until Ctrl-C", scene.display()));
     if !arguments.no_open {
-        open_browser(server.address().as_ref());
+        open_browser(address.as_ref());
     }
-    while !console.is_interrupted() {
-        if locked(&state).poll_changes() && running.as_ref().is_none_or(|thread| thread.is_finished()) {
-            let job = runner.start();
-            let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job);
-            running = Some(thread.map_err(|cause| Error::invalid(format!("cannot start a run: {cause}")))?);
-        }
-        server.serve_for(Duration::from_millis(50), &state);
-    }
+    let watcher = Arc::new(Mutex::new(Watcher::default()));
+    locked(&watcher).watch(&scene);
+    let (for_reads, canceller) = (watcher.clone(), inbox.canceller.clone());
+    let on_read = Some(Arc::new(move |path: &std::path::Path| locked(&for_reads).watch(path)) as _);
+    let options = Options { on_read, canceller, ..console.script_options(&arguments.script) };
+    let set_up = move |session: &mut Session| Script::read(&scene)?.run_in(session);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !console.is_interrupted() {
+                std::thread::sleep(POLL_INTERVAL);
+                inbox.end_needless_work();
+                if locked(&watcher).poll() {
+                    inbox.post(Event::Saved);
+                }
+            }
+            inbox.post(Event::Quit);
+        });
+        drive(Live::new(Box::new(set_up), options, feed), &events, &inbox);
+    });
     Err(Error::interrupted().into())
+}
+
+/// An event is sent before the work is cancelled, so none is lost with the reset.
+fn drive(mut live: Live, events: &mpsc::Receiver<Event>, inbox: &Inbox) {
+    let mut awaited = None;
+    loop {
+        *locked(&inbox.busy) = Some((Instant::now(), false));
+        inbox.canceller.reset();
+        for event in awaited.take().into_iter().chain(events.try_iter()) {
+            match event {
+                Event::Command(command) => live.obey(command),
+                Event::Saved => live.outdate(),
+                Event::Quit => return,
+            }
+        }
+        if !live.work() {
+            *locked(&inbox.busy) = None;
+            awaited = events.recv().ok();
+        }
+    }
 }

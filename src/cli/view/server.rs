@@ -1,101 +1,137 @@
-//! The live view's four addresses, on loopback, for its own page alone. It reads no files.
+//! The live view's page and its socket, on loopback, under a secret path. It reads no files.
 
-use std::io::Read;
 use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
-use tiny_http::{Header, Method, Request, Response};
+use axum::body::Bytes;
+use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{Html, IntoResponse, Response};
+use axum::{Router, routing};
+use tokio::sync::broadcast::{self, error::RecvError};
 
-use super::runner::State;
+use super::{Event, Inbox};
 use crate::error::{Error, ErrorKind, Result};
-use crate::platform::threads::locked;
+use crate::live::{Command, Feed};
 
-const MAX_BODY: u64 = 1 << 16;
+/// Of one command, in bytes.
+const MAX_COMMAND: usize = 1 << 16;
+/// A page that falls so many messages behind gets the run afresh.
+const MAX_BACKLOG: usize = 512;
 
 pub(super) struct Server {
-    listener: tiny_http::Server,
+    pub address: String,
+    pub feed: Arc<Feed>,
+}
+
+struct Site {
     port: u16,
-    page: Arc<[u8]>,
+    /// With a slash at each end.
+    path: String,
+    page: Bytes,
+    feed: Arc<Feed>,
+    messages: broadcast::Sender<Bytes>,
+    inbox: Arc<Inbox>,
 }
 
 impl Server {
-    pub fn bind(port: u16, title: &str) -> Result<Self> {
-        let listener = tiny_http::Server::http((Ipv4Addr::LOCALHOST, port)).map_err(|cause| {
+    pub fn start(port: u16, title: &str, inbox: Arc<Inbox>) -> Result<Self> {
+        let failed = |cause: std::io::Error| {
             Error::new(ErrorKind::Io, format!("cannot listen on port {port}: {cause}"))
                 .with_help("leave `--port` out, to take any free one")
-        })?;
-        let port = listener.server_addr().to_ip().map_or(port, |address| address.port());
-        Ok(Self { listener, port, page: crate::export::page(title, None).into_bytes().into() })
-    }
-
-    pub fn address(&self) -> String {
-        format!("http://127.0.0.1:{}/", self.port)
-    }
-
-    /// Each request gets a thread, so that a slow reader holds nothing up.
-    pub fn serve_for(&self, time: Duration, state: &Arc<Mutex<State>>) {
-        let end = Instant::now() + time;
-        while let Some(Ok(Some(mut request))) =
-            end.checked_duration_since(Instant::now()).map(|left| self.listener.recv_timeout(left))
-        {
-            let (port, page, state) = (self.port, self.page.clone(), state.clone());
-            _ = std::thread::Builder::new().spawn(move || {
-                let (status, kind, body) = answer(&mut request, port, page, &state);
-                let fields = [
-                    ("Content-Type", kind),
-                    ("Cache-Control", "no-store"),
-                    ("X-Content-Type-Options", "nosniff"),
-                    ("X-Frame-Options", "DENY"),
-                    ("Cross-Origin-Resource-Policy", "same-origin"),
-                ];
-                let headers =
-                    fields.into_iter().flat_map(|(name, it)| Header::from_bytes(name, it)).collect();
-                _ = request.respond(Response::new(status.into(), headers, &body[..], Some(body.len()), None));
-            });
-        }
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+        let listener =
+            runtime.block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))).map_err(failed)?;
+        let mut token = [0; 16];
+        getrandom::fill(&mut token)
+            .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot make a token: {cause}")))?;
+        let (port, path) =
+            (listener.local_addr().map_err(failed)?.port(), format!("/{:032x}/", u128::from_le_bytes(token)));
+        let messages = broadcast::Sender::new(MAX_BACKLOG);
+        let sender = messages.clone();
+        let feed = Feed::new(move |message| _ = sender.send(Bytes::from(message)));
+        let server = Self { address: format!("http://127.0.0.1:{port}{path}"), feed: feed.clone() };
+        let site = Arc::new(Site {
+            port,
+            path,
+            page: crate::export::page(title, None, None).into(),
+            feed,
+            messages,
+            inbox,
+        });
+        let router = Router::new()
+            .route(&site.path, routing::get(page))
+            .route(&format!("{}socket", site.path), routing::get(socket))
+            .fallback(async || (StatusCode::NOT_FOUND, "There is no such page."))
+            .layer(middleware::from_fn_with_state(site.clone(), admit))
+            .with_state(site);
+        // Small messages would otherwise wait for the one before to be acknowledged.
+        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
+        let serve = move || runtime.block_on(axum::serve(listener, router).into_future());
+        std::thread::Builder::new().spawn(serve).map_err(failed)?;
+        Ok(server)
     }
 }
 
-/// The host's name stops a site whose own name has been pointed at loopback. The other two stop any other page.
-fn is_own(request: &Request, port: u16) -> bool {
-    let values = |name: &'static str| {
-        let named = request.headers().iter().filter(move |header| header.field.equiv(name));
-        named.map(|header| header.value.as_str())
+/// The token stops other users and other sites. So do the host's name and the origin, should the address leak.
+async fn admit(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+    let port = if site.port == 80 { String::new() } else { format!(":{}", site.port) };
+    let is_here = |scheme: &str, value: &header::HeaderValue| {
+        ["127.0.0.1", "localhost"].iter().any(|name| *value == format!("{scheme}{name}{port}"))
     };
-    let is_here = |host: &str| {
-        let names = ["127.0.0.1", "localhost"];
-        names.iter().any(|name| host == format!("{name}:{port}") || (port == 80 && host == *name))
-    };
-    values("Host").next().is_some()
-        && values("Host").all(is_here)
-        && values("Origin").all(|origin| origin.strip_prefix("http://").is_some_and(is_here))
-        && values("Sec-Fetch-Site").all(|site| ["same-origin", "none"].contains(&site))
+    let headers = request.headers();
+    let is_own = request.uri().path().starts_with(&site.path)
+        && headers.get(header::HOST).is_some_and(|host| is_here("", host))
+        && headers.get_all(header::ORIGIN).iter().all(|origin| is_here("http://", origin));
+    if is_own {
+        next.run(request).await
+    } else {
+        (StatusCode::FORBIDDEN, "Open the address that `sprung view` has printed, with its token.")
+            .into_response()
+    }
 }
 
-fn answer(
-    request: &mut Request,
-    port: u16,
-    page: Arc<[u8]>,
-    state: &Mutex<State>,
-) -> (u16, &'static str, Arc<[u8]>) {
-    let plain = |status, text: &str| (status, "text/plain", text.as_bytes().into());
-    match (request.method(), request.url().split('?').next().unwrap_or_default()) {
-        _ if !is_own(request, port) => plain(403, "This view answers only its own page."),
-        (Method::Get | Method::Head, "/") => (200, "text/html; charset=utf-8", page),
-        (Method::Get, "/status") => {
-            (200, "application/json", locked(state).status().to_string().into_bytes().into())
+async fn page(State(site): State<Arc<Site>>) -> impl IntoResponse {
+    let headers = [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::X_FRAME_OPTIONS, "DENY"),
+    ];
+    (headers, Html(site.page.clone()))
+}
+
+async fn socket(State(site): State<Arc<Site>>, upgrade: WebSocketUpgrade) -> Response {
+    upgrade.max_message_size(MAX_COMMAND).max_frame_size(MAX_COMMAND).on_upgrade(|socket| talk(socket, site))
+}
+
+async fn talk(mut socket: WebSocket, site: Arc<Site>) {
+    let (mut messages, mut is_holding) = (site.messages.subscribe(), false);
+    site.feed.repeat();
+    loop {
+        tokio::select! {
+            message = messages.recv() => match message {
+                Ok(bytes) => _ = socket.send(Message::Binary(bytes)).await,
+                Err(RecvError::Lagged(_)) => {
+                    messages = messages.resubscribe();
+                    site.feed.repeat();
+                }
+                Err(RecvError::Closed) => break,
+            },
+            received = socket.recv() => match received {
+                Some(Ok(Message::Text(text))) => {
+                    let Ok(command) = serde_json::from_str(&text) else { continue };
+                    is_holding = matches!(command, Command::Grab { .. }) || (is_holding && !matches!(command, Command::Release));
+                    site.inbox.post(Event::Command(command));
+                }
+                Some(Ok(_)) => {}
+                _ => break,
+            },
         }
-        (Method::Get, "/recording") => match locked(state).recording.clone() {
-            Some(recording) => (200, "application/octet-stream", recording),
-            None => plain(404, "No run has finished."),
-        },
-        (Method::Post, "/params") => {
-            let change = serde_json::from_reader(request.as_reader().take(MAX_BODY)).ok();
-            change
-                .and_then(|change| locked(state).choose(change))
-                .map_or(plain(400, "Send a JSON map of the scene's parameters."), |()| plain(200, ""))
-        }
-        _ => plain(404, "There is no such page."),
+    }
+    if is_holding {
+        site.inbox.post(Event::Command(Command::Release));
     }
 }

@@ -1,6 +1,8 @@
 //! Plots: what they hold, apart from how they are drawn.
 
 mod of_run;
+#[cfg(feature = "pictures")]
+mod raster;
 mod scale;
 mod svg;
 mod terminal;
@@ -8,8 +10,8 @@ mod terminal;
 use std::path::Path;
 
 pub(super) use of_run::of_run;
-use resvg::tiny_skia::{Pixmap, Transform};
-use resvg::usvg;
+#[cfg(feature = "pictures")]
+pub(super) use raster::pixels;
 
 use crate::error::{Error, Result};
 
@@ -96,9 +98,18 @@ impl Figure {
             .map_err(|error| error.with_help("end the path in .svg or .png"))
     }
 
+    pub fn to_svg(&self) -> Result<String> {
+        svg::draw(self)
+    }
+
     pub fn to_bytes(&self, is_png: bool) -> Result<Vec<u8>> {
-        let svg = svg::draw(self)?;
-        if is_png { pixels(&svg, 1.5)?.encode_png().map_err(undrawn) } else { Ok(svg.into_bytes()) }
+        match is_png {
+            false => self.to_svg().map(String::into_bytes),
+            #[cfg(feature = "pictures")]
+            true => pixels(&self.to_svg()?, 1.5)?.encode_png().map_err(undrawn),
+            #[cfg(not(feature = "pictures"))]
+            true => Err(undrawn("PNG needs the feature `pictures`").with_help("end the path in .svg")),
+        }
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
@@ -108,30 +119,4 @@ impl Figure {
 
 fn undrawn(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("cannot draw the picture: {cause}"))
-}
-
-/// One font for all text, so that pictures are the same on every machine.
-struct BuiltInFont;
-
-impl usvg::FontResolver for BuiltInFont {
-    fn select_font(&self, _: &usvg::Font) -> Option<usvg::FontKey> {
-        Some(usvg::FontKey(0))
-    }
-
-    fn select_fallback(&self, _: char, _: &usvg::Font, _: &[usvg::FontKey]) -> Option<usvg::FontKey> {
-        None
-    }
-
-    fn load(&self, _: usvg::FontKey) -> Option<usvg::FontData> {
-        Some(usvg::FontData::new(dejavu::sans::regular(), 0))
-    }
-}
-
-pub(super) fn pixels(svg: &str, zoom: f32) -> Result<Pixmap> {
-    let resolvers = usvg::Resolvers { font: &BuiltInFont, ..Default::default() };
-    let tree = usvg::Tree::from_str(svg, &Default::default(), &resolvers).map_err(undrawn)?;
-    let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (zoom * side) as u32);
-    let mut pixmap = Pixmap::new(width, height).ok_or_else(|| undrawn("it has no size"))?;
-    resvg::render(&tree, Transform::from_scale(zoom, zoom), &mut pixmap.as_mut());
-    Ok(pixmap)
 }

@@ -2,7 +2,7 @@
 
 use super::{Figure, Panel, Series};
 use crate::error::Error;
-use crate::export::recording::{Animation, Recording};
+use crate::export::recording::{Animation, Recording, labelled};
 
 const MAX_PATHS: usize = 150;
 const MAX_CHARTS: usize = 23;
@@ -17,7 +17,7 @@ pub(crate) fn of_run(title: &str, recording: &Recording) -> Figure {
         let series = chart.lines.iter().map(|(name, values)| {
             Series::new(*name, animation.times.iter().zip(values).map(|(&time, &value)| [time, value]))
         });
-        let labels = ["time (s)".into(), chart.name.clone()];
+        let labels = [labelled("time", &animation.units.time), chart.name.clone()];
         Panel { labels, series: series.collect(), ..Panel::default() }
     });
     let title = if recording.has_bodies() { title.into() } else { format!("{title}: this world is empty") };
@@ -43,7 +43,7 @@ fn paths(animation: &Animation) -> Panel {
         (None, _) if half[2] > 2.0 * half[0] => [2, 1],
         _ => [0, 1],
     };
-    let name = |axis: usize| format!("{} (m)", ["x", "y", "z"][axis]);
+    let name = |axis: usize| labelled(["x", "y", "z"][axis], &animation.units.length);
     let series =
         instances.iter().step_by(instances.len().div_ceil(MAX_PATHS) | 1).map(|&(trajectory, color)| {
             let trajectory = &animation.trajectories[trajectory];
@@ -58,6 +58,10 @@ fn paths(animation: &Animation) -> Panel {
             }
             Series { color: Some(color), ..Series::new(label, points) }
         });
-    let labels = if let [axis] = moving[..] { ["time (s)".into(), name(axis)] } else { plane.map(name) };
+    let labels = if let [axis] = moving[..] {
+        [labelled("time", &animation.units.time), name(axis)]
+    } else {
+        plane.map(name)
+    };
     Panel { labels, is_equal: moving.len() != 1, series: series.collect(), ..Panel::default() }
 }

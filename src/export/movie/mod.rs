@@ -23,7 +23,7 @@ pub(super) fn gif(recording: &Recording) -> Result<Vec<u8>> {
     let animation = Animation::of(recording);
     let (start, length) =
         (animation.times[0], animation.times[animation.times.len() - 1] - animation.times[0]);
-    let last = (length / animation.framing.speed * 100.0 / f64::from(DELAY)).round() as usize;
+    let last = (length / crate::export::playing_speed(length) * 100.0 / f64::from(DELAY)).round() as usize;
     let mut renderer = Renderer::new(&animation, SIZE);
     let mut picture = |index: usize| {
         let time = start + length * index as f64 / last.max(1) as f64;

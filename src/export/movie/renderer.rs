@@ -30,7 +30,7 @@ impl<'a> Renderer<'a> {
             .map_or(framing.angles, |axis| [0.0, if axis == 1 { std::f64::consts::FRAC_PI_2 } else { 0.0 }]);
         let mut projection = Projection {
             axes: axes(yaw, pitch),
-            target: Vec3::zeros(),
+            target: framing.target.into(),
             distance: if framing.flat.is_some() { 1e3 } else { 4.5 },
             zoom: 1.0,
             size,
@@ -44,6 +44,10 @@ impl<'a> Renderer<'a> {
             .map(|corner| projection.project(corner))
             .flat_map(|pixel| [0, 1].map(|axis| (2.0 * pixel[axis] / size[axis] as f64 - 1.0).abs()));
         projection.zoom = 0.88 / reach.fold(0.0, f64::max);
+        if let Some([distance, reach]) = framing.lens {
+            projection.distance = if framing.flat.is_some() { 1e3 } else { distance };
+            projection.zoom = size[1] as f64 / 2.0 / reach;
+        }
         let [x, y, z] = framing.light;
         let axes = axes(x.atan2(z), y.asin());
         let light = Projection { axes, target: Vec3::zeros(), distance: 1e3, zoom: 300.0, size: [900; 2] };

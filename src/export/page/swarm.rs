@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
-use super::package::write_gap;
+use super::tracks::write_gap;
 use crate::export::recording::{Animation, Instance, Span};
 use crate::geometry::{Bounds, Vec3};
 

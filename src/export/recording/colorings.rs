@@ -10,7 +10,7 @@ use super::tracks::{Animation, Instance};
 const MIN_PARTICLES_FOR_SPEED: usize = 500;
 
 /// A number of each particle, and the values at the two ends of its scale of colours.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Coloring {
     pub name: String,
     pub range: [f64; 2],

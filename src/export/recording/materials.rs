@@ -8,7 +8,7 @@ use super::palette::{GREY, HUES};
 use super::pose::Moment;
 use super::tracks::{Animation, Attachment, Floor, Instance, Link, Sheet, Span, Wire};
 use crate::geometry::{Bounds, Outline, RenderMesh, Shape, Vec3};
-use crate::model::Visual;
+use crate::model::{Camera, Visual};
 use crate::numerics::{DisjointSets, largest};
 
 /// The meshes that every animation begins with. Each has a radius or half a side of 1, but the last two are 1 high.
@@ -23,14 +23,26 @@ const FEW_SPRINGS: usize = 24;
 
 type Spans<'a, T> = [Span<&'a (u64, T)>];
 
+/// What there is to draw.
+pub(super) struct Parts<'a> {
+    /// Those of the last frame.
+    pub objects: &'a Objects,
+    pub appearances: &'a Spans<'a, Appearance>,
+    pub connectors: &'a Spans<'a, Connector>,
+    pub fixtures: &'a Spans<'a, Fixture>,
+    /// The trajectories of points that move along a path.
+    pub points: &'a [usize],
+}
+
+/// It takes the framing and the hues of `style`, if there is one.
 pub(super) fn assign(
     animation: &mut Animation,
     indices: &FxHashMap<u64, usize>,
-    objects: &Objects,
-    appearances: &Spans<Appearance>,
-    connectors: &Spans<Connector>,
-    fixtures: &Spans<Fixture>,
+    parts: &Parts,
+    camera: &Camera,
+    style: Option<&Animation>,
 ) {
+    let &Parts { objects, appearances, connectors, fixtures, points } = parts;
     let basics = [Shape::sphere(1.0), Shape::cuboid([2.0; 3]), Shape::cylinder(1.0, 1.0)];
     animation.geometries = basics.iter().flatten().map(RenderMesh::of).chain([RenderMesh::coil()]).collect();
     for span in fixtures {
@@ -51,12 +63,27 @@ pub(super) fn assign(
         visuals: FxHashMap::default(),
         marker: 0.0,
     };
-    builder.set_framing(objects, appearances, connectors, fixtures);
+    match style {
+        Some(style) => {
+            (builder.animation.framing, builder.animation.loose) = (style.framing, style.loose.clone())
+        }
+        None => builder.set_framing(parts, camera),
+    }
+    builder.marker =
+        0.032 * builder.animation.framing.radius * (objects.appearances.len().max(1) as f64).powf(-0.22);
     builder.add_sheets(appearances, fixtures);
     builder.cover_interiors(appearances, connectors, fixtures);
     builder.add_bodies(appearances);
     builder.add_connectors(connectors);
     builder.add_floors(objects, fixtures);
+    for (&trajectory, color) in points.iter().zip(HUES.into_iter().cycle()) {
+        let item =
+            Instance { color, trail: true, ..builder.marker_at(Attachment(Some(trajectory), [0.0; 3]), 1.0) };
+        builder.animation.instances.push(Span { first: 0, last: builder.animation.times.len() - 1, item });
+    }
+    if style.is_none() {
+        camera::set_scales(animation);
+    }
 }
 
 struct Builder<'a> {
@@ -79,14 +106,29 @@ impl Builder<'_> {
         })
     }
 
+    /// A grey ball, of so many times the usual radius.
+    fn marker_at(&self, attachment: Attachment, size: f64) -> Instance {
+        Instance {
+            attachment,
+            geometry: BALL,
+            scale: [size * self.marker; 3],
+            color: GREY,
+            marked: false,
+            covered: false,
+            body: false,
+            trail: false,
+            tinted: false,
+            free: false,
+            sized: true,
+        }
+    }
+
     fn set_framing(
         &mut self,
-        objects: &Objects,
-        appearances: &Spans<Appearance>,
-        connectors: &Spans<Connector>,
-        fixtures: &Spans<Fixture>,
+        &Parts { objects, appearances, connectors, fixtures, .. }: &Parts,
+        camera: &Camera,
     ) {
-        let mut centres = camera::paths(self.animation);
+        let mut centres = camera::action(self.animation, self.animation.upright * objects.gravity);
         let markers = connectors.iter().filter_map(|span| {
             if let Connector::Marker((None, point)) = span.item.1 {
                 Some(self.animation.upright * point)
@@ -135,9 +177,7 @@ impl Builder<'_> {
             _ if objects.is_planar || (is_plain && is_across(2)) => Some(2),
             _ => (is_plain && is_across(1) && fixtures.is_empty()).then_some(1),
         };
-        self.animation.framing = Framing::new(extent, flat, &self.animation.times);
-        self.marker =
-            0.032 * self.animation.framing.radius * (objects.appearances.len().max(1) as f64).powf(-0.22);
+        self.animation.framing = Framing::new(extent, flat).seen_by(camera, self.animation.upright);
     }
 
     fn add_sheets(&mut self, appearances: &Spans<Appearance>, fixtures: &Spans<Fixture>) {
@@ -205,12 +245,14 @@ impl Builder<'_> {
             !span.item.1.is_fixed && !self.covered.contains(&self.indices[&span.item.0])
         };
         let mut loose: Vec<u64> = appearances.iter().filter(is_loose).map(|span| span.item.0).collect();
+        loose.append(&mut self.animation.loose);
         loose.sort_unstable();
         loose.dedup();
         let (heaviest, mut geometries) =
             (largest(appearances.iter().map(|span| span.item.1.mass)), FxHashMap::default());
         for span in appearances {
             let (trajectory, (number, appearance)) = (self.indices[&span.item.0], span.item);
+            let free = !appearance.is_fixed && !appearance.is_kinematic;
             if let Some(visuals) = &appearance.visuals.0 {
                 let hue = loose.binary_search(number).map_or(GREY, |rank| HUES[rank % HUES.len()]);
                 for visual in visuals.iter() {
@@ -221,15 +263,13 @@ impl Builder<'_> {
                     let (attachment, color) =
                         (Attachment(Some(trajectory), [0.0; 3]), appearance.color.or(own).unwrap_or(hue));
                     let instance = Instance {
-                        attachment,
                         geometry,
                         scale: [1.0; 3],
                         color,
-                        marked: false,
-                        covered: false,
                         body: true,
-                        trail: false,
-                        tinted: false,
+                        free,
+                        sized: false,
+                        ..self.marker_at(attachment, 1.0)
                     };
                     self.animation.instances.extend(
                         (!self.animation.geometries[geometry].triangles.is_empty())
@@ -274,8 +314,11 @@ impl Builder<'_> {
                 body: true,
                 tinted: is_crowd && rank.is_some(),
                 trail: rank.is_some() && loose.len() <= if is_particle { FEW_BODIES } else { 3 },
+                free,
+                sized: matches!(appearance.form, Form::Particle { radius: 0.0 } | Form::Bare(_)),
             }));
         }
+        self.animation.loose = loose;
     }
 
     fn attachment(&self, (owner, local): Endpoint) -> Option<Attachment> {
@@ -303,18 +346,8 @@ impl Builder<'_> {
                     ([-2.0, 2.0].map(|side| (owner, at + side * marker * axis)), tube, 0.2, None)
                 }
                 Connector::Marker(endpoint) => {
-                    let instance = |attachment| Instance {
-                        attachment,
-                        geometry: BALL,
-                        scale: [0.55 * marker; 3],
-                        color: GREY,
-                        marked: false,
-                        covered: false,
-                        body: false,
-                        trail: false,
-                        tinted: false,
-                    };
-                    let instance = self.attachment(endpoint).map(instance);
+                    let instance =
+                        self.attachment(endpoint).map(|attachment| self.marker_at(attachment, 0.55));
                     self.animation.instances.extend(instance.map(|instance| span.with(instance)));
                     continue;
                 }
@@ -324,17 +357,6 @@ impl Builder<'_> {
             let geometry = geometry.filter(|_| !covered);
             let link = Link { attachments: [a, b], geometry, radius: radius * marker, rest, covered };
             self.animation.links.push(span.with(link));
-        }
-        let (animation, frames) = (&*self.animation, self.animation.times.len());
-        let moments = (0..frames).step_by((frames * animation.links.len() / 200_000) | 1).map(Moment::on);
-        let strains_at = |moment: Moment| {
-            moment.shown(&animation.links).filter_map(move |link| animation.strain(link, moment))
-        };
-        let mut strains: Vec<f64> = moments.flat_map(strains_at).map(f64::abs).collect();
-        if !strains.is_empty() {
-            let rank = strains.len() * 95 / 100;
-            self.animation.framing.strain =
-                strains.select_nth_unstable_by(rank, f64::total_cmp).1.clamp(1e-4, 1e9);
         }
     }
 

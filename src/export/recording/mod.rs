@@ -2,24 +2,32 @@
 
 mod camera;
 mod colorings;
+mod labels;
 mod materials;
 mod objects;
 mod palette;
+mod paths;
 mod periodic;
 mod pose;
+mod stages;
 mod tracks;
 
 use std::sync::Arc;
 
+pub(crate) use camera::playing_speed;
+pub(crate) use labels::labelled;
 pub(super) use materials::{BALL, TUBE};
-use objects::{MAX_BODIES, Objects};
+use objects::MAX_BODIES;
+pub(super) use objects::Objects;
 pub(super) use palette::{GREY, HUES, Rgb, blend};
 pub(super) use pose::{Moment, Placement};
 pub(super) use tracks::{Animation, Instance, Sheet, Span, Trajectory};
 
+use crate::constraints::Contact;
 use crate::error::{Error, Result};
 use crate::geometry::{Quat, Vec3};
-use crate::model::{SumValues, Thing};
+use crate::model::{Camera, Exhibit, SumValues, Thing, Units};
+use crate::platform::threads::locked;
 use crate::text;
 use crate::world::{Frame, Host, Reading, World};
 
@@ -28,6 +36,8 @@ const MAX_SAMPLES: usize = 3_000_000;
 const MAX_FRAMES: usize = 20_000;
 /// So many of the first may colour particles.
 const MAX_SUMS: usize = 4;
+/// Contact forces take a solve for each frame, so only worlds of up to so many bodies keep them.
+const MAX_BODIES_FOR_FORCES: usize = 64;
 
 struct Snapshot {
     time: f64,
@@ -37,7 +47,9 @@ struct Snapshot {
     objects: Arc<Objects>,
     /// Those of the bodies in `objects`, and then of the moving anchors.
     positions: Vec<Vec3>,
-    velocities: Vec<[f32; 3]>,
+    velocities: Vec<Vec3>,
+    /// The point and the force of each contact.
+    forces: Vec<[Vec3; 2]>,
     /// The size of each sum, for those bodies; with the number of its handle.
     sums: Vec<(u64, Vec<f32>)>,
     /// The positions are wrapped into it.
@@ -54,12 +66,60 @@ pub(crate) struct Recording {
     /// One of so many frames is kept. The latest is kept too, until the next comes.
     stride: usize,
     since_kept: usize,
+    /// When it is full, it drops its oldest frames instead.
+    keeps_latest: bool,
+    keeps_forces: bool,
+    /// These are of the latest frame.
     host: Option<Arc<Host>>,
+    camera: Camera,
+    units: Option<Arc<Units>>,
 }
 
 impl Recording {
     pub fn new() -> Self {
-        Self { snapshots: Vec::new(), weight: 0, stride: 1, since_kept: 0, host: None }
+        Self {
+            snapshots: Vec::new(),
+            weight: 0,
+            stride: 1,
+            since_kept: 0,
+            keeps_latest: false,
+            keeps_forces: false,
+            host: None,
+            camera: Camera::default(),
+            units: None,
+        }
+    }
+
+    pub fn for_player() -> Self {
+        Self { keeps_forces: true, ..Self::new() }
+    }
+
+    /// From now on it keeps every frame, and drops the oldest when it is full.
+    pub fn keep_latest(&mut self) {
+        (self.keeps_latest, self.stride, self.since_kept) = (true, 1, 0);
+    }
+
+    pub(super) fn stride(&self) -> usize {
+        self.stride
+    }
+
+    pub(super) fn samples(&self) -> usize {
+        self.snapshots.iter().map(|snapshot| snapshot.positions.len()).sum()
+    }
+
+    pub(super) fn time_span(&self) -> Option<[f64; 2]> {
+        Some([self.snapshots.first()?.time, self.snapshots.last()?.time])
+    }
+
+    pub(super) fn exhibits(&self) -> Vec<Arc<Exhibit>> {
+        self.host.as_ref().map(|host| locked(&host.exhibits).clone()).unwrap_or_default()
+    }
+
+    /// The times of its exhibits, if nothing else moves.
+    pub(super) fn own_time_span(&self) -> Option<[f64; 2]> {
+        let spans = self.exhibits().into_iter().filter_map(|exhibit| exhibit.time_span());
+        let span = spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
+        self.snapshots.iter().all(|it| it.objects.bodies == 0 && it.probes.is_empty()).then_some(span)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -72,12 +132,13 @@ impl Recording {
 
     pub fn record(&mut self, frame: &Frame) -> Result<()> {
         let world = frame.world;
-        self.host.get_or_insert_with(|| world.host.clone());
+        (self.host, self.camera) = (Some(world.host.clone()), world.camera());
+        self.units.clone_from(&world.settings().units);
         let (objects, added) = Objects::of(world, self.snapshots.last().map(|snapshot| &snapshot.objects));
         let (mut positions, mut velocities, mut spins) = (Vec::new(), Vec::new(), Vec::new());
         for (row, (id, body)) in world.model().bodies.iter().take(objects.appearances.len()).enumerate() {
             positions.push(world.position(id)?);
-            velocities.push(world.velocity(id)?.cast::<f32>().into());
+            velocities.push(world.velocity(id)?);
             if body.rigid().is_some() {
                 spins.push((row, world.rotation(id)?, world.angular_velocity(id)?));
             }
@@ -93,7 +154,10 @@ impl Recording {
         positions.iter_mut().for_each(|point| cell.wrap(point));
         let sums = sizes_of_sums(world, velocities.len())?;
         let energy = world.energy().or_else(|error| error.unless_fatal().map(|_| f64::NAN))?;
-        let weight = positions.len() + spins.len() + frame.probes.len() + added;
+        let has_forces = self.keeps_forces && objects.bodies <= MAX_BODIES_FOR_FORCES;
+        let forces = if has_forces { contact_forces(world) } else { Ok(Vec::new()) };
+        let forces = forces.or_else(|error| error.unless_fatal().map(|_| Vec::new()))?;
+        let weight = positions.len() + spins.len() + forces.len() + frame.probes.len() + added;
 
         // A world that was restored goes on from an earlier time.
         let earlier = self.snapshots.partition_point(|snapshot| snapshot.time < world.time());
@@ -102,13 +166,29 @@ impl Recording {
             - self.snapshots.drain(kept..).map(|snapshot| snapshot.weight).sum::<usize>();
         self.since_kept = if kept == 0 { 0 } else { (self.since_kept + 1) % self.stride };
         let (time, energies, probes) = (world.time(), [energy, world.kinetic_energy()], frame.probes.into());
-        let snapshot =
-            Snapshot { time, energies, probes, objects, positions, velocities, sums, cell, spins, weight };
+        let snapshot = Snapshot {
+            time,
+            energies,
+            probes,
+            objects,
+            positions,
+            velocities,
+            forces,
+            sums,
+            cell,
+            spins,
+            weight,
+        };
         self.snapshots.push(snapshot);
         if self.weight > MAX_SAMPLES || self.snapshots.len() > MAX_FRAMES {
-            self.thin();
+            if self.keeps_latest { self.drop_oldest() } else { _ = self.thin() }
         }
         Ok(())
+    }
+
+    fn drop_oldest(&mut self) {
+        let oldest = self.snapshots.drain(..self.snapshots.len() / 4);
+        self.weight -= oldest.map(|snapshot| snapshot.weight).sum::<usize>();
     }
 
     /// Drops every other frame, but not the last. False if too few are left for that.
@@ -149,6 +229,24 @@ impl Recording {
             )));
         }
     }
+}
+
+/// Each once: as it acts on the later of two free bodies.
+fn contact_forces(world: &World) -> Result<Vec<[Vec3; 2]>> {
+    let model = world.model();
+    let is_free = |id| world.properties(id).is_ok_and(|body| !body.fixed && !body.kinematic);
+    let has_extent =
+        |body: &crate::model::Body| body.radius > 0.0 || body.rigid().is_some_and(|it| it.shape.is_some());
+    if model.planes.len() + model.surfaces.len() == 0 && !model.bodies.items().iter().any(has_extent) {
+        return Ok(Vec::new());
+    }
+    let mut forces = Vec::new();
+    for id in world.bodies().filter(|&id| is_free(id)) {
+        let is_own = |it: &Contact| !matches!(it.other, Thing::Body(other) if is_free(other) && other.number() > id.number());
+        let contacts = world.contacts(id)?.into_iter().filter(is_own);
+        forces.extend(contacts.map(|it| [it.point, it.normal * it.normal_force + it.friction_force]));
+    }
+    Ok(forces)
 }
 
 /// Of the first so many bodies. One that fails is the run's to report.

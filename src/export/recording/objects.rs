@@ -55,6 +55,7 @@ pub(super) struct Appearance {
     pub visuals: Visuals,
     pub mass: f64,
     pub is_fixed: bool,
+    pub is_kinematic: bool,
 }
 
 /// A point on a body or a moving anchor, by its number; or a fixed one.
@@ -100,23 +101,32 @@ impl PartialEq for Fixture {
 }
 
 #[derive(Default)]
-pub(super) struct Objects {
+pub(crate) struct Objects {
     revision: u64,
     /// How many the world has, shown or not.
-    pub bodies: usize,
-    pub is_planar: bool,
-    pub gravity: Vec3,
-    pub appearances: Parts<Appearance>,
-    pub connectors: Parts<Connector>,
-    pub fixtures: Parts<Fixture>,
-    pub paths: Vec<(u64, End)>,
+    pub(super) bodies: usize,
+    pub(super) is_planar: bool,
+    pub(super) gravity: Vec3,
+    pub(super) appearances: Parts<Appearance>,
+    pub(super) connectors: Parts<Connector>,
+    pub(super) fixtures: Parts<Fixture>,
+    pub(super) paths: Vec<(u64, End)>,
 }
 
 impl Objects {
+    /// Whether they share all their parts.
+    pub fn look_like(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.appearances, &other.appearances)
+            && Arc::ptr_eq(&self.connectors, &other.connectors)
+            && Arc::ptr_eq(&self.fixtures, &other.fixtures)
+    }
+
     /// With the count of the parts that it does not share with the last.
-    pub fn of(world: &World, last: Option<&Arc<Self>>) -> (Arc<Self>, usize) {
+    pub(super) fn of(world: &World, last: Option<&Arc<Self>>) -> (Arc<Self>, usize) {
         let (model, settings) = (world.model(), world.settings());
-        if let Some(last) = last.filter(|last| last.revision == model.revision) {
+        if let Some(last) =
+            last.filter(|last| (last.revision, last.gravity) == (model.revision, settings.gravity))
+        {
             return (last.clone(), 0);
         }
         let mut list = Listing { world, connectors: Vec::new(), fixtures: Vec::new(), paths: Vec::new() };
@@ -189,6 +199,7 @@ fn appearance(body: &Body, world: &World) -> Appearance {
         visuals: Visuals(body.visuals().cloned()),
         mass: body.mass,
         is_fixed: body.fixed,
+        is_kinematic: body.kinematic,
     }
 }
 

@@ -52,7 +52,7 @@ impl Cell {
 }
 
 impl Animation {
-    pub(super) fn add_cells(&mut self, snapshots: &[Snapshot]) {
+    pub(super) fn add_cells(&mut self, snapshots: &[&Snapshot]) {
         if snapshots.iter().all(|it| !it.cell.period.repeats()) {
             return;
         }

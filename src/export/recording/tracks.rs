@@ -7,15 +7,18 @@ use serde::Serialize;
 
 use super::camera::Framing;
 use super::colorings::Coloring;
+use super::labels::{Labels, labelled};
 use super::objects::{Appearance, Form, Objects, Parts};
 use super::palette::Rgb;
 use super::{Recording, Snapshot, materials};
 use crate::geometry::{Quat, RenderMesh, Vec3};
+use crate::model::Units;
 use crate::world::Reading;
 
 /// A body or a moving anchor, from its first frame to its last.
 #[derive(Default)]
 pub(crate) struct Trajectory {
+    pub number: u64,
     /// Empty for an anchor.
     pub label: String,
     pub first: usize,
@@ -62,6 +65,10 @@ pub(crate) struct Instance {
     pub trail: bool,
     /// It is a particle in a crowd, and takes the colorings.
     pub tinted: bool,
+    /// Forces move it.
+    pub free: bool,
+    /// It has no size of its own, and gets one that suits the view.
+    pub sized: bool,
 }
 
 /// A mesh that is stretched along y between two attachments, or else a line.
@@ -112,10 +119,14 @@ pub(crate) struct Animation {
     pub trajectories: Vec<Trajectory>,
     #[serde(skip)]
     pub geometries: Vec<RenderMesh>,
+    #[serde(skip)]
     pub instances: Vec<Span<Instance>>,
+    #[serde(skip)]
     pub links: Vec<Span<Link>>,
+    #[serde(skip)]
     pub sheets: Vec<Span<Sheet>>,
     pub floors: Vec<Span<Floor>>,
+    #[serde(skip)]
     pub wires: Vec<Span<Wire>>,
     /// The energy, and then each probe.
     pub charts: Vec<Chart>,
@@ -128,17 +139,67 @@ pub(crate) struct Animation {
     /// The turn from the world's axes to those of everything here, in which up is y.
     #[serde(serialize_with = "as_parts")]
     pub upright: Quat,
+    pub units: Labels,
+    /// For each frame, the point and the force of each contact.
+    #[serde(skip)]
+    pub forces: Vec<Vec<[Vec3; 2]>>,
+    /// The numbers of the bodies that take the hues, in order.
+    #[serde(skip)]
+    pub loose: Vec<u64>,
 }
 
 impl Animation {
     pub fn of(recording: &Recording) -> Self {
-        let snapshots = &recording.snapshots[..];
+        Self::of_frames(recording, &recording.snapshots.iter().collect::<Vec<_>>(), None)
+    }
+
+    /// Each ends with the first frame of the next.
+    pub fn stages_of(recording: &Recording) -> Vec<Self> {
+        let all: Vec<&Snapshot> = recording.snapshots.iter().collect();
+        let stage = |frames: std::ops::Range<usize>| {
+            let own = Self::of_frames(recording, &all[frames.clone()], None);
+            all.get(frames.start..=frames.end)
+                .map(|more| Self::of_frames(recording, more, Some(&own)))
+                .unwrap_or(own)
+        };
+        super::stages::stages(&all).into_iter().map(stage).collect()
+    }
+
+    /// Of some frames of its last stage: enough to choose a framing and colours by.
+    pub fn sketch_of(recording: &Recording) -> Self {
+        const MAX_SAMPLES: usize = 100_000;
+        let stride = recording.samples() / MAX_SAMPLES + recording.snapshots.len() / 1000 + 1;
+        let mut some: Vec<&Snapshot> = recording.snapshots.iter().rev().step_by(stride).collect();
+        some.reverse();
+        let last = super::stages::stages(&some).pop().unwrap_or_default();
+        Self::of_frames(recording, &some[last], None)
+    }
+
+    /// From its last frame at or before `time`, in the style of another. With the objects, if all those frames have the same.
+    pub fn since(recording: &Recording, time: f64, style: Option<&Self>) -> (Self, Option<Arc<Objects>>) {
+        let first = recording.snapshots.partition_point(|snapshot| snapshot.time <= time).saturating_sub(1);
+        let some: Vec<&Snapshot> = recording.snapshots[first..].iter().collect();
+        let objects = some.first().map(|it| it.objects.clone());
+        (
+            Self::of_frames(recording, &some, style),
+            objects.filter(|first| some.iter().all(|it| it.objects.look_like(first))),
+        )
+    }
+
+    /// It takes the framing and the colours of `style`, if there is one.
+    fn of_frames(recording: &Recording, snapshots: &[&Snapshot], style: Option<&Self>) -> Self {
+        const OWN_FRAMES: u32 = 600;
+        let units = Labels::of(recording.units.as_deref().unwrap_or(&Units::default()));
         let mut animation = Self {
             times: snapshots.iter().map(|snapshot| snapshot.time).collect(),
-            charts: charts(snapshots),
+            charts: charts(snapshots, &units),
+            upright: style.map_or_else(|| upright(recording), |it| it.upright),
+            units,
             ..Self::default()
         };
-        animation.upright = snapshots.last().map_or(Quat::identity(), |last| upright(&last.objects));
+        let turned =
+            |it: &&Snapshot| it.forces.iter().map(|pair| pair.map(|it| animation.upright * it)).collect();
+        animation.forces = snapshots.iter().map(turned).collect();
         let mut sums: Vec<u64> = snapshots.iter().flat_map(|it| &it.sums).map(|it| it.0).collect();
         sums.sort_unstable();
         sums.dedup();
@@ -150,17 +211,33 @@ impl Animation {
         let appearances = spans(snapshots, |objects| &objects.appearances);
         let (connectors, fixtures) =
             (spans(snapshots, |objects| &objects.connectors), spans(snapshots, |objects| &objects.fixtures));
+        if let Some([from, to]) = recording.own_time_span() {
+            let times =
+                (0..=OWN_FRAMES).map(|frame| from + (to - from) * f64::from(frame) / f64::from(OWN_FRAMES));
+            (animation.times, animation.charts, animation.forces) = (times.collect(), Vec::new(), Vec::new());
+        }
         if let Some(last) = snapshots.last() {
-            materials::assign(&mut animation, &indices, &last.objects, &appearances, &connectors, &fixtures);
+            let points = animation.add_paths(&recording.exhibits());
+            let parts = materials::Parts {
+                objects: &last.objects,
+                appearances: &appearances,
+                connectors: &connectors,
+                fixtures: &fixtures,
+                points: &points,
+            };
+            materials::assign(&mut animation, &indices, &parts, &recording.camera, style);
         }
         let is_colored =
             |it: &Appearance| it.color.is_some() && matches!(it.form, Form::Particle { .. }) && !it.is_fixed;
         animation.scale_colorings(appearances.iter().any(|span| is_colored(&span.item.1)));
+        if let Some(style) = style.filter(|it| it.colorings.len() == animation.colorings.len()) {
+            (animation.colorings, animation.coloring) = (style.colorings.clone(), style.coloring);
+        }
         animation
     }
 
     /// Returns the index of each number's trajectory.
-    fn split_tracks(&mut self, snapshots: &[Snapshot], sums: &[u64]) -> FxHashMap<u64, usize> {
+    fn split_tracks(&mut self, snapshots: &[&Snapshot], sums: &[u64]) -> FxHashMap<u64, usize> {
         let (mut indices, mut rows) = (FxHashMap::default(), Vec::new());
         for (frame, snapshot) in snapshots.iter().enumerate() {
             if frame == 0 || !Arc::ptr_eq(&snapshot.objects, &snapshots[frame - 1].objects) {
@@ -169,7 +246,12 @@ impl Animation {
                 });
                 let index = |(number, label)| {
                     *indices.entry(number).or_insert_with(|| {
-                        self.trajectories.push(Trajectory { label, first: frame, ..Trajectory::default() });
+                        self.trajectories.push(Trajectory {
+                            number,
+                            label,
+                            first: frame,
+                            ..Trajectory::default()
+                        });
                         self.trajectories.len() - 1
                     })
                 };
@@ -185,7 +267,7 @@ impl Animation {
                     |number: &u64| snapshot.sums.iter().find(|it| it.0 == *number)?.1.get(row).copied();
                 trajectory.sums.extend(sums.iter().map(|number| size(number).unwrap_or(f32::NAN)));
                 if let Some(velocity) = snapshot.velocities.get(row) {
-                    trajectory.velocities.resize(len, self.upright * Vec3::from(velocity.map(f64::from)));
+                    trajectory.velocities.resize(len, self.upright * velocity);
                 }
             }
             for &(row, rot, omega) in &snapshot.spins {
@@ -200,10 +282,14 @@ impl Animation {
     }
 }
 
-/// The shortest turn after which gravity is along −y. A planar world stays in its plane.
-fn upright(Objects { gravity, is_planar, .. }: &Objects) -> Quat {
-    let up = (-Vec3::new(gravity.x, gravity.y, if *is_planar { 0.0 } else { gravity.z }))
-        .try_normalize(0.0)
+/// The shortest turn after which the camera's up is along y, or else the first gravity along −y. A planar world stays in its plane.
+fn upright(recording: &Recording) -> Quat {
+    let against_gravity = |Objects { gravity, is_planar, .. }: &Objects| {
+        (-Vec3::new(gravity.x, gravity.y, if *is_planar { 0.0 } else { gravity.z })).try_normalize(0.0)
+    };
+    let given = recording.camera.up.map(|up| (up / up.amax()).normalize());
+    let up = given
+        .or_else(|| recording.snapshots.iter().find_map(|it| against_gravity(&it.objects)))
         .unwrap_or(Vec3::y());
     let halfway = nalgebra::Quaternion::from_parts(1.0 + up.y, up.cross(&Vec3::y()));
     Quat::try_new(halfway, 1e-9).unwrap_or(Quat::from_scaled_axis(Vec3::z() * std::f64::consts::PI))
@@ -215,7 +301,10 @@ fn as_parts<S: serde::Serializer>(rot: &Quat, serializer: S) -> Result<S::Ok, S:
 }
 
 /// A part that changes begins a new span.
-fn spans<T: PartialEq>(snapshots: &[Snapshot], list: impl Fn(&Objects) -> &Parts<T>) -> Vec<Span<&(u64, T)>> {
+fn spans<'a, T: PartialEq>(
+    snapshots: &[&'a Snapshot],
+    list: impl Fn(&Objects) -> &Parts<T>,
+) -> Vec<Span<&'a (u64, T)>> {
     let (mut spans, mut latest, mut first) =
         (Vec::<Span<&(u64, T)>>::new(), FxHashMap::<u64, usize>::default(), 0);
     for alike in snapshots.chunk_by(|a, b| Arc::ptr_eq(list(&a.objects), list(&b.objects))) {
@@ -234,7 +323,7 @@ fn spans<T: PartialEq>(snapshots: &[Snapshot], list: impl Fn(&Objects) -> &Parts
     spans
 }
 
-fn charts(snapshots: &[Snapshot]) -> Vec<Chart> {
+fn charts(snapshots: &[&Snapshot], units: &Labels) -> Vec<Chart> {
     let energy = |name, read: fn([f64; 2]) -> f64| {
         (name, snapshots.iter().map(|snapshot| read(snapshot.energies)).collect())
     };
@@ -243,7 +332,8 @@ fn charts(snapshots: &[Snapshot]) -> Vec<Chart> {
         energy("kinetic", |[_, kinetic]| kinetic),
         energy("potential", |[total, kinetic]| total - kinetic),
     ];
-    let (mut charts, mut indices) = (vec![Chart { name: "energy (J)".into(), lines }], FxHashMap::default());
+    let (mut charts, mut indices) =
+        (vec![Chart { name: labelled("energy", &units.energy), lines }], FxHashMap::default());
     let frames = snapshots.iter().enumerate();
     let readings = frames.flat_map(|(frame, it)| it.probes.iter().map(move |probe| (frame, probe)));
     for (frame, (name, reading)) in readings {

@@ -25,6 +25,8 @@ pub(crate) use vector::Vector;
 const MAX_ENTRIES: usize = 1 << 24;
 const MAX_IDS: u32 = 1 << 27;
 const MAX_BYTES_IN_BLOCKS: usize = 1 << 30;
+/// A script's value has so few bits for its place on the tape.
+const MAX_PLACES: usize = 1 << (usize::BITS / 2 - 1);
 
 /// Id 0 stands for a number that is not tracked.
 #[derive(Clone, Copy)]
@@ -81,7 +83,7 @@ thread_local! {
 pub(crate) fn record<T>(work: impl FnOnce() -> T) -> T {
     use std::sync::atomic::{AtomicU64, Ordering};
     static EPOCHS: AtomicU64 = AtomicU64::new(1);
-    let tape = Tape { next_id: 1, first_place: NEXT_PLACE.get() % (1 << 30), ..Tape::default() };
+    let tape = Tape { next_id: 1, first_place: NEXT_PLACE.get() % (MAX_PLACES / 4), ..Tape::default() };
     let outer = (TAPE.replace(tape), EPOCH.replace(EPOCHS.fetch_add(1, Ordering::Relaxed)));
     let _restore = Guard::new(outer, |(tape, epoch)| {
         EPOCH.set(*epoch);
@@ -134,11 +136,11 @@ pub(crate) fn hold(bytes: usize) {
     });
 }
 
-/// Keeps numbers for a value that has room only for their place, which is below 2³¹.
+/// Keeps numbers for a value that has room only for their place, which is below `MAX_PLACES` unless the tape overflows.
 pub(crate) fn store(numbers: &[Scalar]) -> usize {
     TAPE.with_borrow_mut(|tape| {
         let place = tape.first_place + tape.stored.len();
-        if tape.stored.len() + numbers.len() > MAX_ENTRIES {
+        if tape.stored.len() + numbers.len() > MAX_ENTRIES || place + numbers.len() > MAX_PLACES {
             tape.overflow();
         } else {
             tape.stored.extend_from_slice(numbers);

@@ -2,7 +2,9 @@
 //! size, and tells the scene's part of each change from the host's.
 
 use std::thread::ThreadId;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 /// A reading takes some microseconds, and little can be filled between two.
 const INTERVAL: Duration = Duration::from_millis(1);

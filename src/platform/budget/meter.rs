@@ -2,7 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use super::memory::MemoryMonitor;
 use super::{Budget, Canceller};

@@ -11,8 +11,8 @@ use crate::text;
 
 pub(super) fn register(api: &mut Api) {
     api.section("Parameters and random numbers");
-    api.function("param(name, default)", "The value of `--set name=..`, or else the default.", |args| {
-        running::runtime()?.param(&convert::string("name", &args.take(0))?, args.take(1))
+    api.function("param(name, default, options?)", "The value of `--set name=..` or of its control in the live view, or else the default. The options `#{min, max, step, choices, label}` shape the control. A value outside `min` and `max`, or not among the `choices`, is an error.", |args| {
+        running::runtime()?.param(&convert::string("name", &args.take(0))?, args.take(1), args.take(2))
     });
     api.function(
         "options(given, defaults)",

@@ -11,6 +11,8 @@ mod curves;
 mod derivatives;
 mod drives;
 mod equations;
+#[cfg(feature = "player")]
+mod exhibits;
 mod forces;
 mod general;
 mod growth;
@@ -20,7 +22,7 @@ mod joints;
 mod mechanisms;
 mod meshes;
 mod numerics;
-#[cfg(feature = "pictures")]
+#[cfg(feature = "player")]
 mod plots;
 mod properties;
 mod queries;
@@ -42,7 +44,7 @@ pub(super) use hooks::{describe_hit, describe_touch};
 pub(super) use numerics::{FieldValue, LuValue, register as register_numerics};
 #[cfg(feature = "cli")]
 pub(super) use plots::figure;
-pub(super) use properties::{FROM_GETTER, Follows, Property, is_signal};
+pub(super) use properties::{FROM_GETTER, Follows, Property, Tag, is_signal};
 pub(super) use solution::SolutionValue;
 pub(super) use {
     bodies::PROPERTIES as BODY_PROPERTIES, contact::PLANE_PROPERTIES, forces::PROPERTIES as FORCE_PROPERTIES,
@@ -73,8 +75,11 @@ pub(super) fn register(api: &mut Api) {
     curves::register(api);
     equations::register(api);
     derivatives::register(api);
-    #[cfg(feature = "pictures")]
-    plots::register(api);
+    #[cfg(feature = "player")]
+    {
+        plots::register(api);
+        exhibits::register(api);
+    }
     tables::register(api);
     assertions::register(api);
     general::register(api);

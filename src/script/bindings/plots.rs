@@ -5,8 +5,10 @@ use rhai::{Array, Dynamic, GlobalRuntimeState, Map};
 use super::{FieldValue, SolutionValue};
 use crate::check::non_negative;
 use crate::error::{Error, Result};
-use crate::export::{Figure, Heat, Panel, Series};
-use crate::model::{Role, Signature};
+use crate::export::{Figure, Heat, Panel, Series, labelled};
+use crate::model::{Exhibit, Role, Signature};
+use crate::ode::Solution;
+use crate::platform::files::Grant;
 use crate::script::api::Api;
 use crate::script::builtins::Form;
 use crate::script::closure::Closure;
@@ -25,11 +27,19 @@ pub(super) fn register(api: &mut Api) {
     api.section("Plots");
     api.function(
         "plot(path, x, y?, options?)",
-        "Writes an .svg or a .png. `y` is an array of numbers or of vectors, a closure of x, or an array or a map of such series. A series may be `#{x, y, errors, style, size}`, with error bars and an x of its own, and then needs no x before it. In place of both it takes a curve, a solution, a field, a matrix, what `recorded` gives, or an array of values or points. The options are `#{title, x_label, y_label, labels, log_x, log_y, equal, style: \"lines\" | \"points\" | \"both\", width, height}`.",
+        "Writes an .svg or a .png, and shows it in the player. `y` is an array of numbers or of vectors, a closure of x, or an array or a map of such series. A series may be `#{x, y, errors, style, size}`, with error bars and an x of its own, and then needs no x before it. In place of both it takes a curve, a solution, a field, a matrix, what `recorded` gives, or an array of values or points. The options are `#{title, x_label, y_label, labels, log_x, log_y, equal, style: \"lines\" | \"points\" | \"both\", width, height}`.",
         |args| {
-            let path = convert::path_to_write(&args.take(0))?;
-            Figure::is_png(&path)?;
-            figure(args.values.split_off(1), args.context.global_runtime_state())?.save(&path).map(Dynamic::from)
+            let (given, runtime) = (args.take(0), running::runtime()?);
+            let (name, is_shown) = (convert::string("path", &given)?, runtime.options.keeps_exhibits);
+            // The playground has no files.
+            let is_written = !is_shown || !matches!(runtime.options.files, Grant::Nothing);
+            let path = is_written.then(|| convert::path_to_write(&given)).transpose()?;
+            Figure::is_png(name.as_ref())?;
+            let figure = figure(args.values.split_off(1), args.context.global_runtime_state())?;
+            if is_shown {
+                runtime.host.exhibit(Exhibit::Figure { path: name, svg: figure.to_svg()? });
+            }
+            path.map_or(Ok(()), |path| figure.save(&path)).map(Dynamic::from)
         },
     );
 }
@@ -182,17 +192,30 @@ fn lines(labels: [&str; 2], series: Vec<Series>) -> Panel {
     Panel { labels: labels.map(String::from), series, ..Panel::default() }
 }
 
-fn panel_of(thing: &Dynamic, has_dots: bool) -> Result<Panel> {
-    let evenly = |[from, to]: [f64; 2]| {
-        (0..=SAMPLES).map(move |index| {
-            if index == SAMPLES { to } else { from + (to - from) * index as f64 / SAMPLES as f64 }
-        })
-    };
+/// The ends of so many equal steps.
+pub(super) fn evenly([from, to]: [f64; 2], steps: usize) -> impl Iterator<Item = f64> {
+    (0..=steps)
+        .map(move |index| if index == steps { to } else { from + (to - from) * index as f64 / steps as f64 })
+}
+
+/// The steps of a high order are far apart, so it is read between them too, unless only its own times are wanted.
+pub(super) fn states_of(solution: &Solution, at_own_times: bool) -> (Vec<f64>, Vec<Vec<f64>>) {
+    let start = solution.times().first().filter(|_| !at_own_times);
+    let between = start.into_iter().flat_map(|&start| evenly([start, solution.end()], SAMPLES));
+    let mut times: Vec<f64> = between.chain(solution.times().iter().copied()).collect();
+    times.sort_by(f64::total_cmp);
+    match times.iter().map(|&time| solution.at(time)).collect::<Result<Vec<_>>>() {
+        Ok(states) => (times, states),
+        Err(_) => (solution.times().into(), solution.states().map(Vec::from).collect()),
+    }
+}
+
+pub(super) fn panel_of(thing: &Dynamic, has_dots: bool) -> Result<Panel> {
     if let Some(curve) = ScriptCurve::of(thing) {
         let points = curve.curve.sample(SAMPLES + 1)?;
         let values: Vec<Dynamic> = points.into_iter().map(|point| curve.kind.to_dynamic(point)).collect();
         return match curve.kind {
-            Kind::Number => by_parts("", &evenly(curve.curve.domain()).collect::<Vec<_>>(), &values)
+            Kind::Number => by_parts("", &evenly(curve.curve.domain(), SAMPLES).collect::<Vec<_>>(), &values)
                 .map(|series| lines(["u", "value"], series)),
             Kind::Vector => {
                 Ok(path_through(&values.iter().filter_map(convert::as_vector).collect::<Vec<_>>()))
@@ -203,15 +226,7 @@ fn panel_of(thing: &Dynamic, has_dots: bool) -> Result<Panel> {
     }
     if let Some(solution) = thing.read_lock::<SolutionValue>() {
         let (solution, form) = solution.parts();
-        // The steps of a high order are far apart, so it is read between them too. Dots mark only its own times.
-        let start = solution.times().first().filter(|_| !has_dots);
-        let between = start.into_iter().flat_map(|&start| evenly([start, solution.end()]));
-        let mut times: Vec<f64> = between.chain(solution.times().iter().copied()).collect();
-        times.sort_by(f64::total_cmp);
-        let (times, states) = match times.iter().map(|&time| solution.at(time)).collect::<Result<Vec<_>>>() {
-            Ok(states) => (times, states),
-            Err(_) => (solution.times().into(), solution.states().map(Vec::from).collect()),
-        };
+        let (times, states) = states_of(solution, has_dots);
         let name = if *form == Form::Number { "" } else { "y" };
         return Ok(lines(["t", "y"], columns(name, form, &times, &states)));
     }
@@ -241,8 +256,9 @@ fn panel_of(thing: &Dynamic, has_dots: bool) -> Result<Panel> {
     if let Some((times, values)) =
         thing.read_lock::<Map>().and_then(|map| Some((map.get("t")?.clone(), map.get("values")?.clone())))
     {
+        let unit = running::current_world()?.with(|world| Ok(world.units().time)).unwrap_or_default();
         return by_parts("", &convert::numbers("t", &times)?, &convert::array("values", values)?)
-            .map(|series| lines(["time (s)", "value"], series));
+            .map(|series| lines([&labelled("time", &unit), "value"], series));
     }
     let expected = || {
         convert::mismatch("x", "an array, a curve, a solution or a field", thing)

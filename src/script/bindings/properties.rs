@@ -57,7 +57,13 @@ impl<I> Property<I> {
 
 /// After `p.data.len()` Rhai writes `data` back, in case the method changed it. This tag on what
 /// getters return tells that from an assignment, so that a force may still read such things.
-pub(in crate::script) const FROM_GETTER: i32 = 0x5370;
+pub(in crate::script) const FROM_GETTER: Tag = 0x5370;
+
+/// That of a Rhai value, which Rhai does not export.
+#[cfg(target_pointer_width = "64")]
+pub(in crate::script) type Tag = i32;
+#[cfg(target_pointer_width = "32")]
+pub(in crate::script) type Tag = i16;
 
 type Getter<I> = Arc<dyn Fn(&Handle<I>) -> Result<Dynamic> + Send + Sync>;
 

@@ -3,9 +3,10 @@
 use std::any::TypeId;
 use std::ops::{Range, RangeInclusive};
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rhai::{Array, Dynamic, Engine, FLOAT, FnPtr, INT, ImmutableString, Map, NativeCallContext};
+use web_time::Instant;
 
 use crate::error::{Error, Result};
 use crate::geometry::Vec3;
@@ -76,7 +77,7 @@ pub(super) fn register(api: &mut Api) {
             while let left @ 1e-9.. = seconds - start.elapsed().as_secs_f64() {
                 // Enough for the budget to look at the clock.
                 runtime.host.check_interrupt().and_then(|()| crate::platform::budget::spend(8))?;
-                std::thread::sleep(Duration::from_secs_f64(left.min(0.05)));
+                crate::platform::threads::rest(Duration::from_secs_f64(left.min(0.05)));
             }
             Ok(Dynamic::UNIT)
         });

@@ -62,7 +62,7 @@ fn find(args: &Args, path: &str) -> Result<PathBuf> {
                     format!("this reads `{}`, not `{}` beside the script", plain.display(), other.display());
                 runtime.host.warn(Error::invalid(warning).with_help("rename one of them").at(args.origin()));
             }
-            crate::platform::threads::locked(&runtime.files_read).insert(plain.clone());
+            runtime.note_read(&plain);
             Ok(plain)
         }
         (beside, None) => beside,

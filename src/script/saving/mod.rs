@@ -69,6 +69,7 @@ impl Scripts for Runtime {
 }
 
 /// The values of some variables, to go back to.
+#[derive(Clone)]
 pub(super) struct Backup(Vec<(Dynamic, Dynamic)>);
 
 impl Backup {

@@ -102,7 +102,7 @@ impl<'a> ScriptFactory<'a> {
             CapturedEntry::Blob(bytes) => Dynamic::from_blob(bytes.clone()),
             &CapturedEntry::Range([start, end]) => Dynamic::from(start..end),
             &CapturedEntry::InclusiveRange([start, end]) => Dynamic::from(start..=end),
-            CapturedEntry::Timestamp => Dynamic::from_timestamp(std::time::Instant::now()),
+            CapturedEntry::Timestamp => Dynamic::from_timestamp(web_time::Instant::now()),
             &CapturedEntry::World(is_global) => {
                 let note = if is_global { Note::GlobalWorld } else { Note::None };
                 Dynamic::from(WorldHandle { slot: self.slot.clone(), id: (), note })

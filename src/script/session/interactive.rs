@@ -47,12 +47,6 @@ impl Session {
             .unwrap_or_default()
     }
 
-    /// The name, the default and the value of each `param` that has been read.
-    pub fn params(&self) -> Vec<(String, [crate::model::Value; 2])> {
-        let read = locked(&self.runtime.params_read);
-        read.iter().filter_map(|(name, values)| Some((name.clone(), values.clone()?))).collect()
-    }
-
     /// What `plot` would draw of these arguments.
     pub fn figure(&mut self, values: Vec<Dynamic>) -> Result<crate::export::Figure> {
         running::with_world(&mut self.world, &self.runtime, Access::Script, |_| {

@@ -8,6 +8,7 @@ use rhai::{
     Position, Scope, StmtBlock,
 };
 
+use super::params::ParamRead;
 use super::running::{self, Access, WorldSlot};
 use super::runtime::{Options, Runtime, Script};
 use super::saving::{Backup, ScriptFactory};
@@ -17,10 +18,11 @@ use crate::io::state::{StateFile, cannot_resume};
 use crate::model::Value;
 use crate::platform::threads::locked;
 use crate::source::Source;
-use crate::world::World;
+use crate::world::{Snapshot, World};
 
 #[cfg(feature = "cli")]
 mod interactive;
+mod succession;
 #[cfg(feature = "cli")]
 pub(crate) use interactive::Checkpoint;
 
@@ -31,6 +33,15 @@ pub(crate) struct Session {
     state: GlobalRuntimeState,
     /// Kept so that handles find the same slot from one call to the next.
     slot: Arc<WorldSlot>,
+}
+
+/// A run at one moment, with the variables that its closures have captured.
+pub(crate) struct SavedRun(Snapshot, Backup);
+
+impl SavedRun {
+    pub fn time(&self) -> f64 {
+        self.0.time()
+    }
 }
 
 impl Session {
@@ -102,6 +113,18 @@ impl Session {
                 NativeCallContext::new_with_all_fields(&runtime.engine, "", None, state, Position::NONE);
             FnPtr::new(name)?.call_raw(&context, None, args)
         })
+    }
+
+    pub fn params(&self) -> Vec<ParamRead> {
+        locked(&self.runtime.params_read).clone()
+    }
+
+    pub fn save_run(&self) -> SavedRun {
+        SavedRun(self.world.snapshot(), Backup::of_set_up(&self.runtime))
+    }
+
+    pub fn restore_run(&mut self, saved: &SavedRun) -> Result<()> {
+        self.world.restore(&saved.0).map(|()| saved.1.clone().restore(&self.runtime))
     }
 
     pub fn files_read(&self) -> Vec<PathBuf> {

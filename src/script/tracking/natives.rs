@@ -70,8 +70,8 @@ impl Call<'_, '_> {
 pub(super) type Rule = fn(&mut Call) -> RhaiResult<Dynamic>;
 
 /// Their results hold no number of their arguments', or hold them as they are.
-const HARMLESS: [&str; 9] =
-    ["to_string", "to_debug", "print", "debug", "==", "!=", "options", "param", "plot"];
+const HARMLESS: [&str; 10] =
+    ["to_string", "to_debug", "print", "debug", "==", "!=", "options", "param", "plot", "show"];
 
 fn rule_for(name: &str, types: &[TypeId]) -> Option<Rule> {
     let owner = types.first().copied();

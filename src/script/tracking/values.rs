@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::geometry::{Shape, Vec3};
 use crate::kernel::{Scalar, tracking};
 use crate::model::Tracked;
-use crate::script::bindings::SolutionValue;
+use crate::script::bindings::{SolutionValue, Tag};
 use crate::script::builtins::{MatrixValue, Rotation};
 use crate::script::curves::ScriptCurve;
 use crate::script::handles::{self, WorldHandle};
@@ -29,7 +29,7 @@ pub(in crate::script) fn number_of(value: &Dynamic, index: usize, plain: f64) ->
 #[inline]
 pub(in crate::script) fn tagged(mut value: Dynamic, numbers: &[Scalar]) -> Dynamic {
     if numbers.iter().any(|it| it.is_tracked()) {
-        value.set_tag(-1 - tracking::store(numbers) as i32);
+        value.set_tag(!(tracking::store(numbers) as Tag));
     }
     value
 }

@@ -1,0 +1,113 @@
+// The playground: an editor beside the player, with the engine in a worker.
+
+import { find, make, setText, tell } from "../dom.js";
+import { Player } from "../player.js";
+import { Editor } from "./editor.js";
+import { Engine } from "./engine.js";
+import { decode, encode } from "./links.js";
+
+const FIRST_EXAMPLE = "cloth";
+
+const player = new Player();
+const engine = new Engine(player);
+const examples = /** @type {HTMLSelectElement} */ (find("examples"));
+const isEmbedded = new URLSearchParams(location.search).has("embedded");
+/** Parameters that the page around has set, until the scene has read them. @type {Map<string, unknown>} */
+const wanted = new Map();
+let [saving, marked] = [0, ""];
+
+// The address always carries the script, so that a reload loses nothing.
+const editor = new Editor(find("editor"), () => {
+  clearTimeout(saving);
+  saving = setTimeout(save, 300);
+});
+
+/** @returns {Promise<void>} */
+async function save() {
+  clearTimeout(saving);
+  const { text } = editor;
+  examples.value = Object.keys(BUILT.examples).find((name) => BUILT.examples[name] === text) ?? "";
+  const hash = examples.value ? `#example=${examples.value}` : `#scene=${await encode(text)}`;
+  if (!isEmbedded && text === editor.text) history.replaceState(null, "", hash);
+}
+
+/** @returns {void} */
+function run() {
+  marked = "";
+  engine.run(editor.text);
+}
+
+/** Another scene starts afresh. @type {(source: string) => void} */
+function open(source) {
+  engine.stop();
+  [editor.text, player.camera.isFramed, player.chosen.selected, player.transport.time] = [source, true, null, 0];
+  run();
+}
+
+/** @returns {Promise<void>} */
+async function openAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const [code, name] = [given.get("scene"), given.get("example") ?? FIRST_EXAMPLE];
+  const source = code !== null ? await decode(code).catch(() => null) : Object.hasOwn(BUILT.examples, name) ? BUILT.examples[name] : null;
+  if (source !== null) open(source);
+  else tell("error", code === null ? `There is no example “${name}”. Choose one from the list.` : "This link is cut short or damaged, or its script is over 4 MB. Ask for it again, and copy all of it.");
+}
+
+/** @type {(status: import("../messages.js").Status) => void} */
+engine.live.onStatus = ({ error, params }) => {
+  if (marked !== JSON.stringify(error)) editor.mark(error);
+  marked = JSON.stringify(error);
+  for (const { name } of params.filter((param) => wanted.has(param.name))) {
+    engine.live.choose(name, wanted.get(name));
+    wanted.delete(name);
+  }
+};
+
+examples.append(make("option", { value: "", disabled: true }, "Examples"), ...Object.keys(BUILT.examples).map((name) => make("option", {}, name)));
+examples.onchange = async () => {
+  const name = examples.value;
+  await save();
+  if (isEmbedded) open(BUILT.examples[name]);
+  else location.hash = `example=${name}`;
+};
+find("run").onclick = run;
+find("stop").onclick = () => engine.stop();
+find("fold").onclick = () => setText(find("fold"), find("workshop").classList.toggle("folded") ? "Script" : "Hide");
+find("share").onclick = async () => {
+  const link = `${location.href.split(/[?#]/)[0]}#scene=${await encode(editor.text)}`;
+  try {
+    await navigator.clipboard.writeText(link);
+    setText(find("share"), "Copied");
+    setTimeout(() => setText(find("share"), "Share"), 1500);
+  } catch {
+    prompt("Copy this link:", link);
+  }
+};
+addEventListener("keydown", (event) => {
+  if (!(event.ctrlKey || event.metaKey) || !["enter", "s"].includes(event.key.toLowerCase())) return;
+  event.preventDefault();
+  event.stopPropagation();
+  run();
+}, true);
+
+const [reference, search] = [/** @type {HTMLDialogElement} */ (find("reference")), /** @type {HTMLInputElement} */ (find("search"))];
+find("open-reference").onclick = () => reference.showModal();
+search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+search.oninput = () => {
+  const words = search.value.toLowerCase().split(/\s+/);
+  for (const entry of reference.querySelectorAll("article :is(li, p, h1, h2)")) entry.toggleAttribute("hidden", !words.every((word) => entry.textContent.toLowerCase().includes(word)));
+};
+
+if (isEmbedded) {
+  find("workshop").hidden = !new URLSearchParams(location.search).has("editor");
+  // As `embed.js` sends them.
+  addEventListener("message", ({ source, data }) => {
+    if (source !== parent) return;
+    if (typeof data?.source === "string") open(data.source);
+    if (typeof data?.name === "string") wanted.set(data.name, data.value);
+    if (engine.live.status) engine.live.onStatus(engine.live.status);
+  });
+} else {
+  addEventListener("hashchange", openAddress);
+  openAddress();
+}
