@@ -30,12 +30,15 @@ pub(super) enum Command {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Show a scene in the browser, and run it again whenever its file or a parameter changes
+    /// Show a scene in the browser, as it runs, and run it again whenever its file changes
     View(ViewArguments),
     /// Explore interactively, in a scene if one is given
     Repl {
         /// A script, or example:NAME
         scene: Option<PathBuf>,
+        /// Use at most this many threads; results don't depend on it
+        #[arg(long, value_name = "N")]
+        threads: Option<NonZeroUsize>,
         #[command(flatten)]
         script: ScriptArguments,
     },
@@ -74,7 +77,7 @@ pub(super) enum Command {
 
 impl Default for Command {
     fn default() -> Self {
-        Self::Repl { scene: None, script: ScriptArguments::default() }
+        Self::Repl { scene: None, threads: None, script: ScriptArguments::default() }
     }
 }
 

@@ -54,6 +54,10 @@ impl Script {
         Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into()
     }
 
+    pub fn text(&self) -> &str {
+        &self.source.text
+    }
+
     pub fn reads_param(&self, name: &str) -> bool {
         self.source.text.contains(&format!("param(\"{name}\""))
     }

@@ -65,7 +65,10 @@ fn perform(command: Command, console: &Arc<Console>) -> ExitCode {
         Command::Sweep(arguments) => sweep::sweep(&arguments, console),
         Command::Join { parts, out } => sweep::join(&parts, out.as_deref(), console),
         Command::View(arguments) => view::view(&arguments, console),
-        Command::Repl { scene, script } => repl::run(scene, &script, console),
+        Command::Repl { scene, threads, script } => {
+            threads.into_iter().for_each(crate::limit_threads);
+            repl::run(scene, &script, console)
+        }
         Command::Eval { code, script } => commands::eval(&code, &script, console),
         Command::Check { scene, script } => commands::check(&scene, &script, console),
         Command::Test { paths, interpret } => commands::test(&paths, interpret, console),

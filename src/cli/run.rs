@@ -58,7 +58,9 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     let (recorder, resumed) =
         (Arc::new(Recorder::new(outputs, console.clone(), shows_bar)), arguments.resume.as_deref());
 
+    let untouched = session.world.version();
     let set_up = set_up(&mut session, &script, resumed, &recorder);
+    let uses_world = session.world.version() != untouched;
     // A script that steps the world itself has a state worth keeping when a step fails.
     let has_state = set_up.is_ok() || (resumed.is_none() && session.world.has_run());
     let start = resumed.map_or(0.0, |_| session.world.time());
@@ -86,7 +88,7 @@ pub(super) fn run(arguments: RunArguments, console: &Arc<Console>) -> Outcome {
     }
     outcome?;
     closed?;
-    if !arguments.quiet && !uses_stdout {
+    if !arguments.quiet && !uses_stdout && uses_world {
         console.say(summary::of(&session.world)?);
     }
     Ok(())

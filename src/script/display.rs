@@ -19,6 +19,32 @@ pub(crate) fn show(value: &Dynamic, most: Option<usize>) -> String {
     show_nested(value, most.unwrap_or(usize::MAX), 32)
 }
 
+/// With a line for each row, and the columns aligned. `None` for any other value.
+pub(super) fn show_matrix(value: &Dynamic, most: usize) -> Option<String> {
+    let m = value.read_lock::<MatrixValue>()?;
+    let rest = |count: usize| (count > most).then(|| format!(".. {} more", count - most));
+    let numbers =
+        |row: &[f64]| row.iter().take(most).map(|&x| text::exact(x + 0.0)).chain(rest(m.cols)).collect();
+    let rows: Vec<Vec<String>> = m.entries.chunks(m.cols).take(most).map(numbers).collect();
+    let widths: Vec<usize> = (0..rows.first()?.len())
+        .map(|col| rows.iter().map(|row| row[col].len()).max().unwrap_or(0))
+        .collect();
+    let line = |row: &Vec<String>| {
+        format!(
+            "[{}]",
+            row.iter()
+                .zip(&widths)
+                .map(|(entry, width)| format!("{entry:>width$}"))
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
+    };
+    Some(format!(
+        "matrix([{}])",
+        rows.iter().map(line).chain(rest(m.rows())).collect::<Vec<_>>().join(",\n        ")
+    ))
+}
+
 fn show_nested(value: &Dynamic, most: usize, depth: usize) -> String {
     let Some(depth) = depth.checked_sub(1) else { return "..".into() };
     let list = |items: &mut dyn ExactSizeIterator<Item = String>| {

@@ -90,7 +90,7 @@ fn a_script_that_steps_itself_is_stepped_on_only_to_a_duration() {
     let sandbox = Sandbox::new();
     assert!(sandbox.feed(&["run", "-"], "world.run(1);").ok().starts_with("t = 1:"));
     assert!(sandbox.feed(&["run", "-"], "world.run(1); world.duration = 3;").ok().starts_with("t = 3:"));
-    assert!(sandbox.feed(&["run", "-"], "").ok().starts_with("t = 10:"));
+    assert!(sandbox.feed(&["run", "-"], "world.particle();").ok().starts_with("t = 10:"));
 }
 
 #[test]

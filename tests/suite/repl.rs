@@ -71,3 +71,30 @@ fn a_force_passed_by_name_follows_its_function() {
         assert_eq!(Sandbox::new().feed(args, input).ok(), "1.0\n2.0\n");
     }
 }
+
+#[test]
+fn the_last_value_is_ans_unless_the_script_has_its_own() {
+    let input = "1 + 2\nans * 2\nlet k = [1, 2]\n:vars\nlet ans = 10\n7\nans\nmatrix([[1, -20], [300, 4]])\n";
+    let shown = "3\n6\nans = 6\nk = [1, 2]\n7\n10\nmatrix([[  1, -20],\n        [300,   4]])\n";
+    assert_eq!(Sandbox::new().feed(&["repl", "--threads=1"], input).ok(), shown);
+}
+
+#[test]
+fn a_saved_session_runs_to_the_same_state() {
+    let sandbox = Sandbox::with_scene("let p = world.particle()  // no semicolon");
+    let input = "fn f(x) { x }\nfn f(x) { 2 * x }\nlet a = 1; f(a + 1)\np.vel.x = ans\nnonsense()\np.vel.y = 9\n:undo\n\
+                 :time :run 0.5\nprint(p.pos.x + p.pos.y > 1.99 && p.pos.norm() < 2.01)\n:save scene.rhai\n:save again.rhai\nexit\nhelp\n";
+    let ran = sandbox.feed(&["repl", "scene.rhai"], input);
+    assert!(
+        ["destroy", "`:quit`", "`:help`"].iter().all(|words| ran.stderr.contains(words)),
+        "{}",
+        ran.stderr
+    );
+    assert!(ran.ok().contains("took "));
+    assert!(sandbox.run("run again.rhai").ok().starts_with("true\nt = 0.5: 1 body"));
+}
+
+#[test]
+fn a_script_that_leaves_the_world_alone_gets_no_summary() {
+    assert_eq!(Sandbox::with_scene("print(random() < 1);").run("run scene.rhai").ok(), "true\n");
+}

@@ -4,6 +4,7 @@ mod completion;
 mod entries;
 mod pictures;
 mod shell;
+mod transcript;
 
 use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, IsTerminal};

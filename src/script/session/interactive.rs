@@ -1,5 +1,6 @@
 //! What the REPL needs of a session: showing values, listing names, and going back.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rhai::{Dynamic, GlobalRuntimeState, Map, Module, Scope};
@@ -10,7 +11,7 @@ use crate::geometry::{Shape, Vec3};
 use crate::model::{Function, Role};
 use crate::platform::threads::locked;
 use crate::script::api::{API, parts_of};
-use crate::script::display::show;
+use crate::script::display::{show, show_matrix};
 use crate::script::engine::CONSTANTS;
 use crate::script::handles::{self, WorldHandle};
 use crate::script::running::{self, Access, WorldSlot};
@@ -45,6 +46,39 @@ impl Session {
     pub fn show(&mut self, value: &Dynamic, most: Option<usize>) -> String {
         running::with_world(&mut self.world, &self.runtime, Access::Script, |_| Ok(show(value, most)))
             .unwrap_or_default()
+    }
+
+    /// The same, but a matrix has a line for each row.
+    pub fn show_in_rows(&mut self, value: &Dynamic, most: usize) -> String {
+        show_matrix(value, most).unwrap_or_else(|| self.show(value, Some(most)))
+    }
+
+    /// Declares a variable before all others, so that any of the script's own with this name hides it.
+    pub fn declare_first(&mut self, name: &str) {
+        self.scope.push_dynamic(name, Dynamic::UNIT.into_shared());
+    }
+
+    pub fn set_first(&mut self, value: Dynamic) {
+        let mut first = self.scope.iter_raw().last().map(|entry| entry.2.clone()).unwrap_or_default();
+        self.runtime.counted(|| {
+            first.write_lock::<Dynamic>().into_iter().for_each(|mut cell| *cell = value.flatten_clone())
+        });
+    }
+
+    /// Those that are not hidden, by name.
+    pub fn variables(&self) -> BTreeMap<String, Dynamic> {
+        let mut all = BTreeMap::new();
+        for (name, _, value) in self.scope.iter_raw() {
+            all.entry(name.into()).or_insert_with(|| value.flatten_clone());
+        }
+        all
+    }
+
+    /// Of the script's variables and functions.
+    pub fn own_names(&self) -> Vec<String> {
+        let functions = self.runtime.functions();
+        let scripted = functions.iter_script_fn_info().map(|info| info.2).filter(|name| !name.contains('$'));
+        self.scope.iter_raw().map(|entry| entry.0).chain(scripted).map(String::from).collect()
     }
 
     /// What `plot` would draw of these arguments.
@@ -117,12 +151,10 @@ impl Session {
 
     /// What may begin an expression.
     pub fn names(&self) -> Vec<String> {
-        let functions = self.runtime.functions();
-        let constants = CONSTANTS.map(|constant| constant.0);
-        let variables = self.scope.iter_raw().map(|entry| entry.0).chain(constants).chain(["world"]);
-        let scripted = functions.iter_script_fn_info().map(|info| info.2).filter(|name| !name.contains('$'));
+        let built_in =
+            CONSTANTS.map(|constant| constant.0).into_iter().chain(["world"]).chain(API.names_of(""));
         let imports = self.state.iter_imports().map(|(name, _)| format!("{name}::"));
-        variables.chain(scripted).chain(API.names_of("")).map(String::from).chain(imports).collect()
+        self.own_names().into_iter().chain(built_in.map(String::from)).chain(imports).collect()
     }
 
     /// The functions and variables of an imported module.
