@@ -1,7 +1,7 @@
 //! The classic blending functions, for `blend(points, ..)`. Each gives `|u| weights`, with a weight for
 //! each point of a window. Copy one, and change it.
 
-/// Straight lines.
+/// Weights for `blend` that join the points by straight lines.
 fn linear() {
     |u| [1 - u, u]
 }
@@ -11,7 +11,7 @@ fn hermite() {
     |u| [(1 + 2 * u) * (1 - u) ** 2, u * (1 - u) ** 2, u * u * (3 - 2 * u), u * u * (u - 1)]
 }
 
-/// Through the middle two of each four points. Catmull-Rom is the cardinal spline of `scale` ½.
+/// Cubics through the middle two of each four points. Catmull-Rom is the cardinal spline of `scale` ½.
 fn catmull_rom() {
     cardinal(0.5)
 }

@@ -1,7 +1,7 @@
 //! A character that walks, written on `cast`.
 
 /// Moves a kinematic body by `displacement`, sliding along walls and up steps, with `#{step: 0.3, slope: 0.8, push: 0}`.
-/// `slope` is the steepest ground that it climbs, in radians. Give the displacement a fall, and it keeps to the ground.
+/// `slope` is the steepest ground that it climbs, in radians. Add a downward part to the displacement to keep it on the ground.
 /// It shoves free bodies that are in its way by an impulse of `push` times the distance that they have blocked.
 /// On ground that moves, it takes that velocity. It returns `#{grounded, ground}`, where `ground` is what it stands on, or `()`.
 fn walk(world, body, displacement, given) {
@@ -42,7 +42,7 @@ fn walk(world, body, displacement, given) {
     #{ grounded: true, ground: other }
 }
 
-/// The same with the default options.
+/// Moves a kinematic body by `displacement`, sliding along walls and up steps, with the default options.
 fn walk(world, body, displacement) {
     walk(world, body, displacement, #{})
 }

@@ -14,7 +14,7 @@ fn lqr(a, b, q, r) {
     solve(it.r, transpose(it.b) * p)
 }
 
-/// The same in discrete time.
+/// The gain K of the control u = −K x that costs least, in discrete time: x ← A x + B u.
 fn dlqr(a, b, q, r) {
     let it = problem(a, b, q, r);
     let pushed = transpose(it.b) * riccati(it.a, it.g, it.q);

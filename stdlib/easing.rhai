@@ -1,7 +1,7 @@
 //! Closures `|u| ..` that go from 0 to 1 as u does, for `curve.retime(.., [0, 1])`. Those named `in` start
 //! slowly, those named `out` end slowly, and `in_out` does both.
 
-/// At a steady speed; and with one or two derivatives that are 0 at both ends.
+/// `linear` has a steady speed. `smoothstep` has zero speed at both ends, and `smootherstep` zero acceleration too.
 fn linear() { |u| u }
 fn smoothstep() { |u| u * u * (3 - 2 * u) }
 fn smootherstep() { |u| u ** 3 * (10 + u * (6 * u - 15)) }
@@ -23,7 +23,7 @@ fn ramp(from, to) {
 fn out(ease) { |u| 1 - ease.call(1 - u) }
 fn in_out(ease) { |u| if u < 0.5 { ease.call(2 * u) / 2 } else { 1 - ease.call(2 - 2 * u) / 2 } }
 
-/// Powers from the second to the fifth.
+/// Easings by the powers u², u³, u⁴ and u⁵.
 fn in_quad() { |u| u ** 2 }
 fn out_quad() { out(in_quad()) }
 fn in_out_quad() { in_out(in_quad()) }
@@ -37,7 +37,7 @@ fn in_quint() { |u| u ** 5 }
 fn out_quint() { out(in_quint()) }
 fn in_out_quint() { in_out(in_quint()) }
 
-/// A quarter of a wave; a doubling in each tenth; and a quarter of a circle, whose speed is infinite at its fast end.
+/// `sine` is a quarter of a sine wave. `expo` doubles its speed in each tenth of u. `circ` is a quarter of a circle, whose speed is infinite at its fast end.
 fn in_sine() { |u| 1 - cos(PI / 2 * u) }
 fn out_sine() { out(in_sine()) }
 fn in_out_sine() { in_out(in_sine()) }
@@ -48,7 +48,7 @@ fn in_circ() { |u| 1 - sqrt(1 - u * u) }
 fn out_circ() { out(in_circ()) }
 fn in_out_circ() { in_out(in_circ()) }
 
-/// These overshoot, by a tenth once or as a spring does. The curve needs `outside: "extend"` to follow them there.
+/// `back` overshoots once, by a tenth, and `elastic` oscillates like a spring. The curve needs `outside: "extend"` to follow them past its ends.
 fn in_back() { |u| u * u * (u + 1.70158 * (u - 1)) }
 fn out_back() { out(in_back()) }
 fn in_out_back() { in_out(in_back()) }
@@ -56,7 +56,7 @@ fn in_elastic() { |u| (2 ** (10 * u) - 1) / 1023 * cos(TAU * (1 - u) / 0.3) }
 fn out_elastic() { out(in_elastic()) }
 fn in_out_elastic() { in_out(in_elastic()) }
 
-/// A ball that falls on 1, and bounces three times with half its speed.
+/// `out_bounce` moves like a ball that lands at 1 and bounces three times, halving its speed each time.
 fn in_bounce() { out(out_bounce()) }
 fn out_bounce() {
     |u| {

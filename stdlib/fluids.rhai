@@ -2,7 +2,7 @@
 
 /// Fills a box with weakly compressible liquid, a particle at the centre of each cell, from `#{origin: [0, 0, 0], size,
 /// spacing, density: 1000, sound_speed, viscosity: 0.001, vel, color}`. `viscosity` is in Pa s, and `sound_speed` is
-/// 10 √(2 g H) unless given. Planes and shapes hold the liquid, and bodies float in it. It returns `particles`, and
+/// 10 √(2 g H) for a box of height H, unless given. Planes and shapes hold the liquid, and bodies float in it. It returns `particles`, and
 /// `density`, which `density.of(p)` reads. In a planar world it is one layer, as thick as `size` or else `spacing`.
 fn liquid(world, given) {
     let it = options(given, #{

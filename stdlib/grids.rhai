@@ -16,7 +16,7 @@ fn points(origin, counts, edges) {
     points
 }
 
-/// Those edges, for a sheet of `[width, depth]` along two vectors.
+/// The `edges` that `grids::points` needs, for a sheet of `[width, depth]` along two vectors.
 fn edges_of_sheet(size, axes) {
     assert(is_list(size, 2), "`size` must be [width, depth]");
     assert(is_list(axes, 2), "`axes` must be two vectors");
@@ -25,7 +25,7 @@ fn edges_of_sheet(size, axes) {
     edges
 }
 
-/// The triangles of a sheet of two `counts` of points, whose indices go from `first` by two `strides`.
+/// The triangles of a grid of `counts: [rows, cols]` points, where a point's index is `first + row * strides[0] + col * strides[1]`.
 fn triangles(first, counts, strides) {
     let all = [];
     for row in 1..counts[0] {
@@ -39,7 +39,7 @@ fn triangles(first, counts, strides) {
     all
 }
 
-/// Adds a surface with those of a builder's options that are a surface's; or only checks them.
+/// `surface` adds a surface, with the surface options found in a builder's map `given`. `check_surface` only checks its `thickness`.
 fn surface(world, given, particles, triangles) {
     let own = #{ thickness: given.thickness, friction: given.friction, collide: given.collide, group: given.group, color: given.color };
     world.surface(particles, triangles, own)
@@ -49,13 +49,13 @@ fn check_surface(given) {
     assert(is_number(thickness) && thickness >= 0, "`thickness` must be a length, 0 or more");
 }
 
-/// The option `name` as a whole number, which must be `least` or more.
+/// `n` as an integer. Unless it is a whole number, `least` or more, this throws an error that names the option `name`.
 fn count(n, name, least) {
     assert(is_number(n) && n >= least && n == floor(n), "`" + name + "` must be a whole number, " + least + " or more");
     to_int(n)
 }
 
-/// Whether it is a finite number, and whether it is an array of this length.
+/// Whether `value` is a finite number, or an array of length `len`.
 fn is_number(value) {
     type_of(value) in ["i64", "f64"] && is_finite(value)
 }

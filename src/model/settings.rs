@@ -67,13 +67,13 @@ impl Settings {
         ("gravity", "Uniform gravity, `[0, 0, 0]` at first. Its potential is −m g·x."),
         (
             "integrator",
-            "A name from `integrators()` or `stepper`, or a `runge_kutta(..)`. The default, `\"auto\"`, chooses.",
+            "A name from `integrators()` or `stepper`, or a `runge_kutta(..)`. The default, `\"auto\"`, picks a method to suit the scene.",
         ),
         ("dt", "The length of a fixed method's step, and how far `step()` goes. 0.01 at first."),
         ("rtol", "An adaptive method's relative tolerance, 1e-8 at first."),
         (
             "atol",
-            "An adaptive method's absolute tolerance. Until it is set, or if it is set to `()`, it follows the scene's own scales, and reads 1e-10.",
+            "An adaptive method's absolute tolerance. Until it is set, or if it is set to `()`, it is scaled to the sizes in the scene, though reading it gives 1e-10.",
         ),
         ("min_step", "An adaptive method's shortest step; `()` for none."),
         ("max_step", "An adaptive method's longest step; `()` for none."),
@@ -92,11 +92,11 @@ impl Settings {
         ("particle_collisions", "Whether particles with a radius hit each other. Off at first."),
         (
             "periodic",
-            "`[lx, ly, lz]`: space repeats after these lengths, or not along an axis with `INF`, as at first. Pair closures, springs and colliding particles see the nearest image. `pos` is never wrapped.",
+            "`[lx, ly, lz]`: space repeats after these lengths. An axis with `INF`, the default, does not repeat. Pair closures, springs and colliding particles see the nearest image. `pos` is never wrapped.",
         ),
         (
             "camera",
-            "`#{from, to, up}`: the first view of pictures. Without `up`, that is against gravity; without the others, the view frames what moves.",
+            "`#{from, to, up}`: the camera's starting view in pictures. By default `up` is opposite to gravity, and the view frames what moves.",
         ),
         (
             "units",

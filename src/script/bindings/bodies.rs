@@ -28,7 +28,7 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
         .writable(|w, id, vel, _| w.set_velocity(id, convert::vector("vel", &vel)?)),
     Property::new(
         "mass",
-        "The other options of `particle`, all writable. Fixing a body stops it.",
+        "The options of `particle` with these names, all writable. Fixing a body stops it.",
         Edits,
         |w, id| w.mass(id).map(Value::from),
     )
@@ -48,7 +48,7 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
         .writable(|w, id, color, _| w.set_color(id, convert::optional("color", &color, convert::plain)?)),
     Property::new("data", "", Edits, |w, id| w.body_data(id).map(Value::Map))
         .writable(|w, id, data, slot| w.set_body_data(id, convert::data("data", data, slot)?)),
-    Property::new("kinematic", "An option; writable. Such a body goes on at its `vel` and `omega`, pushes others, and is not pushed.", Edits, |w, id| w.is_kinematic(id).map(Value::from))
+    Property::new("kinematic", "A body option; writable. A kinematic body keeps moving at its `vel` and `omega`, pushes others, and is not pushed.", Edits, |w, id| w.is_kinematic(id).map(Value::from))
         .writable(|w, id, it, _| w.set_kinematic(id, convert::boolean("kinematic", &it)?)),
     Property::new(
         "lock",
@@ -78,7 +78,7 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     }),
     Property::new(
         "drawn_pos",
-        "Where to draw it after `advance`: between its last two positions, by the time carried over.",
+        "Where to draw the body after `advance`: interpolated between its last two positions, by the leftover time.",
         Itself,
         |w, id| w.drawn_position(id).map(Value::from),
     ),

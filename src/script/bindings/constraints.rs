@@ -21,13 +21,13 @@ pub(super) fn register(api: &mut Api) {
     api.section("Constraints and statics");
     api.method(
         "world.constraint(targets, closure)",
-        "Holds `|a, ..| c` at 0, or at 0 or above. The closure takes a parameter for each target, a body or a point on one, and then optionally the time. It gives a number, an array or a vector. The handle is a joint's.",
+        "`constraint` holds the value of `|a, ..| c` at 0, and `inequality` at 0 or above. The closure takes a parameter for each target, a body or a point on one, and then optionally the time. It gives a number, an array or a vector. Both calls return a joint.",
         |this, args| add(this, args, &CONSTRAINT.kind),
     );
     api.method("world.inequality(targets, closure)", "", |this, args| add(this, args, &INEQUALITY.kind));
     api.method(
         "world.equilibrium()",
-        "Moves the bodies to a nearby stable rest, and stops them.",
+        "Moves the bodies to a nearby stable equilibrium, and stops them.",
         |this: &WorldHandle, _| this.write(|world, _| world.equilibrium().map(Dynamic::from)),
     );
     api.method(

@@ -31,7 +31,7 @@ pub(in crate::script) trait Collider: Copy + Into<Thing> + 'static {
     const PROPERTIES: &'static [Property<Self>] = &[
         Property::new(
             "restitution",
-            "Options of particles, bodies and planes; writable. A value that only one of a pair sets is used, and where both do, their geometric mean. `()` unsets one, which then reads as 0, or for `static_friction` as `friction`.",
+            "Contact coefficients of a particle, body or plane; writable options. If both things in a contact set one, their geometric mean is used; if only one does, its value. `()` unsets one, which then reads as 0, or for `static_friction` as `friction`.",
             Edits,
             |w, id: Self| Ok(w.material(id)?.coefficient("restitution").into()),
         )
@@ -44,14 +44,14 @@ pub(in crate::script) trait Collider: Copy + Into<Thing> + 'static {
         .writable(|w, id, value, _| edit(w, id, "static_friction", &value)),
         Property::new(
             "rolling_friction",
-            "The same. A length: between rigid bodies and planes, the torque against rolling is at most this times the normal force.",
+            "A writable option, in units of length. Between rigid bodies and planes, the torque against rolling is at most this times the normal force.",
             Edits,
             |w, id: Self| Ok(w.material(id)?.coefficient("rolling_friction").into()),
         )
         .writable(|w, id, value, _| edit(w, id, "rolling_friction", &value)),
         Property::new(
             "collide",
-            "The same. Nothing hits one with `collide: false`, and things that share a `group` name pass through each other.",
+            "Writable options. Nothing hits a body or plane with `collide: false`, and things that share a `group` name pass through each other.",
             Edits,
             |w, id: Self| Ok(w.material(id)?.collides().into()),
         )
@@ -60,7 +60,7 @@ pub(in crate::script) trait Collider: Copy + Into<Thing> + 'static {
             .writable(|w, id, value, _| edit(w, id, "group", &value)),
         Property::new(
             "layer",
-            "The same. It lies in the layer of this name, or else in `\"default\"`. With `hits`, an array of names, it collides only with those layers. Both sides must agree.",
+            "Writable options. `layer` names its collision layer, `\"default\"` unless set. With `hits`, an array of names, it collides only with those layers. Each of a pair must allow the other.",
             Edits,
             |w, id: Self| Ok(w.material(id)?.layer.clone().into()),
         )
@@ -153,13 +153,13 @@ const CONTACTS: &[Property<BodyId>] = &[
     .writable(|w, id, value, _| edit(w, id, "sensor", &value)),
     Property::new(
         "contacts",
-        "A map for each point at which it is pressed: `#{other, point, normal, normal_force, friction_force}`. The normal is the way that it is pushed.",
+        "A map for each contact that presses on the body: `#{other, point, normal, normal_force, friction_force}`. The normal points the way that the body is pushed.",
         Forces,
         |w, id| Ok(Value::Array(w.contacts(id)?.into_iter().map(describe).collect())),
     ),
     Property::new(
         "asleep",
-        "Whether it rests, and costs nothing until something could move it.",
+        "Whether the body is asleep: at rest, and costing no computation until something could move it.",
         Forces,
         |w, id| w.is_asleep(id).map(Value::from),
     ),
@@ -181,7 +181,7 @@ pub(super) fn register(api: &mut Api) {
     register_properties(api, "body", CONTACTS);
     api.method(
         "world.plane(options?)",
-        "Adds a fixed plane, from `#{normal: [0, 1, 0], point: [0, 0, 0], name, color}` and the options above. All behind it is solid.",
+        "Adds a fixed plane, from `#{normal: [0, 1, 0], point: [0, 0, 0], name, color}` and a body's contact options, such as `friction` and `restitution`. Everything behind it is solid.",
         add_plane,
     );
     register_type(api, "plane", PLANE_PROPERTIES);

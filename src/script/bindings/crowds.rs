@@ -23,23 +23,23 @@ pub(super) fn register(api: &mut Api) {
     api.section("Crowds of particles");
     api.method(
         "world.pair_sum(targets?, options, closure)",
-        "For each target `a`, the sum of `|a, b| number or vector` over the other targets within `#{cutoff}`. It may read earlier sums. A potential that reads it pushes the neighbours too.",
+        "For each target `a`, the sum of `|a, b| number or vector` over the other targets within `#{cutoff}`. Read it with `.of(body)`. The closure may read earlier sums. A potential that uses the sum exerts forces on the neighbours too.",
         add_pair_sum,
     );
     api.method(
         "world.wall_sum(targets?, options, closure)",
-        "For each target, the sum of `|distance| number` over the planes and the shapes within `#{cutoff}` of its centre. A potential that reads it pushes those too.",
+        "For each target, the sum of `|distance| number` over the planes and the shapes within `#{cutoff}` of its centre. Read it with `.of(body)`. A potential that uses the sum exerts forces on those walls too.",
         |this, args| add_near_walls(this, args, &WALL_SUM),
     );
-    api.method("force.of(body)", "A sum's value for this body, now. It compiles.", read_sum);
+    api.method("force.of(body)", "The current value of a `pair_sum` or a `wall_sum` for this body. Closures that call it can still be compiled.", read_sum);
     api.method(
         "world.wall_drag(targets?, options, closure)",
-        "Each plane or shape within `#{cutoff}` drags a target by −c u, and gets the opposite. `|distance| number` is c, and u is the target's velocity relative to the wall.",
+        "Each plane or shape within `#{cutoff}` drags a target with the force −c u, and feels the opposite force. `|distance| number` is c, and u is the target's velocity relative to the wall.",
         |this, args| add_near_walls(this, args, &WALL_DRAG),
     );
     api.method(
         "world.bath(targets?, options)",
-        "Langevin's friction −m `rate` v, and the noise that holds `#{temperature, rate}`. The temperature is k T, an energy: a number, `|t| number` or a curve. It needs fixed steps, which `auto` takes.",
+        "A Langevin heat bath, from `#{temperature, rate}`: a friction −m `rate` v, and random forces that maintain the temperature. The temperature is k T, an energy: a number, `|t| number` or a curve. It needs fixed steps, which `auto` takes.",
         add_bath,
     );
 }

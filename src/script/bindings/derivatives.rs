@@ -29,7 +29,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Derivatives");
     api.function(
         "derivative(f, x, options?)",
-        "Of `|x| ..` at a number, array or vector `x`, also within a force. `f` may make and run worlds, and solve equations. It is exact where it can be, and with `#{method: \"exact\"}` it is that or an error. `#{method: \"forward\" | \"backward\" | \"central\", h}` asks for finite differences. A gradient has the form of `x`; a Jacobian is a matrix with a row for each result.",
+        "Differentiates `f`, a closure `|x| ..`, at a number, array or vector `x`, also within a force. `f` may make and run worlds, and solve equations. The result is exact where possible; with `#{method: \"exact\"}`, anything else is an error. `#{method: \"forward\" | \"backward\" | \"central\", h}` asks for finite differences. A gradient has the form of `x`; a Jacobian is a matrix with a row for each result.",
         |args| differentiate(args, Operator::Derivative),
     );
     api.function("gradient(f, x, options?)", "", |args| differentiate(args, Operator::Gradient));

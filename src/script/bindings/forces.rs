@@ -29,7 +29,7 @@ pub(in crate::script) const PROPERTIES: &[Property<ForceId>] = &[
     .writable(|w, id, enabled, _| w.set_enabled(id, convert::boolean("enabled", &enabled)?)),
     Property::new(
         "compiled",
-        "Whether its closure runs compiled. `sprung check` says what stops one.",
+        "Whether its closure runs compiled. `sprung check` says why one does not.",
         Forces,
         |w, id| w.is_compiled(id).map(Value::from),
     ),
@@ -39,7 +39,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Forces");
     api.method(
         "world.force(targets?, closure)",
-        "Applies the force `|p| vector` to a body, a `body.at(..)` or an array of them; without targets, to every body, later ones too. At a point it turns the body too. Each closure here may take the time as one more parameter.",
+        "Applies the force `|p| vector` to a body, a `body.at(..)` or an array of them; without targets, to every body, later ones too. At a point it turns the body too. The closure of any force, torque or potential may take the time as an extra parameter.",
         |this, args| add_law(this, args, Role::Force),
     );
     api.method(

@@ -27,7 +27,7 @@ pub(super) fn register(api: &mut Api) {
             Ok(merged.into())
         },
     );
-    api.function("random()", "Uniform from 0 or a, up to 1 or b; or normal, with mean 0 and deviation 1. They follow `world.seed`, and are errors in a force.", |_| {
+    api.function("random()", "A random number: uniform from 0 to 1 or from a to b, or normal with mean 0 and standard deviation 1. They follow `world.seed`, and are errors in a force.", |_| {
         Ok(uniform()?.into())
     });
     api.function("random(a, b)", "", |args| {

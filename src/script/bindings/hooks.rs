@@ -39,16 +39,16 @@ pub(super) fn register(api: &mut Api) {
             add_hook(this, args, |world| Trigger::every(world, period))
         },
     );
-    api.method("world.after(delay, closure)", "The same, once.", |this, args| {
+    api.method("world.after(delay, closure)", "Calls `|w| ..` once, after `delay`. A step ends at that exact time, and the closure may change the world.", |this, args| {
         let delay = convert::number("delay", &args.take(0))?;
         add_hook(this, args, |world| Trigger::after(world, delay))
     });
-    api.method("world.on_step(closure)", "The same, after each `dt`.", |this, args| {
+    api.method("world.on_step(closure)", "Calls `|w| ..` after each `dt` of simulated time. The closure may change the world, and may leave out its parameter.", |this, args| {
         add_hook(this, args, |_| Ok(Trigger::OnStep))
     });
     api.method(
         "world.when(condition, options?, closure)",
-        "The same, at each moment that `|w| number` crosses zero, also within a step. The options are `#{direction: 0, once: false}`, where -1 takes only falling crossings and 1 only rising ones.",
+        "Calls `|w| ..` whenever the condition `|w| number` crosses zero, even within a step. The closure may change the world. The options are `#{direction: 0, once: false}`, where -1 takes only falling crossings and 1 only rising ones.",
         add_event,
     );
     api.method(
@@ -62,7 +62,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "world.on_touch(closure)",
-        "Calls `|touch|` or `|touch, w|` with `#{a, b, begins, time}` when two things begin to touch, and when they cease to. A sensor is `a`, and `b` may be a plane. Removing one ends its touches.",
+        "Calls `|touch|` or `|touch, w|` with `#{a, b, begins, time}` when two things begin to touch, and when they cease to. A sensor is `a`, and `b` may be a plane. Removing a thing ends its touches.",
         |this: &WorldHandle, args| {
             let closure = args.take(0);
             let action = Closure::kept(args, "closure", closure, Some(Role::Touch))?;

@@ -38,7 +38,7 @@ pub(super) fn register(api: &mut Api) {
             Ok(convert::to_dynamic(Value::Array(own.chain(rapier).collect()), &running::current_world()?))
         },
     );
-    api.function("runge_kutta(tableau)", "A method with a fixed step, from the Butcher tableau `#{a, b, c}`. It goes wherever a method's name does.", |args| {
+    api.function("runge_kutta(tableau)", "A method with a fixed step, from the Butcher tableau `#{a, b, c}`. Use it wherever an integrator's name is accepted.", |args| {
         let tableau = convert::to_value(&convert::map("tableau", args.take(0))?.into(), None)?;
         let method = tableau.to_method("tableau", &running::runtime()?.host.steppers)?;
         Ok(convert::to_dynamic((&method).into(), &running::current_world()?))

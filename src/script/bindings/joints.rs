@@ -28,7 +28,7 @@ use crate::script::running::WorldSlot;
 use crate::world::Joint;
 
 pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
-    Property::new("force", "What it exerts on `a`. The torque is about the joint's point.", Forces, |w, id| {
+    Property::new("force", "The force and the torque that the joint exerts on `a`. The torque is about the joint's point.", Forces, |w, id| {
         Ok(w.joint_reaction(id)?.0.into())
     }),
     Property::new("torque", "", Forces, |w, id| Ok(w.joint_reaction(id)?.1.into())),
@@ -41,7 +41,7 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
     .writable(|w, id, length, _| w.set_joint_length(id, convert::number("length", &length)?)),
     Property::new(
         "angle",
-        "How far `a` has turned about a hinge, whole turns included, or moved along a slider, from where it was placed, or a bead from the start of its wire; and the rate of that. Those of a hinge or a slider are writable: the side of `a` moves, and other joints keep their values, unless they are in a closed loop with it.",
+        "`angle` is how far `a` has turned about a hinge since it was placed, whole turns included. `offset` is how far it has moved along a slider, or a bead's distance from the start of its wire. `speed` is the rate of either. On a hinge or a slider they are writable: `a`'s side of the joint moves, and other joints keep their values, unless they are in a closed loop with it.",
         Joints,
         |w, id| w.joint_angle(id).map(Value::from),
     )
@@ -50,10 +50,10 @@ pub(in crate::script) const PROPERTIES: &[Property<JointId>] = &[
         .writable(|w, id, offset, _| w.set_joint_offset(id, convert::number("offset", &offset)?)),
     Property::new("speed", "", Velocities, |w, id| Ok(w.joint_motion(id)?.1.into()))
         .writable(|w, id, speed, _| w.set_joint_speed(id, convert::number("speed", &speed)?)),
-    Property::new("acceleration", "The rate of `speed`.", Forces, |w, id| w.joint_acceleration(id).map(Value::from)),
-    Property::new("effort", "A torque about a hinge's axis, or a force along a slider's or a wire, on `a`. `b` gets the opposite. Write a number, a curve, or a closure `|t|` or `|t, joint|`; it reads as its value now.", Edits, |w, id| w.joint_effort(id).map(Value::from))
+    Property::new("acceleration", "The rate of change of the joint's `speed`.", Forces, |w, id| w.joint_acceleration(id).map(Value::from)),
+    Property::new("effort", "A torque about a hinge's axis, or a force along a slider's or a wire, on `a`. `b` gets the opposite. Write a number, a curve, or a closure `|t|` or `|t, joint|`; reading it gives the current value.", Edits, |w, id| w.joint_effort(id).map(Value::from))
         .writable(|w, id, effort, _| w.set_joint_effort(id, signal(None, "effort", &effort, Role::Effort)?)),
-    Property::new("target", "The same for its servo's target, and for the input of an actuator from a model file.", Edits, |w, id| w.joint_target(id))
+    Property::new("target", "`target` is the target of the joint's servo, and `control` the input of an actuator from a model file. Write a constant, a curve, or a closure `|t|` or `|t, joint|`; reading gives the current value.", Edits, |w, id| w.joint_target(id))
         .writable(|w, id, given, _| w.set_joint_target(id, target(None, &given, w.joint_kind(id)?, w.planar())?)),
     Property::new("control", "", Edits, |w, id| w.joint_control(id).map(Value::from))
         .writable(|w, id, control, _| w.set_joint_control(id, signal(None, "control", &control, Role::Target)?)),
@@ -81,7 +81,7 @@ Property::new("limits", "Its options; writable, and `()` for none.", Edits, |w, 
     Property::new("break_force", "", Edits, |w, id| w.joint_break_force(id).map(Value::from)).writable(
         |w, id, force, _| w.set_joint_break_force(id, convert::optional("break_force", &force, convert::number)?),
     ),
-    Property::new("broken", "Whether it has let go for good, at its `break_force`.", Edits, |w, id| {
+    Property::new("broken", "Whether the joint has broken, for good, by reaching its `break_force`.", Edits, |w, id| {
         w.is_broken(id).map(Value::from)
     }),
     Property::new("a", "Its ends: a body, a point on one, a fixed point, or `()` for a moving point.", Edits, |w, id| {
@@ -99,27 +99,27 @@ pub(super) fn register(api: &mut Api) {
     api.section("Joints");
     api.method(
         "world.rod(a, b, options?)",
-        "Keeps two anchors at a distance, or within it. The options are `#{length: the distance now, break_force}`.",
+        "A rod keeps two anchors (as for `spring`) exactly `length` apart, and a rope at most that far. The options are `#{length: the distance now, break_force}`.",
         |this, args| add_distance_joint(this, args, &ROD),
     );
     api.method("world.rope(a, b, options?)", "", |this, args| add_distance_joint(this, args, &ROPE));
     api.method(
         "world.hinge(a, b?, options?)",
-        "Joins `a` to `b`, or to the world. The options are `#{point: a.pos, axis, limits: [low, high], motor: #{speed, max_force: INF}, effort: 0, servo: #{target, k, damping: 0, max_force: INF}, spring: #{k, rest: 0}, damping: 0, friction: 0, armature: 0, break_force}`, in world axes as the bodies are placed. `friction` is a dry torque or force, and `armature` the inertia of a rotor that follows `speed`. A hinge's axis is z unless given, and a slider's x.",
+        "Joins `a` to `b`, or to the world. A hinge lets it turn about `axis`, and a slider move along it. The options are `#{point: a.pos, axis, limits: [low, high], motor: #{speed, max_force: INF}, effort: 0, servo: #{target, k, damping: 0, max_force: INF}, spring: #{k, rest: 0}, damping: 0, friction: 0, armature: 0, break_force}`, in world axes as the bodies are placed. `friction` is a dry torque or force, and `armature` the inertia of a rotor that follows `speed`. A hinge's axis is z unless given, and a slider's x.",
         |this, args| add_joint(this, args, &HINGE),
     );
     api.method("world.slider(a, b?, options?)", "", |this, args| add_joint(this, args, &SLIDER));
     api.method(
         "world.ball_joint(a, b?, options?)",
-        "The same, free to turn about `point`. `limits: [0, angle]` bounds the swing of `axis`, which runs from the point to `a` unless given. It takes `damping`, `armature`, and a `servo` whose target is a rotation from where `a` was placed, in the axes of `b`.",
+        "Joins `a` to `b`, or to the world, leaving it free to turn every way about `point`. `limits: [0, angle]` bounds the swing of `axis`, which runs from the point to `a` unless given. Like a hinge it takes `break_force`, `damping`, `armature`, and a `servo`, whose target is a rotation from where `a` was placed, in the axes of `b`.",
         |this, args| add_joint(this, args, &BALL_JOINT),
     );
-    api.method("world.weld(a, b?, options?)", "The same, with no freedom.", |this, args| {
+    api.method("world.weld(a, b?, options?)", "Joins `a` rigidly to `b`, or to the world, so that it can neither move nor turn relative to it. It takes `point` and `break_force`, as a hinge does.", |this, args| {
         add_joint(this, args, &WELD)
     });
     api.method(
         "world.bead(body, curve, options?)",
-        "Threads a body on a curve, at its nearest point. The ends stop it, unless they meet or the curve extends. The options are a slider's but for `point` and `axis`, by the distance along the wire.",
+        "Threads a body on a curve, at its nearest point. The ends stop it, unless they meet or the curve extends. It takes a slider's options except `point` and `axis`, with positions measured along the curve.",
         add_bead,
     );
     register_type(api, "joint", PROPERTIES);

@@ -18,7 +18,7 @@ use crate::world::{LoadedModel, ModelOptions};
 pub(super) fn register(api: &mut Api) {
     api.method(
         "world.gear(joint1, joint2, ratio)",
-        "Keeps the change of the first joint's angle or offset at `ratio` times that of the second. The handle is a joint's.",
+        "Keeps the change of the first joint's angle or offset at `ratio` times that of the second. Returns a joint.",
         |this: &WorldHandle, args| {
             let (both, ratio) = ([args.take(0), args.take(1)], convert::number("ratio", &args.take(2))?);
             this.add(|world, slot| world.add_gear_at([joint("joint1", &both[0], slot)?, joint("joint2", &both[1], slot)?], ratio, args.origin()))
@@ -26,7 +26,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "world.load_model(path, options?)",
-        "Adds the model in a URDF or MJCF file, and gives `#{links, joints, actuators}`, maps by name. A link is a point on its body. The options are `#{pos, rot, fixed, self_collide, packages: #{name: folder}}`. An MJCF file sets `gravity`.",
+        "Adds the model in a URDF or MJCF file, and gives `#{links, joints, actuators}`, maps by name. Each link is a point on a body, as from `body.at(..)`. The options are `#{pos, rot, fixed, self_collide, packages: #{name: folder}}`. An MJCF file sets `gravity`.",
         load_model,
     );
     api.method(
@@ -40,7 +40,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "world.inverse_dynamics(joints, accelerations)",
-        "The efforts that give those joints these accelerations now, against gravity and the other forces. Contacts and actuators are left out, as are those joints' own limits, friction, motors, servos and efforts.",
+        "The efforts (torques or forces) that would give `joints` these accelerations now, against gravity and the other forces. Contacts and actuators are left out, as are those joints' own limits, friction, motors, servos and efforts.",
         |this: &WorldHandle, args| {
             let (given, wanted) = (args.take(0), convert::numbers("accelerations", &args.take(1))?);
             super::properties::refuse_among_forces(&this.slot, "inverse_dynamics")?;

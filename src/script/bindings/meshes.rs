@@ -25,7 +25,7 @@ pub(super) fn register(api: &mut Api) {
     api.function("volume_mesh(counts)", "", cube);
     api.function(
         "surface_mesh(points, triangles)",
-        "The same map for a surface, with shares of the area. An element has six indices: a triangle's corners, and the point beyond the side opposite each, or at a rim that corner again. Points that no triangle has are left out.",
+        "Gives `#{points, shares, elements, triangles}` for a surface of triangles. `shares` is each point's share of the area. An element has six indices: a triangle's corners, then for each corner the far point of the triangle across the opposite side, or the corner itself if there is none. Unused points are left out.",
         |args| {
             let points = convert::array("points", args.take(0))?;
             let points = points.iter().map(|point| finite_vector("points", convert::vector("points", point)?));

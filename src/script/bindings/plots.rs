@@ -27,7 +27,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Plots");
     api.function(
         "plot(path, x, y?, options?)",
-        "Writes an .svg or a .png, and shows it in the player. `y` is an array of numbers or of vectors, a closure of x, or an array or a map of such series. A series may be `#{x, y, errors, style, size}`, with error bars and an x of its own, and then needs no x before it. In place of both it takes a curve, a solution, a field, a matrix, what `recorded` gives, or an array of values or points. The options are `#{title, x_label, y_label, labels, log_x, log_y, equal, style: \"lines\" | \"points\" | \"both\", width, height}`.",
+        "Writes an .svg or a .png, and shows it in the player. `y` is an array of numbers or of vectors, a closure of x, or an array or a map of such series. A series may be `#{x, y, errors, style, size}`, with error bars and an x of its own, and then needs no x before it. In place of `x` and `y` it takes a curve, a solution, a field, a matrix, what `recorded` gives, or an array of values or points. The options are `#{title, x_label, y_label, labels, log_x, log_y, equal, style: \"lines\" | \"points\" | \"both\", width, height}`.",
         |args| {
             let (given, runtime) = (args.take(0), running::runtime()?);
             let (name, is_shown) = (convert::string("path", &given)?, runtime.options.keeps_exhibits);

@@ -16,7 +16,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Queries");
     api.method(
         "world.ray(origin, direction, options?)",
-        "The first body or plane along a ray, as `#{other, point, normal, distance}`, or `()`. The options are `#{max: INF, skip: [], layers, as_body}`. It passes through sensors unless `layers` names theirs. With `as_body` it finds only what that body would hit. From within a thing, the distance is 0.",
+        "The first body or plane along a ray, as `#{other, point, normal, distance}`, or `()`. The options are `#{max: INF, skip: [], layers, as_body}`. It passes through sensors unless `layers` names their layer. With `as_body` it finds only what that body would hit. A ray that starts inside something hits it at distance 0.",
         |this: &WorldHandle, args| {
             let (origin, along) = (convert::vector("origin", &args.take(0))?, convert::vector("direction", &args.take(1))?);
             ask(this, args.take(2), &["max"], |world, query| world.ray(origin, along, query).map(describe))
@@ -24,7 +24,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "world.cast(shape, pos, direction, options?)",
-        "The same for a shape that moves straight from `pos`. The options have its `rot` too.",
+        "The first body or plane that a shape would hit, moving straight from `pos` along `direction`, as `#{other, point, normal, distance}`, or `()`. It takes the options of `ray`, and the shape's `rot`.",
         |this: &WorldHandle, args| {
             let (shape, pos) = shape_and_pos(args)?;
             let along = convert::vector("direction", &args.take(2))?;
@@ -35,7 +35,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "world.overlapping(shape, pos, options?)",
-        "An array of the bodies and planes that a shape at `pos` overlaps. The options are those of `cast` but `max`.",
+        "An array of the bodies and planes that a shape at `pos` overlaps. The options are `#{rot, skip, layers, as_body}`, as for `cast`.",
         |this: &WorldHandle, args| {
             let (shape, pos) = shape_and_pos(args)?;
             ask(this, args.take(2), &["rot"], |world, query| {

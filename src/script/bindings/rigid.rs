@@ -39,10 +39,10 @@ pub(in crate::script) const PROPERTIES: &[Property<BodyId>] = &[
     Property::new("torque", "The sum of the torques on it now, about its centre of mass.", Forces, |w, id| {
         w.net_torque(id).map(Value::from)
     }),
-    Property::new("drawn_rot", "The rotation that goes with `drawn_pos`.", Itself, |w, id| {
+    Property::new("drawn_rot", "The rotation to draw the body with after `advance`, to match `drawn_pos`.", Itself, |w, id| {
         w.drawn_rotation(id).map(Value::from)
     }),
-    Property::new("body", "Of a point: its body, and its place in that body's axes.", Edits, |w, id| {
+    Property::new("body", "For a point made by `body.at(..)`: its body, and its position in that body's axes.", Edits, |w, id| {
         w.mass(id).map(|_| id.into())
     }),
     Property::new("local", "", Edits, |w, id| w.mass(id).map(|_| Vec3::zeros().into())),
@@ -59,7 +59,7 @@ pub(super) fn register(api: &mut Api) {
     register_properties(api, "body", PROPERTIES);
     api.method(
         "body.at(local)",
-        "A point on the body, given in its axes: an anchor, or a target. It reads as its body does, but `pos` and `vel` are the point's, and `at` and `to_local` count from it.",
+        "The point fixed to the body at `local`, in the body's axes. Attach a spring or a rod to it, or apply a force there. Its `pos` and `vel` are the point's own, and its `at` and `to_local` measure from the point. Other properties, such as `mass`, are the body's.",
         |this: &Handle<BodyId>, args| {
             let offset = crate::check::finite_vector("local", convert::vector("local", &args.take(0))?)?;
             this.peek(|world, slot| Ok(Placement::of(this).at(world, offset)?.to_dynamic(slot)))
@@ -67,7 +67,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "body.to_local(point)",
-        "A point of the world, in the body's axes.",
+        "Converts a point from world coordinates to the body's own.",
         |this: &Handle<BodyId>, args| {
             let (point, placement) = (convert::vector("point", &args.take(0))?, Placement::of(this));
             this.peek(|world, _| {

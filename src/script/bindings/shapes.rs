@@ -61,11 +61,11 @@ pub(super) fn register(api: &mut Api) {
     api.document("shape.volume", "The space that it fills.");
     api.document(
         "shape.center",
-        "Where its centre of mass lay among its points or parts. A body with `pos: shape.center` has them where they were given. Zero for a heightfield and an open mesh.",
+        "The centre of mass, in the coordinates that the shape's points or parts were given in. A body with `pos: shape.center` keeps them at those coordinates. Zero for a heightfield and an open mesh.",
     );
     api.document(
         "shape.vertices",
-        "Its surface: an array of points in the body's axes, and one of `[i, j, k]`, their places, anticlockwise from outside. Each read makes the array anew.",
+        "Its surface: an array of points in the body's axes, and an array of triangles, each `[i, j, k]` indices of those points, anticlockwise from outside. Each read makes the array anew.",
     );
     api.document("shape.triangles", "");
     let read = |shape: &Dynamic, name: &str| match (convert::shape("shape", shape)?, name) {

@@ -29,12 +29,12 @@ const PROPERTIES: &[Property<SurfaceId>] = &[
     }),
     Property::new(
         "area",
-        "Its area now; and of a closed one the volume, which is negative once it is inside out.",
+        "The surface's area now, and the volume that a closed surface encloses, which is negative if it is inside out.",
         Positions,
         |w, id| w.surface_area(id).map(Value::from),
     ),
     Property::new("volume", "", Positions, |w, id| w.surface_volume(id).map(Value::from)),
-    Property::new("thickness", "Its options. All but the first are writable.", Edits, |w, id| {
+    Property::new("thickness", "The surface's options. All but `thickness` are writable.", Edits, |w, id| {
         w.surface_thickness(id).map(Value::from)
     }),
     Property::new("friction", "", Edits, |w, id: SurfaceId| {
@@ -51,7 +51,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Elements and surfaces");
     api.method(
         "world.element_potential(elements, options?, closure)",
-        "Each element is a map of 1 to 8 `bodies` and values of its own, and `|e| number` is its energy. The engine derives forces, torques and the sparse Hessian. `#{damping: 0}` is a time: the force against a deformation's rate, over its stiffness.",
+        "Adds a potential energy, summed over elements. Each is a map of 1 to 8 `bodies` and your own values, and `|e| number` is its energy. The engine derives forces, torques and the sparse Hessian. `#{damping: 0}` is a time: the damping force is `damping` × stiffness × the rate of deformation.",
         add_element_potential,
     );
     api.method(
@@ -66,7 +66,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "world.pressure(surface, law)",
-        "Fills a closed surface with gas at the pressure `|volume| number`, above that outside. What it does counts as `work`.",
+        "Fills a closed surface with gas whose pressure above the outside is `|volume| number`. The work that the gas does counts in `work`.",
         |this, args| {
             let (surface, law) = (args.take(0), args.take(1));
             let law: Arc<Closure> = Closure::kept(args, "law", law, Some(Role::Pressure))?;

@@ -66,7 +66,7 @@ fn float(number: Scalar) -> Dynamic {
 type Getter = fn(&Parts) -> Dynamic;
 
 const PROPERTIES: [(&str, &str, Getter); 5] = [
-    ("t", "The `times`, or else the start and the end of each step; and the state at each.", |it| {
+    ("t", "`t` is the `times` option, or else each step's start and end. `y` is the state at each.", |it| {
         it.times().into_iter().map(float).collect()
     }),
     ("y", "", |it| {

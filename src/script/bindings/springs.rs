@@ -21,7 +21,7 @@ pub(in crate::script) const PROPERTIES: &[Property<SpringId>] = &[
     }),
     Property::new(
         "tension",
-        "Its pull, with damping and without what `max_stretch` bears; negative when it pushes.",
+        "The spring's pull, including damping but not the force that enforces `max_stretch`; negative when it pushes.",
         OwnVelocity,
         |w, id| w.spring_tension(id).map(Value::from),
     ),

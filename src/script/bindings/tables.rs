@@ -18,7 +18,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Tables");
     api.function(
         "read_csv(path, options?)",
-        "A map for each row, by its header in lower case, with numbers as numbers and `()` for an empty cell. `#{delimiter, decimal, header, encoding}` settle what the file leaves open.",
+        "A map for each row, by its header in lower case, with numbers as numbers and `()` for an empty cell. `#{delimiter, decimal, header, encoding}` set the format where the file is ambiguous.",
         read,
     );
     api.function(

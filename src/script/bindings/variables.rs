@@ -20,7 +20,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Variables");
     api.method(
         "world.variable(initial, rate)",
-        "One more number to integrate, which changes at the rate `|w| number`. Forces and masses may read it.",
+        "Adds a number that is integrated along with the motion. It starts at `initial`, and changes at the rate `|w| number`. Forces and masses may read it.",
         |this: &WorldHandle, args| {
             let (initial, rate) = (convert::number("initial", &args.take(0))?, args.take(1));
             let rate = Closure::kept(args, "rate", rate, Some(Role::Rate))?;

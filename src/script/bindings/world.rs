@@ -51,7 +51,7 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
         Positions,
         |w, ()| w.potential_energy().map(Value::from),
     ),
-    Property::new("momentum", "Σ m v.", Velocities, |w, ()| Ok(w.momentum().into())),
+    Property::new("momentum", "The total momentum, Σ m v.", Velocities, |w, ()| Ok(w.momentum().into())),
     Property::new("angular_momentum", "Σ m x × v + Iω, about the origin.", Velocities, |w, ()| {
         Ok(w.angular_momentum().into())
     }),
@@ -78,7 +78,7 @@ pub(in crate::script) const PROPERTIES: &[Property<()>] = &[
     ),
     Property::new(
         "constraint_error",
-        "How far the worst of the joints and constraints is from holding.",
+        "The largest violation of any joint or constraint.",
         Positions,
         |w, ()| w.constraint_error().map(Value::from),
     ),
@@ -110,7 +110,7 @@ pub(super) fn register(api: &mut Api) {
     register_type(api, "world", PROPERTIES);
     api.method(
         "world.angular_momentum_about(point)",
-        "Σ m (x − point) × v + Iω.",
+        "The total angular momentum about `point`: Σ m (x − point) × v + Iω.",
         |this: &WorldHandle, args| {
             let point = convert::vector("point", &args.take(0))?;
             this.read(|world, _| Ok(Dynamic::from(world.angular_momentum_about(point))))
@@ -225,12 +225,12 @@ fn register_copies(api: &mut Api) {
     api.custom_type::<Snapshot>("snapshot");
     api.method(
         "world.fork()",
-        "An independent copy. In its closures, a captured handle means that body of the copy.",
+        "An independent copy. A body that a closure has captured refers, in the copy, to the copy's own body.",
         |this: &WorldHandle, _| {
             this.read(|world, _| Ok(Dynamic::from(running::runtime()?.adopt(world.fork()))))
         },
     );
-    api.method("world.snapshot()", "Keeps the whole world as it is, or goes back to such a moment. Captured variables are not part of it.", |this: &WorldHandle, _| {
+    api.method("world.snapshot()", "`snapshot` records the whole world, and `restore` returns it to that moment. Variables captured by closures are not recorded.", |this: &WorldHandle, _| {
         this.read(|world, _| Ok(Dynamic::from(world.snapshot())))
     });
     api.method("world.restore(snapshot)", "", |this: &WorldHandle, args| {

@@ -11,7 +11,7 @@ pub(super) const ALL: &[Builtin] = &[
     builtin("sqrt(x)", "Square and cube roots.", |a, _| unary(a, Unary::Sqrt)),
     builtin("cbrt(x)", "", |a, _| unary(a, Unary::Cbrt)),
     builtin("exp(x)", "e to the power x.", |a, _| unary(a, Unary::Exp)),
-    builtin("pow(x, y)", "The same as `x ** y`.", |a, checks| arithmetic("**", &a[0], &a[1], checks)),
+    builtin("pow(x, y)", "x to the power y: `x ** y`.", |a, checks| arithmetic("**", &a[0], &a[1], checks)),
     builtin("ln(x)", "Logarithms to the base e, 2, 10 or any.", |a, _| unary(a, Unary::Ln)),
     builtin("log2(x)", "", |a, _| unary(a, Unary::Log2)),
     builtin("log10(x)", "", |a, _| unary(a, Unary::Log10)),
@@ -57,7 +57,7 @@ pub(super) const ALL: &[Builtin] = &[
     builtin("ceil(x)", "", |a, _| rounding(a, Unary::Ceil)),
     builtin("round(x)", "", |a, _| rounding(a, Unary::Round)),
     builtin("int(x)", "", |a, _| rounding(a, Unary::Trunc)),
-    builtin("fraction(x)", "What `int` drops.", |a, _| {
+    builtin("fraction(x)", "The fractional part, x − `int(x)`.", |a, _| {
         a[0].number().map(|x| Math::Float(x - x.unary(Unary::Trunc)))
     }),
     builtin("to_int(x)", "Converts to an integer (toward 0), as an index needs, or to a float.", to_int),

@@ -27,7 +27,7 @@ pub(super) const ALL: &[Builtin] = &[
     ),
     builtin(
         "slerp(q0, q1, u)",
-        "The share `u` of the steady turn from `q0` to `q1`, which goes the short way.",
+        "The rotation a fraction `u` of the way from `q0` to `q1`, turning steadily the short way.",
         |a, checks| {
             let ([w, x, y, z], u) = (a[0].rotation()?, a[2].number()?);
             require_finite(u, checks)?;

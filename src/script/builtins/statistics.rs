@@ -16,7 +16,7 @@ pub(super) const ALL: &[Builtin] = &[
         Math::Array(items) if items.is_empty() => Ok(Math::Int(0)),
         array => sum(items(array, 1)?, checks),
     }),
-    builtin("mean(array)", "Their mean.", |a, checks| mean(items(&a[0], 1)?, checks)),
+    builtin("mean(array)", "The mean of numbers or vectors.", |a, checks| mean(items(&a[0], 1)?, checks)),
     builtin(
         "std(array)",
         "The standard deviation of a sample of numbers, which divides by n − 1.",

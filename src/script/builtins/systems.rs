@@ -9,12 +9,12 @@ use crate::sensitivity::unsupported;
 const MAX_COMPILED: usize = 12;
 
 pub(super) const ALL: &[Builtin] = &[
-    builtin("determinant(a)", "Of a square matrix.", |a, checks| {
+    builtin("determinant(a)", "The determinant of a square matrix.", |a, checks| {
         determinant(&square(&a[0])?, checks).map(Math::Float)
     }),
     builtin(
         "inverse(a)",
-        "Of a square matrix that is not singular. Of a rotation, the opposite turn.",
+        "The inverse of a square matrix that is not singular; for a rotation, the opposite turn.",
         |a, checks| {
             if let Math::Rotation([w, x, y, z]) = a[0] {
                 return Ok(Math::Rotation([w, -x, -y, -z]));
@@ -26,12 +26,12 @@ pub(super) const ALL: &[Builtin] = &[
     ),
     builtin(
         "singular_values(a)",
-        "Of a 3 × 3 matrix, the greatest first. An energy of them has finite derivatives where they are equal.",
+        "The singular values of a 3 × 3 matrix, greatest first. An energy computed from them has finite derivatives even where they are equal.",
         |a, _| spatial(&a[0]).map(|a| Math::floats(singular_values(&a.entries))),
     ),
     builtin(
         "polar(a)",
-        "Of a 3 × 3 matrix: the matrix R of the rotation that is nearest to it. Rᵀ A is symmetric.",
+        "The rotation matrix R nearest to a 3 × 3 matrix A. Rᵀ A is symmetric.",
         |a, _| spatial(&a[0]).map(|a| Math::Matrix(Matrix { cols: 3, entries: polar_factor(&a.entries) })),
     ),
     builtin(

@@ -66,7 +66,7 @@ pub(super) const ALL: &[Maker] = &[
     maker(
         "hermite(points, tangents, options?)",
         &[],
-        "Cubics with this derivative at each point.",
+        "A cubic spline through the points, with the given tangent (derivative) at each.",
         |order| raw(order.points()?.hermite(order.values("tangents", &order.args[1])?)),
     ),
     maker(
@@ -127,13 +127,13 @@ pub(super) const ALL: &[Maker] = &[
     maker(
         "blend(points, basis, options?)",
         &["stride"],
-        "Weighs a window of the points by `|u| weights`, for u from 0 to 1, or by U M for a matrix M, with U = [uⁿ .. u 1]. Then the window slides on by `#{stride: 1}`.",
+        "A curve whose segments are weighted sums of consecutive points. `basis` is `|u| weights`, for u from 0 to 1, or a matrix M for the weights [uⁿ .. u 1] M. Each segment moves on through the points by `#{stride: 1}`.",
         blend,
     ),
     maker(
         "rotation_spline(rotations, options?)",
         &[],
-        "Through the rotations, the short way, with a continuous angular velocity.",
+        "A curve through the rotations that turns the short way, with a continuous angular velocity.",
         |order| {
             let given = convert::array("rotations", order.args[0].clone())?;
             let rotation = |(at, value)| convert::rotation(&format!("rotations[{at}]"), value, false);
@@ -171,7 +171,7 @@ pub(super) const ALL: &[Maker] = &[
     maker(
         "curve.by_arc_length()",
         &[],
-        "The same path, with the distance along it as the parameter.",
+        "A curve with this curve's path, whose parameter is the distance along it.",
         |order| order.base().by_arc_length(),
     ),
 ];

@@ -46,10 +46,10 @@ pub(super) fn register(api: &mut Api) {
     for (signature, doc) in [
         (
             "curve.at(u)",
-            "Its value, and its first or n-th derivative. At a join that is the later segment's. The derivative of a rotation is its angular velocity.",
+            "Its value, and its first or n-th derivative. Where two segments join, the later one is used. The derivative of a rotation is its angular velocity.",
         ),
         ("curve.derivative(u, n?)", ""),
-        ("curve.curvature(u)", "One over the radius of its bend. Numbers lie along x, and so have none."),
+        ("curve.curvature(u)", "One over the radius of its bend. A curve of numbers lies along x, so has 0."),
         ("curve.frame(u)", "The rotation that takes x to the tangent, and never twists about it."),
         ("curve.closest(point)", "The parameter of its point that is nearest to this one."),
     ] {
@@ -68,7 +68,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "curve.continuity()",
-        "The lowest C order over its joins: −1 where the value jumps, and `INF` if nothing does.",
+        "How smooth the curve is at its worst join, as the n of Cⁿ: −1 where the value jumps, and `INF` if nothing does.",
         |this: &ScriptCurve, _| {
             Ok(Math::whole(this.curve.continuity()?.into()).to_dynamic().unwrap_or_default())
         },
@@ -80,7 +80,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.method(
         "curve.coefficients(segment)",
-        "Of a polynomial segment, counted from 0: highest power first, in the parameter less that of the segment's start.",
+        "The polynomial coefficients of a segment (counted from 0), highest power first. The variable is u − u₀, where the segment starts at u₀.",
         |this: &ScriptCurve, args| {
             let terms = this.curve.coefficients(convert::count("segment", &args.take(0))? as usize)?;
             Ok(terms.into_iter().map(|term| this.kind.to_dynamic(term)).collect())

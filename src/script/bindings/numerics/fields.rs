@@ -57,7 +57,7 @@ impl FieldValue {
 type Getter = fn(&FieldValue) -> Result<Dynamic>;
 
 const PROPERTIES: [(&str, &str, Getter); 4] = [
-    ("time", "The time that it shows.", |field| Ok(field.0.time().into())),
+    ("time", "The time at which the field's values hold.", |field| Ok(field.0.time().into())),
     (
         "x",
         "The places of the nodes along each axis, and the values there: `values[i]`, or `values[i][j]` at `x[i]`, `y[j]`.",
@@ -85,17 +85,17 @@ pub(super) fn register(api: &mut Api) {
     api.section("Partial differential equations");
     api.function(
         "solve_poisson(options)",
-        "∇·(D ∇u) = source, with `#{domain, n, boundary: 0, source: 0, diffusivity: 1, method, walks: 10000}`. `domain` is `[a, b]` or `[[a, b], [c, d]]`. `boundary` is a value, \"insulated\" or \"periodic\", or a map of those by `left`, `right`, `bottom` and `top`. A value is a number, `|x| ..` or `|x, y| ..`. The methods are \"finite_difference\", \"finite_element\", \"spectral\", \"variational\" and \"monte_carlo\".",
+        "Solves ∇·(D ∇u) = source, with `#{domain, n, boundary: 0, source: 0, diffusivity: 1, method, walks: 10000}`. `domain` is `[a, b]` or `[[a, b], [c, d]]`. `boundary` is a value, \"insulated\" or \"periodic\", or a map of those by `left`, `right`, `bottom` and `top`. A value is a number, `|x| ..` or `|x, y| ..`. The methods are \"finite_difference\", \"finite_element\", \"spectral\", \"variational\" and \"monte_carlo\".",
         |args| solve(args, Equation::Poisson, &["walks"]),
     );
     api.function(
         "solve_diffusion(options)",
-        "uₜ = ∇·(D ∇u) + source + reaction, with `#{diffusivity, duration, initial: 0, reaction, integrator, dt}` too, by the first three methods. A side or the source may take `t`. `reaction` is `|u| ..`, and may take the place and the time after `u`. With an array for `initial` there are several species: `u` and the result of `reaction` are arrays, and the other data may be.",
+        "Solves uₜ = ∇·(D ∇u) + source + reaction, with `#{diffusivity, duration, initial: 0, reaction, integrator, dt}`, and `domain`, `n`, `boundary` and `source` as for `solve_poisson`. `method` is \"finite_difference\", \"finite_element\" or \"spectral\". A boundary value or the source may take `t`. `reaction` is `|u| ..`, and may take the place and the time after `u`. With an array for `initial` there are several species: `u` and the result of `reaction` are arrays, and the other data may be arrays too.",
         |args| solve(args, Equation::Diffusion, &["duration", "initial", "reaction", "integrator", "dt"]),
     );
     api.function(
         "solve_wave(options)",
-        "uₜₜ = speed² ∇²u + source + reaction, likewise, with `#{speed, velocity: 0}`.",
+        "Solves uₜₜ = speed² ∇²u + source + reaction, with `#{speed, velocity: 0}` and the options of `solve_diffusion` except `diffusivity`. `velocity` is uₜ at the start.",
         |args| {
             solve(args, Equation::Wave, &["duration", "initial", "velocity", "reaction", "integrator", "dt"])
         },
@@ -105,7 +105,7 @@ pub(super) fn register(api: &mut Api) {
     api.custom_type::<FieldValue>("field");
     api.method(
         "field.at(x, y?)",
-        "Its value, or an array with that of each species. On a rectangle the point may also be a vector.",
+        "The field's value at a point, or an array with one value for each species. On a rectangle the point may also be a vector.",
         |field: &FieldValue, args| {
             let point = match convert::as_vector(&args.values[0]).filter(|_| args.values.len() == 1) {
                 Some(point) => vec![point.x, point.y],

@@ -33,7 +33,7 @@ impl LuValue {
 pub(super) fn register(api: &mut Api) {
     api.function(
         "solve(a, b, options)",
-        "The same, with `#{method: \"lu\" | \"gauss\" | \"gauss_jordan\" | \"cholesky\" | \"qr\" | \"svd\", pivoting: \"partial\" | \"full\"}`.",
+        "Solves A x = b for x, with `#{method: \"lu\" | \"gauss\" | \"gauss_jordan\" | \"cholesky\" | \"qr\" | \"svd\", pivoting: \"partial\" | \"full\"}`.",
         |args| {
             let (a, mut options) = (dense("a", &args.take(0))?, OptionMap::new(args.take(2), &["method", "pivoting"])?);
             let known = [("partial", Pivoting::Partial), ("full", Pivoting::Full)];
@@ -44,7 +44,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.function(
         "least_squares(a, b, options?)",
-        "The x of least norm that makes A x − b least. Singular values up to `#{cutoff}` times the largest count as 0; by default, those that are rounding.",
+        "The x that minimises the norm of A x − b; the shortest such x, if there are many. Singular values up to `#{cutoff}` times the largest count as 0; by default, those as small as rounding error.",
         |args| {
             let (a, cutoff, mut warning) = (dense("a", &args.take(0))?, cutoff(args.take(2))?, None);
             let x = with_sides(&args.take(1), |b| {
@@ -55,21 +55,21 @@ pub(super) fn register(api: &mut Api) {
             warn(args, warning).map(|()| x)
         },
     );
-    api.function("rank(a, options?)", "How many singular values count, with the same `#{cutoff}`.", |args| {
+    api.function("rank(a, options?)", "The rank of a matrix: how many singular values exceed `#{cutoff}` times the largest. By default it ignores those as small as rounding error.", |args| {
         Ok((Svd::new(&dense("a", &args.take(0))?)?.rank(cutoff(args.take(1))?) as i64).into())
     });
     api.function("svd(a)", "`#{u, s, vt}`, with A = U diag(s) Vᵀ and `s` descending. U and V have as many columns as `s` has numbers.", |args| {
         let Svd { u, s, vt } = Svd::new(&dense("a", &args.take(0))?)?;
         Ok(map([("u", from_dense(&u)), ("s", s.into_iter().collect()), ("vt", from_dense(&vt))]))
     });
-    api.function("eigen(a, m?)", "Of a symmetric matrix: `#{values, vectors}`, ascending, with the vectors as the columns of a matrix. With a mass matrix it solves A x = λ M x, and xᵀ M x is 1.", |args| {
+    api.function("eigen(a, m?)", "The eigenvalues and eigenvectors of a symmetric matrix: `#{values, vectors}`, ascending, with the vectors as the columns of a matrix. With a mass matrix it solves A x = λ M x, and xᵀ M x is 1.", |args| {
         let (a, m) = (dense("a", &args.take(0))?, convert::optional("m", &args.take(1), dense)?);
         let Eigen { values, vectors } = m.map_or_else(|| Eigen::new(&a), |m| Eigen::generalised(&a, &m))?;
         Ok(map([("values", values.into_iter().collect()), ("vectors", from_dense(&vectors))]))
     });
     api.function(
         "eigenvalues(a)",
-        "Of any square matrix, or of coefficients with the highest power first: `[re, im]` pairs, ascending.",
+        "The eigenvalues of any square matrix, or the roots of a polynomial given highest power first: `[re, im]` pairs, ascending.",
         |args| linear::eigenvalues(&dense("a", &args.take(0))?).map(pairs),
     );
     api.function("polynomial_roots(coefficients)", "", |args| {
@@ -81,7 +81,7 @@ pub(super) fn register(api: &mut Api) {
 fn register_lu(api: &mut Api) {
     let this = TypeId::of::<LuValue>();
     api.custom_type::<LuValue>("factors");
-    api.function("lu(a)", "Its factors by partial pivoting, with P A = L U.", |args| {
+    api.function("lu(a)", "The LU factors of a matrix, by partial pivoting, with P A = L U.", |args| {
         let a = dense("a", &args.take(0))?;
         linear::check_entries("a", &a).and_then(|()| linear::check_budget(&a, 1.0))?;
         crate::script::builtins::check_size(a.nrows(), a.nrows())?;
@@ -102,7 +102,7 @@ fn register_lu(api: &mut Api) {
     });
     api.method(
         "factors.solve(b)",
-        "Solves with them. Each `b` after the first costs only a substitution.",
+        "Solves A x = b with the factors from `lu(a)`. Each `b` after the first costs only a substitution.",
         |LuValue(parts), args| {
             divide(args, 0, parts.2.get_or_init(|| Factors::new(&parts.0)).as_ref().map_err(Clone::clone)?)
         },

@@ -18,7 +18,7 @@ const CONSTRAINTS: [&str; 5] = ["a_ub", "b_ub", "a_eq", "b_eq", "bounds"];
 pub(super) fn register(api: &mut Api) {
     api.function(
         "linprog(options)",
-        "Makes c·x least, with `#{c, a_ub, b_ub, a_eq, b_eq, bounds, integer}`: `a_ub` x ≤ `b_ub`, `a_eq` x = `b_eq`, and whole numbers at the indices in `integer`. Without `bounds`, x ≥ 0.",
+        "Minimises c·x, with `#{c, a_ub, b_ub, a_eq, b_eq, bounds, integer}`: `a_ub` x ≤ `b_ub`, `a_eq` x = `b_eq`, and whole numbers at the indices in `integer`. Without `bounds`, x ≥ 0.",
         |args| {
             let mut options = OptionMap::new(args.take(0), &[&["c", "integer"][..], &CONSTRAINTS].concat())?;
             let costs = convert::numbers("c", &required(&mut options, "c", "[1, 2]")?)?;
@@ -29,7 +29,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.function(
         "quadprog(options)",
-        "Makes ½ xᵀPx + qᵀx least, with `#{p, q, a_ub, b_ub, a_eq, b_eq, bounds}`. P is symmetric and positive semidefinite. Without `bounds`, x is free.",
+        "Minimises ½ xᵀPx + qᵀx, with `#{p, q, a_ub, b_ub, a_eq, b_eq, bounds}`. P is symmetric and positive semidefinite. Without `bounds`, x is free.",
         |args| {
             let mut options = OptionMap::new(args.take(0), &[&["p", "q"][..], &CONSTRAINTS].concat())?;
             let p = dense("p", &required(&mut options, "p", "[[2, 0], [0, 2]]")?)?;

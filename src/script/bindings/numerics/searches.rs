@@ -92,7 +92,7 @@ pub(super) fn register(api: &mut Api) {
     api.section("Roots, integrals and optima");
     api.function(
         "root(f, options)",
-        "Where `|x| ..` is 0, with `#{bracket or start, method: \"brent\" | \"bisection\" | \"newton\" | \"secant\" | \"broyden\", tol, max_iterations, bounds}`. `x` has the form of `start`. Each search returns `#{x, value, iterations, evaluations, converged, exact}`, where `exact` says whether its derivatives were. With `#{exact: true}` it is an error that they are not. With `#{partial: true}`, one that reaches `max_iterations` returns its best point.",
+        "Where `|x| ..` is 0, with `#{bracket or start, method: \"brent\" | \"bisection\" | \"newton\" | \"secant\" | \"broyden\", tol, max_iterations, bounds}`. `x` has the form of `start`. Each search returns `#{x, value, iterations, evaluations, converged, exact}`, where `exact` says whether it used exact derivatives. With `#{exact: true}`, inexact ones are an error. With `#{partial: true}`, a search that reaches `max_iterations` returns its best point.",
         |args| search(args, &ROOT),
     );
     api.function(
@@ -112,7 +112,7 @@ pub(super) fn register(api: &mut Api) {
     );
     api.function(
         "fit(residuals, options)",
-        "Makes the sum of the squares of `|x| residuals` least, with `#{start, tol, max_iterations, bounds}`. `value` is that sum. The result also has the `residuals`, and the `covariance` and the standard `errors` of x, which are `()` where the data can't tell them.",
+        "Minimises the sum of the squares of `|x| residuals`, with `#{start, tol, max_iterations, bounds}`. `value` is that sum. The result also has the `residuals`, and the `covariance` and the standard `errors` of x, which are `()` where the data don't determine them.",
         |args| search(args, &FIT),
     );
 }
