@@ -3,7 +3,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { deflateSync } from "node:zlib";
+import { brotliCompressSync, constants, deflateSync } from "node:zlib";
 import { buildSync } from "esbuild";
 import { marked } from "marked";
 
@@ -38,7 +38,7 @@ function buildEngine() {
 }
 
 /** @type {(entry: string, alias?: Record<string, string>) => string} */
-const bundle = (entry, alias) => buildSync({ entryPoints: [join(here, "playground", entry)], bundle: true, minify: true, write: false, target: "es2023", alias }).outputFiles[0].text;
+const bundle = (entry, alias) => buildSync({ entryPoints: [join(here, "playground", entry)], bundle: true, minify: true, write: false, target: "es2023", define: { "import.meta.url": "undefined" }, alias }).outputFiles[0].text;
 
 /** @type {(template: string, slots: Record<string, string>) => string} */
 const fill = (template, slots) => template.replace(/@@(\w+)@@/g, (_, slot) => slots[slot] ?? "");
@@ -46,7 +46,8 @@ const fill = (template, slots) => template.replace(/@@(\w+)@@/g, (_, slot) => sl
 const engine = buildEngine();
 const scripts = readdirSync(join(root, "scripts")).filter((name) => name.endsWith(".rhai")).sort();
 const built = {
-  wasm: deflateSync(readFileSync(join(engine, "sprung_bg.wasm")), { level: 9 }).toString("base64"),
+  wasm: brotliCompressSync(readFileSync(join(engine, "sprung_bg.wasm")), { params: { [constants.BROTLI_PARAM_LGWIN]: 24 } }).toString("base64"),
+  brotli: readFileSync(join(here, "node_modules", "brotli-dec-wasm", "pkg", "brotli_dec_wasm_bg.wasm"), "base64"),
   worker: bundle("worker.js", { "sprung-engine": join(engine, "sprung.js") }),
   examples: Object.fromEntries(scripts.map((name) => [name.replace(".rhai", ""), read(root, "scripts", name)])),
 };

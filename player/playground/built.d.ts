@@ -1,8 +1,10 @@
 // What `build.js` makes for the playground.
 
 declare const BUILT: {
-  /** The engine, deflated and in base64, so that it loads from any host, and from a folder. */
+  /** The engine, in Brotli and base64, so that it is small on any host, and loads from a folder. */
   wasm: string;
+  /** The decoder of that, which not all browsers have. */
+  brotli: string;
   worker: string;
   examples: Record<string, string>;
 };

@@ -1,13 +1,14 @@
 // The engine in its worker, which is replaced when it does not answer.
 
-import { fromBase64, inflate, setText, find, tell } from "../dom.js";
+import loadBrotli, { decompress } from "brotli-dec-wasm/web";
+import { find, fromBase64, setText, tell } from "../dom.js";
 import { Live } from "../live.js";
 
 /** In milliseconds. A worker that has not taken a new script by then is in a long loop. */
 const PATIENCE = 400;
 
 export class Engine {
-  module = new Response(inflate(fromBase64(BUILT.wasm))).arrayBuffer().then((bytes) => WebAssembly.compile(bytes));
+  module = loadBrotli({ module_or_path: fromBase64(BUILT.brotli) }).then(() => WebAssembly.compile(new Uint8Array(decompress(fromBase64(BUILT.wasm)))));
   address = URL.createObjectURL(new Blob([BUILT.worker], { type: "text/javascript" }));
   /** @type {Worker | null} */
   worker = null;

@@ -90,13 +90,8 @@ impl Stream {
         let Some([_, last]) = self.recording.time_span() else { return Vec::new() };
         let film = Film::of(&self.recording, self.run);
         (self.speed, self.sent, self.has_news, self.objects) = (film.place.speed, last, false, None);
-        self.exhibits = self.recording.exhibits();
-        self.restyle();
+        (self.exhibits, self.style) = (self.recording.exhibits(), None);
         film.messages(film.finest_grade)
-    }
-
-    fn restyle(&mut self) {
-        self.style = Some((Animation::sketch_of(&self.recording), self.frames));
     }
 
     /// The frames since the last call.
@@ -117,7 +112,7 @@ impl Stream {
             (self.exhibits, self.objects) = (exhibits, None);
         }
         if self.style.as_ref().is_none_or(|(_, seen)| !self.is_held && self.frames > seen + seen / 4) {
-            self.restyle();
+            self.style = Some((Animation::sketch_of(&self.recording), self.frames));
         }
         let (animation, objects) =
             Animation::since(&self.recording, self.sent, self.style.as_ref().map(|it| &it.0));

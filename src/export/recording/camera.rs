@@ -120,7 +120,7 @@ pub(super) fn action(animation: &Animation, gravity: Vec3) -> Extent {
 
 /// The strain, the speed and the force that are shown in full: those that one in twenty passes.
 pub(super) fn set_scales(animation: &mut Animation) {
-    const MAX_SAMPLES: usize = 200_000;
+    const MAX_SAMPLES: usize = 20_000;
     let frames =
         |each: usize| (0..animation.times.len()).step_by((animation.times.len() * each / MAX_SAMPLES) | 1);
     let strains_at = |moment: Moment| {

@@ -167,7 +167,7 @@ impl Animation {
 
     /// Of some frames of its last stage: enough to choose a framing and colours by.
     pub fn sketch_of(recording: &Recording) -> Self {
-        const MAX_SAMPLES: usize = 100_000;
+        const MAX_SAMPLES: usize = 30_000;
         let stride = recording.samples() / MAX_SAMPLES + recording.snapshots.len() / 1000 + 1;
         let mut some: Vec<&Snapshot> = recording.snapshots.iter().rev().step_by(stride).collect();
         some.reverse();
