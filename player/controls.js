@@ -82,7 +82,7 @@ export class Controls {
       this.choose(param.name, value);
     });
     const named = Object.assign(control.inputs[control.inputs.length - 1], { name: param.name, id: `param ${param.name}` });
-    named.addEventListener("keydown", () => (isTyping = true));
+    named.addEventListener("input", () => (isTyping = true));
     for (const kind of ["change", "blur"]) named.addEventListener(kind, () => (isTyping = false));
     const undo = make("button", { type: "button", title: "Back to the script's value", onclick: () => this.choose(param.name, null) }, "↺");
     const row = make("div", {}, make("label", { htmlFor: named.id }, param.label), ...control.inputs, undo);

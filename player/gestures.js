@@ -74,7 +74,9 @@ export function listenToKeys(keys) {
   addEventListener("keydown", (event) => {
     const [key, target] = [event.key.toLowerCase(), event.target instanceof HTMLElement ? event.target : document.body];
     wasTabbedTo ||= key === "tab";
-    if ((key === "enter" || key === "escape") && target.matches("#params input")) target.blur();
+    if (key === "escape" && target.matches("#params input")) target.blur();
+    // Once its value has been taken. One that is refused keeps the focus, to show why.
+    if (key === "enter" && target.matches("#params input")) setTimeout(() => target.matches(":valid") && target.blur());
     const isOwn = target.closest(TYPED) || (wasTabbedTo && target.matches(key === " " ? "button, select, [type=checkbox]" : key.length > 1 ? "select, #params input" : "select"));
     if (isOwn || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(keys, key)) return;
     event.preventDefault();

@@ -21,6 +21,8 @@ export class Live {
   decoder = new Decoder();
   /** Of the latest run that has had frames. @type {Film | null} */
   film = null;
+  /** The first stages of a whole run, until its last has come. @type {import("./messages.js").Clip[]} */
+  waiting = [];
   /** Null while there is no engine. @type {Status | null} */
   status = null;
   /** Where the spring's other end is, during a drag. @type {Vec | null} */
@@ -38,7 +40,7 @@ export class Live {
     player.transport.onEnd = () => this.isCurrent && Boolean(this.status?.isTouched) && this.restart(false);
     find("reset").onclick = () => this.restart(true);
     find("restart").onclick = player.transport.keys.r = () => this.restart(false);
-    for (const id of ["reset", "restart", "pulling"]) find(id).hidden = false;
+    for (const id of ["reset", "restart"]) find(id).hidden = false;
   }
 
   /** Whether the player shows the run that the engine has. */
@@ -62,7 +64,9 @@ export class Live {
         setTimeout(() => this.present(), player.transport.film ? PATIENCE : 0);
       }
       if (message.kind === "exhibits") this.film.exhibits = message.items;
-      else this.film.add(message);
+      else this.waiting.push(message);
+      if (message.kind === "clip" && message.continues) return;
+      for (const clip of this.waiting.splice(0)) this.film.add(clip);
       if (!player.transport.film) this.present();
     }
     this.showStatus();
@@ -84,13 +88,14 @@ export class Live {
     const share = film && isCurrent && status.end && !status.isTouched ? `computing, ${Math.floor((100 * film.end) / status.end)}%` : null;
     const words = { starting: "starting", running: isCurrent ? (share ?? "live") : "starting", over: "live", failed: isCurrent || !film ? "failed" : "failed; this is an earlier run" }[status.phase];
     setText(find("status"), words + (status.isTouched && isCurrent ? ", touched" : ""));
+    find("pulling").hidden = status.touchable === null || !film?.latest.scenery.instances.some((it) => it.free);
     find("player").classList.toggle("outdated", status.phase === "failed" && !isCurrent);
     this.player.redraw();
   }
 
   /** The engine is gone. What it has sent stays, marked as over. @param {string} words */
   end(words) {
-    [this.status, this.hand, this.decoder, this.film] = [null, null, new Decoder(), null];
+    [this.status, this.hand, this.decoder, this.film, this.waiting] = [null, null, new Decoder(), null, []];
     const { transport } = this.player;
     // Another engine counts its runs from the start.
     if (transport.film) transport.film.run = -Math.abs(transport.film.run);

@@ -21,7 +21,7 @@ import { inflate } from "./dom.js";
  * @typedef {{ centre: Vec, half: Vec, radius: number, flat: number | null, angles: Vec, target: Vec, lens: Vec | null, light: Vec, grid: number,
  *   strain: number, speed: number, force: number }} Framing
  * @typedef {Record<"length" | "time" | "speed" | "rate" | "force" | "energy", string>} Units
- * @typedef {{ kind: "clip", run: number, speed: number, since: number, times: number[], scenery: Scenery, floors: Floor[], charts: Chart[], framing: Framing,
+ * @typedef {{ kind: "clip", run: number, speed: number, since: number, continues: boolean, times: number[], scenery: Scenery, floors: Floor[], charts: Chart[], framing: Framing,
  *   upright: Vec, units: Units, colorings: { name: string, range: Vec }[], coloring: number | null, periods: Vec[][], swarm: Swarm | null,
  *   firsts: Int32Array, counts: Int32Array, tracks: Record<string, Track>, forces: Float64Array[][] }} Clip For each frame, `forces` has their points and their vectors.
  * @typedef {{ kind: "figure", name: string, svg: string }} Figure

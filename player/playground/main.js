@@ -12,15 +12,19 @@ const player = new Player();
 const engine = new Engine(player);
 const examples = /** @type {HTMLSelectElement} */ (find("examples"));
 const isEmbedded = new URLSearchParams(location.search).has("embedded");
-/** Parameters that the page around has set, until the scene has read them. @type {Map<string, unknown>} */
-const wanted = new Map();
-let [saving, marked] = [0, ""];
+let [saving, marked, chosen] = [0, "", "{}"];
 
 // The address always carries the script, so that a reload loses nothing.
-const editor = new Editor(find("editor"), () => {
+const editor = new Editor(find("editor"), saveSoon);
+
+/** @returns {void} */
+function saveSoon() {
   clearTimeout(saving);
   saving = setTimeout(save, 300);
-});
+}
+
+/** The part of a link that carries the controls. @type {() => string} */
+const settings = () => (Object.keys(engine.chosen).length > 0 ? `&set=${encodeURIComponent(JSON.stringify(engine.chosen))}` : "");
 
 /** @returns {Promise<void>} */
 async function save() {
@@ -28,7 +32,7 @@ async function save() {
   const { text } = editor;
   examples.value = Object.keys(BUILT.examples).find((name) => BUILT.examples[name] === text) ?? "";
   const hash = examples.value ? `#example=${examples.value}` : `#scene=${await encode(text)}`;
-  if (!isEmbedded && text === editor.text) history.replaceState(null, "", hash);
+  if (!isEmbedded && text === editor.text) history.replaceState(null, "", hash + settings());
 }
 
 /** @returns {void} */
@@ -37,9 +41,10 @@ function run() {
   engine.run(editor.text);
 }
 
-/** Another scene starts afresh. @type {(source: string) => void} */
-function open(source) {
+/** Another scene starts afresh. @type {(source: string, values?: object) => void} */
+function open(source, values = {}) {
   engine.stop();
+  engine.wanted = new Map(Object.entries(values).map(([name, value]) => [name, { value }]));
   [editor.text, player.camera.isFramed, player.chosen.selected, player.transport.time] = [source, true, null, 0];
   run();
 }
@@ -48,22 +53,23 @@ function open(source) {
 async function openAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   const [code, name] = [given.get("scene"), given.get("example") ?? FIRST_EXAMPLE];
-  const source = code !== null ? await decode(code).catch(() => null) : Object.hasOwn(BUILT.examples, name) ? BUILT.examples[name] : null;
-  if (source !== null) open(source);
-  else tell("error", code === null ? `There is no example “${name}”. Choose one from the list.` : "This link is cut short or damaged, or its script is over 4 MB. Ask for it again, and copy all of it.");
+  try {
+    if (code === null && !Object.hasOwn(BUILT.examples, name)) tell("error", `There is no example “${name}”. Choose one from the list.`);
+    else return open(code === null ? BUILT.examples[name] : await decode(code), Object(JSON.parse(given.get("set") ?? "{}")));
+  } catch {
+    tell("error", "This link is cut short or damaged, or its script is over 4 MB. Ask for it again, and copy all of it.");
+  }
+  setText(find("notice"), "");
 }
 
 /** @type {(status: import("../messages.js").Status) => void} */
-engine.live.onStatus = ({ error, params }) => {
+engine.onStatus = ({ error }) => {
   if (marked !== JSON.stringify(error)) editor.mark(error);
-  marked = JSON.stringify(error);
-  for (const { name } of params.filter((param) => wanted.has(param.name))) {
-    engine.live.choose(name, wanted.get(name));
-    wanted.delete(name);
-  }
+  if (chosen !== JSON.stringify(engine.chosen)) saveSoon();
+  [marked, chosen] = [JSON.stringify(error), JSON.stringify(engine.chosen)];
 };
 
-examples.append(make("option", { value: "", disabled: true }, "Examples"), ...Object.keys(BUILT.examples).map((name) => make("option", {}, name)));
+examples.append(make("option", { value: "", disabled: true, selected: true }, "Examples"), ...Object.keys(BUILT.examples).map((name) => make("option", {}, name)));
 examples.onchange = async () => {
   const name = examples.value;
   await save();
@@ -74,7 +80,7 @@ find("run").onclick = run;
 find("stop").onclick = () => engine.stop();
 find("fold").onclick = () => setText(find("fold"), find("workshop").classList.toggle("folded") ? "Script" : "Hide");
 find("share").onclick = async () => {
-  const link = `${location.href.split(/[?#]/)[0]}#scene=${await encode(editor.text)}`;
+  const link = `${location.href.split(/[?#]/)[0]}#scene=${await encode(editor.text)}${settings()}`;
   try {
     await navigator.clipboard.writeText(link);
     setText(find("share"), "Copied");
@@ -104,8 +110,10 @@ if (isEmbedded) {
   addEventListener("message", ({ source, data }) => {
     if (source !== parent) return;
     if (typeof data?.source === "string") open(data.source);
-    if (typeof data?.name === "string") wanted.set(data.name, data.value);
-    if (engine.live.status) engine.live.onStatus(engine.live.status);
+    if (typeof data?.name !== "string") return;
+    if (engine.params.some((param) => param.name === data.name)) return engine.live.choose(data.name, data.value);
+    engine.wanted.set(data.name, { value: data.value });
+    engine.offer();
   });
 } else {
   addEventListener("hashchange", openAddress);

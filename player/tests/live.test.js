@@ -19,6 +19,7 @@ async function watch(context, script, check) {
 async function choose(page, name, value) {
   await page.locator(`input[name=${name}]`).fill(value);
   await page.keyboard.press("Enter");
+  await page.locator(`input[name=${name}]:not(:focus)`).waitFor();
 }
 
 test("it follows a parameter, an error and an edit, and keeps its camera", (context) => watch(context, falling(), async (page, { save, address, server }) => {
@@ -92,6 +93,13 @@ test("an endless run plays, and a control changes it without starting it again",
   // v = a (t − t₀)
   const start = ((speed, time) => time - speed / 2)(await reading(page, "speed"), await timeOf(page));
   assert(start > before - 0.02 && start < after + 0.05, `${before} ${start} ${after}`);
+}));
+
+test("an endless run that blows up says so", (context) => watch(context, `
+  world.integrator = "euler"; world.dt = 0.05; world.fps = 20; world.duration = INF;
+  world.spring(world.particle(#{ pos: [1, 0] }), [0, 0], #{ k: 1e10, rest: 0 });`, async (page) => {
+  await says(page, "#error", "non-finite");
+  await says(page, "#status", /^failed$/);
 }));
 
 for (const method of ["auto", "velocity_verlet", "backward_euler"]) {

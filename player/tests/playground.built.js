@@ -35,13 +35,17 @@ test("from a folder, it runs a script, marks an error, ends a loop, and keeps th
   await says(page, "#error", "deep");
   await run(page, falling("print(`é☉`); plot(`a.png`, [1, 4, 9]);"));
   await says(page, "#charts h2", NAME);
-  await page.waitForTimeout(600);
+  await page.locator("#stop").click();
+  await page.locator("input[name=g]").fill("4");
+  await page.keyboard.press("Enter");
+  await page.waitForURL(/set=/);
   await visit(page.url(), async (other) => {
+    await says(other, "#params .chosen", "g");
     await says(other, "#output", "é☉");
     await says(other, "#exhibits h2", "a.png");
     assert((await spot(other)).count > 1000);
   }, PHONE);
-  await visit(page.url().slice(0, -20), (other) => says(other, "#error", "cut short"));
+  await visit(page.url().slice(0, -60), (other) => says(other, "#error", "cut short"));
   await page.locator("#open-reference").click();
   await page.locator("#search").fill("show(thing)");
   assert.equal(await page.locator("#reference li:visible").count(), 1);

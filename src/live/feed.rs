@@ -216,9 +216,10 @@ impl Observer for Feed {
         if is_first {
             *stream = Stream::new(run);
             stream.speed = speed_of(frame.world);
-            if frame.world.duration().is_infinite() {
-                stream.recording.keep_latest();
-            }
+        }
+        // A script that steps the world itself heeds no playhead, so its frames are thinned as any long run's are.
+        if frame.world.duration().is_infinite() && locked(&self.state).status.phase == Phase::Running {
+            stream.recording.keep_latest();
         }
         stream.record(frame)?;
         let is_due = |state: &State| !state.is_silent && Instant::now() >= state.due;

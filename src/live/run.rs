@@ -41,6 +41,7 @@ impl Run {
         let outcome = set_up(&mut session).and_then(|()| session.check_params(false));
         feed.set_params(session.params(), outcome.is_ok());
         outcome?;
+        session.world.end_script();
         let world = &session.world;
         let limit = if world.duration().is_finite() { f64::INFINITY } else { world.time() };
         let (loaded, stays, feed) = (world.fork(), world.stays_as_set_up(), feed.clone());
@@ -163,27 +164,23 @@ impl Run {
     }
 
     /// Runs the script with its new parameters, and hands it the state at the playhead.
-    /// False if they change how the scene starts, so that only a new run shows them.
+    /// False if only a new run can show them.
     pub fn change(&mut self, at: Playhead, set_up: &SetUp, options: &Options) -> Result<bool> {
         if self.loaded.has_run() || !self.go_back(at, false)? {
             return Ok(false);
         }
-        let present = &self.session.world;
-        let mut session = Session::numbered_after((&self.loaded, present), options, |options, numbering| {
-            let mut session = Session::new(options);
-            session.world.follow_numbering(numbering);
-            let outcome = set_up(&mut session);
-            self.feed.set_params(session.params(), false);
-            session.world.end_numbering();
-            outcome.map(|()| session)
-        })?;
-        let (fresh, world) = (session.world.fork(), &mut session.world);
-        if !fresh.starts_like(&self.loaded) {
+        let mut session = Session::new(options.clone());
+        let outcome = set_up(&mut session);
+        self.feed.set_params(session.params(), false);
+        outcome?;
+        session.world.end_script();
+        let fresh = session.world.fork();
+        let state = self.session.world.state_under(&self.loaded, &fresh);
+        if state.is_none_or(|state| session.load(state).is_err()) {
             return Ok(false);
         }
-        world.take_over(&self.loaded, present)?;
-        world.set_duration(present.duration())?;
-        world.observer = Some(self.feed.clone());
+        session.world.set_duration(self.session.world.duration())?;
+        session.world.observer = Some(self.feed.clone());
         (self.loaded, self.session) = (fresh, session);
         self.checkpoints.clear();
         self.follow(at, None).map(|()| true)

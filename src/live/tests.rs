@@ -59,3 +59,32 @@ fn a_control_changes_the_run_from_the_playhead_unless_it_changes_the_start() {
     let [x, y, _] = obey(&mut live, json!({ "kind": "choose", "name": "v", "value": 1 }), 1.5).positions();
     assert!((x[0] - 2.0).abs() < 1e-9 && (y[0] + 12.0).abs() < 1e-9, "{x:?} {y:?}");
 }
+
+#[test]
+fn a_control_keeps_what_hooks_have_done() {
+    let scene = r#"
+        world.duration = 3; world.gravity = [0, -param("g", 0.0)];
+        let bob = world.particle(#{ pos: [1, 0] });
+        let rod = world.rod(bob, [0, 0]);
+        let thrust = 0.0;
+        world.force(|p| [thrust, 0]);
+        world.after(0.5, |w| { w.remove(rod); thrust = 2.0; w.force(|p| [0, 0, 4]); });
+    "#;
+    let mut live = live(scene.into());
+    obey(&mut live, json!({ "kind": "choose", "name": "g", "value": 6 }), 1.0);
+    obey(&mut live, json!({ "kind": "play" }), 2.0);
+    obey(&mut live, json!({ "kind": "choose", "name": "g", "value": 0 }), 2.0);
+    let end = obey(&mut live, json!({ "kind": "play" }), 3.0).positions().map(|axis| axis[0]);
+    let expected = [1.0 + 2.5 * 2.5, -3.0 - 6.0, 2.0 * 2.5 * 2.5];
+    assert!(end.iter().zip(expected).all(|(x, expected)| (x - expected).abs() < 1e-9), "{end:?}");
+}
+
+#[test]
+fn a_control_changes_a_spring() {
+    let scene = r#"world.duration = PI; world.spring(world.particle(#{ pos: [1, 0] }), [0, 0], #{ k: param("k", 1.0), rest: 0 });"#;
+    let mut live = live(scene.into());
+    obey(&mut live, json!({ "kind": "choose", "name": "k", "value": 9 }), std::f64::consts::FRAC_PI_2);
+    let [x, ..] = obey(&mut live, json!({ "kind": "play" }), 4.0).positions();
+    // It passes the origin at a speed of 1, and swings on for three quarters of the new period.
+    assert!((x[0] - 1.0 / 3.0).abs() < 1e-6, "{x:?}");
+}

@@ -5,7 +5,7 @@ use rhai::Dynamic;
 use super::control::Control;
 use super::runtime::Runtime;
 use super::{convert, running};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Value;
 use crate::platform::threads::locked;
 use crate::text;
@@ -33,7 +33,10 @@ impl Runtime {
         };
         // A control's value lapses when the script changes the default, or no longer allows it.
         let choice = self.options.chosen.get(name).filter(|[then, _]| plain(&default).as_ref() == Some(then));
-        let chosen = choice.and_then(|[_, value]| admitted(Some(&Param::Value(value.clone()))).ok());
+        let refused =
+            |error: Error| self.host.warn(error.with_help("the parameter goes back to the script's value"));
+        let chosen =
+            choice.and_then(|[_, value]| admitted(Some(&Param::Value(value.clone()))).map_err(refused).ok());
         let (is_chosen, value) =
             (chosen.is_some(), chosen.map_or_else(|| admitted(self.options.params.get(name)), Ok));
         let mut read = locked(&self.params_read);

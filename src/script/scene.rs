@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rhai::{Dynamic, FuncArgs};
 
 use super::embedding::{Embedding, Inbox, Message};
-use super::runtime::Options;
 use super::session::Session;
 use crate::error::Result;
 use crate::io::state::{StateFile, cannot_resume};
@@ -66,7 +66,7 @@ impl Scene {
     }
 
     pub(super) fn start(origin: Origin, embedding: Embedding, inbox: Inbox) -> Result<Self> {
-        let session = set_up(&origin, &embedding)?;
+        let session = set_up(&origin, &embedding, None)?;
         Ok(Self { loaded: session.world.fork(), session, origin, embedding, inbox })
     }
 
@@ -102,7 +102,7 @@ impl Scene {
     }
 
     fn restart(&mut self, origin: Origin) -> Result<()> {
-        let session = set_up(&origin, &self.embedding)?;
+        let session = set_up(&origin, &self.embedding, None)?;
         self.replace(session.world.fork(), session);
         self.origin = origin;
         Ok(())
@@ -135,17 +135,31 @@ impl Scene {
         self.take_over_by(Origin::text(text))
     }
 
+    /// Handles are chosen before the script runs, so where its parts have changed it runs a second time.
     fn take_over_by(&mut self, origin: Origin) -> Result<()> {
         let (loaded, present) = (&self.loaded, &self.session.world);
-        let mut session =
-            Session::numbered_after((loaded, present), &self.embedding.options, |options, numbering| {
-                set_up_with(options, &origin, &self.embedding, Some(numbering))
-            })?;
+        let guess = Numbering::as_before(loaded, present);
+        let mut session = set_up(&origin, &self.embedding, Some(guess.clone()))?;
+        if let Some(numbering) = guess.corrected(&session.world, loaded, present) {
+            session = self.set_up_again(&origin, numbering)?;
+        }
         let fresh = session.world.fork();
         session.world.take_over(loaded, present)?;
         self.replace(fresh, session);
         self.origin = origin;
         Ok(())
+    }
+
+    /// What it prints and warns of has been heard already.
+    fn set_up_again(&self, origin: &Origin, numbering: Numbering) -> Result<Session> {
+        let (mut quiet, is_heard) = (self.embedding.clone(), Arc::new(AtomicBool::new(false)));
+        let (listen, is_on) = (quiet.options.on_message.clone(), is_heard.clone());
+        quiet.options.on_message = Arc::new(move |message| {
+            if is_on.load(Ordering::Relaxed) {
+                listen(message)
+            }
+        });
+        set_up(origin, &quiet, Some(numbering)).inspect(|_| is_heard.store(true, Ordering::Relaxed))
     }
 
     /// The script's file, and those that it has read: what to watch, to know when to reload.
@@ -188,9 +202,7 @@ impl Scene {
         let numbering = (file.created != self.loaded.unusual_numbers())
             .then(|| Numbering::of_file(&file.created, self.world().stamp()));
         let Some(numbering) = numbering.flatten() else { return self.session.load(file) };
-        let mut session = Session::set_up_again(&self.embedding.options, |options| {
-            set_up_with(options, &self.origin, &self.embedding, Some(numbering))
-        })?;
+        let mut session = self.set_up_again(&self.origin, numbering)?;
         let loaded = session.world.fork();
         session.world.share_registry(self.world());
         session.load(file)?;
@@ -211,17 +223,8 @@ impl std::fmt::Debug for Scene {
     }
 }
 
-fn set_up(origin: &Origin, embedding: &Embedding) -> Result<Session> {
-    set_up_with(embedding.options.clone(), origin, embedding, None)
-}
-
-fn set_up_with(
-    options: Options,
-    origin: &Origin,
-    embedding: &Embedding,
-    numbering: Option<Numbering>,
-) -> Result<Session> {
-    let mut session = Session::new(options);
+fn set_up(origin: &Origin, embedding: &Embedding, numbering: Option<Numbering>) -> Result<Session> {
+    let mut session = Session::new(embedding.options.clone());
     numbering.into_iter().for_each(|it| session.world.follow_numbering(it));
     embedding.prepare_world(&mut session.world)?;
     let _ = match origin {

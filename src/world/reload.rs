@@ -53,12 +53,6 @@ impl World {
         Ok(())
     }
 
-    /// Whether two set-ups have left the same bodies in the same motion, for a run of the same length.
-    pub(crate) fn starts_like(&self, other: &World) -> bool {
-        let start = |it: &World| (it.body_count(), it.time(), it.duration());
-        start(self) == start(other) && self.content.motion.y == other.content.motion.y
-    }
-
     /// What the host has given the world that this one replaces.
     pub(crate) fn take_host_state(&mut self, earlier: &mut World) {
         self.events = earlier.events.take().or(self.events.take());

@@ -40,6 +40,8 @@ pub(super) struct Place {
     pub speed: f64,
     /// The frames before this time are dropped.
     pub since: f64,
+    /// Another clip follows at once, and the player takes them together.
+    pub continues: bool,
 }
 
 pub(super) struct Clip {

@@ -24,13 +24,15 @@ impl Film {
         Self {
             clips: stages.into_iter().map(|stage| Clip::new(stage, true)).collect(),
             exhibits: clip::exhibits(run, &recording.exhibits()),
-            place: Place { run, speed: playing_speed(end - since), since },
+            place: Place { run, speed: playing_speed(end - since), since, continues: false },
             finest_grade: finest_grade(recording.samples()),
         }
     }
 
     pub fn messages(&self, grade: usize) -> Vec<Vec<u8>> {
-        let clips = self.clips.iter().map(|clip| clip.pack(self.place, GRADES[grade]));
+        let clips = self.clips.iter().zip(1..).map(|(clip, count)| {
+            clip.pack(Place { continues: count < self.clips.len(), ..self.place }, GRADES[grade])
+        });
         [self.exhibits.clone()].into_iter().chain(clips).collect()
     }
 }
@@ -121,7 +123,7 @@ impl Stream {
         let grade = finest_grade(animation.trajectories.len() * animation.times.len());
         messages.push(
             Clip::new(animation, !is_known)
-                .pack(Place { run: self.run, speed: self.speed, since }, GRADES[grade]),
+                .pack(Place { run: self.run, speed: self.speed, since, continues: false }, GRADES[grade]),
         );
         (self.sent, self.has_news, self.objects) = (last, false, objects);
         messages

@@ -128,7 +128,7 @@ pub(crate) struct Animation {
     pub floors: Vec<Span<Floor>>,
     #[serde(skip)]
     pub wires: Vec<Span<Wire>>,
-    /// The energy, and then each probe.
+    /// The energy if there are bodies, and then each probe.
     pub charts: Vec<Chart>,
     pub framing: Framing,
     /// The speed, and then each sum; and the one that is shown at first.
@@ -334,6 +334,7 @@ fn charts(snapshots: &[&Snapshot], units: &Labels) -> Vec<Chart> {
     ];
     let (mut charts, mut indices) =
         (vec![Chart { name: labelled("energy", &units.energy), lines }], FxHashMap::default());
+    charts.retain(|_| snapshots.iter().any(|it| it.objects.bodies > 0));
     let frames = snapshots.iter().enumerate();
     let readings = frames.flat_map(|(frame, it)| it.probes.iter().map(move |probe| (frame, probe)));
     for (frame, (name, reading)) in readings {

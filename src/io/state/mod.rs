@@ -4,6 +4,7 @@
 //! ever gain optional fields; any other change is a new format with a migration.
 
 mod captures;
+mod merge;
 mod migration;
 mod stepping;
 mod values;

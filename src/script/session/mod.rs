@@ -22,7 +22,6 @@ use crate::world::{Snapshot, World};
 
 #[cfg(feature = "cli")]
 mod interactive;
-mod succession;
 #[cfg(feature = "cli")]
 pub(crate) use interactive::Checkpoint;
 

@@ -78,6 +78,18 @@ impl World {
         to_text(&self.to_file()?)
     }
 
+    /// The state of this run, which has come from the set-up `before`, with what is different in the set-up `after`.
+    /// `None` if only a new run can show that, as when it starts otherwise.
+    pub(crate) fn state_under(&mut self, before: &World, after: &World) -> Option<StateFile> {
+        let start = |it: &World| (it.time(), it.duration());
+        if start(before) != start(after) || before.content.motion.y != after.content.motion.y {
+            return None;
+        }
+        // A step in progress would be taken again from its start.
+        self.restart();
+        self.to_file().ok()?.rebased(before.to_file().ok()?, after.to_file().ok()?)
+    }
+
     fn to_file(&self) -> Result<StateFile> {
         let (content, model) = (&self.content, self.model());
         let closures = self.save_closures()?;
