@@ -15,6 +15,9 @@ import { Transport } from "./transport.js";
 
 /** @typedef {import("./film.js").Film} Film */
 
+/** In milliseconds. */
+const SLOW = 30;
+
 /** @type {(name: string) => number[]} */
 const rgb = (name) => [1, 3, 5].map((at) => parseInt(themed(name).slice(at, at + 2), 16));
 
@@ -33,7 +36,10 @@ export class Player {
   /** The framing of the film before, until the camera has been checked against this one. @type {import("./messages.js").Framing | null} */
   earlier = null;
   isDue = false;
+  rested = Promise.resolve();
   lastDrawn = 0;
+  /** All that the picture of the scene depends on. @type {unknown[]} */
+  pictured = [];
   /** Set by a live view. @type {{ drawn: () => void, grab: (pick: import("./picking.js").Pick, pose: Pose) => import("./gestures.js").Drag | null } | null} */
   live = null;
 
@@ -93,8 +99,16 @@ export class Player {
   }
 
   redraw() {
-    if (!this.isDue) requestAnimationFrame((now) => this.draw(now));
+    if (!this.isDue) this.rested.then(() => requestAnimationFrame((now) => this.draw(now)));
     this.isDue = true;
+  }
+
+  /** After a slow picture, the engine's messages get a third as long, or they would pile up. @returns {Promise<void>} */
+  async rest() {
+    const start = performance.now();
+    await new Promise((painted) => setTimeout(painted));
+    const took = performance.now() - start;
+    if (took > SLOW) await new Promise((wake) => setTimeout(wake, took / 3));
   }
 
   /** @param {number} now In milliseconds. */
@@ -102,6 +116,7 @@ export class Player {
     const [{ camera, transport }, { film }, stage] = [this, this.transport, find("stage")];
     this.isDue = false;
     if (!film) return;
+    if (transport.isOpen) this.rested = this.rest();
     const seconds = this.lastDrawn && Math.min(now - this.lastDrawn, 250) / 1000;
     const pose = (this.pose = new Pose(film, transport.advance(film, seconds)));
     camera.aspect = stage.clientWidth / Math.max(stage.clientHeight, 1) || 1;
@@ -145,6 +160,10 @@ export class Player {
     } catch (error) {
       return setText(find("notice"), error instanceof Error ? error.message : String(error));
     }
+    const { canvas } = this.renderer;
+    const inputs = [canvas, pose.clip, JSON.stringify([pose.moment, this.camera.matrix(), choices, canvas.clientWidth, canvas.clientHeight, devicePixelRatio, themed("back")])];
+    if (inputs.every((input, index) => input === this.pictured[index])) return;
+    this.pictured = inputs;
     this.renderer.draw(makeDrawList(pose, this.camera, choices, { ground: rgb("ground"), ink: rgb("ink") }), pose, this.camera, rgb("back"), choices.coloring);
   }
 

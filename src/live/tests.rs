@@ -88,3 +88,13 @@ fn a_control_changes_a_spring() {
     // It passes the origin at a speed of 1, and swings on for three quarters of the new period.
     assert!((x[0] - 1.0 / 3.0).abs() < 1e-6, "{x:?}");
 }
+
+#[test]
+fn a_hook_goes_on_at_its_new_period() {
+    let mut live =
+        live(r#"world.duration = 2.01; world.every(param("period", 0.125), |w| w.particle());"#.into());
+    let before = obey(&mut live, json!({ "kind": "play" }), 3.0).body_count();
+    obey(&mut live, json!({ "kind": "choose", "name": "period", "value": 0.5 }), 0.99);
+    // From t = 1 to 2, it fires 3 times in place of 9.
+    assert_eq!(obey(&mut live, json!({ "kind": "play" }), 3.0).body_count(), before - 6);
+}

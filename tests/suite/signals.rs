@@ -64,7 +64,7 @@ fn sigterm_ends_a_repl_whether_it_waits_or_works() {
 #[test]
 fn nohup_keeps_a_run_going() {
     let sandbox = Sandbox::with_scene(
-        r#"print("under way"); loop { try { read_csv("go.csv"); break; } catch { sleep(0.01); } } sleep(0.1);"#,
+        r#"world.particle(); print("under way"); loop { try { read_csv("go.csv"); break; } catch { sleep(0.01); } } sleep(0.1);"#,
     );
     let mut command = Command::new("nohup");
     command.args([env!("CARGO_BIN_EXE_sprung"), "run", "scene.rhai"]).current_dir(sandbox.path(""));

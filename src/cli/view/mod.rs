@@ -41,7 +41,8 @@ struct Inbox {
 impl Inbox {
     fn post(&self, event: Event) {
         let is_urgent = !matches!(event, Event::Command(_));
-        let undoes = matches!(event, Event::Command(Command::Choose { .. } | Command::Restart { .. }));
+        let undoes =
+            matches!(event, Event::Command(Command::Choose { at: None, .. } | Command::Restart { .. }));
         _ = self.events.send(event);
         locked(&self.busy).iter_mut().for_each(|busy| busy.1 |= undoes);
         if is_urgent {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toml::Value;
 
-use super::StateFile;
+use super::{StateFile, TriggerEntry};
 
 /// The run and the change have both altered one thing.
 struct Conflict;
@@ -12,11 +12,22 @@ struct Conflict;
 impl StateFile {
     /// This state has come from the set-up `before`. It gains what is different in `after`.
     /// `None` if that has other parts, or differs in something that the run has changed too.
-    pub fn rebased(&self, mut before: Self, mut after: Self) -> Option<Self> {
+    pub fn rebased(mut self, mut before: Self, mut after: Self) -> Option<Self> {
         // A file holds only what the run has changed in captured variables, so those follow the set-up by themselves.
         (before.captures, after.captures) = (Vec::new(), Vec::new());
-        let [run, before, after] = [self, &before, &after].map(|file| Value::try_from(file).ok());
-        merge("", Some(run?), Some(&before?), Some(&after?)).ok()??.try_into().ok()
+        for (old, new) in before.hooks.iter().zip(&mut after.hooks) {
+            // A hook with a new period counts from its next firing.
+            if let TriggerEntry::Every { start: first, period, .. } = old.trigger
+                && let TriggerEntry::Every { start: new_start, period: new_period, .. } = &mut new.trigger
+                && period != *new_period
+                && let TriggerEntry::Every { start, fired, .. } =
+                    &mut self.hooks.iter_mut().find(|it| it.id == old.id)?.trigger
+            {
+                (*start, *fired, *new_start) = (*start + *fired as f64 * period, 0, first);
+            }
+        }
+        let [run, before, after] = [&self, &before, &after].map(|file| Value::try_from(file).ok());
+        merge(Some(run?), Some(&before?), Some(&after?)).ok()??.try_into().ok()
     }
 }
 
@@ -26,19 +37,15 @@ fn by_id(entries: &[Value]) -> Option<BTreeMap<i64, &Value>> {
 }
 
 fn merge(
-    key: &str,
     run: Option<Value>,
     before: Option<&Value>,
     after: Option<&Value>,
 ) -> Result<Option<Value>, Conflict> {
     match (run, before, after) {
         (run, ..) if before == after => Ok(run),
-        // A hook's count of firings goes with its period, so those are one thing.
-        (Some(Value::Table(mut run)), Some(Value::Table(before)), Some(Value::Table(after)))
-            if key != "trigger" =>
-        {
+        (Some(Value::Table(mut run)), Some(Value::Table(before)), Some(Value::Table(after))) => {
             for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
-                let merged = merge(key, run.remove(key), before.get(key), after.get(key))?;
+                let merged = merge(run.remove(key), before.get(key), after.get(key))?;
                 run.extend(merged.map(|value| (key.clone(), value)));
             }
             Ok(Some(run.into()))
@@ -54,7 +61,7 @@ fn merge(
             }
             let part = |entry: Value| {
                 let id = entry.get("id").and_then(Value::as_integer).ok_or(Conflict)?;
-                merge("", Some(entry), before.get(&id).copied(), after.get(&id).copied())?.ok_or(Conflict)
+                merge(Some(entry), before.get(&id).copied(), after.get(&id).copied())?.ok_or(Conflict)
             };
             Ok(Some(Value::Array(run.into_iter().map(part).collect::<Result<_, _>>()?)))
         }
