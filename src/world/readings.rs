@@ -174,6 +174,11 @@ impl World {
         })
     }
 
+    /// Those of all bodies, by row, from one solve. It is empty if nothing can press.
+    pub(crate) fn all_contacts(&self) -> Result<Vec<Vec<Contact>>> {
+        Ok(if self.is_constrained() { self.reactions_on(None)?.contacts.clone() } else { Vec::new() })
+    }
+
     /// How far the worst of the rods, ropes, joints and constraints is from holding: a length, an
     /// angle, or a closure's value.
     pub fn constraint_error(&self) -> Result<f64> {

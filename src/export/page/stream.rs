@@ -96,22 +96,26 @@ impl Stream {
         film.messages(film.finest_grade)
     }
 
+    fn has_new_exhibits(&self) -> bool {
+        !self.recording.exhibits().iter().map(Arc::as_ptr).eq(self.exhibits.iter().map(Arc::as_ptr))
+    }
+
     /// The frames since the last call.
     pub fn news(&mut self) -> Vec<Vec<u8>> {
         let Some([since, last]) = self.recording.time_span().filter(|_| self.has_news) else {
             return Vec::new();
         };
-        // Exhibits that play by themselves have no frames until the run is over.
+        // Exhibits that play by themselves need no frames of the world.
         if self.recording.own_time_span().is_some() {
-            return Vec::new();
+            return if self.has_new_exhibits() { self.whole() } else { Vec::new() };
         }
         if std::mem::replace(&mut self.stride, self.recording.stride()) < self.stride {
             self.rewind();
         }
-        let (mut messages, exhibits) = (Vec::new(), self.recording.exhibits());
-        if !exhibits.iter().map(Arc::as_ptr).eq(self.exhibits.iter().map(Arc::as_ptr)) {
-            messages.push(clip::exhibits(self.run, &exhibits));
-            (self.exhibits, self.objects) = (exhibits, None);
+        let mut messages = Vec::new();
+        if self.has_new_exhibits() {
+            (self.exhibits, self.objects) = (self.recording.exhibits(), None);
+            messages.push(clip::exhibits(self.run, &self.exhibits));
         }
         if self.style.as_ref().is_none_or(|(_, seen)| !self.is_held && self.frames > seen + seen / 4) {
             self.style = Some((Animation::sketch_of(&self.recording), self.frames));

@@ -241,9 +241,9 @@ fn contact_forces(world: &World) -> Result<Vec<[Vec3; 2]>> {
         return Ok(Vec::new());
     }
     let mut forces = Vec::new();
-    for id in world.bodies().filter(|&id| is_free(id)) {
+    for (id, contacts) in world.bodies().zip(world.all_contacts()?).filter(|it| is_free(it.0)) {
         let is_own = |it: &Contact| !matches!(it.other, Thing::Body(other) if is_free(other) && other.number() > id.number());
-        let contacts = world.contacts(id)?.into_iter().filter(is_own);
+        let contacts = contacts.into_iter().filter(is_own);
         forces.extend(contacts.map(|it| [it.point, it.normal * it.normal_force + it.friction_force]));
     }
     Ok(forces)
