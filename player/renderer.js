@@ -76,9 +76,8 @@ export class Renderer {
 
     gl.clearColor(background[0] / 255, background[1] / 255, background[2] / 255, 1);
     this.begin(null, [canvas.width, canvas.height], this.depths[0]);
-    this.swarm.draw(pose, coloring, camera.matrix(), canvas.height);
     const [across, above, behind] = camera.axes;
-    this.drawAll({
+    const uniforms = {
       view: camera.matrix(),
       pixel: [(2 * camera.reach) / canvas.clientHeight],
       pixels: [canvas.clientWidth, canvas.clientHeight],
@@ -87,7 +86,13 @@ export class Renderer {
       eye: camera.eye,
       light: camera.isFlat ? unit(add(add(behind, above, 0.6), across, -0.4)) : framing.light,
       grid: [...framing.centre.map((x) => (x / framing.grid) % 1), framing.radius / framing.grid],
-    }, casters + floors.length, 2);
+    };
+    use(gl, this.solid, uniforms);
+    for (const floor of this.meshes.slice(casters, casters + floors.length)) floor.draw();
+    // A floor that only catches shadows hides nothing that falls through it.
+    if (!pose.clip.floors.some((floor) => floor.real)) gl.clear(gl.DEPTH_BUFFER_BIT);
+    this.swarm.draw(pose, coloring, camera.matrix(), canvas.height);
+    this.drawAll(uniforms, casters, 2);
     gl.disable(gl.DEPTH_TEST);
     this.strips[2].draw();
     gl.enable(gl.DEPTH_TEST);

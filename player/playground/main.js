@@ -79,6 +79,8 @@ examples.onchange = async () => {
 find("run").onclick = run;
 find("stop").onclick = () => engine.stop();
 find("fold").onclick = () => setText(find("fold"), find("workshop").classList.toggle("folded") ? "Script" : "Hide");
+// A phone on its side has no room for both.
+if (innerHeight < 460 && !isEmbedded) find("fold").click();
 find("share").onclick = async () => {
   const link = `${location.href.split(/[?#]/)[0]}#scene=${await encode(editor.text)}${settings()}`;
   try {

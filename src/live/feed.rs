@@ -19,6 +19,7 @@ use crate::world::{Frame, Observer, World};
 const MAX_OUTPUT: usize = 20_000;
 /// The least time between two batches of messages, and the time for which a run goes on without a look at its commands.
 const INTERVAL: Duration = Duration::from_millis(40);
+const MAX_BURST: u32 = 20;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,7 +54,7 @@ struct State {
     /// When frames are next sent, unless the run has paused.
     due: Instant,
     pause: Instant,
-    /// When output was last sent by itself.
+    /// When the lines sent so far would be done, at one in each `INTERVAL`.
     printed: Instant,
     /// The run is being computed again up to the playhead, which the page need not see.
     is_silent: bool,
@@ -135,8 +136,10 @@ impl Feed {
         if output.len() > 2 * MAX_OUTPUT {
             output.replace_range(..output.ceil_char_boundary(output.len() - MAX_OUTPUT), "…");
         }
-        if Instant::now() >= state.printed + INTERVAL {
-            state.printed = Instant::now();
+        // A few lines in a row are all sent, since a long silence may follow them.
+        let now = Instant::now();
+        if state.printed <= now + MAX_BURST * INTERVAL {
+            state.printed = state.printed.max(now) + INTERVAL;
             self.tell(&mut state);
         }
     }
@@ -170,14 +173,12 @@ impl Feed {
         state.pause = Instant::now() + INTERVAL;
     }
 
-    /// From now on it keeps every frame, and drops the oldest.
     pub(super) fn touch(&self, is_held: bool) {
-        let mut stream = locked(&self.stream);
+        locked(&self.stream).touch(is_held);
         let mut state = locked(&self.state);
-        (state.status.is_touched, stream.is_held) = (true, is_held);
+        state.status.is_touched = true;
         // The page takes the run to go on, until it hears otherwise.
         state.told.clear();
-        stream.recording.keep_latest();
     }
 
     pub(super) fn silently<T>(&self, work: impl FnOnce() -> T) -> T {

@@ -94,7 +94,8 @@ pub(super) fn number(name: &str, value: &Dynamic) -> Result<f64> {
 /// A whole number that is not negative; `1e3` is one too.
 pub(super) fn count(name: &str, value: &Dynamic) -> Result<u64> {
     let whole = as_number(value).filter(|n| n.fract() == 0.0 && *n >= 0.0);
-    whole.map(|n| n as u64).ok_or_else(|| mismatch(name, "a whole number, 0 or more", value))
+    let count = whole.map(|n| n as u64).ok_or_else(|| mismatch(name, "a whole number, 0 or more", value))?;
+    usize::try_from(count).map(|_| count).map_err(|_| mismatch(name, "below 2³² on this platform", value))
 }
 
 pub(super) fn numbers(name: &str, value: &Dynamic) -> Result<Vec<f64>> {

@@ -44,7 +44,7 @@ pub(crate) struct Stream {
     /// Simulated seconds for each real one.
     pub speed: f64,
     /// The style stays as it is, so that the view does not move under a drag.
-    pub is_held: bool,
+    is_held: bool,
     /// The time of the last frame that the player has, and whether there are later ones.
     sent: f64,
     has_news: bool,
@@ -94,6 +94,13 @@ impl Stream {
         (self.speed, self.sent, self.has_news, self.objects) = (film.place.speed, last, false, None);
         (self.exhibits, self.style) = (self.recording.exhibits(), None);
         film.messages(film.finest_grade)
+    }
+
+    /// The run is about to branch. It keeps the style of all that it has had, and from now on every frame.
+    pub fn touch(&mut self, is_held: bool) {
+        self.style.get_or_insert_with(|| (Animation::sketch_of(&self.recording), self.frames));
+        self.recording.keep_latest();
+        self.is_held = is_held;
     }
 
     fn has_new_exhibits(&self) -> bool {

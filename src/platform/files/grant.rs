@@ -64,8 +64,12 @@ impl Grant {
 }
 
 fn no_access(action: &str, path: &str) -> Error {
-    denied(action, path, "this script has no file access")
-        .with_help("the host can grant a folder, with `Embedding::folder`")
+    denied(action, path, "this script has no file access").with_help(
+        match cfg!(all(target_family = "wasm", feature = "playground")) {
+            true => "the playground has no files: run this scene with the `sprung` command",
+            false => "the host can grant a folder, with `Embedding::folder`",
+        },
+    )
 }
 
 /// Links are followed as far as the path exists, and the rest may only lead down. The refusal does not tell what exists.

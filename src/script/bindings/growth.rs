@@ -86,7 +86,7 @@ fn register_strings(api: &mut Api) {
 }
 
 fn length(given: &Dynamic) -> usize {
-    usize::try_from(given.as_int().unwrap_or(0)).unwrap_or(0)
+    usize::try_from(given.as_int().unwrap_or(0).max(0)).unwrap_or(usize::MAX)
 }
 
 fn make_room(items: &Array, more: usize) -> Result<()> {
