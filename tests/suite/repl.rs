@@ -86,7 +86,9 @@ fn a_saved_session_runs_to_the_same_state() {
                  :time :run 0.5\nprint(p.pos.x + p.pos.y > 1.99 && p.pos.norm() < 2.01)\n:save scene.rhai\n:save again.rhai\nexit\nhelp\n";
     let ran = sandbox.feed(&["repl", "scene.rhai"], input);
     assert!(
-        ["destroy", "`:quit`", "`:help`"].iter().all(|words| ran.stderr.contains(words)),
+        ["destroy", "last definition of `f`", "`:quit`", "`:help`"]
+            .iter()
+            .all(|words| ran.stderr.contains(words)),
         "{}",
         ran.stderr
     );
@@ -97,4 +99,9 @@ fn a_saved_session_runs_to_the_same_state() {
 #[test]
 fn a_script_that_leaves_the_world_alone_gets_no_summary() {
     assert_eq!(Sandbox::with_scene("print(random() < 1);").run("run scene.rhai").ok(), "true\n");
+}
+
+#[test]
+fn a_closure_keeps_the_ans_that_it_captured() {
+    assert_eq!(Sandbox::new().feed(&[], "2\nlet f = |x| x * ans;\n100\nf.call(1)\n").ok(), "2\n100\n2\n");
 }

@@ -11,7 +11,7 @@ use crate::cli::commands::{Script, protect_inputs};
 use crate::cli::console::Console;
 use crate::cli::recorder::keep_earlier;
 use crate::cli::{reference, summary, view};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, Warning};
 use crate::export::{Format, Output};
 use crate::platform::files;
 use crate::script::{Checkpoint, Options, Session};
@@ -60,7 +60,7 @@ pub(super) struct Shell {
 
 fn new_session(options: &Options) -> Session {
     let mut session = Session::new(options.clone());
-    session.declare_first(LAST_VALUE);
+    session.set_first(LAST_VALUE, rhai::Dynamic::UNIT);
     session
 }
 
@@ -122,6 +122,7 @@ impl Shell {
         let outcome = work(self);
         if self.session.has_changed_since(&before) {
             self.remember(Past::Moment(before.into()), transcript);
+            self.transcript.has_gap |= outcome.is_err();
         }
         outcome
     }
@@ -139,7 +140,7 @@ impl Shell {
         })?;
         if let Some(value) = shown {
             self.console.say(self.session.show_in_rows(&value, MAX_ITEMS));
-            self.session.set_first(value);
+            self.session.set_first(LAST_VALUE, value);
         }
         Ok(())
     }
@@ -164,7 +165,12 @@ impl Shell {
         if files::is_replaced(path) && self.saved.as_deref() != Some(path) {
             self.console.print_error(keep_earlier(path, "is replaced")?);
         }
-        files::write_atomically(path, self.transcript.script().as_bytes())?;
+        let (script, caveat) = self.transcript.script();
+        files::write_atomically(path, script.as_bytes())?;
+        if let Some(why) = caveat {
+            let warning = Error::invalid(format!("the script may not do what the session did: {why}"));
+            self.console.print_error(Warning(warning.with_help("read it, and add what it lacks")));
+        }
         self.saved = Some(path.into());
         self.console.say(format!("wrote {}", path.display()));
         Ok(())

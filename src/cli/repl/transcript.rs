@@ -9,6 +9,8 @@ pub(super) const LAST_VALUE: &str = "ans";
 pub(super) struct Transcript {
     /// Each with whether it showed a value.
     entries: Vec<(String, bool)>,
+    /// An entry has changed something before it failed.
+    pub has_gap: bool,
 }
 
 fn words(code: &str) -> impl Iterator<Item = &str> {
@@ -28,8 +30,9 @@ impl Transcript {
         self.entries.push((entry.trim().into(), has_value));
     }
 
-    /// A script has one definition of a function, which is the last.
-    pub fn script(&self) -> String {
+    /// With the reason why it may differ from the session, if there is one.
+    pub fn script(&self) -> (String, Option<String>) {
+        let mut caveat = self.has_gap.then(|| "it leaves out an entry that failed part way".to_owned());
         let declares = |entry: &str| {
             words(entry).zip(words(entry).skip(1)).any(|pair| matches!(pair, ("let" | "const", LAST_VALUE)))
         };
@@ -37,7 +40,8 @@ impl Transcript {
         let own_from = self.entries.iter().position(|entry| declares(&entry.0)).unwrap_or(usize::MAX);
         for (index, (entry, has_value)) in self.entries.iter().enumerate().rev() {
             let function = definition(entry);
-            if function.is_some() && defined.contains(&function) {
+            if let Some((name, _)) = function.filter(|_| defined.contains(&function)) {
+                caveat = Some(format!("it has only the last definition of `{name}`"));
                 continue;
             }
             defined.push(function);
@@ -56,6 +60,7 @@ impl Transcript {
             };
             lines.push(line);
         }
-        lines.into_iter().rev().collect()
+        lines.extend(is_needed.then(|| format!("let {LAST_VALUE} = ();\n")));
+        (lines.into_iter().rev().collect(), caveat)
     }
 }

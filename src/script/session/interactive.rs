@@ -53,16 +53,13 @@ impl Session {
         show_matrix(value, most).unwrap_or_else(|| self.show(value, Some(most)))
     }
 
-    /// Declares a variable before all others, so that any of the script's own with this name hides it.
-    pub fn declare_first(&mut self, name: &str) {
-        self.scope.push_dynamic(name, Dynamic::UNIT.into_shared());
-    }
-
-    pub fn set_first(&mut self, value: Dynamic) {
-        let mut first = self.scope.iter_raw().last().map(|entry| entry.2.clone()).unwrap_or_default();
-        self.runtime.counted(|| {
-            first.write_lock::<Dynamic>().into_iter().for_each(|mut cell| *cell = value.flatten_clone())
-        });
+    /// Declares a variable before all others, or sets it unless the script's own of this name hides it.
+    /// Closures keep the value that they have captured.
+    pub fn set_first(&mut self, name: &str, value: Dynamic) {
+        let is_hidden = self.scope.iter_raw().filter(|entry| entry.0 == name).count() > 1;
+        if !is_hidden && self.scope.is_constant(name) != Some(true) {
+            self.scope.set_value(name, value.flatten_clone());
+        }
     }
 
     /// Those that are not hidden, by name.
